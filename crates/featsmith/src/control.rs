@@ -1,0 +1,139 @@
+//! Threads, progress, the time limit and cancellation of one call into the engine.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const GRACE: Duration = Duration::from_millis(200);
+
+/// How far a fit has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// What is being done, such as `searching`.
+    pub stage: &'static str,
+    /// Steps done in this stage.
+    pub done: u64,
+    /// Steps planned for this stage.
+    pub total: u64,
+}
+
+/// Hears of progress on the thread that called the engine. Returning `false` interrupts the fit.
+pub type Observer<'a> = &'a dyn Fn(Progress) -> bool;
+
+#[derive(Default)]
+struct Shared {
+    interrupted: AtomicBool,
+    shortened: AtomicBool,
+    done: AtomicU64,
+    stage: Mutex<(&'static str, u64)>,
+}
+
+/// The part of [`Control`] that worker threads hold. The default never stops.
+#[derive(Clone, Default)]
+pub struct Watch {
+    shared: Arc<Shared>,
+    deadline: Option<Instant>,
+    /// Until when it does not stop, whatever happens.
+    grace: Option<Instant>,
+}
+
+impl Watch {
+    /// Whether work should end now with the best result so far. Cheap enough for once a millisecond.
+    pub fn stopped(&self) -> bool {
+        if self.grace.is_some_and(|grace| Instant::now() < grace) {
+            return false;
+        }
+        let over = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        if over {
+            self.shared.shortened.store(true, Relaxed);
+        }
+        over || self.interrupted()
+    }
+
+    /// Whether the observer asked to stop.
+    pub fn interrupted(&self) -> bool {
+        self.shared.interrupted.load(Relaxed)
+    }
+
+    /// Whether the time limit cut some work short.
+    pub fn timed_out(&self) -> bool {
+        self.shared.shortened.load(Relaxed)
+    }
+
+    /// The time until the limit, if there is one.
+    pub fn remaining(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// A watch that stops after `share` of the remaining time, which leaves the rest for later work.
+    pub fn share(&self, share: f64) -> Self {
+        let deadline = self.remaining().map(|left| Instant::now() + left.mul_f64(share));
+        Self { deadline, ..self.clone() }
+    }
+
+    /// A watch that runs on for a moment even if this one has stopped, for work that turns a search into a model.
+    pub fn with_grace(&self) -> Self {
+        Self { grace: Some(Instant::now() + GRACE), ..self.clone() }
+    }
+
+    /// Begins a stage of `total` steps.
+    pub fn stage(&self, stage: &'static str, total: u64) {
+        *self.shared.stage.lock().unwrap_or_else(PoisonError::into_inner) = (stage, total);
+        self.shared.done.store(0, Relaxed);
+    }
+
+    /// Counts finished steps.
+    pub fn advance(&self, steps: u64) {
+        self.shared.done.fetch_add(steps, Relaxed);
+    }
+}
+
+/// Owned by the calling thread. The pool is built per call, since a global one hangs a forked child.
+pub struct Control<'a> {
+    pool: rayon::ThreadPool,
+    observer: Option<Observer<'a>>,
+    /// For worker threads.
+    pub watch: Watch,
+}
+
+impl<'a> Control<'a> {
+    /// Starts the clock and `threads` workers (by default, one for each core).
+    pub fn new(threads: Option<usize>, max_time: Option<f64>, observer: Option<Observer<'a>>) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.unwrap_or(cores).clamp(1, 256))
+            .build()
+            .map_err(|error| Error::Usage(format!("cannot start threads: {error}")))?;
+        let limit = max_time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        Ok(Self { pool, observer, watch: Watch { shared: Arc::default(), deadline, grace: None } })
+    }
+
+    /// Runs `job` in the pool, where it may use rayon, while this thread keeps the observer informed.
+    pub fn parallel<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
+        let (sender, receiver) = mpsc::channel();
+        let result = self.pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job())));
+            loop {
+                match receiver.recv_timeout(POLL_INTERVAL) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => self.poll(),
+                    result => break result,
+                }
+            }
+        });
+        result.expect("the scope passes on a job's panic")
+    }
+
+    /// Tells the observer of progress and hears whether to go on.
+    pub fn poll(&self) {
+        let shared = &self.watch.shared;
+        let (stage, total) = *shared.stage.lock().unwrap_or_else(PoisonError::into_inner);
+        let progress = Progress { stage, done: shared.done.load(Relaxed).min(total), total };
+        if self.observer.is_some_and(|observer| !observer(progress)) {
+            shared.interrupted.store(true, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What can go wrong, sorted by who can put it right.
+
+/// A failure, with one sentence for the user.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The table or the target cannot be used.
+    #[error("{0}")]
+    Data(String),
+    /// One cell cannot be used. A reader can translate `row` into a line of its file.
+    #[error("row {}, column `{column}`: {problem}", row + 1)]
+    Cell {
+        /// Position in the table, from zero.
+        row: usize,
+        /// The column's name.
+        column: String,
+        /// What is wrong with the cell.
+        problem: String,
+    },
+    /// An option or a formula is wrong.
+    #[error("{0}")]
+    Usage(String),
+    /// A model file cannot be read.
+    #[error("{0}")]
+    Model(String),
+    /// The caller's own learner or scorer failed.
+    #[error(transparent)]
+    Caller(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// The engine's result type.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns `"; did you mean `x`?"` for the known name nearest to `typed`, or nothing when none is near.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}
+
+/// Finds `typed` among named choices, or says which there are.
+pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T> {
+    choices.iter().find(|(name, _)| *name == typed).map(|(_, choice)| *choice).ok_or_else(|| {
+        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+        let hint = suggestion(typed, names.iter().copied());
+        Error::Usage(format!("unknown {what} `{typed}` (choose from {}){hint}", names.join(", ")))
+    })
+}

@@ -1,0 +1,207 @@
+//! Everything a user can set. Python sends these as JSON, and the model file records them.
+
+mod few;
+mod mfe;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::few::*;
+pub use self::mfe::*;
+
+use crate::table::Task;
+use crate::{Error, Result};
+
+/// Settings common to all searches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The search, with its own settings.
+    pub method: Method,
+    /// The native learner, or `None` for the method's default. A caller's own learner overrides it.
+    pub learner: Option<LearnerKind>,
+    /// `None` infers the task from the target.
+    pub task: Option<Task>,
+    /// The loss of a regression.
+    pub loss: Loss,
+    /// Columns to read as categories, whatever they hold.
+    pub categorical: Vec<String>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Whether constructed features are clamped to their stored range.
+    pub clip: bool,
+    /// The number of validation folds.
+    pub cv: usize,
+    /// A metric's name; `None` is R² or accuracy.
+    pub scoring: Option<String>,
+    /// The label that `threshold` applies to; `None` is the last of two.
+    pub positive_class: Option<String>,
+    /// The probability from which the positive class is predicted; `None` is one half.
+    pub threshold: Option<f64>,
+    /// Seconds after which the best model so far is returned.
+    pub max_time: Option<f64>,
+    /// `None` uses every core. It never changes the model, so it is not saved.
+    #[serde(skip_serializing)]
+    pub threads: Option<usize>,
+    /// The seed of every random choice.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            method: Method::Auto(AutoOptions::default()),
+            learner: None,
+            task: None,
+            loss: Loss::Squared,
+            categorical: Vec::new(),
+            ignore: Vec::new(),
+            clip: true,
+            cv: 5,
+            scoring: None,
+            positive_class: None,
+            threshold: None,
+            max_time: None,
+            threads: None,
+            seed: 0,
+        }
+    }
+}
+
+/// Refuses an option that breaks `rule`.
+pub(crate) fn require(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Usage(rule.to_owned())) }
+}
+
+impl Options {
+    /// Refuses values that make no sense whatever the data.
+    pub fn check(&self) -> Result<()> {
+        require(self.cv >= 2, "cv must be at least 2")?;
+        require(self.threads != Some(0), "the number of threads must be at least 1")?;
+        require(self.max_time.is_none_or(|time| time > 0.0), "max_time must be a positive number of seconds")?;
+        require(self.threshold.is_none_or(|p| (0.0..=1.0).contains(&p)), "threshold must lie between 0 and 1")?;
+        match &self.method {
+            Method::Auto(auto) => auto.check(),
+            Method::Few(few) => few.check(),
+            Method::Mfe(mfe) => mfe.check(),
+        }
+    }
+
+    /// The native learner in force.
+    pub fn learner(&self) -> LearnerKind {
+        self.learner.unwrap_or(match self.method {
+            Method::Auto(_) => LearnerKind::Linear,
+            Method::Few(_) => LearnerKind::Lasso,
+            Method::Mfe(_) => LearnerKind::Tree,
+        })
+    }
+}
+
+/// Which search proposes the features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// The default search.
+    Auto(AutoOptions),
+    /// La Cava & Moore 2017.
+    Few(FewOptions),
+    /// Shafti & Pérez 2007.
+    Mfe(MfeOptions),
+}
+
+impl Method {
+    /// `auto`, `few` or `mfe`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Auto(_) => "auto",
+            Self::Few(_) => "few",
+            Self::Mfe(_) => "mfe",
+        }
+    }
+}
+
+/// The native learners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LearnerKind {
+    /// Cross-validated Lasso for squared loss; ridge logistic or Poisson regression otherwise.
+    Linear,
+    /// Cross-validated Lasso, or L1 logistic regression.
+    Lasso,
+    /// Five nearest neighbours.
+    Knn,
+    /// A regression or entropy tree.
+    Tree,
+    /// Support vector regression with an RBF kernel.
+    Svr,
+    /// Linear support vector regression.
+    LinearSvr,
+}
+
+impl LearnerKind {
+    /// Each learner under the name that users type.
+    pub const NAMES: [(&'static str, Self); 6] = [
+        ("linear", Self::Linear),
+        ("lasso", Self::Lasso),
+        ("knn", Self::Knn),
+        ("tree", Self::Tree),
+        ("svr", Self::Svr),
+        ("linear-svr", Self::LinearSvr),
+    ];
+
+    /// The name that users type.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+}
+
+/// What a regression minimises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// Least squares.
+    #[default]
+    Squared,
+    /// Poisson deviance with a log link, for counts.
+    Poisson,
+}
+
+/// Settings of the default search.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AutoOptions {
+    /// `None` is 40, or 20 a class where that is more.
+    pub max_features: Option<usize>,
+    /// The most nodes in one formula.
+    pub max_complexity: usize,
+    /// Scales the length of the search; 0 only fits `fixed_features`.
+    pub effort: f64,
+    /// Presets and operator names.
+    pub operators: Vec<String>,
+    /// The user's formulas to start from.
+    pub initial_features: Vec<String>,
+    /// The user's formulas to keep.
+    pub fixed_features: Vec<String>,
+}
+
+impl Default for AutoOptions {
+    fn default() -> Self {
+        Self {
+            max_features: None,
+            max_complexity: 25,
+            effort: 1.0,
+            operators: vec!["all".to_owned()],
+            initial_features: Vec::new(),
+            fixed_features: Vec::new(),
+        }
+    }
+}
+
+impl AutoOptions {
+    fn check(&self) -> Result<()> {
+        require(self.max_features != Some(0), "max_features must be at least 1")?;
+        require((1..=200).contains(&self.max_complexity), "max_complexity must lie between 1 and 200")?;
+        require(self.effort.is_finite() && self.effort >= 0.0, "effort must be zero or a positive number")?;
+        let room = self.max_features.is_none_or(|most| self.fixed_features.len() <= most);
+        require(room, "there are more fixed features than max_features allows")
+    }
+}

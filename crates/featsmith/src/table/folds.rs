@@ -1,0 +1,201 @@
+//! How rows are parted for validation.
+
+use std::collections::HashMap;
+
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Kind, Target, all_rows};
+use crate::random::Rng;
+use crate::{Error, Result};
+
+/// Rows to learn from, and rows to be judged on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fold {
+    /// Rows to learn from.
+    pub train: Vec<u32>,
+    /// Rows held out.
+    pub test: Vec<u32>,
+}
+
+impl Fold {
+    /// The folds as they fall on `rows`, renumbered by position in `rows`, without those that lose a side.
+    /// Inner validation made this way obeys whatever groups or order the outer folds obey.
+    pub fn within(folds: &[Self], rows: &[u32]) -> Vec<Self> {
+        let mut position = vec![u32::MAX; rows.iter().max().map_or(0, |&last| last as usize + 1)];
+        rows.iter().zip(0..).for_each(|(&row, i)| position[row as usize] = i);
+        let keep = |side: &[u32]| -> Vec<u32> {
+            side.iter().filter_map(|&row| position.get(row as usize).copied().filter(|&i| i != u32::MAX)).collect()
+        };
+        let folds = folds.iter().map(|fold| Self { train: keep(&fold.train), test: keep(&fold.test) });
+        folds.filter(|fold| !fold.train.is_empty() && !fold.test.is_empty()).collect()
+    }
+}
+
+/// The user's rule for making folds.
+#[derive(Clone, Debug, Default)]
+pub enum Split {
+    /// At random, keeping the share of each class.
+    #[default]
+    Shuffled,
+    /// Rows that agree in all these columns stay together.
+    Groups(Vec<Column>),
+    /// Forward only: by this column, or by position. Rows with equal values stay together.
+    Ordered(Option<Column>),
+    /// The caller's own folds.
+    Given(Vec<Fold>),
+}
+
+impl Split {
+    /// The rule as it falls on `rows` of a table of `total` rows.
+    pub fn take(&self, rows: &[u32], total: usize) -> Result<Self> {
+        let take = |column: &Column| match column.rows() {
+            length if length == total => Ok(column.take(rows)),
+            length => Err(Error::Data(format!("`{}` has {length} values for {total} rows", column.name))),
+        };
+        Ok(match self {
+            Self::Shuffled => Self::Shuffled,
+            Self::Groups(columns) => Self::Groups(columns.iter().map(take).collect::<Result<_>>()?),
+            Self::Ordered(column) => Self::Ordered(column.as_ref().map(take).transpose()?),
+            Self::Given(folds) => {
+                if folds.iter().flat_map(|fold| fold.train.iter().chain(&fold.test)).any(|&row| row as usize >= total) {
+                    return Err(Error::Usage(format!("cv names a row beyond the table's {total}")));
+                }
+                Self::Given(Fold::within(folds, rows))
+            }
+        })
+    }
+
+    /// Makes `count` folds, or one for each row where rows are fewer.
+    pub fn folds(&self, count: usize, target: &Target, rng: &mut Rng) -> Result<Vec<Fold>> {
+        let rows = target.rows();
+        match self {
+            Self::Shuffled => {
+                let mut order = all_rows(rows);
+                order.shuffle(rng);
+                if let Target::Classes { labels, .. } = target {
+                    order.sort_by_key(|&row| labels[row as usize]);
+                }
+                let mut part = vec![0; rows];
+                order.iter().enumerate().for_each(|(i, &row)| part[row as usize] = i % count);
+                Ok((0..count.min(rows)).map(|held| fold(&part, |p| p != held, held)).collect())
+            }
+            Self::Groups(columns) => {
+                let part = deal_groups(columns, rows, count, rng)?;
+                Ok((0..count).map(|held| fold(&part, |p| p != held, held)).collect())
+            }
+            Self::Ordered(column) => {
+                let part = cut_in_order(column.as_ref(), rows, count.saturating_add(1).min(rows))?;
+                let last = part.iter().copied().max().unwrap_or(0);
+                if last == 0 {
+                    return Err(Error::Data("the ordering column needs at least two different values".to_owned()));
+                }
+                Ok((1..=last).map(|held| fold(&part, |p| p < held, held)).collect())
+            }
+            Self::Given(folds) if folds.is_empty() => {
+                Err(Error::Usage("cv gave no fold with both training and test rows".to_owned()))
+            }
+            Self::Given(folds) => Ok(folds.clone()),
+        }
+    }
+
+    /// The rule in words, to follow "5 folds".
+    pub fn describe(&self) -> &'static str {
+        match self {
+            Self::Shuffled => "of shuffled rows",
+            Self::Groups(_) => "that keep each group together",
+            Self::Ordered(_) => "that only look forward",
+            Self::Given(_) => "from the given splitter",
+        }
+    }
+}
+
+fn fold(part: &[usize], trains: impl Fn(usize) -> bool, held: usize) -> Fold {
+    let rows = |keep: &dyn Fn(usize) -> bool| (0..).zip(part).filter(|(_, p)| keep(**p)).map(|(row, _)| row).collect();
+    Fold { train: rows(&trains), test: rows(&|p| p == held) }
+}
+
+/// Gives each group, largest first, to the part with the fewest rows.
+fn deal_groups(columns: &[Column], rows: usize, count: usize, rng: &mut Rng) -> Result<Vec<usize>> {
+    let codes: Vec<_> = columns.iter().map(|column| column.as_categories().0).collect();
+    let mut known: HashMap<Vec<u32>, usize> = HashMap::new();
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for row in 0..rows {
+        let group = *known.entry(codes.iter().map(|codes| codes[row]).collect()).or_insert(groups.len());
+        groups.resize_with(groups.len().max(group + 1), Vec::new);
+        groups[group].push(row);
+    }
+    if groups.len() < count {
+        let found = groups.len();
+        return Err(Error::Data(format!(
+            "{count} folds need at least {count} groups, but there are {found}; lower cv"
+        )));
+    }
+    groups.shuffle(rng);
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    let (mut part, mut sizes) = (vec![0; rows], vec![0; count]);
+    for group in groups {
+        let smallest = (0..count).min_by_key(|&p| sizes[p]).unwrap_or(0);
+        sizes[smallest] += group.len();
+        group.into_iter().for_each(|row| part[row] = smallest);
+    }
+    Ok(part)
+}
+
+/// Cuts the rows into at most `count` consecutive parts, never between equal keys.
+fn cut_in_order(column: Option<&Column>, rows: usize, count: usize) -> Result<Vec<usize>> {
+    let keys: Vec<f64> = match column {
+        None => (0..rows).map(|row| row as f64).collect(),
+        Some(column) => {
+            if let Some(row) = (0..rows).find(|&row| column.is_missing(row)) {
+                return Err(column.fault(row, "the rows are ordered by this column, so it must not be empty"));
+            }
+            let kind = if column.kind() == Kind::Time { Kind::Time } else { Kind::Number };
+            column.as_numbers(kind).or_else(|error| column.as_numbers(Kind::Time).map_err(|_| error))?.to_vec()
+        }
+    };
+    let mut order: Vec<usize> = (0..rows).collect();
+    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
+    let (mut part, mut current, mut share) = (vec![0; rows], 0, 0);
+    for (i, &row) in order.iter().enumerate().skip(1) {
+        if i * count / rows > share && keys[order[i - 1]] < keys[row] {
+            (current, share) = (current + 1, i * count / rows);
+        }
+        part[row] = current;
+    }
+    Ok(part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::stream;
+
+    fn folds(split: &Split, rows: usize, count: usize) -> Result<Vec<Fold>> {
+        split.folds(count, &Target::Numbers(vec![0.0; rows]), &mut stream(0, &[]))
+    }
+
+    #[test]
+    fn groups_never_straddle_an_outer_or_inner_fold() {
+        let split = Split::Groups(vec![Column::numbers("g", (0..60).map(|row| f64::from(row % 7)).collect())]);
+        let outer = folds(&split, 60, 3).unwrap();
+        let apart = |fold: &Fold, group: &dyn Fn(u32) -> u32| {
+            fold.test.iter().all(|&a| fold.train.iter().all(|&b| group(a) != group(b)))
+        };
+        for fold in &outer {
+            assert!(apart(fold, &|row| row % 7));
+            let inner = Fold::within(&outer, &fold.train);
+            assert_eq!(inner.len(), 2);
+            assert!(inner.iter().all(|inner| apart(inner, &|i| fold.train[i as usize] % 7)));
+        }
+        assert!(folds(&split, 60, 8).unwrap_err().to_string().contains("there are 7"));
+    }
+
+    #[test]
+    fn ordered_folds_only_look_forward_and_keep_ties_together() {
+        let day = |row: u32| f64::from((59 - row) / 7);
+        let made = folds(&Split::Ordered(Some(Column::numbers("day", (0..60).map(day).collect()))), 60, 5).unwrap();
+        assert_eq!(made.len(), 5);
+        assert!(made.iter().all(|fold| fold.test.iter().all(|&a| fold.train.iter().all(|&b| day(b) < day(a)))));
+    }
+}

@@ -1,0 +1,263 @@
+//! What a fit learns about the columns, and how later tables are read by it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::data::{Data, UNSEEN};
+use super::time::{SECONDS_PER_DAY, TimePart};
+use super::{Column, MISSING, Table, match_levels, sorted_levels, stats};
+use crate::{Error, Result};
+
+/// An integer column with at most this many values serves both as a number and as levels.
+const FEW_VALUES: usize = 32;
+/// Below this many rows, distinct values say nothing about a column being an identifier.
+const ROWS_TO_SPOT_IDS: usize = 30;
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Numbers.
+    Number,
+    /// True or false, read as 1 or 0.
+    Boolean,
+    /// Dates or times.
+    Time,
+    /// Levels.
+    Category,
+}
+
+/// Why a column is no input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SetAside {
+    /// The user asked for that.
+    Ignored,
+    /// Nearly every row has its own value.
+    Identifier,
+    /// Most rows have their own sentence.
+    FreeText,
+}
+
+impl SetAside {
+    /// The reason in words.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored on request",
+            Self::Identifier => "looks like an ID",
+            Self::FreeText => "looks like free text",
+        }
+    }
+}
+
+/// One column of the training table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ColumnInfo {
+    /// The name as the user wrote it.
+    pub name: String,
+    /// What its cells held. Numbers that were declared categorical stay `Number`, and their variable has levels.
+    pub kind: Kind,
+    /// Why it has no variable, if it has none.
+    pub set_aside: Option<SetAside>,
+    /// How many training cells were empty.
+    pub missing: usize,
+}
+
+/// The values of a variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Domain {
+    /// A number.
+    Number {
+        /// What a missing cell reads as.
+        median: f64,
+        /// The least and greatest training value.
+        range: (f64, f64),
+        /// Every training value in ascending order, where they are a few integers; otherwise empty.
+        values: Vec<f64>,
+    },
+    /// A category, whose code is a position in `levels`.
+    Category {
+        /// The training levels.
+        levels: Vec<String>,
+    },
+}
+
+/// What a formula's leaf refers to: a column, or one part of a time column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    /// Position in [`Schema::columns`].
+    pub column: usize,
+    /// The part, for a time column.
+    pub part: Option<TimePart>,
+    /// Its values.
+    pub domain: Domain,
+}
+
+impl Variable {
+    /// The levels of a category.
+    pub fn levels(&self) -> Option<&[String]> {
+        match &self.domain {
+            Domain::Category { levels } => Some(levels),
+            Domain::Number { .. } => None,
+        }
+    }
+
+    /// The median of a number.
+    pub fn median(&self) -> Option<f64> {
+        match self.domain {
+            Domain::Number { median, .. } => Some(median),
+            Domain::Category { .. } => None,
+        }
+    }
+
+    /// Whether the training rows held two different values.
+    pub fn varies(&self) -> bool {
+        match &self.domain {
+            Domain::Number { range, .. } => range.0 < range.1,
+            Domain::Category { levels } => levels.len() > 1,
+        }
+    }
+}
+
+/// The columns of the training table and the variables that they offer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// Every input column, in order.
+    pub columns: Vec<ColumnInfo>,
+    /// The variables, in the order of their columns.
+    pub variables: Vec<Variable>,
+}
+
+impl Schema {
+    /// Learns kinds, medians and levels. A column named in `categorical` is never set aside.
+    pub fn learn(table: &Table, weights: Option<&[f64]>, categorical: &[String], ignore: &[String]) -> Result<Self> {
+        for name in categorical.iter().chain(ignore) {
+            table.column(name).map_err(|error| Error::Usage(error.to_string()))?;
+        }
+        let mut schema = Self::default();
+        for (position, column) in table.columns().iter().enumerate() {
+            let declared = categorical.contains(&column.name);
+            let set_aside = match ignore.contains(&column.name) {
+                true => Some(SetAside::Ignored),
+                false => uninformative(column).filter(|_| !declared),
+            };
+            let missing = (0..table.rows()).filter(|&row| column.is_missing(row)).count();
+            schema.columns.push(ColumnInfo { name: column.name.clone(), kind: column.kind(), set_aside, missing });
+            let mut add = |part, domain| schema.variables.push(Variable { column: position, part, domain });
+            if set_aside.is_some() {
+                continue;
+            } else if declared || column.kind() == Kind::Category {
+                let (codes, levels) = column.as_categories();
+                add(None, Domain::Category { levels: sorted_levels(&codes, &levels) });
+            } else if column.kind() == Kind::Time {
+                let seconds = column.as_numbers(Kind::Time)?;
+                let first = Some(stats::range(&seconds).0).filter(|first| first.is_finite()).unwrap_or(0.0);
+                let origin = (first / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY;
+                for part in [TimePart::DaysSince(origin), TimePart::Month, TimePart::Weekday, TimePart::Hour] {
+                    let values: Vec<f64> = seconds.iter().map(|&time| part.of(time)).collect();
+                    add(Some(part), number_domain(&values, weights));
+                }
+            } else {
+                add(None, number_domain(&column.as_numbers(Kind::Number)?, weights));
+            }
+        }
+        Ok(schema)
+    }
+
+    /// The column behind a variable.
+    pub fn column_of(&self, variable: u32) -> &ColumnInfo {
+        &self.columns[self.variable(variable).column]
+    }
+
+    /// A variable by its number.
+    pub fn variable(&self, variable: u32) -> &Variable {
+        &self.variables[variable as usize]
+    }
+
+    /// The numbers of all variables.
+    pub fn ids(&self) -> std::ops::Range<u32> {
+        0..self.variables.len() as u32
+    }
+
+    /// The variables for which `is_missing` tells rows apart: one for each column with gaps.
+    pub fn with_gaps(&self) -> Vec<u32> {
+        let mut variables: Vec<u32> = self.ids().filter(|&id| self.column_of(id).missing > 0).collect();
+        variables.dedup_by_key(|id| self.variable(*id).column);
+        variables
+    }
+
+    /// Reads the `needed` variables from a table, matching columns by name. The others stay empty.
+    pub fn encode(&self, table: &Table, needed: impl Fn(u32) -> bool) -> Result<Data> {
+        let read = |id: u32| -> Result<Arc<Vec<f64>>> {
+            if !needed(id) {
+                return Ok(Arc::default());
+            }
+            let (variable, column) = (self.variable(id), table.column(&self.column_of(id).name)?);
+            Ok(match (variable.levels(), variable.part) {
+                (Some(known), _) => {
+                    let (codes, found) = column.as_categories();
+                    let matched = match_levels(&found, known);
+                    let code = |&code: &u32| match code {
+                        MISSING => f64::NAN,
+                        code => matched[code as usize].map_or(UNSEEN, f64::from),
+                    };
+                    Arc::new(codes.iter().map(code).collect())
+                }
+                (None, Some(part)) => Arc::new(column.as_numbers(Kind::Time)?.iter().map(|&t| part.of(t)).collect()),
+                (None, None) => column.as_numbers(Kind::Number)?,
+            })
+        };
+        Ok(Data::new(self.ids().map(read).collect::<Result<_>>()?, table.rows(), self))
+    }
+}
+
+fn number_domain(numbers: &[f64], weights: Option<&[f64]>) -> Domain {
+    let mut values: Vec<f64> = Vec::new();
+    for &number in numbers.iter().filter(|number| !number.is_nan()) {
+        if let Err(position) = values.binary_search_by(|value| value.total_cmp(&(number + 0.0))) {
+            if number.fract() != 0.0 || number.abs() > 1e6 || values.len() == FEW_VALUES {
+                values.clear();
+                break;
+            }
+            values.insert(position, number + 0.0);
+        }
+    }
+    let range = Some(stats::range(numbers)).filter(|(low, high)| low <= high).unwrap_or((0.0, 0.0));
+    Domain::Number { median: stats::median(numbers, weights), range, values }
+}
+
+/// Spots columns that name rows instead of describing them.
+fn uninformative(column: &Column) -> Option<SetAside> {
+    let present = (0..column.rows()).filter(|&row| !column.is_missing(row)).count();
+    match column.kind() {
+        _ if present < ROWS_TO_SPOT_IDS => None,
+        Kind::Category => {
+            let (codes, levels) = column.as_categories();
+            let levels = sorted_levels(&codes, &levels);
+            let words: usize = levels.iter().map(|level| level.split_whitespace().count()).sum();
+            if 2 * levels.len() > present && words >= 4 * levels.len() {
+                Some(SetAside::FreeText)
+            } else {
+                (10 * levels.len() >= 9 * present).then_some(SetAside::Identifier)
+            }
+        }
+        // Distinct integers may as well be prices or a time step, so the name must agree.
+        Kind::Number if named_like_an_id(&column.name) => {
+            let values = stats::sorted(&column.as_numbers(Kind::Number).ok()?);
+            let distinct = values.windows(2).all(|pair| pair[0] < pair[1]);
+            (distinct && values.iter().all(|value| value.fract() == 0.0)).then_some(SetAside::Identifier)
+        }
+        _ => None,
+    }
+}
+
+fn named_like_an_id(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or("");
+    ["id", "key", "index", "row", "rowid", "uid"].contains(&last_word)
+        || lower == "unnamed: 0"
+        || name.ends_with("Id")
+        || name.ends_with("ID")
+}

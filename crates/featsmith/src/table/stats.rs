@@ -1,0 +1,127 @@
+//! Small statistics of one column. Where `weights` is `None`, every row counts once.
+
+/// The weight of `row`.
+#[inline]
+pub fn weight(weights: Option<&[f64]>, row: usize) -> f64 {
+    weights.map_or(1.0, |weights| weights[row])
+}
+
+/// The weighted mean, or 0 of nothing.
+pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let total = weights.map_or(values.len() as f64, |weights| weights.iter().sum());
+    if total > 0.0 { values.iter().enumerate().map(|(i, value)| weight(weights, i) / total * value).sum() } else { 0.0 }
+}
+
+/// The weighted mean and population standard deviation. Squares are scaled, so huge values do not overflow.
+pub fn mean_and_spread(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+    let (low, high) = range(values);
+    if low >= high {
+        return (values.first().copied().unwrap_or(0.0), 0.0);
+    }
+    let (center, unit) = (mean(values, weights), high / 2.0 - low / 2.0);
+    let (mut squares, mut total) = (0.0, 0.0);
+    for (i, value) in values.iter().enumerate() {
+        squares += weight(weights, i) * ((value - center) / unit).powi(2);
+        total += weight(weights, i);
+    }
+    (center, if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 })
+}
+
+/// The least and greatest value, passing over NaN.
+pub fn range(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
+}
+
+/// The finite values in ascending order.
+pub fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut sorted: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
+}
+
+/// The weighted median of the finite values, or 0 where there is none.
+pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let Some(weights) = weights else {
+        let mut finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+        let count = finite.len();
+        if count == 0 {
+            return 0.0;
+        }
+        let (below, &mut middle, _) = finite.select_nth_unstable_by(count / 2, f64::total_cmp);
+        return if count % 2 == 1 { middle } else { range(below).1.midpoint(middle) };
+    };
+    let mut pairs: Vec<(f64, f64)> = values
+        .iter()
+        .copied()
+        .zip(weights.iter().copied())
+        .filter(|(value, w)| value.is_finite() && *w > 0.0)
+        .collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let half = pairs.iter().map(|pair| pair.1).sum::<f64>() / 2.0;
+    let mut passed = 0.0;
+    for (i, &(value, w)) in pairs.iter().enumerate() {
+        passed += w;
+        if passed >= half {
+            return pairs.get(i + 1).filter(|_| passed == half).map_or(value, |next| value.midpoint(next.0));
+        }
+    }
+    0.0
+}
+
+/// `value` to `digits` significant decimal digits.
+pub fn round_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits.max(1) - 1).parse().unwrap_or(value)
+}
+
+/// The number with the fewest digits in the middle half of the gap between two observed values.
+pub fn short_between(low: f64, high: f64) -> f64 {
+    let (middle, slack) = (low.midpoint(high), (high - low) / 4.0);
+    let shorter = std::iter::once(0.0).chain((1..17).map(|digits| round_digits(middle, digits)));
+    shorter.into_iter().find(|value| (value - middle).abs() <= slack).unwrap_or(middle)
+}
+
+/// Cut points that part `sorted` into at most `bins` runs of about equal length. Each lies between observed values,
+/// and values that are few enough get a bin each.
+pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {
+    let starts: Vec<usize> = (1..sorted.len()).filter(|&i| sorted[i - 1] < sorted[i]).collect();
+    let mut edges = Vec::new();
+    let mut begin = 0;
+    for (position, &start) in starts.iter().enumerate() {
+        let left = bins.saturating_sub(edges.len() + 1);
+        if left == 0 {
+            break;
+        }
+        // Cut here when that comes nearer to an even share of the remaining rows than the next chance would.
+        let next = starts.get(position + 1).copied().unwrap_or(sorted.len());
+        let even = begin as f64 + (sorted.len() - begin) as f64 / (left + 1) as f64;
+        if starts.len() - position <= left || (start + next) as f64 / 2.0 >= even {
+            edges.push(short_between(sorted[start - 1], sorted[start]));
+            begin = start;
+        }
+    }
+    edges
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_act_as_repeats_in_a_median() {
+        assert_eq!(median(&[4.0, 1.0, f64::NAN, 2.0, 9.0], None), 3.0);
+        assert_eq!(median(&[4.0, 1.0, 2.0], Some(&[2.0, 1.0, 1.0])), median(&[4.0, 4.0, 1.0, 2.0], None));
+    }
+
+    #[test]
+    fn spread_survives_huge_values() {
+        assert_eq!(mean_and_spread(&[1e300, -1e300], None), (0.0, 1e300));
+    }
+
+    #[test]
+    fn edges_are_short_and_lie_between_values() {
+        assert_eq!(bin_edges(&[0.0, 0.0, 0.0, 0.0, 1.0, 2.0], 4), [0.5, 1.5]);
+        let ramp: Vec<f64> = (0..100).map(f64::from).collect();
+        assert_eq!(bin_edges(&ramp, 4), [24.5, 49.5, 74.5]);
+        assert_eq!(short_between(1.234, 1.391), 1.3);
+    }
+}

@@ -1,0 +1,157 @@
+//! The column to predict.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Kind, gather, match_levels, sorted_levels};
+use crate::{Error, Result};
+
+/// Integer targets with at most this many values are taken for classes, unless the user names the task.
+const MOST_INFERRED_CLASSES: usize = 10;
+/// The most classes that a target may have.
+const MOST_CLASSES: usize = 1000;
+
+/// What kind of answer is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// A number.
+    Regression,
+    /// One of several labels.
+    Classification,
+}
+
+impl Task {
+    /// Text, Booleans and a few whole numbers are classes; other numbers are quantities.
+    pub fn infer(target: &Column) -> Self {
+        let Some(values) = (target.kind() == Kind::Number).then(|| target.as_numbers(Kind::Number).ok()).flatten()
+        else {
+            return if target.kind() == Kind::Number { Self::Regression } else { Self::Classification };
+        };
+        let mut distinct: Vec<f64> = Vec::new();
+        for value in values.iter().filter(|value| !value.is_nan()) {
+            if !distinct.contains(value) {
+                if value.fract() != 0.0 || distinct.len() == MOST_INFERRED_CLASSES {
+                    return Self::Regression;
+                }
+                distinct.push(*value);
+            }
+        }
+        let repeats = values.len() >= 2 * distinct.len();
+        if distinct.len() >= 2 && repeats { Self::Classification } else { Self::Regression }
+    }
+}
+
+/// The target's values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Quantities.
+    Numbers(Vec<f64>),
+    /// Classes.
+    Classes {
+        /// Each row's class, below `count`.
+        labels: Vec<u32>,
+        /// The number of classes, some of which these rows may lack.
+        count: usize,
+    },
+}
+
+impl Target {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(values) => values.len(),
+            Self::Classes { labels, .. } => labels.len(),
+        }
+    }
+
+    /// The columns of a prediction: one number, or a probability for each class.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Numbers(_) => 1,
+            Self::Classes { count, .. } => *count,
+        }
+    }
+
+    /// The values, or for classes 1 where the row has class `column` and 0 elsewhere.
+    pub fn column(&self, column: usize) -> Vec<f64> {
+        match self {
+            Self::Numbers(values) => values.clone(),
+            Self::Classes { labels, .. } => labels.iter().map(|&label| f64::from(label as usize == column)).collect(),
+        }
+    }
+
+    /// The given rows, in the given order.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(gather(values, rows)),
+            Self::Classes { labels, count } => Self::Classes { labels: gather(labels, rows), count: *count },
+        }
+    }
+}
+
+/// What a model remembers of its target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TargetInfo {
+    /// The column's name.
+    pub name: String,
+    /// What its cells held, so that labels can come back in their own type.
+    pub kind: Kind,
+    /// The labels in ascending order; empty for a regression.
+    pub classes: Vec<String>,
+}
+
+impl TargetInfo {
+    /// Learns the classes, if `task` has any.
+    pub fn learn(target: &Column, task: Task) -> Result<Self> {
+        let name = target.name.clone();
+        let mut classes = Vec::new();
+        if task == Task::Classification {
+            let (codes, levels) = target.as_categories();
+            classes = sorted_levels(&codes, &levels);
+            if classes.len() < 2 {
+                return Err(Error::Data(format!("the target `{name}` has only one class; at least two are needed")));
+            }
+            if classes.len() > MOST_CLASSES {
+                let count = classes.len();
+                return Err(Error::Data(format!(
+                    "the target `{name}` has {count} classes; the limit is {MOST_CLASSES}"
+                )));
+            }
+        }
+        Ok(Self { name, kind: target.kind(), classes })
+    }
+
+    /// Regression or classification.
+    pub fn task(&self) -> Task {
+        if self.classes.is_empty() { Task::Regression } else { Task::Classification }
+    }
+
+    /// Reads a target column. Every cell must hold a number or a known class.
+    pub fn encode(&self, target: &Column) -> Result<Target> {
+        if let Some(row) = (0..target.rows()).find(|&row| target.is_missing(row)) {
+            return Err(target.fault(row, "the target is missing (NaN)"));
+        }
+        if self.task() == Task::Regression {
+            return Ok(Target::Numbers(target.as_numbers(Kind::Number)?.to_vec()));
+        }
+        let (codes, found) = target.as_categories();
+        let matched = match_levels(&found, &self.classes);
+        let label = |(row, &code): (usize, &u32)| {
+            let unknown = || format!("{:?} is not one of the model's classes", found[code as usize]);
+            matched[code as usize].ok_or_else(|| target.fault(row, unknown()))
+        };
+        Ok(Target::Classes {
+            labels: codes.iter().enumerate().map(label).collect::<Result<_>>()?,
+            count: self.classes.len(),
+        })
+    }
+
+    /// The position of a label among the classes.
+    pub fn class(&self, label: &str) -> Result<usize> {
+        match match_levels(&[label.to_owned()], &self.classes)[0] {
+            Some(class) => Ok(class as usize),
+            None => Err(Error::Usage(format!("`{label}` is not one of the classes {:?}", self.classes))),
+        }
+    }
+}
