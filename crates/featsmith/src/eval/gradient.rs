@@ -1,0 +1,99 @@
+//! Reverse-mode derivatives of a formula with respect to each of its nodes, for tuning constants.
+
+use super::{BATCH, Float, Recorded, Tape, Values, map, truth, update, vectorised, zip};
+use crate::formula::{Formula, Node, Op};
+use crate::table::Data;
+
+/// Scratch space that holds the derivative of the root by every node, on one batch.
+#[derive(Default)]
+pub struct Adjoints {
+    tape: Tape<f32>,
+    values: Vec<f32>,
+    root: Vec<f32>,
+}
+
+impl Adjoints {
+    /// Writes ∂formula/∂node on every row for each `(position, column)` in `wanted`.
+    /// Steps, comparisons and logic have derivative zero.
+    pub fn differentiate(&mut self, formula: &Formula, data: &Data<f32>, wanted: &mut [(usize, &mut [f32])]) {
+        let nodes = formula.nodes();
+        self.values.resize(self.values.len().max(nodes.len() * BATCH), 0.0);
+        for start in (0..data.rows()).step_by(BATCH) {
+            let length = BATCH.min(data.rows() - start);
+            self.root.resize(length, 0.0);
+            self.tape.record(formula, data, start, &mut self.root);
+            let last = (nodes.len() - 1) * BATCH;
+            self.tape.values[last..][..length].copy_from_slice(&self.root);
+            self.values[last..][..length].fill(1.0);
+            let recorded = Recorded { nodes, data, rows: (start, start + length), values: &self.tape.values };
+            vectorised(
+                #[inline(always)]
+                || {
+                    for position in (0..nodes.len()).rev() {
+                        let Node::Op(op) = nodes[position] else { continue };
+                        let (below, own) = self.values.split_at_mut(position * BATCH);
+                        let mut end = position;
+                        for argument in (0..op.arity()).rev() {
+                            let (first, last) = (self.tape.starts[end - 1], end - 1);
+                            if wanted.iter().any(|(node, _)| (first..=last).contains(node)) {
+                                let out = &mut below[last * BATCH..][..length];
+                                partial(op, argument, position, recorded, &self.tape.starts, out);
+                                update(Values::Each(&own[..length]), out, |partial, adjoint| partial * adjoint);
+                            }
+                            end = first;
+                        }
+                    }
+                },
+            );
+            for (position, column) in wanted.iter_mut() {
+                column[start..start + length].copy_from_slice(&self.values[*position * BATCH..][..length]);
+            }
+        }
+    }
+}
+
+/// Writes the derivative of the operator at `position` by one of its arguments.
+#[inline(always)]
+fn partial(op: Op, argument: usize, position: usize, recorded: Recorded<f32>, starts: &[usize], out: &mut [f32]) {
+    let (result, b) = (recorded.at(position), recorded.at(position - 1));
+    let a = if op.arity() == 2 { recorded.at(starts[position - 1] - 1) } else { b };
+    let over = |top: f32, bottom: f32| if bottom == 0.0 { 0.0 } else { top / bottom };
+    let first = argument == 0;
+    match op {
+        Op::Add => out.fill(1.0),
+        Op::Sub => out.fill(if first { 1.0 } else { -1.0 }),
+        Op::Mul => map(if first { b } else { a }, out, |other| other),
+        Op::Div if first => map(b, out, |b| over(1.0, b)),
+        Op::Div => zip(result, b, out, |result, b| over(-result, b)),
+        Op::Square => map(a, out, |a| 2.0 * a),
+        Op::Cube => map(a, out, |a| 3.0 * a * a),
+        Op::Sqrt => zip(result, a, out, |result, a| over(0.5 * result, a)),
+        Op::Pow if first => {
+            zip(result, a, out, over);
+            update(b, out, |ratio, b| ratio * b);
+        }
+        Op::Pow => {
+            map(a, out, |a| if a == 0.0 { 1.0 } else { a.abs() });
+            f32::ln_all(out);
+            update(result, out, |log, result| log * result);
+        }
+        Op::Exp => map(result, out, |result| result),
+        Op::Log => map(a, out, |a| over(1.0, a)),
+        Op::Sin => {
+            map(a, out, |a| a);
+            f32::cos_all(out);
+        }
+        Op::Cos => {
+            map(a, out, |a| -a);
+            f32::sin_all(out);
+        }
+        Op::Abs => map(a, out, |a| if a < 0.0 { -1.0 } else { 1.0 }),
+        Op::Min | Op::Max => zip(result, a, out, |result, a| truth((result == a) == first)),
+        Op::Hinge => map(a, out, |a| truth(a > 0.0)),
+        Op::Sigmoid => map(result, out, |result| result * (1.0 - result)),
+        Op::Bump => zip(result, a, out, |result, a| if result < 1e-8 { 0.0 } else { -2.0 * a * result }),
+        Op::Step | Op::Lt | Op::Gt | Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {
+            out.fill(0.0)
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! The batched interpreter: one operator at a time over a run of rows that stays in the first-level cache.
+
+mod gradient;
+pub mod kernels;
+mod math;
+pub mod scalar;
+
+use std::ops::Range;
+
+pub use self::gradient::Adjoints;
+pub use self::math::Float;
+use crate::formula::{Formula, Lookup, Node, Op};
+use crate::table::{Data, Real};
+
+/// Rows in a batch.
+pub const BATCH: usize = 1024;
+
+/// Runs `job` compiled for the best vector instructions that this processor has. The closure and what it calls
+/// must be `#[inline(always)]`, or they are compiled for the baseline.
+#[inline]
+pub fn vectorised<R>(job: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(job)
+}
+
+/// A node's values on the current batch.
+#[derive(Clone, Copy)]
+enum Values<'a, T> {
+    Same(T),
+    Each(&'a [T]),
+}
+
+/// Scratch space that holds every node's values on one batch. Reuse it, and evaluation allocates nothing.
+#[derive(Default)]
+pub struct Tape<T> {
+    values: Vec<T>,
+    /// The first position of each node's subtree.
+    starts: Vec<usize>,
+}
+
+/// The finished part of a tape.
+#[derive(Clone, Copy)]
+struct Recorded<'a, T> {
+    nodes: &'a [Node],
+    data: &'a Data<T>,
+    rows: (usize, usize),
+    values: &'a [T],
+}
+
+impl<'a, T: Real> Recorded<'a, T> {
+    /// Constants and columns are read in place.
+    #[inline(always)]
+    fn at(&self, position: usize) -> Values<'a, T> {
+        let (start, end) = self.rows;
+        match &self.nodes[position] {
+            Node::Const(value) => Values::Same(T::of(*value)),
+            Node::Var(variable) => Values::Each(&self.data.filled(*variable)[start..end]),
+            _ => Values::Each(&self.values[position * BATCH..][..end - start]),
+        }
+    }
+}
+
+impl<T: Float> Tape<T> {
+    /// Writes the formula's values on `rows` to `out`. They may be infinite or NaN.
+    pub fn evaluate(&mut self, formula: &Formula, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+        debug_assert_eq!(rows.len(), out.len());
+        for (batch, out) in out.chunks_mut(BATCH).enumerate() {
+            self.record(formula, data, rows.start + batch * BATCH, out);
+        }
+    }
+
+    /// The formula's values on every row.
+    pub fn column(&mut self, formula: &Formula, data: &Data<T>) -> Vec<T> {
+        let mut out = vec![T::of(0.0); data.rows()];
+        self.evaluate(formula, data, 0..data.rows(), &mut out);
+        out
+    }
+
+    /// Runs one batch from row `start`: the root goes to `out`, and the other nodes stay on the tape.
+    fn record(&mut self, formula: &Formula, data: &Data<T>, start: usize, out: &mut [T]) {
+        let (nodes, length) = (formula.nodes(), out.len());
+        if self.values.len() < nodes.len() * BATCH {
+            self.values.resize(nodes.len() * BATCH, T::of(0.0));
+        }
+        self.starts.clear();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (position, node) in nodes.iter().enumerate() {
+                    self.starts.push((0..node.arity()).fold(position, |end, _| self.starts[end - 1]));
+                    let is_root = position + 1 == nodes.len();
+                    if !is_root && matches!(node, Node::Const(_) | Node::Var(_)) {
+                        continue;
+                    }
+                    let (values, free) = self.values.split_at_mut(position * BATCH);
+                    let recorded = Recorded { nodes, data, rows: (start, start + length), values };
+                    compute(position, recorded, &self.starts, if is_root { &mut *out } else { &mut free[..length] });
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn truth<T: Real>(holds: bool) -> T {
+    if holds { T::of(1.0) } else { T::of(0.0) }
+}
+
+#[inline(always)]
+fn map<T: Real>(a: Values<T>, out: &mut [T], f: impl Fn(T) -> T) {
+    match a {
+        Values::Same(a) => out.fill(f(a)),
+        Values::Each(a) => {
+            for (out, &a) in out.iter_mut().zip(a) {
+                *out = f(a);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn zip<T: Real>(a: Values<T>, b: Values<T>, out: &mut [T], f: impl Fn(T, T) -> T) {
+    match (a, b) {
+        (a, Values::Same(b)) => map(a, out, |a| f(a, b)),
+        (Values::Same(a), b) => map(b, out, |b| f(a, b)),
+        (Values::Each(a), Values::Each(b)) => {
+            for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+                *out = f(a, b);
+            }
+        }
+    }
+}
+
+/// `out = f(out, a)`.
+#[inline(always)]
+fn update<T: Real>(a: Values<T>, out: &mut [T], f: impl Fn(T, T) -> T) {
+    match a {
+        Values::Same(a) => {
+            for out in out {
+                *out = f(*out, a);
+            }
+        }
+        Values::Each(a) => {
+            for (out, &a) in out.iter_mut().zip(a) {
+                *out = f(*out, a);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], out: &mut [T]) {
+    let (data, rows) = (recorded.data, recorded.rows.0..recorded.rows.1);
+    let op = match &recorded.nodes[position] {
+        Node::Op(op) => *op,
+        Node::Const(_) | Node::Var(_) => return map(recorded.at(position), out, |a| a),
+        Node::IsMissing(variable) => return map(Values::Each(&data.raw(*variable)[rows]), out, |a| truth(a.is_nan())),
+        Node::Equals(variable, value) => {
+            let value = T::of(*value);
+            return map(Values::Each(&data.filled(*variable)[rows]), out, |a| truth(a == value));
+        }
+        Node::Lookup(lookup) => return look_up(lookup, data, rows, out),
+    };
+    let (zero, one) = (T::of(0.0), T::of(1.0));
+    let b = recorded.at(position - 1);
+    let a = if op.arity() == 2 { recorded.at(starts[position - 1] - 1) } else { b };
+    match op {
+        Op::Add => zip(a, b, out, |a, b| a + b),
+        Op::Sub => zip(a, b, out, |a, b| a - b),
+        Op::Mul => zip(a, b, out, |a, b| a * b),
+        Op::Div => zip(a, b, out, |a, b| if b == zero { zero } else { a / b }),
+        Op::Square => map(a, out, |a| a * a),
+        Op::Cube => map(a, out, |a| a * a * a),
+        Op::Sqrt => map(a, out, |a| a.abs().sqrt()),
+        Op::Pow => {
+            map(a, out, |a| a.abs());
+            match b {
+                Values::Same(b) => T::pow_all(out, std::iter::repeat(b)),
+                Values::Each(b) => T::pow_all(out, b.iter().copied()),
+            }
+            update(a, out, |power, a| if a == zero { zero } else { power });
+        }
+        Op::Exp => {
+            map(a, out, |a| a);
+            T::exp_all(out);
+        }
+        Op::Log => {
+            map(a, out, |a| if a == zero { one } else { a.abs() });
+            T::ln_all(out);
+        }
+        Op::Sin => {
+            map(a, out, |a| a);
+            T::sin_all(out);
+        }
+        Op::Cos => {
+            map(a, out, |a| a);
+            T::cos_all(out);
+        }
+        Op::Abs => map(a, out, |a| a.abs()),
+        Op::Min => zip(a, b, out, |a, b| if (a < b) | a.is_nan() { a } else { b }),
+        Op::Max => zip(a, b, out, |a, b| if (a > b) | a.is_nan() { a } else { b }),
+        Op::Hinge => map(a, out, |a| if a < zero { zero } else { a }),
+        Op::Step => map(a, out, |a| truth(a > zero)),
+        Op::Sigmoid => {
+            map(a, out, |a| T::floor_exponent(-T::floor_exponent(a)));
+            T::exp_all(out);
+            update(Values::Same(one), out, |power, one| one / (one + power));
+        }
+        Op::Bump => {
+            map(a, out, |a| T::floor_exponent(-(a * a)));
+            T::exp_all(out);
+        }
+        Op::Lt => zip(a, b, out, |a, b| truth(a < b)),
+        Op::Gt => zip(a, b, out, |a, b| truth(a > b)),
+        Op::And => zip(a, b, out, |a, b| truth((a > zero) & (b > zero))),
+        Op::Or => zip(a, b, out, |a, b| truth((a > zero) | (b > zero))),
+        Op::Not => map(a, out, |a| one - truth(a > zero)),
+        Op::Xor => zip(a, b, out, |a, b| truth((a > zero) != (b > zero))),
+        Op::Count(arity) | Op::Parity(arity) => {
+            out.fill(zero);
+            let mut end = position;
+            for _ in 0..arity {
+                match op {
+                    Op::Count(_) => update(recorded.at(end - 1), out, |count, a| count + truth(a > zero)),
+                    _ => update(recorded.at(end - 1), out, |odd, a| truth((odd > zero) != (a > zero))),
+                }
+                end = starts[end - 1];
+            }
+        }
+    }
+}
+
+fn look_up<T: Real>(lookup: &Lookup, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+    let keys = keys(&lookup.axes, data, rows);
+    out.iter_mut().zip(keys).for_each(|(out, key)| *out = T::of(lookup.get(key)));
+}
+
+/// The key of each row in a table over `axes`, or `None` for a row with an unseen level.
+pub fn keys<T: Real>(axes: &[crate::formula::Axis], data: &Data<T>, rows: Range<usize>) -> Vec<Option<u64>> {
+    let mut keys = vec![Some(0u64); rows.len()];
+    for axis in axes {
+        let (locate, size) = (axis.locator(), u64::from(axis.size()));
+        for (key, &value) in keys.iter_mut().zip(&data.raw(axis.variable)[rows.clone()]) {
+            *key = key.zip(locate(value.into())).map(|(key, position)| key * size + u64::from(position));
+        }
+    }
+    keys
+}

@@ -1,0 +1,157 @@
+//! A small table over a few variables, as a leaf of a formula.
+
+use serde::{Deserialize, Serialize};
+
+use crate::table::{Schema, number_text};
+
+/// How one variable's values fall into positions. The last position of each axis is for a missing cell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bins {
+    /// A category with this many levels. An unseen level has no position, so its row gets the prior.
+    Levels(u32),
+    /// Ascending cut points. A number's position is the count of edges below it: bin i is `(edge[i-1], edge[i]]`.
+    Edges(Vec<f64>),
+    /// Ascending values. A number takes the nearest, or the lower of two that are equally near.
+    Values(Vec<f64>),
+}
+
+/// One side of a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Axis {
+    /// The variable's number in the schema.
+    pub variable: u32,
+    /// Its positions.
+    pub bins: Bins,
+}
+
+impl Axis {
+    /// The number of positions, with the one for a missing cell.
+    pub fn size(&self) -> u32 {
+        match &self.bins {
+            Bins::Levels(count) => count.saturating_add(1),
+            Bins::Edges(edges) => edges.len() as u32 + 2,
+            Bins::Values(values) => values.len() as u32 + 1,
+        }
+    }
+
+    /// The cut points of a numeric axis, as in [`Bins::Edges`].
+    pub fn edges(&self) -> Option<Vec<f64>> {
+        match &self.bins {
+            Bins::Levels(_) => None,
+            Bins::Edges(edges) => Some(edges.clone()),
+            Bins::Values(values) => Some(values.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect()),
+        }
+    }
+
+    /// A function from a raw value (NaN when missing) to its position.
+    pub fn locator(&self) -> impl Fn(f64) -> Option<u32> + use<> {
+        let (edges, missing) = (self.edges(), self.size() - 1);
+        move |value| match &edges {
+            _ if value.is_nan() => Some(missing),
+            Some(edges) => Some(edges.partition_point(|&edge| edge < value) as u32),
+            None => (value >= 0.0 && value < f64::from(missing)).then_some(value as u32),
+        }
+    }
+
+    /// A position in words: a level, a value, a range such as `1.5 to 3`, or `missing`.
+    pub fn label(&self, position: u32, schema: &Schema) -> String {
+        let i = position as usize;
+        match &self.bins {
+            _ if position + 1 == self.size() => "missing".to_owned(),
+            Bins::Levels(_) => schema.variable(self.variable).levels().map_or_else(String::new, |all| all[i].clone()),
+            Bins::Values(values) => number_text(values[i]),
+            Bins::Edges(edges) => match (i.checked_sub(1).map(|i| edges[i]), edges.get(i)) {
+                (None, None) => "any".to_owned(),
+                (None, Some(&high)) => format!("≤ {}", number_text(high)),
+                (Some(low), None) => format!("> {}", number_text(low)),
+                (Some(low), Some(&high)) => format!("{} to {}", number_text(low), number_text(high)),
+            },
+        }
+    }
+}
+
+/// What a table's values are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LookupKind {
+    /// Shrunk means of what the rest of the model leaves of the target. Prints as `lookup(a, b)`.
+    Effect,
+    /// A class, 0 or 1, for each cell. Prints as `lookup(a, b)`.
+    Rule,
+    /// The share of training rows in the cell. Prints as `frequency(a)`.
+    Frequency,
+    /// The cell's training mean of this variable, which is not read at prediction. Prints as `group_mean(x, a)`.
+    GroupMean(u32),
+}
+
+/// One entry of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    /// The positions as one mixed-radix number, the first axis most significant.
+    pub key: u64,
+    /// The table's value.
+    pub value: f64,
+    /// The training rows that fell here.
+    pub rows: u32,
+}
+
+/// A table, frozen at fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lookup {
+    /// What the values are.
+    pub kind: LookupKind,
+    /// At least one. The product of their sizes fits in 53 bits.
+    pub axes: Vec<Axis>,
+    /// In ascending order of key.
+    pub cells: Vec<Cell>,
+    /// The value where no cell applies.
+    pub prior: f64,
+}
+
+impl Lookup {
+    /// The value at a key.
+    #[inline]
+    pub fn get(&self, key: Option<u64>) -> f64 {
+        let found = key.and_then(|key| self.cells.binary_search_by_key(&key, |cell| cell.key).ok());
+        found.map_or(self.prior, |i| self.cells[i].value)
+    }
+
+    /// The position on each axis that a key stands for.
+    pub fn positions(&self, mut key: u64) -> Vec<u32> {
+        let mut positions = vec![0; self.axes.len()];
+        for (position, axis) in positions.iter_mut().zip(&self.axes).rev() {
+            *position = (key % u64::from(axis.size())) as u32;
+            key /= u64::from(axis.size());
+        }
+        positions
+    }
+
+    /// The number of keys that `axes` span, or `None` where they are too many for a table.
+    pub fn key_count(axes: &[Axis]) -> Option<u64> {
+        axes.iter().try_fold(1u64, |count, axis| count.checked_mul(axis.size().into())).filter(|&count| count < 1 << 53)
+    }
+
+    /// Whether some axis is a category, so that training rows must see cross-fitted values.
+    pub fn has_category(&self) -> bool {
+        self.axes.iter().any(|axis| matches!(axis.bins, Bins::Levels(_)))
+    }
+
+    /// Whether the table is well formed and suits the schema.
+    pub(super) fn fits(&self, schema: &Schema) -> bool {
+        let ascending = |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1]);
+        let axis_fits = |axis: &Axis| {
+            schema.variables.get(axis.variable as usize).is_some_and(|variable| match (&axis.bins, variable.levels()) {
+                (Bins::Levels(count), Some(levels)) => *count as usize == levels.len(),
+                (Bins::Edges(edges), None) => ascending(edges),
+                (Bins::Values(values), None) => !values.is_empty() && ascending(values),
+                _ => false,
+            })
+        };
+        !self.axes.is_empty()
+            && self.axes.iter().all(axis_fits)
+            && Self::key_count(&self.axes).is_some_and(|count| self.cells.iter().all(|cell| cell.key < count))
+            && self.cells.windows(2).all(|pair| pair[0].key < pair[1].key)
+            && !matches!(self.kind, LookupKind::GroupMean(variable) if !schema.ids().contains(&variable))
+    }
+}

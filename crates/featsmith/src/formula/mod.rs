@@ -1,0 +1,244 @@
+//! Formulas: their form, meaning and text.
+
+mod lookup;
+mod op;
+mod parse;
+mod print;
+mod simplify;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
+pub use self::op::{Op, Operators};
+pub use self::print::{quote_name, variable_text};
+use crate::table::Schema;
+
+/// The deepest nesting of a formula that is parsed or loaded.
+pub const MAX_DEPTH: usize = 200;
+/// The most nodes of a formula that is parsed or loaded.
+pub const MAX_NODES: usize = 2000;
+
+/// A leaf or an operator. Variables go by their number in the schema.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Node {
+    /// A finite constant.
+    Const(f64),
+    /// A numeric variable, which reads as its training median where it is missing.
+    Var(u32),
+    /// 1 where the variable is missing.
+    IsMissing(u32),
+    /// 1 where the variable has this value: a level's code, or a number (the median, where missing).
+    Equals(u32, f64),
+    /// A table's value.
+    Lookup(Arc<Lookup>),
+    /// An operator on the subtrees before it.
+    Op(Op),
+}
+
+impl Node {
+    /// The number of arguments.
+    #[inline]
+    pub fn arity(&self) -> usize {
+        if let Self::Op(op) = self { op.arity() } else { 0 }
+    }
+}
+
+/// A tree in postfix order: each subtree is one slice that ends in its root.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<Node>", into = "Vec<Node>")]
+pub struct Formula(Vec<Node>);
+
+impl TryFrom<Vec<Node>> for Formula {
+    type Error = String;
+
+    fn try_from(nodes: Vec<Node>) -> Result<Self, String> {
+        if nodes.len() > MAX_NODES {
+            return Err(format!("a formula has more than {MAX_NODES} nodes"));
+        }
+        let height = nodes.iter().try_fold(0usize, |height, node| match node {
+            Node::Op(op) if op.arity() == 0 => None,
+            _ => Some(height.checked_sub(node.arity())? + 1),
+        });
+        if height != Some(1) {
+            return Err("a formula's nodes do not form a tree".to_owned());
+        }
+        let formula = Self(nodes);
+        if formula.depth() > MAX_DEPTH {
+            return Err(format!("a formula is nested more than {MAX_DEPTH} deep"));
+        }
+        Ok(formula)
+    }
+}
+
+impl From<Formula> for Vec<Node> {
+    fn from(formula: Formula) -> Self {
+        formula.0
+    }
+}
+
+impl Formula {
+    /// A formula of one leaf.
+    pub fn leaf(node: Node) -> Self {
+        debug_assert_eq!(node.arity(), 0);
+        Self(vec![node])
+    }
+
+    /// A constant.
+    pub fn constant(value: f64) -> Self {
+        Self::leaf(Node::Const(value))
+    }
+
+    /// A numeric variable.
+    pub fn variable(variable: u32) -> Self {
+        Self::leaf(Node::Var(variable))
+    }
+
+    /// A table.
+    pub fn lookup(lookup: Lookup) -> Self {
+        Self::leaf(Node::Lookup(Arc::new(lookup)))
+    }
+
+    /// `op` of as many arguments as it takes.
+    pub fn call(op: Op, arguments: impl IntoIterator<Item = Self>) -> Self {
+        let mut nodes: Vec<Node> = arguments.into_iter().flat_map(|argument| argument.0).collect();
+        nodes.push(Node::Op(op));
+        Self(nodes)
+    }
+
+    /// `op(self)`.
+    pub fn then(mut self, op: Op) -> Self {
+        debug_assert_eq!(op.arity(), 1);
+        self.0.push(Node::Op(op));
+        self
+    }
+
+    /// `op(self, other)`.
+    pub fn with(mut self, op: Op, other: Self) -> Self {
+        debug_assert_eq!(op.arity(), 2);
+        self.0.extend(other.0);
+        self.0.push(Node::Op(op));
+        self
+    }
+
+    /// The nodes in postfix order.
+    pub fn nodes(&self) -> &[Node] {
+        &self.0
+    }
+
+    /// The number of nodes.
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The last node.
+    pub fn root(&self) -> &Node {
+        &self.0[self.0.len() - 1]
+    }
+
+    /// The most operators between the root and a leaf.
+    pub fn depth(&self) -> usize {
+        self.fold(|_, depths: Vec<usize>| depths.into_iter().max().map_or(0, |depth| depth + 1))
+    }
+
+    /// The positions of the subtree whose root is at `root`.
+    pub fn span(&self, root: usize) -> Range<usize> {
+        let (mut start, mut open) = (root, self.0[root].arity());
+        while open > 0 {
+            start -= 1;
+            open = open - 1 + self.0[start].arity();
+        }
+        start..root + 1
+    }
+
+    /// The roots of the arguments of the node at `root`, first to last.
+    pub fn arguments(&self, root: usize) -> Vec<usize> {
+        let mut roots = vec![0; self.0[root].arity()];
+        let mut end = root;
+        for argument in roots.iter_mut().rev() {
+            *argument = end - 1;
+            end = self.span(end - 1).start;
+        }
+        roots
+    }
+
+    /// A copy of the subtree at `root`.
+    pub fn subtree(&self, root: usize) -> Self {
+        Self(self.0[self.span(root)].to_vec())
+    }
+
+    /// A copy with the subtree at `root` replaced.
+    pub fn replace(&self, root: usize, graft: &Self) -> Self {
+        let span = self.span(root);
+        Self([&self.0[..span.start], &graft.0, &self.0[span.end..]].concat())
+    }
+
+    /// Changes one node for another of the same arity.
+    pub fn set(&mut self, position: usize, node: Node) {
+        debug_assert_eq!(node.arity(), self.0[position].arity());
+        self.0[position] = node;
+    }
+
+    /// Builds a value from the leaves up: `visit` gets each node with the values of its arguments.
+    pub fn fold<T>(&self, mut visit: impl FnMut(&Node, Vec<T>) -> T) -> T {
+        let mut stack = Vec::new();
+        for node in &self.0 {
+            let arguments = stack.split_off(stack.len() - node.arity());
+            stack.push(visit(node, arguments));
+        }
+        stack.pop().expect("a formula has a root")
+    }
+
+    /// The variables that are read, once each, in order of appearance.
+    pub fn variables(&self) -> Vec<u32> {
+        let mut variables = Vec::new();
+        let mut note = |variable: u32| {
+            if !variables.contains(&variable) {
+                variables.push(variable);
+            }
+        };
+        for node in &self.0 {
+            match node {
+                Node::Var(variable) | Node::IsMissing(variable) | Node::Equals(variable, _) => note(*variable),
+                Node::Lookup(lookup) => lookup.axes.iter().for_each(|axis| note(axis.variable)),
+                Node::Const(_) | Node::Op(_) => {}
+            }
+        }
+        variables
+    }
+
+    /// The names of the columns that are read, once each.
+    pub fn columns<'a>(&self, schema: &'a Schema) -> Vec<&'a str> {
+        let mut names: Vec<&str> = Vec::new();
+        for name in self.variables().into_iter().map(|variable| schema.column_of(variable).name.as_str()) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// The tables, in order of appearance.
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+        self.0.iter().filter_map(|node| if let Node::Lookup(lookup) = node { Some(&**lookup) } else { None })
+    }
+
+    /// Whether every leaf refers to a variable of the right kind, so that nothing can go wrong in using it.
+    pub fn fits(&self, schema: &Schema) -> bool {
+        let variable = |id: &u32| schema.variables.get(*id as usize);
+        self.0.iter().all(|node| match node {
+            Node::Const(value) => value.is_finite(),
+            Node::Var(id) => variable(id).is_some_and(|variable| variable.levels().is_none()),
+            Node::IsMissing(id) => variable(id).is_some(),
+            Node::Equals(id, value) => variable(id).is_some_and(|variable| match variable.levels() {
+                Some(levels) => value.fract() == 0.0 && (0.0..levels.len() as f64).contains(value),
+                None => value.is_finite(),
+            }),
+            Node::Lookup(lookup) => lookup.fits(schema),
+            Node::Op(_) => true,
+        })
+    }
+}

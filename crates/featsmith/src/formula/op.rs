@@ -1,0 +1,231 @@
+//! Each operator's name, arity and meaning.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::choose;
+
+/// An operator. Logic takes a positive value as true, and gives 1 or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Op {
+    /// a + b
+    Add,
+    /// a − b
+    Sub,
+    /// a · b
+    Mul,
+    /// a / b, and 0 where b is 0
+    Div,
+    /// a²
+    Square,
+    /// a³
+    Cube,
+    /// √|a|
+    Sqrt,
+    /// |a|ᵇ, and 0 where a is 0
+    Pow,
+    /// eᵃ
+    Exp,
+    /// ln |a|, and 0 where a is 0
+    Log,
+    /// sin a
+    Sin,
+    /// cos a
+    Cos,
+    /// |a|
+    Abs,
+    /// The lesser of a and b
+    Min,
+    /// The greater of a and b
+    Max,
+    /// max(a, 0)
+    Hinge,
+    /// 1 where a > 0
+    Step,
+    /// 1 / (1 + e⁻ᵃ)
+    Sigmoid,
+    /// exp(−a²)
+    Bump,
+    /// 1 where a < b
+    Lt,
+    /// 1 where a > b
+    Gt,
+    /// 1 where both are true
+    And,
+    /// 1 where either is true
+    Or,
+    /// 1 where a is not true
+    Not,
+    /// 1 where exactly one is true
+    Xor,
+    /// How many of its arguments are true
+    Count(u8),
+    /// 1 where an odd number of its arguments are true
+    Parity(u8),
+}
+
+impl Op {
+    /// Every operator; those of any arity appear with two arguments.
+    pub const ALL: [Self; 27] = {
+        use Op::*;
+        [
+            Add,
+            Sub,
+            Mul,
+            Div,
+            Square,
+            Cube,
+            Sqrt,
+            Pow,
+            Exp,
+            Log,
+            Sin,
+            Cos,
+            Abs,
+            Min,
+            Max,
+            Hinge,
+            Step,
+            Sigmoid,
+            Bump,
+            Lt,
+            Gt,
+            And,
+            Or,
+            Not,
+            Xor,
+            Count(2),
+            Parity(2),
+        ]
+    };
+
+    /// The name in `operators` and in function calls.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Add => "add",
+            Self::Sub => "sub",
+            Self::Mul => "mul",
+            Self::Div => "div",
+            Self::Square => "square",
+            Self::Cube => "cube",
+            Self::Sqrt => "sqrt",
+            Self::Pow => "pow",
+            Self::Exp => "exp",
+            Self::Log => "log",
+            Self::Sin => "sin",
+            Self::Cos => "cos",
+            Self::Abs => "abs",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Hinge => "hinge",
+            Self::Step => "step",
+            Self::Sigmoid => "sigmoid",
+            Self::Bump => "bump",
+            Self::Lt => "lt",
+            Self::Gt => "gt",
+            Self::And => "and",
+            Self::Or => "or",
+            Self::Not => "not",
+            Self::Xor => "xor",
+            Self::Count(_) => "count",
+            Self::Parity(_) => "parity",
+        }
+    }
+
+    /// The number of arguments.
+    #[inline]
+    pub fn arity(self) -> usize {
+        use Op::*;
+        match self {
+            Square | Cube | Sqrt | Exp | Log | Sin | Cos | Abs | Hinge | Step | Sigmoid | Bump | Not => 1,
+            Add | Sub | Mul | Div | Pow | Min | Max | Lt | Gt | And | Or | Xor => 2,
+            Count(arity) | Parity(arity) => arity.into(),
+        }
+    }
+
+    /// Whether the result is always 0 or 1.
+    pub fn is_boolean(self) -> bool {
+        use Op::*;
+        matches!(self, Step | Lt | Gt | And | Or | Not | Xor | Parity(_))
+    }
+
+    /// The operator's meaning on one row: the reference for the vectorised evaluator and for every export.
+    /// NaN passes through arithmetic, `min`, `max` and `hinge`, and is false in logic.
+    pub fn apply(self, arguments: &[f64]) -> f64 {
+        let (a, b) = (arguments[0], arguments.get(1).copied().unwrap_or(0.0));
+        let true_count = || arguments.iter().filter(|&&value| value > 0.0).count();
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul => a * b,
+            Self::Div if b == 0.0 => 0.0,
+            Self::Div => a / b,
+            Self::Square => a * a,
+            Self::Cube => a * a * a,
+            Self::Sqrt => a.abs().sqrt(),
+            Self::Pow | Self::Log if a == 0.0 => 0.0,
+            Self::Pow => a.abs().powf(b),
+            Self::Exp => a.exp(),
+            Self::Log => a.abs().ln(),
+            Self::Sin => a.sin(),
+            Self::Cos => a.cos(),
+            Self::Abs => a.abs(),
+            Self::Min | Self::Max | Self::Hinge if a.is_nan() || b.is_nan() => f64::NAN,
+            Self::Min => a.min(b),
+            Self::Max | Self::Hinge => a.max(b),
+            Self::Sigmoid => 1.0 / (1.0 + (-a).exp()),
+            Self::Bump => (-a * a).exp(),
+            Self::Lt => f64::from(a < b),
+            Self::Gt | Self::Step => f64::from(a > b),
+            Self::And => f64::from(true_count() == 2),
+            Self::Or => f64::from(true_count() > 0),
+            Self::Not => f64::from(true_count() == 0),
+            Self::Xor | Self::Parity(_) => (true_count() % 2) as f64,
+            Self::Count(_) => true_count() as f64,
+        }
+    }
+}
+
+/// The operators that a search may use.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operators {
+    /// In the order of [`Op::ALL`].
+    pub ops: Vec<Op>,
+    /// Whether lookup tables may be leaves.
+    pub lookup: bool,
+}
+
+impl Operators {
+    /// The union of presets (`paper`, `smooth`, `all`) and operator names. An entry may list several with commas.
+    pub fn parse<S: AsRef<str>>(names: &[S]) -> Result<Self> {
+        use Op::*;
+        const PAPER: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Exp, Log, Sin, Cos];
+        const SMOOTH: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Pow, Exp, Log, Sin, Cos, Sigmoid, Bump];
+        let mut choices: Vec<(&str, (&[Op], bool))> = vec![
+            ("paper", (PAPER, false)),
+            ("smooth", (SMOOTH, false)),
+            ("all", (&Op::ALL, true)),
+            ("lookup", (&[], true)),
+        ];
+        choices.extend(Op::ALL.chunks(1).map(|op| (op[0].name(), (op, false))));
+        let names = names.iter().flat_map(|names| names.as_ref().split(',')).map(str::trim);
+        let chosen = names.map(|name| choose("operator", name, &choices)).collect::<Result<Vec<_>>>()?;
+        let ops = Op::ALL.into_iter().filter(|op| chosen.iter().any(|(ops, _)| ops.contains(op))).collect();
+        Ok(Self { ops, lookup: chosen.iter().any(|(_, lookup)| *lookup) })
+    }
+
+    /// Whether `op` may be used, at whatever arity.
+    pub fn has(&self, op: Op) -> bool {
+        self.ops.iter().any(|allowed| std::mem::discriminant(allowed) == std::mem::discriminant(&op))
+    }
+
+    /// Whether every part of `formula` may be used.
+    pub fn allow(&self, formula: &super::Formula) -> bool {
+        formula.nodes().iter().all(|node| match node {
+            super::Node::Op(op) => self.has(*op),
+            super::Node::Lookup(_) => self.lookup,
+            _ => true,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! A formula as text that parses back to the same tree.
+
+use super::{Formula, LookupKind, Node, Op};
+use crate::table::{Schema, TimePart, date_text, number_text};
+
+/// How tightly a piece of text binds. A piece is bracketed where it binds less than its place needs.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Binding {
+    Comparison,
+    Sum,
+    Product,
+    Negation,
+    Power,
+    Atom,
+}
+
+/// A column's name as a formula writes it: in backticks, doubled inside, unless it is an identifier.
+pub fn quote_name(name: &str) -> String {
+    let mut characters = name.chars();
+    let plain = characters.next().is_some_and(|first| first.is_alphabetic() || first == '_')
+        && characters.all(|c| c.is_alphanumeric() || c == '_')
+        && !Op::ALL.iter().any(|op| op.name() == name);
+    if plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
+}
+
+/// A variable as a formula writes it: `price`, `month(sold)` or `days(sold, "2020-01-01")`.
+pub fn variable_text(variable: u32, schema: &Schema) -> String {
+    let column = quote_name(&schema.column_of(variable).name);
+    match schema.variable(variable).part {
+        None => column,
+        Some(TimePart::DaysSince(origin)) => format!("days({column}, \"{}\")", date_text(origin)),
+        Some(part) => format!("{}({column})", part.name()),
+    }
+}
+
+/// Whether `x^exponent` means `pow`. Odd powers keep their sign and 2 is `square`, so those do not.
+pub(super) fn caret_means_pow(exponent: f64) -> bool {
+    exponent != 2.0 && exponent.rem_euclid(2.0) != 1.0
+}
+
+struct Piece {
+    text: String,
+    binding: Binding,
+    constant: Option<f64>,
+}
+
+impl Piece {
+    fn new(text: String, binding: Binding) -> Self {
+        Self { text, binding, constant: None }
+    }
+
+    fn at_least(&self, binding: Binding) -> String {
+        if self.binding >= binding { self.text.clone() } else { format!("({})", self.text) }
+    }
+}
+
+impl Formula {
+    /// The formula in the user's column names.
+    pub fn text(&self, schema: &Schema) -> String {
+        let piece = self.fold(|node, arguments| match node {
+            Node::Op(op) => operator(*op, &arguments),
+            Node::Const(value) => {
+                let binding = if *value < 0.0 { Binding::Negation } else { Binding::Atom };
+                Piece { text: number_text(*value), binding, constant: Some(*value) }
+            }
+            Node::Var(variable) => Piece::new(variable_text(*variable, schema), Binding::Atom),
+            Node::IsMissing(variable) => {
+                Piece::new(format!("is_missing({})", quote_name(&schema.column_of(*variable).name)), Binding::Atom)
+            }
+            Node::Equals(variable, value) => {
+                let value = match schema.variable(*variable).levels() {
+                    Some(levels) => serde_json::Value::from(levels[*value as usize].as_str()).to_string(),
+                    None => number_text(*value),
+                };
+                Piece::new(format!("{} == {value}", variable_text(*variable, schema)), Binding::Comparison)
+            }
+            Node::Lookup(lookup) => {
+                let axes: Vec<String> = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema)).collect();
+                let axes = axes.join(", ");
+                let text = match lookup.kind {
+                    LookupKind::Effect | LookupKind::Rule => format!("lookup({axes})"),
+                    LookupKind::Frequency => format!("frequency({axes})"),
+                    LookupKind::GroupMean(of) => format!("group_mean({}, {axes})", variable_text(of, schema)),
+                };
+                Piece::new(text, Binding::Atom)
+            }
+        });
+        piece.text
+    }
+}
+
+fn operator(op: Op, arguments: &[Piece]) -> Piece {
+    use Binding::*;
+    let infix = |sign: &str, left: Binding, right: Binding, binding: Binding| {
+        Piece::new(format!("{} {sign} {}", arguments[0].at_least(left), arguments[1].at_least(right)), binding)
+    };
+    let power = |exponent: &str| Piece::new(format!("{}^{exponent}", arguments[0].at_least(Atom)), Power);
+    match op {
+        Op::Add => infix("+", Sum, Product, Sum),
+        Op::Sub => infix("-", Sum, Product, Sum),
+        Op::Mul if arguments[0].constant == Some(-1.0) && arguments[1].constant.is_none() => {
+            Piece::new(format!("-{}", arguments[1].at_least(Power)), Negation)
+        }
+        Op::Mul => infix("*", Product, Negation, Product),
+        Op::Div => infix("/", Product, Negation, Product),
+        Op::Lt => infix("<", Sum, Sum, Comparison),
+        Op::Gt => infix(">", Sum, Sum, Comparison),
+        Op::Square => power("2"),
+        Op::Cube => power("3"),
+        Op::Pow if arguments[1].constant.is_some_and(caret_means_pow) => power(&arguments[1].text),
+        _ => {
+            let arguments: Vec<&str> = arguments.iter().map(|argument| argument.text.as_str()).collect();
+            Piece::new(format!("{}({})", op.name(), arguments.join(", ")), Atom)
+        }
+    }
+}
