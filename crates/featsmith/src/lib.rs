@@ -1,1 +1,20 @@
-//! Engine.
+//! The featsmith engine: a [`table::Table`] goes in, a [`model::Model`] comes out.
+//!
+//! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
+//! it in this list: `table`, `formula`, `eval`, `linear`, `lookup`, `evolve`, `learner`, `model`, `search`.
+
+pub mod control;
+pub mod error;
+pub mod eval;
+pub mod evolve;
+pub mod formula;
+pub mod learner;
+pub mod linear;
+pub mod lookup;
+pub mod model;
+pub mod options;
+pub mod random;
+pub mod search;
+pub mod table;
+
+pub use error::{Error, Result};

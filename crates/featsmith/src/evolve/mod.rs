@@ -1,0 +1,1 @@
+//! Variation and survival.

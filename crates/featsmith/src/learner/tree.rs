@@ -1,0 +1,79 @@
+//! A fitted decision tree.
+
+use serde::{Deserialize, Serialize};
+
+use crate::linear::Matrix;
+
+/// A question or an answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Branch {
+    /// Rows whose input is at most the threshold go left.
+    Split {
+        /// The column of the input matrix.
+        input: usize,
+        /// A value between two that training saw.
+        threshold: f64,
+        /// A later position in the tree.
+        left: usize,
+        /// A later position in the tree.
+        right: usize,
+    },
+    /// A number, or a probability for each class.
+    Leaf(Vec<f64>),
+}
+
+/// A tree whose root is its first branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tree {
+    /// Every branch but the root has one parent, which comes before it.
+    pub branches: Vec<Branch>,
+}
+
+impl Tree {
+    fn leaf(&self, value: impl Fn(usize) -> f64) -> &[f64] {
+        let mut at = 0;
+        loop {
+            match &self.branches[at] {
+                Branch::Leaf(answer) => return answer,
+                Branch::Split { input, threshold, left, right } => {
+                    at = if value(*input) <= *threshold { *left } else { *right };
+                }
+            }
+        }
+    }
+
+    /// The leaf of each row.
+    pub fn predict(&self, x: &Matrix) -> Matrix {
+        let mut out = Matrix::zeros(x.rows(), self.leaf(|_| 0.0).len());
+        for row in 0..x.rows() {
+            for (column, &value) in self.leaf(|input| x.at(row, input)).iter().enumerate() {
+                out.column_mut(column)[row] = value;
+            }
+        }
+        out
+    }
+
+    /// The same tree on inputs that have not had `(x - center) / scale` applied.
+    pub fn unscaled(mut self, scaling: &[(f64, f64)]) -> Self {
+        for branch in &mut self.branches {
+            if let Branch::Split { input, threshold, .. } = branch {
+                *threshold = *threshold * scaling[*input].1 + scaling[*input].0;
+            }
+        }
+        self
+    }
+
+    /// Whether it is well formed, reads `inputs` columns and gives predictions `width` wide.
+    pub fn fits(&self, inputs: usize, width: usize) -> bool {
+        let mut has_parent = vec![false; self.branches.len()];
+        let mut adopt = |parent: usize, child: usize| {
+            child > parent && has_parent.get_mut(child).is_some_and(|has| !std::mem::replace(has, true))
+        };
+        !self.branches.is_empty()
+            && self.branches.iter().enumerate().all(|(at, branch)| match branch {
+                Branch::Leaf(answer) => answer.len() == width,
+                Branch::Split { input, left, right, .. } => *input < inputs && adopt(at, *left) && adopt(at, *right),
+            })
+    }
+}

@@ -1,0 +1,137 @@
+//! A dense matrix stored by column.
+
+use serde::{Deserialize, Serialize};
+
+use crate::table::stats;
+
+/// `f64` values, one column after another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Matrix {
+    rows: usize,
+    width: usize,
+    values: Vec<f64>,
+}
+
+impl Matrix {
+    /// All zeros.
+    pub fn zeros(rows: usize, width: usize) -> Self {
+        Self { rows, width, values: vec![0.0; rows * width] }
+    }
+
+    /// From columns of `rows` values each.
+    pub fn from_columns<C: AsRef<[f64]>>(rows: usize, columns: impl IntoIterator<Item = C>) -> Self {
+        let mut matrix = Self::zeros(rows, 0);
+        columns.into_iter().for_each(|column| matrix.push(column.as_ref()));
+        matrix
+    }
+
+    /// Appends a column.
+    pub fn push(&mut self, column: &[f64]) {
+        assert_eq!(column.len(), self.rows);
+        self.values.extend_from_slice(column);
+        self.width += 1;
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Whether the shape agrees with the values, which a damaged file may break.
+    pub fn is_whole(&self) -> bool {
+        self.rows.checked_mul(self.width) == Some(self.values.len())
+    }
+
+    /// One value.
+    #[inline]
+    pub fn at(&self, row: usize, column: usize) -> f64 {
+        self.values[column * self.rows + row]
+    }
+
+    /// One column.
+    #[inline]
+    pub fn column(&self, column: usize) -> &[f64] {
+        &self.values[column * self.rows..][..self.rows]
+    }
+
+    /// One column, to write.
+    #[inline]
+    pub fn column_mut(&mut self, column: usize) -> &mut [f64] {
+        &mut self.values[column * self.rows..][..self.rows]
+    }
+
+    /// The columns in order.
+    pub fn columns(&self) -> impl Iterator<Item = &[f64]> {
+        (0..self.width).map(|column| self.column(column))
+    }
+
+    /// All values, one column after another.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// As [`Matrix::values`], without a copy.
+    pub fn into_values(self) -> Vec<f64> {
+        self.values
+    }
+
+    /// The given rows, in the given order.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        Self::from_columns(rows.len(), self.columns().map(|column| crate::table::gather(column, rows)))
+    }
+
+    /// The matrix cut into runs of `size` rows, each a list of columns, so that threads can fill them.
+    pub fn blocks_mut(&mut self, size: usize) -> Vec<Vec<&mut [f64]>> {
+        let mut blocks: Vec<Vec<&mut [f64]>> = (0..self.rows.div_ceil(size)).map(|_| Vec::new()).collect();
+        for column in self.values.chunks_mut(self.rows.max(1)) {
+            blocks.iter_mut().zip(column.chunks_mut(size)).for_each(|(block, part)| block.push(part));
+        }
+        blocks
+    }
+
+    /// Brings each column to mean 0 and spread 1, and returns each one's mean and spread (1 for a constant).
+    pub fn standardise(&mut self, weights: Option<&[f64]>) -> Vec<(f64, f64)> {
+        let width = self.width;
+        let standardise = |column: usize| {
+            let (center, spread) = stats::mean_and_spread(self.column(column), weights);
+            let scale = if spread > 0.0 { spread } else { 1.0 };
+            self.column_mut(column).iter_mut().for_each(|value| *value = (*value - center) / scale);
+            (center, scale)
+        };
+        (0..width).map(standardise).collect()
+    }
+
+    /// selfᵀ · other.
+    #[allow(unsafe_code)]
+    pub fn cross(&self, other: &Self) -> Self {
+        assert!(self.rows == other.rows && self.is_whole() && other.is_whole());
+        let mut out = Self::zeros(self.width, other.width);
+        let (stride, out_stride) = (self.rows as isize, self.width as isize);
+        let (a, b, c) = (self.values.as_ptr(), other.values.as_ptr(), out.values.as_mut_ptr());
+        // SAFETY: the shapes and strides describe exactly the three buffers, and `out` overlaps neither input.
+        unsafe {
+            matrixmultiply::dgemm(
+                self.width,
+                self.rows,
+                other.width,
+                1.0,
+                a,
+                stride,
+                1,
+                b,
+                1,
+                stride,
+                0.0,
+                c,
+                1,
+                out_stride,
+            );
+        }
+        out
+    }
+}

@@ -1,0 +1,1 @@
+//! Cell counting, code lengths and scans over subsets of columns.

@@ -1,0 +1,171 @@
+//! A model applied to new rows.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::representation::apply_overrides;
+use super::{Metric, Model, Override};
+use crate::control::Control;
+use crate::eval::{BATCH, Tape};
+use crate::formula::Formula;
+use crate::linear::Matrix;
+use crate::table::{Column, Data, Table, UNSEEN};
+use crate::{Error, Result};
+
+/// Fewer rows than this are not worth starting threads for.
+const ROWS_FOR_THREADS: usize = 8 * BATCH;
+
+/// Which matrix [`Model::transform`] gives. Appending the features to the input is left to the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// The features in the user's units.
+    Features,
+    /// The finite, encoded, scaled matrix that the learner reads.
+    Learner,
+}
+
+/// Values for each row, with what the user should hear about them.
+#[derive(Clone, Debug, Default)]
+pub struct Applied {
+    /// Features, inputs, or predictions: one column of numbers, or a column of probabilities for each class.
+    pub values: Matrix,
+    /// What was out of the ordinary.
+    pub oddities: Oddities,
+}
+
+/// Counts of rows unlike the training rows. They add up over the parts of a long file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Oddities {
+    rows: usize,
+    clamped: usize,
+    /// For each category that was read, its name and its rows with a level that training never saw.
+    unseen: Vec<(String, usize)>,
+}
+
+impl Oddities {
+    /// Adds the counts of further rows from the same model.
+    pub fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.clamped += other.clamped;
+        let earlier = std::mem::replace(&mut self.unseen, other.unseen);
+        self.unseen.iter_mut().zip(earlier).for_each(|(total, earlier)| total.1 += earlier.1);
+    }
+
+    /// At most one warning about clamped rows and one about unseen levels.
+    pub fn warnings(&self) -> Vec<String> {
+        let (mut warnings, rows) = (Vec::new(), self.rows);
+        if self.clamped > 0 {
+            let clamped = self.clamped;
+            warnings.push(format!(
+                "{clamped} of {rows} rows had a feature clamped to its training range; turn clipping off to extrapolate"
+            ));
+        }
+        let mostly: Vec<String> = self.unseen.iter().filter(|c| 2 * c.1 > rows).map(|c| format!("`{}`", c.0)).collect();
+        if !mostly.is_empty() {
+            warnings.push(format!("most rows have a level of {} that was unseen in training", mostly.join(", ")));
+        }
+        warnings
+    }
+}
+
+impl Model {
+    /// Whether each variable is read for `output`. Predictions need what [`Output::Learner`] needs.
+    fn needed(&self, output: Output) -> Vec<bool> {
+        let mut needed = vec![false; self.schema.variables.len()];
+        let variables = self.representation.formulas(output == Output::Learner).flat_map(Formula::variables);
+        variables.for_each(|variable| needed[variable as usize] = true);
+        needed
+    }
+
+    /// The columns that a table must have for `output`, in the schema's order.
+    pub fn needed_columns(&self, output: Output) -> Vec<&str> {
+        let needed = self.needed(output);
+        let variables = self.schema.ids().filter(|&id| needed[id as usize]);
+        let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();
+        names.dedup();
+        names
+    }
+
+    /// The names of the columns that [`Model::transform`] gives.
+    pub fn output_names(&self, output: Output) -> Vec<String> {
+        match output {
+            Output::Features => self.features().iter().map(|feature| feature.name.clone()).collect(),
+            Output::Learner => self.representation.input_names(&self.schema),
+        }
+    }
+
+    /// The features or the learner's matrix. Pass `overrides` from the fit only for the training table itself.
+    pub fn transform(
+        &self,
+        table: &Table,
+        output: Output,
+        overrides: &[Override],
+        threads: Option<usize>,
+    ) -> Result<Applied> {
+        let representation = &self.representation;
+        let width = self.output_names(output).len();
+        self.apply(table, output, width, threads, |mut features, data, rows, tape| {
+            apply_overrides(&mut features, overrides, rows.clone());
+            match output {
+                Output::Features => features,
+                Output::Learner => representation.scaled(representation.input_values(&features, data, rows, tape)),
+            }
+        })
+    }
+
+    /// Numbers or class probabilities; [`Model::decision`] turns probabilities into labels.
+    pub fn predict(&self, table: &Table, threads: Option<usize>) -> Result<Applied> {
+        let learner = self.learner.as_ref().ok_or_else(|| {
+            Error::Usage(format!("this model holds only features, made for {}; use transform", self.learner_name))
+        })?;
+        self.apply(table, Output::Learner, self.target.classes.len().max(1), threads, |features, data, rows, tape| {
+            let inputs = self.representation.input_values(&features, data, rows, tape);
+            learner.predict(&if learner.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
+        })
+    }
+
+    /// The model's native metric: the one it was fitted with, or else R² or accuracy.
+    pub fn metric(&self) -> Result<Metric> {
+        Metric::named(Some(&self.evidence.metric), &self.target).or_else(|_| Metric::named(None, &self.target))
+    }
+
+    /// Scores predictions of rows whose target is known, by [`Model::metric`].
+    pub fn score(&self, predictions: &Matrix, target: &Column, weights: Option<&[f64]>) -> Result<f64> {
+        Ok(self.metric()?.score(&self.target.encode(target)?, predictions, weights, self.decision()?))
+    }
+
+    /// Evaluates the features batch by batch, and lets `finish` turn them into `width` columns.
+    fn apply(
+        &self,
+        table: &Table,
+        output: Output,
+        width: usize,
+        threads: Option<usize>,
+        finish: impl Fn(Matrix, &Data, Range<usize>, &mut Tape<f64>) -> Matrix + Sync,
+    ) -> Result<Applied> {
+        let needed = self.needed(output);
+        let data = self.schema.encode(table, |id| needed[id as usize])?;
+        let mut values = Matrix::zeros(table.rows(), width);
+        let fill = |tape: &mut Tape<f64>, (batch, columns): (usize, Vec<&mut [f64]>)| {
+            let rows = batch * BATCH..table.rows().min((batch + 1) * BATCH);
+            let (features, clamped) = self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
+            let block = finish(features, &data, rows, tape);
+            columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
+            clamped
+        };
+        let batches = values.blocks_mut(BATCH);
+        let clamped = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
+            let mut tape = Tape::default();
+            batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).sum()
+        } else {
+            let control = Control::new(threads, None, None)?;
+            control.parallel(|| batches.into_par_iter().enumerate().map_init(Tape::default, fill).sum())
+        };
+        let categories =
+            self.schema.ids().filter(|&id| needed[id as usize] && self.schema.variable(id).levels().is_some());
+        let count = |id| data.raw(id).iter().filter(|&&code| code == UNSEEN).count();
+        let unseen = categories.map(|id| (self.schema.column_of(id).name.clone(), count(id))).collect();
+        Ok(Applied { values, oddities: Oddities { rows: table.rows(), clamped, unseen } })
+    }
+}

@@ -1,0 +1,1 @@
+//! A model in words, for the command and for Python.

@@ -1,0 +1,90 @@
+//! The model as JSON. `docs/model-file.md` describes the format.
+
+use serde::Deserialize;
+
+use super::{Model, Source};
+use crate::table::{Kind, TimePart};
+use crate::{Error, Result};
+
+/// The newest format that this version reads, and the one that it writes.
+pub const FORMAT: u32 = 1;
+
+impl Model {
+    /// The text of the model file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a model has only string keys")
+    }
+
+    /// Reads a model file, and checks that using the model cannot go wrong.
+    pub fn from_json(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: Option<u64>,
+        }
+        let damaged = |why: &dyn std::fmt::Display| Error::Model(format!("the model file is damaged: {why}"));
+        let text = text.trim_start_matches('\u{feff}');
+        match serde_json::from_str::<Header>(text).map(|header| header.format) {
+            Ok(Some(1)) => {}
+            Ok(Some(format)) if format > FORMAT.into() => {
+                return Err(Error::Model(format!(
+                    "the model file has the newer format {format}, and this version reads up to {FORMAT}; upgrade featsmith"
+                )));
+            }
+            Err(error) if text.trim_start().starts_with('{') => return Err(damaged(&error)),
+            _ => return Err(Error::Model("this is not a featsmith model file".to_owned())),
+        }
+        let model: Self = serde_json::from_str(text).map_err(|error| {
+            let message = error.to_string();
+            match message.strip_prefix("unknown variant ").and_then(|rest| rest.split_once(", expected")) {
+                Some((name, _)) => {
+                    Error::Model(format!("the model file uses {name}, which this version does not know"))
+                }
+                None => damaged(&message),
+            }
+        })?;
+        match model.flaw() {
+            Some(flaw) => Err(damaged(&format!("its {flaw} does not match the rest"))),
+            None => Ok(model),
+        }
+    }
+
+    /// The first part that contradicts the others.
+    fn flaw(&self) -> Option<&'static str> {
+        let (schema, representation) = (&self.schema, &self.representation);
+        let (features, width) = (self.features().len(), self.target.classes.len().max(1));
+        let sums = representation.score.as_ref().map_or(0, |score| score.intercepts.len());
+        let variables = schema.variables.iter().all(|variable| {
+            let is_time = |kind: Kind| kind == Kind::Time && variable.levels().is_none();
+            let origin_fits = !matches!(variable.part, Some(TimePart::DaysSince(origin)) if origin.abs() > 1e12);
+            origin_fits
+                && schema.columns.get(variable.column).is_some_and(|c| is_time(c.kind) == variable.part.is_some())
+        });
+        let input_fits = |source: &Source| match source {
+            Source::Raw(formula) => formula.size() == 1,
+            Source::Feature(feature) => *feature < features,
+            Source::Score(output) => *output < sums,
+        };
+        let ladder = self.ladder.iter().all(|rung| {
+            let ascending = rung.features.is_sorted_by(|a, b| a < b);
+            ascending && rung.features.iter().all(|&f| f < features) && rung.linear.fits(rung.features.len(), width)
+        });
+        let nested = self.ladder.windows(2).all(|pair| pair[0].features.iter().all(|f| pair[1].features.contains(f)));
+        let in_order = || (0..features).map(Source::Feature).eq(representation.inputs.iter().map(|i| i.source.clone()));
+        let parts: [(&str, &dyn Fn() -> bool); 9] = [
+            ("schema", &|| variables),
+            ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
+            ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
+            ("range", &|| self.features().iter().all(|feature| feature.limits.is_none_or(|(low, high)| low <= high))),
+            ("input", &|| representation.inputs.iter().all(|input| input_fits(&input.source) && input.scale > 0.0)),
+            ("score", &|| representation.score.as_ref().is_none_or(|score| score.fits(features, width))),
+            ("learner", &|| {
+                self.learner.as_ref().is_none_or(|learner| learner.fits(representation.inputs.len(), width))
+            }),
+            ("ladder", &|| {
+                ladder && nested && (self.ladder.is_empty() || representation.has_other_inputs() || in_order())
+            }),
+            ("plot", &|| self.plots.fit(self)),
+        ];
+        parts.into_iter().find(|(_, fits)| !fits()).map(|(part, _)| part)
+    }
+}

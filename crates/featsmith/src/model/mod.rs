@@ -1,0 +1,126 @@
+//! The result of a fit: its features, its learner and its evidence.
+
+mod apply;
+pub mod describe;
+mod evidence;
+mod file;
+mod metric;
+pub mod plots;
+mod representation;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::apply::{Applied, Oddities, Output};
+pub use self::evidence::{Evidence, Generation, Note, Scan, Stop};
+pub use self::file::FORMAT;
+pub use self::metric::{Decision, Metric};
+use self::plots::Plots;
+pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
+use crate::error::{Error, Result};
+use crate::learner::Fitted;
+use crate::linear::Linear;
+use crate::options::Options;
+use crate::table::{Schema, TargetInfo};
+
+/// A smaller model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rung {
+    /// Positions among the full model's features, ascending.
+    pub features: Vec<usize>,
+    /// The linear model on them, whose inputs count along `features`.
+    pub linear: Linear,
+    /// The held-out score of linear models of this size, where it was measured.
+    pub score: Option<f64>,
+}
+
+/// A fitted model, as the model file holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    /// The version of the file format.
+    pub format: u32,
+    /// The settings of the fit. `clip` and `threshold` may be changed afterwards, and apply at once.
+    pub options: Options,
+    /// The column that is predicted.
+    pub target: TargetInfo,
+    /// The input columns.
+    pub schema: Schema,
+    /// The features, and what the learner makes of them.
+    pub representation: Representation,
+    /// The native learner; `None` when the features were made for a learner of the caller's.
+    pub learner: Option<Fitted>,
+    /// The learner's name, such as `linear` or `LGBMRegressor`.
+    pub learner_name: String,
+    /// Models of each size up to this one's, smallest first. Only the default search makes them.
+    #[serde(default)]
+    pub ladder: Vec<Rung>,
+    /// How good the model is, and how that is known.
+    pub evidence: Evidence,
+    /// Bounded summaries for the report.
+    #[serde(default)]
+    pub plots: Plots,
+    /// How the training file was read, so that later files are read alike. The reader owns its form.
+    #[serde(default)]
+    pub reading: serde_json::Value,
+}
+
+impl Model {
+    /// The features, most important first. There are none when nothing helped.
+    pub fn features(&self) -> &[Feature] {
+        &self.representation.features
+    }
+
+    /// The linear learner, in the user's units, if that is the learner.
+    pub fn linear(&self) -> Option<&Linear> {
+        if let Some(Fitted::Linear(linear)) = &self.learner { Some(linear) } else { None }
+    }
+
+    /// A feature's coefficient in each sum of the linear learner.
+    pub fn coefs(&self, feature: usize) -> Option<Vec<f64>> {
+        let input = self.representation.inputs.iter().position(|input| input.source == Source::Feature(feature))?;
+        Some(self.linear()?.coefs(input))
+    }
+
+    /// How probabilities become a label.
+    pub fn decision(&self) -> Result<Decision> {
+        Decision::new(&self.options, &self.target)
+    }
+
+    /// The same features in a model of at most `size` of them, with no learner unless it is linear.
+    /// [`crate::search::refit`] fits another learner to it.
+    pub fn shrunk(&self, size: usize) -> Result<Self> {
+        if size >= self.features().len() {
+            return Ok(self.clone());
+        }
+        let position = self.ladder.iter().rposition(|rung| rung.features.len() <= size).ok_or_else(|| {
+            Error::Usage(match self.ladder.first() {
+                Some(smallest) => format!("the smallest model has {} feature(s)", smallest.features.len()),
+                None => "this model has no smaller ones; only the default search makes them".to_owned(),
+            })
+        })?;
+        let rung = &self.ladder[position];
+        let renumber = |smaller: &Rung| {
+            let features = smaller.features.iter().filter_map(|old| rung.features.iter().position(|kept| kept == old));
+            Rung { features: features.collect(), ..smaller.clone() }
+        };
+        let representation = self.representation.keep(&rung.features, &rung.linear);
+        let is_linear = self.linear().is_some() && !self.representation.has_other_inputs();
+        Ok(Self {
+            representation,
+            learner: is_linear.then(|| Fitted::Linear(rung.linear.clone())),
+            ladder: self.ladder[..=position].iter().map(renumber).collect(),
+            evidence: self.evidence.of_smaller(rung.score.filter(|_| is_linear)),
+            plots: self.plots.of_smaller(&rung.features),
+            ..self.clone()
+        })
+    }
+
+    /// A smaller model that is ready to use without more data.
+    pub fn with_size(&self, size: usize) -> Result<Self> {
+        let smaller = self.shrunk(size)?;
+        if smaller.learner.is_none() && self.learner.is_some() {
+            let name = &self.learner_name;
+            return Err(Error::Usage(format!("a smaller `{name}` model must be fitted anew, which needs the data")));
+        }
+        Ok(smaller)
+    }
+}

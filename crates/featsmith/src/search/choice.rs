@@ -1,0 +1,118 @@
+//! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
+
+use super::{Judge, Problem, Proposal, Trial};
+use crate::Result;
+use crate::linear::{Link, Matrix};
+use crate::table::{Fold, Target, stats};
+
+/// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain.
+const MARGIN_OVER_CONSTANT: f64 = 1.5;
+
+/// The driver's decision.
+pub(super) struct Verdict {
+    /// The position of the chosen offer, or `None` for the raw columns.
+    pub offer: Option<usize>,
+    /// Each fold as predicted by what the other folds would have chosen.
+    pub trial: Option<Trial>,
+}
+
+/// A trial with its loss on each row and its merit on each fold.
+struct Entry<'a> {
+    offer: Option<usize>,
+    trial: &'a Trial,
+    losses: Vec<Vec<f64>>,
+    merits: Vec<f64>,
+}
+
+pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
+    let (problem, folds) = (judge.problem, &proposal.folds);
+    let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
+    let enter = |offer: Option<usize>, trial| -> Result<Entry> {
+        let losses = trial_losses(problem, folds, trial);
+        let merits = match judge.has_own_metric() {
+            true => judge.scores(folds, trial)?,
+            false => losses.iter().map(|losses| -losses.iter().sum::<f64>()).collect(),
+        };
+        Ok(Entry { offer, trial, losses, merits })
+    };
+    let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
+    let entries = measured.collect::<Result<Vec<Entry>>>()?;
+    if entries.is_empty() {
+        let offer = offers().next().map(|(position, _)| position);
+        return Ok(Verdict { offer, trial: proposal.baseline.clone().filter(|_| offer.is_none()) });
+    }
+    let raw = proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?;
+    let constant = trial_losses(problem, folds, &folds.iter().map(|fold| constant(problem, fold)).collect());
+    let best = |without: Option<usize>| {
+        let merit = |entry: &Entry| -> f64 { others(&entry.merits, without).sum() };
+        entries.iter().fold(&entries[0], |best, entry| if merit(entry) > merit(best) { entry } else { best })
+    };
+    let winner = best(None);
+    if let (Some(raw), Some(margin)) = (&raw, proposal.margin) {
+        let beats_raw = match judge.has_own_metric() && margin >= 0.0 {
+            true => winner.merits.iter().sum::<f64>() > raw.merits.iter().sum(),
+            false => advantage(&winner.losses, &raw.losses) > margin,
+        };
+        if !beats_raw || !has_signal(problem, folds, winner, &constant) {
+            return Ok(Verdict { offer: None, trial: Some(raw.trial.clone()) });
+        }
+    }
+    let held_out = |fold: usize| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone();
+    Ok(Verdict { offer: winner.offer, trial: Some((0..folds.len()).map(held_out).collect()) })
+}
+
+fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
+    values.iter().enumerate().filter(move |(fold, _)| Some(*fold) != without).map(|(_, value)| *value)
+}
+
+/// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
+/// constant and still do so, and then its predictions moved halfway to that constant win.
+fn has_signal(problem: &Problem, folds: &[Fold], entry: &Entry, constant_losses: &[Vec<f64>]) -> bool {
+    let toward_constant = |share: f64| {
+        let blend = |(fold, own): (&Fold, &Matrix)| {
+            let flat = constant(problem, fold);
+            let mix =
+                |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| a + share * (b - a)).collect::<Vec<f64>>();
+            Matrix::from_columns(own.rows(), own.columns().zip(flat.columns()).map(mix))
+        };
+        trial_losses(problem, folds, &folds.iter().zip(entry.trial).map(blend).collect())
+    };
+    advantage(&entry.losses, constant_losses) > MARGIN_OVER_CONSTANT
+        || advantage(&toward_constant(0.5), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
+        || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
+}
+
+/// The training mean, or the training share of each class, for each test row.
+fn constant(problem: &Problem, fold: &Fold) -> Matrix {
+    let (target, weights) = (problem.target.take(&fold.train), problem.weights_of(&fold.train));
+    let column = |column| vec![stats::mean(&target.column(column), weights.as_deref()); fold.test.len()];
+    Matrix::from_columns(fold.test.len(), (0..target.width()).map(column))
+}
+
+fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
+    folds.iter().zip(trial).map(|(fold, predictions)| losses(problem, &fold.test, predictions)).collect()
+}
+
+/// Each row's weighted loss: squared error, Poisson deviance, or for classes the Brier score, which stays finite
+/// for learners that give a probability of zero.
+pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
+    let loss = |(i, &row): (usize, &u32)| {
+        let loss = match &problem.target {
+            Target::Numbers(values) => problem.link.loss(values[row as usize], predictions.at(i, 0)),
+            Target::Classes { labels, count } => (0..*count)
+                .map(|class| {
+                    Link::Identity.loss(f64::from(labels[row as usize] as usize == class), predictions.at(i, class))
+                })
+                .sum(),
+        };
+        stats::weight(problem.weights.as_deref(), row as usize) * if loss.is_finite() { loss } else { 1e305 }
+    };
+    rows.iter().enumerate().map(loss).collect()
+}
+
+/// By how many standard errors of the paired differences `losses` lie below `rival`.
+fn advantage(losses: &[Vec<f64>], rival: &[Vec<f64>]) -> f64 {
+    let gains: Vec<f64> = rival.iter().flatten().zip(losses.iter().flatten()).map(|(rival, own)| rival - own).collect();
+    let (mean, spread) = stats::mean_and_spread(&gains, None);
+    if mean == 0.0 { 0.0 } else { mean / spread * (gains.len() as f64).sqrt() }
+}

@@ -1,0 +1,211 @@
+//! The final fit on all rows, and the record that goes with it.
+
+use super::choice::Verdict;
+use super::judge::Prepared;
+use super::{Fit, Judge, Offer, Problem, Proposal, Training, leaks};
+use crate::Result;
+use crate::control::{Control, Watch};
+use crate::learner::Fitted;
+use crate::linear::newton::Newton;
+use crate::linear::{Link, Matrix};
+use crate::model::plots::Plots;
+use crate::model::{Design, Evidence, FORMAT, Generation, Model, Note, Override, Rung, Source, Stop, View};
+use crate::options::Method;
+use crate::random::{sample, stream};
+use crate::table::{SetAside, all_rows, stats};
+
+/// The longest history that a model keeps.
+const HISTORY_POINTS: usize = 201;
+/// Rows enough to rank features by.
+const IMPORTANCE_ROWS: usize = 20_000;
+
+pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) -> Result<Fit> {
+    let (problem, watch) = (judge.problem, &judge.control.watch);
+    let offer = match verdict.offer {
+        Some(position) => proposal.offers.swap_remove(position),
+        None => Offer { design: Design::raw(), ..Offer::default() },
+    };
+    let scores =
+        |trial: &Option<_>| trial.as_ref().map_or(Ok(Vec::new()), |trial| judge.scores(&proposal.folds, trial));
+    let (fold_scores, baseline_fold_scores) = (scores(&verdict.trial)?, scores(&proposal.baseline)?);
+    let mean = |scores: &[f64]| (!scores.is_empty()).then(|| stats::mean(scores, None));
+    let mut evidence = Evidence {
+        metric: judge.metric_name(),
+        baseline_score: mean(&baseline_fold_scores),
+        validation_score: mean(&fold_scores),
+        fold_scores,
+        baseline_fold_scores,
+        method: proposal.method,
+        rows: problem.rows(),
+        islands: proposal.islands,
+        history: thinned(proposal.history),
+        history_measure: proposal.history_measure,
+        scans: proposal.scans,
+        stopped: None,
+        notes: proposal.notes,
+    };
+    watch.stage("fitting the final model", 1);
+    let native = judge.hooks.learner.is_none();
+    let learner_name = judge.hooks.learner.map_or(problem.options.learner().name().to_owned(), |own| own.name());
+    judge.control.parallel(|| {
+        let (offer, importance) = by_importance(problem, offer);
+        let prepared = Prepared::new(problem, &offer.design, &all_rows(problem.rows()));
+        let learner = match offer.design.linear.filter(|_| offer.keeps_linear) {
+            Some(linear) => Some(Fitted::Linear(linear)),
+            None => native.then(|| fit_learner(problem, &prepared, watch)).transpose()?,
+        };
+        let mut representation = prepared.representation;
+        for (position, feature) in representation.features.iter_mut().enumerate() {
+            (feature.importance, feature.islands) = (importance[position], offer.islands.get(position).copied());
+        }
+        representation.name_features(&problem.schema, &problem.target_info.name);
+        evidence.stopped =
+            (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
+        evidence.notes.extend(notes(problem, &evidence, representation.features.is_empty()));
+        let mut model = Model {
+            format: FORMAT,
+            options: crate::options::Options { threads: None, ..problem.options.clone() },
+            target: problem.target_info.clone(),
+            schema: problem.schema.clone(),
+            representation,
+            learner,
+            learner_name,
+            ladder: offer.ladder,
+            evidence,
+            plots: Plots::default(),
+            reading: serde_json::Value::Null,
+        };
+        let tests = proposal.folds.iter().map(|fold| fold.test.as_slice());
+        let held_out: Vec<(&[u32], &Matrix)> = tests.zip(verdict.trial.iter().flatten()).collect();
+        model.plots = Plots::new(&model, &problem.data, &problem.target, problem.weights.as_deref(), &held_out);
+        Ok(Fit { model, overrides: in_callers_rows(problem, &offer.design.overrides) })
+    })
+}
+
+fn fit_learner(problem: &Problem, prepared: &Prepared, watch: &Watch) -> Result<Fitted> {
+    // A fit that was cut short still deserves a learner that has had a moment to converge.
+    let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, &watch.with_grace()))?;
+    Ok(fitted.unscaled(&prepared.representation.scaling()))
+}
+
+/// A model of at most `size` features whose learner is fitted anew to `training`. The formulas stay as they are.
+pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usize>) -> Result<Fit> {
+    let mut smaller = model.shrunk(size)?;
+    let control = Control::new(threads, None, None)?;
+    control.parallel(|| {
+        let problem = Problem::new(training, &model.options, Some(model))?;
+        let has = |wanted: fn(&Source) -> bool| smaller.representation.inputs.iter().any(|input| wanted(&input.source));
+        let view = View {
+            raw: has(|source| matches!(source, Source::Raw(_))),
+            features: has(|source| matches!(source, Source::Feature(_))),
+            score: smaller.representation.score.is_some(),
+            weighted: smaller.representation.weighted,
+        };
+        let features = smaller.features().iter().map(|feature| feature.formula.clone()).collect();
+        let mut design = Design {
+            features,
+            view,
+            linear: smaller.ladder.last().map(|rung| rung.linear.clone()),
+            overrides: Vec::new(),
+        };
+        if matches!(model.options.method, Method::Auto(_)) {
+            design.overrides = super::auto::cross_fit(&problem, &design, &all_rows(problem.rows()));
+        }
+        let prepared = Prepared::new(&problem, &design, &all_rows(problem.rows()));
+        smaller.learner =
+            model.learner.as_ref().map(|_| fit_learner(&problem, &prepared, &Watch::default())).transpose()?;
+        let mut representation = prepared.representation;
+        for (new, old) in representation.features.iter_mut().zip(smaller.representation.features) {
+            (new.name, new.importance, new.islands) = (old.name, old.importance, old.islands);
+        }
+        Ok(Fit { model: Model { representation, ..smaller }, overrides: in_callers_rows(&problem, &design.overrides) })
+    })
+}
+
+fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<Override> {
+    let (rows, total) = &problem.origin;
+    let spread = |replaced: &Override| {
+        let mut values = vec![f64::NAN; *total];
+        rows.iter().zip(&replaced.values).for_each(|(&row, &value)| values[row as usize] = value);
+        Override { feature: replaced.feature, values }
+    };
+    overrides.iter().map(spread).collect()
+}
+
+/// Puts the most important feature first, and returns the shares of importance in that order.
+fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
+    let costs = offer.importance.take().unwrap_or_else(|| least_squares_costs(problem, &offer.design));
+    let mut order: Vec<usize> = (0..costs.len()).collect();
+    order.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
+    let rank = |old: usize| order.iter().position(|&position| position == old).unwrap_or(old);
+    let design = &mut offer.design;
+    design.features = order.iter().map(|&old| design.features[old].clone()).collect();
+    design.linear = design.linear.as_ref().map(|linear| linear.reordered(&order));
+    design.overrides.iter_mut().for_each(|replaced| replaced.feature = rank(replaced.feature));
+    offer.islands = order.iter().filter_map(|&old| offer.islands.get(old).copied()).collect();
+    for rung in &mut offer.ladder {
+        let mut inner: Vec<usize> = (0..rung.features.len()).collect();
+        inner.sort_by_key(|&i| rank(rung.features[i]));
+        let features = inner.iter().map(|&i| rank(rung.features[i])).collect();
+        *rung = Rung { features, linear: rung.linear.reordered(&inner), score: rung.score };
+    }
+    let total: f64 = costs.iter().sum();
+    let share =
+        |&old: &usize| if total > 0.0 && total.is_finite() { costs[old] / total } else { 1.0 / costs.len() as f64 };
+    let shares = order.iter().map(share).collect();
+    (offer, shares)
+}
+
+/// The squared error that dropping each feature adds to a least-squares fit of the target, or of each class.
+fn least_squares_costs(problem: &Problem, design: &Design) -> Vec<f64> {
+    let mut costs = vec![0.0; design.features.len()];
+    if costs.is_empty() {
+        return costs;
+    }
+    let rows = sample(&all_rows(problem.rows()), IMPORTANCE_ROWS, &mut stream(problem.options.seed, &[]));
+    let prepared = Prepared::new(problem, &Design { view: View::FEATURES, ..design.clone() }, &rows);
+    let watch = Watch::default();
+    let lesson = prepared.lesson(problem, &watch);
+    for goal in problem.link.goals(lesson.target).columns() {
+        let goal = Matrix::from_columns(rows.len(), [goal]);
+        // The ridge lets near copies share their importance, where each alone would seem to have none.
+        let ridge = 1e-3 * rows.len() as f64;
+        let mut fit =
+            Newton::new(lesson.x, &goal, lesson.weights, Link::Identity, vec![(0..costs.len()).collect()], ridge);
+        fit.converge(1, &watch);
+        costs.iter_mut().zip(fit.drop_costs()).for_each(|(total, cost)| *total += cost);
+    }
+    costs
+}
+
+fn thinned(history: Vec<Generation>) -> Vec<Generation> {
+    let last = history.len().saturating_sub(1);
+    let stride = last.div_ceil(HISTORY_POINTS - 1).max(1);
+    let kept =
+        history.into_iter().enumerate().filter(|(i, point)| (i % stride == 0 || *i == last) && point.score.is_finite());
+    kept.map(|(_, point)| point).collect()
+}
+
+fn notes(problem: &Problem, evidence: &Evidence, no_features: bool) -> Vec<Note> {
+    let mut notes = leaks::warnings(problem);
+    for column in &problem.schema.columns {
+        if let Some(why) = column.set_aside.filter(|&why| why != SetAside::Ignored) {
+            let (name, reason) = (&column.name, why.reason());
+            notes.push(Note::remark(format!(
+                "column `{name}` {reason} and was set aside; declare it categorical to use it"
+            )));
+        }
+    }
+    notes.extend(evidence.stopped.map(|stop| {
+        Note::remark(match stop {
+            Stop::TimeLimit => "the time limit cut the search short; this is the best model so far",
+            Stop::Interrupted => "the search was interrupted; this is the best model so far",
+        })
+    }));
+    if no_features {
+        notes.push(Note::remark("no feature helped on held-out rows, so the learner runs on the raw columns"));
+    } else if evidence.validation_score.zip(evidence.baseline_score).is_some_and(|(with, without)| with <= without) {
+        notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
+    }
+    notes
+}

@@ -1,0 +1,118 @@
+//! The driver. It owns the folds, the raw baseline, the time limit, the fallback and the final fit; a search only
+//! proposes features.
+
+mod auto;
+mod choice;
+mod few;
+mod finish;
+mod judge;
+mod leaks;
+mod mfe;
+mod problem;
+
+pub use self::finish::refit;
+use self::judge::{Judge, Trial};
+use self::problem::Problem;
+use crate::Result;
+use crate::control::{Control, Observer};
+use crate::learner::Learner;
+use crate::linear::Matrix;
+use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
+use crate::options::{Method, Options};
+use crate::table::{Column, Fold, Split, Table, Target};
+
+/// The data of a fit.
+#[derive(Clone, Copy)]
+pub struct Training<'a> {
+    /// The input columns, without the target, the weights or the groups.
+    pub table: &'a Table,
+    /// The column to predict, with no missing cell.
+    pub target: &'a Column,
+    /// Row weights. A row of weight 0 affects nothing.
+    pub weights: Option<&'a [f64]>,
+    /// How rows are parted for validation.
+    pub split: &'a Split,
+}
+
+/// A metric of the caller's. It is only called from the thread that called the engine.
+pub trait Scorer {
+    /// The name for reports.
+    fn name(&self) -> String;
+
+    /// Scores numbers or class probabilities. Higher is better.
+    fn score(&self, target: &Target, predictions: &Matrix, weights: Option<&[f64]>) -> Result<f64>;
+}
+
+/// The caller's code.
+#[derive(Clone, Copy, Default)]
+pub struct Hooks<'a> {
+    /// Hears of progress and may interrupt.
+    pub observer: Option<Observer<'a>>,
+    /// Replaces the native learner. The caller makes its final fit, on the model's learner matrix.
+    pub learner: Option<&'a dyn Learner>,
+    /// Replaces the native metric.
+    pub scorer: Option<&'a dyn Scorer>,
+}
+
+/// What a fit returns.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The model. Its evidence says whether the fit was cut short.
+    pub model: Model,
+    /// Cross-fitted values for transforming the training table itself.
+    pub overrides: Vec<Override>,
+}
+
+/// Searches for features and fits the model.
+pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
+    options.check()?;
+    let control = Control::new(options.threads, options.max_time, hooks.observer)?;
+    control.watch.stage("reading the columns", 1);
+    let problem = control.parallel(|| Problem::new(training, options, None))?;
+    let judge = Judge::new(&problem, &control, hooks)?;
+    let proposal = match &options.method {
+        Method::Auto(settings) => auto::search(&judge, settings)?,
+        Method::Few(settings) => few::search(&judge, settings)?,
+        Method::Mfe(settings) => mfe::search(&judge, settings)?,
+    };
+    let verdict = choice::decide(&judge, &proposal)?;
+    finish::finish(&judge, proposal, verdict)
+}
+
+/// One model that a search offers.
+#[derive(Default)]
+struct Offer {
+    /// The design for the final model.
+    design: Design,
+    /// Predictions for each fold by the same recipe, from searches that never saw those rows. `None` when the fit
+    /// was stopped first.
+    trial: Option<Trial>,
+    /// The loss from dropping each feature; `None` leaves it to least squares.
+    importance: Option<Vec<f64>>,
+    /// For each feature, how many islands found one like it; empty without islands.
+    islands: Vec<usize>,
+    /// Smaller models, smallest first, on the design's features.
+    ladder: Vec<Rung>,
+    /// Whether the design's own linear model is the final learner.
+    keeps_linear: bool,
+}
+
+/// What a search hands back.
+#[derive(Default)]
+struct Proposal {
+    /// The driver picks among these and the raw columns. The first stands if none could be measured.
+    offers: Vec<Offer>,
+    /// The folds of the trials.
+    folds: Vec<Fold>,
+    /// The raw columns on those folds; `None` when the fit was stopped first.
+    baseline: Option<Trial>,
+    /// By how many standard errors an offer must beat the raw columns; `None` when it stands whatever its score.
+    margin: Option<f64>,
+    /// How the trials were made, as a sentence.
+    method: String,
+    history: Vec<Generation>,
+    history_measure: String,
+    islands: usize,
+    scans: Vec<Scan>,
+    notes: Vec<Note>,
+}
