@@ -1,1 +1,302 @@
 //! A model in words, for the command and for Python.
+
+use serde_json::{Value, json};
+
+use super::{Decision, Feature, Model, Note, Rung, Scan, Source};
+use crate::formula::{Formula, Lookup, Node, Op, variable_text};
+use crate::linear::{Linear, Link};
+use crate::options::LearnerKind;
+use crate::table::{number_text, stats};
+
+/// The cells of an importance bar that stands for the whole gain.
+const BAR_CELLS: f64 = 10.0;
+
+impl Model {
+    /// The features ranked by importance, and the score before and after: what a fit reports.
+    pub fn overview(&self) -> String {
+        paragraphs([self.heading(), self.ranking(), self.verdict()])
+    }
+
+    /// All that there is to say: also each feature's coefficient, range and tables, the ladder, scans and notes.
+    pub fn summary(&self) -> String {
+        let features = (0..self.features().len()).map(|position| self.details(position));
+        let rest = [self.learner_text(), self.verdict(), self.ladder_text(), self.scans_text(), self.notes_text()];
+        paragraphs([self.heading()].into_iter().chain(features).chain(rest))
+    }
+
+    /// The linear learner as one formula in full precision, which equals the prediction wherever no feature is
+    /// clamped. For two classes it gives the probability of the second. For more there is a line for each class,
+    /// `"label": sum`, and the probabilities are the softmax of the sums.
+    pub fn equation(&self) -> Option<String> {
+        let linear = self.linear()?;
+        let sum = |output| self.sum(linear, output, &|input| self.input_formula(input));
+        Some(match linear.link {
+            Link::Identity => sum(0).text(&self.schema),
+            Link::Log => sum(0).then(Op::Exp).text(&self.schema),
+            Link::Logistic => sum(0).then(Op::Sigmoid).text(&self.schema),
+            Link::Softmax => {
+                let line = |(output, label)| format!("{}: {}", json!(label), sum(output).text(&self.schema));
+                self.target.classes.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
+            }
+        })
+    }
+
+    /// One JSON object for each feature. `coef` is a number, a list with one for each of several classes, or null.
+    pub fn feature_records(&self) -> Value {
+        let record = |(position, feature): (usize, &Feature)| {
+            let coef =
+                self.coefs(position).map(|coefs| if let [only] = coefs[..] { json!(only) } else { json!(coefs) });
+            json!({
+                "name": feature.name,
+                "formula": feature.formula.text(&self.schema),
+                "columns": feature.formula.columns(&self.schema),
+                "complexity": feature.formula.size(),
+                "importance": feature.importance,
+                "coef": coef,
+                "range": feature.range,
+                "limits": feature.limits.filter(|_| self.options.clip),
+                "tables": feature.formula.lookups().map(|lookup| self.table_record(lookup)).collect::<Vec<_>>(),
+                "islands": feature.islands,
+            })
+        };
+        self.features().iter().enumerate().map(record).collect()
+    }
+
+    /// Whether the model file holds rows of the training table, which whoever saves it should be told.
+    pub fn holds_training_rows(&self) -> bool {
+        self.learner.is_some() && matches!(self.options.learner(), LearnerKind::Knn | LearnerKind::Svr)
+    }
+
+    fn table_record(&self, lookup: &Lookup) -> Value {
+        let cells = lookup.cells.iter().map(|cell| {
+            let positions = lookup.axes.iter().zip(lookup.positions(cell.key));
+            let levels: Vec<String> = positions.map(|(axis, position)| axis.label(position, &self.schema)).collect();
+            json!({ "levels": levels, "value": cell.value, "rows": cell.rows })
+        });
+        let columns: Vec<String> = lookup
+            .axes
+            .iter()
+            .map(|axis| match self.schema.variable(axis.variable).part {
+                Some(_) => variable_text(axis.variable, &self.schema),
+                None => self.schema.column_of(axis.variable).name.clone(),
+            })
+            .collect();
+        json!({ "columns": columns, "cells": cells.collect::<Vec<_>>(), "prior": lookup.prior })
+    }
+
+    fn input_formula(&self, input: usize) -> Formula {
+        let feature = |position: usize| self.features()[position].formula.clone();
+        match (&self.representation.inputs[input].source, &self.representation.score) {
+            (Source::Raw(formula), _) => formula.clone(),
+            (Source::Feature(position), _) => feature(*position),
+            (Source::Score(output), Some(score)) => self.sum(score, *output, &feature),
+            (Source::Score(_), None) => Formula::constant(0.0),
+        }
+    }
+
+    fn sum(&self, linear: &Linear, output: usize, input: &dyn Fn(usize) -> Formula) -> Formula {
+        let intercept = linear.intercepts[output];
+        let terms = linear.terms.iter().filter(|term| term.output == output && term.coef != 0.0);
+        let scaled = |coef: f64, formula| if coef == 1.0 { formula } else { times(coef, formula) };
+        let sum = terms.fold((intercept != 0.0).then(|| Formula::constant(intercept)), |sum, term| {
+            let sign = if term.coef < 0.0 { Op::Sub } else { Op::Add };
+            Some(match sum {
+                Some(sum) => sum.with(sign, scaled(term.coef.abs(), input(term.input))),
+                None => scaled(term.coef, input(term.input)),
+            })
+        });
+        sum.unwrap_or(Formula::constant(0.0))
+    }
+
+    fn heading(&self) -> String {
+        let task = match self.target.classes.len() {
+            0 => "regression".to_owned(),
+            classes => format!("classification, {classes} classes"),
+        };
+        format!(
+            "{} for `{}` ({task}) from {} and {}\nSearch: {}. Learner: {}. Seed: {}.",
+            counted(self.features().len(), "feature"),
+            self.target.name,
+            counted(self.evidence.rows, "row"),
+            counted(self.schema.columns.iter().filter(|column| column.set_aside.is_none()).count(), "column"),
+            self.options.method.name(),
+            self.learner_name,
+            self.options.seed,
+        )
+    }
+
+    fn ranking(&self) -> String {
+        let row = |feature: &Feature| {
+            let bar = "█".repeat((feature.importance.clamp(0.0, 1.0) * BAR_CELLS).round() as usize);
+            let share = format!("{:>5.1}% {bar}", 100.0 * feature.importance);
+            vec![share, feature.name.clone(), feature.formula.text(&self.schema)]
+        };
+        aligned(&["importance", "name", "formula"], self.features().iter().map(row).collect())
+    }
+
+    fn details(&self, position: usize) -> String {
+        let feature = &self.features()[position];
+        let span = |(low, high): (f64, f64)| format!("{} to {}", rounded(low), rounded(high));
+        let mut facts = vec![format!("importance {:.1}%", 100.0 * feature.importance)];
+        if let Some([coef]) = self.coefs(position).as_deref() {
+            facts.push(format!("coefficient {}", rounded(*coef)));
+        }
+        facts.push(format!("range {}", span(feature.range)));
+        let limits = feature.limits.filter(|_| self.options.clip);
+        facts
+            .extend(limits.map(|(low, high)| format!("clamped outside {} to {}", number_text(low), number_text(high))));
+        facts.extend(feature.islands.map(|found| format!("found by {found} of {} islands", self.evidence.islands)));
+        let mut lines = vec![facts.join(", ")];
+        if let Some(coefs) = self.coefs(position).filter(|coefs| coefs.len() > 1) {
+            let classes = self.target.classes.iter().zip(coefs).filter(|pair| pair.1 != 0.0);
+            let classes: Vec<String> = classes.map(|(label, coef)| format!("{label}: {}", rounded(coef))).collect();
+            lines.push(format!("coefficients by class: {}", classes.join(", ")));
+        }
+        let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
+        format!("{} = {}\n{}", feature.name, feature.formula.text(&self.schema), body.join("\n"))
+    }
+
+    /// The equation in the features' names, one term a line.
+    fn learner_text(&self) -> String {
+        let Some(linear) = self.linear() else { return String::new() };
+        let sum = |output: usize| {
+            let terms = linear.terms.iter().filter(|term| term.output == output && term.coef != 0.0).map(|term| {
+                let name = match &self.representation.inputs[term.input].source {
+                    Source::Feature(position) => self.features()[*position].name.clone(),
+                    _ => match self.input_formula(term.input) {
+                        bare if matches!(bare.nodes(), [Node::Var(_)]) => bare.text(&self.schema),
+                        other => format!("({})", other.text(&self.schema)),
+                    },
+                };
+                format!("\n    {} {} * {name}", if term.coef < 0.0 { '-' } else { '+' }, number_text(term.coef.abs()))
+            });
+            format!("{}{}", number_text(linear.intercepts[output]), terms.collect::<String>())
+        };
+        let (target, classes) = (&self.target.name, &self.target.classes);
+        match linear.link {
+            Link::Identity => format!("{target} = {}", sum(0)),
+            Link::Log => format!("log of the expected {target} = {}", sum(0)),
+            Link::Logistic => format!("log odds that {target} is {} = {}", json!(classes[1]), sum(0)),
+            Link::Softmax => {
+                let sums =
+                    classes.iter().enumerate().map(|(i, label)| format!("\nsum for {} = {}", json!(label), sum(i)));
+                format!("The probabilities are the softmax of these sums.{}", sums.collect::<String>())
+            }
+        }
+    }
+
+    fn verdict(&self) -> String {
+        let evidence = &self.evidence;
+        let score = |mean: Option<f64>, folds: &[f64]| match (mean, stats::range(folds)) {
+            (None, _) => "not measured".to_owned(),
+            (Some(mean), (low, high)) if folds.len() > 1 => {
+                format!("{}  (folds {} to {})", score_text(mean), score_text(low), score_text(high))
+            }
+            (Some(mean), _) => score_text(mean),
+        };
+        let mut lines = vec![format!("Held-out {}", metric_title(&evidence.metric))];
+        lines.push(format!("  raw columns    {}", score(evidence.baseline_score, &evidence.baseline_fold_scores)));
+        if !self.features().is_empty() {
+            lines.push(format!("  with features  {}", score(evidence.validation_score, &evidence.fold_scores)));
+        }
+        lines.extend((!evidence.method.is_empty()).then(|| format!("  {}", evidence.method)));
+        if let Ok(Decision { positive, threshold: Some(threshold) }) = self.decision() {
+            let label = json!(self.target.classes[positive]);
+            lines.push(format!("  {label} is predicted from a probability of {}.", number_text(threshold)));
+        }
+        lines.join("\n")
+    }
+
+    fn ladder_text(&self) -> String {
+        let row = |(step, rung): (usize, &Rung)| {
+            let before = step.checked_sub(1).map_or(&[][..], |step| &self.ladder[step].features);
+            let added = rung.features.iter().filter(|feature| !before.contains(feature));
+            let added: Vec<&str> = added.map(|&feature| self.features()[feature].name.as_str()).collect();
+            let mark = if rung.features.len() == self.features().len() { "  <- this model" } else { "" };
+            vec![
+                rung.features.len().to_string(),
+                rung.score.map_or("-".to_owned(), score_text),
+                added.join(", ") + mark,
+            ]
+        };
+        match self.ladder.len() {
+            0 | 1 => String::new(),
+            _ => {
+                let rows = self.ladder.iter().enumerate().map(row).collect();
+                format!("Smaller models\n{}", aligned(&["size", metric_title(&self.evidence.metric), "adds"], rows))
+            }
+        }
+    }
+
+    fn scans_text(&self) -> String {
+        let row = |scan: &Scan| {
+            let count =
+                |subsets: f64| if subsets < 1e15 { grouped(subsets as usize) } else { format!("{subsets:.2e}") };
+            let share = number_text(stats::round_digits(100.0 * scan.scanned / scan.total.max(1.0), 3));
+            vec![scan.order.to_string(), format!("{} of {} ({share}%)", count(scan.scanned), count(scan.total))]
+        };
+        match aligned(&["order", "subsets scanned"], self.evidence.scans.iter().map(row).collect()) {
+            table if table.is_empty() => table,
+            table => format!("Scans for interactions\n{table}"),
+        }
+    }
+
+    fn notes_text(&self) -> String {
+        let line = |note: &Note| format!("{}: {}", if note.warning { "warning" } else { "note" }, note.text);
+        self.evidence.notes.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// `coef * formula`, with the factor at the front of a product so that it needs no brackets.
+fn times(coef: f64, formula: Formula) -> Formula {
+    let mut first = formula.size() - 1;
+    while matches!(formula.nodes()[first], Node::Op(Op::Mul | Op::Div)) {
+        first = formula.arguments(first)[0];
+    }
+    formula.replace(first, &Formula::constant(coef).with(Op::Mul, formula.subtree(first)))
+}
+
+/// A metric's name as a reader knows it.
+pub fn metric_title(name: &str) -> &str {
+    if name == "r2" { "R²" } else { name }
+}
+
+/// A score to four decimals, or to four digits where it is in the target's units.
+pub fn score_text(score: f64) -> String {
+    if score == 0.0 || (0.01..10.0).contains(&score.abs()) { format!("{score:.4}") } else { rounded(score) }
+}
+
+fn rounded(value: f64) -> String {
+    number_text(stats::round_digits(value, 4))
+}
+
+/// `1 row` or `12,500 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn grouped(count: usize) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+/// Indented columns under their headings, or nothing without rows. The last column may be of any width.
+pub fn aligned(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    rows.insert(0, headings.iter().map(|&heading| heading.to_owned()).collect());
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..headings.len()).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.chars().count())));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
