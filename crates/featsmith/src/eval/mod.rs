@@ -2,14 +2,17 @@
 
 mod gradient;
 pub mod kernels;
+mod lookup;
 mod math;
 pub mod scalar;
 
 use std::ops::Range;
 
 pub use self::gradient::Adjoints;
+pub use self::lookup::keys;
+use self::lookup::look_up;
 pub use self::math::Float;
-use crate::formula::{Formula, Lookup, Node, Op};
+use crate::formula::{Formula, Node, Op};
 use crate::table::{Data, Real};
 
 /// Rows in a batch.
@@ -227,21 +230,4 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
             }
         }
     }
-}
-
-fn look_up<T: Real>(lookup: &Lookup, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
-    let keys = keys(&lookup.axes, data, rows);
-    out.iter_mut().zip(keys).for_each(|(out, key)| *out = T::of(lookup.get(key)));
-}
-
-/// The key of each row in a table over `axes`, or `None` for a row with an unseen level.
-pub fn keys<T: Real>(axes: &[crate::formula::Axis], data: &Data<T>, rows: Range<usize>) -> Vec<Option<u64>> {
-    let mut keys = vec![Some(0u64); rows.len()];
-    for axis in axes {
-        let (locate, size) = (axis.locator(), u64::from(axis.size()));
-        for (key, &value) in keys.iter_mut().zip(&data.raw(axis.variable)[rows.clone()]) {
-            *key = key.zip(locate(value.into())).map(|(key, position)| key * size + u64::from(position));
-        }
-    }
-    keys
 }

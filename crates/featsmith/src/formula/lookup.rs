@@ -107,6 +107,9 @@ pub struct Lookup {
     pub cells: Vec<Cell>,
     /// The value where no cell applies.
     pub prior: f64,
+    /// For an effect table, how many rows the prior counts for in each cell; 0 for any other table.
+    #[serde(default)]
+    pub shrinkage: f64,
 }
 
 impl Lookup {

@@ -42,7 +42,12 @@ impl Feature {
     fn learn(formula: Formula, values: &[f64], weights: Option<&[f64]>) -> Self {
         let median = stats::median(values, weights);
         let finite = values.iter().filter(|value| value.is_finite());
-        let (low, high) = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
+        let range = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
+        Self::new(formula, median, range)
+    }
+
+    /// An unnamed feature with this median and range on the training rows.
+    pub fn new(formula: Formula, median: f64, (low, high): (f64, f64)) -> Self {
         let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
         let limits = (formula.size() > 1 && !formula.is_boolean() && margin > 0.0)
             .then(|| (short_limit(low, -margin), short_limit(high, margin)));
@@ -50,7 +55,7 @@ impl Feature {
     }
 
     /// Turns the formula's values into the feature's, and marks the rows that were clamped.
-    fn finish(&self, values: &mut [f64], clip: bool, clamped: &mut [bool]) {
+    pub fn finish(&self, values: &mut [f64], clip: bool, clamped: &mut [bool]) {
         let (low, high) = self.limits.filter(|_| clip).unwrap_or((f64::MIN, f64::MAX));
         for (value, clamped) in values.iter_mut().zip(clamped) {
             let finite = if value.is_finite() { *value } else { self.median };

@@ -1,0 +1,65 @@
+//! Finds the cell of each row in a table.
+
+use std::ops::Range;
+
+use super::vectorised;
+use crate::formula::{Axis, Lookup};
+use crate::table::{Data, Real};
+
+/// Up to this many cut points, comparing with all of them at once beats a binary search.
+const FEW_EDGES: usize = 48;
+
+/// Each row's key as a float, which holds it exactly, or NaN for a row with an unseen level.
+fn float_keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec<f64> {
+    let (mut keys, mut positions) = (vec![0.0; rows.len()], vec![T::of(0.0); rows.len()]);
+    for axis in axes {
+        let (values, size) = (&data.raw(axis.variable)[rows.clone()], f64::from(axis.size()));
+        vectorised(
+            #[inline(always)]
+            || {
+                match axis.edges() {
+                    None => {
+                        for (position, &code) in positions.iter_mut().zip(values) {
+                            *position = if code < T::of(0.0) { T::of(f64::NAN) } else { code };
+                        }
+                    }
+                    Some(edges) if edges.len() <= FEW_EDGES => {
+                        positions.fill(T::of(0.0));
+                        for edge in edges.into_iter().map(T::of) {
+                            for (position, &value) in positions.iter_mut().zip(values) {
+                                *position = *position + if edge < value { T::of(1.0) } else { T::of(0.0) };
+                            }
+                        }
+                    }
+                    Some(edges) => {
+                        for (position, &value) in positions.iter_mut().zip(values) {
+                            *position = T::of(edges.partition_point(|&edge| edge < value.into()) as f64);
+                        }
+                    }
+                }
+                for ((key, &position), &value) in keys.iter_mut().zip(&positions).zip(values) {
+                    *key = *key * size + if value.into().is_nan() { size - 1.0 } else { position.into() };
+                }
+            },
+        );
+    }
+    keys
+}
+
+/// The key of each row in a table over `axes`, or `None` for a row with an unseen level.
+pub fn keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec<Option<u64>> {
+    float_keys(axes, data, rows).into_iter().map(|key| (key >= 0.0).then_some(key as i64 as u64)).collect()
+}
+
+pub(super) fn look_up<T: Real>(lookup: &Lookup, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+    let pairs = out.iter_mut().zip(float_keys(&lookup.axes, data, rows));
+    match Lookup::key_count(&lookup.axes).filter(|&count| count <= 8 * pairs.len() as u64) {
+        None => pairs.for_each(|(out, key)| *out = T::of(lookup.get((key >= 0.0).then_some(key as u64)))),
+        Some(count) => {
+            let prior = T::of(lookup.prior);
+            let mut dense = vec![prior; count as usize];
+            lookup.cells.iter().for_each(|cell| dense[cell.key as usize] = T::of(cell.value));
+            pairs.for_each(|(out, key)| *out = if key >= 0.0 { dense[key as i32 as usize] } else { prior });
+        }
+    }
+}
