@@ -1,1 +1,7 @@
-//! Variation and survival.
+//! The operators of genetic programming: variation, survival and a measure of diversity.
+
+mod survival;
+mod variation;
+
+pub use self::survival::{diversity, lexicase, tournament};
+pub use self::variation::{Alphabet, crossover, crossover_within};

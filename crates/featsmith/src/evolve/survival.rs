@@ -1,0 +1,164 @@
+//! Who survives, and how varied the survivors are.
+
+use rand::RngExt;
+
+use crate::eval::kernels::cross_products;
+use crate::random::Rng;
+
+/// Candidates that no case can part would read every case. After this many they count as equal.
+const MOST_CASES_PER_SURVIVOR: usize = 64;
+
+/// ε-lexicase survival (La Cava & Moore 2017, section 2.1): the positions of `survivors` distinct individuals among
+/// `count`, in the order chosen.
+///
+/// Each is found by taking cases in random order and keeping the candidates within ε of the best of them, where ε is
+/// the case's median absolute deviation over all individuals. `errors` writes one case's error for each individual,
+/// lower being better and NaN worst. It is called once for each case that gets drawn.
+pub fn lexicase(
+    count: usize,
+    survivors: usize,
+    cases: usize,
+    mut errors: impl FnMut(usize, &mut [f32]),
+    rng: &mut Rng,
+) -> Vec<usize> {
+    // Each case with, once it has been drawn, the start of its errors in `known`. Its ε follows them.
+    let mut deck: Vec<(usize, Option<usize>)> = (0..cases).map(|case| (case, None)).collect();
+    let mut known: Vec<f32> = Vec::with_capacity((count + 1) * cases.min(8 * survivors));
+    let (mut remaining, mut candidates) = ((0..count as u32).collect::<Vec<_>>(), Vec::with_capacity(count));
+    let (mut chosen, mut scratch) = (Vec::with_capacity(survivors), vec![0; count]);
+    for _ in 0..survivors.min(count) {
+        candidates.clone_from(&remaining);
+        for drawn in 0..cases.min(MOST_CASES_PER_SURVIVOR) {
+            if candidates.len() == 1 {
+                break;
+            }
+            deck.swap(drawn, rng.random_range(drawn..cases));
+            let (case, start) = &mut deck[drawn];
+            let start = *start.get_or_insert_with(|| {
+                let start = known.len();
+                known.resize(start + count + 1, 0.0);
+                let fresh = &mut known[start..start + count];
+                errors(*case, fresh);
+                fresh.iter_mut().for_each(|error| *error = if *error < f32::MAX { *error } else { f32::MAX });
+                known[start + count] = median_absolute_deviation(&known[start..start + count], &mut scratch);
+                start
+            });
+            keep_near_best(&mut candidates, &known[start..start + count], known[start + count]);
+        }
+        let survivor = candidates[rng.random_range(0..candidates.len())];
+        remaining.remove(remaining.partition_point(|&individual| individual < survivor));
+        chosen.push(survivor as usize);
+    }
+    chosen
+}
+
+fn keep_near_best(candidates: &mut Vec<u32>, errors: &[f32], epsilon: f32) {
+    let best = candidates.iter().map(|&candidate| ordered(errors[candidate as usize])).min().map_or(0.0, unordered);
+    let (limit, mut kept) = (best.max(best + epsilon), 0);
+    // Whether a candidate stays cannot be predicted, so it is written either way.
+    for position in 0..candidates.len() {
+        let candidate = candidates[position];
+        candidates[kept] = candidate;
+        kept += usize::from(errors[candidate as usize] <= limit);
+    }
+    candidates.truncate(kept);
+}
+
+/// An integer that orders as the float does, and compares faster.
+fn ordered(value: f32) -> i32 {
+    flip_negative(value.to_bits().cast_signed())
+}
+
+fn unordered(key: i32) -> f32 {
+    f32::from_bits(flip_negative(key).cast_unsigned())
+}
+
+fn flip_negative(bits: i32) -> i32 {
+    bits ^ ((bits >> 31) & i32::MAX)
+}
+
+/// Equation 1 of the paper.
+fn median_absolute_deviation(errors: &[f32], keys: &mut [i32]) -> f32 {
+    keys.iter_mut().zip(errors).for_each(|(key, &error)| *key = ordered(error));
+    let center = median(keys);
+    keys.iter_mut().zip(errors).for_each(|(key, &error)| *key = ordered((error - center).abs()));
+    median(keys)
+}
+
+fn median(keys: &mut [i32]) -> f32 {
+    let count = keys.len();
+    let (below, &mut upper, _) = keys.select_nth_unstable(count / 2);
+    let lower = if count % 2 == 1 { upper } else { below.iter().copied().fold(i32::MIN, i32::max) };
+    0.5 * unordered(lower) + 0.5 * unordered(upper)
+}
+
+/// Tournament survival: the positions of `survivors` distinct individuals, each the one of least error among `size`
+/// drawn from those that remain.
+pub fn tournament(errors: &[f64], survivors: usize, size: usize, rng: &mut Rng) -> Vec<usize> {
+    let mut remaining: Vec<usize> = (0..errors.len()).collect();
+    let survivor = |_| {
+        let size = size.clamp(1, remaining.len());
+        for drawn in 0..size {
+            let other = rng.random_range(drawn..remaining.len());
+            remaining.swap(drawn, other);
+        }
+        let winner = (0..size).min_by(|&a, &b| errors[remaining[a]].total_cmp(&errors[remaining[b]]));
+        remaining.swap_remove(winner.unwrap_or(0))
+    };
+    (0..survivors.min(errors.len())).map(survivor).collect()
+}
+
+/// The diversity of Figure 3: one minus the mean squared correlation over all pairs of `outputs`, which are centred.
+pub fn diversity(outputs: &[&[f32]]) -> f64 {
+    let count = outputs.len();
+    let mut products = vec![0.0; count * count];
+    cross_products(outputs, outputs, &mut products);
+    let square = |i: usize| products[i * count + i].max(f64::MIN_POSITIVE);
+    let pairs = (0..count).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let shared: f64 = pairs.map(|(i, j)| (products[i * count + j].powi(2) / square(i) / square(j)).min(1.0)).sum();
+    1.0 - shared / (count * count.saturating_sub(1) / 2).max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::stream;
+
+    #[test]
+    fn epsilon_is_the_median_absolute_deviation() {
+        assert_eq!(median_absolute_deviation(&[1.0, 1.0, 2.0, 2.0, 4.0, 6.0, 9.0], &mut [0; 7]), 1.0);
+        assert_eq!(median_absolute_deviation(&[-3.0, -1.0, 2.0, 10.0], &mut [0; 4]), 2.5);
+    }
+
+    #[test]
+    fn specialists_survive_lexicase_and_the_generalist_survives_a_tournament() {
+        // Individuals 0 and 1 are each the best on one case and awful on the other; 2 is good on both.
+        let cases = [[0.0, 90.0, 3.0, 5.0, 5.1, 5.2, f32::NAN], [90.0, 0.0, 3.0, 5.2, 5.1, 5.0, 5.1]];
+        let mut firsts = [0; 7];
+        for seed in 0..200 {
+            let chosen = lexicase(7, 7, 2, |case, out| out.copy_from_slice(&cases[case]), &mut stream(seed, &[]));
+            firsts[chosen[0]] += 1;
+            assert!((0..7).all(|individual| chosen.contains(&individual)));
+        }
+        assert!(firsts[0] > 70 && firsts[1] > 70 && firsts[0] + firsts[1] == 200, "{firsts:?}");
+        assert_eq!(tournament(&[45.0, 46.0, 3.0, 5.0], 3, 4, &mut stream(0, &[])), [2, 3, 0]);
+    }
+
+    #[test]
+    fn a_case_is_read_once_and_only_when_drawn() {
+        let (mut read, noise) = (Vec::new(), &mut stream(1, &[]));
+        let errors = |case: usize, out: &mut [f32]| {
+            read.push(case);
+            out.fill_with(|| noise.random());
+        };
+        assert_eq!(lexicase(40, 20, 100_000, errors, &mut stream(0, &[])).len(), 20);
+        assert!(read.len() < 200 && (1..read.len()).all(|i| !read[..i].contains(&read[i])));
+    }
+
+    #[test]
+    fn diversity_is_one_minus_the_mean_squared_correlation() {
+        let (a, b) = ([1.0, -1.0, 1.0, -1.0], [2.0, 2.0, -2.0, -2.0]);
+        assert_eq!(diversity(&[&a, &b]), 1.0);
+        assert!((diversity(&[&a, &b, &a.map(|value| -3.0 * value)]) - 2.0 / 3.0).abs() < 1e-12);
+    }
+}
