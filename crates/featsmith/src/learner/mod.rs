@@ -1,15 +1,24 @@
 //! The learners that features are made for.
 
+mod grow;
+mod knn;
+mod linear;
+mod points;
+mod svr;
+#[cfg(test)]
+mod tests;
 pub mod tree;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::knn::Knn;
+pub use self::linear::tuning_folds;
+pub use self::svr::Svr;
 use self::tree::Tree;
 use crate::control::Watch;
-use crate::linear::newton::Newton;
 use crate::linear::{Linear, Link, Matrix};
 use crate::options::{LearnerKind, Loss};
-use crate::table::{Fold, Target};
+use crate::table::{Fold, Target, stats};
 use crate::{Error, Result};
 
 /// What a learner is fitted to.
@@ -51,6 +60,23 @@ pub trait Learner {
     fn name(&self) -> String;
 }
 
+/// A numeric target at mean 0 and spread 1, so that a learner's settings mean the same in any units.
+struct Standardised {
+    values: Vec<f64>,
+    center: f64,
+    scale: f64,
+}
+
+impl Standardised {
+    fn new(lesson: &Lesson) -> Self {
+        let mut values = lesson.target.column(0);
+        let (center, spread) = stats::mean_and_spread(&values, lesson.weights);
+        let scale = if spread > 0.0 { spread } else { 1.0 };
+        values.iter_mut().for_each(|value| *value = (*value - center) / scale);
+        Self { values, center, scale }
+    }
+}
+
 /// A fitted native learner.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,30 +85,77 @@ pub enum Fitted {
     Linear(Linear),
     /// A decision tree.
     Tree(Tree),
+    /// Nearest neighbours.
+    Knn(Knn),
+    /// Support vector regression with an RBF kernel.
+    Svr(Svr),
+}
+
+/// Refuses a learner that cannot fit a target with this link.
+pub fn check(kind: LearnerKind, link: Link) -> Result<()> {
+    let problem = match link {
+        _ if !matches!(kind, LearnerKind::Svr | LearnerKind::LinearSvr) => return Ok(()),
+        Link::Identity => return Ok(()),
+        Link::Log => "has a loss of its own and cannot use Poisson loss",
+        Link::Logistic | Link::Softmax => "predicts numbers, and the target has classes",
+    };
+    Err(Error::Usage(format!("the learner `{}` {problem}; choose linear, lasso, knn or tree", kind.name())))
 }
 
 impl Fitted {
     /// Fits a native learner. Call it inside [`crate::control::Control::parallel`].
     pub fn new(kind: LearnerKind, lesson: &Lesson) -> Result<Self> {
-        match kind {
-            LearnerKind::Linear | LearnerKind::Lasso => {
-                let link = Link::of(lesson.target, lesson.loss);
-                let goals = link.goals(lesson.target);
-                let inputs = vec![(0..lesson.x.width()).collect(); goals.width()];
-                let mut newton = Newton::new(lesson.x, &goals, lesson.weights, link, inputs, 1.0);
-                newton.converge(25, lesson.watch);
-                Ok(Self::Linear(newton.linear()))
+        Self::continued(kind, lesson, None)
+    }
+
+    /// As [`Fitted::new`]. A linear learner that descends to its fit does so from `start`, a fit to similar inputs,
+    /// and takes fewer steps.
+    pub fn continued(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) -> Result<Self> {
+        check(kind, Link::of(lesson.target, lesson.loss))?;
+        Ok(match kind {
+            LearnerKind::Linear | LearnerKind::Lasso | LearnerKind::LinearSvr => {
+                Self::Linear(linear::fit(kind, lesson, start))
             }
-            _ => Err(Error::Usage(format!("the learner `{}` is not built yet", kind.name()))),
-        }
+            LearnerKind::Knn => Self::Knn(Knn::new(lesson)),
+            LearnerKind::Tree => Self::Tree(grow::grow(lesson)),
+            LearnerKind::Svr => Self::Svr(Svr::new(lesson, &Standardised::new(lesson))),
+        })
     }
 
     /// One column of numbers, or a column of probabilities for each class. It starts no threads.
     pub fn predict(&self, x: &Matrix) -> Matrix {
+        self.predict_some(x, &Watch::default())
+    }
+
+    /// As [`Fitted::predict`], but soon gives up once `watch` has stopped.
+    pub fn predict_unless_stopped(&self, x: &Matrix, watch: &Watch) -> Option<Matrix> {
+        Some(self.predict_some(x, watch)).filter(|_| !watch.stopped())
+    }
+
+    fn predict_some(&self, x: &Matrix, watch: &Watch) -> Matrix {
         match self {
             Self::Linear(linear) => linear.predict(x),
             Self::Tree(tree) => tree.predict(x),
+            Self::Knn(knn) => knn.predict(x, watch),
+            Self::Svr(svr) => svr.predict(x, watch),
         }
+    }
+
+    /// Whether it reads each of its `inputs`, for a learner that can leave some out.
+    pub fn used_inputs(&self, inputs: usize) -> Option<Vec<bool>> {
+        let mut used = vec![false; inputs];
+        match self {
+            Self::Linear(linear) => linear.terms.iter().for_each(|term| used[term.input] = true),
+            Self::Tree(tree) => {
+                for branch in &tree.branches {
+                    if let tree::Branch::Split { input, .. } = branch {
+                        used[*input] = true;
+                    }
+                }
+            }
+            Self::Knn(_) | Self::Svr(_) => return None,
+        }
+        Some(used)
     }
 
     /// Whether a saved model of this kind reads standardised inputs. Linear models and trees are rewritten by
@@ -94,8 +167,13 @@ impl Fitted {
     /// The form that a model keeps, given each input's centre and scale.
     pub fn unscaled(self, scaling: &[(f64, f64)]) -> Self {
         match self {
-            Self::Linear(linear) => Self::Linear(linear.unscaled(scaling)),
+            Self::Linear(mut linear) => {
+                // A huge target over a tiny column can ask for a coefficient that no number holds.
+                linear.terms.retain(|term| (term.coef / scaling[term.input].1).is_finite());
+                Self::Linear(linear.unscaled(scaling))
+            }
             Self::Tree(tree) => Self::Tree(tree.unscaled(scaling)),
+            Self::Knn(_) | Self::Svr(_) => self,
         }
     }
 
@@ -104,6 +182,8 @@ impl Fitted {
         match self {
             Self::Linear(linear) => linear.fits(inputs, width),
             Self::Tree(tree) => tree.fits(inputs, width),
+            Self::Knn(knn) => knn.fits(inputs, width),
+            Self::Svr(svr) => svr.fits(inputs, width),
         }
     }
 }

@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::linear::Matrix;
+use crate::table::stats;
+
+/// Standardised values that lie closer than this are never parted, since rounding may be all that differs.
+pub(super) const LEAST_GAP: f64 = 1e-9;
 
 /// A question or an answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +62,10 @@ impl Tree {
     pub fn unscaled(mut self, scaling: &[(f64, f64)]) -> Self {
         for branch in &mut self.branches {
             if let Branch::Split { input, threshold, .. } = branch {
-                *threshold = *threshold * scaling[*input].1 + scaling[*input].0;
+                let (center, scale) = scaling[*input];
+                // Within the gap there is room to write 2.5 for 2.4999999999999996.
+                let (exact, room) = (*threshold * scale + center, 0.5 * LEAST_GAP * scale);
+                *threshold = stats::short_between(exact - room, exact + room);
             }
         }
         self
@@ -72,7 +79,11 @@ impl Tree {
         };
         !self.branches.is_empty()
             && self.branches.iter().enumerate().all(|(at, branch)| match branch {
-                Branch::Leaf(answer) => answer.len() == width,
+                Branch::Leaf(answer) if width == 1 => answer.len() == 1 && answer[0].is_finite(),
+                Branch::Leaf(shares) => {
+                    let total: f64 = shares.iter().sum();
+                    shares.len() == width && shares.iter().all(|&share| share >= 0.0) && (total - 1.0).abs() < 1e-6
+                }
                 Branch::Split { input, left, right, .. } => *input < inputs && adopt(at, *left) && adopt(at, *right),
             })
     }

@@ -1,0 +1,81 @@
+//! Chooses and sets up the linear model that a learner's name stands for.
+
+use super::{Lesson, Standardised};
+use crate::linear::gram::Sample;
+use crate::linear::penalised::{Penalised, Penalty};
+use crate::linear::{Linear, Link, Matrix, lasso};
+use crate::options::LearnerKind;
+use crate::random::stream;
+use crate::table::{Fold, Split, Target, stats};
+
+/// Folds that the Lasso makes where it is given none.
+const OWN_FOLDS: usize = 5;
+/// The most folds that the Lasso uses, since each holds products of its own.
+const MOST_FOLDS: usize = 10;
+/// The most steps of descent: for a ridge, which is the baseline of every default fit; for the other penalties and
+/// losses; and from an earlier fit.
+const RIDGE_STEPS: usize = 120;
+const STEPS: usize = 500;
+const CONTINUED_STEPS: usize = 40;
+
+pub(super) fn fit(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) -> Linear {
+    let Lesson { x, target, weights, watch, .. } = *lesson;
+    let link = Link::of(target, lesson.loss);
+    let penalty = if kind == LearnerKind::Lasso { Penalty::L1 } else { Penalty::Ridge };
+    let descend = |goals: &Matrix, start: Option<Linear>| {
+        let steps = if kind == LearnerKind::Linear { RIDGE_STEPS } else { STEPS };
+        let steps = if start.is_some() { CONTINUED_STEPS } else { steps };
+        Penalised { x, goals, weights, link, penalty }.fit(start.as_ref(), steps, watch)
+    };
+    let start = start.cloned();
+    match link {
+        Link::Logistic | Link::Softmax => descend(&link.goals(target), start),
+        Link::Log => {
+            // Counts are fitted relative to their mean, so that the penalty does not depend on their units.
+            let counts = target.column(0);
+            let mean = stats::mean(&counts, weights).max(1e-300);
+            let goals = Matrix::from_columns(x.rows(), [counts.iter().map(|count| count / mean).collect::<Vec<_>>()]);
+            stretched(descend(&goals, start.map(|start| stretched(start, 1.0, -mean.ln()))), 1.0, mean.ln())
+        }
+        Link::Identity => {
+            let Standardised { values, center, scale } = Standardised::new(lesson);
+            let fitted = if kind == LearnerKind::LinearSvr {
+                let start = start.map(|start| stretched(start, scale.recip(), -center / scale));
+                descend(&Matrix::from_columns(x.rows(), [values]), start)
+            } else {
+                lasso::fit(Sample { x, y: &values, weights }, &tuning_folds(lesson.folds, target, lesson.seed), watch)
+            };
+            stretched(fitted, scale, center)
+        }
+    }
+}
+
+/// The model whose sum is `factor · sum + shift`.
+fn stretched(mut linear: Linear, factor: f64, shift: f64) -> Linear {
+    linear.terms.iter_mut().for_each(|term| term.coef *= factor);
+    linear.intercepts[0] = factor * linear.intercepts[0] + shift;
+    linear
+}
+
+/// The folds on which the Lasso chooses its penalty: those given, or shuffled ones where there are none. Very many
+/// are thinned, and parts of the rows that are left out in turn are joined instead.
+pub fn tuning_folds(given: &[Fold], target: &Target, seed: u64) -> Vec<Fold> {
+    let rows = target.rows();
+    match given.len() {
+        0 if rows < 2 => Vec::new(),
+        0 => Split::Shuffled.folds(OWN_FOLDS, target, &mut stream(seed, &[])).unwrap_or_default(),
+        1..=MOST_FOLDS => given.to_vec(),
+        _ if lasso::is_partition(given, rows) => {
+            let mut part = vec![0; rows];
+            for (position, fold) in given.iter().enumerate() {
+                fold.test.iter().for_each(|&row| part[row as usize] = position % MOST_FOLDS);
+            }
+            let fold = |held: usize| {
+                let (test, train) = (0..rows as u32).partition(|&row| part[row as usize] == held);
+                Fold { train, test }
+            };
+            (0..MOST_FOLDS).map(fold).collect()
+        }
+        count => given.iter().rev().step_by(count.div_ceil(MOST_FOLDS)).cloned().collect(),
+    }
+}

@@ -1,0 +1,164 @@
+//! The Lasso, with its penalty chosen by cross-validation.
+
+use rayon::prelude::*;
+
+use super::gram::{Gram, Products, Sample};
+use super::path::Path;
+use super::{Linear, Link, Term};
+use crate::control::Watch;
+use crate::table::{Fold, all_rows};
+
+/// Penalties tried in each factor of ten.
+const STEPS_PER_DECADE: i32 = 8;
+/// Factors of ten below the penalty that empties the model. After them comes no penalty at all.
+const DECADES: i32 = 6;
+/// The search for a penalty ends a decade past the best one, if the error has risen by this factor.
+const HOPELESS: f64 = 1.03;
+/// A model of fewer inputs is so quick to reach that the path goes on even when the fit was stopped.
+const QUICK_INPUTS: usize = 48;
+/// With fewer inputs, a step along a path is too short to hand to a thread.
+const PARALLEL_INPUTS: usize = 150;
+/// The share of a column that must be its own, given products in `f64`.
+const TOLERANCE: f64 = 1e-10;
+
+/// Fits the Lasso to all rows of the sample, at the penalty that predicts the folds' test rows best.
+pub fn fit(sample: Sample, folds: &[Fold], watch: &Watch) -> Linear {
+    let rows = all_rows(sample.x.rows());
+    if sample.x.width() > rows.len() {
+        let sides = |fold: &Fold| (sample.rows(&fold.train), sample.rows(&fold.test));
+        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), TOLERANCE, watch);
+    }
+    let gram = |rows: &[u32]| sample.gram(rows, watch);
+    if is_partition(folds, rows.len()) {
+        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), TOLERANCE, watch);
+    }
+    let sides: Vec<(Gram, Gram)> = folds.par_iter().map(|fold| (gram(&fold.train), gram(&fold.test))).collect();
+    cross_validate(&gram(&rows), &sides, TOLERANCE, watch)
+}
+
+/// Whether each row is tested in one fold and trains all the others.
+pub fn is_partition(folds: &[Fold], rows: usize) -> bool {
+    let covers = |lists: &mut dyn Iterator<Item = &u32>| {
+        let mut seen = vec![0u32; rows];
+        lists.for_each(|&row| seen[row as usize] += 1);
+        seen.iter().all(|&count| count == 1)
+    };
+    covers(&mut folds.iter().flat_map(|fold| &fold.test))
+        && folds.iter().all(|fold| covers(&mut fold.train.iter().chain(&fold.test)))
+}
+
+/// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
+fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> Linear {
+    let mut whole = Gram::zeros(parts[0].inputs());
+    parts.iter().for_each(|part| whole += part);
+    let sides = |test: Gram| {
+        let mut train = whole.clone();
+        train -= &test;
+        (train, test)
+    };
+    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tolerance, watch)
+}
+
+/// Follows the path of each fold's training side, and fits `whole` at the penalty with the least error on the test
+/// sides. An input is left out while the others explain all but `tolerance` of it.
+pub fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, watch: &Watch) -> Linear {
+    let inputs = whole.inputs();
+    let go_on = |size: usize| size < QUICK_INPUTS || !size.is_multiple_of(4) || !watch.stopped();
+    let mut path = Path::new(whole, tolerance);
+    let start = |(train, _): &'_ (P, P)| vec![0.0; train.inputs() + 2];
+    let mut trials: Vec<_> = folds.iter().map(|fold| (Path::new(&fold.0, tolerance), &fold.1, start(fold))).collect();
+    let top = trials.iter().fold(path.alpha(), |most, (path, ..)| most.max(path.alpha()));
+    let last = DECADES * STEPS_PER_DECADE;
+    let alpha = |step: i32| f64::from(step <= last) * top * 0.1f64.powf(f64::from(step) / f64::from(STEPS_PER_DECADE));
+    let (mut best, mut least) = (0, f64::INFINITY);
+    for step in 0..=last + 1 {
+        let alpha = alpha(step);
+        let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
+            path.descend(alpha, go_on).then(|| {
+                path.residual_mix(mix);
+                test.squared_length(mix)
+            })
+        };
+        let error: Option<f64> = match inputs < PARALLEL_INPUTS {
+            true => trials.iter_mut().map(test).sum(),
+            false => trials.par_iter_mut().map(test).collect::<Vec<_>>().into_iter().sum(),
+        };
+        match error {
+            Some(error) if error < least => (best, least) = (step, error),
+            Some(error) if step - best < STEPS_PER_DECADE || error < HOPELESS * least => {}
+            _ => break,
+        }
+    }
+    // Stopping may have cost the folds their time, but this path is no longer than theirs were.
+    path.descend(alpha(best), |_| true);
+    let mut mix = vec![0.0; inputs + 2];
+    path.residual_mix(&mut mix);
+    let terms = mix[..inputs].iter().enumerate().map(|(input, &coef)| Term { input, output: 0, coef });
+    let terms = terms.filter(|term| term.coef != 0.0).collect();
+    Linear { link: Link::Identity, intercepts: vec![mix[inputs + 1]], terms }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linear::Matrix;
+    use crate::linear::vector::dot;
+    use crate::random::{normal, stream};
+
+    /// Columns that share most of their variance, so that inputs leave the path as well as enter it, with one
+    /// constant and one copy.
+    fn tangled(rows: usize, width: usize, seed: u64) -> (Matrix, Vec<f64>, Vec<f64>) {
+        let rng = &mut stream(seed, &[]);
+        let mut draw = || (0..rows).map(|_| normal(rng)).collect::<Vec<f64>>();
+        let mut columns = vec![vec![1.0; rows], draw()];
+        columns.push(columns[1].clone());
+        for column in 3..width {
+            let mixed = draw().into_iter().zip(&columns[column - 1]).map(|(own, last)| 0.3 * own + 0.95 * last);
+            columns.push(mixed.collect());
+        }
+        let x = Matrix::from_columns(rows, columns);
+        let y = draw().iter().enumerate().map(|(row, noise)| x.at(row, 3) - 2.0 * x.at(row, 5) + noise).collect();
+        (x, y, draw().iter().map(|value| value.exp()).collect())
+    }
+
+    fn assert_optimal(products: &impl Products) {
+        let (inputs, mut path) = (products.inputs(), Path::new(products, TOLERANCE));
+        let (top, mut mix, mut column) = (path.alpha(), vec![0.0; inputs + 2], vec![0.0; inputs + 2]);
+        for alpha in (1..14).map(|halvings| top / f64::from(1 << halvings)) {
+            assert!(path.descend(alpha, |_| true));
+            path.residual_mix(&mut mix);
+            for input in 0..inputs {
+                products.column(input, &mut column);
+                let pull = -dot(&column, &mix) / path.weight() / alpha;
+                let excess = if mix[input] == 0.0 { pull.abs() - 1.0 } else { (pull - mix[input].signum()).abs() };
+                assert!(excess < 1e-6, "input {input} at {alpha}: {pull} with coefficient {}", mix[input]);
+            }
+        }
+    }
+
+    #[test]
+    fn every_point_of_the_path_meets_the_conditions_of_optimality() {
+        for (seed, (rows, width)) in (0..).zip([(60, 25), (700, 140), (30, 80), (2, 6)]) {
+            let (x, y, weights) = tangled(rows, width, seed);
+            let sample = Sample { x: &x, y: &y, weights: Some(&weights) };
+            assert_optimal(&sample.gram(&all_rows(rows), &Watch::default()));
+            assert_optimal(&sample.rows(&all_rows(rows)));
+        }
+    }
+
+    #[test]
+    fn subtracted_products_give_the_same_model_as_the_rows() {
+        let (x, y, weights) = tangled(90, 12, 7);
+        let (sample, watch) = (Sample { x: &x, y: &y, weights: Some(&weights) }, Watch::default());
+        let fold = |held: u32| {
+            let (test, train) = (0..90).partition(|row| row % 3 == held);
+            Fold { train, test }
+        };
+        let folds: Vec<Fold> = (0..3).map(fold).collect();
+        assert!(is_partition(&folds, 90) && !is_partition(&folds[1..], 90));
+        let sides: Vec<_> = folds.iter().map(|fold| (sample.rows(&fold.train), sample.rows(&fold.test))).collect();
+        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, TOLERANCE, &watch).predict(&x);
+        let merged = fit(sample, &folds, &watch).predict(&x);
+        assert!(direct.values().iter().zip(merged.values()).all(|(a, b)| (a - b).abs() < 1e-8));
+    }
+}

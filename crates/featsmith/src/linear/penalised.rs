@@ -1,0 +1,138 @@
+//! Linear models with a fixed penalty: logistic, softmax, Poisson and support vector regression.
+
+use rayon::prelude::*;
+
+use super::descent::Descent;
+use super::vector::{add_scaled, dot};
+use super::{Linear, Link, Matrix, Term};
+use crate::control::Watch;
+use crate::eval::vectorised;
+use crate::table::stats;
+
+/// Rows whose sums and gradient are formed while they are in the cache.
+const BLOCK: usize = 512;
+/// Blocks that one thread takes at a time.
+const BLOCKS_PER_JOB: usize = 16;
+/// Absolute error is rounded to a parabola within this distance of zero, so that it has a gradient everywhere.
+const ROUNDING: f64 = 0.01;
+/// Multiplications that a stopped fit may still spend, a few hundredths of a second.
+const QUICK_WORK: usize = 30_000_000;
+
+/// The penalty on the coefficients, against the sum of the rows' losses. Both are scikit-learn's `C=1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Penalty {
+    /// Σ|β|
+    L1,
+    /// ½·Σβ²
+    Ridge,
+}
+
+/// A linear model to be fitted.
+#[derive(Clone, Copy)]
+pub struct Penalised<'a> {
+    /// Standardised inputs.
+    pub x: &'a Matrix,
+    /// As from [`Link::goals`].
+    pub goals: &'a Matrix,
+    /// Row weights.
+    pub weights: Option<&'a [f64]>,
+    /// The link, with its own loss; but [`Link::Identity`] stands for absolute error on a standardised goal.
+    pub link: Link,
+    /// The penalty.
+    pub penalty: Penalty,
+}
+
+impl Penalised<'_> {
+    /// Fits in at most `steps` steps, from `start` or else from the intercepts alone.
+    pub fn fit(&self, start: Option<&Linear>, steps: usize, watch: &Watch) -> Linear {
+        // A point holds, for each sum in turn, its coefficients and then its intercept.
+        let (inputs, stride) = (self.x.width(), self.x.width() + 1);
+        let mut point = vec![0.0; stride * self.goals.width()];
+        for (output, goal) in self.goals.columns().enumerate() {
+            let flat = || self.link.sum_for(stats::mean(goal, self.weights));
+            point[output * stride + inputs] = start.map_or_else(flat, |start| start.intercepts[output]);
+        }
+        for term in start.iter().flat_map(|start| &start.terms) {
+            point[term.output * stride + term.input] = term.coef;
+        }
+        let weight: f64 = (0..self.x.rows()).map(|row| stats::weight(self.weights, row)).sum();
+        let strengths = |penalty: Penalty| -> Vec<f64> {
+            (0..point.len()).map(|i| f64::from(penalty == self.penalty && i % stride < inputs) / weight).collect()
+        };
+        let (l1, ridge) = (strengths(Penalty::L1), strengths(Penalty::Ridge));
+        let quick_steps = QUICK_WORK / (self.x.rows() * (stride + 30) * self.goals.width()).max(1);
+        let go_on = |made: usize| made < steps && (made <= quick_steps || !watch.stopped());
+        let point = Descent { l1: &l1, tolerance: 2e-5, go_on: &go_on }.minimise(point, |point| {
+            let (loss, mut gradient) = self.loss(point);
+            let mut value = loss / weight;
+            for ((slope, at), ridge) in gradient.iter_mut().zip(point).zip(&ridge) {
+                value += 0.5 * ridge * at * at;
+                *slope = *slope / weight + ridge * at;
+            }
+            (value, gradient)
+        });
+        let terms = point.iter().enumerate().map(|(i, &coef)| Term { input: i % stride, output: i / stride, coef });
+        Linear {
+            link: self.link,
+            intercepts: point.chunks(stride).map(|sum| sum[inputs]).collect(),
+            terms: terms.filter(|term| term.input < inputs && term.coef != 0.0).collect(),
+        }
+    }
+
+    /// The total loss and its gradient, added up in an order that threads do not change.
+    fn loss(&self, point: &[f64]) -> (f64, Vec<f64>) {
+        let job = |job: usize| {
+            let mut gradient = vec![0.0; point.len()];
+            let starts = (job * BLOCKS_PER_JOB * BLOCK..self.x.rows()).step_by(BLOCK).take(BLOCKS_PER_JOB);
+            let loss: f64 = starts.map(|start| self.block_loss(point, start, &mut gradient)).sum();
+            (loss, gradient)
+        };
+        let jobs: Vec<_> = (0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK)).into_par_iter().map(job).collect();
+        jobs.into_iter().fold((0.0, vec![0.0; point.len()]), |(total, mut slopes), (loss, gradient)| {
+            add_scaled(&mut slopes, 1.0, &gradient);
+            (total + loss, slopes)
+        })
+    }
+
+    fn block_loss(&self, point: &[f64], start: usize, gradient: &mut [f64]) -> f64 {
+        let (rows, inputs) = (start..self.x.rows().min(start + BLOCK), self.x.width());
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut sums = Matrix::zeros(rows.len(), self.goals.width());
+                for (output, coefs) in point.chunks(inputs + 1).enumerate() {
+                    let sums = sums.column_mut(output);
+                    sums.fill(coefs[inputs]);
+                    for (input, &coef) in coefs[..inputs].iter().enumerate().filter(|(_, coef)| **coef != 0.0) {
+                        add_scaled(sums, coef, &self.x.column(input)[rows.clone()]);
+                    }
+                }
+                let (mut means, mut total) = (self.link.means(sums), 0.0);
+                for (output, gradient) in gradient.chunks_mut(inputs + 1).enumerate() {
+                    let (pulls, goals) = (means.column_mut(output), self.goals.column(output));
+                    for (value, row) in pulls.iter_mut().zip(rows.clone()) {
+                        let ((loss, slope), weight) = (self.miss(goals[row], *value), stats::weight(self.weights, row));
+                        total += weight * loss;
+                        *value = weight * slope;
+                    }
+                    for (input, slope) in gradient[..inputs].iter_mut().enumerate() {
+                        *slope += dot(pulls, &self.x.column(input)[rows.clone()]);
+                    }
+                    gradient[inputs] += pulls.iter().sum::<f64>();
+                }
+                total
+            },
+        )
+    }
+
+    /// One row's loss, and its slope by the sum.
+    #[inline(always)]
+    fn miss(&self, goal: f64, mean: f64) -> (f64, f64) {
+        let error = mean - goal;
+        if self.link != Link::Identity {
+            return (self.link.loss(goal, mean), error);
+        }
+        let slope = (error / ROUNDING).clamp(-1.0, 1.0);
+        (slope * (error - 0.5 * ROUNDING * slope), slope)
+    }
+}
