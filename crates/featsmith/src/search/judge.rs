@@ -114,7 +114,7 @@ impl<'a> Judge<'a> {
                 let (prepared, test) = prepare(fold, design);
                 let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
                 watch.advance(1);
-                Ok((!watch.stopped()).then(|| fitted.predict(&test)))
+                Ok(fitted.predict_unless_stopped(&test, watch))
             };
             return self.control.parallel(|| folds.par_iter().zip(designs).map(predict).collect());
         };
