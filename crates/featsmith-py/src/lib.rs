@@ -1,1 +1,76 @@
-//! Python bindings.
+//! The extension `featsmith._featsmith`. It carries columns, options and callbacks into the engine and arrays out;
+//! the public interface is in `python/featsmith`, and `_featsmith.pyi` there describes this module.
+
+mod callbacks;
+mod data;
+mod fault;
+mod model;
+
+use std::ffi::OsString;
+
+use featsmith::model::Metric;
+use featsmith::options::Options;
+use featsmith::search::{self, Hooks, Scorer};
+use pyo3::prelude::*;
+
+use self::callbacks::{PyLearner, PyObserver, PyScorer};
+use self::data::{PyColumn, PyTraining};
+use self::fault::detached;
+use self::model::{PyModel, PyOverrides};
+
+/// Searches for features. `learner`, `scorer` and `observer` are only called from this thread.
+#[pyfunction]
+fn fit(
+    py: Python<'_>,
+    training: &PyTraining,
+    options: &str,
+    learner: Option<PyLearner>,
+    scorer: Option<PyScorer>,
+    observer: Py<PyAny>,
+) -> PyResult<(PyModel, PyOverrides)> {
+    let observer = PyObserver::new(observer);
+    let fit = detached(py, || {
+        let options: Options = fault::parse(options)?;
+        let hooks = Hooks {
+            observer: Some(&|progress| observer.hear(progress)),
+            learner: learner.as_ref().map(|learner| learner as &dyn featsmith::learner::Learner),
+            scorer: scorer.as_ref().map(|scorer| scorer as &dyn Scorer),
+        };
+        search::fit(training.borrowed(), &options, hooks)
+    });
+    observer.into_result()?;
+    fit.map(model::parts)
+}
+
+/// The names of the metrics that the engine computes itself.
+#[pyfunction]
+fn metrics() -> Vec<&'static str> {
+    Metric::NAMES.iter().map(|(name, _)| *name).collect()
+}
+
+/// The cores that this process may use.
+#[pyfunction]
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Runs the command, and returns its exit status. The first argument is the program's name.
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    detached(py, || Ok(featsmith_cli::run(arguments)))
+}
+
+#[pymodule]
+fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    fault::silence_panics();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<PyColumn>()?;
+    module.add_class::<PyTraining>()?;
+    module.add_class::<PyModel>()?;
+    module.add_class::<PyOverrides>()?;
+    module.add_function(wrap_pyfunction!(fit, module)?)?;
+    module.add_function(wrap_pyfunction!(metrics, module)?)?;
+    module.add_function(wrap_pyfunction!(cores, module)?)?;
+    module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}

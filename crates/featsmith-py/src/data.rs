@@ -1,0 +1,155 @@
+//! Columns and matrices on their way between NumPy and the engine.
+
+use std::sync::Arc;
+
+use featsmith::error::choose;
+use featsmith::linear::Matrix;
+use featsmith::search::Training;
+use featsmith::table::{
+    Cells, Column, Fold, Kind, MISSING, Split, Table, Target, TargetInfo, Task, level_number, parse_date,
+};
+use featsmith::{Error, Result};
+use numpy::ndarray::{Array2, ShapeBuilder};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::fault::{detached, exception};
+
+/// Text is only taken for quantities when it spells more distinct numbers than this.
+const FEW_NUMBERS: usize = 20;
+/// More distinct words than this among numbers are codes, not slips.
+const FEW_WORDS: usize = 5;
+
+/// Positions of rows.
+pub type Rows<'py> = PyReadonlyArray1<'py, u32>;
+
+/// One column, copied once out of NumPy.
+#[pyclass(name = "Column", module = "featsmith._featsmith", frozen, from_py_object)]
+#[derive(Clone)]
+pub struct PyColumn(Column);
+
+#[pymethods]
+impl PyColumn {
+    /// Numbers, Booleans or seconds since 1970, with NaN for a missing cell.
+    #[staticmethod]
+    fn numbers(name: String, kind: &str, values: PyReadonlyArray1<f64>) -> PyResult<Self> {
+        type Wrap = fn(Arc<Vec<f64>>) -> Cells;
+        let kinds: [(&str, Wrap); 3] =
+            [("number", Cells::Numbers), ("boolean", Cells::Booleans), ("time", Cells::Times)];
+        let cells = choose("kind", kind, &kinds).map_err(exception)?(Arc::new(values.as_array().to_vec()));
+        Ok(Self(Column { name, cells }))
+    }
+
+    /// Positions in `levels`. Any other code, such as -1, is a missing cell.
+    #[staticmethod]
+    fn categories(name: String, codes: PyReadonlyArray1<i64>, levels: Vec<String>) -> Self {
+        let code = |&code: &i64| if (0..levels.len() as i64).contains(&code) { code as u32 } else { MISSING };
+        let codes = Arc::new(codes.as_array().iter().map(code).collect());
+        Self(Column { name, cells: Cells::Categories { codes, levels: Arc::new(levels) } })
+    }
+
+    /// The column as dates or numbers, if it is text that plainly spells them.
+    fn settled(&self, py: Python<'_>) -> PyResult<Self> {
+        detached(py, || settle(&self.0).map(Self))
+    }
+
+    /// Whether a target with the values of `rows` is taken for classes when nobody names the task.
+    fn looks_like_classes(&self, rows: Rows) -> bool {
+        Task::infer(&self.0.take(&rows.as_array().to_vec())) == Task::Classification
+    }
+
+    /// For each class in the engine's order, its text and the first of `rows` that has it.
+    fn classes(&self, py: Python<'_>, rows: Rows) -> PyResult<Vec<(String, u32)>> {
+        let rows = rows.as_array().to_vec();
+        detached(py, || {
+            let column = self.0.take(&rows);
+            if let Some(gap) = (0..rows.len()).find(|&row| column.is_missing(row)) {
+                return Err(column.fault(rows[gap] as usize, "the target is missing (NaN)"));
+            }
+            let info = TargetInfo::learn(&column, Task::Classification)?;
+            let mut first = vec![0; info.classes.len()];
+            if let Target::Classes { labels, .. } = info.encode(&column)? {
+                labels.iter().zip(&rows).rev().for_each(|(&label, &row)| first[label as usize] = row);
+            }
+            Ok(info.classes.into_iter().zip(first).collect())
+        })
+    }
+}
+
+/// A frame's text column may be a CSV's dates that nobody parsed, or numbers that one word turned into text.
+fn settle(column: &Column) -> Result<Column> {
+    let Cells::Categories { codes, levels } = &column.cells else { return Ok(column.clone()) };
+    let name = column.name.clone();
+    if !levels.is_empty() && levels.iter().all(|level| level.contains('-') && parse_date(level).is_some()) {
+        return Ok(Column { name, cells: Cells::Times(column.as_numbers(Kind::Time)?) });
+    }
+    let numbers: Vec<Option<f64>> = levels.iter().map(|level| level_number(level)).collect();
+    let words = numbers.iter().filter(|number| number.is_none()).count();
+    if levels.len() - words <= FEW_NUMBERS || words > FEW_WORDS {
+        return Ok(column.clone());
+    }
+    // Whole numbers may be codes, such as postcodes, so they need stronger evidence than fractions do.
+    let has_fractions = numbers.iter().flatten().any(|number| number.fract() != 0.0);
+    let strays = codes.iter().filter(|&&code| code != MISSING && numbers[code as usize].is_none()).count();
+    if !has_fractions && !(1..=(codes.len() / 50).max(1)).contains(&strays) {
+        return Ok(column.clone());
+    }
+    match column.as_numbers(Kind::Number) {
+        Ok(values) => Ok(Column { name, cells: Cells::Numbers(values) }),
+        Err(Error::Cell { row, problem, .. }) => {
+            Err(column.fault(row, format!("{problem}; mend the cell, or name the column in categorical_features")))
+        }
+        Err(other) => Err(other),
+    }
+}
+
+/// The table of the given columns.
+pub fn table(columns: Vec<PyColumn>, rows: usize) -> Result<Table> {
+    Table::new(columns.into_iter().map(|column| column.0).collect(), rows)
+}
+
+/// The data of a fit.
+#[pyclass(name = "Training", module = "featsmith._featsmith", frozen)]
+pub struct PyTraining {
+    table: Table,
+    target: Column,
+    weights: Option<Vec<f64>>,
+    split: Split,
+}
+
+#[pymethods]
+impl PyTraining {
+    /// `folds` are pairs of training and test rows. Without them the engine makes its own, by `groups` if any.
+    #[new]
+    fn new(
+        columns: Vec<PyColumn>,
+        rows: usize,
+        target: PyColumn,
+        weights: Option<PyReadonlyArray1<f64>>,
+        groups: Vec<PyColumn>,
+        folds: Option<Vec<(Rows, Rows)>>,
+    ) -> PyResult<Self> {
+        let fold =
+            |(train, test): (Rows, Rows)| Fold { train: train.as_array().to_vec(), test: test.as_array().to_vec() };
+        let split = match folds {
+            Some(folds) => Split::Given(folds.into_iter().map(fold).collect()),
+            None if groups.is_empty() => Split::Shuffled,
+            None => Split::Groups(groups.into_iter().map(|column| column.0).collect()),
+        };
+        let weights = weights.map(|weights| weights.as_array().to_vec());
+        Ok(Self { table: table(columns, rows).map_err(exception)?, target: target.0, weights, split })
+    }
+}
+
+impl PyTraining {
+    /// The engine's view of it.
+    pub fn borrowed(&self) -> Training<'_> {
+        Training { table: &self.table, target: &self.target, weights: self.weights.as_deref(), split: &self.split }
+    }
+}
+
+/// Hands a matrix's storage to NumPy, in column order and without a copy.
+pub fn array(py: Python<'_>, matrix: Matrix) -> Bound<'_, PyArray2<f64>> {
+    let shape = (matrix.rows(), matrix.width()).f();
+    Array2::from_shape_vec(shape, matrix.into_values()).expect("a matrix fills its shape").into_pyarray(py)
+}

@@ -1,0 +1,220 @@
+//! A fitted model in Python's hands.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use featsmith::error::choose;
+use featsmith::model::{Applied, Model, Output, Override};
+use featsmith::options::Options;
+use featsmith::search::{self, Fit};
+use numpy::PyArray2;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+use serde_json::json;
+
+use crate::data::{PyColumn, PyTraining, Rows, array, table};
+use crate::fault::{detached, exception, parse};
+
+/// Cross-fitted values that stand in for features on the training table itself.
+#[pyclass(name = "Overrides", module = "featsmith._featsmith", frozen)]
+pub struct PyOverrides(Vec<Override>);
+
+/// A model that never changes, so that threads may share it.
+#[pyclass(name = "Model", module = "featsmith._featsmith", frozen)]
+pub struct PyModel(Arc<Model>);
+
+impl From<Model> for PyModel {
+    fn from(model: Model) -> Self {
+        Self(Arc::new(model))
+    }
+}
+
+/// A fit as Python receives it.
+pub fn parts(fit: Fit) -> (PyModel, PyOverrides) {
+    (fit.model.into(), PyOverrides(fit.overrides))
+}
+
+/// A matrix, and the warnings that go with it.
+type Values<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
+
+fn values(py: Python<'_>, applied: Applied) -> Values<'_> {
+    (array(py, applied.values), applied.oddities.warnings())
+}
+
+fn output(name: &str) -> PyResult<Output> {
+    choose("output", name, &[("features", Output::Features), ("learner", Output::Learner)]).map_err(exception)
+}
+
+/// Runs a job on a file. The system's refusals become `OSError`s of the usual subclass.
+fn on_file<T: Send>(py: Python<'_>, job: impl FnOnce() -> featsmith_io::Result<T> + Send) -> PyResult<T> {
+    detached(py, || Ok(job()))?.map_err(|error| match error {
+        featsmith_io::Error::Io { message, kind } => std::io::Error::new(kind, message).into(),
+        featsmith_io::Error::Engine(error) => exception(error),
+    })
+}
+
+/// Replaces a file in one step, or leaves it as it was.
+#[pyfunction]
+pub fn write_file(py: Python<'_>, path: PathBuf, contents: &[u8]) -> PyResult<()> {
+    on_file(py, || featsmith_io::write_atomically(&path, contents))
+}
+
+#[pymethods]
+impl PyModel {
+    #[new]
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<Self> {
+        detached(py, || Model::from_json(text).map(Self::from))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<Self>(), (self.0.to_json(),))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        on_file(py, || featsmith_io::load_model(&path).map(Self::from))
+    }
+
+    /// Writes the model file, with `reading` as its record of how the training table was read.
+    fn save(&self, py: Python<'_>, path: PathBuf, reading: &str) -> PyResult<()> {
+        let reading = parse(reading).map_err(exception)?;
+        on_file(py, || featsmith_io::save_model(&Model { reading, ..Model::clone(&self.0) }, &path))
+    }
+
+    /// The parts of the model that Python turns into attributes, as JSON. Unlike the whole, they stay small.
+    fn describe(&self, py: Python<'_>) -> PyResult<String> {
+        let model = &self.0;
+        detached(py, || {
+            let parts = json!({
+                "options": model.options,
+                "target": model.target,
+                "schema": model.schema,
+                "evidence": model.evidence,
+                "reading": model.reading,
+                "features": model.feature_records(),
+                "nodes": model.features().iter().map(|feature| &feature.formula).collect::<Vec<_>>(),
+            });
+            Ok(parts.to_string())
+        })
+    }
+
+    #[getter]
+    fn has_learner(&self) -> bool {
+        self.0.learner.is_some()
+    }
+
+    #[getter]
+    fn holds_training_rows(&self) -> bool {
+        self.0.holds_training_rows()
+    }
+
+    /// The model under the settings that may change after a fit.
+    fn configured(&self, clip: bool, threshold: Option<f64>, positive_class: Option<String>) -> PyResult<Self> {
+        let options = Options { clip, threshold, positive_class, ..self.0.options.clone() };
+        if options == self.0.options {
+            return Ok(Self(Arc::clone(&self.0)));
+        }
+        let model = Model { options, ..Model::clone(&self.0) };
+        model.options.check().and_then(|()| model.decision()).map_err(exception)?;
+        Ok(model.into())
+    }
+
+    /// The model whose learner's matrix is left in the user's units. It is only good for `transform`.
+    fn unscaled(&self) -> Self {
+        let mut model = Model::clone(&self.0);
+        model.representation.inputs.iter_mut().for_each(|input| (input.center, input.scale) = (0.0, 1.0));
+        model.into()
+    }
+
+    fn needed_columns(&self, of: &str) -> PyResult<Vec<&str>> {
+        Ok(self.0.needed_columns(output(of)?))
+    }
+
+    fn output_names(&self, of: &str) -> PyResult<Vec<String>> {
+        Ok(self.0.output_names(output(of)?))
+    }
+
+    fn transform<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<PyColumn>,
+        rows: usize,
+        to: &str,
+        overrides: Option<&PyOverrides>,
+        threads: usize,
+    ) -> PyResult<Values<'py>> {
+        let (output, overrides) = (output(to)?, overrides.map_or(&[][..], |overrides| &overrides.0));
+        Ok(values(py, detached(py, || self.0.transform(&table(columns, rows)?, output, overrides, Some(threads)))?))
+    }
+
+    /// The learner's matrix on some rows of the training table. The others may hold anything.
+    fn training_matrix<'py>(
+        &self,
+        py: Python<'py>,
+        training: &PyTraining,
+        rows: Rows,
+        overrides: &PyOverrides,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let rows = rows.as_array().to_vec();
+        let applied = detached(py, || {
+            let overrides: Vec<Override> = overrides.0.iter().map(|values| values.take(&rows)).collect();
+            self.0.transform(&training.borrowed().table.take(&rows), Output::Learner, &overrides, Some(threads))
+        })?;
+        Ok(array(py, applied.values))
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<PyColumn>,
+        rows: usize,
+        threads: usize,
+    ) -> PyResult<Values<'py>> {
+        Ok(values(py, detached(py, || self.0.predict(&table(columns, rows)?, Some(threads)))?))
+    }
+
+    /// At most `size` features, with no learner unless it is linear.
+    fn shrunk(&self, py: Python<'_>, size: usize) -> PyResult<Self> {
+        detached(py, || self.0.shrunk(size).map(Self::from))
+    }
+
+    /// At most `size` features, with the native learner fitted anew.
+    fn refit(
+        &self,
+        py: Python<'_>,
+        size: usize,
+        training: &PyTraining,
+        threads: usize,
+    ) -> PyResult<(Self, PyOverrides)> {
+        detached(py, || search::refit(&self.0, size, training.borrowed(), Some(threads))).map(parts)
+    }
+
+    fn summary(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || Ok(self.0.summary()))
+    }
+
+    fn overview(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || Ok(self.0.overview()))
+    }
+
+    fn equation(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        detached(py, || Ok(self.0.equation()))
+    }
+
+    /// The export's bytes, whether they are text, and what the user should hear.
+    fn export(
+        &self,
+        py: Python<'_>,
+        to: &str,
+        dialect: Option<&str>,
+        table: Option<&str>,
+    ) -> PyResult<(Vec<u8>, bool, Vec<String>)> {
+        let export = detached(py, || featsmith_export::export(&self.0, to, dialect, table))?;
+        Ok((export.bytes, export.is_text, export.notes))
+    }
+
+    fn report(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || featsmith_export::report::html(&self.0))
+    }
+}

@@ -1,0 +1,302 @@
+"""The estimators of the default search."""
+
+import copy
+from typing import Any, TypeVar
+
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from . import _parameters as check
+from ._base import Base, Predictor
+from ._columns import Floats
+from ._docs import documented
+from ._learner import task_of
+from ._training import Training
+
+Self = TypeVar("Self", bound="Auto")
+
+
+class Auto(Base):
+    """The parameters of the default search, and its ladder of smaller models."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        max_features: int | None,
+        max_complexity: int,
+        effort: float,
+        operators: Any,
+        initial_features: Any,
+        fixed_features: Any,
+        scoring: Any,
+        verbose: int,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        self.estimator = estimator
+        self.max_features = max_features
+        self.max_complexity = max_complexity
+        self.effort = effort
+        self.operators = operators
+        self.initial_features = initial_features
+        self.fixed_features = fixed_features
+        self.scoring = scoring
+        self.verbose = verbose
+
+    def _method(self) -> dict[str, Any]:
+        settings = {
+            "max_features": None if self.max_features is None else check.whole("max_features", self.max_features),
+            "max_complexity": check.whole("max_complexity", self.max_complexity),
+            "effort": check.number("effort", self.effort),
+            "operators": check.operators(self.operators),
+            "initial_features": check.formulas("initial_features", self.initial_features),
+            "fixed_features": check.formulas("fixed_features", self.fixed_features),
+        }
+        return {"auto": settings}
+
+    def with_size(
+        self: Self, size: int, X: Any = None, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
+        """A new fitted estimator with at most `size` of the features, which keep their names.
+
+        The linear learner's smaller models are stored. Any other learner is fitted anew, and needs `X` and `y`.
+        """
+        size, current = check.whole("size", size), self._current()
+        if (X is None) != (y is None):
+            raise ValueError("with_size needs both X and y, or neither")
+        smaller = copy.deepcopy(self)
+        if X is None:
+            model = current.shrunk(size)
+            if self._makes_predictions and not model.has_learner and size < len(self.features_):
+                raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
+        else:
+            training = Training(self._inputs(X), y, sample_weight)
+            if self._labels is not None:
+                training.labels()
+            data = training.for_engine(self._columns(current, training.inputs, None), self.cv, groups)
+            model, overrides = current.refit(size, data, check.threads(self.n_jobs))
+            smaller._fit_learner(model, self._learner, training, data, overrides)
+        smaller._adopt(model, self._labels, self._learner)
+        return smaller
+
+
+@documented
+class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
+    """Predicts a number from a few readable formulas that it finds itself.
+
+    Parameters
+    ----------
+    {estimator}
+    loss : "squared" or "poisson", default="squared"
+        Poisson loss suits counts: its log link keeps predictions positive.
+    {auto}
+    {common}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(1, 2, (200, 3))
+    >>> model = FeatsmithRegressor(random_state=0).fit(X, X[:, 0] / X[:, 1])
+    >>> model.features_[0].formula
+    'x0 / x1'
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        loss: str = "squared",
+        max_features: int | None = None,
+        max_complexity: int = 25,
+        effort: float = 1.0,
+        operators: Any = "all",
+        initial_features: Any = None,
+        fixed_features: Any = None,
+        categorical_features: Any = None,
+        ignore: Any = None,
+        output: str = "append",
+        clip: bool = True,
+        cv: Any = 5,
+        scoring: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            max_features=max_features,
+            max_complexity=max_complexity,
+            effort=effort,
+            operators=operators,
+            initial_features=initial_features,
+            fixed_features=fixed_features,
+            categorical_features=categorical_features,
+            ignore=ignore,
+            output=output,
+            clip=clip,
+            cv=cv,
+            scoring=scoring,
+            max_time=max_time,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.loss = loss
+
+    def _task(self, training: Training) -> str:
+        return "regression"
+
+
+@documented
+class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
+    """Predicts a class from a few readable formulas that it finds itself.
+
+    Parameters
+    ----------
+    {estimator}
+    threshold : float, optional
+        Of two classes, the positive one is predicted from this probability on. It may be changed after the fit.
+    positive_class : label, optional
+        The class that `threshold` and metrics such as `"f1"` speak of. By default it is the second of two.
+    {auto}
+    {common}
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted, in their own type.
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        threshold: float | None = None,
+        positive_class: Any = None,
+        max_features: int | None = None,
+        max_complexity: int = 25,
+        effort: float = 1.0,
+        operators: Any = "all",
+        initial_features: Any = None,
+        fixed_features: Any = None,
+        categorical_features: Any = None,
+        ignore: Any = None,
+        output: str = "append",
+        clip: bool = True,
+        cv: Any = 5,
+        scoring: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            max_features=max_features,
+            max_complexity=max_complexity,
+            effort=effort,
+            operators=operators,
+            initial_features=initial_features,
+            fixed_features=fixed_features,
+            categorical_features=categorical_features,
+            ignore=ignore,
+            output=output,
+            clip=clip,
+            cv=cv,
+            scoring=scoring,
+            max_time=max_time,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.threshold = threshold
+        self.positive_class = positive_class
+
+    def _task(self, training: Training) -> str:
+        return "classification"
+
+    @available_if(Predictor._has_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, for each row."""
+        return self._probabilities(X)
+
+
+@documented
+class FeatsmithTransformer(Auto):
+    """Adds a few readable formulas to a table, chosen for the learner that will come after it.
+
+    Parameters
+    ----------
+    {estimator}
+    task : "auto", "regression" or "classification", default="auto"
+        `"auto"` follows `estimator`, or else the target: text, Booleans and up to ten whole numbers are classes.
+    loss : "squared" or "poisson", default="squared"
+        The loss of a regression.
+    {auto}
+    {common}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    _makes_predictions = False
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        task: str = "auto",
+        loss: str = "squared",
+        max_features: int | None = None,
+        max_complexity: int = 25,
+        effort: float = 1.0,
+        operators: Any = "all",
+        initial_features: Any = None,
+        fixed_features: Any = None,
+        categorical_features: Any = None,
+        ignore: Any = None,
+        output: str = "append",
+        clip: bool = True,
+        cv: Any = 5,
+        scoring: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            max_features=max_features,
+            max_complexity=max_complexity,
+            effort=effort,
+            operators=operators,
+            initial_features=initial_features,
+            fixed_features=fixed_features,
+            categorical_features=categorical_features,
+            ignore=ignore,
+            output=output,
+            clip=clip,
+            cv=cv,
+            scoring=scoring,
+            max_time=max_time,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.task = task
+        self.loss = loss
+
+    def _task(self, training: Training) -> str:
+        if check.choice("task", self.task, ("auto", "regression", "classification")) != "auto":
+            return self.task
+        if self.loss == "poisson" or self.estimator in ("svr", "linear-svr"):
+            return "regression"
+        return task_of(self.estimator) or ("classification" if training.looks_like_classes() else "regression")

@@ -1,0 +1,378 @@
+"""What all five estimators share: fitting, transforming, and handing the model on."""
+
+import json
+import math
+import numbers
+import os
+import sys
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _featsmith as engine
+from . import _parameters as check
+from ._columns import Floats
+from ._inputs import Inputs
+from ._labels import Labels
+from ._learner import Learner, task_of
+from ._progress import Observer
+from ._results import Feature, Report, warn
+from ._scoring import Scorer
+from ._training import Training
+
+OUTPUTS = ("append", "features", "learner")
+
+Self = TypeVar("Self", bound="Base")
+Output = Literal["features", "learner"]
+
+
+class Base(TransformerMixin, BaseEstimator):
+    """A subclass stores its parameters, and says through the methods below how the engine should read them."""
+
+    _container: str | None = None
+    _makes_predictions = True
+
+    def _task(self, training: Training) -> str:
+        """`regression` or `classification`."""
+        raise NotImplementedError
+
+    def _method(self) -> dict[str, Any]:
+        """The search and its own settings, as the engine's options hold them."""
+        raise NotImplementedError
+
+    def _common(self, name: str) -> Any:
+        """A parameter that some estimators lack or spell differently."""
+        return getattr(self, name, None)
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any,
+        ignore: Any,
+        output: str,
+        clip: bool,
+        cv: Any,
+        max_time: float | None,
+        n_jobs: int | None,
+        random_state: Any,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.ignore = ignore
+        self.output = output
+        self.clip = clip
+        self.cv = cv
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Searches for features and fits the learner to them.
+
+        Ctrl-C ends the search, fits the best model so far, and then raises `KeyboardInterrupt`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            NumPy, pandas, Polars or Arrow. It may hold text, dates and missing cells.
+        y : array-like of shape (n_samples,)
+            The target, with no missing value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Relative weights. A row of weight 0 affects nothing.
+        groups : array-like of shape (n_samples,), optional
+            Rows of one group stay together in every fold.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y, sample_weight, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Fits, and transforms the same rows.
+
+        A lookup over a categorical column is cross-fitted here, so that no row's feature has seen that row's target.
+        Only then does the result differ from `fit(X, y).transform(X)`.
+        """
+        return self._output(*self._fit(X, y, sample_weight, groups))
+
+    def transform(self, X: Any) -> Any:
+        """The columns that `output` names: an array, unless `set_output` asked for a frame."""
+        return self._output(self._inputs(X), None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of the columns that `transform` gives."""
+        check_is_fitted(self)
+        inputs = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        model, output = self._source()
+        return np.array([*(inputs if self.output == "append" else ()), *model.output_names(output)], dtype=object)
+
+    def set_output(self: Self, *, transform: str | None = None) -> Self:
+        """Makes `transform` give a `"pandas"` or `"polars"` frame, in which the input keeps its dtypes."""
+        if transform is not None:
+            self._container = transform
+        super().set_output(transform=transform)
+        return self
+
+    def summary(self) -> str:
+        """The features with their ranges and tables, the learner, the scores and any notes, as text."""
+        return self._current().summary()
+
+    @property
+    def formula_(self) -> str:
+        """The whole equation of a linear learner. It equals the prediction wherever no feature is clamped."""
+        equation = self._current().equation()
+        if equation is None:
+            raise AttributeError("formula_ needs the native linear learner; see features_ for the formulas")
+        return equation
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file, which `featsmith.load` and the command read. It holds no code."""
+        model = self._current()
+        labels = None if self._labels is None else self._labels.values.dtype.str
+        own = {"output": self.output, "named": hasattr(self, "feature_names_in_"), "labels": labels}
+        own["transformer"] = not self._makes_predictions
+        model.save(path, json.dumps(self._reading or {"python": own}))
+        if self._learner is not None:
+            warn(
+                f"a model file cannot hold {self._learner.name}, so it has the features alone and will load as a "
+                "FeatsmithTransformer; pickle keeps both"
+            )
+        elif model.holds_training_rows:
+            warn("the model file holds training rows, which this learner needs to predict")
+
+    def export(self, to: str, *, dialect: str | None = None, table: str | None = None) -> str | bytes:
+        """The model as `"sql"`, `"python"`, `"polars"` or `"latex"` text, or as the bytes of an `"onnx"` file.
+
+        `dialect` and `table` are for SQL. With a learner other than a native linear model or tree, the export gives
+        the features alone, and a warning says so.
+        """
+        contents, is_text, notes = self._current().export(to, dialect, table)
+        warn(*notes)
+        return contents.decode() if is_text else contents
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> Report:
+        """One offline HTML page about the model, which shows in a notebook and is also written to `path`."""
+        report = Report(self._current().report())
+        if path is not None:
+            report.save(path)
+        return report
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags
+
+    def __sklearn_clone__(self: Self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        return twin.set_output(transform=self._container)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Inputs, engine.Overrides]:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+            delattr(self, name)
+        inputs = Inputs(X)
+        validate_data(self, inputs.native, y, skip_check_array=True)
+        training = Training(inputs, y, sample_weight)
+        task = self._task(training)
+        labels = training.labels() if task == "classification" else None
+        options = {"task": task, **self._options(inputs), **self._adjustable(labels)}
+        learner = self._wrap_learner(options, labels, training)
+        scoring, scorer = self._common("scoring"), None
+        if scoring is None or (isinstance(scoring, str) and scoring in engine.metrics()):
+            options["scoring"] = scoring
+        else:
+            scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
+        columns = inputs.training_columns(options["categorical"], options["ignore"])
+        data = training.for_engine(columns, self.cv, groups)
+        with Observer(verbose=bool(self._common("verbose"))) as observer:
+            model, overrides = engine.fit(data, json.dumps(options), learner, scorer, observer)
+            self._fit_learner(model, learner, training, data, overrides)
+            evidence = self._adopt(model, labels, learner)["evidence"]
+        if self._common("verbose"):
+            print(model.overview(), file=sys.stderr)
+        warn(*(note["text"] for note in evidence["notes"] if note["warning"]))
+        if not self.features_ and self._common("effort") != 0:
+            warn("no feature helped on held-out rows, so the raw columns are used as they are")
+        return inputs, overrides
+
+    def _options(self, inputs: Inputs) -> dict[str, Any]:
+        check.choice("output", self.output, OUTPUTS)
+        categorical = inputs.select("categorical_features", self.categorical_features)
+        return {
+            "method": self._method(),
+            "loss": check.choice("loss", getattr(self, "loss", "squared"), ("squared", "poisson")),
+            "categorical": list(dict.fromkeys(categorical + inputs.coded())),
+            "ignore": inputs.select("ignore", self.ignore),
+            "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
+            "max_time": None if self.max_time in (None, math.inf) else check.number("max_time", self.max_time),
+            "threads": check.threads(self.n_jobs),
+            "seed": check.seed(self.random_state),
+        }
+
+    def _adjustable(self, labels: Labels | None) -> dict[str, Any]:
+        """The options that may change after the fit."""
+        threshold, positive = self._common("threshold"), self._common("positive_class")
+        estimator = self._wrapped()
+        if threshold is not None and estimator is not None and not hasattr(estimator, "predict_proba"):
+            raise ValueError(f"a threshold needs probabilities, which {type(estimator).__name__} does not give")
+        return {
+            "clip": check.flag("clip", self.clip),
+            "threshold": None if threshold is None else check.number("threshold", threshold),
+            "positive_class": None if positive is None or labels is None else labels.texts[labels.position(positive)],
+        }
+
+    def _wrapped(self) -> Any:
+        """The scikit-learn learner, or None if the learner is native."""
+        estimator = self._common("estimator")
+        return None if isinstance(estimator, str) else estimator
+
+    def _wrap_learner(self, options: dict[str, Any], labels: Labels | None, training: Training) -> Learner | None:
+        """Wraps a scikit-learn learner, or names a native one in `options`."""
+        estimator = self._common("estimator")
+        if self._wrapped() is None:
+            options["learner"] = (
+                None if estimator is None else check.choice("learner", estimator, check.NATIVE_LEARNERS)
+            )
+            return None
+        if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+            raise ValueError(f"the learner must be a name or an estimator with fit and predict, not {estimator!r}")
+        learner = Learner(estimator, labels, counts=options["loss"] == "poisson", seed=options["seed"])
+        if task_of(estimator) not in (None, options["task"]):
+            raise ValueError(f"{learner.name} is for {task_of(estimator)}, but this estimator is for {options['task']}")
+        if learner.weight_parameter is None and training.relative_weights() is not None:
+            warn(f"{learner.name} takes no sample_weight, so the weights only guide the search and the scores")
+        return learner
+
+    def _fit_learner(
+        self,
+        model: engine.Model,
+        learner: Learner | None,
+        training: Training,
+        data: engine.Training,
+        overrides: engine.Overrides,
+    ) -> None:
+        """Fits a scikit-learn learner to the matrix that it was validated on."""
+        if learner is not None and self._makes_predictions:
+            x = model.training_matrix(data, training.kept, overrides, check.threads(self.n_jobs))
+            self.estimator_ = learner.fit(x, training.kept_target(), training.relative_weights())
+
+    def _adopt(self, model: engine.Model, labels: Labels | None, learner: Learner | None) -> dict[str, Any]:
+        """Becomes a fitted estimator with this model, and returns the model's description."""
+        parts: dict[str, Any] = json.loads(model.describe())
+        evidence, schema = parts["evidence"], parts["schema"]
+        self.features_ = [
+            _feature(*pair, schema, labels) for pair in zip(parts["features"], parts["nodes"], strict=True)
+        ]
+        self.metric_: str = evidence["metric"]
+        self.baseline_score_: float = _or_nan(evidence["baseline_score"])
+        self.validation_score_: float = _or_nan(evidence["validation_score"])
+        self.fold_scores_: Floats = np.array(evidence["fold_scores"], dtype=np.float64)
+        self.history_: list[dict[str, Any]] = evidence["history"]
+        self.seed_: int = parts["options"]["seed"]
+        if labels is not None and self._makes_predictions:
+            self.classes_ = labels.classes
+        self._names: list[str] = [column["name"] for column in schema["columns"]]
+        self._used = {column["name"] for column in schema["columns"] if not column["set_aside"]}
+        self._categorical: set[str] = {
+            self._names[variable["column"]] for variable in schema["variables"] if "category" in variable["domain"]
+        }
+        # How the command read its file must outlive a stay in Python.
+        self._reading = (
+            None if isinstance(parts["reading"], dict) and "python" in parts["reading"] else parts["reading"]
+        )
+        self._labels, self._learner, self._model = labels, learner, model
+        return parts
+
+    def _current(self) -> engine.Model:
+        """The model, under the present `clip`, `threshold` and `positive_class`."""
+        check_is_fitted(self)
+        return self._model.configured(**self._adjustable(self._labels))
+
+    def _inputs(self, X: Any) -> Inputs:
+        check_is_fitted(self)
+        inputs = Inputs(X)
+        validate_data(self, inputs.native, reset=False, skip_check_array=True)
+        return inputs
+
+    def _columns(self, model: engine.Model, inputs: Inputs, output: Output | None) -> list[engine.Column]:
+        """The columns that `output` reads, or all that a fit may read."""
+        return inputs.columns(
+            self._names, self._used if output is None else set(model.needed_columns(output)), self._categorical
+        )
+
+    def _matrix(
+        self, model: engine.Model, inputs: Inputs, output: Output, overrides: engine.Overrides | None
+    ) -> Floats:
+        columns = self._columns(model, inputs, output)
+        values, oddities = model.transform(columns, inputs.rows, output, overrides, check.threads(self.n_jobs))
+        warn(*oddities)
+        return values
+
+    def _source(self) -> tuple[engine.Model, Output]:
+        """Where the new columns come from. With no feature, the next step of a pipeline still needs some input."""
+        if check.choice("output", self.output, OUTPUTS) == "learner":
+            return self._current(), "learner"
+        if self.output == "features" and not self.features_:
+            return self._current().unscaled(), "learner"
+        return self._current(), "features"
+
+    def _output(self, inputs: Inputs, overrides: engine.Overrides | None) -> Any:
+        model, output = self._source()
+        values = self._matrix(model, inputs, output, overrides)
+        if self.output != "append":
+            return values
+        return inputs.appended(values, model.output_names(output), self._container or get_config()["transform_output"])
+
+
+def _or_nan(score: float | None) -> float:
+    return math.nan if score is None else score
+
+
+def _feature(record: dict[str, Any], nodes: list[Any], schema: dict[str, Any], labels: Labels | None) -> Feature:
+    coef = record["coef"]
+    if labels is not None and isinstance(coef, list):
+        coef = labels.sorted(np.array([coef]))[0].tolist()
+    plain = {
+        key: record[key] for key in ("name", "formula", "columns", "complexity", "importance", "tables", "islands")
+    }
+    return Feature(**plain, coef=coef, range=tuple(record["range"]), _nodes=nodes, _schema=schema)
+
+
+class Predictor(Base):
+    """An estimator that keeps its learner."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The predicted number or label of each row. A warning counts the rows whose features were clamped."""
+        inputs, threshold = self._inputs(X), self._common("threshold")
+        if self._labels is None:
+            return self._predictions(inputs)[:, 0]
+        if self._learner is not None and threshold is None:
+            # Some classifiers, such as SVC, do not always predict their likeliest class.
+            return np.ravel(self.estimator_.predict(self._matrix(self._current(), inputs, "learner", None)))
+        return self._labels.decide(self._predictions(inputs), threshold, self._common("positive_class"))
+
+    def _has_probabilities(self) -> bool:
+        return self._wrapped() is None or hasattr(self._wrapped(), "predict_proba")
+
+    def _probabilities(self, X: Any) -> Floats:
+        probabilities = self._predictions(self._inputs(X))
+        assert self._labels is not None
+        return self._labels.sorted(probabilities)
+
+    def _predictions(self, inputs: Inputs) -> Floats:
+        """One column of numbers, or a column of probabilities for each of the engine's classes."""
+        model = self._current()
+        if self._learner is not None:
+            return self._learner.predictions(self.estimator_, self._matrix(model, inputs, "learner", None))
+        columns = self._columns(model, inputs, "learner")
+        predictions, oddities = model.predict(columns, inputs.rows, check.threads(self.n_jobs))
+        warn(*oddities)
+        return predictions

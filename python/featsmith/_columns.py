@@ -1,0 +1,132 @@
+"""One array or series as a column of the engine."""
+
+import datetime
+import decimal
+import numbers
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from ._featsmith import Column
+
+Floats = NDArray[np.float64]
+
+# Whole numbers beyond this lose digits as floats, so that two codes could become one.
+_EXACT_INTEGERS = 2**53
+_EPOCH = datetime.datetime(1970, 1, 1)
+_BOOLEANS = (bool, np.bool_)
+_NUMBERS = (numbers.Real, decimal.Decimal, np.bool_, datetime.timedelta)
+_TIMES = (datetime.date, np.datetime64)
+
+
+def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False) -> Column:
+    """Converts a column of a data frame. `as_levels` says that its numbers are codes."""
+    dtype = series.dtype
+    if dtype.is_integer() and as_levels and series.null_count() == 0:
+        return from_array(name, series.to_numpy(), as_levels=True)
+    if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean:
+        values = np.require(series.to_numpy() if series.null_count() == 0 else _with_gaps(series), np.float64, "A")
+        return Column.numbers(name, "boolean" if dtype == nw.Boolean else "number", values)
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+        series = series.dt.replace_time_zone(None)
+    values = series.to_numpy()
+    if values.dtype.kind not in "Mm" and series.null_count() > 0:
+        values = np.where(series.is_null().to_numpy(), np.array(None), values.astype(object))
+    return from_array(name, values, as_levels=as_levels)
+
+
+def _with_gaps(series: nw.Series[Any]) -> Floats:
+    values = np.full(len(series), np.nan)
+    values[~series.is_null().to_numpy()] = series.drop_nulls().to_numpy()
+    return values
+
+
+def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False) -> Column:
+    """Converts a one-dimensional array. `as_levels` says that its numbers are codes."""
+    kind = values.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: column `{name}`")
+    if kind in "iu" and as_levels and max(-int(values.min(initial=0)), int(values.max(initial=0))) > _EXACT_INTEGERS:
+        return _from_objects(name, values.astype(str).tolist())
+    if kind in "biuf":
+        return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
+    if kind in "Mm":
+        return Column.numbers(name, "time" if kind == "M" else "number", _seconds(values))
+    return _from_objects(name, values.tolist())
+
+
+def _seconds(values: NDArray[Any]) -> Floats:
+    """Durations, or times since 1970. The fraction is added last, so that the unit of storage makes no difference."""
+    whole = values.astype(f"{values.dtype.kind}8[s]")
+    seconds: Floats = whole.astype(np.int64).astype(np.float64)
+    if np.datetime_data(values.dtype)[0] not in ("Y", "M"):
+        seconds += (values - whole) / np.timedelta64(1, "s")
+    seconds[np.isnat(values)] = np.nan
+    return seconds
+
+
+def _from_objects(name: str, cells: list[Any]) -> Column:
+    """Numbers, Booleans or times where every cell is one; otherwise levels."""
+    positions: dict[Any, int] = {}
+    try:
+        codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells], dtype=np.int64)
+    except TypeError:
+        row = next(row for row, cell in enumerate(cells) if not _is_hashable(cell))
+        found = type(cells[row]).__name__
+        raise TypeError(
+            f"row {row + 1}, column `{name}`: the argument must be a string, a number or a date, not a {found}"
+        ) from None
+    missing = np.array([_is_missing(level) for level in positions], dtype=bool)
+    levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
+    codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]
+    types = set(map(type, levels))
+    if all(issubclass(found, _NUMBERS) for found in types):
+        is_boolean = bool(types) and all(issubclass(found, _BOOLEANS) for found in types)
+        values = np.array([*map(_number, levels), np.nan])[codes]
+        return Column.numbers(name, "boolean" if is_boolean else "number", values)
+    if all(issubclass(found, _TIMES) for found in types):
+        return Column.numbers(name, "time", np.array([*map(_wall_clock, levels), np.nan])[codes])
+    return Column.categories(name, codes, [level_text(level) for level in levels])
+
+
+def _is_hashable(cell: Any) -> bool:
+    try:
+        hash(cell)
+    except TypeError:
+        return False
+    return True
+
+
+def _is_missing(cell: Any) -> bool:
+    """None, NaN and NaT differ from themselves, and pandas' NA cannot even tell."""
+    try:
+        return cell is None or bool(cell != cell)
+    except TypeError:
+        return True
+
+
+def _number(cell: Any) -> float:
+    if isinstance(cell, np.timedelta64):
+        return float(_seconds(np.array([cell]))[0])
+    return cell.total_seconds() if isinstance(cell, datetime.timedelta) else float(cell)
+
+
+def _wall_clock(cell: datetime.date | np.datetime64) -> float:
+    if isinstance(cell, np.datetime64):
+        return float(_seconds(np.array([cell]))[0])
+    if not isinstance(cell, datetime.datetime):
+        cell = datetime.datetime.combine(cell, datetime.time())
+    return (cell.replace(tzinfo=None) - _EPOCH).total_seconds()
+
+
+def level_text(level: Any) -> str:
+    """A level as the engine spells it, so that 1 and 1.0 are one level."""
+    if isinstance(level, _BOOLEANS):
+        return "true" if level else "false"
+    if isinstance(level, float | np.floating) and float(level).is_integer():
+        return str(int(level))
+    text = level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
+    # A lone surrogate, as from a file name, is not valid in the engine's UTF-8.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,67 @@
+"""The parts of the estimators' docstrings that they share."""
+
+import re
+import textwrap
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+_PARTS = {
+    "estimator": """\
+estimator : str or estimator, optional
+    The learner that the features are made for: `"linear"` (the default), `"lasso"`, `"knn"`, `"tree"`, `"svr"`,
+    `"linear-svr"`, or any scikit-learn estimator or pipeline.""",
+    "auto": """\
+max_features : int, optional
+    By default the search chooses, up to 40, or 20 a class where that is more.
+max_complexity : int, default=25
+    The most nodes in one formula.
+effort : float, default=1.0
+    Scales the length of the search. With 0 there is none, and only `fixed_features` are fitted.
+operators : str or list of str, default="all"
+    The presets `"all"`, `"smooth"` and `"paper"`, and operator names.
+initial_features, fixed_features : list of str, optional
+    Formulas for the search to start from, and formulas that it must keep.
+scoring : str or callable, optional
+    A scikit-learn scorer or its name. The default is R² or accuracy.
+verbose : int, default=0
+    Above 0, progress and the result are printed to standard error.""",
+    "common": """\
+categorical_features, ignore : list of names or positions, or a mask, optional
+    Columns to read as categories whatever they hold, and columns to leave out.
+output : "append", "features" or "learner"
+    What `transform` gives: the input and then the features, the features alone, or the finite, encoded, scaled
+    matrix that the learner was validated on.
+clip : bool, default=True
+    Whether a feature is clamped to its training range plus a margin. It may be changed after the fit.
+cv : int, splitter or iterable of splits, default=5
+    The folds. A number shuffles the rows, keeping each class's share or each group together.
+max_time : float, optional
+    Seconds after which the best model so far is kept.
+n_jobs : int, optional
+    Threads. The default is every core, capped by `OMP_NUM_THREADS`. It never changes the model.
+random_state : int, optional
+    By default a fresh seed is drawn.""",
+    "attributes": """\
+features_ : list of Feature
+    Most important first. It is empty when nothing helped, and the learner then runs on the raw columns.
+metric_ : str
+    The name of the score. Higher is always better.
+baseline_score_, validation_score_ : float
+    The learner's held-out score on the raw columns, and with the features. NaN if the fit was stopped first.
+fold_scores_ : ndarray
+    The scores whose mean is `validation_score_`.
+history_ : list of dict
+    The search's `generation`, `score`, number of `features` and `diversity`, as it went.
+seed_ : int
+    The seed that repeats this fit.""",
+}
+
+
+def documented(cls: Class) -> Class:
+    """Replaces each line such as `{common}` in the class's docstring."""
+    if cls.__doc__:
+        cls.__doc__ = re.sub(
+            r"(?m)^( *)\{(\w+)\}$", lambda line: textwrap.indent(_PARTS[line[2]], line[1]), cls.__doc__
+        )
+    return cls

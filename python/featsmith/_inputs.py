@@ -1,0 +1,145 @@
+"""`X`, whether it came as an array or as a frame of pandas, Polars or Arrow."""
+
+import collections
+import numbers
+import sys
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from ._columns import Floats, from_array, from_series
+from ._featsmith import Column
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Like `np.asarray`, except that a list's numbers do not become text for standing beside some."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and isinstance(values, list | tuple):
+        objects = np.asarray(values, dtype=object)
+        return array if all(isinstance(cell, str | bytes) for cell in objects.flat) else objects
+    return array
+
+
+def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    if nw.dependencies.is_pandas_like_dataframe(X) or nw.dependencies.is_pyarrow_table(X):
+        labels = X.column_names if nw.dependencies.is_pyarrow_table(X) else X.columns
+        repeated = [label for label, count in collections.Counter(labels).items() if count > 1]
+        if repeated:
+            raise ValueError(f"two columns are named `{repeated[0]}`; rename one of them")
+    elif (pyarrow := sys.modules.get("pyarrow")) and isinstance(X, pyarrow.RecordBatch):
+        return _as_frame(pyarrow.table(X))
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        return frame.collect()
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+class Inputs:
+    """The columns of `X`, each converted only when it is asked for."""
+
+    def __init__(self, X: Any) -> None:
+        self._frame = _as_frame(X)
+        if self._frame is not None:
+            self.native = self._frame.to_native()
+            self._labels: list[Any] = self._frame.columns
+        else:
+            array = as_array(X) if isinstance(X, list | tuple | np.ma.MaskedArray) else X
+            self.native = check_array(array, dtype=None, ensure_all_finite=False, input_name="X")
+            self._labels = list(range(self.native.shape[1]))
+        self.rows: int = self.native.shape[0]
+        self.is_named = all(isinstance(label, str) for label in self._labels)
+
+    def names(self) -> list[str]:
+        """The columns' own names, or `x0`, `x1` and so on, as in scikit-learn."""
+        return [str(label) if self.is_named else f"x{i}" for i, label in enumerate(self._labels)]
+
+    def select(self, parameter: str, chosen: Any) -> list[str]:
+        """Reads a choice of columns given as names, positions or a mask."""
+        if chosen is None:
+            return []
+        names = self.names()
+        chosen = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
+        if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+            if len(chosen) != len(names):
+                raise ValueError(f"{parameter} is a mask of length {len(chosen)}, but X has {len(names)} columns")
+            return [name for name, wanted in zip(names, chosen, strict=True) if wanted]
+        for item in chosen:
+            if not isinstance(item, str) and not (isinstance(item, numbers.Integral) and item in _span(len(names))):
+                raise ValueError(f"{parameter} holds {item!r}, which is no name or position among {len(names)} columns")
+        return [str(item) if isinstance(item, str) else names[item] for item in chosen]
+
+    def coded(self) -> list[str]:
+        """The columns whose dtype says that their numbers are categories."""
+        series = zip(self.names(), map(self._series, self._labels), strict=True) if self._frame is not None else ()
+        return [
+            name for name, one in series if _is_categorical(one) and one.drop_nulls().to_numpy().dtype.kind in "iuf"
+        ]
+
+    def training_columns(self, categorical: Collection[str], ignored: Collection[str]) -> list[Column]:
+        """Every column, with text read as dates or numbers where it plainly spells them."""
+        columns = []
+        for name, label in zip(self.names(), self._labels, strict=True):
+            try:
+                column = self._column(name, label, as_levels=name in categorical)
+            except TypeError:
+                if name not in ignored:
+                    raise
+                column = from_array(name, np.full(self.rows, np.nan))
+            declared = name in categorical or (self._frame is not None and _is_categorical(self._series(label)))
+            columns.append(column if declared or name in ignored else column.settled())
+        return columns
+
+    def columns(self, names: Sequence[str], needed: Collection[str], categorical: Collection[str]) -> list[Column]:
+        """The `needed` columns, under the `names` that they had in training."""
+        pairs = zip(names, self._labels, strict=True)
+        return [self._column(name, label, as_levels=name in categorical) for name, label in pairs if name in needed]
+
+    def _series(self, label: Any) -> nw.Series[Any]:
+        assert self._frame is not None
+        return self._frame.get_column(label)
+
+    def _column(self, name: str, label: Any, *, as_levels: bool) -> Column:
+        if self._frame is None:
+            return from_array(name, self.native[:, label], as_levels=as_levels)
+        return from_series(name, self._series(label), as_levels=as_levels)
+
+    def appended(self, features: Floats, names: Sequence[str], container: str) -> Any:
+        """The input and then `features`: as a frame that keeps each dtype if one is wanted, or else as an array."""
+        if self._frame is None or container not in ("pandas", "polars"):
+            array = np.asarray(self.native) if self._frame is None else self._to_array(self._frame)
+            return np.hstack([array if array.dtype.kind in "biuf" else _objects(array), features])
+        frame = self._frame.rename(dict(zip(self._labels, self.names(), strict=True)))
+        backend = frame.implementation
+        new = (nw.new_series(name, values, backend=backend) for name, values in zip(names, features.T, strict=True))
+        if nw.dependencies.is_pandas_like_dataframe(self.native):
+            # Concatenating keeps a repeated index as it is, and does not fragment the frame.
+            frame = nw.from_native(frame.to_native().reset_index(drop=True))
+            frame = nw.concat([frame, *(series.to_frame() for series in new)], how="horizontal")
+            frame = nw.from_native(frame.to_native().set_axis(self.native.index))
+        else:
+            frame = frame.with_columns(*new)
+        return frame.to_pandas() if container == "pandas" else frame.to_polars()
+
+    def _to_array(self, frame: nw.DataFrame[Any]) -> NDArray[Any]:
+        columns = [series.to_numpy() for series in frame.iter_columns()]
+        is_numeric = all(column.dtype.kind in "biuf" for column in columns)
+        return np.stack(columns if is_numeric else [_objects(column) for column in columns], axis=1)
+
+
+def _objects(array: NDArray[Any]) -> NDArray[np.object_]:
+    # NumPy would turn times in nanoseconds into bare integers.
+    return (array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "Mm" else array).astype(object)
+
+
+def _span(count: int) -> range:
+    return range(-count, count)
+
+
+def _is_categorical(series: nw.Series[Any]) -> bool:
+    return series.dtype in (nw.Categorical, nw.Enum)

@@ -1,0 +1,65 @@
+"""The classes of a target, in the user's own type."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._columns import Floats, level_text
+
+
+class Labels:
+    """Translates between the engine's order of classes and scikit-learn's, which differ for text such as "10"."""
+
+    def __init__(self, values: NDArray[Any], texts: Sequence[str]) -> None:
+        self.values = values
+        self.texts = list(texts)
+        try:
+            self._order = np.argsort(values)
+        except TypeError:
+            raise ValueError(f"Unknown label type: y mixes labels that cannot be sorted, {values.tolist()}") from None
+        self.classes = values[self._order]
+
+    @classmethod
+    def parse(cls, texts: Sequence[str], kind: str, dtype: str | None) -> "Labels":
+        """The labels of a model file. `dtype` is their NumPy type, if Python saved them."""
+        values: NDArray[Any] = np.array(texts, dtype=object)
+        if kind == "boolean":
+            values = values == "true"
+        elif kind == "time":
+            values = values.astype("datetime64[us]")
+        elif kind == "number":
+            values = values.astype(float)
+            if np.all((values == np.trunc(values)) & (np.abs(values) < 2**63)):
+                values = values.astype(np.int64)
+        return cls(values if dtype is None else values.astype(dtype), texts)
+
+    def position(self, label: Any) -> int:
+        """The engine's position of the positive class, which by default is the last."""
+        if label is None:
+            return len(self.values) - 1
+        for position, (value, text) in enumerate(zip(self.values.tolist(), self.texts, strict=True)):
+            if value == label or text == level_text(label):
+                return position
+        raise ValueError(f"positive_class {label!r} is not one of the classes {self.classes.tolist()}")
+
+    def sorted(self, probabilities: Floats) -> Floats:
+        """The engine's columns in the order of `classes`."""
+        return np.ascontiguousarray(probabilities[:, self._order])
+
+    def spread(self, probabilities: NDArray[Any], classes: NDArray[Any]) -> Floats:
+        """A learner's columns, one for each of its `classes`, in the engine's order; 0 for a class it never saw."""
+        spread = np.zeros((len(probabilities), len(self.values)))
+        spread[:, self._order[np.searchsorted(self.classes, classes)]] = probabilities
+        return spread
+
+    def decide(self, probabilities: Floats, threshold: float | None, positive_class: Any) -> NDArray[Any]:
+        """The label of each row of the engine's probabilities."""
+        if threshold is None:
+            chosen = probabilities.argmax(axis=1)
+        else:
+            positive = self.position(positive_class)
+            chosen = np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+        labels: NDArray[Any] = self.values[chosen]
+        return labels

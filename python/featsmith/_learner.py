@@ -1,0 +1,126 @@
+"""A scikit-learn estimator as the learner that features are made for."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from ._columns import Floats
+from ._labels import Labels
+
+# The libraries that offer tree ensembles share no base class, and are not imported here.
+_TREE_ENSEMBLES = re.compile("LGBM|XGB|CatBoost|GradientBoosting|Forest|ExtraTrees|AdaBoost")
+# The least count that a learner may predict under Poisson loss, whose deviance needs a positive mean.
+_LEAST_COUNT = 1e-9
+# The share of a stand-in probability that follows the decision function: enough to rank rows, not to move a label.
+_RANKING_SHARE = 1e-3
+
+
+def task_of(estimator: Any) -> str | None:
+    """`classification` or `regression`, if the estimator says which it does."""
+    try:
+        kind = estimator.__sklearn_tags__().estimator_type
+    except AttributeError:
+        kind = None
+    return {"classifier": "classification", "regressor": "regression"}.get(kind or "")
+
+
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """The estimator that ends a pipeline, and the prefix of its parameters."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+class Learner:
+    """Fits clones of the user's estimator. The engine calls it only from the thread that called `fit`."""
+
+    def __init__(self, estimator: Any, labels: Labels | None, *, counts: bool, seed: int) -> None:
+        self._template = clone(estimator)
+        unseeded = [key for key, value in self._template.get_params().items() if value is None and _is_seed(key)]
+        self._template.set_params(**dict.fromkeys(unseeded, seed % 2**31))
+        self._labels = labels
+        self._counts = counts
+        prefix, last = _last_step(estimator)
+        self.weight_parameter = f"{prefix}sample_weight" if _takes_weights(last) else None
+        self.name = type(last).__name__
+        inner = getattr(last, "estimator", None)
+        self.is_tree_ensemble = any(_TREE_ENSEMBLES.search(type(one).__name__) for one in (last, inner))
+
+    def fit(self, x: Floats, y: NDArray[Any], weights: Floats | None) -> Any:
+        """A fitted clone."""
+        if weights is None or self.weight_parameter is None:
+            return _fitted(clone(self._template), x, y)
+        # The weights go straight to the last step, whatever routing its owner has or has not asked for.
+        with config_context(enable_metadata_routing=False):
+            return _fitted(clone(self._template), x, y, **{self.weight_parameter: weights})
+
+    def fit_predict(
+        self, x: Floats, target: NDArray[Any], weights: Floats | None, test: Floats
+    ) -> tuple[Floats, Floats | None]:
+        """Predictions for `test` in the engine's form, and how much each input matters if the learner can tell."""
+        y = target if self._labels is None else self._labels.values[target]
+        if self._labels is not None and np.all(target == target[0]):
+            # A fold may hold one class alone, which most classifiers refuse.
+            return self.predictions(DummyClassifier().fit(x, y), test), None
+        fitted = self.fit(x, y, weights)
+        return self.predictions(fitted, test), _relevance(fitted, x.shape[1])
+
+    def predictions(self, fitted: Any, x: Floats) -> Floats:
+        """One column of numbers, or a column of probabilities for each of the engine's classes."""
+        if self._labels is None:
+            numbers = np.asarray(fitted.predict(x), dtype=np.float64).reshape(len(x), -1)
+            return np.maximum(numbers, _LEAST_COUNT) if self._counts else numbers
+        classes = getattr(fitted, "classes_", self._labels.classes)
+        if hasattr(fitted, "predict_proba"):
+            return self._labels.spread(fitted.predict_proba(x), classes)
+        return self._labels.spread(_stand_in_probabilities(fitted, x, classes), classes)
+
+
+def _fitted(estimator: Any, x: Floats, y: NDArray[Any], **parameters: Floats) -> Any:
+    estimator.fit(x, y, **parameters)
+    return estimator
+
+
+def _is_seed(key: str) -> bool:
+    return key.rpartition("__")[2] == "random_state"
+
+
+def _takes_weights(estimator: Any) -> bool:
+    """A search over parameters has no such argument of its own, and passes it on."""
+    inner = getattr(estimator, "estimator", None)
+    passes_on = inner is not None and has_fit_parameter(estimator, "params")
+    return bool(has_fit_parameter(inner if passes_on else estimator, "sample_weight"))
+
+
+def _stand_in_probabilities(fitted: Any, x: Floats, classes: NDArray[Any]) -> Floats:
+    """Nearly 1 for the predicted class, in the order of the decision function where there is one."""
+    certain: Floats = (np.asarray(fitted.predict(x)).reshape(-1, 1) == classes).astype(np.float64)
+    if not hasattr(fitted, "decision_function"):
+        return certain
+    margins = np.asarray(fitted.decision_function(x), dtype=np.float64)
+    margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+    if margins.shape != certain.shape:
+        return certain
+    ranks = 1 + margins / (1 + np.abs(margins))
+    blend: Floats = certain + _RANKING_SHARE * (ranks / ranks.sum(axis=1, keepdims=True) - certain)
+    return blend
+
+
+def _relevance(fitted: Any, width: int) -> Floats | None:
+    """The size of each input's coefficients or its importance, unless earlier steps have changed the inputs."""
+    last = _last_step(getattr(fitted, "best_estimator_", fitted))[1]
+    for attribute in ("coef_", "feature_importances_"):
+        values = getattr(last, attribute, None)
+        if values is not None and np.shape(values)[-1:] == (width,):
+            sizes: Floats = np.abs(np.asarray(values, dtype=np.float64)).reshape(-1, width).sum(axis=0)
+            return np.nan_to_num(sizes)
+    return None

@@ -1,0 +1,116 @@
+"""The arguments of `fit`, checked and converted."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import check_cv
+from sklearn.utils import column_or_1d
+
+from . import _featsmith as engine
+from ._columns import Floats, from_array
+from ._inputs import Inputs, as_array
+from ._labels import Labels
+
+Rows = NDArray[np.uint32]
+
+
+class Training:
+    """The target and weights that go with `inputs`."""
+
+    def __init__(self, inputs: Inputs, y: Any, sample_weight: Any) -> None:
+        self.inputs = inputs
+        self.y: NDArray[Any] = column_or_1d(as_array(y), warn=True)
+        if len(self.y) != inputs.rows:
+            raise ValueError(f"y has {len(self.y)} values for the {inputs.rows} rows of X")
+        self.weights = None if sample_weight is None else _weights(sample_weight, inputs.rows)
+        self.kept = np.arange(inputs.rows, dtype=np.uint32)
+        if self.weights is not None:
+            self.kept = self.kept[self.weights > 0]
+        if len(self.kept) < 2:
+            raise ValueError(f"a fit needs at least 2 rows, but there is {len(self.kept)} sample")
+        name = getattr(y, "name", None)
+        self._name = name if isinstance(name, str) and name else "y"
+        self._target = from_array(self._name, self.y)
+        self._are_classes = False
+
+    def looks_like_classes(self) -> bool:
+        """Whether the command would take this target for classes."""
+        return self._target.looks_like_classes(self.kept)
+
+    def labels(self) -> Labels:
+        """Reads the target as classes."""
+        for label in self.y[self.kept] if self.y.dtype.kind == "O" else _fractions(self.y[self.kept]):
+            if isinstance(label, float | np.floating) and label == label and not float(label).is_integer():
+                raise ValueError(
+                    f"Unknown label type: y is continuous (it holds {label}), and a classifier needs classes"
+                )
+        self._target, self._are_classes = from_array(self._name, self.y, as_levels=True), True
+        texts, rows = zip(*self._target.classes(self.kept), strict=True)
+        return Labels(_unboxed(self.y[list(rows)]), texts)
+
+    def kept_target(self) -> NDArray[Any]:
+        """The target on the rows of positive weight."""
+        return _unboxed(self.y[self.kept]) if self._are_classes else self.y[self.kept].astype(np.float64)
+
+    def relative_weights(self) -> Floats | None:
+        """The positive weights as a learner sees them in validation: with mean 1, or None if all are equal."""
+        if self.weights is None or np.ptp(weights := self.weights[self.kept]) == 0:
+            return None
+        return weights / weights.mean()
+
+    def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
+        """The engine makes the folds if `cv` is a number; otherwise `cv` does."""
+        rows = self.inputs.rows
+        if groups is not None:
+            groups = as_array(groups)
+            if groups.ndim not in (1, 2) or len(groups) != rows:
+                raise ValueError(f"groups has the shape {groups.shape}, but X has {rows} rows")
+        if cv is not None and not isinstance(cv, numbers.Number):
+            return engine.Training(columns, rows, self._target, self.weights, [], self._folds(cv, groups))
+        keys = (
+            [] if groups is None else [from_array("groups", key, as_levels=True) for key in groups.reshape(rows, -1).T]
+        )
+        return engine.Training(columns, rows, self._target, self.weights, keys, None)
+
+    def _folds(self, cv: Any, groups: NDArray[Any] | None) -> list[tuple[Rows, Rows]]:
+        # What a row of weight 0 holds must not steer a stratified splitter.
+        y = np.full_like(self.y, self.y[self.kept[0]])
+        y[self.kept] = self.y[self.kept]
+        every = np.arange(self.inputs.rows, dtype=np.uint32)
+        pairs = [
+            (np.asarray(train), np.asarray(test)) for train, test in check_cv(cv).split(self.inputs.native, y, groups)
+        ]
+        try:
+            return [(every[train], every[test]) for train, test in pairs if train.size and test.size]
+        except IndexError as error:
+            raise ValueError(f"cv names rows that X does not have: {error}") from None
+
+
+def _unboxed(labels: NDArray[Any]) -> NDArray[Any]:
+    """scikit-learn's learners and metrics refuse numbers that are stored as objects."""
+    if labels.dtype.kind == "O" and all(isinstance(label, numbers.Real | np.bool_) for label in labels):
+        return np.array(labels.tolist())
+    return labels
+
+
+def _fractions(values: NDArray[Any]) -> NDArray[Any]:
+    fractions: NDArray[Any] = (
+        values[(values != np.trunc(values)) | np.isinf(values)] if values.dtype.kind == "f" else values[:0]
+    )
+    return fractions
+
+
+def _weights(sample_weight: Any, rows: int) -> Floats:
+    weights: Floats = np.require(np.asarray(sample_weight), np.float64, "A")
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")
+    wrong = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if wrong.size:
+        raise ValueError(f"sample_weight[{wrong[0]}] is {weights[wrong[0]]}; weights must be finite and not negative")
+    if not weights.any():
+        raise ValueError("all sample weights are zero")
+    return weights
