@@ -1,0 +1,90 @@
+//! How each column was read, and how much the features use it.
+
+use std::cmp::Reverse;
+
+use featsmith::model::Model;
+use featsmith::model::describe::counted;
+use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, Variable, date_text};
+
+use super::words::{brief, count, percent, span, telling_apart};
+
+/// The columns that are listed without a click, unless that would hide only a few.
+const LISTED: usize = 15;
+/// The levels of a category that are named.
+const NAMED_LEVELS: usize = 5;
+
+pub struct Columns {
+    pub summary: String,
+    pub listed: Vec<Row>,
+    pub folded: Vec<Row>,
+}
+
+pub struct Row {
+    pub name: String,
+    pub kind: &'static str,
+    pub values: String,
+    /// Empty where no cell was.
+    pub missing: String,
+    /// The features that read it.
+    pub uses: usize,
+}
+
+const SET_ASIDE: &str = "set aside";
+
+impl Columns {
+    pub fn new(model: &Model) -> Self {
+        let schema = &model.schema;
+        let used: Vec<&str> = model.features().iter().flat_map(|feature| feature.formula.columns(schema)).collect();
+        let mut variables = vec![None; schema.columns.len()];
+        schema.variables.iter().rev().for_each(|variable| variables[variable.column] = Some(variable));
+        let rows = schema.columns.iter().zip(variables).map(|(column, variable)| {
+            let (kind, values) = match variable {
+                Some(variable) => reading(column.kind, variable),
+                None => (SET_ASIDE, column.set_aside.map_or("", |why| why.reason()).to_owned()),
+            };
+            let missing = match column.missing {
+                0 => String::new(),
+                all if all == model.evidence.rows => "all".to_owned(),
+                some => format!("{} ({})", count(some as f64), percent(some as f64 / model.evidence.rows.max(1) as f64)),
+            };
+            let uses = used.iter().filter(|&&name| name == column.name).count();
+            Row { name: column.name.clone(), kind, values, missing, uses }
+        });
+        let mut listed: Vec<Row> = rows.collect();
+        let those = |wanted: &dyn Fn(&Row) -> bool| listed.iter().filter(|row| wanted(row)).count();
+        let mut summary = format!("The features use {} of {}.", those(&|row| row.uses > 0), counted(listed.len(), "column"));
+        if model.features().is_empty() {
+            summary.clear();
+        }
+        if those(&|row| row.kind == "number" && !row.missing.is_empty()) > 0 {
+            summary += " A missing number is read as its column's median.";
+        }
+        let mut folded = Vec::new();
+        if listed.len() > LISTED + 10 {
+            listed.sort_by_key(|row| Reverse((row.kind == SET_ASIDE, row.uses)));
+            folded = listed.split_off(LISTED);
+            summary += " Any that were set aside come first, then the most used.";
+        }
+        Self { summary, listed, folded }
+    }
+}
+
+/// What a column was read as, and its values, from its first variable.
+fn reading(kind: Kind, variable: &Variable) -> (&'static str, String) {
+    match (&variable.domain, variable.part) {
+        (Domain::Category { levels }, _) => {
+            let named: Vec<String> = levels.iter().take(NAMED_LEVELS).map(|level| brief(level)).collect();
+            let rest = Some(levels.len() - named.len()).filter(|&rest| rest > 0);
+            ("category", named.join(", ") + &rest.map_or(String::new(), |rest| format!(" and {} more", count(rest as f64))))
+        }
+        (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) => {
+            let date = |days: f64| date_text(origin + days.floor() * SECONDS_PER_DAY);
+            ("date", format!("{} to {}", date(range.0), date(range.1)))
+        }
+        _ if kind == Kind::Boolean => ("yes or no", "true is 1, false is 0".to_owned()),
+        (Domain::Number { range, .. }, _) if !variable.varies() => ("number", span(*range)),
+        (Domain::Number { range, median, .. }, _) => {
+            ("number", format!("{}, median {}", span(*range), telling_apart(range.0, range.1, 4)(*median)))
+        }
+    }
+}

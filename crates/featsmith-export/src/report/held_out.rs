@@ -1,0 +1,110 @@
+//! How the held-out predictions compare with what happened.
+
+use featsmith::model::Model;
+use featsmith::model::plots::{Confusion, Density, Profile};
+
+use super::chart::{Chart, Scale, points};
+use super::heat::{Grid, Tile};
+use super::words::{brief, count, number, percent};
+
+/// The most classes whose table fits beside a plot.
+const NARROW_CLASSES: usize = 4;
+
+pub struct HeldOut {
+    /// A table of predicted against actual classes, with its caption.
+    pub confusion: Option<(Grid, String)>,
+    /// Whether that table needs the page's whole width.
+    pub wide: bool,
+    /// Each with its heading and caption.
+    pub charts: Vec<(&'static str, Chart, String)>,
+}
+
+impl HeldOut {
+    pub fn new(model: &Model) -> Option<Self> {
+        let (plots, target) = (&model.plots, brief(&model.target.name));
+        let profile = plots.calibration.as_ref().filter(|profile| !profile.x.is_empty());
+        let mut charts = Vec::from_iter(plots.density.as_ref().map(|density| against_actual(density, &target)));
+        charts.extend(match model.target.classes.is_empty() {
+            true => profile.filter(|profile| profile.x.len() > 1).map(|profile| misses(profile, &target)),
+            false => profile.map(|profile| calibration(profile, &model.target.classes)),
+        });
+        let confusion = plots.confusion.as_ref().map(|confusion| table(confusion, &model.target.classes));
+        let wide = model.target.classes.len() > NARROW_CLASSES;
+        (confusion.is_some() || !charts.is_empty()).then_some(Self { confusion, wide, charts })
+    }
+}
+
+fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, String) {
+    let (scale, (low, high)) = (Scale::over(density.range, 0.0), density.range);
+    let mut chart =
+        Chart::new((&format!("predicted {target}"), scale.clone()), (&format!("Actual {target}"), scale), 280.0);
+    let middle = |position: u8| low + (high - low) * ((f64::from(position) + 0.5) / f64::from(Density::SIDE));
+    let most = density.squares.iter().map(|square| square.2).fold(4.0, f64::max);
+    for &(x, y, rows) in &density.squares {
+        chart.dot("c0 cloud", (middle(x), middle(y)), 1.0 + 4.0 * (rows / most).sqrt());
+    }
+    chart.name("c0", "rows, larger where there are more");
+    chart.diagonal();
+    let mut caption = format!("On average a prediction misses by {}.", number(density.mean_error, 3));
+    if density.outside > 0.0 {
+        caption += &format!(" {} of the rows lie beyond these axes.", percent(density.outside));
+    }
+    ("Predicted against actual", chart, caption)
+}
+
+fn misses(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
+    let misses: Vec<f64> = points(&profile.x, &profile.means[0]).map(|(predicted, actual)| actual - predicted).collect();
+    let mut chart = Chart::means(
+        (&format!("predicted {target}"), Scale::around(profile.x.iter().copied())),
+        "Actual minus predicted",
+        (profile, &misses),
+        &[0.0],
+        280.0,
+    );
+    chart.line("ideal", [(f64::MIN, 0.0), (f64::MAX, 0.0)]);
+    chart.name("c0", "average, with its spread");
+    chart.name("ideal", "perfect");
+    let caption = "Dots above the line are predicted too low. Wider shading means less certain predictions.";
+    ("Where it misses", chart, caption.to_owned())
+}
+
+fn calibration(profile: &Profile, classes: &[String]) -> (&'static str, Chart, String) {
+    let (x_title, y_title) = match profile.classes.first().map(|&class| brief(&classes[class])) {
+        Some(class) => (format!("predicted probability of “{class}”"), format!("Share that was “{class}”")),
+        None => ("probability given to the predicted class".to_owned(), "Share that was right".to_owned()),
+    };
+    let scale = Scale::of_shares(profile.x.iter().chain(&profile.means[0]).copied());
+    let mut chart = Chart::new((&x_title, scale.clone()), (&y_title, scale), 240.0);
+    chart.name("c0", "groups of rows, larger with more");
+    chart.diagonal();
+    chart.bins("c0", &profile.x, &profile.means[0], &profile.share);
+    let gaps = points(&profile.x, &profile.means[0]).zip(&profile.share).map(|((x, y), share)| share * (x - y).abs());
+    let gap = 100.0 * gaps.sum::<f64>();
+    let caption = format!("On average the probabilities are {gap:.1} percentage points from what happened.");
+    ("Can the probabilities be trusted?", chart, caption)
+}
+
+fn table(confusion: &Confusion, classes: &[String]) -> (Grid, String) {
+    let label = |place: usize| confusion.classes.get(place).map_or("all others".to_owned(), |&c| brief(&classes[c]));
+    let row = |(actual, counts): (usize, &Vec<f64>)| {
+        let total: f64 = counts.iter().sum();
+        let tile = |(predicted, &rows): (usize, &f64)| {
+            let sign = match predicted == actual {
+                true => f64::from(actual < confusion.classes.len()),
+                false => -1.0,
+            };
+            (rows > 0.0).then(|| Tile::new(count(rows), percent(rows / total), sign * (rows / total).sqrt()))
+        };
+        (vec![label(actual)], counts.iter().enumerate().map(tile).collect())
+    };
+    let grid = Grid {
+        top: vec![("predicted".to_owned(), (0..confusion.counts.len()).map(|place| (label(place), 1)).collect())],
+        side: vec!["actual".to_owned()],
+        rows: confusion.counts.iter().enumerate().map(row).collect(),
+    };
+    let mut caption = "Each cell counts rows, with their share of the actual class. The diagonal is right.".to_owned();
+    if let Some(threshold) = confusion.threshold {
+        caption += &format!(" The threshold was a probability of {}.", number(threshold, 6));
+    }
+    (grid, caption)
+}

@@ -1,0 +1,270 @@
+//! A formula as MathML.
+//!
+//! Browsers do not break mathematics into lines, so a formula is a run of `math` elements with a chance to break
+//! between them, and each bracket is given its height. Only common characters are used, and names are upright, so
+//! the result stays legible without a mathematical font.
+
+use askama::filters::{Html, escape};
+use featsmith::formula::{Formula, LookupKind, Node, Op};
+use featsmith::table::{Domain, Schema, TimePart, date_text, number_text};
+
+use super::words::brief;
+
+/// Fractions are stacked this many lines high, and beyond that written with a slash.
+const MOST_LINES: usize = 3;
+
+/// How tightly a piece binds. The first two are conditions, which count as 1 or 0 inside square brackets.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Logic(&'static str),
+    Comparison,
+    Sum,
+    Negation,
+    Product,
+    Power,
+    Atom,
+}
+
+#[derive(Clone)]
+struct Piece {
+    /// Markup, cut wherever a line may break.
+    runs: Vec<String>,
+    binding: Binding,
+    lines: usize,
+    /// Whether the bars of an absolute value around it would say nothing.
+    unsigned: bool,
+    constant: Option<f64>,
+}
+
+/// The formula as markup in which every name is escaped.
+pub fn math(formula: &Formula, schema: &Schema) -> String {
+    let piece = formula.fold(|node, arguments| piece(node, arguments, schema)).at_least(Binding::Sum);
+    piece.runs.iter().map(|run| format!("<math displaystyle=\"true\">{run}</math>")).collect::<Vec<_>>().join("<wbr>")
+}
+
+impl Piece {
+    fn new(markup: String, binding: Binding, lines: usize) -> Self {
+        Self { runs: vec![markup], binding, lines, unsigned: false, constant: None }
+    }
+
+    fn text(class: &str, text: &str) -> Self {
+        let Ok(text) = escape(brief(text), Html);
+        Self::new(format!("<mtext class=\"{class}\">{text}</mtext>"), Binding::Atom, 1)
+    }
+
+    fn number(value: f64) -> Self {
+        let digits = number_text(value.abs());
+        let size = match digits.split_once('e') {
+            None => Self::new(format!("<mn>{digits}</mn>"), Binding::Atom, 1),
+            Some((digits, power)) => {
+                let power = format!("<msup><mn>10</mn><mn>{}</mn></msup>", power.replace('-', "−"));
+                Self::new(format!("<mn>{digits}</mn><mo>×</mo>{power}"), Binding::Product, 1)
+            }
+        };
+        Self { unsigned: value >= 0.0, constant: Some(value), ..if value < 0.0 { size.negated() } else { size } }
+    }
+
+    fn row(&self) -> String {
+        format!("<mrow>{}</mrow>", self.runs.concat())
+    }
+
+    fn around(mut self, before: &str, after: &str, binding: Binding) -> Self {
+        let last = self.runs.len() - 1;
+        self.runs[0].insert_str(0, before);
+        self.runs[last].push_str(after);
+        Self { binding, constant: None, ..self }
+    }
+
+    fn fenced(self, open: char, close: char) -> Self {
+        let size = match self.lines {
+            1 => "stretchy=\"false\"".to_owned(),
+            lines => format!("stretchy=\"true\" symmetric=\"true\" minsize=\"{lines}.2em\" maxsize=\"{lines}.2em\""),
+        };
+        let fence = |sign: char| format!("<mo lspace=\"0\" rspace=\"0\" {size}>{sign}</mo>");
+        self.around(&fence(open), &fence(close), Binding::Atom)
+    }
+
+    /// The piece as a number in a place that needs `binding`.
+    fn at_least(self, binding: Binding) -> Self {
+        match self.binding {
+            own if own <= Binding::Comparison => self.fenced('[', ']'),
+            own if own < binding => self.fenced('(', ')'),
+            _ => self,
+        }
+    }
+
+    fn absolute(self) -> Self {
+        Self { unsigned: true, ..self.at_least(Binding::Sum).fenced('|', '|') }
+    }
+
+    /// The argument of an operator that ignores its sign.
+    fn magnitude(self) -> Self {
+        if self.unsigned { self } else { self.absolute() }
+    }
+
+    fn negated(self) -> Self {
+        let minus = "<mo lspace=\"0\" rspace=\"0\">−</mo>";
+        Self { unsigned: false, ..self.at_least(Binding::Product).around(minus, "", Binding::Negation) }
+    }
+
+    fn positive(self) -> Self {
+        self.compared("&gt;", Self::number(0.0))
+    }
+
+    fn compared(self, sign: &str, other: Self) -> Self {
+        self.at_least(Binding::Sum).joined(&infix(sign), other.at_least(Binding::Sum), Binding::Comparison)
+    }
+
+    /// The piece as a condition beside `word`.
+    fn condition(self, word: &str) -> Self {
+        match self.binding {
+            Binding::Logic(own) if own != word => Self { binding: Binding::Comparison, ..self.fenced('(', ')') },
+            Binding::Logic(_) | Binding::Comparison => self,
+            _ => self.positive(),
+        }
+    }
+
+    fn logic(self, word: &'static str, other: Self) -> Self {
+        let sign = format!("<mtext class=\"word\">&nbsp;{word}&nbsp;</mtext>");
+        self.condition(word).joined(&sign, other.condition(word), Binding::Logic(word))
+    }
+
+    fn joined(self, sign: &str, other: Self, binding: Binding) -> Self {
+        let Self { mut runs, lines, .. } = self.around("", sign, binding);
+        runs.extend(other.runs);
+        Self { runs, binding, lines: lines.max(other.lines), unsigned: binding <= Binding::Comparison, constant: None }
+    }
+
+    fn raised(self, exponent: Self) -> Self {
+        let base = self.at_least(Binding::Atom);
+        let markup = format!("<msup>{}{}</msup>", base.row(), exponent.at_least(Binding::Sum).row());
+        Self::new(markup, Binding::Power, base.lines)
+    }
+
+    fn call(name: &str, arguments: impl IntoIterator<Item = Self>) -> Self {
+        let comma = "<mo form=\"infix\" lspace=\"0\" rspace=\"0.25em\">,</mo>";
+        let list = arguments.into_iter().reduce(|list, next| list.joined(comma, next, Binding::Sum));
+        let list = list.unwrap_or_else(|| Self::text("word", "")).fenced('(', ')');
+        Self { unsigned: false, ..list.around(&Self::text("word", name).runs[0], "", Binding::Atom) }
+    }
+}
+
+fn infix(sign: &str) -> String {
+    format!("<mo form=\"infix\" lspace=\"0.25em\" rspace=\"0.25em\">{sign}</mo>")
+}
+
+fn variable(id: u32, schema: &Schema) -> Piece {
+    let (variable, column) = (schema.variable(id), Piece::text("name", &schema.column_of(id).name));
+    let piece = match variable.part {
+        None => column,
+        Some(TimePart::DaysSince(origin)) => Piece::call("days", [column, Piece::text("word", &date_text(origin))]),
+        Some(part) => Piece::call(part.name(), [column]),
+    };
+    Piece { unsigned: matches!(variable.domain, Domain::Number { range, .. } if range.0 >= 0.0), ..piece }
+}
+
+fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
+    match node {
+        Node::Const(value) => Piece::number(*value),
+        Node::Var(id) => variable(*id, schema),
+        Node::IsMissing(id) => {
+            let words = "<mtext class=\"word\">&nbsp;is missing</mtext>";
+            Piece::text("name", &schema.column_of(*id).name).around("", words, Binding::Comparison)
+        }
+        Node::Equals(id, value) => {
+            let level = |levels: &[String]| Piece::text("word", &format!("“{}”", levels[*value as usize]));
+            variable(*id, schema).compared("=", schema.variable(*id).levels().map_or(Piece::number(*value), level))
+        }
+        Node::Lookup(lookup) => {
+            let (name, of) = match lookup.kind {
+                LookupKind::Effect | LookupKind::Rule => ("lookup", None),
+                LookupKind::Frequency => ("frequency", None),
+                LookupKind::GroupMean(of) => ("group mean", Some(of)),
+            };
+            let axes = lookup.axes.iter().map(|axis| axis.variable);
+            Piece::call(name, of.into_iter().chain(axes).map(|id| variable(id, schema)))
+        }
+        Node::Op(op) => operator(*op, arguments),
+    }
+}
+
+fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
+    use Binding::*;
+    let (a, b) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
+    let numbers = |pieces: Vec<Piece>| pieces.into_iter().map(|piece| piece.at_least(Sum));
+    let unsigned = |piece: Piece| Piece { unsigned: true, ..piece };
+    let squared = |piece: Piece| unsigned(piece.raised(Piece::number(2.0)));
+    let same_sign = a.unsigned && b.unsigned && matches!(op, Op::Add | Op::Mul | Op::Div);
+    let piece = match op {
+        Op::Add => a.at_least(Sum).joined(&infix("+"), b.at_least(Product), Sum),
+        Op::Sub => a.at_least(Sum).joined(&infix("−"), b.at_least(Product), Sum),
+        Op::Mul if a.constant == Some(-1.0) => b.negated(),
+        Op::Mul => {
+            let binding = if a.binding == Negation { Negation } else { Product };
+            a.at_least(Negation).joined(&infix("·"), b.at_least(Product), binding)
+        }
+        Op::Div if a.lines + b.lines > MOST_LINES => a.at_least(Product).joined(&infix("/"), b.at_least(Power), Product),
+        Op::Div => {
+            let lines = a.lines + b.lines;
+            Piece::new(format!("<mfrac>{}{}</mfrac>", a.at_least(Sum).row(), b.at_least(Sum).row()), Power, lines)
+        }
+        Op::Square => squared(a),
+        Op::Cube => a.raised(Piece::number(3.0)),
+        Op::Pow => unsigned(a.magnitude().raised(b)),
+        Op::Sqrt => {
+            let lines = a.lines;
+            unsigned(Piece::new(format!("<msqrt>{}</msqrt>", a.magnitude().at_least(Sum).row()), Power, lines))
+        }
+        Op::Log => Piece::call("ln", [a.magnitude().at_least(Sum)]),
+        Op::Abs => a.absolute(),
+        Op::Hinge => unsigned(Piece::call("max", numbers(vec![Piece::number(0.0), a]))),
+        Op::Bump => unsigned(Piece::call("exp", [squared(a).negated()])),
+        Op::Exp | Op::Sigmoid => unsigned(Piece::call(op.name(), numbers(arguments))),
+        Op::Sin | Op::Cos | Op::Min | Op::Max => Piece::call(op.name(), numbers(arguments)),
+        Op::Step => a.positive(),
+        Op::Lt => a.compared("&lt;", b),
+        Op::Gt => a.compared("&gt;", b),
+        Op::And | Op::Or | Op::Xor => a.logic(op.name(), b),
+        Op::Not => Piece { binding: Comparison, ..Piece::call("not", [a.condition("")]) },
+        Op::Count(_) | Op::Parity(_) => Piece::call(op.name(), arguments.into_iter().map(|piece| piece.condition(""))),
+    };
+    if same_sign { unsigned(piece) } else { piece }
+}
+
+#[cfg(test)]
+mod tests {
+    use featsmith::table::{Column, Table};
+
+    use super::*;
+
+    /// The markup's text, with braces around the parts of a fraction, root or power.
+    fn read(formula: &str) -> String {
+        let columns = [("a", -1.0), ("b", -1.0), ("p", 0.0), ("<i>", 0.0)];
+        let columns = columns.map(|(name, low)| Column::numbers(name, vec![low, 1.5]));
+        let schema = Schema::learn(&Table::new(columns.into(), 2).unwrap(), None, &[], &[]).unwrap();
+        let markup = math(&Formula::parse(formula, &schema).unwrap(), &schema);
+        let markup = markup.replace("<mrow>", "{").replace("</mrow>", "}").replace("&nbsp;", " ");
+        let text: String = markup.split('<').filter_map(|part| Some(part.split_once('>')?.1)).collect();
+        text.replace("&gt;", ">").replace("&lt;", "<")
+    }
+
+    #[test]
+    fn brackets_and_bars_keep_the_meaning() {
+        for (formula, expected) in [
+            ("a - (b - 1)", "a−(b−1)"),
+            ("(a + b) * -2", "(a+b)·(−2)"),
+            ("a - -2 * b", "a−(−2·b)"),
+            ("((a + 1) / b)^2", "{({a+1}{b})}{2}"),
+            ("(a^2)^3", "{({a}{2})}{3}"),
+            ("(-a)^2", "{(−a)}{2}"),
+            ("log(a) + log(p + 1) + sqrt(p - 1)", "ln(|a|)+ln(p+1)+{|p−1|}"),
+            ("a * (b > 2) + hinge(a - 1)", "a·[b>2]+max(0,a−1)"),
+            ("and(or(a < b, p), not(a == 1))", "[(a<b or p>0) and not(a=1)]"),
+            ("(a > 1) > (b > 1)", "[[a>1]>[b>1]]"),
+            ("bump(a - 1)", "exp(−{(a−1)}{2})"),
+            ("`<i>` * 2", "&#60;i&#62;·2"),
+        ] {
+            assert_eq!(read(formula), expected, "{formula}");
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What the reader needs first: whether the features helped, by how much, and how far to trust that.
+
+use featsmith::model::describe::counted;
+use featsmith::model::{Evidence, Metric, Model, Stop};
+use featsmith::table::stats;
+
+use super::chart::{Chart, Scale};
+use super::words::{Measure, capital, like, percent, sentence};
+
+/// A gain of fewer standard errors of the folds' differences than this may be chance.
+const CLEAR_GAIN: f64 = 2.0;
+
+pub struct Verdict {
+    /// `good`, `doubtful` or `plain`, which colours the box.
+    pub tone: &'static str,
+    pub headline: String,
+    pub explanation: String,
+    pub scores: Vec<Score>,
+    pub folds: Option<Chart>,
+    pub warnings: Vec<String>,
+    /// How the scores were measured, and what they mean.
+    pub method: String,
+    pub remarks: Vec<String>,
+}
+
+/// One large figure.
+pub struct Score {
+    pub class: &'static str,
+    pub label: String,
+    pub value: String,
+    pub spread: String,
+}
+
+impl Verdict {
+    pub fn new(model: &Model) -> Self {
+        let (evidence, count) = (&model.evidence, model.features().len());
+        let measure = Measure::new(&evidence.metric);
+        let (before, after) = (evidence.baseline_score, evidence.validation_score.filter(|_| count > 0));
+        let digits = like(&before.into_iter().chain(after).map(|score| measure.shown(score)).collect::<Vec<_>>());
+        let text = |score: f64| digits(measure.shown(score));
+        let score = |class, label: &str, mean: Option<f64>, folds: &[f64]| {
+            let (low, high) = stats::range(folds);
+            let (low, high) = if measure.is_error { (high, low) } else { (low, high) };
+            let spread = match folds.len() {
+                0 | 1 => String::new(),
+                folds => format!("{} to {} across {folds} folds", text(low), text(high)),
+            };
+            Some(Score { class, label: format!("{} {label}", capital(&measure.title)), value: text(mean?), spread })
+        };
+        let scores = [
+            score("raw", "on the raw columns", before, &evidence.baseline_fold_scores),
+            score("c0", &format!("with {}", counted(count, "feature")), after, &evidence.fold_scores),
+        ];
+        let (tone, headline, mut explanation) = judge(model, &measure, &text);
+        if model.learner.is_none() && count > 0 {
+            let name = &model.learner_name;
+            explanation.push(format!("The features were made for {name}; the saved model holds them without it."));
+        }
+        let notes = |warning| {
+            let notes = evidence.notes.iter().filter(move |note| note.warning == warning);
+            notes.map(|note| sentence(&note.text)).collect::<Vec<_>>()
+        };
+        let warnings = notes(true);
+        Self {
+            tone: if warnings.is_empty() { tone } else { "doubtful" },
+            headline,
+            explanation: explanation.join(" "),
+            scores: scores.into_iter().flatten().collect(),
+            folds: fold_chart(evidence, count > 0, &measure),
+            warnings,
+            method: before.or(after).map_or(String::new(), |_| format!("{} {}", evidence.method, measure.meaning)),
+            remarks: notes(false),
+        }
+    }
+}
+
+/// The tone, the headline and the sentences under it.
+fn judge(model: &Model, measure: &Measure, text: &dyn Fn(f64) -> String) -> (&'static str, String, Vec<String>) {
+    let (evidence, count, title) = (&model.evidence, model.features().len(), &measure.title);
+    let features = counted(count, "feature");
+    let verb = |plural: &str| format!("{features} {plural}{}", if count == 1 { "s" } else { "" });
+    let cause = evidence.stopped.map(|stop| match stop {
+        Stop::TimeLimit => "The time limit cut the fit short",
+        Stop::Interrupted => "The fit was interrupted",
+    });
+    let mut more = Vec::new();
+    let (tone, headline) = match (evidence.baseline_score, evidence.validation_score, cause) {
+        (_, _, Some(cause)) if count == 0 => {
+            more.push("The learner runs on the raw columns. A longer fit may still find features that help.".to_owned());
+            return ("doubtful", format!("{cause} before any feature was shown to help"), more);
+        }
+        _ if count == 0 => {
+            more.push("Nothing that was tried did clearly better on held-out rows, so the learner runs on the raw columns.".to_owned());
+            ("plain", "No feature helped".to_owned())
+        }
+        (_, None, Some(cause)) => {
+            more.push(format!("It has {features}, but no evidence of a gain. Fit it again with more time, or score it on new rows."));
+            return ("doubtful", format!("{cause} before the model was scored"), more);
+        }
+        (_, None, None) => {
+            more.push("It was cut down from a larger model, whose scores do not hold for it. Score it on new rows.".to_owned());
+            ("doubtful", format!("This model of {features} has not been scored"))
+        }
+        (None, Some(after), _) => {
+            more.push("The raw columns were not scored, so there is nothing to compare it with.".to_owned());
+            ("doubtful", format!("{} {title} {}", verb("score"), text(after)))
+        }
+        (Some(before), Some(after), _) => {
+            let change = format!("{title} from {} to {}", text(before), text(after));
+            let (chance, folds) = consistency(evidence);
+            more.extend(errors_removed(measure, before, after).filter(|_| !chance));
+            more.push(folds);
+            match () {
+                _ if after <= before => ("doubtful", "The features do no better than the raw columns".to_owned()),
+                _ if chance => ("doubtful", format!("{} {change}, which may be chance", verb("move"))),
+                _ => ("good", format!("{} {change}", verb(if measure.is_error { "lower" } else { "raise" }))),
+            }
+        }
+    };
+    more.extend(cause.map(|cause| format!("{cause}, so a longer one may do better.")));
+    (tone, headline, more)
+}
+
+/// The gain in words that need no statistics, for the metrics that allow it.
+fn errors_removed(measure: &Measure, before: f64, after: f64) -> Option<String> {
+    let (perfect, what) = match measure.metric? {
+        Metric::R2 => (1.0, "less squared error"),
+        Metric::Accuracy => (1.0, "fewer mistakes"),
+        _ if measure.is_error => (0.0, "less error"),
+        _ => return None,
+    };
+    (before < after && after <= perfect).then(|| {
+        let share = percent((after - before) / (perfect - before));
+        format!("That is {share} {what} than the same learner makes on the raw columns.")
+    })
+}
+
+/// Whether the folds leave the gain in doubt, and a sentence on them.
+fn consistency(evidence: &Evidence) -> (bool, String) {
+    let pairs = evidence.fold_scores.iter().zip(&evidence.baseline_fold_scores);
+    let gains: Vec<f64> = pairs.map(|(after, before)| after - before).collect();
+    let (mean, spread) = stats::mean_and_spread(&gains, None);
+    let (folds, wins) = (gains.len(), gains.iter().filter(|&&gain| gain > 0.0).count());
+    let sentence = match folds {
+        0 => "This is a smaller model from the ladder of a larger one; its score has no record by fold.".to_owned(),
+        1 => "Both were scored on one set of held-out rows, so the spread is unknown.".to_owned(),
+        _ if wins == folds => format!("The features did better on all {folds} folds of held-out rows."),
+        _ => format!("The features did better on {wins} of {folds} folds of held-out rows."),
+    };
+    (folds > 1 && mean * ((folds - 1) as f64).sqrt() < CLEAR_GAIN * spread, sentence)
+}
+
+fn fold_chart(evidence: &Evidence, has_features: bool, measure: &Measure) -> Option<Chart> {
+    let shown = |scores: &[f64]| scores.iter().map(|&score| measure.shown(score)).collect::<Vec<f64>>();
+    let (before, after) = (shown(&evidence.baseline_fold_scores), shown(&evidence.fold_scores));
+    if !has_features || after.len() < 2 || after.len() != before.len() {
+        return None;
+    }
+    let folds: Vec<f64> = (1..=after.len()).map(|fold| fold as f64).collect();
+    let x = if folds.len() <= 12 { Scale::at(&folds) } else { Scale::of_counts(folds.clone()) };
+    let y = Scale::around(before.iter().chain(&after).copied());
+    let mut chart = Chart::new(("fold", x), (&format!("{} on each fold", capital(&measure.title)), y), 150.0);
+    let radius = (100.0 / folds.len() as f64).clamp(1.5, 4.5);
+    for (&fold, (&before, &after)) in folds.iter().zip(before.iter().zip(&after)) {
+        chart.line("link", [(fold, before), (fold, after)]);
+        chart.dot("raw", (fold, before), radius);
+        chart.dot("c0", (fold, after), radius);
+    }
+    chart.name("raw", "raw columns");
+    chart.name("c0", "with features");
+    Some(chart)
+}
