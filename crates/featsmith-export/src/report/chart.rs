@@ -36,7 +36,14 @@ impl Scale {
         let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * power * 1.2 >= rough).unwrap_or(10.0) * power;
         let values = (0..8).map(|tick| ((low / step).ceil() + f64::from(tick)) * step);
         let text = telling_apart(low, high, 3);
-        Self { low, high, ticks: values.filter(|&value| value <= high && value.is_finite()).map(|value| (value, text(value))).collect() }
+        Self {
+            low,
+            high,
+            ticks: values
+                .filter(|&value| value <= high && value.is_finite())
+                .map(|value| (value, text(value)))
+                .collect(),
+        }
     }
 
     /// The range of the values, with a margin.

@@ -45,14 +45,17 @@ impl Columns {
             let missing = match column.missing {
                 0 => String::new(),
                 all if all == model.evidence.rows => "all".to_owned(),
-                some => format!("{} ({})", count(some as f64), percent(some as f64 / model.evidence.rows.max(1) as f64)),
+                some => {
+                    format!("{} ({})", count(some as f64), percent(some as f64 / model.evidence.rows.max(1) as f64))
+                }
             };
             let uses = used.iter().filter(|&&name| name == column.name).count();
             Row { name: column.name.clone(), kind, values, missing, uses }
         });
         let mut listed: Vec<Row> = rows.collect();
         let those = |wanted: &dyn Fn(&Row) -> bool| listed.iter().filter(|row| wanted(row)).count();
-        let mut summary = format!("The features use {} of {}.", those(&|row| row.uses > 0), counted(listed.len(), "column"));
+        let mut summary =
+            format!("The features use {} of {}.", those(&|row| row.uses > 0), counted(listed.len(), "column"));
         if model.features().is_empty() {
             summary.clear();
         }
@@ -75,7 +78,10 @@ fn reading(kind: Kind, variable: &Variable) -> (&'static str, String) {
         (Domain::Category { levels }, _) => {
             let named: Vec<String> = levels.iter().take(NAMED_LEVELS).map(|level| brief(level)).collect();
             let rest = Some(levels.len() - named.len()).filter(|&rest| rest > 0);
-            ("category", named.join(", ") + &rest.map_or(String::new(), |rest| format!(" and {} more", count(rest as f64))))
+            (
+                "category",
+                named.join(", ") + &rest.map_or(String::new(), |rest| format!(" and {} more", count(rest as f64))),
+            )
         }
         (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) => {
             let date = |days: f64| date_text(origin + days.floor() * SECONDS_PER_DAY);

@@ -81,7 +81,10 @@ fn key(model: &Model) -> String {
     let sentences = [
         (has(&is_condition), "A condition in [square brackets] is 1 where it holds and 0 elsewhere."),
         (has(&|node| *node == Node::Op(Op::Sigmoid)), "A sigmoid rises smoothly from 0 to 1."),
-        (has(&|node| matches!(node, Node::Op(Op::Parity(_)))), "Parity is 1 where an odd number of its conditions hold."),
+        (
+            has(&|node| matches!(node, Node::Op(Op::Parity(_)))),
+            "Parity is 1 where an odd number of its conditions hold.",
+        ),
         (has(&|node| *node == Node::Op(Op::Div)), "A division by zero gives 0."),
         (!plots.is_empty(), "Each dot in a plot is a group of training rows, larger where it has more."),
         (plots.iter().any(|plot| !plot.spread.is_empty()), "Shading spans one standard deviation on each side."),
@@ -101,7 +104,8 @@ fn card(model: &Model, position: usize) -> Card {
     facts.push(("Range", span(feature.range)));
     facts.extend(feature.limits.filter(|_| model.options.clip).map(|limits| ("Clamped to", span(limits))));
     let islands = model.evidence.islands;
-    facts.extend(feature.islands.map(|found| ("Found by", format!("{found} of {islands} islands (separate searches)"))));
+    facts
+        .extend(feature.islands.map(|found| ("Found by", format!("{found} of {islands} islands (separate searches)"))));
     let mut lookups: Vec<&Lookup> = feature.formula.lookups().collect();
     lookups.dedup();
     let most = model.features().iter().map(|feature| feature.importance).fold(f64::MIN_POSITIVE, f64::max);

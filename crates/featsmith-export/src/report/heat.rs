@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use featsmith::formula::{Cell, Lookup, LookupKind};
+use featsmith::lookup::describe;
 use featsmith::model::describe::counted;
 use featsmith::table::{Schema, stats};
 
@@ -44,6 +45,8 @@ pub struct Grid {
 
 pub struct Heat {
     pub title: String,
+    /// The short rule that it amounts to, if there is one.
+    pub rule: Option<String>,
     /// For several axes.
     pub grid: Option<Grid>,
     /// For one axis, each tile with its label.
@@ -85,7 +88,8 @@ impl Heat {
                 (name(axis), runs.map(|run| (label(axis, run[0][depth]), run.len())).collect())
             };
             let row = |row: &Vec<u32>| {
-                let tiles = columns.iter().map(|&column| cells.get(&[row.clone(), column.clone()]).map(|cell| tile(cell)));
+                let tiles =
+                    columns.iter().map(|&column| cells.get(&[row.clone(), column.clone()]).map(|cell| tile(cell)));
                 (side.iter().zip(row).map(|(&axis, &position)| label(axis, position)).collect(), tiles.collect())
             };
             grid = Some(Grid {
@@ -96,7 +100,8 @@ impl Heat {
         }
         let mut caption = format!("Anything unseen in training gets {}.", text(lookup.prior));
         if shown < lookup.cells.len() {
-            let share = percent(shown_rows / lookup.cells.iter().map(|cell| f64::from(cell.rows)).sum::<f64>().max(1.0));
+            let share =
+                percent(shown_rows / lookup.cells.iter().map(|cell| f64::from(cell.rows)).sum::<f64>().max(1.0));
             let all = count(lookup.cells.len() as f64);
             caption += &format!(" These {shown} of {all} cells hold {share} of the rows; the model file has them all.");
         }
@@ -106,8 +111,16 @@ impl Heat {
             LookupKind::GroupMean(of) => format!("Average {}", variable_name(of, schema)),
         };
         let axes: Vec<String> = (0..lookup.axes.len()).map(name).collect();
-        Self { title: format!("{what} by {}", axes.join(" × ")), grid, strip, caption }
+        Self { title: format!("{what} by {}", axes.join(" × ")), rule: rule(lookup, schema), grid, strip, caption }
     }
+}
+
+/// The first line of the table's description, where that states a rule and not a heading.
+fn rule(lookup: &Lookup, schema: &Schema) -> Option<String> {
+    let description = describe(lookup, schema);
+    let rule = description.lines().next().filter(|line| line.starts_with("1 where "))?;
+    let has_exceptions = description.lines().any(|line| line == "except:");
+    Some(format!("{rule}{}", if has_exceptions { ", with a few exceptions" } else { "" }))
 }
 
 /// The `most` places whose cells hold the most rows, in their own order.

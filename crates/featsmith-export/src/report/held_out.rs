@@ -53,7 +53,8 @@ fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, Stri
 }
 
 fn misses(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
-    let misses: Vec<f64> = points(&profile.x, &profile.means[0]).map(|(predicted, actual)| actual - predicted).collect();
+    let misses: Vec<f64> =
+        points(&profile.x, &profile.means[0]).map(|(predicted, actual)| actual - predicted).collect();
     let mut chart = Chart::means(
         (&format!("predicted {target}"), Scale::around(profile.x.iter().copied())),
         "Actual minus predicted",

@@ -203,7 +203,9 @@ fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
             let binding = if a.binding == Negation { Negation } else { Product };
             a.at_least(Negation).joined(&infix("·"), b.at_least(Product), binding)
         }
-        Op::Div if a.lines + b.lines > MOST_LINES => a.at_least(Product).joined(&infix("/"), b.at_least(Power), Product),
+        Op::Div if a.lines + b.lines > MOST_LINES => {
+            a.at_least(Product).joined(&infix("/"), b.at_least(Power), Product)
+        }
         Op::Div => {
             let lines = a.lines + b.lines;
             Piece::new(format!("<mfrac>{}{}</mfrac>", a.at_least(Sum).row(), b.at_least(Sum).row()), Power, lines)

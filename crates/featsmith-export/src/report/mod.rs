@@ -17,7 +17,7 @@ use featsmith::model::Model;
 use featsmith::model::describe::counted;
 use featsmith::{Error, Result};
 
-use self::chart::{Chart, Mark};
+use self::chart::Mark;
 use self::columns::Columns;
 use self::features::Features;
 use self::held_out::HeldOut;

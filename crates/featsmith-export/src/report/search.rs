@@ -20,7 +20,11 @@ impl Search {
     pub fn new(model: &Model) -> Self {
         let evidence = &model.evidence;
         let progress = history(model, &capital(&evidence.history_measure), |point| Some(point.score)).map(|chart| {
-            ("Progress", chart, "A line that still climbs at its end means that a longer search may gain more.".to_owned())
+            (
+                "Progress",
+                chart,
+                "A line that still climbs at its end means that a longer search may gain more.".to_owned(),
+            )
         });
         let diversity = history(model, "Diversity of the candidates", |point| point.diversity).map(|chart| {
             ("Diversity", chart, "At 1 the candidate features are unrelated; at 0 they are all alike.".to_owned())
@@ -55,7 +59,8 @@ fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
         chart.line("ideal", [(f64::MIN, raw), (f64::MAX, raw)]);
         chart.name("ideal", "raw columns");
         let best = pick.map(|pick| pick.1).filter(|&best| measure.shown(best - raw) > 0.0);
-        let enough = |best: f64| rungs.iter().find(|rung| rung.0 < size && (rung.1 - raw) / (best - raw) >= MOST_OF_THE_GAIN);
+        let enough =
+            |best: f64| rungs.iter().find(|rung| rung.0 < size && (rung.1 - raw) / (best - raw) >= MOST_OF_THE_GAIN);
         if let Some(&(fewer, score)) = best.and_then(enough) {
             let (fewer, score) = (counted(fewer as usize, "feature"), like(&[score])(score));
             caption += &format!(" A model of {fewer} scores {score}, which keeps most of the gain.");

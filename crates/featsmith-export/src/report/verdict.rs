@@ -86,19 +86,29 @@ fn judge(model: &Model, measure: &Measure, text: &dyn Fn(f64) -> String) -> (&'s
     let mut more = Vec::new();
     let (tone, headline) = match (evidence.baseline_score, evidence.validation_score, cause) {
         (_, _, Some(cause)) if count == 0 => {
-            more.push("The learner runs on the raw columns. A longer fit may still find features that help.".to_owned());
+            more.push(
+                "The learner runs on the raw columns. A longer fit may still find features that help.".to_owned(),
+            );
             return ("doubtful", format!("{cause} before any feature was shown to help"), more);
         }
         _ if count == 0 => {
-            more.push("Nothing that was tried did clearly better on held-out rows, so the learner runs on the raw columns.".to_owned());
+            more.push(
+                "Nothing that was tried did clearly better on held-out rows, so the learner runs on the raw columns."
+                    .to_owned(),
+            );
             ("plain", "No feature helped".to_owned())
         }
         (_, None, Some(cause)) => {
-            more.push(format!("It has {features}, but no evidence of a gain. Fit it again with more time, or score it on new rows."));
+            more.push(format!(
+                "It has {features}, but no evidence of a gain. Fit it again with more time, or score it on new rows."
+            ));
             return ("doubtful", format!("{cause} before the model was scored"), more);
         }
         (_, None, None) => {
-            more.push("It was cut down from a larger model, whose scores do not hold for it. Score it on new rows.".to_owned());
+            more.push(
+                "It was cut down from a larger model, whose scores do not hold for it. Score it on new rows."
+                    .to_owned(),
+            );
             ("doubtful", format!("This model of {features} has not been scored"))
         }
         (None, Some(after), _) => {

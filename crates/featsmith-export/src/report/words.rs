@@ -10,7 +10,8 @@ const LONGEST_NAME: usize = 40;
 /// `value` to `digits` significant digits, with grouped thousands and a true minus sign.
 pub fn number(value: f64, digits: usize) -> String {
     let size = stats::round_digits(value.abs(), digits);
-    let text = if size == 0.0 || (1e-4..1e12).contains(&size) { grouped(&size.to_string()) } else { format!("{size:e}") };
+    let text =
+        if size == 0.0 || (1e-4..1e12).contains(&size) { grouped(&size.to_string()) } else { format!("{size:e}") };
     signed(value, &text)
 }
 
@@ -158,7 +159,10 @@ mod tests {
         let texts = [-1234.56, 0.000_123_456, 1.5e-30, 0.0, 999_999.9].map(|value| number(value, 4));
         assert_eq!(texts, ["−1,235", "0.0001235", "1.5e-30", "0", "1,000,000"]);
         assert_eq!(span((4_864_745.7, 4_865_016.7)), "4,864,745.7 to 4,865,016.7");
-        assert_eq!([0.0, 1e-6, 0.054, 0.5, 0.994, 0.999_99].map(percent), ["0%", "<0.1%", "5.4%", "50%", "99.4%", ">99.9%"]);
+        assert_eq!(
+            [0.0, 1e-6, 0.054, 0.5, 0.994, 0.999_99].map(percent),
+            ["0%", "<0.1%", "5.4%", "50%", "99.4%", ">99.9%"]
+        );
     }
 
     #[test]
