@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::data::{Data, UNSEEN};
 use super::time::{SECONDS_PER_DAY, TimePart};
-use super::{Column, MISSING, Table, match_levels, sorted_levels, stats};
+use super::{Column, MISSING, Table, level_number, match_levels, sorted_levels, stats};
 use crate::{Error, Result};
 
 /// An integer column with at most this many values serves both as a number and as levels.
@@ -150,7 +150,12 @@ impl Schema {
                 continue;
             } else if declared || column.kind() == Kind::Category {
                 let (codes, levels) = column.as_categories();
-                add(None, Domain::Category { levels: sorted_levels(&codes, &levels) });
+                let mut levels = sorted_levels(&codes, &levels);
+                if levels.iter().any(|level| level_number(level).is_none()) {
+                    // The search follows this order, and the case of a level must not change the model.
+                    levels.sort_by_cached_key(|level| level.to_lowercase());
+                }
+                add(None, Domain::Category { levels });
             } else if column.kind() == Kind::Time {
                 let seconds = column.as_numbers(Kind::Time)?;
                 let first = Some(stats::range(&seconds).0).filter(|first| first.is_finite()).unwrap_or(0.0);
@@ -260,4 +265,16 @@ fn named_like_an_id(name: &str) -> bool {
         || lower == "unnamed: 0"
         || name.ends_with("Id")
         || name.ends_with("ID")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_does_not_order_the_levels() {
+        let table = Table::new(vec![Column::categories("c", ["RED", "blue", "Green"].map(Some))], 3).unwrap();
+        let schema = Schema::learn(&table, None, &[], &[]).unwrap();
+        assert_eq!(schema.variable(0).levels().unwrap(), ["blue", "Green", "RED"]);
+    }
 }
