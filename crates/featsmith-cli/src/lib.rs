@@ -1,9 +1,51 @@
-//! The featsmith command.
+//! The featsmith command. The binary and Python's console script both call [`run`].
+
+mod apply;
+mod args;
+mod fit;
+mod inspect;
+mod interrupt;
+mod output;
+mod progress;
+mod search_args;
+mod show;
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
+
+use clap::Parser;
+use featsmith_io::Error;
+
+use crate::args::Command;
+
+const BAD_DATA: u8 = 1;
+const BAD_USAGE: u8 = 2;
 
 /// Runs the command and returns its exit status. `args` starts with the program's name, as `std::env::args_os` does.
-pub fn run(_args: Vec<OsString>) -> u8 {
-    eprintln!("error: the command is not built yet");
-    2
+pub fn run(args: Vec<OsString>) -> u8 {
+    let command = match Command::try_parse_from(args) {
+        Ok(command) => command,
+        Err(error) => {
+            // Help that nobody reads to its end is no failure.
+            let _ = error.print();
+            return if error.use_stderr() { BAD_USAGE } else { 0 };
+        }
+    };
+    let outcome = match command {
+        Command::Fit(args) => fit::fit(&args),
+        Command::Predict(args) => apply::predict(&args),
+        Command::Transform(args) => apply::transform(&args),
+        Command::Score(args) => apply::score(&args),
+        Command::Show(args) => show::show(&args),
+        Command::Export(args) => show::export(&args),
+        Command::Inspect(args) => inspect::inspect(&args),
+    };
+    let status = match &outcome {
+        Ok(()) | Err(Error::Io { kind: ErrorKind::BrokenPipe, .. }) => return 0,
+        Err(Error::Io { kind: ErrorKind::Interrupted, .. }) => interrupt::STATUS,
+        Err(Error::Engine(featsmith::Error::Usage(_))) => BAD_USAGE,
+        Err(_) => BAD_DATA,
+    };
+    outcome.err().inspect(|error| output::tell("error", error));
+    status
 }

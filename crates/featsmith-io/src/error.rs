@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use crate::Place;
+
 /// A failure, with one sentence for the user that names the file.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,12 +25,46 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// Content that cannot be used.
+    pub fn data(message: impl Into<String>) -> Self {
+        featsmith::Error::Data(message.into()).into()
+    }
+
+    /// A setting that cannot be used.
+    pub fn usage(message: impl Into<String>) -> Self {
+        featsmith::Error::Usage(message.into()).into()
+    }
+
+    /// Puts a file's name into one of the engine's errors about its table, and for a cell the row's place.
+    pub(crate) fn located(error: featsmith::Error, file: &Path, place: impl Fn(usize) -> Option<Place>) -> Self {
+        match error {
+            featsmith::Error::Cell { row, column, problem } => {
+                Self::cell(file, place(row).unwrap_or(Place { line: 0, row: row as u64 + 1 }), &column, &problem)
+            }
+            featsmith::Error::Data(problem) => Self::data(format!("{}: {problem}", file.display())),
+            other => other.into(),
+        }
+    }
+
+    pub(crate) fn cell(file: &Path, place: Place, column: &str, problem: &str) -> Self {
+        Self::data(format!("{}, {place}, column `{column}`: {problem}", file.display()))
+    }
+
     /// Turns the system's error into one that says what was being done, such as `read`, and to which file.
-    pub fn io(verb: &str, path: &Path) -> impl Fn(io::Error) -> Self {
+    pub fn io(verb: &str, path: impl AsRef<Path>) -> impl Fn(io::Error) -> Self {
         move |error| {
             let reason = error.to_string();
-            let reason = reason.split(" (os error").next().unwrap_or_default().to_lowercase();
-            Self::Io { message: format!("cannot {verb} {}: {reason}", path.display()), kind: error.kind() }
+            let reason = reason.split(" (os error").next().unwrap_or_default();
+            let reason = if error.raw_os_error().is_some() { reason.to_lowercase() } else { reason.to_owned() };
+            Self::Io { message: format!("cannot {verb} {}: {reason}", path.as_ref().display()), kind: error.kind() }
         }
+    }
+}
+
+/// A cell's text for a message: quoted, with control characters escaped, and cut short.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
     }
 }

@@ -1,7 +1,30 @@
 //! Files in and out: tables from CSV, Excel and Parquet, results as CSV or Parquet, and the model file.
+//!
+//! A [`Source`] gives rows of raw cells in any format, and a [`Reader`] finds the table among them. For a fit,
+//! [`learn`] surveys every cell to decide what each column holds. For a model, [`Applier`] reads block by block as the
+//! schema says. `docs/reading.md` gives the rules.
 
+mod apply;
+mod cells;
 mod error;
 mod files;
+mod formats;
+mod layout;
+mod learn;
+mod limits;
+mod reader;
+mod row;
+mod settings;
+mod source;
+mod write;
 
+pub use apply::{Applier, Block};
+pub use cells::{DateOrder, Mark};
 pub use error::{Error, Result};
 pub use files::{AtomicFile, load_model, save_model, write_atomically};
+pub use learn::{Learned, Roles, learn, weights};
+pub use reader::{Layout, Reader};
+pub use row::{Cell, Place, Row};
+pub use settings::Settings;
+pub use source::Source;
+pub use write::{Field, Sink, Type, Writer};

@@ -152,6 +152,7 @@ impl Model {
             let classes: Vec<String> = classes.map(|(label, coef)| format!("{label}: {}", rounded(coef))).collect();
             lines.push(format!("coefficients by class: {}", classes.join(", ")));
         }
+        lines.extend(feature.formula.lookups().map(|lookup| crate::lookup::describe(lookup, &self.schema)));
         let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
         format!("{} = {}\n{}", feature.name, feature.formula.text(&self.schema), body.join("\n"))
     }

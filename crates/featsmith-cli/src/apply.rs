@@ -1,0 +1,166 @@
+//! `featsmith predict`, `transform` and `score`: a saved model on a file of any length.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use featsmith::model::{Applied, Model, Oddities, Output};
+use featsmith::table::{Kind, Table, level_number, parse_date};
+use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Settings, Sink, Source, Type, Writer};
+use serde_json::json;
+
+use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
+use crate::interrupt::Guard;
+use crate::output::{self, refuse_overwrite, tell, tell_notes};
+
+pub fn predict(args: &Predict) -> Result<()> {
+    let model = args.saved.load(true)?;
+    require_learner(&model)?;
+    let (classes, decision) = (&model.target.classes, model.decision()?);
+    if args.proba && classes.is_empty() {
+        return Err(Error::usage("--proba needs a model of classes, and this one predicts a number"));
+    }
+    let (kind, labels) = labels(&model);
+    let probabilities = if args.proba { classes.as_slice() } else { &[] };
+    let mut fields = vec![Field::new("prediction", kind)];
+    fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), Type::Number)));
+    let mut keep = args.keep.clone();
+    keep.dedup();
+    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output: Output::Learner, passed: Some(&keep) };
+    job.run(
+        fields,
+        |table| model.predict(table, args.rows.threads),
+        |writer, rows, applied| {
+            let chosen = if classes.is_empty() { Vec::new() } else { decision.labels(&applied.values) };
+            rows.iter().enumerate().try_for_each(|(i, row)| {
+                let number = |column| Cell::Number(applied.values.at(i, column));
+                let prediction = chosen.get(i).map_or_else(|| number(0), |&class| labels[class as usize]);
+                writer.write(row, std::iter::once(prediction).chain((0..probabilities.len()).map(number)))
+            })
+        },
+    )
+}
+
+fn require_learner(model: &Model) -> Result<()> {
+    model.learner.as_ref().map(drop).ok_or_else(|| {
+        Error::usage(format!("this model holds only features, made for {}; use transform", model.learner_name))
+    })
+}
+
+/// The type of a prediction, and each class as a cell of the type that the target had.
+fn labels(model: &Model) -> (Type, Vec<Cell<'_>>) {
+    let classes = &model.target.classes;
+    let typed = |kind, cell: fn(&str) -> Option<Cell<'static>>| {
+        Some((kind, classes.iter().map(|label| cell(label)).collect::<Option<Vec<_>>>()?))
+    };
+    let found = match model.target.kind {
+        _ if classes.is_empty() => Some((Type::Number, Vec::new())),
+        Kind::Number => typed(Type::Integer, |label| label.parse().ok().map(Cell::Integer))
+            .or_else(|| typed(Type::Number, |label| level_number(label).map(Cell::Number))),
+        Kind::Boolean => typed(Type::Boolean, |label| level_number(label).map(|value| Cell::Boolean(value != 0.0))),
+        Kind::Time => typed(Type::Time, |label| parse_date(label).map(Cell::Time)),
+        Kind::Category => None,
+    };
+    found.unwrap_or_else(|| (Type::Text, classes.iter().map(|label| Cell::Text(label)).collect()))
+}
+
+pub fn transform(args: &Transform) -> Result<()> {
+    let model = args.saved.load(args.output == Shape::Learner)?;
+    let output = if args.output == Shape::Learner { Output::Learner } else { Output::Features };
+    let fields: Vec<Field> =
+        model.output_names(output).into_iter().map(|name| Field::new(name, Type::Number)).collect();
+    if fields.is_empty() {
+        tell("note", "no feature helped this model, so the raw columns come back");
+    }
+    let passed = (args.output != Shape::Append && !fields.is_empty()).then_some(&[][..]);
+    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed };
+    job.run(
+        fields,
+        |table| model.transform(table, output, &[], args.rows.threads),
+        |writer, rows, applied| {
+            let made = |i| applied.values.columns().map(move |column| Cell::Number(column[i]));
+            rows.iter().enumerate().try_for_each(|(i, row)| writer.write(row, made(i)))
+        },
+    )
+}
+
+/// One pass from a file to a file.
+struct Job<'a> {
+    model: &'a Model,
+    saved: &'a Saved,
+    rows: &'a Rows,
+    output: Output,
+    /// The input's columns that are copied; `None` is all of them.
+    passed: Option<&'a [String]>,
+}
+
+impl Job<'_> {
+    fn run(
+        &self,
+        made: Vec<Field>,
+        apply: impl Fn(&Table) -> featsmith::Result<Applied>,
+        write: impl Fn(&mut Writer, &[Row], &Applied) -> Result<()>,
+    ) -> Result<()> {
+        let (data, out) = (&self.rows.data, output::file(&self.rows.out));
+        refuse_overwrite("--out", out, &[&self.saved.model, &data.path])?;
+        let (mut source, settings) = (Source::open(&data.path)?, data.settings());
+        let is_typed = Sink::create(out)?.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
+        let types = if is_typed { Field::survey(&mut source, &settings, self.model)? } else { Vec::new() };
+        let mut applier = Applier::open(&mut source, &settings, self.model, self.output)?;
+        let mut fields = Field::passed(applier.reader(), self.passed, &types)?;
+        applier.narrow(&fields.iter().filter_map(|field| field.position).collect::<Vec<_>>());
+        fields.extend(made);
+
+        // A fault in a short file is found before any output has begun.
+        let mut next = applier.next_block()?;
+        let guard = out.map(|_| Guard::new());
+        let (mut writer, mut oddities) = (Writer::new(Sink::create(out)?, fields)?, Oddities::default());
+        while let Some(block) = next {
+            let applied = apply(&block.table).map_err(|error| applier.locate(error, &block.rows))?;
+            write(&mut writer, &block.rows, &applied)?;
+            oddities.merge(applied.oddities);
+            drop(block);
+            next = applier.next_block()?;
+            if guard.as_ref().is_some_and(Guard::pressed) {
+                return Err(Error::Io {
+                    message: "interrupted; nothing was written".to_owned(),
+                    kind: ErrorKind::Interrupted,
+                });
+            }
+        }
+        let note = writer.finish()?;
+        tell_notes(applier.notes().iter().chain(&note));
+        warn_of(&oddities);
+        Ok(())
+    }
+}
+
+fn warn_of(oddities: &Oddities) {
+    for warning in oddities.warnings() {
+        tell("warning", warning.replace("turn clipping off", "pass --no-clip"));
+    }
+}
+
+pub fn score(args: &Score) -> Result<()> {
+    let model = args.saved.load(true)?;
+    require_learner(&model)?;
+    let (score, rows) = scored(&model, &args.data.path, &args.data.settings(), |_| args.weight.as_deref())?;
+    let metric = model.metric()?.name();
+    match args.json {
+        true => output::print_json(&json!({ "metric": metric, "score": score, "rows": rows })),
+        false => output::print(&format!("{metric} {score:?}")),
+    }
+}
+
+/// The model's score on a file, and the rows that counted. `weight` picks the column of weights.
+pub fn scored<'a>(
+    model: &Model,
+    path: &Path,
+    settings: &Settings,
+    weight: impl Fn(&Reader) -> Option<&'a str>,
+) -> Result<(f64, usize)> {
+    let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Learner)?;
+    let (score, rows, oddities) = applier.score(weight(applier.reader()))?;
+    tell_notes(applier.notes());
+    warn_of(&oddities);
+    Ok((score, rows))
+}

@@ -1,0 +1,296 @@
+//! The command line. The doc comments are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueEnum};
+use featsmith::model::Model;
+use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
+
+use crate::search_args::Search;
+
+const EXAMPLES: &str = "Examples:
+  featsmith fit houses.csv --target price --out model.json
+  featsmith predict model.json new.csv --keep id --out prices.csv
+  featsmith export model.json --to sql --table houses";
+
+/// Finds a few readable features that make a learner more accurate.
+#[derive(Parser)]
+#[command(name = "featsmith", bin_name = "featsmith", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Search a table for features and fit a model
+    Fit(Box<Fit>),
+    /// Predict new rows with a saved model
+    Predict(Predict),
+    /// Compute a saved model's features for new rows
+    Transform(Transform),
+    /// Score a saved model on rows whose target is known
+    Score(Score),
+    /// Print a saved model: its features, tables, scores and smaller sizes
+    Show(Show),
+    /// Write a saved model as SQL, Python, Polars, ONNX or LaTeX
+    Export(Export),
+    /// Show how a file is read
+    Inspect(Inspect),
+}
+
+#[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    pub data: Data,
+    /// The column to predict
+    #[arg(long, value_name = "COL", help_heading = None)]
+    pub target: String,
+    /// Save the model here; without this, no file is written
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    pub out: Option<PathBuf>,
+    /// Write an HTML report here
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    pub report: Option<PathBuf>,
+    /// Also score the model on this file
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    pub test: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, help_heading = None)]
+    pub json: bool,
+    /// Show no progress
+    #[arg(long, short, help_heading = None)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub columns: Columns,
+    /// Weigh each row by this column, which is no input
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    pub weight: Option<String>,
+    /// Keep rows that agree in this column in one fold; it is no input (repeatable)
+    #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with_all = ["order_by", "ordered"])]
+    pub group: Vec<String>,
+    /// Validate forward only, in the order of this column
+    #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with = "ordered")]
+    pub order_by: Option<String>,
+    /// Validate forward only, in the order of the rows
+    #[arg(long, help_heading = "Columns")]
+    pub ordered: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub struct Columns {
+    /// Read this column as categories, whatever it holds (repeatable)
+    #[arg(long, value_name = "COL")]
+    pub categorical: Vec<String>,
+    /// Leave this column out (repeatable)
+    #[arg(long, value_name = "COL")]
+    pub ignore: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub saved: Saved,
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Copy this column to the output (repeatable)
+    #[arg(long, value_name = "COL", help_heading = None)]
+    pub keep: Vec<String>,
+    /// Add a column proba_<label> for each class
+    #[arg(long, help_heading = None)]
+    pub proba: bool,
+}
+
+#[derive(Args)]
+pub struct Transform {
+    #[command(flatten)]
+    pub saved: Saved,
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Which columns to write
+    #[arg(long, value_enum, default_value = "append", help_heading = None)]
+    pub output: Shape,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Shape {
+    /// The input, and then the features
+    Append,
+    /// The features alone
+    Features,
+    /// The encoded, scaled matrix that the learner reads
+    Learner,
+}
+
+#[derive(Args)]
+pub struct Rows {
+    /// Write to this .csv, .tsv, .csv.gz or .parquet file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub data: Data,
+}
+
+#[derive(Args)]
+pub struct Score {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Weigh each row by this column
+    #[arg(long, value_name = "COL")]
+    pub weight: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub data: Data,
+}
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Print the model as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// The language: sql, python, polars, onnx or latex
+    #[arg(long, value_name = "LANGUAGE")]
+    pub to: String,
+    /// For SQL: duckdb, postgres, sqlite or spark
+    #[arg(long)]
+    pub dialect: Option<String>,
+    /// For SQL: the table to select from; a dot parts the schema from the name
+    #[arg(long, value_name = "NAME")]
+    pub table: Option<String>,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub columns: Columns,
+    #[command(flatten)]
+    pub data: Data,
+}
+
+/// A model file, and what may be changed about it after the fit.
+#[derive(Args)]
+pub struct Saved {
+    /// A model saved by `fit --out` or by Python
+    pub model: PathBuf,
+    /// Use the smaller model of at most this many features
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    pub size: Option<usize>,
+    /// Let features leave their training range
+    #[arg(long)]
+    pub no_clip: bool,
+    /// Of two classes, predict the positive one from this probability
+    #[arg(long, value_name = "P")]
+    pub threshold: Option<f64>,
+}
+
+impl Saved {
+    /// Loads the model. Unless it `predicts`, a smaller one may do without its learner.
+    pub fn load(&self, predicts: bool) -> Result<Model> {
+        let mut model = load_model(&self.model)?;
+        model.options.clip &= !self.no_clip;
+        if self.threshold.is_some() {
+            model.options.threshold = self.threshold;
+            model.options.check()?;
+            model.decision()?;
+        }
+        Ok(match self.size {
+            Some(size) if predicts => model.with_size(size)?,
+            Some(size) => model.shrunk(size)?,
+            None => model,
+        })
+    }
+}
+
+/// A table, and how to read it.
+#[derive(Args)]
+pub struct Data {
+    /// A CSV, TSV, gzip, Excel or Parquet file, or - for standard input
+    #[arg(value_name = "DATA", help_heading = None)]
+    pub path: PathBuf,
+    /// The sheet of a workbook, by name or number
+    #[arg(long, value_name = "NAME", help_heading = READING)]
+    sheet: Option<String>,
+    /// The character between cells, or `tab`
+    #[arg(long, value_name = "CHAR", value_parser = separator, help_heading = READING)]
+    separator: Option<u8>,
+    /// The decimal mark: `point` or `comma`
+    #[arg(long, value_name = "MARK", value_parser = mark, help_heading = READING)]
+    decimal: Option<Mark>,
+    /// Whether 03/04/2020 has the day or the month first
+    #[arg(long, value_name = "ORDER", help_heading = READING)]
+    #[arg(value_parser = named(&[("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy)]))]
+    date_order: Option<DateOrder>,
+    /// The text encoding, such as windows-1250 or shift_jis
+    #[arg(long, value_name = "NAME", help_heading = READING)]
+    encoding: Option<String>,
+    /// The line that holds the column names
+    #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = READING)]
+    header_row: Option<usize>,
+    /// A further word or number that stands for no value (repeatable)
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true, help_heading = READING)]
+    missing: Vec<String>,
+    /// Keep levels apart that differ only in case
+    #[arg(long, help_heading = READING)]
+    keep_case: bool,
+}
+
+const READING: &str = "Reading (worked out from the file unless given)";
+
+impl Data {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            sheet: self.sheet.clone(),
+            separator: self.separator,
+            encoding: self.encoding.clone(),
+            header_row: self.header_row.map(|line| line as u64),
+            decimal: self.decimal,
+            date_order: self.date_order,
+            missing: self.missing.clone(),
+            keep_case: self.keep_case,
+        }
+    }
+}
+
+/// Parses one of the named choices, which `--help` lists.
+pub fn named<T: Clone + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|typed| {
+        choices.iter().find(|choice| choice.0 == typed).map(|choice| choice.1.clone()).ok_or("it is not a choice")
+    })
+}
+
+pub fn at_least_one(text: &str) -> std::result::Result<usize, &'static str> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("it must be a whole number of at least 1")
+}
+
+fn separator(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("it must be one ASCII character, or `tab`"),
+    }
+}
+
+fn mark(text: &str) -> std::result::Result<Mark, &'static str> {
+    match text {
+        "point" | "." => Ok(Mark::Point),
+        "comma" | "," => Ok(Mark::Comma),
+        _ => Err("it must be `point` or `comma`"),
+    }
+}

@@ -1,0 +1,175 @@
+//! `featsmith fit`.
+
+use std::path::Path;
+
+use featsmith::model::describe::{counted, metric_title, score_text};
+use featsmith::model::{Model, Note};
+use featsmith::options::Options;
+use featsmith::search::{self, Hooks, Training};
+use featsmith::table::{Column, Kind, Split, Task, stats};
+use featsmith_io::{AtomicFile, Error, Learned, Reader, Result, Roles, Settings, Source, save_model, write_atomically};
+
+use crate::args::Fit;
+use crate::interrupt::Guard;
+use crate::output::{self, refuse_overwrite, tell, tell_notes};
+use crate::progress::Meter;
+use crate::{apply, show};
+
+/// A regression's target with at most this many whole values may have been meant as classes.
+const MOST_AMBIGUOUS_VALUES: usize = 100;
+
+pub fn fit(args: &Fit) -> Result<()> {
+    let mut options = args.search.options()?;
+    check_files(args)?;
+    let (learned, roles) = read(args, &options)?;
+    tell_notes(&learned.notes);
+    let guard = Guard::new();
+    let model = search(args, &mut options, &learned, &roles, &guard).map_err(|error| learned.locate(error))?;
+    drop(learned);
+
+    // Each part is tried whatever became of the others, so that a full disk or a closed pipe loses no more than itself.
+    let saved = args.out.as_deref().map(|path| save_model(&model, path)).transpose();
+    drop(guard);
+    let reported = args.report.as_deref().map(|path| write_report(&model, path)).transpose();
+    let tested = args.test.as_deref().map(|path| test(&model, path, args, roles.weight.as_deref())).transpose();
+    let printed = print(&model, args, tested.as_ref().ok().copied().flatten());
+    tell_notes(&model.evidence.notes);
+    match (&args.out, &saved) {
+        (Some(path), Ok(_)) => {
+            let rows =
+                if model.holds_training_rows() { " (it holds training rows, so share it with care)" } else { "" };
+            tell("saved", format!("{}{rows}", path.display()));
+        }
+        (None, _) => tell("note", "the model was not saved; add --out model.json to keep it"),
+        (_, Err(_)) => {}
+    }
+    args.report.iter().filter(|_| reported.is_ok()).for_each(|path| tell("saved", path.display()));
+    saved.and(reported).and(tested).and(printed)
+}
+
+/// Finds out now what would otherwise fail after the search.
+fn check_files(args: &Fit) -> Result<()> {
+    let mut taken: Vec<&Path> = [Some(&*args.data.path), args.test.as_deref()].into_iter().flatten().collect();
+    if taken == [Path::new("-"); 2] {
+        return Err(Error::usage("standard input cannot be both the table and --test"));
+    }
+    for (flag, path) in [("--out", &args.out), ("--report", &args.report)] {
+        let Some(path) = path else { continue };
+        if path == Path::new("-") {
+            return Err(Error::usage(format!("{flag} needs the name of a file, since standard output has the result")));
+        }
+        refuse_overwrite(flag, Some(path), &taken)?;
+        AtomicFile::create(path)?;
+        taken.push(path);
+    }
+    match args.test.as_deref().filter(|path| *path != Path::new("-") && (path.is_file() || !path.exists())) {
+        Some(path) => Reader::check(&mut Source::open(path)?, &test_settings(args), &[&args.target]),
+        None => Ok(()),
+    }
+}
+
+fn read(args: &Fit, options: &Options) -> Result<(Learned, Roles)> {
+    let classes = (options.task == Some(Task::Classification)).then(|| args.target.clone());
+    let mut roles = Roles {
+        target: Some(args.target.clone()),
+        weight: args.weight.clone(),
+        order: args.order_by.clone(),
+        groups: args.group.clone(),
+        categorical: args.columns.categorical.iter().cloned().chain(classes).collect(),
+        ignore: args.columns.ignore.clone(),
+    };
+    let (mut source, meter) = (Source::open(&args.data.path)?, Meter::new(args.quiet));
+    let learned = featsmith_io::learn(&mut source, &args.data.settings(), &mut roles, &|rows| meter.rows(rows))?;
+    if let Some(name) =
+        roles.target.as_ref().filter(|target| roles.weight.iter().chain(&roles.ignore).any(|name| name == *target))
+    {
+        return Err(Error::usage(format!("`{name}` is the target, so it cannot be the weight or be ignored")));
+    }
+    Ok((learned, roles))
+}
+
+fn search(
+    args: &Fit,
+    options: &mut Options,
+    learned: &Learned,
+    roles: &Roles,
+    guard: &Guard,
+) -> featsmith::Result<Model> {
+    let column = |name: &String| learned.table.column(name).cloned();
+    let target = column(roles.target.as_ref().unwrap_or(&args.target))?;
+    let weights = roles.weight.as_ref().map(|name| featsmith_io::weights(&column(name)?)).transpose()?;
+    let split = match &roles.order {
+        _ if !roles.groups.is_empty() => {
+            Split::Groups(roles.groups.iter().map(column).collect::<featsmith::Result<_>>()?)
+        }
+        Some(name) => Split::Ordered(Some(column(name)?)),
+        None if args.ordered => Split::Ordered(None),
+        None => Split::Shuffled,
+    };
+    let mut table = learned.table.clone();
+    for name in roles.target.iter().chain(&roles.weight).chain(&roles.groups) {
+        // A column may have two of these roles.
+        table.remove(name).ok();
+    }
+    let inputs = |names: &[String]| names.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
+    (options.categorical, options.ignore) = (inputs(&roles.categorical), inputs(&roles.ignore));
+    if options.task.is_none() {
+        let task = if roles.categorical.contains(&target.name) { Task::Classification } else { Task::infer(&target) };
+        tell_notes(&task_note(&target, task));
+        options.task = Some(task);
+    }
+
+    let meter = Meter::new(args.quiet);
+    let observer = |progress| {
+        meter.search(progress);
+        !guard.pressed()
+    };
+    let training =
+        Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
+    let fit = search::fit(training, options, Hooks { observer: Some(&observer), ..Hooks::default() })?;
+    Ok(Model { reading: learned.reading(), ..fit.model })
+}
+
+/// Says which task was chosen where whole numbers could be either.
+fn task_note(target: &Column, task: Task) -> Option<Note> {
+    let values = target.as_numbers(Kind::Number).ok().filter(|_| target.kind() == Kind::Number)?;
+    if values.iter().any(|value| value.fract() != 0.0) {
+        return None;
+    }
+    let mut distinct = stats::sorted(&values);
+    distinct.dedup();
+    let (chosen, other) = match task {
+        Task::Classification => ("classification", "--task regression reads them as quantities"),
+        Task::Regression => ("regression", "--task classification reads them as classes"),
+    };
+    let (name, count) = (&target.name, distinct.len());
+    (2..=MOST_AMBIGUOUS_VALUES).contains(&count).then(|| {
+        Note::remark(format!("chose {chosen}, since the target `{name}` has {count} different whole numbers; {other}"))
+    })
+}
+
+fn write_report(model: &Model, path: &Path) -> Result<()> {
+    write_atomically(path, featsmith_export::report::html(model)?.as_bytes())
+}
+
+/// The test file shares the spelling of the training file, but has its own sheets and titles.
+fn test_settings(args: &Fit) -> Settings {
+    Settings { sheet: None, header_row: None, ..args.data.settings() }
+}
+
+fn test(model: &Model, path: &Path, args: &Fit, weight: Option<&str>) -> Result<(f64, usize)> {
+    apply::scored(model, path, &test_settings(args), |reader| weight.filter(|name| reader.has(name)))
+}
+
+fn print(model: &Model, args: &Fit, test: Option<(f64, usize)>) -> Result<()> {
+    if args.json {
+        let mut record = show::record(model);
+        record["test_score"] = test.map(|(score, _)| score).into();
+        return output::print_json(&record);
+    }
+    let test = test.zip(args.test.as_ref()).map(|((score, rows), path)| {
+        let (metric, rows) = (metric_title(&model.evidence.metric), counted(rows, "row"));
+        format!("\n\nTest {metric}  {}  ({rows} of {})", score_text(score), path.display())
+    });
+    output::print(&format!("{}{}\n", model.overview(), test.unwrap_or_default()))
+}

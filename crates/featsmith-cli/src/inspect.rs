@@ -1,0 +1,96 @@
+//! `featsmith inspect`: a file as `fit` would read it.
+
+use featsmith::model::describe::{aligned, counted};
+use featsmith::table::{Column, Domain, Kind, Schema, SetAside, date_text, number_text, stats};
+use featsmith_io::{Layout, Result, Roles, Source};
+use serde_json::json;
+
+use crate::args::Inspect;
+use crate::output::{self, tell_notes};
+use crate::progress::Meter;
+
+/// The levels that are shown of a category.
+const SHOWN_LEVELS: usize = 5;
+
+pub fn inspect(args: &Inspect) -> Result<()> {
+    let (categorical, ignore) = (args.columns.categorical.clone(), args.columns.ignore.clone());
+    let mut roles = Roles { categorical, ignore, ..Roles::default() };
+    let (mut source, meter) = (Source::open(&args.data.path)?, Meter::new(false));
+    let learned = featsmith_io::learn(&mut source, &args.data.settings(), &mut roles, &|rows| meter.rows(rows))?;
+    drop(meter);
+    let table = &learned.table;
+    let schema =
+        Schema::learn(table, None, &roles.categorical, &roles.ignore).map_err(|error| learned.locate(error))?;
+    let mut domains = vec![None; schema.columns.len()];
+    schema.variables.iter().for_each(|variable| domains[variable.column] = Some(&variable.domain));
+
+    let (mut records, mut lines) = (Vec::new(), Vec::new());
+    for ((column, info), domain) in table.columns().iter().zip(&schema.columns).zip(domains) {
+        let levels = if let Some(Domain::Category { levels }) = domain { Some(levels) } else { None };
+        let kind = json!(if levels.is_some() { Kind::Category } else { info.kind });
+        let (range, spelling) = (range(column).filter(|_| levels.is_none()), learned.spelling(&column.name));
+        let values = match (info.set_aside, levels, &range) {
+            (Some(why), ..) => format!("set aside: {}", why.reason()),
+            (_, Some(levels), _) => some_of(levels),
+            (.., Some((low, high))) if spelling.is_empty() => format!("{low} to {high}"),
+            (.., Some((low, high))) => format!("{low} to {high} ({spelling})"),
+            _ => "none".to_owned(),
+        };
+        lines.push(vec![
+            info.name.clone(),
+            kind.as_str().unwrap_or_default().to_owned(),
+            info.missing.to_string(),
+            values,
+        ]);
+        records.push(json!({
+            "name": info.name,
+            "kind": kind,
+            "missing": info.missing,
+            "levels": levels,
+            "range": range.map(|(low, high)| [low, high].map(|end| end.parse::<f64>().map_or(json!(end), |end| json!(end)))),
+            "spelling": Some(spelling).filter(|spelling| !spelling.is_empty()),
+            "set_aside": info.set_aside.map(SetAside::reason),
+        }));
+    }
+    tell_notes(&learned.notes);
+    if args.json {
+        let mut record = json!(learned.layout);
+        (record["rows"], record["columns"], record["notes"]) =
+            (json!(table.rows()), json!(records), json!(learned.notes));
+        return output::print_json(&record);
+    }
+    let (name, rows, columns) = (source.name().display(), counted(table.rows(), "row"), counted(lines.len(), "column"));
+    let lines = aligned(&["column", "kind", "missing", "values"], lines);
+    output::print(&format!("{name}: {rows}, {columns}\n{}\n\n{lines}", layout_text(&learned.layout)))
+}
+
+fn layout_text(layout: &Layout) -> String {
+    let header = format!("header on line {}", layout.header_row.unwrap_or(1));
+    match (&layout.sheet, layout.separator) {
+        (Some(sheet), _) => format!("Workbook, sheet `{sheet}`, {header}"),
+        (_, Some(separator)) => {
+            let separator = if separator == '\t' { "tabs".to_owned() } else { format!("`{separator}`") };
+            format!("Text in {}, separated by {separator}, {header}", layout.encoding.unwrap_or_default())
+        }
+        _ => "Parquet".to_owned(),
+    }
+}
+
+/// The least and greatest value as text, if the column has values that are ordered.
+fn range(column: &Column) -> Option<(String, String)> {
+    let text: fn(f64) -> String = match column.kind() {
+        Kind::Number => number_text,
+        Kind::Time => date_text,
+        Kind::Boolean => |value| (value != 0.0).to_string(),
+        Kind::Category => return None,
+    };
+    let (low, high) = stats::range(&column.as_numbers(column.kind()).ok()?);
+    (low <= high).then(|| (text(low), text(high)))
+}
+
+fn some_of(levels: &[String]) -> String {
+    let shown =
+        levels.iter().take(SHOWN_LEVELS).map(|level| json!(level.chars().take(24).collect::<String>()).to_string());
+    let more = if levels.len() > SHOWN_LEVELS { ", …" } else { "" };
+    format!("{}: {}{more}", counted(levels.len(), "level"), shown.collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,58 @@
+//! `featsmith show` and `export`: a saved model for people, and for other programs.
+
+use std::io::{self, IsTerminal};
+
+use featsmith::model::Model;
+use featsmith_io::{Error, Result, write_atomically};
+use serde_json::{Value, json};
+
+use crate::args::{Export, Show};
+use crate::output::{self, refuse_overwrite, tell};
+
+pub fn show(args: &Show) -> Result<()> {
+    let model = args.saved.load(false)?;
+    if args.json { output::print_json(&record(&model)) } else { output::print(&model.summary()) }
+}
+
+/// What `--json` prints. It holds no timing, so one seed gives one text.
+pub fn record(model: &Model) -> Value {
+    let evidence = &model.evidence;
+    let ladder = model.ladder.iter().map(|rung| {
+        let names: Vec<&str> = rung.features.iter().map(|&feature| model.features()[feature].name.as_str()).collect();
+        json!({ "size": names.len(), "score": rung.score, "features": names })
+    });
+    json!({
+        "target": model.target.name,
+        "task": model.target.task(),
+        "classes": model.target.classes,
+        "method": model.options.method.name(),
+        "learner": model.learner_name,
+        "rows": evidence.rows,
+        "features": model.feature_records(),
+        "formula": model.equation(),
+        "metric": evidence.metric,
+        "baseline_score": evidence.baseline_score,
+        "validation_score": evidence.validation_score,
+        "fold_scores": evidence.fold_scores,
+        "ladder": ladder.collect::<Vec<_>>(),
+        "scans": evidence.scans,
+        "stopped": evidence.stopped,
+        "notes": evidence.notes,
+    })
+}
+
+pub fn export(args: &Export) -> Result<()> {
+    let out = output::file(&args.out);
+    refuse_overwrite("--out", out, &[&args.saved.model])?;
+    let model = args.saved.load(false)?;
+    let export = featsmith_export::export(&model, &args.to, args.dialect.as_deref(), args.table.as_deref())?;
+    match out {
+        Some(path) => write_atomically(path, &export.bytes)?,
+        None if !export.is_text && io::stdout().is_terminal() => {
+            return Err(Error::usage(format!("{} is not text; name a file with --out", args.to)));
+        }
+        None => output::write(&export.bytes)?,
+    }
+    export.notes.iter().for_each(|note| tell("note", note));
+    Ok(())
+}

@@ -1,0 +1,260 @@
+//! Reads a file for a model, block by block. The schema says what each column holds.
+
+use std::path::PathBuf;
+
+use featsmith::linear::Matrix;
+use featsmith::model::{Model, Note, Oddities, Output};
+use featsmith::table::{Column, Kind, Table, Target};
+
+use crate::cells::levels::{Known, Levels};
+use crate::cells::survey::{Doubt, Hints, Tally, agreed};
+use crate::cells::words::Gaps;
+use crate::cells::{self, Unread};
+use crate::layout::Wanted;
+use crate::learn::{is_zero, no_target, wrap};
+use crate::settings::{Memory, Spelling};
+use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
+
+/// A block ends when its rows, with the values that are made for them, take this much memory.
+const BLOCK_BYTES: usize = 16 << 20;
+
+/// One column that is read.
+struct Input {
+    /// The model's name for it.
+    name: String,
+    position: usize,
+    kind: Kind,
+    levels: Option<Known>,
+    /// How this file spells it, as far as that has mattered yet.
+    spelling: Spelling,
+    /// How the training file spelled it.
+    trained: Spelling,
+}
+
+/// Some rows of a file.
+pub struct Block {
+    /// The rows as the file has them.
+    pub rows: Vec<Row>,
+    /// The columns that the model reads, under the model's names.
+    pub table: Table,
+}
+
+/// Reads a file of any length for a model.
+pub struct Applier<'a> {
+    model: &'a Model,
+    name: PathBuf,
+    reader: Reader,
+    settings: Settings,
+    memory: Memory,
+    gaps: Gaps,
+    inputs: Vec<Input>,
+    /// The position of a weight column, whose zeros drop their rows.
+    weight: Option<usize>,
+}
+
+impl<'a> Applier<'a> {
+    /// Finds the columns that `output` needs, or names those that are absent.
+    pub fn open(source: &mut Source, settings: &Settings, model: &'a Model, output: Output) -> Result<Self> {
+        let (needed, schema) = (model.needed_columns(output), &model.schema);
+        let mut applier = Self::start(source, settings, model, false)?;
+        for (name, column) in needed.iter().zip(applier.reader.find(needed.iter().copied())?) {
+            let variable = schema.ids().find(|&id| schema.column_of(id).name == *name).unwrap_or_default();
+            applier.add(name, column, schema.column_of(variable).kind, schema.variable(variable).levels());
+        }
+        Ok(applier)
+    }
+
+    pub(crate) fn start(source: &mut Source, settings: &Settings, model: &'a Model, again: bool) -> Result<Self> {
+        let memory = Memory::of(model);
+        let wanted = Wanted::new(model.needed_columns(Output::Learner));
+        let reader = Reader::open(source, settings, &memory, &wanted, again)?;
+        let gaps = Gaps::new(&[memory.missing.as_slice(), &settings.missing].concat());
+        let (name, settings) = (source.name().to_owned(), settings.clone());
+        Ok(Self { model, name, reader, settings, memory, gaps, inputs: Vec::new(), weight: None })
+    }
+
+    fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) {
+        let mut trained = self.memory.columns.get(name).cloned().unwrap_or_default();
+        // A file with another separator comes from elsewhere, and so may its decimal mark.
+        trained.decimal = trained.decimal.filter(|_| self.memory.separator == self.reader.layout.separator);
+        let spelling = Spelling {
+            decimal: self.settings.decimal,
+            date_order: self.settings.date_order,
+            unit: trained.unit.clone(),
+        };
+        let levels = levels.map(|levels| Known::new(levels, self.memory.keep_case || self.settings.keep_case));
+        let position = self.reader.headings[column].position;
+        self.inputs.push(Input { name: name.to_owned(), position, kind, levels, spelling, trained });
+    }
+
+    /// The file's table.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub(crate) fn into_parts(self) -> (Reader, Gaps) {
+        (self.reader, self.gaps)
+    }
+
+    /// Lets the format skip the columns that the model does not read, but for those at the `passed` positions.
+    pub fn narrow(&mut self, passed: &[usize]) {
+        let read = self.inputs.iter().map(|input| input.position);
+        self.reader.narrow(&read.chain(passed.iter().copied()).collect::<Vec<_>>());
+    }
+
+    /// What the user should hear about the file so far.
+    pub fn notes(&self) -> &[Note] {
+        &self.reader.notes
+    }
+
+    /// Puts the file, and a cell's place in it, into one of the engine's errors about a block.
+    pub fn locate(&self, error: featsmith::Error, rows: &[Row]) -> Error {
+        Error::located(error, &self.name, |row| rows.get(row).map(|row| row.place))
+    }
+
+    /// The next rows, or `None` at the end.
+    pub fn next_block(&mut self) -> Result<Option<Block>> {
+        let made = self.inputs.len() + self.model.representation.inputs.len() + self.model.target.classes.len();
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        while bytes < BLOCK_BYTES
+            && let Some(row) = self.reader.next_row()?
+        {
+            if !self.weight.is_some_and(|position| row.is_blank() || is_zero(row.get(position))) {
+                bytes += row.bytes() + made * size_of::<f64>();
+                rows.push(row);
+            }
+        }
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let (mut columns, mut tallies) = (Vec::new(), None);
+        for input in 0..self.inputs.len() {
+            columns.push(
+                match self.column(&self.inputs[input], &rows) {
+                    Err((Unread::Unsettled, _)) => {
+                        let tallies = tallies.get_or_insert_with(|| self.survey(&rows));
+                        self.settle(input, tallies)?;
+                        self.column(&self.inputs[input], &rows)
+                    }
+                    read => read,
+                }
+                .map_err(|(_, row)| {
+                    let Input { name, position, kind, spelling, .. } = &self.inputs[input];
+                    self.reader.fault(row.place, name, &cells::stray_problem(row.get(*position), *kind, spelling))
+                })?,
+            );
+        }
+        Ok(Some(Block { table: Table::new(columns, rows.len())?, rows }))
+    }
+
+    fn column<'r>(&self, input: &Input, rows: &'r [Row]) -> std::result::Result<Column, (Unread, &'r Row)> {
+        let value = |row: &Row| cells::value(row.get(input.position), input.kind, &input.spelling, &self.gaps);
+        let name = input.name.clone();
+        let Some(known) = &input.levels else {
+            let values =
+                rows.iter().map(|row| value(row).map_err(|why| (why, row))).collect::<std::result::Result<_, _>>()?;
+            // A column of truth values may have become one of numbers.
+            return Ok(Column {
+                name,
+                cells: wrap(values, if input.kind == Kind::Time { Kind::Time } else { Kind::Number }),
+            });
+        };
+        let mut levels = Levels::default();
+        for row in rows {
+            // Levels that were numbers or dates go by their value, and anything else is a level unseen.
+            let cell = match (input.kind, (input.kind != Kind::Category).then(|| value(row))) {
+                (_, Some(Err(Unread::Unsettled))) => return Err((Unread::Unsettled, row)),
+                (Kind::Time, Some(Ok(seconds))) => Cell::Time(seconds.floor()),
+                (_, Some(Ok(value))) => Cell::Number(value),
+                _ => row.get(input.position).trimmed(),
+            };
+            levels.push(&cell.text());
+        }
+        Ok(Column { name, cells: levels.matched(known, &self.gaps) })
+    }
+
+    /// The looks of every column of the block, since those that the model ignores show the spelling as well.
+    fn survey(&self, rows: &[Row]) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.reader.headings.last().map_or(0, |last| last.position + 1)];
+        for row in rows {
+            for (position, tally) in tallies.iter_mut().enumerate() {
+                tally.add(row.get(position), row.place, &self.gaps);
+            }
+        }
+        tallies
+    }
+
+    /// Fixes a column's decimal mark or date order, for the rest of the file.
+    fn settle(&mut self, input: usize, tallies: &[Tally]) -> Result<()> {
+        let Input { name, position, kind, spelling, trained, .. } = &mut self.inputs[input];
+        let of_kind = |kind| tallies.iter().filter(move |tally| tally.kind() == kind);
+        let settled = if *kind == Kind::Time {
+            let hints = Hints {
+                flag: None,
+                file: agreed(of_kind(Kind::Time).filter_map(Tally::order)),
+                model: trained.date_order,
+            };
+            tallies[*position].settle_order(hints).map(|order| spelling.date_order = order)
+        } else {
+            let hints = Hints {
+                flag: None,
+                file: agreed(of_kind(Kind::Number).filter_map(Tally::mark)),
+                model: trained.decimal,
+            };
+            tallies[*position].settle_mark(name, hints, self.reader.layout.separator == Some(';')).map(
+                |(mark, note)| {
+                    spelling.decimal = Some(mark);
+                    self.reader.notes.extend(note);
+                },
+            )
+        };
+        settled.map_err(|Doubt { place, problem }| self.reader.fault(place, name, &problem))
+    }
+
+    /// Adds the target and any weights to what is read.
+    fn add_target(&mut self, weight: Option<&str>) -> Result<()> {
+        let target = &self.model.target;
+        let columns = self.reader.find([target.name.as_str()].into_iter().chain(weight))?;
+        let classes = (!target.classes.is_empty()).then_some(target.classes.as_slice());
+        self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes);
+        if let Some(name) = weight {
+            self.add(name, columns[1], Kind::Number, None);
+            self.weight = Some(self.reader.headings[columns[1]].position);
+        }
+        self.narrow(&[]);
+        Ok(())
+    }
+
+    /// The model's score on the rows that have a target, the number of those, and what was odd about them.
+    pub fn score(&mut self, weight: Option<&str>) -> Result<(f64, usize, Oddities)> {
+        self.add_target(weight)?;
+        let (model, classes) = (self.model, self.model.target.classes.len());
+        let (mut predictions, mut oddities) = (vec![Vec::new(); classes.max(1)], Oddities::default());
+        let (mut numbers, mut labels, mut weights, mut dropped) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        while let Some(Block { rows, table }) = self.next_block()? {
+            let target = table.column(&model.target.name)?;
+            let kept: Vec<u32> = (0..rows.len() as u32).filter(|&row| !target.is_missing(row as usize)).collect();
+            dropped += (0..rows.len()).filter(|&row| target.is_missing(row) && !rows[row].is_blank()).count();
+            let table = table.take(&kept);
+            let locate = |error| Error::located(error, &self.name, |row| Some(rows[*kept.get(row)? as usize].place));
+            match model.target.encode(table.column(&model.target.name)?).map_err(locate)? {
+                Target::Numbers(values) => numbers.extend(values),
+                Target::Classes { labels: block, .. } => labels.extend(block),
+            }
+            if let Some(column) = self.weight.and(table.columns().last()) {
+                weights.extend_from_slice(&crate::learn::weights(column).map_err(locate)?);
+            }
+            let applied = model.predict(&table, Some(1)).map_err(locate)?;
+            predictions.iter_mut().zip(applied.values.columns()).for_each(|(all, block)| all.extend(block));
+            oddities.merge(applied.oddities);
+        }
+        let target = if classes == 0 { Target::Numbers(numbers) } else { Target::Classes { labels, count: classes } };
+        if target.rows() == 0 {
+            return Err(self.reader.error(format!("no row has a value in the target `{}`", model.target.name)));
+        }
+        self.reader.notes.extend((dropped > 0).then(|| no_target(dropped, &model.target.name)));
+        let (predictions, weights) =
+            (Matrix::from_columns(target.rows(), predictions), self.weight.map(|_| &weights[..]));
+        Ok((model.metric()?.score(&target, &predictions, weights, model.decision()?), target.rows(), oddities))
+    }
+}

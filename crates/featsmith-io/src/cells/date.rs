@@ -1,0 +1,179 @@
+//! Dates and times as people write them.
+
+use featsmith::table::parse_date;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::Unread;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// Whether `03/04/2020` starts with its day or its month.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    /// The 3rd of April.
+    Dmy,
+    /// March the 4th.
+    Mdy,
+}
+
+impl DateOrder {
+    pub(crate) fn first(self) -> &'static str {
+        if self == Self::Dmy { "day" } else { "month" }
+    }
+}
+
+/// What a text may stand for, in seconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    /// A date whose form leaves no doubt.
+    Certain(f64),
+    /// A time of day alone.
+    Clock(f64),
+    /// The date with the day first, and with the month first. At least one exists.
+    ByOrder(Option<f64>, Option<f64>),
+}
+
+impl Reading {
+    /// The time in a column of this order, or `None` if it only exists in the other.
+    pub fn seconds(self, order: Option<DateOrder>) -> Result<Option<f64>, Unread> {
+        match (self, order) {
+            (Self::Certain(seconds) | Self::Clock(seconds), _) => Ok(Some(seconds)),
+            (Self::ByOrder(seconds, _), Some(DateOrder::Dmy)) | (Self::ByOrder(_, seconds), Some(DateOrder::Mdy)) => {
+                Ok(seconds)
+            }
+            (Self::ByOrder(one, other), None) if one == other => Ok(one),
+            (Self::ByOrder(..), None) => Err(Unread::Unsettled),
+        }
+    }
+}
+
+/// The start of a day, if the calendar has it.
+pub fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs_f64())
+}
+
+/// Reads a date, a date with a time, or a time of day. A zone is dropped, which leaves the wall clock.
+pub fn parse(text: &str) -> Option<Reading> {
+    if !(4..=64).contains(&text.len()) || !text.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    // Eight bare digits are a date in ISO 8601, but more often a number.
+    if let Some(seconds) = text.get(4..5).filter(|&sign| sign == "-").and_then(|_| parse_date(text)) {
+        return Some(Reading::Certain(seconds));
+    }
+    let (date, time) = match text.find(':') {
+        Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
+        None => (text, "0:00"),
+    };
+    let time = clock(time)?;
+    if date.is_empty() {
+        return Some(Reading::Clock(time));
+    }
+    let date = date.trim_end_matches([' ', ',', 'T']);
+    let mut parts = date.split(['-', '/', '.', ',', ' ']).filter(|part| !part.is_empty());
+    let (Some(first), Some(second), Some(third), None) = (parts.next(), parts.next(), parts.next(), parts.next())
+    else {
+        return None;
+    };
+    let at =
+        |year: &str, month: Option<u32>, day: &str| Some(midnight(self::year(year)?, month?, digits(day)?)? + time);
+    let certain = match (month(first), month(second)) {
+        (None, named) if first.len() == 4 => at(first, named.or(digits(second)), third),
+        (None, Some(named)) => at(third, Some(named), first),
+        (Some(named), _) => at(third, Some(named), second),
+        // `1.2.10` and `1-2-10` are more likely a version or a code.
+        _ if third.len() == 2 && !date.contains('/') && date.len() < 8 => None,
+        _ if !date.contains(['-', '/', '.']) => None,
+        // Nobody writes the month first with points.
+        _ if date.contains('.') => at(third, digits(second), first),
+        _ => {
+            let (day_first, month_first) = (at(third, digits(second), first), at(third, digits(first), second));
+            return day_first.or(month_first).map(|_| Reading::ByOrder(day_first, month_first));
+        }
+    };
+    certain.map(Reading::Certain)
+}
+
+fn digits(text: &str) -> Option<u32> {
+    (text.len() <= 2 && !text.starts_with('+')).then(|| text.parse().ok()).flatten()
+}
+
+/// Two digits are 1969 to 2068, as in POSIX.
+fn year(text: &str) -> Option<u32> {
+    match text.len() {
+        2 => digits(text).map(|year| year + if year < 69 { 2000 } else { 1900 }),
+        4 => text.parse().ok().filter(|&year| year >= 1000),
+        _ => None,
+    }
+}
+
+fn month(text: &str) -> Option<u32> {
+    let starts = |name: &&str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
+    MONTHS.iter().position(starts).filter(|_| text.len() >= 3).map(|position| position as u32 + 1)
+}
+
+/// Seconds since midnight of `9:05`, `21:05:30.25` or `9:05 PM`.
+fn clock(text: &str) -> Option<f64> {
+    let (numbers, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len()));
+    let mut parts = numbers.splitn(3, ':');
+    let (hour, minute) = (digits(parts.next()?)?, digits(parts.next().filter(|part| part.len() == 2)?)?);
+    let second: f64 = parts.next().map_or(Some(0.0), |part| part.parse().ok())?;
+    let rest = rest.trim().to_ascii_lowercase();
+    let (hour, zone) = match rest.split_at_checked(2) {
+        Some(("am", zone)) if hour <= 12 => (hour % 12, zone.trim()),
+        Some(("pm", zone)) if hour <= 12 => (hour % 12 + 12, zone.trim()),
+        _ => (hour, rest.as_str()),
+    };
+    let offset = ["z", "utc", "gmt"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
+    let is_offset = |offset: &str| offset.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+    let is_zone = offset.is_empty() || offset.strip_prefix(['+', '-']).is_some_and(is_offset);
+    (is_zone && hour < 24 && minute < 60 && second < 61.0).then(|| f64::from(hour * 3600 + minute * 60) + second)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_is_the_same_moment() {
+        let moment = parse_date("2024-01-31T21:05:00");
+        for date in
+            ["2024-01-31", "2024/1/31", "31.01.2024", "31.01.24", "31 Jan 2024", "31-JAN-24", "January 31, 2024"]
+        {
+            for time in [" 21:05", " 21:05:00.0", " 9:05 PM", " 21:05:00 UTC", "T21:05:00+02:00"] {
+                assert_eq!(parse(&format!("{date}{time}")), moment.map(Reading::Certain), "{date}{time}");
+            }
+        }
+        assert_eq!(parse("12:30 am"), Some(Reading::Clock(1800.0)));
+    }
+
+    #[test]
+    fn slashes_leave_the_order_open() {
+        assert_eq!(parse("03/04/2020"), Some(Reading::ByOrder(parse_date("2020-04-03"), parse_date("2020-03-04"))));
+        assert_eq!(parse("4/25/20"), Some(Reading::ByOrder(None, parse_date("2020-04-25"))));
+    }
+
+    #[test]
+    fn codes_are_no_dates() {
+        for text in ["1.2.10", "20240131", "2024-13-01", "31/02/2024", "10 11 2020", "25:10", "3:1", "555-12-3456"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}

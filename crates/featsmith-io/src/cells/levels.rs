@@ -1,0 +1,139 @@
+//! Categories: one level for all the spellings of a value.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use featsmith::model::Note;
+use featsmith::table::{Cells, MISSING};
+use unicode_normalization::UnicodeNormalization;
+
+use super::words::{Gaps, fold, tidy};
+use crate::error::quoted;
+
+/// Collects a column of text as codes.
+#[derive(Default)]
+pub struct Levels {
+    known: HashMap<Box<str>, u32>,
+    pub codes: Vec<u32>,
+}
+
+impl Levels {
+    #[inline]
+    pub fn push(&mut self, text: &str) {
+        let next = self.known.len() as u32;
+        let code = self.known.get(text).copied().unwrap_or_else(|| *self.known.entry(text.into()).or_insert(next));
+        self.codes.push(code);
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.known.len()
+    }
+
+    /// The texts in order of code, and the codes.
+    fn into_parts(self) -> (Vec<Box<str>>, Vec<u32>) {
+        let mut texts = vec![Box::default(); self.known.len()];
+        self.known.into_iter().for_each(|(text, code)| texts[code as usize] = text);
+        (texts, self.codes)
+    }
+
+    /// A training column. Each level keeps its commonest spelling.
+    pub fn merged(self, name: &str, rules: Rules) -> (Cells, Option<Note>) {
+        let (texts, codes) = self.into_parts();
+        let mut counts = vec![0usize; texts.len()];
+        codes.iter().for_each(|&code| counts[code as usize] += 1);
+        let mut folded: Vec<String> = texts.iter().map(|text| fold(text)).collect();
+        let is_gap = |code: usize| rules.gaps.among_levels(&texts[code]);
+        let meant: HashSet<&str> = (0..texts.len()).filter(|&code| !is_gap(code)).map(|code| &*folded[code]).collect();
+        let is_level = |code: usize| match &*texts[code] {
+            text if text.is_empty() || rules.gaps.is_declared(text) => false,
+            "None" | "-" if rules.is_target => true,
+            "-" => meant.iter().any(|level| level.starts_with('+')),
+            _ => meant.contains(&*folded[code]),
+        };
+        let mut present: Vec<usize> = (0..texts.len()).filter(|&code| is_level(code)).collect();
+        present.sort_by_key(|&code| Reverse(counts[code]));
+        let genotypes = are_genotypes(&meant);
+        let mut commonest: HashMap<&str, &str> = HashMap::new();
+        let mut clashes =
+            present.iter().map(|&code| (*commonest.entry(&folded[code]).or_insert(&texts[code]), &*texts[code]));
+        let clash = clashes.find(|(usual, other)| usual != other && tidy(usual) != tidy(other));
+        let note = clash.filter(|_| !rules.keep_case).map(|(usual, other)| {
+            let (usual, other) = (quoted(usual), quoted(other));
+            Note::remark(match genotypes {
+                true => format!("column `{name}`: {usual} and {other} look like genotypes and stay separate levels"),
+                false => format!("column `{name}`: read {other} as {usual}; --keep-case keeps such spellings apart"),
+            })
+        });
+        if rules.keep_case || genotypes {
+            folded = texts.iter().map(|text| tidy(text)).collect();
+        }
+        let (mut level_of, mut levels, mut recoded) = (HashMap::new(), Vec::new(), vec![MISSING; texts.len()]);
+        for code in present {
+            recoded[code] = *level_of.entry(&folded[code]).or_insert_with(|| {
+                levels.push(texts[code].nfc().collect());
+                levels.len() as u32 - 1
+            });
+        }
+        (recode(codes, &recoded, levels), note)
+    }
+
+    /// A column for a model, in the model's own spellings.
+    pub fn matched(self, known: &Known, gaps: &Gaps) -> Cells {
+        let (texts, codes) = self.into_parts();
+        let (mut levels, mut recoded) = (Vec::new(), Vec::new());
+        for text in &texts {
+            let level = known.get(text).filter(|_| !gaps.is_declared(text));
+            let level = level.or_else(|| (!gaps.among_levels(text)).then_some(text));
+            recoded.push(level.map_or(MISSING, |_| levels.len() as u32));
+            levels.extend(level.map(str::to_owned));
+        }
+        recode(codes, &recoded, levels)
+    }
+}
+
+fn recode(mut codes: Vec<u32>, recoded: &[u32], levels: Vec<String>) -> Cells {
+    codes.iter_mut().for_each(|code| *code = recoded[*code as usize]);
+    Cells::Categories { codes: Arc::new(codes), levels: Arc::new(levels) }
+}
+
+/// How a training column's spellings become levels.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub gaps: &'a Gaps,
+    pub keep_case: bool,
+    /// In a target, `None` and `-` are classes, since reading them as missing would drop their rows.
+    pub is_target: bool,
+}
+
+/// In `AA`, `Aa` and `aa`, or `AaBb`, or a lone `A` and `a`, the case is the information.
+fn are_genotypes(folded: &HashSet<&str>) -> bool {
+    let is_pairs = |level: &&str| {
+        let letters: Vec<u8> = level.bytes().filter(|byte| !b"/|".contains(byte)).collect();
+        letters.chunks(2).all(|pair| matches!(pair, [a, b] if a == b && a.is_ascii_alphabetic()))
+    };
+    folded.iter().all(is_pairs) || (folded.len() == 1 && folded.iter().all(|level| level.len() == 1))
+}
+
+/// A model's levels, to be found by any of their spellings.
+pub struct Known {
+    exact: HashSet<String>,
+    /// `None` where several levels share the key.
+    loose: HashMap<String, Option<String>>,
+    key: fn(&str) -> String,
+}
+
+impl Known {
+    pub fn new(levels: &[String], keep_case: bool) -> Self {
+        let key: fn(&str) -> String = if keep_case { tidy } else { fold };
+        let mut loose = HashMap::new();
+        for level in levels {
+            loose.entry(key(level)).and_modify(|only| *only = None).or_insert_with(|| Some(level.clone()));
+        }
+        Self { exact: levels.iter().cloned().collect(), loose, key }
+    }
+
+    fn get(&self, text: &str) -> Option<&str> {
+        self.exact.get(text).or_else(|| self.loose.get(&(self.key)(text))?.as_ref()).map(String::as_str)
+    }
+}

@@ -1,0 +1,154 @@
+//! Numbers with either decimal mark, with thousands separators, and with a unit.
+//!
+//! Each is rewritten to its plain spelling and then rounded correctly, as pandas does with `round_trip`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Unread;
+use crate::settings::Spelling;
+
+const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
+/// What may stand between thousands, beside the mark that is not the decimal one.
+const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
+/// The decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl Mark {
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Point { "point" } else { "comma" }
+    }
+
+    fn character(self) -> char {
+        if self == Self::Point { '.' } else { ',' }
+    }
+}
+
+/// The number that `text` spells under `mark`.
+#[inline]
+pub fn parse(text: &str, mark: Mark) -> Option<f64> {
+    let plain = if mark == Mark::Point || !text.contains('.') { text.parse().ok() } else { None };
+    plain.or_else(|| respelled(text, mark)?.parse().ok())
+}
+
+/// The plain spelling of what may be a number.
+fn respelled(text: &str, mark: Mark) -> Option<String> {
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let negative = bracketed.or_else(|| text.strip_prefix(['-', '−']));
+    let digits = negative.unwrap_or(text.strip_prefix('+').unwrap_or(text));
+    if !digits.starts_with(|c: char| c.is_ascii_digit() || c == mark.character()) {
+        return None;
+    }
+    let (whole, fraction) = digits.split_once(mark.character()).unwrap_or((digits, ""));
+    let mut plain = String::from(if negative.is_some() { "-" } else { "" });
+    match whole.chars().find(|c| SPACERS.contains(c) || *c == mark.other().character()) {
+        None => plain.push_str(whole),
+        Some(spacer) => {
+            let groups: Vec<&str> = whole.split(spacer).collect();
+            let sized = |(position, group): (usize, &&str)| match group.len() {
+                _ if !group.bytes().all(|byte| byte.is_ascii_digit()) => false,
+                1..=3 if position == 0 => !group.starts_with('0'),
+                // In India only the last group has three digits.
+                2 => spacer == ',' && position + 1 < groups.len(),
+                length => length == 3,
+            };
+            groups.iter().enumerate().all(sized).then(|| plain.extend(groups.iter().copied()))?;
+        }
+    }
+    if whole.len() < digits.len() {
+        (!fraction.is_empty()).then(|| plain.extend([".", fraction]))?;
+    }
+    Some(plain)
+}
+
+/// Parts `-$5`, `12 kg` or `45%` into the number's text and its unit.
+pub fn split_unit(text: &str) -> Option<(String, &str)> {
+    if let Some((start, symbol)) = text.char_indices().take(2).find(|(_, c)| CURRENCIES.contains(c)) {
+        let end = start + symbol.len_utf8();
+        return Some((format!("{}{}", &text[..start], text[end..].trim_start()), &text[start..end]));
+    }
+    let number = text.trim_end_matches(|c: char| !c.is_whitespace());
+    let (number, unit) = match text.strip_suffix(|c| c == '%' || CURRENCIES.contains(&c)) {
+        Some(number) => (number, &text[number.len()..]),
+        None if number.is_empty() => text.split_at(text.find(|c: char| c.is_alphabetic() || c == '°')?),
+        None => (number, &text[number.len()..]),
+    };
+    let is_unit = unit.len() <= 12 && unit.starts_with(|c: char| !c.is_ascii_digit());
+    is_unit.then(|| (number.trim_end().to_owned(), unit))
+}
+
+/// Whether a unit marks a number even where the column has few values. `3G` and `36 months` may as well be levels.
+pub fn is_symbol(unit: &str) -> bool {
+    unit == "%" || unit.starts_with(CURRENCIES)
+}
+
+/// The number in a cell of a column with this spelling. A percentage is a share, as it is in a workbook.
+#[inline]
+pub fn read(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
+    let mark = match spelling.decimal {
+        None if text.contains(['.', ',']) && text.contains(|c: char| c.is_ascii_digit()) => {
+            return Err(Unread::Unsettled);
+        }
+        mark => mark.unwrap_or(Mark::Point),
+    };
+    Ok(parse(text, mark).or_else(|| {
+        let (number, unit) = split_unit(text)?;
+        match spelling.unit.as_deref() {
+            Some("%") if unit == "%" => format!("{}e-2", respelled(&number, mark)?).parse().ok(),
+            Some(known) => parse(&number, mark).filter(|_| known == unit),
+            None => parse(&number, mark).filter(|_| unit.starts_with(CURRENCIES)),
+        }
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mark_reads_its_own_spellings() {
+        let cases = [
+            ("1,234", Some(1234.0), Some(1.234)),
+            ("1.234", Some(1.234), Some(1234.0)),
+            ("0,125", None, Some(0.125)),
+            ("-1,234,567.5", Some(-1_234_567.5), None),
+            ("1.234,5", None, Some(1234.5)),
+            ("1\u{a0}234,5", None, Some(1234.5)),
+            ("12,34,567", Some(1_234_567.0), None),
+            ("1'234.5", Some(1234.5), None),
+            ("(1,200.50)", Some(-1200.5), None),
+            ("−3", Some(-3.0), Some(-3.0)),
+            ("1,5E-3", None, Some(0.0015)),
+            ("1,2,3", None, None),
+            ("12,", None, None),
+            ("1 2", None, None),
+        ];
+        for (text, point, comma) in cases {
+            assert_eq!((parse(text, Mark::Point), parse(text, Mark::Comma)), (point, comma), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_the_columns_own_unit_is_dropped() {
+        let read = |text, unit: &str| {
+            let spelling = Spelling { decimal: Some(Mark::Point), unit: Some(unit.to_owned()), date_order: None };
+            read(text, &spelling).ok().flatten()
+        };
+        assert_eq!(
+            [read("-$1,200", "$"), read("($5)", "$"), read("7.1 %", "%")],
+            [Some(-1200.0), Some(-5.0), Some(0.071)]
+        );
+        assert_eq!([read("12 m2", "m2"), read("12kg", "kg"), read("12 lb", "kg")], [Some(12.0), Some(12.0), None]);
+    }
+}

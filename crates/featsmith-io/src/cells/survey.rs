@@ -1,0 +1,312 @@
+//! Counts what a column's cells look like, and decides from that what it holds and how it is spelled.
+
+use std::collections::HashSet;
+
+use featsmith::model::Note;
+use featsmith::table::{Kind, number_text};
+
+use super::date::{self, DateOrder, Reading};
+use super::number::{self, Mark};
+use super::words::{self, Gaps};
+use crate::error::quoted;
+use crate::{Cell, Place};
+
+/// With more distinct values than this, `12 kg` is a measurement and not a level.
+const LEVELS_WITH_A_UNIT: usize = 20;
+
+/// What one cell looks like by itself.
+#[derive(Clone, Copy, PartialEq)]
+enum Look {
+    /// `12`, or a number that the format stores as one.
+    Plain,
+    /// `12.5`
+    Point,
+    /// `1,234.5`
+    GroupedPoint,
+    /// `12,5`
+    Comma,
+    /// `1.234`
+    PointOrGroup,
+    /// `1,234`
+    CommaOrGroup,
+    Date,
+    /// `25/04/2020`
+    DayFirst,
+    /// `04/25/2020`
+    MonthFirst,
+    /// `03/04/2020`
+    EitherOrder,
+    /// `04/04/2020`
+    AnyOrder,
+    Clock,
+    Boolean,
+    Word,
+}
+use Look::*;
+
+const NUMBERS: [Look; 6] = [Plain, Point, GroupedPoint, Comma, PointOrGroup, CommaOrGroup];
+const DATES: [Look; 5] = [Date, DayFirst, MonthFirst, EitherOrder, AnyOrder];
+
+/// A cell that a message can point at, with what is wrong.
+pub struct Doubt {
+    pub place: Place,
+    pub problem: String,
+}
+
+/// What is known of a column's spelling from outside it, in order of authority.
+#[derive(Clone, Copy)]
+pub struct Hints<T> {
+    pub flag: Option<T>,
+    /// What the file's other columns agree on.
+    pub file: Option<T>,
+    /// What the training file had.
+    pub model: Option<T>,
+}
+
+/// The looks of a column's cells so far.
+#[derive(Clone, Default)]
+pub struct Tally {
+    counts: [usize; Word as usize + 1],
+    /// The first cell of each look that has occurred.
+    examples: Vec<(Look, Place, String)>,
+    /// The first unit, how many of the numbers have it, and a few of those.
+    unit: Option<(String, usize, HashSet<String>)>,
+    /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
+    pub has_fraction: bool,
+    pub has_long_integer: bool,
+    /// Whether some whole number starts with a zero, as codes do.
+    pub has_leading_zero: bool,
+}
+
+impl Tally {
+    /// Counts a cell. Returns its value if it is missing or a number in plain spelling, which most cells are.
+    #[inline]
+    pub fn add(&mut self, cell: Cell, place: Place, gaps: &Gaps) -> Option<f64> {
+        let cell = cell.trimmed();
+        let (look, plain) = match cell {
+            Cell::Text(text) if text.is_empty() || gaps.is_declared(text) => return Some(f64::NAN),
+            Cell::Text(text) => match text.parse::<f64>() {
+                Ok(value) => (self.plain_look(text), Some(value)),
+                Err(_) if gaps.among_values(text) => return Some(f64::NAN),
+                Err(_) => (self.look(text), None),
+            },
+            Cell::Integer(value) => (Plain, Some(value as f64)),
+            Cell::Number(value) => (Plain, Some(value)),
+            Cell::Boolean(_) => (Boolean, None),
+            Cell::Time(_) => (Date, None),
+        };
+        if let Some(value) = plain {
+            if value.is_nan() || gaps.is_code(value) {
+                return Some(f64::NAN);
+            }
+            self.has_fraction |= value != value as i64 as f64;
+            self.has_long_integer |= look == Plain && value.abs() >= 9e15 && !matches!(cell, Cell::Number(_));
+        }
+        if self.counts[look as usize] == 0 {
+            self.examples.push((look, place, cell.text().chars().take(64).collect()));
+        }
+        self.counts[look as usize] += 1;
+        plain
+    }
+
+    #[inline]
+    fn plain_look(&mut self, text: &str) -> Look {
+        let digits = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+        match digits.iter().position(|&byte| byte == b'.') {
+            None => {
+                self.has_leading_zero |= matches!(digits, [b'0', b'0'..=b'9', ..]);
+                Plain
+            }
+            Some(point) if digits.len() == point + 4 && number::parse(text, Mark::Comma).is_some() => PointOrGroup,
+            Some(_) => Point,
+        }
+    }
+
+    fn look(&mut self, text: &str) -> Look {
+        if words::boolean(text).is_some() {
+            return Boolean;
+        } else if text.len() > 64 || !text.contains(|c: char| c.is_ascii_digit()) {
+            return Word;
+        } else if let Some(look) = number_look(text) {
+            self.has_fraction = true;
+            return look;
+        }
+        match date::parse(text) {
+            Some(Reading::Certain(_)) => Date,
+            Some(Reading::Clock(_)) => Clock,
+            Some(Reading::ByOrder(_, None)) => DayFirst,
+            Some(Reading::ByOrder(None, _)) => MonthFirst,
+            Some(Reading::ByOrder(one, other)) => {
+                if one == other {
+                    AnyOrder
+                } else {
+                    EitherOrder
+                }
+            }
+            None => self.look_with_unit(text).unwrap_or(Word),
+        }
+    }
+
+    fn look_with_unit(&mut self, text: &str) -> Option<Look> {
+        let (number, unit) = number::split_unit(text)?;
+        let look = number_look(&number)?;
+        let (known, count, distinct) = self.unit.get_or_insert_with(|| (unit.to_owned(), 0, HashSet::new()));
+        (known == unit).then(|| {
+            *count += 1;
+            distinct.extend((distinct.len() <= LEVELS_WITH_A_UNIT).then_some(number));
+            self.has_fraction = true;
+            look
+        })
+    }
+
+    fn count(&self, looks: &[Look]) -> usize {
+        looks.iter().map(|&look| self.counts[look as usize]).sum()
+    }
+
+    /// The first cell of any of these looks.
+    fn example(&self, looks: &[Look]) -> Option<(Place, &str)> {
+        self.examples.iter().find(|example| looks.contains(&example.0)).map(|example| (example.1, example.2.as_str()))
+    }
+
+    /// The unit that the column's numbers carry.
+    pub fn unit(&self) -> Option<&str> {
+        let (unit, count, distinct) = self.unit.as_ref()?;
+        let is_usual = distinct.len() > LEVELS_WITH_A_UNIT && 2 * count > self.count(&NUMBERS);
+        (number::is_symbol(unit) && (unit != "%" || 2 * count > self.count(&NUMBERS)) || is_usual).then_some(unit)
+    }
+
+    /// The cells that are numbers, and those that hold anything.
+    fn numbers(&self) -> (usize, usize) {
+        let with_false_unit = self.unit.as_ref().filter(|_| self.unit().is_none()).map_or(0, |unit| unit.1);
+        (self.count(&NUMBERS) - with_false_unit, self.counts.iter().sum())
+    }
+
+    /// What the column holds. A few strays do not make it a category: reading it then fails at the first of them.
+    pub fn kind(&self) -> Kind {
+        let (numbers, all) = self.numbers();
+        let mostly = |count: usize| 10 * count >= 9 * all || (count >= 2 && count + 1 == all);
+        if mostly(numbers) {
+            Kind::Number
+        } else if mostly(self.count(&DATES)) || self.count(&[Clock]) == all {
+            Kind::Time
+        } else if self.count(&[Boolean]) == all {
+            Kind::Boolean
+        } else {
+            Kind::Category
+        }
+    }
+
+    /// Whether every cell is of one kind and one spelling, so that reading it as [`Tally::kind`] cannot fail.
+    pub fn is_uniform(&self) -> bool {
+        let (numbers, all) = self.numbers();
+        let both = |one: &[Look], other| self.count(one) > 0 && self.count(&[other]) > 0;
+        let one_kind = [numbers, self.count(&DATES), self.count(&[Clock]), self.count(&[Boolean])].contains(&all);
+        one_kind && !both(&[Point, GroupedPoint], Comma) && !both(&[DayFirst], MonthFirst)
+    }
+
+    /// For a category that is half numbers or dates, a warning that says what made it one.
+    pub fn mixture(&self, name: &str) -> Option<Note> {
+        let (numbers, all) = self.numbers();
+        let (count, what) = (numbers, "numbers").max((self.count(&DATES), "dates"));
+        let (place, text) = self.example(&[Word, Clock, Boolean]).filter(|_| 2 * count >= all)?;
+        Some(Note::warning(format!(
+            "column `{name}` was read as categories, since only {count} of its {all} values are {what}: {place} has {}; \
+             --missing names a word for no value, and --categorical confirms this reading",
+            quoted(text)
+        )))
+    }
+
+    /// The decimal mark that the column's own cells show.
+    pub fn mark(&self) -> Option<Mark> {
+        majority((self.count(&[Point, GroupedPoint]), Mark::Point), (self.count(&[Comma]), Mark::Comma))
+    }
+
+    /// The date order that the column's own cells show.
+    pub fn order(&self) -> Option<DateOrder> {
+        majority((self.count(&[DayFirst]), DateOrder::Dmy), (self.count(&[MonthFirst]), DateOrder::Mdy))
+    }
+
+    /// Whether some number has a comma in it.
+    pub fn has_comma(&self) -> bool {
+        self.count(&[GroupedPoint, Comma, CommaOrGroup]) > 0
+    }
+
+    /// Whether some date depends on the order.
+    pub fn has_order(&self) -> bool {
+        self.count(&DATES) > self.count(&[Date])
+    }
+
+    /// The column's decimal mark, with a note if other columns decided it. Only where a comma is the likely decimal
+    /// mark, as among semicolons, is there doubt about `1.234`.
+    pub fn settle_mark(
+        &self,
+        name: &str,
+        hints: Hints<Mark>,
+        comma_likely: bool,
+    ) -> Result<(Mark, Option<Note>), Doubt> {
+        let doubtful: &[Look] = if comma_likely { &[CommaOrGroup, PointOrGroup] } else { &[CommaOrGroup] };
+        let settled = hints.flag.or(self.mark()).or(hints.file).or(hints.model);
+        let example = self.example(if settled.is_some() { &[CommaOrGroup, PointOrGroup] } else { doubtful });
+        let Some((place, text)) = example else { return Ok((settled.unwrap_or(Mark::Point), None)) };
+        let value = |mark| {
+            let bare = number::split_unit(text).map_or(text.to_owned(), |(number, _)| number);
+            number::parse(&bare, mark).map_or_else(String::new, number_text)
+        };
+        let Some(mark) = settled else {
+            let (text, point, comma) = (quoted(text), value(Mark::Point), value(Mark::Comma));
+            let problem = format!(
+                "{text} is ambiguous: it is {point} with a decimal point and {comma} with a decimal comma; \
+                 pass --decimal point or --decimal comma"
+            );
+            return Err(Doubt { place, problem });
+        };
+        let is_grouped = !value(mark).contains('.') && text.contains(if mark == Mark::Point { ',' } else { '.' });
+        let borrowed = is_grouped && hints.flag.or(self.mark()).is_none() && hints.model != Some(mark);
+        let note = borrowed.then(|| {
+            Note::remark(format!(
+                "column `{name}`: read {} as {}, since other columns have a decimal {}; --decimal settles it",
+                quoted(text),
+                value(mark),
+                mark.name()
+            ))
+        });
+        Ok((mark, note))
+    }
+
+    /// The column's date order, or `None` while no date depends on it.
+    pub fn settle_order(&self, hints: Hints<DateOrder>) -> Result<Option<DateOrder>, Doubt> {
+        let shown = self.order().or(hints.file.filter(|_| hints.model.is_none()));
+        let contradicted = shown.zip(hints.model).is_some_and(|(shown, known)| shown != known);
+        match (hints.flag.or(shown.or(hints.model).filter(|_| !contradicted)), self.example(&[EitherOrder])) {
+            (Some(order), _) => Ok(Some(order)),
+            (None, None) => Ok(shown),
+            (None, Some((place, text))) => {
+                let why = if contradicted { ", and other dates here are not in the training file's order" } else { "" };
+                let problem = format!(
+                    "the date {} is ambiguous{why}; pass --date-order dmy (day first) or --date-order mdy (month first)",
+                    quoted(text)
+                );
+                Err(Doubt { place, problem })
+            }
+        }
+    }
+}
+
+fn number_look(text: &str) -> Option<Look> {
+    match (number::parse(text, Mark::Point), number::parse(text, Mark::Comma)) {
+        (None, None) => None,
+        (Some(_), None) => Some(if text.contains(',') { GroupedPoint } else { Point }),
+        (None, Some(_)) => Some(Comma),
+        _ if text.contains(',') => Some(CommaOrGroup),
+        _ => Some(if text.contains('.') { PointOrGroup } else { Plain }),
+    }
+}
+
+fn majority<T>(one: (usize, T), other: (usize, T)) -> Option<T> {
+    (one.0 + other.0 > 0).then_some(if one.0 >= other.0 { one.1 } else { other.1 })
+}
+
+/// The one choice that all of `choices` agree on.
+pub fn agreed<T: PartialEq>(mut choices: impl Iterator<Item = T>) -> Option<T> {
+    choices.next().filter(|first| choices.all(|choice| choice == *first))
+}

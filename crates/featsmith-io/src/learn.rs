@@ -1,0 +1,385 @@
+//! Reads a table for a fit. A first pass surveys every cell and keeps the plain numbers; a second, if any column
+//! needs it, reads the rest in the spelling that the survey found.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use featsmith::model::Note;
+use featsmith::model::describe::counted;
+use featsmith::table::{Cells, Column, Kind, Table};
+
+use crate::cells::levels::{Levels, Rules};
+use crate::cells::survey::{Doubt, Hints, Tally, agreed};
+use crate::cells::words::Gaps;
+use crate::cells::{self, Mark};
+use crate::layout::Wanted;
+use crate::reader::listed;
+use crate::settings::{Memory, Spelling};
+use crate::{Cell, Error, Layout, Place, Reader, Result, Row, Settings, Source, limits};
+
+/// The columns that the user named. [`learn`] rewrites each name to the file's own spelling.
+#[derive(Clone, Debug, Default)]
+pub struct Roles {
+    /// Rows without a value here are dropped.
+    pub target: Option<String>,
+    /// Rows with 0 here are dropped unread.
+    pub weight: Option<String>,
+    /// The column that orders the rows.
+    pub order: Option<String>,
+    /// Columns of group labels.
+    pub groups: Vec<String>,
+    /// Columns that may mix numbers and words.
+    pub categorical: Vec<String>,
+    /// Columns in which nothing is an error.
+    pub ignore: Vec<String>,
+}
+
+impl Roles {
+    fn names(&mut self) -> impl Iterator<Item = &mut String> {
+        let single = self.target.iter_mut().chain(&mut self.weight).chain(&mut self.order);
+        single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
+    }
+}
+
+/// A table in memory, and how it was read.
+pub struct Learned {
+    /// Every column, the target included.
+    pub table: Table,
+    /// The kind of file.
+    pub layout: Layout,
+    /// What the user should hear.
+    pub notes: Vec<Note>,
+    name: PathBuf,
+    places: Vec<Place>,
+    memory: Memory,
+}
+
+impl Learned {
+    /// What a model should remember, for `Model::reading`.
+    pub fn reading(&self) -> serde_json::Value {
+        self.memory.to_value()
+    }
+
+    /// How a column is spelled, in words; empty if plainly.
+    pub fn spelling(&self, column: &str) -> String {
+        let Some(spelling) = self.memory.columns.get(column) else { return String::new() };
+        let decimal = spelling.decimal.map(|mark| format!("decimal {}", mark.name()));
+        let order = spelling.date_order.map(|order| format!("{} first", order.first()));
+        let unit = spelling.unit.as_ref().map(|unit| format!("in {unit}"));
+        [decimal, order, unit].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Puts the file, and a cell's place in it, into one of the engine's errors about this table.
+    pub fn locate(&self, error: featsmith::Error) -> Error {
+        Error::located(error, &self.name, |row| self.places.get(row).copied())
+    }
+}
+
+/// How one column is read.
+struct Plan {
+    kind: Kind,
+    spelling: Spelling,
+    store: Store,
+}
+
+enum Store {
+    /// All values, from the first pass.
+    Complete(Vec<f64>),
+    Values(Vec<f64>),
+    Levels(Levels),
+    /// Too many distinct texts to keep.
+    Dropped,
+}
+
+/// Reads a whole table and decides what each column holds. `progress` hears the count of rows now and then.
+pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progress: &dyn Fn(u64)) -> Result<Learned> {
+    let typed: Vec<String> = roles.names().map(|name| name.clone()).collect();
+    let (wanted, gaps) = (Wanted::new(typed.iter().map(String::as_str)), Gaps::new(&settings.missing));
+    let mut reader = Reader::open(source, settings, &Memory::default(), &wanted, true)?;
+    let names: Vec<String> = reader.names().map(str::to_owned).collect();
+    reader.find(names.iter().map(String::as_str))?;
+    for (name, column) in roles.names().zip(reader.find(typed.iter().map(String::as_str))?) {
+        name.clone_from(&names[column]);
+    }
+    let weight = reader.headings.iter().find(|heading| Some(&heading.name) == roles.weight.as_ref());
+    let pass = Pass { weight: weight.map(|heading| heading.position), gaps: &gaps, progress };
+
+    let (tallies, plain, places) = pass.survey(&mut reader)?;
+    let mut notes = std::mem::take(&mut reader.notes);
+    let mut plans = plan(&reader, settings, roles, &tallies, plain, &mut notes)?;
+    if plans.iter().any(|plan| !matches!(plan.store, Store::Complete(_))) {
+        let mut again = Reader::open(source, settings, &Memory::default(), &wanted, false)?;
+        pass.convert(&mut again, &mut plans, places.len(), roles)?;
+    }
+
+    let memory = remember(&reader, settings, &plans, &tallies);
+    let mut columns = Vec::new();
+    for (name, plan) in names.into_iter().zip(plans) {
+        let cells = match (plan.store, plan.kind) {
+            (Store::Levels(levels), _) => {
+                let is_target = Some(&name) == roles.target.as_ref();
+                let (cells, note) =
+                    levels.merged(&name, Rules { gaps: &gaps, keep_case: settings.keep_case, is_target });
+                notes.extend(note.filter(|_| !roles.ignore.contains(&name)));
+                cells
+            }
+            (Store::Complete(values) | Store::Values(values), kind) => wrap(values, kind),
+            (Store::Dropped, _) => {
+                notes.push(Note::remark(format!("column `{name}` looks like an ID and was set aside")));
+                roles.ignore.retain(|ignored| *ignored != name);
+                continue;
+            }
+        };
+        columns.push(Column { name, cells });
+    }
+    let table = Table::new(columns, places.len()).map_err(|error| reader.error(error))?;
+    let mut learned = Learned { table, layout: reader.layout, notes, name: source.name().to_owned(), places, memory };
+    if let Some(target) = &roles.target {
+        drop_rows_without(target, &mut learned)?;
+    }
+    Ok(learned)
+}
+
+pub(crate) fn wrap(values: Vec<f64>, kind: Kind) -> Cells {
+    match kind {
+        Kind::Time => Cells::Times(Arc::new(values)),
+        Kind::Boolean => Cells::Booleans(Arc::new(values)),
+        Kind::Number | Kind::Category => Cells::Numbers(Arc::new(values)),
+    }
+}
+
+/// Whether a cell of the weight column says that its row counts for nothing.
+pub(crate) fn is_zero(cell: Cell) -> bool {
+    match cell.trimmed() {
+        Cell::Text(text) => {
+            [Mark::Point, Mark::Comma].iter().any(|&mark| cells::number::parse(text, mark) == Some(0.0))
+        }
+        other => [Cell::Number(0.0), Cell::Integer(0), Cell::Boolean(false)].contains(&other),
+    }
+}
+
+/// What both passes share.
+struct Pass<'a> {
+    weight: Option<usize>,
+    gaps: &'a Gaps,
+    progress: &'a dyn Fn(u64),
+}
+
+/// A column's values for as long as all are plain numbers.
+type Plain = Option<Vec<f64>>;
+
+impl Pass<'_> {
+    fn next_row(&self, reader: &mut Reader) -> Result<Option<Row>> {
+        while let Some(row) = reader.next_row()? {
+            if row.place.row % 1024 == 0 {
+                (self.progress)(row.place.row);
+            }
+            if !row.is_blank() && !self.weight.is_some_and(|position| is_zero(row.get(position))) {
+                return Ok(Some(row));
+            }
+        }
+        Ok(None)
+    }
+
+    fn survey(&self, reader: &mut Reader) -> Result<(Vec<Tally>, Vec<Plain>, Vec<Place>)> {
+        let width = reader.headings.len();
+        let (mut tallies, mut plain) = (vec![Tally::default(); width], vec![Some(Vec::new()); width]);
+        let mut places = Vec::new();
+        while let Some(row) = self.next_row(reader)? {
+            if places.len() == places.capacity() {
+                let more = places.len() / 2 + 16;
+                let fits = places.try_reserve_exact(more).is_ok()
+                    && plain.iter_mut().flatten().all(|values| values.try_reserve_exact(more).is_ok());
+                fits.then_some(()).ok_or_else(|| too_large(reader, "the memory at hand"))?;
+            }
+            if places.len() * width > limits::CELLS {
+                return Err(too_large(reader, &format!("the limit of {}", counted(limits::CELLS, "cell"))));
+            }
+            places.push(row.place);
+            for ((heading, tally), kept) in reader.headings.iter().zip(&mut tallies).zip(&mut plain) {
+                match (tally.add(row.get(heading.position), row.place, self.gaps), kept.as_mut()) {
+                    (Some(value), Some(values)) => values.push(value),
+                    _ => *kept = None,
+                }
+            }
+        }
+        if places.is_empty() {
+            let rows = if self.weight.is_some() { "no row with a weight above zero" } else { "a header but no rows" };
+            return Err(reader.error(format!("it has {rows}")));
+        }
+        plain.iter_mut().flatten().for_each(Vec::shrink_to_fit);
+        Ok((tallies, plain, places))
+    }
+
+    fn convert(&self, reader: &mut Reader, plans: &mut [Plan], rows: usize, roles: &Roles) -> Result<()> {
+        let open: Vec<usize> = (0..plans.len()).filter(|&i| !matches!(plans[i].store, Store::Complete(_))).collect();
+        let reserved = plans.iter_mut().all(|plan| match &mut plan.store {
+            Store::Values(values) => values.try_reserve_exact(rows).is_ok(),
+            Store::Levels(levels) => levels.codes.try_reserve_exact(rows).is_ok(),
+            Store::Complete(_) | Store::Dropped => true,
+        });
+        if !reserved || reader.headings.len() != plans.len() {
+            return Err(if reserved {
+                reader.error("it changed while being read")
+            } else {
+                too_large(reader, "the memory at hand")
+            });
+        }
+        while let Some(row) = self.next_row(reader)? {
+            for &column in &open {
+                let (heading, Plan { kind, spelling, store }) = (&reader.headings[column], &mut plans[column]);
+                let (name, cell) = (&heading.name, row.get(heading.position));
+                match store {
+                    Store::Values(values) => {
+                        values.push(cells::value(cell, *kind, spelling, self.gaps).map_err(|_| {
+                            let problem = cells::stray_problem(cell, *kind, spelling);
+                            let hint = match row.place.row {
+                                1 => "; a row of units under the header must be removed".to_owned(),
+                                _ if Some(name) == roles.weight.as_ref() => String::new(),
+                                _ if Some(name) == roles.target.as_ref() => {
+                                    "; if it holds classes, pass --task classification".to_owned()
+                                }
+                                _ => format!("; if the column holds categories, pass --categorical {name:?}"),
+                            };
+                            reader.fault(row.place, name, &(problem + &hint))
+                        })?)
+                    }
+                    Store::Levels(levels) if levels.distinct() < limits::LEVELS => levels.push(&cell.trimmed().text()),
+                    Store::Levels(levels) => {
+                        let needed =
+                            roles.target.iter().chain(&roles.order).chain(&roles.groups).chain(&roles.categorical);
+                        let is_id = 10 * limits::LEVELS >= 9 * levels.codes.len() || roles.ignore.contains(name);
+                        if !is_id || needed.collect::<HashSet<_>>().contains(name) {
+                            let problem = format!(
+                                "it has more than the limit of {}; see --ignore",
+                                counted(limits::LEVELS, "level")
+                            );
+                            return Err(reader.fault(row.place, name, &problem));
+                        }
+                        *store = Store::Dropped;
+                    }
+                    Store::Complete(_) | Store::Dropped => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn too_large(reader: &Reader, bound: &str) -> Error {
+    reader.error(format!("the table is too large for {bound}; fit a sample of its rows"))
+}
+
+fn plan(
+    reader: &Reader,
+    settings: &Settings,
+    roles: &Roles,
+    tallies: &[Tally],
+    plain: Vec<Plain>,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Plan>> {
+    let of_kind = |kind| tallies.iter().filter(move |tally| tally.kind() == kind);
+    let marks =
+        Hints { flag: settings.decimal, file: agreed(of_kind(Kind::Number).filter_map(Tally::mark)), model: None };
+    let orders =
+        Hints { flag: settings.date_order, file: agreed(of_kind(Kind::Time).filter_map(Tally::order)), model: None };
+    let (mut plans, mut with_commas) = (Vec::new(), Vec::new());
+    for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
+        let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
+        let is_lenient = is_label || roles.ignore.contains(&name);
+        let mut kind = match tally.kind() {
+            _ if Some(&name) == roles.weight.as_ref() => Kind::Number,
+            _ if is_lenient && (!tally.is_uniform() || tally.has_long_integer || tally.unit().is_some()) => {
+                Kind::Category
+            }
+            kind => kind,
+        };
+        let mut spelling = Spelling::default();
+        let settled = match kind {
+            Kind::Number => {
+                tally.settle_mark(&name, marks, reader.layout.separator == Some(';')).map(|(mark, note)| {
+                    (spelling.decimal, spelling.unit) = (Some(mark), tally.unit().map(str::to_owned));
+                    notes.extend(note.filter(|_| !is_lenient));
+                })
+            }
+            Kind::Time => tally.settle_order(orders).map(|order| spelling.date_order = order),
+            Kind::Boolean | Kind::Category => Ok(()),
+        };
+        match settled {
+            Err(_) if is_lenient => kind = Kind::Category,
+            Err(Doubt { place, problem }) => return Err(reader.fault(place, &name, &problem)),
+            Ok(()) if is_lenient => {}
+            Ok(()) => {
+                notes.extend(tally.mixture(&name).filter(|_| kind == Kind::Category));
+                notes.extend(spelling.unit.as_deref().map(|unit| match unit {
+                    "%" => Note::remark(format!("column `{name}`: read percentages as shares, so 45% is 0.45")),
+                    unit => Note::remark(format!("column `{name}`: read as numbers without the unit `{unit}`")),
+                }));
+                if spelling.decimal == Some(Mark::Comma) && tally.has_comma() && settings.decimal.is_none() {
+                    with_commas.push(name);
+                }
+            }
+        }
+        let store = match (kind, plain) {
+            (Kind::Category, _) => Store::Levels(Levels::default()),
+            (Kind::Number, Some(values)) if spelling.decimal == Some(Mark::Point) => Store::Complete(values),
+            _ => Store::Values(Vec::new()),
+        };
+        plans.push(Plan { kind, spelling, store });
+    }
+    if !with_commas.is_empty() {
+        notes.push(Note::remark(format!("read decimal commas in {}", listed(with_commas.iter().map(String::as_str)))));
+    }
+    Ok(plans)
+}
+
+/// Keeps what a later file, which may have a single row, could not show by itself.
+fn remember(reader: &Reader, settings: &Settings, plans: &[Plan], tallies: &[Tally]) -> Memory {
+    let separator = reader.layout.separator;
+    let marks_matter = settings.decimal.is_some()
+        || separator == Some(';')
+        || tallies.iter().zip(plans).any(|(tally, plan)| plan.kind == Kind::Number && tally.has_comma());
+    let columns = reader.names().zip(plans).zip(tallies).map(|((name, plan), tally)| {
+        let decimal = plan.spelling.decimal.filter(|_| marks_matter);
+        let date_order = plan.spelling.date_order.filter(|_| tally.has_order());
+        (name.to_owned(), Spelling { decimal, date_order, unit: plan.spelling.unit.clone() })
+    });
+    Memory {
+        separator: separator.filter(|_| marks_matter || settings.separator.is_some()),
+        sheet: reader.layout.sheet.clone().filter(|_| settings.sheet.is_some()),
+        encoding: settings.encoding.clone(),
+        missing: settings.missing.clone(),
+        keep_case: settings.keep_case,
+        columns: columns.filter(|(_, spelling)| *spelling != Spelling::default()).collect(),
+    }
+}
+
+fn drop_rows_without(target: &str, learned: &mut Learned) -> Result<()> {
+    let column = learned.table.column(target)?;
+    let kept: Vec<u32> =
+        (0..).zip(0..column.rows()).filter(|&(_, row)| !column.is_missing(row)).map(|pair| pair.0).collect();
+    if kept.is_empty() {
+        return Err(Error::data(format!("{}: the target `{target}` is empty in every row", learned.name.display())));
+    } else if kept.len() < column.rows() {
+        learned.notes.push(no_target(column.rows() - kept.len(), target));
+        // Column by column, so that the table is never held twice.
+        let columns = std::mem::replace(&mut learned.table, Table::new(Vec::new(), 0)?).columns().to_vec();
+        learned.table = Table::new(columns.into_iter().map(|column| column.take(&kept)).collect(), kept.len())?;
+        learned.places = featsmith::table::gather(&learned.places, &kept);
+    }
+    Ok(())
+}
+
+pub(crate) fn no_target(rows: usize, target: &str) -> Note {
+    Note::warning(format!("dropped {} with no value in the target `{target}`", counted(rows, "row")))
+}
+
+/// A column as row weights.
+pub fn weights(column: &Column) -> featsmith::Result<Arc<Vec<f64>>> {
+    let weights = column.as_numbers(Kind::Number)?;
+    match weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
+        Some(row) => Err(column.fault(row, "a weight must be a number that is zero or more")),
+        None => Ok(weights),
+    }
+}

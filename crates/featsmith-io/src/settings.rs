@@ -1,0 +1,64 @@
+//! What the user says about a file, and what a model remembers of its training file.
+
+use std::collections::BTreeMap;
+
+use featsmith::model::Model;
+use serde::{Deserialize, Serialize};
+
+use crate::cells::{DateOrder, Mark};
+
+/// The user's word on how to read a file. What is left open is worked out from the file.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The sheet of a workbook: its name, or its number from 1.
+    pub sheet: Option<String>,
+    /// The byte between cells.
+    pub separator: Option<u8>,
+    /// The label of a text encoding.
+    pub encoding: Option<String>,
+    /// The line that holds the column names, from 1.
+    pub header_row: Option<u64>,
+    /// The decimal mark.
+    pub decimal: Option<Mark>,
+    /// The order of day and month.
+    pub date_order: Option<DateOrder>,
+    /// Further words for a missing value.
+    pub missing: Vec<String>,
+    /// Whether levels that differ only in case stay apart.
+    pub keep_case: bool,
+}
+
+/// How one column was spelled, where that was not plainly.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Spelling {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Mark>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date_order: Option<DateOrder>,
+}
+
+/// The form of [`Model::reading`]. A plain file leaves nothing to remember, so its model equals Python's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Memory {
+    /// Kept where the user named it or decimal marks depend on it.
+    pub separator: Option<char>,
+    pub sheet: Option<String>,
+    pub encoding: Option<String>,
+    pub missing: Vec<String>,
+    pub keep_case: bool,
+    pub columns: BTreeMap<String, Spelling>,
+}
+
+impl Memory {
+    pub fn of(model: &Model) -> Self {
+        Self::deserialize(&model.reading).unwrap_or_default()
+    }
+
+    pub fn to_value(&self) -> serde_json::Value {
+        if *self == Self::default() { serde_json::Value::Null } else { serde_json::json!(self) }
+    }
+}
