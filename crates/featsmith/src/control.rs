@@ -38,6 +38,8 @@ pub struct Watch {
     deadline: Option<Instant>,
     /// Until when it does not stop, whatever happens.
     grace: Option<Instant>,
+    /// Whether its steps go uncounted.
+    quiet: bool,
 }
 
 impl Watch {
@@ -87,7 +89,12 @@ impl Watch {
 
     /// Counts finished steps.
     pub fn advance(&self, steps: u64) {
-        self.shared.done.fetch_add(steps, Relaxed);
+        self.shared.done.fetch_add(if self.quiet { 0 } else { steps }, Relaxed);
+    }
+
+    /// A watch for side work, whose steps are no part of the stage's plan.
+    pub fn quiet(&self) -> Self {
+        Self { quiet: true, ..self.clone() }
     }
 }
 
@@ -109,7 +116,7 @@ impl<'a> Control<'a> {
             .map_err(|error| Error::Usage(format!("cannot start threads: {error}")))?;
         let limit = max_time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        Ok(Self { pool, observer, watch: Watch { shared: Arc::default(), deadline, grace: None } })
+        Ok(Self { pool, observer, watch: Watch { shared: Arc::default(), deadline, grace: None, quiet: false } })
     }
 
     /// Runs `job` in the pool, where it may use rayon, while this thread keeps the observer informed.

@@ -1,0 +1,69 @@
+"""What the benchmark runners share: the data sets, their splits, and a store that lets a run resume."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+RUNS = Path(__file__).parent / "runs"
+
+SUITES = {
+    "real": """crime enc enh housing tower 1028_SWD 201_pol 218_house_8L 4544_GeographicalOriginalofMusic 503_wind
+        522_pm10 537_houses 547_no2 573_cpu_act 666_rmftsa_ladata abalone airfoil bike_sharing concrete diamonds
+        power_plant wine_quality_red wine_quality_white yacht""".split(),
+    "synthetic": """uball5d 225_puma8NH 529_pollen 586_fri_c3_1000_25 588_fri_c4_1000_100 595_fri_c0_1000_10
+        627_fri_c2_500_10""".split(),
+    "wide": ["uji_lat", "uji_long"],
+    "classification": """adult german_credit hypothyroid magic pendigits phoneme satimage segment spambase telco_churn
+        titanic vehicle yeast""".split(),
+}
+
+
+@cache
+def load(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series[Any]]:
+    """Read `NAME.csv.gz` from anywhere under the folder. Its column `target` is the label."""
+    path = next(Path(folder).rglob(f"{name}.csv.gz"), None)
+    if path is None:
+        raise SystemExit(f"there is no {name}.csv.gz under {folder}")
+    table = pd.read_csv(path, float_precision="round_trip")
+    return table.drop(columns="target"), table["target"]
+
+
+def split(folder: Path, name: str, k: int) -> list[Any]:
+    """Return X_train, X_test, y_train, y_test of split k: 70/30, or 1,024 training rows for uball5d."""
+    size = {"train_size": 1024} if name == "uball5d" else {"test_size": 0.3}
+    return list(train_test_split(*load(folder, name), random_state=k, **size))
+
+
+def timed(job: Callable[[], Any]) -> tuple[Any, float]:
+    """Return the job's result and the CPU seconds of all threads, which a busy machine disturbs least."""
+    start = time.process_time()
+    return job(), time.process_time() - start
+
+
+class Store:
+    """Results by key in a JSON Lines file under `benchmarks/runs`. Delete the file to measure anew."""
+
+    def __init__(self, name: str) -> None:
+        RUNS.mkdir(exist_ok=True)
+        self.path = RUNS / f"{name}.jsonl"
+        lines = self.path.read_text().splitlines() if self.path.exists() else []
+        # A run that was killed may have left half a line.
+        records = [json.loads(line) for line in lines if line.endswith("}}")]
+        self.results = {json.dumps(record["key"], sort_keys=True): record["result"] for record in records}
+
+    def get(self, key: dict[str, Any], measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """Return the key's fields with its result, measuring it only if the file lacks it."""
+        name = json.dumps(key, sort_keys=True)
+        if name not in self.results:
+            self.results[name] = measure()
+            with self.path.open("a") as file:
+                file.write("\n" + json.dumps({"key": key, "result": self.results[name]}))
+        return key | self.results[name]

@@ -1,0 +1,124 @@
+"""Score the default search on a suite, beside a linear model and LightGBM on the same splits.
+
+python benchmarks/suites.py DATA --suite real
+python benchmarks/suites.py DATA --suite real --set max_features=10
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import SUITES, Store, load, split, timed
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+
+def on_scaled_columns(learner: Any) -> Any:
+    """Put median filling, scaling and one-hot encoding before the learner."""
+    encoder = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    return make_pipeline(encoder, learner)
+
+
+def lightgbm(classes: bool) -> Any:
+    """Return LightGBM at its defaults, on one thread."""
+    return (LGBMClassifier if classes else LGBMRegressor)(n_jobs=1, verbose=-1)
+
+
+def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
+    """Fit on the training part and score on the test part."""
+    x_train, x_test, y_train, y_test = parts
+    _, seconds = timed(lambda: model.fit(x_train, y_train))
+    result = {"score": model.score(x_test, y_test), "seconds": seconds}
+    if hasattr(model, "predict_proba"):
+        result["log_loss"] = log_loss(y_test, model.predict_proba(x_test), labels=model.classes_)
+    if hasattr(model, "features_"):
+        sizes = [feature.complexity for feature in model.features_]
+        result |= {
+            "gap": model.validation_score_ - result["score"],
+            "features": len(sizes),
+            "feature_nodes": float(np.median(sizes or [0])),
+            "nodes": sum(sizes),
+            "cells": sum(len(table["cells"]) for feature in model.features_ for table in feature.tables),
+        }
+    return result
+
+
+def peer(name: str, classes: bool, parts: list[Any]) -> dict[str, Any]:
+    """Measure `linear` or `lightgbm` on the raw columns."""
+    if name == "linear":
+        return evaluate(on_scaled_columns(LogisticRegression(max_iter=1000) if classes else LassoCV()), parts)
+    both = pd.concat(parts[:2])
+    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number").columns, "category"))
+    both.columns = [f"x{i}" for i in range(both.shape[1])]
+    return evaluate(lightgbm(classes), [both.loc[parts[0].index], both.loc[parts[1].index], *parts[2:]])
+
+
+def run(data: Path, names: list[str], splits: int, settings: dict[str, Any], store: Store) -> pd.DataFrame:
+    """Return one row for each set: the means over the splits, with the peers' scores beside them."""
+    peers, rows = Store("peers"), []
+    for name in names:
+        classes = name in SUITES["classification"]
+        for k in range(splits):
+            parts, key = split(data, name, k), {"set": name, "split": k}
+            estimator = FeatsmithClassifier if classes else FeatsmithRegressor
+            model = estimator(**{"n_jobs": 1, "random_state": k} | settings)
+            own = key | {"settings": settings, "recipe": os.environ.get("FEATSMITH_RECIPE", "")}
+            row = store.get(own, partial(evaluate, model, parts))
+            for other in ("lightgbm", "linear"):
+                result = peers.get(key | {"peer": other}, partial(peer, other, classes, parts))
+                row |= {other: result["score"]} | ({f"{other}_loss": result["log_loss"]} if classes else {})
+            rows.append(row)
+    return pd.DataFrame(rows).drop(columns="split").groupby("set", sort=False).mean(numeric_only=True)
+
+
+def summary(table: pd.DataFrame) -> str:
+    """Put the figures that the docs quote in one line."""
+    lead = table.score - table.lightgbm
+    loss = f"log loss {table.log_loss.mean():.4f} ({table.lightgbm_loss.mean():.4f}); " if "log_loss" in table else ""
+    return (
+        f"score {table.score.mean():.4f} (LightGBM {table.lightgbm.mean():.4f}, linear {table.linear.mean():.4f}); {loss}"
+        f"ahead on {(lead > 0).sum()} of {len(table)}, worst {lead.min():+.3f}; "
+        f"worst against linear {(table.score - table.linear).min():+.3f}; validation gap {table.gap.mean():+.3f}; "
+        f"medians: {table.features.median():.0f} features, {table.feature_nodes.median():.1f} nodes each, "
+        f"{table.nodes.median():.0f} nodes, {table.cells.median():.0f} cells, {table.seconds.median():.2f} s"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser.add_argument("--suite", choices=SUITES, default="real")
+    parser.add_argument("--only", nargs="+", metavar="SET", help="these sets instead of a suite")
+    parser.add_argument("--max-rows", type=int, help="leave out larger sets")
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=JSON", help="an estimator argument")
+    parser.add_argument("--run", default="suites", help="the name under which results are kept")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    names = args.only or SUITES[args.suite]
+    names = [name for name in names if args.max_rows is None or len(load(args.data, name)[1]) <= args.max_rows]
+    settings = {name: json.loads(value) for name, value in (pair.split("=", 1) for pair in args.set)}
+    table = run(args.data, names, args.splits, settings, Store(args.run))
+    print(table.rename(index=lambda name: name[:20]).round(3).to_string(), summary(table), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,202 @@
+//! Lookup leaves of the default search.
+//!
+//! An effect table treats its cells as draws from one Gaussian prior. A cell with gradient s and curvature n then
+//! holds s/(n + λ) and costs ½·ln(1 + n/λ) nats. The prior also joins the feature's coefficient as a ridge, so that
+//! least squares cannot undo the shrinkage. An ID column therefore gains exactly what it costs, and never enters.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::breed::Breeder;
+use super::equation::Equation;
+use super::sample::Sample;
+use super::space::Space;
+use super::term::{factors, product, times};
+use crate::eval::kernels::magnitude;
+use crate::eval::{Tape, keys};
+use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Node};
+use crate::table::{Data, Real};
+
+/// The most keys of a table that the search builds.
+const MOST_KEYS: u64 = 1 << 17;
+/// The most filled cells of a table with several sides, which someone is meant to read.
+const MOST_CELLS: usize = 300;
+/// The most sides of a table that evolves. Scans for interactions may bring more.
+const MOST_AXES: usize = 4;
+
+/// The code length of an effect table's cells.
+pub(super) fn cell_price(lookup: &Lookup) -> f64 {
+    lookup.cells.iter().map(|cell| 0.5 * (f64::from(cell.rows) / lookup.shrinkage).ln_1p()).sum()
+}
+
+/// The prior on a formula's effect tables, as a share of its squared length.
+pub(super) fn ridge_share(formula: &Formula) -> f64 {
+    let share = |lookup: &Lookup| {
+        let squares =
+            |weight: &dyn Fn(&Cell) -> f64| lookup.cells.iter().map(|c| weight(c) * c.value.powi(2)).sum::<f64>();
+        squares(&|_| lookup.shrinkage) / squares(&|cell| cell.rows.into()).max(f64::MIN_POSITIVE)
+    };
+    formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share).sum()
+}
+
+/// The table, if the formula is an effect table and nothing else.
+pub(super) fn as_effect(formula: &Formula) -> Option<&Lookup> {
+    match formula.nodes() {
+        [Node::Lookup(lookup)] if lookup.kind == LookupKind::Effect => Some(lookup),
+        _ => None,
+    }
+}
+
+/// Whether each effect table is a factor of the whole, which is what lets its cells be refitted.
+pub(super) fn has_effects_in_place(formula: &Formula) -> bool {
+    let effects = formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).count();
+    effects == 0 || effects == factors(formula).iter().filter(|factor| as_effect(factor).is_some()).count()
+}
+
+/// For each key with rows: the key, the two sums of `pair`, and the rows.
+fn tally<T: Real>(
+    axes: &[Axis],
+    data: &Data<T>,
+    pair: impl Fn(usize) -> (f64, f64),
+) -> Option<Vec<(u64, f64, f64, u32)>> {
+    let count = Lookup::key_count(axes).filter(|&count| count <= MOST_KEYS)?;
+    let mut cells = vec![(0.0, 0.0, 0); count as usize];
+    for (row, key) in keys(axes, data, 0..data.rows()).into_iter().enumerate() {
+        if let Some(key) = key {
+            let (cell, (first, second)) = (&mut cells[key as usize], pair(row));
+            *cell = (cell.0 + first, cell.1 + second, cell.2 + 1);
+        }
+    }
+    Some((0..).zip(cells).filter(|(_, cell)| cell.2 > 0).map(|(key, (a, b, rows))| (key, a, b, rows)).collect())
+}
+
+/// How often each level of a category occurs, or the mean of the number `of` at each level. No target is read.
+pub(super) fn statistic(space: &Space, category: u32, of: Option<u32>) -> Option<Formula> {
+    let make = || {
+        let (axes, data) = (space.grid(category).axes.clone(), &space.data);
+        let weight = |row: usize| crate::table::stats::weight(space.weights.as_deref(), row);
+        let value = |row: usize| weight(row) * of.map_or(1.0, |of| data.filled(of)[row]);
+        let cells = tally(&axes, data, |row| (value(row), weight(row))).filter(|cells| cells.len() > 2)?;
+        let (sum, total) = cells.iter().fold((0.0, 0.0), |(sum, total), cell| (sum + cell.1, total + cell.2));
+        let (kind, prior) = of.map_or((LookupKind::Frequency, 0.0), |of| (LookupKind::GroupMean(of), sum / total));
+        let cell = |(key, sum, own, rows)| Cell { key, value: sum / if of.is_some() { own } else { total }, rows };
+        Some(Formula::lookup(Lookup {
+            kind,
+            axes,
+            cells: cells.into_iter().map(cell).collect(),
+            prior,
+            shrinkage: 0.0,
+        }))
+    };
+    space.statistics.lock().ok()?.entry((category, of)).or_insert_with(make).clone()
+}
+
+/// Fits effect tables to an equation's residuals.
+pub(super) struct Tabulator<'a> {
+    pub sample: &'a Sample,
+    pub equation: &'a Equation,
+    /// The multiple of their code length that cells pay.
+    pub penalty: f64,
+}
+
+impl Tabulator<'_> {
+    /// `rest` times a table over `axes`, fitted as a new term or in the place of term `replacing`.
+    /// It gives `None` where the cells do not pay for themselves.
+    pub fn fit(
+        &self,
+        mut axes: Vec<Axis>,
+        rest: Option<&Formula>,
+        replacing: Option<usize>,
+        tape: &mut Tape<f32>,
+    ) -> Option<Formula> {
+        axes.sort_by_key(|axis| axis.variable);
+        axes.dedup_by_key(|axis| axis.variable);
+        let (sample, equation, weights) = (self.sample, self.equation, self.equation.weights());
+        let g = rest.map_or_else(|| vec![1.0; sample.rows()], |rest| tape.column(rest, &sample.data));
+        let unit = f64::from(Some(magnitude(&g)).filter(|unit| unit.is_normal())?);
+        let own = replacing.map(|i| equation.residuals_without(i));
+        let residuals = own.as_deref().unwrap_or(&equation.residuals);
+        // A term's values are centred, so the part of it that the intercept holds is given back too.
+        let held = replacing
+            .filter(|_| rest.is_some())
+            .map_or(0.0, |i| equation.coefs[i + 1] * equation.terms[i].center / equation.terms[i].scale);
+        let pair = |row: usize| {
+            let (g, weight) = (f64::from(g[row]) / unit, f64::from(weights[row]));
+            (g * (f64::from(residuals[row]) + held * weight), g * g * weight)
+        };
+        let cells = tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.len() <= MOST_CELLS)?;
+        let per_row = cells.iter().map(|cell| cell.2).sum::<f64>() / sample.rows() as f64;
+        let noise = self.penalty * sample.dispersion(equation.loss);
+        let evidence = |shrinkage: f64| {
+            let prior = shrinkage * per_row;
+            let gain = |&(_, s, n, _): &(u64, f64, f64, u32)| s * s / (noise * (n + prior)) - (n / prior).ln_1p();
+            (0.5 * cells.iter().map(gain).sum::<f64>(), shrinkage)
+        };
+        let (evidence, shrinkage) =
+            [0.05, 0.4, 2.0, 8.0, 30.0, 120.0].map(evidence).into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let cell = |&(key, s, n, rows): &(u64, f64, f64, u32)| Cell { key, value: s / (n + shrinkage * per_row), rows };
+        (evidence > 2.0).then(|| {
+            let table = Lookup {
+                kind: LookupKind::Effect,
+                axes,
+                cells: cells.iter().map(cell).collect(),
+                prior: 0.0,
+                shrinkage,
+            };
+            times(rest, Formula::lookup(table))
+        })
+    }
+
+    /// The formula with one of its effect tables fitted anew, as a new term or in the place of term `replacing`.
+    pub fn refit(&self, formula: &Formula, replacing: Option<usize>, tape: &mut Tape<f32>) -> Option<Formula> {
+        let mut parts = factors(formula);
+        let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
+        self.fit(as_effect(&table)?.axes.clone(), product(parts).as_ref(), replacing, tape)
+    }
+
+    /// A table on new sides, or a term's table with a side added, dropped or binned anew.
+    pub fn offspring(&self, breeder: &mut Breeder) -> Option<Formula> {
+        let terms = &self.equation.terms;
+        let tabled: Vec<usize> = (0..terms.len()).filter(|&i| terms[i].table_ridge > 0.0).collect();
+        let (mut axes, mut rest, mut replacing) = (Vec::new(), None, None);
+        match (breeder.rng.random_range(0..10), tabled.choose(breeder.rng)) {
+            (0..4, Some(&i)) => {
+                let mut parts = factors(&terms[i].formula);
+                let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
+                (axes, rest, replacing) = (as_effect(&table)?.axes.clone(), product(parts), Some(i));
+                let side = breeder.rng.random_range(0..axes.len());
+                match breeder.rng.random_range(0..4) {
+                    0 => _ = axes.remove(side),
+                    1 => axes[side] = axis_of(axes[side].variable, breeder)?,
+                    _ => axes.push(random_axis(breeder)?),
+                }
+            }
+            (4..8, _) if !terms.is_empty() => {
+                let i = breeder.rng.random_range(0..terms.len());
+                replacing = Some(i).filter(|_| terms[i].fixed.is_none() && breeder.rng.random_bool(0.6));
+                if breeder.rng.random_bool(0.5) {
+                    axes.extend(terms[i].formula.variables().into_iter().filter_map(|id| axis_of(id, breeder)));
+                } else {
+                    rest = Some(Formula::clone(&terms[i].formula));
+                }
+                if axes.len() < 2 || breeder.rng.random_bool(0.3) {
+                    axes.push(random_axis(breeder)?);
+                }
+            }
+            _ => axes.extend((0..*[1, 2, 2, 2, 3].choose(breeder.rng)?).filter_map(|_| random_axis(breeder))),
+        }
+        (1..=MOST_AXES).contains(&axes.len()).then(|| self.fit(axes, rest.as_ref(), replacing, breeder.tape))?
+    }
+}
+
+/// A side on a variable, more often on a discrete one.
+fn random_axis(breeder: &mut Breeder) -> Option<Axis> {
+    let (first, second) = (breeder.variable()?, breeder.variable()?);
+    axis_of(if breeder.space.grid(first).discrete { first } else { second }, breeder)
+}
+
+fn axis_of(variable: u32, breeder: &mut Breeder) -> Option<Axis> {
+    let grid = breeder.space.grid(variable);
+    if grid.discrete && breeder.rng.random_bool(0.7) { grid.axes.last() } else { grid.axes.choose(breeder.rng) }
+        .cloned()
+}

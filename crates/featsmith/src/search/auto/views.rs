@@ -1,0 +1,149 @@
+//! Offers the features to a learner that is not linear, in the few ways that might serve it.
+
+use rayon::prelude::*;
+
+use super::Limits;
+use super::archipelago::general_rules;
+use super::cross_fit::cross_fit;
+use super::draft::Draft;
+use super::island::{Island, Rules};
+use super::polish::{Polished, Teaching, polish};
+use super::round::round_constants;
+use super::sample::Sample;
+use super::space::Space;
+use crate::Result;
+use crate::control::Watch;
+use crate::formula::Op;
+use crate::linear::{Link, Matrix};
+use crate::model::{Design, View};
+use crate::options::LearnerKind;
+use crate::random::{sample, stream};
+use crate::search::{Judge, Offer, Problem, Trial};
+use crate::table::all_rows;
+
+const WITH_SCORE: View = View { score: true, ..View::BOTH };
+const WEIGHTED: View = View { weighted: true, ..View::FEATURES };
+const WEIGHTED_WITH_SCORE: View = View { score: true, ..WEIGHTED };
+/// The most features sought in an ensemble's residuals.
+const RESIDUAL_FEATURES: usize = 6;
+
+/// The views worth trying, likeliest first.
+fn views(judge: &Judge) -> &'static [View] {
+    match (judge.hooks.learner, judge.problem.options.learner()) {
+        (Some(own), _) if own.is_tree_ensemble() => &[View::BOTH, WITH_SCORE],
+        (Some(_), _) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
+        (None, LearnerKind::Knn | LearnerKind::Svr) => &[WEIGHTED_WITH_SCORE, WEIGHTED, WITH_SCORE],
+        (None, LearnerKind::Tree) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE],
+        (None, _) => &[View::FEATURES, View::BOTH],
+    }
+}
+
+/// One offer for each view. `by_fold` holds a model from each fold's own search, if there was time for them.
+pub(super) fn offers(judge: &Judge, whole: &Polished, by_fold: &[Polished], watch: &Watch) -> Result<Vec<Offer>> {
+    let views = views(judge);
+    watch.stage("trying the learner", (views.len() * by_fold.len()) as u64);
+    in_views(judge, whole, by_fold, views, watch)
+}
+
+fn in_views(
+    judge: &Judge,
+    whole: &Polished,
+    by_fold: &[Polished],
+    views: &[View],
+    watch: &Watch,
+) -> Result<Vec<Offer>> {
+    let problem = judge.problem;
+    let crossed = |polished: &Polished, rows: &[u32]| Design {
+        overrides: cross_fit(problem, &polished.design, rows),
+        ..polished.design.clone()
+    };
+    let (design, designs) = judge.control.parallel(|| {
+        let designs: Vec<Design> =
+            by_fold.par_iter().zip(&problem.folds).map(|(own, fold)| crossed(own, &fold.train)).collect();
+        (crossed(whole, &all_rows(problem.rows())), designs)
+    });
+    let offer = |&view: &View| {
+        let shown = |design: &Design| {
+            if design.features.is_empty() { Design::raw() } else { Design { view, ..design.clone() } }
+        };
+        let trial = match designs.len() == problem.folds.len() && !design.features.is_empty() {
+            true => judge.trial(&problem.folds, &designs.iter().map(shown).collect::<Vec<_>>(), watch)?,
+            false => None,
+        };
+        let (importance, ladder) = (Some(whole.importance.clone()), whole.ladder.clone());
+        Ok(Offer { design: shown(&design), trial, importance, ladder, ..Offer::default() })
+    };
+    views.iter().map(offer).collect()
+}
+
+/// For an ensemble of trees: features found in its own out-of-fold residuals, with the operators that trees imitate
+/// badly, such as ratios, differences, counts and group statistics.
+pub(super) fn residual_offer(
+    judge: &Judge,
+    space: &Space,
+    baseline: &Trial,
+    limits: Limits,
+    watch: &Watch,
+) -> Result<Vec<Offer>> {
+    let problem = judge.problem;
+    let mut residuals = problem.link.goals(&problem.target);
+    let (first, mut known) = (usize::from(problem.link == Link::Logistic), vec![false; problem.rows()]);
+    for (fold, predictions) in problem.folds.iter().zip(baseline) {
+        for (i, row) in fold.test.iter().map(|&row| row as usize).enumerate() {
+            if !std::mem::replace(&mut known[row], true) {
+                (0..residuals.width())
+                    .for_each(|column| residuals.column_mut(column)[row] -= predictions.at(i, first + column));
+            }
+        }
+    }
+    let everything = all_rows(problem.rows());
+    let tasks: Vec<&[u32]> =
+        problem.folds.iter().map(|fold| fold.train.as_slice()).chain([everything.as_slice()]).collect();
+    watch.stage("searching the learner's residuals", 0);
+    let mut found: Vec<Polished> = judge.control.parallel(|| {
+        let search = |(task, rows): (usize, &&[u32])| {
+            let judged: Vec<u32> = rows.iter().copied().filter(|&row| known[row as usize]).collect();
+            in_residuals(
+                problem,
+                space,
+                &residuals,
+                if judged.is_empty() { rows } else { &judged },
+                limits,
+                task,
+                watch,
+            )
+        };
+        tasks.par_iter().enumerate().map(search).collect()
+    });
+    found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
+}
+
+fn in_residuals(
+    problem: &Problem,
+    space: &Space,
+    residuals: &Matrix,
+    rows: &[u32],
+    limits: Limits,
+    task: usize,
+    watch: &Watch,
+) -> Polished {
+    let mut rng = stream(problem.options.seed, &[6, task as u64]);
+    let rows = sample(rows, space.recipe.island_rows, &mut rng);
+    let mut goals = residuals.take(&rows);
+    (0..goals.width())
+        .for_each(|column| goals.column_mut(column).iter_mut().for_each(|goal| *goal += space.target_scaling.0));
+    let sample =
+        Sample::new(space, space.data.take(&rows), &goals, problem.weights_of(&rows).as_deref(), Link::Identity);
+    let cap = (space.fixed.len() + RESIDUAL_FEATURES.div_ceil(goals.width())).min(limits.per_equation);
+    let mut rules = Rules { cap, ..general_rules(space, limits) };
+    rules.operators.ops.retain(|op| !matches!(op, Op::Hinge | Op::Step | Op::Sigmoid | Op::Bump | Op::Lt | Op::Gt));
+    let mut island = Island::new(space, &sample, rules, rng);
+    (0..goals.width()).for_each(|output| _ = super::interactions::seed(&mut island, output, watch));
+    island.evolve(super::archipelago::generations(space).div_ceil(2), watch);
+    round_constants(&mut island, 0.5, watch);
+    // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
+    let mut draft = Draft::of(&island);
+    draft.linear.link = problem.link;
+    let fitted = Draft { linear: crate::linear::Linear { terms: Vec::new(), ..draft.linear }, ..draft };
+    polish(problem, &fitted, Teaching::Truth(&rows, space.recipe.ridge), space.fixed.len(), limits.total, watch)
+}
