@@ -15,7 +15,7 @@ pub use self::evidence::{Evidence, Generation, Note, Scan, Stop};
 pub use self::file::FORMAT;
 pub use self::metric::{Decision, Metric};
 use self::plots::Plots;
-pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
+pub use self::representation::{CLIP_MARGIN, Design, Feature, Input, Override, Representation, Source, View};
 use crate::error::{Error, Result};
 use crate::learner::Fitted;
 use crate::linear::Linear;

@@ -11,7 +11,7 @@ use crate::linear::{Linear, Matrix};
 use crate::table::{Data, Schema, stats};
 
 /// Clipping lets a feature pass its training range by this share of that range on each side.
-const CLIP_MARGIN: f64 = 0.25;
+pub const CLIP_MARGIN: f64 = 0.25;
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
 

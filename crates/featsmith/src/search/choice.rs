@@ -28,12 +28,7 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let (problem, folds) = (judge.problem, &proposal.folds);
     let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
     let enter = |offer: Option<usize>, trial| -> Result<Entry> {
-        let losses = trial_losses(problem, folds, trial);
-        let merits = match judge.has_own_metric() {
-            true => judge.scores(folds, trial)?,
-            false => losses.iter().map(|losses| -losses.iter().sum::<f64>()).collect(),
-        };
-        Ok(Entry { offer, trial, losses, merits })
+        Ok(Entry { offer, trial, losses: trial_losses(problem, folds, trial), merits: merits(judge, folds, trial)? })
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
@@ -59,6 +54,14 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     }
     let held_out = |fold: usize| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone();
     Ok(Verdict { offer: winner.offer, trial: Some((0..folds.len()).map(held_out).collect()) })
+}
+
+/// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
+pub(super) fn merits(judge: &Judge, folds: &[Fold], trial: &Trial) -> Result<Vec<f64>> {
+    match judge.has_own_metric() {
+        true => judge.scores(folds, trial),
+        false => Ok(trial_losses(judge.problem, folds, trial).iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
+    }
 }
 
 fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
