@@ -92,7 +92,7 @@ pub enum Fitted {
 }
 
 /// Refuses a learner that cannot fit a target with this link.
-pub fn check(kind: LearnerKind, link: Link) -> Result<()> {
+fn check(kind: LearnerKind, link: Link) -> Result<()> {
     let problem = match link {
         _ if !matches!(kind, LearnerKind::Svr | LearnerKind::LinearSvr) => return Ok(()),
         Link::Identity => return Ok(()),
@@ -141,21 +141,21 @@ impl Fitted {
         }
     }
 
-    /// Whether it reads each of its `inputs`, for a learner that can leave some out.
-    pub fn used_inputs(&self, inputs: usize) -> Option<Vec<bool>> {
-        let mut used = vec![false; inputs];
+    /// For each of its `inputs`, the size of its coefficients or the number of its splits; zero for one left out.
+    pub fn relevance(&self, inputs: usize) -> Option<Vec<f64>> {
+        let mut relevance = vec![0.0; inputs];
         match self {
-            Self::Linear(linear) => linear.terms.iter().for_each(|term| used[term.input] = true),
+            Self::Linear(linear) => linear.terms.iter().for_each(|term| relevance[term.input] += term.coef.abs()),
             Self::Tree(tree) => {
                 for branch in &tree.branches {
                     if let tree::Branch::Split { input, .. } = branch {
-                        used[*input] = true;
+                        relevance[*input] += 1.0;
                     }
                 }
             }
             Self::Knn(_) | Self::Svr(_) => return None,
         }
-        Some(used)
+        Some(relevance)
     }
 
     /// Whether a saved model of this kind reads standardised inputs. Linear models and trees are rewritten by

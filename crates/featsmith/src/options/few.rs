@@ -3,7 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::require;
-use crate::Result;
+use crate::error::choose;
+use crate::formula::{Op, Operators};
+use crate::{Error, Result};
+
+/// The largest population.
+const MOST_FEATURES: usize = 20_000;
+/// The deepest formula whose full tree, with its columns' units written out, can still be saved.
+const MOST_DEPTH: usize = 8;
 
 /// FEW's settings, under the names of its Python arguments. The defaults are the paper's Table 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +30,7 @@ pub struct FewOptions {
     pub sel: String,
     /// The size of a tournament.
     pub tourn_size: usize,
-    /// The per-case fitness; `None` suits it to the learner.
+    /// The per-case fitness: `mse`, `mae`, `log_loss` or `entropy`; `None` suits it to the learner.
     pub fit_choice: Option<String>,
     /// Whether a slope and an intercept are fitted before a feature's error is taken.
     pub scale_fitness: bool,
@@ -63,8 +70,83 @@ impl Default for FewOptions {
     }
 }
 
+/// How survivors are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Survival {
+    /// By their errors on cases taken in random order.
+    EpsilonLexicase,
+    /// By their mean error, a few at a time.
+    Tournament,
+}
+
+/// One feature's error on one case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaseError {
+    /// The squared error on a row.
+    Squared,
+    /// The absolute error on a row.
+    Absolute,
+    /// Minus the log of the probability that the feature alone gives to a row's class.
+    LogLoss,
+    /// The entropy of the classes of a few random rows, after the best cut by the feature.
+    Entropy,
+}
+
 impl FewOptions {
     pub(super) fn check(&self) -> Result<()> {
-        require(self.tourn_size >= 1, "tourn_size must be at least 1")
+        let rates = [self.mutation_rate, self.crossover_rate];
+        let are_shares = rates.iter().all(|rate| (0.0..=1.0).contains(rate));
+        require(are_shares, "mutation_rate and crossover_rate must lie between 0 and 1")?;
+        require(rates != [0.0; 2], "mutation_rate and crossover_rate cannot both be 0")?;
+        require(self.generations >= 1, "generations must be at least 1")?;
+        require((1..=MOST_DEPTH).contains(&self.max_depth), &format!("max_depth must lie between 1 and {MOST_DEPTH}"))?;
+        require(self.tourn_size >= 1, "tourn_size must be at least 1")?;
+        require(self.max_stall >= 1, "max_stall must be at least 1")?;
+        self.population(1)?;
+        self.survival()?;
+        self.ops(false).map(drop)
+    }
+
+    /// The size of the population for a table that has `columns` raw inputs.
+    pub fn population(&self, columns: usize) -> Result<usize> {
+        let text = self.population_size.trim();
+        let size = match text.strip_suffix(['x', 'X']) {
+            Some(multiple) => (multiple.parse::<f64>().ok())
+                .filter(|&multiple| multiple > 0.0 && multiple <= MOST_FEATURES as f64)
+                .map(|multiple| ((multiple * columns as f64).round() as usize).clamp(1, MOST_FEATURES)),
+            None => text.parse().ok().filter(|size| (1..=MOST_FEATURES).contains(size)),
+        };
+        size.ok_or_else(|| {
+            Error::Usage(format!(
+                "population_size must be a whole number from 1 to {MOST_FEATURES}, or a multiple of the number of \
+                 columns such as 3x, not `{text}`"
+            ))
+        })
+    }
+
+    /// Reads `sel`.
+    pub fn survival(&self) -> Result<Survival> {
+        choose(
+            "sel",
+            &self.sel,
+            &[("epsilon_lexicase", Survival::EpsilonLexicase), ("tournament", Survival::Tournament)],
+        )
+    }
+
+    /// Reads `fit_choice`, where it is given.
+    pub fn case_error(&self, classes: bool) -> Result<Option<CaseError>> {
+        let (what, choices) = match classes {
+            true => ("fit_choice for classes", [("log_loss", CaseError::LogLoss), ("entropy", CaseError::Entropy)]),
+            false => ("fit_choice for a regression", [("mse", CaseError::Squared), ("mae", CaseError::Absolute)]),
+        };
+        self.fit_choice.as_ref().map(|name| choose(what, name, &choices)).transpose()
+    }
+
+    /// Reads `operators`.
+    pub fn ops(&self, classes: bool) -> Result<Vec<Op>> {
+        let usual = [if classes { "paper,lt,gt,and,or,not,xor" } else { "paper" }.to_owned()];
+        let ops = Operators::parse(self.operators.as_deref().unwrap_or(&usual))?.ops;
+        require(!ops.is_empty(), "the method `few` needs at least one operator, and builds no lookup tables")?;
+        Ok(ops)
     }
 }

@@ -1,0 +1,110 @@
+//! The rows and columns on which features are evolved and validated.
+
+use rand::seq::SliceRandom;
+
+use super::units::Units;
+use crate::Result;
+use crate::formula::{Formula, Node};
+use crate::learner::tuning_folds;
+use crate::model::Design;
+use crate::options::FewOptions;
+use crate::random::{Rng, sample, stream};
+use crate::search::Problem;
+use crate::table::{Data, Fold, Target, stats};
+
+/// The most rows that evolve features. The final fit uses all.
+const MOST_ROWS: usize = 50_000;
+/// A large population gets fewer rows, though not under `ENOUGH_ROWS`, so that its values take at most this many cells.
+const MOST_CELLS: usize = 50_000_000;
+const ENOUGH_ROWS: usize = 2_000;
+/// The hold-out is scored in at most this many parts, of at least `PART_ROWS` rows where it has two such.
+const MOST_PARTS: usize = 5;
+const PART_ROWS: usize = 10;
+
+/// A training side, which alone decides fitness and coefficients, and a hold-out, which picks the generation.
+pub(super) struct Arena<'a> {
+    pub problem: &'a Problem,
+    /// The number of individuals.
+    pub size: usize,
+    /// The problem's rows that train.
+    pub train: Vec<u32>,
+    /// The hold-out in parts, each with the same training side.
+    pub parts: Vec<Fold>,
+    /// The parts' test rows, one part after another.
+    pub held_out: Vec<u32>,
+    /// The raw columns, in the order of the raw model's inputs.
+    pub leaves: Vec<Node>,
+    pub units: Units,
+    /// The training rows and then the held-out ones, in the search's units.
+    pub data: Data<f32>,
+    /// Of the training rows, as is all that follows.
+    pub target: Target,
+    /// A numeric target at mean 0 and spread 1, with that mean and spread.
+    pub goal: Vec<f32>,
+    pub goal_scaling: (f64, f64),
+    pub weights: Option<Vec<f64>>,
+    /// The weights again, or ones, and their sum.
+    pub shares: (Vec<f32>, f64),
+    /// Folds for a learner that tunes itself.
+    pub inner_folds: Vec<Fold>,
+}
+
+impl<'a> Arena<'a> {
+    pub fn new(problem: &'a Problem, settings: &FewOptions) -> Result<Self> {
+        let (seed, rng) = (problem.options.seed, &mut stream(problem.options.seed, &[1]));
+        let leaves: Vec<Node> =
+            Design::raw_formulas(&problem.schema, &problem.data).iter().map(Formula::root).cloned().collect();
+        let size = settings.population(leaves.len())?;
+        // Of ordered folds, the one that trains on most is the latest.
+        let folds = tuning_folds(&problem.folds, &problem.target, seed);
+        let fold = folds.iter().max_by_key(|fold| fold.train.len()).unwrap_or(&problem.folds[0]);
+        let most_rows = (MOST_CELLS / size).clamp(ENOUGH_ROWS, MOST_ROWS);
+        let train = sample(&fold.train, most_rows, rng);
+        let tests = deal(sample(&fold.test, most_rows / 2, rng), problem, rng);
+        let held_out = tests.concat();
+        let (target, weights) = (problem.target.take(&train), problem.weights_of(&train));
+        let numbers = if let Target::Numbers(values) = &target { values.as_slice() } else { &[] };
+        let (center, spread) = stats::mean_and_spread(numbers, weights.as_deref());
+        let scale = if spread > 0.0 { spread } else { 1.0 };
+        let shares: Vec<f32> = (0..train.len()).map(|row| stats::weight(weights.as_deref(), row) as f32).collect();
+        let total = shares.iter().map(|&share| f64::from(share)).sum();
+        let units = Units::new(problem, &train, settings.scale_fitness);
+        Ok(Self {
+            problem,
+            size,
+            parts: tests.into_iter().map(|test| Fold { train: train.clone(), test }).collect(),
+            data: units.narrow(problem, &[train.as_slice(), &held_out].concat()),
+            goal: numbers.iter().map(|value| ((value - center) / scale) as f32).collect(),
+            goal_scaling: (center, scale),
+            shares: (shares, total),
+            inner_folds: tuning_folds(&Fold::within(&folds, &train), &target, seed),
+            train,
+            held_out,
+            leaves,
+            units,
+            target,
+            weights,
+        })
+    }
+
+    /// Whether the target holds classes.
+    pub fn has_classes(&self) -> bool {
+        matches!(self.target, Target::Classes { .. })
+    }
+}
+
+/// Deals the hold-out into parts that are alike, also in their shares of each class.
+fn deal(mut rows: Vec<u32>, problem: &Problem, rng: &mut Rng) -> Vec<Vec<u32>> {
+    let wanted = (rows.len() / PART_ROWS).min(problem.options.cv).clamp(2, MOST_PARTS);
+    let parts = wanted.min(rows.len() / 2).max(1);
+    rows.shuffle(rng);
+    if let Target::Classes { labels, .. } = &problem.target {
+        rows.sort_by_key(|&row| labels[row as usize]);
+    }
+    let part = |part: usize| {
+        let mut rows: Vec<u32> = rows.iter().skip(part).step_by(parts).copied().collect();
+        rows.sort_unstable();
+        rows
+    };
+    (0..parts).map(part).collect()
+}

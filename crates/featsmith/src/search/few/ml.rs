@@ -1,0 +1,119 @@
+//! The wrapped learner, which the paper calls the ML method.
+
+use std::time::{Duration, Instant};
+
+use super::arena::Arena;
+use super::evolution::Population;
+use super::individual::Individual;
+use super::quick_lasso::QuickLasso;
+use crate::Result;
+use crate::control::Watch;
+use crate::learner::{Answer, Fitted, Lesson};
+use crate::linear::{Linear, Link, Matrix};
+use crate::model::{Design, Source};
+use crate::options::LearnerKind;
+use crate::search::Judge;
+use crate::search::judge::Prepared;
+
+/// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Fits on the training side and predicts the hold-out. Each fit gives `None` once the search has been stopped.
+pub(super) struct Ml<'a> {
+    judge: &'a Judge<'a>,
+    arena: &'a Arena<'a>,
+    watch: &'a Watch,
+    quick: Option<QuickLasso<'a>>,
+    /// The last linear model and the individuals that it read, from which the next one starts.
+    last: Option<(Linear, Vec<u64>)>,
+    polled: Option<Instant>,
+}
+
+impl<'a> Ml<'a> {
+    pub fn new(judge: &'a Judge, arena: &'a Arena, watch: &'a Watch) -> Self {
+        let is_lasso = judge.hooks.learner.is_none()
+            && judge.problem.link == Link::Identity
+            && matches!(judge.problem.options.learner(), LearnerKind::Lasso | LearnerKind::Linear);
+        let quick = is_lasso.then(|| QuickLasso::new(arena)).flatten();
+        Self { judge, arena, watch, quick, last: None, polled: None }
+    }
+
+    /// The model on the raw columns, whose relevances are those of the arena's leaves.
+    pub fn fit_raw_columns(&mut self) -> Result<Option<Answer>> {
+        let (problem, arena) = (self.judge.problem, self.arena);
+        let (prepared, held_out) = self.judge.control.parallel(|| {
+            let prepared = Prepared::new(problem, &Design::raw(), &arena.train);
+            let held_out = prepared.matrix(problem, &arena.held_out);
+            (prepared, held_out)
+        });
+        let Some((mut answer, _)) = self.learn(prepared.lesson(problem, self.watch).x, &held_out, None)? else {
+            return Ok(None);
+        };
+        // The commonest levels of a category need not be the same on the training side as on all rows.
+        let inputs = &prepared.representation.inputs;
+        let input =
+            |leaf| inputs.iter().position(|input| matches!(&input.source, Source::Raw(raw) if raw.root() == leaf));
+        let of_leaves =
+            |known: Vec<f64>| arena.leaves.iter().map(|leaf| input(leaf).map_or(0.0, |i| known[i])).collect();
+        answer.relevance = answer.relevance.map(of_leaves);
+        Ok(Some(answer))
+    }
+
+    /// The model on a population's features.
+    pub fn fit(&mut self, population: &Population) -> Result<Option<Answer>> {
+        let (control, watch, arena) = (self.judge.control, self.watch, self.arena);
+        if self.polled.is_none_or(|polled| polled.elapsed() > POLL_INTERVAL) {
+            control.poll();
+            self.polled = Some(Instant::now());
+        }
+        if population.is_empty() || watch.stopped() {
+            return Ok(None);
+        }
+        if let Some(quick) = &mut self.quick {
+            return Ok(Some(control.parallel(|| quick.fit(population, watch))).filter(|_| !watch.stopped()));
+        }
+        let matrix = |rows: &[u32], values: fn(&Individual) -> &[f32]| {
+            let mut matrix = Matrix::zeros(rows.len(), population.len());
+            for (column, one) in population.iter().enumerate() {
+                matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &v)| *out = v.into());
+            }
+            matrix
+        };
+        let (x, held_out) = (matrix(&arena.train, Individual::train), matrix(&arena.held_out, Individual::held_out));
+        let ids: Vec<u64> = population.iter().map(|one| one.individual.id).collect();
+        let start = self.last.take().map(|(linear, old)| {
+            let origin = |id: &u64| old.iter().position(|old| old == id).unwrap_or(usize::MAX);
+            linear.reordered(&ids.iter().map(origin).collect::<Vec<_>>())
+        });
+        let Some((answer, fitted)) = self.learn(&x, &held_out, start.as_ref())? else { return Ok(None) };
+        if let Some(Fitted::Linear(linear)) = fitted {
+            self.last = Some((linear, ids));
+        }
+        Ok(Some(answer))
+    }
+
+    fn learn(&self, x: &Matrix, held_out: &Matrix, start: Option<&Linear>) -> Result<Option<(Answer, Option<Fitted>)>> {
+        let (arena, watch, options) = (self.arena, self.watch, &self.judge.problem.options);
+        let lesson = Lesson {
+            x,
+            target: &arena.target,
+            weights: arena.weights.as_deref(),
+            folds: &arena.inner_folds,
+            loss: options.loss,
+            seed: options.seed,
+            watch,
+        };
+        if let Some(learner) = self.judge.hooks.learner {
+            let mut answer = learner.fit_predict(&lesson, held_out)?;
+            // A pipeline's last step may have seen other columns than ours.
+            answer.relevance = answer.relevance.filter(|relevance| relevance.len() == x.width());
+            return Ok(Some((answer, None)));
+        }
+        self.judge.control.parallel(|| {
+            let fitted = Fitted::continued(options.learner(), &lesson, start)?;
+            let (predictions, relevance) =
+                (fitted.predict_unless_stopped(held_out, watch), fitted.relevance(x.width()));
+            Ok(predictions.map(|predictions| (Answer { predictions, relevance }, Some(fitted))))
+        })
+    }
+}
