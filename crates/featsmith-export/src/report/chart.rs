@@ -36,14 +36,16 @@ impl Scale {
         let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * power * 1.2 >= rough).unwrap_or(10.0) * power;
         let values = (0..8).map(|tick| ((low / step).ceil() + f64::from(tick)) * step);
         let text = telling_apart(low, high, 3);
-        Self {
-            low,
-            high,
-            ticks: values
-                .filter(|&value| value <= high && value.is_finite())
-                .map(|value| (value, text(value)))
-                .collect(),
+        let mut ticks: Vec<(f64, String)> =
+            values.filter(|&value| value <= high && value.is_finite()).map(|value| (value, text(value))).collect();
+        let decimals = |text: &str| text.split_once('.').map_or(0, |parts| parts.1.len());
+        let most = ticks.iter().map(|tick| decimals(&tick.1)).max().unwrap_or(0);
+        if most > 0 && !ticks.iter().any(|tick| tick.1.contains('e')) {
+            for (_, text) in ticks.iter_mut().filter(|tick| tick.1 != "0") {
+                *text += &format!("{}{}", if text.contains('.') { "" } else { "." }, "0".repeat(most - decimals(text)));
+            }
         }
+        Self { low, high, ticks }
     }
 
     /// The range of the values, with a margin.
@@ -204,7 +206,7 @@ mod tests {
     #[test]
     fn ticks_are_round_and_distinct() {
         assert_eq!(labels(Scale::around([0.1, 0.7])), ["0.2", "0.4", "0.6"]);
-        assert_eq!(labels(Scale::around([4_864_900.0, 4_864_900.9]))[..2], ["4,864,900", "4,864,900.2"]);
+        assert_eq!(labels(Scale::around([4_864_900.0, 4_864_900.9]))[..2], ["4,864,900.0", "4,864,900.2"]);
         assert_eq!(labels(Scale::of_counts([1.0, 3.0])), ["1", "2", "3"]);
         assert_eq!(labels(Scale::of_shares([0.9])), ["0%", "20%", "40%", "60%", "80%", "100%"]);
     }

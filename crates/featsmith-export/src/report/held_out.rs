@@ -41,13 +41,13 @@ fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, Stri
     let middle = |position: u8| low + (high - low) * ((f64::from(position) + 0.5) / f64::from(Density::SIDE));
     let most = density.squares.iter().map(|square| square.2).fold(4.0, f64::max);
     for &(x, y, rows) in &density.squares {
-        chart.dot("c0 cloud", (middle(x), middle(y)), 1.0 + 4.0 * (rows / most).sqrt());
+        chart.dot("c0 cloud", (middle(x), middle(y)), 0.6 + 4.2 * (rows / most).cbrt());
     }
     chart.name("c0", "rows, larger where there are more");
     chart.diagonal();
     let mut caption = format!("On average a prediction misses by {}.", number(density.mean_error, 3));
     if density.outside > 0.0 {
-        caption += &format!(" {} of the rows lie beyond these axes.", percent(density.outside));
+        caption += &format!(" The axes leave out {} of the rows.", percent(density.outside));
     }
     ("Predicted against actual", chart, caption)
 }

@@ -49,7 +49,7 @@ impl Piece {
 
     fn text(class: &str, text: &str) -> Self {
         let Ok(text) = escape(brief(text), Html);
-        Self::new(format!("<mtext class=\"{class}\">{text}</mtext>"), Binding::Atom, 1)
+        Self::new(format!("<mi mathvariant=\"normal\" class=\"{class}\">{text}</mi>"), Binding::Atom, 1)
     }
 
     fn number(value: f64) -> Self {
@@ -125,7 +125,7 @@ impl Piece {
     }
 
     fn logic(self, word: &'static str, other: Self) -> Self {
-        let sign = format!("<mtext class=\"word\">&nbsp;{word}&nbsp;</mtext>");
+        let sign = format!("<mtext>&nbsp;{word}&nbsp;</mtext>");
         self.condition(word).joined(&sign, other.condition(word), Binding::Logic(word))
     }
 
@@ -168,7 +168,7 @@ fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
         Node::Const(value) => Piece::number(*value),
         Node::Var(id) => variable(*id, schema),
         Node::IsMissing(id) => {
-            let words = "<mtext class=\"word\">&nbsp;is missing</mtext>";
+            let words = "<mtext>&nbsp;is missing</mtext>";
             Piece::text("name", &schema.column_of(*id).name).around("", words, Binding::Comparison)
         }
         Node::Equals(id, value) => {

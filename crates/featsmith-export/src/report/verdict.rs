@@ -15,6 +15,8 @@ pub struct Verdict {
     pub tone: &'static str,
     pub headline: String,
     pub explanation: String,
+    /// The name of what the scores measure.
+    pub measure: String,
     pub scores: Vec<Score>,
     pub folds: Option<Chart>,
     pub warnings: Vec<String>,
@@ -43,13 +45,13 @@ impl Verdict {
             let (low, high) = if measure.is_error { (high, low) } else { (low, high) };
             let spread = match folds.len() {
                 0 | 1 => String::new(),
-                folds => format!("{} to {} across {folds} folds", text(low), text(high)),
+                folds => format!("{} to {} in {folds} folds", text(low), text(high)),
             };
-            Some(Score { class, label: format!("{} {label}", capital(&measure.title)), value: text(mean?), spread })
+            Some(Score { class, label: label.to_owned(), value: text(mean?), spread })
         };
         let scores = [
-            score("raw", "on the raw columns", before, &evidence.baseline_fold_scores),
-            score("c0", &format!("with {}", counted(count, "feature")), after, &evidence.fold_scores),
+            score("raw", "Raw columns", before, &evidence.baseline_fold_scores),
+            score("c0", &format!("With {}", counted(count, "feature")), after, &evidence.fold_scores),
         ];
         let (tone, headline, mut explanation) = judge(model, &measure, &text);
         if model.learner.is_none() && count > 0 {
@@ -65,6 +67,7 @@ impl Verdict {
             tone: if warnings.is_empty() { tone } else { "doubtful" },
             headline,
             explanation: explanation.join(" "),
+            measure: capital(&measure.title),
             scores: scores.into_iter().flatten().collect(),
             folds: fold_chart(evidence, count > 0, &measure),
             warnings,
@@ -154,6 +157,7 @@ fn consistency(evidence: &Evidence) -> (bool, String) {
     let sentence = match folds {
         0 => "This is a smaller model from the ladder of a larger one; its score has no record by fold.".to_owned(),
         1 => "Both were scored on one set of held-out rows, so the spread is unknown.".to_owned(),
+        _ if wins == 0 => format!("They did better on none of the {folds} folds of held-out rows."),
         _ if wins == folds => format!("The features did better on all {folds} folds of held-out rows."),
         _ => format!("The features did better on {wins} of {folds} folds of held-out rows."),
     };
@@ -170,11 +174,12 @@ fn fold_chart(evidence: &Evidence, has_features: bool, measure: &Measure) -> Opt
     let x = if folds.len() <= 12 { Scale::at(&folds) } else { Scale::of_counts(folds.clone()) };
     let y = Scale::around(before.iter().chain(&after).copied());
     let mut chart = Chart::new(("fold", x), (&format!("{} on each fold", capital(&measure.title)), y), 150.0);
-    let radius = (100.0 / folds.len() as f64).clamp(1.5, 4.5);
+    let radius = (100.0 / folds.len() as f64).clamp(1.5, 4.8);
     for (&fold, (&before, &after)) in folds.iter().zip(before.iter().zip(&after)) {
         chart.line("link", [(fold, before), (fold, after)]);
-        chart.dot("raw", (fold, before), radius);
-        chart.dot("c0", (fold, after), radius);
+        // Where the two scores are equal, the larger dot still shows behind the other.
+        chart.dot("raw", (fold, before), 1.15 * radius);
+        chart.dot("c0", (fold, after), 0.85 * radius);
     }
     chart.name("raw", "raw columns");
     chart.name("c0", "with features");

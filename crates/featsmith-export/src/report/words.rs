@@ -19,6 +19,7 @@ pub fn number(value: f64, digits: usize) -> String {
 pub fn telling_apart(low: f64, high: f64, digits: usize) -> impl Fn(f64) -> String {
     let shared = if low < high { (low.abs().max(high.abs()) / (high - low)).log10().floor() } else { 0.0 };
     move |value| {
+        let value = if value.abs() < (high - low) * 1e-12 { 0.0 } else { value };
         let whole = (value.abs().log10() + 1.0).clamp(0.0, 6.0) as usize;
         number(value, whole.max(digits + shared.clamp(0.0, 12.0) as usize))
     }

@@ -12,8 +12,8 @@ const ROWS_PER_BIN: usize = 15;
 const FEWEST_ROWS: usize = 5;
 /// Values enough to place the bins by.
 const EDGE_ROWS: usize = 250;
-/// With more classes than this, a profile follows only those whose share changes most.
-const MOST_CLASSES: usize = 3;
+/// With more classes than this, a profile follows only the three whose share changes most.
+const MOST_CLASSES: usize = 4;
 
 /// Weighted means in bins. Each list of numbers has an entry for each bin, or none where it does not apply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,11 +76,13 @@ impl<'a> Bins<'a> {
         let mut counts = vec![0; edges.len() + 1];
         places.iter().for_each(|&place| counts[place] += 1);
         let (mut bins, mut open) = (0, 0);
+        // Where bins are many, thin ones only add noise; where they are few, a rare value is the point of the plot.
+        let fewest = if edges.len() < 4 { FEWEST_ROWS } else { (x.len() / 50).clamp(FEWEST_ROWS, 2 * ROWS_PER_BIN) };
         let mut merged = Vec::new();
         for count in counts {
             merged.push(bins);
             open += count;
-            if open >= FEWEST_ROWS {
+            if open >= fewest {
                 (bins, open) = (bins + 1, 0);
             }
         }
@@ -127,7 +129,7 @@ impl<'a> Bins<'a> {
         let mut classes = vec![positive];
         if count > 2 {
             let change: Vec<f64> = shares.iter().map(|own| stats::mean_and_spread(own, Some(&self.totals)).1).collect();
-            classes = greatest(&change, MOST_CLASSES);
+            classes = greatest(&change, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
         }
         let means = classes.iter().map(|&class| shares[class].iter().copied().map(short_share).collect()).collect();
         Profile { classes, ..self.profile(means) }
