@@ -92,7 +92,10 @@ fn key(model: &Model) -> String {
             plots.iter().any(|plot| !plot.net.is_empty()),
             "The dashed line is the average once the other features' effects are taken out.",
         ),
-        (plots.iter().any(|plot| (2..model.target.classes.len()).contains(&plot.classes.len())), "A plot follows only the classes that change most."),
+        (
+            plots.iter().any(|plot| (2..model.target.classes.len()).contains(&plot.classes.len())),
+            "A plot follows only the classes that change most.",
+        ),
     ];
     sentences.into_iter().filter(|sentence| sentence.0).map(|sentence| sentence.1).collect::<Vec<_>>().join(" ")
 }

@@ -1,0 +1,294 @@
+"""The report, as headless Chromium shows it."""
+
+import itertools
+import json
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+import featsmith
+
+PHONE = {"width": 320, "height": 640}
+HOSTILE = [
+    "<script>console.error(1)</script>",
+    '"><img src=x onerror=alert(1)>',
+    "</title></style></math></svg><u>",
+    "'); DROP &amp; {{ 7 }} <!--",
+    "温度 " + "w" * 300,
+]
+# Everything that the templates write. Any other element came from the data.
+ELEMENTS = """
+    html head meta title style body header main footer section h1 h2 h3 p div span strong small b i bdi code wbr ul li
+    dl dt dd details summary figure figcaption table thead tbody tr th td svg path circle text
+    math mrow mi mn mo mtext mfrac msqrt msup
+"""
+# Content that lies beyond the screen, unless it is in a box that scrolls by itself.
+STICKING_OUT = """() => [...document.body.querySelectorAll('*')]
+    .filter(e => !e.parentElement.closest('.scroll, .formula') && e.getBoundingClientRect().right > innerWidth + 0.5)
+    .map(e => e.outerHTML.slice(0, 80))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("there is no Chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One page for all tests, with the lists of what it asked for and what it complained of."""
+    page, requests, complaints = browser.new_page(viewport=PHONE), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    return page, requests, complaints
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a model's report on a phone, unfolds it, checks what must hold for every report, and returns the page."""
+    page, requests, complaints = tab
+
+    def run(model):
+        path = tmp_path / "report.html"
+        model.report(path)
+        requests.clear()
+        complaints.clear()
+        page.emulate_media(media="screen", color_scheme="light")
+        page.goto(path.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+        names = page.evaluate("[...new Set([...document.querySelectorAll('*')].map(element => element.localName))]")
+        assert set(names) <= set(ELEMENTS.split())
+        assert page.evaluate(STICKING_OUT) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert not re.search(r"\b(NaN|inf)\b", path.read_text(encoding="utf-8"))
+        assert (requests, complaints) == ([path.as_uri()], [])
+        return page
+
+    return run
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """A model whose file went through `change`, for states that a quick fit does not reach."""
+
+    def run(model, change):
+        path = tmp_path / "model.json"
+        model.save(path)
+        contents = json.loads(path.read_text(encoding="utf-8"))
+        change(contents)
+        path.write_text(json.dumps(contents), encoding="utf-8")
+        return featsmith.load(path)
+
+    return run
+
+
+def fixed(features, X, y, kind=featsmith.FeatsmithRegressor, **settings):
+    return kind(effort=0, fixed_features=features, random_state=0, **settings).fit(X, y)
+
+
+def product(rows=200):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    return X, (X.a * X.b + 0.5 * X.c + rng.normal(scale=0.2, size=rows)).rename("y")
+
+
+@pytest.fixture(scope="module")
+def regression():
+    return fixed(["a * b", "c"], *product())
+
+
+def lookup(axes, cells, kind="effect"):
+    """A formula of one table. `axes` maps variables to their bins, and `cells` maps positions to value and rows."""
+    sizes = [bins["levels"] + 1 if "levels" in bins else len(bins["values"]) + 1 for bins in axes.values()]
+    entries = [
+        {"key": int(np.ravel_multi_index(positions, sizes)), "value": value, "rows": rows}
+        for positions, (value, rows) in sorted(cells.items())
+    ]
+    axes = [{"variable": variable, "bins": bins} for variable, bins in axes.items()]
+    return [{"lookup": {"kind": kind, "axes": axes, "cells": entries, "prior": 0}}]
+
+
+def with_formulas(*formulas):
+    def change(contents):
+        for feature, formula in zip(contents["representation"]["features"], formulas, strict=False):
+            feature["formula"] = formula
+
+    return change
+
+
+def test_the_verdict_comes_first_with_both_scores_and_their_spread(show, regression):
+    page = show(regression)
+    before, after = (
+        f"{score:.3f}".replace("-", "−") for score in (regression.baseline_score_, regression.validation_score_)
+    )
+    assert page.locator("h2").first.inner_text() == f"2 features raise R² from {before} to {after}"
+    verdict = page.inner_text("#verdict")
+    assert f"{min(regression.fold_scores_):.3f} to {max(regression.fold_scores_):.3f} in 5 folds" in verdict
+    assert "How it was measured" in verdict
+    assert page.locator(".copy").all_inner_texts() == [feature.formula for feature in regression.features_]
+    assert page.locator(".feature svg").count() == 2
+    assert "Predicted against actual" in page.inner_text("#predictions")
+
+
+def test_an_error_reads_as_a_positive_number_that_falls(show):
+    model = fixed(["a * b", "c"], *product(), scoring="neg_mean_absolute_error")
+    change = f"from {-model.baseline_score_:.3f} to {-model.validation_score_:.3f}"
+    assert show(model).inner_text("#verdict h2") == f"2 features lower mean absolute error {change}"
+
+
+SCORES = {"baseline_score": 0.5, "baseline_fold_scores": [0.4, 0.5, 0.6]}
+UNSCORED = {"validation_score": None, "fold_scores": []}
+
+
+@pytest.mark.parametrize(
+    ("evidence", "headline"),
+    [
+        ({"validation_score": 0.51, "fold_scores": [0.5, 0.43, 0.6]}, "which may be chance"),
+        ({"validation_score": 0.4, "fold_scores": [0.3, 0.4, 0.5]}, "no better than the raw columns"),
+        ({**UNSCORED, "stopped": "time_limit"}, "cut the fit short before the model was scored"),
+        ({**UNSCORED, "stopped": "interrupted", "baseline_score": None, "baseline_fold_scores": []}, "interrupted"),
+        (UNSCORED, "has not been scored"),
+        ({"validation_score": -1e300, "fold_scores": [-1e300, 0.4, 0.5]}, "no better than the raw columns"),
+    ],
+)
+def test_no_gain_is_claimed_without_evidence(show, edited, regression, evidence, headline):
+    page = show(edited(regression, lambda contents: contents["evidence"].update(SCORES | evidence)))
+    assert headline in page.inner_text("#verdict.doubtful h2")
+
+
+def test_it_says_so_when_nothing_helped(show):
+    X, y = product(100)
+    noise = np.random.default_rng(1).normal(size=len(y))
+    with pytest.warns(UserWarning, match="no feature helped"):
+        page = show(featsmith.FeatsmithRegressor(effort=0.1, random_state=0).fit(X, noise))
+    assert page.inner_text("#verdict h2") == "No feature helped"
+    assert page.locator("#features").count() == 0
+
+
+def test_a_model_of_features_alone_names_its_learner(show):
+    page = show(fixed(["a * b"], *product(), estimator=Ridge()))
+    assert "made for Ridge" in page.inner_text("#verdict")
+
+
+@pytest.mark.parametrize("classes", [0, 2, len(HOSTILE)])
+def test_hostile_names_levels_and_labels_stay_text(show, edited, classes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {name: rng.choice(HOSTILE, 150) for name in HOSTILE[:2]} | {name: rng.normal(size=150) for name in HOSTILE[2:]}
+    )
+    y = pd.Series(rng.choice(HOSTILE[:classes], 150) if classes else rng.normal(size=150), name=HOSTILE[2] + HOSTILE[0])
+    names = [f"`{name}`" for name in HOSTILE]
+    equals = [f"{names[0]} == {json.dumps(level)}" for level in HOSTILE[:3]]
+    kind = featsmith.FeatsmithClassifier if classes else featsmith.FeatsmithRegressor
+    model = fixed([*equals, *(f"{name} / sqrt({names[4]} + 1)" for name in names[2:]), *names[2:]], X, y, kind)
+    levels = {"levels": len(HOSTILE)}
+
+    def change(contents):
+        pairs = dict.fromkeys(itertools.product(range(len(HOSTILE)), repeat=2), (1, 6))
+        singles = {(level,): (level, 30) for level in range(len(HOSTILE))}
+        with_formulas(lookup({0: levels, 1: levels}, pairs), lookup({1: levels}, singles))(contents)
+        contents["learner_name"] = HOSTILE[0]
+        contents["evidence"].update(method=HOSTILE[1], notes=[{"warning": True, "text": HOSTILE[0]}])
+        contents["evidence"].update(history=[{"generation": 0}, {"generation": 1}], history_measure=HOSTILE[1])
+
+    model = edited(model, change)
+    page = show(model)
+    assert page.inner_text("h1") == f"Predicting {y.name}"
+    assert y.name in page.title()
+    assert page.locator(".columns tbody th").all_inner_texts() == HOSTILE
+    assert page.locator(".copy").all_inner_texts() == [feature.formula for feature in model.features_]
+    assert HOSTILE[0] in page.inner_text(".warning")
+    for place in [".lookup .heat", ".strip", *(["#predictions .heat"] if classes else [])]:
+        assert HOSTILE[0] in page.inner_text(place)
+
+
+def test_the_policy_stops_a_script_even_if_one_got_in(tab, regression):
+    page = tab[0]
+    page.set_content(regression.report().html.replace("<main>", "<main><script>document.title = 'ran'</script>"))
+    assert page.title() == "Predicting y: featsmith report"
+
+
+def test_a_heat_map_puts_each_value_and_count_in_its_place(show, edited, regression):
+    cells = {(0, 0): (1.5, 7), (1, 2): (-2, 1), (1, 0): (3, 1200), (0, 3): (4, 9)}
+    formula = lookup({0: {"values": [10, 20]}, 1: {"values": [1, 2, 3]}}, cells)
+    table = show(edited(regression, with_formulas(formula))).locator(".lookup .heat")
+    rows = table.evaluate("table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))")
+    assert rows == [
+        ["", "a"],
+        ["b", "10", "20"],
+        ["1", "1.5 7 rows", "3 1,200 rows"],
+        ["3", "", "−2 1 row"],
+        ["missing", "4 9 rows", ""],
+    ]
+
+
+def test_large_tables_show_their_rule_or_their_fullest_cells(show, edited):
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 6)), columns=list("abcdef"))
+    parity = {bits: (sum(bits) % 2, 3) for bits in itertools.product([0, 1], repeat=6)}
+    many = {(row, column): (row - column, 1 + row * column) for row in range(50) for column in range(40)}
+    change = with_formulas(
+        lookup({variable: {"values": [0, 1]} for variable in range(6)}, parity, "rule"),
+        lookup({0: {"values": list(range(50))}, 1: {"values": list(range(40))}}, many),
+    )
+    page = show(edited(fixed(["a", "b"], X, X.a + 0.5 * X.b), change))
+    rule, cut = page.locator(".lookup").all()
+    assert "count(a, b, c, d, e, f) is odd" in rule.inner_text()
+    assert rule.locator(".tile").count() == 64
+    assert "288 of 2,000 cells" in cut.inner_text()
+    assert "1,912 rows" in cut.inner_text()
+
+
+def test_confusion_counts_every_held_out_row_by_its_weight(show):
+    X, y = product()
+    labels = np.where(y > 0, "up", "down")
+    model = featsmith.FeatsmithClassifier(effort=0, fixed_features=["a * b", "c"], random_state=0)
+    weights = np.where(y > 0, 3.0, 1.0)
+    page = show(model.fit(X, labels, sample_weight=weights))
+    counts = [int(text.split()[0]) for text in page.locator("#predictions .tile").all_inner_texts()]
+    expected = [len(y) * weights[labels == label].sum() / weights.sum() for label in ["down", "up"]]
+    assert [sum(counts[:2]), sum(counts[2:])] == pytest.approx(expected, abs=1)
+    assert "predicted probability of “up”" in page.inner_text("#predictions")
+
+
+def test_hundreds_of_features_and_columns_start_folded(show):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(60, 500))).add_prefix("x")
+    model = fixed([f"x{i} * x{i + 1}" for i in range(200)], X, X.x0 * X.x1, cv=2)
+    page = show(model)
+    assert (page.locator(".feature").count(), page.locator(".columns tbody tr").count()) == (200, 500)
+    page.reload()
+    assert page.evaluate("document.documentElement.scrollHeight") < 12 * PHONE["height"]
+    page.emulate_media(media="print")
+    assert page.locator(".columns tbody tr").last.evaluate("row => row.checkVisibility()")
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e140])
+def test_extreme_units_are_drawn(show, unit):
+    X, y = product(60)
+    page = show(fixed(["a * b", "c"], X.assign(c=X.c * unit), y * unit))
+    assert page.locator(".feature svg").count() == 2
+
+
+def test_dark_mode_is_for_the_screen_alone(show, regression):
+    page = show(regression)
+
+    def ink(**media):
+        page.emulate_media(**media)
+        return sum(map(int, re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).color"))))
+
+    assert ink(color_scheme="light") < 200 < 600 < ink(color_scheme="dark")
+    assert ink(color_scheme="dark", media="print") < 200
+
+
+def test_a_long_formula_breaks_into_lines(show):
+    page = show(fixed([" + ".join(f"sin({i} * a) * hinge(b - 0.{i})" for i in range(2, 9))], *product(60)))
+    assert page.locator(".formula").evaluate("box => box.scrollWidth <= box.clientWidth && box.clientHeight > 60")
