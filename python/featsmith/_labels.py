@@ -25,15 +25,18 @@ class Labels:
     def parse(cls, texts: Sequence[str], kind: str, dtype: str | None) -> "Labels":
         """The labels of a model file. `dtype` is their NumPy type, if Python saved them."""
         values: NDArray[Any] = np.array(texts, dtype=object)
-        if kind == "boolean":
-            values = values == "true"
-        elif kind == "time":
-            values = values.astype("datetime64[us]")
-        elif kind == "number":
-            values = values.astype(float)
-            if np.all((values == np.trunc(values)) & (np.abs(values) < 2**63)):
-                values = values.astype(np.int64)
-        return cls(values if dtype is None else values.astype(dtype), texts)
+        try:
+            if kind == "boolean":
+                values = values == "true"
+            elif kind == "time":
+                values = values.astype("datetime64[us]")
+            elif kind == "number":
+                values = values.astype(float)
+                if np.all((values == np.trunc(values)) & (np.abs(values) < 2**63)):
+                    values = values.astype(np.int64)
+            return cls(values if dtype is None else values.astype(dtype), texts)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError("the model file is damaged: its classes do not match their type") from None
 
     def position(self, label: Any) -> int:
         """The engine's position of the positive class, which by default is the last."""

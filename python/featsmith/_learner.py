@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -68,9 +68,10 @@ class Learner:
     ) -> tuple[Floats, Floats | None]:
         """Predictions for `test` in the engine's form, and how much each input matters if the learner can tell."""
         y = target if self._labels is None else self._labels.values[target]
-        if self._labels is not None and np.all(target == target[0]):
-            # A fold may hold one class alone, which most classifiers refuse.
-            return self.predictions(DummyClassifier().fit(x, y), test), None
+        if x.shape[1] == 0 or (self._labels is not None and np.all(target == target[0])):
+            # A fold may have found no feature, or hold one class alone. Most learners refuse both.
+            constant = DummyRegressor() if self._labels is None else DummyClassifier()
+            return self.predictions(constant.fit(x, y, sample_weight=weights), test), None
         fitted = self.fit(x, y, weights)
         return self.predictions(fitted, test), _relevance(fitted, x.shape[1])
 

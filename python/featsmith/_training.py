@@ -58,7 +58,7 @@ class Training:
         """The positive weights as a learner sees them in validation: with mean 1, or None if all are equal."""
         if self.weights is None or np.ptp(weights := self.weights[self.kept]) == 0:
             return None
-        return weights / weights.mean()
+        return np.asarray(weights / weights.mean())
 
     def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
         """The engine makes the folds if `cv` is a number; otherwise `cv` does."""
