@@ -190,7 +190,7 @@ class Base(TransformerMixin, BaseEstimator):
             options["scoring"] = scoring
         else:
             scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
-        columns = inputs.training_columns(options["categorical"], options["ignore"])
+        columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
         data = training.for_engine(columns, self.cv, groups)
         with Observer(verbose=bool(self._common("verbose"))) as observer:
             model, overrides = engine.fit(data, json.dumps(options), learner, scorer, observer)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ._featsmith import Column
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 # Whole numbers beyond this lose digits as floats, so that two codes could become one.
 _EXACT_INTEGERS = 2**53
@@ -21,40 +22,43 @@ _NUMBERS = (numbers.Real, decimal.Decimal, np.bool_, datetime.timedelta)
 _TIMES = (datetime.date, np.datetime64)
 
 
-def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False) -> Column:
-    """Converts a column of a data frame. `as_levels` says that its numbers are codes."""
+def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False, unused: Mask | None = None) -> Column:
+    """Converts a column of a data frame. The keywords are those of `from_array`."""
     dtype = series.dtype
-    if dtype.is_integer() and as_levels and series.null_count() == 0:
-        return from_array(name, series.to_numpy(), as_levels=True)
-    if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean:
-        values = np.require(series.to_numpy() if series.null_count() == 0 else _with_gaps(series), np.float64, "A")
-        return Column.numbers(name, "boolean" if dtype == nw.Boolean else "number", values)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
         series = series.dt.replace_time_zone(None)
-    values = series.to_numpy()
-    if values.dtype.kind not in "Mm" and series.null_count() > 0:
-        values = np.where(series.is_null().to_numpy(), np.array(None), values.astype(object))
-    return from_array(name, values, as_levels=as_levels)
+    if series.null_count() == 0:
+        return from_array(name, series.to_numpy(), as_levels=as_levels, unused=unused)
+    # Each library has its own way to put gaps into an array, and some change the other cells' type for it.
+    present, is_present = series.drop_nulls().to_numpy(), ~series.is_null().to_numpy()
+    kind = present.dtype.kind
+    if kind in "Mm":
+        values = np.full(len(series), "NaT", dtype=present.dtype)
+    else:
+        values = np.full(len(series), np.nan if kind == "f" or (kind in "iu" and not as_levels) else None)
+    values[is_present] = present
+    return from_array(name, values, as_levels=as_levels, unused=unused)
 
 
-def _with_gaps(series: nw.Series[Any]) -> Floats:
-    values = np.full(len(series), np.nan)
-    values[~series.is_null().to_numpy()] = series.drop_nulls().to_numpy()
-    return values
+def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False, unused: Mask | None = None) -> Column:
+    """Converts a one-dimensional array.
 
-
-def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False) -> Column:
-    """Converts a one-dimensional array. `as_levels` says that its numbers are codes."""
+    `as_levels` says that its numbers are codes. The `unused` rows have no say in what kind of column it is.
+    """
     kind = values.dtype.kind
     if kind == "c":
         raise ValueError(f"Complex data not supported: column `{name}`")
-    if kind in "iu" and as_levels and max(-int(values.min(initial=0)), int(values.max(initial=0))) > _EXACT_INTEGERS:
-        return _from_objects(name, values.astype(str).tolist())
-    if kind in "biuf":
-        return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
     if kind in "Mm":
         return Column.numbers(name, "time" if kind == "M" else "number", _seconds(values))
-    return _from_objects(name, values.tolist())
+    if kind in "bf" or (kind in "iu" and not (as_levels and _are_long([values.min(initial=0), values.max(initial=0)]))):
+        return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
+    return _from_objects(
+        name, (values if unused is None else np.where(unused, np.array(None), values)).tolist(), as_levels
+    )
+
+
+def _are_long(codes: list[Any]) -> bool:
+    return any(isinstance(code, numbers.Integral) and abs(int(code)) > _EXACT_INTEGERS for code in codes)
 
 
 def _seconds(values: NDArray[Any]) -> Floats:
@@ -67,7 +71,7 @@ def _seconds(values: NDArray[Any]) -> Floats:
     return seconds
 
 
-def _from_objects(name: str, cells: list[Any]) -> Column:
+def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
     """Numbers, Booleans or times where every cell is one; otherwise levels."""
     positions: dict[Any, int] = {}
     try:
@@ -82,7 +86,7 @@ def _from_objects(name: str, cells: list[Any]) -> Column:
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
     codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]
     types = set(map(type, levels))
-    if all(issubclass(found, _NUMBERS) for found in types):
+    if all(issubclass(found, _NUMBERS) for found in types) and not (as_levels and _are_long(levels)):
         is_boolean = bool(types) and all(issubclass(found, _BOOLEANS) for found in types)
         values = np.array([*map(_number, levels), np.nan])[codes]
         return Column.numbers(name, "boolean" if is_boolean else "number", values)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from ._columns import Floats, from_array, from_series
+from ._columns import Floats, Mask, from_array, from_series
 from ._featsmith import Column
 
 
@@ -81,12 +81,14 @@ class Inputs:
             name for name, one in series if _is_categorical(one) and one.drop_nulls().to_numpy().dtype.kind in "iuf"
         ]
 
-    def training_columns(self, categorical: Collection[str], ignored: Collection[str]) -> list[Column]:
+    def training_columns(
+        self, categorical: Collection[str], ignored: Collection[str], unused: Mask | None
+    ) -> list[Column]:
         """Every column, with text read as dates or numbers where it plainly spells them."""
         columns = []
         for name, label in zip(self.names(), self._labels, strict=True):
             try:
-                column = self._column(name, label, as_levels=name in categorical)
+                column = self._column(name, label, as_levels=name in categorical, unused=unused)
             except TypeError:
                 if name not in ignored:
                     raise
@@ -104,10 +106,10 @@ class Inputs:
         assert self._frame is not None
         return self._frame.get_column(label)
 
-    def _column(self, name: str, label: Any, *, as_levels: bool) -> Column:
+    def _column(self, name: str, label: Any, *, as_levels: bool, unused: Mask | None = None) -> Column:
         if self._frame is None:
-            return from_array(name, self.native[:, label], as_levels=as_levels)
-        return from_series(name, self._series(label), as_levels=as_levels)
+            return from_array(name, self.native[:, label], as_levels=as_levels, unused=unused)
+        return from_series(name, self._series(label), as_levels=as_levels, unused=unused)
 
     def appended(self, features: Floats, names: Sequence[str], container: str) -> Any:
         """The input and then `features`: as a frame that keeps each dtype if one is wanted, or else as an array."""

@@ -15,7 +15,7 @@ from ._columns import Floats
 from ._labels import Labels
 
 # The libraries that offer tree ensembles share no base class, and are not imported here.
-_TREE_ENSEMBLES = re.compile("LGBM|XGB|CatBoost|GradientBoosting|Forest|ExtraTrees|AdaBoost")
+_TREE_ENSEMBLES = re.compile("LGBM|XGB|CatBoost|GradientBoosting|Forest|AdaBoost|Bagging")
 # The least count that a learner may predict under Poisson loss, whose deviance needs a positive mean.
 _LEAST_COUNT = 1e-9
 # The share of a stand-in probability that follows the decision function: enough to rank rows, not to move a label.
@@ -52,8 +52,7 @@ class Learner:
         prefix, last = _last_step(estimator)
         self.weight_parameter = f"{prefix}sample_weight" if _takes_weights(last) else None
         self.name = type(last).__name__
-        inner = getattr(last, "estimator", None)
-        self.is_tree_ensemble = any(_TREE_ENSEMBLES.search(type(one).__name__) for one in (last, inner))
+        self.is_tree_ensemble = _is_tree_ensemble(last)
 
     def fit(self, x: Floats, y: NDArray[Any], weights: Floats | None) -> Any:
         """A fitted clone."""
@@ -89,6 +88,15 @@ class Learner:
 def _fitted(estimator: Any, x: Floats, y: NDArray[Any], **parameters: Floats) -> Any:
     estimator.fit(x, y, **parameters)
     return estimator
+
+
+def _is_tree_ensemble(estimator: Any) -> bool:
+    """A wrapper, such as a search over parameters or a calibrator, counts as what it wraps."""
+    last = _last_step(estimator)[1]
+    lineage = " ".join(cls.__name__ for cls in type(last).__mro__)
+    if (inner := getattr(last, "estimator", None)) is None or "Forest" in lineage:
+        return bool(_TREE_ENSEMBLES.search(lineage))
+    return _is_tree_ensemble(inner) or bool(_TREE_ENSEMBLES.search(lineage) and "Tree" in type(inner).__name__)
 
 
 def _is_seed(key: str) -> bool:

@@ -25,6 +25,9 @@ class _Numbers(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         return self.predictions
 
+    def predict_proba(self, X: Any) -> Floats:
+        raise ValueError("this scoring needs class probabilities, which a regression does not have")
+
 
 class _Classes(ClassifierMixin, BaseEstimator):
     """Stands in for a fitted classifier."""

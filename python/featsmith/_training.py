@@ -25,14 +25,14 @@ class Training:
         if len(self.y) != inputs.rows:
             raise ValueError(f"y has {len(self.y)} values for the {inputs.rows} rows of X")
         self.weights = None if sample_weight is None else _weights(sample_weight, inputs.rows)
-        self.kept = np.arange(inputs.rows, dtype=np.uint32)
-        if self.weights is not None:
-            self.kept = self.kept[self.weights > 0]
+        self.unused = None if self.weights is None else self.weights == 0
+        every = np.arange(inputs.rows, dtype=np.uint32)
+        self.kept = every if self.unused is None else every[~self.unused]
         if len(self.kept) < 2:
             raise ValueError(f"a fit needs at least 2 rows, but there is {len(self.kept)} sample")
         name = getattr(y, "name", None)
         self._name = name if isinstance(name, str) and name else "y"
-        self._target = from_array(self._name, self.y)
+        self._target = from_array(self._name, self.y, unused=self.unused)
         self._are_classes = False
 
     def looks_like_classes(self) -> bool:
@@ -41,12 +41,9 @@ class Training:
 
     def labels(self) -> Labels:
         """Reads the target as classes."""
-        for label in self.y[self.kept] if self.y.dtype.kind == "O" else _fractions(self.y[self.kept]):
-            if isinstance(label, float | np.floating) and label == label and not float(label).is_integer():
-                raise ValueError(
-                    f"Unknown label type: y is continuous (it holds {label}), and a classifier needs classes"
-                )
-        self._target, self._are_classes = from_array(self._name, self.y, as_levels=True), True
+        if (fraction := _first_fraction(self.y[self.kept])) is not None:
+            raise ValueError(f"Unknown label type: y is continuous (it holds {fraction}), and classes are needed")
+        self._target, self._are_classes = from_array(self._name, self.y, as_levels=True, unused=self.unused), True
         texts, rows = zip(*self._target.classes(self.kept), strict=True)
         return Labels(_unboxed(self.y[list(rows)]), texts)
 
@@ -95,11 +92,13 @@ def _unboxed(labels: NDArray[Any]) -> NDArray[Any]:
     return labels
 
 
-def _fractions(values: NDArray[Any]) -> NDArray[Any]:
-    fractions: NDArray[Any] = (
-        values[(values != np.trunc(values)) | np.isinf(values)] if values.dtype.kind == "f" else values[:0]
-    )
-    return fractions
+def _first_fraction(values: NDArray[Any]) -> float | None:
+    """A float that cannot be a label. Gaps are left for the engine to name."""
+    if values.dtype.kind == "O":
+        values = np.array([value for value in values if isinstance(value, float | np.floating)])
+    if values.dtype.kind != "f":
+        return None
+    return next(map(float, values[(values > np.floor(values)) | np.isinf(values)]), None)
 
 
 def _weights(sample_weight: Any, rows: int) -> Floats:
