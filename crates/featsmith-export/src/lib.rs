@@ -1,11 +1,25 @@
 //! A model as SQL, Python, Polars, ONNX, LaTeX or a report.
+//!
+//! The exports that run are written from one `plan`, which spells out what the model does to a row.
 
+mod labels;
+mod latex;
+mod onnx;
+mod plan;
+mod python;
 pub mod report;
+mod sql;
+mod text;
 
-use featsmith::formula::Formula;
+use std::collections::HashMap;
+
+use featsmith::error::choose;
+use featsmith::learner::Fitted;
 use featsmith::model::Model;
-use featsmith::table::Schema;
 use featsmith::{Error, Result};
+
+pub use self::latex::latex;
+use self::plan::Plan;
 
 /// A model in another language.
 #[derive(Clone, Debug)]
@@ -18,12 +32,78 @@ pub struct Export {
     pub notes: Vec<String>,
 }
 
-/// Writes the model as `sql`, `python`, `polars`, `onnx` or `latex`. `dialect` and `table` are for SQL.
-pub fn export(_model: &Model, to: &str, _dialect: Option<&str>, _table: Option<&str>) -> Result<Export> {
-    Err(Error::Usage(format!("the export `{to}` is not built yet")))
+impl Export {
+    fn text(text: String) -> Self {
+        Self { bytes: text.into_bytes(), is_text: true, notes: Vec::new() }
+    }
 }
 
-/// A formula as LaTeX mathematics, without the signs that open and close it.
-pub fn latex(formula: &Formula, schema: &Schema) -> String {
-    formula.text(schema)
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Sql,
+    Python,
+    Polars,
+    Onnx,
+    Latex,
+}
+
+/// Writes the model as `sql`, `python`, `polars`, `onnx` or `latex`. `dialect` and `table` are for SQL.
+pub fn export(model: &Model, to: &str, dialect: Option<&str>, table: Option<&str>) -> Result<Export> {
+    use Format::*;
+    let format = choose(
+        "export",
+        to,
+        &[("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx), ("latex", Latex)],
+    )?;
+    if format != Sql && (dialect.is_some() || table.is_some()) {
+        return Err(Error::Usage(format!("a dialect and a table are for the export `sql`, not for `{to}`")));
+    }
+    let mut export = match format {
+        Sql => sql::export(model, dialect, table)?,
+        Python => python::numpy::export(model),
+        Polars => python::polars::export(model),
+        Onnx => onnx::export(model)?,
+        Latex => latex::export(model),
+    };
+    export.notes.extend(omission(model));
+    Ok(export)
+}
+
+/// Says that the learner is left out, if it is.
+fn omission(model: &Model) -> Option<String> {
+    let name = &model.learner_name;
+    (!matches!(model.learner, Some(Fitted::Linear(_) | Fitted::Tree(_)))).then(|| {
+        format!("The learner `{name}` cannot be exported, so this export gives the features only, with no prediction.")
+    })
+}
+
+/// What an export gives, in a sentence.
+fn headline(model: &Model, plan: &Plan) -> String {
+    let count = plan.features.len();
+    let features = format!("{count} feature{}", if count == 1 { "" } else { "s" });
+    let what = if plan.prediction.is_some() { "and the prediction of" } else { "made for" };
+    format!("Written by featsmith {}: {features} {what} `{}`.", env!("CARGO_PKG_VERSION"), model.target.name)
+}
+
+/// Refuses a name that is read or returned where `reader`, which compares names `folded`, takes it for another.
+fn refuse_collisions(model: &Model, plan: &Plan, reader: &str, folded: impl Fn(&str) -> String) -> Result<()> {
+    let read = plan.columns();
+    let columns = model.schema.columns.iter().enumerate().map(|(at, column)| (&column.name, read.contains(&at)));
+    let mut seen: HashMap<String, (&String, bool)> = HashMap::new();
+    for (name, is_used) in columns.chain(plan.outputs().map(|output| (&output.name, true))) {
+        match seen.insert(folded(name), (name, is_used)) {
+            Some((other, _)) if other == name => {
+                return Err(Error::Data(format!(
+                    "the column `{name}` collides with one that the export adds; rename it and fit again"
+                )));
+            }
+            Some((other, other_is_used)) if is_used || other_is_used => {
+                return Err(Error::Data(format!(
+                    "the names `{other}` and `{name}` collide in {reader}; rename one of them and fit again"
+                )));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,286 @@
+//! Formulas and whole models as LaTeX. Only `amsmath` is needed.
+
+use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op};
+use featsmith::learner::Fitted;
+use featsmith::learner::tree::{Branch, Tree};
+use featsmith::linear::{Linear, Link};
+use featsmith::model::{Model, Source};
+use featsmith::table::{Schema, TimePart, date_text, number_text};
+
+use crate::Export;
+use crate::text::{Binding, one_line};
+
+/// A table goes on in a new one after this many rows, so that a page can break.
+const ROWS_IN_A_TABLE: usize = 40;
+const TERMS_IN_A_LINE: usize = 3;
+
+/// The user's text, for text mode.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => "\\textbackslash{}".to_owned(),
+        '^' => "\\textasciicircum{}".to_owned(),
+        '~' => "\\textasciitilde{}".to_owned(),
+        '<' => "\\textless{}".to_owned(),
+        '>' => "\\textgreater{}".to_owned(),
+        '|' => "\\textbar{}".to_owned(),
+        '≤' => "$\\le$".to_owned(),
+        // After the end of a table's row, these would be read as part of it.
+        '[' | '*' => format!("{{{c}}}"),
+        c => c.to_string(),
+    };
+    one_line(text).chars().map(escape).collect()
+}
+
+fn text(words: &str) -> String {
+    format!("\\text{{{}}}", escaped(words))
+}
+
+fn number(value: f64) -> String {
+    match number_text(value).split_once('e') {
+        Some((digits, exponent)) => format!("{digits} \\times 10^{{{exponent}}}"),
+        None => number_text(value),
+    }
+}
+
+fn function(name: &str, arguments: &[String]) -> String {
+    format!("\\operatorname{{{name}}}\\left({}\\right)", arguments.join(", "))
+}
+
+fn variable(variable: u32, schema: &Schema) -> String {
+    let column = text(&schema.column_of(variable).name);
+    match schema.variable(variable).part {
+        None => column,
+        Some(TimePart::DaysSince(origin)) => function("days", &[column, text(&date_text(origin))]),
+        Some(part) => function(part.name(), &[column]),
+    }
+}
+
+fn lookup(lookup: &Lookup, schema: &Schema) -> String {
+    let axes = lookup.axes.iter().map(|axis| axis.variable);
+    let (name, of) = match lookup.kind {
+        LookupKind::Effect | LookupKind::Rule => ("lookup", None),
+        LookupKind::Frequency => ("frequency", None),
+        LookupKind::GroupMean(of) => ("group\\_mean", Some(of)),
+    };
+    function(name, &of.into_iter().chain(axes).map(|id| variable(id, schema)).collect::<Vec<_>>())
+}
+
+/// Text and how it binds. A power or a fraction binds as [`Binding::Negation`]: it is a factor, but no base.
+type Piece = (String, Binding);
+
+fn at_least(piece: &Piece, needed: Binding) -> String {
+    if piece.1 >= needed { piece.0.clone() } else { format!("\\left({}\\right)", piece.0) }
+}
+
+/// What follows a sign, and so cannot start with one.
+fn operand(piece: &Piece) -> String {
+    at_least(piece, if piece.0.starts_with('-') { Binding::Atom } else { Binding::Product })
+}
+
+/// 1 where the condition holds.
+fn indicator(left: &str, sign: &str, right: &str) -> Piece {
+    (format!("\\left[{left} {sign} {right}\\right]"), Binding::Atom)
+}
+
+fn operator(op: Op, arguments: &[Piece]) -> Piece {
+    let (a, b) = (&arguments[0], &arguments[arguments.len() - 1]);
+    let size = format!("\\left|{}\\right|", a.0);
+    let power = |base: &str, exponent: &str| (format!("{base}^{{{exponent}}}"), Binding::Negation);
+    let call = |name: &str| (function(name, &arguments.iter().map(|a| a.0.clone()).collect::<Vec<_>>()), Binding::Atom);
+    match op {
+        Op::Add => (format!("{} + {}", a.0, operand(b)), Binding::Sum),
+        Op::Sub => (format!("{} - {}", a.0, operand(b)), Binding::Sum),
+        Op::Mul if a.0 == "-1" => (format!("-{}", operand(b)), Binding::Product),
+        Op::Mul => (format!("{} \\cdot {}", at_least(a, Binding::Product), operand(b)), Binding::Product),
+        Op::Div => (format!("\\frac{{{}}}{{{}}}", a.0, b.0), Binding::Negation),
+        Op::Square => power(&at_least(a, Binding::Atom), "2"),
+        Op::Cube => power(&at_least(a, Binding::Atom), "3"),
+        Op::Sqrt => (format!("\\sqrt{{{size}}}"), Binding::Negation),
+        Op::Pow => power(&size, &b.0),
+        Op::Log => (format!("\\ln{size}"), Binding::Negation),
+        Op::Abs => (size, Binding::Atom),
+        Op::Hinge => (function("max", &[a.0.clone(), "0".to_owned()]), Binding::Atom),
+        Op::Bump => (function("exp", &[format!("-{}^{{2}}", at_least(a, Binding::Atom))]), Binding::Atom),
+        Op::Step => indicator(&a.0, ">", "0"),
+        Op::Lt => indicator(&a.0, "<", &b.0),
+        Op::Gt => indicator(&a.0, ">", &b.0),
+        Op::Exp | Op::Sin | Op::Cos | Op::Min | Op::Max | Op::Sigmoid => call(op.name()),
+        Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => call(op.name()),
+    }
+}
+
+/// A formula as LaTeX mathematics, without the signs that open and close it.
+pub fn latex(formula: &Formula, schema: &Schema) -> String {
+    let piece = formula.fold(|node, arguments: Vec<Piece>| match node {
+        Node::Const(value) => {
+            let text = number(*value);
+            let binding = if text.contains(['-', '^']) { Binding::Product } else { Binding::Atom };
+            (text, binding)
+        }
+        Node::Var(id) => (variable(*id, schema), Binding::Atom),
+        Node::IsMissing(id) => (function("missing", &[text(&schema.column_of(*id).name)]), Binding::Atom),
+        Node::Equals(id, value) => {
+            let level = schema.variable(*id).levels().map(|levels| text(&levels[*value as usize]));
+            indicator(&variable(*id, schema), "=", &level.unwrap_or_else(|| number(*value)))
+        }
+        Node::Lookup(table) => (lookup(table, schema), Binding::Atom),
+        Node::Op(op) => operator(*op, &arguments),
+    });
+    piece.0
+}
+
+fn equations(lines: &[String]) -> String {
+    format!("\\begin{{align*}}\n  {}\n\\end{{align*}}\n", lines.join(" \\\\\n  "))
+}
+
+fn table(head: &[String], rows: &[Vec<String>]) -> String {
+    let line = |cells: &[String]| format!("  {} \\\\\n", cells.join(" & "));
+    let part = |rows: &[Vec<String>]| {
+        let (columns, body) = ("l".repeat(head.len()), rows.iter().map(|row| line(row)).collect::<String>());
+        let table = format!("\\begin{{tabular}}{{{columns}}}\n{}  \\hline\n{body}\\end{{tabular}}", line(head));
+        format!("\\begin{{center}}\n{table}\n\\end{{center}}\n")
+    };
+    rows.chunks(ROWS_IN_A_TABLE).map(part).collect()
+}
+
+fn math(text: impl AsRef<str>) -> String {
+    format!("${}$", text.as_ref())
+}
+
+/// The features, the learner, the tables and the constants of the guards, to be included in a document.
+pub fn export(model: &Model) -> Export {
+    let mut parts = vec![format!("% A featsmith model of {}. It needs amsmath.\n", escaped(&model.target.name))];
+    let features = (1..).zip(model.features());
+    let mut lines: Vec<_> =
+        features.map(|(i, f)| format!("f_{{{i}}} &= {}", latex(&f.formula, &model.schema))).collect();
+    if let Some(score) = &model.representation.score {
+        lines.extend(sums(score, "u", |feature| format!("f_{{{}}}", feature + 1)));
+    }
+    lines.extend(model.linear().map(|linear| equation(model, linear)).unwrap_or_default());
+    if !lines.is_empty() {
+        parts.push(equations(&lines));
+    }
+    if let Some(Fitted::Tree(tree)) = &model.learner {
+        parts.push(branches(model, tree));
+    }
+    parts.extend(crate::omission(model).map(|note| escaped(&note) + "\n"));
+    parts.extend(classes(model));
+    parts.extend(model.representation.formulas(true).flat_map(Formula::lookups).map(|l| cells(l, &model.schema)));
+    parts.push(guards(model));
+    Export::text(parts.join("\n"))
+}
+
+fn input(model: &Model, input: usize) -> String {
+    match &model.representation.inputs[input].source {
+        Source::Raw(formula) => latex(formula, &model.schema),
+        Source::Feature(feature) => format!("f_{{{}}}", feature + 1),
+        Source::Score(output) => format!("u_{{{}}}", output + 1),
+    }
+}
+
+fn sums(linear: &Linear, name: &str, input: impl Fn(usize) -> String) -> Vec<String> {
+    let sum = |(output, intercept): (usize, &f64)| {
+        let terms = linear.terms.iter().filter(|term| term.output == output).map(|term| {
+            format!(
+                " {} {} \\cdot {}",
+                if term.coef < 0.0 { '-' } else { '+' },
+                number(term.coef.abs()),
+                input(term.input)
+            )
+        });
+        let terms: Vec<String> = [number(*intercept)].into_iter().chain(terms).collect();
+        let lines: Vec<String> = terms.chunks(TERMS_IN_A_LINE).map(<[String]>::concat).collect();
+        let name = if linear.link == Link::Softmax || name == "u" {
+            format!("{name}_{{{}}}", output + 1)
+        } else {
+            name.to_owned()
+        };
+        format!("{name} &= {}", lines.join(" \\\\\n  &\\quad"))
+    };
+    linear.intercepts.iter().enumerate().map(sum).collect()
+}
+
+fn equation(model: &Model, linear: &Linear) -> Vec<String> {
+    let target = format!("\\widehat{{{}}}", text(&model.target.name));
+    let link = match linear.link {
+        Link::Identity => return sums(linear, &target, |at| input(model, at)),
+        Link::Log => format!("{target} &= \\exp\\left(\\min(s, {})\\right)", Link::MAX_LOG),
+        Link::Logistic => "p_{2} &= \\frac{1}{1 + e^{-s}}, \\qquad p_{1} = 1 - p_{2}".to_owned(),
+        Link::Softmax => "p_{k} &= \\frac{e^{s_{k}}}{\\sum_{j} e^{s_{j}}}".to_owned(),
+    };
+    sums(linear, "s", |at| input(model, at)).into_iter().chain([link]).collect()
+}
+
+fn branches(model: &Model, tree: &Tree) -> String {
+    let row = |(at, branch): (usize, &Branch)| {
+        let rule = match branch {
+            Branch::Split { input: at, threshold, left, right } => {
+                format!(
+                    "go to {} if ${} \\le {}$, else to {}",
+                    left + 1,
+                    input(model, *at),
+                    number(*threshold),
+                    right + 1
+                )
+            }
+            Branch::Leaf(answer) if answer.len() == 1 => format!("predict ${}$", number(answer[0])),
+            Branch::Leaf(answer) => {
+                format!("$p = ({})$", answer.iter().map(|&p| number(p)).collect::<Vec<_>>().join(", "))
+            }
+        };
+        vec![(at + 1).to_string(), rule]
+    };
+    table(&["Node".to_owned(), "Rule".to_owned()], &tree.branches.iter().enumerate().map(row).collect::<Vec<_>>())
+}
+
+fn classes(model: &Model) -> Option<String> {
+    let classes = &model.target.classes;
+    let decision = model.decision().ok().filter(|_| !classes.is_empty() && crate::omission(model).is_none())?;
+    let names: Vec<String> =
+        (1..).zip(classes).map(|(k, class)| format!("$p_{{{k}}}$ for {}", escaped(class))).collect();
+    let rule = match (decision.threshold, decision.positive) {
+        (Some(threshold), k) => {
+            format!("{} is predicted where $p_{{{}}} \\ge {}$", escaped(&classes[k]), k + 1, number(threshold))
+        }
+        (None, _) => "the likeliest class is predicted".to_owned(),
+    };
+    Some(format!("The probabilities are {}; {rule}.\n", names.join(", ")))
+}
+
+fn cells(of: &Lookup, schema: &Schema) -> String {
+    let axes = of.axes.iter().map(|axis| variable(axis.variable, schema));
+    let head: Vec<String> = axes.chain([lookup(of, schema)]).map(math).collect();
+    let rows = of.cells.iter().map(|cell| {
+        let labels = of.axes.iter().zip(of.positions(cell.key)).map(|(axis, at)| escaped(&axis.label(at, schema)));
+        labels.chain([math(number(cell.value))]).collect()
+    });
+    let otherwise = vec![format!("\\multicolumn{{{}}}{{l}}{{otherwise}}", of.axes.len()), math(number(of.prior))];
+    table(&head, &rows.chain([otherwise]).collect::<Vec<_>>())
+}
+
+fn guards(model: &Model) -> String {
+    let schema = &model.schema;
+    let numbers = model.representation.formulas(true).flat_map(Formula::nodes).filter_map(|node| match node {
+        Node::Var(id) | Node::Equals(id, _) => Some(*id),
+        _ => None,
+    });
+    let medians = numbers
+        .collect::<std::collections::BTreeSet<u32>>()
+        .into_iter()
+        .filter_map(|id| Some(vec![math(variable(id, schema)), math(number(schema.variable(id).median()?))]));
+    let features = (1..).zip(model.features()).map(|(i, feature)| {
+        let limits = feature.limits.filter(|_| model.options.clip);
+        let limits = limits.map_or_else(String::new, |(low, high)| format!("$[{}, {}]$", number(low), number(high)));
+        vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), limits]
+    });
+    let words = |words: &[&str]| -> Vec<String> { words.iter().map(|&word| word.to_owned()).collect() };
+    [
+        "$[\\,\\cdot\\,]$ is 1 where its condition holds, and otherwise 0; logic takes a positive value as true.\n"
+            .to_owned(),
+        "A division by 0, the logarithm of 0 and a power of 0 are 0.\n".to_owned(),
+        table(&words(&["Feature", "Name", "Where not finite", "Clipped to"]), &features.collect::<Vec<_>>()),
+        table(&words(&["Column", "Where missing"]), &medians.collect::<Vec<_>>()),
+    ]
+    .concat()
+}

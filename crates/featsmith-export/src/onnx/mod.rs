@@ -1,0 +1,69 @@
+//! An ONNX graph in double precision, with one input for each column that is read and one output for each returned.
+
+mod graph;
+mod proto;
+
+use featsmith::model::Model;
+use featsmith::table::Kind;
+use featsmith::{Error, Result};
+use prost::Message;
+
+use self::graph::{Builder, ML_DOMAIN};
+use self::proto::{DOUBLE, OperatorSet, STRING, Tensor, ValueInfo};
+use crate::labels::Labels;
+use crate::plan::{Plan, Quirks};
+use crate::{Export, headline, refuse_collisions};
+
+/// The first versions that compare strings and that look up doubles.
+const OPERATOR_SETS: [(&str, i64); 2] = [("", 19), (ML_DOMAIN, 4)];
+const IR_VERSION: i64 = 9;
+
+pub fn export(model: &Model) -> Result<Export> {
+    let plan = Plan::new(model, Quirks { walks_trees: true, text_is_opaque: true, ..Quirks::default() });
+    if plan.outputs().next().is_none() {
+        let name = &model.learner_name;
+        return Err(Error::Usage(format!("there is nothing to export: no feature helped, and `{name}` has no export")));
+    }
+    refuse_collisions(model, &plan, "ONNX", str::to_owned)?;
+    let mut columns = plan.columns();
+    if columns.is_empty() {
+        // Even a constant needs an input, to tell the number of rows.
+        columns.insert(0);
+    }
+    let mut builder = Builder::new(model, &plan);
+    for column in columns.into_iter().filter_map(|column| model.schema.columns.get(column)) {
+        let (element, about) = match column.kind {
+            Kind::Number => (DOUBLE, "NaN where missing"),
+            Kind::Boolean => (DOUBLE, "1 or 0; NaN where missing"),
+            Kind::Time => (DOUBLE, "Seconds since 1970 on the wall clock; NaN where missing"),
+            Kind::Category => (STRING, "Empty where missing"),
+        };
+        builder.graph.input.push(ValueInfo::column(&column.name, element, about));
+    }
+    if builder.graph.input.is_empty() || builder.graph.input.iter().any(|input| input.name.is_empty()) {
+        return Err(Error::Data("ONNX needs a name for each column that the model reads".to_owned()));
+    }
+    builder.steps();
+    for (output, feature) in plan.features.iter().zip(model.features()) {
+        builder.output(output, None, &feature.formula.text(&model.schema));
+    }
+    if let Some(prediction) = &plan.prediction {
+        let labels = (!model.target.classes.is_empty()).then(|| match Labels::of(&model.target) {
+            Labels::Booleans(labels) => Tensor::booleans(&labels),
+            Labels::Integers(labels) => Tensor::integers(&labels),
+            Labels::Numbers(labels) => Tensor::doubles(&labels),
+            Labels::Texts(labels) => Tensor::strings(labels),
+        });
+        builder.output(prediction, labels, &model.target.name);
+    }
+    plan.probabilities.iter().for_each(|output| builder.output(output, None, ""));
+    let file = proto::Model {
+        ir_version: IR_VERSION,
+        producer_name: "featsmith".to_owned(),
+        producer_version: env!("CARGO_PKG_VERSION").to_owned(),
+        doc_string: [headline(model, &plan)].into_iter().chain(crate::omission(model)).collect::<Vec<_>>().join("\n"),
+        graph: builder.graph,
+        opset_import: OPERATOR_SETS.map(|(domain, version)| OperatorSet { domain: domain.to_owned(), version }).into(),
+    };
+    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes: Vec::new() })
+}

@@ -1,0 +1,239 @@
+//! Linear models and trees, from their inputs to the label.
+
+use std::collections::HashMap;
+
+use featsmith::formula::Op;
+use featsmith::learner::Fitted;
+use featsmith::learner::tree::{Branch, Tree};
+use featsmith::linear::{Linear, Link};
+use featsmith::model::{Decision, Source};
+
+use super::leaves::map;
+use super::{Builder, Entry, Expr, Function, Output, Phase, Range, Sign, Value};
+
+/// The most arguments of a function, or conditions in a row, that every database and Python take.
+const MOST_IN_A_ROW: usize = 100;
+
+impl Builder<'_> {
+    /// Adds the prediction and the probabilities, where the learner is linear or a tree.
+    pub(super) fn learner(&mut self, features: &[Value]) {
+        (self.phase, self.prefix, self.parts) = (Phase::Learner, "learner".to_owned(), 0);
+        let (model, classes) = (self.model, &self.model.target.classes);
+        let answers = if let Some(linear) = model.linear() {
+            let sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
+            self.link(linear.link, sums)
+        } else if let Some(Fitted::Tree(tree)) = &model.learner {
+            self.tree(tree, features)
+        } else {
+            return;
+        };
+        let prediction = match model.decision() {
+            Ok(decision) if !classes.is_empty() => {
+                for (class, answer) in classes.iter().zip(answers) {
+                    let name = format!("proba_{class}");
+                    let step = self.push(Phase::Probability, &name, String::new(), answer);
+                    self.plan.probabilities.push(Output { name, step });
+                }
+                self.label(decision)
+            }
+            _ => answers[0].clone(),
+        };
+        let step = self.push(Phase::Prediction, "prediction", String::new(), prediction);
+        self.plan.prediction = Some(Output { name: "prediction".to_owned(), step });
+    }
+
+    /// Conditions in order, cut into steps where they are too many for one expression.
+    pub(super) fn cases(&mut self, cases: Vec<(Expr, Expr)>, otherwise: Expr) -> Expr {
+        cases.into_iter().rev().fold(otherwise, |later, (when, then)| self.before(when, then, later))
+    }
+
+    fn before(&mut self, when: Expr, then: Expr, later: Expr) -> Expr {
+        let is_full = matches!(&later, Expr::Case(cases, _) if cases.len() >= MOST_IN_A_ROW);
+        when.choose(then, if is_full { self.part(later) } else { later })
+    }
+
+    /// One of the learner's inputs, in the user's units.
+    fn input(&mut self, input: usize, features: &[Value]) -> Value {
+        let representation = &self.model.representation;
+        match (&representation.inputs[input].source, &representation.score) {
+            (Source::Feature(feature), _) => features[*feature].clone(),
+            (Source::Raw(formula), _) => self.formula(formula),
+            (Source::Score(output), Some(score)) => {
+                self.linear_sum(score, *output, "linear_score", |_, feature| features[feature].clone())
+            }
+            (Source::Score(_), None) => 0.0.into(),
+        }
+    }
+
+    fn sums(&mut self, linear: &Linear, name: &str, input: impl Fn(&mut Self, usize) -> Value) -> Vec<Value> {
+        (0..linear.intercepts.len()).map(|output| self.linear_sum(linear, output, name, &input)).collect()
+    }
+
+    fn linear_sum(
+        &mut self,
+        linear: &Linear,
+        output: usize,
+        name: &str,
+        input: impl Fn(&mut Self, usize) -> Value,
+    ) -> Value {
+        let mut terms = Vec::new();
+        for term in linear.terms.iter().filter(|term| term.output == output) {
+            let value = input(self, term.input);
+            let sign = if term.coef < 0.0 { Sign::Sub } else { Sign::Add };
+            terms.push(match value.expr.constant() {
+                Some(value) => (sign, (term.coef.abs() * value).into()),
+                None => (sign, self.term(term.coef.abs(), value)),
+            });
+        }
+        let sum = self.sum(linear.intercepts[output].into(), &terms);
+        let class = self.model.target.classes.get(output).filter(|_| linear.link == Link::Softmax);
+        let name = class.map_or_else(|| name.to_owned(), |class| format!("{name}_{class}"));
+        Value { expr: self.step(Phase::Learner, &name, String::new(), sum), range: Range::between(f64::MIN, f64::MAX) }
+    }
+
+    /// The prediction, or the probability of each class.
+    fn link(&mut self, link: Link, mut sums: Vec<Value>) -> Vec<Expr> {
+        match link {
+            Link::Identity => vec![sums.remove(0).expr],
+            Link::Log => {
+                let capped = self.apply(Op::Min, vec![sums.remove(0), Link::MAX_LOG.into()]);
+                vec![self.exponential(capped)]
+            }
+            Link::Logistic => {
+                let second = self.apply(Op::Sigmoid, sums).expr;
+                let second = self.step(Phase::Learner, "logistic", String::new(), second);
+                vec![Expr::Number(1.0).infix(Sign::Sub, second.clone()), second]
+            }
+            Link::Softmax => self.softmax(sums),
+        }
+    }
+
+    fn softmax(&mut self, sums: Vec<Value>) -> Vec<Expr> {
+        let top = self.greatest(sums.iter().map(|sum| sum.expr.clone()).collect());
+        let top =
+            self.step(Phase::Learner, "top_score", "Taking it from each score keeps exp in range".to_owned(), top);
+        let mut weights = Vec::new();
+        for (class, sum) in self.model.target.classes.iter().zip(sums) {
+            let mut gap = sum.expr.infix(Sign::Sub, top.clone());
+            if self.quirks.raises_out_of_range {
+                gap = gap.call_with(Function::Greatest, -Link::MAX_LOG);
+            }
+            weights.push(self.step(Phase::Learner, &format!("weight_{class}"), String::new(), gap.call(Function::Exp)));
+        }
+        let others: Vec<_> = weights[1..].iter().map(|weight| (Sign::Add, weight.clone())).collect();
+        let total = self.sum(weights[0].clone(), &others);
+        let total = self.step(Phase::Learner, "total_weight", String::new(), total);
+        weights.iter().map(|weight| weight.infix(Sign::Div, total.clone())).collect()
+    }
+
+    fn greatest(&mut self, values: Vec<Expr>) -> Expr {
+        match values.len() {
+            1 => values[0].clone(),
+            ..=MOST_IN_A_ROW => Expr::Call(Function::Greatest, values),
+            _ => {
+                let parts = values.chunks(MOST_IN_A_ROW).map(|values| self.greatest(values.to_vec())).collect();
+                self.greatest(parts)
+            }
+        }
+    }
+
+    /// The prediction, or the probability of each class.
+    fn tree(&mut self, tree: &Tree, features: &[Value]) -> Vec<Expr> {
+        // For classes, a leaf holds the number of its probabilities, which leaves that are alike share.
+        let classes = self.model.target.classes.len();
+        let (mut numbers, mut answers) = (HashMap::new(), Vec::new());
+        let (mut positions, mut inputs) = (HashMap::new(), Vec::new());
+        let mut tree = tree.clone();
+        for branch in &mut tree.branches {
+            match branch {
+                Branch::Leaf(_) if classes == 0 => {}
+                Branch::Leaf(answer) => {
+                    let bits: Vec<u64> = answer.iter().map(|share| share.to_bits()).collect();
+                    let number = *numbers.entry(bits).or_insert_with(|| {
+                        answers.push(answer.clone());
+                        answers.len() as f64
+                    });
+                    *answer = vec![number];
+                }
+                Branch::Split { input, .. } => {
+                    *input = *positions.entry(*input).or_insert_with(|| {
+                        inputs.push(self.tree_input(*input, features));
+                        inputs.len() - 1
+                    });
+                }
+            }
+        }
+        let walks = self.quirks.walks_trees && !inputs.is_empty();
+        let leaf = if walks { Expr::Walk(tree, inputs) } else { self.conditions(&tree, &inputs) };
+        if classes == 0 {
+            return vec![leaf];
+        }
+        let leaf =
+            self.step(Phase::Learner, "leaf", "Leaves with the same probabilities share a number".to_owned(), leaf);
+        let probability = |class: usize| {
+            let shares = (1..).zip(&answers).filter(|(_, answer)| answer[class] != 0.0);
+            let entry = |(number, answer): (u32, &Vec<f64>)| Entry {
+                key: f64::from(number).into(),
+                value: answer[class],
+                remark: String::new(),
+            };
+            map(leaf.clone(), shares.map(entry).collect(), 0.0.into())
+        };
+        (0..classes).map(probability).collect()
+    }
+
+    fn tree_input(&mut self, input: usize, features: &[Value]) -> Expr {
+        match (self.input(input, features).expr, &self.model.representation.inputs[input].source) {
+            (expr @ Expr::Case(..), Source::Raw(formula)) => {
+                let text = formula.text(&self.model.schema);
+                self.step(Phase::Learner, &format!("is_{}", text.trim_start_matches("is_")), String::new(), expr)
+            }
+            (expr, _) => expr,
+        }
+    }
+
+    /// A tree as nested conditions. The shallower side of a split is nested and the other goes on in the same list,
+    /// so the nesting is at most the logarithm of the number of leaves, however deep the tree.
+    fn conditions(&mut self, tree: &Tree, inputs: &[Expr]) -> Expr {
+        let mut built = vec![(Expr::Missing, 0); tree.branches.len()];
+        for (at, branch) in tree.branches.iter().enumerate().rev() {
+            built[at] = match branch {
+                Branch::Leaf(answer) => (answer[0].into(), 0),
+                Branch::Split { input, threshold, left, right } => {
+                    let (sign, nested, listed) = match built[*left].1 <= built[*right].1 {
+                        true => (Sign::AtMost, left, right),
+                        false => (Sign::Greater, right, left),
+                    };
+                    let [nested, listed] =
+                        [nested, listed].map(|&at| std::mem::replace(&mut built[at], (Expr::Missing, 0)));
+                    (
+                        self.before(inputs[*input].infix(sign, *threshold), nested.0, listed.0),
+                        listed.1.max(nested.1 + 1),
+                    )
+                }
+            };
+        }
+        built.swap_remove(0).0
+    }
+
+    fn label(&mut self, decision: Decision) -> Expr {
+        self.phase = Phase::Prediction;
+        let shares: Vec<Expr> = self.plan.probabilities.iter().map(|output| Expr::Step(output.step)).collect();
+        let positive = decision.positive;
+        match (decision.threshold, &shares[..]) {
+            (Some(threshold), _) => shares[positive]
+                .infix(Sign::AtLeast, threshold)
+                .choose(Expr::Class(positive), Expr::Class(1 - positive)),
+            (None, [first, second]) => {
+                second.infix(Sign::Greater, first.clone()).choose(Expr::Class(1), Expr::Class(0))
+            }
+            _ => {
+                let top = self.greatest(shares.clone());
+                let top = self.step(Phase::Prediction, "top_probability", String::new(), top);
+                let last = shares.len() - 1;
+                let wins = |class: usize| (shares[class].infix(Sign::Equal, top.clone()), Expr::Class(class));
+                self.cases((0..last).map(wins).collect(), Expr::Class(last))
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The leaves of a formula: columns, levels and tables.
+
+use featsmith::formula::{Axis, Lookup, variable_text};
+use featsmith::table::{Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
+
+use super::{Builder, Entry, Expr, Function, Phase, Range, Reading, Sign, Value};
+
+/// Where errors must be forestalled, cells are taken to be within this, which spares most sums a guard.
+const GREATEST_CELL: f64 = 1e300;
+/// More days than lie between any two dates.
+const MOST_DAYS: f64 = 1e9;
+
+impl Builder<'_> {
+    fn read(&mut self, variable: u32, reading: Reading) -> Expr {
+        let schema = &self.model.schema;
+        let role = match reading {
+            Reading::Number | Reading::Boolean | Reading::Text => "raw",
+            Reading::Spelled => "value",
+            Reading::Seconds => "seconds",
+            Reading::Month => "month",
+            Reading::Weekday => "weekday",
+            Reading::Hour => "hour",
+        };
+        let name = format!("{role}_of_{}", schema.column_of(variable).name).replacen("raw_of", "raw", 1);
+        self.step(Phase::Read, &name, String::new(), Expr::Read(schema.variable(variable).column, reading))
+    }
+
+    /// The variable's column in its own kind.
+    fn cells(&mut self, variable: u32) -> Expr {
+        let reading = match self.model.schema.column_of(variable).kind {
+            Kind::Number => Reading::Number,
+            Kind::Boolean => Reading::Boolean,
+            Kind::Time => Reading::Seconds,
+            Kind::Category => Reading::Text,
+        };
+        self.read(variable, reading)
+    }
+
+    /// A numeric variable, missing where its cell is.
+    fn raw(&mut self, variable: u32) -> Value {
+        let greatest = if self.quirks.raises_out_of_range { GREATEST_CELL } else { f64::MAX };
+        let (expr, range) = match self.model.schema.variable(variable).part {
+            Some(TimePart::DaysSince(origin)) => {
+                let days = self.cells(variable).infix(Sign::Sub, origin).infix(Sign::Div, SECONDS_PER_DAY);
+                (days, Range { least: 1e-20, ..Range::between(-MOST_DAYS, MOST_DAYS) })
+            }
+            Some(TimePart::Month) => (self.read(variable, Reading::Month), Range::of([1.0, 12.0])),
+            Some(TimePart::Weekday) => (self.read(variable, Reading::Weekday), Range::of([1.0, 7.0])),
+            Some(TimePart::Hour) => (self.read(variable, Reading::Hour), Range::of([0.0, 1.0, 23.0])),
+            None if self.model.schema.column_of(variable).kind == Kind::Boolean => (self.cells(variable), Range::TRUTH),
+            None => (self.cells(variable), Range::between(-greatest, greatest)),
+        };
+        Value { expr, range }
+    }
+
+    /// A name for a step that holds something of a variable.
+    fn name_for(&self, role: &str, variable: u32) -> String {
+        let part = self.model.schema.variable(variable).part.map_or("", TimePart::name);
+        format!("{role}_{}_{part}", self.model.schema.column_of(variable).name)
+    }
+
+    /// A numeric variable, with its median where it is missing.
+    pub(super) fn filled(&mut self, variable: u32) -> Value {
+        let (raw, schema) = (self.raw(variable), &self.model.schema);
+        let median = schema.variable(variable).median().unwrap_or(0.0);
+        let comment = if matches!(raw.expr, Expr::Step(_)) { String::new() } else { variable_text(variable, schema) };
+        let filled = raw.expr.call_with(Function::Fill, median);
+        let expr = self.step(Phase::Fill, &self.name_for("x", variable), comment, filled);
+        Value { expr, range: raw.range.union(Range::of([median])) }
+    }
+
+    pub(super) fn is_missing(&mut self, variable: u32) -> Expr {
+        self.cells(variable).call(Function::IsMissing)
+    }
+
+    /// For each level, the number by which a cell matches it, if there is one.
+    fn level_values(&self, variable: u32) -> Vec<Option<f64>> {
+        let value: fn(&str) -> Option<f64> = match self.model.schema.column_of(variable).kind {
+            Kind::Time => parse_date,
+            Kind::Category if self.quirks.text_is_opaque => |_| None,
+            _ => level_number,
+        };
+        self.levels(variable).iter().map(|level| value(level)).collect()
+    }
+
+    fn levels(&self, variable: u32) -> &[String] {
+        self.model.schema.variable(variable).levels().unwrap_or_default()
+    }
+
+    fn is_text(&self, variable: u32) -> bool {
+        self.model.schema.column_of(variable).kind == Kind::Category
+    }
+
+    /// The numbers that the cells of a category are or spell.
+    fn cell_values(&mut self, variable: u32) -> Expr {
+        if self.is_text(variable) { self.read(variable, Reading::Spelled) } else { self.cells(variable) }
+    }
+
+    /// The condition that a variable has this number, or the level with this code.
+    pub(super) fn equals(&mut self, variable: u32, value: f64) -> Expr {
+        let Some(level) = self.levels(variable).get(value as usize).cloned() else {
+            return self.filled(variable).expr.infix(Sign::Equal, value);
+        };
+        let values = self.level_values(variable);
+        match values[value as usize] {
+            None if self.is_text(variable) => self.cells(variable).infix(Sign::Equal, Expr::Text(level)),
+            Some(number) if values.iter().filter(|other| **other == Some(number)).count() == 1 => {
+                self.cell_values(variable).infix(Sign::Equal, number)
+            }
+            _ => {
+                let codes = self.by_level(variable, |code| Some(code.into()), Expr::Missing);
+                self.step(self.phase, &self.name_for("code", variable), String::new(), codes).infix(Sign::Equal, value)
+            }
+        }
+    }
+
+    /// What `value` gives each level's code. A cell matches a level by its text, or else by the number that it spells.
+    fn by_level(&mut self, variable: u32, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
+        let numbers = self.level_values(variable);
+        let (mut by_text, mut by_number) = (Vec::new(), Vec::new());
+        for (code, (level, number)) in self.levels(variable).iter().zip(&numbers).enumerate() {
+            let Some(value) = value(code as u32) else { continue };
+            // Of levels that spell one number, the last takes the cells that match none of them by text.
+            match number.filter(|_| !numbers[code + 1..].contains(number)) {
+                Some(number) => by_number.push(Entry { key: number.into(), value, remark: String::new() }),
+                None if self.is_text(variable) => {
+                    by_text.push(Entry { key: Expr::Text(level.clone()), value, remark: String::new() });
+                }
+                None => {}
+            }
+        }
+        let otherwise = map(self.cell_values(variable), by_number, otherwise);
+        map(self.cells(variable), by_text, otherwise)
+    }
+
+    /// What `value` gives the row's position on an axis, or else `otherwise`.
+    fn along(&mut self, axis: &Axis, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
+        let at = |position: u32| value(position).map_or(otherwise.clone(), Expr::from);
+        let present = match axis.edges() {
+            None => self.by_level(axis.variable, &value, otherwise.clone()),
+            Some(edges) => {
+                let raw = self.raw(axis.variable).expr;
+                let raw = self.part(raw);
+                let bins = (0..).zip(&edges).map(|(bin, &edge)| (raw.infix(Sign::AtMost, edge), at(bin)));
+                self.cases(bins.collect(), at(edges.len() as u32))
+            }
+        };
+        self.is_missing(axis.variable).choose(at(axis.size() - 1), present)
+    }
+
+    pub(super) fn lookup(&mut self, lookup: &Lookup, text: String) -> Value {
+        let schema = &self.model.schema;
+        let expr = if let [axis] = &lookup.axes[..] {
+            self.along(axis, |position| Some(lookup.get(Some(position.into()))), lookup.prior.into())
+        } else {
+            let (mut terms, mut stride) = (Vec::new(), 1.0);
+            for axis in lookup.axes.iter().rev() {
+                let position = self.along(axis, |position| Some(position.into()), Expr::Missing);
+                let position = self.step(self.phase, &self.name_for("bin", axis.variable), String::new(), position);
+                terms.push(if stride == 1.0 { position } else { position.infix(Sign::Mul, stride) });
+                stride *= f64::from(axis.size());
+            }
+            let key = terms.into_iter().rev().reduce(|key, term| key.infix(Sign::Add, term)).unwrap_or(Expr::Missing);
+            let key = self.step(self.phase, &format!("{}_cell", self.prefix), String::new(), key);
+            let entries = lookup.cells.iter().map(|cell| {
+                let positions = lookup.axes.iter().zip(lookup.positions(cell.key));
+                let labels: Vec<String> = positions.map(|(axis, position)| axis.label(position, schema)).collect();
+                Entry { key: (cell.key as f64).into(), value: cell.value, remark: labels.join(", ") }
+            });
+            map(key, entries.collect(), lookup.prior.into())
+        };
+        let expr = self.step(self.phase, &format!("{}_lookup", self.prefix), text, expr);
+        Value { expr, range: Range::of(lookup.cells.iter().map(|cell| cell.value).chain([lookup.prior])) }
+    }
+}
+
+/// An [`Expr::Map`], unless it would be empty.
+pub(super) fn map(subject: Expr, entries: Vec<Entry>, otherwise: Expr) -> Expr {
+    if entries.is_empty() { otherwise } else { Expr::Map(Box::new(subject), entries, Box::new(otherwise)) }
+}

@@ -1,0 +1,246 @@
+//! A model as named steps of plain arithmetic, with every guard spelled out.
+//!
+//! The meaning of a model is lowered here once. An export only writes the steps in its own syntax. A value that a
+//! guard needs twice becomes a step, so that text and work grow in line with the model.
+
+mod expr;
+mod learner;
+mod leaves;
+mod operators;
+mod range;
+mod strict;
+
+use std::collections::{BTreeSet, HashSet};
+
+use featsmith::formula::{Formula, Node};
+use featsmith::model::{Feature, Model};
+
+pub use self::expr::{Entry, Expr, Function, Reading, Sign};
+use self::range::Range;
+
+/// An expression deeper than this becomes a step, for its reader's sake and for SQLite's small parser stack.
+const MOST_DEPTH: usize = 8;
+
+/// Where the program that runs an export departs from IEEE arithmetic, or from what the others can do.
+#[derive(Clone, Copy, Default)]
+pub struct Quirks {
+    /// NaN compares as the greatest number.
+    pub nan_is_greatest: bool,
+    /// Nulls stand for NaN, and some functions treat the two differently.
+    pub has_nulls: bool,
+    /// The sine of infinity is an error.
+    pub raises_on_infinite_angle: bool,
+    /// An overflow or underflow is an error.
+    pub raises_out_of_range: bool,
+    /// It indexes arrays, so a tree is better given as an [`Expr::Walk`] than as conditions.
+    pub walks_trees: bool,
+    /// It cannot tell what number a text spells.
+    pub text_is_opaque: bool,
+}
+
+/// The parts of the work, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Read,
+    Fill,
+    Formula,
+    Feature,
+    Learner,
+    Probability,
+    Prediction,
+}
+
+impl Phase {
+    /// Its name, and what it does.
+    pub fn title(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Read => ("inputs", "The columns that the model reads."),
+            Self::Fill => ("filled", "A missing number reads as its training median."),
+            Self::Formula => ("formulas", "The formulas and their parts."),
+            Self::Feature => ("features", "The features."),
+            Self::Learner => ("learner", "The learner."),
+            Self::Probability => ("probabilities", "The probability of each class."),
+            Self::Prediction => ("predictions", "The prediction."),
+        }
+    }
+}
+
+/// A named value.
+pub struct Step {
+    /// Lower-case ASCII that is no keyword, and no other step's or column's name.
+    pub name: String,
+    /// May hold the user's text, or be empty.
+    pub comment: String,
+    pub expr: Expr,
+    pub phase: Phase,
+    /// The steps of one phase and level do not refer to each other.
+    level: usize,
+}
+
+/// A column that an export returns.
+pub struct Output {
+    pub name: String,
+    pub step: usize,
+}
+
+/// The steps, each after those that it refers to, and which of them are returned.
+#[derive(Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub features: Vec<Output>,
+    /// `None` where the learner cannot be exported.
+    pub prediction: Option<Output>,
+    pub probabilities: Vec<Output>,
+}
+
+impl Plan {
+    pub fn new(model: &Model, quirks: Quirks) -> Self {
+        let taken = model.schema.columns.iter().map(|column| column.name.trim_start_matches('_').to_lowercase());
+        let (taken, prefix) = (taken.collect(), String::new());
+        let mut builder =
+            Builder { model, quirks, plan: Self::default(), taken, phase: Phase::Formula, prefix, parts: 0 };
+        let features: Vec<Value> = model.features().iter().map(|feature| builder.feature(feature)).collect();
+        builder.learner(&features);
+        builder.plan
+    }
+
+    /// Every returned column, in order.
+    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+        self.features.iter().chain(self.predictions())
+    }
+
+    /// The prediction and the probabilities.
+    pub fn predictions(&self) -> impl Iterator<Item = &Output> {
+        self.prediction.iter().chain(&self.probabilities)
+    }
+
+    /// The steps that `outputs` need, ascending. What only the `known` outputs need is left out.
+    pub fn needed<'a>(&self, outputs: impl IntoIterator<Item = &'a Output>, known: &[Output]) -> Vec<usize> {
+        let mut open: BTreeSet<usize> = outputs.into_iter().map(|output| output.step).collect();
+        let mut needed = Vec::new();
+        while let Some(step) = open.pop_last() {
+            needed.push(step);
+            if known.iter().all(|output| output.step != step) {
+                open.extend(self.steps[step].expr.steps());
+            }
+        }
+        needed.reverse();
+        needed
+    }
+
+    /// Groups steps so that each refers only to earlier groups.
+    pub fn stages(&self, mut steps: Vec<usize>) -> Vec<Vec<usize>> {
+        let stage = |step: &usize| (self.steps[*step].phase, self.steps[*step].level);
+        steps.sort_by_key(stage);
+        steps.chunk_by(|a, b| stage(a) == stage(b)).map(<[usize]>::to_vec).collect()
+    }
+
+    /// The positions in the schema of the columns that are read.
+    pub fn columns(&self) -> BTreeSet<usize> {
+        let column = |step: usize| if let Expr::Read(column, _) = self.steps[step].expr { Some(column) } else { None };
+        self.needed(self.outputs(), &[]).into_iter().filter_map(column).collect()
+    }
+}
+
+/// An expression with what is known of its values.
+#[derive(Clone)]
+struct Value {
+    expr: Expr,
+    range: Range,
+}
+
+impl From<f64> for Value {
+    fn from(value: f64) -> Self {
+        Self { expr: value.into(), range: Range::of([value]) }
+    }
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    quirks: Quirks,
+    plan: Plan,
+    taken: HashSet<String>,
+    /// The phase of the parts that are being made, the start of their names, and how many there are so far.
+    phase: Phase,
+    prefix: String,
+    parts: usize,
+}
+
+impl Builder<'_> {
+    /// Adds a step, named as nearly `name` as it can be.
+    fn push(&mut self, phase: Phase, name: &str, comment: String, expr: Expr) -> usize {
+        let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
+        let stem: String = words.join("_").to_lowercase().chars().take(56).collect();
+        let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
+        let name = names.find(|name| self.taken.insert(name.clone())).unwrap_or(stem);
+        let earlier = expr.steps().into_iter().map(|step| &self.plan.steps[step]).filter(|step| step.phase == phase);
+        let level = earlier.map(|step| step.level + 1).max().unwrap_or(0);
+        self.plan.steps.push(Step { name, comment, expr, phase, level });
+        self.plan.steps.len() - 1
+    }
+
+    /// The step that has this expression, which is added if there is none.
+    fn step(&mut self, phase: Phase, name: &str, comment: String, expr: Expr) -> Expr {
+        let known = self.plan.steps.iter().position(|step| step.phase <= phase && step.expr == expr);
+        Expr::Step(known.unwrap_or_else(|| self.push(phase, name, comment, expr)))
+    }
+
+    /// The same value in a form that is cheap to repeat.
+    fn part(&mut self, expr: Expr) -> Expr {
+        if expr.depth() == 0 {
+            return expr;
+        }
+        let before = self.plan.steps.len();
+        let part = self.step(self.phase, &format!("{}_part{}", self.prefix, self.parts + 1), String::new(), expr);
+        self.parts += self.plan.steps.len() - before;
+        part
+    }
+
+    fn shared(&mut self, value: Value) -> Value {
+        Value { expr: self.part(value.expr), ..value }
+    }
+
+    fn formula(&mut self, formula: &Formula) -> Value {
+        formula.fold(|node, arguments| match node {
+            Node::Const(value) => (*value).into(),
+            Node::Var(variable) => self.filled(*variable),
+            Node::IsMissing(variable) => Value::truth(self.is_missing(*variable)),
+            Node::Equals(variable, value) => Value::truth(self.equals(*variable, *value)),
+            Node::Lookup(lookup) => self.lookup(lookup, Formula::leaf(node.clone()).text(&self.model.schema)),
+            Node::Op(op) => {
+                let value = self.apply(*op, arguments);
+                if value.expr.depth() > MOST_DEPTH { self.shared(value) } else { value }
+            }
+        })
+    }
+
+    /// The formula's value, or the median where that is not finite, within the limits.
+    fn feature(&mut self, feature: &Feature) -> Value {
+        (self.prefix, self.parts) = (format!("f{}", self.plan.features.len() + 1), 0);
+        let Value { mut expr, range } = self.formula(&feature.formula);
+        let mut comment = feature.formula.text(&self.model.schema);
+        let (low, high) = feature.limits.filter(|_| self.model.options.clip).unwrap_or((f64::MIN, f64::MAX));
+        let median = feature.median.clamp(low, high);
+        let clamps = range.low.max(f64::MIN) < low || range.high.min(f64::MAX) > high;
+        let clamped = |expr: &Expr| if clamps { expr.clamp(low, high) } else { expr.clone() };
+        if let Some(value) = expr.constant() {
+            expr = if value.is_finite() { value.clamp(low, high) } else { median }.into();
+        } else if range.is_finite() {
+            expr = clamped(&expr);
+        } else {
+            let value = self.step(Phase::Formula, &format!("{}_formula", self.prefix), comment, expr);
+            expr = value.call(Function::IsFinite).choose(clamped(&value), median);
+            comment = if clamps { "Clipped; the training median" } else { "The training median" }.to_owned();
+            comment.push_str(" where the formula is not finite");
+        }
+        // The model file could name a feature like a keyword; the names that a fit gives start with the rank.
+        let is_ranked =
+            feature.name.strip_prefix('f').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let name = if is_ranked { feature.name.clone() } else { format!("{}_{}", self.prefix, feature.name) };
+        let step = self.push(Phase::Feature, &name, comment, expr);
+        self.plan.features.push(Output { name: feature.name.clone(), step });
+        let (low, high) = (range.low.clamp(low, high), range.high.clamp(low, high));
+        let least = range.union(Range::of([low, high, median])).least;
+        Value { expr: Expr::Step(step), range: Range { least, ..Range::of([low, high, median]) } }
+    }
+}

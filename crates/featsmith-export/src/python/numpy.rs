@@ -1,0 +1,152 @@
+//! A module that needs only NumPy and pandas.
+
+use featsmith::learner::tree::Branch;
+use featsmith::model::Model;
+
+use super::{comment, dictionary, labels, module, number, string};
+use crate::Export;
+use crate::plan::{Expr, Function, Output, Phase, Plan, Quirks, Reading};
+use crate::text::{Binding, Syntax, block, indent, list};
+
+pub fn export(model: &Model) -> Export {
+    let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() });
+    let numpy = NumPy { model, plan: &plan };
+    let columns: Vec<String> = model.schema.columns.iter().map(|column| string(&column.name)).collect();
+    let mut constants = list("COLUMNS = [", &columns, "]");
+    if !plan.probabilities.is_empty() {
+        constants.push_str(&list("\nCLASSES = np.array([", &labels(model), "])"));
+    }
+    let mut functions = vec![numpy.function("_features", &plan.features.iter().collect::<Vec<_>>(), &[])];
+    if plan.prediction.is_some() {
+        functions.push(numpy.function("_predictions", &plan.predictions().collect::<Vec<_>>(), &plan.features));
+    }
+    functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
+    Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n")))
+}
+
+/// The table that `_walk` reads.
+fn tree(expr: &Expr) -> Option<String> {
+    let Expr::Walk(tree, _) = expr else { return None };
+    let rows = tree.branches.iter().map(|branch| match branch {
+        Branch::Split { input, threshold, left, right } => {
+            format!("({input}, {}, {left}, {right}),", number(*threshold))
+        }
+        Branch::Leaf(answer) => format!("(-1, {}, 0, 0),", number(answer[0])),
+    });
+    let about =
+        comment("A split is (input, threshold, next row if at most that, next row if above); a leaf is (-1, value).");
+    Some(block(&format!("{about}_TREE = ["), &rows.collect::<Vec<_>>().join("\n"), "]"))
+}
+
+struct NumPy<'a> {
+    model: &'a Model,
+    plan: &'a Plan,
+}
+
+impl NumPy<'_> {
+    /// A function from a frame to a dictionary of the outputs. It takes the `known` ones from `_features`.
+    fn function(&self, name: &str, outputs: &[&Output], known: &[Output]) -> String {
+        let steps = &self.plan.steps;
+        let mut needed = self.plan.needed(outputs.iter().copied(), known);
+        needed.sort_by_key(|&step| steps[step].phase.min(Phase::Formula));
+        let mut body = String::new();
+        if known.iter().any(|output| needed.contains(&output.step)) {
+            body.push_str("features = _features(frame)\n");
+        }
+        for (position, &step) in needed.iter().enumerate() {
+            let (this, before) = (&steps[step], position.checked_sub(1).map(|before| steps[needed[before]].phase));
+            if let Some(output) = known.iter().find(|output| output.step == step) {
+                body.push_str(&format!("{} = features[{}]\n", this.name, string(&output.name)));
+                continue;
+            }
+            if before != Some(this.phase) && this.phase <= Phase::Fill {
+                body.push_str(&format!("\n{}", comment(this.phase.title().1)));
+            } else if this.phase > Phase::Fill && matches!(before, Some(Phase::Read | Phase::Fill | Phase::Feature)) {
+                body.push('\n');
+            }
+            let value = match self.write(&this.expr) {
+                text if this.expr.constant().is_some() => format!("np.float64({text})"),
+                text if text.contains('\n') && matches!(this.expr, Expr::Sum(..)) => block("(", &text, ")"),
+                text => text,
+            };
+            body.push_str(&format!("{}{} = {value}\n", comment(&this.comment), this.name));
+        }
+        let pair = |output: &&Output| match (&steps[output.step].name, output.name == "prediction") {
+            (value, true) if !self.plan.probabilities.is_empty() => {
+                format!("\"prediction\": CLASSES[np.asarray({value}, dtype=int)]")
+            }
+            (value, _) => format!("{}: {value}", string(&output.name)),
+        };
+        body.push_str(&list("\nreturn {", &outputs.iter().map(pair).collect::<Vec<_>>(), "}"));
+        format!("@np.errstate(all=\"ignore\")\ndef {name}(frame):\n{}", indent(body.trim_start()))
+    }
+
+    fn all<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<String> {
+        exprs.into_iter().map(|expr| self.write(expr)).collect()
+    }
+
+    fn call(&self, function: Function, arguments: &[Expr]) -> String {
+        let mut texts = self.all(arguments);
+        let name = match function {
+            Function::Abs => "np.abs",
+            Function::Sqrt => "np.sqrt",
+            Function::Exp => "np.exp",
+            Function::Ln => "np.log",
+            Function::Sin => "np.sin",
+            Function::Cos => "np.cos",
+            Function::Signum => "np.sign",
+            Function::Power => "np.power",
+            Function::Least => "np.minimum",
+            Function::Greatest if texts.len() > 2 => "_greatest",
+            Function::Greatest => "np.maximum",
+            Function::Clamp => "np.clip",
+            Function::IsMissing => "pd.isna",
+            Function::IsFinite => "np.isfinite",
+            Function::Fill => "_fill",
+            Function::NanToNull => "np.asarray",
+            Function::Parity => {
+                texts.push("2.0".to_owned());
+                "np.mod"
+            }
+        };
+        list(&format!("{name}("), &texts, ")")
+    }
+}
+
+impl Syntax for NumPy<'_> {
+    const WORDS: [&'static str; 3] = ["==", "&", "|"];
+    const LOGIC_NEEDS: Binding = Binding::Atom;
+
+    fn atom(&self, expr: &Expr) -> String {
+        match expr {
+            Expr::Number(value) => number(*value),
+            Expr::Missing => "np.nan".to_owned(),
+            Expr::Text(text) => string(text),
+            Expr::Class(class) => class.to_string(),
+            Expr::Step(step) => self.plan.steps[*step].name.clone(),
+            Expr::Read(column, reading) => {
+                let cells = format!("frame[{}]", string(&self.model.schema.columns[*column].name));
+                match reading {
+                    Reading::Number => format!("_numbers({cells})"),
+                    Reading::Text => format!("_texts({cells})"),
+                    Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
+                    Reading::Seconds => format!("_seconds({cells})"),
+                    Reading::Month => format!("_numbers(_times({cells}).dt.month)"),
+                    Reading::Weekday => format!("_numbers(_times({cells}).dt.dayofweek + 1)"),
+                    Reading::Hour => format!("_numbers(_times({cells}).dt.hour)"),
+                }
+            }
+            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::Case(cases, _) if cases.len() == 1 => list("np.where(", &self.all(expr.children()), ")"),
+            Expr::Case(cases, otherwise) => {
+                let pairs = cases.iter().map(|(when, then)| list("(", &self.all([when, then]), ")"));
+                list("_first(", &pairs.chain([format!("otherwise={}", self.write(otherwise))]).collect::<Vec<_>>(), ")")
+            }
+            Expr::Map(subject, entries, otherwise) => {
+                list("_look_up(", &[self.write(subject), dictionary(self, entries), self.write(otherwise)], ")")
+            }
+            Expr::Walk(_, inputs) => list("_walk(_TREE, [", &self.all(inputs), "])"),
+            Expr::Negate(_) | Expr::Infix(..) | Expr::Sum(..) => self.at_least(expr, Binding::Atom),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A module of Polars expressions, in stages so that no value is computed twice.
+
+use featsmith::model::Model;
+
+use super::{comment, dictionary, labels, module, number, string};
+use crate::Export;
+use crate::plan::{Expr, Function, Output, Plan, Quirks, Reading};
+use crate::text::{Binding, Syntax, block, fits, list};
+
+pub fn export(model: &Model) -> Export {
+    let plan = Plan::new(model, Quirks { nan_is_greatest: true, has_nulls: true, ..Quirks::default() });
+    let polars = Polars { model, plan: &plan, labels: labels(model) };
+    let returned =
+        |output: &Output| format!("{}.alias({})", polars.write(&Expr::Step(output.step)), string(&output.name));
+    let for_features = plan.needed(&plan.features, &[]);
+    let features: Vec<_> = plan.features.iter().map(|f| format!("{}: {}", string(&f.name), returned(f))).collect();
+    let mut body = vec![polars.stages("FEATURE_STAGES", for_features.clone()), list("FEATURES = {", &features, "}")];
+    if let Some(prediction) = &plan.prediction {
+        let mut for_learner = plan.needed(plan.predictions(), &[]);
+        for_learner.retain(|step| for_features.binary_search(step).is_err());
+        body.push(format!("\n{}", polars.stages("LEARNER_STAGES", for_learner)));
+        body.push(format!("PREDICTION = {}", returned(prediction)));
+    }
+    if !plan.probabilities.is_empty() {
+        body.push(list("PROBABILITIES = [", &plan.probabilities.iter().map(returned).collect::<Vec<_>>(), "]"));
+    }
+    let columns: Vec<_> = plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect();
+    let constants = list("COLUMNS = [", &columns, "]");
+    Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n")))
+}
+
+/// A column by its name, even one that Polars would take for a pattern.
+fn column(name: &str) -> String {
+    if name != "*" && !(name.starts_with('^') && name.ends_with('$')) {
+        return format!("pl.col({})", string(name));
+    }
+    let escaped: String = name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect();
+    format!("pl.col({})", string(&format!("^{escaped}$")))
+}
+
+struct Polars<'a> {
+    model: &'a Model,
+    plan: &'a Plan,
+    labels: Vec<String>,
+}
+
+impl Polars<'_> {
+    fn stages(&self, name: &str, steps: Vec<usize>) -> String {
+        let mut phase = None;
+        let stage = |stage: Vec<usize>| {
+            let steps = stage.iter().map(|&step| &self.plan.steps[step]);
+            let lines =
+                steps.map(|s| format!("{}{}.alias(\"_{}\"),", comment(&s.comment), self.receiver(&s.expr), s.name));
+            let this = self.plan.steps[stage[0]].phase;
+            let purpose = if phase.replace(this) == Some(this) { "" } else { this.title().1 };
+            block(&format!("{}[", comment(purpose)), &lines.collect::<Vec<_>>().join("\n"), "],")
+        };
+        match self.plan.stages(steps).into_iter().map(stage).collect::<Vec<_>>().join("\n") {
+            none if none.is_empty() => format!("{name} = []"),
+            stages => block(&format!("{name} = ["), &stages, "]"),
+        }
+    }
+
+    /// An expression that has methods, which a Python number has not.
+    fn receiver(&self, expr: &Expr) -> String {
+        let is_python = matches!(expr, Expr::Number(_))
+            || (matches!(expr, Expr::Sum(..)) && expr.children().iter().all(|term| matches!(term, Expr::Number(_))));
+        if is_python { format!("pl.lit({}, pl.Float64)", self.write(expr)) } else { self.at_least(expr, Binding::Atom) }
+    }
+
+    fn call(&self, function: Function, arguments: &[Expr]) -> String {
+        let texts = |from: usize| -> Vec<String> { arguments[from..].iter().map(|expr| self.write(expr)).collect() };
+        let method = match function {
+            Function::Abs => "abs",
+            Function::Sqrt => "sqrt",
+            Function::Exp => "exp",
+            Function::Ln => "log",
+            Function::Sin => "sin",
+            Function::Cos => "cos",
+            Function::Signum => "sign",
+            Function::Power => "pow",
+            Function::Clamp => "clip",
+            Function::IsMissing => "is_null",
+            Function::IsFinite => "is_finite",
+            Function::Fill => "fill_null",
+            Function::Least => return list("pl.min_horizontal(", &texts(0), ")"),
+            Function::Greatest => return list("pl.max_horizontal(", &texts(0), ")"),
+            Function::NanToNull => return format!("{}.fill_nan(None)", self.receiver(&arguments[0])),
+            Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
+        };
+        format!("{}.{method}({})", self.receiver(&arguments[0]), texts(1).join(", "))
+    }
+}
+
+impl Syntax for Polars<'_> {
+    const WORDS: [&'static str; 3] = ["==", "&", "|"];
+    const LOGIC_NEEDS: Binding = Binding::Atom;
+
+    fn divisor(&self, literal: String) -> String {
+        format!("_exactly({literal})")
+    }
+
+    fn atom(&self, expr: &Expr) -> String {
+        match expr {
+            Expr::Number(value) => number(*value),
+            Expr::Missing => "pl.lit(None, pl.Float64)".to_owned(),
+            Expr::Text(text) => string(text),
+            Expr::Class(class) => format!("pl.lit({})", self.labels[*class]),
+            Expr::Step(step) => format!("pl.col(\"_{}\")", self.plan.steps[*step].name),
+            Expr::Read(position, reading) => {
+                let cells = column(&self.model.schema.columns[*position].name);
+                match reading {
+                    Reading::Number => format!("_number({cells})"),
+                    Reading::Text => format!("{cells}.cast(pl.String)"),
+                    Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
+                    Reading::Seconds => format!("(_time({cells}).dt.epoch(\"us\") / _exactly(1e6))"),
+                    Reading::Month => format!("_number(_time({cells}).dt.month())"),
+                    Reading::Weekday => format!("_number(_time({cells}).dt.weekday())"),
+                    Reading::Hour => format!("_number(_time({cells}).dt.hour())"),
+                }
+            }
+            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::Case(cases, otherwise) => {
+                let call = |name: &str, expr: &Expr| list(&format!(".{name}("), &[self.write(expr)], ")");
+                let lines = cases.iter().map(|(when, then)| call("when", when) + &call("then", then));
+                let lines: Vec<String> = lines.chain([call("otherwise", otherwise)]).collect();
+                if fits(&lines) {
+                    format!("pl{}", lines.concat())
+                } else {
+                    block("(", &format!("pl{}", lines.join("\n")), ")")
+                }
+            }
+            Expr::Map(subject, entries, otherwise) => {
+                let default = format!("default={}", self.write(otherwise));
+                let arguments = [dictionary(self, entries), default, "return_dtype=pl.Float64".to_owned()];
+                list(&format!("{}.replace_strict(", self.receiver(subject)), &arguments, ")")
+            }
+            Expr::Negate(_) | Expr::Infix(..) | Expr::Sum(..) => self.at_least(expr, Binding::Atom),
+            Expr::Walk(..) => unreachable!("a plan for Polars has its tree as conditions"),
+        }
+    }
+}

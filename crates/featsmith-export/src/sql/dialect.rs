@@ -1,0 +1,202 @@
+//! What differs between the databases.
+
+use featsmith::Result;
+use featsmith::error::choose;
+
+use crate::plan::{Quirks, Reading};
+use crate::text::{block, float_text, is_printable, one_line};
+
+/// Stands for a line break inside a name until the query is laid out. No name may hold this character itself.
+pub const HELD_BREAK: &str = "\0";
+/// PostgreSQL cuts a name to this many bytes.
+const LONGEST_NAME: usize = 63;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    DuckDb,
+    PostgreSql,
+    Sqlite,
+    Spark,
+}
+
+impl Dialect {
+    pub fn parse(name: &str) -> Result<Self> {
+        let choices = [
+            ("duckdb", Self::DuckDb),
+            ("postgresql", Self::PostgreSql),
+            ("sqlite", Self::Sqlite),
+            ("spark", Self::Spark),
+        ];
+        match name.to_lowercase().as_str() {
+            "postgres" => Ok(Self::PostgreSql),
+            name => choose("SQL dialect", name, &choices),
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::DuckDb => "DuckDB",
+            Self::PostgreSql => "PostgreSQL",
+            Self::Sqlite => "SQLite",
+            Self::Spark => "Spark",
+        }
+    }
+
+    pub fn quirks(self) -> Quirks {
+        Quirks {
+            nan_is_greatest: self != Self::Sqlite,
+            has_nulls: true,
+            raises_on_infinite_angle: matches!(self, Self::DuckDb | Self::PostgreSql),
+            raises_out_of_range: self == Self::PostgreSql,
+            ..Quirks::default()
+        }
+    }
+
+    /// A name as the database compares it with others.
+    pub fn folded(self, name: &str) -> String {
+        match self {
+            Self::PostgreSql => name[..name.floor_char_boundary(LONGEST_NAME)].to_owned(),
+            Self::DuckDb | Self::Sqlite => name.to_ascii_lowercase(),
+            Self::Spark => name.to_lowercase(),
+        }
+    }
+
+    /// Why no query can spell this name, if none can.
+    pub fn objection(self, name: &str) -> Option<&'static str> {
+        match self {
+            _ if name.contains(HELD_BREAK) => Some("holds a NUL character"),
+            Self::DuckDb | Self::PostgreSql if name.is_empty() => Some("is empty"),
+            Self::Spark if name.contains("${") => Some("holds `${`, which starts a variable"),
+            _ => None,
+        }
+    }
+
+    pub fn name(self, name: &str) -> String {
+        let quote = if self == Self::Spark { "`" } else { "\"" };
+        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)).replace('\n', HELD_BREAK))
+    }
+
+    pub fn text(self, text: &str) -> String {
+        let escaped = |quote: &str, special: &str| -> String {
+            let escape = |c: char| match c {
+                '\\' => "\\\\".to_owned(),
+                '\'' => quote.to_owned(),
+                c if !is_printable(c) || special.contains(c) => format!("\\u{:04x}", u32::from(c)),
+                c => c.to_string(),
+            };
+            text.chars().map(escape).collect()
+        };
+        let quoted = format!("'{}'", text.replace('\'', "''"));
+        match self {
+            Self::Spark => format!("'{}'", escaped("\\'", if text.contains("${") { "$" } else { "" })),
+            // What a backslash means in a plain string depends on a setting of the server.
+            Self::PostgreSql if text.chars().any(|c| c == '\\' || !is_printable(c)) => {
+                format!("E'{}'", escaped("''", ""))
+            }
+            _ if text.chars().all(is_printable) => quoted,
+            _ => {
+                let function = if self == Self::Sqlite { "char" } else { "chr" };
+                let spell = |c: char| match is_printable(c) {
+                    true => c.to_string(),
+                    false => format!("' || {function}({}) || '", u32::from(c)),
+                };
+                format!("({})", quoted.chars().map(spell).collect::<String>())
+            }
+        }
+    }
+
+    /// A line of comment. Spark would fill in a variable even here, and carry on after a final backslash.
+    pub fn comment(text: &str) -> String {
+        let end = if text.ends_with('\\') { "." } else { "" };
+        format!("-- {}{end}", one_line(text).replace("${", "$ {"))
+    }
+
+    /// A literal that is read as a double wherever it meets one.
+    pub fn number(self, value: f64) -> String {
+        if !value.is_finite() {
+            return self.double(value);
+        }
+        // These two read a plain literal as a decimal, and a long decimal may not convert to the nearest double.
+        let text = float_text(value);
+        let is_long = matches!(self, Self::DuckDb | Self::Spark) && text.len() > 15 && !text.contains('e');
+        if is_long { text + "e0" } else { text }
+    }
+
+    /// A literal that is a double by itself. NaN gives a null.
+    pub fn double(self, value: f64) -> String {
+        let sign = if value < 0.0 { "-" } else { "" };
+        match self {
+            Self::Sqlite if value.is_nan() => "NULL".to_owned(),
+            Self::Sqlite if value.is_infinite() => format!("{sign}9e999"),
+            Self::Sqlite => float_text(value),
+            _ if value.is_nan() => self.as_double("NULL"),
+            _ if value.is_infinite() => self.as_double(&format!("'{sign}Infinity'")),
+            Self::Spark => format!("{}D", float_text(value)),
+            Self::DuckDb => format!("{}::DOUBLE", self.number(value)),
+            Self::PostgreSql => format!("{}::float8", float_text(value)),
+        }
+    }
+
+    pub fn as_double(self, value: &str) -> String {
+        let double = match self {
+            Self::DuckDb | Self::Spark => "DOUBLE",
+            Self::PostgreSql => "float8",
+            Self::Sqlite => "REAL",
+        };
+        format!("CAST({value} AS {double})")
+    }
+
+    pub fn nan_to_null(self, value: &str) -> String {
+        if self == Self::Spark { format!("nanvl({value}, NULL)") } else { format!("nullif({value}, 'NaN')") }
+    }
+
+    pub fn read(self, column: &str, reading: Reading) -> String {
+        let text = match self {
+            Self::Spark => format!("CAST({column} AS STRING)"),
+            _ => format!("CAST({column} AS TEXT)"),
+        };
+        match (reading, self) {
+            (Reading::Text, _) => text,
+            // SQLite would cast any other text, such as the empty one of an imported file, to 0.
+            (Reading::Number, Self::Sqlite) => {
+                format!("CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) END")
+            }
+            (Reading::Number, _) => self.nan_to_null(&self.as_double(column)),
+            (Reading::Spelled, _) | (Reading::Boolean, Self::Sqlite | Self::PostgreSql) => {
+                let number = match self {
+                    Self::DuckDb | Self::Spark => format!("TRY_CAST({text} AS DOUBLE)"),
+                    Self::Sqlite => self.read(column, Reading::Number),
+                    Self::PostgreSql => format!(
+                        "CASE WHEN {text} ~ '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$' THEN {} END",
+                        self.as_double(&text)
+                    ),
+                };
+                let cases = format!("WHEN 'true' THEN 1.0\nWHEN 'false' THEN 0.0\nELSE {number}");
+                block(&format!("CASE lower(trim({text}))"), &cases, "END")
+            }
+            (Reading::Boolean, _) => self.as_double(&format!("CAST({column} AS BOOLEAN)")),
+            _ => self.read_time(column, reading),
+        }
+    }
+
+    fn read_time(self, column: &str, reading: Reading) -> String {
+        let time = match self {
+            // Cutting the text drops an offset, by which SQLite would move the wall clock.
+            Self::Sqlite => format!("substr({column}, 1, 19)"),
+            Self::Spark => format!("CAST({column} AS TIMESTAMP_NTZ)"),
+            _ => format!("CAST({column} AS TIMESTAMP)"),
+        };
+        self.as_double(&match (self, reading) {
+            (Self::Sqlite, Reading::Month) => format!("strftime('%m', {time})"),
+            (Self::Sqlite, Reading::Weekday) => format!("(strftime('%w', {time}) + 6) % 7 + 1"),
+            (Self::Sqlite, Reading::Hour) => format!("strftime('%H', {time})"),
+            (Self::Sqlite, _) => format!("strftime('%s', {time}) + CAST('0' || substr({column}, 20) AS REAL)"),
+            (_, Reading::Month) => format!("extract(MONTH FROM {time})"),
+            (_, Reading::Hour) => format!("extract(HOUR FROM {time})"),
+            (Self::Spark, Reading::Weekday) => format!("weekday({time}) + 1"),
+            (Self::Spark, _) => format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {time}) / 1e6"),
+            (_, Reading::Weekday) => format!("extract(ISODOW FROM {time})"),
+            _ => format!("extract(EPOCH FROM {time})"),
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! One expression in SQL.
+
+use featsmith::table::Schema;
+
+use super::dialect::Dialect;
+use crate::plan::{Expr, Function, Plan};
+use crate::text::{Binding, Syntax, block, fits, list};
+
+pub struct Sql<'a> {
+    pub dialect: Dialect,
+    pub plan: &'a Plan,
+    pub schema: &'a Schema,
+    /// The classes as literals.
+    pub labels: Vec<String>,
+}
+
+impl Sql<'_> {
+    /// An expression that gives doubles even if it is only a literal.
+    pub fn typed(&self, expr: &Expr) -> String {
+        match expr.constant() {
+            Some(value) => self.dialect.double(value),
+            None if expr.steps().is_empty() && matches!(expr, Expr::Sum(..)) => {
+                self.dialect.as_double(&self.write(expr))
+            }
+            None => self.write(expr),
+        }
+    }
+
+    /// Where every branch is a literal, the last must be a double, or the result would be a decimal.
+    fn case(&self, open: &str, mut lines: Vec<String>, otherwise: &Expr, only_literals: bool) -> String {
+        match otherwise {
+            _ if only_literals => lines.push(format!("ELSE {}", self.typed(otherwise))),
+            Expr::Missing => {}
+            _ => lines.push(format!("ELSE {}", self.write(otherwise))),
+        }
+        if lines.len() <= 2 && fits(&lines) && !lines.iter().any(|line| line.contains("--")) {
+            format!("{open} {} END", lines.join(" "))
+        } else {
+            block(open, &lines.join("\n"), "END")
+        }
+    }
+
+    fn call(&self, function: Function, arguments: &[Expr]) -> String {
+        let dialect = self.dialect;
+        let (least, greatest) = if dialect == Dialect::Sqlite { ("min", "max") } else { ("least", "greatest") };
+        let first = || self.write(&arguments[0]);
+        let operand = || self.at_least(&arguments[0], Binding::Atom);
+        let name = match function {
+            Function::Abs => "abs",
+            Function::Sqrt => "sqrt",
+            Function::Exp => "exp",
+            Function::Ln => "ln",
+            Function::Sin => "sin",
+            Function::Cos => "cos",
+            Function::Signum => "sign",
+            Function::Power => "power",
+            Function::Least => least,
+            Function::Greatest => greatest,
+            Function::Fill => "coalesce",
+            Function::IsFinite if dialect == Dialect::DuckDb => "isfinite",
+            Function::IsFinite => return format!("abs({}) < {}", first(), dialect.double(f64::INFINITY)),
+            Function::IsMissing => return format!("{} IS NULL", operand()),
+            Function::NanToNull => return dialect.nan_to_null(&first()),
+            Function::Parity => return dialect.as_double(&format!("CAST({} AS INTEGER) % 2", first())),
+            Function::Clamp => {
+                let (low, high) = (self.write(&arguments[1]), self.write(&arguments[2]));
+                return format!("{least}({greatest}({}, {low}), {high})", first());
+            }
+        };
+        list(&format!("{name}("), &arguments.iter().map(|argument| self.write(argument)).collect::<Vec<_>>(), ")")
+    }
+}
+
+impl Syntax for Sql<'_> {
+    const WORDS: [&'static str; 3] = ["=", "AND", "OR"];
+    const LOGIC_NEEDS: Binding = Binding::Comparison;
+
+    fn atom(&self, expr: &Expr) -> String {
+        match expr {
+            Expr::Number(value) => self.dialect.number(*value),
+            Expr::Missing => self.dialect.double(f64::NAN),
+            Expr::Text(text) => self.dialect.text(text),
+            Expr::Class(class) => self.labels[*class].clone(),
+            Expr::Step(step) => self.plan.steps[*step].name.clone(),
+            Expr::Read(column, reading) => {
+                self.dialect.read(&self.dialect.name(&self.schema.columns[*column].name), *reading)
+            }
+            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::Case(cases, otherwise) => {
+                let lines =
+                    cases.iter().map(|(when, then)| format!("WHEN {} THEN {}", self.write(when), self.write(then)));
+                self.case("CASE", lines.collect(), otherwise, cases.iter().all(|case| case.1.constant().is_some()))
+            }
+            Expr::Map(subject, entries, otherwise) => {
+                let lines = entries.iter().map(|entry| {
+                    let line = format!("WHEN {} THEN {}", self.write(&entry.key), self.dialect.number(entry.value));
+                    if entry.remark.is_empty() { line } else { format!("{line}  {}", Dialect::comment(&entry.remark)) }
+                });
+                self.case(&format!("CASE {}", self.write(subject)), lines.collect(), otherwise, true)
+            }
+            Expr::Negate(_) | Expr::Infix(..) | Expr::Sum(..) => self.at_least(expr, Binding::Atom),
+            Expr::Walk(..) => unreachable!("a plan for SQL has its tree as conditions"),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! One query that returns a table's own columns, the features and the prediction.
+//!
+//! Each stage of the plan is a common table expression. Their columns never mix with the table's own, which are not
+//! all known here and which only some dialects can tell apart again.
+
+mod dialect;
+mod expr;
+
+use std::collections::HashSet;
+
+use featsmith::model::Model;
+use featsmith::{Error, Result};
+
+use self::dialect::{Dialect, HELD_BREAK};
+use self::expr::Sql;
+use crate::labels::Labels;
+use crate::plan::{Phase, Plan};
+use crate::text::{block, indent};
+use crate::{Export, headline, refuse_collisions};
+
+/// With more steps than this, a stage hands on only what is still needed, since databases limit a row's width.
+const MOST_CARRIED: usize = 500;
+
+pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>) -> Result<Export> {
+    let dialect = dialect.map_or(Ok(Dialect::DuckDb), Dialect::parse)?;
+    let table: Vec<&str> = table.unwrap_or("data").split('.').collect();
+    if table.contains(&"") {
+        return Err(Error::Usage("the table's name must look like `table` or `schema.table`".to_owned()));
+    }
+    let plan = Plan::new(model, dialect.quirks());
+    let columns: Vec<&str> = plan.columns().into_iter().map(|column| &*model.schema.columns[column].name).collect();
+    let outputs = || plan.outputs().map(|output| output.name.as_str());
+    for name in table.iter().chain(&columns).copied().chain(outputs()) {
+        if let Some(objection) = dialect.objection(name) {
+            return Err(Error::Data(format!("{} cannot use the name {name:?}, since it {objection}", dialect.title())));
+        }
+    }
+    refuse_collisions(model, &plan, dialect.title(), |name| dialect.folded(name))?;
+    // On a table that has the target, the truth would pass for the export's own column.
+    let target = &model.target.name;
+    if outputs().any(|name| dialect.folded(name) == dialect.folded(target)) {
+        return Err(Error::Data(format!(
+            "the target `{target}` collides with a column that the export adds; rename it and fit again"
+        )));
+    }
+
+    let labels = Labels::of(&model.target).literals(["FALSE", "TRUE"], |n| dialect.double(n), |t| dialect.text(t));
+    let known = model.schema.columns.iter().map(|column| column.name.as_str());
+    let mut query = Query {
+        sql: Sql { dialect, plan: &plan, schema: &model.schema, labels },
+        table: table.iter().map(|part| dialect.name(part)).collect::<Vec<_>>().join("."),
+        columns: columns.iter().map(|column| dialect.name(column)).collect(),
+        taken: table.iter().copied().chain(known).map(str::to_lowercase).collect(),
+    };
+    let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
+    header.extend(crate::omission(model));
+    if dialect == Dialect::PostgreSql {
+        header
+            .push("Tests against very large and small numbers forestall errors of overflow and underflow.".to_owned());
+        header.push("OFFSET 0 keeps the planner from copying a step into each place that uses it.".to_owned());
+    } else if dialect == Dialect::Sqlite {
+        header.push("LIMIT -1 OFFSET 0 keeps the planner from copying a step into each place that uses it.".to_owned());
+    }
+    let header: String = header.iter().map(|line| Dialect::comment(line) + "\n").collect();
+    let mut export = Export::text(format!("{header}{}\n", query.text()).replace(HELD_BREAK, "\n"));
+    let cut = outputs().filter(|name| dialect == Dialect::PostgreSql && dialect.folded(name) != *name);
+    export.notes.extend(cut.map(|name| format!("PostgreSQL cuts the name `{name}` to 63 bytes")));
+    Ok(export)
+}
+
+struct Query<'a> {
+    sql: Sql<'a>,
+    /// Quoted, as `columns` are.
+    table: String,
+    columns: Vec<String>,
+    /// The names that a table expression or an alias must not have.
+    taken: HashSet<String>,
+}
+
+fn select(head: &str, items: &[String]) -> String {
+    if let [item] = items
+        && !item.contains('\n')
+    {
+        return format!("{head} {item}");
+    }
+    format!("{head}\n{}", indent(&items.join(",\n")))
+}
+
+impl Query<'_> {
+    fn fresh(&mut self, stem: &str) -> String {
+        let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}_{number}")));
+        names.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
+    }
+
+    fn text(&mut self) -> String {
+        let (plan, dialect, table) = (self.sql.plan, self.sql.dialect, self.table.clone());
+        if plan.outputs().next().is_none() {
+            return format!("SELECT * FROM {table}");
+        }
+        let (source, model) = (self.fresh("source_row"), self.fresh("model"));
+        let own = format!("{source}.*");
+        let outputs = |prefix: &str| -> Vec<String> {
+            let output = |name: &str, step: usize| match &plan.steps[step].name {
+                same if same == name => format!("{prefix}{same}"),
+                other => format!("{prefix}{other} AS {}", dialect.name(name)),
+            };
+            [own.clone()].into_iter().chain(plan.outputs().map(|o| output(&o.name, o.step))).collect()
+        };
+        match dialect {
+            // The row travels whole, as one value.
+            Dialect::DuckDb | Dialect::Spark => {
+                let packed = if dialect == Dialect::Spark { format!("struct(*) AS {source}") } else { source.clone() };
+                let from = if dialect == Dialect::Spark { table } else { format!("{table} AS {source}") };
+                let (stages, last) = self.stages(vec![packed], std::slice::from_ref(&source), Some(from));
+                format!("WITH\n{stages}\n{}\nFROM {last}", select("SELECT", &outputs("")))
+            }
+            // The stages run for each row, so a filter on the result still reaches the table and its indexes.
+            Dialect::PostgreSql => {
+                let (stages, last) = self.stages(Vec::new(), &[], None);
+                let lateral = block("(", &format!("WITH\n{stages}\nSELECT * FROM {last}"), ")");
+                let returned = select("SELECT", &outputs(&format!("{model}.")));
+                format!("{returned}\nFROM {table} AS {source}\nCROSS JOIN LATERAL {lateral} AS {model}")
+            }
+            // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.
+            Dialect::Sqlite => {
+                let (cells, columns) = (self.fresh("distinct_cells"), self.columns.clone());
+                let keys: Vec<_> =
+                    columns.iter().map(|key| format!("{source}.{key} COLLATE BINARY AS {key}")).collect();
+                let keys = if keys.is_empty() { vec!["NULL".to_owned()] } else { keys };
+                let distinct = format!("{}\nFROM {table} AS {source}", select("SELECT DISTINCT", &keys));
+                let distinct = block(&format!("{cells} AS ("), &distinct, "),");
+                let (stages, last) = self.stages(vec!["*".to_owned()], &columns, Some(cells));
+                let row = |of: &str| {
+                    crate::text::list("(", &columns.iter().map(|key| format!("{of}.{key}")).collect::<Vec<_>>(), ")")
+                };
+                let same =
+                    if columns.is_empty() { "TRUE".to_owned() } else { format!("{} IS {}", row(&model), row(&source)) };
+                let returned = select("SELECT", &outputs(&format!("{model}.")));
+                format!(
+                    "WITH\n{distinct}\n{stages}\n{returned}\nFROM {table} AS {source}\nLEFT JOIN {last} AS {model} ON {same}"
+                )
+            }
+        }
+    }
+
+    /// The table expressions and the name of the last. The first selects `carried` from `from`; all keep `kept`.
+    fn stages(&mut self, mut carried: Vec<String>, kept: &[String], mut from: Option<String>) -> (String, String) {
+        let plan = self.sql.plan;
+        let needed = plan.needed(plan.outputs(), &[]);
+        let (is_wide, stages) = (needed.len() > MOST_CARRIED, plan.stages(needed));
+        let (mut texts, mut phase) = (Vec::new(), None::<Phase>);
+        for (position, stage) in stages.iter().enumerate() {
+            let this = plan.steps[stage[0]].phase;
+            let (name, purpose) = this.title();
+            let name = self.fresh(name);
+            carried.extend(stage.iter().map(|&step| self.item(step)));
+            let mut body = select("SELECT", &carried);
+            body.extend(from.replace(name.clone()).map(|from| format!("\nFROM {from}")));
+            body.push_str(match self.sql.dialect {
+                Dialect::PostgreSql => "\nOFFSET 0",
+                Dialect::Sqlite => "\nLIMIT -1 OFFSET 0",
+                Dialect::DuckDb | Dialect::Spark => "",
+            });
+            let purpose =
+                if phase.replace(this) == Some(this) { String::new() } else { Dialect::comment(purpose) + "\n" };
+            texts.push(block(&format!("{purpose}{name} AS ("), &body, ")"));
+            carried = vec!["*".to_owned()];
+            if is_wide {
+                let later = stages[position + 1..].iter().flatten().flat_map(|&step| plan.steps[step].expr.steps());
+                let live: HashSet<usize> = later.chain(plan.outputs().map(|output| output.step)).collect();
+                let live = stages[..=position].iter().flatten().filter(|step| live.contains(step));
+                carried = kept.iter().cloned().chain(live.map(|&step| plan.steps[step].name.clone())).collect();
+            }
+        }
+        (texts.join(",\n"), from.unwrap_or_default())
+    }
+
+    fn item(&self, step: usize) -> String {
+        let step = &self.sql.plan.steps[step];
+        let comment = if step.comment.is_empty() { String::new() } else { Dialect::comment(&step.comment) + "\n" };
+        format!("{comment}{} AS {}", self.sql.typed(&step.expr), step.name)
+    }
+}

@@ -1,0 +1,148 @@
+"""A formula's tree as a SymPy expression, with each operator's guards.
+
+A numeric column is the symbol of its name. Whatever else a formula reads from a row is a symbol named as the formula
+prints it, such as `month(sold)`; `cut == "Ideal"` and `is_missing(price)` stand for 1 or 0.
+"""
+
+import datetime
+import itertools
+import json
+from collections.abc import Callable
+from typing import Any
+
+try:
+    import sympy
+except ImportError as error:
+    raise ImportError("to_sympy needs SymPy; install it with `pip install sympy`") from error
+
+Json = dict[str, Any]
+
+
+def to_sympy(nodes: list[Json], schema: Json) -> Any:
+    """The expression of a formula's nodes, which like the schema are as the model file holds them."""
+    stack: list[Any] = []
+    for node in nodes:
+        ((kind, content),) = node.items()
+        if kind != "op":
+            stack.append(_leaf(kind, content, schema))
+            continue
+        if isinstance(content, dict):
+            ((content, arity),) = content.items()
+        else:
+            arity = _OPERATORS[content].__code__.co_argcount
+        stack[-arity:] = [_OPERATORS[content](*stack[-arity:])]
+    return stack[0]
+
+
+def _number(value: float) -> Any:
+    return sympy.Integer(int(value)) if float(value).is_integer() and abs(value) < 1e15 else sympy.Float(repr(value))
+
+
+def _size(value: Any) -> Any:
+    # The symbols carry no assumptions, so that `subs` finds them by name; evaluating would bring in re() and im().
+    return sympy.Abs(value, evaluate=value.is_number)
+
+
+def _truth(condition: Any) -> Any:
+    return sympy.Piecewise((1, condition), (0, True))
+
+
+def _unless_zero(tested: Any, value: Callable[[], Any]) -> Any:
+    return sympy.Integer(0) if tested.is_zero else sympy.Piecewise((0, sympy.Eq(tested, 0)), (value(), True))
+
+
+def _count(*values: Any) -> Any:
+    return sympy.Add(*(_truth(value > 0) for value in values))
+
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "div": lambda a, b: _unless_zero(b, lambda: a / b),
+    "square": lambda a: a**2,
+    "cube": lambda a: a**3,
+    "sqrt": lambda a: sympy.sqrt(_size(a)),
+    "pow": lambda a, b: _unless_zero(a, lambda: _size(a) ** b),
+    "exp": lambda a: sympy.exp(a),
+    "log": lambda a: _unless_zero(a, lambda: sympy.log(_size(a))),
+    "sin": lambda a: sympy.sin(a),
+    "cos": lambda a: sympy.cos(a),
+    "abs": _size,
+    "min": lambda a, b: sympy.Min(a, b),
+    "max": lambda a, b: sympy.Max(a, b),
+    "hinge": lambda a: sympy.Max(a, 0),
+    "step": lambda a: _truth(a > 0),
+    "sigmoid": lambda a: 1 / (1 + sympy.exp(-a)),
+    "bump": lambda a: sympy.exp(-(a**2)),
+    "lt": lambda a, b: _truth(a < b),
+    "gt": lambda a, b: _truth(a > b),
+    "and": lambda a, b: _truth((a > 0) & (b > 0)),
+    "or": lambda a, b: _truth((a > 0) | (b > 0)),
+    "not": lambda a: 1 - _truth(a > 0),
+    "xor": lambda a, b: sympy.Mod(_count(a, b), 2),
+    "count": _count,
+    "parity": lambda *values: sympy.Mod(_count(*values), 2),
+}
+
+
+def _leaf(kind: str, content: Any, schema: Json) -> Any:
+    if kind == "const":
+        return _number(content)
+    if kind == "var":
+        return _variable(content, schema)
+    if kind == "is_missing":
+        return _is_missing(content, schema)
+    if kind == "lookup":
+        return _lookup(content, schema)
+    variable, value = content
+    if "category" in schema["variables"][variable]["domain"]:
+        return _level(variable, int(value), schema)
+    return _truth(sympy.Eq(_variable(variable, schema), _number(value)))
+
+
+def _column(variable: int, schema: Json) -> str:
+    return str(schema["columns"][schema["variables"][variable]["column"]]["name"])
+
+
+def _variable(variable: int, schema: Json) -> Any:
+    column, part = _column(variable, schema), schema["variables"][variable]["part"]
+    if isinstance(part, dict):
+        origin = datetime.date(1970, 1, 1) + datetime.timedelta(seconds=part["days_since"])
+        return sympy.Symbol(f'days({column}, "{origin}")')
+    return sympy.Symbol(f"{part}({column})" if part else column)
+
+
+def _is_missing(variable: int, schema: Json) -> Any:
+    return sympy.Symbol(f"is_missing({_column(variable, schema)})")
+
+
+def _level(variable: int, code: int, schema: Json) -> Any:
+    level = schema["variables"][variable]["domain"]["category"]["levels"][code]
+    return sympy.Symbol(f"{_column(variable, schema)} == {json.dumps(level, ensure_ascii=False)}")
+
+
+def _positions(axis: Json, schema: Json) -> list[Any]:
+    """For each position on an axis, 1 where a row falls there and 0 elsewhere."""
+    variable, ((kind, bins),) = axis["variable"], axis["bins"].items()
+    missing = _is_missing(variable, schema)
+    if kind == "levels":
+        return [*(_level(variable, code, schema) for code in range(bins)), missing]
+    edges = bins if kind == "edges" else [(low + high) / 2 for low, high in itertools.pairwise(bins)]
+    value = _variable(variable, schema)
+    above = [sympy.true, *(value > _number(edge) for edge in edges)]
+    below = [*(value <= _number(edge) for edge in edges), sympy.true]
+    return [*((1 - missing) * _truth(low & high) for low, high in zip(above, below, strict=True)), missing]
+
+
+def _lookup(lookup: Json, schema: Json) -> Any:
+    """The prior, and for each cell what its value differs by where the row falls into it."""
+    axes = [_positions(axis, schema) for axis in lookup["axes"]]
+    terms = [_number(lookup["prior"])]
+    for cell in lookup["cells"]:
+        key, factors = cell["key"], [_number(cell["value"] - lookup["prior"])]
+        for positions in reversed(axes):
+            key, position = divmod(key, len(positions))
+            factors.append(positions[position])
+        terms.append(sympy.Mul(*factors))
+    return sympy.Add(*terms)

@@ -1,0 +1,141 @@
+"""Runs a model's exports in the real programs. Each runner takes a pandas frame and returns one of its results."""
+
+import sqlite3
+import types
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import polars as pl
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def kind_of(cells):
+    """`time`, `boolean`, `integer`, `number` or `text`."""
+    kinds = {"M": "time", "b": "boolean", "i": "integer", "f": "number"}
+    return kinds.get(cells.dtype.kind, "text")
+
+
+def cells_of(column):
+    """Plain Python values, with None for a missing one."""
+    cells = column.astype(object).where(column.notna(), None)
+    return [cell.to_pydatetime() if isinstance(cell, pd.Timestamp) else cell for cell in cells]
+
+
+def rows_of(frame):
+    return list(zip(*(cells_of(frame[name]) for name in frame), strict=True))
+
+
+def module_of(source):
+    module = types.ModuleType("exported")
+    exec(compile(source, "exported.py", "exec"), module.__dict__)
+    return module
+
+
+class Database:
+    """A connection of the standard database interface."""
+
+    TYPES = {"time": "timestamp", "boolean": "boolean", "integer": "bigint", "number": "float8", "text": "text"}
+
+    def __init__(self, dialect, connection):
+        self.dialect, self.connection = dialect, connection
+
+    def load(self, frame, table):
+        columns = ", ".join(f"{quoted(name)} {self.TYPES[kind_of(frame[name])]}" for name in frame)
+        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
+        self.connection.execute(f"CREATE TABLE {table} ({columns})")
+        if self.dialect == "duckdb":
+            self.connection.register("arriving", polars_frame(frame.set_axis(range(frame.shape[1]), axis=1)).to_arrow())
+            self.connection.execute(f"INSERT INTO {table} SELECT * FROM arriving")
+        elif self.dialect == "postgresql":
+            with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows_of(frame):
+                    copy.write_row(row)
+        else:
+            rows = [[str(cell) if hasattr(cell, "year") else cell for cell in row] for row in rows_of(frame)]
+            self.connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * frame.shape[1])})", rows)
+
+    def query(self, sql):
+        cursor = self.connection.execute(sql)
+        return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
+
+    def __call__(self, model, frame):
+        self.load(frame, "data")
+        result = self.query(model.export("sql", dialect=self.dialect))
+        assert list(result.columns[: frame.shape[1]]) == list(frame.columns)
+        return result.iloc[:, frame.shape[1] :]
+
+
+class Spark(Database):
+    TYPES = {"time": "timestamp_ntz", "boolean": "boolean", "integer": "bigint", "number": "double", "text": "string"}
+
+    def load(self, frame, table):
+        columns = ", ".join(f"c{i} {self.TYPES[kind_of(frame[name])]}" for i, name in enumerate(frame))
+        loaded = self.connection.createDataFrame(rows_of(frame), columns)
+        loaded.toDF(*frame.columns).createOrReplaceTempView(table)
+
+    def query(self, sql):
+        result = self.connection.sql(sql)
+        return pd.DataFrame([tuple(row) for row in result.collect()], columns=result.columns)
+
+
+def duckdb_database():
+    return Database("duckdb", duckdb.connect(config={"threads": 1}))
+
+
+def sqlite_database():
+    return Database("sqlite", sqlite3.connect(":memory:"))
+
+
+def run_numpy(model, frame):
+    module = module_of(model.export("python"))
+    result = module.transform(frame).iloc[:, frame.shape[1] :].reset_index(drop=True)
+    if hasattr(module, "predict"):
+        result["prediction"] = module.predict(frame)
+    if hasattr(module, "predict_proba"):
+        names = [f"proba_{label_text(label)}" for label in module.CLASSES.tolist()]
+        result = pd.concat([result, pd.DataFrame(module.predict_proba(frame), columns=names)], axis=1)
+    return result
+
+
+def label_text(label):
+    if isinstance(label, bool):
+        return str(label).lower()
+    return f"{label:g}" if isinstance(label, float) else str(label)
+
+
+def polars_frame(frame):
+    dtypes = {"time": pl.Datetime, "boolean": pl.Boolean, "integer": pl.Int64, "number": pl.Float64, "text": pl.String}
+    return pl.DataFrame([pl.Series(str(name), cells_of(frame[name]), dtypes[kind_of(frame[name])]) for name in frame])
+
+
+def run_polars(model, frame):
+    module, given = module_of(model.export("polars")), polars_frame(frame)
+    columns = module.transform(given).get_columns()
+    assert [column.name for column in columns[: given.width]] == given.columns
+    for function in ("predict", "predict_proba"):
+        if hasattr(module, function):
+            columns += getattr(module, function)(given.lazy()).collect().get_columns()
+    return pd.DataFrame({column.name: column.to_list() for column in columns[given.width :]})
+
+
+def run_onnx(model, frame):
+    def tensor(cells):
+        if kind_of(cells) == "text":
+            return np.array([cell or "" for cell in cells_of(cells)], dtype=object)
+        if kind_of(cells) == "time":
+            return ((cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(seconds=1)).to_numpy()
+        return cells.to_numpy(dtype=float, na_value=np.nan)
+
+    graph = model.export("onnx")
+    onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph, options)
+    values = session.run(None, {given.name: tensor(frame[given.name]) for given in session.get_inputs()})
+    return pd.DataFrame({output.name: value for output, value in zip(session.get_outputs(), values, strict=True)})
