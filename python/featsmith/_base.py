@@ -35,6 +35,7 @@ class Base(TransformerMixin, BaseEstimator):
 
     _container: str | None = None
     _makes_predictions = True
+    _usual_output = "append"
 
     def _task(self, training: Training) -> str:
         """`regression` or `classification`."""
@@ -133,10 +134,15 @@ class Base(TransformerMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file, which `featsmith.load` and the command read. It holds no code."""
         model = self._current()
-        labels = None if self._labels is None else self._labels.values.dtype.str
-        own = {"output": self.output, "named": hasattr(self, "feature_names_in_"), "labels": labels}
-        own["transformer"] = not self._makes_predictions
-        model.save(path, json.dumps(self._reading or {"python": own}))
+        own = {
+            "output": None if self.output == self._usual_output and self._learner is None else self.output,
+            "labels": None if self._labels is None else self._labels.unusual_dtype(),
+            "unnamed": not hasattr(self, "feature_names_in_"),
+            "transformer": not self._makes_predictions,
+        }
+        # Only what `load` could not guess is written, so that the usual model equals the command's byte for byte.
+        own = {key: value for key, value in own.items() if value}
+        model.save(path, json.dumps((self._reading | ({"python": own} if own else {})) or None))
         if self._learner is not None:
             warn(
                 f"a model file cannot hold {self._learner.name}, so it has the features alone and will load as a "
@@ -190,6 +196,8 @@ class Base(TransformerMixin, BaseEstimator):
             options["scoring"] = scoring
         else:
             scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
+            if isinstance(scoring, str):
+                scorer.rehearse(training.kept_target())
         columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
         data = training.for_engine(columns, self.cv, groups)
         with Observer(verbose=bool(self._common("verbose"))) as observer:
@@ -285,9 +293,8 @@ class Base(TransformerMixin, BaseEstimator):
             self._names[variable["column"]] for variable in schema["variables"] if "category" in variable["domain"]
         }
         # How the command read its file must outlive a stay in Python.
-        self._reading = (
-            None if isinstance(parts["reading"], dict) and "python" in parts["reading"] else parts["reading"]
-        )
+        reading = parts["reading"] if isinstance(parts["reading"], dict) else {}
+        self._reading = {key: value for key, value in reading.items() if key != "python"}
         self._labels, self._learner, self._model = labels, learner, model
         return parts
 

@@ -50,14 +50,15 @@ def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False, unus
         raise ValueError(f"Complex data not supported: column `{name}`")
     if kind in "Mm":
         return Column.numbers(name, "time" if kind == "M" else "number", _seconds(values))
-    if kind in "bf" or (kind in "iu" and not (as_levels and _are_long([values.min(initial=0), values.max(initial=0)]))):
+    if kind in "bf" or (kind in "iu" and not (as_levels and are_long([values.min(initial=0), values.max(initial=0)]))):
         return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
     return _from_objects(
         name, (values if unused is None else np.where(unused, np.array(None), values)).tolist(), as_levels
     )
 
 
-def _are_long(codes: list[Any]) -> bool:
+def are_long(codes: list[Any]) -> bool:
+    """Whether some code is a whole number that must travel as text."""
     return any(isinstance(code, numbers.Integral) and abs(int(code)) > _EXACT_INTEGERS for code in codes)
 
 
@@ -86,7 +87,7 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
     codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]
     types = set(map(type, levels))
-    if all(issubclass(found, _NUMBERS) for found in types) and not (as_levels and _are_long(levels)):
+    if all(issubclass(found, _NUMBERS) for found in types) and not (as_levels and are_long(levels)):
         is_boolean = bool(types) and all(issubclass(found, _BOOLEANS) for found in types)
         values = np.array([*map(_number, levels), np.nan])[codes]
         return Column.numbers(name, "boolean" if is_boolean else "number", values)

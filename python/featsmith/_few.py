@@ -66,6 +66,8 @@ class FEW(Predictor):
     {attributes}
     """
 
+    _usual_output = "features"
+
     def __init__(
         self,
         ml: Any = None,

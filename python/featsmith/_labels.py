@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Floats, level_text
+from ._columns import Floats, are_long, level_text
 
 
 class Labels:
@@ -23,7 +23,7 @@ class Labels:
 
     @classmethod
     def parse(cls, texts: Sequence[str], kind: str, dtype: str | None) -> "Labels":
-        """The labels of a model file. `dtype` is their NumPy type, if Python saved them."""
+        """The labels of a model file. `dtype` is their NumPy type, if that was saved."""
         values: NDArray[Any] = np.array(texts, dtype=object)
         try:
             if kind == "boolean":
@@ -37,6 +37,11 @@ class Labels:
             return cls(values if dtype is None else values.astype(dtype), texts)
         except (TypeError, ValueError, OverflowError):
             raise ValueError("the model file is damaged: its classes do not match their type") from None
+
+    def unusual_dtype(self) -> str | None:
+        """The labels' NumPy type, unless `parse` gives them back well without it."""
+        dtype = self.values.dtype
+        return None if dtype in (object, bool, np.int64) and not are_long(self.values.tolist()) else dtype.str
 
     def position(self, label: Any) -> int:
         """The engine's position of the positive class, which by default is the last."""

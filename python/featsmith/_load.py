@@ -43,7 +43,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     estimator = cls(**{name: parameters[name] for name in inspect.signature(cls).parameters if name in parameters})
     estimator._adopt(model, labels, None)
     estimator.n_features_in_ = len(estimator._names)
-    if own.get("named", True):
+    if not own.get("unnamed"):
         estimator.feature_names_in_ = np.array(estimator._names, dtype=object)
     return estimator
 

@@ -66,6 +66,14 @@ class Scorer:
         self._decision = (threshold, positive_class)
         self._has_warned = False
 
+    def rehearse(self, y: NDArray[Any]) -> None:
+        """Scores perfect predictions, so that a scorer that does not suit the target fails before the search."""
+        if self._labels is None:
+            self.score(y, y.reshape(-1, 1), None)
+        else:
+            classes = np.arange(len(self._labels.values))
+            self.score(classes, np.eye(len(classes)), None)
+
     def score(self, target: NDArray[Any], predictions: Floats, weights: Floats | None) -> float:
         """Scores the engine's predictions. The scorer's `X` has the right length and no column."""
         estimator: Any
