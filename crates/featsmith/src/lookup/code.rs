@@ -20,6 +20,30 @@ pub fn sequence_length(ones: usize, zeros: usize) -> f64 {
     PI.ln() + ln_gamma((ones + zeros) as f64 + 1.0) - ln_gamma(ones as f64 + 0.5) - ln_gamma(zeros as f64 + 0.5)
 }
 
+/// [`sequence_length`] from tables, for sequences up to some length.
+pub struct SequenceLengths {
+    /// ln Γ(n + 1) + ln π
+    whole: Vec<f32>,
+    /// ln Γ(n + ½)
+    half: Vec<f32>,
+}
+
+impl SequenceLengths {
+    pub fn new(longest: usize) -> Self {
+        let table = |start: f64, offset: f64| {
+            let next = |&(x, value): &(f64, f64)| Some((x + 1.0, value + x.ln()));
+            let values = std::iter::successors(Some((start, ln_gamma(start) + offset)), next);
+            values.take(longest + 1).map(|(_, value)| value as f32).collect()
+        };
+        Self { whole: table(1.0, PI.ln()), half: table(0.5, 0.0) }
+    }
+
+    #[inline(always)]
+    pub fn of(&self, ones: usize, zeros: usize) -> f32 {
+        self.whole[ones + zeros] - self.half[ones] - self.half[zeros]
+    }
+}
+
 /// The cost of naming `chosen` of `all` things: ln C(all, chosen).
 pub fn naming_length(all: usize, chosen: usize) -> f64 {
     (0..chosen.min(all)).map(|i| ((all - i) as f64 / (i + 1) as f64).ln()).sum()
@@ -49,6 +73,7 @@ mod tests {
             counts[bit] += 1;
             assert!((sequence_length(counts[1], counts[0]) - length).abs() < 1e-8);
         }
+        assert!((f64::from(SequenceLengths::new(200).of(counts[1], counts[0])) - length).abs() < 1e-3);
         assert!((naming_length(12, 4) - 495f64.ln()).abs() < 1e-12);
     }
 }

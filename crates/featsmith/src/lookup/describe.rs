@@ -118,13 +118,13 @@ mod tests {
     #[test]
     fn an_empty_cell_that_departs_from_the_rule_is_listed() {
         let (mut lookup, schema) = table(4, 2, |x| x.iter().sum::<u32>() % 2 == 1);
-        lookup.cells[0] = Cell { key: 0, value: 1.0, rows: 0 };
+        lookup.cells[3] = Cell { value: 1.0, rows: 0, ..lookup.cells[3] };
         let text = describe(&lookup, &schema);
         assert!(
             text.starts_with("1 where count(a, b, c, d) is odd\n(24 training rows have 1 and 21 have 0;"),
             "{text}"
         );
-        assert!(text.ends_with("except:\na  b  c  d  value  rows\n0  0  0  0      1     0"), "{text}");
+        assert!(text.ends_with("except:\na  b  c  d  value  rows\n0  0  1  1      1     0"), "{text}");
     }
 
     #[test]

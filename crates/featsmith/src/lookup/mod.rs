@@ -1,10 +1,17 @@
 //! Cell counting, code lengths and scans over subsets of columns.
 
+mod bits;
 mod code;
+mod coded;
+mod concept;
 mod describe;
 mod discover;
 mod rule;
+mod scan;
+mod subsets;
 
-pub use self::code::code_length;
+pub use self::bits::Bits;
+pub use self::code::{code_length, sequence_length};
 pub use self::describe::describe;
 pub use self::discover::{Discoveries, Survey, discover};
+pub use self::rule::complete_keys;

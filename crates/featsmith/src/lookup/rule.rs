@@ -155,6 +155,7 @@ fn cover(lookup: &Lookup, grid: &[(Vec<u32>, bool)], value: bool) -> Option<Rule
             terms.insert(at, term);
         }
     }
+    terms.sort_by_key(|term| term.iter().position(|passes| passes.contains(&false)));
     let listed = |passes: &Vec<bool>| passes.iter().filter(|&&pass| pass).count();
     let short = terms.iter().flatten().all(|passes| listed(passes).min(passes.len() - listed(passes)) <= MOST_TESTS);
     Some(Rule::Any(terms, value)).filter(|rule| short && (1..=MOST_TESTS).contains(&rule.tests()))

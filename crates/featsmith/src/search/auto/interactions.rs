@@ -18,6 +18,7 @@ pub(super) fn seed(island: &mut Island, output: usize, watch: &Watch) -> Vec<Sca
         residuals: &equation.residuals,
         labels: labels.as_deref(),
         operators: &island.rules.operators,
+        max_complexity: space.max_nodes,
         effort: space.effort,
         watch,
     };

@@ -226,7 +226,9 @@ fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
     // Past this many rungs, only some are scored.
     let stride = outcome.whole.ladder.len().div_ceil(40).max(1);
     let last = outcome.whole.ladder.len().saturating_sub(1);
-    for (_, rung) in outcome.whole.ladder.iter_mut().enumerate().filter(|(i, _)| *i < 10 || (last - i).is_multiple_of(stride)) {
+    for (_, rung) in
+        outcome.whole.ladder.iter_mut().enumerate().filter(|(i, _)| *i < 10 || (last - i).is_multiple_of(stride))
+    {
         let mut scores = Vec::new();
         for ((own, fold), features) in by_fold.iter().zip(&problem.folds).zip(&features) {
             let same_size = own.ladder.iter().rfind(|own| own.features.len() <= rung.features.len());

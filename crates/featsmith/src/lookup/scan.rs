@@ -1,0 +1,215 @@
+//! The exhaustive scan of subsets of columns, by popcount.
+//!
+//! Rows are sorted by residual and packed so that those in one word have nearly the same residual. A cell's sum of
+//! residuals is then the sum over words of popcount × the word's mean: exact for two classes, close for numbers.
+
+use super::coded::Coded;
+use crate::control::Watch;
+use crate::eval::vectorised;
+
+/// The most rows of a scan. A count of them fits in the low bits of a tally.
+pub(super) const MOST_ROWS: usize = 8192;
+const COUNT_BITS: u32 = 14;
+/// A residual of one standard deviation, as a whole number.
+const UNIT: f32 = 256.0;
+/// The widest range of residuals in one word, in standard deviations.
+const WORD_RANGE: f32 = 0.9;
+/// How many rows the prior of a cell's mean counts for.
+const PRIOR_ROWS: f32 = 8.0;
+/// The subsets that a scan keeps.
+const KEPT: usize = 24;
+
+/// How much likelier, in nats, standardised residuals are if a cell has a mean of its own. With a normal prior on
+/// that mean, n rows of sum s give s² / 2(n + λ) − ½ ln(1 + n/λ).
+pub(super) struct CellEvidence(Vec<(f32, f32)>);
+
+impl CellEvidence {
+    pub fn new(rows: usize) -> Self {
+        let terms = |n: f32| (0.5 / (n + PRIOR_ROWS), 0.5 * (n / PRIOR_ROWS).ln_1p());
+        Self((0..=rows).map(|n| terms(n as f32)).collect())
+    }
+
+    #[inline(always)]
+    pub fn of(&self, rows: usize, sum: f32) -> f32 {
+        let (scale, price) = self.0[rows];
+        sum * sum * scale - price
+    }
+
+    #[inline(always)]
+    fn of_tally(&self, tally: i64) -> f32 {
+        self.of((tally & ((1 << COUNT_BITS) - 1)) as usize, (tally >> COUNT_BITS) as f32 / UNIT)
+    }
+}
+
+/// The rows of each group of one column, group after group, and the tally of each group.
+struct Packed {
+    bits: Vec<u64>,
+    totals: Vec<i64>,
+}
+
+/// Columns and residuals, packed. A tally is a sum of residuals and a count of rows in one number.
+pub(super) struct Scanner<'a> {
+    /// The tally of one row of each word.
+    weights: Vec<i64>,
+    columns: Vec<Packed>,
+    evidence: &'a CellEvidence,
+    rows: usize,
+}
+
+/// A scan of one order, under way.
+pub(super) struct Scan<'a> {
+    scanner: &'a Scanner<'a>,
+    order: usize,
+    /// The best subsets with their approximate evidence, best first.
+    pub best: Vec<(f32, Vec<usize>)>,
+    /// The subsets that were scored.
+    pub tried: u64,
+    /// The work done, in words.
+    work: u64,
+}
+
+/// The rows in both sets.
+#[inline(always)]
+fn tally(a: &[u64], b: &[u64], weights: &[i64]) -> i64 {
+    let mut tally = 0i64;
+    for ((a, b), weight) in a.iter().zip(b).zip(weights) {
+        tally = tally.wrapping_add(i64::from((a & b).count_ones()).wrapping_mul(*weight));
+    }
+    tally
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(columns: &[Coded], residuals: &[f32], evidence: &'a CellEvidence) -> Self {
+        let mut sorted: Vec<(f32, usize)> = residuals.iter().copied().zip(0..).collect();
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let (mut rest, mut words) = (&sorted[..], Vec::new());
+        while let Some(&(first, _)) = rest.first() {
+            let length = 1 + rest[1..].iter().take(63).take_while(|row| row.0 - first <= WORD_RANGE).count();
+            words.push(&rest[..length]);
+            rest = &rest[length..];
+        }
+        let mean = |word: &[(f32, usize)]| word.iter().map(|row| row.0).sum::<f32>() / word.len() as f32;
+        let weights: Vec<i64> =
+            words.iter().map(|word| ((mean(word) * UNIT).round() as i64) << COUNT_BITS | 1).collect();
+        let pack = |column: &Coded| {
+            let mut bits = vec![0u64; column.group_count * words.len()];
+            for (at, word) in words.iter().enumerate() {
+                for (bit, &(_, row)) in word.iter().enumerate() {
+                    bits[usize::from(column.groups[usize::from(column.fine[row])]) * words.len() + at] |= 1 << bit;
+                }
+            }
+            Packed { totals: bits.chunks(words.len()).map(|group| tally(group, group, &weights)).collect(), bits }
+        };
+        Self { columns: columns.iter().map(pack).collect(), weights, evidence, rows: residuals.len() }
+    }
+
+    /// Tries every subset of the first two, three, … of the `ranked` columns. If all of them would take more than
+    /// `budget` words, it stops after `fallback` words, or as soon after that as it knows.
+    pub fn scan(&self, order: usize, ranked: &[usize], budget: f64, fallback: f64, watch: &Watch) -> Scan<'_> {
+        let mut scan = Scan { scanner: self, order, best: Vec::new(), tried: 0, work: 0 };
+        for (position, &column) in ranked.iter().enumerate().skip(order - 1) {
+            let packed = &self.columns[column];
+            scan.descend(&mut vec![column], &packed.bits, &packed.totals, &ranked[..position]);
+            let share: f64 = (0..order).map(|i| (position + 1 - i) as f64 / (ranked.len() - i) as f64).product();
+            if scan.work as f64 > fallback && scan.work as f64 > budget * share || watch.stopped() {
+                break;
+            }
+        }
+        scan
+    }
+
+    /// The cells that hold rows once `cells` are parted by a column, and their tallies.
+    #[inline(always)]
+    fn part(&self, cells: &[u64], column: usize) -> (Vec<u64>, Vec<i64>) {
+        let (words, packed) = (self.weights.len(), &self.columns[column]);
+        let mut parts = Vec::with_capacity(cells.len() * packed.totals.len());
+        let mut totals = Vec::with_capacity(parts.capacity() / words);
+        for cell in cells.chunks_exact(words) {
+            for group in packed.bits.chunks_exact(words) {
+                let total = tally(cell, group, &self.weights);
+                if total != 0 {
+                    parts.extend(cell.iter().zip(group).map(|(a, b)| a & b));
+                    totals.push(total);
+                }
+            }
+        }
+        (parts, totals)
+    }
+
+    /// The evidence for the table of `cells` by a column. Its last row and column follow from the margins.
+    #[inline(always)]
+    fn score(&self, cells: &[u64], totals: &[i64], column: &Packed, left: &mut [i64]) -> f32 {
+        let words = self.weights.len();
+        left.copy_from_slice(&column.totals);
+        let (last, left) = left.split_last_mut().expect("a column has groups");
+        let mut evidence = 0.0;
+        for (at, &total) in totals[..totals.len() - 1].iter().enumerate() {
+            let (cell, mut rest) = (&cells[at * words..][..words], total);
+            for (group, left) in left.iter_mut().enumerate() {
+                let tally = tally(cell, &column.bits[group * words..][..words], &self.weights);
+                (rest, *left) = (rest - tally, *left - tally);
+                evidence += self.evidence.of_tally(tally);
+            }
+            *last -= rest;
+            evidence += self.evidence.of_tally(rest);
+        }
+        left.iter().fold(evidence + self.evidence.of_tally(*last), |sum, &tally| sum + self.evidence.of_tally(tally))
+    }
+}
+
+impl Scan<'_> {
+    /// Also tries `seed`, which is one column short, with each of the `others`. These do not count as tried.
+    pub fn extend(&mut self, seed: &[usize], others: &[usize]) {
+        let (first, tried) = (&self.scanner.columns[seed[0]], self.tried);
+        let whole = (first.bits.clone(), first.totals.clone());
+        let (cells, totals) = seed[1..].iter().fold(whole, |(cells, _), &column| self.scanner.part(&cells, column));
+        let others: Vec<usize> = others.iter().copied().filter(|column| !seed.contains(column)).collect();
+        self.descend(&mut seed.to_vec(), &cells, &totals, &others);
+        self.tried = tried;
+    }
+
+    /// Completes `chosen`, which parts the rows into `cells`, in every way from `others`.
+    fn descend(&mut self, chosen: &mut Vec<usize>, cells: &[u64], totals: &[i64], others: &[usize]) {
+        let (scanner, wanted) = (self.scanner, self.order - chosen.len());
+        // Thinner tables are passed over. Beyond pairs the limit is stricter, since most of the work lies there.
+        let most_cells = scanner.rows / if self.order == 2 { 2 } else { 4 };
+        let words = scanner.weights.len();
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut left = [0; 1 << u8::BITS];
+                for (position, &column) in others.iter().enumerate().skip(wanted - 1) {
+                    let packed = &scanner.columns[column];
+                    let size = totals.len() * packed.totals.len();
+                    self.work += 1;
+                    if size << (wanted - 1) > most_cells {
+                        continue;
+                    }
+                    self.work += (size * (words + 2)) as u64;
+                    chosen.push(column);
+                    if wanted == 1 {
+                        self.tried += 1;
+                        self.keep(scanner.score(cells, totals, packed, &mut left[..packed.totals.len()]), chosen);
+                    } else {
+                        let (parts, totals) = scanner.part(cells, column);
+                        self.descend(chosen, &parts, &totals, &others[..position]);
+                    }
+                    chosen.pop();
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, evidence: f32, subset: &[usize]) {
+        if self.best.get(KEPT - 1).is_some_and(|worst| evidence <= worst.0) {
+            return;
+        }
+        let mut subset = subset.to_vec();
+        subset.sort_unstable();
+        if self.best.iter().all(|kept| kept.1 != subset) {
+            self.best.insert(self.best.partition_point(|kept| kept.0 >= evidence), (evidence, subset));
+            self.best.truncate(KEPT);
+        }
+    }
+}
