@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::require;
 use crate::Result;
+use crate::error::choose;
 
 /// MFE's settings, under the names of its Python arguments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,8 +37,28 @@ impl Default for MfeOptions {
     }
 }
 
+/// What the genetic algorithm minimises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fitness {
+    /// The rows that the features leave inconsistent, plus the length of their tables.
+    Mdl,
+    /// The entropy of the class, given the features.
+    Entropy,
+    /// The learner's cross-validated error on the features.
+    Error,
+}
+
 impl MfeOptions {
+    pub(crate) fn fitness(&self) -> Result<Fitness> {
+        let choices = [("mdl", Fitness::Mdl), ("entropy", Fitness::Entropy), ("error", Fitness::Error)];
+        choose("fitness", &self.fitness, &choices)
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        require(self.max_subsets >= 1, "max_subsets must be at least 1")
+        self.fitness()?;
+        require((2..=100_000).contains(&self.population_size), "population_size must lie between 2 and 100000")?;
+        require(self.max_stall >= 1, "max_stall must be at least 1")?;
+        require((1..=100).contains(&self.max_subsets), "max_subsets must lie between 1 and 100")?;
+        require((1..=32).contains(&self.max_subset_size), "max_subset_size must lie between 1 and 32")
     }
 }

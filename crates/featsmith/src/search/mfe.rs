@@ -1,9 +1,105 @@
-//! The `mfe` search.
+//! MFE: a genetic algorithm over sets of column subsets, each of which defines a table (Shafti & Pérez 2007).
+//!
+//! The paper is an abstract without formulas, so this is a reconstruction; docs/mfe.md states it in full.
 
-use super::{Judge, Proposal};
-use crate::options::MfeOptions;
+mod fitness;
+mod genetic;
+mod rows;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
+
+use self::fitness::Evaluator;
+use self::genetic::{Individual, evolve};
+use self::rows::Rows;
+use super::{Judge, Offer, Problem, Proposal};
+use crate::control::Watch;
+use crate::model::{Design, Generation, View};
+use crate::options::{Fitness, MfeOptions};
+use crate::random::{sample, stream};
+use crate::table::{Task, all_rows};
 use crate::{Error, Result};
 
-pub(super) fn search(_judge: &Judge, _settings: &MfeOptions) -> Result<Proposal> {
-    Err(Error::Usage("the method `mfe` is not built yet".to_owned()))
+/// The most rows that one search reads. Its final tables come from all its rows.
+const MOST_ROWS: usize = 5000;
+
+/// The outcome of one search.
+struct Run {
+    design: Design,
+    history: Vec<Generation>,
+    /// Whether the tables describe the labels of their own rows in fewer nats than they cost.
+    compresses: bool,
+}
+
+pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
+    let (problem, control, watch) = (judge.problem, judge.control, &judge.control.watch);
+    if problem.target_info.task() != Task::Classification {
+        return Err(Error::Usage(format!(
+            "the method `mfe` needs classes, and the target `{}` is read as a number; use the method `auto`, or set \
+             the task to classification",
+            problem.target_info.name
+        )));
+    }
+    let (fitness, folds) = (settings.fitness()?, &problem.folds);
+    let baseline = judge.baseline(&watch.share(0.3))?;
+
+    // The search on all rows gives the model. One more for each fold, blind to its test rows, gives the score.
+    let everything = all_rows(problem.rows());
+    let jobs: Vec<&[u32]> = [&everything[..]].into_iter().chain(folds.iter().map(|fold| &fold.train[..])).collect();
+    let searching = watch.share(0.85);
+    watch.stage("searching", (jobs.len() as u64).saturating_mul(settings.generations as u64));
+    let native = |job: usize, watch: &Watch| {
+        run(problem, settings, job, jobs[job], watch, |evaluator, batch| evaluator.natively(batch, watch))
+    };
+    let learner = judge.hooks.learner.filter(|_| fitness == Fitness::Error);
+    let in_turn = |job: usize| {
+        let watch = searching.share(if job == 0 { 0.4 } else { 1.0 / (jobs.len() - job) as f64 });
+        let Some(learner) = learner else { return control.parallel(|| native(job, &watch)) };
+        run(problem, settings, job, jobs[job], &watch, |evaluator, batch| {
+            evaluator.with_learner(batch, learner, control, &watch)
+        })
+    };
+    let mut runs: Vec<Run> = match learner.is_some() || watch.remaining().is_some() {
+        true => (0..jobs.len()).map(in_turn).collect::<Result<_>>()?,
+        false => control
+            .parallel(|| (0..jobs.len()).into_par_iter().map(|job| native(job, &searching)).collect::<Result<_>>())?,
+    };
+
+    let Run { design, history, compresses } = runs.remove(0);
+    watch.stage("scoring the features", folds.len() as u64);
+    let trial = judge.trial(folds, &runs.into_iter().map(|run| run.design).collect::<Vec<_>>(), watch)?;
+    Ok(Proposal {
+        offers: vec![Offer { design, trial, ..Offer::default() }],
+        folds: folds.clone(),
+        baseline,
+        // The paper always keeps its features. So does this, unless nothing shows that they know the target.
+        margin: (!compresses).then_some(f64::NEG_INFINITY),
+        method: format!("Measured on {} folds {}, each with a search of its own.", folds.len(), problem.split),
+        history,
+        history_measure: format!("negative {} fitness", settings.fitness),
+        ..Proposal::default()
+    })
+}
+
+/// Evolves subsets on `rows`, and extracts the best individual's tables.
+fn run(
+    problem: &Problem,
+    settings: &MfeOptions,
+    job: usize,
+    rows: &[u32],
+    watch: &Watch,
+    mut evaluate: impl FnMut(&mut Evaluator, &[Individual]) -> Result<Vec<f64>>,
+) -> Result<Run> {
+    let mut rng = stream(problem.options.seed, &[job as u64]);
+    let axes = rows::axes(problem, rows, watch);
+    if axes.is_empty() || watch.stopped() {
+        return Ok(Run { design: Design::raw(), history: Vec::new(), compresses: false });
+    }
+    let searched = Rows::new(problem, &axes, sample(rows, MOST_ROWS, &mut rng));
+    let mut evaluator = Evaluator::new(problem, settings, &searched, &mut rng)?;
+    let (best, history) = evolve(settings, axes.len(), &mut rng, watch, |batch| evaluate(&mut evaluator, batch))?;
+    let all = (rows.len() > MOST_ROWS).then(|| Rows::new(problem, &axes, rows.to_vec()));
+    let (features, compresses) = all.as_ref().unwrap_or(&searched).features(&best);
+    Ok(Run { design: Design::new(features, View::BOTH), history, compresses })
 }

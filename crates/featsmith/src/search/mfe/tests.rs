@@ -1,0 +1,119 @@
+use std::collections::HashMap;
+
+use rand::RngExt;
+
+use super::*;
+use crate::eval::Tape;
+use crate::lookup::describe;
+use crate::options::{Method, Options};
+use crate::search::{Hooks, Training, fit};
+use crate::table::{Column, Split, Table};
+
+fn options(settings: &MfeOptions) -> Options {
+    Options { method: Method::Mfe(settings.clone()), task: Some(Task::Classification), ..Options::default() }
+}
+
+fn with_fitness(fitness: &str) -> MfeOptions {
+    MfeOptions { fitness: fitness.to_owned(), ..MfeOptions::default() }
+}
+
+fn table(rows: &[Vec<f64>]) -> Table {
+    let column = |at: usize| Column::numbers(format!("x{at}"), rows.iter().map(|row| row[at]).collect());
+    Table::new((0..rows[0].len()).map(column).collect(), rows.len()).unwrap()
+}
+
+fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
+    let target = Column::numbers("y", labels.to_vec());
+    let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
+    Problem::new(training, &options(&MfeOptions::default()), None).unwrap()
+}
+
+/// Every row of so many Boolean columns.
+fn cube(columns: usize) -> Vec<Vec<f64>> {
+    (0..1u32 << columns).map(|row| (0..columns).map(|at| f64::from(row >> at & 1)).collect()).collect()
+}
+
+fn odd(values: &[f64]) -> bool {
+    values.iter().sum::<f64>() % 2.0 == 1.0
+}
+
+/// `parity(x0, x1, x2) and parity(x3, x4, x5)` on every row of eight columns.
+fn two_parities() -> Problem {
+    let rows = cube(8);
+    problem(&rows, &rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect::<Vec<_>>(), None)
+}
+
+fn with_rows<T>(problem: &Problem, job: impl FnOnce(&Rows) -> T) -> T {
+    let all = all_rows(problem.rows());
+    job(&Rows::new(problem, &rows::axes(problem, &all, &Watch::default()), all))
+}
+
+fn scores(problem: &Problem, fitness: &str, batch: &[Individual]) -> Vec<f64> {
+    with_rows(problem, |rows| {
+        let mut evaluator = Evaluator::new(problem, &with_fitness(fitness), rows, &mut stream(0, &[])).unwrap();
+        evaluator.natively(batch, &Watch::default()).unwrap()
+    })
+}
+
+#[test]
+fn at_equal_consistency_mdl_prefers_disjoint_subsets_to_their_union() {
+    let batch = [vec![vec![0, 1, 2], vec![3, 4, 5]], vec![vec![0, 1, 2, 3, 4, 5]], vec![vec![0, 1, 2]]];
+    // Both are consistent, so only their cells count, against 5 × 2⁶. One parity alone leaves half the rows mixed.
+    let expected = [16.0 / 320.0, 64.0 / 320.0, 0.5 + 8.0 / 320.0];
+    assert_eq!(scores(&two_parities(), "mdl", &batch), expected.map(rows::rounded));
+    // Entropy cannot tell the first two apart. It is one bit on the mixed half.
+    assert_eq!(scores(&two_parities(), "entropy", &batch), [0.0, 0.0, 0.5]);
+    let errors = scores(&two_parities(), "error", &batch);
+    assert!(errors[0] == 0.0 && errors[2] > 0.2, "{errors:?}");
+}
+
+#[test]
+fn mixed_cells_recover_a_factor_that_is_never_the_majority() {
+    let rows = cube(6);
+    let labels: Vec<f64> = rows.iter().map(|x| f64::from(odd(&x[..3]) && x[3] * x[4] == 1.0)).collect();
+    let problem = problem(&rows, &labels, None);
+    let features = with_rows(&problem, |rows| rows.features(&vec![vec![0, 1, 2]]).0);
+    let text = describe(features[0].lookups().next().unwrap(), &problem.schema);
+    assert!(text.starts_with("1 where count(x0, x1, x2) is odd\n(32 training rows"), "{text}");
+}
+
+#[test]
+fn inconsistency_equals_a_plain_count_with_weights_gaps_and_several_classes() {
+    for seed in 0..20 {
+        let mut rng = stream(seed, &[]);
+        let mut cell = |at: usize| match rng.random_range(0..10) {
+            0 => f64::NAN,
+            _ if at == 0 => rng.random(),
+            draw => f64::from(draw % 3),
+        };
+        let rows: Vec<Vec<f64>> = (0..150).map(|_| (0..6).map(&mut cell).collect()).collect();
+        let labels: Vec<f64> = rows.iter().map(|_| rng.random_range(0..2 + seed % 3) as f64).collect();
+        let weights: Vec<f64> = rows.iter().map(|_| rng.random_range(1..2 + seed % 2 * 3) as f64).collect();
+        let problem = problem(&rows, &labels, Some(&weights));
+        let individual = vec![vec![0, 1, 2], vec![3, 4], vec![1, 5]];
+        let features = with_rows(&problem, |rows| rows.features(&individual).0);
+        let values: Vec<Vec<f64>> = features.iter().map(|f| Tape::default().column(f, &problem.data)).collect();
+        let mut cells: HashMap<Vec<bool>, Vec<usize>> = HashMap::new();
+        (0..150).for_each(|row| cells.entry(values.iter().map(|f| f[row] > 0.0).collect()).or_default().push(row));
+        let mixed = cells.values().filter(|rows| rows.iter().any(|&row| labels[row] != labels[rows[0]]));
+        let inconsistency = mixed.flatten().map(|&row| weights[row]).sum::<f64>() / weights.iter().sum::<f64>();
+        // Four bins or three values, and the missing cell.
+        let theory = (5.0 * 16.0 + 16.0 + 16.0) / (5.0 * 5.0 * 4f64.powi(5));
+        assert!((scores(&problem, "mdl", &[individual])[0] - inconsistency - theory).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn the_search_finds_the_true_subsets_at_any_thread_count() {
+    let rows = cube(8);
+    let target = Column::numbers("y", rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect());
+    let training = Training { table: &table(&rows), target: &target, weights: None, split: &Split::Shuffled };
+    let settings = MfeOptions { max_stall: 30, ..MfeOptions::default() };
+    let [one, four] = [1, 4].map(|threads| {
+        fit(training, &Options { threads: Some(threads), cv: 2, ..options(&settings) }, Hooks::default()).unwrap().model
+    });
+    assert_eq!(one.representation, four.representation);
+    let mut subsets: Vec<Vec<u32>> = one.features().iter().map(|feature| feature.formula.variables()).collect();
+    subsets.sort();
+    assert_eq!(subsets, [[0, 1, 2], [3, 4, 5]]);
+}
