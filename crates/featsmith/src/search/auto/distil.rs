@@ -42,6 +42,7 @@ pub(super) fn law(
     let refit = |harvest: &Harvest| {
         let mut island = Island::new(space, &sample, rules.clone(), rng.clone());
         island.insert(0, harvest.terms[0].clone());
+        island.settle(4);
         island.tune(0, 10);
         island.drop_unpaid(0);
         round_constants(&mut island, 3.0, &watch.with_grace());
@@ -81,6 +82,7 @@ pub(super) fn student(
     sample.count *= real.len() as f64 / sources.len() as f64;
     let unit = space.target_scaling.1.powi(if link == Link::Identity { 2 } else { 1 });
     sample.hidden_noise = (1.0 - truth * truth) * teacher.deviance / unit;
+    sample.prior *= recipe.student_ridge + truth * truth * (1.0 - recipe.student_ridge);
     let penalty = recipe.student_penalty + truth * truth * (recipe.noisy_student_penalty - recipe.student_penalty);
     let rules = Rules { penalty, robustness: truth * recipe.robustness, ..general_rules(space, limits) };
     let mut island = Island::new(space, &sample, rules, rng);
@@ -94,10 +96,15 @@ pub(super) fn student(
     }
     // A model with room to spare finds features that a full one would not, and the best of both remain.
     island.evolve(generations * 2 / 3, &watch.share(0.5));
+    (0..outputs).for_each(|output| {
+        island.focus(output);
+        island.prune(output, watch)
+    });
     island.shrink(limits.per_equation, watch);
     island.evolve(generations - generations * 2 / 3, &watch.share(0.6));
     for output in (0..outputs).take_while(|_| !watch.stopped()) {
         island.focus(output);
+        island.prune(output, watch);
         island.refit_tables(output);
         island.tune(output, 3);
         island.drop_unpaid(output);

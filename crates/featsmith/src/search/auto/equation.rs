@@ -79,12 +79,12 @@ pub(super) struct Products<'a> {
 
 impl Equation {
     /// The intercept alone.
-    pub fn new(sample: &Sample, output: usize, ridge: f64) -> Self {
+    pub fn new(sample: &Sample, output: usize) -> Self {
         let mean = exact_dot(&sample.goals[output], &sample.weights) / sample.rows() as f64;
         let link = if sample.is_quantity() { sample.link } else { Link::Logistic };
         let intercept = link.sum_for(mean).max(-20.0);
         let sums = Arc::new(vec![intercept as f32; sample.rows()]);
-        let ridge = if sample.is_quantity() { 0.0 } else { ridge * sample.dispersion(0.0) };
+        let ridge = sample.prior * sample.dispersion(0.5 * sample.rows() as f64);
         let quadratic = Arc::new(Quadratic { weights: Arc::default(), response: Vec::new(), offsets: None });
         let (terms, weighted, gram, moments, inverse) = Default::default();
         let (coefs, residuals) = (vec![intercept], Arc::default());
@@ -150,6 +150,15 @@ impl Equation {
             self.back_off(sample, &before);
         }
         self
+    }
+
+    /// Scales the prior to the noise that is left, so that it fades as a fit becomes exact.
+    pub fn rescale_prior(&mut self, sample: &Sample) {
+        let ridge = sample.prior * sample.dispersion(self.loss);
+        if ridge < 0.8 * self.ridge {
+            self.ridge = ridge;
+            self.solve(sample);
+        }
     }
 
     /// Halves a Newton step for as long as it leaves the loss above where it began.

@@ -5,16 +5,17 @@ use rand::seq::IndexedRandom;
 use super::aim::Aim;
 use super::breed::Breeder;
 use super::equation::{Equation, Move, class_offsets, sums_of};
+use super::grammar::{is_sensible, prunings};
 use super::rating::{Rated, Rater, diversity, survivors};
 use super::sample::Sample;
 use super::space::Space;
-use super::tables::{Tabulator, has_effects_in_place};
+use super::tables::Tabulator;
 use super::term::Term;
 use super::tune::Tuner;
 use crate::control::Watch;
 use crate::eval::kernels::{combine, reduce};
 use crate::eval::{Adjoints, Tape};
-use crate::formula::{Formula, Node, Operators};
+use crate::formula::{Formula, Operators};
 use crate::linear::Link;
 use crate::model::Generation;
 use crate::random::Rng;
@@ -61,7 +62,7 @@ impl<'a> Island<'a> {
             space,
             sample,
             rules,
-            equations: (0..outputs).map(|output| Equation::new(sample, output, space.recipe.ridge)).collect(),
+            equations: (0..outputs).map(|output| Equation::new(sample, output)).collect(),
             history: Vec::new(),
             rng,
             tape: Tape::default(),
@@ -98,6 +99,7 @@ impl<'a> Island<'a> {
 
     /// Brings an equation's weights and residuals up to date with the whole model.
     pub fn focus(&mut self, output: usize) {
+        self.equations[output].rescale_prior(self.sample);
         if self.sample.link != Link::Identity {
             let offsets = class_offsets(&self.equations, output);
             self.equations[output] = self.equations[output].clone().refitted(self.sample, offsets);
@@ -171,10 +173,7 @@ impl<'a> Island<'a> {
     /// The formulas that the rules allow, simplified.
     pub fn admissible(&self, formulas: impl IntoIterator<Item = Formula>) -> Vec<Formula> {
         let allowed = |formula: &Formula| {
-            formula.size() <= self.space.max_nodes
-                && self.rules.operators.allow(formula)
-                && formula.nodes().iter().all(|node| !matches!(node, Node::Const(value) if !value.is_finite()))
-                && has_effects_in_place(formula)
+            formula.size() <= self.space.max_nodes && self.rules.operators.allow(formula) && is_sensible(formula)
         };
         formulas.into_iter().map(|formula| formula.simplified_feature()).filter(allowed).collect()
     }
@@ -190,7 +189,7 @@ impl<'a> Island<'a> {
     ) -> Option<f64> {
         candidates.append(&mut self.pools[output]);
         let (space, sample, rules) = (self.space, self.sample, &self.rules);
-        let alone = (!space.recipe.residual_aware).then(|| Equation::new(sample, output, space.recipe.ridge));
+        let alone = (!space.recipe.residual_aware).then(|| Equation::new(sample, output));
         let judged_by = alone.as_ref().unwrap_or(&self.equations[output]);
         let mut rated = self.rater.rate(candidates, judged_by, space, sample, rules, &mut self.rng, watch);
         let (mut made, mut tried) = (0, 0);
@@ -296,6 +295,12 @@ impl<'a> Island<'a> {
                 break;
             }
         }
+    }
+
+    /// Cuts from each term the parts that do not pay for themselves.
+    pub fn prune(&mut self, output: usize, watch: &Watch) {
+        let shorter = self.admissible(self.equations[output].free_formulas().iter().flat_map(prunings));
+        self.consider(output, shorter, self.equations[output].terms.len(), watch);
     }
 
     /// Lowers the cap, dropping the weakest terms one at a time and letting the others adjust.

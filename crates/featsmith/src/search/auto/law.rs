@@ -150,6 +150,7 @@ fn power_product(general: &Island, variables: &[u32], watch: &Watch) -> Option<F
         goals: vec![goals],
         weights,
         is_uniform: false,
+        prior: 0.0,
         ..*sample
     };
     let mut island = Island::new(space, &logs, Rules { cap: 8, ..rules(&general.rules) }, general.rng.clone());

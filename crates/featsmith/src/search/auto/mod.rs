@@ -8,6 +8,7 @@ mod cross_fit;
 mod distil;
 mod draft;
 mod equation;
+mod grammar;
 mod interactions;
 mod island;
 mod law;

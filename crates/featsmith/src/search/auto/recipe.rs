@@ -56,6 +56,11 @@ pub(super) struct Recipe {
     pub damping: f64,
     /// The share of the raw linear model's fitted weight in a blend that the teacher keeps; 0 blends nothing.
     pub blend: f64,
+    /// The same for a quantity, in units of its spread. It keeps features from cancelling each other with huge
+    /// coefficients, which would not cancel on new rows.
+    pub quantity_ridge: f64,
+    /// The same for the distilled model, whose goals hold less noise.
+    pub student_ridge: f64,
     /// Whether a simple exact law is looked for.
     pub laws: bool,
     /// Whether subsets of columns are scanned for pure interactions.
@@ -81,8 +86,8 @@ impl Default for Recipe {
             jittered_rows: 3000,
             jitter: 0.5,
             neighbours: 16,
-            penalty: 1.0,
-            student_penalty: 0.1,
+            penalty: 0.6,
+            student_penalty: 0.02,
             noisy_student_penalty: 1.0,
             even_rows: 6000.0,
             robustness: 0.5,
@@ -90,6 +95,8 @@ impl Default for Recipe {
             ridge: 0.3,
             damping: 1e-4,
             blend: 0.7,
+            quantity_ridge: 10.0,
+            student_ridge: 0.2,
             laws: true,
             interactions: true,
         }

@@ -24,6 +24,8 @@ pub(super) struct Sample {
     pub count: f64,
     /// Noise that counts toward the mean deviance though the goals do not show it.
     pub hidden_noise: f64,
+    /// The precision of the prior on a standardised coefficient.
+    pub prior: f64,
 }
 
 impl Sample {
@@ -43,6 +45,11 @@ impl Sample {
             is_uniform: weights.iter().all(|&weight| weight == 1.0),
             count: (rows as f64).powi(2) / squares,
             hidden_noise: 0.0,
+            prior: if matches!(link, Link::Identity | Link::Log) {
+                space.recipe.quantity_ridge
+            } else {
+                space.recipe.ridge
+            },
             data,
             weights,
             link,

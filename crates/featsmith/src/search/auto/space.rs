@@ -55,7 +55,9 @@ impl Grid {
             (stats::mean(bin, None) - mean) / spread.max(f64::MIN_POSITIVE)
         };
         let centers = edges.iter().chain([&f64::INFINITY]).map(center).collect();
-        let counts = [2, 3, 4, 6, 8, 12, 16].into_iter().filter(|&bins| few.is_empty() || 2 * bins <= few.len());
+        let counts = [2, 3, 4, 6, 8, 12, 16, 32, 128]
+            .into_iter()
+            .filter(|&bins| 2 * bins <= if few.is_empty() { sorted.len() / 12 + 8 } else { few.len() });
         let mut axes: Vec<Axis> = counts.map(|bins| axis(Bins::Edges(stats::bin_edges(&sorted, bins)))).collect();
         axes.extend((!few.is_empty()).then(|| axis(Bins::Values(few.clone()))));
         axes.dedup();
