@@ -92,7 +92,7 @@ fn constant(problem: &Problem, fold: &Fold) -> Matrix {
     Matrix::from_columns(fold.test.len(), (0..target.width()).map(column))
 }
 
-fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
+pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
     folds.iter().zip(trial).map(|(fold, predictions)| losses(problem, &fold.test, predictions)).collect()
 }
 
@@ -114,7 +114,7 @@ pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> V
 }
 
 /// By how many standard errors of the paired differences `losses` lie below `rival`.
-fn advantage(losses: &[Vec<f64>], rival: &[Vec<f64>]) -> f64 {
+pub(super) fn advantage(losses: &[Vec<f64>], rival: &[Vec<f64>]) -> f64 {
     let gains: Vec<f64> = rival.iter().flatten().zip(losses.iter().flatten()).map(|(rival, own)| rival - own).collect();
     let (mean, spread) = stats::mean_and_spread(&gains, None);
     if mean == 0.0 { 0.0 } else { mean / spread * (gains.len() as f64).sqrt() }

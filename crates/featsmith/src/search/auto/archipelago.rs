@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::draft::Draft;
+use super::equation::Equation;
 use super::island::{Island, Rules};
 use super::sample::Sample;
 use super::space::Space;
@@ -30,24 +31,43 @@ pub(super) struct Voyage {
     pub teaches: bool,
 }
 
-/// What an island brings back.
-pub(super) struct Harvest {
-    /// Its best model.
-    pub full: Draft,
-    /// A model within the user's limit on features, where `full` may pass it.
-    pub limited: Option<Draft>,
+/// An island's model at one moment.
+#[derive(Clone)]
+pub(super) struct Snapshot {
+    pub draft: Draft,
     /// Each equation's terms, in the search's units.
     pub terms: Vec<Vec<Formula>>,
-    /// Whether the model is a simple exact law.
+}
+
+impl Snapshot {
+    fn of(island: &mut Island) -> Self {
+        island.settle(1);
+        Self { draft: Draft::of(island), terms: island.equations.iter().map(Equation::free_formulas).collect() }
+    }
+}
+
+/// What an island brings back.
+pub(super) struct Harvest {
+    /// Its model at a low price for features. It overfits, but an average of such models may be the better one.
+    pub generous: Snapshot,
+    /// That model cut back to the features that the rows clearly support.
+    pub strict: Snapshot,
+    /// A model within the user's limit on features, where the others may pass it.
+    pub limited: Option<Draft>,
+    /// Whether the strict model is a simple exact law.
     pub is_law: bool,
     pub history: Vec<Generation>,
     pub scans: Vec<Scan>,
 }
 
 impl Harvest {
-    /// The model that stands for what the user will get.
+    pub fn snapshot(&self, strict: bool) -> &Snapshot {
+        if strict { &self.strict } else { &self.generous }
+    }
+
+    /// The best model on its own.
     pub fn answer(&self) -> &Draft {
-        self.limited.as_ref().unwrap_or(&self.full)
+        self.limited.as_ref().unwrap_or(&self.strict.draft)
     }
 }
 
@@ -127,6 +147,7 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
     let (space, outputs) = (island.space, island.equations.len());
     let (total, mut scans) = (generations(space), Vec::new());
     for (phase, generations) in [total.div_ceil(4), total - total.div_ceil(4)].into_iter().enumerate() {
+        island.rules.penalty = if phase == 0 { space.recipe.strict_penalty } else { space.recipe.penalty };
         for output in (0..outputs).take_while(|_| !watch.stopped()) {
             if phase == 0 && !space.seeds.is_empty() {
                 island.select(output, &space.seeds, watch);
@@ -140,18 +161,17 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
         }
         island.evolve(generations, watch);
     }
-    let history = std::mem::take(&mut island.history);
+    let (history, generous) = (std::mem::take(&mut island.history), Snapshot::of(&mut island));
+    island.rules.penalty = space.recipe.strict_penalty;
+    island.cut_back(watch);
     let law = (leads && !watch.stopped()).then(|| law::find(&island, limits.per_equation, watch)).flatten();
     let is_law = law.is_some();
     let mut island = law.unwrap_or(island);
-    island.settle(1);
-    let full = Draft::of(&island);
-    let terms = island.equations.iter().map(|equation| equation.free_formulas()).collect();
+    let strict = Snapshot::of(&mut island);
     let limited = (limits.is_tight && leads && !is_law).then(|| {
         island.shrink(limits.per_equation, watch);
         island.evolve(total / 4, &watch.quiet());
-        island.settle(2);
-        Draft::of(&island)
+        Snapshot::of(&mut island).draft
     });
-    Harvest { full, limited, terms, is_law, history, scans }
+    Harvest { generous, strict, limited, is_law, history, scans }
 }

@@ -41,7 +41,7 @@ pub(super) fn law(
     let rules = law::rules(&Rules { cap: limits.per_equation, ..general_rules(space, limits) });
     let refit = |harvest: &Harvest| {
         let mut island = Island::new(space, &sample, rules.clone(), rng.clone());
-        island.insert(0, harvest.terms[0].clone());
+        island.insert(0, harvest.strict.terms[0].clone());
         island.settle(4);
         island.tune(0, 10);
         island.drop_unpaid(0);
@@ -83,32 +83,28 @@ pub(super) fn student(
     let unit = space.target_scaling.1.powi(if link == Link::Identity { 2 } else { 1 });
     sample.hidden_noise = (1.0 - truth * truth) * teacher.deviance / unit;
     sample.prior *= recipe.student_ridge + truth * truth * (1.0 - recipe.student_ridge);
-    let penalty = recipe.student_penalty + truth * truth * (recipe.noisy_student_penalty - recipe.student_penalty);
+    let (clean, noisy) = match teacher.is_strict {
+        true => (recipe.strict_student_penalty, recipe.strict_penalty),
+        false => (recipe.student_penalty, recipe.noisy_student_penalty),
+    };
+    let penalty = clean + truth * truth * (noisy - clean);
     let rules = Rules { penalty, robustness: truth * recipe.robustness, ..general_rules(space, limits) };
     let mut island = Island::new(space, &sample, rules, rng);
-    let first = harvests.iter().max_by_key(|harvest| harvest.history.len()).map(|harvest| &harvest.terms);
+    let first = harvests.iter().max_by_key(|harvest| harvest.history.len()).map(|harvest| &harvest.strict.terms);
     let outputs = island.equations.len();
     (0..outputs).for_each(|output| island.insert(output, first.map_or(Vec::new(), |terms| terms[output].clone())));
     island.settle(if outputs > 1 { 4 } else { 3 });
     for output in 0..outputs {
-        let found: Vec<Formula> = harvests.iter().flat_map(|harvest| harvest.terms[output].clone()).collect();
+        let found: Vec<Formula> =
+            harvests.iter().flat_map(|harvest| harvest.snapshot(teacher.is_strict).terms[output].clone()).collect();
         island.select(output, &found, watch);
     }
     // A model with room to spare finds features that a full one would not, and the best of both remain.
     island.evolve(generations * 2 / 3, &watch.share(0.5));
-    (0..outputs).for_each(|output| {
-        island.focus(output);
-        island.prune(output, watch)
-    });
+    island.cut_back(watch);
     island.shrink(limits.per_equation, watch);
     island.evolve(generations - generations * 2 / 3, &watch.share(0.6));
-    for output in (0..outputs).take_while(|_| !watch.stopped()) {
-        island.focus(output);
-        island.prune(output, watch);
-        island.refit_tables(output);
-        island.tune(output, 3);
-        island.drop_unpaid(output);
-    }
+    island.cut_back(watch);
     let constants: usize =
         island.equations.iter().flat_map(|equation| &equation.terms).map(|term| term.formula.size() / 4).sum();
     round_constants(&mut island, 0.003 * sample.count / constants.max(10) as f64, watch);

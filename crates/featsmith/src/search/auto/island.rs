@@ -297,8 +297,21 @@ impl<'a> Island<'a> {
         }
     }
 
-    /// Cuts from each term the parts that do not pay for themselves.
-    pub fn prune(&mut self, output: usize, watch: &Watch) {
+    /// Takes out every term, and every part of one, that does not pay for itself, and lets the rest adjust.
+    pub fn cut_back(&mut self, watch: &Watch) {
+        for output in 0..self.equations.len() {
+            for _ in (0..2).take_while(|_| !watch.stopped()) {
+                self.focus(output);
+                self.drop_unpaid(output);
+                self.prune(output, watch);
+                self.refit_tables(output);
+                self.tune(output, 2);
+            }
+            self.drop_unpaid(output);
+        }
+    }
+
+    fn prune(&mut self, output: usize, watch: &Watch) {
         let shorter = self.admissible(self.equations[output].free_formulas().iter().flat_map(prunings));
         self.consider(output, shorter, self.equations[output].terms.len(), watch);
     }

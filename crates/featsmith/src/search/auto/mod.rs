@@ -250,7 +250,7 @@ fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
 /// Whether the island has a feature on just the variables of this one.
 fn found(harvest: &Harvest, feature: &Formula) -> bool {
     let sorted = |formula: &Formula| formula.variables().into_iter().collect::<std::collections::BTreeSet<u32>>();
-    harvest.full.features.iter().any(|own| sorted(&own.formula) == sorted(feature))
+    harvest.generous.draft.features.iter().any(|own| sorted(&own.formula) == sorted(feature))
 }
 
 /// The mean over the islands at each generation. An island that has ended counts with its last.

@@ -40,6 +40,12 @@ pub(super) struct Recipe {
     pub neighbours: usize,
     /// The multiple of a feature's code length that an island pays.
     pub penalty: f64,
+    /// The same while an island starts, and for the strict model that it is cut back to at the end.
+    pub strict_penalty: f64,
+    /// By how many standard errors the generous models must lose on held-out rows for the strict ones to teach.
+    pub strict_margin: f64,
+    /// The multiple that the distilled model pays when the strict models teach.
+    pub strict_student_penalty: f64,
     /// The same for the distilled model, whose target holds no noise, so that it only buys readability.
     pub student_penalty: f64,
     /// The same for the part of the distilled model's target that is the true one.
@@ -87,6 +93,9 @@ impl Default for Recipe {
             jitter: 0.5,
             neighbours: 16,
             penalty: 0.6,
+            strict_penalty: 1.5,
+            strict_margin: 1.0,
+            strict_student_penalty: 0.15,
             student_penalty: 0.02,
             noisy_student_penalty: 1.0,
             even_rows: 6000.0,

@@ -11,6 +11,7 @@ use crate::learner::Fitted;
 use crate::linear::{Link, Matrix};
 use crate::model::{Design, Feature, Source};
 use crate::options::LearnerKind;
+use crate::search::choice::{advantage, trial_losses};
 use crate::search::judge::Prepared;
 use crate::search::{Problem, Trial};
 use crate::table::{Data, Fold, stats};
@@ -43,12 +44,23 @@ pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<
     problem.folds.par_iter().map(fit).collect()
 }
 
+/// Sums on one fold's test rows.
+struct HeldOut {
+    /// The mean of its islands' generous models, and of their strict ones.
+    islands: [Matrix; 2],
+    raw: Option<Matrix>,
+    /// A law, or a model within a tight limit on features. An average would promise more than the user gets.
+    alone: Option<Matrix>,
+}
+
 /// The model that the final one learns from.
 pub(super) struct Teacher<'a> {
     islands: Vec<&'a Draft>,
     raw: &'a [Draft],
     blend: f64,
     temperature: f64,
+    /// Whether the islands' strict models teach, because the generous ones fitted noise.
+    pub is_strict: bool,
     /// Each fold as predicted by the islands that never saw it.
     pub trial: Trial,
     /// The raw linear model on each fold, if it was fitted.
@@ -68,27 +80,38 @@ impl<'a> Teacher<'a> {
         let (folds, link, clip) = (&problem.folds, problem.link, problem.options.clip);
         let held_out = |(position, fold): (usize, &Fold)| {
             let data = problem.data.take(&fold.test);
-            let own: Vec<&Harvest> =
-                voyages.iter().zip(harvests).filter(|pair| pair.0.fold == Some(position)).map(|pair| pair.1).collect();
-            // A law stands alone, and so does a model held to the user's limit on features.
-            let alone = own
-                .iter()
-                .find(|harvest| harvest.is_law || harvest.limited.is_some())
-                .map(|harvest| harvest.answer().sums(&data, clip));
-            let islands = average(&own.iter().map(|harvest| harvest.full.sums(&data, clip)).collect::<Vec<_>>());
-            (islands, raw.get(position).map(|raw| raw.sums(&data, clip)), alone)
+            let own = || voyages.iter().zip(harvests).filter(|pair| pair.0.fold == Some(position)).map(|pair| pair.1);
+            let mean =
+                |strict| average(&own().map(|one| one.snapshot(strict).draft.sums(&data, clip)).collect::<Vec<_>>());
+            let alone = own().find(|one| one.is_law || one.limited.is_some()).map(|one| one.answer().sums(&data, clip));
+            HeldOut { islands: [false, true].map(mean), raw: raw.get(position).map(|raw| raw.sums(&data, clip)), alone }
         };
-        let sums: Vec<(Matrix, Option<Matrix>, Option<Matrix>)> = folds.par_iter().enumerate().map(held_out).collect();
-        let mix = |fold: usize, blend: f64, temperature: f64| match &sums[fold] {
-            (islands, Some(raw), _) => mixture([(temperature * (1.0 - blend), islands), (temperature * blend, raw)]),
-            (islands, None, _) => mixture([(temperature, islands)]),
+        let sums: Vec<HeldOut> = folds.par_iter().enumerate().map(held_out).collect();
+        let losses = |strict: usize| {
+            trial_losses(problem, folds, &sums.iter().map(|sums| link.predict(sums.islands[strict].clone())).collect())
+        };
+        let (generous, strict) = (losses(0), losses(1));
+        let prefers_strict = |without: Option<usize>| {
+            let others = |losses: &[Vec<f64>]| {
+                (0..folds.len()).filter(|&f| Some(f) != without).map(|f| losses[f].clone()).collect::<Vec<_>>()
+            };
+            advantage(&others(&strict), &others(&generous)) > space.recipe.strict_margin
+        };
+        let (is_strict, by_others): (bool, Vec<bool>) =
+            (prefers_strict(None), (0..folds.len()).map(|f| prefers_strict(Some(f))).collect());
+        let mix = |fold: usize, blend: f64, temperature: f64| match (
+            &sums[fold].islands[usize::from(by_others[fold])],
+            &sums[fold].raw,
+        ) {
+            (islands, Some(raw)) => mixture([(temperature * (1.0 - blend), islands), (temperature * blend, raw)]),
+            (islands, None) => mixture([(temperature, islands)]),
         };
         let blends = if space.recipe.blend > 0.0 { &BLENDS[..] } else { &[0.0] };
         let blend = Setting::pick(problem, blends, |fold, blend| mix(fold, blend, 1.0));
         let temperatures = if matches!(link, Link::Logistic | Link::Softmax) { &TEMPERATURES[..] } else { &[1.0] };
         let temperature =
             Setting::pick(problem, temperatures, |fold, temperature| mix(fold, blend.overall, temperature));
-        let predict = |fold: usize| match &sums[fold].2 {
+        let predict = |fold: usize| match &sums[fold].alone {
             Some(alone) => link.predict(mixture([(temperature.without[fold], alone)])),
             None => link.predict(mix(fold, blend.without[fold], temperature.without[fold])),
         };
@@ -98,13 +121,19 @@ impl<'a> Teacher<'a> {
             .map(|&row| stats::weight(problem.weights.as_deref(), row as usize))
             .sum();
         Self {
-            islands: voyages.iter().zip(harvests).filter(|pair| pair.0.teaches).map(|pair| &pair.1.full).collect(),
+            islands: voyages
+                .iter()
+                .zip(harvests)
+                .filter(|pair| pair.0.teaches)
+                .map(|pair| &pair.1.snapshot(is_strict).draft)
+                .collect(),
             raw,
+            is_strict,
             // The whole average varies less than one fold's islands, so it needs less of either correction.
             blend: blend.overall * space.recipe.blend,
             temperature: temperature.overall.max(temperature.overall.sqrt()),
             trial: (0..folds.len()).map(predict).collect(),
-            baseline: sums.iter().map(|sums| Some(link.predict(sums.1.clone()?))).collect(),
+            baseline: sums.iter().map(|sums| Some(link.predict(sums.raw.clone()?))).collect(),
             deviance: 2.0 * temperature.loss / tested,
         }
     }
@@ -147,7 +176,7 @@ impl Setting {
 }
 
 /// The weighted loss of sums on `rows`.
-pub(super) fn total_loss(problem: &Problem, rows: &[u32], sums: Matrix) -> f64 {
+fn total_loss(problem: &Problem, rows: &[u32], sums: Matrix) -> f64 {
     let (link, weights) = (problem.link, problem.weights_of(rows));
     let (goals, means) = (link.goals(&problem.target.take(rows)), link.means(sums));
     let losses = goals.columns().zip(means.columns()).flat_map(|(goals, means)| goals.iter().zip(means).enumerate());
