@@ -91,7 +91,9 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
     let profile = |(feature, x): (usize, &[f64])| {
         let bins = Bins::even(x, weights);
         match target {
-            Target::Classes { labels, count } => bins.of_classes(labels, *count, positive),
+            Target::Classes { labels, count } => {
+                bins.of_classes(labels, *count, positive, &model.coefs(feature).unwrap_or_default())
+            }
             Target::Numbers(actual) => {
                 let mut profile = bins.of_numbers(actual);
                 if let (Some((fitted, level)), Some(coefs)) = (fitted, model.coefs(feature)) {

@@ -146,7 +146,7 @@ impl Plots {
                 let tenths: Vec<f64> = (1..10).map(|tenth| f64::from(tenth) / 10.0).collect();
                 self.calibration = Some(if count == 2 {
                     let positive = decision.positive;
-                    Bins::between(predictions.column(positive), &tenths, weights).of_classes(&labels, 2, positive)
+                    Bins::between(predictions.column(positive), &tenths, weights).of_classes(&labels, 2, positive, &[])
                 } else {
                     let chosen = decision.labels(&predictions);
                     let confidence = chosen.iter().enumerate().map(|(row, &class)| predictions.at(row, class as usize));

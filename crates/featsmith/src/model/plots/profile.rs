@@ -12,7 +12,7 @@ const ROWS_PER_BIN: usize = 15;
 const FEWEST_ROWS: usize = 5;
 /// Values enough to place the bins by.
 const EDGE_ROWS: usize = 250;
-/// With more classes than this, a profile follows only the three whose share changes most.
+/// With more classes than this, a profile follows only three.
 const MOST_CLASSES: usize = 4;
 
 /// Weighted means in bins. Each list of numbers has an entry for each bin, or none where it does not apply.
@@ -63,11 +63,18 @@ impl<'a> Bins<'a> {
         let mut some = strided(x, EDGE_ROWS);
         // The ends give a rare value of an indicator its bin, even if the stride passed over it.
         some.extend(<[f64; 2]>::from(stats::range(x)));
-        Self::between(
-            x,
-            &stats::bin_edges(&stats::sorted(&some), (x.len() / ROWS_PER_BIN).clamp(4, MOST_BINS)),
-            weights,
-        )
+        let some = stats::sorted(&some);
+        let mut edges = stats::bin_edges(&some, (x.len() / ROWS_PER_BIN).clamp(4, MOST_BINS));
+        // Bins in the flat tail of a sigmoid or a bump would be drawn on top of each other.
+        if let (Some(&(mut previous)), Some(&last)) = (some.first(), edges.last()) {
+            let narrowest = last / 60.0 - previous / 60.0;
+            edges.retain(|&edge| {
+                let is_wide = edge - previous >= narrowest;
+                previous = if is_wide { edge } else { previous };
+                is_wide
+            });
+        }
+        Self::between(x, &edges, weights)
     }
 
     /// The bins that ascending `edges` make.
@@ -122,13 +129,16 @@ impl<'a> Bins<'a> {
         Profile { spread, ..self.profile(vec![shortened(means)]) }
     }
 
-    /// The share of the `positive` one of two classes, or of those among more whose shares change most.
-    pub fn of_classes(&self, labels: &[u32], count: usize, positive: usize) -> Profile {
+    /// The share of the `positive` one of two classes. Among more, those that have one of `coefs` come first, and
+    /// then those whose shares change most.
+    pub fn of_classes(&self, labels: &[u32], count: usize, positive: usize, coefs: &[f64]) -> Profile {
         let mut shares = vec![vec![0.0; self.totals.len()]; count];
         self.rows.iter().zip(labels).for_each(|(&(bin, share), &label)| shares[label as usize][bin] += share);
         let mut classes = vec![positive];
         if count > 2 {
-            let change: Vec<f64> = shares.iter().map(|own| stats::mean_and_spread(own, Some(&self.totals)).1).collect();
+            let mut change: Vec<f64> =
+                shares.iter().map(|own| stats::mean_and_spread(own, Some(&self.totals)).1).collect();
+            change.iter_mut().zip(coefs).for_each(|(change, &coef)| *change += f64::from(coef != 0.0));
             classes = greatest(&change, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
         }
         let means = classes.iter().map(|&class| shares[class].iter().copied().map(short_share).collect()).collect();

@@ -38,6 +38,21 @@ fn no_bin_gives_a_row_away() {
 }
 
 #[test]
+fn a_flat_tail_is_one_bin() {
+    let x: Vec<f64> = (0..240).map(|row| (f64::from(row) / 4.0 - 60.0).exp()).collect();
+    assert_eq!(Bins::even(&x, None).of_numbers(&x).x.len(), 2);
+}
+
+#[test]
+fn a_profile_follows_the_classes_that_the_feature_serves() {
+    let (x, labels) = ([[0.0; 5], [1.0; 5]].concat(), [0, 0, 0, 1, 4, 2, 2, 2, 2, 4]);
+    let bins = Bins::even(&x, None);
+    assert_eq!(bins.of_classes(&labels, 5, 1, &[]).classes, [0, 1, 2]);
+    let served = bins.of_classes(&labels, 5, 1, &[0.0, 0.0, 0.0, 0.0, -3.0]);
+    assert_eq!((served.classes, served.means), (vec![0, 2, 4], vec![vec![0.6, 0.0], vec![0.0, 0.8], vec![0.2, 0.2]]));
+}
+
+#[test]
 fn rounding_keeps_values_far_from_zero_apart() {
     assert_eq!(profile::shortened(vec![4_864_900.123_456, 4_864_967.987_654]), [4_864_900.12, 4_864_967.99]);
 }
