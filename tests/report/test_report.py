@@ -292,3 +292,44 @@ def test_dark_mode_is_for_the_screen_alone(show, regression):
 def test_a_long_formula_breaks_into_lines(show):
     page = show(fixed([" + ".join(f"sin({i} * a) * hinge(b - 0.{i})" for i in range(2, 9))], *product(60)))
     assert page.locator(".formula").evaluate("box => box.scrollWidth <= box.clientWidth && box.clientHeight > 60")
+
+
+@pytest.fixture(scope="module")
+def searched():
+    X, y = product()
+    return featsmith.FeatsmithRegressor(effort=0.2, random_state=0).fit(X, y + np.abs(X.a))
+
+
+def test_a_search_shows_its_ladder_progress_and_islands(show, searched):
+    page = show(searched)
+    assert page.locator("#search h3").all_inner_texts()[:3] == ["Size against score", "Progress", "Diversity"]
+    assert page.locator("#search svg .pick").count() == 1
+    assert re.search(r"Found by\s+\d+ of \d+ islands", page.inner_text("#features"))
+
+
+def test_a_smaller_model_borrows_no_evidence_from_the_full_one(show, searched):
+    smaller = searched.with_size(1)
+    page = show(smaller)
+    verdict = page.inner_text("#verdict")
+    assert f"{smaller.validation_score_:.3f}" in verdict
+    assert f"{searched.validation_score_:.3f}" not in verdict
+    assert "smaller model" in verdict
+    assert page.locator("#verdict svg, #predictions, .dashed").count() == 0
+    assert page.locator(".feature svg").count() == 1
+
+
+def test_the_command_reports_how_a_file_was_read(show, command, tmp_path):
+    lines = [
+        f"K{row};{row % 9},5;{13 + row % 9}/02/2024;{'' if row < 4 else 'ab'[row % 2]};{row},25" for row in range(40)
+    ]
+    (tmp_path / "data.csv").write_text("\n".join(["key;size;sold;kind;y", *lines]))
+    fit = ["fit", "data.csv", "--target", "y", "--effort", "0", "--fixed", "size^2"]
+    command(*fit, "--out", "model.json", "--report", "command.html", cwd=tmp_path)
+    model = featsmith.load(tmp_path / "model.json")
+    assert (tmp_path / "command.html").read_text(encoding="utf-8") == model.report().html
+    assert [row.locator("> *").all_text_contents() for row in show(model).locator(".columns tbody tr").all()] == [
+        ["key", "set aside", "looks like an ID", "", ""],
+        ["size", "number", "0.5 to 8.5, median 4; decimal comma", "", "1"],
+        ["sold", "date", "2024-02-13 to 2024-02-21; day before month", "", ""],
+        ["kind", "category", "a, b", "4 (10%)", ""],
+    ]

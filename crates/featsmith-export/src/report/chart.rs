@@ -129,8 +129,9 @@ impl Chart {
         for (value, text) in chart.x.ticks.clone() {
             let (x, y) = chart.place((value, floor));
             chart.marks.push(Mark::Path { class: "axis".to_owned(), steps: format!("M{x} {y}v4") });
-            if x - half >= free && x + text.chars().count() as f64 * DIGIT / 2.0 <= WIDTH {
-                chart.marks.push(Mark::Text { class: "middle", x, y: y + 13.0, text });
+            let x = tenths(x.min(WIDTH - text.chars().count() as f64 * DIGIT / 2.0));
+            if x - half >= free {
+                chart.marks.push(Mark::Text { class: "middle", x, y: tenths(y + 13.0), text });
                 free = x + half + DIGIT;
             }
         }

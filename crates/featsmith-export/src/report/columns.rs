@@ -42,6 +42,7 @@ impl Columns {
                 Some(variable) => reading(column.kind, variable),
                 None => (SET_ASIDE, column.set_aside.map_or("", |why| why.reason()).to_owned()),
             };
+            let values = [vec![values], spelling(&model.reading["columns"][&column.name])].concat().join("; ");
             let missing = match column.missing {
                 0 => String::new(),
                 all if all == model.evidence.rows => "all".to_owned(),
@@ -70,6 +71,17 @@ impl Columns {
         }
         Self { summary, listed, folded }
     }
+}
+
+/// How the file spelled a column, where the reader had to choose.
+fn spelling(record: &serde_json::Value) -> Vec<String> {
+    let choices = [
+        ("decimal", "comma", "decimal comma"),
+        ("date_order", "dmy", "day before month"),
+        ("date_order", "mdy", "month before day"),
+    ];
+    let made = choices.into_iter().filter(|(key, value, _)| record[key] == *value).map(|choice| choice.2.to_owned());
+    made.chain(record["unit"].as_str().map(|unit| format!("written with {unit}"))).collect()
 }
 
 /// What a column was read as, and its values, from its first variable.

@@ -10,8 +10,9 @@ use super::heat::Heat;
 use super::math::math;
 use super::words::{brief, count, number, percent, span};
 
-/// The features whose plots show without a click.
+/// The most features whose plots show without a click, and the least importance that earns it.
 const OPEN: usize = 5;
+const OPEN_IMPORTANCE: f64 = 0.02;
 /// The features that are listed without a click, unless that would hide only a few.
 const LISTED: usize = 15;
 /// The colours for classes in the style sheet.
@@ -94,7 +95,7 @@ fn key(model: &Model) -> String {
         ),
         (
             plots.iter().any(|plot| (2..model.target.classes.len()).contains(&plot.classes.len())),
-            "A plot follows only the classes that change most.",
+            "A plot follows the three classes that its feature bears on most.",
         ),
     ];
     sentences.into_iter().filter(|sentence| sentence.0).map(|sentence| sentence.1).collect::<Vec<_>>().join(" ")
@@ -115,7 +116,7 @@ fn card(model: &Model, position: usize) -> Card {
     let profile = model.plots.features.get(position).filter(|profile| profile.x.len() > 1);
     Card {
         rank: position + 1,
-        open: position < OPEN,
+        open: position == 0 || position < OPEN && feature.importance >= OPEN_IMPORTANCE,
         math: math(&feature.formula, schema),
         text: feature.formula.text(schema),
         importance: percent(feature.importance),

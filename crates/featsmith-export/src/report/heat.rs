@@ -99,6 +99,9 @@ impl Heat {
             });
         }
         let mut caption = format!("Anything unseen in training gets {}.", text(lookup.prior));
+        if lookup.kind != LookupKind::Rule {
+            caption += " Blue is above that and orange below.";
+        }
         if shown < lookup.cells.len() {
             let share =
                 percent(shown_rows / lookup.cells.iter().map(|cell| f64::from(cell.rows)).sum::<f64>().max(1.0));

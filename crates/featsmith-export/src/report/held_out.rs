@@ -81,7 +81,10 @@ fn calibration(profile: &Profile, classes: &[String]) -> (&'static str, Chart, S
     chart.bins("c0", &profile.x, &profile.means[0], &profile.share);
     let gaps = points(&profile.x, &profile.means[0]).zip(&profile.share).map(|((x, y), share)| share * (x - y).abs());
     let gap = 100.0 * gaps.sum::<f64>();
-    let caption = format!("On average the probabilities are {gap:.1} percentage points from what happened.");
+    let caption = format!(
+        "Dots on the dashed line mean that things happen as often as predicted. \
+         On average the probabilities are off by {gap:.1} percentage points."
+    );
     ("Can the probabilities be trusted?", chart, caption)
 }
 

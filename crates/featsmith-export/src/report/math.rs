@@ -12,6 +12,8 @@ use super::words::brief;
 
 /// Fractions are stacked this many lines high, and beyond that written with a slash.
 const MOST_LINES: usize = 3;
+/// A fraction cannot break into lines, so one with more characters than this above or below gets a slash too.
+const WIDEST_FRACTION: usize = 32;
 
 /// How tightly a piece binds. The first two are conditions, which count as 1 or 0 inside square brackets.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -66,6 +68,12 @@ impl Piece {
 
     fn row(&self) -> String {
         format!("<mrow>{}</mrow>", self.runs.concat())
+    }
+
+    /// Roughly how many characters show.
+    fn width(&self) -> usize {
+        let texts = self.runs.iter().flat_map(|run| run.split('<')).filter_map(|part| part.split_once('>'));
+        texts.map(|(_, text)| text.chars().count()).sum()
     }
 
     fn around(mut self, before: &str, after: &str, binding: Binding) -> Self {
@@ -203,7 +211,7 @@ fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
             let binding = if a.binding == Negation { Negation } else { Product };
             a.at_least(Negation).joined(&infix("·"), b.at_least(Product), binding)
         }
-        Op::Div if a.lines + b.lines > MOST_LINES => {
+        Op::Div if a.lines + b.lines > MOST_LINES || a.width().max(b.width()) > WIDEST_FRACTION => {
             a.at_least(Product).joined(&infix("/"), b.at_least(Power), Product)
         }
         Op::Div => {
@@ -263,6 +271,8 @@ mod tests {
             ("a * (b > 2) + hinge(a - 1)", "a·[b>2]+max(0,a−1)"),
             ("and(or(a < b, p), not(a == 1))", "[(a<b or p>0) and not(a=1)]"),
             ("(a > 1) > (b > 1)", "[[a>1]>[b>1]]"),
+            ("(a / b) / (b / a)", "{a}{b}/{b}{a}"),
+            ("sigmoid(sigmoid(sigmoid(sigmoid(a)))) / (a * b)", "sigmoid(sigmoid(sigmoid(sigmoid(a))))/(a·b)"),
             ("bump(a - 1)", "exp(−{(a−1)}{2})"),
             ("`<i>` * 2", "&#60;i&#62;·2"),
         ] {

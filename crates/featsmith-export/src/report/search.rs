@@ -8,6 +8,8 @@ use super::words::{Measure, capital, count, like, percent};
 
 /// A smaller model is pointed out when it keeps this share of the gain.
 const MOST_OF_THE_GAIN: f64 = 0.9;
+/// The least range of a plot of the search's history.
+const LEAST_CHANGE: f64 = 0.001;
 
 pub struct Search {
     /// Each with its heading and caption.
@@ -54,7 +56,9 @@ fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
         None => chart.line("c1 pick", [(size, f64::MIN), (size, f64::MAX)]),
     }
     chart.name("c1 pick", "this model");
-    let mut caption = "Each point is a linear model of that many of the features.".to_owned();
+    let mut caption = "The line follows linear models of each size. \
+        They are scored apart from the verdict, and may differ from it."
+        .to_owned();
     if let Some(raw) = raw {
         chart.line("ideal", [(f64::MIN, raw), (f64::MAX, raw)]);
         chart.name("ideal", "raw columns");
@@ -63,7 +67,7 @@ fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
             |best: f64| rungs.iter().find(|rung| rung.0 < size && (rung.1 - raw) / (best - raw) >= MOST_OF_THE_GAIN);
         if let Some(&(fewer, score)) = best.and_then(enough) {
             let (fewer, score) = (counted(fewer as usize, "feature"), like(&[score])(score));
-            caption += &format!(" A model of {fewer} scores {score}, which keeps most of the gain.");
+            caption += &format!(" With only {fewer} the score is {score}.");
         }
     }
     Some(("Size against score", chart, caption))
@@ -73,7 +77,9 @@ fn history(model: &Model, title: &str, value: fn(&Generation) -> Option<f64>) ->
     let points = model.evidence.history.iter().filter_map(|point| Some((point.generation as f64, value(point)?)));
     let points: Vec<(f64, f64)> = points.collect();
     (points.len() > 1).then(|| {
-        let (x, y) = (Scale::of_counts(points.iter().map(|p| p.0)), Scale::around(points.iter().map(|p| p.1)));
+        let x = Scale::of_counts(points.iter().map(|point| point.0));
+        // Rounding errors in a search that went nowhere should not fill the plot.
+        let y = Scale::around(points.iter().map(|point| point.1).chain([points[0].1 + LEAST_CHANGE]));
         let mut chart = Chart::new(("generation", x), (title, y), 200.0);
         chart.line("c0", points);
         chart

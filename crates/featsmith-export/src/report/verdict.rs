@@ -62,7 +62,8 @@ impl Verdict {
             let notes = evidence.notes.iter().filter(move |note| note.warning == warning);
             notes.map(|note| sentence(&note.text)).collect::<Vec<_>>()
         };
-        let warnings = notes(true);
+        let (warnings, mut remarks) = (notes(true), notes(false));
+        remarks.retain(|remark| !remark.starts_with(&headline));
         Self {
             tone: if warnings.is_empty() { tone } else { "doubtful" },
             headline,
@@ -72,7 +73,7 @@ impl Verdict {
             folds: fold_chart(evidence, count > 0, &measure),
             warnings,
             method: before.or(after).map_or(String::new(), |_| format!("{} {}", evidence.method, measure.meaning)),
-            remarks: notes(false),
+            remarks,
         }
     }
 }
@@ -155,7 +156,7 @@ fn consistency(evidence: &Evidence) -> (bool, String) {
     let (mean, spread) = stats::mean_and_spread(&gains, None);
     let (folds, wins) = (gains.len(), gains.iter().filter(|&&gain| gain > 0.0).count());
     let sentence = match folds {
-        0 => "This is a smaller model from the ladder of a larger one; its score has no record by fold.".to_owned(),
+        0 => "This is a smaller model, cut down from a larger one, so its score has no record by fold.".to_owned(),
         1 => "Both were scored on one set of held-out rows, so the spread is unknown.".to_owned(),
         _ if wins == 0 => format!("They did better on none of the {folds} folds of held-out rows."),
         _ if wins == folds => format!("The features did better on all {folds} folds of held-out rows."),

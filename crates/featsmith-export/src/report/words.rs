@@ -102,13 +102,13 @@ impl Measure {
         use Metric::*;
         let metric = Metric::NAMES.iter().find(|known| known.0 == name).map(|known| known.1);
         let (title, meaning) = metric.map_or((name, "is the score that was asked for"), |metric| match metric {
-            R2 => ("R²", "is the share of the target's variation that is explained: 1 is perfect, 0 is no better than the average"),
+            R2 => ("R²", "is the share of the variation that is explained: 1 is perfect, 0 is as good as the average"),
             SquaredError => ("mean squared error", "is the average of the squared misses"),
             RootSquaredError => ("root mean squared error", "is a typical miss, in the target's units"),
             AbsoluteError => ("mean absolute error", "is the average miss, in the target's units"),
             PoissonDeviance => ("Poisson deviance", "measures how far predicted counts are from actual ones"),
             Accuracy => ("accuracy", "is the share of rows that get the right class"),
-            BalancedAccuracy => ("balanced accuracy", "is the share of rows that get the right class, with each class counting equally"),
+            BalancedAccuracy => ("balanced accuracy", "is accuracy with each class counting equally"),
             LogLoss => ("log loss", "grows as less probability is given to what happened"),
             F1Macro => ("macro F1", "balances false alarms against misses, with each class counting equally"),
             F1 => ("F1", "balances false alarms against misses"),
