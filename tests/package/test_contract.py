@@ -8,7 +8,7 @@ from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, Featsmi
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-QUICK = {"cv": 2, "n_jobs": 1}
+QUICK = {"cv": 2, "n_jobs": 1, "random_state": 0}
 ESTIMATORS = [
     FeatsmithRegressor(effort=0.02, **QUICK),
     FeatsmithClassifier(effort=0.02, **QUICK),
