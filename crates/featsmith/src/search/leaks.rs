@@ -1,8 +1,193 @@
-//! Spots a column that gives the target away.
+//! Spots a column that gives the target away: one that, by itself, leaves next to nothing to predict.
+
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use super::Problem;
 use crate::model::Note;
+use crate::random::{sample, stream};
+use crate::table::{Domain, Target, all_rows, gather, stats};
 
-pub(super) fn warnings(_problem: &Problem) -> Vec<Note> {
-    Vec::new()
+/// The cells that are looked at in all, within these bounds on the rows.
+const CELLS: usize = 500_000;
+const ROWS: (usize, usize) = (200, 5000);
+/// With fewer rows than this apart from the commonest target value, a perfect fit may be chance.
+const FEWEST_TELLING_ROWS: usize = 10;
+/// The share of a number's variance that a disguise leaves. A strong measurement leaves ten times as much.
+const VARIANCE_LEFT: f64 = 2e-4;
+/// The share of the rows outside the commonest class that a disguise gets wrong.
+const ERRORS_LEFT: f64 = 0.01;
+/// Further suspects are counted, not named.
+const MOST_NAMED: usize = 5;
+
+pub(super) fn warnings(problem: &Problem) -> Vec<Note> {
+    let (schema, mut rng) = (&problem.schema, stream(problem.options.seed, &[]));
+    let limit = (CELLS / schema.variables.len().max(1)).clamp(ROWS.0, ROWS.1);
+    let mut rows = sample(&all_rows(problem.rows()), limit, &mut rng);
+    // Rows that tie must not meet in file order, which is often the target's.
+    rows.shuffle(&mut rng);
+    let Some(truth) = Truth::new(problem.target.take(&rows)) else { return Vec::new() };
+    let gives_away = |&id: &u32| {
+        let values = gather(problem.data.raw(id), &rows);
+        match &schema.variable(id).domain {
+            Domain::Category { .. } => truth.follows_levels(&values),
+            Domain::Number { values: few, .. } => {
+                truth.follows_numbers(&values) || (!few.is_empty() && truth.follows_levels(&values))
+            }
+        }
+    };
+    let mut suspects: Vec<&str> =
+        schema.ids().into_par_iter().filter(gives_away).map(|id| schema.column_of(id).name.as_str()).collect();
+    suspects.dedup();
+    let named = suspects.iter().take(MOST_NAMED).map(|name| {
+        format!(
+            "column `{name}` alone gives the target away almost exactly; if it is a leak, not known before the target \
+             is, ignore it"
+        )
+    });
+    let more = suspects.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
+    named.chain(more.map(|more| format!("so do {more} more columns"))).map(Note::warning).collect()
+}
+
+/// The target on the sampled rows.
+struct Truth {
+    /// Numbers in units of their spread, or classes.
+    values: Vec<f64>,
+    /// The number of classes; 0 for numbers.
+    classes: usize,
+    /// The rows without the commonest value.
+    telling: usize,
+}
+
+impl Truth {
+    fn new(target: Target) -> Option<Self> {
+        let (values, classes): (Vec<f64>, _) = match target {
+            Target::Classes { labels, count } => (labels.into_iter().map(f64::from).collect(), count),
+            Target::Numbers(values) => {
+                let (mean, spread) = stats::mean_and_spread(&values, None);
+                (values.iter().map(|value| if spread > 0.0 { (value - mean) / spread } else { 0.0 }).collect(), 0)
+            }
+        };
+        let commonest = stats::sorted(&values).chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
+        let telling = values.len() - commonest;
+        (telling >= FEWEST_TELLING_ROWS).then_some(Self { values, classes, telling })
+    }
+
+    /// Whether rows of one level agree in their target. Rows alone in their level show nothing, so an ID never does.
+    fn follows_levels(&self, levels: &[f64]) -> bool {
+        let order = ascending(levels);
+        let pairs = order.windows(2).filter(|pair| levels[pair[0]].total_cmp(&levels[pair[1]]).is_eq());
+        let gaps: Vec<f64> = pairs.map(|pair| self.values[pair[0]] - self.values[pair[1]]).collect();
+        let unpaired = levels.len() - gaps.len();
+        if 4 * unpaired > levels.len() || 2 * unpaired > self.telling + 2 * self.classes {
+            return false;
+        }
+        match self.classes {
+            0 => gaps.iter().map(|gap| gap * gap).sum::<f64>() / (2 * gaps.len()) as f64 <= VARIANCE_LEFT,
+            _ => self.are_few(gaps.iter().filter(|&&gap| gap != 0.0).count()),
+        }
+    }
+
+    /// Whether each class has one stretch of the numbers, or a numeric target rises or falls with them.
+    fn follows_numbers(&self, numbers: &[f64]) -> bool {
+        if self.classes > 0 {
+            let changes =
+                ascending(numbers).windows(2).filter(|pair| self.values[pair[0]] != self.values[pair[1]]).count();
+            let mut present = stats::sorted(&self.values);
+            present.dedup();
+            return 2 * present.len() <= numbers.len() && self.are_few(changes + 1 - present.len());
+        }
+        let (x, y): (Vec<f64>, Vec<f64>) = numbers.iter().zip(&self.values).filter(|pair| !pair.0.is_nan()).unzip();
+        if x.len() < 2 * FEWEST_TELLING_ROWS || 2 * x.len() < numbers.len() {
+            return false;
+        }
+        // A single huge row makes any line fit, so the ranks must roughly agree as well.
+        let by_rank = unexplained(&ranks(&x), &ranks(&y));
+        by_rank <= VARIANCE_LEFT || (by_rank <= 0.5 && unexplained(&x, &y) <= VARIANCE_LEFT)
+    }
+
+    /// One wrong row between two right ones makes two changes of class.
+    fn are_few(&self, changes: usize) -> bool {
+        changes as f64 <= 2.0 * (ERRORS_LEFT * self.telling as f64).floor()
+    }
+}
+
+/// Positions in order of value, with the missing ones together.
+fn ascending(values: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order
+}
+
+/// Equal values share the mean of their ranks.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
+    for tied in ascending(values).chunk_by(|&a, &b| values[a] == values[b]) {
+        tied.iter().for_each(|&row| ranks[row] = below as f64 + tied.len() as f64 / 2.0);
+        below += tied.len();
+    }
+    ranks
+}
+
+/// One minus the squared correlation; NaN where either is constant.
+fn unexplained(x: &[f64], y: &[f64]) -> f64 {
+    let ((x_mean, x_spread), (y_mean, y_spread)) = (stats::mean_and_spread(x, None), stats::mean_and_spread(y, None));
+    let products = x.iter().zip(y).map(|(x, y)| (x - x_mean) / x_spread * ((y - y_mean) / y_spread));
+    1.0 - (products.sum::<f64>() / x.len() as f64).powi(2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::options::Options;
+    use crate::random::normal;
+    use crate::search::Training;
+    use crate::table::{Column, Split, Table};
+
+    const COUNT: usize = 400;
+
+    fn suspects(columns: Vec<Column>, target: Column) -> Vec<String> {
+        let table = Table::new(columns, COUNT).unwrap();
+        let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+        let options = Options { categorical: vec!["id".to_owned()], ..Options::default() };
+        let notes = warnings(&Problem::new(training, &options, None).unwrap());
+        notes.iter().map(|note| note.text.split('`').nth(1).unwrap().to_owned()).collect()
+    }
+
+    fn id() -> Column {
+        Column::categories("id", (0..COUNT).map(|row| Some(row.to_string())))
+    }
+
+    #[test]
+    fn disguises_of_a_number_are_named_and_a_strong_input_is_not() {
+        let mut rng = stream(1, &[]);
+        let y: Vec<f64> = (0..COUNT).map(|_| normal(&mut rng)).collect();
+        let mut made = |name, f: fn(f64) -> f64, noise: f64| {
+            Column::numbers(name, y.iter().map(|&y| f(y) + noise * normal(&mut rng)).collect())
+        };
+        let columns = vec![
+            made("cents", |y| 5e6 - 100.0 * y, 0.0),
+            made("exp", f64::exp, 0.0),
+            made("jittered", |y| y, 0.005),
+            made("strong", |y| y, 0.05),
+            made("constant", |_| 1.0, 0.0),
+            id(),
+        ];
+        assert_eq!(suspects(columns, Column::numbers("y", y)), ["cents", "exp", "jittered"]);
+    }
+
+    #[test]
+    fn disguises_of_a_class_are_named_even_in_a_file_sorted_by_it() {
+        let class = |row: usize| row * 3 / COUNT;
+        let numbers = |name, f: &dyn Fn(usize) -> f64| Column::numbers(name, (0..COUNT).map(f).collect());
+        let columns = vec![
+            Column::categories("renamed", (0..COUNT).map(|row| Some(["c", "a", "b"][class(row)]))),
+            numbers("score", &|row| class(row) as f64 + (row % 7) as f64 / 8.0),
+            numbers("gap", &|row| if class(row) == 0 { f64::NAN } else { class(row) as f64 + 0.5 }),
+            numbers("strong", &|row| (class(row) + usize::from(row % 20 == 0)) as f64),
+            numbers("constant", &|_| 1.0),
+            id(),
+        ];
+        assert_eq!(suspects(columns, numbers("y", &|row| class(row) as f64)), ["renamed", "score", "gap"]);
+    }
 }
