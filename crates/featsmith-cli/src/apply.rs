@@ -64,14 +64,18 @@ fn labels(model: &Model) -> (Type, Vec<Cell<'_>>) {
 }
 
 pub fn transform(args: &Transform) -> Result<()> {
-    let model = args.saved.load(args.output == Shape::Learner)?;
-    let output = if args.output == Shape::Learner { Output::Learner } else { Output::Features };
-    let fields: Vec<Field> =
-        model.output_names(output).into_iter().map(|name| Field::new(name, Type::Number)).collect();
-    if fields.is_empty() {
+    let mut model = args.saved.load(args.output == Shape::Learner)?;
+    let mut output = if args.output == Shape::Learner { Output::Learner } else { Output::Features };
+    if model.features().is_empty() {
         tell("note", "no feature helped this model, so the raw columns come back");
+        if args.output == Shape::Features {
+            // As in Python: the next step still needs some input, so it gets the learner's in the user's units.
+            model.representation.inputs.iter_mut().for_each(|input| (input.center, input.scale) = (0.0, 1.0));
+            output = Output::Learner;
+        }
     }
-    let passed = (args.output != Shape::Append && !fields.is_empty()).then_some(&[][..]);
+    let fields = model.output_names(output).into_iter().map(|name| Field::new(name, Type::Number)).collect();
+    let passed = (args.output != Shape::Append).then_some(&[][..]);
     let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed };
     job.run(
         fields,

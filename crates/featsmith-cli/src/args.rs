@@ -162,7 +162,7 @@ pub struct Export {
     /// The language: sql, python, polars, onnx or latex
     #[arg(long, value_name = "LANGUAGE")]
     pub to: String,
-    /// For SQL: duckdb, postgres, sqlite or spark
+    /// For SQL: duckdb, postgresql, sqlite or spark
     #[arg(long)]
     pub dialect: Option<String>,
     /// For SQL: the table to select from; a dot parts the schema from the name

@@ -57,7 +57,9 @@ impl<'a> Applier<'a> {
     pub fn open(source: &mut Source, settings: &Settings, model: &'a Model, output: Output) -> Result<Self> {
         let (needed, schema) = (model.needed_columns(output), &model.schema);
         let mut applier = Self::start(source, settings, model, false)?;
-        for (name, column) in needed.iter().zip(applier.reader.find(needed.iter().copied())?) {
+        let known = schema.columns.iter().map(|column| column.name.as_str()).chain([model.target.name.as_str()]);
+        let columns = applier.reader.find_apart(needed.iter().copied(), &known.collect())?;
+        for (name, column) in needed.iter().zip(columns) {
             let variable = schema.ids().find(|&id| schema.column_of(id).name == *name).unwrap_or_default();
             applier.add(name, column, schema.column_of(variable).kind, schema.variable(variable).levels());
         }

@@ -193,7 +193,7 @@ impl Pass<'_> {
                     && plain.iter_mut().flatten().all(|values| values.try_reserve_exact(more).is_ok());
                 fits.then_some(()).ok_or_else(|| too_large(reader, "the memory at hand"))?;
             }
-            if places.len() * width > limits::CELLS {
+            if reader.stated_rows().unwrap_or(0).max(places.len()).saturating_mul(width) > limits::CELLS {
                 return Err(too_large(reader, &format!("the limit of {}", counted(limits::CELLS, "cell"))));
             }
             places.push(row.place);

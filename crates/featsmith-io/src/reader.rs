@@ -1,6 +1,6 @@
 //! The table in a file: its column names, and its data rows without titles, blanks or totals.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
@@ -178,10 +178,19 @@ impl Reader {
 
     /// The columns of these names. Where no name matches exactly, case and spacing do not matter.
     pub(crate) fn find<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<Vec<usize>> {
+        self.find_apart(names, &HashSet::new())
+    }
+
+    /// The same, where a column with one of the `distinct` names never stands in for another: `X` is not `x`.
+    pub(crate) fn find_apart<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a str>,
+        distinct: &HashSet<&str>,
+    ) -> Result<Vec<usize>> {
         let (mut exact, mut loose) = (HashMap::<_, Vec<usize>>::new(), HashMap::<_, Vec<usize>>::new());
         for (column, name) in self.names().enumerate() {
             exact.entry(name).or_default().push(column);
-            loose.entry(fold(name)).or_default().push(column);
+            loose.entry(fold(name)).or_default().extend((!distinct.contains(name)).then_some(column));
         }
         let (mut found, mut absent) = (Vec::new(), Vec::new());
         for name in names {
@@ -212,6 +221,11 @@ impl Reader {
     /// An error about one cell.
     pub(crate) fn fault(&self, place: Place, column: &str, problem: &str) -> Error {
         Error::cell(&self.name, place, column, problem)
+    }
+
+    /// The number of rows, in a format that states it.
+    pub(crate) fn stated_rows(&self) -> Option<usize> {
+        self.rows.stated_rows()
     }
 
     /// Lets the format skip every cell but those at these positions.

@@ -3,6 +3,7 @@
 //! Each is rewritten to its plain spelling and then rounded correctly, as pandas does with `round_trip`.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Unread;
 use crate::settings::Spelling;
@@ -44,6 +45,9 @@ pub fn parse(text: &str, mark: Mark) -> Option<f64> {
 
 /// The plain spelling of what may be a number.
 fn respelled(text: &str, mark: Mark) -> Option<String> {
+    if text.contains(|c| ('０'..='９').contains(&c)) {
+        return respelled(&text.nfkc().collect::<String>(), mark);
+    }
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let negative = bracketed.or_else(|| text.strip_prefix(['-', '−']));
     let digits = negative.unwrap_or(text.strip_prefix('+').unwrap_or(text));
@@ -130,6 +134,7 @@ mod tests {
             ("(1,200.50)", Some(-1200.5), None),
             ("−3", Some(-3.0), Some(-3.0)),
             ("1,5E-3", None, Some(0.0015)),
+            ("１２．５", Some(12.5), None),
             ("1,2,3", None, None),
             ("12,", None, None),
             ("1 2", None, None),

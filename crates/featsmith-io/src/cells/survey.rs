@@ -40,6 +40,8 @@ enum Look {
     AnyOrder,
     Clock,
     Boolean,
+    /// `12 kg`. It counts under its number's look, and has an example of its own in case the unit is none.
+    WithUnit,
     Word,
 }
 use Look::*;
@@ -88,7 +90,7 @@ impl Tally {
             Cell::Text(text) => match text.parse::<f64>() {
                 Ok(value) => (self.plain_look(text), Some(value)),
                 Err(_) if gaps.among_values(text) => return Some(f64::NAN),
-                Err(_) => (self.look(text), None),
+                Err(_) => (self.look(text, place), None),
             },
             Cell::Integer(value) => (Plain, Some(value as f64)),
             Cell::Number(value) => (Plain, Some(value)),
@@ -122,10 +124,10 @@ impl Tally {
         }
     }
 
-    fn look(&mut self, text: &str) -> Look {
+    fn look(&mut self, text: &str, place: Place) -> Look {
         if words::boolean(text).is_some() {
             return Boolean;
-        } else if text.len() > 64 || !text.contains(|c: char| c.is_ascii_digit()) {
+        } else if text.len() > 64 || !text.contains(char::is_numeric) {
             return Word;
         } else if let Some(look) = number_look(text) {
             self.has_fraction = true;
@@ -143,13 +145,14 @@ impl Tally {
                     EitherOrder
                 }
             }
-            None => self.look_with_unit(text).unwrap_or(Word),
+            None => self.look_with_unit(text, place).unwrap_or(Word),
         }
     }
 
-    fn look_with_unit(&mut self, text: &str) -> Option<Look> {
+    fn look_with_unit(&mut self, text: &str, place: Place) -> Option<Look> {
         let (number, unit) = number::split_unit(text)?;
         let look = number_look(&number)?;
+        self.examples.extend(self.unit.is_none().then(|| (WithUnit, place, text.to_owned())));
         let (known, count, distinct) = self.unit.get_or_insert_with(|| (unit.to_owned(), 0, HashSet::new()));
         (known == unit).then(|| {
             *count += 1;
@@ -208,7 +211,8 @@ impl Tally {
     pub fn mixture(&self, name: &str) -> Option<Note> {
         let (numbers, all) = self.numbers();
         let (count, what) = (numbers, "numbers").max((self.count(&DATES), "dates"));
-        let (place, text) = self.example(&[Word, Clock, Boolean]).filter(|_| 2 * count >= all)?;
+        let stray = self.example(&[Word, Clock, Boolean]).or_else(|| self.example(&[WithUnit]));
+        let (place, text) = stray.filter(|_| 2 * count >= all)?;
         Some(Note::warning(format!(
             "column `{name}` was read as categories, since only {count} of its {all} values are {what}: {place} has {}; \
              --missing names a word for no value, and --categorical confirms this reading",

@@ -197,7 +197,10 @@ fn looks_binary(sample: &[u8]) -> bool {
 fn fitness(sample: &[u8], separator: u8, wanted: &Wanted) -> (usize, bool, usize) {
     let mut parser = Delimited::new(Box::new(Cursor::new(sample.to_vec())), separator);
     let mut rows: Vec<Row> = std::iter::from_fn(|| parser.next_row().ok().flatten()).take(SAMPLE_ROWS).collect();
-    if sample.len() == SAMPLE_BYTES && rows.len() > 1 {
+    if rows.is_empty() && parser.ends.len() > limits::COLUMNS {
+        // The header is past the limit, which reading it will say.
+        return (usize::MAX, true, 0);
+    } else if sample.len() == SAMPLE_BYTES && rows.len() > 1 {
         rows.pop();
     }
     let alike = |width: usize| rows.iter().filter(|row| row.width() == width).count();

@@ -16,6 +16,11 @@ pub trait Rows {
     /// Hears which positions will be looked at. The others may come back empty.
     fn narrow(&mut self, _wanted: &[usize]) {}
 
+    /// The number of rows, if the file states it.
+    fn stated_rows(&self) -> Option<usize> {
+        None
+    }
+
     /// The first line that was not UTF-8 and was read as Windows-1252.
     fn legacy_line(&self) -> Option<u64> {
         None

@@ -131,6 +131,10 @@ impl Rows for Parquet {
         Ok(self.batch.next())
     }
 
+    fn stated_rows(&self) -> Option<usize> {
+        self.file.metadata().file_metadata().num_rows().try_into().ok()
+    }
+
     fn narrow(&mut self, wanted: &[usize]) {
         self.leaves.iter_mut().for_each(|leaf| leaf.wanted = false);
         wanted.iter().for_each(|&position| self.leaves[position].wanted = true);
