@@ -1,0 +1,91 @@
+//! Any text is a model or an error. A model that loads can be described, shrunk, applied and exported.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use featsmith::model::{Model, Output};
+use featsmith::table::Table;
+use featsmith_fuzz::{fixed, model};
+use serde_json::{Value, json};
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| featsmith_fuzz::table().take(&[0, 1, 2, 3]));
+
+fn write_seeds() {
+    let Some(folder) = std::env::var_os("MODEL_SEEDS") else { return };
+    let quick = json!({ "method": { "auto": { "effort": 0.05, "max_features": 4 } } });
+    let mfe = json!({ "method": { "mfe": { "generations": 5, "population_size": 10 } } });
+    let learners = ["linear", "tree", "knn", "svr"].map(|learner| ("y", fixed(learner)));
+    let others =
+        [("two", fixed("linear")), ("three", fixed("tree")), ("y", quick.clone()), ("three", quick), ("two", mfe)];
+    for (number, (target, options)) in learners.into_iter().chain(others).enumerate() {
+        let path = std::path::Path::new(&folder).join(format!("seed{number}.json"));
+        std::fs::write(path, model(target, options).to_json()).unwrap();
+    }
+}
+
+libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
+    let Ok(model) = Model::from_json(text) else { return };
+    for model in model.shrunk(1).into_iter().chain([model]) {
+        drop((model.summary(), model.overview(), model.equation(), model.feature_records(), model.to_json()));
+        drop(model.transform(&TABLE, Output::Features, &[], Some(1)));
+        drop(model.transform(&TABLE, Output::Learner, &[], Some(1)));
+        if let (Ok(applied), Ok(target)) = (model.predict(&TABLE, Some(1)), TABLE.column(&model.target.name)) {
+            drop(model.score(&applied.values, target, None));
+        }
+        // One writer for each input keeps a run short.
+        match ["sql", "python", "polars", "onnx", "latex"].get(text.len() % 6) {
+            Some(to) => drop(featsmith_export::export(&model, to, None, None)),
+            None => drop(featsmith_export::report::html(&model)),
+        }
+    }
+});
+
+// Changed bytes rarely leave JSON whole, so most changes are made to its tree.
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, room: usize, seed: u32| {
+    let mut state = u64::from(seed);
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) as usize % bound
+    };
+    let changed = serde_json::from_slice(&data[..size]).ok().filter(|_| below(8) > 0).map(|mut tree: Value| {
+        change(&mut tree, &mut below);
+        tree.to_string()
+    });
+    match changed.filter(|text| text.len() <= room) {
+        Some(text) => {
+            data[..text.len()].copy_from_slice(text.as_bytes());
+            text.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(data, size, room),
+    }
+});
+
+fn change(value: &mut Value, below: &mut dyn FnMut(usize) -> usize) {
+    match value {
+        Value::Object(fields) if !fields.is_empty() && below(20) > 0 => {
+            let field = below(fields.len());
+            change(fields.values_mut().nth(field).unwrap(), below);
+        }
+        Value::Array(items) if !items.is_empty() => {
+            let (one, other) = (below(items.len()), below(items.len()));
+            match below(12) {
+                0 => items.truncate(one),
+                1 => drop(items.remove(one)),
+                2 => items.insert(other, items[one].clone()),
+                3 => items.swap(one, other),
+                _ => change(&mut items[one], below),
+            }
+        }
+        Value::Number(number) if number.is_u64() => {
+            *value = json!([below(4) as u64, below(20) as u64, u32::MAX.into(), u64::MAX][below(4)]);
+        }
+        Value::Number(_) => *value = json!([0.0, -1.0, 0.5, 1e-320, 1e15, f64::MAX, f64::MIN][below(7)]),
+        Value::String(text) => {
+            let words =
+                ["", "a", "`\"'\n\0", "time", "category", "boolean", "month", "softmax", "log", "pow", "not", "r2"];
+            *text = words[below(words.len())].to_owned();
+        }
+        Value::Bool(truth) => *truth = !*truth,
+        _ => *value = [json!(null), json!([]), json!({}), json!(1), json!([0.0, 1.0])][below(5)].clone(),
+    }
+}
