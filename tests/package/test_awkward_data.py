@@ -113,6 +113,11 @@ def test_noise_and_ids_claim_no_gain(X, rng):
         assert "`id` looks like an ID" in model.summary()
 
 
+def test_the_target_in_disguise_is_named(X, y, fixed):
+    with pytest.warns(UserWarning, match="`in_cents`"):
+        fixed().fit(X.assign(in_cents=100 * y), y)
+
+
 def test_one_strong_input_does_not_come_back_ten_times(X, rng):
     model = FeatsmithRegressor(max_features=10, effort=0.3, random_state=0).fit(X, X.a**2 + rng.normal(0, 0.1, 200))
     assert len(model.features_) <= 2
