@@ -102,6 +102,15 @@ def test_sqlite_reads_a_table_imported_as_text(sqlite):
     np.testing.assert_allclose(result.prediction, model.predict(training()[0].head(3).assign(**typed)), atol=1e-9)
 
 
+@pytest.mark.parametrize("statement", ["SELECT 1", "ANALYZE"])
+def test_sqlite_joins_the_results_back_by_an_index(statement):
+    database = runtimes.sqlite_database()
+    database.load(pd.concat([training()[0]] * 40), "data")
+    database.connection.execute(statement)
+    query = fit(["a / (b / (n / (a / (b - 1))))", "log(n - 2)^2"]).export("sql", dialect="sqlite")
+    assert "SEARCH model USING AUTOMATIC" in " ".join(database.query(f"EXPLAIN QUERY PLAN {query}").detail)
+
+
 def columns_named(*names):
     return pd.DataFrame(np.random.default_rng(0).normal(size=(20, len(names))), columns=names)
 

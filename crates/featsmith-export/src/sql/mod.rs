@@ -15,7 +15,7 @@ use self::dialect::{Dialect, HELD_BREAK};
 use self::expr::Sql;
 use crate::labels::Labels;
 use crate::plan::{Phase, Plan};
-use crate::text::{block, indent};
+use crate::text::{block, indent, list};
 use crate::{Export, headline, refuse_collisions};
 
 /// With more steps than this, a stage hands on only what is still needed, since databases limit a row's width.
@@ -123,22 +123,30 @@ impl Query<'_> {
             }
             // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.
             Dialect::Sqlite => {
-                let (cells, columns) = (self.fresh("distinct_cells"), self.columns.clone());
+                let (cells, results) = (self.fresh("distinct_cells"), self.fresh("results"));
+                let (columns, from) = (self.columns.clone(), format!("FROM {table} AS {source}"));
+                let of = |row: &str| -> Vec<String> { columns.iter().map(|key| format!("{row}.{key}")).collect() };
                 let keys: Vec<_> =
                     columns.iter().map(|key| format!("{source}.{key} COLLATE BINARY AS {key}")).collect();
                 let keys = if keys.is_empty() { vec!["NULL".to_owned()] } else { keys };
-                let distinct = format!("{}\nFROM {table} AS {source}", select("SELECT DISTINCT", &keys));
+                let distinct = format!("{}\n{from}", select("SELECT DISTINCT", &keys));
                 let distinct = block(&format!("{cells} AS ("), &distinct, "),");
                 let (stages, last) = self.stages(vec!["*".to_owned()], &columns, Some(cells));
-                let row = |of: &str| {
-                    crate::text::list("(", &columns.iter().map(|key| format!("{of}.{key}")).collect::<Vec<_>>(), ")")
-                };
-                let same =
-                    if columns.is_empty() { "TRUE".to_owned() } else { format!("{} IS {}", row(&model), row(&source)) };
+
+                // The planner expects ever fewer rows of each stage, and would join the last in quadratic time.
+                let names = plan.outputs().map(|output| plan.steps[output.step].name.clone());
+                let found = select("SELECT", &columns.iter().cloned().chain(names).collect::<Vec<_>>());
+                let nulls = vec!["NULL"; plan.outputs().count()].join(", ");
+                let none = select("SELECT", &[of(&source), vec![nulls]].concat());
+                let why = Dialect::comment("This adds no row, but makes the planner expect enough to build an index.");
+                let both = format!("{found}\nFROM {last}\n{why}\nUNION ALL\n{none}\n{from}\nWHERE 0");
+                let both = block(&format!("{results} AS MATERIALIZED ("), &both, ")");
+
+                let [ours, theirs] = [&model, &source].map(|row| list("(", &of(row), ")"));
+                let same = if columns.is_empty() { "1".to_owned() } else { format!("{ours} IS {theirs}") };
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
-                format!(
-                    "WITH\n{distinct}\n{stages}\n{returned}\nFROM {table} AS {source}\nLEFT JOIN {last} AS {model} ON {same}"
-                )
+                let joined = format!("{from}\nLEFT JOIN {results} AS {model} ON {same}");
+                format!("WITH\n{distinct}\n{stages},\n{both}\n{returned}\n{joined}")
             }
         }
     }
