@@ -130,9 +130,9 @@ def _positions(axis: Json, schema: Json) -> list[Any]:
         return [*(_level(variable, code, schema) for code in range(bins)), missing]
     edges = bins if kind == "edges" else [(low + high) / 2 for low, high in itertools.pairwise(bins)]
     value = _variable(variable, schema)
-    above = [sympy.true, *(value > _number(edge) for edge in edges)]
-    below = [*(value <= _number(edge) for edge in edges), sympy.true]
-    return [*((1 - missing) * _truth(low & high) for low, high in zip(above, below, strict=True)), missing]
+    # With a Piecewise for each bin, SymPy would multiply out all their cases inside any condition on the table.
+    above = [1, *(sympy.Heaviside(value - _number(edge), 0) for edge in edges), 0]
+    return [*((1 - missing) * (low - high) for low, high in itertools.pairwise(above)), missing]
 
 
 def _lookup(lookup: Json, schema: Json) -> Any:

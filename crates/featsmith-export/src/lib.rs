@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 use featsmith::error::choose;
 use featsmith::learner::Fitted;
-use featsmith::model::Model;
+use featsmith::model::{Model, Output};
 use featsmith::{Error, Result};
 
 pub use self::latex::latex;
@@ -66,6 +66,7 @@ pub fn export(model: &Model, to: &str, dialect: Option<&str>, table: Option<&str
         Latex => latex::export(model),
     };
     export.notes.extend(omission(model));
+    export.notes.extend(untidiness(model).filter(|_| format != Latex));
     Ok(export)
 }
 
@@ -75,6 +76,17 @@ fn omission(model: &Model) -> Option<String> {
     (!matches!(model.learner, Some(Fitted::Linear(_) | Fitted::Tree(_)))).then(|| {
         format!("The learner `{name}` cannot be exported, so this export gives the features only, with no prediction.")
     })
+}
+
+/// Says so where the command had to interpret the training file, which no export does.
+fn untidiness(model: &Model) -> Option<String> {
+    let columns = model.needed_columns(Output::Learner).into_iter();
+    let spelled = columns.filter(|&column| !model.reading["columns"][column].is_null());
+    let spelled: Vec<String> = spelled.map(|column| format!("`{column}`")).collect();
+    let gaps = model.reading["missing"].as_array().into_iter().flatten().map(|word| format!("{word} as a gap"));
+    let spellings = (!spelled.is_empty()).then(|| format!("the training file's spelling of {}", spelled.join(", ")));
+    let ways: Vec<String> = spellings.into_iter().chain(gaps).collect();
+    (!ways.is_empty()).then(|| format!("The export expects plain numbers, dates and nulls, not {}.", ways.join(" or ")))
 }
 
 /// What an export gives, in a sentence.

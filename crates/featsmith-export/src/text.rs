@@ -53,7 +53,9 @@ pub trait Syntax {
                 if let (Sign::Div, Expr::Number(_)) = (sign, &**right) {
                     operand = self.divisor(operand);
                 }
-                (format!("{} {word} {operand}", self.at_least(left, left_needs)), binding)
+                let sides = [self.at_least(left, left_needs), format!("{word} {operand}")];
+                let is_long = !fits(&sides) && sides.iter().all(|side| side.len() > WIDTH / 6);
+                (sides.join(if is_long { "\n" } else { " " }), binding)
             }
             Expr::Sum(first, terms) => {
                 let term = |(sign, term): &(Sign, Expr)| {

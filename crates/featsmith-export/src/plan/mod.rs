@@ -57,7 +57,7 @@ impl Phase {
             Self::Read => ("inputs", "The columns that the model reads."),
             Self::Fill => ("filled", "A missing number reads as its training median."),
             Self::Formula => ("formulas", "The formulas and their parts."),
-            Self::Feature => ("features", "The features."),
+            Self::Feature => ("features", "The features, with any clipping, and the median where one is not finite."),
             Self::Learner => ("learner", "The learner."),
             Self::Probability => ("probabilities", "The probability of each class."),
             Self::Prediction => ("predictions", "The prediction."),
@@ -225,13 +225,13 @@ impl Builder<'_> {
         let clamped = |expr: &Expr| if clamps { expr.clamp(low, high) } else { expr.clone() };
         if let Some(value) = expr.constant() {
             expr = if value.is_finite() { value.clamp(low, high) } else { median }.into();
-        } else if range.is_finite() {
+        } else if range.is_finite() && (!clamps || expr.depth() <= 2) {
             expr = clamped(&expr);
         } else {
             let value = self.step(Phase::Formula, &format!("{}_formula", self.prefix), comment, expr);
-            expr = value.call(Function::IsFinite).choose(clamped(&value), median);
-            comment = if clamps { "Clipped; the training median" } else { "The training median" }.to_owned();
-            comment.push_str(" where the formula is not finite");
+            let guarded = value.call(Function::IsFinite).choose(clamped(&value), median);
+            expr = if range.is_finite() { clamped(&value) } else { guarded };
+            comment = String::new();
         }
         // The model file could name a feature like a keyword; the names that a fit gives start with the rank.
         let is_ranked =

@@ -66,7 +66,7 @@ impl NumPy<'_> {
             }
             let value = match self.write(&this.expr) {
                 text if this.expr.constant().is_some() => format!("np.float64({text})"),
-                text if text.contains('\n') && matches!(this.expr, Expr::Sum(..)) => block("(", &text, ")"),
+                text if text.contains('\n') => self.at_least(&this.expr, Binding::Atom),
                 text => text,
             };
             body.push_str(&format!("{}{} = {value}\n", comment(&this.comment), this.name));
@@ -132,7 +132,7 @@ impl Syntax for NumPy<'_> {
                     Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
                     Reading::Seconds => format!("_seconds({cells})"),
                     Reading::Month => format!("_numbers(_times({cells}).dt.month)"),
-                    Reading::Weekday => format!("_numbers(_times({cells}).dt.dayofweek + 1)"),
+                    Reading::Weekday => format!("_numbers(_times({cells}).dt.day_of_week + 1)"),
                     Reading::Hour => format!("_numbers(_times({cells}).dt.hour)"),
                 }
             }

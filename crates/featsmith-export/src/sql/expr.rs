@@ -4,7 +4,7 @@ use featsmith::table::Schema;
 
 use super::dialect::Dialect;
 use crate::plan::{Expr, Function, Plan};
-use crate::text::{Binding, Syntax, block, fits, list};
+use crate::text::{Binding, Syntax, block, fits, indent, list};
 
 pub struct Sql<'a> {
     pub dialect: Dialect,
@@ -87,8 +87,11 @@ impl Syntax for Sql<'_> {
             }
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Case(cases, otherwise) => {
-                let lines =
-                    cases.iter().map(|(when, then)| format!("WHEN {} THEN {}", self.write(when), self.write(then)));
+                let lines = cases.iter().map(|(when, then)| {
+                    let [when, then] = [format!("WHEN {}", self.write(when)), format!("THEN {}", self.write(then))];
+                    let is_long = !then.contains('\n') && !fits(&[when.clone(), then.clone()]);
+                    if is_long { format!("{when}\n{}", indent(&then)) } else { format!("{when} {then}") }
+                });
                 self.case("CASE", lines.collect(), otherwise, cases.iter().all(|case| case.1.constant().is_some()))
             }
             Expr::Map(subject, entries, otherwise) => {
