@@ -3,10 +3,14 @@
 use rand::RngExt;
 
 use crate::eval::kernels::cross_products;
+use crate::eval::vectorised;
 use crate::random::Rng;
 
 /// Candidates that no case can part would read every case. After this many they count as equal.
 const MOST_CASES_PER_SURVIVOR: usize = 64;
+/// A median of up to this many errors is found by counting, `LANES` at a time.
+const COUNTABLE: usize = 256;
+const LANES: usize = 8;
 
 /// ε-lexicase survival (La Cava & Moore 2017, section 2.1): the positions of `survivors` distinct individuals among
 /// `count`, in the order chosen.
@@ -25,7 +29,7 @@ pub fn lexicase(
     let mut deck: Vec<(usize, Option<usize>)> = (0..cases).map(|case| (case, None)).collect();
     let mut known: Vec<f32> = Vec::with_capacity((count + 1) * cases.min(8 * survivors));
     let (mut remaining, mut candidates) = ((0..count as u32).collect::<Vec<_>>(), Vec::with_capacity(count));
-    let (mut chosen, mut scratch) = (Vec::with_capacity(survivors), vec![0; count]);
+    let (mut chosen, mut scratch) = (Vec::with_capacity(survivors), vec![i32::MAX; count.next_multiple_of(LANES)]);
     for _ in 0..survivors.min(count) {
         candidates.clone_from(&remaining);
         for drawn in 0..cases.min(MOST_CASES_PER_SURVIVOR) {
@@ -79,17 +83,53 @@ fn flip_negative(bits: i32) -> i32 {
 
 /// Equation 1 of the paper.
 fn median_absolute_deviation(errors: &[f32], keys: &mut [i32]) -> f32 {
-    keys.iter_mut().zip(errors).for_each(|(key, &error)| *key = ordered(error));
-    let center = median(keys);
-    keys.iter_mut().zip(errors).for_each(|(key, &error)| *key = ordered((error - center).abs()));
-    median(keys)
+    vectorised(
+        #[inline(always)]
+        || {
+            for (key, &error) in keys.iter_mut().zip(errors) {
+                *key = ordered(error);
+            }
+            let center = median(keys, errors.len());
+            for (key, &error) in keys.iter_mut().zip(errors) {
+                *key = ordered((error - center).abs());
+            }
+            median(keys, errors.len())
+        },
+    )
 }
 
-fn median(keys: &mut [i32]) -> f32 {
-    let count = keys.len();
-    let (below, &mut upper, _) = keys.select_nth_unstable(count / 2);
-    let lower = if count % 2 == 1 { upper } else { below.iter().copied().fold(i32::MIN, i32::max) };
+/// The median of the first `count` keys. Those after them are `i32::MAX`, up to a whole number of vectors.
+#[inline(always)]
+fn median(keys: &mut [i32], count: usize) -> f32 {
+    let middle = count / 2;
+    let upper = if count > COUNTABLE { *keys.select_nth_unstable(middle).1 } else { ranked(keys, middle) };
+    let (mut below, mut nearest) = (0u32, i32::MIN);
+    for &key in keys.iter() {
+        below += u32::from(key < upper);
+        nearest = nearest.max(if key < upper { key } else { i32::MIN });
+    }
+    let lower = if count.is_multiple_of(2) && below as usize == middle { nearest } else { upper };
     0.5 * unordered(lower) + 0.5 * unordered(upper)
+}
+
+/// The key of the given rank: the greatest with no more than `rank` keys below it. Only a key that lies between the
+/// bounds so far is tried, and counting runs in vectors, so for few keys this is quicker than partitioning them.
+#[inline(always)]
+fn ranked(keys: &[i32], rank: usize) -> i32 {
+    let (mut low, mut high) = (i32::MIN, i32::MAX);
+    for &pivot in keys {
+        // One comparison for low < pivot < high, since two would each be a coin toss to predict.
+        if pivot.wrapping_sub(low).wrapping_sub(1).cast_unsigned() < high.wrapping_sub(low).cast_unsigned() - 1 {
+            let mut below = [0u32; LANES];
+            for run in keys.as_chunks::<LANES>().0 {
+                for lane in 0..LANES {
+                    below[lane] += u32::from(run[lane] < pivot);
+                }
+            }
+            (low, high) = if below.iter().sum::<u32>() as usize <= rank { (pivot, high) } else { (low, pivot) };
+        }
+    }
+    low
 }
 
 /// Tournament survival: the positions of `survivors` distinct individuals, each the one of least error among `size`
@@ -123,11 +163,21 @@ pub fn diversity(outputs: &[&[f32]]) -> f64 {
 mod tests {
     use super::*;
     use crate::random::stream;
+    use crate::table::stats;
 
     #[test]
     fn epsilon_is_the_median_absolute_deviation() {
-        assert_eq!(median_absolute_deviation(&[1.0, 1.0, 2.0, 2.0, 4.0, 6.0, 9.0], &mut [0; 7]), 1.0);
-        assert_eq!(median_absolute_deviation(&[-3.0, -1.0, 2.0, 10.0], &mut [0; 4]), 2.5);
+        assert_eq!(median_absolute_deviation(&[1.0, 1.0, 2.0, 2.0, 4.0, 6.0, 9.0], &mut [i32::MAX; 8]), 1.0);
+        assert_eq!(median_absolute_deviation(&[-3.0, -1.0, 2.0, 10.0], &mut [i32::MAX; 8]), 2.5);
+        let rng = &mut stream(0, &[]);
+        for count in 1..300 {
+            let errors: Vec<f64> = (0..count).map(|_| f64::from(rng.random_range(-9..count))).collect();
+            let center = stats::median(&errors, None);
+            let expected = stats::median(&errors.iter().map(|error| (error - center).abs()).collect::<Vec<_>>(), None);
+            let (narrow, keys): (Vec<f32>, _) =
+                (errors.iter().map(|&error| error as f32).collect(), &mut [i32::MAX; 304]);
+            assert_eq!(f64::from(median_absolute_deviation(&narrow, keys)), expected);
+        }
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::Linear;
 use super::gram::{Gram, Products, Sample};
 use super::path::Path;
-use super::{Linear, Link, Term};
 use crate::control::Watch;
 use crate::table::{Fold, all_rows};
 
@@ -23,17 +23,35 @@ const TOLERANCE: f64 = 1e-10;
 
 /// Fits the Lasso to all rows of the sample, at the penalty that predicts the folds' test rows best.
 pub fn fit(sample: Sample, folds: &[Fold], watch: &Watch) -> Linear {
+    tuned(sample, folds, TOLERANCE, watch).0
+}
+
+/// As [`fit`], with the penalty that was chosen, on the scale of scikit-learn's `alpha`. An input is left out while
+/// the others explain all but `tolerance` of it.
+pub fn tuned(sample: Sample, folds: &[Fold], tolerance: f64, watch: &Watch) -> (Linear, f64) {
     let rows = all_rows(sample.x.rows());
     if sample.x.width() > rows.len() {
         let sides = |fold: &Fold| (sample.rows(&fold.train), sample.rows(&fold.test));
-        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), TOLERANCE, watch);
+        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), tolerance, watch);
     }
     let gram = |rows: &[u32]| sample.gram(rows, watch);
     if is_partition(folds, rows.len()) {
-        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), TOLERANCE, watch);
+        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), tolerance, watch);
     }
     let sides: Vec<(Gram, Gram)> = folds.par_iter().map(|fold| (gram(&fold.train), gram(&fold.test))).collect();
-    cross_validate(&gram(&rows), &sides, TOLERANCE, watch)
+    cross_validate(&gram(&rows), &sides, tolerance, watch)
+}
+
+/// Fits the Lasso at a given penalty. It starts no threads.
+pub fn at_penalty(gram: &Gram, alpha: f64, tolerance: f64, watch: &Watch) -> Linear {
+    let mut path = Path::new(gram, tolerance);
+    path.descend(alpha, |size| may_grow(size, watch));
+    path.linear()
+}
+
+/// Whether a path whose model has `size` inputs should go on.
+fn may_grow(size: usize, watch: &Watch) -> bool {
+    size < QUICK_INPUTS || !size.is_multiple_of(4) || !watch.stopped()
 }
 
 /// Whether each row is tested in one fold and trains all the others.
@@ -48,7 +66,7 @@ pub fn is_partition(folds: &[Fold], rows: usize) -> bool {
 }
 
 /// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
-fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> Linear {
+fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> (Linear, f64) {
     let mut whole = Gram::zeros(parts[0].inputs());
     parts.iter().for_each(|part| whole += part);
     let sides = |test: Gram| {
@@ -60,13 +78,12 @@ fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> Linear {
 }
 
 /// Follows the path of each fold's training side, and fits `whole` at the penalty with the least error on the test
-/// sides. An input is left out while the others explain all but `tolerance` of it.
-pub fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, watch: &Watch) -> Linear {
+/// sides.
+fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, watch: &Watch) -> (Linear, f64) {
     let inputs = whole.inputs();
-    let go_on = |size: usize| size < QUICK_INPUTS || !size.is_multiple_of(4) || !watch.stopped();
     let mut path = Path::new(whole, tolerance);
-    let start = |(train, _): &'_ (P, P)| vec![0.0; train.inputs() + 2];
-    let mut trials: Vec<_> = folds.iter().map(|fold| (Path::new(&fold.0, tolerance), &fold.1, start(fold))).collect();
+    let mut trials: Vec<_> =
+        folds.iter().map(|(train, test)| (Path::new(train, tolerance), test, vec![0.0; inputs + 2])).collect();
     let top = trials.iter().fold(path.alpha(), |most, (path, ..)| most.max(path.alpha()));
     let last = DECADES * STEPS_PER_DECADE;
     let alpha = |step: i32| f64::from(step <= last) * top * 0.1f64.powf(f64::from(step) / f64::from(STEPS_PER_DECADE));
@@ -74,7 +91,7 @@ pub fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, 
     for step in 0..=last + 1 {
         let alpha = alpha(step);
         let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
-            path.descend(alpha, go_on).then(|| {
+            path.descend(alpha, |size| may_grow(size, watch)).then(|| {
                 path.residual_mix(mix);
                 test.squared_length(mix)
             })
@@ -91,11 +108,7 @@ pub fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, 
     }
     // Stopping may have cost the folds their time, but this path is no longer than theirs were.
     path.descend(alpha(best), |_| true);
-    let mut mix = vec![0.0; inputs + 2];
-    path.residual_mix(&mut mix);
-    let terms = mix[..inputs].iter().enumerate().map(|(input, &coef)| Term { input, output: 0, coef });
-    let terms = terms.filter(|term| term.coef != 0.0).collect();
-    Linear { link: Link::Identity, intercepts: vec![mix[inputs + 1]], terms }
+    (path.linear(), alpha(best))
 }
 
 #[cfg(test)]
@@ -157,7 +170,7 @@ mod tests {
         let folds: Vec<Fold> = (0..3).map(fold).collect();
         assert!(is_partition(&folds, 90) && !is_partition(&folds[1..], 90));
         let sides: Vec<_> = folds.iter().map(|fold| (sample.rows(&fold.train), sample.rows(&fold.test))).collect();
-        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, TOLERANCE, &watch).predict(&x);
+        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, TOLERANCE, &watch).0.predict(&x);
         let merged = fit(sample, &folds, &watch).predict(&x);
         assert!(direct.values().iter().zip(merged.values()).all(|(a, b)| (a - b).abs() < 1e-8));
     }

@@ -6,6 +6,7 @@
 
 use super::gram::Products;
 use super::vector::{add_scaled, dot};
+use super::{Linear, Link, Term};
 use crate::eval::vectorised;
 
 /// An input outside the model.
@@ -134,6 +135,15 @@ impl<'a, P: Products> Path<'a, P> {
         self.active.iter().zip(&self.coefs).for_each(|(&(input, _), &coef)| mix[input] = coef);
         mix[target] = -1.0;
         mix[target + 1] = -dot(mix, &self.sums) / self.weight();
+    }
+
+    /// The model at the present penalty.
+    pub fn linear(&self) -> Linear {
+        let (inputs, mut mix) = (self.sums.len() - 2, vec![0.0; self.sums.len()]);
+        self.residual_mix(&mut mix);
+        let terms = mix[..inputs].iter().enumerate().map(|(input, &coef)| Term { input, output: 0, coef });
+        let terms = terms.filter(|term| term.coef != 0.0).collect();
+        Linear { link: Link::Identity, intercepts: vec![mix[inputs + 1]], terms }
     }
 
     #[inline(always)]

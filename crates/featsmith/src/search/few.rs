@@ -23,24 +23,24 @@ const SEARCH_SHARE: f64 = 0.9;
 
 /// Figure 1 of the paper.
 pub(super) fn search(judge: &Judge, settings: &FewOptions) -> Result<Proposal> {
-    let (problem, control) = (judge.problem, judge.control);
+    let (problem, control, is_native) = (judge.problem, judge.control, judge.hooks.learner.is_none());
     let watch = &control.watch.share(SEARCH_SHARE);
     watch.stage("evolving features", settings.generations as u64);
-    let arena = control.parallel(|| Arena::new(problem, settings))?;
-    let mut gp = Evolution::new(&arena, settings, judge.hooks.learner.is_none(), watch)?;
+    let arena = control.parallel(|| Arena::new(problem, settings, is_native))?;
+    let mut gp = Evolution::new(&arena, settings, is_native, watch)?;
     let mut ml = Ml::new(judge, &arena, watch);
     let mut archive = Archive::new(judge, &arena, settings);
 
     let Some(initial_model) = ml.fit_raw_columns()? else { return archive.best_model() };
     archive.start(&initial_model)?;
-    let mut population = control.parallel(|| gp.initial_population(&initial_model));
+    let mut population = arena.run(control, || gp.initial_population(&initial_model));
     for generation in 1..=settings.generations {
-        let Some(model) = ml.fit(&population)? else { break };
+        let Some(model) = ml.fit(generation, &population)? else { break };
         archive.update(generation, &population, &model)?;
         if generation == settings.generations || archive.has_stalled(generation) {
             break;
         }
-        population = control.parallel(|| {
+        population = arena.run(control, || {
             let parents = gp.selection(population, &model);
             let offspring = gp.variation(&parents);
             let offspring = gp.fitness(offspring);

@@ -1,9 +1,11 @@
 //! The rows and columns on which features are evolved and validated.
 
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use super::units::Units;
 use crate::Result;
+use crate::control::Control;
 use crate::formula::{Formula, Node};
 use crate::learner::tuning_folds;
 use crate::model::Design;
@@ -20,6 +22,9 @@ const ENOUGH_ROWS: usize = 2_000;
 /// The hold-out is scored in at most this many parts, of at least `PART_ROWS` rows where it has two such.
 const MOST_PARTS: usize = 5;
 const PART_ROWS: usize = 10;
+/// Handing a step to the pool takes tens of microseconds. That does not pay for a population with fewer cells than
+/// the first of these, nor, where the pool has one thread, the second.
+const SMALL_CELLS: [usize; 2] = [100_000, 1_000_000];
 
 /// A training side, which alone decides fitness and coefficients, and a hold-out, which picks the generation.
 pub(super) struct Arena<'a> {
@@ -28,6 +33,11 @@ pub(super) struct Arena<'a> {
     pub size: usize,
     /// The problem's rows that train.
     pub train: Vec<u32>,
+    /// Whether they are shuffled, which makes any run of them a fair sample. The caller's own learner may care about
+    /// their order, so for it they are not.
+    pub is_shuffled: bool,
+    /// Whether a generation is so short that it stays on the calling thread.
+    is_small: bool,
     /// The hold-out in parts, each with the same training side.
     pub parts: Vec<Fold>,
     /// The parts' test rows, one part after another.
@@ -50,7 +60,7 @@ pub(super) struct Arena<'a> {
 }
 
 impl<'a> Arena<'a> {
-    pub fn new(problem: &'a Problem, settings: &FewOptions) -> Result<Self> {
+    pub fn new(problem: &'a Problem, settings: &FewOptions, is_native: bool) -> Result<Self> {
         let (seed, rng) = (problem.options.seed, &mut stream(problem.options.seed, &[1]));
         let leaves: Vec<Node> =
             Design::raw_formulas(&problem.schema, &problem.data).iter().map(Formula::root).cloned().collect();
@@ -59,9 +69,14 @@ impl<'a> Arena<'a> {
         let folds = tuning_folds(&problem.folds, &problem.target, seed);
         let fold = folds.iter().max_by_key(|fold| fold.train.len()).unwrap_or(&problem.folds[0]);
         let most_rows = (MOST_CELLS / size).clamp(ENOUGH_ROWS, MOST_ROWS);
-        let train = sample(&fold.train, most_rows, rng);
+        let mut train = sample(&fold.train, most_rows, rng);
         let tests = deal(sample(&fold.test, most_rows / 2, rng), problem, rng);
         let held_out = tests.concat();
+        let parts = tests.into_iter().map(|test| Fold { train: train.clone(), test }).collect();
+        if is_native {
+            train.shuffle(rng);
+        }
+        let small_cells = SMALL_CELLS[usize::from(problem.options.threads == Some(1))];
         let (target, weights) = (problem.target.take(&train), problem.weights_of(&train));
         let numbers = if let Target::Numbers(values) = &target { values.as_slice() } else { &[] };
         let (center, spread) = stats::mean_and_spread(numbers, weights.as_deref());
@@ -72,7 +87,9 @@ impl<'a> Arena<'a> {
         Ok(Self {
             problem,
             size,
-            parts: tests.into_iter().map(|test| Fold { train: train.clone(), test }).collect(),
+            parts,
+            is_shuffled: is_native,
+            is_small: size * (train.len() + held_out.len()).max(size) < small_cells,
             data: units.narrow(problem, &[train.as_slice(), &held_out].concat()),
             goal: numbers.iter().map(|value| ((value - center) / scale) as f32).collect(),
             goal_scaling: (center, scale),
@@ -85,6 +102,24 @@ impl<'a> Arena<'a> {
             target,
             weights,
         })
+    }
+
+    /// Runs a step that uses threads only through [`Arena::map`].
+    pub fn run<T: Send>(&self, control: &Control, step: impl FnOnce() -> T + Send) -> T {
+        if self.is_small { step() } else { control.parallel(step) }
+    }
+
+    /// Applies `job` to each item, with scratch space, on threads where that pays.
+    pub fn map<I: Send, S: Default, T: Send>(
+        &self,
+        items: Vec<I>,
+        job: impl Fn(&mut S, I) -> T + Send + Sync,
+    ) -> Vec<T> {
+        if !self.is_small {
+            return items.into_par_iter().map_init(S::default, job).collect();
+        }
+        let mut scratch = S::default();
+        items.into_iter().map(|item| job(&mut scratch, item)).collect()
     }
 
     /// Whether the target holds classes.

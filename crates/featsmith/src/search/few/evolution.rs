@@ -2,14 +2,13 @@
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use super::arena::Arena;
 use super::fitness::{Assessed, Fitness};
 use super::individual::Individual;
 use crate::Result;
 use crate::control::Watch;
-use crate::eval::{Tape, kernels};
+use crate::eval::Tape;
 use crate::evolve::{Alphabet, crossover_within, lexicase, tournament};
 use crate::formula::{Formula, Node};
 use crate::learner::Answer;
@@ -18,11 +17,12 @@ use crate::random::{Rng, normal, stream};
 use crate::table::stats;
 
 /// Cases that one round of survival draws from. Each round has its own.
-const CASES: usize = 128;
+const CASES: usize = 64;
 /// Rounds of random trees that may try to fill a population, since some trees are constant or overflow.
 const FILLING_ROUNDS: usize = 4;
-/// Values that one thread computes at a time.
-const CELLS_PER_JOB: usize = 40_000;
+/// Rows on which features of nearly equal fingerprint are compared. A difference on any other row would show in these
+/// too, through the mean and spread.
+const COMPARED_ROWS: usize = 128;
 
 pub(super) type Population = Vec<Assessed>;
 
@@ -101,7 +101,8 @@ impl<'a> Evolution<'a> {
         population
     }
 
-    /// One child for each parent, by subtree crossover with a random mate or by point mutation.
+    /// One child for each parent, by subtree crossover with a random mate or by point mutation. A child that repeats
+    /// a parent is not worth evaluating.
     pub fn variation(&mut self, parents: &Population) -> Vec<Formula> {
         let (settings, rng) = (self.settings, &mut self.rng);
         let crossover_share = settings.crossover_rate / (settings.crossover_rate + settings.mutation_rate);
@@ -114,19 +115,19 @@ impl<'a> Evolution<'a> {
                 self.alphabet.point_mutation(parent, rng)
             }
         };
-        parents.iter().map(child).collect()
+        let is_new = |child: &Formula| parents.iter().all(|parent| parent.individual.formula != *child);
+        parents.iter().map(child).filter(is_new).collect()
     }
 
     /// Evaluates formulas and their errors. Those that are constant or overflow are dropped.
     pub fn fitness(&mut self, formulas: Vec<Formula>) -> Population {
-        let first = self.born;
-        self.born += formulas.len() as u64;
-        let assess = |tape: &mut Tape<f32>, (position, formula): (usize, Formula)| {
+        let numbered: Vec<(u64, Formula)> = (self.born..).zip(formulas).collect();
+        self.born += numbered.len() as u64;
+        let assess = |tape: &mut Tape<f32>, (id, formula): (u64, Formula)| {
             let formula = Some(formula).filter(|_| !self.watch.stopped())?;
-            Individual::new(first + position as u64, formula, self.arena, tape).map(|one| self.fitness.assess(one))
+            Individual::new(id, formula, self.arena, tape).map(|one| self.fitness.assess(one))
         };
-        let jobs = formulas.into_par_iter().enumerate().with_min_len(CELLS_PER_JOB / self.arena.data.rows() + 1);
-        jobs.map_init(Tape::default, assess).collect::<Vec<_>>().into_iter().flatten().collect()
+        self.arena.map(numbered, assess).into_iter().flatten().collect()
     }
 
     /// Parents and offspring compete for the places in the next population.
@@ -157,12 +158,12 @@ impl<'a> Evolution<'a> {
         let mut order: Vec<usize> = (0..pool.len()).collect();
         order.sort_unstable_by(|&a, &b| pool[a].fingerprint.total_cmp(&pool[b].fingerprint));
         let are_copies = |a: &Individual, b: &Individual| {
-            let [apart, opposed] = kernels::reduce(a.train(), b.train(), |a, b| [(a - b).powi(2), (a + b).powi(2)]);
-            apart.min(opposed) < 1e-7 * a.train().len() as f64
+            let pairs = || a.train().iter().zip(b.train()).take(COMPARED_ROWS);
+            [1.0, -1.0].iter().any(|sign| pairs().all(|(a, b)| (a - sign * b).abs() < 3e-4))
         };
         let mut stays = vec![true; pool.len()];
         for (rank, &a) in order.iter().enumerate() {
-            for &b in order[rank + 1..].iter().take_while(|&&b| pool[b].fingerprint - pool[a].fingerprint < 1e-3) {
+            for &b in order[rank + 1..].iter().take_while(|&&b| pool[b].fingerprint - pool[a].fingerprint < 3e-4) {
                 if stays[a] && stays[b] && are_copies(&pool[a].individual, &pool[b].individual) {
                     let cost = |one: usize| (pool[one].individual.formula.size(), one);
                     stays[cost(a).max(cost(b)).1] = false;

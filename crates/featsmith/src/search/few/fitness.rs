@@ -20,8 +20,9 @@ const LEAST_VARIANCE: f64 = 0.01;
 /// An individual with what its errors are computed from.
 pub(super) struct Assessed {
     pub individual: Individual,
-    /// An intercept and a slope: one pair that predicts the standardised target, or one for the log odds of each class.
-    lines: Vec<(f32, f32)>,
+    /// Intercepts and slopes: those that predict the standardised target, and the log odds of each class.
+    line: (f32, f32),
+    class_lines: Vec<(f32, f32)>,
     /// The mean error.
     pub error: f64,
     /// The size of its product with a fixed random vector, which copies share.
@@ -69,12 +70,15 @@ impl<'a> Fitness<'a> {
         fitness
     }
 
-    /// Rows drawn in proportion to their weights, by evenly spaced draws so that few repeat.
+    /// Rows drawn in proportion to their weights, at even steps from a random start. Of shuffled rows it takes
+    /// neighbours, which share cache lines.
     fn draw_rows(&self, count: usize, rng: &mut Rng) -> Vec<u32> {
         let (rows, total) = (self.cumulative.len(), self.arena.shares.1);
-        let count = count.min(rows);
+        let (count, start) = (count.min(rows), rng.random::<f64>());
+        let step = (if self.arena.is_shuffled { rows } else { count } as f64).recip();
         let row = |draw: usize| {
-            let position = (draw as f64 + rng.random::<f64>()) / count as f64;
+            let position = start + draw as f64 * step;
+            let position = if position < 1.0 { position } else { position - 1.0 };
             match self.arena.weights {
                 None => (position * rows as f64) as usize,
                 Some(_) => self.cumulative.partition_point(|&before| before <= position * total),
@@ -96,7 +100,7 @@ impl<'a> Fitness<'a> {
     pub fn assess(&self, individual: Individual) -> Assessed {
         let (values, total) = (individual.train(), self.arena.shares.1);
         let product = |other: &[f32]| kernels::reduce(values, other, |a, b| [a * b])[0];
-        let (lines, error) = match self.kind {
+        let (line, class_lines, error) = match self.kind {
             CaseError::Squared | CaseError::Absolute => {
                 // Between standardised columns, the least-squares slope is the correlation.
                 let correlation = product(&self.weighted_goal) / total;
@@ -108,33 +112,32 @@ impl<'a> Fitness<'a> {
                     1.0 + intercept * intercept + slope * (slope - 2.0 * correlation)
                 } else {
                     let mut misses = values.to_vec();
-                    kernels::combine(&mut misses, &self.arena.goal, |value, goal| line.0 + line.1 * value - goal);
+                    kernels::combine(&mut misses, &self.arena.goal, move |value, goal| line.0 + line.1 * value - goal);
                     kernels::reduce(&misses, &self.arena.shares.0, |miss, share| [share * miss.abs()])[0] / total
                 };
-                (vec![line], error)
+                (line, Vec::new(), error)
             }
             CaseError::LogLoss => {
                 let lines = self.discriminants(values);
                 let loss = |&row: &u32| log_loss(&lines, values[row as usize], self.labels[row as usize]);
                 let error = self.sample.iter().map(loss).sum::<f32>() / self.sample.len() as f32;
-                (lines, error.into())
+                ((0.0, 0.0), lines, error.into())
             }
-            CaseError::Entropy => (Vec::new(), self.entropy(values, &self.sample).into()),
+            CaseError::Entropy => ((0.0, 0.0), Vec::new(), self.entropy(values, &self.sample).into()),
         };
         let error = if error.is_nan() { f64::INFINITY } else { error };
-        Assessed { fingerprint: product(&self.probe).abs(), individual, lines, error }
+        Assessed { fingerprint: product(&self.probe).abs(), individual, line, class_lines, error }
     }
 
     /// Writes each individual's error on one case.
     pub fn case_errors(&self, rows: &[u32], pool: &[Assessed], out: &mut [f32]) {
         let row = rows[0] as usize;
-        let miss =
-            |one: &Assessed| one.lines[0].0 + one.lines[0].1 * one.individual.train()[row] - self.arena.goal[row];
+        let miss = |one: &Assessed| one.line.0 + one.line.1 * one.individual.train()[row] - self.arena.goal[row];
         for (out, one) in out.iter_mut().zip(pool) {
             *out = match self.kind {
                 CaseError::Squared => miss(one).powi(2),
                 CaseError::Absolute => miss(one).abs(),
-                CaseError::LogLoss => log_loss(&one.lines, one.individual.train()[row], self.labels[row]),
+                CaseError::LogLoss => log_loss(&one.class_lines, one.individual.train()[row], self.labels[row]),
                 CaseError::Entropy => self.entropy(one.individual.train(), rows),
             };
         }

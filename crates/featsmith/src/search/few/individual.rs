@@ -1,14 +1,18 @@
 //! One feature with its values.
 
+use pulp::{Arch, Simd, WithSimd};
+
 use super::arena::Arena;
-use crate::eval::{Tape, kernels};
+use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::model::CLIP_MARGIN;
 
-/// A feature whose spread is less than this share of its size is rounding noise in `f32`.
-const LEAST_SPREAD: f64 = 1e-5;
+/// A feature whose range is less than this share of its size is rounding noise in `f32`.
+const LEAST_RANGE: f32 = 1e-4;
 /// Held-out values stay within this many spreads even without clipping, so that sums of them are finite.
 const FARTHEST: f32 = 1e15;
+/// A formula is dropped when one row holds more than this share of its variance, which is the mark of a pole.
+const MOST_IN_ONE_ROW: f32 = 2.0;
 
 /// A formula that is finite and varies on the training rows.
 pub(super) struct Individual {
@@ -26,31 +30,12 @@ pub(super) struct Individual {
 impl Individual {
     /// Evaluates a formula. Held-out rows are treated as a fitted model treats new rows.
     pub fn new(id: u64, formula: Formula, arena: &Arena, tape: &mut Tape<f32>) -> Option<Self> {
-        let mut values = tape.column(&formula, &arena.data);
-        let (train_rows, (shares, total)) = (arena.train.len(), &arena.shares);
-        let size = kernels::magnitude(&values[..train_rows]);
-        if !(1e-30..1e36).contains(&size) {
-            return None;
-        }
-        // Values are brought near 1 first, so that their squares neither overflow nor vanish.
-        let shrink = size.recip();
-        let mean = (kernels::reduce(shares, &values[..train_rows], |w, v| [w * (v * shrink)])[0] / total) as f32;
-        let [drift, squares] = kernels::reduce(shares, &values[..train_rows], |w, v| {
-            let deviation = v * shrink - mean;
-            [w * deviation, w * deviation * deviation]
-        });
-        let spread = (squares / total - (drift / total).powi(2)).sqrt();
-        if spread.is_nan() || spread < LEAST_SPREAD {
-            return None;
-        }
-        let stretch = spread.recip() as f32;
-        kernels::apply(&mut values, |value| (value * shrink - mean) * stretch);
+        let (mut values, train_rows) = (tape.column(&formula, &arena.data), arena.train.len());
         let (train, held_out) = values.split_at_mut(train_rows);
-        let is_clipped = arena.problem.options.clip && formula.size() > 1 && !formula.is_boolean();
-        let (low, high) = if is_clipped { limits(train) } else { (-FARTHEST, FARTHEST) };
-        kernels::apply(held_out, |value| if value.is_finite() { value.max(low).min(high) } else { 0.0 });
-        let scaling = (f64::from(mean) * f64::from(size), spread * f64::from(size));
-        Some(Self { id, formula, values, train_rows, scaling })
+        let is_constructed = formula.size() > 1 && !formula.is_boolean();
+        let job = Standardise { train, held_out, arena, is_constructed };
+        let (mean, spread) = Arch::new().dispatch(job)?;
+        Some(Self { id, formula, values, train_rows, scaling: (mean.into(), spread.into()) })
     }
 
     /// Values on the training rows, at mean 0 and spread 1.
@@ -64,17 +49,66 @@ impl Individual {
     }
 }
 
-/// The range of centred values, with the margin that clipping allows.
-fn limits(values: &[f32]) -> (f32, f32) {
-    // Positive floats order as their bits do, and so do the sizes of negative ones, whose bits are larger still.
-    let (high, low) = crate::eval::vectorised(
-        #[inline(always)]
-        || {
-            let bits = values.iter().map(|value| value.to_bits());
-            bits.fold((0i32, 1u32 << 31), |(high, low), bits| (high.max(bits.cast_signed()), low.max(bits)))
-        },
-    );
-    let (low, high) = (f32::from_bits(low), f32::from_bits(high.cast_unsigned()));
-    let margin = CLIP_MARGIN as f32 * (high - low);
-    (low - margin, high + margin)
+/// Standardises in three passes, and gives the mean and spread of values that are usable.
+struct Standardise<'a> {
+    train: &'a mut [f32],
+    held_out: &'a mut [f32],
+    arena: &'a Arena<'a>,
+    /// Whether it is neither a bare column nor a truth value.
+    is_constructed: bool,
+}
+
+impl WithSimd for Standardise<'_> {
+    type Output = Option<(f32, f32)>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self { train, held_out, arena, is_constructed } = self;
+        let (total, first) = (arena.shares.1 as f32, train[0]);
+        let ((runs, rest), (weight_runs, weight_rest)) = (S::as_simd_f32s(train), S::as_simd_f32s(&arena.shares.0));
+
+        // Summing the distances from one of the values keeps the mean exact where it dwarfs the spread.
+        let origin = simd.splat_f32s(first);
+        let (mut sums, mut lows, mut highs) = (simd.splat_f32s(0.0), origin, origin);
+        for (&values, &weights) in runs.iter().zip(weight_runs) {
+            sums = simd.add_f32s(sums, simd.mul_f32s(weights, simd.sub_f32s(values, origin)));
+            (lows, highs) = (simd.min_f32s(lows, values), simd.max_f32s(highs, values));
+        }
+        let (mut sum, mut low, mut high) =
+            (simd.reduce_sum_f32s(sums), simd.reduce_min_f32s(lows), simd.reduce_max_f32s(highs));
+        for (&value, weight) in rest.iter().zip(weight_rest) {
+            (sum, low, high) = (sum + weight * (value - first), low.min(value), high.max(value));
+        }
+        let (mean, range) = (first + sum / total, high - low);
+        if !(mean.is_finite() && (1e-30..1e36).contains(&range) && range > LEAST_RANGE * mean.abs()) {
+            return None;
+        }
+
+        // Deviations are measured in ranges, so that their squares neither overflow nor vanish.
+        let (means, shrink, mut squares) =
+            (simd.splat_f32s(mean), simd.splat_f32s(range.recip()), simd.splat_f32s(0.0));
+        for (&values, &weights) in runs.iter().zip(weight_runs) {
+            let deviations = simd.mul_f32s(simd.sub_f32s(values, means), shrink);
+            squares = simd.mul_add_e_f32s(simd.mul_f32s(weights, deviations), deviations, squares);
+        }
+        let last: f32 = rest.iter().zip(weight_rest).map(|(value, w)| w * ((value - mean) / range).powi(2)).sum();
+        let spread = range * ((simd.reduce_sum_f32s(squares) + last) / total).sqrt();
+        let stretch = spread.recip();
+        let peak = (high - mean).max(mean - low) * stretch;
+        if !(peak < FARTHEST && (!is_constructed || peak * peak <= MOST_IN_ONE_ROW * total.max(100.0))) {
+            return None;
+        }
+
+        for value in train {
+            *value = (*value - mean) * stretch;
+        }
+        let is_clipped = is_constructed && arena.problem.options.clip;
+        let margin = if is_clipped { CLIP_MARGIN as f32 * range } else { FARTHEST * spread };
+        let (low, high) = ((low - margin).max(f32::MIN / 2.0), (high + margin).min(f32::MAX / 2.0));
+        for value in held_out {
+            let finite = if value.abs() <= f32::MAX { *value } else { mean };
+            *value = (finite.max(low).min(high) - mean) * stretch;
+        }
+        Some((mean, spread))
+    }
 }

@@ -34,7 +34,8 @@ impl<'a> Ml<'a> {
         let is_lasso = judge.hooks.learner.is_none()
             && judge.problem.link == Link::Identity
             && matches!(judge.problem.options.learner(), LearnerKind::Lasso | LearnerKind::Linear);
-        let quick = is_lasso.then(|| QuickLasso::new(arena)).flatten();
+        // A population wider than its rows are long has more products than values.
+        let quick = (is_lasso && arena.size <= arena.train.len()).then(|| QuickLasso::new(arena));
         Self { judge, arena, watch, quick, last: None, polled: None }
     }
 
@@ -60,7 +61,7 @@ impl<'a> Ml<'a> {
     }
 
     /// The model on a population's features.
-    pub fn fit(&mut self, population: &Population) -> Result<Option<Answer>> {
+    pub fn fit(&mut self, generation: usize, population: &Population) -> Result<Option<Answer>> {
         let (control, watch, arena) = (self.judge.control, self.watch, self.arena);
         if self.polled.is_none_or(|polled| polled.elapsed() > POLL_INTERVAL) {
             control.poll();
@@ -70,16 +71,12 @@ impl<'a> Ml<'a> {
             return Ok(None);
         }
         if let Some(quick) = &mut self.quick {
-            return Ok(Some(control.parallel(|| quick.fit(population, watch))).filter(|_| !watch.stopped()));
-        }
-        let matrix = |rows: &[u32], values: fn(&Individual) -> &[f32]| {
-            let mut matrix = Matrix::zeros(rows.len(), population.len());
-            for (column, one) in population.iter().enumerate() {
-                matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &v)| *out = v.into());
+            if QuickLasso::is_due_for_tuning(generation) {
+                control.parallel(|| quick.tune(population, watch));
             }
-            matrix
-        };
-        let (x, held_out) = (matrix(&arena.train, Individual::train), matrix(&arena.held_out, Individual::held_out));
+            return Ok(Some(arena.run(control, || quick.fit(population, watch))).filter(|_| !watch.stopped()));
+        }
+        let (x, held_out) = (matrix(population, Individual::train), matrix(population, Individual::held_out));
         let ids: Vec<u64> = population.iter().map(|one| one.individual.id).collect();
         let start = self.last.take().map(|(linear, old)| {
             let origin = |id: &u64| old.iter().position(|old| old == id).unwrap_or(usize::MAX);
@@ -116,4 +113,13 @@ impl<'a> Ml<'a> {
             Ok(predictions.map(|predictions| (Answer { predictions, relevance }, Some(fitted))))
         })
     }
+}
+
+/// Some rows of a population that is not empty, as a learner takes them.
+pub(super) fn matrix(population: &Population, values: fn(&Individual) -> &[f32]) -> Matrix {
+    let mut matrix = Matrix::zeros(values(&population[0].individual).len(), population.len());
+    for (column, one) in population.iter().enumerate() {
+        matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &value)| *out = value.into());
+    }
+    matrix
 }
