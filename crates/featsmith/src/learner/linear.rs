@@ -2,6 +2,7 @@
 
 use super::{Lesson, Standardised};
 use crate::linear::gram::Sample;
+use crate::linear::lasso::Tuning;
 use crate::linear::penalised::{Penalised, Penalty};
 use crate::linear::{Linear, Link, Matrix, lasso};
 use crate::options::LearnerKind;
@@ -37,17 +38,21 @@ pub(super) fn fit(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) ->
             let goals = Matrix::from_columns(x.rows(), [counts.iter().map(|count| count / mean).collect::<Vec<_>>()]);
             stretched(descend(&goals, start.map(|start| stretched(start, 1.0, -mean.ln()))), 1.0, mean.ln())
         }
-        Link::Identity => {
+        Link::Identity if kind == LearnerKind::LinearSvr => {
             let Standardised { values, center, scale } = Standardised::new(lesson);
-            let fitted = if kind == LearnerKind::LinearSvr {
-                let start = start.map(|start| stretched(start, scale.recip(), -center / scale));
-                descend(&Matrix::from_columns(x.rows(), [values]), start)
-            } else {
-                lasso::fit(Sample { x, y: &values, weights }, &tuning_folds(lesson.folds, target, lesson.seed), watch)
-            };
-            stretched(fitted, scale, center)
+            let start = start.map(|start| stretched(start, scale.recip(), -center / scale));
+            stretched(descend(&Matrix::from_columns(x.rows(), [values]), start), scale, center)
         }
+        Link::Identity => fit_lasso(lesson, Tuning::PLAIN),
     }
+}
+
+/// The cross-validated Lasso on a numeric target.
+pub fn fit_lasso(lesson: &Lesson, tuning: Tuning) -> Linear {
+    let Standardised { values, center, scale } = Standardised::new(lesson);
+    let sample = Sample { x: lesson.x, y: &values, weights: lesson.weights };
+    let folds = tuning_folds(lesson.folds, lesson.target, lesson.seed);
+    stretched(lasso::fit(sample, &folds, tuning, lesson.watch).0, scale, center)
 }
 
 /// The model whose sum is `factor · sum + shift`.

@@ -12,7 +12,7 @@ pub mod tree;
 use serde::{Deserialize, Serialize};
 
 pub use self::knn::Knn;
-pub use self::linear::tuning_folds;
+pub use self::linear::{fit_lasso, tuning_folds};
 pub use self::svr::Svr;
 use self::tree::Tree;
 use crate::control::Watch;

@@ -18,28 +18,35 @@ const HOPELESS: f64 = 1.03;
 const QUICK_INPUTS: usize = 48;
 /// With fewer inputs, a step along a path is too short to hand to a thread.
 const PARALLEL_INPUTS: usize = 150;
-/// The share of a column that must be its own, given products in `f64`.
-const TOLERANCE: f64 = 1e-10;
 
-/// Fits the Lasso to all rows of the sample, at the penalty that predicts the folds' test rows best.
-pub fn fit(sample: Sample, folds: &[Fold], watch: &Watch) -> Linear {
-    tuned(sample, folds, TOLERANCE, watch).0
+/// How the penalty is chosen.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// An input is left out while the others explain all but this share of it.
+    pub tolerance: f64,
+    /// The penalty is the greatest whose error exceeds the least by no more than this share.
+    pub slack: f64,
 }
 
-/// As [`fit`], with the penalty that was chosen, on the scale of scikit-learn's `alpha`. An input is left out while
-/// the others explain all but `tolerance` of it.
-pub fn tuned(sample: Sample, folds: &[Fold], tolerance: f64, watch: &Watch) -> (Linear, f64) {
+impl Tuning {
+    /// The penalty of least error, as in scikit-learn.
+    pub const PLAIN: Self = Self { tolerance: 1e-10, slack: 0.0 };
+}
+
+/// Fits the Lasso to all rows of the sample, at the penalty that suits the folds' test rows. It also returns that
+/// penalty, on the scale of scikit-learn's `alpha`.
+pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let rows = all_rows(sample.x.rows());
     if sample.x.width() > rows.len() {
         let sides = |fold: &Fold| (sample.rows(&fold.train), sample.rows(&fold.test));
-        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), tolerance, watch);
+        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), tuning, watch);
     }
     let gram = |rows: &[u32]| sample.gram(rows, watch);
     if is_partition(folds, rows.len()) {
-        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), tolerance, watch);
+        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), tuning, watch);
     }
     let sides: Vec<(Gram, Gram)> = folds.par_iter().map(|fold| (gram(&fold.train), gram(&fold.test))).collect();
-    cross_validate(&gram(&rows), &sides, tolerance, watch)
+    cross_validate(&gram(&rows), &sides, tuning, watch)
 }
 
 /// Fits the Lasso at a given penalty. It starts no threads.
@@ -66,7 +73,7 @@ pub fn is_partition(folds: &[Fold], rows: usize) -> bool {
 }
 
 /// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
-fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> (Linear, f64) {
+fn from_parts(parts: Vec<Gram>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let mut whole = Gram::zeros(parts[0].inputs());
     parts.iter().for_each(|part| whole += part);
     let sides = |test: Gram| {
@@ -74,20 +81,20 @@ fn from_parts(parts: Vec<Gram>, tolerance: f64, watch: &Watch) -> (Linear, f64) 
         train -= &test;
         (train, test)
     };
-    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tolerance, watch)
+    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tuning, watch)
 }
 
 /// Follows the path of each fold's training side, and fits `whole` at the penalty with the least error on the test
 /// sides.
-fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, watch: &Watch) -> (Linear, f64) {
-    let inputs = whole.inputs();
+fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+    let (inputs, Tuning { tolerance, slack }) = (whole.inputs(), tuning);
     let mut path = Path::new(whole, tolerance);
     let mut trials: Vec<_> =
         folds.iter().map(|(train, test)| (Path::new(train, tolerance), test, vec![0.0; inputs + 2])).collect();
     let top = trials.iter().fold(path.alpha(), |most, (path, ..)| most.max(path.alpha()));
     let last = DECADES * STEPS_PER_DECADE;
     let alpha = |step: i32| f64::from(step <= last) * top * 0.1f64.powf(f64::from(step) / f64::from(STEPS_PER_DECADE));
-    let (mut best, mut least) = (0, f64::INFINITY);
+    let (mut best, mut least, mut errors) = (0, f64::INFINITY, Vec::new());
     for step in 0..=last + 1 {
         let alpha = alpha(step);
         let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
@@ -100,12 +107,14 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tolerance: f64, watc
             true => trials.iter_mut().map(test).sum(),
             false => trials.par_iter_mut().map(test).collect::<Vec<_>>().into_iter().sum(),
         };
+        errors.extend(error);
         match error {
             Some(error) if error < least => (best, least) = (step, error),
             Some(error) if step - best < STEPS_PER_DECADE || error < HOPELESS * least => {}
             _ => break,
         }
     }
+    let best = errors.iter().position(|&error| error <= least * (1.0 + slack)).map_or(best, |step| step as i32);
     // Stopping may have cost the folds their time, but this path is no longer than theirs were.
     path.descend(alpha(best), |_| true);
     (path.linear(), alpha(best))
@@ -135,7 +144,7 @@ mod tests {
     }
 
     fn assert_optimal(products: &impl Products) {
-        let (inputs, mut path) = (products.inputs(), Path::new(products, TOLERANCE));
+        let (inputs, mut path) = (products.inputs(), Path::new(products, Tuning::PLAIN.tolerance));
         let (top, mut mix, mut column) = (path.alpha(), vec![0.0; inputs + 2], vec![0.0; inputs + 2]);
         for alpha in (1..14).map(|halvings| top / f64::from(1 << halvings)) {
             assert!(path.descend(alpha, |_| true));
@@ -170,8 +179,8 @@ mod tests {
         let folds: Vec<Fold> = (0..3).map(fold).collect();
         assert!(is_partition(&folds, 90) && !is_partition(&folds[1..], 90));
         let sides: Vec<_> = folds.iter().map(|fold| (sample.rows(&fold.train), sample.rows(&fold.test))).collect();
-        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, TOLERANCE, &watch).0.predict(&x);
-        let merged = fit(sample, &folds, &watch).predict(&x);
+        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, Tuning::PLAIN, &watch).0.predict(&x);
+        let merged = fit(sample, &folds, Tuning::PLAIN, &watch).0.predict(&x);
         assert!(direct.values().iter().zip(merged.values()).all(|(a, b)| (a - b).abs() < 1e-8));
     }
 }

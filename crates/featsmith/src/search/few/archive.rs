@@ -6,10 +6,12 @@ use rayon::prelude::*;
 
 use super::arena::Arena;
 use super::evolution::Population;
+use super::ml::is_lasso;
+use super::quick_lasso::CAUTIOUS;
 use crate::Result;
 use crate::evolve::diversity;
 use crate::formula::Formula;
-use crate::learner::{Answer, Fitted};
+use crate::learner::{Answer, Fitted, fit_lasso};
 use crate::linear::Linear;
 use crate::model::{Design, Generation, View};
 use crate::options::{FewOptions, LearnerKind};
@@ -17,8 +19,6 @@ use crate::search::judge::Prepared;
 use crate::search::{Judge, Offer, Proposal, Trial, choice};
 use crate::table::all_rows;
 
-/// By how many standard errors the best generation must beat the raw columns.
-const MARGIN: f64 = 0.0;
 /// Rows enough to tell whether two formulas are the same feature.
 const TIDYING_ROWS: usize = 20_000;
 
@@ -112,7 +112,7 @@ impl<'a> Archive<'a> {
             offers: self.best.iter().map(offer).collect(),
             folds: arena.parts.clone(),
             baseline: self.baseline,
-            margin: Some(MARGIN),
+            margin: Some(0.0),
             method: method(arena),
             history: self.history,
             history_measure: format!("best hold-out {} so far", judge.metric_name()),
@@ -152,9 +152,12 @@ fn final_linear(judge: &Judge, design: &Design) -> Result<Option<(Vec<Formula>, 
     {
         return Ok(None);
     }
+    let is_lasso = is_lasso(judge);
     judge.control.parallel(|| {
         let prepared = Prepared::new(problem, design, &all_rows(problem.rows()));
-        let fitted = Fitted::new(kind, &prepared.lesson(problem, &watch.with_grace()))?;
+        let watch = watch.with_grace();
+        let lesson = prepared.lesson(problem, &watch);
+        let fitted = if is_lasso { Fitted::Linear(fit_lasso(&lesson, CAUTIOUS)) } else { Fitted::new(kind, &lesson)? };
         let Fitted::Linear(linear) = fitted.unscaled(&prepared.representation.scaling()) else { return Ok(None) };
         let mut used: Vec<usize> = linear.terms.iter().map(|term| term.input).collect();
         used.sort_unstable();

@@ -11,8 +11,6 @@ use crate::model::CLIP_MARGIN;
 const LEAST_RANGE: f32 = 1e-4;
 /// Held-out values stay within this many spreads even without clipping, so that sums of them are finite.
 const FARTHEST: f32 = 1e15;
-/// A formula is dropped when one row holds more than this share of its variance, which is the mark of a pole.
-const MOST_IN_ONE_ROW: f32 = 2.0;
 
 /// A formula that is finite and varies on the training rows.
 pub(super) struct Individual {
@@ -94,8 +92,7 @@ impl WithSimd for Standardise<'_> {
         let last: f32 = rest.iter().zip(weight_rest).map(|(value, w)| w * ((value - mean) / range).powi(2)).sum();
         let spread = range * ((simd.reduce_sum_f32s(squares) + last) / total).sqrt();
         let stretch = spread.recip();
-        let peak = (high - mean).max(mean - low) * stretch;
-        if !(peak < FARTHEST && (!is_constructed || peak * peak <= MOST_IN_ONE_ROW * total.max(100.0))) {
+        if !(0.0..FARTHEST).contains(&(range * stretch)) {
             return None;
         }
 

@@ -31,11 +31,8 @@ pub(super) struct Ml<'a> {
 
 impl<'a> Ml<'a> {
     pub fn new(judge: &'a Judge, arena: &'a Arena, watch: &'a Watch) -> Self {
-        let is_lasso = judge.hooks.learner.is_none()
-            && judge.problem.link == Link::Identity
-            && matches!(judge.problem.options.learner(), LearnerKind::Lasso | LearnerKind::Linear);
         // A population wider than its rows are long has more products than values.
-        let quick = (is_lasso && arena.size <= arena.train.len()).then(|| QuickLasso::new(arena));
+        let quick = (is_lasso(judge) && arena.size <= arena.train.len()).then(|| QuickLasso::new(arena));
         Self { judge, arena, watch, quick, last: None, polled: None }
     }
 
@@ -122,4 +119,11 @@ pub(super) fn matrix(population: &Population, values: fn(&Individual) -> &[f32])
         matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &value)| *out = value.into());
     }
     matrix
+}
+
+/// Whether the learner is the native Lasso for squared loss.
+pub(super) fn is_lasso(judge: &Judge) -> bool {
+    judge.hooks.learner.is_none()
+        && judge.problem.link == Link::Identity
+        && matches!(judge.problem.options.learner(), LearnerKind::Lasso | LearnerKind::Linear)
 }

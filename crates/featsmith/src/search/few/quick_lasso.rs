@@ -10,8 +10,12 @@ use crate::control::Watch;
 use crate::eval::kernels;
 use crate::learner::{Answer, Fitted};
 use crate::linear::gram::{Gram, Sample};
+use crate::linear::lasso::Tuning;
 use crate::linear::{Matrix, lasso};
 
+/// Evolved features were chosen on the rows that cross-validate them, which favours too light a penalty. That leaves
+/// huge coefficients that cancel on those rows and on no outlying one.
+pub(super) const CAUTIOUS: Tuning = Tuning { slack: 0.03, ..Tuning::PLAIN };
 /// The penalty is cross-validated in generations 1, 2, 4 and so on up to this, and then at this interval.
 const TUNING_INTERVAL: usize = 16;
 /// The share of a column that must be its own, given products that were summed in `f32`.
@@ -37,7 +41,7 @@ impl<'a> QuickLasso<'a> {
     pub fn tune(&mut self, population: &Population, watch: &Watch) {
         let (x, y) = (matrix(population, |one| one.train()), self.arena.goal.iter().map(|&goal| goal.into()));
         let sample = Sample { x: &x, y: &y.collect::<Vec<f64>>(), weights: self.arena.weights.as_deref() };
-        self.alpha = lasso::tuned(sample, &self.arena.inner_folds, TOLERANCE, watch).1;
+        self.alpha = lasso::fit(sample, &self.arena.inner_folds, Tuning { tolerance: TOLERANCE, ..CAUTIOUS }, watch).1;
     }
 
     pub fn is_due_for_tuning(generation: usize) -> bool {
