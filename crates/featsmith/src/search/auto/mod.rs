@@ -48,6 +48,8 @@ use crate::table::{Fold, all_rows, stats};
 const LINEAR_MARGIN: f64 = -1.0;
 /// Any other learner must gain from the features by this many standard errors.
 const LEARNER_MARGIN: f64 = 0.5;
+/// An ensemble of trees is seldom helped, so a small gain of its is more likely to be luck.
+const ENSEMBLE_MARGIN: f64 = 1.5;
 /// The ridge on standardised coefficients when fixed formulas are fitted to classes, as scikit-learn's C = 1.
 const FIXED_RIDGE: f64 = 1.0;
 
@@ -87,10 +89,11 @@ struct Outcome {
 
 pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> {
     let (problem, control, watch) = (judge.problem, judge.control, &judge.control.watch);
-    let space = control.parallel(|| Space::new(problem, settings))?;
-    let limits = Limits::new(problem, settings, space.fixed.len());
     let is_linear =
         judge.hooks.learner.is_none() && matches!(problem.options.learner(), LearnerKind::Linear | LearnerKind::Lasso);
+    let space = control.parallel(|| Space::new(problem, settings, is_linear))?;
+    let limits = Limits::new(problem, settings, space.fixed.len());
+    let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
     let own_baseline = if is_linear { None } else { judge.baseline(&watch.share(0.3))? };
     let share = watch.share(if is_linear { 0.95 } else { 0.5 });
     let mut outcome = control.parallel(|| match space.is_worth_searching() {
@@ -112,7 +115,6 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         });
     } else {
         offers = views::offers(judge, &outcome.whole, &outcome.by_fold, watch)?;
-        let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
         if let Some(baseline) =
             own_baseline.as_ref().filter(|_| is_ensemble && space.is_worth_searching() && !watch.stopped())
         {
@@ -128,12 +130,19 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
             .map(|feature| harvests.iter().filter(|one| found(one, feature)).count())
             .collect();
     }
+    let margin = if is_linear {
+        LINEAR_MARGIN
+    } else if is_ensemble {
+        ENSEMBLE_MARGIN
+    } else {
+        LEARNER_MARGIN
+    };
     let blind = if harvests.is_empty() { "a model fitted" } else { "features chosen and fitted" };
     Ok(Proposal {
         offers,
         folds: problem.folds.clone(),
         baseline: if is_linear { outcome.baseline } else { own_baseline },
-        margin: space.fixed.is_empty().then_some(if is_linear { LINEAR_MARGIN } else { LEARNER_MARGIN }),
+        margin: space.fixed.is_empty().then_some(margin),
         method: format!(
             "Measured on {} folds {}; each is predicted by {blind} without it.",
             problem.folds.len(),

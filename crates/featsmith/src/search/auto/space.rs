@@ -84,6 +84,9 @@ pub(super) struct Space {
     pub operators: Operators,
     pub max_nodes: usize,
     pub effort: f64,
+    /// Whether the search's own linear model is the learner. Any other learner would trust features that overfit
+    /// their training rows too much, so it gets strict ones.
+    pub is_for_linear: bool,
     /// The user's fixed formulas, in the user's units.
     pub fixed: Vec<Formula>,
     /// The user's seeds.
@@ -96,7 +99,7 @@ pub(super) struct Space {
 }
 
 impl Space {
-    pub fn new(problem: &Problem, settings: &AutoOptions) -> Result<Self> {
+    pub fn new(problem: &Problem, settings: &AutoOptions, is_for_linear: bool) -> Result<Self> {
         let parse = |texts: &[String]| -> Result<Vec<Formula>> {
             let mut formulas = Vec::new();
             for text in texts {
@@ -124,6 +127,7 @@ impl Space {
             operators: Operators::parse(&settings.operators)?,
             max_nodes: settings.max_complexity,
             effort: settings.effort,
+            is_for_linear,
             fixed: parse(&settings.fixed_features)?,
             seeds: parse(&settings.initial_features)?
                 .iter()

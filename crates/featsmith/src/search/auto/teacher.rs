@@ -87,15 +87,19 @@ impl<'a> Teacher<'a> {
             HeldOut { islands: [false, true].map(mean), raw: raw.get(position).map(|raw| raw.sums(&data, clip)), alone }
         };
         let sums: Vec<HeldOut> = folds.par_iter().enumerate().map(held_out).collect();
-        let losses = |strict: usize| {
-            trial_losses(problem, folds, &sums.iter().map(|sums| link.predict(sums.islands[strict].clone())).collect())
+        // Averaging all islands removes much of their noise. Taking half of what the generous models add imitates that.
+        let losses = |share: f64| {
+            let predict = |HeldOut { islands: [generous, strict], .. }: &HeldOut| {
+                link.predict(mixture([(share, generous), (1.0 - share, strict)]))
+            };
+            trial_losses(problem, folds, &sums.iter().map(predict).collect())
         };
-        let (generous, strict) = (losses(0), losses(1));
+        let (generous, strict) = (losses(0.5), losses(0.0));
         let prefers_strict = |without: Option<usize>| {
             let others = |losses: &[Vec<f64>]| {
                 (0..folds.len()).filter(|&f| Some(f) != without).map(|f| losses[f].clone()).collect::<Vec<_>>()
             };
-            advantage(&others(&strict), &others(&generous)) > space.recipe.strict_margin
+            !space.is_for_linear || advantage(&others(&strict), &others(&generous)) > space.recipe.strict_margin
         };
         let (is_strict, by_others): (bool, Vec<bool>) =
             (prefers_strict(None), (0..folds.len()).map(|f| prefers_strict(Some(f))).collect());
