@@ -54,6 +54,22 @@ impl Feature {
         Self { name: String::new(), formula, median, range: (low, high), limits, importance: 0.0, islands: None }
     }
 
+    /// The features on `rows`, and how many of those rows were clamped.
+    pub fn values(
+        features: &[Self],
+        data: &Data,
+        rows: Range<usize>,
+        clip: bool,
+        tape: &mut Tape<f64>,
+    ) -> (Matrix, usize) {
+        let (mut values, mut clamped) = (Matrix::zeros(rows.len(), features.len()), vec![false; rows.len()]);
+        for (column, feature) in features.iter().enumerate() {
+            tape.evaluate(&feature.formula, data, rows.clone(), values.column_mut(column));
+            feature.finish(values.column_mut(column), clip, &mut clamped);
+        }
+        (values, clamped.into_iter().filter(|&clamped| clamped).count())
+    }
+
     /// Turns the formula's values into the feature's, and marks the rows that were clamped.
     pub fn finish(&self, values: &mut [f64], clip: bool, clamped: &mut [bool]) {
         let (low, high) = self.limits.filter(|_| clip).unwrap_or((f64::MIN, f64::MAX));
@@ -262,12 +278,7 @@ impl Representation {
 
     /// The features on `rows`, and how many of those rows were clamped.
     pub fn feature_values(&self, data: &Data, rows: Range<usize>, clip: bool, tape: &mut Tape<f64>) -> (Matrix, usize) {
-        let (mut values, mut clamped) = (Matrix::zeros(rows.len(), self.features.len()), vec![false; rows.len()]);
-        for (column, feature) in self.features.iter().enumerate() {
-            tape.evaluate(&feature.formula, data, rows.clone(), values.column_mut(column));
-            feature.finish(values.column_mut(column), clip, &mut clamped);
-        }
-        (values, clamped.into_iter().filter(|&clamped| clamped).count())
+        Feature::values(&self.features, data, rows, clip, tape)
     }
 
     /// The learner's inputs on `rows` in the user's units, given the features there.

@@ -16,6 +16,8 @@ use crate::table::{SetAside, all_rows, stats};
 
 /// The longest history that a model keeps.
 const HISTORY_POINTS: usize = 201;
+/// The most rows of the final fit once the search has been stopped, so that it ends within a second.
+const HURRIED_ROWS: usize = 50_000;
 /// Rows enough to rank features by.
 const IMPORTANCE_ROWS: usize = 20_000;
 
@@ -49,7 +51,9 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
     let learner_name = judge.hooks.learner.map_or(problem.options.learner().name().to_owned(), |own| own.name());
     judge.control.parallel(|| {
         let (offer, importance) = by_importance(problem, offer);
-        let prepared = Prepared::new(problem, &offer.design, &all_rows(problem.rows()));
+        let most = if watch.stopped() { HURRIED_ROWS } else { usize::MAX };
+        let rows = sample(&all_rows(problem.rows()), most, &mut stream(problem.options.seed, &[]));
+        let prepared = Prepared::new(problem, &offer.design, &rows);
         let learner = match offer.design.linear.filter(|_| offer.keeps_linear) {
             Some(linear) => Some(Fitted::Linear(linear)),
             None => native.then(|| fit_learner(problem, &prepared, watch)).transpose()?,

@@ -133,7 +133,11 @@ impl<'a> Judge<'a> {
 
     /// The learner on the raw columns, on the problem's own folds.
     pub fn baseline(&self, watch: &Watch) -> Result<Option<Trial>> {
-        let folds = &self.problem.folds;
+        self.baseline_on(&self.problem.folds, watch)
+    }
+
+    /// The learner on the raw columns.
+    pub fn baseline_on(&self, folds: &[Fold], watch: &Watch) -> Result<Option<Trial>> {
         watch.stage("scoring the raw columns", folds.len() as u64);
         self.trial(folds, &vec![Design::raw(); folds.len()], watch)
     }

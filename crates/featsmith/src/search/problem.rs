@@ -4,9 +4,12 @@ use super::Training;
 use crate::linear::Link;
 use crate::model::{Decision, Model};
 use crate::options::{Loss, Options};
-use crate::random::stream;
+use crate::random::{sample, stream};
 use crate::table::{Data, Fold, Schema, Target, TargetInfo, Task, all_rows, gather, stats};
 use crate::{Error, Result};
+
+/// The most training and test rows of one fold in [`Problem::trials`].
+const TRIAL_ROWS: (usize, usize) = (80_000, 20_000);
 
 /// Everything that worker threads need to know. It holds only the rows of positive weight.
 pub(super) struct Problem {
@@ -18,6 +21,8 @@ pub(super) struct Problem {
     /// Scaled to mean 1, so that they sum to the number of rows; `None` when all are equal.
     pub weights: Option<Vec<f64>>,
     pub folds: Vec<Fold>,
+    /// The folds with each side cut to a sample that is large enough to judge by.
+    pub trials: Vec<Fold>,
     /// The user's rule for the folds, to follow "5 folds".
     pub split: &'static str,
     pub link: Link,
@@ -81,10 +86,19 @@ impl Problem {
             _ => {}
         }
         let split = training.split.take(&rows, total)?;
+        let mut rng = stream(options.seed, &[]);
+        let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
+        let mut cut =
+            |rows: &[u32], limit| if rows.len() > limit { sample(rows, limit, &mut rng) } else { rows.to_vec() };
+        let trials = folds
+            .iter()
+            .map(|fold| Fold { train: cut(&fold.train, TRIAL_ROWS.0), test: cut(&fold.test, TRIAL_ROWS.1) })
+            .collect();
         Ok(Self {
             options: options.clone(),
             data: schema.encode(&table, |_| true).map_err(in_callers_rows)?,
-            folds: split.folds(options.cv, &target, &mut stream(options.seed, &[])).map_err(in_callers_rows)?,
+            folds,
+            trials,
             split: split.describe(),
             link: Link::of(&target, options.loss),
             decision: Decision::new(options, &target_info)?,

@@ -11,7 +11,8 @@ fn is_close(a: f64, b: f64, tolerance: f64) -> bool {
 
 /// The share of rows on which two columns agree. Rounding may flip a comparison or blow up near a pole on a few.
 fn agreement(a: &[f64], b: &[f64], tolerance: f64) -> f64 {
-    a.iter().zip(b).filter(|(a, b)| a.abs() > 1e12 || a.is_nan() || is_close(**a, **b, tolerance)).count() as f64 / a.len() as f64
+    a.iter().zip(b).filter(|(a, b)| a.abs() > 1e12 || a.is_nan() || is_close(**a, **b, tolerance)).count() as f64
+        / a.len() as f64
 }
 
 #[test]
@@ -111,7 +112,11 @@ fn simplifying_keeps_the_values_and_never_lengthens() {
 #[test]
 fn a_feature_loses_its_scale_and_offset() {
     let (schema, _) = encoded();
-    for (long, short) in [("3 * hinge(2 * a - 1) + 7", "hinge(a - 0.5)"), ("(a / 10) * (a / 10) * 4", "a^2"), ("step(6 - 3 * a)", "a < 2")] {
+    for (long, short) in [
+        ("3 * hinge(2 * a - 1) + 7", "hinge(a - 0.5)"),
+        ("(a / 10) * (a / 10) * 4", "a^2"),
+        ("step(6 - 3 * a)", "a < 2"),
+    ] {
         assert_eq!(Formula::parse(long, &schema).unwrap().simplified_feature().text(&schema), short);
     }
 }
@@ -129,8 +134,10 @@ fn derivatives_by_constants_match_finite_differences() {
     for formula in texts.map(|text| Formula::parse(text, &schema).unwrap()) {
         for (position, node) in formula.nodes().iter().enumerate() {
             let Node::Const(value) = node else { continue };
-            let at = |step: f64| Tape::default().column(&formula.replace(position, &Formula::constant(value + step)), &data);
-            let expected: Vec<f64> = at(1e-6).iter().zip(at(-1e-6)).map(|(above, below)| (above - below) / 2e-6).collect();
+            let at =
+                |step: f64| Tape::default().column(&formula.replace(position, &Formula::constant(value + step)), &data);
+            let expected: Vec<f64> =
+                at(1e-6).iter().zip(at(-1e-6)).map(|(above, below)| (above - below) / 2e-6).collect();
             let mut found = vec![0.0; data.rows()];
             Adjoints::default().differentiate(&formula, &narrow, &mut [(position, &mut found)]);
             let found: Vec<f64> = found.into_iter().map(f64::from).collect();

@@ -14,15 +14,24 @@ fn specimen(seed: u64) -> (Model, Table) {
     let schema = Schema::learn(&training, None, &[], &[]).unwrap();
     let (a, kinds) = (training.columns()[0].as_numbers(Kind::Number).unwrap(), training.columns()[4].as_categories().0);
     let values = (0..150).map(|row| a[row].max(0.0) * f64::from(kinds[row] % 3) + 0.3 * normal(&mut rng));
-    let target = Column::numbers("y", values.map(|y| if seed % 3 == 0 { y.round().clamp(0.0, 2.0) } else { y }).collect());
+    let target = Column::numbers(
+        "y",
+        values.map(|y| if seed.is_multiple_of(3) { y.round().clamp(0.0, 2.0) } else { y }).collect(),
+    );
     let fixed_features = (0..6).map(|_| formula(3, &Op::ALL, false, &mut rng).text(&schema)).collect();
     let options = Options {
         method: Method::Auto(AutoOptions { effort: 0.1 * (seed % 2) as f64, fixed_features, ..AutoOptions::default() }),
-        learner: Some([LearnerKind::Linear, LearnerKind::Linear, LearnerKind::Tree, LearnerKind::Knn][seed as usize / 2 % 4]),
+        learner: Some(
+            [LearnerKind::Linear, LearnerKind::Linear, LearnerKind::Tree, LearnerKind::Knn][seed as usize / 2 % 4],
+        ),
         seed,
         ..Options::default()
     };
-    let fitted = fit(Training { table: &training, target: &target, weights: None, split: &Split::Shuffled }, &options, Hooks::default());
+    let fitted = fit(
+        Training { table: &training, target: &target, weights: None, split: &Split::Shuffled },
+        &options,
+        Hooks::default(),
+    );
     (fitted.unwrap().model, table(1100, &mut rng))
 }
 
@@ -42,7 +51,8 @@ fn each_row_gets_a_finite_answer_from_its_own_cells_alone() {
     for seed in 0..24 {
         let (model, rows) = specimen(seed);
         let answers = |rows: &Table| {
-            [model.predict(rows, None), model.transform(rows, Output::Learner, &[], None)].map(|applied| applied.unwrap().values)
+            [model.predict(rows, None), model.transform(rows, Output::Learner, &[], None)]
+                .map(|applied| applied.unwrap().values)
         };
         for (together, picked) in answers(&rows).iter().zip(answers(&rows.take(&[1099, 3, 1024]))) {
             assert!(together.values().iter().all(|value| value.is_finite()), "seed {seed}");

@@ -55,7 +55,10 @@ pub fn formula(depth: usize, ops: &[Op], with_lookups: bool, rng: &mut Rng) -> F
             Op::Parity(_) => Op::Parity(rng.random_range(1..4)),
             op => op,
         };
-        return Formula::call(op, (0..op.arity()).map(|_| formula(depth - 1, ops, with_lookups, rng)).collect::<Vec<_>>());
+        return Formula::call(
+            op,
+            (0..op.arity()).map(|_| formula(depth - 1, ops, with_lookups, rng)).collect::<Vec<_>>(),
+        );
     }
     match rng.random_range(0..14) {
         0 => Formula::constant(*[-1.0, 0.0, 1.0, 2.0, 3.0, 0.5, -3.0].choose(rng).unwrap()),

@@ -103,7 +103,7 @@ pub(super) fn plan(problem: &Problem, space: &Space) -> crate::Result<Vec<Voyage
 
 /// The generations of one island.
 pub(super) fn generations(space: &Space) -> usize {
-    (space.recipe.generations * space.effort).ceil() as usize
+    space.generations(space.recipe.generations, 0.4)
 }
 
 /// Runs every island. Under a time limit each gets an equal share of what is left when it starts.

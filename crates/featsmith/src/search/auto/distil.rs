@@ -63,7 +63,7 @@ pub(super) fn student(
     watch: &Watch,
 ) -> (Draft, Data) {
     let (recipe, link, rows) = (&space.recipe, problem.link, problem.rows());
-    let generations = (recipe.student_generations * space.effort).ceil() as usize;
+    let generations = space.generations(recipe.student_generations, 1.5);
     watch.stage("distilling", generations as u64);
     let mut rng = stream(problem.options.seed, &[5]);
     let real = sample(&all_rows(rows), recipe.student_rows, &mut rng);

@@ -51,14 +51,13 @@ impl Draft {
 
     /// The model's sums on rows in the user's units.
     pub fn sums(&self, data: &Data, clip: bool) -> Matrix {
-        let (mut tape, mut clamped) = (Tape::default(), vec![false; data.rows()]);
-        let column = |feature: &Feature| {
-            let mut values = tape.column(&feature.formula, data);
-            feature.finish(&mut values, clip, &mut clamped);
-            values
-        };
-        self.linear.sums(&Matrix::from_columns(data.rows(), self.features.iter().map(column)))
+        self.linear.sums(&feature_values(&self.features, data, clip))
     }
+}
+
+/// The features on every row.
+pub(super) fn feature_values(features: &[Feature], data: &Data, clip: bool) -> Matrix {
+    Feature::values(features, data, 0..data.rows(), clip, &mut Tape::default()).0
 }
 
 /// Σ weight × matrix, over at least one matrix.

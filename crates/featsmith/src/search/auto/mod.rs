@@ -33,15 +33,14 @@ use self::draft::Draft;
 use self::polish::{Polished, Teaching, polish};
 use self::space::Space;
 use self::teacher::Teacher;
-use super::judge::Prepared;
 use super::{Judge, Offer, Problem, Proposal, Trial};
 use crate::Result;
 use crate::control::Watch;
-use crate::eval::Tape;
 use crate::formula::{Formula, LookupKind};
 use crate::linear::{Link, Matrix};
 use crate::model::Generation;
 use crate::options::{AutoOptions, LearnerKind};
+use crate::random::{sample, stream};
 use crate::table::{Fold, all_rows, stats};
 
 /// A linear model on a few features is worth having unless it is clearly worse than one on all raw columns.
@@ -52,6 +51,9 @@ const LEARNER_MARGIN: f64 = 0.5;
 const ENSEMBLE_MARGIN: f64 = 1.5;
 /// The ridge on standardised coefficients when fixed formulas are fitted to classes, as scikit-learn's C = 1.
 const FIXED_RIDGE: f64 = 1.0;
+
+/// The most rows on which the distilled model's coefficients are refitted.
+const REFIT_ROWS: usize = 120_000;
 
 /// How many features a model may have.
 #[derive(Clone, Copy)]
@@ -94,7 +96,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let space = control.parallel(|| Space::new(problem, settings, is_linear))?;
     let limits = Limits::new(problem, settings, space.fixed.len());
     let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
-    let own_baseline = if is_linear { None } else { judge.baseline(&watch.share(0.3))? };
+    let own_baseline = if is_linear { None } else { judge.baseline_on(&problem.trials, &watch.share(0.3))? };
     let share = watch.share(if is_linear { 0.95 } else { 0.5 });
     let mut outcome = control.parallel(|| match space.is_worth_searching() {
         true => evolve(problem, &space, limits, &share),
@@ -103,7 +105,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let mut offers = Vec::new();
     if is_linear {
         score_ladder(judge, &mut outcome)?;
-        let Polished { mut design, importance, ladder } = outcome.whole;
+        let Polished { mut design, importance, ladder, .. } = outcome.whole;
         design.overrides = control.parallel(|| cross_fit(problem, &design, &all_rows(problem.rows())));
         offers.push(Offer {
             design,
@@ -137,15 +139,16 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     } else {
         LEARNER_MARGIN
     };
+    let sampled = if problem.trials == problem.folds { "" } else { "samples of " };
     let blind = if harvests.is_empty() { "a model fitted" } else { "features chosen and fitted" };
     Ok(Proposal {
         offers,
-        folds: problem.folds.clone(),
+        folds: problem.trials.clone(),
         baseline: if is_linear { outcome.baseline } else { own_baseline },
         margin: space.fixed.is_empty().then_some(margin),
         method: format!(
-            "Measured on {} folds {}; each is predicted by {blind} without it.",
-            problem.folds.len(),
+            "Measured on {sampled}{} folds {}; each is predicted by {blind} without it.",
+            problem.trials.len(),
             problem.split
         ),
         history: mean_history(harvests),
@@ -184,10 +187,11 @@ fn evolve(problem: &Problem, space: &Space, limits: Limits, watch: &Watch) -> Re
             draft.features.iter().flat_map(|f| f.formula.lookups()).any(|table| table.kind == LookupKind::Effect);
         // Least squares on the true target would undo the shrinkage of a table.
         let refits = problem.rows() > space.recipe.student_rows && !has_effects && !watch.stopped();
+        let rows = sample(&rows, REFIT_ROWS, &mut stream(problem.options.seed, &[7]));
         finish(&draft, if refits { Teaching::Truth(&rows, space.recipe.ridge) } else { Teaching::Draft(&data) })
     };
     let by_fold = || -> Option<Vec<Polished>> {
-        let leaders = voyages.par_iter().zip(&harvests).take(problem.folds.len());
+        let leaders = voyages.par_iter().zip(&harvests).take(problem.trials.len());
         leaders.map(|island| (all_sailed && !watch.interrupted()).then(|| of_island(island))).collect()
     };
     let (whole, by_fold) = rayon::join(whole, by_fold);
@@ -203,25 +207,17 @@ fn fit_fixed(problem: &Problem, space: &Space, watch: &Watch) -> Result<Outcome>
     let raw = teacher::raw_models(problem, watch)?;
     let raw_on = |(raw, fold): (&Draft, &Fold)| link.predict(raw.sums(&problem.data.take(&fold.test), false));
     let by_fold: Option<Vec<Polished>> =
-        problem.folds.par_iter().map(|fold| (!watch.stopped()).then(|| fit(&fold.train))).collect();
+        problem.trials.par_iter().map(|fold| (!watch.stopped()).then(|| fit(&fold.train))).collect();
     let predict = |(own, fold): (&Polished, &Fold)| {
-        Some(own.design.linear.as_ref()?.predict(&held_out_features(problem, own, fold)))
+        Some(own.design.linear.as_ref()?.predict(&own.features_on(problem, &fold.test)))
     };
     Ok(Outcome {
         whole: fit(&all_rows(problem.rows())),
-        trial: by_fold.as_ref().and_then(|by_fold| by_fold.par_iter().zip(&problem.folds).map(predict).collect()),
+        trial: by_fold.as_ref().and_then(|by_fold| by_fold.par_iter().zip(&problem.trials).map(predict).collect()),
         by_fold: by_fold.unwrap_or_default(),
-        baseline: raw.map(|raw| raw.iter().zip(&problem.folds).map(raw_on).collect()),
+        baseline: raw.map(|raw| raw.iter().zip(&problem.trials).map(raw_on).collect()),
         harvests: Vec::new(),
     })
-}
-
-/// A fold's own features on its test rows.
-fn held_out_features(problem: &Problem, own: &Polished, fold: &Fold) -> Matrix {
-    let features = crate::model::Design::new(own.design.features.clone(), crate::model::View::default());
-    let representation = Prepared::new(problem, &features, &fold.train).representation;
-    let data = problem.data.take(&fold.test);
-    representation.feature_values(&data, 0..data.rows(), problem.options.clip, &mut Tape::default()).0
 }
 
 /// Scores each size on the ladder by each fold's own model of that size, or its largest if it has none so large.
@@ -231,7 +227,7 @@ fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
         return Ok(());
     }
     let features: Vec<Matrix> = judge.control.parallel(|| {
-        by_fold.par_iter().zip(&problem.folds).map(|(own, fold)| held_out_features(problem, own, fold)).collect()
+        by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| own.features_on(problem, &fold.test)).collect()
     });
     // Past this many rungs, only some are scored.
     let stride = outcome.whole.ladder.len().div_ceil(40).max(1);
@@ -240,7 +236,7 @@ fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
         outcome.whole.ladder.iter_mut().enumerate().filter(|(i, _)| *i < 10 || (last - i).is_multiple_of(stride))
     {
         let mut scores = Vec::new();
-        for ((own, fold), features) in by_fold.iter().zip(&problem.folds).zip(&features) {
+        for ((own, fold), features) in by_fold.iter().zip(&problem.trials).zip(&features) {
             let same_size = own.ladder.iter().rfind(|own| own.features.len() <= rung.features.len());
             let kept = same_size.map_or(&[][..], |own| &own.features);
             let Some(linear) =

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::draft::Draft;
+use super::draft::{Draft, feature_values};
 use crate::control::Watch;
 use crate::eval::keys;
 use crate::formula::{Formula, Lookup, LookupKind, Node, Op};
 use crate::linear::newton::Newton;
 use crate::linear::{Linear, Link, Matrix};
-use crate::model::{Design, Representation, Rung, View};
+use crate::model::{Design, Feature, Representation, Rung, View};
 use crate::search::Problem;
 use crate::table::{Data, Domain, all_rows, stats};
 
@@ -26,6 +26,15 @@ pub(super) struct Polished {
     /// The loss from dropping each feature.
     pub importance: Vec<f64>,
     pub ladder: Vec<Rung>,
+    /// The design's features with their ranges on the rows that they were fitted to.
+    features: Vec<Feature>,
+}
+
+impl Polished {
+    /// The features on rows of the problem.
+    pub fn features_on(&self, problem: &Problem, rows: &[u32]) -> Matrix {
+        feature_values(&self.features, &problem.data.take(rows), problem.options.clip)
+    }
 }
 
 /// Where the final coefficients come from.
@@ -47,7 +56,7 @@ pub(super) fn polish(
     watch: &Watch,
 ) -> Polished {
     let link = problem.link;
-    let tidied = |(i, feature): (usize, &crate::model::Feature)| match i < fixed {
+    let tidied = |(i, feature): (usize, &Feature)| match i < fixed {
         true => feature.formula.clone(),
         false => tidy(problem, &feature.formula, draft.linear.coefs(i)),
     };
@@ -90,6 +99,7 @@ pub(super) fn polish(
     let ladder: Vec<Rung> = steps.iter().map(rung).collect();
     let features = top.iter().map(|&i| design.features[i].clone()).collect();
     Polished {
+        features: top.iter().map(|&i| representation.features[i].clone()).collect(),
         design: Design { features, linear: Some(ladder.last().map_or(linear, |rung| rung.linear.clone())), ..design },
         importance: steps.last().map_or(Vec::new(), |(.., costs)| top.iter().map(|&i| costs[i]).collect()),
         ladder,

@@ -6,9 +6,9 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Recipe {
-    /// Generations of one island at effort 1.
+    /// Generations of one island at effort 1, on a small table.
     pub generations: f64,
-    /// Generations of the distilled model at effort 1; 0 takes one island's model instead.
+    /// Generations of the distilled model likewise; 0 takes one island's model instead.
     pub student_generations: f64,
     /// Offspring by random variation in a generation.
     pub offspring: usize,
@@ -76,12 +76,12 @@ pub(super) struct Recipe {
 impl Default for Recipe {
     fn default() -> Self {
         Self {
-            generations: 40.0,
-            student_generations: 40.0,
-            offspring: 100,
+            generations: 30.0,
+            student_generations: 28.0,
+            offspring: 70,
             scans: 10,
             tables: 4,
-            pool: 30,
+            pool: 20,
             lexicase: true,
             residual_aware: true,
             moves: 4,
@@ -89,7 +89,7 @@ impl Default for Recipe {
             islands_per_fold: 2,
             island_rows: 8000,
             student_rows: 24_000,
-            jittered_rows: 3000,
+            jittered_rows: 2500,
             jitter: 0.5,
             neighbours: 16,
             penalty: 0.6,

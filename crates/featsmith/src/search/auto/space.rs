@@ -150,6 +150,12 @@ impl Space {
         self.schema.variable(variable).levels().is_none()
     }
 
+    /// The generations of a stage: `base` at effort 1, and up to `growth` times that more for a table that has the
+    /// rows to support more features.
+    pub fn generations(&self, base: f64, growth: f64) -> usize {
+        (base * self.effort * (1.0 + growth * (self.data.rows() as f64 / 12_000.0).min(1.0))).ceil().min(1e9) as usize
+    }
+
     /// Whether there is anything to search for.
     pub fn is_worth_searching(&self) -> bool {
         self.effort > 0.0 && self.target_scaling.1 > 0.0 && !(self.variables.is_empty() && self.with_gaps.is_empty())

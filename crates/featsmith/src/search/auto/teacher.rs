@@ -23,7 +23,7 @@ const TEMPERATURES: [f64; 9] = [1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 1.1, 1.25, 1.5];
 
 /// The linear learner on the raw columns of each fold, or `None` if the watch stops first.
 pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<Draft>>> {
-    watch.stage("scoring the raw columns", problem.folds.len() as u64);
+    watch.stage("scoring the raw columns", problem.trials.len() as u64);
     let kind = if problem.options.learner() == LearnerKind::Lasso { LearnerKind::Lasso } else { LearnerKind::Linear };
     let fit = |fold: &Fold| -> Result<Option<Draft>> {
         if watch.stopped() {
@@ -41,7 +41,7 @@ pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<
             _ => None,
         })
     };
-    problem.folds.par_iter().map(fit).collect()
+    problem.trials.par_iter().map(fit).collect()
 }
 
 /// Sums on one fold's test rows.
@@ -77,7 +77,7 @@ impl<'a> Teacher<'a> {
         harvests: &'a [Harvest],
         raw: &'a [Draft],
     ) -> Self {
-        let (folds, link, clip) = (&problem.folds, problem.link, problem.options.clip);
+        let (folds, link, clip) = (&problem.trials, problem.link, problem.options.clip);
         let held_out = |(position, fold): (usize, &Fold)| {
             let data = problem.data.take(&fold.test);
             let own = || voyages.iter().zip(harvests).filter(|pair| pair.0.fold == Some(position)).map(|pair| pair.1);
@@ -165,7 +165,7 @@ impl Setting {
         let losses_on = |(position, fold): (usize, &Fold)| -> Vec<f64> {
             options.iter().map(|&option| total_loss(problem, &fold.test, sums(position, option))).collect()
         };
-        let losses: Vec<Vec<f64>> = problem.folds.par_iter().enumerate().map(losses_on).collect();
+        let losses: Vec<Vec<f64>> = problem.trials.par_iter().enumerate().map(losses_on).collect();
         let best = |without: Option<usize>| {
             let total = |option: usize| -> f64 {
                 (0..losses.len()).filter(|&f| Some(f) != without).map(|f| losses[f][option]).sum()

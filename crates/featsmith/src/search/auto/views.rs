@@ -59,15 +59,15 @@ fn in_views(
     };
     let (design, designs) = judge.control.parallel(|| {
         let designs: Vec<Design> =
-            by_fold.par_iter().zip(&problem.folds).map(|(own, fold)| crossed(own, &fold.train)).collect();
+            by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| crossed(own, &fold.train)).collect();
         (crossed(whole, &all_rows(problem.rows())), designs)
     });
     let offer = |&view: &View| {
         let shown = |design: &Design| {
             if design.features.is_empty() { Design::raw() } else { Design { view, ..design.clone() } }
         };
-        let trial = match designs.len() == problem.folds.len() && !design.features.is_empty() {
-            true => judge.trial(&problem.folds, &designs.iter().map(shown).collect::<Vec<_>>(), watch)?,
+        let trial = match designs.len() == problem.trials.len() && !design.features.is_empty() {
+            true => judge.trial(&problem.trials, &designs.iter().map(shown).collect::<Vec<_>>(), watch)?,
             false => None,
         };
         let (importance, ladder) = (Some(whole.importance.clone()), whole.ladder.clone());
@@ -88,7 +88,7 @@ pub(super) fn residual_offer(
     let problem = judge.problem;
     let mut residuals = problem.link.goals(&problem.target);
     let (first, mut known) = (usize::from(problem.link == Link::Logistic), vec![false; problem.rows()]);
-    for (fold, predictions) in problem.folds.iter().zip(baseline) {
+    for (fold, predictions) in problem.trials.iter().zip(baseline) {
         for (i, row) in fold.test.iter().map(|&row| row as usize).enumerate() {
             if !std::mem::replace(&mut known[row], true) {
                 (0..residuals.width())
@@ -98,7 +98,7 @@ pub(super) fn residual_offer(
     }
     let everything = all_rows(problem.rows());
     let tasks: Vec<&[u32]> =
-        problem.folds.iter().map(|fold| fold.train.as_slice()).chain([everything.as_slice()]).collect();
+        problem.trials.iter().map(|fold| fold.train.as_slice()).chain([everything.as_slice()]).collect();
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
         let search = |(task, rows): (usize, &&[u32])| {
