@@ -139,6 +139,7 @@ pub(super) fn general_rules(space: &Space, limits: Limits) -> Rules {
         penalty: recipe.penalty,
         cap: limits.while_searching,
         robustness: recipe.robustness,
+        effects: true,
         operators: space.operators.clone(),
     }
 }

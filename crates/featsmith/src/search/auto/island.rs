@@ -9,7 +9,7 @@ use super::grammar::{is_sensible, prunings};
 use super::rating::{Rated, Rater, diversity, survivors};
 use super::sample::Sample;
 use super::space::Space;
-use super::tables::Tabulator;
+use super::tables::{Tabulator, ridge_share};
 use super::term::Term;
 use super::tune::Tuner;
 use crate::control::Watch;
@@ -34,6 +34,8 @@ pub(super) struct Rules {
     pub cap: usize,
     /// As [`super::recipe::Recipe::robustness`].
     pub robustness: f64,
+    /// Whether it may fit effect tables, where the operators allow tables at all.
+    pub effects: bool,
     pub operators: Operators,
 }
 
@@ -159,7 +161,7 @@ impl<'a> Island<'a> {
         // Each of several classes gets a share of the effort, but enough to get somewhere.
         let share = |count: usize| count.div_ceil(self.equations.len().min(2));
         offspring.extend((0..share(space.recipe.offspring)).filter_map(|_| breeder.offspring(&parents)));
-        if self.rules.operators.lookup {
+        if self.rules.operators.lookup && self.rules.effects {
             let tabulator = Tabulator { sample, equation, penalty: self.rules.penalty };
             offspring.extend((0..share(space.recipe.tables)).filter_map(|_| tabulator.offspring(&mut breeder)));
         }
@@ -173,7 +175,10 @@ impl<'a> Island<'a> {
     /// The formulas that the rules allow, simplified.
     pub fn admissible(&self, formulas: impl IntoIterator<Item = Formula>) -> Vec<Formula> {
         let allowed = |formula: &Formula| {
-            formula.size() <= self.space.max_nodes && self.rules.operators.allow(formula) && is_sensible(formula)
+            formula.size() <= self.space.max_nodes
+                && self.rules.operators.allow(formula)
+                && (self.rules.effects || ridge_share(formula) == 0.0)
+                && is_sensible(formula)
         };
         formulas.into_iter().map(|formula| formula.simplified_feature()).filter(allowed).collect()
     }

@@ -30,6 +30,7 @@ pub(super) fn rules(general: &Rules) -> Rules {
         penalty: PENALTY,
         cap: TERMS.min(general.cap),
         robustness: 0.0,
+        effects: false,
         operators: Operators { ops, lookup: false },
     }
 }

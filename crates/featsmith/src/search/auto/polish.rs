@@ -66,7 +66,8 @@ pub(super) fn polish(
         Teaching::Truth(rows, _) => (problem.data.take(rows), problem.weights_of(rows)),
     };
     let (representation, x) = Representation::learn(&design, &[], &problem.schema, &data, weights.as_deref());
-    let dense = design.features.len() * draft.linear.intercepts.len() <= DENSE_COEFFICIENTS;
+    let dense =
+        draft.linear.terms.is_empty() || design.features.len() * draft.linear.intercepts.len() <= DENSE_COEFFICIENTS;
     let inputs_of = |output: usize| {
         (0..x.width()).filter(|&i| dense || i < fixed || draft.linear.coefs(i)[output] != 0.0).collect()
     };

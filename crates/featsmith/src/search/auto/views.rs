@@ -14,12 +14,12 @@ use super::space::Space;
 use crate::Result;
 use crate::control::Watch;
 use crate::formula::Op;
-use crate::linear::{Link, Matrix};
+use crate::linear::{Linear, Link};
 use crate::model::{Design, View};
 use crate::options::LearnerKind;
 use crate::random::{sample, stream};
 use crate::search::{Judge, Offer, Problem, Trial};
-use crate::table::all_rows;
+use crate::table::{Fold, all_rows, gather};
 
 const WITH_SCORE: View = View { score: true, ..View::BOTH };
 const WEIGHTED: View = View { weighted: true, ..View::FEATURES };
@@ -33,7 +33,7 @@ fn views(judge: &Judge) -> &'static [View] {
         (Some(own), _) if own.is_tree_ensemble() => &[View::BOTH, WITH_SCORE],
         (Some(_), _) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
         (None, LearnerKind::Knn | LearnerKind::Svr) => &[WEIGHTED_WITH_SCORE, WEIGHTED, WITH_SCORE],
-        (None, LearnerKind::Tree) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE],
+        (None, LearnerKind::Tree) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
         (None, _) => &[View::FEATURES, View::BOTH],
     }
 }
@@ -86,64 +86,62 @@ pub(super) fn residual_offer(
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
-    let mut residuals = problem.link.goals(&problem.target);
-    let (first, mut known) = (usize::from(problem.link == Link::Logistic), vec![false; problem.rows()]);
-    for (fold, predictions) in problem.trials.iter().zip(baseline) {
-        for (i, row) in fold.test.iter().map(|&row| row as usize).enumerate() {
-            if !std::mem::replace(&mut known[row], true) {
-                (0..residuals.width())
-                    .for_each(|column| residuals.column_mut(column)[row] -= predictions.at(i, first + column));
-            }
-        }
+    // The baseline's residuals on a fold's training rows come from fits that saw its test rows, and would leak them.
+    // So each fold gets residuals of its own, from folds within it.
+    let mut tasks = Vec::new();
+    for fold in &problem.trials {
+        let in_problem =
+            |inner: Fold| Fold { train: gather(&fold.train, &inner.train), test: gather(&fold.train, &inner.test) };
+        let inner: Vec<Fold> = Fold::within(&problem.trials, &fold.train).into_iter().map(in_problem).collect();
+        let Some(trial) = judge.baseline_on(&inner, watch)? else { return Ok(Vec::new()) };
+        tasks.push((inner, trial));
     }
-    let everything = all_rows(problem.rows());
-    let tasks: Vec<&[u32]> =
-        problem.trials.iter().map(|fold| fold.train.as_slice()).chain([everything.as_slice()]).collect();
+    tasks.push((problem.trials.clone(), baseline.clone()));
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
-        let search = |(task, rows): (usize, &&[u32])| {
-            let judged: Vec<u32> = rows.iter().copied().filter(|&row| known[row as usize]).collect();
-            in_residuals(
-                problem,
-                space,
-                &residuals,
-                if judged.is_empty() { rows } else { &judged },
-                limits,
-                task,
-                watch,
-            )
+        let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
+            in_residuals(problem, space, folds, trial, limits, task, watch)
         };
         tasks.par_iter().enumerate().map(search).collect()
     });
     found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
 }
 
+/// Searches what `trial` leaves of the target on the test rows of `folds`.
 fn in_residuals(
     problem: &Problem,
     space: &Space,
-    residuals: &Matrix,
-    rows: &[u32],
+    folds: &[Fold],
+    trial: &Trial,
     limits: Limits,
     task: usize,
     watch: &Watch,
 ) -> Polished {
     let mut rng = stream(problem.options.seed, &[6, task as u64]);
-    let rows = sample(rows, space.recipe.island_rows, &mut rng);
-    let mut goals = residuals.take(&rows);
-    (0..goals.width())
-        .for_each(|column| goals.column_mut(column).iter_mut().for_each(|goal| *goal += space.target_scaling.0));
+    let tested: Vec<u32> = folds.iter().flat_map(|fold| fold.test.iter().copied()).collect();
+    let picked = sample(&all_rows(tested.len()), space.recipe.island_rows, &mut rng);
+    let rows = if picked.is_empty() { vec![0] } else { gather(&tested, &picked) };
+    let mut goals = problem.link.goals(&problem.target.take(&rows));
+    for column in 0..goals.width() {
+        let predicted = column + usize::from(problem.link == Link::Logistic);
+        let predictions: Vec<f64> = trial.iter().flat_map(|fold| fold.column(predicted).iter().copied()).collect();
+        // The sample takes the target's centre off again.
+        let pairs = goals.column_mut(column).iter_mut().zip(gather(&predictions, &picked));
+        pairs.for_each(|(goal, prediction)| *goal += space.target_scaling.0 - prediction);
+    }
     let sample =
         Sample::new(space, space.data.take(&rows), &goals, problem.weights_of(&rows).as_deref(), Link::Identity);
     let cap = (space.fixed.len() + RESIDUAL_FEATURES.div_ceil(goals.width())).min(limits.per_equation);
-    let mut rules = Rules { cap, ..general_rules(space, limits) };
-    rules.operators.ops.retain(|op| !matches!(op, Op::Hinge | Op::Step | Op::Sigmoid | Op::Bump | Op::Lt | Op::Gt));
+    let mut rules = Rules { cap, penalty: space.recipe.strict_penalty, effects: false, ..general_rules(space, limits) };
+    rules.operators.ops.retain(|op| {
+        matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Square | Op::Abs | Op::Count(_) | Op::Parity(_))
+    });
     let mut island = Island::new(space, &sample, rules, rng);
     (0..goals.width()).for_each(|output| _ = super::interactions::seed(&mut island, output, watch));
     island.evolve(super::archipelago::generations(space).div_ceil(2), watch);
     round_constants(&mut island, 0.5, watch);
     // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
     let mut draft = Draft::of(&island);
-    draft.linear.link = problem.link;
-    let fitted = Draft { linear: crate::linear::Linear { terms: Vec::new(), ..draft.linear }, ..draft };
-    polish(problem, &fitted, Teaching::Truth(&rows, space.recipe.ridge), space.fixed.len(), limits.total, watch)
+    draft.linear = Linear { link: problem.link, terms: Vec::new(), ..draft.linear };
+    polish(problem, &draft, Teaching::Truth(&rows, space.recipe.ridge), space.fixed.len(), limits.total, watch)
 }
