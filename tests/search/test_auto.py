@@ -154,12 +154,22 @@ def test_a_category_of_many_levels_is_used_without_leaking():
     assert link(model.transform(x), x, y) > on_new_rows + 0.05
 
 
+def test_an_unseen_level_gets_the_shared_slope_of_a_table_not_zero():
+    x, rng = uniform(1500)
+    store = rng.integers(0, 30, len(x))
+    y = x.a * rng.normal(10, 1, 30)[store] + rng.normal(0, 0.5, len(x))
+    model = FeatsmithRegressor(max_features=1, **QUICK).fit(x.assign(store=store.astype(str)), y)
+    assert model.features_[0].tables
+    with pytest.warns(UserWarning, match="unseen"):
+        np.testing.assert_allclose(model.predict(x.assign(store="new")), 10 * x.a, rtol=0.1)
+
+
 def test_ordered_rows_get_table_values_from_earlier_rows_only():
     x, y = stores(1200, 0)
     model = FeatsmithTransformer(cv=TimeSeriesSplit(5), output="features", **QUICK)
     crossed = np.asarray(model.fit_transform(x, y), dtype=float)
     table = next(i for i, feature in enumerate(model.features_) if feature.tables and "store" in feature.columns)
-    assert not crossed[:200, table].any()
+    assert crossed[:200, table].std() == pytest.approx(0)
     assert crossed[1000:, table].std() > 0.3
 
 

@@ -68,28 +68,28 @@ fn inner_folds(problem: &Problem, rows: &[u32]) -> Vec<Fold> {
 fn out_of_fold(table: &Lookup, keys: &[Option<u64>], pull: impl Fn(usize) -> (f64, f64), folds: &[Fold]) -> Vec<f64> {
     let cells: Vec<Option<usize>> =
         keys.iter().map(|key| table.cells.binary_search_by_key(&(*key)?, |cell| cell.key).ok()).collect();
+    let effects: Vec<f64> = table.cells.iter().map(|cell| cell.value - table.prior).collect();
     let totals = |rows: &[u32]| {
         let mut totals = vec![(0.0, 0.0); table.cells.len()];
         for (row, cell) in rows.iter().filter_map(|&row| Some((row as usize, cells[row as usize]?))) {
             let (gradient, curvature) = pull(row);
             if gradient.is_finite() && curvature.is_finite() {
-                totals[cell] =
-                    (totals[cell].0 + gradient + curvature * table.cells[cell].value, totals[cell].1 + curvature);
+                totals[cell] = (totals[cell].0 + gradient + curvature * effects[cell], totals[cell].1 + curvature);
             }
         }
         totals
     };
-    // The shrinkage λ under which all rows would give the table as it stands: value = s / (n + λ).
+    // The shrinkage λ under which all rows would give the table as it stands: effect = s / (n + λ).
     let (mut excess, mut squares) = (0.0, 0.0);
-    for ((s, n), cell) in totals(&all_rows(keys.len())).into_iter().zip(&table.cells) {
-        (excess, squares) = (excess + cell.value * (s - n * cell.value), squares + cell.value * cell.value);
+    for ((s, n), effect) in totals(&all_rows(keys.len())).into_iter().zip(&effects) {
+        (excess, squares) = (excess + effect * (s - n * effect), squares + effect * effect);
     }
     let shrinkage = (excess / squares).max(f64::MIN_POSITIVE);
     let mut values = vec![table.prior; keys.len()];
     for fold in folds {
         let totals = totals(&fold.train);
         for (row, cell) in fold.test.iter().filter_map(|&row| Some((row as usize, cells[row as usize]?))) {
-            values[row] = totals[cell].0 / (totals[cell].1 + shrinkage);
+            values[row] = table.prior + totals[cell].0 / (totals[cell].1 + shrinkage);
         }
     }
     values

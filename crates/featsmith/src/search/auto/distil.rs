@@ -21,6 +21,9 @@ use crate::table::{Data, all_rows, gather};
 
 /// A law must fit all rows about as well as the islands predict held-out ones.
 const LAW_ALLOWANCE: f64 = 1.03;
+/// The share of the target's variance that a nat of a feature's price must buy, some eight to a feature. Where noise
+/// is slight, smaller gains are real, but not worth a line of the model.
+const NEGLIGIBLE: f64 = 3e-6;
 /// The most jittered copies of each real row.
 const COPIES: usize = 8;
 
@@ -87,7 +90,11 @@ pub(super) fn student(
         true => (recipe.strict_student_penalty, recipe.strict_penalty),
         false => (recipe.student_penalty, recipe.noisy_student_penalty),
     };
-    let penalty = clean + truth * truth * (noisy - clean);
+    let mut penalty = clean + truth * truth * (noisy - clean);
+    if link == Link::Identity {
+        let negligible = NEGLIGIBLE * sample.count * unit / (2.0 * teacher.deviance);
+        penalty = penalty.max(negligible.min(recipe.strict_penalty));
+    }
     let rules = Rules { penalty, robustness: truth * recipe.robustness, ..general_rules(space, limits) };
     let mut island = Island::new(space, &sample, rules, rng);
     let first = harvests.iter().max_by_key(|harvest| harvest.history.len()).map(|harvest| &harvest.strict.terms);

@@ -252,10 +252,10 @@ fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
     Ok(())
 }
 
-/// Whether the island has a feature on just the variables of this one.
+/// Whether the island has a feature that brings together all the variables of this one.
 fn found(harvest: &Harvest, feature: &Formula) -> bool {
-    let sorted = |formula: &Formula| formula.variables().into_iter().collect::<std::collections::BTreeSet<u32>>();
-    harvest.generous.draft.features.iter().any(|own| sorted(&own.formula) == sorted(feature))
+    let wanted = feature.variables();
+    harvest.generous.draft.features.iter().any(|own| wanted.iter().all(|id| own.formula.variables().contains(id)))
 }
 
 /// The mean over the islands at each generation. An island that has ended counts with its last.

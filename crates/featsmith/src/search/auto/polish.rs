@@ -16,7 +16,7 @@ use crate::table::{Data, Domain, all_rows, stats};
 const LADDER_ROWS: usize = 4000;
 /// Up to this many coefficients, each class may use every feature.
 const DENSE_COEFFICIENTS: usize = 60;
-/// The digits kept of a table's largest value.
+/// The digits kept of a table's largest departure from its prior.
 const TABLE_DIGITS: i32 = 3;
 
 /// A finished linear model with its smaller ones.
@@ -181,13 +181,15 @@ fn off_observed(values: &[f64], threshold: f64, op: Op) -> f64 {
 /// The table times `scale`, with short values and with its counts taken on the real rows.
 fn tidy_table(problem: &Problem, lookup: &Arc<Lookup>, scale: f64) -> Lookup {
     let mut table = Lookup::clone(lookup);
-    let largest = table.cells.iter().fold(0.0, |largest: f64, cell| largest.max((scale * cell.value).abs()));
-    let place = largest.log10().floor() as i32 + 1 - TABLE_DIGITS;
-    for cell in &mut table.cells {
-        let steps = (scale * cell.value / 10f64.powi(place)).round();
-        (cell.value, cell.rows) =
-            (format!("{steps}e{place}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0), 0);
-    }
+    let largest =
+        table.cells.iter().fold(0.0, |largest: f64, cell| largest.max((scale * (cell.value - table.prior)).abs()));
+    let place = largest.max(1e-300).log10().floor() as i32 + 1 - TABLE_DIGITS;
+    let short = |value: f64| {
+        let steps = (scale * value / 10f64.powi(place)).round() + 0.0;
+        format!("{steps}e{place}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0)
+    };
+    table.prior = short(table.prior);
+    table.cells.iter_mut().for_each(|cell| (cell.value, cell.rows) = (short(cell.value), 0));
     for key in keys(&table.axes, &problem.data, 0..problem.rows()).into_iter().flatten() {
         if let Ok(i) = table.cells.binary_search_by_key(&key, |cell| cell.key) {
             table.cells[i].rows += 1;

@@ -1,7 +1,7 @@
 //! Lookup leaves of the default search.
 //!
 //! An effect table treats its cells as draws from one Gaussian prior. A cell with gradient s and curvature n then
-//! holds s/(n + λ) and costs ½·ln(1 + n/λ) nats. The prior also joins the feature's coefficient as a ridge, so that
+//! lies s/(n + λ) from the prior's mean and costs ½·ln(1 + n/λ) nats. The prior also joins the feature's coefficient as a ridge, so that
 //! least squares cannot undo the shrinkage. An ID column therefore gains exactly what it costs, and never enters.
 
 use rand::RngExt;
@@ -32,9 +32,10 @@ pub(super) fn cell_price(lookup: &Lookup) -> f64 {
 /// The prior on a formula's effect tables, as a share of its squared length.
 pub(super) fn ridge_share(formula: &Formula) -> f64 {
     let share = |lookup: &Lookup| {
-        let squares =
-            |weight: &dyn Fn(&Cell) -> f64| lookup.cells.iter().map(|c| weight(c) * c.value.powi(2)).sum::<f64>();
-        squares(&|_| lookup.shrinkage) / squares(&|cell| cell.rows.into()).max(f64::MIN_POSITIVE)
+        let squares = |from: f64, weight: &dyn Fn(&Cell) -> f64| {
+            lookup.cells.iter().map(|c| weight(c) * (c.value - from).powi(2)).sum::<f64>()
+        };
+        squares(lookup.prior, &|_| lookup.shrinkage) / squares(0.0, &|cell| cell.rows.into()).max(f64::MIN_POSITIVE)
     };
     formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share).sum()
 }
@@ -124,8 +125,13 @@ impl Tabulator<'_> {
             let (g, weight) = (f64::from(g[row]) / unit, f64::from(weights[row]));
             (g * (f64::from(residuals[row]) + held * weight), g * g * weight)
         };
-        let cells = tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.len() <= MOST_CELLS)?;
-        let per_row = cells.iter().map(|cell| cell.2).sum::<f64>() / sample.rows() as f64;
+        let mut cells =
+            tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.len() <= MOST_CELLS)?;
+        let curvature: f64 = cells.iter().map(|cell| cell.2).sum();
+        // Cells shrink toward the level that they share, which is also what an unseen cell gets.
+        let (level, per_row) =
+            (cells.iter().map(|cell| cell.1).sum::<f64>() / curvature, curvature / sample.rows() as f64);
+        cells.iter_mut().for_each(|cell| cell.1 -= level * cell.2);
         let noise = self.penalty * sample.dispersion(equation.loss);
         let evidence = |shrinkage: f64| {
             let prior = shrinkage * per_row;
@@ -134,13 +140,17 @@ impl Tabulator<'_> {
         };
         let (evidence, shrinkage) =
             [0.05, 0.4, 2.0, 8.0, 30.0, 120.0].map(evidence).into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let cell = |&(key, s, n, rows): &(u64, f64, f64, u32)| Cell { key, value: s / (n + shrinkage * per_row), rows };
+        let cell = |&(key, s, n, rows): &(u64, f64, f64, u32)| Cell {
+            key,
+            value: level + s / (n + shrinkage * per_row),
+            rows,
+        };
         (evidence > 2.0).then(|| {
             let table = Lookup {
                 kind: LookupKind::Effect,
                 axes,
                 cells: cells.iter().map(cell).collect(),
-                prior: 0.0,
+                prior: level,
                 shrinkage,
             };
             times(rest, Formula::lookup(table))
