@@ -51,7 +51,9 @@ def recover(number: int, seed: int) -> dict[str, Any]:
 
     def draw(stretch: float) -> tuple[pd.DataFrame, Any]:
         ranges = {name: RANGES.get(name, (1, 5)) for name in names + [f"noise{i}" for i in range(5)]}
-        x = pd.DataFrame({n: rng.uniform(a, b * (1 if n == "speed" else stretch), 1000) for n, (a, b) in ranges.items()})
+        x = pd.DataFrame(
+            {n: rng.uniform(a, b * (1 if n == "speed" else stretch), 1000) for n, (a, b) in ranges.items()}
+        )
         return x, law(*(x[name] for name in names))
 
     x, y = draw(1)

@@ -40,7 +40,12 @@ def race(parts: list[Any], seed: int) -> dict[str, Any]:
         random_state=seed,
     )
     theirs = evaluate(operon, scaled + [np.array((y - center) / spread) for y in parts[2:]])
-    return {"r2": ours["score"], "seconds": ours["seconds"], "operon_r2": theirs["score"], "operon_seconds": theirs["seconds"]}
+    return {
+        "r2": ours["score"],
+        "seconds": ours["seconds"],
+        "operon_r2": theirs["score"],
+        "operon_seconds": theirs["seconds"],
+    }
 
 
 def main() -> None:

@@ -31,7 +31,10 @@ from featsmith import FeatsmithClassifier, FeatsmithRegressor
 def on_scaled_columns(learner: Any) -> Any:
     """Put median filling, scaling and one-hot encoding before the learner."""
     encoder = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), make_column_selector(dtype_include="number")),
+        (
+            make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+            make_column_selector(dtype_include="number"),
+        ),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
     return make_pipeline(encoder, learner)
@@ -94,8 +97,8 @@ def summary(table: pd.DataFrame) -> str:
     lead = table.score - table.lightgbm
     loss = f"log loss {table.log_loss.mean():.4f} ({table.lightgbm_loss.mean():.4f}); " if "log_loss" in table else ""
     return (
-        f"score {table.score.mean():.4f} (LightGBM {table.lightgbm.mean():.4f}, linear {table.linear.mean():.4f}); {loss}"
-        f"ahead on {(lead > 0).sum()} of {len(table)}, worst {lead.min():+.3f}; "
+        f"score {table.score.mean():.4f} (LightGBM {table.lightgbm.mean():.4f}, linear {table.linear.mean():.4f}); "
+        f"{loss}ahead on {(lead > 0).sum()} of {len(table)}, worst {lead.min():+.3f}; "
         f"worst against linear {(table.score - table.linear).min():+.3f}; validation gap {table.gap.mean():+.3f}; "
         f"medians: {table.features.median():.0f} features, {table.feature_nodes.median():.1f} nodes each, "
         f"{table.nodes.median():.0f} nodes, {table.cells.median():.0f} cells, {table.seconds.median():.2f} s"

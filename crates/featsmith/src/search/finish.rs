@@ -37,7 +37,11 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         validation_score: mean(&fold_scores),
         fold_scores,
         baseline_fold_scores,
-        method: proposal.method,
+        method: if verdict.trial.is_some() {
+            proposal.method
+        } else {
+            "The fit was stopped before it could be validated.".to_owned()
+        },
         rows: problem.rows(),
         islands: proposal.islands,
         history: thinned(proposal.history),

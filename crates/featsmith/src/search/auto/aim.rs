@@ -20,10 +20,16 @@ const VARIABLES_ALONE: usize = 64;
 /// The extensions of one parent that go on to be priced exactly.
 const KEPT_PER_SCAN: usize = 3;
 
+/// The powers that are tried as factors, beside the first.
+const POWERS: [fn(f64) -> f64; 3] = [f64::recip, f64::sqrt, |x| x * x];
+
 /// A function φ of one variable. Positions are bins of its grid.
 #[derive(Clone, Copy)]
 enum Shape {
     Line,
+    /// One of [`POWERS`] of a positive variable.
+    Power(usize),
+
     /// From this bin up, or below it.
     Step(usize, bool),
     Hinge(usize, bool),
@@ -96,6 +102,18 @@ impl Scan {
                 best[family] = (gain, shape);
             }
         };
+        for (position, power) in POWERS.iter().enumerate().filter(|_| grid.mean + grid.spread * grid.centers[0] > 0.0) {
+            let mut sums = [0.0; 3];
+            for (row, center) in histogram.iter().zip(&grid.centers) {
+                let value = power(grid.mean + grid.spread * center);
+                sums = [
+                    sums[0] + value * f64::from(row[0]),
+                    sums[1] + value * value * f64::from(row[1]),
+                    sums[2] + value * f64::from(row[2]),
+                ];
+            }
+            offer(0, self.rate(sums[0], sums[1], sums[2]).0, Shape::Power(position));
+        }
         for cut in 1..count {
             for (sums, upward) in [(between(cut, count), true), (between(0, cut), false)] {
                 if sums[3] >= support {
@@ -198,7 +216,9 @@ impl Aim<'_, '_> {
         }
         found.retain(|(gain, ..)| *gain > 0.0);
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, id, shape) in found.into_iter().take(kept) {
+        // A plain factor is short, so it gets its chance even where a shape with a threshold fits a little better.
+        let plain = found.iter().skip(kept).find(|(.., shape)| matches!(shape, Shape::Line | Shape::Power(_))).copied();
+        for (_, id, shape) in found.into_iter().take(kept).chain(plain) {
             out.extend(self.formulas(id, shape).into_iter().map(|factor| times(parent, factor)));
         }
     }
@@ -210,6 +230,9 @@ impl Aim<'_, '_> {
         let sign = |upward: bool| if upward { 1.0 } else { -1.0 };
         match shape {
             Shape::Line => vec![x],
+            Shape::Power(0) => vec![Formula::constant(1.0).with(Op::Div, x)],
+            Shape::Power(1) => vec![x.then(Op::Sqrt)],
+            Shape::Power(_) => vec![x.then(Op::Square)],
             Shape::Level(level) => vec![Formula::leaf(Node::Equals(id, level as f64))],
             Shape::Hinge(cut, upward) => vec![around(x, grid.edges[cut - 1], sign(upward)).then(Op::Hinge)],
             Shape::Step(cut, upward) => {

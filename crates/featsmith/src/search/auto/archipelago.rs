@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::draft::Draft;
 use super::equation::Equation;
 use super::island::{Island, Rules};
+use super::round::round_constants;
 use super::sample::Sample;
 use super::space::Space;
 use super::{Limits, interactions, law};
@@ -168,6 +169,10 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
     let law = (leads && !watch.stopped()).then(|| law::find(&island, limits.per_equation, watch)).flatten();
     let is_law = law.is_some();
     let mut island = law.unwrap_or(island);
+    if watch.stopped() {
+        // This model may have to stand as the answer.
+        round_constants(&mut island, 0.0, watch);
+    }
     let strict = Snapshot::of(&mut island);
     let limited = (limits.is_tight && leads && !is_law).then(|| {
         island.shrink(limits.per_equation, watch);
