@@ -13,8 +13,13 @@ use crate::random::Rng;
 
 /// The share of a population that passes unchanged into the next.
 const ELITE: f64 = 0.1;
-/// The share of children that have two parents. The others are mutated, as is any copy of an earlier individual.
+/// The share of children that have two parents. The others start as a copy of one.
 const CROSSOVER_RATE: f64 = 0.7;
+/// A child is mutated until it is unlike every earlier individual, but at most this often. Without that, a population
+/// soon does nothing but try the neighbours of its best member again.
+const MOST_MUTATIONS: usize = 4;
+/// The most earlier individuals that are remembered.
+const REMEMBERED: usize = 50_000;
 
 /// Columns, in ascending order.
 pub(super) type Subset = Vec<u32>;
@@ -25,13 +30,18 @@ pub(super) type Individual = Vec<Subset>;
 struct Breeder<'a> {
     settings: &'a MfeOptions,
     columns: u32,
+    /// The fewest and the most columns in a subset. The table of a single column would construct nothing.
+    sizes: (usize, usize),
+    born: HashSet<Individual>,
     rng: &'a mut Rng,
 }
 
 impl Breeder<'_> {
+    /// Half of all new subsets have the largest size. One that holds an interaction shows it and can then shrink,
+    /// while one that lacks a column shows nothing.
     fn subset(&mut self) -> Subset {
-        let most = self.settings.max_subset_size.min(self.columns as usize);
-        let size = self.rng.random_range(most.min(2)..=most);
+        let (fewest, most) = self.sizes;
+        let size = if self.rng.random() { most } else { self.rng.random_range(fewest..=most) };
         index::sample(self.rng, self.columns as usize, size).into_iter().map(|column| column as u32).collect()
     }
 
@@ -49,24 +59,26 @@ impl Breeder<'_> {
                 items.remove(rng.random_range(0..items.len()));
             }
         }
-        subsets.retain(|subset| !subset.is_empty());
+        subsets.iter_mut().for_each(|subset| trim(subset, self.sizes.1, self.rng));
+        subsets.retain(|subset| subset.len() >= self.sizes.0);
         if subsets.is_empty() {
             subsets.push(self.subset());
+            subsets[0].sort_unstable();
         }
-        subsets.iter_mut().for_each(|subset| trim(subset, self.settings.max_subset_size, self.rng));
         trim(&mut subsets, self.settings.max_subsets, self.rng);
         subsets
     }
 
-    /// Flips a column in one subset, or replaces that subset.
+    /// Replaces one subset, or exchanges, adds or drops one of its columns.
     fn mutate(&mut self, mut subsets: Individual) -> Individual {
         let at = self.rng.random_range(0..subsets.len());
         let subset = &mut subsets[at];
+        let (place, column) = (self.rng.random_range(0..subset.len()), self.rng.random_range(0..self.columns));
         match self.rng.random_range(0..5) {
-            0 => *subset = self.subset(),
-            // Adding and dropping are equally likely however many columns there are.
-            1 | 2 => subset.push(self.rng.random_range(0..self.columns)),
-            _ => drop(subset.remove(self.rng.random_range(0..subset.len()))),
+            0 | 1 => *subset = self.subset(),
+            2 => subset[place] = column,
+            3 => subset.push(column),
+            _ => _ = subset.remove(place),
         }
         self.repaired(subsets)
     }
@@ -95,18 +107,21 @@ impl Breeder<'_> {
         &population[draw().min(draw())].1
     }
 
-    fn children(&mut self, population: &[(f64, Individual)], count: usize) -> Vec<Individual> {
-        let mut known: HashSet<Individual> = population.iter().map(|member| member.1.clone()).collect();
-        let mut child = || {
-            let mother = self.tournament(population);
-            let mut child = mother.clone();
-            if self.rng.random_bool(CROSSOVER_RATE) {
-                let father = self.tournament(population);
-                child = self.cross(mother, father);
+    fn child(&mut self, population: &[(f64, Individual)]) -> Individual {
+        let mother = self.tournament(population);
+        let father = self.rng.random_bool(CROSSOVER_RATE).then(|| self.tournament(population));
+        let mut child = father.map_or_else(|| mother.clone(), |father| self.cross(mother, father));
+        for _ in 0..MOST_MUTATIONS {
+            if !self.born.contains(&child) {
+                break;
             }
-            if known.insert(child.clone()) { child } else { self.mutate(child) }
-        };
-        (0..count).map(|_| child()).collect()
+            child = self.mutate(child);
+        }
+        if self.born.len() == REMEMBERED {
+            self.born.clear();
+        }
+        self.born.insert(child.clone());
+        child
     }
 }
 
@@ -118,9 +133,12 @@ pub(super) fn evolve(
     watch: &Watch,
     mut evaluate: impl FnMut(&[Individual]) -> Result<Vec<f64>>,
 ) -> Result<(Individual, Vec<Generation>)> {
-    let mut breeder = Breeder { settings, columns: columns as u32, rng };
+    let most = settings.max_subset_size.min(columns);
+    let sizes = (most.min(2), most);
+    let mut breeder = Breeder { settings, columns: columns as u32, sizes, born: HashSet::new(), rng };
     let elite = (ELITE * settings.population_size as f64).ceil() as usize;
     let mut children: Vec<Individual> = (0..settings.population_size).map(|_| breeder.individual()).collect();
+    breeder.born.extend(children.iter().take(REMEMBERED).cloned());
     let (mut population, mut history) = (Vec::new(), Vec::<Generation>::new());
     let mut last_gain = 0;
     for generation in 0.. {
@@ -137,7 +155,7 @@ pub(super) fn evolve(
             watch.advance((settings.generations - generation).min(u32::MAX as usize) as u64);
             break;
         }
-        children = breeder.children(&population, settings.population_size - elite);
+        children = (elite..settings.population_size).map(|_| breeder.child(&population)).collect();
         watch.advance(1);
     }
     Ok((population.swap_remove(0).1, history))
