@@ -22,6 +22,10 @@ pub struct Survey<'a> {
     pub residuals: &'a [f32],
     /// For classification, one class against the rest.
     pub labels: Option<&'a [bool]>,
+    /// Whether to scan subsets of columns.
+    pub scans: bool,
+    /// Whether to search for whole concepts.
+    pub concepts: bool,
     /// What a formula may use.
     pub operators: &'a Operators,
     /// The most nodes in a formula.
@@ -54,13 +58,13 @@ pub fn discover(survey: &Survey, rng: &mut Rng) -> Discoveries {
     let whole = residuals.values.clone();
     let mut ranked = residuals.remove_main_effects(&columns);
     let joint = residuals.values.clone();
-    let found = match survey.operators.lookup {
+    let found = match survey.scans && survey.operators.lookup {
         true => subsets::find(survey, &columns, &mut residuals, &mut ranked),
         false => subsets::Found::default(),
     };
     let discrete: Vec<&Coded> = ranked.iter().map(|&at| &columns[at]).filter(|column| column.is_discrete()).collect();
     let mut formulas = Vec::new();
-    if discrete.len() > 1 && !survey.watch.stopped() {
+    if survey.concepts && discrete.len() > 1 && !survey.watch.stopped() {
         let labels = survey.labels.map_or_else(|| high_rows(&whole, &joint), |labels| gather(labels, rows));
         formulas = concept::find(survey, &discrete, &labels, &joint, rng);
     }

@@ -38,6 +38,8 @@ impl Case {
             data: &self.data.take(&all_rows(self.surveyed)),
             residuals: &goals,
             labels,
+            scans: true,
+            concepts: true,
             operators: &self.operators,
             max_complexity: self.max_complexity,
             effort: 1.0,
