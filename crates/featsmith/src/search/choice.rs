@@ -8,6 +8,9 @@ use crate::table::{Fold, Target, stats};
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain.
 const MARGIN_OVER_CONSTANT: f64 = 1.5;
 
+/// Two fits whose losses differ by less than this share of a constant prediction's are equally exact.
+const ROUNDING: f64 = 1e-6;
+
 /// The driver's decision.
 pub(super) struct Verdict {
     /// The position of the chosen offer, or `None` for the raw columns.
@@ -43,17 +46,20 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
         entries.iter().fold(&entries[0], |best, entry| if merit(entry) > merit(best) { entry } else { best })
     };
     let winner = best(None);
+    let held_out: Trial =
+        (0..folds.len()).map(|fold| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone()).collect();
+    let total = |losses: &[Vec<f64>]| -> f64 { losses.iter().flatten().sum() };
     if let (Some(raw), Some(margin)) = (&raw, proposal.margin) {
         let beats_raw = match judge.has_own_metric() && margin >= 0.0 {
             true => winner.merits.iter().sum::<f64>() > raw.merits.iter().sum(),
+            false if margin < 0.0 && total(&winner.losses) <= total(&raw.losses) + ROUNDING * total(&constant) => true,
             false => advantage(&winner.losses, &raw.losses) > margin,
         };
-        if !beats_raw || !has_signal(problem, folds, winner, &constant) {
+        if !beats_raw || !has_signal(problem, folds, &held_out, &constant) {
             return Ok(Verdict { offer: None, trial: Some(raw.trial.clone()) });
         }
     }
-    let held_out = |fold: usize| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone();
-    Ok(Verdict { offer: winner.offer, trial: Some((0..folds.len()).map(held_out).collect()) })
+    Ok(Verdict { offer: winner.offer, trial: Some(held_out) })
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
@@ -70,7 +76,7 @@ fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
 /// constant and still do so, and then its predictions moved halfway to that constant win.
-fn has_signal(problem: &Problem, folds: &[Fold], entry: &Entry, constant_losses: &[Vec<f64>]) -> bool {
+fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, constant_losses: &[Vec<f64>]) -> bool {
     let toward_constant = |share: f64| {
         let blend = |(fold, own): (&Fold, &Matrix)| {
             let flat = constant(problem, fold);
@@ -78,9 +84,9 @@ fn has_signal(problem: &Problem, folds: &[Fold], entry: &Entry, constant_losses:
                 |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| a + share * (b - a)).collect::<Vec<f64>>();
             Matrix::from_columns(own.rows(), own.columns().zip(flat.columns()).map(mix))
         };
-        trial_losses(problem, folds, &folds.iter().zip(entry.trial).map(blend).collect())
+        trial_losses(problem, folds, &folds.iter().zip(trial).map(blend).collect())
     };
-    advantage(&entry.losses, constant_losses) > MARGIN_OVER_CONSTANT
+    advantage(&toward_constant(0.0), constant_losses) > MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.5), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
 }

@@ -155,7 +155,7 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
                 island.select(output, &space.seeds, watch);
             }
             if space.recipe.interactions && (phase == 0 || outputs == 1) {
-                let scanned = interactions::seed(&mut island, output, watch);
+                let scanned = interactions::seed(&mut island, output, &watch.share(0.3 / outputs as f64));
                 if scans.is_empty() {
                     scans = scanned;
                 }

@@ -176,6 +176,11 @@ fn evolve(problem: &Problem, space: &Space, limits: Limits, watch: &Watch) -> Re
         if let Some(law) = distil::law(problem, space, &harvests, &teacher, limits, watch) {
             return finish(&law, Teaching::Truth(&rows, 0.0));
         }
+        if let Some(concept) =
+            interactions::exact_concept(problem, space, archipelago::general_rules(space, limits), watch)
+        {
+            return finish(&concept, Teaching::Truth(&rows, space.recipe.ridge));
+        }
         let furthest = voyages.iter().zip(&harvests).rev().max_by_key(|(_, harvest)| harvest.history.len());
         if let Some(island) =
             furthest.filter(|_| !all_sailed || watch.stopped() || space.recipe.student_generations == 0.0)
