@@ -51,7 +51,6 @@ pub(super) fn seed(island: &mut Island, output: usize, watch: &Watch) -> Vec<Sca
 ///
 /// It is sought on all rows, since few rows pin a concept down far better than four fifths of them do, and an average
 /// of islands would only blur it.
-#[expect(dead_code)]
 pub(super) fn exact_concept(problem: &Problem, space: &Space, rules: Rules, watch: &Watch) -> Option<Draft> {
     let discrete = space.variables.iter().filter(|&&id| space.grid(id).discrete).count();
     let applies = problem.link == Link::Logistic && discrete > 1 && problem.rows() <= space.recipe.island_rows;

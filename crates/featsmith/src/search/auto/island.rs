@@ -1,5 +1,7 @@
 //! One search: a model, a pool of promising features, and the generations that improve both.
 
+use std::sync::Arc;
+
 use rand::seq::IndexedRandom;
 
 use super::aim::Aim;
@@ -9,7 +11,7 @@ use super::grammar::{is_sensible, prunings};
 use super::rating::{Rated, Rater, diversity, survivors};
 use super::sample::Sample;
 use super::space::Space;
-use super::tables::{Tabulator, ridge_share};
+use super::tables::{Tabulator, covers, ridge_share};
 use super::term::Term;
 use super::tune::Tuner;
 use crate::control::Watch;
@@ -352,17 +354,37 @@ impl<'a> Island<'a> {
         }
     }
 
-    /// Fits each effect table anew to what the other terms now leave.
+    /// Fits each effect table anew to what the other terms now leave, and lets it take over a term that it covers.
     pub fn refit_tables(&mut self, output: usize) {
         let tabled = self.equations[output].terms.iter().filter(|term| term.table_ridge > 0.0);
         for formula in tabled.map(|term| term.formula.clone()).collect::<Vec<_>>() {
-            let (equation, sample) = (&self.equations[output], self.sample);
-            let place = equation.terms.iter().position(|term| std::sync::Arc::ptr_eq(&term.formula, &formula));
-            let refitted =
-                Tabulator { sample, equation, penalty: self.rules.penalty }.refit(&formula, place, &mut self.tape);
-            if let Some(term) = refitted.and_then(|formula| Term::new(formula, self.space, sample, &mut self.tape)) {
-                self.adopt(equation.changed(sample, place, Some(term)));
+            let equation = self.equations[output].clone();
+            let Some(place) = equation.terms.iter().position(|term| Arc::ptr_eq(&term.formula, &formula)) else {
+                continue;
+            };
+            let is_covered = |&i: &usize| {
+                i != place && equation.terms[i].fixed.is_none() && covers(&formula, &equation.terms[i].formula)
+            };
+            let merged = (0..equation.terms.len()).find(is_covered).and_then(|covered| {
+                let once = self.with_table_refitted(
+                    &equation.changed(self.sample, Some(covered), None),
+                    place - usize::from(covered < place),
+                )?;
+                self.with_table_refitted(&once, once.terms.len() - 1)
+            });
+            if !merged.is_some_and(|merged| self.adopt(merged))
+                && let Some(refitted) = self.with_table_refitted(&equation, place)
+            {
+                self.adopt(refitted);
             }
         }
+    }
+
+    /// The equation with the table of term `place` fitted anew, which moves that term to the back.
+    fn with_table_refitted(&mut self, equation: &Equation, place: usize) -> Option<Equation> {
+        let tabulator = Tabulator { sample: self.sample, equation, penalty: self.rules.penalty };
+        let formula = tabulator.refit(&equation.terms[place].formula, Some(place), &mut self.tape)?;
+        let term = Term::new(formula, self.space, self.sample, &mut self.tape)?;
+        Some(equation.changed(self.sample, Some(place), Some(term)))
     }
 }

@@ -54,6 +54,24 @@ pub(super) fn has_effects_in_place(formula: &Formula) -> bool {
     effects == 0 || effects == factors(formula).iter().filter(|factor| as_effect(factor).is_some()).count()
 }
 
+/// Whether the first effect table of `tabled` could be refitted to stand in for `other` as well: `other` is what
+/// the table multiplies, alone or times indicators and tables of the table's own variables.
+pub(super) fn covers(tabled: &Formula, other: &Formula) -> bool {
+    let Some((axes, rest)) = split(tabled) else { return false };
+    let is_within = |factor: &Formula| match factor.root() {
+        Node::Equals(id, _) => axes.iter().any(|axis| axis.variable == *id),
+        _ => as_effect(factor).is_some_and(|table| table.axes.iter().all(|axis| axes.contains(axis))),
+    };
+    product(factors(other).into_iter().filter(|factor| !is_within(factor))) == rest
+}
+
+/// The sides of a formula's first effect table, and the product of its other factors.
+fn split(formula: &Formula) -> Option<(Vec<Axis>, Option<Formula>)> {
+    let mut parts = factors(formula);
+    let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
+    Some((as_effect(&table)?.axes.clone(), product(parts)))
+}
+
 /// For each key with rows: the key, the two sums of `pair`, and the rows.
 fn tally<T: Real>(
     axes: &[Axis],
@@ -121,6 +139,17 @@ impl Tabulator<'_> {
         let held = replacing
             .filter(|_| rest.is_some())
             .map_or(0.0, |i| equation.coefs[i + 1] * equation.terms[i].center / equation.terms[i].scale);
+        // The intercept will move to make up for the mean of what the table adds along g, so the table may count on it.
+        let mut sums = [0.0; 4];
+        for ((&g, &weight), &residual) in
+            g.iter().zip(weights).zip(equation.residuals.iter()).filter(|_| rest.is_some())
+        {
+            let (g, weight) = (f64::from(g) / unit, f64::from(weight));
+            sums =
+                [sums[0] + weight, sums[1] + weight * g, sums[2] + weight * g * g, sums[3] + g * f64::from(residual)];
+        }
+        let determinant = sums[0] * sums[2] - sums[1] * sums[1];
+        let held = held + if determinant > 1e-3 * sums[0] * sums[2] { sums[1] * sums[3] / determinant } else { 0.0 };
         let pair = |row: usize| {
             let (g, weight) = (f64::from(g[row]) / unit, f64::from(weights[row]));
             (g * (f64::from(residuals[row]) + held * weight), g * g * weight)
@@ -159,9 +188,8 @@ impl Tabulator<'_> {
 
     /// The formula with one of its effect tables fitted anew, as a new term or in the place of term `replacing`.
     pub fn refit(&self, formula: &Formula, replacing: Option<usize>, tape: &mut Tape<f32>) -> Option<Formula> {
-        let mut parts = factors(formula);
-        let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
-        self.fit(as_effect(&table)?.axes.clone(), product(parts).as_ref(), replacing, tape)
+        let (axes, rest) = split(formula)?;
+        self.fit(axes, rest.as_ref(), replacing, tape)
     }
 
     /// A table on new sides, or a term's table with a side added, dropped or binned anew.
@@ -171,9 +199,7 @@ impl Tabulator<'_> {
         let (mut axes, mut rest, mut replacing) = (Vec::new(), None, None);
         match (breeder.rng.random_range(0..10), tabled.choose(breeder.rng)) {
             (0..4, Some(&i)) => {
-                let mut parts = factors(&terms[i].formula);
-                let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
-                (axes, rest, replacing) = (as_effect(&table)?.axes.clone(), product(parts), Some(i));
+                ((axes, rest), replacing) = (split(&terms[i].formula)?, Some(i));
                 let side = breeder.rng.random_range(0..axes.len());
                 match breeder.rng.random_range(0..4) {
                     0 => _ = axes.remove(side),
