@@ -18,11 +18,13 @@ use crate::control::Watch;
 use crate::model::{Design, Generation, View};
 use crate::options::{Fitness, MfeOptions};
 use crate::random::{sample, stream};
-use crate::table::{Task, all_rows};
+use crate::table::{Task, all_rows, level_number};
 use crate::{Error, Result};
 
 /// The most rows that one search reads. Its final tables come from all its rows.
 const MOST_ROWS: usize = 5000;
+/// A target with more values than this, some of them not whole, is a quantity.
+const MOST_FRACTIONS: usize = 10;
 
 /// The outcome of one search.
 struct Run {
@@ -34,11 +36,15 @@ struct Run {
 
 pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
     let (problem, control, watch) = (judge.problem, judge.control, &judge.control.watch);
-    if problem.target_info.task() != Task::Classification {
+    let target = &problem.target_info;
+    // The command and the Python class always ask for classes, so a quantity may also arrive as a class for each value.
+    let is_fraction = |label: &String| level_number(label).is_some_and(|number| number.fract() != 0.0);
+    if target.task() == Task::Regression
+        || target.classes.len() > MOST_FRACTIONS && target.classes.iter().any(is_fraction)
+    {
+        let name = &target.name;
         return Err(Error::Usage(format!(
-            "the method `mfe` needs classes, and the target `{}` is read as a number; use the method `auto`, or set \
-             the task to classification",
-            problem.target_info.name
+            "the method `mfe` needs classes, and the target `{name}` is a quantity; use the method `auto`"
         )));
     }
     let (fitness, folds) = (settings.fitness()?, &problem.folds);
