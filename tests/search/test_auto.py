@@ -196,3 +196,16 @@ def test_boosted_trees_get_the_ratio_that_they_imitate_badly():
     booster = LGBMRegressor(n_estimators=40, n_jobs=1, verbose=-1)
     model = FeatsmithRegressor(booster, **QUICK).fit(*draw(600, 0))
     assert model.score(*draw(2000, 1)) > booster.fit(*draw(600, 0)).score(*draw(2000, 1)) + 0.02
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(500, 2000), (500_000, 4)])
+def test_wide_and_long_tables_give_a_small_model(rows, columns, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, columns))
+    model = FeatsmithRegressor(effort=0.2, cv=3, random_state=0).fit(
+        x, x[:, 0] + x[:, 1] ** 2 + rng.normal(0, 0.5, rows)
+    )
+    assert {column for feature in model.features_[:2] for column in feature.columns} == {"x0", "x1"}
+    assert model.validation_score_ > 0.85
+    model.save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 30_000 + 300 * columns

@@ -17,6 +17,8 @@ use crate::formula::{Formula, Node, Op};
 const VARIABLES_PER_SCAN: usize = 12;
 /// The variables scanned on their own in a generation, where there are more.
 const VARIABLES_ALONE: usize = 64;
+/// Generations from one scan of every variable to the next.
+const FULL_SCAN_EVERY: usize = 3;
 /// The extensions of one parent that go on to be priced exactly.
 const KEPT_PER_SCAN: usize = 3;
 
@@ -150,10 +152,11 @@ pub(super) struct Aim<'a, 'b> {
 }
 
 impl Aim<'_, '_> {
-    /// The best functions of single variables.
-    pub fn alone(&mut self, out: &mut Vec<Formula>) {
+    /// The best functions of single variables. A wide table has them all scanned only in some generations.
+    pub fn alone(&mut self, generation: usize, out: &mut Vec<Formula>) {
+        let variables = if generation.is_multiple_of(FULL_SCAN_EVERY) { usize::MAX } else { VARIABLES_ALONE };
         let scan = Scan::new(&vec![1.0; self.sample.rows()], &self.equation.residuals, self.equation.weights(), true);
-        self.extend(None, &scan, VARIABLES_ALONE, 3 * KEPT_PER_SCAN, out);
+        self.extend(None, &scan, variables, 3 * KEPT_PER_SCAN, out);
     }
 
     /// The best changes to one term, or products with one of its factors.

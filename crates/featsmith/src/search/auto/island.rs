@@ -169,7 +169,7 @@ impl<'a> Island<'a> {
         }
         let mut aim = Aim { breeder: &mut breeder, sample, equation, adjoints: &mut self.adjoints };
         for scan in 0..share(space.recipe.scans) {
-            if scan == 0 { aim.alone(&mut offspring) } else { aim.at_a_term(&mut offspring) }
+            if scan == 0 { aim.alone(self.history.len(), &mut offspring) } else { aim.at_a_term(&mut offspring) }
         }
         self.admissible(offspring)
     }
