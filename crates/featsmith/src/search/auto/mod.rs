@@ -87,6 +87,8 @@ struct Outcome {
     /// The linear learner on the raw columns.
     baseline: Option<Trial>,
     harvests: Vec<Harvest>,
+    /// Whether the model is a concept that gives every row its class, which islands on fewer rows may well miss.
+    is_exact: bool,
 }
 
 pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> {
@@ -145,7 +147,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         offers,
         folds: problem.trials.clone(),
         baseline: if is_linear { outcome.baseline } else { own_baseline },
-        margin: space.fixed.is_empty().then_some(margin),
+        margin: (space.fixed.is_empty() && !(is_linear && outcome.is_exact)).then_some(margin),
         method: format!(
             "Measured on {sampled}{} folds {}; each is predicted by {blind} without it.",
             problem.trials.len(),
@@ -172,14 +174,13 @@ fn evolve(problem: &Problem, space: &Space, limits: Limits, watch: &Watch) -> Re
         finish(harvest.answer(), Teaching::Draft(&problem.data.take(&voyage.rows)))
     };
     let all_sailed = harvests.iter().all(|harvest| !harvest.history.is_empty());
+    let concept = interactions::exact_concept(problem, space, archipelago::general_rules(space, limits), watch);
     let whole = || {
         if let Some(law) = distil::law(problem, space, &harvests, &teacher, limits, watch) {
             return finish(&law, Teaching::Truth(&rows, 0.0));
         }
-        if let Some(concept) =
-            interactions::exact_concept(problem, space, archipelago::general_rules(space, limits), watch)
-        {
-            return finish(&concept, Teaching::Truth(&rows, space.recipe.ridge));
+        if let Some(concept) = &concept {
+            return finish(concept, Teaching::Truth(&rows, space.recipe.ridge));
         }
         let furthest = voyages.iter().zip(&harvests).rev().max_by_key(|(_, harvest)| harvest.history.len());
         if let Some(island) =
@@ -201,7 +202,7 @@ fn evolve(problem: &Problem, space: &Space, limits: Limits, watch: &Watch) -> Re
     };
     let (whole, by_fold) = rayon::join(whole, by_fold);
     let (trial, baseline) = (all_sailed.then_some(teacher.trial), teacher.baseline);
-    Ok(Outcome { whole, by_fold: by_fold.unwrap_or_default(), trial, baseline, harvests })
+    Ok(Outcome { whole, by_fold: by_fold.unwrap_or_default(), trial, baseline, harvests, is_exact: concept.is_some() })
 }
 
 /// No search: the user's fixed formulas, fitted and validated.
@@ -222,6 +223,7 @@ fn fit_fixed(problem: &Problem, space: &Space, watch: &Watch) -> Result<Outcome>
         by_fold: by_fold.unwrap_or_default(),
         baseline: raw.map(|raw| raw.iter().zip(&problem.trials).map(raw_on).collect()),
         harvests: Vec::new(),
+        is_exact: false,
     })
 }
 
