@@ -39,13 +39,14 @@ pub(super) fn law(
     let laws: Vec<&Harvest> = harvests.iter().filter(|harvest| harvest.is_law).collect();
     laws.first()?;
     let mut rng = stream(problem.options.seed, &[4]);
-    let sample =
+    let mut sample =
         Sample::of_rows(space, problem, &sample(&all_rows(problem.rows()), space.recipe.student_rows, &mut rng));
+    // Without noise, the prior would be all the loss, and would favour a law that is split into two small terms.
+    sample.prior = 0.0;
     let rules = law::rules(&Rules { cap: limits.per_equation, ..general_rules(space, limits) });
     let refit = |harvest: &Harvest| {
         let mut island = Island::new(space, &sample, rules.clone(), rng.clone());
         island.insert(0, harvest.strict.terms[0].clone());
-        island.settle(4);
         island.tune(0, 10);
         island.drop_unpaid(0);
         round_constants(&mut island, 3.0, &watch.with_grace());
