@@ -37,6 +37,8 @@ def race(parts: list[Any], seed: int) -> dict[str, Any]:
         generations=10**6,
         max_evaluations=10**9,
         max_time=10,
+        # Its default criterion assumes noise of variance 1, and so picks a tiny model for a standardised target.
+        model_selection_criterion="mean_squared_error",
         random_state=seed,
     )
     theirs = evaluate(operon, scaled + [np.array((y - center) / spread) for y in parts[2:]])
