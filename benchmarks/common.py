@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
-import time
+import resource
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 RUNS = Path(__file__).parent / "runs"
 
@@ -42,10 +46,25 @@ def split(folder: Path, name: str, k: int) -> list[Any]:
     return list(train_test_split(*load(folder, name), random_state=k, **size))
 
 
+def encoder(scale: bool = True) -> Any:
+    """Return median filling, scaling and one-hot encoding."""
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(with_mean=scale, with_std=scale))
+    return make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+
+
+def cpu_seconds() -> float:
+    """Return the CPU time of all threads and finished child processes, which a busy machine disturbs least."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def timed(job: Callable[[], Any]) -> tuple[Any, float]:
-    """Return the job's result and the CPU seconds of all threads, which a busy machine disturbs least."""
-    start = time.process_time()
-    return job(), time.process_time() - start
+    """Return the job's result and its CPU seconds."""
+    start = cpu_seconds()
+    return job(), cpu_seconds() - start
 
 
 class Store:

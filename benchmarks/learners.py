@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import SUITES, Store, load, split
+from common import SUITES, Store, encoder, load, split
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
-from suites import evaluate, lightgbm, on_scaled_columns
+from suites import evaluate, lightgbm
 
 from featsmith import FeatsmithRegressor
 
@@ -48,7 +49,7 @@ def main() -> None:
             for learner in args.learners:
                 key, rival = {"set": name, "split": k, "learner": learner}, RIVALS[learner]
                 model = FeatsmithRegressor(rival if learner == "lightgbm" else learner, n_jobs=1, random_state=k)
-                raw = peers.get(key, partial(evaluate, on_scaled_columns(rival), parts))
+                raw = peers.get(key, partial(evaluate, make_pipeline(encoder(), rival), parts))
                 rows.append(key | {"gain": store.get(key, partial(evaluate, model, parts))["score"] - raw["score"]})
     gains = pd.DataFrame(rows).pivot_table("gain", "set", "learner", sort=False)
     print(pd.concat([gains, gains.agg(["mean", "min"])]).round(3).to_string())

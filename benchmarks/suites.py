@@ -16,28 +16,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, load, split, timed
+from common import SUITES, Store, encoder, load, split, timed
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
-
-
-def on_scaled_columns(learner: Any) -> Any:
-    """Put median filling, scaling and one-hot encoding before the learner."""
-    encoder = make_column_transformer(
-        (
-            make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
-            make_column_selector(dtype_include="number"),
-        ),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    return make_pipeline(encoder, learner)
 
 
 def lightgbm(classes: bool) -> Any:
@@ -67,7 +52,7 @@ def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
 def peer(name: str, classes: bool, parts: list[Any]) -> dict[str, Any]:
     """Measure `linear` or `lightgbm` on the raw columns."""
     if name == "linear":
-        return evaluate(on_scaled_columns(LogisticRegression(max_iter=1000) if classes else LassoCV()), parts)
+        return evaluate(make_pipeline(encoder(), LogisticRegression(max_iter=1000) if classes else LassoCV()), parts)
     both = pd.concat(parts[:2])
     both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number").columns, "category"))
     both.columns = [f"x{i}" for i in range(both.shape[1])]
