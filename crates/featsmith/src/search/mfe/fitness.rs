@@ -19,6 +19,9 @@ use crate::table::{Fold, Split, Target, all_rows, gather, stats};
 
 /// The share of the rows that builds the tables under the entropy fitness.
 const ENTROPY_SHARE: f64 = 0.9;
+/// The weight of the tables' size in the other fitnesses, which only settles ties. Without it, the first tables that
+/// memorise the rows would never be replaced.
+const TIE_BREAK: f64 = 1e-5;
 /// The caches are emptied when either passes about this many bytes.
 const CACHE_BYTES: usize = 32 << 20;
 /// A thread is handed at least so many rows' worth of work.
@@ -214,7 +217,8 @@ impl<'a> Evaluator<'a> {
             (loss, weight) = (loss + part.0, weight + part.1);
         }
         let cells = |subset: &Subset| subset.iter().map(|&column| self.rows.levels[column as usize]).product::<f64>();
-        let theory = if self.fitness == Fitness::Mdl { individual.iter().map(cells).sum() } else { 0.0 };
+        let theory =
+            individual.iter().map(cells).sum::<f64>() * if self.fitness == Fitness::Mdl { 1.0 } else { TIE_BREAK };
         Ok(rounded(loss / weight + theory / self.longest))
     }
 
