@@ -7,10 +7,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from . import _parameters as check
-from ._base import Base, Predictor
-from ._columns import Floats
+from ._base import Base
+from ._cluster import Cluster
 from ._docs import documented
 from ._learner import task_of
+from ._partitions import Partitions, is_dask
+from ._predictor import Predictor
+from ._progress import Observer
 from ._training import Training
 
 Self = TypeVar("Self", bound="Auto")
@@ -71,6 +74,9 @@ class Auto(Base):
             if self._makes_predictions and not model.has_learner and size < len(self.features_):
                 raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
         else:
+            if is_dask(X):
+                partitions = Partitions(X, y, sample_weight, groups, Cluster(Observer(verbose=False)))
+                X, y, sample_weight, groups = self._sample(partitions, self.seed_)
             training = Training(self._inputs(X), y, sample_weight)
             if self._labels is not None:
                 training.labels()
@@ -223,7 +229,7 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         return "classification"
 
     @available_if(Predictor._has_probabilities)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_`, for each row."""
         return self._probabilities(X)
 

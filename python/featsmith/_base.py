@@ -10,21 +10,26 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _featsmith as engine
 from . import _parameters as check
+from ._cluster import Cluster
 from ._columns import Floats
 from ._inputs import Inputs
 from ._labels import Labels
+from ._lazy import lazily
 from ._learner import Learner, task_of
+from ._partitions import Partitions, is_dask
 from ._progress import Observer
 from ._results import Feature, Report, warn
 from ._scoring import Scorer
-from ._training import Training
+from ._training import Hooks, Training
 
 OUTPUTS = ("append", "features", "learner")
+# From this effort on, the islands of a table in memory are worth sending to an active Dask client.
+CLUSTER_EFFORT = 2
 
 Self = TypeVar("Self", bound="Base")
 Output = Literal["features", "learner"]
@@ -78,7 +83,7 @@ class Base(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array or data frame of shape (n_samples, n_features)
-            NumPy, pandas, Polars or Arrow. It may hold text, dates and missing cells.
+            NumPy, pandas, Polars, Arrow or Dask. It may hold text, dates and missing cells.
         y : array-like of shape (n_samples,)
             The target, with no missing value.
         sample_weight : array-like of shape (n_samples,), optional
@@ -90,7 +95,7 @@ class Base(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        self._fit(X, y, sample_weight, groups)
+        self._fit(X, y, sample_weight, groups, transforms=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
@@ -99,11 +104,20 @@ class Base(TransformerMixin, BaseEstimator):
         A lookup over a categorical column is cross-fitted here, so that no row's feature has seen that row's target.
         Only then does the result differ from `fit(X, y).transform(X)`.
         """
-        return self._output(*self._fit(X, y, sample_weight, groups))
+        inputs, overrides = self._fit(X, y, sample_weight, groups, transforms=True)
+        if not is_dask(X):
+            return self._output(inputs, overrides)
+        if len(overrides):
+            warn("lookups over categories are not cross-fitted on Dask; train the next learner on other rows")
+        return self.transform(X)
 
     def transform(self, X: Any) -> Any:
         """The columns that `output` names: an array, unless `set_output` asked for a frame."""
-        return self._output(self._inputs(X), None)
+        if not is_dask(X):
+            return self._output(self._inputs(X), None)
+        if (self._container or get_config()["transform_output"]) != "default":
+            raise ValueError("set_output would gather the Dask collection; without it, a Dask DataFrame gives another")
+        return self._lazily("transform", X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` gives."""
@@ -181,27 +195,49 @@ class Base(TransformerMixin, BaseEstimator):
         twin: Self = super().__sklearn_clone__()
         return twin.set_output(transform=self._container)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Inputs, engine.Overrides]:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, *, transforms: bool
+    ) -> tuple[Inputs, engine.Overrides]:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
+        seed, observer = check.seed(self.random_state), Observer(verbose=bool(self._common("verbose")))
+        cluster, effort = Cluster(observer), self._common("effort")
+        is_spread = is_dask(X) or (isinstance(effort, numbers.Real) and float(effort) >= CLUSTER_EFFORT)
+        hooks = Hooks(observer, None, None, cluster if is_spread and cluster.client else None, None, transforms)
+        if not is_dask(X):
+            return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
+        partitions = Partitions(X, y, sample_weight, groups, cluster)
+        sample = self._sample(partitions, seed)
+        hooks.parts = partitions if partitions.is_sampled() else None
+        with partitions.naming_rows():
+            return self._fit_rows(*sample, seed=seed, hooks=hooks)
+
+    def _sample(self, partitions: Partitions, seed: int) -> tuple[Any, Any, Any, Any]:
+        if not (self.cv is None or isinstance(self.cv, numbers.Number) or hasattr(self.cv, "split")):
+            raise ValueError("on Dask, cv splits a sample of the rows, so it must be a number or a splitter")
+        return partitions.sample(seed, may_have_classes=not is_regressor(self))
+
+    def _fit_rows(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, *, seed: int, hooks: Hooks
+    ) -> tuple[Inputs, engine.Overrides]:
         inputs = Inputs(X)
         validate_data(self, inputs.native, y, skip_check_array=True)
         training = Training(inputs, y, sample_weight)
         task = self._task(training)
         labels = training.labels() if task == "classification" else None
-        options = {"task": task, **self._options(inputs), **self._adjustable(labels)}
-        learner = self._wrap_learner(options, labels, training)
-        scoring, scorer = self._common("scoring"), None
+        options = {"task": task, "seed": seed, **self._options(inputs), **self._adjustable(labels)}
+        learner = hooks.learner = self._wrap_learner(options, labels, training)
+        scoring = self._common("scoring")
         if scoring is None or (isinstance(scoring, str) and scoring in engine.metrics()):
             options["scoring"] = scoring
         else:
-            scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
+            hooks.scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
             if isinstance(scoring, str):
-                scorer.rehearse(training.kept_target())
+                hooks.scorer.rehearse(training.kept_target())
         columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
         data = training.for_engine(columns, self.cv, groups)
-        with Observer(verbose=bool(self._common("verbose"))) as observer:
-            model, overrides = engine.fit(data, json.dumps(options), learner, scorer, observer)
+        with hooks.observer:
+            model, overrides = engine.fit(data, json.dumps(options), hooks)
             self._fit_learner(model, learner, training, data, overrides)
             evidence = self._adopt(model, labels, learner)["evidence"]
         if self._common("verbose"):
@@ -222,7 +258,6 @@ class Base(TransformerMixin, BaseEstimator):
             "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
             "max_time": None if self.max_time in (None, math.inf) else check.number("max_time", self.max_time),
             "threads": check.threads(self.n_jobs),
-            "seed": check.seed(self.random_state),
         }
 
     def _adjustable(self, labels: Labels | None) -> dict[str, Any]:
@@ -303,6 +338,10 @@ class Base(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._model.configured(**self._adjustable(self._labels))
 
+    def _lazily(self, method: str, X: Any) -> Any:
+        check_is_fitted(self)
+        return lazily(self, method, X)
+
     def _inputs(self, X: Any) -> Inputs:
         check_is_fitted(self)
         inputs = Inputs(X)
@@ -319,9 +358,9 @@ class Base(TransformerMixin, BaseEstimator):
         self, model: engine.Model, inputs: Inputs, output: Output, overrides: engine.Overrides | None
     ) -> Floats:
         columns = self._columns(model, inputs, output)
-        values, oddities = model.transform(columns, inputs.rows, output, overrides, check.threads(self.n_jobs))
-        warn(*oddities)
-        return values
+        values = np.empty((len(model.output_names(output)), inputs.rows))
+        warn(*model.transform(columns, inputs.rows, output, overrides, check.threads(self.n_jobs), values.ravel()))
+        return values.T
 
     def _source(self) -> tuple[engine.Model, Output]:
         """Where the new columns come from. With no feature, the next step of a pipeline still needs some input."""
@@ -351,35 +390,3 @@ def _feature(record: dict[str, Any], nodes: list[Any], schema: dict[str, Any], l
         key: record[key] for key in ("name", "formula", "columns", "complexity", "importance", "tables", "islands")
     }
     return Feature(**plain, coef=coef, range=tuple(record["range"]), _nodes=nodes, _schema=schema)
-
-
-class Predictor(Base):
-    """An estimator that keeps its learner."""
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The predicted number or label of each row. A warning counts the rows whose features were clamped."""
-        inputs, threshold = self._inputs(X), self._common("threshold")
-        if self._labels is None:
-            return self._predictions(inputs)[:, 0]
-        if self._learner is not None and threshold is None:
-            # Some classifiers, such as SVC, do not always predict their likeliest class.
-            return np.ravel(self.estimator_.predict(self._matrix(self._current(), inputs, "learner", None)))
-        return self._labels.decide(self._predictions(inputs), threshold, self._common("positive_class"))
-
-    def _has_probabilities(self) -> bool:
-        return self._wrapped() is None or hasattr(self._wrapped(), "predict_proba")
-
-    def _probabilities(self, X: Any) -> Floats:
-        probabilities = self._predictions(self._inputs(X))
-        assert self._labels is not None
-        return self._labels.sorted(probabilities)
-
-    def _predictions(self, inputs: Inputs) -> Floats:
-        """One column of numbers, or a column of probabilities for each of the engine's classes."""
-        model = self._current()
-        if self._learner is not None:
-            return self._learner.predictions(self.estimator_, self._matrix(model, inputs, "learner", None))
-        columns = self._columns(model, inputs, "learner")
-        predictions, oddities = model.predict(columns, inputs.rows, check.threads(self.n_jobs))
-        warn(*oddities)
-        return predictions

@@ -7,9 +7,8 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from . import _parameters as check
-from ._base import Predictor
-from ._columns import Floats
 from ._docs import documented
+from ._predictor import Predictor
 from ._training import Training
 
 _OWN_NAMES = {"estimator": "ml", "scoring": "scoring_function", "verbose": "verbosity"}
@@ -149,7 +148,7 @@ class FEW(Predictor):
         return {"few": settings}
 
     @available_if(lambda self: self.classification and self._has_probabilities())
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_`, for each row."""
         return self._probabilities(X)
 

@@ -6,9 +6,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from . import _parameters as check
-from ._base import Predictor
-from ._columns import Floats
 from ._docs import documented
+from ._predictor import Predictor
 from ._training import Training
 
 
@@ -86,6 +85,6 @@ class MFE(ClassifierMixin, Predictor):
         return {"mfe": {"fitness": check.text("fitness", self.fitness), **check.each(check.whole, self, *counts)}}
 
     @available_if(Predictor._has_probabilities)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_`, for each row."""
         return self._probabilities(X)

@@ -1,6 +1,7 @@
 """The arguments of `fit`, checked and converted."""
 
 import numbers
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,18 @@ from ._labels import Labels
 Rows = NDArray[np.uint32]
 
 
+@dataclass
+class Hooks:
+    """The Python code that the engine calls during a fit, and whether the training rows will be transformed."""
+
+    observer: Any
+    learner: Any
+    scorer: Any
+    cluster: Any
+    parts: Any
+    transforms: bool
+
+
 class Training:
     """The target and weights that go with `inputs`."""
 
@@ -24,7 +37,9 @@ class Training:
         self.y: NDArray[Any] = column_or_1d(as_array(y), warn=True)
         if len(self.y) != inputs.rows:
             raise ValueError(f"y has {len(self.y)} values for the {inputs.rows} rows of X")
-        self.weights = None if sample_weight is None else _weights(sample_weight, inputs.rows)
+        self.weights = None if sample_weight is None else checked_weights(sample_weight, inputs.rows)
+        if self.weights is not None and not self.weights.any():
+            raise ValueError("all sample weights are zero")
         self.unused = None if self.weights is None else self.weights == 0
         every = np.arange(inputs.rows, dtype=np.uint32)
         self.kept = every if self.unused is None else every[~self.unused]
@@ -101,7 +116,8 @@ def _first_fraction(values: NDArray[Any]) -> float | None:
     return next(map(float, values[(values > np.floor(values)) | np.isinf(values)]), None)
 
 
-def _weights(sample_weight: Any, rows: int) -> Floats:
+def checked_weights(sample_weight: Any, rows: int) -> Floats:
+    """One weight for each row, finite and not negative."""
     weights: Floats = np.require(np.asarray(sample_weight), np.float64, "A")
     if weights.ndim == 0:
         weights = np.full(rows, weights)
@@ -110,6 +126,4 @@ def _weights(sample_weight: Any, rows: int) -> Floats:
     wrong = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
     if wrong.size:
         raise ValueError(f"sample_weight[{wrong[0]}] is {weights[wrong[0]]}; weights must be finite and not negative")
-    if not weights.any():
-        raise ValueError("all sample weights are zero")
     return weights

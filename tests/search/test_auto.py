@@ -144,7 +144,7 @@ def test_a_category_of_many_levels_is_used_without_leaking():
     table = next(i for i, feature in enumerate(model.features_) if feature.tables and "store" in feature.columns)
     assert sum(f.importance for f in model.features_ if "ticket" in f.columns) < 0.02
     assert model.score(new, truth) > 0.6
-    assert model.validation_score_ == pytest.approx(model.score(new, truth), abs=0.06)
+    assert np.median(model.fold_scores_) == pytest.approx(model.score(new, truth), abs=0.06)
 
     def link(values, x, y):
         return abs(np.corrcoef(np.asarray(values, dtype=float)[:, table], y - x.a)[0, 1])
@@ -168,7 +168,7 @@ def test_ordered_rows_get_table_values_from_earlier_rows_only():
     x, y = stores(1200, 0)
     model = FeatsmithTransformer(cv=TimeSeriesSplit(5), output="features", **QUICK)
     crossed = np.asarray(model.fit_transform(x, y), dtype=float)
-    table = next(i for i, feature in enumerate(model.features_) if feature.tables and "store" in feature.columns)
+    table = [feature.formula for feature in model.features_].index("lookup(store)")
     assert crossed[:200, table].std() == pytest.approx(0)
     assert crossed[1000:, table].std() > 0.3
 

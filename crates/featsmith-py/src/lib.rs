@@ -2,6 +2,7 @@
 //! the public interface is in `python/featsmith`, and `_featsmith.pyi` there describes this module.
 
 mod callbacks;
+mod cluster;
 mod data;
 mod fault;
 mod model;
@@ -10,24 +11,30 @@ use std::ffi::OsString;
 
 use featsmith::model::Metric;
 use featsmith::options::Options;
-use featsmith::search::{self, Hooks, Scorer};
+use featsmith::search::{self, Cluster, Hooks, Parts, Scorer};
 use pyo3::prelude::*;
 
 use self::callbacks::{PyLearner, PyObserver, PyScorer};
+use self::cluster::{PyCluster, PyParts};
 use self::data::{PyColumn, PyTraining};
 use self::fault::detached;
 use self::model::{PyModel, PyOverrides};
 
-/// Searches for features. `learner`, `scorer` and `observer` are only called from this thread.
-#[pyfunction]
-fn fit(
-    py: Python<'_>,
-    training: &PyTraining,
-    options: &str,
+/// A `featsmith._training.Hooks`: the caller's code, which is only called from the thread that called `fit`.
+#[derive(FromPyObject)]
+struct PyHooks {
+    observer: Py<PyAny>,
     learner: Option<PyLearner>,
     scorer: Option<PyScorer>,
-    observer: Py<PyAny>,
-) -> PyResult<(PyModel, PyOverrides)> {
+    cluster: Option<PyCluster>,
+    parts: Option<PyParts>,
+    transforms: bool,
+}
+
+/// Searches for features.
+#[pyfunction]
+fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> PyResult<(PyModel, PyOverrides)> {
+    let PyHooks { observer, learner, scorer, cluster, parts, transforms } = hooks;
     let observer = PyObserver::new(observer);
     let fit = detached(py, || {
         let options: Options = fault::parse(options)?;
@@ -35,6 +42,9 @@ fn fit(
             observer: Some(&|progress| observer.hear(progress)),
             learner: learner.as_ref().map(|learner| learner as &dyn featsmith::learner::Learner),
             scorer: scorer.as_ref().map(|scorer| scorer as &dyn Scorer),
+            cluster: cluster.as_ref().map(|cluster| cluster as &dyn Cluster),
+            parts: parts.as_ref().map(|parts| parts as &dyn Parts),
+            transforms,
         };
         search::fit(training.borrowed(), &options, hooks)
     });
@@ -69,6 +79,10 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyModel>()?;
     module.add_class::<PyOverrides>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::sail, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;
     module.add_function(wrap_pyfunction!(metrics, module)?)?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;

@@ -7,7 +7,7 @@ use featsmith::error::choose;
 use featsmith::model::{Applied, Model, Output, Override};
 use featsmith::options::Options;
 use featsmith::search::{self, Fit};
-use numpy::PyArray2;
+use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 use serde_json::json;
@@ -18,6 +18,13 @@ use crate::fault::{detached, exception, parse};
 /// Cross-fitted values that stand in for features on the training table itself.
 #[pyclass(name = "Overrides", module = "featsmith._featsmith", frozen)]
 pub struct PyOverrides(Vec<Override>);
+
+#[pymethods]
+impl PyOverrides {
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+}
 
 /// A model that never changes, so that threads may share it.
 #[pyclass(name = "Model", module = "featsmith._featsmith", frozen)]
@@ -36,10 +43,6 @@ pub fn parts(fit: Fit) -> (PyModel, PyOverrides) {
 
 /// A matrix, and the warnings that go with it.
 type Values<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
-
-fn values(py: Python<'_>, applied: Applied) -> Values<'_> {
-    (array(py, applied.values), applied.oddities.warnings())
-}
 
 fn output(name: &str) -> PyResult<Output> {
     choose("output", name, &[("features", Output::Features), ("learner", Output::Learner)]).map_err(exception)
@@ -134,17 +137,21 @@ impl PyModel {
         Ok(self.0.output_names(output(of)?))
     }
 
-    fn transform<'py>(
+    /// Fills `out`, one column after another, and returns the warnings. NumPy's storage is quicker to fill than ours,
+    /// since it asks the system for large pages.
+    fn transform(
         &self,
-        py: Python<'py>,
         columns: Vec<PyColumn>,
         rows: usize,
         to: &str,
         overrides: Option<&PyOverrides>,
         threads: usize,
-    ) -> PyResult<Values<'py>> {
+        mut out: PyReadwriteArray1<f64>,
+    ) -> PyResult<Vec<String>> {
         let (output, overrides) = (output(to)?, overrides.map_or(&[][..], |overrides| &overrides.0));
-        Ok(values(py, detached(py, || self.0.transform(&table(columns, rows)?, output, overrides, Some(threads)))?))
+        let (py, out) = (out.py(), out.as_slice_mut()?);
+        let fill = || self.0.transform_into(&table(columns, rows)?, output, overrides, Some(threads), out);
+        Ok(detached(py, fill)?.warnings())
     }
 
     /// The learner's matrix on some rows of the training table. The others may hold anything.
@@ -171,7 +178,8 @@ impl PyModel {
         rows: usize,
         threads: usize,
     ) -> PyResult<Values<'py>> {
-        Ok(values(py, detached(py, || self.0.predict(&table(columns, rows)?, Some(threads)))?))
+        let Applied { values, oddities } = detached(py, || self.0.predict(&table(columns, rows)?, Some(threads)))?;
+        Ok((array(py, values), oddities.warnings()))
     }
 
     /// At most `size` features, with no learner unless it is linear.

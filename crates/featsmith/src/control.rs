@@ -50,9 +50,14 @@ impl Watch {
         }
         let over = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         if over {
-            self.shared.shortened.store(true, Relaxed);
+            self.note_time_out();
         }
         over || self.interrupted()
+    }
+
+    /// Records that the time limit cut some work short, here or in another process.
+    pub fn note_time_out(&self) {
+        self.shared.shortened.store(true, Relaxed);
     }
 
     /// Whether the observer asked to stop.
@@ -85,6 +90,12 @@ impl Watch {
     pub fn stage(&self, stage: &'static str, total: u64) {
         *self.shared.stage.lock().unwrap_or_else(PoisonError::into_inner) = (stage, total);
         self.shared.done.store(0, Relaxed);
+    }
+
+    /// Begins the present stage anew, with `total` steps.
+    pub fn plan(&self, total: u64) {
+        let stage = self.shared.stage.lock().unwrap_or_else(PoisonError::into_inner).0;
+        self.stage(stage, total);
     }
 
     /// Counts finished steps.

@@ -49,3 +49,13 @@ pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result
         Error::Usage(format!("unknown {what} `{typed}` (choose from {}){hint}", names.join(", ")))
     })
 }
+
+impl Error {
+    /// The same error, for one that arose on the given rows of a longer table.
+    pub fn among(self, rows: &[u32]) -> Self {
+        match self {
+            Self::Cell { row, column, problem } => Self::Cell { row: rows[row] as usize, column, problem },
+            other => other,
+        }
+    }
+}

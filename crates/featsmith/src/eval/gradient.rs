@@ -18,14 +18,15 @@ impl Adjoints {
     pub fn differentiate(&mut self, formula: &Formula, data: &Data<f32>, wanted: &mut [(usize, &mut [f32])]) {
         let nodes = formula.nodes();
         self.values.resize(self.values.len().max(nodes.len() * BATCH), 0.0);
+        self.tape.plan(formula, true);
         for start in (0..data.rows()).step_by(BATCH) {
             let length = BATCH.min(data.rows() - start);
             self.root.resize(length, 0.0);
             self.tape.record(formula, data, start, &mut self.root);
             let last = (nodes.len() - 1) * BATCH;
-            self.tape.values[last..][..length].copy_from_slice(&self.root);
+            self.tape.buffers[nodes.len() - 1][..length].copy_from_slice(&self.root);
             self.values[last..][..length].fill(1.0);
-            let recorded = Recorded { nodes, data, rows: (start, start + length), values: &self.tape.values };
+            let recorded = Recorded { nodes, data, rows: (start, start + length), tape: &self.tape };
             vectorised(
                 #[inline(always)]
                 || {

@@ -1,49 +1,108 @@
 //! Sums and products over `f32` columns. Each adds in a fixed order, so results do not depend on threads.
 
 use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
 
 use super::vectorised;
 
-/// Independent sums that a reduction keeps, enough to fill the vector units.
-const LANES: usize = 32;
 /// Rows summed in `f32` before the total moves to `f64`. Four columns of them also fit the first-level cache.
 const BLOCK: usize = 1024;
+/// Columns of a Gram matrix that one thread takes at a time.
+const BAND: usize = 12;
 
-/// Σ f(a, b), for `N` sums at once.
-#[inline(always)]
-pub fn reduce<const N: usize>(a: &[f32], b: &[f32], f: impl Fn(f32, f32) -> [f32; N]) -> [f64; N] {
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut totals = [0.0; N];
-            for (a, b) in a.chunks(BLOCK).zip(b.chunks(BLOCK)) {
-                let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-                for (sum, total) in totals.iter_mut().enumerate() {
-                    let mut lanes = [0.0f32; LANES];
-                    for (a, b) in a_runs.iter().zip(b_runs) {
-                        for lane in 0..LANES {
-                            lanes[lane] += f(a[lane], b[lane])[sum];
-                        }
-                    }
-                    for (lane, (&a, &b)) in a_rest.iter().zip(b_rest).enumerate() {
-                        lanes[lane] += f(a, b)[sum];
-                    }
-                    *total += f64::from(fold_lanes(lanes, |a, b| a + b));
+/// Declares a function whose body has the processor's vector instructions as `simd`. The compiler will not vectorise
+/// a sum of floats reliably by itself.
+macro_rules! with_simd {
+    ($(#[$doc:meta])* $vis:vis fn $name:ident<$life:lifetime>($simd:ident, $($argument:ident: $kind:ty),*) -> $output:ty $body:block) => {
+        $(#[$doc])*
+        $vis fn $name<$life>($($argument: $kind),*) -> $output {
+            struct Job<$life> {
+                $($argument: $kind),*
+            }
+            impl WithSimd for Job<'_> {
+                type Output = $output;
+
+                #[inline(always)]
+                fn with_simd<S: Simd>(self, $simd: S) -> $output {
+                    let Self { $($argument),* } = self;
+                    $body
                 }
             }
-            totals
-        },
-    )
+            Arch::new().dispatch(Job { $($argument),* })
+        }
+    };
 }
 
-#[inline(always)]
-fn fold_lanes(mut lanes: [f32; LANES], f: impl Fn(f32, f32) -> f32) -> f32 {
-    for width in [16, 8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = f(lanes[lane], lanes[lane + width]);
+with_simd! {
+    /// Σ a.
+    pub fn sum<'a>(simd, a: &'a [f32]) -> f64 {
+        let mut total = 0.0;
+        for block in a.chunks(BLOCK) {
+            let (vectors, rest) = S::as_simd_f32s(block);
+            let (runs, others) = vectors.as_chunks::<4>();
+            let mut lanes = [simd.splat_f32s(0.0); 4];
+            for run in runs {
+                for lane in 0..4 {
+                    lanes[lane] = simd.add_f32s(lanes[lane], run[lane]);
+                }
+            }
+            let mut all = simd.partial_load_f32s(rest);
+            for &vector in lanes.iter().chain(others) {
+                all = simd.add_f32s(all, vector);
+            }
+            total += f64::from(simd.reduce_sum_f32s(all));
         }
+        total
     }
-    lanes[0]
+}
+
+/// Σ f(a, b).
+#[inline(always)]
+pub fn reduce(a: &[f32], b: &[f32], f: impl Fn(f32, f32) -> f32) -> f64 {
+    let mut parts = [0.0; BLOCK];
+    let block = |(a, b): (&[f32], &[f32])| {
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((part, &a), &b) in parts.iter_mut().zip(a).zip(b) {
+                    *part = f(a, b);
+                }
+            },
+        );
+        sum(&parts[..a.len()])
+    };
+    a.chunks(BLOCK).zip(b.chunks(BLOCK)).map(block).sum()
+}
+
+with_simd! {
+    /// Sets each value to `(value - center) * factor`, and returns the sums of their squares and fourth powers.
+    pub fn rescale<'a>(simd, values: &'a mut [f32], center: f32, factor: f32) -> [f64; 2] {
+        // The small constant keeps fourth powers from becoming subnormal, which is slow.
+        let (centers, factors, tiny) = (simd.splat_f32s(center), simd.splat_f32s(factor), simd.splat_f32s(1e-18));
+        let mut totals = [0.0; 2];
+        for block in values.chunks_mut(BLOCK) {
+            let whole = block.len() - block.len() % (4 * S::F32_LANES);
+            let (block, rest) = block.split_at_mut(whole);
+            let mut lanes = [[simd.splat_f32s(0.0); 4]; 2];
+            for run in S::as_mut_simd_f32s(block).0.as_chunks_mut::<4>().0 {
+                for lane in 0..4 {
+                    run[lane] = simd.mul_f32s(simd.sub_f32s(run[lane], centers), factors);
+                    let square = simd.mul_add_e_f32s(run[lane], run[lane], tiny);
+                    lanes[0][lane] = simd.add_f32s(lanes[0][lane], square);
+                    lanes[1][lane] = simd.mul_add_e_f32s(square, square, lanes[1][lane]);
+                }
+            }
+            for (total, [a, b, c, d]) in totals.iter_mut().zip(lanes) {
+                *total += f64::from(simd.reduce_sum_f32s(simd.add_f32s(simd.add_f32s(a, b), simd.add_f32s(c, d))));
+            }
+            for value in rest {
+                *value = (*value - center) * factor;
+                let square = f64::from(*value).powi(2);
+                totals = [totals[0] + square, totals[1] + square * square];
+            }
+        }
+        totals
+    }
 }
 
 /// The greatest |value|, which is not finite if any value is not.
@@ -51,7 +110,13 @@ pub fn magnitude(values: &[f32]) -> f32 {
     // Without its sign bit a float orders as an integer, with NaN above infinity.
     f32::from_bits(vectorised(
         #[inline(always)]
-        || values.iter().fold(0, |most, value| most.max(value.to_bits() & 0x7fff_ffff)),
+        || {
+            let mut most = 0;
+            for value in values {
+                most = most.max(value.to_bits() & 0x7fff_ffff);
+            }
+            most
+        },
     ))
 }
 
@@ -81,59 +146,73 @@ pub fn apply(values: &mut [f32], f: impl Fn(f32) -> f32) {
     );
 }
 
-/// Σ a·b with every product and sum in `f64`, for Gram matrices that get inverted.
-pub fn exact_dot(a: &[f32], b: &[f32]) -> f64 {
+/// `out += Σ factor · column`.
+pub fn add_columns(out: &mut [f32], columns: &[(f32, &[f32])]) {
+    let (fours, rest) = columns.as_chunks::<4>();
     vectorised(
         #[inline(always)]
         || {
-            let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-            let mut lanes = [0.0f64; 16];
-            for (a, b) in a_runs.iter().zip(b_runs) {
-                for lane in 0..16 {
-                    lanes[lane] += f64::from(a[lane]) * f64::from(b[lane]);
+            for &[(p, a), (q, b), (r, c), (s, d)] in fours {
+                let (a, b, c, d) = (&a[..out.len()], &b[..out.len()], &c[..out.len()], &d[..out.len()]);
+                for (row, out) in out.iter_mut().enumerate() {
+                    *out += (p * a[row] + q * b[row]) + (r * c[row] + s * d[row]);
                 }
             }
-            let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| f64::from(a) * f64::from(b));
-            lanes.into_iter().chain(rest).sum()
         },
-    )
+    );
+    rest.iter().for_each(|&(factor, column)| combine(out, column, |out, value| out + factor * value));
 }
 
-/// Sets `out[i * right.len() + j]` to Σ left[i]·right[j]. All columns have one length.
-///
-/// Both sides are read in place. A general matrix product would first pack them, which for so few columns costs
-/// as much as the product itself.
-pub fn cross_products(left: &[&[f32]], right: &[&[f32]], out: &mut [f64]) {
-    out[..left.len() * right.len()].fill(0.0);
-    if !left.is_empty() && !right.is_empty() {
-        Arch::new().dispatch(CrossProducts { left, right, out });
+with_simd! {
+    /// Σ a·b with every product and sum in `f64`, for fits that are nearly exact.
+    pub fn exact_dot<'a>(simd, a: &'a [f32], b: &'a [f32]) -> f64 {
+        let (mut lanes, mut products) = ([simd.splat_f64s(0.0); 4], [0.0; 128]);
+        for (a, b) in a.chunks(128).zip(b.chunks(128)) {
+            for ((product, &a), &b) in products.iter_mut().zip(a).zip(b) {
+                *product = f64::from(a) * f64::from(b);
+            }
+            products[a.len()..].fill(0.0);
+            for run in S::as_simd_f64s(&products).0.as_chunks::<4>().0 {
+                for lane in 0..4 {
+                    lanes[lane] = simd.add_f64s(lanes[lane], run[lane]);
+                }
+            }
+        }
+        simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(lanes[0], lanes[1]), simd.add_f64s(lanes[2], lanes[3])))
     }
 }
 
-struct CrossProducts<'a> {
-    left: &'a [&'a [f32]],
-    right: &'a [&'a [f32]],
-    out: &'a mut [f64],
+/// Row i holds Σ left[i]·right[j] for each j up to i. It uses the threads of the current pool.
+pub fn lower_products(left: &[&[f32]], right: &[&[f32]]) -> Vec<Vec<f64>> {
+    let band = |(position, band): (usize, &[&[f32]])| {
+        let (first, width) = (position * BAND, position * BAND + band.len());
+        let mut products = vec![0.0; band.len() * width];
+        cross_products(band, &right[..width], &mut products);
+        (first..).zip(products.chunks(width)).map(|(i, row)| row[..=i].to_vec()).collect::<Vec<_>>()
+    };
+    left.par_chunks(BAND).with_max_len(1).enumerate().flat_map_iter(band).collect()
 }
 
-impl WithSimd for CrossProducts<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { left, right, out } = self;
-        for start in (0..left[0].len()).step_by(BLOCK) {
-            let end = left[0].len().min(start + BLOCK);
-            // A tile that overhangs repeats the last column, and its extra sums are thrown away.
+with_simd! {
+    /// Sets `out[i * right.len() + j]` to Σ left[i]·right[j]. All columns have one length.
+    ///
+    /// Both sides are read in place. A general matrix product would first pack them, which for so few columns costs
+    /// as much as the product itself.
+    pub fn cross_products<'a>(simd, left: &'a [&'a [f32]], right: &'a [&'a [f32]], out: &'a mut [f64]) -> () {
+        out[..left.len() * right.len()].fill(0.0);
+        let rows = left.first().map_or(0, |column| column.len());
+        for start in (0..rows).step_by(BLOCK) {
+            let end = rows.min(start + BLOCK);
             for i in (0..left.len()).step_by(4) {
-                let a: [&[f32]; 4] = std::array::from_fn(|k| &left[(i + k).min(left.len() - 1)][start..end]);
+                // A tile that overhangs repeats the last column, and its extra sums are thrown away.
+                let last = left.len() - 1;
+                let a = [left[i], left[last.min(i + 1)], left[last.min(i + 2)], left[last.min(i + 3)]];
+                let out = &mut out[i * right.len()..left.len().min(i + 4) * right.len()];
                 for j in (0..right.len()).step_by(3) {
-                    let b: [&[f32]; 3] = std::array::from_fn(|k| &right[(j + k).min(right.len() - 1)][start..end]);
-                    let sums = tile(simd, a, b);
-                    for (k, sums) in sums.iter().enumerate().take(left.len() - i) {
-                        for (l, &sum) in sums.iter().enumerate().take(right.len() - j) {
-                            out[(i + k) * right.len() + j + l] += f64::from(sum);
-                        }
+                    match right[j..] {
+                        [b] => tile(simd, a, [b], start..end, &mut out[j..], right.len()),
+                        [b, c] => tile(simd, a, [b, c], start..end, &mut out[j..], right.len()),
+                        _ => tile(simd, a, [right[j], right[j + 1], right[j + 2]], start..end, &mut out[j..], right.len()),
                     }
                 }
             }
@@ -141,39 +220,54 @@ impl WithSimd for CrossProducts<'_> {
     }
 }
 
-/// Twelve sums in twelve registers, which leaves four for the operands.
+/// Up to twelve sums in twelve registers, which leaves four for the operands. They are added to `out`, where those of
+/// each of `a` start `stride` apart.
 #[inline(always)]
-fn tile<S: Simd>(simd: S, a: [&[f32]; 4], b: [&[f32]; 3]) -> [[f32; 3]; 4] {
-    let count = S::as_simd_f32s(a[0]).0.len();
-    let [a0, a1, a2, a3] = a.map(|column| &S::as_simd_f32s(column).0[..count]);
-    let [b0, b1, b2] = b.map(|column| &S::as_simd_f32s(column).0[..count]);
-    let mut sums = [[simd.splat_f32s(0.0); 3]; 4];
-    let (a0, a1, a2, a3, b0, b1, b2) =
-        (&a0[..count], &a1[..count], &a2[..count], &a3[..count], &b0[..count], &b1[..count], &b2[..count]);
+#[allow(clippy::needless_range_loop)]
+fn tile<S: Simd, const N: usize>(
+    simd: S,
+    a: [&[f32]; 4],
+    b: [&[f32]; N],
+    rows: std::ops::Range<usize>,
+    out: &mut [f64],
+    stride: usize,
+) {
+    let (count, zero) = (rows.len() / S::F32_LANES, simd.splat_f32s(0.0));
+    let (mut a_runs, mut b_runs) = ([&[][..]; 4], [&[][..]; N]);
+    for k in 0..4 {
+        a_runs[k] = &S::as_simd_f32s(&a[k][rows.start..]).0[..count];
+    }
+    for l in 0..N {
+        b_runs[l] = &S::as_simd_f32s(&b[l][rows.start..]).0[..count];
+    }
+    let (mut sums, mut right) = ([[zero; N]; 4], [zero; N]);
     for i in 0..count {
-        accumulate(simd, &mut sums, [a0[i], a1[i], a2[i], a3[i]], [b0[i], b1[i], b2[i]]);
-    }
-    if !S::as_simd_f32s(a[0]).1.is_empty() {
-        let (mut a_rest, mut b_rest) = ([simd.splat_f32s(0.0); 4], [simd.splat_f32s(0.0); 3]);
-        for (rest, column) in a_rest.iter_mut().zip(a).chain(b_rest.iter_mut().zip(b)) {
-            *rest = simd.partial_load_f32s(S::as_simd_f32s(column).1);
+        for l in 0..N {
+            right[l] = b_runs[l][i];
         }
-        accumulate(simd, &mut sums, a_rest, b_rest);
-    }
-    let mut totals = [[0.0; 3]; 4];
-    for k in 0..4 {
-        for l in 0..3 {
-            totals[k][l] = simd.reduce_sum_f32s(sums[k][l]);
+        for k in 0..4 {
+            for l in 0..N {
+                sums[k][l] = simd.mul_add_e_f32s(a_runs[k][i], right[l], sums[k][l]);
+            }
         }
     }
-    totals
-}
-
-#[inline(always)]
-fn accumulate<S: Simd>(simd: S, sums: &mut [[S::f32s; 3]; 4], a: [S::f32s; 4], b: [S::f32s; 3]) {
+    let rest = rows.start + count * S::F32_LANES..rows.end;
+    if !rest.is_empty() {
+        for l in 0..N {
+            right[l] = simd.partial_load_f32s(&b[l][rest.clone()]);
+        }
+        for k in 0..4 {
+            let left = simd.partial_load_f32s(&a[k][rest.clone()]);
+            for l in 0..N {
+                sums[k][l] = simd.mul_add_e_f32s(left, right[l], sums[k][l]);
+            }
+        }
+    }
     for k in 0..4 {
-        for l in 0..3 {
-            sums[k][l] = simd.mul_add_e_f32s(a[k], b[l], sums[k][l]);
+        for l in 0..N {
+            if let Some(out) = out.get_mut(k * stride + l) {
+                *out += f64::from(simd.reduce_sum_f32s(sums[k][l]));
+            }
         }
     }
 }
@@ -184,7 +278,7 @@ mod tests {
 
     #[test]
     fn products_match_plain_sums_at_every_awkward_shape() {
-        for (rows, lefts, rights) in [(1, 1, 1), (37, 5, 2), (2051, 4, 7)] {
+        for (rows, lefts, rights) in [(1, 1, 1), (37, 5, 2), (2051, 6, 7)] {
             let column = |seed: usize| (0..rows).map(|i| ((i * 31 + seed * 17) % 23) as f32 - 11.0).collect::<Vec<_>>();
             let columns: Vec<Vec<f32>> = (0..lefts + rights).map(column).collect();
             let columns: Vec<&[f32]> = columns.iter().map(Vec::as_slice).collect();
@@ -194,8 +288,18 @@ mod tests {
             for (i, &sum) in out.iter().enumerate() {
                 let (a, b) = (left[i / rights], right[i % rights]);
                 let plain: f64 = a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum();
-                assert_eq!([sum, exact_dot(a, b), reduce(a, b, |a, b| [a * b])[0]], [plain; 3]);
+                assert_eq!([sum, exact_dot(a, b), reduce(a, b, |a, b| a * b)], [plain; 3]);
             }
+            for (i, row) in lower_products(&columns, &columns).into_iter().enumerate() {
+                assert_eq!(row, columns[..=i].iter().map(|other| exact_dot(columns[i], other)).collect::<Vec<_>>());
+            }
+            let mut mixed = vec![1.0; rows];
+            add_columns(&mut mixed, &columns.iter().map(|&column| (2.0, column)).collect::<Vec<_>>());
+            assert_eq!(mixed[rows - 1], 1.0 + 2.0 * columns.iter().map(|column| column[rows - 1]).sum::<f32>());
+            let mut scaled = columns[0].to_vec();
+            let sums = rescale(&mut scaled, 1.0, 0.5);
+            assert!(scaled.iter().zip(columns[0]).all(|(new, old)| *new == 0.5 * (old - 1.0)));
+            assert_eq!(sums, [2, 4].map(|power| scaled.iter().map(|&value| f64::from(value).powi(power)).sum::<f64>()));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Elementary functions over slices: vectorised in `f32`, and the standard library's in `f64`.
+//! Elementary functions over slices: vectorised in `f32`, and mostly the standard library's in `f64`.
 
 use rten_simd::SimdUnaryOp;
 
@@ -14,6 +14,8 @@ pub trait Float: Real {
     fn is_nan(self) -> bool;
     /// Keeps an exponent above the values whose powers would be subnormal, and so slow, once they are multiplied.
     fn floor_exponent(exponent: Self) -> Self;
+    /// eˣ of [`Float::floor_exponent`], in a form that vectorises within the caller's loop. In `f32`, x is at most 20.
+    fn bounded_exp(exponent: Self) -> Self;
     /// eˣ in place.
     fn exp_all(values: &mut [Self]);
     /// ln x in place.
@@ -53,6 +55,18 @@ impl Float for f32 {
         if exponent < -20.0 { -20.0 } else { exponent }
     }
 
+    #[inline(always)]
+    fn bounded_exp(exponent: Self) -> Self {
+        // Adding this rounds to a whole number, and leaves that number plus the exponent's bias in the lowest bits.
+        const ROUNDER: f32 = 12_582_912.0 + 127.0;
+        let twos = Self::floor_exponent(exponent) * std::f32::consts::LOG2_E;
+        let rounded = twos + ROUNDER;
+        let x = twos - (rounded - ROUNDER);
+        // 2ˣ between -½ and ½.
+        let (low, high) = (std::f32::consts::LN_2 + x * 0.240_222_42, 0.055_507_336 + x * 0.009_671_513);
+        (1.0 + x * (low + x * x * (high + x * x * 0.001_326_472_7))) * f32::from_bits(rounded.to_bits() << 23)
+    }
+
     fn exp_all(values: &mut [Self]) {
         rten_vecmath::Exp {}.map_mut(values);
     }
@@ -87,6 +101,27 @@ impl Float for f64 {
         exponent
     }
 
+    #[inline(always)]
+    fn bounded_exp(exponent: Self) -> Self {
+        const ROUNDER: f64 = 6_755_399_441_055_744.0 + 1023.0;
+        // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
+        const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+        // Beyond these bounds the result is 0 or infinite anyway.
+        let x = exponent.clamp(-750.0, 750.0);
+        let twos = (x * std::f64::consts::LOG2_E + ROUNDER) - ROUNDER;
+        let r = (x - twos * LN_2.0) - twos * LN_2.1;
+        // Taylor's series to the thirteenth power, in pairs of terms.
+        let (r2, pair) = (r * r, |factorial: f64, next: f64| 1.0 / factorial + r * (1.0 / (factorial * next)));
+        let r4 = r2 * r2;
+        let high = pair(3_628_800.0, 11.0) + r2 * pair(479_001_600.0, 13.0);
+        let middle = pair(720.0, 7.0) + r2 * pair(40_320.0, 9.0) + r4 * high;
+        let power = 1.0 + (r + r2 * (pair(2.0, 3.0) + r2 * pair(24.0, 5.0) + r4 * middle));
+        // Two halves of the power of two are each within range, even where the result is not.
+        let half = 0.5 * twos + ROUNDER;
+        let rest = (twos - (half - ROUNDER)) + ROUNDER;
+        power * f64::from_bits(half.to_bits() << 52) * f64::from_bits(rest.to_bits() << 52)
+    }
+
     fn exp_all(values: &mut [Self]) {
         values.iter_mut().for_each(|value| *value = value.exp());
     }
@@ -105,5 +140,22 @@ impl Float for f64 {
 
     fn pow_all(values: &mut [Self], exponents: impl Iterator<Item = Self>) {
         values.iter_mut().zip(exponents).for_each(|(value, exponent)| *value = value.powf(exponent));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_inline_exponentials_match_the_standard_one() {
+        for x in (-80_000..80_000).map(|step| f64::from(step) / 100.01) {
+            let (own, exact) = (f64::bounded_exp(x), x.exp());
+            assert!(own == exact || (own - exact).abs() <= 3e-16 * exact + 1e-323, "{x}");
+            let narrow = (x / 40.0) as f32;
+            assert!((f64::from(f32::bounded_exp(narrow)) / f64::from(narrow).exp() - 1.0).abs() < 2e-6, "{narrow}");
+        }
+        assert_eq!([f64::NEG_INFINITY, 0.0, f64::INFINITY].map(f64::bounded_exp), [0.0, 1.0, f64::INFINITY]);
+        assert!(f64::bounded_exp(f64::NAN).is_nan() && f32::bounded_exp(f32::NAN).is_nan());
     }
 }

@@ -32,10 +32,12 @@ enum Values<'a, T> {
     Each(&'a [T]),
 }
 
-/// Scratch space that holds every node's values on one batch. Reuse it, and evaluation allocates nothing.
+/// Scratch space for the nodes' values on one batch. Reuse it, and evaluation allocates nothing.
 #[derive(Default)]
 pub struct Tape<T> {
-    values: Vec<T>,
+    buffers: Vec<Vec<T>>,
+    /// The buffer of each node.
+    slots: Vec<usize>,
     /// The first position of each node's subtree.
     starts: Vec<usize>,
 }
@@ -46,7 +48,7 @@ struct Recorded<'a, T> {
     nodes: &'a [Node],
     data: &'a Data<T>,
     rows: (usize, usize),
-    values: &'a [T],
+    tape: &'a Tape<T>,
 }
 
 impl<'a, T: Real> Recorded<'a, T> {
@@ -57,7 +59,7 @@ impl<'a, T: Real> Recorded<'a, T> {
         match &self.nodes[position] {
             Node::Const(value) => Values::Same(T::of(*value)),
             Node::Var(variable) => Values::Each(&self.data.filled(*variable)[start..end]),
-            _ => Values::Each(&self.values[position * BATCH..][..end - start]),
+            _ => Values::Each(&self.tape.buffers[self.tape.slots[position]][..end - start]),
         }
     }
 }
@@ -66,6 +68,7 @@ impl<T: Float> Tape<T> {
     /// Writes the formula's values on `rows` to `out`. They may be infinite or NaN.
     pub fn evaluate(&mut self, formula: &Formula, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
         debug_assert_eq!(rows.len(), out.len());
+        self.plan(formula, false);
         for (batch, out) in out.chunks_mut(BATCH).enumerate() {
             self.record(formula, data, rows.start + batch * BATCH, out);
         }
@@ -78,25 +81,42 @@ impl<T: Float> Tape<T> {
         out
     }
 
-    /// Runs one batch from row `start`: the root goes to `out`, and the other nodes stay on the tape.
+    /// Gives each node a buffer. Unless it `keeps_all`, a node's buffer is used again once its parent has read it.
+    fn plan(&mut self, formula: &Formula, keeps_all: bool) {
+        self.starts.clear();
+        self.slots.clear();
+        let mut height = 0;
+        for (position, node) in formula.nodes().iter().enumerate() {
+            // Each height of the stack has two buffers, and a node takes the one that its first argument left free.
+            let (mut start, mut side) = (position, 0);
+            for _ in 0..node.arity() {
+                (start, side) = (self.starts[start - 1], 1 - self.slots[start - 1] % 2);
+            }
+            height = height + 1 - node.arity();
+            let slot = if keeps_all { position } else { 2 * (height - 1) + side };
+            if self.buffers.len() <= slot {
+                self.buffers.resize(slot + 1, vec![T::of(0.0); BATCH]);
+            }
+            self.starts.push(start);
+            self.slots.push(slot);
+        }
+    }
+
+    /// Runs one batch of the planned formula from row `start`. The root goes to `out`.
     fn record(&mut self, formula: &Formula, data: &Data<T>, start: usize, out: &mut [T]) {
         let (nodes, length) = (formula.nodes(), out.len());
-        if self.values.len() < nodes.len() * BATCH {
-            self.values.resize(nodes.len() * BATCH, T::of(0.0));
-        }
-        self.starts.clear();
         vectorised(
             #[inline(always)]
             || {
                 for (position, node) in nodes.iter().enumerate() {
-                    self.starts.push((0..node.arity()).fold(position, |end, _| self.starts[end - 1]));
                     let is_root = position + 1 == nodes.len();
                     if !is_root && matches!(node, Node::Const(_) | Node::Var(_)) {
                         continue;
                     }
-                    let (values, free) = self.values.split_at_mut(position * BATCH);
-                    let recorded = Recorded { nodes, data, rows: (start, start + length), values };
-                    compute(position, recorded, &self.starts, if is_root { &mut *out } else { &mut free[..length] });
+                    let mut own = std::mem::take(&mut self.buffers[self.slots[position]]);
+                    let recorded = Recorded { nodes, data, rows: (start, start + length), tape: self };
+                    compute(position, recorded, &self.starts, if is_root { &mut *out } else { &mut own[..length] });
+                    self.buffers[self.slots[position]] = own;
                 }
             },
         );
@@ -106,6 +126,13 @@ impl<T: Float> Tape<T> {
 #[inline(always)]
 fn truth<T: Real>(holds: bool) -> T {
     if holds { T::of(1.0) } else { T::of(0.0) }
+}
+
+/// `value`, or 0 where the exponent is below its floor. A plateau there, however low, could be scaled up into a feature
+/// that the same formula in `f64` does not have.
+#[inline(always)]
+fn tail<T: Float>(exponent: T, value: T) -> T {
+    if exponent < T::floor_exponent(exponent) { T::of(0.0) } else { value }
 }
 
 #[inline(always)]
@@ -203,15 +230,18 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
         Op::Max => zip(a, b, out, |a, b| if (a > b) | a.is_nan() { a } else { b }),
         Op::Hinge => map(a, out, |a| if a < zero { zero } else { a }),
         Op::Step => map(a, out, |a| truth(a > zero)),
-        Op::Sigmoid => {
-            map(a, out, |a| T::floor_exponent(-T::floor_exponent(a)));
-            T::exp_all(out);
-            update(Values::Same(one), out, |power, one| one / (one + power));
-        }
-        Op::Bump => {
-            map(a, out, |a| T::floor_exponent(-(a * a)));
-            T::exp_all(out);
-        }
+        Op::Sigmoid => map(
+            a,
+            out,
+            #[inline(always)]
+            |a| tail(a, one / (one + T::bounded_exp(-T::floor_exponent(a)))),
+        ),
+        Op::Bump => map(
+            a,
+            out,
+            #[inline(always)]
+            |a| tail(-(a * a), T::bounded_exp(-(a * a))),
+        ),
         Op::Lt => zip(a, b, out, |a, b| truth(a < b)),
         Op::Gt => zip(a, b, out, |a, b| truth(a > b)),
         Op::And => zip(a, b, out, |a, b| truth((a > zero) & (b > zero))),

@@ -6,6 +6,7 @@ mod parse;
 mod print;
 mod simplify;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -119,6 +120,7 @@ impl Formula {
     /// `op(self, other)`.
     pub fn with(mut self, op: Op, other: Self) -> Self {
         debug_assert_eq!(op.arity(), 2);
+        self.0.reserve(other.0.len() + 4);
         self.0.extend(other.0);
         self.0.push(Node::Op(op));
         self
@@ -210,6 +212,13 @@ impl Formula {
         variables
     }
 
+    /// Whether any of the formulas reads each of the schema's variables.
+    pub fn read_by<'a>(formulas: impl IntoIterator<Item = &'a Self>, schema: &Schema) -> Vec<bool> {
+        let mut read = vec![false; schema.variables.len()];
+        formulas.into_iter().flat_map(Self::variables).for_each(|variable| read[variable as usize] = true);
+        read
+    }
+
     /// The names of the columns that are read, once each.
     pub fn columns<'a>(&self, schema: &'a Schema) -> Vec<&'a str> {
         let mut names: Vec<&str> = Vec::new();
@@ -219,6 +228,22 @@ impl Formula {
             }
         }
         names
+    }
+
+    /// A hash of the nodes. A table counts by its first value.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for node in &self.0 {
+            std::mem::discriminant(node).hash(&mut hasher);
+            match node {
+                Node::Const(value) => value.to_bits().hash(&mut hasher),
+                Node::Var(id) | Node::IsMissing(id) => id.hash(&mut hasher),
+                Node::Equals(id, value) => (id, value.to_bits()).hash(&mut hasher),
+                Node::Lookup(table) => table.cells.first().map(|cell| cell.value.to_bits()).hash(&mut hasher),
+                Node::Op(op) => std::mem::discriminant(op).hash(&mut hasher),
+            }
+        }
+        hasher.finish()
     }
 
     /// The tables, in order of appearance.

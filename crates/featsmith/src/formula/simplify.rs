@@ -205,6 +205,10 @@ fn product<const N: usize>(operands: [(Scaled, i32); N]) -> Scaled {
             }
         }
     }
+    for (base, power) in parts.iter_mut().filter(|part| part.1 % 2 == 0 && *part.0.root() == Node::Op(Op::Sqrt)) {
+        base.set(base.size() - 1, Node::Op(Op::Abs));
+        *power /= 2;
+    }
     parts.iter_mut().filter(|part| part.0.is_boolean()).for_each(|part| part.1 = 1);
     parts.dedup_by(|a, b| a.0.is_boolean() && a == b);
     match parts.as_slice() {

@@ -1,23 +1,14 @@
 //! Solves normal equations whose columns may depend on each other.
 
+use super::vector::{add_scaled, dot};
+use crate::eval::vectorised;
+
 /// The factor L of a Gram matrix G = LLᵀ. A column that the earlier ones explain is left out and gets coefficient
 /// zero, where a library's factorisation would refuse the whole matrix.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
     /// Row i holds i + 1 entries, the last being 1 / Lᵢᵢ, or 0 for a column left out.
     rows: Vec<Vec<f64>>,
-}
-
-/// Σ a·b over the shorter of the two, in four running sums so that it vectorises.
-#[inline]
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let length = a.len().min(b.len());
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a[..length].as_chunks::<4>(), b[..length].as_chunks::<4>());
-    let mut lanes = [0.0; 4];
-    for (a, b) in a_runs.iter().zip(b_runs) {
-        (0..4).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
-    }
-    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 impl Cholesky {
@@ -27,7 +18,10 @@ impl Cholesky {
         let mut factor = Self { rows: Vec::with_capacity(size) };
         for i in 0..size {
             let mut row: Vec<f64> = (0..=i).map(|j| gram(i, j)).collect();
-            factor.forward(&mut row[..i]);
+            vectorised(
+                #[inline(always)]
+                || factor.forward(&mut row[..i]),
+            );
             let left = row[i] - dot(&row[..i], &row[..i]);
             row[i] = if left > tolerance * row[i] && left.is_finite() { left.sqrt().recip() } else { 0.0 };
             if row[i] == 0.0 {
@@ -44,6 +38,7 @@ impl Cholesky {
     }
 
     /// Solves Lx = b in place.
+    #[inline(always)]
     fn forward(&self, b: &mut [f64]) {
         for (i, row) in self.rows.iter().enumerate() {
             b[i] = if row[i] == 0.0 { 0.0 } else { (b[i] - dot(&row[..i], b)) * row[i] };
@@ -65,7 +60,29 @@ impl Cholesky {
     /// G⁻¹, row after row, with zeros for the columns left out.
     pub fn inverse(&self) -> Vec<f64> {
         let size = self.rows.len();
-        (0..size).flat_map(|i| self.solve(&(0..size).map(|j| f64::from(i == j)).collect::<Vec<_>>())).collect()
+        let (mut lower, mut inverse) = (vec![0.0; size * size], vec![0.0; size * size]);
+        vectorised(
+            #[inline(always)]
+            || {
+                // G⁻¹ is the sum of the outer products of the rows of L⁻¹.
+                for (i, row) in self.rows.iter().enumerate().filter(|(i, _)| self.keeps(*i)) {
+                    let (earlier, own) = lower.split_at_mut(i * size);
+                    own[i] = row[i];
+                    for (j, entry) in row[..i].iter().enumerate() {
+                        add_scaled(own, -entry * row[i], &earlier[j * size..][..=j]);
+                    }
+                    for j in 0..=i {
+                        add_scaled(&mut inverse[j * size..], own[j], &own[..=j]);
+                    }
+                }
+            },
+        );
+        for i in 0..size {
+            for j in 0..i {
+                inverse[j * size + i] = inverse[i * size + j];
+            }
+        }
+        inverse
     }
 }
 
@@ -79,5 +96,6 @@ mod tests {
         let factor = Cholesky::new(3, 1e-12, |i, j| gram[i][j]);
         assert!(!factor.keeps(1));
         assert_eq!(factor.solve(&[8.0, 8.0, 12.0]), [1.0, 0.0, 2.0]);
+        assert_eq!(factor.inverse(), [5.0, 0.0, -2.0, 0.0, 0.0, 0.0, -2.0, 0.0, 4.0].map(|entry| entry / 16.0));
     }
 }

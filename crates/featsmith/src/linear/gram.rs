@@ -116,23 +116,17 @@ impl Gram {
         self.0.column_mut(a)[b] = product;
         self.0.column_mut(b)[a] = product;
     }
-
-    fn add_times(&mut self, factor: f64, other: &Self) {
-        for (column, products) in other.0.columns().enumerate() {
-            add_scaled(self.0.column_mut(column), factor, products);
-        }
-    }
 }
 
 impl AddAssign<&Self> for Gram {
     fn add_assign(&mut self, other: &Self) {
-        self.add_times(1.0, other);
+        self.0.add_times(1.0, &other.0);
     }
 }
 
 impl SubAssign<&Self> for Gram {
     fn sub_assign(&mut self, other: &Self) {
-        self.add_times(-1.0, other);
+        self.0.add_times(-1.0, &other.0);
     }
 }
 

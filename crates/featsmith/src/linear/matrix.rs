@@ -75,6 +75,11 @@ impl Matrix {
         &self.values
     }
 
+    /// All values, to write.
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
     /// As [`Matrix::values`], without a copy.
     pub fn into_values(self) -> Vec<f64> {
         self.values
@@ -87,8 +92,13 @@ impl Matrix {
 
     /// The matrix cut into runs of `size` rows, each a list of columns, so that threads can fill them.
     pub fn blocks_mut(&mut self, size: usize) -> Vec<Vec<&mut [f64]>> {
-        let mut blocks: Vec<Vec<&mut [f64]>> = (0..self.rows.div_ceil(size)).map(|_| Vec::new()).collect();
-        for column in self.values.chunks_mut(self.rows.max(1)) {
+        Self::blocks_of(&mut self.values, self.rows, size)
+    }
+
+    /// The same for columns of `rows` values that lie one after another in any storage.
+    pub fn blocks_of(values: &mut [f64], rows: usize, size: usize) -> Vec<Vec<&mut [f64]>> {
+        let mut blocks: Vec<Vec<&mut [f64]>> = (0..rows.div_ceil(size)).map(|_| Vec::new()).collect();
+        for column in values.chunks_mut(rows.max(1)) {
             blocks.iter_mut().zip(column.chunks_mut(size)).for_each(|(block, part)| block.push(part));
         }
         blocks
@@ -104,6 +114,11 @@ impl Matrix {
             (center, scale)
         };
         (0..width).map(standardise).collect()
+    }
+
+    /// `self += factor · other`, for a matrix of the same shape.
+    pub fn add_times(&mut self, factor: f64, other: &Self) {
+        super::vector::add_scaled(&mut self.values, factor, &other.values);
     }
 
     /// selfᵀ · other.

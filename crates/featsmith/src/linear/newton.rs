@@ -1,6 +1,6 @@
 //! Fits a linear model of any link by Newton steps, one sum at a time, and drops inputs from it.
 
-use super::cholesky::dot;
+use super::vector::dot;
 use super::{Cholesky, Linear, Link, Matrix, Term};
 use crate::control::Watch;
 use crate::table::stats;

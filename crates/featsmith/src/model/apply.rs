@@ -8,7 +8,6 @@ use super::representation::apply_overrides;
 use super::{Metric, Model, Override};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
-use crate::formula::Formula;
 use crate::linear::Matrix;
 use crate::table::{Column, Data, Table, UNSEEN};
 use crate::{Error, Result};
@@ -72,10 +71,7 @@ impl Oddities {
 impl Model {
     /// Whether each variable is read for `output`. Predictions need what [`Output::Learner`] needs.
     fn needed(&self, output: Output) -> Vec<bool> {
-        let mut needed = vec![false; self.schema.variables.len()];
-        let variables = self.representation.formulas(output == Output::Learner).flat_map(Formula::variables);
-        variables.for_each(|variable| needed[variable as usize] = true);
-        needed
+        self.representation.needed(&self.schema, output == Output::Learner)
     }
 
     /// The columns that a table must have for `output`, in the schema's order.
@@ -103,9 +99,22 @@ impl Model {
         overrides: &[Override],
         threads: Option<usize>,
     ) -> Result<Applied> {
+        let mut values = Matrix::zeros(table.rows(), self.output_names(output).len());
+        let oddities = self.transform_into(table, output, overrides, threads, values.values_mut())?;
+        Ok(Applied { values, oddities })
+    }
+
+    /// As [`Model::transform`], into the caller's storage, one column after another.
+    pub fn transform_into(
+        &self,
+        table: &Table,
+        output: Output,
+        overrides: &[Override],
+        threads: Option<usize>,
+        out: &mut [f64],
+    ) -> Result<Oddities> {
         let representation = &self.representation;
-        let width = self.output_names(output).len();
-        self.apply(table, output, width, threads, |mut features, data, rows, tape| {
+        self.apply(table, output, out, threads, |mut features, data, rows, tape| {
             apply_overrides(&mut features, overrides, rows.clone());
             match output {
                 Output::Features => features,
@@ -119,10 +128,13 @@ impl Model {
         let learner = self.learner.as_ref().ok_or_else(|| {
             Error::Usage(format!("this model holds only features, made for {}; use transform", self.learner_name))
         })?;
-        self.apply(table, Output::Learner, self.target.classes.len().max(1), threads, |features, data, rows, tape| {
-            let inputs = self.representation.input_values(&features, data, rows, tape);
-            learner.predict(&if learner.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
-        })
+        let mut values = Matrix::zeros(table.rows(), self.target.classes.len().max(1));
+        let oddities =
+            self.apply(table, Output::Learner, values.values_mut(), threads, |features, data, rows, tape| {
+                let inputs = self.representation.input_values(&features, data, rows, tape);
+                learner.predict(&if learner.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
+            })?;
+        Ok(Applied { values, oddities })
     }
 
     /// The model's native metric: the one it was fitted with, or else R² or accuracy.
@@ -135,18 +147,17 @@ impl Model {
         Ok(self.metric()?.score(&self.target.encode(target)?, predictions, weights, self.decision()?))
     }
 
-    /// Evaluates the features batch by batch, and lets `finish` turn them into `width` columns.
+    /// Evaluates the features batch by batch, and lets `finish` turn them into the columns of `out`.
     fn apply(
         &self,
         table: &Table,
         output: Output,
-        width: usize,
+        out: &mut [f64],
         threads: Option<usize>,
         finish: impl Fn(Matrix, &Data, Range<usize>, &mut Tape<f64>) -> Matrix + Sync,
-    ) -> Result<Applied> {
+    ) -> Result<Oddities> {
         let needed = self.needed(output);
         let data = self.schema.encode(table, |id| needed[id as usize])?;
-        let mut values = Matrix::zeros(table.rows(), width);
         let fill = |tape: &mut Tape<f64>, (batch, columns): (usize, Vec<&mut [f64]>)| {
             let rows = batch * BATCH..table.rows().min((batch + 1) * BATCH);
             let (features, clamped) = self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
@@ -154,7 +165,7 @@ impl Model {
             columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
             clamped
         };
-        let batches = values.blocks_mut(BATCH);
+        let batches = Matrix::blocks_of(out, table.rows(), BATCH);
         let clamped = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
             let mut tape = Tape::default();
             batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).sum()
@@ -166,6 +177,6 @@ impl Model {
             self.schema.ids().filter(|&id| needed[id as usize] && self.schema.variable(id).levels().is_some());
         let count = |id| data.raw(id).iter().filter(|&&code| code == UNSEEN).count();
         let unseen = categories.map(|id| (self.schema.column_of(id).name.clone(), count(id))).collect();
-        Ok(Applied { values, oddities: Oddities { rows: table.rows(), clamped, unseen } })
+        Ok(Oddities { rows: table.rows(), clamped, unseen })
     }
 }

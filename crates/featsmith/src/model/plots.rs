@@ -5,6 +5,7 @@ mod profile;
 #[cfg(test)]
 mod tests;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::held_out::{Confusion, Density};
@@ -48,7 +49,12 @@ impl Plots {
         let features = if data.rows() > PROFILE_ROWS {
             let rows = sample(&all_rows(data.rows()), PROFILE_ROWS, &mut stream(model.options.seed, &[]));
             let weights = weights.map(|weights| gather(weights, &rows));
-            feature_profiles(model, &data.take(&rows), &target.take(&rows), weights.as_deref())
+            feature_profiles(
+                model,
+                &data.only(&model.representation.needed(&model.schema, true)).take(&rows),
+                &target.take(&rows),
+                weights.as_deref(),
+            )
         } else {
             feature_profiles(model, data, target, weights)
         };
@@ -88,7 +94,8 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
     let fitted = additive.map(|linear| linear.sums(&representation.input_values(&values, data, rows, &mut tape)));
     let fitted = fitted.as_ref().map(|fitted| (fitted.column(0), stats::mean(fitted.column(0), weights)));
     let positive = model.decision().map_or(1, |decision| decision.positive);
-    let profile = |(feature, x): (usize, &[f64])| {
+    let profile = |feature: usize| {
+        let x = values.column(feature);
         let bins = Bins::even(x, weights);
         match target {
             Target::Classes { labels, count } => {
@@ -106,5 +113,5 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
             }
         }
     };
-    values.columns().enumerate().map(profile).collect()
+    (0..values.width()).into_par_iter().map(profile).collect()
 }

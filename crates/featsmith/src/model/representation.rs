@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::eval::Tape;
+use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::{Linear, Matrix};
 use crate::table::{Data, Schema, stats};
@@ -73,17 +73,21 @@ impl Feature {
     /// Turns the formula's values into the feature's, and marks the rows that were clamped.
     pub fn finish(&self, values: &mut [f64], clip: bool, clamped: &mut [bool]) {
         let (low, high) = self.limits.filter(|_| clip).unwrap_or((f64::MIN, f64::MAX));
-        for (value, clamped) in values.iter_mut().zip(clamped) {
-            let finite = if value.is_finite() { *value } else { self.median };
-            *clamped |= (finite < low) | (finite > high);
-            *value = if finite < low {
-                low
-            } else if finite > high {
-                high
-            } else {
-                finite
-            };
-        }
+        let median = self.median;
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut outside = 0;
+                for value in values.iter_mut() {
+                    *value = if value.abs() <= f64::MAX { *value } else { median };
+                    outside += u64::from((*value < low) | (*value > high));
+                }
+                for (value, clamped) in values.iter_mut().zip(clamped).take(if outside > 0 { usize::MAX } else { 0 }) {
+                    *clamped |= *value < low || *value > high;
+                    *value = value.max(low).min(high);
+                }
+            },
+        );
     }
 }
 
@@ -328,6 +332,11 @@ impl Representation {
         let raw =
             inputs.filter_map(|input| if let Source::Raw(formula) = &input.source { Some(formula) } else { None });
         self.features.iter().map(|feature| &feature.formula).chain(raw)
+    }
+
+    /// Whether [`Representation::formulas`] read each variable.
+    pub fn needed(&self, schema: &Schema, raw: bool) -> Vec<bool> {
+        Formula::read_by(self.formulas(raw), schema)
     }
 
     /// Names the features by rank and by their first columns, apart from every name in the schema.

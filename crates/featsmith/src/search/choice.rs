@@ -31,7 +31,8 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let (problem, folds) = (judge.problem, &proposal.folds);
     let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
     let enter = |offer: Option<usize>, trial| -> Result<Entry> {
-        Ok(Entry { offer, trial, losses: trial_losses(problem, folds, trial), merits: merits(judge, folds, trial)? })
+        let losses = trial_losses(problem, folds, trial);
+        Ok(Entry { offer, trial, merits: merits(judge, folds, trial, &losses)?, losses })
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
@@ -53,6 +54,8 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
         let beats_raw = match judge.has_own_metric() && margin >= 0.0 {
             true => winner.merits.iter().sum::<f64>() > raw.merits.iter().sum(),
             false if margin < 0.0 && total(&winner.losses) <= total(&raw.losses) + ROUNDING * total(&constant) => true,
+            // A few wild predictions by one fold's search do not make the features clearly worse.
+            false if margin < 0.0 && 4 * wins(winner, raw) >= 3 * folds.len() => true,
             false => advantage(&winner.losses, &raw.losses) > margin,
         };
         if !beats_raw || !has_signal(problem, folds, &held_out, &constant) {
@@ -63,11 +66,16 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
-pub(super) fn merits(judge: &Judge, folds: &[Fold], trial: &Trial) -> Result<Vec<f64>> {
+pub(super) fn merits(judge: &Judge, folds: &[Fold], trial: &Trial, losses: &[Vec<f64>]) -> Result<Vec<f64>> {
     match judge.has_own_metric() {
         true => judge.scores(folds, trial),
-        false => Ok(trial_losses(judge.problem, folds, trial).iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
+        false => Ok(losses.iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
     }
+}
+
+/// The folds on which an entry has less loss than its rival.
+fn wins(entry: &Entry, rival: &Entry) -> usize {
+    entry.losses.iter().zip(&rival.losses).filter(|(own, other)| own.iter().sum::<f64>() < other.iter().sum()).count()
 }
 
 fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {

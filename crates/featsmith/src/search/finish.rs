@@ -101,7 +101,7 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
     let mut smaller = model.shrunk(size)?;
     let control = Control::new(threads, None, None)?;
     control.parallel(|| {
-        let problem = Problem::new(training, &model.options, Some(model))?;
+        let problem = Problem::of_model(training, model)?;
         let has = |wanted: fn(&Source) -> bool| smaller.representation.inputs.iter().any(|input| wanted(&input.source));
         let view = View {
             raw: has(|source| matches!(source, Source::Raw(_))),
@@ -130,7 +130,7 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
     })
 }
 
-fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<Override> {
+pub(super) fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<Override> {
     let (rows, total) = &problem.origin;
     let spread = |replaced: &Override| {
         let mut values = vec![f64::NAN; *total];

@@ -35,8 +35,8 @@ impl Prepared {
     pub fn new(problem: &Problem, design: &Design, rows: &[u32]) -> Self {
         let weights = problem.weights_of(rows);
         let overrides: Vec<Override> = design.overrides.iter().map(|values| values.take(rows)).collect();
-        let (representation, x) =
-            Representation::learn(design, &overrides, &problem.schema, &problem.data.take(rows), weights.as_deref());
+        let data = if design.view.raw { problem.data.part(rows) } else { problem.data_for(&design.features, rows) };
+        let (representation, x) = Representation::learn(design, &overrides, &problem.schema, &data, weights.as_deref());
         Self {
             representation,
             x,
@@ -62,7 +62,7 @@ impl Prepared {
 
     /// The learner's matrix on other rows.
     pub fn matrix(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        self.representation.matrix(&problem.data.take(rows), problem.options.clip)
+        self.representation.matrix(&problem.data_for(self.representation.formulas(true), rows), problem.options.clip)
     }
 }
 
@@ -131,13 +131,8 @@ impl<'a> Judge<'a> {
         Ok(Some(trial))
     }
 
-    /// The learner on the raw columns, on the problem's own folds.
-    pub fn baseline(&self, watch: &Watch) -> Result<Option<Trial>> {
-        self.baseline_on(&self.problem.folds, watch)
-    }
-
     /// The learner on the raw columns.
-    pub fn baseline_on(&self, folds: &[Fold], watch: &Watch) -> Result<Option<Trial>> {
+    pub fn baseline(&self, folds: &[Fold], watch: &Watch) -> Result<Option<Trial>> {
         watch.stage("scoring the raw columns", folds.len() as u64);
         self.trial(folds, &vec![Design::raw(); folds.len()], watch)
     }

@@ -47,8 +47,8 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
             "the method `mfe` needs classes, and the target `{name}` is a quantity; use the method `auto`"
         )));
     }
-    let (fitness, folds) = (settings.fitness()?, &problem.folds);
-    let baseline = judge.baseline(&watch.share(0.3))?;
+    let (fitness, folds) = (settings.fitness()?, &problem.trials);
+    let baseline = judge.baseline(folds, &watch.share(0.3))?;
 
     // The search on all rows gives the model. One more for each fold, blind to its test rows, gives the score.
     let everything = all_rows(problem.rows());
@@ -81,7 +81,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
         baseline,
         // The paper always keeps its features. So does this, unless nothing shows that they know the target.
         margin: (!compresses).then_some(f64::NEG_INFINITY),
-        method: format!("Measured on {} folds {}, each with a search of its own.", folds.len(), problem.split),
+        method: format!("Measured on {}, each with a search of its own.", problem.trials_in_words()),
         history,
         history_measure: format!("negative {} fitness", settings.fitness),
         ..Proposal::default()

@@ -7,18 +7,24 @@ mod few;
 mod finish;
 mod judge;
 mod leaks;
+mod long;
 mod mfe;
 mod problem;
 
+use std::time::Duration;
+
+pub use self::auto::{Charter, Harvest};
 pub use self::finish::refit;
 use self::judge::{Judge, Trial};
+use self::long::SAMPLE_ROWS;
+pub use self::long::{Answer, Parts, Question, sample_positions};
 use self::problem::Problem;
 use crate::Result;
 use crate::control::{Control, Observer};
 use crate::learner::Learner;
 use crate::linear::Matrix;
 use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
-use crate::options::{Method, Options};
+use crate::options::{LearnerKind, Method, Options};
 use crate::table::{Column, Fold, Split, Table, Target};
 
 /// The data of a fit.
@@ -43,6 +49,12 @@ pub trait Scorer {
     fn score(&self, target: &Target, predictions: &Matrix, weights: Option<&[f64]>) -> Result<f64>;
 }
 
+/// Other processes that run the islands of the default search. It is only called from the thread that called the engine.
+pub trait Cluster {
+    /// The result of [`Charter::sail`] at each position below `islands`, or `None` for one that was given up.
+    fn sail(&self, charter: &Charter, islands: usize, limit: Option<Duration>) -> Result<Vec<Option<Harvest>>>;
+}
+
 /// The caller's code.
 #[derive(Clone, Copy, Default)]
 pub struct Hooks<'a> {
@@ -52,6 +64,18 @@ pub struct Hooks<'a> {
     pub learner: Option<&'a dyn Learner>,
     /// Replaces the native metric.
     pub scorer: Option<&'a dyn Scorer>,
+    /// Runs the islands.
+    pub cluster: Option<&'a dyn Cluster>,
+    /// The whole of a table of which the caller only gave the rows at [`sample_positions`].
+    pub parts: Option<&'a dyn Parts>,
+    /// Whether the caller will transform the training table. Otherwise a long one gets no [`Fit::overrides`].
+    pub transforms: bool,
+}
+
+impl Hooks<'_> {
+    fn has_linear_learner(&self, options: &Options) -> bool {
+        self.learner.is_none() && matches!(options.learner(), LearnerKind::Linear | LearnerKind::Lasso)
+    }
 }
 
 /// What a fit returns.
@@ -68,9 +92,15 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     options.check()?;
     let control = Control::new(options.threads, options.max_time, hooks.observer)?;
     control.watch.stage("reading the columns", 1);
-    let problem = control.parallel(|| Problem::new(training, options, None))?;
-    let judge = Judge::new(&problem, &control, hooks)?;
-    let proposal = match &options.method {
+    if long::applies(training, options, hooks) {
+        return long::fit(training, options, &control, hooks);
+    }
+    solve(&control.parallel(|| Problem::new(training, options))?, &control, hooks)
+}
+
+fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
+    let judge = Judge::new(problem, control, hooks)?;
+    let proposal = match &problem.options.method {
         Method::Auto(settings) => auto::search(&judge, settings)?,
         Method::Few(settings) => few::search(&judge, settings)?,
         Method::Mfe(settings) => mfe::search(&judge, settings)?,

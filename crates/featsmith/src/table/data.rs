@@ -92,6 +92,20 @@ impl<T: Real> Data<T> {
         Data { raw, filled, rows: rows.len() }
     }
 
+    /// As [`Data::take`], but it shares the storage where `rows` are all rows in order.
+    pub fn part(&self, rows: &[u32]) -> Self {
+        if rows.iter().copied().eq(0..self.rows as u32) { self.clone() } else { self.take(rows) }
+    }
+
+    /// The `kept` variables alone. The others are empty.
+    pub fn only(&self, kept: &[bool]) -> Self {
+        let nothing = Arc::default();
+        let keep = |columns: &[Arc<Vec<T>>]| {
+            columns.iter().zip(kept).map(|(column, &kept)| Arc::clone(if kept { column } else { &nothing })).collect()
+        };
+        Self { raw: keep(&self.raw), filled: keep(&self.filled), rows: self.rows }
+    }
+
     /// The columns as [`Data::new`] takes them.
     pub fn to_columns(&self) -> Vec<Arc<Vec<T>>> {
         self.raw.clone()

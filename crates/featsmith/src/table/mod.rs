@@ -1,5 +1,6 @@
 //! Typed columns, the schema learned from them, the target and the folds.
 
+mod census;
 mod data;
 mod folds;
 mod schema;
@@ -10,6 +11,7 @@ mod time;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use self::census::Census;
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, Split};
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};

@@ -150,12 +150,7 @@ impl Schema {
                 continue;
             } else if declared || column.kind() == Kind::Category {
                 let (codes, levels) = column.as_categories();
-                let mut levels = sorted_levels(&codes, &levels);
-                if levels.iter().any(|level| level_number(level).is_none()) {
-                    // The search follows this order, and the case of a level must not change the model.
-                    levels.sort_by_cached_key(|level| level.to_lowercase());
-                }
-                add(None, Domain::Category { levels });
+                add(None, Domain::Category { levels: in_search_order(sorted_levels(&codes, &levels)) });
             } else if column.kind() == Kind::Time {
                 let seconds = column.as_numbers(Kind::Time)?;
                 let first = Some(stats::range(&seconds).0).filter(|first| first.is_finite()).unwrap_or(0.0);
@@ -218,17 +213,30 @@ impl Schema {
     }
 }
 
-fn number_domain(numbers: &[f64], weights: Option<&[f64]>) -> Domain {
+/// Sorted levels, put in the order that the search follows. The case of a level must not change the model.
+pub(super) fn in_search_order(mut levels: Vec<String>) -> Vec<String> {
+    if levels.iter().any(|level| level_number(level).is_none()) {
+        levels.sort_by_cached_key(|level| level.to_lowercase());
+    }
+    levels
+}
+
+/// The distinct numbers in ascending order, where they are a few integers.
+pub(super) fn few_values(numbers: &[f64]) -> Option<Vec<f64>> {
     let mut values: Vec<f64> = Vec::new();
     for &number in numbers.iter().filter(|number| !number.is_nan()) {
         if let Err(position) = values.binary_search_by(|value| value.total_cmp(&(number + 0.0))) {
             if number.fract() != 0.0 || number.abs() > 1e6 || values.len() == FEW_VALUES {
-                values.clear();
-                break;
+                return None;
             }
             values.insert(position, number + 0.0);
         }
     }
+    Some(values)
+}
+
+fn number_domain(numbers: &[f64], weights: Option<&[f64]>) -> Domain {
+    let values = few_values(numbers).unwrap_or_default();
     let range = Some(stats::range(numbers)).filter(|(low, high)| low <= high).unwrap_or((0.0, 0.0));
     Domain::Number { median: stats::median(numbers, weights), range, values }
 }

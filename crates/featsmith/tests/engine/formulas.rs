@@ -110,12 +110,23 @@ fn simplifying_keeps_the_values_and_never_lengthens() {
 }
 
 #[test]
+fn the_far_tail_of_a_curve_is_no_plateau_in_f32() {
+    let (schema, data) = encoded();
+    let narrow: Data<f32> = data.take(&all_rows(data.rows()));
+    for text in ["1e9 * sigmoid(-50 - a^2)", "1e9 * bump(7 + a^2)"] {
+        let values = Tape::default().column(&Formula::parse(text, &schema).unwrap(), &narrow);
+        assert!(values.iter().all(|&value| value < 1e-10), "{text}");
+    }
+}
+
+#[test]
 fn a_feature_loses_its_scale_and_offset() {
     let (schema, _) = encoded();
     for (long, short) in [
         ("3 * hinge(2 * a - 1) + 7", "hinge(a - 0.5)"),
         ("(a / 10) * (a / 10) * 4", "a^2"),
         ("step(6 - 3 * a)", "a < 2"),
+        ("sqrt(a) * sqrt(a)", "abs(a)"),
     ] {
         assert_eq!(Formula::parse(long, &schema).unwrap().simplified_feature().text(&schema), short);
     }

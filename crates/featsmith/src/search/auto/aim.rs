@@ -1,5 +1,7 @@
-//! Guided variation. One histogram of the residual over a variable rates every threshold on it at once, so a
-//! feature is extended where that helps most, at about the cost of evaluating one random offspring.
+//! Guided variation: a feature is extended where histograms of the residual say that it helps most, at about the cost
+//! of evaluating one random offspring for each variable.
+
+use std::collections::HashSet;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -7,7 +9,7 @@ use rand::seq::IndexedRandom;
 use super::breed::{Breeder, around};
 use super::equation::Equation;
 use super::sample::Sample;
-use super::space::{Grid, SCAN_BINS};
+use super::shapes::{Scan, Shape};
 use super::term::{factors, product, times};
 use crate::eval::Adjoints;
 use crate::eval::kernels::magnitude;
@@ -22,127 +24,6 @@ const FULL_SCAN_EVERY: usize = 3;
 /// The extensions of one parent that go on to be priced exactly.
 const KEPT_PER_SCAN: usize = 3;
 
-/// The powers that are tried as factors, beside the first.
-const POWERS: [fn(f64) -> f64; 3] = [f64::recip, f64::sqrt, |x| x * x];
-
-/// A function φ of one variable. Positions are bins of its grid.
-#[derive(Clone, Copy)]
-enum Shape {
-    Line,
-    /// One of [`POWERS`] of a positive variable.
-    Power(usize),
-
-    /// From this bin up, or below it.
-    Step(usize, bool),
-    Hinge(usize, bool),
-    /// From the first bin to just before the second.
-    Window(usize, usize),
-    Level(usize),
-}
-
-/// With a multiplier g on each row: g·Wr, g²W, the product with what is projected out, and whether g is not 0.
-type Row = [f32; 4];
-
-/// A multiplier g, ready to rate the candidates g·φ(x).
-struct Scan {
-    rows: Vec<Row>,
-    /// The squared length of what is projected out, and the residual's slope on it.
-    projection: (f64, f64),
-}
-
-impl Scan {
-    /// Where the model spans g itself, only what g·φ adds to g counts; otherwise what it adds to the intercept.
-    fn new(g: &[f32], residuals: &[f32], weights: &[f32], spans_g: bool) -> Self {
-        let shrink = magnitude(g).recip();
-        let row = |((&g, &residual), &weight): ((&f32, &f32), &f32)| {
-            let g = Some(g * shrink).filter(|g| g.abs() > 1e-6).unwrap_or(0.0);
-            [g * residual, g * g * weight, g * weight * if spans_g { g } else { 1.0 }, f32::from(g.abs() > 0.02)]
-        };
-        let rows: Vec<Row> = g.iter().zip(residuals).zip(weights).map(row).collect();
-        let [along, length, ..] = rows.iter().fold([0.0; 4], |total, row| add(total, *row)).map(f64::from);
-        Self {
-            rows,
-            projection: if spans_g { (length, along / length) } else { (weights.len() as f64 * mean(weights), 0.0) },
-        }
-    }
-
-    fn histogram(&self, bins: &[u8]) -> [Row; SCAN_BINS] {
-        // Two tables halve the waits when neighbouring rows fall in one bin.
-        let (mut even, mut odd) = ([[0.0; 4]; SCAN_BINS], [[0.0; 4]; SCAN_BINS]);
-        for (bins, rows) in bins.as_chunks::<2>().0.iter().zip(self.rows.as_chunks::<2>().0) {
-            let [first, second] = bins.map(|bin| usize::from(bin) % SCAN_BINS);
-            even[first] = add(even[first], rows[0]);
-            odd[second] = add(odd[second], rows[1]);
-        }
-        std::array::from_fn(|bin| add(even[bin], odd[bin]))
-    }
-
-    /// The fall in squared error and the coefficient of g·φ, from Σφ·g·Wr, Σφ²·g²W and Σφ·(the projected product).
-    #[inline]
-    fn rate(&self, along: f64, length: f64, projected: f64) -> (f64, f64) {
-        let (c, d) = (along - self.projection.1 * projected, length - projected * projected / self.projection.0);
-        if d > 1e-3 * length && d > 0.0 { (c * c / d, c / d) } else { (0.0, 0.0) }
-    }
-
-    /// The best shape of each family on a number.
-    fn best_shapes(&self, histogram: &[Row], grid: &Grid, support: f64) -> [(f64, Shape); 4] {
-        let count = grid.centers.len();
-        let mut below = [[0.0f64; 8]; SCAN_BINS + 1];
-        for (bin, (row, &x)) in histogram.iter().zip(&grid.centers).enumerate() {
-            let [a, b, p, n] = row.map(f64::from);
-            let own = [a, b, p, n, x * a, x * b, x * p, x * x * b];
-            below[bin + 1] = std::array::from_fn(|i| below[bin][i] + own[i]);
-        }
-        let between = |from: usize, to: usize| -> [f64; 8] { std::array::from_fn(|i| below[to][i] - below[from][i]) };
-        let ramp = |[a, b, p, _, xa, xb, xp, xxb]: [f64; 8], knot: f64| {
-            self.rate(xa - knot * a, xxb - 2.0 * knot * xb + knot * knot * b, xp - knot * p).0
-        };
-        let mut best = [(0.0, Shape::Line); 4];
-        best[0].0 = ramp(below[count], -grid.mean / grid.spread);
-        let mut offer = |family: usize, gain: f64, shape: Shape| {
-            if gain > best[family].0 {
-                best[family] = (gain, shape);
-            }
-        };
-        for (position, power) in POWERS.iter().enumerate().filter(|_| grid.mean + grid.spread * grid.centers[0] > 0.0) {
-            let mut sums = [0.0; 3];
-            for (row, center) in histogram.iter().zip(&grid.centers) {
-                let value = power(grid.mean + grid.spread * center);
-                sums = [
-                    sums[0] + value * f64::from(row[0]),
-                    sums[1] + value * value * f64::from(row[1]),
-                    sums[2] + value * f64::from(row[2]),
-                ];
-            }
-            offer(0, self.rate(sums[0], sums[1], sums[2]).0, Shape::Power(position));
-        }
-        for cut in 1..count {
-            for (sums, upward) in [(between(cut, count), true), (between(0, cut), false)] {
-                if sums[3] >= support {
-                    offer(1, self.rate(sums[0], sums[1], sums[2]).0, Shape::Step(cut, upward));
-                    offer(2, ramp(sums, (grid.edges[cut - 1] - grid.mean) / grid.spread), Shape::Hinge(cut, upward));
-                }
-            }
-            for end in [1, 2, 4, 8, 14].map(|width| cut + width).into_iter().filter(|&end| end < count) {
-                let sums = between(cut, end);
-                if sums[3] >= support && (grid.discrete || end > cut + 1) {
-                    offer(3, self.rate(sums[0], sums[1], sums[2]).0, Shape::Window(cut, end));
-                }
-            }
-        }
-        best
-    }
-}
-
-#[inline(always)]
-fn add(a: Row, b: Row) -> Row {
-    [a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]]
-}
-
-fn mean(values: &[f32]) -> f64 {
-    crate::eval::kernels::reduce(values, values, |value, _| [value])[0] / values.len() as f64
-}
-
 /// Makes aimed offspring for one equation.
 pub(super) struct Aim<'a, 'b> {
     pub breeder: &'a mut Breeder<'b>,
@@ -152,11 +33,17 @@ pub(super) struct Aim<'a, 'b> {
 }
 
 impl Aim<'_, '_> {
-    /// The best functions of single variables. A wide table has them all scanned only in some generations.
-    pub fn alone(&mut self, generation: usize, out: &mut Vec<Formula>) {
-        let variables = if generation.is_multiple_of(FULL_SCAN_EVERY) { usize::MAX } else { VARIABLES_ALONE };
+    /// The best functions of single variables. A wide table has them all scanned only in some generations, and then
+    /// this returns its new shortlist.
+    pub fn alone(&mut self, generation: usize, out: &mut Vec<Formula>) -> Option<Vec<u32>> {
+        let (space, scans_all) = (self.breeder.space, generation.is_multiple_of(FULL_SCAN_EVERY));
         let scan = Scan::new(&vec![1.0; self.sample.rows()], &self.equation.residuals, self.equation.weights(), true);
-        self.extend(None, &scan, variables, 3 * KEPT_PER_SCAN, out);
+        let ranked =
+            self.extend(None, &scan, if scans_all { usize::MAX } else { VARIABLES_ALONE }, 3 * KEPT_PER_SCAN, out);
+        (scans_all && space.variables.len() > VARIABLES_ALONE).then(|| {
+            let mut seen = HashSet::new();
+            ranked.into_iter().filter(|&id| seen.insert(id)).take(space.recipe.shortlist).collect()
+        })
     }
 
     /// The best changes to one term, or products with one of its factors.
@@ -204,26 +91,34 @@ impl Aim<'_, '_> {
         variables
     }
 
-    fn extend(&mut self, parent: Option<&Formula>, scan: &Scan, variables: usize, kept: usize, out: &mut Vec<Formula>) {
+    /// Adds the `kept` best products with the parent, and returns the variable of each shape that was rated, best first.
+    fn extend(
+        &mut self,
+        parent: Option<&Formula>,
+        scan: &Scan,
+        variables: usize,
+        kept: usize,
+        out: &mut Vec<Formula>,
+    ) -> Vec<u32> {
         let (space, mut found) = (self.breeder.space, Vec::new());
         for id in self.variables(variables) {
             let histogram = scan.histogram(&self.sample.bins[id as usize]);
             let Some(levels) = space.schema.variable(id).levels() else {
-                let shapes = scan.best_shapes(&histogram, space.grid(id), space.recipe.support);
+                let shapes = scan.best_shapes(&histogram, &space.grid(id).ruler, space.recipe.support as f32);
                 found.extend(shapes.map(|(gain, shape)| (gain, id, shape)));
                 continue;
             };
-            let rated =
-                histogram[..levels.len()].iter().map(|row| scan.rate(row[0].into(), row[1].into(), row[2].into()).0);
+            let rated = histogram[..levels.len()].iter().map(|row| scan.gain(row[0], row[1], row[2]));
             found.extend(rated.enumerate().map(|(level, gain)| (gain, id, Shape::Level(level))));
         }
         found.retain(|(gain, ..)| *gain > 0.0);
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        found.sort_by_key(|(gain, ..)| std::cmp::Reverse(gain.to_bits()));
         // A plain factor is short, so it gets its chance even where a shape with a threshold fits a little better.
         let plain = found.iter().skip(kept).find(|(.., shape)| matches!(shape, Shape::Line | Shape::Power(_))).copied();
-        for (_, id, shape) in found.into_iter().take(kept).chain(plain) {
+        for (_, id, shape) in found.iter().copied().take(kept).chain(plain) {
             out.extend(self.formulas(id, shape).into_iter().map(|factor| times(parent, factor)));
         }
+        found.into_iter().map(|(_, id, _)| id).collect()
     }
 
     /// The shape in its sharp and its smooth form.
@@ -278,15 +173,15 @@ impl Aim<'_, '_> {
             let total = |part: usize, power: i32| -> f64 {
                 histogram.iter().zip(&grid.centers).map(|(row, x)| f64::from(row[part]) * x.powi(power)).sum()
             };
-            let (gain, slope) = scan.rate(total(0, 1), total(1, 2), total(2, 1));
+            let (gain, slope) = scan.gain_and_slope(total(0, 1) as f32, total(1, 2) as f32, total(2, 1) as f32);
             // The new part is centred where the derivative has its weight, so that the feature stays in place.
             let pivot = grid.mean + grid.spread * total(1, 1) / total(1, 0);
-            found.push((gain, around(Formula::variable(id), pivot, slope / unit / grid.spread)));
+            found.push((gain, around(Formula::variable(id), pivot, f64::from(slope) / unit / grid.spread)));
         }
         found.retain(|(gain, _)| *gain > 0.0);
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let widened = |(_, part): (f64, Formula)| {
-            term.formula.replace(position, &term.formula.subtree(position).with(Op::Add, part))
+        let widened = |(_, part): (f32, Formula)| {
+            term.formula.replace(position, &term.formula.subtree(position).with(Op::Add, part)).simplified_feature()
         };
         let before = out.len();
         out.extend(found.into_iter().take(KEPT_PER_SCAN).map(widened));

@@ -3,7 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::clock::timed;
 use super::draft::Draft;
 use super::equation::Equation;
 use super::island::{Island, Rules};
@@ -11,15 +13,20 @@ use super::round::round_constants;
 use super::sample::Sample;
 use super::space::Space;
 use super::{Limits, interactions, law};
-use crate::control::Watch;
+use crate::control::{Control, Watch};
 use crate::formula::Formula;
 use crate::model::{Generation, Scan};
+use crate::options::Method;
 use crate::random::{sample, stream};
-use crate::search::Problem;
+use crate::search::problem::Packed;
+use crate::search::{Judge, Problem};
 use crate::table::{Split, all_rows};
+use crate::{Error, Result};
 
-/// Up to this many rows, one island overfits enough for several on each fold to be worth their time.
-const SMALL_TABLE: usize = 3000;
+/// With more variables, an island scans for interactions only once.
+const SCANNED_TWICE: usize = 100;
+/// The islands of a longer problem stay in this process, since its rows would take too long to send.
+const MOST_SHIPPED_ROWS: usize = 500_000;
 
 /// One island's task.
 pub(super) struct Voyage {
@@ -33,7 +40,7 @@ pub(super) struct Voyage {
 }
 
 /// An island's model at one moment.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Snapshot {
     pub draft: Draft,
     /// Each equation's terms, in the search's units.
@@ -48,34 +55,40 @@ impl Snapshot {
 }
 
 /// What an island brings back.
-pub(super) struct Harvest {
+#[derive(Serialize, Deserialize)]
+pub struct Harvest {
     /// Its model at a low price for features. It overfits, but an average of such models may be the better one.
-    pub generous: Snapshot,
+    pub(super) generous: Snapshot,
     /// That model cut back to the features that the rows clearly support.
-    pub strict: Snapshot,
+    pub(super) strict: Snapshot,
+    /// The description length of the strict model.
+    pub(super) length: f64,
     /// A model within the user's limit on features, where the others may pass it.
-    pub limited: Option<Draft>,
+    pub(super) limited: Option<Draft>,
     /// Whether the strict model is a simple exact law.
-    pub is_law: bool,
-    pub history: Vec<Generation>,
-    pub scans: Vec<Scan>,
+    pub(super) is_law: bool,
+    /// Whether the time limit cut it short.
+    is_short: bool,
+    pub(super) history: Vec<Generation>,
+    pub(super) scans: Vec<Scan>,
 }
 
 impl Harvest {
-    pub fn snapshot(&self, strict: bool) -> &Snapshot {
+    pub(super) fn snapshot(&self, strict: bool) -> &Snapshot {
         if strict { &self.strict } else { &self.generous }
     }
 
     /// The best model on its own.
-    pub fn answer(&self) -> &Draft {
+    pub(super) fn answer(&self) -> &Draft {
         self.limited.as_ref().unwrap_or(&self.strict.draft)
     }
 }
 
 /// The islands for the problem's folds, leaders first.
-pub(super) fn plan(problem: &Problem, space: &Space) -> crate::Result<Vec<Voyage>> {
+pub(super) fn plan(problem: &Problem, space: &Space) -> Result<Vec<Voyage>> {
     let (folds, recipe) = (&problem.folds, &space.recipe);
-    let wanted = if problem.rows() <= SMALL_TABLE && space.effort >= 0.5 { 5 * recipe.islands_per_fold } else { 5 };
+    let wanted =
+        if problem.rows() <= recipe.small_rows && space.effort >= 0.5 { 5 * recipe.islands_per_fold } else { 5 };
     let mut seen = vec![false; problem.rows()];
     folds.iter().flat_map(|fold| &fold.train).for_each(|&row| seen[row as usize] = true);
     // Folds that look forward, or are few, train on too little to teach the final model. Other islands then do.
@@ -104,33 +117,77 @@ pub(super) fn plan(problem: &Problem, space: &Space) -> crate::Result<Vec<Voyage
 
 /// The generations of one island.
 pub(super) fn generations(space: &Space) -> usize {
-    space.generations(space.recipe.generations, 0.4)
+    space.generations(space.recipe.generations, space.recipe.growth)
 }
 
-/// Runs every island. Under a time limit each gets an equal share of what is left when it starts.
+/// Runs every island, on the caller's cluster if there is one. Under a time limit each gets an equal share of what
+/// is left when it starts.
 pub(super) fn sail(
-    problem: &Problem,
+    judge: &Judge,
     space: &Space,
     voyages: &[Voyage],
     limits: Limits,
     watch: &Watch,
-) -> Vec<Harvest> {
+) -> Result<Vec<Harvest>> {
+    let problem = judge.problem;
     watch.stage("searching", (voyages.len() as u64).saturating_mul(generations(space) as u64));
-    let waiting = AtomicUsize::new(voyages.len());
-    let run = |(position, voyage): (usize, &Voyage)| {
-        let rounds = waiting.fetch_sub(1, Relaxed).div_ceil(rayon::current_num_threads());
-        // An island that starts after the stop only has to return an empty model, for which a few rows do.
-        let rows = if watch.stopped() { &voyage.rows[..voyage.rows.len().min(100)] } else { &voyage.rows };
-        let sample = Sample::of_rows(space, problem, rows);
-        let rng = stream(problem.options.seed, &[3, position as u64]);
-        explore(
-            Island::new(space, &sample, general_rules(space, limits), rng),
-            voyage.leads,
-            limits,
-            &watch.share(1.0 / rounds as f64),
-        )
+    let mut done = match judge.hooks.cluster.filter(|_| !watch.stopped() && problem.rows() <= MOST_SHIPPED_ROWS) {
+        Some(cluster) => {
+            let charter = Charter { problem: problem.packed(), is_for_linear: space.is_for_linear };
+            cluster.sail(&charter, voyages.len(), watch.remaining())?
+        }
+        None => Vec::new(),
     };
-    voyages.par_iter().with_max_len(1).enumerate().map(run).collect()
+    judge.control.poll();
+    done.resize_with(voyages.len(), || None);
+    if done.iter().flatten().any(|harvest| harvest.is_short) {
+        watch.note_time_out();
+    }
+    let waiting = AtomicUsize::new(voyages.len());
+    let run = |(position, done): (usize, Option<Harvest>)| {
+        let rounds = waiting.fetch_sub(1, Relaxed).div_ceil(rayon::current_num_threads());
+        let watch = watch.share(1.0 / rounds as f64);
+        done.unwrap_or_else(|| timed("other", || sail_one(problem, space, voyages, position, limits, &watch)))
+    };
+    Ok(judge.control.parallel(|| done.into_par_iter().with_max_len(1).enumerate().map(run).collect()))
+}
+
+fn sail_one(
+    problem: &Problem,
+    space: &Space,
+    voyages: &[Voyage],
+    position: usize,
+    limits: Limits,
+    watch: &Watch,
+) -> Harvest {
+    let voyage = &voyages[position];
+    // An island that starts after the stop only has to return an empty model, for which a few rows do.
+    let rows = if watch.stopped() { &voyage.rows[..voyage.rows.len().min(100)] } else { &voyage.rows };
+    let sample = Sample::of_rows(space, problem, rows);
+    let rng = stream(problem.options.seed, &[3, position as u64]);
+    explore(Island::new(space, &sample, general_rules(space, limits), rng), voyage.leads, limits, watch)
+}
+
+/// All that another process needs to run any island of a search, to the same result.
+#[derive(Serialize, Deserialize)]
+pub struct Charter {
+    problem: Packed,
+    is_for_linear: bool,
+}
+
+impl Charter {
+    /// Runs the island at `position`, on one thread.
+    pub fn sail(self, position: usize, seconds: Option<f64>) -> Result<Harvest> {
+        let (control, problem) = (Control::new(Some(1), seconds, None)?, self.problem.unpacked()?);
+        let (Method::Auto(settings), watch) = (&problem.options.method, &control.watch) else {
+            return Err(Error::Usage("only the default search has islands".to_owned()));
+        };
+        control.parallel(|| {
+            let space = Space::new(&problem, settings, self.is_for_linear)?;
+            let limits = Limits::new(&problem, settings, space.fixed.len());
+            Ok(sail_one(&problem, &space, &plan(&problem, &space)?, position, limits, watch))
+        })
+    }
 }
 
 /// The rules of an island that sees the true target.
@@ -145,6 +202,16 @@ pub(super) fn general_rules(space: &Space, limits: Limits) -> Rules {
     }
 }
 
+/// Whether an island scans for interactions before its first phase (0), or before its second. Classes need the first
+/// scan, which also finds their concepts. A number's interactions show best once its main effects are fitted.
+fn scans_in(phase: usize, island: &Island, leads: bool) -> bool {
+    let is_cheap = island.space.variables.len() <= SCANNED_TWICE;
+    match island.sample.is_quantity() {
+        true => phase == 1 || (leads && is_cheap),
+        false => phase == 0 || (island.equations.len() == 1 && is_cheap),
+    }
+}
+
 fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Harvest {
     let (space, outputs) = (island.space, island.equations.len());
     let (total, mut scans) = (generations(space), Vec::new());
@@ -154,8 +221,10 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
             if phase == 0 && !space.seeds.is_empty() {
                 island.select(output, &space.seeds, watch);
             }
-            if space.recipe.interactions && (phase == 0 || outputs == 1) {
-                let scanned = interactions::seed(&mut island, output, &watch.share(0.3 / outputs as f64));
+            if space.recipe.interactions && scans_in(phase, &island, leads) {
+                let scanned = timed("interaction scans", || {
+                    interactions::seed(&mut island, output, &watch.share(0.3 / outputs as f64))
+                });
                 if scans.is_empty() {
                     scans = scanned;
                 }
@@ -174,10 +243,11 @@ fn explore(mut island: Island, leads: bool, limits: Limits, watch: &Watch) -> Ha
         round_constants(&mut island, 0.0, watch);
     }
     let strict = Snapshot::of(&mut island);
+    let length = (0..outputs).map(|output| island.length(output)).sum::<f64>() / island.sample.count;
     let limited = (limits.is_tight && leads && !is_law).then(|| {
         island.shrink(limits.per_equation, watch);
         island.evolve(total / 4, &watch.quiet());
         Snapshot::of(&mut island).draft
     });
-    Harvest { generous, strict, limited, is_law, history, scans }
+    Harvest { generous, strict, length, limited, is_law, is_short: watch.timed_out(), history, scans }
 }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::space::Space;
+use super::space::{Space, WIDE};
 use super::tables;
 use super::term::{factors, product, times};
 use crate::eval::Tape;
@@ -30,16 +30,18 @@ pub(super) struct Breeder<'a> {
     pub space: &'a Space,
     pub operators: &'a Operators,
     /// The variables of the model's terms, once for each use.
-    pub in_use: Vec<u32>,
+    pub in_use: &'a [u32],
+    /// Of a wide table, the variables that said most of the residual when all were last scanned.
+    pub shortlist: &'a [u32],
     pub rng: &'a mut Rng,
     pub tape: &'a mut Tape<f32>,
 }
 
 impl Breeder<'_> {
-    /// A variable, half the time one that the model already uses.
+    /// A variable, half the time one that the model already uses, and a quarter of the time one from the shortlist.
     pub fn variable(&mut self) -> Option<u32> {
-        let from =
-            if self.in_use.is_empty() || self.rng.random_bool(0.5) { &self.space.variables } else { &self.in_use };
+        let favoured = [self.in_use, self.in_use, self.shortlist, &[]][self.rng.random_range(0..4)];
+        let from = if favoured.is_empty() { &self.space.variables } else { favoured };
         from.choose(self.rng).copied()
     }
 
@@ -48,6 +50,12 @@ impl Breeder<'_> {
         let Some(&parent) = parents.choose(self.rng).filter(|_| self.rng.random_bool(0.85)) else {
             return self.newcomer();
         };
+        if self.space.variables.len() > WIDE
+            && self.rng.random_bool(self.space.recipe.pooling)
+            && let Some(pooled) = self.pool(parent)
+        {
+            return Some(pooled);
+        }
         let mate = *parents.choose(self.rng)?;
         let position = self.rng.random_range(0..parent.size());
         let part = parent.subtree(position);
@@ -69,6 +77,22 @@ impl Breeder<'_> {
                 part.subtree(descendant)
             }
             _ => self.mutate_point(part)?,
+        };
+        Some(parent.replace(position, &graft))
+    }
+
+    /// One of the parent's columns joined by one of its kin, or replaced by it. That costs two nodes at most, so a
+    /// feature can come to read many columns.
+    fn pool(&mut self, parent: &Formula) -> Option<Formula> {
+        let columns = parent.nodes().iter().enumerate();
+        let columns =
+            columns.filter_map(|(position, node)| if let Node::Var(id) = node { Some((position, *id)) } else { None });
+        let &(position, id) = columns.collect::<Vec<_>>().choose(self.rng)?;
+        let (own, kin) = (Formula::variable(id), Formula::variable(*self.space.kin(id).choose(self.rng)?));
+        let graft = match self.rng.random_range(0..6) {
+            0 => kin,
+            1 => Formula::constant(0.5).with(Op::Mul, own.with(Op::Add, kin)),
+            _ => own.with(self.operator(&[Op::Min, Op::Max])?, kin),
         };
         Some(parent.replace(position, &graft))
     }
@@ -210,5 +234,9 @@ impl Breeder<'_> {
 
 /// `rate * (inner - point)`.
 pub(super) fn around(inner: Formula, point: f64, rate: f64) -> Formula {
-    Formula::constant(rate).with(Op::Mul, inner.with(Op::Sub, Formula::constant(point)))
+    if rate == -1.0 {
+        return Formula::constant(point).with(Op::Sub, inner);
+    }
+    let shifted = if point == 0.0 { inner } else { inner.with(Op::Sub, Formula::constant(point)) };
+    if rate == 1.0 { shifted } else { Formula::constant(rate).with(Op::Mul, shifted) }
 }

@@ -17,7 +17,8 @@ pub(in crate::search) fn cross_fit(problem: &Problem, design: &Design, rows: &[u
     };
     let features: Vec<usize> = (0..design.features.len()).filter(at_risk).collect();
     let Some(linear) = design.linear.as_ref().filter(|_| !features.is_empty()) else { return Vec::new() };
-    let (data, weights, mut tape) = (problem.data.take(rows), problem.weights_of(rows), Tape::default());
+    let (data, weights, mut tape) =
+        (problem.data_for(&design.features, rows), problem.weights_of(rows), Tape::default());
     let bare = Design::new(design.features.clone(), View::default());
     let representation = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref()).0;
     let means =

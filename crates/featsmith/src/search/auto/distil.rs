@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::archipelago::{Harvest, general_rules};
 use super::draft::{Draft, mixture};
@@ -67,15 +68,18 @@ pub(super) fn student(
     watch: &Watch,
 ) -> (Draft, Data) {
     let (recipe, link, rows) = (&space.recipe, problem.link, problem.rows());
-    let generations = space.generations(recipe.student_generations, 1.5);
+    let wide = 1.0 + recipe.width_growth * (space.variables.len() as f64 / 500.0).min(1.0);
+    let generations = space.generations(recipe.student_generations, wide * (1.0 + recipe.student_growth) - 1.0);
     watch.stage("distilling", generations as u64);
     let mut rng = stream(problem.options.seed, &[5]);
     let real = sample(&all_rows(rows), recipe.student_rows, &mut rng);
     let (data, sources) = with_jitter(problem, space, &real, &mut rng);
     let mut goals = link.means(teacher.sums(&data));
     // With rows enough, the true target has more to teach than noise to hide, so it takes a share of the goals.
+    let unit = space.target_scaling.1.powi(if link == Link::Identity { 2 } else { 1 });
+    let noisiness = if link == Link::Identity { (teacher.deviance / unit / recipe.noisy_share).min(1.5) } else { 1.0 };
     let truth = match sources.len() == real.len() {
-        true => (rows as f64).powi(2) / ((rows as f64).powi(2) + recipe.even_rows.powi(2)),
+        true => (rows as f64).powi(2) / ((rows as f64).powi(2) + noisiness * recipe.even_rows.powi(2)),
         false => 0.0,
     };
     if truth > 0.0 {
@@ -84,7 +88,6 @@ pub(super) fn student(
     let searched = space.units.data(&data, &space.schema).take(&all_rows(data.rows()));
     let mut sample = Sample::new(space, searched, &goals, problem.weights_of(&sources).as_deref(), link);
     sample.count *= real.len() as f64 / sources.len() as f64;
-    let unit = space.target_scaling.1.powi(if link == Link::Identity { 2 } else { 1 });
     sample.hidden_noise = (1.0 - truth * truth) * teacher.deviance / unit;
     sample.prior *= recipe.student_ridge + truth * truth * (1.0 - recipe.student_ridge);
     let (clean, noisy) = match teacher.is_strict {
@@ -98,7 +101,7 @@ pub(super) fn student(
     }
     let rules = Rules { penalty, robustness: truth * recipe.robustness, ..general_rules(space, limits) };
     let mut island = Island::new(space, &sample, rules, rng);
-    let first = harvests.iter().max_by_key(|harvest| harvest.history.len()).map(|harvest| &harvest.strict.terms);
+    let first = harvests.iter().min_by(|a, b| a.length.total_cmp(&b.length)).map(|harvest| &harvest.strict.terms);
     let outputs = island.equations.len();
     (0..outputs).for_each(|output| island.insert(output, first.map_or(Vec::new(), |terms| terms[output].clone())));
     island.settle(if outputs > 1 { 4 } else { 3 });
@@ -126,6 +129,9 @@ pub(super) fn student(
 fn with_jitter(problem: &Problem, space: &Space, real: &[u32], rng: &mut Rng) -> (Data, Vec<u32>) {
     let (recipe, data) = (&space.recipe, &problem.data);
     let extra = recipe.jittered_rows.min(real.len() * (COPIES + 1)).saturating_sub(real.len());
+    if extra == 0 {
+        return (data.part(real), real.to_vec());
+    }
     let distance = |a: usize, b: usize| -> f64 {
         let gap = |&id: &u32| match (space.data.filled(id), space.is_number(id)) {
             (values, true) => (values[a] - values[b]).abs() / space.grid(id).spread.max(f64::MIN_POSITIVE),
@@ -133,14 +139,15 @@ fn with_jitter(problem: &Problem, space: &Space, real: &[u32], rng: &mut Rng) ->
         };
         space.variables.iter().step_by(space.variables.len().div_ceil(32).max(1)).map(gap).sum()
     };
-    let mut sources = real.to_vec();
-    let mut moves = Vec::new();
-    for &from in real.iter().cycle().take(extra) {
+    let (sources, seed): (Vec<u32>, u64) =
+        (real.iter().cycle().take(real.len() + extra).copied().collect(), rng.random());
+    let toward_neighbour = |(copy, &from): (usize, &u32)| {
+        let rng = &mut stream(seed, &[copy as u64]);
         let others = (0..recipe.neighbours).map(|_| real[rng.random_range(0..real.len())] as usize);
         let nearest = others.map(|other| (distance(from as usize, other), other)).min_by(|a, b| a.0.total_cmp(&b.0));
-        moves.push((nearest.map_or(from as usize, |nearest| nearest.1), recipe.jitter * rng.random::<f64>()));
-        sources.push(from);
-    }
+        (nearest.map_or(from as usize, |nearest| nearest.1), recipe.jitter * rng.random::<f64>())
+    };
+    let moves: Vec<(usize, f64)> = sources[real.len()..].par_iter().enumerate().map(toward_neighbour).collect();
     let column = |id: u32| {
         let (raw, discrete) = (data.raw(id), space.grid(id).discrete);
         let mut values = gather(raw, &sources);

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::island::Island;
 use super::space::Space;
-use crate::eval::Tape;
+use crate::eval::{BATCH, Tape};
 use crate::formula::Formula;
 use crate::linear::{Linear, Link, Matrix, Term};
 use crate::model::Feature;
+use crate::search::Problem;
 use crate::table::Data;
 
 /// Features with a linear model on them. The user's fixed formulas come first, as they were written.
@@ -49,15 +50,24 @@ impl Draft {
         draft
     }
 
+    /// The model's sums on rows of the problem.
+    pub fn sums_on(&self, problem: &Problem, rows: &[u32], clip: bool) -> Matrix {
+        self.sums(&problem.data_for(self.features.iter().map(|feature| &feature.formula), rows), clip)
+    }
+
     /// The model's sums on rows in the user's units.
     pub fn sums(&self, data: &Data, clip: bool) -> Matrix {
-        self.linear.sums(&feature_values(&self.features, data, clip))
+        let (mut sums, mut tape) = (Matrix::zeros(data.rows(), self.linear.intercepts.len()), Tape::default());
+        for (start, columns) in (0..).step_by(BATCH).zip(sums.blocks_mut(BATCH)) {
+            let features =
+                Feature::values(&self.features, data, start..data.rows().min(start + BATCH), clip, &mut tape).0;
+            columns
+                .into_iter()
+                .zip(self.linear.sums(&features).columns())
+                .for_each(|(out, own)| out.copy_from_slice(own));
+        }
+        sums
     }
-}
-
-/// The features on every row.
-pub(super) fn feature_values(features: &[Feature], data: &Data, clip: bool) -> Matrix {
-    Feature::values(features, data, 0..data.rows(), clip, &mut Tape::default()).0
 }
 
 /// Σ weight × matrix, over at least one matrix.
@@ -67,9 +77,7 @@ pub(super) fn mixture<'a>(parts: impl IntoIterator<Item = (f64, &'a Matrix)>) ->
         if total.width() == 0 {
             total = Matrix::zeros(part.rows(), part.width());
         }
-        for (column, values) in part.columns().enumerate() {
-            total.column_mut(column).iter_mut().zip(values).for_each(|(total, value)| *total += weight * value);
-        }
+        total.add_times(weight, part);
     }
     total
 }

@@ -9,14 +9,16 @@ use std::sync::Arc;
 
 use super::sample::Sample;
 use super::term::Term;
-use crate::eval::Float;
-use crate::eval::kernels::{apply, combine, exact_dot, reduce};
+use crate::eval::kernels::{add_columns, apply, combine, cross_products, exact_dot, lower_products, reduce, sum};
+use crate::eval::{Float, vectorised};
 use crate::formula::Formula;
-use crate::linear::vector::dot;
+use crate::linear::vector::{add_scaled, dot};
 use crate::linear::{Cholesky, Link};
 
 /// A candidate must keep this share of its squared length beyond the model's terms, since d cancels in `f32`.
 const LEAST_NEW_SHARE: f64 = 1e-4;
+/// Where the terms leave less than this share of the variance, products of columns are summed in `f64`.
+const NEARLY_EXACT: f64 = 1e-3;
 /// No row pulls its sum further than this in a Newton step, however sure and wrong the model is about it.
 const LONGEST_PULL: f32 = 4.0;
 
@@ -139,11 +141,17 @@ impl Equation {
             combine(&mut weights, &curvatures, |weight, curvature| weight * curvature);
             response.iter_mut().zip(weights.iter().zip(self.sums.iter())).for_each(|(out, (w, sum))| *out += w * sum);
         }
-        let (weights, total) = (Arc::new(weights), |column: &[f32]| column.iter().map(|&value| f64::from(value)).sum());
-        (self.gram, self.moments, self.weighted) =
-            (vec![vec![total(&weights)]], vec![total(&response)], vec![Arc::clone(&weights)]);
-        self.quadratic = Arc::new(Quadratic { weights, response, offsets });
-        std::mem::take(&mut self.terms).into_iter().for_each(|term| self.append(sample, term));
+        self.quadratic = Arc::new(Quadratic { weights: Arc::new(weights), response, offsets });
+        let weighted = self.terms.iter().map(|term| self.weigh(sample, term));
+        self.weighted = std::iter::once(Arc::clone(&self.quadratic.weights)).chain(weighted).collect();
+        let ones = vec![1.0; sample.rows()];
+        let plain: Vec<&[f32]> =
+            [&ones[..]].into_iter().chain(self.terms.iter().map(|term| &term.values[..])).collect();
+        self.gram = match self.is_nearly_exact(sample) {
+            true => (0..plain.len()).map(|i| self.products(sample, &plain[..=i], &self.weighted[i])).collect(),
+            false => lower_products(&slices(&self.weighted), &plain),
+        };
+        self.moments = self.products(sample, &plain, &self.quadratic.response);
         let before = self.coefs.clone();
         self.solve(sample);
         if sample.link != Link::Identity {
@@ -196,9 +204,31 @@ impl Equation {
 
     fn append(&mut self, sample: &Sample, term: Term) {
         self.weighted.push(self.weigh(sample, &term));
-        self.gram.push(self.weighted.iter().map(|column| exact_dot(column, &term.values)).collect());
-        self.moments.push(exact_dot(&self.quadratic.response, &term.values));
+        let mut columns = slices(&self.weighted);
+        columns.push(&self.quadratic.response);
+        let mut products = self.products(sample, &columns, &term.values);
+        self.moments.extend(products.pop());
+        self.gram.push(products);
         self.terms.push(term);
+    }
+
+    fn is_nearly_exact(&self, sample: &Sample) -> bool {
+        self.terms.len() < 4 || 2.0 * self.loss < NEARLY_EXACT * sample.rows() as f64
+    }
+
+    /// The product of each column with `other`, in as much precision as the fit needs.
+    fn products(&self, sample: &Sample, columns: &[&[f32]], other: &[f32]) -> Vec<f64> {
+        if self.is_nearly_exact(sample) {
+            return columns.iter().map(|column| exact_dot(column, other)).collect();
+        }
+        let mut products = vec![0.0; columns.len()];
+        cross_products(columns, &[other], &mut products);
+        products
+    }
+
+    /// The columns of WS, and then Wr: what a candidate is multiplied by.
+    pub fn basis(&self) -> Vec<&[f32]> {
+        self.weighted.iter().chain([&self.residuals]).map(|column| column.as_slice()).collect()
     }
 
     fn weigh(&self, sample: &Sample, term: &Term) -> Arc<Vec<f32>> {
@@ -230,7 +260,12 @@ impl Equation {
         let sums = sums_of(terms, coefs, sample.rows());
         let priors: f64 = (0..terms.len()).map(|i| 0.5 * self.term_ridge(i) * coefs[i + 1].powi(2)).sum();
         let losses = losses(sample.link, &sample.goals[self.output], &sums, self.quadratic.offsets.as_deref());
-        let loss = reduce(&losses, &sample.weights, |loss, weight| [loss * weight])[0] + priors;
+        let loss = priors
+            + if sample.is_uniform {
+                sum(&losses)
+            } else {
+                reduce(&losses, &sample.weights, |loss, weight| loss * weight)
+            };
         (if loss.is_finite() { loss } else { f64::MAX }, sums)
     }
 
@@ -247,8 +282,8 @@ impl Equation {
         residuals
     }
 
-    /// Prices a term in `f64`. With `only`, it may do nothing but replace that term.
-    pub fn exact_move(
+    /// Prices one term. With `only`, it may do nothing but replace that term.
+    pub fn price(
         &self,
         sample: &Sample,
         term: &Term,
@@ -256,9 +291,9 @@ impl Equation {
         may_add: bool,
         only: Option<usize>,
     ) -> Option<Move> {
-        let columns = self.weighted.iter().chain([&self.residuals]);
-        let cross: Vec<f64> = columns.map(|column| exact_dot(column, &term.values)).collect();
-        let length = exact_dot(&self.weigh(sample, term), &term.values);
+        let weighted = self.weigh(sample, term);
+        let cross = self.products(sample, &[self.basis(), vec![&weighted]].concat(), &term.values);
+        let length = cross[cross.len() - 1];
         let ridge = self.ridge_for(sample.rows() as f64, length, term.table_ridge);
         self.best_move(sample, Products { cross: &cross, length, ridge, price: term.price }, penalty, may_add, only)
     }
@@ -274,7 +309,15 @@ impl Equation {
     ) -> Option<Move> {
         let size = self.coefs.len();
         let (cross, c) = (&candidate.cross[..size], candidate.cross[size]);
-        let imitation: Vec<f64> = self.inverse.chunks(size).map(|row| dot(row, cross)).collect();
+        let mut imitation = vec![0.0; size];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, &product) in self.inverse.chunks_exact(size).zip(cross) {
+                    add_scaled(&mut imitation, product, row);
+                }
+            },
+        );
         let (d, least) = (candidate.length - dot(&imitation, cross), LEAST_NEW_SHARE * candidate.length);
         let slope = if d > least { c / (d + candidate.ridge) } else { 0.0 };
         // Moves are ranked at the present rate of nats to error, and only the winner's logarithm is taken.
@@ -283,10 +326,10 @@ impl Equation {
         for (i, term) in
             self.terms.iter().enumerate().filter(|(i, term)| term.fixed.is_none() && only.is_none_or(|only| only == *i))
         {
-            let (diagonal, b, coef) = (self.inverse[(i + 1) * (size + 1)], imitation[i + 1], self.coefs[i + 1]);
-            let d = d.max(0.0) + b * b / diagonal;
+            let (own, b, coef) = (self.inverse[(i + 1) * (size + 1)].recip(), imitation[i + 1], self.coefs[i + 1]);
+            let d = d.max(0.0) + b * b * own;
             if d > least {
-                let fall = (c + b * coef / diagonal).powi(2) / (d + candidate.ridge) - coef * coef / diagonal;
+                let fall = (c + b * coef * own).powi(2) / (d + candidate.ridge) - coef * coef * own;
                 let refund = penalty * term.price;
                 if best.is_none_or(|(_, best_fall, best_refund)| rate * fall + refund > rate * best_fall + best_refund)
                 {
@@ -303,10 +346,13 @@ impl Equation {
 /// `coefs[0] + Σ coefs[i + 1] · terms[i]` on each row.
 pub(super) fn sums_of(terms: &[Term], coefs: &[f64], rows: usize) -> Vec<f32> {
     let mut sums = vec![coefs[0] as f32; rows];
-    for (term, coef) in terms.iter().zip(coefs[1..].iter().map(|&coef| coef as f32)) {
-        combine(&mut sums, &term.values, |sum, value| sum + coef * value);
-    }
+    let columns = coefs[1..].iter().zip(terms).map(|(&coef, term)| (coef as f32, term.values.as_slice()));
+    add_columns(&mut sums, &columns.collect::<Vec<_>>());
     sums
+}
+
+fn slices(columns: &[Arc<Vec<f32>>]) -> Vec<&[f32]> {
+    columns.iter().map(|column| column.as_slice()).collect()
 }
 
 fn shifted(sums: &[f32], offsets: Option<&Vec<f32>>) -> Vec<f32> {

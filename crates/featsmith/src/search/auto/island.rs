@@ -1,31 +1,35 @@
 //! One search: a model, a pool of promising features, and the generations that improve both.
 
+mod brood;
+
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use rand::seq::IndexedRandom;
+use rand::RngExt;
 
-use super::aim::Aim;
-use super::breed::Breeder;
+use super::clock::timed;
 use super::equation::{Equation, Move, class_offsets, sums_of};
 use super::grammar::{is_sensible, prunings};
-use super::rating::{Rated, Rater, diversity, survivors};
+use super::rating::{Rated, Rater};
 use super::sample::Sample;
 use super::space::Space;
 use super::tables::{Tabulator, covers, ridge_share};
 use super::term::Term;
 use super::tune::Tuner;
 use crate::control::Watch;
+use crate::eval::Tape;
 use crate::eval::kernels::{combine, reduce};
-use crate::eval::{Adjoints, Tape};
-use crate::formula::{Formula, Operators};
+use crate::formula::{Formula, Lookup, LookupKind, Operators};
 use crate::linear::Link;
 use crate::model::Generation;
-use crate::random::Rng;
+use crate::random::{Rng, stream};
 
 /// A move must save this many nats, so that equal features do not replace each other for ever.
 const LEAST_SAVING: f64 = 0.05;
 /// The fewest generations without a shorter description after which a search ends.
 const PATIENCE: usize = 10;
+/// Fewer rows than this say little of where the noise is greater.
+const ROWS_TO_SHOW_UNEVENNESS: f64 = 6000.0;
 
 /// What one search may do, and at what price.
 #[derive(Clone)]
@@ -41,6 +45,20 @@ pub(super) struct Rules {
     pub operators: Operators,
 }
 
+impl Rules {
+    fn allow(&self, formula: &Formula, space: &Space) -> bool {
+        formula.size() <= space.max_nodes
+            && self.operators.allow(formula)
+            && (self.effects || ridge_share(formula) == 0.0)
+            && is_sensible(formula)
+    }
+
+    /// The formula simplified, if the rules allow it so.
+    fn admit(&self, formula: &Formula, space: &Space) -> Option<Formula> {
+        Some(formula.simplified_feature()).filter(|simple| self.allow(simple, space))
+    }
+}
+
 /// A search on one sample. A model of several classes has one equation and one pool for each.
 pub(super) struct Island<'a> {
     pub space: &'a Space,
@@ -51,11 +69,13 @@ pub(super) struct Island<'a> {
     pub rng: Rng,
     pub tape: Tape<f32>,
     pools: Vec<Vec<Formula>>,
+    /// As [`super::breed::Breeder::shortlist`], for each equation.
+    shortlists: Vec<Vec<u32>>,
     /// The loss of the intercepts alone.
     null_loss: f64,
-    rater: Rater,
     tuner: Tuner,
-    adjoints: Adjoints,
+    /// The generation in which each recent offspring was last priced, by its equation and fingerprint.
+    tried: HashMap<(usize, u64), usize>,
 }
 
 impl<'a> Island<'a> {
@@ -71,10 +91,11 @@ impl<'a> Island<'a> {
             rng,
             tape: Tape::default(),
             pools: vec![Vec::new(); outputs],
+            shortlists: vec![Vec::new(); outputs],
             null_loss: 0.0,
-            rater: Rater::default(),
+
             tuner: Tuner::default(),
-            adjoints: Adjoints::default(),
+            tried: HashMap::new(),
         };
         island.settle(1);
         island.null_loss = island.loss();
@@ -124,10 +145,10 @@ impl<'a> Island<'a> {
                     return;
                 }
                 self.focus(output);
-                let offspring = self.breed(output);
+                let offspring = timed("breeding", || self.breed(output));
                 spread = self.consider(output, offspring, self.space.recipe.moves, watch).or(spread);
                 if tune_every > 0 && generation % tune_every == 0 {
-                    self.refit_tables(output);
+                    timed("tables", || self.refit_tables(output));
                     self.tune(output, 1);
                 }
                 self.drop_unpaid(output);
@@ -145,44 +166,9 @@ impl<'a> Island<'a> {
         }
     }
 
-    fn breed(&mut self, output: usize) -> Vec<Formula> {
-        let (space, sample, equation) = (self.space, self.sample, &self.equations[output]);
-        let mut parents: Vec<&Formula> = equation.terms.iter().map(|term| &*term.formula).collect();
-        let in_use = parents
-            .iter()
-            .flat_map(|formula| formula.variables())
-            .filter(|id| space.schema.variable(*id).varies())
-            .collect();
-        parents.extend(self.pools[output].iter().take(parents.len().max(8)));
-        // What tells one class apart often serves another.
-        let others = self.equations.iter().filter(|other| other.output != output);
-        let borrowed = others.filter_map(|other| other.terms.choose(&mut self.rng)).take(12);
-        let mut offspring: Vec<Formula> = borrowed.map(|term| Formula::clone(&term.formula)).collect();
-        let mut breeder =
-            Breeder { space, operators: &self.rules.operators, in_use, rng: &mut self.rng, tape: &mut self.tape };
-        // Each of several classes gets a share of the effort, but enough to get somewhere.
-        let share = |count: usize| count.div_ceil(self.equations.len().min(2));
-        offspring.extend((0..share(space.recipe.offspring)).filter_map(|_| breeder.offspring(&parents)));
-        if self.rules.operators.lookup && self.rules.effects {
-            let tabulator = Tabulator { sample, equation, penalty: self.rules.penalty };
-            offspring.extend((0..share(space.recipe.tables)).filter_map(|_| tabulator.offspring(&mut breeder)));
-        }
-        let mut aim = Aim { breeder: &mut breeder, sample, equation, adjoints: &mut self.adjoints };
-        for scan in 0..share(space.recipe.scans) {
-            if scan == 0 { aim.alone(self.history.len(), &mut offspring) } else { aim.at_a_term(&mut offspring) }
-        }
-        self.admissible(offspring)
-    }
-
     /// The formulas that the rules allow, simplified.
     pub fn admissible(&self, formulas: impl IntoIterator<Item = Formula>) -> Vec<Formula> {
-        let allowed = |formula: &Formula| {
-            formula.size() <= self.space.max_nodes
-                && self.rules.operators.allow(formula)
-                && (self.rules.effects || ridge_share(formula) == 0.0)
-                && is_sensible(formula)
-        };
-        formulas.into_iter().map(|formula| formula.simplified_feature()).filter(allowed).collect()
+        formulas.into_iter().filter_map(|formula| self.rules.admit(&formula, self.space)).collect()
     }
 
     /// Prices the candidates and the pool, makes up to `moves` moves, and refills the pool from the rest.
@@ -195,21 +181,20 @@ impl<'a> Island<'a> {
         watch: &Watch,
     ) -> Option<f64> {
         candidates.append(&mut self.pools[output]);
-        let (space, sample, rules) = (self.space, self.sample, &self.rules);
-        let alone = (!space.recipe.residual_aware).then(|| Equation::new(sample, output));
-        let judged_by = alone.as_ref().unwrap_or(&self.equations[output]);
-        let mut rated = self.rater.rate(candidates, judged_by, space, sample, rules, &mut self.rng, watch);
-        let (mut made, mut tried) = (0, 0);
-        rated.retain(|candidate: &Rated| {
-            let worth_trying = candidate.saving > LEAST_SAVING && made < moves && tried < 4 * moves;
-            tried += 1;
-            let taken = worth_trying && self.try_move(output, &candidate.formula);
-            made += usize::from(taken);
-            !taken
-        });
-        let kept = survivors(rated, &self.space.recipe, &mut self.rng);
-        let spread = diversity(&kept);
-        self.pools[output] = kept.into_iter().map(|survivor| survivor.formula).collect();
+        let (space, sample) = (self.space, self.sample);
+        let judged_by =
+            if space.recipe.residual_aware { self.equations[output].clone() } else { Equation::new(sample, output) };
+        let rater = Rater::new(&judged_by, space, sample, &mut self.rng);
+        let rated = timed("pricing", || rater.rate(candidates, &self.rules, watch));
+        let mut rng = stream(self.rng.random(), &[]);
+        let make_moves = || {
+            let promising = (0..rated.len().min(4 * moves)).take_while(|&i| rated[i].saving > LEAST_SAVING);
+            promising.filter(|&i| self.try_move(output, &rated[i].formula)).take(moves).collect::<Vec<usize>>()
+        };
+        let (taken, (kept, spread)) =
+            rayon::join(|| timed("moves", make_moves), || timed("survival", || rater.survivors(&rated, &mut rng)));
+        let stays = |(i, one): (usize, Rated)| (kept.contains(&i) && !taken.contains(&i)).then_some(one.formula);
+        self.pools[output] = rated.into_iter().enumerate().filter_map(stays).collect();
         spread
     }
 
@@ -246,9 +231,11 @@ impl<'a> Island<'a> {
     /// Adds the formula, or swaps it in, if that shortens the description.
     pub fn try_move(&mut self, output: usize, formula: &Formula) -> bool {
         let (equation, sample, rules) = (&self.equations[output], self.sample, &self.rules);
-        let Some(term) = Term::new(formula.clone(), self.space, sample, &mut self.tape) else { return false };
-        let Some(best) = equation.exact_move(sample, &term, rules.penalty, equation.terms.len() < rules.cap, None)
-        else {
+        let simple = rules.admit(formula, self.space);
+        let Some(term) = simple.and_then(|simple| Term::new(simple, self.space, sample, &mut self.tape)) else {
+            return false;
+        };
+        let Some(best) = equation.price(sample, &term, rules.penalty, equation.terms.len() < rules.cap, None) else {
             return false;
         };
         if best.saving < LEAST_SAVING || !self.is_robust(equation, &term, &best) {
@@ -261,15 +248,24 @@ impl<'a> Island<'a> {
     /// Whether enough rows speak for a move, by the sandwich estimate of its t statistic.
     fn is_robust(&self, equation: &Equation, term: &Term, best: &Move) -> bool {
         let extra = term.price - best.replaces.map_or(0.0, |i| equation.terms[i].price);
-        if self.rules.robustness == 0.0 || extra <= 0.0 || term.formula.lookups().next().is_some() {
+        let (recipe, sample) = (&self.space.recipe, self.sample);
+        let is_exempt = |table: &Lookup| table.kind != LookupKind::Effect || !sample.is_quantity();
+        if self.rules.robustness == 0.0 || extra <= 0.0 || term.formula.lookups().any(is_exempt) {
             return true;
         }
         let mut news = sums_of(&equation.terms, &best.imitation, self.sample.rows());
         combine(&mut news, &term.values, |imitation, value| value - imitation);
-        let [pull, noise] =
-            reduce(&news, &equation.residuals, |new, residual| [new * residual, (new * residual).powi(2)]);
+        let pull = reduce(&news, &equation.residuals, |new, residual| new * residual);
+        let noise = reduce(&news, &equation.residuals, |new, residual| (new * residual) * (new * residual));
+        // Where the noise is above its average, a search finds luck most easily, so the bar is higher there.
+        let even = reduce(&news, equation.weights(), |new, weight| new * new * weight) * 2.0 * equation.loss
+            / sample.rows() as f64;
+        let uneven = if sample.is_quantity() { (1.0 - even / noise).max(0.0) } else { 0.0 };
+        let is_noise = ((1.0 - self.explained()) / recipe.noisy_share).min(1.0).powi(2);
+        let surcharge = recipe.unevenness * uneven * is_noise * (sample.count / ROWS_TO_SHOW_UNEVENNESS).min(1.0);
         // A small table cannot show a large t, however exact the feature.
-        0.5 * pull * pull >= noise * (self.rules.robustness * self.rules.penalty * extra).min(self.sample.count / 30.0)
+        0.5 * pull * pull
+            >= noise * (self.rules.robustness * (self.rules.penalty + surcharge) * extra).min(sample.count / 30.0)
     }
 
     /// Takes the changed equation if its true description is shorter.
@@ -342,8 +338,7 @@ impl<'a> Island<'a> {
     pub fn tune(&mut self, output: usize, steps: usize) {
         for _ in 0..if self.space.recipe.tune_every == 0 { 0 } else { steps } {
             let equation = &self.equations[output];
-            let Some(tuned) = self.tuner.step(equation, self.space, self.sample, &mut self.adjoints, &mut self.tape)
-            else {
+            let Some(tuned) = timed("tuning", || self.tuner.step(equation, self.space, self.sample)) else {
                 return;
             };
             let saved = self.sample.nats(equation.loss) - self.sample.nats(tuned.loss);
@@ -370,11 +365,14 @@ impl<'a> Island<'a> {
                     &equation.changed(self.sample, Some(covered), None),
                     place - usize::from(covered < place),
                 )?;
-                self.with_table_refitted(&once, once.terms.len() - 1)
+                let merged = self.with_table_refitted(&once, once.terms.len() - 1)?;
+                // However cheap features are, one that repeats a table must earn its full price.
+                let allowance = equation.terms[covered].price;
+                (merged.length(self.sample, self.rules.penalty) < self.length(output) + allowance).then_some(merged)
             });
-            if !merged.is_some_and(|merged| self.adopt(merged))
-                && let Some(refitted) = self.with_table_refitted(&equation, place)
-            {
+            if let Some(merged) = merged {
+                self.equations[output] = merged;
+            } else if let Some(refitted) = self.with_table_refitted(&equation, place) {
                 self.adopt(refitted);
             }
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::draft::{Draft, feature_values};
+use super::draft::Draft;
 use crate::control::Watch;
-use crate::eval::keys;
+use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup, LookupKind, Node, Op};
 use crate::linear::newton::Newton;
 use crate::linear::{Linear, Link, Matrix};
@@ -33,7 +33,8 @@ pub(super) struct Polished {
 impl Polished {
     /// The features on rows of the problem.
     pub fn features_on(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        feature_values(&self.features, &problem.data.take(rows), problem.options.clip)
+        let data = problem.data_for(&self.design.features, rows);
+        Feature::values(&self.features, &data, 0..rows.len(), problem.options.clip, &mut Tape::default()).0
     }
 }
 
@@ -63,7 +64,9 @@ pub(super) fn polish(
     let design = Design::new(draft.features.iter().enumerate().map(tidied).collect(), View::FEATURES);
     let (data, weights) = match teaching {
         Teaching::Draft(data) => (data.clone(), None),
-        Teaching::Truth(rows, _) => (problem.data.take(rows), problem.weights_of(rows)),
+        Teaching::Truth(rows, _) => {
+            (problem.data_for(draft.features.iter().map(|feature| &feature.formula), rows), problem.weights_of(rows))
+        }
     };
     let (representation, x) = Representation::learn(&design, &[], &problem.schema, &data, weights.as_deref());
     let dense =
@@ -178,9 +181,8 @@ fn off_observed(values: &[f64], threshold: f64, op: Op) -> f64 {
     }
 }
 
-/// The table times `scale`, with short values and with its counts taken on the real rows.
-fn tidy_table(problem: &Problem, lookup: &Arc<Lookup>, scale: f64) -> Lookup {
-    let mut table = Lookup::clone(lookup);
+/// Multiplies an effect table by `scale`, and rounds its values to a few digits.
+pub(in crate::search) fn shorten_table(table: &mut Lookup, scale: f64) {
     let largest =
         table.cells.iter().fold(0.0, |largest: f64, cell| largest.max((scale * (cell.value - table.prior)).abs()));
     let place = largest.max(1e-300).log10().floor() as i32 + 1 - TABLE_DIGITS;
@@ -189,7 +191,14 @@ fn tidy_table(problem: &Problem, lookup: &Arc<Lookup>, scale: f64) -> Lookup {
         format!("{steps}e{place}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0)
     };
     table.prior = short(table.prior);
-    table.cells.iter_mut().for_each(|cell| (cell.value, cell.rows) = (short(cell.value), 0));
+    table.cells.iter_mut().for_each(|cell| cell.value = short(cell.value));
+}
+
+/// The table times `scale`, with short values and with its counts taken on the real rows.
+fn tidy_table(problem: &Problem, lookup: &Arc<Lookup>, scale: f64) -> Lookup {
+    let mut table = Lookup::clone(lookup);
+    shorten_table(&mut table, scale);
+    table.cells.iter_mut().for_each(|cell| cell.rows = 0);
     for key in keys(&table.axes, &problem.data, 0..problem.rows()).into_iter().flatten() {
         if let Ok(i) = table.cells.binary_search_by_key(&key, |cell| cell.key) {
             table.cells[i].rows += 1;

@@ -1,24 +1,26 @@
 //! Prices many candidates by one matrix product, and keeps the promising ones by ε-lexicase survival.
 
 use rand::RngExt;
+use rayon::prelude::*;
 
+use super::clock::{count, timed};
 use super::equation::{Equation, Products};
 use super::island::Rules;
 use super::recipe::Recipe;
 use super::sample::Sample;
+use super::scratch::{Scratch, with_scratch};
 use super::space::Space;
 use super::tables::ridge_share;
 use super::term::centre;
 use crate::control::Watch;
-use crate::eval::Tape;
-use crate::eval::kernels::{cross_products, reduce};
-use crate::evolve::lexicase;
+use crate::eval::kernels::{add_columns, cross_products, reduce};
+use crate::evolve::{diversity, lexicase};
 use crate::formula::Formula;
 use crate::linear::Link;
 use crate::random::Rng;
 
-/// Candidates whose values are held at once.
-const GROUP: usize = 8;
+/// Candidates whose values a thread holds at once.
+const GROUP: usize = 12;
 /// Rows drawn in a generation as cases for ε-lexicase survival.
 const CASES: usize = 32;
 
@@ -27,116 +29,101 @@ pub(super) struct Rated {
     pub formula: Formula,
     /// The nats that its best move saves.
     pub saving: f64,
-    /// How much it would change the sum on each case, were it added.
-    changes: [f32; CASES],
-    /// The size of the residual on each case, were it added.
-    errors: [f32; CASES],
+    /// Its centred values on the cases.
+    values: [f32; CASES],
+    /// How the model's columns imitate it, and its coefficient were it added.
+    imitation: Vec<f64>,
+    slope: f64,
 }
 
-/// Scratch space for rating.
-#[derive(Default)]
-pub(super) struct Rater {
-    tape: Tape<f32>,
-    values: Vec<Vec<f32>>,
-    cross: Vec<f64>,
+/// Prices candidates against one state of an equation.
+pub(super) struct Rater<'a> {
+    equation: &'a Equation,
+    space: &'a Space,
+    sample: &'a Sample,
+    basis: Vec<&'a [f32]>,
+    cases: [usize; CASES],
 }
 
-impl Rater {
-    /// The candidates that could join the equation, best first and without repeats.
-    #[allow(clippy::too_many_arguments)]
-    pub fn rate(
-        &mut self,
-        candidates: Vec<Formula>,
-        equation: &Equation,
-        space: &Space,
-        sample: &Sample,
-        rules: &Rules,
-        rng: &mut Rng,
-        watch: &Watch,
-    ) -> Vec<Rated> {
+impl<'a> Rater<'a> {
+    pub fn new(equation: &'a Equation, space: &'a Space, sample: &'a Sample, rng: &mut Rng) -> Self {
         let (rows, weights) = (sample.rows(), equation.weights());
-        let basis: Vec<&[f32]> =
-            equation.weighted.iter().chain([&equation.residuals]).map(|column| column.as_slice()).collect();
         // Of two random rows, the one that the model cares more about becomes a case.
-        let cases: [usize; CASES] = std::array::from_fn(|_| {
-            std::cmp::max_by(rng.random_range(0..rows), rng.random_range(0..rows), |&a, &b| {
-                weights[a].total_cmp(&weights[b])
-            })
-        });
-        let on_cases = |column: &[f32]| cases.map(|row| column[row]);
-        let model: Vec<[f32; CASES]> =
-            std::iter::once([1.0; CASES]).chain(equation.terms.iter().map(|term| on_cases(&term.values))).collect();
-        let residuals = cases.map(|row| equation.residuals[row] / weights[row].max(1e-20));
-        let least_support = space.recipe.support.min(rows as f64 / 10.0);
-        self.values.resize_with(GROUP, || vec![0.0; rows]);
-        self.cross.resize(GROUP * basis.len(), 0.0);
-        let (mut candidates, mut rated, mut group) = (candidates.into_iter(), Vec::new(), Vec::with_capacity(GROUP));
-        while candidates.len() > 0 && !watch.stopped() {
-            for formula in candidates.by_ref() {
-                let values = &mut self.values[group.len()];
-                self.tape.evaluate(&formula, &sample.data, 0..rows, values);
-                group.extend(
-                    centre(values)
-                        .filter(|centred| centred.support >= least_support)
-                        .map(|centred| (formula, centred.squares)),
-                );
-                if group.len() == GROUP {
-                    break;
-                }
-            }
-            cross_products(
-                &self.values[..group.len()].iter().map(Vec::as_slice).collect::<Vec<_>>(),
-                &basis,
-                &mut self.cross,
-            );
-            for (((formula, squares), values), cross) in
-                group.drain(..).zip(&self.values).zip(self.cross.chunks(basis.len()))
-            {
-                let length = match sample.is_uniform && sample.link == Link::Identity {
-                    true => squares,
-                    false => reduce(values, weights, |value, weight| [value * value * weight])[0],
-                };
-                let ridge = equation.ridge_for(squares, length, ridge_share(&formula));
-                let products = Products { cross, length, ridge, price: space.price(&formula, sample.count) };
-                let Some(best) =
-                    equation.best_move(sample, products, rules.penalty, equation.terms.len() < rules.cap, None)
-                else {
-                    continue;
-                };
-                let mut changes = on_cases(values);
-                for (column, share) in model.iter().zip(best.imitation.iter().map(|&share| share as f32)) {
-                    changes.iter_mut().zip(column).for_each(|(change, value)| *change -= share * value);
-                }
-                let changes = changes.map(|change| change * best.slope as f32);
-                let errors = std::array::from_fn(|case| (residuals[case] - changes[case]).abs());
-                rated.push(Rated { formula, saving: best.saving, changes, errors });
-            }
-        }
-        rated.sort_by(|a, b| b.saving.total_cmp(&a.saving));
+        let case = |_| {
+            let pair = (rng.random_range(0..rows), rng.random_range(0..rows));
+            std::cmp::max_by(pair.0, pair.1, |&a, &b| weights[a].total_cmp(&weights[b]))
+        };
+        Self { equation, space, sample, basis: equation.basis(), cases: std::array::from_fn(case) }
+    }
+
+    /// The candidates that could join the equation, best first and without repeats.
+    pub fn rate(&self, candidates: Vec<Formula>, rules: &Rules, watch: &Watch) -> Vec<Rated> {
+        count("#candidate rows", candidates.len() * self.sample.rows());
+        let groups = candidates.into_par_iter().chunks(GROUP).filter(|_| !watch.stopped());
+        let mut rated: Vec<Rated> =
+            groups.flat_map_iter(|group| with_scratch(|scratch| self.rate_group(group, rules, scratch))).collect();
+        rated.sort_by_cached_key(|one| std::cmp::Reverse((one.saving * 1e6) as i64));
         rated.dedup_by(|a, b| (a.saving - b.saving).abs() < 1e-4 && a.formula.size() == b.formula.size());
         rated
     }
-}
 
-/// The next pool, best first. Only the better candidates compete, since a useless one changes no row's error.
-pub(super) fn survivors(mut rated: Vec<Rated>, recipe: &Recipe, rng: &mut Rng) -> Vec<Rated> {
-    rated.truncate(if recipe.lexicase { 3 * recipe.pool } else { recipe.pool });
-    if rated.len() <= recipe.pool {
-        return rated;
+    fn rate_group(&self, group: Vec<Formula>, rules: &Rules, scratch: &mut Scratch) -> Vec<Rated> {
+        let (Self { equation, space, sample, basis, .. }, rows) = (self, self.sample.rows());
+        let least_support = space.recipe.support.min(rows as f64 / 10.0);
+        scratch.columns.resize_with(GROUP, Vec::new);
+        let mut sound = Vec::with_capacity(GROUP);
+        timed("evaluating", || {
+            for formula in group {
+                let values = &mut scratch.columns[sound.len()];
+                values.resize(rows, 0.0);
+                scratch.tape.evaluate(&formula, &sample.data, 0..rows, values);
+                let centred = centre(values).filter(|centred| centred.support >= least_support);
+                sound.extend(centred.map(|centred| (formula, centred.squares)));
+            }
+        });
+        let columns: Vec<&[f32]> = scratch.columns[..sound.len()].iter().map(Vec::as_slice).collect();
+        let mut cross = vec![0.0; sound.len() * basis.len()];
+        count("#products", cross.len() * rows);
+        timed("matrix product", || cross_products(&columns, basis, &mut cross));
+        let rate = |(i, (formula, squares)): (usize, (Formula, f64))| {
+            let (values, cross) = (columns[i], &cross[i * basis.len()..]);
+            let length = match sample.is_uniform && sample.link == Link::Identity {
+                true => squares,
+                false => reduce(values, equation.weights(), |value, weight| value * value * weight),
+            };
+            let ridge = equation.ridge_for(squares, length, ridge_share(&formula));
+            let products = Products { cross, length, ridge, price: space.price(&formula, sample.count) };
+            let best = equation.best_move(sample, products, rules.penalty, equation.terms.len() < rules.cap, None)?;
+            let values = self.cases.map(|row| values[row]);
+            Some(Rated { formula, saving: best.saving, values, imitation: best.imitation, slope: best.slope })
+        };
+        sound.into_iter().enumerate().filter_map(rate).collect()
     }
-    let errors =
-        |case: usize, out: &mut [f32]| out.iter_mut().zip(&rated).for_each(|(out, one)| *out = one.errors[case]);
-    let kept = lexicase(rated.len(), recipe.pool, CASES, errors, rng);
-    rated.into_iter().enumerate().filter(|(i, _)| kept.contains(i)).map(|(_, survivor)| survivor).collect()
-}
 
-/// One minus the mean squared correlation between what neighbours in the pool would add, on this generation's cases.
-pub(super) fn diversity(pool: &[Rated]) -> Option<f64> {
-    let dot =
-        |a: &Rated, b: &Rated| a.changes.iter().zip(b.changes).map(|(&a, b)| f64::from(a) * f64::from(b)).sum::<f64>();
-    let likeness = pool
-        .windows(2)
-        .map(|pair| dot(&pair[0], &pair[1]).powi(2) / (dot(&pair[0], &pair[0]) * dot(&pair[1], &pair[1])));
-    let likeness: Vec<f64> = likeness.filter(|value| value.is_finite()).collect();
-    (!likeness.is_empty()).then(|| 1.0 - crate::table::stats::mean(&likeness, None))
+    /// The positions of the next pool, and the diversity of what its members would add to the model. Only the better
+    /// candidates compete, since a useless one changes no row's error.
+    pub fn survivors(&self, rated: &[Rated], rng: &mut Rng) -> (Vec<usize>, Option<f64>) {
+        let (equation, &Recipe { lexicase: by_cases, pool, .. }) = (self.equation, &self.space.recipe);
+        let rated = &rated[..rated.len().min(if by_cases { 3 * pool } else { pool })];
+        let terms = equation.terms.iter().map(|term| self.cases.map(|row| term.values[row]));
+        let model: Vec<[f32; CASES]> = std::iter::once([1.0; CASES]).chain(terms).collect();
+        let change = |one: &Rated| {
+            let (mut change, shares) = (one.values, one.imitation.iter().map(|&share| -share as f32));
+            add_columns(&mut change, &shares.zip(model.iter().map(|column| &column[..])).collect::<Vec<_>>());
+            change.map(|change| change * one.slope as f32)
+        };
+        let changes: Vec<[f32; CASES]> = rated.iter().map(change).collect();
+        let errors = |case: usize, out: &mut [f32]| {
+            let row = self.cases[case];
+            let residual = equation.residuals[row] / equation.weights()[row].max(1e-20);
+            out.iter_mut().zip(&changes).for_each(|(out, change)| *out = (residual - change[case]).abs());
+        };
+        let kept: Vec<usize> = match rated.len() > pool {
+            true => lexicase(rated.len(), pool, CASES, errors, rng),
+            false => (0..rated.len()).collect(),
+        };
+        let added: Vec<&[f32]> = kept.iter().map(|&i| &changes[i][..]).collect();
+        let spread = (added.len() > 1).then(|| diversity(&added)).filter(|spread| spread.is_finite());
+        (kept, spread)
+    }
 }

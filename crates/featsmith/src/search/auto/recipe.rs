@@ -10,8 +10,19 @@ pub(super) struct Recipe {
     pub generations: f64,
     /// Generations of the distilled model likewise; 0 takes one island's model instead.
     pub student_generations: f64,
+    /// How many times its generations an island gets more on a long table, and the distilled model likewise.
+    pub growth: f64,
+    pub student_growth: f64,
+    /// The same on top for the distilled model of a table that is also wide.
+    pub width_growth: f64,
+    /// The variables of a wide table that are favoured for what they say of the residual.
+    pub shortlist: usize,
     /// Offspring by random variation in a generation.
     pub offspring: usize,
+    /// The share of them that pool a column with one like it, where the table is wide.
+    pub pooling: f64,
+    /// The generations for which a random offspring that was already tried is passed over.
+    pub memory: usize,
     /// Features whose best extension is sought by a histogram scan in a generation.
     pub scans: usize,
     /// Lookup tables tried in a generation.
@@ -28,6 +39,8 @@ pub(super) struct Recipe {
     pub tune_every: usize,
     /// Islands for each fold on a small table.
     pub islands_per_fold: usize,
+    /// Up to this many rows, one island overfits enough for several on each fold to be worth their time.
+    pub small_rows: usize,
     /// The most rows that an island sees.
     pub island_rows: usize,
     /// The most rows that the distilled model is searched on.
@@ -50,10 +63,15 @@ pub(super) struct Recipe {
     pub student_penalty: f64,
     /// The same for the part of the distilled model's target that is the true one.
     pub noisy_student_penalty: f64,
-    /// The rows at which the true target and the islands' average count equally for the distilled model.
+    /// The rows at which the true target and the islands' average count equally for the distilled model, where
+    /// the target is noisy.
     pub even_rows: f64,
     /// The share of its price that a new feature must earn by a statistic that single rows cannot dominate.
     pub robustness: f64,
+    /// What that feature pays on top, as a multiple of its code length, where the noise is far above its average.
+    pub unevenness: f64,
+    /// The share of the variance left below which the residual is more structure than noise.
+    pub noisy_share: f64,
     /// The fewest rows that may carry a feature.
     pub support: f64,
     /// The precision of the prior on a standardised coefficient, for classes.
@@ -78,7 +96,13 @@ impl Default for Recipe {
         Self {
             generations: 30.0,
             student_generations: 28.0,
+            growth: 0.4,
+            student_growth: 1.5,
+            width_growth: 2.0,
+            shortlist: 40,
             offspring: 70,
+            pooling: 0.5,
+            memory: 4,
             scans: 10,
             tables: 4,
             pool: 20,
@@ -87,6 +111,7 @@ impl Default for Recipe {
             moves: 4,
             tune_every: 3,
             islands_per_fold: 2,
+            small_rows: 3000,
             island_rows: 8000,
             student_rows: 24_000,
             jittered_rows: 2500,
@@ -97,9 +122,11 @@ impl Default for Recipe {
             strict_margin: 0.5,
             strict_student_penalty: 0.15,
             student_penalty: 0.02,
-            noisy_student_penalty: 0.4,
+            noisy_student_penalty: 1.0,
             even_rows: 12_000.0,
             robustness: 0.5,
+            unevenness: 2.0,
+            noisy_share: 0.3,
             support: 6.0,
             ridge: 0.3,
             damping: 1e-4,

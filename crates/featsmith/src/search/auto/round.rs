@@ -36,7 +36,7 @@ pub(super) fn round_constants(island: &mut Island, tolerance: f64, watch: &Watch
                     }
                     let mut cost = |formula: &Formula| {
                         let rounded = Term::new(formula.clone(), space, sample, &mut island.tape)?;
-                        Some(-equation.exact_move(sample, &rounded, 0.0, false, Some(place))?.saving)
+                        Some(-equation.price(sample, &rounded, 0.0, false, Some(place))?.saving)
                     };
                     if let Some(cost) =
                         (!watch.stopped()).then(|| cost(&formula)).flatten().filter(|&cost| cost <= spent + tolerance)

@@ -1,6 +1,9 @@
 //! The rows of one search, in `f32`, with the cost of describing their target.
 
+use rayon::prelude::*;
+
 use super::space::{SCAN_BINS, Space};
+use crate::eval::vectorised;
 use crate::linear::{Link, Matrix};
 use crate::search::Problem;
 use crate::table::{Data, stats};
@@ -37,7 +40,7 @@ impl Sample {
         let weights: Vec<f32> = (0..rows).map(|row| (stats::weight(weights, row) / mean_weight) as f32).collect();
         let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
         Self {
-            bins: space.schema.ids().map(|id| bins(space, id, data.filled(id))).collect(),
+            bins: space.schema.ids().into_par_iter().map(|id| bins(space, id, data.filled(id))).collect(),
             goals: goals
                 .columns()
                 .map(|goal| goal.iter().map(|value| ((value - center) / scale) as f32).collect())
@@ -92,9 +95,16 @@ fn bins(space: &Space, id: u32, values: &[f32]) -> Vec<u8> {
         Some(levels) => values.iter().map(|&code| if code >= 0.0 { code as u8 } else { levels.len() as u8 }).collect(),
         None => {
             let mut bins = vec![0; values.len()];
-            for edge in space.grid(id).edges.iter().map(|&edge| edge as f32) {
-                bins.iter_mut().zip(values).for_each(|(bin, &value)| *bin += u8::from(edge < value));
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for edge in space.grid(id).edges.iter().map(|&edge| edge as f32) {
+                        for (bin, &value) in bins.iter_mut().zip(values) {
+                            *bin += u8::from(edge < value);
+                        }
+                    }
+                },
+            );
             bins
         }
     }

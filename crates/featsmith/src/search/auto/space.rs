@@ -1,11 +1,12 @@
 //! What all islands share: the variables with their bins, the operators, and the price of a formula.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
 use super::recipe::Recipe;
+use super::shapes::Ruler;
 use super::units::Units;
 use crate::Result;
 use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Operators};
@@ -17,10 +18,18 @@ use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
 
 /// The most bins of a histogram scan. A category with more levels is left to lookup tables.
 pub(super) const SCAN_BINS: usize = 64;
+/// The most bins of a number.
+pub(super) const NUMBER_BINS: usize = 32;
 /// Rows enough to place bins.
 const BINNING_ROWS: usize = 20_000;
 /// Rows on which a subtree is evaluated to draw a threshold for it.
 const PROBE_ROWS: usize = 64;
+/// A table of more variables than this is wide enough for columns to be pooled with their kin.
+pub(super) const WIDE: usize = 32;
+/// The rows on which kin are sought, the most kin of a variable, and their least correlation with it.
+const KIN_ROWS: usize = 2000;
+const MOST_KIN: usize = 12;
+const LEAST_KINSHIP: f64 = 0.2;
 
 /// One variable as the search probes it.
 #[derive(Default)]
@@ -29,12 +38,15 @@ pub(super) struct Grid {
     pub edges: Vec<f64>,
     /// The mean in each bin, standardised.
     pub centers: Vec<f64>,
+    pub ruler: Ruler,
     pub mean: f64,
     pub spread: f64,
     /// Ways to put the variable on a table's side, coarse to fine.
     pub axes: Vec<Axis>,
     /// Whether it is a category or a few integers.
     pub discrete: bool,
+    /// As [`Space::kin`], found on first use.
+    kin: OnceLock<Vec<u32>>,
 }
 
 impl Grid {
@@ -47,21 +59,23 @@ impl Grid {
             Domain::Number { values, .. } => values,
         };
         let sorted = stats::sorted(values);
-        let (edges, (mean, spread)) = (stats::bin_edges(&sorted, 32), stats::mean_and_spread(&sorted, None));
+        let (edges, (mean, spread)) = (stats::bin_edges(&sorted, NUMBER_BINS), stats::mean_and_spread(&sorted, None));
         let mut rest = sorted.as_slice();
         let center = |&edge: &f64| {
             let (bin, later) = rest.split_at(rest.partition_point(|&value| value <= edge));
             rest = later;
             (stats::mean(bin, None) - mean) / spread.max(f64::MIN_POSITIVE)
         };
-        let centers = edges.iter().chain([&f64::INFINITY]).map(center).collect();
+        let centers: Vec<f64> = edges.iter().chain([&f64::INFINITY]).map(center).collect();
+        let places: Vec<f64> = centers.iter().map(|center| mean + spread * center).collect();
+        let ruler = Ruler::new(&places, &edges, spread, !few.is_empty());
         let counts = [2, 3, 4, 6, 8, 12, 16, 32, 128]
             .into_iter()
             .filter(|&bins| 2 * bins <= if few.is_empty() { sorted.len() / 12 + 8 } else { few.len() });
         let mut axes: Vec<Axis> = counts.map(|bins| axis(Bins::Edges(stats::bin_edges(&sorted, bins)))).collect();
         axes.extend((!few.is_empty()).then(|| axis(Bins::Values(few.clone()))));
         axes.dedup();
-        Self { edges, centers, mean, spread, axes, discrete: !few.is_empty() }
+        Self { edges, centers, ruler, mean, spread, axes, discrete: !few.is_empty(), kin: OnceLock::new() }
     }
 }
 
@@ -148,6 +162,26 @@ impl Space {
 
     pub fn is_number(&self, variable: u32) -> bool {
         self.schema.variable(variable).levels().is_none()
+    }
+
+    /// The numbers of about the same spread that correlate most with this one, such as neighbouring sensors.
+    pub fn kin(&self, variable: u32) -> &[u32] {
+        let own = self.grid(variable);
+        own.kin.get_or_init(|| {
+            let rows = (0..self.data.rows()).step_by(self.data.rows().div_ceil(KIN_ROWS));
+            let standardised = |id: u32| {
+                let (values, grid) = (self.data.filled(id), self.grid(id));
+                rows.clone().map(move |row| (values[row] - grid.mean) / grid.spread)
+            };
+            let is_alike = |&id: &u32| id != variable && (0.33..3.0).contains(&(self.grid(id).spread / own.spread));
+            let values: Vec<f64> = standardised(variable).collect();
+            let kinship =
+                |id| (standardised(id).zip(&values).map(|(a, b)| a * b).sum::<f64>() / values.len() as f64, id);
+            let others = self.variables.iter().copied().filter(is_alike).map(kinship);
+            let mut kin: Vec<(f64, u32)> = others.filter(|(kinship, _)| *kinship > LEAST_KINSHIP).collect();
+            kin.sort_by(|a, b| b.0.total_cmp(&a.0));
+            kin.into_iter().take(MOST_KIN).map(|(_, id)| id).collect()
+        })
     }
 
     /// The generations of a stage: `base` at effort 1, and up to `growth` times that more for a table that has the

@@ -18,24 +18,37 @@ use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Node};
 use crate::table::{Data, Real};
 
 /// The most keys of a table that the search builds.
-const MOST_KEYS: u64 = 1 << 17;
-/// The most filled cells of a table with several sides, which someone is meant to read.
-const MOST_CELLS: usize = 300;
+pub(in crate::search) const MOST_KEYS: u64 = 1 << 17;
+/// The most filled cells of a table with several sides.
+const MOST_CELLS: usize = 1000;
 /// The most sides of a table that evolves. Scans for interactions may bring more.
 const MOST_AXES: usize = 4;
 
-/// The code length of an effect table's cells.
+/// The multiple of its code length that a table pays for having many cells, or few rows in each. A search may discount
+/// every price, and at a discount a table gains from noise alone, which does harm where its cells are thin.
+fn surcharge(sides: usize, cells: usize, rows: usize) -> f64 {
+    let is_large = ((cells as f64 - 100.0) / 200.0).clamp(0.0, 1.0);
+    let is_thin = ((6.0 - rows as f64 / cells as f64) / 3.0).clamp(0.0, 1.0);
+    1.0 + 0.8 * is_large * if sides == 1 { is_thin } else { 1.0 }
+}
+
+/// The price of an effect table's cells.
 pub(super) fn cell_price(lookup: &Lookup) -> f64 {
-    lookup.cells.iter().map(|cell| 0.5 * (f64::from(cell.rows) / lookup.shrinkage).ln_1p()).sum()
+    // One logarithm serves several cells.
+    let odds = |run: &[Cell]| run.iter().map(|cell| 1.0 + f64::from(cell.rows) / lookup.shrinkage).product::<f64>();
+    let rows = lookup.cells.iter().map(|cell| cell.rows as usize).sum();
+    surcharge(lookup.axes.len(), lookup.cells.len(), rows)
+        * lookup.cells.chunks(8).map(|run| 0.5 * odds(run).ln()).sum::<f64>()
 }
 
 /// The prior on a formula's effect tables, as a share of its squared length.
-pub(super) fn ridge_share(formula: &Formula) -> f64 {
+pub(in crate::search) fn ridge_share(formula: &Formula) -> f64 {
     let share = |lookup: &Lookup| {
-        let squares = |from: f64, weight: &dyn Fn(&Cell) -> f64| {
-            lookup.cells.iter().map(|c| weight(c) * (c.value - from).powi(2)).sum::<f64>()
+        let squares = |from: f64, weight: fn(&Lookup, &Cell) -> f64| {
+            lookup.cells.iter().map(|c| weight(lookup, c) * (c.value - from).powi(2)).sum::<f64>()
         };
-        squares(lookup.prior, &|_| lookup.shrinkage) / squares(0.0, &|cell| cell.rows.into()).max(f64::MIN_POSITIVE)
+        squares(lookup.prior, |table, _| table.shrinkage)
+            / squares(0.0, |_, cell| cell.rows.into()).max(f64::MIN_POSITIVE)
     };
     formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share).sum()
 }
@@ -65,6 +78,16 @@ pub(super) fn covers(tabled: &Formula, other: &Formula) -> bool {
     product(factors(other).into_iter().filter(|factor| !is_within(factor))) == rest
 }
 
+/// Each effect table of a formula: its position, the table, and the formula with 1 in its place.
+pub(in crate::search) fn effect_parts(formula: &Formula) -> impl Iterator<Item = (usize, &Lookup, Formula)> {
+    formula.nodes().iter().enumerate().filter_map(|(position, node)| match node {
+        Node::Lookup(table) if table.kind == LookupKind::Effect => {
+            Some((position, &**table, formula.replace(position, &Formula::constant(1.0))))
+        }
+        _ => None,
+    })
+}
+
 /// The sides of a formula's first effect table, and the product of its other factors.
 fn split(formula: &Formula) -> Option<(Vec<Axis>, Option<Formula>)> {
     let mut parts = factors(formula);
@@ -72,21 +95,32 @@ fn split(formula: &Formula) -> Option<(Vec<Axis>, Option<Formula>)> {
     Some((as_effect(&table)?.axes.clone(), product(parts)))
 }
 
-/// For each key with rows: the key, the two sums of `pair`, and the rows.
-fn tally<T: Real>(
-    axes: &[Axis],
-    data: &Data<T>,
-    pair: impl Fn(usize) -> (f64, f64),
-) -> Option<Vec<(u64, f64, f64, u32)>> {
+/// The rows of one key.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    key: u64,
+    /// The sums of a pair of numbers.
+    sum: f64,
+    weight: f64,
+    rows: u32,
+}
+
+/// Adds up `pair` for each key that has rows.
+fn tally<T: Real>(axes: &[Axis], data: &Data<T>, pair: impl Fn(usize) -> (f64, f64)) -> Option<Vec<Tally>> {
     let count = Lookup::key_count(axes).filter(|&count| count <= MOST_KEYS)?;
-    let mut cells = vec![(0.0, 0.0, 0); count as usize];
+    // For each key, one more than its place among the cells.
+    let (mut places, mut cells) = (vec![0u32; count as usize], Vec::new());
     for (row, key) in keys(axes, data, 0..data.rows()).into_iter().enumerate() {
-        if let Some(key) = key {
-            let (cell, (first, second)) = (&mut cells[key as usize], pair(row));
-            *cell = (cell.0 + first, cell.1 + second, cell.2 + 1);
+        let Some(key) = key else { continue };
+        if places[key as usize] == 0 {
+            cells.push(Tally { key, ..Tally::default() });
+            places[key as usize] = cells.len() as u32;
         }
+        let (cell, (value, weight)) = (&mut cells[places[key as usize] as usize - 1], pair(row));
+        (cell.sum, cell.weight, cell.rows) = (cell.sum + value, cell.weight + weight, cell.rows + 1);
     }
-    Some((0..).zip(cells).filter(|(_, cell)| cell.2 > 0).map(|(key, (a, b, rows))| (key, a, b, rows)).collect())
+    cells.sort_unstable_by_key(|cell| cell.key);
+    Some(cells)
 }
 
 /// How often each level of a category occurs, or the mean of the number `of` at each level. No target is read.
@@ -96,9 +130,13 @@ pub(super) fn statistic(space: &Space, category: u32, of: Option<u32>) -> Option
         let weight = |row: usize| crate::table::stats::weight(space.weights.as_deref(), row);
         let value = |row: usize| weight(row) * of.map_or(1.0, |of| data.filled(of)[row]);
         let cells = tally(&axes, data, |row| (value(row), weight(row))).filter(|cells| cells.len() > 2)?;
-        let (sum, total) = cells.iter().fold((0.0, 0.0), |(sum, total), cell| (sum + cell.1, total + cell.2));
+        let (sum, total) = cells.iter().fold((0.0, 0.0), |(sum, total), cell| (sum + cell.sum, total + cell.weight));
         let (kind, prior) = of.map_or((LookupKind::Frequency, 0.0), |of| (LookupKind::GroupMean(of), sum / total));
-        let cell = |(key, sum, own, rows)| Cell { key, value: sum / if of.is_some() { own } else { total }, rows };
+        let cell = |Tally { key, sum, weight, rows }| Cell {
+            key,
+            value: sum / if of.is_some() { weight } else { total },
+            rows,
+        };
         Some(Formula::lookup(Lookup {
             kind,
             axes,
@@ -156,22 +194,26 @@ impl Tabulator<'_> {
         };
         let mut cells =
             tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.len() <= MOST_CELLS)?;
-        let curvature: f64 = cells.iter().map(|cell| cell.2).sum();
+        let curvature: f64 = cells.iter().map(|cell| cell.weight).sum();
         // Cells shrink toward the level that they share, which is also what an unseen cell gets.
         let (level, per_row) =
-            (cells.iter().map(|cell| cell.1).sum::<f64>() / curvature, curvature / sample.rows() as f64);
-        cells.iter_mut().for_each(|cell| cell.1 -= level * cell.2);
-        let noise = self.penalty * sample.dispersion(equation.loss);
+            (cells.iter().map(|cell| cell.sum).sum::<f64>() / curvature, curvature / sample.rows() as f64);
+        cells.iter_mut().for_each(|cell| cell.sum -= level * cell.weight);
+        let multiple = (self.penalty * surcharge(axes.len(), cells.len(), sample.rows())).min(self.penalty.max(1.0));
+        let noise = multiple * sample.dispersion(equation.loss);
         let evidence = |shrinkage: f64| {
-            let prior = shrinkage * per_row;
-            let gain = |&(_, s, n, _): &(u64, f64, f64, u32)| s * s / (noise * (n + prior)) - (n / prior).ln_1p();
-            (0.5 * cells.iter().map(gain).sum::<f64>(), shrinkage)
+            let (prior, mut gain) = (shrinkage * per_row, 0.0);
+            for run in cells.chunks(8) {
+                gain += run.iter().map(|cell| cell.sum * cell.sum / (cell.weight + prior)).sum::<f64>() / noise;
+                gain -= run.iter().map(|cell| 1.0 + cell.weight / prior).product::<f64>().ln();
+            }
+            (0.5 * gain, shrinkage)
         };
         let (evidence, shrinkage) =
             [0.05, 0.4, 2.0, 8.0, 30.0, 120.0].map(evidence).into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let cell = |&(key, s, n, rows): &(u64, f64, f64, u32)| Cell {
+        let cell = |&Tally { key, sum, weight, rows }: &Tally| Cell {
             key,
-            value: level + s / (n + shrinkage * per_row),
+            value: level + sum / (weight + shrinkage * per_row),
             rows,
         };
         (evidence > 2.0).then(|| {

@@ -7,15 +7,18 @@ use super::draft::{Draft, average, mixture};
 use super::space::Space;
 use crate::Result;
 use crate::control::Watch;
+use crate::eval::Tape;
 use crate::learner::Fitted;
 use crate::linear::{Link, Matrix};
-use crate::model::{Design, Feature, Source};
+use crate::model::{CLIP_MARGIN, Design, Feature, View};
 use crate::options::LearnerKind;
 use crate::search::choice::{advantage, trial_losses};
 use crate::search::judge::Prepared;
 use crate::search::{Problem, Trial};
-use crate::table::{Data, Fold, stats};
+use crate::table::{Data, Fold, Target, stats};
 
+/// The most inputs of the Lasso on the raw columns, where the rows are more.
+const MOST_RAW_INPUTS: usize = 600;
 /// The shares of the raw linear model that are tried.
 const BLENDS: [f64; 8] = [0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0];
 /// The factors on the log odds that are tried.
@@ -29,12 +32,9 @@ pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<
         if watch.stopped() {
             return Ok(None);
         }
-        let prepared = Prepared::new(problem, &Design::raw(), &fold.train);
+        let prepared = screened(problem, &fold.train);
         let fitted = Fitted::new(kind, &prepared.lesson(problem, watch))?.unscaled(&prepared.representation.scaling());
-        let leaves = prepared.representation.inputs.into_iter().filter_map(|input| match input.source {
-            Source::Raw(formula) => Some(Feature::new(formula, 0.0, (0.0, 0.0))),
-            _ => None,
-        });
+        let leaves = prepared.representation.formulas(true).map(|leaf| Feature::new(leaf.clone(), 0.0, (0.0, 0.0)));
         watch.advance(1);
         Ok(match fitted {
             Fitted::Linear(linear) if !watch.stopped() => Some(Draft { features: leaves.collect(), linear }),
@@ -42,6 +42,26 @@ pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<
         })
     };
     problem.trials.par_iter().map(fit).collect()
+}
+
+/// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those
+/// that correlate most with the target. Other rows pick them, or chance correlations would pass its own validation.
+fn screened(problem: &Problem, rows: &[u32]) -> Prepared {
+    if problem.link != Link::Identity || problem.schema.variables.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
+        return Prepared::new(problem, &Design::raw(), rows);
+    }
+    let (picking, fitting): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| row % 3 == 0);
+    let (data, target) = (problem.data.take(&picking), problem.target.take(&picking).column(0));
+    let (center, mut tape) = (stats::mean(&target, None), Tape::default());
+    let mut leaves = Design::raw_formulas(&problem.schema, &problem.data);
+    leaves.sort_by_cached_key(|leaf| {
+        let values: Vec<f64> = tape.column(leaf, &data);
+        let (mean, spread) = stats::mean_and_spread(&values, None);
+        let products = values.iter().zip(&target).map(|(value, goal)| (value - mean) / spread * (goal - center));
+        std::cmp::Reverse(products.sum::<f64>().abs().max(0.0).to_bits())
+    });
+    leaves.truncate(MOST_RAW_INPUTS);
+    Prepared::new(problem, &Design::new(leaves, View::FEATURES), if fitting.len() > 1 { &fitting } else { rows })
 }
 
 /// Sums on one fold's test rows.
@@ -59,6 +79,8 @@ pub(super) struct Teacher<'a> {
     raw: &'a [Draft],
     blend: f64,
     temperature: f64,
+    /// The range of a numeric target.
+    bounds: (f64, f64),
     /// Whether the islands' strict models teach, because the generous ones fitted noise.
     pub is_strict: bool,
     /// Each fold as predicted by the islands that never saw it.
@@ -79,12 +101,11 @@ impl<'a> Teacher<'a> {
     ) -> Self {
         let (folds, link, clip) = (&problem.trials, problem.link, problem.options.clip);
         let held_out = |(position, fold): (usize, &Fold)| {
-            let data = problem.data.take(&fold.test);
+            let sums = |draft: &Draft| draft.sums_on(problem, &fold.test, clip);
             let own = || voyages.iter().zip(harvests).filter(|pair| pair.0.fold == Some(position)).map(|pair| pair.1);
-            let mean =
-                |strict| average(&own().map(|one| one.snapshot(strict).draft.sums(&data, clip)).collect::<Vec<_>>());
-            let alone = own().find(|one| one.is_law || one.limited.is_some()).map(|one| one.answer().sums(&data, clip));
-            HeldOut { islands: [false, true].map(mean), raw: raw.get(position).map(|raw| raw.sums(&data, clip)), alone }
+            let mean = |strict| average(&own().map(|one| sums(&one.snapshot(strict).draft)).collect::<Vec<_>>());
+            let alone = own().find(|one| one.is_law || one.limited.is_some()).map(|one| sums(one.answer()));
+            HeldOut { islands: [false, true].map(mean), raw: raw.get(position).map(sums), alone }
         };
         let sums: Vec<HeldOut> = folds.par_iter().enumerate().map(held_out).collect();
         // Averaging all islands removes much of their noise. Taking half of what the generous models add imitates that.
@@ -119,11 +140,15 @@ impl<'a> Teacher<'a> {
             Some(alone) => link.predict(mixture([(temperature.without[fold], alone)])),
             None => link.predict(mix(fold, blend.without[fold], temperature.without[fold])),
         };
-        let tested: f64 = folds
-            .iter()
-            .flat_map(|fold| &fold.test)
-            .map(|&row| stats::weight(problem.weights.as_deref(), row as usize))
-            .sum();
+        let weigh = |fold: &Fold| problem.weights_of(&fold.test).map_or(fold.test.len() as f64, |all| all.iter().sum());
+        let weights: Vec<f64> = folds.iter().map(weigh).collect();
+        let losses: Vec<f64> = temperature.losses.iter().zip(&weights).map(|(loss, weight)| loss / weight).collect();
+        // One island may blow up on a few rows, which says little of the noise.
+        let loss = stats::mean(&losses, Some(&weights)).min(1.5 * stats::median(&losses, None));
+        let bounds = match (&problem.target, link) {
+            (Target::Numbers(values), Link::Identity) => stats::range(values),
+            _ => (f64::MIN, f64::MAX),
+        };
         Self {
             islands: voyages
                 .iter()
@@ -138,14 +163,21 @@ impl<'a> Teacher<'a> {
             temperature: temperature.overall.max(temperature.overall.sqrt()),
             trial: (0..folds.len()).map(predict).collect(),
             baseline: sums.iter().map(|sums| Some(link.predict(sums.raw.clone()?))).collect(),
-            deviance: 2.0 * temperature.loss / tested,
+            deviance: 2.0 * loss,
+            bounds,
         }
     }
 
     /// The teacher's sums on rows in the user's units.
     pub fn sums(&self, data: &Data) -> Matrix {
-        let mean =
-            |drafts: &[&Draft]| average(&drafts.par_iter().map(|draft| draft.sums(data, true)).collect::<Vec<_>>());
+        let (low, high) = self.bounds;
+        let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
+        let tamed = |draft: &&Draft| {
+            let mut sums = draft.sums(data, true);
+            sums.column_mut(0).iter_mut().for_each(|sum| *sum = sum.max(low - margin).min(high + margin));
+            sums
+        };
+        let mean = |drafts: &[&Draft]| average(&drafts.par_iter().map(tamed).collect::<Vec<_>>());
         let raw = (self.blend > 0.0).then(|| mean(&self.raw.iter().collect::<Vec<_>>()));
         let raw = raw.as_ref().map(|raw| (self.temperature * self.blend, raw));
         mixture([(self.temperature * (1.0 - self.blend), &mean(&self.islands))].into_iter().chain(raw))
@@ -155,7 +187,8 @@ impl<'a> Teacher<'a> {
 /// A number chosen by held-out loss.
 struct Setting {
     overall: f64,
-    loss: f64,
+    /// Each fold's loss under it.
+    losses: Vec<f64>,
     /// For each fold, the choice of the other folds.
     without: Vec<f64>,
 }
@@ -170,12 +203,10 @@ impl Setting {
             let total = |option: usize| -> f64 {
                 (0..losses.len()).filter(|&f| Some(f) != without).map(|f| losses[f][option]).sum()
             };
-            (0..options.len())
-                .map(|option| (options[option], total(option)))
-                .fold((options[0], f64::MAX), |best, next| if next.1 < best.1 { next } else { best })
+            (0..options.len()).fold(0, |best, next| if total(next) < total(best) { next } else { best })
         };
-        let (overall, loss) = best(None);
-        Self { overall, loss, without: (0..losses.len()).map(|fold| best(Some(fold)).0).collect() }
+        let (overall, without) = (best(None), (0..losses.len()).map(|fold| options[best(Some(fold))]).collect());
+        Self { overall: options[overall], losses: losses.iter().map(|losses| losses[overall]).collect(), without }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sample::Sample;
 use super::space::Space;
 use crate::eval::Tape;
-use crate::eval::kernels::{apply, magnitude, reduce};
+use crate::eval::kernels::{apply, magnitude, rescale, sum};
 use crate::formula::{Formula, Node, Op};
 use crate::table::stats;
 
@@ -25,11 +25,9 @@ pub(super) struct Centred {
 /// Centres values and brings them within ±2. It gives `None` for values that are constant or not all finite.
 pub(super) fn centre(values: &mut [f32]) -> Option<Centred> {
     let unit = Some(magnitude(values)).filter(|unit| (1e-30..1e30).contains(unit))?;
-    let (rows, shrink) = (values.len() as f64, unit.recip());
-    let mean = (reduce(values, values, |value, _| [value])[0] / rows) as f32;
-    apply(values, |value| (value - mean) * shrink);
-    // The small constant keeps fourth powers from becoming subnormal, which is slow.
-    let [squares, fourths] = reduce(values, values, |value, _| [value * value, (value * value + 1e-18).powi(2)]);
+    let rows = values.len() as f64;
+    let mean = (sum(values) / rows) as f32;
+    let [squares, fourths] = rescale(values, mean, unit.recip());
     let centred = Centred { center: mean.into(), unit: unit.into(), squares, support: squares * squares / fourths };
     (squares > LEAST_VARIANCE * rows).then_some(centred)
 }

@@ -93,7 +93,7 @@ pub(super) fn residual_offer(
         let in_problem =
             |inner: Fold| Fold { train: gather(&fold.train, &inner.train), test: gather(&fold.train, &inner.test) };
         let inner: Vec<Fold> = Fold::within(&problem.trials, &fold.train).into_iter().map(in_problem).collect();
-        let Some(trial) = judge.baseline_on(&inner, watch)? else { return Ok(Vec::new()) };
+        let Some(trial) = judge.baseline(&inner, watch)? else { return Ok(Vec::new()) };
         tasks.push((inner, trial));
     }
     tasks.push((problem.trials.clone(), baseline.clone()));

@@ -99,7 +99,7 @@ impl<'a> Fitness<'a> {
 
     pub fn assess(&self, individual: Individual) -> Assessed {
         let (values, total) = (individual.train(), self.arena.shares.1);
-        let product = |other: &[f32]| kernels::reduce(values, other, |a, b| [a * b])[0];
+        let product = |other: &[f32]| kernels::reduce(values, other, |a, b| a * b);
         let (line, class_lines, error) = match self.kind {
             CaseError::Squared | CaseError::Absolute => {
                 // Between standardised columns, the least-squares slope is the correlation.
@@ -113,7 +113,7 @@ impl<'a> Fitness<'a> {
                 } else {
                     let mut misses = values.to_vec();
                     kernels::combine(&mut misses, &self.arena.goal, move |value, goal| line.0 + line.1 * value - goal);
-                    kernels::reduce(&misses, &self.arena.shares.0, |miss, share| [share * miss.abs()])[0] / total
+                    kernels::reduce(&misses, &self.arena.shares.0, |miss, share| share * miss.abs()) / total
                 };
                 (line, Vec::new(), error)
             }

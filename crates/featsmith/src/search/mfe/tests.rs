@@ -25,7 +25,7 @@ fn table(rows: &[Vec<f64>]) -> Table {
 fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
     let target = Column::numbers("y", labels.to_vec());
     let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
-    Problem::new(training, &options(&MfeOptions::default()), None).unwrap()
+    Problem::new(training, &options(&MfeOptions::default())).unwrap()
 }
 
 /// Every row of so many Boolean columns.
@@ -61,10 +61,11 @@ fn at_equal_consistency_mdl_prefers_disjoint_subsets_to_their_union() {
     // Both are consistent, so only their cells count, against 5 × 2⁶. One parity alone leaves half the rows mixed.
     let expected = [16.0 / 320.0, 64.0 / 320.0, 0.5 + 8.0 / 320.0];
     assert_eq!(scores(&two_parities(), "mdl", &batch), expected.map(rows::rounded));
-    // Entropy cannot tell the first two apart. It is one bit on the mixed half.
-    assert_eq!(scores(&two_parities(), "entropy", &batch), [0.0, 0.0, 0.5]);
+    // Entropy only settles the tie between the first two by their size. It is one bit on the mixed half.
+    let bits = scores(&two_parities(), "entropy", &batch);
+    assert!(bits[0] < bits[1] && bits[1] < 1e-5 && (bits[2] - 0.5).abs() < 1e-5, "{bits:?}");
     let errors = scores(&two_parities(), "error", &batch);
-    assert!(errors[0] == 0.0 && errors[2] > 0.2, "{errors:?}");
+    assert!(errors[0] < 1e-5 && errors[2] > 0.2, "{errors:?}");
 }
 
 #[test]

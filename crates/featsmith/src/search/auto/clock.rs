@@ -1,0 +1,57 @@
+//! Where the time of a search goes. Only a build with the `ablation` feature measures it, for `benchmarks/speed.py`.
+
+/// Runs `job`, and counts its time toward `stage`, less that of the stages within it. That is exact on one thread.
+#[inline(always)]
+pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
+    if !cfg!(feature = "ablation") {
+        return job();
+    }
+    let outer = measuring::enter(stage);
+    let result = job();
+    measuring::enter(outer);
+    result
+}
+
+/// Adds to a counter, such as that of the rows on which candidates were evaluated.
+#[inline(always)]
+pub(super) fn count(counter: &'static str, amount: usize) {
+    if cfg!(feature = "ablation") {
+        measuring::add(counter, amount as f64);
+    }
+}
+
+/// The seconds and counts since the last call, as a JSON object.
+pub(super) fn reading() -> Option<String> {
+    cfg!(feature = "ablation").then(measuring::take)
+}
+
+mod measuring {
+    use std::cell::Cell;
+    use std::collections::BTreeMap;
+    use std::sync::{Mutex, PoisonError};
+    use std::time::Instant;
+
+    static TOTALS: Mutex<BTreeMap<&str, f64>> = Mutex::new(BTreeMap::new());
+
+    thread_local! {
+        static RUNNING: Cell<(&'static str, Instant)> = Cell::new(("", Instant::now()));
+    }
+
+    /// Switches this thread to another stage, and returns the one that it left.
+    pub fn enter(stage: &'static str) -> &'static str {
+        let now = Instant::now();
+        let (left, since) = RUNNING.replace((stage, now));
+        if !left.is_empty() {
+            add(left, (now - since).as_secs_f64());
+        }
+        left
+    }
+
+    pub fn add(name: &'static str, amount: f64) {
+        *TOTALS.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default() += amount;
+    }
+
+    pub fn take() -> String {
+        serde_json::json!(std::mem::take(&mut *TOTALS.lock().unwrap_or_else(PoisonError::into_inner))).to_string()
+    }
+}

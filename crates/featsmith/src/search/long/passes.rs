@@ -1,0 +1,125 @@
+//! One pass over a table: a question that each part answers by itself, and answers that merge.
+
+use std::time::Duration;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::tally::{Subject, Tally};
+use crate::control::{Control, Watch};
+use crate::options::Loss;
+use crate::search::Training;
+use crate::search::problem::read_target;
+use crate::table::{Census, Schema, Table, TargetInfo, gather};
+use crate::{Error, Result};
+
+/// Rows that a thread reads at once, or fewer of a wide table: about this many cells.
+const BLOCK: (usize, usize) = (8192, 1 << 18);
+/// Blocks whose answers are held at once. They merge in order, so that threads do not change the sums.
+const WAVE: usize = 32;
+
+/// A table that is held in parts. It is only called from the thread that called the engine.
+pub trait Parts {
+    /// [`Question::answer`] of every part, merged in a fixed order. `None` if `limit` passed or the user interrupted.
+    fn ask(&self, question: &Question, limit: Option<Duration>) -> Result<Option<Answer>>;
+}
+
+/// What the engine wants to know of all rows.
+#[derive(Serialize, Deserialize)]
+pub struct Question(pub(super) Asked);
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Asked {
+    Census { schema: Schema, target: TargetInfo, loss: Loss },
+    Tally(Subject),
+}
+
+/// What some rows say to a question.
+#[derive(Serialize, Deserialize)]
+pub struct Answer(Option<Census>, Option<Tally>);
+
+impl Answer {
+    /// Adds the answer of further rows.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| own.merge(other));
+        self.1.iter_mut().zip(other.1).for_each(|(own, other)| own.merge(other));
+        self
+    }
+
+    pub(super) fn into_census(self) -> Option<Census> {
+        self.0
+    }
+
+    pub(super) fn into_tally(self) -> Option<Tally> {
+        self.1
+    }
+}
+
+impl Question {
+    /// The columns that an answer reads, each with whether its cells are levels.
+    pub fn columns(&self) -> Vec<(&str, bool)> {
+        let (schema, needed) = match &self.0 {
+            Asked::Census { schema, .. } => (schema, vec![true; schema.variables.len()]),
+            Asked::Tally(subject) => (&subject.schema, subject.needed()),
+        };
+        let describe = |id| (schema.column_of(id).name.as_str(), schema.variable(id).levels().is_some());
+        let mut columns: Vec<_> = schema.ids().filter(|&id| needed[id as usize]).map(describe).collect();
+        columns.dedup();
+        columns
+    }
+
+    /// The answer of one part, which has a row of positive weight, on one thread.
+    pub fn answer(&self, part: Training) -> Result<Answer> {
+        let control = Control::new(Some(1), None, None)?;
+        let answer = InMemory { training: part, rows: part.weighted_rows()?, control: &control }.ask(self, None)?;
+        answer.ok_or_else(|| Error::Data("a part of the table has no rows".to_owned()))
+    }
+
+    fn of_block(&self, training: Training, table: &Table, rows: &[u32]) -> Result<Answer> {
+        let (table, column) = (table.take(rows), training.target.take(rows));
+        let weights = training.weights.map(|weights| gather(weights, rows));
+        Ok(match &self.0 {
+            Asked::Census { schema, target, loss } => {
+                read_target(target, &column, *loss)?;
+                Answer(Some(Census::of(&table, schema)?), None)
+            }
+            Asked::Tally(subject) => Answer(None, Some(subject.tally(&table, &column, weights.as_deref())?)),
+        })
+    }
+
+    fn of_rows(&self, training: Training, rows: &[u32], watch: &Watch) -> Result<Option<Answer>> {
+        let columns = self.columns().into_iter().map(|(name, _)| training.table.column(name).cloned());
+        let table = Table::new(columns.collect::<Result<_>>()?, training.table.rows())?;
+        let block = (BLOCK.1 / table.columns().len().max(1)).clamp(BLOCK.0 / 8, BLOCK.0);
+        let mut total: Option<Answer> = None;
+        watch.plan(rows.len() as u64);
+        for wave in rows.chunks(block * WAVE) {
+            if watch.stopped() {
+                return Ok(None);
+            }
+            let of_block = |rows: &[u32]| self.of_block(training, &table, rows).map_err(|error| error.among(rows));
+            for answer in wave.par_chunks(block).map(of_block).collect::<Vec<_>>() {
+                total = Some(match total {
+                    Some(total) => total.merge(answer?),
+                    None => answer?,
+                });
+            }
+            watch.advance(wave.len() as u64);
+        }
+        Ok(total)
+    }
+}
+
+/// Some rows of a table in this process.
+pub(super) struct InMemory<'a> {
+    pub training: Training<'a>,
+    pub rows: Vec<u32>,
+    pub control: &'a Control<'a>,
+}
+
+impl Parts for InMemory<'_> {
+    fn ask(&self, question: &Question, _: Option<Duration>) -> Result<Option<Answer>> {
+        let (training, rows, watch) = (self.training, &self.rows, &self.control.watch);
+        self.control.parallel(|| question.of_rows(training, rows, watch))
+    }
+}

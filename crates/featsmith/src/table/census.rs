@@ -1,0 +1,97 @@
+//! What a schema that was learned from a sample lacks of the whole table.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::schema::{few_values, in_search_order};
+use super::{Domain, Schema, Table, UNSEEN, all_rows, sorted_levels, stats};
+use crate::Result;
+
+/// One variable on some rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Seen {
+    missing: usize,
+    range: (f64, f64),
+    few: Option<Vec<f64>>,
+    /// The levels that the schema lacks.
+    new_levels: BTreeSet<String>,
+}
+
+/// The gaps, ranges and levels of some rows. Those of disjoint rows merge.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Census(Vec<Seen>);
+
+impl Census {
+    /// Reads every variable of `schema` from `table`, and refuses a cell that does not suit it.
+    pub fn of(table: &Table, schema: &Schema) -> Result<Self> {
+        let data = schema.encode(table, |_| true)?;
+        let seen = |id: u32| {
+            let (values, column) = (data.raw(id), table.column(&schema.column_of(id).name)?);
+            let unseen = (0..values.len()).filter(|&row| values[row] == UNSEEN);
+            let is_category = schema.variable(id).levels().is_some();
+            Ok(Seen {
+                missing: values.iter().filter(|value| value.is_nan()).count(),
+                range: stats::range(values),
+                few: few_values(values),
+                new_levels: if is_category {
+                    unseen.filter_map(|row| column.text(row)).collect()
+                } else {
+                    BTreeSet::new()
+                },
+            })
+        };
+        schema.ids().map(seen).collect::<Result<_>>().map(Self)
+    }
+
+    /// Adds further rows.
+    pub fn merge(&mut self, other: Self) {
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            own.missing += other.missing;
+            own.range = (own.range.0.min(other.range.0), own.range.1.max(other.range.1));
+            own.few = own.few.take().zip(other.few).and_then(|(own, other)| few_values(&[own, other].concat()));
+            own.new_levels.extend(other.new_levels);
+        }
+    }
+
+    /// The schema of all these rows. It keeps the sample's medians, and sets the same columns aside.
+    pub fn completed(self, mut schema: Schema) -> Schema {
+        for (variable, seen) in schema.variables.iter_mut().zip(self.0) {
+            schema.columns[variable.column].missing = seen.missing;
+            match &mut variable.domain {
+                Domain::Number { range, values, .. } if seen.range.0 <= seen.range.1 => {
+                    (*range, *values) = (seen.range, seen.few.unwrap_or_default());
+                }
+                Domain::Number { .. } => {}
+                Domain::Category { levels } => {
+                    levels.extend(seen.new_levels);
+                    *levels = in_search_order(sorted_levels(&all_rows(levels.len()), levels));
+                }
+            }
+        }
+        schema
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::Column;
+
+    #[test]
+    fn a_census_in_parts_gives_the_schema_of_the_whole_table() {
+        let columns = vec![
+            Column::numbers("few", vec![1.0, 1.0, 1.0, f64::NAN, -2.0, 7.0]),
+            Column::numbers("many", vec![1.0, 2.0, 3.0, 2.0, 2.0, 2.5]),
+            Column::categories("text", [Some("b"), Some("d"), Some("b"), None, Some("C"), Some("a")]),
+        ];
+        let table = Table::new(columns, 6).unwrap();
+        let learn = |table: &Table| Schema::learn(table, None, &[], &[]).unwrap();
+        let sampled = learn(&table.take(&[0, 1, 2]));
+        let mut census = Census::of(&table.take(&[3]), &sampled).unwrap();
+        [&[0, 1, 2][..], &[4, 5]]
+            .iter()
+            .for_each(|rows| census.merge(Census::of(&table.take(rows), &sampled).unwrap()));
+        assert_eq!(census.completed(sampled), learn(&table));
+    }
+}

@@ -1,0 +1,61 @@
+"""`predict` and `transform` on a Dask collection, one partition at a time and only when computed."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+
+from ._partitions import in_row_blocks
+
+
+def lazily(estimator: Any, method: str, X: Any) -> Any:
+    """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
+    from dask import delayed
+
+    own = copy.copy(estimator)
+    # The scheduler runs partitions side by side, and one graph must not change with a later `set_params`.
+    own.n_jobs, own._container = 1, None if hasattr(X, "rechunk") else "pandas"
+    shared, names = delayed(own, traverse=False), _names(own, method)
+    if X.ndim != 2 or X.shape[1] != own.n_features_in_:
+        expected = own.n_features_in_
+        raise ValueError(f"X has {X.shape[-1]} features, but {type(own).__name__} is expecting {expected} as input")
+    if not hasattr(X, "rechunk"):
+        return X.map_partitions(_of_frame, shared, method, meta=_of_frame(X._meta, own, method), enforce_metadata=False)
+    X = in_row_blocks(X)
+    meta = _of_array(np.empty((0, X.shape[1]), X.dtype), own, method)
+    shape = {"drop_axis": 1} if names is None else {"chunks": (X.chunks[0], len(names))}
+    return X.map_blocks(_of_array, shared, method, meta=meta, dtype=meta.dtype, **shape)
+
+
+def _names(estimator: Any, method: str) -> list[Any] | None:
+    """The columns of the result, if it has two dimensions."""
+    if method == "predict":
+        return None
+    return list(estimator.get_feature_names_out() if method == "transform" else estimator.classes_)
+
+
+def _of_array(block: Any, estimator: Any, method: str) -> Any:
+    if len(block):
+        with config_context(transform_output="default"):
+            return getattr(estimator, method)(block)
+    if (names := _names(estimator, method)) is None:
+        return np.empty(0, getattr(estimator, "classes_", np.zeros(0)).dtype)
+    is_appended = method == "transform" and estimator.output == "append"
+    return np.empty((0, len(names)), object if is_appended and block.dtype.kind not in "biuf" else np.float64)
+
+
+def _of_frame(part: Any, estimator: Any, method: str) -> Any:
+    import pandas as pd
+
+    names = _names(estimator, method)
+    if not len(part):
+        # Partitions without rows must still have the columns that were fitted.
+        estimator._inputs(part)
+        if method == "transform" and estimator.output == "append" and names is not None:
+            added = dict.fromkeys(names[part.shape[1] :], np.zeros(0))
+            return part.set_axis(names[: part.shape[1]], axis=1).assign(**added)
+    values = _of_array(part, estimator, method)
+    if names is None:
+        return pd.Series(values, part.index, name="prediction")
+    return values if isinstance(values, pd.DataFrame) else pd.DataFrame(values, part.index, names)

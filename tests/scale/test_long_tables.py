@@ -1,0 +1,111 @@
+"""A long table is searched by a sample, and its model is then fitted to every row."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.preprocessing import StandardScaler
+
+from featsmith import FeatsmithClassifier, FeatsmithRegressor, load
+
+FIXED = {"effort": 0, "fixed_features": ["a / b", "c"], "random_state": 0}
+
+
+def saved(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    return json.loads((tmp_path / "model.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("target", "own", "reference"),
+    [
+        ("y", FeatsmithRegressor(**FIXED), LinearRegression()),
+        ("count", FeatsmithRegressor(loss="poisson", **FIXED), PoissonRegressor(alpha=0, tol=1e-10)),
+        ("two", FeatsmithClassifier(**FIXED), LogisticRegression(tol=1e-10)),
+        ("three", FeatsmithClassifier(**FIXED), LogisticRegression(tol=1e-10, max_iter=500)),
+    ],
+)
+def test_coefficients_are_those_of_all_weighted_rows(long, X, target, own, reference):
+    weights = np.random.default_rng(1).choice([0, 1, 2], len(X), p=[0.05, 0.9, 0.05])
+    own.set_params(output="features").fit(X, long[target], sample_weight=weights)
+    features = StandardScaler().fit_transform(own.transform(X))
+    reference.fit(features, long[target], sample_weight=weights)
+    method = "predict_proba" if hasattr(reference, "predict_proba") else "predict"
+    # A fit to the sample alone is some hundred times further off.
+    np.testing.assert_allclose(getattr(own, method)(X), getattr(reference, method)(features), atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def searched(long, X):
+    model = FeatsmithRegressor(effort=0.2, output="features", random_state=0)
+    return model, model.fit_transform(X, long.y)
+
+
+def test_schema_ranges_and_tables_come_from_all_rows(searched, X, tmp_path):
+    model, file = searched[0], saved(searched[0], tmp_path)
+    assert file["evidence"]["rows"] == len(X)
+    assert file["schema"]["columns"][2]["missing"] == 1
+    assert set(file["schema"]["variables"][3]["domain"]["category"]["levels"]) == set(X.shop)
+    values = model.transform(X)
+    np.testing.assert_allclose([f.range for f in model.features_], np.c_[values.min(axis=0), values.max(axis=0)])
+    table = next(table for f in model.features_ for table in f.tables if table["columns"] == ["shop"])
+    assert {cell["levels"][0]: cell["rows"] for cell in table["cells"]} == X.shop.value_counts().to_dict()
+    assert "on the others" in model.summary()
+    np.testing.assert_array_equal(load(tmp_path / "model.json").predict(X), model.predict(X))
+
+
+def test_a_table_over_many_levels_is_as_good_as_all_rows_allow(searched, long, X):
+    fresh = X[:-40].assign(a=1.5, b=1.5)
+    effects = (long.y - 4 * long.a / long.b).groupby(long.shop).transform("mean")[:-40]
+    # The 24,000 rows of a search would leave each level's mean about 0.3 from this.
+    assert np.std(searched[0].predict(fresh) - 4 - effects) < 0.1
+
+
+def test_every_training_row_gets_out_of_fold_table_values(searched, X):
+    model, crossed = searched
+    at = next(i for i, feature in enumerate(model.features_) if "shop" in feature.columns)
+    assert (crossed[:, at] != model.transform(X)[:, at]).mean() > 0.99
+
+
+def test_the_command_and_any_number_of_threads_give_the_same_model(searched, long, X, command, tmp_path):
+    X.assign(y=long.y).to_parquet(tmp_path / "long.parquet")
+    command("fit", tmp_path / "long.parquet", "--target=y", "--effort=0.2", "--threads=3", "--out", tmp_path / "m.json")
+    assert load(tmp_path / "m.json").formula_ == searched[0].formula_
+
+
+def test_classes_of_one_row_are_kept(long, X):
+    labels = long.two.copy()
+    labels[-30:] = [f"rare{i}" for i in range(30)]
+    model = FeatsmithClassifier(**FIXED | {"fixed_features": ["a"], "cv": 2}).fit(X[:65_000], labels[-65_000:])
+    assert list(model.classes_) == sorted(set(labels))
+
+
+@pytest.mark.parametrize("row", range(70_000, 70_012))
+def test_a_bad_cell_is_named_whether_or_not_it_is_in_the_sample(long, row):
+    values = long[["a", "b", "c"]].copy()
+    values.loc[row, "b"] = np.inf
+    with pytest.raises(ValueError, match=f"row {row + 1}, column `b`"):
+        FeatsmithRegressor(**FIXED).fit(values, long.y)
+
+
+def test_a_formula_that_blows_up_outside_the_sample_stays_clamped():
+    from featsmith._featsmith import sample_positions
+
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.uniform(1, 2, 70_000)})
+    y = 1 / x.a + rng.normal(0, 0.01, len(x))
+    x.loc[min(set(range(len(x))) - set(sample_positions(len(x), 1, 0))), "a"] = 1e-9
+    model = FeatsmithRegressor(**FIXED | {"fixed_features": ["1 / a"]}).fit(x, y)
+    assert model.features_[0].coef == pytest.approx(1, abs=0.01)
+
+
+def test_a_wide_table_keeps_a_pure_pair_in_reach():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(3500, 700))
+    y = x[:, 5] + 2.0 * (x[:, 123] ^ x[:, 654]) + rng.normal(0, 0.3, len(x))
+    model = FeatsmithRegressor(effort=0.2, random_state=0).fit(x, y)
+    assert set(model.features_[0].columns) == {"x123", "x654"}
+    # The screen of the baseline keeps the one column that a line can use: 0.25 of a variance of 1.34.
+    assert model.baseline_score_ == pytest.approx(0.187, abs=0.04)
