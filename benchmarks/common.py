@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import resource
+import subprocess
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -65,6 +66,14 @@ def timed(job: Callable[[], Any]) -> tuple[Any, float]:
     """Return the job's result and its CPU seconds."""
     start = cpu_seconds()
     return job(), cpu_seconds() - start
+
+
+def run_example(name: str, text: str) -> str:
+    """Build and run one of the engine's examples on the given input, and return its output."""
+    command = ["cargo", "run", "--release", "--quiet", "--example", name]
+    return subprocess.run(
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True, cwd=RUNS.parents[1]
+    ).stdout
 
 
 class Store:

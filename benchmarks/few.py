@@ -2,8 +2,6 @@
 
 python benchmarks/few.py DATA accuracy             # with the Lasso, against its targets
 python benchmarks/few.py DATA speed                # against scikit-learn's LassoLarsCV
-python benchmarks/few.py DATA learners --seeds 1   # each native learner, with and without FEW
-python benchmarks/few.py DATA survival --seeds 1   # epsilon-lexicase against tournaments
 """
 
 from __future__ import annotations
@@ -44,7 +42,7 @@ PEERS = {
 
 def multiple(name: str) -> float:
     """Return the paper's population size, as a multiple of the column count."""
-    return 0.5 if name == "crime" else 3
+    return 0.5 if name in ("crime", "uji_long", "uji_lat") else 3
 
 
 def few(name: str, **settings: Any) -> FEW:
@@ -57,8 +55,6 @@ def evaluate(data: Path, name: str, k: int, settings: dict[str, Any]) -> dict[st
     x_train, x_test, y_train, y_test = split(data, name, k)
     model, seconds = timed(lambda: few(name, **settings).fit(x_train, y_train))
     result = {"test": model.score(x_test, y_test), "validation": model.validation_score_}
-    if settings.get("track_diversity"):
-        result["diversity"] = model.history_[-1]["diversity"]
     return result | {"features": len(model.features_), "seconds": seconds}
 
 
@@ -104,24 +100,8 @@ def speed(data: Path, name: str, seeds: int) -> dict[str, Any]:
     return {"population": size, "FEW seconds": own, "LassoLarsCV seconds": peer, "times faster": peer / own}
 
 
-def learners(data: Path, name: str, seeds: int) -> dict[str, Any]:
-    """Score each learner on the raw columns and with FEW."""
-    return {
-        learner: f"{raw_score(data, name, learner):.3f} → {medians(data, name, seeds, ml=learner)['test']:.3f}"
-        for learner in PEERS
-    }
-
-
-def survival(data: Path, name: str, seeds: int) -> dict[str, Any]:
-    """Repeat the comparison of the paper's Figures 2 and 3."""
-    runs = {
-        sel: medians(data, name, seeds, sel=sel, track_diversity=True) for sel in ("epsilon_lexicase", "tournament")
-    }
-    return {f"{sel} {measure}": run[measure] for measure in ("test", "diversity") for sel, run in runs.items()}
-
-
 def main() -> None:
-    studies = {study.__name__: study for study in (accuracy, speed, learners, survival)}
+    studies = {study.__name__: study for study in (accuracy, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
     parser.add_argument("study", choices=studies, nargs="?", default="accuracy")

@@ -9,7 +9,6 @@ The parts `gametes` and `rate` need the package scikit-mdr.
 from __future__ import annotations
 
 import argparse
-import subprocess
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -17,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, load, split, timed
+from common import Store, load, run_example, split, timed
 from concepts import random_tables
 from sklearn.model_selection import train_test_split
 from suites import lightgbm
@@ -105,11 +104,7 @@ def rate(folder: Path) -> None:
     pairs = list(map(list, combinations(range(25), 2)))
     peer = len(pairs) / min(timed(lambda: best_mdr(x, y, pairs))[1] for _ in range(3))
     rows = "\n".join(" ".join(map(str, row)) for row in np.column_stack([x, y]).tolist())
-    command = ["cargo", "run", "--quiet", "-p", "featsmith", "--example", "pair_scan"]
-    answer = subprocess.run(
-        command, input=rows, stdout=subprocess.PIPE, text=True, check=True, cwd=Path(__file__).parent
-    )
-    own = float(answer.stdout)
+    own = float(run_example("pair_scan", rows))
     print(f"\npairs a second at {len(x)} rows: featsmith {own:,.0f}, scikit-mdr {peer:,.0f}, ratio {own / peer:,.0f}")
 
 

@@ -12,6 +12,7 @@ import argparse
 import re
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -130,6 +131,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"))
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
     records = []
     for method in arguments.methods:
         store = Store(f"mfe_paper_{method}")
