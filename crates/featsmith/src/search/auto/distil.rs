@@ -25,6 +25,8 @@ const LAW_ALLOWANCE: f64 = 1.03;
 /// The share of the target's variance that a nat of a feature's price must buy, some eight to a feature. Where noise
 /// is slight, smaller gains are real, but not worth a line of the model.
 const NEGLIGIBLE: f64 = 3e-6;
+/// Between these numbers of rows, the least price of a feature rises.
+const AMPLE_ROWS: (f64, f64) = (1500.0, 3000.0);
 /// The most jittered copies of each real row.
 const COPIES: usize = 8;
 
@@ -97,7 +99,9 @@ pub(super) fn student(
     let mut penalty = clean + truth * truth * (noisy - clean);
     if link == Link::Identity {
         let negligible = NEGLIGIBLE * sample.count * unit / (2.0 * teacher.deviance);
-        penalty = penalty.max(negligible.min(recipe.strict_penalty));
+        // Thousands of rows make ever smaller gains pay a token price, so the price rises to the strict one.
+        let ample = ((sample.count - AMPLE_ROWS.0) / (AMPLE_ROWS.1 - AMPLE_ROWS.0)).min(1.0);
+        penalty = penalty.max(negligible.min(recipe.strict_penalty)).max(ample * recipe.strict_student_penalty);
     }
     let rules = Rules { penalty, robustness: truth * recipe.robustness, ..general_rules(space, limits) };
     let mut island = Island::new(space, &sample, rules, rng);
