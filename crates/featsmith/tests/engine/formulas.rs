@@ -71,7 +71,8 @@ fn the_batched_evaluator_equals_the_scalar_one_in_f64() {
     for _ in 0..400 {
         let formula = formula(3, &Op::ALL, true, &mut rng);
         for (row, value) in tape.column(&formula, &data).into_iter().enumerate().step_by(7) {
-            assert!(is_close(scalar::value(&formula, &data, row), value, 0.0), "{} on {row}", formula.text(&schema));
+            // The vectorised exponential may differ in its last bit.
+            assert!(is_close(scalar::value(&formula, &data, row), value, 1e-12), "{} on {row}", formula.text(&schema));
         }
     }
 }
