@@ -62,7 +62,7 @@ def run_own(data: Path, name: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def results(data: Path, tools: list[str], old_python: str) -> pd.DataFrame:
-    """Return one row for each tool, setting and set."""
+    """Return one row for each tool, setting and set. An R² below 0 counts as 0."""
     rows = []
     for tool in tools:
         store = Store(f"race-{tool}")
@@ -74,7 +74,8 @@ def results(data: Path, tools: list[str], old_python: str) -> pd.DataFrame:
                 continue
             for settings in [{"effort": effort} for effort in EFFORTS] + [{"max_features": size} for size in SIZES]:
                 rows.append(store.get(key | settings, partial(run_own, data, name, settings)))
-    return pd.DataFrame(rows)
+    # One wild prediction should not decide a mean.
+    return pd.DataFrame(rows).assign(score=lambda table: table.score.clip(lower=0))
 
 
 def duels(table: pd.DataFrame) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def panel(axis: Any, rows: pd.DataFrame, measure: str, swept: str) -> None:
     curve = own.groupby(swept).agg(x=("ratio", "median"), y=("lead", "mean"))
     axis.axhline(0, color="#cccccc", linewidth=0.8)
     axis.plot(curve.x, curve.y, "o-", color=BLUE, label=f"featsmith, by {swept}")
-    for setting, point in curve.iterrows():
+    for setting, point in curve.iloc[[0, -1]].iterrows():
         axis.annotate(
             f"{setting:g}", (point.x, point.y), xytext=(0, 6), textcoords="offset points", ha="center", color=BLUE
         )
@@ -45,7 +45,8 @@ def panel(axis: Any, rows: pd.DataFrame, measure: str, swept: str) -> None:
             axis.plot(part.ratio.median(), part.lead.mean(), marker, color=colour, markersize=9, label=name)
     axis.set_xscale("log")
     axis.set_yscale("symlog", linthresh=0.04, linscale=2)
-    ticks = [tick for tick in (0.02, 0, -0.02, -0.04, -0.1, -0.3) if tick > axis.get_ylim()[0]]
+    axis.set_ylim(2 * rows.groupby("tool").lead.mean().min(), 0.015)
+    ticks = [tick for tick in (0.01, 0, -0.02, -0.04, -0.1, -0.3) if tick > axis.get_ylim()[0]]
     axis.set_yticks(ticks, [f"{tick:+g}" if tick else "0" for tick in ticks])
     axis.set_yticks([], minor=True)
     axis.xaxis.set_major_formatter("{x:g}×")
@@ -59,7 +60,7 @@ def draw(table: pd.DataFrame, folder: Path) -> None:
         figure, axes = plt.subplots(1, 2, figsize=(11, 4.4), layout="constrained")
         for axis, (suite, rows) in zip(axes, table.groupby("suite"), strict=True):
             panel(axis, rows, measure, swept)
-            axis.set(title=f"{suite.capitalize()} sets", xlabel=f"{label}, against featsmith's default (median)")
-        axes[0].set_ylabel("Mean test R², less that of featsmith's default")
+            axis.set(title=f"{suite.capitalize()} sets", xlabel=f"{label}, against our default")
+        axes[0].set_ylabel("Mean test R², less that of our default")
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
         figure.savefig(folder / f"race-{name}.png", dpi=90)

@@ -24,7 +24,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import Store
-from lightgbm import LGBMRegressor
 
 from featsmith import FeatsmithRegressor
 
@@ -58,6 +57,9 @@ def in_own_process(job: Callable[..., dict[str, Any]], *arguments: Any) -> dict[
 
 def fit(tool: str, rows: int, columns: int) -> dict[str, Any]:
     """Fit on every core. The peak includes the caller's own table, but not the interpreter and its imports."""
+    # Dask's workers import this file too, and should not spend their memory on LightGBM.
+    from lightgbm import LGBMRegressor
+
     warnings.simplefilter("ignore")
     before, (x, y) = memory("VmRSS"), table(rows, columns)
     model = (
@@ -104,11 +106,11 @@ def stream(folder: Path) -> pd.DataFrame:
 
 
 def cluster(folder: Path) -> pd.DataFrame:
-    """Fit a Parquet data set of 1.5 GB on two workers of 500 MB, in random order, sorted, and with a worker killed."""
+    """Fit a Parquet data set of 1.4 GB on two workers of 650 MB, in random order, sorted, and with a worker killed."""
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
-    whole, test, rows = frame(6_000_000, 0), frame(100_000, 1), []
+    whole, test, rows = frame(5_600_000, 0), frame(100_000, 1), []
 
     def measure(name: str, data: Any) -> FeatsmithRegressor:
         start = time.perf_counter()
@@ -120,6 +122,7 @@ def cluster(folder: Path) -> pd.DataFrame:
                 "R² × 100": 100 * model.score(test.drop(columns="y"), test.y),
             }
         )
+        print(rows[-1], flush=True)
         return model
 
     measure("in memory", whole)
@@ -130,9 +133,9 @@ def cluster(folder: Path) -> pd.DataFrame:
     settings = {
         "n_workers": 2,
         "threads_per_worker": 1,
-        "memory_limit": "500MB",
+        "memory_limit": "650MB",
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(**settings) as workers, Client(workers) as client:
         calm = measure("on Dask", dd.read_parquet(folder / "shuffled"))

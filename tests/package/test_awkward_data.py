@@ -102,7 +102,9 @@ def test_the_formula_equals_predict_with_a_large_mean(regressor, X, y, fixed):
     assert_allclose(printed, regressor.predict(X), atol=1e-6 * y.std())
 
 
-def test_noise_and_ids_claim_no_gain(X, rng):
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_noise_and_ids_claim_no_gain(X, seed):
+    rng = np.random.default_rng(seed)
     X["id"] = [f"r{row}" for row in range(200)]
     for model, y in [(FeatsmithRegressor(), rng.normal(size=200)), (FeatsmithClassifier(), rng.integers(0, 2, 200))]:
         with pytest.warns(UserWarning, match="no feature helped"):
