@@ -1,4 +1,4 @@
-//! The search's own constants. `benchmarks/suites.py` chose them, and `docs/auto.md` shows what each part earns.
+//! The search's own constants. `benchmarks/suites.py` chose them, and `docs/benchmarks.md` has the ablation.
 
 use serde::Deserialize;
 
