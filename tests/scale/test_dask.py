@@ -1,5 +1,6 @@
 """The estimators on Dask collections, with worker processes on loopback."""
 
+import contextlib
 import os
 import signal
 
@@ -17,10 +18,16 @@ from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, Featsmi
 QUICK = {"effort": 0.1, "random_state": 0}
 
 
-@pytest.fixture(scope="module")
-def client():
+@contextlib.contextmanager
+def two_workers():
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**settings) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with two_workers() as client:
         yield client
 
 
@@ -65,13 +72,13 @@ class DiesOnce(WorkerPlugin):
 
 
 @pytest.mark.parametrize("task", ["island", "answer"])
-def test_a_killed_worker_changes_nothing(client, long, task, tmp_path):
+def test_a_killed_worker_changes_nothing(long, task, tmp_path):
     data = parted(long[["a", "b", "y"]])
-    calm = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
-    client.register_plugin(DiesOnce(task, tmp_path / "died"), name="killer")
-    rough = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
-    client.wait_for_workers(2)
-    client.unregister_worker_plugin("killer")
+    # The cluster is this test's own, so that nothing waits for the dead worker to return.
+    with two_workers() as client:
+        calm = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
+        client.register_plugin(DiesOnce(task, tmp_path / "died"))
+        rough = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
     assert (tmp_path / "died").exists() and rough.formula_ == calm.formula_
 
 
