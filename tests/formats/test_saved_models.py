@@ -1,22 +1,60 @@
-"""Model files of each format open whole, and predict what they did when they were saved. Never regenerate them."""
+"""What a release saved or pickled opens whole, and predicts what it did then. Never regenerate these files."""
 
 import json
+import pickle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import featsmith
 
 HERE = Path(__file__).parent
+ROWS = pd.read_csv(HERE / "rows.csv", parse_dates=["day"])
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*(clamped|training rows|no feature helped)"),
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+]
 
 
-@pytest.mark.filterwarnings("ignore:.*clamped")
-@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_saved_model_opens_and_predicts_as_before(path):
+def each(pattern):
+    return pytest.mark.parametrize("path", sorted(HERE.glob(pattern)), ids=lambda at: f"{at.parent.name}-{at.stem}")
+
+
+@each("*/*.json")
+def test_a_saved_model_opens_and_predicts_as_before(path, tmp_path):
     expected = json.loads(path.parent.with_suffix(".json").read_text())[path.stem]
-    model = featsmith.load(path)
-    rows = pd.read_csv(HERE / "rows.csv", parse_dates=["day"])[list(model.feature_names_in_)]
-    assert [feature.formula for feature in model.features_] == expected["formulas"]
-    assert model.validation_score_ == expected["validation_score"]
-    assert model.predict(rows).tolist() == pytest.approx(expected["predictions"])
+    featsmith.load(path).save(tmp_path / "again.json")
+    for model in map(featsmith.load, [path, tmp_path / "again.json"]):
+        assert [feature.formula for feature in model.features_] == expected["formulas"]
+        assert model.validation_score_ == expected["validation_score"]
+        assert model.predict(ROWS[list(model.feature_names_in_)]).tolist() == pytest.approx(expected["predictions"])
+        assert all(
+            feature.name in model.summary() and feature.name in model.report().html for feature in model.features_
+        )
+
+
+@each("*/*.pickle")
+def test_a_pickled_estimator_opens_and_answers_as_before(path):
+    expected = json.loads(path.parent.with_suffix(".pickles.json").read_text())[path.stem]
+    model = pickle.loads(path.read_bytes())
+    assert [feature.formula for feature in model.features_] == expected.pop("formulas")
+    assert model.validation_score_ == expected.pop("validation_score")
+    features = np.asarray(model.transform(ROWS))[:, -len(model.features_) :].astype(float)
+    np.testing.assert_allclose(features, expected.pop("transform"), rtol=1e-12)
+    for method, values in expected.items():
+        assert np.ravel(getattr(model, method)(ROWS)).tolist() == pytest.approx(np.ravel(values).tolist())
+
+
+@each("*/*.pickle")
+def test_a_pickled_estimator_is_still_a_whole_estimator(path):
+    model = pickle.loads(path.read_bytes())
+    assert model.get_params(deep=False).keys() == type(model)().get_params(deep=False).keys()
+    assert model.features_[0].name in model.summary() and model.features_[0].to_sympy() is not None
+    rows = pd.concat([ROWS] * 3)
+    target = np.resize(getattr(model, "classes_", np.arange(1.5, 8)), len(rows))
+    again = clone(model).fit(rows, target)
+    assert {name for name in dir(again) if hasattr(again, name)} - {"formula_"} <= set(dir(model))
