@@ -28,6 +28,10 @@ SUITES = {
     "wide": ["uji_lat", "uji_long"],
     "classification": """adult german_credit hypothyroid magic pendigits phoneme satimage segment spambase telco_churn
         titanic vehicle yeast""".split(),
+    "modern": """gas_turbine_nox house_sales medical_charges miami_housing motor_premium protein used_corolla
+        west_roxbury""".split(),
+    "modern-classes": """accident_severity bank_marketing coupon credit_default fetal_health heloc hotel_cancellation
+        mammography online_shoppers polish_bankruptcy""".split(),
 }
 
 

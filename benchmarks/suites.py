@@ -63,7 +63,7 @@ def run(data: Path, names: list[str], splits: int, settings: dict[str, Any], sto
     """Return one row for each set: the means over the splits, with the peers' scores beside them."""
     peers, rows = Store("peers"), []
     for name in names:
-        classes = name in SUITES["classification"]
+        classes = name in SUITES["classification"] + SUITES["modern-classes"]
         for k in range(splits):
             parts, key = split(data, name, k), {"set": name, "split": k}
             estimator = FeatsmithClassifier if classes else FeatsmithRegressor

@@ -1,11 +1,13 @@
 """The estimators of the default search."""
 
 import copy
+import json
 from typing import Any, TypeVar
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
+from . import _featsmith as engine
 from . import _parameters as check
 from ._base import Base
 from ._cluster import Cluster
@@ -32,6 +34,8 @@ class Auto(Base):
         operators: Any,
         initial_features: Any,
         fixed_features: Any,
+        offset: Any,
+        count_weights: bool,
         scoring: Any,
         verbose: int,
         **common: Any,
@@ -44,6 +48,8 @@ class Auto(Base):
         self.operators = operators
         self.initial_features = initial_features
         self.fixed_features = fixed_features
+        self.offset = offset
+        self.count_weights = count_weights
         self.scoring = scoring
         self.verbose = verbose
 
@@ -75,7 +81,9 @@ class Auto(Base):
                 raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
         else:
             if is_dask(X):
-                partitions = Partitions(X, y, sample_weight, groups, Cluster(Observer(verbose=False)))
+                partitions = Partitions(
+                    X, y, sample_weight, groups, Cluster(Observer(verbose=False)), counts=self._has_counts()
+                )
                 X, y, sample_weight, groups = self._sample(partitions, self.seed_)
             training = Training(self._inputs(X), y, sample_weight)
             if self._labels is not None:
@@ -94,8 +102,7 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
     Parameters
     ----------
     {estimator}
-    loss : "squared" or "poisson", default="squared"
-        Poisson loss suits counts: its log link keeps predictions positive.
+    {loss}
     {auto}
     {common}
 
@@ -117,6 +124,12 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
         estimator: Any = None,
         *,
         loss: str = "squared",
+        link: str = "auto",
+        power: float = 1.5,
+        quantile: float = 0.5,
+        exposure: Any = None,
+        offset: Any = None,
+        count_weights: bool = False,
         max_features: int | None = None,
         max_complexity: int = 25,
         effort: float = 1.0,
@@ -136,6 +149,8 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
     ) -> None:
         super().__init__(
             estimator,
+            offset=offset,
+            count_weights=count_weights,
             max_features=max_features,
             max_complexity=max_complexity,
             effort=effort,
@@ -154,8 +169,15 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
             verbose=verbose,
         )
         self.loss = loss
+        self.link = link
+        self.power = power
+        self.quantile = quantile
+        self.exposure = exposure
 
-    def _task(self, training: Training) -> str:
+    def _objective(self) -> dict[str, Any]:
+        return check.objective(self)
+
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "regression"
 
 
@@ -186,6 +208,8 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         *,
         threshold: float | None = None,
         positive_class: Any = None,
+        offset: Any = None,
+        count_weights: bool = False,
         max_features: int | None = None,
         max_complexity: int = 25,
         effort: float = 1.0,
@@ -205,6 +229,8 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
     ) -> None:
         super().__init__(
             estimator,
+            offset=offset,
+            count_weights=count_weights,
             max_features=max_features,
             max_complexity=max_complexity,
             effort=effort,
@@ -225,7 +251,7 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         self.threshold = threshold
         self.positive_class = positive_class
 
-    def _task(self, training: Training) -> str:
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "classification"
 
     @available_if(Predictor._has_probabilities)
@@ -242,9 +268,9 @@ class FeatsmithTransformer(Auto):
     ----------
     {estimator}
     task : "auto", "regression" or "classification", default="auto"
-        `"auto"` follows `estimator`, or else the target: text, Booleans and up to ten whole numbers are classes.
-    loss : "squared" or "poisson", default="squared"
-        The loss of a regression.
+        `"auto"` follows the loss and `estimator`, or else the target: text, Booleans and up to ten whole numbers
+        are classes.
+    {loss}
     {auto}
     {common}
 
@@ -261,6 +287,12 @@ class FeatsmithTransformer(Auto):
         *,
         task: str = "auto",
         loss: str = "squared",
+        link: str = "auto",
+        power: float = 1.5,
+        quantile: float = 0.5,
+        exposure: Any = None,
+        offset: Any = None,
+        count_weights: bool = False,
         max_features: int | None = None,
         max_complexity: int = 25,
         effort: float = 1.0,
@@ -280,6 +312,8 @@ class FeatsmithTransformer(Auto):
     ) -> None:
         super().__init__(
             estimator,
+            offset=offset,
+            count_weights=count_weights,
             max_features=max_features,
             max_complexity=max_complexity,
             effort=effort,
@@ -299,10 +333,16 @@ class FeatsmithTransformer(Auto):
         )
         self.task = task
         self.loss = loss
+        self.link = link
+        self.power = power
+        self.quantile = quantile
+        self.exposure = exposure
 
-    def _task(self, training: Training) -> str:
+    def _objective(self) -> dict[str, Any]:
+        return check.objective(self)
+
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
         if check.choice("task", self.task, ("auto", "regression", "classification")) != "auto":
             return self.task
-        if self.loss == "poisson" or self.estimator in ("svr", "linear-svr"):
-            return "regression"
-        return task_of(self.estimator) or ("classification" if training.looks_like_classes() else "regression")
+        implied = engine.implied_task(json.dumps(options)) or task_of(self.estimator)
+        return implied or ("classification" if training.looks_like_classes() else "regression")

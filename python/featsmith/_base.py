@@ -1,5 +1,6 @@
 """What all five estimators share: fitting, transforming, and handing the model on."""
 
+import inspect
 import json
 import math
 import numbers
@@ -32,7 +33,7 @@ OUTPUTS = ("append", "features", "learner")
 CLUSTER_EFFORT = 2
 
 Self = TypeVar("Self", bound="Base")
-Output = Literal["features", "learner"]
+Output = Literal["features", "learner", "prediction"]
 
 
 class Base(TransformerMixin, BaseEstimator):
@@ -42,9 +43,13 @@ class Base(TransformerMixin, BaseEstimator):
     _makes_predictions = True
     _usual_output = "append"
 
-    def _task(self, training: Training) -> str:
-        """`regression` or `classification`."""
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
+        """`regression` or `classification`, given the other options."""
         raise NotImplementedError
+
+    def _objective(self) -> dict[str, Any]:
+        """The loss of a regression and its link, for the estimators that offer a choice."""
+        return {}
 
     def _method(self) -> dict[str, Any]:
         """The search and its own settings, as the engine's options hold them."""
@@ -145,6 +150,31 @@ class Base(TransformerMixin, BaseEstimator):
             raise AttributeError("formula_ needs the native linear learner; see features_ for the formulas")
         return equation
 
+    @property
+    def scores_(self) -> dict[str, float]:
+        """The held-out scores with the features, by each metric that suits the task. Higher is always better."""
+        return dict(self._fit_record()["scores"])
+
+    @property
+    def link_(self) -> str:
+        """`identity`, `log`, `logistic` or `softmax`."""
+        return str(self._fit_record()["link"])
+
+    @property
+    def intercept_(self) -> float | Floats:
+        """The constant of the linear predictor, or one for each of several classes."""
+        if (intercept := self._fit_record()["intercept"]) is None:
+            raise AttributeError("intercept_ needs the native linear learner")
+        return (
+            intercept
+            if self._labels is None or isinstance(intercept, float)
+            else self._labels.sorted(np.array([intercept]))[0]
+        )
+
+    def _fit_record(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return dict(json.loads(self._model.fit_record()))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file, which `featsmith.load` and the command read. It holds no code."""
         model = self._current()
@@ -182,6 +212,11 @@ class Base(TransformerMixin, BaseEstimator):
             report.save(path)
         return report
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from an earlier release lacks the parameters that came later.
+        parameters = inspect.signature(type(self)).parameters.values()
+        super().__setstate__({one.name: one.default for one in parameters if one.default is not one.empty} | state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
@@ -206,11 +241,14 @@ class Base(TransformerMixin, BaseEstimator):
         hooks = Hooks(observer, None, None, cluster if is_spread and cluster.client else None, None, transforms)
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
-        partitions = Partitions(X, y, sample_weight, groups, cluster)
+        partitions = Partitions(X, y, sample_weight, groups, cluster, counts=self._has_counts())
         sample = self._sample(partitions, seed)
         hooks.parts = partitions if partitions.is_sampled() else None
         with partitions.naming_rows():
             return self._fit_rows(*sample, seed=seed, hooks=hooks)
+
+    def _has_counts(self) -> bool:
+        return check.flag("count_weights", getattr(self, "count_weights", False))
 
     def _sample(self, partitions: Partitions, seed: int) -> tuple[Any, Any, Any, Any]:
         if not (self.cv is None or isinstance(self.cv, numbers.Number) or hasattr(self.cv, "split")):
@@ -223,12 +261,13 @@ class Base(TransformerMixin, BaseEstimator):
         inputs = Inputs(X)
         validate_data(self, inputs.native, y, skip_check_array=True)
         training = Training(inputs, y, sample_weight)
-        task = self._task(training)
-        labels = training.labels() if task == "classification" else None
-        options = {"task": task, "seed": seed, **self._options(inputs), **self._adjustable(labels)}
+        options = {"seed": seed, **self._options(inputs)}
+        options["task"] = self._task(training, options)
+        labels = training.labels() if options["task"] == "classification" else None
+        options |= self._adjustable(labels)
         learner = hooks.learner = self._wrap_learner(options, labels, training)
         scoring = self._common("scoring")
-        if scoring is None or (isinstance(scoring, str) and scoring in engine.metrics()):
+        if scoring is None or (isinstance(scoring, str) and scoring in engine.METRICS):
             options["scoring"] = scoring
         else:
             hooks.scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
@@ -250,9 +289,15 @@ class Base(TransformerMixin, BaseEstimator):
     def _options(self, inputs: Inputs) -> dict[str, Any]:
         check.choice("output", self.output, OUTPUTS)
         categorical = inputs.select("categorical_features", self.categorical_features)
+        learner = self._common("estimator")
         return {
             "method": self._method(),
-            "loss": check.choice("loss", getattr(self, "loss", "squared"), ("squared", "poisson")),
+            "learner": None
+            if self._wrapped() is not None or learner is None
+            else check.choice("learner", learner, engine.LEARNERS),
+            **self._objective(),
+            **{role: inputs.one(role, self._common(role)) for role in ("exposure", "offset")},
+            "count_weights": self._has_counts(),
             "categorical": list(dict.fromkeys(categorical + inputs.coded())),
             "ignore": inputs.select("ignore", self.ignore),
             "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
@@ -278,19 +323,16 @@ class Base(TransformerMixin, BaseEstimator):
         return None if isinstance(estimator, str) else estimator
 
     def _wrap_learner(self, options: dict[str, Any], labels: Labels | None, training: Training) -> Learner | None:
-        """Wraps a scikit-learn learner, or names a native one in `options`."""
-        estimator = self._common("estimator")
-        if self._wrapped() is None:
-            options["learner"] = (
-                None if estimator is None else check.choice("learner", estimator, check.NATIVE_LEARNERS)
-            )
+        """Wraps a scikit-learn learner, if there is one."""
+        if (estimator := self._wrapped()) is None:
             return None
         if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
             raise ValueError(f"the learner must be a name or an estimator with fit and predict, not {estimator!r}")
-        learner = Learner(estimator, labels, counts=options["loss"] == "poisson", seed=options["seed"])
+        learner = Learner(estimator, labels, seed=options["seed"])
         if task_of(estimator) not in (None, options["task"]):
             raise ValueError(f"{learner.name} is for {task_of(estimator)}, but this estimator is for {options['task']}")
-        if learner.weight_parameter is None and training.relative_weights() is not None:
+        is_weighted = options["exposure"] or training.learner_weights(None, counts=self._has_counts()) is not None
+        if learner.weight_parameter is None and is_weighted:
             warn(f"{learner.name} takes no sample_weight, so the weights only guide the search and the scores")
         return learner
 
@@ -305,7 +347,11 @@ class Base(TransformerMixin, BaseEstimator):
         """Fits a scikit-learn learner to the matrix that it was validated on."""
         if learner is not None and self._makes_predictions:
             x = model.training_matrix(data, training.kept, overrides, check.threads(self.n_jobs))
-            self.estimator_ = learner.fit(x, training.kept_target(), training.relative_weights())
+            y, exposures = training.kept_target(), None
+            if self._common("exposure") is not None:
+                rates, exposures = model.rates(data, training.kept)
+                y = np.array(rates)
+            self.estimator_ = learner.fit(x, y, training.learner_weights(exposures, counts=self._has_counts()))
 
     def _adopt(self, model: engine.Model, labels: Labels | None, learner: Learner | None) -> dict[str, Any]:
         """Becomes a fitted estimator with this model, and returns the model's description."""
@@ -323,7 +369,9 @@ class Base(TransformerMixin, BaseEstimator):
         if labels is not None and self._makes_predictions:
             self.classes_ = labels.classes
         self._names: list[str] = [column["name"] for column in schema["columns"]]
-        self._used = {column["name"] for column in schema["columns"] if not column["set_aside"]}
+        self._used = {
+            column["name"] for column in schema["columns"] if column["set_aside"] in (None, "exposure", "offset")
+        }
         self._categorical: set[str] = {
             self._names[variable["column"]] for variable in schema["variables"] if "category" in variable["domain"]
         }

@@ -79,10 +79,11 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
         codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells], dtype=np.int64)
     except TypeError:
         row = next(row for row, cell in enumerate(cells) if not _is_hashable(cell))
-        found = type(cells[row]).__name__
-        raise TypeError(
-            f"row {row + 1}, column `{name}`: the argument must be a string, a number or a date, not a {found}"
-        ) from None
+        problem = f"the argument must be a string, a number or a date, not a {type(cells[row]).__name__}"
+        error = TypeError(f"row {row + 1}, column `{name}`: {problem}")
+        # As on the engine's own errors about a cell.
+        vars(error)["cell"] = (row, name, problem)
+        raise error from None
     missing = np.array([_is_missing(level) for level in positions], dtype=bool)
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
     codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]

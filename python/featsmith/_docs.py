@@ -11,7 +11,22 @@ _PARTS = {
 estimator : str or estimator, optional
     The learner that the features are made for: `"linear"` (the default), `"lasso"`, `"knn"`, `"tree"`, `"svr"`,
     `"linear-svr"`, or any scikit-learn estimator or pipeline.""",
+    "loss": """\
+loss : str, default="squared"
+    `"poisson"` for counts, `"gamma"` for positive amounts, `"tweedie"` for amounts that are often zero, `"huber"`
+    where a few targets may be wild, and `"quantile"` to predict a quantile in place of the mean.
+link : "auto", "identity" or "log", default="auto"
+    Under `"log"`, features multiply the prediction. Only squared loss has the choice, and `"auto"` is the identity.
+power, quantile : float, default=1.5 and 0.5
+    Of Tweedie loss, from 1 (Poisson) to 2 (gamma); and of quantile loss. Other losses ignore them.
+exposure : name or position, optional
+    A column of `X`, such as years insured, which is then no input. `y` and the predictions are totals: the model is
+    fitted to `y / exposure`, weighted by the exposure.""",
     "auto": """\
+offset : name or position, optional
+    A column of `X`, which is then no input, that is added to the linear predictor.
+count_weights : bool, default=False
+    Whether a `sample_weight` of 7 stands for seven rows. Otherwise only the ratios of the weights matter.
 max_features : int, optional
     By default the search chooses, up to 40, or 20 a class where that is more.
 max_complexity : int, default=25
@@ -49,6 +64,12 @@ metric_ : str
     The name of the score. Higher is always better.
 baseline_score_, validation_score_ : float
     The learner's held-out score on the raw columns, and with the features. NaN if the fit was stopped first.
+scores_ : dict
+    The held-out scores by each metric that suits the task, such as `"d2"` (deviance explained) or `"roc_auc"`.
+link_ : str
+    The link that was used.
+intercept_ : float or ndarray
+    The constant of a linear learner's predictor.
 fold_scores_ : ndarray
     The scores whose mean is `validation_score_`.
 history_ : list of dict

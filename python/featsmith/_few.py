@@ -131,7 +131,7 @@ class FEW(Predictor):
     def _common(self, name: str) -> Any:
         return super()._common(_OWN_NAMES.get(name, name))
 
-    def _task(self, training: Training) -> str:
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "classification" if check.flag("classification", self.classification) else "regression"
 
     def _method(self) -> dict[str, Any]:

@@ -74,6 +74,14 @@ class Inputs:
                 raise ValueError(f"{parameter} holds {item!r}, which is no name or position among {len(names)} columns")
         return [str(item) if isinstance(item, str) else names[item] for item in chosen]
 
+    def one(self, parameter: str, chosen: Any) -> str | None:
+        """Reads one column given as a name or a position."""
+        if chosen is not None and not isinstance(chosen, str | numbers.Integral) or isinstance(chosen, bool):
+            raise ValueError(
+                f"{parameter} must be the name or position of a column of X, not a {type(chosen).__name__}"
+            )
+        return next(iter(self.select(parameter, chosen)), None)
+
     def coded(self) -> list[str]:
         """The columns whose dtype says that their numbers are categories."""
         series = zip(self.names(), map(self._series, self._labels), strict=True) if self._frame is not None else ()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _featsmith as engine
 from ._columns import Floats, are_long, level_text
 
 
@@ -64,10 +65,5 @@ class Labels:
 
     def decide(self, probabilities: Floats, threshold: float | None, positive_class: Any) -> NDArray[Any]:
         """The label of each row of the engine's probabilities."""
-        if threshold is None:
-            chosen = probabilities.argmax(axis=1)
-        else:
-            positive = self.position(positive_class)
-            chosen = np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
-        labels: NDArray[Any] = self.values[chosen]
+        labels: NDArray[Any] = self.values[engine.decide(probabilities, threshold, self.position(positive_class))]
         return labels

@@ -16,8 +16,6 @@ from ._labels import Labels
 
 # The libraries that offer tree ensembles share no base class, and are not imported here.
 _TREE_ENSEMBLES = re.compile("LGBM|XGB|CatBoost|GradientBoosting|Forest|AdaBoost|Bagging")
-# The least count that a learner may predict under Poisson loss, whose deviance needs a positive mean.
-_LEAST_COUNT = 1e-9
 # The share of a stand-in probability that follows the decision function: enough to rank rows, not to move a label.
 _RANKING_SHARE = 1e-3
 
@@ -43,12 +41,11 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
 class Learner:
     """Fits clones of the user's estimator. The engine calls it only from the thread that called `fit`."""
 
-    def __init__(self, estimator: Any, labels: Labels | None, *, counts: bool, seed: int) -> None:
+    def __init__(self, estimator: Any, labels: Labels | None, *, seed: int) -> None:
         self._template = clone(estimator)
         unseeded = [key for key, value in self._template.get_params().items() if value is None and _is_seed(key)]
         self._template.set_params(**dict.fromkeys(unseeded, seed % 2**31))
         self._labels = labels
-        self._counts = counts
         prefix, last = _last_step(estimator)
         self.weight_parameter = f"{prefix}sample_weight" if _takes_weights(last) else None
         self.name = type(last).__name__
@@ -77,8 +74,7 @@ class Learner:
     def predictions(self, fitted: Any, x: Floats) -> Floats:
         """One column of numbers, or a column of probabilities for each of the engine's classes."""
         if self._labels is None:
-            numbers = np.asarray(fitted.predict(x), dtype=np.float64).reshape(len(x), -1)
-            return np.maximum(numbers, _LEAST_COUNT) if self._counts else numbers
+            return np.array(fitted.predict(x), dtype=np.float64).reshape(len(x), -1)
         classes = getattr(fitted, "classes_", self._labels.classes)
         if hasattr(fitted, "predict_proba"):
             return self._labels.spread(fitted.predict_proba(x), classes)

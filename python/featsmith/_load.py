@@ -16,6 +16,9 @@ from ._mfe import MFE
 
 Estimator = FeatsmithRegressor | FeatsmithClassifier | FeatsmithTransformer | FEW | MFE
 
+# The options that an estimator's parameters spell alike.
+_SAME_NAMES = "loss link power quantile exposure offset count_weights ignore clip cv scoring threshold max_time".split()
+
 
 def load(path: str | os.PathLike[str]) -> Estimator:
     """Reads a model file that `save` or `featsmith fit` wrote. No code in the file is run.
@@ -51,7 +54,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Labels | None) -> dict[str, Any]:
     """The engine's options under every name that some estimator has for them."""
     parameters = {
-        **{name: options[name] for name in ("loss", "ignore", "clip", "cv", "scoring", "threshold", "max_time")},
+        **{name: options[name] for name in _SAME_NAMES},
         **settings,
         **dict.fromkeys(("estimator", "ml"), options["learner"]),
         "scoring_function": options["scoring"],

@@ -77,7 +77,7 @@ class MFE(ClassifierMixin, Predictor):
         self.max_subsets = max_subsets
         self.max_subset_size = max_subset_size
 
-    def _task(self, training: Training) -> str:
+    def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "classification"
 
     def _method(self) -> dict[str, Any]:

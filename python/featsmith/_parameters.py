@@ -12,8 +12,6 @@ import numpy as np
 
 from . import _featsmith as engine
 
-NATIVE_LEARNERS = ("linear", "lasso", "knn", "tree", "svr", "linear-svr")
-
 
 def whole(name: str, value: Any) -> int:
     """A count."""
@@ -73,6 +71,15 @@ def operators(value: Any) -> list[str]:
     if isinstance(value, str) or not np.iterable(value):
         return text("operators", value).replace(",", " ").split()
     return [text("each of operators", item) for item in value]
+
+
+def objective(estimator: Any) -> dict[str, Any]:
+    """The loss of a regression, its parameters and its link."""
+    names = {
+        "loss": choice("loss", estimator.loss, engine.LOSSES),
+        "link": choice("link", estimator.link, engine.LINKS),
+    }
+    return names | each(number, estimator, "power", "quantile")
 
 
 def seed(random_state: Any) -> int:

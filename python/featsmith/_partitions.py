@@ -1,7 +1,6 @@
 """The arguments of `fit` as Dask collections: a sample for the search, and passes over all partitions."""
 
 import contextlib
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -18,8 +17,6 @@ from ._training import checked_weights
 
 # Answers that one task merges.
 _FAN_IN = 8
-# A target with more values than this cannot be classes.
-_MOST_CLASSES = 1000
 
 Positions = NDArray[np.int64]
 
@@ -36,14 +33,18 @@ def in_row_blocks(values: Any) -> Any:
 
 
 class Partitions:
-    """`X`, `y`, the weights and the groups, cut at the same rows. Nothing is kept on the workers between passes."""
+    """`X`, `y`, the weights and the groups, cut at the same rows. Nothing is kept on the workers between passes.
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any, cluster: Cluster) -> None:
+    With `counts`, a row holds as many positions in the table as its weight says, and the sample repeats it.
+    """
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any, cluster: Cluster, *, counts: bool) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, not {X.ndim}")
         if y is None:
             raise ValueError("this estimator requires y to be passed, but the target y is None")
         self._cluster, self._width, self._x = cluster, int(X.shape[1]), _blocks(X)
+        self._counts = counts
         self._known_lengths = _stated_lengths(X)
         self._y, self._weights, self._groups = (
             self._aligned(name, values)
@@ -60,7 +61,7 @@ class Partitions:
 
         self._may_have_classes = may_have_classes
         pairs = zip(self._y, self._weights, strict=True)
-        counts = self._all([delayed(_count)(y, weights, may_have_classes) for y, weights in pairs])
+        counts = self._all([delayed(_count)(y, weights, may_have_classes, self._counts) for y, weights in pairs])
         lengths, self._kept, firsts = map(list, zip(*counts, strict=True))
         self._starts, kept_before = np.cumsum([0, *lengths]), np.cumsum([0, *self._kept])
         if kept_before[-1] < 2:
@@ -68,12 +69,12 @@ class Partitions:
         classes: dict[Any, int] = {}
         for before, own in zip(kept_before, firsts, strict=False):
             classes = {label: before + position for label, position in (own or {}).items()} | classes
-        rare = classes.values() if None not in firsts and len(classes) <= _MOST_CLASSES else ()
+        rare = classes.values() if None not in firsts and len(classes) <= engine.MOST_CLASSES else ()
         positions = np.unique([*engine.sample_positions(int(kept_before[-1]), self._width, seed), *rare])
         picks = np.split(positions, np.searchsorted(positions, kept_before[1:-1]))
         parts = zip(self._x, self._y, self._weights, self._groups, strict=True)
         tasks = [
-            delayed(_take)(part, own - before, start)
+            delayed(_take)(part, own - before, start, self._counts)
             for part, own, before, start in zip(parts, picks, kept_before, self._starts, strict=False)
             if len(own)
         ]
@@ -160,18 +161,24 @@ def _joined(blocks: Sequence[Any]) -> Any:
     return joined.astype({name: "category" for name, dtype in blocks[0].dtypes.items() if dtype == "category"})
 
 
-def _kept_rows(y: Any, weights: Any) -> Positions:
-    return np.arange(len(y)) if weights is None else np.flatnonzero(checked_weights(weights, len(y)))
+def _kept_rows(y: Any, weights: Any, counts: bool) -> tuple[Positions, Positions]:
+    """The rows of positive weight, and the position after each one's last."""
+    weights = np.ones(len(y)) if weights is None else checked_weights(weights, len(y))
+    if counts:
+        engine.check_counts(weights)
+    kept = np.flatnonzero(weights)
+    return kept, np.cumsum(weights[kept].astype(np.int64)) if counts else np.arange(1, len(kept) + 1)
 
 
-def _count(y: Any, weights: Any, may_have_classes: bool) -> tuple[int, int, dict[Any, int] | None]:
-    """The rows, those of positive weight, and among those the first with each label, if labels are few."""
-    kept, firsts = _kept_rows(y, weights), dict[Any, int]()
-    for position, label in enumerate(np.ravel(as_array(y))[kept].tolist() if may_have_classes else ()):
-        firsts.setdefault(label, position)
-        if len(firsts) > _MOST_CLASSES:
-            return len(y), len(kept), None
-    return len(y), len(kept), firsts
+def _count(y: Any, weights: Any, may_have_classes: bool, counts: bool) -> tuple[int, int, dict[Any, int] | None]:
+    """The rows, the positions that they hold, and the first position with each label, if labels are few."""
+    (kept, ends), firsts = _kept_rows(y, weights, counts), dict[Any, int]()
+    starts = np.r_[0, ends]
+    for place, label in enumerate(np.ravel(as_array(y))[kept].tolist() if may_have_classes else ()):
+        firsts.setdefault(label, place)
+        if len(firsts) > engine.MOST_CLASSES:
+            return len(y), int(starts[-1]), None
+    return len(y), int(starts[-1]), {label: int(starts[place]) for label, place in firsts.items()}
 
 
 def _require_same_rows(x: Any, y: Any) -> None:
@@ -179,11 +186,12 @@ def _require_same_rows(x: Any, y: Any) -> None:
         raise ValueError(f"a partition has {len(x)} rows of X and {len(y)} of y; take both from one Dask DataFrame")
 
 
-def _take(part: tuple[Any, Any, Any, Any], positions: Positions, start: int) -> tuple[Any, ...]:
+def _take(part: tuple[Any, Any, Any, Any], positions: Positions, start: int, counts: bool) -> tuple[Any, ...]:
     x, y, weights, groups = part
     _require_same_rows(x, y)
-    rows = _kept_rows(y, weights)[positions]
-    weights = None if weights is None else checked_weights(weights, len(y))
+    kept, ends = _kept_rows(y, weights, counts)
+    rows = kept[np.searchsorted(ends, positions, side="right")]
+    weights = None if weights is None or counts else checked_weights(weights, len(y))
     return *(_rows(block, rows) for block in (x, y, weights, groups)), start + rows
 
 
@@ -207,6 +215,7 @@ def _renumbered(in_table: Callable[[int], int]) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError) as error:
-        if cell := re.fullmatch(r"row (\d+)(, column .*?)( \(position \d+, counting from 0\))?", str(error)):
-            error.args = (f"the table's row {in_table(int(cell[1]) - 1) + 1}{cell[2]}",)
+        if cell := vars(error).pop("cell", None):
+            row, column, problem = cell
+            error.args = (f"the table's row {in_table(row) + 1}, column `{column}`: {problem}",)
         raise

@@ -41,8 +41,11 @@ class Predictor(Base):
         """One column of numbers, or a column of probabilities for each of the engine's classes."""
         model = self._current()
         if self._learner is not None:
-            return self._learner.predictions(self.estimator_, self._matrix(model, inputs, "learner", None))
-        columns = self._columns(model, inputs, "learner")
+            values = self._learner.predictions(self.estimator_, self._matrix(model, inputs, "learner", None))
+            if self._labels is None:
+                model.complete(self._columns(model, inputs, "prediction"), values[:, 0])
+            return values
+        columns = self._columns(model, inputs, "prediction")
         predictions, oddities = model.predict(columns, inputs.rows, check.threads(self.n_jobs))
         warn(*oddities)
         return predictions

@@ -1,6 +1,7 @@
 """The arguments of `fit`, checked and converted."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,11 +67,12 @@ class Training:
         """The target on the rows of positive weight."""
         return _unboxed(self.y[self.kept]) if self._are_classes else self.y[self.kept].astype(np.float64)
 
-    def relative_weights(self) -> Floats | None:
-        """The positive weights as a learner sees them in validation: with mean 1, or None if all are equal."""
-        if self.weights is None or np.ptp(weights := self.weights[self.kept]) == 0:
-            return None
-        return np.asarray(weights / weights.mean())
+    def learner_weights(self, exposures: Sequence[float] | None, *, counts: bool) -> Floats | None:
+        """The weights as a learner sees them in validation: adding up to the rows, or None if each is then 1."""
+        own = np.ones(len(self.kept)) if self.weights is None else self.weights[self.kept]
+        weights = own if exposures is None else own * exposures
+        mean = own.mean() if counts else 1
+        return None if np.ptp(weights) == 0 and mean == 1 else np.asarray(weights / weights.mean() * mean)
 
     def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
         """The engine makes the folds if `cv` is a number; otherwise `cv` does."""

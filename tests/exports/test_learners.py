@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
-from specimens import assert_agrees, edited, fit, training
+from specimens import assert_agrees, awkward, edited, fit, training
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
 
@@ -70,6 +70,8 @@ def with_no_inputs():
 
 
 MODELS = {
+    "gamma": lambda: fit(FORMULAS, np.exp(training()[1] / 4), loss="gamma"),
+    "quantile": lambda: fit(FORMULAS, loss="quantile", quantile=0.9),
     "linear": lambda: fit(FORMULAS),
     "raw columns": lambda: fit([]),
     "no inputs": with_no_inputs,
@@ -98,6 +100,39 @@ def model_named(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_predictions_match(runtime, name):
     assert_agrees(runtime, model_named(name))
+
+
+ADJUSTED = {
+    "exposure": (FeatsmithRegressor(loss="tweedie", exposure="years"), np.exp),
+    "exposure of a tree": (FeatsmithRegressor("tree", exposure="years"), np.exp),
+    "both": (FeatsmithRegressor(exposure="years", offset="shift"), np.negative),
+    "offset of a logarithm": (FeatsmithRegressor(link="log", offset="shift"), np.exp),
+    "offset of log odds": (FeatsmithClassifier(offset="shift"), lambda y: y > 0.5),
+}
+
+
+def with_adjustments(frame):
+    return frame.assign(years=np.arange(len(frame)) % 7 + 1, shift=np.arange(len(frame)) % 5 / 4 - 0.5)
+
+
+@functools.cache
+def adjusted(name):
+    (model, target), (frame, y) = ADJUSTED[name], training()
+    model.set_params(fixed_features=FORMULAS, effort=0, cv=2, random_state=0)
+    return model.fit(with_adjustments(frame), target(y / 4))
+
+
+@pytest.mark.parametrize("name", ADJUSTED)
+def test_exposures_and_offsets_match(runtime, name):
+    frame = with_adjustments(awkward())
+    frame.loc[::11, "years"], frame.loc[::13, "shift"] = 0, -800
+    assert_agrees(runtime, adjusted(name), frame)
+
+
+@pytest.mark.parametrize("name", ["exposure", "both", "offset of a logarithm"])
+def test_a_row_without_its_exposure_or_offset_gets_no_prediction(runtime, name):
+    frame = with_adjustments(training()[0][:3]).assign(years=[1, np.nan, 2], shift=[0, np.nan, 1])
+    assert runtime(adjusted(name), frame).prediction.isna().tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("learner", ["knn", Ridge()], ids=str)

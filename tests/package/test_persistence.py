@@ -122,7 +122,7 @@ def test_files_that_cannot_be_used_get_the_usual_exceptions(X, y, fixed, tmp_pat
     text = path.read_text()
     for damaged, message in [
         (text[:100], "damaged"),
-        (text.replace('"format":1', '"format":2'), "newer format"),
+        (text.replace('"format":2', '"format":3'), "newer format"),
         (text.replace('"<f8"', '"nonsense"'), "damaged"),
     ]:
         path.write_text(damaged)

@@ -56,6 +56,25 @@ def test_sorted_partitions_give_the_model_of_one_machine(client, long, X, cls, t
     np.testing.assert_allclose(*(np.ravel([f.coef for f in each.features_]) for each in (model, alone)), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"loss": "tweedie", "exposure": "b"},
+        {"loss": "poisson", "offset": "b"},
+        {"loss": "quantile"},
+        {"count_weights": True},
+    ],
+    ids=str,
+)
+def test_losses_and_adjustments_give_the_model_of_one_machine(client, long, parameters):
+    table = long[["a", "b", "c", "count"]].assign(w=np.arange(len(long)) % 4)
+    data, columns = parted(table), ["a", "b", "c"]
+    model = FeatsmithRegressor(**parameters, **QUICK).fit(data[columns], data["count"], sample_weight=data.w)
+    alone = FeatsmithRegressor(**parameters, **QUICK).fit(table[columns], table["count"], sample_weight=table.w)
+    assert formulas(model) == formulas(alone) != []
+    np.testing.assert_allclose(model.predict(data[columns]).compute(), alone.predict(table[columns]), rtol=1e-6)
+
+
 class DiesOnce(WorkerPlugin):
     """Kills the first worker of this test's cluster that starts a task of the given name."""
 

@@ -5,10 +5,17 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.linear_model import (
+    GammaRegressor,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    TweedieRegressor,
+)
 from sklearn.preprocessing import StandardScaler
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor, load
+from featsmith._featsmith import sample_positions
 
 FIXED = {"effort": 0, "fixed_features": ["a / b", "c"], "random_state": 0}
 
@@ -35,6 +42,37 @@ def test_coefficients_are_those_of_all_weighted_rows(long, X, target, own, refer
     method = "predict_proba" if hasattr(reference, "predict_proba") else "predict"
     # A fit to the sample alone is some hundred times further off.
     np.testing.assert_allclose(getattr(own, method)(X), getattr(reference, method)(features), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reference"),
+    [
+        ({"loss": "gamma", "exposure": "b"}, GammaRegressor(alpha=0, tol=1e-10)),
+        ({"loss": "tweedie", "exposure": "b"}, TweedieRegressor(power=1.5, alpha=0, tol=1e-10)),
+        ({"link": "log", "offset": "log_b"}, PoissonRegressor(alpha=0, tol=1e-10)),
+    ],
+)
+def test_rates_are_those_of_all_rows(long, parameters, reference):
+    x, y = long[["a", "b"]].assign(log_b=np.log(long.b)), long["count"] + 0.5
+    model = FeatsmithRegressor(**parameters, **FIXED | {"fixed_features": ["a"]}).fit(x, y)
+    reference.fit(x[["a"]], y / x.b, sample_weight=x.b)
+    np.testing.assert_allclose(model.predict(x), x.b * reference.predict(x[["a"]]), rtol=1e-5)
+    assert "explained" in model.summary().splitlines()[-1]
+
+
+def test_a_quantile_and_a_robust_mean_are_those_of_all_rows(long, X):
+    y = long.y.mask(long.index >= len(long) - 300, 1e4)
+    model = FeatsmithRegressor(loss="quantile", quantile=0.9, **FIXED).fit(X, y)
+    assert np.mean(y <= model.predict(X)) == pytest.approx(0.9, abs=3e-4)
+    residuals = y - FeatsmithRegressor(loss="huber", **FIXED).fit(X, y).predict(X)
+    threshold = 1.345 * 1.4826 * np.median(abs(residuals - residuals.median()))
+    assert abs(residuals.clip(-threshold, threshold).mean()) < 3e-4
+
+
+def test_a_target_out_of_range_is_named_outside_the_sample_too(long, X):
+    row = max(set(range(len(X))) - set(sample_positions(len(X), X.shape[1], 0)))
+    with pytest.raises(ValueError, match=f"row {row + 1}, column `a`: gamma loss needs"):
+        FeatsmithRegressor(loss="gamma", **FIXED).fit(X, long.a.mask(long.index == row, 0))
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +129,6 @@ def test_a_bad_cell_is_named_whether_or_not_it_is_in_the_sample(long, row):
 
 
 def test_a_formula_that_blows_up_outside_the_sample_stays_clamped():
-    from featsmith._featsmith import sample_positions
-
     rng = np.random.default_rng(0)
     x = pd.DataFrame({"a": rng.uniform(1, 2, 70_000)})
     y = 1 / x.a + rng.normal(0, 0.01, len(x))

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use featsmith::model::{Applied, Model, Oddities, Output};
 use featsmith::table::{Kind, Table, level_number, parse_date};
-use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Settings, Sink, Source, Type, Writer};
-use serde_json::json;
+use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Settings, Sink, Source, Type, Writer};
+use serde_json::{Map, json};
 
 use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
 use crate::interrupt::Guard;
@@ -14,7 +14,7 @@ use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
 pub fn predict(args: &Predict) -> Result<()> {
     let model = args.saved.load(true)?;
-    require_learner(&model)?;
+    model.require_learner()?;
     let (classes, decision) = (&model.target.classes, model.decision()?);
     if args.proba && classes.is_empty() {
         return Err(Error::usage("--proba needs a model of classes, and this one predicts a number"));
@@ -25,7 +25,8 @@ pub fn predict(args: &Predict) -> Result<()> {
     fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), Type::Number)));
     let mut keep = args.keep.clone();
     keep.dedup();
-    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output: Output::Learner, passed: Some(&keep) };
+    let job =
+        Job { model: &model, saved: &args.saved, rows: &args.rows, output: Output::Prediction, passed: Some(&keep) };
     job.run(
         fields,
         |table| model.predict(table, args.rows.threads),
@@ -38,12 +39,6 @@ pub fn predict(args: &Predict) -> Result<()> {
             })
         },
     )
-}
-
-fn require_learner(model: &Model) -> Result<()> {
-    model.learner.as_ref().map(drop).ok_or_else(|| {
-        Error::usage(format!("this model holds only features, made for {}; use transform", model.learner_name))
-    })
 }
 
 /// The type of a prediction, and each class as a cell of the type that the target had.
@@ -139,32 +134,33 @@ impl Job<'_> {
 }
 
 fn warn_of(oddities: &Oddities) {
-    for warning in oddities.warnings() {
-        tell("warning", warning.replace("turn clipping off", "pass --no-clip"));
-    }
+    oddities.warnings("pass --no-clip").iter().for_each(|warning| tell("warning", warning));
 }
 
 pub fn score(args: &Score) -> Result<()> {
     let model = args.saved.load(true)?;
-    require_learner(&model)?;
-    let (score, rows) = scored(&model, &args.data.path, &args.data.settings(), |_| args.weight.as_deref())?;
+    model.require_learner()?;
+    let Scored { score, rows, scores, .. } =
+        scored(&model, &args.data.path, &args.data.settings(), |_| args.weight.as_deref())?;
     let metric = model.metric()?.name();
+    let scores: Map<_, _> =
+        scores.into_iter().map(|(metric, score)| (metric.name().to_owned(), json!(score))).collect();
     match args.json {
-        true => output::print_json(&json!({ "metric": metric, "score": score, "rows": rows })),
+        true => output::print_json(&json!({ "metric": metric, "score": score, "rows": rows, "scores": scores })),
         false => output::print(&format!("{metric} {score:?}")),
     }
 }
 
-/// The model's score on a file, and the rows that counted. `weight` picks the column of weights.
+/// The model's scores on a file. `weight` picks the column of weights.
 pub fn scored<'a>(
     model: &Model,
     path: &Path,
     settings: &Settings,
     weight: impl Fn(&Reader) -> Option<&'a str>,
-) -> Result<(f64, usize)> {
-    let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Learner)?;
-    let (score, rows, oddities) = applier.score(weight(applier.reader()))?;
+) -> Result<Scored> {
+    let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Prediction)?;
+    let scored = applier.score(weight(applier.reader()))?;
     tell_notes(applier.notes());
-    warn_of(&oddities);
-    Ok((score, rows))
+    warn_of(&scored.oddities);
+    Ok(scored)
 }

@@ -61,6 +61,15 @@ pub struct Fit {
     /// Weigh each row by this column, which is no input
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     pub weight: Option<String>,
+    /// Take each weight for a number of rows: 7 stands for seven
+    #[arg(long, help_heading = "Columns", requires = "weight")]
+    pub count_weights: bool,
+    /// Fit the target as a rate per unit of this column, which is no input
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    pub exposure: Option<String>,
+    /// Add this column to the linear predictor; it is no input
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    pub offset: Option<String>,
     /// Keep rows that agree in this column in one fold; it is no input (repeatable)
     #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with_all = ["order_by", "ordered"])]
     pub group: Vec<String>,

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use featsmith::model::describe::{counted, metric_title, score_text};
+use featsmith::model::describe::{counted, score_text};
 use featsmith::model::{Model, Note};
 use featsmith::options::Options;
 use featsmith::search::{self, Hooks, Training};
 use featsmith::table::{Column, Kind, Split, Task, stats};
-use featsmith_io::{AtomicFile, Error, Learned, Reader, Result, Roles, Settings, Source, save_model, write_atomically};
+use featsmith_io::{
+    AtomicFile, Error, Learned, Reader, Result, Roles, Scored, Settings, Source, save_model, write_atomically,
+};
 
 use crate::args::Fit;
 use crate::interrupt::Guard;
@@ -19,7 +21,9 @@ use crate::{apply, show};
 const MOST_AMBIGUOUS_VALUES: usize = 100;
 
 pub fn fit(args: &Fit) -> Result<()> {
-    let mut options = args.search.options()?;
+    let (exposure, offset) = (args.exposure.clone(), args.offset.clone());
+    let mut options = Options { exposure, offset, count_weights: args.count_weights, ..args.search.options()? };
+    options.task = options.implied_task();
     check_files(args)?;
     let (learned, roles) = read(args, &options)?;
     tell_notes(&learned.notes);
@@ -32,7 +36,7 @@ pub fn fit(args: &Fit) -> Result<()> {
     drop(guard);
     let reported = args.report.as_deref().map(|path| write_report(&model, path)).transpose();
     let tested = args.test.as_deref().map(|path| test(&model, path, args, roles.weight.as_deref())).transpose();
-    let printed = print(&model, args, tested.as_ref().ok().copied().flatten());
+    let printed = print(&model, args, tested.as_ref().ok().and_then(Option::as_ref));
     tell_notes(&model.evidence.notes);
     match (&args.out, &saved) {
         (Some(path), Ok(_)) => {
@@ -73,6 +77,8 @@ fn read(args: &Fit, options: &Options) -> Result<(Learned, Roles)> {
     let mut roles = Roles {
         target: Some(args.target.clone()),
         weight: args.weight.clone(),
+        exposure: args.exposure.clone(),
+        offset: args.offset.clone(),
         order: args.order_by.clone(),
         groups: args.group.clone(),
         categorical: args.columns.categorical.iter().cloned().chain(classes).collect(),
@@ -84,6 +90,13 @@ fn read(args: &Fit, options: &Options) -> Result<(Learned, Roles)> {
         roles.target.as_ref().filter(|target| roles.weight.iter().chain(&roles.ignore).any(|name| name == *target))
     {
         return Err(Error::usage(format!("`{name}` is the target, so it cannot be the weight or be ignored")));
+    }
+    let has_other_role =
+        |name: &&String| roles.target.iter().chain(&roles.weight).chain(&roles.groups).any(|other| other == *name);
+    if let Some(name) = roles.exposure.iter().chain(&roles.offset).find(has_other_role) {
+        return Err(Error::usage(format!(
+            "`{name}` cannot be the exposure or offset and also the target, weight or group"
+        )));
     }
     Ok((learned, roles))
 }
@@ -113,6 +126,7 @@ fn search(
     }
     let inputs = |names: &[String]| names.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
     (options.categorical, options.ignore) = (inputs(&roles.categorical), inputs(&roles.ignore));
+    (options.exposure, options.offset) = (roles.exposure.clone(), roles.offset.clone());
     if options.task.is_none() {
         let task = if roles.categorical.contains(&target.name) { Task::Classification } else { Task::infer(&target) };
         tell_notes(&task_note(&target, task));
@@ -157,19 +171,20 @@ fn test_settings(args: &Fit) -> Settings {
     Settings { sheet: None, header_row: None, ..args.data.settings() }
 }
 
-fn test(model: &Model, path: &Path, args: &Fit, weight: Option<&str>) -> Result<(f64, usize)> {
+fn test(model: &Model, path: &Path, args: &Fit, weight: Option<&str>) -> Result<Scored> {
     apply::scored(model, path, &test_settings(args), |reader| weight.filter(|name| reader.has(name)))
 }
 
-fn print(model: &Model, args: &Fit, test: Option<(f64, usize)>) -> Result<()> {
+fn print(model: &Model, args: &Fit, test: Option<&Scored>) -> Result<()> {
     if args.json {
         let mut record = show::record(model);
-        record["test_score"] = test.map(|(score, _)| score).into();
+        record["test_score"] = test.map(|test| test.score).into();
         return output::print_json(&record);
     }
-    let test = test.zip(args.test.as_ref()).map(|((score, rows), path)| {
-        let (metric, rows) = (metric_title(&model.evidence.metric), counted(rows, "row"));
-        format!("\n\nTest {metric}  {}  ({rows} of {})", score_text(score), path.display())
+    let test = test.zip(args.test.as_ref()).map(|(test, path)| {
+        let (metric, score) = (test.scores[0].0.name(), test.scores[0].1);
+        let (title, rows) = (model.metric_title(metric), counted(test.rows, "row"));
+        format!("\n\nTest {title}  {}  ({rows} of {})", score_text(metric, score), path.display())
     });
     output::print(&format!("{}{}\n", model.overview(), test.unwrap_or_default()))
 }

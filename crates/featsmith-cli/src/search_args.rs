@@ -1,7 +1,9 @@
 //! The flags of `fit` that become the engine's options. The doc comments are the text of `--help`.
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use featsmith::options::{AutoOptions, FewOptions, LearnerKind, Loss, Method, MfeOptions, Options};
+use featsmith::objective::{LinkChoice, LossOptions, Objective};
+use featsmith::options::{AutoOptions, FewOptions, LearnerKind, Method, MfeOptions, Options};
 use featsmith::table::Task;
 use featsmith_io::{Error, Result};
 
@@ -31,9 +33,18 @@ pub struct Search {
     /// What the target holds [default: worked out from it]
     #[arg(long, value_parser = named(&[("regression", Task::Regression), ("classification", Task::Classification)]))]
     task: Option<Task>,
-    /// The loss of a regression; poisson is for counts [default: squared]
-    #[arg(long, value_parser = named(&[("squared", Loss::Squared), ("poisson", Loss::Poisson)]))]
-    loss: Option<Loss>,
+    /// The loss of a regression [default: squared]
+    #[arg(long, value_parser = PossibleValuesParser::new(Objective::names()))]
+    loss: Option<String>,
+    /// For --loss tweedie: from 1 (Poisson) to 2 (gamma) [default: 1.5]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    power: Option<f64>,
+    /// For --loss quantile: the share of rows below their prediction [default: 0.5]
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    quantile: Option<f64>,
+    /// For squared loss: with log, features multiply the prediction [default: auto]
+    #[arg(long, value_parser = named(&LinkChoice::NAMES))]
+    link: Option<LinkChoice>,
     /// The metric, by its name in scikit-learn [default: r2 or accuracy]
     #[arg(long, alias = "scoring-function", value_name = "NAME")]
     scoring: Option<String>,
@@ -138,13 +149,6 @@ impl Search {
     pub fn options(&self) -> Result<Options> {
         self.refuse_foreign_flags()?;
         let default = Options::default();
-        let implied = match (self.method, self.loss, self.learner) {
-            (Name::Mfe, ..) => Some(Task::Classification),
-            (_, Some(Loss::Poisson), _) | (.., Some(LearnerKind::Svr | LearnerKind::LinearSvr)) => {
-                Some(Task::Regression)
-            }
-            _ => None,
-        };
         let options = Options {
             method: match self.method {
                 Name::Auto => Method::Auto(self.auto()),
@@ -152,8 +156,8 @@ impl Search {
                 Name::Mfe => Method::Mfe(self.mfe()?),
             },
             learner: self.learner,
-            task: self.task.or(implied),
-            loss: self.loss.unwrap_or(default.loss),
+            task: self.task,
+            objective: self.objective()?,
             clip: !self.no_clip,
             cv: self.cv.unwrap_or(default.cv),
             scoring: self.scoring.clone(),
@@ -166,6 +170,17 @@ impl Search {
         };
         options.check()?;
         Ok(options)
+    }
+
+    fn objective(&self) -> Result<LossOptions> {
+        let default = LossOptions::default();
+        let loss = self.loss.clone().unwrap_or(default.loss);
+        let parameters = [("power", self.power, "tweedie"), ("quantile", self.quantile, "quantile")];
+        if let Some((flag, _, owner)) = parameters.iter().find(|(_, given, owner)| given.is_some() && loss != *owner) {
+            return Err(Error::usage(format!("--{flag} is for --loss {owner}, not {loss}")));
+        }
+        let (power, quantile) = (self.power.unwrap_or(default.power), self.quantile.unwrap_or(default.quantile));
+        Ok(LossOptions { loss, link: self.link.unwrap_or(default.link), power, quantile })
     }
 
     /// A flag that would do nothing is more likely a forgotten `--method` than a wish.

@@ -21,6 +21,7 @@ pub fn record(model: &Model) -> Value {
         let names: Vec<&str> = rung.features.iter().map(|&feature| model.features()[feature].name.as_str()).collect();
         json!({ "size": names.len(), "score": rung.score, "features": names })
     });
+    let fit = model.fit_record();
     json!({
         "target": model.target.name,
         "task": model.target.task(),
@@ -34,6 +35,9 @@ pub fn record(model: &Model) -> Value {
         "baseline_score": evidence.baseline_score,
         "validation_score": evidence.validation_score,
         "fold_scores": evidence.fold_scores,
+        "scores": fit["scores"],
+        "link": fit["link"],
+        "intercept": fit["intercept"],
         "ladder": ladder.collect::<Vec<_>>(),
         "scans": evidence.scans,
         "stopped": evidence.stopped,

@@ -3,8 +3,9 @@
 use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op};
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
-use featsmith::linear::{Linear, Link};
+use featsmith::linear::Linear;
 use featsmith::model::{Model, Source};
+use featsmith::objective::Link;
 use featsmith::table::{Schema, TimePart, date_text, number_text};
 
 use crate::Export;
@@ -163,6 +164,9 @@ pub fn export(model: &Model) -> Export {
     }
     if let Some(Fitted::Tree(tree)) = &model.learner {
         parts.push(branches(model, tree));
+        parts.extend(
+            model.options.exposure.as_ref().map(|name| format!("A leaf is multiplied by {}.\n", escaped(name))),
+        );
     }
     parts.extend(crate::omission(model).map(|note| escaped(&note) + "\n"));
     parts.extend(classes(model));
@@ -202,14 +206,21 @@ fn sums(linear: &Linear, name: &str, input: impl Fn(usize) -> String) -> Vec<Str
 }
 
 fn equation(model: &Model, linear: &Linear) -> Vec<String> {
-    let target = format!("\\widehat{{{}}}", text(&model.target.name));
+    let (target, options) = (format!("\\widehat{{{}}}", text(&model.target.name)), &model.options);
+    let exposure = options.exposure.as_ref().map_or(String::new(), |name| format!("{} \\cdot ", text(name)));
+    let predictor = |name: &str| {
+        let mut lines = sums(linear, name, |at| input(model, at));
+        lines[0].extend(options.offset.as_ref().map(|name| format!(" + {}", text(name))));
+        lines
+    };
     let link = match linear.link {
-        Link::Identity => return sums(linear, &target, |at| input(model, at)),
-        Link::Log => format!("{target} &= \\exp\\left(\\min(s, {})\\right)", Link::MAX_LOG),
+        Link::Identity if exposure.is_empty() => return predictor(&target),
+        Link::Identity => format!("{target} &= {exposure}s"),
+        Link::Log => format!("{target} &= {exposure}\\exp\\left(\\min(s, {})\\right)", Link::MAX_LOG),
         Link::Logistic => "p_{2} &= \\frac{1}{1 + e^{-s}}, \\qquad p_{1} = 1 - p_{2}".to_owned(),
         Link::Softmax => "p_{k} &= \\frac{e^{s_{k}}}{\\sum_{j} e^{s_{j}}}".to_owned(),
     };
-    sums(linear, "s", |at| input(model, at)).into_iter().chain([link]).collect()
+    predictor("s").into_iter().chain([link]).collect()
 }
 
 fn branches(model: &Model, tree: &Tree) -> String {

@@ -80,7 +80,7 @@ fn omission(model: &Model) -> Option<String> {
 
 /// Says so where the command had to interpret the training file, which no export does.
 fn untidiness(model: &Model) -> Option<String> {
-    let columns = model.needed_columns(Output::Learner).into_iter();
+    let columns = model.needed_columns(Output::Prediction).into_iter();
     let spelled = columns.filter(|&column| !model.reading["columns"][column].is_null());
     let spelled: Vec<String> = spelled.map(|column| format!("`{column}`")).collect();
     let gaps = model.reading["missing"].as_array().into_iter().flatten().map(|word| format!("{word} as a gap"));

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use featsmith::linear::Matrix;
-use featsmith::model::{Model, Note, Oddities, Output};
-use featsmith::table::{Column, Kind, Table, Target};
+use featsmith::model::{Metric, Model, Note, Observed, Oddities, Output};
+use featsmith::objective::Adjustments;
+use featsmith::table::{Column, Kind, Matrix, Table, Target};
 
 use crate::cells::levels::{Known, Levels};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
@@ -39,6 +39,18 @@ pub struct Block {
     pub table: Table,
 }
 
+/// A model's scores on a file.
+pub struct Scored {
+    /// By the model's own metric.
+    pub score: f64,
+    /// By each metric that suits it, the one that tells most first.
+    pub scores: Vec<(Metric, f64)>,
+    /// The rows that counted.
+    pub rows: usize,
+    /// What was odd about them.
+    pub oddities: Oddities,
+}
+
 /// Reads a file of any length for a model.
 pub struct Applier<'a> {
     model: &'a Model,
@@ -60,15 +72,17 @@ impl<'a> Applier<'a> {
         let known = schema.columns.iter().map(|column| column.name.as_str()).chain([model.target.name.as_str()]);
         let columns = applier.reader.find_apart(needed.iter().copied(), &known.collect())?;
         for (name, column) in needed.iter().zip(columns) {
-            let variable = schema.ids().find(|&id| schema.column_of(id).name == *name).unwrap_or_default();
-            applier.add(name, column, schema.column_of(variable).kind, schema.variable(variable).levels());
+            // An exposure or an offset has no variable.
+            let variable = schema.ids().find(|&id| schema.column_of(id).name == *name);
+            let kind = variable.map_or(Kind::Number, |id| schema.column_of(id).kind);
+            applier.add(name, column, kind, variable.and_then(|id| schema.variable(id).levels()));
         }
         Ok(applier)
     }
 
     pub(crate) fn start(source: &mut Source, settings: &Settings, model: &'a Model, again: bool) -> Result<Self> {
         let memory = Memory::of(model);
-        let wanted = Wanted::new(model.needed_columns(Output::Learner));
+        let wanted = Wanted::new(model.needed_columns(Output::Prediction));
         let reader = Reader::open(source, settings, &memory, &wanted, again)?;
         let gaps = Gaps::new(&[memory.missing.as_slice(), &settings.missing].concat());
         let (name, settings) = (source.name().to_owned(), settings.clone());
@@ -227,12 +241,13 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    /// The model's score on the rows that have a target, the number of those, and what was odd about them.
-    pub fn score(&mut self, weight: Option<&str>) -> Result<(f64, usize, Oddities)> {
+    /// Scores the model on the rows that have a target.
+    pub fn score(&mut self, weight: Option<&str>) -> Result<Scored> {
         self.add_target(weight)?;
         let (model, classes) = (self.model, self.model.target.classes.len());
         let (mut predictions, mut oddities) = (vec![Vec::new(); classes.max(1)], Oddities::default());
         let (mut numbers, mut labels, mut weights, mut dropped) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut adjustments = Adjustments::default();
         while let Some(Block { rows, table }) = self.next_block()? {
             let target = table.column(&model.target.name)?;
             let kept: Vec<u32> = (0..rows.len() as u32).filter(|&row| !target.is_missing(row as usize)).collect();
@@ -248,6 +263,7 @@ impl<'a> Applier<'a> {
             }
             let applied = model.predict(&table, Some(1)).map_err(locate)?;
             predictions.iter_mut().zip(applied.values.columns()).for_each(|(all, block)| all.extend(block));
+            adjustments.extend(model.options.adjustments(&table).map_err(locate)?);
             oddities.merge(applied.oddities);
         }
         let target = if classes == 0 { Target::Numbers(numbers) } else { Target::Classes { labels, count: classes } };
@@ -255,8 +271,10 @@ impl<'a> Applier<'a> {
             return Err(self.reader.error(format!("no row has a value in the target `{}`", model.target.name)));
         }
         self.reader.notes.extend((dropped > 0).then(|| no_target(dropped, &model.target.name)));
-        let (predictions, weights) =
-            (Matrix::from_columns(target.rows(), predictions), self.weight.map(|_| &weights[..]));
-        Ok((model.metric()?.score(&target, &predictions, weights, model.decision()?), target.rows(), oddities))
+        let rows = target.rows();
+        let observed = Observed::new(&model.objective()?, target, self.weight.map(|_| weights), adjustments);
+        let (metric, scores) = (model.metric()?, model.scores(&observed, &Matrix::from_columns(rows, predictions))?);
+        let score = scores.iter().find(|score| score.0 == metric).map_or(f64::NAN, |score| score.1);
+        Ok(Scored { score, scores, rows, oddities })
     }
 }

@@ -25,6 +25,10 @@ pub struct Roles {
     pub target: Option<String>,
     /// Rows with 0 here are dropped unread.
     pub weight: Option<String>,
+    /// The column that predictions are proportional to.
+    pub exposure: Option<String>,
+    /// The column that is added to the linear predictor.
+    pub offset: Option<String>,
     /// The column that orders the rows.
     pub order: Option<String>,
     /// Columns of group labels.
@@ -38,6 +42,7 @@ pub struct Roles {
 impl Roles {
     fn names(&mut self) -> impl Iterator<Item = &mut String> {
         let single = self.target.iter_mut().chain(&mut self.weight).chain(&mut self.order);
+        let single = single.chain(&mut self.exposure).chain(&mut self.offset);
         single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
     }
 }

@@ -18,7 +18,7 @@ mod settings;
 mod source;
 mod write;
 
-pub use apply::{Applier, Block};
+pub use apply::{Applier, Block, Scored};
 pub use cells::{DateOrder, Mark};
 pub use error::{Error, Result};
 pub use files::{AtomicFile, load_model, save_model, write_atomically};

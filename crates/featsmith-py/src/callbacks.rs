@@ -5,14 +5,13 @@ use std::sync::OnceLock;
 use featsmith::Result;
 use featsmith::control::Progress;
 use featsmith::learner::{Answer, Learner, Lesson};
-use featsmith::linear::Matrix;
 use featsmith::search::Scorer;
-use featsmith::table::Target;
+use featsmith::table::{Matrix, Target};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::data::array;
+use crate::data::{array, matrix};
 use crate::fault::callers;
 
 /// Numbers, or each row's position among the engine's classes.
@@ -38,13 +37,13 @@ impl Learner for PyLearner {
             let (x, target) = (array(py, lesson.x.clone()), target_array(py, lesson.target));
             let answer = self.fit_predict.bind(py).call1((x, target, weights, array(py, test.clone())))?;
             let (predictions, relevance): (PyReadonlyArray2<f64>, Option<PyReadonlyArray1<f64>>) = answer.extract()?;
-            let (predictions, expected) = (predictions.as_array(), (test.rows(), lesson.target.width()));
-            if predictions.dim() != expected {
-                let (name, found) = (&self.name, predictions.dim());
+            let (found, expected) = (predictions.as_array().dim(), (test.rows(), lesson.target.width()));
+            if found != expected {
+                let name = &self.name;
                 return Err(PyValueError::new_err(format!("{name} predicted the shape {found:?}, not {expected:?}")));
             }
             Ok(Answer {
-                predictions: Matrix::from_columns(test.rows(), predictions.columns().into_iter().map(|c| c.to_vec())),
+                predictions: matrix(&predictions),
                 relevance: relevance.map(|sizes| sizes.as_array().to_vec()).filter(|sizes| sizes.len() == test.width()),
             })
         };

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use featsmith::error::choose;
-use featsmith::linear::Matrix;
 use featsmith::search::Training;
 use featsmith::table::{
-    Cells, Column, Fold, Kind, MISSING, Split, Table, Target, TargetInfo, Task, level_number, parse_date,
+    Cells, Column, Fold, Kind, MISSING, Matrix, Split, Table, Target, TargetInfo, Task, level_number, parse_date,
 };
 use featsmith::{Error, Result};
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::fault::{detached, exception};
@@ -152,4 +151,10 @@ impl PyTraining {
 pub fn array(py: Python<'_>, matrix: Matrix) -> Bound<'_, PyArray2<f64>> {
     let shape = (matrix.rows(), matrix.width()).f();
     Array2::from_shape_vec(shape, matrix.into_values()).expect("a matrix fills its shape").into_pyarray(py)
+}
+
+/// A copy of NumPy's matrix.
+pub fn matrix(values: &PyReadonlyArray2<f64>) -> Matrix {
+    let values = values.as_array();
+    Matrix::from_columns(values.nrows(), values.columns().into_iter().map(|column| column.to_vec()))
 }

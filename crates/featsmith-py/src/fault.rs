@@ -29,13 +29,17 @@ pub fn detached<T: Send>(py: Python<'_>, job: impl FnOnce() -> Result<T> + Send)
     }
 }
 
-/// The caller's own exception, with its traceback, or a `ValueError` with the engine's sentence.
+/// The caller's own exception, with its traceback, or a `ValueError` with the engine's sentence. One about a cell
+/// also holds `cell`: its row from zero, its column and its problem.
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Caller(error) => {
             error.downcast::<PyErr>().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |own| *own)
         }
-        Error::Cell { row, .. } => PyValueError::new_err(format!("{error} (position {row}, counting from 0)")),
+        Error::Cell { row, ref column, ref problem } => Python::attach(|py| {
+            let raised = PyValueError::new_err(format!("{error} (position {row}, counting from 0)"));
+            raised.value(py).setattr("cell", (row, column, problem)).err().unwrap_or(raised)
+        }),
         error => PyValueError::new_err(error.to_string()),
     }
 }

@@ -6,10 +6,10 @@ mod cluster;
 mod data;
 mod fault;
 mod model;
+mod rules;
 
 use std::ffi::OsString;
 
-use featsmith::model::Metric;
 use featsmith::options::Options;
 use featsmith::search::{self, Cluster, Hooks, Parts, Scorer};
 use pyo3::prelude::*;
@@ -52,12 +52,6 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
     fit.map(model::parts)
 }
 
-/// The names of the metrics that the engine computes itself.
-#[pyfunction]
-fn metrics() -> Vec<&'static str> {
-    Metric::NAMES.iter().map(|(name, _)| *name).collect()
-}
-
 /// The cores that this process may use.
 #[pyfunction]
 fn cores() -> usize {
@@ -83,7 +77,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;
-    module.add_function(wrap_pyfunction!(metrics, module)?)?;
+    rules::register(module)?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)

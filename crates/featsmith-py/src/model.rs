@@ -15,6 +15,9 @@ use serde_json::json;
 use crate::data::{PyColumn, PyTraining, Rows, array, table};
 use crate::fault::{detached, exception, parse};
 
+/// How a warning tells the user to stop clamping.
+const TO_UNCLIP: &str = "turn clipping off";
+
 /// Cross-fitted values that stand in for features on the training table itself.
 #[pyclass(name = "Overrides", module = "featsmith._featsmith", frozen)]
 pub struct PyOverrides(Vec<Override>);
@@ -45,7 +48,12 @@ pub fn parts(fit: Fit) -> (PyModel, PyOverrides) {
 type Values<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
 
 fn output(name: &str) -> PyResult<Output> {
-    choose("output", name, &[("features", Output::Features), ("learner", Output::Learner)]).map_err(exception)
+    choose(
+        "output",
+        name,
+        &[("features", Output::Features), ("learner", Output::Learner), ("prediction", Output::Prediction)],
+    )
+    .map_err(exception)
 }
 
 /// Runs a job on a file. The system's refusals become `OSError`s of the usual subclass.
@@ -101,6 +109,31 @@ impl PyModel {
         })
     }
 
+    /// The link, the intercept and the scores, as JSON.
+    fn fit_record(&self) -> String {
+        self.0.fit_record().to_string()
+    }
+
+    /// The rates that a caller's learner is fitted to on some rows of the training table, and their exposures.
+    fn rates(&self, training: &PyTraining, rows: Rows) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
+        let (training, rows) = (training.borrowed(), rows.as_array().to_vec());
+        let rates = || {
+            let adjustments = self.0.options.adjustments(&training.table.take(&rows))?;
+            let target = self.0.target.encode(&training.target.take(&rows))?;
+            Ok((
+                adjustments.fitted_target(self.0.objective()?.link(), target).column(0),
+                adjustments.fitted_weights(None),
+            ))
+        };
+        rates().map_err(exception)
+    }
+
+    /// Turns the numbers of a caller's learner into predictions, in place.
+    fn complete(&self, columns: Vec<PyColumn>, mut numbers: PyReadwriteArray1<f64>) -> PyResult<()> {
+        let numbers = numbers.as_slice_mut()?;
+        table(columns, numbers.len()).and_then(|table| self.0.complete(&table, numbers)).map_err(exception)
+    }
+
     #[getter]
     fn has_learner(&self) -> bool {
         self.0.learner.is_some()
@@ -151,7 +184,7 @@ impl PyModel {
         let (output, overrides) = (output(to)?, overrides.map_or(&[][..], |overrides| &overrides.0));
         let (py, out) = (out.py(), out.as_slice_mut()?);
         let fill = || self.0.transform_into(&table(columns, rows)?, output, overrides, Some(threads), out);
-        Ok(detached(py, fill)?.warnings())
+        Ok(detached(py, fill)?.warnings(TO_UNCLIP))
     }
 
     /// The learner's matrix on some rows of the training table. The others may hold anything.
@@ -179,7 +212,7 @@ impl PyModel {
         threads: usize,
     ) -> PyResult<Values<'py>> {
         let Applied { values, oddities } = detached(py, || self.0.predict(&table(columns, rows)?, Some(threads)))?;
-        Ok((array(py, values), oddities.warnings()))
+        Ok((array(py, values), oddities.warnings(TO_UNCLIP)))
     }
 
     /// At most `size` features, with no learner unless it is linear.

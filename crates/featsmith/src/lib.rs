@@ -1,9 +1,11 @@
 //! The featsmith engine: a [`table::Table`] goes in, a [`model::Model`] comes out.
 //!
 //! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
-//! it in this list: `table`, `formula`, `eval`, `linear`, `lookup`, `evolve`, `learner`, `model`, `search`.
+//! it in this list: `table`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`, `learner`, `model`,
+//! `search`.
 
 pub mod control;
+pub mod effect;
 pub mod error;
 pub mod eval;
 pub mod evolve;
@@ -12,6 +14,7 @@ pub mod learner;
 pub mod linear;
 pub mod lookup;
 pub mod model;
+pub mod objective;
 pub mod options;
 pub mod random;
 pub mod search;

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use featsmith::formula::Op;
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
-use featsmith::linear::{Linear, Link};
+use featsmith::linear::Linear;
 use featsmith::model::{Decision, Source};
+use featsmith::objective::Link;
+use featsmith::table::SetAside;
 
 use super::leaves::map;
-use super::{Builder, Entry, Expr, Function, Output, Phase, Range, Sign, Value};
+use super::{Builder, Entry, Expr, Function, Output, Phase, Range, Reading, Sign, Value};
 
 /// The most arguments of a function, or conditions in a row, that every database and Python take.
 const MOST_IN_A_ROW: usize = 100;
@@ -20,7 +22,12 @@ impl Builder<'_> {
         (self.phase, self.prefix, self.parts) = (Phase::Learner, "learner".to_owned(), 0);
         let (model, classes) = (self.model, &self.model.target.classes);
         let answers = if let Some(linear) = model.linear() {
-            let sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
+            let mut sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
+            if let Some(offset) = self.adjustment(SetAside::Offset) {
+                let sum = self.apply(Op::Add, vec![sums.remove(0), offset]);
+                sums =
+                    vec![Value { expr: self.step(Phase::Learner, "linear_predictor", String::new(), sum.expr), ..sum }];
+            }
             self.link(linear.link, sums)
         } else if let Some(Fitted::Tree(tree)) = &model.learner {
             self.tree(tree, features)
@@ -36,10 +43,29 @@ impl Builder<'_> {
                 }
                 self.label(decision)
             }
-            _ => answers[0].clone(),
+            _ => self.exposed(answers[0].clone()),
         };
         let step = self.push(Phase::Prediction, "prediction", String::new(), prediction);
         self.plan.prediction = Some(Output { name: "prediction".to_owned(), step });
+    }
+
+    /// The column of exposures or offsets, if the model has one. An empty cell there gives an empty prediction.
+    fn adjustment(&mut self, role: SetAside) -> Option<Value> {
+        let column = self.model.schema.columns.iter().position(|column| column.set_aside == Some(role))?;
+        let name = format!("raw_{}", self.model.schema.columns[column].name);
+        let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, Reading::Number));
+        Some(Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } })
+    }
+
+    /// A rate times the row's exposure.
+    fn exposed(&mut self, rate: Expr) -> Expr {
+        let Some(exposure) = self.adjustment(SetAside::Exposure) else { return rate };
+        let expr = self.step(Phase::Learner, "rate", "The prediction for one unit of exposure".to_owned(), rate);
+        self.arithmetic(
+            Sign::Mul,
+            Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } },
+            exposure,
+        )
     }
 
     /// Conditions in order, cut into steps where they are too many for one expression.

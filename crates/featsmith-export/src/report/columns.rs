@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use featsmith::model::Model;
 use featsmith::model::describe::counted;
-use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, Variable, date_text};
+use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, SetAside, TimePart, Variable, date_text};
 
 use super::words::{brief, count, percent, span, telling_apart};
 
@@ -40,6 +40,10 @@ impl Columns {
         let rows = schema.columns.iter().zip(variables).map(|(column, variable)| {
             let (kind, values) = match variable {
                 Some(variable) => reading(column.kind, variable),
+                None if column.set_aside == Some(SetAside::Exposure) => {
+                    ("exposure", "multiplies the prediction".to_owned())
+                }
+                None if column.set_aside == Some(SetAside::Offset) => ("offset", "is added to the sum".to_owned()),
                 None => (SET_ASIDE, column.set_aside.map_or("", |why| why.reason()).to_owned()),
             };
             let values = [vec![values], spelling(&model.reading["columns"][&column.name])].concat().join("; ");

@@ -1,14 +1,14 @@
 //! Each feature with its facts, its plot and its tables.
 
 use featsmith::formula::{Lookup, Node, Op};
-use featsmith::linear::Link;
 use featsmith::model::plots::Profile;
 use featsmith::model::{Feature, Model};
+use featsmith::objective::Link;
 
 use super::chart::{Chart, Scale, points};
 use super::heat::Heat;
 use super::math::math;
-use super::words::{brief, count, number, percent, span};
+use super::words::{brief, count, fitted_name, number, percent, span};
 
 /// The most features whose plots show without a click, and the least importance that earns it.
 const OPEN: usize = 5;
@@ -55,12 +55,14 @@ impl Features {
 }
 
 fn introduction(model: &Model) -> String {
-    let target = brief(&model.target.name);
+    let statistic = model.objective().ok().and_then(|objective| objective.statistic());
+    let target = statistic.map_or(String::new(), |statistic| format!("{statistic} of ")) + &fitted_name(model);
+    let offset = model.options.offset.as_ref().map_or(String::new(), |name| format!(", plus {}", brief(name)));
     let usage = match model.linear() {
         _ if model.representation.has_other_inputs() => "The learner also reads other inputs beside them.".to_owned(),
         None => String::new(),
         Some(linear) => {
-            let sum = format!("{} plus each feature times its coefficient", number(linear.intercepts[0], 6));
+            let sum = format!("{} plus each feature times its coefficient{offset}", number(linear.intercepts[0], 6));
             match linear.link {
                 Link::Identity => format!("The predicted {target} is {sum}."),
                 Link::Log => format!("The logarithm of the predicted {target} is {sum}."),
@@ -160,7 +162,7 @@ fn chart(model: &Model, feature: &Feature, profile: &Profile) -> Chart {
         }
         return chart;
     }
-    let title = format!("Average {}", brief(&model.target.name));
+    let title = format!("Average {}", fitted_name(model));
     let mut chart = Chart::means(along, &title, (profile, &means[0]), net, 170.0);
     if !net.is_empty() {
         chart.line("c1 dashed", points(x, net));

@@ -23,9 +23,10 @@ impl HeldOut {
     pub fn new(model: &Model) -> Option<Self> {
         let (plots, target) = (&model.plots, brief(&model.target.name));
         let profile = plots.calibration.as_ref().filter(|profile| !profile.x.is_empty());
+        let statistic = model.objective().ok().and_then(|objective| objective.statistic());
         let mut charts = Vec::from_iter(plots.density.as_ref().map(|density| against_actual(density, &target)));
         charts.extend(match model.target.classes.is_empty() {
-            true => profile.filter(|profile| profile.x.len() > 1).map(|profile| misses(profile, &target)),
+            true => profile.filter(|profile| profile.x.len() > 1).map(|profile| misses(profile, &target, statistic)),
             false => profile.map(|profile| calibration(profile, &model.target.classes)),
         });
         let confusion = plots.confusion.as_ref().map(|confusion| table(confusion, &model.target.classes));
@@ -52,7 +53,8 @@ fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, Stri
     ("Predicted against actual", chart, caption)
 }
 
-fn misses(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
+/// `statistic` is what is predicted, unless that is the mean.
+fn misses(profile: &Profile, target: &str, statistic: Option<String>) -> (&'static str, Chart, String) {
     let misses: Vec<f64> =
         points(&profile.x, &profile.means[0]).map(|(predicted, actual)| actual - predicted).collect();
     let mut chart = Chart::means(
@@ -64,9 +66,11 @@ fn misses(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
     );
     chart.line("ideal", [(f64::MIN, 0.0), (f64::MAX, 0.0)]);
     chart.name("c0", "average, with its spread");
-    chart.name("ideal", "perfect");
-    let caption = "Dots above the line are predicted too low. Wider shading means less certain predictions.";
-    ("Where it misses", chart, caption.to_owned())
+    chart.name("ideal", if statistic.is_some() { "zero" } else { "perfect" });
+    let meaning = statistic.map_or("Dots above the line are predicted too low.".to_owned(), |statistic| {
+        format!("The model predicts the {statistic}, so the average miss need not be zero.")
+    });
+    ("Where it misses", chart, format!("{meaning} Wider shading means less certain predictions."))
 }
 
 fn calibration(profile: &Profile, classes: &[String]) -> (&'static str, Chart, String) {

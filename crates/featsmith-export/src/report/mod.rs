@@ -46,6 +46,7 @@ pub fn html(model: &Model) -> Result<String> {
         0 => "regression".to_owned(),
         classes => format!("{classes} classes"),
     });
+    facts.extend(model.objective().ok().filter(|own| !own.is_quadratic() && !own.has_classes()).map(|own| own.title()));
     facts.push(format!("{} learner", model.learner_name));
     let (version, options) = (env!("CARGO_PKG_VERSION"), &model.options);
     let page = Page {

@@ -37,14 +37,16 @@ impl Search {
 }
 
 fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
-    let (measure, size) = (Measure::new(&model.evidence.metric), model.features().len() as f64);
-    let rungs = model.ladder.iter().filter_map(|rung| Some((rung.features.len() as f64, measure.shown(rung.score?))));
+    let lead = model.evidence.lead();
+    let (measure, size) = (Measure::new(model, &lead.metric), model.features().len() as f64);
+    let rungs =
+        model.ladder.iter().filter_map(|rung| Some((rung.features.len() as f64, measure.shown(rung.telling_score()?))));
     let rungs: Vec<(f64, f64)> = rungs.collect();
     if rungs.len() < 2 {
         return None;
     }
     // The ladder is of linear models, so another learner's raw score is no rival to it.
-    let raw = model.evidence.baseline_score.filter(|_| model.linear().is_some()).map(|score| measure.shown(score));
+    let raw = lead.baseline.filter(|_| model.linear().is_some()).map(|score| measure.shown(score));
     let x = Scale::of_counts(rungs.iter().map(|rung| rung.0).chain([size]));
     let y = Scale::around(rungs.iter().map(|rung| rung.1).chain(raw));
     let mut chart = Chart::new(("features", x), (&format!("Held-out {}", measure.title), y), 200.0);

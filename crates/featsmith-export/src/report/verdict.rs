@@ -1,7 +1,7 @@
 //! What the reader needs first: whether the features helped, by how much, and how far to trust that.
 
-use featsmith::model::describe::counted;
-use featsmith::model::{Evidence, Metric, Model, Stop};
+use featsmith::model::describe::{OTHER_SCORES, counted};
+use featsmith::model::{Metric, Model, Score, Stop};
 use featsmith::table::stats;
 
 use super::chart::{Chart, Scale};
@@ -17,7 +17,9 @@ pub struct Verdict {
     pub explanation: String,
     /// The name of what the scores measure.
     pub measure: String,
-    pub scores: Vec<Score>,
+    pub scores: Vec<Figure>,
+    /// The next most telling metrics, in a sentence.
+    pub others: String,
     pub folds: Option<Chart>,
     pub warnings: Vec<String>,
     /// How the scores were measured, and what they mean.
@@ -26,7 +28,7 @@ pub struct Verdict {
 }
 
 /// One large figure.
-pub struct Score {
+pub struct Figure {
     pub class: &'static str,
     pub label: String,
     pub value: String,
@@ -36,8 +38,9 @@ pub struct Score {
 impl Verdict {
     pub fn new(model: &Model) -> Self {
         let (evidence, count) = (&model.evidence, model.features().len());
-        let measure = Measure::new(&evidence.metric);
-        let (before, after) = (evidence.baseline_score, evidence.validation_score.filter(|_| count > 0));
+        let lead = evidence.lead();
+        let measure = Measure::new(model, &lead.metric);
+        let (before, after) = (lead.baseline, lead.validation.filter(|_| count > 0));
         let digits = like(&before.into_iter().chain(after).map(|score| measure.shown(score)).collect::<Vec<_>>());
         let text = |score: f64| digits(measure.shown(score));
         let score = |class, label: &str, mean: Option<f64>, folds: &[f64]| {
@@ -47,13 +50,13 @@ impl Verdict {
                 0 | 1 => String::new(),
                 folds => format!("{} to {} in {folds} folds", text(low), text(high)),
             };
-            Some(Score { class, label: label.to_owned(), value: text(mean?), spread })
+            Some(Figure { class, label: label.to_owned(), value: text(mean?), spread })
         };
         let scores = [
-            score("raw", "Raw columns", before, &evidence.baseline_fold_scores),
-            score("c0", &format!("With {}", counted(count, "feature")), after, &evidence.fold_scores),
+            score("raw", "Raw columns", before, &lead.baseline_folds),
+            score("c0", &format!("With {}", counted(count, "feature")), after, &lead.folds),
         ];
-        let (tone, headline, mut explanation) = judge(model, &measure, &text);
+        let (tone, headline, mut explanation) = judge(model, &lead, &measure, &text);
         if model.learner.is_none() && count > 0 {
             let name = &model.learner_name;
             explanation.push(format!("The features were made for {name}; the saved model holds them without it."));
@@ -70,7 +73,8 @@ impl Verdict {
             explanation: explanation.join(" "),
             measure: capital(&measure.title),
             scores: scores.into_iter().flatten().collect(),
-            folds: fold_chart(evidence, count > 0, &measure),
+            folds: fold_chart(&lead, count > 0, &measure),
+            others: others(model),
             warnings,
             method: before.or(after).map_or(String::new(), |_| format!("{} {}", evidence.method, measure.meaning)),
             remarks,
@@ -78,8 +82,25 @@ impl Verdict {
     }
 }
 
+fn others(model: &Model) -> String {
+    let change = |score: &Score| {
+        let (measure, before) =
+            (Measure::new(model, &score.metric), score.baseline.filter(|_| !model.features().is_empty()));
+        let ends: Vec<f64> = before.into_iter().chain([score.validation?]).map(|end| measure.shown(end)).collect();
+        let (digits, from) = (like(&ends), if before.is_some() { "from " } else { "" });
+        Some(format!("{} {from}{}", measure.title, ends.into_iter().map(digits).collect::<Vec<_>>().join(" to ")))
+    };
+    let changes: Vec<String> = model.evidence.scores().iter().skip(1).take(OTHER_SCORES).filter_map(change).collect();
+    if changes.is_empty() { String::new() } else { format!("Also: {}.", changes.join("; ")) }
+}
+
 /// The tone, the headline and the sentences under it.
-fn judge(model: &Model, measure: &Measure, text: &dyn Fn(f64) -> String) -> (&'static str, String, Vec<String>) {
+fn judge(
+    model: &Model,
+    lead: &Score,
+    measure: &Measure,
+    text: &dyn Fn(f64) -> String,
+) -> (&'static str, String, Vec<String>) {
     let (evidence, count, title) = (&model.evidence, model.features().len(), &measure.title);
     let features = counted(count, "feature");
     let verb = |plural: &str| format!("{features} {plural}{}", if count == 1 { "s" } else { "" });
@@ -88,7 +109,7 @@ fn judge(model: &Model, measure: &Measure, text: &dyn Fn(f64) -> String) -> (&'s
         Stop::Interrupted => "The fit was interrupted",
     });
     let mut more = Vec::new();
-    let (tone, headline) = match (evidence.baseline_score, evidence.validation_score, cause) {
+    let (tone, headline) = match (lead.baseline, lead.validation, cause) {
         (_, _, Some(cause)) if count == 0 => {
             more.push(
                 "The learner runs on the raw columns. A longer fit may still find features that help.".to_owned(),
@@ -121,7 +142,7 @@ fn judge(model: &Model, measure: &Measure, text: &dyn Fn(f64) -> String) -> (&'s
         }
         (Some(before), Some(after), _) => {
             let change = format!("{title} from {} to {}", text(before), text(after));
-            let (chance, folds) = consistency(evidence);
+            let (chance, folds) = consistency(lead);
             more.extend(errors_removed(measure, before, after).filter(|_| !chance));
             more.push(folds);
             match () {
@@ -150,8 +171,8 @@ fn errors_removed(measure: &Measure, before: f64, after: f64) -> Option<String> 
 }
 
 /// Whether the folds leave the gain in doubt, and a sentence on them.
-fn consistency(evidence: &Evidence) -> (bool, String) {
-    let pairs = evidence.fold_scores.iter().zip(&evidence.baseline_fold_scores);
+fn consistency(lead: &Score) -> (bool, String) {
+    let pairs = lead.folds.iter().zip(&lead.baseline_folds);
     let gains: Vec<f64> = pairs.map(|(after, before)| after - before).collect();
     let (mean, spread) = stats::mean_and_spread(&gains, None);
     let (folds, wins) = (gains.len(), gains.iter().filter(|&&gain| gain > 0.0).count());
@@ -165,9 +186,9 @@ fn consistency(evidence: &Evidence) -> (bool, String) {
     (folds > 1 && mean * ((folds - 1) as f64).sqrt() < CLEAR_GAIN * spread, sentence)
 }
 
-fn fold_chart(evidence: &Evidence, has_features: bool, measure: &Measure) -> Option<Chart> {
+fn fold_chart(lead: &Score, has_features: bool, measure: &Measure) -> Option<Chart> {
     let shown = |scores: &[f64]| scores.iter().map(|&score| measure.shown(score)).collect::<Vec<f64>>();
-    let (before, after) = (shown(&evidence.baseline_fold_scores), shown(&evidence.fold_scores));
+    let (before, after) = (shown(&lead.baseline_folds), shown(&lead.folds));
     if !has_features || after.len() < 2 || after.len() != before.len() {
         return None;
     }

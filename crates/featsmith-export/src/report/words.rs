@@ -1,7 +1,7 @@
 //! Numbers, scores and names as a reader wants them.
 
 use featsmith::formula::variable_text;
-use featsmith::model::Metric;
+use featsmith::model::{Metric, Model};
 use featsmith::table::{Schema, stats};
 
 /// The most characters of a name in a heading or a formula. The copyable text and the list of columns have them all.
@@ -74,6 +74,12 @@ pub fn variable_name(variable: u32, schema: &Schema) -> String {
     }
 }
 
+/// What the model's features describe: the target, or its rate.
+pub fn fitted_name(model: &Model) -> String {
+    let per = model.options.exposure.as_ref().map(|exposure| format!(" per unit of {}", brief(exposure)));
+    brief(&model.target.name) + &per.unwrap_or_default()
+}
+
 /// The text with a capital and a full stop.
 pub fn sentence(text: &str) -> String {
     format!("{}.", capital(text.trim_end_matches('.')))
@@ -98,33 +104,34 @@ pub struct Measure {
 }
 
 impl Measure {
-    pub fn new(name: &str) -> Self {
+    pub fn new(model: &Model, name: &str) -> Self {
         use Metric::*;
         let metric = Metric::NAMES.iter().find(|known| known.0 == name).map(|known| known.1);
-        let (title, meaning) = metric.map_or((name, "is the score that was asked for"), |metric| match metric {
-            R2 => ("R²", "is the share of the variation that is explained: 1 is perfect, 0 is as good as the average"),
-            SquaredError => ("mean squared error", "is the average of the squared misses"),
-            RootSquaredError => ("root mean squared error", "is a typical miss, in the target's units"),
-            AbsoluteError => ("mean absolute error", "is the average miss, in the target's units"),
-            PoissonDeviance => ("Poisson deviance", "measures how far predicted counts are from actual ones"),
-            Accuracy => ("accuracy", "is the share of rows that get the right class"),
-            BalancedAccuracy => ("balanced accuracy", "is accuracy with each class counting equally"),
-            LogLoss => ("log loss", "grows as less probability is given to what happened"),
-            F1Macro => ("macro F1", "balances false alarms against misses, with each class counting equally"),
-            F1 => ("F1", "balances false alarms against misses"),
-            Precision => ("precision", "is the share of the rows predicted positive that are so"),
-            Recall => ("recall", "is the share of the positive rows that are found"),
-            RocAuc => ("ROC AUC", "is the chance that a positive row is ranked above a negative one: 0.5 is guessing"),
-            AveragePrecision => ("average precision", "measures how near the top the positive rows are ranked"),
-            Brier => ("Brier score", "is the average squared miss of the probabilities"),
+        let meaning = metric.map_or("is the score that was asked for", |metric| match metric {
+            R2 => "is the share of the variation that is explained: 1 is perfect, 0 is as good as the average",
+            SquaredError => "is the average of the squared misses",
+            RootSquaredError => "is a typical miss, in the target's units",
+            AbsoluteError => "is the average miss, in the target's units",
+            PoissonDeviance => "measures how far predicted counts are from actual ones",
+            D2 => "is the share of the loss that the columns remove: 1 is perfect, 0 is as good as ignoring them",
+            Accuracy => "is the share of rows that get the right class",
+            BalancedAccuracy => "is accuracy with each class counting equally",
+            LogLoss => "grows as less probability is given to what happened",
+            F1Macro => "balances false alarms against misses, with each class counting equally",
+            F1 => "balances false alarms against misses",
+            Precision => "is the share of the rows predicted positive that are so",
+            Recall => "is the share of the positive rows that are found",
+            RocAuc => "is the chance that a positive row is ranked above a negative one: 0.5 is guessing",
+            AveragePrecision => "measures how near the top the positive rows are ranked",
+            Brier => "is the average squared miss of the probabilities",
         });
-        let is_error = metric.is_some() && name.starts_with("neg_");
+        let (title, is_error) = (model.metric_title(name), Metric::is_error(name));
         let better = match metric {
-            Some(R2 | Accuracy) => String::new(),
+            Some(R2 | D2 | Accuracy) => String::new(),
             _ if is_error => format!(" Lower is better; the model's own scores, as {name}, are its negative."),
             _ => " Higher is better.".to_owned(),
         };
-        Self { title: title.to_owned(), meaning: format!("{} {meaning}.{better}", capital(title)), is_error, metric }
+        Self { meaning: format!("{} {meaning}.{better}", capital(&title)), title, is_error, metric }
     }
 
     /// The value that the reader sees for a score.

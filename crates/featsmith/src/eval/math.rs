@@ -4,12 +4,29 @@ use rten_simd::SimdUnaryOp;
 
 use crate::table::Real;
 
-/// A [`Real`] with the functions that operators need.
+/// Adding this rounds an `f32` to a whole number, and leaves that number plus the exponent's bias in the lowest bits.
+const ROUNDER: f32 = 12_582_912.0 + 127.0;
+
+/// A [`Real`] with the functions that operators and losses need.
 pub trait Float: Real {
     /// |x|
     fn abs(self) -> Self;
     /// √x
     fn sqrt(self) -> Self;
+    /// The greater of the two, or `other` if x is NaN.
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+    /// The lesser of the two, or `other` if x is NaN.
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+    /// eˣ, level beyond the range in which products of such powers are normal. In `f32` it vectorises.
+    fn finite_exp(self) -> Self;
+    /// ln x, where an x that is not positive counts as tiny. In `f32` it vectorises.
+    fn finite_ln(self) -> Self;
     /// Whether x is NaN.
     fn is_nan(self) -> bool;
     /// Keeps an exponent above the values whose powers would be subnormal, and so slow, once they are multiplied.
@@ -51,14 +68,34 @@ impl Float for f32 {
     scalar_functions!();
 
     #[inline(always)]
+    fn finite_exp(self) -> Self {
+        // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
+        const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
+        let x = self.clamp(-40.0, 80.0);
+        let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+        let r = (x - (rounded - ROUNDER) * LN_2.0) - (rounded - ROUNDER) * LN_2.1;
+        let high = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
+        (1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * high)))) * f32::from_bits(rounded.to_bits() << 23)
+    }
+
+    #[inline(always)]
+    fn finite_ln(self) -> Self {
+        // x = m · 2ᵏ with m between √½ and √2, and ln m = 2·artanh((m − 1) / (m + 1)).
+        let bits = Float::max(self, 1e-30).to_bits() as i32;
+        let twos = bits.wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+        let m = f32::from_bits(bits.wrapping_sub(twos << 23) as u32);
+        let s = (m - 1.0) / (m + 1.0);
+        let series = 2.0 + s * s * (2.0 / 3.0 + s * s * (0.4 + s * s * (2.0 / 7.0 + s * s * (2.0 / 9.0))));
+        twos as f32 * std::f32::consts::LN_2 + s * series
+    }
+
+    #[inline(always)]
     fn floor_exponent(exponent: Self) -> Self {
         if exponent < -20.0 { -20.0 } else { exponent }
     }
 
     #[inline(always)]
     fn bounded_exp(exponent: Self) -> Self {
-        // Adding this rounds to a whole number, and leaves that number plus the exponent's bias in the lowest bits.
-        const ROUNDER: f32 = 12_582_912.0 + 127.0;
         let twos = Self::floor_exponent(exponent) * std::f32::consts::LOG2_E;
         let rounded = twos + ROUNDER;
         let x = twos - (rounded - ROUNDER);
@@ -95,6 +132,16 @@ impl Float for f32 {
 
 impl Float for f64 {
     scalar_functions!();
+
+    #[inline(always)]
+    fn finite_exp(self) -> Self {
+        self.clamp(-700.0, 700.0).exp()
+    }
+
+    #[inline(always)]
+    fn finite_ln(self) -> Self {
+        self.max(1e-300).ln()
+    }
 
     #[inline(always)]
     fn floor_exponent(exponent: Self) -> Self {
@@ -154,6 +201,11 @@ mod tests {
             assert!(own == exact || (own - exact).abs() <= 3e-16 * exact + 1e-323, "{x}");
             let narrow = (x / 40.0) as f32;
             assert!((f64::from(f32::bounded_exp(narrow)) / f64::from(narrow).exp() - 1.0).abs() < 2e-6, "{narrow}");
+        }
+        for x in (-4000..8000).map(|step| step as f32 / 100.01) {
+            let (power, exact) = (x.finite_exp(), f64::from(x).exp());
+            assert!((f64::from(power) / exact - 1.0).abs() < 2e-7, "{x}");
+            assert!((f64::from(power.finite_ln()) - f64::from(power).ln()).abs() <= 2e-7 * f64::from(x.abs()), "{x}");
         }
         assert_eq!([f64::NEG_INFINITY, 0.0, f64::INFINITY].map(f64::bounded_exp), [0.0, 1.0, f64::INFINITY]);
         assert!(f64::bounded_exp(f64::NAN).is_nan() && f32::bounded_exp(f32::NAN).is_nan());

@@ -120,6 +120,11 @@ impl Lookup {
         found.map_or(self.prior, |i| self.cells[i].value)
     }
 
+    /// Whether a key has a cell.
+    pub fn has(&self, key: u64) -> bool {
+        self.cells.binary_search_by_key(&key, |cell| cell.key).is_ok()
+    }
+
     /// The position on each axis that a key stands for.
     pub fn positions(&self, mut key: u64) -> Vec<u32> {
         let mut positions = vec![0; self.axes.len()];

@@ -178,6 +178,23 @@ impl Formula {
         Self([&self.0[..span.start], &graft.0, &self.0[span.end..]].concat())
     }
 
+    /// The formulas whose product this is.
+    pub fn factors(&self) -> Vec<Self> {
+        let (mut factors, mut open) = (Vec::new(), vec![self.size() - 1]);
+        while let Some(root) = open.pop() {
+            match self.0[root] {
+                Node::Op(Op::Mul) => open.extend(self.arguments(root).into_iter().rev()),
+                _ => factors.push(self.subtree(root)),
+            }
+        }
+        factors
+    }
+
+    /// The product of the formulas, or `None` of none.
+    pub fn product(factors: impl IntoIterator<Item = Self>) -> Option<Self> {
+        factors.into_iter().reduce(|product, factor| product.with(Op::Mul, factor))
+    }
+
     /// Changes one node for another of the same arity.
     pub fn set(&mut self, position: usize, node: Node) {
         debug_assert_eq!(node.arity(), self.0[position].arity());

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Lesson;
 use super::points::Points;
 use crate::control::Watch;
-use crate::linear::Matrix;
-use crate::table::{Target, stats};
+use crate::table::{Matrix, Target, stats};
 
 const NEIGHBOURS: usize = 5;
 

@@ -4,10 +4,11 @@ use super::{Lesson, Standardised};
 use crate::linear::gram::Sample;
 use crate::linear::lasso::Tuning;
 use crate::linear::penalised::{Penalised, Penalty};
-use crate::linear::{Linear, Link, Matrix, lasso};
+use crate::linear::{Linear, lasso};
+use crate::objective::Objective;
 use crate::options::LearnerKind;
 use crate::random::stream;
-use crate::table::{Fold, Split, Target, stats};
+use crate::table::{Fold, Split, Target};
 
 /// Folds that the Lasso makes where it is given none.
 const OWN_FOLDS: usize = 5;
@@ -20,31 +21,23 @@ const STEPS: usize = 500;
 const CONTINUED_STEPS: usize = 40;
 
 pub(super) fn fit(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) -> Linear {
-    let Lesson { x, target, weights, watch, .. } = *lesson;
-    let link = Link::of(target, lesson.loss);
-    let penalty = if kind == LearnerKind::Lasso { Penalty::L1 } else { Penalty::Ridge };
-    let descend = |goals: &Matrix, start: Option<Linear>| {
-        let steps = if kind == LearnerKind::Linear { RIDGE_STEPS } else { STEPS };
-        let steps = if start.is_some() { CONTINUED_STEPS } else { steps };
-        Penalised { x, goals, weights, link, penalty }.fit(start.as_ref(), steps, watch)
-    };
-    let start = start.cloned();
-    match link {
-        Link::Logistic | Link::Softmax => descend(&link.goals(target), start),
-        Link::Log => {
-            // Counts are fitted relative to their mean, so that the penalty does not depend on their units.
-            let counts = target.column(0);
-            let mean = stats::mean(&counts, weights).max(1e-300);
-            let goals = Matrix::from_columns(x.rows(), [counts.iter().map(|count| count / mean).collect::<Vec<_>>()]);
-            stretched(descend(&goals, start.map(|start| stretched(start, 1.0, -mean.ln()))), 1.0, mean.ln())
-        }
-        Link::Identity if kind == LearnerKind::LinearSvr => {
-            let Standardised { values, center, scale } = Standardised::new(lesson);
-            let start = start.map(|start| stretched(start, scale.recip(), -center / scale));
-            stretched(descend(&Matrix::from_columns(x.rows(), [values]), start), scale, center)
-        }
-        Link::Identity => fit_lasso(lesson, Tuning::PLAIN),
+    let Lesson { x, target, weights, offsets, watch, .. } = *lesson;
+    if kind.is_linear() && lesson.objective.is_quadratic() {
+        return fit_lasso(lesson, Tuning::PLAIN);
     }
+    let objective = &if kind.is_linear() { lesson.objective.clone() } else { Objective::absolute_error() };
+    let penalty = if kind == LearnerKind::Lasso { Penalty::L1 } else { Penalty::Ridge };
+    let steps = if kind == LearnerKind::Linear { RIDGE_STEPS } else { STEPS };
+    let steps = if start.is_some() { CONTINUED_STEPS } else { steps };
+    // The goals are brought near 1, so that the penalty does not depend on their units.
+    let response = objective.response(target, weights.map(<[f64]>::to_vec), offsets.map(<[f64]>::to_vec));
+    let (center, spread) = objective.scaling(response.goals.column(0), weights);
+    let scaling = (center, if spread > 0.0 { spread } else { 1.0 });
+    let (shift, stretch) = objective.link().shift_and_stretch(scaling);
+    let start = start.map(|start| start.clone().stretched((-shift / stretch, stretch.recip())));
+    Penalised { x, response: &response.scaled(scaling), objective, penalty }
+        .fit(start, steps, watch)
+        .stretched((shift, stretch))
 }
 
 /// The cross-validated Lasso on a numeric target.
@@ -52,14 +45,7 @@ pub fn fit_lasso(lesson: &Lesson, tuning: Tuning) -> Linear {
     let Standardised { values, center, scale } = Standardised::new(lesson);
     let sample = Sample { x: lesson.x, y: &values, weights: lesson.weights };
     let folds = tuning_folds(lesson.folds, lesson.target, lesson.seed);
-    stretched(lasso::fit(sample, &folds, tuning, lesson.watch).0, scale, center)
-}
-
-/// The model whose sum is `factor · sum + shift`.
-fn stretched(mut linear: Linear, factor: f64, shift: f64) -> Linear {
-    linear.terms.iter_mut().for_each(|term| term.coef *= factor);
-    linear.intercepts[0] = factor * linear.intercepts[0] + shift;
-    linear
+    lasso::fit(sample, &folds, tuning, lesson.watch).0.stretched((center, scale))
 }
 
 /// The folds on which the Lasso chooses its penalty: those given, or shuffled ones where there are none. Very many

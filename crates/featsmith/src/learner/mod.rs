@@ -16,9 +16,10 @@ pub use self::linear::{fit_lasso, tuning_folds};
 pub use self::svr::Svr;
 use self::tree::Tree;
 use crate::control::Watch;
-use crate::linear::{Linear, Link, Matrix};
-use crate::options::{LearnerKind, Loss};
-use crate::table::{Fold, Target, stats};
+use crate::linear::Linear;
+use crate::objective::Objective;
+use crate::options::LearnerKind;
+use crate::table::{Fold, Matrix, Target, stats};
 use crate::{Error, Result};
 
 /// What a learner is fitted to.
@@ -32,8 +33,10 @@ pub struct Lesson<'a> {
     pub weights: Option<&'a [f64]>,
     /// Folds of these rows that obey the user's splitter, for a learner that tunes itself. There may be none.
     pub folds: &'a [Fold],
-    /// The loss of a regression.
-    pub loss: Loss,
+    /// The loss and the link.
+    pub objective: &'a Objective,
+    /// What a linear learner adds to its sum.
+    pub offsets: Option<&'a [f64]>,
     /// The seed of any random choice.
     pub seed: u64,
     /// Once this has stopped, a learner soon returns the model that it has.
@@ -91,15 +94,19 @@ pub enum Fitted {
     Svr(Svr),
 }
 
-/// Refuses a learner that cannot fit a target with this link.
-fn check(kind: LearnerKind, link: Link) -> Result<()> {
-    let problem = match link {
-        _ if !matches!(kind, LearnerKind::Svr | LearnerKind::LinearSvr) => return Ok(()),
-        Link::Identity => return Ok(()),
-        Link::Log => "has a loss of its own and cannot use Poisson loss",
-        Link::Logistic | Link::Softmax => "predicts numbers, and the target has classes",
+/// Refuses a learner that cannot serve this objective.
+pub fn check(kind: LearnerKind, objective: &Objective) -> Result<()> {
+    let problem = match objective.statistic() {
+        _ if kind.is_linear() || objective.is_quadratic() => return Ok(()),
+        _ if kind.has_own_loss() && objective.has_classes() => {
+            "predicts numbers, and the target has classes".to_owned()
+        }
+        _ if kind.has_own_loss() => format!("has a loss of its own and cannot use {}", objective.title()),
+        Some(statistic) => format!("predicts the mean, and {} asks for the {statistic}", objective.title()),
+        None => return Ok(()),
     };
-    Err(Error::Usage(format!("the learner `{}` {problem}; choose linear, lasso, knn or tree", kind.name())))
+    let others = if objective.statistic().is_some() { "linear or lasso" } else { "linear, lasso, knn or tree" };
+    Err(Error::Usage(format!("the learner `{}` {problem}; choose {others}", kind.name())))
 }
 
 impl Fitted {
@@ -111,7 +118,7 @@ impl Fitted {
     /// As [`Fitted::new`]. A linear learner that descends to its fit does so from `start`, a fit to similar inputs,
     /// and takes fewer steps.
     pub fn continued(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) -> Result<Self> {
-        check(kind, Link::of(lesson.target, lesson.loss))?;
+        check(kind, lesson.objective)?;
         Ok(match kind {
             LearnerKind::Linear | LearnerKind::Lasso | LearnerKind::LinearSvr => {
                 Self::Linear(linear::fit(kind, lesson, start))

@@ -13,9 +13,8 @@ use super::points::Points;
 use super::{Lesson, Standardised};
 use crate::control::Watch;
 use crate::eval::{Float, kernels};
-use crate::linear::Matrix;
 use crate::random::stream;
-use crate::table::{all_rows, stats};
+use crate::table::{Matrix, all_rows, stats};
 
 /// scikit-learn's `C`, `epsilon` and `tol`.
 const COST: f64 = 1.0;

@@ -3,6 +3,7 @@
 use super::tree::Branch;
 use super::*;
 use crate::control::Control;
+use crate::objective::LossOptions;
 use LearnerKind::{Knn, Lasso, LinearSvr, Svr, Tree};
 
 const ROWS: usize = 150;
@@ -32,13 +33,19 @@ fn weights() -> Vec<f64> {
     (0..ROWS).map(|row| 1.0 + 0.5 * cell(row, 7)).collect()
 }
 
-fn fit(kind: LearnerKind, target: &Target, weights: Option<&[f64]>, loss: Loss) -> Fitted {
+fn objective(target: &Target, loss: &str) -> Objective {
+    let classes = if target.width() > 1 { target.width() } else { 0 };
+    Objective::new(&LossOptions { loss: loss.to_owned(), ..LossOptions::default() }, classes).unwrap()
+}
+
+fn fit(kind: LearnerKind, target: &Target, weights: Option<&[f64]>, loss: &str) -> Fitted {
     let fold = |held: u32| {
         let (test, train) = (0..ROWS as u32).partition(|row| row % 5 == held);
         Fold { train, test }
     };
     let (x, folds): (_, Vec<Fold>) = (inputs(0..ROWS), (0..5).map(fold).collect());
-    Fitted::new(kind, &Lesson { x: &x, target, weights, folds: &folds, loss, seed: 0, watch: &Watch::default() })
+    let (objective, watch) = (&objective(target, loss), &Watch::default());
+    Fitted::new(kind, &Lesson { x: &x, target, weights, folds: &folds, objective, offsets: None, seed: 0, watch })
         .unwrap()
 }
 
@@ -52,7 +59,7 @@ fn assert_predicts(fitted: &Fitted, expected: [f64; 4], tolerance: f64) {
 #[test]
 fn linear_learners_match_scikit_learn() {
     let weights = weights();
-    let fit = |kind, target: &Target| fit(kind, target, Some(&weights), Loss::Squared);
+    let fit = |kind, target: &Target| fit(kind, target, Some(&weights), "squared");
     let (y, two, three) = (numbers(ROWS, |y| y), classes(ROWS, &[0.0]), classes(ROWS, &[-0.5, 0.6]));
     // Lasso, at the penalty where LassoCV's errors on the same grid and folds have the least weighted sum
     assert_predicts(&fit(Lasso, &y), [-0.2378, 0.3229, 1.7858, -0.7538], 1e-4);
@@ -65,13 +72,13 @@ fn linear_learners_match_scikit_learn() {
     assert_predicts(&fit(LinearSvr, &y), [-0.3494, 0.562, 2.206, -1.095], 0.03);
     // PoissonRegressor(alpha=1/total weight) on the counts over their mean
     let counts = numbers(ROWS, |y| (y / 2.0).exp().floor());
-    let poisson = self::fit(LearnerKind::Linear, &counts, Some(&weights), Loss::Poisson);
+    let poisson = self::fit(LearnerKind::Linear, &counts, Some(&weights), "poisson");
     assert_predicts(&poisson, [0.2288, 0.8368, 4.1912, 0.1294], 1e-3);
 }
 
 #[test]
 fn learners_of_distance_match_scikit_learn() {
-    let fit = |kind, target: &Target| fit(kind, target, None, Loss::Squared);
+    let fit = |kind, target: &Target| fit(kind, target, None, "squared");
     // SVR on the standardised target, KNeighborsRegressor and KNeighborsClassifier
     assert_predicts(&fit(Svr, &numbers(ROWS, |y| y)), [-0.2118, 0.493, 1.5559, -0.1863], 2e-3);
     assert_predicts(&fit(Knn, &numbers(ROWS, |y| y)), [-0.4647, 0.5106, 1.4061, 0.0067], 1e-4);
@@ -83,7 +90,7 @@ fn trees_begin_with_the_splits_of_scikit_learn_and_end_pure() {
     let regression = [(0, 0.0296), (1, -0.0732), (0, 0.9435), (1, -0.9934), (2, 0.1046), (1, -0.2839), (2, 1.4545)];
     let entropy = [(0, -0.1294), (1, -0.0732), (1, -0.0484), (3, 0.8778), (2, -0.017), (5, -1.1318), (0, 0.7883)];
     for (target, expected) in [(numbers(ROWS, |y| y), regression), (classes(ROWS, &[-0.5, 0.6]), entropy)] {
-        let Fitted::Tree(tree) = fit(Tree, &target, Some(&weights()), Loss::Squared) else { panic!() };
+        let Fitted::Tree(tree) = fit(Tree, &target, Some(&weights()), "squared") else { panic!() };
         for (branch, (column, cut)) in tree.branches.iter().zip(expected) {
             let Branch::Split { input, threshold, .. } = branch else { panic!() };
             assert!(*input == column && (threshold - cut).abs() < 1e-4, "{branch:?}");
@@ -98,7 +105,7 @@ fn rows_of_little_weight_have_little_say() {
     let target = Target::Numbers((0..ROWS).map(|row| if spoilt(row) { 9.0 } else { signal(row) }).collect());
     let weights: Vec<f64> = (0..ROWS).map(|row| if spoilt(row) { 1e-6 } else { 1.5 }).collect();
     for kind in [Lasso, LinearSvr, Svr, Knn] {
-        let predictions = fit(kind, &target, Some(&weights), Loss::Squared).predict(&inputs(ROWS..2 * ROWS));
+        let predictions = fit(kind, &target, Some(&weights), "squared").predict(&inputs(ROWS..2 * ROWS));
         assert!(stats::mean(predictions.column(0), None).abs() < 0.4, "{kind:?}");
     }
 }
@@ -106,8 +113,8 @@ fn rows_of_little_weight_have_little_say() {
 #[test]
 fn the_units_of_the_target_do_not_matter() {
     for (_, kind) in LearnerKind::NAMES {
-        let plain = fit(kind, &numbers(ROWS, |y| y), None, Loss::Squared).predict(&inputs(ROWS..ROWS + 4));
-        let huge = fit(kind, &numbers(ROWS, |y| 1e140 * (y + 1e3)), None, Loss::Squared);
+        let plain = fit(kind, &numbers(ROWS, |y| y), None, "squared").predict(&inputs(ROWS..ROWS + 4));
+        let huge = fit(kind, &numbers(ROWS, |y| 1e140 * (y + 1e3)), None, "squared");
         assert_predicts(&huge, std::array::from_fn(|row| 1e140 * (plain.at(row, 0) + 1e3)), 2e137);
     }
 }
@@ -120,16 +127,21 @@ fn odd_and_stopped_fits_give_a_finite_model_that_saves() {
         let column = |column| (0..rows).map(|row| if column == 0 { 0.0 } else { cell(row, column / 2) }).collect();
         let x = Matrix::from_columns::<Vec<f64>>(rows, (0..width).map(column));
         let targets = [
-            (numbers(rows, |y| y), Loss::Squared),
-            (numbers(rows, |_| 7.0), Loss::Squared),
-            (numbers(rows, |_| 0.0), Loss::Poisson),
-            (classes(rows, &[99.0]), Loss::Squared),
-            (classes(rows, &[-99.0, 0.0, 99.0]), Loss::Squared),
+            (numbers(rows, |y| y), "squared"),
+            (numbers(rows, |_| 7.0), "squared"),
+            (numbers(rows, |_| 0.0), "poisson"),
+            (numbers(rows, |_| 0.0), "tweedie"),
+            (numbers(rows, f64::exp), "gamma"),
+            (numbers(rows, |_| 7.0), "huber"),
+            (numbers(rows, |y| y), "quantile"),
+            (classes(rows, &[99.0]), "squared"),
+            (classes(rows, &[-99.0, 0.0, 99.0]), "squared"),
         ];
         for ((target, loss), (_, kind)) in targets.iter().flat_map(|case| LearnerKind::NAMES.map(|kind| (case, kind))) {
-            let lesson = Lesson { x: &x, target, weights: None, folds: &[], loss: *loss, seed: 1, watch };
+            let objective = &objective(target, loss);
+            let lesson = Lesson { x: &x, target, weights: None, folds: &[], objective, offsets: None, seed: 1, watch };
             let Ok(fitted) = Fitted::new(kind, &lesson) else {
-                assert!(matches!(kind, Svr | LinearSvr) && Link::of(target, *loss) != Link::Identity);
+                assert!(!kind.is_linear() && !objective.is_quadratic());
                 continue;
             };
             assert!(fitted.fits(width, target.width()), "{kind:?} on {rows} rows");
@@ -152,7 +164,7 @@ fn a_damaged_learner_is_refused() {
         (Tree, classes(ROWS, &[0.0]), "[1.0,0.0]", "[2.0,-1.0]"),
     ];
     for (kind, target, old, new) in damages {
-        let text = serde_json::to_string(&fit(kind, &target, None, Loss::Squared)).unwrap();
+        let text = serde_json::to_string(&fit(kind, &target, None, "squared")).unwrap();
         let fits = |text: &str| serde_json::from_str::<Fitted>(text).unwrap().fits(6, target.width());
         assert!(fits(&text) && !fits(&text.replacen(old, new, 1)), "{new}");
     }

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::linear::Matrix;
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 
 /// Standardised values that lie closer than this are never parted, since rounding may be all that differs.
 pub(super) const LEAST_GAP: f64 = 1e-9;

@@ -4,11 +4,10 @@
 
 use std::ops::{AddAssign, Range, SubAssign};
 
-use super::Matrix;
 use super::vector::{add_scaled, dot};
 use crate::control::Watch;
 use crate::eval::vectorised;
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 512;

@@ -123,9 +123,9 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watc
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::linear::Matrix;
     use crate::linear::vector::dot;
     use crate::random::{normal, stream};
+    use crate::table::Matrix;
 
     /// Columns that share most of their variance, so that inputs leave the path as well as enter it, with one
     /// constant and one copy.

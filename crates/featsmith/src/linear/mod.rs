@@ -1,16 +1,18 @@
-//! Matrices and linear models.
+//! Linear models and their solvers.
 
 mod cholesky;
 mod descent;
 mod equation;
+pub mod glm;
 pub mod gram;
 pub mod lasso;
-mod matrix;
 pub mod newton;
 mod path;
 pub mod penalised;
+mod statistics;
+pub mod stepwise;
 pub mod vector;
 
 pub use self::cholesky::Cholesky;
-pub use self::equation::{Linear, Link, Term};
-pub use self::matrix::Matrix;
+pub use self::equation::{Linear, Term};
+pub use self::statistics::Statistics;

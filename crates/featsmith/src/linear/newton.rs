@@ -1,188 +1,216 @@
-//! Fits a linear model of any link by Newton steps, one sum at a time, and drops inputs from it.
+//! The one Newton driver. It knows nothing of losses or rows: its caller answers with [`Statistics`], from memory,
+//! from cached products, or from a pass over a cluster.
 
+use super::cholesky::Cholesky;
+use super::statistics::Statistics;
 use super::vector::dot;
-use super::{Cholesky, Linear, Link, Matrix, Term};
-use crate::control::Watch;
-use crate::table::stats;
 
-/// Rows whose products are formed at once.
-const BLOCK: usize = 2048;
+/// How often one step is halved before it is given up.
+const HALVINGS: i32 = 10;
 
-/// One sum of the model. Position 0 of `coefs` and `hessian` is the intercept.
-#[derive(Clone, Default)]
-struct Sum {
-    inputs: Vec<usize>,
-    coefs: Vec<f64>,
-    /// At the last step, with the ridge.
-    hessian: Matrix,
+/// What the driver wants to know of some coefficients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// The loss is enough.
+    Loss,
+    /// The derivatives too.
+    Derivatives,
 }
 
-/// A ridge-penalised model in the course of being fitted.
-#[derive(Clone)]
+/// Minimises a convex loss plus ½·Σ ridge · coefficient², by Newton steps that are halved until the total falls.
+#[derive(Clone, Copy)]
 pub struct Newton<'a> {
-    x: &'a Matrix,
-    goals: &'a Matrix,
-    weights: Option<&'a [f64]>,
-    link: Link,
-    ridge: f64,
-    parts: Vec<Sum>,
-    sums: Matrix,
+    /// One for each coefficient.
+    pub ridges: &'a [f64],
+    /// Each coefficient's least and greatest value, or empty where all are free.
+    pub bounds: &'a [(f64, f64)],
+    /// The most steps.
+    pub steps: usize,
+    /// A change of less than this share of the loss is none: a step that promises no more is the last.
+    pub settled: f64,
+    /// A coefficient stays as it is when earlier ones leave less than this share of its curvature.
+    pub dependence: f64,
+    /// Whether the loss is quadratic, so that the first step is exact and needs no check.
+    pub is_quadratic: bool,
 }
 
-impl<'a> Newton<'a> {
-    /// Starts from the intercepts alone. `x` should be standardised, `goals` is as from [`Link::goals`] but may be
-    /// soft, and `inputs` lists the columns of each sum. The penalty is `ridge`/2 times each squared coefficient.
-    pub fn new(
-        x: &'a Matrix,
-        goals: &'a Matrix,
-        weights: Option<&'a [f64]>,
-        link: Link,
-        inputs: Vec<Vec<usize>>,
-        ridge: f64,
-    ) -> Self {
-        let start = |(inputs, goal): (Vec<usize>, &[f64])| {
-            let mut coefs = vec![0.0; inputs.len() + 1];
-            coefs[0] = link.sum_for(stats::mean(goal, weights));
-            Sum { inputs, coefs, hessian: Matrix::default() }
-        };
-        let parts: Vec<Sum> = inputs.into_iter().zip(goals.columns()).map(start).collect();
-        let sums = Matrix::from_columns(x.rows(), parts.iter().map(|part| vec![part.coefs[0]; x.rows()]));
-        Self { x, goals, weights, link, ridge, parts, sums }
-    }
+/// Where the driver ended.
+pub struct Minimum {
+    /// The coefficients.
+    pub coefs: Vec<f64>,
+    /// The statistics from which the last step was taken.
+    pub statistics: Statistics,
+}
 
-    /// Continues from a model on the same columns.
-    pub fn start_from(&mut self, start: &Linear) {
-        for output in 0..self.parts.len() {
-            let slopes = self.parts[output].inputs.iter().map(|&input| start.coefs(input)[output]);
-            self.set(output, std::iter::once(start.intercepts[output]).chain(slopes).collect());
-        }
-    }
-
-    /// Steps until the loss settles or `sweeps` have passed over all sums. One sweep is made even when stopped.
-    pub fn converge(&mut self, sweeps: usize, watch: &Watch) {
-        let mut state = self.state();
-        // Steps on one class at a time converge slowly at the very end, where nothing is left to gain.
-        let tolerance = if self.link == Link::Softmax { 1e-4 } else { 1e-10 };
-        for _ in 0..if self.link == Link::Identity { 1 } else { sweeps } {
-            let before = state.0;
-            for output in 0..self.parts.len() {
-                state = self.step(output, state);
-            }
-            if before - state.0 <= tolerance * before.abs() || watch.stopped() {
+impl Newton<'_> {
+    /// Descends from `coefs`, which lie within the bounds and have these `statistics`. When `evaluate` gives `None`,
+    /// the best coefficients so far stand.
+    pub fn minimise<E>(
+        &self,
+        coefs: Vec<f64>,
+        statistics: Statistics,
+        mut evaluate: impl FnMut(&[f64], Wanted) -> Result<Option<Statistics>, E>,
+    ) -> Result<Minimum, E> {
+        let mut best = Minimum { coefs, statistics };
+        for taken in 1..=self.steps {
+            let Minimum { coefs, statistics } = &best;
+            let slopes: Vec<f64> =
+                (0..coefs.len()).map(|i| statistics.gradient[i] + self.ridges[i] * coefs[i]).collect();
+            let step = self.step(coefs, &slopes, statistics);
+            if !step.iter().all(|change| change.is_finite()) {
                 break;
             }
-        }
-    }
-
-    /// The penalised loss and the means.
-    fn state(&self) -> (f64, Matrix) {
-        let means = self.link.means(self.sums.clone());
-        let mut loss: f64 =
-            self.parts.iter().map(|part| 0.5 * self.ridge * dot(&part.coefs[1..], &part.coefs[1..])).sum();
-        for (goals, means) in self.goals.columns().zip(means.columns()) {
-            let rows = goals.iter().zip(means).enumerate();
-            loss += rows
-                .map(|(row, (&goal, &mean))| stats::weight(self.weights, row) * self.link.loss(goal, mean))
-                .sum::<f64>();
-        }
-        (loss, means)
-    }
-
-    fn set(&mut self, output: usize, coefs: Vec<f64>) {
-        let sums = self.sums.column_mut(output);
-        sums.fill(coefs[0]);
-        for (&input, coef) in self.parts[output].inputs.iter().zip(&coefs[1..]) {
-            sums.iter_mut().zip(self.x.column(input)).for_each(|(sum, value)| *sum += coef * value);
-        }
-        self.parts[output].coefs = coefs;
-    }
-
-    /// One Newton step on one sum, halved until the loss falls.
-    fn step(&mut self, output: usize, state: (f64, Matrix)) -> (f64, Matrix) {
-        let (goals, means, part) = (self.goals.column(output), state.1.column(output), &self.parts[output]);
-        let size = part.coefs.len();
-        let (mut hessian, mut gradient) = (Matrix::zeros(size, size), vec![0.0; size]);
-        for start in (0..self.x.rows()).step_by(BLOCK) {
-            let rows = start..self.x.rows().min(start + BLOCK);
-            let weight = |row: usize| stats::weight(self.weights, row);
-            let roots: Vec<f64> =
-                rows.clone().map(|row| (weight(row) * self.link.curvature(means[row])).sqrt()).collect();
-            let residuals: Vec<f64> = rows.clone().map(|row| weight(row) * (goals[row] - means[row])).collect();
-            let mut block = Matrix::zeros(rows.len(), size);
-            block.column_mut(0).copy_from_slice(&roots);
-            gradient[0] += residuals.iter().sum::<f64>();
-            for (i, &input) in (1..).zip(&part.inputs) {
-                let values = &self.x.column(input)[rows.clone()];
-                gradient[i] += dot(values, &residuals);
-                block.column_mut(i).iter_mut().zip(values.iter().zip(&roots)).for_each(|(out, (a, b))| *out = a * b);
+            if self.is_quadratic {
+                best.coefs = self.moved(coefs, &step, 1.0);
+                break;
             }
-            for (i, products) in block.cross(&block).columns().enumerate() {
-                hessian.column_mut(i).iter_mut().zip(products).for_each(|(total, product)| *total += product);
+            let total = statistics.loss + self.prior(coefs);
+            let negligible = self.settled * total.abs();
+            let is_last = taken == self.steps || -0.5 * dot(&slopes, &step) <= negligible;
+            let mut reached = None;
+            for halvings in 0..HALVINGS {
+                let next = self.moved(coefs, &step, 0.5f64.powi(halvings));
+                let Some(there) = evaluate(&next, if is_last { Wanted::Loss } else { Wanted::Derivatives })? else {
+                    break;
+                };
+                if there.loss + self.prior(&next) <= total + negligible {
+                    reached = Some(Minimum { coefs: next, statistics: there });
+                    break;
+                }
+            }
+            match reached {
+                Some(next) if is_last => return Ok(Minimum { coefs: next.coefs, ..best }),
+                Some(next) => best = next,
+                None => break,
             }
         }
-        for (i, slope) in gradient.iter_mut().enumerate().skip(1) {
-            hessian.column_mut(i)[i] += self.ridge;
-            *slope -= self.ridge * part.coefs[i];
-        }
-        let (direction, from) = (factor(&hessian).solve(&gradient), part.coefs.clone());
-        self.parts[output].hessian = hessian;
-        for halvings in 0..8 {
-            self.set(
-                output,
-                from.iter().zip(&direction).map(|(coef, step)| coef + step / f64::from(1 << halvings)).collect(),
-            );
-            let reached = self.state();
-            if reached.0 <= state.0 || self.link == Link::Identity {
-                return reached;
-            }
-        }
-        self.set(output, from);
-        state
+        Ok(best)
     }
 
-    /// For each column of `x`, how much the loss would rise without it: βᵢ² / 2Hᵢᵢ with H the inverse Hessian.
-    pub fn drop_costs(&self) -> Vec<f64> {
-        let mut costs = vec![0.0; self.x.width()];
-        for part in &self.parts {
-            let (inverse, size) = (factor(&part.hessian).inverse(), part.coefs.len());
-            for (i, &input) in (1..).zip(&part.inputs).filter(|(i, _)| inverse[i * size + i] > 0.0) {
-                costs[input] += part.coefs[i].powi(2) / (2.0 * inverse[i * size + i]);
-            }
-        }
-        costs
+    fn prior(&self, coefs: &[f64]) -> f64 {
+        0.5 * coefs.iter().zip(self.ridges).map(|(coef, ridge)| ridge * coef * coef).sum::<f64>()
     }
 
-    /// Takes a column out of every sum and refits those sums.
-    pub fn remove(&mut self, input: usize) {
-        for output in 0..self.parts.len() {
-            let part = &mut self.parts[output];
-            let Some(gone) = part.inputs.iter().position(|&kept| kept == input).map(|i| i + 1) else { continue };
-            let kept: Vec<usize> = (0..part.coefs.len()).filter(|&i| i != gone).collect();
-            let entries = |j: usize| kept.iter().map(|&i| part.hessian.at(i, j)).collect::<Vec<f64>>();
-            // The other inputs take over what they can of the dropped one, which is exact for squared loss.
-            let hessian = Matrix::from_columns(kept.len(), kept.iter().map(|&j| entries(j)));
-            let takeover = factor(&hessian).solve(&entries(gone));
-            let coefs = kept.iter().zip(takeover).map(|(&i, share)| part.coefs[i] + share * part.coefs[gone]).collect();
-            part.inputs.remove(gone - 1);
-            part.hessian = hessian;
-            self.set(output, coefs);
-            if self.link != Link::Identity {
-                let state = self.step(output, self.state());
-                self.step(output, state);
-            }
-        }
+    fn limits(&self, coef: usize) -> (f64, f64) {
+        self.bounds.get(coef).copied().unwrap_or((f64::NEG_INFINITY, f64::INFINITY))
     }
 
-    /// The model so far.
-    pub fn linear(&self) -> Linear {
-        let terms = self.parts.iter().enumerate().flat_map(|(output, part)| {
-            part.inputs.iter().zip(&part.coefs[1..]).map(move |(&input, &coef)| Term { input, output, coef })
-        });
-        let intercepts = self.parts.iter().map(|part| part.coefs[0]).collect();
-        Linear { link: self.link, intercepts, terms: terms.filter(|term| term.coef != 0.0).collect() }
+    /// Rounding must not carry a coefficient past its bound.
+    fn moved(&self, coefs: &[f64], step: &[f64], share: f64) -> Vec<f64> {
+        (0..coefs.len()).map(|i| (coefs[i] + share * step[i]).clamp(self.limits(i).0, self.limits(i).1)).collect()
+    }
+
+    /// The step to the least of the quadratic model within the bounds, by the active-set method: go toward the least
+    /// over the free coefficients, hold the first that meets a bound, and free a held one that would move inward.
+    fn step(&self, coefs: &[f64], slopes: &[f64], statistics: &Statistics) -> Vec<f64> {
+        let (size, entry) = (coefs.len(), statistics.hessian());
+        let hessian = |i: usize, j: usize| entry(i, j) + if i == j { self.ridges[i] } else { 0.0 };
+        // The model's slopes after `step`, and for each held coefficient the direction in which its bound lies.
+        let (mut step, mut slopes, mut held) = (vec![0.0; size], slopes.to_vec(), vec![0.0; size]);
+        for _ in 0..=4 * size {
+            let mut toward = vec![0.0; size];
+            for part in statistics.independent_parts() {
+                let free: Vec<usize> = part.filter(|&i| held[i] == 0.0).collect();
+                let factor = Cholesky::new(free.len(), self.dependence, |i, j| hessian(free[i], free[j]));
+                let solved = factor.solve(&free.iter().map(|&i| -slopes[i]).collect::<Vec<_>>());
+                free.into_iter().zip(solved).for_each(|(i, change)| toward[i] = change);
+            }
+            if self.bounds.is_empty() {
+                return toward;
+            }
+            let room = |i: usize| {
+                let limit = if toward[i] > 0.0 { self.limits(i).1 } else { self.limits(i).0 };
+                (((limit - coefs[i] - step[i]) / toward[i]).max(0.0), i)
+            };
+            let by_size = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0);
+            let blocked = (0..size).filter(|&i| toward[i] != 0.0).map(room).min_by(by_size).filter(|room| room.0 < 1.0);
+            let share = blocked.map_or(1.0, |room| room.0);
+            for i in 0..size {
+                step[i] += share * toward[i];
+                slopes[i] += share * (0..size).map(|j| hessian(i, j) * toward[j]).sum::<f64>();
+            }
+            match (blocked, (0..size).map(|i| (held[i] * slopes[i], i)).max_by(by_size)) {
+                (Some((_, i)), _) => held[i] = toward[i].signum(),
+                (None, Some((inward, i))) if inward > 0.0 => held[i] = 0.0,
+                _ => break,
+            }
+        }
+        step
     }
 }
 
-fn factor(hessian: &Matrix) -> Cholesky {
-    Cholesky::new(hessian.width(), 1e-12, |i, j| hessian.at(i, j))
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use super::*;
+    use crate::objective::{LossOptions, Objective, Response};
+    use crate::random::{normal, stream};
+    use crate::table::Matrix;
+
+    const NEWTON: Newton = Newton {
+        ridges: &[0.0, 0.5, 0.5, 0.5],
+        bounds: &[],
+        steps: 50,
+        settled: 1e-14,
+        dependence: 1e-12,
+        is_quadratic: false,
+    };
+
+    /// Counts on three columns that go together, and their statistics from two parts of the rows.
+    fn counts(seed: u64) -> impl Fn(&[f64]) -> Statistics {
+        let rng = &mut stream(seed, &[]);
+        let common: Vec<f64> = (0..80).map(|_| normal(rng)).collect();
+        let x = Matrix::from_columns(80, [(); 3].map(|()| common.iter().map(|c| c + normal(rng)).collect::<Vec<_>>()));
+        let goals = (0..80).map(|row| (1.0 + 0.6 * x.at(row, 0) - 0.4 * x.at(row, 1) + 0.3 * normal(rng)).exp());
+        let response = Response::plain(Matrix::from_columns(80, [goals.collect::<Vec<_>>()]));
+        let objective =
+            Objective::new(&LossOptions { loss: "poisson".to_owned(), ..LossOptions::default() }, 0).unwrap();
+        move |coefs| {
+            let [mut first, second] = [0..30, 30..80].map(|rows| {
+                let sum = |row| coefs[0] + (0..3).map(|input| coefs[input + 1] * x.at(row, input)).sum::<f64>();
+                let sums = Matrix::from_columns(rows.len(), [rows.clone().map(sum).collect::<Vec<_>>()]);
+                Statistics::of_rows(
+                    &x,
+                    rows.clone(),
+                    &[(0, &[0, 1, 2])],
+                    &objective.derivatives(&response, rows.start, sums),
+                )
+            });
+            first.merge(&second);
+            first
+        }
+    }
+
+    fn minimise(newton: Newton, start: Vec<f64>, at: impl Fn(&[f64]) -> Statistics) -> Vec<f64> {
+        let Ok(minimum) = newton.minimise(start.clone(), at(&start), |coefs, _| Ok::<_, Infallible>(Some(at(coefs))));
+        minimum.coefs
+    }
+
+    #[test]
+    fn a_start_from_which_full_steps_overshoot_reaches_the_same_minimum() {
+        let (near, far) =
+            (minimise(NEWTON, vec![0.0; 4], counts(0)), minimise(NEWTON, vec![-30.0, 0.0, 3.0, 0.0], counts(0)));
+        assert!(near.iter().zip(far).all(|(near, far)| (near - far).abs() < 1e-7));
+        assert!((near[1] - 0.6).abs() < 0.1 && (near[2] + 0.4).abs() < 0.1, "{near:?}");
+    }
+
+    #[test]
+    fn a_bounded_minimum_meets_the_conditions_of_optimality() {
+        let bounds = [(f64::NEG_INFINITY, f64::INFINITY), (0.0, 0.3), (0.0, f64::INFINITY), (-0.05, 0.05)];
+        for seed in 0..20 {
+            let coefs = minimise(Newton { bounds: &bounds, ..NEWTON }, vec![0.0; 4], counts(seed));
+            let (gradient, mut held) = (counts(seed)(&coefs).gradient, 0);
+            for (i, (low, high)) in bounds.into_iter().enumerate() {
+                let slope = gradient[i] + NEWTON.ridges[i] * coefs[i];
+                let gap = if slope > 0.0 { coefs[i] - low } else { high - coefs[i] };
+                assert!(
+                    (low..=high).contains(&coefs[i]) && (slope.abs() < 1e-6 || gap < 1e-12),
+                    "{coefs:?} {gradient:?}"
+                );
+                held += usize::from(slope.abs() > 1e-6);
+            }
+            assert!(held > 0);
+        }
+    }
 }

@@ -6,8 +6,9 @@
 
 use super::gram::Products;
 use super::vector::{add_scaled, dot};
-use super::{Linear, Link, Term};
+use super::{Linear, Term};
 use crate::eval::vectorised;
+use crate::objective::Link;
 
 /// An input outside the model.
 #[derive(Clone, Copy)]

@@ -1,24 +1,23 @@
-//! Linear models with a fixed penalty: logistic, softmax, Poisson and support vector regression.
+//! Linear models of any objective with a fixed penalty, on more inputs than Newton steps could afford.
 
 use rayon::prelude::*;
 
 use super::descent::Descent;
 use super::vector::{add_scaled, dot};
-use super::{Linear, Link, Matrix, Term};
+use super::{Linear, Term};
 use crate::control::Watch;
 use crate::eval::vectorised;
-use crate::table::stats;
+use crate::objective::{ADAPTATIONS, Objective, Response};
+use crate::table::{Matrix, stats};
 
 /// Rows whose sums and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;
 /// Blocks that one thread takes at a time.
 const BLOCKS_PER_JOB: usize = 16;
-/// Absolute error is rounded to a parabola within this distance of zero, so that it has a gradient everywhere.
-const ROUNDING: f64 = 0.01;
 /// Multiplications that a stopped fit may still spend, a few hundredths of a second.
 const QUICK_WORK: usize = 30_000_000;
 
-/// The penalty on the coefficients, against the sum of the rows' losses. Both are scikit-learn's `C=1`.
+/// The penalty on the coefficients, against the sum of the rows' losses in nats. Both are scikit-learn's `C=1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Penalty {
     /// Σ|β|
@@ -32,35 +31,52 @@ pub enum Penalty {
 pub struct Penalised<'a> {
     /// Standardised inputs.
     pub x: &'a Matrix,
-    /// As from [`Link::goals`].
-    pub goals: &'a Matrix,
-    /// Row weights.
-    pub weights: Option<&'a [f64]>,
-    /// The link, with its own loss; but [`Link::Identity`] stands for absolute error on a standardised goal.
-    pub link: Link,
+    /// Goals near 1 in size.
+    pub response: &'a Response,
+    /// The loss and the link.
+    pub objective: &'a Objective,
     /// The penalty.
     pub penalty: Penalty,
 }
 
 impl Penalised<'_> {
-    /// Fits in at most `steps` steps, from `start` or else from the intercepts alone.
-    pub fn fit(&self, start: Option<&Linear>, steps: usize, watch: &Watch) -> Linear {
-        // A point holds, for each sum in turn, its coefficients and then its intercept.
-        let (inputs, stride) = (self.x.width(), self.x.width() + 1);
-        let mut point = vec![0.0; stride * self.goals.width()];
-        for (output, goal) in self.goals.columns().enumerate() {
-            let flat = || self.link.sum_for(stats::mean(goal, self.weights));
-            point[output * stride + inputs] = start.map_or_else(flat, |start| start.intercepts[output]);
+    /// Fits in at most `steps` steps for each adaptation of the loss, from `start` or else from the intercepts alone.
+    pub fn fit(&self, start: Option<Linear>, steps: usize, watch: &Watch) -> Linear {
+        let link = self.objective.link();
+        let flat = || Linear { link, intercepts: self.objective.intercepts(self.response), terms: Vec::new() };
+        let mut linear = start.unwrap_or_else(flat);
+        if !self.objective.is_adaptive() {
+            return self.descend(&linear, steps, watch);
         }
-        for term in start.iter().flat_map(|start| &start.terms) {
+        let mut objective = self.objective.clone();
+        for round in (0..ADAPTATIONS).take_while(|&round| round == 0 || !watch.stopped()) {
+            match objective.adapted(self.response, &linear.sums(self.x)) {
+                Some(adapted) => objective = adapted,
+                None if round > 0 => break,
+                None => {}
+            }
+            linear = Penalised { objective: &objective, ..*self }.descend(&linear, steps, watch);
+        }
+        linear
+    }
+
+    fn descend(&self, start: &Linear, steps: usize, watch: &Watch) -> Linear {
+        // A point holds, for each sum in turn, its coefficients and then its intercept.
+        let (inputs, stride, outputs) = (self.x.width(), self.x.width() + 1, start.intercepts.len());
+        let mut point = vec![0.0; stride * outputs];
+        for (output, &intercept) in start.intercepts.iter().enumerate() {
+            point[output * stride + inputs] = intercept;
+        }
+        for term in &start.terms {
             point[term.output * stride + term.input] = term.coef;
         }
-        let weight: f64 = (0..self.x.rows()).map(|row| stats::weight(self.weights, row)).sum();
+        let weight: f64 = (0..self.x.rows()).map(|row| stats::weight(self.response.weights.as_deref(), row)).sum();
+        let strength = self.objective.dispersion().unwrap_or(1.0) / weight;
         let strengths = |penalty: Penalty| -> Vec<f64> {
-            (0..point.len()).map(|i| f64::from(penalty == self.penalty && i % stride < inputs) / weight).collect()
+            (0..point.len()).map(|i| f64::from(penalty == self.penalty && i % stride < inputs) * strength).collect()
         };
         let (l1, ridge) = (strengths(Penalty::L1), strengths(Penalty::Ridge));
-        let quick_steps = QUICK_WORK / (self.x.rows() * (stride + 30) * self.goals.width()).max(1);
+        let quick_steps = QUICK_WORK / (self.x.rows() * (stride + 30) * outputs).max(1);
         let go_on = |made: usize| made < steps && (made <= quick_steps || !watch.stopped());
         let point = Descent { l1: &l1, tolerance: 2e-5, go_on: &go_on }.minimise(point, |point| {
             let (loss, mut gradient) = self.loss(point);
@@ -73,7 +89,7 @@ impl Penalised<'_> {
         });
         let terms = point.iter().enumerate().map(|(i, &coef)| Term { input: i % stride, output: i / stride, coef });
         Linear {
-            link: self.link,
+            link: start.link,
             intercepts: point.chunks(stride).map(|sum| sum[inputs]).collect(),
             terms: terms.filter(|term| term.input < inputs && term.coef != 0.0).collect(),
         }
@@ -99,7 +115,7 @@ impl Penalised<'_> {
         vectorised(
             #[inline(always)]
             || {
-                let mut sums = Matrix::zeros(rows.len(), self.goals.width());
+                let mut sums = Matrix::zeros(rows.len(), self.response.goals.width());
                 for (output, coefs) in point.chunks(inputs + 1).enumerate() {
                     let sums = sums.column_mut(output);
                     sums.fill(coefs[inputs]);
@@ -107,32 +123,15 @@ impl Penalised<'_> {
                         add_scaled(sums, coef, &self.x.column(input)[rows.clone()]);
                     }
                 }
-                let (mut means, mut total) = (self.link.means(sums), 0.0);
-                for (output, gradient) in gradient.chunks_mut(inputs + 1).enumerate() {
-                    let (pulls, goals) = (means.column_mut(output), self.goals.column(output));
-                    for (value, row) in pulls.iter_mut().zip(rows.clone()) {
-                        let ((loss, slope), weight) = (self.miss(goals[row], *value), stats::weight(self.weights, row));
-                        total += weight * loss;
-                        *value = weight * slope;
-                    }
+                let derivatives = self.objective.derivatives(self.response, start, sums);
+                for (gradient, pulls) in gradient.chunks_mut(inputs + 1).zip(derivatives.gradients.columns()) {
                     for (input, slope) in gradient[..inputs].iter_mut().enumerate() {
                         *slope += dot(pulls, &self.x.column(input)[rows.clone()]);
                     }
                     gradient[inputs] += pulls.iter().sum::<f64>();
                 }
-                total
+                derivatives.loss
             },
         )
-    }
-
-    /// One row's loss, and its slope by the sum.
-    #[inline(always)]
-    fn miss(&self, goal: f64, mean: f64) -> (f64, f64) {
-        let error = mean - goal;
-        if self.link != Link::Identity {
-            return (self.link.loss(goal, mean), error);
-        }
-        let slope = (error / ROUNDING).clamp(-1.0, 1.0);
-        (slope * (error - 0.5 * ROUNDING * slope), slope)
     }
 }

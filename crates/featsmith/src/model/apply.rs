@@ -5,11 +5,12 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::representation::apply_overrides;
-use super::{Metric, Model, Override};
+use super::{Metric, Model, Observed, Override};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
-use crate::linear::Matrix;
-use crate::table::{Column, Data, Table, UNSEEN};
+use crate::learner::Fitted;
+use crate::objective::Adjustments;
+use crate::table::{Data, Matrix, Table, UNSEEN};
 use crate::{Error, Result};
 
 /// Fewer rows than this are not worth starting threads for.
@@ -22,6 +23,8 @@ pub enum Output {
     Features,
     /// The finite, encoded, scaled matrix that the learner reads.
     Learner,
+    /// Numbers, or a probability for each class.
+    Prediction,
 }
 
 /// Values for each row, with what the user should hear about them.
@@ -51,13 +54,13 @@ impl Oddities {
         self.unseen.iter_mut().zip(earlier).for_each(|(total, earlier)| total.1 += earlier.1);
     }
 
-    /// At most one warning about clamped rows and one about unseen levels.
-    pub fn warnings(&self) -> Vec<String> {
+    /// At most one warning about clamped rows and one about unseen levels. `to_unclip` says how to turn clipping off.
+    pub fn warnings(&self, to_unclip: &str) -> Vec<String> {
         let (mut warnings, rows) = (Vec::new(), self.rows);
         if self.clamped > 0 {
             let clamped = self.clamped;
             warnings.push(format!(
-                "{clamped} of {rows} rows had a feature clamped to its training range; turn clipping off to extrapolate"
+                "{clamped} of {rows} rows had a feature clamped to its training range; {to_unclip} to extrapolate"
             ));
         }
         let mostly: Vec<String> = self.unseen.iter().filter(|c| 2 * c.1 > rows).map(|c| format!("`{}`", c.0)).collect();
@@ -69,17 +72,19 @@ impl Oddities {
 }
 
 impl Model {
-    /// Whether each variable is read for `output`. Predictions need what [`Output::Learner`] needs.
+    /// Whether each variable is read for `output`.
     fn needed(&self, output: Output) -> Vec<bool> {
-        self.representation.needed(&self.schema, output == Output::Learner)
+        self.representation.needed(&self.schema, output != Output::Features)
     }
 
-    /// The columns that a table must have for `output`, in the schema's order.
+    /// The columns that a table must have for `output`: the inputs in the schema's order, then any exposure and offset.
     pub fn needed_columns(&self, output: Output) -> Vec<&str> {
         let needed = self.needed(output);
         let variables = self.schema.ids().filter(|&id| needed[id as usize]);
         let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();
         names.dedup();
+        let adjustments = self.options.exposure.iter().chain(&self.options.offset).map(String::as_str);
+        names.extend(adjustments.filter(|_| output == Output::Prediction));
         names
     }
 
@@ -88,10 +93,12 @@ impl Model {
         match output {
             Output::Features => self.features().iter().map(|feature| feature.name.clone()).collect(),
             Output::Learner => self.representation.input_names(&self.schema),
+            Output::Prediction if self.target.classes.is_empty() => vec![self.target.name.clone()],
+            Output::Prediction => self.target.classes.clone(),
         }
     }
 
-    /// The features or the learner's matrix. Pass `overrides` from the fit only for the training table itself.
+    /// The matrix that `output` names. Pass `overrides` from the fit only for the training table itself.
     pub fn transform(
         &self,
         table: &Table,
@@ -113,28 +120,48 @@ impl Model {
         threads: Option<usize>,
         out: &mut [f64],
     ) -> Result<Oddities> {
-        let representation = &self.representation;
-        self.apply(table, output, out, threads, |mut features, data, rows, tape| {
+        let (representation, mut adjustments) = (&self.representation, Adjustments::default());
+        let learner = (output == Output::Prediction).then(|| self.require_learner()).transpose()?;
+        if learner.is_some() {
+            adjustments = self.options.adjustments(table)?;
+        }
+        let oddities = self.apply(table, output, out, threads, |mut features, data, rows, tape| {
             apply_overrides(&mut features, overrides, rows.clone());
-            match output {
-                Output::Features => features,
-                Output::Learner => representation.scaled(representation.input_values(&features, data, rows, tape)),
+            if output == Output::Features {
+                return features;
             }
-        })
+            let inputs = representation.input_values(&features, data, rows.clone(), tape);
+            match learner {
+                None => representation.scaled(inputs),
+                Some(Fitted::Linear(linear)) => {
+                    linear.link.predict(linear.sums(&inputs).shifted(adjustments.offsets().map(|all| &all[rows])))
+                }
+                Some(other) => {
+                    other.predict(&if other.stays_scaled() { representation.scaled(inputs) } else { inputs })
+                }
+            }
+        })?;
+        adjustments.expose(out);
+        Ok(oddities)
     }
 
     /// Numbers or class probabilities; [`Model::decision`] turns probabilities into labels.
     pub fn predict(&self, table: &Table, threads: Option<usize>) -> Result<Applied> {
-        let learner = self.learner.as_ref().ok_or_else(|| {
+        self.transform(table, Output::Prediction, &[], threads)
+    }
+
+    /// The native learner, or an error that says what the model is good for without one.
+    pub fn require_learner(&self) -> Result<&Fitted> {
+        self.learner.as_ref().ok_or_else(|| {
             Error::Usage(format!("this model holds only features, made for {}; use transform", self.learner_name))
-        })?;
-        let mut values = Matrix::zeros(table.rows(), self.target.classes.len().max(1));
-        let oddities =
-            self.apply(table, Output::Learner, values.values_mut(), threads, |features, data, rows, tape| {
-                let inputs = self.representation.input_values(&features, data, rows, tape);
-                learner.predict(&if learner.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
-            })?;
-        Ok(Applied { values, oddities })
+        })
+    }
+
+    /// Turns the numbers that a caller's learner gives for a table's rows into predictions.
+    pub fn complete(&self, table: &Table, numbers: &mut [f64]) -> Result<()> {
+        self.objective()?.link().admit(numbers);
+        self.options.adjustments(table)?.expose(numbers);
+        Ok(())
     }
 
     /// The model's native metric: the one it was fitted with, or else R² or accuracy.
@@ -142,9 +169,14 @@ impl Model {
         Metric::named(Some(&self.evidence.metric), &self.target).or_else(|_| Metric::named(None, &self.target))
     }
 
-    /// Scores predictions of rows whose target is known, by [`Model::metric`].
-    pub fn score(&self, predictions: &Matrix, target: &Column, weights: Option<&[f64]>) -> Result<f64> {
-        Ok(self.metric()?.score(&self.target.encode(target)?, predictions, weights, self.decision()?))
+    /// Scores predictions by each native metric of the evidence, in its order, with [`Model::metric`] among them.
+    pub fn scores(&self, observed: &Observed, predictions: &Matrix) -> Result<Vec<(Metric, f64)>> {
+        let (own, decision) = (self.metric()?, self.decision()?);
+        let named =
+            self.evidence.scores.iter().filter_map(|score| Metric::named(Some(&score.metric), &self.target).ok());
+        let mut metrics: Vec<Metric> = named.collect();
+        metrics.extend(Some(own).filter(|own| !metrics.contains(own)));
+        Ok(metrics.into_iter().map(|metric| (metric, metric.score(observed, predictions, decision))).collect())
     }
 
     /// Evaluates the features batch by batch, and lets `finish` turn them into the columns of `out`.

@@ -2,14 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Decision, Feature, Model, Note, Rung, Scan, Source};
-use crate::formula::{Formula, Lookup, Node, Op, variable_text};
-use crate::linear::{Linear, Link};
+use super::{Decision, Feature, Metric, Model, Note, Rung, Scan, Score, Source};
+use crate::formula::{Formula, Lookup, Node, Op, quote_name, variable_text};
+use crate::linear::Linear;
+use crate::objective::Link;
 use crate::options::LearnerKind;
 use crate::table::{number_text, stats};
 
 /// The cells of an importance bar that stands for the whole gain.
 const BAR_CELLS: f64 = 10.0;
+/// The metrics that are shown after the one that tells most.
+pub const OTHER_SCORES: usize = 2;
 
 impl Model {
     /// The features ranked by importance, and the score before and after: what a fit reports.
@@ -30,10 +33,12 @@ impl Model {
     pub fn equation(&self) -> Option<String> {
         let linear = self.linear()?;
         let sum = |output| self.sum(linear, output, &|input| self.input_formula(input));
+        let predictor = || sum(0).text(&self.schema) + &self.offset_text(" ");
+        let exposure = self.options.exposure.as_deref().map(|name| format!("{} * ", quote_name(name)));
         Some(match linear.link {
-            Link::Identity => sum(0).text(&self.schema),
-            Link::Log => sum(0).then(Op::Exp).text(&self.schema),
-            Link::Logistic => sum(0).then(Op::Sigmoid).text(&self.schema),
+            Link::Identity => exposure.map_or_else(predictor, |exposure| format!("{exposure}({})", predictor())),
+            Link::Log => format!("{}exp({})", exposure.unwrap_or_default(), predictor()),
+            Link::Logistic => format!("sigmoid({})", predictor()),
             Link::Softmax => {
                 let line = |(output, label)| format!("{}: {}", json!(label), sum(output).text(&self.schema));
                 self.target.classes.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
@@ -41,11 +46,33 @@ impl Model {
         })
     }
 
+    /// The link, the intercepts and the held-out scores by name, as JSON. `intercept` is a number, a list with one for
+    /// each of several classes, or null.
+    pub fn fit_record(&self) -> Value {
+        let link = self.linear().map(|linear| linear.link).or_else(|| Some(self.objective().ok()?.link()));
+        let scores = self.evidence.scores().into_iter().filter_map(|one| Some((one.metric, json!(one.validation?))));
+        json!({
+            "link": link,
+            "intercept": self.linear().map(|linear| one_or_all(&linear.intercepts)),
+            "scores": Value::Object(scores.collect()),
+        })
+    }
+
+    /// A metric's name in a sentence.
+    pub fn metric_title(&self, name: &str) -> String {
+        match Metric::NAMES.iter().find(|known| known.0 == name) {
+            Some((_, Metric::D2)) => {
+                format!("{} explained", self.objective().map_or("deviance", |own| own.error_name()))
+            }
+            Some((_, metric)) => metric.title().to_owned(),
+            None => name.to_owned(),
+        }
+    }
+
     /// One JSON object for each feature. `coef` is a number, a list with one for each of several classes, or null.
     pub fn feature_records(&self) -> Value {
         let record = |(position, feature): (usize, &Feature)| {
-            let coef =
-                self.coefs(position).map(|coefs| if let [only] = coefs[..] { json!(only) } else { json!(coefs) });
+            let coef = self.coefs(position).map(|coefs| one_or_all(&coefs));
             json!({
                 "name": feature.name,
                 "formula": feature.formula.text(&self.schema),
@@ -84,6 +111,10 @@ impl Model {
         json!({ "columns": columns, "cells": cells.collect::<Vec<_>>(), "prior": lookup.prior })
     }
 
+    fn offset_text(&self, gap: &str) -> String {
+        self.options.offset.as_deref().map_or(String::new(), |name| format!("{gap}+ {}", quote_name(name)))
+    }
+
     fn input_formula(&self, input: usize) -> Formula {
         let feature = |position: usize| self.features()[position].formula.clone();
         match (&self.representation.inputs[input].source, &self.representation.score) {
@@ -110,11 +141,15 @@ impl Model {
 
     fn heading(&self) -> String {
         let task = match self.target.classes.len() {
-            0 => "regression".to_owned(),
+            0 => match self.objective() {
+                Ok(objective) if !objective.is_quadratic() => format!("regression, {}", objective.title()),
+                _ => "regression".to_owned(),
+            },
             classes => format!("classification, {classes} classes"),
         };
+        let per = self.options.exposure.as_ref().map_or(String::new(), |name| format!(" per unit of `{name}`"));
         format!(
-            "{} for `{}` ({task}) from {} and {}\nSearch: {}. Learner: {}. Seed: {}.",
+            "{} for `{}`{per} ({task}) from {} and {}\nSearch: {}. Learner: {}. Seed: {}.",
             counted(self.features().len(), "feature"),
             self.target.name,
             counted(self.evidence.rows, "row"),
@@ -171,9 +206,18 @@ impl Model {
                 };
                 format!("\n    {} {} * {name}", if term.coef < 0.0 { '-' } else { '+' }, number_text(term.coef.abs()))
             });
-            format!("{}{}", number_text(linear.intercepts[output]), terms.collect::<String>())
+            format!(
+                "{}{}{}",
+                number_text(linear.intercepts[output]),
+                terms.collect::<String>(),
+                self.offset_text("\n    ")
+            )
         };
-        let (target, classes) = (&self.target.name, &self.target.classes);
+        let (mut target, classes) = (self.target.name.clone(), &self.target.classes);
+        target.extend(self.options.exposure.as_ref().map(|exposure| format!(" / {exposure}")));
+        if let Some(statistic) = self.objective().ok().and_then(|objective| objective.statistic()) {
+            target = format!("{statistic} of {target}");
+        }
         match linear.link {
             Link::Identity => format!("{target} = {}", sum(0)),
             Link::Log => format!("log of the expected {target} = {}", sum(0)),
@@ -187,19 +231,30 @@ impl Model {
     }
 
     fn verdict(&self) -> String {
-        let evidence = &self.evidence;
+        let (evidence, has_features) = (&self.evidence, !self.features().is_empty());
+        let mut scores = evidence.scores();
+        let lead = scores.remove(0);
+        let text = |score: f64| score_text(&lead.metric, score);
         let score = |mean: Option<f64>, folds: &[f64]| match (mean, stats::range(folds)) {
             (None, _) => "not measured".to_owned(),
             (Some(mean), (low, high)) if folds.len() > 1 => {
-                format!("{}  (folds {} to {})", score_text(mean), score_text(low), score_text(high))
+                let (low, high) = if Metric::is_error(&lead.metric) { (high, low) } else { (low, high) };
+                format!("{}  (folds {} to {})", text(mean), text(low), text(high))
             }
-            (Some(mean), _) => score_text(mean),
+            (Some(mean), _) => text(mean),
         };
-        let mut lines = vec![format!("Held-out {}", metric_title(&evidence.metric))];
-        lines.push(format!("  raw columns    {}", score(evidence.baseline_score, &evidence.baseline_fold_scores)));
-        if !self.features().is_empty() {
-            lines.push(format!("  with features  {}", score(evidence.validation_score, &evidence.fold_scores)));
+        let mut lines = vec![format!("Held-out {}", self.metric_title(&lead.metric))];
+        lines.push(format!("  raw columns    {}", score(lead.baseline, &lead.baseline_folds)));
+        if has_features {
+            lines.push(format!("  with features  {}", score(lead.validation, &lead.folds)));
         }
+        let change = |other: &Score| {
+            let ends = [other.baseline.filter(|_| has_features), Some(other.validation?)];
+            let ends: Vec<String> = ends.into_iter().flatten().map(|end| score_text(&other.metric, end)).collect();
+            Some(format!("{} {}", self.metric_title(&other.metric), ends.join(" to ")))
+        };
+        let others: Vec<String> = scores.iter().take(OTHER_SCORES).filter_map(change).collect();
+        lines.extend((!others.is_empty()).then(|| format!("  Also: {}.", others.join("; "))));
         lines.extend((!evidence.method.is_empty()).then(|| format!("  {}", evidence.method)));
         if let Ok(Decision { positive, threshold: Some(threshold) }) = self.decision() {
             let label = json!(self.target.classes[positive]);
@@ -209,6 +264,7 @@ impl Model {
     }
 
     fn ladder_text(&self) -> String {
+        let metric = self.evidence.lead().metric;
         let row = |(step, rung): (usize, &Rung)| {
             let before = step.checked_sub(1).map_or(&[][..], |step| &self.ladder[step].features);
             let added = rung.features.iter().filter(|feature| !before.contains(feature));
@@ -216,7 +272,7 @@ impl Model {
             let mark = if rung.features.len() == self.features().len() { "  <- this model" } else { "" };
             vec![
                 rung.features.len().to_string(),
-                rung.score.map_or("-".to_owned(), score_text),
+                rung.telling_score().map_or("-".to_owned(), |score| score_text(&metric, score)),
                 added.join(", ") + mark,
             ]
         };
@@ -224,7 +280,7 @@ impl Model {
             0 | 1 => String::new(),
             _ => {
                 let rows = self.ladder.iter().enumerate().map(row).collect();
-                format!("Smaller models\n{}", aligned(&["size", metric_title(&self.evidence.metric), "adds"], rows))
+                format!("Smaller models\n{}", aligned(&["size", &self.metric_title(&metric), "adds"], rows))
             }
         }
     }
@@ -257,13 +313,13 @@ fn times(coef: f64, formula: Formula) -> Formula {
     formula.replace(first, &Formula::constant(coef).with(Op::Mul, formula.subtree(first)))
 }
 
-/// A metric's name as a reader knows it.
-pub fn metric_title(name: &str) -> &str {
-    if name == "r2" { "R²" } else { name }
+fn one_or_all(values: &[f64]) -> Value {
+    if let [only] = values { json!(only) } else { json!(values) }
 }
 
-/// A score to four decimals, or to four digits where it is in the target's units.
-pub fn score_text(score: f64) -> String {
+/// A score to four decimals, or to four digits where it is in the target's units. An error reads as positive.
+pub fn score_text(metric: &str, score: f64) -> String {
+    let score = if Metric::is_error(metric) { 0.0 - score } else { score };
     if score == 0.0 || (0.01..10.0).contains(&score.abs()) { format!("{score:.4}") } else { rounded(score) }
 }
 

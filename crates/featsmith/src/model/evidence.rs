@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::table::stats;
+
 /// Why a search ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +61,30 @@ pub struct Scan {
     pub total: f64,
 }
 
+/// One metric on the held-out rows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Score {
+    /// The metric's name. Higher is always better.
+    pub metric: String,
+    /// The learner on the raw columns: the mean of `baseline_folds`.
+    pub baseline: Option<f64>,
+    /// The learner with the features: the mean of `folds`, where they are known.
+    pub validation: Option<f64>,
+    /// On the raw columns, fold by fold.
+    pub baseline_folds: Vec<f64>,
+    /// With the features, on the same folds.
+    pub folds: Vec<f64>,
+}
+
+impl Score {
+    /// The score of these folds. There are none where the fit was stopped first.
+    pub fn of_folds(metric: String, baseline_folds: Vec<f64>, folds: Vec<f64>) -> Self {
+        let mean = |scores: &[f64]| (!scores.is_empty()).then(|| stats::mean(scores, None));
+        Self { metric, baseline: mean(&baseline_folds), validation: mean(&folds), baseline_folds, folds }
+    }
+}
+
 /// How good a model is. A score is absent when the fit was stopped before it could be measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -73,6 +99,8 @@ pub struct Evidence {
     pub fold_scores: Vec<f64>,
     /// On the raw columns, on the same folds.
     pub baseline_fold_scores: Vec<f64>,
+    /// Each metric that suits the task, with `metric` among them. The one that tells most is first. Format 1 has none.
+    pub scores: Vec<Score>,
     /// How the scores were measured, as a sentence.
     pub method: String,
     /// The training rows.
@@ -92,8 +120,30 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// The evidence of a model from the ladder, which has one score and no folds.
-    pub(super) fn of_smaller(&self, score: Option<f64>) -> Self {
-        Self { validation_score: score, fold_scores: Vec::new(), ..self.clone() }
+    /// Every metric that was measured, the one that tells most first. There is at least one.
+    pub fn scores(&self) -> Vec<Score> {
+        let only = || Score {
+            metric: self.metric.clone(),
+            baseline: self.baseline_score,
+            validation: self.validation_score,
+            baseline_folds: self.baseline_fold_scores.clone(),
+            folds: self.fold_scores.clone(),
+        };
+        if self.scores.is_empty() { vec![only()] } else { self.scores.clone() }
+    }
+
+    /// The metric that tells most.
+    pub fn lead(&self) -> Score {
+        self.scores().swap_remove(0)
+    }
+
+    /// The evidence of a model from the ladder, which has at most its score by `metric` and by the lead, and no folds.
+    pub(super) fn of_smaller(&self, score: Option<f64>, lead_score: Option<f64>) -> Self {
+        let smaller = |(rank, own): (usize, &Score)| {
+            let validation = if own.metric == self.metric { score } else { lead_score.filter(|_| rank == 0) };
+            Score { validation, folds: Vec::new(), ..own.clone() }
+        };
+        let scores = self.scores.iter().enumerate().map(smaller).collect();
+        Self { validation_score: score, fold_scores: Vec::new(), scores, ..self.clone() }
     }
 }

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use super::{Model, Source};
-use crate::table::{Kind, TimePart};
+use crate::table::{ColumnInfo, Kind, SetAside, TimePart};
 use crate::{Error, Result};
 
 /// The newest format that this version reads, and the one that it writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 impl Model {
     /// The text of the model file.
@@ -24,7 +24,7 @@ impl Model {
         let damaged = |why: &dyn std::fmt::Display| Error::Model(format!("the model file is damaged: {why}"));
         let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str::<Header>(text).map(|header| header.format) {
-            Ok(Some(1)) => {}
+            Ok(Some(format)) if (1..=FORMAT.into()).contains(&format) => {}
             Ok(Some(format)) if format > FORMAT.into() => {
                 return Err(Error::Model(format!(
                     "the model file has the newer format {format}, and this version reads up to {FORMAT}; upgrade featsmith"
@@ -70,9 +70,22 @@ impl Model {
         });
         let nested = self.ladder.windows(2).all(|pair| pair[0].features.iter().all(|f| pair[1].features.contains(f)));
         let in_order = || (0..features).map(Source::Feature).eq(representation.inputs.iter().map(|i| i.source.clone()));
-        let parts: [(&str, &dyn Fn() -> bool); 9] = [
+        let has_column = |name: &Option<String>, role| {
+            let is_it = |column: &ColumnInfo| column.set_aside == Some(role) && column.kind == Kind::Number;
+            name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
+        };
+        let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
+        let parts: [(&str, &dyn Fn() -> bool); 12] = [
             ("schema", &|| variables),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
+            ("loss", &|| self.objective().is_ok()),
+            ("exposure", &|| {
+                has_column(&self.options.exposure, SetAside::Exposure)
+                    && (width == 1 || self.options.exposure.is_none())
+            }),
+            ("offset", &|| {
+                has_column(&self.options.offset, SetAside::Offset) && (takes_offset || self.options.offset.is_none())
+            }),
             ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
             ("range", &|| self.features().iter().all(|feature| feature.limits.is_none_or(|(low, high)| low <= high))),
             ("input", &|| representation.inputs.iter().all(|input| input_fits(&input.source) && input.scale > 0.0)),

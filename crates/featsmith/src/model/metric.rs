@@ -1,10 +1,14 @@
 //! Scores, under scikit-learn's names and definitions. Higher is always better.
 
+use super::observed::Observed;
 use crate::error::choose;
-use crate::linear::{Link, Matrix};
+use crate::objective::poisson_deviance;
 use crate::options::Options;
-use crate::table::{Target, TargetInfo, Task, stats};
+use crate::table::{Matrix, Target, TargetInfo, Task, stats};
 use crate::{Error, Result};
+
+/// A class is rare when it has less than this part of an even share of the rows.
+const RARE: f64 = 0.5;
 
 /// How probabilities become a label.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,13 +45,14 @@ impl Decision {
 
 /// A native metric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each is the scikit-learn scorer that `NAMES` gives it")]
+#[allow(missing_docs, reason = "each but D² is the scikit-learn scorer that `NAMES` gives it")]
 pub enum Metric {
     R2,
     SquaredError,
     RootSquaredError,
     AbsoluteError,
     PoissonDeviance,
+    D2,
     Accuracy,
     BalancedAccuracy,
     LogLoss,
@@ -61,13 +66,14 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// Each metric under its name: first those for numbers, then for any classes, then for two classes.
-    pub const NAMES: [(&'static str, Self); 15] = [
+    /// Each metric under its name: first those for numbers, then D², then those for any classes, then for two classes.
+    pub const NAMES: [(&'static str, Self); 16] = [
         ("r2", Self::R2),
         ("neg_mean_squared_error", Self::SquaredError),
         ("neg_root_mean_squared_error", Self::RootSquaredError),
         ("neg_mean_absolute_error", Self::AbsoluteError),
         ("neg_mean_poisson_deviance", Self::PoissonDeviance),
+        ("d2", Self::D2),
         ("accuracy", Self::Accuracy),
         ("balanced_accuracy", Self::BalancedAccuracy),
         ("neg_log_loss", Self::LogLoss),
@@ -84,10 +90,29 @@ impl Metric {
     pub fn named(name: Option<&str>, target: &TargetInfo) -> Result<Self> {
         let (suitable, what) = match (target.task(), target.classes.len()) {
             (Task::Regression, _) => (&Self::NAMES[..Self::Accuracy as usize], "scoring for a regression"),
-            (_, 2) => (&Self::NAMES[Self::Accuracy as usize..], "scoring for two classes"),
-            _ => (&Self::NAMES[Self::Accuracy as usize..Self::F1 as usize], "scoring for several classes"),
+            (_, 2) => (&Self::NAMES[Self::D2 as usize..], "scoring for two classes"),
+            _ => (&Self::NAMES[Self::D2 as usize..Self::F1 as usize], "scoring for several classes"),
         };
-        name.map_or(Ok(suitable[0].1), |name| choose(what, name, suitable))
+        let usual = if target.task() == Task::Regression { Self::R2 } else { Self::Accuracy };
+        name.map_or(Ok(usual), |name| choose(what, name, suitable))
+    }
+
+    /// The metrics that suit these rows, the one that tells most first. R² says little of a count or a skewed amount
+    /// and gives credit for the exposure, and accuracy hardly moves with what is learned of a rare class.
+    pub fn telling(observed: &Observed) -> Vec<Self> {
+        use Metric::*;
+        let (target, weights) = (&observed.target, observed.weights.as_deref());
+        let is_rare = |class| stats::mean(&target.column(class), weights) * (target.width() as f64) < RARE;
+        match target.width() {
+            1 if observed.objective().is_judged_by_squares() && observed.adjustments.is_empty() => {
+                vec![R2, AbsoluteError, RootSquaredError, D2]
+            }
+            1 => vec![D2, AbsoluteError, RootSquaredError, R2],
+            2 if (0..2).any(is_rare) => vec![RocAuc, LogLoss, Accuracy, D2],
+            2 => vec![Accuracy, RocAuc, LogLoss, D2],
+            classes if (0..classes).any(is_rare) => vec![LogLoss, Accuracy, BalancedAccuracy, D2],
+            _ => vec![Accuracy, LogLoss, BalancedAccuracy, D2],
+        }
     }
 
     /// The name in scikit-learn.
@@ -95,8 +120,37 @@ impl Metric {
         Self::NAMES[self as usize].0
     }
 
+    /// The name in a sentence. That of an error speaks of the error itself, and not of its negative.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::R2 => "R²",
+            Self::SquaredError => "mean squared error",
+            Self::RootSquaredError => "root mean squared error",
+            Self::AbsoluteError => "mean absolute error",
+            Self::PoissonDeviance => "Poisson deviance",
+            Self::D2 => "deviance explained",
+            Self::BalancedAccuracy => "balanced accuracy",
+            Self::LogLoss => "log loss",
+            Self::F1Macro => "macro F1",
+            Self::F1 => "F1",
+            Self::RocAuc => "ROC AUC",
+            Self::AveragePrecision => "average precision",
+            Self::Brier => "Brier score",
+            Self::Accuracy | Self::Precision | Self::Recall => self.name(),
+        }
+    }
+
+    /// Whether the name is that of a native metric that is an error, negated so that higher is better.
+    pub fn is_error(name: &str) -> bool {
+        name.starts_with("neg_") && Self::NAMES.iter().any(|known| known.0 == name)
+    }
+
     /// Scores predictions of a target that this metric suits.
-    pub fn score(self, target: &Target, predictions: &Matrix, weights: Option<&[f64]>, decision: Decision) -> f64 {
+    pub fn score(self, observed: &Observed, predictions: &Matrix, decision: Decision) -> f64 {
+        if self == Self::D2 {
+            return observed.explained(predictions);
+        }
+        let (target, weights) = (&observed.target, observed.weights.as_deref());
         let mean = |f: &dyn Fn(usize) -> f64| stats::mean(&(0..target.rows()).map(f).collect::<Vec<_>>(), weights);
         let labels = match target {
             Target::Classes { labels, .. } => labels,
@@ -106,7 +160,7 @@ impl Metric {
                     Self::SquaredError => -mean(&|row| error(row).powi(2)),
                     Self::RootSquaredError => -mean(&|row| error(row).powi(2)).sqrt(),
                     Self::AbsoluteError => -mean(&|row| error(row).abs()),
-                    Self::PoissonDeviance => -mean(&|row| 2.0 * Link::Log.loss(actual[row], predictions.at(row, 0))),
+                    Self::PoissonDeviance => -mean(&|row| poisson_deviance(actual[row], predictions.at(row, 0))),
                     _ => match stats::mean_and_spread(actual, weights).1 {
                         0.0 => f64::from((0..actual.len()).all(|row| error(row) == 0.0)),
                         spread => 1.0 - mean(&|row| (error(row) / spread).powi(2)),
@@ -147,7 +201,7 @@ fn ratio(part: f64, whole: f64) -> f64 {
 /// The areas under the ROC and precision-recall curves. With one class the first is one half.
 fn ranking_areas(positive: &[f64], scores: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     let mut order: Vec<usize> = (0..scores.len()).collect();
-    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     let (mut hits, mut misses, mut roc, mut precision) = (0.0, 0.0, 0.0, 0.0);
     for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
         let new_hits: f64 = tied.iter().map(|&row| stats::weight(weights, row) * positive[row]).sum();

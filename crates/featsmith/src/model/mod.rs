@@ -5,20 +5,23 @@ pub mod describe;
 mod evidence;
 mod file;
 mod metric;
+mod observed;
 pub mod plots;
 mod representation;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Oddities, Output};
-pub use self::evidence::{Evidence, Generation, Note, Scan, Stop};
+pub use self::evidence::{Evidence, Generation, Note, Scan, Score, Stop};
 pub use self::file::FORMAT;
 pub use self::metric::{Decision, Metric};
+pub use self::observed::Observed;
 use self::plots::Plots;
 pub use self::representation::{CLIP_MARGIN, Design, Feature, Input, Override, Representation, Source, View};
 use crate::error::{Error, Result};
 use crate::learner::Fitted;
 use crate::linear::Linear;
+use crate::objective::Objective;
 use crate::options::Options;
 use crate::table::{Schema, TargetInfo};
 
@@ -31,6 +34,16 @@ pub struct Rung {
     pub linear: Linear,
     /// The held-out score of linear models of this size, where it was measured.
     pub score: Option<f64>,
+    /// The same by [`Evidence::lead`], where that is another metric.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lead_score: Option<f64>,
+}
+
+impl Rung {
+    /// Its score by the metric that tells most.
+    pub fn telling_score(&self) -> Option<f64> {
+        self.lead_score.or(self.score)
+    }
 }
 
 /// A fitted model, as the model file holds it.
@@ -80,6 +93,11 @@ impl Model {
         Some(self.linear()?.coefs(input))
     }
 
+    /// The loss and the link. A model that was fitted or loaded always has them.
+    pub fn objective(&self) -> Result<Objective> {
+        Objective::new(&self.options.objective, self.target.classes.len())
+    }
+
     /// How probabilities become a label.
     pub fn decision(&self) -> Result<Decision> {
         Decision::new(&self.options, &self.target)
@@ -108,7 +126,7 @@ impl Model {
             representation,
             learner: is_linear.then(|| Fitted::Linear(rung.linear.clone())),
             ladder: self.ladder[..=position].iter().map(renumber).collect(),
-            evidence: self.evidence.of_smaller(rung.score.filter(|_| is_linear)),
+            evidence: self.evidence.of_smaller(rung.score.filter(|_| is_linear), rung.lead_score.filter(|_| is_linear)),
             plots: self.plots.of_smaller(&rung.features),
             ..self.clone()
         })

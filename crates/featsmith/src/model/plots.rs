@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 pub use self::held_out::{Confusion, Density};
 use self::profile::Bins;
 pub use self::profile::Profile;
-use super::Model;
+use super::{Model, Observed};
 use crate::eval::Tape;
-use crate::linear::{Link, Matrix};
+use crate::objective::Link;
 use crate::random::{sample, stream};
-use crate::table::{Data, Target, all_rows, gather, stats};
+use crate::table::{Data, Matrix, Target, all_rows, gather, stats};
 
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
@@ -26,7 +26,7 @@ const PROFILE_ROWS: usize = 10_000;
 pub struct Plots {
     /// Whether rows had unequal weights, so that every count and mean here is weighted.
     pub weighted: bool,
-    /// The target along each feature, on the training rows.
+    /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,
     /// What happened along what was predicted, on held-out rows. For two classes it follows the probability of the
     /// one that it names; for more, it has the share of rows that are right along the greatest probability.
@@ -39,13 +39,10 @@ pub struct Plots {
 
 impl Plots {
     /// Summarises a fit. `held_out` pairs rows with their out-of-fold predictions, fold by fold; it may be empty.
-    pub fn new(
-        model: &Model,
-        data: &Data,
-        target: &Target,
-        weights: Option<&[f64]>,
-        held_out: &[(&[u32], &Matrix)],
-    ) -> Self {
+    pub fn new(model: &Model, data: &Data, observed: &Observed, held_out: &[(&[u32], &Matrix)]) -> Self {
+        let (target, weights) =
+            (&observed.fitted_target(), observed.adjustments.fitted_weights(observed.weights.as_deref()));
+        let weights = weights.as_deref();
         let features = if data.rows() > PROFILE_ROWS {
             let rows = sample(&all_rows(data.rows()), PROFILE_ROWS, &mut stream(model.options.seed, &[]));
             let weights = weights.map(|weights| gather(weights, &rows));
@@ -58,9 +55,9 @@ impl Plots {
         } else {
             feature_profiles(model, data, target, weights)
         };
-        let mut plots = Self { weighted: weights.is_some(), features, ..Self::default() };
+        let mut plots = Self { weighted: observed.weights.is_some(), features, ..Self::default() };
         if let Ok(decision) = model.decision() {
-            plots.add_held_out(target, weights, held_out, decision);
+            plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
         }
         // A mean of values near the end of `f64` may overflow, and JSON could not hold it.
         let classes = model.target.classes.len();

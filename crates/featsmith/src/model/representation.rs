@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
-use crate::linear::{Linear, Matrix};
-use crate::table::{Data, Schema, stats};
+use crate::linear::Linear;
+use crate::table::{Data, Matrix, Schema, stats};
 
 /// Clipping lets a feature pass its training range by this share of that range on each side.
 pub const CLIP_MARGIN: f64 = 0.25;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 pub use self::few::*;
 pub use self::mfe::*;
 
-use crate::table::Task;
+use crate::objective::{Adjustments, LossOptions, Objective};
+use crate::table::{Column, Table, Task};
 use crate::{Error, Result};
 
 /// Settings common to all searches.
@@ -21,8 +22,15 @@ pub struct Options {
     pub learner: Option<LearnerKind>,
     /// `None` infers the task from the target.
     pub task: Option<Task>,
-    /// The loss of a regression.
-    pub loss: Loss,
+    /// The loss of a regression, and its link.
+    #[serde(flatten)]
+    pub objective: LossOptions,
+    /// The column that predictions are proportional to.
+    pub exposure: Option<String>,
+    /// The column that is added to the linear predictor.
+    pub offset: Option<String>,
+    /// Whether a weight of 7 stands for seven rows.
+    pub count_weights: bool,
     /// Columns to read as categories, whatever they hold.
     pub categorical: Vec<String>,
     /// Columns to leave out.
@@ -52,7 +60,10 @@ impl Default for Options {
             method: Method::Auto(AutoOptions::default()),
             learner: None,
             task: None,
-            loss: Loss::Squared,
+            objective: LossOptions::default(),
+            exposure: None,
+            offset: None,
+            count_weights: false,
             categorical: Vec::new(),
             ignore: Vec::new(),
             clip: true,
@@ -79,11 +90,40 @@ impl Options {
         require(self.threads != Some(0), "the number of threads must be at least 1")?;
         require(self.max_time.is_none_or(|time| time > 0.0), "max_time must be a positive number of seconds")?;
         require(self.threshold.is_none_or(|p| (0.0..=1.0).contains(&p)), "threshold must lie between 0 and 1")?;
+        Objective::new(&self.objective, 0)?;
+        require(
+            self.exposure.is_none() || self.exposure != self.offset,
+            "one column cannot be both exposure and offset",
+        )?;
+        let is_level = |name: &String| self.categorical.contains(name);
+        require(
+            !self.exposure.iter().chain(&self.offset).any(is_level),
+            "an exposure or offset cannot be categorical",
+        )?;
         match &self.method {
             Method::Auto(auto) => auto.check(),
             Method::Few(few) => few.check(),
             Method::Mfe(mfe) => mfe.check(),
         }
+    }
+
+    /// The task that is named, or that some other option leaves no doubt of.
+    pub fn implied_task(&self) -> Option<Task> {
+        let needs_numbers = self.objective.for_numbers_only().is_some()
+            || self.exposure.is_some()
+            || self.learner.is_some_and(LearnerKind::has_own_loss);
+        let needs_classes = matches!(self.method, Method::Mfe(_));
+        self.task.or(needs_classes.then_some(Task::Classification)).or(needs_numbers.then_some(Task::Regression))
+    }
+
+    /// The task that the options imply, or else the one that the target suggests.
+    pub fn task_for(&self, target: &Column) -> Task {
+        self.implied_task().unwrap_or_else(|| Task::infer(target))
+    }
+
+    /// The exposures and offsets of a table's rows.
+    pub fn adjustments(&self, table: &Table) -> Result<Adjustments> {
+        Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref())
     }
 
     /// The native learner in force.
@@ -123,9 +163,9 @@ impl Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LearnerKind {
-    /// Cross-validated Lasso for squared loss; ridge logistic or Poisson regression otherwise.
+    /// Cross-validated Lasso for squared loss; a ridge under any other loss.
     Linear,
-    /// Cross-validated Lasso, or L1 logistic regression.
+    /// Cross-validated Lasso, or an L1 penalty under any other loss.
     Lasso,
     /// Five nearest neighbours.
     Knn,
@@ -152,17 +192,16 @@ impl LearnerKind {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
     }
-}
 
-/// What a regression minimises.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Loss {
-    /// Least squares.
-    #[default]
-    Squared,
-    /// Poisson deviance with a log link, for counts.
-    Poisson,
+    /// Whether it is a linear model under the loss that the user chose.
+    pub fn is_linear(self) -> bool {
+        matches!(self, Self::Linear | Self::Lasso)
+    }
+
+    /// Whether it predicts numbers under a loss that cannot be changed.
+    pub fn has_own_loss(self) -> bool {
+        matches!(self, Self::Svr | Self::LinearSvr)
+    }
 }
 
 /// Settings of the default search.

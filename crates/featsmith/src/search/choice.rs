@@ -2,8 +2,8 @@
 
 use super::{Judge, Problem, Proposal, Trial};
 use crate::Result;
-use crate::linear::{Link, Matrix};
-use crate::table::{Fold, Target, stats};
+use crate::linear::glm::Glm;
+use crate::table::{Fold, Matrix, Target, stats};
 
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain.
 const MARGIN_OVER_CONSTANT: f64 = 1.5;
@@ -32,7 +32,7 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
     let enter = |offer: Option<usize>, trial| -> Result<Entry> {
         let losses = trial_losses(problem, folds, trial);
-        Ok(Entry { offer, trial, merits: merits(judge, folds, trial, &losses)?, losses })
+        Ok(Entry { offer, trial, merits: merits(judge, folds, trial, || &losses)?, losses })
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
@@ -41,7 +41,8 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
         return Ok(Verdict { offer, trial: proposal.baseline.clone().filter(|_| offer.is_none()) });
     }
     let raw = proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?;
-    let constant = trial_losses(problem, folds, &folds.iter().map(|fold| constant(problem, fold)).collect());
+    let flat: Trial = folds.iter().map(|fold| constant(problem, fold)).collect();
+    let constant = trial_losses(problem, folds, &flat);
     let best = |without: Option<usize>| {
         let merit = |entry: &Entry| -> f64 { others(&entry.merits, without).sum() };
         entries.iter().fold(&entries[0], |best, entry| if merit(entry) > merit(best) { entry } else { best })
@@ -58,7 +59,7 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
             false if margin < 0.0 && 4 * wins(winner, raw) >= 3 * folds.len() => true,
             false => advantage(&winner.losses, &raw.losses) > margin,
         };
-        if !beats_raw || !has_signal(problem, folds, &held_out, &constant) {
+        if !beats_raw || !has_signal(problem, folds, &held_out, &flat, &constant) {
             return Ok(Verdict { offer: None, trial: Some(raw.trial.clone()) });
         }
     }
@@ -66,10 +67,15 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
-pub(super) fn merits(judge: &Judge, folds: &[Fold], trial: &Trial, losses: &[Vec<f64>]) -> Result<Vec<f64>> {
+pub(super) fn merits<L: AsRef<[Vec<f64>]>>(
+    judge: &Judge,
+    folds: &[Fold],
+    trial: &Trial,
+    losses: impl FnOnce() -> L,
+) -> Result<Vec<f64>> {
     match judge.has_own_metric() {
         true => judge.scores(folds, trial),
-        false => Ok(losses.iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
+        false => Ok(losses().as_ref().iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
     }
 }
 
@@ -84,41 +90,40 @@ fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
 /// constant and still do so, and then its predictions moved halfway to that constant win.
-fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, constant_losses: &[Vec<f64>]) -> bool {
+fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, constant_losses: &[Vec<f64>]) -> bool {
     let toward_constant = |share: f64| {
-        let blend = |(fold, own): (&Fold, &Matrix)| {
-            let flat = constant(problem, fold);
+        let blend = |(flat, own): (&Matrix, &Matrix)| {
             let mix =
                 |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| a + share * (b - a)).collect::<Vec<f64>>();
             Matrix::from_columns(own.rows(), own.columns().zip(flat.columns()).map(mix))
         };
-        trial_losses(problem, folds, &folds.iter().zip(trial).map(blend).collect())
+        trial_losses(problem, folds, &flat.iter().zip(trial).map(blend).collect())
     };
     advantage(&toward_constant(0.0), constant_losses) > MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.5), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
 }
 
-/// The training mean, or the training share of each class, for each test row.
+/// The best prediction for each test row that reads no input.
 fn constant(problem: &Problem, fold: &Fold) -> Matrix {
-    let (target, weights) = (problem.target.take(&fold.train), problem.weights_of(&fold.train));
-    let column = |column| vec![stats::mean(&target.column(column), weights.as_deref()); fold.test.len()];
-    Matrix::from_columns(fold.test.len(), (0..target.width()).map(column))
+    let intercepts = Glm::null_intercepts(&problem.response(&fold.train), &problem.objective);
+    let sums = Matrix::from_columns(fold.test.len(), intercepts.into_iter().map(|sum| vec![sum; fold.test.len()]));
+    problem.predict(&fold.test, sums)
 }
 
 pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
     folds.iter().zip(trial).map(|(fold, predictions)| losses(problem, &fold.test, predictions)).collect()
 }
 
-/// Each row's weighted loss: squared error, Poisson deviance, or for classes the Brier score, which stays finite
-/// for learners that give a probability of zero.
+/// Each row's weighted error. For classes it is the Brier score, which stays finite for
+/// learners that give a probability of zero.
 pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
     let loss = |(i, &row): (usize, &u32)| {
         let loss = match &problem.target {
-            Target::Numbers(values) => problem.link.loss(values[row as usize], predictions.at(i, 0)),
+            Target::Numbers(values) => problem.objective.error(values[row as usize], predictions.at(i, 0)),
             Target::Classes { labels, count } => (0..*count)
                 .map(|class| {
-                    Link::Identity.loss(f64::from(labels[row as usize] as usize == class), predictions.at(i, class))
+                    0.5 * (f64::from(labels[row as usize] as usize == class) - predictions.at(i, class)).powi(2)
                 })
                 .sum(),
         };

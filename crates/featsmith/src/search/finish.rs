@@ -1,18 +1,19 @@
 //! The final fit on all rows, and the record that goes with it.
 
 use super::choice::Verdict;
+use super::cross_fit::cross_fit;
 use super::judge::Prepared;
 use super::{Fit, Judge, Offer, Problem, Proposal, Training, leaks};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
-use crate::linear::newton::Newton;
-use crate::linear::{Link, Matrix};
+use crate::linear::glm::{Glm, Ridge};
 use crate::model::plots::Plots;
 use crate::model::{Design, Evidence, FORMAT, Generation, Model, Note, Override, Rung, Source, Stop, View};
+use crate::objective::{Objective, Response};
 use crate::options::Method;
 use crate::random::{sample, stream};
-use crate::table::{SetAside, all_rows, stats};
+use crate::table::{Matrix, all_rows};
 
 /// The longest history that a model keeps.
 const HISTORY_POINTS: usize = 201;
@@ -27,16 +28,16 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         Some(position) => proposal.offers.swap_remove(position),
         None => Offer { design: Design::raw(), ..Offer::default() },
     };
-    let scores =
-        |trial: &Option<_>| trial.as_ref().map_or(Ok(Vec::new()), |trial| judge.scores(&proposal.folds, trial));
-    let (fold_scores, baseline_fold_scores) = (scores(&verdict.trial)?, scores(&proposal.baseline)?);
-    let mean = |scores: &[f64]| (!scores.is_empty()).then(|| stats::mean(scores, None));
+    let (metric, scores) =
+        (judge.metric_name(), judge.all_scores(&proposal.folds, proposal.baseline.as_ref(), verdict.trial.as_ref())?);
+    let in_force = scores.iter().find(|score| score.metric == metric).cloned().unwrap_or_default();
     let mut evidence = Evidence {
-        metric: judge.metric_name(),
-        baseline_score: mean(&baseline_fold_scores),
-        validation_score: mean(&fold_scores),
-        fold_scores,
-        baseline_fold_scores,
+        metric,
+        baseline_score: in_force.baseline,
+        validation_score: in_force.validation,
+        fold_scores: in_force.folds,
+        baseline_fold_scores: in_force.baseline_folds,
+        scores,
         method: if verdict.trial.is_some() {
             proposal.method
         } else {
@@ -83,9 +84,10 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             plots: Plots::default(),
             reading: serde_json::Value::Null,
         };
-        let tests = proposal.folds.iter().map(|fold| fold.test.as_slice());
-        let held_out: Vec<(&[u32], &Matrix)> = tests.zip(verdict.trial.iter().flatten()).collect();
-        model.plots = Plots::new(&model, &problem.data, &problem.target, problem.weights.as_deref(), &held_out);
+        let tests = || proposal.folds.iter().map(|fold| fold.test.as_slice());
+        let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
+        let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
+        model.plots = Plots::new(&model, &problem.data, &problem.observed, &tests().zip(&totals).collect::<Vec<_>>());
         Ok(Fit { model, overrides: in_callers_rows(problem, &offer.design.overrides) })
     })
 }
@@ -117,7 +119,7 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
             overrides: Vec::new(),
         };
         if matches!(model.options.method, Method::Auto(_)) {
-            design.overrides = super::auto::cross_fit(&problem, &design, &all_rows(problem.rows()));
+            design.overrides = cross_fit(&problem, &design, &all_rows(problem.rows()));
         }
         let prepared = Prepared::new(&problem, &design, &all_rows(problem.rows()));
         smaller.learner =
@@ -155,7 +157,7 @@ fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
         let mut inner: Vec<usize> = (0..rung.features.len()).collect();
         inner.sort_by_key(|&i| rank(rung.features[i]));
         let features = inner.iter().map(|&i| rank(rung.features[i])).collect();
-        *rung = Rung { features, linear: rung.linear.reordered(&inner), score: rung.score };
+        *rung = Rung { features, linear: rung.linear.reordered(&inner), ..*rung };
     }
     let total: f64 = costs.iter().sum();
     let share =
@@ -174,13 +176,14 @@ fn least_squares_costs(problem: &Problem, design: &Design) -> Vec<f64> {
     let prepared = Prepared::new(problem, &Design { view: View::FEATURES, ..design.clone() }, &rows);
     let watch = Watch::default();
     let lesson = prepared.lesson(problem, &watch);
-    for goal in problem.link.goals(lesson.target).columns() {
-        let goal = Matrix::from_columns(rows.len(), [goal]);
+    let response = problem.response(&rows);
+    for goal in response.goals.columns() {
+        let goals = Matrix::from_columns(rows.len(), [goal]);
+        let response = Response { goals, weights: response.weights.clone(), offsets: None };
         // The ridge lets near copies share their importance, where each alone would seem to have none.
-        let ridge = 1e-3 * rows.len() as f64;
-        let mut fit =
-            Newton::new(lesson.x, &goal, lesson.weights, Link::Identity, vec![(0..costs.len()).collect()], ridge);
-        fit.converge(1, &watch);
+        let (inputs, ridge) = (vec![(0..costs.len()).collect()], Ridge::common(1e-3 * rows.len() as f64));
+        let mut fit = Glm::new(lesson.x, &response, &Objective::least_squares(), inputs, ridge);
+        fit.converge(&watch);
         costs.iter_mut().zip(fit.drop_costs()).for_each(|(total, cost)| *total += cost);
     }
     costs
@@ -197,7 +200,7 @@ fn thinned(history: Vec<Generation>) -> Vec<Generation> {
 fn notes(problem: &Problem, evidence: &Evidence, no_features: bool) -> Vec<Note> {
     let mut notes = leaks::warnings(problem);
     for column in &problem.schema.columns {
-        if let Some(why) = column.set_aside.filter(|&why| why != SetAside::Ignored) {
+        if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
             let (name, reason) = (&column.name, why.reason());
             notes.push(Note::remark(format!(
                 "column `{name}` {reason} and was set aside; declare it categorical to use it"
@@ -210,9 +213,10 @@ fn notes(problem: &Problem, evidence: &Evidence, no_features: bool) -> Vec<Note>
             Stop::Interrupted => "the search was interrupted; this is the best model so far",
         })
     }));
+    let lead = evidence.lead();
     if no_features {
         notes.push(Note::remark("no feature helped on held-out rows, so the learner runs on the raw columns"));
-    } else if evidence.validation_score.zip(evidence.baseline_score).is_some_and(|(with, without)| with <= without) {
+    } else if lead.validation.zip(lead.baseline).is_some_and(|(with, without)| with <= without) {
         notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
     }
     notes

@@ -2,13 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::{Hooks, Problem};
-use crate::Result;
+use super::{Hooks, Problem, Scorer};
 use crate::control::{Control, Watch};
 use crate::learner::{Fitted, Lesson};
-use crate::linear::Matrix;
-use crate::model::{Design, Metric, Override, Representation};
-use crate::table::{Fold, Target};
+use crate::model::{Design, Metric, Observed, Override, Representation, Score};
+use crate::table::{Fold, Matrix, Target, stats};
+use crate::{Error, Result};
 
 /// Predictions for the test rows of each fold.
 pub(super) type Trial = Vec<Matrix>;
@@ -18,7 +17,10 @@ pub(super) struct Judge<'a> {
     pub problem: &'a Problem,
     pub control: &'a Control<'a>,
     pub hooks: Hooks<'a>,
-    metric: Metric,
+    /// Those that are measured, the one that tells most first. `None` is the caller's scorer.
+    metrics: Vec<Option<Metric>>,
+    /// The one in force.
+    metric: Option<Metric>,
 }
 
 /// A design fitted to some rows, ready for a learner.
@@ -27,6 +29,7 @@ pub(super) struct Prepared {
     x: Matrix,
     target: Target,
     weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
     folds: Vec<Fold>,
 }
 
@@ -42,20 +45,21 @@ impl Prepared {
             x,
             target: problem.target.take(rows),
             weights,
+            offsets: problem.offsets_of(rows),
             folds: Fold::within(&problem.folds, rows),
         }
     }
 
     /// What the learner is fitted to.
-    pub fn lesson<'a>(&'a self, problem: &Problem, watch: &'a Watch) -> Lesson<'a> {
-        let (loss, seed) = (problem.options.loss, problem.options.seed);
+    pub fn lesson<'a>(&'a self, problem: &'a Problem, watch: &'a Watch) -> Lesson<'a> {
         Lesson {
             x: &self.x,
             target: &self.target,
             weights: self.weights.as_deref(),
             folds: &self.folds,
-            loss,
-            seed,
+            objective: &problem.objective,
+            offsets: self.offsets.as_deref(),
+            seed: problem.options.seed,
             watch,
         }
     }
@@ -69,12 +73,22 @@ impl Prepared {
 impl<'a> Judge<'a> {
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let scoring = problem.options.scoring.as_deref().filter(|_| hooks.scorer.is_none());
-        Ok(Self { problem, control, hooks, metric: Metric::named(scoring, &problem.target_info)? })
+        let metric = Some(Metric::named(scoring, &problem.target_info)?).filter(|_| hooks.scorer.is_none());
+        let mut judge = Self { problem, control, hooks, metrics: Vec::new(), metric };
+        judge.metrics.extend(judge.has_own_metric().then_some(metric));
+        let others = Metric::telling(&problem.observed).into_iter().map(Some);
+        judge.metrics.extend(others.filter(|other| !judge.metrics.contains(other)).collect::<Vec<_>>());
+        Ok(judge)
+    }
+
+    fn name_of(&self, metric: Option<Metric>) -> String {
+        metric
+            .map_or_else(|| self.hooks.scorer.map(Scorer::name).unwrap_or_default(), |metric| metric.name().to_owned())
     }
 
     /// The name of the metric in force.
     pub fn metric_name(&self) -> String {
-        self.hooks.scorer.map_or_else(|| self.metric.name().to_owned(), |scorer| scorer.name())
+        self.name_of(self.metric)
     }
 
     /// Whether the user chose the metric.
@@ -82,19 +96,51 @@ impl<'a> Judge<'a> {
         self.hooks.scorer.is_some() || self.problem.options.scoring.is_some()
     }
 
-    /// Scores predictions of `rows`. A score that is not finite counts as very bad.
-    pub fn score(&self, rows: &[u32], predictions: &Matrix) -> Result<f64> {
-        let (target, weights) = (self.problem.target.take(rows), self.problem.weights_of(rows));
-        let score = match self.hooks.scorer {
-            Some(scorer) => scorer.score(&target, predictions, weights.as_deref())?,
-            None => self.metric.score(&target, predictions, weights.as_deref(), self.problem.decision),
+    /// Scores a trial's predictions of the observed rows. A score that is not finite counts as very bad.
+    fn score_by(&self, metric: Option<Metric>, observed: &Observed, predictions: &Matrix) -> Result<f64> {
+        let predictions = observed.adjustments.to_totals(self.problem.objective.link(), predictions.clone());
+        let score = match (metric, self.hooks.scorer) {
+            (Some(metric), _) => metric.score(observed, &predictions, self.problem.decision),
+            (None, Some(scorer)) => scorer.score(&observed.target, &predictions, observed.weights.as_deref())?,
+            (None, None) => f64::NAN,
         };
         Ok(if score.is_finite() { score } else { -1e300 })
     }
 
+    /// Scores predictions of `rows` by the metric in force.
+    pub fn score(&self, rows: &[u32], predictions: &Matrix) -> Result<f64> {
+        self.score_by(self.metric, &self.problem.observed.take(rows), predictions)
+    }
+
+    /// The mean score of a trial by the metric in force, and by the one that tells most where that is another.
+    pub fn rung_scores(&self, tests: &[Observed], trial: &Trial) -> Result<(Option<f64>, Option<f64>)> {
+        let mean = |metric| Ok::<_, Error>(stats::mean(&self.fold_scores(metric, tests, trial)?, None));
+        let lead = Some(self.metrics[0]).filter(|&lead| lead != self.metric);
+        Ok((Some(mean(self.metric)?), lead.map(mean).transpose()?))
+    }
+
+    /// The test rows of each fold.
+    pub fn tests(&self, folds: &[Fold]) -> Vec<Observed> {
+        folds.iter().map(|fold| self.problem.observed.take(&fold.test)).collect()
+    }
+
+    fn fold_scores(&self, metric: Option<Metric>, tests: &[Observed], trial: &[Matrix]) -> Result<Vec<f64>> {
+        tests.iter().zip(trial).map(|(observed, predictions)| self.score_by(metric, observed, predictions)).collect()
+    }
+
+    /// Every metric of the raw columns and of the features, as far as each has a trial.
+    pub fn all_scores(&self, folds: &[Fold], baseline: Option<&Trial>, trial: Option<&Trial>) -> Result<Vec<Score>> {
+        let tests = self.tests(folds);
+        let of = |metric, trial: Option<&Trial>| self.fold_scores(metric, &tests, trial.map_or(&[], Vec::as_slice));
+        let score = |&metric: &Option<Metric>| {
+            Ok(Score::of_folds(self.name_of(metric), of(metric, baseline)?, of(metric, trial)?))
+        };
+        self.metrics.iter().map(score).collect()
+    }
+
     /// The score of each fold.
     pub fn scores(&self, folds: &[Fold], trial: &Trial) -> Result<Vec<f64>> {
-        folds.iter().zip(trial).map(|(fold, predictions)| self.score(&fold.test, predictions)).collect()
+        self.fold_scores(self.metric, &self.tests(folds), trial)
     }
 
     /// Fits the learner to each fold's training rows under that fold's design, and predicts its test rows.
@@ -125,7 +171,9 @@ impl<'a> Judge<'a> {
                 return Ok(None);
             }
             let (prepared, test) = self.control.parallel(|| prepare(fold, design));
-            trial.push(learner.fit_predict(&prepared.lesson(problem, watch), &test)?.predictions);
+            let mut predictions = learner.fit_predict(&prepared.lesson(problem, watch), &test)?.predictions;
+            problem.objective.link().admit(predictions.values_mut());
+            trial.push(predictions);
             watch.advance(1);
         }
         Ok(Some(trial))

@@ -150,7 +150,7 @@ mod tests {
         let table = Table::new(columns, COUNT).unwrap();
         let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
         let options = Options { categorical: vec!["id".to_owned()], ..Options::default() };
-        let notes = warnings(&Problem::new(training, &options).unwrap());
+        let notes = warnings(&Problem::new(training, all_rows(COUNT), &options, None).unwrap());
         notes.iter().map(|note| note.text.split('`').nth(1).unwrap().to_owned()).collect()
     }
 

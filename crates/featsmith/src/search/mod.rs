@@ -3,6 +3,7 @@
 
 mod auto;
 mod choice;
+mod cross_fit;
 mod few;
 mod finish;
 mod judge;
@@ -10,6 +11,7 @@ mod leaks;
 mod long;
 mod mfe;
 mod problem;
+mod rows;
 
 use std::time::Duration;
 
@@ -19,26 +21,14 @@ use self::judge::{Judge, Trial};
 use self::long::SAMPLE_ROWS;
 pub use self::long::{Answer, Parts, Question, sample_positions};
 use self::problem::Problem;
-use crate::Result;
+use self::rows::Rows;
+pub use self::rows::{Training, check_counts};
 use crate::control::{Control, Observer};
 use crate::learner::Learner;
-use crate::linear::Matrix;
 use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
-use crate::options::{LearnerKind, Method, Options};
-use crate::table::{Column, Fold, Split, Table, Target};
-
-/// The data of a fit.
-#[derive(Clone, Copy)]
-pub struct Training<'a> {
-    /// The input columns, without the target, the weights or the groups.
-    pub table: &'a Table,
-    /// The column to predict, with no missing cell.
-    pub target: &'a Column,
-    /// Row weights. A row of weight 0 affects nothing.
-    pub weights: Option<&'a [f64]>,
-    /// How rows are parted for validation.
-    pub split: &'a Split,
-}
+use crate::options::{Method, Options};
+use crate::table::{Fold, Matrix, Target};
+use crate::{Error, Result};
 
 /// A metric of the caller's. It is only called from the thread that called the engine.
 pub trait Scorer {
@@ -74,7 +64,7 @@ pub struct Hooks<'a> {
 
 impl Hooks<'_> {
     fn has_linear_learner(&self, options: &Options) -> bool {
-        self.learner.is_none() && matches!(options.learner(), LearnerKind::Linear | LearnerKind::Lasso)
+        self.learner.is_none() && options.learner().is_linear()
     }
 }
 
@@ -92,13 +82,25 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     options.check()?;
     let control = Control::new(options.threads, options.max_time, hooks.observer)?;
     control.watch.stage("reading the columns", 1);
-    if long::applies(training, options, hooks) {
-        return long::fit(training, options, &control, hooks);
+    if options.offset.is_some() && !(matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options)) {
+        return Err(Error::Usage("an offset needs the default search and the learner `linear` or `lasso`".to_owned()));
     }
-    solve(&control.parallel(|| Problem::new(training, options))?, &control, hooks)
+    let rows = Rows::new(training, options.count_weights)?;
+    if long::applies(training, &rows, options, hooks) {
+        return long::fit(training, &rows, options, &control, hooks);
+    }
+    let problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None))?;
+    let mut fit = solve(&problem, &control, hooks)?;
+    let note =
+        || Note::remark(format!("the fit read a sample of {} of the rows that the weights count", problem.rows()));
+    fit.model.evidence.notes.extend(((problem.rows() as u64) < rows.count()).then(note));
+    Ok(fit)
 }
 
 fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
+    if hooks.learner.is_none() {
+        crate::learner::check(problem.options.learner(), &problem.objective)?;
+    }
     let judge = Judge::new(problem, control, hooks)?;
     let proposal = match &problem.options.method {
         Method::Auto(settings) => auto::search(&judge, settings)?,

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Training;
+use super::rows::{Rows, Training};
 use crate::formula::Formula;
-use crate::linear::Link;
-use crate::model::{Decision, Model};
-use crate::options::{Loss, Options};
+use crate::model::{Decision, Model, Observed};
+use crate::objective::{Objective, Response};
+use crate::options::{Options, require};
 use crate::random::{sample, stream};
-use crate::table::{Column, Data, Fold, Schema, Target, TargetInfo, Task, all_rows, gather, stats};
+use crate::table::{Column, Data, Fold, Kind, Matrix, Schema, SetAside, Table, Target, TargetInfo, gather, stats};
 use crate::{Error, Result};
 
 /// The most training and test rows of one fold in [`Problem::trials`].
@@ -24,60 +24,48 @@ pub(super) struct Problem {
     pub schema: Schema,
     pub data: Data,
     pub target_info: TargetInfo,
+    /// The target, weights, exposures and offsets as the user gave them, which is how scores are taken.
+    pub observed: Observed,
+    /// The target as it is fitted and as trials predict it. [`crate::objective::Adjustments`] has the difference.
     pub target: Target,
-    /// Scaled to mean 1, so that they sum to the number of rows; `None` when all are equal.
+    pub offsets: Option<Vec<f64>>,
+    /// Times any exposures, and scaled to mean 1, so that they sum to the number of rows; `None` when all are equal.
     pub weights: Option<Vec<f64>>,
     pub folds: Vec<Fold>,
     /// The folds with each side cut to a sample that is large enough to judge by.
     pub trials: Vec<Fold>,
     /// The user's rule for the folds, to follow "5 folds".
     pub split: &'static str,
-    pub link: Link,
+    pub objective: Objective,
     pub decision: Decision,
     /// Each row's position in the caller's table, and that table's length.
     pub origin: (Vec<u32>, usize),
 }
 
 impl Problem {
-    /// Checks the data.
-    pub fn new(training: Training, options: &Options) -> Result<Self> {
-        Self::on_rows(training, training.weighted_rows()?, options, None)
-    }
-
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
-        Self::on_rows(training, training.weighted_rows()?, &model.options, Some((&model.schema, &model.target)))
+        let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
+        Self::new(training, rows, &model.options, Some((model.schema.clone(), model.target.clone())))
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.
-    pub fn on_rows(
+    pub fn new(
         training: Training,
         rows: Vec<u32>,
         options: &Options,
-        known: Option<(&Schema, &TargetInfo)>,
+        known: Option<(Schema, TargetInfo)>,
     ) -> Result<Self> {
-        let total = training.table.rows();
-        if rows.len() < 2 {
-            return Err(Error::Data(format!("a fit needs at least 2 rows, but there is {} sample", rows.len())));
-        }
-        let weights = training.weights.map(|weights| gather(weights, &rows)).and_then(normalised);
-        let (table, column) = match rows.len() == total {
-            true => (training.table.clone(), training.target.clone()),
-            false => (training.table.take(&rows), training.target.take(&rows)),
-        };
+        let (total, chosen) = (training.table.rows(), Chosen::new(training, &rows, options)?);
         let in_callers_rows = |error: Error| error.among(&rows);
-        let (schema, target_info) = match known {
-            Some((schema, target)) => (schema.clone(), target.clone()),
-            None => (
-                Schema::learn(&table, weights.as_deref(), &options.categorical, &options.ignore)
-                    .map_err(in_callers_rows)?,
-                TargetInfo::learn(&column, task_of(options, &column))?,
-            ),
-        };
-        if schema.columns.is_empty() {
-            return Err(Error::Data("there is no input column".to_owned()));
+        let (schema, target_info) = known.map_or_else(|| chosen.learn(options), Ok).map_err(in_callers_rows)?;
+        let Chosen { table, column, weights } = chosen;
+        let observed = observe(options, &target_info, &table, &column, weights).map_err(in_callers_rows)?;
+        let (objective, target) = (observed.objective().clone(), observed.fitted_target());
+        let weights = observed.adjustments.fitted_weights(observed.weights.as_deref());
+        if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
+            return Err(Error::Data("every exposure is zero".to_owned()));
         }
-        let target = read_target(&target_info, &column, options.loss).map_err(in_callers_rows)?;
         let split = training.split.take(&rows, total)?;
         let mut rng = stream(options.seed, &[]);
         let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
@@ -94,12 +82,14 @@ impl Problem {
             folds,
             trials,
             split: split.describe(),
-            link: Link::of(&target, options.loss),
+            offsets: observed.adjustments.fitted_offsets(objective.link()),
             decision: Decision::new(options, &target_info)?,
             schema,
             target_info,
             target,
-            weights,
+            weights: if options.exposure.is_some() { weights.and_then(normalised) } else { weights },
+            observed,
+            objective,
             origin: (rows, total),
         })
     }
@@ -124,6 +114,7 @@ impl Problem {
             target_info: self.target_info.clone(),
             target: self.target.clone(),
             weights: self.weights.clone(),
+            offsets: self.offsets.clone(),
             folds: self.folds.clone(),
         }
     }
@@ -137,6 +128,21 @@ impl Problem {
     pub fn weights_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
         self.weights.as_ref().map(|weights| gather(weights, rows))
     }
+
+    /// The offsets of the given rows.
+    pub fn offsets_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
+        self.offsets.as_ref().map(|offsets| gather(offsets, rows))
+    }
+
+    /// The given rows as a solver sees them.
+    pub fn response(&self, rows: &[u32]) -> Response {
+        self.objective.response(&self.target.take(rows), self.weights_of(rows), self.offsets_of(rows))
+    }
+
+    /// The predictions of [`Problem::target`] that go with a linear model's sums on the given rows.
+    pub fn predict(&self, rows: &[u32], sums: Matrix) -> Matrix {
+        self.objective.link().predict(sums.shifted(self.offsets_of(rows).as_deref()))
+    }
 }
 
 /// A problem on its way to another process.
@@ -148,16 +154,20 @@ pub(super) struct Packed {
     target_info: TargetInfo,
     target: Target,
     weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
     folds: Vec<Fold>,
 }
 
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, schema, columns, target_info, target, weights, folds } = self;
+        let Self { options, schema, columns, target_info, target, weights, offsets, folds } = self;
+        let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema),
-            link: Link::of(&target, options.loss),
+            observed: Observed::new(&objective, target.take(&[]), None, Default::default()),
+            objective,
+            offsets,
             decision: Decision::new(&options, &target_info)?,
             trials: Vec::new(),
             split: "",
@@ -172,51 +182,75 @@ impl Packed {
     }
 }
 
-/// The task that the options name, or else the one that the target suggests.
-pub(super) fn task_of(options: &Options, target: &Column) -> Task {
-    options.task.unwrap_or_else(|| if options.loss == Loss::Poisson { Task::Regression } else { Task::infer(target) })
+/// Some rows of the caller's data.
+pub(super) struct Chosen {
+    table: Table,
+    column: Column,
+    /// Scaled to mean 1. Counts have become copies, so they leave none.
+    weights: Option<Vec<f64>>,
 }
 
-/// The target's values, if they suit the loss.
-pub(super) fn read_target(info: &TargetInfo, column: &Column, loss: Loss) -> Result<Target> {
-    let problem = |value: f64| match value {
-        _ if value.abs() > 1e150 => Some("the target is too large to square; rescale it"),
-        _ if value < 0.0 && loss == Loss::Poisson => Some("Poisson loss needs a target that is not negative"),
-        _ => None,
-    };
-    let target = info.encode(column)?;
-    match &target {
-        Target::Numbers(values) => match values.iter().enumerate().find_map(|(row, &v)| Some((row, problem(v)?))) {
-            Some((row, problem)) => Err(column.fault(row, problem)),
-            None => Ok(target),
-        },
-        _ if loss == Loss::Poisson => Err(Error::Usage("Poisson loss is for counts, not classes".to_owned())),
-        _ => Ok(target),
+impl Chosen {
+    pub fn new(training: Training, rows: &[u32], options: &Options) -> Result<Self> {
+        if rows.len() < 2 {
+            return Err(Error::Data(format!("a fit needs at least 2 rows, but there is {} sample", rows.len())));
+        }
+        let weights = training.weights.filter(|_| !options.count_weights);
+        let (table, column) = match rows.iter().copied().eq(0..training.table.rows() as u32) {
+            true => (training.table.clone(), training.target.clone()),
+            false => (training.table.take(rows), training.target.take(rows)),
+        };
+        Ok(Self { table, column, weights: weights.map(|weights| gather(weights, rows)).and_then(normalised) })
+    }
+
+    /// What these rows say of the columns and the target.
+    pub fn learn(&self, options: &Options) -> Result<(Schema, TargetInfo)> {
+        let roles = [(&options.exposure, SetAside::Exposure), (&options.offset, SetAside::Offset)];
+        let ignore: Vec<String> = roles.iter().flat_map(|role| role.0).chain(&options.ignore).cloned().collect();
+        let mut schema = Schema::learn(&self.table, self.weights.as_deref(), &options.categorical, &ignore)?;
+        for column in &mut schema.columns {
+            if let Some((_, role)) = roles.iter().find(|role| role.0.as_ref() == Some(&column.name)) {
+                (column.set_aside, column.kind) = (Some(*role), Kind::Number);
+            }
+        }
+        let target = TargetInfo::learn(&self.column, options.task_for(&self.column))?;
+        if schema.columns.is_empty() {
+            return Err(Error::Data("there is no input column".to_owned()));
+        }
+        Ok((schema, target))
     }
 }
 
-impl Training<'_> {
-    /// The rows of positive weight, once the lengths and the weights are checked.
-    pub(super) fn weighted_rows(&self) -> Result<Vec<u32>> {
-        let total = self.table.rows();
-        if self.target.rows() != total {
-            return Err(Error::Data(format!("the target has {} values for {total} rows", self.target.rows())));
+/// Reads the target with its exposures and offsets, and refuses a row that does not suit the loss.
+pub(super) fn observe(
+    options: &Options,
+    info: &TargetInfo,
+    table: &Table,
+    column: &Column,
+    weights: Option<Vec<f64>>,
+) -> Result<Observed> {
+    let objective = Objective::new(&options.objective, info.classes.len())?;
+    require(
+        options.exposure.is_none() || info.classes.is_empty(),
+        "an exposure is for counts and amounts, not classes",
+    )?;
+    require(options.offset.is_none() || objective.outputs() == 1, "an offset needs a number or two classes")?;
+    let observed = Observed::new(&objective, info.encode(column)?, weights, options.adjustments(table)?);
+    if let (Target::Numbers(totals), Target::Numbers(fitted)) = (&observed.target, observed.fitted_target()) {
+        let problem = |row: usize| match totals[row] {
+            total if total.abs().max(fitted[row].abs()) > 1e150 => {
+                Some("the target is too large to square; rescale it".into())
+            }
+            total if total != 0.0 && observed.adjustments.is_unexposed(row) => {
+                Some("the exposure is zero, so the target must be zero too".into())
+            }
+            total => objective.refusal(total),
+        };
+        if let Some((row, problem)) = (0..totals.len()).find_map(|row| Some((row, problem(row)?))) {
+            return Err(column.fault(row, problem));
         }
-        let mut rows = all_rows(total);
-        let Some(weights) = self.weights else { return Ok(rows) };
-        if weights.len() != total {
-            return Err(Error::Data(format!("there are {} weights for {total} rows", weights.len())));
-        }
-        if let Some(row) = weights.iter().position(|weight| !weight.is_finite() || *weight < 0.0) {
-            let weight = weights[row];
-            return Err(Error::Data(format!(
-                "the weight of row {} is {weight}; weights must be zero or more",
-                row + 1
-            )));
-        }
-        rows.retain(|&row| weights[row as usize] > 0.0);
-        if rows.is_empty() { Err(Error::Data("all sample weights are zero".to_owned())) } else { Ok(rows) }
     }
+    Ok(observed)
 }
 
 fn normalised(weights: Vec<f64>) -> Option<Vec<f64>> {

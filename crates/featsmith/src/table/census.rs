@@ -23,15 +23,19 @@ struct Seen {
 pub struct Census(Vec<Seen>);
 
 impl Census {
-    /// Reads every variable of `schema` from `table`, and refuses a cell that does not suit it.
-    pub fn of(table: &Table, schema: &Schema) -> Result<Self> {
+    /// Reads every variable of `schema` from `table`, and refuses a cell that does not suit it. A row may stand for
+    /// several, as `counts` says.
+    pub fn of(table: &Table, schema: &Schema, counts: Option<&[f64]>) -> Result<Self> {
         let data = schema.encode(table, |_| true)?;
         let seen = |id: u32| {
             let (values, column) = (data.raw(id), table.column(&schema.column_of(id).name)?);
             let unseen = (0..values.len()).filter(|&row| values[row] == UNSEEN);
             let is_category = schema.variable(id).levels().is_some();
             Ok(Seen {
-                missing: values.iter().filter(|value| value.is_nan()).count(),
+                missing: (0..values.len())
+                    .filter(|&row| values[row].is_nan())
+                    .map(|row| stats::weight(counts, row) as usize)
+                    .sum(),
                 range: stats::range(values),
                 few: few_values(values),
                 new_levels: if is_category {
@@ -88,10 +92,10 @@ mod tests {
         let table = Table::new(columns, 6).unwrap();
         let learn = |table: &Table| Schema::learn(table, None, &[], &[]).unwrap();
         let sampled = learn(&table.take(&[0, 1, 2]));
-        let mut census = Census::of(&table.take(&[3]), &sampled).unwrap();
+        let mut census = Census::of(&table.take(&[3]), &sampled, None).unwrap();
         [&[0, 1, 2][..], &[4, 5]]
             .iter()
-            .for_each(|rows| census.merge(Census::of(&table.take(rows), &sampled).unwrap()));
+            .for_each(|rows| census.merge(Census::of(&table.take(rows), &sampled, None).unwrap()));
         assert_eq!(census.completed(sampled), learn(&table));
     }
 }

@@ -22,11 +22,14 @@ impl Fold {
     /// The folds as they fall on `rows`, renumbered by position in `rows`, without those that lose a side.
     /// Inner validation made this way obeys whatever groups or order the outer folds obey.
     pub fn within(folds: &[Self], rows: &[u32]) -> Vec<Self> {
-        let mut position = vec![u32::MAX; rows.iter().max().map_or(0, |&last| last as usize + 1)];
-        rows.iter().zip(0..).for_each(|(&row, i)| position[row as usize] = i);
-        let keep = |side: &[u32]| -> Vec<u32> {
-            side.iter().filter_map(|&row| position.get(row as usize).copied().filter(|&i| i != u32::MAX)).collect()
-        };
+        // A row that stands for several comes that many times in a row, so its positions are a range.
+        let mut positions = vec![0..0; rows.iter().max().map_or(0, |&last| last as usize + 1)];
+        for (&row, i) in rows.iter().zip(0..) {
+            let own = &mut positions[row as usize];
+            *own = if own.end == 0 { i } else { own.start }..i + 1;
+        }
+        let keep =
+            |side: &[u32]| side.iter().filter_map(|&row| positions.get(row as usize).cloned()).flatten().collect();
         let folds = folds.iter().map(|fold| Self { train: keep(&fold.train), test: keep(&fold.test) });
         folds.filter(|fold| !fold.train.is_empty() && !fold.test.is_empty()).collect()
     }

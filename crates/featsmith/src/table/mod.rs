@@ -1,8 +1,9 @@
-//! Typed columns, the schema learned from them, the target and the folds.
+//! Typed columns, the schema learned from them, the target, the folds, and matrices.
 
 mod census;
 mod data;
 mod folds;
+mod matrix;
 mod schema;
 pub mod stats;
 mod target;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 pub use self::census::Census;
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, Split};
+pub use self::matrix::Matrix;
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};
-pub use self::target::{Target, TargetInfo, Task};
+pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
 pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date};
 use crate::error::suggestion;
 use crate::{Error, Result};

@@ -38,6 +38,10 @@ pub enum SetAside {
     Identifier,
     /// Most rows have their own sentence.
     FreeText,
+    /// Predictions are proportional to it.
+    Exposure,
+    /// It is added to the linear predictor.
+    Offset,
 }
 
 impl SetAside {
@@ -47,7 +51,14 @@ impl SetAside {
             Self::Ignored => "ignored on request",
             Self::Identifier => "looks like an ID",
             Self::FreeText => "looks like free text",
+            Self::Exposure => "the exposure",
+            Self::Offset => "the offset",
         }
+    }
+
+    /// Whether the user did not ask for it.
+    pub fn is_guess(self) -> bool {
+        matches!(self, Self::Identifier | Self::FreeText)
     }
 }
 

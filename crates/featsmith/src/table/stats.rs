@@ -41,7 +41,7 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
 
 /// The weighted median of the finite values, or 0 where there is none.
 pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    let Some(weights) = weights else {
+    if weights.is_none() {
         let mut finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
         let count = finite.len();
         if count == 0 {
@@ -49,20 +49,20 @@ pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
         }
         let (below, &mut middle, _) = finite.select_nth_unstable_by(count / 2, f64::total_cmp);
         return if count % 2 == 1 { middle } else { range(below).1.midpoint(middle) };
-    };
-    let mut pairs: Vec<(f64, f64)> = values
-        .iter()
-        .copied()
-        .zip(weights.iter().copied())
-        .filter(|(value, w)| value.is_finite() && *w > 0.0)
-        .collect();
+    }
+    quantile(values, weights, 0.5)
+}
+
+/// The value below which `share` of the finite values' weight lies, or 0 where there is none.
+pub fn quantile(values: &[f64], weights: Option<&[f64]>, share: f64) -> f64 {
+    let pairs = values.iter().enumerate().map(|(row, &value)| (value, weight(weights, row)));
+    let mut pairs: Vec<(f64, f64)> = pairs.filter(|(value, w)| value.is_finite() && *w > 0.0).collect();
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let half = pairs.iter().map(|pair| pair.1).sum::<f64>() / 2.0;
-    let mut passed = 0.0;
+    let (wanted, mut passed) = (share * pairs.iter().map(|pair| pair.1).sum::<f64>(), 0.0);
     for (i, &(value, w)) in pairs.iter().enumerate() {
         passed += w;
-        if passed >= half {
-            return pairs.get(i + 1).filter(|_| passed == half).map_or(value, |next| value.midpoint(next.0));
+        if passed >= wanted {
+            return pairs.get(i + 1).filter(|_| passed == wanted).map_or(value, |next| value.midpoint(next.0));
         }
     }
     0.0

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// Integer targets with at most this many values are taken for classes, unless the user names the task.
 const MOST_INFERRED_CLASSES: usize = 10;
 /// The most classes that a target may have.
-const MOST_CLASSES: usize = 1000;
+pub const MOST_CLASSES: usize = 1000;
 
 /// What kind of answer is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Plots;
 use super::profile::{Bins, greatest, short_share, shortened, strided};
-use crate::linear::Matrix;
 use crate::model::Decision;
-use crate::table::{Target, gather, stats};
+use crate::table::{Matrix, Target, gather, stats};
 
 /// The most classes that a confusion table names.
 const MOST_CLASSES: usize = 12;

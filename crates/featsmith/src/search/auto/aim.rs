@@ -10,7 +10,7 @@ use super::breed::{Breeder, around};
 use super::equation::Equation;
 use super::sample::Sample;
 use super::shapes::{Scan, Shape};
-use super::term::{factors, product, times};
+use super::term::times;
 use crate::eval::Adjoints;
 use crate::eval::kernels::magnitude;
 use crate::formula::{Formula, Node, Op};
@@ -53,16 +53,16 @@ impl Aim<'_, '_> {
             return;
         }
         let i = rng.random_range(0..equation.terms.len());
-        let mut parts = factors(&equation.terms[i].formula);
+        let mut parts = equation.terms[i].formula.factors();
         let (kind, part) = (rng.random_range(0..10), rng.random_range(0..parts.len()));
         let (parent, replacing) = match kind {
             0..3 if self.widen(i, out).is_some() => return,
             3..5 => (Some(parts.swap_remove(part)), false),
             5..8 => {
                 parts.remove(part);
-                (product(parts), kind > 5)
+                (Formula::product(parts), kind > 5)
             }
-            _ => (product(parts), false),
+            _ => (Formula::product(parts), false),
         };
         let g = match &parent {
             Some(parent) => self.breeder.tape.column(parent, &self.sample.data),

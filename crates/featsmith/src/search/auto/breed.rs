@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::space::{Space, WIDE};
 use super::tables;
-use super::term::{factors, product, times};
+use super::term::times;
 use crate::eval::Tape;
 use crate::evolve::crossover;
 use crate::formula::{Formula, Node, Op, Operators};
@@ -197,14 +197,14 @@ impl Breeder<'_> {
 
     /// Drops a factor, or takes one from the mate or a new one, or both.
     fn trade_factor(&mut self, parent: &Formula, mate: &Formula) -> Option<Formula> {
-        let mut own = factors(parent);
+        let mut own = parent.factors();
         if self.rng.random_bool(0.7) {
             own.remove(self.rng.random_range(0..own.len()));
         }
         match self.rng.random_range(0..4) {
-            0 => product(own),
-            1 => Some(times(product(own).as_ref(), self.atom()?)),
-            _ => Some(times(product(own).as_ref(), factors(mate).choose(self.rng)?.clone())),
+            0 => Formula::product(own),
+            1 => Some(times(Formula::product(own).as_ref(), self.atom()?)),
+            _ => Some(times(Formula::product(own).as_ref(), mate.factors().choose(self.rng)?.clone())),
         }
     }
 

@@ -15,7 +15,6 @@ use super::teacher::Teacher;
 use super::{Limits, law};
 use crate::control::Watch;
 use crate::formula::Formula;
-use crate::linear::Link;
 use crate::random::{Rng, sample, stream};
 use crate::search::Problem;
 use crate::table::{Data, all_rows, gather};
@@ -69,26 +68,32 @@ pub(super) fn student(
     limits: Limits,
     watch: &Watch,
 ) -> (Draft, Data) {
-    let (recipe, link, rows) = (&space.recipe, problem.link, problem.rows());
+    let (recipe, objective, rows) = (&space.recipe, &problem.objective, problem.rows());
     let wide = 1.0 + recipe.width_growth * (space.variables.len() as f64 / 500.0).min(1.0);
     let generations = space.generations(recipe.student_generations, wide * (1.0 + recipe.student_growth) - 1.0);
     watch.stage("distilling", generations as u64);
     let mut rng = stream(problem.options.seed, &[5]);
     let real = sample(&all_rows(rows), recipe.student_rows, &mut rng);
-    let (data, sources) = with_jitter(problem, space, &real, &mut rng);
-    let mut goals = link.means(teacher.sums(&data));
+    // An objective that takes its scale from the residuals needs the true ones, and so the true target.
+    let imitates = !objective.is_adaptive();
+    let (data, sources) =
+        if imitates { with_jitter(problem, space, &real, &mut rng) } else { (problem.data.part(&real), real.clone()) };
     // With rows enough, the true target has more to teach than noise to hide, so it takes a share of the goals.
-    let unit = space.target_scaling.1.powi(if link == Link::Identity { 2 } else { 1 });
-    let noisiness = if link == Link::Identity { (teacher.deviance / unit / recipe.noisy_share).min(1.5) } else { 1.0 };
+    let unit = objective.loss_unit(space.target_scaling.1);
+    let noisiness =
+        if objective.is_quadratic() { (teacher.deviance / unit / recipe.noisy_share).min(1.5) } else { 1.0 };
     let truth = match sources.len() == real.len() {
+        _ if !imitates => 1.0,
         true => (rows as f64).powi(2) / ((rows as f64).powi(2) + noisiness * recipe.even_rows.powi(2)),
         false => 0.0,
     };
-    if truth > 0.0 {
-        goals = mixture([(1.0 - truth, &goals), (truth, &link.goals(&problem.target.take(&real)))]);
+    let mut response = problem.response(&sources);
+    if imitates {
+        let taught = objective.link().means(response.predictors(0, teacher.sums(&data)));
+        response.goals = mixture([(1.0 - truth, &taught), (truth, &response.goals)]);
     }
     let searched = space.units.data(&data, &space.schema).take(&all_rows(data.rows()));
-    let mut sample = Sample::new(space, searched, &goals, problem.weights_of(&sources).as_deref(), link);
+    let mut sample = Sample::new(space, searched, response, objective);
     sample.count *= real.len() as f64 / sources.len() as f64;
     sample.hidden_noise = (1.0 - truth * truth) * teacher.deviance / unit;
     sample.prior *= recipe.student_ridge + truth * truth * (1.0 - recipe.student_ridge);
@@ -97,7 +102,7 @@ pub(super) fn student(
         false => (recipe.student_penalty, recipe.noisy_student_penalty),
     };
     let mut penalty = clean + truth * truth * (noisy - clean);
-    if link == Link::Identity {
+    if objective.is_quadratic() {
         let negligible = NEGLIGIBLE * sample.count * unit / (2.0 * teacher.deviance);
         // Thousands of rows make ever smaller gains pay a token price, so the price rises to the strict one.
         let ample = ((sample.count - AMPLE_ROWS.0) / (AMPLE_ROWS.1 - AMPLE_ROWS.0)).min(1.0);

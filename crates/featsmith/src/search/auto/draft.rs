@@ -6,10 +6,11 @@ use super::island::Island;
 use super::space::Space;
 use crate::eval::{BATCH, Tape};
 use crate::formula::Formula;
-use crate::linear::{Linear, Link, Matrix, Term};
+use crate::linear::{Linear, Term};
 use crate::model::Feature;
+use crate::objective::Link;
 use crate::search::Problem;
-use crate::table::Data;
+use crate::table::{Data, Matrix};
 
 /// Features with a linear model on them. The user's fixed formulas come first, as they were written.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,9 +28,8 @@ impl Draft {
     }
 
     pub fn of(island: &Island) -> Self {
-        let (space, link) = (island.space, island.sample.link);
-        let (center, scale) = space.target_scaling;
-        let (shift, stretch) = if link == Link::Log { (scale.ln(), 1.0) } else { (center, scale) };
+        let (space, link) = (island.space, island.sample.objective.link());
+        let (shift, stretch) = link.shift_and_stretch(space.target_scaling);
         let mut draft = Self::fixed(space, link, island.equations.len());
         for (output, equation) in island.equations.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * equation.coefs[0];

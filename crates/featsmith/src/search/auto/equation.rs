@@ -1,26 +1,32 @@
 //! One sum of a linear model under search, and the price of every move on it.
 //!
-//! With the intercept and the terms S, row weights W, H = (SᵀWS)⁻¹, coefficients β and residual r, a candidate f
-//! has b = HSᵀWf, d = fᵀWf − bᵀSᵀWf and c = fᵀWr. Adding it lowers the squared error by c²/d. Dropping term i raises
-//! it by βᵢ²/Hᵢᵢ. A swap does both, with c + bᵢβᵢ/Hᵢᵢ and d + bᵢ²/Hᵢᵢ in place of c and d. For classes and counts, W and
-//! r are those of a Newton step, so prices are approximate, and a move stands only if the true loss agrees.
+//! Moves are priced by [`Stepwise`], with S the intercept and the terms. Unless the loss is quadratic, W and r are
+//! those of a Newton step, so prices are approximate, and a move stands only if the true loss agrees.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::sample::Sample;
 use super::term::Term;
-use crate::eval::kernels::{add_columns, apply, combine, cross_products, exact_dot, lower_products, reduce, sum};
+use crate::eval::kernels::{add_columns, combine, cross_products, exact_dot, lower_products, reduce, sum};
 use crate::eval::{Float, vectorised};
 use crate::formula::Formula;
-use crate::linear::vector::{add_scaled, dot};
-use crate::linear::{Cholesky, Link};
+use crate::linear::newton::Newton;
+use crate::linear::stepwise::Stepwise;
+use crate::linear::vector::dot;
+use crate::linear::{Cholesky, Statistics};
+use crate::objective::{CAUTIOUS_PULL, Kernel, Link, Objective};
+use crate::table::Matrix;
 
 /// A candidate must keep this share of its squared length beyond the model's terms, since d cancels in `f32`.
 const LEAST_NEW_SHARE: f64 = 1e-4;
 /// Where the terms leave less than this share of the variance, products of columns are summed in `f64`.
 const NEARLY_EXACT: f64 = 1e-3;
-/// No row pulls its sum further than this in a Newton step, however sure and wrong the model is about it.
-const LONGEST_PULL: f32 = 4.0;
+/// Squared errors below this share of the target's variance are `f32` rounding, and not worth a feature.
+const PRECISION: f64 = 1e-10;
+/// In `f32`: the share of the loss that is rounding, and the share of its length that a term must have to itself.
+const ROUNDING: f64 = 1e-4;
+const DEPENDENCE: f64 = 1e-6;
 
 /// The quadratic approximation of the loss around some sums.
 struct Quadratic {
@@ -28,7 +34,7 @@ struct Quadratic {
     weights: Arc<Vec<f32>>,
     /// W times the working response.
     response: Vec<f32>,
-    /// For one class of several: what the others add to its log odds.
+    /// The sample's own, or for one class of several what the others add to its log odds.
     offsets: Option<Arc<Vec<f32>>>,
 }
 
@@ -48,6 +54,10 @@ pub(super) struct Equation {
     pub output: usize,
     /// The prior's precision for a standardised coefficient.
     ridge: f64,
+    /// Adapted to this equation's residuals.
+    objective: Objective,
+    /// What keeps the description length from jumping when the objective adapts.
+    carried: f64,
     quadratic: Arc<Quadratic>,
     /// The lower triangle of SᵀWS.
     gram: Vec<Vec<f64>>,
@@ -83,15 +93,65 @@ impl Equation {
     /// The intercept alone.
     pub fn new(sample: &Sample, output: usize) -> Self {
         let mean = exact_dot(&sample.goals[output], &sample.weights) / sample.rows() as f64;
-        let link = if sample.is_quantity() { sample.link } else { Link::Logistic };
-        let intercept = link.sum_for(mean).max(-20.0);
-        let sums = Arc::new(vec![intercept as f32; sample.rows()]);
-        let ridge = sample.prior * sample.dispersion(0.5 * sample.rows() as f64);
-        let quadratic = Arc::new(Quadratic { weights: Arc::default(), response: Vec::new(), offsets: None });
-        let (terms, weighted, gram, moments, inverse) = Default::default();
-        let (coefs, residuals) = (vec![intercept], Arc::default());
-        Self { terms, coefs, sums, residuals, loss: 0.0, weighted, output, ridge, quadratic, gram, moments, inverse }
-            .refitted(sample, None)
+        let link = if sample.is_quantity() { sample.objective.link() } else { Link::Logistic };
+        let start = sample.response.as_ref().map_or(link.predictor(mean), |all| sample.objective.intercepts(all)[0]);
+        let coefs = vec![start.max(-20.0)];
+        let mut equation = Self {
+            terms: Vec::new(),
+            sums: Arc::new(vec![coefs[0] as f32; sample.rows()]),
+            coefs,
+            residuals: Arc::default(),
+            loss: 0.5 * sample.rows() as f64,
+            weighted: Vec::new(),
+            output,
+            ridge: 0.0,
+            objective: sample.objective.clone(),
+            carried: 0.0,
+            quadratic: Arc::new(Quadratic { weights: Arc::default(), response: Vec::new(), offsets: None }),
+            gram: Vec::new(),
+            moments: Vec::new(),
+            inverse: Vec::new(),
+        };
+        equation.objective = equation.adapted(sample).unwrap_or(equation.objective);
+        equation.ridge = sample.prior * equation.dispersion(sample);
+        equation.refitted(sample, sample.offsets.clone())
+    }
+
+    fn adapted(&self, sample: &Sample) -> Option<Objective> {
+        let response = sample.response.as_ref()?;
+        let sums = Matrix::from_columns(sample.rows(), [self.sums.iter().map(|&sum| sum.into()).collect::<Vec<f64>>()]);
+        self.objective.adapted(response, &sums)
+    }
+
+    /// Adapts the objective to the present residuals, and says whether it changed. A refit must follow.
+    pub fn adapt(&mut self, sample: &Sample) -> bool {
+        let Some(adapted) = self.adapted(sample) else { return false };
+        let before = self.nats(sample, self.loss);
+        self.objective = adapted;
+        self.loss = self.loss_of(sample, &self.terms, &self.coefs).0;
+        self.carried += before - self.nats(sample, self.loss);
+        true
+    }
+
+    fn mean_deviance(sample: &Sample, loss: f64) -> f64 {
+        2.0 * loss.max(0.0) / sample.rows() as f64 + sample.hidden_noise + PRECISION
+    }
+
+    /// The code length in nats of the goals, given a model with this total loss.
+    pub fn nats(&self, sample: &Sample, loss: f64) -> f64 {
+        match self.objective.dispersion() {
+            Some(_) => self.carried + loss / self.dispersion(sample),
+            None => 0.5 * sample.count * Self::mean_deviance(sample, loss).ln(),
+        }
+    }
+
+    /// The loss that is worth one nat, near this model.
+    pub fn dispersion(&self, sample: &Sample) -> f64 {
+        let own = self
+            .objective
+            .dispersion()
+            .map_or_else(|| Self::mean_deviance(sample, self.loss), |own| own.max(PRECISION));
+        sample.rows() as f64 / sample.count * own
     }
 
     /// The formulas that the search chose.
@@ -121,28 +181,28 @@ impl Equation {
 
     /// The description length in nats, when features pay `penalty` times their price.
     pub fn length(&self, sample: &Sample, penalty: f64) -> f64 {
-        sample.nats(self.loss) + penalty * self.terms.iter().map(|term| term.price).sum::<f64>()
+        self.nats(sample, self.loss) + penalty * self.terms.iter().map(|term| term.price).sum::<f64>()
     }
 
     /// Takes a Newton step from the present sums, which for squared loss is the whole fit.
     pub fn refitted(mut self, sample: &Sample, offsets: Option<Arc<Vec<f32>>>) -> Self {
         let (goals, mut weights) = (&sample.goals[self.output], sample.weights.clone());
         let mut response = goals.clone();
-        if sample.link == Link::Identity {
+        if sample.objective.is_quadratic() {
             combine(&mut response, &weights, |goal, weight| goal * weight);
         } else {
-            let mut curvatures = means(sample.link, &self.sums, offsets.as_deref());
-            combine(&mut response, &curvatures, |goal, mean| goal - mean);
-            if !sample.is_quantity() {
-                apply(&mut curvatures, |mean| mean * (1.0 - mean));
-            }
-            combine(&mut curvatures, &response, |curvature, pull| curvature.max(pull.abs() / LONGEST_PULL).max(1e-6));
-            combine(&mut response, &weights, |pull, weight| pull * weight);
-            combine(&mut weights, &curvatures, |weight, curvature| weight * curvature);
+            let (predictors, mut hessians) = (shifted(&self.sums, offsets.as_deref()), goals.clone());
+            self.objective.kernel().derivatives(goals, &predictors, &mut response, &mut hessians);
+            vectorised(
+                #[inline(always)]
+                || self.objective.damp(goals, &predictors, &response, &mut hessians, CAUTIOUS_PULL),
+            );
+            combine(&mut response, &weights, |gradient, weight| -gradient * weight);
+            combine(&mut weights, &hessians, |weight, hessian| weight * hessian.max(1e-6));
             response.iter_mut().zip(weights.iter().zip(self.sums.iter())).for_each(|(out, (w, sum))| *out += w * sum);
         }
         self.quadratic = Arc::new(Quadratic { weights: Arc::new(weights), response, offsets });
-        let weighted = self.terms.iter().map(|term| self.weigh(sample, term));
+        let weighted = self.terms.iter().map(|term| self.weigh(sample, &term.values));
         self.weighted = std::iter::once(Arc::clone(&self.quadratic.weights)).chain(weighted).collect();
         let ones = vec![1.0; sample.rows()];
         let plain: Vec<&[f32]> =
@@ -152,33 +212,37 @@ impl Equation {
             false => lower_products(&slices(&self.weighted), &plain),
         };
         self.moments = self.products(sample, &plain, &self.quadratic.response);
-        let before = self.coefs.clone();
-        self.solve(sample);
-        if sample.link != Link::Identity {
-            self.back_off(sample, &before);
+        match sample.objective.is_quadratic() {
+            true => self.solve(sample),
+            false => self.step(sample),
         }
         self
     }
 
     /// Scales the prior to the noise that is left, so that it fades as a fit becomes exact.
     pub fn rescale_prior(&mut self, sample: &Sample) {
-        let ridge = sample.prior * sample.dispersion(self.loss);
+        let ridge = sample.prior * self.dispersion(sample);
         if ridge < 0.8 * self.ridge {
             self.ridge = ridge;
             self.solve(sample);
         }
     }
 
-    /// Halves a Newton step for as long as it leaves the loss above where it began.
-    fn back_off(&mut self, sample: &Sample, before: &[f64]) {
-        let start = self.loss_of(sample, &self.terms, before).0;
-        for _ in 0..6 {
-            if self.loss <= start + 1e-4 * start.abs() {
-                return;
-            }
-            self.coefs.iter_mut().zip(before).for_each(|(coef, before)| *coef = coef.midpoint(*before));
-            self.update_rows(sample);
-        }
+    /// One damped Newton step on the quadratic approximation, whose gradient is SᵀWS·β less the moments.
+    fn step(&mut self, sample: &Sample) {
+        let (size, gram) = (self.coefs.len(), |i: usize, j: usize| self.gram[i.max(j)][i.min(j)]);
+        let hessian = Matrix::from_columns(size, (0..size).map(|j| (0..size).map(|i| gram(i, j)).collect::<Vec<_>>()));
+        let gradient =
+            hessian.columns().zip(&self.moments).map(|(row, moment)| dot(row, &self.coefs) - moment).collect();
+        let ridges = &(0..size).map(|i| self.precision(i)).collect::<Vec<_>>();
+        let loss = |coefs: &[f64]| self.loss_on(sample, &sums_of(&self.terms, coefs, sample.rows()));
+        let newton =
+            Newton { ridges, bounds: &[], steps: 1, settled: ROUNDING, dependence: DEPENDENCE, is_quadratic: false };
+        let start = Statistics::new(loss(&self.coefs), gradient, hessian);
+        let evaluate = |coefs: &[f64], _| Ok::<_, Infallible>(Some(Statistics::of_loss(loss(coefs))));
+        let Ok(minimum) = newton.minimise(self.coefs.clone(), start, evaluate);
+        (self.coefs, self.inverse) = (minimum.coefs, self.factor().inverse());
+        self.update_rows(sample);
     }
 
     /// Other terms in the same places, with coefficients to start from.
@@ -203,7 +267,7 @@ impl Equation {
     }
 
     fn append(&mut self, sample: &Sample, term: Term) {
-        self.weighted.push(self.weigh(sample, &term));
+        self.weighted.push(self.weigh(sample, &term.values));
         let mut columns = slices(&self.weighted);
         columns.push(&self.quadratic.response);
         let mut products = self.products(sample, &columns, &term.values);
@@ -231,18 +295,29 @@ impl Equation {
         self.weighted.iter().chain([&self.residuals]).map(|column| column.as_slice()).collect()
     }
 
-    fn weigh(&self, sample: &Sample, term: &Term) -> Arc<Vec<f32>> {
-        if sample.is_uniform && sample.link == Link::Identity {
-            return Arc::clone(&term.values);
+    /// W times a column.
+    pub fn weigh(&self, sample: &Sample, column: &Arc<Vec<f32>>) -> Arc<Vec<f32>> {
+        if sample.is_unweighted() {
+            return Arc::clone(column);
         }
-        let mut weighted = term.values.to_vec();
+        let mut weighted = column.to_vec();
         combine(&mut weighted, self.weights(), |value, weight| value * weight);
         Arc::new(weighted)
     }
 
+    /// The prior's precision at a position among the coefficients.
+    fn precision(&self, position: usize) -> f64 {
+        position.checked_sub(1).map_or(0.0, |term| self.term_ridge(term))
+    }
+
+    fn factor(&self) -> Cholesky {
+        Cholesky::new(self.gram.len(), DEPENDENCE, |i, j| {
+            self.gram[i][j] + if i == j { self.precision(i) } else { 0.0 }
+        })
+    }
+
     fn solve(&mut self, sample: &Sample) {
-        let entry = |i: usize, j: usize| self.gram[i][j] + if i == j && i > 0 { self.term_ridge(i - 1) } else { 0.0 };
-        let factor = Cholesky::new(self.gram.len(), 1e-6, entry);
+        let factor = self.factor();
         (self.coefs, self.inverse) = (factor.solve(&self.moments), factor.inverse());
         self.update_rows(sample);
     }
@@ -259,20 +334,24 @@ impl Equation {
     pub fn loss_of(&self, sample: &Sample, terms: &[Term], coefs: &[f64]) -> (f64, Vec<f32>) {
         let sums = sums_of(terms, coefs, sample.rows());
         let priors: f64 = (0..terms.len()).map(|i| 0.5 * self.term_ridge(i) * coefs[i + 1].powi(2)).sum();
-        let losses = losses(sample.link, &sample.goals[self.output], &sums, self.quadratic.offsets.as_deref());
-        let loss = priors
-            + if sample.is_uniform {
-                sum(&losses)
-            } else {
-                reduce(&losses, &sample.weights, |loss, weight| loss * weight)
-            };
-        (if loss.is_finite() { loss } else { f64::MAX }, sums)
+        ((priors + self.loss_on(sample, &sums)).min(f64::MAX), sums)
+    }
+
+    /// The true loss of some sums, without the priors.
+    fn loss_on(&self, sample: &Sample, sums: &[f32]) -> f64 {
+        let mut losses = shifted(sums, self.quadratic.offsets.as_deref());
+        self.objective.kernel().values(&sample.goals[self.output], &mut losses);
+        let loss = if sample.is_uniform { sum(&losses) } else { reduce(&losses, &sample.weights, |loss, w| loss * w) };
+        if loss.is_finite() { loss } else { f64::MAX }
+    }
+
+    fn stepwise(&self) -> Stepwise<'_> {
+        Stepwise { coefs: &self.coefs, inverse: &self.inverse }
     }
 
     /// The rise in squared error from dropping term `i`.
     pub fn drop_cost(&self, i: usize) -> f64 {
-        let diagonal = self.inverse[(i + 1) * (self.coefs.len() + 1)];
-        if diagonal > 0.0 { self.coefs[i + 1].powi(2) / diagonal } else { 0.0 }
+        self.stepwise().drop_cost(i + 1)
     }
 
     /// The residuals as they would be without term `i`, were the others to stay as they are.
@@ -291,7 +370,7 @@ impl Equation {
         may_add: bool,
         only: Option<usize>,
     ) -> Option<Move> {
-        let weighted = self.weigh(sample, term);
+        let weighted = self.weigh(sample, &term.values);
         let cross = self.products(sample, &[self.basis(), vec![&weighted]].concat(), &term.values);
         let length = cross[cross.len() - 1];
         let ridge = self.ridge_for(sample.rows() as f64, length, term.table_ridge);
@@ -307,29 +386,18 @@ impl Equation {
         may_add: bool,
         only: Option<usize>,
     ) -> Option<Move> {
-        let size = self.coefs.len();
-        let (cross, c) = (&candidate.cross[..size], candidate.cross[size]);
-        let mut imitation = vec![0.0; size];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (row, &product) in self.inverse.chunks_exact(size).zip(cross) {
-                    add_scaled(&mut imitation, product, row);
-                }
-            },
-        );
-        let (d, least) = (candidate.length - dot(&imitation, cross), LEAST_NEW_SHARE * candidate.length);
-        let slope = if d > least { c / (d + candidate.ridge) } else { 0.0 };
+        let (size, model, least) = (self.coefs.len(), self.stepwise(), LEAST_NEW_SHARE * candidate.length);
+        let placed =
+            model.candidate(&candidate.cross[..size], candidate.length, candidate.cross[size], candidate.ridge);
+        let slope = if placed.novelty > least { placed.slope() } else { 0.0 };
         // Moves are ranked at the present rate of nats to error, and only the winner's logarithm is taken.
-        let rate = 0.5 / sample.dispersion(self.loss);
-        let mut best = (may_add && d > least).then_some((None, slope * c, 0.0));
+        let rate = 0.5 / self.dispersion(sample);
+        let mut best = (may_add && placed.novelty > least).then(|| (None, placed.add_gain(), 0.0));
         for (i, term) in
             self.terms.iter().enumerate().filter(|(i, term)| term.fixed.is_none() && only.is_none_or(|only| only == *i))
         {
-            let (own, b, coef) = (self.inverse[(i + 1) * (size + 1)].recip(), imitation[i + 1], self.coefs[i + 1]);
-            let d = d.max(0.0) + b * b * own;
-            if d > least {
-                let fall = (c + b * coef * own).powi(2) / (d + candidate.ridge) - coef * coef * own;
+            let (fall, novelty) = model.swap_gain(&placed, i + 1);
+            if novelty > least {
                 let refund = penalty * term.price;
                 if best.is_none_or(|(_, best_fall, best_refund)| rate * fall + refund > rate * best_fall + best_refund)
                 {
@@ -338,8 +406,9 @@ impl Equation {
             }
         }
         let (replaces, fall, refund) = best?;
-        let saving = sample.nats(self.loss) - sample.nats(self.loss - 0.5 * fall) + refund - penalty * candidate.price;
-        saving.is_finite().then_some(Move { saving, replaces, slope, imitation })
+        let saving = self.nats(sample, self.loss) - self.nats(sample, self.loss - 0.5 * fall) + refund
+            - penalty * candidate.price;
+        saving.is_finite().then_some(Move { saving, replaces, slope, imitation: placed.imitation })
     }
 }
 
@@ -359,44 +428,6 @@ fn shifted(sums: &[f32], offsets: Option<&Vec<f32>>) -> Vec<f32> {
     let mut sums = sums.to_vec();
     offsets.into_iter().for_each(|offsets| combine(&mut sums, offsets, |sum, offset| sum + offset));
     sums
-}
-
-/// The mean count, or the probability of the equation's class.
-fn means(link: Link, sums: &[f32], offsets: Option<&Vec<f32>>) -> Vec<f32> {
-    let mut means = shifted(sums, offsets);
-    apply(&mut means, |sum| sum.clamp(-30.0, 30.0));
-    f32::exp_all(&mut means);
-    if link != Link::Log {
-        apply(&mut means, |odds| odds / (1.0 + odds));
-    }
-    means
-}
-
-/// As [`Link::loss`], vectorised. One class among several is a logistic problem with offsets.
-fn losses(link: Link, goals: &[f32], sums: &[f32], offsets: Option<&Vec<f32>>) -> Vec<f32> {
-    let mut sums = shifted(sums, offsets);
-    let mut losses = sums.clone();
-    match link {
-        Link::Identity => combine(&mut losses, goals, |sum, goal| 0.5 * (goal - sum) * (goal - sum)),
-        Link::Log => {
-            losses.copy_from_slice(goals);
-            apply(&mut losses, |goal| goal.max(1e-30));
-            f32::ln_all(&mut losses);
-            combine(&mut losses, &sums, |log_goal, sum| log_goal - sum - 1.0);
-            combine(&mut losses, goals, |gap, goal| gap * goal);
-            f32::exp_all(&mut sums);
-            combine(&mut losses, &sums, |loss, mean| loss + mean);
-        }
-        Link::Logistic | Link::Softmax => {
-            apply(&mut losses, |sum| -sum.abs().min(30.0));
-            f32::exp_all(&mut losses);
-            apply(&mut losses, |odds| 1.0 + odds);
-            f32::ln_all(&mut losses);
-            combine(&mut sums, goals, |sum, goal| sum.max(0.0) - goal * sum);
-            combine(&mut losses, &sums, |soft, hard| soft + hard);
-        }
-    }
-    losses
 }
 
 /// What the other classes' sums add to the log odds of class `output`: −ln Σ exp(sum).

@@ -7,7 +7,6 @@ use super::space::Space;
 use super::tables::Tabulator;
 use crate::control::Watch;
 use crate::formula::Formula;
-use crate::linear::Link;
 use crate::lookup::{Discoveries, Survey, discover};
 use crate::model::Scan;
 use crate::random::stream;
@@ -53,7 +52,10 @@ pub(super) fn seed(island: &mut Island, output: usize, watch: &Watch) -> Vec<Sca
 /// of islands would only blur it.
 pub(super) fn exact_concept(problem: &Problem, space: &Space, rules: Rules, watch: &Watch) -> Option<Draft> {
     let discrete = space.variables.iter().filter(|&&id| space.grid(id).discrete).count();
-    let applies = problem.link == Link::Logistic && discrete > 1 && problem.rows() <= space.recipe.island_rows;
+    let applies = problem.target.width() == 2
+        && problem.offsets.is_none()
+        && discrete > 1
+        && problem.rows() <= space.recipe.island_rows;
     if !applies || !space.recipe.interactions || !space.fixed.is_empty() || watch.stopped() {
         return None;
     }

@@ -13,14 +13,14 @@ use super::grammar::{is_sensible, prunings};
 use super::rating::{Rated, Rater};
 use super::sample::Sample;
 use super::space::Space;
-use super::tables::{Tabulator, covers, ridge_share};
+use super::tables::{Tabulator, covers};
 use super::term::Term;
 use super::tune::Tuner;
 use crate::control::Watch;
+use crate::effect::ridge_share;
 use crate::eval::Tape;
 use crate::eval::kernels::{combine, reduce};
 use crate::formula::{Formula, Lookup, LookupKind, Operators};
-use crate::linear::Link;
 use crate::model::Generation;
 use crate::random::{Rng, stream};
 
@@ -124,9 +124,14 @@ impl<'a> Island<'a> {
 
     /// Brings an equation's weights and residuals up to date with the whole model.
     pub fn focus(&mut self, output: usize) {
-        self.equations[output].rescale_prior(self.sample);
-        if self.sample.link != Link::Identity {
-            let offsets = class_offsets(&self.equations, output);
+        let (equation, sample) = (&mut self.equations[output], self.sample);
+        equation.rescale_prior(sample);
+        if equation.adapt(sample) {
+            let flat = sample.response.iter().flat_map(|response| sample.objective.intercepts(response));
+            self.null_loss = equation.loss_of(sample, &[], &flat.collect::<Vec<_>>()).0;
+        }
+        if !sample.objective.is_quadratic() {
+            let offsets = class_offsets(&self.equations, output).or_else(|| sample.offsets.clone());
             self.equations[output] = self.equations[output].clone().refitted(self.sample, offsets);
         }
     }
@@ -258,8 +263,8 @@ impl<'a> Island<'a> {
         let pull = reduce(&news, &equation.residuals, |new, residual| new * residual);
         let noise = reduce(&news, &equation.residuals, |new, residual| (new * residual) * (new * residual));
         // Where the noise is above its average, a search finds luck most easily, so the bar is higher there.
-        let even = reduce(&news, equation.weights(), |new, weight| new * new * weight) * 2.0 * equation.loss
-            / sample.rows() as f64;
+        let even = reduce(&news, equation.weights(), |new, weight| new * new * weight)
+            * (equation.dispersion(sample) * sample.count / sample.rows() as f64);
         let uneven = if sample.is_quantity() { (1.0 - even / noise).max(0.0) } else { 0.0 };
         let is_noise = ((1.0 - self.explained()) / recipe.noisy_share).min(1.0).powi(2);
         let surcharge = recipe.unevenness * uneven * is_noise * (sample.count / ROWS_TO_SHOW_UNEVENNESS).min(1.0);
@@ -282,7 +287,8 @@ impl<'a> Island<'a> {
     fn weakest(&self, output: usize) -> Option<(f64, usize)> {
         let (equation, sample) = (&self.equations[output], self.sample);
         let worth = |i: usize| {
-            let rise = sample.nats(equation.loss + 0.5 * equation.drop_cost(i)) - sample.nats(equation.loss);
+            let rise = equation.nats(sample, equation.loss + 0.5 * equation.drop_cost(i))
+                - equation.nats(sample, equation.loss);
             (rise - self.rules.penalty * equation.terms[i].price, i)
         };
         (0..equation.terms.len())
@@ -341,7 +347,7 @@ impl<'a> Island<'a> {
             let Some(tuned) = timed("tuning", || self.tuner.step(equation, self.space, self.sample)) else {
                 return;
             };
-            let saved = self.sample.nats(equation.loss) - self.sample.nats(tuned.loss);
+            let saved = equation.nats(self.sample, equation.loss) - equation.nats(self.sample, tuned.loss);
             self.equations[output] = tuned;
             if saved < LEAST_SAVING * self.rules.penalty {
                 return;

@@ -5,10 +5,9 @@
 
 use super::island::{Island, Rules};
 use super::sample::Sample;
-use super::term::{Term, product};
+use super::term::Term;
 use crate::control::Watch;
 use crate::formula::{Formula, Node, Op, Operators};
-use crate::linear::Link;
 
 /// The most features of a law.
 const TERMS: usize = 3;
@@ -39,7 +38,7 @@ pub(super) fn rules(general: &Rules) -> Rules {
 pub(super) fn find<'a>(general: &Island<'a>, cap: usize, watch: &Watch) -> Option<Island<'a>> {
     let (space, sample, equation) = (general.space, general.sample, &general.equations[0]);
     if !space.recipe.laws
-        || sample.link != Link::Identity
+        || !sample.objective.is_quadratic()
         || general.explained() < NEARLY_EXACT
         || !space.fixed.is_empty()
     {
@@ -152,6 +151,9 @@ fn power_product(general: &Island, variables: &[u32], watch: &Watch) -> Option<F
         weights,
         is_uniform: false,
         prior: 0.0,
+        offsets: None,
+        objective: sample.objective.clone(),
+        response: None,
         ..*sample
     };
     let mut island = Island::new(space, &logs, Rules { cap: 8, ..rules(&general.rules) }, general.rng.clone());
@@ -168,5 +170,5 @@ fn power_product(general: &Island, variables: &[u32], watch: &Watch) -> Option<F
         }
     };
     let powers = equation.terms.iter().zip(&equation.coefs[1..]).fold(Formula::constant(1.0), extend);
-    product(std::iter::once(powers).chain(exponentials))
+    Formula::product(std::iter::once(powers).chain(exponentials))
 }

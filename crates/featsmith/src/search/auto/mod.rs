@@ -5,7 +5,6 @@ mod aim;
 mod archipelago;
 mod breed;
 mod clock;
-mod cross_fit;
 mod distil;
 mod draft;
 mod equation;
@@ -32,16 +31,13 @@ mod views;
 
 pub use self::archipelago::{Charter, Harvest};
 use self::clock::timed;
-pub(super) use self::cross_fit::cross_fit;
 use self::outcome::{evolve, fit_fixed};
 use self::polish::Polished;
-pub(super) use self::polish::shorten_table;
 use self::record::{found, mean_history, score_ladder};
 use self::space::Space;
-pub(super) use self::tables::{MOST_KEYS, effect_parts, ridge_share};
+use super::cross_fit::cross_fit;
 use super::{Judge, Offer, Problem, Proposal};
 use crate::Result;
-use crate::linear::Link;
 use crate::model::Note;
 use crate::options::AutoOptions;
 use crate::table::all_rows;
@@ -66,7 +62,7 @@ struct Limits {
 
 impl Limits {
     fn new(problem: &Problem, settings: &AutoOptions, fixed: usize) -> Self {
-        let outputs = if problem.link == Link::Softmax { problem.target.width() } else { 1 };
+        let outputs = problem.objective.outputs();
         let default = 40.max(20 * outputs).max(fixed);
         let total = settings.max_features.unwrap_or(default);
         let share = |total: usize| fixed + total.saturating_sub(fixed).div_ceil(outputs).min(1000);
@@ -132,8 +128,12 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         margin: (space.fixed.is_empty() && !(is_linear && outcome.is_exact)).then_some(margin),
         method: format!("Measured on {}; each is predicted by {blind} without it.", problem.trials_in_words()),
         history: mean_history(harvests),
-        history_measure: if problem.link == Link::Identity { "training R²" } else { "share of training loss removed" }
-            .to_owned(),
+        history_measure: if problem.objective.is_quadratic() {
+            "training R²"
+        } else {
+            "share of training loss removed"
+        }
+        .to_owned(),
         islands: harvests.len(),
         scans: harvests.first().map_or(Vec::new(), |harvest| harvest.scans.clone()),
         notes: clock::reading().map(Note::remark).into_iter().collect(),

@@ -12,12 +12,10 @@ use super::{Limits, distil, interactions};
 use crate::Result;
 use crate::control::Watch;
 use crate::formula::LookupKind;
+use crate::linear::glm::Ridge;
 use crate::random::{sample, stream};
 use crate::search::{Judge, Problem, SAMPLE_ROWS, Trial};
 use crate::table::{Fold, all_rows};
-
-/// The ridge on standardised coefficients when fixed formulas are fitted to classes, as scikit-learn's C = 1.
-const FIXED_RIDGE: f64 = 1.0;
 
 /// A linear model for the user, with the evidence for it.
 pub(super) struct Outcome {
@@ -58,7 +56,10 @@ fn conclude(
     };
     let of_island = |(voyage, harvest): (&Voyage, &Harvest)| {
         let formulas = harvest.answer().features.iter().map(|feature| &feature.formula);
-        finish(harvest.answer(), Teaching::Draft(&problem.data_for(formulas, &voyage.rows)))
+        match problem.objective.is_adaptive() {
+            true => finish(harvest.answer(), Teaching::Truth(&voyage.rows, 0.0)),
+            false => finish(harvest.answer(), Teaching::Draft(&problem.data_for(formulas, &voyage.rows))),
+        }
     };
     let all_sailed = harvests.iter().all(|harvest| !harvest.history.is_empty());
     let concept = interactions::exact_concept(problem, space, archipelago::general_rules(space, limits), watch);
@@ -78,8 +79,10 @@ fn conclude(
         let (draft, data) = distil::student(problem, space, &harvests, &teacher, limits, watch);
         let has_effects =
             draft.features.iter().flat_map(|f| f.formula.lookups()).any(|table| table.kind == LookupKind::Effect);
-        // Least squares on the true target would undo the shrinkage of a table.
-        if problem.rows() <= space.recipe.student_rows || has_effects || watch.stopped() {
+        // A refit to the true target would undo what the priors did, but only that can adapt an objective.
+        if !problem.objective.is_adaptive()
+            && (problem.rows() <= space.recipe.student_rows || has_effects || watch.stopped())
+        {
             return finish(&draft, Teaching::Draft(&data));
         }
         let rows = sample(&rows, SAMPLE_ROWS, &mut stream(problem.options.seed, &[7]));
@@ -96,15 +99,15 @@ fn conclude(
 
 /// No search: the user's fixed formulas, fitted and validated.
 pub(super) fn fit_fixed(problem: &Problem, space: &Space, watch: &Watch) -> Result<Outcome> {
-    let (link, fixed) = (problem.link, space.fixed.len());
-    let draft = Draft::fixed(space, link, link.goals(&problem.target).width());
-    let fit = |rows: &[u32]| polish(problem, &draft, Teaching::Truth(rows, FIXED_RIDGE), fixed, fixed, watch);
+    let fixed = space.fixed.len();
+    let draft = Draft::fixed(space, problem.objective.link(), problem.objective.outputs());
+    let fit = |rows: &[u32]| polish(problem, &draft, Teaching::Truth(rows, Ridge::FOR_CLASSES), fixed, fixed, watch);
     let raw = if space.is_for_linear { teacher::raw_models(problem, watch)? } else { None };
-    let raw_on = |(raw, fold): (&Draft, &Fold)| link.predict(raw.sums_on(problem, &fold.test, false));
+    let raw_on = |(raw, fold): (&Draft, &Fold)| problem.predict(&fold.test, raw.sums_on(problem, &fold.test, false));
     let by_fold: Option<Vec<Polished>> =
         problem.trials.par_iter().map(|fold| (!watch.stopped()).then(|| fit(&fold.train))).collect();
     let predict = |(own, fold): (&Polished, &Fold)| {
-        Some(own.design.linear.as_ref()?.predict(&own.features_on(problem, &fold.test)))
+        Some(problem.predict(&fold.test, own.design.linear.as_ref()?.sums(&own.features_on(problem, &fold.test))))
     };
     Ok(Outcome {
         whole: fit(&all_rows(problem.rows())),

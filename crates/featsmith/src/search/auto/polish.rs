@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use crate::control::Watch;
+use crate::effect::{ridge_share, shorten_table};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup, LookupKind, Node, Op};
-use crate::linear::newton::Newton;
-use crate::linear::{Linear, Link, Matrix};
+use crate::linear::Linear;
+use crate::linear::glm::{Glm, Ridge};
 use crate::model::{Design, Feature, Representation, Rung, View};
+use crate::objective::{Link, Objective, Response};
 use crate::search::Problem;
-use crate::table::{Data, Domain, all_rows, stats};
+use crate::table::{Data, Domain, Matrix, all_rows, stats};
 
 /// Rows enough to refit the smaller models of classes and counts, whose every rung needs Newton steps.
 const LADDER_ROWS: usize = 4000;
 /// Up to this many coefficients, each class may use every feature.
 const DENSE_COEFFICIENTS: usize = 60;
-/// The digits kept of a table's largest departure from its prior.
-const TABLE_DIGITS: i32 = 3;
 
 /// A finished linear model with its smaller ones.
 #[derive(Clone)]
@@ -56,18 +56,20 @@ pub(super) fn polish(
     most: usize,
     watch: &Watch,
 ) -> Polished {
-    let link = problem.link;
+    let (objective, link) = (&problem.objective, problem.objective.link());
     let tidied = |(i, feature): (usize, &Feature)| match i < fixed {
         true => feature.formula.clone(),
         false => tidy(problem, &feature.formula, draft.linear.coefs(i)),
     };
     let design = Design::new(draft.features.iter().enumerate().map(tidied).collect(), View::FEATURES);
-    let (data, weights) = match teaching {
+    let (data, truth) = match teaching {
         Teaching::Draft(data) => (data.clone(), None),
-        Teaching::Truth(rows, _) => {
-            (problem.data_for(draft.features.iter().map(|feature| &feature.formula), rows), problem.weights_of(rows))
-        }
+        Teaching::Truth(rows, _) => (
+            problem.data_for(draft.features.iter().map(|feature| &feature.formula), rows),
+            Some(problem.response(rows)),
+        ),
     };
+    let weights = truth.as_ref().and_then(|truth| truth.weights.clone());
     let (representation, x) = Representation::learn(&design, &[], &problem.schema, &data, weights.as_deref());
     let dense =
         draft.linear.terms.is_empty() || design.features.len() * draft.linear.intercepts.len() <= DENSE_COEFFICIENTS;
@@ -75,30 +77,35 @@ pub(super) fn polish(
         (0..x.width()).filter(|&i| dense || i < fixed || draft.linear.coefs(i)[output] != 0.0).collect()
     };
     let inputs: Vec<Vec<usize>> = (0..draft.linear.intercepts.len()).map(inputs_of).collect();
-    let sums = draft.sums(&data, false);
-    let mut imitation = Newton::new(&x, &sums, None, Link::Identity, inputs.clone(), 0.0);
-    imitation.converge(1, watch);
-    let mut linear = Linear { link, ..imitation.linear() };
-    if let Teaching::Truth(rows, ridge) = teaching {
-        let goals = link.goals(&problem.target.take(rows));
-        let ridge = if matches!(link, Link::Identity | Link::Log) { 0.0 } else { ridge };
-        let mut fit = Newton::new(&x, &goals, weights.as_deref(), link, inputs.clone(), ridge);
+    let sums = Response::plain(draft.sums(&data, false));
+    let mut linear = Linear { link, ..imitation(&x, &sums, &inputs, watch) };
+    if let (Teaching::Truth(_, ridge), Some(truth)) = (teaching, &truth) {
+        // A table's prior joins its coefficient, or the fit would undo its shrinkage.
+        let shares = design.features.iter().map(ridge_share).collect();
+        let ridge = Ridge { common: if objective.has_classes() { ridge } else { 0.0 }, shares };
+        let mut fit = Glm::new(&x, truth, objective, inputs.clone(), ridge);
         if !draft.linear.terms.is_empty() {
             fit.start_from(&linear);
         }
-        fit.converge(50, &watch.with_grace());
+        fit.converge(&watch.with_grace());
         linear = fit.linear();
     }
-    let stride = x.rows().div_ceil(if link == Link::Identity { 5 * LADDER_ROWS } else { LADDER_ROWS });
+    let stride = x.rows().div_ceil(if objective.is_quadratic() { 5 * LADDER_ROWS } else { LADDER_ROWS });
     let rows: Vec<u32> = all_rows(x.rows()).into_iter().step_by(stride.max(1)).collect();
-    let weights = weights.map(|weights| crate::table::gather(&weights, &rows));
-    let steps = descend(&x.take(&rows), weights.as_deref(), &linear, inputs, fixed, most, watch);
+    let (x, mut response) = (x.take(&rows), truth.as_ref().unwrap_or(&sums).take(&rows));
+    // A smaller model of a mean may imitate the full one. A smaller model of a quantile must allow for its own errors.
+    if objective.statistic().is_none() {
+        response.goals = link.means(response.predictors(0, linear.sums(&x)));
+    }
+    let ridge = Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 });
+    let steps = descend(Glm::new(&x, &response, objective, inputs, ridge), &linear, x.width(), fixed, most, watch);
     let scaling = representation.scaling();
     let top = steps.last().map_or(Vec::new(), |(kept, ..)| kept.clone());
     let rung = |(kept, linear, _): &(Vec<usize>, Linear, Vec<f64>)| Rung {
         features: kept.iter().filter_map(|old| top.iter().position(|feature| feature == old)).collect(),
         linear: linear.clone().unscaled(&scaling).reordered(kept),
         score: None,
+        lead_score: None,
     };
     let ladder: Vec<Rung> = steps.iter().map(rung).collect();
     let features = top.iter().map(|&i| design.features[i].clone()).collect();
@@ -110,23 +117,26 @@ pub(super) fn polish(
     }
 }
 
-/// Drops one feature at a time, refitting the rest to the full model's predictions. It returns the kept features,
+/// The model on standardised inputs that gives these sums.
+fn imitation(x: &Matrix, sums: &Response, inputs: &[Vec<usize>], watch: &Watch) -> Linear {
+    let mut fit = Glm::new(x, sums, &Objective::least_squares(), inputs.to_vec(), Ridge::default());
+    fit.sweep(1, watch);
+    fit.linear()
+}
+
+/// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features,
 /// their model and their drop costs for each size up to `most`, smallest first.
 fn descend(
-    x: &Matrix,
-    weights: Option<&[f64]>,
+    mut fit: Glm,
     full: &Linear,
-    inputs: Vec<Vec<usize>>,
+    size: usize,
     fixed: usize,
     most: usize,
     watch: &Watch,
 ) -> Vec<(Vec<usize>, Linear, Vec<f64>)> {
-    let goals = full.link.means(full.sums(x));
-    let ridge = if full.link == Link::Identity { 0.0 } else { 1e-3 };
-    let mut fit = Newton::new(x, &goals, weights, full.link, inputs, ridge);
     fit.start_from(full);
-    fit.converge(1, watch);
-    let (mut kept, mut steps, mut linear) = ((0..x.width()).collect::<Vec<_>>(), Vec::new(), full.clone());
+    fit.sweep(1, watch);
+    let (mut kept, mut steps, mut linear) = ((0..size).collect::<Vec<_>>(), Vec::new(), full.clone());
     let grace = watch.with_grace();
     while !kept.is_empty() {
         let costs = fit.drop_costs();
@@ -138,8 +148,8 @@ fn descend(
         let Some(weakest) = weakest.filter(|_| steps.is_empty() || !grace.stopped()) else { break };
         kept.retain(|&i| i != weakest);
         fit.remove(weakest);
-        if full.link == Link::Softmax && (kept.len() <= 10 || kept.len() == most) {
-            fit.converge(3, &grace);
+        if full.intercepts.len() > 1 && (kept.len() <= 10 || kept.len() == most) {
+            fit.sweep(3, &grace);
         }
         linear = fit.linear();
     }
@@ -179,19 +189,6 @@ fn off_observed(values: &[f64], threshold: f64, op: Op) -> f64 {
         }
         _ => threshold,
     }
-}
-
-/// Multiplies an effect table by `scale`, and rounds its values to a few digits.
-pub(in crate::search) fn shorten_table(table: &mut Lookup, scale: f64) {
-    let largest =
-        table.cells.iter().fold(0.0, |largest: f64, cell| largest.max((scale * (cell.value - table.prior)).abs()));
-    let place = largest.max(1e-300).log10().floor() as i32 + 1 - TABLE_DIGITS;
-    let short = |value: f64| {
-        let steps = (scale * value / 10f64.powi(place)).round() + 0.0;
-        format!("{steps}e{place}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0)
-    };
-    table.prior = short(table.prior);
-    table.cells.iter_mut().for_each(|cell| cell.value = short(cell.value));
 }
 
 /// The table times `scale`, with short values and with its counts taken on the real rows.

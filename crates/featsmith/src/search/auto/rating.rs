@@ -10,13 +10,12 @@ use super::recipe::Recipe;
 use super::sample::Sample;
 use super::scratch::{Scratch, with_scratch};
 use super::space::Space;
-use super::tables::ridge_share;
 use super::term::centre;
 use crate::control::Watch;
+use crate::effect::ridge_share;
 use crate::eval::kernels::{add_columns, cross_products, reduce};
 use crate::evolve::{diversity, lexicase};
 use crate::formula::Formula;
-use crate::linear::Link;
 use crate::random::Rng;
 
 /// Candidates whose values a thread holds at once.
@@ -87,7 +86,7 @@ impl<'a> Rater<'a> {
         timed("matrix product", || cross_products(&columns, basis, &mut cross));
         let rate = |(i, (formula, squares)): (usize, (Formula, f64))| {
             let (values, cross) = (columns[i], &cross[i * basis.len()..]);
-            let length = match sample.is_uniform && sample.link == Link::Identity {
+            let length = match sample.is_unweighted() {
                 true => squares,
                 false => reduce(values, equation.weights(), |value, weight| value * value * weight),
             };

@@ -6,10 +6,9 @@ use super::archipelago::Harvest;
 use super::outcome::Outcome;
 use crate::Result;
 use crate::formula::Formula;
-use crate::linear::Matrix;
 use crate::model::Generation;
 use crate::search::Judge;
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 
 /// Scores each size on the ladder by each fold's own model of that size, or its largest if it has none so large.
 pub(super) fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
@@ -20,13 +19,14 @@ pub(super) fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
     let features: Vec<Matrix> = judge.control.parallel(|| {
         by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| own.features_on(problem, &fold.test)).collect()
     });
+    let tests = judge.tests(&problem.trials);
     // Past this many rungs, only some are scored.
     let stride = outcome.whole.ladder.len().div_ceil(40).max(1);
     let last = outcome.whole.ladder.len().saturating_sub(1);
     for (_, rung) in
         outcome.whole.ladder.iter_mut().enumerate().filter(|(i, _)| *i < 10 || (last - i).is_multiple_of(stride))
     {
-        let mut scores = Vec::new();
+        let mut trial = Vec::new();
         for ((own, fold), features) in by_fold.iter().zip(&problem.trials).zip(&features) {
             let same_size = own.ladder.iter().rfind(|own| own.features.len() <= rung.features.len());
             let kept = same_size.map_or(&[][..], |own| &own.features);
@@ -36,9 +36,11 @@ pub(super) fn score_ladder(judge: &Judge, outcome: &mut Outcome) -> Result<()> {
                 continue;
             };
             let x = Matrix::from_columns(features.rows(), kept.iter().map(|&feature| features.column(feature)));
-            scores.push(judge.score(&fold.test, &linear.predict(&x))?);
+            trial.push(problem.predict(&fold.test, linear.sums(&x)));
         }
-        rung.score = (scores.len() == by_fold.len()).then(|| stats::mean(&scores, None));
+        if trial.len() == by_fold.len() {
+            (rung.score, rung.lead_score) = judge.rung_scores(&tests, &trial)?;
+        }
     }
     Ok(())
 }

@@ -1,15 +1,14 @@
-//! The rows of one search, in `f32`, with the cost of describing their target.
+//! The rows of one search, in `f32`.
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::space::{SCAN_BINS, Space};
 use crate::eval::vectorised;
-use crate::linear::{Link, Matrix};
+use crate::objective::{Objective, Response};
 use crate::search::Problem;
 use crate::table::{Data, stats};
-
-/// Squared errors below this share of the target's variance are `f32` rounding, and not worth a feature.
-const PRECISION: f64 = 1e-10;
 
 /// Rows to fit, and how much an error on them costs.
 pub(super) struct Sample {
@@ -22,7 +21,11 @@ pub(super) struct Sample {
     pub weights: Vec<f32>,
     /// Whether all weights are 1.
     pub is_uniform: bool,
-    pub link: Link,
+    /// What is added to the one sum.
+    pub offsets: Option<Arc<Vec<f32>>>,
+    pub objective: Objective,
+    /// The goals again in `f64`, where the objective adapts to them.
+    pub response: Option<Response>,
     /// How many independent rows these stand for.
     pub count: f64,
     /// Noise that counts toward the mean deviance though the goals do not show it.
@@ -32,60 +35,47 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// `data` is in the search's units, and `goals` in the target's.
-    pub fn new(space: &Space, data: Data<f32>, goals: &Matrix, weights: Option<&[f64]>, link: Link) -> Self {
+    /// `data` is in the search's units, and the goals in the target's.
+    pub fn new(space: &Space, data: Data<f32>, response: Response, objective: &Objective) -> Self {
         let (rows, (center, scale)) = (data.rows(), space.target_scaling);
-        let scale = if scale > 0.0 { scale } else { 1.0 };
+        let response = response.scaled((center, if scale > 0.0 { scale } else { 1.0 }));
+        let (weights, narrow) =
+            (response.weights.as_deref(), |values: &[f64]| values.iter().map(|&v| v as f32).collect());
         let mean_weight = weights.map_or(1.0, |weights| stats::mean(weights, None));
         let weights: Vec<f32> = (0..rows).map(|row| (stats::weight(weights, row) / mean_weight) as f32).collect();
         let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
         Self {
             bins: space.schema.ids().into_par_iter().map(|id| bins(space, id, data.filled(id))).collect(),
-            goals: goals
-                .columns()
-                .map(|goal| goal.iter().map(|value| ((value - center) / scale) as f32).collect())
-                .collect(),
+            goals: response.goals.columns().map(narrow).collect(),
+            offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrow(offsets))),
             is_uniform: weights.iter().all(|&weight| weight == 1.0),
             count: (rows as f64).powi(2) / squares,
             hidden_noise: 0.0,
-            prior: if matches!(link, Link::Identity | Link::Log) {
-                space.recipe.quantity_ridge
-            } else {
-                space.recipe.ridge
-            },
+            prior: if objective.has_classes() { space.recipe.ridge } else { space.recipe.quantity_ridge },
             data,
             weights,
-            link,
+            objective: objective.clone(),
+            response: objective.is_adaptive().then_some(response),
         }
     }
 
     /// Rows of the problem with their true target.
     pub fn of_rows(space: &Space, problem: &Problem, rows: &[u32]) -> Self {
-        let goals = problem.link.goals(&problem.target.take(rows));
-        Self::new(space, space.data.take(rows), &goals, problem.weights_of(rows).as_deref(), problem.link)
+        Self::new(space, space.data.take(rows), problem.response(rows), &problem.objective)
     }
 
     pub fn rows(&self) -> usize {
         self.data.rows()
     }
 
-    /// Whether the size of the noise is unknown, as for quantities and unlike for classes.
+    /// Whether the target is a number.
     pub fn is_quantity(&self) -> bool {
-        matches!(self.link, Link::Identity | Link::Log)
+        !self.objective.has_classes()
     }
 
-    fn mean_deviance(&self, loss: f64) -> f64 {
-        2.0 * loss.max(0.0) / self.rows() as f64 + self.hidden_noise + PRECISION
-    }
-
-    /// The code length in nats of the goals, given a model with this total loss.
-    pub fn nats(&self, loss: f64) -> f64 {
-        if self.is_quantity() { 0.5 * self.count * self.mean_deviance(loss).ln() } else { loss / self.dispersion(loss) }
-    }
-
-    /// The loss that is worth one nat, near a model with this total loss.
-    pub fn dispersion(&self, loss: f64) -> f64 {
-        self.rows() as f64 / self.count * if self.is_quantity() { self.mean_deviance(loss) } else { 1.0 }
+    /// Whether every row has the same weight in a Newton step, whatever the model.
+    pub fn is_unweighted(&self) -> bool {
+        self.is_uniform && self.objective.is_quadratic()
     }
 }
 

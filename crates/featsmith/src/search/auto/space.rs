@@ -10,11 +10,10 @@ use super::shapes::Ruler;
 use super::units::Units;
 use crate::Result;
 use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Operators};
-use crate::linear::Link;
 use crate::options::AutoOptions;
 use crate::random::{sample, stream};
 use crate::search::Problem;
-use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
+use crate::table::{Data, Domain, Schema, all_rows, gather, stats};
 
 /// The most bins of a histogram scan. A category with more levels is left to lookup tables.
 pub(super) const SCAN_BINS: usize = 64;
@@ -127,11 +126,7 @@ impl Space {
         let mut rng = stream(problem.options.seed, &[1]);
         let rows = sample(&all_rows(data.rows()), BINNING_ROWS, &mut rng);
         let grid = |id| Grid::new(id, &schema.variable(id).domain, &gather(data.filled(id), &rows));
-        let target_scaling = match (&problem.target, problem.link) {
-            (Target::Numbers(values), Link::Log) => (0.0, stats::mean(values, problem.weights.as_deref())),
-            (Target::Numbers(values), _) => stats::mean_and_spread(values, problem.weights.as_deref()),
-            (Target::Classes { .. }, _) => (0.0, 1.0),
-        };
+        let target_scaling = problem.objective.scaling(&problem.target.column(0), problem.weights.as_deref());
         Ok(Self {
             recipe: Recipe::load()?,
             probe: data.take(&sample(&rows, PROBE_ROWS, &mut rng)),

@@ -1,8 +1,7 @@
 //! Lookup leaves of the default search.
 //!
-//! An effect table treats its cells as draws from one Gaussian prior. A cell with gradient s and curvature n then
-//! lies s/(n + λ) from the prior's mean and costs ½·ln(1 + n/λ) nats. The prior also joins the feature's coefficient as a ridge, so that
-//! least squares cannot undo the shrinkage. An ID column therefore gains exactly what it costs, and never enters.
+//! A table pays for its cells as in [`crate::effect`]. Its prior also joins the feature's coefficient as a ridge, so
+//! that least squares cannot undo the shrinkage. An ID column therefore gains exactly what it costs, and never enters.
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -11,14 +10,13 @@ use super::breed::Breeder;
 use super::equation::Equation;
 use super::sample::Sample;
 use super::space::Space;
-use super::term::{factors, product, times};
+use super::term::times;
+use crate::effect::{CellSum, CellSums, Prior, as_effect};
 use crate::eval::kernels::magnitude;
 use crate::eval::{Tape, keys};
 use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Node};
 use crate::table::{Data, Real};
 
-/// The most keys of a table that the search builds.
-pub(in crate::search) const MOST_KEYS: u64 = 1 << 17;
 /// The most filled cells of a table with several sides.
 const MOST_CELLS: usize = 1000;
 /// The most sides of a table that evolves. Scans for interactions may bring more.
@@ -41,30 +39,10 @@ pub(super) fn cell_price(lookup: &Lookup) -> f64 {
         * lookup.cells.chunks(8).map(|run| 0.5 * odds(run).ln()).sum::<f64>()
 }
 
-/// The prior on a formula's effect tables, as a share of its squared length.
-pub(in crate::search) fn ridge_share(formula: &Formula) -> f64 {
-    let share = |lookup: &Lookup| {
-        let squares = |from: f64, weight: fn(&Lookup, &Cell) -> f64| {
-            lookup.cells.iter().map(|c| weight(lookup, c) * (c.value - from).powi(2)).sum::<f64>()
-        };
-        squares(lookup.prior, |table, _| table.shrinkage)
-            / squares(0.0, |_, cell| cell.rows.into()).max(f64::MIN_POSITIVE)
-    };
-    formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share).sum()
-}
-
-/// The table, if the formula is an effect table and nothing else.
-pub(super) fn as_effect(formula: &Formula) -> Option<&Lookup> {
-    match formula.nodes() {
-        [Node::Lookup(lookup)] if lookup.kind == LookupKind::Effect => Some(lookup),
-        _ => None,
-    }
-}
-
 /// Whether each effect table is a factor of the whole, which is what lets its cells be refitted.
 pub(super) fn has_effects_in_place(formula: &Formula) -> bool {
     let effects = formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).count();
-    effects == 0 || effects == factors(formula).iter().filter(|factor| as_effect(factor).is_some()).count()
+    effects == 0 || effects == formula.factors().iter().filter(|factor| as_effect(factor).is_some()).count()
 }
 
 /// Whether the first effect table of `tabled` could be refitted to stand in for `other` as well: `other` is what
@@ -75,52 +53,19 @@ pub(super) fn covers(tabled: &Formula, other: &Formula) -> bool {
         Node::Equals(id, _) => axes.iter().any(|axis| axis.variable == *id),
         _ => as_effect(factor).is_some_and(|table| table.axes.iter().all(|axis| axes.contains(axis))),
     };
-    product(factors(other).into_iter().filter(|factor| !is_within(factor))) == rest
-}
-
-/// Each effect table of a formula: its position, the table, and the formula with 1 in its place.
-pub(in crate::search) fn effect_parts(formula: &Formula) -> impl Iterator<Item = (usize, &Lookup, Formula)> {
-    formula.nodes().iter().enumerate().filter_map(|(position, node)| match node {
-        Node::Lookup(table) if table.kind == LookupKind::Effect => {
-            Some((position, &**table, formula.replace(position, &Formula::constant(1.0))))
-        }
-        _ => None,
-    })
+    Formula::product(other.factors().into_iter().filter(|factor| !is_within(factor))) == rest
 }
 
 /// The sides of a formula's first effect table, and the product of its other factors.
 fn split(formula: &Formula) -> Option<(Vec<Axis>, Option<Formula>)> {
-    let mut parts = factors(formula);
+    let mut parts = formula.factors();
     let table = parts.remove(parts.iter().position(|part| as_effect(part).is_some())?);
-    Some((as_effect(&table)?.axes.clone(), product(parts)))
-}
-
-/// The rows of one key.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    key: u64,
-    /// The sums of a pair of numbers.
-    sum: f64,
-    weight: f64,
-    rows: u32,
+    Some((as_effect(&table)?.axes.clone(), Formula::product(parts)))
 }
 
 /// Adds up `pair` for each key that has rows.
-fn tally<T: Real>(axes: &[Axis], data: &Data<T>, pair: impl Fn(usize) -> (f64, f64)) -> Option<Vec<Tally>> {
-    let count = Lookup::key_count(axes).filter(|&count| count <= MOST_KEYS)?;
-    // For each key, one more than its place among the cells.
-    let (mut places, mut cells) = (vec![0u32; count as usize], Vec::new());
-    for (row, key) in keys(axes, data, 0..data.rows()).into_iter().enumerate() {
-        let Some(key) = key else { continue };
-        if places[key as usize] == 0 {
-            cells.push(Tally { key, ..Tally::default() });
-            places[key as usize] = cells.len() as u32;
-        }
-        let (cell, (value, weight)) = (&mut cells[places[key as usize] as usize - 1], pair(row));
-        (cell.sum, cell.weight, cell.rows) = (cell.sum + value, cell.weight + weight, cell.rows + 1);
-    }
-    cells.sort_unstable_by_key(|cell| cell.key);
-    Some(cells)
+fn tally<T: Real>(axes: &[Axis], data: &Data<T>, pair: impl Fn(usize) -> (f64, f64)) -> Option<CellSums> {
+    CellSums::new(axes, keys(axes, data, 0..data.rows()).into_iter().enumerate().map(|(row, key)| (key, pair(row), 1)))
 }
 
 /// How often each level of a category occurs, or the mean of the number `of` at each level. No target is read.
@@ -129,18 +74,18 @@ pub(super) fn statistic(space: &Space, category: u32, of: Option<u32>) -> Option
         let (axes, data) = (space.grid(category).axes.clone(), &space.data);
         let weight = |row: usize| crate::table::stats::weight(space.weights.as_deref(), row);
         let value = |row: usize| weight(row) * of.map_or(1.0, |of| data.filled(of)[row]);
-        let cells = tally(&axes, data, |row| (value(row), weight(row))).filter(|cells| cells.len() > 2)?;
-        let (sum, total) = cells.iter().fold((0.0, 0.0), |(sum, total), cell| (sum + cell.sum, total + cell.weight));
+        let cells = tally(&axes, data, |row| (value(row), weight(row))).filter(|cells| cells.0.len() > 2)?;
+        let CellSum { pull: sum, curvature: total, .. } = cells.total();
         let (kind, prior) = of.map_or((LookupKind::Frequency, 0.0), |of| (LookupKind::GroupMean(of), sum / total));
-        let cell = |Tally { key, sum, weight, rows }| Cell {
+        let cell = |CellSum { key, pull: sum, curvature: weight, rows }| Cell {
             key,
             value: sum / if of.is_some() { weight } else { total },
-            rows,
+            rows: rows as u32,
         };
         Some(Formula::lookup(Lookup {
             kind,
             axes,
-            cells: cells.into_iter().map(cell).collect(),
+            cells: cells.0.into_iter().map(cell).collect(),
             prior,
             shrinkage: 0.0,
         }))
@@ -192,38 +137,19 @@ impl Tabulator<'_> {
             let (g, weight) = (f64::from(g[row]) / unit, f64::from(weights[row]));
             (g * (f64::from(residuals[row]) + held * weight), g * g * weight)
         };
-        let mut cells =
-            tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.len() <= MOST_CELLS)?;
-        let curvature: f64 = cells.iter().map(|cell| cell.weight).sum();
+        let cells = tally(&axes, &sample.data, pair).filter(|cells| axes.len() == 1 || cells.0.len() <= MOST_CELLS)?;
         // Cells shrink toward the level that they share, which is also what an unseen cell gets.
-        let (level, per_row) =
-            (cells.iter().map(|cell| cell.sum).sum::<f64>() / curvature, curvature / sample.rows() as f64);
-        cells.iter_mut().for_each(|cell| cell.sum -= level * cell.weight);
-        let multiple = (self.penalty * surcharge(axes.len(), cells.len(), sample.rows())).min(self.penalty.max(1.0));
-        let noise = multiple * sample.dispersion(equation.loss);
-        let evidence = |shrinkage: f64| {
-            let (prior, mut gain) = (shrinkage * per_row, 0.0);
-            for run in cells.chunks(8) {
-                gain += run.iter().map(|cell| cell.sum * cell.sum / (cell.weight + prior)).sum::<f64>() / noise;
-                gain -= run.iter().map(|cell| 1.0 + cell.weight / prior).product::<f64>().ln();
-            }
-            (0.5 * gain, shrinkage)
-        };
+        let (total, per_row) = (cells.total(), cells.precision(1.0));
+        let level = total.pull / total.curvature;
+        let cells = cells.moved(|_| level);
+        let multiple = (self.penalty * surcharge(axes.len(), cells.0.len(), sample.rows())).min(self.penalty.max(1.0));
+        let noise = multiple * equation.dispersion(sample);
+        let evidence = |shrinkage: f64| (cells.evidence(shrinkage * per_row, noise), shrinkage);
         let (evidence, shrinkage) =
             [0.05, 0.4, 2.0, 8.0, 30.0, 120.0].map(evidence).into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let cell = |&Tally { key, sum, weight, rows }: &Tally| Cell {
-            key,
-            value: level + sum / (weight + shrinkage * per_row),
-            rows,
-        };
         (evidence > 2.0).then(|| {
-            let table = Lookup {
-                kind: LookupKind::Effect,
-                axes,
-                cells: cells.iter().map(cell).collect(),
-                prior: level,
-                shrinkage,
-            };
+            let cells = cells.estimate(Prior { mean: level, precision: shrinkage * per_row });
+            let table = Lookup { kind: LookupKind::Effect, axes, cells, prior: level, shrinkage };
             times(rest, Formula::lookup(table))
         })
     }

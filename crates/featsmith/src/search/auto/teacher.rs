@@ -9,13 +9,13 @@ use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;
 use crate::learner::Fitted;
-use crate::linear::{Link, Matrix};
 use crate::model::{CLIP_MARGIN, Design, Feature, View};
+use crate::objective::Link;
 use crate::options::LearnerKind;
 use crate::search::choice::{advantage, trial_losses};
 use crate::search::judge::Prepared;
 use crate::search::{Problem, Trial};
-use crate::table::{Data, Fold, Target, stats};
+use crate::table::{Data, Fold, Matrix, Target, stats};
 
 /// The most inputs of the Lasso on the raw columns, where the rows are more.
 const MOST_RAW_INPUTS: usize = 600;
@@ -47,7 +47,7 @@ pub(super) fn raw_models(problem: &Problem, watch: &Watch) -> Result<Option<Vec<
 /// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those
 /// that correlate most with the target. Other rows pick them, or chance correlations would pass its own validation.
 fn screened(problem: &Problem, rows: &[u32]) -> Prepared {
-    if problem.link != Link::Identity || problem.schema.variables.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
+    if !problem.objective.is_quadratic() || problem.schema.variables.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
         return Prepared::new(problem, &Design::raw(), rows);
     }
     let (picking, fitting): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| row % 3 == 0);
@@ -99,7 +99,7 @@ impl<'a> Teacher<'a> {
         harvests: &'a [Harvest],
         raw: &'a [Draft],
     ) -> Self {
-        let (folds, link, clip) = (&problem.trials, problem.link, problem.options.clip);
+        let (folds, link, clip) = (&problem.trials, problem.objective.link(), problem.options.clip);
         let held_out = |(position, fold): (usize, &Fold)| {
             let sums = |draft: &Draft| draft.sums_on(problem, &fold.test, clip);
             let own = || voyages.iter().zip(harvests).filter(|pair| pair.0.fold == Some(position)).map(|pair| pair.1);
@@ -110,10 +110,10 @@ impl<'a> Teacher<'a> {
         let sums: Vec<HeldOut> = folds.par_iter().enumerate().map(held_out).collect();
         // Averaging all islands removes much of their noise. Taking half of what the generous models add imitates that.
         let losses = |share: f64| {
-            let predict = |HeldOut { islands: [generous, strict], .. }: &HeldOut| {
-                link.predict(mixture([(share, generous), (1.0 - share, strict)]))
+            let predict = |(HeldOut { islands: [generous, strict], .. }, fold): (&HeldOut, &Fold)| {
+                problem.predict(&fold.test, mixture([(share, generous), (1.0 - share, strict)]))
             };
-            trial_losses(problem, folds, &sums.iter().map(predict).collect())
+            trial_losses(problem, folds, &sums.iter().zip(folds).map(predict).collect())
         };
         let (generous, strict) = (losses(0.5), losses(0.0));
         let prefers_strict = |without: Option<usize>| {
@@ -133,12 +133,12 @@ impl<'a> Teacher<'a> {
         };
         let blends = if space.recipe.blend > 0.0 { &BLENDS[..] } else { &[0.0] };
         let blend = Setting::pick(problem, blends, |fold, blend| mix(fold, blend, 1.0));
-        let temperatures = if matches!(link, Link::Logistic | Link::Softmax) { &TEMPERATURES[..] } else { &[1.0] };
+        let temperatures = if problem.objective.has_classes() { &TEMPERATURES[..] } else { &[1.0] };
         let temperature =
             Setting::pick(problem, temperatures, |fold, temperature| mix(fold, blend.overall, temperature));
         let predict = |fold: usize| match &sums[fold].alone {
-            Some(alone) => link.predict(mixture([(temperature.without[fold], alone)])),
-            None => link.predict(mix(fold, blend.without[fold], temperature.without[fold])),
+            Some(alone) => problem.predict(&folds[fold].test, mixture([(temperature.without[fold], alone)])),
+            None => problem.predict(&folds[fold].test, mix(fold, blend.without[fold], temperature.without[fold])),
         };
         let weigh = |fold: &Fold| problem.weights_of(&fold.test).map_or(fold.test.len() as f64, |all| all.iter().sum());
         let weights: Vec<f64> = folds.iter().map(weigh).collect();
@@ -162,7 +162,11 @@ impl<'a> Teacher<'a> {
             blend: blend.overall * space.recipe.blend,
             temperature: temperature.overall.max(temperature.overall.sqrt()),
             trial: (0..folds.len()).map(predict).collect(),
-            baseline: sums.iter().map(|sums| Some(link.predict(sums.raw.clone()?))).collect(),
+            baseline: sums
+                .iter()
+                .zip(folds)
+                .map(|(sums, fold)| Some(problem.predict(&fold.test, sums.raw.clone()?)))
+                .collect(),
             deviance: 2.0 * loss,
             bounds,
         }
@@ -212,8 +216,6 @@ impl Setting {
 
 /// The weighted loss of sums on `rows`.
 fn total_loss(problem: &Problem, rows: &[u32], sums: Matrix) -> f64 {
-    let (link, weights) = (problem.link, problem.weights_of(rows));
-    let (goals, means) = (link.goals(&problem.target.take(rows)), link.means(sums));
-    let losses = goals.columns().zip(means.columns()).flat_map(|(goals, means)| goals.iter().zip(means).enumerate());
-    losses.map(|(row, (&goal, &mean))| stats::weight(weights.as_deref(), row) * link.loss(goal, mean)).sum()
+    let (objective, response) = (&problem.objective, problem.response(rows));
+    objective.total_deviance(&response, &objective.link().means(response.predictors(0, sums)))
 }

@@ -6,7 +6,7 @@ use super::sample::Sample;
 use super::space::Space;
 use crate::eval::Tape;
 use crate::eval::kernels::{apply, magnitude, rescale, sum};
-use crate::formula::{Formula, Node, Op};
+use crate::formula::{Formula, Op};
 use crate::table::stats;
 
 /// A formula whose variance is below this share of its greatest square is a constant with rounding noise.
@@ -71,7 +71,7 @@ impl Term {
         apply(&mut values, |value| value * stretch);
         Some(Self {
             price: space.price(&formula, sample.count),
-            table_ridge: super::tables::ridge_share(&formula),
+            table_ridge: crate::effect::ridge_share(&formula),
             formula: Arc::new(formula),
             values: Arc::new(values),
             center,
@@ -87,23 +87,6 @@ impl Term {
             self.values.iter().fold((0f32, 0f32), |(low, high), &value| (low.min(value), high.max(value)));
         (self.center + self.scale * f64::from(low), self.center + self.scale * f64::from(high))
     }
-}
-
-/// The formulas whose product this is.
-pub(super) fn factors(formula: &Formula) -> Vec<Formula> {
-    let (mut factors, mut open) = (Vec::new(), vec![formula.size() - 1]);
-    while let Some(root) = open.pop() {
-        match formula.nodes()[root] {
-            Node::Op(Op::Mul) => open.extend(formula.arguments(root).into_iter().rev()),
-            _ => factors.push(formula.subtree(root)),
-        }
-    }
-    factors
-}
-
-/// The product of the formulas, or `None` of none.
-pub(super) fn product(factors: impl IntoIterator<Item = Formula>) -> Option<Formula> {
-    factors.into_iter().reduce(|product, factor| product.with(Op::Mul, factor))
 }
 
 /// `factor` times `rest`, where there is a rest.

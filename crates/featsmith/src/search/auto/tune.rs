@@ -1,5 +1,7 @@
 //! Tunes all constants and coefficients of an equation together, by Levenberg-Marquardt steps.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::equation::Equation;
@@ -7,9 +9,9 @@ use super::sample::Sample;
 use super::scratch::with_scratch;
 use super::space::Space;
 use super::term::Term;
-use crate::eval::kernels::{apply, combine, cross_products, lower_products, magnitude};
+use crate::eval::kernels::{apply, cross_products, lower_products, magnitude};
 use crate::formula::{Formula, Node};
-use crate::linear::{Cholesky, Link};
+use crate::linear::Cholesky;
 
 /// A weak term's shape is damped as if the term explained this share of the noise, or it would leap about.
 const LEAST_STRENGTH: f64 = 0.02;
@@ -19,7 +21,7 @@ struct Constant {
     term: usize,
     position: usize,
     unit: f64,
-    column: Vec<f32>,
+    column: Arc<Vec<f32>>,
 }
 
 /// Keeps the damping from one step to the next.
@@ -49,7 +51,7 @@ impl Tuner {
             gradient[i] -= ridges[i] * equation.coefs[i];
         }
         // The unknown for a constant is its change times its term's coefficient, so the columns need no rescaling.
-        let noise = LEAST_STRENGTH * sample.dispersion(equation.loss) * sample.count / gram[0][0];
+        let noise = LEAST_STRENGTH * equation.dispersion(sample) * sample.count / gram[0][0];
         let stiffness = |i: usize| match i.checked_sub(linear) {
             Some(constant) => 1.0 + noise / equation.coefs[constants[constant].term + 1].powi(2),
             None => 1e-3,
@@ -74,18 +76,21 @@ impl Tuner {
 fn derivatives(equation: &Equation, i: usize, sample: &Sample) -> Vec<Constant> {
     let (term, nodes) = (&equation.terms[i], equation.terms[i].formula.nodes());
     let is_free = |&position: &usize| matches!(nodes[position], Node::Const(_));
-    let blank = |position| Constant { term: i, position, unit: 0.0, column: vec![0.0; sample.rows()] };
+    let blank = |position| Constant { term: i, position, unit: 0.0, column: Arc::new(vec![0.0; sample.rows()]) };
     if term.fixed.is_some() || equation.coefs[i + 1] == 0.0 || !(0..nodes.len()).any(|position| is_free(&position)) {
         return Vec::new();
     }
     let mut constants: Vec<Constant> = (0..nodes.len()).filter(is_free).map(blank).collect();
-    let mut wanted: Vec<_> = constants.iter_mut().map(|one| (one.position, one.column.as_mut_slice())).collect();
+    let mut wanted: Vec<_> =
+        constants.iter_mut().map(|one| (one.position, Arc::make_mut(&mut one.column).as_mut_slice())).collect();
     with_scratch(|scratch| scratch.adjoints.differentiate(&term.formula, &sample.data, &mut wanted));
     constants.retain_mut(|constant| {
         let size = magnitude(&constant.column);
         let shrink = size.recip();
         // Flushing tiny entries keeps their products from becoming subnormal, which is slow.
-        apply(&mut constant.column, |value| if (value * shrink).abs() < 1e-7 { 0.0 } else { value * shrink });
+        apply(Arc::make_mut(&mut constant.column).as_mut_slice(), |value| {
+            if (value * shrink).abs() < 1e-7 { 0.0 } else { value * shrink }
+        });
         constant.unit = term.scale / f64::from(size);
         (1e-30..1e30).contains(&size)
     });
@@ -94,21 +99,14 @@ fn derivatives(equation: &Equation, i: usize, sample: &Sample) -> Vec<Constant> 
 
 /// The lower triangle of JᵀWJ, and JᵀWr. The columns of J are the intercept's, the terms' and the constants'.
 fn normal_equations(equation: &Equation, constants: &[Constant], sample: &Sample) -> (Vec<Vec<f64>>, Vec<f64>) {
-    let weigh = |constant: &Constant| {
-        let mut weighted = constant.column.clone();
-        combine(&mut weighted, equation.weights(), |value, weight| value * weight);
-        weighted
-    };
-    let is_weighted = !sample.is_uniform || sample.link != Link::Identity;
-    let own: Vec<Vec<f32>> = constants.iter().filter(|_| is_weighted).map(weigh).collect();
+    let own: Vec<_> = constants.iter().map(|constant| equation.weigh(sample, &constant.column)).collect();
     let (ones, terms) = (vec![1.0; sample.rows()], equation.terms.iter().map(|term| term.values.as_slice()));
     let plain: Vec<&[f32]> =
         [&ones[..]].into_iter().chain(terms).chain(constants.iter().map(|one| &one.column[..])).collect();
-    let weighted: Vec<&[f32]> =
-        equation.weighted.iter().map(|column| &column[..]).chain(own.iter().map(Vec::as_slice)).collect();
+    let weighted: Vec<&[f32]> = equation.weighted.iter().chain(&own).map(|column| &column[..]).collect();
     let mut gradient = vec![0.0; plain.len()];
     cross_products(&plain, &[&equation.residuals], &mut gradient);
-    (lower_products(if is_weighted { &weighted } else { &plain }, &plain), gradient)
+    (lower_products(&weighted, &plain), gradient)
 }
 
 /// The terms and coefficients after a step. A term that the step would leave to a handful of rows stays put.

@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::Limits;
 use super::archipelago::general_rules;
-use super::cross_fit::cross_fit;
 use super::draft::Draft;
 use super::island::{Island, Rules};
 use super::polish::{Polished, Teaching, polish};
@@ -14,10 +13,12 @@ use super::space::Space;
 use crate::Result;
 use crate::control::Watch;
 use crate::formula::Op;
-use crate::linear::{Linear, Link};
+use crate::linear::Linear;
 use crate::model::{Design, View};
+use crate::objective::{Objective, Response};
 use crate::options::LearnerKind;
 use crate::random::{sample, stream};
+use crate::search::cross_fit::cross_fit;
 use crate::search::{Judge, Offer, Problem, Trial};
 use crate::table::{Fold, all_rows, gather};
 
@@ -121,27 +122,27 @@ fn in_residuals(
     let tested: Vec<u32> = folds.iter().flat_map(|fold| fold.test.iter().copied()).collect();
     let picked = sample(&all_rows(tested.len()), space.recipe.island_rows, &mut rng);
     let rows = if picked.is_empty() { vec![0] } else { gather(&tested, &picked) };
-    let mut goals = problem.link.goals(&problem.target.take(&rows));
+    let (link, Response { mut goals, weights, .. }) = (problem.objective.link(), problem.response(&rows));
     for column in 0..goals.width() {
-        let predicted = column + usize::from(problem.link == Link::Logistic);
+        let predicted = column + link.first_column();
         let predictions: Vec<f64> = trial.iter().flat_map(|fold| fold.column(predicted).iter().copied()).collect();
         // The sample takes the target's centre off again.
         let pairs = goals.column_mut(column).iter_mut().zip(gather(&predictions, &picked));
         pairs.for_each(|(goal, prediction)| *goal += space.target_scaling.0 - prediction);
     }
-    let sample =
-        Sample::new(space, space.data.take(&rows), &goals, problem.weights_of(&rows).as_deref(), Link::Identity);
-    let cap = (space.fixed.len() + RESIDUAL_FEATURES.div_ceil(goals.width())).min(limits.per_equation);
+    let (outputs, residuals) = (goals.width(), Response { goals, weights, offsets: None });
+    let sample = Sample::new(space, space.data.take(&rows), residuals, &Objective::least_squares());
+    let cap = (space.fixed.len() + RESIDUAL_FEATURES.div_ceil(outputs)).min(limits.per_equation);
     let mut rules = Rules { cap, penalty: space.recipe.strict_penalty, effects: false, ..general_rules(space, limits) };
     rules.operators.ops.retain(|op| {
         matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Square | Op::Abs | Op::Count(_) | Op::Parity(_))
     });
     let mut island = Island::new(space, &sample, rules, rng);
-    (0..goals.width()).for_each(|output| _ = super::interactions::seed(&mut island, output, watch));
+    (0..outputs).for_each(|output| _ = super::interactions::seed(&mut island, output, watch));
     island.evolve(super::archipelago::generations(space).div_ceil(2), watch);
     round_constants(&mut island, 0.5, watch);
     // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
     let mut draft = Draft::of(&island);
-    draft.linear = Linear { link: problem.link, terms: Vec::new(), ..draft.linear };
+    draft.linear = Linear { link, terms: Vec::new(), ..draft.linear };
     polish(problem, &draft, Teaching::Truth(&rows, space.recipe.ridge), space.fixed.len(), limits.total, watch)
 }

@@ -62,7 +62,7 @@ impl<'a> Archive<'a> {
 
     pub fn update(&mut self, generation: usize, population: &Population, model: &Answer) -> Result<()> {
         let (judge, parts, trial) = (self.judge, &self.arena.parts, self.in_parts(model));
-        let merits = choice::merits(judge, parts, &trial, &choice::trial_losses(judge.problem, parts, &trial))?;
+        let merits = choice::merits(judge, parts, &trial, || choice::trial_losses(judge.problem, parts, &trial))?;
         let formulas = population.iter().map(|one| one.individual.formula.clone()).collect();
         let entry = Rc::new(Entry { generation, formulas, trial, merits });
         self.best.resize(parts.len() + 1, Rc::clone(&entry));

@@ -9,11 +9,11 @@ use super::quick_lasso::QuickLasso;
 use crate::Result;
 use crate::control::Watch;
 use crate::learner::{Answer, Fitted, Lesson};
-use crate::linear::{Linear, Link, Matrix};
+use crate::linear::Linear;
 use crate::model::{Design, Source};
-use crate::options::LearnerKind;
 use crate::search::Judge;
 use crate::search::judge::Prepared;
+use crate::table::Matrix;
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -93,7 +93,8 @@ impl<'a> Ml<'a> {
             target: &arena.target,
             weights: arena.weights.as_deref(),
             folds: &arena.inner_folds,
-            loss: options.loss,
+            objective: &arena.problem.objective,
+            offsets: None,
             seed: options.seed,
             watch,
         };
@@ -123,7 +124,5 @@ pub(super) fn matrix(population: &Population, values: fn(&Individual) -> &[f32])
 
 /// Whether the learner is the native Lasso for squared loss.
 pub(super) fn is_lasso(judge: &Judge) -> bool {
-    judge.hooks.learner.is_none()
-        && judge.problem.link == Link::Identity
-        && matches!(judge.problem.options.learner(), LearnerKind::Lasso | LearnerKind::Linear)
+    judge.hooks.has_linear_learner(&judge.problem.options) && judge.problem.objective.is_quadratic()
 }

@@ -10,8 +10,9 @@ use crate::control::Watch;
 use crate::eval::kernels;
 use crate::learner::{Answer, Fitted};
 use crate::linear::gram::{Gram, Sample};
+use crate::linear::lasso;
 use crate::linear::lasso::Tuning;
-use crate::linear::{Matrix, lasso};
+use crate::table::Matrix;
 
 /// Evolved features were chosen on the rows that cross-validate them, which favours too light a penalty. That leaves
 /// huge coefficients that cancel on those rows and on no outlying one.

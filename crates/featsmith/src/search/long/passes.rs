@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::tally::{Subject, Tally};
 use crate::control::{Control, Watch};
-use crate::options::Loss;
-use crate::search::Training;
-use crate::search::problem::read_target;
+use crate::options::Options;
+use crate::search::problem::observe;
+use crate::search::rows::{Rows, Training};
 use crate::table::{Census, Schema, Table, TargetInfo, gather};
 use crate::{Error, Result};
 
@@ -26,64 +26,76 @@ pub trait Parts {
 
 /// What the engine wants to know of all rows.
 #[derive(Serialize, Deserialize)]
-pub struct Question(pub(super) Asked);
+pub struct Question {
+    pub(super) options: Options,
+    pub(super) asked: Asked,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Asked {
-    Census { schema: Schema, target: TargetInfo, loss: Loss },
-    Tally(Subject),
+    Census { schema: Schema, target: TargetInfo },
+    Tally(Box<Subject>),
 }
 
 /// What some rows say to a question.
 #[derive(Serialize, Deserialize)]
-pub struct Answer(Option<Census>, Option<Tally>);
+pub enum Answer {
+    /// What the schema lacks.
+    Census(Census),
+    /// How a model fits.
+    Tally(Box<Tally>),
+}
 
 impl Answer {
-    /// Adds the answer of further rows.
+    /// Adds the answer of further rows to the same question.
     pub fn merge(mut self, other: Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| own.merge(other));
-        self.1.iter_mut().zip(other.1).for_each(|(own, other)| own.merge(other));
+        match (&mut self, other) {
+            (Self::Census(own), Self::Census(other)) => own.merge(other),
+            (Self::Tally(own), Self::Tally(other)) => own.merge(*other),
+            _ => unreachable!("answers to one question are of one kind"),
+        }
         self
     }
 
-    pub(super) fn into_census(self) -> Option<Census> {
-        self.0
-    }
-
     pub(super) fn into_tally(self) -> Option<Tally> {
-        self.1
+        if let Self::Tally(tally) = self { Some(*tally) } else { None }
     }
 }
 
 impl Question {
     /// The columns that an answer reads, each with whether its cells are levels.
     pub fn columns(&self) -> Vec<(&str, bool)> {
-        let (schema, needed) = match &self.0 {
+        let (schema, needed) = match &self.asked {
             Asked::Census { schema, .. } => (schema, vec![true; schema.variables.len()]),
             Asked::Tally(subject) => (&subject.schema, subject.needed()),
         };
         let describe = |id| (schema.column_of(id).name.as_str(), schema.variable(id).levels().is_some());
         let mut columns: Vec<_> = schema.ids().filter(|&id| needed[id as usize]).map(describe).collect();
         columns.dedup();
+        columns.extend(self.options.exposure.iter().chain(&self.options.offset).map(|name| (name.as_str(), false)));
         columns
     }
 
     /// The answer of one part, which has a row of positive weight, on one thread.
     pub fn answer(&self, part: Training) -> Result<Answer> {
         let control = Control::new(Some(1), None, None)?;
-        let answer = InMemory { training: part, rows: part.weighted_rows()?, control: &control }.ask(self, None)?;
+        let answer =
+            InMemory { training: part, rows: &Rows::new(part, false)?.kept, control: &control }.ask(self, None)?;
         answer.ok_or_else(|| Error::Data("a part of the table has no rows".to_owned()))
     }
 
     fn of_block(&self, training: Training, table: &Table, rows: &[u32]) -> Result<Answer> {
         let (table, column) = (table.take(rows), training.target.take(rows));
         let weights = training.weights.map(|weights| gather(weights, rows));
-        Ok(match &self.0 {
-            Asked::Census { schema, target, loss } => {
-                read_target(target, &column, *loss)?;
-                Answer(Some(Census::of(&table, schema)?), None)
+        let counts = weights.as_deref().filter(|_| self.options.count_weights);
+        let observe = |target| observe(&self.options, target, &table, &column, weights.clone());
+        Ok(match &self.asked {
+            Asked::Census { schema, target } => {
+                Answer::Census(observe(target).and_then(|_| Census::of(&table, schema, counts))?)
             }
-            Asked::Tally(subject) => Answer(None, Some(subject.tally(&table, &column, weights.as_deref())?)),
+            Asked::Tally(subject) => {
+                Answer::Tally(Box::new(subject.tally(&table, &observe(&subject.target)?, counts)?))
+            }
         })
     }
 
@@ -113,13 +125,13 @@ impl Question {
 /// Some rows of a table in this process.
 pub(super) struct InMemory<'a> {
     pub training: Training<'a>,
-    pub rows: Vec<u32>,
+    pub rows: &'a [u32],
     pub control: &'a Control<'a>,
 }
 
 impl Parts for InMemory<'_> {
     fn ask(&self, question: &Question, _: Option<Duration>) -> Result<Option<Answer>> {
-        let (training, rows, watch) = (self.training, &self.rows, &self.control.watch);
+        let (training, rows, watch) = (self.training, self.rows, &self.control.watch);
         self.control.parallel(|| question.of_rows(training, rows, watch))
     }
 }

@@ -1,95 +1,104 @@
 //! Fits a linear model's ranges, tables and coefficients to all rows, with one pass for each step.
 
-use super::tally::{Errors, Tally, layout, tables};
+use super::tally::{Review, Subject, Tally, Wants, layout, tables};
 use crate::Result;
-use crate::formula::{Cell, Formula, Lookup};
+use crate::effect::{CellSums, Prior, ridge_share, shorten_table};
+use crate::formula::{Formula, Lookup};
 use crate::learner::Fitted;
-use crate::linear::vector::dot;
-use crate::linear::{Cholesky, Linear, Link};
-use crate::model::{Feature, Model, Source};
-use crate::search::auto::{ridge_share, shorten_table};
+use crate::linear::glm::Ridge;
+use crate::linear::newton::{Newton, Wanted};
+use crate::linear::{Linear, Statistics};
+use crate::model::{Feature, Input, Metric, Model, Source};
 
-/// The most passes for the tables, and for the coefficients.
+/// The most passes for the tables, and the most steps for the coefficients.
 const TABLE_PASSES: usize = 3;
-const NEWTON_PASSES: usize = 12;
+const NEWTON_STEPS: usize = 12;
 /// A Newton step that promises less than this share of the loss is the last.
 const SETTLED: f64 = 1e-5;
-/// The ridge on standardised coefficients of classes, as scikit-learn's C = 1.
-const CLASS_RIDGE: f64 = 1.0;
+/// The share of its curvature that an input must have to itself.
+const DEPENDENCE: f64 = 1e-11;
+/// Fewer rows than this beyond the sample give no score.
+const ROWS_TO_SCORE: u64 = 1000;
 
 /// Tallies a model on all rows, unless the fit has been stopped.
-type Pass<'a> = &'a dyn Fn(&Model) -> Result<Option<Tally>>;
+type Pass<'a> = &'a dyn Fn(Subject) -> Result<Option<Tally>>;
 
 /// What [`refit`] says when the sample's model stands.
 pub(super) const NOT_REFITTED: &str = "the learner was fitted to those alone";
 
 /// Refits `model`, which was fitted to rows that gave the tally `seen`. It returns what happened, for a note.
-pub(super) fn refit(model: &mut Model, seen: Option<Tally>, pass: Pass) -> Result<String> {
-    let Some(mut tally) = pass(model)?.filter(|tally| tally.loss.is_finite()) else {
+pub(super) fn refit(model: &mut Model, subject: &Subject, seen: Option<Tally>, pass: Pass) -> Result<String> {
+    // The pass before the coefficients' first step brings its derivatives along, which saves a pass.
+    let table_passes = if tables(&model.representation).is_empty() { 0 } else { TABLE_PASSES };
+    let wants =
+        |done: usize| Wants { review: done == 0, cells: done < table_passes, derivatives: done == table_passes };
+    let Some(mut tally) = pass(subject.asking(model, wants(0)))?.filter(|tally| tally.statistics.loss.is_finite())
+    else {
         return Ok(NOT_REFITTED.to_owned());
     };
-    let score = seen.and_then(|seen| score_beyond(tally.errors, seen.errors, model.target.classes.is_empty()));
+    let review = std::mem::take(&mut tally.review);
+    let score = seen.and_then(|seen| score_beyond(model, &review, &seen.review));
     // A formula may blow up on a few rows that the search never saw. Then the sample's ranges stay, and clamp them.
-    let widens = tally.open_loss <= tally.loss;
-    let tally_of = |model: &mut Model| -> Result<Option<Tally>> {
-        let clip = model.options.clip;
-        model.options.clip &= !widens;
-        let tally = pass(model);
-        model.options.clip = clip;
-        tally
-    };
-    if widens && tally.clamped > 0 {
-        let Some(open) = tally_of(model)? else { return Ok(NOT_REFITTED.to_owned()) };
-        tally = open;
+    let widens = review.open_loss <= tally.statistics.loss;
+    let mut subject = subject.clone();
+    subject.clip &= !widens;
+    subject.objective = subject.objective.for_rows(review.rows as f64);
+    if (widens && review.clamped > 0) || subject.objective.is_adaptive() {
+        let Some(anew) = pass(subject.asking(model, Wants { review: false, ..wants(0) }))? else {
+            return Ok(NOT_REFITTED.to_owned());
+        };
+        tally = anew;
     }
     // Tables on the same columns each correct the same error, so a step that raises the loss is halved.
-    let mut share = 1.0;
-    let mut next = with_cells(model, &tally, 0.0);
-    for _ in 0..if tally.cells.is_empty() { 0 } else { TABLE_PASSES } {
-        let mut moved = with_cells(&next, &tally, share);
-        match tally_of(&mut moved)? {
-            Some(reached) if reached.loss < tally.loss => (next, tally) = (moved, reached),
+    let (mut next, mut share, mut ranges) = (with_cells(model, &tally.cells, 0.0), 1.0, review.ranges.clone());
+    for done in 1..=table_passes {
+        let moved = with_cells(&next, &tally.cells, share);
+        match pass(subject.asking(&moved, Wants { review: widens, ..wants(done) }))? {
+            Some(mut reached) if reached.statistics.loss < tally.statistics.loss => {
+                (next, ranges, tally) = (moved, std::mem::take(&mut reached.review.ranges), reached);
+            }
             Some(_) => share /= 2.0,
             None => break,
         }
     }
-    if widens {
-        for (feature, &range) in next.representation.features.iter_mut().zip(&tally.ranges) {
-            let Feature { range, limits, .. } = Feature::new(feature.formula.clone(), feature.median, range);
-            (feature.range, feature.limits) = (range, limits);
-        }
+    for (feature, range) in next.representation.features.iter_mut().zip(ranges).filter(|_| widens) {
+        let Feature { range, limits, .. } = Feature::new(feature.formula.clone(), feature.median, range);
+        (feature.range, feature.limits) = (range, limits);
     }
-    next.evidence.rows = tally.errors.rows;
-    *model = with_coefficients(next, tally, pass)?;
+    next.evidence.rows = review.rows as usize;
+    let ridge =
+        if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.weight / review.rows as f64 } else { 0.0 };
+    *model = with_coefficients(next, &subject, tally.statistics, ridge, pass)?;
     Ok(match score {
         Some(score) => format!("its model scored {score} on the others, and was then fitted to all"),
         None => "its model was then fitted to all".to_owned(),
     })
 }
 
-/// R² or accuracy on the rows of `all` that are not among those `seen`.
-fn score_beyond(all: Errors, seen: Errors, is_number: bool) -> Option<String> {
-    let (weight, misses) = (all.weight - seen.weight, all.misses - seen.misses);
-    let variation = all.spread.1 - seen.spread.1 - (all.spread.0 - seen.spread.0).powi(2) / weight;
-    let (name, score) = if is_number { ("R²", 1.0 - misses / variation) } else { ("accuracy", 1.0 - misses / weight) };
-    (all.rows >= seen.rows + 1000 && score.is_finite()).then(|| format!("{name} {score:.4}"))
+/// The score on the rows of `all` that are not among those `seen`, by the leading metric if that one adds up.
+fn score_beyond(model: &Model, all: &Review, seen: &Review) -> Option<String> {
+    let (lead, weight, error) = (model.evidence.lead().metric, all.weight - seen.weight, all.error - seen.error);
+    let explained = 1.0 - error / (all.flat_error - seen.flat_error);
+    let (metric, score) = match Metric::named(Some(&lead), &model.target) {
+        Ok(Metric::Accuracy) => (Metric::Accuracy, (all.hits - seen.hits) / weight),
+        _ if !model.target.classes.is_empty() => (Metric::LogLoss, error / weight),
+        Ok(Metric::R2) if model.options.scoring.is_none() => (Metric::R2, explained),
+        _ => (Metric::D2, explained),
+    };
+    let text = || format!("{} {score:.4}", model.metric_title(metric.name()));
+    (all.rows >= seen.rows + ROWS_TO_SCORE && score.is_finite()).then(text)
 }
 
-/// The model with its tables' counts from the tally, and each cell moved by `share` of a Newton step under its prior.
-fn with_cells(model: &Model, tally: &Tally, share: f64) -> Model {
+/// The model with its tables' counts from the sums, and each cell moved by `share` of the way to its estimate.
+fn with_cells(model: &Model, sums: &[CellSums], share: f64) -> Model {
     let mut next = model.clone();
-    for ((_, feature, (position, table, _)), pulls) in tables(&model.representation).into_iter().zip(&tally.cells) {
-        let prior = table.shrinkage * pulls.values().map(|pull| pull.1).sum::<f64>() / tally.errors.rows as f64;
+    for ((_, feature, (position, table, _)), sums) in tables(&model.representation).into_iter().zip(sums) {
+        let prior = Prior { mean: table.prior, precision: sums.precision(table.shrinkage) };
+        let mut cells = sums.clone().at_prior_of(table).estimate(prior);
         // A table of several sides is meant to be read, so it gains no cells.
-        let has_cell =
-            |key: &u64| table.axes.len() == 1 || table.cells.binary_search_by_key(key, |cell| cell.key).is_ok();
-        let cells = pulls.iter().filter(|(key, _)| has_cell(key)).map(|(&key, &(slope, curvature, rows))| {
-            let old = table.get(Some(key));
-            let step = (slope - prior * (old - table.prior)) / (curvature + prior);
-            let value = old + share * if step.is_finite() { step } else { 0.0 };
-            Cell { key, value, rows: u32::try_from(rows).unwrap_or(u32::MAX) }
-        });
-        let mut table = Lookup { cells: cells.collect(), ..table.clone() };
+        cells.retain(|cell| table.axes.len() == 1 || table.has(cell.key));
+        cells.iter_mut().for_each(|cell| cell.value = share * cell.value + (1.0 - share) * table.get(Some(cell.key)));
+        let mut table = Lookup { cells, ..table.clone() };
         if share > 0.0 {
             shorten_table(&mut table, 1.0);
         }
@@ -99,65 +108,30 @@ fn with_cells(model: &Model, tally: &Tally, share: f64) -> Model {
     next
 }
 
-/// Newton steps from `tally`, which is that of `model`. One is exact for squared loss.
-fn with_coefficients(mut model: Model, mut tally: Tally, pass: Pass) -> Result<Model> {
-    let Some(start) = model.linear().cloned() else { return Ok(model) };
-    let (scaling, ridges) = (model.representation.scaling(), ridges(&model, &start, &tally));
-    let penalty = |coefs: &[f64]| 0.5 * coefs.iter().zip(&ridges).map(|(coef, ridge)| ridge * coef * coef).sum::<f64>();
-    let (mut coefs, mut share) = (standardised(&start, &scaling), 1.0);
-    for _ in 0..NEWTON_PASSES {
-        let gradient: Vec<f64> = (0..coefs.len()).map(|i| tally.gradient[i] - ridges[i] * coefs[i]).collect();
-        let step = solve(&tally, &ridges, &gradient);
-        let reached: Vec<f64> = coefs.iter().zip(&step).map(|(coef, step)| coef + share * step).collect();
-        if !reached.iter().all(|coef| coef.is_finite()) {
-            break;
-        }
-        let next = with_linear(&model, restored(&start, &reached).unscaled(&scaling));
-        if start.link == Link::Identity || 0.5 * dot(&gradient, &step) <= SETTLED * tally.loss {
-            return Ok(next);
-        }
-        match pass(&next)? {
-            Some(new) if new.loss + penalty(&reached) <= tally.loss + penalty(&coefs) => {
-                (model, tally, coefs, share) = (next, new, reached, 1.0);
-            }
-            Some(_) => share /= 2.0,
-            None => break,
-        }
-    }
-    Ok(model)
-}
-
-/// The prior's precision for each coefficient. That of a table keeps least squares from undoing its shrinkage.
-fn ridges(model: &Model, linear: &Linear, tally: &Tally) -> Vec<f64> {
-    let mean_weight = tally.errors.weight / tally.errors.rows as f64;
-    let common = if model.target.classes.is_empty() { 0.0 } else { CLASS_RIDGE * mean_weight };
-    let mut ridges = Vec::new();
-    for (inputs, block) in layout(linear).into_iter().zip(&tally.blocks) {
-        let own = |(i, input): (usize, usize)| match model.representation.inputs[input].source {
-            Source::Feature(feature) => common + ridge_share(&model.features()[feature].formula) * block.at(i, i),
-            _ => common,
-        };
-        ridges.extend([0.0].into_iter().chain((1..).zip(inputs).map(own)));
-    }
-    ridges
-}
-
-fn solve(tally: &Tally, ridges: &[f64], gradient: &[f64]) -> Vec<f64> {
-    // Each coefficient's sum, and its place there.
-    let places: Vec<(usize, usize)> =
-        tally.blocks.iter().enumerate().flat_map(|(sum, block)| (0..block.width()).map(move |i| (sum, i))).collect();
-    let is_coupled = tally.coupling.width() > 0;
-    let hessian = |i: usize, j: usize| {
-        let own = if places[i].0 == places[j].0 { tally.blocks[places[i].0].at(places[i].1, places[j].1) } else { 0.0 };
-        own + if i == j { ridges[i] } else { 0.0 } - if is_coupled { tally.coupling.at(i, j) } else { 0.0 }
+/// Newton steps from `known`, the statistics of `model`, which may lack their derivatives.
+fn with_coefficients(model: Model, subject: &Subject, known: Statistics, ridge: f64, pass: Pass) -> Result<Model> {
+    let Some(start) = model.linear() else { return Ok(model) };
+    let scaling = model.representation.scaling();
+    let at = |coefs: &[f64]| with_linear(&model, restored(start, coefs).unscaled(&scaling));
+    let evaluate = |coefs: &[f64], wanted| {
+        let wants = Wants { derivatives: wanted == Wanted::Derivatives, ..Wants::default() };
+        Ok(pass(subject.asking(&at(coefs), wants))?.map(|tally| tally.statistics))
     };
-    let mut step = Vec::new();
-    for part in places.chunk_by(|a, b| is_coupled || a.0 == b.0) {
-        let first = step.len();
-        let factor = Cholesky::new(part.len(), 1e-11, |i, j| hessian(first + i, first + j));
-        step.extend(factor.solve(&gradient[first..first + part.len()]));
-    }
-    step
+    let coefs = standardised(start, &scaling);
+    let statistics = if known.gradient.is_empty() { evaluate(&coefs, Wanted::Derivatives)? } else { Some(known) };
+    let Some(statistics) = statistics else { return Ok(model) };
+    // A table's prior joins its coefficient, or the fit would undo its shrinkage.
+    let share = |input: &Input| match input.source {
+        Source::Feature(feature) => ridge_share(&model.features()[feature].formula),
+        _ => 0.0,
+    };
+    let (ridge, layout) =
+        (Ridge { common: ridge, shares: model.representation.inputs.iter().map(share).collect() }, layout(start));
+    let ridges = &ridge.precisions(&layout.iter().map(Vec::as_slice).enumerate().collect::<Vec<_>>(), &statistics);
+    let is_quadratic = subject.objective.is_quadratic();
+    let newton =
+        Newton { ridges, bounds: &[], steps: NEWTON_STEPS, settled: SETTLED, dependence: DEPENDENCE, is_quadratic };
+    Ok(at(&newton.minimise::<crate::Error>(coefs, statistics, evaluate)?.coefs))
 }
 
 /// The coefficients on standardised inputs, in the order of [`layout`].

@@ -1,63 +1,68 @@
-//! All that a Newton step on a linear model, or on its tables, needs to know of some rows.
-
-use std::collections::BTreeMap;
+//! What one pass learns of a linear model on some rows.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::effect::{CellSums, MOST_KEYS, effect_parts};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup};
-use crate::linear::vector::{add_scaled, dot};
-use crate::linear::{Linear, Link, Matrix};
-use crate::model::{Model, Representation, Source};
-use crate::search::auto::{MOST_KEYS, effect_parts};
-use crate::table::{Column, Data, Schema, Table, Target, TargetInfo, stats};
+use crate::linear::glm::Glm;
+use crate::linear::{Linear, Statistics};
+use crate::model::{Decision, Metric, Model, Observed, Representation, Source};
+use crate::objective::{Derivatives, Objective};
+use crate::search::problem::Problem;
+use crate::table::{Data, Matrix, Schema, Table, TargetInfo, all_rows, stats};
 
-/// Up to this many coefficients, the Hessian of several classes includes how they act on each other. Without that,
-/// steps are shorter than they could be, but never too long.
-const MOST_COUPLED: usize = 512;
+/// What a pass works out, beyond the loss.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Wants {
+    pub review: bool,
+    pub cells: bool,
+    pub derivatives: bool,
+}
 
-/// The model that is tallied.
-#[derive(Serialize, Deserialize)]
+/// The model that is tallied, and what is wanted of it.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Subject {
     pub schema: Schema,
-    target: TargetInfo,
+    pub target: TargetInfo,
+    /// Adapted to the residuals of the sample.
+    pub objective: Objective,
     representation: Representation,
     linear: Linear,
-    clip: bool,
+    /// The intercepts of the sample's model without inputs.
+    flat: Vec<f64>,
+    pub clip: bool,
+    wants: Wants,
 }
 
-/// A weighted sum of errors, with what turns it into a score.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Errors {
-    pub rows: usize,
+/// How well a model predicts, and how its features fare.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Review {
+    /// The rows, or those that they stand for.
+    pub rows: u64,
+    /// The sum of the user's weights.
     pub weight: f64,
-    /// Squared errors, or the weight of the rows that get the wrong class.
-    pub misses: f64,
-    /// Of a numeric target, less the prediction at the inputs' centres: the sum, and the sum of squares.
-    pub spread: (f64, f64),
-}
-
-/// The loss's slope and curvature by one cell's value, and the cell's rows.
-pub(super) type Pull = (f64, f64, usize);
-
-/// Sums over some rows. Coefficients are those of standardised inputs, in the order of [`layout`].
-#[derive(Serialize, Deserialize)]
-pub(super) struct Tally {
-    pub errors: Errors,
-    pub loss: f64,
+    /// The model's error, and that of the model without inputs.
+    pub error: f64,
+    pub flat_error: f64,
+    /// The weight of the rows whose class is the likeliest.
+    pub hits: f64,
     /// The loss were no feature clamped, and the rows on which one is.
     pub open_loss: f64,
     pub clamped: usize,
     /// Each feature's least and greatest value before clamping.
     pub ranges: Vec<(f64, f64)>,
-    /// Minus the loss's slope.
-    pub gradient: Vec<f64>,
-    /// The Hessian: a block for each sum, less `coupling` where that is not empty.
-    pub blocks: Vec<Matrix>,
-    pub coupling: Matrix,
-    /// By key, for each of [`tables`].
-    pub cells: Vec<BTreeMap<u64, Pull>>,
+}
+
+/// Sums over some rows. What was not wanted is empty.
+#[derive(Serialize, Deserialize)]
+pub struct Tally {
+    /// By the coefficients of standardised inputs, in the order of [`layout`].
+    pub(super) statistics: Statistics,
+    pub(super) review: Review,
+    /// For each of [`tables`].
+    pub(super) cells: Vec<CellSums>,
 }
 
 /// For each sum, the inputs that it uses. Its coefficients are its intercept and then theirs.
@@ -80,15 +85,31 @@ pub(super) fn tables(representation: &Representation) -> Vec<(usize, usize, (usi
 }
 
 impl Subject {
-    /// `None` unless the model's learner is linear.
-    pub fn of(model: &Model) -> Option<Self> {
+    /// Asks for a review of a model that was fitted to `sample`. `None` unless its learner is linear.
+    pub fn new(model: &Model, sample: &Problem) -> Option<Self> {
+        let (linear, representation, rows) = (model.linear()?, &model.representation, sample.rows());
+        let (response, mut tape) = (sample.response(&all_rows(rows)), Tape::default());
+        let adapt = || {
+            let features = representation.feature_values(&sample.data, 0..rows, model.options.clip, &mut tape).0;
+            let inputs = representation.input_values(&features, &sample.data, 0..rows, &mut tape);
+            sample.objective.adapted(&response, &linear.sums(&inputs))
+        };
         Some(Self {
-            linear: model.linear()?.clone(),
             schema: model.schema.clone(),
             target: model.target.clone(),
-            representation: model.representation.clone(),
+            objective: sample.objective.is_adaptive().then(adapt).flatten().unwrap_or_else(|| sample.objective.clone()),
+            representation: representation.clone(),
+            linear: linear.clone(),
+            flat: Glm::null_intercepts(&response, &sample.objective),
             clip: model.options.clip,
+            wants: Wants { review: true, ..Wants::default() },
         })
+    }
+
+    /// Another question, about a later state of the same model.
+    pub fn asking(&self, model: &Model, wants: Wants) -> Self {
+        let linear = model.linear().unwrap_or(&self.linear).clone();
+        Self { representation: model.representation.clone(), linear, wants, ..self.clone() }
     }
 
     /// Whether each variable is read.
@@ -96,125 +117,82 @@ impl Subject {
         self.representation.needed(&self.schema, true)
     }
 
-    pub fn tally(&self, table: &Table, target: &Column, weights: Option<&[f64]>) -> Result<Tally> {
-        let (Self { representation, linear, .. }, needed, rows) = (self, self.needed(), table.rows());
-        let (data, target) = (self.schema.encode(table, |id| needed[id as usize])?, self.target.encode(target)?);
-        let weights: Vec<f64> = (0..rows).map(|row| stats::weight(weights, row)).collect();
-        let (goals, mut tape) = (linear.link.goals(&target), Tape::default());
-        let mut features = representation.feature_values(&data, 0..rows, false, &mut tape).0;
-        let ranges = features.columns().map(stats::range).collect();
-        let mut fit = |features: &Matrix| {
-            let inputs = representation.input_values(features, &data, 0..rows, &mut tape);
-            let means = linear.link.means(linear.sums(&inputs));
-            let cells = goals.values().iter().zip(means.values()).zip(weights.iter().cycle());
-            (cells.map(|((&goal, &mean), weight)| weight * linear.link.loss(goal, mean)).sum::<f64>(), inputs, means)
+    /// With `counts`, each row stands for so many.
+    pub fn tally(&self, table: &Table, observed: &Observed, counts: Option<&[f64]>) -> Result<Tally> {
+        let (Self { representation, linear, objective, wants, .. }, needed, rows) = (self, self.needed(), table.rows());
+        let (data, response) = (self.schema.encode(table, |id| needed[id as usize])?, observed.response());
+        let (mut review, mut tape) = (Review::default(), Tape::default());
+        let mut fit = |clip: bool| {
+            let (features, clamped) = representation.feature_values(&data, 0..rows, clip, &mut tape);
+            let inputs = representation.input_values(&features, &data, 0..rows, &mut tape);
+            let sums = linear.sums(&inputs);
+            (objective.derivatives(&response, 0, sums.clone()), features, clamped, inputs, sums)
         };
-        let (open, mut is_clamped) = (fit(&features), vec![false; rows]);
-        for (column, feature) in representation.features.iter().enumerate() {
-            feature.finish(features.column_mut(column), self.clip, &mut is_clamped);
+        let (derivatives, features, clamped, inputs, sums) = fit(self.clip);
+        if wants.review {
+            let open = (clamped > 0).then(|| fit(false));
+            let (open_loss, features) =
+                open.as_ref().map_or((derivatives.loss, &features), |open| (open.0.loss, &open.1));
+            let (predictions, link) = (linear.link.predict(response.predictors(0, sums)), linear.link);
+            let total = |weights: Option<&[f64]>| (0..rows).map(|row| stats::weight(weights, row)).sum::<f64>();
+            let accuracy = || Metric::Accuracy.score(observed, &predictions, Decision { positive: 1, threshold: None });
+            let weight = total(observed.weights.as_deref());
+            review = Review {
+                rows: total(counts) as u64,
+                weight,
+                error: objective.total_error(&response, &link.means_in(&predictions)),
+                flat_error: observed.flat_error(&response, &self.flat),
+                hits: if objective.has_classes() { weight * accuracy() } else { 0.0 },
+                open_loss,
+                clamped,
+                ranges: features.columns().map(stats::range).collect(),
+            };
         }
-        let (open_loss, clamped) = (open.0, is_clamped.into_iter().filter(|&clamped| clamped).count());
-        let (loss, inputs, means) = if clamped > 0 { fit(&features) } else { open };
-        let (gradient, blocks, coupling) = self.derivatives(&representation.scaled(inputs), &goals, &means, &weights);
-        let cells = self.cells(&data, &goals, &means, &weights);
-        let errors = self.errors(&target, &means, &weights);
-        Ok(Tally { errors, loss, open_loss, clamped, ranges, gradient, blocks, coupling, cells })
+        let cells = if wants.cells { self.cells(&data, &derivatives, counts) } else { Vec::new() };
+        Ok(Tally { statistics: self.statistics(inputs, &derivatives), review, cells })
     }
 
-    fn derivatives(
-        &self,
-        x: &Matrix,
-        goals: &Matrix,
-        means: &Matrix,
-        weights: &[f64],
-    ) -> (Vec<f64>, Vec<Matrix>, Matrix) {
-        let (link, rows, ones) = (self.linear.link, x.rows(), vec![1.0; x.rows()]);
-        let couples = link == Link::Softmax && self.linear.terms.len() + goals.width() <= MOST_COUPLED;
-        let (mut gradient, mut blocks, mut shared) = (Vec::new(), Vec::new(), Matrix::zeros(rows, 0));
-        for ((inputs, goals), means) in layout(&self.linear).into_iter().zip(goals.columns()).zip(means.columns()) {
-            let columns = || [&ones[..]].into_iter().chain(inputs.iter().map(|&input| x.column(input)));
-            let by_row = |f: &dyn Fn(usize) -> f64| (0..rows).map(f).collect::<Vec<f64>>();
-            let times =
-                |factors: &[f64], column: &[f64]| column.iter().zip(factors).map(|(a, b)| a * b).collect::<Vec<f64>>();
-            let residuals = by_row(&|row| weights[row] * (goals[row] - means[row]));
-            gradient.extend(columns().map(|column| dot(column, &residuals)));
-            let curvature = |mean: f64| if link == Link::Softmax { mean } else { link.curvature(mean) };
-            let roots = by_row(&|row| (weights[row] * curvature(means[row])).sqrt());
-            let block = Matrix::from_columns(rows, columns().map(|column| times(&roots, column)));
-            blocks.push(block.cross(&block));
-            if couples {
-                let shares = by_row(&|row| weights[row].sqrt() * means[row]);
-                columns().for_each(|column| shared.push(&times(&shares, column)));
-            }
+    fn statistics(&self, inputs: Matrix, derivatives: &Derivatives) -> Statistics {
+        if !self.wants.derivatives {
+            return Statistics::of_loss(derivatives.loss);
         }
-        (gradient, blocks, shared.cross(&shared))
+        let (x, layout) = (self.representation.scaled(inputs), layout(&self.linear));
+        Statistics::of_rows(
+            &x,
+            0..x.rows(),
+            &layout.iter().map(Vec::as_slice).enumerate().collect::<Vec<_>>(),
+            derivatives,
+        )
     }
 
-    fn cells(&self, data: &Data, goals: &Matrix, means: &Matrix, weights: &[f64]) -> Vec<BTreeMap<u64, Pull>> {
-        let (link, mut tape) = (self.linear.link, Tape::default());
-        let tally = |(input, _, (_, table, rest)): (usize, usize, (usize, &Lookup, Formula))| {
+    fn cells(&self, data: &Data, derivatives: &Derivatives, counts: Option<&[f64]>) -> Vec<CellSums> {
+        let mut tape = Tape::default();
+        let sums = |(input, _, (_, table, rest)): (usize, usize, (usize, &Lookup, Formula))| {
             let (coefs, rest) = (self.linear.coefs(input), tape.column(&rest, data));
-            let mut cells = vec![(0.0, 0.0, 0); Lookup::key_count(&table.axes).unwrap_or(0) as usize];
-            for (row, key) in keys(&table.axes, data, 0..data.rows()).into_iter().enumerate() {
-                let Some(cell) = key.map(|key| &mut cells[key as usize]) else { continue };
-                let (mut slope, mut level, mut square) = (0.0, 0.0, 0.0);
-                for (output, coef) in coefs.iter().enumerate() {
-                    let mean = means.at(row, output);
-                    slope += coef * (goals.at(row, output) - mean);
-                    level += coef * mean;
-                    square += coef * coef * if link == Link::Softmax { mean } else { link.curvature(mean) };
-                }
-                let curvature = if link == Link::Softmax { square - level * level } else { square };
-                let g = if rest[row].is_finite() { rest[row] } else { 0.0 };
-                *cell = (cell.0 + weights[row] * g * slope, cell.1 + weights[row] * g * g * curvature, cell.2 + 1);
-            }
-            (0..).zip(cells).filter(|(_, cell)| cell.2 > 0).collect()
+            let rows = keys(&table.axes, data, 0..data.rows()).into_iter().enumerate().map(|(row, key)| {
+                let (g, (gradient, hessian)) =
+                    (if rest[row].is_finite() { rest[row] } else { 0.0 }, derivatives.along(row, &coefs));
+                (key, (-g * gradient, g * g * hessian), stats::weight(counts, row) as u64)
+            });
+            CellSums::new(&table.axes, rows).unwrap_or_default()
         };
-        tables(&self.representation).into_iter().map(tally).collect()
-    }
-
-    fn errors(&self, target: &Target, means: &Matrix, weights: &[f64]) -> Errors {
-        let mut errors = Errors { rows: weights.len(), weight: weights.iter().sum(), ..Errors::default() };
-        match target {
-            Target::Numbers(values) => {
-                let centers = Matrix::from_columns(1, self.representation.inputs.iter().map(|input| [input.center]));
-                let center = self.linear.predict(&centers).at(0, 0);
-                for ((value, mean), weight) in values.iter().zip(means.column(0)).zip(weights) {
-                    errors.misses += weight * (value - mean).powi(2);
-                    errors.spread.0 += weight * (value - center);
-                    errors.spread.1 += weight * (value - center).powi(2);
-                }
-            }
-            Target::Classes { labels, .. } => {
-                let is_wrong = |&row: &usize| match means.width() {
-                    1 => (means.at(row, 0) > 0.5) != (labels[row] == 1),
-                    _ => means.columns().any(|class| class[row] > means.at(row, labels[row] as usize)),
-                };
-                errors.misses = (0..labels.len()).filter(is_wrong).map(|row| weights[row]).sum();
-            }
-        }
-        errors
+        tables(&self.representation).into_iter().map(sums).collect()
     }
 }
 
 impl Tally {
     /// Adds further rows.
-    pub fn merge(&mut self, other: Self) {
-        let (own, more) = (&mut self.errors, other.errors);
-        (own.rows, own.weight, own.misses) = (own.rows + more.rows, own.weight + more.weight, own.misses + more.misses);
-        own.spread = (own.spread.0 + more.spread.0, own.spread.1 + more.spread.1);
-        self.loss += other.loss;
-        self.open_loss += other.open_loss;
-        self.clamped += other.clamped;
-        self.ranges.iter_mut().zip(other.ranges).for_each(|(own, more)| *own = (own.0.min(more.0), own.1.max(more.1)));
-        add_scaled(&mut self.gradient, 1.0, &other.gradient);
-        self.blocks.iter_mut().zip(&other.blocks).for_each(|(own, more)| own.add_times(1.0, more));
-        self.coupling.add_times(1.0, &other.coupling);
-        for (own, more) in self.cells.iter_mut().zip(other.cells) {
-            for (key, (slope, curvature, rows)) in more {
-                let cell = own.entry(key).or_default();
-                *cell = (cell.0 + slope, cell.1 + curvature, cell.2 + rows);
-            }
-        }
+    pub(super) fn merge(&mut self, other: Self) {
+        self.statistics.merge(&other.statistics);
+        self.cells.iter_mut().zip(other.cells).for_each(|(own, more)| own.merge(more));
+        let (own, more) = (&mut self.review, other.review);
+        own.rows += more.rows;
+        own.weight += more.weight;
+        own.error += more.error;
+        own.flat_error += more.flat_error;
+        own.hits += more.hits;
+        own.open_loss += more.open_loss;
+        own.clamped += more.clamped;
+        own.ranges.iter_mut().zip(more.ranges).for_each(|(own, more)| *own = (own.0.min(more.0), own.1.max(more.1)));
     }
 }

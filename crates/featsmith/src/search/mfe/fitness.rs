@@ -10,12 +10,11 @@ use crate::Result;
 use crate::control::{Control, Watch};
 use crate::eval::vectorised;
 use crate::learner::{Fitted, Learner, Lesson};
-use crate::linear::Matrix;
 use crate::lookup::Bits;
 use crate::options::{Fitness, LearnerKind, MfeOptions};
 use crate::random::{Rng, sample};
 use crate::search::Problem;
-use crate::table::{Fold, Split, Target, all_rows, gather, stats};
+use crate::table::{Fold, Matrix, Split, Target, all_rows, gather, stats};
 
 /// The share of the rows that builds the tables under the entropy fitness.
 const ENTROPY_SHARE: f64 = 0.9;
@@ -265,7 +264,8 @@ impl<'a> Evaluator<'a> {
             target: &Target::Classes { labels: gather(&rows.labels, &fold.train), count: rows.classes },
             weights: weights.as_deref(),
             folds: &[],
-            loss: options.loss,
+            objective: &self.problem.objective,
+            offsets: None,
             seed: options.seed,
             watch,
         };

@@ -25,7 +25,7 @@ fn table(rows: &[Vec<f64>]) -> Table {
 fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
     let target = Column::numbers("y", labels.to_vec());
     let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
-    Problem::new(training, &options(&MfeOptions::default())).unwrap()
+    Problem::new(training, crate::table::all_rows(rows.len()), &options(&MfeOptions::default()), None).unwrap()
 }
 
 /// Every row of so many Boolean columns.

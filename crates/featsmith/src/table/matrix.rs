@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::stats;
+use super::{gather, stats};
 
 /// `f64` values, one column after another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ impl Matrix {
 
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[u32]) -> Self {
-        Self::from_columns(rows.len(), self.columns().map(|column| crate::table::gather(column, rows)))
+        Self::from_columns(rows.len(), self.columns().map(|column| gather(column, rows)))
     }
 
     /// The matrix cut into runs of `size` rows, each a list of columns, so that threads can fill them.
@@ -118,7 +118,20 @@ impl Matrix {
 
     /// `self += factor · other`, for a matrix of the same shape.
     pub fn add_times(&mut self, factor: f64, other: &Self) {
-        super::vector::add_scaled(&mut self.values, factor, &other.values);
+        self.values.iter_mut().zip(&other.values).for_each(|(own, value)| *own += factor * value);
+    }
+
+    /// Multiplies each row by its factor.
+    pub fn scale_rows(&mut self, factors: &[f64]) {
+        for column in self.values.chunks_mut(self.rows.max(1)) {
+            column.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+        }
+    }
+
+    /// The matrix with any offsets added to its first column.
+    pub fn shifted(mut self, offsets: Option<&[f64]>) -> Self {
+        self.values[..self.rows].iter_mut().zip(offsets.unwrap_or(&[])).for_each(|(value, offset)| *value += offset);
+        self
     }
 
     /// selfᵀ · other.

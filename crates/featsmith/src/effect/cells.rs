@@ -1,0 +1,165 @@
+//! The one estimator of shrunk effects.
+//!
+//! Near the present fit, the loss is a parabola in each cell's value, with a *pull* s (minus its gradient) and a
+//! *curvature* n. Under a prior of precision λ the cell lies s/(n + λ) from where the pull was taken, and its
+//! evidence is ½·[s²/(φ·(n + λ)) − ln(1 + n/λ)] nats, with φ the dispersion.
+
+use serde::{Deserialize, Serialize};
+
+use crate::formula::{Axis, Cell, Lookup};
+
+/// The most keys of a table whose cells are summed.
+pub const MOST_KEYS: u64 = 1 << 17;
+
+/// What the rows of one key add up to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CellSum {
+    /// As [`Cell::key`].
+    pub key: u64,
+    /// s.
+    pub pull: f64,
+    /// n.
+    pub curvature: f64,
+    /// The number of rows.
+    pub rows: u64,
+}
+
+/// The prior that a table's cells share.
+#[derive(Clone, Copy, Debug)]
+pub struct Prior {
+    /// Where the cells shrink to, and where their pulls were taken.
+    pub mean: f64,
+    /// λ.
+    pub precision: f64,
+}
+
+/// The sums of each key that has rows, in ascending order of key. Those of disjoint rows merge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CellSums(pub Vec<CellSum>);
+
+impl CellSums {
+    /// Adds up each row's key, pull and curvature, and the rows that it stands for. It gives `None` where `axes` have
+    /// too many keys.
+    pub fn new(axes: &[Axis], rows: impl Iterator<Item = (Option<u64>, (f64, f64), u64)>) -> Option<Self> {
+        let count = Lookup::key_count(axes).filter(|&count| count <= MOST_KEYS)?;
+        // For each key, one more than its place among the cells.
+        let (mut places, mut cells) = (vec![0u32; count as usize], Vec::new());
+        for (key, (pull, curvature), rows) in rows {
+            let Some(key) = key else { continue };
+            if places[key as usize] == 0 {
+                cells.push(CellSum { key, ..CellSum::default() });
+                places[key as usize] = cells.len() as u32;
+            }
+            cells[places[key as usize] as usize - 1].add(CellSum { key, pull, curvature, rows });
+        }
+        cells.sort_unstable_by_key(|cell| cell.key);
+        Some(Self(cells))
+    }
+
+    /// Adds further rows.
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+        self.0.sort_by_key(|cell| cell.key);
+        self.0.dedup_by(|later, kept| (later.key == kept.key).then(|| kept.add(*later)).is_some());
+    }
+
+    /// The sum of all cells.
+    pub fn total(&self) -> CellSum {
+        let mut total = CellSum::default();
+        self.0.iter().for_each(|cell| total.add(*cell));
+        total
+    }
+
+    /// The precision of a prior that counts for so many typical rows, as [`Lookup::shrinkage`] does.
+    pub fn precision(&self, shrinkage: f64) -> f64 {
+        let total = self.total();
+        shrinkage * (total.curvature / total.rows as f64)
+    }
+
+    /// The sums as they would be had each key's value been higher by `by`.
+    pub fn moved(mut self, by: impl Fn(u64) -> f64) -> Self {
+        self.0.iter_mut().for_each(|cell| cell.pull -= by(cell.key) * cell.curvature);
+        self
+    }
+
+    /// Sums that were taken at a table's values, as they would be at its prior's mean.
+    pub fn at_prior_of(self, table: &Lookup) -> Self {
+        self.moved(|key| table.prior - table.get(Some(key)))
+    }
+
+    /// The nats by which these cells under a prior of this precision beat no table at all.
+    pub fn evidence(&self, precision: f64, dispersion: f64) -> f64 {
+        let mut gain = 0.0;
+        // One logarithm serves several cells.
+        for run in self.0.chunks(8) {
+            gain +=
+                run.iter().map(|cell| cell.pull * cell.pull / (cell.curvature + precision)).sum::<f64>() / dispersion;
+            gain -= run.iter().map(|cell| 1.0 + cell.curvature / precision).product::<f64>().ln();
+        }
+        0.5 * gain
+    }
+
+    /// The shrunk cells.
+    pub fn estimate(&self, prior: Prior) -> Vec<Cell> {
+        let estimate = |cell: &CellSum| {
+            let effect = cell.pull / (cell.curvature + prior.precision);
+            let value = prior.mean + if effect.is_finite() { effect } else { 0.0 };
+            Cell { key: cell.key, value, rows: u32::try_from(cell.rows).unwrap_or(u32::MAX) }
+        };
+        self.0.iter().map(estimate).collect()
+    }
+
+    /// The prior under which [`CellSums::estimate`] would come nearest to a table as it stands.
+    pub fn implied_prior(&self, table: &Lookup) -> Prior {
+        let (mut excess, mut squares) = (0.0, 0.0);
+        for cell in &self.0 {
+            let effect = table.get(Some(cell.key)) - table.prior;
+            (excess, squares) = (excess + effect * (cell.pull - cell.curvature * effect), squares + effect * effect);
+        }
+        Prior { mean: table.prior, precision: (excess / squares).max(f64::MIN_POSITIVE) }
+    }
+}
+
+impl CellSum {
+    fn add(&mut self, other: Self) {
+        (self.pull, self.curvature) = (self.pull + other.pull, self.curvature + other.curvature);
+        self.rows += other.rows;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formula::{Bins, LookupKind};
+
+    const AXES: [Axis; 1] = [Axis { variable: 0, bins: Bins::Levels(3) }];
+
+    /// Under squared loss, a row pulls by its residual.
+    fn sums(rows: &[(u64, f64)], value: impl Fn(u64) -> f64) -> CellSums {
+        CellSums::new(&AXES, rows.iter().map(|&(key, y)| (Some(key), (y - value(key), 1.0), 1))).unwrap()
+    }
+
+    #[test]
+    fn cells_are_the_means_that_two_further_rows_at_the_prior_would_give() {
+        let rows = [(2, 7.0), (0, 4.0), (2, 5.0), (0, 0.0), (2, 3.0), (1, -5.0)];
+        let mut merged = sums(&rows[..2], |_| 1.0);
+        merged.merge(sums(&rows[2..], |_| 1.0));
+        assert_eq!(merged, sums(&rows, |_| 1.0));
+        let cells = merged.estimate(Prior { mean: 1.0, precision: merged.precision(2.0) });
+        assert_eq!(
+            cells.iter().map(|cell| (cell.value, cell.rows)).collect::<Vec<_>>(),
+            [(1.5, 2), (-1.0, 1), (3.4, 3)]
+        );
+
+        let table = Lookup { kind: LookupKind::Effect, axes: AXES.into(), cells, prior: 1.0, shrinkage: 2.0 };
+        let again = sums(&rows, |key| table.get(Some(key))).at_prior_of(&table);
+        assert!((again.implied_prior(&table).precision - 2.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn evidence_is_the_log_ratio_of_the_two_normal_densities() {
+        // One row at 3: its variance is φ = 2 without the table, and φ + φ/λ = 6 with it.
+        let density = |variance: f64| -0.5 * (9.0 / variance + variance.ln());
+        assert!((sums(&[(0, 3.0)], |_| 0.0).evidence(0.5, 2.0) - (density(6.0) - density(2.0))).abs() < 1e-12);
+    }
+}

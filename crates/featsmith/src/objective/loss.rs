@@ -1,0 +1,189 @@
+//! What each loss must say of itself.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::link::{Link, LinkChoice};
+use super::response::RowTerms;
+use crate::eval::{Float, vectorised};
+use crate::table::{Matrix, stats};
+
+/// The user's choice of loss for a regression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LossOptions {
+    /// The loss's name.
+    pub loss: String,
+    /// The link.
+    pub link: LinkChoice,
+    /// Of Tweedie loss: the variance is proportional to the mean to this power.
+    pub power: f64,
+    /// Of quantile loss: the share of the rows that should lie below their prediction.
+    pub quantile: f64,
+}
+
+impl Default for LossOptions {
+    fn default() -> Self {
+        Self { loss: "squared".to_owned(), link: LinkChoice::Auto, power: 1.5, quantile: 0.5 }
+    }
+}
+
+impl LossOptions {
+    /// The choice, in words, that only makes sense if the target is a number.
+    pub fn for_numbers_only(&self) -> Option<String> {
+        match self.link.link() {
+            _ if self.loss != Self::default().loss => Some(format!("the loss `{}`", self.loss)),
+            link => link.map(|link| format!("the link `{}`", link.name())),
+        }
+    }
+}
+
+/// All that a loss is made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub(super) options: LossOptions,
+    /// 0 for a regression.
+    pub(super) classes: usize,
+    /// The robust standard deviation of the residuals, and the number of rows.
+    pub(super) spread: f64,
+    pub(super) rows: f64,
+    /// As estimated under [`Dispersion::FromGradients`].
+    pub(super) dispersion: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { options: LossOptions::default(), classes: 0, spread: 1.0, rows: 1.0, dispersion: 1.0 }
+    }
+}
+
+/// Where the dispersion comes from: the loss that is worth one nat of evidence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dispersion {
+    /// The loss is a log likelihood as it stands.
+    One,
+    /// Twice the mean loss. Pearson's estimate would explode on a count with a tiny exposure.
+    FromDeviance,
+    /// Σ gradient² / Σ Hessian, for a loss whose mean says little of the noise: a robust one, or one that is
+    /// small on the many rows that are zero.
+    FromGradients,
+}
+
+/// A loss and its first two derivatives by the linear predictor, on one row.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point<T> {
+    pub value: T,
+    pub gradient: T,
+    pub hessian: T,
+}
+
+/// A loss's arithmetic, written once for both precisions.
+pub(super) trait Pointwise {
+    /// Mark it `#[inline(always)]` and keep it free of branches, so that loops over it vectorise.
+    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T>;
+}
+
+/// A loss on many rows at once.
+pub trait Kernel<T> {
+    /// Replaces each linear predictor by its loss.
+    fn values(&self, goals: &[T], predictors: &mut [T]);
+
+    /// Writes the first and second derivatives by each linear predictor.
+    fn derivatives(&self, goals: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]);
+
+    /// Both at once, for the price of one.
+    fn all(&self, goals: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]);
+}
+
+impl<T: Float, L: Pointwise> Kernel<T> for L {
+    fn values(&self, goals: &[T], predictors: &mut [T]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (predictor, &goal) in predictors.iter_mut().zip(goals) {
+                    *predictor = self.at(goal, *predictor).value;
+                }
+            },
+        );
+    }
+
+    fn derivatives(&self, goals: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((gradient, hessian), (&goal, &predictor)) in
+                    gradients.iter_mut().zip(hessians).zip(goals.iter().zip(predictors))
+                {
+                    Point { gradient: *gradient, hessian: *hessian, .. } = self.at(goal, predictor);
+                }
+            },
+        );
+    }
+
+    fn all(&self, goals: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]) {
+        for ((gradient, hessian), (&goal, own)) in gradients.iter_mut().zip(hessians).zip(goals.iter().zip(predictors))
+        {
+            Point { value: *own, gradient: *gradient, hessian: *hessian } = self.at(goal, *own);
+        }
+    }
+}
+
+/// A loss. Implementing [`Pointwise`] gives it the kernels.
+pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
+    /// Its name in a sentence, such as `Poisson loss`.
+    fn title(&self) -> String;
+
+    /// The link under which [`Pointwise::at`] is written.
+    fn link(&self) -> Link;
+
+    fn dispersion(&self) -> Dispersion;
+
+    /// The loss of a prediction, with no smoothing and no scale. By default, half the deviance.
+    fn error(&self, goal: f64, prediction: f64) -> f64 {
+        let mut value = [self.link().predictor(prediction)];
+        self.values(&[goal], &mut value);
+        value[0]
+    }
+
+    /// What [`Loss::error`] is called.
+    fn error_name(&self) -> &'static str {
+        "deviance"
+    }
+
+    /// What a target must be, if this one is not.
+    fn refusal(&self, _target: f64) -> Option<&'static str> {
+        None
+    }
+
+    /// The prediction with the least [`Loss::error`].
+    fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
+        stats::mean(goals, weights)
+    }
+
+    /// What is predicted of the target, unless that is its mean.
+    fn statistic(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether its Hessian is 1 everywhere.
+    fn is_quadratic(&self) -> bool {
+        false
+    }
+
+    /// The loss that predicts the same statistic under another link.
+    fn under(&self, _link: Link) -> Option<Arc<dyn Loss>> {
+        None
+    }
+
+    /// The loss and derivatives of each row, given a column of goals and of predictors for each sum.
+    fn on_rows(&self, goals: &[&[f64]], predictors: &Matrix) -> RowTerms {
+        let (rows, width) = (predictors.rows(), predictors.width());
+        let (mut gradients, mut hessians) = (Matrix::zeros(rows, width), Matrix::zeros(rows, width));
+        let mut values = predictors.clone();
+        for (output, goals) in goals.iter().enumerate() {
+            self.all(goals, values.column_mut(output), gradients.column_mut(output), hessians.column_mut(output));
+        }
+        RowTerms { values, gradients, hessians, shared: None }
+    }
+}

@@ -1,0 +1,288 @@
+//! What a fit minimises. Each loss is one file; solvers, searches and exports know only [`Objective`].
+
+mod absolute;
+mod adjustments;
+mod gamma;
+mod huber;
+mod link;
+mod logistic;
+mod loss;
+mod poisson;
+mod quantile;
+mod response;
+mod softmax;
+mod squared;
+#[cfg(test)]
+mod tests;
+mod tweedie;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::adjustments::Adjustments;
+pub use self::link::{Link, LinkChoice};
+use self::loss::{Dispersion, Loss, Settings};
+pub use self::loss::{Kernel, LossOptions};
+pub use self::poisson::poisson_deviance;
+pub use self::response::{Derivatives, Response};
+use crate::error::choose;
+use crate::eval::Float;
+use crate::table::{Matrix, Target, stats};
+use crate::{Error, Result};
+
+type Constructor = fn(&Settings) -> Result<Arc<dyn Loss>>;
+
+/// The losses of a regression, under the names that users type.
+const LOSSES: &[(&str, Constructor)] = &[
+    ("squared", squared::new),
+    ("poisson", poisson::new),
+    ("gamma", gamma::new),
+    ("tweedie", tweedie::new),
+    ("huber", huber::new),
+    ("quantile", quantile::new),
+];
+
+/// The longest pull of one row, as [`Objective::damp`] takes it, in a fit that should converge in few steps.
+const EXACT_PULL: f64 = 64.0;
+/// The same where a Hessian must also hold for long steps, as when it prices a new feature.
+pub const CAUTIOUS_PULL: f64 = 4.0;
+/// A loss is adapted anew when its residuals' spread or its dispersion has changed by this share.
+const SETTLED: f64 = 0.01;
+/// A fit and its adaptation take turns at most this often.
+pub const ADAPTATIONS: usize = 15;
+
+/// A loss with its link, at one size of the residuals.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "Settings", into = "Settings")]
+pub struct Objective {
+    settings: Settings,
+    /// The loss that the user named, by which predictions are judged.
+    named: Arc<dyn Loss>,
+    /// The loss that solvers minimise. It is another only under a link that is not the named loss's own.
+    fitted: Arc<dyn Loss>,
+}
+
+impl TryFrom<Settings> for Objective {
+    type Error = Error;
+
+    fn try_from(settings: Settings) -> Result<Self> {
+        let options = &settings.options;
+        let named = choose("loss", &options.loss, LOSSES)?(&settings)?;
+        if settings.classes > 0 {
+            if let Some(option) = options.for_numbers_only() {
+                return Err(Error::Usage(format!("{option} is for counts and other numbers, not classes")));
+            }
+            let loss = if settings.classes == 2 { logistic::new() } else { softmax::new() };
+            return Ok(Self { settings, named: Arc::clone(&loss), fitted: loss });
+        }
+        let fitted = match options.link.link().filter(|&link| link != named.link()) {
+            None => Arc::clone(&named),
+            Some(link) => named.under(link).ok_or_else(|| {
+                Error::Usage(format!("{} always has the {} link", named.title(), named.link().name()))
+            })?,
+        };
+        Ok(Self { settings, named, fitted })
+    }
+}
+
+impl From<Objective> for Settings {
+    fn from(objective: Objective) -> Self {
+        objective.settings
+    }
+}
+
+impl Objective {
+    /// The objective for a target of so many classes, or of none.
+    pub fn new(options: &LossOptions, classes: usize) -> Result<Self> {
+        Settings { options: options.clone(), classes, ..Settings::default() }.try_into()
+    }
+
+    /// The names of the losses of a regression.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        LOSSES.iter().map(|loss| loss.0)
+    }
+
+    /// Least squares.
+    pub fn least_squares() -> Self {
+        Self::of(Arc::new(squared::Squared))
+    }
+
+    /// The absolute error of a standardised target.
+    pub fn absolute_error() -> Self {
+        Self::of(Arc::new(absolute::Absolute))
+    }
+
+    fn of(loss: Arc<dyn Loss>) -> Self {
+        Self { settings: Settings::default(), named: Arc::clone(&loss), fitted: loss }
+    }
+
+    /// How the linear predictor becomes a prediction.
+    pub fn link(&self) -> Link {
+        self.fitted.link()
+    }
+
+    /// The loss in words, such as `Poisson loss`.
+    pub fn title(&self) -> String {
+        match Arc::ptr_eq(&self.named, &self.fitted) {
+            true => self.named.title(),
+            false => format!("{} with a {} link", self.named.title(), self.link().name()),
+        }
+    }
+
+    /// What [`Objective::error`] is called.
+    pub fn error_name(&self) -> &'static str {
+        self.named.error_name()
+    }
+
+    /// What is predicted of the target, such as its `0.9 quantile`, unless that is its mean.
+    pub fn statistic(&self) -> Option<String> {
+        self.named.statistic()
+    }
+
+    /// The number of linear predictors.
+    pub fn outputs(&self) -> usize {
+        if self.link() == Link::Softmax { self.settings.classes } else { 1 }
+    }
+
+    /// Whether the target holds classes.
+    pub fn has_classes(&self) -> bool {
+        self.settings.classes > 0
+    }
+
+    /// Whether this is least squares, which one Newton step solves, and whose Hessian never changes.
+    pub fn is_quadratic(&self) -> bool {
+        self.fitted.is_quadratic()
+    }
+
+    /// Whether predictions are judged by their squared error, under whatever link.
+    pub fn is_judged_by_squares(&self) -> bool {
+        self.named.is_quadratic()
+    }
+
+    /// Whether it takes its shape or its dispersion from the residuals, through [`Objective::adapted`].
+    pub fn is_adaptive(&self) -> bool {
+        self.fitted.dispersion() == Dispersion::FromGradients
+    }
+
+    /// The loss that is worth one nat. `None` where that is twice the mean loss of whatever model is at hand.
+    pub fn dispersion(&self) -> Option<f64> {
+        (self.fitted.dispersion() != Dispersion::FromDeviance).then_some(self.settings.dispersion)
+    }
+
+    /// Why a number cannot be a target, if it cannot.
+    pub fn refusal(&self, target: f64) -> Option<String> {
+        self.fitted.refusal(target).map(|needed| format!("{} needs a target that is {needed}", self.title()))
+    }
+
+    /// The loss of any learner's prediction of one goal, with no smoothing and no scale.
+    #[inline]
+    pub fn error(&self, goal: f64, prediction: f64) -> f64 {
+        self.named.error(goal, prediction)
+    }
+
+    /// The weighted sum of [`Objective::error`], given the mean that goes with each goal.
+    pub fn total_error(&self, response: &Response, means: &Matrix) -> f64 {
+        response.total(means, |goal, mean| self.named.error(goal, mean))
+    }
+
+    /// As [`Objective::total_error`], in the units of the loss that solvers minimise.
+    pub fn total_deviance(&self, response: &Response, means: &Matrix) -> f64 {
+        response.total(means, |goal, mean| self.fitted.error(goal, mean))
+    }
+
+    /// The prediction with the least error on these goals.
+    pub fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
+        self.named.best_constant(goals, weights)
+    }
+
+    /// What a solver is fitted to.
+    pub fn response(&self, target: &Target, weights: Option<Vec<f64>>, offsets: Option<Vec<f64>>) -> Response {
+        Response { goals: self.link().goals(target), weights, offsets }
+    }
+
+    /// The intercepts to start from. Without offsets, they give the best constant.
+    pub fn intercepts(&self, response: &Response) -> Vec<f64> {
+        let weights = response.weights.as_deref();
+        let level = response.offsets.as_ref().map_or(0.0, |offsets| self.link().typical(offsets, weights));
+        response
+            .goals
+            .columns()
+            .map(|goals| self.link().predictor(self.best_constant(goals, weights)) - level)
+            .collect()
+    }
+
+    /// The loss on slices of `f32` or `f64`. One class among several is a logistic problem, whose offsets stand for
+    /// the other classes.
+    pub fn kernel(&self) -> &(impl Kernel<f32> + Kernel<f64> + ?Sized) {
+        &*self.fitted
+    }
+
+    /// Raises each Hessian so that no row asks its predictor to move more than `longest` times its reach: 1 on a log
+    /// or logistic scale, and otherwise its residual. Without this, a row where the loss is nearly straight would
+    /// ask for a step without end.
+    #[inline(always)]
+    pub fn damp<T: Float>(&self, goals: &[T], predictors: &[T], gradients: &[T], hessians: &mut [T], longest: f64) {
+        let (residual, unit) = if self.link() == Link::Identity { (1.0, self.settings.spread) } else { (0.0, 1.0) };
+        let (residual, unit) = (T::of(residual * longest), T::of(unit * longest));
+        for (((hessian, &gradient), &goal), &predictor) in hessians.iter_mut().zip(gradients).zip(goals).zip(predictors)
+        {
+            *hessian = hessian.max(gradient.abs() / (residual * (goal - predictor).abs() + unit));
+        }
+    }
+
+    /// The loss and its derivatives on the rows from `first` on, given their sums before any offset.
+    pub fn derivatives(&self, response: &Response, first: usize, sums: Matrix) -> Derivatives {
+        self.damped_derivatives(response, first, sums, EXACT_PULL)
+    }
+
+    fn damped_derivatives(&self, response: &Response, first: usize, sums: Matrix, longest: f64) -> Derivatives {
+        let (rows, predictors) = (first..first + sums.rows(), response.predictors(first, sums));
+        let goals: Vec<&[f64]> = response.goals.columns().map(|goals| &goals[rows.clone()]).collect();
+        let mut each = self.fitted.on_rows(&goals, &predictors);
+        for (output, goals) in goals.iter().enumerate().filter(|_| !self.is_quadratic()) {
+            let (gradients, hessians) = (each.gradients.column(output), each.hessians.column_mut(output));
+            self.damp(goals, predictors.column(output), gradients, hessians, longest);
+        }
+        each.weighted(response.weights.as_ref().map(|weights| &weights[rows]))
+    }
+
+    /// The objective at the size of these sums' residuals, if it is adaptive and that size has changed.
+    pub fn adapted(&self, response: &Response, sums: &Matrix) -> Option<Self> {
+        if !self.is_adaptive() {
+            return None;
+        }
+        let means = self.link().means(response.predictors(0, sums.clone()));
+        let spread = response.residual_spread(means.column(0));
+        let mut next = self.with(Settings { spread, rows: sums.rows() as f64, ..self.settings.clone() })?;
+        let derivatives = next.damped_derivatives(response, 0, sums.clone(), CAUTIOUS_PULL);
+        next.settings.dispersion = derivatives.dispersion(response.weights.as_deref())?;
+        let (old, new) = (&self.settings, &next.settings);
+        let has_moved = |old: f64, new: f64| (new / old - 1.0).abs() > SETTLED;
+        (has_moved(old.spread, new.spread) || has_moved(old.dispersion, new.dispersion) || old.rows != new.rows)
+            .then_some(next)
+    }
+
+    /// The same objective for a table of so many rows.
+    pub fn for_rows(&self, rows: f64) -> Self {
+        self.with(Settings { rows, ..self.settings.clone() }).unwrap_or_else(|| self.clone())
+    }
+
+    fn with(&self, settings: Settings) -> Option<Self> {
+        settings.try_into().ok()
+    }
+
+    /// How many times greater [`Objective::total_deviance`] is for goals and means that are `scale` times greater.
+    pub fn loss_unit(&self, scale: f64) -> f64 {
+        if self.has_classes() { 1.0 } else { self.fitted.error(scale, 2.0 * scale) / self.fitted.error(1.0, 2.0) }
+    }
+
+    /// The centre and scale that bring the goals near 1, so that a prior means the same in any units.
+    pub fn scaling(&self, goals: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+        match self.link() {
+            Link::Identity => stats::mean_and_spread(goals, weights),
+            Link::Log => (0.0, stats::mean(goals, weights)),
+            Link::Logistic | Link::Softmax => (0.0, 1.0),
+        }
+    }
+}

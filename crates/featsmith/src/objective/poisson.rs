@@ -1,0 +1,50 @@
+//! Poisson deviance, for counts.
+
+use std::sync::Arc;
+
+use super::link::Link;
+use super::loss::{Dispersion, Loss, Point, Pointwise, Settings};
+use crate::Result;
+use crate::eval::Float;
+
+/// μ − y + y·ln(y/μ), with μ = exp(predictor).
+pub(super) struct Poisson;
+
+pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
+    Ok(Arc::new(Poisson))
+}
+
+/// The deviance of one prediction, which is also a metric for any other loss.
+pub fn poisson_deviance(goal: f64, prediction: f64) -> f64 {
+    2.0 * (prediction - goal + if goal > 0.0 { goal * (goal / prediction.max(1e-300)).ln() } else { 0.0 })
+}
+
+impl Pointwise for Poisson {
+    #[inline(always)]
+    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
+        let mean = predictor.finite_exp();
+        Point { value: mean - goal + goal * (goal.finite_ln() - predictor), gradient: mean - goal, hessian: mean }
+    }
+}
+
+impl Loss for Poisson {
+    fn title(&self) -> String {
+        "Poisson loss".to_owned()
+    }
+
+    fn link(&self) -> Link {
+        Link::Log
+    }
+
+    fn dispersion(&self) -> Dispersion {
+        Dispersion::FromDeviance
+    }
+
+    fn error(&self, goal: f64, prediction: f64) -> f64 {
+        0.5 * poisson_deviance(goal, prediction)
+    }
+
+    fn refusal(&self, target: f64) -> Option<&'static str> {
+        (target < 0.0).then_some("not negative")
+    }
+}

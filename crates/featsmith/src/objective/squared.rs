@@ -1,0 +1,55 @@
+//! Least squares.
+
+use std::sync::Arc;
+
+use super::link::Link;
+use super::loss::{Dispersion, Loss, Point, Pointwise, Settings};
+use super::poisson::Poisson;
+use crate::Result;
+use crate::eval::Float;
+
+/// Half the squared error.
+pub(super) struct Squared;
+
+pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
+    Ok(Arc::new(Squared))
+}
+
+impl Pointwise for Squared {
+    #[inline(always)]
+    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
+        let error = predictor - goal;
+        Point { value: T::of(0.5) * error * error, gradient: error, hessian: T::of(1.0) }
+    }
+}
+
+impl Loss for Squared {
+    fn title(&self) -> String {
+        "squared loss".to_owned()
+    }
+
+    fn link(&self) -> Link {
+        Link::Identity
+    }
+
+    fn dispersion(&self) -> Dispersion {
+        Dispersion::FromDeviance
+    }
+
+    fn error(&self, goal: f64, prediction: f64) -> f64 {
+        self.at(goal, prediction).value
+    }
+
+    fn error_name(&self) -> &'static str {
+        "variance"
+    }
+
+    fn is_quadratic(&self) -> bool {
+        true
+    }
+
+    /// Squared error is not convex in a logarithm. Quasi-Poisson is, and it also predicts the mean.
+    fn under(&self, link: Link) -> Option<Arc<dyn Loss>> {
+        (link == Link::Log).then(|| Arc::new(Poisson) as _)
+    }
+}

@@ -1,0 +1,65 @@
+//! Out-of-fold values of effect tables, so that a learner never sees a row's own target in its features.
+
+use super::problem::Problem;
+use crate::effect::{as_effect, out_of_fold};
+use crate::eval::{Tape, keys};
+use crate::formula::{Formula, Lookup};
+use crate::model::{Design, Override, Representation, View};
+use crate::table::{Fold, all_rows};
+
+/// For each feature with an effect table on a category, its values on `rows` with the table refitted without each
+/// row's fold. Tables on numbers alone are left as they are: their cells are few and full.
+pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<Override> {
+    let is_at_risk = |table: &&Lookup| table.has_category();
+    let at_risk = |&feature: &usize| {
+        design.features[feature].factors().iter().filter_map(as_effect).any(|table| is_at_risk(&table))
+    };
+    let features: Vec<usize> = (0..design.features.len()).filter(at_risk).collect();
+    let Some(linear) = design.linear.as_ref().filter(|_| !features.is_empty()) else { return Vec::new() };
+    let (data, weights, mut tape) =
+        (problem.data_for(&design.features, rows), problem.weights_of(rows), Tape::default());
+    let bare = Design::new(design.features.clone(), View::default());
+    let representation = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref()).0;
+    let sums = linear.sums(&representation.feature_values(&data, 0..rows.len(), false, &mut tape).0);
+    let (response, folds) = (problem.response(rows), inner_folds(problem, rows));
+    let adapted = problem.objective.adapted(&response, &sums);
+    let derivatives = adapted.as_ref().unwrap_or(&problem.objective).derivatives(&response, 0, sums);
+    let mut overrides = Vec::new();
+    for feature in features {
+        let coefs = linear.coefs(feature);
+        let (parts, mut crossed) = (design.features[feature].factors(), vec![1.0; rows.len()]);
+        for (i, part) in parts.iter().enumerate() {
+            let values = match as_effect(part).filter(is_at_risk) {
+                None => tape.column(part, &data),
+                Some(table) => {
+                    let rest = Formula::product(
+                        parts.iter().enumerate().filter(|(j, _)| *j != i).map(|(_, part)| part.clone()),
+                    );
+                    let rest = rest.map_or(vec![1.0; rows.len()], |rest| tape.column(&rest, &data));
+                    let pull = |row: usize| {
+                        let (gradient, hessian) = derivatives.along(row, &coefs);
+                        (-rest[row] * gradient, rest[row] * rest[row] * hessian)
+                    };
+                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), pull, &folds)
+                }
+            };
+            crossed.iter_mut().zip(values).for_each(|(crossed, value)| *crossed *= value);
+        }
+        let mut values = vec![f64::NAN; problem.rows()];
+        for (&row, value) in rows.iter().zip(crossed) {
+            values[row as usize] = if value.is_finite() { value } else { representation.features[feature].median };
+        }
+        overrides.push(Override { feature, values });
+    }
+    overrides
+}
+
+/// The user's folds where they hold out most rows, so that ordered rows only see earlier ones.
+fn inner_folds(problem: &Problem, rows: &[u32]) -> Vec<Fold> {
+    let folds = Fold::within(&problem.folds, rows);
+    if 2 * folds.iter().map(|fold| fold.test.len()).sum::<usize>() >= rows.len() {
+        return folds;
+    }
+    let split = |part: u32| all_rows(rows.len()).into_iter().partition(|row| row % 5 != part);
+    (0..5).map(split).map(|(train, test)| Fold { train, test }).collect()
+}

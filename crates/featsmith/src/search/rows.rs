@@ -1,0 +1,119 @@
+//! The caller's data, and which of its rows a fit reads.
+
+use std::collections::BTreeSet;
+
+use rand::RngExt;
+
+use crate::random::stream;
+use crate::table::{Column, Split, Table, all_rows};
+use crate::{Error, Result};
+
+/// Counts are written out as rows up to this many, or the table's own number where that is more.
+const MOST_COPIES: u64 = 1_000_000;
+/// Beyond this, whole numbers no longer add up exactly.
+const MOST_COUNTED: f64 = 9e15;
+
+/// The data of a fit.
+#[derive(Clone, Copy)]
+pub struct Training<'a> {
+    /// The input columns with any exposure and offset, but without the target, the weights or the groups.
+    pub table: &'a Table,
+    /// The column to predict, with no missing cell.
+    pub target: &'a Column,
+    /// Row weights. A row of weight 0 affects nothing.
+    pub weights: Option<&'a [f64]>,
+    /// How rows are parted for validation.
+    pub split: &'a Split,
+}
+
+/// Refuses weights that cannot be numbers of rows.
+pub fn check_counts(weights: &[f64]) -> Result<()> {
+    let problem = match weights.iter().find(|weight| weight.fract() != 0.0) {
+        Some(weight) => format!("a weight that counts rows must be a whole number, but one is {weight}"),
+        None if weights.iter().sum::<f64>() > MOST_COUNTED => {
+            format!("the weights count more than {MOST_COUNTED:e} rows")
+        }
+        None => return Ok(()),
+    };
+    Err(Error::Data(problem))
+}
+
+/// At most `size` ascending positions below `count`, by Floyd's algorithm, which holds only what it draws.
+pub(super) fn draw_positions(count: u64, size: u64, seed: u64) -> Vec<u64> {
+    let (mut drawn, mut rng) = (BTreeSet::new(), stream(seed, &[8]));
+    for last in count.saturating_sub(size)..count {
+        if !drawn.insert(rng.random_range(0..=last)) {
+            drawn.insert(last);
+        }
+    }
+    drawn.into_iter().collect()
+}
+
+/// The rows that count. Where weights are counts, each row holds as many *positions* as it stands for, so that a fit
+/// reads the very table that writing the rows out would give.
+pub(super) struct Rows {
+    /// The rows of positive weight.
+    pub kept: Vec<u32>,
+    /// With counts, the position after each kept row's last.
+    ends: Option<Vec<u64>>,
+}
+
+impl Rows {
+    /// Checks the lengths and the weights.
+    pub fn new(training: Training, count_weights: bool) -> Result<Self> {
+        let total = training.table.rows();
+        if training.target.rows() != total {
+            return Err(Error::Data(format!("the target has {} values for {total} rows", training.target.rows())));
+        }
+        let mut kept = all_rows(total);
+        let Some(weights) = training.weights else { return Ok(Self { kept, ends: None }) };
+        if weights.len() != total {
+            return Err(Error::Data(format!("there are {} weights for {total} rows", weights.len())));
+        }
+        if let Some(row) = weights.iter().position(|weight| !weight.is_finite() || *weight < 0.0) {
+            let weight = weights[row];
+            return Err(Error::Data(format!(
+                "the weight of row {} is {weight}; weights must be zero or more",
+                row + 1
+            )));
+        }
+        kept.retain(|&row| weights[row as usize] > 0.0);
+        if kept.is_empty() {
+            return Err(Error::Data("all sample weights are zero".to_owned()));
+        }
+        let add = |end: &mut u64, &row: &u32| {
+            *end += weights[row as usize] as u64;
+            Some(*end)
+        };
+        let ends =
+            count_weights.then(|| check_counts(weights).map(|()| kept.iter().scan(0, add).collect())).transpose()?;
+        Ok(Self { kept, ends })
+    }
+
+    /// The number of positions.
+    pub fn count(&self) -> u64 {
+        self.first_position(self.kept.len())
+    }
+
+    /// The first position of the row at this place among the kept ones.
+    pub fn first_position(&self, place: usize) -> u64 {
+        self.ends.as_ref().filter(|_| place > 0).map_or(place as u64, |ends| ends[place - 1])
+    }
+
+    /// The row at each position.
+    pub fn at(&self, positions: impl IntoIterator<Item = u64>) -> Vec<u32> {
+        let place = |position| {
+            self.ends.as_ref().map_or(position as usize, |ends| ends.partition_point(|&end| end <= position))
+        };
+        positions.into_iter().map(|position| self.kept[place(position)]).collect()
+    }
+
+    /// The row at every position. Where counts make those too many, at a sample of them.
+    pub fn all(&self, seed: u64) -> Vec<u32> {
+        let most = MOST_COPIES.max(self.kept.len() as u64);
+        if self.count() <= most {
+            return self.at(0..self.count());
+        }
+        self.at(draw_positions(self.count(), most, seed))
+    }
+}
