@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use featsmith::model::{Model, Output};
+use featsmith::model::{Model, Observed, Output};
 use featsmith::table::Table;
 use featsmith_fuzz::{fixed, model};
 use serde_json::{Value, json};
@@ -15,8 +15,15 @@ fn write_seeds() {
     let quick = json!({ "method": { "auto": { "effort": 0.05, "max_features": 4 } } });
     let mfe = json!({ "method": { "mfe": { "generations": 5, "population_size": 10 } } });
     let learners = ["linear", "tree", "knn", "svr"].map(|learner| ("y", fixed(learner)));
-    let others =
-        [("two", fixed("linear")), ("three", fixed("tree")), ("y", quick.clone()), ("three", quick), ("two", mfe)];
+    let rates = json!({ "loss": "huber", "offset": "a", "method": { "auto": { "effort": 0.05 } } });
+    let others = [
+        ("y", rates),
+        ("two", fixed("linear")),
+        ("three", fixed("tree")),
+        ("y", quick.clone()),
+        ("three", quick),
+        ("two", mfe),
+    ];
     for (number, (target, options)) in learners.into_iter().chain(others).enumerate() {
         let path = std::path::Path::new(&folder).join(format!("seed{number}.json"));
         std::fs::write(path, model(target, options).to_json()).unwrap();
@@ -27,10 +34,13 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
     let Ok(model) = Model::from_json(text) else { return };
     for model in model.shrunk(1).into_iter().chain([model]) {
         drop((model.summary(), model.overview(), model.equation(), model.feature_records(), model.to_json()));
+        drop(model.fit_record());
         drop(model.transform(&TABLE, Output::Features, &[], Some(1)));
         drop(model.transform(&TABLE, Output::Learner, &[], Some(1)));
-        if let (Ok(applied), Ok(target)) = (model.predict(&TABLE, Some(1)), TABLE.column(&model.target.name)) {
-            drop(model.score(&applied.values, target, None));
+        let target = TABLE.column(&model.target.name).and_then(|column| model.target.encode(column));
+        if let (Ok(applied), Ok(target), Ok(objective)) = (model.predict(&TABLE, Some(1)), target, model.objective()) {
+            let adjustments = model.options.adjustments(&TABLE).unwrap_or_default();
+            drop(model.scores(&Observed::new(&objective, target, None, adjustments), &applied.values));
         }
         // One writer for each input keeps a run short.
         match ["sql", "python", "polars", "onnx", "latex"].get(text.len() % 6) {

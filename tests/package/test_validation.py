@@ -12,11 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from featsmith import FEW, FeatsmithClassifier, FeatsmithRegressor, FeatsmithTransformer
-from featsmith._featsmith import metrics
+from featsmith._featsmith import METRICS
 
-FOR_NUMBERS = [*metrics()[:5], "explained_variance", "neg_median_absolute_error"]
-FOR_CLASSES = [*metrics()[5:9], "matthews_corrcoef", "roc_auc_ovr"]
-FOR_TWO_CLASSES = [*metrics()[5:], make_scorer(fbeta_score, beta=2)]
+FOR_NUMBERS = [*[name for name in METRICS if name != "d2"][:5], "explained_variance", "neg_median_absolute_error"]
+FOR_CLASSES = [*[name for name in METRICS if name != "d2"][5:9], "matthews_corrcoef", "roc_auc_ovr"]
+FOR_TWO_CLASSES = [*[name for name in METRICS if name != "d2"][5:], make_scorer(fbeta_score, beta=2)]
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -79,7 +79,7 @@ def test_relevance_comes_from_the_last_step(rng):
     x = rng.normal(size=(100, 3))
 
     def relevance(learner):
-        return Learner(learner, None, counts=False, seed=0).fit_predict(x, -3 * x[:, 1], None, x)[1]
+        return Learner(learner, None, seed=0).fit_predict(x, -3 * x[:, 1], None, x)[1]
 
     assert np.flatnonzero(relevance(make_pipeline(StandardScaler(), Lasso(0.1)))).tolist() == [1]
     assert relevance(RandomForestRegressor(3)).argmax() == 1
@@ -94,9 +94,9 @@ def test_tree_ensembles_are_recognised():
     forest = RandomForestRegressor()
     ensembles = [LGBMRegressor(), Tuned(), HistGradientBoostingRegressor(), BaggingRegressor(), make_pipeline(forest)]
     for learner in [*ensembles, GridSearchCV(forest, {})]:
-        assert Learner(learner, None, counts=False, seed=0).is_tree_ensemble
+        assert Learner(learner, None, seed=0).is_tree_ensemble
     for learner in (Ridge(), SVR(), BaggingRegressor(Ridge())):
-        assert not Learner(learner, None, counts=False, seed=0).is_tree_ensemble
+        assert not Learner(learner, None, seed=0).is_tree_ensemble
 
 
 @pytest.mark.filterwarnings("error")

@@ -47,6 +47,8 @@ const LOSSES: &[(&str, Constructor)] = &[
 const EXACT_PULL: f64 = 64.0;
 /// The same where a Hessian must also hold for long steps, as when it prices a new feature.
 pub const CAUTIOUS_PULL: f64 = 4.0;
+/// The rows that [`Objective::roughly_adapted`] smooths for.
+const ROUGH_ROWS: f64 = 20.0;
 /// A loss is adapted anew when its residuals' spread or its dispersion has changed by this share.
 const SETTLED: f64 = 0.01;
 /// A fit and its adaptation take turns at most this often.
@@ -249,12 +251,21 @@ impl Objective {
 
     /// The objective at the size of these sums' residuals, if it is adaptive and that size has changed.
     pub fn adapted(&self, response: &Response, sums: &Matrix) -> Option<Self> {
+        self.adapted_for(sums.rows() as f64, response, sums)
+    }
+
+    /// As [`Objective::adapted`], but smoothed as for a few dozen rows, so that its Hessian holds for long steps.
+    pub fn roughly_adapted(&self, response: &Response, sums: &Matrix) -> Option<Self> {
+        self.adapted_for(ROUGH_ROWS, response, sums)
+    }
+
+    fn adapted_for(&self, rows: f64, response: &Response, sums: &Matrix) -> Option<Self> {
         if !self.is_adaptive() {
             return None;
         }
         let means = self.link().means(response.predictors(0, sums.clone()));
         let spread = response.residual_spread(means.column(0));
-        let mut next = self.with(Settings { spread, rows: sums.rows() as f64, ..self.settings.clone() })?;
+        let mut next = self.with(Settings { spread, rows, ..self.settings.clone() })?;
         let derivatives = next.damped_derivatives(response, 0, sums.clone(), CAUTIOUS_PULL);
         next.settings.dispersion = derivatives.dispersion(response.weights.as_deref())?;
         let (old, new) = (&self.settings, &next.settings);

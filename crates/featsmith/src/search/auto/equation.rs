@@ -120,7 +120,7 @@ impl Equation {
     fn adapted(&self, sample: &Sample) -> Option<Objective> {
         let response = sample.response.as_ref()?;
         let sums = Matrix::from_columns(sample.rows(), [self.sums.iter().map(|&sum| sum.into()).collect::<Vec<f64>>()]);
-        self.objective.adapted(response, &sums)
+        self.objective.roughly_adapted(response, &sums)
     }
 
     /// Adapts the objective to the present residuals, and says whether it changed. A refit must follow.
@@ -263,6 +263,11 @@ impl Equation {
         }
         added.into_iter().for_each(|term| next.append(sample, term));
         next.solve(sample);
+        // Where the loss is nearly straight, a new term's whole step overshoots, though a part of it gains.
+        if dropped.is_none() && next.loss > self.loss && self.objective.is_adaptive() {
+            next.coefs = self.coefs.iter().copied().chain([0.0]).collect();
+            next.step(sample);
+        }
         next
     }
 
