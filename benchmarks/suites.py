@@ -68,7 +68,7 @@ def run(data: Path, names: list[str], splits: int, settings: dict[str, Any], sto
             parts, key = split(data, name, k), {"set": name, "split": k}
             estimator = FeatsmithClassifier if classes else FeatsmithRegressor
             model = estimator(**{"n_jobs": 1, "random_state": k} | settings)
-            own = key | {"settings": settings, "recipe": os.environ.get("FEATSMITH_RECIPE", "")}
+            own = key | {"settings": settings, "recipe": os.environ.get("FEATSMITH_CONFIG", "")}
             row = store.get(own, partial(evaluate, model, parts))
             for other in ("lightgbm", "linear"):
                 result = peers.get(key | {"peer": other}, partial(peer, other, classes, parts))

@@ -339,7 +339,7 @@ class FeatsmithTransformer(Auto):
         self.exposure = exposure
 
     def _objective(self) -> dict[str, Any]:
-        return check.objective(self)
+        return check.objective(self) | {"keeps_link": True}
 
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         if check.choice("task", self.task, ("auto", "regression", "classification")) != "auto":

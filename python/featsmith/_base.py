@@ -29,7 +29,7 @@ from ._scoring import Scorer
 from ._training import Hooks, Training
 
 OUTPUTS = ("append", "features", "learner")
-# From this effort on, the islands of a table in memory are worth sending to an active Dask client.
+# From this effort on, the searches of a table in memory are worth sending to an active Dask client.
 CLUSTER_EFFORT = 2
 
 Self = TypeVar("Self", bound="Base")
@@ -166,7 +166,7 @@ class Base(TransformerMixin, BaseEstimator):
         if (intercept := self._fit_record()["intercept"]) is None:
             raise AttributeError("intercept_ needs the native linear learner")
         return (
-            intercept
+            float(intercept)
             if self._labels is None or isinstance(intercept, float)
             else self._labels.sorted(np.array([intercept]))[0]
         )

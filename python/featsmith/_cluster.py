@@ -10,7 +10,7 @@ from . import _featsmith as engine
 from ._progress import Observer
 
 _SECONDS_BETWEEN_POLLS = 0.2
-# How often the islands' rows are sent, should the workers that hold them keep dying.
+# How often a search's rows are sent, should the workers that hold them keep dying.
 _ATTEMPTS = 3
 
 
@@ -43,14 +43,14 @@ class Cluster:
             return list(dask.compute(*tasks))
         return self._results(stage, self.client.compute(list(tasks)), seconds)
 
-    def sail(self, charter: bytes, islands: int, seconds: float | None) -> list[bytes | None]:
-        """Runs each island as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
+    def search(self, job: bytes, count: int, seconds: float | None) -> list[bytes | None]:
+        """Runs the search of each fold as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
         threads = max(1, sum(self.client.nthreads().values()))
-        each = None if seconds is None else 0.8 * seconds / -(-islands // threads)
+        each = None if seconds is None else 0.8 * seconds / -(-count // threads)
         for _ in range(_ATTEMPTS):
             try:
-                rows = self.client.scatter(charter, hash=False)
-                futures = [self.client.submit(_island, rows, position, each, pure=False) for position in range(islands)]
+                rows = self.client.scatter(job, hash=False)
+                futures = [self.client.submit(_search, rows, position, each, pure=False) for position in range(count)]
                 return self._results("searching", futures, seconds)
             except CancelledError:
                 # Scattered data has no recipe, so Dask cannot make it again when its worker dies.
@@ -74,5 +74,5 @@ class Cluster:
             self.client.cancel(futures)
 
 
-def _island(charter: bytes, position: int, seconds: float | None) -> bytes:
-    return engine.sail(charter, position, seconds)
+def _search(job: bytes, position: int, seconds: float | None) -> bytes:
+    return engine.run_job(job, position, seconds)

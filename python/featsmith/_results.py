@@ -2,6 +2,7 @@
 
 import html
 import inspect
+import json
 import os
 import warnings
 from dataclasses import dataclass, field
@@ -28,7 +29,9 @@ class Feature:
     name : str
         Its column in the output of `transform`, such as `f1_carat_depth`.
     formula : str
-        In the user's column names and units. Unless it has a lookup, it can be given back as a fixed feature.
+        In the user's column names and units. It can be given back as a fixed feature, whose values are fitted anew.
+    kind : str
+        `"curve"`, `"table"`, `"surface"`, `"rule"` or `"formula"`.
     columns : list of str
         The input columns that it reads.
     complexity : int
@@ -38,11 +41,12 @@ class Feature:
     coef : float, list of float or None
         Its coefficient in a linear learner, or one for each of several classes.
     tables : list of dict
-        Each lookup's `columns`, `prior` and `cells`. A cell has `levels`, a `value` and its training `rows`.
+        The `columns`, `prior` and `cells` of each lookup, curve or surface. A cell has `levels`, a `value` and its
+        training `rows`. A curve or surface also has the `knots` of each side, which are None for a category.
     range : tuple of float
         The least and the greatest value in training.
     islands : int or None
-        How many of the default search's independent islands found a feature like it.
+        In how many folds the default search found a feature like it.
     """
 
     name: str
@@ -56,6 +60,11 @@ class Feature:
     islands: int | None = field(repr=False)
     _nodes: list[dict[str, Any]] = field(repr=False)
     _schema: dict[str, Any] = field(repr=False)
+
+    @property
+    def kind(self) -> str:
+        """The feature's form."""
+        return engine.feature_kind(json.dumps(self._nodes))
 
     def __hash__(self) -> int:
         return hash((self.name, self.formula))

@@ -95,6 +95,8 @@ def _leaf(kind: str, content: Any, schema: Json) -> Any:
         return _is_missing(content, schema)
     if kind == "lookup":
         return _lookup(content, schema)
+    if kind == "spline":
+        return _spline(content, schema)
     variable, value = content
     if "category" in schema["variables"][variable]["domain"]:
         return _level(variable, int(value), schema)
@@ -146,3 +148,28 @@ def _lookup(lookup: Json, schema: Json) -> Any:
             factors.append(positions[position])
         terms.append(sympy.Mul(*factors))
     return sympy.Add(*terms)
+
+
+def _slots(side: Json, schema: Json) -> list[Any]:
+    """For each slot of a curve or a surface's side, the weight that a row gives it."""
+    ((kind, content),) = side.items()
+    if kind == "levels":
+        levels = [_level(content["variable"], code, schema) for code in content["codes"]]
+        return [*levels, 1 - sympy.Add(*levels)]
+    nodes = content["quantity"]
+    value = to_sympy(nodes, schema)
+    present = sympy.Mul(*{1 - _is_missing(node["var"], schema) for node in nodes if "var" in node})
+
+    def ramp(low: float, high: float) -> Any:
+        # Min and Max would compare their arguments symbolically, which takes seconds for each curve.
+        rise = _size(value - _number(low)) - _size(value - _number(high))
+        return rise / _number(2 * (high - low)) + sympy.Rational(1, 2)
+
+    ramps = [1, *itertools.starmap(ramp, itertools.pairwise(content["knots"])), 0]
+    return [*(present * (before - after) for before, after in itertools.pairwise(ramps)), 1 - present]
+
+
+def _spline(spline: Json, schema: Json) -> Any:
+    """Each value times the weights of its slots. It is level beyond the outer knots."""
+    slots = itertools.product(*(_slots(side, schema) for side in spline["sides"]))
+    return sympy.Add(*(sympy.Mul(_number(value), *each) for value, each in zip(spline["values"], slots, strict=True)))

@@ -1,6 +1,6 @@
 //! Formulas and whole models as LaTeX. Only `amsmath` is needed.
 
-use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op};
+use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op, Spline};
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
@@ -126,6 +126,10 @@ pub fn latex(formula: &Formula, schema: &Schema) -> String {
             indicator(&variable(*id, schema), "=", &level.unwrap_or_else(|| number(*value)))
         }
         Node::Lookup(table) => (lookup(table, schema), Binding::Atom),
+        Node::Spline(spline) => {
+            let sides: Vec<String> = spline.sides.iter().map(|side| latex(&side.argument(), schema)).collect();
+            (function(spline.name(), &sides), Binding::Atom)
+        }
         Node::Op(op) => operator(*op, &arguments),
     });
     piece.0
@@ -171,6 +175,12 @@ pub fn export(model: &Model) -> Export {
     parts.extend(crate::omission(model).map(|note| escaped(&note) + "\n"));
     parts.extend(classes(model));
     parts.extend(model.representation.formulas(true).flat_map(Formula::lookups).map(|l| cells(l, &model.schema)));
+    for (rank, feature) in (1..).zip(model.features()) {
+        parts.extend(feature.formula.splines().map(|spline| knots(spline, rank, model)));
+    }
+    parts.extend(model.clamp().map(|(low, high)| {
+        format!("The sum, before any offset, is clipped to $[{}, {}]$.\n", number(low), number(high))
+    }));
     parts.push(guards(model));
     Export::text(parts.join("\n"))
 }
@@ -268,6 +278,17 @@ fn cells(of: &Lookup, schema: &Schema) -> String {
     });
     let otherwise = vec![format!("\\multicolumn{{{}}}{{l}}{{otherwise}}", of.axes.len()), math(number(of.prior))];
     table(&head, &rows.chain([otherwise]).collect::<Vec<_>>())
+}
+
+fn knots(spline: &Spline, rank: usize, model: &Model) -> String {
+    let sides = spline.sides.iter().map(|side| math(latex(&side.argument(), &model.schema)));
+    let row = |(at, &value): (usize, &f64)| {
+        spline.labels(at, &model.schema).iter().map(|label| escaped(label)).chain([math(number(value))]).collect()
+    };
+    let (name, beyond) = (spline.name(), if model.options.clip { "is level" } else { "goes on straight" });
+    let head: Vec<String> = sides.chain([name.to_owned()]).collect();
+    format!("The {name} of $f_{{{rank}}}$ is straight between these knots, and {beyond} beyond them.\n")
+        + &table(&head, &spline.values.iter().enumerate().map(row).collect::<Vec<_>>())
 }
 
 fn guards(model: &Model) -> String {

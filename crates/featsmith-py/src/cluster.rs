@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use featsmith::search::{self, Answer, Charter, Cluster, Harvest, Parts, Question};
+use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question};
 use featsmith::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -25,15 +25,15 @@ fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// A `featsmith._cluster.Cluster`.
 #[derive(FromPyObject)]
 pub struct PyCluster {
-    sail: Py<PyAny>,
+    search: Py<PyAny>,
 }
 
 impl Cluster for PyCluster {
-    fn sail(&self, charter: &Charter, islands: usize, limit: Option<Duration>) -> Result<Vec<Option<Harvest>>> {
-        let (charter, seconds) = (pack(charter)?, limit.map(|limit| limit.as_secs_f64()));
-        let call = |py: Python<'_>| self.sail.bind(py).call1((PyBytes::new(py, &charter), islands, seconds))?.extract();
-        let harvests: Vec<Option<PyBackedBytes>> = Python::attach(call).map_err(callers)?;
-        harvests.iter().map(|harvest| harvest.as_deref().map(unpack).transpose()).collect()
+    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>> {
+        let (job, seconds) = (pack(job)?, limit.map(|limit| limit.as_secs_f64()));
+        let call = |py: Python<'_>| self.search.bind(py).call1((PyBytes::new(py, &job), count, seconds))?.extract();
+        let models: Vec<Option<PyBackedBytes>> = Python::attach(call).map_err(callers)?;
+        models.iter().map(|model| model.as_deref().map(unpack).transpose()).collect()
     }
 }
 
@@ -54,10 +54,10 @@ impl Parts for PyParts {
     }
 }
 
-/// Runs one island.
+/// Runs one search.
 #[pyfunction]
-pub fn sail(py: Python<'_>, charter: &[u8], position: usize, seconds: Option<f64>) -> PyResult<Vec<u8>> {
-    detached(py, || pack(&unpack::<Charter>(charter)?.sail(position, seconds)?))
+pub fn run_job(py: Python<'_>, job: &[u8], position: usize, seconds: Option<f64>) -> PyResult<Vec<u8>> {
+    detached(py, || pack(&unpack::<Job>(job)?.run(position, seconds)?))
 }
 
 /// Answers a question on one part of a table.

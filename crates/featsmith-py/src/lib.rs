@@ -73,7 +73,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyModel>()?;
     module.add_class::<PyOverrides>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
-    module.add_function(wrap_pyfunction!(cluster::sail, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::run_job, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;

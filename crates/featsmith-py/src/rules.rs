@@ -27,6 +27,12 @@ fn decide<'py>(
     PyArray1::from_vec(probabilities.py(), Decision { positive, threshold }.labels(&matrix(&probabilities)))
 }
 
+/// The form of a feature, given its nodes as the model file holds them.
+#[pyfunction]
+fn feature_kind(nodes: &str) -> PyResult<&'static str> {
+    Ok(parse::<featsmith::formula::Formula>(nodes).map_err(exception)?.kind())
+}
+
 /// Refuses weights that cannot be numbers of rows.
 #[pyfunction]
 fn check_counts(weights: PyReadonlyArray1<f64>) -> PyResult<()> {
@@ -40,6 +46,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("METRICS", Metric::NAMES.map(|choice| choice.0))?;
     module.add("MOST_CLASSES", MOST_CLASSES)?;
     module.add_function(wrap_pyfunction!(implied_task, module)?)?;
+    module.add_function(wrap_pyfunction!(feature_kind, module)?)?;
     module.add_function(wrap_pyfunction!(decide, module)?)?;
     module.add_function(wrap_pyfunction!(check_counts, module)?)
 }

@@ -1,4 +1,4 @@
-//! Seeded random streams. Each island or slot takes its own, so that results do not depend on threads.
+//! Seeded random streams. Each search or slot takes its own, so that results do not depend on threads.
 
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};

@@ -23,6 +23,10 @@ impl Builder<'_> {
         let (model, classes) = (self.model, &self.model.target.classes);
         let answers = if let Some(linear) = model.linear() {
             let mut sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
+            if let Some((low, high)) = model.clamp() {
+                let expr = self.step(Phase::Learner, "clamped_score", String::new(), sums[0].expr.clamp(low, high));
+                sums[0] = Value { expr, range: Range::between(low, high) };
+            }
             if let Some(offset) = self.adjustment(SetAside::Offset) {
                 let sum = self.apply(Op::Add, vec![sums.remove(0), offset]);
                 sums =

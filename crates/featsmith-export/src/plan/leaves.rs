@@ -115,7 +115,7 @@ impl Builder<'_> {
     }
 
     /// What `value` gives each level's code. A cell matches a level by its text, or else by the number that it spells.
-    fn by_level(&mut self, variable: u32, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
+    pub(super) fn by_level(&mut self, variable: u32, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
         let numbers = self.level_values(variable);
         let (mut by_text, mut by_number) = (Vec::new(), Vec::new());
         for (code, (level, number)) in self.levels(variable).iter().zip(&numbers).enumerate() {

@@ -8,6 +8,7 @@ mod learner;
 mod leaves;
 mod operators;
 mod range;
+mod spline;
 mod strict;
 
 use std::collections::{BTreeSet, HashSet};
@@ -207,6 +208,7 @@ impl Builder<'_> {
             Node::IsMissing(variable) => Value::truth(self.is_missing(*variable)),
             Node::Equals(variable, value) => Value::truth(self.equals(*variable, *value)),
             Node::Lookup(lookup) => self.lookup(lookup, Formula::leaf(node.clone()).text(&self.model.schema)),
+            Node::Spline(spline) => self.spline(spline, Formula::leaf(node.clone()).text(&self.model.schema)),
             Node::Op(op) => {
                 let value = self.apply(*op, arguments);
                 if value.expr.depth() > MOST_DEPTH { self.shared(value) } else { value }

@@ -98,7 +98,7 @@ impl Builder<'_> {
             let limit = power_of_ten(GREATEST_TERM / coef, f64::floor);
             input = Value { expr: input.expr.clamp(-limit, limit), range: Range::between(-limit, limit) };
         }
-        self.arithmetic(Sign::Mul, coef.into(), input)
+        if coef == 1.0 { input.expr } else { self.arithmetic(Sign::Mul, coef.into(), input) }
     }
 
     pub(super) fn exponential(&mut self, exponent: Value) -> Expr {

@@ -8,6 +8,7 @@ use featsmith::objective::Link;
 use super::chart::{Chart, Scale, points};
 use super::heat::Heat;
 use super::math::math;
+use super::spline;
 use super::words::{brief, count, fitted_name, number, percent, span};
 
 /// The most features whose plots show without a click, and the least importance that earns it.
@@ -110,12 +111,19 @@ fn card(model: &Model, position: usize) -> Card {
     facts.push(("Range", span(feature.range)));
     facts.extend(feature.limits.filter(|_| model.options.clip).map(|limits| ("Clamped to", span(limits))));
     let islands = model.evidence.islands;
-    facts
-        .extend(feature.islands.map(|found| ("Found by", format!("{found} of {islands} islands (separate searches)"))));
+    facts.extend(
+        feature.islands.map(|found| ("Found by", format!("{found} of {islands} searches, each blind to one fold"))),
+    );
     let mut lookups: Vec<&Lookup> = feature.formula.lookups().collect();
     lookups.dedup();
     let most = model.features().iter().map(|feature| feature.importance).fold(f64::MIN_POSITIVE, f64::max);
-    let profile = model.plots.features.get(position).filter(|profile| profile.x.len() > 1);
+    let own = feature.formula.splines().next();
+    let profile = model.plots.features.get(position).filter(|profile| profile.x.len() > 1 && own.is_none());
+    let curve = own.and_then(|curve| spline::curve(curve, &format!("The curve in {}", feature.name), schema));
+    if let Some(curve) = own.filter(|own| own.sides.len() == 1 && own.rows.last() > Some(&0)) {
+        facts.push(("Where missing", number(curve.values[curve.values.len() - 1], 4)));
+    }
+    let tables = lookups.into_iter().map(|lookup| Heat::new(lookup, schema));
     Card {
         rank: position + 1,
         open: position == 0 || position < OPEN && feature.importance >= OPEN_IMPORTANCE,
@@ -124,8 +132,8 @@ fn card(model: &Model, position: usize) -> Card {
         importance: percent(feature.importance),
         bar: (100.0 * feature.importance / most).clamp(0.0, 100.0).ceil(),
         facts,
-        chart: profile.map(|profile| chart(model, feature, profile)),
-        tables: lookups.into_iter().map(|lookup| Heat::new(lookup, schema)).collect(),
+        chart: curve.or_else(|| profile.map(|profile| chart(model, feature, profile))),
+        tables: tables.chain(own.and_then(|surface| spline::surface(surface, schema))).collect(),
     }
 }
 

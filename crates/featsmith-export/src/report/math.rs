@@ -5,7 +5,7 @@
 //! the result stays legible without a mathematical font.
 
 use askama::filters::{Html, escape};
-use featsmith::formula::{Formula, LookupKind, Node, Op};
+use featsmith::formula::{Formula, LookupKind, Node, Op, Side};
 use featsmith::table::{Domain, Schema, TimePart, date_text, number_text};
 
 use super::words::brief;
@@ -191,6 +191,10 @@ fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
             };
             let axes = lookup.axes.iter().map(|axis| axis.variable);
             Piece::call(name, of.into_iter().chain(axes).map(|id| variable(id, schema)))
+        }
+        Node::Spline(spline) => {
+            let side = |side: &Side| side.argument().fold(|node, arguments| piece(node, arguments, schema));
+            Piece::call(spline.name(), spline.sides.iter().map(|one| side(one).at_least(Binding::Sum)))
         }
         Node::Op(op) => operator(*op, arguments),
     }

@@ -9,6 +9,7 @@ mod heat;
 mod held_out;
 mod math;
 mod search;
+mod spline;
 mod verdict;
 mod words;
 

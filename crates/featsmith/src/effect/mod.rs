@@ -1,7 +1,23 @@
-//! Shrunk effects: tables whose cells are fitted to the target under one Gaussian prior.
+//! Shrunk effects: curves, tables and surfaces whose values are fitted to the target under a Gaussian prior.
 
+mod additive;
+mod basis;
 mod cells;
+mod export;
+mod form;
+mod inverse;
+mod knots;
+mod layout;
+mod prior;
+mod statistic;
 mod table;
+#[cfg(test)]
+mod tests;
 
+pub use self::additive::{Additive, Priced, Term};
 pub use self::cells::{CellSum, CellSums, MOST_KEYS, Prior};
+pub use self::export::{Part, absorb, parts};
+pub use self::form::{Form, Grain, Shape};
+pub use self::layout::Effect;
+pub use self::statistic::{statistic, with_statistics};
 pub use self::table::{as_effect, effect_parts, out_of_fold, ridge_share, shorten_table};

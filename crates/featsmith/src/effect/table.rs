@@ -4,10 +4,10 @@ use super::cells::CellSums;
 use crate::formula::{Cell, Formula, Lookup, LookupKind, Node};
 use crate::table::{Fold, all_rows};
 
-/// The digits kept of a table's largest departure from its prior.
-const TABLE_DIGITS: i32 = 3;
+/// Values are rounded to a power of ten of which the greatest is at least this many.
+const STEPS: f64 = 200.0;
 
-/// The prior on a formula's effect tables, as a share of its squared length.
+/// The prior on a formula's effect tables, curves and surfaces, as a share of its squared length.
 pub fn ridge_share(formula: &Formula) -> f64 {
     let share = |lookup: &Lookup| {
         let squares = |from: f64, weight: fn(&Lookup, &Cell) -> f64| {
@@ -16,7 +16,8 @@ pub fn ridge_share(formula: &Formula) -> f64 {
         squares(lookup.prior, |table, _| table.shrinkage)
             / squares(0.0, |_, cell| cell.rows.into()).max(f64::MIN_POSITIVE)
     };
-    formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share).sum()
+    let tables = formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(share);
+    tables.chain(formula.splines().map(|spline| spline.shrinkage)).sum()
 }
 
 /// The table, if the formula is an effect table and nothing else.
@@ -37,15 +38,19 @@ pub fn effect_parts(formula: &Formula) -> impl Iterator<Item = (usize, &Lookup, 
     })
 }
 
-/// Multiplies an effect table by `scale`, and rounds its values to a few digits.
-pub fn shorten_table(table: &mut Lookup, scale: f64) {
-    let largest =
-        table.cells.iter().fold(0.0, |largest: f64, cell| largest.max((scale * (cell.value - table.prior)).abs()));
-    let place = largest.max(1e-300).log10().floor() as i32 + 1 - TABLE_DIGITS;
-    let short = |value: f64| {
+/// What multiplies a value by `scale` and rounds it, to a few digits of the greatest of these `sizes`.
+pub(super) fn shortener(sizes: &[f64], scale: f64) -> impl Fn(f64) -> f64 + use<> {
+    let largest = sizes.iter().fold(0.0, |largest: f64, size| largest.max((scale * size).abs()));
+    let place = (largest.max(1e-300) / STEPS).log10().floor() as i32;
+    move |value: f64| {
         let steps = (scale * value / 10f64.powi(place)).round() + 0.0;
         format!("{steps}e{place}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0)
-    };
+    }
+}
+
+/// Multiplies an effect table by `scale`, and rounds its values to a few digits.
+pub fn shorten_table(table: &mut Lookup, scale: f64) {
+    let short = shortener(&table.cells.iter().map(|cell| cell.value - table.prior).collect::<Vec<_>>(), scale);
     table.prior = short(table.prior);
     table.cells.iter_mut().for_each(|cell| cell.value = short(cell.value));
 }

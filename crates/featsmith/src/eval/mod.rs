@@ -5,6 +5,7 @@ pub mod kernels;
 mod lookup;
 mod math;
 pub mod scalar;
+mod spline;
 
 use std::ops::Range;
 
@@ -35,6 +36,8 @@ enum Values<'a, T> {
 /// Scratch space for the nodes' values on one batch. Reuse it, and evaluation allocates nothing.
 #[derive(Default)]
 pub struct Tape<T> {
+    /// Whether curves and surfaces go on straight beyond their outer knots, where they are otherwise level.
+    pub extrapolates: bool,
     buffers: Vec<Vec<T>>,
     /// The buffer of each node.
     slots: Vec<usize>,
@@ -79,6 +82,11 @@ impl<T: Float> Tape<T> {
         let mut out = vec![T::of(0.0); data.rows()];
         self.evaluate(formula, data, 0..data.rows(), &mut out);
         out
+    }
+
+    /// A tape for the arguments of a curve or surface, while this one is in use.
+    fn fresh(&self) -> Self {
+        Self { extrapolates: self.extrapolates, buffers: Vec::new(), slots: Vec::new(), starts: Vec::new() }
     }
 
     /// Gives each node a buffer. Unless it `keeps_all`, a node's buffer is used again once its parent has read it.
@@ -189,6 +197,7 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
             return map(Values::Each(&data.filled(*variable)[rows]), out, |a| truth(a == value));
         }
         Node::Lookup(lookup) => return look_up(lookup, data, rows, out),
+        Node::Spline(spline) => return recorded.tape.fresh().interpolate(spline, data, rows, out),
     };
     let (zero, one) = (T::of(0.0), T::of(1.0));
     let b = recorded.at(position - 1);

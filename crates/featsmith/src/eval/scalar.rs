@@ -1,6 +1,6 @@
 //! One row at a time: the oracle for the batched interpreter.
 
-use crate::formula::{Formula, Node};
+use crate::formula::{Formula, Node, Side};
 use crate::table::Data;
 
 /// The formula's value on one row.
@@ -16,6 +16,30 @@ pub fn value(formula: &Formula, data: &Data, row: usize) -> f64 {
             let cell = lookup.cells.iter().find(|cell| Some(lookup.positions(cell.key)) == positions);
             cell.map_or(lookup.prior, |cell| cell.value)
         }
+        Node::Spline(spline) => {
+            let weights: Vec<Vec<f64>> = spline.sides.iter().map(|side| slot_weights(side, data, row)).collect();
+            let weight =
+                |at: usize| spline.slots(at).iter().zip(&weights).map(|(&slot, all)| all[slot]).product::<f64>();
+            spline.values.iter().enumerate().map(|(at, value)| weight(at) * value).sum()
+        }
         Node::Op(op) => op.apply(&arguments),
     })
+}
+
+/// The height of each slot's hat function on one row.
+fn slot_weights(side: &Side, data: &Data, row: usize) -> Vec<f64> {
+    let mut weights: Vec<f64> = match side {
+        Side::Levels { variable, codes } => {
+            codes.iter().map(|&code| f64::from(data.raw(*variable)[row] == f64::from(code))).collect()
+        }
+        Side::Knots { quantity, knots } => {
+            let x = value(quantity, data, row);
+            let is_present = x.is_finite() && quantity.numbers().all(|id| !data.raw(id)[row].is_nan());
+            let slope = |own: f64, other: Option<&f64>| other.map_or(1.0, |other| (x - other) / (own - other));
+            let hat = |(i, &own): (usize, &f64)| slope(own, knots[..i].last()).min(slope(own, knots.get(i + 1)));
+            knots.iter().enumerate().map(|knot| if is_present { hat(knot).clamp(0.0, 1.0) } else { 0.0 }).collect()
+        }
+    };
+    weights.push(f64::from(weights.iter().all(|&weight| weight == 0.0)));
+    weights
 }

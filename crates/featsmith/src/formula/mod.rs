@@ -5,6 +5,7 @@ mod op;
 mod parse;
 mod print;
 mod simplify;
+mod spline;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::{Op, Operators};
 pub use self::print::{quote_name, variable_text};
+pub use self::spline::{Place, Side, Spline};
 use crate::table::Schema;
 
 /// The deepest nesting of a formula that is parsed or loaded.
@@ -36,6 +38,8 @@ pub enum Node {
     Equals(u32, f64),
     /// A table's value.
     Lookup(Arc<Lookup>),
+    /// The value of a curve or a surface.
+    Spline(Arc<Spline>),
     /// An operator on the subtrees before it.
     Op(Op),
 }
@@ -101,6 +105,11 @@ impl Formula {
     /// A table.
     pub fn lookup(lookup: Lookup) -> Self {
         Self::leaf(Node::Lookup(Arc::new(lookup)))
+    }
+
+    /// A curve or a surface.
+    pub fn spline(spline: Spline) -> Self {
+        Self::leaf(Node::Spline(Arc::new(spline)))
     }
 
     /// `op` of as many arguments as it takes.
@@ -223,6 +232,9 @@ impl Formula {
             match node {
                 Node::Var(variable) | Node::IsMissing(variable) | Node::Equals(variable, _) => note(*variable),
                 Node::Lookup(lookup) => lookup.axes.iter().for_each(|axis| note(axis.variable)),
+                Node::Spline(spline) => {
+                    spline.sides.iter().flat_map(|side| side.argument().variables()).for_each(&mut note)
+                }
                 Node::Const(_) | Node::Op(_) => {}
             }
         }
@@ -257,15 +269,18 @@ impl Formula {
                 Node::Var(id) | Node::IsMissing(id) => id.hash(&mut hasher),
                 Node::Equals(id, value) => (id, value.to_bits()).hash(&mut hasher),
                 Node::Lookup(table) => table.cells.first().map(|cell| cell.value.to_bits()).hash(&mut hasher),
+                Node::Spline(spline) => spline.values.first().map(|value| value.to_bits()).hash(&mut hasher),
                 Node::Op(op) => std::mem::discriminant(op).hash(&mut hasher),
             }
         }
         hasher.finish()
     }
 
-    /// The tables, in order of appearance.
+    /// The tables, in order of appearance, with those in the arguments of curves and surfaces.
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
-        self.0.iter().filter_map(|node| if let Node::Lookup(lookup) = node { Some(&**lookup) } else { None })
+        let sides = self.splines().flat_map(|spline| &spline.sides);
+        let inner = sides.flat_map(|side| if let Side::Knots { quantity, .. } = side { quantity.nodes() } else { &[] });
+        self.0.iter().chain(inner).filter_map(|node| if let Node::Lookup(table) = node { Some(&**table) } else { None })
     }
 
     /// Whether every leaf refers to a variable of the right kind, so that nothing can go wrong in using it.
@@ -280,6 +295,7 @@ impl Formula {
                 None => value.is_finite(),
             }),
             Node::Lookup(lookup) => lookup.fits(schema),
+            Node::Spline(spline) => spline.fits(schema),
             Node::Op(_) => true,
         })
     }

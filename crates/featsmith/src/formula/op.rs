@@ -150,6 +150,11 @@ impl Op {
         matches!(self, Step | Lt | Gt | And | Or | Not | Xor | Parity(_))
     }
 
+    /// Whether it counts its true arguments.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Xor | Self::Count(_) | Self::Parity(_))
+    }
+
     /// The operator's meaning on one row: the reference for the vectorised evaluator and for every export.
     /// NaN passes through arithmetic, `min`, `max` and `hinge`, and is false in logic.
     pub fn apply(self, arguments: &[f64]) -> f64 {
@@ -194,6 +199,10 @@ pub struct Operators {
     pub ops: Vec<Op>,
     /// Whether lookup tables may be leaves.
     pub lookup: bool,
+    /// Whether curves may be.
+    pub curve: bool,
+    /// Whether surfaces may be.
+    pub surface: bool,
 }
 
 impl Operators {
@@ -202,17 +211,17 @@ impl Operators {
         use Op::*;
         const PAPER: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Exp, Log, Sin, Cos];
         const SMOOTH: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Pow, Exp, Log, Sin, Cos, Sigmoid, Bump];
-        let mut choices: Vec<(&str, (&[Op], bool))> = vec![
-            ("paper", (PAPER, false)),
-            ("smooth", (SMOOTH, false)),
-            ("all", (&Op::ALL, true)),
-            ("lookup", (&[], true)),
-        ];
-        choices.extend(Op::ALL.chunks(1).map(|op| (op[0].name(), (op, false))));
+        const LEAVES: &[&str] = &["lookup", "curve", "surface"];
+        type Choice = (&'static [Op], &'static [&'static str]);
+        let mut choices: Vec<(&str, Choice)> =
+            vec![("paper", (PAPER, &[])), ("smooth", (SMOOTH, &[])), ("all", (&Op::ALL, LEAVES))];
+        choices.extend(LEAVES.chunks(1).map(|leaf| (leaf[0], (&[][..], leaf))));
+        choices.extend(Op::ALL.chunks(1).map(|op| (op[0].name(), (op, &[][..]))));
         let names = names.iter().flat_map(|names| names.as_ref().split(',')).map(str::trim);
         let chosen = names.map(|name| choose("operator", name, &choices)).collect::<Result<Vec<_>>>()?;
         let ops = Op::ALL.into_iter().filter(|op| chosen.iter().any(|(ops, _)| ops.contains(op))).collect();
-        Ok(Self { ops, lookup: chosen.iter().any(|(_, lookup)| *lookup) })
+        let has = |leaf| chosen.iter().any(|(_, leaves)| leaves.contains(&leaf));
+        Ok(Self { ops, lookup: has("lookup"), curve: has("curve"), surface: has("surface") })
     }
 
     /// Whether `op` may be used, at whatever arity.
@@ -225,6 +234,10 @@ impl Operators {
         formula.nodes().iter().all(|node| match node {
             super::Node::Op(op) => self.has(*op),
             super::Node::Lookup(_) => self.lookup,
+            super::Node::Spline(spline) => {
+                (if spline.sides.len() == 1 { self.curve } else { self.surface })
+                    && spline.sides.iter().all(|side| self.allow(&side.argument()))
+            }
             _ => true,
         })
     }

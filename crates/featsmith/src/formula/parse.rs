@@ -1,17 +1,26 @@
 //! Reads a formula from text. `docs/formulas.md` gives the grammar.
 
 use super::print::caret_means_pow;
-use super::{Formula, MAX_DEPTH, MAX_NODES, Node, Op};
+use super::{Axis, Bins, Formula, Lookup, LookupKind, MAX_DEPTH, MAX_NODES, Node, Op, Side, Spline};
 use crate::error::suggestion;
 use crate::table::{SECONDS_PER_DAY, Schema, TimePart, level_number, number_text, parse_date};
 use crate::{Error, Result};
 
 const LEAF_FUNCTIONS: [&str; 5] = ["is_missing", "days", "month", "weekday", "hour"];
+const FITTED_FUNCTIONS: [&str; 5] = ["curve", "surface", "lookup", "frequency", "group_mean"];
 
 impl Formula {
     /// Reads a formula over the schema's columns.
     pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
-        let mut parser = Parser { rest: text, schema, depth: 0 };
+        Self::read(text, Parser { rest: text, schema, depth: 0, takes_blanks: false })
+    }
+
+    /// As [`Formula::parse`], but it also reads curves, surfaces and tables. They are blank, and must be fitted.
+    pub fn parse_with_blanks(text: &str, schema: &Schema) -> Result<Self> {
+        Self::read(text, Parser { rest: text, schema, depth: 0, takes_blanks: true })
+    }
+
+    fn read(text: &str, mut parser: Parser) -> Result<Self> {
         let parsed = parser.comparison().and_then(|formula| match parser.rest.trim() {
             "" => Self::try_from(formula.0),
             _ => Err(parser.expected("an operator")),
@@ -30,6 +39,7 @@ struct Parser<'a> {
     rest: &'a str,
     schema: &'a Schema,
     depth: usize,
+    takes_blanks: bool,
 }
 
 impl Parser<'_> {
@@ -229,11 +239,12 @@ impl Parser<'_> {
         if LEAF_FUNCTIONS.contains(&function) {
             return self.leaf_call(function);
         }
-        if ["lookup", "frequency", "group_mean"].contains(&function) {
-            return Err(format!("{function}() stands for a fitted table, which only a model file can carry"));
+        if FITTED_FUNCTIONS.contains(&function) {
+            return self.blank(function);
         }
         let Some(op) = Op::ALL.into_iter().find(|op| op.name() == function) else {
-            let hint = suggestion(function, Op::ALL.map(Op::name).into_iter().chain(LEAF_FUNCTIONS));
+            let hint =
+                suggestion(function, Op::ALL.map(Op::name).into_iter().chain(LEAF_FUNCTIONS).chain(FITTED_FUNCTIONS));
             return Err(format!("there is no function `{function}`{hint}"));
         };
         let mut arguments = vec![self.comparison()?];
@@ -251,6 +262,60 @@ impl Parser<'_> {
             return Err(format!("{function}() takes {} argument(s), not {count}", op.arity()));
         }
         Ok(Formula::call(op, arguments))
+    }
+
+    /// A curve, surface or table with its arguments and no values.
+    fn blank(&mut self, function: &str) -> Parsed<Formula> {
+        if !self.takes_blanks {
+            return Err(format!("{function}() has fitted values, which only a model file can carry"));
+        }
+        let mut sides = vec![self.side()?];
+        while self.eat(",") {
+            sides.push(self.side()?);
+        }
+        self.expect(")")?;
+        let axis = |side: &Side| match *side.argument().nodes() {
+            // The origin of a count of days shifts its bins, and changes nothing else.
+            [Node::Var(variable)] | [Node::Var(variable), Node::Const(_), Node::Op(Op::Add)] => {
+                let levels = self.schema.variable(variable).levels().map(|all| Bins::Levels(all.len() as u32));
+                Ok(Axis { variable, bins: levels.unwrap_or(Bins::Edges(Vec::new())) })
+            }
+            _ => Err(format!("{function}() takes columns, not formulas")),
+        };
+        let table = |kind, sides: &[Side]| {
+            let axes = sides.iter().map(axis).collect::<Parsed<_>>()?;
+            Ok(Formula::lookup(Lookup { kind, axes, cells: Vec::new(), prior: 0.0, shrinkage: 0.0 }))
+        };
+        match (function, &sides[..]) {
+            ("lookup", _) => table(LookupKind::Effect, &sides),
+            ("frequency", [Side::Levels { .. }]) => table(LookupKind::Frequency, &sides),
+            ("group_mean", [of @ Side::Knots { .. }, Side::Levels { .. }]) => {
+                table(LookupKind::GroupMean(axis(of)?.variable), &sides[1..])
+            }
+            ("curve", [Side::Knots { .. }]) | ("surface", [_, _]) => {
+                Ok(Formula::spline(Spline { sides, ..Spline::default() }))
+            }
+            ("curve", _) => Err("curve() takes one number; a category takes lookup()".to_owned()),
+            ("surface", _) => Err(format!("surface() takes 2 arguments, not {}", sides.len())),
+            ("frequency", _) => Err("frequency() takes one category".to_owned()),
+            _ => Err("group_mean() takes a number and a category".to_owned()),
+        }
+    }
+
+    /// A bare category, or any formula. It may hold a `frequency` or a `group_mean`, which read no target.
+    fn side(&mut self) -> Parsed<Side> {
+        let start = self.rest;
+        let bare = self.name().and_then(|name| self.find(&name, None)).ok();
+        let category = bare.filter(|&id| self.schema.variable(id).levels().is_some());
+        if let Some(variable) = category.filter(|_| self.rest.trim_start().starts_with([',', ')'])) {
+            return Ok(Side::Levels { variable, codes: Vec::new() });
+        }
+        self.rest = start;
+        let quantity = self.comparison()?;
+        if quantity.splines().next().is_some() || quantity.lookups().any(|table| table.kind == LookupKind::Effect) {
+            return Err("a curve, surface or lookup cannot be an argument of another".to_owned());
+        }
+        Ok(Side::Knots { quantity, knots: Vec::new() })
     }
 
     fn leaf_call(&mut self, function: &str) -> Parsed<Formula> {

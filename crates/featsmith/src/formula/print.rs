@@ -74,6 +74,10 @@ impl Formula {
                 };
                 Piece::new(format!("{} == {value}", variable_text(*variable, schema)), Binding::Comparison)
             }
+            Node::Spline(spline) => {
+                let sides: Vec<String> = spline.sides.iter().map(|side| side.argument().text(schema)).collect();
+                Piece::new(format!("{}({})", spline.name(), sides.join(", ")), Binding::Atom)
+            }
             Node::Lookup(lookup) => {
                 let axes: Vec<String> = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema)).collect();
                 let axes = axes.join(", ");

@@ -48,7 +48,7 @@ impl Formula {
         match self.root() {
             Node::IsMissing(_) | Node::Equals(..) => true,
             Node::Op(op) => op.is_boolean(),
-            Node::Const(_) | Node::Var(_) | Node::Lookup(_) => false,
+            Node::Const(_) | Node::Var(_) | Node::Lookup(_) | Node::Spline(_) => false,
         }
     }
 

@@ -37,6 +37,11 @@ impl Cholesky {
         self.rows[i][i] != 0.0
     }
 
+    /// ln det G, over the columns that were kept.
+    pub fn log_determinant(&self) -> f64 {
+        -2.0 * (0..self.rows.len()).filter(|&i| self.keeps(i)).map(|i| self.rows[i][i].ln()).sum::<f64>()
+    }
+
     /// Solves Lx = b in place.
     #[inline(always)]
     fn forward(&self, b: &mut [f64]) {

@@ -63,20 +63,25 @@ fn listing(lookup: &Lookup, cells: &[Cell], schema: &Schema) -> Vec<String> {
         let labels = lookup.axes.iter().zip(lookup.positions(cell.key)).map(|(axis, at)| axis.label(at, schema));
         table.push(labels.chain([value_text(cell.value), cell.rows.to_string()]).collect());
     }
-    table.iter_mut().flatten().for_each(|text| *text = text.replace(char::is_control, " "));
-    let width = |column: usize| table.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..table[0].len()).map(width).collect();
-    let pad = |(column, (text, &width)): (usize, (&String, &usize))| match column < lookup.axes.len() {
-        true => format!("{text:<width$}"),
-        false => format!("{text:>width$}"),
-    };
-    let line = |texts: &Vec<String>| texts.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join("  ");
-    let mut lines: Vec<String> = table.iter().map(line).collect();
+    let mut lines = in_columns(table, lookup.axes.len());
     if !hidden.is_empty() {
         let rows: u64 = hidden.iter().map(|cell| u64::from(cell.rows)).sum();
         lines.push(format!("and {} more cells with {rows} rows, which the model file lists", hidden.len()));
     }
     lines
+}
+
+/// Lines of equal length as text. The first `labels` columns are set to the left, and the others to the right.
+pub fn in_columns(mut table: Vec<Vec<String>>, labels: usize) -> Vec<String> {
+    table.iter_mut().flatten().for_each(|text| *text = text.replace(char::is_control, " "));
+    let width = |column: usize| table.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..table[0].len()).map(width).collect();
+    let pad = |(column, (text, &width)): (usize, (&String, &usize))| match column < labels {
+        true => format!("{text:<width$}"),
+        false => format!("{text:>width$}"),
+    };
+    let line = |texts: &Vec<String>| texts.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join("  ");
+    table.iter().map(line).collect()
 }
 
 #[cfg(test)]

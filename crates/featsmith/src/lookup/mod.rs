@@ -12,6 +12,6 @@ mod subsets;
 
 pub use self::bits::Bits;
 pub use self::code::{code_length, sequence_length};
-pub use self::describe::describe;
+pub use self::describe::{describe, in_columns};
 pub use self::discover::{Discoveries, Survey, discover};
 pub use self::rule::complete_keys;

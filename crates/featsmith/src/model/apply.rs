@@ -5,12 +5,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::representation::apply_overrides;
-use super::{Metric, Model, Observed, Override};
+use super::{Feature, Metric, Model, Observed, Override};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
+use crate::formula::Formula;
 use crate::learner::Fitted;
 use crate::objective::Adjustments;
-use crate::table::{Data, Matrix, Table, UNSEEN};
+use crate::table::{Data, Domain, Matrix, Table, UNSEEN};
 use crate::{Error, Result};
 
 /// Fewer rows than this are not worth starting threads for.
@@ -125,7 +126,7 @@ impl Model {
         if learner.is_some() {
             adjustments = self.options.adjustments(table)?;
         }
-        let oddities = self.apply(table, output, out, threads, |mut features, data, rows, tape| {
+        let oddities = self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
             apply_overrides(&mut features, overrides, rows.clone());
             if output == Output::Features {
                 return features;
@@ -134,7 +135,14 @@ impl Model {
             match learner {
                 None => representation.scaled(inputs),
                 Some(Fitted::Linear(linear)) => {
-                    linear.link.predict(linear.sums(&inputs).shifted(adjustments.offsets().map(|all| &all[rows])))
+                    let mut sums = linear.sums(&inputs);
+                    if let Some((low, high)) = self.clamp() {
+                        for (sum, clamped) in sums.column_mut(0).iter_mut().zip(clamped) {
+                            *clamped |= *sum < low || *sum > high;
+                            *sum = sum.clamp(low, high);
+                        }
+                    }
+                    linear.link.predict(sums.shifted(adjustments.offsets().map(|all| &all[rows])))
                 }
                 Some(other) => {
                     other.predict(&if other.stays_scaled() { representation.scaled(inputs) } else { inputs })
@@ -179,6 +187,21 @@ impl Model {
         Ok(metrics.into_iter().map(|metric| (metric, metric.score(observed, predictions, decision))).collect())
     }
 
+    /// The range, with its margin, of each column that a curve or a surface reads. Those are level
+    /// beyond it, which the user should hear of as of any clamp.
+    fn usual_ranges(&self) -> Vec<(u32, (f64, f64))> {
+        let splines = self.features().iter().flat_map(|feature| feature.formula.splines());
+        let mut ids: Vec<u32> =
+            splines.flat_map(|one| &one.sides).flat_map(|side| side.argument().variables()).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let usual = |id: u32| match self.schema.variable(id).domain {
+            Domain::Number { range, .. } => Some((id, Feature::new(Formula::variable(id), 0.0, range).limits?)),
+            Domain::Category { .. } => None,
+        };
+        ids.into_iter().filter(|_| self.options.clip).filter_map(usual).collect()
+    }
+
     /// Evaluates the features batch by batch, and lets `finish` turn them into the columns of `out`.
     fn apply(
         &self,
@@ -186,16 +209,22 @@ impl Model {
         output: Output,
         out: &mut [f64],
         threads: Option<usize>,
-        finish: impl Fn(Matrix, &Data, Range<usize>, &mut Tape<f64>) -> Matrix + Sync,
+        finish: impl Fn(Matrix, &Data, Range<usize>, &mut Tape<f64>, &mut [bool]) -> Matrix + Sync,
     ) -> Result<Oddities> {
         let needed = self.needed(output);
         let data = self.schema.encode(table, |id| needed[id as usize])?;
+        let usual = self.usual_ranges();
         let fill = |tape: &mut Tape<f64>, (batch, columns): (usize, Vec<&mut [f64]>)| {
             let rows = batch * BATCH..table.rows().min((batch + 1) * BATCH);
-            let (features, clamped) = self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
-            let block = finish(features, &data, rows, tape);
+            let (features, mut clamped) =
+                self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
+            for &(id, (low, high)) in &usual {
+                let pairs = clamped.iter_mut().zip(&data.raw(id)[rows.clone()]);
+                pairs.for_each(|(clamped, &cell)| *clamped |= cell < low || cell > high);
+            }
+            let block = finish(features, &data, rows, tape, &mut clamped);
             columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
-            clamped
+            clamped.into_iter().filter(|&clamped| clamped).count()
         };
         let batches = Matrix::blocks_of(out, table.rows(), BATCH);
         let clamped = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {

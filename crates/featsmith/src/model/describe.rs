@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Decision, Feature, Metric, Model, Note, Rung, Scan, Score, Source};
+use super::{Decision, Feature, Metric, Model, Note, Rung, Scan, Score, Source, spline_text};
 use crate::formula::{Formula, Lookup, Node, Op, quote_name, variable_text};
 use crate::linear::Linear;
 use crate::objective::Link;
@@ -73,16 +73,19 @@ impl Model {
     pub fn feature_records(&self) -> Value {
         let record = |(position, feature): (usize, &Feature)| {
             let coef = self.coefs(position).map(|coefs| one_or_all(&coefs));
+            let tables = feature.formula.lookups().map(|lookup| self.table_record(lookup));
+            let splines = feature.formula.splines().map(|spline| spline_text::record(spline, &self.schema));
             json!({
                 "name": feature.name,
                 "formula": feature.formula.text(&self.schema),
                 "columns": feature.formula.columns(&self.schema),
-                "complexity": feature.formula.size(),
+                "complexity": feature.formula.complexity(),
+            "kind": feature.formula.kind(),
                 "importance": feature.importance,
                 "coef": coef,
                 "range": feature.range,
                 "limits": feature.limits.filter(|_| self.options.clip),
-                "tables": feature.formula.lookups().map(|lookup| self.table_record(lookup)).collect::<Vec<_>>(),
+                "tables": tables.chain(splines).collect::<Vec<_>>(),
                 "islands": feature.islands,
             })
         };
@@ -180,7 +183,7 @@ impl Model {
         let limits = feature.limits.filter(|_| self.options.clip);
         facts
             .extend(limits.map(|(low, high)| format!("clamped outside {} to {}", number_text(low), number_text(high))));
-        facts.extend(feature.islands.map(|found| format!("found by {found} of {} islands", self.evidence.islands)));
+        facts.extend(feature.islands.map(|found| format!("found in {found} of {} folds", self.evidence.islands)));
         let mut lines = vec![facts.join(", ")];
         if let Some(coefs) = self.coefs(position).filter(|coefs| coefs.len() > 1) {
             let classes = self.target.classes.iter().zip(coefs).filter(|pair| pair.1 != 0.0);
@@ -188,6 +191,7 @@ impl Model {
             lines.push(format!("coefficients by class: {}", classes.join(", ")));
         }
         lines.extend(feature.formula.lookups().map(|lookup| crate::lookup::describe(lookup, &self.schema)));
+        lines.extend(feature.formula.splines().map(|spline| spline_text::describe(spline, &self.schema)));
         let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
         format!("{} = {}\n{}", feature.name, feature.formula.text(&self.schema), body.join("\n"))
     }
@@ -204,7 +208,8 @@ impl Model {
                         other => format!("({})", other.text(&self.schema)),
                     },
                 };
-                format!("\n    {} {} * {name}", if term.coef < 0.0 { '-' } else { '+' }, number_text(term.coef.abs()))
+                let factor = if term.coef.abs() == 1.0 { String::new() } else { number_text(term.coef.abs()) + " * " };
+                format!("\n    {} {factor}{name}", if term.coef < 0.0 { '-' } else { '+' })
             });
             format!(
                 "{}{}{}",
@@ -218,6 +223,8 @@ impl Model {
         if let Some(statistic) = self.objective().ok().and_then(|objective| objective.statistic()) {
             target = format!("{statistic} of {target}");
         }
+        let clamp = |(low, high)| format!("\n    clamped outside {} to {}", number_text(low), number_text(high));
+        let sum = |output: usize| sum(output) + &self.clamp().map(clamp).unwrap_or_default();
         match linear.link {
             Link::Identity => format!("{target} = {}", sum(0)),
             Link::Log => format!("log of the expected {target} = {}", sum(0)),

@@ -105,7 +105,7 @@ pub struct Evidence {
     pub method: String,
     /// The training rows.
     pub rows: usize,
-    /// Independent searches whose results were pooled; 0 for a method without islands.
+    /// The folds that were searched on their own, for [`super::Feature::islands`].
     pub islands: usize,
     /// The search's progress, thinned to a bounded length.
     pub history: Vec<Generation>,

@@ -87,7 +87,10 @@ impl Model {
                 has_column(&self.options.offset, SetAside::Offset) && (takes_offset || self.options.offset.is_none())
             }),
             ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
-            ("range", &|| self.features().iter().all(|feature| feature.limits.is_none_or(|(low, high)| low <= high))),
+            ("range", &|| {
+                let limits = self.features().iter().map(|feature| feature.limits).chain([self.predictor_limits]);
+                limits.flatten().all(|(low, high)| low <= high)
+            }),
             ("input", &|| representation.inputs.iter().all(|input| input_fits(&input.source) && input.scale > 0.0)),
             ("score", &|| representation.score.as_ref().is_none_or(|score| score.fits(features, width))),
             ("learner", &|| {

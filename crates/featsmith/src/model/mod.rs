@@ -8,6 +8,7 @@ mod metric;
 mod observed;
 pub mod plots;
 mod representation;
+mod spline_text;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,9 @@ pub use self::file::FORMAT;
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
 use self::plots::Plots;
-pub use self::representation::{CLIP_MARGIN, Design, Feature, Input, Override, Representation, Source, View};
+pub use self::representation::{
+    CLIP_MARGIN, Design, Feature, Input, Override, Representation, Source, View, predictor_limits,
+};
 use crate::error::{Error, Result};
 use crate::learner::Fitted;
 use crate::linear::Linear;
@@ -61,6 +64,9 @@ pub struct Model {
     pub representation: Representation,
     /// The native learner; `None` when the features were made for a learner of the caller's.
     pub learner: Option<Fitted>,
+    /// With `clip`, the bounds of a linear learner's one sum, before any offset. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predictor_limits: Option<(f64, f64)>,
     /// The learner's name, such as `linear` or `LGBMRegressor`.
     pub learner_name: String,
     /// Models of each size up to this one's, smallest first. Only the default search makes them.
@@ -95,7 +101,13 @@ impl Model {
 
     /// The loss and the link. A model that was fitted or loaded always has them.
     pub fn objective(&self) -> Result<Objective> {
-        Objective::new(&self.options.objective, self.target.classes.len())
+        let objective = Objective::new(&self.options.objective, self.target.classes.len())?;
+        Ok(self.linear().map_or(objective.clone(), |linear| objective.under(linear.link)))
+    }
+
+    /// The bounds that are in force on the linear learner's sum.
+    pub fn clamp(&self) -> Option<(f64, f64)> {
+        self.predictor_limits.filter(|_| self.options.clip)
     }
 
     /// How probabilities become a label.

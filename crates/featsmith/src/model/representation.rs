@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
+use crate::objective::Link;
 use crate::table::{Data, Matrix, Schema, stats};
 
 /// Clipping lets a feature pass its training range by this share of that range on each side.
@@ -27,12 +28,12 @@ pub struct Feature {
     pub median: f64,
     /// The least and greatest value on the training rows.
     pub range: (f64, f64),
-    /// The range with its margin; `None` for a bare column, a table or a truth value, which are never clamped.
+    /// The range with its margin; `None` for a curve, a surface, a table or a truth value, which bound themselves.
     pub limits: Option<(f64, f64)>,
     /// Its share of the gain that is lost by dropping one feature. The shares add up to 1.
     #[serde(default)]
     pub importance: f64,
-    /// How many islands found a feature like it, for a method with islands.
+    /// In how many folds a feature like it was found, for a method that searches each fold.
     #[serde(default)]
     pub islands: Option<usize>,
 }
@@ -49,25 +50,26 @@ impl Feature {
     /// An unnamed feature with this median and range on the training rows.
     pub fn new(formula: Formula, median: f64, (low, high): (f64, f64)) -> Self {
         let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
-        let limits = (formula.size() > 1 && !formula.is_boolean() && margin > 0.0)
-            .then(|| (short_limit(low, -margin), short_limit(high, margin)));
+        let is_bounded = formula.is_boolean() || matches!(formula.root(), Node::Lookup(_) | Node::Spline(_));
+        let limits = (!is_bounded && margin > 0.0).then(|| (short_limit(low, -margin), short_limit(high, margin)));
         Self { name: String::new(), formula, median, range: (low, high), limits, importance: 0.0, islands: None }
     }
 
-    /// The features on `rows`, and how many of those rows were clamped.
+    /// The features on `rows`, and whether each of those rows was clamped.
     pub fn values(
         features: &[Self],
         data: &Data,
         rows: Range<usize>,
         clip: bool,
         tape: &mut Tape<f64>,
-    ) -> (Matrix, usize) {
+    ) -> (Matrix, Vec<bool>) {
         let (mut values, mut clamped) = (Matrix::zeros(rows.len(), features.len()), vec![false; rows.len()]);
+        tape.extrapolates = !clip;
         for (column, feature) in features.iter().enumerate() {
             tape.evaluate(&feature.formula, data, rows.clone(), values.column_mut(column));
             feature.finish(values.column_mut(column), clip, &mut clamped);
         }
-        (values, clamped.into_iter().filter(|&clamped| clamped).count())
+        (values, clamped)
     }
 
     /// Turns the formula's values into the feature's, and marks the rows that were clamped.
@@ -89,6 +91,16 @@ impl Feature {
             },
         );
     }
+}
+
+/// The bounds of a linear predictor that took these values on the training rows: their range with its margin. Under a
+/// log link the upper margin is a share of the prediction, since that of its logarithm could be vast.
+pub fn predictor_limits(link: Link, sums: &Matrix) -> Option<(f64, f64)> {
+    let (low, high) = stats::range(sums.values());
+    let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
+    let upper = if link == Link::Log { margin.min(CLIP_MARGIN.ln_1p()) } else { margin };
+    (sums.width() == 1 && margin > 0.0 && margin.is_finite())
+        .then(|| (short_limit(low, -margin), short_limit(high, upper)))
 }
 
 /// `end + margin`, rounded within a twentieth of the margin so that it prints short.
@@ -249,6 +261,8 @@ impl Representation {
         }
         sources.extend((0..features.len()).filter(|_| view.features).map(Source::Feature));
         sources.extend((0..score.as_ref().map_or(0, |score| score.intercepts.len())).map(Source::Score));
+        // A learner needs some input.
+        sources.extend((view == View::default()).then(|| Source::Raw(Formula::constant(0.0))));
         let inputs = sources.into_iter().map(|source| Input { source, center: 0.0, scale: 1.0 }).collect();
         let mut representation = Self { features, inputs, score, weighted: view.weighted };
         let mut matrix = representation.input_values(&values, data, 0..rows, &mut tape);
@@ -280,8 +294,14 @@ impl Representation {
         }
     }
 
-    /// The features on `rows`, and how many of those rows were clamped.
-    pub fn feature_values(&self, data: &Data, rows: Range<usize>, clip: bool, tape: &mut Tape<f64>) -> (Matrix, usize) {
+    /// The features on `rows`, and whether each of those rows was clamped.
+    pub fn feature_values(
+        &self,
+        data: &Data,
+        rows: Range<usize>,
+        clip: bool,
+        tape: &mut Tape<f64>,
+    ) -> (Matrix, Vec<bool>) {
         Feature::values(&self.features, data, rows, clip, tape)
     }
 

@@ -274,6 +274,13 @@ impl Objective {
             .then_some(next)
     }
 
+    /// The same loss under this link, where the link was left open and the loss takes it.
+    pub fn under(&self, link: Link) -> Self {
+        let (mut settings, is_open) = (self.settings.clone(), self.settings.options.link == LinkChoice::Auto);
+        settings.options.link = if link == Link::Log { LinkChoice::Log } else { LinkChoice::Identity };
+        (is_open && link != self.link()).then(|| self.with(settings)).flatten().unwrap_or_else(|| self.clone())
+    }
+
     /// The same objective for a table of so many rows.
     pub fn for_rows(&self, rows: f64) -> Self {
         self.with(Settings { rows, ..self.settings.clone() }).unwrap_or_else(|| self.clone())

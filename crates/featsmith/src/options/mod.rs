@@ -25,6 +25,9 @@ pub struct Options {
     /// The loss of a regression, and its link.
     #[serde(flatten)]
     pub objective: LossOptions,
+    /// Whether an open link is the loss's own, because the features are meant for some other model. It is not saved.
+    #[serde(skip_serializing)]
+    pub keeps_link: bool,
     /// The column that predictions are proportional to.
     pub exposure: Option<String>,
     /// The column that is added to the linear predictor.
@@ -61,6 +64,7 @@ impl Default for Options {
             learner: None,
             task: None,
             objective: LossOptions::default(),
+            keeps_link: false,
             exposure: None,
             offset: None,
             count_weights: false,

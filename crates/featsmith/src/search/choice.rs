@@ -1,6 +1,6 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
-use super::{Judge, Problem, Proposal, Trial};
+use super::{Judge, Problem, Proposal, Standard, Trial};
 use crate::Result;
 use crate::linear::glm::Glm;
 use crate::table::{Fold, Matrix, Target, stats};
@@ -8,13 +8,12 @@ use crate::table::{Fold, Matrix, Target, stats};
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain.
 const MARGIN_OVER_CONSTANT: f64 = 1.5;
 
-/// Two fits whose losses differ by less than this share of a constant prediction's are equally exact.
-const ROUNDING: f64 = 1e-6;
-
 /// The driver's decision.
 pub(super) struct Verdict {
-    /// The position of the chosen offer, or `None` for the raw columns.
+    /// The position of the chosen offer, or `None` for no features.
     pub offer: Option<usize>,
+    /// Whether a model with no features is a constant, and does not read the raw columns.
+    pub is_constant: bool,
     /// Each fold as predicted by what the other folds would have chosen.
     pub trial: Option<Trial>,
 }
@@ -36,12 +35,19 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
-    if entries.is_empty() {
-        let offer = offers().next().map(|(position, _)| position);
-        return Ok(Verdict { offer, trial: proposal.baseline.clone().filter(|_| offer.is_none()) });
-    }
-    let raw = proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?;
     let flat: Trial = folds.iter().map(|fold| constant(problem, fold)).collect();
+    // A search that was cut short has not shown that the raw columns know nothing.
+    let watch = &judge.control.watch;
+    let is_constant = proposal.standard == Some(Standard::Constant) && !watch.timed_out() && !watch.interrupted();
+    let plain = || Verdict {
+        offer: None,
+        is_constant,
+        trial: if is_constant { Some(flat.clone()) } else { proposal.baseline.clone() },
+    };
+    if entries.is_empty() {
+        let unmeasured = |(position, _)| Verdict { offer: Some(position), is_constant: false, trial: None };
+        return Ok(offers().next().map_or_else(plain, unmeasured));
+    }
     let constant = trial_losses(problem, folds, &flat);
     let best = |without: Option<usize>| {
         let merit = |entry: &Entry| -> f64 { others(&entry.merits, without).sum() };
@@ -50,20 +56,15 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let winner = best(None);
     let held_out: Trial =
         (0..folds.len()).map(|fold| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone()).collect();
-    let total = |losses: &[Vec<f64>]| -> f64 { losses.iter().flatten().sum() };
-    if let (Some(raw), Some(margin)) = (&raw, proposal.margin) {
-        let beats_raw = match judge.has_own_metric() && margin >= 0.0 {
-            true => winner.merits.iter().sum::<f64>() > raw.merits.iter().sum(),
-            false if margin < 0.0 && total(&winner.losses) <= total(&raw.losses) + ROUNDING * total(&constant) => true,
-            // A few wild predictions by one fold's search do not make the features clearly worse.
-            false if margin < 0.0 && 4 * wins(winner, raw) >= 3 * folds.len() => true,
-            false => advantage(&winner.losses, &raw.losses) > margin,
-        };
-        if !beats_raw || !has_signal(problem, folds, &held_out, &flat, &constant) {
-            return Ok(Verdict { offer: None, trial: Some(raw.trial.clone()) });
+    let beats_raw = match (proposal.standard, proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?) {
+        (Some(Standard::RawColumns(margin)), Some(raw)) if judge.has_own_metric() && margin >= 0.0 => {
+            winner.merits.iter().sum::<f64>() > raw.merits.iter().sum()
         }
-    }
-    Ok(Verdict { offer: winner.offer, trial: Some(held_out) })
+        (Some(Standard::RawColumns(margin)), Some(raw)) => advantage(&winner.losses, &raw.losses) > margin,
+        _ => true,
+    };
+    let stands = proposal.standard.is_none() || (beats_raw && has_signal(problem, folds, &held_out, &flat, &constant));
+    Ok(if stands { Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) } } else { plain() })
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
@@ -77,11 +78,6 @@ pub(super) fn merits<L: AsRef<[Vec<f64>]>>(
         true => judge.scores(folds, trial),
         false => Ok(losses().as_ref().iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
     }
-}
-
-/// The folds on which an entry has less loss than its rival.
-fn wins(entry: &Entry, rival: &Entry) -> usize {
-    entry.losses.iter().zip(&rival.losses).filter(|(own, other)| own.iter().sum::<f64>() < other.iter().sum()).count()
 }
 
 fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {

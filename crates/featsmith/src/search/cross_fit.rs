@@ -18,12 +18,12 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
     let Some(linear) = design.linear.as_ref().filter(|_| !features.is_empty()) else { return Vec::new() };
     let (data, weights, mut tape) =
         (problem.data_for(&design.features, rows), problem.weights_of(rows), Tape::default());
-    let bare = Design::new(design.features.clone(), View::default());
+    let bare = Design::new(design.features.clone(), View::FEATURES);
     let representation = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref()).0;
     let sums = linear.sums(&representation.feature_values(&data, 0..rows.len(), false, &mut tape).0);
     let (response, folds) = (problem.response(rows), inner_folds(problem, rows));
-    let adapted = problem.objective.adapted(&response, &sums);
-    let derivatives = adapted.as_ref().unwrap_or(&problem.objective).derivatives(&response, 0, sums);
+    let objective = problem.objective.under(linear.link);
+    let derivatives = objective.adapted(&response, &sums).unwrap_or(objective).derivatives(&response, 0, sums);
     let mut overrides = Vec::new();
     for feature in features {
         let coefs = linear.coefs(feature);

@@ -9,7 +9,9 @@ use crate::control::{Control, Watch};
 use crate::learner::Fitted;
 use crate::linear::glm::{Glm, Ridge};
 use crate::model::plots::Plots;
-use crate::model::{Design, Evidence, FORMAT, Generation, Model, Note, Override, Rung, Source, Stop, View};
+use crate::model::{
+    Design, Evidence, FORMAT, Generation, Model, Note, Override, Rung, Source, Stop, View, predictor_limits,
+};
 use crate::objective::{Objective, Response};
 use crate::options::Method;
 use crate::random::{sample, stream};
@@ -26,6 +28,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
     let (problem, watch) = (judge.problem, &judge.control.watch);
     let offer = match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
+        None if verdict.is_constant => Offer::default(),
         None => Offer { design: Design::raw(), ..Offer::default() },
     };
     let (metric, scores) =
@@ -63,6 +66,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             Some(linear) => Some(Fitted::Linear(linear)),
             None => native.then(|| fit_learner(problem, &prepared, watch)).transpose()?,
         };
+        let predictor_limits = limits_of(problem, &prepared, learner.as_ref());
         let mut representation = prepared.representation;
         for (position, feature) in representation.features.iter_mut().enumerate() {
             (feature.importance, feature.islands) = (importance[position], offer.islands.get(position).copied());
@@ -70,14 +74,19 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         representation.name_features(&problem.schema, &problem.target_info.name);
         evidence.stopped =
             (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
-        evidence.notes.extend(notes(problem, &evidence, representation.features.is_empty()));
+        evidence.notes.extend(notes(
+            problem,
+            &evidence,
+            representation.features.is_empty().then_some(verdict.is_constant),
+        ));
         let mut model = Model {
             format: FORMAT,
-            options: crate::options::Options { threads: None, ..problem.options.clone() },
+            options: crate::options::Options { threads: None, keeps_link: false, ..problem.options.clone() },
             target: problem.target_info.clone(),
             schema: problem.schema.clone(),
             representation,
             learner,
+            predictor_limits,
             learner_name,
             ladder: offer.ladder,
             evidence,
@@ -90,6 +99,14 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         model.plots = Plots::new(&model, &problem.data, &problem.observed, &tests().zip(&totals).collect::<Vec<_>>());
         Ok(Fit { model, overrides: in_callers_rows(problem, &offer.design.overrides) })
     })
+}
+
+/// The bounds of the default search's linear predictor.
+fn limits_of(problem: &Problem, prepared: &Prepared, learner: Option<&Fitted>) -> Option<(f64, f64)> {
+    match (learner, &problem.options.method) {
+        (Some(Fitted::Linear(linear)), Method::Auto(_)) => predictor_limits(linear.link, &prepared.sums(linear)),
+        _ => None,
+    }
 }
 
 fn fit_learner(problem: &Problem, prepared: &Prepared, watch: &Watch) -> Result<Fitted> {
@@ -124,6 +141,7 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
         let prepared = Prepared::new(&problem, &design, &all_rows(problem.rows()));
         smaller.learner =
             model.learner.as_ref().map(|_| fit_learner(&problem, &prepared, &Watch::default())).transpose()?;
+        smaller.predictor_limits = limits_of(&problem, &prepared, smaller.learner.as_ref());
         let mut representation = prepared.representation;
         for (new, old) in representation.features.iter_mut().zip(smaller.representation.features) {
             (new.name, new.importance, new.islands) = (old.name, old.importance, old.islands);
@@ -197,7 +215,8 @@ fn thinned(history: Vec<Generation>) -> Vec<Generation> {
     kept.map(|(_, point)| point).collect()
 }
 
-fn notes(problem: &Problem, evidence: &Evidence, no_features: bool) -> Vec<Note> {
+/// Where the model has no features, `featureless` says whether it is a constant.
+fn notes(problem: &Problem, evidence: &Evidence, featureless: Option<bool>) -> Vec<Note> {
     let mut notes = leaks::warnings(problem);
     for column in &problem.schema.columns {
         if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
@@ -214,8 +233,9 @@ fn notes(problem: &Problem, evidence: &Evidence, no_features: bool) -> Vec<Note>
         })
     }));
     let lead = evidence.lead();
-    if no_features {
-        notes.push(Note::remark("no feature helped on held-out rows, so the learner runs on the raw columns"));
+    if let Some(is_constant) = featureless {
+        let model = if is_constant { "the model is a constant" } else { "the learner runs on the raw columns" };
+        notes.push(Note::remark(format!("no feature helped on held-out rows, so {model}")));
     } else if lead.validation.zip(lead.baseline).is_some_and(|(with, without)| with <= without) {
         notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
     }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{Hooks, Problem, Scorer};
 use crate::control::{Control, Watch};
 use crate::learner::{Fitted, Lesson};
+use crate::linear::Linear;
 use crate::model::{Design, Metric, Observed, Override, Representation, Score};
 use crate::table::{Fold, Matrix, Target, stats};
 use crate::{Error, Result};
@@ -62,6 +63,13 @@ impl Prepared {
             seed: problem.options.seed,
             watch,
         }
+    }
+
+    /// The sums on these rows of a linear model in the user's units.
+    pub fn sums(&self, linear: &Linear) -> Matrix {
+        let scaling = self.representation.scaling();
+        let inverse: Vec<(f64, f64)> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
+        linear.clone().unscaled(&inverse).sums(&self.x)
     }
 
     /// The learner's matrix on other rows.

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use self::fitness::Evaluator;
 use self::genetic::{Individual, evolve};
 use self::rows::Rows;
-use super::{Judge, Offer, Problem, Proposal};
+use super::{Judge, Offer, Problem, Proposal, Standard};
 use crate::control::Watch;
 use crate::model::{Design, Generation, View};
 use crate::options::{Fitness, MfeOptions};
@@ -80,7 +80,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
         folds: folds.clone(),
         baseline,
         // The paper always keeps its features. So does this, unless nothing shows that they know the target.
-        margin: (!compresses).then_some(f64::NEG_INFINITY),
+        standard: (!compresses).then_some(Standard::RawColumns(f64::NEG_INFINITY)),
         method: format!("Measured on {}, each with a search of its own.", problem.trials_in_words()),
         history,
         history_measure: format!("negative {} fitness", settings.fitness),

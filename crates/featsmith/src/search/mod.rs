@@ -15,10 +15,9 @@ mod rows;
 
 use std::time::Duration;
 
-pub use self::auto::{Charter, Harvest};
+pub use self::auto::{Job, Polished};
 pub use self::finish::refit;
 use self::judge::{Judge, Trial};
-use self::long::SAMPLE_ROWS;
 pub use self::long::{Answer, Parts, Question, sample_positions};
 use self::problem::Problem;
 use self::rows::Rows;
@@ -39,10 +38,10 @@ pub trait Scorer {
     fn score(&self, target: &Target, predictions: &Matrix, weights: Option<&[f64]>) -> Result<f64>;
 }
 
-/// Other processes that run the islands of the default search. It is only called from the thread that called the engine.
+/// Other processes that run the searches of the folds. It is only called from the thread that called the engine.
 pub trait Cluster {
-    /// The result of [`Charter::sail`] at each position below `islands`, or `None` for one that was given up.
-    fn sail(&self, charter: &Charter, islands: usize, limit: Option<Duration>) -> Result<Vec<Option<Harvest>>>;
+    /// The result of [`Job::run`] at each position below `count`, or `None` for one that was given up.
+    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>>;
 }
 
 /// The caller's code.
@@ -54,7 +53,7 @@ pub struct Hooks<'a> {
     pub learner: Option<&'a dyn Learner>,
     /// Replaces the native metric.
     pub scorer: Option<&'a dyn Scorer>,
-    /// Runs the islands.
+    /// Runs the searches of the folds.
     pub cluster: Option<&'a dyn Cluster>,
     /// The whole of a table of which the caller only gave the rows at [`sample_positions`].
     pub parts: Option<&'a dyn Parts>,
@@ -121,12 +120,21 @@ struct Offer {
     trial: Option<Trial>,
     /// The loss from dropping each feature; `None` leaves it to least squares.
     importance: Option<Vec<f64>>,
-    /// For each feature, how many islands found one like it; empty without islands.
+    /// For each feature, in how many folds one like it was found; empty where the folds did not search.
     islands: Vec<usize>,
     /// Smaller models, smallest first, on the design's features.
     ladder: Vec<Rung>,
     /// Whether the design's own linear model is the final learner.
     keeps_linear: bool,
+}
+
+/// What features must beat on held-out rows, and what takes their place if they do not.
+#[derive(Clone, Copy, PartialEq)]
+enum Standard {
+    /// A constant. The raw columns have already competed, as features.
+    Constant,
+    /// A constant, and the learner on the raw columns by this many standard errors.
+    RawColumns(f64),
 }
 
 /// What a search hands back.
@@ -138,8 +146,8 @@ struct Proposal {
     folds: Vec<Fold>,
     /// The raw columns on those folds; `None` when the fit was stopped first.
     baseline: Option<Trial>,
-    /// By how many standard errors an offer must beat the raw columns; `None` when it stands whatever its score.
-    margin: Option<f64>,
+    /// What an offer must beat; `None` when it stands whatever its score.
+    standard: Option<Standard>,
     /// How the trials were made, as a sentence.
     method: String,
     history: Vec<Generation>,

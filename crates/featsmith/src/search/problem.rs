@@ -46,7 +46,8 @@ impl Problem {
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
         let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
-        Self::new(training, rows, &model.options, Some((model.schema.clone(), model.target.clone())))
+        let problem = Self::new(training, rows, &model.options, Some((model.schema.clone(), model.target.clone())))?;
+        Ok(Self { objective: model.objective()?, ..problem })
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.
@@ -115,7 +116,7 @@ impl Problem {
             target: self.target.clone(),
             weights: self.weights.clone(),
             offsets: self.offsets.clone(),
-            folds: self.folds.clone(),
+            trials: self.trials.clone(),
         }
     }
 
@@ -155,13 +156,13 @@ pub(super) struct Packed {
     target: Target,
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
-    folds: Vec<Fold>,
+    trials: Vec<Fold>,
 }
 
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, schema, columns, target_info, target, weights, offsets, folds } = self;
+        let Self { options, schema, columns, target_info, target, weights, offsets, trials } = self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema),
@@ -169,7 +170,7 @@ impl Packed {
             objective,
             offsets,
             decision: Decision::new(&options, &target_info)?,
-            trials: Vec::new(),
+            folds: Vec::new(),
             split: "",
             origin: (Vec::new(), 0),
             options,
@@ -177,7 +178,7 @@ impl Packed {
             target_info,
             target,
             weights,
-            folds,
+            trials,
         })
     }
 }

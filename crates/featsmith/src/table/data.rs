@@ -76,6 +76,11 @@ impl<T: Real> Data<T> {
         &self.filled[variable as usize]
     }
 
+    /// Whether [`Data::filled`] may differ from [`Data::raw`].
+    pub fn has_gaps(&self, variable: u32) -> bool {
+        !Arc::ptr_eq(&self.raw[variable as usize], &self.filled[variable as usize])
+    }
+
     /// The given rows, in the given order and in either precision.
     pub fn take<U: Real>(&self, rows: &[u32]) -> Data<U> {
         let take = |column: &[T]| match column {

@@ -134,6 +134,20 @@ impl Matrix {
         self
     }
 
+    /// The matrix whose entry in each row and column is `entry(row, column)`.
+    pub fn from_fn(rows: usize, width: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut out = Self::zeros(rows, width);
+        for column in 0..width {
+            out.column_mut(column).iter_mut().enumerate().for_each(|(row, out)| *out = entry(row, column));
+        }
+        out
+    }
+
+    /// selfᵀ.
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.width, self.rows, |row, column| self.at(column, row))
+    }
+
     /// selfᵀ · other.
     #[allow(unsafe_code)]
     pub fn cross(&self, other: &Self) -> Self {

@@ -2,7 +2,7 @@
 
 /// Runs `job`, and counts its time toward `stage`, less that of the stages within it. That is exact on one thread.
 #[inline(always)]
-pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
+pub(in crate::search::auto) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
     if !cfg!(feature = "ablation") {
         return job();
     }
@@ -14,14 +14,14 @@ pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
 
 /// Adds to a counter, such as that of the rows on which candidates were evaluated.
 #[inline(always)]
-pub(super) fn count(counter: &'static str, amount: usize) {
+pub(in crate::search::auto) fn count(counter: &'static str, amount: usize) {
     if cfg!(feature = "ablation") {
         measuring::add(counter, amount as f64);
     }
 }
 
 /// The seconds and counts since the last call, as a JSON object.
-pub(super) fn reading() -> Option<String> {
+pub(in crate::search::auto) fn reading() -> Option<String> {
     cfg!(feature = "ablation").then(measuring::take)
 }
 

@@ -1,141 +1,86 @@
-//! The default search: islands that judge a feature by what it adds, distilled into one small model.
-//! `docs/auto.md` describes the method.
+//! The default search. Evolution finds what to look at, a shrunk curve, table or surface says how it matters, and one
+//! price decides what stays. `procedure.rs` has the steps of one search, and `docs/auto.md` describes the method.
 
-mod aim;
-mod archipelago;
-mod breed;
+mod baseline;
 mod clock;
-mod distil;
-mod draft;
-mod equation;
-mod grammar;
-mod interactions;
-mod island;
-mod law;
-mod outcome;
+mod config;
+mod constraints;
+mod link;
+mod plan;
 mod polish;
-mod rating;
-mod recipe;
-mod record;
-mod round;
+mod price;
+mod procedure;
+mod propose;
 mod sample;
-mod scratch;
-mod shapes;
-mod space;
-mod tables;
-mod teacher;
-mod term;
-mod tune;
-mod units;
+mod select;
+#[cfg(test)]
+mod tests;
+mod validate;
 mod views;
 
-pub use self::archipelago::{Charter, Harvest};
 use self::clock::timed;
-use self::outcome::{evolve, fit_fixed};
-use self::polish::Polished;
-use self::record::{found, mean_history, score_ladder};
-use self::space::Space;
+use self::plan::Plan;
+pub use self::polish::Polished;
+pub use self::validate::Job;
 use super::cross_fit::cross_fit;
-use super::{Judge, Offer, Problem, Proposal};
+use super::{Judge, Offer, Proposal, Standard};
 use crate::Result;
 use crate::model::Note;
 use crate::options::AutoOptions;
 use crate::table::all_rows;
 
-/// A linear model on a few features is worth having unless it is clearly worse than one on all raw columns.
-const LINEAR_MARGIN: f64 = -1.0;
-/// Any other learner must gain from the features by this many standard errors.
+/// A learner that is not linear must gain from the features by this many standard errors.
 const LEARNER_MARGIN: f64 = 0.5;
 /// An ensemble of trees is seldom helped, so a small gain of its is more likely to be luck.
 const ENSEMBLE_MARGIN: f64 = 1.5;
-/// How many features a model may have.
-#[derive(Clone, Copy)]
-struct Limits {
-    total: usize,
-    /// In each sum of the final model.
-    per_equation: usize,
-    /// In each sum of a model under search.
-    while_searching: usize,
-    /// Whether the user asks for fewer than the default.
-    is_tight: bool,
-}
-
-impl Limits {
-    fn new(problem: &Problem, settings: &AutoOptions, fixed: usize) -> Self {
-        let outputs = problem.objective.outputs();
-        let default = 40.max(20 * outputs).max(fixed);
-        let total = settings.max_features.unwrap_or(default);
-        let share = |total: usize| fixed + total.saturating_sub(fixed).div_ceil(outputs).min(1000);
-        let roomy = share(total.max(default));
-        Self { total, per_equation: share(total), while_searching: roomy + roomy / 5, is_tight: total < default }
-    }
-}
 
 pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> {
     let (problem, control, watch) = (judge.problem, judge.control, &judge.control.watch);
+    let plan = Plan::new(problem, settings)?;
     let is_linear = judge.hooks.has_linear_learner(&problem.options);
-    let space = control.parallel(|| timed("other", || Space::new(problem, settings, is_linear)))?;
-    let limits = Limits::new(problem, settings, space.fixed.len());
     let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
-    let own_baseline = if is_linear { None } else { judge.baseline(&problem.trials, &watch.share(0.3))? };
-    let share = watch.share(if is_linear { 0.95 } else { 0.5 });
-    let mut outcome = match space.is_worth_searching() {
-        true => evolve(judge, &space, limits, &share)?,
-        false => control.parallel(|| fit_fixed(problem, &space, &share))?,
+    let (baseline, objective) = match is_linear {
+        true => control.parallel(|| {
+            let baseline = timed("raw baseline", || baseline::trial(problem, &watch.share(0.25)));
+            (baseline, timed("link", || link::choose(&plan, &watch.share(0.2))))
+        }),
+        false => (judge.baseline(&problem.trials, &watch.share(0.3)), problem.objective.clone()),
     };
-    let mut offers = Vec::new();
-    if is_linear {
-        score_ladder(judge, &mut outcome)?;
-        let Polished { mut design, importance, ladder, .. } = outcome.whole;
+    let (baseline, share) = (baseline?, watch.share(if is_linear { 0.95 } else { 0.5 }));
+    let mut models = validate::search_all(judge, &plan, &objective, &share)?;
+    let (mut offers, standard) = if is_linear {
+        let (trial, mut design) = (models.trial(judge)?, models.whole.design());
         design.overrides = control.parallel(|| cross_fit(problem, &design, &all_rows(problem.rows())));
-        offers.push(Offer {
-            design,
-            trial: outcome.trial,
-            importance: Some(importance),
-            ladder,
-            keeps_linear: true,
-            islands: Vec::new(),
-        });
+        let (importance, ladder) = (Some(models.whole.importance.clone()), models.whole.ladder.clone());
+        (vec![Offer { design, trial, importance, ladder, keeps_linear: true, islands: Vec::new() }], Standard::Constant)
     } else {
-        offers = views::offers(judge, &outcome.whole, &outcome.by_fold, watch)?;
-        if let Some(baseline) =
-            own_baseline.as_ref().filter(|_| is_ensemble && space.is_worth_searching() && !watch.stopped())
-        {
-            offers.extend(views::residual_offer(judge, &space, baseline, limits, watch)?);
+        let mut offers = views::offers(judge, &models, watch)?;
+        if let Some(baseline) = baseline.as_ref().filter(|_| {
+            is_ensemble
+                && plan.searches()
+                && plan.fixed.iter().all(|form| form.shape == crate::effect::Shape::Plain)
+                && !watch.stopped()
+        }) {
+            offers.extend(views::residual_offer(judge, &plan, baseline, watch)?);
         }
-    }
-    let harvests = &outcome.harvests;
-    for offer in offers.iter_mut().filter(|_| !harvests.is_empty()) {
-        offer.islands = offer
-            .design
-            .features
-            .iter()
-            .map(|feature| harvests.iter().filter(|one| found(one, feature)).count())
-            .collect();
-    }
-    let margin = if is_linear {
-        LINEAR_MARGIN
-    } else if is_ensemble {
-        ENSEMBLE_MARGIN
-    } else {
-        LEARNER_MARGIN
+        (offers, Standard::RawColumns(if is_ensemble { ENSEMBLE_MARGIN } else { LEARNER_MARGIN }))
     };
-    let blind = if harvests.is_empty() { "a model fitted" } else { "features chosen and fitted" };
+    let folds = if plan.searches() { models.by_fold.len() } else { 0 };
+    for offer in offers.iter_mut().filter(|_| folds > 0) {
+        offer.islands = offer.design.features.iter().map(|feature| models.folds_with(feature)).collect();
+    }
+    let blind = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
     Ok(Proposal {
         offers,
         folds: problem.trials.clone(),
-        baseline: if is_linear { outcome.baseline } else { own_baseline },
-        margin: (space.fixed.is_empty() && !(is_linear && outcome.is_exact)).then_some(margin),
+        baseline,
+        standard: plan.fixed.is_empty().then_some(standard).filter(|_| plan.searches()),
         method: format!("Measured on {}; each is predicted by {blind} without it.", problem.trials_in_words()),
-        history: mean_history(harvests),
-        history_measure: if problem.objective.is_quadratic() {
-            "training R²"
-        } else {
-            "share of training loss removed"
-        }
-        .to_owned(),
-        islands: harvests.len(),
-        scans: harvests.first().map_or(Vec::new(), |harvest| harvest.scans.clone()),
+        history: models.whole.history,
+        history_measure: if objective.is_quadratic() { "training R²" } else { "share of training loss removed" }
+            .to_owned(),
+        islands: folds,
+        scans: models.whole.scans,
         notes: clock::reading().map(Note::remark).into_iter().collect(),
     })
 }

@@ -1,105 +1,184 @@
-//! From a draft to the design that the user sees: tidy formulas, `f64` coefficients, and the ladder of smaller models.
+//! From fitted effects to the design that the user sees: short values, exact coefficients, and the ladder of smaller
+//! models.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
-use super::draft::Draft;
+use super::plan::Plan;
+use super::sample::Sample;
 use crate::control::Watch;
-use crate::effect::{ridge_share, shorten_table};
-use crate::eval::{Tape, keys};
-use crate::formula::{Formula, Lookup, LookupKind, Node, Op};
-use crate::linear::Linear;
+use crate::effect::{Additive, Shape, absorb, parts};
+use crate::eval::Tape;
+use crate::formula::Formula;
 use crate::linear::glm::{Glm, Ridge};
-use crate::model::{Design, Feature, Representation, Rung, View};
-use crate::objective::{Link, Objective, Response};
-use crate::search::Problem;
-use crate::table::{Data, Domain, Matrix, all_rows, stats};
+use crate::linear::{Linear, Term};
+use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
+use crate::objective::{Link, Objective};
+use crate::search::problem::Problem;
+use crate::table::{Data, Matrix, all_rows, stats};
 
 /// Rows enough to refit the smaller models of classes and counts, whose every rung needs Newton steps.
 const LADDER_ROWS: usize = 4000;
-/// Up to this many coefficients, each class may use every feature.
-const DENSE_COEFFICIENTS: usize = 60;
+/// The most rows of a fit that has been stopped.
+const HURRIED_ROWS: usize = 4000;
+
+/// Features with a linear model on them, in the user's units. The user's fixed ones come first.
+pub(super) struct Draft {
+    features: Vec<Formula>,
+    fixed: usize,
+    /// Without terms, where nothing has been fitted yet.
+    linear: Linear,
+    /// The prior on the coefficients, which keeps a last fit from undoing the shrinkage.
+    ridge: Ridge,
+    objective: Objective,
+}
+
+impl Draft {
+    /// The user's closed forms, and any others, with no coefficients yet.
+    pub fn unfitted(plan: &Plan, objective: &Objective, others: Vec<Formula>) -> Self {
+        let closed = plan.fixed.iter().filter(|form| form.shape == Shape::Plain);
+        let mut features: Vec<Formula> = closed.filter_map(|form| form.factor.clone()).collect();
+        let fixed = features.len();
+        others.into_iter().for_each(|other| features.extend(Some(other).filter(|other| !features.contains(other))));
+        let linear = Linear { link: objective.link(), intercepts: vec![0.0; objective.outputs()], terms: Vec::new() };
+        let ridge = Ridge::common(if objective.has_classes() { Ridge::FOR_CLASSES } else { 0.0 });
+        Self { features, fixed, linear, ridge, objective: objective.clone() }
+    }
+
+    /// A model for each linear predictor, fitted to `sample`. Classes share a closed form that several of them have.
+    pub fn of(plan: &Plan, models: &[Additive], sample: &Sample) -> Self {
+        let mut draft = Self {
+            features: Vec::new(),
+            fixed: 0,
+            ridge: Ridge::default(),
+            ..Self::unfitted(plan, &sample.objective, Vec::new())
+        };
+        let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
+        let mut all = Vec::new();
+        for (output, model) in models.iter().enumerate() {
+            draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
+            all.extend(
+                model.terms[1..]
+                    .iter()
+                    .zip(parts(model, &sample.data))
+                    .map(|(term, part)| (term.is_fixed, output, part)),
+            );
+        }
+        all.sort_by_key(|(is_fixed, ..)| !is_fixed);
+        for (is_fixed, output, part) in all {
+            let input = draft.features.iter().position(|known| *known == part.formula).unwrap_or(draft.features.len());
+            if input == draft.features.len() {
+                draft.features.push(part.formula);
+                draft.ridge.shares.push(part.shrinkage);
+                draft.fixed += usize::from(is_fixed);
+            }
+            draft.linear.terms.push(Term { input, output, coef: stretch * part.coef });
+        }
+        draft.ridge.common = if sample.objective.has_classes() { 0.1 * Ridge::FOR_CLASSES } else { 0.0 };
+        draft
+    }
+}
 
 /// A finished linear model with its smaller ones.
-#[derive(Clone)]
-pub(super) struct Polished {
-    pub design: Design,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Polished {
+    /// With their ranges on the rows that they were fitted to.
+    pub(super) features: Vec<Feature>,
+    pub(super) linear: Linear,
+    limits: Option<(f64, f64)>,
     /// The loss from dropping each feature.
-    pub importance: Vec<f64>,
-    pub ladder: Vec<Rung>,
-    /// The design's features with their ranges on the rows that they were fitted to.
-    features: Vec<Feature>,
+    pub(super) importance: Vec<f64>,
+    pub(super) ladder: Vec<Rung>,
+    pub(super) history: Vec<Generation>,
+    pub(super) scans: Vec<Scan>,
+    /// Whether the time limit cut its search short.
+    pub(super) is_short: bool,
 }
 
 impl Polished {
+    pub(super) fn design(&self) -> Design {
+        let features = self.features.iter().map(|feature| feature.formula.clone()).collect();
+        Design { linear: Some(self.linear.clone()), ..Design::new(features, View::FEATURES) }
+    }
+
     /// The features on rows of the problem.
-    pub fn features_on(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        let data = problem.data_for(&self.design.features, rows);
+    pub(super) fn features_on(&self, problem: &Problem, rows: &[u32]) -> Matrix {
+        let data = problem.data_for(self.features.iter().map(|feature| &feature.formula), rows);
         Feature::values(&self.features, &data, 0..rows.len(), problem.options.clip, &mut Tape::default()).0
     }
-}
 
-/// Where the final coefficients come from.
-#[derive(Clone, Copy)]
-pub(super) enum Teaching<'a> {
-    /// The draft's own predictions on these rows. That keeps what distillation and priors did to them.
-    Draft(&'a Data),
-    /// The true target on these rows of the problem, with this ridge for classes.
-    Truth(&'a [u32], f64),
-}
-
-/// Finishes a draft whose first `fixed` features are the user's, keeping at most `most` features.
-pub(super) fn polish(
-    problem: &Problem,
-    draft: &Draft,
-    teaching: Teaching,
-    fixed: usize,
-    most: usize,
-    watch: &Watch,
-) -> Polished {
-    let (objective, link) = (&problem.objective, problem.objective.link());
-    let tidied = |(i, feature): (usize, &Feature)| match i < fixed {
-        true => feature.formula.clone(),
-        false => tidy(problem, &feature.formula, draft.linear.coefs(i)),
-    };
-    let design = Design::new(draft.features.iter().enumerate().map(tidied).collect(), View::FEATURES);
-    let (data, truth) = match teaching {
-        Teaching::Draft(data) => (data.clone(), None),
-        Teaching::Truth(rows, _) => (
-            problem.data_for(draft.features.iter().map(|feature| &feature.formula), rows),
-            Some(problem.response(rows)),
-        ),
-    };
-    let weights = truth.as_ref().and_then(|truth| truth.weights.clone());
-    let (representation, x) = Representation::learn(&design, &[], &problem.schema, &data, weights.as_deref());
-    let dense =
-        draft.linear.terms.is_empty() || design.features.len() * draft.linear.intercepts.len() <= DENSE_COEFFICIENTS;
-    let inputs_of = |output: usize| {
-        (0..x.width()).filter(|&i| dense || i < fixed || draft.linear.coefs(i)[output] != 0.0).collect()
-    };
-    let inputs: Vec<Vec<usize>> = (0..draft.linear.intercepts.len()).map(inputs_of).collect();
-    let sums = Response::plain(draft.sums(&data, false));
-    let mut linear = Linear { link, ..imitation(&x, &sums, &inputs, watch) };
-    if let (Teaching::Truth(_, ridge), Some(truth)) = (teaching, &truth) {
-        // A table's prior joins its coefficient, or the fit would undo its shrinkage.
-        let shares = design.features.iter().map(ridge_share).collect();
-        let ridge = Ridge { common: if objective.has_classes() { ridge } else { 0.0 }, shares };
-        let mut fit = Glm::new(&x, truth, objective, inputs.clone(), ridge);
-        if !draft.linear.terms.is_empty() {
-            fit.start_from(&linear);
+    /// What this model, or a smaller one, predicts of rows with these inputs.
+    pub(super) fn predict(&self, problem: &Problem, rows: &[u32], linear: &Linear, inputs: &Matrix) -> Matrix {
+        let mut sums = linear.sums(inputs);
+        if let Some((low, high)) = self.limits.filter(|_| problem.options.clip) {
+            sums.values_mut().iter_mut().for_each(|sum| *sum = sum.clamp(low, high));
         }
-        fit.converge(&watch.with_grace());
-        linear = fit.linear();
+        linear.link.predict(sums.shifted(problem.offsets_of(rows).as_deref()))
     }
+}
+
+/// The features with their ranges, and their standardised values with the scaling that gave those.
+fn standardised(
+    problem: &Problem,
+    features: &[Formula],
+    data: &Data,
+    weights: Option<&[f64]>,
+) -> (Representation, Matrix) {
+    Representation::learn(&Design::new(features.to_vec(), View::FEATURES), &[], &problem.schema, data, weights)
+}
+
+/// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows.
+pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Polished {
+    let (problem, objective, link) = (plan.problem, &draft.objective, draft.objective.link());
+    let rows: Vec<u32> =
+        rows.iter().copied().step_by(if watch.stopped() { rows.len().div_ceil(HURRIED_ROWS) } else { 1 }).collect();
+    let (data, response) = (problem.data_for(&draft.features, &rows), problem.response(&rows));
+    let (representation, x) = standardised(problem, &draft.features, &data, response.weights.as_deref());
+    let uses = |output: usize, input: usize| draft.linear.terms.is_empty() || draft.linear.coefs(input)[output] != 0.0;
+    let inputs_of = |output: usize| (0..draft.features.len()).filter(|&input| uses(output, input)).collect();
+    let inputs: Vec<Vec<usize>> = (0..objective.outputs()).map(inputs_of).collect();
+    let mut fit = Glm::new(&x, &response, objective, inputs.clone(), draft.ridge.clone());
+    if !draft.linear.terms.is_empty() {
+        // A draft's intercept is its mean sum, which is that of standardised inputs.
+        let terms = draft
+            .linear
+            .terms
+            .iter()
+            .map(|term| Term { coef: term.coef * representation.inputs[term.input].scale, ..*term });
+        fit.start_from(&Linear { terms: terms.collect(), ..draft.linear.clone() });
+    }
+    fit.converge(&watch.with_grace());
+    // A curve, surface or table takes its coefficient in, so that its values are effects as they stand.
+    let (mut linear, mut features) = (fit.linear(), draft.features.clone());
+    let mut absorbed = Vec::new();
+    for term in &linear.terms {
+        if let Some(whole) = absorb(&features[term.input], term.coef / representation.inputs[term.input].scale) {
+            features[term.input] = whole;
+            absorbed.push(term.input);
+        }
+    }
+    let (representation, x) = if absorbed.is_empty() {
+        (representation, x)
+    } else {
+        standardised(problem, &features, &data, response.weights.as_deref())
+    };
+    let scaling = representation.scaling();
+    linear
+        .terms
+        .iter_mut()
+        .filter(|term| absorbed.contains(&term.input))
+        .for_each(|term| term.coef = scaling[term.input].1);
+    let limits = predictor_limits(link, &linear.sums(&x));
+
     let stride = x.rows().div_ceil(if objective.is_quadratic() { 5 * LADDER_ROWS } else { LADDER_ROWS });
-    let rows: Vec<u32> = all_rows(x.rows()).into_iter().step_by(stride.max(1)).collect();
-    let (x, mut response) = (x.take(&rows), truth.as_ref().unwrap_or(&sums).take(&rows));
+    let some: Vec<u32> = all_rows(x.rows()).into_iter().step_by(stride.max(1)).collect();
+    let (x, mut response) = (x.take(&some), response.take(&some));
     // A smaller model of a mean may imitate the full one. A smaller model of a quantile must allow for its own errors.
     if objective.statistic().is_none() {
         response.goals = link.means(response.predictors(0, linear.sums(&x)));
     }
-    let ridge = Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 });
-    let steps = descend(Glm::new(&x, &response, objective, inputs, ridge), &linear, x.width(), fixed, most, watch);
-    let scaling = representation.scaling();
+    let fit =
+        Glm::new(&x, &response, objective, inputs, Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 }));
+    let steps = descend(fit, &linear, features.len(), draft.fixed, plan.constraints.max_features, watch);
     let top = steps.last().map_or(Vec::new(), |(kept, ..)| kept.clone());
     let rung = |(kept, linear, _): &(Vec<usize>, Linear, Vec<f64>)| Rung {
         features: kept.iter().filter_map(|old| top.iter().position(|feature| feature == old)).collect(),
@@ -108,20 +187,16 @@ pub(super) fn polish(
         lead_score: None,
     };
     let ladder: Vec<Rung> = steps.iter().map(rung).collect();
-    let features = top.iter().map(|&i| design.features[i].clone()).collect();
     Polished {
         features: top.iter().map(|&i| representation.features[i].clone()).collect(),
-        design: Design { features, linear: Some(ladder.last().map_or(linear, |rung| rung.linear.clone())), ..design },
+        linear: ladder.last().map_or(linear.reordered(&[]), |rung| rung.linear.clone()),
+        limits,
         importance: steps.last().map_or(Vec::new(), |(.., costs)| top.iter().map(|&i| costs[i]).collect()),
         ladder,
+        history: Vec::new(),
+        scans: Vec::new(),
+        is_short: watch.timed_out(),
     }
-}
-
-/// The model on standardised inputs that gives these sums.
-fn imitation(x: &Matrix, sums: &Response, inputs: &[Vec<usize>], watch: &Watch) -> Linear {
-    let mut fit = Glm::new(x, sums, &Objective::least_squares(), inputs.to_vec(), Ridge::default());
-    fit.sweep(1, watch);
-    fit.linear()
 }
 
 /// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features,
@@ -155,53 +230,4 @@ fn descend(
     }
     steps.reverse();
     steps
-}
-
-/// The feature in its shortest form, with thresholds between observed values and tables in the units of the sum.
-fn tidy(problem: &Problem, formula: &Formula, coefs: Vec<f64>) -> Formula {
-    let mut scale = coefs.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).filter(|&coef| coef != 0.0);
-    let is_positive =
-        |id: u32| matches!(problem.schema.variable(id).domain, Domain::Number { range: (low, _), .. } if low >= 0.0);
-    formula.simplified_feature().fold(|node, mut arguments: Vec<Formula>| match node {
-        // Rescaling by powers of ten leaves dust in the last bits.
-        Node::Const(value) => Formula::constant(stats::round_digits(*value, 14)),
-        Node::Lookup(lookup) if lookup.kind == LookupKind::Effect => {
-            Formula::lookup(tidy_table(problem, lookup, scale.take().unwrap_or(1.0)))
-        }
-        Node::Op(op) => match (op, arguments[0].nodes(), arguments.get(1).map(Formula::nodes)) {
-            (Op::Abs, &[Node::Var(id)], _) if is_positive(id) => arguments.remove(0),
-            (Op::Gt | Op::Lt, &[Node::Var(id)], Some(&[Node::Const(threshold)])) => {
-                arguments.remove(0).with(*op, Formula::constant(off_observed(problem.data.filled(id), threshold, *op)))
-            }
-            _ => Formula::call(*op, arguments),
-        },
-        leaf => Formula::leaf(leaf.clone()),
-    })
-}
-
-/// A threshold that parts the rows as this one does, but equals none of them.
-fn off_observed(values: &[f64], threshold: f64, op: Op) -> f64 {
-    let same = |value: f64| (value - threshold).abs() <= 1e-13 * threshold.abs();
-    let beyond = values.iter().copied().filter(|&value| !same(value) && (value > threshold) == (op == Op::Gt));
-    match beyond.min_by(|a, b| (a - threshold).abs().total_cmp(&(b - threshold).abs())) {
-        Some(next) if values.iter().any(|&value| same(value)) => {
-            stats::short_between(threshold.min(next), threshold.max(next))
-        }
-        _ => threshold,
-    }
-}
-
-/// The table times `scale`, with short values and with its counts taken on the real rows.
-fn tidy_table(problem: &Problem, lookup: &Arc<Lookup>, scale: f64) -> Lookup {
-    let mut table = Lookup::clone(lookup);
-    shorten_table(&mut table, scale);
-    table.cells.iter_mut().for_each(|cell| cell.rows = 0);
-    for key in keys(&table.axes, &problem.data, 0..problem.rows()).into_iter().flatten() {
-        if let Ok(i) = table.cells.binary_search_by_key(&key, |cell| cell.key) {
-            table.cells[i].rows += 1;
-        }
-    }
-    // Only jittered rows fell in these, and the model file promises each cell's real rows.
-    table.cells.retain(|cell| cell.rows > 0);
-    table
 }

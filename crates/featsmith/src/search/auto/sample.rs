@@ -1,101 +1,81 @@
-//! The rows of one search, in `f32`.
+//! The rows of one search, with the target brought to about unit size.
 
-use std::sync::Arc;
+use rand::seq::SliceRandom;
 
-use rayon::prelude::*;
+use crate::objective::{Link, Objective, Response};
+use crate::random::Rng;
+use crate::search::problem::Problem;
+use crate::table::{Data, Target, stats};
 
-use super::space::{SCAN_BINS, Space};
-use crate::eval::vectorised;
-use crate::objective::{Objective, Response};
-use crate::search::Problem;
-use crate::table::{Data, stats};
-
-/// Rows to fit, and how much an error on them costs.
 pub(super) struct Sample {
-    pub data: Data<f32>,
-    /// Each variable's bin on each row; empty where it is not scanned.
-    pub bins: Vec<Vec<u8>>,
-    /// What each sum's mean should be.
-    pub goals: Vec<Vec<f32>>,
-    /// With mean 1.
-    pub weights: Vec<f32>,
-    /// Whether all weights are 1.
-    pub is_uniform: bool,
-    /// What is added to the one sum.
-    pub offsets: Option<Arc<Vec<f32>>>,
+    /// Positions in the problem, in random order, so that any first part of them is a fair sample too.
+    pub rows: Vec<u32>,
+    pub data: Data,
+    /// Its goals are `(target - center) / scale`.
+    pub response: Response,
+    pub scaling: (f64, f64),
     pub objective: Objective,
-    /// The goals again in `f64`, where the objective adapts to them.
-    pub response: Option<Response>,
-    /// How many independent rows these stand for.
-    pub count: f64,
-    /// Noise that counts toward the mean deviance though the goals do not show it.
-    pub hidden_noise: f64,
-    /// The precision of the prior on a standardised coefficient.
-    pub prior: f64,
 }
 
 impl Sample {
-    /// `data` is in the search's units, and the goals in the target's.
-    pub fn new(space: &Space, data: Data<f32>, response: Response, objective: &Objective) -> Self {
-        let (rows, (center, scale)) = (data.rows(), space.target_scaling);
-        let response = response.scaled((center, if scale > 0.0 { scale } else { 1.0 }));
-        let (weights, narrow) =
-            (response.weights.as_deref(), |values: &[f64]| values.iter().map(|&v| v as f32).collect());
-        let mean_weight = weights.map_or(1.0, |weights| stats::mean(weights, None));
-        let weights: Vec<f32> = (0..rows).map(|row| (stats::weight(weights, row) / mean_weight) as f32).collect();
-        let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+    /// At most `most` of `rows`. A rare class, or the few counts above zero, give all the rows that they have, and
+    /// weights undo that.
+    pub fn draw(problem: &Problem, objective: &Objective, rows: &[u32], most: usize, rng: &mut Rng) -> Self {
+        let mut rows = rows.to_vec();
+        rows.shuffle(rng);
+        let stratum = |row: u32| match &problem.target {
+            Target::Classes { labels, .. } => labels[row as usize] as usize,
+            Target::Numbers(values) => usize::from(objective.link() == Link::Log && values[row as usize] == 0.0),
+        };
+        let mut sizes = vec![0; problem.target.width().max(2)];
+        rows.iter().for_each(|&row| sizes[stratum(row)] += 1);
+        let (quota, mut seen) = (quota(&sizes, most), vec![0; sizes.len()]);
+        // Each stratum is thinned evenly along the order, which keeps any first part fair.
+        rows.retain(|&row| {
+            let (size, seen) = (sizes[stratum(row)], &mut seen[stratum(row)]);
+            *seen += 1;
+            *seen * quota.min(size) / size > (*seen - 1) * quota.min(size) / size
+        });
+        let thinning = |row: u32| (sizes[stratum(row)] as f64 / quota as f64).max(1.0);
+        let (least, greatest) = stats::range(&rows.iter().map(|&row| thinning(row)).collect::<Vec<_>>());
+        let mut response = problem.response(&rows);
+        if least < greatest {
+            let weight =
+                |(i, &row): (usize, &u32)| stats::weight(response.weights.as_deref(), i) * thinning(row) / least;
+            response.weights = Some(rows.iter().enumerate().map(weight).collect());
+        }
+        Self::new(problem, objective, rows, response)
+    }
+
+    /// These rows with this response, in the target's units.
+    pub fn new(problem: &Problem, objective: &Objective, rows: Vec<u32>, response: Response) -> Self {
+        let (center, scale) = objective.scaling(response.goals.column(0), response.weights.as_deref());
+        let scaling = (center, if scale > 0.0 { scale } else { 1.0 });
         Self {
-            bins: space.schema.ids().into_par_iter().map(|id| bins(space, id, data.filled(id))).collect(),
-            goals: response.goals.columns().map(narrow).collect(),
-            offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrow(offsets))),
-            is_uniform: weights.iter().all(|&weight| weight == 1.0),
-            count: (rows as f64).powi(2) / squares,
-            hidden_noise: 0.0,
-            prior: if objective.has_classes() { space.recipe.ridge } else { space.recipe.quantity_ridge },
-            data,
-            weights,
+            data: problem.data.take(&rows),
+            rows,
+            response: response.scaled(scaling),
+            scaling,
             objective: objective.clone(),
-            response: objective.is_adaptive().then_some(response),
         }
     }
 
-    /// Rows of the problem with their true target.
-    pub fn of_rows(space: &Space, problem: &Problem, rows: &[u32]) -> Self {
-        Self::new(space, space.data.take(rows), problem.response(rows), &problem.objective)
-    }
-
-    pub fn rows(&self) -> usize {
-        self.data.rows()
-    }
-
-    /// Whether the target is a number.
-    pub fn is_quantity(&self) -> bool {
-        !self.objective.has_classes()
-    }
-
-    /// Whether every row has the same weight in a Newton step, whatever the model.
-    pub fn is_unweighted(&self) -> bool {
-        self.is_uniform && self.objective.is_quadratic()
+    /// The goal of one linear predictor.
+    pub fn response_of(&self, output: usize) -> Response {
+        let goals = crate::table::Matrix::from_columns(self.rows.len(), [self.response.goals.column(output)]);
+        Response { goals, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
     }
 }
 
-fn bins(space: &Space, id: u32, values: &[f32]) -> Vec<u8> {
-    match space.schema.variable(id).levels() {
-        Some(levels) if levels.len() >= SCAN_BINS => Vec::new(),
-        Some(levels) => values.iter().map(|&code| if code >= 0.0 { code as u8 } else { levels.len() as u8 }).collect(),
-        None => {
-            let mut bins = vec![0; values.len()];
-            vectorised(
-                #[inline(always)]
-                || {
-                    for edge in space.grid(id).edges.iter().map(|&edge| edge as f32) {
-                        for (bin, &value) in bins.iter_mut().zip(values) {
-                            *bin += u8::from(edge < value);
-                        }
-                    }
-                },
-            );
-            bins
+/// The most rows of each stratum, such that all together have about `most`.
+fn quota(sizes: &[usize], most: usize) -> usize {
+    let (mut sizes, mut left) = (sizes.to_vec(), most);
+    sizes.sort_unstable();
+    for (i, &size) in sizes.iter().enumerate() {
+        if size * (sizes.len() - i) > left {
+            return (left / (sizes.len() - i)).max(1);
         }
+        left -= size;
     }
+    most
 }

@@ -1,25 +1,25 @@
 //! Offers the features to a learner that is not linear, in the few ways that might serve it.
 
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::Limits;
-use super::archipelago::general_rules;
-use super::draft::Draft;
-use super::island::{Island, Rules};
-use super::polish::{Polished, Teaching, polish};
-use super::round::round_constants;
+use super::plan::Plan;
+use super::polish::{Draft, Polished, polish};
+use super::propose::{Columns, Concepts, Quantities, Screen};
 use super::sample::Sample;
-use super::space::Space;
+use super::select::Selection;
+use super::validate::Models;
 use crate::Result;
 use crate::control::Watch;
-use crate::formula::Op;
-use crate::linear::Linear;
+use crate::effect::Shape;
+use crate::formula::Formula;
 use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
 use crate::options::LearnerKind;
 use crate::random::{sample, stream};
+use crate::search::Offer;
 use crate::search::cross_fit::cross_fit;
-use crate::search::{Judge, Offer, Problem, Trial};
+use crate::search::judge::{Judge, Trial};
 use crate::table::{Fold, all_rows, gather};
 
 const WITH_SCORE: View = View { score: true, ..View::BOTH };
@@ -39,11 +39,11 @@ fn views(judge: &Judge) -> &'static [View] {
     }
 }
 
-/// One offer for each view. `by_fold` holds a model from each fold's own search, if there was time for them.
-pub(super) fn offers(judge: &Judge, whole: &Polished, by_fold: &[Polished], watch: &Watch) -> Result<Vec<Offer>> {
+/// One offer for each view.
+pub(super) fn offers(judge: &Judge, models: &Models, watch: &Watch) -> Result<Vec<Offer>> {
     let views = views(judge);
-    watch.stage("trying the learner", (views.len() * by_fold.len()) as u64);
-    in_views(judge, whole, by_fold, views, watch)
+    watch.stage("trying the learner", (views.len() * models.by_fold.len()) as u64);
+    in_views(judge, &models.whole, &models.by_fold, views, watch)
 }
 
 fn in_views(
@@ -54,9 +54,9 @@ fn in_views(
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
-    let crossed = |polished: &Polished, rows: &[u32]| Design {
-        overrides: cross_fit(problem, &polished.design, rows),
-        ..polished.design.clone()
+    let crossed = |polished: &Polished, rows: &[u32]| {
+        let design = polished.design();
+        Design { overrides: cross_fit(problem, &design, rows), ..design }
     };
     let (design, designs) = judge.control.parallel(|| {
         let designs: Vec<Design> =
@@ -77,15 +77,9 @@ fn in_views(
     views.iter().map(offer).collect()
 }
 
-/// For an ensemble of trees: features found in its own out-of-fold residuals, with the operators that trees imitate
+/// For an ensemble of trees: features found in its own out-of-fold residuals, as the bare quantities that trees imitate
 /// badly, such as ratios, differences, counts and group statistics.
-pub(super) fn residual_offer(
-    judge: &Judge,
-    space: &Space,
-    baseline: &Trial,
-    limits: Limits,
-    watch: &Watch,
-) -> Result<Vec<Offer>> {
+pub(super) fn residual_offer(judge: &Judge, plan: &Plan, baseline: &Trial, watch: &Watch) -> Result<Vec<Offer>> {
     let problem = judge.problem;
     // The baseline's residuals on a fold's training rows come from fits that saw its test rows, and would leak them.
     // So each fold gets residuals of its own, from folds within it.
@@ -100,49 +94,46 @@ pub(super) fn residual_offer(
     tasks.push((problem.trials.clone(), baseline.clone()));
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
-        let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
-            in_residuals(problem, space, folds, trial, limits, task, watch)
-        };
+        let search =
+            |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| in_residuals(plan, folds, trial, task, watch);
         tasks.par_iter().enumerate().map(search).collect()
     });
     found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
 }
 
 /// Searches what `trial` leaves of the target on the test rows of `folds`.
-fn in_residuals(
-    problem: &Problem,
-    space: &Space,
-    folds: &[Fold],
-    trial: &Trial,
-    limits: Limits,
-    task: usize,
-    watch: &Watch,
-) -> Polished {
+fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: &Watch) -> Polished {
+    let (problem, config) = (plan.problem, &plan.config);
     let mut rng = stream(problem.options.seed, &[6, task as u64]);
     let tested: Vec<u32> = folds.iter().flat_map(|fold| fold.test.iter().copied()).collect();
-    let picked = sample(&all_rows(tested.len()), space.recipe.island_rows, &mut rng);
+    let mut picked = sample(&all_rows(tested.len()), config.search_rows, &mut rng);
+    picked.shuffle(&mut rng);
     let rows = if picked.is_empty() { vec![0] } else { gather(&tested, &picked) };
-    let (link, Response { mut goals, weights, .. }) = (problem.objective.link(), problem.response(&rows));
+    let Response { mut goals, weights, .. } = problem.response(&rows);
     for column in 0..goals.width() {
-        let predicted = column + link.first_column();
+        let predicted = column + problem.objective.link().first_column();
         let predictions: Vec<f64> = trial.iter().flat_map(|fold| fold.column(predicted).iter().copied()).collect();
-        // The sample takes the target's centre off again.
-        let pairs = goals.column_mut(column).iter_mut().zip(gather(&predictions, &picked));
-        pairs.for_each(|(goal, prediction)| *goal += space.target_scaling.0 - prediction);
+        goals.column_mut(column).iter_mut().zip(gather(&predictions, &picked)).for_each(|(goal, own)| *goal -= own);
     }
     let (outputs, residuals) = (goals.width(), Response { goals, weights, offsets: None });
-    let sample = Sample::new(space, space.data.take(&rows), residuals, &Objective::least_squares());
-    let cap = (space.fixed.len() + RESIDUAL_FEATURES.div_ceil(outputs)).min(limits.per_equation);
-    let mut rules = Rules { cap, penalty: space.recipe.strict_penalty, effects: false, ..general_rules(space, limits) };
-    rules.operators.ops.retain(|op| {
-        matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Square | Op::Abs | Op::Count(_) | Op::Parity(_))
-    });
-    let mut island = Island::new(space, &sample, rules, rng);
-    (0..outputs).for_each(|output| _ = super::interactions::seed(&mut island, output, watch));
-    island.evolve(super::archipelago::generations(space).div_ceil(2), watch);
-    round_constants(&mut island, 0.5, watch);
+    let sample = Sample::new(problem, &Objective::least_squares(), rows, residuals);
+    let (screen, quiet) = (Screen::new(&sample.data, &problem.schema, config.screen_rows), watch.quiet());
+    let mut found: Vec<Formula> = Vec::new();
+    for output in 0..outputs {
+        let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
+        let mut quantities = Quantities::new(plan, &screen.data);
+        selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);
+        (0..super::procedure::rounds(plan)).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
+        selection.swap(&mut [&mut quantities], |_| true, &mut rng);
+        let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
+        let bare = forms.flat_map(|form| {
+            if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() }
+        });
+        found.extend(
+            bare.filter(|one| one.size() > 1 || one.lookups().next().is_some())
+                .take(RESIDUAL_FEATURES.div_ceil(outputs)),
+        );
+    }
     // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
-    let mut draft = Draft::of(&island);
-    draft.linear = Linear { link, terms: Vec::new(), ..draft.linear };
-    polish(problem, &draft, Teaching::Truth(&rows, space.recipe.ridge), space.fixed.len(), limits.total, watch)
+    polish(plan, &Draft::unfitted(plan, &problem.objective, found), &sample.rows, watch)
 }

@@ -16,7 +16,7 @@ use crate::linear::Linear;
 use crate::model::{Design, Generation, View};
 use crate::options::{FewOptions, LearnerKind};
 use crate::search::judge::Prepared;
-use crate::search::{Judge, Offer, Proposal, Trial, choice};
+use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
 use crate::table::all_rows;
 
 /// Rows enough to tell whether two formulas are the same feature.
@@ -112,7 +112,7 @@ impl<'a> Archive<'a> {
             offers: self.best.iter().map(offer).collect(),
             folds: arena.parts.clone(),
             baseline: self.baseline,
-            margin: Some(0.0),
+            standard: Some(Standard::RawColumns(0.0)),
             method: method(arena),
             history: self.history,
             history_measure: format!("best hold-out {} so far", judge.metric_name()),

@@ -22,7 +22,7 @@ use crate::options::{Method, Options};
 use crate::table::{Split, Task, all_rows};
 
 /// The rows of the sample.
-pub(super) const SAMPLE_ROWS: usize = 60_000;
+const SAMPLE_ROWS: usize = 60_000;
 /// A wide table gets fewer: about this many cells, but at least so many rows.
 const SAMPLE_CELLS: (usize, usize) = (12_000_000, 24_000);
 

@@ -89,15 +89,16 @@ impl Subject {
     pub fn new(model: &Model, sample: &Problem) -> Option<Self> {
         let (linear, representation, rows) = (model.linear()?, &model.representation, sample.rows());
         let (response, mut tape) = (sample.response(&all_rows(rows)), Tape::default());
+        let objective = sample.objective.under(linear.link);
         let adapt = || {
             let features = representation.feature_values(&sample.data, 0..rows, model.options.clip, &mut tape).0;
             let inputs = representation.input_values(&features, &sample.data, 0..rows, &mut tape);
-            sample.objective.adapted(&response, &linear.sums(&inputs))
+            objective.adapted(&response, &linear.sums(&inputs))
         };
         Some(Self {
             schema: model.schema.clone(),
             target: model.target.clone(),
-            objective: sample.objective.is_adaptive().then(adapt).flatten().unwrap_or_else(|| sample.objective.clone()),
+            objective: objective.is_adaptive().then(adapt).flatten().unwrap_or_else(|| objective.clone()),
             representation: representation.clone(),
             linear: linear.clone(),
             flat: Glm::null_intercepts(&response, &sample.objective),
@@ -126,7 +127,13 @@ impl Subject {
             let (features, clamped) = representation.feature_values(&data, 0..rows, clip, &mut tape);
             let inputs = representation.input_values(&features, &data, 0..rows, &mut tape);
             let sums = linear.sums(&inputs);
-            (objective.derivatives(&response, 0, sums.clone()), features, clamped, inputs, sums)
+            (
+                objective.derivatives(&response, 0, sums.clone()),
+                features,
+                clamped.iter().filter(|&&row| row).count(),
+                inputs,
+                sums,
+            )
         };
         let (derivatives, features, clamped, inputs, sums) = fit(self.clip);
         if wants.review {

@@ -1,0 +1,90 @@
+//! A curve as one case for each of its straight pieces, and a surface as curves that are blended.
+
+use featsmith::formula::{Side, Spline};
+
+use super::{Builder, Expr, Function, Range, Sign, Value};
+
+/// Where errors must be forestalled, an argument is taken to lie within this many spans of its knots, and is zero
+/// below one part in this many of a span.
+const MOST_SPANS: f64 = 1e60;
+
+/// A side on the row at hand.
+enum Argument<'a> {
+    /// The conditions under which the quantity has no value, and that value.
+    Knots(&'a [f64], Vec<Expr>, Expr),
+    /// The position of the row's level among the listed ones, or their number.
+    Levels(Expr),
+}
+
+impl Builder<'_> {
+    pub(super) fn spline(&mut self, spline: &Spline, text: String) -> Value {
+        let mut values: Vec<Expr> = spline.values.iter().map(|&value| value.into()).collect();
+        if let Some(second) = spline.sides.get(1) {
+            let argument = self.argument(second);
+            let curves: Vec<Expr> = values.chunks(second.size()).map(|row| self.blend(&argument, row)).collect();
+            values = curves.into_iter().map(|curve| self.part(curve)).collect();
+        }
+        let argument = self.argument(&spline.sides[0]);
+        let expr = self.blend(&argument, &values);
+        let expr = self.step(self.phase, &format!("{}_{}", self.prefix, spline.name()), text, expr);
+        let Range { low, high, most, .. } = Range::of(spline.values.iter().copied());
+        // Rounding may carry a blend just past the values that it lies between.
+        let range = match self.model.options.clip {
+            true => Range::between(low - 1e-9 * most, high + 1e-9 * most),
+            false => Range { nan: true, ..Range::between(f64::NEG_INFINITY, f64::INFINITY) },
+        };
+        Value { expr, range }
+    }
+
+    fn argument<'a>(&mut self, side: &'a Side) -> Argument<'a> {
+        let (quantity, knots) = match side {
+            Side::Knots { quantity, knots } => (quantity, knots),
+            Side::Levels { variable, codes } => {
+                let slot = |code: u32| codes.binary_search(&code).ok().map(|slot| slot as f64);
+                let slots = self.by_level(*variable, slot, (codes.len() as f64).into());
+                let slots = self.is_missing(*variable).choose(codes.len() as f64, slots);
+                return Argument::Levels(self.part(slots));
+            }
+        };
+        let value = self.formula(quantity);
+        let Value { expr: mut x, range } = self.shared(value);
+        let mut gaps: Vec<Expr> = quantity.numbers().map(|id| self.is_missing(id)).collect();
+        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        if !range.is_finite() {
+            let is_finite = x.call(Function::IsFinite);
+            gaps.push(self.part(is_finite.clone().choose(0.0, 1.0)).infix(Sign::Equal, 1.0));
+            x = self.part(is_finite.choose(x, first));
+        }
+        if self.quirks.raises_out_of_range {
+            let (near, far) = ((last - first) / MOST_SPANS, ((last - first) * MOST_SPANS).min(f64::MAX / 4.0));
+            x = x.call(Function::Abs).infix(Sign::Less, near).choose(0.0, x.clamp(first - far, last + far));
+        }
+        Argument::Knots(knots, gaps, self.part(if self.model.options.clip { x.clamp(first, last) } else { x }))
+    }
+
+    /// The value between the slots of a side, given one for each slot.
+    fn blend(&mut self, argument: &Argument, values: &[Expr]) -> Expr {
+        let last = values[values.len() - 1].clone();
+        let (knots, gaps, x) = match argument {
+            Argument::Knots(knots, gaps, x) => (knots, gaps, x),
+            Argument::Levels(slot) => {
+                let case = |at: usize| (slot.infix(Sign::Equal, at as f64), values[at].clone());
+                return self.cases((0..values.len() - 1).map(case).collect(), last);
+            }
+        };
+        let piece = |at: usize| {
+            let (low, high) = (&values[at], &values[at + 1]);
+            let share = x.infix(Sign::Sub, knots[at]).infix(Sign::Div, knots[at + 1] - knots[at]);
+            match low.constant().zip(high.constant()) {
+                _ if low == high => low.clone(),
+                Some((from, to)) => {
+                    low.infix(if to < from { Sign::Sub } else { Sign::Add }, share.infix(Sign::Mul, (to - from).abs()))
+                }
+                None => low.infix(Sign::Add, share.infix(Sign::Mul, high.infix(Sign::Sub, low.clone()))),
+            }
+        };
+        let pieces = (0..knots.len() - 2).map(|at| (x.infix(Sign::AtMost, knots[at + 1]), piece(at)));
+        let cases = gaps.iter().map(|gap| (gap.clone(), last.clone())).chain(pieces).collect();
+        self.cases(cases, piece(knots.len() - 2))
+    }
+}

@@ -1,0 +1,168 @@
+//! From a fitted model's terms to formulas that a person can read: centred, with no knot and no digit to spare.
+
+use super::additive::{Additive, Term};
+use super::form::Shape;
+use super::knots::telling_knots;
+use super::table::{shorten_table, shortener};
+use crate::eval::{Tape, keys};
+use crate::formula::{Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
+use crate::linear::vector::dot;
+use crate::table::{Data, stats};
+
+/// A knot goes if the curve then moves by less than these shares of both its own range and the noise.
+const IDLE_KNOT: (f64, f64) = (0.015, 0.1);
+
+/// One term of a linear predictor.
+pub struct Part {
+    /// The feature.
+    pub formula: Formula,
+    /// Its coefficient.
+    pub coef: f64,
+    /// The precision of the prior on that coefficient, as a share of the rows' own.
+    pub shrinkage: f64,
+}
+
+/// A term's own values.
+enum Fitted {
+    Coef(f64),
+    Spline(Spline),
+    Table(Lookup),
+}
+
+/// Each term after the intercept, on the rows that the model was fitted to. Their sum is the linear predictor, less a
+/// constant.
+pub fn parts(model: &Additive, data: &Data) -> Vec<Part> {
+    let (terms, total) = (&model.terms[1..], model.curvatures().iter().sum::<f64>());
+    let mut fitted: Vec<Fitted> = terms.iter().map(|term| values(term, model, data)).collect();
+    let bare: Vec<usize> = (0..terms.len()).filter(|&i| terms[i].effect.form.factor.is_none()).collect();
+    for (&from, &to) in bare.iter().flat_map(|from| bare.iter().map(move |to| (from, to))) {
+        if let Ok([Fitted::Spline(surface), single]) = fitted.get_disjoint_mut([from, to]) {
+            hand_over(surface, single, data);
+        }
+    }
+    let noise = (model.dispersion() * data.rows() as f64 / total).sqrt();
+    let part = |(term, fitted): (&Term, Fitted)| {
+        let (factor, own) = (term.effect.form.factor.clone(), term.on_rows());
+        let spread = stats::mean_and_spread(&own, Some(model.curvatures())).1;
+        let shrinkage =
+            Some(term.penalty() / (total * spread * spread)).filter(|share| share.is_finite()).unwrap_or(0.0);
+        let (leaf, coef) = match fitted {
+            Fitted::Coef(coef) => (None, coef),
+            Fitted::Table(table) => (Some(Formula::lookup(table)), 1.0),
+            Fitted::Spline(spline) => {
+                (Some(Formula::spline(Spline { shrinkage, ..tidied(spline, factor.is_none(), noise, data) })), 1.0)
+            }
+        };
+        let formula = Formula::product(factor.into_iter().chain(leaf)).unwrap_or(Formula::constant(0.0));
+        Part { formula, coef, shrinkage: if term.is_shrunk() { shrinkage } else { 0.0 } }
+    };
+    terms.iter().zip(fitted).map(part).collect()
+}
+
+fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {
+    let effect = &term.effect;
+    let values: Vec<f64> = effect.values(&term.coefs).into_iter().map(|value| value / effect.unit).collect();
+    match &effect.form.shape {
+        Shape::Plain => Fitted::Coef(values[0]),
+        Shape::Spline(..) => {
+            Fitted::Spline(counted(Spline { sides: effect.sides.clone(), values, ..Spline::default() }, data))
+        }
+        Shape::Table(axes) => {
+            let mut cells: Vec<Cell> =
+                effect.keys.iter().zip(&values).map(|(&key, &value)| Cell { key, value, rows: 0 }).collect();
+            let found = keys(axes, data, 0..data.rows()).into_iter().flatten();
+            found.filter_map(|key| effect.keys.binary_search(&key).ok()).for_each(|at| cells[at].rows += 1);
+            let prior = if effect.form.factor.is_some() { stats::mean(&values, None) } else { 0.0 };
+            let shrinkage = term.ridge / stats::mean(model.curvatures(), None);
+            Fitted::Table(Lookup { kind: LookupKind::Effect, axes: axes.clone(), cells, prior, shrinkage })
+        }
+    }
+}
+
+/// The spline with the rows nearest to each of its values.
+fn counted(mut spline: Spline, data: &Data) -> Spline {
+    let mut positions = vec![0; data.rows()];
+    for side in &spline.sides {
+        let pairs = positions.iter_mut().zip(Tape::default().places(side, data, 0..data.rows()));
+        pairs.for_each(|(at, (slot, share))| *at = *at * side.size() + slot + usize::from(share > 0.5));
+    }
+    spline.rows = vec![0; spline.values.len()];
+    positions.into_iter().for_each(|at| spline.rows[at] += 1);
+    spline
+}
+
+/// Where a side of a surface has a curve or table of its own, that takes over what the side does on average, and the
+/// surface keeps what the two do together. Their sum stays the same.
+fn hand_over(surface: &mut Spline, single: &mut Fitted, data: &Data) {
+    let argument = match single {
+        Fitted::Spline(curve) if curve.sides.len() == 1 => curve.sides[0].argument(),
+        Fitted::Table(table) if table.axes.len() == 1 && table.has_category() => {
+            Formula::variable(table.axes[0].variable)
+        }
+        _ => return,
+    };
+    let shared = surface.sides.iter().position(|side| side.argument() == argument);
+    let Some(own) = shared.filter(|_| surface.sides.len() == 2) else { return };
+    let (side, slots) =
+        (surface.sides[own].clone(), (0..surface.values.len()).map(|at| surface.slots(at)).collect::<Vec<_>>());
+    let (mut shares, mut means) = (vec![0.0; surface.sides[1 - own].size()], vec![0.0; side.size()]);
+    slots.iter().zip(&surface.rows).for_each(|(at, &rows)| shares[at[1 - own]] += f64::from(rows) / data.rows() as f64);
+    slots.iter().zip(&surface.values).for_each(|(at, value)| means[at[own]] += shares[at[1 - own]] * value);
+    slots.iter().zip(&mut surface.values).for_each(|(at, value)| *value -= means[at[own]]);
+    let mean = Spline { sides: vec![side], values: means, ..Spline::default() };
+    let at = |spline: &Spline, value: f64| spline.at(&[spline.sides[0].place(value, false)]);
+    match (single, &mean.sides[0]) {
+        (Fitted::Table(table), _) => {
+            table.cells.iter_mut().for_each(|cell| cell.value += at(&mean, cell.key as f64));
+            table.prior += at(&mean, f64::NAN);
+        }
+        (Fitted::Spline(curve), Side::Knots { knots: more, .. }) => {
+            let Side::Knots { knots, .. } = &curve.sides[0] else { return };
+            let mut knots = stats::sorted(&[&knots[..], more].concat());
+            knots.dedup();
+            curve.values = knots.iter().chain([&f64::NAN]).map(|&knot| at(curve, knot) + at(&mean, knot)).collect();
+            curve.sides = vec![Side::Knots { quantity: argument, knots }];
+        }
+        _ => {}
+    }
+}
+
+/// Without a curve's idle knots, and with a mean of zero if it `is_bare` of any factor.
+fn tidied(mut spline: Spline, is_bare: bool, noise: f64, data: &Data) -> Spline {
+    if let [Side::Knots { knots, .. }] = &mut spline.sides[..] {
+        let (low, high) = stats::range(&spline.values);
+        let kept = telling_knots(knots, &spline.values, (IDLE_KNOT.0 * (high - low)).min(IDLE_KNOT.1 * noise));
+        spline.values = kept.iter().chain([&knots.len()]).map(|&at| spline.values[at]).collect();
+        *knots = kept.iter().map(|&at| knots[at]).collect();
+    }
+    spline = counted(spline, data);
+    let rows: Vec<f64> = spline.rows.iter().map(|&rows| rows.into()).collect();
+    let mean = if is_bare { dot(&spline.values, &rows) / data.rows() as f64 } else { 0.0 };
+    spline.values.iter_mut().for_each(|value| *value -= mean);
+    // No training row was missing, so such a row gets the average.
+    if is_bare && spline.sides.len() == 1 && spline.rows.last() == Some(&0) {
+        spline.values[rows.len() - 1] = 0.0;
+    }
+    spline
+}
+
+/// The formula with its curve, surface or effect table multiplied by `coef` and rounded, if it has one as a factor.
+pub fn absorb(formula: &Formula, coef: f64) -> Option<Formula> {
+    let last = formula.size() - 1 - usize::from(formula.size() > 1);
+    let leaf = match &formula.nodes()[last] {
+        Node::Spline(spline) => {
+            let short = shortener(&spline.values, coef);
+            Formula::spline(Spline {
+                values: spline.values.iter().map(|&value| short(value)).collect(),
+                ..Spline::clone(spline)
+            })
+        }
+        Node::Lookup(table) if table.kind == LookupKind::Effect => {
+            let mut table = Lookup::clone(table);
+            shorten_table(&mut table, coef);
+            Formula::lookup(table)
+        }
+        _ => return None,
+    };
+    Some(formula.replace(last, &leaf))
+}

@@ -1,0 +1,138 @@
+//! What an effect looks at, apart from any rows and values.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Side};
+use crate::table::{Data, Domain, Schema, stats};
+use crate::{Error, Result};
+
+/// The bins of a many-valued number in a table that the user asks for.
+const TABLE_BINS: usize = 8;
+
+/// How closely a curve or a surface may follow the rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Grain {
+    /// Few knots, under a prior that prefers gentle bends.
+    Smooth,
+    /// More knots, under a prior that allows corners.
+    Fine,
+}
+
+/// The fitted part of an effect.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// One coefficient.
+    Plain,
+    /// A curve of one argument, or a surface of two. A bare category is an argument too.
+    Spline(Vec<Formula>, Grain),
+    /// A value for each cell.
+    Table(Vec<Axis>),
+}
+
+/// A shape, times a closed form where it has one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Form {
+    /// The closed form.
+    pub factor: Option<Formula>,
+    /// What is fitted.
+    pub shape: Shape,
+}
+
+impl Form {
+    /// A closed form with one coefficient.
+    pub fn plain(formula: Formula) -> Self {
+        Self { factor: Some(formula), shape: Shape::Plain }
+    }
+
+    /// A table.
+    pub fn table(axes: Vec<Axis>) -> Self {
+        Self { factor: None, shape: Shape::Table(axes) }
+    }
+
+    /// A smooth curve or surface of the arguments, or a table where all of them are categories.
+    pub fn of(mut arguments: Vec<Formula>, schema: &Schema) -> Self {
+        arguments.sort_by_key(Formula::variables);
+        let axis = |argument: &Formula| {
+            let variable = category(argument, schema)?;
+            Some(Axis { variable, bins: Bins::Levels(schema.variable(variable).levels()?.len() as u32) })
+        };
+        let axes: Option<Vec<Axis>> = arguments.iter().map(axis).collect();
+        axes.map_or(Self { factor: None, shape: Shape::Spline(arguments, Grain::Smooth) }, Self::table)
+    }
+
+    /// The form of a user's formula, which is a closed form times at most one curve or surface, or times tables.
+    /// Several tables become one.
+    pub fn read(formula: &Formula, schema: &Schema, data: &Data) -> Result<Self> {
+        let is_fitted = |formula: &Formula| {
+            formula.splines().next().is_some() || formula.lookups().any(|table| table.kind == LookupKind::Effect)
+        };
+        if !is_fitted(formula) {
+            return Ok(Self::plain(formula.clone()));
+        }
+        let (fitted, closed): (Vec<Formula>, Vec<Formula>) = formula.factors().into_iter().partition(is_fitted);
+        let refusal = |why: &str| Error::Usage(format!("cannot fit the formula {:?}: {why}", formula.text(schema)));
+        let shape = match fitted[0].nodes() {
+            [Node::Spline(spline)] if fitted.len() == 1 => {
+                Shape::Spline(spline.sides.iter().map(Side::argument).collect(), Grain::Smooth)
+            }
+            _ if fitted.iter().all(|factor| matches!(factor.nodes(), [Node::Lookup(_)])) => {
+                let mut variables: Vec<u32> = fitted.iter().flat_map(Formula::variables).collect();
+                let mut seen = std::collections::HashSet::new();
+                variables.retain(|&id| seen.insert(id));
+                let axes: Vec<Axis> = variables.into_iter().map(|id| natural_axis(id, schema, data)).collect();
+                crate::formula::Lookup::key_count(&axes).ok_or_else(|| refusal("its table has too many cells"))?;
+                Shape::Table(axes)
+            }
+            _ => return Err(refusal("a curve, surface or lookup stands alone, or is multiplied by a closed form")),
+        };
+        Ok(Self { factor: Formula::product(closed), shape })
+    }
+
+    /// What its shape is a function of.
+    pub fn arguments(&self) -> Vec<Formula> {
+        match &self.shape {
+            Shape::Plain => Vec::new(),
+            Shape::Spline(arguments, _) => arguments.clone(),
+            Shape::Table(axes) => axes.iter().map(|axis| Formula::variable(axis.variable)).collect(),
+        }
+    }
+
+    /// The variables that it reads, ascending.
+    pub fn variables(&self) -> Vec<u32> {
+        let mut variables: Vec<u32> =
+            self.arguments().iter().chain(&self.factor).flat_map(Formula::variables).collect();
+        variables.sort_unstable();
+        variables.dedup();
+        variables
+    }
+
+    /// The same curve or surface at the other grain.
+    pub fn regrained(&self) -> Option<Self> {
+        let Shape::Spline(arguments, grain) = &self.shape else { return None };
+        let other = if *grain == Grain::Smooth { Grain::Fine } else { Grain::Smooth };
+        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), other) })
+    }
+
+    /// A hash that is the same for forms that print the same.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (std::mem::discriminant(&self.shape), self.factor.as_ref().map(Formula::fingerprint)).hash(&mut hasher);
+        self.arguments().iter().for_each(|argument| argument.fingerprint().hash(&mut hasher));
+        hasher.finish()
+    }
+}
+
+/// The variable of an argument that is a bare category.
+pub(super) fn category(argument: &Formula, schema: &Schema) -> Option<u32> {
+    argument.numbers().next().filter(|&id| schema.variable(id).levels().is_some())
+}
+
+/// A position for each level or whole number, or else a few even bins.
+fn natural_axis(variable: u32, schema: &Schema, data: &Data) -> Axis {
+    let bins = match &schema.variable(variable).domain {
+        Domain::Category { levels } => Bins::Levels(levels.len() as u32),
+        Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
+        Domain::Number { .. } => Bins::Edges(stats::bin_edges(&stats::sorted(data.raw(variable)), TABLE_BINS)),
+    };
+    Axis { variable, bins }
+}

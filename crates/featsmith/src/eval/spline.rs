@@ -1,0 +1,34 @@
+//! Places each row on the sides of a curve or a surface.
+
+use std::ops::Range;
+
+use super::{Float, Tape};
+use crate::formula::{Formula, Place, Side, Spline};
+use crate::table::Data;
+
+impl<T: Float> Tape<T> {
+    /// A quantity on `rows`, and NaN where a column of it is missing. A bare category gives its codes.
+    pub fn quantity(&mut self, quantity: &Formula, data: &Data<T>, rows: Range<usize>) -> Vec<T> {
+        let mut values = vec![T::of(0.0); rows.len()];
+        self.evaluate(quantity, data, rows.clone(), &mut values);
+        for cells in quantity.numbers().filter(|&id| data.has_gaps(id)).map(|id| &data.raw(id)[rows.clone()]) {
+            values.iter_mut().zip(cells).for_each(|(value, &cell)| *value = if cell.is_nan() { cell } else { *value });
+        }
+        values
+    }
+
+    /// Where each of `rows` lies on a side.
+    pub fn places(&mut self, side: &Side, data: &Data<T>, rows: Range<usize>) -> Vec<Place> {
+        let values = self.quantity(&side.argument(), data, rows);
+        values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect()
+    }
+
+    pub(super) fn interpolate(&mut self, spline: &Spline, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+        let first = self.places(&spline.sides[0], data, rows.clone());
+        let pairs = out.iter_mut().zip(first);
+        match spline.sides.get(1).map(|side| self.places(side, data, rows)) {
+            None => pairs.for_each(|(out, a)| *out = T::of(spline.at(&[a]))),
+            Some(second) => pairs.zip(second).for_each(|((out, a), b)| *out = T::of(spline.at(&[a, b]))),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! A curve or a surface, as a leaf of a formula: values at knots, joined by straight lines.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Formula, Node};
+use crate::table::{Schema, number_text};
+
+/// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot or level, and
+/// one more for all other rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// A number. Its last slot is for a row where it is not finite, or where a column of it is missing.
+    Knots {
+        /// A formula with no curve or surface in it.
+        quantity: Formula,
+        /// At least two, ascending.
+        knots: Vec<f64>,
+    },
+    /// A category. Its last slot is for a missing cell and for any level that is not listed.
+    Levels {
+        /// The variable's number in the schema.
+        variable: u32,
+        /// At least one level's code, ascending.
+        codes: Vec<u32>,
+    },
+}
+
+/// A place on a side: a slot, and the share of the way from it to the next.
+pub type Place = (usize, f64);
+
+impl Side {
+    /// The number of slots.
+    pub fn size(&self) -> usize {
+        1 + match self {
+            Self::Knots { knots, .. } => knots.len(),
+            Self::Levels { codes, .. } => codes.len(),
+        }
+    }
+
+    /// What it is a function of. A category stands as its bare variable, which is for printing and not to evaluate.
+    pub fn argument(&self) -> Formula {
+        match self {
+            Self::Knots { quantity, .. } => quantity.clone(),
+            Self::Levels { variable, .. } => Formula::variable(*variable),
+        }
+    }
+
+    /// The place of a quantity's value or a level's code, which is NaN where missing. Beyond the outer knots, the
+    /// share leaves the range from 0 to 1 only if it `extrapolates`.
+    #[inline]
+    pub fn place(&self, value: f64, extrapolates: bool) -> Place {
+        let last = (self.size() - 2, 1.0);
+        match self {
+            _ if !value.is_finite() => last,
+            Self::Levels { codes, .. } => {
+                codes.binary_search_by(|&code| f64::from(code).total_cmp(&value)).map_or(last, |slot| (slot, 0.0))
+            }
+            Self::Knots { knots, .. } => {
+                let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < value);
+                let share = (value - knots[slot]) / (knots[slot + 1] - knots[slot]);
+                (slot, if extrapolates { share } else { share.clamp(0.0, 1.0) })
+            }
+        }
+    }
+
+    /// A slot in words.
+    pub fn label(&self, slot: usize, schema: &Schema) -> String {
+        match self {
+            Self::Knots { knots, .. } => knots.get(slot).map_or("missing".to_owned(), |&knot| number_text(knot)),
+            Self::Levels { variable, codes } => match codes.get(slot).zip(schema.variable(*variable).levels()) {
+                Some((&code, levels)) => levels[code as usize].clone(),
+                None => "other or missing".to_owned(),
+            },
+        }
+    }
+
+    fn fits(&self, schema: &Schema) -> bool {
+        match self {
+            Self::Knots { quantity, knots } => {
+                let ascends = knots.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
+                knots.len() > 1 && ascends && quantity.splines().next().is_none() && quantity.fits(schema)
+            }
+            Self::Levels { variable, codes } => {
+                let levels = schema.variables.get(*variable as usize).and_then(|variable| variable.levels());
+                let is_known = |(&last, levels): (&u32, &[String])| (last as usize) < levels.len();
+                codes.is_sorted_by(|a, b| a < b) && codes.last().zip(levels).is_some_and(is_known)
+            }
+        }
+    }
+}
+
+/// A curve of one side or a surface of two, frozen at fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spline {
+    /// One or two.
+    pub sides: Vec<Side>,
+    /// One for each slot, or pair of slots with the first side's most significant.
+    pub values: Vec<f64>,
+    /// The training rows nearest to each.
+    pub rows: Vec<u32>,
+    /// The precision of the prior on a factor of all values, as a share of the rows' own.
+    #[serde(default)]
+    pub shrinkage: f64,
+}
+
+impl Spline {
+    /// `curve` or `surface`.
+    pub fn name(&self) -> &'static str {
+        if self.sides.len() == 1 { "curve" } else { "surface" }
+    }
+
+    /// The value at a place on each side.
+    #[inline]
+    pub fn at(&self, places: &[Place]) -> f64 {
+        let between = |low: f64, high: f64, share: f64| (1.0 - share) * low + share * high;
+        let along = |start: usize, (slot, share): Place| {
+            between(self.values[start + slot], self.values[start + slot + 1], share)
+        };
+        match *places {
+            [(slot, share), second] => {
+                let stride = self.sides[1].size();
+                between(along(slot * stride, second), along((slot + 1) * stride, second), share)
+            }
+            _ => along(0, places[0]),
+        }
+    }
+
+    /// The slot on each side that a position among the values stands for.
+    pub fn slots(&self, position: usize) -> Vec<usize> {
+        self.sides.get(1).map_or(vec![position], |second| vec![position / second.size(), position % second.size()])
+    }
+
+    /// The label on each side of a position among the values.
+    pub fn labels(&self, position: usize, schema: &Schema) -> Vec<String> {
+        self.sides.iter().zip(self.slots(position)).map(|(side, slot)| side.label(slot, schema)).collect()
+    }
+
+    /// The slots of a side that are worth showing: the last only if training rows fell there.
+    pub fn shown_slots(&self, side: usize) -> usize {
+        let last = self.sides[side].size() - 1;
+        last + usize::from((0..self.rows.len()).any(|at| self.rows[at] > 0 && self.slots(at)[side] == last))
+    }
+
+    pub(super) fn fits(&self, schema: &Schema) -> bool {
+        (1..=2).contains(&self.sides.len())
+            && self.sides.iter().all(|side| side.fits(schema))
+            && self.values.len() == self.sides.iter().map(Side::size).product::<usize>()
+            && self.rows.len() == self.values.len()
+            && self.values.iter().all(|value| value.is_finite())
+    }
+}
+
+impl Formula {
+    /// The variables that are read as numbers. A quantity is missing where one of them is.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.nodes().iter().filter_map(|node| if let Node::Var(id) = node { Some(*id) } else { None })
+    }
+
+    /// The curves and surfaces, in order of appearance.
+    pub fn splines(&self) -> impl Iterator<Item = &Spline> {
+        self.nodes().iter().filter_map(|node| if let Node::Spline(spline) = node { Some(&**spline) } else { None })
+    }
+
+    /// The number of nodes, with those in the arguments of curves and surfaces.
+    pub fn complexity(&self) -> usize {
+        self.size() + self.splines().flat_map(|spline| &spline.sides).map(|side| side.argument().size()).sum::<usize>()
+    }
+
+    /// `curve`, `surface`, `table`, `rule` or `formula`.
+    pub fn kind(&self) -> &'static str {
+        let (conditions, rest): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(Self::is_boolean);
+        let is_count = |formula: &Self| formula.nodes().iter().any(|node| matches!(node, Node::Op(op) if op.counts()));
+        let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
+        match roots[..] {
+            _ if conditions.iter().any(is_count) => "formula",
+            [] => "rule",
+            [Node::Spline(spline)] if conditions.is_empty() => spline.name(),
+            [Node::Spline(_)] => "rule",
+            _ if roots.iter().all(|root| matches!(root, Node::Lookup(_))) => "table",
+            _ => "formula",
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The constants of the default search. Users set none of them.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Config {
+    /// What a line of the model must add to the share explained, as a multiple of R²·√(1 − R²).
+    pub line: f64,
+    /// The lines that each further column of a quantity counts as.
+    pub column_lines: f64,
+    /// The further lines of a surface or a table of two sides.
+    pub surface_lines: f64,
+    /// The further lines of a curve or surface with many knots, as a share of its others.
+    pub fine_lines: f64,
+    /// The lines of a step in a many-valued number, of a sum of columns with unrelated names, and of arithmetic on a
+    /// code.
+    pub odd_lines: f64,
+    /// The lines that a closed form saves against a curve.
+    pub closed_lines: f64,
+    /// The multiple of its code length that naming one column costs, and how many names of a compound feature have
+    /// much the same values, for each of its columns.
+    pub naming: (f64, f64),
+    /// The least nats of naming a column.
+    pub least_naming: f64,
+    /// The nats of naming a threshold or a corner.
+    pub constant: f64,
+    /// The greatest prior variance of an effect on a number, in the target's own, and on log odds.
+    pub variance: (f64, f64),
+    /// The most rows of a search, of its histograms, of a trial of the link, and of a search for a law.
+    pub search_rows: usize,
+    pub screen_rows: usize,
+    pub link_rows: usize,
+    pub law_rows: usize,
+    /// Rounds of proposals at effort 1, and the most compound features that join in one.
+    pub rounds: f64,
+    pub moves: usize,
+    /// The candidates that each proposer sends to be priced exactly in a round.
+    pub shortlist: usize,
+    /// The quantities that are bred in a generation, the generations in a round, and those that survive.
+    pub offspring: usize,
+    pub generations: usize,
+    pub population: usize,
+    /// The pairs that are screened in a round, and the rules that are grown.
+    pub pairs: usize,
+    pub rules: usize,
+    /// The share of the loss that a model must explain before a law is sought.
+    pub nearly_exact: f64,
+    /// Whether each feature's place is offered to its relatives.
+    pub swaps: bool,
+    /// Whether quantities survive by ε-lexicase, or else by gain.
+    pub lexicase: bool,
+    /// Whether subsets of columns are scanned for pure interactions.
+    pub interactions: bool,
+    pub formulas: Evolution,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            line: 0.0004,
+            column_lines: 1.0,
+            surface_lines: 1.5,
+            fine_lines: 0.3,
+            odd_lines: 1.0,
+            closed_lines: 0.3,
+            naming: (1.2, 2.0),
+            least_naming: 0.3,
+            constant: 4.0,
+            variance: (1.0, 9.0),
+            search_rows: 16_000,
+            screen_rows: 8000,
+            link_rows: 4000,
+            law_rows: 2500,
+            rounds: 7.0,
+            moves: 3,
+            shortlist: 4,
+            offspring: 120,
+            generations: 2,
+            population: 16,
+            pairs: 200,
+            rules: 16,
+            nearly_exact: 0.9,
+            swaps: true,
+            lexicase: true,
+            interactions: true,
+            formulas: Evolution::default(),
+        }
+    }
+}
+
+/// The evolution of closed forms, which finds laws, and every feature where curves are not allowed.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Evolution {
+    /// Generations at effort 1 in search of a law, and where closed forms are all that there is.
+    pub generations: (f64, f64),
+    /// The multiple of its code length that a formula pays, likewise.
+    pub penalty: (f64, f64),
+    /// Offspring by random variation in a generation.
+    pub offspring: usize,
+    /// Formulas whose best extension is sought by a histogram scan in a generation.
+    pub scans: usize,
+    /// The variables of a wide table that are favoured for what they say of the residual.
+    pub shortlist: usize,
+    /// Promising formulas kept beside the model.
+    pub pool: usize,
+    /// The generations for which a random offspring that was already tried is passed over.
+    pub memory: usize,
+    /// The most adds and swaps in a generation.
+    pub moves: usize,
+    /// Generations between gradient steps on the constants.
+    pub tune_every: usize,
+    /// The least damping of a gradient step.
+    pub damping: f64,
+    /// The share of its price that a formula must earn by a statistic that single rows cannot dominate.
+    pub robustness: f64,
+    /// The fewest rows that may carry a formula.
+    pub support: f64,
+    /// The precision of the prior on a standardised coefficient, for a number and for classes.
+    pub ridge: (f64, f64),
+}
+
+impl Default for Evolution {
+    fn default() -> Self {
+        Self {
+            generations: (16.0, 60.0),
+            penalty: (1.5, 1.0),
+            offspring: 70,
+            scans: 10,
+            shortlist: 40,
+            pool: 20,
+            memory: 4,
+            moves: 4,
+            tune_every: 3,
+            damping: 1e-4,
+            robustness: 0.5,
+            support: 6.0,
+            ridge: (10.0, 0.3),
+        }
+    }
+}
+
+impl Config {
+    /// The defaults. A build with the `ablation` feature lets the JSON in `FEATSMITH_CONFIG` change them.
+    pub fn load() -> crate::Result<Self> {
+        //ABL #[cfg(feature = "ablation")]
+        if let Ok(changes) = std::env::var("FEATSMITH_CONFIG") {
+            return serde_json::from_str(&changes).map_err(|error| crate::Error::Usage(error.to_string()));
+        }
+        Ok(Self::default())
+    }
+}

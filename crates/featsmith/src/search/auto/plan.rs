@@ -1,0 +1,62 @@
+//! What all the searches of one fit share: the user's settings, read and checked.
+
+use super::config::Config;
+use super::constraints::Constraints;
+use crate::Result;
+use crate::effect::{Form, Shape, with_statistics};
+use crate::formula::{Formula, Operators};
+use crate::options::AutoOptions;
+use crate::search::problem::Problem;
+
+/// Without `max_features`, the most features in all, and for each of several classes.
+const MOST_FEATURES: (usize, usize) = (40, 20);
+
+pub(super) struct Plan<'a> {
+    pub problem: &'a Problem,
+    pub config: Config,
+    pub constraints: Constraints,
+    pub effort: f64,
+    /// The user's features to keep, and to start from.
+    pub fixed: Vec<Form>,
+    pub initial: Vec<Form>,
+    /// The variables that tell rows apart, if only by being missing.
+    pub variables: Vec<u32>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Self> {
+        let (schema, data) = (&problem.schema, &problem.data);
+        let read = |texts: &[String]| -> Result<Vec<Form>> {
+            let mut forms = Vec::new();
+            for text in texts {
+                let formula = with_statistics(
+                    &Formula::parse_with_blanks(text, schema)?,
+                    schema,
+                    data,
+                    problem.weights.as_deref(),
+                );
+                forms.extend(Some(Form::read(&formula, schema, data)?).filter(|new| !forms.contains(new)));
+            }
+            Ok(forms)
+        };
+        let (fixed, outputs, gaps) = (read(&settings.fixed_features)?, problem.objective.outputs(), schema.with_gaps());
+        // Each of several classes has its own values of a fixed curve, and so a feature of its own.
+        let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
+        let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
+        let constraints = Constraints {
+            operators: Operators::parse(&settings.operators)?,
+            max_complexity: settings.max_complexity,
+            max_features,
+            per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
+        };
+        let variables = schema.ids().filter(|&id| schema.variable(id).varies() || gaps.contains(&id)).collect();
+        let (initial, effort) = (read(&settings.initial_features)?, settings.effort);
+        Ok(Self { problem, config: Config::load()?, constraints, effort, fixed, initial, variables })
+    }
+
+    /// Whether there is anything to search for.
+    pub fn searches(&self) -> bool {
+        let (low, high) = crate::table::stats::range(&self.problem.target.column(0));
+        self.effort > 0.0 && !self.variables.is_empty() && (low < high || self.problem.objective.has_classes())
+    }
+}

@@ -1,0 +1,70 @@
+//! One column at a time: a curve of a number, or a table of a category.
+
+use super::histogram::{Sums, cells_gain, plus};
+use super::state::{Proposer, State};
+use crate::effect::{Form, Term};
+use crate::formula::{Formula, Node};
+use crate::random::Rng;
+use crate::table::Domain;
+
+/// Up to this many columns are cheaper to price than to doubt.
+const SHORTLIST: usize = 12;
+
+/// It remembers nothing. With `is_thorough`, it passes on more.
+pub(in crate::search::auto) struct Columns {
+    pub is_thorough: bool,
+}
+
+impl Proposer for Columns {
+    fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
+        let variables = state.plan.variables.iter().take_while(|_| !state.watch.stopped());
+        let count = if self.is_thorough { SHORTLIST } else { state.plan.config.shortlist };
+        state.best(variables.flat_map(|&id| forms(id, state)).collect(), count)
+    }
+
+    /// Each column of a compound term, alone.
+    fn relatives(&mut self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+        state.best(of.effect.form.variables().into_iter().flat_map(|id| forms(id, state)).collect(), 2)
+    }
+}
+
+/// The forms of one variable that the operators allow, each with its rough gain.
+fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
+    let (schema, operators, column) = (state.schema(), &state.plan.constraints.operators, Formula::variable(id));
+    let (has_gaps, binned) = (schema.column_of(id).missing > 0, state.screen.bins(&column, schema));
+    let indicator = |bin: usize, node: Node| {
+        (cells_gain(&[state.residuals.histogram(&binned)[bin]], 1.0), Form::plain(Formula::leaf(node)))
+    };
+    let gap = || indicator(binned.size - 1, Node::IsMissing(id));
+    match &schema.variable(id).domain {
+        _ if !schema.variable(id).varies() => vec![gap()],
+        Domain::Category { levels } if operators.lookup => {
+            vec![(table_gain(id, levels.len(), state), state.effect_of(column))]
+        }
+        Domain::Category { .. } => {
+            let level = |(bin, &code): (usize, &u32)| indicator(bin, Node::Equals(id, code.into()));
+            binned.levels.iter().enumerate().map(level).chain(has_gaps.then(gap)).collect()
+        }
+        Domain::Number { values, .. } => {
+            let (gain, curve) = (state.residuals.gain(&binned), state.effect_of(column.clone()));
+            let bends =
+                (values.len() != 2 || has_gaps) && curve.factor.is_none() && state.plan.constraints.max_complexity > 1;
+            if bends {
+                vec![(gain, curve)]
+            } else {
+                [(gain, Form::plain(column))].into_iter().chain(has_gaps.then(gap)).collect()
+            }
+        }
+    }
+}
+
+/// Over every level and every row, since each of many levels has few.
+fn table_gain(id: u32, levels: usize, state: &State) -> f64 {
+    let (rows, mut sums) = (state.sample.rows.len(), vec![Sums::default(); levels + 1]);
+    let residuals = super::histogram::Residuals::new(state.model, rows);
+    for (&code, &row) in state.sample.data.raw(id).iter().zip(&residuals.0) {
+        let level = if code >= 0.0 { code as usize } else { levels };
+        sums[level] = plus(sums[level], row);
+    }
+    cells_gain(&sums, 1.0) * state.screen.data.rows() as f64 / rows as f64
+}

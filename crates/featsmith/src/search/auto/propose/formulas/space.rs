@@ -1,0 +1,151 @@
+//! What the evolution works with: the variables with their bins, the operators, and the price of a formula.
+
+use rayon::prelude::*;
+
+use super::shapes::{NUMBER_BINS, Ruler};
+use super::units::Units;
+use crate::effect::Shape;
+use crate::formula::{Formula, Node, Op, Operators};
+use crate::search::auto::config::Evolution;
+use crate::search::auto::plan::Plan;
+use crate::search::auto::sample::Sample;
+use crate::table::{Data, Domain, Schema, all_rows, stats};
+
+/// Rows on which a subtree is evaluated to draw a threshold for it.
+const PROBE_ROWS: usize = 64;
+
+/// One variable as the search probes it.
+#[derive(Default)]
+pub struct Grid {
+    /// Cut points of a number's histogram.
+    pub edges: Vec<f64>,
+    /// The mean in each bin, standardised.
+    pub centers: Vec<f64>,
+    pub ruler: Ruler,
+    pub mean: f64,
+    pub spread: f64,
+    /// Its levels, whole numbers or bins.
+    pub choices: usize,
+    /// Whether it is a category or a few integers.
+    pub discrete: bool,
+}
+
+impl Grid {
+    fn new(domain: &Domain, values: &[f64]) -> Self {
+        let few = match domain {
+            Domain::Category { levels } => {
+                return Self { choices: levels.len(), discrete: true, ..Self::default() };
+            }
+            Domain::Number { values, .. } => values,
+        };
+        let sorted = stats::sorted(values);
+        let (edges, (mean, spread)) = (stats::bin_edges(&sorted, NUMBER_BINS), stats::mean_and_spread(&sorted, None));
+        let mut rest = sorted.as_slice();
+        let center = |&edge: &f64| {
+            let (bin, later) = rest.split_at(rest.partition_point(|&value| value <= edge));
+            rest = later;
+            (stats::mean(bin, None) - mean) / spread.max(f64::MIN_POSITIVE)
+        };
+        let centers: Vec<f64> = edges.iter().chain([&f64::INFINITY]).map(center).collect();
+        let places: Vec<f64> = centers.iter().map(|center| mean + spread * center).collect();
+        let ruler = Ruler::new(&places, &edges, spread, !few.is_empty());
+        let choices = if few.is_empty() { edges.len() + 1 } else { few.len() };
+        Self { edges, centers, ruler, mean, spread, choices, discrete: !few.is_empty() }
+    }
+}
+
+/// The search space, in the search's units.
+pub struct Space {
+    pub config: Evolution,
+    pub units: Units,
+    pub schema: Schema,
+    pub data: Data,
+    /// A few rows on which to see what values a subtree takes.
+    pub probe: Data<f32>,
+    pub grids: Vec<Grid>,
+    /// The variables that tell rows apart.
+    pub variables: Vec<u32>,
+    /// The variables for `is_missing`.
+    pub with_gaps: Vec<u32>,
+    pub operators: Operators,
+    pub max_nodes: usize,
+    pub effort: f64,
+    /// The user's fixed formulas, in the user's units.
+    pub fixed: Vec<Formula>,
+    /// The search sees `(target - center) / scale`.
+    pub target_scaling: (f64, f64),
+}
+
+impl Space {
+    pub fn new(plan: &Plan, sample: &Sample) -> Self {
+        let units = Units::new(&plan.problem.schema, &sample.data);
+        let schema = units.schema(&plan.problem.schema);
+        let data = units.data(&sample.data, &schema);
+        let closed = plan.fixed.iter().filter(|form| form.shape == Shape::Plain).filter_map(|form| form.factor.clone());
+        Self {
+            config: plan.config.formulas.clone(),
+            probe: data.take(&all_rows(data.rows().min(PROBE_ROWS))),
+            grids: schema
+                .ids()
+                .into_par_iter()
+                .map(|id| Grid::new(&schema.variable(id).domain, data.filled(id)))
+                .collect(),
+            variables: schema.ids().filter(|&id| schema.variable(id).varies()).collect(),
+            with_gaps: schema.with_gaps(),
+            operators: plan.constraints.operators.clone(),
+            max_nodes: plan.constraints.max_complexity,
+            effort: plan.effort,
+            fixed: closed.filter(|formula| formula.lookups().next().is_none()).collect(),
+            target_scaling: sample.scaling,
+            units,
+            schema,
+            data,
+        }
+    }
+
+    pub fn grid(&self, variable: u32) -> &Grid {
+        &self.grids[variable as usize]
+    }
+
+    pub fn is_number(&self, variable: u32) -> bool {
+        self.schema.variable(variable).levels().is_none()
+    }
+
+    /// A formula of the search in its shortest form and in the user's units. A logarithm or root of what may be negative
+    /// says that it takes the absolute value, and nothing else does.
+    pub fn restored(&self, formula: &Formula) -> Formula {
+        let is_ever_negative = |part: &Formula| {
+            crate::eval::Tape::default()
+                .column(&self.units.adopt(part), &self.data)
+                .into_iter()
+                .any(|value: f64| value < 0.0)
+        };
+        self.units.restore(formula).simplified_feature().fold(|node, mut arguments: Vec<Formula>| match node {
+            // Rescaling by powers of ten leaves dust in the last bits.
+            Node::Const(value) => Formula::constant(stats::round_digits(*value, 14)),
+            Node::Op(Op::Abs) if !is_ever_negative(&arguments[0]) => arguments.remove(0),
+            Node::Op(op @ (Op::Log | Op::Sqrt | Op::Pow)) if is_ever_negative(&arguments[0]) => {
+                arguments[0] = arguments[0].clone().then(Op::Abs);
+                Formula::call(*op, arguments)
+            }
+            Node::Op(op) => Formula::call(*op, arguments),
+            leaf => Formula::leaf(leaf.clone()),
+        })
+    }
+
+    /// The code length of a feature in nats, for a table of `rows` rows.
+    ///
+    /// A formula pays only a share of its nominal length, since many formulas have nearly the same values.
+    pub fn price(&self, formula: &Formula, rows: f64) -> f64 {
+        const COEFFICIENT: f64 = 1.5;
+        const SHARE: f64 = 0.35;
+        let naming = (self.variables.len() as f64 + 1.0).ln();
+        let price = |node: &Node| match node {
+            Node::Op(_) => SHARE * 1.5,
+            Node::Const(_) => SHARE * 0.25 * rows.ln(),
+            Node::Equals(id, _) => SHARE * (naming + (self.grid(*id).choices.max(1) as f64).ln()),
+            _ => SHARE * naming,
+        };
+        COEFFICIENT + formula.nodes().iter().map(price).sum::<f64>()
+    }
+}

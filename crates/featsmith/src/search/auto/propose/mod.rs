@@ -1,0 +1,23 @@
+//! Where candidates come from. Each proposer screens many by histograms of the residual, and passes on its best few to
+//! be priced exactly.
+
+mod closed;
+mod columns;
+mod concepts;
+mod formulas;
+mod histogram;
+mod laws;
+mod pairs;
+mod quantities;
+mod rules;
+mod state;
+
+pub(super) use self::closed::ClosedForms;
+pub(super) use self::columns::Columns;
+pub(super) use self::concepts::Concepts;
+pub(super) use self::histogram::{Residuals, Screen};
+pub(super) use self::laws::{closed_forms, laws};
+pub(super) use self::pairs::Pairs;
+pub(super) use self::quantities::Quantities;
+pub(super) use self::rules::Rules;
+pub(super) use self::state::{Proposer, State};
