@@ -97,7 +97,7 @@ class Auto(Base):
 
 @documented
 class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
-    """Predicts a number from a few readable formulas that it finds itself.
+    """Predicts a number from a few readable curves, tables, rules and formulas that it finds itself.
 
     Parameters
     ----------
@@ -183,7 +183,7 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
 
 @documented
 class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
-    """Predicts a class from a few readable formulas that it finds itself.
+    """Predicts a class from a few readable curves, tables, rules and formulas that it finds itself.
 
     Parameters
     ----------
@@ -262,7 +262,7 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
 
 @documented
 class FeatsmithTransformer(Auto):
-    """Adds a few readable formulas to a table, chosen for the learner that will come after it.
+    """Adds a few readable features to a table, chosen for the learner that will come after it.
 
     Parameters
     ----------

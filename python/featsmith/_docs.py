@@ -16,7 +16,10 @@ loss : str, default="squared"
     `"poisson"` for counts, `"gamma"` for positive amounts, `"tweedie"` for amounts that are often zero, `"huber"`
     where a few targets may be wild, and `"quantile"` to predict a quantile in place of the mean.
 link : "auto", "identity" or "log", default="auto"
-    Under `"log"`, features multiply the prediction. Only squared loss has the choice, and `"auto"` is the identity.
+    Under `"log"`, features multiply the prediction. Only squared loss has the choice. For a target that is never
+    negative, `"auto"` picks the link with the smaller held-out error. It is the identity in `FeatsmithTransformer`,
+    with any learner but `"linear"` and `"lasso"`, with `fixed_features`, an `offset` or `effort=0`, and where
+    `operators` leaves out `"curve"`.
 power, quantile : float, default=1.5 and 0.5
     Of Tweedie loss, from 1 (Poisson) to 2 (gamma); and of quantile loss. Other losses ignore them.
 exposure : name or position, optional
@@ -34,9 +37,11 @@ max_complexity : int, default=25
 effort : float, default=1.0
     Scales the length of the search. With 0 there is none, and only `fixed_features` are fitted.
 operators : str or list of str, default="all"
-    The presets `"all"`, `"smooth"` and `"paper"`, and operator names.
-initial_features, fixed_features : list of str, optional
-    Formulas for the search to start from, and formulas that it must keep.
+    The presets `"all"`, `"smooth"` and `"paper"`, and operator names. Of the presets, only `"all"` has `"curve"`,
+    `"surface"` and `"lookup"`; the others give closed forms.
+initial_features, fixed_features : list of str or Feature, optional
+    Features for the search to start from, and features that it must keep, such as `"log(x)"` or `"curve(a / b)"`.
+    The values of a curve, surface or table are fitted anew.
 scoring : str or callable, optional
     A scikit-learn scorer or its name. The default is R² or accuracy.
 verbose : int, default=0
@@ -48,7 +53,8 @@ output : "append", "features" or "learner"
     What `transform` gives: the input and then the features, the features alone, or the finite, encoded, scaled
     matrix that the learner was validated on.
 clip : bool, default=True
-    Whether a feature is clamped to its training range plus a margin. It may be changed after the fit.
+    Whether a feature, and the default search's linear sum, is clamped to its training range plus a margin, and a
+    curve is level beyond its knots. It may be changed after the fit.
 cv : int, splitter or iterable of splits, default=5
     The folds. A number shuffles the rows, keeping each class's share or each group together.
 max_time : float, optional
@@ -59,7 +65,8 @@ random_state : int, optional
     By default a fresh seed is drawn.""",
     "attributes": """\
 features_ : list of Feature
-    Most important first. It is empty when nothing helped, and the learner then runs on the raw columns.
+    Most important first. It is empty when nothing helped. The default search's linear model is then a constant,
+    and any other learner runs on the raw columns.
 metric_ : str
     The name of the score. Higher is always better.
 baseline_score_, validation_score_ : float

@@ -42,7 +42,7 @@ pub struct Search {
     /// For --loss quantile: the share of rows below their prediction [default: 0.5]
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     quantile: Option<f64>,
-    /// For squared loss: with log, features multiply the prediction [default: auto]
+    /// For squared loss: with log, features multiply the prediction; auto lets the search pick [default: auto]
     #[arg(long, value_parser = named(&LinkChoice::NAMES))]
     link: Option<LinkChoice>,
     /// The metric, by its name in scikit-learn [default: r2 or accuracy]
@@ -57,10 +57,10 @@ pub struct Search {
     /// Predict the positive class from this probability
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
-    /// Operators and presets (paper, smooth, all), with commas between; not for mfe
+    /// Operators and presets (paper, smooth, all), with commas between; only all has curves and tables; not for mfe
     #[arg(long, value_name = "LIST")]
     operators: Vec<String>,
-    /// Let features leave their training range
+    /// Let features and their sum leave their training range, and curves go on straight
     #[arg(long)]
     no_clip: bool,
     /// Stop after this many seconds, with the best model so far
@@ -85,7 +85,7 @@ pub struct Search {
     /// A formula to start the search from (repeatable)
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = AUTO)]
     feature: Vec<String>,
-    /// A formula that the model must keep (repeatable)
+    /// A formula that the model must keep, such as 'log(x)' or 'curve(a / b)' (repeatable)
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = AUTO)]
     fixed: Vec<String>,
 
