@@ -1,5 +1,6 @@
 """The exports that are read rather than run: SymPy and LaTeX."""
 
+import re
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 import sympy
 from specimens import fit, training
+from test_curves import EFFECTS, alone, class_model, effects_model, log_model
 from test_formulas import LEAVES, leaves_model, lookups, model_of, on_columns
 from test_learners import model_named
 from test_names import TEXTS, backticked, columns_named, regress
@@ -50,6 +52,29 @@ def test_sympy_gives_the_features_values(formulas):
         np.testing.assert_allclose(found, expected[feature.name].astype(float), atol=1e-9, err_msg=feature.formula)
 
 
+@pytest.mark.parametrize("formula", EFFECTS)
+def test_sympy_gives_the_values_of_curves_and_surfaces(formula):
+    model, frame = alone(formula), training()[0].dropna().head(4)
+    if "*" not in formula:
+        # A gap in each column, and numbers beyond the knots.
+        frame = pd.concat([frame, training()[0].head(5), frame.assign(b=[-50, 50, 1e-30, 9], cut="unseen")])
+    expression = model.features_[0].to_sympy()
+    found = [float(expression.xreplace(symbol_values(row))) for _, row in frame.astype(object).iterrows()]
+    np.testing.assert_allclose(found, np.asarray(model.transform(frame))[:, -1].astype(float), atol=1e-9)
+
+
+def test_latex_lists_a_curve_s_knots_and_a_log_link():
+    model = log_model()
+    text = model.export("latex")
+    assert r"\operatorname{curve}\left(\text{b}\right)" in text
+    assert r"\operatorname{surface}\left(\text{a}, \text{cut}\right)" in text
+    assert r"\exp" in text and "level beyond them" in text
+    assert "level beyond them" not in log_model(clip=False).export("latex")
+    for cell in (cell for feature in model.features_ for table in feature.tables for cell in table["cells"]):
+        line = re.search(rf"(?m)^  {re.escape(' & '.join(cell['levels']))} & \$(.*)\$", text)
+        assert float(line[1].replace(r" \times 10^{", "e").rstrip("}")) == cell["value"]
+
+
 def test_a_sympy_expression_is_plain_where_it_needs_no_guard():
     a, b = sympy.symbols("a b")
     assert fit(["a * b^2 + 3"]).features_[0].to_sympy() == a * b**2 + 3
@@ -82,6 +107,9 @@ def test_latex_compiles(tmp_path):
         model_of(on_columns),
         model_of(lookups),
         leaves_model(),
+        effects_model(),
+        log_model(),
+        class_model(3),
         regress(columns_named(*names), map(backticked, names)),
     ]
     models += map(model_named, ["poisson", "threshold", "softmax", "class tree", "score input", "no inputs"])

@@ -101,7 +101,8 @@ def command():
         yield from flags(name)
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "data.csv"), Path(folder, "model.json")
-        table().drop(columns="label").to_csv(data, index=False)
+        # The key is set aside, with a note.
+        table().drop(columns="label").assign(key=lambda rows: rows.index.map("K{}".format)).to_csv(data, index=False)
         fit = [data, "--target=y", "--effort=0.1", "--out", model]
         for name, arguments in {"fit": fit, "show": [model], "score": [model, data], "inspect": [data]}.items():
             yield from fields(f"{name} --json ", json.loads(run(name, *arguments, "--json")))

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold, cross_val_score
 
 from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor
 
@@ -106,11 +108,16 @@ def test_the_formula_equals_predict_with_a_large_mean(regressor, X, y, fixed):
 def test_noise_and_ids_claim_no_gain(X, seed):
     rng = np.random.default_rng(seed)
     X["id"] = [f"r{row}" for row in range(200)]
-    for model, y in [(FeatsmithRegressor(), rng.normal(size=200)), (FeatsmithClassifier(), rng.integers(0, 2, 200))]:
+    folds = KFold(5, shuffle=True, random_state=0)
+    for model, constant, y in [
+        (FeatsmithRegressor(), DummyRegressor(), rng.normal(size=200)),
+        (FeatsmithClassifier(scoring="neg_log_loss"), DummyClassifier(), rng.integers(0, 2, 200)),
+    ]:
         with pytest.warns(UserWarning, match="no feature helped"):
-            model.set_params(effort=0.2, random_state=0).fit(X, y)
+            model.set_params(effort=0.2, cv=folds, random_state=0).fit(X, y)
         assert model.features_ == []
-        assert model.validation_score_ == model.baseline_score_
+        expected = cross_val_score(constant, X, y, cv=folds, scoring=model.metric_).mean()
+        assert model.validation_score_ == pytest.approx(expected)
         assert_array_equal(model.transform(X), X)
         assert "`id` looks like an ID" in model.summary()
 

@@ -15,12 +15,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import RepeatedKFold
 
 import featsmith
 from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, _featsmith, _parameters, load
 
 ENDLESS = [
-    FeatsmithClassifier(effort=1e4),
+    # A search ends when nothing more helps, whatever the effort, but there is one for each fold.
+    FeatsmithClassifier(effort=1e4, cv=RepeatedKFold(n_repeats=1000, random_state=0)),
     FEW(classification=True, generations=10**7, max_stall=10**7),
     MFE(generations=10**7, max_stall=10**7),
 ]

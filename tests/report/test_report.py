@@ -145,7 +145,7 @@ def test_an_error_reads_as_a_positive_number_that_falls(show):
     assert show(model).inner_text("#verdict h2") == f"2 features lower mean absolute error {change}"
 
 
-SCORES = {"baseline_score": 0.5, "baseline_fold_scores": [0.4, 0.5, 0.6]}
+SCORES = {"baseline_score": 0.5, "baseline_fold_scores": [0.4, 0.5, 0.6], "scores": []}
 UNSCORED = {"validation_score": None, "fold_scores": []}
 
 
@@ -231,6 +231,21 @@ def test_a_heat_map_puts_each_value_and_count_in_its_place(show, edited, regress
     ]
 
 
+def test_a_curve_is_drawn_and_a_surface_shows_its_values(show):
+    X, y = product()
+    model = fixed(["curve(c)", "surface(a, b)"], X, y + np.sin(2 * X.c))
+    page = show(model)
+    assert page.locator(".copy").all_inner_texts() == ["curve(c)", "surface(a, b)"]
+    curve, surface = page.locator(".feature").all()
+    (knots,) = model.features_[0].tables[0]["knots"]
+    assert curve.locator("svg").first.locator("circle").count() == len(knots)
+    assert "Surface over a × b" in surface.inner_text()
+    tiles = [text.replace("−", "-").split() for text in surface.locator(".heat .tile").all_text_contents()]
+    cells = [cell for cell in model.features_[1].tables[0]["cells"] if "missing" not in cell["levels"]]
+    assert sorted(float(tile[0]) for tile in tiles) == pytest.approx(sorted(cell["value"] for cell in cells), abs=0.06)
+    assert sum(int(tile[1]) for tile in tiles) == len(X)
+
+
 def test_large_tables_show_their_rule_or_their_fullest_cells(show, edited):
     X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 6)), columns=list("abcdef"))
     parity = {bits: (sum(bits) % 2, 3) for bits in itertools.product([0, 1], repeat=6)}
@@ -300,11 +315,11 @@ def searched():
     return featsmith.FeatsmithRegressor(effort=0.2, random_state=0).fit(X, y + np.abs(X.a))
 
 
-def test_a_search_shows_its_ladder_progress_and_islands(show, searched):
+def test_a_search_shows_its_ladder_progress_and_agreement(show, searched):
     page = show(searched)
     assert page.locator("#search h3").all_inner_texts()[:3] == ["Size against score", "Progress", "Diversity"]
     assert page.locator("#search svg .pick").count() == 1
-    assert re.search(r"Found by\s+\d+ of \d+ islands", page.inner_text("#features"))
+    assert re.search(r"Found by\s+\d+ of \d+ searches", page.inner_text("#features"))
 
 
 def test_a_smaller_model_borrows_no_evidence_from_the_full_one(show, searched):

@@ -50,7 +50,7 @@ def test_sorted_partitions_give_the_model_of_one_machine(client, long, X, cls, t
     data = dd.read_parquet(tmp_path)
     with get_task_stream() as stream:
         model = cls(**QUICK).fit(data[list(X)], data[target], sample_weight=data.w)
-    assert ran(stream, "island") == 5 and ran(stream, "answer") >= 22
+    assert ran(stream, "search") == 5 + 1 and ran(stream, "answer") >= 22
     alone = cls(**QUICK).fit(table[list(X)], table[target], sample_weight=table.w)
     assert formulas(model) == formulas(alone)
     np.testing.assert_allclose(*(np.ravel([f.coef for f in each.features_]) for each in (model, alone)), rtol=1e-6)
@@ -75,6 +75,16 @@ def test_losses_and_adjustments_give_the_model_of_one_machine(client, long, para
     np.testing.assert_allclose(model.predict(data[columns]).compute(), alone.predict(table[columns]), rtol=1e-6)
 
 
+def test_curves_and_surfaces_are_those_of_one_machine(client, long):
+    table, columns = long[["a", "b", "c", "y"]].sort_values("a", ignore_index=True), ["a", "b", "c"]
+    data, parameters = parted(table), {"effort": 0, "fixed_features": ["curve(a / b)", "surface(b, c)"], "cv": 2}
+    model = FeatsmithRegressor(**parameters, random_state=0).fit(data[columns], data.y)
+    alone = FeatsmithRegressor(**parameters, random_state=0).fit(table[columns], table.y)
+    found = model.predict(data[columns]).compute()
+    np.testing.assert_allclose(found, alone.predict(table[columns]), rtol=1e-6)
+    assert np.std(found - 4 * table.a / table.b) < 0.05
+
+
 class DiesOnce(WorkerPlugin):
     """Kills the first worker of this test's cluster that starts a task of the given name."""
 
@@ -90,7 +100,7 @@ class DiesOnce(WorkerPlugin):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-@pytest.mark.parametrize("task", ["island", "answer"])
+@pytest.mark.parametrize("task", ["search", "answer"])
 def test_a_killed_worker_changes_nothing(long, task, tmp_path):
     data = parted(long[["a", "b", "y"]])
     # The cluster is this test's own, so that nothing waits for the dead worker to return.
@@ -105,7 +115,7 @@ def test_a_high_effort_search_in_memory_is_spread_to_the_same_model(client, long
     x, y = long[["a", "b", "c"]][:150], long.two[:150]
     with get_task_stream() as stream:
         spread = FeatsmithClassifier(effort=2, random_state=0).fit(x, y)
-    assert ran(stream, "island") == 10
+    assert ran(stream, "search") == 5 + 1
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("featsmith._cluster.active_client", lambda: None)
         assert FeatsmithClassifier(effort=2, random_state=0).fit(x, y).summary() == spread.summary()

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.metrics import log_loss
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.preprocessing import StandardScaler
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor, FeatsmithTransformer
@@ -176,9 +177,11 @@ def test_ordered_rows_get_table_values_from_earlier_rows_only():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_shuffled_target_gets_no_feature(seed):
     x, y = bent(300, seed)
-    model = FeatsmithRegressor(random_state=seed).fit(x, np.random.default_rng(seed).permutation(y))
+    y, folds = np.random.default_rng(seed).permutation(y), KFold(5, shuffle=True, random_state=seed)
+    model = FeatsmithRegressor(cv=folds, random_state=seed).fit(x, y)
     assert model.features_ == []
-    assert model.validation_score_ == model.baseline_score_
+    np.testing.assert_allclose(model.predict(x), y.mean())
+    assert model.validation_score_ == pytest.approx(cross_val_score(DummyRegressor(), x, y, cv=folds).mean())
 
 
 @pytest.mark.parametrize(("learner", "gain"), [("knn", 0.05), ("svr", 0.01), ("tree", 0.0)])
