@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import warnings
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,12 @@ def lightgbm(classes: bool) -> Any:
     return (LGBMClassifier if classes else LGBMRegressor)(n_jobs=1, verbose=-1)
 
 
+def is_short(feature: Any) -> bool:
+    """Tell whether a feature has at most four columns and, outside its curves and tables, three constants."""
+    unquoted = re.sub(r'`[^`]*`|"[^"]*"', "", feature.formula)
+    return len(feature.columns) <= 4 and len(re.findall(r"(?<![\w.^])\d[\d.e-]*", unquoted)) <= 3
+
+
 def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
     """Fit on the training part and score on the test part."""
     x_train, x_test, y_train, y_test = parts
@@ -38,13 +45,11 @@ def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
     if hasattr(model, "predict_proba"):
         result["log_loss"] = log_loss(y_test, model.predict_proba(x_test), labels=model.classes_)
     if hasattr(model, "features_"):
-        sizes = [feature.complexity for feature in model.features_]
         result |= {
             "gap": model.validation_score_ - result["score"],
-            "features": len(sizes),
-            "feature_nodes": float(np.median(sizes or [0])),
-            "nodes": sum(sizes),
-            "cells": sum(len(table["cells"]) for feature in model.features_ for table in feature.tables),
+            "features": len(model.features_),
+            "short": sum(map(is_short, model.features_)),
+            "two_sided": sum(any(len(table["columns"]) > 1 for table in one.tables) for one in model.features_),
         }
     return result
 
@@ -85,8 +90,8 @@ def summary(table: pd.DataFrame) -> str:
         f"score {table.score.mean():.4f} (LightGBM {table.lightgbm.mean():.4f}, linear {table.linear.mean():.4f}); "
         f"{loss}ahead on {(lead > 0).sum()} of {len(table)}, worst {lead.min():+.3f}; "
         f"worst against linear {(table.score - table.linear).min():+.3f}; validation gap {table.gap.mean():+.3f}; "
-        f"medians: {table.features.median():.0f} features, {table.feature_nodes.median():.1f} nodes each, "
-        f"{table.nodes.median():.0f} nodes, {table.cells.median():.0f} cells, {table.seconds.median():.2f} s"
+        f"{table.short.sum() / table.features.sum():.1%} of features short; medians: {table.features.median():.1f} "
+        f"features, {table.two_sided.median():.1f} of two sides, {table.seconds.median():.2f} s"
     )
 
 

@@ -283,7 +283,7 @@ class Base(TransformerMixin, BaseEstimator):
             print(model.overview(), file=sys.stderr)
         warn(*(note["text"] for note in evidence["notes"] if note["warning"]))
         if not self.features_ and self._common("effort") != 0:
-            warn("no feature helped on held-out rows, so the raw columns are used as they are")
+            warn(model.featureless_note())
         return inputs, overrides
 
     def _options(self, inputs: Inputs) -> dict[str, Any]:

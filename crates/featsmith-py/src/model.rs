@@ -235,6 +235,10 @@ impl PyModel {
         detached(py, || Ok(self.0.summary()))
     }
 
+    fn featureless_note(&self) -> String {
+        self.0.featureless_note()
+    }
+
     fn overview(&self, py: Python<'_>) -> PyResult<String> {
         detached(py, || Ok(self.0.overview()))
     }

@@ -21,8 +21,3 @@ pub mod search;
 pub mod table;
 
 pub use error::{Error, Result};
-
-/// KNOB
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}

@@ -117,10 +117,7 @@ fn judge(
             return ("doubtful", format!("{cause} before any feature was shown to help"), more);
         }
         _ if count == 0 => {
-            more.push(
-                "Nothing that was tried did clearly better on held-out rows, so the learner runs on the raw columns."
-                    .to_owned(),
-            );
+            more.push(format!("Nothing that was tried did clearly better: {}.", model.featureless_note()));
             ("plain", "No feature helped".to_owned())
         }
         (_, None, Some(cause)) => {

@@ -390,7 +390,7 @@ impl Additive {
         };
         let at = |ridge: f64| {
             let (coefs, freedom) = novelty.at(&pulls, ridge);
-            (self.nats(dot(&coefs, &pulls)) - freedom, ridge, coefs, freedom)
+            (self.nats(dot(&coefs, &pulls)) - freedom, ridge, coefs)
         };
         let (least, most) = self.ridges();
         let mut best = at(novelty.likely_ridge(&pulls, self.dispersion).max(least).min(most));
@@ -406,10 +406,10 @@ impl Additive {
                 break;
             }
         }
-        let (gain, ridge, coefs, freedom) = best;
+        let (gain, ridge, coefs) = best;
         let gain = if gain.is_finite() { gain } else { f64::MIN };
-let sure_gain = if gain > 0.0 { (gain + freedom) * self.evenness(&effect.on_rows(&coefs)) - freedom } else { gain };
-Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
+        let sure_gain = if gain > 0.0 { gain * self.evenness(&effect.on_rows(&coefs)) } else { gain };
+        Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
     }
 
     /// The share of a gain that stands when the noise is taken from the rows that give it, as in a sandwich estimate.
@@ -441,8 +441,20 @@ Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
 
     /// The log evidence that would be lost without a term.
     pub fn drop_cost(&self, position: usize) -> f64 {
+        let (rise, freedom) = self.rise_and_freedom(position);
+        -self.nats(-rise) - freedom
+    }
+
+    /// The same by the true loss of the model `without` it. Where a term all but parts the classes, the curvature near
+    /// the fit says little of that.
+    pub fn true_drop_cost(&self, position: usize, without: &Self) -> f64 {
+        let rise = 2.0 * (without.loss - self.loss) + without.penalty() - self.penalty();
+        -self.nats(-rise) - self.rise_and_freedom(position).1
+    }
+
+    fn rise_and_freedom(&self, position: usize) -> (f64, f64) {
         let (term, span) = (&self.terms[position], self.span(position));
-        let (rise, freedom) = if term.effect.is_large() {
+        if term.effect.is_large() {
             let cells = term.effect.basis.diagonal(self.curvatures());
             let rise = cells.iter().zip(&term.coefs).map(|(n, value)| (n + term.ridge) * value * value).sum();
             (rise, Novelty::Cells(cells).at(&term.coefs, term.ridge).1)
@@ -450,8 +462,7 @@ Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
             let block = self.inverse.block(&span);
             let freedom = -0.5 * (block.log_determinant() + span.len() as f64 * term.ridge.ln());
             (dot(&block.solve(&term.coefs), &term.coefs), freedom)
-        };
-        -self.nats(-rise) - freedom
+        }
     }
 
     /// Drops a term, and refits the others.

@@ -139,9 +139,17 @@ fn tidied(mut spline: Spline, is_bare: bool, noise: f64, data: &Data) -> Spline 
     let rows: Vec<f64> = spline.rows.iter().map(|&rows| rows.into()).collect();
     let mean = if is_bare { dot(&spline.values, &rows) / data.rows() as f64 } else { 0.0 };
     spline.values.iter_mut().for_each(|value| *value -= mean);
-    // No training row was missing, so such a row gets the average.
-    if is_bare && spline.sides.len() == 1 && spline.rows.last() == Some(&0) {
-        spline.values[rows.len() - 1] = 0.0;
+    // Where no training row was missing or of another level, such a row gets the average along that side.
+    for (side, stride) in
+        [spline.sides.get(1).map_or(1, Side::size), 1].into_iter().enumerate().take(spline.sides.len())
+    {
+        let (last, mut shares) = (spline.sides[side].size() - 1, vec![0.0; spline.sides[side].size()]);
+        (0..rows.len()).for_each(|at| shares[spline.slots(at)[side]] += rows[at] / data.rows() as f64);
+        for at in
+            (0..rows.len()).filter(|&at| shares[last] == 0.0 && spline.slots(at)[side] == last).collect::<Vec<_>>()
+        {
+            spline.values[at] = (0..last).map(|slot| shares[slot] * spline.values[at - (last - slot) * stride]).sum();
+        }
     }
     spline
 }

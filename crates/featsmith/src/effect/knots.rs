@@ -42,7 +42,7 @@ impl Spread {
         if runs.len() > count {
             // A value on which rows pile up takes one knot, and leaves the others to the rest.
             let mut most = self.0.len();
-            for _ in 0..4 {
+            for _ in 0..8 {
                 most = runs.iter().map(|run| run.len().min(most)).sum::<usize>().div_ceil(count - 1);
             }
             let places: Vec<usize> =

@@ -113,7 +113,7 @@ impl Spline {
     /// The value at a place on each side.
     #[inline]
     pub fn at(&self, places: &[Place]) -> f64 {
-        let between = |low: f64, high: f64, share: f64| (1.0 - share) * low + share * high;
+        let between = |low: f64, high: f64, share: f64| if share == 1.0 { high } else { low + share * (high - low) };
         let along = |start: usize, (slot, share): Place| {
             between(self.values[start + slot], self.values[start + slot + 1], share)
         };

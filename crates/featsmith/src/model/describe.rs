@@ -92,6 +92,13 @@ impl Model {
         self.features().iter().enumerate().map(record).collect()
     }
 
+    /// What to say of a model that has no features.
+    pub fn featureless_note(&self) -> String {
+        let reads_columns = self.linear().is_none_or(|linear| !linear.terms.is_empty());
+        let model = if reads_columns { "the learner runs on the raw columns" } else { "the model is a constant" };
+        format!("no feature helped on held-out rows, so {model}")
+    }
+
     /// Whether the model file holds rows of the training table, which whoever saves it should be told.
     pub fn holds_training_rows(&self) -> bool {
         self.learner.is_some() && matches!(self.options.learner(), LearnerKind::Knn | LearnerKind::Svr)
@@ -252,8 +259,9 @@ impl Model {
         };
         let mut lines = vec![format!("Held-out {}", self.metric_title(&lead.metric))];
         lines.push(format!("  raw columns    {}", score(lead.baseline, &lead.baseline_folds)));
-        if has_features {
-            lines.push(format!("  with features  {}", score(lead.validation, &lead.folds)));
+        if has_features || lead.validation != lead.baseline {
+            let label = if has_features { "with features" } else { "a constant   " };
+            lines.push(format!("  {label}  {}", score(lead.validation, &lead.folds)));
         }
         let change = |other: &Score| {
             let ends = [other.baseline.filter(|_| has_features), Some(other.validation?)];

@@ -94,11 +94,11 @@ impl Feature {
 }
 
 /// The bounds of a linear predictor that took these values on the training rows: their range with its margin. Under a
-/// log link the upper margin is a share of the prediction, since that of its logarithm could be vast.
+/// log link the upper margin is at most a doubling, since a share of a logarithm could be vast.
 pub fn predictor_limits(link: Link, sums: &Matrix) -> Option<(f64, f64)> {
     let (low, high) = stats::range(sums.values());
     let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
-    let upper = if link == Link::Log { margin.min(CLIP_MARGIN.ln_1p()) } else { margin };
+    let upper = if link == Link::Log { margin.min(std::f64::consts::LN_2) } else { margin };
     (sums.width() == 1 && margin > 0.0 && margin.is_finite())
         .then(|| (short_limit(low, -margin), short_limit(high, upper)))
 }
@@ -261,8 +261,6 @@ impl Representation {
         }
         sources.extend((0..features.len()).filter(|_| view.features).map(Source::Feature));
         sources.extend((0..score.as_ref().map_or(0, |score| score.intercepts.len())).map(Source::Score));
-        // A learner needs some input.
-        sources.extend((view == View::default()).then(|| Source::Raw(Formula::constant(0.0))));
         let inputs = sources.into_iter().map(|source| Input { source, center: 0.0, scale: 1.0 }).collect();
         let mut representation = Self { features, inputs, score, weighted: view.weighted };
         let mut matrix = representation.input_values(&values, data, 0..rows, &mut tape);

@@ -12,7 +12,7 @@ const MARGIN_OVER_CONSTANT: f64 = 1.5;
 pub(super) struct Verdict {
     /// The position of the chosen offer, or `None` for no features.
     pub offer: Option<usize>,
-    /// Whether a model with no features is a constant, and does not read the raw columns.
+    /// Whether a model with no features is a constant, and not the learner on the raw columns.
     pub is_constant: bool,
     /// Each fold as predicted by what the other folds would have chosen.
     pub trial: Option<Trial>,
@@ -48,7 +48,6 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
         let unmeasured = |(position, _)| Verdict { offer: Some(position), is_constant: false, trial: None };
         return Ok(offers().next().map_or_else(plain, unmeasured));
     }
-    let constant = trial_losses(problem, folds, &flat);
     let best = |without: Option<usize>| {
         let merit = |entry: &Entry| -> f64 { others(&entry.merits, without).sum() };
         entries.iter().fold(&entries[0], |best, entry| if merit(entry) > merit(best) { entry } else { best })
@@ -63,7 +62,8 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
         (Some(Standard::RawColumns(margin)), Some(raw)) => advantage(&winner.losses, &raw.losses) > margin,
         _ => true,
     };
-    let stands = proposal.standard.is_none() || (beats_raw && has_signal(problem, folds, &held_out, &flat, &constant));
+    let stands =
+        proposal.standard.is_none() || (beats_raw && has_signal(problem, folds, &held_out, &flat, proposal.standard));
     Ok(if stands { Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) } } else { plain() })
 }
 
@@ -86,16 +86,26 @@ fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
 /// constant and still do so, and then its predictions moved halfway to that constant win.
-fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, constant_losses: &[Vec<f64>]) -> bool {
+fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, standard: Option<Standard>) -> bool {
+    // The linear learner never gives a probability of zero, and the log loss shows a rare class's signal far better.
+    let is_logistic = standard == Some(Standard::Constant) && problem.objective.has_classes();
+    let measure = |trial: &Trial| match is_logistic {
+        true => folds.iter().zip(trial).map(|(fold, own)| log_losses(problem, &fold.test, own)).collect(),
+        false => trial_losses(problem, folds, trial),
+    };
+    let constant_losses = &measure(flat);
     let toward_constant = |share: f64| {
         let blend = |(flat, own): (&Matrix, &Matrix)| {
             let mix =
                 |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| a + share * (b - a)).collect::<Vec<f64>>();
             Matrix::from_columns(own.rows(), own.columns().zip(flat.columns()).map(mix))
         };
-        trial_losses(problem, folds, &flat.iter().zip(trial).map(blend).collect())
+        measure(&flat.iter().zip(trial).map(blend).collect())
     };
-    advantage(&toward_constant(0.0), constant_losses) > MARGIN_OVER_CONSTANT
+    let (own, total) = (toward_constant(0.0), |losses: &[Vec<f64>]| losses.iter().flatten().sum::<f64>());
+    // Where a few huge targets hold all the loss, no gain is many standard errors, but half of it is not luck.
+    total(&own) < 0.5 * total(constant_losses)
+        || advantage(&own, constant_losses) > MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.5), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
         || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
 }
@@ -124,6 +134,15 @@ pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> V
                 .sum(),
         };
         stats::weight(problem.weights.as_deref(), row as usize) * if loss.is_finite() { loss } else { 1e305 }
+    };
+    rows.iter().enumerate().map(loss).collect()
+}
+
+fn log_losses(problem: &Problem, rows: &[u32], probabilities: &Matrix) -> Vec<f64> {
+    let Target::Classes { labels, .. } = &problem.target else { return Vec::new() };
+    let loss = |(i, &row): (usize, &u32)| {
+        let own = probabilities.at(i, labels[row as usize] as usize);
+        -stats::weight(problem.weights.as_deref(), row as usize) * own.max(1e-9).ln()
     };
     rows.iter().enumerate().map(loss).collect()
 }

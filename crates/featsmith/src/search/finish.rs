@@ -7,6 +7,7 @@ use super::{Fit, Judge, Offer, Problem, Proposal, Training, leaks};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
+use crate::linear::Linear;
 use crate::linear::glm::{Glm, Ridge};
 use crate::model::plots::Plots;
 use crate::model::{
@@ -28,7 +29,12 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
     let (problem, watch) = (judge.problem, &judge.control.watch);
     let offer = match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
-        None if verdict.is_constant => Offer::default(),
+        // The raw columns stay the inputs, so that whatever reads the transformed table still gets them.
+        None if verdict.is_constant => {
+            let intercepts = Glm::null_intercepts(&problem.response(&all_rows(problem.rows())), &problem.objective);
+            let linear = Some(Linear { link: problem.objective.link(), intercepts, terms: Vec::new() });
+            Offer { design: Design { linear, ..Design::raw() }, keeps_linear: true, ..Offer::default() }
+        }
         None => Offer { design: Design::raw(), ..Offer::default() },
     };
     let (metric, scores) =
@@ -74,11 +80,6 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         representation.name_features(&problem.schema, &problem.target_info.name);
         evidence.stopped =
             (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
-        evidence.notes.extend(notes(
-            problem,
-            &evidence,
-            representation.features.is_empty().then_some(verdict.is_constant),
-        ));
         let mut model = Model {
             format: FORMAT,
             options: crate::options::Options { threads: None, keeps_link: false, ..problem.options.clone() },
@@ -93,6 +94,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             plots: Plots::default(),
             reading: serde_json::Value::Null,
         };
+        model.evidence.notes.extend(notes(problem, &model));
         let tests = || proposal.folds.iter().map(|fold| fold.test.as_slice());
         let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
         let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
@@ -215,8 +217,8 @@ fn thinned(history: Vec<Generation>) -> Vec<Generation> {
     kept.map(|(_, point)| point).collect()
 }
 
-/// Where the model has no features, `featureless` says whether it is a constant.
-fn notes(problem: &Problem, evidence: &Evidence, featureless: Option<bool>) -> Vec<Note> {
+fn notes(problem: &Problem, model: &Model) -> Vec<Note> {
+    let evidence = &model.evidence;
     let mut notes = leaks::warnings(problem);
     for column in &problem.schema.columns {
         if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
@@ -233,9 +235,8 @@ fn notes(problem: &Problem, evidence: &Evidence, featureless: Option<bool>) -> V
         })
     }));
     let lead = evidence.lead();
-    if let Some(is_constant) = featureless {
-        let model = if is_constant { "the model is a constant" } else { "the learner runs on the raw columns" };
-        notes.push(Note::remark(format!("no feature helped on held-out rows, so {model}")));
+    if model.features().is_empty() {
+        notes.push(Note::remark(model.featureless_note()));
     } else if lead.validation.zip(lead.baseline).is_some_and(|(with, without)| with <= without) {
         notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
     }

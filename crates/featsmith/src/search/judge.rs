@@ -127,12 +127,24 @@ impl<'a> Judge<'a> {
         Ok((Some(mean(self.metric)?), lead.map(mean).transpose()?))
     }
 
-    /// The test rows of each fold.
+    /// The test rows of each fold, or of all together where each has too few for a score of its own.
     pub fn tests(&self, folds: &[Fold]) -> Vec<Observed> {
+        if self.problem.pools(folds) {
+            return vec![
+                self.problem.observed.take(&folds.iter().flat_map(|fold| fold.test.clone()).collect::<Vec<_>>()),
+            ];
+        }
         folds.iter().map(|fold| self.problem.observed.take(&fold.test)).collect()
     }
 
     fn fold_scores(&self, metric: Option<Metric>, tests: &[Observed], trial: &[Matrix]) -> Result<Vec<f64>> {
+        if tests.len() < trial.len() {
+            let pooled: Vec<f64> = trial.iter().flat_map(|fold| fold.column(0)).copied().collect();
+            return Ok(vec![
+                self.score_by(metric, &tests[0], &Matrix::from_columns(pooled.len(), [pooled]))?;
+                trial.len()
+            ]);
+        }
         tests.iter().zip(trial).map(|(observed, predictions)| self.score_by(metric, observed, predictions)).collect()
     }
 

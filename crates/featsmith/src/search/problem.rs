@@ -18,6 +18,9 @@ const TRIAL_ROWS: (usize, usize) = (80_000, 20_000);
 /// A wide table trains on fewer: about this many cells, but at least so many rows.
 const TRIAL_CELLS: (usize, usize) = (6_000_000, 8000);
 
+/// The R² of fewer test rows than this says more of their own spread than of the model.
+const LEAST_SCORED_ROWS: usize = 8;
+
 /// Everything that worker threads need to know. It holds only the rows of positive weight.
 pub(super) struct Problem {
     pub options: Options,
@@ -103,7 +106,14 @@ impl Problem {
     /// Such as "5 folds of shuffled rows".
     pub fn trials_in_words(&self) -> String {
         let sampled = if self.trials == self.folds { "" } else { "samples of " };
-        format!("{sampled}{} folds {}", self.trials.len(), self.split)
+        let pooled = if self.pools(&self.trials) { ", scored together" } else { "" };
+        format!("{sampled}{} folds {}{pooled}", self.trials.len(), self.split)
+    }
+
+    /// Whether these folds of a regression are so small that they share one score.
+    pub fn pools(&self, folds: &[Fold]) -> bool {
+        let tested: usize = folds.iter().map(|fold| fold.test.len()).sum();
+        !self.objective.has_classes() && tested < LEAST_SCORED_ROWS * folds.len()
     }
 
     /// What another process needs to search it.

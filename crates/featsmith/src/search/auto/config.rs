@@ -60,7 +60,7 @@ impl Default for Config {
         Self {
             line: 0.0004,
             column_lines: 1.0,
-            surface_lines: 1.5,
+            surface_lines: 2.5,
             fine_lines: 0.3,
             odd_lines: 1.0,
             closed_lines: 0.3,
@@ -124,7 +124,7 @@ pub(super) struct Evolution {
 impl Default for Evolution {
     fn default() -> Self {
         Self {
-            generations: (16.0, 60.0),
+            generations: (20.0, 60.0),
             penalty: (1.5, 1.0),
             offspring: 70,
             scans: 10,
@@ -144,7 +144,7 @@ impl Default for Evolution {
 impl Config {
     /// The defaults. A build with the `ablation` feature lets the JSON in `FEATSMITH_CONFIG` change them.
     pub fn load() -> crate::Result<Self> {
-        //ABL #[cfg(feature = "ablation")]
+        #[cfg(feature = "ablation")]
         if let Ok(changes) = std::env::var("FEATSMITH_CONFIG") {
             return serde_json::from_str(&changes).map_err(|error| crate::Error::Usage(error.to_string()));
         }

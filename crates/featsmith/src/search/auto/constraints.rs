@@ -39,7 +39,7 @@ impl Constraints {
 
 /// Whether no row is divided by zero or takes the logarithm, root or power of a negative number, and logic reads only
 /// truth values. The guards of those operators are for new rows, and a formula that leans on one misleads its reader.
-fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
+pub(super) fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
     let mut tape = Tape::default();
     let mut all =
         |root: usize, holds: fn(f64) -> bool| tape.column(&formula.subtree(root), data).into_iter().all(holds);
@@ -48,6 +48,8 @@ fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
         match op {
             Op::Div => all(arguments[1], |value| value != 0.0),
             Op::Log => all(arguments[0], |value| value > 0.0),
+            Op::Sqrt if formula.nodes()[arguments[0]] == Node::Op(Op::Square) => false,
+            Op::Pow if !all(arguments[1], |exponent| exponent > 0.0) => all(arguments[0], |value| value > 0.0),
             Op::Sqrt | Op::Pow => all(arguments[0], |value| value >= 0.0),
             Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {
                 arguments.into_iter().all(|root| all(root, |value| value == 0.0 || value == 1.0))

@@ -7,11 +7,13 @@ use super::procedure::sketch;
 use crate::control::Watch;
 use crate::objective::{Link, Objective};
 use crate::random::stream;
-use crate::search::choice::losses;
+use crate::search::choice::{advantage, losses};
 use crate::table::stats;
 
 /// The folds on which both links are tried.
 const FOLDS: usize = 3;
+/// The standard errors by which squared errors must differ to decide alone.
+const CLEAR_LEAD: f64 = 1.0;
 
 /// The objective whose short searches have the least squared error on held-out rows, where the link is left open.
 pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
@@ -27,10 +29,14 @@ pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
         let (fold, rng) = (&problem.trials[task / 2], &mut stream(problem.options.seed, &[2, task as u64 / 2]));
         let model = sketch(plan, &rivals[task % 2], &fold.train, rng, &watch.quiet());
         let predictions = model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test));
-        losses(problem, &fold.test, &predictions).into_iter().sum::<f64>()
+        losses(problem, &fold.test, &predictions)
     };
-    let errors: Vec<f64> =
+    let errors: Vec<Vec<f64>> =
         (0..2 * problem.trials.len().min(FOLDS)).into_par_iter().with_max_len(1).map(error).collect();
-    let total = |rival: usize| errors.iter().skip(rival).step_by(2).sum::<f64>();
-    rivals[usize::from(total(1) < total(0) && !watch.stopped())].clone()
+    let [identity, log] = [0, 1].map(|rival| errors.iter().skip(rival).step_by(2).cloned().collect::<Vec<_>>());
+    // Where a few rows hold the squared errors, those cannot tell the two apart, and the absolute errors decide.
+    let absolute = |squares: &[Vec<f64>]| squares.iter().flatten().map(|square| square.sqrt()).sum::<f64>();
+    let lead = advantage(&log, &identity);
+    let prefers_log = if lead.abs() > CLEAR_LEAD { lead > 0.0 } else { absolute(&log) < absolute(&identity) };
+    rivals[usize::from(prefers_log && !watch.stopped())].clone()
 }

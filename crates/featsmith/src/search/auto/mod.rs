@@ -69,12 +69,19 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     for offer in offers.iter_mut().filter(|_| folds > 0) {
         offer.islands = offer.design.features.iter().map(|feature| models.folds_with(feature)).collect();
     }
+    // One feature that all but gives every row its class has paid its full code length, and a fold's fewer rows may well
+    // miss it.
+    let explained = models.whole.history.last().map_or(0.0, |last| last.score);
+    let is_concept = is_linear
+        && objective.has_classes()
+        && models.whole.features.len() == 1
+        && explained > plan.config.nearly_exact;
     let blind = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
     Ok(Proposal {
         offers,
         folds: problem.trials.clone(),
         baseline,
-        standard: plan.fixed.is_empty().then_some(standard).filter(|_| plan.searches()),
+        standard: plan.fixed.is_empty().then_some(standard).filter(|_| plan.searches() && !is_concept),
         method: format!("Measured on {}; each is predicted by {blind} without it.", problem.trials_in_words()),
         history: models.whole.history,
         history_measure: if objective.is_quadratic() { "training R²" } else { "share of training loss removed" }

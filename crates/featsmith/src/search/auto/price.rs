@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::config::Config;
 use super::plan::Plan;
 use crate::effect::{Additive, Form, Grain, Shape};
-use crate::formula::{Formula, LookupKind, Node, Op, Bins};
+use crate::formula::{Bins, Formula, LookupKind, Node, Op};
 use crate::table::{Domain, Schema};
 
 /// The nats of naming an operator, and one of a few values or levels.
@@ -47,7 +47,7 @@ impl<'a> Price<'a> {
         self.naming(form) + self.line * if self.has_curves { self.lines(form) } else { 1.0 }
     }
 
-    pub fn naming(&self, form: &Form) -> f64 {
+    fn naming(&self, form: &Form) -> f64 {
         let (variables, columns) = (self.schema.variables.len() as f64, form.variables().len());
         let node = |(nodes, position): (&[Node], usize)| match &nodes[position] {
             Node::Op(Op::Lt | Op::Gt | Op::Not) => 0.0,
@@ -94,6 +94,7 @@ impl<'a> Price<'a> {
             let op = match node {
                 Node::Op(op) => op,
                 Node::Lookup(table) if table.kind != LookupKind::Rule => return 2.0 * config.odd_lines,
+                Node::Lookup(table) => return config.surface_lines * (table.axes.len() - 1) as f64,
                 _ => return 0.0,
             };
             let sides: Vec<Formula> =
@@ -110,7 +111,10 @@ impl<'a> Price<'a> {
                 Op::Lt | Op::Gt | Op::Not => 0.0,
                 // Where one column is bent once, the formula is the name of its curve.
                 Op::Log | Op::Sqrt | Op::Square | Op::Hinge | Op::Add | Op::Sub | Op::Div
-                    if formula.variables().len() == 1 && nodes.len() <= 4 => 0.0,
+                    if formula.variables().len() == 1 && nodes.len() <= 4 =>
+                {
+                    0.0
+                }
                 Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => {
                     config.column_lines + config.odd_lines
                 }

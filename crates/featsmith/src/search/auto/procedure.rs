@@ -1,9 +1,11 @@
 //! The procedure that ships: from some rows to one model. Validation runs it again without each fold.
 
+use std::collections::BTreeMap;
+
 use super::clock::timed;
 use super::plan::Plan;
 use super::polish::{Draft, Polished, polish};
-use super::propose::{self, ClosedForms, Columns, Concepts, Pairs, Proposer, Quantities, Rules, Screen};
+use super::propose::{self, ClosedForms, Columns, Concepts, Pairs, Proposer, Quantities, Rules, Screen, Slopes};
 use super::sample::Sample;
 use super::select::Selection;
 use crate::control::Watch;
@@ -20,6 +22,8 @@ const COLUMN_PASSES: usize = 4;
 const PATIENCE: usize = 2;
 /// A set of closed forms is worth completing while its loss is within this many times the model's.
 const WITHIN_REACH: f64 = 3.0;
+/// Fewer rows of one level than this do not pin a law down.
+const LEAST_LAW_ROWS: usize = 60;
 
 /// The rounds of one search, each of which is a step of progress.
 pub(super) fn rounds(plan: &Plan) -> usize {
@@ -39,8 +43,7 @@ pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rn
     if plan.searches() {
         search.begin(rng);
         search.each(|selection, own| {
-            _ = plan.config.interactions
-                && timed("interaction scans", || selection.grow(&mut [&mut own.concepts], 4, rng)) > 0
+            _ = timed("interaction scans", || selection.grow(&mut [&mut own.concepts], plan.config.moves, rng))
         });
         search.evolve(rounds(plan), rng);
         search.refine(rng);
@@ -108,7 +111,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The user's seeds, and then single columns. A compound feature must later beat these, and not stand in for them.
+    /// The user's seeds, any concept, and then single columns. A compound feature must later beat these, and not stand in for them.
     fn begin(&mut self, rng: &mut Rng) {
         let (plan, mut columns) = (self.plan, Columns { is_thorough: true });
         let has_curves = plan.constraints.operators.curve;
@@ -117,6 +120,9 @@ impl<'a> Search<'a> {
         closed.reverse();
         self.each(|selection, _| {
             selection.offer([plan.initial.clone(), closed.pop().unwrap_or_default()].concat(), usize::MAX);
+            timed("interaction scans", || {
+                selection.take_concept(&mut Concepts { of_labels: true, scans: Vec::new() }, rng)
+            });
             (0..COLUMN_PASSES).take_while(|_| selection.grow(&mut [&mut columns], usize::MAX, rng) > 2).for_each(drop);
         });
     }
@@ -129,8 +135,11 @@ impl<'a> Search<'a> {
             self.each(|selection, own| {
                 let Some(idle) = idle_rounds.next().filter(|idle| **idle < PATIENCE) else { return };
                 let mut columns = Columns { is_thorough: false };
-                let added =
-                    selection.grow(&mut [&mut columns, &mut own.quantities, &mut Pairs, &mut own.rules], moves, rng);
+                let added = selection.grow(
+                    &mut [&mut columns, &mut own.quantities, &mut Pairs, &mut Slopes, &mut own.rules],
+                    moves,
+                    rng,
+                );
                 *idle = if added > 0 { 0 } else { *idle + 1 };
             });
             self.record();
@@ -146,7 +155,8 @@ impl<'a> Search<'a> {
         let plan = self.plan;
         self.each(|selection, own| {
             let mut columns = Columns { is_thorough: false };
-            let mut all: [&mut dyn Proposer; 4] = [&mut columns, &mut own.quantities, &mut Pairs, &mut own.rules];
+            let mut all: [&mut dyn Proposer; 5] =
+                [&mut columns, &mut own.quantities, &mut Pairs, &mut Slopes, &mut own.rules];
             if plan.config.swaps {
                 selection.prune(plan.constraints.per_predictor);
                 selection.swap(&mut all, |_| true, rng);
@@ -167,6 +177,23 @@ impl<'a> Search<'a> {
         });
     }
 
+    /// The rows on which to seek a law. A category that matters would blur it, so they are those of its commonest level,
+    /// and the category comes back as a table.
+    fn rows_of_one_level(&self) -> Vec<u32> {
+        let (model, schema) = (&self.selections[0].model, &self.plan.problem.schema);
+        let category = |i: usize| {
+            let mut variables = model.terms[i].effect.form.variables().into_iter();
+            Some((model.drop_cost(i), variables.find(|&id| schema.variable(id).levels().is_some())?))
+        };
+        let leading = (1..model.terms.len()).filter_map(category).max_by(|a, b| a.0.total_cmp(&b.0));
+        let mut by_level: BTreeMap<u64, Vec<u32>> = BTreeMap::new();
+        for (at, &row) in self.sample.rows.iter().enumerate() {
+            by_level.entry(leading.map_or(0, |(_, id)| self.sample.data.raw(id)[at].to_bits())).or_default().push(row);
+        }
+        let commonest = by_level.into_values().max_by_key(Vec::len).filter(|rows| rows.len() >= LEAST_LAW_ROWS);
+        commonest.unwrap_or_else(|| self.sample.rows.clone()).into_iter().take(self.plan.config.law_rows).collect()
+    }
+
     /// A model built on a set of closed forms, with its rows, if it has a shorter description than the search's own.
     fn law(&self, rng: &mut Rng) -> Option<(Additive, Sample)> {
         let (plan, problem, general) = (self.plan, self.plan.problem, &self.selections[0].model);
@@ -176,8 +203,7 @@ impl<'a> Search<'a> {
             return None;
         }
         let on = |rows: &[u32]| Sample::new(problem, &problem.objective, rows.to_vec(), problem.response(rows));
-        let (sample, rows) =
-            (on(&self.sample.rows), &self.sample.rows[..self.sample.rows.len().min(plan.config.law_rows)]);
+        let (sample, rows) = (on(&self.sample.rows), self.rows_of_one_level());
         let forms = general.terms[1..].iter().map(|term| &term.effect.form);
         let is_number = |part: &Formula| part.numbers().all(|id| problem.schema.variable(id).levels().is_none());
         let seeds: Vec<Formula> =
@@ -193,16 +219,17 @@ impl<'a> Search<'a> {
             (losses[0] + 1e-9 * sample.rows.len() as f64) / (losses[1] + 1e-9 * sample.rows.len() as f64)
         };
         let mut best = (self.selections[0].length(prices), None);
-        for forms in propose::laws(plan, &on(rows), &seeds, rng, self.watch) {
+        for forms in propose::laws(plan, &on(&rows), &seeds, rng, self.watch) {
             let mut rival = Selection::new(plan, &sample, &screen, 0, self.watch);
             rival.offer(forms, usize::MAX);
+            rival.grow(&mut [&mut Slopes], 1, rng);
+            rival.grow(&mut [&mut Columns { is_thorough: false }, &mut Slopes], plan.config.moves, rng);
             if loss_ratio(&rival.model) < WITHIN_REACH {
-                rival.swap(&mut [&mut Pairs], |_| true, rng);
-                rival.grow(&mut [&mut Columns { is_thorough: false }, &mut Pairs], plan.config.moves, rng);
                 name_curves(&mut rival, plan, rng);
                 let length = 0.5 * sample.rows.len() as f64 * loss_ratio(&rival.model).ln() + rival.length(prices);
                 // A law is shorter than the curves that it replaces, or else has none.
-                let has_curves = rival.model.terms.iter().any(|term| matches!(term.effect.form.shape, Shape::Spline(..)));
+                let has_curves =
+                    rival.model.terms.iter().any(|term| matches!(term.effect.form.shape, Shape::Spline(..)));
                 let is_law = !has_curves || 2 * rival.size() <= self.selections[0].size();
                 best = if is_law && length < best.0 { (length, Some(rival.model)) } else { best };
             }

@@ -5,12 +5,15 @@ use std::rc::Rc;
 
 use super::clock::timed;
 use super::plan::Plan;
+use super::price::Price;
 use super::propose::{Proposer, Residuals, Screen, State};
 use super::sample::Sample;
 use crate::control::Watch;
 use crate::effect::{Additive, Effect, Form, Priced};
+use crate::eval::Tape;
+use crate::objective::Link;
 use crate::random::Rng;
-use super::price::Price;
+use crate::table::stats;
 
 /// A candidate that was refused is not proposed again for this many rounds.
 const MEMORY: usize = 3;
@@ -34,7 +37,13 @@ pub(super) struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// Starts from the user's fixed features.
     pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, output: usize, watch: &'a Watch) -> Self {
-        let variance = if sample.objective.has_classes() { plan.config.variance.1 } else { plan.config.variance.0 };
+        let logs: Vec<f64> =
+            sample.response.goals.column(0).iter().filter(|&&goal| goal > 0.0).map(|goal| goal.ln()).collect();
+        let variance = match sample.objective.link() {
+            Link::Identity => plan.config.variance.0,
+            Link::Log => plan.config.variance.0 * stats::mean_and_spread(&logs, None).1.powi(2).max(1.0),
+            Link::Logistic | Link::Softmax => plan.config.variance.1,
+        };
         let model =
             Additive::new(&sample.objective, sample.response_of(output), &plan.problem.schema, &sample.data, variance);
         let mut selection = Self { plan, sample, screen, output, watch, model, round: 0, refused: HashMap::new() };
@@ -54,13 +63,6 @@ impl<'a> Selection<'a> {
         timed("pricing", || self.model.price(&Rc::new(effect)))
     }
 
-    fn trace(&self, what: &str, p: &Priced) { //KNOB
-        if crate::knob("TRACE", 0.0) as usize == self.sample.rows.len() {
-            let (f, s) = (&p.effect.form, &self.plan.problem.schema);
-            eprintln!("{} {what} {:?} {:?} {:?} gain {:.1} sure {:.1} cost {:.1} R {:.4} n {}", self.round, f.factor.as_ref().map(|f| f.text(s)), f.arguments().iter().map(|a| a.text(s)).collect::<Vec<_>>(), matches!(f.shape, crate::effect::Shape::Spline(_, crate::effect::Grain::Fine)), p.gain, p.sure_gain, self.cost(f), self.model.explained(), self.size());
-        }
-    }
-
     pub fn prices(&self) -> Price<'a> {
         Price::new(self.plan, &self.model)
     }
@@ -69,10 +71,10 @@ impl<'a> Selection<'a> {
         self.prices().of(form)
     }
 
-    /// The nats that a candidate would save, after its price. It saves none unless it is surely more than luck.
+    /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
     fn saving(&self, priced: &Priced) -> f64 {
-        let (saving, naming) = (priced.gain - self.cost(&priced.effect.form), self.prices().naming(&priced.effect.form));
-        if priced.sure_gain > naming { saving } else { saving.min(priced.sure_gain - naming) }
+        let cost = self.cost(&priced.effect.form);
+        if priced.sure_gain > cost { priced.gain - cost } else { priced.sure_gain - cost }
     }
 
     /// The nats that all terms cost, apart from their loss.
@@ -84,7 +86,13 @@ impl<'a> Selection<'a> {
     /// A curve is cheap to price at both grains, and only the fine one may show a short cycle or a narrow peak.
     fn first_price(&self, form: Form) -> Priced {
         let priced = self.price(form);
-        if priced.effect.form.variables().len() == 1 && self.saving(&priced) <= 0.0 { self.at_best_grain(priced) } else { priced }
+        if (priced.effect.form.variables().len() == 1 || self.plan.initial.contains(&priced.effect.form))
+            && self.saving(&priced) <= 0.0
+        {
+            self.at_best_grain(priced)
+        } else {
+            priced
+        }
     }
 
     fn at_best_grain(&self, priced: Priced) -> Priced {
@@ -118,6 +126,21 @@ impl<'a> Selection<'a> {
         self.offer(forms, moves)
     }
 
+    /// Takes the proposer's best. One that gives every row its class stays whatever it costs: on few rows no concept
+    /// could pay, and the proposer has already held its length against theirs.
+    pub fn take_concept(&mut self, proposer: &mut dyn Proposer, rng: &mut Rng) {
+        let (forms, goals) = (proposer.propose(&self.state(true), rng), self.sample.response.goals.column(self.output));
+        let is_exact = |form: &&Form| {
+            let values: Vec<f64> =
+                form.factor.iter().flat_map(|own| Tape::default().column(own, &self.sample.data)).collect();
+            values == goals || values.iter().map(|value| 1.0 - value).eq(goals.iter().copied())
+        };
+        match forms.iter().find(is_exact).filter(|_| self.size() == 0 && self.sample.response.goals.width() == 1) {
+            Some(concept) => self.model.add(&self.price(concept.clone()), true),
+            None => _ = self.offer(forms, 1),
+        }
+    }
+
     /// Adds up to `moves` of the forms, the one that saves most first, and then drops what no longer pays. A saving
     /// seldom rises when another feature joins, so only the leading candidate is priced again.
     pub fn offer(&mut self, forms: Vec<Form>, moves: usize) -> usize {
@@ -136,7 +159,6 @@ impl<'a> Selection<'a> {
                 queue.push((self.saving(&again), again, added));
             } else {
                 let priced = self.at_best_grain(priced);
-                self.trace("add", &priced); //KNOB
                 timed("refitting", || self.model.add(&priced, false));
                 added += 1;
             }
@@ -155,14 +177,26 @@ impl<'a> Selection<'a> {
     /// Refits, and drops the weakest term until each pays its price and at most `most` are left.
     pub fn prune(&mut self, most: usize) {
         timed("refitting", || self.model.refresh());
+        // The worth of the terms that the true loss has spoken for.
+        let mut confirmed: HashMap<u64, f64> = HashMap::new();
         loop {
-            let prices = self.prices();
-            let worth = |i: usize| (self.model.drop_cost(i) - prices.of(&self.model.terms[i].effect.form), i);
-            let free = (1..self.model.terms.len()).filter(|&i| !self.model.terms[i].is_fixed);
+            let (prices, model) = (self.prices(), &self.model);
+            let form = |i: usize| &model.terms[i].effect.form;
+            let worth = |i: usize| {
+                let known = confirmed.get(&form(i).fingerprint()).copied();
+                (known.unwrap_or_else(|| model.drop_cost(i) - prices.of(form(i))), i)
+            };
+            let free = (1..model.terms.len()).filter(|&i| !model.terms[i].is_fixed);
             let weakest = free.map(worth).min_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, position)) = weakest.filter(|weakest| weakest.0 <= 0.0 || self.size() > most) else { return };
-            self.refused.insert(self.model.terms[position].effect.form.fingerprint(), self.round);
-            timed("refitting", || self.model.remove(position));
+            let (mut without, key) = (model.clone(), form(position).fingerprint());
+            timed("refitting", || without.remove(position));
+            let worth = model.true_drop_cost(position, &without) - prices.of(form(position));
+            if model.objective.has_classes() && worth > 0.0 && confirmed.insert(key, worth).is_none() {
+                continue;
+            }
+            self.refused.insert(key, self.round);
+            self.model = without;
         }
     }
 
@@ -178,7 +212,8 @@ impl<'a> Selection<'a> {
             };
             let (term, mut without) = (self.model.terms[position].clone(), self.clone());
             // The term or one like it comes back, so the curvatures of the whole model remain the right ones.
-            without.model.holds_curvatures = true;
+            // Those of classes may have all but vanished, and would then price nothing rightly.
+            without.model.holds_curvatures = !self.model.objective.has_classes();
             timed("refitting", || without.model.remove(position));
             let mut state = without.state(false);
             state.known.insert(term.effect.form.fingerprint());
@@ -194,8 +229,6 @@ impl<'a> Selection<'a> {
             if self.saving(&best) > self.saving(&own) + LEAST_SAVING {
                 let finer = best.effect.form.regrained().map(|form| without.price(form));
                 let best = finer.filter(|finer| self.saving(finer) > self.saving(&best) + LEAST_SAVING).unwrap_or(best);
-                self.trace("swap out", &own); //KNOB
-                self.trace("swap in", &best); //KNOB
                 timed("refitting", || without.model.add(&best, false));
                 self.model = without.model;
             }

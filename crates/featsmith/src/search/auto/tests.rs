@@ -1,1 +1,121 @@
+//! The gate, the price, the sample and each proposer on their own.
 
+use super::plan::Plan;
+use super::propose::{ClosedForms, Columns, Pairs, Proposer, Quantities, Rules, Screen, Slopes};
+use super::sample::Sample;
+use super::select::Selection;
+use crate::control::Watch;
+use crate::effect::Form;
+use crate::formula::Formula;
+use crate::options::{AutoOptions, Options};
+use crate::random::{normal, stream};
+use crate::search::problem::Problem;
+use crate::search::rows::Training;
+use crate::table::{Column, Split, Table, all_rows};
+
+const ROWS: usize = 2000;
+
+/// Positive `water` and `cement`, signed `x1` and `x2`, and a `kind` of three levels.
+fn problem(target: impl Fn(&[f64], f64) -> f64) -> Problem {
+    let mut rng = stream(1, &[]);
+    let mut row = |row: usize| {
+        let mut draw = || normal(&mut rng);
+        [(0.3 * draw()).exp(), 50.0 * (0.3 * draw()).exp(), draw(), draw(), (row % 3) as f64, draw()]
+    };
+    let rows: Vec<[f64; 6]> = (0..ROWS).map(&mut row).collect();
+    let column = |(at, name): (usize, &str)| Column::numbers(name, rows.iter().map(|row| row[at]).collect());
+    let table = Table::new(["water", "cement", "x1", "x2", "kind"].into_iter().enumerate().map(column).collect(), ROWS)
+        .unwrap();
+    let target = Column::numbers("y", rows.iter().map(|row| target(row, row[5])).collect());
+    let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+    let options = Options { categorical: vec!["kind".to_owned()], ..Options::default() };
+    Problem::new(training, all_rows(ROWS), &options, None).unwrap()
+}
+
+fn form(text: &str, problem: &Problem) -> Form {
+    Form::read(&Formula::parse_with_blanks(text, &problem.schema).unwrap(), &problem.schema, &problem.data).unwrap()
+}
+
+/// The features after `work` on a selection that has been offered the single columns.
+fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)) -> Vec<String> {
+    let (plan, watch, rng) =
+        (Plan::new(problem, &AutoOptions::default()).unwrap(), Watch::default(), &mut stream(0, &[]));
+    let sample = Sample::draw(problem, &problem.objective, &all_rows(ROWS), ROWS, rng);
+    let screen = Screen::new(&sample.data, &problem.schema, ROWS);
+    let mut selection = Selection::new(&plan, &sample, &screen, 0, &watch);
+    selection.grow(&mut [&mut Columns { is_thorough: true }], usize::MAX, rng);
+    work(&mut selection, &plan, &screen);
+    crate::effect::parts(&selection.model, &sample.data).iter().map(|part| part.formula.text(&problem.schema)).collect()
+}
+
+fn grown(selection: &mut Selection, proposer: &mut dyn Proposer) {
+    let rng = &mut stream(2, &[]);
+    (0..2).for_each(|_| _ = selection.grow(&mut [proposer], 1, rng));
+    selection.swap(&mut [proposer], |_| true, rng);
+    selection.prune(40);
+}
+
+#[test]
+fn each_proposer_finds_its_own_kind_and_the_columns_then_go() {
+    let ratio = problem(|x, noise| (150.0 * x[0] / x[1]).sin() + 0.05 * noise);
+    let found = selected(&ratio, |selection, plan, screen| grown(selection, &mut Quantities::new(plan, &screen.data)));
+    assert!(found == ["curve(water / cement)"] || found == ["curve(cement / water)"], "{found:?}");
+    let twist = problem(|x, noise| (x[2] * x[3]).tanh() + 0.1 * noise);
+    assert_eq!(selected(&twist, |selection, _, _| grown(selection, &mut Pairs)), ["surface(x1, x2)"]);
+    let slopes = problem(|x, noise| x[0] * (1.0 + x[4]) + 0.05 * noise);
+    assert_eq!(selected(&slopes, |selection, _, _| grown(selection, &mut Slopes)), ["water * lookup(kind)"]);
+    let rule = problem(|x, noise| f64::from(x[2] > 0.5 && x[4] == 1.0) + 0.05 * noise);
+    let found = selected(&rule, |selection, _, _| grown(selection, &mut Rules::default()));
+    assert!(
+        found.len() == 1 && found[0].starts_with("and(x1 > 0.5") && found[0].ends_with("kind == \"1\")"),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_curve_takes_the_name_of_a_closed_form_only_where_one_fits() {
+    let problem = problem(|x, noise| 3.0 * x[1].ln() + x[2] + (3.0 * x[3]).sin() + 0.1 * noise);
+    let mut found = selected(&problem, |selection, _, _| grown(selection, &mut ClosedForms));
+    found.sort();
+    assert_eq!(found, ["curve(x2)", "log(cement)", "x1"]);
+}
+
+#[test]
+fn the_gate_refuses_what_leans_on_a_guard_or_is_not_allowed() {
+    let problem = problem(|x, _| x[0]);
+    let admits = |text: &str, settings: AutoOptions| {
+        Plan::new(&problem, &settings).unwrap().constraints.admit(&form(text, &problem), &problem.data)
+    };
+    for text in ["log(x1)", "sqrt(x1)", "curve(water / (kind == \"1\"))", "xor(x1, x2 > 0)"] {
+        assert!(!admits(text, AutoOptions::default()), "{text}");
+    }
+    for text in ["log(abs(x1))", "curve(water / cement)", "surface(x1, kind)", "water * lookup(kind)"] {
+        assert!(admits(text, AutoOptions::default()), "{text}");
+        assert!(
+            !admits(text, AutoOptions { operators: vec!["smooth".to_owned()], ..AutoOptions::default() }),
+            "{text}"
+        );
+        assert!(!admits(text, AutoOptions { max_complexity: 2, ..AutoOptions::default() }), "{text}");
+    }
+}
+
+#[test]
+fn what_is_harder_to_read_costs_more() {
+    let problem = problem(|x, noise| x[0] + 0.3 * noise);
+    selected(&problem, |selection, _, _| {
+        let price = |text: &str| selection.prices().of(&form(text, &problem));
+        let rising = ["x1", "curve(x1)", "curve(x1 + x2)", "curve(x1 + water)", "surface(x1 + water, x2)"];
+        assert!(rising.map(price).is_sorted_by(|a, b| a < b), "{:?}", rising.map(price));
+        assert!(price("x1 > 0") > price("curve(x1)"));
+    });
+}
+
+#[test]
+fn a_sample_keeps_every_rare_row_and_weights_undo_that() {
+    let problem = problem(|_, noise| f64::from(noise > 2.0));
+    let rare = problem.target.column(1).iter().sum::<f64>();
+    let sample = Sample::draw(&problem, &problem.objective, &all_rows(ROWS), 300, &mut stream(0, &[]));
+    let (goals, weights) = (sample.response.goals.column(0), sample.response.weights.as_deref());
+    assert_eq!((sample.rows.len(), goals.iter().sum::<f64>()), (300, rare));
+    assert!((crate::table::stats::mean(goals, weights) - rare / ROWS as f64).abs() < 1e-12);
+}

@@ -31,7 +31,8 @@ impl Proposer for ClosedForms {
         let mut bends = Vec::from([Op::Log, Op::Sqrt, Op::Square].map(|op| x().then(op)));
         bends.push(number(1.0).with(Op::Div, x()));
         // Within less than a period, or on a few values, a wave is only a way to write some other bend.
-        let is_periodic = sorted.chunk_by(|a, b| a == b).count() > CORNERS && sorted[sorted.len() - 1] - sorted[0] > 5.0;
+        let is_periodic =
+            sorted.chunk_by(|a, b| a == b).count() > CORNERS && sorted[sorted.len() - 1] - sorted[0] > 5.0;
         bends.extend([Op::Sin, Op::Cos].map(|op| x().then(op)).into_iter().filter(|_| is_periodic));
         let step = sorted.len().div_ceil(CORNERS).max(1);
         for window in sorted.iter().step_by(step).collect::<Vec<_>>().windows(3).filter(|three| three[0] < three[1]) {

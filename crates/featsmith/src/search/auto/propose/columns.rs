@@ -1,6 +1,6 @@
 //! One column at a time: a curve of a number, or a table of a category.
 
-use super::histogram::{Sums, cells_gain, plus};
+use super::histogram::{Residuals, cells_gain};
 use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node};
@@ -38,8 +38,8 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
     let gap = || indicator(binned.size - 1, Node::IsMissing(id));
     match &schema.variable(id).domain {
         _ if !schema.variable(id).varies() => vec![gap()],
-        Domain::Category { levels } if operators.lookup => {
-            vec![(table_gain(id, levels.len(), state), state.effect_of(column))]
+        Domain::Category { .. } if operators.lookup => {
+            vec![(table_gain(id, state), state.effect_of(column))]
         }
         Domain::Category { .. } => {
             let level = |(bin, &code): (usize, &u32)| indicator(bin, Node::Equals(id, code.into()));
@@ -58,13 +58,9 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
     }
 }
 
-/// Over every level and every row, since each of many levels has few.
-fn table_gain(id: u32, levels: usize, state: &State) -> f64 {
-    let (rows, mut sums) = (state.sample.rows.len(), vec![Sums::default(); levels + 1]);
-    let residuals = super::histogram::Residuals::new(state.model, rows);
-    for (&code, &row) in state.sample.data.raw(id).iter().zip(&residuals.0) {
-        let level = if code >= 0.0 { code as usize } else { levels };
-        sums[level] = plus(sums[level], row);
-    }
-    cells_gain(&sums, 1.0) * state.screen.data.rows() as f64 / rows as f64
+/// Over every row, since each of many levels has few.
+fn table_gain(id: u32, state: &State) -> f64 {
+    let rows = state.sample.rows.len();
+    Residuals::new(state.model, rows).table_gain(state.sample.data.raw(id)) * state.screen.data.rows() as f64
+        / rows as f64
 }

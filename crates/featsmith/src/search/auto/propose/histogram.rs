@@ -161,6 +161,16 @@ impl Residuals {
         trend_gain(&sums, binned.ranks().into_iter()).max(in_runs(4)).max(in_runs(BINS))
     }
 
+    /// The same for a table of every level, given each row's code.
+    pub fn table_gain(&self, codes: &[f64]) -> f64 {
+        let mut sums = vec![Sums::default(); 2 + stats::range(codes).1.max(0.0) as usize];
+        for (&code, &row) in codes.iter().zip(&self.0) {
+            let level = if code >= 0.0 { code as usize + 1 } else { 0 };
+            sums[level] = plus(sums[level], row);
+        }
+        cells_gain(&sums, 1.0)
+    }
+
     /// The same for a surface, whose sides' own effects the model is taken to have.
     pub fn joint_gain(&self, a: &Binned, b: &Binned) -> f64 {
         let mut sums = vec![[0.0; 2]; a.size * b.size];

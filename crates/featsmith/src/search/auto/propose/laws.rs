@@ -26,7 +26,8 @@ pub(in crate::search::auto) fn laws(
     let cap = plan.constraints.per_predictor.min(MOST_TERMS);
     let general = evolved(&space, &sample, (config.penalty.0, cap), config.generations.0, seeds, rng, watch);
     let smooth = law::find(&general, cap, watch);
-    let sets: Vec<_> = [&smooth, &general].into_iter()
+    let sets: Vec<_> = [&smooth, &general]
+        .into_iter()
         .map(|found| (found.rules.clone(), found.equations[0].free_formulas()))
         .collect();
     // Without noise, a prior would be all the loss, and would favour a law that is split into two small terms.

@@ -10,6 +10,7 @@ mod laws;
 mod pairs;
 mod quantities;
 mod rules;
+mod slopes;
 mod state;
 
 pub(super) use self::closed::ClosedForms;
@@ -20,4 +21,5 @@ pub(super) use self::laws::{closed_forms, laws};
 pub(super) use self::pairs::Pairs;
 pub(super) use self::quantities::Quantities;
 pub(super) use self::rules::Rules;
+pub(super) use self::slopes::Slopes;
 pub(super) use self::state::{Proposer, State};

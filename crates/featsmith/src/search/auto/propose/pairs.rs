@@ -1,11 +1,9 @@
-//! Two things at once: a surface, a table of two categories, or a formula whose coefficient depends on a category.
+//! Two things at once: a surface, or a table of two categories.
 
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::histogram::{Sums, cells_gain, plus};
 use super::state::{Proposer, State};
-use crate::effect::{Form, Shape, Term};
-use crate::eval::Tape;
+use crate::effect::{Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
 
@@ -13,6 +11,8 @@ use crate::random::Rng;
 const MOST_COLUMNS: usize = 4;
 /// Columns that are not in use, and get a chance in each round.
 const NEWCOMERS: usize = 8;
+/// The pairs that are screened for the place of one term.
+const RELATIVES: usize = 48;
 
 pub(in crate::search::auto) struct Pairs;
 
@@ -38,49 +38,23 @@ fn screened<'a>(pairs: impl Iterator<Item = (&'a Formula, &'a Formula)>, state: 
     pairs.filter(are_apart).take(state.plan.config.pairs).take_while(|_| !state.watch.stopped()).map(screen).collect()
 }
 
-/// A closed form of several columns, times a table of each category.
-fn by_category(form: &Form, state: &State) -> Vec<(f64, Form)> {
-    let is_compound = |factor: &&Formula| form.shape == Shape::Plain && factor.size() > 1 && factor.kind() == "formula";
-    let Some(factor) = form.factor.as_ref().filter(is_compound) else { return Vec::new() };
-    let values: Vec<f64> = Tape::default().column(factor, &state.screen.data);
-    let (mean, spread) = crate::table::stats::mean_and_spread(&values, None);
-    let screen = |&id: &u32| {
-        let binned = state.screen.bins(&Formula::variable(id), state.schema());
-        let mut sums = vec![Sums::default(); binned.size];
-        for ((&code, [pull, curvature]), value) in binned.codes.iter().zip(&state.residuals.0).zip(&values) {
-            let value = (value / mean.hypot(spread)) as f32;
-            sums[code as usize] = plus(sums[code as usize], [pull * value, curvature * value * value]);
-        }
-        (cells_gain(&sums, 1.0), Form { factor: Some(factor.clone()), ..state.effect_of(Formula::variable(id)) })
-    };
-    let is_other_category =
-        |id: &&u32| state.schema().variable(**id).levels().is_some() && !factor.variables().contains(id);
-    state.plan.variables.iter().filter(is_other_category).map(screen).collect()
-}
-
 impl Proposer for Pairs {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let sides = sides(state, rng);
         let mut pairs: Vec<_> =
             sides.iter().enumerate().flat_map(|(i, a)| sides[..i].iter().map(move |b| (a, b))).collect();
         pairs.shuffle(rng);
-        let mut forms = screened(pairs.into_iter(), state);
-        forms.extend(state.forms().flat_map(|form| by_category(form, state)));
-        state.best(forms, state.plan.config.shortlist)
+        state.best(screened(pairs.into_iter(), state), state.plan.config.shortlist)
     }
 
     /// Each side or column of the term, with one another or with anything else in use.
     fn relatives(&mut self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
         let form = &of.effect.form;
-        let own: Vec<Formula> =
-            form.arguments().into_iter().chain(form.variables().into_iter().map(Formula::variable)).collect();
-        let (mut own, mut forms) = (own, by_category(form, state));
+        let columns = form.variables().into_iter().map(Formula::variable);
+        let mut own: Vec<Formula> = form.arguments().into_iter().chain(columns).collect();
         own.sort_by_key(Formula::fingerprint);
         own.dedup();
-        let others = [own.clone(), sides(state, rng)].concat();
-        if form.variables().len() > 1 {
-            forms.extend(screened(others.iter().flat_map(|b| own.iter().map(move |a| (a, b))).take(48), state));
-        }
-        state.best(forms, 2)
+        let others = if own.len() > 1 { [own.clone(), sides(state, rng)].concat() } else { Vec::new() };
+        state.best(screened(others.iter().flat_map(|b| own.iter().map(move |a| (a, b))).take(RELATIVES), state), 2)
     }
 }

@@ -8,9 +8,9 @@ use crate::effect::{Additive, Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::search::auto::plan::Plan;
+use crate::search::auto::price::Price;
 use crate::search::auto::sample::Sample;
 use crate::table::Schema;
-use crate::search::auto::price::Price;
 
 /// A source of candidates.
 pub(in crate::search::auto) trait Proposer {

@@ -174,7 +174,8 @@ impl<'a> Island<'a> {
         let Some(best) = equation.price(sample, &term, rules.penalty, equation.terms.len() < rules.cap, None) else {
             return false;
         };
-        if best.saving < LEAST_SAVING || !self.is_robust(equation, &term, &best) {
+        if best.saving < LEAST_SAVING || !self.is_robust(equation, &term, &best) || !self.space.can_write(&term.formula)
+        {
             return false;
         }
         let next = equation.changed(sample, best.replaces, Some(term));

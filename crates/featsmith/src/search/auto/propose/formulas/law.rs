@@ -16,6 +16,8 @@ const TERMS: usize = 4;
 const PENALTY: f64 = 3.0;
 /// The most variables among which factors are enumerated.
 const VARIABLES: usize = 6;
+/// The most bends that are tried as a factor of every monomial.
+const BENDS: usize = 2;
 
 /// The rules of a law under the general rules.
 fn rules(general: &Rules) -> Rules {
@@ -35,7 +37,7 @@ pub fn find<'a>(general: &Island<'a>, cap: usize, watch: &Watch) -> Island<'a> {
     let (space, sample, equation) = (general.space, general.sample, &general.equations[0]);
     let variables = leading_variables(general);
     let mut law = Island::new(space, sample, rules(&Rules { cap, ..general.rules.clone() }), general.rng.clone());
-    let seeds = power_product(general, &variables, watch).into_iter().chain(monomials(&variables));
+    let seeds = power_product(general, &variables, watch).into_iter().chain(bent_monomials(general, &variables));
     let seeds = law.admissible(seeds.chain(equation.terms.iter().map(|term| Formula::clone(&term.formula))));
     law.select(0, &seeds, watch);
     law.tune(0, 8);
@@ -87,6 +89,20 @@ fn monomials(variables: &[u32]) -> Vec<Formula> {
         }
     }
     made.into_iter().map(|(monomial, _)| monomial).collect()
+}
+
+/// Each monomial, alone and times each bend of one column that the general model has.
+fn bent_monomials(general: &Island, variables: &[u32]) -> Vec<Formula> {
+    let (plain, mut bends) = (monomials(variables), Vec::new());
+    let parts = |formula: &Formula| (0..formula.size()).map(|root| formula.subtree(root)).collect::<Vec<_>>();
+    for factor in general.equations[0].terms.iter().flat_map(|term| parts(&term.formula)) {
+        let is_bend = factor.variables().len() == 1 && factor.root().arity() == 1;
+        if is_bend && bends.len() < BENDS && !bends.contains(&factor) {
+            bends.push(factor);
+        }
+    }
+    let bent = bends.iter().flat_map(|bend| plain.iter().map(|monomial| monomial.clone().with(Op::Mul, bend.clone())));
+    bent.collect::<Vec<_>>().into_iter().chain(plain).collect()
 }
 
 /// The logarithms of simple factors of one or two variables.

@@ -5,8 +5,10 @@ use rayon::prelude::*;
 use super::shapes::{NUMBER_BINS, Ruler};
 use super::units::Units;
 use crate::effect::Shape;
+use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Operators};
 use crate::search::auto::config::Evolution;
+use crate::search::auto::constraints::needs_no_guard;
 use crate::search::auto::plan::Plan;
 use crate::search::auto::sample::Sample;
 use crate::table::{Data, Domain, Schema, all_rows, stats};
@@ -111,19 +113,19 @@ impl Space {
         self.schema.variable(variable).levels().is_none()
     }
 
-    /// A formula of the search in its shortest form and in the user's units. A logarithm or root of what may be negative
-    /// says that it takes the absolute value, and nothing else does.
-    pub fn restored(&self, formula: &Formula) -> Formula {
+    /// The formula with an absolute value under each logarithm, root or power of what may be negative, and nowhere that
+    /// it changes nothing. Where the operators have none, a logarithm takes a square.
+    fn with_absolutes(&self, formula: &Formula, in_search_units: impl Fn(&Formula) -> Formula) -> Formula {
         let is_ever_negative = |part: &Formula| {
-            crate::eval::Tape::default()
-                .column(&self.units.adopt(part), &self.data)
-                .into_iter()
-                .any(|value: f64| value < 0.0)
+            Tape::default().column(&in_search_units(part), &self.data).iter().any(|&value| value < 0.0)
         };
-        self.units.restore(formula).simplified_feature().fold(|node, mut arguments: Vec<Formula>| match node {
+        formula.fold(|node, mut arguments: Vec<Formula>| match node {
             // Rescaling by powers of ten leaves dust in the last bits.
             Node::Const(value) => Formula::constant(stats::round_digits(*value, 14)),
             Node::Op(Op::Abs) if !is_ever_negative(&arguments[0]) => arguments.remove(0),
+            Node::Op(Op::Log) if !self.operators.has(Op::Abs) && is_ever_negative(&arguments[0]) => {
+                Formula::constant(0.5).with(Op::Mul, arguments.remove(0).then(Op::Square).then(Op::Log))
+            }
             Node::Op(op @ (Op::Log | Op::Sqrt | Op::Pow)) if is_ever_negative(&arguments[0]) => {
                 arguments[0] = arguments[0].clone().then(Op::Abs);
                 Formula::call(*op, arguments)
@@ -131,6 +133,17 @@ impl Space {
             Node::Op(op) => Formula::call(*op, arguments),
             leaf => Formula::leaf(leaf.clone()),
         })
+    }
+
+    /// Whether a formula of the search can be written so that it leans on no guard.
+    pub fn can_write(&self, formula: &Formula) -> bool {
+        let written = self.with_absolutes(formula, Formula::clone);
+        self.operators.allow(&written) && needs_no_guard(&written, &self.data)
+    }
+
+    /// A formula of the search in its shortest form and in the user's units.
+    pub fn restored(&self, formula: &Formula) -> Formula {
+        self.with_absolutes(&self.units.restore(formula).simplified_feature(), |part| self.units.adopt(part))
     }
 
     /// The code length of a feature in nats, for a table of `rows` rows.
