@@ -20,15 +20,13 @@ SETS = ["housing", "522_pm10", "547_no2", "airfoil", "concrete", "enc", "627_fri
 # Changes to the search's constants, and to the estimator's arguments.
 VARIANTS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "everything": ({}, {}),
-    "features judged alone, as in FEW": ({"residual_aware": False}, {}),
-    "pool kept by gain": ({"lexicase": False}, {}),
-    "no histogram scans": ({"scans": 0}, {}),
-    "no gradient tuning": ({"tune_every": 0}, {}),
-    "no lookup tables": ({"tables": 0, "interactions": False}, {}),
-    "the paper's operators": ({}, {"operators": "paper"}),
-    "one island, no distillation": ({"student_generations": 0}, {}),
-    "strict islands only": ({"strict_margin": -1e9}, {}),
-    "no jittered rows": ({"jittered_rows": 0}, {}),
+    "quantities kept by gain": ({"lexicase": False}, {}),
+    "no quantities": ({"generations": 0}, {}),
+    "no surfaces": ({"pairs": 0, "interactions": False}, {}),
+    "no swaps": ({"swaps": False}, {}),
+    "no laws": ({"nearly_exact": 2}, {}),
+    "the identity link": ({}, {"link": "identity"}),
+    "closed forms only": ({}, {"operators": "smooth"}),
 }
 
 
@@ -39,13 +37,15 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     store, scores = Store("ablation"), set()
-    for name, (recipe, settings) in VARIANTS.items():
-        os.environ["FEATSMITH_RECIPE"] = json.dumps(recipe)
+    for name, (config, settings) in VARIANTS.items():
+        os.environ["FEATSMITH_CONFIG"] = json.dumps(config)
         table = run(args.data, SETS, args.splits, settings, store)
         if table.score.mean() in scores:
             raise SystemExit(f"nothing changed: build with the ablation feature, and delete {store.path}")
         scores.add(table.score.mean())
-        print(f"{name:34} R² {table.score.mean():.4f}  {table.nodes.mean():4.0f} nodes  {table.seconds.mean():.2f} s")
+        print(
+            f"{name:34} R² {table.score.mean():.4f}  {table.features.mean():4.1f} lines  {table.seconds.mean():.2f} s"
+        )
 
 
 if __name__ == "__main__":

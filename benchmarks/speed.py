@@ -100,9 +100,8 @@ def transform(data: Path) -> pd.DataFrame:
 
 
 def stages(data: Path) -> pd.DataFrame:
-    """Give each stage's percentage of a fit on one thread, and the rates beside that of NumPy's f32 matrix product."""
-    square, columns = np.ones((2000, 2000), np.float32), {}
-    peak = 2 * len(square) ** 3 / best(lambda: square @ square, 5) / 1e9
+    """Give each stage's percentage of a fit on one thread."""
+    columns = {}
     for name in SETS:
         x, _, y, _ = split(data, name, 0)
         model, seconds = timed(partial(FeatsmithRegressor(n_jobs=1, random_state=0).fit, x, y))
@@ -111,15 +110,8 @@ def stages(data: Path) -> pd.DataFrame:
             notes = [note["text"] for note in json.loads(path.read_text())["evidence"]["notes"]]
         if not (clock := next((json.loads(note) for note in notes if note.startswith("{")), None)):
             raise SystemExit("the stages need a build with the `ablation` feature")
-        candidate_rows, flops = clock.pop("#candidate rows"), 2e-9 * clock.pop("#products")
         clock["other"] += seconds - sum(clock.values())
-        columns[name] = {stage: 100 * spent / seconds for stage, spent in clock.items()} | {
-            "seconds": seconds,
-            "million candidate-rows a second": candidate_rows / seconds / 1e6,
-            "GFLOP/s in the product": flops / clock["matrix product"],
-            "GFLOP/s of it end to end": flops / seconds,
-            "GFLOP/s of NumPy": peak,
-        }
+        columns[name] = {stage: 100 * spent / seconds for stage, spent in clock.items()} | {"seconds": seconds}
     return pd.DataFrame(columns)
 
 

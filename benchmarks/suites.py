@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from common import SUITES, Store, encoder, load, split, timed
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -48,6 +47,8 @@ def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
         result |= {
             "gap": model.validation_score_ - result["score"],
             "features": len(model.features_),
+            "nodes": sum(feature.complexity for feature in model.features_),
+            "cells": sum(len(table["cells"]) for feature in model.features_ for table in feature.tables),
             "short": sum(map(is_short, model.features_)),
             "two_sided": sum(any(len(table["columns"]) > 1 for table in one.tables) for one in model.features_),
         }

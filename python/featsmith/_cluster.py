@@ -44,7 +44,7 @@ class Cluster:
         return self._results(stage, self.client.compute(list(tasks)), seconds)
 
     def search(self, job: bytes, count: int, seconds: float | None) -> list[bytes | None]:
-        """Runs the search of each fold as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
+        """Runs each search as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
         threads = max(1, sum(self.client.nthreads().values()))
         each = None if seconds is None else 0.8 * seconds / -(-count // threads)
         for _ in range(_ATTEMPTS):

@@ -70,14 +70,14 @@ def test_a_quantile_and_a_robust_mean_are_those_of_all_rows(long, X):
 
 
 @pytest.mark.parametrize(("formula", "sides"), [("curve(a)", ["a"]), ("surface(a, b)", ["a", "b"])])
-def test_curves_and_surfaces_are_fitted_to_all_rows(long, formula, sides):
+def test_a_curve_or_surface_takes_its_shape_from_the_sample_and_its_size_from_all_rows(long, formula, sides):
     x, bend = long[sides], np.sin(6 * long.a) * long[sides[-1]]
     is_sampled = np.isin(np.arange(len(x)), sample_positions(len(x), len(sides), 0))
     # Outside the sample the bend is twice as deep.
     depth = np.where(is_sampled, 1, 2)
     model = FeatsmithRegressor(**FIXED | {"fixed_features": [formula], "cv": 2}).fit(x, depth * bend)
     assert np.std(model.predict(x) - depth.mean() * bend) < 0.08
-    assert sum(cell["rows"] for cell in model.features_[0].tables[0]["cells"]) == len(x)
+    assert sum(cell["rows"] for cell in model.features_[0].tables[0]["cells"]) == is_sampled.sum()
 
 
 def test_a_target_out_of_range_is_named_outside_the_sample_too(long, X):

@@ -12,15 +12,7 @@ pub(in crate::search::auto) fn timed<T>(stage: &'static str, job: impl FnOnce() 
     result
 }
 
-/// Adds to a counter, such as that of the rows on which candidates were evaluated.
-#[inline(always)]
-pub(in crate::search::auto) fn count(counter: &'static str, amount: usize) {
-    if cfg!(feature = "ablation") {
-        measuring::add(counter, amount as f64);
-    }
-}
-
-/// The seconds and counts since the last call, as a JSON object.
+/// The seconds since the last call, as a JSON object.
 pub(in crate::search::auto) fn reading() -> Option<String> {
     cfg!(feature = "ablation").then(measuring::take)
 }
@@ -47,7 +39,7 @@ mod measuring {
         left
     }
 
-    pub fn add(name: &'static str, amount: f64) {
+    fn add(name: &'static str, amount: f64) {
         *TOTALS.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default() += amount;
     }
 

@@ -14,7 +14,7 @@ use crate::eval::kernels::{add_columns, cross_products, reduce};
 use crate::evolve::lexicase;
 use crate::formula::Formula;
 use crate::random::Rng;
-use crate::search::auto::clock::{count, timed};
+use crate::search::auto::clock::timed;
 
 /// Candidates whose values a thread holds at once.
 const GROUP: usize = 12;
@@ -55,7 +55,6 @@ impl<'a> Rater<'a> {
 
     /// The candidates that could join the equation, best first and without repeats.
     pub fn rate(&self, candidates: Vec<Formula>, rules: &Rules, watch: &Watch) -> Vec<Rated> {
-        count("#candidate rows", candidates.len() * self.sample.rows());
         let groups = candidates.into_par_iter().chunks(GROUP).filter(|_| !watch.stopped());
         let mut rated: Vec<Rated> =
             groups.flat_map_iter(|group| with_scratch(|scratch| self.rate_group(group, rules, scratch))).collect();
@@ -80,7 +79,6 @@ impl<'a> Rater<'a> {
         });
         let columns: Vec<&[f32]> = scratch.columns[..sound.len()].iter().map(Vec::as_slice).collect();
         let mut cross = vec![0.0; sound.len() * basis.len()];
-        count("#products", cross.len() * rows);
         timed("matrix product", || cross_products(&columns, basis, &mut cross));
         let rate = |(i, (formula, squares)): (usize, (Formula, f64))| {
             let (values, cross) = (columns[i], &cross[i * basis.len()..]);
