@@ -97,6 +97,8 @@ pub(super) struct Evolution {
     pub generations: (f64, f64),
     /// The multiple of its code length that a formula pays, likewise.
     pub penalty: (f64, f64),
+    /// The share of its naming that a formula pays where curves are not allowed. Many formulas say the same bend.
+    pub naming: f64,
     /// Offspring by random variation in a generation.
     pub offspring: usize,
     /// Formulas whose best extension is sought by a histogram scan in a generation.
@@ -124,8 +126,9 @@ pub(super) struct Evolution {
 impl Default for Evolution {
     fn default() -> Self {
         Self {
-            generations: (20.0, 60.0),
-            penalty: (1.5, 1.0),
+            generations: (20.0, 90.0),
+            penalty: (1.5, 0.8),
+            naming: 0.25,
             offspring: 70,
             scans: 10,
             shortlist: 40,

@@ -44,7 +44,10 @@ impl<'a> Price<'a> {
     }
 
     pub fn of(&self, form: &Form) -> f64 {
-        self.naming(form) + self.line * if self.has_curves { self.lines(form) } else { 1.0 }
+        match self.has_curves {
+            true => self.naming(form) + self.line * self.lines(form),
+            false => self.config.formulas.naming * self.naming(form) + self.line,
+        }
     }
 
     fn naming(&self, form: &Form) -> f64 {
