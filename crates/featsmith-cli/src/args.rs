@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 use featsmith::model::Model;
 use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
 
+use crate::parsers::{at_least_one, mark, named, separator};
 use crate::search_args::Search;
 
 const EXAMPLES: &str = "Examples:
@@ -274,32 +274,5 @@ impl Data {
             missing: self.missing.clone(),
             keep_case: self.keep_case,
         }
-    }
-}
-
-/// Parses one of the named choices, which `--help` lists.
-pub fn named<T: Clone + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|typed| {
-        choices.iter().find(|choice| choice.0 == typed).map(|choice| choice.1.clone()).ok_or("it is not a choice")
-    })
-}
-
-pub fn at_least_one(text: &str) -> std::result::Result<usize, &'static str> {
-    text.parse().ok().filter(|&count| count > 0).ok_or("it must be a whole number of at least 1")
-}
-
-fn separator(text: &str) -> std::result::Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("it must be one ASCII character, or `tab`"),
-    }
-}
-
-fn mark(text: &str) -> std::result::Result<Mark, &'static str> {
-    match text {
-        "point" | "." => Ok(Mark::Point),
-        "comma" | "," => Ok(Mark::Comma),
-        _ => Err("it must be `point` or `comma`"),
     }
 }

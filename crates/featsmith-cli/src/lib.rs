@@ -6,6 +6,7 @@ mod fit;
 mod inspect;
 mod interrupt;
 mod output;
+mod parsers;
 mod progress;
 mod search_args;
 mod show;

@@ -7,7 +7,7 @@ use featsmith::options::{AutoOptions, FewOptions, LearnerKind, Method, MfeOption
 use featsmith::table::Task;
 use featsmith_io::{Error, Result};
 
-use crate::args::{at_least_one, named};
+use crate::parsers::{at_least_one, named};
 
 const AUTO: &str = "The default search (--method auto)";
 const FEW: &str = "FEW (--method few)";

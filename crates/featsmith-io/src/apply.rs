@@ -12,7 +12,8 @@ use crate::cells::words::Gaps;
 use crate::cells::{self, Unread};
 use crate::layout::Wanted;
 use crate::learn::{is_zero, no_target, wrap};
-use crate::settings::{Memory, Spelling};
+use crate::settings::Memory;
+use crate::spelling::Spelling;
 use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
 
 /// A block ends when its rows, with the values that are made for them, take this much memory.

@@ -9,13 +9,14 @@ use featsmith::model::Note;
 use featsmith::model::describe::counted;
 use featsmith::table::{Cells, Column, Kind, Table};
 
+use crate::cells;
 use crate::cells::levels::{Levels, Rules};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
-use crate::cells::{self, Mark};
 use crate::layout::Wanted;
 use crate::reader::listed;
-use crate::settings::{Memory, Spelling};
+use crate::settings::Memory;
+use crate::spelling::{Mark, Spelling};
 use crate::{Cell, Error, Layout, Place, Reader, Result, Row, Settings, Source, limits};
 
 /// The columns that the user named. [`learn`] rewrites each name to the file's own spelling.

@@ -5,6 +5,19 @@ use std::fmt;
 
 use featsmith::table::{date_text, number_text};
 
+/// The type of a Parquet column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Type {
+    Text,
+    Integer,
+    Unsigned,
+    Number,
+    Boolean,
+    Date,
+    Time,
+}
+
 /// One cell. CSV has only text; workbooks and Parquet have the other kinds too.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {

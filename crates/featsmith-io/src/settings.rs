@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use featsmith::model::Model;
 use serde::{Deserialize, Serialize};
 
-use crate::cells::{DateOrder, Mark};
+use crate::spelling::{DateOrder, Mark, Spelling};
 
 /// The user's word on how to read a file. What is left open is worked out from the file.
 #[derive(Clone, Debug, Default)]
@@ -26,18 +26,6 @@ pub struct Settings {
     pub missing: Vec<String>,
     /// Whether levels that differ only in case stay apart.
     pub keep_case: bool,
-}
-
-/// How one column was spelled, where that was not plainly.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Spelling {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub decimal: Option<Mark>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unit: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub date_order: Option<DateOrder>,
 }
 
 /// The form of [`Model::reading`]. A plain file leaves nothing to remember, so its model equals Python's.

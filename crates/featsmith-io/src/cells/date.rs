@@ -2,9 +2,9 @@
 
 use featsmith::table::parse_date;
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
 
 use super::Unread;
+use crate::spelling::DateOrder;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -20,22 +20,6 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-
-/// Whether `03/04/2020` starts with its day or its month.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DateOrder {
-    /// The 3rd of April.
-    Dmy,
-    /// March the 4th.
-    Mdy,
-}
-
-impl DateOrder {
-    pub(crate) fn first(self) -> &'static str {
-        if self == Self::Dmy { "day" } else { "month" }
-    }
-}
 
 /// What a text may stand for, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,12 +8,10 @@ pub mod words;
 
 use featsmith::table::Kind;
 
-pub use self::date::DateOrder;
-pub use self::number::Mark;
 use self::words::Gaps;
 use crate::Cell;
 use crate::error::quoted;
-use crate::settings::Spelling;
+use crate::spelling::{Mark, Spelling};
 
 /// Whether the cell is text that spells no number or date.
 pub fn is_word(cell: Cell) -> bool {

@@ -2,39 +2,14 @@
 //!
 //! Each is rewritten to its plain spelling and then rounded correctly, as pandas does with `round_trip`.
 
-use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Unread;
-use crate::settings::Spelling;
+use crate::spelling::{Mark, Spelling};
 
 const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
 /// What may stand between thousands, beside the mark that is not the decimal one.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-
-/// The decimal mark.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mark {
-    /// `1,234.5`
-    Point,
-    /// `1.234,5`
-    Comma,
-}
-
-impl Mark {
-    pub(crate) fn other(self) -> Self {
-        if self == Self::Point { Self::Comma } else { Self::Point }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        if self == Self::Point { "point" } else { "comma" }
-    }
-
-    fn character(self) -> char {
-        if self == Self::Point { '.' } else { ',' }
-    }
-}
 
 /// The number that `text` spells under `mark`.
 #[inline]

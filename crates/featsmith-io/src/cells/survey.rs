@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use featsmith::model::Note;
 use featsmith::table::{Kind, number_text};
 
-use super::date::{self, DateOrder, Reading};
-use super::number::{self, Mark};
+use super::date::{self, Reading};
+use super::number;
 use super::words::{self, Gaps};
 use crate::error::quoted;
+use crate::spelling::{DateOrder, Mark};
 use crate::{Cell, Place};
 
 /// With more distinct values than this, `12 kg` is a measurement and not a level.

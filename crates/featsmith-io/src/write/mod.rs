@@ -12,24 +12,10 @@ use featsmith::table::Kind;
 use flate2::write::GzEncoder;
 
 use self::parquet::ParquetWriter;
-use crate::cells;
 use crate::cells::survey::{Hints, Tally, agreed};
 use crate::cells::words::is_formula;
-use crate::settings::Spelling;
-use crate::{Applier, AtomicFile, Cell, Error, Reader, Result, Row, Settings, Source};
-
-/// The type of a Parquet column.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs, reason = "the names say it")]
-pub enum Type {
-    Text,
-    Integer,
-    Unsigned,
-    Number,
-    Boolean,
-    Date,
-    Time,
-}
+use crate::spelling::{Mark, Spelling};
+use crate::{Applier, AtomicFile, Cell, Error, Reader, Result, Row, Settings, Source, Type};
 
 /// One column of the output.
 #[derive(Clone, Debug)]
@@ -50,7 +36,7 @@ impl Field {
             name: name.into(),
             position: None,
             kind,
-            spelling: Spelling { decimal: Some(cells::Mark::Point), ..Spelling::default() },
+            spelling: Spelling { decimal: Some(Mark::Point), ..Spelling::default() },
         }
     }
 
@@ -93,7 +79,7 @@ impl Field {
                 {
                     return None;
                 }
-                Kind::Number if tally.has_fraction || tally.mark().is_some() || decimal != Some(cells::Mark::Point) => {
+                Kind::Number if tally.has_fraction || tally.mark().is_some() || decimal != Some(Mark::Point) => {
                     Type::Number
                 }
                 Kind::Number => Type::Integer,
