@@ -37,7 +37,7 @@ class Feature:
     complexity : int
         The nodes of the formula.
     importance : float
-        Its share of the gain that is lost by dropping one feature. The shares add up to 1.
+        Its Shapley share of what the features explain together. The shares add up to 1.
     coef : float, list of float or None
         Its coefficient in a linear learner, or one for each of several classes.
     tables : list of dict

@@ -67,8 +67,7 @@ def test_huber_reaches_the_loss_of_scikit_learn(small, weights, unit, on_raw_col
 
 
 @pytest.mark.parametrize("on_raw_columns", [False, True])
-# No quantile here lies among the tied zeros of a cost or a count, where smoothing costs more (docs/losses.md).
-@pytest.mark.parametrize(("target", "quantile"), [("level", 0.05), *product(["level", "cost", "claims"], [0.5, 0.9])])
+@pytest.mark.parametrize(("target", "quantile"), list(product(["level", "cost", "claims"], [0.05, 0.5, 0.9])))
 def test_a_quantile_reaches_the_loss_of_scikit_learn(small, weights, target, quantile, on_raw_columns):
     y, z = small[target], small[INPUTS] if on_raw_columns else features(small)
     peer = reference.QuantileRegressor(quantile=quantile, alpha=0).fit(z, y, weights)

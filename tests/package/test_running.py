@@ -135,11 +135,16 @@ def ctrl_c():
 
 
 @pytest.mark.parametrize("model", ENDLESS, ids=lambda model: type(model).__name__)
-def test_ctrl_c_is_raised_again_and_leaves_the_estimator_fitted(X, labels, model, ctrl_c):
+def test_ctrl_c_is_raised_again_and_leaves_the_estimator_fitted(X, labels, model, ctrl_c, monkeypatch):
     # The timer needs the GIL to fire, so this also shows that a fit releases it.
     model = clone(model).set_params(random_state=0)
-    timer, start = threading.Timer(0.5, ctrl_c), time.monotonic()
-    timer.start()
+    timer, start, search = threading.Timer(0.5, ctrl_c), time.monotonic(), _featsmith.fit
+
+    def timed_search(*arguments):
+        timer.start()
+        return search(*arguments)
+
+    monkeypatch.setattr(_featsmith, "fit", timed_search)
     try:
         with pytest.raises(KeyboardInterrupt):
             model.fit(X, labels)

@@ -155,12 +155,13 @@ def test_a_category_of_many_levels_is_used_without_leaking():
     assert link(model.transform(x), x, y) > on_new_rows + 0.05
 
 
-def test_an_unseen_level_gets_the_shared_slope_of_a_table_not_zero():
+@pytest.mark.parametrize(("link", "law"), [("identity", {"a * lookup(store)"}), ("log", {"log(a)", "lookup(store)"})])
+def test_an_unseen_level_gets_the_shared_slope_of_a_table_not_zero(link, law):
     x, rng = uniform(1500)
     store = rng.integers(0, 30, len(x))
     y = x.a * rng.normal(10, 1, 30)[store] + rng.normal(0, 0.5, len(x))
-    model = FeatsmithRegressor(**QUICK).fit(x.assign(store=store.astype(str)), y)
-    assert {feature.formula for feature in model.features_} - {"a"} == {"a * lookup(store)"}
+    model = FeatsmithRegressor(link=link, **QUICK).fit(x.assign(store=store.astype(str)), y)
+    assert {feature.formula for feature in model.features_} - {"a"} == law
     with pytest.warns(UserWarning, match="unseen"):
         np.testing.assert_allclose(model.predict(x.assign(store="new")), 10 * x.a, rtol=0.1)
 

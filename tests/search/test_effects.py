@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -229,6 +230,22 @@ def test_smooth_operators_give_closed_forms_only():
     model = FeatsmithRegressor(operators="smooth", **QUICK).fit(x[["a", "b", "c"]], y - x.a * (x.k == "u"))
     assert {(feature.kind, len(feature.tables)) for feature in model.features_} == {("formula", 0)}
     assert model.validation_score_ > 0.8
+
+
+def test_features_that_go_together_share_their_importance_as_lindeman_merenda_and_gold_do():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(500, 3)) @ [[1, 1, 0], [0, 0.3, 0], [0, 0, 1]], columns=list("abc"))
+    y = x.a + 0.2 * x.b + 0.5 * x.c + rng.normal(0, 0.3, 500)
+
+    def explained(columns):
+        return Ridge(0).fit(x[list(columns)], y).score(x[list(columns)], y) if columns else 0
+
+    def share(name):
+        gains = [explained(o[: o.index(name) + 1]) - explained(o[: o.index(name)]) for o in permutations("abc")]
+        return np.mean(gains) / explained("abc")
+
+    found = {feature.formula: feature.importance for feature in fixed("a", "b", "c").fit(x, y).features_}
+    assert found == pytest.approx({name: share(name) for name in "abc"}, abs=0.02)
 
 
 def positive(combine):

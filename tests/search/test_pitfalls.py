@@ -24,8 +24,9 @@ def formulas(model):
     return [feature.formula for feature in model.features_]
 
 
-def test_three_odd_houses_bend_no_price():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_three_odd_houses_bend_no_price(seed):
+    rng = np.random.default_rng(seed)
     x = pd.DataFrame({"area": rng.uniform(800, 4000, 800), "age": rng.uniform(0, 80, 800)})
     x["district"] = rng.choice(list("ABCDEFGH"), 800)
     factors = dict(zip("ABCDEFGH", np.linspace(0.7, 1.5, 8), strict=True))
@@ -82,7 +83,6 @@ def test_a_power_law_over_six_decades_is_never_predicted_negative(six_decades):
     assert found.min() > 0 and np.median(abs(found / law - 1)) < 0.3
 
 
-@pytest.mark.xfail(strict=True, reason="squared loss is decided by the few greatest targets")
 def test_a_power_law_over_six_decades_comes_back(six_decades):
     model, found, law = six_decades
     assert np.median(abs(found / law - 1)) < 0.05
@@ -100,14 +100,15 @@ def test_a_rare_class_keeps_its_product():
     assert sum(map(finds, range(10))) >= 9
 
 
-def test_ten_points_of_a_decay_give_the_curve_and_a_sane_score():
+@pytest.mark.parametrize("rate", [0.25, 0.4, 0.6])
+def test_ten_points_of_a_decay_give_the_curve_and_a_sane_score(rate):
     def decay(time):
-        return 2 + 5 * np.exp(-0.4 * time)
+        return 2 + 5 * np.exp(-rate * time)
 
     times, between = np.arange(10.0)[:, None], np.linspace(0, 9, 50)[:, None]
     y = decay(times[:, 0]) + np.random.default_rng(0).normal(0, 0.03, 10)
     model = FeatsmithRegressor(random_state=0).fit(times, y)
-    assert model.score(between, decay(between[:, 0])) > 0.95
+    assert model.score(between, decay(between[:, 0])) > 0.99
     assert 0 < model.validation_score_ <= 1
 
 
@@ -175,3 +176,21 @@ def test_no_formula_leans_on_a_guard(law, operators):
             assert np.isfinite(eval(plain, names)).all(), formula
         # A whole power of a power has a shorter spelling. Without `abs`, a fractional power of a square has none.
         assert not re.search(r"sqrt\(\w+\^2\)|\^\d\)\^\d+(?![.\d])", formula)
+
+
+@pytest.mark.parametrize("link", ["identity", "log"])
+def test_a_percentage_is_never_predicted_beyond_its_floor_or_ceiling(link):
+    x, rng = uniform(800)
+    y = np.clip(40 * (x.a + x.b + x.c) - 250 + rng.normal(0, 10, len(x)), 0, 100)
+    model = FeatsmithRegressor(link=link, **QUICK).fit(x, y)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        found = model.predict(x)
+    assert found.min() >= 0
+    assert found.max() == pytest.approx(100)
+
+
+def test_repeated_ends_of_a_target_that_follows_its_trend_are_no_ceiling():
+    x = pd.DataFrame({"a": np.tile(np.arange(1.0, 21), 10)})
+    model = FeatsmithRegressor(**QUICK).fit(x, 2 * x.a)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"a": [0.0, 22.0]})), [0, 44], atol=0.01)

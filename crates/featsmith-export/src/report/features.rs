@@ -72,7 +72,7 @@ fn introduction(model: &Model) -> String {
             }
         }
     };
-    format!("A feature's importance is its share of the gain that is lost by dropping it. {usage}")
+    format!("A feature's importance is its share of what the features explain together. {usage}")
 }
 
 fn key(model: &Model) -> String {

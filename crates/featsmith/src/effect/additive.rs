@@ -1,93 +1,34 @@
-//! A linear predictor that is a sum of effects, and the exact price of adding or dropping one.
-//!
-//! An effect with the *pull* c (minus the gradient) and the D of [`super::inverse`] lowers twice the loss by
-//! cᵀ(D + λ)⁻¹c under a ridge λ, and pays ½ ln det(I + D/λ) nats for its freedom. The difference is its gain in log
-//! evidence, and λ is chosen to make that greatest. Unless the loss is quadratic, the rows' curvatures are those of a
-//! recent Newton step, while the gradient is always the true one.
+//! A linear predictor that is a sum of effects, and how those are fitted together.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::convert::Infallible;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::form::Shape;
-use super::inverse::{Inverse, factor, times};
+use super::curvature::Curvature;
+use super::form::Form;
+use super::inverse::Inverse;
 use super::layout::Effect;
+use super::novelty::Novelty;
+use super::step::newton_step;
+use super::term::Term;
+use crate::linear::newton::{Expansion, Newton};
 use crate::linear::vector::{add_scaled, dot};
 use crate::objective::{CAUTIOUS_PULL, Kernel, Link, Objective, Response};
 use crate::table::{Data, Matrix, Schema, stats};
 
-/// The curvatures are taken anew once they have drifted by this share.
-const DRIFT: f64 = 0.15;
 /// The least and greatest ridge, as shares of the rows' total curvature.
 const RIDGES: (f64, f64) = (1e-8, 10.0);
-/// The ridges that are tried lie this many times apart.
-const RIDGE_STEP: f64 = 3.0;
+/// The greatest ridge that a prior's variance can force, likewise. The noise is measured before an effect joins, and on
+/// a few rows that would shrink even an exact one.
+const MOST_FORCED_RIDGE: f64 = 0.01;
+/// The evidence is so flat around the best ridges that they stay until one of them is this many times off.
+const RIDGE_SLACK: f64 = 2.0;
 /// Mean squared errors below this share of the target's variance are rounding.
 const PRECISION: f64 = 1e-9;
 /// A step that promises fewer nats than this is not taken.
 const SETTLED: f64 = 0.02;
-/// The most steps in a row, and the most halvings of one.
+/// The most steps in a row.
 const STEPS: usize = 8;
-
-/// An effect in a model.
-#[derive(Clone)]
-pub struct Term {
-    /// Its layout.
-    pub effect: Rc<Effect>,
-    /// Whether it must stay.
-    pub is_fixed: bool,
-    /// λ.
-    pub(super) ridge: f64,
-    /// z.
-    pub(super) coefs: Vec<f64>,
-    /// The pull on each coefficient that its ridge does not balance.
-    slack: Vec<f64>,
-}
-
-impl Term {
-    /// λ‖z‖².
-    pub(super) fn penalty(&self) -> f64 {
-        self.ridge * dot(&self.coefs, &self.coefs)
-    }
-
-    /// Its value on each row.
-    pub fn on_rows(&self) -> Vec<f64> {
-        self.effect.on_rows(&self.coefs)
-    }
-
-    /// The user's closed forms and the intercept are not shrunk.
-    pub(super) fn is_shrunk(&self) -> bool {
-        !self.is_fixed || self.effect.form.shape != Shape::Plain
-    }
-}
-
-/// An effect that could join a model.
-#[derive(Clone)]
-pub struct Priced {
-    /// Its layout.
-    pub effect: Rc<Effect>,
-    /// Its gain in log evidence, in nats.
-    pub gain: f64,
-    /// The same where the noise is taken from the rows that give the gain.
-    pub sure_gain: f64,
-    ridge: f64,
-}
-
-/// Each row's weighted Hessian, and the products of effects under it. Copies of a model share both.
-#[derive(Default)]
-struct Curvature {
-    rows: Vec<f64>,
-    total: f64,
-    products: RefCell<HashMap<(u64, u64), Rc<Matrix>>>,
-}
-
-impl Curvature {
-    fn product(&self, a: &Effect, b: &Effect) -> Rc<Matrix> {
-        let compute = || Rc::new(a.basis.cross(&b.basis, &self.rows).cross(&a.root).cross(&b.root));
-        Rc::clone(self.products.borrow_mut().entry((a.id, b.id)).or_insert_with(compute))
-    }
-}
 
 /// A model of one linear predictor. Its first term is the intercept.
 #[derive(Clone)]
@@ -103,14 +44,12 @@ pub struct Additive {
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
     pub holds_curvatures: bool,
     response: Rc<Response>,
-    curvature: Rc<Curvature>,
-    inverse: Rc<Inverse>,
+    pub(super) curvature: Rc<Curvature>,
+    pub(super) inverse: Rc<Inverse>,
     /// The loss without the priors, and that of the intercept alone.
     loss: f64,
     null_loss: f64,
-    dispersion: f64,
-    /// ½ ln det(I + G/λ) over the joint effects, as of the last [`Additive::refresh`].
-    freedom: f64,
+    pub(super) dispersion: f64,
     /// The greatest prior variance of an effect.
     most_variance: f64,
 }
@@ -135,7 +74,6 @@ impl Additive {
             loss: 0.0,
             null_loss: 0.0,
             dispersion: 1.0,
-            freedom: 0.0,
             most_variance,
         };
         model.refresh();
@@ -155,18 +93,21 @@ impl Additive {
         let (terms, response) = (self.terms.iter().map(term).collect(), Rc::new(response));
         let mut moved =
             Self { terms, response, curvature: Rc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
-        moved.sums = moved.sums_of(moved.terms.iter().map(|term| &term.coefs));
+        moved.add_up();
         moved
     }
 
     /// Sets what is added to the linear predictor. For one class of several, that stands for the others.
     pub fn set_offsets(&mut self, offsets: Vec<f64>) {
         Rc::make_mut(&mut self.response).offsets = Some(offsets);
-        let curvatures = self.measure();
-        if self.has_drifted(&curvatures) {
-            self.invert(Some(curvatures));
-        }
+        self.loss = self.loss_of(&self.sums);
+        self.follow();
         self.settle();
+    }
+
+    /// The forms of its terms after the intercept.
+    pub fn forms(&self) -> impl Iterator<Item = &Form> {
+        self.terms[1..].iter().map(|term| &term.effect.form)
     }
 
     /// Each row's weighted Hessian.
@@ -190,6 +131,11 @@ impl Additive {
         self.null_loss / self.dispersion
     }
 
+    /// The loss without the priors.
+    pub fn loss(&self) -> f64 {
+        self.loss
+    }
+
     /// The loss of some linear predictors, without the priors.
     pub fn loss_of(&self, sums: &[f64]) -> f64 {
         let mut losses = self.predictors(sums);
@@ -200,10 +146,10 @@ impl Additive {
 
     /// The nats that all effects pay for their freedom and their size.
     pub fn complexity(&self) -> f64 {
-        let large = self.terms.iter().filter(|term| term.effect.is_large());
-        let cells = large
-            .map(|term| Novelty::Cells(term.effect.basis.diagonal(self.curvatures())).at(&term.coefs, term.ridge).1);
-        self.freedom + cells.sum::<f64>() + 0.5 * self.penalty() / self.dispersion
+        let apart = self.terms.iter().filter(|term| term.effect.is_apart());
+        let freedoms =
+            apart.map(|term| Novelty::alone(&term.effect, term.slack.clone(), &self.curvature).at(term.ridge).2);
+        self.inverted().1 + freedoms.sum::<f64>() + 0.5 * self.penalty() / self.dispersion
     }
 
     /// The nats saved when twice the loss falls by `fall`. Squared loss has its noise fitted too, hence the logarithm.
@@ -215,7 +161,7 @@ impl Additive {
         }
     }
 
-    fn penalty(&self) -> f64 {
+    pub(super) fn penalty(&self) -> f64 {
         self.terms.iter().map(Term::penalty).sum()
     }
 
@@ -225,26 +171,34 @@ impl Additive {
         predictors
     }
 
-    fn sums_of<'a>(&self, coefs: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64> {
-        let mut sums = vec![0.0; self.sums.len()];
-        for (term, coefs) in self.terms.iter().zip(coefs).filter(|(_, coefs)| !coefs.is_empty()) {
-            term.effect.basis.add_to(&term.effect.values(coefs), &mut sums);
-        }
-        sums
+    /// Brings the sums and the loss up to date with the coefficients.
+    pub(super) fn add_up(&mut self) {
+        self.sums.fill(0.0);
+        self.terms.iter().for_each(|term| term.effect.basis.add_to(&term.effect.values(&term.coefs), &mut self.sums));
+        self.loss = self.loss_of(&self.sums);
     }
 
-    fn joint(&self) -> impl Iterator<Item = &Term> {
-        self.terms.iter().filter(|term| !term.effect.is_large())
+    /// The number of coefficients that are solved together, on whose square the cost of pricing rests.
+    pub fn joint_size(&self) -> usize {
+        self.inverse.0.width()
+    }
+
+    pub(super) fn joint_slack(&self) -> Vec<f64> {
+        self.joint().flat_map(|term| term.slack.iter().copied()).collect()
+    }
+
+    pub(super) fn joint(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().filter(|term| !term.effect.is_apart())
     }
 
     /// A term's place in the inverse.
-    fn span(&self, term: usize) -> Range<usize> {
-        let start = self.terms[..term].iter().map(|term| term.effect.root.width()).sum();
-        start..start + self.terms[term].effect.root.width()
+    pub(super) fn span(&self, term: usize) -> Range<usize> {
+        let start = self.terms[..term].iter().map(|term| term.effect.joint_size()).sum();
+        start..start + self.terms[term].effect.joint_size()
     }
 
-    /// Brings the loss, the pulls and the dispersion up to date with the sums, and returns the true curvatures.
-    fn measure(&mut self) -> Vec<f64> {
+    /// Brings the pulls and the dispersion up to date with the sums, and returns the true curvatures.
+    pub(super) fn measure(&mut self) -> Vec<f64> {
         let (goals, predictors) = (self.response.goals.column(0), self.predictors(&self.sums));
         let (mut pulls, mut curvatures) = (vec![0.0; goals.len()], vec![0.0; goals.len()]);
         self.objective.kernel().derivatives(goals, &predictors, &mut pulls, &mut curvatures);
@@ -264,254 +218,134 @@ impl Additive {
             true => noise.max(1.0),
             false => noise + self.penalty() / goals.len() as f64 + PRECISION,
         };
-        (self.loss, self.pulls) = (self.loss_of(&self.sums), pulls);
+        self.pulls = pulls;
         curvatures
     }
 
-    fn has_drifted(&self, curvatures: &[f64]) -> bool {
-        let drift: f64 = curvatures.iter().zip(self.curvatures()).map(|(new, old)| (new - old).abs()).sum();
-        self.curvatures().is_empty() || drift > DRIFT * self.curvature.total
+    /// Measures, and takes the true curvatures if the old ones have drifted. It returns whether it took them.
+    fn follow(&mut self) -> bool {
+        let curvatures = self.measure();
+        let has_drifted = !self.holds_curvatures && self.curvature.is_far_from(&curvatures);
+        if has_drifted {
+            self.curvature = Rc::new(Curvature::new(curvatures));
+            self.invert();
+        }
+        has_drifted
     }
 
-    /// Takes new curvatures, if there are any, and inverts the Gram matrix anew.
-    fn invert(&mut self, curvatures: Option<Vec<f64>>) {
-        if let Some(rows) = curvatures {
-            self.curvature = Rc::new(Curvature { total: rows.iter().sum(), rows, products: RefCell::default() });
-        }
-        let (mut inverse, mut freedom, joint) = (Inverse::default(), 0.0, self.joint().collect::<Vec<_>>());
+    pub(super) fn invert(&mut self) {
+        self.inverse = Rc::new(self.inverted().0);
+    }
+
+    /// The inverse of the joint effects' penalised Gram matrix, and ½ ln det(I + G/λ).
+    fn inverted(&self) -> (Inverse, f64) {
+        let (joint, mut freedom) = (self.joint().collect::<Vec<_>>(), 0.0);
+        let mut inverse = Inverse::default().with_room(joint.iter().map(|term| term.coefs.len()).sum());
         for (i, term) in joint.iter().enumerate() {
-            let (cross, own) = self.products(joint[..i].iter().copied(), &term.effect);
-            let (next, log_determinant) = inverse.extended(&cross, &own, term.ridge.max(1e-12 * self.curvature.total));
-            (inverse, freedom) = (next, freedom + if term.is_shrunk() { 0.5 * log_determinant } else { 0.0 });
+            let (cross, own) = self.curvature.products(joint[..i].iter().map(|term| &*term.effect), &term.effect);
+            let log_determinant = inverse.extend(&cross, &own, term.ridge.max(1e-12 * self.curvature.total));
+            freedom += if term.is_shrunk() { 0.5 * log_determinant } else { 0.0 };
         }
-        (self.inverse, self.freedom) = (Rc::new(inverse), freedom);
+        (inverse, freedom)
     }
 
     /// C and G of an effect.
-    fn products<'a>(&self, terms: impl Iterator<Item = &'a Term>, effect: &Effect) -> (Matrix, Rc<Matrix>) {
-        let blocks: Vec<Rc<Matrix>> = terms.map(|term| self.curvature.product(&term.effect, effect)).collect();
-        let column = |column: usize| blocks.iter().map(|block| block.column(column)).collect::<Vec<_>>().concat();
-        let rows = blocks.iter().map(|block| block.rows()).sum();
-        (Matrix::from_columns(rows, (0..effect.size()).map(column)), self.curvature.product(effect, effect))
+    pub(super) fn products(&self, effect: &Effect) -> (Matrix, Rc<Matrix>) {
+        self.curvature.products(self.joint().map(|term| &*term.effect), effect)
     }
 
     /// Forgets the products of effects that are not in the model.
     pub fn forget_candidates(&self) {
-        let has = |id: u64| self.terms.iter().any(|term| term.effect.id == id);
-        self.curvature.products.borrow_mut().retain(|&(a, b), _| has(a) && has(b));
+        self.curvature.retain(|id| self.terms.iter().any(|term| term.effect.id == id));
     }
 
     /// The least and greatest ridge. The least keeps effects from growing until they cancel each other.
-    fn ridges(&self) -> (f64, f64) {
-        let least = (self.dispersion / self.most_variance).max(RIDGES.0 * self.curvature.total);
+    pub(super) fn ridges(&self) -> (f64, f64) {
+        let most = if self.objective.is_quadratic() { MOST_FORCED_RIDGE * self.curvature.total } else { f64::MAX };
+        let least = (self.dispersion / self.most_variance).min(most).max(RIDGES.0 * self.curvature.total);
         (least, least.max(RIDGES.1 * self.curvature.total))
     }
 
-    /// Sets each ridge by MacKay's rule, adapts the loss to the residuals, and fits all effects anew.
+    /// The ridge under which a term has the most evidence, by MacKay's rule.
+    fn best_ridge(&self, position: usize) -> f64 {
+        let (term, (least, most)) = (&self.terms[position], self.ridges());
+        let degrees = match term.effect.is_apart() {
+            true => Novelty::alone(&term.effect, term.slack.clone(), &self.curvature).degrees(term.ridge),
+            false => self.span(position).map(|at| 1.0 - term.ridge * self.inverse.0.at(at, at)).sum(),
+        };
+        let ridge = self.dispersion * degrees / dot(&term.coefs, &term.coefs);
+        if term.is_shrunk() && ridge > 0.0 { ridge.clamp(least, most) } else { term.ridge }
+    }
+
+    /// Sets the ridges, adapts the loss to the residuals, and fits all effects anew.
     pub fn refresh(&mut self) {
-        let ((least, most), is_new) = (self.ridges(), self.curvatures().is_empty());
-        for i in (0..self.terms.len()).filter(|_| !is_new) {
-            let (term, span) = (&self.terms[i], self.span(i));
-            let degrees: f64 = match term.effect.is_large() {
-                true => term.effect.basis.diagonal(self.curvatures()).iter().map(|n| n / (n + term.ridge)).sum(),
-                false => span.map(|at| 1.0 - term.ridge * self.inverse.0.at(at, at)).sum(),
-            };
-            let ridge = self.dispersion * degrees / dot(&term.coefs, &term.coefs);
-            if term.is_shrunk() && ridge > 0.0 {
-                self.terms[i].ridge = ridge.clamp(least, most);
-            }
-        }
+        let measured = if self.curvatures().is_empty() { 0 } else { self.terms.len() };
+        let ridges: Vec<f64> = (0..measured).map(|position| self.best_ridge(position)).collect();
+        let is_off = |(term, ridge): (&Term, &f64)| (ridge / term.ridge).ln().abs() > RIDGE_SLACK.ln();
+        let has_new_ridges = self.terms.iter().zip(&ridges).any(is_off);
+        self.terms.iter_mut().zip(ridges).filter(|_| has_new_ridges).for_each(|(term, ridge)| term.ridge = ridge);
         let sums = || Matrix::from_columns(self.sums.len(), [&self.sums]);
         let adapted = self.objective.is_adaptive().then(|| self.objective.roughly_adapted(&self.response, &sums()));
         if let Some(objective) = adapted.flatten() {
             self.objective = objective;
             self.null_loss = self.loss_of(&vec![self.objective.intercepts(&self.response)[0]; self.sums.len()]);
         }
-        self.holds_curvatures = false;
-        let curvatures = self.measure();
-        self.invert(self.has_drifted(&curvatures).then_some(curvatures));
+        (self.holds_curvatures, self.loss) = (false, self.loss_of(&self.sums));
+        if !self.follow() && has_new_ridges {
+            self.invert();
+        }
         self.settle();
     }
 
-    /// Newton steps on the joint effects and on each large table in turn, until they gain nothing.
-    fn settle(&mut self) {
-        for _ in 0..STEPS {
-            let slack: Vec<f64> = self.joint().flat_map(|term| term.slack.iter().copied()).collect();
-            let (step, none) = (times(&self.inverse.0, &slack), vec![Vec::new(); self.terms.len()]);
-            let mut moved = self.step((0..self.terms.len()).map(|i| step[self.span(i)].to_vec()).collect());
-            for i in 0..self.terms.len() {
-                let (term, mut steps) = (&self.terms[i], none.clone());
-                if term.effect.is_large() {
-                    steps[i] =
-                        Novelty::Cells(term.effect.basis.diagonal(self.curvatures())).at(&term.slack, term.ridge).0;
-                    moved |= self.step(steps);
-                }
-            }
-            if !moved {
-                break;
-            }
+    /// Newton steps from a measured state, until they gain nothing.
+    pub(super) fn settle(&mut self) {
+        let ridges: Vec<f64> = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| term.ridge)).collect();
+        let newton =
+            Newton { ridges: &ridges, steps: STEPS, least_fall: SETTLED * self.dispersion, ..Newton::ONE_STEP };
+        let start = Place { model: self.clone(), is_measured: true };
+        let Ok(minimum) =
+            newton.minimise(self.coefs(), start, |coefs, _, from| Ok::<_, Infallible>(Some(from.moved_to(coefs))));
+        *self = minimum.statistics.model;
+        if self.coefs() != minimum.coefs {
+            self.set_coefs(&minimum.coefs);
+            self.follow();
         }
     }
 
-    /// Moves each term's coefficients by its step, halved until the true loss falls. An empty step is none.
-    fn step(&mut self, steps: Vec<Vec<f64>>) -> bool {
-        let promise: f64 = self.terms.iter().zip(&steps).map(|(term, step)| dot(&term.slack, step)).sum();
-        if promise.is_nan() || 0.5 * promise < SETTLED * self.dispersion {
-            return false;
-        }
-        let (change, before) = (self.sums_of(steps.iter()), self.loss + 0.5 * self.penalty());
-        for share in (0..STEPS as i32).map(|halvings| 0.5f64.powi(halvings)) {
-            let (mut sums, mut terms) = (self.sums.clone(), self.terms.clone());
-            add_scaled(&mut sums, share, &change);
-            terms.iter_mut().zip(&steps).for_each(|(term, step)| add_scaled(&mut term.coefs, share, step));
-            if self.loss_of(&sums) + 0.5 * terms.iter().map(Term::penalty).sum::<f64>() < before {
-                (self.sums, self.terms) = (sums, terms);
-                let curvatures = self.measure();
-                if !self.holds_curvatures && self.has_drifted(&curvatures) {
-                    self.invert(Some(curvatures));
-                }
-                return true;
-            }
-        }
-        false
+    fn coefs(&self) -> Vec<f64> {
+        self.terms.iter().flat_map(|term| term.coefs.iter().copied()).collect()
     }
 
-    /// What the effect would gain, at its best ridge.
-    pub fn price(&self, effect: &Rc<Effect>) -> Priced {
-        let mut pulls = effect.pulls(&self.pulls);
-        let novelty = if effect.is_large() {
-            Novelty::Cells(effect.basis.diagonal(self.curvatures()))
-        } else {
-            let (cross, own) = self.products(self.joint(), effect);
-            let (imitation, novelty) = self.inverse.imitate(&cross, &own);
-            let slack: Vec<f64> = self.joint().flat_map(|term| term.slack.iter().copied()).collect();
-            add_scaled(&mut pulls, -1.0, &times(&imitation, &slack));
-            Novelty::Joint(novelty)
-        };
-        let at = |ridge: f64| {
-            let (coefs, freedom) = novelty.at(&pulls, ridge);
-            (self.nats(dot(&coefs, &pulls)) - freedom, ridge, coefs)
-        };
-        let (least, most) = self.ridges();
-        let mut best = at(novelty.likely_ridge(&pulls, self.dispersion).max(least).min(most));
-        for step in [RIDGE_STEP.recip(), RIDGE_STEP] {
-            let start = best.1;
-            while let Some(next) = Some((best.1 * step).clamp(least, most)).filter(|&next| next != best.1).map(at) {
-                if next.0.total_cmp(&best.0).is_le() || next.0.is_nan() {
-                    break;
-                }
-                best = next;
-            }
-            if best.1 != start {
-                break;
-            }
-        }
-        let (gain, ridge, coefs) = best;
-        let gain = if gain.is_finite() { gain } else { f64::MIN };
-        let sure_gain = if gain > 0.0 { gain * self.evenness(&effect.on_rows(&coefs)) } else { gain };
-        Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
-    }
-
-    /// The share of a gain that stands when the noise is taken from the rows that give it, as in a sandwich estimate.
-    /// So no effect rests on a handful of odd rows. The noise of a class follows from its probability.
-    fn evenness(&self, change: &[f64]) -> f64 {
-        let mean = dot(change, self.curvatures()) / self.curvature.total;
-        let (mut noise, mut expected) = (0.0, 0.0);
-        for ((change, pull), curvature) in change.iter().zip(&self.pulls).zip(self.curvatures()) {
-            let square = (change - mean) * (change - mean);
-            (noise, expected) = (noise + square * pull * pull, expected + square * curvature * self.dispersion);
-        }
-        if self.objective.has_classes() { 1.0 } else { (expected / noise).min(1.0) }
-    }
-
-    /// Adds an effect, and refits the others.
-    pub fn add(&mut self, priced: &Priced, is_fixed: bool) {
-        let (effect, slack) = (Rc::clone(&priced.effect), priced.effect.pulls(&self.pulls));
-        let mut term = Term { coefs: vec![0.0; effect.size()], effect, is_fixed, ridge: priced.ridge, slack };
-        if !term.is_shrunk() {
-            term.ridge = self.ridges().0;
-        }
-        if !term.effect.is_large() {
-            let (cross, own) = self.products(self.joint(), &term.effect);
-            self.inverse = Rc::new(self.inverse.extended(&cross, &own, term.ridge).0);
-        }
-        self.terms.push(term);
-        self.settle();
-    }
-
-    /// The log evidence that would be lost without a term.
-    pub fn drop_cost(&self, position: usize) -> f64 {
-        let (rise, freedom) = self.rise_and_freedom(position);
-        -self.nats(-rise) - freedom
-    }
-
-    /// The same by the true loss of the model `without` it. Where a term all but parts the classes, the curvature near
-    /// the fit says little of that.
-    pub fn true_drop_cost(&self, position: usize, without: &Self) -> f64 {
-        let rise = 2.0 * (without.loss - self.loss) + without.penalty() - self.penalty();
-        -self.nats(-rise) - self.rise_and_freedom(position).1
-    }
-
-    fn rise_and_freedom(&self, position: usize) -> (f64, f64) {
-        let (term, span) = (&self.terms[position], self.span(position));
-        if term.effect.is_large() {
-            let cells = term.effect.basis.diagonal(self.curvatures());
-            let rise = cells.iter().zip(&term.coefs).map(|(n, value)| (n + term.ridge) * value * value).sum();
-            (rise, Novelty::Cells(cells).at(&term.coefs, term.ridge).1)
-        } else {
-            let block = self.inverse.block(&span);
-            let freedom = -0.5 * (block.log_determinant() + span.len() as f64 * term.ridge.ln());
-            (dot(&block.solve(&term.coefs), &term.coefs), freedom)
-        }
-    }
-
-    /// Drops a term, and refits the others.
-    pub fn remove(&mut self, position: usize) {
-        let span = self.span(position);
-        let gone = self.terms.remove(position);
-        if !gone.effect.is_large() {
-            let (inverse, shifts) = self.inverse.without(&span, &gone.coefs);
-            for i in 0..self.terms.len() {
-                let own = &shifts[self.span(i)];
-                add_scaled(&mut self.terms[i].coefs, 1.0, own);
-            }
-            self.inverse = Rc::new(inverse);
-        }
-        self.sums = self.sums_of(self.terms.iter().map(|term| &term.coefs));
-        self.measure();
-        self.settle();
+    fn set_coefs(&mut self, coefs: &[f64]) {
+        self.terms.iter_mut().flat_map(|term| &mut term.coefs).zip(coefs).for_each(|(own, coef)| *own = *coef);
+        self.add_up();
     }
 }
 
-/// D, which for a large table is taken to be the curvature of each cell.
-enum Novelty {
-    Joint(Matrix),
-    Cells(Vec<f64>),
+/// A model on the way to its minimum. It is only measured once a step starts from it.
+struct Place {
+    model: Additive,
+    is_measured: bool,
 }
 
-impl Novelty {
-    /// (D + λ)⁻¹c and ½ ln det(I + D/λ).
-    fn at(&self, pulls: &[f64], ridge: f64) -> (Vec<f64>, f64) {
-        match self {
-            Self::Joint(matrix) => {
-                let factor = factor(matrix, ridge);
-                let is_sound = (0..pulls.len()).all(|i| factor.keeps(i));
-                let freedom = 0.5 * (factor.log_determinant() - pulls.len() as f64 * ridge.ln());
-                (factor.solve(pulls), if is_sound { freedom } else { f64::MAX })
-            }
-            Self::Cells(cells) => (
-                pulls.iter().zip(cells).map(|(pull, n)| pull / (n + ridge)).collect(),
-                0.5 * cells.iter().map(|n| (n / ridge).ln_1p()).sum::<f64>(),
-            ),
-        }
+impl Place {
+    fn moved_to(&self, coefs: &[f64]) -> Self {
+        let mut model = self.model.clone();
+        model.set_coefs(coefs);
+        Self { model, is_measured: false }
+    }
+}
+
+impl Expansion for Place {
+    fn loss(&self) -> f64 {
+        self.model.loss
     }
 
-    /// A ridge to start from, by the method of moments: cᵀc has the mean φ·(tr D + tr D²/λ).
-    fn likely_ridge(&self, pulls: &[f64], dispersion: f64) -> f64 {
-        let (trace, entries): (f64, &[f64]) = match self {
-            Self::Joint(matrix) => ((0..pulls.len()).map(|i| matrix.at(i, i)).sum(), matrix.values()),
-            Self::Cells(cells) => (cells.iter().sum(), cells),
-        };
-        dot(entries, entries) / (dot(pulls, pulls) / dispersion - trace).max(0.5 * trace)
+    fn step(&mut self, _: &Newton, _: &[f64]) -> (Vec<f64>, f64) {
+        if !std::mem::replace(&mut self.is_measured, true) {
+            self.model.follow();
+        }
+        let Additive { terms, curvature, inverse, dispersion, .. } = &self.model;
+        newton_step(terms, curvature, inverse, SETTLED * dispersion)
     }
 }

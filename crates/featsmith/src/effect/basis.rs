@@ -1,6 +1,8 @@
 //! How rows touch an effect's slots. A row touches one slot of a table, two of a curve and four of a surface, so the
 //! products of two effects take one pass over the rows, whatever their sizes.
 
+use std::rc::Rc;
+
 use crate::eval::vectorised;
 use crate::formula::Place;
 use crate::table::Matrix;
@@ -34,7 +36,7 @@ impl Basis {
     }
 
     /// Each of one or two sides is its number of slots, and each row's place on it.
-    pub fn of_places(sides: &[(usize, Vec<Place>)]) -> Self {
+    pub fn of_places(sides: &[(usize, Rc<[Place]>)]) -> Self {
         let (size, places) = &sides[0];
         let Some((stride, across)) = sides.get(1) else {
             let row = |&(slot, share): &Place| (slot as u32, [1.0 - share as f32, share as f32, 0.0, 0.0]);
@@ -45,7 +47,7 @@ impl Basis {
             let (a, b) = (a as f32, b as f32);
             ((i * stride + j) as u32, [(1.0 - a) * (1.0 - b), (1.0 - a) * b, a * (1.0 - b), a * b])
         };
-        let (first, weights) = places.iter().zip(across).map(row).unzip();
+        let (first, weights) = places.iter().zip(across.iter()).map(row).unzip();
         Self { slots: size * stride, corners: vec![0, 1, *stride, stride + 1], first, weights }
     }
 

@@ -1,8 +1,8 @@
 //! The one estimator of shrunk effects.
 //!
 //! Near the present fit, the loss is a parabola in each cell's value, with a *pull* s (minus its gradient) and a
-//! *curvature* n. Under a prior of precision λ the cell lies s/(n + λ) from where the pull was taken, and its
-//! evidence is ½·[s²/(φ·(n + λ)) − ln(1 + n/λ)] nats, with φ the dispersion.
+//! *curvature* n. Under a prior of precision λ the cell lies s/(n + λ) from where the pull was taken, and it
+//! pays ½ ln(1 + n/λ) nats for its freedom.
 
 use serde::{Deserialize, Serialize};
 
@@ -87,26 +87,35 @@ impl CellSums {
         self.moved(|key| table.prior - table.get(Some(key)))
     }
 
-    /// The nats by which these cells under a prior of this precision beat no table at all.
-    pub fn evidence(&self, precision: f64, dispersion: f64) -> f64 {
-        let mut gain = 0.0;
-        // One logarithm serves several cells.
-        for run in self.0.chunks(8) {
-            gain +=
-                run.iter().map(|cell| cell.pull * cell.pull / (cell.curvature + precision)).sum::<f64>() / dispersion;
-            gain -= run.iter().map(|cell| 1.0 + cell.curvature / precision).product::<f64>().ln();
-        }
-        0.5 * gain
+    /// The same cells with other pulls.
+    pub(super) fn with_pulls(&self, pulls: &[f64]) -> Self {
+        Self(self.0.iter().zip(pulls).map(|(cell, &pull)| CellSum { pull, ..*cell }).collect())
+    }
+
+    /// How far each cell lies from where its pull was taken.
+    pub fn effects(&self, precision: f64) -> impl Iterator<Item = f64> {
+        let effects = self.0.iter().map(move |cell| cell.pull / (cell.curvature + precision));
+        effects.map(|effect| if effect.is_finite() { effect } else { 0.0 })
+    }
+
+    /// The nats that the cells pay for their freedom.
+    pub fn freedom(&self, precision: f64) -> f64 {
+        0.5 * self.0.iter().map(|cell| (cell.curvature / precision).ln_1p()).sum::<f64>()
+    }
+
+    /// The effective number of cells, to which a cell that is shrunk halfway adds a half.
+    pub fn degrees(&self, precision: f64) -> f64 {
+        self.0.iter().map(|cell| cell.curvature / (cell.curvature + precision)).sum()
     }
 
     /// The shrunk cells.
     pub fn estimate(&self, prior: Prior) -> Vec<Cell> {
-        let estimate = |cell: &CellSum| {
-            let effect = cell.pull / (cell.curvature + prior.precision);
-            let value = prior.mean + if effect.is_finite() { effect } else { 0.0 };
-            Cell { key: cell.key, value, rows: u32::try_from(cell.rows).unwrap_or(u32::MAX) }
+        let estimate = |(cell, effect): (&CellSum, f64)| Cell {
+            key: cell.key,
+            value: prior.mean + effect,
+            rows: u32::try_from(cell.rows).unwrap_or(u32::MAX),
         };
-        self.0.iter().map(estimate).collect()
+        self.0.iter().zip(self.effects(prior.precision)).map(estimate).collect()
     }
 
     /// The prior under which [`CellSums::estimate`] would come nearest to a table as it stands.
@@ -160,6 +169,8 @@ mod tests {
     fn evidence_is_the_log_ratio_of_the_two_normal_densities() {
         // One row at 3: its variance is φ = 2 without the table, and φ + φ/λ = 6 with it.
         let density = |variance: f64| -0.5 * (9.0 / variance + variance.ln());
-        assert!((sums(&[(0, 3.0)], |_| 0.0).evidence(0.5, 2.0) - (density(6.0) - density(2.0))).abs() < 1e-12);
+        let cell = sums(&[(0, 3.0)], |_| 0.0);
+        let evidence = 0.5 * 3.0 * cell.effects(0.5).sum::<f64>() / 2.0 - cell.freedom(0.5);
+        assert!((evidence - (density(6.0) - density(2.0))).abs() < 1e-12);
     }
 }

@@ -1,10 +1,12 @@
 //! From a fitted model's terms to formulas that a person can read: centred, with no knot and no digit to spare.
 
-use super::additive::{Additive, Term};
+use super::additive::Additive;
 use super::form::Shape;
 use super::knots::telling_knots;
+use super::main_effects::{counted, hand_to_curve, hand_to_table, hidden_curves};
 use super::table::{shorten_table, shortener};
-use crate::eval::{Tape, keys};
+use super::term::Term;
+use crate::eval::keys;
 use crate::formula::{Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::linear::vector::dot;
 use crate::table::{Data, stats};
@@ -20,6 +22,8 @@ pub struct Part {
     pub coef: f64,
     /// The precision of the prior on that coefficient, as a share of the rows' own.
     pub shrinkage: f64,
+    /// Whether it must stay.
+    pub is_fixed: bool,
 }
 
 /// A term's own values.
@@ -30,16 +34,26 @@ enum Fitted {
 }
 
 /// Each term after the intercept, on the rows that the model was fitted to. Their sum is the linear predictor, less a
-/// constant.
-pub fn parts(model: &Additive, data: &Data) -> Vec<Part> {
+/// constant. Up to `room` further parts are curves that would otherwise lie hidden in surfaces.
+pub fn parts(model: &Additive, data: &Data, room: usize) -> Vec<Part> {
     let (terms, total) = (&model.terms[1..], model.curvatures().iter().sum::<f64>());
     let mut fitted: Vec<Fitted> = terms.iter().map(|term| values(term, model, data)).collect();
-    let bare: Vec<usize> = (0..terms.len()).filter(|&i| terms[i].effect.form.factor.is_none()).collect();
-    for (&from, &to) in bare.iter().flat_map(|from| bare.iter().map(move |to| (from, to))) {
-        if let Ok([Fitted::Spline(surface), single]) = fitted.get_disjoint_mut([from, to]) {
-            hand_over(surface, single, data);
+    let bare = fitted.iter_mut().zip(terms).filter(|(_, term)| term.effect.form.factor.is_none());
+    let (surfaces, singles): (Vec<_>, Vec<_>) = bare.partition(|(_, term)| term.effect.form.is_spline(2));
+    let mut surfaces: Vec<&mut Spline> = surfaces
+        .into_iter()
+        .filter_map(|(own, _)| if let Fitted::Spline(spline) = own { Some(spline) } else { None })
+        .collect();
+    for (single, _) in singles {
+        match single {
+            Fitted::Spline(curve) => hand_to_curve(&mut surfaces, curve),
+            Fitted::Table(table) if table.axes.len() == 1 && table.has_category() => {
+                hand_to_table(&mut surfaces, table)
+            }
+            _ => {}
         }
     }
+    let curves = hidden_curves(&mut surfaces, stats::mean_and_spread(&model.sums, None).1.powi(2), room, data);
     let noise = (model.dispersion() * data.rows() as f64 / total).sqrt();
     let part = |(term, fitted): (&Term, Fitted)| {
         let (factor, own) = (term.effect.form.factor.clone(), term.on_rows());
@@ -54,9 +68,15 @@ pub fn parts(model: &Additive, data: &Data) -> Vec<Part> {
             }
         };
         let formula = Formula::product(factor.into_iter().chain(leaf)).unwrap_or(Formula::constant(0.0));
-        Part { formula, coef, shrinkage: if term.is_shrunk() { shrinkage } else { 0.0 } }
+        Part { formula, coef, shrinkage: if term.is_shrunk() { shrinkage } else { 0.0 }, is_fixed: term.is_fixed }
     };
-    terms.iter().zip(fitted).map(part).collect()
+    let curve = |curve: Spline| Part {
+        formula: Formula::spline(tidied(curve, true, noise, data)),
+        coef: 1.0,
+        shrinkage: 0.0,
+        is_fixed: false,
+    };
+    terms.iter().zip(fitted).map(part).chain(curves.into_iter().map(curve)).collect()
 }
 
 fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {
@@ -76,54 +96,6 @@ fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {
             let shrinkage = term.ridge / stats::mean(model.curvatures(), None);
             Fitted::Table(Lookup { kind: LookupKind::Effect, axes: axes.clone(), cells, prior, shrinkage })
         }
-    }
-}
-
-/// The spline with the rows nearest to each of its values.
-fn counted(mut spline: Spline, data: &Data) -> Spline {
-    let mut positions = vec![0; data.rows()];
-    for side in &spline.sides {
-        let pairs = positions.iter_mut().zip(Tape::default().places(side, data, 0..data.rows()));
-        pairs.for_each(|(at, (slot, share))| *at = *at * side.size() + slot + usize::from(share > 0.5));
-    }
-    spline.rows = vec![0; spline.values.len()];
-    positions.into_iter().for_each(|at| spline.rows[at] += 1);
-    spline
-}
-
-/// Where a side of a surface has a curve or table of its own, that takes over what the side does on average, and the
-/// surface keeps what the two do together. Their sum stays the same.
-fn hand_over(surface: &mut Spline, single: &mut Fitted, data: &Data) {
-    let argument = match single {
-        Fitted::Spline(curve) if curve.sides.len() == 1 => curve.sides[0].argument(),
-        Fitted::Table(table) if table.axes.len() == 1 && table.has_category() => {
-            Formula::variable(table.axes[0].variable)
-        }
-        _ => return,
-    };
-    let shared = surface.sides.iter().position(|side| side.argument() == argument);
-    let Some(own) = shared.filter(|_| surface.sides.len() == 2) else { return };
-    let (side, slots) =
-        (surface.sides[own].clone(), (0..surface.values.len()).map(|at| surface.slots(at)).collect::<Vec<_>>());
-    let (mut shares, mut means) = (vec![0.0; surface.sides[1 - own].size()], vec![0.0; side.size()]);
-    slots.iter().zip(&surface.rows).for_each(|(at, &rows)| shares[at[1 - own]] += f64::from(rows) / data.rows() as f64);
-    slots.iter().zip(&surface.values).for_each(|(at, value)| means[at[own]] += shares[at[1 - own]] * value);
-    slots.iter().zip(&mut surface.values).for_each(|(at, value)| *value -= means[at[own]]);
-    let mean = Spline { sides: vec![side], values: means, ..Spline::default() };
-    let at = |spline: &Spline, value: f64| spline.at(&[spline.sides[0].place(value, false)]);
-    match (single, &mean.sides[0]) {
-        (Fitted::Table(table), _) => {
-            table.cells.iter_mut().for_each(|cell| cell.value += at(&mean, cell.key as f64));
-            table.prior += at(&mean, f64::NAN);
-        }
-        (Fitted::Spline(curve), Side::Knots { knots: more, .. }) => {
-            let Side::Knots { knots, .. } = &curve.sides[0] else { return };
-            let mut knots = stats::sorted(&[&knots[..], more].concat());
-            knots.dedup();
-            curve.values = knots.iter().chain([&f64::NAN]).map(|&knot| at(curve, knot) + at(&mean, knot)).collect();
-            curve.sides = vec![Side::Knots { quantity: argument, knots }];
-        }
-        _ => {}
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use serde::{Deserialize, Serialize};
+
 use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Side};
 use crate::table::{Data, Domain, Schema, stats};
 use crate::{Error, Result};
@@ -10,16 +12,21 @@ use crate::{Error, Result};
 const TABLE_BINS: usize = 8;
 
 /// How closely a curve or a surface may follow the rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Grain {
     /// Few knots, under a prior that prefers gentle bends.
     Smooth,
     /// More knots, under a prior that allows corners.
     Fine,
+    /// So many knots that it would be too slow to solve with the other effects, and whether the prior allows corners.
+    Detailed {
+        /// Otherwise it prefers gentle bends.
+        has_corners: bool,
+    },
 }
 
 /// The fitted part of an effect.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     /// One coefficient.
     Plain,
@@ -30,7 +37,7 @@ pub enum Shape {
 }
 
 /// A shape, times a closed form where it has one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     /// The closed form.
     pub factor: Option<Formula>,
@@ -97,20 +104,33 @@ impl Form {
         }
     }
 
+    /// Its arguments, and then its factor.
+    pub fn parts(&self) -> Vec<Formula> {
+        self.arguments().into_iter().chain(self.factor.clone()).collect()
+    }
+
     /// The variables that it reads, ascending.
     pub fn variables(&self) -> Vec<u32> {
-        let mut variables: Vec<u32> =
-            self.arguments().iter().chain(&self.factor).flat_map(Formula::variables).collect();
+        let mut variables: Vec<u32> = self.parts().iter().flat_map(Formula::variables).collect();
         variables.sort_unstable();
         variables.dedup();
         variables
     }
 
-    /// The same curve or surface at the other grain.
+    /// Whether it is a curve or surface with so many sides.
+    pub fn is_spline(&self, sides: usize) -> bool {
+        matches!(&self.shape, Shape::Spline(arguments, _) if arguments.len() == sides)
+    }
+
+    /// The same curve or surface at the other grain of a search.
     pub fn regrained(&self) -> Option<Self> {
-        let Shape::Spline(arguments, grain) = &self.shape else { return None };
-        let other = if *grain == Grain::Smooth { Grain::Fine } else { Grain::Smooth };
-        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), other) })
+        self.at_grain(if matches!(self.shape, Shape::Spline(_, Grain::Smooth)) { Grain::Fine } else { Grain::Smooth })
+    }
+
+    /// The same curve or surface at this grain.
+    pub fn at_grain(&self, grain: Grain) -> Option<Self> {
+        let Shape::Spline(arguments, _) = &self.shape else { return None };
+        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), grain) })
     }
 
     /// A hash that is the same for forms that print the same.

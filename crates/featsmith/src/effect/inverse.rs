@@ -35,35 +35,43 @@ pub(super) fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
     )
 }
 
-#[derive(Clone, Default)]
+/// H is the upper left corner of the matrix. The rest is room for blocks that are yet to join.
+#[derive(Default)]
 pub(super) struct Inverse(pub Matrix);
 
 impl Inverse {
+    /// A copy with room for so many more coefficients.
+    pub fn with_room(&self, more: usize) -> Self {
+        let mut next = Matrix::zeros(self.0.width() + more, self.0.width() + more);
+        self.0.columns().enumerate().for_each(|(at, own)| next.column_mut(at)[..own.len()].copy_from_slice(own));
+        Self(next)
+    }
+
     /// B and D.
     pub fn imitate(&self, cross: &Matrix, own: &Matrix) -> (Matrix, Matrix) {
-        let (imitation, mut novelty) = (self.0.cross(cross), own.clone());
+        let (mut imitation, mut novelty) = (Matrix::zeros(cross.rows(), cross.width()), own.clone());
+        imitation.add_product(1.0, &self.0, cross);
         novelty.add_times(-1.0, &cross.cross(&imitation));
         (imitation, novelty)
     }
 
-    /// With one more block, and ln det(I + D/ridge) of that block.
-    pub fn extended(&self, cross: &Matrix, own: &Matrix, ridge: f64) -> (Self, f64) {
-        let ((imitation, novelty), old, size) = (self.imitate(cross, own), self.0.width(), own.width());
-        let (factor, across) = (factor(&novelty, ridge), imitation.transposed());
-        let corner = inverted(&factor, size);
-        let edge = corner.cross(&across);
-        let (rise, mut next) = (across.cross(&edge), Matrix::zeros(old + size, old + size));
+    /// Takes one more block into its room, and returns ln det(I + D/ridge) of that block.
+    pub fn extend(&mut self, cross: &Matrix, own: &Matrix, ridge: f64) -> f64 {
+        let ((imitation, novelty), old, size) = (self.imitate(cross, own), cross.rows(), own.width());
+        let factor = factor(&novelty, ridge);
+        let (corner, mut edge) = (inverted(&factor, size), Matrix::zeros(old, size));
+        edge.add_product(-1.0, &imitation, &corner);
+        let across = edge.transposed();
+        self.0.add_product(-1.0, &imitation, &across);
         for column in 0..old {
-            let (upper, lower) = next.column_mut(column).split_at_mut(old);
-            upper.iter_mut().zip(self.0.column(column)).zip(rise.column(column)).for_each(|((out, a), b)| *out = a + b);
-            lower.iter_mut().zip(edge.column(column)).for_each(|(out, entry)| *out = -entry);
+            self.0.column_mut(column)[old..old + size].copy_from_slice(across.column(column));
         }
         for column in 0..size {
-            let (upper, lower) = next.column_mut(old + column).split_at_mut(old);
-            upper.iter_mut().enumerate().for_each(|(row, out)| *out = -edge.at(column, row));
-            lower.copy_from_slice(corner.column(column));
+            let (upper, lower) = self.0.column_mut(old + column).split_at_mut(old);
+            upper.copy_from_slice(edge.column(column));
+            lower[..size].copy_from_slice(corner.column(column));
         }
-        (Self(next), factor.log_determinant() - size as f64 * ridge.ln())
+        factor.log_determinant() - size as f64 * ridge.ln()
     }
 
     /// The factor of one block on the diagonal, whose inverse is that block's D plus its ridge.
@@ -77,13 +85,14 @@ impl Inverse {
         let old = |i: usize| if i < span.start { i } else { i + size };
         let across = Matrix::from_fn(size, rest, |row, column| self.0.at(span.start + row, old(column)));
         let edge = inverted(&self.block(span), size).cross(&across);
-        let mut next = across.cross(&edge);
+        let mut next = Matrix::zeros(rest, rest);
         for column in 0..rest {
             let (before, (upper, lower)) =
                 (self.0.column(old(column)), next.column_mut(column).split_at_mut(span.start));
-            upper.iter_mut().zip(before).for_each(|(out, entry)| *out = entry - *out);
-            lower.iter_mut().zip(&before[span.end..]).for_each(|(out, entry)| *out = entry - *out);
+            upper.copy_from_slice(&before[..span.start]);
+            lower.copy_from_slice(&before[span.end..]);
         }
+        next.add_product(-1.0, &across.transposed(), &edge);
         (Self(next), times(&edge, coefs).into_iter().map(|shift| -shift).collect())
     }
 }

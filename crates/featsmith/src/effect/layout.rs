@@ -3,22 +3,23 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::basis::Basis;
-use super::form::{Form, Grain, Shape, category};
-use super::knots::Spread;
+use super::cells::{CellSum, CellSums};
+use super::form::{Form, Grain, Shape};
 use super::prior::{self, Component};
+use super::sides::Sides;
 use crate::eval::{Tape, keys};
-use crate::formula::{Axis, Formula, Place, Side};
-use crate::linear::vector::add_scaled;
+use crate::formula::{Axis, Formula, Side};
+use crate::linear::vector::{add_scaled, dot};
 use crate::table::{Data, Matrix, Schema, stats};
 
-/// The knots of a smooth curve and of a fine one.
-const CURVE_KNOTS: [usize; 2] = [12, 30];
+/// The knots of a smooth curve, a fine one and a detailed one.
+const CURVE_KNOTS: [usize; 3] = [12, 24, 48];
 /// Likewise for a surface: its knots in all, the most on one side, and the most columns of its prior's root.
-const SURFACE_KNOTS: [usize; 2] = [49, 144];
-const SIDE_KNOTS: [usize; 2] = [11, 30];
-const SURFACE_RANK: [usize; 2] = [40, 80];
-/// The most levels that have a curve of their own in a surface.
-const MOST_LEVELS: usize = 24;
+const SURFACE_KNOTS: [usize; 3] = [49, 256, 256];
+const SIDE_KNOTS: [usize; 3] = [11, 32, 32];
+const SURFACE_RANK: [usize; 3] = [40, 100, 200];
+/// The fewest rows for each column of a surface's root, beyond those of a smooth one.
+const ROWS_PER_COLUMN: usize = 6;
 /// A table of more cells is too large to solve with the other effects, and is fitted in turn with them.
 const MOST_JOINT_CELLS: usize = 100;
 
@@ -43,11 +44,16 @@ pub struct Effect {
 impl Effect {
     /// The form on these rows. A factor takes its median where it is not finite.
     pub fn new(form: Form, schema: &Schema, data: &Data) -> Self {
+        Self::remembering(form, schema, data, &Sides::default())
+    }
+
+    /// The same where `known` has served no other rows.
+    pub fn remembering(form: Form, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let (mut sides, mut cell_keys, has_factor) = (Vec::new(), Vec::new(), form.factor.is_some());
         let (basis, components) = match &form.shape {
             Shape::Plain => (constant(data.rows()), vec![prior::indicator(1, |_| true)]),
             Shape::Table(axes) => table(axes, data, has_factor, &mut cell_keys),
-            Shape::Spline(arguments, grain) => spline(arguments, *grain, (schema, data), has_factor, &mut sides),
+            Shape::Spline(arguments, grain) => spline(arguments, *grain, (schema, data, known), has_factor, &mut sides),
         };
         let factor = factor_values(&form, data);
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
@@ -71,7 +77,7 @@ impl Effect {
     /// The same knots and prior on other rows, so that coefficients keep their meaning. A table has none, since other
     /// rows fill other cells.
     pub(super) fn moved(&self, data: &Data) -> Option<Self> {
-        let on_side = |side: &Side| (side.size(), Tape::default().places(side, data, 0..data.rows()));
+        let on_side = |side: &Side| (side.size(), Tape::default().places(side, data, 0..data.rows()).into());
         let basis = match self.form.shape {
             Shape::Table(_) => return None,
             Shape::Plain => constant(data.rows()),
@@ -82,7 +88,17 @@ impl Effect {
         Some(moved.times(factor_values(&self.form, data)))
     }
 
-    /// Whether it is a table that is fitted in turn with the other effects.
+    /// Whether it is fitted in turn with the other effects, and not solved together with them.
+    pub(super) fn is_apart(&self) -> bool {
+        self.is_large() || matches!(self.form.shape, Shape::Spline(_, Grain::Detailed { .. }))
+    }
+
+    /// The number of its coefficients that are solved together with those of other effects.
+    pub(super) fn joint_size(&self) -> usize {
+        if self.is_apart() { 0 } else { self.root.width() }
+    }
+
+    /// Whether it is a table of too many cells for a root.
     pub(super) fn is_large(&self) -> bool {
         self.root.width() == 0
     }
@@ -106,14 +122,21 @@ impl Effect {
         sums
     }
 
+    /// productsᵀ · L, for products with a row for each slot.
+    pub(super) fn on_coefs(&self, products: Matrix) -> Matrix {
+        if self.form.shape == Shape::Plain { products.transposed() } else { products.cross(&self.root) }
+    }
+
+    /// The cells of a large table, given the pull on each and the rows' curvatures.
+    pub(super) fn cells(&self, pulls: &[f64], curvatures: &[f64]) -> CellSums {
+        let cell = |(&pull, curvature)| CellSum { pull, curvature, ..CellSum::default() };
+        CellSums(pulls.iter().zip(self.basis.diagonal(curvatures)).map(cell).collect())
+    }
+
     /// For each coefficient, the sum of the rows' pulls on it.
     pub(super) fn pulls(&self, pulls: &[f64]) -> Vec<f64> {
         let totals = self.basis.totals(pulls);
-        if self.is_large() {
-            totals
-        } else {
-            self.root.columns().map(|c| crate::linear::vector::dot(c, &totals)).collect()
-        }
+        if self.is_large() { totals } else { self.root.columns().map(|c| dot(c, &totals)).collect() }
     }
 }
 
@@ -160,67 +183,39 @@ fn table(axes: &[Axis], data: &Data, has_factor: bool, cells: &mut Vec<u64>) -> 
     (basis, components)
 }
 
-/// An argument's values, with its commonest levels or its spread.
-enum Argument {
-    Category(Side),
-    Number(Formula, Spread),
-}
-
-impl Argument {
-    fn new(argument: &Formula, values: &[f64], schema: &Schema) -> Self {
-        let Some(variable) = category(argument, schema) else {
-            return Self::Number(argument.clone(), Spread::new(values));
-        };
-        let mut counts = vec![0usize; schema.variable(variable).levels().map_or(0, <[String]>::len)];
-        values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
-        let mut codes: Vec<u32> = (0..counts.len().max(1) as u32).collect();
-        codes.sort_by_key(|&code| std::cmp::Reverse(counts.get(code as usize)));
-        codes.truncate(MOST_LEVELS);
-        codes.sort_unstable();
-        Self::Category(Side::Levels { variable, codes })
-    }
-
-    fn distinct(&self) -> usize {
-        match self {
-            Self::Category(side) => side.size() - 1,
-            Self::Number(_, spread) => spread.distinct(),
-        }
-    }
-}
-
 fn spline(
     arguments: &[Formula],
     grain: Grain,
-    (schema, data): (&Schema, &Data),
+    (schema, data, known): (&Schema, &Data, &Sides),
     has_factor: bool,
     sides: &mut Vec<Side>,
 ) -> (Basis, Vec<Component>) {
-    let values: Vec<Vec<f64>> =
-        arguments.iter().map(|one| Tape::default().quantity(one, data, 0..data.rows())).collect();
-    let arguments: Vec<Argument> =
-        arguments.iter().zip(&values).map(|(one, own)| Argument::new(one, own, schema)).collect();
-    let (is_curve, at) = (arguments.len() == 1, grain as usize);
+    let arguments: Vec<_> = arguments.iter().map(|argument| known.of(argument, schema, data)).collect();
+    let at = match grain {
+        Grain::Smooth => 0,
+        Grain::Fine => 1,
+        Grain::Detailed { .. } => 2,
+    };
+    let is_curve = arguments.len() == 1;
     // A side of few values leaves more knots to the other.
     let even = SURFACE_KNOTS[at].isqrt();
-    let fewest = arguments.iter().map(Argument::distinct).min().unwrap_or(1).clamp(1, even);
+    let fewest = arguments.iter().map(|argument| argument.distinct).min().unwrap_or(1).clamp(1, even);
     let count = if is_curve { CURVE_KNOTS[at] } else { (SURFACE_KNOTS[at] / fewest).min(SIDE_KNOTS[at]) };
-    let (mut places, mut priors, mut rank) = (Vec::new(), Vec::new(), SURFACE_RANK[at]);
-    for (argument, values) in arguments.into_iter().zip(values) {
-        let (side, mut components) = match argument {
-            Argument::Category(side) => {
-                let size = side.size();
+    let (mut places, mut priors, mut rank) =
+        (Vec::new(), Vec::new(), (data.rows() / ROWS_PER_COLUMN).clamp(SURFACE_RANK[0], SURFACE_RANK[at]));
+    for argument in arguments {
+        let (side, own) = argument.placed(count, data);
+        let size = side.size();
+        let mut components = match &side {
+            Side::Levels { .. } => {
                 rank = rank.max(4 * size);
-                (side, (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect())
+                (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect()
             }
-            Argument::Number(quantity, spread) => {
-                let knots = spread.knots(count);
-                let mut components = prior::waves(knots.len(), grain);
-                components.extend((is_curve && knots.len() > 2).then(|| prior::line(&knots, spread.mean_and_spread())));
-                (Side::Knots { quantity, knots }, components)
+            Side::Knots { knots, .. } => {
+                let line = (is_curve && knots.len() > 2).then(|| prior::line(knots, argument.mean_and_spread));
+                prior::waves(knots.len(), grain).into_iter().chain(line).collect::<Vec<_>>()
             }
         };
-        let (size, own): (usize, Vec<Place>) =
-            (side.size(), values.into_iter().map(|value| side.place(value, false)).collect());
         components.extend(own.contains(&(size - 2, 1.0)).then(|| prior::indicator(size, |slot| slot == size - 1)));
         components.extend((has_factor || !is_curve).then(|| prior::constant(size)));
         places.push((size, own));

@@ -3,21 +3,31 @@
 mod additive;
 mod basis;
 mod cells;
+mod curvature;
 mod export;
 mod form;
 mod inverse;
 mod knots;
 mod layout;
+mod main_effects;
+mod novelty;
+mod pricing;
 mod prior;
+mod sides;
 mod statistic;
+mod step;
 mod table;
+mod term;
 #[cfg(test)]
 mod tests;
 
-pub use self::additive::{Additive, Priced, Term};
+pub use self::additive::Additive;
 pub use self::cells::{CellSum, CellSums, MOST_KEYS, Prior};
 pub use self::export::{Part, absorb, parts};
 pub use self::form::{Form, Grain, Shape};
 pub use self::layout::Effect;
+pub use self::pricing::Priced;
+pub use self::sides::Sides;
 pub use self::statistic::{statistic, with_statistics};
 pub use self::table::{as_effect, effect_parts, out_of_fold, ridge_share, shorten_table};
+pub use self::term::Term;

@@ -2,7 +2,7 @@
 //! with the same variance, so that one ridge serves the whole effect.
 //!
 //! Over a number's knots, L holds cosines of the knots' ranks. Their amplitudes follow the spectrum of a Matérn kernel,
-//! of order 3/2 for a smooth curve and 1/2 for a fine one.
+//! of order 3/2 for a smooth curve and 1/2 for one with corners.
 
 use std::f64::consts::PI;
 
@@ -21,8 +21,11 @@ pub(super) type Component = (f64, Vec<f64>);
 pub(super) fn waves(knots: usize, grain: Grain) -> Vec<Component> {
     let wave = |frequency: usize| {
         let square = (frequency * frequency) as f64;
-        let amplitude =
-            if grain == Grain::Smooth { 1.7 / (1.0 + 1.2 * square) } else { 1.4 / (1.0 + 2.5 * square).sqrt() };
+        let amplitude = if matches!(grain, Grain::Smooth | Grain::Detailed { has_corners: false }) {
+            1.7 / (1.0 + 1.2 * square)
+        } else {
+            1.4 / (1.0 + 2.5 * square).sqrt()
+        };
         let at = |knot: usize| amplitude * (PI * frequency as f64 * (knot as f64 + 0.5) / knots as f64).cos();
         (amplitude, (0..knots).map(at).chain([0.0]).collect())
     };

@@ -75,7 +75,7 @@ fn the_formulas_add_up_to_the_fit() {
     let case = case();
     let model = fitted(&["curve(a)", "curve(b)", "lookup(k)", "surface(b, k)", "surface(a, b)", "a * b"], &case);
     let mut left = model.sums.clone();
-    for part in parts(&model, &case.1) {
+    for part in parts(&model, &case.1, 9) {
         assert!(part.formula.fits(&case.0));
         let values: Vec<f64> = Tape::default().column(&part.formula, &case.1);
         for (row, value) in values.into_iter().enumerate() {
@@ -84,6 +84,35 @@ fn the_formulas_add_up_to_the_fit() {
         }
     }
     assert!(stats::mean_and_spread(&left, None).1 < 0.02);
+}
+
+#[test]
+fn an_effect_that_is_fitted_apart_reaches_the_joint_minimum() {
+    let case = case();
+    let mut model = fitted(&["curve(b)", "lookup(k)", "a * b"], &case);
+    let detailed = effect("curve(a)", &case.0, &case.1).form.at_grain(Grain::Detailed { has_corners: true }).unwrap();
+    model.add(&model.price(&Rc::new(Effect::new(detailed, &case.0, &case.1))), false);
+    assert!(model.terms[4].effect.is_apart());
+    let (mut columns, mut ridges) = (Vec::new(), Vec::new());
+    for term in &model.terms {
+        let unit = |own: usize| (0..term.coefs.len()).map(|i| f64::from(i == own)).collect::<Vec<_>>();
+        columns.extend((0..term.coefs.len()).map(|own| term.effect.on_rows(&unit(own))));
+        ridges.resize(columns.len(), term.ridge);
+    }
+    let gram = |i: usize, j: usize| dot(&columns[i], &columns[j]) + f64::from(i == j) * ridges[i];
+    let pulls: Vec<f64> = columns.iter().map(|column| dot(column, &case.2)).collect();
+    let least = dot(&case.2, &case.2) - dot(&pulls, &Cholesky::new(pulls.len(), 1e-14, gram).solve(&pulls));
+    let excess_nats = (model.loss() + 0.5 * (model.penalty() - least)) / model.dispersion();
+    assert!((-1e-6..0.1).contains(&excess_nats), "{excess_nats}");
+}
+
+#[test]
+fn a_main_effect_that_only_surfaces_hold_gets_its_own_curve() {
+    let case = case();
+    let model = fitted(&["surface(a, k)", "surface(a, b)"], &case);
+    let texts = |room| parts(&model, &case.1, room).iter().map(|part| part.formula.text(&case.0)).collect::<Vec<_>>();
+    assert!(texts(1).contains(&"curve(a)".to_owned()), "{:?}", texts(1));
+    assert_eq!(texts(0).len(), 2);
 }
 
 #[test]

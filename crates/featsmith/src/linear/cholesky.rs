@@ -7,45 +7,69 @@ use crate::eval::vectorised;
 /// zero, where a library's factorisation would refuse the whole matrix.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
-    /// Row i holds i + 1 entries, the last being 1 / Lᵢᵢ, or 0 for a column left out.
-    rows: Vec<Vec<f64>>,
+    size: usize,
+    /// The rows one after another. Row i holds i + 1 entries, the last being 1 / Lᵢᵢ, or 0 for a column left out.
+    entries: Vec<f64>,
+}
+
+fn start_of(row: usize) -> usize {
+    row * (row + 1) / 2
 }
 
 impl Cholesky {
     /// Factors the matrix whose lower triangle is `gram(i, j)`, j ≤ i. A column is left out when the earlier ones
     /// leave less than `tolerance` of its squared length.
     pub fn new(size: usize, tolerance: f64, gram: impl Fn(usize, usize) -> f64) -> Self {
-        let mut factor = Self { rows: Vec::with_capacity(size) };
+        // Each finished column is taken off all later ones, in runs that vectorise.
+        let mut columns = vec![0.0; size * size];
+        (0..size).for_each(|i| (0..=i).for_each(|j| columns[j * size + i] = gram(i, j)));
+        vectorised(
+            #[inline(always)]
+            || {
+                for j in 0..size {
+                    let (earlier, own) = columns.split_at_mut(j * size);
+                    let (own, length) = (&mut own[j..size], gram(j, j));
+                    let (fours, rest) = earlier.split_at(j / 4 * 4 * size);
+                    for four in fours.chunks(4 * size) {
+                        let [a, b, c, d] = [0, 1, 2, 3].map(|k| &four[k * size + j..][..own.len()]);
+                        for i in 0..own.len() {
+                            own[i] -= (a[0] * a[i] + b[0] * b[i]) + (c[0] * c[i] + d[0] * d[i]);
+                        }
+                    }
+                    rest.chunks(size).for_each(|column| add_scaled(own, -column[j], &column[j..]));
+                    let scale =
+                        if own[0] > tolerance * length && own[0].is_finite() { own[0].sqrt().recip() } else { 0.0 };
+                    own.iter_mut().for_each(|entry| *entry = if scale == 0.0 { 0.0 } else { *entry * scale });
+                    own[0] = scale;
+                }
+            },
+        );
+        let mut entries = Vec::with_capacity(start_of(size));
         for i in 0..size {
-            let mut row: Vec<f64> = (0..=i).map(|j| gram(i, j)).collect();
-            vectorised(
-                #[inline(always)]
-                || factor.forward(&mut row[..i]),
-            );
-            let left = row[i] - dot(&row[..i], &row[..i]);
-            row[i] = if left > tolerance * row[i] && left.is_finite() { left.sqrt().recip() } else { 0.0 };
-            if row[i] == 0.0 {
-                row.fill(0.0);
-            }
-            factor.rows.push(row);
+            let is_kept = columns[i * size + i] != 0.0;
+            entries.extend((0..=i).map(|j| if is_kept { columns[j * size + i] } else { 0.0 }));
         }
-        factor
+        Self { size, entries }
+    }
+
+    #[inline(always)]
+    fn rows(&self) -> impl DoubleEndedIterator<Item = (usize, &[f64])> {
+        (0..self.size).map(|i| (i, &self.entries[start_of(i)..=start_of(i) + i]))
     }
 
     /// Whether column `i` was kept.
     pub fn keeps(&self, i: usize) -> bool {
-        self.rows[i][i] != 0.0
+        self.entries[start_of(i) + i] != 0.0
     }
 
     /// ln det G, over the columns that were kept.
     pub fn log_determinant(&self) -> f64 {
-        -2.0 * (0..self.rows.len()).filter(|&i| self.keeps(i)).map(|i| self.rows[i][i].ln()).sum::<f64>()
+        -2.0 * self.rows().filter(|(i, _)| self.keeps(*i)).map(|(i, row)| row[i].ln()).sum::<f64>()
     }
 
     /// Solves Lx = b in place.
-    #[inline(always)]
-    fn forward(&self, b: &mut [f64]) {
-        for (i, row) in self.rows.iter().enumerate() {
+    pub(super) fn forward(&self, b: &mut [f64]) {
+        for (i, row) in self.rows() {
             b[i] = if row[i] == 0.0 { 0.0 } else { (b[i] - dot(&row[..i], b)) * row[i] };
         }
     }
@@ -54,7 +78,7 @@ impl Cholesky {
     pub fn solve(&self, b: &[f64]) -> Vec<f64> {
         let mut x = b.to_vec();
         self.forward(&mut x);
-        for (i, row) in self.rows.iter().enumerate().rev() {
+        for (i, row) in self.rows().rev() {
             let solved = x[i] * row[i];
             x[i] = solved;
             x[..i].iter_mut().zip(row).for_each(|(x, entry)| *x -= entry * solved);
@@ -64,13 +88,13 @@ impl Cholesky {
 
     /// G⁻¹, row after row, with zeros for the columns left out.
     pub fn inverse(&self) -> Vec<f64> {
-        let size = self.rows.len();
+        let size = self.size;
         let (mut lower, mut inverse) = (vec![0.0; size * size], vec![0.0; size * size]);
         vectorised(
             #[inline(always)]
             || {
                 // G⁻¹ is the sum of the outer products of the rows of L⁻¹.
-                for (i, row) in self.rows.iter().enumerate().filter(|(i, _)| self.keeps(*i)) {
+                for (i, row) in self.rows().filter(|(i, _)| self.keeps(*i)) {
                     let (earlier, own) = lower.split_at_mut(i * size);
                     own[i] = row[i];
                     for (j, entry) in row[..i].iter().enumerate() {

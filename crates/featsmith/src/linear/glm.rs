@@ -6,6 +6,8 @@ use std::ops::Range;
 use super::cholesky::Cholesky;
 use super::equation::{Linear, Term};
 use super::newton::{Newton, Wanted};
+use super::shapley;
+use super::sharpen::sharpened;
 use super::statistics::Statistics;
 use super::stepwise::Stepwise;
 use super::vector::add_scaled;
@@ -68,6 +70,7 @@ impl Sum {
 }
 
 /// A model in the course of being fitted.
+#[derive(Clone)]
 pub struct Glm<'a> {
     x: &'a Matrix,
     response: &'a Response,
@@ -117,6 +120,16 @@ impl<'a> Glm<'a> {
     /// Steps until the loss, and any scale that it takes from the residuals, has settled. One step is made even when
     /// stopped.
     pub fn converge(&mut self, watch: &Watch) {
+        self.settle(watch);
+        let refitted = |fit: &Self, objective| {
+            let mut sharper = Self { objective, ..fit.clone() };
+            sharper.descend(0..fit.parts.len(), STEPS, watch);
+            sharper
+        };
+        *self = sharpened(self.clone(), (&self.objective, self.response), |fit| fit.sums.clone(), refitted, watch);
+    }
+
+    fn settle(&mut self, watch: &Watch) {
         for round in 0..ADAPTATIONS {
             match self.objective.adapted(self.response, &self.sums) {
                 Some(adapted) if round == 0 || !watch.stopped() => self.objective = adapted,
@@ -168,7 +181,7 @@ impl<'a> Glm<'a> {
         let free: Vec<(usize, &[usize])> = outputs.clone().zip(parts.iter().map(|part| &part.inputs[..])).collect();
         let (start, mut sums) = (self.statistics(&self.sums, &free), self.sums.clone());
         let (ridges, mut evaluations) = (self.ridge.precisions(&free, &start), 0);
-        let evaluate = |mut coefs: &[f64], wanted| {
+        let evaluate = |mut coefs: &[f64], wanted, _: &Statistics| {
             for (output, part) in outputs.clone().zip(parts) {
                 part.write(self.x, coefs, sums.column_mut(output));
                 coefs = &coefs[part.coefs.len()..];
@@ -178,8 +191,14 @@ impl<'a> Glm<'a> {
             Ok::<_, Infallible>((evaluations == 1 || !watch.stopped()).then(|| self.statistics(&sums, free)))
         };
         let is_quadratic = self.objective.is_quadratic();
-        let newton =
-            Newton { ridges: &ridges, bounds: &[], steps, settled: SETTLED.0, dependence: DEPENDENCE, is_quadratic };
+        let newton = Newton {
+            ridges: &ridges,
+            steps,
+            settled: SETTLED.0,
+            dependence: DEPENDENCE,
+            is_quadratic,
+            ..Newton::ONE_STEP
+        };
         let Ok(minimum) = newton.minimise(parts.iter().flat_map(|part| part.coefs.clone()).collect(), start, evaluate);
         let (hessian, mut first) = (minimum.statistics.hessian(), 0);
         for output in outputs {
@@ -203,6 +222,16 @@ impl<'a> Glm<'a> {
         costs
     }
 
+    /// For each column of `x`, its Shapley share of what the model takes off the loss.
+    pub fn shares(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.x.width()];
+        for part in &self.parts {
+            let own = shapley::shares(&part.hessian, &part.coefs);
+            part.inputs.iter().zip(own).for_each(|(&input, share)| shares[input] += share);
+        }
+        shares
+    }
+
     /// Takes a column out of every sum and refits those sums.
     pub fn remove(&mut self, input: usize) {
         for output in 0..self.parts.len() {
@@ -218,7 +247,7 @@ impl<'a> Glm<'a> {
             part.hessian = hessian;
             self.set(output, coefs);
             if self.objective.is_adaptive() {
-                self.converge(&Watch::default());
+                self.settle(&Watch::default());
             } else if !self.objective.is_quadratic() {
                 self.descend(output..output + 1, 2, &Watch::default());
             }

@@ -9,6 +9,8 @@ pub mod lasso;
 pub mod newton;
 mod path;
 pub mod penalised;
+mod shapley;
+mod sharpen;
 mod statistics;
 pub mod stepwise;
 pub mod vector;

@@ -1,4 +1,4 @@
-//! The one Newton driver. It knows nothing of losses or rows: its caller answers with [`Statistics`], from memory,
+//! The one Newton driver. It knows nothing of losses or rows: its caller answers with an [`Expansion`], from memory,
 //! from cached products, or from a pass over a cluster.
 
 use super::cholesky::Cholesky;
@@ -17,6 +17,28 @@ pub enum Wanted {
     Derivatives,
 }
 
+/// What is known of the loss around some coefficients.
+pub trait Expansion {
+    /// The loss there, without the prior.
+    fn loss(&self) -> f64;
+
+    /// The step to the least of the loss's quadratic model with the driver's prior, and the fall that it promises.
+    fn step(&mut self, newton: &Newton, coefs: &[f64]) -> (Vec<f64>, f64);
+}
+
+impl Expansion for Statistics {
+    fn loss(&self) -> f64 {
+        self.loss
+    }
+
+    fn step(&mut self, newton: &Newton, coefs: &[f64]) -> (Vec<f64>, f64) {
+        let slopes: Vec<f64> = (0..coefs.len()).map(|i| self.gradient[i] + newton.ridges[i] * coefs[i]).collect();
+        let step = newton.bounded_step(coefs, &slopes, self);
+        let promise = -0.5 * dot(&slopes, &step);
+        (step, promise)
+    }
+}
+
 /// Minimises a convex loss plus ½·Σ ridge · coefficient², by Newton steps that are halved until the total falls.
 #[derive(Clone, Copy)]
 pub struct Newton<'a> {
@@ -28,6 +50,8 @@ pub struct Newton<'a> {
     pub steps: usize,
     /// A change of less than this share of the loss is none: a step that promises no more is the last.
     pub settled: f64,
+    /// A step that promises less than this is not taken at all.
+    pub least_fall: f64,
     /// A coefficient stays as it is when earlier ones leave less than this share of its curvature.
     pub dependence: f64,
     /// Whether the loss is quadratic, so that the first step is exact and needs no check.
@@ -35,45 +59,55 @@ pub struct Newton<'a> {
 }
 
 /// Where the driver ended.
-pub struct Minimum {
+pub struct Minimum<S = Statistics> {
     /// The coefficients.
     pub coefs: Vec<f64>,
     /// The statistics from which the last step was taken.
-    pub statistics: Statistics,
+    pub statistics: S,
 }
 
 impl Newton<'_> {
-    /// Descends from `coefs`, which lie within the bounds and have these `statistics`. When `evaluate` gives `None`,
-    /// the best coefficients so far stand.
-    pub fn minimise<E>(
+    /// One checked step, with no prior and no bound.
+    pub const ONE_STEP: Self = Self {
+        ridges: &[],
+        bounds: &[],
+        steps: 1,
+        settled: 0.0,
+        least_fall: f64::NEG_INFINITY,
+        dependence: 1e-12,
+        is_quadratic: false,
+    };
+
+    /// Descends from `coefs`, which lie within the bounds and have these `statistics`. `evaluate` is also shown the
+    /// statistics of the place that a step starts from. When it gives `None`, the best coefficients so far stand.
+    pub fn minimise<S: Expansion, E>(
         &self,
         coefs: Vec<f64>,
-        statistics: Statistics,
-        mut evaluate: impl FnMut(&[f64], Wanted) -> Result<Option<Statistics>, E>,
-    ) -> Result<Minimum, E> {
+        statistics: S,
+        mut evaluate: impl FnMut(&[f64], Wanted, &S) -> Result<Option<S>, E>,
+    ) -> Result<Minimum<S>, E> {
         let mut best = Minimum { coefs, statistics };
         for taken in 1..=self.steps {
+            let (step, promise) = best.statistics.step(self, &best.coefs);
             let Minimum { coefs, statistics } = &best;
-            let slopes: Vec<f64> =
-                (0..coefs.len()).map(|i| statistics.gradient[i] + self.ridges[i] * coefs[i]).collect();
-            let step = self.step(coefs, &slopes, statistics);
-            if !step.iter().all(|change| change.is_finite()) {
+            if promise < self.least_fall || !step.iter().all(|change| change.is_finite()) {
                 break;
             }
             if self.is_quadratic {
                 best.coefs = self.moved(coefs, &step, 1.0);
                 break;
             }
-            let total = statistics.loss + self.prior(coefs);
+            let total = statistics.loss() + self.prior(coefs);
             let negligible = self.settled * total.abs();
-            let is_last = taken == self.steps || -0.5 * dot(&slopes, &step) <= negligible;
+            let is_last = taken == self.steps || promise <= negligible;
+            let wanted = if is_last { Wanted::Loss } else { Wanted::Derivatives };
             let mut reached = None;
             for halvings in 0..HALVINGS {
                 let next = self.moved(coefs, &step, 0.5f64.powi(halvings));
-                let Some(there) = evaluate(&next, if is_last { Wanted::Loss } else { Wanted::Derivatives })? else {
+                let Some(there) = evaluate(&next, wanted, statistics)? else {
                     break;
                 };
-                if there.loss + self.prior(&next) <= total + negligible {
+                if there.loss() + self.prior(&next) <= total + negligible {
                     reached = Some(Minimum { coefs: next, statistics: there });
                     break;
                 }
@@ -102,7 +136,7 @@ impl Newton<'_> {
 
     /// The step to the least of the quadratic model within the bounds, by the active-set method: go toward the least
     /// over the free coefficients, hold the first that meets a bound, and free a held one that would move inward.
-    fn step(&self, coefs: &[f64], slopes: &[f64], statistics: &Statistics) -> Vec<f64> {
+    fn bounded_step(&self, coefs: &[f64], slopes: &[f64], statistics: &Statistics) -> Vec<f64> {
         let (size, entry) = (coefs.len(), statistics.hessian());
         let hessian = |i: usize, j: usize| entry(i, j) + if i == j { self.ridges[i] } else { 0.0 };
         // The model's slopes after `step`, and for each held coefficient the direction in which its bound lies.
@@ -148,14 +182,7 @@ mod tests {
     use crate::random::{normal, stream};
     use crate::table::Matrix;
 
-    const NEWTON: Newton = Newton {
-        ridges: &[0.0, 0.5, 0.5, 0.5],
-        bounds: &[],
-        steps: 50,
-        settled: 1e-14,
-        dependence: 1e-12,
-        is_quadratic: false,
-    };
+    const NEWTON: Newton = Newton { ridges: &[0.0, 0.5, 0.5, 0.5], steps: 50, settled: 1e-14, ..Newton::ONE_STEP };
 
     /// Counts on three columns that go together, and their statistics from two parts of the rows.
     fn counts(seed: u64) -> impl Fn(&[f64]) -> Statistics {
@@ -183,7 +210,8 @@ mod tests {
     }
 
     fn minimise(newton: Newton, start: Vec<f64>, at: impl Fn(&[f64]) -> Statistics) -> Vec<f64> {
-        let Ok(minimum) = newton.minimise(start.clone(), at(&start), |coefs, _| Ok::<_, Infallible>(Some(at(coefs))));
+        let Ok(minimum) =
+            newton.minimise(start.clone(), at(&start), |coefs, _, _| Ok::<_, Infallible>(Some(at(coefs))));
         minimum.coefs
     }
 

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::descent::Descent;
+use super::sharpen::sharpened;
 use super::vector::{add_scaled, dot};
 use super::{Linear, Term};
 use crate::control::Watch;
@@ -57,7 +58,9 @@ impl Penalised<'_> {
             }
             linear = Penalised { objective: &objective, ..*self }.descend(&linear, steps, watch);
         }
-        linear
+        let refitted =
+            |start: &Linear, sharper| Penalised { objective: &sharper, ..*self }.descend(start, steps, watch);
+        sharpened(linear, (&objective, self.response), |linear| linear.sums(self.x), refitted, watch)
     }
 
     fn descend(&self, start: &Linear, steps: usize, watch: &Watch) -> Linear {

@@ -6,35 +6,10 @@ use super::coded::Coded;
 use super::concept;
 use super::scan::MOST_ROWS;
 use super::subsets::{self, Residuals};
-use crate::control::Watch;
-use crate::formula::{Axis, Formula, Operators};
+use super::survey::Survey;
+use crate::formula::{Axis, Formula};
 use crate::random::Rng;
-use crate::table::{Data, Schema, all_rows, gather};
-
-/// The rows to search, and what is left to explain on them.
-#[derive(Clone, Copy)]
-pub struct Survey<'a> {
-    /// The variables.
-    pub schema: &'a Schema,
-    /// Their values, in the schema's units.
-    pub data: &'a Data<f32>,
-    /// Weight × (goal − mean) of each row.
-    pub residuals: &'a [f32],
-    /// For classification, one class against the rest.
-    pub labels: Option<&'a [bool]>,
-    /// Whether to scan subsets of columns.
-    pub scans: bool,
-    /// Whether to search for whole concepts.
-    pub concepts: bool,
-    /// What a formula may use.
-    pub operators: &'a Operators,
-    /// The most nodes in a formula.
-    pub max_complexity: usize,
-    /// Scales the work.
-    pub effort: f64,
-    /// Ends the work early.
-    pub watch: &'a Watch,
-}
+use crate::table::{all_rows, gather};
 
 /// What [`discover`] found.
 #[derive(Clone, Debug, Default)]

@@ -137,8 +137,10 @@ impl Model {
                 Some(Fitted::Linear(linear)) => {
                     let mut sums = linear.sums(&inputs);
                     if let Some((low, high)) = self.clamp() {
+                        // To reach the target's floor or ceiling is no oddity.
+                        let usual = self.predictor_limits.unwrap_or((low, high));
                         for (sum, clamped) in sums.column_mut(0).iter_mut().zip(clamped) {
-                            *clamped |= *sum < low || *sum > high;
+                            *clamped |= *sum < usual.0 || *sum > usual.1;
                             *sum = sum.clamp(low, high);
                         }
                     }

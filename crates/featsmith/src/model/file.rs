@@ -88,8 +88,8 @@ impl Model {
             }),
             ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
             ("range", &|| {
-                let limits = self.features().iter().map(|feature| feature.limits).chain([self.predictor_limits]);
-                limits.flatten().all(|(low, high)| low <= high)
+                let limits = self.features().iter().map(|feature| feature.limits);
+                limits.chain([self.predictor_limits, self.target_limits]).flatten().all(|(low, high)| low <= high)
             }),
             ("input", &|| representation.inputs.iter().all(|input| input_fits(&input.source) && input.scale > 0.0)),
             ("score", &|| representation.score.as_ref().is_none_or(|score| score.fits(features, width))),

@@ -4,6 +4,7 @@ mod apply;
 pub mod describe;
 mod evidence;
 mod file;
+mod limits;
 mod metric;
 mod observed;
 pub mod plots;
@@ -15,12 +16,11 @@ use serde::{Deserialize, Serialize};
 pub use self::apply::{Applied, Oddities, Output};
 pub use self::evidence::{Evidence, Generation, Note, Scan, Score, Stop};
 pub use self::file::FORMAT;
+pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
 use self::plots::Plots;
-pub use self::representation::{
-    CLIP_MARGIN, Design, Feature, Input, Override, Representation, Source, View, predictor_limits,
-};
+pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
 use crate::error::{Error, Result};
 use crate::learner::Fitted;
 use crate::linear::Linear;
@@ -67,6 +67,9 @@ pub struct Model {
     /// With `clip`, the bounds of a linear learner's one sum, before any offset. Format 1 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub predictor_limits: Option<(f64, f64)>,
+    /// The narrower bounds that take their place where the target has a floor or a ceiling.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_limits: Option<(f64, f64)>,
     /// The learner's name, such as `linear` or `LGBMRegressor`.
     pub learner_name: String,
     /// Models of each size up to this one's, smallest first. Only the default search makes them.
@@ -107,7 +110,7 @@ impl Model {
 
     /// The bounds that are in force on the linear learner's sum.
     pub fn clamp(&self) -> Option<(f64, f64)> {
-        self.predictor_limits.filter(|_| self.options.clip)
+        self.target_limits.or(self.predictor_limits).filter(|_| self.options.clip)
     }
 
     /// How probabilities become a label.

@@ -5,14 +5,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::{CLIP_MARGIN, short_limit};
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
-use crate::objective::Link;
 use crate::table::{Data, Matrix, Schema, stats};
 
-/// Clipping lets a feature pass its training range by this share of that range on each side.
-pub const CLIP_MARGIN: f64 = 0.25;
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
 
@@ -30,7 +28,7 @@ pub struct Feature {
     pub range: (f64, f64),
     /// The range with its margin; `None` for a curve, a surface, a table or a truth value, which bound themselves.
     pub limits: Option<(f64, f64)>,
-    /// Its share of the gain that is lost by dropping one feature. The shares add up to 1.
+    /// Its share of what the features explain together. The shares add up to 1.
     #[serde(default)]
     pub importance: f64,
     /// In how many folds a feature like it was found, for a method that searches each fold.
@@ -91,22 +89,6 @@ impl Feature {
             },
         );
     }
-}
-
-/// The bounds of a linear predictor that took these values on the training rows: their range with its margin. Under a
-/// log link the upper margin is at most a doubling, since a share of a logarithm could be vast.
-pub fn predictor_limits(link: Link, sums: &Matrix) -> Option<(f64, f64)> {
-    let (low, high) = stats::range(sums.values());
-    let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
-    let upper = if link == Link::Log { margin.min(std::f64::consts::LN_2) } else { margin };
-    (sums.width() == 1 && margin > 0.0 && margin.is_finite())
-        .then(|| (short_limit(low, -margin), short_limit(high, upper)))
-}
-
-/// `end + margin`, rounded within a twentieth of the margin so that it prints short.
-fn short_limit(end: f64, margin: f64) -> f64 {
-    let (limit, slack) = ((end + margin).clamp(f64::MIN / 2.0, f64::MAX / 2.0), margin.abs() / 10.0);
-    stats::short_between(limit - slack, limit + slack)
 }
 
 /// Where one column of the learner's matrix comes from.

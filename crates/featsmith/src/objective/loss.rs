@@ -171,6 +171,11 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
         false
     }
 
+    /// Whether it rounds off a corner of [`Loss::error`], the less so the more rows there are.
+    fn is_smoothed(&self) -> bool {
+        false
+    }
+
     /// The loss that predicts the same statistic under another link.
     fn under(&self, _link: Link) -> Option<Arc<dyn Loss>> {
         None

@@ -286,6 +286,11 @@ impl Objective {
         self.with(Settings { rows, ..self.settings.clone() }).unwrap_or_else(|| self.clone())
     }
 
+    /// As [`Objective::for_rows`], if the loss is smoothed over a width that narrows with the rows.
+    pub fn sharpened(&self, rows: f64) -> Option<Self> {
+        self.fitted.is_smoothed().then(|| self.for_rows(rows))
+    }
+
     fn with(&self, settings: Settings) -> Option<Self> {
         settings.try_into().ok()
     }

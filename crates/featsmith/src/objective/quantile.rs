@@ -62,6 +62,10 @@ impl Loss for Quantile {
         stats::quantile(goals, weights, self.share)
     }
 
+    fn is_smoothed(&self) -> bool {
+        true
+    }
+
     fn statistic(&self) -> Option<String> {
         Some(format!("{} quantile", number_text(self.share)))
     }

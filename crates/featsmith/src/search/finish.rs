@@ -72,7 +72,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             Some(linear) => Some(Fitted::Linear(linear)),
             None => native.then(|| fit_learner(problem, &prepared, watch)).transpose()?,
         };
-        let predictor_limits = limits_of(problem, &prepared, learner.as_ref());
+        let (predictor_limits, target_limits) = limits_of(problem, &prepared, learner.as_ref(), &rows);
         let mut representation = prepared.representation;
         for (position, feature) in representation.features.iter_mut().enumerate() {
             (feature.importance, feature.islands) = (importance[position], offer.islands.get(position).copied());
@@ -88,6 +88,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             representation,
             learner,
             predictor_limits,
+            target_limits,
             learner_name,
             ladder: offer.ladder,
             evidence,
@@ -103,11 +104,16 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
     })
 }
 
-/// The bounds of the default search's linear predictor.
-fn limits_of(problem: &Problem, prepared: &Prepared, learner: Option<&Fitted>) -> Option<(f64, f64)> {
+type Limits = Option<(f64, f64)>;
+
+/// The bounds of the default search's linear predictor, and the narrower ones that the target on `rows` may set.
+fn limits_of(problem: &Problem, prepared: &Prepared, learner: Option<&Fitted>, rows: &[u32]) -> (Limits, Limits) {
     match (learner, &problem.options.method) {
-        (Some(Fitted::Linear(linear)), Method::Auto(_)) => predictor_limits(linear.link, &prepared.sums(linear)),
-        _ => None,
+        (Some(Fitted::Linear(linear)), Method::Auto(_)) => {
+            let sums = prepared.sums(linear);
+            (predictor_limits(linear.link, &sums), problem.target_limits(linear.link, &sums, rows))
+        }
+        _ => (None, None),
     }
 }
 
@@ -137,13 +143,15 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
             linear: smaller.ladder.last().map(|rung| rung.linear.clone()),
             overrides: Vec::new(),
         };
+        let rows = all_rows(problem.rows());
         if matches!(model.options.method, Method::Auto(_)) {
-            design.overrides = cross_fit(&problem, &design, &all_rows(problem.rows()));
+            design.overrides = cross_fit(&problem, &design, &rows);
         }
-        let prepared = Prepared::new(&problem, &design, &all_rows(problem.rows()));
+        let prepared = Prepared::new(&problem, &design, &rows);
         smaller.learner =
             model.learner.as_ref().map(|_| fit_learner(&problem, &prepared, &Watch::default())).transpose()?;
-        smaller.predictor_limits = limits_of(&problem, &prepared, smaller.learner.as_ref());
+        (smaller.predictor_limits, smaller.target_limits) =
+            limits_of(&problem, &prepared, smaller.learner.as_ref(), &rows);
         let mut representation = prepared.representation;
         for (new, old) in representation.features.iter_mut().zip(smaller.representation.features) {
             (new.name, new.importance, new.islands) = (old.name, old.importance, old.islands);
@@ -164,9 +172,9 @@ pub(super) fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<
 
 /// Puts the most important feature first, and returns the shares of importance in that order.
 fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
-    let costs = offer.importance.take().unwrap_or_else(|| least_squares_costs(problem, &offer.design));
-    let mut order: Vec<usize> = (0..costs.len()).collect();
-    order.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
+    let gains = offer.importance.take().unwrap_or_else(|| least_squares_shares(problem, &offer.design));
+    let mut order: Vec<usize> = (0..gains.len()).collect();
+    order.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
     let rank = |old: usize| order.iter().position(|&position| position == old).unwrap_or(old);
     let design = &mut offer.design;
     design.features = order.iter().map(|&old| design.features[old].clone()).collect();
@@ -179,18 +187,18 @@ fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
         let features = inner.iter().map(|&i| rank(rung.features[i])).collect();
         *rung = Rung { features, linear: rung.linear.reordered(&inner), ..*rung };
     }
-    let total: f64 = costs.iter().sum();
+    let total: f64 = gains.iter().sum();
     let share =
-        |&old: &usize| if total > 0.0 && total.is_finite() { costs[old] / total } else { 1.0 / costs.len() as f64 };
+        |&old: &usize| if total > 0.0 && total.is_finite() { gains[old] / total } else { 1.0 / gains.len() as f64 };
     let shares = order.iter().map(share).collect();
     (offer, shares)
 }
 
-/// The squared error that dropping each feature adds to a least-squares fit of the target, or of each class.
-fn least_squares_costs(problem: &Problem, design: &Design) -> Vec<f64> {
-    let mut costs = vec![0.0; design.features.len()];
-    if costs.is_empty() {
-        return costs;
+/// Each feature's Shapley share of what a least-squares fit of the target, or of each class, explains.
+fn least_squares_shares(problem: &Problem, design: &Design) -> Vec<f64> {
+    let mut gains = vec![0.0; design.features.len()];
+    if gains.is_empty() {
+        return gains;
     }
     let rows = sample(&all_rows(problem.rows()), IMPORTANCE_ROWS, &mut stream(problem.options.seed, &[]));
     let prepared = Prepared::new(problem, &Design { view: View::FEATURES, ..design.clone() }, &rows);
@@ -200,13 +208,13 @@ fn least_squares_costs(problem: &Problem, design: &Design) -> Vec<f64> {
     for goal in response.goals.columns() {
         let goals = Matrix::from_columns(rows.len(), [goal]);
         let response = Response { goals, weights: response.weights.clone(), offsets: None };
-        // The ridge lets near copies share their importance, where each alone would seem to have none.
-        let (inputs, ridge) = (vec![(0..costs.len()).collect()], Ridge::common(1e-3 * rows.len() as f64));
+        // The ridge keeps near copies from taking huge coefficients that cancel.
+        let (inputs, ridge) = (vec![(0..gains.len()).collect()], Ridge::common(1e-3 * rows.len() as f64));
         let mut fit = Glm::new(lesson.x, &response, &Objective::least_squares(), inputs, ridge);
         fit.converge(&watch);
-        costs.iter_mut().zip(fit.drop_costs()).for_each(|(total, cost)| *total += cost);
+        gains.iter_mut().zip(fit.shares()).for_each(|(total, gain)| *total += gain);
     }
-    costs
+    gains
 }
 
 fn thinned(history: Vec<Generation>) -> Vec<Generation> {

@@ -4,6 +4,7 @@
 
 mod fitness;
 mod genetic;
+mod projection;
 mod rows;
 #[cfg(test)]
 mod tests;

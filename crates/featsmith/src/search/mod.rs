@@ -118,7 +118,7 @@ struct Offer {
     /// Predictions for each fold by the same recipe, from searches that never saw those rows. `None` when the fit
     /// was stopped first.
     trial: Option<Trial>,
-    /// The loss from dropping each feature; `None` leaves it to least squares.
+    /// Each feature's part of the gain; `None` leaves it to least squares.
     importance: Option<Vec<f64>>,
     /// For each feature, in how many folds one like it was found; empty where the folds did not search.
     islands: Vec<usize>,

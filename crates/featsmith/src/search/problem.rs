@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{Rows, Training};
 use crate::formula::Formula;
-use crate::model::{Decision, Model, Observed};
-use crate::objective::{Objective, Response};
-use crate::options::{Options, require};
+use crate::model::{Decision, Model, Observed, target_limits};
+use crate::objective::{Link, Objective, Response};
+use crate::options::{Method, Options, require};
 use crate::random::{sample, stream};
 use crate::table::{Column, Data, Fold, Kind, Matrix, Schema, SetAside, Table, Target, TargetInfo, gather, stats};
 use crate::{Error, Result};
@@ -51,6 +51,14 @@ impl Problem {
         let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
         let problem = Self::new(training, rows, &model.options, Some((model.schema.clone(), model.target.clone())))?;
         Ok(Self { objective: model.objective()?, ..problem })
+    }
+
+    /// The bounds that the target on `rows` puts on the `sums` of a model that the default search found. An offset
+    /// moves them from row to row, so there are then none.
+    pub fn target_limits(&self, link: Link, sums: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
+        let is_searched = matches!(&self.options.method, Method::Auto(settings) if settings.effort > 0.0);
+        (is_searched && self.offsets.is_none() && !self.objective.has_classes())
+            .then(|| target_limits(link, sums, &gather(&self.target.column(0), rows)))?
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.

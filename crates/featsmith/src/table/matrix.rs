@@ -149,31 +149,30 @@ impl Matrix {
     }
 
     /// selfᵀ · other.
-    #[allow(unsafe_code)]
     pub fn cross(&self, other: &Self) -> Self {
-        assert!(self.rows == other.rows && self.is_whole() && other.is_whole());
+        assert!(self.rows == other.rows);
         let mut out = Self::zeros(self.width, other.width);
-        let (stride, out_stride) = (self.rows as isize, self.width as isize);
-        let (a, b, c) = (self.values.as_ptr(), other.values.as_ptr(), out.values.as_mut_ptr());
-        // SAFETY: the shapes and strides describe exactly the three buffers, and `out` overlaps neither input.
+        out.multiply(1.0, (self, true), other, 0.0);
+        out
+    }
+
+    /// `self += factor · a · b`, where `self` and `a` may be greater than they need be: their upper left corners serve.
+    pub fn add_product(&mut self, factor: f64, a: &Self, b: &Self) {
+        self.multiply(factor, (a, false), b, 1.0);
+    }
+
+    #[allow(unsafe_code)]
+    fn multiply(&mut self, factor: f64, (a, transposes): (&Self, bool), b: &Self, kept: f64) {
+        let (rows, width, down, across) =
+            if transposes { (a.width, a.rows, a.rows as isize, 1) } else { (a.rows, a.width, 1, a.rows as isize) };
+        assert!(width >= b.rows && self.width >= b.width && a.is_whole() && b.is_whole() && self.is_whole());
+        let (rows, strides) = (rows.min(self.rows), (b.rows as isize, self.rows as isize));
+        let (left, right, out) = (a.values.as_ptr(), b.values.as_ptr(), self.values.as_mut_ptr());
+        // SAFETY: the shapes and strides stay within the three buffers, and `self` overlaps neither input.
         unsafe {
             matrixmultiply::dgemm(
-                self.width,
-                self.rows,
-                other.width,
-                1.0,
-                a,
-                stride,
-                1,
-                b,
-                1,
-                stride,
-                0.0,
-                c,
-                1,
-                out_stride,
+                rows, b.rows, b.width, factor, left, down, across, right, 1, strides.0, kept, out, 1, strides.1,
             );
         }
-        out
     }
 }

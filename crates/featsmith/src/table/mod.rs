@@ -2,6 +2,7 @@
 
 mod census;
 mod data;
+mod encode;
 mod folds;
 mod matrix;
 mod schema;

@@ -1,12 +1,9 @@
 //! What a fit learns about the columns, and how later tables are read by it.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::data::{Data, UNSEEN};
 use super::time::{SECONDS_PER_DAY, TimePart};
-use super::{Column, MISSING, Table, level_number, match_levels, sorted_levels, stats};
+use super::{Column, Table, level_number, sorted_levels, stats};
 use crate::{Error, Result};
 
 /// An integer column with at most this many values serves both as a number and as levels.
@@ -197,30 +194,6 @@ impl Schema {
         let mut variables: Vec<u32> = self.ids().filter(|&id| self.column_of(id).missing > 0).collect();
         variables.dedup_by_key(|id| self.variable(*id).column);
         variables
-    }
-
-    /// Reads the `needed` variables from a table, matching columns by name. The others stay empty.
-    pub fn encode(&self, table: &Table, needed: impl Fn(u32) -> bool) -> Result<Data> {
-        let read = |id: u32| -> Result<Arc<Vec<f64>>> {
-            if !needed(id) {
-                return Ok(Arc::default());
-            }
-            let (variable, column) = (self.variable(id), table.column(&self.column_of(id).name)?);
-            Ok(match (variable.levels(), variable.part) {
-                (Some(known), _) => {
-                    let (codes, found) = column.as_categories();
-                    let matched = match_levels(&found, known);
-                    let code = |&code: &u32| match code {
-                        MISSING => f64::NAN,
-                        code => matched[code as usize].map_or(UNSEEN, f64::from),
-                    };
-                    Arc::new(codes.iter().map(code).collect())
-                }
-                (None, Some(part)) => Arc::new(column.as_numbers(Kind::Time)?.iter().map(|&t| part.of(t)).collect()),
-                (None, None) => column.as_numbers(Kind::Number)?,
-            })
-        };
-        Ok(Data::new(self.ids().map(read).collect::<Result<_>>()?, table.rows(), self))
     }
 }
 

@@ -1,11 +1,12 @@
 use rand::RngExt;
 
 use super::*;
+use crate::control::Watch;
 use crate::eval::Tape;
-use crate::formula::Bins;
+use crate::formula::{Bins, Operators};
 use crate::lookup::code_length;
 use crate::random::{normal, stream};
-use crate::table::{Column, Table};
+use crate::table::{Column, Data, Schema, Table};
 
 /// Random rows, of which the first are surveyed and the others only judge.
 struct Case {

@@ -11,13 +11,14 @@ pub(super) struct Config {
     pub column_lines: f64,
     /// The further lines of a surface or a table of two sides.
     pub surface_lines: f64,
+    /// The levels of a category that one picture of an interaction can show.
+    pub levels_in_a_picture: f64,
     /// The further lines of a curve or surface with many knots, as a share of its others.
     pub fine_lines: f64,
-    /// The lines of a step in a many-valued number, of a sum of columns with unrelated names, and of arithmetic on a
-    /// code.
-    pub odd_lines: f64,
     /// The lines that a closed form saves against a curve.
     pub closed_lines: f64,
+    /// The nats and the lines of each thing that is hard to defend, such as a step in a many-valued number.
+    pub oddity: (f64, f64),
     /// The multiple of its code length that naming one column costs, and how many names of a compound feature have
     /// much the same values, for each of its columns.
     pub naming: (f64, f64),
@@ -25,13 +26,28 @@ pub(super) struct Config {
     pub least_naming: f64,
     /// The nats of naming a threshold or a corner.
     pub constant: f64,
+    /// The share of its gain that a feature forfeits for each column after its first. It keeps a compound from taking
+    /// the place of a curve that does all but as well.
+    pub margin: f64,
+    /// The searches that must have chosen a feature for it to pay the usual price in the final choice. At 0 there is no
+    /// such choice.
+    pub usual_votes: f64,
+    /// A surface is tried at the fine grain while the model has this many rows for each coefficient.
+    pub rows_per_coefficient: usize,
     /// The greatest prior variance of an effect on a number, in the target's own, and on log odds.
     pub variance: (f64, f64),
-    /// The most rows of a search, of its histograms, of a trial of the link, and of a search for a law.
+    /// The most rows of a search, of its histograms, and of a trial of the link.
     pub search_rows: usize,
     pub screen_rows: usize,
     pub link_rows: usize,
-    pub law_rows: usize,
+    /// The fewest rows of one level that pin a law down, and the most rows on which one is sought.
+    pub law_rows: (usize, usize),
+    /// A set of closed forms is worth naming while its loss is within this many times the model's.
+    pub within_reach: f64,
+    /// The most passes over the single columns before anything else is proposed.
+    pub column_passes: usize,
+    /// Rounds in a row that add nothing, after which a search ends.
+    pub patience: usize,
     /// Rounds of proposals at effort 1, and the most compound features that join in one.
     pub rounds: f64,
     pub moves: usize,
@@ -53,25 +69,45 @@ pub(super) struct Config {
     /// Whether subsets of columns are scanned for pure interactions.
     pub interactions: bool,
     pub formulas: Evolution,
+    pub student: Student,
+}
+
+/// The imitation of a model of curves by closed forms.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct Student {
+    /// The share of the teacher's residual that stays in the goal.
+    pub truth: f64,
+    /// The nats that a feature must gain at the teacher's noise.
+    pub price: f64,
+    /// In the place of those of [`Evolution`].
+    pub penalty: f64,
+    pub ridge: f64,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
-            line: 0.0004,
+            line: 0.0006,
             column_lines: 1.0,
-            surface_lines: 2.5,
+            surface_lines: 1.2,
             fine_lines: 0.3,
-            odd_lines: 1.0,
+            oddity: (3.0, 1.0),
+            margin: 0.03,
+            usual_votes: 2.0,
+            rows_per_coefficient: 14,
+            levels_in_a_picture: 8.0,
             closed_lines: 0.3,
-            naming: (1.2, 2.0),
-            least_naming: 0.3,
+            naming: (0.9, 2.0),
+            least_naming: 0.1,
             constant: 4.0,
             variance: (1.0, 9.0),
             search_rows: 16_000,
             screen_rows: 8000,
             link_rows: 4000,
-            law_rows: 2500,
+            law_rows: (60, 2500),
+            within_reach: 3.0,
+            column_passes: 4,
+            patience: 2,
             rounds: 7.0,
             moves: 3,
             shortlist: 4,
@@ -85,6 +121,7 @@ impl Default for Config {
             lexicase: true,
             interactions: true,
             formulas: Evolution::default(),
+            student: Student { truth: 0.3, price: 0.8, penalty: 0.2, ridge: 3.0 },
         }
     }
 }

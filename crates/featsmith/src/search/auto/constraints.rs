@@ -49,6 +49,8 @@ pub(super) fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
             Op::Div => all(arguments[1], |value| value != 0.0),
             Op::Log => all(arguments[0], |value| value > 0.0),
             Op::Sqrt if formula.nodes()[arguments[0]] == Node::Op(Op::Square) => false,
+            // This needs no guard, but has a shorter spelling.
+            Op::Square | Op::Cube if matches!(formula.nodes()[arguments[0]], Node::Op(Op::Square | Op::Cube)) => false,
             Op::Pow if !all(arguments[1], |exponent| exponent > 0.0) => all(arguments[0], |value| value > 0.0),
             Op::Sqrt | Op::Pow => all(arguments[0], |value| value >= 0.0),
             Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {

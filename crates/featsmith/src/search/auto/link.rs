@@ -1,7 +1,5 @@
 //! Chooses between the identity and the logarithm, for squared loss on a target that is never negative.
 
-use rayon::prelude::*;
-
 use super::plan::Plan;
 use super::procedure::sketch;
 use crate::control::Watch;
@@ -14,6 +12,8 @@ use crate::table::stats;
 const FOLDS: usize = 3;
 /// The standard errors by which squared errors must differ to decide alone.
 const CLEAR_LEAD: f64 = 1.0;
+/// The standard errors at which no further fold is tried.
+const SURE_LEAD: f64 = 2.5;
 
 /// The objective whose short searches have the least squared error on held-out rows, where the link is left open.
 pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
@@ -25,15 +25,21 @@ pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
         return problem.objective.clone();
     }
     watch.stage("choosing the link", 0);
-    let error = |task: usize| {
-        let (fold, rng) = (&problem.trials[task / 2], &mut stream(problem.options.seed, &[2, task as u64 / 2]));
-        let model = sketch(plan, &rivals[task % 2], &fold.train, rng, &watch.quiet());
+    let error = |position: usize, rival: &Objective| {
+        let (fold, rng) = (&problem.trials[position], &mut stream(problem.options.seed, &[2, position as u64]));
+        let model = sketch(plan, rival, &fold.train, rng, &watch.quiet());
         let predictions = model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test));
         losses(problem, &fold.test, &predictions)
     };
-    let errors: Vec<Vec<f64>> =
-        (0..2 * problem.trials.len().min(FOLDS)).into_par_iter().with_max_len(1).map(error).collect();
-    let [identity, log] = [0, 1].map(|rival| errors.iter().skip(rival).step_by(2).cloned().collect::<Vec<_>>());
+    let (mut identity, mut log) = (Vec::new(), Vec::new());
+    for fold in 0..problem.trials.len().min(FOLDS) {
+        let errors = rayon::join(|| error(fold, &rivals[0]), || error(fold, &rivals[1]));
+        identity.push(errors.0);
+        log.push(errors.1);
+        if advantage(&log, &identity).abs() > SURE_LEAD {
+            break;
+        }
+    }
     // Where a few rows hold the squared errors, those cannot tell the two apart, and the absolute errors decide.
     let absolute = |squares: &[Vec<f64>]| squares.iter().flatten().map(|square| square.sqrt()).sum::<f64>();
     let lead = advantage(&log, &identity);

@@ -5,6 +5,8 @@ mod baseline;
 mod clock;
 mod config;
 mod constraints;
+mod findings;
+mod law;
 mod link;
 mod plan;
 mod polish;
@@ -13,6 +15,7 @@ mod procedure;
 mod propose;
 mod sample;
 mod select;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -46,8 +49,9 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         }),
         false => (judge.baseline(&problem.trials, &watch.share(0.3)), problem.objective.clone()),
     };
-    let (baseline, share) = (baseline?, watch.share(if is_linear { 0.95 } else { 0.5 }));
+    let (baseline, share) = (baseline?, watch.share(if is_linear { 0.85 } else { 0.45 }));
     let mut models = validate::search_all(judge, &plan, &objective, &share)?;
+    control.parallel(|| models.agree(&plan, &objective, &watch.share(if is_linear { 0.7 } else { 0.1 })));
     let (mut offers, standard) = if is_linear {
         let (trial, mut design) = (models.trial(judge)?, models.whole.design());
         design.overrides = control.parallel(|| cross_fit(problem, &design, &all_rows(problem.rows())));
@@ -69,13 +73,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     for offer in offers.iter_mut().filter(|_| folds > 0) {
         offer.islands = offer.design.features.iter().map(|feature| models.folds_with(feature)).collect();
     }
-    // One feature that all but gives every row its class has paid its full code length, and a fold's fewer rows may well
-    // miss it.
-    let explained = models.whole.history.last().map_or(0.0, |last| last.score);
-    let is_concept = is_linear
-        && objective.has_classes()
-        && models.whole.features.len() == 1
-        && explained > plan.config.nearly_exact;
+    let is_concept = is_linear && models.whole.findings.is_concept;
     let blind = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
     Ok(Proposal {
         offers,

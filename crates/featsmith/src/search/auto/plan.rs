@@ -1,6 +1,6 @@
 //! What all the searches of one fit share: the user's settings, read and checked.
 
-use super::config::Config;
+use super::config::{Config, Student};
 use super::constraints::Constraints;
 use crate::Result;
 use crate::effect::{Form, Shape, with_statistics};
@@ -11,6 +11,7 @@ use crate::search::problem::Problem;
 /// Without `max_features`, the most features in all, and for each of several classes.
 const MOST_FEATURES: (usize, usize) = (40, 20);
 
+#[derive(Clone)]
 pub(super) struct Plan<'a> {
     pub problem: &'a Problem,
     pub config: Config,
@@ -21,6 +22,8 @@ pub(super) struct Plan<'a> {
     pub initial: Vec<Form>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
+    /// Of a student: its teacher's dispersion.
+    pub teacher_noise: Option<f64>,
 }
 
 impl<'a> Plan<'a> {
@@ -51,7 +54,40 @@ impl<'a> Plan<'a> {
         };
         let variables = schema.ids().filter(|&id| schema.variable(id).varies() || gaps.contains(&id)).collect();
         let (initial, effort) = (read(&settings.initial_features)?, settings.effort);
-        Ok(Self { problem, config: Config::load()?, constraints, effort, fixed, initial, variables })
+        Ok(Self {
+            problem,
+            config: Config::load()?,
+            constraints,
+            effort,
+            fixed,
+            initial,
+            variables,
+            teacher_noise: None,
+        })
+    }
+
+    /// Where least squares may not use curves: the same plan with every form allowed. Closed forms then imitate the
+    /// model of that plan, since those that bend to the target itself also bend to its noise.
+    pub fn teacher(&self) -> Option<Self> {
+        let is_needed = self.searches() && !self.constraints.operators.curve && self.problem.objective.is_quadratic();
+        let operators = Operators::parse(&["all"]).ok().filter(|_| is_needed)?;
+        let (max_complexity, per_predictor) =
+            (AutoOptions::default().max_complexity, self.fixed.len() + MOST_FEATURES.0);
+        let constraints = Constraints { operators, max_complexity, max_features: per_predictor, per_predictor };
+        Some(Self { constraints, ..self.clone() })
+    }
+
+    /// The plan for imitating a teacher that leaves this `noise`. The teacher has kept chance out, so formulas are cheap.
+    pub fn student(&self, noise: f64) -> Self {
+        let mut config = self.config.clone();
+        let Student { penalty, ridge, .. } = config.student;
+        (config.formulas.penalty.1, config.formulas.ridge.0, config.formulas.robustness) = (penalty, ridge, 0.0);
+        Self { config: Config { margin: 0.0, ..config }, teacher_noise: Some(noise), ..self.clone() }
+    }
+
+    /// The rounds of one search, each of which is a step of progress.
+    pub fn rounds(&self) -> usize {
+        (self.config.rounds * self.effort).ceil().min(1e9) as usize
     }
 
     /// Whether there is anything to search for.

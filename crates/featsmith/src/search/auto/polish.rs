@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::findings::Findings;
 use super::plan::Plan;
 use super::sample::Sample;
 use crate::control::Watch;
@@ -12,7 +13,7 @@ use crate::formula::Formula;
 use crate::linear::glm::{Glm, Ridge};
 use crate::linear::{Linear, Term};
 use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
-use crate::objective::{Link, Objective};
+use crate::objective::{Link, Objective, Response};
 use crate::search::problem::Problem;
 use crate::table::{Data, Matrix, all_rows, stats};
 
@@ -30,6 +31,8 @@ pub(super) struct Draft {
     /// The prior on the coefficients, which keeps a last fit from undoing the shrinkage.
     ridge: Ridge,
     objective: Objective,
+    /// Rows with the response that stands for their target, where a teacher gave it.
+    taught: Option<(Vec<u32>, Response)>,
 }
 
 impl Draft {
@@ -41,7 +44,7 @@ impl Draft {
         others.into_iter().for_each(|other| features.extend(Some(other).filter(|other| !features.contains(other))));
         let linear = Linear { link: objective.link(), intercepts: vec![0.0; objective.outputs()], terms: Vec::new() };
         let ridge = Ridge::common(if objective.has_classes() { Ridge::FOR_CLASSES } else { 0.0 });
-        Self { features, fixed, linear, ridge, objective: objective.clone() }
+        Self { features, fixed, linear, ridge, objective: objective.clone(), taught: None }
     }
 
     /// A model for each linear predictor, fitted to `sample`. Classes share a closed form that several of them have.
@@ -53,23 +56,25 @@ impl Draft {
             ..Self::unfitted(plan, &sample.objective, Vec::new())
         };
         let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
+        let (center, scale) = sample.scaling;
+        draft.taught = sample
+            .is_taught
+            .then(|| (sample.rows.clone(), sample.response.clone().scaled((-center / scale, scale.recip()))));
         let mut all = Vec::new();
         for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
-            all.extend(
-                model.terms[1..]
-                    .iter()
-                    .zip(parts(model, &sample.data))
-                    .map(|(term, part)| (term.is_fixed, output, part)),
-            );
+            let (limits, may_add) =
+                (&plan.constraints, plan.searches() && plan.constraints.operators.curve && plan.fixed.is_empty());
+            let room = if may_add { limits.per_predictor.saturating_sub(model.terms.len() - 1) } else { 0 };
+            all.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
         }
-        all.sort_by_key(|(is_fixed, ..)| !is_fixed);
-        for (is_fixed, output, part) in all {
+        all.sort_by_key(|(_, part)| !part.is_fixed);
+        for (output, part) in all {
             let input = draft.features.iter().position(|known| *known == part.formula).unwrap_or(draft.features.len());
             if input == draft.features.len() {
                 draft.features.push(part.formula);
                 draft.ridge.shares.push(part.shrinkage);
-                draft.fixed += usize::from(is_fixed);
+                draft.fixed += usize::from(part.is_fixed);
             }
             draft.linear.terms.push(Term { input, output, coef: stretch * part.coef });
         }
@@ -85,13 +90,14 @@ pub struct Polished {
     pub(super) features: Vec<Feature>,
     pub(super) linear: Linear,
     limits: Option<(f64, f64)>,
-    /// The loss from dropping each feature.
+    /// Each feature's share of the loss that the model takes off.
     pub(super) importance: Vec<f64>,
     pub(super) ladder: Vec<Rung>,
     pub(super) history: Vec<Generation>,
     pub(super) scans: Vec<Scan>,
     /// Whether the time limit cut its search short.
     pub(super) is_short: bool,
+    pub(super) findings: Findings,
 }
 
 impl Polished {
@@ -129,9 +135,13 @@ fn standardised(
 /// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows.
 pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Polished {
     let (problem, objective, link) = (plan.problem, &draft.objective, draft.objective.link());
-    let rows: Vec<u32> =
-        rows.iter().copied().step_by(if watch.stopped() { rows.len().div_ceil(HURRIED_ROWS) } else { 1 }).collect();
-    let (data, response) = (problem.data_for(&draft.features, &rows), problem.response(&rows));
+    let every = if watch.stopped() { rows.len().div_ceil(HURRIED_ROWS) } else { 1 };
+    let (rows, response) = draft.taught.clone().unwrap_or_else(|| {
+        let rows: Vec<u32> = rows.iter().copied().step_by(every).collect();
+        let response = problem.response(&rows);
+        (rows, response)
+    });
+    let data = problem.data_for(&draft.features, &rows);
     let (representation, x) = standardised(problem, &draft.features, &data, response.weights.as_deref());
     let uses = |output: usize, input: usize| draft.linear.terms.is_empty() || draft.linear.coefs(input)[output] != 0.0;
     let inputs_of = |output: usize| (0..draft.features.len()).filter(|&input| uses(output, input)).collect();
@@ -167,7 +177,8 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
         .iter_mut()
         .filter(|term| absorbed.contains(&term.input))
         .for_each(|term| term.coef = scaling[term.input].1);
-    let limits = predictor_limits(link, &linear.sums(&x));
+    let sums = linear.sums(&x);
+    let limits = problem.target_limits(link, &sums, &rows).or(predictor_limits(link, &sums));
 
     let stride = x.rows().div_ceil(if objective.is_quadratic() { 5 * LADDER_ROWS } else { LADDER_ROWS });
     let some: Vec<u32> = all_rows(x.rows()).into_iter().step_by(stride.max(1)).collect();
@@ -178,9 +189,9 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
     }
     let fit =
         Glm::new(&x, &response, objective, inputs, Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 }));
-    let steps = descend(fit, &linear, features.len(), draft.fixed, plan.constraints.max_features, watch);
+    let (steps, shares) = descend(fit, &linear, features.len(), draft.fixed, plan.constraints.max_features, watch);
     let top = steps.last().map_or(Vec::new(), |(kept, ..)| kept.clone());
-    let rung = |(kept, linear, _): &(Vec<usize>, Linear, Vec<f64>)| Rung {
+    let rung = |(kept, linear): &(Vec<usize>, Linear)| Rung {
         features: kept.iter().filter_map(|old| top.iter().position(|feature| feature == old)).collect(),
         linear: linear.clone().unscaled(&scaling).reordered(kept),
         score: None,
@@ -191,16 +202,17 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
         features: top.iter().map(|&i| representation.features[i].clone()).collect(),
         linear: ladder.last().map_or(linear.reordered(&[]), |rung| rung.linear.clone()),
         limits,
-        importance: steps.last().map_or(Vec::new(), |(.., costs)| top.iter().map(|&i| costs[i]).collect()),
+        importance: top.iter().map(|&i| shares[i]).collect(),
         ladder,
         history: Vec::new(),
         scans: Vec::new(),
         is_short: watch.timed_out(),
+        findings: Findings::default(),
     }
 }
 
-/// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features,
-/// their model and their drop costs for each size up to `most`, smallest first.
+/// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features
+/// and their model for each size up to `most`, smallest first, and each feature's share in the greatest of these.
 fn descend(
     mut fit: Glm,
     full: &Linear,
@@ -208,17 +220,20 @@ fn descend(
     fixed: usize,
     most: usize,
     watch: &Watch,
-) -> Vec<(Vec<usize>, Linear, Vec<f64>)> {
+) -> (Vec<(Vec<usize>, Linear)>, Vec<f64>) {
     fit.start_from(full);
     fit.sweep(1, watch);
     let (mut kept, mut steps, mut linear) = ((0..size).collect::<Vec<_>>(), Vec::new(), full.clone());
-    let grace = watch.with_grace();
+    let (grace, mut shares) = (watch.with_grace(), Vec::new());
     while !kept.is_empty() {
         let costs = fit.drop_costs();
         let weakest = kept.iter().copied().filter(|&i| i >= fixed).min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
         let is_idle = weakest.is_some_and(|i| costs[i] == 0.0) && steps.is_empty();
         if kept.len() <= most && !is_idle {
-            steps.push((kept.clone(), linear.clone(), costs));
+            if steps.is_empty() {
+                shares = fit.shares();
+            }
+            steps.push((kept.clone(), linear.clone()));
         }
         let Some(weakest) = weakest.filter(|_| steps.is_empty() || !grace.stopped()) else { break };
         kept.retain(|&i| i != weakest);
@@ -229,5 +244,5 @@ fn descend(
         linear = fit.linear();
     }
     steps.reverse();
-    steps
+    (steps, shares)
 }

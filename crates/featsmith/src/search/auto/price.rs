@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::config::Config;
+use super::findings::Votes;
 use super::plan::Plan;
 use crate::effect::{Additive, Form, Grain, Shape};
 use crate::formula::{Bins, Formula, LookupKind, Node, Op};
@@ -25,12 +26,16 @@ pub(super) struct Price<'a> {
     /// The nats of one line, and of naming one column.
     line: f64,
     column: f64,
+    /// For a student, the one price of every feature.
+    flat: Option<f64>,
+    /// Where the choice is among what earlier searches found.
+    votes: Option<&'a Votes>,
 }
 
 impl<'a> Price<'a> {
     pub fn new(plan: &'a Plan, model: &Additive) -> Self {
         let (config, schema, explained) = (&plan.config, &plan.problem.schema, model.explained());
-        let in_use = model.terms.iter().flat_map(|term| term.effect.form.variables()).collect::<HashSet<u32>>().len();
+        let in_use = model.forms().flat_map(Form::variables).collect::<HashSet<u32>>().len();
         // The odds against one more column mattering, by Laplace's rule of succession.
         let odds = (plan.variables.len().saturating_sub(in_use) + 1) as f64 / (in_use + 1) as f64;
         Self {
@@ -40,14 +45,27 @@ impl<'a> Price<'a> {
             // A share of what the model explains, and less as it leaves less.
             line: config.line * model.null_nats() * explained * (1.0 - explained).sqrt(),
             column: (config.naming.0 * odds.ln()).max(config.least_naming),
+            flat: plan.teacher_noise.map(|noise| config.student.price * noise / model.dispersion()),
+            votes: None,
         }
     }
 
+    pub fn with_votes(self, votes: Option<&'a Votes>) -> Self {
+        Self { votes, ..self }
+    }
+
     pub fn of(&self, form: &Form) -> f64 {
-        match self.has_curves {
-            true => self.naming(form) + self.line * self.lines(form),
-            false => self.config.formulas.naming * self.naming(form) + self.line,
-        }
+        let config = self.config;
+        let (naming, lines) = match self.has_curves {
+            true => {
+                let oddities = self.oddities(form);
+                (self.naming(form) + config.oddity.0 * oddities, self.lines(form) + config.oddity.1 * oddities)
+            }
+            false => (config.formulas.naming * self.naming(form), 1.0),
+        };
+        // What many searches chose is unlikely to be luck, but takes no less to read.
+        let doubt = self.votes.map_or(1.0, |votes| config.usual_votes / votes.of(form) as f64);
+        self.flat.unwrap_or(doubt * naming + doubt.max(1.0) * self.line * lines)
     }
 
     fn naming(&self, form: &Form) -> f64 {
@@ -61,7 +79,7 @@ impl<'a> Price<'a> {
             Node::Lookup(table) if table.kind == LookupKind::Rule => crate::lookup::code_length(table, 1),
             _ => 0.0,
         };
-        let parts: Vec<Formula> = form.arguments().into_iter().chain(form.factor.clone()).collect();
+        let parts = form.parts();
         let nodes: f64 = parts.iter().flat_map(|part| (0..part.size()).map(|at| (part.nodes(), at))).map(node).sum();
         match columns {
             0 | 1 => self.column + nodes,
@@ -75,57 +93,62 @@ impl<'a> Price<'a> {
         let shape = match form.shape {
             Shape::Plain => 1.0 - config.closed_lines,
             Shape::Spline(_, Grain::Fine) => sides * (1.0 + config.fine_lines),
-            Shape::Table(ref axes) => {
-                let cut = axes.iter().filter(|axis| matches!(axis.bins, Bins::Edges(_))).count();
-                sides * (1.0 + config.odd_lines * cut as f64)
-            }
-            Shape::Spline(..) => sides,
+            Shape::Spline(..) | Shape::Table(_) => sides,
         };
         let gate = if form.factor.is_some() && form.shape != Shape::Plain { config.column_lines } else { 0.0 };
+        // One category is one bar chart however long. Crossed with anything, it takes a picture for each few levels.
+        let levels = |argument: &Formula| argument.numbers().next().and_then(|id| self.schema.variable(id).levels());
+        let pictures = |levels: &[String]| (levels.len() as f64 / config.levels_in_a_picture).max(1.0);
+        let pictures: f64 =
+            arguments.iter().filter(|_| form.parts().len() > 1).filter_map(levels).map(pictures).product();
         let quantities: f64 = arguments.iter().map(|quantity| self.further_lines(quantity)).sum();
-        shape
-            + gate
+        (shape + gate) * pictures
             + quantities * arguments.len() as f64
             + form.factor.as_ref().map_or(0.0, |own| self.further_lines(own))
     }
 
     /// What a formula takes to read, beyond one bare column.
     fn further_lines(&self, formula: &Formula) -> f64 {
-        let (config, nodes) = (self.config, formula.nodes());
-        let is_code = |id: u32| self.is_code(id);
-        let lines = |(position, node): (usize, &Node)| {
-            let op = match node {
-                Node::Op(op) => op,
-                Node::Lookup(table) if table.kind != LookupKind::Rule => return 2.0 * config.odd_lines,
-                Node::Lookup(table) => return config.surface_lines * (table.axes.len() - 1) as f64,
-                _ => return 0.0,
-            };
-            let sides: Vec<Formula> =
-                formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
-            let bare = |side: &Formula| if let [Node::Var(id)] = *side.nodes() { Some(id) } else { None };
-            let has_constant = sides.iter().any(|side| matches!(side.root(), Node::Const(_)));
-            let is_odd = match op {
-                Op::Lt | Op::Gt => !sides.iter().filter_map(bare).any(is_code),
-                Op::Add | Op::Sub | Op::Min | Op::Max if !has_constant => !self.are_named_alike(&sides[0], &sides[1]),
-                Op::Mul | Op::Div => !has_constant && sides.iter().filter_map(bare).any(is_code),
-                _ => false,
-            };
-            let own = match op {
-                Op::Lt | Op::Gt | Op::Not => 0.0,
-                // Where one column is bent once, the formula is the name of its curve.
-                Op::Log | Op::Sqrt | Op::Square | Op::Hinge | Op::Add | Op::Sub | Op::Div
-                    if formula.variables().len() == 1 && nodes.len() <= 4 =>
-                {
-                    0.0
-                }
-                Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => {
-                    config.column_lines + config.odd_lines
-                }
-                _ => config.column_lines,
-            };
-            own + f64::from(is_odd) * config.odd_lines + f64::from(has_constant && own > 0.0) * config.odd_lines
+        let lines = |node: &Node| match node {
+            Node::Lookup(table) => self.config.surface_lines * (table.axes.len() - 1) as f64,
+            Node::Op(Op::Lt | Op::Gt | Op::Not) => 0.0,
+            Node::Op(op) if !is_named_bend(*op, formula) => self.config.column_lines,
+            _ => 0.0,
         };
-        nodes.iter().enumerate().map(lines).sum()
+        formula.nodes().iter().map(lines).sum()
+    }
+
+    /// How many things in a form would be hard to defend to someone who knows the subject.
+    fn oddities(&self, form: &Form) -> f64 {
+        let cuts = match &form.shape {
+            Shape::Table(axes) => axes.iter().filter(|axis| matches!(axis.bins, Bins::Edges(_))).count() * axes.len(),
+            _ => 0,
+        };
+        // A ratio is an amount for each unit of another. A product seldom names anything, unless it is a law.
+        let products =
+            form.arguments().iter().flat_map(Formula::nodes).filter(|node| **node == Node::Op(Op::Mul)).count();
+        let in_parts: usize =
+            form.parts().iter().flat_map(|part| (0..part.size()).map(|at| self.oddities_at(part, at))).sum();
+        (cuts + products + in_parts) as f64
+    }
+
+    fn oddities_at(&self, formula: &Formula, position: usize) -> usize {
+        let op = match &formula.nodes()[position] {
+            Node::Op(op) => *op,
+            Node::Lookup(table) if table.kind != LookupKind::Rule => return 2,
+            _ => return 0,
+        };
+        let sides: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
+        let is_code = |side: &Formula| matches!(*side.nodes(), [Node::Var(id)] if self.is_code(id));
+        let has_constant = sides.iter().any(|side| matches!(side.root(), Node::Const(_)));
+        usize::from(match op {
+            Op::Lt | Op::Gt => !sides.iter().any(is_code),
+            Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => true,
+            _ if has_constant => !is_named_bend(op, formula),
+            Op::Add | Op::Sub | Op::Min | Op::Max => !are_named_alike(&sides[0], &sides[1], self.schema),
+            Op::Mul | Op::Div => sides.iter().any(is_code),
+            _ => false,
+        })
     }
 
     /// Whether a variable has only a few values, between which a step is natural and arithmetic is not.
@@ -135,13 +158,20 @@ impl<'a> Price<'a> {
             Domain::Category { .. } => true,
         }
     }
+}
 
-    /// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
-    fn are_named_alike(&self, a: &Formula, b: &Formula) -> bool {
-        let words = |formula: &Formula| formula.columns(self.schema).into_iter().flat_map(words).collect::<Vec<_>>();
-        let (own, others) = (words(a), words(b));
-        own.iter().any(|word| others.contains(word)) || (own.is_empty() && others.is_empty())
-    }
+/// Where one column is bent once, the formula is only the name of its curve.
+fn is_named_bend(op: Op, formula: &Formula) -> bool {
+    matches!(op, Op::Log | Op::Sqrt | Op::Square | Op::Hinge | Op::Add | Op::Sub | Op::Div)
+        && formula.variables().len() == 1
+        && formula.size() <= 4
+}
+
+/// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
+pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool {
+    let words = |formula: &Formula| formula.columns(schema).into_iter().flat_map(words).collect::<Vec<_>>();
+    let (own, others) = (words(a), words(b));
+    own.iter().any(|word| others.contains(word)) || (own.is_empty() && others.is_empty())
 }
 
 /// The runs of letters in a name, parted at capitals too, in lower case.

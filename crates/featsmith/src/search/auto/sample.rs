@@ -2,10 +2,11 @@
 
 use rand::seq::SliceRandom;
 
+use crate::effect::Sides;
 use crate::objective::{Link, Objective, Response};
 use crate::random::Rng;
 use crate::search::problem::Problem;
-use crate::table::{Data, Target, stats};
+use crate::table::{Data, Matrix, Target, stats};
 
 pub(super) struct Sample {
     /// Positions in the problem, in random order, so that any first part of them is a fair sample too.
@@ -15,6 +16,9 @@ pub(super) struct Sample {
     pub response: Response,
     pub scaling: (f64, f64),
     pub objective: Objective,
+    pub sides: Sides,
+    /// Whether the goals are mostly a teacher's predictions.
+    pub is_taught: bool,
 }
 
 impl Sample {
@@ -57,12 +61,32 @@ impl Sample {
             response: response.scaled(scaling),
             scaling,
             objective: objective.clone(),
+            sides: Sides::default(),
+            is_taught: false,
+        }
+    }
+
+    /// The same rows with goals that keep only this `share` of what a teacher's `sums` leave of them.
+    pub fn taught(&self, problem: &Problem, sums: &[f64], share: f64) -> Self {
+        let mut response = self.response.clone();
+        let predictors = response.predictors(0, Matrix::from_columns(sums.len(), [sums]));
+        let pairs = response.goals.values_mut().iter_mut().zip(predictors.values());
+        pairs.for_each(|(goal, own)| *goal = own + share * (*goal - own));
+        let (rows, objective) = (self.rows.clone(), self.objective.clone());
+        Self {
+            data: problem.data.take(&rows),
+            rows,
+            response,
+            objective,
+            sides: Sides::default(),
+            is_taught: true,
+            ..*self
         }
     }
 
     /// The goal of one linear predictor.
     pub fn response_of(&self, output: usize) -> Response {
-        let goals = crate::table::Matrix::from_columns(self.rows.len(), [self.response.goals.column(output)]);
+        let goals = Matrix::from_columns(self.rows.len(), [self.response.goals.column(output)]);
         Response { goals, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
     }
 }

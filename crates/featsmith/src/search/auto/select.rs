@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::clock::timed;
+use super::findings::Votes;
 use super::plan::Plan;
 use super::price::Price;
 use super::propose::{Proposer, Residuals, Screen, State};
 use super::sample::Sample;
 use crate::control::Watch;
-use crate::effect::{Additive, Effect, Form, Priced};
+use crate::effect::{Additive, Effect, Form, Grain, Priced};
 use crate::eval::Tape;
 use crate::objective::Link;
 use crate::random::Rng;
@@ -19,6 +20,8 @@ use crate::table::stats;
 const MEMORY: usize = 3;
 /// A swap must save this many nats, so that equal features do not replace each other.
 const LEAST_SAVING: f64 = 0.5;
+/// A feature of many columns, such as a parity, forfeits no more margins than this.
+const MOST_MARGINS: f64 = 3.0;
 
 /// One linear predictor under search.
 #[derive(Clone)]
@@ -32,21 +35,26 @@ pub(super) struct Selection<'a> {
     /// The rounds so far, and the last in which each form was refused, by its fingerprint.
     round: usize,
     refused: HashMap<u64, usize>,
+    /// Where the choice is among what earlier searches found.
+    pub votes: Option<&'a Votes>,
 }
 
 impl<'a> Selection<'a> {
     /// Starts from the user's fixed features.
     pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, output: usize, watch: &'a Watch) -> Self {
-        let logs: Vec<f64> =
-            sample.response.goals.column(0).iter().filter(|&&goal| goal > 0.0).map(|goal| goal.ln()).collect();
         let variance = match sample.objective.link() {
             Link::Identity => plan.config.variance.0,
-            Link::Log => plan.config.variance.0 * stats::mean_and_spread(&logs, None).1.powi(2).max(1.0),
+            Link::Log => {
+                let positive = sample.response.goals.column(0).iter().filter(|&&goal| goal > 0.0);
+                let spread = stats::mean_and_spread(&positive.map(|goal| goal.ln()).collect::<Vec<_>>(), None).1;
+                plan.config.variance.0 * spread.powi(2).max(1.0)
+            }
             Link::Logistic | Link::Softmax => plan.config.variance.1,
         };
         let model =
             Additive::new(&sample.objective, sample.response_of(output), &plan.problem.schema, &sample.data, variance);
-        let mut selection = Self { plan, sample, screen, output, watch, model, round: 0, refused: HashMap::new() };
+        let mut selection =
+            Self { plan, sample, screen, output, watch, model, round: 0, refused: HashMap::new(), votes: None };
         for form in &plan.fixed {
             let priced = selection.price(form.clone());
             selection.model.add(&selection.at_best_grain(priced), true);
@@ -54,55 +62,66 @@ impl<'a> Selection<'a> {
         selection
     }
 
+    /// A new start on the same rows.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.plan, self.sample, self.screen, self.output, self.watch)
+    }
+
     pub fn size(&self) -> usize {
         self.model.terms.len() - 1
     }
 
+    fn layout(&self, form: Form) -> Effect {
+        timed("layout", || Effect::remembering(form, &self.plan.problem.schema, &self.sample.data, &self.sample.sides))
+    }
+
     fn price(&self, form: Form) -> Priced {
-        let effect = timed("layout", || Effect::new(form, &self.plan.problem.schema, &self.sample.data));
-        timed("pricing", || self.model.price(&Rc::new(effect)))
+        let effect = Rc::new(self.layout(form));
+        timed("pricing", || self.model.price(&effect))
+    }
+
+    /// The form with its gain, if it passes the gate. Nothing else can join a model.
+    fn candidate(&self, form: Form) -> Option<Priced> {
+        (!self.watch.stopped() && self.plan.constraints.admit(&form, &self.sample.data)).then(|| self.price(form))
     }
 
     pub fn prices(&self) -> Price<'a> {
-        Price::new(self.plan, &self.model)
-    }
-
-    fn cost(&self, form: &Form) -> f64 {
-        self.prices().of(form)
+        Price::new(self.plan, &self.model).with_votes(self.votes)
     }
 
     /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
-    fn saving(&self, priced: &Priced) -> f64 {
-        let cost = self.cost(&priced.effect.form);
-        if priced.sure_gain > cost { priced.gain - cost } else { priced.sure_gain - cost }
+    fn saving(&self, priced: &Priced, prices: Price) -> f64 {
+        let form = &priced.effect.form;
+        let (cost, further) = (prices.of(form), form.variables().len().saturating_sub(1) as f64);
+        let gain = if priced.sure_gain > cost { priced.gain } else { priced.sure_gain };
+        gain - self.plan.config.margin * further.min(MOST_MARGINS) * gain.max(0.0) - cost
     }
 
     /// The nats that all terms cost, apart from their loss.
-    pub fn length(&self, price: Price) -> f64 {
-        let prices = self.model.terms[1..].iter().map(|term| price.of(&term.effect.form));
-        self.model.complexity() + prices.sum::<f64>()
+    pub fn length(&self, prices: Price) -> f64 {
+        self.model.complexity() + self.model.forms().map(|form| prices.of(form)).sum::<f64>()
     }
 
     /// A curve is cheap to price at both grains, and only the fine one may show a short cycle or a narrow peak.
-    fn first_price(&self, form: Form) -> Priced {
-        let priced = self.price(form);
-        if (priced.effect.form.variables().len() == 1 || self.plan.initial.contains(&priced.effect.form))
-            && self.saving(&priced) <= 0.0
-        {
-            self.at_best_grain(priced)
-        } else {
-            priced
-        }
+    fn first_price(&self, priced: Priced, prices: Price) -> Priced {
+        let form = &priced.effect.form;
+        let deserves_both = form.variables().len() == 1 || self.plan.initial.contains(form);
+        if deserves_both && self.saving(&priced, prices) <= 0.0 { self.at_best_grain(priced) } else { priced }
     }
 
     fn at_best_grain(&self, priced: Priced) -> Priced {
-        let other = priced.effect.form.regrained().filter(|_| !self.watch.stopped()).map(|form| self.price(form));
-        other.filter(|other| self.saving(other) > self.saving(&priced) + LEAST_SAVING).unwrap_or(priced)
+        let (form, prices) = (&priced.effect.form, self.prices());
+        let has_rows = self.model.joint_size() * self.plan.config.rows_per_coefficient < self.sample.rows.len();
+        let other = form
+            .regrained()
+            .filter(|_| (has_rows || form.is_spline(1)) && !self.watch.stopped())
+            .map(|form| self.price(form));
+        other.filter(|other| self.saving(other, prices) > self.saving(&priced, prices) + LEAST_SAVING).unwrap_or(priced)
     }
 
     fn state(&self, avoids_refused: bool) -> State<'_> {
         let refused = self.refused.iter().filter(|(_, round)| avoids_refused && **round + MEMORY > self.round);
-        let own = self.model.terms[1..].iter().map(|term| term.effect.form.fingerprint());
+        let own = self.model.forms().map(Form::fingerprint);
         State {
             plan: self.plan,
             sample: self.sample,
@@ -135,8 +154,9 @@ impl<'a> Selection<'a> {
                 form.factor.iter().flat_map(|own| Tape::default().column(own, &self.sample.data)).collect();
             values == goals || values.iter().map(|value| 1.0 - value).eq(goals.iter().copied())
         };
-        match forms.iter().find(is_exact).filter(|_| self.size() == 0 && self.sample.response.goals.width() == 1) {
-            Some(concept) => self.model.add(&self.price(concept.clone()), true),
+        let exact = forms.iter().find(is_exact).filter(|_| self.size() == 0 && self.sample.response.goals.width() == 1);
+        match exact.and_then(|concept| self.candidate(concept.clone())) {
+            Some(concept) => self.model.add(&concept, true),
             None => _ = self.offer(forms, 1),
         }
     }
@@ -144,23 +164,21 @@ impl<'a> Selection<'a> {
     /// Adds up to `moves` of the forms, the one that saves most first, and then drops what no longer pays. A saving
     /// seldom rises when another feature joins, so only the leading candidate is priced again.
     pub fn offer(&mut self, forms: Vec<Form>, moves: usize) -> usize {
-        let mut seen: HashSet<u64> = self.model.terms[1..].iter().map(|term| term.effect.form.fingerprint()).collect();
-        let new =
-            forms.into_iter().filter(|form| seen.insert(form.fingerprint())).take_while(|_| !self.watch.stopped());
-        let admitted = new.filter(|form| self.plan.constraints.admit(form, &self.sample.data));
-        let mut queue: Vec<(f64, Priced, usize)> =
-            admitted.map(|form| self.first_price(form)).map(|one| (self.saving(&one), one, 0)).collect();
+        let mut seen: HashSet<u64> = self.model.forms().map(Form::fingerprint).collect();
+        let (new, mut prices) = (forms.into_iter().filter(|form| seen.insert(form.fingerprint())), self.prices());
+        let priced = new.filter_map(|form| self.candidate(form)).map(|one| self.first_price(one, prices));
+        let mut queue: Vec<(f64, Priced, usize)> = priced.map(|one| (self.saving(&one, prices), one, 0)).collect();
         let mut added = 0;
         while added < moves && !(added > 0 && self.watch.stopped()) {
             queue.sort_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, priced, as_of)) = queue.pop_if(|best| best.0 > 0.0) else { break };
             if as_of < added {
                 let again = timed("pricing", || self.model.price(&priced.effect));
-                queue.push((self.saving(&again), again, added));
+                queue.push((self.saving(&again, prices), again, added));
             } else {
                 let priced = self.at_best_grain(priced);
                 timed("refitting", || self.model.add(&priced, false));
-                added += 1;
+                (added, prices) = (added + 1, self.prices());
             }
         }
         let refused = queue.iter().filter(|entry| entry.0 <= 0.0);
@@ -200,6 +218,19 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// Gives curves and surfaces as many knots as their rows can bear.
+    pub fn add_detail(&mut self) {
+        let grains = [true, false].map(|has_corners| Grain::Detailed { has_corners });
+        let layouts = |form: &Form| {
+            // A smooth curve has knots enough for gentle bends.
+            let tried = grains.iter().take(form.arguments().len()).filter(|_| !self.watch.stopped());
+            tried.filter_map(|&grain| form.at_grain(grain)).map(|form| self.layout(form)).collect()
+        };
+        let mut model = self.model.clone();
+        timed("detail", || model.add_detail(layouts));
+        self.model = model;
+    }
+
     /// Offers the place of each term that `is_open` to its relatives, the weakest term first.
     pub fn swap(&mut self, proposers: &mut [&mut dyn Proposer], is_open: fn(&Form) -> bool, rng: &mut Rng) {
         let open = (1..self.model.terms.len()).filter(|&i| !self.model.terms[i].is_fixed);
@@ -220,15 +251,13 @@ impl<'a> Selection<'a> {
             let forms: Vec<Form> =
                 timed("proposing", || proposers.iter_mut().flat_map(|one| one.relatives(&term, &state, rng)).collect());
             // Both are priced against the model without the term, but a line costs what it does in the whole model.
-            let priced = forms
-                .into_iter()
-                .filter(|form| !state.known.contains(&form.fingerprint()))
-                .map(|form| without.price(form));
-            let Some(best) = priced.max_by(|a, b| self.saving(a).total_cmp(&self.saving(b))) else { continue };
+            let (new, prices) =
+                (forms.into_iter().filter(|form| state.known.insert(form.fingerprint())), self.prices());
+            let rated = new.filter_map(|form| without.candidate(form)).map(|one| (self.saving(&one, prices), one));
+            let Some((saving, best)) = rated.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
             let own = timed("pricing", || without.model.price(&term.effect));
-            if self.saving(&best) > self.saving(&own) + LEAST_SAVING {
-                let finer = best.effect.form.regrained().map(|form| without.price(form));
-                let best = finer.filter(|finer| self.saving(finer) > self.saving(&best) + LEAST_SAVING).unwrap_or(best);
+            if saving > self.saving(&own, prices) + LEAST_SAVING {
+                let best = without.at_best_grain(best);
                 timed("refitting", || without.model.add(&best, false));
                 self.model = without.model;
             }

@@ -1,5 +1,6 @@
 //! The gate, the price, the sample and each proposer on their own.
 
+use super::findings::{Findings, Votes};
 use super::plan::Plan;
 use super::propose::{ClosedForms, Columns, Pairs, Proposer, Quantities, Rules, Screen, Slopes};
 use super::sample::Sample;
@@ -45,7 +46,10 @@ fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)
     let mut selection = Selection::new(&plan, &sample, &screen, 0, &watch);
     selection.grow(&mut [&mut Columns { is_thorough: true }], usize::MAX, rng);
     work(&mut selection, &plan, &screen);
-    crate::effect::parts(&selection.model, &sample.data).iter().map(|part| part.formula.text(&problem.schema)).collect()
+    crate::effect::parts(&selection.model, &sample.data, 0)
+        .iter()
+        .map(|part| part.formula.text(&problem.schema))
+        .collect()
 }
 
 fn grown(selection: &mut Selection, proposer: &mut dyn Proposer) {
@@ -75,7 +79,7 @@ fn each_proposer_finds_its_own_kind_and_the_columns_then_go() {
 #[test]
 fn a_curve_takes_the_name_of_a_closed_form_only_where_one_fits() {
     let problem = problem(|x, noise| 3.0 * x[1].ln() + x[2] + (3.0 * x[3]).sin() + 0.1 * noise);
-    let mut found = selected(&problem, |selection, _, _| grown(selection, &mut ClosedForms));
+    let mut found = selected(&problem, |selection, _, _| grown(selection, &mut ClosedForms { explained: 0.0 }));
     found.sort();
     assert_eq!(found, ["curve(x2)", "log(cement)", "x1"]);
 }
@@ -108,6 +112,46 @@ fn what_is_harder_to_read_costs_more() {
         assert!(rising.map(price).is_sorted_by(|a, b| a < b), "{:?}", rising.map(price));
         assert!(price("x1 > 0") > price("curve(x1)"));
     });
+}
+
+fn findings(texts: &[&str], problem: &Problem) -> Findings {
+    Findings { forms: vec![texts.iter().map(|text| form(text, problem)).collect()], ..Findings::default() }
+}
+
+#[test]
+fn a_search_has_one_vote_for_each_set_of_columns_and_votes_lower_the_price() {
+    let problem = problem(|x, noise| x[0] + 0.3 * noise);
+    let all = [&["curve(x1)", "x1", "curve(x2)"][..], &["log(abs(x1))"], &["x1", "surface(x1, x2)"]];
+    let all = all.map(|texts| findings(texts, &problem));
+    let votes = Votes::new(&all.each_ref(), 0);
+    assert_eq!(["curve(x1)", "x2", "x1 * x2"].map(|text| votes.of(&form(text, &problem))), [3, 1, 1]);
+    selected(&problem, |selection, _, _| {
+        let (usual, voted) = (selection.prices(), selection.prices().with_votes(Some(&votes)));
+        let [common, lone] = ["curve(x1)", "curve(x2)"].map(|text| form(text, &problem));
+        assert!(voted.of(&common) < usual.of(&common) && voted.of(&lone) > usual.of(&lone));
+    });
+}
+
+#[test]
+fn the_final_choice_joins_what_different_searches_found_and_leaves_their_noise() {
+    let problem = problem(|x, noise| (150.0 * x[0] / x[1]).sin() + (3.0 * x[2]).sin() + 0.1 * noise);
+    let all = [&["curve(water / cement)", "curve(x2)"][..], &["curve(x1)", "surface(x2, kind)"], &["curve(x1)"]];
+    let (all, plan) =
+        (all.map(|texts| findings(texts, &problem)), Plan::new(&problem, &AutoOptions::default()).unwrap());
+    let model =
+        super::procedure::agree(&plan, &problem.objective, &all.each_ref(), &mut stream(0, &[]), &Watch::default());
+    let mut found: Vec<String> = model.features.iter().map(|feature| feature.formula.text(&problem.schema)).collect();
+    found.sort();
+    assert_eq!(found, ["curve(water / cement)", "curve(x1)"]);
+}
+
+#[test]
+fn a_student_keeps_only_a_share_of_its_teachers_residual() {
+    let problem = problem(|x, noise| x[0] + noise);
+    let sample = Sample::draw(&problem, &problem.objective, &all_rows(ROWS), ROWS, &mut stream(0, &[]));
+    let taught = sample.taught(&problem, &[2.0; ROWS], 0.25);
+    let mut pairs = sample.response.goals.column(0).iter().zip(taught.response.goals.column(0));
+    assert!(pairs.all(|(goal, taught)| (1.5 + 0.25 * goal - taught).abs() < 1e-12));
 }
 
 #[test]

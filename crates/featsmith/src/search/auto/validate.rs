@@ -63,7 +63,7 @@ fn search(plan: &Plan, objective: &Objective, position: usize, watch: &Watch) ->
 /// left when it starts.
 pub(super) fn search_all(judge: &Judge, plan: &Plan, objective: &Objective, watch: &Watch) -> Result<Models> {
     let (problem, count) = (judge.problem, 1 + judge.problem.trials.len());
-    watch.stage("searching", (count as u64).saturating_mul(procedure::rounds(plan) as u64));
+    watch.stage("searching", (count as u64).saturating_mul(plan.rounds() as u64));
     let is_worth_sending = plan.searches() && !watch.stopped() && problem.rows() <= MOST_SHIPPED_ROWS;
     let mut done = match judge.hooks.cluster.filter(|_| is_worth_sending) {
         Some(cluster) => {
@@ -90,6 +90,24 @@ pub(super) fn search_all(judge: &Judge, plan: &Plan, objective: &Objective, watc
 }
 
 impl Models {
+    /// Replaces the model of all rows by a choice among all that the searches found. That model stays if it is a law or
+    /// a concept, or if there is no time for the choice.
+    pub fn agree(&mut self, plan: &Plan, objective: &Objective, watch: &Watch) {
+        let own = &self.whole.findings;
+        let is_open = plan.searches() && own.law.is_none() && !own.is_concept && plan.config.usual_votes > 0.0;
+        if !is_open || self.by_fold.is_empty() || watch.stopped() {
+            return;
+        }
+        watch.stage("choosing among the searches", 0);
+        let findings: Vec<_> = [&self.whole].into_iter().chain(&self.by_fold).map(|model| &model.findings).collect();
+        let rng = &mut stream(plan.problem.options.seed, &[7]);
+        let mut agreed = timed("other", || procedure::agree(plan, objective, &findings, rng, watch));
+        if !watch.stopped() {
+            (agreed.history, agreed.scans) = (self.whole.history.clone(), self.whole.scans.clone());
+            self.whole = agreed;
+        }
+    }
+
     /// Each fold as its own model predicts it. It also scores each rung, by the folds' models of that size.
     pub fn trial(&mut self, judge: &Judge) -> Result<Option<Trial>> {
         let (problem, by_fold) = (judge.problem, &self.by_fold);

@@ -123,7 +123,7 @@ fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: 
         let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
         let mut quantities = Quantities::new(plan, &screen.data);
         selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);
-        (0..super::procedure::rounds(plan)).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
+        (0..plan.rounds()).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
         selection.swap(&mut [&mut quantities], |_| true, &mut rng);
         let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
         let bare = forms.flat_map(|form| {

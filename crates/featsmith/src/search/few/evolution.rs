@@ -14,7 +14,7 @@ use crate::formula::{Formula, Node};
 use crate::learner::Answer;
 use crate::options::{CaseError, FewOptions, LearnerKind, Survival};
 use crate::random::{Rng, normal, stream};
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 
 /// Cases that one round of survival draws from. Each round has its own.
 const CASES: usize = 64;
@@ -25,6 +25,15 @@ const FILLING_ROUNDS: usize = 4;
 const COMPARED_ROWS: usize = 128;
 
 pub(super) type Population = Vec<Assessed>;
+
+/// Some rows of a population that is not empty, as a learner takes them.
+pub(super) fn matrix(population: &Population, values: fn(&Individual) -> &[f32]) -> Matrix {
+    let mut matrix = Matrix::zeros(values(&population[0].individual).len(), population.len());
+    for (column, one) in population.iter().enumerate() {
+        matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &value)| *out = value.into());
+    }
+    matrix
+}
 
 pub(super) struct Evolution<'a> {
     arena: &'a Arena<'a>,

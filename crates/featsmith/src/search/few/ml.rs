@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::arena::Arena;
-use super::evolution::Population;
+use super::evolution::{Population, matrix};
 use super::individual::Individual;
 use super::quick_lasso::QuickLasso;
 use crate::Result;
@@ -111,15 +111,6 @@ impl<'a> Ml<'a> {
             Ok(predictions.map(|predictions| (Answer { predictions, relevance }, Some(fitted))))
         })
     }
-}
-
-/// Some rows of a population that is not empty, as a learner takes them.
-pub(super) fn matrix(population: &Population, values: fn(&Individual) -> &[f32]) -> Matrix {
-    let mut matrix = Matrix::zeros(values(&population[0].individual).len(), population.len());
-    for (column, one) in population.iter().enumerate() {
-        matrix.column_mut(column).iter_mut().zip(values(&one.individual)).for_each(|(out, &value)| *out = value.into());
-    }
-    matrix
 }
 
 /// Whether the learner is the native Lasso for squared loss.

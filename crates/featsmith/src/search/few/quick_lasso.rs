@@ -4,8 +4,7 @@
 use std::collections::HashMap;
 
 use super::arena::Arena;
-use super::evolution::Population;
-use super::ml::matrix;
+use super::evolution::{Population, matrix};
 use crate::control::Watch;
 use crate::eval::kernels;
 use crate::learner::{Answer, Fitted};

@@ -129,9 +129,15 @@ fn with_coefficients(model: Model, subject: &Subject, known: Statistics, ridge: 
         (Ridge { common: ridge, shares: model.representation.inputs.iter().map(share).collect() }, layout(start));
     let ridges = &ridge.precisions(&layout.iter().map(Vec::as_slice).enumerate().collect::<Vec<_>>(), &statistics);
     let is_quadratic = subject.objective.is_quadratic();
-    let newton =
-        Newton { ridges, bounds: &[], steps: NEWTON_STEPS, settled: SETTLED, dependence: DEPENDENCE, is_quadratic };
-    Ok(at(&newton.minimise::<crate::Error>(coefs, statistics, evaluate)?.coefs))
+    let newton = Newton {
+        ridges,
+        steps: NEWTON_STEPS,
+        settled: SETTLED,
+        dependence: DEPENDENCE,
+        is_quadratic,
+        ..Newton::ONE_STEP
+    };
+    Ok(at(&newton.minimise::<_, crate::Error>(coefs, statistics, |coefs, wanted, _| evaluate(coefs, wanted))?.coefs))
 }
 
 /// The coefficients on standardised inputs, in the order of [`layout`].

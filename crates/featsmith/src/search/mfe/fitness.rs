@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::genetic::{Individual, Subset};
+use super::projection::project;
 use super::rows::{Rows, rounded};
 use crate::Result;
 use crate::control::{Control, Watch};
@@ -28,74 +29,6 @@ const ROWS_IN_A_TASK: usize = 40_000;
 
 /// Fits a learner and predicts class probabilities.
 type FitPredict<'a> = &'a dyn Fn(&Lesson, &Matrix) -> Result<Matrix>;
-
-/// The rows that agree in every feature, as the words of a bit set that are not zero, each with its place.
-pub(super) struct JointCell<'a> {
-    rows: &'a Rows<'a>,
-    words: &'a [(usize, u64)],
-    learning: &'a Bits,
-    weights: &'a mut [f64],
-}
-
-impl JointCell<'_> {
-    /// The weight of each class among the cell's rows that are in `set`.
-    #[inline(always)]
-    fn weights_in(&mut self, set: &Bits) -> &[f64] {
-        let labels = &self.rows.labels;
-        self.weights.fill(0.0);
-        for &(at, word) in self.words {
-            let mut word = word & set.words()[at];
-            while word != 0 {
-                let (first, last) = (64 * at + word.trailing_zeros() as usize, 64 * at + word.ilog2() as usize);
-                let class = &mut self.weights[labels[first] as usize];
-                if self.rows.weights.is_none() && labels[first] == labels[last] {
-                    *class += f64::from(word.count_ones());
-                    break;
-                }
-                *class += stats::weight(self.rows.weights.as_deref(), first);
-                word &= word - 1;
-            }
-        }
-        self.weights
-    }
-
-    /// The weight of each class among its learning rows.
-    #[inline(always)]
-    pub fn learning_weights(&mut self) -> &[f64] {
-        self.weights_in(self.learning)
-    }
-}
-
-/// Visits the cells of the joint projection on `features`. A cell whose `learning` rows are of one class is not parted
-/// further, nor is one by a feature that those rows agree in. The cells are thus the leaves of a fully grown tree.
-#[inline(always)]
-pub(super) fn project(rows: &Rows, features: &[&Bits], learning: &Bits, mut visit: impl FnMut(&mut JointCell)) {
-    let mut words: Vec<(usize, u64)> = Bits::full(rows.len()).words().iter().copied().enumerate().collect();
-    // Each open cell: where its words start, and the first feature that may part it. Its words end the stack.
-    let (mut open, mut weights, mut other) = (vec![(0, 0)], vec![0.0; rows.classes], Vec::new());
-    while let Some((start, next)) = open.pop() {
-        let cell = &words[start..];
-        let learned = || cell.iter().map(|&(at, word)| (at, word & learning.words()[at])).filter(|word| word.1 != 0);
-        let first = learned().next().map(|(at, word)| rows.labels[64 * at + word.trailing_zeros() as usize]);
-        let last = learned().next_back().map(|(at, word)| rows.labels[64 * at + word.ilog2() as usize]);
-        let parts = |&feature: &usize| {
-            let ones = features[feature].words();
-            learned().any(|(at, word)| word & ones[at] != 0) && learned().any(|(at, word)| word & !ones[at] != 0)
-        };
-        let Some(feature) = (next..if first == last { next } else { features.len() }).find(parts) else {
-            visit(&mut JointCell { rows, words: cell, learning, weights: &mut weights });
-            words.truncate(start);
-            continue;
-        };
-        let ones = features[feature].words();
-        other.clear();
-        other.extend(words.drain(start..));
-        for flip in [0, u64::MAX] {
-            open.push((words.len(), feature + 1));
-            words.extend(other.iter().map(|&(at, word)| (at, word & (ones[at] ^ flip))).filter(|word| word.1 != 0));
-        }
-    }
-}
 
 /// The first class of the greatest weight.
 fn likeliest(weights: impl Iterator<Item = f64>) -> usize {
@@ -228,17 +161,22 @@ impl<'a> Evaluator<'a> {
         vectorised(
             #[inline(always)]
             || {
-                project(self.rows, features, if test.is_some() { &self.learning[fold] } else { &all }, |cell| {
-                    let guess = test.map_or(0, |_| likeliest(cell.learning_weights().iter().copied()));
-                    let weights = cell.weights_in(test.unwrap_or(&all));
-                    let (weight, held) = (weights.iter().sum::<f64>(), || weights.iter().filter(|&&w| w > 0.0));
-                    total += weight;
-                    loss += match self.fitness {
-                        Fitness::Mdl => f64::from(held().count() > 1) * weight,
-                        Fitness::Entropy => held().map(|class| class * (weight / class).log2()).sum(),
-                        Fitness::Error => weight - weights[guess],
-                    };
-                });
+                project(
+                    self.rows.labelled(),
+                    features,
+                    if test.is_some() { &self.learning[fold] } else { &all },
+                    |cell| {
+                        let guess = test.map_or(0, |_| likeliest(cell.learning_weights().iter().copied()));
+                        let weights = cell.weights_in(test.unwrap_or(&all));
+                        let (weight, held) = (weights.iter().sum::<f64>(), || weights.iter().filter(|&&w| w > 0.0));
+                        total += weight;
+                        loss += match self.fitness {
+                            Fitness::Mdl => f64::from(held().count() > 1) * weight,
+                            Fitness::Entropy => held().map(|class| class * (weight / class).log2()).sum(),
+                            Fitness::Error => weight - weights[guess],
+                        };
+                    },
+                );
             },
         );
         (loss, total)

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use rand::RngExt;
 
 use super::genetic::Individual;
+use super::projection::{Labelled, project};
 use crate::control::Watch;
 use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind};
 use crate::lookup::{Bits, code_length, complete_keys, sequence_length};
@@ -124,6 +125,10 @@ impl<'a> Rows<'a> {
         self.numbers.len()
     }
 
+    pub fn labelled(&self) -> Labelled<'_> {
+        Labelled { labels: &self.labels, classes: self.classes, weights: self.weights.as_deref() }
+    }
+
     /// The leading columns of a subset whose keys a table can hold. That is all of them, short of huge categories.
     fn usable<'s>(&self, subset: &'s [u32]) -> &'s [u32] {
         let mut count = 1.0;
@@ -229,7 +234,7 @@ impl<'a> Rows<'a> {
     /// The code length of the labels, given which of `sets` each row is in.
     fn label_length(&self, sets: &[Bits]) -> f64 {
         let mut length = 0.0;
-        super::fitness::project(self, &sets.iter().collect::<Vec<_>>(), &Bits::full(self.len()), |cell| {
+        project(self.labelled(), &sets.iter().collect::<Vec<_>>(), &Bits::full(self.len()), |cell| {
             // Each class in turn is told from those after it.
             let mut rest = 0;
             for weight in cell.learning_weights().iter().rev() {

@@ -53,7 +53,6 @@ impl Proposer for Concepts {
             let is_smooth = is_binned && axes.len() == 2 && constraints.operators.surface;
             forms.push(if is_smooth { Form::of(columns, schema) } else { Form::table(axes) });
         }
-        forms.retain(|form| constraints.admit(form, &sample.data));
         forms
     }
 }

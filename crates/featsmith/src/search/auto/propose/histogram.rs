@@ -13,7 +13,7 @@ use crate::table::{Data, Schema, stats};
 const BINS: usize = 16;
 const RULE_BINS: usize = 64;
 /// The rows for each bin that place the edges.
-const ROWS_PER_EDGE: usize = 24;
+const ROWS_PER_EDGE: usize = 12;
 /// A bin's prior counts for this many rows.
 const PRIOR_ROWS: f64 = 4.0;
 /// The bytes of bins that are remembered.

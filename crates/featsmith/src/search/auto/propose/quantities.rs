@@ -1,5 +1,6 @@
 //! Evolves short quantities such as `water / cement`, with ε-lexicase survival as in FEW.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use rand::RngExt;
@@ -10,7 +11,8 @@ use crate::effect::{Form, Shape, Term, statistic};
 use crate::evolve::{diversity, lexicase};
 use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
-use crate::table::{Domain, TimePart, stats};
+use crate::search::auto::price::are_named_alike;
+use crate::table::{Domain, Schema, TimePart, stats};
 
 /// The most columns of a quantity.
 const MOST_COLUMNS: usize = 4;
@@ -21,21 +23,27 @@ const JOINS: [Op; 12] = {
 };
 /// Quantities may share a unit when neither their spreads nor their sizes lie more than this many times apart.
 const LIKE_SIZE: f64 = 4.0;
+/// The least spread of a column that may be multiplied or divided, as a share of its mean.
+const LEAST_VARIATION: f64 = 0.1;
 /// The rows on which sizes and kinship are measured, and the most kin of a column.
 const PROBE_ROWS: usize = 256;
 const MOST_KIN: usize = 5;
 /// Rows drawn in a generation as cases for survival.
 const CASES: usize = 32;
 /// A category with more levels than this is worth counting, and averaging over.
-const FEW_LEVELS: usize = 4;
+const FEW_LEVELS: usize = 12;
 
 /// The population, and what is known of the columns.
 pub(in crate::search::auto) struct Quantities {
     population: Vec<Formula>,
     numbers: Vec<u32>,
+    /// The numbers that may be multiplied and divided.
+    ratios: Vec<u32>,
     categories: Vec<u32>,
     probe: crate::table::Data,
     kin: HashMap<u32, Vec<u32>>,
+    /// By fingerprint: a quantity's spread, its size, and its sign if it keeps to one.
+    sizes: RefCell<HashMap<u64, (f64, f64, f64)>>,
     statistics: HashMap<(u32, Option<u32>), Formula>,
     /// Of the last survivors, as in FEW's Figure 3.
     pub diversity: Option<f64>,
@@ -54,20 +62,32 @@ impl Quantities {
             Domain::Category { .. } => false,
         };
         let has_many = |&id: &u32| schema.variable(id).levels().is_some_and(|levels| levels.len() > FEW_LEVELS);
+        // A ratio needs a true zero. Where all values lie far from zero, as years and latitudes do, it is only a sum
+        // in disguise.
+        let has_true_zero = |&id: &u32| {
+            let (mean, spread) = stats::mean_and_spread(data.filled(id), None);
+            spread > LEAST_VARIATION * mean.abs() && !is_code(id, schema)
+        };
         Self {
+            ratios: plan.variables.iter().copied().filter(has_true_zero).collect(),
             population: Vec::new(),
             numbers: plan.variables.iter().copied().filter(is_amount).collect(),
             categories: plan.variables.iter().copied().filter(has_many).collect(),
             probe: data.part(&crate::table::all_rows(data.rows().min(PROBE_ROWS))),
             kin: HashMap::new(),
+            sizes: RefCell::default(),
             statistics: HashMap::new(),
             diversity: None,
         }
     }
 
     fn is_quantity(&self, formula: &Formula) -> bool {
-        formula.nodes().iter().all(|node| match node {
+        formula.nodes().iter().enumerate().all(|(position, node)| match node {
             Node::Var(id) => self.numbers.binary_search(id).is_ok(),
+            Node::Op(Op::Mul | Op::Div) => formula
+                .arguments(position)
+                .into_iter()
+                .all(|root| !matches!(formula.nodes()[root], Node::Var(id) if self.ratios.binary_search(&id).is_err())),
             Node::Op(op) => JOINS.contains(op),
             _ => false,
         })
@@ -76,7 +96,7 @@ impl Quantities {
     /// The quantities that a form reads, and each of their columns.
     fn parts(&self, form: &Form) -> Vec<Formula> {
         let columns = form.variables().into_iter().map(Formula::variable);
-        let whole = form.arguments().into_iter().chain(form.factor.clone()).filter(|part| part.size() > 1);
+        let whole = form.parts().into_iter().filter(|part| part.size() > 1);
         whole.chain(columns).filter(|part| self.is_quantity(part)).collect()
     }
 
@@ -110,12 +130,13 @@ impl Quantities {
 
     /// Whether two quantities could be in one unit, by their sizes and signs.
     fn are_alike(&self, a: &Formula, b: &Formula) -> bool {
-        let size = |formula: &Formula| {
+        let measure = |formula: &Formula| {
             let sorted = stats::sorted(&crate::eval::Tape::default().column(formula, &self.probe));
             let (mean, spread) =
                 stats::mean_and_spread(&sorted[sorted.len() / 50..sorted.len() - sorted.len() / 50], None);
             (spread, mean.hypot(spread), if mean.abs() > spread { mean.signum() } else { 0.0 })
         };
+        let size = |own: &Formula| *self.sizes.borrow_mut().entry(own.fingerprint()).or_insert_with(|| measure(own));
         let (a, b, is_near) = (size(a), size(b), |a: f64, b: f64| a <= LIKE_SIZE * b && b <= LIKE_SIZE * a);
         is_near(a.0, b.0) && is_near(a.1, b.1) && a.2 * b.2 >= 0.0
     }
@@ -138,8 +159,13 @@ impl Quantities {
             let is_plain_sum =
                 |side: &Formula| !side.nodes().iter().any(|node| matches!(node, Node::Op(Op::Mul | Op::Div)));
             match node {
-                Node::Op(Op::Add | Op::Sub | Op::Max) => {
-                    sides.iter().all(is_plain_sum) && self.are_alike(&sides[0], &sides[1])
+                Node::Op(op @ (Op::Add | Op::Sub | Op::Max)) => {
+                    // Sizes say little of a code's unit, and only names make the greater of two things a thing.
+                    let needs_names =
+                        *op == Op::Max || child.subtree(position).numbers().any(|id| is_code(id, state.schema()));
+                    sides.iter().all(is_plain_sum)
+                        && (!needs_names || are_named_alike(&sides[0], &sides[1], state.schema()))
+                        && self.are_alike(&sides[0], &sides[1])
                 }
                 _ => true,
             }
@@ -163,11 +189,10 @@ impl Quantities {
     }
 
     /// The distinct quantities that pass the gate, each with its rough gain, best first.
-    fn rated(quantities: Vec<Formula>, state: &State) -> Vec<(f64, Formula)> {
+    fn rated(&self, quantities: Vec<Formula>, state: &State) -> Vec<(f64, Formula)> {
         let mut seen = HashSet::new();
         let distinct = quantities.into_iter().filter(|one| seen.insert(one.fingerprint()) && !state.watch.stopped());
-        let allowed =
-            distinct.filter(|one| state.plan.constraints.admit(&Form::plain(one.clone()), &state.screen.data));
+        let allowed = distinct.filter(|one| state.plan.constraints.admit(&Form::plain(one.clone()), &self.probe));
         let mut rated: Vec<_> =
             allowed.map(|one| (state.residuals.gain(&state.screen.bins(&one, state.schema())), one)).collect();
         rated.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -210,7 +235,7 @@ impl Proposer for Quantities {
                 brood.extend(parents.choose(rng).and_then(|parent| self.offspring(parent, &parents, state, rng)));
             }
             brood.extend((0..4).filter_map(|_| self.group_statistic(state, rng)));
-            let rated = Self::rated(brood, state);
+            let rated = self.rated(brood, state);
             self.survive(&rated, state, rng);
             screened.extend(rated.into_iter().map(|(gain, quantity)| (gain, state.effect_of(quantity))));
         }
@@ -230,8 +255,14 @@ impl Proposer for Quantities {
             let parent = if rng.random_bool(0.7) { own.first() } else { own.choose(rng) };
             brood.extend(parent.and_then(|parent| self.offspring(parent, &parents, state, rng)));
         }
-        state.best(Self::rated(brood, state).into_iter().map(|(gain, one)| (gain, state.effect_of(one))).collect(), 2)
+        state.best(self.rated(brood, state).into_iter().map(|(gain, one)| (gain, state.effect_of(one))).collect(), 2)
     }
+}
+
+/// Whether a variable holds a few whole numbers in a row, as a season or a grade does.
+fn is_code(variable: u32, schema: &Schema) -> bool {
+    matches!(&schema.variable(variable).domain,
+        Domain::Number { values, range, .. } if values.len() as f64 == range.1 - range.0 + 1.0)
 }
 
 /// One spelling of a quantity: a product over a product, or a sum less a sum, each in the order of its columns.

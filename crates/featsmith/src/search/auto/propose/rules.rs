@@ -15,6 +15,9 @@ const MOST_CONDITIONS: usize = 3;
 const COLUMNS: usize = 20;
 /// A rule's prior counts for this many rows.
 const PRIOR_ROWS: f32 = 8.0;
+/// A condition must part more than this weight of rows from the others, for a number and for classes. Rows whose class is
+/// all but certain have next to no weight.
+const LEAST_ROWS: (f32, f32) = (3.5, 0.5);
 /// The model is taken to imitate no more of a rule than leaves this share.
 const LEAST_NOVELTY: f32 = 0.1;
 
@@ -73,6 +76,7 @@ impl<'a> Grower<'a> {
         let own: Vec<Sums> = rows.iter().map(|&row| residuals[row as usize]).collect();
         let weight = |rule: &[Condition]| self.rows(rule).iter().map(|&row| residuals[row as usize][1]).sum::<f32>();
         let (alone, all): (Vec<f32>, f32) = (rule.chunks(1).map(weight).collect(), residuals.len() as f32);
+        let least = if self.state.sample.objective.has_classes() { LEAST_ROWS.1 } else { LEAST_ROWS.0 };
         let mut best: Option<(f32, Condition)> = None;
         for (variable, totals) in self.columns.iter().filter(|(id, _)| rule.iter().all(|own| own.variable != *id)) {
             let (binned, mut sums) = (self.state.screen.rule_bins(*variable, self.state.schema()), [[0.0; 2]; 256]);
@@ -92,7 +96,7 @@ impl<'a> Grower<'a> {
                     // The model has each condition's own effect, which imitates the rule as far as the two coincide.
                     let novelty = alone.iter().chain([&overall]).map(|alone| 1.0 - weight / alone).product::<f32>();
                     let score = pull * pull / (weight * novelty.max(LEAST_NOVELTY) + PRIOR_ROWS);
-                    if weight > 0.5 && whole[1] - weight > 0.5 && best.is_none_or(|best| score > best.0) {
+                    if weight.min(whole[1] - weight) > least && best.is_none_or(|best| score > best.0) {
                         best = Some((score, Condition { variable: *variable, bin: bin as u8, is_negated }));
                     }
                 }

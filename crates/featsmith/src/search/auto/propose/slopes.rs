@@ -1,8 +1,9 @@
-//! A quantity whose coefficient depends on a category, such as `area * lookup(district)`.
+//! A quantity whose coefficient depends on a category, such as `area * lookup(insulation)`. It only completes a
+//! law. Elsewhere it would stand in for a main effect, and a surface says the same.
 
 use super::histogram::Residuals;
 use super::state::{Proposer, State};
-use crate::effect::{Form, Shape, Term};
+use crate::effect::{Form, Shape};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::Rng;
@@ -42,9 +43,5 @@ fn screened<'a>(forms: impl Iterator<Item = &'a Form>, state: &State) -> Vec<(f6
 impl Proposer for Slopes {
     fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
         state.best(screened(state.forms(), state), 1)
-    }
-
-    fn relatives(&mut self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
-        state.best(screened([&of.effect.form].into_iter(), state), 1)
     }
 }

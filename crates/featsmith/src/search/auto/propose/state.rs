@@ -46,7 +46,7 @@ impl State<'_> {
 
     /// The model's forms.
     pub fn forms(&self) -> impl Iterator<Item = &Form> {
-        self.model.terms[1..].iter().map(|term| &term.effect.form)
+        self.model.forms()
     }
 
     /// The variables in use, once for each term that reads them.
@@ -63,7 +63,7 @@ impl State<'_> {
         }
     }
 
-    /// The `count` best of the screened forms, after their price, that are new and pass the gate.
+    /// The `count` best of the screened forms, after their price, that are new and look like passing the gate.
     pub fn best(&self, mut screened: Vec<(f64, Form)>, count: usize) -> Vec<Form> {
         let (price, mut seen) = (Price::new(self.plan, self.model), HashSet::new());
         // The histograms see only the first rows, and so that share of a gain.
@@ -78,7 +78,7 @@ impl State<'_> {
         let admitted = screened
             .into_iter()
             .map(|(_, form)| form)
-            .filter(|form| self.plan.constraints.admit(form, &self.sample.data));
+            .filter(|form| self.plan.constraints.admit(form, &self.screen.data));
         admitted.take(count).collect()
     }
 }

@@ -230,10 +230,9 @@ impl Equation {
             hessian.columns().zip(&self.moments).map(|(row, moment)| dot(row, &self.coefs) - moment).collect();
         let ridges = &(0..size).map(|i| self.precision(i)).collect::<Vec<_>>();
         let loss = |coefs: &[f64]| self.loss_on(sample, &sums_of(&self.terms, coefs, sample.rows()));
-        let newton =
-            Newton { ridges, bounds: &[], steps: 1, settled: ROUNDING, dependence: DEPENDENCE, is_quadratic: false };
+        let newton = Newton { ridges, settled: ROUNDING, dependence: DEPENDENCE, ..Newton::ONE_STEP };
         let start = Statistics::new(loss(&self.coefs), gradient, hessian);
-        let evaluate = |coefs: &[f64], _| Ok::<_, Infallible>(Some(Statistics::of_loss(loss(coefs))));
+        let evaluate = |coefs: &[f64], _, _: &Statistics| Ok::<_, Infallible>(Some(Statistics::of_loss(loss(coefs))));
         let Ok(minimum) = newton.minimise(self.coefs.clone(), start, evaluate);
         (self.coefs, self.inverse) = (minimum.coefs, self.factor().inverse());
         self.update_rows(sample);

@@ -1,0 +1,179 @@
+//! The exact price of adding or dropping an effect.
+//!
+//! An effect with the *pull* c (minus the gradient) and the D of [`super::inverse`] lowers twice the loss by
+//! cᵀ(D + λ)⁻¹c under a ridge λ, and pays ½ ln det(I + D/λ) nats for its freedom. The difference is its gain in log
+//! evidence, and λ is chosen to make that greatest. Unless the loss is quadratic, the rows' curvatures are those of a
+//! recent Newton step, while the gradient is always the true one.
+
+use std::rc::Rc;
+
+use super::additive::Additive;
+use super::form::Form;
+use super::inverse::times;
+use super::layout::Effect;
+use super::novelty::{Novelty, Solution};
+use super::term::Term;
+use crate::linear::vector::{add_scaled, dot};
+use crate::table::Matrix;
+
+/// The nats that detail must gain.
+const DETAIL: f64 = 2.0;
+
+/// An effect that could join a model.
+#[derive(Clone)]
+pub struct Priced {
+    /// Its layout.
+    pub effect: Rc<Effect>,
+    /// Its gain in log evidence, in nats.
+    pub gain: f64,
+    /// The same where the noise is taken from the rows that give the gain.
+    pub sure_gain: f64,
+    ridge: f64,
+}
+
+impl Additive {
+    /// What the effect would gain, at its best ridge.
+    pub fn price(&self, effect: &Rc<Effect>) -> Priced {
+        let (mut pulls, mut imitation) = (effect.pulls(&self.pulls), None);
+        let novelty = if effect.is_apart() {
+            Novelty::alone(effect, pulls, &self.curvature)
+        } else {
+            let (cross, own) = self.products(effect);
+            let (imitating, novelty) = self.inverse.imitate(&cross, &own);
+            add_scaled(&mut pulls, -1.0, &times(imitation.insert(imitating), &self.joint_slack()));
+            Novelty::Joint(novelty, pulls)
+        };
+        let Solution { gain, ridge, coefs } = novelty.best(self.ridges(), self.dispersion, |fall| self.nats(fall));
+        // The noise of a class follows from its probability.
+        let is_doubted = gain > 0.0 && !self.objective.has_classes();
+        let sure_gain = if is_doubted { gain * self.evenness(&self.change(effect, &coefs, imitation)) } else { gain };
+        Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
+    }
+
+    /// What an effect would do to each row. One of a single coefficient is not shrunk, and may differ from the model's
+    /// `imitation` of it on only a few rows, as two rules with near thresholds do. So only that difference counts.
+    fn change(&self, effect: &Effect, coefs: &[f64], imitation: Option<Matrix>) -> Vec<f64> {
+        let mut change = effect.on_rows(coefs);
+        if let (Some(imitation), &[coef]) = (imitation, coefs) {
+            for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_apart()) {
+                let shifts: Vec<f64> = imitation.column(0)[self.span(position)].iter().map(|own| -coef * own).collect();
+                term.effect.basis.add_to(&term.effect.values(&shifts), &mut change);
+            }
+        }
+        change
+    }
+
+    /// The share of a gain that stands when the noise is taken from the rows that give it, as in a sandwich estimate.
+    /// So no effect rests on a handful of odd rows.
+    fn evenness(&self, change: &[f64]) -> f64 {
+        let mean = dot(change, self.curvatures()) / self.curvature.total;
+        let (mut noise, mut expected) = (0.0, 0.0);
+        for ((change, pull), curvature) in change.iter().zip(&self.pulls).zip(self.curvatures()) {
+            let square = (change - mean) * (change - mean);
+            (noise, expected) = (noise + square * pull * pull, expected + square * curvature * self.dispersion);
+        }
+        (expected / noise).min(1.0)
+    }
+
+    /// Adds an effect, and refits the others.
+    pub fn add(&mut self, priced: &Priced, is_fixed: bool) {
+        let (effect, slack) = (Rc::clone(&priced.effect), priced.effect.pulls(&self.pulls));
+        let mut term = Term { coefs: vec![0.0; effect.size()], effect, is_fixed, ridge: priced.ridge, slack };
+        if !term.is_shrunk() {
+            term.ridge = self.ridges().0;
+        }
+        if !term.effect.is_apart() {
+            let (cross, own) = self.products(&term.effect);
+            let mut inverse = self.inverse.with_room(own.width());
+            inverse.extend(&cross, &own, term.ridge);
+            self.inverse = Rc::new(inverse);
+        }
+        self.terms.push(term);
+        self.settle();
+    }
+
+    /// Gives each curve and surface the best of its detailed `layouts`, if that has more evidence while the other
+    /// effects stand still.
+    pub fn add_detail(&mut self, layouts: impl Fn(&Form) -> Vec<Effect>) {
+        let joint_size = self.joint_size();
+        let mut pulls = self.pulls.clone();
+        for position in 1..self.terms.len() {
+            let term = &self.terms[position];
+            let detailed = layouts(&term.effect.form);
+            if detailed.is_empty() {
+                continue;
+            }
+            let shift = |pulls: &mut [f64], values: Vec<f64>, sign: f64| {
+                pulls
+                    .iter_mut()
+                    .zip(values)
+                    .zip(self.curvatures())
+                    .for_each(|((pull, value), n)| *pull += sign * value * n);
+            };
+            let mut without = pulls.clone();
+            shift(&mut without, term.on_rows(), 1.0);
+            let solve = |effect: &Effect| {
+                let novelty = Novelty::alone(effect, effect.pulls(&without), &self.curvature);
+                novelty.best(self.ridges(), self.dispersion, |fall| 0.5 * fall / self.dispersion)
+            };
+            let best = detailed
+                .into_iter()
+                .map(|effect| (solve(&effect), effect))
+                .max_by(|a, b| a.0.gain.total_cmp(&b.0.gain));
+            if let Some((finer, finest)) = best.filter(|best| best.0.gain > solve(&term.effect).gain + DETAIL) {
+                shift(&mut without, finest.on_rows(&finer.coefs), -1.0);
+                let finest = Term { effect: Rc::new(finest), ridge: finer.ridge, coefs: finer.coefs, ..term.clone() };
+                (self.terms[position], pulls) = (finest, without);
+            }
+        }
+        if self.joint().map(|term| term.coefs.len()).sum::<usize>() < joint_size {
+            self.add_up();
+            self.measure();
+            self.invert();
+            self.holds_curvatures = true;
+            self.settle();
+        }
+    }
+
+    /// The log evidence that would be lost without a term.
+    pub fn drop_cost(&self, position: usize) -> f64 {
+        let (rise, freedom) = self.rise_and_freedom(position);
+        -self.nats(-rise) - freedom
+    }
+
+    /// The same by the true loss of the model `without` it. Where a term all but parts the classes, the curvature near
+    /// the fit says little of that.
+    pub fn true_drop_cost(&self, position: usize, without: &Self) -> f64 {
+        let rise = 2.0 * (without.loss() - self.loss()) + without.penalty() - self.penalty();
+        -self.nats(-rise) - self.rise_and_freedom(position).1
+    }
+
+    fn rise_and_freedom(&self, position: usize) -> (f64, f64) {
+        let (term, span) = (&self.terms[position], self.span(position));
+        if term.effect.is_apart() {
+            let own = Novelty::alone(&term.effect, term.slack.clone(), &self.curvature);
+            (own.rise(&term.coefs, term.ridge), own.at(term.ridge).2)
+        } else {
+            let block = self.inverse.block(&span);
+            let freedom = -0.5 * (block.log_determinant() + span.len() as f64 * term.ridge.ln());
+            (dot(&block.solve(&term.coefs), &term.coefs), freedom)
+        }
+    }
+
+    /// Drops a term, and refits the others.
+    pub fn remove(&mut self, position: usize) {
+        let span = self.span(position);
+        let gone = self.terms.remove(position);
+        if !gone.effect.is_apart() {
+            let (inverse, shifts) = self.inverse.without(&span, &gone.coefs);
+            for i in 0..self.terms.len() {
+                let own = &shifts[self.span(i)];
+                add_scaled(&mut self.terms[i].coefs, 1.0, own);
+            }
+            self.inverse = Rc::new(inverse);
+        }
+        self.add_up();
+        self.measure();
+        self.settle();
+    }
+}

@@ -1,0 +1,88 @@
+//! Lays quantities and categories out as the sides of curves and surfaces. A search tries each in many forms, so the
+//! work is remembered.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::form::category;
+use super::knots::Spread;
+use crate::eval::Tape;
+use crate::formula::{Formula, Place, Side};
+use crate::table::{Data, Schema};
+
+/// The most levels that have a curve of their own in a surface.
+const MOST_LEVELS: usize = 24;
+/// The most rows that are remembered, over all arguments.
+const MEMORY: usize = 1 << 20;
+
+/// The arguments that have been laid out on one set of rows.
+#[derive(Default)]
+pub struct Sides(RefCell<HashMap<u64, Rc<Argument>>>);
+
+impl Sides {
+    pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Rc<Argument> {
+        let mut known = self.0.borrow_mut();
+        if known.len() * data.rows() > MEMORY {
+            known.clear();
+        }
+        Rc::clone(known.entry(argument.fingerprint()).or_insert_with(|| Rc::new(Argument::new(argument, schema, data))))
+    }
+}
+
+/// A category's commonest levels, or a quantity with its spread.
+enum Source {
+    Levels(Side),
+    Quantity(Formula, Spread),
+}
+
+/// A side, and each row's place on it.
+type Placed = (Side, Rc<[Place]>);
+
+pub(super) struct Argument {
+    /// The number of its values.
+    pub distinct: usize,
+    pub mean_and_spread: (f64, f64),
+    source: Source,
+    /// By the number of knots that was asked for.
+    placed: RefCell<HashMap<usize, Placed>>,
+}
+
+impl Argument {
+    fn new(argument: &Formula, schema: &Schema, data: &Data) -> Self {
+        let values = Tape::default().quantity(argument, data, 0..data.rows());
+        let Some(variable) = category(argument, schema) else {
+            let spread = Spread::new(&values);
+            let (distinct, mean_and_spread) = (spread.distinct(), spread.mean_and_spread());
+            return Self {
+                distinct,
+                mean_and_spread,
+                source: Source::Quantity(argument.clone(), spread),
+                placed: RefCell::default(),
+            };
+        };
+        let mut counts = vec![0usize; schema.variable(variable).levels().map_or(0, <[String]>::len)];
+        values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
+        let mut codes: Vec<u32> = (0..counts.len().max(1) as u32).collect();
+        codes.sort_by_key(|&code| std::cmp::Reverse(counts.get(code as usize)));
+        codes.truncate(MOST_LEVELS);
+        codes.sort_unstable();
+        let (distinct, source) = (codes.len(), Source::Levels(Side::Levels { variable, codes }));
+        Self { distinct, mean_and_spread: (0.0, 1.0), source, placed: RefCell::default() }
+    }
+
+    /// With about `count` knots, if it is a quantity.
+    pub fn placed(&self, count: usize, data: &Data) -> Placed {
+        let place = || {
+            let side = match &self.source {
+                Source::Levels(side) => side.clone(),
+                Source::Quantity(quantity, spread) => {
+                    Side::Knots { quantity: quantity.clone(), knots: spread.knots(count) }
+                }
+            };
+            let places = Tape::default().places(&side, data, 0..data.rows()).into();
+            (side, places)
+        };
+        self.placed.borrow_mut().entry(count).or_insert_with(place).clone()
+    }
+}

@@ -1,0 +1,39 @@
+//! An effect with its fitted values.
+
+use std::rc::Rc;
+
+use super::form::Shape;
+use super::layout::Effect;
+use crate::linear::vector::dot;
+
+/// An effect in a model.
+#[derive(Clone)]
+pub struct Term {
+    /// Its layout.
+    pub effect: Rc<Effect>,
+    /// Whether it must stay.
+    pub is_fixed: bool,
+    /// λ.
+    pub(super) ridge: f64,
+    /// z.
+    pub(super) coefs: Vec<f64>,
+    /// The pull on each coefficient that its ridge does not balance.
+    pub(super) slack: Vec<f64>,
+}
+
+impl Term {
+    /// λ‖z‖².
+    pub(super) fn penalty(&self) -> f64 {
+        self.ridge * dot(&self.coefs, &self.coefs)
+    }
+
+    /// Its value on each row.
+    pub fn on_rows(&self) -> Vec<f64> {
+        self.effect.on_rows(&self.coefs)
+    }
+
+    /// The user's closed forms and the intercept are not shrunk.
+    pub(super) fn is_shrunk(&self) -> bool {
+        !self.is_fixed || self.effect.form.shape != Shape::Plain
+    }
+}

@@ -1,0 +1,211 @@
+//! The stages of one search, on every linear predictor in turn.
+
+use std::collections::HashSet;
+
+use super::clock::timed;
+use super::findings::{Findings, Votes};
+use super::plan::Plan;
+use super::propose::{self, ClosedForms, Columns, Concepts, Pairs, Pool, Proposer, Quantities, Rules, Screen};
+use super::sample::Sample;
+use super::select::Selection;
+use crate::control::Watch;
+use crate::effect::{Additive, Form};
+use crate::model::{Generation, Scan};
+use crate::random::Rng;
+use crate::table::stats;
+
+/// The proposers of one linear predictor.
+struct Proposers {
+    columns: Columns,
+    quantities: Quantities,
+    pairs: Pairs,
+    rules: Rules,
+}
+
+impl Proposers {
+    fn all(&mut self) -> [&mut dyn Proposer; 4] {
+        [&mut self.columns, &mut self.quantities, &mut self.pairs, &mut self.rules]
+    }
+}
+
+/// One selection for each linear predictor.
+pub(super) struct Search<'a> {
+    plan: &'a Plan<'a>,
+    sample: &'a Sample,
+    watch: &'a Watch,
+    pub selections: Vec<Selection<'a>>,
+    proposers: Vec<Proposers>,
+    pub history: Vec<Generation>,
+    /// How much the first scan covered.
+    pub scans: Vec<Scan>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, watch: &'a Watch) -> Self {
+        let outputs = 0..sample.response.goals.width();
+        let selections = outputs.clone().map(|output| Selection::new(plan, sample, screen, output, watch)).collect();
+        let new = |_| Proposers {
+            columns: Columns { is_thorough: false },
+            quantities: Quantities::new(plan, &screen.data),
+            pairs: Pairs,
+            rules: Rules::default(),
+        };
+        let proposers = outputs.map(new).collect();
+        Self { plan, sample, watch, selections, proposers, history: Vec::new(), scans: Vec::new() }
+    }
+
+    pub fn models(&self) -> Vec<Additive> {
+        self.selections.iter().map(|selection| selection.model.clone()).collect()
+    }
+
+    /// What has been chosen so far, beside the user's fixed features.
+    fn findings(&self) -> Findings {
+        let chosen = |selection: &Selection| {
+            selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| term.effect.form.clone()).collect()
+        };
+        let is_concept = matches!(&self.selections[..], [only] if self.sample.objective.has_classes()
+            && only.size() == 1
+            && only.model.explained() > self.plan.config.nearly_exact);
+        Findings { forms: self.selections.iter().map(chosen).collect(), law: None, is_concept }
+    }
+
+    /// Works on each linear predictor in turn, against the others as they then stand.
+    fn each(&mut self, mut work: impl FnMut(usize, &mut Selection<'a>, &mut Proposers)) {
+        for output in 0..self.selections.len() {
+            if self.selections.len() > 1 && !self.watch.stopped() {
+                let offsets = class_offsets(self.selections.iter().map(|selection| &selection.model), output);
+                self.selections[output].model.set_offsets(offsets);
+            }
+            work(output, &mut self.selections[output], &mut self.proposers[output]);
+        }
+    }
+
+    /// Every stage of a search from scratch. It returns what was chosen.
+    pub fn explore(&mut self, rng: &mut Rng) -> Findings {
+        self.begin(rng);
+        self.scan(rng);
+        self.evolve(self.plan.rounds(), rng);
+        if self.plan.config.swaps {
+            self.swap(rng);
+        }
+        let findings = self.findings();
+        self.finish(rng);
+        findings
+    }
+
+    /// The user's seeds, any concept, and then single columns. A compound feature must later beat these, and not stand
+    /// in for them.
+    pub fn begin(&mut self, rng: &mut Rng) {
+        let (plan, mut columns) = (self.plan, Columns { is_thorough: true });
+        let closed = match plan.constraints.operators.curve {
+            true => Vec::new(),
+            false => propose::closed_forms(plan, self.sample, rng, &self.watch.share(0.7)),
+        };
+        self.each(|output, selection, _| {
+            selection.offer(
+                plan.initial.iter().chain(closed.get(output).into_iter().flatten()).cloned().collect(),
+                usize::MAX,
+            );
+            timed("interaction scans", || {
+                selection.take_concept(&mut Concepts { of_labels: true, scans: Vec::new() }, rng)
+            });
+            let mut passes = 0..plan.config.column_passes;
+            while passes.next().is_some() && selection.grow(&mut [&mut columns], usize::MAX, rng) > 2 {}
+        });
+    }
+
+    /// Looks in the residuals for columns that matter only together.
+    fn scan(&mut self, rng: &mut Rng) {
+        let (mut concepts, moves) = (Concepts::default(), self.plan.config.moves);
+        self.each(|_, selection, _| {
+            _ = timed("interaction scans", || selection.grow(&mut [&mut concepts], moves, rng))
+        });
+        self.scans = concepts.scans;
+    }
+
+    /// Rounds of proposals of every kind, until they bring nothing.
+    pub fn evolve(&mut self, rounds: usize, rng: &mut Rng) {
+        let (config, mut idle) = (&self.plan.config, vec![0; self.selections.len()]);
+        for round in 0..rounds {
+            self.each(|output, selection, own| {
+                if idle[output] < config.patience {
+                    let added = selection.grow(&mut own.all(), config.moves, rng);
+                    idle[output] = if added > 0 { 0 } else { idle[output] + 1 };
+                }
+            });
+            self.record();
+            self.watch.advance(1);
+            if self.watch.stopped() || idle.iter().all(|&idle| idle >= config.patience) {
+                return self.watch.advance((rounds - round - 1) as u64);
+            }
+        }
+    }
+
+    /// Offers each feature's place to its relatives, and fills what that frees.
+    fn swap(&mut self, rng: &mut Rng) {
+        let plan = self.plan;
+        self.each(|_, selection, own| {
+            selection.prune(plan.constraints.per_predictor);
+            selection.swap(&mut own.all(), |_| true, rng);
+            selection.grow(&mut own.all(), plan.config.moves, rng);
+        });
+    }
+
+    /// Chooses among what earlier searches found, in the place of the stages above. Those that most of them chose come
+    /// first, so that the others must add to them.
+    pub fn choose_among(&mut self, findings: &[&Findings], votes: &'a [Votes], rng: &mut Rng) {
+        self.each(|output, selection, _| {
+            let mut pool: Vec<Form> =
+                findings.iter().filter_map(|one| one.forms.get(output)).flatten().cloned().collect();
+            let mut seen = HashSet::new();
+            pool.retain(|form| seen.insert(form.fingerprint()));
+            selection.votes = Some(&votes[output]);
+            for least in [findings.len() / 2 + 1, 2, 1] {
+                selection
+                    .offer(pool.iter().filter(|form| votes[output].of(form) >= least).cloned().collect(), usize::MAX);
+            }
+            selection.swap(&mut [&mut Pool(pool)], |_| true, rng);
+        });
+        self.finish(rng);
+    }
+
+    /// Names the curves that have a name, gives the others their detail, and drops what that makes needless.
+    fn finish(&mut self, rng: &mut Rng) {
+        let most = self.plan.constraints.per_predictor;
+        self.each(|_, selection, _| {
+            name_curves(selection, most, rng);
+            selection.add_detail();
+            selection.prune(most);
+        });
+        self.record();
+    }
+
+    fn record(&mut self) {
+        let shares: Vec<f64> = self.selections.iter().map(|selection| selection.model.explained()).collect();
+        self.history.push(Generation {
+            generation: self.history.len(),
+            score: stats::mean(&shares, None),
+            features: self.selections.iter().map(Selection::size).sum(),
+            diversity: self.proposers[0].quantities.diversity,
+        });
+    }
+}
+
+/// Puts closed forms in the place of curves where they do as well, and keeps at `most` so many features.
+pub(super) fn name_curves(selection: &mut Selection, most: usize, rng: &mut Rng) {
+    selection.prune(most);
+    let explained = selection.model.explained();
+    selection.swap(&mut [&mut ClosedForms { explained }], |form| form.is_spline(1), rng);
+    selection.prune(most);
+}
+
+/// What the other classes add to the log odds of class `output`: −ln Σ exp(sum).
+pub(super) fn class_offsets<'a>(models: impl Iterator<Item = &'a Additive>, output: usize) -> Vec<f64> {
+    let others: Vec<&[f64]> =
+        models.enumerate().filter(|(own, _)| *own != output).map(|(_, model)| &model.sums[..]).collect();
+    let offset = |row: usize| {
+        let most = others.iter().map(|sums| sums[row]).fold(f64::NEG_INFINITY, f64::max);
+        -most - others.iter().map(|sums| (sums[row] - most).exp()).sum::<f64>().ln()
+    };
+    (0..others[0].len()).map(offset).collect()
+}
