@@ -2,8 +2,8 @@
 
 python benchmarks/laws.py
 
-A law comes back right when the model has at most three features and, on fresh rows with clipping off, stays within
-2% of the law plus the noise, also far outside the training range, where a mere approximation would not.
+A law comes back right when the model has at most three features, all closed forms, and on fresh rows with clipping off
+stays within 2% of the law plus the noise, also far outside the training range, where a mere approximation would not.
 """
 
 from __future__ import annotations
@@ -61,7 +61,8 @@ def recover(number: int, seed: int) -> dict[str, Any]:
     model = FeatsmithRegressor(clip=False, n_jobs=1, random_state=seed).fit(x, y + rng.normal(0, noise, len(y)))
     x, y = draw(2)
     close = bool((abs(model.predict(x) - y) <= 0.02 * abs(y) + noise).all())
-    return {"right": close and len(model.features_) <= 3, "formulas": [feature.formula for feature in model.features_]}
+    closed = len(model.features_) <= 3 and not any(feature.tables for feature in model.features_)
+    return {"right": close and closed, "formulas": [feature.formula for feature in model.features_]}
 
 
 def main() -> None:

@@ -75,6 +75,16 @@ def test_an_exact_law_comes_back_alone(law, formulas, noise):
     assert feature.formula in formulas
 
 
+@pytest.mark.parametrize(("law", "seed"), [("a / b**2", 0), ("a / b**2", 2), ("a * exp(-b / c)", 0)])
+def test_a_curve_that_explains_nearly_everything_gets_its_right_name(law, seed):
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame({name: rng.uniform(1, 5, 1000) for name in "abcdefg"})
+    y = x.eval(law)
+    model = FeatsmithRegressor(random_state=seed).fit(x, y + rng.normal(0, 0.01 * y.std(), len(y)))
+    assert {feature.kind for feature in model.features_} == {"formula"}
+    assert model.score(x, y) > 0.999
+
+
 def test_the_limits_on_size_and_operators_hold():
     model = FeatsmithRegressor(max_features=3, max_complexity=5, operators=["mul", "sub", "square"], **QUICK)
     features = model.fit(*bent(400)).features_

@@ -42,7 +42,7 @@ pub struct Additive {
     /// The loss, adapted to the residuals.
     pub objective: Objective,
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
-    pub holds_curvatures: bool,
+    pub(super) holds_curvatures: bool,
     response: Rc<Response>,
     pub(super) curvature: Rc<Curvature>,
     pub(super) inverse: Rc<Inverse>,
@@ -209,17 +209,40 @@ impl Additive {
             let weight = stats::weight(self.response.weights.as_deref(), row);
             (*pull, *curvature) = (-weight * *pull, weight * curvature.max(1e-9));
         }
-        for term in &mut self.terms {
-            term.slack = term.effect.pulls(&pulls);
-            add_scaled(&mut term.slack, -term.ridge, &term.coefs);
-        }
         let noise = dot(&pulls, &pulls) / curvatures.iter().sum::<f64>();
         self.dispersion = match self.objective.has_classes() {
             true => noise.max(1.0),
             false => noise + self.penalty() / goals.len() as f64 + PRECISION,
         };
-        self.pulls = pulls;
+        self.set_pulls(pulls);
         curvatures
+    }
+
+    fn set_pulls(&mut self, pulls: Vec<f64>) {
+        for term in &mut self.terms {
+            term.slack = term.effect.pulls(&pulls);
+            add_scaled(&mut term.slack, -term.ridge, &term.coefs);
+        }
+        self.pulls = pulls;
+    }
+
+    /// Fits the effects to the quadratic expansion of the loss around `center`, and takes the pulls and the loss from
+    /// that. The curvatures and the dispersion stay as they are.
+    pub(super) fn settle_around(&mut self, center: &Self) {
+        let expand = |model: &mut Self, coefs: &[f64]| {
+            model.set_coefs(coefs);
+            let moves: Vec<f64> = model.sums.iter().zip(&center.sums).map(|(own, old)| own - old).collect();
+            let rows = center.pulls.iter().zip(center.curvatures()).zip(&moves);
+            model.set_pulls(rows.map(|((pull, curvature), moved)| pull - curvature * moved).collect());
+            model.loss = center.loss - 0.5 * (dot(&center.pulls, &moves) + dot(&model.pulls, &moves));
+        };
+        let mut coefs = self.coefs();
+        expand(self, &coefs);
+        let (step, promise) = newton_step(&self.terms, &self.curvature, &self.inverse, SETTLED * self.dispersion);
+        if promise > SETTLED * self.dispersion {
+            add_scaled(&mut coefs, 1.0, &step);
+            expand(self, &coefs);
+        }
     }
 
     /// Measures, and takes the true curvatures if the old ones have drifted. It returns whether it took them.

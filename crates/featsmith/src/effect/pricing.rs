@@ -162,6 +162,27 @@ impl Additive {
 
     /// Drops a term, and refits the others.
     pub fn remove(&mut self, position: usize) {
+        self.take_out(position);
+        self.add_up();
+        self.measure();
+        self.settle();
+    }
+
+    /// Frees a term's place, so that it and its like can be priced against each other. One of them will come back, so the
+    /// loss is expanded around the whole model. Around what is left without a strong term, one Newton step would misprice
+    /// them all.
+    pub fn vacate(&mut self, position: usize) {
+        // The curvatures of classes may have all but vanished, and would then price nothing rightly.
+        if self.objective.is_quadratic() || self.objective.has_classes() {
+            return self.remove(position);
+        }
+        let whole = self.clone();
+        self.take_out(position);
+        self.settle_around(&whole);
+    }
+
+    /// Hands the joint effects what they can imitate of a term that goes.
+    fn take_out(&mut self, position: usize) {
         let span = self.span(position);
         let gone = self.terms.remove(position);
         if !gone.effect.is_apart() {
@@ -172,8 +193,5 @@ impl Additive {
             }
             self.inverse = Rc::new(inverse);
         }
-        self.add_up();
-        self.measure();
-        self.settle();
     }
 }

@@ -242,10 +242,7 @@ impl<'a> Selection<'a> {
                 continue;
             };
             let (term, mut without) = (self.model.terms[position].clone(), self.clone());
-            // The term or one like it comes back, so the curvatures of the whole model remain the right ones.
-            // Those of classes may have all but vanished, and would then price nothing rightly.
-            without.model.holds_curvatures = !self.model.objective.has_classes();
-            timed("refitting", || without.model.remove(position));
+            timed("refitting", || without.model.vacate(position));
             let mut state = without.state(false);
             state.known.insert(term.effect.form.fingerprint());
             let forms: Vec<Form> =
