@@ -9,7 +9,7 @@ use super::select::Selection;
 use super::stages::name_curves;
 use crate::control::Watch;
 use crate::effect::{Additive, Form, Shape};
-use crate::formula::{Formula, Op};
+use crate::formula::{Formula, Node, Op};
 use crate::objective::Link;
 use crate::random::Rng;
 
@@ -86,15 +86,19 @@ impl<'a> Race<'a> {
     /// under the logarithm, a product of powers.
     pub fn winner(&self, sets: Vec<Vec<Form>>, rng: &mut Rng) -> Option<Law> {
         let (plan, mut best) = (self.plan, (self.general.length(self.general.prices()), None));
-        let mut enter = |rival: Option<(f64, Additive)>, is_plain: bool| {
+        let enter = |best: &mut (f64, Option<(Additive, bool)>), rival: Option<(f64, Additive)>, is_plain: bool| {
             if let Some((length, model)) = rival.filter(|rival| rival.0 < best.0) {
-                best = (length, Some((model, is_plain)));
+                *best = (length, Some((model, is_plain)));
             }
         };
         if self.sample.objective.link() == Link::Log {
             let numbers = self.general.model.forms().flat_map(Form::variables).filter(|&id| self.is_number(id));
             let logarithms = numbers.map(|id| Form::plain(Formula::variable(id).then(Op::Log))).collect();
-            enter(self.completed(self.general.emptied(), logarithms, |sum| sum, rng), false);
+            enter(&mut best, self.completed(self.general.emptied(), logarithms, |sum| sum, rng), false);
+            // The coefficient of a logarithm is an exponent. A formula pays for its own, so the leader must too.
+            let leader = best.1.as_ref().map_or(&self.general.model, |(model, _)| model);
+            best.0 +=
+                leader.forms().filter(|form| is_logarithm(form)).count() as f64 * self.general.prices().exponent();
         }
         let sample = (self.takes_formulas() && !sets.is_empty()).then(|| self.plain_sample(&self.sample.rows));
         if let Some(sample) = &sample {
@@ -103,10 +107,8 @@ impl<'a> Race<'a> {
             let (link, (center, scale)) = (self.sample.objective.link(), self.sample.scaling);
             let predictor = |sum: f64| link.predictor((sample.scaling.0 + sample.scaling.1 * sum - center) / scale);
             for forms in sets {
-                enter(
-                    self.completed(Selection::new(plan, sample, &screen, 0, self.watch), forms, predictor, rng),
-                    true,
-                );
+                let rival = self.completed(Selection::new(plan, sample, &screen, 0, self.watch), forms, predictor, rng);
+                enter(&mut best, rival, true);
             }
         }
         best.1.map(|(model, is_plain)| Law { model, sample: sample.filter(|_| is_plain) })
@@ -138,4 +140,8 @@ impl<'a> Race<'a> {
         let length = 0.5 * rows * loss_ratio(&rival).ln() + rival.length(self.general.prices());
         (!has_curves || 2 * rival.size() <= self.general.size()).then_some((length, rival.model))
     }
+}
+
+fn is_logarithm(form: &Form) -> bool {
+    form.shape == Shape::Plain && form.factor.as_ref().is_some_and(|formula| *formula.root() == Node::Op(Op::Log))
 }

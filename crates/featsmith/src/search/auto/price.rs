@@ -68,6 +68,11 @@ impl<'a> Price<'a> {
         self.flat.unwrap_or(doubt * naming + doubt.max(1.0) * self.line * lines)
     }
 
+    /// What a formula pays to raise one of its parts to a fitted power.
+    pub fn exponent(&self) -> f64 {
+        OPERATOR + self.config.constant + self.line * self.config.column_lines
+    }
+
     fn naming(&self, form: &Form) -> f64 {
         let (variables, columns) = (self.schema.variables.len() as f64, form.variables().len());
         let node = |(nodes, position): (&[Node], usize)| match &nodes[position] {
