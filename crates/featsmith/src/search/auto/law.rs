@@ -85,33 +85,32 @@ impl<'a> Race<'a> {
     /// The law with the shortest description, if that is shorter than the model's. The rivals are these `sets` and,
     /// under the logarithm, a product of powers.
     pub fn winner(&self, sets: Vec<Vec<Form>>, rng: &mut Rng) -> Option<Law> {
-        let (plan, mut best) = (self.plan, (self.general.length(self.general.prices()), None));
-        let enter = |best: &mut (f64, Option<(Additive, bool)>), rival: Option<(f64, Additive)>, is_plain: bool| {
-            if let Some((length, model)) = rival.filter(|rival| rival.0 < best.0) {
-                *best = (length, Some((model, is_plain)));
-            }
-        };
+        let (plan, prices) = (self.plan, self.general.prices());
+        let (mut to_beat, mut product) = (self.general.length(prices), None);
         if self.sample.objective.link() == Link::Log {
             let numbers = self.general.model.forms().flat_map(Form::variables).filter(|&id| self.is_number(id));
             let logarithms = numbers.map(|id| Form::plain(Formula::variable(id).then(Op::Log))).collect();
-            enter(&mut best, self.completed(self.general.emptied(), logarithms, |sum| sum, rng), false);
-            // The coefficient of a logarithm is an exponent. A formula pays for its own, so the leader must too.
-            let leader = best.1.as_ref().map_or(&self.general.model, |(model, _)| model);
-            best.0 +=
-                leader.forms().filter(|form| is_logarithm(form)).count() as f64 * self.general.prices().exponent();
-        }
-        let sample = (self.takes_formulas() && !sets.is_empty()).then(|| self.plain_sample(&self.sample.rows));
-        if let Some(sample) = &sample {
-            let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows);
-            // A rival is judged by the loss of the search's own link, which under the logarithm minds small values too.
-            let (link, (center, scale)) = (self.sample.objective.link(), self.sample.scaling);
-            let predictor = |sum: f64| link.predictor((sample.scaling.0 + sample.scaling.1 * sum - center) / scale);
-            for forms in sets {
-                let rival = self.completed(Selection::new(plan, sample, &screen, 0, self.watch), forms, predictor, rng);
-                enter(&mut best, rival, true);
+            let rival = self.completed(self.general.emptied(), logarithms, |sum| sum, rng);
+            if let Some((length, model)) = rival.filter(|rival| rival.0 < to_beat) {
+                (to_beat, product) = (length, Some(Law { model, sample: None }));
             }
+            // The coefficient of a logarithm is an exponent. A formula pays for its own, so the leader must too.
+            let leader = product.as_ref().map_or(&self.general.model, |law| &law.model);
+            to_beat += leader.forms().filter(|form| is_logarithm(form)).count() as f64 * prices.exponent();
         }
-        best.1.map(|(model, is_plain)| Law { model, sample: sample.filter(|_| is_plain) })
+        if !self.takes_formulas() || sets.is_empty() {
+            return product;
+        }
+        let sample = self.plain_sample(&self.sample.rows);
+        let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows);
+        // A rival is judged by the loss of the search's own link, which under the logarithm minds small values too.
+        let (link, (center, scale)) = (self.sample.objective.link(), self.sample.scaling);
+        let predictor = |sum: f64| link.predictor((sample.scaling.0 + sample.scaling.1 * sum - center) / scale);
+        let rivals = sets.into_iter().filter_map(|forms| {
+            self.completed(Selection::new(plan, &sample, &screen, 0, self.watch), forms, predictor, rng)
+        });
+        let shortest = rivals.filter(|rival| rival.0 < to_beat).min_by(|a, b| a.0.total_cmp(&b.0));
+        shortest.map(|(_, model)| Law { model, sample: Some(sample) }).or(product)
     }
 
     /// The model of `forms` and what else it needs, with its length in nats, unless it is no law. `predictor` turns its
