@@ -26,9 +26,19 @@ def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False, u
     """Converts a column of a data frame. The keywords are those of `from_array`."""
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
-        series = series.dt.replace_time_zone(None)
+        clocks, instants = (
+            _seconds(_to_array(times.dt.replace_time_zone(None), as_levels=False))
+            for times in (series, series.dt.convert_time_zone("UTC"))
+        )
+        # Narwhals spells pandas' tzinfo with `str`, which need not give its name.
+        zone = getattr(getattr(series.to_native(), "dtype", None), "tz", None)
+        return Column.zoned(name, clocks, clocks - instants, _zone_name(zone) if zone else dtype.time_zone)
+    return from_array(name, _to_array(series, as_levels=as_levels), as_levels=as_levels, unused=unused)
+
+
+def _to_array(series: nw.Series[Any], *, as_levels: bool) -> NDArray[Any]:
     if series.null_count() == 0:
-        return from_array(name, series.to_numpy(), as_levels=as_levels, unused=unused)
+        return series.to_numpy()
     # Each library has its own way to put gaps into an array, and some change the other cells' type for it.
     present, is_present = series.drop_nulls().to_numpy(), ~series.is_null().to_numpy()
     kind = present.dtype.kind
@@ -37,7 +47,7 @@ def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False, u
     else:
         values = np.full(len(series), np.nan if kind == "f" or (kind in "iu" and not as_levels) else None)
     values[is_present] = present
-    return from_array(name, values, as_levels=as_levels, unused=unused)
+    return values
 
 
 def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False, unused: Mask | None = None) -> Column:
@@ -93,8 +103,26 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
         values = np.array([*map(_number, levels), np.nan])[codes]
         return Column.numbers(name, "boolean" if is_boolean else "number", values)
     if all(issubclass(found, _TIMES) for found in types):
+        if any(getattr(level, "tzinfo", None) for level in levels):
+            # Not by level, since one instant on two clocks is one key of a dictionary.
+            return _from_zoned(name, [cell if code >= 0 else None for cell, code in zip(cells, codes, strict=True)])
         return Column.numbers(name, "time", np.array([*map(_wall_clock, levels), np.nan])[codes])
     return Column.categories(name, codes, [level_text(level) for level in levels])
+
+
+def _from_zoned(name: str, cells: list[Any]) -> Column:
+    """Times, or None, of which some have a `tzinfo`."""
+    clocks = np.array([np.nan if cell is None else _wall_clock(cell) for cell in cells])
+    offsets = [cell.utcoffset() if isinstance(cell, datetime.datetime) else None for cell in cells]
+    zones = {_zone_name(cell.tzinfo) for cell, offset in zip(cells, offsets, strict=True) if offset is not None}
+    seconds = np.array([np.nan if offset is None else offset.total_seconds() for offset in offsets])
+    return Column.zoned(name, clocks, seconds, zones.pop() if len(zones) == 1 else None)
+
+
+def _zone_name(zone: datetime.tzinfo) -> str | None:
+    """The IANA name of a zone of zoneinfo, pytz or dateutil, which only knows the path of its file."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None) or getattr(zone, "_filename", None)
+    return str(name).rpartition("zoneinfo/")[2] if name else None
 
 
 def _is_hashable(cell: Any) -> bool:

@@ -83,10 +83,13 @@ class Inputs:
         return next(iter(self.select(parameter, chosen)), None)
 
     def coded(self) -> list[str]:
-        """The columns whose dtype says that their numbers are categories."""
+        """The columns whose dtype says that their numbers, or their texts that look like times, are categories."""
         series = zip(self.names(), map(self._series, self._labels), strict=True) if self._frame is not None else ()
         return [
-            name for name, one in series if _is_categorical(one) and one.drop_nulls().to_numpy().dtype.kind in "iuf"
+            name
+            for name, one in series
+            if _is_categorical(one)
+            and (one.drop_nulls().to_numpy().dtype.kind in "iuf" or from_series(name, one).looks_like_times())
         ]
 
     def training_columns(

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use featsmith::error::choose;
 use featsmith::search::Training;
 use featsmith::table::{
-    Cells, Column, Fold, Kind, MISSING, Matrix, Split, Table, Target, TargetInfo, Task, level_number, parse_date,
+    Cells, Column, Fold, Kind, MISSING, Matrix, Notation, Split, Table, Target, TargetInfo, Task, Zone, level_number,
+    parse_date,
 };
 use featsmith::{Error, Result};
 use numpy::ndarray::{Array2, ShapeBuilder};
@@ -39,6 +40,16 @@ impl PyColumn {
         Ok(Self(Column { name, cells }))
     }
 
+    /// Wall clocks and their offsets from UTC in seconds, with NaN for none. The offsets alone speak for a `zone` that
+    /// is no name of the IANA database, such as that of a `tzinfo` of the user's own.
+    #[staticmethod]
+    fn zoned(name: String, clocks: PyReadonlyArray1<f64>, offsets: PyReadonlyArray1<f64>, zone: Option<&str>) -> Self {
+        let offsets =
+            offsets.as_array().iter().map(|offset| offset.is_finite().then(|| offset.round() as i32)).collect();
+        let zone = zone.and_then(|zone| Zone::parse(zone).ok());
+        Self(Column { name, cells: Cells::with_offsets(clocks.as_array().to_vec(), offsets, zone) })
+    }
+
     /// Positions in `levels`. Any other code, such as -1, is a missing cell.
     #[staticmethod]
     fn categories(name: String, codes: PyReadonlyArray1<i64>, levels: Vec<String>) -> Self {
@@ -50,6 +61,11 @@ impl PyColumn {
     /// The column as dates or numbers, if it is text that plainly spells them.
     fn settled(&self, py: Python<'_>) -> PyResult<Self> {
         detached(py, || settle(&self.0).map(Self))
+    }
+
+    /// Whether a fit takes these numbers or texts for times, unless they are declared categorical.
+    fn looks_like_times(&self) -> bool {
+        Notation::of(&self.0).is_some()
     }
 
     /// Whether a target with the values of `rows` is taken for classes when nobody names the task.
@@ -80,7 +96,7 @@ fn settle(column: &Column) -> Result<Column> {
     let Cells::Categories { codes, levels } = &column.cells else { return Ok(column.clone()) };
     let name = column.name.clone();
     if !levels.is_empty() && levels.iter().all(|level| level.contains('-') && parse_date(level).is_some()) {
-        return Ok(Column { name, cells: Cells::Times(column.as_numbers(Kind::Time)?) });
+        return Ok(Column { name, cells: column.as_times(None)? });
     }
     let numbers: Vec<Option<f64>> = levels.iter().map(|level| level_number(level)).collect();
     let words = numbers.iter().filter(|number| number.is_none()).count();

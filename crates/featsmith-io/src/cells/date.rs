@@ -1,9 +1,10 @@
 //! Dates and times as people write them.
 
-use featsmith::table::parse_date;
+use featsmith::table::{Notation, parse_date, parse_time_of_day, stated_offset};
 use jiff::civil::Date;
 
 use super::Unread;
+use crate::Cell;
 use crate::spelling::DateOrder;
 
 const MONTHS: [&str; 12] = [
@@ -52,7 +53,7 @@ pub fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
     Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs_f64())
 }
 
-/// Reads a date, a date with a time, or a time of day. A zone is dropped, which leaves the wall clock.
+/// Reads a date, a date with a time, or a time of day. This is the wall clock, without any offset.
 pub fn parse(text: &str) -> Option<Reading> {
     if !(4..=64).contains(&text.len()) || !text.contains(|c: char| c.is_ascii_digit()) {
         return None;
@@ -65,7 +66,7 @@ pub fn parse(text: &str) -> Option<Reading> {
         Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
         None => (text, "0:00"),
     };
-    let time = clock(time)?;
+    let time = parse_time_of_day(time)?;
     if date.is_empty() {
         return Some(Reading::Clock(time));
     }
@@ -94,6 +95,16 @@ pub fn parse(text: &str) -> Option<Reading> {
     certain.map(Reading::Certain)
 }
 
+/// The offset from UTC that a cell of a time column states.
+pub fn offset(cell: Cell) -> Option<i32> {
+    if let Cell::Text(text) = cell.trimmed() { stated_offset(text) } else { None }
+}
+
+/// The time of a cell that is in the notation of a model's column, such as `20210314`.
+pub fn in_notation(cell: Cell, notation: Option<Notation>) -> Option<f64> {
+    notation?.of_text(&cell.trimmed().text())
+}
+
 fn digits(text: &str) -> Option<u32> {
     (text.len() <= 2 && !text.starts_with('+')).then(|| text.parse().ok()).flatten()
 }
@@ -110,25 +121,6 @@ fn year(text: &str) -> Option<u32> {
 fn month(text: &str) -> Option<u32> {
     let starts = |name: &&str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
     MONTHS.iter().position(starts).filter(|_| text.len() >= 3).map(|position| position as u32 + 1)
-}
-
-/// Seconds since midnight of `9:05`, `21:05:30.25` or `9:05 PM`.
-fn clock(text: &str) -> Option<f64> {
-    let (numbers, rest) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len()));
-    let mut parts = numbers.splitn(3, ':');
-    let (hour, minute) = (digits(parts.next()?)?, digits(parts.next().filter(|part| part.len() == 2)?)?);
-    let second: f64 = parts.next().map_or(Some(0.0), |part| part.parse().ok())?;
-    let rest = rest.trim().to_ascii_lowercase();
-    let (hour, zone) = match rest.split_at_checked(2) {
-        Some(("am", zone)) if hour <= 12 => (hour % 12, zone.trim()),
-        Some(("pm", zone)) if hour <= 12 => (hour % 12 + 12, zone.trim()),
-        _ => (hour, rest.as_str()),
-    };
-    let offset = ["z", "utc", "gmt"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
-    let is_offset = |offset: &str| offset.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
-    let is_zone = offset.is_empty() || offset.strip_prefix(['+', '-']).is_some_and(is_offset);
-    (is_zone && hour < 24 && minute < 60 && second < 61.0).then(|| f64::from(hour * 3600 + minute * 60) + second)
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ impl Census {
     pub fn of(table: &Table, schema: &Schema, counts: Option<&[f64]>) -> Result<Self> {
         let data = schema.encode(table, |_| true)?;
         let seen = |id: u32| {
-            let (values, column) = (data.raw(id), table.column(&schema.column_of(id).name)?);
+            let (values, column) = (data.raw(id), schema.column_in(table, id)?);
             let unseen = (0..values.len()).filter(|&row| values[row] == UNSEEN);
             let is_category = schema.variable(id).levels().is_some();
             Ok(Seen {

@@ -5,10 +5,12 @@ mod data;
 mod encode;
 mod folds;
 mod matrix;
+mod notation;
 mod schema;
 pub mod stats;
 mod target;
 mod time;
+mod zone;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -17,9 +19,11 @@ pub use self::census::Census;
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, Split};
 pub use self::matrix::Matrix;
+pub use self::notation::Notation;
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};
 pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
-pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date};
+pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_time_of_day};
+pub use self::zone::{Zone, stated_offset};
 use crate::error::suggestion;
 use crate::{Error, Result};
 
@@ -35,6 +39,15 @@ pub enum Cells {
     Booleans(Arc<Vec<f64>>),
     /// Seconds since 1970-01-01 00:00 on the wall clock.
     Times(Arc<Vec<f64>>),
+    /// Times that know their offset from UTC. [`Cells::instants`] and [`Cells::with_offsets`] make them.
+    Zoned {
+        /// As in [`Cells::Times`], each on its own clock.
+        clocks: Arc<Vec<f64>>,
+        /// The seconds by which each clock is ahead of UTC, where that is known.
+        offsets: Arc<Vec<Option<i32>>>,
+        /// The zone of them all, where the source names one.
+        zone: Option<Zone>,
+    },
     /// Text.
     Categories {
         /// Positions in `levels`, or [`MISSING`].
@@ -42,6 +55,17 @@ pub enum Cells {
         /// The distinct texts, in any order.
         levels: Arc<Vec<String>>,
     },
+}
+
+impl Cells {
+    /// The numbers, Booleans or wall clocks, unless the cells are text.
+    pub fn values(&self) -> Option<&Arc<Vec<f64>>> {
+        match self {
+            Self::Numbers(values) | Self::Booleans(values) | Self::Times(values) => Some(values),
+            Self::Zoned { clocks, .. } => Some(clocks),
+            Self::Categories { .. } => None,
+        }
+    }
 }
 
 /// A named column.
@@ -77,7 +101,10 @@ impl Column {
     /// The number of cells.
     pub fn rows(&self) -> usize {
         match &self.cells {
-            Cells::Numbers(values) | Cells::Booleans(values) | Cells::Times(values) => values.len(),
+            Cells::Numbers(values)
+            | Cells::Booleans(values)
+            | Cells::Times(values)
+            | Cells::Zoned { clocks: values, .. } => values.len(),
             Cells::Categories { codes, .. } => codes.len(),
         }
     }
@@ -87,7 +114,7 @@ impl Column {
         match self.cells {
             Cells::Numbers(_) => Kind::Number,
             Cells::Booleans(_) => Kind::Boolean,
-            Cells::Times(_) => Kind::Time,
+            Cells::Times(_) | Cells::Zoned { .. } => Kind::Time,
             Cells::Categories { .. } => Kind::Category,
         }
     }
@@ -95,7 +122,10 @@ impl Column {
     /// Whether the cell is empty.
     pub fn is_missing(&self, row: usize) -> bool {
         match &self.cells {
-            Cells::Numbers(values) | Cells::Booleans(values) | Cells::Times(values) => values[row].is_nan(),
+            Cells::Numbers(values)
+            | Cells::Booleans(values)
+            | Cells::Times(values)
+            | Cells::Zoned { clocks: values, .. } => values[row].is_nan(),
             Cells::Categories { codes, .. } => codes[row] == MISSING,
         }
     }
@@ -105,7 +135,7 @@ impl Column {
         (!self.is_missing(row)).then(|| match &self.cells {
             Cells::Numbers(values) => number_text(values[row]),
             Cells::Booleans(values) => (values[row] != 0.0).to_string(),
-            Cells::Times(values) => date_text(values[row]),
+            Cells::Times(values) | Cells::Zoned { clocks: values, .. } => date_text(values[row]),
             Cells::Categories { codes, levels } => levels[codes[row] as usize].clone(),
         })
     }
@@ -116,6 +146,9 @@ impl Column {
             Cells::Numbers(values) => Cells::Numbers(Arc::new(gather(values, rows))),
             Cells::Booleans(values) => Cells::Booleans(Arc::new(gather(values, rows))),
             Cells::Times(values) => Cells::Times(Arc::new(gather(values, rows))),
+            Cells::Zoned { clocks, offsets, zone } => {
+                Cells::with_offsets(gather(clocks, rows), gather(offsets, rows), zone.clone())
+            }
             Cells::Categories { codes, levels } => {
                 Cells::Categories { codes: Arc::new(gather(codes, rows)), levels: Arc::clone(levels) }
             }
@@ -134,7 +167,10 @@ impl Column {
     /// Finite numbers or NaN, whatever the cells hold. Text must spell a number, a Boolean or, for `Time`, a date.
     pub fn as_numbers(&self, kind: Kind) -> Result<Arc<Vec<f64>>> {
         let values = match &self.cells {
-            Cells::Numbers(values) | Cells::Booleans(values) | Cells::Times(values) => {
+            Cells::Numbers(values)
+            | Cells::Booleans(values)
+            | Cells::Times(values)
+            | Cells::Zoned { clocks: values, .. } => {
                 let mismatch = (kind == Kind::Time) != (self.kind() == Kind::Time);
                 match values.iter().position(|value| !value.is_nan()) {
                     Some(row) if mismatch => return Err(self.not_a(kind, row)),

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::encode::on_clock;
 use super::time::{SECONDS_PER_DAY, TimePart};
-use super::{Column, Table, level_number, sorted_levels, stats};
+use super::{Column, Notation, Table, Zone, level_number, sorted_levels, stats};
 use crate::{Error, Result};
 
 /// An integer column with at most this many values serves both as a number and as levels.
@@ -70,6 +71,12 @@ pub struct ColumnInfo {
     pub set_aside: Option<SetAside>,
     /// How many training cells were empty.
     pub missing: usize,
+    /// The clock of its times, if they had offsets. Later times are moved to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<Zone>,
+    /// Set where numbers or text were taken for times, which makes the kind `Time`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notation: Option<Notation>,
 }
 
 /// The values of a variable.
@@ -141,18 +148,37 @@ pub struct Schema {
 impl Schema {
     /// Learns kinds, medians and levels. A column named in `categorical` is never set aside.
     pub fn learn(table: &Table, weights: Option<&[f64]>, categorical: &[String], ignore: &[String]) -> Result<Self> {
+        Self::learn_with(table, weights, categorical, ignore, |_| true)
+    }
+
+    /// As [`Schema::learn`], but it looks for a [`Notation`] only in the columns whose position `may_be_times`.
+    pub fn learn_with(
+        table: &Table,
+        weights: Option<&[f64]>,
+        categorical: &[String],
+        ignore: &[String],
+        may_be_times: impl Fn(usize) -> bool,
+    ) -> Result<Self> {
         for name in categorical.iter().chain(ignore) {
             table.column(name).map_err(|error| Error::Usage(error.to_string()))?;
         }
         let mut schema = Self::default();
         for (position, column) in table.columns().iter().enumerate() {
-            let declared = categorical.contains(&column.name);
-            let set_aside = match ignore.contains(&column.name) {
+            let (name, declared) = (column.name.clone(), categorical.contains(&column.name));
+            let set_aside = match ignore.contains(&name) {
                 true => Some(SetAside::Ignored),
                 false => uninformative(column).filter(|_| !declared),
             };
+            // Times as text are often all distinct, so only its name can make such a column an ID.
+            let is_open = set_aside.is_none_or(|why| why.is_guess() && !named_like_an_id(&name));
+            let notation = (is_open && !declared && may_be_times(position)).then(|| Notation::of(column)).flatten();
+            let (set_aside, zone) = (set_aside.filter(|_| notation.is_none()), Zone::of(column));
+            let column = &match notation.is_some() || zone.is_some() {
+                true => on_clock(column, notation, zone.as_ref())?,
+                false => column.clone(),
+            };
             let missing = (0..table.rows()).filter(|&row| column.is_missing(row)).count();
-            schema.columns.push(ColumnInfo { name: column.name.clone(), kind: column.kind(), set_aside, missing });
+            schema.columns.push(ColumnInfo { name, kind: column.kind(), set_aside, missing, zone, notation });
             let mut add = |part, domain| schema.variables.push(Variable { column: position, part, domain });
             if set_aside.is_some() {
                 continue;
@@ -172,6 +198,17 @@ impl Schema {
             }
         }
         Ok(schema)
+    }
+
+    /// Whether the column at this position held times of day without a date, which are all on 1970-01-01.
+    pub fn has_times_of_day(&self, column: usize) -> bool {
+        let first = self.variables.partition_point(|variable| variable.column < column);
+        let variable = self.variables.get(first).filter(|variable| variable.column == column);
+        self.columns[column].kind == Kind::Time
+            && variable.is_some_and(|variable| match &variable.domain {
+                Domain::Number { range, .. } => variable.part == Some(TimePart::DaysSince(0.0)) && range.1 <= 1.0,
+                Domain::Category { levels } => levels.iter().all(|level| level.starts_with("1970-01-01")),
+            })
     }
 
     /// The column behind a variable.

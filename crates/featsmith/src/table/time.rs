@@ -1,12 +1,14 @@
 //! The numbers that a date or time offers to a formula.
 
-use jiff::Timestamp;
+use jiff::SignedDuration;
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+
+use super::zone::parse_offset;
 
 /// Wall-clock days have no leap seconds and no daylight saving.
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// One reading of a time column.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,9 +47,13 @@ impl TimePart {
     }
 }
 
-fn civil(seconds: f64) -> Option<DateTime> {
+pub(super) fn civil(seconds: f64) -> Option<DateTime> {
     let second = seconds.is_finite().then(|| seconds.floor() as i64)?;
-    Some(TimeZone::UTC.to_datetime(Timestamp::from_second(second).ok()?))
+    EPOCH.checked_add(SignedDuration::from_secs(second)).ok()
+}
+
+pub(super) fn seconds(time: DateTime) -> f64 {
+    time.duration_since(EPOCH).as_secs_f64()
 }
 
 /// `2024-03-01` at midnight, and otherwise `2024-03-01T14:30:00`.
@@ -59,11 +65,28 @@ pub fn date_text(seconds: f64) -> String {
     }
 }
 
-/// Seconds since 1970 of an ISO 8601 date or time. An offset is dropped, which leaves the wall clock.
+/// Seconds since 1970 of an ISO 8601 date or time. This is the wall clock; [`super::stated_offset`] gives any offset.
 pub fn parse_date(text: &str) -> Option<f64> {
     let text = text.trim();
-    let time: DateTime = text.strip_suffix('Z').unwrap_or(text).parse().ok()?;
-    Some(time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_secs_f64())
+    text.strip_suffix('Z').unwrap_or(text).parse().ok().map(seconds)
+}
+
+/// Seconds since midnight of `9:05`, `21:05:30.25` or `9:05 PM`. An offset may follow, and is dropped.
+pub fn parse_time_of_day(text: &str) -> Option<f64> {
+    let (numbers, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len()));
+    let mut parts = numbers.splitn(3, ':');
+    let hour: u32 = parts.next().filter(|part| part.len() <= 2)?.parse().ok()?;
+    let minute: u32 = parts.next().filter(|part| part.len() == 2)?.parse().ok()?;
+    let second: f64 = parts.next().map_or(Some(0.0), |part| part.parse().ok())?;
+    let rest = rest.trim().to_ascii_lowercase();
+    let (hour, zone) = match rest.split_at_checked(2) {
+        Some(("am", zone)) if hour <= 12 => (hour % 12, zone.trim()),
+        Some(("pm", zone)) if hour <= 12 => (hour % 12 + 12, zone.trim()),
+        _ => (hour, rest.as_str()),
+    };
+    let is_zone = zone.is_empty() || parse_offset(zone).is_some();
+    (is_zone && hour < 24 && minute < 60 && second < 61.0).then(|| f64::from(hour * 3600 + minute * 60) + second)
 }
 
 #[cfg(test)]
@@ -77,5 +100,11 @@ mod tests {
             assert_eq!([TimePart::Month, TimePart::Weekday, TimePart::Hour].map(|part| part.of(seconds)), parts);
             assert_eq!(date_text(seconds), text);
         }
+    }
+
+    #[test]
+    fn the_calendar_has_its_last_day() {
+        let seconds = parse_date("9999-12-31").unwrap();
+        assert_eq!((TimePart::Month.of(seconds), date_text(seconds).as_str()), (12.0, "9999-12-31"));
     }
 }

@@ -1,0 +1,165 @@
+//! Times that arrive as numbers or as text, and how to tell them from amounts and codes.
+
+use jiff::civil::DateTime;
+use serde::{Deserialize, Serialize};
+
+use super::time::{SECONDS_PER_DAY, TimePart, civil, parse_date, parse_time_of_day, seconds};
+use super::{Cells, Column, Kind, MISSING, level_number, stated_offset, stats};
+use crate::Result;
+
+/// The years in which digits are taken for a date. 9999 stands for "no end" in many databases.
+const YEARS: [std::ops::RangeInclusive<i16>; 2] = [1800..=2199, 9999..=9999];
+/// Digits are dates when as many arbitrary numbers would all be valid dates with less than this chance.
+const CHANCE: f64 = 1e-6;
+const QUARTER: f64 = 92.0 * SECONDS_PER_DAY;
+
+/// How a column of numbers or of text spells times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Notation {
+    /// `202103`, which stands for the month's first day.
+    Yyyymm,
+    /// `20210314`
+    Yyyymmdd,
+    /// `2021031415`
+    Yyyymmddhh,
+    /// `202103141530`
+    Yyyymmddhhmm,
+    /// `20210314153000`
+    Yyyymmddhhmmss,
+    /// `15:30`, which stands for that time on 1970-01-01.
+    TimeOfDay,
+}
+
+impl Notation {
+    const NUMBERS: [Self; 5] =
+        [Self::Yyyymm, Self::Yyyymmdd, Self::Yyyymmddhh, Self::Yyyymmddhhmm, Self::Yyyymmddhhmmss];
+
+    /// A cell in this notation.
+    pub fn example(self) -> &'static str {
+        self.digits().map_or("15:30", |digits| &"20210314153000"[..digits as usize])
+    }
+
+    /// How many digits it has, if it is a number.
+    pub fn digits(self) -> Option<u32> {
+        Self::NUMBERS.iter().position(|&notation| notation == self).map(|position| 6 + 2 * position as u32)
+    }
+
+    /// The factor and the addend that turn its numbers into those of [`Notation::Yyyymmddhhmmss`].
+    pub fn widening(self) -> Option<(i64, i64)> {
+        Some((10_i64.pow(14 - self.digits()?), if self == Self::Yyyymm { 1_000_000 } else { 0 }))
+    }
+
+    /// Seconds since 1970 of a number in this notation. 0 is how such columns say "no date", and gives NaN.
+    pub fn of_number(self, number: f64) -> Option<f64> {
+        if number == 0.0 || number.is_nan() {
+            return Some(f64::NAN);
+        }
+        let (factor, addend) = self.widening()?;
+        let is_whole = number.fract() == 0.0 && (1e13..1e14).contains(&(number * factor as f64));
+        let full = is_whole.then(|| number as i64 * factor + addend)?;
+        let [month, day, hour, minute, second] = [4, 3, 2, 1, 0].map(|pair| (full / 100_i64.pow(pair) % 100) as i8);
+        DateTime::new((full / 100_i64.pow(5)) as i16, month, day, hour, minute, second, 0).ok().map(seconds)
+    }
+
+    /// Seconds since 1970 of a text in this notation.
+    pub fn of_text(self, text: &str) -> Option<f64> {
+        if self == Self::TimeOfDay { parse_time_of_day(text.trim()) } else { self.of_number(text.trim().parse().ok()?) }
+    }
+
+    /// The notation of a column whose numbers or texts are plainly times.
+    pub fn of(column: &Column) -> Option<Self> {
+        let first =
+            (0..column.rows()).find_map(|row| column.text(row).filter(|text| level_number(text) != Some(0.0)))?;
+        let mut notations = Self::NUMBERS.into_iter().chain([Self::TimeOfDay]);
+        let notation = notations.find(|notation| notation.of_text(&first).is_some())?;
+        let mut times = stats::sorted(column.as_times(Some(notation)).ok()?.values()?);
+        times.dedup();
+        notation.is_plain(&times).then_some(notation)
+    }
+
+    /// Whether these distinct times, in ascending order, cannot well be anything else.
+    fn is_plain(self, times: &[f64]) -> bool {
+        let valid_share: f64 = match self {
+            Self::TimeOfDay => return times.iter().all(|time| (0.0..=SECONDS_PER_DAY).contains(time)),
+            Self::Yyyymm => 12.0 / 100.0,
+            _ => 365.0 / 10_000.0,
+        };
+        let dates = || times.iter().filter_map(|&time| civil(time));
+        let turns_year =
+            |pair: &[f64]| pair[1] - pair[0] <= QUARTER && TimePart::Month.of(pair[1]) < TimePart::Month.of(pair[0]);
+        valid_share.powf(times.len() as f64) < CHANCE
+            && dates().all(|date| YEARS.iter().any(|years| years.contains(&date.year())))
+            // Codes made of small counters, such as 202104 for a quarter, are valid dates too, but do neither of these.
+            && (dates().any(|date| date.day() > 12) || times.windows(2).any(turns_year))
+    }
+}
+
+impl Column {
+    /// The cells as [`Cells::Times`] or [`Cells::Zoned`]. Text must be in ISO 8601 or the `notation`, and numbers in
+    /// the latter.
+    pub fn as_times(&self, notation: Option<Notation>) -> Result<Cells> {
+        let fault = |row: usize| match notation {
+            None => self.not_a(Kind::Time, row),
+            Some(notation) => {
+                let (example, found) = (notation.example(), self.text(row).unwrap_or_default());
+                let cure = "correct it or leave the cell empty";
+                self.fault(row, format!("expected a time such as {example}, found {found:?}; {cure}"))
+            }
+        };
+        match &self.cells {
+            Cells::Times(_) | Cells::Zoned { .. } => self.as_numbers(Kind::Time).map(|_| self.cells.clone()),
+            Cells::Numbers(values) | Cells::Booleans(values) => {
+                let read = |value: f64| if value.is_nan() { Some(value) } else { notation?.of_number(value) };
+                let clocks = values.iter().enumerate().map(|(row, &value)| read(value).ok_or_else(|| fault(row)));
+                Ok(Cells::Times(clocks.collect::<Result<Vec<f64>>>()?.into()))
+            }
+            Cells::Categories { codes, levels } => {
+                let parsed: Vec<_> = levels.iter().map(|level| read_time(level, notation)).collect();
+                let read = |(row, &code): (usize, &u32)| match code {
+                    MISSING => Ok((f64::NAN, None)),
+                    code => parsed[code as usize].ok_or_else(|| fault(row)),
+                };
+                let (clocks, offsets) = codes.iter().enumerate().map(read).collect::<Result<_>>()?;
+                Ok(Cells::with_offsets(clocks, offsets, None))
+            }
+        }
+    }
+}
+
+/// The wall clock and the offset of a text in ISO 8601 or in the notation.
+pub(super) fn read_time(text: &str, notation: Option<Notation>) -> Option<(f64, Option<i32>)> {
+    let clock = notation.and_then(|notation| notation.of_text(text)).or_else(|| parse_date(text))?;
+    Some((clock, stated_offset(text)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn notation(numbers: impl IntoIterator<Item = i64>) -> Option<Notation> {
+        Notation::of(&Column::numbers("c", numbers.into_iter().map(|number| number as f64).collect()))
+    }
+
+    #[test]
+    fn plain_dates_are_spotted() {
+        let days = [20210314, 0, 20210401, 19991231, 20240229, 99991231];
+        assert_eq!(notation(days), Some(Notation::Yyyymmdd));
+        assert_eq!(notation(days.map(|day| day * 1_000_000 + day.signum() * 153_000)), Some(Notation::Yyyymmddhhmmss));
+        let quarters = [202103, 202106, 202109, 202112, 202203, 202206, 202209];
+        assert_eq!(notation(quarters), Some(Notation::Yyyymm));
+        assert_eq!(notation(quarters.map(|month| month * 100 + 1)), Some(Notation::Yyyymmdd));
+    }
+
+    #[test]
+    fn amounts_and_codes_are_no_dates() {
+        let counters = |count: i64| (2010..2020).flat_map(move |year| (1..=count).map(move |part| year * 100 + part));
+        assert_eq!(notation(counters(4)), None, "quarters");
+        assert_eq!(notation(counters(52)), None, "weeks");
+        assert_eq!(notation(counters(3).map(|group| group * 100 + 2)), None, "accounts");
+        assert_eq!(notation(20210101..20210140), None, "serial numbers");
+        assert_eq!(notation((201001..=201012).chain(201301..=201310)), None, "postal codes");
+        assert_eq!(notation(45010110..45010130), None, "a far year");
+        assert_eq!(notation([20210314, 20210315, 20210316]), None, "too few to tell");
+    }
+}
