@@ -12,6 +12,7 @@ mod long;
 mod mfe;
 mod problem;
 mod rows;
+mod schema;
 
 use std::time::Duration;
 

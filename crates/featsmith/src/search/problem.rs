@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{Rows, Training};
+use super::schema::learn_schema;
 use crate::formula::Formula;
 use crate::model::{Decision, Model, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
@@ -226,7 +227,7 @@ impl Chosen {
     pub fn learn(&self, options: &Options) -> Result<(Schema, TargetInfo)> {
         let roles = [(&options.exposure, SetAside::Exposure), (&options.offset, SetAside::Offset)];
         let ignore: Vec<String> = roles.iter().flat_map(|role| role.0).chain(&options.ignore).cloned().collect();
-        let mut schema = Schema::learn(&self.table, self.weights.as_deref(), &options.categorical, &ignore)?;
+        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, &ignore)?;
         for column in &mut schema.columns {
             if let Some((_, role)) = roles.iter().find(|role| role.0.as_ref() == Some(&column.name)) {
                 (column.set_aside, column.kind) = (Some(*role), Kind::Number);
