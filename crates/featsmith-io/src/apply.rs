@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use featsmith::model::{Metric, Model, Note, Observed, Oddities, Output};
 use featsmith::objective::Adjustments;
-use featsmith::table::{Column, Kind, Matrix, Table, Target};
+use featsmith::table::{Cells, Column, Kind, Matrix, Notation, Table, Target, Zone};
 
 use crate::cells::levels::{Known, Levels};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
-use crate::cells::{self, Unread};
+use crate::cells::{self, Unread, date};
 use crate::layout::Wanted;
-use crate::learn::{is_zero, no_target, wrap};
+use crate::learn::{is_zero, no_target};
 use crate::settings::Memory;
 use crate::spelling::Spelling;
 use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
@@ -25,6 +25,8 @@ struct Input {
     name: String,
     position: usize,
     kind: Kind,
+    notation: Option<Notation>,
+    zone: Option<Zone>,
     levels: Option<Known>,
     /// How this file spells it, as far as that has mattered yet.
     spelling: Spelling,
@@ -101,7 +103,9 @@ impl<'a> Applier<'a> {
         };
         let levels = levels.map(|levels| Known::new(levels, self.memory.keep_case || self.settings.keep_case));
         let position = self.reader.headings[column].position;
-        self.inputs.push(Input { name: name.to_owned(), position, kind, levels, spelling, trained });
+        let info = self.model.schema.columns.iter().find(|info| kind == Kind::Time && info.name == name);
+        let (notation, zone) = info.map_or((None, None), |info| (info.notation, info.zone.clone()));
+        self.inputs.push(Input { name: name.to_owned(), position, kind, notation, zone, levels, spelling, trained });
     }
 
     /// The file's table.
@@ -165,23 +169,33 @@ impl<'a> Applier<'a> {
     }
 
     fn column<'r>(&self, input: &Input, rows: &'r [Row]) -> std::result::Result<Column, (Unread, &'r Row)> {
-        let value = |row: &Row| cells::value(row.get(input.position), input.kind, &input.spelling, &self.gaps);
+        let value = |row: &Row| {
+            let cell = row.get(input.position);
+            let plain = cells::value(cell, input.kind, &input.spelling, &self.gaps);
+            plain.or_else(|why| date::in_notation(cell, input.notation).ok_or(why))
+        };
+        let offset = |row: &Row| date::offset(row.get(input.position));
         let name = input.name.clone();
         let Some(known) = &input.levels else {
             let values =
                 rows.iter().map(|row| value(row).map_err(|why| (why, row))).collect::<std::result::Result<_, _>>()?;
-            // A column of truth values may have become one of numbers.
-            return Ok(Column {
-                name,
-                cells: wrap(values, if input.kind == Kind::Time { Kind::Time } else { Kind::Number }),
+            return Ok(match input.kind {
+                Kind::Time => {
+                    Column { name, cells: Cells::with_offsets(values, rows.iter().map(offset).collect(), None) }
+                }
+                // A column of truth values may have become one of numbers.
+                _ => Column::numbers(name, values),
             });
         };
+        let convert = input.zone.as_ref().and_then(|zone| zone.converter().ok());
         let mut levels = Levels::default();
         for row in rows {
             // Levels that were numbers or dates go by their value, and anything else is a level unseen.
             let cell = match (input.kind, (input.kind != Kind::Category).then(|| value(row))) {
                 (_, Some(Err(Unread::Unsettled))) => return Err((Unread::Unsettled, row)),
-                (Kind::Time, Some(Ok(seconds))) => Cell::Time(seconds.floor()),
+                (Kind::Time, Some(Ok(seconds))) => {
+                    Cell::Time(convert.as_ref().map_or(seconds, |convert| convert(seconds, offset(row))).floor())
+                }
                 (_, Some(Ok(value))) => Cell::Number(value),
                 _ => row.get(input.position).trimmed(),
             };

@@ -87,6 +87,8 @@ struct Plan {
     kind: Kind,
     spelling: Spelling,
     store: Store,
+    /// For times, the offset that each cell states.
+    offsets: Vec<Option<i32>>,
 }
 
 enum Store {
@@ -130,6 +132,7 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
                 notes.extend(note.filter(|_| !roles.ignore.contains(&name)));
                 cells
             }
+            (Store::Values(clocks), Kind::Time) => Cells::with_offsets(clocks, plan.offsets, None),
             (Store::Complete(values) | Store::Values(values), kind) => wrap(values, kind),
             (Store::Dropped, _) => {
                 notes.push(Note::remark(format!("column `{name}` looks like an ID and was set aside")));
@@ -147,7 +150,7 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
     Ok(learned)
 }
 
-pub(crate) fn wrap(values: Vec<f64>, kind: Kind) -> Cells {
+fn wrap(values: Vec<f64>, kind: Kind) -> Cells {
     match kind {
         Kind::Time => Cells::Times(Arc::new(values)),
         Kind::Boolean => Cells::Booleans(Arc::new(values)),
@@ -234,10 +237,11 @@ impl Pass<'_> {
         }
         while let Some(row) = self.next_row(reader)? {
             for &column in &open {
-                let (heading, Plan { kind, spelling, store }) = (&reader.headings[column], &mut plans[column]);
+                let (heading, Plan { kind, spelling, store, offsets }) = (&reader.headings[column], &mut plans[column]);
                 let (name, cell) = (&heading.name, row.get(heading.position));
                 match store {
                     Store::Values(values) => {
+                        offsets.extend((*kind == Kind::Time).then(|| cells::date::offset(cell)));
                         values.push(cells::value(cell, *kind, spelling, self.gaps).map_err(|_| {
                             let problem = cells::stray_problem(cell, *kind, spelling);
                             let hint = match row.place.row {
@@ -332,7 +336,7 @@ fn plan(
             (Kind::Number, Some(values)) if spelling.decimal == Some(Mark::Point) => Store::Complete(values),
             _ => Store::Values(Vec::new()),
         };
-        plans.push(Plan { kind, spelling, store });
+        plans.push(Plan { kind, spelling, store, offsets: Vec::new() });
     }
     if !with_commas.is_empty() {
         notes.push(Note::remark(format!("read decimal commas in {}", listed(with_commas.iter().map(String::as_str)))));
