@@ -21,7 +21,7 @@ from ._columns import Floats
 from ._inputs import Inputs
 from ._labels import Labels
 from ._lazy import lazily
-from ._learner import Learner, task_of
+from ._learner import Learner, offers, task_of
 from ._partitions import Partitions, is_dask
 from ._progress import Observer
 from ._results import Feature, Report, warn
@@ -40,6 +40,7 @@ class Base(TransformerMixin, BaseEstimator):
     """A subclass stores its parameters, and says through the methods below how the engine should read them."""
 
     _container: str | None = None
+    _column_labels: list[str] | None = None
     _makes_predictions = True
     _usual_output = "append"
 
@@ -182,6 +183,7 @@ class Base(TransformerMixin, BaseEstimator):
             "output": None if self.output == self._usual_output and self._learner is None else self.output,
             "labels": None if self._labels is None else self._labels.unusual_dtype(),
             "unnamed": not hasattr(self, "feature_names_in_"),
+            "columns": self._column_labels,
             "transformer": not self._makes_predictions,
         }
         # Only what `load` could not guess is written, so that the usual model equals the command's byte for byte.
@@ -260,6 +262,7 @@ class Base(TransformerMixin, BaseEstimator):
     ) -> tuple[Inputs, engine.Overrides]:
         inputs = Inputs(X)
         validate_data(self, inputs.native, y, skip_check_array=True)
+        self._column_labels = inputs.other_labels()
         training = Training(inputs, y, sample_weight)
         options = {"seed": seed, **self._options(inputs)}
         options["task"] = self._task(training, options)
@@ -270,9 +273,8 @@ class Base(TransformerMixin, BaseEstimator):
         if scoring is None or (isinstance(scoring, str) and scoring in engine.METRICS):
             options["scoring"] = scoring
         else:
-            hooks.scorer = Scorer(scoring, labels, options["threshold"], self._common("positive_class"))
-            if isinstance(scoring, str):
-                hooks.scorer.rehearse(training.kept_target())
+            decision = options["threshold"], self._common("positive_class")
+            hooks.scorer = Scorer(scoring, training.kept_target(), labels, *decision)
         columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
         data = training.for_engine(columns, self.cv, groups)
         with hooks.observer:
@@ -309,7 +311,7 @@ class Base(TransformerMixin, BaseEstimator):
         """The options that may change after the fit."""
         threshold, positive = self._common("threshold"), self._common("positive_class")
         estimator = self._wrapped()
-        if threshold is not None and estimator is not None and not hasattr(estimator, "predict_proba"):
+        if threshold is not None and estimator is not None and not offers(estimator, "predict_proba"):
             raise ValueError(f"a threshold needs probabilities, which {type(estimator).__name__} does not give")
         return {
             "clip": check.flag("clip", self.clip),
@@ -326,7 +328,7 @@ class Base(TransformerMixin, BaseEstimator):
         """Wraps a scikit-learn learner, if there is one."""
         if (estimator := self._wrapped()) is None:
             return None
-        if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        if isinstance(estimator, type) or not (hasattr(estimator, "fit") and offers(estimator, "predict")):
             raise ValueError(f"the learner must be a name or an estimator with fit and predict, not {estimator!r}")
         learner = Learner(estimator, labels, seed=options["seed"])
         if task_of(estimator) not in (None, options["task"]):
@@ -394,6 +396,7 @@ class Base(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         inputs = Inputs(X)
         validate_data(self, inputs.native, reset=False, skip_check_array=True)
+        inputs.check_order(self._column_labels)
         return inputs
 
     def _columns(self, model: engine.Model, inputs: Inputs, output: Output | None) -> list[engine.Column]:

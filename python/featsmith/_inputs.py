@@ -26,12 +26,19 @@ def as_array(values: Any) -> NDArray[Any]:
     return array
 
 
+def _name(label: Any) -> Any:
+    """The levels of a MultiIndex's label make one name, as `price_mean` of `("price", "mean")`."""
+    return "_".join(str(level) for level in label if level != "") if isinstance(label, tuple) else label
+
+
 def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if nw.dependencies.is_pandas_like_dataframe(X) or nw.dependencies.is_pyarrow_table(X):
         labels = X.column_names if nw.dependencies.is_pyarrow_table(X) else X.columns
-        repeated = [label for label, count in collections.Counter(labels).items() if count > 1]
+        repeated = [label for label, count in collections.Counter(map(_name, labels)).items() if count > 1]
         if repeated:
             raise ValueError(f"two columns are named `{repeated[0]}`; rename one of them")
+        if any(isinstance(label, tuple) for label in labels):
+            X = X.set_axis([_name(label) for label in labels], axis=1)
     elif (pyarrow := sys.modules.get("pyarrow")) and isinstance(X, pyarrow.RecordBatch):
         return _as_frame(pyarrow.table(X))
     frame = nw.from_native(X, pass_through=True)
@@ -59,12 +66,25 @@ class Inputs:
         """The columns' own names, or `x0`, `x1` and so on, as in scikit-learn."""
         return [str(label) if self.is_named else f"x{i}" for i, label in enumerate(self._labels)]
 
+    def other_labels(self) -> list[str] | None:
+        """The labels of a frame that has no names, but numbers or dates in their place."""
+        return None if self.is_named or self._frame is None else [str(label) for label in self._labels]
+
+    def check_order(self, fitted: list[str] | None) -> None:
+        """Such columns are read by position, so it refuses the `fitted` labels in another order."""
+        own = self.other_labels()
+        if own is not None and fitted is not None and own != fitted and set(own) == set(fitted):
+            found, wanted = next(pair for pair in zip(own, fitted, strict=False) if pair[0] != pair[1])
+            raise ValueError(
+                f"the columns must be in the same order as in fit, but {found} is in the place of {wanted}"
+            )
+
     def select(self, parameter: str, chosen: Any) -> list[str]:
         """Reads a choice of columns given as names, positions or a mask."""
         if chosen is None:
             return []
         names = self.names()
-        chosen = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
+        chosen = list(map(_name, chosen)) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
         if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
             if len(chosen) != len(names):
                 raise ValueError(f"{parameter} is a mask of length {len(chosen)}, but X has {len(names)} columns")
@@ -76,6 +96,7 @@ class Inputs:
 
     def one(self, parameter: str, chosen: Any) -> str | None:
         """Reads one column given as a name or a position."""
+        chosen = _name(chosen)
         if chosen is not None and not isinstance(chosen, str | numbers.Integral) or isinstance(chosen, bool):
             raise ValueError(
                 f"{parameter} must be the name or position of a column of X, not a {type(chosen).__name__}"

@@ -1,5 +1,6 @@
 """A scikit-learn estimator as the learner that features are made for."""
 
+import inspect
 import re
 from typing import Any
 
@@ -27,6 +28,12 @@ def task_of(estimator: Any) -> str | None:
     except AttributeError:
         kind = None
     return {"classifier": "classification", "regressor": "regression"}.get(kind or "")
+
+
+def offers(estimator: Any, method: str) -> bool:
+    """Whether it will have this method once it is fitted. A stack has those of its final step, which it picks late."""
+    last = _last_step(estimator)[1]
+    return hasattr(estimator, method) or (getattr(last, "final_estimator", ...) is None and hasattr(type(last), method))
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
@@ -68,17 +75,27 @@ class Learner:
             # A fold may have found no feature, or hold one class alone. Most learners refuse both.
             constant = DummyRegressor() if self._labels is None else DummyClassifier()
             return self.predictions(constant.fit(x, y, sample_weight=weights), test), None
-        fitted = self.fit(x, y, weights)
-        return self.predictions(fitted, test), _relevance(fitted, x.shape[1])
+        try:
+            fitted, labels = self.fit(x, y, weights), None
+        except ValueError:
+            present, numbers = np.unique(y, return_inverse=True)
+            if self._labels is None or len(present) == len(self._labels.values):
+                raise
+            # Some classifiers, such as XGBoost's, want the classes numbered with none left out, which a fold may do.
+            fitted, labels = self.fit(x, numbers, weights), present
+        return self.predictions(fitted, test, labels), _relevance(fitted, x.shape[1])
 
-    def predictions(self, fitted: Any, x: Floats) -> Floats:
-        """One column of numbers, or a column of probabilities for each of the engine's classes."""
+    def predictions(self, fitted: Any, x: Floats, labels: NDArray[Any] | None = None) -> Floats:
+        """One column of numbers, or a column of probabilities for each of the engine's classes.
+
+        `labels` are what the learner's classes stand for, if it was given others.
+        """
         if self._labels is None:
             return np.array(fitted.predict(x), dtype=np.float64).reshape(len(x), -1)
         classes = getattr(fitted, "classes_", self._labels.classes)
-        if hasattr(fitted, "predict_proba"):
-            return self._labels.spread(fitted.predict_proba(x), classes)
-        return self._labels.spread(_stand_in_probabilities(fitted, x, classes), classes)
+        has_own = hasattr(fitted, "predict_proba")
+        probabilities = fitted.predict_proba(x) if has_own else _stand_in_probabilities(fitted, x, classes)
+        return self._labels.spread(probabilities, classes if labels is None else labels)
 
 
 def _fitted(estimator: Any, x: Floats, y: NDArray[Any], **parameters: Floats) -> Any:
@@ -100,10 +117,15 @@ def _is_seed(key: str) -> bool:
 
 
 def _takes_weights(estimator: Any) -> bool:
-    """A search over parameters has no such argument of its own, and passes it on."""
-    inner = getattr(estimator, "estimator", None)
-    passes_on = inner is not None and has_fit_parameter(estimator, "params")
-    return bool(has_fit_parameter(inner if passes_on else estimator, "sample_weight"))
+    """A wrapper, such as a search over parameters or a vote, may name no such argument and pass on all that it gets."""
+    if has_fit_parameter(estimator, "sample_weight"):
+        return True
+    if not any(one.kind == one.VAR_KEYWORD for one in inspect.signature(estimator.fit).parameters.values()):
+        return False
+    inner = [getattr(estimator, name) for name in ("estimator", "regressor") if hasattr(estimator, name)]
+    inner += [member for _, member in getattr(estimator, "estimators", ())]
+    # None stands for scikit-learn's default, which takes weights, and a vote may hold the word "drop".
+    return bool(inner) and all(not hasattr(one, "fit") or _takes_weights(one) for one in inner)
 
 
 def _stand_in_probabilities(fitted: Any, x: Floats, classes: NDArray[Any]) -> Floats:

@@ -48,6 +48,8 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     estimator.n_features_in_ = len(estimator._names)
     if not own.get("unnamed"):
         estimator.feature_names_in_ = np.array(estimator._names, dtype=object)
+    elif isinstance(own.get("columns"), list):
+        estimator._column_labels = [str(label) for label in own["columns"]]
     return estimator
 
 

@@ -8,6 +8,7 @@ from . import _parameters as check
 from ._base import Base
 from ._columns import Floats
 from ._inputs import Inputs
+from ._learner import offers
 from ._partitions import is_dask
 from ._results import warn
 
@@ -28,7 +29,7 @@ class Predictor(Base):
         return self._labels.decide(self._predictions(inputs), threshold, self._common("positive_class"))
 
     def _has_probabilities(self) -> bool:
-        return self._wrapped() is None or hasattr(self._wrapped(), "predict_proba")
+        return self._wrapped() is None or offers(self._wrapped(), "predict_proba")
 
     def _probabilities(self, X: Any) -> Any:
         if is_dask(X):

@@ -1,6 +1,8 @@
 """Scores that the engine does not compute itself."""
 
+import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +16,12 @@ from ._columns import Floats
 from ._labels import Labels
 from ._parameters import suggestion
 from ._results import warn
+
+# In a metric's name or that of its second parameter, these say that it reads probabilities and not labels.
+_PROBABILITIES = re.compile("log_?loss|y_score|prob")
+# A rehearsal of classes has at most so many rows, and predicts them this surely.
+_REHEARSED_ROWS = 1000
+_SURE = 0.9
 
 
 class _Numbers(RegressorMixin, BaseEstimator):
@@ -47,32 +55,64 @@ class _Classes(ClassifierMixin, BaseEstimator):
 class Scorer:
     """A scorer's name, a scorer `(estimator, X, y)`, or a metric `(y_true, y_pred)`, applied to held-out rows."""
 
-    def __init__(self, scoring: Any, labels: Labels | None, threshold: float | None, positive_class: Any) -> None:
-        if isinstance(scoring, str):
-            if scoring not in get_scorer_names():
-                raise ValueError(f"unknown scoring `{scoring}`{suggestion(scoring, get_scorer_names())}")
-            self.name, self._scorer = scoring, get_scorer(scoring)
-        elif not callable(scoring):
-            raise ValueError(f"scoring must be a name or a callable, not {scoring!r}")
-        else:
-            self.name, self._scorer = getattr(scoring, "__name__", repr(scoring)), scoring
-            if _required_arguments(scoring) == 2:
-                # scikit-learn's own convention tells which metrics are better when lower.
-                is_loss = self.name.endswith(("_error", "_loss", "_deviance"))
-                self._scorer = make_scorer(scoring, greater_is_better=not is_loss)
-                self.name = f"neg_{self.name}" if is_loss else self.name
-        self._takes_weights = _accepts(scoring if callable(scoring) else self._scorer, "sample_weight")
+    def __init__(
+        self, scoring: Any, y: NDArray[Any], labels: Labels | None, threshold: float | None, positive_class: Any
+    ) -> None:
         self._labels = labels
         self._decision = (threshold, positive_class)
         self._has_warned = False
-
-    def rehearse(self, y: NDArray[Any]) -> None:
-        """Scores perfect predictions, so that a scorer that does not suit the target fails before the search."""
-        if self._labels is None:
-            self.score(y, y.reshape(-1, 1), None)
+        if isinstance(scoring, str):
+            if scoring not in get_scorer_names():
+                raise ValueError(f"unknown scoring `{scoring}`{suggestion(scoring, get_scorer_names())}")
+            self.name, self._scorer, self._takes_weights = scoring, get_scorer(scoring), True
+            # A scorer that does not suit the target should fail before the search.
+            self._rehearse(y, shift=0)
+        elif not callable(scoring):
+            raise ValueError(f"scoring must be a name or a callable, not {scoring!r}")
         else:
-            classes = np.arange(len(self._labels.values))
-            self.score(classes, np.eye(len(classes)), None)
+            function = scoring.func if isinstance(scoring, functools.partial) else scoring
+            self.name, self._scorer = getattr(function, "__name__", repr(function)), scoring
+            self._takes_weights = _accepts(scoring, "sample_weight")
+            if _is_metric(scoring):
+                self._adopt_metric(scoring, y)
+
+    def _adopt_metric(self, metric: Callable[..., Any], y: NDArray[Any]) -> None:
+        """Makes a scorer of a metric. Its parameters say what it reads, and a trial says which way is better."""
+        parameters = inspect.signature(metric).parameters
+        second, keywords = list(parameters)[1], {}
+        if second == "pred_decision":
+            raise ValueError(
+                f"{self.name} needs a decision function, and there are only probabilities; "
+                'give scoring=make_scorer(metric, response_method="predict_proba") a metric of those'
+            )
+        reads_probabilities = self._labels is not None and bool(_PROBABILITIES.search(f"{self.name} {second}"))
+        if (labels := self._labels) is not None:
+            positive = self._decision[1]
+            if len(labels.values) == 2 and (reads_probabilities or positive is not None):
+                keywords["pos_label"] = labels.values[labels.position(positive)]
+            if reads_probabilities:
+                # A fold may lack a class.
+                keywords["labels"] = labels.classes
+        given = getattr(metric, "keywords", {})
+        keywords = {key: value for key, value in keywords.items() if key in parameters and key not in given}
+        if isinstance(metric, functools.partial) and not metric.args:
+            metric, keywords = metric.func, keywords | given
+        method = "predict_proba" if reads_probabilities else "predict"
+        self._scorer = make_scorer(metric, response_method=method, **keywords)
+        if self.name.endswith(("_error", "_loss", "_deviance")) or self._rehearse(y, shift=0) < self._rehearse(
+            y, shift=1
+        ):
+            self._scorer = make_scorer(metric, response_method=method, greater_is_better=False, **keywords)
+            self.name = f"neg_{self.name}"
+
+    def _rehearse(self, y: NDArray[Any], *, shift: int) -> float:
+        """The score of right predictions or, with a `shift`, of those that are right for other rows."""
+        if self._labels is None:
+            target = np.sort(y)
+            return self.score(target, np.roll(target, shift * len(y) // 2).reshape(-1, 1), None)
+        count = len(self._labels.values)
+        target = np.resize(np.arange(count), max(count, min(len(y), _REHEARSED_ROWS)))
+        return self.score(target, _SURE * np.eye(count)[(target + shift) % count] + (1 - _SURE) / count, None)
 
     def score(self, target: NDArray[Any], predictions: Floats, weights: Floats | None) -> float:
         """Scores the engine's predictions. The scorer's `X` has the right length and no column."""
@@ -100,9 +140,12 @@ class Scorer:
             return float(self._scorer(estimator, X, y))
 
 
-def _required_arguments(function: Callable[..., Any]) -> int:
-    parameters = inspect.signature(function).parameters.values()
-    return sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters)
+def _is_metric(function: Callable[..., Any]) -> bool:
+    """Whether it takes the truth and the predictions, and not an estimator with `X` and `y`."""
+    parameters = inspect.signature(function).parameters
+    required = sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters.values())
+    first = next(iter(parameters), None)
+    return first == "y_true" or (required == 2 and first != "estimator")
 
 
 def _accepts(function: Callable[..., Any], keyword: str) -> bool:

@@ -1,5 +1,6 @@
 //! `featsmith inspect`: a file as `fit` would read it.
 
+use featsmith::checks;
 use featsmith::model::describe::{aligned, counted};
 use featsmith::table::{Column, Domain, Kind, Schema, SetAside, date_text, number_text, stats};
 use featsmith_io::{Layout, Result, Roles, Source};
@@ -52,11 +53,12 @@ pub fn inspect(args: &Inspect) -> Result<()> {
             "set_aside": info.set_aside.map(SetAside::reason),
         }));
     }
-    tell_notes(&learned.notes);
+    let findings = checks::of_table(table, &schema).map_err(|error| learned.locate(error))?;
+    let notes = [learned.notes.clone(), findings].concat();
+    tell_notes(&notes);
     if args.json {
         let mut record = json!(learned.layout);
-        (record["rows"], record["columns"], record["notes"]) =
-            (json!(table.rows()), json!(records), json!(learned.notes));
+        (record["rows"], record["columns"], record["notes"]) = (json!(table.rows()), json!(records), json!(notes));
         return output::print_json(&record);
     }
     let (name, rows, columns) = (source.name().display(), counted(table.rows(), "row"), counted(lines.len(), "column"));

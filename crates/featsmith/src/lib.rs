@@ -2,8 +2,9 @@
 //!
 //! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
 //! it in this list: `table`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`, `learner`, `model`,
-//! `search`.
+//! `checks`, `search`.
 
+pub mod checks;
 pub mod control;
 pub mod effect;
 pub mod error;

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Side};
-use crate::table::{Data, Domain, Schema, stats};
+use crate::table::{Data, Domain, Schema, stats, whole_codes};
 use crate::{Error, Result};
 
 /// The bins of a many-valued number in a table that the user asks for.
@@ -147,12 +147,15 @@ pub(super) fn category(argument: &Formula, schema: &Schema) -> Option<u32> {
     argument.numbers().next().filter(|&id| schema.variable(id).levels().is_some())
 }
 
-/// A position for each level or whole number, or else a few even bins.
+/// A position for each level, each of a few whole numbers or each code, or else a few even bins.
 fn natural_axis(variable: u32, schema: &Schema, data: &Data) -> Axis {
     let bins = match &schema.variable(variable).domain {
         Domain::Category { levels } => Bins::Levels(levels.len() as u32),
         Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
-        Domain::Number { .. } => Bins::Edges(stats::bin_edges(&stats::sorted(data.raw(variable)), TABLE_BINS)),
+        Domain::Number { .. } => whole_codes(schema, data, variable).map_or_else(
+            || Bins::Edges(stats::bin_edges(&stats::sorted(data.raw(variable)), TABLE_BINS)),
+            Bins::Values,
+        ),
     };
     Axis { variable, bins }
 }

@@ -5,13 +5,12 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::representation::apply_overrides;
-use super::{Feature, Metric, Model, Observed, Override};
+use super::{Metric, Model, Observed, Oddities, Override};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
-use crate::formula::Formula;
 use crate::learner::Fitted;
 use crate::objective::Adjustments;
-use crate::table::{Data, Domain, Matrix, Table, UNSEEN};
+use crate::table::{Data, Matrix, Table};
 use crate::{Error, Result};
 
 /// Fewer rows than this are not worth starting threads for.
@@ -35,41 +34,6 @@ pub struct Applied {
     pub values: Matrix,
     /// What was out of the ordinary.
     pub oddities: Oddities,
-}
-
-/// Counts of rows unlike the training rows. They add up over the parts of a long file.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Oddities {
-    rows: usize,
-    clamped: usize,
-    /// For each category that was read, its name and its rows with a level that training never saw.
-    unseen: Vec<(String, usize)>,
-}
-
-impl Oddities {
-    /// Adds the counts of further rows from the same model.
-    pub fn merge(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.clamped += other.clamped;
-        let earlier = std::mem::replace(&mut self.unseen, other.unseen);
-        self.unseen.iter_mut().zip(earlier).for_each(|(total, earlier)| total.1 += earlier.1);
-    }
-
-    /// At most one warning about clamped rows and one about unseen levels. `to_unclip` says how to turn clipping off.
-    pub fn warnings(&self, to_unclip: &str) -> Vec<String> {
-        let (mut warnings, rows) = (Vec::new(), self.rows);
-        if self.clamped > 0 {
-            let clamped = self.clamped;
-            warnings.push(format!(
-                "{clamped} of {rows} rows had a feature clamped to its training range; {to_unclip} to extrapolate"
-            ));
-        }
-        let mostly: Vec<String> = self.unseen.iter().filter(|c| 2 * c.1 > rows).map(|c| format!("`{}`", c.0)).collect();
-        if !mostly.is_empty() {
-            warnings.push(format!("most rows have a level of {} that was unseen in training", mostly.join(", ")));
-        }
-        warnings
-    }
 }
 
 impl Model {
@@ -189,21 +153,6 @@ impl Model {
         Ok(metrics.into_iter().map(|metric| (metric, metric.score(observed, predictions, decision))).collect())
     }
 
-    /// The range, with its margin, of each column that a curve or a surface reads. Those are level
-    /// beyond it, which the user should hear of as of any clamp.
-    fn usual_ranges(&self) -> Vec<(u32, (f64, f64))> {
-        let splines = self.features().iter().flat_map(|feature| feature.formula.splines());
-        let mut ids: Vec<u32> =
-            splines.flat_map(|one| &one.sides).flat_map(|side| side.argument().variables()).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let usual = |id: u32| match self.schema.variable(id).domain {
-            Domain::Number { range, .. } => Some((id, Feature::new(Formula::variable(id), 0.0, range).limits?)),
-            Domain::Category { .. } => None,
-        };
-        ids.into_iter().filter(|_| self.options.clip).filter_map(usual).collect()
-    }
-
     /// Evaluates the features batch by batch, and lets `finish` turn them into the columns of `out`.
     fn apply(
         &self,
@@ -215,31 +164,26 @@ impl Model {
     ) -> Result<Oddities> {
         let needed = self.needed(output);
         let data = self.schema.encode(table, |id| needed[id as usize])?;
-        let usual = self.usual_ranges();
+        let usual = self.usual(&needed);
         let fill = |tape: &mut Tape<f64>, (batch, columns): (usize, Vec<&mut [f64]>)| {
             let rows = batch * BATCH..table.rows().min((batch + 1) * BATCH);
             let (features, mut clamped) =
                 self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
-            for &(id, (low, high)) in &usual {
-                let pairs = clamped.iter_mut().zip(&data.raw(id)[rows.clone()]);
-                pairs.for_each(|(clamped, &cell)| *clamped |= cell < low || cell > high);
-            }
-            let block = finish(features, &data, rows, tape, &mut clamped);
+            let block = finish(features, &data, rows.clone(), tape, &mut clamped);
             columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
-            clamped.into_iter().filter(|&clamped| clamped).count()
+            Oddities::new(self, &usual, &data, rows, &clamped)
+        };
+        let merged = |mut total: Oddities, more| {
+            total.merge(more);
+            total
         };
         let batches = Matrix::blocks_of(out, table.rows(), BATCH);
-        let clamped = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
+        Ok(if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
             let mut tape = Tape::default();
-            batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).sum()
+            batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).fold(Oddities::default(), merged)
         } else {
-            let control = Control::new(threads, None, None)?;
-            control.parallel(|| batches.into_par_iter().enumerate().map_init(Tape::default, fill).sum())
-        };
-        let categories =
-            self.schema.ids().filter(|&id| needed[id as usize] && self.schema.variable(id).levels().is_some());
-        let count = |id| data.raw(id).iter().filter(|&&code| code == UNSEEN).count();
-        let unseen = categories.map(|id| (self.schema.column_of(id).name.clone(), count(id))).collect();
-        Ok(Oddities { rows: table.rows(), clamped, unseen })
+            let each = batches.into_par_iter().enumerate().map_init(Tape::default, fill);
+            Control::new(threads, None, None)?.parallel(|| each.reduce(Oddities::default, merged))
+        })
     }
 }

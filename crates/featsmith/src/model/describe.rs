@@ -338,6 +338,11 @@ pub fn score_text(metric: &str, score: f64) -> String {
     if score == 0.0 || (0.01..10.0).contains(&score.abs()) { format!("{score:.4}") } else { rounded(score) }
 }
 
+/// A cell's value for a message: to four digits, or to a whole number where that is finer.
+pub(crate) fn short(value: f64) -> String {
+    if value.abs() >= 1000.0 { number_text(value.round()) } else { rounded(value) }
+}
+
 fn rounded(value: f64) -> String {
     number_text(stats::round_digits(value, 4))
 }
@@ -347,7 +352,8 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-fn grouped(count: usize) -> String {
+/// `12,500`.
+pub(crate) fn grouped(count: usize) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }
 

@@ -137,6 +137,22 @@ impl Evidence {
         self.scores().swap_remove(0)
     }
 
+    /// What is left of it once the learner has been fitted to so many other rows.
+    pub(super) fn of_other_rows(&self, rows: usize) -> Self {
+        Self {
+            metric: self.metric.clone(),
+            scores: self
+                .scores
+                .iter()
+                .map(|score| Score { metric: score.metric.clone(), ..Score::default() })
+                .collect(),
+            method: "The learner was fitted anew to other rows, and has no held-out score.".to_owned(),
+            rows,
+            islands: self.islands,
+            ..Self::default()
+        }
+    }
+
     /// The evidence of a model from the ladder, which has at most its score by `metric` and by the lead, and no folds.
     pub(super) fn of_smaller(&self, score: Option<f64>, lead_score: Option<f64>) -> Self {
         let smaller = |(rank, own): (usize, &Score)| {

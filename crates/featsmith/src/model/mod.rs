@@ -7,18 +7,20 @@ mod file;
 mod limits;
 mod metric;
 mod observed;
+mod oddities;
 pub mod plots;
 mod representation;
 mod spline_text;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::apply::{Applied, Oddities, Output};
+pub use self::apply::{Applied, Output};
 pub use self::evidence::{Evidence, Generation, Note, Scan, Score, Stop};
 pub use self::file::FORMAT;
 pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
+pub use self::oddities::Oddities;
 use self::plots::Plots;
 pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
 use crate::error::{Error, Result};
@@ -26,7 +28,7 @@ use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Objective;
 use crate::options::Options;
-use crate::table::{Schema, TargetInfo};
+use crate::table::{Column, Data, Schema, Table, TargetInfo};
 
 /// A smaller model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -145,6 +147,21 @@ impl Model {
             plots: self.plots.of_smaller(&rung.features),
             ..self.clone()
         })
+    }
+
+    /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of the
+    /// search did, the scores go.
+    pub(crate) fn note_rows(&mut self, table: &Table, rows: &[u32], data: &Data, observed: &Observed) {
+        let plots = Plots::new(self, data, observed, &[]);
+        if rows.len() == self.evidence.rows && plots.shows_the_rows_of(&self.plots) {
+            return;
+        }
+        (self.plots, self.evidence) = (plots, self.evidence.of_other_rows(rows.len()));
+        self.ladder.iter_mut().for_each(|rung| (rung.score, rung.lead_score) = (None, None));
+        for info in &mut self.schema.columns {
+            let missing = |column: &Column| rows.iter().filter(|&&row| column.is_missing(row as usize)).count();
+            info.missing = table.column(&info.name).map_or(0, missing);
+        }
     }
 
     /// A smaller model that is ready to use without more data.

@@ -74,6 +74,12 @@ impl Plots {
         Self { weighted: self.weighted, features, ..Self::default() }
     }
 
+    /// Whether the target lies along each feature just as in `other`, which other rows would not bring about.
+    pub(super) fn shows_the_rows_of(&self, other: &Self) -> bool {
+        let all: Vec<usize> = (0..self.features.len().max(other.features.len())).collect();
+        !all.is_empty() && self.of_smaller(&all) == other.of_smaller(&all)
+    }
+
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.
     pub(super) fn fit(&self, model: &Model) -> bool {
         let classes = model.target.classes.len();

@@ -3,7 +3,7 @@
 use super::choice::Verdict;
 use super::cross_fit::cross_fit;
 use super::judge::Prepared;
-use super::{Fit, Judge, Offer, Problem, Proposal, Training, leaks};
+use super::{Fit, Judge, Offer, Problem, Proposal, Training};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
@@ -52,7 +52,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         } else {
             "The fit was stopped before it could be validated.".to_owned()
         },
-        rows: problem.rows(),
+        rows: problem.origin.rows.len(),
         islands: proposal.islands,
         history: thinned(proposal.history),
         history_measure: proposal.history_measure,
@@ -95,7 +95,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
             plots: Plots::default(),
             reading: serde_json::Value::Null,
         };
-        model.evidence.notes.extend(notes(problem, &model));
+        model.evidence.notes.extend(notes(&model));
         let tests = || proposal.folds.iter().map(|fold| fold.test.as_slice());
         let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
         let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
@@ -156,17 +156,14 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
         for (new, old) in representation.features.iter_mut().zip(smaller.representation.features) {
             (new.name, new.importance, new.islands) = (old.name, old.importance, old.islands);
         }
-        Ok(Fit { model: Model { representation, ..smaller }, overrides: in_callers_rows(&problem, &design.overrides) })
+        let mut model = Model { representation, ..smaller };
+        model.note_rows(training.table, &problem.origin.rows, &problem.data, &problem.observed);
+        Ok(Fit { model, overrides: in_callers_rows(&problem, &design.overrides) })
     })
 }
 
 pub(super) fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<Override> {
-    let (rows, total) = &problem.origin;
-    let spread = |replaced: &Override| {
-        let mut values = vec![f64::NAN; *total];
-        rows.iter().zip(&replaced.values).for_each(|(&row, &value)| values[row as usize] = value);
-        Override { feature: replaced.feature, values }
-    };
+    let spread = |replaced: &Override| Override { values: problem.origin.spread(&replaced.values), ..*replaced };
     overrides.iter().map(spread).collect()
 }
 
@@ -225,17 +222,9 @@ fn thinned(history: Vec<Generation>) -> Vec<Generation> {
     kept.map(|(_, point)| point).collect()
 }
 
-fn notes(problem: &Problem, model: &Model) -> Vec<Note> {
+fn notes(model: &Model) -> Vec<Note> {
     let evidence = &model.evidence;
-    let mut notes = leaks::warnings(problem);
-    for column in &problem.schema.columns {
-        if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
-            let (name, reason) = (&column.name, why.reason());
-            notes.push(Note::remark(format!(
-                "column `{name}` {reason} and was set aside; declare it categorical to use it"
-            )));
-        }
-    }
+    let mut notes = Vec::new();
     notes.extend(evidence.stopped.map(|stop| {
         Note::remark(match stop {
             Stop::TimeLimit => "the time limit cut the search short; this is the best model so far",

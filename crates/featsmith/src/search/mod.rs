@@ -7,7 +7,6 @@ mod cross_fit;
 mod few;
 mod finish;
 mod judge;
-mod leaks;
 mod long;
 mod mfe;
 mod problem;
@@ -28,7 +27,7 @@ use crate::learner::Learner;
 use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
 use crate::options::{Method, Options};
 use crate::table::{Fold, Matrix, Target};
-use crate::{Error, Result};
+use crate::{Error, Result, checks};
 
 /// A metric of the caller's. It is only called from the thread that called the engine.
 pub trait Scorer {
@@ -86,14 +85,22 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         return Err(Error::Usage("an offset needs the default search and the learner `linear` or `lasso`".to_owned()));
     }
     let rows = Rows::new(training, options.count_weights)?;
-    if long::applies(training, &rows, options, hooks) {
-        return long::fit(training, &rows, options, &control, hooks);
-    }
+    let mut fit = match long::applies(training, &rows, options, hooks) {
+        true => long::fit(training, &rows, options, &control, hooks)?,
+        false => fit_whole(training, &rows, options, &control, hooks)?,
+    };
+    // The rows of a sample that the caller drew have other numbers in the caller's table.
+    let findings = checks::of_target(&fit.model, training.table, training.target, &rows.kept, hooks.parts.is_none());
+    fit.model.evidence.notes.splice(0..0, findings);
+    Ok(fit)
+}
+
+fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
     let problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None))?;
-    let mut fit = solve(&problem, &control, hooks)?;
-    let note =
-        || Note::remark(format!("the fit read a sample of {} of the rows that the weights count", problem.rows()));
-    fit.model.evidence.notes.extend(((problem.rows() as u64) < rows.count()).then(note));
+    let mut fit = solve(&problem, control, hooks)?;
+    let read = problem.origin.rows.len();
+    let note = || Note::remark(format!("the fit read a sample of {read} of the rows that the weights count"));
+    fit.model.evidence.notes.extend(((read as u64) < rows.count()).then(note));
     Ok(fit)
 }
 
@@ -102,11 +109,13 @@ fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
         crate::learner::check(problem.options.learner(), &problem.objective)?;
     }
     let judge = Judge::new(problem, control, hooks)?;
-    let proposal = match &problem.options.method {
+    let findings = control.parallel(|| problem.findings());
+    let mut proposal = match &problem.options.method {
         Method::Auto(settings) => auto::search(&judge, settings)?,
         Method::Few(settings) => few::search(&judge, settings)?,
         Method::Mfe(settings) => mfe::search(&judge, settings)?,
     };
+    proposal.notes.splice(0..0, findings);
     let verdict = choice::decide(&judge, &proposal)?;
     finish::finish(&judge, proposal, verdict)
 }

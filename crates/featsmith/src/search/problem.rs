@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{Rows, Training};
 use super::schema::learn_schema;
+use crate::checks::{self, Copies};
 use crate::formula::Formula;
-use crate::model::{Decision, Model, Observed, target_limits};
+use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::options::{Method, Options, require};
 use crate::random::{sample, stream};
-use crate::table::{Column, Data, Fold, Kind, Matrix, Schema, SetAside, Table, Target, TargetInfo, gather, stats};
+use crate::table::{
+    Column, Data, Fold, Kind, Matrix, Schema, SetAside, Split, Table, Target, TargetInfo, gather, stats,
+};
 use crate::{Error, Result};
 
 /// The most training and test rows of one fold in [`Problem::trials`].
@@ -22,7 +25,8 @@ const TRIAL_CELLS: (usize, usize) = (6_000_000, 8000);
 /// The R² of fewer test rows than this says more of their own spread than of the model.
 const LEAST_SCORED_ROWS: usize = 8;
 
-/// Everything that worker threads need to know. It holds only the rows of positive weight.
+/// Everything that worker threads need to know. It holds only the rows of positive weight, and one row
+/// for all the copies of a row.
 pub(super) struct Problem {
     pub options: Options,
     pub schema: Schema,
@@ -33,7 +37,7 @@ pub(super) struct Problem {
     /// The target as it is fitted and as trials predict it. [`crate::objective::Adjustments`] has the difference.
     pub target: Target,
     pub offsets: Option<Vec<f64>>,
-    /// Times any exposures, and scaled to mean 1, so that they sum to the number of rows; `None` when all are equal.
+    /// Times any exposures, and scaled to mean 1, or less where classes have copies; `None` when all are equal.
     pub weights: Option<Vec<f64>>,
     pub folds: Vec<Fold>,
     /// The folds with each side cut to a sample that is large enough to judge by.
@@ -42,8 +46,29 @@ pub(super) struct Problem {
     pub split: &'static str,
     pub objective: Objective,
     pub decision: Decision,
-    /// Each row's position in the caller's table, and that table's length.
-    pub origin: (Vec<u32>, usize),
+    pub origin: Origin,
+}
+
+/// Where a problem's rows came from.
+#[derive(Default)]
+pub(super) struct Origin {
+    /// The positions in the caller's table, with those of the copies.
+    pub rows: Vec<u32>,
+    /// That table's length.
+    total: usize,
+    /// The copies among `rows`.
+    copies: Option<Copies>,
+}
+
+impl Origin {
+    /// A value for each of the caller's rows, from one for each of the problem's. It is NaN where a row was not read.
+    pub fn spread(&self, values: &[f64]) -> Vec<f64> {
+        let mut spread = vec![f64::NAN; self.total];
+        for (i, &row) in self.rows.iter().enumerate() {
+            spread[row as usize] = values[self.copies.as_ref().map_or(i, |copies| copies.places[i] as usize)];
+        }
+        spread
+    }
 }
 
 impl Problem {
@@ -69,9 +94,26 @@ impl Problem {
         options: &Options,
         known: Option<(Schema, TargetInfo)>,
     ) -> Result<Self> {
-        let (total, chosen) = (training.table.rows(), Chosen::new(training, &rows, options)?);
-        let in_callers_rows = |error: Error| error.among(&rows);
-        let (schema, target_info) = known.map_or_else(|| chosen.learn(options), Ok).map_err(in_callers_rows)?;
+        let (total, mut chosen, is_known) =
+            (training.table.rows(), Chosen::new(training, &rows, options)?, known.is_some());
+        let (mut schema, target_info) =
+            known.map_or_else(|| chosen.learn(options), Ok).map_err(|error| error.among(&rows))?;
+        let mut split = training.split.take(&rows, total)?;
+        let copies = if options.count_weights { None } else { chosen.copies(&schema, &target_info, &split) };
+        let origin = Origin { rows, total, copies };
+        if let Some(copies) = &origin.copies {
+            (chosen, split) = (chosen.merged(copies), split.take(&copies.distinct, origin.rows.len())?);
+            if !is_known {
+                // Copies hide that a column is an ID.
+                let missing: Vec<usize> = schema.columns.iter().map(|column| column.missing).collect();
+                schema = chosen.learn(options)?.0;
+                schema.columns.iter_mut().zip(missing).for_each(|(column, missing)| column.missing = missing);
+            }
+        }
+        let in_callers_rows = |error: Error| match &origin.copies {
+            Some(copies) => error.among(&copies.distinct).among(&origin.rows),
+            None => error.among(&origin.rows),
+        };
         let Chosen { table, column, weights } = chosen;
         let observed = observe(options, &target_info, &table, &column, weights).map_err(in_callers_rows)?;
         let (objective, target) = (observed.objective().clone(), observed.fitted_target());
@@ -79,7 +121,14 @@ impl Problem {
         if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
             return Err(Error::Data("every exposure is zero".to_owned()));
         }
-        let split = training.split.take(&rows, total)?;
+        let mut weights = if options.exposure.is_some() { weights.and_then(normalised) } else { weights };
+        // The loss of classes has no dispersion to take up what the weights of copies would claim as evidence.
+        if let Some((copies, weights)) =
+            origin.copies.as_ref().zip(weights.as_mut()).filter(|_| objective.has_classes())
+        {
+            let share = copies.effective_share();
+            weights.iter_mut().for_each(|weight| *weight *= share);
+        }
         let mut rng = stream(options.seed, &[]);
         let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
         let mut cut =
@@ -100,11 +149,18 @@ impl Problem {
             schema,
             target_info,
             target,
-            weights: if options.exposure.is_some() { weights.and_then(normalised) } else { weights },
+            weights,
             observed,
             objective,
-            origin: (rows, total),
+            origin,
         })
+    }
+
+    /// What the checks find in the inputs.
+    pub fn findings(&self) -> Vec<Note> {
+        let (schema, data) = (&self.schema, &self.data);
+        let leaks = checks::leaks(schema, data, &self.target, self.options.seed);
+        [leaks, checks::of_inputs(schema, data, self.origin.copies.as_ref())].concat()
     }
 
     /// The number of rows.
@@ -191,7 +247,7 @@ impl Packed {
             decision: Decision::new(&options, &target_info)?,
             folds: Vec::new(),
             split: "",
-            origin: (Vec::new(), 0),
+            origin: Origin::default(),
             options,
             schema,
             target_info,
@@ -221,6 +277,22 @@ impl Chosen {
             false => (training.table.take(rows), training.target.take(rows)),
         };
         Ok(Self { table, column, weights: weights.map(|weights| gather(weights, rows)).and_then(normalised) })
+    }
+
+    /// The rows that are copies in all that a fit reads.
+    fn copies(&self, schema: &Schema, target: &TargetInfo, split: &Split) -> Option<Copies> {
+        let mut columns = checks::columns_read(&self.table, schema);
+        columns.extend([&self.column].into_iter().chain(split.columns()));
+        let copies = Copies::find(&columns, Some(&self.column).filter(|_| !target.classes.is_empty()))?;
+        // A caller's own folds may hold out nothing but copies, and must then stand as they are.
+        let left = split.take(&copies.distinct, self.table.rows());
+        (!matches!(left, Ok(Split::Given(folds)) if folds.is_empty())).then_some(copies)
+    }
+
+    /// One row for all the copies of a row, with their weights added up.
+    fn merged(&self, copies: &Copies) -> Self {
+        let weights = normalised(copies.totals(self.weights.as_deref()));
+        Self { table: self.table.take(&copies.distinct), column: self.column.take(&copies.distinct), weights }
     }
 
     /// What these rows say of the columns and the target.

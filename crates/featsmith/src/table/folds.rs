@@ -102,6 +102,15 @@ impl Split {
         }
     }
 
+    /// The columns that the rule reads.
+    pub fn columns(&self) -> &[Column] {
+        match self {
+            Self::Groups(columns) => columns,
+            Self::Ordered(column) => column.as_slice(),
+            Self::Shuffled | Self::Given(_) => &[],
+        }
+    }
+
     /// The rule in words, to follow "5 folds".
     pub fn describe(&self) -> &'static str {
         match self {

@@ -1,6 +1,7 @@
 //! Typed columns, the schema learned from them, the target, the folds, and matrices.
 
 mod census;
+mod codes;
 mod data;
 mod encode;
 mod folds;
@@ -16,6 +17,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use self::census::Census;
+pub use self::codes::whole_codes;
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, Split};
 pub use self::matrix::Matrix;

@@ -4,9 +4,10 @@ use super::config::{Config, Student};
 use super::constraints::Constraints;
 use crate::Result;
 use crate::effect::{Form, Shape, with_statistics};
-use crate::formula::{Formula, Operators};
+use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
+use crate::table::whole_codes;
 
 /// Without `max_features`, the most features in all, and for each of several classes.
 const MOST_FEATURES: (usize, usize) = (40, 20);
@@ -22,6 +23,8 @@ pub(super) struct Plan<'a> {
     pub initial: Vec<Form>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
+    /// The numbers that look like codes, with a position for each.
+    pub codes: Vec<Axis>,
     /// Of a student: its teacher's dispersion.
     pub teacher_noise: Option<f64>,
 }
@@ -53,6 +56,8 @@ impl<'a> Plan<'a> {
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
         };
         let variables = schema.ids().filter(|&id| schema.variable(id).varies() || gaps.contains(&id)).collect();
+        let axis = |variable| Some(Axis { variable, bins: Bins::Values(whole_codes(schema, data, variable)?) });
+        let codes = schema.ids().filter_map(axis).collect();
         let (initial, effort) = (read(&settings.initial_features)?, settings.effort);
         Ok(Self {
             problem,
@@ -62,6 +67,7 @@ impl<'a> Plan<'a> {
             fixed,
             initial,
             variables,
+            codes,
             teacher_noise: None,
         })
     }

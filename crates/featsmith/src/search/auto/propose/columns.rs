@@ -1,4 +1,4 @@
-//! One column at a time: a curve of a number, or a table of a category.
+//! One column at a time: a curve of a number, or a table of a category or of codes.
 
 use super::histogram::{Residuals, cells_gain};
 use super::state::{Proposer, State};
@@ -39,7 +39,7 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
     match &schema.variable(id).domain {
         _ if !schema.variable(id).varies() => vec![gap()],
         Domain::Category { .. } if operators.lookup => {
-            vec![(table_gain(id, state), state.effect_of(column))]
+            vec![(table_gain(state.sample.data.raw(id), state), state.effect_of(column))]
         }
         Domain::Category { .. } => {
             let level = |(bin, &code): (usize, &u32)| indicator(bin, Node::Equals(id, code.into()));
@@ -49,18 +49,22 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
             let (gain, curve) = (state.residuals.gain(&binned), state.effect_of(column.clone()));
             let bends =
                 (values.len() != 2 || has_gaps) && curve.factor.is_none() && state.plan.constraints.max_complexity > 1;
-            if bends {
-                vec![(gain, curve)]
-            } else {
-                [(gain, Form::plain(column))].into_iter().chain(has_gaps.then(gap)).collect()
+            let mut forms = match bends {
+                true => vec![(gain, curve)],
+                false => [(gain, Form::plain(column))].into_iter().chain(has_gaps.then(gap)).collect(),
+            };
+            if let Some(axis) = state.plan.codes.iter().find(|axis| axis.variable == id && operators.lookup) {
+                let (locate, cells) = (axis.locator(), state.sample.data.raw(id));
+                let positions: Vec<f64> = cells.iter().map(|&cell| locate(cell).map_or(f64::NAN, f64::from)).collect();
+                forms.push((table_gain(&positions, state), Form::table(vec![axis.clone()])));
             }
+            forms
         }
     }
 }
 
 /// Over every row, since each of many levels has few.
-fn table_gain(id: u32, state: &State) -> f64 {
+fn table_gain(codes: &[f64], state: &State) -> f64 {
     let rows = state.sample.rows.len();
-    Residuals::new(state.model, rows).table_gain(state.sample.data.raw(id)) * state.screen.data.rows() as f64
-        / rows as f64
+    Residuals::new(state.model, rows).table_gain(codes) * state.screen.data.rows() as f64 / rows as f64
 }

@@ -3,10 +3,9 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::Problem;
 use crate::model::Note;
 use crate::random::{sample, stream};
-use crate::table::{Domain, Target, all_rows, gather, stats};
+use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
 
 /// The cells that are looked at in all, within these bounds on the rows.
 const CELLS: usize = 500_000;
@@ -20,15 +19,16 @@ const ERRORS_LEFT: f64 = 0.01;
 /// Further suspects are counted, not named.
 const MOST_NAMED: usize = 5;
 
-pub(super) fn warnings(problem: &Problem) -> Vec<Note> {
-    let (schema, mut rng) = (&problem.schema, stream(problem.options.seed, &[]));
+/// A warning for each such column.
+pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64) -> Vec<Note> {
+    let mut rng = stream(seed, &[]);
     let limit = (CELLS / schema.variables.len().max(1)).clamp(ROWS.0, ROWS.1);
-    let mut rows = sample(&all_rows(problem.rows()), limit, &mut rng);
+    let mut rows = sample(&all_rows(data.rows()), limit, &mut rng);
     // Rows that tie must not meet in file order, which is often the target's.
     rows.shuffle(&mut rng);
-    let Some(truth) = Truth::new(problem.target.take(&rows)) else { return Vec::new() };
+    let Some(truth) = Truth::new(target.take(&rows)) else { return Vec::new() };
     let gives_away = |&id: &u32| {
-        let values = gather(problem.data.raw(id), &rows);
+        let values = gather(data.raw(id), &rows);
         match &schema.variable(id).domain {
             Domain::Category { .. } => truth.follows_levels(&values),
             Domain::Number { values: few, .. } => {
@@ -139,18 +139,16 @@ fn unexplained(x: &[f64], y: &[f64]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::options::Options;
     use crate::random::normal;
-    use crate::search::Training;
-    use crate::table::{Column, Split, Table};
+    use crate::table::{Column, Table, TargetInfo, Task};
 
     const COUNT: usize = 400;
 
     fn suspects(columns: Vec<Column>, target: Column) -> Vec<String> {
         let table = Table::new(columns, COUNT).unwrap();
-        let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
-        let options = Options { categorical: vec!["id".to_owned()], ..Options::default() };
-        let notes = warnings(&Problem::new(training, all_rows(COUNT), &options, None).unwrap());
+        let schema = Schema::learn(&table, None, &["id".to_owned()], &[]).unwrap();
+        let target = TargetInfo::learn(&target, Task::infer(&target)).unwrap().encode(&target).unwrap();
+        let notes = leaks(&schema, &schema.encode(&table, |_| true).unwrap(), &target, 0);
         notes.iter().map(|note| note.text.split('`').nth(1).unwrap().to_owned()).collect()
     }
 

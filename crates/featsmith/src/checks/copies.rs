@@ -1,0 +1,187 @@
+//! Rows that are copies of others, as a bad join or oversampling leaves them. Unless they are merged, a fold is tested
+//! on rows that it has seen, and each row's noise counts as evidence several times.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::SplitMix64;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::model::Note;
+use crate::model::describe::grouped;
+use crate::table::{Cells, Column, stats};
+
+/// Copies of a smaller share of the rows, and of each class, cannot move a score.
+const LEAST_SHARE: f64 = 0.01;
+/// A repeat is a copy where chance would make it this much rarer than repeats are in the table.
+const CHANCE: f64 = 0.01;
+/// Near misses show that repeats are chance if they account for this share of them.
+const LEAST_EXPLAINED: f64 = 0.25;
+/// So many near misses may be luck, and none stands for more repeats than this.
+const LUCKY_MISSES: usize = 2;
+const MOST_ODDS: f64 = 20.0;
+
+/// Which rows of a table stand for which.
+pub struct Copies {
+    /// The rows that are no copy of an earlier one, ascending.
+    pub distinct: Vec<u32>,
+    /// For each row, the position in `distinct` of the one that stands for it.
+    pub places: Vec<u32>,
+}
+
+/// All the rows that are equal in every column.
+struct Equals {
+    hash: u64,
+    rows: Vec<u32>,
+}
+
+impl Copies {
+    /// The copies, if they are enough to matter, in all rows or in one of the `classes`.
+    ///
+    /// Rows of a few discrete columns also repeat by chance. So a copy must be too unlikely for that, were the columns
+    /// independent. Where they are not, near misses give chance away: it also makes rows that differ in one column.
+    pub fn find(columns: &[&Column], classes: Option<&Column>) -> Option<Self> {
+        let rows = columns.first()?.rows();
+        let mut hashed: Vec<(u64, u32)> = (0..rows as u32).map(|row| (0, row)).collect();
+        for (position, column) in columns.iter().enumerate() {
+            hashed.iter_mut().for_each(|(hash, row)| *hash ^= cell_hash(column, position, *row));
+        }
+        hashed.sort_unstable();
+        let runs = || hashed.chunk_by(|a, b| a.0 == b.0);
+        if !are_many(runs().flat_map(|run| &run[1..]).map(|copy| copy.1), rows, classes) {
+            return None;
+        }
+        let equals = |run: &[(u64, u32)]| Equals { hash: run[0].0, rows: run.iter().map(|one| one.1).collect() };
+        let sets: Vec<Equals> = runs().map(equals).collect();
+        let mut copied = beyond_chance(columns, &sets, rows);
+        // One row that outweighs all others, such as a row of zeros, is the usual case and will come again.
+        let squares: usize = sets.iter().map(|set| set.rows.len().pow(2)).sum();
+        copied.retain(|set| 2 * set.rows.len().pow(2) <= squares);
+        if !are_many(copied.iter().flat_map(|set| &set.rows[1..]).copied(), rows, classes) {
+            return None;
+        }
+        let mut originals: Vec<u32> = (0..rows as u32).collect();
+        copied.iter().for_each(|set| set.rows.iter().for_each(|&row| originals[row as usize] = set.rows[0]));
+        let distinct: Vec<u32> = (0..rows as u32).filter(|&row| originals[row as usize] == row).collect();
+        let places = originals.iter().map(|original| distinct.partition_point(|row| row < original) as u32).collect();
+        Some(Self { distinct, places })
+    }
+
+    /// The weight of each distinct row together with its copies.
+    pub fn totals(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let mut totals = vec![0.0; self.distinct.len()];
+        self.places.iter().enumerate().for_each(|(row, &place)| totals[place as usize] += stats::weight(weights, row));
+        totals
+    }
+
+    /// What the distinct rows are worth under their uneven counts, as a share of their number: Kish's effective size.
+    pub fn effective_share(&self) -> f64 {
+        let squares: f64 = self.totals(None).iter().map(|count| count * count).sum();
+        (self.places.len() as f64).powi(2) / squares / self.distinct.len() as f64
+    }
+
+    pub(super) fn note(&self) -> Note {
+        let (copies, rows) = (grouped(self.places.len() - self.distinct.len()), grouped(self.places.len()));
+        Note::remark(format!(
+            "{copies} of {rows} rows are exact copies of others, too many for chance; a fit keeps a row's copies in one \
+             fold and counts them once as evidence, and they only add to its weight; remove them if they are a mistake"
+        ))
+    }
+}
+
+/// Whether these rows are a share of all rows, or of a class, that can move a score.
+fn are_many(some: impl Iterator<Item = u32>, rows: usize, classes: Option<&Column>) -> bool {
+    let class = |row: u32| classes.map_or(0, |classes| cell_hash(classes, 0, row));
+    let (some, all) = (counts(some.map(class)), std::cell::LazyCell::new(|| counts((0..rows as u32).map(class))));
+    some.iter().any(|(class, &count)| count as f64 >= LEAST_SHARE * all[class] as f64)
+}
+
+/// The sets of several rows that chance does not account for.
+fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize) -> Vec<&'a Equals> {
+    let is_repeated = |set: &&Equals| set.rows.len() > 1;
+    let cell = |position: usize, set: &Equals| cell_hash(columns[position], position, set.rows[0]);
+    // Each set's chance under independent columns, and for each column the odds that two sets agree in it.
+    let (mut chances, mut odds) = (vec![1.0; sets.len()], Vec::new());
+    for position in 0..columns.len() {
+        let counts = counts(sets.iter().map(|set| cell(position, set)));
+        let share = |count: usize| count as f64 / sets.len() as f64;
+        chances.iter_mut().zip(sets).for_each(|(chance, set)| *chance *= share(counts[&cell(position, set)]));
+        let agreement = share(1) * share(counts.values().map(|count| count * count).sum());
+        odds.push((agreement / (1.0 - agreement).max(0.0)).min(MOST_ODDS));
+    }
+    let repeat_rate = sets.iter().filter(is_repeated).count() as f64 / sets.len() as f64;
+    let is_unlikely = |&(_, chance): &(&Equals, f64)| rows as f64 * chance < CHANCE * repeat_rate;
+    let unlikely: Vec<&Equals> = sets.iter().zip(chances).filter(is_unlikely).map(|(set, _)| set).collect();
+    let copied: Vec<&Equals> = unlikely.iter().copied().filter(is_repeated).collect();
+    let explains = |position: usize| {
+        let others = counts(unlikely.iter().map(|set| set.hash ^ cell(position, set)));
+        let misses = others.values().filter(|&&count| count > 1).count().saturating_sub(LUCKY_MISSES);
+        misses as f64 * odds[position] >= LEAST_EXPLAINED * copied.len() as f64
+    };
+    if (0..columns.len()).into_par_iter().any(explains) { Vec::new() } else { copied }
+}
+
+fn counts(keys: impl Iterator<Item = u64>) -> FxHashMap<u64, usize> {
+    let mut counts = FxHashMap::default();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+/// A row's hash is the exclusive or of its cells', so that one column can be taken out of it again.
+fn cell_hash(column: &Column, position: usize, row: u32) -> u64 {
+    let bits = match &column.cells {
+        Cells::Categories { codes, .. } => codes[row as usize].into(),
+        Cells::Numbers(values) | Cells::Booleans(values) | Cells::Times(values) => match values[row as usize] {
+            value if value.is_nan() => f64::NAN.to_bits(),
+            value => (value + 0.0).to_bits(),
+        },
+    };
+    let mixed = |seed: u64| SplitMix64::seed_from_u64(seed).next_u64();
+    mixed(bits ^ mixed(position as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::stream;
+
+    /// The number of copies among `rows` of a table whose columns have so many values each.
+    fn copies(values: &[u32], rows: impl Iterator<Item = u32>) -> usize {
+        let rows: Vec<u32> = rows.collect();
+        let column = |(position, &values): (usize, &u32)| {
+            let cell = |&row: &u32| stream(position as u64, &[row.into()]).random_range(0..values).into();
+            Column::numbers("", rows.iter().map(cell).collect())
+        };
+        count(&values.iter().enumerate().map(column).collect::<Vec<_>>())
+    }
+
+    fn count(columns: &[Column]) -> usize {
+        Copies::find(&columns.iter().collect::<Vec<_>>(), None).map_or(0, |own| own.places.len() - own.distinct.len())
+    }
+
+    #[test]
+    fn rows_that_were_copied_are_found() {
+        assert_eq!(copies(&[u32::MAX; 3], (0..300).chain(0..300)), 300);
+        assert_eq!(copies(&[5; 10], (0..300).chain(0..300)), 300);
+        assert_eq!(copies(&[u32::MAX, u32::MAX, 2], (0..2000).chain((0..2000).map(|row| row % 20))), 2000);
+    }
+
+    #[test]
+    fn rows_that_repeat_by_chance_or_as_the_usual_case_are_not() {
+        for values in [&[2; 4][..], &[2; 14], &[6, 4, 2, 2], &[40, 50, 7, 2]] {
+            assert_eq!(copies(values, 0..3000), 0, "{values:?}");
+        }
+        assert_eq!(copies(&[u32::MAX; 3], (0..2000).chain([0; 500])), 0);
+    }
+
+    #[test]
+    fn sales_of_products_with_many_attributes_are_not() {
+        let (mut rng, products) = (stream(0, &[]), 500);
+        let sold: Vec<u32> = (0..3000).map(|_| rng.random_range(0..products)).collect();
+        let attribute = |i: u32| Column::numbers("", sold.iter().map(|&product| f64::from(product * i)).collect());
+        let returned = Column::numbers("", sold.iter().map(|_| f64::from(u8::from(rng.random_bool(0.05)))).collect());
+        assert_eq!(count(&(1..8).map(attribute).chain([returned]).collect::<Vec<_>>()), 0);
+    }
+}

@@ -1,0 +1,87 @@
+//! What may be wrong with the data. Each finding names the column or the row, the evidence and the cure, in words that
+//! suit the command, Python and the report alike. `docs/checks.md` describes them.
+
+mod copies;
+mod leaks;
+mod missing_codes;
+mod wild_targets;
+
+use rayon::prelude::*;
+
+pub use self::copies::Copies;
+pub use self::leaks::leaks;
+use self::missing_codes::MissingCodes;
+use crate::Result;
+use crate::control::Control;
+use crate::model::describe::grouped;
+use crate::model::{Model, Note};
+use crate::table::{Column, Data, Kind, Schema, SetAside, Table, whole_codes};
+
+/// Further items of a list, or findings of one kind, are counted and not named.
+const MOST_NAMED: usize = 5;
+
+/// The findings that need no target.
+pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
+    let data = schema.encode(table, |_| true)?;
+    let find = || of_inputs(schema, &data, Copies::find(&columns_read(table, schema), None).as_ref());
+    Ok(Control::new(None, None, None)?.parallel(find))
+}
+
+/// The findings on the inputs, whose `copies` are known.
+pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>) -> Vec<Note> {
+    let is_number = |&id: &u32| schema.column_of(id).kind == Kind::Number && schema.variable(id).levels().is_none();
+    let name = |id: u32| schema.column_of(id).name.as_str();
+    let numbers = schema.ids().into_par_iter().filter(is_number);
+    let found: Vec<_> = numbers.filter_map(|id| Some((name(id), MissingCodes::find(data.raw(id))?))).collect();
+    let mut notes = missing_codes::of_inputs(&found);
+    notes.extend(copies.map(Copies::note));
+    let coded = schema.ids().filter_map(|id| Some((name(id), whole_codes(schema, data, id)?.len())));
+    notes.extend(coded.take(MOST_NAMED).map(|(name, count)| {
+        Note::remark(format!(
+            "column `{name}` looks like codes, with {} whole numbers that recur, so it may enter as a table as well as \
+             a quantity; declare it categorical if their order means nothing",
+            grouped(count)
+        ))
+    }));
+    for column in &schema.columns {
+        if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
+            let (name, reason) = (&column.name, why.reason());
+            notes.push(Note::remark(format!(
+                "column `{name}` {reason} and was set aside; declare it categorical to use it"
+            )));
+        }
+    }
+    notes
+}
+
+/// The findings on a `target` of numbers, on the `rows` to which a model was fitted. With `numbers_rows` they give
+/// the number of a row.
+pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
+    let read = || target.take(rows).as_numbers(Kind::Number).ok();
+    let Some(values) = (target.kind() == Kind::Number).then(read).flatten() else { return Vec::new() };
+    let finding = match MissingCodes::find(&values) {
+        Some(codes) => Some(codes.of_target(&target.name)),
+        None if model.target.classes.is_empty() => wild_targets::find(model, table, &values, rows, numbers_rows),
+        None => None,
+    };
+    finding.into_iter().collect()
+}
+
+/// The columns of the training table that a fit reads.
+pub fn columns_read<'a>(table: &'a Table, schema: &Schema) -> Vec<&'a Column> {
+    let is_read = |why| matches!(why, None | Some(SetAside::Exposure | SetAside::Offset));
+    let names = schema.columns.iter().filter(|info| is_read(info.set_aside)).map(|info| info.name.as_str());
+    let names: std::collections::HashSet<&str> = names.collect();
+    table.columns().iter().filter(|column| names.contains(column.name.as_str())).collect()
+}
+
+/// `a`, `a and b`, or `a, b, c, d, e and 3 more`.
+fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > MOST_NAMED + 1 {
+        let more = items.split_off(MOST_NAMED).len();
+        items.push(format!("{} more", grouped(more)));
+    }
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}

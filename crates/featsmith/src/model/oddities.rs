@@ -1,0 +1,188 @@
+//! How the rows given to a model differ from its training rows.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::describe::short;
+use super::{Feature, Model};
+use crate::formula::{Bins, Formula};
+use crate::table::{Data, Domain, SECONDS_PER_DAY, Schema, TimePart, UNSEEN, date_text};
+
+/// Further columns are counted, not named.
+const MOST_NAMED: usize = 20;
+
+/// Counts of rows unlike the training rows. They add up over the parts of a long file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Oddities {
+    rows: usize,
+    /// Rows that were clamped though each of their cells was usual.
+    clamped: usize,
+    /// The variables that had an unusual cell, by their number.
+    variables: BTreeMap<u32, (Training, Strays)>,
+}
+
+/// The unusual cells of one variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Strays {
+    /// Cells with a level or a code that training never saw.
+    unseen: usize,
+    /// Cells beyond the training range and its margin, and whether a row of theirs was clamped.
+    outside: usize,
+    is_clamped: bool,
+    /// How far the furthest of those lies outside, and its value.
+    furthest: (f64, f64),
+}
+
+/// What a warning says of a variable.
+#[derive(Clone, Debug, PartialEq)]
+struct Training {
+    column: String,
+    part: Option<TimePart>,
+    range: Option<(f64, f64)>,
+}
+
+/// What one variable held in training.
+pub(super) struct Usual<'a> {
+    id: u32,
+    /// The range with its margin, for a number.
+    limits: Option<(f64, f64)>,
+    /// Whether a curve or a surface reads it. Those are level beyond the range, which is a clamp too.
+    levels_off: bool,
+    /// The values that a table tells apart, for a number.
+    codes: Option<&'a [f64]>,
+}
+
+impl Model {
+    /// What each `needed` variable held in training. Without `clip` the user has asked for answers beyond its range.
+    pub(super) fn usual(&self, needed: &[bool]) -> Vec<Usual<'_>> {
+        let formulas = || self.features().iter().map(|feature| &feature.formula);
+        let sides = formulas().flat_map(Formula::splines).flat_map(|spline| &spline.sides);
+        let curved: Vec<u32> = sides.flat_map(|side| side.argument().variables()).collect();
+        let axes: Vec<_> = formulas().flat_map(Formula::lookups).flat_map(|table| &table.axes).collect();
+        let usual = |id: u32| Usual {
+            id,
+            limits: match self.schema.variable(id).domain {
+                Domain::Number { range, .. } if self.options.clip => {
+                    Feature::new(Formula::variable(id), 0.0, range).limits
+                }
+                _ => None,
+            },
+            levels_off: curved.contains(&id),
+            codes: axes.iter().find_map(|axis| match &axis.bins {
+                Bins::Values(values) if axis.variable == id => Some(values.as_slice()),
+                _ => None,
+            }),
+        };
+        self.schema.ids().filter(|&id| needed[id as usize]).map(usual).collect()
+    }
+}
+
+impl Oddities {
+    /// Of these `rows`, given which of them were `clamped`.
+    pub(super) fn new(model: &Model, usual: &[Usual], data: &Data, rows: Range<usize>, clamped: &[bool]) -> Self {
+        let mut unexplained = clamped.to_vec();
+        let strays = |usual: &Usual| {
+            let cells = &data.raw(usual.id)[rows.clone()];
+            let count = |is_new: &dyn Fn(f64) -> bool| cells.iter().filter(|&&cell| is_new(cell)).count();
+            let unseen = match (usual.codes, model.schema.variable(usual.id).levels()) {
+                (Some(codes), _) => count(&|cell| {
+                    !cell.is_nan() && codes.get(codes.partition_point(|&code| code < cell)) != Some(&cell)
+                }),
+                (None, Some(_)) => count(&|cell| cell == UNSEEN),
+                (None, None) => 0,
+            };
+            let mut strays = Strays { unseen, ..Strays::default() };
+            let Some((low, high)) = usual.limits else { return strays };
+            for (row, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell < low || **cell > high) {
+                let (is_clamped, furthest) = (clamped[row] || usual.levels_off, ((low - cell).max(cell - high), cell));
+                strays.add(Strays { unseen: 0, outside: 1, is_clamped, furthest });
+                unexplained[row] = false;
+            }
+            strays
+        };
+        let counts = usual.iter().map(|usual| usual.id).zip(usual.iter().map(strays));
+        let odd = counts.filter(|(_, strays)| strays.unseen + strays.outside > 0);
+        let variables = odd.map(|(id, strays)| (id, (Training::of(&model.schema, id), strays))).collect();
+        Self { rows: rows.len(), clamped: unexplained.into_iter().filter(|&clamped| clamped).count(), variables }
+    }
+
+    /// Adds the counts of further rows from the same model.
+    pub fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.clamped += other.clamped;
+        for (id, (training, more)) in other.variables {
+            self.variables.entry(id).or_insert((training, Strays::default())).1.add(more);
+        }
+    }
+
+    /// A warning for each column that left its range or is mostly new, and one for rows that were clamped for another
+    /// reason. `to_unclip` says how to turn clipping off.
+    pub fn warnings(&self, to_unclip: &str) -> Vec<String> {
+        let clamp = |count: usize, reason: &str| {
+            let share = self.share(count);
+            format!("{share} had a feature clamped to its training range{reason}; {to_unclip} to extrapolate")
+        };
+        let warning = |(training, strays): &(Training, Strays)| {
+            if 2 * strays.unseen > self.rows {
+                return Some(format!("most rows have a level of `{}` that was unseen in training", training.column));
+            }
+            let (name, evidence) = (training.name(), training.beside(strays.furthest.1)?);
+            (strays.outside > 0).then(|| match strays.is_clamped {
+                true => clamp(strays.outside, &format!(", since `{name}` {evidence}")),
+                false => {
+                    format!("{} had `{name}` outside its training range: it {evidence}", self.share(strays.outside))
+                }
+            })
+        };
+        let mut found: Vec<(&str, String)> =
+            self.variables.values().filter_map(|one| Some((one.0.column.as_str(), warning(one)?))).collect();
+        // The parts of a time are variables of one column.
+        found.dedup_by_key(|(column, _)| *column);
+        let more = found.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
+        let named = found.into_iter().take(MOST_NAMED).map(|(_, warning)| warning);
+        named
+            .chain(more.map(|more| format!("{more} more columns held values that were unseen in training")))
+            .chain((self.clamped > 0).then(|| clamp(self.clamped, "")))
+            .collect()
+    }
+
+    fn share(&self, count: usize) -> String {
+        format!("{count} of {} rows", self.rows)
+    }
+}
+
+impl Strays {
+    fn add(&mut self, other: Self) {
+        self.unseen += other.unseen;
+        self.outside += other.outside;
+        self.is_clamped |= other.is_clamped;
+        if other.furthest.0 > self.furthest.0 {
+            self.furthest = other.furthest;
+        }
+    }
+}
+
+impl Training {
+    fn of(schema: &Schema, id: u32) -> Self {
+        let variable = schema.variable(id);
+        let range = if let Domain::Number { range, .. } = variable.domain { Some(range) } else { None };
+        Self { column: schema.column_of(id).name.clone(), part: variable.part, range }
+    }
+
+    fn name(&self) -> String {
+        match self.part {
+            None | Some(TimePart::DaysSince(_)) => self.column.clone(),
+            Some(part) => format!("{}({})", part.name(), self.column),
+        }
+    }
+
+    /// A value beside the training range, if there is one.
+    fn beside(&self, value: f64) -> Option<String> {
+        let text = |value: f64| match self.part {
+            Some(TimePart::DaysSince(origin)) => date_text(origin + (value * SECONDS_PER_DAY).round()),
+            _ => short(value),
+        };
+        self.range
+            .map(|(low, high)| format!("reached {} where training had {} to {}", text(value), text(low), text(high)))
+    }
+}
