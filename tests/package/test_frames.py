@@ -11,6 +11,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+import featsmith
+
 FORMULAS = [
     "real * whole",
     'text == "é"',
@@ -213,3 +215,23 @@ def test_the_input_is_not_changed(estimator, X, target):
     before = X.copy()
     estimator.set_output(transform="pandas").fit_transform(X, target)
     pd.testing.assert_frame_equal(X, before)
+
+
+def test_a_multi_index_gives_names_that_are_checked(X, y, fixed):
+    X.columns = pd.MultiIndex.from_tuples([("price", "mean"), ("price", "max"), ("size", ""), ("kind", 1)])
+    model = fixed("price_mean / price_max", ignore=[("size", "")]).fit(X, y)
+    assert list(model.feature_names_in_) == ["price_mean", "price_max", "size", "kind_1"]
+    assert model.features_[0].columns == ["price_mean", "price_max"] and model.score(X, y) > 0.7
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(X.iloc[:, [1, 0, 2, 3]])
+
+
+@pytest.mark.parametrize("labels", [range(4), [2020, 2021, 2022, 2023], pd.date_range("2024-01-01", periods=4)])
+def test_columns_with_numbers_or_dates_as_labels_must_keep_their_order(X, y, fixed, labels, tmp_path):
+    X.columns = labels
+    fitted = fixed("x0 / x1").fit(X, y)
+    fitted.save(tmp_path / "model.json")
+    for model in (fitted, featsmith.load(tmp_path / "model.json")):
+        assert_array_equal(model.predict(X.to_numpy()), model.predict(X))
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(X.iloc[:, [1, 0, 2, 3]])

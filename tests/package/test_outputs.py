@@ -116,6 +116,17 @@ def test_with_size_needs_data_for_other_learners(X, y, learner):
     assert 0.5 < smaller.score(X, y) != model.score(X, y)
 
 
+@pytest.mark.parametrize("size", [1, 99])
+def test_with_size_on_other_rows_drops_the_scores(X, y, size):
+    model = FeatsmithRegressor(effort=0.2, random_state=0).fit(X, y)
+    assert model.with_size(size, X, y).validation_score_ == model.with_size(size).validation_score_ > 0.5
+    for rows, target in [(X[:120], y[:120]), (X, y + X.c)]:
+        other = model.with_size(size, rows, target)
+        assert np.isnan([other.validation_score_, other.baseline_score_]).all() and not other.scores_
+        assert f"{len(rows)} rows" in other.summary() and "other rows" in other.summary()
+        assert "stopped" not in other.summary() + other.report().html
+
+
 def test_fit_transform_cross_fits_lookups_of_categories(rng):
     shop = rng.integers(0, 150, 900)
     X = pd.DataFrame({"shop": [f"s{i}" for i in shop], "a": rng.normal(size=900)})

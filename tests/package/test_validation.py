@@ -1,12 +1,25 @@
 """Scores, weights, splitters and groups."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone, config_context
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import fbeta_score, get_scorer, make_scorer, mean_absolute_error
+from sklearn.metrics import (
+    average_precision_score,
+    brier_score_loss,
+    fbeta_score,
+    get_scorer,
+    hinge_loss,
+    log_loss,
+    make_scorer,
+    mean_absolute_error,
+    mean_pinball_loss,
+    roc_auc_score,
+)
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -154,3 +167,39 @@ def test_weights_and_groups_are_routed(X, y, fixed, rng):
         step = fixed("a / b", cls=FeatsmithTransformer, **settings).set_fit_request(sample_weight=True, groups=True)
         pipeline = make_pipeline(step, LinearRegression().set_fit_request(sample_weight=True))
         assert_array_equal(pipeline.fit(X, y, **metadata)[0].fold_scores_, expected)
+
+
+@pytest.mark.parametrize(
+    ("metric", "name"),
+    [
+        (log_loss, "neg_log_loss"),
+        (roc_auc_score, "roc_auc"),
+        (brier_score_loss, "neg_brier_score"),
+        (average_precision_score, "average_precision"),
+    ],
+)
+@pytest.mark.parametrize("positive", [None, "no"])
+def test_a_metric_of_probabilities_gets_probabilities(X, labels, fixed, metric, name, positive):
+    own, named = (
+        fixed("a", cls=FeatsmithClassifier, scoring=scoring, positive_class=positive).fit(X, labels)
+        for scoring in (metric, name)
+    )
+    assert_allclose(own.fold_scores_, named.fold_scores_)
+
+
+def test_a_metric_is_negated_when_lower_is_better_whatever_its_name(X, y, fixed):
+    def scores(scoring):
+        return fixed("a", scoring=scoring).fit(X, y).fold_scores_
+
+    def rmse(truth, guess):
+        return np.sqrt(np.mean((truth - guess) ** 2))
+
+    assert_allclose(scores(rmse), scores("neg_root_mean_squared_error"))
+    assert_allclose(scores(lambda truth, guess: -rmse(truth, guess)), scores(rmse))
+    pinball = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    assert_allclose(scores(partial(mean_pinball_loss, alpha=0.9)), scores(pinball))
+
+
+def test_a_metric_of_a_decision_function_is_refused(X, labels, fixed):
+    with pytest.raises(ValueError, match="make_scorer"):
+        fixed("a", cls=FeatsmithClassifier, scoring=hinge_loss).fit(X, labels)

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    BaggingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    StackingClassifier,
+    StackingRegressor,
+    VotingRegressor,
+)
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold
@@ -149,3 +157,36 @@ def test_a_learner_of_the_wrong_kind_is_refused(X, y, labels):
     for learner in (Ridge, StandardScaler(), 3):
         with pytest.raises(ValueError, match="an estimator with fit and predict"):
             FeatsmithRegressor(learner).fit(X, y)
+
+
+class WantsEveryClass(LogisticRegression):
+    """As XGBoost's classifier does, it refuses classes that are not 0, 1, 2 and so on."""
+
+    def fit(self, X, y):
+        if not np.array_equal(np.unique(y), np.arange(len(np.unique(y)))):
+            raise ValueError("invalid classes")
+        return super().fit(X, y)
+
+
+def test_a_learner_that_wants_every_class_survives_a_fold_without_one(X, y, fixed):
+    classes = np.where(y > y.median(), 2, 0)
+    classes[0] = 1
+    own, plain = (
+        fixed("a / b", cls=FeatsmithClassifier, estimator=learner).fit(X, classes)
+        for learner in (WantsEveryClass(), LogisticRegression())
+    )
+    assert own.scores_ == plain.scores_
+
+
+def test_a_stack_is_a_learner_before_it_has_chosen_its_final_step(X, y, labels, fixed):
+    assert fixed("a / b", estimator=StackingRegressor([("r", Ridge())], cv=2), cv=2).fit(X, y).score(X, y) > 0.9
+    stack = StackingClassifier([("r", LogisticRegression())], cv=2)
+    model = fixed("a / b", cls=FeatsmithClassifier, estimator=stack, threshold=0.4, cv=2).fit(X, labels)
+    assert model.predict_proba(X).shape == (len(X), 2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrap", [lambda one: VotingRegressor([("r", one)]), TransformedTargetRegressor])
+def test_a_wrapper_passes_the_weights_on(X, y, fixed, wrap):
+    own, plain = (fixed("a", estimator=learner).fit(X, y, X.c**8) for learner in (wrap(Ridge()), Ridge()))
+    assert_allclose(own.predict(X), plain.predict(X))

@@ -128,7 +128,7 @@ fn judge(
         }
         (_, None, None) => {
             more.push(
-                "It was cut down from a larger model, whose scores do not hold for it. Score it on new rows."
+                "It was cut down or fitted anew, and the scores of the search do not hold for it. Score it on new rows."
                     .to_owned(),
             );
             ("doubtful", format!("This model of {features} has not been scored"))

@@ -13,6 +13,8 @@ use crate::table::{Cells, Column, stats};
 
 /// Copies of a smaller share of the rows, and of each class, cannot move a score.
 const LEAST_SHARE: f64 = 0.01;
+/// Copying repeats several different rows.
+const FEWEST_COPIED: usize = 3;
 /// A repeat is a copy where chance would make it this much rarer than repeats are in the table.
 const CHANCE: f64 = 0.01;
 /// Near misses show that repeats are chance if they account for this share of them.
@@ -52,12 +54,14 @@ impl Copies {
             return None;
         }
         let equals = |run: &[(u64, u32)]| Equals { hash: run[0].0, rows: run.iter().map(|one| one.1).collect() };
-        let sets: Vec<Equals> = runs().map(equals).collect();
-        let mut copied = beyond_chance(columns, &sets, rows);
+        let mut sets: Vec<Equals> = runs().map(equals).collect();
         // One row that outweighs all others, such as a row of zeros, is the usual case and will come again.
         let squares: usize = sets.iter().map(|set| set.rows.len().pow(2)).sum();
-        copied.retain(|set| 2 * set.rows.len().pow(2) <= squares);
-        if !are_many(copied.iter().flat_map(|set| &set.rows[1..]).copied(), rows, classes) {
+        sets.retain(|set| 2 * set.rows.len().pow(2) <= squares);
+        let copied = beyond_chance(columns, &sets, rows);
+        if copied.len() < FEWEST_COPIED
+            || !are_many(copied.iter().flat_map(|set| &set.rows[1..]).copied(), rows, classes)
+        {
             return None;
         }
         let mut originals: Vec<u32> = (0..rows as u32).collect();
@@ -113,10 +117,14 @@ fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize) -> Ve
     let is_unlikely = |&(_, chance): &(&Equals, f64)| rows as f64 * chance < CHANCE * repeat_rate;
     let unlikely: Vec<&Equals> = sets.iter().zip(chances).filter(is_unlikely).map(|(set, _)| set).collect();
     let copied: Vec<&Equals> = unlikely.iter().copied().filter(is_repeated).collect();
+    let pairs = |rows: usize| rows * rows.saturating_sub(1) / 2;
+    let equal_pairs: usize = copied.iter().map(|set| pairs(set.rows.len())).sum();
     let explains = |position: usize| {
-        let others = counts(unlikely.iter().map(|set| set.hash ^ cell(position, set)));
-        let misses = others.values().filter(|&&count| count > 1).count().saturating_sub(LUCKY_MISSES);
-        misses as f64 * odds[position] >= LEAST_EXPLAINED * copied.len() as f64
+        let rows = unlikely.iter().flat_map(|set| std::iter::repeat_n(set.hash ^ cell(position, set), set.rows.len()));
+        let alike = counts(rows);
+        let near_pairs = alike.values().map(|&rows| pairs(rows)).sum::<usize>() - equal_pairs;
+        unlikely.len() - alike.len() > LUCKY_MISSES
+            && near_pairs as f64 * odds[position] >= LEAST_EXPLAINED * equal_pairs as f64
     };
     if (0..columns.len()).into_par_iter().any(explains) { Vec::new() } else { copied }
 }

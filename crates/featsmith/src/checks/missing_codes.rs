@@ -2,7 +2,7 @@
 
 use super::{MOST_NAMED, listed};
 use crate::model::Note;
-use crate::model::describe::{counted, grouped, short};
+use crate::model::describe::short;
 use crate::table::{number_text, stats};
 
 /// Codes come in runs of at most this many, such as 997, 998 and 999.
@@ -52,13 +52,13 @@ impl MissingCodes {
     }
 
     fn evidence(&self) -> String {
-        let (rows, all, low, high) = (grouped(self.rows.0), counted(self.rows.1, "row"), self.others.0, self.others.1);
-        format!(
-            "holds {} in {rows} of {all}, apart from its other values, {} to {}",
-            self.text(),
-            short(low),
-            short(high)
-        )
+        // A share also holds for the table of which these rows are a sample.
+        let rows = match self.rows {
+            (1, _) => "one row".to_owned(),
+            (some, all) => format!("{}% of the rows", stats::round_digits(100.0 * some as f64 / all as f64, 2)),
+        };
+        let (low, high) = (short(self.others.0), short(self.others.1));
+        format!("holds {} in {rows}, apart from its other values, {low} to {high}", self.text())
     }
 }
 
@@ -121,8 +121,7 @@ fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64)) -> bool {
         let is_whole = value.fract() == 0.0;
         match is_nines(value) || (is_whole && value < 0.0 && others.0 >= 0.0) {
             true => is_far || (is_apart && is_shared),
-            // Zero is too often a true amount.
-            false => is_far && is_whole && value != 0.0 && rows >= SEVERAL_ROWS && inner.len() >= MANY_VALUES,
+            false => is_far && is_whole && is_contrived(value) && rows >= SEVERAL_ROWS && inner.len() >= MANY_VALUES,
         }
     })
 }
@@ -131,6 +130,14 @@ fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64)) -> bool {
 fn is_nines(value: f64) -> bool {
     let digits = number_text(value.abs()).replace('.', "");
     value.abs() > 90.0 && matches!(digits.trim_start_matches('9'), "" | "7" | "8")
+}
+
+/// Such as 100, 7777, or the end of a computer's range of numbers. Zero is too often a true amount.
+fn is_contrived(value: f64) -> bool {
+    let (size, digits) = (value.abs(), number_text(value.abs()));
+    let is_range_end = size > 1e9 || [size, size + 1.0].iter().any(|&end| (end as u64).is_power_of_two());
+    let is_one_digit = digits.trim_end_matches('0').len() == 1 || digits.trim_start_matches(&digits[..1]).is_empty();
+    size >= 100.0 && (is_range_end || is_one_digit)
 }
 
 #[cfg(test)]
@@ -168,6 +175,7 @@ mod tests {
         assert!(codes(ramp(0.0, 30.0).map(f64::round), &[-1.0], 20).is_empty());
         assert!(codes(ramp(20.0, 22.0).map(f64::round), &[100.0], 50).is_empty());
         assert!(codes(ramp(0.0, 1.0), &[5000.0], 1).is_empty() && codes(ramp(1.0, 1.0), &[-1.0], 200).is_empty());
+        assert!(codes(ramp(70.0, 115.0), &[192.0], 11).is_empty());
         assert!(codes(std::iter::empty(), &[], 0).is_empty());
     }
 }
