@@ -133,6 +133,12 @@ def test_whole_numbers_that_are_codes_enter_as_a_table(rng, fixed, name):
         model.predict(X.assign(**{name: X[name] + 1}))
 
 
+def test_dates_held_as_whole_numbers_get_a_note(rng, fixed):
+    day = pd.date_range("2020-01-01", "2020-12-31")
+    X = pd.DataFrame({"sold": day.strftime("%Y%m%d").astype(int)})
+    assert "`sold` was read as dates" in fixed("weekday(sold)").fit(X, rng.normal(day.weekday)).summary()
+
+
 def test_the_command_python_and_the_report_speak_with_one_voice(rng, command, tmp_path):
     X, y = table(rng, 100)
     X.loc[:4, "d"] = -999

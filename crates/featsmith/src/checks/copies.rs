@@ -139,7 +139,10 @@ fn counts(keys: impl Iterator<Item = u64>) -> FxHashMap<u64, usize> {
 fn cell_hash(column: &Column, position: usize, row: u32) -> u64 {
     let bits = match &column.cells {
         Cells::Categories { codes, .. } => codes[row as usize].into(),
-        Cells::Numbers(values) | Cells::Booleans(values) | Cells::Times(values) => match values[row as usize] {
+        Cells::Numbers(values)
+        | Cells::Booleans(values)
+        | Cells::Times(values)
+        | Cells::Zoned { clocks: values, .. } => match values[row as usize] {
             value if value.is_nan() => f64::NAN.to_bits(),
             value => (value + 0.0).to_bits(),
         },

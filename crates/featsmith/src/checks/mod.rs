@@ -43,14 +43,18 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>) -> Vec<N
             grouped(count)
         ))
     }));
-    for column in &schema.columns {
-        if let Some(why) = column.set_aside.filter(|why| why.is_guess()) {
-            let (name, reason) = (&column.name, why.reason());
-            notes.push(Note::remark(format!(
-                "column `{name}` {reason} and was set aside; declare it categorical to use it"
-            )));
-        }
-    }
+    let dated = schema.columns.iter().filter_map(|column| Some((&column.name, column.notation?)));
+    notes.extend(dated.filter(|(_, notation)| notation.digits().is_some()).map(|(name, notation)| {
+        let example = notation.example();
+        Note::remark(format!(
+            "column `{name}` was read as dates, since all its numbers are dates in the form {example}; declare it \
+             categorical if they are codes"
+        ))
+    }));
+    let guessed = schema.columns.iter().filter_map(|column| Some((&column.name, column.set_aside?)));
+    notes.extend(guessed.filter(|(_, why)| why.is_guess()).map(|(name, why)| {
+        Note::remark(format!("column `{name}` {} and was set aside; declare it categorical to use it", why.reason()))
+    }));
     notes
 }
 
