@@ -54,6 +54,7 @@ def postgresql():
             with psycopg.connect(
                 host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
             ) as connection:
+                connection.execute(f"SET TimeZone = '{runtimes.SESSION_ZONE}'")
                 yield runtimes.Database("postgresql", connection)
         finally:
             run("pg_ctl", "stop", "--wait", "--mode=immediate")
@@ -69,6 +70,7 @@ def spark(tmp_path_factory):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.sql.session.timeZone": runtimes.SESSION_ZONE,
         "spark.ui.enabled": "false",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }

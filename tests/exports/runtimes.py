@@ -1,5 +1,6 @@
 """Runs a model's exports in the real programs. Each runner takes a pandas frame and returns one of its results."""
 
+import datetime
 import sqlite3
 import types
 
@@ -10,13 +11,20 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 
+# No model is trained in this zone, so a query that leans on its session's goes wrong.
+SESSION_ZONE = "Australia/Adelaide"
+
 
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
 def kind_of(cells):
-    """`time`, `boolean`, `integer`, `number` or `text`."""
+    """`time`, `instant`, `time of day`, `boolean`, `integer`, `number` or `text`."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return "instant"
+    if pd.api.types.infer_dtype(cells) == "time":
+        return "time of day"
     kinds = {"M": "time", "b": "boolean", "i": "integer", "f": "number"}
     return kinds.get(cells.dtype.kind, "text")
 
@@ -41,6 +49,7 @@ class Database:
     """A connection of the standard database interface."""
 
     TYPES = {"time": "timestamp", "boolean": "boolean", "integer": "bigint", "number": "float8", "text": "text"}
+    TYPES |= {"instant": "timestamptz", "time of day": "time"}
 
     def __init__(self, dialect, connection):
         self.dialect, self.connection = dialect, connection
@@ -57,7 +66,10 @@ class Database:
                 for row in rows_of(frame):
                     copy.write_row(row)
         else:
-            rows = [[str(cell) if hasattr(cell, "year") else cell for cell in row] for row in rows_of(frame)]
+            rows = [
+                [str(cell) if isinstance(cell, datetime.date | datetime.time) else cell for cell in row]
+                for row in rows_of(frame)
+            ]
             self.connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * frame.shape[1])})", rows)
 
     def query(self, sql):
@@ -73,6 +85,7 @@ class Database:
 
 class Spark(Database):
     TYPES = {"time": "timestamp_ntz", "boolean": "boolean", "integer": "bigint", "number": "double", "text": "string"}
+    TYPES |= {"instant": "timestamp", "time of day": "string"}
 
     def load(self, frame, table):
         columns = ", ".join(f"c{i} {self.TYPES[kind_of(frame[name])]}" for i, name in enumerate(frame))
@@ -85,7 +98,9 @@ class Spark(Database):
 
 
 def duckdb_database():
-    return Database("duckdb", duckdb.connect(config={"threads": 1}))
+    connection = duckdb.connect(config={"threads": 1})
+    connection.execute(f"SET TimeZone = '{SESSION_ZONE}'")
+    return Database("duckdb", connection)
 
 
 def sqlite_database():
@@ -111,6 +126,7 @@ def label_text(label):
 
 def polars_frame(frame):
     dtypes = {"time": pl.Datetime, "boolean": pl.Boolean, "integer": pl.Int64, "number": pl.Float64, "text": pl.String}
+    dtypes |= {"instant": pl.Datetime(time_zone="UTC"), "time of day": pl.Time}
     return pl.DataFrame([pl.Series(str(name), cells_of(frame[name]), dtypes[kind_of(frame[name])]) for name in frame])
 
 
@@ -130,6 +146,8 @@ def run_onnx(model, frame):
             return np.array([cell or "" for cell in cells_of(cells)], dtype=object)
         if kind_of(cells) == "time":
             return ((cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(seconds=1)).to_numpy()
+        if kind_of(cells) == "time of day":
+            return pd.to_timedelta(cells.map(str, na_action="ignore")).dt.total_seconds().to_numpy()
         return cells.to_numpy(dtype=float, na_value=np.nan)
 
     graph = model.export("onnx")

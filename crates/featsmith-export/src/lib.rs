@@ -19,7 +19,7 @@ use featsmith::model::{Model, Output};
 use featsmith::{Error, Result};
 
 pub use self::latex::latex;
-use self::plan::Plan;
+use self::plan::{Clock, Plan, Times};
 
 /// A model in another language.
 #[derive(Clone, Debug)]
@@ -87,6 +87,16 @@ fn untidiness(model: &Model) -> Option<String> {
     let spellings = (!spelled.is_empty()).then(|| format!("the training file's spelling of {}", spelled.join(", ")));
     let ways: Vec<String> = spellings.into_iter().chain(gaps).collect();
     (!ways.is_empty()).then(|| format!("The export expects plain numbers, dates and nulls, not {}.", ways.join(" or ")))
+}
+
+/// For each column on a clock that `is_unknown` to the `reader`, the sentence that leaves converting to the user.
+fn expected_clocks(model: &Model, plan: &Plan, reader: &str, is_unknown: impl Fn(Clock) -> bool) -> Vec<String> {
+    let sentence = |column: usize| {
+        let (info, clock) = (&model.schema.columns[column], Times::of(&model.schema, column).clock?);
+        let (name, zone) = (&info.name, info.zone.as_ref().filter(|_| is_unknown(clock))?);
+        Some(format!("{reader} has no time zones, so the export expects `{name}` on the wall clock of {zone}."))
+    };
+    plan.columns().into_iter().filter_map(sentence).collect()
 }
 
 /// What an export gives, in a sentence.

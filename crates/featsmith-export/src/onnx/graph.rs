@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::model::Model;
-use featsmith::table::SECONDS_PER_DAY;
 
 use super::proto::{Attribute, DOUBLE, Graph, INT64, Node, Tensor, ValueInfo};
-use crate::plan::{Entry, Expr, Function, Output, Plan, Reading, Sign};
+use crate::plan::{Entry, Expr, Function, Output, Plan, Reading, Sign, Times};
 
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
 
@@ -50,7 +49,7 @@ impl<'a> Builder<'a> {
         self.graph.output.push(ValueInfo::column(&output.name, element, about));
     }
 
-    fn node(&mut self, op: &str, inputs: impl Into<Vec<String>>) -> String {
+    pub(super) fn node(&mut self, op: &str, inputs: impl Into<Vec<String>>) -> String {
         self.node_with(op, inputs, Vec::new())
     }
 
@@ -69,7 +68,7 @@ impl<'a> Builder<'a> {
         name
     }
 
-    fn number(&mut self, value: f64) -> String {
+    pub(super) fn number(&mut self, value: f64) -> String {
         let known = self.numbers.get(&value.to_bits()).cloned();
         let name = known.unwrap_or_else(|| self.constant(Tensor::doubles(&[value])));
         self.numbers.insert(value.to_bits(), name.clone());
@@ -77,12 +76,12 @@ impl<'a> Builder<'a> {
     }
 
     /// `op` of a value and a number.
-    fn by(&mut self, op: &str, value: String, number: f64) -> String {
+    pub(super) fn by(&mut self, op: &str, value: String, number: f64) -> String {
         let inputs = [value, self.number(number)];
         self.node(op, inputs)
     }
 
-    fn cast(&mut self, value: String, to: i32) -> String {
+    pub(super) fn cast(&mut self, value: String, to: i32) -> String {
         self.node_with("Cast", [value], vec![Attribute::integer("to", to)])
     }
 
@@ -93,16 +92,9 @@ impl<'a> Builder<'a> {
     }
 
     /// The remainder, which has the value's sign.
-    fn remainder(&mut self, value: String, divisor: f64) -> String {
+    pub(super) fn remainder(&mut self, value: String, divisor: f64) -> String {
         let inputs = [value, self.number(divisor)];
         self.node_with("Mod", inputs, vec![Attribute::integer("fmod", 1)])
-    }
-
-    /// The whole part of a quotient of positive numbers, without the Floor that some runtimes lack for doubles.
-    fn quotient(&mut self, value: String, divisor: f64) -> String {
-        let inputs = [value.clone(), self.remainder(value, divisor)];
-        let multiple = self.node("Sub", inputs);
-        self.by("Div", multiple, divisor)
     }
 
     fn fill(&mut self, value: String, otherwise: String) -> String {
@@ -117,7 +109,13 @@ impl<'a> Builder<'a> {
             Expr::Text(text) => self.constant(Tensor::strings(std::slice::from_ref(text))),
             Expr::Class(class) => self.number(*class as f64),
             Expr::Step(step) => self.steps[step].clone(),
-            Expr::Read(column, reading) => self.read(self.model.schema.columns[*column].name.clone(), *reading),
+            Expr::Read(column, reading) => {
+                let input = self.model.schema.columns[*column].name.clone();
+                match Times::of(&self.model.schema, *column).digits.filter(|_| *reading == Reading::Time) {
+                    Some(digits) => self.time_of_digits(input, digits),
+                    None => input,
+                }
+            }
             Expr::Negate(operand) => {
                 let operand = self.expr(operand);
                 self.node("Neg", [operand])
@@ -193,48 +191,18 @@ impl<'a> Builder<'a> {
                 let size = self.node("Abs", inputs);
                 return self.by("Less", size, f64::INFINITY);
             }
-            Function::Cos => "Cos",
+            // cos x = 1 - 2 sin²(x / 2), since some runtimes have no Cos for doubles. Unlike a shift by π/2, halving is
+            // exact for a large angle.
+            Function::Cos => {
+                let half = self.by("Mul", first, 0.5);
+                let sine = self.node("Sin", [half]);
+                let square = self.node("Mul", [sine.clone(), sine]);
+                let inputs = [self.number(1.0), self.by("Mul", square, 2.0)];
+                return self.node("Sub", inputs);
+            }
+            Function::Calendar(field) => return self.calendar(field, first),
         };
         self.node(op, inputs)
-    }
-
-    fn read(&mut self, column: String, reading: Reading) -> String {
-        /// The days of 400 years, after which the calendar and the weekdays repeat.
-        const ERA: f64 = 146_097.0;
-        /// Days to 1970 from 1 March of the year -10000, a Wednesday that starts an era before any date.
-        const EPOCH: f64 = 719_468.0 + 25.0 * ERA;
-        if !matches!(reading, Reading::Month | Reading::Weekday | Reading::Hour) {
-            return column;
-        }
-        // Only whole seconds are shifted, so that no fraction is rounded up into the next hour.
-        let fraction = self.remainder(column.clone(), 1.0);
-        let whole = self.node("Sub", [column, fraction.clone()]);
-        let is_before = self.by("Less", fraction, 0.0);
-        let inputs = [whole, self.cast(is_before, DOUBLE)];
-        let whole = self.node("Sub", inputs);
-        let seconds = self.by("Add", whole, EPOCH * SECONDS_PER_DAY);
-        if reading == Reading::Hour {
-            let of_day = self.remainder(seconds, SECONDS_PER_DAY);
-            return self.quotient(of_day, 3600.0);
-        }
-        let days = self.quotient(seconds, SECONDS_PER_DAY);
-        let position = if reading == Reading::Weekday {
-            let since_monday = self.by("Add", days, 2.0);
-            self.remainder(since_monday, 7.0)
-        } else {
-            // Counted from March, a century has 146097 quarter days, a year 1461, and five months 153 days.
-            let day_of_year = [ERA, 1461.0].into_iter().fold(days, |days, quarters| {
-                let in_quarters = self.by("Mul", days, 4.0);
-                let in_quarters = self.by("Add", in_quarters, 3.0);
-                let left = self.remainder(in_quarters, quarters);
-                self.quotient(left, 4.0)
-            });
-            let fifths = self.by("Mul", day_of_year, 5.0);
-            let fifths = self.by("Add", fifths, 2.0 + 2.0 * 153.0);
-            let since_january = self.quotient(fifths, 153.0);
-            self.remainder(since_january, 12.0)
-        };
-        self.by("Add", position, 1.0)
     }
 
     /// The entry's value, or NaN.

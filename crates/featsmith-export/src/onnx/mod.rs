@@ -1,18 +1,19 @@
 //! An ONNX graph in double precision, with one input for each column that is read and one output for each returned.
 
+mod calendar;
 mod graph;
 mod proto;
 
 use featsmith::model::Model;
-use featsmith::table::Kind;
+use featsmith::table::{Kind, Schema};
 use featsmith::{Error, Result};
 use prost::Message;
 
 use self::graph::{Builder, ML_DOMAIN};
 use self::proto::{DOUBLE, OperatorSet, STRING, Tensor, ValueInfo};
 use crate::labels::Labels;
-use crate::plan::{Plan, Quirks};
-use crate::{Export, headline, refuse_collisions};
+use crate::plan::{Plan, Quirks, Times};
+use crate::{Export, expected_clocks, headline, refuse_collisions};
 
 /// The first versions that compare strings and that look up doubles.
 const OPERATOR_SETS: [(&str, i64); 2] = [("", 19), (ML_DOMAIN, 4)];
@@ -31,14 +32,14 @@ pub fn export(model: &Model) -> Result<Export> {
         columns.insert(0);
     }
     let mut builder = Builder::new(model, &plan);
-    for column in columns.into_iter().filter_map(|column| model.schema.columns.get(column)) {
+    for (position, column) in columns.into_iter().filter_map(|at| Some((at, model.schema.columns.get(at)?))) {
         let (element, about) = match column.kind {
-            Kind::Number => (DOUBLE, "NaN where missing"),
-            Kind::Boolean => (DOUBLE, "1 or 0; NaN where missing"),
-            Kind::Time => (DOUBLE, "Seconds since 1970 on the wall clock; NaN where missing"),
-            Kind::Category => (STRING, "Empty where missing"),
+            Kind::Number => (DOUBLE, "NaN where missing".to_owned()),
+            Kind::Boolean => (DOUBLE, "1 or 0; NaN where missing".to_owned()),
+            Kind::Time => (DOUBLE, format!("{}; NaN where missing", time_input(&model.schema, position))),
+            Kind::Category => (STRING, "Empty where missing".to_owned()),
         };
-        builder.graph.input.push(ValueInfo::column(&column.name, element, about));
+        builder.graph.input.push(ValueInfo::column(&column.name, element, &about));
     }
     if builder.graph.input.is_empty() || builder.graph.input.iter().any(|input| input.name.is_empty()) {
         return Err(Error::Data("ONNX needs a name for each column that the model reads".to_owned()));
@@ -65,5 +66,16 @@ pub fn export(model: &Model) -> Result<Export> {
         graph: builder.graph,
         opset_import: OPERATOR_SETS.map(|(domain, version)| OperatorSet { domain: domain.to_owned(), version }).into(),
     };
-    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes: Vec::new() })
+    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes: expected_clocks(model, &plan, "ONNX", |_| true) })
+}
+
+/// What the numbers of a time column are.
+fn time_input(schema: &Schema, column: usize) -> String {
+    let (info, times) = (&schema.columns[column], Times::of(schema, column));
+    match (info.notation, &info.zone) {
+        _ if times.of_day => "Seconds since midnight".to_owned(),
+        (Some(notation), _) => format!("A date such as {}", notation.example()),
+        (_, Some(zone)) if times.clock.is_some() => format!("Seconds since 1970 on the wall clock of {zone}"),
+        _ => "Seconds since 1970 on the wall clock".to_owned(),
+    }
 }

@@ -6,12 +6,21 @@ use featsmith::learner::tree::Tree;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
     Number,
+    /// A number that was 0 or 1 in training, and so may come as a Boolean.
+    Bit,
     /// 1 or 0.
     Boolean,
     Text,
     /// The number that a text spells, with `true` as 1 and `false` as 0; otherwise missing.
     Spelled,
-    /// Seconds since 1970 on the wall clock.
+    /// The wall clock, in whatever type the program's [`Function::Calendar`] takes. [`super::Times`] says how.
+    Time,
+}
+
+/// A number that a wall clock shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Field {
+    /// Since 1970.
     Seconds,
     Month,
     Weekday,
@@ -59,6 +68,8 @@ pub enum Function {
     Fill,
     /// Turns NaN into a null, where the two differ.
     NanToNull,
+    /// Of a [`Reading::Time`].
+    Calendar(Field),
 }
 
 /// One line of an [`Expr::Map`].

@@ -1,9 +1,9 @@
 //! The leaves of a formula: columns, levels and tables.
 
 use featsmith::formula::{Axis, Lookup, variable_text};
-use featsmith::table::{Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
+use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
-use super::{Builder, Entry, Expr, Function, Phase, Range, Reading, Sign, Value};
+use super::{Builder, Entry, Expr, Field, Function, Phase, Range, Reading, Sign, Value};
 
 /// Where errors must be forestalled, cells are taken to be within this, which spares most sums a guard.
 const GREATEST_CELL: f64 = 1e300;
@@ -14,26 +14,37 @@ impl Builder<'_> {
     fn read(&mut self, variable: u32, reading: Reading) -> Expr {
         let schema = &self.model.schema;
         let role = match reading {
-            Reading::Number | Reading::Boolean | Reading::Text => "raw",
-            Reading::Spelled => "value",
-            Reading::Seconds => "seconds",
-            Reading::Month => "month",
-            Reading::Weekday => "weekday",
-            Reading::Hour => "hour",
+            Reading::Number | Reading::Bit | Reading::Boolean | Reading::Text => "raw",
+            Reading::Spelled => "value_of",
+            Reading::Time => "time_of",
         };
-        let name = format!("{role}_of_{}", schema.column_of(variable).name).replacen("raw_of", "raw", 1);
+        let name = format!("{role}_{}", schema.column_of(variable).name);
         self.step(Phase::Read, &name, String::new(), Expr::Read(schema.variable(variable).column, reading))
+    }
+
+    fn calendar(&mut self, variable: u32, field: Field) -> Expr {
+        let name = format!("{field:?}_of_{}", self.model.schema.column_of(variable).name);
+        let value = self.read(variable, Reading::Time).call(Function::Calendar(field));
+        self.step(Phase::Read, &name, String::new(), value)
     }
 
     /// The variable's column in its own kind.
     fn cells(&mut self, variable: u32) -> Expr {
         let reading = match self.model.schema.column_of(variable).kind {
+            Kind::Number if self.held_bits(variable) => Reading::Bit,
             Kind::Number => Reading::Number,
             Kind::Boolean => Reading::Boolean,
-            Kind::Time => Reading::Seconds,
+            Kind::Time => return self.calendar(variable, Field::Seconds),
             Kind::Category => Reading::Text,
         };
         self.read(variable, reading)
+    }
+
+    fn held_bits(&self, variable: u32) -> bool {
+        match &self.model.schema.variable(variable).domain {
+            Domain::Number { range, values, .. } => !values.is_empty() && range.0 >= 0.0 && range.1 <= 1.0,
+            Domain::Category { levels } => levels.iter().all(|level| level == "0" || level == "1"),
+        }
     }
 
     /// A numeric variable, missing where its cell is.
@@ -44,9 +55,9 @@ impl Builder<'_> {
                 let days = self.cells(variable).infix(Sign::Sub, origin).infix(Sign::Div, SECONDS_PER_DAY);
                 (days, Range { least: 1e-20, ..Range::between(-MOST_DAYS, MOST_DAYS) })
             }
-            Some(TimePart::Month) => (self.read(variable, Reading::Month), Range::of([1.0, 12.0])),
-            Some(TimePart::Weekday) => (self.read(variable, Reading::Weekday), Range::of([1.0, 7.0])),
-            Some(TimePart::Hour) => (self.read(variable, Reading::Hour), Range::of([0.0, 1.0, 23.0])),
+            Some(TimePart::Month) => (self.calendar(variable, Field::Month), Range::of([1.0, 12.0])),
+            Some(TimePart::Weekday) => (self.calendar(variable, Field::Weekday), Range::of([1.0, 7.0])),
+            Some(TimePart::Hour) => (self.calendar(variable, Field::Hour), Range::of([0.0, 1.0, 23.0])),
             None if self.model.schema.column_of(variable).kind == Kind::Boolean => (self.cells(variable), Range::TRUTH),
             None => (self.cells(variable), Range::between(-greatest, greatest)),
         };

@@ -10,14 +10,16 @@ mod operators;
 mod range;
 mod spline;
 mod strict;
+mod times;
 
 use std::collections::{BTreeSet, HashSet};
 
 use featsmith::formula::{Formula, Node};
 use featsmith::model::{Feature, Model};
 
-pub use self::expr::{Entry, Expr, Function, Reading, Sign};
+pub use self::expr::{Entry, Expr, Field, Function, Reading, Sign};
 use self::range::Range;
+pub use self::times::{Clock, Times};
 
 /// An expression deeper than this becomes a step, for its reader's sake and for SQLite's small parser stack.
 const MOST_DEPTH: usize = 8;

@@ -6,7 +6,7 @@ pub mod polars;
 use featsmith::model::Model;
 
 use crate::labels::Labels;
-use crate::plan::{Entry, Plan};
+use crate::plan::{Clock, Entry, Plan, Times};
 use crate::text::{Syntax, block, fits, float_text, is_printable, one_line};
 
 /// A string literal.
@@ -30,6 +30,20 @@ fn comment(text: &str) -> String {
 
 fn labels(model: &Model) -> Vec<String> {
     Labels::of(&model.target).literals(["False", "True"], number, string)
+}
+
+/// The calls of the library that read `cells` as times. Both libraries have these functions.
+fn time(cells: String, times: Times) -> String {
+    let cells = match times.digits {
+        Some((factor, addend)) => format!("_from_digits({cells}, {factor}, {addend})"),
+        None if times.of_day => format!("_on_first_day({cells})"),
+        None => cells,
+    };
+    match times.clock {
+        Some(Clock::Named(name)) => format!("_zone_clock({cells}, {})", string(name)),
+        Some(Clock::Ahead(seconds)) => format!("_zone_clock({cells}, \"UTC\", ahead={seconds})"),
+        None => format!("_own_clock({cells})"),
+    }
 }
 
 fn dictionary(syntax: &impl Syntax, entries: &[Entry]) -> String {

@@ -3,9 +3,9 @@
 use featsmith::learner::tree::Branch;
 use featsmith::model::Model;
 
-use super::{comment, dictionary, labels, module, number, string};
+use super::{comment, dictionary, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{Expr, Function, Output, Phase, Plan, Quirks, Reading};
+use crate::plan::{Expr, Field, Function, Output, Phase, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
 
 pub fn export(model: &Model) -> Export {
@@ -104,6 +104,10 @@ impl NumPy<'_> {
             Function::IsFinite => "np.isfinite",
             Function::Fill => "_fill",
             Function::NanToNull => "np.asarray",
+            Function::Calendar(Field::Seconds) => "_seconds",
+            Function::Calendar(Field::Month) => return format!("_numbers({}.dt.month)", texts[0]),
+            Function::Calendar(Field::Weekday) => return format!("_numbers({}.dt.day_of_week + 1)", texts[0]),
+            Function::Calendar(Field::Hour) => return format!("_numbers({}.dt.hour)", texts[0]),
             Function::Parity => {
                 texts.push("2.0".to_owned());
                 "np.mod"
@@ -127,13 +131,10 @@ impl Syntax for NumPy<'_> {
             Expr::Read(column, reading) => {
                 let cells = format!("frame[{}]", string(&self.model.schema.columns[*column].name));
                 match reading {
-                    Reading::Number => format!("_numbers({cells})"),
+                    Reading::Number | Reading::Bit => format!("_numbers({cells})"),
                     Reading::Text => format!("_texts({cells})"),
                     Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
-                    Reading::Seconds => format!("_seconds({cells})"),
-                    Reading::Month => format!("_numbers(_times({cells}).dt.month)"),
-                    Reading::Weekday => format!("_numbers(_times({cells}).dt.day_of_week + 1)"),
-                    Reading::Hour => format!("_numbers(_times({cells}).dt.hour)"),
+                    Reading::Time => time(cells, Times::of(&self.model.schema, *column)),
                 }
             }
             Expr::Call(function, arguments) => self.call(*function, arguments),

@@ -2,9 +2,9 @@
 
 use featsmith::model::Model;
 
-use super::{comment, dictionary, labels, module, number, string};
+use super::{comment, dictionary, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{Expr, Function, Output, Plan, Quirks, Reading};
+use crate::plan::{Expr, Field, Function, Output, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
 
 pub fn export(model: &Model) -> Export {
@@ -29,13 +29,13 @@ pub fn export(model: &Model) -> Export {
     Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n")))
 }
 
-/// A column by its name, even one that Polars would take for a pattern.
+/// What `pl.col` takes for a column, even one whose name Polars would take for a pattern.
 fn column(name: &str) -> String {
     if name != "*" && !(name.starts_with('^') && name.ends_with('$')) {
-        return format!("pl.col({})", string(name));
+        return string(name);
     }
     let escaped: String = name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect();
-    format!("pl.col({})", string(&format!("^{escaped}$")))
+    string(&format!("^{escaped}$"))
 }
 
 struct Polars<'a> {
@@ -70,6 +70,7 @@ impl Polars<'_> {
 
     fn call(&self, function: Function, arguments: &[Expr]) -> String {
         let texts = |from: usize| -> Vec<String> { arguments[from..].iter().map(|expr| self.write(expr)).collect() };
+        let field = |method: &str| format!("{}.dt.{method}.cast(pl.Float64)", self.receiver(&arguments[0]));
         let method = match function {
             Function::Abs => "abs",
             Function::Sqrt => "sqrt",
@@ -86,6 +87,10 @@ impl Polars<'_> {
             Function::Least => return list("pl.min_horizontal(", &texts(0), ")"),
             Function::Greatest => return list("pl.max_horizontal(", &texts(0), ")"),
             Function::NanToNull => return format!("{}.fill_nan(None)", self.receiver(&arguments[0])),
+            Function::Calendar(Field::Seconds) => return format!("({} / _exactly(1e6))", field("epoch(\"us\")")),
+            Function::Calendar(Field::Month) => return field("month()"),
+            Function::Calendar(Field::Weekday) => return field("weekday()"),
+            Function::Calendar(Field::Hour) => return field("hour()"),
             Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
         };
         format!("{}.{method}({})", self.receiver(&arguments[0]), texts(1).join(", "))
@@ -108,15 +113,12 @@ impl Syntax for Polars<'_> {
             Expr::Class(class) => format!("pl.lit({})", self.labels[*class]),
             Expr::Step(step) => format!("pl.col(\"_{}\")", self.plan.steps[*step].name),
             Expr::Read(position, reading) => {
-                let cells = column(&self.model.schema.columns[*position].name);
+                let name = column(&self.model.schema.columns[*position].name);
                 match reading {
-                    Reading::Number => format!("_number({cells})"),
-                    Reading::Text => format!("{cells}.cast(pl.String)"),
-                    Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
-                    Reading::Seconds => format!("(_time({cells}).dt.epoch(\"us\") / _exactly(1e6))"),
-                    Reading::Month => format!("_number(_time({cells}).dt.month())"),
-                    Reading::Weekday => format!("_number(_time({cells}).dt.weekday())"),
-                    Reading::Hour => format!("_number(_time({cells}).dt.hour())"),
+                    Reading::Number | Reading::Bit => format!("_number({name})"),
+                    Reading::Text => format!("pl.col({name}).cast(pl.String)"),
+                    Reading::Boolean | Reading::Spelled => format!("_spelled(pl.col({name}))"),
+                    Reading::Time => time(format!("_time_text({name})"), Times::of(&self.model.schema, *position)),
                 }
             }
             Expr::Call(function, arguments) => self.call(*function, arguments),

@@ -3,7 +3,7 @@
 use featsmith::Result;
 use featsmith::error::choose;
 
-use crate::plan::{Quirks, Reading};
+use crate::plan::{Quirks, Reading, Times};
 use crate::text::{block, float_text, is_printable, one_line};
 
 /// Stands for a line break inside a name until the query is laid out. No name may hold this character itself.
@@ -150,22 +150,32 @@ impl Dialect {
         if self == Self::Spark { format!("nanvl({value}, NULL)") } else { format!("nullif({value}, 'NaN')") }
     }
 
-    pub fn read(self, column: &str, reading: Reading) -> String {
-        let text = match self {
-            Self::Spark => format!("CAST({column} AS STRING)"),
-            _ => format!("CAST({column} AS TEXT)"),
-        };
+    pub fn as_text(self, value: &str) -> String {
+        format!("CAST({value} AS {})", if self == Self::Spark { "STRING" } else { "TEXT" })
+    }
+
+    pub fn read(self, column: &str, reading: Reading, times: Times) -> String {
+        let text = self.as_text(column);
         match (reading, self) {
             (Reading::Text, _) => text,
             // SQLite would cast any other text, such as the empty one of an imported file, to 0.
             (Reading::Number, Self::Sqlite) => {
                 format!("CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) END")
             }
-            (Reading::Number, _) => self.nan_to_null(&self.as_double(column)),
-            (Reading::Spelled, _) | (Reading::Boolean, Self::Sqlite | Self::PostgreSql) => {
+            // PostgreSQL has no cast from a Boolean to a double.
+            (Reading::Bit, Self::PostgreSql) => {
+                let cases = format!(
+                    "WHEN 'true' THEN 1.0\nWHEN 'false' THEN 0.0\nELSE {}",
+                    self.read(&text, Reading::Number, times)
+                );
+                block(&format!("CASE {text}"), &cases, "END")
+            }
+            (Reading::Spelled, _)
+            | (Reading::Bit, Self::Sqlite)
+            | (Reading::Boolean, Self::Sqlite | Self::PostgreSql) => {
                 let number = match self {
                     Self::DuckDb | Self::Spark => format!("TRY_CAST({text} AS DOUBLE)"),
-                    Self::Sqlite => self.read(column, Reading::Number),
+                    Self::Sqlite => self.read(column, Reading::Number, times),
                     Self::PostgreSql => format!(
                         "CASE WHEN {text} ~ '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$' THEN {} END",
                         self.as_double(&text)
@@ -174,29 +184,9 @@ impl Dialect {
                 let cases = format!("WHEN 'true' THEN 1.0\nWHEN 'false' THEN 0.0\nELSE {number}");
                 block(&format!("CASE lower(trim({text}))"), &cases, "END")
             }
+            (Reading::Number | Reading::Bit, _) => self.nan_to_null(&self.as_double(column)),
             (Reading::Boolean, _) => self.as_double(&format!("CAST({column} AS BOOLEAN)")),
-            _ => self.read_time(column, reading),
+            (Reading::Time, _) => self.read_time(column, times),
         }
-    }
-
-    fn read_time(self, column: &str, reading: Reading) -> String {
-        let time = match self {
-            // Cutting the text drops an offset, by which SQLite would move the wall clock.
-            Self::Sqlite => format!("substr({column}, 1, 19)"),
-            Self::Spark => format!("CAST({column} AS TIMESTAMP_NTZ)"),
-            _ => format!("CAST({column} AS TIMESTAMP)"),
-        };
-        self.as_double(&match (self, reading) {
-            (Self::Sqlite, Reading::Month) => format!("strftime('%m', {time})"),
-            (Self::Sqlite, Reading::Weekday) => format!("(strftime('%w', {time}) + 6) % 7 + 1"),
-            (Self::Sqlite, Reading::Hour) => format!("strftime('%H', {time})"),
-            (Self::Sqlite, _) => format!("strftime('%s', {time}) + CAST('0' || substr({column}, 20) AS REAL)"),
-            (_, Reading::Month) => format!("extract(MONTH FROM {time})"),
-            (_, Reading::Hour) => format!("extract(HOUR FROM {time})"),
-            (Self::Spark, Reading::Weekday) => format!("weekday({time}) + 1"),
-            (Self::Spark, _) => format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {time}) / 1e6"),
-            (_, Reading::Weekday) => format!("extract(ISODOW FROM {time})"),
-            _ => format!("extract(EPOCH FROM {time})"),
-        })
     }
 }

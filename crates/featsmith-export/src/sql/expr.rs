@@ -3,7 +3,7 @@
 use featsmith::table::Schema;
 
 use super::dialect::Dialect;
-use crate::plan::{Expr, Function, Plan};
+use crate::plan::{Expr, Function, Plan, Times};
 use crate::text::{Binding, Syntax, block, fits, indent, list};
 
 pub struct Sql<'a> {
@@ -61,6 +61,7 @@ impl Sql<'_> {
             Function::IsFinite => return format!("abs({}) < {}", first(), dialect.double(f64::INFINITY)),
             Function::IsMissing => return format!("{} IS NULL", operand()),
             Function::NanToNull => return dialect.nan_to_null(&first()),
+            Function::Calendar(field) => return dialect.calendar(field, &first()),
             Function::Parity => return dialect.as_double(&format!("CAST({} AS INTEGER) % 2", first())),
             Function::Clamp => {
                 let (low, high) = (self.write(&arguments[1]), self.write(&arguments[2]));
@@ -83,7 +84,8 @@ impl Syntax for Sql<'_> {
             Expr::Class(class) => self.labels[*class].clone(),
             Expr::Step(step) => self.plan.steps[*step].name.clone(),
             Expr::Read(column, reading) => {
-                self.dialect.read(&self.dialect.name(&self.schema.columns[*column].name), *reading)
+                let name = self.dialect.name(&self.schema.columns[*column].name);
+                self.dialect.read(&name, *reading, Times::of(self.schema, *column))
             }
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Case(cases, otherwise) => {

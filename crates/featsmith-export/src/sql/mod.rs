@@ -5,6 +5,7 @@
 
 mod dialect;
 mod expr;
+mod time;
 
 use std::collections::HashSet;
 
@@ -14,9 +15,9 @@ use featsmith::{Error, Result};
 use self::dialect::{Dialect, HELD_BREAK};
 use self::expr::Sql;
 use crate::labels::Labels;
-use crate::plan::{Phase, Plan};
+use crate::plan::{Clock, Phase, Plan};
 use crate::text::{block, indent, list};
-use crate::{Export, headline, refuse_collisions};
+use crate::{Export, expected_clocks, headline, refuse_collisions};
 
 /// With more steps than this, a stage hands on only what is still needed, since databases limit a row's width.
 const MOST_CARRIED: usize = 500;
@@ -54,6 +55,9 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>) -> Resu
     };
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
+    let is_unknown = |clock: Clock| dialect == Dialect::Sqlite && matches!(clock, Clock::Named(_));
+    let clocks = expected_clocks(model, &plan, dialect.title(), is_unknown);
+    header.extend(clocks.clone());
     if dialect == Dialect::PostgreSql {
         header
             .push("Tests against very large and small numbers forestall errors of overflow and underflow.".to_owned());
@@ -63,6 +67,7 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>) -> Resu
     }
     let header: String = header.iter().map(|line| Dialect::comment(line) + "\n").collect();
     let mut export = Export::text(format!("{header}{}\n", query.text()).replace(HELD_BREAK, "\n"));
+    export.notes.extend(clocks);
     let cut = outputs().filter(|name| dialect == Dialect::PostgreSql && dialect.folded(name) != *name);
     export.notes.extend(cut.map(|name| format!("PostgreSQL cuts the name `{name}` to 63 bytes")));
     Ok(export)

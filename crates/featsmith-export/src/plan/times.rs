@@ -1,0 +1,35 @@
+//! How a column's cells become times on the model's clock.
+
+use featsmith::table::{Schema, Zone};
+
+/// What a [`super::Reading::Time`] must do beyond reading dates and ISO 8601 text.
+#[derive(Clone, Copy)]
+pub struct Times<'a> {
+    /// The cells are numbers such as 20210314, which this factor and addend widen to 20210314000000. 0 is missing.
+    pub digits: Option<(i64, i64)>,
+    /// The cells may be times of day, which lie on 1970-01-01.
+    pub of_day: bool,
+    /// Where a cell with an offset is moved to. Without this the offset is dropped.
+    pub clock: Option<Clock<'a>>,
+}
+
+/// A zone that times can be converted to.
+#[derive(Clone, Copy)]
+pub enum Clock<'a> {
+    Named(&'a str),
+    /// Seconds ahead of UTC.
+    Ahead(i32),
+}
+
+impl<'a> Times<'a> {
+    pub fn of(schema: &'a Schema, column: usize) -> Self {
+        let info = &schema.columns[column];
+        let clock = match &info.zone {
+            Some(Zone::Named(name)) => Some(Clock::Named(name)),
+            Some(Zone::Fixed(offset)) => Some(Clock::Ahead(*offset)),
+            Some(Zone::Local(_)) | None => None,
+        };
+        let digits = info.notation.and_then(|notation| notation.widening());
+        Self { digits, of_day: schema.has_times_of_day(column), clock }
+    }
+}
