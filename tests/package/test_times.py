@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import warnings
 
 import dask.dataframe as dd
 import numpy as np
@@ -114,7 +115,12 @@ def test_one_offset_is_a_zone(spell, fit):
 def test_text_with_several_offsets_stays_on_its_own_clocks(fit, tmp_path):
     model = fit(frame(iso(LOCAL)))
     assert column_of(model, tmp_path)["zone"] == {"local": [-6 * 3600, -5 * 3600]}
-    assert_reads(model, frame(LOCAL), LOCAL)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_reads(model, frame(LOCAL), LOCAL)
+    for cells in (INSTANTS, iso(INSTANTS)):
+        with pytest.warns(UserWarning, match=r"`t` in another time zone than training \(UTC-06:00, UTC-05:00\)"):
+            assert_reads(model, frame(cells), INSTANTS)
 
 
 def test_times_that_are_levels_are_converted_too(fit):

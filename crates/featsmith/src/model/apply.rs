@@ -178,12 +178,13 @@ impl Model {
             total
         };
         let batches = Matrix::blocks_of(out, table.rows(), BATCH);
-        Ok(if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
+        let of_rows = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
             let mut tape = Tape::default();
             batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).fold(Oddities::default(), merged)
         } else {
             let each = batches.into_par_iter().enumerate().map_init(Tape::default, fill);
             Control::new(threads, None, None)?.parallel(|| each.reduce(Oddities::default, merged))
-        })
+        };
+        Ok(merged(of_rows, Oddities::of_zones(&self.schema, table, &needed)))
     }
 }

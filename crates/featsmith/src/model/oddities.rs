@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::describe::short;
 use super::{Feature, Model};
 use crate::formula::{Bins, Formula};
-use crate::table::{Data, Domain, SECONDS_PER_DAY, Schema, TimePart, UNSEEN, date_text};
+use crate::table::{Data, Domain, SECONDS_PER_DAY, Schema, Table, TimePart, UNSEEN, Zone, date_text};
 
 /// Further columns are counted, not named.
 const MOST_NAMED: usize = 20;
@@ -19,6 +19,8 @@ pub struct Oddities {
     clamped: usize,
     /// The variables that had an unusual cell, by their number.
     variables: BTreeMap<u32, (Training, Strays)>,
+    /// By column, the clocks of training and the count of times that could not be converted to them.
+    unconverted: BTreeMap<String, (Zone, usize)>,
 }
 
 /// The unusual cells of one variable.
@@ -103,7 +105,25 @@ impl Oddities {
         let counts = usual.iter().map(|usual| usual.id).zip(usual.iter().map(strays));
         let odd = counts.filter(|(_, strays)| strays.unseen + strays.outside > 0);
         let variables = odd.map(|(id, strays)| (id, (Training::of(&model.schema, id), strays))).collect();
-        Self { rows: rows.len(), clamped: unexplained.into_iter().filter(|&clamped| clamped).count(), variables }
+        Self {
+            rows: rows.len(),
+            clamped: unexplained.into_iter().filter(|&clamped| clamped).count(),
+            variables,
+            ..Self::default()
+        }
+    }
+
+    /// Of the time zones of a table's `needed` variables. It counts no rows.
+    pub(super) fn of_zones(schema: &Schema, table: &Table, needed: &[bool]) -> Self {
+        let mut columns: Vec<_> =
+            schema.ids().filter(|&id| needed[id as usize]).map(|id| schema.column_of(id)).collect();
+        columns.dedup();
+        let unconverted = columns.into_iter().filter_map(|info| {
+            let zone = info.zone.as_ref()?;
+            let count = zone.strangers(table.column(&info.name).ok()?);
+            (count > 0).then(|| (info.name.clone(), (zone.clone(), count)))
+        });
+        Self { unconverted: unconverted.collect(), ..Self::default() }
     }
 
     /// Adds the counts of further rows from the same model.
@@ -112,6 +132,9 @@ impl Oddities {
         self.clamped += other.clamped;
         for (id, (training, more)) in other.variables {
             self.variables.entry(id).or_insert((training, Strays::default())).1.add(more);
+        }
+        for (column, (zone, more)) in other.unconverted {
+            self.unconverted.entry(column).or_insert((zone, 0)).1 += more;
         }
     }
 
@@ -143,6 +166,13 @@ impl Oddities {
         named
             .chain(more.map(|more| format!("{more} more columns held values that were unseen in training")))
             .chain((self.clamped > 0).then(|| clamp(self.clamped, "")))
+            .chain(self.unconverted.iter().map(|(column, (zone, count))| {
+                format!(
+                    "{} had `{column}` in another time zone than training ({zone}), and were read on their own clock; \
+                     convert them, or fit on a column with one named zone",
+                    self.share(*count)
+                )
+            }))
             .collect()
     }
 
