@@ -13,7 +13,7 @@ use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::fault::{detached, exception};
+use crate::fault::{claim, detached, exception};
 
 /// Text is only taken for quantities when it spells more distinct numbers than this.
 const FEW_NUMBERS: usize = 20;
@@ -33,6 +33,7 @@ impl PyColumn {
     /// Numbers, Booleans or seconds since 1970, with NaN for a missing cell.
     #[staticmethod]
     fn numbers(name: String, kind: &str, values: PyReadonlyArray1<f64>) -> PyResult<Self> {
+        claim::<f64>(values.len()?)?;
         type Wrap = fn(Arc<Vec<f64>>) -> Cells;
         let kinds: [(&str, Wrap); 3] =
             [("number", Cells::Numbers), ("boolean", Cells::Booleans), ("time", Cells::Times)];
@@ -52,10 +53,11 @@ impl PyColumn {
 
     /// Positions in `levels`. Any other code, such as -1, is a missing cell.
     #[staticmethod]
-    fn categories(name: String, codes: PyReadonlyArray1<i64>, levels: Vec<String>) -> Self {
+    fn categories(name: String, codes: PyReadonlyArray1<i64>, levels: Vec<String>) -> PyResult<Self> {
+        claim::<u32>(codes.len()?)?;
         let code = |&code: &i64| if (0..levels.len() as i64).contains(&code) { code as u32 } else { MISSING };
         let codes = Arc::new(codes.as_array().iter().map(code).collect());
-        Self(Column { name, cells: Cells::Categories { codes, levels: Arc::new(levels) } })
+        Ok(Self(Column { name, cells: Cells::Categories { codes, levels: Arc::new(levels) } }))
     }
 
     /// The column as dates or numbers, if it is text that plainly spells them.
@@ -69,8 +71,9 @@ impl PyColumn {
     }
 
     /// Whether a target with the values of `rows` is taken for classes when nobody names the task.
-    fn looks_like_classes(&self, rows: Rows) -> bool {
-        Task::infer(&self.0.take(&rows.as_array().to_vec())) == Task::Classification
+    fn looks_like_classes(&self, py: Python<'_>, rows: Rows) -> PyResult<bool> {
+        let rows = rows.as_array().to_vec();
+        detached(py, || Ok(Task::infer(&self.0.take(&rows)) == Task::Classification))
     }
 
     /// For each class in the engine's order, its text and the first of `rows` that has it.

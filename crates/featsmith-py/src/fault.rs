@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
-use featsmith::{Error, Result};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use featsmith::{Error, Result, memory};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 /// What the latest panic said, and where.
@@ -22,11 +22,17 @@ pub fn silence_panics() {
 pub fn detached<T: Send>(py: Python<'_>, job: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     match py.detach(|| catch_unwind(AssertUnwindSafe(job))) {
         Ok(result) => result.map_err(exception),
+        Err(cause) if cause.is::<memory::Exhausted>() => Err(PyMemoryError::new_err(memory::PROBLEM)),
         Err(_) => {
             let panic = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
             Err(PyRuntimeError::new_err(format!("this is a fault in featsmith; please report it: {panic}")))
         }
     }
+}
+
+/// As [`memory::claim`], for code that runs outside [`detached`].
+pub fn claim<T>(count: usize) -> PyResult<()> {
+    memory::has_room::<T>(count).then_some(()).ok_or_else(|| PyMemoryError::new_err(memory::PROBLEM))
 }
 
 /// The caller's own exception, with its traceback, or a `ValueError` with the engine's sentence. One about a cell

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use featsmith::error::choose;
-use featsmith::model::{Applied, Model, Output, Override};
+use featsmith::formula::Formula;
+use featsmith::model::{Applied, Evidence, Model, Output, Override};
 use featsmith::options::Options;
 use featsmith::search::{self, Fit};
+use featsmith::table::{Schema, TargetInfo};
 use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::data::{PyColumn, PyTraining, Rows, array, table};
 use crate::fault::{detached, exception, parse};
@@ -37,6 +40,18 @@ impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
         Self(Arc::new(model))
     }
+}
+
+/// What [`PyModel::describe`] writes. Going by a `Value` would take a second for the schema of a wide table.
+#[derive(Serialize)]
+struct Description<'a> {
+    options: &'a Options,
+    target: &'a TargetInfo,
+    schema: &'a Schema,
+    evidence: &'a Evidence,
+    reading: &'a Value,
+    features: Value,
+    nodes: Vec<&'a Formula>,
 }
 
 /// A fit as Python receives it.
@@ -96,16 +111,16 @@ impl PyModel {
     fn describe(&self, py: Python<'_>) -> PyResult<String> {
         let model = &self.0;
         detached(py, || {
-            let parts = json!({
-                "options": model.options,
-                "target": model.target,
-                "schema": model.schema,
-                "evidence": model.evidence,
-                "reading": model.reading,
-                "features": model.feature_records(),
-                "nodes": model.features().iter().map(|feature| &feature.formula).collect::<Vec<_>>(),
-            });
-            Ok(parts.to_string())
+            let parts = Description {
+                options: &model.options,
+                target: &model.target,
+                schema: &model.schema,
+                evidence: &model.evidence,
+                reading: &model.reading,
+                features: model.feature_records(),
+                nodes: model.features().iter().map(|feature| &feature.formula).collect(),
+            };
+            Ok(serde_json::to_string(&parts).expect("a model has only string keys"))
         })
     }
 
@@ -115,7 +130,7 @@ impl PyModel {
     }
 
     /// The rates that a caller's learner is fitted to on some rows of the training table, and their exposures.
-    fn rates(&self, training: &PyTraining, rows: Rows) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
+    fn rates(&self, py: Python<'_>, training: &PyTraining, rows: Rows) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
         let (training, rows) = (training.borrowed(), rows.as_array().to_vec());
         let rates = || {
             let adjustments = self.0.options.adjustments(&training.table.take(&rows))?;
@@ -125,7 +140,7 @@ impl PyModel {
                 adjustments.fitted_weights(None),
             ))
         };
-        rates().map_err(exception)
+        detached(py, rates)
     }
 
     /// Turns the numbers of a caller's learner into predictions, in place.

@@ -14,6 +14,7 @@ pub mod formula;
 pub mod learner;
 pub mod linear;
 pub mod lookup;
+pub mod memory;
 pub mod model;
 pub mod objective;
 pub mod options;

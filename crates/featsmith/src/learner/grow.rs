@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Lesson;
 use super::tree::{Branch, LEAST_GAP, Tree};
+use crate::memory::claim;
 use crate::table::{Target, all_rows, gather, stats};
 
 /// Databases and compilers refuse expressions that nest much deeper.
@@ -60,6 +61,7 @@ pub(super) fn grow(lesson: &Lesson) -> Tree {
     let grower = Grower { lesson, entropies };
     let sort = |input: usize| {
         (input * rows * 10 < QUICK_CELLS || !watch.stopped()).then(|| {
+            claim::<(f64, u32)>(rows);
             let mut pairs: Vec<(f64, u32)> = lesson.x.column(input).iter().copied().zip(0..).collect();
             pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             (input, pairs.into_iter().map(|(_, row)| row).collect())
@@ -84,6 +86,7 @@ pub(super) fn grow(lesson: &Lesson) -> Tree {
         };
         let Some(Cut { input, left, between: (low, high), .. }) = cut else {
             let unit = if summary.totals.len() > 1 { summary.totals.iter().sum() } else { 1.0 };
+            claim::<f64>(summary.totals.len());
             branches.push(Branch::Leaf(summary.totals.iter().map(|total| total / unit).collect()));
             continue;
         };

@@ -8,6 +8,7 @@ use super::gram::Products;
 use super::vector::{add_scaled, dot};
 use super::{Linear, Term};
 use crate::eval::vectorised;
+use crate::memory::claim;
 use crate::objective::Link;
 
 /// An input outside the model.
@@ -73,6 +74,7 @@ impl<'a, P: Products> Path<'a, P> {
         };
         let varies = |waiting: &Waiting| waiting.unexplained > tolerance * products.square(waiting.input);
         let waiting: Vec<Waiting> = (0..inputs).map(wait).filter(varies).collect();
+        claim::<f64>(inputs * rank);
         let mut path = Self {
             products,
             tolerance,

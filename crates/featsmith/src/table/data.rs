@@ -4,6 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
 use super::Schema;
+use crate::memory::claim;
 
 /// The code of a level that training never saw.
 pub const UNSEEN: f64 = -1.0;
@@ -54,6 +55,7 @@ impl<T: Real> Data<T> {
         let is_nan = |value: T| value.into().is_nan();
         let fill = |(column, variable): (&Arc<Vec<T>>, &super::Variable)| match variable.median() {
             Some(median) if column.iter().any(|&value| is_nan(value)) => {
+                claim::<T>(column.len());
                 Arc::new(column.iter().map(|&value| if is_nan(value) { T::of(median) } else { value }).collect())
             }
             _ => Arc::clone(column),
@@ -85,7 +87,10 @@ impl<T: Real> Data<T> {
     pub fn take<U: Real>(&self, rows: &[u32]) -> Data<U> {
         let take = |column: &[T]| match column {
             [] => Arc::default(),
-            _ => Arc::new(rows.iter().map(|&row| U::of(column[row as usize].into())).collect::<Vec<U>>()),
+            _ => {
+                claim::<U>(rows.len());
+                Arc::new(rows.iter().map(|&row| U::of(column[row as usize].into())).collect::<Vec<U>>())
+            }
         };
         let raw: Vec<_> = self.raw.iter().map(|column| take(column)).collect();
         let filled =

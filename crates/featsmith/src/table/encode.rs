@@ -6,6 +6,7 @@ use super::data::{Data, UNSEEN};
 use super::notation::read_time;
 use super::{Cells, Column, Kind, MISSING, Notation, Schema, Table, Zone, date_text, match_levels};
 use crate::Result;
+use crate::memory::claim;
 
 impl Schema {
     /// Reads the `needed` variables from a table, matching columns by name. The others stay empty.
@@ -15,6 +16,7 @@ impl Schema {
         for ids in ids.chunk_by(|&a, &b| self.variable(a).column == self.variable(b).column) {
             let column = self.column_in(table, ids[0])?;
             for &id in ids {
+                claim::<f64>(table.rows());
                 let variable = self.variable(id);
                 raw[id as usize] = match (variable.levels(), variable.part) {
                     (Some(known), _) => {

@@ -13,7 +13,7 @@ mod target;
 mod time;
 mod zone;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use self::census::Census;
@@ -27,6 +27,7 @@ pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
 pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_time_of_day};
 pub use self::zone::{Zone, stated_offset};
 use crate::error::suggestion;
+use crate::memory::claim;
 use crate::{Error, Result};
 
 /// The code of a missing category.
@@ -210,23 +211,25 @@ impl Column {
 #[derive(Clone, Debug)]
 pub struct Table {
     columns: Vec<Column>,
+    /// Each name's place among the columns.
+    positions: Arc<HashMap<String, usize>>,
     rows: usize,
 }
 
 impl Table {
     /// Checks the names and the lengths. `rows` is given apart, since a table may have no column.
     pub fn new(columns: Vec<Column>, rows: usize) -> Result<Self> {
-        let mut names = HashSet::new();
-        for column in &columns {
+        let mut positions = HashMap::with_capacity(columns.len());
+        for (position, column) in columns.iter().enumerate() {
             let name = &column.name;
-            if !names.insert(name) {
+            if positions.insert(name.clone(), position).is_some() {
                 return Err(Error::Data(format!("two columns are named `{name}`; rename one of them")));
             }
             if column.rows() != rows {
                 return Err(Error::Data(format!("column `{name}` has {} rows, not {rows}", column.rows())));
             }
         }
-        Ok(Self { columns, rows })
+        Ok(Self { columns, positions: Arc::new(positions), rows })
     }
 
     /// The number of rows.
@@ -241,7 +244,7 @@ impl Table {
 
     /// The column of that name, or an error with a suggestion.
     pub fn column(&self, name: &str) -> Result<&Column> {
-        self.columns.iter().find(|column| column.name == name).ok_or_else(|| {
+        self.positions.get(name).map(|&position| &self.columns[position]).ok_or_else(|| {
             let hint = suggestion(name, self.columns.iter().map(|column| column.name.as_str()));
             Error::Data(format!("there is no column `{name}`{hint}"))
         })
@@ -251,22 +254,26 @@ impl Table {
     pub fn remove(&mut self, name: &str) -> Result<Column> {
         let column = self.column(name)?.clone();
         self.columns.retain(|column| column.name != name);
+        *self = Self::new(std::mem::take(&mut self.columns), self.rows)?;
         Ok(column)
     }
 
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[u32]) -> Self {
-        Self { columns: self.columns.iter().map(|column| column.take(rows)).collect(), rows: rows.len() }
+        let columns = self.columns.iter().map(|column| column.take(rows)).collect();
+        Self { columns, positions: Arc::clone(&self.positions), rows: rows.len() }
     }
 }
 
 /// `values` at `rows`.
 pub fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+    claim::<T>(rows.len());
     rows.iter().map(|&row| values[row as usize]).collect()
 }
 
 /// `0..count` as row numbers.
 pub fn all_rows(count: usize) -> Vec<u32> {
+    claim::<u32>(count);
     (0..count as u32).collect()
 }
 

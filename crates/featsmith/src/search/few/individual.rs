@@ -5,6 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::arena::Arena;
 use crate::eval::Tape;
 use crate::formula::Formula;
+use crate::memory::claim;
 use crate::model::CLIP_MARGIN;
 
 /// A feature whose range is less than this share of its size is rounding noise in `f32`.
@@ -28,6 +29,7 @@ pub(super) struct Individual {
 impl Individual {
     /// Evaluates a formula. Held-out rows are treated as a fitted model treats new rows.
     pub fn new(id: u64, formula: Formula, arena: &Arena, tape: &mut Tape<f32>) -> Option<Self> {
+        claim::<f32>(arena.data.rows());
         let (mut values, train_rows) = (tape.column(&formula, &arena.data), arena.train.len());
         let (train, held_out) = values.split_at_mut(train_rows);
         let is_constructed = formula.size() > 1 && !formula.is_boolean();
