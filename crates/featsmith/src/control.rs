@@ -55,6 +55,11 @@ impl Watch {
         over || self.interrupted()
     }
 
+    /// `None` once it has stopped, for work that then gives up by `?`.
+    pub fn go_on(&self) -> Option<()> {
+        (!self.stopped()).then_some(())
+    }
+
     /// Records that the time limit cut some work short, here or in another process.
     pub fn note_time_out(&self) {
         self.shared.shortened.store(true, Relaxed);
@@ -68,6 +73,11 @@ impl Watch {
     /// Whether the time limit cut some work short.
     pub fn timed_out(&self) -> bool {
         self.shared.shortened.load(Relaxed)
+    }
+
+    /// Whether an interrupt or the time limit has cost some work, though there may be time for more.
+    pub fn is_cut_short(&self) -> bool {
+        self.interrupted() || self.timed_out()
     }
 
     /// The time until the limit, if there is one.

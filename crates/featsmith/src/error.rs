@@ -22,6 +22,9 @@ pub enum Error {
     /// A model file cannot be read.
     #[error("{0}")]
     Model(String),
+    /// A watch stopped work that has no result until it is complete. The driver then does with less.
+    #[error("the fit was stopped before it had a model")]
+    Stopped,
     /// The caller's own learner or scorer failed.
     #[error(transparent)]
     Caller(Box<dyn std::error::Error + Send + Sync>),

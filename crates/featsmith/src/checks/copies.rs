@@ -7,6 +7,7 @@ use rand_xoshiro::SplitMix64;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::control::Watch;
 use crate::model::Note;
 use crate::model::describe::grouped;
 use crate::table::{Cells, Column, stats};
@@ -42,10 +43,11 @@ impl Copies {
     ///
     /// Rows of a few discrete columns also repeat by chance. So a copy must be too unlikely for that, were the columns
     /// independent. Where they are not, near misses give chance away: it also makes rows that differ in one column.
-    pub fn find(columns: &[&Column], classes: Option<&Column>) -> Option<Self> {
+    pub fn find(columns: &[&Column], classes: Option<&Column>, watch: &Watch) -> Option<Self> {
         let rows = columns.first()?.rows();
         let mut hashed: Vec<(u64, u32)> = (0..rows as u32).map(|row| (0, row)).collect();
         for (position, column) in columns.iter().enumerate() {
+            watch.go_on()?;
             hashed.iter_mut().for_each(|(hash, row)| *hash ^= cell_hash(column, position, *row));
         }
         hashed.sort_unstable();
@@ -58,7 +60,7 @@ impl Copies {
         // One row that outweighs all others, such as a row of zeros, is the usual case and will come again.
         let squares: usize = sets.iter().map(|set| set.rows.len().pow(2)).sum();
         sets.retain(|set| 2 * set.rows.len().pow(2) <= squares);
-        let copied = beyond_chance(columns, &sets, rows);
+        let copied = beyond_chance(columns, &sets, rows, watch)?;
         if copied.len() < FEWEST_COPIED
             || !are_many(copied.iter().flat_map(|set| &set.rows[1..]).copied(), rows, classes)
         {
@@ -100,13 +102,14 @@ fn are_many(some: impl Iterator<Item = u32>, rows: usize, classes: Option<&Colum
     some.iter().any(|(class, &count)| count as f64 >= LEAST_SHARE * all[class] as f64)
 }
 
-/// The sets of several rows that chance does not account for.
-fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize) -> Vec<&'a Equals> {
+/// The sets of several rows that chance does not account for, unless `watch` stops first.
+fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize, watch: &Watch) -> Option<Vec<&'a Equals>> {
     let is_repeated = |set: &&Equals| set.rows.len() > 1;
     let cell = |position: usize, set: &Equals| cell_hash(columns[position], position, set.rows[0]);
     // Each set's chance under independent columns, and for each column the odds that two sets agree in it.
     let (mut chances, mut odds) = (vec![1.0; sets.len()], Vec::new());
     for position in 0..columns.len() {
+        watch.go_on()?;
         let counts = counts(sets.iter().map(|set| cell(position, set)));
         let share = |count: usize| count as f64 / sets.len() as f64;
         chances.iter_mut().zip(sets).for_each(|(chance, set)| *chance *= share(counts[&cell(position, set)]));
@@ -126,7 +129,8 @@ fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize) -> Ve
         unlikely.len() - alike.len() > LUCKY_MISSES
             && near_pairs as f64 * odds[position] >= LEAST_EXPLAINED * equal_pairs as f64
     };
-    if (0..columns.len()).into_par_iter().any(explains) { Vec::new() } else { copied }
+    let is_chance = (0..columns.len()).into_par_iter().any(|position| watch.stopped() || explains(position));
+    watch.go_on().map(|()| if is_chance { Vec::new() } else { copied })
 }
 
 fn counts(keys: impl Iterator<Item = u64>) -> FxHashMap<u64, usize> {
@@ -169,7 +173,8 @@ mod tests {
     }
 
     fn count(columns: &[Column]) -> usize {
-        Copies::find(&columns.iter().collect::<Vec<_>>(), None).map_or(0, |own| own.places.len() - own.distinct.len())
+        Copies::find(&columns.iter().collect::<Vec<_>>(), None, &Watch::default())
+            .map_or(0, |own| own.places.len() - own.distinct.len())
     }
 
     #[test]

@@ -12,7 +12,7 @@ pub use self::copies::Copies;
 pub use self::leaks::leaks;
 use self::missing_codes::MissingCodes;
 use crate::Result;
-use crate::control::Control;
+use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Model, Note};
 use crate::table::{Column, Data, Kind, Schema, SetAside, Table, whole_codes};
@@ -23,19 +23,23 @@ const MOST_NAMED: usize = 5;
 /// The findings that need no target.
 pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
     let data = schema.encode(table, |_| true)?;
-    let find = || of_inputs(schema, &data, Copies::find(&columns_read(table, schema), None).as_ref());
+    let watch = &Watch::default();
+    let find = || of_inputs(schema, &data, Copies::find(&columns_read(table, schema), None, watch).as_ref(), watch);
     Ok(Control::new(None, None, None)?.parallel(find))
 }
 
-/// The findings on the inputs, whose `copies` are known.
-pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>) -> Vec<Note> {
+/// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
+pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
     let is_number = |&id: &u32| schema.column_of(id).kind == Kind::Number && schema.variable(id).levels().is_none();
     let name = |id: u32| schema.column_of(id).name.as_str();
-    let numbers = schema.ids().into_par_iter().filter(is_number);
+    let numbers = schema.ids().into_par_iter().filter(|id| is_number(id) && !watch.stopped());
     let found: Vec<_> = numbers.filter_map(|id| Some((name(id), MissingCodes::find(data.raw(id))?))).collect();
     let mut notes = missing_codes::of_inputs(&found);
     notes.extend(copies.map(Copies::note));
-    let coded = schema.ids().filter_map(|id| Some((name(id), whole_codes(schema, data, id)?.len())));
+    let coded = schema
+        .ids()
+        .take_while(|_| !watch.stopped())
+        .filter_map(|id| Some((name(id), whole_codes(schema, data, id)?.len())));
     notes.extend(coded.take(MOST_NAMED).map(|(name, count)| {
         Note::remark(format!(
             "column `{name}` looks like codes, with {} whole numbers that recur, so it may enter as a table as well as \

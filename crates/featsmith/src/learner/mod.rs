@@ -73,9 +73,7 @@ struct Standardised {
 impl Standardised {
     fn new(lesson: &Lesson) -> Self {
         let mut values = lesson.target.column(0);
-        let (center, spread) = stats::mean_and_spread(&values, lesson.weights);
-        let scale = if spread > 0.0 { spread } else { 1.0 };
-        values.iter_mut().for_each(|value| *value = (*value - center) / scale);
+        let (center, scale) = stats::standardise(&mut values, lesson.weights);
         Self { values, center, scale }
     }
 }
@@ -136,6 +134,7 @@ impl Fitted {
 
     /// As [`Fitted::predict`], but soon gives up once `watch` has stopped.
     pub fn predict_unless_stopped(&self, x: &Matrix, watch: &Watch) -> Option<Matrix> {
+        watch.go_on()?;
         Some(self.predict_some(x, watch)).filter(|_| !watch.stopped())
     }
 

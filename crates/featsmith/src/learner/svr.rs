@@ -13,6 +13,7 @@ use super::points::Points;
 use super::{Lesson, Standardised};
 use crate::control::Watch;
 use crate::eval::{Float, kernels};
+use crate::memory::claim;
 use crate::random::stream;
 use crate::table::{Matrix, all_rows, stats};
 
@@ -23,8 +24,8 @@ const TOLERANCE: f64 = 1e-3;
 const CACHE_BYTES: usize = 200 << 20;
 /// The time of a fit grows faster than the square of its rows, so larger tables are sampled.
 const MOST_ROWS: usize = 20_000;
-/// Rows that can still be fitted once the watch has stopped.
-const QUICK_ROWS: usize = 600;
+/// Rows that can still be fitted once the watch has stopped, and the multiplications that their kernel may take.
+const QUICK: (usize, usize) = (600, 100_000_000);
 
 /// `intercept + Σ coef · exp(−gamma · squared distance to a support vector)`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +45,9 @@ impl Svr {
         let solve = |most: usize, watch: &Watch| Self::solve(lesson, target, &drawn_rows(lesson, most), watch);
         match catch_unwind(AssertUnwindSafe(|| solve(MOST_ROWS, lesson.watch))) {
             Ok(fitted) => fitted,
-            Err(cause) if cause.is::<Stopped>() => solve(QUICK_ROWS, &Watch::default()),
+            Err(cause) if cause.is::<Stopped>() => {
+                solve(QUICK.0.min((QUICK.1 / lesson.x.width().max(1)).isqrt()), &Watch::default())
+            }
             Err(cause) => resume_unwind(cause),
         }
     }
@@ -58,6 +61,8 @@ impl Svr {
         let sides: Vec<i8> = (0..2 * count).map(|variable| if variable < count { 1 } else { -1 }).collect();
         let cost = |(&side, &row): (&i8, &u32)| TUBE - f64::from(side) * target.values[row as usize];
         let costs: Vec<f64> = sides.iter().zip(rows.iter().cycle()).map(cost).collect();
+        // The cache grows row by row, inside the solver.
+        claim::<f32>((count * count).min(CACHE_BYTES / size_of::<f32>()));
         let kernel = Box::new(Kernel {
             x: x.values().iter().map(|value| (value * gamma.sqrt()) as f32).collect(),
             variables: (0..count as u32).cycle().zip(sides.iter().map(|&side| f32::from(side))).collect(),

@@ -13,8 +13,8 @@ pub(super) struct Descent<'a> {
     pub l1: &'a [f64],
     /// It has converged when no slope is steeper than this.
     pub tolerance: f64,
-    /// Hears how many steps were made, and says whether to make another.
-    pub go_on: &'a dyn Fn(usize) -> bool,
+    /// The most steps.
+    pub steps: usize,
 }
 
 /// A step, the change of gradient along it, and their product.
@@ -25,32 +25,32 @@ struct Secant {
 }
 
 impl Descent<'_> {
-    /// Descends from `point`. `smooth` gives the function's value and gradient.
-    pub fn minimise(&self, mut point: Vec<f64>, smooth: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
-        let evaluate = |point: &[f64]| {
-            let (value, gradient) = smooth(point);
-            (value + point.iter().zip(self.l1).map(|(at, l1)| at.abs() * l1).sum::<f64>(), gradient)
+    /// Descends from `point`. `smooth` gives the function's value and gradient, or `None` to end the descent.
+    pub fn minimise(&self, mut point: Vec<f64>, mut smooth: impl FnMut(&[f64]) -> Option<(f64, Vec<f64>)>) -> Vec<f64> {
+        let mut evaluate = |point: &[f64]| {
+            let (value, gradient) = smooth(point)?;
+            Some((value + point.iter().zip(self.l1).map(|(at, l1)| at.abs() * l1).sum::<f64>(), gradient))
         };
-        let (mut value, mut gradient) = evaluate(&point);
+        let Some((mut value, mut gradient)) = evaluate(&point) else { return point };
         let mut secants: VecDeque<Secant> = VecDeque::new();
-        for _ in (0..).take_while(|&steps| (self.go_on)(steps)) {
+        for _ in 0..self.steps {
             let slopes = self.slopes(&point, &gradient);
             if slopes.iter().all(|slope| slope.abs() <= self.tolerance) {
                 break;
             }
             let free: Vec<bool> = (0..point.len()).map(|i| point[i] != 0.0 || slopes[i] != 0.0).collect();
             let direction = quasi_newton(&slopes, &free, &secants);
-            let reached = (0..30).find_map(|halvings| {
+            let mut reached = None;
+            for halvings in 0..30 {
                 let next = self.advance(&point, &slopes, &direction, 0.5f64.powi(halvings));
+                let Some((next_value, next_gradient)) = evaluate(&next) else { return point };
                 let step = difference(&next, &point);
-                let (promised, (next_value, next_gradient)) = (dot(&step, &slopes), evaluate(&next));
-                (promised < 0.0 && next_value <= value + 1e-4 * promised).then_some((
-                    next,
-                    step,
-                    next_value,
-                    next_gradient,
-                ))
-            });
+                let promised = dot(&step, &slopes);
+                if promised < 0.0 && next_value <= value + 1e-4 * promised {
+                    reached = Some((next, step, next_value, next_gradient));
+                    break;
+                }
+            }
             let Some((next, step, next_value, next_gradient)) = reached else {
                 if secants.is_empty() {
                     break;

@@ -69,10 +69,13 @@ impl Linear {
 
     /// The same model where input `order[i]` has become input i. Inputs that `order` lacks lose their terms.
     pub fn reordered(&self, order: &[usize]) -> Self {
+        let mut by_input = self.terms.clone();
+        by_input.sort_by_key(|term| term.input);
         let terms = order.iter().enumerate().flat_map(|(input, &old)| {
-            self.terms.iter().filter(move |term| term.input == old).map(move |term| Term { input, ..*term })
+            let rest = &by_input[by_input.partition_point(|term| term.input < old)..];
+            rest.iter().take_while(move |term| term.input == old).map(move |term| Term { input, ..*term })
         });
-        Self { terms: terms.collect(), ..self.clone() }
+        Self { link: self.link, intercepts: self.intercepts.clone(), terms: terms.collect() }
     }
 
     /// Whether it reads `inputs` columns and gives predictions `width` wide.

@@ -17,6 +17,8 @@ use crate::table::Matrix;
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 2048;
+/// The rows of several sums that a stopped fit still reads. With more, it takes no step and learns no Hessian.
+pub const QUICK_ROWS: usize = 4000;
 /// The most Newton steps, or sweeps over the sums, of one fit.
 const STEPS: usize = 50;
 /// The share of the loss below which a step gains nothing, and likewise a sweep, which converges more slowly.
@@ -118,7 +120,7 @@ impl<'a> Glm<'a> {
     }
 
     /// Steps until the loss, and any scale that it takes from the residuals, has settled. One step is made even when
-    /// stopped.
+    /// stopped, within [`QUICK_ROWS`].
     pub fn converge(&mut self, watch: &Watch) {
         self.settle(watch);
         let refitted = |fit: &Self, objective| {
@@ -148,10 +150,18 @@ impl<'a> Glm<'a> {
     pub fn sweep(&mut self, sweeps: usize, watch: &Watch) {
         self.objective = self.objective.adapted(self.response, &self.sums).unwrap_or_else(|| self.objective.clone());
         let mut before = f64::INFINITY;
-        for _ in 0..sweeps {
-            let losses: Vec<f64> =
-                (0..self.parts.len()).map(|output| self.descend(output..output + 1, 1, watch)).collect();
-            let loss = losses[losses.len() - 1];
+        for sweep in 0..sweeps {
+            let mut loss = None;
+            for output in 0..self.parts.len() {
+                loss = (!watch.stopped()).then(|| self.descend(output..output + 1, 1, watch)).flatten();
+            }
+            let Some(loss) = loss else {
+                // Each turn reads every sum, so one step on all is the quickest way to give each its Hessian.
+                if sweep == 0 {
+                    self.descend(0..self.parts.len(), 1, watch);
+                }
+                return;
+            };
             if (before - loss).abs() <= SETTLED.1 * loss.abs() || watch.stopped() {
                 break;
             }
@@ -164,22 +174,27 @@ impl<'a> Glm<'a> {
         self.parts[output].coefs = coefs;
     }
 
-    fn statistics(&self, sums: &Matrix, free: &[(usize, &[usize])]) -> Statistics {
+    fn statistics(&self, sums: &Matrix, free: &[(usize, &[usize])], watch: &Watch) -> Option<Statistics> {
         let of_block = |start: usize| {
             let rows = start..self.x.rows().min(start + BLOCK);
             let block = Matrix::from_columns(rows.len(), sums.columns().map(|column| &column[rows.clone()]));
             Statistics::of_rows(self.x, rows, free, &self.objective.derivatives(self.response, start, block))
         };
         let mut total = of_block(0);
-        (BLOCK..self.x.rows()).step_by(BLOCK).for_each(|start| total.merge(&of_block(start)));
-        total
+        for start in (BLOCK..self.x.rows()).step_by(BLOCK) {
+            if self.parts.len() > 1 && self.x.rows() > QUICK_ROWS && watch.stopped() {
+                return None;
+            }
+            total.merge(&of_block(start));
+        }
+        Some(total)
     }
 
     /// Newton steps on some sums together. It returns the loss from which the last step was taken.
-    fn descend(&mut self, outputs: Range<usize>, steps: usize, watch: &Watch) -> f64 {
+    fn descend(&mut self, outputs: Range<usize>, steps: usize, watch: &Watch) -> Option<f64> {
         let parts = &self.parts[outputs.clone()];
         let free: Vec<(usize, &[usize])> = outputs.clone().zip(parts.iter().map(|part| &part.inputs[..])).collect();
-        let (start, mut sums) = (self.statistics(&self.sums, &free), self.sums.clone());
+        let (start, mut sums) = (self.statistics(&self.sums, &free, watch)?, self.sums.clone());
         let (ridges, mut evaluations) = (self.ridge.precisions(&free, &start), 0);
         let evaluate = |mut coefs: &[f64], wanted, _: &Statistics| {
             for (output, part) in outputs.clone().zip(parts) {
@@ -188,7 +203,9 @@ impl<'a> Glm<'a> {
             }
             evaluations += 1;
             let free = if wanted == Wanted::Loss { &[][..] } else { &free };
-            Ok::<_, Infallible>((evaluations == 1 || !watch.stopped()).then(|| self.statistics(&sums, free)))
+            Ok::<_, Infallible>(
+                (evaluations == 1 || !watch.stopped()).then(|| self.statistics(&sums, free, watch)).flatten(),
+            )
         };
         let is_quadratic = self.objective.is_quadratic();
         let newton = Newton {
@@ -209,7 +226,7 @@ impl<'a> Glm<'a> {
             self.set(output, minimum.coefs[own.clone()].to_vec());
             first = own.end;
         }
-        minimum.statistics.loss
+        Some(minimum.statistics.loss)
     }
 
     /// For each column of `x`, how much the loss would rise without it.
@@ -223,17 +240,17 @@ impl<'a> Glm<'a> {
     }
 
     /// For each column of `x`, its Shapley share of what the model takes off the loss.
-    pub fn shares(&self) -> Vec<f64> {
+    pub fn shares(&self, watch: &Watch) -> Vec<f64> {
         let mut shares = vec![0.0; self.x.width()];
         for part in &self.parts {
-            let own = shapley::shares(&part.hessian, &part.coefs);
+            let own = shapley::shares(&part.hessian, &part.coefs, watch);
             part.inputs.iter().zip(own).for_each(|(&input, share)| shares[input] += share);
         }
         shares
     }
 
-    /// Takes a column out of every sum and refits those sums.
-    pub fn remove(&mut self, input: usize) {
+    /// Takes a column out of every sum and refits those sums: only by their Hessians, once `watch` has stopped.
+    pub fn remove(&mut self, input: usize, watch: &Watch) {
         for output in 0..self.parts.len() {
             let part = &mut self.parts[output];
             let Some(gone) = part.inputs.iter().position(|&kept| kept == input).map(|i| i + 1) else { continue };
@@ -246,10 +263,12 @@ impl<'a> Glm<'a> {
             part.inputs.remove(gone - 1);
             part.hessian = hessian;
             self.set(output, coefs);
-            if self.objective.is_adaptive() {
-                self.settle(&Watch::default());
+            if watch.stopped() {
+                continue;
+            } else if self.objective.is_adaptive() {
+                self.settle(watch);
             } else if !self.objective.is_quadratic() {
-                self.descend(output..output + 1, 2, &Watch::default());
+                self.descend(output..output + 1, 2, watch);
             }
         }
     }

@@ -16,6 +16,10 @@ const DECADES: i32 = 6;
 const HOPELESS: f64 = 1.03;
 /// A model of fewer inputs is so quick to reach that the path goes on even when the fit was stopped.
 const QUICK_INPUTS: usize = 48;
+/// With more inputs to choose from, neither their products nor the first steps of a path are quick.
+const WIDE_INPUTS: usize = 1000;
+/// The rows that a stopped fit reads of so many inputs.
+const HURRIED_ROWS: usize = 100;
 /// With fewer inputs, a step along a path is too short to hand to a thread.
 const PARALLEL_INPUTS: usize = 150;
 
@@ -36,29 +40,35 @@ impl Tuning {
 /// Fits the Lasso to all rows of the sample, at the penalty that suits the folds' test rows. It also returns that
 /// penalty, on the scale of scikit-learn's `alpha`.
 pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
-    let rows = all_rows(sample.x.rows());
-    if sample.x.width() > rows.len() {
-        let sides = |fold: &Fold| (sample.rows(&fold.train), sample.rows(&fold.test));
-        return cross_validate(&sample.rows(&rows), &folds.iter().map(sides).collect::<Vec<_>>(), tuning, watch);
-    }
-    let gram = |rows: &[u32]| sample.gram(rows, watch);
-    if is_partition(folds, rows.len()) {
-        return from_parts(folds.par_iter().map(|fold| gram(&fold.test)).collect(), tuning, watch);
-    }
-    let sides: Vec<(Gram, Gram)> = folds.par_iter().map(|fold| (gram(&fold.train), gram(&fold.test))).collect();
-    cross_validate(&gram(&rows), &sides, tuning, watch)
+    let (rows, inputs) = (all_rows(sample.x.rows()), sample.x.width());
+    let goes_on = || inputs <= WIDE_INPUTS || !watch.stopped();
+    let gram = |rows: &[u32]| goes_on().then(|| sample.gram(rows, watch));
+    let fitted = if inputs > rows.len() {
+        from_sides(&rows, folds, |rows| goes_on().then(|| sample.rows(rows)), tuning, watch)
+    } else if is_partition(folds, rows.len()) {
+        let parts: Option<Vec<Gram>> = folds.par_iter().map(|fold| gram(&fold.test)).collect();
+        parts.filter(|_| goes_on()).map(|parts| from_parts(parts, tuning, watch))
+    } else {
+        from_sides(&rows, folds, gram, tuning, watch)
+    };
+    fitted.unwrap_or_else(|| {
+        let every = rows.len().div_ceil(HURRIED_ROWS);
+        let few = |rows: &[u32]| sample.rows(&rows.iter().copied().step_by(every).collect::<Vec<_>>());
+        let sides: Vec<_> = folds.iter().take(1).map(|fold| (few(&fold.train), few(&fold.test))).collect();
+        cross_validate(&few(&rows), &sides, tuning, &watch.with_grace())
+    })
 }
 
 /// Fits the Lasso at a given penalty. It starts no threads.
 pub fn at_penalty(gram: &Gram, alpha: f64, tolerance: f64, watch: &Watch) -> Linear {
     let mut path = Path::new(gram, tolerance);
-    path.descend(alpha, |size| may_grow(size, watch));
+    path.descend(alpha, |size| may_grow(size, gram.inputs(), watch));
     path.linear()
 }
 
-/// Whether a path whose model has `size` inputs should go on.
-fn may_grow(size: usize, watch: &Watch) -> bool {
-    size < QUICK_INPUTS || !size.is_multiple_of(4) || !watch.stopped()
+/// Whether a path whose model has `size` of the `inputs` should go on.
+fn may_grow(size: usize, inputs: usize, watch: &Watch) -> bool {
+    (size < QUICK_INPUTS && inputs <= WIDE_INPUTS) || !watch.stopped()
 }
 
 /// Whether each row is tested in one fold and trains all the others.
@@ -70,6 +80,19 @@ pub fn is_partition(folds: &[Fold], rows: usize) -> bool {
     };
     covers(&mut folds.iter().flat_map(|fold| &fold.test))
         && folds.iter().all(|fold| covers(&mut fold.train.iter().chain(&fold.test)))
+}
+
+/// As [`cross_validate`], on the `products` of all `rows` and of each fold's sides, if it gives them.
+fn from_sides<P: Products + Send>(
+    rows: &[u32],
+    folds: &[Fold],
+    products: impl Fn(&[u32]) -> Option<P> + Sync,
+    tuning: Tuning,
+    watch: &Watch,
+) -> Option<(Linear, f64)> {
+    let sides = folds.par_iter().map(|fold| Some((products(&fold.train)?, products(&fold.test)?)));
+    let sides: Vec<(P, P)> = sides.collect::<Option<_>>()?;
+    Some(cross_validate(&products(rows)?, &sides, tuning, watch))
 }
 
 /// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
@@ -98,7 +121,7 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watc
     for step in 0..=last + 1 {
         let alpha = alpha(step);
         let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
-            path.descend(alpha, |size| may_grow(size, watch)).then(|| {
+            path.descend(alpha, |size| may_grow(size, inputs, watch)).then(|| {
                 path.residual_mix(mix);
                 test.squared_length(mix)
             })
@@ -115,8 +138,8 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watc
         }
     }
     let best = errors.iter().position(|&error| error <= least * (1.0 + slack)).map_or(best, |step| step as i32);
-    // Stopping may have cost the folds their time, but this path is no longer than theirs were.
-    path.descend(alpha(best), |_| true);
+    let grace = watch.with_grace();
+    path.descend(alpha(best), |size| may_grow(size, inputs, &grace));
     (path.linear(), alpha(best))
 }
 

@@ -79,16 +79,16 @@ impl Penalised<'_> {
             (0..point.len()).map(|i| f64::from(penalty == self.penalty && i % stride < inputs) * strength).collect()
         };
         let (l1, ridge) = (strengths(Penalty::L1), strengths(Penalty::Ridge));
-        let quick_steps = QUICK_WORK / (self.x.rows() * (stride + 30) * outputs).max(1);
-        let go_on = |made: usize| made < steps && (made <= quick_steps || !watch.stopped());
-        let point = Descent { l1: &l1, tolerance: 2e-5, go_on: &go_on }.minimise(point, |point| {
-            let (loss, mut gradient) = self.loss(point);
+        let (work, mut spent) = (self.x.rows() * (stride + 30) * outputs, 0);
+        let point = Descent { l1: &l1, tolerance: 2e-5, steps }.minimise(point, |point| {
+            spent += work;
+            let (loss, mut gradient) = self.loss(point, &|| spent > QUICK_WORK && watch.stopped())?;
             let mut value = loss / weight;
             for ((slope, at), ridge) in gradient.iter_mut().zip(point).zip(&ridge) {
                 value += 0.5 * ridge * at * at;
                 *slope = *slope / weight + ridge * at;
             }
-            (value, gradient)
+            Some((value, gradient))
         });
         let terms = point.iter().enumerate().map(|(i, &coef)| Term { input: i % stride, output: i / stride, coef });
         Linear {
@@ -98,19 +98,20 @@ impl Penalised<'_> {
         }
     }
 
-    /// The total loss and its gradient, added up in an order that threads do not change.
-    fn loss(&self, point: &[f64]) -> (f64, Vec<f64>) {
+    /// The total loss and its gradient, added up in an order that threads do not change, unless it `gives_up` first.
+    fn loss(&self, point: &[f64], gives_up: &(dyn Fn() -> bool + Sync)) -> Option<(f64, Vec<f64>)> {
         let job = |job: usize| {
             let mut gradient = vec![0.0; point.len()];
             let starts = (job * BLOCKS_PER_JOB * BLOCK..self.x.rows()).step_by(BLOCK).take(BLOCKS_PER_JOB);
-            let loss: f64 = starts.map(|start| self.block_loss(point, start, &mut gradient)).sum();
-            (loss, gradient)
+            let losses = starts.map(|start| (!gives_up()).then(|| self.block_loss(point, start, &mut gradient)));
+            Some((losses.sum::<Option<f64>>()?, gradient))
         };
-        let jobs: Vec<_> = (0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK)).into_par_iter().map(job).collect();
-        jobs.into_iter().fold((0.0, vec![0.0; point.len()]), |(total, mut slopes), (loss, gradient)| {
+        let jobs = (0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK)).into_par_iter().map(job);
+        let add = |(total, mut slopes): (f64, Vec<f64>), (loss, gradient): (f64, Vec<f64>)| {
             add_scaled(&mut slopes, 1.0, &gradient);
             (total + loss, slopes)
-        })
+        };
+        Some(jobs.collect::<Option<Vec<_>>>()?.into_iter().fold((0.0, vec![0.0; point.len()]), add))
     }
 
     fn block_loss(&self, point: &[f64], start: usize, gradient: &mut [f64]) -> f64 {

@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 
 use super::cholesky::Cholesky;
 use super::vector::dot;
+use crate::control::Watch;
 use crate::random::stream;
 use crate::table::Matrix;
 
@@ -17,11 +18,12 @@ const ORDERS: (usize, usize) = (256, 1 << 24);
 const DEPENDENCE: f64 = 1e-10;
 
 /// The loss that each input takes off. Position 0 of `hessian` and `coefs` is the intercept, which gets no share.
-pub(super) fn shares(hessian: &Matrix, coefs: &[f64]) -> Vec<f64> {
+/// Once `watch` has stopped, one order and its reverse must do.
+pub(super) fn shares(hessian: &Matrix, coefs: &[f64], watch: &Watch) -> Vec<f64> {
     let (size, mut rng) = (coefs.len(), stream(0, &[]));
     let pulls: Vec<f64> = hessian.columns().map(|column| dot(&column[1..], &coefs[1..])).collect();
     let (mut order, mut shares) = ((0..size).collect::<Vec<_>>(), vec![0.0; size]);
-    let count = 2 * (ORDERS.1 / size.pow(3)).clamp(1, ORDERS.0);
+    let count = 2 * (ORDERS.1 / size.pow(3)).clamp(1, if watch.stopped() { 1 } else { ORDERS.0 });
     for turn in 0..count {
         match turn % 2 {
             0 => order[1..].shuffle(&mut rng),
@@ -40,7 +42,7 @@ mod tests {
 
     fn of_two(correlation: f64, coefs: [f64; 2]) -> Vec<f64> {
         let columns = [[1.0, 0.0, 0.0], [0.0, 1.0, correlation], [0.0, correlation, 1.0]];
-        shares(&Matrix::from_columns(3, columns), &[7.0, coefs[0], coefs[1]])
+        shares(&Matrix::from_columns(3, columns), &[7.0, coefs[0], coefs[1]], &Watch::default())
     }
 
     #[test]

@@ -96,7 +96,10 @@ impl Model {
     pub fn featureless_note(&self) -> String {
         let reads_columns = self.linear().is_none_or(|linear| !linear.terms.is_empty());
         let model = if reads_columns { "the learner runs on the raw columns" } else { "the model is a constant" };
-        format!("no feature helped on held-out rows, so {model}")
+        match self.evidence.stopped {
+            Some(_) => format!("the fit was stopped before any feature was shown to help, so {model}"),
+            None => format!("no feature helped on held-out rows, so {model}"),
+        }
     }
 
     /// Whether the model file holds rows of the training table, which whoever saves it should be told.

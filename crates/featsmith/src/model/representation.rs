@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::limits::{CLIP_MARGIN, short_limit};
+use crate::control::Watch;
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
@@ -101,6 +102,24 @@ pub enum Source {
     Feature(usize),
     /// One sum of [`Representation::score`].
     Score(usize),
+}
+
+impl Source {
+    /// Writes its values on `rows`, given the features and the score's sums there.
+    fn write(
+        &self,
+        (features, sums): (&Matrix, &Matrix),
+        data: &Data,
+        rows: Range<usize>,
+        tape: &mut Tape<f64>,
+        out: &mut [f64],
+    ) {
+        match self {
+            Self::Raw(formula) => tape.evaluate(formula, data, rows, out),
+            Self::Feature(feature) => out.copy_from_slice(features.column(*feature)),
+            Self::Score(output) => out.copy_from_slice(sums.column(*output)),
+        }
+    }
 }
 
 /// One column of the learner's matrix, which holds `(value - center) / scale`.
@@ -224,9 +243,23 @@ impl Representation {
         data: &Data,
         weights: Option<&[f64]>,
     ) -> (Self, Matrix) {
+        Self::learn_unless_stopped(design, overrides, schema, data, weights, &Watch::default())
+            .expect("the default watch never stops")
+    }
+
+    /// As [`Representation::learn`], but gives up at the next column once `watch` has stopped.
+    pub fn learn_unless_stopped(
+        design: &Design,
+        overrides: &[Override],
+        schema: &Schema,
+        data: &Data,
+        weights: Option<&[f64]>,
+        watch: &Watch,
+    ) -> Option<(Self, Matrix)> {
         let (view, mut tape, rows) = (design.view, Tape::default(), data.rows());
         let (mut features, mut values) = (Vec::new(), Matrix::zeros(rows, 0));
         for formula in &design.features {
+            watch.go_on()?;
             let mut column = tape.column(formula, data);
             let feature = Feature::learn(formula.clone(), &column, weights);
             feature.finish(&mut column, false, &mut vec![false; rows]);
@@ -243,16 +276,19 @@ impl Representation {
         }
         sources.extend((0..features.len()).filter(|_| view.features).map(Source::Feature));
         sources.extend((0..score.as_ref().map_or(0, |score| score.intercepts.len())).map(Source::Score));
-        let inputs = sources.into_iter().map(|source| Input { source, center: 0.0, scale: 1.0 }).collect();
-        let mut representation = Self { features, inputs, score, weighted: view.weighted };
-        let mut matrix = representation.input_values(&values, data, 0..rows, &mut tape);
-        for (input, scaling) in representation.inputs.iter_mut().zip(matrix.standardise(weights)) {
-            (input.center, input.scale) = scaling;
+        let sums = score.as_ref().map(|score| score.sums(&values)).unwrap_or_default();
+        let (mut inputs, mut matrix) = (Vec::new(), Matrix::zeros(rows, sources.len()));
+        for (column, source) in sources.into_iter().enumerate() {
+            watch.go_on()?;
+            source.write((&values, &sums), data, 0..rows, &mut tape, matrix.column_mut(column));
+            let (center, scale) = stats::standardise(matrix.column_mut(column), weights);
+            inputs.push(Input { source, center, scale });
         }
+        let mut representation = Self { features, inputs, score, weighted: view.weighted };
         if let Some(linear) = design.linear.as_ref().filter(|_| view.weighted) {
             representation.weigh(linear, &mut matrix);
         }
-        (representation, matrix)
+        Some((representation, matrix))
     }
 
     /// Stretches each feature and sum by the spread that it gives the linear model's sums. The mean variance stays
@@ -290,12 +326,7 @@ impl Representation {
         let sums = self.score.as_ref().map(|score| score.sums(features)).unwrap_or_default();
         let mut values = Matrix::zeros(rows.len(), self.inputs.len());
         for (column, input) in self.inputs.iter().enumerate() {
-            let out = values.column_mut(column);
-            match &input.source {
-                Source::Raw(formula) => tape.evaluate(formula, data, rows.clone(), out),
-                Source::Feature(feature) => out.copy_from_slice(features.column(*feature)),
-                Source::Score(output) => out.copy_from_slice(sums.column(*output)),
-            }
+            input.source.write((features, &sums), data, rows.clone(), tape, values.column_mut(column));
         }
         values
     }

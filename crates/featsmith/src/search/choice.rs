@@ -1,6 +1,7 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
-use super::{Judge, Problem, Proposal, Standard, Trial};
+use super::prepared::{Prepared, Trained};
+use super::{Judge, Offer, Problem, Proposal, Standard, Trial};
 use crate::Result;
 use crate::linear::glm::Glm;
 use crate::table::{Fold, Matrix, Target, stats};
@@ -18,6 +19,13 @@ pub(super) struct Verdict {
     pub trial: Option<Trial>,
 }
 
+impl Verdict {
+    /// The learner on the raw columns.
+    pub fn raw(proposal: &Proposal) -> Self {
+        Self { offer: None, is_constant: false, trial: proposal.baseline.clone() }
+    }
+}
+
 /// A trial with its loss on each row and its merit on each fold.
 struct Entry<'a> {
     offer: Option<usize>,
@@ -27,6 +35,29 @@ struct Entry<'a> {
 }
 
 pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
+    let verdict = by_trials(judge, proposal)?;
+    let is_in_doubt = proposal.standard.is_some() && judge.control.watch.is_cut_short();
+    Ok(match verdict.offer.filter(|_| is_in_doubt) {
+        Some(offer) if loses_to_standby(judge, &proposal.offers[offer])? => Verdict::raw(proposal),
+        _ => verdict,
+    })
+}
+
+/// Whether the standby beats an offer that no trial speaks for. A search's own linear model is one, since a stop may
+/// have left it far behind those of the folds.
+fn loses_to_standby(judge: &Judge, offer: &Offer) -> Result<bool> {
+    let (problem, watch) = (judge.problem, &judge.control.watch);
+    let Some(standby) = judge.standby.get().filter(|_| offer.keeps_linear || offer.trial.is_none()) else {
+        return Ok(false);
+    };
+    judge.control.parallel(|| {
+        let prepared = Prepared::in_time(problem, &offer.design, &standby.rows, watch);
+        let learner = prepared.learner_of(problem, offer, watch)?;
+        Ok(standby.beats(problem, &Trained { representation: prepared.representation, learner }, watch))
+    })
+}
+
+fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let (problem, folds) = (judge.problem, &proposal.folds);
     let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
     let enter = |offer: Option<usize>, trial| -> Result<Entry> {
@@ -35,14 +66,12 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
-    let flat: Trial = folds.iter().map(|fold| constant(problem, fold)).collect();
-    // A search that was cut short has not shown that the raw columns know nothing.
-    let watch = &judge.control.watch;
-    let is_constant = proposal.standard == Some(Standard::Constant) && !watch.timed_out() && !watch.interrupted();
-    let plain = || Verdict {
-        offer: None,
-        is_constant,
-        trial: if is_constant { Some(flat.clone()) } else { proposal.baseline.clone() },
+    let flat = || -> Trial { folds.iter().map(|fold| constant(problem, fold)).collect() };
+    let is_cut_short = judge.control.watch.is_cut_short();
+    let plain = || match proposal.standard {
+        // A search that was cut short has not shown that the raw columns know nothing.
+        Some(Standard::Constant) if !is_cut_short => Verdict { offer: None, is_constant: true, trial: Some(flat()) },
+        _ => Verdict::raw(proposal),
     };
     if entries.is_empty() {
         let unmeasured = |(position, _)| Verdict { offer: Some(position), is_constant: false, trial: None };
@@ -56,14 +85,15 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let held_out: Trial =
         (0..folds.len()).map(|fold| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone()).collect();
     let beats_raw = match (proposal.standard, proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?) {
+        (Some(_), Some(raw)) if is_cut_short && raw.merits.iter().sum::<f64>() > winner.merits.iter().sum() => false,
         (Some(Standard::RawColumns(margin)), Some(raw)) if judge.has_own_metric() && margin >= 0.0 => {
             winner.merits.iter().sum::<f64>() > raw.merits.iter().sum()
         }
         (Some(Standard::RawColumns(margin)), Some(raw)) => advantage(&winner.losses, &raw.losses) > margin,
         _ => true,
     };
-    let stands =
-        proposal.standard.is_none() || (beats_raw && has_signal(problem, folds, &held_out, &flat, proposal.standard));
+    let is_waived = matches!(proposal.standard, None | Some(Standard::Waived));
+    let stands = beats_raw && (is_waived || has_signal(problem, folds, &held_out, &flat(), proposal.standard));
     Ok(if stands { Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) } } else { plain() })
 }
 

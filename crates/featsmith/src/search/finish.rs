@@ -1,31 +1,68 @@
 //! The final fit on all rows, and the record that goes with it.
 
+use super::baseline::Standby;
 use super::choice::Verdict;
 use super::cross_fit::cross_fit;
-use super::judge::Prepared;
+use super::prepared::{Limits, Prepared, Trained, hurried_rows};
 use super::{Fit, Judge, Offer, Problem, Proposal, Training};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::linear::glm::{Glm, Ridge};
+use crate::linear::vector::dot;
 use crate::model::plots::Plots;
 use crate::model::{
-    Design, Evidence, FORMAT, Generation, Model, Note, Override, Rung, Source, Stop, View, predictor_limits,
+    Design, Evidence, FORMAT, Generation, Model, Note, Override, Representation, Rung, Source, Stop, View,
 };
 use crate::objective::{Objective, Response};
 use crate::options::Method;
 use crate::random::{sample, stream};
-use crate::table::{Matrix, all_rows};
+use crate::table::{Matrix, all_rows, stats};
 
 /// The longest history that a model keeps.
 const HISTORY_POINTS: usize = 201;
-/// The most rows of the final fit once the search has been stopped, so that it ends within a second.
-const HURRIED_ROWS: usize = 50_000;
 /// Rows enough to rank features by.
 const IMPORTANCE_ROWS: usize = 20_000;
+/// The most features that a stopped fit still ranks by least squares.
+const QUICK_FEATURES: usize = 100;
 
-pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) -> Result<Fit> {
+/// An offer, fitted to all rows.
+struct Final {
+    /// With the most important feature first.
+    offer: Offer,
+    /// It has the features' importance.
+    representation: Representation,
+    /// `None` for the caller's learner.
+    learner: Option<Fitted>,
+    limits: (Limits, Limits),
+}
+
+impl Final {
+    fn new(problem: &Problem, offer: Offer, is_native: bool, watch: &Watch) -> Result<Self> {
+        let (offer, importance) = by_importance(problem, offer, watch);
+        let prepared = Prepared::in_time(problem, &offer.design, &all_rows(problem.rows()), watch);
+        let learner =
+            (is_native || offer.keeps_linear).then(|| prepared.learner_of(problem, &offer, watch)).transpose()?;
+        let limits = prepared.limits(problem, learner.as_ref());
+        let mut representation = prepared.representation;
+        for (position, feature) in representation.features.iter_mut().enumerate() {
+            (feature.importance, feature.islands) = (importance[position], offer.islands.get(position).copied());
+        }
+        Ok(Self { offer, representation, learner, limits })
+    }
+
+    /// The standby in its place, if a stop has left its learner behind that.
+    fn outdone_by(&self, standby: &Standby, problem: &Problem, watch: &Watch) -> Option<Self> {
+        let learner = self.learner.as_ref().filter(|_| watch.stopped() && !self.offer.keeps_linear)?.clone();
+        standby.beats(problem, &Trained { representation: self.representation.clone(), learner }, watch).then(|| {
+            let Trained { representation, learner } = standby.model.clone();
+            Self { offer: Offer::default(), representation, learner: Some(learner), limits: standby.limits }
+        })
+    }
+}
+
+pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict) -> Result<Fit> {
     let (problem, watch) = (judge.problem, &judge.control.watch);
     let offer = match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
@@ -37,6 +74,13 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         }
         None => Offer { design: Design::raw(), ..Offer::default() },
     };
+    watch.stage("fitting the final model", 1);
+    let is_native = judge.hooks.learner.is_none();
+    let mut last = judge.control.parallel(|| Final::new(problem, offer, is_native, watch))?;
+    let standby = judge.standby.get().filter(|_| proposal.standard.is_some() || verdict.offer.is_none());
+    if let Some(raw) = judge.control.parallel(|| last.outdone_by(standby?, problem, watch)) {
+        (last, verdict) = (raw, Verdict::raw(&proposal));
+    }
     let (metric, scores) =
         (judge.metric_name(), judge.all_scores(&proposal.folds, proposal.baseline.as_ref(), verdict.trial.as_ref())?);
     let in_force = scores.iter().find(|score| score.metric == metric).cloned().unwrap_or_default();
@@ -60,23 +104,9 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
         stopped: None,
         notes: proposal.notes,
     };
-    watch.stage("fitting the final model", 1);
-    let native = judge.hooks.learner.is_none();
     let learner_name = judge.hooks.learner.map_or(problem.options.learner().name().to_owned(), |own| own.name());
     judge.control.parallel(|| {
-        let (offer, importance) = by_importance(problem, offer);
-        let most = if watch.stopped() { HURRIED_ROWS } else { usize::MAX };
-        let rows = sample(&all_rows(problem.rows()), most, &mut stream(problem.options.seed, &[]));
-        let prepared = Prepared::new(problem, &offer.design, &rows);
-        let learner = match offer.design.linear.filter(|_| offer.keeps_linear) {
-            Some(linear) => Some(Fitted::Linear(linear)),
-            None => native.then(|| fit_learner(problem, &prepared, watch)).transpose()?,
-        };
-        let (predictor_limits, target_limits) = limits_of(problem, &prepared, learner.as_ref(), &rows);
-        let mut representation = prepared.representation;
-        for (position, feature) in representation.features.iter_mut().enumerate() {
-            (feature.importance, feature.islands) = (importance[position], offer.islands.get(position).copied());
-        }
+        let Final { offer, mut representation, learner, limits: (predictor_limits, target_limits) } = last;
         representation.name_features(&problem.schema, &problem.target_info.name);
         evidence.stopped =
             (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
@@ -104,25 +134,6 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, verdict: Verdict) ->
     })
 }
 
-type Limits = Option<(f64, f64)>;
-
-/// The bounds of the default search's linear predictor, and the narrower ones that the target on `rows` may set.
-fn limits_of(problem: &Problem, prepared: &Prepared, learner: Option<&Fitted>, rows: &[u32]) -> (Limits, Limits) {
-    match (learner, &problem.options.method) {
-        (Some(Fitted::Linear(linear)), Method::Auto(_)) => {
-            let sums = prepared.sums(linear);
-            (predictor_limits(linear.link, &sums), problem.target_limits(linear.link, &sums, rows))
-        }
-        _ => (None, None),
-    }
-}
-
-fn fit_learner(problem: &Problem, prepared: &Prepared, watch: &Watch) -> Result<Fitted> {
-    // A fit that was cut short still deserves a learner that has had a moment to converge.
-    let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, &watch.with_grace()))?;
-    Ok(fitted.unscaled(&prepared.representation.scaling()))
-}
-
 /// A model of at most `size` features whose learner is fitted anew to `training`. The formulas stay as they are.
 pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usize>) -> Result<Fit> {
     let mut smaller = model.shrunk(size)?;
@@ -148,10 +159,8 @@ pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usi
             design.overrides = cross_fit(&problem, &design, &rows);
         }
         let prepared = Prepared::new(&problem, &design, &rows);
-        smaller.learner =
-            model.learner.as_ref().map(|_| fit_learner(&problem, &prepared, &Watch::default())).transpose()?;
-        (smaller.predictor_limits, smaller.target_limits) =
-            limits_of(&problem, &prepared, smaller.learner.as_ref(), &rows);
+        smaller.learner = model.learner.as_ref().map(|_| prepared.fit(&problem, &Watch::default())).transpose()?;
+        (smaller.predictor_limits, smaller.target_limits) = prepared.limits(&problem, smaller.learner.as_ref());
         let mut representation = prepared.representation;
         for (new, old) in representation.features.iter_mut().zip(smaller.representation.features) {
             (new.name, new.importance, new.islands) = (old.name, old.importance, old.islands);
@@ -168,11 +177,15 @@ pub(super) fn in_callers_rows(problem: &Problem, overrides: &[Override]) -> Vec<
 }
 
 /// Puts the most important feature first, and returns the shares of importance in that order.
-fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
-    let gains = offer.importance.take().unwrap_or_else(|| least_squares_shares(problem, &offer.design));
+fn by_importance(problem: &Problem, mut offer: Offer, watch: &Watch) -> (Offer, Vec<f64>) {
+    let gains = offer.importance.take().unwrap_or_else(|| {
+        least_squares_shares(problem, &offer.design, watch).unwrap_or_else(|| lone_shares(problem, &offer.design))
+    });
     let mut order: Vec<usize> = (0..gains.len()).collect();
     order.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
-    let rank = |old: usize| order.iter().position(|&position| position == old).unwrap_or(old);
+    let mut ranks = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(rank, &old)| ranks[old] = rank);
+    let rank = |old: usize| ranks[old];
     let design = &mut offer.design;
     design.features = order.iter().map(|&old| design.features[old].clone()).collect();
     design.linear = design.linear.as_ref().map(|linear| linear.reordered(&order));
@@ -191,27 +204,39 @@ fn by_importance(problem: &Problem, mut offer: Offer) -> (Offer, Vec<f64>) {
     (offer, shares)
 }
 
-/// Each feature's Shapley share of what a least-squares fit of the target, or of each class, explains.
-fn least_squares_shares(problem: &Problem, design: &Design) -> Vec<f64> {
+/// Each feature's Shapley share of what a least-squares fit of the target, or of each class, explains. It is `None`
+/// where a stop leaves no time for that.
+fn least_squares_shares(problem: &Problem, design: &Design, watch: &Watch) -> Option<Vec<f64>> {
     let mut gains = vec![0.0; design.features.len()];
     if gains.is_empty() {
-        return gains;
+        return Some(gains);
     }
+    let watch = &if gains.len() <= QUICK_FEATURES { watch.with_grace() } else { watch.clone() };
     let rows = sample(&all_rows(problem.rows()), IMPORTANCE_ROWS, &mut stream(problem.options.seed, &[]));
-    let prepared = Prepared::new(problem, &Design { view: View::FEATURES, ..design.clone() }, &rows);
-    let watch = Watch::default();
-    let lesson = prepared.lesson(problem, &watch);
+    let prepared = Prepared::unless_stopped(problem, &Design { view: View::FEATURES, ..design.clone() }, &rows, watch)?;
+    let lesson = prepared.lesson(problem, watch);
     let response = problem.response(&rows);
     for goal in response.goals.columns() {
+        watch.go_on()?;
         let goals = Matrix::from_columns(rows.len(), [goal]);
         let response = Response { goals, weights: response.weights.clone(), offsets: None };
         // The ridge keeps near copies from taking huge coefficients that cancel.
         let (inputs, ridge) = (vec![(0..gains.len()).collect()], Ridge::common(1e-3 * rows.len() as f64));
         let mut fit = Glm::new(lesson.x, &response, &Objective::least_squares(), inputs, ridge);
-        fit.converge(&watch);
-        gains.iter_mut().zip(fit.shares()).for_each(|(total, gain)| *total += gain);
+        fit.converge(watch);
+        gains.iter_mut().zip(fit.shares(watch)).for_each(|(total, gain)| *total += gain);
     }
-    gains
+    Some(gains)
+}
+
+/// What each feature explains by itself, up to a common factor: its squared products with the goals, on a few rows.
+fn lone_shares(problem: &Problem, design: &Design) -> Vec<f64> {
+    let (design, watch) = (Design { view: View::FEATURES, ..design.clone() }, Watch::default());
+    let rows = hurried_rows(problem, &design, &all_rows(problem.rows()));
+    let mut goals = problem.response(&rows).goals;
+    (0..goals.width()).for_each(|goal| _ = stats::standardise(goals.column_mut(goal), None));
+    let products = goals.cross(Prepared::new(problem, &design, &rows).lesson(problem, &watch).x);
+    products.columns().map(|own| dot(own, own)).collect()
 }
 
 fn thinned(history: Vec<Generation>) -> Vec<Generation> {

@@ -1,13 +1,16 @@
 //! Tries designs with the real learner on held-out rows, and scores them.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
+use super::baseline::Standby;
+use super::prepared::Prepared;
 use super::{Hooks, Problem, Scorer};
 use crate::control::{Control, Watch};
-use crate::learner::{Fitted, Lesson};
-use crate::linear::Linear;
-use crate::model::{Design, Metric, Observed, Override, Representation, Score};
-use crate::table::{Fold, Matrix, Target, stats};
+use crate::learner::Fitted;
+use crate::model::{Design, Metric, Observed, Score};
+use crate::table::{Fold, Matrix, stats};
 use crate::{Error, Result};
 
 /// Predictions for the test rows of each fold.
@@ -18,71 +21,19 @@ pub(super) struct Judge<'a> {
     pub problem: &'a Problem,
     pub control: &'a Control<'a>,
     pub hooks: Hooks<'a>,
+    /// The first fit of a native learner to the raw columns.
+    pub standby: OnceLock<Standby>,
     /// Those that are measured, the one that tells most first. `None` is the caller's scorer.
     metrics: Vec<Option<Metric>>,
     /// The one in force.
     metric: Option<Metric>,
 }
 
-/// A design fitted to some rows, ready for a learner.
-pub(super) struct Prepared {
-    pub representation: Representation,
-    x: Matrix,
-    target: Target,
-    weights: Option<Vec<f64>>,
-    offsets: Option<Vec<f64>>,
-    folds: Vec<Fold>,
-}
-
-impl Prepared {
-    /// Fits `design` to `rows`.
-    pub fn new(problem: &Problem, design: &Design, rows: &[u32]) -> Self {
-        let weights = problem.weights_of(rows);
-        let overrides: Vec<Override> = design.overrides.iter().map(|values| values.take(rows)).collect();
-        let data = if design.view.raw { problem.data.part(rows) } else { problem.data_for(&design.features, rows) };
-        let (representation, x) = Representation::learn(design, &overrides, &problem.schema, &data, weights.as_deref());
-        Self {
-            representation,
-            x,
-            target: problem.target.take(rows),
-            weights,
-            offsets: problem.offsets_of(rows),
-            folds: Fold::within(&problem.folds, rows),
-        }
-    }
-
-    /// What the learner is fitted to.
-    pub fn lesson<'a>(&'a self, problem: &'a Problem, watch: &'a Watch) -> Lesson<'a> {
-        Lesson {
-            x: &self.x,
-            target: &self.target,
-            weights: self.weights.as_deref(),
-            folds: &self.folds,
-            objective: &problem.objective,
-            offsets: self.offsets.as_deref(),
-            seed: problem.options.seed,
-            watch,
-        }
-    }
-
-    /// The sums on these rows of a linear model in the user's units.
-    pub fn sums(&self, linear: &Linear) -> Matrix {
-        let scaling = self.representation.scaling();
-        let inverse: Vec<(f64, f64)> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
-        linear.clone().unscaled(&inverse).sums(&self.x)
-    }
-
-    /// The learner's matrix on other rows.
-    pub fn matrix(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        self.representation.matrix(&problem.data_for(self.representation.formulas(true), rows), problem.options.clip)
-    }
-}
-
 impl<'a> Judge<'a> {
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let scoring = problem.options.scoring.as_deref().filter(|_| hooks.scorer.is_none());
         let metric = Some(Metric::named(scoring, &problem.target_info)?).filter(|_| hooks.scorer.is_none());
-        let mut judge = Self { problem, control, hooks, metrics: Vec::new(), metric };
+        let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics: Vec::new(), metric };
         judge.metrics.extend(judge.has_own_metric().then_some(metric));
         let others = Metric::telling(&problem.observed).into_iter().map(Some);
         judge.metrics.extend(others.filter(|other| !judge.metrics.contains(other)).collect::<Vec<_>>());
@@ -168,16 +119,13 @@ impl<'a> Judge<'a> {
     pub fn trial(&self, folds: &[Fold], designs: &[Design], watch: &Watch) -> Result<Option<Trial>> {
         let problem = self.problem;
         let prepare = |fold: &Fold, design: &Design| {
-            let prepared = Prepared::new(problem, design, &fold.train);
+            let prepared = Prepared::unless_stopped(problem, design, &fold.train, watch)?;
             let test = prepared.matrix(problem, &fold.test);
-            (prepared, test)
+            Some((prepared, test))
         };
         let Some(learner) = self.hooks.learner else {
             let predict = |(fold, design): (&Fold, &Design)| {
-                if watch.stopped() {
-                    return Ok(None);
-                }
-                let (prepared, test) = prepare(fold, design);
+                let Some((prepared, test)) = prepare(fold, design) else { return Ok(None) };
                 let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
                 watch.advance(1);
                 Ok(fitted.predict_unless_stopped(&test, watch))
@@ -187,10 +135,7 @@ impl<'a> Judge<'a> {
         let mut trial = Vec::new();
         for (fold, design) in folds.iter().zip(designs) {
             self.control.poll();
-            if watch.stopped() {
-                return Ok(None);
-            }
-            let (prepared, test) = self.control.parallel(|| prepare(fold, design));
+            let Some((prepared, test)) = self.control.parallel(|| prepare(fold, design)) else { return Ok(None) };
             let mut predictions = learner.fit_predict(&prepared.lesson(problem, watch), &test)?.predictions;
             problem.objective.link().admit(predictions.values_mut());
             trial.push(predictions);
@@ -199,8 +144,8 @@ impl<'a> Judge<'a> {
         Ok(Some(trial))
     }
 
-    /// The learner on the raw columns.
-    pub fn baseline(&self, folds: &[Fold], watch: &Watch) -> Result<Option<Trial>> {
+    /// The trial of the raw columns.
+    pub fn raw_trial(&self, folds: &[Fold], watch: &Watch) -> Result<Option<Trial>> {
         watch.stage("scoring the raw columns", folds.len() as u64);
         self.trial(folds, &vec![Design::raw(); folds.len()], watch)
     }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use self::fitness::Evaluator;
 use self::genetic::{Individual, evolve};
 use self::rows::Rows;
-use super::{Judge, Offer, Problem, Proposal, Standard};
+use super::{Judge, Offer, Problem, Proposal, Standard, baseline};
 use crate::control::Watch;
 use crate::model::{Design, Generation, View};
 use crate::options::{Fitness, MfeOptions};
@@ -49,7 +49,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
         )));
     }
     let (fitness, folds) = (settings.fitness()?, &problem.trials);
-    let baseline = judge.baseline(folds, &watch.share(0.3))?;
+    let baseline = baseline::trial(judge, 0.3)?;
 
     // The search on all rows gives the model. One more for each fold, blind to its test rows, gives the score.
     let everything = all_rows(problem.rows());
@@ -77,11 +77,12 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
     watch.stage("scoring the features", folds.len() as u64);
     let trial = judge.trial(folds, &runs.into_iter().map(|run| run.design).collect::<Vec<_>>(), watch)?;
     Ok(Proposal {
-        offers: vec![Offer { design, trial, ..Offer::default() }],
+        // Tables know their own rows too well to be compared with the standby, so they need some other evidence.
+        offers: Vec::from_iter((compresses || trial.is_some()).then(|| Offer { design, trial, ..Offer::default() })),
         folds: folds.clone(),
         baseline,
         // The paper always keeps its features. So does this, unless nothing shows that they know the target.
-        standard: (!compresses).then_some(Standard::RawColumns(f64::NEG_INFINITY)),
+        standard: Some(if compresses { Standard::Waived } else { Standard::RawColumns(f64::NEG_INFINITY) }),
         method: format!("Measured on {}, each with a search of its own.", problem.trials_in_words()),
         history,
         history_measure: format!("negative {} fitness", settings.fitness),
@@ -100,13 +101,14 @@ fn run(
 ) -> Result<Run> {
     let mut rng = stream(problem.options.seed, &[job as u64]);
     let axes = rows::axes(problem, rows, watch);
-    if axes.is_empty() || watch.stopped() {
-        return Ok(Run { design: Design::raw(), history: Vec::new(), compresses: false });
-    }
-    let searched = Rows::new(problem, &axes, sample(rows, MOST_ROWS, &mut rng));
+    let searched = Rows::new(problem, &axes, sample(rows, MOST_ROWS, &mut rng), watch);
+    let nothing = || Run { design: Design::raw(), history: Vec::new(), compresses: false };
+    let Some(searched) = searched.filter(|_| !axes.is_empty()) else { return Ok(nothing()) };
     let mut evaluator = Evaluator::new(problem, settings, &searched, &mut rng)?;
     let (best, history) = evolve(settings, axes.len(), &mut rng, watch, |batch| evaluate(&mut evaluator, batch))?;
-    let all = (rows.len() > MOST_ROWS).then(|| Rows::new(problem, &axes, rows.to_vec()));
-    let (features, compresses) = all.as_ref().unwrap_or(&searched).features(&best);
+    let on_all = || Rows::new(problem, &axes, rows.to_vec(), &watch.with_grace())?.features(&best, &watch.with_grace());
+    let tables =
+        (rows.len() > MOST_ROWS).then(on_all).flatten().or_else(|| searched.features(&best, &watch.with_grace()));
+    let Some((features, compresses)) = tables else { return Ok(nothing()) };
     Ok(Run { design: Design::new(features, View::BOTH), history, compresses })
 }

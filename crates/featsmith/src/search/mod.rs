@@ -2,6 +2,7 @@
 //! proposes features.
 
 mod auto;
+mod baseline;
 mod choice;
 mod cross_fit;
 mod few;
@@ -9,6 +10,7 @@ mod finish;
 mod judge;
 mod long;
 mod mfe;
+mod prepared;
 mod problem;
 mod rows;
 mod schema;
@@ -22,7 +24,7 @@ pub use self::long::{Answer, Parts, Question, sample_positions};
 use self::problem::Problem;
 use self::rows::Rows;
 pub use self::rows::{Training, check_counts};
-use crate::control::{Control, Observer};
+use crate::control::{Control, Observer, Watch};
 use crate::learner::Learner;
 use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
 use crate::options::{Method, Options};
@@ -85,9 +87,11 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         return Err(Error::Usage("an offset needs the default search and the learner `linear` or `lasso`".to_owned()));
     }
     let rows = Rows::new(training, options.count_weights)?;
-    let mut fit = match long::applies(training, &rows, options, hooks) {
-        true => long::fit(training, &rows, options, &control, hooks)?,
-        false => fit_whole(training, &rows, options, &control, hooks)?,
+    let whole =
+        (!long::applies(training, &rows, options, hooks)).then(|| fit_whole(training, &rows, options, &control, hooks));
+    let mut fit = match whole {
+        None | Some(Err(Error::Stopped)) => long::fit(training, &rows, options, &control, hooks)?,
+        Some(fit) => fit?,
     };
     // The rows of a sample that the caller drew have other numbers in the caller's table.
     let findings = checks::of_target(&fit.model, training.table, training.target, &rows.kept, hooks.parts.is_none());
@@ -96,7 +100,9 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
 }
 
 fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
-    let problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None))?;
+    // A stop only cuts this short where a sample can take the table's place.
+    let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
+    let problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
     let mut fit = solve(&problem, control, hooks)?;
     let read = problem.origin.rows.len();
     let note = || Note::remark(format!("the fit read a sample of {read} of the rows that the weights count"));
@@ -109,7 +115,8 @@ fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
         crate::learner::check(problem.options.learner(), &problem.objective)?;
     }
     let judge = Judge::new(problem, control, hooks)?;
-    let findings = control.parallel(|| problem.findings());
+    let grace = control.watch.with_grace();
+    let findings = control.parallel(|| problem.findings(&grace));
     let mut proposal = match &problem.options.method {
         Method::Auto(settings) => auto::search(&judge, settings)?,
         Method::Few(settings) => few::search(&judge, settings)?,
@@ -145,6 +152,8 @@ enum Standard {
     Constant,
     /// A constant, and the learner on the raw columns by this many standard errors.
     RawColumns(f64),
+    /// Nothing, but that a fit which was cut short must not lose to the raw columns, as under the others.
+    Waived,
 }
 
 /// What a search hands back.

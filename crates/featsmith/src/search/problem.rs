@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::rows::{Rows, Training};
 use super::schema::learn_schema;
 use crate::checks::{self, Copies};
+use crate::control::Watch;
 use crate::formula::Formula;
 use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
@@ -75,7 +76,13 @@ impl Problem {
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
         let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
-        let problem = Self::new(training, rows, &model.options, Some((model.schema.clone(), model.target.clone())))?;
+        let problem = Self::new(
+            training,
+            rows,
+            &model.options,
+            Some((model.schema.clone(), model.target.clone())),
+            &Watch::default(),
+        )?;
         Ok(Self { objective: model.objective()?, ..problem })
     }
 
@@ -88,25 +95,28 @@ impl Problem {
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.
+    /// It is [`Error::Stopped`] if `watch` stops first.
     pub fn new(
         training: Training,
         rows: Vec<u32>,
         options: &Options,
         known: Option<(Schema, TargetInfo)>,
+        watch: &Watch,
     ) -> Result<Self> {
         let (total, mut chosen, is_known) =
             (training.table.rows(), Chosen::new(training, &rows, options)?, known.is_some());
         let (mut schema, target_info) =
-            known.map_or_else(|| chosen.learn(options), Ok).map_err(|error| error.among(&rows))?;
+            known.map_or_else(|| chosen.learn(options, watch), Ok).map_err(|error| error.among(&rows))?;
         let mut split = training.split.take(&rows, total)?;
-        let copies = if options.count_weights { None } else { chosen.copies(&schema, &target_info, &split) };
+        let copies = if options.count_weights { None } else { chosen.copies(&schema, &target_info, &split, watch) };
+        watch.go_on().ok_or(Error::Stopped)?;
         let origin = Origin { rows, total, copies };
         if let Some(copies) = &origin.copies {
             (chosen, split) = (chosen.merged(copies), split.take(&copies.distinct, origin.rows.len())?);
             if !is_known {
                 // Copies hide that a column is an ID.
                 let missing: Vec<usize> = schema.columns.iter().map(|column| column.missing).collect();
-                schema = chosen.learn(options)?.0;
+                schema = chosen.learn(options, watch)?.0;
                 schema.columns.iter_mut().zip(missing).for_each(|(column, missing)| column.missing = missing);
             }
         }
@@ -131,6 +141,7 @@ impl Problem {
         }
         let mut rng = stream(options.seed, &[]);
         let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
+        watch.go_on().ok_or(Error::Stopped)?;
         let mut cut =
             |rows: &[u32], limit| if rows.len() > limit { sample(rows, limit, &mut rng) } else { rows.to_vec() };
         let most = (TRIAL_CELLS.0 / schema.variables.len().max(1)).clamp(TRIAL_CELLS.1, TRIAL_ROWS.0);
@@ -156,11 +167,11 @@ impl Problem {
         })
     }
 
-    /// What the checks find in the inputs.
-    pub fn findings(&self) -> Vec<Note> {
+    /// What the checks find in the inputs, as far as they come before `watch` stops.
+    pub fn findings(&self, watch: &Watch) -> Vec<Note> {
         let (schema, data) = (&self.schema, &self.data);
         let leaks = checks::leaks(schema, data, &self.target, self.options.seed);
-        [leaks, checks::of_inputs(schema, data, self.origin.copies.as_ref())].concat()
+        [leaks, checks::of_inputs(schema, data, self.origin.copies.as_ref(), watch)].concat()
     }
 
     /// The number of rows.
@@ -280,10 +291,10 @@ impl Chosen {
     }
 
     /// The rows that are copies in all that a fit reads.
-    fn copies(&self, schema: &Schema, target: &TargetInfo, split: &Split) -> Option<Copies> {
+    fn copies(&self, schema: &Schema, target: &TargetInfo, split: &Split, watch: &Watch) -> Option<Copies> {
         let mut columns = checks::columns_read(&self.table, schema);
         columns.extend([&self.column].into_iter().chain(split.columns()));
-        let copies = Copies::find(&columns, Some(&self.column).filter(|_| !target.classes.is_empty()))?;
+        let copies = Copies::find(&columns, Some(&self.column).filter(|_| !target.classes.is_empty()), watch)?;
         // A caller's own folds may hold out nothing but copies, and must then stand as they are.
         let left = split.take(&copies.distinct, self.table.rows());
         (!matches!(left, Ok(Split::Given(folds)) if folds.is_empty())).then_some(copies)
@@ -296,10 +307,10 @@ impl Chosen {
     }
 
     /// What these rows say of the columns and the target.
-    pub fn learn(&self, options: &Options) -> Result<(Schema, TargetInfo)> {
+    pub fn learn(&self, options: &Options, watch: &Watch) -> Result<(Schema, TargetInfo)> {
         let roles = [(&options.exposure, SetAside::Exposure), (&options.offset, SetAside::Offset)];
         let ignore: Vec<String> = roles.iter().flat_map(|role| role.0).chain(&options.ignore).cloned().collect();
-        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, &ignore)?;
+        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, &ignore, watch)?;
         for column in &mut schema.columns {
             if let Some((_, role)) = roles.iter().find(|role| role.0.as_ref() == Some(&column.name)) {
                 (column.set_aside, column.kind) = (Some(*role), Kind::Number);

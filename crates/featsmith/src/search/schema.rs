@@ -1,6 +1,7 @@
 //! The schema of a fit, in which the user's own formulas have the last word on what a column is.
 
 use crate::Result;
+use crate::control::Watch;
 use crate::formula::Formula;
 use crate::options::{Method, Options};
 use crate::table::{Schema, Table};
@@ -11,9 +12,10 @@ pub(super) fn learn_schema(
     weights: Option<&[f64]>,
     options: &Options,
     ignore: &[String],
+    watch: &Watch,
 ) -> Result<Schema> {
     let learn = |may_be_times: &dyn Fn(usize) -> bool| {
-        Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times)
+        Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times, watch)
     };
     let schema = learn(&|_| true)?;
     let Method::Auto(settings) = &options.method else { return Ok(schema) };

@@ -2,19 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{gather, stats};
+use super::gather;
+use crate::memory::claim;
 
 /// `f64` values, one column after another.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Matrix {
     rows: usize,
     width: usize,
     values: Vec<f64>,
 }
 
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        claim::<f64>(self.values.len());
+        Self { values: self.values.clone(), ..*self }
+    }
+}
+
 impl Matrix {
     /// All zeros.
     pub fn zeros(rows: usize, width: usize) -> Self {
+        claim::<f64>(rows.saturating_mul(width));
         Self { rows, width, values: vec![0.0; rows * width] }
     }
 
@@ -28,6 +37,10 @@ impl Matrix {
     /// Appends a column.
     pub fn push(&mut self, column: &[f64]) {
         assert_eq!(column.len(), self.rows);
+        if self.values.len() + self.rows > self.values.capacity() {
+            // The storage doubles.
+            claim::<f64>(self.values.capacity().max(self.rows));
+        }
         self.values.extend_from_slice(column);
         self.width += 1;
     }
@@ -102,18 +115,6 @@ impl Matrix {
             blocks.iter_mut().zip(column.chunks_mut(size)).for_each(|(block, part)| block.push(part));
         }
         blocks
-    }
-
-    /// Brings each column to mean 0 and spread 1, and returns each one's mean and spread (1 for a constant).
-    pub fn standardise(&mut self, weights: Option<&[f64]>) -> Vec<(f64, f64)> {
-        let width = self.width;
-        let standardise = |column: usize| {
-            let (center, spread) = stats::mean_and_spread(self.column(column), weights);
-            let scale = if spread > 0.0 { spread } else { 1.0 };
-            self.column_mut(column).iter_mut().for_each(|value| *value = (*value - center) / scale);
-            (center, scale)
-        };
-        (0..width).map(standardise).collect()
     }
 
     /// `self += factor · other`, for a matrix of the same shape.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::encode::on_clock;
 use super::time::{SECONDS_PER_DAY, TimePart};
 use super::{Column, Notation, Table, Zone, level_number, sorted_levels, stats};
+use crate::control::Watch;
 use crate::{Error, Result};
 
 /// An integer column with at most this many values serves both as a number and as levels.
@@ -148,7 +149,7 @@ pub struct Schema {
 impl Schema {
     /// Learns kinds, medians and levels. A column named in `categorical` is never set aside.
     pub fn learn(table: &Table, weights: Option<&[f64]>, categorical: &[String], ignore: &[String]) -> Result<Self> {
-        Self::learn_with(table, weights, categorical, ignore, |_| true)
+        Self::learn_with(table, weights, categorical, ignore, |_| true, &Watch::default())
     }
 
     /// As [`Schema::learn`], but it looks for a [`Notation`] only in the columns whose position `may_be_times`.
@@ -158,12 +159,14 @@ impl Schema {
         categorical: &[String],
         ignore: &[String],
         may_be_times: impl Fn(usize) -> bool,
+        watch: &Watch,
     ) -> Result<Self> {
         for name in categorical.iter().chain(ignore) {
             table.column(name).map_err(|error| Error::Usage(error.to_string()))?;
         }
         let mut schema = Self::default();
         for (position, column) in table.columns().iter().enumerate() {
+            watch.go_on().ok_or(Error::Stopped)?;
             let (name, declared) = (column.name.clone(), categorical.contains(&column.name));
             let set_aside = match ignore.contains(&name) {
                 true => Some(SetAside::Ignored),

@@ -27,6 +27,14 @@ pub fn mean_and_spread(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     (center, if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 })
 }
 
+/// Brings the values to mean 0 and spread 1, and returns their mean and spread (1 for a constant).
+pub fn standardise(values: &mut [f64], weights: Option<&[f64]>) -> (f64, f64) {
+    let (center, spread) = mean_and_spread(values, weights);
+    let scale = if spread > 0.0 { spread } else { 1.0 };
+    values.iter_mut().for_each(|value| *value = (*value - center) / scale);
+    (center, scale)
+}
+
 /// The least and greatest value, passing over NaN.
 pub fn range(values: &[f64]) -> (f64, f64) {
     values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))

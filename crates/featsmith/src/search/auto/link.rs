@@ -21,7 +21,7 @@ pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
     let rivals = [problem.objective.clone(), problem.objective.under(Link::Log)];
     let is_open = rivals[0].link() != rivals[1].link() && !problem.options.keeps_link && problem.offsets.is_none();
     let may_bend = plan.searches() && plan.fixed.is_empty() && plan.constraints.operators.curve;
-    if !(is_open && may_bend && stats::range(&problem.target.column(0)).0 >= 0.0) {
+    if !(is_open && may_bend && !watch.stopped() && stats::range(&problem.target.column(0)).0 >= 0.0) {
         return problem.objective.clone();
     }
     watch.stage("choosing the link", 0);
@@ -36,7 +36,7 @@ pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
         let errors = rayon::join(|| error(fold, &rivals[0]), || error(fold, &rivals[1]));
         identity.push(errors.0);
         log.push(errors.1);
-        if advantage(&log, &identity).abs() > SURE_LEAD {
+        if advantage(&log, &identity).abs() > SURE_LEAD || watch.stopped() {
             break;
         }
     }

@@ -1,7 +1,6 @@
 //! The default search. Evolution finds what to look at, a shrunk curve, table or surface says how it matters, and one
 //! price decides what stays. `procedure.rs` has the steps of one search, and `docs/auto.md` describes the method.
 
-mod baseline;
 mod clock;
 mod config;
 mod constraints;
@@ -26,7 +25,7 @@ use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;
 use super::cross_fit::cross_fit;
-use super::{Judge, Offer, Proposal, Standard};
+use super::{Judge, Offer, Proposal, Standard, baseline};
 use crate::Result;
 use crate::model::Note;
 use crate::options::AutoOptions;
@@ -42,14 +41,12 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let plan = Plan::new(problem, settings)?;
     let is_linear = judge.hooks.has_linear_learner(&problem.options);
     let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
-    let (baseline, objective) = match is_linear {
-        true => control.parallel(|| {
-            let baseline = timed("raw baseline", || baseline::trial(problem, &watch.share(0.25)));
-            (baseline, timed("link", || link::choose(&plan, &watch.share(0.2))))
-        }),
-        false => (judge.baseline(&problem.trials, &watch.share(0.3)), problem.objective.clone()),
+    let baseline = timed("raw baseline", || baseline::trial(judge, if is_linear { 0.25 } else { 0.3 }))?;
+    let objective = match is_linear {
+        true => control.parallel(|| timed("link", || link::choose(&plan, &watch.share(0.2)))),
+        false => problem.objective.clone(),
     };
-    let (baseline, share) = (baseline?, watch.share(if is_linear { 0.85 } else { 0.45 }));
+    let share = watch.share(if is_linear { 0.85 } else { 0.45 });
     let mut models = validate::search_all(judge, &plan, &objective, &share)?;
     control.parallel(|| models.agree(&plan, &objective, &watch.share(if is_linear { 0.7 } else { 0.1 })));
     let (mut offers, standard) = if is_linear {

@@ -1,6 +1,8 @@
 //! From fitted effects to the design that the user sees: short values, exact coefficients, and the ladder of smaller
 //! models.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::findings::Findings;
@@ -10,17 +12,17 @@ use crate::control::Watch;
 use crate::effect::{Additive, Shape, absorb, parts};
 use crate::eval::Tape;
 use crate::formula::Formula;
-use crate::linear::glm::{Glm, Ridge};
+use crate::linear::glm::{Glm, QUICK_ROWS, Ridge};
 use crate::linear::{Linear, Term};
 use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::search::problem::Problem;
-use crate::table::{Data, Matrix, all_rows, stats};
+use crate::table::{Matrix, all_rows, stats};
 
 /// Rows enough to refit the smaller models of classes and counts, whose every rung needs Newton steps.
-const LADDER_ROWS: usize = 4000;
-/// The most rows of a fit that has been stopped.
-const HURRIED_ROWS: usize = 4000;
+const LADDER_ROWS: usize = QUICK_ROWS;
+/// The cells of features and sums that a stopped fit still has time for, and the fewest rows that it reads.
+const HURRIED: (usize, usize) = (400_000, 500);
 
 /// Features with a linear model on them, in the user's units. The user's fixed ones come first.
 pub(super) struct Draft {
@@ -81,6 +83,17 @@ impl Draft {
         draft.ridge.common = if sample.objective.has_classes() { 0.1 * Ridge::FOR_CLASSES } else { 0.0 };
         draft
     }
+
+    /// For each linear predictor, the features that it reads, in order. Where nothing has been fitted, each reads all.
+    fn inputs(&self) -> Vec<Vec<usize>> {
+        let (outputs, terms) = (self.objective.outputs(), &self.linear.terms);
+        if terms.is_empty() {
+            return vec![(0..self.features.len()).collect(); outputs];
+        }
+        let mut inputs = vec![BTreeSet::new(); outputs];
+        terms.iter().filter(|term| term.coef != 0.0).for_each(|term| _ = inputs[term.output].insert(term.input));
+        inputs.into_iter().map(Vec::from_iter).collect()
+    }
 }
 
 /// A finished linear model with its smaller ones.
@@ -122,30 +135,29 @@ impl Polished {
     }
 }
 
-/// The features with their ranges, and their standardised values with the scaling that gave those.
-fn standardised(
-    problem: &Problem,
-    features: &[Formula],
-    data: &Data,
-    weights: Option<&[f64]>,
-) -> (Representation, Matrix) {
-    Representation::learn(&Design::new(features.to_vec(), View::FEATURES), &[], &problem.schema, data, weights)
+/// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows. If `watch`
+/// stops first, a sample of them must do.
+pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Polished {
+    let most = (HURRIED.0 / (draft.features.len() + draft.objective.outputs())).clamp(HURRIED.1, QUICK_ROWS);
+    let on_all =
+        (rows.len() > most && !watch.stopped()).then(|| polished(plan, draft, rows, watch, &watch.with_grace()));
+    on_all.flatten().unwrap_or_else(|| {
+        let few: Vec<u32> = rows.iter().copied().step_by(rows.len().div_ceil(most).max(1)).collect();
+        polished(plan, draft, &few, watch, &Watch::default()).expect("the default watch never stops")
+    })
 }
 
-/// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows.
-pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Polished {
+/// The same on just these rows. It cuts its steps short once `watch` has stopped, and gives up once `limit` has.
+fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watch) -> Option<Polished> {
     let (problem, objective, link) = (plan.problem, &draft.objective, draft.objective.link());
-    let every = if watch.stopped() { rows.len().div_ceil(HURRIED_ROWS) } else { 1 };
-    let (rows, response) = draft.taught.clone().unwrap_or_else(|| {
-        let rows: Vec<u32> = rows.iter().copied().step_by(every).collect();
-        let response = problem.response(&rows);
-        (rows, response)
-    });
+    let (rows, response) = draft.taught.clone().unwrap_or_else(|| (rows.to_vec(), problem.response(rows)));
     let data = problem.data_for(&draft.features, &rows);
-    let (representation, x) = standardised(problem, &draft.features, &data, response.weights.as_deref());
-    let uses = |output: usize, input: usize| draft.linear.terms.is_empty() || draft.linear.coefs(input)[output] != 0.0;
-    let inputs_of = |output: usize| (0..draft.features.len()).filter(|&input| uses(output, input)).collect();
-    let inputs: Vec<Vec<usize>> = (0..objective.outputs()).map(inputs_of).collect();
+    let standardised = |features: &[Formula]| {
+        let (design, weights) = (Design::new(features.to_vec(), View::FEATURES), response.weights.as_deref());
+        Representation::learn_unless_stopped(&design, &[], &problem.schema, &data, weights, limit)
+    };
+    let (representation, x) = standardised(&draft.features)?;
+    let inputs = draft.inputs();
     let mut fit = Glm::new(&x, &response, objective, inputs.clone(), draft.ridge.clone());
     if !draft.linear.terms.is_empty() {
         // A draft's intercept is its mean sum, which is that of standardised inputs.
@@ -157,6 +169,7 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
         fit.start_from(&Linear { terms: terms.collect(), ..draft.linear.clone() });
     }
     fit.converge(&watch.with_grace());
+    limit.go_on()?;
     // A curve, surface or table takes its coefficient in, so that its values are effects as they stand.
     let (mut linear, mut features) = (fit.linear(), draft.features.clone());
     let mut absorbed = Vec::new();
@@ -166,11 +179,7 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
             absorbed.push(term.input);
         }
     }
-    let (representation, x) = if absorbed.is_empty() {
-        (representation, x)
-    } else {
-        standardised(problem, &features, &data, response.weights.as_deref())
-    };
+    let (representation, x) = if absorbed.is_empty() { (representation, x) } else { standardised(&features)? };
     let scaling = representation.scaling();
     linear
         .terms
@@ -192,13 +201,13 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
     let (steps, shares) = descend(fit, &linear, features.len(), draft.fixed, plan.constraints.max_features, watch);
     let top = steps.last().map_or(Vec::new(), |(kept, ..)| kept.clone());
     let rung = |(kept, linear): &(Vec<usize>, Linear)| Rung {
-        features: kept.iter().filter_map(|old| top.iter().position(|feature| feature == old)).collect(),
+        features: kept.iter().filter_map(|old| top.binary_search(old).ok()).collect(),
         linear: linear.clone().unscaled(&scaling).reordered(kept),
         score: None,
         lead_score: None,
     };
     let ladder: Vec<Rung> = steps.iter().map(rung).collect();
-    Polished {
+    Some(Polished {
         features: top.iter().map(|&i| representation.features[i].clone()).collect(),
         linear: ladder.last().map_or(linear.reordered(&[]), |rung| rung.linear.clone()),
         limits,
@@ -208,7 +217,7 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
         scans: Vec::new(),
         is_short: watch.timed_out(),
         findings: Findings::default(),
-    }
+    })
 }
 
 /// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features
@@ -231,13 +240,13 @@ fn descend(
         let is_idle = weakest.is_some_and(|i| costs[i] == 0.0) && steps.is_empty();
         if kept.len() <= most && !is_idle {
             if steps.is_empty() {
-                shares = fit.shares();
+                shares = fit.shares(&grace);
             }
             steps.push((kept.clone(), linear.clone()));
         }
         let Some(weakest) = weakest.filter(|_| steps.is_empty() || !grace.stopped()) else { break };
         kept.retain(|&i| i != weakest);
-        fit.remove(weakest);
+        fit.remove(weakest, &grace);
         if full.intercepts.len() > 1 && (kept.len() <= 10 || kept.len() == most) {
             fit.sweep(3, &grace);
         }

@@ -20,7 +20,7 @@ const HURRIED_ROWS: usize = 500;
 /// Searches `rows`, and fits what it finds to all of them.
 pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rng, watch: &Watch) -> Polished {
     let (problem, config) = (plan.problem, &plan.config);
-    if !plan.searches() && plan.fixed.iter().all(|form| form.shape == Shape::Plain) {
+    if (!plan.searches() || watch.stopped()) && plan.fixed.iter().all(|form| form.shape == Shape::Plain) {
         return polish(plan, &Draft::unfitted(plan, objective, Vec::new()), rows, watch);
     }
     let sample =
@@ -84,7 +84,10 @@ fn fitted(
         None => (search.models(), None),
     };
     let sample = own.as_ref().unwrap_or(sample);
-    timed("final fits", || polish(plan, &on_all_rows(plan, models, sample, rows, watch), rows, watch))
+    timed("final fits", || {
+        let draft = on_all_rows(plan, &models, sample, rows, watch).unwrap_or_else(|| Draft::of(plan, &models, sample));
+        polish(plan, &draft, rows, watch)
+    })
 }
 
 /// Closed forms that imitate the `teacher`, and the rows as they read them.
@@ -104,10 +107,12 @@ fn imitation(
     (student.models(), Some(taught))
 }
 
-/// The models' effects, fitted to all of `rows` where the search read only a sample of them.
-fn on_all_rows(plan: &Plan, mut models: Vec<Additive>, sample: &Sample, rows: &[u32], watch: &Watch) -> Draft {
+/// The models' effects, fitted to all of `rows` where the search read only a sample of them. It is `None` if
+/// `watch` stops before each has been fitted once.
+fn on_all_rows(plan: &Plan, models: &[Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Draft> {
+    watch.go_on()?;
     let (problem, mut whole) = (plan.problem, None);
-    if rows.len() > sample.rows.len() && !watch.stopped() {
+    let mut models: Vec<Additive> = if rows.len() > sample.rows.len() {
         let read: Vec<u32> = models.iter().flat_map(Additive::forms).flat_map(Form::variables).collect();
         let data = problem.data.only(&problem.schema.ids().map(|id| read.contains(&id)).collect::<Vec<_>>()).part(rows);
         let (response, objective) = (problem.response(rows).scaled(sample.scaling), sample.objective.clone());
@@ -120,19 +125,25 @@ fn on_all_rows(plan: &Plan, mut models: Vec<Additive>, sample: &Sample, rows: &[
             is_taught: false,
             ..*sample
         });
-        let moved =
-            |(output, model): (usize, &Additive)| model.moved(all.response_of(output), &problem.schema, &all.data);
-        models = models.iter().enumerate().map(moved).collect();
-    }
-    for output in (0..2 * models.len()).map(|step| step % models.len()).collect::<Vec<_>>() {
-        if watch.stopped() && !models[output].curvatures().is_empty() {
-            continue;
+        let moved = |(output, model): (usize, &Additive)| {
+            watch.go_on().map(|()| model.moved(all.response_of(output), &problem.schema, &all.data))
+        };
+        models.iter().enumerate().map(moved).collect::<Option<_>>()?
+    } else {
+        models.to_vec()
+    };
+    for step in 0..2 * models.len() {
+        match (watch.stopped(), step < models.len()) {
+            (true, true) => return None,
+            (true, false) => break,
+            (false, _) => {}
         }
+        let output = step % models.len();
         if models.len() > 1 {
             let offsets = class_offsets(models.iter(), output);
             models[output].set_offsets(offsets);
         }
         models[output].refresh();
     }
-    Draft::of(plan, &models, whole.as_ref().unwrap_or(sample))
+    Some(Draft::of(plan, &models, whole.as_ref().unwrap_or(sample)))
 }

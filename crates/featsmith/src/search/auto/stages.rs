@@ -42,15 +42,18 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, watch: &'a Watch) -> Self {
-        let outputs = 0..sample.response.goals.width();
-        let selections = outputs.clone().map(|output| Selection::new(plan, sample, screen, output, watch)).collect();
+        // Many classes take long to set up, and those that a stop passes over would have stayed without features.
+        let is_needed = |&output: &usize| output == 0 || !plan.fixed.is_empty() || !watch.stopped();
+        let outputs = (0..sample.response.goals.width()).take_while(is_needed);
+        let selections: Vec<_> = outputs.map(|output| Selection::new(plan, sample, screen, output, watch)).collect();
+        let quantities = Quantities::new(plan, &screen.data);
         let new = |_| Proposers {
             columns: Columns { is_thorough: false },
-            quantities: Quantities::new(plan, &screen.data),
+            quantities: quantities.clone(),
             pairs: Pairs,
             rules: Rules::default(),
         };
-        let proposers = outputs.map(new).collect();
+        let proposers = (0..selections.len()).map(new).collect();
         Self { plan, sample, watch, selections, proposers, history: Vec::new(), scans: Vec::new() }
     }
 
@@ -72,7 +75,10 @@ impl<'a> Search<'a> {
     /// Works on each linear predictor in turn, against the others as they then stand.
     fn each(&mut self, mut work: impl FnMut(usize, &mut Selection<'a>, &mut Proposers)) {
         for output in 0..self.selections.len() {
-            if self.selections.len() > 1 && !self.watch.stopped() {
+            if self.selections.len() > 1 {
+                if self.watch.stopped() {
+                    return;
+                }
                 let offsets = class_offsets(self.selections.iter().map(|selection| &selection.model), output);
                 self.selections[output].model.set_offsets(offsets);
             }

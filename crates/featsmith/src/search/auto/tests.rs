@@ -30,7 +30,7 @@ fn problem(target: impl Fn(&[f64], f64) -> f64) -> Problem {
     let target = Column::numbers("y", rows.iter().map(|row| target(row, row[5])).collect());
     let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
     let options = Options { categorical: vec!["kind".to_owned()], ..Options::default() };
-    Problem::new(training, all_rows(ROWS), &options, None).unwrap()
+    Problem::new(training, all_rows(ROWS), &options, None, &Watch::default()).unwrap()
 }
 
 fn form(text: &str, problem: &Problem) -> Form {

@@ -135,7 +135,12 @@ impl Models {
         };
         let (tests, last) = (judge.tests(&problem.trials), self.whole.ladder.len().saturating_sub(1));
         let is_scored = |i: usize| i < 10 || (last - i).is_multiple_of((last + 1).div_ceil(MOST_SCORED));
-        for (i, rung) in self.whole.ladder.iter_mut().enumerate().filter(|(i, _)| is_scored(*i)) {
+        let grace = judge.control.watch.with_grace();
+        for (i, rung) in self.whole.ladder.iter_mut().enumerate().rev().filter(|(i, _)| is_scored(*i)) {
+            judge.control.poll();
+            if grace.stopped() {
+                break;
+            }
             // The top rung is the model itself, whatever size each fold arrived at.
             let trial = at_size(if i == last { usize::MAX } else { rung.features.len() });
             (rung.score, rung.lead_score) = judge.rung_scores(&tests, &trial)?;

@@ -88,7 +88,7 @@ pub(super) fn residual_offer(judge: &Judge, plan: &Plan, baseline: &Trial, watch
         let in_problem =
             |inner: Fold| Fold { train: gather(&fold.train, &inner.train), test: gather(&fold.train, &inner.test) };
         let inner: Vec<Fold> = Fold::within(&problem.trials, &fold.train).into_iter().map(in_problem).collect();
-        let Some(trial) = judge.baseline(&inner, watch)? else { return Ok(Vec::new()) };
+        let Some(trial) = judge.raw_trial(&inner, watch)? else { return Ok(Vec::new()) };
         tasks.push((inner, trial));
     }
     tasks.push((problem.trials.clone(), baseline.clone()));
@@ -119,7 +119,7 @@ fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: 
     let sample = Sample::new(problem, &Objective::least_squares(), rows, residuals);
     let (screen, quiet) = (Screen::new(&sample.data, &problem.schema, config.screen_rows), watch.quiet());
     let mut found: Vec<Formula> = Vec::new();
-    for output in 0..outputs {
+    for output in (0..outputs).take_while(|_| !watch.stopped()) {
         let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
         let mut quantities = Quantities::new(plan, &screen.data);
         selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);

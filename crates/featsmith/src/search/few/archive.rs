@@ -9,13 +9,14 @@ use super::evolution::Population;
 use super::ml::is_lasso;
 use super::quick_lasso::CAUTIOUS;
 use crate::Result;
+use crate::control::Watch;
 use crate::evolve::diversity;
 use crate::formula::Formula;
 use crate::learner::{Answer, Fitted, fit_lasso};
 use crate::linear::Linear;
 use crate::model::{Design, Generation, View};
 use crate::options::{FewOptions, LearnerKind};
-use crate::search::judge::Prepared;
+use crate::search::prepared::Prepared;
 use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
 use crate::table::all_rows;
 
@@ -120,7 +121,8 @@ impl<'a> Archive<'a> {
         };
         if let Some(winner) = choice::decide(judge, &proposal)?.offer {
             let (offer, formulas) = (&mut proposal.offers[winner], &self.best[winner].formulas);
-            offer.design.features = judge.control.parallel(|| tidied(arena, formulas));
+            let watch = judge.control.watch.with_grace();
+            offer.design.features = judge.control.parallel(|| tidied(arena, formulas, &watch));
             if let Some((features, linear)) = final_linear(judge, &offer.design)? {
                 (offer.design.features, offer.design.linear, offer.keeps_linear) = (features, Some(linear), true);
             }
@@ -138,10 +140,12 @@ fn method(arena: &Arena) -> String {
     format!("Measured on {rows} rows that no feature was fitted to, from one of the folds {split}. {choice}")
 }
 
-fn tidied(arena: &Arena, formulas: &[Formula]) -> Vec<Formula> {
-    let data = &arena.problem.data;
+fn tidied(arena: &Arena, formulas: &[Formula], watch: &Watch) -> Vec<Formula> {
+    let data = arena.problem.data.only(&Formula::read_by(formulas, &arena.problem.schema));
     let sample = data.take(&(0..data.rows() as u32).step_by(data.rows().div_ceil(TIDYING_ROWS)).collect::<Vec<_>>());
-    formulas.par_iter().map(|formula| arena.units.tidy(formula, &sample)).collect()
+    let tidy =
+        |formula| if watch.stopped() { arena.units.written_out(formula) } else { arena.units.tidy(formula, &sample) };
+    formulas.par_iter().map(tidy).collect()
 }
 
 /// Makes the final fit of a native linear learner, so that features to which it gives no weight can be left out.
@@ -154,7 +158,7 @@ fn final_linear(judge: &Judge, design: &Design) -> Result<Option<(Vec<Formula>, 
     }
     let is_lasso = is_lasso(judge);
     judge.control.parallel(|| {
-        let prepared = Prepared::new(problem, design, &all_rows(problem.rows()));
+        let prepared = Prepared::in_time(problem, design, &all_rows(problem.rows()), watch);
         let watch = watch.with_grace();
         let lesson = prepared.lesson(problem, &watch);
         let fitted = if is_lasso { Fitted::Linear(fit_lasso(&lesson, CAUTIOUS)) } else { Fitted::new(kind, &lesson)? };

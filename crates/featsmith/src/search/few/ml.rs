@@ -1,5 +1,6 @@
 //! The wrapped learner, which the paper calls the ML method.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::arena::Arena;
@@ -8,11 +9,13 @@ use super::individual::Individual;
 use super::quick_lasso::QuickLasso;
 use crate::Result;
 use crate::control::Watch;
+use crate::formula::{Formula, Node};
 use crate::learner::{Answer, Fitted, Lesson};
 use crate::linear::Linear;
-use crate::model::{Design, Source};
+use crate::model::Design;
 use crate::search::Judge;
-use crate::search::judge::Prepared;
+use crate::search::baseline::Standby;
+use crate::search::prepared::Prepared;
 use crate::table::Matrix;
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
@@ -38,23 +41,23 @@ impl<'a> Ml<'a> {
 
     /// The model on the raw columns, whose relevances are those of the arena's leaves.
     pub fn fit_raw_columns(&mut self) -> Result<Option<Answer>> {
-        let (problem, arena) = (self.judge.problem, self.arena);
-        let (prepared, held_out) = self.judge.control.parallel(|| {
-            let prepared = Prepared::new(problem, &Design::raw(), &arena.train);
-            let held_out = prepared.matrix(problem, &arena.held_out);
-            (prepared, held_out)
-        });
-        let Some((mut answer, _)) = self.learn(prepared.lesson(problem, self.watch).x, &held_out, None)? else {
-            return Ok(None);
+        let (problem, arena, watch) = (self.judge.problem, self.arena, self.watch);
+        let prepare = || {
+            let prepared = Prepared::unless_stopped(problem, &Design::raw(), &arena.train, watch)?;
+            Some((prepared.matrix(problem, &arena.held_out), prepared))
         };
+        let Some((held_out, prepared)) = self.judge.control.parallel(prepare) else { return Ok(None) };
+        let (answer, fitted) = self.learn(prepared.lesson(problem, watch).x, &held_out, None)?;
         // The commonest levels of a category need not be the same on the training side as on all rows.
-        let inputs = &prepared.representation.inputs;
-        let input =
-            |leaf| inputs.iter().position(|input| matches!(&input.source, Source::Raw(raw) if raw.root() == leaf));
+        let inputs: HashMap<u64, usize> =
+            prepared.representation.formulas(true).map(Formula::fingerprint).zip(0..).collect();
+        let input = |leaf: &Node| inputs.get(&Formula::leaf(leaf.clone()).fingerprint());
         let of_leaves =
-            |known: Vec<f64>| arena.leaves.iter().map(|leaf| input(leaf).map_or(0.0, |i| known[i])).collect();
-        answer.relevance = answer.relevance.map(of_leaves);
-        Ok(Some(answer))
+            |known: Vec<f64>| arena.leaves.iter().map(|leaf| input(leaf).map_or(0.0, |&i| known[i])).collect();
+        if let Some(fitted) = fitted {
+            self.judge.standby.get_or_init(|| Standby::new(problem, prepared, fitted, &arena.held_out));
+        }
+        Ok(answer.map(|answer| Answer { relevance: answer.relevance.map(of_leaves), ..answer }))
     }
 
     /// The model on a population's features.
@@ -79,14 +82,15 @@ impl<'a> Ml<'a> {
             let origin = |id: &u64| old.iter().position(|old| old == id).unwrap_or(usize::MAX);
             linear.reordered(&ids.iter().map(origin).collect::<Vec<_>>())
         });
-        let Some((answer, fitted)) = self.learn(&x, &held_out, start.as_ref())? else { return Ok(None) };
+        let (answer, fitted) = self.learn(&x, &held_out, start.as_ref())?;
         if let Some(Fitted::Linear(linear)) = fitted {
             self.last = Some((linear, ids));
         }
-        Ok(Some(answer))
+        Ok(answer)
     }
 
-    fn learn(&self, x: &Matrix, held_out: &Matrix, start: Option<&Linear>) -> Result<Option<(Answer, Option<Fitted>)>> {
+    /// The answer, unless the search was stopped first, and the learner if it is native.
+    fn learn(&self, x: &Matrix, held_out: &Matrix, start: Option<&Linear>) -> Result<(Option<Answer>, Option<Fitted>)> {
         let (arena, watch, options) = (self.arena, self.watch, &self.judge.problem.options);
         let lesson = Lesson {
             x,
@@ -102,13 +106,13 @@ impl<'a> Ml<'a> {
             let mut answer = learner.fit_predict(&lesson, held_out)?;
             // A pipeline's last step may have seen other columns than ours.
             answer.relevance = answer.relevance.filter(|relevance| relevance.len() == x.width());
-            return Ok(Some((answer, None)));
+            return Ok((Some(answer), None));
         }
         self.judge.control.parallel(|| {
             let fitted = Fitted::continued(options.learner(), &lesson, start)?;
             let (predictions, relevance) =
                 (fitted.predict_unless_stopped(held_out, watch), fitted.relevance(x.width()));
-            Ok(predictions.map(|predictions| (Answer { predictions, relevance }, Some(fitted))))
+            Ok((predictions.map(|predictions| Answer { predictions, relevance }), Some(fitted)))
         })
     }
 }

@@ -16,7 +16,7 @@ use super::problem::Chosen;
 use super::rows::{Rows, draw_positions};
 use super::{Fit, Hooks, Problem, Training, solve};
 use crate::Result;
-use crate::control::Control;
+use crate::control::{Control, Watch};
 use crate::model::{Design, Model, Note, Override, Stop, View};
 use crate::options::{Method, Options};
 use crate::table::{Split, Task, all_rows};
@@ -36,10 +36,15 @@ pub fn sample_positions(rows: u64, columns: usize, seed: u64) -> Vec<u64> {
     draw_positions(rows, sample_size(columns) as u64, seed)
 }
 
+/// Whether the table has more rows than a sample.
+pub(super) fn is_long(training: Training, rows: &Rows) -> bool {
+    rows.count() > sample_size(training.table.columns().len()) as u64
+}
+
 /// Whether the fit goes by a sample. In memory, any other learner or method makes its final fit on the whole table.
 pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks: Hooks) -> bool {
-    let is_long = rows.count() > sample_size(training.table.columns().len()) as u64;
-    hooks.parts.is_some() || (is_long && matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options))
+    hooks.parts.is_some()
+        || (is_long(training, rows) && matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options))
 }
 
 pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
@@ -55,13 +60,15 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
         control.poll();
         answer
     };
-    let learn = || Chosen::new(training, &rows, options)?.learn(options).map_err(|error| error.among(&rows));
+    let learn =
+        || Chosen::new(training, &rows, options)?.learn(options, &Watch::default()).map_err(|error| error.among(&rows));
     let (mut schema, target) = control.parallel(learn)?;
     let census = Asked::Census { schema: schema.clone(), target: target.clone() };
     if let Some(Answer::Census(census)) = ask(whole, "reading all rows", census)? {
         schema = census.completed(schema);
     }
-    let problem = control.parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target))))?;
+    let problem = control
+        .parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target)), &Watch::default()))?;
     let Fit { mut model, mut overrides } = solve(&problem, control, hooks)?;
     let mut outcome = refit::NOT_REFITTED.to_owned();
     if let Some(subject) = hooks.has_linear_learner(options).then(|| Subject::new(&model, &problem)).flatten() {

@@ -102,14 +102,16 @@ impl ClassTable {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(problem: &'a Problem, axes: &'a [Axis], mut numbers: Vec<u32>) -> Self {
+    /// `None` if `watch` stops first.
+    pub fn new(problem: &'a Problem, axes: &'a [Axis], mut numbers: Vec<u32>, watch: &Watch) -> Option<Self> {
         let Target::Classes { labels, count } = &problem.target else { unreachable!("the search checks the task") };
         numbers.sort_by_key(|&row| labels[row as usize]);
-        let locate = |axis: &Axis| -> Vec<u32> {
+        let locate = |axis: &Axis| -> Option<Vec<u32>> {
+            watch.go_on()?;
             let (locate, values) = (axis.locator(), problem.data.raw(axis.variable));
-            numbers.iter().map(|&row| locate(values[row as usize]).unwrap_or(axis.size() - 1)).collect()
+            Some(numbers.iter().map(|&row| locate(values[row as usize]).unwrap_or(axis.size() - 1)).collect())
         };
-        let positions: Vec<Vec<u32>> = axes.iter().map(locate).collect();
+        let positions: Vec<Vec<u32>> = axes.iter().map(locate).collect::<Option<_>>()?;
         let held = |(axis, positions): (&Axis, &Vec<u32>)| {
             let mut held = vec![0.0; axis.size() as usize];
             positions.iter().for_each(|&at| held[at as usize] = 1.0);
@@ -117,7 +119,7 @@ impl<'a> Rows<'a> {
         };
         let levels = axes.iter().zip(&positions).map(held).collect();
         let (labels, weights) = (gather(labels, &numbers), problem.weights_of(&numbers));
-        Self { problem, axes, numbers, positions, levels, labels, classes: *count, weights }
+        Some(Self { problem, axes, numbers, positions, levels, labels, classes: *count, weights })
     }
 
     /// The number of rows.
@@ -211,14 +213,15 @@ impl<'a> Rows<'a> {
     }
 
     /// An individual's tables on all these rows, without constants and repeats, and whether some class has a shorter
-    /// description with one of its tables, or with all of them, than without.
-    pub fn features(&self, individual: &Individual) -> (Vec<Formula>, bool) {
+    /// description with one of its tables, or with all of them, than without. It is `None` if `watch` stops first.
+    pub fn features(&self, individual: &Individual, watch: &Watch) -> Option<(Vec<Formula>, bool)> {
         let all = Bits::full(self.len());
         let mut seen = HashSet::from([all.clone(), all.without(&all)]);
         let (mut features, mut ones) = (Vec::new(), Vec::new());
         for subset in individual {
             let cells = self.cells(subset);
             for table in self.tables(subset, &cells, &all) {
+                watch.go_on()?;
                 let truths = Bits::of(&cells.of_row, |&cell| table.values[cell as usize]);
                 if seen.insert(truths.clone()) {
                     features.push(self.lookup(subset, &cells, &table));
@@ -228,7 +231,7 @@ impl<'a> Rows<'a> {
         }
         let price: f64 = features.iter().map(|table| code_length(table, self.axes.len())).sum();
         let saving = self.label_length(&[]) - self.label_length(&ones);
-        (features.into_iter().map(Formula::lookup).collect(), saving > price)
+        Some((features.into_iter().map(Formula::lookup).collect(), saving > price))
     }
 
     /// The code length of the labels, given which of `sets` each row is in.

@@ -25,7 +25,14 @@ fn table(rows: &[Vec<f64>]) -> Table {
 fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
     let target = Column::numbers("y", labels.to_vec());
     let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
-    Problem::new(training, crate::table::all_rows(rows.len()), &options(&MfeOptions::default()), None).unwrap()
+    Problem::new(
+        training,
+        crate::table::all_rows(rows.len()),
+        &options(&MfeOptions::default()),
+        None,
+        &Watch::default(),
+    )
+    .unwrap()
 }
 
 /// Every row of so many Boolean columns.
@@ -45,7 +52,7 @@ fn two_parities() -> Problem {
 
 fn with_rows<T>(problem: &Problem, job: impl FnOnce(&Rows) -> T) -> T {
     let all = all_rows(problem.rows());
-    job(&Rows::new(problem, &rows::axes(problem, &all, &Watch::default()), all))
+    job(&Rows::new(problem, &rows::axes(problem, &all, &Watch::default()), all, &Watch::default()).unwrap())
 }
 
 fn scores(problem: &Problem, fitness: &str, batch: &[Individual]) -> Vec<f64> {
@@ -73,7 +80,7 @@ fn mixed_cells_recover_a_factor_that_is_never_the_majority() {
     let rows = cube(6);
     let labels: Vec<f64> = rows.iter().map(|x| f64::from(odd(&x[..3]) && x[3] * x[4] == 1.0)).collect();
     let problem = problem(&rows, &labels, None);
-    let features = with_rows(&problem, |rows| rows.features(&vec![vec![0, 1, 2]]).0);
+    let features = with_rows(&problem, |rows| rows.features(&vec![vec![0, 1, 2]], &Watch::default()).unwrap().0);
     let text = describe(features[0].lookups().next().unwrap(), &problem.schema);
     assert!(text.starts_with("1 where count(x0, x1, x2) is odd\n(32 training rows"), "{text}");
 }
@@ -92,7 +99,7 @@ fn inconsistency_equals_a_plain_count_with_weights_gaps_and_several_classes() {
         let weights: Vec<f64> = rows.iter().map(|_| rng.random_range(1..2 + seed % 2 * 3) as f64).collect();
         let problem = problem(&rows, &labels, Some(&weights));
         let individual = vec![vec![0, 1, 2], vec![3, 4], vec![1, 5]];
-        let features = with_rows(&problem, |rows| rows.features(&individual).0);
+        let features = with_rows(&problem, |rows| rows.features(&individual, &Watch::default()).unwrap().0);
         let values: Vec<Vec<f64>> = features.iter().map(|f| Tape::default().column(f, &problem.data)).collect();
         let mut cells: HashMap<Vec<bool>, Vec<usize>> = HashMap::new();
         (0..150).for_each(|row| cells.entry(values.iter().map(|f| f[row] > 0.0).collect()).or_default().push(row));

@@ -22,7 +22,10 @@ pub(in crate::search::auto) struct Concepts {
 impl Proposer for Concepts {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let (sample, constraints, schema) = (state.sample, &state.plan.constraints, state.schema());
-        if !state.plan.config.interactions || (self.of_labels && !sample.objective.has_classes()) {
+        if !state.plan.config.interactions
+            || state.watch.stopped()
+            || (self.of_labels && !sample.objective.has_classes())
+        {
             return Vec::new();
         }
         let goals = sample.response.goals.column(state.output);

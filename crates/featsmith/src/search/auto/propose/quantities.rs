@@ -34,6 +34,7 @@ const CASES: usize = 32;
 const FEW_LEVELS: usize = 12;
 
 /// The population, and what is known of the columns.
+#[derive(Clone)]
 pub(in crate::search::auto) struct Quantities {
     population: Vec<Formula>,
     numbers: Vec<u32>,

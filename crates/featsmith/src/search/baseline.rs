@@ -1,0 +1,104 @@
+//! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
+
+use rayon::prelude::*;
+
+use super::choice::losses;
+use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
+use super::{Judge, Problem, Trial};
+use crate::Result;
+use crate::control::Watch;
+use crate::eval::Tape;
+use crate::learner::Fitted;
+use crate::model::{Design, Source, View};
+use crate::random::{sample, stream};
+use crate::table::{Fold, stats};
+
+/// The most inputs of the Lasso on the raw columns, where the rows are more.
+const MOST_RAW_INPUTS: usize = 600;
+/// The share of a time limit that the standby may take. A model comes before its score, and before any search.
+const STANDBY_SHARE: f64 = 0.7;
+/// The most rows on which a rival is compared with the standby.
+const COMPARED_ROWS: usize = 2000;
+
+/// The native learner on the raw columns of one fold's training rows. A stop leaves no time to fit it anew, so it is
+/// kept from the baseline.
+pub(super) struct Standby {
+    pub model: Trained,
+    /// The rows that it was fitted to.
+    pub rows: Vec<u32>,
+    pub limits: (Limits, Limits),
+    held_out: Vec<u32>,
+}
+
+impl Standby {
+    /// From a learner that was `fitted` to what was `prepared`, and rows that it has not seen.
+    pub fn new(problem: &Problem, prepared: Prepared, fitted: Fitted, held_out: &[u32]) -> Self {
+        let learner = fitted.unscaled(&prepared.representation.scaling());
+        let limits = prepared.limits(problem, Some(&learner));
+        let Prepared { mut representation, rows, .. } = prepared;
+        // Screened columns were fitted as features.
+        let features = std::mem::take(&mut representation.features);
+        for (input, feature) in representation.inputs.iter_mut().zip(features) {
+            input.source = Source::Raw(feature.formula);
+        }
+        Self { model: Trained { representation, learner }, rows, limits, held_out: held_out.to_vec() }
+    }
+
+    /// Whether a moment's comparison shows that it predicts its held-out rows better than `rival` does.
+    pub fn beats(&self, problem: &Problem, rival: &Trained, watch: &Watch) -> bool {
+        let rows = hurried_rows(problem, &Design::raw(), &self.held_out);
+        let (rows, watch) = (sample(&rows, COMPARED_ROWS, &mut stream(problem.options.seed, &[])), watch.with_grace());
+        let loss =
+            |model: &Trained| Some(losses(problem, &rows, &model.predict(problem, &rows, &watch)?).iter().sum::<f64>());
+        loss(&self.model).zip(loss(rival)).is_some_and(|(own, rival)| own < rival)
+    }
+}
+
+/// The predictions for each of the problem's trials, or `None` if this `share` of the time is not enough. The first
+/// fold's model becomes the judge's standby.
+pub(super) fn trial(judge: &Judge, share: f64) -> Result<Option<Trial>> {
+    let (problem, standby, whole) = (judge.problem, &judge.standby, &judge.control.watch);
+    if judge.hooks.learner.is_some() {
+        return judge.raw_trial(&problem.trials, &whole.share(share));
+    }
+    whole.stage("scoring the raw columns", problem.trials.len() as u64);
+    let (first, others) = (whole.share(STANDBY_SHARE), whole.share(share));
+    let of_fold = |(position, fold): (usize, &Fold)| {
+        let watch = if position == 0 { &first } else { &others };
+        let Some(prepared) = screened(problem, &fold.train, watch) else { return Ok(None) };
+        let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
+        watch.advance(1);
+        let predictions = others.go_on().and_then(|()| {
+            let data = problem.data_for(prepared.representation.formulas(true), &fold.test);
+            predict(problem, &fitted, &fold.test, &prepared.representation.matrix(&data, false), &others)
+        });
+        if position == 0 {
+            standby.get_or_init(|| Standby::new(problem, prepared, fitted, &fold.test));
+        }
+        Ok(predictions)
+    };
+    judge.control.parallel(|| problem.trials.par_iter().enumerate().map(of_fold).collect())
+}
+
+/// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those
+/// that correlate most with the target. Other rows pick them, or chance correlations would pass its own validation.
+fn screened(problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Prepared> {
+    let is_lasso = problem.options.learner().is_linear() && problem.objective.is_quadratic();
+    if !is_lasso || problem.schema.variables.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
+        return Prepared::unless_stopped(problem, &Design::raw(), rows, watch);
+    }
+    watch.go_on()?;
+    let (picking, fitting): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| row % 3 == 0);
+    let (data, target) = (problem.data.take(&picking), problem.target.take(&picking).column(0));
+    let (center, mut tape) = (stats::mean(&target, None), Tape::default());
+    let mut leaves = Design::raw_formulas(&problem.schema, &problem.data);
+    leaves.sort_by_cached_key(|leaf| {
+        let values: Vec<f64> = tape.column(leaf, &data);
+        let (mean, spread) = stats::mean_and_spread(&values, None);
+        let products = values.iter().zip(&target).map(|(value, goal)| (value - mean) / spread * (goal - center));
+        std::cmp::Reverse(products.sum::<f64>().abs().max(0.0).to_bits())
+    });
+    leaves.truncate(MOST_RAW_INPUTS);
+    let rows = if fitting.len() > 1 { &fitting } else { rows };
+    Prepared::unless_stopped(problem, &Design::new(leaves, View::FEATURES), rows, watch)
+}

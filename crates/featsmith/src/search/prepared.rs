@@ -1,0 +1,155 @@
+//! A design fitted to some rows, and the learner that is fitted to that.
+
+use super::{Offer, Problem};
+use crate::Result;
+use crate::control::Watch;
+use crate::eval::Tape;
+use crate::learner::{Fitted, Lesson};
+use crate::model::{Design, Override, Representation, predictor_limits};
+use crate::options::Method;
+use crate::random::{sample, stream};
+use crate::table::{Fold, Matrix, Target};
+
+/// The cells of inputs and predictions that a stopped fit still has time for, within these bounds on the rows.
+const HURRIED_CELLS: usize = 2_000_000;
+const HURRIED_ROWS: (usize, usize) = (100, 50_000);
+
+/// The least and greatest value of a linear predictor.
+pub(super) type Limits = Option<(f64, f64)>;
+
+/// A sample of `rows` that a stopped fit of `design` has time for.
+pub(super) fn hurried_rows(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<u32> {
+    let raw = if design.view.raw { Design::raw_formulas(&problem.schema, &problem.data).len() } else { 0 };
+    let width = raw + design.features.len() + problem.target.width();
+    sample(rows, (HURRIED_CELLS / width).clamp(HURRIED_ROWS.0, HURRIED_ROWS.1), &mut stream(problem.options.seed, &[]))
+}
+
+/// A design fitted to some rows, ready for a learner.
+pub(super) struct Prepared {
+    pub representation: Representation,
+    pub rows: Vec<u32>,
+    x: Matrix,
+    target: Target,
+    weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
+    folds: Vec<Fold>,
+}
+
+impl Prepared {
+    /// Fits `design` to `rows`.
+    pub fn new(problem: &Problem, design: &Design, rows: &[u32]) -> Self {
+        Self::unless_stopped(problem, design, rows, &Watch::default()).expect("the default watch never stops")
+    }
+
+    /// Fits `design` to `rows`, or to the [`hurried_rows`] among them if `watch` stops first.
+    pub fn in_time(problem: &Problem, design: &Design, rows: &[u32], watch: &Watch) -> Self {
+        Self::unless_stopped(problem, design, rows, watch)
+            .unwrap_or_else(|| Self::new(problem, design, &hurried_rows(problem, design, rows)))
+    }
+
+    /// Fits `design` to `rows`, unless `watch` stops first.
+    pub fn unless_stopped(problem: &Problem, design: &Design, rows: &[u32], watch: &Watch) -> Option<Self> {
+        watch.go_on()?;
+        let weights = problem.weights_of(rows);
+        let overrides: Vec<Override> = design.overrides.iter().map(|values| values.take(rows)).collect();
+        let data = if design.view.raw { problem.data.part(rows) } else { problem.data_for(&design.features, rows) };
+        let (representation, x) = Representation::learn_unless_stopped(
+            design,
+            &overrides,
+            &problem.schema,
+            &data,
+            weights.as_deref(),
+            watch,
+        )?;
+        Some(Self {
+            representation,
+            rows: rows.to_vec(),
+            x,
+            target: problem.target.take(rows),
+            weights,
+            offsets: problem.offsets_of(rows),
+            folds: Fold::within(&problem.folds, rows),
+        })
+    }
+
+    /// What the learner is fitted to.
+    pub fn lesson<'a>(&'a self, problem: &'a Problem, watch: &'a Watch) -> Lesson<'a> {
+        Lesson {
+            x: &self.x,
+            target: &self.target,
+            weights: self.weights.as_deref(),
+            folds: &self.folds,
+            objective: &problem.objective,
+            offsets: self.offsets.as_deref(),
+            seed: problem.options.seed,
+            watch,
+        }
+    }
+
+    /// The native learner on these rows, in the form that a model keeps.
+    pub fn fit(&self, problem: &Problem, watch: &Watch) -> Result<Fitted> {
+        // A fit that was cut short still deserves a learner that has had a moment to converge.
+        let fitted = Fitted::new(problem.options.learner(), &self.lesson(problem, &watch.with_grace()))?;
+        Ok(fitted.unscaled(&self.representation.scaling()))
+    }
+
+    /// The learner of the `offer` that this was prepared from: its own linear model, or else the native one.
+    pub fn learner_of(&self, problem: &Problem, offer: &Offer, watch: &Watch) -> Result<Fitted> {
+        let own = offer.design.linear.clone().filter(|_| offer.keeps_linear);
+        own.map_or_else(|| self.fit(problem, watch), |linear| Ok(Fitted::Linear(linear)))
+    }
+
+    /// The bounds of the default search's linear predictor, and the narrower ones that the target on these rows may
+    /// set. The learner is in the form that a model keeps.
+    pub fn limits(&self, problem: &Problem, learner: Option<&Fitted>) -> (Limits, Limits) {
+        let (Some(Fitted::Linear(linear)), Method::Auto(_), 1) =
+            (learner, &problem.options.method, problem.objective.outputs())
+        else {
+            return (None, None);
+        };
+        let scaling = self.representation.scaling();
+        let inverse: Vec<(f64, f64)> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
+        let sums = linear.clone().unscaled(&inverse).sums(&self.x);
+        (predictor_limits(linear.link, &sums), problem.target_limits(linear.link, &sums, &self.rows))
+    }
+
+    /// The learner's matrix on other rows.
+    pub fn matrix(&self, problem: &Problem, rows: &[u32]) -> Matrix {
+        self.representation.matrix(&problem.data_for(self.representation.formulas(true), rows), problem.options.clip)
+    }
+}
+
+/// A representation with its learner, in the form that a model keeps.
+#[derive(Clone)]
+pub(super) struct Trained {
+    pub representation: Representation,
+    pub learner: Fitted,
+}
+
+impl Trained {
+    /// Its predictions of [`Problem::target`] on the given rows, or `None` if `watch` stops first.
+    pub fn predict(&self, problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Matrix> {
+        let (representation, mut tape) = (&self.representation, Tape::default());
+        let data = problem.data_for(representation.formulas(true), rows);
+        let features = representation.feature_values(&data, 0..rows.len(), problem.options.clip, &mut tape).0;
+        let inputs = representation.input_values(&features, &data, 0..rows.len(), &mut tape);
+        let inputs = if self.learner.stays_scaled() { representation.scaled(inputs) } else { inputs };
+        predict(problem, &self.learner, rows, &inputs, watch)
+    }
+}
+
+/// What a learner predicts of rows with these inputs, offsets included. A slow one gives up once `watch` has stopped.
+pub(super) fn predict(
+    problem: &Problem,
+    learner: &Fitted,
+    rows: &[u32],
+    inputs: &Matrix,
+    watch: &Watch,
+) -> Option<Matrix> {
+    match learner {
+        Fitted::Linear(linear) => {
+            Some(linear.link.predict(linear.sums(inputs).shifted(problem.offsets_of(rows).as_deref())))
+        }
+        other => other.predict_unless_stopped(inputs, watch),
+    }
+}
