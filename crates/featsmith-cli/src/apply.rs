@@ -1,6 +1,5 @@
 //! `featsmith predict`, `transform` and `score`: a saved model on a file of any length.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use featsmith::model::{Applied, Model, Oddities, Output};
@@ -9,7 +8,7 @@ use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Set
 use serde_json::{Map, json};
 
 use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
-use crate::interrupt::Guard;
+use crate::interrupt;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
 pub fn predict(args: &Predict) -> Result<()> {
@@ -62,7 +61,7 @@ pub fn transform(args: &Transform) -> Result<()> {
     let mut model = args.saved.load(args.output == Shape::Learner)?;
     let mut output = if args.output == Shape::Learner { Output::Learner } else { Output::Features };
     if model.features().is_empty() {
-        tell("note", "no feature helped this model, so the raw columns come back");
+        tell("note", "this model has no features, so the raw columns come back");
         if args.output == Shape::Features {
             // As in Python: the next step still needs some input, so it gets the learner's in the user's units.
             model.representation.inputs.iter_mut().for_each(|input| (input.center, input.scale) = (0.0, 1.0));
@@ -111,7 +110,6 @@ impl Job<'_> {
 
         // A fault in a short file is found before any output has begun.
         let mut next = applier.next_block()?;
-        let guard = out.map(|_| Guard::new());
         let (mut writer, mut oddities) = (Writer::new(Sink::create(out)?, fields)?, Oddities::default());
         while let Some(block) = next {
             let applied = apply(&block.table).map_err(|error| applier.locate(error, &block.rows))?;
@@ -119,13 +117,8 @@ impl Job<'_> {
             oddities.merge(applied.oddities);
             drop(block);
             next = applier.next_block()?;
-            if guard.as_ref().is_some_and(Guard::pressed) {
-                return Err(Error::Io {
-                    message: "interrupted; nothing was written".to_owned(),
-                    kind: ErrorKind::Interrupted,
-                });
-            }
         }
+        interrupt::heed();
         let note = writer.finish()?;
         tell_notes(applier.notes().iter().chain(&note));
         warn_of(&oddities);

@@ -5,6 +5,7 @@ mod args;
 mod fit;
 mod inspect;
 mod interrupt;
+mod memory;
 mod output;
 mod parsers;
 mod progress;
@@ -32,6 +33,8 @@ pub fn run(args: Vec<OsString>) -> u8 {
             return if error.use_stderr() { BAD_USAGE } else { 0 };
         }
     };
+    interrupt::listen();
+    memory::make_fatal();
     let outcome = match command {
         Command::Fit(args) => fit::fit(&args),
         Command::Predict(args) => apply::predict(&args),
@@ -43,7 +46,6 @@ pub fn run(args: Vec<OsString>) -> u8 {
     };
     let status = match &outcome {
         Ok(()) | Err(Error::Io { kind: ErrorKind::BrokenPipe, .. }) => return 0,
-        Err(Error::Io { kind: ErrorKind::Interrupted, .. }) => interrupt::STATUS,
         Err(Error::Engine(featsmith::Error::Usage(_))) => BAD_USAGE,
         Err(_) => BAD_DATA,
     };

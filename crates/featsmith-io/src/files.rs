@@ -3,11 +3,15 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use featsmith::model::Model;
 use tempfile::TempPath;
 
 use crate::{Error, Result};
+
+/// The latest drafts of this process. Those that were committed or dropped are gone from the disk.
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A file that takes its name only when it is complete. Dropping it leaves what was there before.
 pub struct AtomicFile {
@@ -38,12 +42,25 @@ impl AtomicFile {
         let place = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = place.parent().unwrap_or(&place);
         // Made with `File`'s own options, the draft gets the permissions of any new file.
-        let open = |draft: &Path| File::options().write(true).create_new(true).open(draft);
+        let open = |draft: &Path| {
+            let (draft, mut drafts) = (draft.to_owned(), DRAFTS.lock().unwrap_or_else(PoisonError::into_inner));
+            let file = File::options().write(true).create_new(true).open(&draft)?;
+            drafts.retain(|earlier| earlier.exists());
+            drafts.push(draft);
+            Ok(file)
+        };
         let (file, draft) = tempfile::Builder::new().prefix(".featsmith-").make_in(folder, open)?.into_parts();
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
         Ok(Self { file, draft: Some((draft, place)), path: path.to_owned() })
+    }
+
+    /// Removes every draft, for a process that is about to end without dropping them. No other can be started after it.
+    pub fn abandon_all() {
+        let drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
+        drafts.iter().for_each(|draft| _ = fs::remove_file(draft));
+        std::mem::forget(drafts);
     }
 
     /// Gives the draft its name.
