@@ -117,7 +117,7 @@ def test_threads_follow_n_jobs_and_the_cap(monkeypatch):
         assert _parameters.threads(n_jobs) == threads
 
 
-@pytest.mark.filterwarnings("ignore:no feature helped")
+@pytest.mark.filterwarnings("ignore:the fit was stopped")
 @pytest.mark.parametrize("model", ENDLESS, ids=lambda model: type(model).__name__)
 def test_a_time_limit_keeps_the_best_model_so_far(X, labels, model):
     start = time.monotonic()
