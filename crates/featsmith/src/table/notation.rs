@@ -73,6 +73,10 @@ impl Notation {
             (0..column.rows()).find_map(|row| column.text(row).filter(|text| level_number(text) != Some(0.0)))?;
         let mut notations = Self::NUMBERS.into_iter().chain([Self::TimeOfDay]);
         let notation = notations.find(|notation| notation.of_text(&first).is_some())?;
+        // `08:00-12:00` is more often a shift than a time with an offset.
+        if notation == Self::TimeOfDay && column.as_categories().1.iter().any(|level| level.contains('-')) {
+            return None;
+        }
         let mut times = stats::sorted(column.as_times(Some(notation)).ok()?.values()?);
         times.dedup();
         notation.is_plain(&times).then_some(notation)
@@ -161,5 +165,6 @@ mod tests {
         assert_eq!(notation((201001..=201012).chain(201301..=201310)), None, "postal codes");
         assert_eq!(notation(45010110..45010130), None, "a far year");
         assert_eq!(notation([20210314, 20210315, 20210316]), None, "too few to tell");
+        assert_eq!(Notation::of(&Column::categories("shift", ["08:00-12:00", "08:00-16:00"].map(Some))), None);
     }
 }
