@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::control::Watch;
+use crate::memory::claim;
 use crate::model::Note;
 use crate::model::describe::grouped;
 use crate::table::{Cells, Column, stats};
@@ -45,6 +46,7 @@ impl Copies {
     /// independent. Where they are not, near misses give chance away: it also makes rows that differ in one column.
     pub fn find(columns: &[&Column], classes: Option<&Column>, watch: &Watch) -> Option<Self> {
         let rows = columns.first()?.rows();
+        claim::<(u64, u32)>(rows);
         let mut hashed: Vec<(u64, u32)> = (0..rows as u32).map(|row| (0, row)).collect();
         for (position, column) in columns.iter().enumerate() {
             watch.go_on()?;
@@ -55,6 +57,7 @@ impl Copies {
         if !are_many(runs().flat_map(|run| &run[1..]).map(|copy| copy.1), rows, classes) {
             return None;
         }
+        claim::<Equals>(2 * rows);
         let equals = |run: &[(u64, u32)]| Equals { hash: run[0].0, rows: run.iter().map(|one| one.1).collect() };
         let mut sets: Vec<Equals> = runs().map(equals).collect();
         // One row that outweighs all others, such as a row of zeros, is the usual case and will come again.

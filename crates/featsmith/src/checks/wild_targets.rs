@@ -1,6 +1,7 @@
 //! A few targets so far from the rest, as after a slipped decimal point, that they decide the fit.
 
 use super::listed;
+use crate::memory::claim;
 use crate::model::describe::short;
 use crate::model::{Model, Note};
 use crate::table::{Table, gather, stats};
@@ -60,6 +61,7 @@ pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], 
 /// The positions of the most rows that a wide gap parts from the rest, furthest first.
 fn furthest(distances: &[f64]) -> Option<Vec<u32>> {
     let most = distances.len() / ROWS_FOR_EACH;
+    claim::<(f64, u32)>(distances.len());
     let mut ranked: Vec<(f64, u32)> = distances.iter().copied().zip(0..).collect();
     let by_distance = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
     ranked.select_nth_unstable_by(most, by_distance);

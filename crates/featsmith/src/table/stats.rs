@@ -1,5 +1,7 @@
 //! Small statistics of one column. Where `weights` is `None`, every row counts once.
 
+use crate::memory::claim;
+
 /// The weight of `row`.
 #[inline]
 pub fn weight(weights: Option<&[f64]>, row: usize) -> f64 {
@@ -42,6 +44,7 @@ pub fn range(values: &[f64]) -> (f64, f64) {
 
 /// The finite values in ascending order.
 pub fn sorted(values: &[f64]) -> Vec<f64> {
+    claim::<f64>(values.len());
     let mut sorted: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     sorted
@@ -50,6 +53,7 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
 /// The weighted median of the finite values, or 0 where there is none.
 pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
     if weights.is_none() {
+        claim::<f64>(values.len());
         let mut finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
         let count = finite.len();
         if count == 0 {
@@ -64,6 +68,7 @@ pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
 /// The value below which `share` of the finite values' weight lies, or 0 where there is none.
 pub fn quantile(values: &[f64], weights: Option<&[f64]>, share: f64) -> f64 {
     let pairs = values.iter().enumerate().map(|(row, &value)| (value, weight(weights, row)));
+    claim::<(f64, f64)>(values.len());
     let mut pairs: Vec<(f64, f64)> = pairs.filter(|(value, w)| value.is_finite() && *w > 0.0).collect();
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let (wanted, mut passed) = (share * pairs.iter().map(|pair| pair.1).sum::<f64>(), 0.0);
