@@ -3,6 +3,7 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+use crate::control::Watch;
 use crate::model::Note;
 use crate::random::{sample, stream};
 use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
@@ -19,8 +20,8 @@ const ERRORS_LEFT: f64 = 0.01;
 /// Further suspects are counted, not named.
 const MOST_NAMED: usize = 5;
 
-/// A warning for each such column.
-pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64) -> Vec<Note> {
+/// A warning for each such column that is reached before `watch` stops.
+pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &Watch) -> Vec<Note> {
     let mut rng = stream(seed, &[]);
     let limit = (CELLS / schema.variables.len().max(1)).clamp(ROWS.0, ROWS.1);
     let mut rows = sample(&all_rows(data.rows()), limit, &mut rng);
@@ -36,8 +37,12 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64) -> Vec<No
             }
         }
     };
-    let mut suspects: Vec<&str> =
-        schema.ids().into_par_iter().filter(gives_away).map(|id| schema.column_of(id).name.as_str()).collect();
+    let mut suspects: Vec<&str> = schema
+        .ids()
+        .into_par_iter()
+        .filter(|id| !watch.stopped() && gives_away(id))
+        .map(|id| schema.column_of(id).name.as_str())
+        .collect();
     suspects.dedup();
     let named = suspects.iter().take(MOST_NAMED).map(|name| {
         format!(
@@ -148,7 +153,7 @@ mod tests {
         let table = Table::new(columns, COUNT).unwrap();
         let schema = Schema::learn(&table, None, &["id".to_owned()], &[]).unwrap();
         let target = TargetInfo::learn(&target, Task::infer(&target)).unwrap().encode(&target).unwrap();
-        let notes = leaks(&schema, &schema.encode(&table, |_| true).unwrap(), &target, 0);
+        let notes = leaks(&schema, &schema.encode(&table, |_| true).unwrap(), &target, 0, &Watch::default());
         notes.iter().map(|note| note.text.split('`').nth(1).unwrap().to_owned()).collect()
     }
 

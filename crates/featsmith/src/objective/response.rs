@@ -100,7 +100,7 @@ impl Derivatives {
     #[inline]
     pub fn along(&self, row: usize, coefs: &[f64]) -> (f64, f64) {
         let (mut gradient, mut hessian, mut together) = (0.0, 0.0, 0.0);
-        for (output, coef) in coefs.iter().enumerate() {
+        for (output, coef) in coefs.iter().enumerate().filter(|(_, coef)| **coef != 0.0) {
             let shared = self.shared.as_ref().map_or(0.0, |shared| shared.at(row, output));
             gradient += coef * self.gradients.at(row, output);
             hessian += coef * coef * (self.hessians.at(row, output) + shared * shared);

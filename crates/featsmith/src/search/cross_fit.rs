@@ -1,6 +1,7 @@
 //! Out-of-fold values of effect tables, so that a learner never sees a row's own target in its features.
 
 use super::problem::Problem;
+use crate::control::Watch;
 use crate::effect::{as_effect, out_of_fold};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup};
@@ -40,7 +41,8 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
                         let (gradient, hessian) = derivatives.along(row, &coefs);
                         (-rest[row] * gradient, rest[row] * rest[row] * hessian)
                     };
-                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), pull, &folds)
+                    let pulls: Vec<(f64, f64)> = (0..rows.len()).map(pull).collect();
+                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), |row| pulls[row], &folds)
                 }
             };
             crossed.iter_mut().zip(values).for_each(|(crossed, value)| *crossed *= value);
@@ -52,6 +54,15 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
         overrides.push(Override { feature, values });
     }
     overrides
+}
+
+/// As [`cross_fit`] on all rows. An interrupt leaves time for only those of the first trial.
+pub(super) fn cross_fit_in_time(problem: &Problem, design: &Design, watch: &Watch) -> Vec<Override> {
+    let rows = match problem.trials.first().filter(|_| watch.interrupted() && problem.trials != problem.folds) {
+        Some(trial) => trial.train.clone(),
+        None => all_rows(problem.rows()),
+    };
+    cross_fit(problem, design, &rows)
 }
 
 /// The user's folds where they hold out most rows, so that ordered rows only see earlier ones.

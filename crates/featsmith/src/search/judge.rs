@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::baseline::Standby;
-use super::prepared::Prepared;
+use super::prepared::{HURRIED_CELLS, Prepared};
 use super::{Hooks, Problem, Scorer};
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
@@ -99,14 +99,18 @@ impl<'a> Judge<'a> {
         tests.iter().zip(trial).map(|(observed, predictions)| self.score_by(metric, observed, predictions)).collect()
     }
 
-    /// Every metric of the raw columns and of the features, as far as each has a trial.
+    /// Every metric of the raw columns and of the features, as far as each has a trial. A stop leaves time to score
+    /// very many predictions by only the leading metric and the one in force.
     pub fn all_scores(&self, folds: &[Fold], baseline: Option<&Trial>, trial: Option<&Trial>) -> Result<Vec<Score>> {
         let tests = self.tests(folds);
         let of = |metric, trial: Option<&Trial>| self.fold_scores(metric, &tests, trial.map_or(&[], Vec::as_slice));
         let score = |&metric: &Option<Metric>| {
             Ok(Score::of_folds(self.name_of(metric), of(metric, baseline)?, of(metric, trial)?))
         };
-        self.metrics.iter().map(score).collect()
+        let cells: usize = baseline.into_iter().chain(trial).flatten().map(|own| own.values().len()).sum();
+        let is_hurried = cells > HURRIED_CELLS && self.control.watch.stopped();
+        let is_wanted = |metric: &&Option<Metric>| !is_hurried || [self.metrics[0], self.metric].contains(metric);
+        self.metrics.iter().filter(is_wanted).map(score).collect()
     }
 
     /// The score of each fold.

@@ -11,7 +11,7 @@ use crate::random::{sample, stream};
 use crate::table::{Fold, Matrix, Target};
 
 /// The cells of inputs and predictions that a stopped fit still has time for, within these bounds on the rows.
-const HURRIED_CELLS: usize = 2_000_000;
+pub(super) const HURRIED_CELLS: usize = 2_000_000;
 const HURRIED_ROWS: (usize, usize) = (100, 50_000);
 
 /// The least and greatest value of a linear predictor.
@@ -21,7 +21,10 @@ pub(super) type Limits = Option<(f64, f64)>;
 pub(super) fn hurried_rows(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<u32> {
     let raw = if design.view.raw { Design::raw_formulas(&problem.schema, &problem.data).len() } else { 0 };
     let width = raw + design.features.len() + problem.target.width();
-    sample(rows, (HURRIED_CELLS / width).clamp(HURRIED_ROWS.0, HURRIED_ROWS.1), &mut stream(problem.options.seed, &[]))
+    // Where only some rows were cross-fitted, the others must not teach a learner.
+    let is_crossed = |&row: &u32| design.overrides.first().is_none_or(|own| !own.values[row as usize].is_nan());
+    let rows: Vec<u32> = rows.iter().copied().filter(is_crossed).collect();
+    sample(&rows, (HURRIED_CELLS / width).clamp(HURRIED_ROWS.0, HURRIED_ROWS.1), &mut stream(problem.options.seed, &[]))
 }
 
 /// A design fitted to some rows, ready for a learner.

@@ -170,7 +170,7 @@ impl Problem {
     /// What the checks find in the inputs, as far as they come before `watch` stops.
     pub fn findings(&self, watch: &Watch) -> Vec<Note> {
         let (schema, data) = (&self.schema, &self.data);
-        let leaks = checks::leaks(schema, data, &self.target, self.options.seed);
+        let leaks = checks::leaks(schema, data, &self.target, self.options.seed, watch);
         [leaks, checks::of_inputs(schema, data, self.origin.copies.as_ref(), watch)].concat()
     }
 

@@ -24,12 +24,11 @@ use self::clock::timed;
 use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;
-use super::cross_fit::cross_fit;
+use super::cross_fit::cross_fit_in_time;
 use super::{Judge, Offer, Proposal, Standard, baseline};
 use crate::Result;
 use crate::model::Note;
 use crate::options::AutoOptions;
-use crate::table::all_rows;
 
 /// A learner that is not linear must gain from the features by this many standard errors.
 const LEARNER_MARGIN: f64 = 0.5;
@@ -51,7 +50,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     control.parallel(|| models.agree(&plan, &objective, &watch.share(if is_linear { 0.7 } else { 0.1 })));
     let (mut offers, standard) = if is_linear {
         let (trial, mut design) = (models.trial(judge)?, models.whole.design());
-        design.overrides = control.parallel(|| cross_fit(problem, &design, &all_rows(problem.rows())));
+        design.overrides = control.parallel(|| cross_fit_in_time(problem, &design, watch));
         let (importance, ladder) = (Some(models.whole.importance.clone()), models.whole.ladder.clone());
         (vec![Offer { design, trial, importance, ladder, keeps_linear: true, islands: Vec::new() }], Standard::Constant)
     } else {

@@ -62,11 +62,10 @@ impl Draft {
         draft.taught = sample
             .is_taught
             .then(|| (sample.rows.clone(), sample.response.clone().scaled((-center / scale, scale.recip()))));
-        let mut all = Vec::new();
+        let (limits, mut all) = (&plan.constraints, Vec::new());
+        let may_add = plan.searches() && limits.operators.curve && plan.fixed.is_empty();
         for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
-            let (limits, may_add) =
-                (&plan.constraints, plan.searches() && plan.constraints.operators.curve && plan.fixed.is_empty());
             let room = if may_add { limits.per_predictor.saturating_sub(model.terms.len() - 1) } else { 0 };
             all.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
         }

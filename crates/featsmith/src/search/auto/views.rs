@@ -18,7 +18,7 @@ use crate::objective::{Objective, Response};
 use crate::options::LearnerKind;
 use crate::random::{sample, stream};
 use crate::search::Offer;
-use crate::search::cross_fit::cross_fit;
+use crate::search::cross_fit::{cross_fit, cross_fit_in_time};
 use crate::search::judge::{Judge, Trial};
 use crate::table::{Fold, all_rows, gather};
 
@@ -54,14 +54,15 @@ fn in_views(
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
-    let crossed = |polished: &Polished, rows: &[u32]| {
-        let design = polished.design();
-        Design { overrides: cross_fit(problem, &design, rows), ..design }
+    let crossed = |(own, fold): (&Polished, &Fold)| {
+        let design = own.design();
+        watch.go_on().map(|()| Design { overrides: cross_fit(problem, &design, &fold.train), ..design })
     };
+    // The caller fits its own learner to all rows, whatever the time.
+    let hurry = if judge.hooks.learner.is_none() { watch } else { &Watch::default() };
     let (design, designs) = judge.control.parallel(|| {
-        let designs: Vec<Design> =
-            by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| crossed(own, &fold.train)).collect();
-        (crossed(whole, &all_rows(problem.rows())), designs)
+        let design = Design { overrides: cross_fit_in_time(problem, &whole.design(), hurry), ..whole.design() };
+        (design, by_fold.par_iter().zip(&problem.trials).filter_map(crossed).collect::<Vec<_>>())
     });
     let offer = |&view: &View| {
         let shown = |design: &Design| {
