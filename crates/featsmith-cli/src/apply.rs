@@ -102,9 +102,9 @@ impl Job<'_> {
         refuse_overwrite("--out", out, &[&self.saved.model, &data.path])?;
         let (mut source, settings) = (Source::open(&data.path)?, data.settings());
         let is_typed = Sink::create(out)?.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
-        let types = if is_typed { Field::survey(&mut source, &settings, self.model)? } else { Vec::new() };
+        let types = is_typed.then(|| Field::survey(&mut source, &settings, self.model)).transpose()?;
         let mut applier = Applier::open(&mut source, &settings, self.model, self.output)?;
-        let mut fields = Field::passed(applier.reader(), self.passed, &types)?;
+        let mut fields = Field::passed(applier.reader(), self.passed, types.as_deref())?;
         applier.narrow(&fields.iter().filter_map(|field| field.position).collect::<Vec<_>>());
         fields.extend(made);
 

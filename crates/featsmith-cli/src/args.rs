@@ -230,13 +230,13 @@ impl Saved {
 /// A table, and how to read it.
 #[derive(Args)]
 pub struct Data {
-    /// A CSV, TSV, gzip, Excel or Parquet file, or - for standard input
+    /// A table in CSV or other text, JSON Lines, ARFF, Excel or Parquet, or - for standard input
     #[arg(value_name = "DATA", help_heading = None)]
     pub path: PathBuf,
     /// The sheet of a workbook, by name or number
     #[arg(long, value_name = "NAME", help_heading = READING)]
     sheet: Option<String>,
-    /// The character between cells, or `tab`
+    /// The character between cells, `tab` or `space`
     #[arg(long, value_name = "CHAR", value_parser = separator, help_heading = READING)]
     separator: Option<u8>,
     /// The decimal mark: `point` or `comma`
@@ -252,6 +252,9 @@ pub struct Data {
     /// The line that holds the column names
     #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = READING)]
     header_row: Option<usize>,
+    /// Read the first row as data, and name the columns x0, x1, …
+    #[arg(long, conflicts_with = "header_row", help_heading = READING)]
+    no_header: bool,
     /// A further word or number that stands for no value (repeatable)
     #[arg(long, value_name = "WORD", allow_hyphen_values = true, help_heading = READING)]
     missing: Vec<String>,
@@ -269,6 +272,7 @@ impl Data {
             separator: self.separator,
             encoding: self.encoding.clone(),
             header_row: self.header_row.map(|line| line as u64),
+            no_header: self.no_header,
             decimal: self.decimal,
             date_order: self.date_order,
             missing: self.missing.clone(),

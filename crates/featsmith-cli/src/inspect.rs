@@ -67,13 +67,17 @@ pub fn inspect(args: &Inspect) -> Result<()> {
 }
 
 fn layout_text(layout: &Layout) -> String {
-    let header = format!("header on line {}", layout.header_row.unwrap_or(1));
+    let header = layout.header_row.map_or("no header".to_owned(), |line| format!("header on line {line}"));
+    let text = |separator: &str| {
+        format!("Text in {}, separated by {separator}, {header}", layout.encoding.unwrap_or_default())
+    };
     match (&layout.sheet, layout.separator) {
         (Some(sheet), _) => format!("Workbook, sheet `{sheet}`, {header}"),
-        (_, Some(separator)) => {
-            let separator = if separator == '\t' { "tabs".to_owned() } else { format!("`{separator}`") };
-            format!("Text in {}, separated by {separator}, {header}", layout.encoding.unwrap_or_default())
-        }
+        (_, Some('\t')) => text("tabs"),
+        (_, Some(' ')) => text("spaces"),
+        (_, Some(separator)) => text(&format!("`{separator}`")),
+        _ if layout.format == "jsonl" => "JSON Lines".to_owned(),
+        _ if layout.format == "arff" => "ARFF".to_owned(),
         _ => "Parquet".to_owned(),
     }
 }

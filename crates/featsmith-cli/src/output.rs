@@ -48,7 +48,9 @@ pub fn refuse_overwrite(flag: &str, out: Option<&Path>, others: &[&Path]) -> Res
         let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
         path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
     };
-    match others.iter().find(|other| real(other) == real(out)) {
+    // A table may be a folder of files.
+    let is_in = |other: &Path| real(out).zip(real(other)).is_some_and(|(out, other)| out.starts_with(other));
+    match others.iter().find(|other| real(other) == real(out) || (out.exists() && is_in(other))) {
         Some(other) => Err(Error::usage(format!("{flag} would overwrite {}; choose another name", other.display()))),
         None => Ok(()),
     }

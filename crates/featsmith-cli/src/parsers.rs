@@ -17,8 +17,9 @@ pub fn at_least_one(text: &str) -> Result<usize, &'static str> {
 pub fn separator(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" | b"whitespace" => Ok(b' '),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("it must be one ASCII character, or `tab`"),
+        _ => Err("it must be one ASCII character, `tab` or `space`"),
     }
 }
 

@@ -10,8 +10,8 @@ use crate::cells::levels::{Known, Levels};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
 use crate::cells::{self, Unread, date};
-use crate::layout::Wanted;
-use crate::learn::{is_zero, no_target};
+use crate::frame::Wanted;
+use crate::learn::{is_zero, no_target, warnings};
 use crate::settings::Memory;
 use crate::spelling::Spelling;
 use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
@@ -26,7 +26,9 @@ struct Input {
     position: usize,
     kind: Kind,
     notation: Option<Notation>,
+    /// The clock of the model, and that of a file whose cells are instants.
     zone: Option<Zone>,
+    file_zone: Option<Zone>,
     levels: Option<Known>,
     /// How this file spells it, as far as that has mattered yet.
     spelling: Spelling,
@@ -78,7 +80,7 @@ impl<'a> Applier<'a> {
             // An exposure or an offset has no variable.
             let variable = schema.ids().find(|&id| schema.column_of(id).name == *name);
             let kind = variable.map_or(Kind::Number, |id| schema.column_of(id).kind);
-            applier.add(name, column, kind, variable.and_then(|id| schema.variable(id).levels()));
+            applier.add(name, column, kind, variable.and_then(|id| schema.variable(id).levels()))?;
         }
         Ok(applier)
     }
@@ -87,12 +89,12 @@ impl<'a> Applier<'a> {
         let memory = Memory::of(model);
         let wanted = Wanted::new(model.needed_columns(Output::Prediction));
         let reader = Reader::open(source, settings, &memory, &wanted, again)?;
-        let gaps = Gaps::new(&[memory.missing.as_slice(), &settings.missing].concat());
+        let gaps = memory.gaps(settings);
         let (name, settings) = (source.name().to_owned(), settings.clone());
         Ok(Self { model, name, reader, settings, memory, gaps, inputs: Vec::new(), weight: None })
     }
 
-    fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) {
+    fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) -> Result<()> {
         let mut trained = self.memory.columns.get(name).cloned().unwrap_or_default();
         // A file with another separator comes from elsewhere, and so may its decimal mark.
         trained.decimal = trained.decimal.filter(|_| self.memory.separator == self.reader.layout.separator);
@@ -105,7 +107,28 @@ impl<'a> Applier<'a> {
         let position = self.reader.headings[column].position;
         let info = self.model.schema.columns.iter().find(|info| kind == Kind::Time && info.name == name);
         let (notation, zone) = info.map_or((None, None), |info| (info.notation, info.zone.clone()));
-        self.inputs.push(Input { name: name.to_owned(), position, kind, notation, zone, levels, spelling, trained });
+        let (name, file_zone) = (name.to_owned(), self.file_zone(column)?);
+        self.inputs.push(Input { name, position, kind, notation, zone, file_zone, levels, spelling, trained });
+        Ok(())
+    }
+
+    /// The zone of a column of instants. In a model of format 1, the command and Python read Parquet's times apart.
+    fn file_zone(&mut self, column: usize) -> Result<Option<Zone>> {
+        let heading = &self.reader.headings[column];
+        let unknown = |error| self.reader.error(format!("column `{}`: {error}", heading.name));
+        let zone = heading.zone().map(Zone::parse).transpose().map_err(unknown)?;
+        let (unit, other) = match &zone {
+            _ if self.model.format > 1 => return Ok(zone),
+            Some(zone) if *zone != Zone::Fixed(0) => ("UTC", "Python"),
+            _ if heading.is_duration() => ("seconds", "the command"),
+            _ => return Ok(None),
+        };
+        self.reader.notes.push(Note::warning(format!(
+            "column `{}` is read in {unit}, since a model of format 1 keeps no time zone or unit; if {other} fitted \
+             it, fit it again",
+            heading.name
+        )));
+        Ok(None)
     }
 
     /// The file's table.
@@ -174,14 +197,23 @@ impl<'a> Applier<'a> {
             let plain = cells::value(cell, input.kind, &input.spelling, &self.gaps);
             plain.or_else(|why| date::in_notation(cell, input.notation).ok_or(why))
         };
-        let offset = |row: &Row| date::offset(row.get(input.position));
+        let to_local = input.file_zone.as_ref().and_then(|zone| zone.converter().ok());
+        // A time on the file's clock, and the offset of that clock.
+        let local = |seconds: f64, row: &Row| match to_local.as_ref().filter(|_| !seconds.is_nan()) {
+            Some(to_local) => {
+                let clock = to_local(seconds, Some(0));
+                (clock, Some((clock - seconds).round() as i32))
+            }
+            None => (seconds, date::offset(row.get(input.position))),
+        };
         let name = input.name.clone();
         let Some(known) = &input.levels else {
-            let values =
+            let values: Vec<f64> =
                 rows.iter().map(|row| value(row).map_err(|why| (why, row))).collect::<std::result::Result<_, _>>()?;
             return Ok(match input.kind {
                 Kind::Time => {
-                    Column { name, cells: Cells::with_offsets(values, rows.iter().map(offset).collect(), None) }
+                    let (clocks, offsets) = values.into_iter().zip(rows).map(|(time, row)| local(time, row)).unzip();
+                    Column { name, cells: Cells::with_offsets(clocks, offsets, input.file_zone.clone()) }
                 }
                 // A column of truth values may have become one of numbers.
                 _ => Column::numbers(name, values),
@@ -194,7 +226,8 @@ impl<'a> Applier<'a> {
             let cell = match (input.kind, (input.kind != Kind::Category).then(|| value(row))) {
                 (_, Some(Err(Unread::Unsettled))) => return Err((Unread::Unsettled, row)),
                 (Kind::Time, Some(Ok(seconds))) => {
-                    Cell::Time(convert.as_ref().map_or(seconds, |convert| convert(seconds, offset(row))).floor())
+                    let (clock, offset) = local(seconds, row);
+                    Cell::Time(convert.as_ref().map_or(clock, |convert| convert(clock, offset)).floor())
                 }
                 (_, Some(Ok(value))) => Cell::Number(value),
                 _ => row.get(input.position).trimmed(),
@@ -247,9 +280,9 @@ impl<'a> Applier<'a> {
         let target = &self.model.target;
         let columns = self.reader.find([target.name.as_str()].into_iter().chain(weight))?;
         let classes = (!target.classes.is_empty()).then_some(target.classes.as_slice());
-        self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes);
+        self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes)?;
         if let Some(name) = weight {
-            self.add(name, columns[1], Kind::Number, None);
+            self.add(name, columns[1], Kind::Number, None)?;
             self.weight = Some(self.reader.headings[columns[1]].position);
         }
         self.narrow(&[]);
@@ -283,7 +316,8 @@ impl<'a> Applier<'a> {
         }
         let target = if classes == 0 { Target::Numbers(numbers) } else { Target::Classes { labels, count: classes } };
         if target.rows() == 0 {
-            return Err(self.reader.error(format!("no row has a value in the target `{}`", model.target.name)));
+            let (target, causes) = (&model.target.name, warnings(self.notes()));
+            return Err(self.reader.error(format!("no row has a value in the target `{target}`{causes}")));
         }
         self.reader.notes.extend((dropped > 0).then(|| no_target(dropped, &model.target.name)));
         let rows = target.rows();

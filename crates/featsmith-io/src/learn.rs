@@ -13,9 +13,9 @@ use crate::cells;
 use crate::cells::levels::{Levels, Rules};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
-use crate::layout::Wanted;
+use crate::frame::Wanted;
 use crate::reader::listed;
-use crate::settings::Memory;
+use crate::settings::{Headerless, Memory};
 use crate::spelling::{Mark, Spelling};
 use crate::{Cell, Error, Layout, Place, Reader, Result, Row, Settings, Source, limits};
 
@@ -95,7 +95,8 @@ enum Store {
     /// All values, from the first pass.
     Complete(Vec<f64>),
     Values(Vec<f64>),
-    Levels(Levels),
+    /// With the count of texts that are not missing.
+    Levels(Levels, usize),
     /// Too many distinct texts to keep.
     Dropped,
 }
@@ -110,6 +111,11 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
     for (name, column) in roles.names().zip(reader.find(typed.iter().map(String::as_str))?) {
         name.clone_from(&names[column]);
     }
+    for heading in reader.headings.iter().filter(|heading| heading.is_coded) {
+        if !roles.names().any(|name| *name == heading.name) || roles.target.as_ref() == Some(&heading.name) {
+            roles.categorical.push(heading.name.clone());
+        }
+    }
     let weight = reader.headings.iter().find(|heading| Some(&heading.name) == roles.weight.as_ref());
     let pass = Pass { weight: weight.map(|heading| heading.position), gaps: &gaps, progress };
 
@@ -121,16 +127,19 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
         pass.convert(&mut again, &mut plans, places.len(), roles)?;
     }
 
-    let memory = remember(&reader, settings, &plans, &tallies);
+    let memory = remember(&reader, settings, roles, &plans, &tallies);
     let mut columns = Vec::new();
-    for (name, plan) in names.into_iter().zip(plans) {
+    for ((name, plan), heading) in names.into_iter().zip(plans).zip(&reader.headings) {
         let cells = match (plan.store, plan.kind) {
-            (Store::Levels(levels), _) => {
+            (Store::Levels(levels, _), _) => {
                 let is_target = Some(&name) == roles.target.as_ref();
-                let (cells, note) =
-                    levels.merged(&name, Rules { gaps: &gaps, keep_case: settings.keep_case, is_target });
+                let (keep_case, has_nulls) = (settings.keep_case, reader.layout.has_nulls());
+                let (cells, note) = levels.merged(&name, Rules { gaps: &gaps, keep_case, is_target, has_nulls });
                 notes.extend(note.filter(|_| !roles.ignore.contains(&name)));
                 cells
+            }
+            (Store::Values(instants), Kind::Time) if let Some(zone) = heading.zone() => {
+                Cells::instants(&instants, zone).map_err(|error| reader.error(format!("column `{name}`: {error}")))?
             }
             (Store::Values(clocks), Kind::Time) => Cells::with_offsets(clocks, plan.offsets, None),
             (Store::Complete(values) | Store::Values(values), kind) => wrap(values, kind),
@@ -225,7 +234,7 @@ impl Pass<'_> {
         let open: Vec<usize> = (0..plans.len()).filter(|&i| !matches!(plans[i].store, Store::Complete(_))).collect();
         let reserved = plans.iter_mut().all(|plan| match &mut plan.store {
             Store::Values(values) => values.try_reserve_exact(rows).is_ok(),
-            Store::Levels(levels) => levels.codes.try_reserve_exact(rows).is_ok(),
+            Store::Levels(levels, _) => levels.codes.try_reserve_exact(rows).is_ok(),
             Store::Complete(_) | Store::Dropped => true,
         });
         if !reserved || reader.headings.len() != plans.len() {
@@ -244,8 +253,7 @@ impl Pass<'_> {
                         offsets.extend((*kind == Kind::Time).then(|| cells::date::offset(cell)));
                         values.push(cells::value(cell, *kind, spelling, self.gaps).map_err(|_| {
                             let problem = cells::stray_problem(cell, *kind, spelling);
-                            let hint = match row.place.row {
-                                1 => "; a row of units under the header must be removed".to_owned(),
+                            let hint = match () {
                                 _ if Some(name) == roles.weight.as_ref() => String::new(),
                                 _ if Some(name) == roles.target.as_ref() => {
                                     "; if it holds classes, pass --task classification".to_owned()
@@ -255,8 +263,12 @@ impl Pass<'_> {
                             reader.fault(row.place, name, &(problem + &hint))
                         })?)
                     }
-                    Store::Levels(levels) if levels.distinct() < limits::LEVELS => levels.push(&cell.trimmed().text()),
-                    Store::Levels(levels) => {
+                    Store::Levels(levels, distinct) => {
+                        let text = cell.trimmed().text();
+                        *distinct += usize::from(levels.push(&text) && !self.gaps.among_levels(&text));
+                        if *distinct <= limits::LEVELS {
+                            continue;
+                        }
                         let needed =
                             roles.target.iter().chain(&roles.order).chain(&roles.groups).chain(&roles.categorical);
                         let is_id = 10 * limits::LEVELS >= 9 * levels.codes.len() || roles.ignore.contains(name);
@@ -321,7 +333,10 @@ fn plan(
             Err(Doubt { place, problem }) => return Err(reader.fault(place, &name, &problem)),
             Ok(()) if is_lenient => {}
             Ok(()) => {
-                notes.extend(tally.mixture(&name).filter(|_| kind == Kind::Category));
+                notes.extend(match kind {
+                    Kind::Category => tally.mixture(&name).or_else(|| tally.unread_measures(&name)),
+                    _ => tally.trailing_minus(&name),
+                });
                 notes.extend(spelling.unit.as_deref().map(|unit| match unit {
                     "%" => Note::remark(format!("column `{name}`: read percentages as shares, so 45% is 0.45")),
                     unit => Note::remark(format!("column `{name}`: read as numbers without the unit `{unit}`")),
@@ -332,7 +347,7 @@ fn plan(
             }
         }
         let store = match (kind, plain) {
-            (Kind::Category, _) => Store::Levels(Levels::default()),
+            (Kind::Category, _) => Store::Levels(Levels::default(), 0),
             (Kind::Number, Some(values)) if spelling.decimal == Some(Mark::Point) => Store::Complete(values),
             _ => Store::Values(Vec::new()),
         };
@@ -345,7 +360,7 @@ fn plan(
 }
 
 /// Keeps what a later file, which may have a single row, could not show by itself.
-fn remember(reader: &Reader, settings: &Settings, plans: &[Plan], tallies: &[Tally]) -> Memory {
+fn remember(reader: &Reader, settings: &Settings, roles: &Roles, plans: &[Plan], tallies: &[Tally]) -> Memory {
     let separator = reader.layout.separator;
     let marks_matter = settings.decimal.is_some()
         || separator == Some(';')
@@ -355,10 +370,14 @@ fn remember(reader: &Reader, settings: &Settings, plans: &[Plan], tallies: &[Tal
         let date_order = plan.spelling.date_order.filter(|_| tally.has_order());
         (name.to_owned(), Spelling { decimal, date_order, unit: plan.spelling.unit.clone() })
     });
+    let legacy = reader.layout.encoding.filter(|name| !name.starts_with("UTF"));
+    let target = reader.names().position(|name| Some(name) == roles.target.as_deref());
+    let is_headerless = settings.no_header && !reader.layout.has_nulls();
     Memory {
         separator: separator.filter(|_| marks_matter || settings.separator.is_some()),
         sheet: reader.layout.sheet.clone().filter(|_| settings.sheet.is_some()),
-        encoding: settings.encoding.clone(),
+        encoding: settings.encoding.clone().or(legacy.map(str::to_owned)),
+        headerless: target.filter(|_| is_headerless).map(|target| Headerless { columns: plans.len(), target }),
         missing: settings.missing.clone(),
         keep_case: settings.keep_case,
         columns: columns.filter(|(_, spelling)| *spelling != Spelling::default()).collect(),
@@ -370,7 +389,8 @@ fn drop_rows_without(target: &str, learned: &mut Learned) -> Result<()> {
     let kept: Vec<u32> =
         (0..).zip(0..column.rows()).filter(|&(_, row)| !column.is_missing(row)).map(|pair| pair.0).collect();
     if kept.is_empty() {
-        return Err(Error::data(format!("{}: the target `{target}` is empty in every row", learned.name.display())));
+        let (file, causes) = (learned.name.display(), warnings(&learned.notes));
+        return Err(Error::data(format!("{file}: the target `{target}` is empty in every row{causes}")));
     } else if kept.len() < column.rows() {
         learned.notes.push(no_target(column.rows() - kept.len(), target));
         // Column by column, so that the table is never held twice.
@@ -379,6 +399,11 @@ fn drop_rows_without(target: &str, learned: &mut Learned) -> Result<()> {
         learned.places = featsmith::table::gather(&learned.places, &kept);
     }
     Ok(())
+}
+
+/// The warnings so far, to follow an error that they may explain.
+pub(crate) fn warnings(notes: &[Note]) -> String {
+    notes.iter().filter(|note| note.warning).map(|note| format!("; {}", note.text)).collect()
 }
 
 pub(crate) fn no_target(rows: usize, target: &str) -> Note {
@@ -391,5 +416,22 @@ pub fn weights(column: &Column) -> featsmith::Result<Arc<Vec<f64>>> {
     match weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
         Some(row) => Err(column.fault(row, "a weight must be a number that is zero or more")),
         None => Ok(weights),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_may_have_exactly_the_most_levels() {
+        let levels: String = (0..limits::LEVELS).chain(0..3).map(|level| format!("k{level}\n")).collect();
+        let read = |last: &str| {
+            let mut source = Source::from_bytes("t.csv", format!("k\n{levels}{last}\n").as_bytes());
+            let mut roles = Roles { categorical: vec!["k".to_owned()], ..Roles::default() };
+            learn(&mut source, &Settings::default(), &mut roles, &|_| {}).map(|learned| learned.table.rows())
+        };
+        assert_eq!(read("NA").unwrap(), limits::LEVELS + 4);
+        assert!(read("one more").unwrap_err().to_string().contains("more than the limit"));
     }
 }

@@ -1,4 +1,4 @@
-//! Files in and out: tables from CSV, Excel and Parquet, results as CSV or Parquet, and the model file.
+//! Files in and out: tables from text, workbooks and Parquet, results as CSV or Parquet, and the model file.
 //!
 //! A [`Source`] gives rows of raw cells in any format, and a [`Reader`] finds the table among them. For a fit,
 //! [`learn`] surveys every cell to decide what each column holds. For a model, [`Applier`] reads block by block as the
@@ -9,9 +9,10 @@ mod cells;
 mod error;
 mod files;
 mod formats;
-mod layout;
+mod frame;
 mod learn;
 mod limits;
+mod packed;
 mod reader;
 mod row;
 mod settings;

@@ -1,27 +1,32 @@
-//! The table in a file: its column names, and its data rows without titles, blanks or totals.
+//! The table in a file of any format: its column names, and its data rows.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use encoding_rs::Encoding;
+use encoding_rs::UTF_8;
 use featsmith::error::suggestion;
 use featsmith::model::Note;
-use featsmith::model::describe::counted;
 use serde::Serialize;
 
-use crate::cells::words::{fold, is_total};
-use crate::formats::delimited::Delimited;
+use crate::cells::words::fold_name;
 use crate::formats::parquet::Parquet;
-use crate::formats::{Rows, workbook};
-use crate::layout::{self, SAMPLE_ROWS, Wanted};
+use crate::formats::text::arff::Arff;
+use crate::formats::text::encoding::{self, Decoded, Found};
+use crate::formats::text::json_lines::JsonLines;
+use crate::formats::text::{Format, Text, separator};
+use crate::formats::{Heading, Rows, workbook};
+use crate::frame::{Frame, Wanted};
 use crate::settings::Memory;
 use crate::source::Content;
-use crate::{Cell, Error, Place, Result, Row, Settings, Source, Type, limits};
+use crate::{Error, Place, Result, Row, Settings, Source};
 
 /// What kind of file it is, and where its table starts.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Layout {
-    /// `text`, `workbook` or `parquet`.
+    /// `text`, `jsonl`, `arff`, `workbook` or `parquet`.
     pub format: &'static str,
     /// The encoding of text.
     pub encoding: Option<&'static str>,
@@ -33,32 +38,29 @@ pub struct Layout {
     pub header_row: Option<u64>,
 }
 
-/// One column of the file.
-#[derive(Clone, Debug)]
-pub(crate) struct Heading {
-    pub name: String,
-    /// Its cell in each row.
-    pub position: usize,
-    /// Its type, in a format that states one.
-    pub stated: Option<Type>,
+impl Layout {
+    /// Whether the format has a mark of its own for a missing value, so that a level such as `NA` is meant.
+    pub(crate) fn has_nulls(&self) -> bool {
+        !matches!(self.format, "text" | "workbook")
+    }
 }
 
 /// Reads a table row by row.
 pub struct Reader {
     name: PathBuf,
     rows: Box<dyn Rows>,
-    /// Rows that were read ahead.
-    ahead: VecDeque<Row>,
-    /// Rows of bare separators that are still to be given, and the line of the next.
-    gaps: (u64, u64),
-    /// The header's cells, with any empty ones at its end.
-    width: usize,
     given: u64,
-    /// Whether a row before the last began with a word such as `Total`, which makes that word data.
-    total_is_data: bool,
+    /// What the decoding of text has found.
+    decoding: Option<Rc<RefCell<Found>>>,
     pub(crate) headings: Vec<Heading>,
+    /// The columns of lists or records, which can only be copied.
+    pub(crate) nested: Vec<Heading>,
     pub(crate) layout: Layout,
     pub(crate) notes: Vec<Note>,
+}
+
+fn boxed((rows, headings): (impl Rows + 'static, Vec<Heading>)) -> (Box<dyn Rows>, Vec<Heading>) {
+    (Box::new(rows), headings)
 }
 
 impl Reader {
@@ -70,100 +72,57 @@ impl Reader {
         wanted: &Wanted,
         again: bool,
     ) -> Result<Self> {
-        let name = source.name().to_owned();
-        let unreadable = Error::io("read", source.name().to_owned());
-        let (mut layout, mut notes, mut headings) = (Layout::default(), Vec::new(), Vec::new());
-        let content = source.content(again)?;
-        if settings.sheet.is_some() && !matches!(content, Content::Workbook(_)) {
+        let (content, name) = (source.content(again)?, source.name().to_owned());
+        if settings.sheet.is_some() && !matches!(content, Content::Workbook(..)) {
             return Err(Error::usage(format!("--sheet is for workbooks, and {} is not one", name.display())));
         }
-        let rows: Box<dyn Rows> = match content {
-            Content::Text(bytes) => {
-                let named = settings.encoding.as_deref().map(encoding).transpose()?;
-                let familiar = memory.encoding.as_deref().and_then(|label| encoding(label).ok());
-                let separator = memory.separator.filter(char::is_ascii).map(|separator| separator as u8);
-                let text = Delimited::open(bytes, (named, familiar), (settings.separator, separator), wanted)
-                    .map_err(&unreadable)?;
-                (layout.format, layout.separator) = ("text", Some(text.separator.into()));
-                layout.encoding = Some(text.encoding.map_or("UTF-8", Encoding::name));
-                Box::new(text)
-            }
-            Content::Workbook(file) => {
-                let sheet = workbook::read(file, settings.sheet.as_deref(), memory.sheet.as_deref(), wanted);
-                let workbook::Sheet { name, rows, among } = sheet.map_err(&unreadable)?;
-                if among > 1 && settings.sheet.is_none() {
-                    notes.push(Note::remark(format!("read the sheet `{name}`, one of {among}; --sheet picks another")));
+        let named = settings.encoding.as_deref().map(encoding::named).transpose()?;
+        let (mut layout, mut decoding) = (Layout::default(), None);
+        let unpacked = |entry| Note::remark(format!("read `{entry}` from the zip archive"));
+        let mut notes: Vec<Note> = source.entry.iter().map(unpacked).collect();
+        let open = || -> io::Result<_> {
+            let raw: Box<dyn Rows> = match content {
+                Content::Text(bytes) => {
+                    let familiar = memory.encoding.as_deref().and_then(|label| encoding::named(label).ok());
+                    let decoded = Decoded::new(bytes, named, familiar)?;
+                    decoding = Some(Rc::clone(&decoded.found));
+                    let text = Text::new(decoded)?;
+                    match text.format()? {
+                        Format::JsonLines => return Ok(("jsonl", boxed(JsonLines::open(text)?))),
+                        Format::Arff => return Ok(("arff", boxed(Arff::open(text)?))),
+                        Format::Separated => {}
+                    }
+                    let familiar = memory.separator.filter(char::is_ascii).map(|separator| separator as u8);
+                    let (rows, separator) = separator::split(text, settings, familiar, wanted)?;
+                    layout.separator = Some(separator.into());
+                    rows
                 }
-                (layout.format, layout.sheet) = ("workbook", Some(name));
-                Box::new(rows.into_iter())
-            }
-            Content::Parquet(file) => {
-                let parquet = Parquet::open(file).map_err(&unreadable)?;
-                let left_out = |name| Note::remark(format!("column `{name}` holds nested values and was left out"));
-                notes.extend(parquet.nested.iter().map(left_out));
-                for (position, (name, &stated)) in parquet.names.iter().zip(&parquet.types).enumerate() {
-                    headings.push(Heading { name: name.clone(), position, stated: Some(stated) });
+                Content::Workbook(file, zip) => {
+                    let sheet = workbook::read(file, zip, settings.sheet.as_deref(), memory.sheet.as_deref(), wanted)?;
+                    notes.extend(sheet.notes);
+                    layout.sheet = Some(sheet.name);
+                    Box::new(sheet.rows.into_iter())
                 }
-                layout.format = "parquet";
-                Box::new(parquet)
-            }
+                Content::Parquet(file) => return Ok(("parquet", boxed(Parquet::of_file(file)?))),
+                Content::Folder => return Ok(("parquet", boxed(Parquet::of_folder(&name)?))),
+            };
+            let format = if layout.sheet.is_some() { "workbook" } else { "text" };
+            Ok((format, boxed(Frame::open(raw, &mut layout, (settings, memory), wanted)?)))
         };
-        let (ahead, width) = (VecDeque::new(), headings.len());
-        let mut reader =
-            Self { name, rows, ahead, gaps: (0, 0), width, given: 0, total_is_data: false, headings, layout, notes };
-        if reader.layout.format != "parquet" {
-            reader.read_header(settings.header_row, wanted)?;
-        }
-        Ok(reader)
+        let (format, (mut rows, headings)) = open().map_err(Error::io("read", &name))?;
+        layout.format = format;
+        notes.extend(rows.take_notes());
+        let (nested, headings): (Vec<_>, Vec<_>) = headings.into_iter().partition(|heading| heading.is_nested);
+        let no_input = |Heading { name, .. }: &Heading| format!("column `{name}` holds nested values and is no input");
+        notes.extend(nested.iter().map(no_input).map(Note::remark));
+        let reader = Self { name, rows, given: 0, decoding, headings, nested, layout, notes };
+        if reader.headings.is_empty() { Err(reader.error("it has no column of plain values")) } else { Ok(reader) }
     }
 
     /// Reads only the header, to see that the file has these columns.
     pub fn check(source: &mut Source, settings: &Settings, names: &[&str]) -> Result<()> {
         let wanted = Wanted::new(names.iter().copied());
         Self::open(source, settings, &Memory::default(), &wanted, false)?.find(names.iter().copied()).map(drop)
-    }
-
-    fn read_header(&mut self, header_row: Option<u64>, wanted: &Wanted) -> Result<()> {
-        let mut bytes = 0;
-        while self.ahead.len() < SAMPLE_ROWS && bytes < 2 * limits::ROW_BYTES {
-            match self.rows.next_row().map_err(Error::io("read", &self.name))? {
-                Some(row) if row.place.line < header_row.unwrap_or(0) || (self.ahead.is_empty() && row.is_blank()) => {}
-                Some(row) => {
-                    bytes += row.bytes();
-                    self.ahead.push_back(row);
-                }
-                None => break,
-            }
-        }
-        let sample: Vec<&Row> = self.ahead.iter().filter(|row| !row.is_blank()).collect();
-        if sample.is_empty() {
-            let below = header_row.map(|line| format!(" from line {line} on")).unwrap_or_default();
-            return Err(Error::data(format!("{} is empty{below}", self.name.display())));
-        }
-        let titles = if header_row.is_some() { 0 } else { layout::header(&sample, wanted) };
-        let (header, body) = (sample[titles], &sample[titles + 1..]);
-        let line = header.place.line;
-        if titles > 0 {
-            let skipped = counted(titles, "line");
-            self.notes.push(Note::remark(format!(
-                "took line {line} for the header and skipped {skipped} of text above it; --header-row picks another"
-            )));
-        }
-        let is_text = self.layout.format == "text";
-        self.width =
-            if is_text { header.width() } else { body.iter().fold(header.width(), |most, row| most.max(row.width())) };
-        for position in 0..self.width {
-            let name = match header.get(position).trimmed() {
-                Cell::EMPTY if body.iter().all(|row| row.get(position).is_blank()) => continue,
-                // The name that pandas gives, by which the engine knows a column of row numbers.
-                Cell::EMPTY => format!("Unnamed: {position}"),
-                cell => cell.text().into_owned(),
-            };
-            self.headings.push(Heading { name, position, stated: None });
-        }
-        self.layout.header_row = Some(line);
-        self.ahead.retain(|row| row.place.line > line);
-        Ok(())
     }
 
     /// The column names in order.
@@ -190,11 +149,11 @@ impl Reader {
         let (mut exact, mut loose) = (HashMap::<_, Vec<usize>>::new(), HashMap::<_, Vec<usize>>::new());
         for (column, name) in self.names().enumerate() {
             exact.entry(name).or_default().push(column);
-            loose.entry(fold(name)).or_default().extend((!distinct.contains(name)).then_some(column));
+            loose.entry(fold_name(name)).or_default().extend((!distinct.contains(name)).then_some(column));
         }
         let (mut found, mut absent) = (Vec::new(), Vec::new());
         for name in names {
-            match (exact.get(name).map(Vec::as_slice), loose.get(&fold(name)).map(Vec::as_slice)) {
+            match (exact.get(name).map(Vec::as_slice), loose.get(&fold_name(name)).map(Vec::as_slice)) {
                 (Some(&[column]), _) | (None, Some(&[column])) => found.push(column),
                 (Some(_), _) => return Err(self.error(format!("two columns are named `{name}`; rename one of them"))),
                 _ => absent.push(name),
@@ -235,13 +194,11 @@ impl Reader {
 
     /// The next data row.
     pub(crate) fn next_row(&mut self) -> Result<Option<Row>> {
-        let row = if self.layout.format == "parquet" { self.pull()? } else { self.next_filled()? };
-        let Some(mut row) = row else {
-            if let Some(line) = self.rows.legacy_line().filter(|_| self.layout.encoding != Some("windows-1252")) {
-                self.layout.encoding = Some("windows-1252");
-                self.notes.push(Note::remark(format!(
-                    "line {line} is not UTF-8, so such lines were read as Windows-1252; --encoding names another"
-                )));
+        let Some(mut row) = self.rows.next_row().map_err(Error::io("read", &self.name))? else {
+            self.notes.extend(self.rows.take_notes());
+            if let Some(Found { encoding, note }) = self.decoding.take().map(|found| found.take()) {
+                self.layout.encoding = Some(encoding.unwrap_or(UTF_8).name());
+                self.notes.extend(note);
             }
             return Ok(None);
         };
@@ -249,82 +206,6 @@ impl Reader {
         row.place.row = self.given;
         Ok(Some(row))
     }
-
-    fn pull(&mut self) -> Result<Option<Row>> {
-        match self.ahead.pop_front() {
-            Some(row) => Ok(Some(row)),
-            None => self.rows.next_row().map_err(Error::io("read", &self.name)),
-        }
-    }
-
-    /// Passes over blank rows and says whether any other follows. Full rows of bare separators are counted as gaps.
-    fn skip_blanks(&mut self) -> Result<bool> {
-        while let Some(row) = self.pull()? {
-            if !row.is_blank() {
-                self.ahead.push_front(row);
-                return Ok(true);
-            } else if row.width() >= self.width && (self.width > 1 || row.get(0) == Cell::EMPTY) {
-                self.gaps = (self.gaps.0 + 1, if self.gaps.0 == 0 { row.place.line } else { self.gaps.1 });
-            }
-        }
-        // One such row is a row of missing values, as pandas writes it. Several at the end are a sheet's unused rows.
-        if self.gaps.0 > 1 && self.given > 0 {
-            self.gaps.0 = 0;
-        }
-        Ok(false)
-    }
-
-    fn next_filled(&mut self) -> Result<Option<Row>> {
-        if self.gaps.0 == 0 {
-            self.skip_blanks()?;
-        }
-        if let (count @ 1.., line) = self.gaps {
-            self.gaps = (count - 1, line + 1);
-            let mut row = Row::default();
-            row.place.line = line;
-            return Ok(Some(row));
-        }
-        let Some(row) = self.pull()? else { return Ok(None) };
-        let (line, cells) = (row.place.line, row.width());
-        if !self.total_is_data
-            && row.filled().next().is_some_and(|(_, cell)| matches!(cell, Cell::Text(text) if is_total(text)))
-        {
-            if self.given > 1 && !self.skip_blanks()? {
-                self.gaps.0 = 0;
-                self.notes.push(Note::remark(format!("left out line {line}, which holds totals")));
-                return Ok(None);
-            }
-            self.total_is_data = true;
-        }
-        let named = self.headings.last().map_or(0, |last| last.position + 1);
-        let hint = match self.layout.format {
-            "text" if cells < named => "the row is cut short, or is a note that should be removed",
-            "text" if (self.width..cells).any(|position| !row.get(position).is_blank()) => {
-                "put quotes around a cell that holds the separator, or see --separator and --header-row"
-            }
-            _ => return Ok(Some(row)),
-        };
-        let (place, cells) = (Place { line, row: self.given + 1 }, counted(cells, "cell"));
-        Err(Error::data(format!(
-            "{}, {place}: it has {cells} where the header has {named}; {hint}",
-            self.name.display()
-        )))
-    }
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding> {
-    // Python's names, such as `latin-1` and `utf-16-le`, differ from the web's only in their hyphens.
-    let spellings = [
-        label.to_owned(),
-        label.replace("-sig", ""),
-        label.replace('_', "-"),
-        label.replace("-le", "le").replace("-be", "be"),
-        label.replace('-', ""),
-    ];
-    let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    found.ok_or_else(|| {
-        Error::usage(format!("unknown encoding `{label}`; try utf-8, utf-16, windows-1250 or shift_jis"))
-    })
 }
 
 /// The first few names in backticks.

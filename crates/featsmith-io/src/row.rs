@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::rc::Rc;
 
 use featsmith::table::{date_text, number_text};
 
-/// The type of a Parquet column.
+use crate::formats::parquet::Batch;
+
+/// The type of a column that is written to Parquet.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub enum Type {
     Text,
     Integer,
-    Unsigned,
     Number,
     Boolean,
-    Date,
     Time,
 }
 
@@ -45,14 +46,10 @@ impl<'a> Cell<'a> {
             Self::Number(value) | Self::Time(value) if value.is_nan() => "".into(),
             Self::Number(value) => number_text(value).into(),
             Self::Boolean(value) => if value { "true" } else { "false" }.into(),
-            Self::Time(seconds) => match seconds.rem_euclid(1.0) {
-                0.0 => date_text(seconds).into(),
-                fraction => {
-                    let digits = format!("{:06}", ((fraction * 1e6).round() as u32).min(999_999));
-                    let whole = date_text(seconds.floor());
-                    format!("{whole}{}.{digits}", if whole.contains('T') { "" } else { "T00:00:00" }).into()
-                }
-            },
+            Self::Time(seconds) => {
+                let micros = ((seconds.rem_euclid(1.0) * 1e6).round() as u32).min(999_999);
+                time_text(seconds.floor(), 1000 * micros, false).into()
+            }
         }
     }
 
@@ -68,6 +65,17 @@ impl<'a> Cell<'a> {
     /// Whether it holds nothing but padding.
     pub fn is_blank(self) -> bool {
         self.trimmed() == Self::EMPTY
+    }
+}
+
+/// A time in ISO 8601. Midnight is its date alone, unless it is to come `with_clock`.
+pub(crate) fn time_text(whole_seconds: f64, nanos: u32, with_clock: bool) -> String {
+    let whole = date_text(whole_seconds);
+    let clock = if (with_clock || nanos > 0) && !whole.contains('T') { "T00:00:00" } else { "" };
+    match nanos {
+        0 => whole + clock,
+        _ if nanos.is_multiple_of(1000) => format!("{whole}{clock}.{:06}", nanos / 1000),
+        _ => format!("{whole}{clock}.{nanos:09}"),
     }
 }
 
@@ -112,19 +120,28 @@ pub struct Row {
     cells: Vec<Stored>,
     /// Where it stands.
     pub place: Place,
+    /// In Parquet, the columns that it was decoded from and its position in them, for copying values as they are.
+    pub(crate) origin: Option<(Rc<Batch>, usize)>,
 }
 
 impl Row {
-    /// A row whose cells are consecutive pieces of `text`, if each of `ends` lies between characters.
-    pub(crate) fn from_pieces(text: &str, ends: &[usize]) -> Option<Self> {
+    /// A row whose cells are consecutive pieces of `text`.
+    pub(crate) fn from_pieces(text: &str, ends: &[usize]) -> Self {
         let mut start = 0;
         let span = |&end: &usize| Stored::Span(std::mem::replace(&mut start, end as u32), end as u32);
-        let whole = ends.iter().all(|&end| text.is_char_boundary(end));
-        whole.then(|| Self { text: text.to_owned(), cells: ends.iter().map(span).collect(), place: Place::default() })
+        Self { text: text.to_owned(), cells: ends.iter().map(span).collect(), ..Self::default() }
     }
 
     pub(crate) fn push(&mut self, cell: Cell) {
-        self.cells.push(match cell {
+        self.set(self.width(), cell);
+    }
+
+    /// Puts a cell at a position, with empty ones before it where the row is shorter.
+    pub(crate) fn set(&mut self, position: usize, cell: Cell) {
+        if position >= self.width() {
+            self.cells.resize(position + 1, Stored::Span(0, 0));
+        }
+        self.cells[position] = match cell {
             Cell::Text(text) => {
                 self.text.push_str(text);
                 Stored::Span((self.text.len() - text.len()) as u32, self.text.len() as u32)
@@ -133,7 +150,15 @@ impl Row {
             Cell::Number(value) => Stored::Value(Cell::Number(value)),
             Cell::Boolean(value) => Stored::Value(Cell::Boolean(value)),
             Cell::Time(value) => Stored::Value(Cell::Time(value)),
-        });
+        };
+    }
+
+    /// The same for a whole number, which is text where that alone keeps its digits.
+    pub(crate) fn set_whole(&mut self, position: usize, value: i128) {
+        match value.try_into() {
+            Ok(value) => self.set(position, Cell::Integer(value)),
+            Err(_) => self.set(position, Cell::Text(&value.to_string())),
+        }
     }
 
     /// A cell, which is empty beyond the end of the row.
@@ -144,6 +169,11 @@ impl Row {
             Some(&Stored::Value(cell)) => cell,
             None => Cell::EMPTY,
         }
+    }
+
+    /// A value of Parquet with all its digits, where its cell would round it.
+    pub(crate) fn exact_text(&self, position: usize) -> Option<String> {
+        self.origin.as_ref().and_then(|(batch, row)| batch.exact_text(position, *row))
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -161,6 +191,7 @@ impl Row {
 
     /// The memory that it takes.
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.text.capacity() + self.cells.capacity() * size_of::<Stored>()
+        let shared = self.origin.as_ref().map_or(0, |(batch, _)| batch.row_bytes);
+        shared + size_of::<Self>() + self.text.capacity() + self.cells.capacity() * size_of::<Stored>()
     }
 }

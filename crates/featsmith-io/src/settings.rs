@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use featsmith::model::Model;
 use serde::{Deserialize, Serialize};
 
+use crate::cells::words::Gaps;
 use crate::spelling::{DateOrder, Mark, Spelling};
 
 /// The user's word on how to read a file. What is left open is worked out from the file.
@@ -18,6 +19,8 @@ pub struct Settings {
     pub encoding: Option<String>,
     /// The line that holds the column names, from 1.
     pub header_row: Option<u64>,
+    /// Whether the first row is data.
+    pub no_header: bool,
     /// The decimal mark.
     pub decimal: Option<Mark>,
     /// The order of day and month.
@@ -39,11 +42,25 @@ pub(crate) struct Memory {
     pub missing: Vec<String>,
     pub keep_case: bool,
     pub columns: BTreeMap<String, Spelling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headerless: Option<Headerless>,
+}
+
+/// A training file without a header, whose columns only their positions name.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Headerless {
+    pub columns: usize,
+    pub target: usize,
 }
 
 impl Memory {
     pub fn of(model: &Model) -> Self {
         Self::deserialize(&model.reading).unwrap_or_default()
+    }
+
+    /// The words for a missing value, then and now.
+    pub fn gaps(&self, settings: &Settings) -> Gaps {
+        Gaps::new(&[self.missing.as_slice(), &settings.missing].concat())
     }
 
     pub fn to_value(&self) -> serde_json::Value {

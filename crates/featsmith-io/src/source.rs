@@ -1,17 +1,17 @@
 //! Bytes from a file or a pipe, decompressed and sorted by format.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use flate2::read::MultiGzDecoder;
-
-use crate::{Error, Result, limits};
+use crate::formats::{foreign, workbook};
+use crate::packed::{Gzip, Zip};
+use crate::{Error, Result};
 
 enum Origin {
     File(File),
+    Folder,
     Pipe(Box<dyn Read>),
     Memory(Rc<[u8]>),
 }
@@ -20,32 +20,38 @@ enum Origin {
 pub struct Source {
     name: PathBuf,
     origin: Origin,
+    /// The file of a zip archive that is read.
+    pub(crate) entry: Option<String>,
 }
 
 /// What a source turned out to hold. Formats with an index at their end need a file to seek in.
 pub(crate) enum Content {
     Text(Box<dyn Read>),
-    Workbook(File),
+    Workbook(File, Option<Zip>),
     Parquet(File),
+    Folder,
 }
 
 impl Source {
-    /// Opens a file, or standard input for `-`.
+    /// Opens a file, a folder of Parquet files, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
-            return Ok(Self { name: "standard input".into(), origin: Origin::Pipe(Box::new(io::stdin())) });
+            return Ok(Self::new("standard input", Origin::Pipe(Box::new(io::stdin()))));
+        } else if path.is_dir() {
+            return Ok(Self::new(path, Origin::Folder));
         }
         let file = File::open(path).map_err(Error::io("read", path))?;
         let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        Ok(Self {
-            name: path.to_owned(),
-            origin: if is_file { Origin::File(file) } else { Origin::Pipe(Box::new(file)) },
-        })
+        Ok(Self::new(path, if is_file { Origin::File(file) } else { Origin::Pipe(Box::new(file)) }))
     }
 
     /// A file that is held in memory.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), origin: Origin::Memory(bytes.into()) }
+        Self::new(name, Origin::Memory(bytes.into()))
+    }
+
+    fn new(name: impl Into<PathBuf>, origin: Origin) -> Self {
+        Self { name: name.into(), origin, entry: None }
     }
 
     /// What messages call it.
@@ -62,6 +68,7 @@ impl Source {
     fn sniff(&mut self, again: bool) -> io::Result<Content> {
         let mut seekable = None;
         let bytes: Box<dyn Read> = match &mut self.origin {
+            Origin::Folder => return Ok(Content::Folder),
             Origin::Memory(bytes) => Box::new(Cursor::new(Rc::clone(bytes))),
             Origin::File(file) => {
                 file.rewind()?;
@@ -79,33 +86,40 @@ impl Source {
                 }
             }
         };
-        let (mut start, mut bytes) = peek(bytes, 10)?;
+        let (mut start, mut bytes) = peek(bytes, foreign::START)?;
         if start.starts_with(b"\x1f\x8b") {
-            let packed = Rc::new(Cell::new(0));
-            let decoder = MultiGzDecoder::new(Counted { bytes, count: Rc::clone(&packed) });
-            (start, bytes) = peek(Box::new(Unpacked { decoder, packed, unpacked: 0 }), 10)?;
+            self.refuse_nesting()?;
+            (start, bytes) = peek(Box::new(Gzip::new(bytes)), foreign::START)?;
             seekable = None;
         }
-        let wrap = match start[..] {
-            [b'P', b'A', b'R', b'1', next, ..] if next < b' ' && !next.is_ascii_whitespace() => Content::Parquet,
-            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Content::Workbook,
-            [0x28, 0xb5, 0x2f, 0xfd, ..]
-            | [0xfd, b'7', b'z', b'X', b'Z', ..]
-            | [b'B', b'Z', b'h', _, b'1', b'A', ..] => {
-                return Err(io::Error::other("it is compressed with something other than gzip; decompress it first"));
-            }
-            _ => return Ok(Content::Text(bytes)),
+        let to_file = |mut bytes: Box<dyn Read>| -> io::Result<File> {
+            let spooled = || tempfile::tempfile().and_then(|mut file| io::copy(&mut bytes, &mut file).map(|_| file));
+            seekable.map_or_else(spooled, Ok)
         };
-        let mut file = match seekable {
-            Some(file) => file,
-            None => {
-                let mut file = tempfile::tempfile()?;
-                io::copy(&mut bytes, &mut file)?;
-                file
+        match start[..] {
+            [b'P', b'A', b'R', b'1', next, ..] if next < b' ' && !next.is_ascii_whitespace() => {
+                Ok(Content::Parquet(to_file(bytes)?))
             }
-        };
-        file.rewind()?;
-        Ok(wrap(file))
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => Ok(Content::Workbook(to_file(bytes)?, None)),
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
+                let file = to_file(bytes)?;
+                let zip = Zip::open(&file)?;
+                if workbook::is_in(&zip) {
+                    return Ok(Content::Workbook(file, Some(zip)));
+                }
+                self.refuse_nesting()?;
+                let (file, entry) = zip.only_table()?;
+                (self.origin, self.entry) = (Origin::File(file), Some(entry));
+                self.sniff(again)
+            }
+            _ => foreign::refuse_bytes(&start).map(|()| Content::Text(bytes)),
+        }
+    }
+
+    /// Each further layer would multiply the limit on expansion.
+    fn refuse_nesting(&self) -> io::Result<()> {
+        let nested = |entry| io::Error::other(format!("`{entry}` in the zip archive is packed again; unpack it first"));
+        self.entry.as_ref().map_or(Ok(()), |entry| Err(nested(entry)))
     }
 }
 
@@ -125,34 +139,5 @@ impl Read for Tee {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.pipe.read(buffer)?;
         self.copy.write_all(&buffer[..count]).map(|()| count)
-    }
-}
-
-struct Counted {
-    bytes: Box<dyn Read>,
-    count: Rc<Cell<u64>>,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.bytes.read(buffer).inspect(|&count| self.count.set(self.count.get() + count as u64))
-    }
-}
-
-struct Unpacked {
-    decoder: MultiGzDecoder<Counted>,
-    packed: Rc<Cell<u64>>,
-    unpacked: u64,
-}
-
-impl Read for Unpacked {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let damaged = |error| io::Error::other(format!("the gzip stream is damaged or cut short ({error})"));
-        let count = self.decoder.read(buffer).map_err(damaged)?;
-        self.unpacked += count as u64;
-        match limits::overexpanded(self.packed.get(), self.unpacked) {
-            true => Err(io::Error::other(limits::expansion_problem())),
-            false => Ok(count),
-        }
     }
 }

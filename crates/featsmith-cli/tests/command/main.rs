@@ -1,7 +1,9 @@
 //! The command, run as a user runs it. Excel, Parquet and agreement with Python are in `tests/command/`.
 
+mod encodings;
 mod faults;
 mod pitfalls;
+mod published;
 mod reading;
 mod usage;
 

@@ -19,15 +19,13 @@ pub struct Levels {
 }
 
 impl Levels {
+    /// Adds a cell, and says whether its text is new.
     #[inline]
-    pub fn push(&mut self, text: &str) {
+    pub fn push(&mut self, text: &str) -> bool {
         let next = self.known.len() as u32;
         let code = self.known.get(text).copied().unwrap_or_else(|| *self.known.entry(text.into()).or_insert(next));
         self.codes.push(code);
-    }
-
-    pub fn distinct(&self) -> usize {
-        self.known.len()
+        code == next
     }
 
     /// The texts in order of code, and the codes.
@@ -43,11 +41,11 @@ impl Levels {
         let mut counts = vec![0usize; texts.len()];
         codes.iter().for_each(|&code| counts[code as usize] += 1);
         let mut folded: Vec<String> = texts.iter().map(|text| fold(text)).collect();
-        let is_gap = |code: usize| rules.gaps.among_levels(&texts[code]);
+        let is_gap = |code: usize| !rules.has_nulls && rules.gaps.among_levels(&texts[code]);
         let meant: HashSet<&str> = (0..texts.len()).filter(|&code| !is_gap(code)).map(|code| &*folded[code]).collect();
         let is_level = |code: usize| match &*texts[code] {
             text if text.is_empty() || rules.gaps.is_declared(text) => false,
-            "None" | "-" if rules.is_target => true,
+            "None" | "-" if rules.is_target || rules.has_nulls => true,
             "-" => meant.iter().any(|level| level.starts_with('+')),
             _ => meant.contains(&*folded[code]),
         };
@@ -104,6 +102,8 @@ pub struct Rules<'a> {
     pub keep_case: bool,
     /// In a target, `None` and `-` are classes, since reading them as missing would drop their rows.
     pub is_target: bool,
+    /// In a format with a mark of its own for a missing value, every word is a level.
+    pub has_nulls: bool,
 }
 
 /// In `AA`, `Aa` and `aa`, or `AaBb`, or a lone `A` and `a`, the case is the information.

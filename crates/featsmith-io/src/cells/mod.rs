@@ -15,8 +15,7 @@ use crate::spelling::{Mark, Spelling};
 
 /// Whether the cell is text that spells no number or date.
 pub fn is_word(cell: Cell) -> bool {
-    let is_number = |text| [Mark::Point, Mark::Comma].into_iter().any(|mark| number::parse(text, mark).is_some());
-    matches!(cell, Cell::Text(text) if !is_number(text) && date::parse(text).is_none())
+    matches!(cell, Cell::Text(text) if !number::is_number(text) && date::parse(text).is_none())
 }
 
 /// Why a cell has no value.

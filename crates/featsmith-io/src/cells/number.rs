@@ -8,6 +8,7 @@ use super::Unread;
 use crate::spelling::{Mark, Spelling};
 
 const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
+pub const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
 /// What may stand between thousands, beside the mark that is not the decimal one.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
@@ -24,7 +25,7 @@ fn respelled(text: &str, mark: Mark) -> Option<String> {
         return respelled(&text.nfkc().collect::<String>(), mark);
     }
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let negative = bracketed.or_else(|| text.strip_prefix(['-', '−']));
+    let negative = bracketed.or_else(|| text.strip_prefix(MINUS_SIGNS)).or_else(|| text.strip_suffix(MINUS_SIGNS));
     let digits = negative.unwrap_or(text.strip_prefix('+').unwrap_or(text));
     if !digits.starts_with(|c: char| c.is_ascii_digit() || c == mark.character()) {
         return None;
@@ -48,7 +49,8 @@ fn respelled(text: &str, mark: Mark) -> Option<String> {
     if whole.len() < digits.len() {
         (!fraction.is_empty()).then(|| plain.extend([".", fraction]))?;
     }
-    Some(plain)
+    // Fortran marks the exponent of a double with a D.
+    Some(if fraction.contains("D+") || fraction.contains("D-") { plain.replace('D', "e") } else { plain })
 }
 
 /// Parts `-$5`, `12 kg` or `45%` into the number's text and its unit.
@@ -65,6 +67,17 @@ pub fn split_unit(text: &str) -> Option<(String, &str)> {
     };
     let is_unit = unit.len() <= 12 && unit.starts_with(|c: char| !c.is_ascii_digit());
     is_unit.then(|| (number.trim_end().to_owned(), unit))
+}
+
+/// Whether the text is a number with a sign of doubt about it, such as `<0.5` or `12.3*`.
+pub fn is_flagged(text: &str) -> bool {
+    let bare = text.trim_start_matches(['<', '>', '≤', '≥', '~', '=']).trim_end_matches(['*', '#', '†']).trim();
+    bare != text && is_number(bare)
+}
+
+/// Whether the text is a number under either mark.
+pub fn is_number(text: &str) -> bool {
+    [Mark::Point, Mark::Comma].into_iter().any(|mark| parse(text, mark).is_some())
 }
 
 /// Whether a unit marks a number even where the column has few values. `3G` and `36 months` may as well be levels.
@@ -108,6 +121,10 @@ mod tests {
             ("1'234.5", Some(1234.5), None),
             ("(1,200.50)", Some(-1200.5), None),
             ("−3", Some(-3.0), Some(-3.0)),
+            ("12.5-", Some(-12.5), None),
+            ("1.234,5-", None, Some(-1234.5)),
+            ("-5-", None, None),
+            ("1.5D+02", Some(150.0), None),
             ("1,5E-3", None, Some(0.0015)),
             ("１２．５", Some(12.5), None),
             ("1,2,3", None, None),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use featsmith::model::Note;
-use featsmith::table::{Kind, number_text};
+use featsmith::table::{Kind, number_text, stated_offset};
 
 use super::date::{self, Reading};
 use super::number;
@@ -43,6 +43,8 @@ enum Look {
     Boolean,
     /// `12 kg`. It counts under its number's look, and has an example of its own in case the unit is none.
     WithUnit,
+    /// `12.5-`. It too counts under its number's look.
+    TrailingMinus,
     Word,
 }
 use Look::*;
@@ -74,11 +76,15 @@ pub struct Tally {
     examples: Vec<(Look, Place, String)>,
     /// The first unit, how many of the numbers have it, and a few of those.
     unit: Option<(String, usize, HashSet<String>)>,
+    /// The cells that are a number with something added, as `10 cm` and `<0.5` are, and the first of them.
+    measures: (usize, Option<String>),
     /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
     pub has_fraction: bool,
     pub has_long_integer: bool,
     /// Whether some whole number starts with a zero, as codes do.
     pub has_leading_zero: bool,
+    /// Whether some time states its offset from UTC.
+    pub has_offset: bool,
 }
 
 impl Tally {
@@ -132,9 +138,14 @@ impl Tally {
             return Word;
         } else if let Some(look) = number_look(text) {
             self.has_fraction = true;
+            if text.ends_with(number::MINUS_SIGNS) && self.example(&[TrailingMinus]).is_none() {
+                self.examples.push((TrailingMinus, place, text.to_owned()));
+            }
             return look;
         }
-        match date::parse(text) {
+        let reading = date::parse(text);
+        self.has_offset = self.has_offset || (reading.is_some() && stated_offset(text).is_some());
+        match reading {
             Some(Reading::Certain(_)) => Date,
             Some(Reading::Clock(_)) => Clock,
             Some(Reading::ByOrder(_, None)) => DayFirst,
@@ -146,7 +157,13 @@ impl Tally {
                     EitherOrder
                 }
             }
-            None => self.look_with_unit(text, place).unwrap_or(Word),
+            None => {
+                if is_measure(text) {
+                    self.measures.0 += 1;
+                    self.measures.1.get_or_insert_with(|| text.to_owned());
+                }
+                self.look_with_unit(text, place).unwrap_or(Word)
+            }
         }
     }
 
@@ -219,6 +236,23 @@ impl Tally {
              --missing names a word for no value, and --categorical confirms this reading",
             quoted(text)
         )))
+    }
+
+    /// For a category that is mostly measures, a remark that they were not read as numbers.
+    pub fn unread_measures(&self, name: &str) -> Option<Note> {
+        let (numbers, all) = self.numbers();
+        let text = self.measures.1.as_ref().filter(|_| 2 * (numbers + self.measures.0) > all)?;
+        Some(Note::remark(format!(
+            "column `{name}` was read as categories, since values such as {} are no plain numbers; for a quantity, keep \
+             only the number, and --categorical confirms this reading",
+            quoted(text)
+        )))
+    }
+
+    /// For numbers, a remark on a minus that stands last, which may also be a grade or a range.
+    pub fn trailing_minus(&self, name: &str) -> Option<Note> {
+        let (_, text) = self.example(&[TrailingMinus])?;
+        Some(Note::remark(format!("column `{name}`: read numbers such as {} as negative", quoted(text))))
     }
 
     /// The decimal mark that the column's own cells show.
@@ -295,6 +329,13 @@ impl Tally {
             }
         }
     }
+}
+
+/// `3G` and `1st` are not.
+fn is_measure(text: &str) -> bool {
+    let is_unit = |unit: &str| text.contains(char::is_whitespace) || (words::is_unit(unit) && unit != "G");
+    number::is_flagged(text)
+        || number::split_unit(text).is_some_and(|(bare, unit)| is_unit(unit) && number::is_number(&bare))
 }
 
 fn number_look(text: &str) -> Option<Look> {

@@ -12,7 +12,17 @@ const GAPS: [&str; 21] = [
 /// Missing in a category only as spelled here: `Na` is sodium, and `none` is often a level.
 const EXACT_GAPS: [&str; 5] = ["NA", "na", "NaT", "None", "-"];
 /// Missing among numbers, dates and Booleans, in any case.
-const VALUE_GAPS: [&str; 11] = ["na", "nat", "none", "nil", "missing", "-", "--", "---", "–", "—", "."];
+const VALUE_GAPS: [&str; 18] = [
+    "na", "nat", "none", "nil", "missing", "-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "***", "****",
+    "*****",
+];
+/// What a comment starts with.
+pub const COMMENT_MARKS: [char; 2] = ['#', '%'];
+/// Common units that no sign gives away, in any case.
+const UNITS: &str = "mm cm m km in ft mi ha m2 m3 km2 mg g kg t lb lbs oz ml l ms s sec min h hr hours d days mo months \
+    yr years k c f deg degc degf degrees pa hpa kpa mb bar psi w kw mw kwh mwh j kj kcal v hz rpm mph kt ppm ppb pct \
+    percent usd eur gbp utc meters metres feet inches miles grams pounds tons tonnes \
+    seconds minutes celsius kelvin knots volts dollars units number count persons thousands millions";
 
 fn among(words: &[&str], text: &str) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
@@ -71,6 +81,17 @@ pub fn is_total(text: &str) -> bool {
     among(&["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"], text.trim_end_matches(':'))
 }
 
+pub fn is_unit(text: &str) -> bool {
+    text.starts_with(['(', '['])
+        || text.contains(['/', '%', '°', '²', '³', 'µ', '$', '€', '£'])
+        || UNITS.split(' ').any(|unit| unit.eq_ignore_ascii_case(text))
+}
+
+/// Whether the text draws a line, as under a header.
+pub fn is_rule(text: &str) -> bool {
+    text.len() > 3 && text.bytes().all(|byte| b"-=_+| ".contains(&byte))
+}
+
 /// Whether a spreadsheet would run the text as a formula. After `+`, `-` or `@` that takes a call or a link, so
 /// `-5`, `+44 20 7946` and `@name` are left alone.
 pub fn is_formula(text: &str) -> bool {
@@ -87,6 +108,11 @@ pub fn tidy(text: &str) -> String {
     let text = trim(text);
     let text = text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text);
     text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+}
+
+/// [`fold`] for a column's name, which may have kept the mark of a header in a comment.
+pub fn fold_name(name: &str) -> String {
+    fold(name.strip_prefix('#').filter(|rest| !rest.is_empty()).unwrap_or(name))
 }
 
 /// What all spellings of a name or level have in common. Upper case comes first, so that `ß` meets `SS`.

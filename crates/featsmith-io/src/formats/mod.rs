@@ -1,15 +1,55 @@
 //! Each format as a stream of raw rows.
 
-pub mod delimited;
+pub mod foreign;
 pub mod parquet;
+pub mod text;
 pub mod workbook;
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::Row;
+use arrow_schema::{DataType, FieldRef};
+use featsmith::model::Note;
 
-/// Rows in file order, titles and blanks included. An error's text follows "cannot read FILE: ".
+use crate::{Row, limits};
+
+/// One column of a file.
+#[derive(Clone, Debug, Default)]
+pub struct Heading {
+    pub name: String,
+    /// Its cell in each row.
+    pub position: usize,
+    /// Whether the file declares its values to be levels, though some are numbers.
+    pub is_coded: bool,
+    /// Whether it holds lists or records, which are no input. Its cells are empty.
+    pub is_nested: bool,
+    /// Its type, if it can be copied from Parquet to Parquet as it is.
+    pub arrow: Option<FieldRef>,
+}
+
+impl Heading {
+    pub fn new(name: impl Into<String>, position: usize) -> Self {
+        Self { name: name.into(), position, ..Self::default() }
+    }
+
+    fn arrow_type(&self) -> Option<&DataType> {
+        match self.arrow.as_ref()?.data_type() {
+            DataType::Dictionary(_, values) => Some(values),
+            plain => Some(plain),
+        }
+    }
+
+    /// The zone that the file names for the column. Its cells are then instants, in UTC.
+    pub fn zone(&self) -> Option<&str> {
+        if let Some(DataType::Timestamp(_, zone)) = self.arrow_type() { zone.as_deref() } else { None }
+    }
+
+    pub fn is_duration(&self) -> bool {
+        matches!(self.arrow_type(), Some(DataType::Duration(_)))
+    }
+}
+
+/// Rows in file order. An error's text follows "cannot read FILE: ".
 pub trait Rows {
     fn next_row(&mut self) -> io::Result<Option<Row>>;
 
@@ -21,9 +61,9 @@ pub trait Rows {
         None
     }
 
-    /// The first line that was not UTF-8 and was read as Windows-1252.
-    fn legacy_line(&self) -> Option<u64> {
-        None
+    /// What the user should hear, once the rows have ended.
+    fn take_notes(&mut self) -> Vec<Note> {
+        Vec::new()
     }
 }
 
@@ -33,8 +73,17 @@ impl Rows for std::vec::IntoIter<Row> {
     }
 }
 
+pub fn at_line(line: u64, problem: impl std::fmt::Display) -> io::Error {
+    io::Error::other(format!("line {line} {problem}"))
+}
+
+fn check_columns(count: usize) -> io::Result<()> {
+    let refusal = || io::Error::other(format!("it has more than the limit of {} columns", limits::COLUMNS));
+    (count <= limits::COLUMNS).then_some(()).ok_or_else(refusal)
+}
+
 /// Runs a decoder of another crate, which may panic on a damaged file.
-fn guarded<T>(format: &str, decode: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+pub fn guarded<T>(format: &str, decode: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let hook = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
     let outcome = panic::catch_unwind(AssertUnwindSafe(decode));

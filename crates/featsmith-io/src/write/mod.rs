@@ -2,10 +2,12 @@
 
 mod parquet;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use arrow_schema::FieldRef;
 use featsmith::model::describe::counted;
 use featsmith::model::{Model, Note};
 use featsmith::table::Kind;
@@ -14,6 +16,7 @@ use flate2::write::GzEncoder;
 use self::parquet::ParquetWriter;
 use crate::cells::survey::{Hints, Tally, agreed};
 use crate::cells::words::is_formula;
+use crate::formats::Heading;
 use crate::spelling::{Mark, Spelling};
 use crate::{Applier, AtomicFile, Cell, Error, Reader, Result, Row, Settings, Source, Type};
 
@@ -27,6 +30,8 @@ pub struct Field {
     kind: Type,
     /// How text becomes a value of that type.
     spelling: Spelling,
+    /// Its type in the input, if it can be copied as it is.
+    arrow: Option<FieldRef>,
 }
 
 impl Field {
@@ -37,27 +42,43 @@ impl Field {
             position: None,
             kind,
             spelling: Spelling { decimal: Some(Mark::Point), ..Spelling::default() },
+            arrow: None,
         }
     }
 
-    /// The input's columns of these names, or all of them. Where the format states no type, `types` may.
-    pub fn passed(reader: &Reader, names: Option<&[String]>, types: &[Self]) -> Result<Vec<Self>> {
-        let columns = match names {
-            Some(names) => reader.find(names.iter().map(String::as_str))?,
-            None => (0..reader.headings.len()).collect(),
-        };
-        let field = |column: usize| {
-            let heading = &reader.headings[column];
-            let stated = || Self::new(&heading.name, heading.stated.unwrap_or(Type::Text));
-            Self { position: Some(heading.position), ..types.get(column).cloned().unwrap_or_else(stated) }
-        };
-        Ok(columns.into_iter().map(field).collect())
+    fn copy_of(heading: &Heading) -> Self {
+        Self { position: Some(heading.position), arrow: heading.arrow.clone(), ..Self::new(&heading.name, Type::Text) }
     }
 
-    /// Reads a whole text file or sheet to find each column's type. One that would lose anything stays text.
+    /// The input's columns of these names, or all of them. Only a typed output, which has their `types`, can take
+    /// nested values.
+    pub fn passed(reader: &Reader, names: Option<&[String]>, types: Option<&[Self]>) -> Result<Vec<Self>> {
+        let nested = || reader.nested.iter().filter(|heading| types.is_some() && heading.arrow.is_some());
+        let find = |name: &String| match nested().find(|heading| heading.name == *name) {
+            Some(heading) => Ok(Self::copy_of(heading)),
+            None => reader.find([name.as_str()]).map(|columns| Self::plain(reader, columns[0], types)),
+        };
+        let Some(names) = names else {
+            let plain = (0..reader.headings.len()).map(|column| Self::plain(reader, column, types));
+            let mut fields: Vec<Self> = plain.chain(nested().map(Self::copy_of)).collect();
+            fields.sort_by_key(|field| field.position);
+            return Ok(fields);
+        };
+        names.iter().map(find).collect()
+    }
+
+    fn plain(reader: &Reader, column: usize, types: Option<&[Self]>) -> Self {
+        let copy = Self::copy_of(&reader.headings[column]);
+        match types.and_then(|types| types.get(column)) {
+            Some(Self { kind, spelling, .. }) => Self { kind: *kind, spelling: spelling.clone(), ..copy },
+            None => copy,
+        }
+    }
+
+    /// Reads a whole file to find each column's type, unless it states them. One that would lose anything stays text.
     pub fn survey(source: &mut Source, settings: &Settings, model: &Model) -> Result<Vec<Self>> {
         let (mut reader, gaps) = Applier::start(source, settings, model, true)?.into_parts();
-        if reader.layout.format == "parquet" {
+        if reader.headings.iter().all(|heading| heading.arrow.is_some()) {
             return Ok(Vec::new());
         }
         let mut tallies = vec![Tally::default(); reader.headings.len()];
@@ -75,6 +96,7 @@ impl Field {
                 _ if !tally.is_uniform()
                     || tally.has_leading_zero
                     || tally.has_long_integer
+                    || tally.has_offset
                     || tally.unit().is_some() =>
                 {
                     return None;
@@ -141,7 +163,10 @@ impl Sink {
         let separator = match lower.trim_end_matches(".gz").rsplit_once('.').map(|(_, ending)| ending) {
             Some("parquet" | "pq") => None,
             Some("tsv" | "tab") => Some(b'\t'),
-            Some(ending @ ("xlsx" | "xls" | "xlsm" | "xlsb" | "ods" | "json" | "zip" | "feather" | "arrow")) => {
+            Some(
+                ending @ ("xlsx" | "xls" | "xlsm" | "xlsb" | "ods" | "json" | "jsonl" | "ndjson" | "arff" | "zip"
+                | "feather" | "arrow"),
+            ) => {
                 return Err(Error::usage(format!(
                     "rows cannot be written as .{ending}; end --out in .csv or .parquet"
                 )));
@@ -199,18 +224,26 @@ impl Writer {
         };
         let mut writer = Self { name, format, fields, disarmed: 0 };
         if let Format::Csv(csv) = &mut writer.format {
-            let names = writer.fields.iter().map(|field| Cell::Text(&field.name));
-            write_record(csv, names, &mut writer.disarmed).map_err(Error::io("write", &writer.name))?;
+            let names = writer.fields.iter().map(|field| disarmed(Cell::Text(&field.name), &mut writer.disarmed));
+            write_record(csv, &names.collect::<Vec<_>>()).map_err(Error::io("write", &writer.name))?;
         }
         Ok(writer)
     }
 
     /// Writes the passed cells of an input row, and then the cells that were `made` for it.
     pub fn write<'a>(&mut self, row: &'a Row, made: impl Iterator<Item = Cell<'a>>) -> Result<()> {
-        let cells = self.fields.iter().map_while(|field| field.position).map(|position| row.get(position)).chain(made);
+        let positions = self.fields.iter().map_while(|field| field.position);
         let written = match &mut self.format {
-            Format::Csv(csv) => write_record(csv, cells, &mut self.disarmed),
-            Format::Parquet(parquet) => parquet.write(&self.fields, cells),
+            Format::Csv(csv) => {
+                let texts = positions.map(|position| match row.exact_text(position) {
+                    Some(text) => text.into(),
+                    None => disarmed(row.get(position), &mut self.disarmed),
+                });
+                let mut texts: Vec<Cow<str>> = texts.collect();
+                texts.extend(made.map(|cell| disarmed(cell, &mut self.disarmed)));
+                write_record(csv, &texts)
+            }
+            Format::Parquet(parquet) => parquet.write(&self.fields, row, positions.map(|at| row.get(at)).chain(made)),
         };
         written.map_err(Error::io("write", &self.name))
     }
@@ -236,22 +269,19 @@ impl Writer {
     }
 }
 
-fn write_record<'a>(
-    csv: &mut csv::Writer<Out>,
-    cells: impl Iterator<Item = Cell<'a>>,
-    disarmed: &mut usize,
-) -> io::Result<()> {
-    let text = |cell| match cell {
+/// The cell's text, with an apostrophe before it if a spreadsheet would run it. `count` counts such cells.
+fn disarmed<'a>(cell: Cell<'a>, count: &mut usize) -> Cow<'a, str> {
+    match cell {
         Cell::Text(text) if is_formula(text) => {
-            *disarmed += 1;
-            format!("'{text}").into_bytes().into()
+            *count += 1;
+            format!("'{text}").into()
         }
-        cell => match cell.text() {
-            std::borrow::Cow::Borrowed(text) => std::borrow::Cow::Borrowed(text.as_bytes()),
-            std::borrow::Cow::Owned(text) => text.into_bytes().into(),
-        },
-    };
-    csv.write_record(cells.map(text)).map_err(|error| match error.into_kind() {
+        cell => cell.text(),
+    }
+}
+
+fn write_record(csv: &mut csv::Writer<Out>, texts: &[Cow<str>]) -> io::Result<()> {
+    csv.write_record(texts.iter().map(|text| text.as_bytes())).map_err(|error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     })

@@ -1,113 +1,146 @@
-//! Parquet out, one row group at a time.
+//! Parquet out. Columns from Parquet are copied as Arrow arrays, and the others are built from their cells.
 
 use std::io::{self, Write};
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use featsmith::table::{Kind, SECONDS_PER_DAY};
-use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::column::writer::ColumnWriter;
-use parquet::data_type::ByteArray;
+use arrow_array::builder::{
+    ArrayBuilder, BooleanBuilder, Float64Builder, Int64Builder, StringBuilder, TimestampMicrosecondBuilder,
+};
+use arrow_array::{ArrayRef, RecordBatch, new_null_array};
+use arrow_schema::{DataType, Field as ArrowField, Schema, SchemaRef, TimeUnit};
+use featsmith::table::Kind;
+use jiff::civil::DateTime;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type as Node;
 
 use super::{Field, Type};
 use crate::cells::words::Gaps;
-use crate::{Cell, cells};
+use crate::formats::guarded;
+use crate::formats::parquet::Batch;
+use crate::{Cell, Row, cells};
 
-/// The memory that the values of one row group may take.
+/// The memory that the rows of one batch, and of one row group, may take.
+const BATCH_BYTES: usize = 4 << 20;
 const GROUP_BYTES: usize = 48 << 20;
 
-/// One column of the row group that is being gathered. Only the values of its type are used.
-#[derive(Clone, Default)]
-struct Buffer {
-    /// 1 for each row that has a value.
-    levels: Vec<i16>,
-    integers: Vec<i64>,
-    numbers: Vec<f64>,
-    texts: Vec<ByteArray>,
+/// One column of the batch that is being gathered.
+enum Buffer {
+    /// The input's column at this position.
+    Copied(usize),
+    Texts(StringBuilder),
+    Integers(Int64Builder),
+    Numbers(Float64Builder),
+    Booleans(BooleanBuilder),
+    Times(TimestampMicrosecondBuilder),
 }
 
 pub struct ParquetWriter<W: Write> {
-    file: SerializedFileWriter<W>,
+    file: ArrowWriter<W>,
+    schema: SchemaRef,
     buffers: Vec<Buffer>,
+    /// The batch of the input that the gathered rows come from, if any, and their places in it.
+    source: Option<Rc<Batch>>,
+    rows: Range<usize>,
     bytes: usize,
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
     pub fn new(out: W, fields: &[Field]) -> io::Result<Self> {
-        let node = |field: &Field| {
-            let (physical, logical) = match field.kind {
-                Type::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-                Type::Integer => (Physical::INT64, None),
-                Type::Unsigned => (Physical::INT64, Some(LogicalType::integer(64, false))),
-                Type::Number => (Physical::DOUBLE, None),
-                Type::Boolean => (Physical::BOOLEAN, None),
-                Type::Date => (Physical::INT32, Some(LogicalType::Date)),
-                Type::Time => (Physical::INT64, Some(LogicalType::timestamp(false, TimeUnit::MICROS))),
+        let column = |field: &Field| {
+            let (kind, buffer) = match (field.arrow.as_ref().zip(field.position), field.kind) {
+                (Some((arrow, position)), _) => return (Arc::clone(arrow), Buffer::Copied(position)),
+                (_, Type::Text) => (DataType::Utf8, Buffer::Texts(StringBuilder::with_capacity(0, 0))),
+                (_, Type::Integer) => (DataType::Int64, Buffer::Integers(Int64Builder::with_capacity(0))),
+                (_, Type::Number) => (DataType::Float64, Buffer::Numbers(Float64Builder::with_capacity(0))),
+                (_, Type::Boolean) => (DataType::Boolean, Buffer::Booleans(BooleanBuilder::with_capacity(0))),
+                (_, Type::Time) => (
+                    DataType::Timestamp(TimeUnit::Microsecond, None),
+                    Buffer::Times(TimestampMicrosecondBuilder::with_capacity(0)),
+                ),
             };
-            let node = Node::primitive_type_builder(&field.name, physical).with_repetition(Repetition::OPTIONAL);
-            node.with_logical_type(logical).build().map(Arc::new)
+            (Arc::new(ArrowField::new(&field.name, kind, true)), buffer)
         };
-        let schema = Node::group_type_builder("schema")
-            .with_fields(fields.iter().map(node).collect::<Result<_, _>>()?)
-            .build()?;
+        let (columns, buffers): (Vec<_>, Vec<_>) = fields.iter().map(column).unzip();
+        let schema = Arc::new(Schema::new(columns));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { file, buffers: vec![Buffer::default(); fields.len()], bytes: 0 })
+        let file = guarded("input", || Ok(ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?))?;
+        Ok(Self { file, schema, buffers, source: None, rows: 0..0, bytes: 0 })
     }
 
-    pub fn write<'a>(&mut self, fields: &[Field], cells: impl Iterator<Item = Cell<'a>>) -> io::Result<()> {
+    pub fn write<'a>(&mut self, fields: &[Field], row: &Row, cells: impl Iterator<Item = Cell<'a>>) -> io::Result<()> {
+        let (source, index) = row.origin.as_ref().map_or((None, self.rows.end), |(batch, index)| (Some(batch), *index));
+        let goes_on = source.map(Rc::as_ptr) == self.source.as_ref().map(Rc::as_ptr) && index == self.rows.end;
+        if !goes_on || self.bytes > BATCH_BYTES {
+            self.write_batch()?;
+            (self.source, self.rows) = (source.cloned(), index..index);
+        }
+        self.rows.end += 1;
+        self.bytes += row.bytes() + 8 * fields.len();
         let gaps = &Gaps::default();
         for ((field, cell), buffer) in fields.iter().zip(cells).zip(&mut self.buffers) {
             let value = |kind| cells::value(cell, kind, &field.spelling, gaps).ok().filter(|value| !value.is_nan());
-            let integer = match (field.kind, cell) {
-                (Type::Text, _) | (Type::Number, _) => None,
-                (Type::Integer | Type::Unsigned, Cell::Integer(value)) => Some(value),
-                (Type::Unsigned, _) => cell.text().parse::<u64>().ok().map(|value| value as i64),
-                (Type::Integer, _) => value(Kind::Number).map(|value| value as i64),
-                (Type::Boolean, _) => value(Kind::Boolean).map(|value| value as i64),
-                (Type::Date, _) => value(Kind::Time).map(|seconds| (seconds / SECONDS_PER_DAY).floor() as i64),
-                (Type::Time, _) => value(Kind::Time).map(|seconds| (seconds * 1e6).round() as i64),
-            };
-            let number = (field.kind == Type::Number).then(|| value(Kind::Number)).flatten();
-            let text = (field.kind == Type::Text).then(|| cell.text()).filter(|text| !text.is_empty());
-            buffer.levels.push((integer.is_some() || number.is_some() || text.is_some()).into());
-            self.bytes += 10 + text.as_ref().map_or(0, |text| 64 + text.len());
-            buffer.integers.extend(integer);
-            buffer.numbers.extend(number);
-            buffer.texts.extend(text.map(|text| ByteArray::from(&*text)));
+            match (buffer, cell) {
+                (Buffer::Copied(_), _) => {}
+                (Buffer::Texts(texts), _) => texts.append_option(Some(cell.text()).filter(|text| !text.is_empty())),
+                (Buffer::Integers(integers), Cell::Integer(value)) => integers.append_value(value),
+                (Buffer::Integers(integers), _) => {
+                    integers.append_option(value(Kind::Number).map(|value| value as i64))
+                }
+                (Buffer::Numbers(numbers), _) => numbers.append_option(value(Kind::Number)),
+                (Buffer::Booleans(truths), _) => truths.append_option(value(Kind::Boolean).map(|value| value != 0.0)),
+                (Buffer::Times(times), _) => {
+                    times.append_option(value(Kind::Time).map(|time| microseconds(cell, time)))
+                }
+            }
         }
-        if self.bytes > GROUP_BYTES { self.write_group() } else { Ok(()) }
+        Ok(())
     }
 
-    fn write_group(&mut self) -> io::Result<()> {
-        let mut group = self.file.next_row_group()?;
-        for Buffer { levels, integers, numbers, texts } in self.buffers.iter_mut().map(std::mem::take) {
-            let Some(mut column) = group.next_column()? else { break };
-            let levels = Some(levels.as_slice());
-            match column.untyped() {
-                ColumnWriter::BoolColumnWriter(out) => {
-                    out.write_batch(&integers.iter().map(|&value| value != 0).collect::<Vec<_>>(), levels, None)
-                }
-                ColumnWriter::Int32ColumnWriter(out) => {
-                    out.write_batch(&integers.iter().map(|&value| value as i32).collect::<Vec<_>>(), levels, None)
-                }
-                ColumnWriter::Int64ColumnWriter(out) => out.write_batch(&integers, levels, None),
-                ColumnWriter::DoubleColumnWriter(out) => out.write_batch(&numbers, levels, None),
-                ColumnWriter::ByteArrayColumnWriter(out) => out.write_batch(&texts, levels, None),
-                _ => unreachable!("the schema has no other type"),
-            }?;
-            column.close()?;
+    fn write_batch(&mut self) -> io::Result<()> {
+        let (start, count) = (self.rows.start, self.rows.len());
+        if count == 0 {
+            return Ok(());
         }
+        let column = |(buffer, field): (&mut Buffer, &Arc<ArrowField>)| -> ArrayRef {
+            match buffer {
+                Buffer::Copied(position) => {
+                    match self.source.as_ref().and_then(|batch| batch.columns[*position].as_ref()) {
+                        Some(column) if !column.data_type().is_null() => column.slice(start, count),
+                        _ => new_null_array(field.data_type(), count),
+                    }
+                }
+                Buffer::Texts(texts) => ArrayBuilder::finish(texts),
+                Buffer::Integers(integers) => ArrayBuilder::finish(integers),
+                Buffer::Numbers(numbers) => ArrayBuilder::finish(numbers),
+                Buffer::Booleans(truths) => ArrayBuilder::finish(truths),
+                Buffer::Times(times) => ArrayBuilder::finish(times),
+            }
+        };
+        let columns = self.buffers.iter_mut().zip(self.schema.fields()).map(column).collect();
+        let batch = RecordBatch::try_new(Arc::clone(&self.schema), columns).map_err(io::Error::other)?;
         self.bytes = 0;
-        Ok(group.close().map(drop)?)
+        guarded("input", || {
+            self.file.write(&batch)?;
+            Ok(if self.file.memory_size() > GROUP_BYTES { self.file.flush() } else { Ok(()) }?)
+        })
     }
 
     pub fn finish(mut self) -> io::Result<W> {
-        if self.bytes > 0 {
-            self.write_group()?;
-        }
+        self.write_batch()?;
         Ok(self.file.into_inner()?)
     }
+}
+
+/// Far from 1970 a float has no microseconds. So text gives its own, and a sheet's times have only milliseconds.
+fn microseconds(cell: Cell, seconds: f64) -> i64 {
+    if seconds.abs() < 4e9 {
+        return (seconds * 1e6).round() as i64;
+    }
+    let exact = if let Cell::Text(text) = cell.trimmed() { text.parse::<DateTime>().ok() } else { None };
+    let since_1970 =
+        |time: DateTime| time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_micros() as i64;
+    exact.map_or(((seconds * 1e3).round() as i64).saturating_mul(1000), since_1970)
 }

@@ -1,0 +1,68 @@
+//! One encoding for a file.
+
+use encoding_rs::{EUC_JP, EUC_KR, Encoding, GBK, KOI8_R, SHIFT_JIS, UTF_8, WINDOWS_1251, WINDOWS_1252};
+
+use crate::*;
+
+fn rows(encoding: &'static Encoding, cities: &[&str], repeats: usize) -> Vec<u8> {
+    let rows: String = cities.iter().enumerate().map(|(row, city)| format!("{city},{row}.5\n")).collect();
+    encoding.encode(&rows.repeat(repeats)).0.into_owned()
+}
+
+/// Expects these cities in a table of these rows.
+#[track_caller]
+fn reads(rows: &[Vec<u8>], cities: &[&str]) -> Printed {
+    let desk = Desk::with([&b"city,y\n"[..], &rows.concat()].concat());
+    let printed = desk.run(&["inspect", "data.csv", "--json", "--categorical", "city"]);
+    let (levels, mut expected) = (printed.json()["columns"][0]["levels"].clone(), cities.to_vec());
+    let mut levels: Vec<&str> = levels.as_array().unwrap().iter().map(|level| level.as_str().unwrap()).collect();
+    [&mut levels, &mut expected].into_iter().for_each(|texts| texts.sort_unstable());
+    assert_eq!(levels, expected);
+    printed
+}
+
+#[test]
+fn a_legacy_encoding_is_found_and_named() {
+    let (russian, japanese) = (&["Москва", "Казань", "Омск"][..], &["東京", "大阪", "さいたま"][..]);
+    for (encoding, cities) in [
+        (WINDOWS_1251, russian),
+        (KOI8_R, russian),
+        (SHIFT_JIS, japanese),
+        (EUC_JP, japanese),
+        (GBK, &["北京", "上海", "广州"]),
+        (EUC_KR, &["서울", "부산"]),
+    ] {
+        reads(&[rows(encoding, cities, 20)], cities).says(&[cities[0], "--encoding"]);
+    }
+}
+
+#[test]
+fn one_western_word_is_not_taken_for_another_script() {
+    for word in ["£", "µm", "µg/m³", "±", "Ø", "°C", "Tromsø", "naïve", "Liège", "€", "d’Or", "Ação", "Größe"]
+    {
+        reads(&[rows(WINDOWS_1252, &[word], 40)], &[word]).says(&["windows-1252"]);
+    }
+}
+
+#[test]
+fn the_first_accent_may_come_late_and_letters_may_span_reads() {
+    let (plain, long) = (format!("Rome{}", " ".repeat(1000)), "さいたま".repeat(99));
+    for encoding in [UTF_8, SHIFT_JIS] {
+        reads(&[rows(encoding, &[&plain], 300), rows(encoding, &[&long], 1500)], &["Rome", &long]);
+    }
+}
+
+#[test]
+fn rows_that_an_old_program_added_to_utf8_are_read() {
+    for (new, old) in [(20, 1), (1, 20)] {
+        let mixed = [rows(UTF_8, &["Köln"], new), rows(WINDOWS_1252, &["Köln", "Málaga"], old)];
+        reads(&mixed, &["Köln", "Málaga"]).says(&["Windows-1252"]);
+    }
+}
+
+#[test]
+fn a_model_keeps_the_encoding_for_a_row_too_short_to_show_it() {
+    let desk = Desk::with([b"city,y\n".to_vec(), rows(WINDOWS_1251, &["Москва", "Казань", "Омск", "Я"], 20)].concat());
+    desk.fit("y", &["--effort", "0", "--fixed", "city == \"Я\""]);
+    assert!(desk.predict(WINDOWS_1251.encode("city\nЯ\n").0, &[]).numbers()[0] > 3.0);
+}

@@ -1,0 +1,84 @@
+//! The Arrow type of each Parquet column.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use featsmith::model::Note;
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::damaged;
+use crate::formats::{Heading, guarded};
+use crate::limits;
+
+/// Reads the footer, and gives times the types that pyarrow would.
+pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
+    guarded("Parquet file", || {
+        let plain = ArrowReaderMetadata::load(file, ArrowReaderOptions::new()).map_err(damaged)?;
+        if plain.parquet_schema().columns().iter().any(|leaf| leaf.type_length() > limits::CELL_BYTES as i32) {
+            return Err(damaged("a column's cells are longer than the limit"));
+        }
+        let (written, stored) = (written_schema(plain.metadata()), plain.parquet_schema().root_schema().get_fields());
+        let field = |(column, field): (usize, &FieldRef)| {
+            let DataType::Timestamp(unit, zone) = field.data_type() else { return Arc::clone(field) };
+            // Nanoseconds end in 2262, and Spark's dates do not.
+            let is_int96 = stored[column].is_primitive() && stored[column].get_physical_type() == Physical::INT96;
+            // Parquet has no seconds, and the reader drops the zone of times that were stored in another unit.
+            let zone = match written.as_ref().and_then(|schema| schema.fields().get(column)).map(|f| f.data_type()) {
+                Some(DataType::Timestamp(_, named @ Some(_))) => named,
+                _ => zone,
+            };
+            let kind = DataType::Timestamp(if is_int96 { TimeUnit::Microsecond } else { *unit }, zone.clone());
+            Arc::new(Field::clone(field).with_data_type(kind))
+        };
+        let fields: Vec<FieldRef> = plain.schema().fields().iter().enumerate().map(field).collect();
+        if fields[..] == plain.schema().fields()[..] {
+            return Ok(plain);
+        }
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+        ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), options).map_err(damaged)
+    })
+}
+
+fn written_schema(metadata: &ParquetMetaData) -> Option<Schema> {
+    let entry =
+        metadata.file_metadata().key_value_metadata()?.iter().find(|entry| entry.key == ARROW_SCHEMA_META_KEY)?;
+    arrow_ipc::convert::try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(entry.value.as_ref()?).ok()?).ok()
+}
+
+/// The column's heading, unless it is left out.
+pub fn heading(field: &FieldRef) -> Option<Heading> {
+    // The row labels that pandas and Dask write beside the data.
+    let is_index = field.name().starts_with("__index_level_") || field.name() == "__null_dask_index__";
+    (!is_index && left_out(field).is_none()).then(|| Heading {
+        is_nested: field.data_type().is_nested(),
+        arrow: Some(Arc::new(Field::clone(field).with_nullable(true))),
+        ..Heading::new(field.name(), 0)
+    })
+}
+
+/// Arrow's reader would drop an interval's months.
+pub fn left_out(field: &Field) -> Option<Note> {
+    matches!(field.data_type(), DataType::Interval(_)).then(|| {
+        Note::warning(format!("column `{}` holds calendar intervals and was left out; store seconds", field.name()))
+    })
+}
+
+/// Adds what another part says of a column, and says whether the two can be one.
+pub fn merge(known: &mut Heading, other: &Heading) -> bool {
+    let is_null = |heading: &Heading| heading.arrow.as_ref().is_some_and(|field| field.data_type().is_null());
+    if is_null(known) {
+        *known = Heading { position: known.position, ..other.clone() };
+    } else if !is_null(other) && known.arrow != other.arrow {
+        // Such as whole numbers that are floats in the parts that have a gap.
+        let agrees = known.is_nested == other.is_nested && known.zone().or(other.zone()).is_none();
+        known.arrow = None;
+        return agrees;
+    }
+    true
+}

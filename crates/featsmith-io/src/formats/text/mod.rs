@@ -1,0 +1,57 @@
+//! Tables in text. The bytes are decoded first, and the start of the text tells the format.
+
+pub mod arff;
+mod delimited;
+pub mod encoding;
+pub mod json_lines;
+mod lines;
+pub mod separator;
+mod spaced;
+
+use std::io::{self, Read};
+
+use super::foreign;
+use crate::source::peek;
+
+/// Bytes from which the format and the separator are worked out.
+const SAMPLE_BYTES: usize = 1 << 18;
+
+/// Text in UTF-8, and a copy of its start.
+pub struct Text {
+    bytes: Box<dyn Read>,
+    sample: String,
+    /// Whether the text goes on after the sample, whose last line is then cut short.
+    is_longer: bool,
+}
+
+pub enum Format {
+    JsonLines,
+    Arff,
+    Separated,
+}
+
+impl Text {
+    pub fn new(decoded: encoding::Decoded) -> io::Result<Self> {
+        let (sample, bytes) = peek(Box::new(decoded), SAMPLE_BYTES)?;
+        Ok(Self { bytes, is_longer: sample.len() == SAMPLE_BYTES, sample: String::from_utf8_lossy(&sample).into() })
+    }
+
+    pub fn format(&self) -> io::Result<Format> {
+        if looks_binary(self.sample.as_bytes()) {
+            Err(io::Error::other("it is not a table in any format that featsmith knows"))
+        } else if json_lines::starts(&self.sample) {
+            Ok(Format::JsonLines)
+        } else if arff::starts(&self.sample) {
+            Ok(Format::Arff)
+        } else {
+            foreign::refuse_text(&self.sample).map(|()| Format::Separated)
+        }
+    }
+}
+
+fn looks_binary(sample: &[u8]) -> bool {
+    let first_line = sample.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    let start = &sample[..sample.len().min(4096)];
+    first_line.iter().filter(|byte| **byte < 8).count() * 2 > first_line.len()
+        || start.iter().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count() * 50 > start.len().max(100)
+}

@@ -1,0 +1,150 @@
+//! Works out what stands between the cells, by splitting the start of the text in each way.
+
+use std::cmp::Reverse;
+use std::io::{self, Cursor, Read};
+
+use super::Text;
+use super::delimited::Delimited;
+use super::lines::first_line;
+use super::spaced::{Grid, Spaced};
+use crate::cells::is_word;
+use crate::formats::Rows;
+use crate::frame::{SAMPLE_ROWS, Wanted, commonest, is_marked};
+use crate::{Cell, Row, Settings};
+
+/// Of two that fit a file equally well, the earlier wins: a decimal comma in each cell splits as evenly as the rest.
+const SEPARATORS: [u8; 4] = *b"\t;|,";
+
+/// The rows and their separator. The training file's is `familiar`.
+pub fn split(
+    text: Text,
+    settings: &Settings,
+    familiar: Option<u8>,
+    wanted: &Wanted,
+) -> io::Result<(Box<dyn Rows>, u8)> {
+    let start = first_line(text.sample.as_bytes());
+    let announced = match start.strip_prefix(b"\"").unwrap_or(start) {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] => Some(*separator),
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'"'] => Some(*separator),
+        _ => None,
+    };
+    let trial = Trial { text: &text, first_line: settings.header_row.unwrap_or(0), wanted };
+    let given = settings.separator.or(announced);
+    let (mut separator, fit) =
+        trial.best(given.map_or([&SEPARATORS, familiar.as_slice()].concat(), |given| vec![given]));
+    let mut runs = None;
+    if given.is_none_or(|given| given == b' ') {
+        let grid = Grid::find(&text.sample, trial.first_line);
+        let spaced = trial.fit(&mut Spaced::new(trial.bytes(), grid.clone()));
+        if separator == b' ' || spaced.beats(&fit, grid.is_some()) {
+            // Where one space is the separator, two stand around an empty cell.
+            let single = trial.delimited(b' ');
+            let is_single = single.has_full_row && single.alike + usize::from(separator == b' ') > spaced.alike;
+            (separator, runs) = (b' ', (!is_single).then_some(grid));
+        }
+    }
+    let mut rows: Box<dyn Rows> = match runs {
+        Some(grid) => Box::new(Spaced::new(text.bytes, grid)),
+        None => Box::new(Delimited::new(text.bytes, separator)),
+    };
+    if announced.is_some() {
+        rows.next_row()?;
+    }
+    Ok((rows, separator))
+}
+
+/// How well one way of splitting suits the sample.
+#[derive(Default)]
+struct Fit {
+    /// The most wanted names in one row, and whether that row has the usual width.
+    names: (usize, bool),
+    width: usize,
+    /// The rows of the usual width, and the numbers and dates in them.
+    alike: usize,
+    values: usize,
+    /// Whether one of those rows has no empty cell, and whether one is all names.
+    has_full_row: bool,
+    has_header: bool,
+}
+
+impl Fit {
+    /// Whether spaces, whose fit this is, are the separator. They also stand within cells, so they must do better.
+    fn beats(&self, other: &Self, is_aligned: bool) -> bool {
+        if self.width < 2 || other.names.0 > self.names.0 || (other.has_header && other.width > 1) {
+            return false;
+        } else if other.width < 2 && (other.names != self.names || is_aligned && other.values == 0) {
+            return self.names >= other.names;
+        }
+        match self.has_header {
+            true => self.values + usize::from(is_aligned && self.values > 0) > other.values,
+            false => self.values > 2 * other.values && self.values > self.alike,
+        }
+    }
+}
+
+struct Trial<'a> {
+    text: &'a Text,
+    /// Lines above this one are no part of the table.
+    first_line: u64,
+    wanted: &'a Wanted,
+}
+
+impl Trial<'_> {
+    fn bytes(&self) -> Box<dyn Read> {
+        Box::new(Cursor::new(self.text.sample.clone()))
+    }
+
+    /// Judges by the wanted names that a separator lays bare, and then by the rows that it splits alike.
+    fn best(&self, separators: Vec<u8>) -> (u8, Fit) {
+        // Where nothing splits, the comma is as good as any.
+        let merit = |(separator, fit): &(u8, Fit)| {
+            Reverse((fit.names, if fit.width > 1 { 2 * fit.alike } else { usize::from(*separator == b',') }))
+        };
+        let fits = separators.into_iter().map(|separator| (separator, self.delimited(separator)));
+        fits.min_by_key(merit).unwrap_or_default()
+    }
+
+    fn delimited(&self, separator: u8) -> Fit {
+        let mut rows = Delimited::new(self.bytes(), separator);
+        match self.fit(&mut rows) {
+            // The header is past the limit, which reading it will say.
+            Fit { alike: 0, .. } if rows.is_too_wide() => Fit { names: (usize::MAX, true), ..Fit::default() },
+            fit => fit,
+        }
+    }
+
+    fn fit(&self, source: &mut dyn Rows) -> Fit {
+        let (mut rows, mut comments) = (Vec::new(), Vec::new());
+        while rows.len() < SAMPLE_ROWS {
+            let Ok(Some(row)) = source.next_row() else {
+                rows.truncate(rows.len() - usize::from(self.text.is_longer && rows.len() > 1));
+                break;
+            };
+            if row.place.line >= self.first_line && !row.is_blank() {
+                if is_marked(&row) { &mut comments } else { &mut rows }.push(row);
+            }
+        }
+        if rows.is_empty() {
+            rows.append(&mut comments);
+        }
+        let values: Vec<usize> = rows.iter().map(|row| row.filled().filter(|pair| !is_word(pair.1)).count()).collect();
+        let mut width = commonest(rows.iter().map(Row::width));
+        if width == 1 {
+            // Titles and notes may outnumber the rows of a short table.
+            let with_values = rows.iter().zip(&values).filter(|pair| *pair.1 > 0).map(|pair| pair.0.width());
+            width = if with_values.clone().count() > 1 { commonest(with_values) } else { 1 };
+        }
+        let usual = || rows.iter().zip(&values).filter(|pair| pair.0.width() == width);
+        let is_name = |cell: Cell| is_word(cell) && cell.text().contains(char::is_alphabetic);
+        let names = rows.iter().chain(&comments).map(|row| (self.wanted.found_in(row), row.width() == width));
+        let mut headers = rows.iter().chain(comments.last()).filter(|row| row.width() == width);
+        Fit {
+            names: names.max().unwrap_or_default(),
+            width,
+            alike: usual().count(),
+            values: usual().map(|pair| pair.1).sum(),
+            has_full_row: usual().any(|pair| pair.0.filled().count() == width),
+            has_header: headers.any(|row| row.filled().all(|pair| is_name(pair.1))),
+        }
+    }
+}

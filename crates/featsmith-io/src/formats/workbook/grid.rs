@@ -1,0 +1,137 @@
+//! One sheet's cells, gathered into rows.
+
+use std::io;
+
+use calamine::{Data, Dimensions};
+use featsmith::model::Note;
+use featsmith::model::describe::counted;
+use featsmith::table::SECONDS_PER_DAY;
+use jiff::SignedDuration;
+
+use crate::cells::date;
+use crate::formats::at_line;
+use crate::{Cell, Row, limits};
+
+/// A cell's row and column, from 0.
+type Address = (u32, u32);
+
+/// The rows that hold anything, so that one far-off cell costs no dense grid.
+#[derive(Default)]
+pub struct Grid {
+    pub rows: Vec<Row>,
+    /// The bytes that cells may still take. One shared text or one merge may fill any number of them.
+    room: u64,
+    padding: usize,
+    filled_down: usize,
+    formulas: usize,
+    /// The formulas whose stored value is none or 0, and the first of each.
+    empty: (usize, Address),
+    zero: (usize, Address),
+}
+
+impl Grid {
+    pub fn new(room: u64) -> Self {
+        Self { room, ..Self::default() }
+    }
+
+    /// Cells come row by row.
+    pub fn add(&mut self, (line, position): Address, data: &Data) -> io::Result<()> {
+        let (line, cell) = (u64::from(line) + 1, cell(data));
+        if cell.is_blank() {
+            return Ok(());
+        } else if self.rows.last().is_none_or(|row| row.place.line != line) {
+            let mut row = Row::default();
+            row.place.line = line;
+            self.rows.push(row);
+        }
+        self.set(self.rows.len() - 1, position as usize, cell)
+    }
+
+    fn set(&mut self, row: usize, position: usize, cell: Cell) -> io::Result<()> {
+        let (row, bytes) = (&mut self.rows[row], if let Cell::Text(text) = cell { text.len() as u64 + 1 } else { 1 });
+        self.padding += position.saturating_sub(row.width());
+        let is_too_large = position >= limits::COLUMNS || row.bytes() > limits::ROW_BYTES;
+        if is_too_large || self.padding > limits::SHEET_GAPS || bytes > self.room {
+            return Err(at_line(row.place.line, "takes the sheet past the limits; save it as CSV"));
+        }
+        self.room -= bytes;
+        row.set(position, cell);
+        Ok(())
+    }
+
+    pub fn add_formula(&mut self, address: Address, value: &Data) {
+        self.formulas += 1;
+        let (count, first) = match value {
+            Data::Empty => &mut self.empty,
+            Data::Float(0.0) | Data::Int(0) => &mut self.zero,
+            _ => return,
+        };
+        (*count, *first) = (*count + 1, if *count == 0 { address } else { *first });
+    }
+
+    /// Gives a merged cell's value to each row that it spans. A title across columns stays one cell.
+    pub fn fill_down(&mut self, merge: &Dimensions) -> io::Result<()> {
+        let (line, position) = (u64::from(merge.start.0) + 1, merge.start.1 as usize);
+        let Ok(top) = self.rows.binary_search_by_key(&line, |row| row.place.line) else { return Ok(()) };
+        let end = self.rows.partition_point(|row| row.place.line <= u64::from(merge.end.0) + 1);
+        let mut source = Row::default();
+        source.push(self.rows[top].get(position));
+        if end > top + 1 && !source.is_blank() {
+            self.filled_down += 1;
+            (top + 1..end).try_for_each(|row| self.set(row, position, source.get(0)))?;
+        }
+        Ok(())
+    }
+
+    pub fn notes(&self) -> Vec<Note> {
+        let cure = "open the workbook in a spreadsheet program and save it";
+        let mut notes = Vec::new();
+        if self.filled_down > 0 {
+            notes.push(Note::remark(format!("filled {} down", counted(self.filled_down, "merged cell"))));
+        }
+        if let (count @ 1.., first) = self.empty {
+            let (formulas, first) = (counted(count, "formula"), name(first));
+            notes.push(Note::warning(format!(
+                "read {formulas} without a stored value as missing, from {first}; {cure}"
+            )));
+        }
+        // A program that writes formulas without working them out may store 0.
+        if self.zero.0 == self.formulas && self.formulas > 1 {
+            let first = name(self.zero.1);
+            notes.push(Note::warning(format!(
+                "every formula, from {first}, has 0 as its stored value; if wrongly, {cure}"
+            )));
+        }
+        notes
+    }
+}
+
+/// As in `AB12`.
+fn name((line, position): Address) -> String {
+    let columns = std::iter::successors(Some(position), |rest| (rest / 26).checked_sub(1));
+    let letters: Vec<char> = columns.map(|rest| char::from(b'A' + (rest % 26) as u8)).collect();
+    format!("{}{}", letters.iter().rev().collect::<String>(), u64::from(line) + 1)
+}
+
+fn cell(data: &Data) -> Cell<'_> {
+    match data {
+        Data::Int(value) => Cell::Integer(*value),
+        Data::Float(value) => Cell::Number(*value),
+        Data::Bool(value) => Cell::Boolean(*value),
+        Data::DurationIso(text) if let Ok(time) = text.parse::<SignedDuration>() => Cell::Time(time.as_secs_f64()),
+        Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => Cell::Text(text),
+        // A time of day alone falls on the first day of 1970, as it does in text.
+        Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
+            Cell::Time((time.as_f64() * SECONDS_PER_DAY * 1e3).round() / 1e3)
+        }
+        Data::DateTime(time) => {
+            let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
+            let clock =
+                f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + f64::from(second) + f64::from(milli) / 1e3;
+            let midnight = date::midnight(year.into(), month.into(), day.into());
+            midnight.map_or(Cell::Number(time.as_f64()), |midnight| Cell::Time(midnight + clock))
+        }
+        Data::Error(_) => Cell::Text("#N/A"),
+        Data::Empty => Cell::EMPTY,
+    }
+}

@@ -1,0 +1,202 @@
+//! What a table's rows look like, which tells them from the names, units, comments and notes around them.
+
+use std::collections::HashMap;
+
+use crate::cells::words::{self, COMMENT_MARKS, Gaps};
+use crate::cells::{date, is_word, number};
+use crate::{Cell, Row};
+
+/// Whether the row starts as a comment does. It may still be a header or data, as in `#id` or `#ff0000`.
+pub fn is_marked(row: &Row) -> bool {
+    let Cell::Text(first) = row.get(0).trimmed() else { return false };
+    // A lone mark before other cells names a column of numbers or of shares.
+    first.starts_with(COMMENT_MARKS)
+        && (first.len() > 1 || row.filled().nth(1).is_none())
+        && !Gaps::default().among_values(first)
+}
+
+/// Whether a space follows the mark, as it does in most comments and in few names.
+pub fn is_sentence(row: &Row) -> bool {
+    is_marked(row) && row.get(0).trimmed().text().chars().nth(1) == Some(' ')
+}
+
+/// Whether the text reads as a sentence or a footnote does.
+fn is_prose(text: &str) -> bool {
+    text.ends_with(':') || text.contains(": ") || text.starts_with(['*', '†']) || text.split(' ').nth(3).is_some()
+}
+
+#[derive(PartialEq)]
+enum Sort {
+    Gap,
+    /// A number, a date or a truth value.
+    Value,
+    Word,
+}
+
+#[derive(Clone, Default)]
+struct Column {
+    values: usize,
+    words: usize,
+    /// The first and last line of each word.
+    lines: HashMap<String, (u64, u64)>,
+    /// Whether rows of data have prose here.
+    has_prose: bool,
+}
+
+impl Column {
+    fn has_values(&self) -> bool {
+        self.values >= self.words.max(1)
+    }
+}
+
+pub struct Shape {
+    columns: Vec<Column>,
+    /// The cells that a row of text must have. A sheet's rows may have any number.
+    cells: Option<usize>,
+    has_values: bool,
+    gaps: Gaps,
+}
+
+impl Shape {
+    /// Learns from the first rows of a table that is `width` wide.
+    pub fn of(rows: &[&Row], width: usize, cells: Option<usize>, gaps: &Gaps) -> Self {
+        let mut shape = Self { columns: vec![Column::default(); width], cells, has_values: false, gaps: gaps.clone() };
+        let rows: Vec<&Row> = rows.iter().copied().filter(|row| shape.is_complete(row)).collect();
+        for row in &rows {
+            for (position, cell) in row.filled().take_while(|pair| pair.0 < width) {
+                let (sort, line) = (shape.sort(cell), row.place.line);
+                let column = &mut shape.columns[position];
+                column.values += usize::from(sort == Sort::Value);
+                if sort == Sort::Word {
+                    column.words += 1;
+                    column.lines.entry(cell.text().into_owned()).or_insert((line, line)).1 = line;
+                }
+            }
+        }
+        shape.has_values = shape.columns.iter().any(Column::has_values);
+        for row in rows {
+            if let Some((position, Cell::Text(first))) = row.filled().next().filter(|_| shape.is_data(row))
+                && let Some(column) = shape.columns.get_mut(position)
+            {
+                column.has_prose |= is_prose(first);
+            }
+        }
+        shape
+    }
+
+    fn sort(&self, cell: Cell) -> Sort {
+        let is_amount = |text| {
+            number::split_unit(text).is_some_and(|(number, unit)| number::is_symbol(unit) && number::is_number(&number))
+        };
+        match cell {
+            Cell::Text(text) if self.gaps.among_values(text) => Sort::Gap,
+            Cell::Text(text) if is_word(cell) && words::boolean(text).is_none() && !is_amount(text) => Sort::Word,
+            _ => Sort::Value,
+        }
+    }
+
+    fn holds_values(&self, position: usize) -> bool {
+        self.columns.get(position).is_some_and(Column::has_values)
+    }
+
+    /// The row's cells of one sort in the columns of values.
+    fn among_values<'r>(&self, row: &'r Row, sort: Sort) -> impl Iterator<Item = Cell<'r>> {
+        let cells = row.filled().filter(|pair| self.holds_values(pair.0)).map(|pair| pair.1);
+        cells.filter(move |&cell| self.sort(cell) == sort)
+    }
+
+    /// How many values and how many words the row has in the columns of values.
+    pub fn count(&self, row: &Row) -> (usize, usize) {
+        (self.among_values(row, Sort::Value).count(), self.among_values(row, Sort::Word).count())
+    }
+
+    /// Whether another row has this word in the same column.
+    fn recurs(&self, row: &Row, (position, cell): (usize, Cell)) -> bool {
+        let lines = self.columns.get(position).and_then(|column| column.lines.get(&*cell.text()));
+        lines.is_some_and(|&lines| lines != (row.place.line, row.place.line))
+    }
+
+    pub fn is_complete(&self, row: &Row) -> bool {
+        let is_within = || (self.columns.len()..row.width()).all(|position| row.get(position).is_blank());
+        self.cells.is_none_or(|cells| row.width() >= cells && is_within())
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.has_values
+    }
+
+    /// Whether the row is plainly one of the table's.
+    pub fn is_data(&self, row: &Row) -> bool {
+        let (values, words) = self.count(row);
+        self.is_complete(row)
+            && if self.has_values { values > words } else { 2 * row.filled().count() > self.columns.len() }
+    }
+
+    /// Whether a row that stands in the header's place is like those under it.
+    pub fn is_like_data(&self, row: &Row) -> bool {
+        let (values, words) = self.count(row);
+        let recurring = row.filled().filter(|&pair| self.recurs(row, pair)).count();
+        if values > 0 { words == 0 || recurring >= words } else { 2 * recurring > row.filled().count().max(2) }
+    }
+
+    /// Whether the row's values run as labels do, such as years or wavelengths, and no other cell of it is like data.
+    pub fn has_labels(&self, row: &Row) -> bool {
+        let value = |cell: Cell| match cell {
+            Cell::Time(seconds) => Some(seconds),
+            Cell::Text(text) if let Some(date) = date::parse(text) => date.seconds(None).ok()?,
+            _ => cell.text().trim_end_matches('%').parse().ok(),
+        };
+        let values: Option<Vec<f64>> = self.among_values(row, Sort::Value).map(value).collect();
+        let Some(values) = values.filter(|values| !values.is_empty()) else { return false };
+        let steps: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let is_rising = steps.iter().all(|&step| step > 0.0);
+        let is_within = |factor: f64| steps.iter().all(|step| (1.0 / factor..=factor).contains(&(step / steps[0])));
+        let runs = match steps.len() {
+            0 | 1 => values.iter().all(|value| value.fract() == 0.0) && (is_rising || steps == [-1.0]),
+            2..5 => is_within(if is_rising { 3.0 } else { 1.0 }),
+            _ => is_rising || steps.iter().all(|&step| step < 0.0),
+        };
+        runs && self.among_values(row, Sort::Gap).next().is_none() && !row.filled().any(|pair| self.recurs(row, pair))
+    }
+
+    pub fn is_comment(&self, row: &Row) -> bool {
+        is_marked(row) && {
+            let (values, words) = self.count(row);
+            let is_alone = self.columns.len() > 1 && row.filled().count() == 1 && row.get(0).text().contains(' ');
+            !self.is_complete(row) || self.holds_values(0) || (values == 0 && words > 0) || is_alone
+        }
+    }
+
+    /// Whether a row under the header describes the columns, by their units or otherwise.
+    pub fn is_units(&self, row: &Row) -> bool {
+        let words: Vec<_> = self.among_values(row, Sort::Word).map(Cell::text).collect();
+        // A ratio has the unit 1, and a count may be in 1000s.
+        let is_scale = |cell: Cell| cell.text().trim_end_matches('0') == "1";
+        let scales = self.among_values(row, Sort::Value).try_fold(0, |count, cell| is_scale(cell).then_some(count + 1));
+        let is_stray =
+            words.iter().any(|word| number::is_flagged(word)) || row.filled().any(|pair| self.recurs(row, pair));
+        // One unknown word beside other cells is as likely a stray in the first row of data.
+        let is_plain = (words.len() > 1 || row.filled().count() == 1 && self.columns.len() > 1)
+            && self.columns.iter().any(|column| column.values > 3);
+        !is_stray
+            && scales.is_some_and(|scales| scales < words.len())
+            && (is_plain || words.iter().any(|word| words::is_unit(word) || words::is_rule(word)))
+    }
+
+    /// Whether the row may be the first of the notes under a table. A row that is cut short must not pass for one.
+    pub fn starts_notes(&self, row: &Row, is_set_off: bool) -> bool {
+        let Some((position, cell @ Cell::Text(first))) = row.filled().next() else { return false };
+        let is_complete = self.is_complete(row);
+        let has_prose = self.columns.get(position).is_some_and(|column| column.has_prose);
+        let is_prose = (is_prose(first) && !has_prose) || words::is_rule(first);
+        if (is_complete && !is_prose && !is_set_off) || self.sort(cell) != Sort::Word || self.is_data(row) {
+            return false;
+        }
+        let (values, words) = self.count(row);
+        let is_apart = values == 0 && (words > 0 || row.filled().count() == 1) && !self.recurs(row, (position, cell));
+        match is_complete {
+            true => values == 0 && is_prose || is_apart,
+            false => is_prose || is_apart || self.holds_values(position),
+        }
+    }
+}

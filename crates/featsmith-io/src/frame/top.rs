@@ -1,0 +1,129 @@
+//! The top of a table: the names of its columns, and the line after which its rows begin.
+
+use std::io;
+
+use featsmith::model::Note;
+use featsmith::model::describe::counted;
+
+use super::excerpt;
+use super::header::{self, Wanted, commonest};
+use super::shape::{Shape, is_marked, is_sentence};
+use crate::cells::words::{COMMENT_MARKS, Gaps};
+use crate::formats::{Heading, at_line};
+use crate::settings::Headerless;
+use crate::{Cell, Row};
+
+/// Rows under the header that may describe the columns.
+const UNIT_ROWS: usize = 3;
+
+pub struct Top {
+    /// Empty where the file has none.
+    pub header: Row,
+    pub headings: Vec<Heading>,
+    /// The header's cells, with any empty ones at its end.
+    pub width: usize,
+    pub shape: Shape,
+    /// The last line that is no data.
+    pub end: u64,
+    pub notes: Vec<Note>,
+}
+
+/// The first rows of a file, none of them blank.
+pub struct Survey<'a> {
+    pub sample: Vec<&'a Row>,
+    pub gaps: Gaps,
+    /// `None` in a sheet.
+    pub separator: Option<char>,
+}
+
+impl Survey<'_> {
+    /// With `is_given`, the user has said that the first row is the header.
+    pub fn with_header(&self, is_given: bool, wanted: &Wanted) -> io::Result<Top> {
+        let is_spaced = self.separator == Some(' ');
+        let titles = if is_given { 0 } else { header::find(&self.sample, wanted, is_spaced, &self.gaps) };
+        let (header, body) = (self.sample[titles], &self.sample[titles + 1..]);
+        let (line, mut notes) = (header.place.line, Vec::new());
+        let width = match self.separator {
+            Some(_) => header.width(),
+            None => body.iter().fold(header.width(), |most, row| most.max(row.width())),
+        };
+        // Alone on top of a CSV file, the mark may belong to the name, as in `# of rooms`.
+        let is_comment = is_marked(header) && (is_spaced || titles > 0 && is_marked(self.sample[titles - 1]));
+        let mut headings = Vec::new();
+        for position in 0..width {
+            let name = match header.get(position).trimmed() {
+                Cell::EMPTY if body.iter().all(|row| row.get(position).is_blank()) => continue,
+                // The name that pandas gives, by which the engine knows a column of row numbers.
+                Cell::EMPTY => format!("Unnamed: {position}"),
+                Cell::Text(name) if is_comment && position == 0 => name.trim_start_matches(COMMENT_MARKS).trim().into(),
+                cell => cell.text().into_owned(),
+            };
+            headings.push(Heading::new(name, position));
+        }
+        let cells = self.separator.map(|_| headings.last().map_or(0, |last| last.position + 1));
+        let is_new = |row: &&Row| !row.filled().eq(header.filled());
+        let shape = Shape::of(&body.iter().copied().filter(is_new).collect::<Vec<_>>(), width, cells, &self.gaps);
+
+        if !is_given && shape.is_like_data(header) {
+            // Names that the caller gave in full are names, whatever they look like.
+            if !shape.has_labels(header) && wanted.found_in(header) < wanted.count().max(1) {
+                return Err(at_line(
+                    line,
+                    format!(
+                        "looks like data, so the file seems to have no header: {}; pass --no-header, or --header-row {line} \
+                     if these are the names",
+                        excerpt(header)
+                    ),
+                ));
+            }
+            let text = format!("took line {line} for the header though it holds values; --no-header reads it as data");
+            notes.push(Note::remark(text));
+        }
+        if !is_given && titles == 0 && is_sentence(header) {
+            let text = format!("took line {line} for the header though it may be a comment; --no-header skips it");
+            notes.push(Note::remark(text));
+        } else if titles > 0 {
+            let skipped = counted(titles, "line");
+            notes.push(Note::remark(format!(
+                "took line {line} for the header and skipped {skipped} of text above it; --header-row picks another"
+            )));
+        }
+        let mut end = line;
+        for row in body.iter().take(UNIT_ROWS).take_while(|row| shape.is_units(row)) {
+            end = row.place.line;
+            notes.push(Note::remark(format!("skipped line {end}, a row of units under the header: {}", excerpt(row))));
+        }
+        Ok(Top { header: header.clone(), headings, width, shape, end, notes })
+    }
+
+    /// Names the columns by their position, as Python names those of an array.
+    pub fn without_header(&self, trained: Option<Headerless>) -> io::Result<Top> {
+        let is_plain = self.sample.iter().all(|row| is_marked(row));
+        let widths = self.sample.iter().filter(|row| is_plain || !is_marked(row)).map(|row| row.width());
+        let width = if self.separator.is_some() { commonest(widths) } else { widths.max().unwrap_or(0) };
+        let shape = Shape::of(&self.sample, width, self.separator.map(|_| width), &self.gaps);
+        let is_title = |row: &Row| match shape.count(row) {
+            _ if shape.is_comment(row) => true,
+            (values, words) if shape.is_complete(row) => values == 0 && words > 0 && !shape.is_like_data(row),
+            (values, words) => values <= words,
+        };
+        let titles = self.sample.iter().take_while(|row| is_title(row)).count();
+        let end = titles.checked_sub(1).map_or(0, |last| self.sample[last].place.line);
+        let skipped = || Note::remark(format!("skipped {} of text above the table", counted(titles, "line")));
+        // New rows may come without the target, which moves the columns after it.
+        let absent = match trained {
+            Some(Headerless { columns, target }) if width + 1 == columns => target,
+            Some(Headerless { columns, .. }) if width != columns => {
+                return Err(io::Error::other(format!(
+                    "it has no header and {}, where the training file had {columns}; give it the same columns, with or \
+                     without the target",
+                    counted(width, "column")
+                )));
+            }
+            _ => width,
+        };
+        let heading = |position| Heading::new(format!("x{}", position + usize::from(position >= absent)), position);
+        let (headings, notes) = ((0..width).map(heading).collect(), (titles > 0).then(skipped).into_iter().collect());
+        Ok(Top { header: Row::default(), headings, width, shape, end, notes })
+    }
+}
