@@ -162,3 +162,11 @@ def test_times_from_csv_lose_neither_offset_nor_digits(model, command, tmp_path)
     command("transform", model, "-", "--out", tmp_path / "out.parquet", input=content)
     written = pq.read_table(tmp_path / "out.parquet").to_pylist()[0]
     assert (written["at"], written["end"]) == ("2024-01-01T09:00+02:00", datetime.datetime.max)
+
+
+def test_a_schema_that_nests_without_bound_is_refused(command, tmp_path):
+    # In Thrift's compact form: a list of 16,384 nodes, of which each but the last has the next for its child.
+    root, group, leaf = b"\x48\x01r\x15\x02\0", b"\x35\0\x18\x01g\x15\x02\0", b"\x15\x02\x25\0\x18\x01a\0"
+    footer = b"\x15\x02\x19\xfc\x80\x80\x01" + root + group * 16_382 + leaf + b"\x16\0\x19\x0c\0"
+    (tmp_path / "deep.parquet").write_bytes(b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert "nest deeper than the limit" in command("inspect", tmp_path / "deep.parquet", status=1).stderr

@@ -54,7 +54,7 @@ def test_formulas_without_a_stored_value_are_named(command, tmp_path):
     with zipfile.ZipFile(tmp_path / "formulas.xlsx") as old, zipfile.ZipFile(tmp_path / "zeros.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"</f><v />", b"</f><v>0</v>").replace(b"<v></v>", b"<v>0</v>"))
-    assert "from B2, has 0 as its stored value" in inspect(command, tmp_path / "zeros.xlsx")[1]
+    assert "from B2, has 0 or nothing as its value" in inspect(command, tmp_path / "zeros.xlsx")[1]
 
 
 def test_ods_has_times_merges_and_formulas(command, tmp_path):

@@ -20,6 +20,8 @@ pub const WORKBOOK_BYTES: u64 = 4 << 30;
 pub const GRID_BYTES: u64 = 256 << 20;
 /// Bytes to which any page of Parquet may expand.
 pub const PAGE_BYTES: u64 = 256 << 20;
+/// Levels to which the schema of a Parquet file may nest.
+pub const NESTING: usize = 100;
 /// Empty cells to the left of filled ones in a sheet.
 pub const SHEET_GAPS: usize = 30_000_000;
 

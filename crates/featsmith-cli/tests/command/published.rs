@@ -194,6 +194,13 @@ fn other_formats_are_refused_by_name() {
 }
 
 #[test]
+fn a_list_of_footnotes_makes_its_column_codes() {
+    let rows = with_cell(table("notes|y", 20, |row| format!("5|{row}")), 3, 0, "2,5,8");
+    let printed = inspected(separated(&rows, "\t"), &[]).says(&["warning", "`notes`", "\"2,5,8\""]);
+    assert_eq!(printed.json()["columns"][0]["levels"], json!(["2,5,8", "5"]));
+}
+
+#[test]
 fn zeros_after_gzip_are_padding() {
     let padded = [gzip(b"a,b\n1,2\n"), vec![0; 9000], gzip(b"3,4\n"), vec![0; 64]].concat();
     assert_eq!(inspected(padded, &[]).field("rows"), 2.0);

@@ -78,6 +78,8 @@ pub struct Tally {
     unit: Option<(String, usize, HashSet<String>)>,
     /// The cells that are a number with something added, as `10 cm` and `<0.5` are, and the first of them.
     measures: (usize, Option<String>),
+    /// Whether some cell lists whole numbers, as in `2,5,8`.
+    has_list: bool,
     /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
     pub has_fraction: bool,
     pub has_long_integer: bool,
@@ -158,6 +160,7 @@ impl Tally {
                 }
             }
             None => {
+                self.has_list = self.has_list || is_list(text);
                 if is_measure(text) {
                     self.measures.0 += 1;
                     self.measures.1.get_or_insert_with(|| text.to_owned());
@@ -206,7 +209,9 @@ impl Tally {
     pub fn kind(&self) -> Kind {
         let (numbers, all) = self.numbers();
         let mostly = |count: usize| 10 * count >= 9 * all || (count >= 2 && count + 1 == all);
-        if mostly(numbers) {
+        // Whole numbers of which a row may have several are codes, such as those of footnotes.
+        let are_codes = self.has_list && self.count(&[Point, GroupedPoint, PointOrGroup, CommaOrGroup]) == 0;
+        if mostly(numbers) && !are_codes {
             Kind::Number
         } else if mostly(self.count(&DATES)) || self.count(&[Clock]) == all {
             Kind::Time
@@ -238,10 +243,10 @@ impl Tally {
         )))
     }
 
-    /// For a category that is mostly measures, a remark that they were not read as numbers.
+    /// For a category that is nearly all measures, a remark that they were not read as numbers.
     pub fn unread_measures(&self, name: &str) -> Option<Note> {
         let (numbers, all) = self.numbers();
-        let text = self.measures.1.as_ref().filter(|_| 2 * (numbers + self.measures.0) > all)?;
+        let text = self.measures.1.as_ref().filter(|_| 10 * (numbers + self.measures.0) >= 9 * all)?;
         Some(Note::remark(format!(
             "column `{name}` was read as categories, since values such as {} are no plain numbers; for a quantity, keep \
              only the number, and --categorical confirms this reading",
@@ -331,11 +336,15 @@ impl Tally {
     }
 }
 
+fn is_list(text: &str) -> bool {
+    text.split(',').nth(2).is_some() && text.split(',').all(|code| code.trim().parse::<u8>().is_ok())
+}
+
 /// `3G` and `1st` are not.
 fn is_measure(text: &str) -> bool {
     let is_unit = |unit: &str| text.contains(char::is_whitespace) || (words::is_unit(unit) && unit != "G");
     number::is_flagged(text)
-        || number::split_unit(text).is_some_and(|(bare, unit)| is_unit(unit) && number::is_number(&bare))
+        || number::split_unit(text).is_some_and(|(bare, unit)| number::is_number(&bare) && is_unit(unit))
 }
 
 fn number_look(text: &str) -> Option<Look> {

@@ -4,6 +4,7 @@ mod cells;
 mod folder;
 mod pages;
 mod schema;
+mod thrift;
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Display;

@@ -6,18 +6,23 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use featsmith::model::Note;
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ParquetMetaData;
+use parquet::file::reader::{ChunkReader, Length};
 
-use super::damaged;
+use super::{damaged, thrift};
 use crate::formats::{Heading, guarded};
 use crate::limits;
 
 /// Reads the footer, and gives times the types that pyarrow would.
 pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
+    if footer(file).is_some_and(|footer| thrift::schema_depth(&footer) > limits::NESTING) {
+        return Err(io::Error::other(format!("its columns nest deeper than the limit of {}", limits::NESTING)));
+    }
     guarded("Parquet file", || {
         let plain = ArrowReaderMetadata::load(file, ArrowReaderOptions::new()).map_err(damaged)?;
         if plain.parquet_schema().columns().iter().any(|leaf| leaf.type_length() > limits::CELL_BYTES as i32) {
@@ -43,6 +48,13 @@ pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
         let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
         ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), options).map_err(damaged)
     })
+}
+
+/// The file ends with the footer, its length, and `PAR1`.
+fn footer(file: &File) -> Option<Bytes> {
+    let end = file.len().checked_sub(8)?;
+    let length = u32::from_le_bytes(file.get_bytes(end, 4).ok()?[..].try_into().ok()?);
+    file.get_bytes(end.checked_sub(length.into())?, length as usize).ok()
 }
 
 fn written_schema(metadata: &ParquetMetaData) -> Option<Schema> {

@@ -64,6 +64,7 @@ impl Grid {
         let (count, first) = match value {
             Data::Empty => &mut self.empty,
             Data::Float(0.0) | Data::Int(0) => &mut self.zero,
+            Data::String(text) if text.is_empty() => &mut self.zero,
             _ => return,
         };
         (*count, *first) = (*count + 1, if *count == 0 { address } else { *first });
@@ -95,11 +96,11 @@ impl Grid {
                 "read {formulas} without a stored value as missing, from {first}; {cure}"
             )));
         }
-        // A program that writes formulas without working them out may store 0.
+        // A program that writes formulas without working them out may store 0 or an empty text.
         if self.zero.0 == self.formulas && self.formulas > 1 {
             let first = name(self.zero.1);
             notes.push(Note::warning(format!(
-                "every formula, from {first}, has 0 as its stored value; if wrongly, {cure}"
+                "every formula, from {first}, has 0 or nothing as its value; if wrongly, {cure}"
             )));
         }
         notes
