@@ -261,7 +261,7 @@ class Base(TransformerMixin, BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, *, seed: int, hooks: Hooks
     ) -> tuple[Inputs, engine.Overrides]:
         inputs = Inputs(X)
-        validate_data(self, inputs.native, y, skip_check_array=True)
+        validate_data(self, inputs.for_validation(), y, skip_check_array=True)
         self._column_labels = inputs.other_labels()
         training = Training(inputs, y, sample_weight)
         options = {"seed": seed, **self._options(inputs)}
@@ -395,7 +395,7 @@ class Base(TransformerMixin, BaseEstimator):
     def _inputs(self, X: Any) -> Inputs:
         check_is_fitted(self)
         inputs = Inputs(X)
-        validate_data(self, inputs.native, reset=False, skip_check_array=True)
+        validate_data(self, inputs.for_validation(), reset=False, skip_check_array=True)
         inputs.check_order(self._column_labels)
         return inputs
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
@@ -47,6 +48,19 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+class _Header:
+    """A frame's shape and names, by the interchange protocol."""
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        self.shape, self._names = frame.shape, frame.columns
+
+    def __dataframe__(self) -> "_Header":
+        return self
+
+    def column_names(self) -> list[str]:
+        return self._names
+
+
 class Inputs:
     """The columns of `X`, each converted only when it is asked for."""
 
@@ -61,6 +75,11 @@ class Inputs:
             self._labels = list(range(self.native.shape[1]))
         self.rows: int = self.native.shape[0]
         self.is_named = all(isinstance(label, str) for label in self._labels)
+
+    def for_validation(self) -> Any:
+        """`X` for scikit-learn's check of names. Before 1.9 that reads them by a protocol that Polars 2 has dropped."""
+        reads_any_frame = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
+        return self.native if self._frame is None or reads_any_frame else _Header(self._frame)
 
     def names(self) -> list[str]:
         """The columns' own names, or `x0`, `x1` and so on, as in scikit-learn."""
