@@ -4,16 +4,19 @@ import copy
 import json
 from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from . import _featsmith as engine
 from . import _parameters as check
 from ._base import Base
+from ._blocks import is_dask
 from ._cluster import Cluster
 from ._docs import documented
 from ._learner import task_of
-from ._partitions import Partitions, is_dask
+from ._partitions import Partitions
 from ._predictor import Predictor
 from ._progress import Observer
 from ._training import Training
@@ -81,10 +84,11 @@ class Auto(Base):
                 raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
         else:
             if is_dask(X):
-                partitions = Partitions(
-                    X, y, sample_weight, groups, Cluster(Observer(verbose=False)), counts=self._has_counts()
-                )
-                X, y, sample_weight, groups = self._sample(partitions, self.seed_)
+                cluster, counts = Cluster(Observer(verbose=False)), self._has_counts()
+                partitions = Partitions(X, y, sample_weight, groups, cluster, counts=counts, seconds=None)
+                X, y, sample_weight, groups = self._sample(X, partitions, self.seed_, is_weighable=not counts)
+                if partitions.thinning is not None:
+                    sample_weight = np.multiply(1.0 if sample_weight is None else sample_weight, partitions.thinning)
             training = Training(self._inputs(X), y, sample_weight)
             if self._labels is not None:
                 training.labels()
@@ -180,6 +184,10 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "regression"
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions."""
+        return self._score(r2_score, X, y, sample_weight)
+
 
 @documented
 class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
@@ -258,6 +266,10 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
     def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_`, for each row."""
         return self._probabilities(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the predictions."""
+        return self._score(accuracy_score, X, y, sample_weight)
 
 
 @documented

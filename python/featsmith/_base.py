@@ -16,13 +16,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _featsmith as engine
 from . import _parameters as check
+from ._blocks import is_dask
 from ._cluster import Cluster
 from ._columns import Floats
 from ._inputs import Inputs
 from ._labels import Labels
 from ._lazy import lazily
 from ._learner import Learner, offers, task_of
-from ._partitions import Partitions, is_dask
+from ._partitions import Partitions
 from ._progress import Observer
 from ._results import Feature, Report, warn
 from ._scoring import Scorer
@@ -243,19 +244,33 @@ class Base(TransformerMixin, BaseEstimator):
         hooks = Hooks(observer, None, None, cluster if is_spread and cluster.client else None, None, transforms)
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
-        partitions = Partitions(X, y, sample_weight, groups, cluster, counts=self._has_counts())
-        sample = self._sample(partitions, seed)
-        hooks.parts = partitions if partitions.is_sampled() else None
+        seconds = self._max_time()
+        partitions = Partitions(X, y, sample_weight, groups, cluster, counts=self._has_counts(), seconds=seconds)
+        sample = self._sample(X, partitions, seed, is_weighable=True)
+        hooks.parts, hooks.spent = partitions if partitions.is_sampled() else None, partitions.spent()
         with partitions.naming_rows():
             return self._fit_rows(*sample, seed=seed, hooks=hooks)
 
     def _has_counts(self) -> bool:
         return check.flag("count_weights", getattr(self, "count_weights", False))
 
-    def _sample(self, partitions: Partitions, seed: int) -> tuple[Any, Any, Any, Any]:
+    def _max_time(self) -> float | None:
+        return None if self.max_time in (None, math.inf) else check.number("max_time", self.max_time)
+
+    def _sample(self, X: Any, partitions: Partitions, seed: int, *, is_weighable: bool) -> tuple[Any, Any, Any, Any]:
         if not (self.cv is None or isinstance(self.cv, numbers.Number) or hasattr(self.cv, "split")):
             raise ValueError("on Dask, cv splits a sample of the rows, so it must be a number or a splitter")
-        return partitions.sample(seed, may_have_classes=not is_regressor(self))
+        options = {"seed": seed, **self._options(Inputs(getattr(X, "_meta_nonempty", np.zeros((1, X.shape[1])))))}
+        labels = partitions.count(may_have_classes=not is_regressor(self))
+        # The sample depends on the task and the learner, so a table of just the labels must settle those.
+        y = np.repeat(np.array(labels or [0.5], dtype=object), 2)
+        outline = Training(Inputs(np.zeros((len(y), 1))), y, None)
+        options["task"] = self._task(outline, options)
+        if self._wrapped() is not None:
+            learner = self._wrap_learner(options | {"exposure": None}, None, outline)
+            is_weighable &= learner is not None and learner.weight_parameter is not None
+        classes = labels if options["task"] == "classification" else None
+        return partitions.sample(seed, classes, is_weighable=is_weighable)
 
     def _fit_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, *, seed: int, hooks: Hooks
@@ -279,7 +294,7 @@ class Base(TransformerMixin, BaseEstimator):
         data = training.for_engine(columns, self.cv, groups)
         with hooks.observer:
             model, overrides = engine.fit(data, json.dumps(options), hooks)
-            self._fit_learner(model, learner, training, data, overrides)
+            self._fit_learner(model, learner, training, data, overrides, hooks.parts and hooks.parts.thinning)
             evidence = self._adopt(model, labels, learner)["evidence"]
         if self._common("verbose"):
             print(model.overview(), file=sys.stderr)
@@ -303,7 +318,7 @@ class Base(TransformerMixin, BaseEstimator):
             "categorical": list(dict.fromkeys(categorical + inputs.coded())),
             "ignore": inputs.select("ignore", self.ignore),
             "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
-            "max_time": None if self.max_time in (None, math.inf) else check.number("max_time", self.max_time),
+            "max_time": self._max_time(),
             "threads": check.threads(self.n_jobs),
         }
 
@@ -345,6 +360,7 @@ class Base(TransformerMixin, BaseEstimator):
         training: Training,
         data: engine.Training,
         overrides: engine.Overrides,
+        thinning: list[float] | None = None,
     ) -> None:
         """Fits a scikit-learn learner to the matrix that it was validated on."""
         if learner is not None and self._makes_predictions:
@@ -353,7 +369,10 @@ class Base(TransformerMixin, BaseEstimator):
             if self._common("exposure") is not None:
                 rates, exposures = model.rates(data, training.kept)
                 y = np.array(rates)
-            self.estimator_ = learner.fit(x, y, training.learner_weights(exposures, counts=self._has_counts()))
+            weights = training.learner_weights(exposures, counts=self._has_counts())
+            if thinning is not None:
+                weights = np.multiply(1.0 if weights is None else weights, thinning)
+            self.estimator_ = learner.fit(x, y, weights)
 
     def _adopt(self, model: engine.Model, labels: Labels | None, learner: Learner | None) -> dict[str, Any]:
         """Becomes a fitted estimator with this model, and returns the model's description."""

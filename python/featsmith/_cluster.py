@@ -1,78 +1,191 @@
 """Work on Dask's scheduler. Dask is only imported once the caller has imported it."""
 
+import contextlib
+import math
+import queue
 import sys
+import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import CancelledError
+import uuid
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from . import _featsmith as engine
 from ._progress import Observer
 
-_SECONDS_BETWEEN_POLLS = 0.2
-# How often a search's rows are sent, should the workers that hold them keep dying.
-_ATTEMPTS = 3
+_SECONDS_BETWEEN_POLLS = 0.05
+# What a stopped search gets to send its best model, and late tasks to follow those that a fit cannot do without.
+_SECONDS_TO_FINISH = 0.6
+_SECONDS_TO_FOLLOW = 0.25
+
+# In each process that runs tasks, the tickets of those that must stop. Dask cannot interrupt a running task.
+_stopped: set[str] = set()
+
+
+def _worker() -> Any:
+    """The `distributed` worker that runs the calling task, or None."""
+    try:
+        return sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return None
 
 
 def active_client() -> Any:
     """The default `distributed` client, or None. A task has none, since waiting there for others could deadlock."""
-    if (distributed := sys.modules.get("distributed")) is None:
-        return None
     try:
-        distributed.get_worker()
-    except ValueError:
+        return sys.modules["distributed"].default_client() if _worker() is None else None
+    except (KeyError, ValueError):
+        return None
+
+
+def task_observer(ticket: str) -> Callable[[str, int, int], bool]:
+    """Tells the engine, within a task, whether its result is still wanted."""
+    worker = _worker()
+    task = None if worker is None else worker.state.tasks[worker.get_current_task()]
+
+    def goes_on(stage: str, done: int, total: int) -> bool:
+        # Dask also cancels the tasks of a client that was killed. It may take one up again, and would then trust
+        # whatever that returns.
+        if task is not None and task.state == "cancelled":
+            raise sys.modules["distributed"].Reschedule
+        return ticket not in _stopped
+
+    return goes_on
+
+
+class _Arrivals:
+    """The results of futures as they come, with None for those that have not."""
+
+    def __init__(self, futures: Sequence[Any]) -> None:
+        self.results: list[Any] = [None] * len(futures)
+        self.pending = dict(enumerate(futures))
+        self._done: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for place, future in self.pending.items():
+            future.add_done_callback(lambda _, place=place: self._done.put(place))
+
+    def wait(self) -> None:
+        """Takes the next result if it comes in a moment."""
         try:
-            return distributed.default_client()
-        except ValueError:
-            pass
-    return None
+            place = self._done.get(timeout=_SECONDS_BETWEEN_POLLS)
+        except queue.Empty:
+            return
+        self.results[place] = self.pending.pop(place).result()
 
 
 class Cluster:
-    """Runs the tasks of one fit, and tells `observer` how far they have come."""
+    """Runs the tasks of one fit, and tells `observer` how far they have come.
+
+    A task that calls the engine takes the present `ticket` along, for `task_observer`.
+    """
 
     def __init__(self, observer: Observer) -> None:
         self.client = active_client()
+        self.ticket = uuid.uuid4().hex
         self._observer = observer
 
-    def compute(self, stage: str, tasks: Sequence[Any], seconds: float | None = None) -> list[Any]:
-        """The results of delayed tasks, with None for each that the time limit or the user cut off."""
-        if self.client is None:
-            import dask
+    def compute(
+        self,
+        stage: str,
+        tasks: Sequence[Any],
+        seconds: float | None = None,
+        suffices: Callable[[list[Any]], bool] | None = None,
+    ) -> list[Any]:
+        """The results of delayed tasks, with None for each that the time limit or the user cut off.
 
-            return list(dask.compute(*tasks))
-        return self._results(stage, self.client.compute(list(tasks)), seconds)
+        The time limit waits until `suffices` accepts the results so far.
+        """
+        futures = _on_local_scheduler(tasks, self.ticket) if self.client is None else self.client.compute(list(tasks))
+        arrivals = _Arrivals(futures)
+        try:
+            self._wait(stage, arrivals, seconds, suffices)
+            return arrivals.results
+        finally:
+            if self.client is not None:
+                self.client.cancel(futures)
+            elif arrivals.pending:
+                _stop(self._retired_ticket())
 
     def search(self, job: bytes, count: int, seconds: float | None) -> list[bytes | None]:
         """Runs each search as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
         threads = max(1, sum(self.client.nthreads().values()))
         each = None if seconds is None else 0.8 * seconds / -(-count // threads)
-        for _ in range(_ATTEMPTS):
-            try:
-                rows = self.client.scatter(job, hash=False)
-                futures = [self.client.submit(_search, rows, position, each, pure=False) for position in range(count)]
-                return self._results("searching", futures, seconds)
-            except CancelledError:
-                # Scattered data has no recipe, so Dask cannot make it again when its worker dies.
-                continue
-        raise RuntimeError("the workers that held the rows of the search kept dying")
-
-    def _results(self, stage: str, futures: list[Any], seconds: float | None) -> list[Any]:
-        from distributed import TimeoutError, wait
-
-        end = time.monotonic() + (float("inf") if seconds is None else seconds)
+        end = time.monotonic() + (math.inf if seconds is None else seconds)
+        with warnings.catch_warnings():
+            # Dask would have large data scattered. But only as a task can it be made again when its worker dies.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = [rows := self.client.submit(bytes, job, key=f"shipment-{uuid.uuid4().hex}")]
         try:
-            while waiting := [future for future in futures if not future.done()]:
-                if not self._observer(stage, len(futures) - len(waiting), len(futures)) or time.monotonic() > end:
-                    return [future.result() if future.done() else None for future in futures]
-                try:
-                    wait(waiting, timeout=_SECONDS_BETWEEN_POLLS)
-                except TimeoutError:
-                    continue
-            return [future.result() for future in futures]
+            for position in range(count):
+                # The search of all rows comes first, since it gives the model.
+                arguments = (rows, position, each, self.ticket)
+                futures.append(self.client.submit(_search, *arguments, pure=False, priority=int(position == 0)))
+            arrivals = _Arrivals(futures[1:])
+            self._wait("searching", arrivals, end - time.monotonic(), None)
+            if 0 in arrivals.pending:
+                threading.Thread(target=self._stop_workers, args=[self._retired_ticket()], daemon=True).start()
+                end = time.monotonic() + _SECONDS_TO_FINISH
+                while 0 in arrivals.pending and time.monotonic() < end:
+                    arrivals.wait()
+            return arrivals.results
         finally:
             self.client.cancel(futures)
 
+    def _wait(
+        self, stage: str, arrivals: _Arrivals, seconds: float | None, suffices: Callable[[list[Any]], bool] | None
+    ) -> None:
+        end, count = time.monotonic() + (math.inf if seconds is None else seconds), len(arrivals.results)
+        while arrivals.pending and self._observer(stage, count - len(arrivals.pending), count):
+            if suffices is None and time.monotonic() > end:
+                return
+            arrivals.wait()
+            if seconds is not None and suffices is not None and suffices(arrivals.results):
+                suffices, end = None, max(end, time.monotonic() + _SECONDS_TO_FOLLOW)
 
-def _search(job: bytes, position: int, seconds: float | None) -> bytes:
-    return engine.run_job(job, position, seconds)
+    def _retired_ticket(self) -> str:
+        retired, self.ticket = self.ticket, uuid.uuid4().hex
+        return retired
+
+    def _stop_workers(self, ticket: str) -> None:
+        """It waits for every worker, even one that hangs, and the client may be closed meanwhile."""
+        with contextlib.suppress(OSError, RuntimeError, CancelledError):
+            self.client.run(_stop, ticket, on_error="ignore")
+
+
+def _stop(ticket: str) -> None:
+    _stopped.add(ticket)
+
+
+def _on_local_scheduler(tasks: Sequence[Any], ticket: str) -> list[Future[Any]]:
+    """Computes in another thread, which leaves this one free to watch the time and Ctrl-C."""
+    import dask
+    from dask.callbacks import Callback
+
+    futures: dict[Any, Future[Any]] = {task.key: Future() for task in tasks}
+
+    def before(*_: Any) -> None:
+        if ticket in _stopped:
+            raise CancelledError
+
+    def after(key: Any, result: Any, *_: Any) -> None:
+        if key in futures and not futures[key].done():
+            futures[key].set_result(result)
+
+    def run() -> None:
+        try:
+            results = dask.compute(*tasks, callbacks=[*Callback.active, (None, None, before, after, None)])
+            # A scheduler of the user's may ignore callbacks.
+            for task, result in zip(tasks, results, strict=True):
+                after(task.key, result)
+        except BaseException as error:
+            for future in futures.values():
+                if not future.done():
+                    future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return [futures[task.key] for task in tasks]
+
+
+def _search(job: bytes, position: int, seconds: float | None, ticket: str) -> bytes | None:
+    return None if ticket in _stopped else engine.run_job(job, position, seconds, task_observer(ticket))

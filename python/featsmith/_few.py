@@ -154,8 +154,7 @@ class FEW(Predictor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for a classification, and R² otherwise."""
-        metric = accuracy_score if self.classification else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        return self._score(accuracy_score if self.classification else r2_score, X, y, sample_weight)
 
     def print_model(self) -> str:
         """The model as text. As in the original package, it is returned for the caller to print."""

@@ -1,31 +1,64 @@
-"""`predict` and `transform` on a Dask collection, one partition at a time and only when computed."""
+"""`predict` and `transform` on a Dask collection, one partition at a time."""
 
 import copy
+import uuid
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
-from ._partitions import in_row_blocks
+from ._blocks import aligned, in_row_blocks, joined
 
 
 def lazily(estimator: Any, method: str, X: Any) -> Any:
     """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
     from dask import delayed
 
-    own = copy.copy(estimator)
-    # The scheduler runs partitions side by side, and one graph must not change with a later `set_params`.
-    own.n_jobs, own._container = 1, None if hasattr(X, "rechunk") else "pandas"
-    shared, names = delayed(own, traverse=False), _names(own, method)
+    own = _for_tasks(estimator, X)
+    names = _names(own, method)
     if X.ndim != 2 or X.shape[1] != own.n_features_in_:
         expected = own.n_features_in_
         raise ValueError(f"X has {X.shape[-1]} features, but {type(own).__name__} is expecting {expected} as input")
     if not hasattr(X, "rechunk"):
-        return X.map_partitions(_of_frame, shared, method, meta=_of_frame(X._meta, own, method), enforce_metadata=False)
+        return X.map_partitions(_OnFrames(own, method), meta=_of_frame(X._meta, own, method), enforce_metadata=False)
     X = in_row_blocks(X)
     meta = _of_array(np.empty((0, X.shape[1]), X.dtype), own, method)
     shape = {"drop_axis": 1} if names is None else {"chunks": (X.chunks[0], len(names))}
-    return X.map_blocks(_of_array, shared, method, meta=meta, dtype=meta.dtype, **shape)
+    return X.map_blocks(_of_array, delayed(own, traverse=False), method, meta=meta, dtype=meta.dtype, **shape)
+
+
+class _OnFrames:
+    """A method as a function of a partition. In Dask 2025.1, `map_partitions` cannot take a delayed estimator."""
+
+    def __init__(self, estimator: Any, method: str) -> None:
+        self._estimator, self.__name__, self._token = estimator, method, uuid.uuid4().hex
+
+    def __call__(self, part: Any) -> Any:
+        return _of_frame(part, self._estimator, self.__name__)
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+
+def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
+    """The predictions, the target and the weights in memory, row by row."""
+    from dask import compute, delayed
+
+    shared = delayed(_for_tasks(estimator, X), traverse=False)
+    parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
+    return tuple(map(joined, zip(*compute(*(delayed(_predicted)(part, shared) for part in parts)), strict=True)))
+
+
+def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, Any]:
+    x, y, weights = part
+    return _of_array(x, estimator, "predict"), y, weights
+
+
+def _for_tasks(estimator: Any, X: Any) -> Any:
+    own = copy.copy(estimator)
+    # The scheduler runs partitions side by side, and one graph must not change with a later `set_params`.
+    own.n_jobs, own._container = 1, None if hasattr(X, "rechunk") else "pandas"
+    return own
 
 
 def _names(estimator: Any, method: str) -> list[Any] | None:
@@ -57,5 +90,7 @@ def _of_frame(part: Any, estimator: Any, method: str) -> Any:
             return part.set_axis(names[: part.shape[1]], axis=1).assign(**added)
     values = _of_array(part, estimator, method)
     if names is None:
-        return pd.Series(values, part.index, name="prediction")
+        # Dask takes the type from a partition without rows, where objects do not show that they are text.
+        is_text = all(isinstance(label, str) for label in getattr(estimator, "classes_", [None]))
+        return pd.Series(values, part.index, "string" if is_text else None, name="prediction")
     return values if isinstance(values, pd.DataFrame) else pd.DataFrame(values, part.index, names)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from . import _parameters as check
@@ -88,3 +89,7 @@ class MFE(ClassifierMixin, Predictor):
     def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_`, for each row."""
         return self._probabilities(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the predictions."""
+        return self._score(accuracy_score, X, y, sample_weight)

@@ -1,15 +1,18 @@
 """What the estimators that keep their learner share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from . import _parameters as check
 from ._base import Base
+from ._blocks import is_dask
 from ._columns import Floats
 from ._inputs import Inputs
+from ._lazy import gathered
 from ._learner import offers
-from ._partitions import is_dask
 from ._results import warn
 
 
@@ -27,6 +30,13 @@ class Predictor(Base):
             # Some classifiers, such as SVC, do not always predict their likeliest class.
             return np.ravel(self.estimator_.predict(self._matrix(self._current(), inputs, "learner", None)))
         return self._labels.decide(self._predictions(inputs), threshold, self._common("positive_class"))
+
+    def _score(self, metric: Callable[..., Any], X: Any, y: Any, sample_weight: Any) -> float:
+        check_is_fitted(self)
+        predicted, y, weights = (
+            gathered(self, X, y, sample_weight) if is_dask(X) else (self.predict(X), y, sample_weight)
+        )
+        return float(metric(y, predicted, sample_weight=weights))
 
     def _has_probabilities(self) -> bool:
         return self._wrapped() is None or offers(self._wrapped(), "predict_proba")

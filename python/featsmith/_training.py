@@ -28,6 +28,7 @@ class Hooks:
     cluster: Any
     parts: Any
     transforms: bool
+    spent: float = 0.0
 
 
 class Training:

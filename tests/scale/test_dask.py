@@ -1,6 +1,5 @@
 """The estimators on Dask collections, with worker processes on loopback."""
 
-import contextlib
 import os
 import signal
 
@@ -9,26 +8,16 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import Client, get_task_stream
 from distributed.diagnostics.plugin import WorkerPlugin
-from sklearn.linear_model import Ridge
+from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, FeatsmithTransformer
 
 QUICK = {"effort": 0.1, "random_state": 0}
-
-
-@contextlib.contextmanager
-def two_workers():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**settings) as cluster, Client(cluster) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def client():
-    with two_workers() as client:
-        yield client
+FIXED = {"effort": 0, "fixed_features": ["c", "abs(d)"], "cv": 2, "random_state": 0}
 
 
 def parted(frame, partitions=5):
@@ -75,6 +64,32 @@ def test_losses_and_adjustments_give_the_model_of_one_machine(client, long, para
     np.testing.assert_allclose(model.predict(data[columns]).compute(), alone.predict(table[columns]), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (FeatsmithClassifier(**FIXED), "y"),
+        (FeatsmithClassifier(**FIXED, count_weights=True), "y"),
+        (FeatsmithRegressor(**FIXED, loss="poisson"), "claims"),
+        (FeatsmithTransformer(**FIXED), "y"),
+    ],
+)
+def test_rare_targets_give_the_sample_of_one_machine(rare, model, target):
+    table = rare.assign(w=np.arange(len(rare)) % 3).sort_values("c", ignore_index=True)
+    alone = clone(model).fit(table[["c", "d"]], table[target], sample_weight=table.w)
+    assert "more of the rare targets" in alone.summary()
+    for data in (parted(table, 2), parted(table, 13)):
+        model.fit(data[["c", "d"]], data[target], sample_weight=data.w)
+        assert model.scores_ == alone.scores_
+
+
+@pytest.mark.parametrize("learner", [LogisticRegression(), LinearDiscriminantAnalysis()], ids=str)
+def test_a_learner_that_reads_only_the_sample_is_calibrated_with_weights_or_without(rare, learner):
+    data = parted(rare)
+    model = FeatsmithClassifier(learner, **FIXED).fit(data[["c", "d"]], data.y)
+    for fitted in (model, model.with_size(2, data[["c", "d"]], data.y)):
+        assert fitted.predict_proba(rare[["c", "d"]])[:, 1].mean() == pytest.approx(rare.y.mean(), rel=0.5)
+
+
 def test_curves_and_surfaces_are_those_of_one_machine(client, long):
     table, columns = long[["a", "b", "c", "y"]].sort_values("a", ignore_index=True), ["a", "b", "c"]
     data, parameters = parted(table), {"effort": 0, "fixed_features": ["curve(a / b)", "surface(b, c)"], "cv": 2}
@@ -100,12 +115,12 @@ class DiesOnce(WorkerPlugin):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-@pytest.mark.parametrize("task", ["search", "answer"])
-def test_a_killed_worker_changes_nothing(long, task, tmp_path):
+@pytest.mark.parametrize("task", ["shipment", "search", "answer"])
+def test_a_killed_worker_changes_nothing(two_workers, long, task, tmp_path):
     data = parted(long[["a", "b", "y"]])
+    calm = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
     # The cluster is this test's own, so that nothing waits for the dead worker to return.
-    with two_workers() as client:
-        calm = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
+    with two_workers() as cluster, Client(cluster) as client:
         client.register_plugin(DiesOnce(task, tmp_path / "died"))
         rough = FeatsmithRegressor(**QUICK).fit(data[["a", "b"]], data.y)
     assert (tmp_path / "died").exists() and rough.formula_ == calm.formula_
@@ -154,6 +169,15 @@ def test_every_estimator_fits_and_answers_lazily(client, long, X, model, target)
         assert values.index.equals(few.index)
         np.testing.assert_array_equal(values, getattr(model, method)(few))
     assert list(model.transform(lazy).columns) == list(model.get_feature_names_out())
+
+
+@pytest.mark.parametrize("labels", [str, object, "string", "category"])
+def test_predicted_text_goes_to_parquet(long, labels, tmp_path):
+    x, y = long[["a", "b"]][:200], long.two[:200]
+    model = FeatsmithClassifier(**QUICK).fit(x, y.to_numpy(str) if labels is str else y.astype(labels))
+    data = parted(x).loc[lambda rows: rows.index < 150]
+    data.assign(prediction=model.predict(data)).to_parquet(tmp_path)
+    assert list(pd.read_parquet(tmp_path).prediction) == list(model.predict(x[:150]))
 
 
 def test_arrays_need_neither_a_client_nor_matching_chunks(long):

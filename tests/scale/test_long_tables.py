@@ -12,6 +12,7 @@ from sklearn.linear_model import (
     PoissonRegressor,
     TweedieRegressor,
 )
+from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor, load
@@ -129,6 +130,45 @@ def test_classes_of_one_row_are_kept(long, X):
     labels[-30:] = [f"rare{i}" for i in range(30)]
     model = FeatsmithClassifier(**FIXED | {"fixed_features": ["a"], "cv": 2}).fit(X[:65_000], labels[-65_000:])
     assert list(model.classes_) == sorted(set(labels))
+
+
+def test_a_rare_class_is_found_and_stays_calibrated(rare):
+    x = rare[["a", "b", "c", "d"]]
+    model = FeatsmithClassifier(effort=0.3, cv=3, random_state=0).fit(x, rare.y)
+    # Each row counts as a positive and as a negative by its true probability, which gives the AUC on new rows.
+    both, weights = np.repeat([1, 0], len(x)), np.r_[rare.p, 1 - rare.p]
+    found = model.predict_proba(x)[:, 1]
+    own, best = (roc_auc_score(both, np.tile(each, 2), sample_weight=weights) for each in (found, rare.p))
+    assert own > best - 0.015
+    assert model.scores_["roc_auc"] == pytest.approx(own, abs=0.03)
+    assert model.validation_score_ == pytest.approx(model.score(x, rare.y), abs=3e-4)
+    assert found.sum() == pytest.approx(rare.y.sum(), rel=0.01)
+    assert found[found > 0.01].sum() == pytest.approx(rare.p[found > 0.01].sum(), rel=0.2)
+
+
+def test_rare_counts_are_found_and_stay_calibrated(rare):
+    x = rare[["a", "b", "c", "d"]]
+    model = FeatsmithRegressor(loss="poisson", effort=0.3, cv=3, random_state=0).fit(x, rare.claims)
+    assert {column for feature in model.features_ for column in feature.columns} == {"c", "d"}
+    assert np.std(np.log(model.predict(x) / rare.rate)) < 0.3
+    assert model.predict(x).sum() == pytest.approx(rare.claims.sum(), rel=0.01)
+
+
+@pytest.mark.parametrize("model", [FeatsmithClassifier(), FeatsmithRegressor(loss="poisson")], ids=str)
+def test_the_weights_of_a_sample_make_no_evidence_of_noise(rare, model):
+    with pytest.warns(UserWarning, match="[Nn]o feature"):
+        model.set_params(effort=0.3, cv=3, random_state=0).fit(rare[["a", "b"]], np.sign(rare.claims))
+    assert not model.features_
+
+
+def test_many_levels_make_one_table_whose_score_is_near_that_on_new_rows():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.random(130_000), "k": rng.integers(20_000, size=130_000)})
+    y = 17 * x.a + 4 * rng.normal(size=20_000)[x.k] + rng.normal(size=len(x))
+    model = FeatsmithRegressor(effort=0.2, categorical_features=["k"], random_state=0).fit(x[:120_000], y[:120_000])
+    assert [feature.formula for feature in model.features_ if "k" in feature.columns] == ["lookup(k)"]
+    score = model.score(x[120_000:], y[120_000:])
+    assert score > 0.96 and score - 0.06 < model.validation_score_ < score
 
 
 @pytest.mark.parametrize("row", range(70_000, 70_012))

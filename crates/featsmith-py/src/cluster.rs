@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question};
+use featsmith::control::{Observer, Watch};
+use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question, Strata};
 use featsmith::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -10,7 +11,8 @@ use pyo3::types::PyBytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::data::PyTraining;
+use crate::callbacks::PyObserver;
+use crate::data::{PyTraining, Rows};
 use crate::fault::{callers, detached};
 
 fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -41,29 +43,59 @@ impl Cluster for PyCluster {
 #[derive(FromPyObject)]
 pub struct PyParts {
     ask: Py<PyAny>,
+    thinning: Option<Vec<f64>>,
+    unread: Option<(usize, usize)>,
 }
 
 impl Parts for PyParts {
-    fn ask(&self, question: &Question, limit: Option<Duration>) -> Result<Option<Answer>> {
-        let (bytes, seconds) = (pack(question)?, limit.map(|limit| limit.as_secs_f64()));
+    fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>> {
+        let (bytes, seconds) = (pack(question)?, watch.remaining().map(|limit| limit.as_secs_f64()));
         let call = |py: Python<'_>| {
             Ok(self.ask.bind(py).call1((PyBytes::new(py, &bytes), question.columns(), seconds))?.extract()?)
         };
         let answer: Option<PyBackedBytes> = Python::attach(call).map_err(callers)?;
         answer.as_deref().map(unpack).transpose()
     }
+
+    fn thinning(&self) -> Option<Vec<f64>> {
+        self.thinning.clone()
+    }
+
+    fn unread(&self) -> Option<(usize, usize)> {
+        self.unread
+    }
+}
+
+/// Runs a task that `observer` may stop.
+fn observed<T: Send>(
+    py: Python<'_>,
+    observer: Py<PyAny>,
+    task: impl FnOnce(Observer) -> Result<T> + Send,
+) -> PyResult<T> {
+    let observer = PyObserver::new(observer);
+    let result = detached(py, || task(&|progress| observer.hear(progress)));
+    observer.into_result()?;
+    result
 }
 
 /// Runs one search.
 #[pyfunction]
-pub fn run_job(py: Python<'_>, job: &[u8], position: usize, seconds: Option<f64>) -> PyResult<Vec<u8>> {
-    detached(py, || pack(&unpack::<Job>(job)?.run(position, seconds)?))
+pub fn run_job(
+    py: Python<'_>,
+    job: &[u8],
+    position: usize,
+    seconds: Option<f64>,
+    observer: Py<PyAny>,
+) -> PyResult<Vec<u8>> {
+    observed(py, observer, |observer| pack(&unpack::<Job>(job)?.run(position, seconds, observer)?))
 }
 
-/// Answers a question on one part of a table.
+/// Answers a question on one part of a table, unless it is stopped.
 #[pyfunction]
-pub fn answer(py: Python<'_>, question: &[u8], part: &PyTraining) -> PyResult<Vec<u8>> {
-    detached(py, || pack(&unpack::<Question>(question)?.answer(part.borrowed())?))
+pub fn answer(py: Python<'_>, question: &[u8], part: &PyTraining, observer: Py<PyAny>) -> PyResult<Option<Vec<u8>>> {
+    observed(py, observer, |observer| {
+        unpack::<Question>(question)?.answer(part.borrowed(), observer)?.as_ref().map(pack).transpose()
+    })
 }
 
 /// Merges answers in order. There is none if there were none.
@@ -75,8 +107,28 @@ pub fn merge(py: Python<'_>, answers: Vec<PyBackedBytes>) -> PyResult<Option<Vec
     })
 }
 
-/// The rows that a search reads of a table with so many rows of positive weight.
+/// The uniform sample of a table with so many rows of positive weight.
 #[pyfunction]
 pub fn sample_positions(rows: u64, columns: usize, seed: u64) -> Vec<u64> {
     search::sample_positions(rows, columns, seed)
+}
+
+/// The kinds of target in a table, by which its sample is topped up.
+#[pyclass(name = "Strata", module = "featsmith._featsmith", frozen)]
+pub struct PyStrata(Strata);
+
+#[pymethods]
+impl PyStrata {
+    #[new]
+    fn new(sizes: Vec<u64>, are_classes: bool, columns: usize) -> Self {
+        Self(Strata { sizes, are_classes, columns })
+    }
+
+    fn ranks(&self, seed: u64) -> Vec<Vec<u64>> {
+        self.0.ranks(seed)
+    }
+
+    fn thinning(&self, sampled: Rows) -> Option<Vec<f64>> {
+        self.0.thinning(&sampled.as_array().to_vec())
+    }
 }

@@ -29,12 +29,13 @@ struct PyHooks {
     cluster: Option<PyCluster>,
     parts: Option<PyParts>,
     transforms: bool,
+    spent: f64,
 }
 
 /// Searches for features.
 #[pyfunction]
 fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> PyResult<(PyModel, PyOverrides)> {
-    let PyHooks { observer, learner, scorer, cluster, parts, transforms } = hooks;
+    let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent } = hooks;
     let observer = PyObserver::new(observer);
     let fit = detached(py, || {
         let options: Options = fault::parse(options)?;
@@ -45,6 +46,7 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
             cluster: cluster.as_ref().map(|cluster| cluster as &dyn Cluster),
             parts: parts.as_ref().map(|parts| parts as &dyn Parts),
             transforms,
+            spent,
         };
         search::fit(training.borrowed(), &options, hooks)
     });
@@ -72,6 +74,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyTraining>()?;
     module.add_class::<PyModel>()?;
     module.add_class::<PyOverrides>()?;
+    module.add_class::<cluster::PyStrata>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::run_job, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;

@@ -20,7 +20,7 @@ use std::time::Duration;
 pub use self::auto::{Job, Polished};
 pub use self::finish::refit;
 use self::judge::{Judge, Trial};
-pub use self::long::{Answer, Parts, Question, sample_positions};
+pub use self::long::{Answer, Parts, Question, Strata, sample_positions};
 use self::problem::Problem;
 use self::rows::Rows;
 pub use self::rows::{Training, check_counts};
@@ -30,6 +30,9 @@ use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
 use crate::options::{Method, Options};
 use crate::table::{Fold, Matrix, Target};
 use crate::{Error, Result, checks};
+
+/// The most targets that are checked once a fit has been stopped, so that it ends within a second.
+const HURRIED_CHECK_ROWS: usize = 500_000;
 
 /// A metric of the caller's. It is only called from the thread that called the engine.
 pub trait Scorer {
@@ -57,10 +60,12 @@ pub struct Hooks<'a> {
     pub scorer: Option<&'a dyn Scorer>,
     /// Runs the searches of the folds.
     pub cluster: Option<&'a dyn Cluster>,
-    /// The whole of a table of which the caller only gave the rows at [`sample_positions`].
+    /// The whole of a table of which the caller only gave a sample, by [`sample_positions`] and [`Strata`].
     pub parts: Option<&'a dyn Parts>,
     /// Whether the caller will transform the training table. Otherwise a long one gets no [`Fit::overrides`].
     pub transforms: bool,
+    /// The seconds of the time limit that the caller took to draw its sample.
+    pub spent: f64,
 }
 
 impl Hooks<'_> {
@@ -81,7 +86,8 @@ pub struct Fit {
 /// Searches for features and fits the model.
 pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     options.check()?;
-    let control = Control::new(options.threads, options.max_time, hooks.observer)?;
+    let left = options.max_time.map(|limit| (limit - hooks.spent).max(0.0));
+    let control = Control::new(options.threads, left, hooks.observer)?;
     control.watch.stage("reading the columns", 1);
     if options.offset.is_some() && !(matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options)) {
         return Err(Error::Usage("an offset needs the default search and the learner `linear` or `lasso`".to_owned()));
@@ -93,8 +99,10 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         None | Some(Err(Error::Stopped)) => long::fit(training, &rows, options, &control, hooks)?,
         Some(fit) => fit?,
     };
+    let stride = if control.watch.stopped() { rows.kept.len().div_ceil(HURRIED_CHECK_ROWS) } else { 1 };
+    let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
     // The rows of a sample that the caller drew have other numbers in the caller's table.
-    let findings = checks::of_target(&fit.model, training.table, training.target, &rows.kept, hooks.parts.is_none());
+    let findings = checks::of_target(&fit.model, training.table, training.target, &checked, hooks.parts.is_none());
     fit.model.evidence.notes.splice(0..0, findings);
     Ok(fit)
 }

@@ -39,6 +39,7 @@ pub(super) struct Problem {
     pub target: Target,
     pub offsets: Option<Vec<f64>>,
     /// Times any exposures, and scaled to mean 1, or less where classes have copies; `None` when all are equal.
+    /// A long table then multiplies them by the thinning of its sample.
     pub weights: Option<Vec<f64>>,
     pub folds: Vec<Fold>,
     /// The folds with each side cut to a sample that is large enough to judge by.
@@ -62,6 +63,11 @@ pub(super) struct Origin {
 }
 
 impl Origin {
+    /// For each of the problem's rows, its position in the caller's table.
+    pub fn distinct(&self) -> Vec<u32> {
+        self.copies.as_ref().map_or_else(|| self.rows.clone(), |copies| gather(&self.rows, &copies.distinct))
+    }
+
     /// A value for each of the caller's rows, from one for each of the problem's. It is NaN where a row was not read.
     pub fn spread(&self, values: &[f64]) -> Vec<f64> {
         let mut spread = vec![f64::NAN; self.total];

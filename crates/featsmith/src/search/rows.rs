@@ -100,12 +100,14 @@ impl Rows {
         self.ends.as_ref().filter(|_| place > 0).map_or(place as u64, |ends| ends[place - 1])
     }
 
+    /// The place among the kept rows of the one that holds this position.
+    pub fn place(&self, position: u64) -> usize {
+        self.ends.as_ref().map_or(position as usize, |ends| ends.partition_point(|&end| end <= position))
+    }
+
     /// The row at each position.
     pub fn at(&self, positions: impl IntoIterator<Item = u64>) -> Vec<u32> {
-        let place = |position| {
-            self.ends.as_ref().map_or(position as usize, |ends| ends.partition_point(|&end| end <= position))
-        };
-        positions.into_iter().map(|position| self.kept[place(position)]).collect()
+        positions.into_iter().map(|position| self.kept[self.place(position)]).collect()
     }
 
     /// The row at every position. Where counts make those too many, at a sample of them.

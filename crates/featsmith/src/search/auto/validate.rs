@@ -9,7 +9,7 @@ use super::clock::timed;
 use super::plan::Plan;
 use super::polish::Polished;
 use super::procedure;
-use crate::control::{Control, Watch};
+use crate::control::{Control, Observer, Watch};
 use crate::formula::Formula;
 use crate::model::Rung;
 use crate::objective::Objective;
@@ -39,13 +39,16 @@ pub struct Job {
 }
 
 impl Job {
-    /// Runs the search at `position`, on one thread.
-    pub fn run(self, position: usize, seconds: Option<f64>) -> Result<Polished> {
-        let (control, problem) = (Control::new(Some(1), seconds, None)?, self.problem.unpacked()?);
+    /// Runs the search at `position`, on one thread. If `observer` stops it, it gives its best model so far.
+    pub fn run(self, position: usize, seconds: Option<f64>, observer: Observer) -> Result<Polished> {
+        let (control, problem) = (Control::new(Some(1), seconds, Some(observer))?, self.problem.unpacked()?);
         let (Method::Auto(settings), watch) = (&problem.options.method, &control.watch) else {
             return Err(Error::Usage("only the default search runs on a cluster".to_owned()));
         };
-        control.parallel(|| Ok(search(&Plan::new(&problem, settings)?, &self.objective, position, watch)))
+        let plan = Plan::new(&problem, settings)?;
+        let mut model = control.parallel(|| search(&plan, &self.objective, position, watch));
+        model.is_short |= watch.interrupted();
+        Ok(model)
     }
 }
 

@@ -3,42 +3,31 @@
 
 mod passes;
 mod refit;
+mod sample;
 mod tally;
-
-use std::collections::{BTreeSet, HashSet};
 
 pub use self::passes::{Answer, Parts, Question};
 use self::passes::{Asked, InMemory};
+use self::sample::{Sample, sample_size};
+pub use self::sample::{Strata, sample_positions};
 use self::tally::{Subject, Tally};
 use super::cross_fit::cross_fit;
 use super::finish::in_callers_rows;
 use super::problem::Chosen;
-use super::rows::{Rows, draw_positions};
+use super::rows::Rows;
 use super::{Fit, Hooks, Problem, Training, solve};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::{Design, Model, Note, Override, Stop, View};
 use crate::options::{Method, Options};
-use crate::table::{Split, Task, all_rows};
+use crate::table::{Split, all_rows};
 
-/// The rows of the sample.
-const SAMPLE_ROWS: usize = 60_000;
-/// A wide table gets fewer: about this many cells, but at least so many rows.
-const SAMPLE_CELLS: (usize, usize) = (12_000_000, 24_000);
-
-fn sample_size(columns: usize) -> usize {
-    (SAMPLE_CELLS.0 / columns.max(1)).clamp(SAMPLE_CELLS.1, SAMPLE_ROWS)
-}
-
-/// The ascending positions of the sample among so many `rows` of positive weight. They do not depend on how the table
-/// is parted, so every layout gives the same search. The caller adds the first row of each class.
-pub fn sample_positions(rows: u64, columns: usize, seed: u64) -> Vec<u64> {
-    draw_positions(rows, sample_size(columns) as u64, seed)
-}
+/// The part of a time limit that the census may take. The search needs the rest more.
+const CENSUS_SHARE: f64 = 0.3;
 
 /// Whether the table has more rows than a sample.
 pub(super) fn is_long(training: Training, rows: &Rows) -> bool {
-    rows.count() > sample_size(training.table.columns().len()) as u64
+    rows.count() > sample_size(training.table.columns().len())
 }
 
 /// Whether the fit goes by a sample. In memory, any other learner or method makes its final fit on the whole table.
@@ -48,66 +37,83 @@ pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks:
 }
 
 pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
-    let rows = if hooks.parts.is_some() { all.all(options.seed) } else { draw(training, all, options) };
-    let local = InMemory { training, rows: &all.kept, control };
-    let (whole, watch) = (hooks.parts.unwrap_or(&local), &control.watch);
-    let ask = |parts: &dyn Parts, stage: &'static str, asked: Asked| -> Result<Option<Answer>> {
+    let (local, watch) = (InMemory { training, rows: &all.kept, control }, &control.watch);
+    let whole = hooks.parts.unwrap_or(&local);
+    let sample = match hooks.parts {
+        Some(parts) => Sample { rows: all.all(options.seed), thinning: parts.thinning() },
+        None => control.parallel(|| Sample::draw(training, all, options)),
+    };
+    let rows = &sample.rows;
+    let ask = |parts: &dyn Parts, stage: &'static str, asked: Asked, watch: &Watch| -> Result<Option<Answer>> {
         if watch.stopped() {
             return Ok(None);
         }
         watch.stage(stage, 0);
-        let answer = parts.ask(&Question { options: options.clone(), asked }, watch.remaining());
+        let answer = parts.ask(&Question { options: options.clone(), asked }, watch)?;
         control.poll();
-        answer
+        if answer.is_none() && !watch.interrupted() {
+            watch.note_time_out();
+        }
+        Ok(answer)
     };
     let learn =
-        || Chosen::new(training, &rows, options)?.learn(options, &Watch::default()).map_err(|error| error.among(&rows));
+        || Chosen::new(training, rows, options)?.learn(options, &Watch::default()).map_err(|error| error.among(rows));
     let (mut schema, target) = control.parallel(learn)?;
     let census = Asked::Census { schema: schema.clone(), target: target.clone() };
-    if let Some(Answer::Census(census)) = ask(whole, "reading all rows", census)? {
+    if let Some(Answer::Census(census)) = ask(whole, "reading all rows", census, &watch.share(CENSUS_SHARE))? {
         schema = census.completed(schema);
     }
-    let problem = control
+    let mut problem = control
         .parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target)), &Watch::default()))?;
+    let thinning = sample.thinning_of(&problem.origin.distinct());
+    if let Some(thinning) = &thinning {
+        undo(thinning, &mut problem);
+    }
     let Fit { mut model, mut overrides } = solve(&problem, control, hooks)?;
     let mut outcome = refit::NOT_REFITTED.to_owned();
-    if let Some(subject) = hooks.has_linear_learner(options).then(|| Subject::new(&model, &problem)).flatten() {
+    let is_refitted = hooks.has_linear_learner(options) && !watch.stopped();
+    if let Some(subject) = is_refitted.then(|| Subject::new(&model, &problem)).flatten() {
+        if let Some(thinning) = &thinning {
+            control.parallel(|| subject.restate_priors(&mut model, &problem, thinning));
+        }
         drop(problem);
         let tally = |parts: &dyn Parts, subject: Subject| -> Result<Option<Tally>> {
-            Ok(ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)))?.and_then(Answer::into_tally))
+            Ok(ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)), watch)?.and_then(Answer::into_tally))
         };
-        // Rows outside the sample may share a group or a time with it, and then they confirm nothing.
+        // Rows outside the sample confirm nothing if they may share a group or a time with it, or lack a rare target.
         let seen = match training.split {
-            Split::Shuffled if !options.count_weights => {
-                tally(&InMemory { training, rows: &rows, control }, subject.clone())?
+            Split::Shuffled if !options.count_weights && thinning.is_none() => {
+                tally(&InMemory { training, rows, control }, subject.clone())?
             }
             _ => None,
         };
         outcome = refit::refit(&mut model, &subject, seen, &|subject| tally(whole, subject))?;
     }
-    if watch.stopped() && model.evidence.stopped.is_none() {
-        model.evidence.stopped = Some(if watch.interrupted() { Stop::Interrupted } else { Stop::TimeLimit });
-    }
-    model.evidence.notes.push(Note::remark(format!("the search read a sample of {} rows; {outcome}", rows.len())));
+    let stop = (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
+    model.evidence.stopped = model.evidence.stopped.or(stop);
+    let weighted = if thinning.is_some() { ", with more of the rare targets and weights that undo that" } else { "" };
+    let notes = &mut model.evidence.notes;
+    notes.extend(whole.unread().map(|(unread, count)| {
+        Note::warning(format!(
+            "the time limit left {unread} of the {count} partitions unread, and the model knows nothing of them; \
+             raise max_time, or persist the table first"
+        ))
+    }));
+    notes.push(Note::remark(format!("the search read a sample of {} rows{weighted}; {outcome}", rows.len())));
     if hooks.parts.is_none() {
-        let is_wanted = hooks.transforms && !overrides.is_empty();
+        let is_wanted = hooks.transforms && !overrides.is_empty() && !watch.interrupted();
         overrides = if is_wanted { control.parallel(|| cross_fit_all(training, &model))? } else { Vec::new() };
     }
     Ok(Fit { model, overrides })
 }
 
-/// The sample of a table in memory.
-fn draw(training: Training, all: &Rows, options: &Options) -> Vec<u32> {
-    let mut positions =
-        BTreeSet::from_iter(sample_positions(all.count(), training.table.columns().len(), options.seed));
-    if options.implied_task() != Some(Task::Regression) {
-        let target = training.target.take(&all.kept);
-        if options.task_for(&target) == Task::Classification {
-            let (codes, mut met) = (target.as_categories().0, HashSet::new());
-            positions.extend((0..codes.len()).filter(|&i| met.insert(codes[i])).map(|i| all.first_position(i)));
-        }
+/// Weighs each row by its thinning. Scaled to mean 1, as the user's weights are, a rare row would count as a fraction
+/// of a row, and the search would be as blind to it as on a uniform sample.
+fn undo(thinning: &[f64], problem: &mut Problem) {
+    for weights in [&mut problem.weights, &mut problem.observed.weights] {
+        let weights = weights.get_or_insert_with(|| vec![1.0; thinning.len()]);
+        weights.iter_mut().zip(thinning).for_each(|(weight, thinning)| *weight *= thinning);
     }
-    all.at(positions)
 }
 
 fn cross_fit_all(training: Training, model: &Model) -> Result<Vec<Override>> {

@@ -1,27 +1,35 @@
 //! One pass over a table: a question that each part answers by itself, and answers that merge.
 
-use std::time::Duration;
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::tally::{Subject, Tally};
-use crate::control::{Control, Watch};
+use crate::Result;
+use crate::control::{Control, Observer, Watch};
 use crate::options::Options;
 use crate::search::problem::observe;
 use crate::search::rows::{Rows, Training};
 use crate::table::{Census, Schema, Table, TargetInfo, gather};
-use crate::{Error, Result};
 
-/// Rows that a thread reads at once, or fewer of a wide table: about this many cells.
+/// Rows that a thread reads at once, or fewer of a wide table or a large model: about this many cells.
 const BLOCK: (usize, usize) = (8192, 1 << 18);
 /// Blocks whose answers are held at once. They merge in order, so that threads do not change the sums.
 const WAVE: usize = 32;
 
 /// A table that is held in parts. It is only called from the thread that called the engine.
 pub trait Parts {
-    /// [`Question::answer`] of every part, merged in a fixed order. `None` if `limit` passed or the user interrupted.
-    fn ask(&self, question: &Question, limit: Option<Duration>) -> Result<Option<Answer>>;
+    /// [`Question::answer`] of every part, merged in a fixed order. `None` if `watch` stops first.
+    fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>>;
+
+    /// [`super::Strata::thinning`] of the sample that the caller drew.
+    fn thinning(&self) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// How many parts the time limit kept out of that sample, if any, and how many there are.
+    fn unread(&self) -> Option<(usize, usize)> {
+        None
+    }
 }
 
 /// What the engine wants to know of all rows.
@@ -76,12 +84,10 @@ impl Question {
         columns
     }
 
-    /// The answer of one part, which has a row of positive weight, on one thread.
-    pub fn answer(&self, part: Training) -> Result<Answer> {
-        let control = Control::new(Some(1), None, None)?;
-        let answer =
-            InMemory { training: part, rows: &Rows::new(part, false)?.kept, control: &control }.ask(self, None)?;
-        answer.ok_or_else(|| Error::Data("a part of the table has no rows".to_owned()))
+    /// The answer of one part, which has a row of positive weight, on one thread. `None` if `observer` stops it.
+    pub fn answer(&self, part: Training, observer: Observer) -> Result<Option<Answer>> {
+        let control = Control::new(Some(1), None, Some(observer))?;
+        InMemory { training: part, rows: &Rows::new(part, false)?.kept, control: &control }.ask(self, &control.watch)
     }
 
     fn of_block(&self, training: Training, table: &Table, rows: &[u32]) -> Result<Answer> {
@@ -102,15 +108,18 @@ impl Question {
     fn of_rows(&self, training: Training, rows: &[u32], watch: &Watch) -> Result<Option<Answer>> {
         let columns = self.columns().into_iter().map(|(name, _)| training.table.column(name).cloned());
         let table = Table::new(columns.collect::<Result<_>>()?, training.table.rows())?;
-        let block = (BLOCK.1 / table.columns().len().max(1)).clamp(BLOCK.0 / 8, BLOCK.0);
+        let made = if let Asked::Tally(subject) = &self.asked { subject.width() } else { 1 };
+        let block = (BLOCK.1 / table.columns().len().max(made)).clamp(BLOCK.0 / 8, BLOCK.0);
         let mut total: Option<Answer> = None;
         watch.plan(rows.len() as u64);
         for wave in rows.chunks(block * WAVE) {
-            if watch.stopped() {
+            let of_block = |rows: &[u32]| {
+                (!watch.stopped()).then(|| self.of_block(training, &table, rows).map_err(|error| error.among(rows)))
+            };
+            let Some(answers) = wave.par_chunks(block).map(of_block).collect::<Option<Vec<_>>>() else {
                 return Ok(None);
-            }
-            let of_block = |rows: &[u32]| self.of_block(training, &table, rows).map_err(|error| error.among(rows));
-            for answer in wave.par_chunks(block).map(of_block).collect::<Vec<_>>() {
+            };
+            for answer in answers {
                 total = Some(match total {
                     Some(total) => total.merge(answer?),
                     None => answer?,
@@ -130,8 +139,8 @@ pub(super) struct InMemory<'a> {
 }
 
 impl Parts for InMemory<'_> {
-    fn ask(&self, question: &Question, _: Option<Duration>) -> Result<Option<Answer>> {
-        let (training, rows, watch) = (self.training, self.rows, &self.control.watch);
+    fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>> {
+        let (training, rows) = (self.training, self.rows);
         self.control.parallel(|| question.of_rows(training, rows, watch))
     }
 }

@@ -1,5 +1,7 @@
 //! Fits a linear model's ranges, tables and coefficients to all rows, with one pass for each step.
 
+use std::cell::Cell;
+
 use super::tally::{Review, Subject, Tally, Wants, layout, tables};
 use crate::Result;
 use crate::effect::{CellSums, Prior, ridge_share, shorten_table};
@@ -28,6 +30,8 @@ pub(super) const NOT_REFITTED: &str = "the learner was fitted to those alone";
 
 /// Refits `model`, which was fitted to rows that gave the tally `seen`. It returns what happened, for a note.
 pub(super) fn refit(model: &mut Model, subject: &Subject, seen: Option<Tally>, pass: Pass) -> Result<String> {
+    let is_cut = Cell::new(false);
+    let pass: Pass = &|subject| pass(subject).inspect(|tally| is_cut.set(is_cut.get() || tally.is_none()));
     // The pass before the coefficients' first step brings its derivatives along, which saves a pass.
     let table_passes = if tables(&model.representation).is_empty() { 0 } else { TABLE_PASSES };
     let wants =
@@ -69,9 +73,10 @@ pub(super) fn refit(model: &mut Model, subject: &Subject, seen: Option<Tally>, p
     let ridge =
         if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.weight / review.rows as f64 } else { 0.0 };
     *model = with_coefficients(next, &subject, tally.statistics, ridge, pass)?;
+    let fitted = if is_cut.get() { "partly fitted to all, until the fit was stopped" } else { "fitted to all" };
     Ok(match score {
-        Some(score) => format!("its model scored {score} on the others, and was then fitted to all"),
-        None => "its model was then fitted to all".to_owned(),
+        Some(score) => format!("its model scored {score} on the others, and was then {fitted}"),
+        None => format!("its model was then {fitted}"),
     })
 }
 

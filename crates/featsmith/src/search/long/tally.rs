@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::effect::{CellSums, MOST_KEYS, effect_parts};
 use crate::eval::{Tape, keys};
-use crate::formula::{Formula, Lookup};
+use crate::formula::{Formula, Lookup, Node, Spline};
 use crate::linear::glm::Glm;
 use crate::linear::{Linear, Statistics};
 use crate::model::{Decision, Metric, Model, Observed, Representation, Source};
@@ -84,17 +84,18 @@ pub(super) fn tables(representation: &Representation) -> Vec<(usize, usize, (usi
     tables
 }
 
+fn sums(representation: &Representation, linear: &Linear, data: &Data, clip: bool) -> Matrix {
+    let mut tape = Tape::default();
+    let features = representation.feature_values(data, 0..data.rows(), clip, &mut tape).0;
+    linear.sums(&representation.input_values(&features, data, 0..data.rows(), &mut tape))
+}
+
 impl Subject {
     /// Asks for a review of a model that was fitted to `sample`. `None` unless its learner is linear.
     pub fn new(model: &Model, sample: &Problem) -> Option<Self> {
-        let (linear, representation, rows) = (model.linear()?, &model.representation, sample.rows());
-        let (response, mut tape) = (sample.response(&all_rows(rows)), Tape::default());
-        let objective = sample.objective.under(linear.link);
-        let adapt = || {
-            let features = representation.feature_values(&sample.data, 0..rows, model.options.clip, &mut tape).0;
-            let inputs = representation.input_values(&features, &sample.data, 0..rows, &mut tape);
-            objective.adapted(&response, &linear.sums(&inputs))
-        };
+        let (linear, representation) = (model.linear()?, &model.representation);
+        let (response, objective) = (sample.response(&all_rows(sample.rows())), sample.objective.under(linear.link));
+        let adapt = || objective.adapted(&response, &sums(representation, linear, &sample.data, model.options.clip));
         Some(Self {
             schema: model.schema.clone(),
             target: model.target.clone(),
@@ -107,10 +108,40 @@ impl Subject {
         })
     }
 
+    /// Restates the priors of a model for the whole table. They allow for the noise of a thinned `sample`, whose rows
+    /// pull less evenly than all those that they stand for. A table's prior is also counted in those rows.
+    pub fn restate_priors(&self, model: &mut Model, sample: &Problem, thinning: &[f64]) {
+        let sums = sums(&self.representation, &self.linear, &sample.data, self.clip);
+        let derivatives = self.objective.derivatives(&sample.response(&all_rows(sample.rows())), 0, sums);
+        for (input, source) in self.representation.inputs.iter().map(|input| &input.source).enumerate() {
+            let &Source::Feature(feature) = source else { continue };
+            let (coefs, formula) = (self.linear.coefs(input), &mut model.representation.features[feature].formula);
+            let squares: Vec<f64> = (0..sample.rows()).map(|row| derivatives.along(row, &coefs).0.powi(2)).collect();
+            let of_all: f64 = squares.iter().zip(thinning).map(|(square, thinning)| square / thinning).sum();
+            let noise = (of_all / squares.iter().sum::<f64>()).min(1.0);
+            *formula = formula.fold(|node, arguments| match node {
+                Node::Op(op) => Formula::call(*op, arguments),
+                Node::Lookup(table) => {
+                    let shrinkage = table.shrinkage * noise * stats::mean(thinning, None);
+                    Formula::lookup(Lookup { shrinkage, ..Lookup::clone(table) })
+                }
+                Node::Spline(spline) => {
+                    Formula::spline(Spline { shrinkage: spline.shrinkage * noise, ..Spline::clone(spline) })
+                }
+                leaf => Formula::leaf(leaf.clone()),
+            });
+        }
+    }
+
     /// Another question, about a later state of the same model.
     pub fn asking(&self, model: &Model, wants: Wants) -> Self {
         let linear = model.linear().unwrap_or(&self.linear).clone();
         Self { representation: model.representation.clone(), linear, wants, ..self.clone() }
+    }
+
+    /// The numbers that it works out for each row.
+    pub fn width(&self) -> usize {
+        self.representation.inputs.len() + self.linear.intercepts.len()
     }
 
     /// Whether each variable is read.
