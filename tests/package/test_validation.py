@@ -47,7 +47,9 @@ def test_scores_equal_scikit_learns(X, y, fixed, rng, classes, scoring, weighted
     for train, test in KFold(2).split(X):
         scaled = StandardScaler().fit(X[train], sample_weight=weights[train]).transform(X)
         fitted = clone(learner).fit(scaled[train], y[train], sample_weight=weights[train])
-        expected.append(get_scorer(scoring)(fitted, scaled[test], y[test], sample_weight=weights[test]))
+        # In scikit-learn 1.6, equal weights give another median than none.
+        own = weights[test] if weighted else None
+        expected.append(get_scorer(scoring)(fitted, scaled[test], y[test], sample_weight=own))
     model = fixed(cls=cls, estimator=learner, scoring=scoring, cv=KFold(2)).fit(X, y, sample_weight=weights)
     assert_allclose(model.fold_scores_, expected, rtol=1e-6)
     assert model.validation_score_ == model.baseline_score_ == pytest.approx(np.mean(expected))
