@@ -23,6 +23,8 @@ ODD = {
     "wide": pa.array([Decimal("19.99"), Decimal("-1.5"), None], pa.decimal256(76, 38)),
     "text": pa.array(["", "NA", "US"]),
     "level": pa.array(["b", None, "a"]).dictionary_encode(),
+    "truth": pa.array([True, None, False]).dictionary_encode(),
+    "code": pa.array([10, 10, None]).dictionary_encode(),
     "end": pa.array([LAST, datetime.datetime(1, 1, 1), None]),
     "nano": pa.array([1_700_000_000_123_456_789, -1, None], pa.timestamp("ns")),
     "zoned": pa.array([NOON, None, NOON], pa.timestamp("s", "Asia/Kolkata")),

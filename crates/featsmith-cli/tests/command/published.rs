@@ -46,6 +46,8 @@ fn forms() -> Vec<(&'static str, String, &'static str)> {
     vec![
         ("aligned", aligned(&houses()), ""),
         ("aligned under a title", format!("Houses sold in the year of 2021\n{}", aligned(&houses())), "line 2"),
+        ("aligned with CR", aligned(&houses()).replace('\n', "\r"), ""),
+        ("aligned on a web page", aligned(&houses()).replace(' ', "\u{a0}"), ""),
         ("single spaces", separated(&houses(), " "), ""),
         ("runs of spaces and tabs", separated(&quoted, "\0").replace("\"\"\"", "\"").replace('\0', " \t "), ""),
         ("comments", format!("{comments}{}", separated(&houses(), "\t")), "skipped 180 lines"),

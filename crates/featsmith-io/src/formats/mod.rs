@@ -33,10 +33,7 @@ impl Heading {
     }
 
     fn arrow_type(&self) -> Option<&DataType> {
-        match self.arrow.as_ref()?.data_type() {
-            DataType::Dictionary(_, values) => Some(values),
-            plain => Some(plain),
-        }
+        self.arrow.as_ref().map(|field| field.data_type())
     }
 
     /// The zone that the file names for the column. Its cells are then instants, in UTC.

@@ -18,7 +18,7 @@ use super::{damaged, thrift};
 use crate::formats::{Heading, guarded};
 use crate::limits;
 
-/// Reads the footer, and gives times the types that pyarrow would.
+/// Reads the footer, and gives columns the types that pyarrow would.
 pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
     if footer(file).is_some_and(|footer| thrift::schema_depth(&footer) > limits::NESTING) {
         return Err(io::Error::other(format!("its columns nest deeper than the limit of {}", limits::NESTING)));
@@ -30,7 +30,11 @@ pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
         }
         let (written, stored) = (written_schema(plain.metadata()), plain.parquet_schema().root_schema().get_fields());
         let field = |(column, field): (usize, &FieldRef)| {
-            let DataType::Timestamp(unit, zone) = field.data_type() else { return Arc::clone(field) };
+            let retyped = |kind| Arc::new(Field::clone(field).with_data_type(kind));
+            let (unit, zone) = match without_dictionary(field.data_type()) {
+                DataType::Timestamp(unit, zone) => (unit, zone),
+                kind => return retyped(kind.clone()),
+            };
             // Nanoseconds end in 2262, and Spark's dates do not.
             let is_int96 = stored[column].is_primitive() && stored[column].get_physical_type() == Physical::INT96;
             // Parquet has no seconds, and the reader drops the zone of times that were stored in another unit.
@@ -38,8 +42,7 @@ pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
                 Some(DataType::Timestamp(_, named @ Some(_))) => named,
                 _ => zone,
             };
-            let kind = DataType::Timestamp(if is_int96 { TimeUnit::Microsecond } else { *unit }, zone.clone());
-            Arc::new(Field::clone(field).with_data_type(kind))
+            retyped(DataType::Timestamp(if is_int96 { TimeUnit::Microsecond } else { *unit }, zone.clone()))
         };
         let fields: Vec<FieldRef> = plain.schema().fields().iter().enumerate().map(field).collect();
         if fields[..] == plain.schema().fields()[..] {
@@ -48,6 +51,14 @@ pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
         let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
         ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), options).map_err(damaged)
     })
+}
+
+/// Only text stays a dictionary. The reader fails on one of Booleans, which pandas writes for such categories.
+fn without_dictionary(kind: &DataType) -> &DataType {
+    match kind {
+        DataType::Dictionary(_, values) if !matches!(**values, DataType::Utf8 | DataType::LargeUtf8) => values,
+        kind => kind,
+    }
 }
 
 /// The file ends with the footer, its length, and `PAR1`.

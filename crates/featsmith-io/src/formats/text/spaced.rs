@@ -2,6 +2,7 @@
 //!
 //! Where the cells line up, their places also tell an empty cell, and a space within a cell from one between two.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::ops::Range;
 
@@ -16,6 +17,11 @@ struct Token {
     /// Where it stands in the line, in bytes and in characters.
     bytes: Range<usize>,
     place: Range<usize>,
+}
+
+/// A web page pads with no-break spaces. One alone stands within a cell, as between thousands.
+fn with_plain_spaces(line: &str) -> Cow<'_, str> {
+    if line.contains("\u{a0}\u{a0}") { line.replace('\u{a0}', " ").into() } else { line.into() }
 }
 
 fn tokens(line: &str) -> Vec<Token> {
@@ -52,12 +58,15 @@ pub struct Grid {
 impl Grid {
     /// Finds the columns in the longest block of lines, from the first to the last that has a run of spaces.
     pub fn find(sample: &str, first_line: u64) -> Option<Self> {
-        let lines: Vec<&str> = sample.lines().skip(first_line.saturating_sub(1) as usize).collect();
+        let sample = sample.replace("\r\n", "\n");
+        let lines: Vec<Cow<str>> =
+            sample.split(['\r', '\n']).map(with_plain_spaces).skip(first_line.saturating_sub(1) as usize).collect();
         let blocks = lines.split(|line| line.trim().is_empty() || line.trim_start().starts_with(COMMENT_MARKS));
         let block = blocks.max_by_key(|block| block.len())?;
-        let is_padded = |line: &&str| line.trim_end().contains("  ") && !line.contains('\t');
+        let is_padded = |line: &Cow<str>| line.trim_end().contains("  ") && !line.contains('\t');
         let block = &block[block.iter().position(is_padded)?..=block.iter().rposition(is_padded)?];
-        let block: Vec<(&str, Vec<Token>)> = block.iter().take(SAMPLE_ROWS).map(|line| (*line, tokens(line))).collect();
+        let block: Vec<(&str, Vec<Token>)> =
+            block.iter().take(SAMPLE_ROWS).map(|line| (&**line, tokens(line))).collect();
 
         let mut places: Vec<(Range<usize>, bool)> = Vec::new();
         for (line, (_, tokens)) in block.iter().enumerate() {
@@ -123,6 +132,7 @@ impl Spaced {
 impl Rows for Spaced {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         let Some((line, text)) = self.lines.next_line()? else { return Ok(None) };
+        let text = with_plain_spaces(&text);
         let mut tokens = tokens(&text);
         if tokens.len() > limits::COLUMNS {
             return Err(too_wide(line));
