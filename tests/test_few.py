@@ -137,6 +137,8 @@ def test_noise_earns_no_score():
 def test_the_hold_out_keeps_groups_together():
     rng, groups = np.random.default_rng(0), np.arange(300) % 60
     x, y = rng.normal(size=(60, 3))[groups], rng.normal(size=60)[groups]
+    # Exact copies would stay together even without groups.
+    x += rng.normal(0, 1e-3, x.shape)
     assert fit(x, y, ml="knn", generations=3, groups=groups).validation_score_ < 0.1
     assert fit(x, y, ml="knn", generations=3).validation_score_ > 0.4
 

@@ -89,6 +89,15 @@ def test_a_missing_code_in_an_input_is_named_and_the_other_values_keep_their_cur
     assert model.score(X[600:], y[600:]) > 0.975
 
 
+@pytest.mark.parametrize("code", ["1900-01-01", "9999-12-31"])
+def test_a_date_that_stands_for_none_is_named(rng, fixed, code):
+    X, y = table(rng, 200)
+    days = np.datetime64("2020-01-01") + np.arange(200)
+    X["ended"] = np.where(np.arange(200) < 20, np.datetime64(code), days).astype(object)
+    with pytest.warns(UserWarning, match=f"`ended` holds {code} in 10% of the rows.* 2020-01-21 to 2020-07-18"):
+        fixed("a * b").fit(X, y)
+
+
 def test_a_missing_code_in_the_target_is_named(rng, fixed):
     X, y = table(rng, 300)
     with pytest.warns(UserWarning, match="target `y` holds -999 in 5% of the rows.* drop those rows"):
@@ -137,6 +146,8 @@ def test_dates_held_as_whole_numbers_get_a_note(rng, fixed):
     day = pd.date_range("2020-01-01", "2020-12-31")
     X = pd.DataFrame({"sold": day.strftime("%Y%m%d").astype(int)})
     assert "`sold` was read as dates" in fixed("weekday(sold)").fit(X, rng.normal(day.weekday)).summary()
+    with pytest.warns(UserWarning, match="`sold` looks like dates.* 20200230 is no date"):
+        fixed().fit(X.replace(20200229, 20200230), rng.normal(day.weekday))
 
 
 def test_the_command_python_and_the_report_speak_with_one_voice(rng, command, tmp_path):

@@ -2,8 +2,8 @@
 
 use super::{MOST_NAMED, listed};
 use crate::model::Note;
-use crate::model::describe::short;
-use crate::table::{number_text, stats};
+use crate::model::describe::value_text;
+use crate::table::{TimePart, number_text, stats};
 
 /// Codes come in runs of at most this many, such as 997, 998 and 999.
 const LONGEST_RUN: usize = 3;
@@ -13,6 +13,9 @@ const NEIGHBOURS: usize = 5;
 const SEVERAL_ROWS: usize = 3;
 /// Among fewer values than this, one that lies apart may just be another setting.
 const MANY_VALUES: usize = 10;
+/// The first and last days of the calendars of common programs.
+const STAND_IN_DATES: [&str; 8] =
+    ["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31"];
 
 /// The codes of one column.
 pub(super) struct MissingCodes {
@@ -22,16 +25,22 @@ pub(super) struct MissingCodes {
     rows: (usize, usize),
     /// The range of the other values.
     others: (f64, f64),
+    /// The part that the values are of a time, if they are one.
+    part: Option<TimePart>,
 }
 
 impl MissingCodes {
-    pub fn find(cells: &[f64]) -> Option<Self> {
+    /// The codes among numbers, or among the days of a time.
+    pub fn find(cells: &[f64], part: Option<TimePart>) -> Option<Self> {
+        if !matches!(part, None | Some(TimePart::DaysSince(_))) {
+            return None;
+        }
         let ends = [1.0, -1.0].map(|sign| outermost(cells, sign));
         // Codes at the far end would stretch the span that a gap is set against, so both ends are tried together.
         let runs = (0..=LONGEST_RUN).rev().flat_map(|low| (0..=LONGEST_RUN).rev().map(move |high| (low, high)));
         let codes = runs.filter(|&(low, high)| low + high > 0).find_map(|(low, high)| {
             let others = (ends[0].get(low)?.0, ends[1].get(high)?.0);
-            let is_run = |end: &[(f64, usize)], length| length == 0 || are_codes(end, length, others);
+            let is_run = |end: &[(f64, usize)], length| length == 0 || are_codes(end, length, others, part);
             (others.0 < others.1 && is_run(&ends[0], low) && is_run(&ends[1], high))
                 .then(|| ([&ends[0][..low], &ends[1][..high]].concat(), others))
         });
@@ -39,6 +48,7 @@ impl MissingCodes {
             rows: (codes.iter().map(|code| code.1).sum(), cells.len()),
             codes: stats::sorted(&codes.iter().map(|code| code.0).collect::<Vec<_>>()),
             others,
+            part,
         })
     }
 
@@ -48,7 +58,11 @@ impl MissingCodes {
     }
 
     fn text(&self) -> String {
-        self.codes.iter().map(|&code| number_text(code)).collect::<Vec<_>>().join(" or ")
+        self.words().collect::<Vec<_>>().join(" or ")
+    }
+
+    fn words(&self) -> impl Iterator<Item = String> {
+        self.codes.iter().map(|&code| self.part.map_or(number_text(code), |_| value_text(code, self.part)))
     }
 
     fn evidence(&self) -> String {
@@ -57,7 +71,7 @@ impl MissingCodes {
             (1, _) => "one row".to_owned(),
             (some, all) => format!("{}% of the rows", stats::round_digits(100.0 * some as f64 / all as f64, 2)),
         };
-        let (low, high) = (short(self.others.0), short(self.others.1));
+        let (low, high) = (value_text(self.others.0, self.part), value_text(self.others.1, self.part));
         format!("holds {} in {rows}, apart from its other values, {low} to {high}", self.text())
     }
 }
@@ -66,7 +80,7 @@ impl MissingCodes {
 pub(super) fn of_inputs(found: &[(&str, MissingCodes)]) -> Vec<Note> {
     let mut sets: Vec<Vec<&(&str, MissingCodes)>> = Vec::new();
     for one in found {
-        match sets.iter_mut().find(|set| set[0].1.codes == one.1.codes) {
+        match sets.iter_mut().find(|set| set[0].1.words().eq(one.1.words())) {
             Some(set) => set.push(one),
             None => sets.push(vec![one]),
         }
@@ -75,7 +89,7 @@ pub(super) fn of_inputs(found: &[(&str, MissingCodes)]) -> Vec<Note> {
     let names = |set: &[&(&str, MissingCodes)]| listed(set.iter().map(|(name, _)| format!("`{name}`")));
     let warning = |set: &Vec<&(&str, MissingCodes)>| {
         let (name, first) = set[0];
-        let flags: Vec<String> = first.codes.iter().map(|&code| format!("--missing={}", number_text(code))).collect();
+        let flags: Vec<String> = first.words().map(|code| format!("--missing={code}")).collect();
         let also = match set.len() {
             1 => String::new(),
             count => format!(", and so {} {}", if count == 2 { "does" } else { "do" }, names(&set[1..])),
@@ -109,7 +123,7 @@ fn outermost(cells: &[f64], sign: f64) -> Vec<(f64, usize)> {
 }
 
 /// Whether the first `length` values of one end are codes, given the range of the `others`.
-fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64)) -> bool {
+fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64), part: Option<TimePart>) -> bool {
     let run = &end[..length];
     let inner: Vec<f64> =
         end[length..].iter().map(|one| one.0).filter(|value| (others.0..=others.1).contains(value)).collect();
@@ -118,6 +132,9 @@ fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64)) -> bool {
     let is_apart = gap > (inner[NEIGHBOURS.min(inner.len() - 1)] - inner[0]).abs();
     let is_shared = run.iter().map(|one| one.1).sum::<usize>() >= SEVERAL_ROWS;
     run.iter().all(|&(value, rows)| {
+        if part.is_some() {
+            return is_far && STAND_IN_DATES.contains(&value_text(value, part).as_str());
+        }
         let is_whole = value.fract() == 0.0;
         match is_nines(value) || (is_whole && value < 0.0 && others.0 >= 0.0) {
             true => is_far || (is_apart && is_shared),
@@ -146,7 +163,7 @@ mod tests {
 
     fn codes(usual: impl Iterator<Item = f64>, odd: &[f64], times: usize) -> Vec<f64> {
         let cells: Vec<f64> = usual.chain(odd.repeat(times)).chain([f64::NAN]).collect();
-        MissingCodes::find(&cells).map_or(Vec::new(), |found| found.codes)
+        MissingCodes::find(&cells, None).map_or(Vec::new(), |found| found.codes)
     }
 
     fn ramp(low: f64, high: f64) -> impl Iterator<Item = f64> {

@@ -2,6 +2,7 @@
 //! suit the command, Python and the report alike. `docs/checks.md` describes them.
 
 mod copies;
+mod kinds;
 mod leaks;
 mod missing_codes;
 mod wild_targets;
@@ -15,7 +16,7 @@ use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Model, Note};
-use crate::table::{Column, Data, Kind, Schema, SetAside, Table, whole_codes};
+use crate::table::{Column, Data, Kind, Schema, SetAside, Table};
 
 /// Further items of a list, or findings of one kind, are counted and not named.
 const MOST_NAMED: usize = 5;
@@ -30,35 +31,16 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 
 /// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
-    let is_number = |&id: &u32| schema.column_of(id).kind == Kind::Number && schema.variable(id).levels().is_none();
-    let name = |id: u32| schema.column_of(id).name.as_str();
-    let numbers = schema.ids().into_par_iter().filter(|id| is_number(id) && !watch.stopped());
-    let found: Vec<_> = numbers.filter_map(|id| Some((name(id), MissingCodes::find(data.raw(id))?))).collect();
-    let mut notes = missing_codes::of_inputs(&found);
+    let numbers =
+        || schema.ids().into_par_iter().filter(|&id| schema.variable(id).levels().is_none() && !watch.stopped());
+    let missing_codes = |id: u32| {
+        Some((schema.column_of(id).name.as_str(), MissingCodes::find(data.raw(id), schema.variable(id).part)?))
+    };
+    let mut notes = missing_codes::of_inputs(&numbers().filter_map(missing_codes).collect::<Vec<_>>());
     notes.extend(copies.map(Copies::note));
-    let coded = schema
-        .ids()
-        .take_while(|_| !watch.stopped())
-        .filter_map(|id| Some((name(id), whole_codes(schema, data, id)?.len())));
-    notes.extend(coded.take(MOST_NAMED).map(|(name, count)| {
-        Note::remark(format!(
-            "column `{name}` looks like codes, with {} whole numbers that recur, so it may enter as a table as well as \
-             a quantity; declare it categorical if their order means nothing",
-            grouped(count)
-        ))
-    }));
-    let dated = schema.columns.iter().filter_map(|column| Some((&column.name, column.notation?)));
-    notes.extend(dated.filter(|(_, notation)| notation.digits().is_some()).map(|(name, notation)| {
-        let example = notation.example();
-        Note::remark(format!(
-            "column `{name}` was read as dates, since all its numbers are dates in the form {example}; declare it \
-             categorical if they are codes"
-        ))
-    }));
-    let guessed = schema.columns.iter().filter_map(|column| Some((&column.name, column.set_aside?)));
-    notes.extend(guessed.filter(|(_, why)| why.is_guess()).map(|(name, why)| {
-        Note::remark(format!("column `{name}` {} and was set aside; declare it categorical to use it", why.reason()))
-    }));
+    let disguised: Vec<Note> = numbers().filter_map(|id| kinds::of_numbers(schema, data, id)).collect();
+    notes.extend(disguised.into_iter().take(MOST_NAMED));
+    notes.extend(schema.columns.iter().filter_map(kinds::of_column));
     notes
 }
 
@@ -67,7 +49,7 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
 pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
     let read = || target.take(rows).as_numbers(Kind::Number).ok();
     let Some(values) = (target.kind() == Kind::Number).then(read).flatten() else { return Vec::new() };
-    let finding = match MissingCodes::find(&values) {
+    let finding = match MissingCodes::find(&values, None) {
         Some(codes) => Some(codes.of_target(&target.name)),
         None if model.target.classes.is_empty() => wild_targets::find(model, table, &values, rows, numbers_rows),
         None => None,

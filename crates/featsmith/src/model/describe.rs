@@ -7,7 +7,7 @@ use crate::formula::{Formula, Lookup, Node, Op, quote_name, variable_text};
 use crate::linear::Linear;
 use crate::objective::Link;
 use crate::options::LearnerKind;
-use crate::table::{number_text, stats};
+use crate::table::{SECONDS_PER_DAY, TimePart, date_text, number_text, stats};
 
 /// The cells of an importance bar that stands for the whole gain.
 const BAR_CELLS: f64 = 10.0;
@@ -344,6 +344,14 @@ pub fn score_text(metric: &str, score: f64) -> String {
 /// A cell's value for a message: to four digits, or to a whole number where that is finer.
 pub(crate) fn short(value: f64) -> String {
     if value.abs() >= 1000.0 { number_text(value.round()) } else { rounded(value) }
+}
+
+/// The same for a variable's value, which for the days of a time is the date.
+pub(crate) fn value_text(value: f64, part: Option<TimePart>) -> String {
+    match part {
+        Some(TimePart::DaysSince(origin)) => date_text(origin + (value * SECONDS_PER_DAY).round()),
+        _ => short(value),
+    }
 }
 
 fn rounded(value: f64) -> String {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::describe::short;
+use super::describe::value_text;
 use super::{Feature, Model};
 use crate::formula::{Bins, Formula};
-use crate::table::{Data, Domain, SECONDS_PER_DAY, Schema, Table, TimePart, UNSEEN, Zone, date_text};
+use crate::table::{Data, Domain, Schema, Table, TimePart, UNSEEN, Zone};
 
 /// Further columns are counted, not named.
 const MOST_NAMED: usize = 20;
@@ -208,10 +208,7 @@ impl Training {
 
     /// A value beside the training range, if there is one.
     fn beside(&self, value: f64) -> Option<String> {
-        let text = |value: f64| match self.part {
-            Some(TimePart::DaysSince(origin)) => date_text(origin + (value * SECONDS_PER_DAY).round()),
-            _ => short(value),
-        };
+        let text = |value: f64| value_text(value, self.part);
         self.range
             .map(|(low, high)| format!("reached {} where training had {} to {}", text(value), text(low), text(high)))
     }

@@ -1,0 +1,51 @@
+//! Columns that are not what their cells seem to be: codes and dates held as whole numbers, IDs and free text.
+
+use crate::model::Note;
+use crate::model::describe::grouped;
+use crate::table::{ColumnInfo, Data, Kind, Notation, Schema, number_text, stats, whole_codes};
+
+/// Numbers were meant as dates if they hold so many different dates, and this many for each number that is none.
+const MANY_DATES: usize = 20;
+const DATES_FOR_EACH_SLIP: usize = 9;
+
+/// What the schema made of a column without being told to.
+pub(super) fn of_column(column: &ColumnInfo) -> Option<Note> {
+    let finding = match (column.set_aside, column.notation) {
+        (Some(why), _) if why.is_guess() => {
+            format!("{} and was set aside; declare it categorical to use it", why.reason())
+        }
+        (_, Some(notation)) if notation.digits().is_some() => format!(
+            "was read as dates, since all its numbers are dates in the form {}; declare it categorical if they are codes",
+            notation.example()
+        ),
+        _ => return None,
+    };
+    Some(Note::remark(format!("column `{}` {finding}", column.name)))
+}
+
+/// What a variable of numbers may be, other than a quantity.
+pub(super) fn of_numbers(schema: &Schema, data: &Data, id: u32) -> Option<Note> {
+    let ColumnInfo { name, kind: Kind::Number, .. } = schema.column_of(id) else { return None };
+    if let Some(slip) = slip_among_dates(data.raw(id), schema.variable(id).median()?) {
+        return Some(Note::warning(format!(
+            "column `{name}` looks like dates, but was read as a quantity, since {} is no date; correct such cells or \
+             make them empty",
+            number_text(slip)
+        )));
+    }
+    Some(Note::remark(format!(
+        "column `{name}` looks like codes, with {} whole numbers that recur, so it may enter as a table as well as a \
+         quantity; declare it categorical if their order means nothing",
+        grouped(whole_codes(schema, data, id)?.len())
+    )))
+}
+
+/// A number that is no date, where nearly all are dates such as 20210314.
+fn slip_among_dates(cells: &[f64], median: f64) -> Option<f64> {
+    (18e6..22e6).contains(&median).then_some(())?;
+    let mut values = stats::sorted(cells);
+    values.dedup();
+    let (dates, slips): (Vec<f64>, Vec<f64>) =
+        values.iter().partition(|&&value| Notation::Yyyymmdd.of_number(value).is_some());
+    slips.first().copied().filter(|_| dates.len() >= MANY_DATES.max(DATES_FOR_EACH_SLIP * slips.len()))
+}
