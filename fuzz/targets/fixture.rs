@@ -13,9 +13,10 @@ pub fn csv() -> String {
         let price = if i % 9 == 0 { String::new() } else { (i * 37 % 41).to_string() };
         let (flag, y) = (i % 2 == 0, a * a * b as f64 + city.len() as f64);
         let (sold, two) = (format!("2020-{:02}-{:02}T{:02}:30", i % 12 + 1, i % 28 + 1, i % 24), flag != (b == 1));
-        format!("{a},{b},{price},{city},{flag},{sold},{y},{two},c{}\n", (b + city.len()) % 3)
+        let (seen, day, zip) = (format!("{sold}+02:00"), sold[..10].replace('-', ""), 10_007 + i % 6 * 1313);
+        format!("{a},{b},{price},{city},{flag},{sold},{seen},{day},{zip},{y},{two},c{}\n", (b + city.len()) % 3)
     };
-    "a,b,unit price,city,flag,sold,y,two,three\n".to_owned() + &(0..48).map(row).collect::<String>()
+    "a,b,unit price,city,flag,sold,seen,day,zip,y,two,three\n".to_owned() + &(0..48).map(row).collect::<String>()
 }
 
 /// The same as a table.

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use featsmith::effect::Form;
 use featsmith::eval::Tape;
 use featsmith::formula::Formula;
 use featsmith::table::{Data, Schema};
@@ -16,6 +17,9 @@ static FIXTURE: LazyLock<(Schema, Data)> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (schema, data) = &*FIXTURE;
+    if let Ok(blank) = Formula::parse_with_blanks(text, schema) {
+        drop((blank.text(schema), Form::read(&blank, schema, data)));
+    }
     let Ok(formula) = Formula::parse(text, schema) else { return };
     for formula in [formula.simplified(), formula.simplified_feature(), formula] {
         assert!(formula.fits(schema));

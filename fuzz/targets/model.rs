@@ -16,7 +16,15 @@ fn write_seeds() {
     let mfe = json!({ "method": { "mfe": { "generations": 5, "population_size": 10 } } });
     let learners = ["linear", "tree", "knn", "svr"].map(|learner| ("y", fixed(learner)));
     let rates = json!({ "loss": "huber", "offset": "a", "method": { "auto": { "effort": 0.05 } } });
+    let effects = ["curve(a / b)", "surface(a, city)", "b * curve(hour(seen))", "lookup(zip, flag)", "weekday(day)"];
+    let effects = json!({ "method": { "auto": { "effort": 0.0, "fixed_features": effects } } });
+    let mut exposed = effects.clone();
+    (exposed["loss"], exposed["exposure"]) = (json!("tweedie"), json!("zip"));
+    exposed["method"]["auto"]["fixed_features"][3] = json!("lookup(city)");
     let others = [
+        ("y", effects.clone()),
+        ("two", effects),
+        ("y", exposed),
         ("y", rates),
         ("two", fixed("linear")),
         ("three", fixed("tree")),
@@ -26,7 +34,8 @@ fn write_seeds() {
     ];
     for (number, (target, options)) in learners.into_iter().chain(others).enumerate() {
         let path = std::path::Path::new(&folder).join(format!("seed{number}.json"));
-        std::fs::write(path, model(target, options).to_json()).unwrap();
+        let zone = [r#"{"fixed":7200}"#, r#"{"named":"Europe/Rome"}"#, r#"{"local":[0,3600]}"#][number % 3];
+        std::fs::write(path, model(target, options).to_json().replace(r#"{"fixed":7200}"#, zone)).unwrap();
     }
 }
 
@@ -39,12 +48,14 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
         drop(model.transform(&TABLE, Output::Learner, &[], Some(1)));
         let target = TABLE.column(&model.target.name).and_then(|column| model.target.encode(column));
         if let (Ok(applied), Ok(target), Ok(objective)) = (model.predict(&TABLE, Some(1)), target, model.objective()) {
+            drop(applied.oddities.warnings(""));
             let adjustments = model.options.adjustments(&TABLE).unwrap_or_default();
             drop(model.scores(&Observed::new(&objective, target, None, adjustments), &applied.values));
         }
         // One writer for each input keeps a run short.
+        let dialect = ["duckdb", "postgres", "sqlite", "spark"][text.len() / 6 % 4];
         match ["sql", "python", "polars", "onnx", "latex"].get(text.len() % 6) {
-            Some(to) => drop(featsmith_export::export(&model, to, None, None)),
+            Some(&to) => drop(featsmith_export::export(&model, to, (to == "sql").then_some(dialect), None)),
             None => drop(featsmith_export::report::html(&model)),
         }
     }
@@ -91,8 +102,22 @@ fn change(value: &mut Value, below: &mut dyn FnMut(usize) -> usize) {
         }
         Value::Number(_) => *value = json!([0.0, -1.0, 0.5, 1e-320, 1e15, f64::MAX, f64::MIN][below(7)]),
         Value::String(text) => {
-            let words =
-                ["", "a", "`\"'\n\0", "time", "category", "boolean", "month", "softmax", "log", "pow", "not", "r2"];
+            let words = [
+                "",
+                "a",
+                "`\"'\n\0",
+                "time",
+                "category",
+                "boolean",
+                "month",
+                "softmax",
+                "log",
+                "pow",
+                "not",
+                "r2",
+                "yyyymm",
+                "time_of_day",
+            ];
             *text = words[below(words.len())].to_owned();
         }
         Value::Bool(truth) => *truth = !*truth,
