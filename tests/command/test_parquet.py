@@ -17,7 +17,7 @@ import pytest
 from featsmith import FeatsmithRegressor
 
 LAST = datetime.datetime(9999, 12, 31, 23, 59, 59, 999000)
-NOON = datetime.datetime(2024, 7, 1, 12, tzinfo=datetime.UTC)
+NOON = datetime.datetime(2024, 7, 1, 12, tzinfo=datetime.timezone.utc)
 ODD = {
     "key": pa.array([Decimal(1234567890123456789), Decimal(1234567890123456790), None], pa.decimal128(38, 0)),
     "wide": pa.array([Decimal("19.99"), Decimal("-1.5"), None], pa.decimal256(76, 38)),
@@ -172,3 +172,21 @@ def test_a_schema_that_nests_without_bound_is_refused(command, tmp_path):
     footer = b"\x15\x02\x19\xfc\x80\x80\x01" + root + group * 16_382 + leaf + b"\x16\0\x19\x0c\0"
     (tmp_path / "deep.parquet").write_bytes(b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1")
     assert "nest deeper than the limit" in command("inspect", tmp_path / "deep.parquet", status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["duration", "zone"])
+def test_a_model_of_format_1_reads_times_as_the_command_gave_them_to_it(command, tmp_path, kind):
+    """It got the stored count of a duration, and a zoned time in UTC."""
+    counts = np.arange(1, 41) * 3_600_001
+    stored, read, formula = {
+        "duration": (pa.duration("ms"), pa.int64(), "t"),
+        "zone": (pa.timestamp("ms", "Asia/Tokyo"), pa.timestamp("ms"), "hour(t)"),
+    }[kind]
+    X = pa.table({"t": pa.array(counts, read)})
+    fitted = FeatsmithRegressor(effort=0, fixed_features=[formula]).fit(X, counts % 24)
+    fitted.save(model := tmp_path / "model.json")
+    model.write_text(json.dumps(json.loads(model.read_text()) | {"format": 1}))
+    pq.write_table(pa.table({"t": pa.array(counts, stored)}), data := tmp_path / "data.parquet")
+    printed = command("predict", model, data)
+    np.testing.assert_allclose(np.array(printed.stdout.split()[1:], float), fitted.predict(X))
+    assert "format 1" in printed.stderr

@@ -29,6 +29,8 @@ struct Input {
     /// The clock of the model, and that of a file whose cells are instants.
     zone: Option<Zone>,
     file_zone: Option<Zone>,
+    /// What a second counts for, where the model reads durations in another unit.
+    ticks: Option<f64>,
     levels: Option<Known>,
     /// How this file spells it, as far as that has mattered yet.
     spelling: Spelling,
@@ -107,28 +109,30 @@ impl<'a> Applier<'a> {
         let position = self.reader.headings[column].position;
         let info = self.model.schema.columns.iter().find(|info| kind == Kind::Time && info.name == name);
         let (notation, zone) = info.map_or((None, None), |info| (info.notation, info.zone.clone()));
-        let (name, file_zone) = (name.to_owned(), self.file_zone(column)?);
-        self.inputs.push(Input { name, position, kind, notation, zone, file_zone, levels, spelling, trained });
+        let (name, (file_zone, ticks)) = (name.to_owned(), self.zone_and_ticks(column)?);
+        self.inputs.push(Input { name, position, kind, notation, zone, file_zone, ticks, levels, spelling, trained });
         Ok(())
     }
 
-    /// The zone of a column of instants. In a model of format 1, the command and Python read Parquet's times apart.
-    fn file_zone(&mut self, column: usize) -> Result<Option<Zone>> {
+    /// [`Input::file_zone`] and [`Input::ticks`]. A model of format 1 gets Parquet's times as the command gave them to
+    /// it in training, in UTC and in the file's own unit, though Python gave it others.
+    fn zone_and_ticks(&mut self, column: usize) -> Result<(Option<Zone>, Option<f64>)> {
         let heading = &self.reader.headings[column];
         let unknown = |error| self.reader.error(format!("column `{}`: {error}", heading.name));
         let zone = heading.zone().map(Zone::parse).transpose().map_err(unknown)?;
-        let (unit, other) = match &zone {
-            _ if self.model.format > 1 => return Ok(zone),
-            Some(zone) if *zone != Zone::Fixed(0) => ("UTC", "Python"),
-            _ if heading.is_duration() => ("seconds", "the command"),
-            _ => return Ok(None),
+        let ticks = heading.ticks_per_second().filter(|&ticks| ticks > 1.0);
+        let unit = match &zone {
+            _ if self.model.format > 1 => return Ok((zone, None)),
+            Some(zone) if *zone != Zone::Fixed(0) => "UTC",
+            _ if ticks.is_some() => "the file's own fractions of a second",
+            _ => return Ok((None, None)),
         };
         self.reader.notes.push(Note::warning(format!(
-            "column `{}` is read in {unit}, since a model of format 1 keeps no time zone or unit; if {other} fitted \
-             it, fit it again",
+            "column `{}` is read in {unit}, since a model of format 1 keeps no time zone or unit; if Python fitted it, \
+             fit it again",
             heading.name
         )));
-        Ok(None)
+        Ok((None, ticks))
     }
 
     /// The file's table.
@@ -195,6 +199,7 @@ impl<'a> Applier<'a> {
         let value = |row: &Row| {
             let cell = row.get(input.position);
             let plain = cells::value(cell, input.kind, &input.spelling, &self.gaps);
+            let plain = plain.map(|value| input.ticks.map_or(value, |ticks| (value * ticks).round()));
             plain.or_else(|why| date::in_notation(cell, input.notation).ok_or(why))
         };
         let to_local = input.file_zone.as_ref().and_then(|zone| zone.converter().ok());

@@ -8,7 +8,7 @@ pub mod workbook;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
-use arrow_schema::{DataType, FieldRef};
+use arrow_schema::{DataType, FieldRef, TimeUnit};
 use featsmith::model::Note;
 
 use crate::{Row, limits};
@@ -41,8 +41,15 @@ impl Heading {
         if let Some(DataType::Timestamp(_, zone)) = self.arrow_type() { zone.as_deref() } else { None }
     }
 
-    pub fn is_duration(&self) -> bool {
-        matches!(self.arrow_type(), Some(DataType::Duration(_)))
+    /// For a column of durations, whose cells are seconds: how many of the file's own unit make one.
+    pub fn ticks_per_second(&self) -> Option<f64> {
+        let Some(DataType::Duration(unit)) = self.arrow_type() else { return None };
+        Some(match unit {
+            TimeUnit::Second => 1.0,
+            TimeUnit::Millisecond => 1e3,
+            TimeUnit::Microsecond => 1e6,
+            TimeUnit::Nanosecond => 1e9,
+        })
     }
 }
 
