@@ -55,20 +55,20 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
         let every = rows.len().div_ceil(HURRIED_ROWS);
         let few = |rows: &[u32]| sample.rows(&rows.iter().copied().step_by(every).collect::<Vec<_>>());
         let sides: Vec<_> = folds.iter().take(1).map(|fold| (few(&fold.train), few(&fold.test))).collect();
-        cross_validate(&few(&rows), &sides, tuning, &watch.with_grace())
+        cross_validate(&few(&rows), &sides, tuning, QUICK_INPUTS * WIDE_INPUTS / inputs, &watch.with_grace())
     })
 }
 
 /// Fits the Lasso at a given penalty. It starts no threads.
 pub fn at_penalty(gram: &Gram, alpha: f64, tolerance: f64, watch: &Watch) -> Linear {
     let mut path = Path::new(gram, tolerance);
-    path.descend(alpha, |size| may_grow(size, gram.inputs(), watch));
+    path.descend(alpha, |size| size < quick_size(gram.inputs()) || !watch.stopped());
     path.linear()
 }
 
-/// Whether a path whose model has `size` of the `inputs` should go on.
-fn may_grow(size: usize, inputs: usize, watch: &Watch) -> bool {
-    (size < QUICK_INPUTS && inputs <= WIDE_INPUTS) || !watch.stopped()
+/// The size that a path over all rows of so many `inputs` reaches in next to no time.
+fn quick_size(inputs: usize) -> usize {
+    if inputs <= WIDE_INPUTS { QUICK_INPUTS } else { 0 }
 }
 
 /// Whether each row is tested in one fold and trains all the others.
@@ -92,7 +92,8 @@ fn from_sides<P: Products + Send>(
 ) -> Option<(Linear, f64)> {
     let sides = folds.par_iter().map(|fold| Some((products(&fold.train)?, products(&fold.test)?)));
     let sides: Vec<(P, P)> = sides.collect::<Option<_>>()?;
-    Some(cross_validate(&products(rows)?, &sides, tuning, watch))
+    let whole = products(rows)?;
+    Some(cross_validate(&whole, &sides, tuning, quick_size(whole.inputs()), watch))
 }
 
 /// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
@@ -104,12 +105,18 @@ fn from_parts(parts: Vec<Gram>, tuning: Tuning, watch: &Watch) -> (Linear, f64) 
         train -= &test;
         (train, test)
     };
-    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tuning, watch)
+    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tuning, quick_size(whole.inputs()), watch)
 }
 
 /// Follows the path of each fold's training side, and fits `whole` at the penalty with the least error on the test
-/// sides.
-fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+/// sides. No stop ends a path before its model has `quick` inputs.
+fn cross_validate<P: Products>(
+    whole: &P,
+    folds: &[(P, P)],
+    tuning: Tuning,
+    quick: usize,
+    watch: &Watch,
+) -> (Linear, f64) {
     let (inputs, Tuning { tolerance, slack }) = (whole.inputs(), tuning);
     let mut path = Path::new(whole, tolerance);
     let mut trials: Vec<_> =
@@ -121,7 +128,7 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watc
     for step in 0..=last + 1 {
         let alpha = alpha(step);
         let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
-            path.descend(alpha, |size| may_grow(size, inputs, watch)).then(|| {
+            path.descend(alpha, |size| size < quick || !watch.stopped()).then(|| {
                 path.residual_mix(mix);
                 test.squared_length(mix)
             })
@@ -139,7 +146,7 @@ fn cross_validate<P: Products>(whole: &P, folds: &[(P, P)], tuning: Tuning, watc
     }
     let best = errors.iter().position(|&error| error <= least * (1.0 + slack)).map_or(best, |step| step as i32);
     let grace = watch.with_grace();
-    path.descend(alpha(best), |size| may_grow(size, inputs, &grace));
+    path.descend(alpha(best), |size| size < quick || !grace.stopped());
     (path.linear(), alpha(best))
 }
 
@@ -202,7 +209,7 @@ mod tests {
         let folds: Vec<Fold> = (0..3).map(fold).collect();
         assert!(is_partition(&folds, 90) && !is_partition(&folds[1..], 90));
         let sides: Vec<_> = folds.iter().map(|fold| (sample.rows(&fold.train), sample.rows(&fold.test))).collect();
-        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, Tuning::PLAIN, &watch).0.predict(&x);
+        let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, Tuning::PLAIN, 0, &watch).0.predict(&x);
         let merged = fit(sample, &folds, Tuning::PLAIN, &watch).0.predict(&x);
         assert!(direct.values().iter().zip(merged.values()).all(|(a, b)| (a - b).abs() < 1e-8));
     }
