@@ -377,7 +377,7 @@ class Base(TransformerMixin, BaseEstimator):
     def _adopt(self, model: engine.Model, labels: Labels | None, learner: Learner | None) -> dict[str, Any]:
         """Becomes a fitted estimator with this model, and returns the model's description."""
         parts: dict[str, Any] = json.loads(model.describe())
-        evidence, schema = parts["evidence"], parts["schema"]
+        evidence, schema = parts["evidence"], {key: dict(pairs) for key, pairs in parts["schema"].items()}
         self.features_ = [
             _feature(*pair, schema, labels) for pair in zip(parts["features"], parts["nodes"], strict=True)
         ]
@@ -389,13 +389,7 @@ class Base(TransformerMixin, BaseEstimator):
         self.seed_: int = parts["options"]["seed"]
         if labels is not None and self._makes_predictions:
             self.classes_ = labels.classes
-        self._names: list[str] = [column["name"] for column in schema["columns"]]
-        self._used = {
-            column["name"] for column in schema["columns"] if column["set_aside"] in (None, "exposure", "offset")
-        }
-        self._categorical: set[str] = {
-            self._names[variable["column"]] for variable in schema["variables"] if "category" in variable["domain"]
-        }
+        self._names, self._used, self._categorical = model.columns()
         # How the command read its file must outlive a stay in Python.
         reading = parts["reading"] if isinstance(parts["reading"], dict) else {}
         self._reading = {key: value for key, value in reading.items() if key != "python"}

@@ -33,7 +33,9 @@ LEFT_OUT = [
 
 
 def expected_failures(estimator):
-    return {"check_sample_weight_equivalence_on_dense_data": "repeats that may be chance fall into other folds than one weighted row"}
+    return {
+        "check_sample_weight_equivalence_on_dense_data": "repeats that may be chance fall into other folds than one weighted row"
+    }
 
 
 @checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

@@ -1,19 +1,18 @@
 //! A fitted model in Python's hands.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use featsmith::error::choose;
 use featsmith::formula::Formula;
-use featsmith::model::{Applied, Evidence, Model, Output, Override};
+use featsmith::model::{Applied, Model, Output, Override};
 use featsmith::options::Options;
 use featsmith::search::{self, Fit};
-use featsmith::table::{Schema, TargetInfo};
 use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use serde::Serialize;
-use serde_json::Value;
+use serde_json::json;
 
 use crate::data::{PyColumn, PyTraining, Rows, array, table};
 use crate::fault::{detached, exception, parse};
@@ -40,18 +39,6 @@ impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
         Self(Arc::new(model))
     }
-}
-
-/// What [`PyModel::describe`] writes. Going by a `Value` would take a second for the schema of a wide table.
-#[derive(Serialize)]
-struct Description<'a> {
-    options: &'a Options,
-    target: &'a TargetInfo,
-    schema: &'a Schema,
-    evidence: &'a Evidence,
-    reading: &'a Value,
-    features: Value,
-    nodes: Vec<&'a Formula>,
 }
 
 /// A fit as Python receives it.
@@ -111,17 +98,35 @@ impl PyModel {
     fn describe(&self, py: Python<'_>) -> PyResult<String> {
         let model = &self.0;
         detached(py, || {
-            let parts = Description {
-                options: &model.options,
-                target: &model.target,
-                schema: &model.schema,
-                evidence: &model.evidence,
-                reading: &model.reading,
-                features: model.feature_records(),
-                nodes: model.features().iter().map(|feature| &feature.formula).collect(),
-            };
-            Ok(serde_json::to_string(&parts).expect("a model has only string keys"))
+            let (schema, formulas) = (&model.schema, || model.features().iter().map(|feature| &feature.formula));
+            let read: BTreeSet<u32> = formulas().flat_map(Formula::variables).collect();
+            let column = |&id: &u32| (schema.variable(id).column, schema.column_of(id));
+            let parts = json!({
+                "options": model.options,
+                "target": model.target,
+                // Only what the features read, each with its number, since a wide table's whole schema takes a second.
+                "schema": {
+                    "columns": read.iter().map(column).collect::<Vec<_>>(),
+                    "variables": read.iter().map(|&id| (id, schema.variable(id))).collect::<Vec<_>>(),
+                },
+                "evidence": model.evidence,
+                "reading": model.reading,
+                "features": model.feature_records(),
+                "nodes": formulas().collect::<Vec<_>>(),
+            });
+            Ok(parts.to_string())
         })
+    }
+
+    /// The names of all input columns, of those that a fit reads, and of the categories.
+    fn columns(&self) -> (Vec<&str>, HashSet<&str>, HashSet<&str>) {
+        let schema = &self.0.schema;
+        let categories = schema.ids().filter(|&id| schema.variable(id).levels().is_some());
+        (
+            schema.columns.iter().map(|column| column.name.as_str()).collect(),
+            schema.columns.iter().filter(|column| column.is_read()).map(|column| column.name.as_str()).collect(),
+            categories.map(|id| schema.column_of(id).name.as_str()).collect(),
+        )
     }
 
     /// The link, the intercept and the scores, as JSON.

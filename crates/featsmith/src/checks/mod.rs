@@ -16,7 +16,7 @@ use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Model, Note};
-use crate::table::{Column, Data, Kind, Schema, SetAside, Table};
+use crate::table::{Column, Data, Kind, Schema, Table};
 
 /// Further items of a list, or findings of one kind, are counted and not named.
 const MOST_NAMED: usize = 5;
@@ -59,10 +59,8 @@ pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], nu
 
 /// The columns of the training table that a fit reads.
 pub fn columns_read<'a>(table: &'a Table, schema: &Schema) -> Vec<&'a Column> {
-    let is_read = |why| matches!(why, None | Some(SetAside::Exposure | SetAside::Offset));
-    let names = schema.columns.iter().filter(|info| is_read(info.set_aside)).map(|info| info.name.as_str());
-    let names: std::collections::HashSet<&str> = names.collect();
-    table.columns().iter().filter(|column| names.contains(column.name.as_str())).collect()
+    let read = schema.columns.iter().filter(|info| info.is_read());
+    read.filter_map(|info| table.column(&info.name).ok()).collect()
 }
 
 /// `a`, `a and b`, or `a, b, c, d, e and 3 more`.

@@ -80,6 +80,13 @@ pub struct ColumnInfo {
     pub notation: Option<Notation>,
 }
 
+impl ColumnInfo {
+    /// Whether a fit reads it: as an input, an exposure or an offset.
+    pub fn is_read(&self) -> bool {
+        matches!(self.set_aside, None | Some(SetAside::Exposure | SetAside::Offset))
+    }
+}
+
 /// The values of a variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
