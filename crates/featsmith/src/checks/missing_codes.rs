@@ -136,7 +136,8 @@ fn are_codes(end: &[(f64, usize)], length: usize, others: (f64, f64), part: Opti
             return is_far && STAND_IN_DATES.contains(&value_text(value, part).as_str());
         }
         let is_whole = value.fract() == 0.0;
-        match is_nines(value) || (is_whole && value < 0.0 && others.0 >= 0.0) {
+        let is_out_of_sign = value < 0.0 && others.0 >= 0.0 && (is_whole || [-9.99, -9.9, -0.99].contains(&value));
+        match is_nines(value) || is_out_of_sign {
             true => is_far || (is_apart && is_shared),
             false => is_far && is_whole && is_contrived(value) && rows >= SEVERAL_ROWS && inner.len() >= MANY_VALUES,
         }
@@ -176,6 +177,7 @@ mod tests {
             ((1.0, 4.0), &[-999.0][..], 1),
             ((0.0, 2000.0), &[-200.0], 9),
             ((-30.0, 40.0), &[-9999.0, 999.9], 2),
+            ((0.0, 1.0), &[-9.99], 4),
             ((0.0, 5000.0), &[9999.0], 5),
             ((0.0, 200.0), &[-9.0, -8.0, -7.0], 5),
             ((-100.0, -20.0), &[100.0], 900),
