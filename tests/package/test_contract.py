@@ -33,9 +33,8 @@ LEFT_OUT = [
 
 
 def expected_failures(estimator):
-    return {
-        "check_sample_weight_equivalence_on_dense_data": "repeats that may be chance fall into other folds than one weighted row"
-    }
+    reason = "repeats that may be chance fall into other folds than one weighted row"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
 @checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
