@@ -109,17 +109,19 @@ fn are_many(some: impl Iterator<Item = u32>, rows: usize, classes: Option<&Colum
 fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize, watch: &Watch) -> Option<Vec<&'a Equals>> {
     let is_repeated = |set: &&Equals| set.rows.len() > 1;
     let cell = |position: usize, set: &Equals| cell_hash(columns[position], position, set.rows[0]);
-    // Each set's chance under independent columns, and for each column the odds that two sets agree in it.
-    let (mut chances, mut odds) = (vec![1.0; sets.len()], Vec::new());
+    let each_row = || sets.iter().flat_map(|set| std::iter::repeat_n(set, set.rows.len()));
+    // Each set's chance under independent columns, and for each column the odds that two rows agree in it.
+    let (mut chances, mut odds, read) = (vec![1.0; sets.len()], Vec::new(), each_row().count() as f64);
     for position in 0..columns.len() {
         watch.go_on()?;
-        let counts = counts(sets.iter().map(|set| cell(position, set)));
-        let share = |count: usize| count as f64 / sets.len() as f64;
-        chances.iter_mut().zip(sets).for_each(|(chance, set)| *chance *= share(counts[&cell(position, set)]));
-        let agreement = share(1) * share(counts.values().map(|count| count * count).sum());
+        let of_sets = counts(sets.iter().map(|set| cell(position, set)));
+        let share = |set: &Equals| of_sets[&cell(position, set)] as f64 / sets.len() as f64;
+        chances.iter_mut().zip(sets).for_each(|(chance, set)| *chance *= share(set));
+        let of_rows = counts(each_row().map(|set| cell(position, set)));
+        let agreement = of_rows.values().map(|count| count * count).sum::<usize>() as f64 / (read * read);
         odds.push((agreement / (1.0 - agreement).max(0.0)).min(MOST_ODDS));
     }
-    let repeat_rate = sets.iter().filter(is_repeated).count() as f64 / sets.len() as f64;
+    let repeat_rate = each_row().filter(is_repeated).count() as f64 / read;
     let is_unlikely = |&(_, chance): &(&Equals, f64)| rows as f64 * chance < CHANCE * repeat_rate;
     let unlikely: Vec<&Equals> = sets.iter().zip(chances).filter(is_unlikely).map(|(set, _)| set).collect();
     let copied: Vec<&Equals> = unlikely.iter().copied().filter(is_repeated).collect();
