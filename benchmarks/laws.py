@@ -45,7 +45,7 @@ LAWS: list[Callable[..., Any]] = [
 RANGES = {"speed": (1, 2), "light": (3, 10)}
 
 
-def recover(number: int, seed: int) -> dict[str, Any]:
+def recover(number: int, seed: int, **options: Any) -> dict[str, Any]:
     law, rng = LAWS[number - 1], np.random.default_rng(seed)
     names = list(inspect.signature(law).parameters)
 
@@ -58,7 +58,9 @@ def recover(number: int, seed: int) -> dict[str, Any]:
 
     x, y = draw(1)
     noise = 0.01 * y.std()
-    model = FeatsmithRegressor(clip=False, n_jobs=1, random_state=seed).fit(x, y + rng.normal(0, noise, len(y)))
+    model = FeatsmithRegressor(clip=False, n_jobs=1, random_state=seed, **options).fit(
+        x, y + rng.normal(0, noise, len(y))
+    )
     x, y = draw(2)
     close = bool((abs(model.predict(x) - y) <= 0.02 * abs(y) + noise).all())
     closed = len(model.features_) <= 3 and not any(feature.tables for feature in model.features_)

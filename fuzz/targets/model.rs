@@ -39,6 +39,12 @@ fn write_seeds() {
     }
 }
 
+const EXTRAS: [Output; 3] = [
+    Output::Explanation(By::Feature),
+    Output::Reasons(Reasons { count: 2, toward: Toward::Lower }),
+    Output::Interval(0.8),
+];
+
 libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
     let Ok(model) = Model::from_json(text) else { return };
     for model in model.shrunk(1).into_iter().chain([model]) {
@@ -46,6 +52,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
         drop(model.fit_record());
         drop(model.transform(&TABLE, Output::Features, &[], Some(1)));
         drop(model.transform(&TABLE, Output::Learner, &[], Some(1)));
+        EXTRAS.into_iter().for_each(|extra| drop(model.transform(&TABLE, extra, &[], Some(1))));
         let target = TABLE.column(&model.target.name).and_then(|column| model.target.encode(column));
         if let (Ok(applied), Ok(target), Ok(objective)) = (model.predict(&TABLE, Some(1)), target, model.objective()) {
             drop(applied.oddities.warnings(""));
@@ -53,9 +60,10 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
             drop(model.scores(&Observed::new(&objective, target, None, adjustments), &applied.values));
         }
         // One writer for each input keeps a run short.
-        let dialect = ["duckdb", "postgres", "sqlite", "spark"][text.len() / 6 % 4];
-        match ["sql", "python", "polars", "onnx", "latex"].get(text.len() % 6) {
-            Some(&to) => drop(featsmith_export::export(&model, to, (to == "sql").then_some(dialect), None)),
+        let dialect = ["duckdb", "postgres", "sqlite", "spark"][text.len() / 8 % 4];
+        let extras = &EXTRAS[text.len() / 32 % 4..];
+        match ["sql", "python", "polars", "onnx", "latex", "table"].get(text.len() % 8) {
+            Some(&to) => drop(featsmith_export::export(&model, to, (to == "sql").then_some(dialect), None, extras)),
             None => drop(featsmith_export::report::html(&model)),
         }
     }

@@ -5,16 +5,18 @@ import json
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from . import _featsmith as engine
 from . import _parameters as check
-from ._base import Base
 from ._blocks import is_dask
 from ._cluster import Cluster
+from ._constraints import constraints
 from ._docs import documented
+from ._explaining import Explainer
+from ._inputs import Inputs
 from ._learner import task_of
 from ._partitions import Partitions
 from ._predictor import Predictor
@@ -24,8 +26,8 @@ from ._training import Training
 Self = TypeVar("Self", bound="Auto")
 
 
-class Auto(Base):
-    """The parameters of the default search, and its ladder of smaller models."""
+class Auto(Explainer):
+    """The parameters of the default search, its ladder of smaller models, and its edits."""
 
     def __init__(
         self,
@@ -37,6 +39,9 @@ class Auto(Base):
         operators: Any,
         initial_features: Any,
         fixed_features: Any,
+        monotonic_cst: Any,
+        interaction_cst: Any,
+        units: Any,
         offset: Any,
         count_weights: bool,
         scoring: Any,
@@ -51,6 +56,9 @@ class Auto(Base):
         self.operators = operators
         self.initial_features = initial_features
         self.fixed_features = fixed_features
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.units = units
         self.offset = offset
         self.count_weights = count_weights
         self.scoring = scoring
@@ -66,6 +74,38 @@ class Auto(Base):
             "fixed_features": check.formulas("fixed_features", self.fixed_features),
         }
         return {"auto": settings}
+
+    def _options(self, inputs: Inputs) -> dict[str, Any]:
+        options = super()._options(inputs)
+        options["method"]["auto"] |= constraints(self, inputs)
+        return options
+
+    def refit(
+        self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, drop: Any = (), add: Any = ()
+    ) -> Self:
+        """A new estimator with these features, less `drop` and plus `add`, fitted to these rows with no search.
+
+        It keeps the link, the constraints and the names of the features that stay. It has its own knots, values,
+        scores, standard errors and intervals. The other arguments are those of `fit`.
+
+        Parameters
+        ----------
+        drop : list of str or Feature
+            Features, by name or by formula.
+        add : list of str or Feature
+            Formulas, as in `fixed_features`.
+        """
+        current, add = self._current(), check.formulas("add", add)
+        drop = check.formulas("drop", drop, attribute="name")
+        current.check_edit(drop, add)
+        if not is_dask(X) and not (hasattr(self, "feature_names_in_") and Inputs(X).is_named):
+            # Without names, only their positions say which columns these are.
+            self._inputs(X)
+        edited: Self = clone(self)
+        edited.random_state = self.seed_
+        edited._fit(X, y, sample_weight, groups, transforms=False, edit=(current, drop, add))
+        edited.random_state, edited._reading = self.random_state, self._reading
+        return edited
 
     def with_size(
         self: Self, size: int, X: Any = None, y: Any = None, *, sample_weight: Any = None, groups: Any = None
@@ -93,7 +133,7 @@ class Auto(Base):
             if self._labels is not None:
                 training.labels()
             data = training.for_engine(self._columns(current, training.inputs, None), self.cv, groups)
-            model, overrides = current.refit(size, data, check.threads(self.n_jobs))
+            model, overrides = current.resize(size, data, check.threads(self.n_jobs))
             smaller._fit_learner(model, self._learner, training, data, overrides)
         smaller._adopt(model, self._labels, self._learner)
         return smaller
@@ -140,6 +180,9 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
         operators: Any = "all",
         initial_features: Any = None,
         fixed_features: Any = None,
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        units: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -161,6 +204,9 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
             operators=operators,
             initial_features=initial_features,
             fixed_features=fixed_features,
+            monotonic_cst=monotonic_cst,
+            interaction_cst=interaction_cst,
+            units=units,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,
@@ -183,6 +229,14 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
 
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "regression"
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+        """An array with a lower and an upper bound for each row, between which `coverage` of the targets should lie.
+
+        They come from the out-of-fold errors of the fit, are wider where those were larger, and stay within the
+        target's valid range.
+        """
+        return self._interval(X, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of the predictions."""
@@ -224,6 +278,9 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         operators: Any = "all",
         initial_features: Any = None,
         fixed_features: Any = None,
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        units: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -245,6 +302,9 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
             operators=operators,
             initial_features=initial_features,
             fixed_features=fixed_features,
+            monotonic_cst=monotonic_cst,
+            interaction_cst=interaction_cst,
+            units=units,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,
@@ -311,6 +371,9 @@ class FeatsmithTransformer(Auto):
         operators: Any = "all",
         initial_features: Any = None,
         fixed_features: Any = None,
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        units: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -332,6 +395,9 @@ class FeatsmithTransformer(Auto):
             operators=operators,
             initial_features=initial_features,
             fixed_features=fixed_features,
+            monotonic_cst=monotonic_cst,
+            interaction_cst=interaction_cst,
+            units=units,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,

@@ -6,7 +6,7 @@ import math
 import numbers
 import os
 import sys
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,14 +27,13 @@ from ._partitions import Partitions
 from ._progress import Observer
 from ._results import Feature, Report, warn
 from ._scoring import Scorer
-from ._training import Hooks, Training
+from ._training import Edit, Hooks, Training
 
 OUTPUTS = ("append", "features", "learner")
 # From this effort on, the searches of a table in memory are worth sending to an active Dask client.
 CLUSTER_EFFORT = 2
 
 Self = TypeVar("Self", bound="Base")
-Output = Literal["features", "learner", "prediction"]
 
 
 class Base(TransformerMixin, BaseEstimator):
@@ -198,13 +197,29 @@ class Base(TransformerMixin, BaseEstimator):
         elif model.holds_training_rows:
             warn("the model file holds training rows, which this learner needs to predict")
 
-    def export(self, to: str, *, dialect: str | None = None, table: str | None = None) -> str | bytes:
-        """The model as `"sql"`, `"python"`, `"polars"` or `"latex"` text, or as the bytes of an `"onnx"` file.
+    def export(
+        self,
+        to: str,
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        interval: float | None = None,
+        explain: bool = False,
+        by: str = "feature",
+        reasons: int | None = None,
+        toward: str = "higher",
+    ) -> str | bytes:
+        """The model as `"sql"`, `"python"`, `"polars"` or `"latex"` text, or as the bytes of an `"onnx"` file; or its
+        rating table as CSV text (`"table"`) or as the bytes of a workbook (`"xlsx"`).
 
-        `dialect` and `table` are for SQL. With a learner other than a native linear model or tree, the export gives
-        the features alone, and a warning says so.
+        `dialect` and `table` are for SQL. `interval` adds the bounds of that coverage. In SQL, `explain` and `reasons`
+        add the columns of those methods, with their `by` and `toward`. With a learner other than a native linear model
+        or tree, the export gives the features alone, and a warning says so.
         """
-        contents, is_text, notes = self._current().export(to, dialect, table)
+        extras = [] if interval is None else [check.interval(interval)]
+        extras += [check.explanation(by)] if check.flag("explain", explain) else []
+        extras += [] if reasons is None else [check.reasons(reasons, toward)]
+        contents, is_text, notes = self._current().export(to, dialect, table, extras)
         warn(*notes)
         return contents.decode() if is_text else contents
 
@@ -219,6 +234,8 @@ class Base(TransformerMixin, BaseEstimator):
         # A pickle from an earlier release lacks the parameters that came later.
         parameters = inspect.signature(type(self)).parameters.values()
         super().__setstate__({one.name: one.default for one in parameters if one.default is not one.empty} | state)
+        for position, feature in enumerate(state.get("features_", ())):
+            feature._belong_to(self._model, position)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -234,7 +251,7 @@ class Base(TransformerMixin, BaseEstimator):
         return twin.set_output(transform=self._container)
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, *, transforms: bool
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, *, transforms: bool, edit: Edit | None = None
     ) -> tuple[Inputs, engine.Overrides]:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
@@ -242,6 +259,7 @@ class Base(TransformerMixin, BaseEstimator):
         cluster, effort = Cluster(observer), self._common("effort")
         is_spread = is_dask(X) or (isinstance(effort, numbers.Real) and float(effort) >= CLUSTER_EFFORT)
         hooks = Hooks(observer, None, None, cluster if is_spread and cluster.client else None, None, transforms)
+        hooks.edit = edit
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
         seconds = self._max_time()
@@ -381,6 +399,8 @@ class Base(TransformerMixin, BaseEstimator):
         self.features_ = [
             _feature(*pair, schema, labels) for pair in zip(parts["features"], parts["nodes"], strict=True)
         ]
+        for position, feature in enumerate(self.features_):
+            feature._belong_to(model, position)
         self.metric_: str = evidence["metric"]
         self.baseline_score_: float = _or_nan(evidence["baseline_score"])
         self.validation_score_: float = _or_nan(evidence["validation_score"])
@@ -412,21 +432,19 @@ class Base(TransformerMixin, BaseEstimator):
         inputs.check_order(self._column_labels)
         return inputs
 
-    def _columns(self, model: engine.Model, inputs: Inputs, output: Output | None) -> list[engine.Column]:
+    def _columns(self, model: engine.Model, inputs: Inputs, output: str | None) -> list[engine.Column]:
         """The columns that `output` reads, or all that a fit may read."""
         return inputs.columns(
             self._names, self._used if output is None else set(model.needed_columns(output)), self._categorical
         )
 
-    def _matrix(
-        self, model: engine.Model, inputs: Inputs, output: Output, overrides: engine.Overrides | None
-    ) -> Floats:
+    def _matrix(self, model: engine.Model, inputs: Inputs, output: str, overrides: engine.Overrides | None) -> Floats:
         columns = self._columns(model, inputs, output)
         values = np.empty((len(model.output_names(output)), inputs.rows))
         warn(*model.transform(columns, inputs.rows, output, overrides, check.threads(self.n_jobs), values.ravel()))
         return values.T
 
-    def _source(self) -> tuple[engine.Model, Output]:
+    def _source(self) -> tuple[engine.Model, str]:
         """Where the new columns come from. With no feature, the next step of a pipeline still needs some input."""
         if check.choice("output", self.output, OUTPUTS) == "learner":
             return self._current(), "learner"

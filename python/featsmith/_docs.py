@@ -42,6 +42,13 @@ operators : str or list of str, default="all"
 initial_features, fixed_features : list of str or Feature, optional
     Features for the search to start from, and features that it must keep, such as `"log(x)"` or `"curve(a / b)"`.
     The values of a curve, surface or table are fitted anew.
+monotonic_cst : dict or list, optional
+    `{column: 1}` if the prediction must never fall with that column, and -1 if it must never rise; or one of 1, -1
+    and 0 for each column. For two classes that is the positive class's probability. It needs a native linear learner.
+interaction_cst : "no_interactions", "pairwise" or list of lists, optional
+    The columns that may meet in one feature. Those that no list names may meet each other.
+units : dict, optional
+    Such as `{"density": "kg/m^3"}`. Only like units are then added, subtracted or compared.
 scoring : str or callable, optional
     A scikit-learn scorer or its name. The default is R² or accuracy.
 verbose : int, default=0

@@ -162,6 +162,21 @@ class Inputs:
             return from_array(name, self.native[:, label], as_levels=as_levels, unused=unused)
         return from_series(name, self._series(label), as_levels=as_levels, unused=unused)
 
+    def like(self, columns: dict[str, NDArray[Any]]) -> Any:
+        """Columns of floats, or of texts and None, in the input's kind of frame and with its index; else an array."""
+        if self._frame is None:
+            return np.stack(list(columns.values()), axis=1)
+        if nw.dependencies.is_pandas_like_dataframe(self.native):
+            return type(self.native)(columns, index=self.native.index)
+        backend = self._frame.implementation
+        series = {
+            name: nw.new_series(name, cells.tolist(), nw.String(), backend=backend)
+            if cells.dtype == object
+            else nw.new_series(name, cells, backend=backend)
+            for name, cells in columns.items()
+        }
+        return nw.from_dict(series).to_native()
+
     def appended(self, features: Floats, names: Sequence[str], container: str) -> Any:
         """The input and then `features`: as a frame that keeps each dtype if one is wanted, or else as an array."""
         if self._frame is None or container not in ("pandas", "polars"):

@@ -53,7 +53,7 @@ class Labels:
                 return position
         raise ValueError(f"positive_class {label!r} is not one of the classes {self.classes.tolist()}")
 
-    def sorted(self, probabilities: Floats) -> Floats:
+    def sorted(self, probabilities: NDArray[Any]) -> NDArray[Any]:
         """The engine's columns in the order of `classes`."""
         return np.ascontiguousarray(probabilities[:, self._order])
 

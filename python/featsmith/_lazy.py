@@ -1,4 +1,4 @@
-"""`predict` and `transform` on a Dask collection, one partition at a time."""
+"""`predict`, `transform` and their like on a Dask collection, one partition at a time."""
 
 import copy
 import uuid
@@ -12,29 +12,40 @@ from ._blocks import aligned, in_row_blocks, joined
 
 def lazily(estimator: Any, method: str, X: Any) -> Any:
     """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
+    own = _for_tasks(estimator, X)
+    return _mapped(_Call(own, method, {}, _names(own, method), None), X)
+
+
+def mapped(estimator: Any, method: str, X: Any, names: list[str], dtype: Any, **arguments: Any) -> Any:
+    """The same for a method with `arguments` whose columns have these `names`, and in an array this `dtype`."""
+    return _mapped(_Call(_for_tasks(estimator, X), method, arguments, names, dtype), X)
+
+
+def _mapped(call: "_Call", X: Any) -> Any:
     from dask import delayed
 
-    own = _for_tasks(estimator, X)
-    names = _names(own, method)
-    if X.ndim != 2 or X.shape[1] != own.n_features_in_:
-        expected = own.n_features_in_
-        raise ValueError(f"X has {X.shape[-1]} features, but {type(own).__name__} is expecting {expected} as input")
+    if X.ndim != 2 or X.shape[1] != (expected := call.estimator.n_features_in_):
+        name = type(call.estimator).__name__
+        raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")
     if not hasattr(X, "rechunk"):
-        return X.map_partitions(_OnFrames(own, method), meta=_of_frame(X._meta, own, method), enforce_metadata=False)
+        return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
     X = in_row_blocks(X)
-    meta = _of_array(np.empty((0, X.shape[1]), X.dtype), own, method)
-    shape = {"drop_axis": 1} if names is None else {"chunks": (X.chunks[0], len(names))}
-    return X.map_blocks(_of_array, delayed(own, traverse=False), method, meta=meta, dtype=meta.dtype, **shape)
+    meta = _of_array(np.empty((0, X.shape[1]), X.dtype), call)
+    shape = {"drop_axis": 1} if call.names is None else {"chunks": (X.chunks[0], len(call.names))}
+    return X.map_blocks(_of_array, delayed(call, traverse=False), meta=meta, dtype=meta.dtype, **shape)
 
 
-class _OnFrames:
+class _Call:
     """A method as a function of a partition. In Dask 2025.1, `map_partitions` cannot take a delayed estimator."""
 
-    def __init__(self, estimator: Any, method: str) -> None:
-        self._estimator, self.__name__, self._token = estimator, method, uuid.uuid4().hex
+    def __init__(
+        self, estimator: Any, method: str, arguments: dict[str, Any], names: list[Any] | None, dtype: Any
+    ) -> None:
+        self.estimator, self.__name__, self.arguments, self.names = estimator, method, arguments, names
+        self.dtype, self._token = dtype, uuid.uuid4().hex
 
     def __call__(self, part: Any) -> Any:
-        return _of_frame(part, self._estimator, self.__name__)
+        return _of_frame(part, self)
 
     def __dask_tokenize__(self) -> str:
         return self._token
@@ -51,7 +62,7 @@ def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, .
 
 def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, Any]:
     x, y, weights = part
-    return _of_array(x, estimator, "predict"), y, weights
+    return _of_array(x, _Call(estimator, "predict", {}, None, None)), y, weights
 
 
 def _for_tasks(estimator: Any, X: Any) -> Any:
@@ -68,27 +79,32 @@ def _names(estimator: Any, method: str) -> list[Any] | None:
     return list(estimator.get_feature_names_out() if method == "transform" else estimator.classes_)
 
 
-def _of_array(block: Any, estimator: Any, method: str) -> Any:
+def _of_array(block: Any, call: _Call) -> Any:
+    estimator, method, names = call.estimator, call.__name__, call.names
     if len(block):
         with config_context(transform_output="default"):
-            return getattr(estimator, method)(block)
-    if (names := _names(estimator, method)) is None:
+            return getattr(estimator, method)(block, **call.arguments)
+    if names is None:
         return np.empty(0, getattr(estimator, "classes_", np.zeros(0)).dtype)
     is_appended = method == "transform" and estimator.output == "append"
-    return np.empty((0, len(names)), object if is_appended and block.dtype.kind not in "biuf" else np.float64)
+    return np.empty(
+        (0, len(names)), object if is_appended and block.dtype.kind not in "biuf" else call.dtype or np.float64
+    )
 
 
-def _of_frame(part: Any, estimator: Any, method: str) -> Any:
+def _of_frame(part: Any, call: _Call) -> Any:
     import pandas as pd
 
-    names = _names(estimator, method)
+    estimator, method, names = call.estimator, call.__name__, call.names
     if not len(part):
         # Partitions without rows must still have the columns that were fitted.
         estimator._inputs(part)
         if method == "transform" and estimator.output == "append" and names is not None:
             added = dict.fromkeys(names[part.shape[1] :], np.zeros(0))
             return part.set_axis(names[: part.shape[1]], axis=1).assign(**added)
-    values = _of_array(part, estimator, method)
+        if method == "reasons" and names is not None:
+            return pd.DataFrame(columns=names, index=part.index).astype(dict.fromkeys(names[1::2], np.float64))
+    values = _of_array(part, call)
     if names is None:
         # Dask takes the type from a partition without rows, where objects do not show that they are text.
         is_text = all(isinstance(label, str) for label in getattr(estimator, "classes_", [None]))

@@ -1,6 +1,7 @@
 """Checks of parameters, which also turn NumPy's scalars into what JSON takes. The engine checks their ranges."""
 
 import difflib
+import json
 import math
 import numbers
 import os
@@ -58,12 +59,12 @@ def suggestion(typed: str, known: Sequence[str]) -> str:
     return "".join(f"; did you mean `{near}`?" for near in difflib.get_close_matches(typed.lower(), known, n=1))
 
 
-def formulas(name: str, value: Any) -> list[str]:
-    """One formula or several, each as text or as a `Feature` of an earlier fit."""
+def formulas(name: str, value: Any, attribute: str = "formula") -> list[str]:
+    """One formula or several, each as text or as a `Feature` of an earlier fit, which stands for its `attribute`."""
     if value is None:
         return []
     items = value if np.iterable(value) and not isinstance(value, str) else [value]
-    return [text(f"each of {name}", getattr(item, "formula", item)) for item in items]
+    return [text(f"each of {name}", getattr(item, attribute, item)) for item in items]
 
 
 def operators(value: Any) -> list[str]:
@@ -80,6 +81,22 @@ def objective(estimator: Any) -> dict[str, Any]:
         "link": choice("link", estimator.link, engine.LINKS),
     }
     return names | each(number, estimator, "power", "quantile")
+
+
+def explanation(by: Any) -> str:
+    """An explanation, as the engine names that output."""
+    return json.dumps({"explanation": choice("by", by, ("feature", "column"))})
+
+
+def reasons(count: Any, toward: Any) -> str:
+    """Reasons, as the engine names that output."""
+    direction = choice("toward", toward, ("higher", "lower"))
+    return json.dumps({"reasons": {"count": whole("the number of reasons", count), "toward": direction}})
+
+
+def interval(coverage: Any) -> str:
+    """An interval, as the engine names that output."""
+    return json.dumps({"interval": number("the coverage", coverage)})
 
 
 def seed(random_state: Any) -> int:

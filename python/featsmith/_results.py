@@ -22,7 +22,7 @@ def warn(*messages: str) -> None:
 
 @dataclass(frozen=True)
 class Feature:
-    """One feature of a fitted estimator.
+    """One feature of a fitted estimator. In a notebook it shows its picture from the report.
 
     Attributes
     ----------
@@ -68,6 +68,14 @@ class Feature:
 
     def __hash__(self) -> int:
         return hash((self.name, self.formula))
+
+    def _belong_to(self, model: engine.Model, position: int) -> None:
+        # This is no field, so that `dataclasses.asdict` keeps giving plain data.
+        object.__setattr__(self, "_place", (model, position))
+
+    def _repr_html_(self) -> str | None:
+        model, position = getattr(self, "_place", (None, 0))
+        return None if model is None else str(model.picture(position))
 
     def to_sympy(self) -> Any:
         """The formula as a SymPy expression. It needs the package `sympy`."""

@@ -16,6 +16,8 @@ from ._inputs import Inputs, as_array
 from ._labels import Labels
 
 Rows = NDArray[np.uint32]
+# For a refit: the model, and the features to drop and to add.
+Edit = tuple[engine.Model, list[str], list[str]]
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Hooks:
     parts: Any
     transforms: bool
     spent: float = 0.0
+    edit: Edit | None = None
 
 
 class Training:

@@ -115,6 +115,8 @@ def run_numpy(model, frame):
     if hasattr(module, "predict_proba"):
         names = [f"proba_{label_text(label)}" for label in module.CLASSES.tolist()]
         result = pd.concat([result, pd.DataFrame(module.predict_proba(frame), columns=names)], axis=1)
+    if hasattr(module, "predict_interval"):
+        result[["lower", "upper"]] = module.predict_interval(frame)
     return result
 
 
@@ -134,7 +136,7 @@ def run_polars(model, frame):
     module, given = module_of(model.export("polars")), polars_frame(frame)
     columns = module.transform(given).get_columns()
     assert [column.name for column in columns[: given.width]] == given.columns
-    for function in ("predict", "predict_proba"):
+    for function in ("predict", "predict_proba", "predict_interval"):
         if hasattr(module, function):
             columns += getattr(module, function)(given.lazy()).collect().get_columns()
     return pd.DataFrame({column.name: column.to_list() for column in columns[given.width :]})

@@ -79,7 +79,8 @@ def edited(model, edit):
         model.save(path)
         saved = json.loads(path.read_text(encoding="utf-8"))
         saved.update(ladder=[])
-        saved.pop("plots", None)
+        for measured in ("plots", "errors", "intervals"):
+            saved.pop(measured, None)
         edit(saved)
         path.write_text(json.dumps(saved), encoding="utf-8")
         return featsmith.load(path)

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use featsmith::model::{Applied, Model, Oddities, Output};
-use featsmith::table::{Kind, Table, level_number, parse_date};
+use featsmith::model::{Applied, By, Model, Oddities, Output};
+use featsmith::table::{Kind, Matrix, Table, level_number, parse_date};
 use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Settings, Sink, Source, Type, Writer};
 use serde_json::{Map, json};
 
@@ -22,19 +22,53 @@ pub fn predict(args: &Predict) -> Result<()> {
     let probabilities = if args.proba { classes.as_slice() } else { &[] };
     let mut fields = vec![Field::new("prediction", kind)];
     fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), Type::Number)));
+    let extras = args.extras.outputs();
+    extras.iter().try_for_each(|&extra| model.check(extra))?;
+    let first_extra = fields.len();
+    for &extra in &extras {
+        let kind = |at: usize| {
+            if matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2) { Type::Text } else { Type::Number }
+        };
+        fields.extend(model.output_names(extra).into_iter().enumerate().map(|(at, name)| Field::new(name, kind(at))));
+    }
+    // A reason comes as its position among the columns of an explanation.
+    let reasons: Vec<String> =
+        model.explanation(By::Column).into_iter().flat_map(|own| own.parts).map(|part| part.name).collect();
+    let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == Type::Text).collect();
     let mut keep = args.keep.clone();
     keep.dedup();
-    let job =
-        Job { model: &model, saved: &args.saved, rows: &args.rows, output: Output::Prediction, passed: Some(&keep) };
+    // An interval may read further columns, and nothing else does.
+    let output =
+        extras.iter().copied().find(|extra| matches!(extra, Output::Interval(_))).unwrap_or(Output::Prediction);
+    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed: Some(&keep) };
     job.run(
         fields,
-        |table| model.predict(table, args.rows.threads),
-        |writer, rows, applied| {
-            let chosen = if classes.is_empty() { Vec::new() } else { decision.labels(&applied.values) };
+        |table| {
+            let mut applied = model.predict(table, args.rows.threads)?;
+            for &extra in &extras {
+                let more = model.transform(table, extra, &[], args.rows.threads)?;
+                more.values.columns().for_each(|column| applied.values.push(column));
+                applied.oddities = if extra == output { more.oddities } else { applied.oddities };
+            }
+            Ok(applied)
+        },
+        |writer, rows, Applied { values, .. }| {
+            let width = classes.len().max(1);
+            let chosen = if classes.is_empty() {
+                Vec::new()
+            } else {
+                decision.labels(&Matrix::from_columns(rows.len(), values.columns().take(width)))
+            };
             rows.iter().enumerate().try_for_each(|(i, row)| {
-                let number = |column| Cell::Number(applied.values.at(i, column));
+                let number = |column| Cell::Number(values.at(i, column));
                 let prediction = chosen.get(i).map_or_else(|| number(0), |&class| labels[class as usize]);
-                writer.write(row, std::iter::once(prediction).chain((0..probabilities.len()).map(number)))
+                let extra = |(column, &is_reason): (usize, &bool)| match values.at(i, column) {
+                    value if value.is_nan() => Cell::Text(""),
+                    value if is_reason => Cell::Text(&reasons[value as usize]),
+                    value => Cell::Number(value),
+                };
+                let cells = std::iter::once(prediction).chain((0..probabilities.len()).map(number));
+                writer.write(row, cells.chain((width..).zip(&are_reasons).map(extra)))
             })
         },
     )

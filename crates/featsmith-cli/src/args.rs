@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
-use featsmith::model::Model;
+use featsmith::model::{By, Model, Output, Reasons, Toward};
 use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
 
 use crate::parsers::{at_least_one, mark, named, separator};
@@ -20,6 +20,8 @@ const EXAMPLES: &str = "Examples:
 pub enum Command {
     /// Search a table for features and fit a model
     Fit(Box<Fit>),
+    /// Fit a saved model's features, less some and plus others, to a table with no search
+    Refit(Box<Refit>),
     /// Predict new rows with a saved model
     Predict(Predict),
     /// Compute a saved model's features for new rows
@@ -28,7 +30,7 @@ pub enum Command {
     Score(Score),
     /// Print a saved model: its features, tables, scores and smaller sizes
     Show(Show),
-    /// Write a saved model as SQL, Python, Polars, ONNX or LaTeX
+    /// Write a saved model as SQL, Python, Polars, ONNX, LaTeX or a rating table
     Export(Export),
     /// Show how a file is read
     Inspect(Inspect),
@@ -41,6 +43,52 @@ pub struct Fit {
     /// The column to predict
     #[arg(long, value_name = "COL", help_heading = None)]
     pub target: String,
+    #[command(flatten)]
+    pub results: Results,
+    #[command(flatten)]
+    pub columns: Columns,
+    #[command(flatten)]
+    pub design: Design,
+    /// Take each weight for a number of rows: 7 stands for seven
+    #[arg(long, help_heading = "Columns", requires = "weight")]
+    pub count_weights: bool,
+    /// Fit the target as a rate per unit of this column, which is no input
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    pub exposure: Option<String>,
+    /// Add this column to the linear predictor; it is no input
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    pub offset: Option<String>,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Refit {
+    /// A model saved by `fit --out` or by Python
+    pub model: PathBuf,
+    /// Start from the smaller model of at most this many features
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    pub size: Option<usize>,
+    /// Leave out the feature of this name or formula (repeatable)
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    pub drop: Vec<String>,
+    /// Put in this feature, such as 'log(x)' or 'curve(a / b)' (repeatable)
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    pub add: Vec<String>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub data: Data,
+    #[command(flatten)]
+    pub results: Results,
+    #[command(flatten)]
+    pub design: Design,
+}
+
+/// What becomes of a fitted model.
+#[derive(Args)]
+pub struct Results {
     /// Save the model here; without this, no file is written
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub out: Option<PathBuf>,
@@ -56,20 +104,14 @@ pub struct Fit {
     /// Show no progress
     #[arg(long, short, help_heading = None)]
     pub quiet: bool,
-    #[command(flatten)]
-    pub columns: Columns,
+}
+
+/// How the rows are weighed and put into folds.
+#[derive(Args)]
+pub struct Design {
     /// Weigh each row by this column, which is no input
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     pub weight: Option<String>,
-    /// Take each weight for a number of rows: 7 stands for seven
-    #[arg(long, help_heading = "Columns", requires = "weight")]
-    pub count_weights: bool,
-    /// Fit the target as a rate per unit of this column, which is no input
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    pub exposure: Option<String>,
-    /// Add this column to the linear predictor; it is no input
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    pub offset: Option<String>,
     /// Keep rows that agree in this column in one fold; it is no input (repeatable)
     #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with_all = ["order_by", "ordered"])]
     pub group: Vec<String>,
@@ -79,8 +121,6 @@ pub struct Fit {
     /// Validate forward only, in the order of the rows
     #[arg(long, help_heading = "Columns")]
     pub ordered: bool,
-    #[command(flatten)]
-    pub search: Search,
 }
 
 #[derive(Args)]
@@ -106,6 +146,39 @@ pub struct Predict {
     /// Add a column proba_<label> for each class
     #[arg(long, help_heading = None)]
     pub proba: bool,
+    #[command(flatten)]
+    pub extras: Extras,
+}
+
+/// What is given beside the prediction.
+#[derive(Args)]
+#[command(next_help_heading = "Beside the prediction")]
+pub struct Extras {
+    /// Add the columns lower and upper: an interval that covers this share of rows
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    interval: Option<f64>,
+    /// Add each feature's part of the linear predictor, and base, offset and clip
+    #[arg(long)]
+    explain: bool,
+    /// What --explain has a part for [default: feature]
+    #[arg(long, requires = "explain", value_parser = named(&[("feature", By::Feature), ("column", By::Column)]))]
+    by: Option<By>,
+    /// Add the N columns that most raise the prediction, or the positive class's probability
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    reasons: Option<usize>,
+    /// Which way --reasons move it [default: higher]
+    #[arg(long, requires = "reasons", value_parser = named(&[("higher", Toward::Higher), ("lower", Toward::Lower)]))]
+    toward: Option<Toward>,
+}
+
+impl Extras {
+    pub fn outputs(&self) -> Vec<Output> {
+        let reasons = self.reasons.map(|count| Reasons { count, toward: self.toward.unwrap_or(Toward::Higher) });
+        let explanation = self.explain.then(|| self.by.unwrap_or(By::Feature));
+        let all =
+            [self.interval.map(Output::Interval), explanation.map(Output::Explanation), reasons.map(Output::Reasons)];
+        all.into_iter().flatten().collect()
+    }
 }
 
 #[derive(Args)]
@@ -168,7 +241,7 @@ pub struct Show {
 pub struct Export {
     #[command(flatten)]
     pub saved: Saved,
-    /// The language: sql, python, polars, onnx or latex
+    /// The language: sql, python, polars, onnx or latex; or table, for CSV or an .xlsx file
     #[arg(long, value_name = "LANGUAGE")]
     pub to: String,
     /// For SQL: duckdb, postgresql, sqlite or spark
@@ -180,6 +253,8 @@ pub struct Export {
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub extras: Extras,
 }
 
 #[derive(Args)]

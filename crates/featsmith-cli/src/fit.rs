@@ -1,17 +1,18 @@
-//! `featsmith fit`.
+//! `featsmith fit` and `refit`.
 
 use std::path::Path;
 
 use featsmith::model::describe::{counted, score_text};
 use featsmith::model::{Model, Note};
 use featsmith::options::Options;
-use featsmith::search::{self, Hooks, Training};
+use featsmith::search::{self, Edit, Hooks, Training};
 use featsmith::table::{Column, Kind, Split, Task, stats};
 use featsmith_io::{
-    AtomicFile, Error, Learned, Reader, Result, Roles, Scored, Settings, Source, save_model, write_atomically,
+    AtomicFile, Error, Learned, Reader, Result, Roles, Scored, Settings, Source, load_model, save_model,
+    write_atomically,
 };
 
-use crate::args::Fit;
+use crate::args::{Data, Design, Fit, Refit, Results};
 use crate::interrupt::Guard;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 use crate::progress::Meter;
@@ -20,22 +21,58 @@ use crate::{apply, show};
 /// A regression's target with at most this many whole values may have been meant as classes.
 const MOST_AMBIGUOUS_VALUES: usize = 100;
 
+/// One pass from a table to a model.
+struct Job<'a> {
+    data: &'a Data,
+    settings: Settings,
+    target: &'a str,
+    design: &'a Design,
+    results: &'a Results,
+    /// For a refit: the model's file, and what is to change.
+    edit: Option<(&'a Path, Edit<'a>)>,
+}
+
 pub fn fit(args: &Fit) -> Result<()> {
-    let (exposure, offset) = (args.exposure.clone(), args.offset.clone());
-    let mut options = Options { exposure, offset, count_weights: args.count_weights, ..args.search.options()? };
+    let Fit { data, target, design, results, columns, .. } = args;
+    let mut options = Options {
+        exposure: args.exposure.clone(),
+        offset: args.offset.clone(),
+        count_weights: args.count_weights,
+        categorical: columns.categorical.clone(),
+        ignore: columns.ignore.clone(),
+        ..args.search.options()?
+    };
     options.task = options.implied_task();
-    check_files(args)?;
-    let (learned, roles) = read(args, &options)?;
+    run(&Job { data, settings: data.settings(), target, design, results, edit: None }, options)
+}
+
+pub fn refit(args: &Refit) -> Result<()> {
+    let (Refit { data, design, results, .. }, model) = (args, load_model(&args.model)?);
+    let model = &model.with_size(args.size.unwrap_or(usize::MAX))?;
+    let edit = Edit { model, drop: &args.drop, add: &args.add };
+    edit.kept()?;
+    if model.options.count_weights && design.weight.is_none() {
+        return Err(Error::usage("the model was fitted with --count-weights, so name the counts with --weight"));
+    }
+    let options = Options { task: Some(model.target.task()), threads: args.threads, ..model.options.clone() };
+    let (settings, target) = (data.settings().or_those_of(model), &model.target.name);
+    run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
+}
+
+fn run(job: &Job, mut options: Options) -> Result<()> {
+    let args = job.results;
+    check_files(job)?;
+    let (learned, roles) = read(job, &options)?;
     tell_notes(&learned.notes);
     let guard = Guard::new();
-    let model = search(args, &mut options, &learned, &roles, &guard).map_err(|error| learned.locate(error))?;
+    let model = search(job, &mut options, &learned, &roles, &guard).map_err(|error| learned.locate(error))?;
     drop(learned);
 
     // Each part is tried whatever became of the others, so that a full disk or a closed pipe loses no more than itself.
     let saved = args.out.as_deref().map(|path| save_model(&model, path)).transpose();
     drop(guard);
     let reported = args.report.as_deref().map(|path| write_report(&model, path)).transpose();
-    let tested = args.test.as_deref().map(|path| test(&model, path, args, roles.weight.as_deref())).transpose();
+    let tested = args.test.as_deref().map(|path| test(&model, path, job, roles.weight.as_deref())).transpose();
     let printed = print(&model, args, tested.as_ref().ok().and_then(Option::as_ref));
     tell_notes(&model.evidence.notes);
     match (&args.out, &saved) {
@@ -52,11 +89,13 @@ pub fn fit(args: &Fit) -> Result<()> {
 }
 
 /// Finds out now what would otherwise fail after the search.
-fn check_files(args: &Fit) -> Result<()> {
-    let mut taken: Vec<&Path> = [Some(&*args.data.path), args.test.as_deref()].into_iter().flatten().collect();
+fn check_files(job: &Job) -> Result<()> {
+    let args = job.results;
+    let mut taken: Vec<&Path> = [Some(&*job.data.path), args.test.as_deref()].into_iter().flatten().collect();
     if taken == [Path::new("-"); 2] {
         return Err(Error::usage("standard input cannot be both the table and --test"));
     }
+    taken.extend(job.edit.map(|edit| edit.0));
     for (flag, path) in [("--out", &args.out), ("--report", &args.report)] {
         let Some(path) = path else { continue };
         if path == Path::new("-") {
@@ -67,25 +106,25 @@ fn check_files(args: &Fit) -> Result<()> {
         taken.push(path);
     }
     match args.test.as_deref().filter(|path| *path != Path::new("-") && (path.is_file() || !path.exists())) {
-        Some(path) => Reader::check(&mut Source::open(path)?, &test_settings(args), &[&args.target]),
+        Some(path) => Reader::check(&mut Source::open(path)?, &test_settings(job), &[job.target]),
         None => Ok(()),
     }
 }
 
-fn read(args: &Fit, options: &Options) -> Result<(Learned, Roles)> {
-    let classes = (options.task == Some(Task::Classification)).then(|| args.target.clone());
+fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
+    let classes = (options.task == Some(Task::Classification)).then(|| job.target.to_owned());
     let mut roles = Roles {
-        target: Some(args.target.clone()),
-        weight: args.weight.clone(),
-        exposure: args.exposure.clone(),
-        offset: args.offset.clone(),
-        order: args.order_by.clone(),
-        groups: args.group.clone(),
-        categorical: args.columns.categorical.iter().cloned().chain(classes).collect(),
-        ignore: args.columns.ignore.clone(),
+        target: Some(job.target.to_owned()),
+        weight: job.design.weight.clone(),
+        exposure: options.exposure.clone(),
+        offset: options.offset.clone(),
+        order: job.design.order_by.clone(),
+        groups: job.design.group.clone(),
+        categorical: options.categorical.iter().cloned().chain(classes).collect(),
+        ignore: options.ignore.clone(),
     };
-    let (mut source, meter) = (Source::open(&args.data.path)?, Meter::new(args.quiet));
-    let learned = featsmith_io::learn(&mut source, &args.data.settings(), &mut roles, &|rows| meter.rows(rows))?;
+    let (mut source, meter) = (Source::open(&job.data.path)?, Meter::new(job.results.quiet));
+    let learned = featsmith_io::learn(&mut source, &job.settings, &mut roles, &|rows| meter.rows(rows))?;
     if let Some(name) =
         roles.target.as_ref().filter(|target| roles.weight.iter().chain(&roles.ignore).any(|name| name == *target))
     {
@@ -102,21 +141,21 @@ fn read(args: &Fit, options: &Options) -> Result<(Learned, Roles)> {
 }
 
 fn search(
-    args: &Fit,
+    job: &Job,
     options: &mut Options,
     learned: &Learned,
     roles: &Roles,
     guard: &Guard,
 ) -> featsmith::Result<Model> {
     let column = |name: &String| learned.table.column(name).cloned();
-    let target = column(roles.target.as_ref().unwrap_or(&args.target))?;
+    let target = learned.table.column(roles.target.as_deref().unwrap_or(job.target))?.clone();
     let weights = roles.weight.as_ref().map(|name| featsmith_io::weights(&column(name)?)).transpose()?;
     let split = match &roles.order {
         _ if !roles.groups.is_empty() => {
             Split::Groups(roles.groups.iter().map(column).collect::<featsmith::Result<_>>()?)
         }
         Some(name) => Split::Ordered(Some(column(name)?)),
-        None if args.ordered => Split::Ordered(None),
+        None if job.design.ordered => Split::Ordered(None),
         None => Split::Shuffled,
     };
     let mut table = learned.table.clone();
@@ -133,14 +172,18 @@ fn search(
         options.task = Some(task);
     }
 
-    let meter = Meter::new(args.quiet);
+    let meter = Meter::new(job.results.quiet);
     let observer = |progress| {
         meter.search(progress);
         !guard.pressed()
     };
     let training =
         Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
-    let fit = search::fit(training, options, Hooks { observer: Some(&observer), ..Hooks::default() })?;
+    let hooks = Hooks { observer: Some(&observer), ..Hooks::default() };
+    let fit = match job.edit {
+        Some((_, edit)) => search::refit(edit, training, options, hooks)?,
+        None => search::fit(training, options, hooks)?,
+    };
     Ok(Model { reading: learned.reading(), ..fit.model })
 }
 
@@ -167,15 +210,15 @@ fn write_report(model: &Model, path: &Path) -> Result<()> {
 }
 
 /// The test file shares the spelling of the training file, but has its own sheets and titles.
-fn test_settings(args: &Fit) -> Settings {
-    Settings { sheet: None, header_row: None, ..args.data.settings() }
+fn test_settings(job: &Job) -> Settings {
+    Settings { sheet: None, header_row: None, ..job.settings.clone() }
 }
 
-fn test(model: &Model, path: &Path, args: &Fit, weight: Option<&str>) -> Result<Scored> {
-    apply::scored(model, path, &test_settings(args), |reader| weight.filter(|name| reader.has(name)))
+fn test(model: &Model, path: &Path, job: &Job, weight: Option<&str>) -> Result<Scored> {
+    apply::scored(model, path, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
 }
 
-fn print(model: &Model, args: &Fit, test: Option<&Scored>) -> Result<()> {
+fn print(model: &Model, args: &Results, test: Option<&Scored>) -> Result<()> {
     if args.json {
         let mut record = show::record(model);
         record["test_score"] = test.map(|test| test.score).into();

@@ -37,6 +37,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
     memory::make_fatal();
     let outcome = match command {
         Command::Fit(args) => fit::fit(&args),
+        Command::Refit(args) => fit::refit(&args),
         Command::Predict(args) => apply::predict(&args),
         Command::Transform(args) => apply::transform(&args),
         Command::Score(args) => apply::score(&args),

@@ -30,3 +30,9 @@ pub fn mark(text: &str) -> Result<Mark, &'static str> {
         _ => Err("it must be `point` or `comma`"),
     }
 }
+
+/// A column's name and its unit.
+pub fn unit(text: &str) -> Result<(String, String), &'static str> {
+    let (name, unit) = text.rsplit_once('=').ok_or("it must look like density=kg/m^3")?;
+    Ok((name.to_owned(), unit.to_owned()))
+}

@@ -1,13 +1,15 @@
 //! The flags of `fit` that become the engine's options. The doc comments are the text of `--help`.
 
+use std::collections::BTreeMap;
+
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use featsmith::objective::{LinkChoice, LossOptions, Objective};
-use featsmith::options::{AutoOptions, FewOptions, LearnerKind, Method, MfeOptions, Options};
+use featsmith::options::{AutoOptions, FewOptions, Interactions, LearnerKind, Method, MfeOptions, Options};
 use featsmith::table::Task;
 use featsmith_io::{Error, Result};
 
-use crate::parsers::{at_least_one, named};
+use crate::parsers::{at_least_one, named, unit};
 
 const AUTO: &str = "The default search (--method auto)";
 const FEW: &str = "FEW (--method few)";
@@ -88,6 +90,22 @@ pub struct Search {
     /// A formula that the model must keep, such as 'log(x)' or 'curve(a / b)' (repeatable)
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = AUTO)]
     fixed: Vec<String>,
+    /// The prediction, or the positive class's probability, never falls with this column (repeatable)
+    #[arg(long, value_name = "COL", help_heading = AUTO)]
+    increasing: Vec<String>,
+    /// It never rises with this column (repeatable)
+    #[arg(long, value_name = "COL", help_heading = AUTO)]
+    decreasing: Vec<String>,
+    /// How many columns may meet in a feature: one, or two [default: any]
+    #[arg(long, value_name = "HOW", help_heading = AUTO, conflicts_with = "together")]
+    #[arg(value_parser = named(&[("none", Interactions::NoInteractions), ("pairwise", Interactions::Pairwise)]))]
+    interactions: Option<Interactions>,
+    /// Columns that may meet only each other, with commas between (repeatable)
+    #[arg(long, value_name = "A,B,C", help_heading = AUTO)]
+    together: Vec<String>,
+    /// A column's unit, as in density=kg/m^3; only like units are added or compared (repeatable)
+    #[arg(long, value_name = "COL=UNIT", value_parser = unit, help_heading = AUTO)]
+    unit: Vec<(String, String)>,
 
     /// A number, or for few a multiple of the columns [default: 3x for few; 100 for mfe]
     #[arg(long, value_name = "N", help_heading = EVOLUTION)]
@@ -151,7 +169,7 @@ impl Search {
         let default = Options::default();
         let options = Options {
             method: match self.method {
-                Name::Auto => Method::Auto(self.auto()),
+                Name::Auto => Method::Auto(self.auto()?),
                 Name::Few => Method::Few(self.few()),
                 Name::Mfe => Method::Mfe(self.mfe()?),
             },
@@ -186,13 +204,18 @@ impl Search {
     /// A flag that would do nothing is more likely a forgotten `--method` than a wish.
     fn refuse_foreign_flags(&self) -> Result<()> {
         use Name::*;
-        let flags: [(&str, bool, &[Name]); 23] = [
+        let flags: [(&str, bool, &[Name]); 28] = [
             ("operators", !self.operators.is_empty(), &[Auto, Few]),
             ("effort", self.effort.is_some(), &[Auto]),
             ("max-features", self.max_features.is_some(), &[Auto]),
             ("max-complexity", self.max_complexity.is_some(), &[Auto]),
             ("feature", !self.feature.is_empty(), &[Auto]),
             ("fixed", !self.fixed.is_empty(), &[Auto]),
+            ("increasing", !self.increasing.is_empty(), &[Auto]),
+            ("decreasing", !self.decreasing.is_empty(), &[Auto]),
+            ("interactions", self.interactions.is_some(), &[Auto]),
+            ("together", !self.together.is_empty(), &[Auto]),
+            ("unit", !self.unit.is_empty(), &[Auto]),
             ("population-size", self.population_size.is_some(), &[Few, Mfe]),
             ("generations", self.generations.is_some(), &[Few, Mfe]),
             ("max-stall", self.max_stall.is_some(), &[Few, Mfe]),
@@ -224,16 +247,24 @@ impl Search {
         (!self.operators.is_empty()).then(|| self.operators.clone())
     }
 
-    fn auto(&self) -> AutoOptions {
+    fn auto(&self) -> Result<AutoOptions> {
         let default = AutoOptions::default();
-        AutoOptions {
+        let signs = self.increasing.iter().map(|name| (name.clone(), 1));
+        let signs = signs.chain(self.decreasing.iter().map(|name| (name.clone(), -1)));
+        let lists = self.together.iter().map(|list| list.split(',').map(|name| name.trim().to_owned()).collect());
+        let lists = (!self.together.is_empty()).then(|| Interactions::Lists(lists.collect()));
+        Ok(AutoOptions {
             max_features: self.max_features,
             max_complexity: self.max_complexity.unwrap_or(default.max_complexity),
             effort: self.effort.unwrap_or(default.effort),
             operators: self.operators().unwrap_or(default.operators),
             initial_features: self.feature.clone(),
             fixed_features: self.fixed.clone(),
-        }
+            monotonic_cst: by_column(signs, "cannot be both --increasing and --decreasing")?,
+            interaction_cst: self.interactions.clone().or(lists),
+            units: by_column(self.unit.iter().cloned(), "has two units")?,
+            inherited: None,
+        })
     }
 
     fn few(&self) -> FewOptions {
@@ -269,4 +300,18 @@ impl Search {
             max_subset_size: self.max_subset_size.unwrap_or(default.max_subset_size),
         })
     }
+}
+
+/// A value for each column. One that is given two different ones is refused with this `complaint`.
+fn by_column<T: PartialEq + Clone>(
+    pairs: impl Iterator<Item = (String, T)>,
+    complaint: &str,
+) -> Result<BTreeMap<String, T>> {
+    let mut values = BTreeMap::new();
+    for (name, value) in pairs {
+        if values.insert(name.clone(), value.clone()).is_some_and(|before| before != value) {
+            return Err(Error::usage(format!("`{name}` {complaint}")));
+        }
+    }
+    Ok(values)
 }

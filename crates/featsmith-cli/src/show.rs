@@ -1,6 +1,7 @@
 //! `featsmith show` and `export`: a saved model for people, and for other programs.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use featsmith::model::Model;
 use featsmith_io::{Error, Result, write_atomically};
@@ -49,7 +50,10 @@ pub fn export(args: &Export) -> Result<()> {
     let out = output::file(&args.out);
     refuse_overwrite("--out", out, &[&args.saved.model])?;
     let model = args.saved.load(false)?;
-    let export = featsmith_export::export(&model, &args.to, args.dialect.as_deref(), args.table.as_deref())?;
+    let is_workbook = out.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx"));
+    let to = if args.to == "table" && is_workbook { "xlsx" } else { &args.to };
+    let (dialect, table) = (args.dialect.as_deref(), args.table.as_deref());
+    let export = featsmith_export::export(&model, to, dialect, table, &args.extras.outputs())?;
     match out {
         Some(path) => write_atomically(path, &export.bytes)?,
         None if !export.is_text && io::stdout().is_terminal() => {

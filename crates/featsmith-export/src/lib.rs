@@ -1,4 +1,4 @@
-//! A model as SQL, Python, Polars, ONNX, LaTeX or a report.
+//! A model as SQL, Python, Polars, ONNX, LaTeX, a rating table or a report.
 //!
 //! The exports that run are written from one `plan`, which spells out what the model does to a row.
 
@@ -9,6 +9,7 @@ mod plan;
 mod python;
 pub mod report;
 mod sql;
+mod table;
 mod text;
 
 use std::collections::HashMap;
@@ -26,7 +27,7 @@ use self::plan::{Clock, Plan, Times};
 pub struct Export {
     /// The file's contents.
     pub bytes: Vec<u8>,
-    /// Whether the bytes are UTF-8 text, as they are for all but ONNX.
+    /// Whether the bytes are UTF-8 text, as they are for all but ONNX and a workbook.
     pub is_text: bool,
     /// What the user should hear, such as that the learner was left out.
     pub notes: Vec<String>,
@@ -45,28 +46,42 @@ enum Format {
     Polars,
     Onnx,
     Latex,
+    Table,
+    Workbook,
 }
 
-/// Writes the model as `sql`, `python`, `polars`, `onnx` or `latex`. `dialect` and `table` are for SQL.
-pub fn export(model: &Model, to: &str, dialect: Option<&str>, table: Option<&str>) -> Result<Export> {
+/// Writes the model as `sql`, `python`, `polars`, `onnx`, `latex`, `table` or `xlsx`. `dialect` and `table` are for
+/// SQL. `extras` are what it gives beside the prediction: an interval, and in SQL an explanation and reasons.
+pub fn export(
+    model: &Model,
+    to: &str,
+    dialect: Option<&str>,
+    table: Option<&str>,
+    extras: &[Output],
+) -> Result<Export> {
     use Format::*;
-    let format = choose(
-        "export",
-        to,
-        &[("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx), ("latex", Latex)],
-    )?;
+    let programs = [("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx)];
+    let format =
+        choose("export", to, &[&programs[..], &[("latex", Latex), ("table", Table), ("xlsx", Workbook)]].concat())?;
+    let runs = programs.iter().any(|program| program.1 == format);
+    let refusal = |what: &str| Err(Error::Usage(format!("{what}, not for `{to}`")));
     if format != Sql && (dialect.is_some() || table.is_some()) {
-        return Err(Error::Usage(format!("a dialect and a table are for the export `sql`, not for `{to}`")));
+        return refusal("a dialect and a table are for the export `sql`");
+    } else if format != Sql && extras.iter().any(|extra| !matches!(extra, Output::Interval(_))) {
+        return refusal("explanations and reasons are for the export `sql`");
+    } else if !runs && !extras.is_empty() {
+        return refusal("an interval is for the exports that run");
     }
     let mut export = match format {
-        Sql => sql::export(model, dialect, table)?,
-        Python => python::numpy::export(model),
-        Polars => python::polars::export(model),
-        Onnx => onnx::export(model)?,
+        Sql => sql::export(model, dialect, table, extras)?,
+        Python => python::numpy::export(model, extras)?,
+        Polars => python::polars::export(model, extras)?,
+        Onnx => onnx::export(model, extras)?,
         Latex => latex::export(model),
+        Table | Workbook => table::export(model, format == Workbook)?,
     };
     export.notes.extend(omission(model));
-    export.notes.extend(untidiness(model).filter(|_| format != Latex));
+    export.notes.extend(untidiness(model).filter(|_| runs));
     Ok(export)
 }
 

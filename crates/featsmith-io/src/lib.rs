@@ -29,4 +29,4 @@ pub use row::{Cell, Place, Row, Type};
 pub use settings::Settings;
 pub use source::Source;
 pub use spelling::{DateOrder, Mark};
-pub use write::{Field, Sink, Writer};
+pub use write::{Field, Sink, Writer, sheet};

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use featsmith::model::Model;
 use serde::{Deserialize, Serialize};
 
+use crate::cells::survey::agreed;
 use crate::cells::words::Gaps;
 use crate::spelling::{DateOrder, Mark, Spelling};
 
@@ -29,6 +30,19 @@ pub struct Settings {
     pub missing: Vec<String>,
     /// Whether levels that differ only in case stay apart.
     pub keep_case: bool,
+}
+
+impl Settings {
+    /// These settings, with a model's words for a missing value, its care for case, and its order of day and month.
+    pub fn or_those_of(self, model: &Model) -> Self {
+        let memory = Memory::of(model);
+        Self {
+            date_order: self.date_order.or(agreed(memory.columns.values().filter_map(|own| own.date_order))),
+            missing: [memory.missing, self.missing].concat(),
+            keep_case: self.keep_case || memory.keep_case,
+            ..self
+        }
+    }
 }
 
 /// The form of [`Model::reading`]. A plain file leaves nothing to remember, so its model equals Python's.

@@ -11,7 +11,7 @@ mod rules;
 use std::ffi::OsString;
 
 use featsmith::options::Options;
-use featsmith::search::{self, Cluster, Hooks, Parts, Scorer};
+use featsmith::search::{self, Cluster, Edit, Hooks, Parts, Scorer};
 use pyo3::prelude::*;
 
 use self::callbacks::{PyLearner, PyObserver, PyScorer};
@@ -30,12 +30,14 @@ struct PyHooks {
     parts: Option<PyParts>,
     transforms: bool,
     spent: f64,
+    /// For a refit: the model, and the features to drop and to add.
+    edit: Option<(Py<PyModel>, Vec<String>, Vec<String>)>,
 }
 
-/// Searches for features.
+/// Searches for features, or fits those of an edited model.
 #[pyfunction]
 fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> PyResult<(PyModel, PyOverrides)> {
-    let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent } = hooks;
+    let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent, edit } = hooks;
     let observer = PyObserver::new(observer);
     let fit = detached(py, || {
         let options: Options = fault::parse(options)?;
@@ -48,7 +50,12 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
             transforms,
             spent,
         };
-        search::fit(training.borrowed(), &options, hooks)
+        match &edit {
+            Some((model, drop, add)) => {
+                search::refit(Edit { model: &model.get().0, drop, add }, training.borrowed(), &options, hooks)
+            }
+            None => search::fit(training.borrowed(), &options, hooks),
+        }
     });
     observer.into_result()?;
     fit.map(model::parts)

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use featsmith::error::choose;
 use featsmith::formula::Formula;
-use featsmith::model::{Applied, Model, Output, Override};
+use featsmith::model::{Applied, By, Model, Output, Override};
 use featsmith::options::Options;
 use featsmith::search::{self, Fit};
 use numpy::{PyArray2, PyReadwriteArray1};
@@ -33,7 +32,7 @@ impl PyOverrides {
 
 /// A model that never changes, so that threads may share it.
 #[pyclass(name = "Model", module = "featsmith._featsmith", frozen)]
-pub struct PyModel(Arc<Model>);
+pub struct PyModel(pub Arc<Model>);
 
 impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
@@ -49,13 +48,9 @@ pub fn parts(fit: Fit) -> (PyModel, PyOverrides) {
 /// A matrix, and the warnings that go with it.
 type Values<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
 
-fn output(name: &str) -> PyResult<Output> {
-    choose(
-        "output",
-        name,
-        &[("features", Output::Features), ("learner", Output::Learner), ("prediction", Output::Prediction)],
-    )
-    .map_err(exception)
+/// An output by its name, or as JSON where it has parameters.
+fn output(text: &str) -> PyResult<Output> {
+    parse(&if text.starts_with('{') { text.to_owned() } else { json!(text).to_string() }).map_err(exception)
 }
 
 /// Runs a job on a file. The system's refusals become `OSError`s of the usual subclass.
@@ -187,7 +182,24 @@ impl PyModel {
     }
 
     fn output_names(&self, of: &str) -> PyResult<Vec<String>> {
-        Ok(self.0.output_names(output(of)?))
+        let output = output(of)?;
+        self.0.check(output).map_err(exception)?;
+        Ok(self.0.output_names(output))
+    }
+
+    /// The inputs that reasons name, by their position.
+    fn reason_names(&self) -> PyResult<Vec<String>> {
+        Ok(self.0.explanation(By::Column).map_err(exception)?.parts.into_iter().map(|part| part.name).collect())
+    }
+
+    /// The lines of the rating table, as JSON.
+    fn effects(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || Ok(json!(self.0.effects()?).to_string()))
+    }
+
+    /// Refuses an edit that cannot be made whatever the rows.
+    fn check_edit(&self, drop: Vec<String>, add: Vec<String>) -> PyResult<()> {
+        search::Edit { model: &self.0, drop: &drop, add: &add }.kept().map(|_| ()).map_err(exception)
     }
 
     /// Fills `out`, one column after another, and returns the warnings. NumPy's storage is quicker to fill than ours,
@@ -241,14 +253,14 @@ impl PyModel {
     }
 
     /// At most `size` features, with the native learner fitted anew.
-    fn refit(
+    fn resize(
         &self,
         py: Python<'_>,
         size: usize,
         training: &PyTraining,
         threads: usize,
     ) -> PyResult<(Self, PyOverrides)> {
-        detached(py, || search::refit(&self.0, size, training.borrowed(), Some(threads))).map(parts)
+        detached(py, || search::resize(&self.0, size, training.borrowed(), Some(threads))).map(parts)
     }
 
     fn summary(&self, py: Python<'_>) -> PyResult<String> {
@@ -274,9 +286,16 @@ impl PyModel {
         to: &str,
         dialect: Option<&str>,
         table: Option<&str>,
+        extras: Vec<String>,
     ) -> PyResult<(Vec<u8>, bool, Vec<String>)> {
-        let export = detached(py, || featsmith_export::export(&self.0, to, dialect, table))?;
+        let extras: Vec<Output> = extras.iter().map(|extra| output(extra)).collect::<PyResult<_>>()?;
+        let export = detached(py, || featsmith_export::export(&self.0, to, dialect, table, &extras))?;
         Ok((export.bytes, export.is_text, export.notes))
+    }
+
+    /// One feature's card from the report.
+    fn picture(&self, py: Python<'_>, feature: usize) -> PyResult<String> {
+        detached(py, || featsmith_export::report::feature_html(&self.0, feature))
     }
 
     fn report(&self, py: Python<'_>) -> PyResult<String> {

@@ -4,7 +4,7 @@ mod calendar;
 mod graph;
 mod proto;
 
-use featsmith::model::Model;
+use featsmith::model::{Model, Output};
 use featsmith::table::{Kind, Schema};
 use featsmith::{Error, Result};
 use prost::Message;
@@ -19,8 +19,8 @@ use crate::{Export, expected_clocks, headline, refuse_collisions};
 const OPERATOR_SETS: [(&str, i64); 2] = [("", 19), (ML_DOMAIN, 4)];
 const IR_VERSION: i64 = 9;
 
-pub fn export(model: &Model) -> Result<Export> {
-    let plan = Plan::new(model, Quirks { walks_trees: true, text_is_opaque: true, ..Quirks::default() });
+pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
+    let plan = Plan::new(model, Quirks { walks_trees: true, text_is_opaque: true, ..Quirks::default() }, extras)?;
     if plan.outputs().next().is_none() {
         let name = &model.learner_name;
         return Err(Error::Usage(format!("there is nothing to export: no feature helped, and `{name}` has no export")));
@@ -57,7 +57,7 @@ pub fn export(model: &Model) -> Result<Export> {
         });
         builder.output(prediction, labels, &model.target.name);
     }
-    plan.probabilities.iter().for_each(|output| builder.output(output, None, ""));
+    plan.probabilities.iter().chain(&plan.bounds).for_each(|output| builder.output(output, None, ""));
     let file = proto::Model {
         ir_version: IR_VERSION,
         producer_name: "featsmith".to_owned(),

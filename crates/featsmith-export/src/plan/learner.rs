@@ -19,7 +19,7 @@ const MOST_IN_A_ROW: usize = 100;
 impl Builder<'_> {
     /// Adds the prediction and the probabilities, where the learner is linear or a tree.
     pub(super) fn learner(&mut self, features: &[Value]) {
-        (self.phase, self.prefix, self.parts) = (Phase::Learner, "learner".to_owned(), 0);
+        self.begin(Phase::Learner, "learner");
         let (model, classes) = (self.model, &self.model.target.classes);
         let answers = if let Some(linear) = model.linear() {
             let mut sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
@@ -54,7 +54,7 @@ impl Builder<'_> {
     }
 
     /// The column of exposures or offsets, if the model has one. An empty cell there gives an empty prediction.
-    fn adjustment(&mut self, role: SetAside) -> Option<Value> {
+    pub(super) fn adjustment(&mut self, role: SetAside) -> Option<Value> {
         let column = self.model.schema.columns.iter().position(|column| column.set_aside == Some(role))?;
         let name = format!("raw_{}", self.model.schema.columns[column].name);
         let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, Reading::Number));
@@ -83,7 +83,7 @@ impl Builder<'_> {
     }
 
     /// One of the learner's inputs, in the user's units.
-    fn input(&mut self, input: usize, features: &[Value]) -> Value {
+    pub(super) fn input(&mut self, input: usize, features: &[Value]) -> Value {
         let representation = &self.model.representation;
         match (&representation.inputs[input].source, &representation.score) {
             (Source::Feature(feature), _) => features[*feature].clone(),
@@ -99,7 +99,7 @@ impl Builder<'_> {
         (0..linear.intercepts.len()).map(|output| self.linear_sum(linear, output, name, &input)).collect()
     }
 
-    fn linear_sum(
+    pub(super) fn linear_sum(
         &mut self,
         linear: &Linear,
         output: usize,
@@ -156,7 +156,7 @@ impl Builder<'_> {
         weights.iter().map(|weight| weight.infix(Sign::Div, total.clone())).collect()
     }
 
-    fn greatest(&mut self, values: Vec<Expr>) -> Expr {
+    pub(super) fn greatest(&mut self, values: Vec<Expr>) -> Expr {
         match values.len() {
             1 => values[0].clone(),
             ..=MOST_IN_A_ROW => Expr::Call(Function::Greatest, values),

@@ -70,14 +70,23 @@ impl Builder<'_> {
         format!("{role}_{}_{part}", self.model.schema.column_of(variable).name)
     }
 
-    /// A numeric variable, with its median where it is missing.
+    /// A numeric variable, with its median where it is missing, and within any limits of the model.
     pub(super) fn filled(&mut self, variable: u32) -> Value {
         let (raw, schema) = (self.raw(variable), &self.model.schema);
         let median = schema.variable(variable).median().unwrap_or(0.0);
         let comment = if matches!(raw.expr, Expr::Step(_)) { String::new() } else { variable_text(variable, schema) };
-        let filled = raw.expr.call_with(Function::Fill, median);
+        let (mut filled, mut range) =
+            (raw.expr.call_with(Function::Fill, median), raw.range.union(Range::of([median])));
+        if let Some(&(_, (low, high))) = self.model.input_limits.iter().find(|limits| limits.0 == variable) {
+            filled = match (low > f64::MIN, high < f64::MAX) {
+                (true, true) => filled.clamp(low, high),
+                (true, false) => filled.call_with(Function::Greatest, low),
+                (false, _) => filled.call_with(Function::Least, high),
+            };
+            range = Range::between(range.low.clamp(low, high), range.high.clamp(low, high));
+        }
         let expr = self.step(Phase::Fill, &self.name_for("x", variable), comment, filled);
-        Value { expr, range: raw.range.union(Range::of([median])) }
+        Value { expr, range }
     }
 
     pub(super) fn is_missing(&mut self, variable: u32) -> Expr {

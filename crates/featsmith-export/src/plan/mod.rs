@@ -4,6 +4,7 @@
 //! guard needs twice becomes a step, so that text and work grow in line with the model.
 
 mod expr;
+mod extras;
 mod learner;
 mod leaves;
 mod operators;
@@ -14,8 +15,9 @@ mod times;
 
 use std::collections::{BTreeSet, HashSet};
 
+use featsmith::Result;
 use featsmith::formula::{Formula, Node};
-use featsmith::model::{Feature, Model};
+use featsmith::model::{Feature, Model, Output as Extra};
 
 pub use self::expr::{Entry, Expr, Field, Function, Reading, Sign};
 use self::range::Range;
@@ -51,6 +53,9 @@ pub enum Phase {
     Learner,
     Probability,
     Prediction,
+    Interval,
+    Explanation,
+    Reason,
 }
 
 impl Phase {
@@ -64,6 +69,9 @@ impl Phase {
             Self::Learner => ("learner", "The learner."),
             Self::Probability => ("probabilities", "The probability of each class."),
             Self::Prediction => ("predictions", "The prediction."),
+            Self::Interval => ("intervals", "The bounds of the prediction interval."),
+            Self::Explanation => ("explanations", "The parts of the linear predictor, each against its training mean."),
+            Self::Reason => ("reasons", "The columns that move the prediction most, in order."),
         }
     }
 }
@@ -94,22 +102,30 @@ pub struct Plan {
     /// `None` where the learner cannot be exported.
     pub prediction: Option<Output>,
     pub probabilities: Vec<Output>,
+    /// The lower and upper bound, where an interval was asked for.
+    pub bounds: Vec<Output>,
+    /// The columns of an explanation and of reasons.
+    explanations: Vec<Output>,
+    /// Whether an explanation has taken the features' names.
+    hides_features: bool,
 }
 
 impl Plan {
-    pub fn new(model: &Model, quirks: Quirks) -> Self {
+    pub fn new(model: &Model, quirks: Quirks, extras: &[Extra]) -> Result<Self> {
         let taken = model.schema.columns.iter().map(|column| column.name.trim_start_matches('_').to_lowercase());
         let (taken, prefix) = (taken.collect(), String::new());
         let mut builder =
             Builder { model, quirks, plan: Self::default(), taken, phase: Phase::Formula, prefix, parts: 0 };
         let features: Vec<Value> = model.features().iter().map(|feature| builder.feature(feature)).collect();
         builder.learner(&features);
-        builder.plan
+        extras.iter().try_for_each(|&extra| builder.extra(extra, &features))?;
+        Ok(builder.plan)
     }
 
     /// Every returned column, in order.
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
-        self.features.iter().chain(self.predictions())
+        let features = self.features.iter().filter(|_| !self.hides_features);
+        features.chain(self.predictions()).chain(&self.bounds).chain(&self.explanations)
     }
 
     /// The prediction and the probabilities.
@@ -170,6 +186,11 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    /// Starts a phase whose parts have names that begin with `prefix`.
+    fn begin(&mut self, phase: Phase, prefix: &str) {
+        (self.phase, self.prefix, self.parts) = (phase, prefix.to_owned(), 0);
+    }
+
     /// Adds a step, named as nearly `name` as it can be.
     fn push(&mut self, phase: Phase, name: &str, comment: String, expr: Expr) -> usize {
         let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();

@@ -19,24 +19,34 @@ enum Argument<'a> {
 impl Builder<'_> {
     pub(super) fn spline(&mut self, spline: &Spline, text: String) -> Value {
         let mut values: Vec<Expr> = spline.values.iter().map(|&value| value.into()).collect();
+        let is_level = self.model.options.clip || spline.is_level;
         if let Some(second) = spline.sides.get(1) {
-            let argument = self.argument(second);
+            let argument = self.argument(second, is_level);
             let curves: Vec<Expr> = values.chunks(second.size()).map(|row| self.blend(&argument, row)).collect();
             values = curves.into_iter().map(|curve| self.part(curve)).collect();
         }
-        let argument = self.argument(&spline.sides[0]);
+        let argument = self.argument(&spline.sides[0], is_level);
         let expr = self.blend(&argument, &values);
         let expr = self.step(self.phase, &format!("{}_{}", self.prefix, spline.name()), text, expr);
         let Range { low, high, most, .. } = Range::of(spline.values.iter().copied());
         // Rounding may carry a blend just past the values that it lies between.
-        let range = match self.model.options.clip {
+        let range = match is_level {
             true => Range::between(low - 1e-9 * most, high + 1e-9 * most),
             false => Range { nan: true, ..Range::between(f64::NEG_INFINITY, f64::INFINITY) },
         };
         Value { expr, range }
     }
 
-    fn argument<'a>(&mut self, side: &'a Side) -> Argument<'a> {
+    /// The line through `values` at `knots`, which is level beyond them.
+    pub(super) fn line(&mut self, knots: &[f64], values: &[f64], x: &Expr) -> Expr {
+        let x = self.part(x.clamp(knots[0], knots[knots.len() - 1]));
+        self.blend(
+            &Argument::Knots(knots, Vec::new(), x),
+            &values.iter().map(|&value| value.into()).collect::<Vec<_>>(),
+        )
+    }
+
+    fn argument<'a>(&mut self, side: &'a Side, is_level: bool) -> Argument<'a> {
         let (quantity, knots) = match side {
             Side::Knots { quantity, knots } => (quantity, knots),
             Side::Levels { variable, codes } => {
@@ -59,7 +69,7 @@ impl Builder<'_> {
             let (near, far) = ((last - first) / MOST_SPANS, ((last - first) * MOST_SPANS).min(f64::MAX / 4.0));
             x = x.call(Function::Abs).infix(Sign::Less, near).choose(0.0, x.clamp(first - far, last + far));
         }
-        Argument::Knots(knots, gaps, self.part(if self.model.options.clip { x.clamp(first, last) } else { x }))
+        Argument::Knots(knots, gaps, self.part(if is_level { x.clamp(first, last) } else { x }))
     }
 
     /// The value between the slots of a side, given one for each slot.

@@ -94,8 +94,8 @@ impl Builder<'_> {
 
     /// A term of a linear model.
     pub(super) fn term(&mut self, coef: f64, mut input: Value) -> Expr {
-        if self.quirks.raises_out_of_range && coef * input.range.most > GREATEST_TERM {
-            let limit = power_of_ten(GREATEST_TERM / coef, f64::floor);
+        if self.quirks.raises_out_of_range && coef.abs() * input.range.most > GREATEST_TERM {
+            let limit = power_of_ten(GREATEST_TERM / coef.abs(), f64::floor);
             input = Value { expr: input.expr.clamp(-limit, limit), range: Range::between(-limit, limit) };
         }
         if coef == 1.0 { input.expr } else { self.arithmetic(Sign::Mul, coef.into(), input) }

@@ -1,15 +1,16 @@
 //! A module that needs only NumPy and pandas.
 
+use featsmith::Result;
 use featsmith::learner::tree::Branch;
-use featsmith::model::Model;
+use featsmith::model::{Model, Output as Extra};
 
 use super::{comment, dictionary, labels, module, number, string, time};
 use crate::Export;
 use crate::plan::{Expr, Field, Function, Output, Phase, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
 
-pub fn export(model: &Model) -> Export {
-    let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() });
+pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
+    let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() }, extras)?;
     let numpy = NumPy { model, plan: &plan };
     let columns: Vec<String> = model.schema.columns.iter().map(|column| string(&column.name)).collect();
     let mut constants = list("COLUMNS = [", &columns, "]");
@@ -20,8 +21,11 @@ pub fn export(model: &Model) -> Export {
     if plan.prediction.is_some() {
         functions.push(numpy.function("_predictions", &plan.predictions().collect::<Vec<_>>(), &plan.features));
     }
+    if !plan.bounds.is_empty() {
+        functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
+    }
     functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
-    Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n")))
+    Ok(Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n"))))
 }
 
 /// The table that `_walk` reads.

@@ -1,14 +1,15 @@
 //! A module of Polars expressions, in stages so that no value is computed twice.
 
-use featsmith::model::Model;
+use featsmith::Result;
+use featsmith::model::{Model, Output as Extra};
 
 use super::{comment, dictionary, labels, module, number, string, time};
 use crate::Export;
 use crate::plan::{Expr, Field, Function, Output, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
 
-pub fn export(model: &Model) -> Export {
-    let plan = Plan::new(model, Quirks { nan_is_greatest: true, has_nulls: true, ..Quirks::default() });
+pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
+    let plan = Plan::new(model, Quirks { nan_is_greatest: true, has_nulls: true, ..Quirks::default() }, extras)?;
     let polars = Polars { model, plan: &plan, labels: labels(model) };
     let returned =
         |output: &Output| format!("{}.alias({})", polars.write(&Expr::Step(output.step)), string(&output.name));
@@ -24,9 +25,16 @@ pub fn export(model: &Model) -> Export {
     if !plan.probabilities.is_empty() {
         body.push(list("PROBABILITIES = [", &plan.probabilities.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
+    if !plan.bounds.is_empty() {
+        let (earlier, mut own) =
+            (plan.needed(plan.features.iter().chain(plan.predictions()), &[]), plan.needed(&plan.bounds, &[]));
+        own.retain(|step| earlier.binary_search(step).is_err());
+        body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", own)));
+        body.push(list("BOUNDS = [", &plan.bounds.iter().map(returned).collect::<Vec<_>>(), "]"));
+    }
     let columns: Vec<_> = plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect();
     let constants = list("COLUMNS = [", &columns, "]");
-    Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n")))
+    Ok(Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n"))))
 }
 
 /// What `pl.col` takes for a column, even one whose name Polars would take for a pattern.

@@ -55,18 +55,25 @@ pub struct Heat {
 }
 
 impl Heat {
+    /// The table's own values, shaded against its prior.
     pub fn new(lookup: &Lookup, schema: &Schema) -> Self {
         let (low, high) = stats::range(&lookup.cells.iter().map(|cell| cell.value).collect::<Vec<_>>());
-        let (text, reach) = (telling_apart(low, high, 3), (high - lookup.prior).max(lookup.prior - low));
+        let zero = if lookup.kind == LookupKind::Rule { 0.0 } else { lookup.prior };
+        Self::showing(lookup, schema, &telling_apart(low, high, 3), &|value| value - zero)
+    }
+
+    /// Each value as its `text`, and shaded by its `effect`.
+    pub fn showing(
+        lookup: &Lookup,
+        schema: &Schema,
+        text: &dyn Fn(f64) -> String,
+        effect: &dyn Fn(f64) -> f64,
+    ) -> Self {
+        let reach = lookup.cells.iter().fold(f64::MIN_POSITIVE, |reach, cell| reach.max(effect(cell.value).abs()));
         let (mut shown, mut shown_rows) = (0, 0.0);
         let mut tile = |cell: &Cell| {
             (shown, shown_rows) = (shown + 1, shown_rows + f64::from(cell.rows));
-            let strength = match lookup.kind {
-                LookupKind::Rule => cell.value,
-                _ if reach > 0.0 => (cell.value - lookup.prior) / reach,
-                _ => 0.0,
-            };
-            Tile::new(text(cell.value), counted(cell.rows as usize, "row"), strength)
+            Tile::new(text(cell.value), counted(cell.rows as usize, "row"), effect(cell.value) / reach)
         };
         let name = |axis: usize| variable_name(lookup.axes[axis].variable, schema);
         let label = |axis: usize, position: u32| brief(&lookup.axes[axis].label(position, schema));
@@ -99,9 +106,6 @@ impl Heat {
             });
         }
         let mut caption = format!("Anything unseen in training gets {}.", text(lookup.prior));
-        if lookup.kind != LookupKind::Rule {
-            caption += " Blue is above that and orange below.";
-        }
         if shown < lookup.cells.len() {
             let share =
                 percent(shown_rows / lookup.cells.iter().map(|cell| f64::from(cell.rows)).sum::<f64>().max(1.0));

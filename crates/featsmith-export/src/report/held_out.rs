@@ -3,8 +3,9 @@
 use featsmith::model::Model;
 use featsmith::model::plots::{Confusion, Density, Profile};
 
-use super::chart::{Chart, Scale, points};
+use super::chart::{Chart, points};
 use super::heat::{Grid, Tile};
+use super::scale::Scale;
 use super::words::{brief, count, number, percent};
 
 /// The most classes whose table fits beside a plot.

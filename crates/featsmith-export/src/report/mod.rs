@@ -2,14 +2,20 @@
 //!
 //! Each module turns a part of the model into plain values, and the templates escape them. Only `math` writes markup.
 
+mod axis;
+mod bars;
 mod chart;
 mod columns;
+mod effect;
 mod features;
 mod heat;
 mod held_out;
+mod line;
 mod math;
+mod scale;
 mod search;
-mod spline;
+mod surface;
+mod terms;
 mod verdict;
 mod words;
 
@@ -20,7 +26,8 @@ use featsmith::{Error, Result};
 
 use self::chart::Mark;
 use self::columns::Columns;
-use self::features::Features;
+use self::effect::Picture;
+use self::features::{Card, Features};
 use self::held_out::HeldOut;
 use self::search::Search;
 use self::verdict::Verdict;
@@ -37,6 +44,26 @@ struct Page<'a> {
     columns: Columns,
     /// What it takes to repeat the fit.
     origin: String,
+}
+
+#[derive(Template)]
+#[template(path = "feature.html", whitespace = "minimize")]
+struct Fragment {
+    style: String,
+    cards: [Card; 1],
+}
+
+/// One feature's card, to stand within another page such as a notebook. Its styles reach nothing outside it.
+pub fn feature_html(model: &Model, position: usize) -> Result<String> {
+    if position >= model.features().len() {
+        return Err(Error::Usage(format!("the model has no feature {position}")));
+    }
+    let style = include_str!("../../templates/card.css").replace(":root", "&");
+    rendered(&Fragment { style, cards: [Card::new(model, position)] })
+}
+
+fn rendered(template: &impl Template) -> Result<String> {
+    template.render().map_err(|error| Error::Model(format!("the report could not be written: {error}")))
 }
 
 /// One offline page about the model.
@@ -60,5 +87,5 @@ pub fn html(model: &Model) -> Result<String> {
         columns: Columns::new(model),
         origin: format!("featsmith {version}, method {}, seed {}", options.method.name(), options.seed),
     };
-    page.render().map_err(|error| Error::Model(format!("the report could not be written: {error}")))
+    rendered(&page)
 }

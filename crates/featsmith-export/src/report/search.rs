@@ -3,7 +3,8 @@
 use featsmith::model::describe::counted;
 use featsmith::model::{Generation, Model, Scan};
 
-use super::chart::{Chart, Scale};
+use super::chart::Chart;
+use super::scale::Scale;
 use super::words::{Measure, capital, count, like, percent};
 
 /// A smaller model is pointed out when it keeps this share of the gain.

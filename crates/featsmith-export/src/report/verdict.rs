@@ -4,7 +4,8 @@ use featsmith::model::describe::{OTHER_SCORES, counted};
 use featsmith::model::{Metric, Model, Score, Stop};
 use featsmith::table::stats;
 
-use super::chart::{Chart, Scale};
+use super::chart::Chart;
+use super::scale::Scale;
 use super::words::{Measure, capital, like, percent, sentence};
 
 /// A gain of fewer standard errors of the folds' differences than this may be chance.

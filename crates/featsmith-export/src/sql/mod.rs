@@ -9,7 +9,7 @@ mod time;
 
 use std::collections::HashSet;
 
-use featsmith::model::Model;
+use featsmith::model::{Model, Output};
 use featsmith::{Error, Result};
 
 use self::dialect::{Dialect, HELD_BREAK};
@@ -22,13 +22,13 @@ use crate::{Export, expected_clocks, headline, refuse_collisions};
 /// With more steps than this, a stage hands on only what is still needed, since databases limit a row's width.
 const MOST_CARRIED: usize = 500;
 
-pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>) -> Result<Export> {
+pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras: &[Output]) -> Result<Export> {
     let dialect = dialect.map_or(Ok(Dialect::DuckDb), Dialect::parse)?;
     let table: Vec<&str> = table.unwrap_or("data").split('.').collect();
     if table.contains(&"") {
         return Err(Error::Usage("the table's name must look like `table` or `schema.table`".to_owned()));
     }
-    let plan = Plan::new(model, dialect.quirks());
+    let plan = Plan::new(model, dialect.quirks(), extras)?;
     let columns: Vec<&str> = plan.columns().into_iter().map(|column| &*model.schema.columns[column].name).collect();
     let outputs = || plan.outputs().map(|output| output.name.as_str());
     for name in table.iter().chain(&columns).copied().chain(outputs()) {

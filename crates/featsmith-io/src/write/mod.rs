@@ -1,6 +1,7 @@
 //! Rows out, as CSV or Parquet, to a file or to standard output.
 
 mod parquet;
+pub mod sheet;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -27,7 +28,8 @@ pub struct Field {
     pub name: String,
     /// Its cell in the input's rows, if it is passed through.
     pub position: Option<usize>,
-    kind: Type,
+    /// What its cells hold.
+    pub kind: Type,
     /// How text becomes a value of that type.
     spelling: Spelling,
     /// Its type in the input, if it can be copied as it is.
@@ -260,13 +262,18 @@ impl Writer {
             Out::File(file) => file.commit()?,
             Out::Gzip(packer) => packer.finish().map_err(failed)?.commit()?,
         }
-        Ok((self.disarmed > 0).then(|| {
-            Note::warning(format!(
-                "put an apostrophe before {} that a spreadsheet would run as a formula; Parquet output keeps text as it is",
-                counted(self.disarmed, "cell")
-            ))
-        }))
+        Ok(disarming(self.disarmed, "Parquet output"))
     }
+}
+
+/// Tells of the cells that were given an apostrophe, and of the `other` format that needs none.
+fn disarming(count: usize, other: &str) -> Option<Note> {
+    (count > 0).then(|| {
+        Note::warning(format!(
+            "put an apostrophe before {} that a spreadsheet would run as a formula; {other} keeps text as it is",
+            counted(count, "cell")
+        ))
+    })
 }
 
 /// The cell's text, with an apostrophe before it if a spreadsheet would run it. `count` counts such cells.

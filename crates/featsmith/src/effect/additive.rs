@@ -43,6 +43,8 @@ pub struct Additive {
     pub objective: Objective,
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
     pub(super) holds_curvatures: bool,
+    /// Whether its steps keep to the orders of monotone effects.
+    pub(super) keeps_orders: bool,
     response: Rc<Response>,
     pub(super) curvature: Rc<Curvature>,
     pub(super) inverse: Rc<Inverse>,
@@ -68,6 +70,7 @@ impl Additive {
             pulls: Vec::new(),
             objective: objective.clone(),
             holds_curvatures: false,
+            keeps_orders: false,
             response: Rc::new(response),
             curvature: Rc::default(),
             inverse: Rc::default(),
@@ -246,7 +249,7 @@ impl Additive {
     }
 
     /// Measures, and takes the true curvatures if the old ones have drifted. It returns whether it took them.
-    fn follow(&mut self) -> bool {
+    pub(super) fn follow(&mut self) -> bool {
         let curvatures = self.measure();
         let has_drifted = !self.holds_curvatures && self.curvature.is_far_from(&curvatures);
         if has_drifted {
@@ -335,11 +338,11 @@ impl Additive {
         }
     }
 
-    fn coefs(&self) -> Vec<f64> {
+    pub(super) fn coefs(&self) -> Vec<f64> {
         self.terms.iter().flat_map(|term| term.coefs.iter().copied()).collect()
     }
 
-    fn set_coefs(&mut self, coefs: &[f64]) {
+    pub(super) fn set_coefs(&mut self, coefs: &[f64]) {
         self.terms.iter_mut().flat_map(|term| &mut term.coefs).zip(coefs).for_each(|(own, coef)| *own = *coef);
         self.add_up();
     }
@@ -367,6 +370,9 @@ impl Expansion for Place {
     fn step(&mut self, _: &Newton, _: &[f64]) -> (Vec<f64>, f64) {
         if !std::mem::replace(&mut self.is_measured, true) {
             self.model.follow();
+        }
+        if self.model.keeps_orders {
+            return self.model.step_in_order();
         }
         let Additive { terms, curvature, inverse, dispersion, .. } = &self.model;
         newton_step(terms, curvature, inverse, SETTLED * dispersion)

@@ -35,6 +35,11 @@ impl Basis {
         Self { slots, corners: vec![0], first, weights }
     }
 
+    /// Every row lies in the one slot.
+    pub fn constant(rows: usize) -> Self {
+        Self::of_cells(1, std::iter::repeat_n(Some(0), rows))
+    }
+
     /// Each of one or two sides is its number of slots, and each row's place on it.
     pub fn of_places(sides: &[(usize, Rc<[Place]>)]) -> Self {
         let (size, places) = &sides[0];

@@ -13,6 +13,8 @@ use crate::table::{Data, stats};
 
 /// A knot goes if the curve then moves by less than these shares of both its own range and the noise.
 const IDLE_KNOT: (f64, f64) = (0.015, 0.1);
+/// Where an order has flattened an effect, what is left below this share of the noise is rounding.
+const VOID: f64 = 1e-6;
 
 /// One term of a linear predictor.
 pub struct Part {
@@ -38,7 +40,9 @@ enum Fitted {
 pub fn parts(model: &Additive, data: &Data, room: usize) -> Vec<Part> {
     let (terms, total) = (&model.terms[1..], model.curvatures().iter().sum::<f64>());
     let mut fitted: Vec<Fitted> = terms.iter().map(|term| values(term, model, data)).collect();
-    let bare = fitted.iter_mut().zip(terms).filter(|(_, term)| term.effect.form.factor.is_none());
+    // A monotone surface without its average slope would no longer be monotone.
+    let is_free = |term: &Term| term.effect.form.factor.is_none() && !term.effect.is_monotone();
+    let bare = fitted.iter_mut().zip(terms).filter(|(_, term)| is_free(term));
     let (surfaces, singles): (Vec<_>, Vec<_>) = bare.partition(|(_, term)| term.effect.form.is_spline(2));
     let mut surfaces: Vec<&mut Spline> = surfaces
         .into_iter()
@@ -81,11 +85,15 @@ pub fn parts(model: &Additive, data: &Data, room: usize) -> Vec<Part> {
 
 fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {
     let effect = &term.effect;
-    let values: Vec<f64> = effect.values(&term.coefs).into_iter().map(|value| value / effect.unit).collect();
+    let mut values = effect.values(&term.coefs);
+    effect.mend(&mut values);
+    let is_void = effect.is_monotone() && values.iter().all(|value| value.abs() < VOID * model.dispersion().sqrt());
+    values.iter_mut().for_each(|value| *value = if is_void { 0.0 } else { *value / effect.unit });
     match &effect.form.shape {
         Shape::Plain => Fitted::Coef(values[0]),
         Shape::Spline(..) => {
-            Fitted::Spline(counted(Spline { sides: effect.sides.clone(), values, ..Spline::default() }, data))
+            let is_level = effect.is_monotone() && effect.sides.len() > 1;
+            Fitted::Spline(counted(Spline { sides: effect.sides.clone(), values, is_level, ..Spline::default() }, data))
         }
         Shape::Table(axes) => {
             let mut cells: Vec<Cell> =

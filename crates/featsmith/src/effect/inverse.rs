@@ -17,7 +17,7 @@ pub(super) fn factor(matrix: &Matrix, ridge: f64) -> Cholesky {
     Cholesky::new(matrix.width(), DEPENDENCE, |i, j| matrix.at(j, i) + if i == j { ridge } else { 0.0 })
 }
 
-fn inverted(factor: &Cholesky, size: usize) -> Matrix {
+pub(super) fn inverted(factor: &Cholesky, size: usize) -> Matrix {
     Matrix::from_columns(size, factor.inverse().chunks(size))
 }
 

@@ -8,7 +8,7 @@ use super::form::{Form, Grain, Shape};
 use super::prior::{self, Component};
 use super::sides::Sides;
 use crate::eval::{Tape, keys};
-use crate::formula::{Axis, Formula, Side};
+use crate::formula::{Axis, Formula, Side, Trend};
 use crate::linear::vector::{add_scaled, dot};
 use crate::table::{Data, Matrix, Schema, stats};
 
@@ -39,6 +39,8 @@ pub struct Effect {
     pub(super) basis: Basis,
     /// L of [`super::prior`]. A large table has no column in it: its cells are independent, and are their own z.
     pub(super) root: Matrix,
+    /// The way that its values must go along each side, or empty where they are free.
+    pub(super) slopes: Vec<Trend>,
 }
 
 impl Effect {
@@ -51,7 +53,7 @@ impl Effect {
     pub fn remembering(form: Form, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let (mut sides, mut cell_keys, has_factor) = (Vec::new(), Vec::new(), form.factor.is_some());
         let (basis, components) = match &form.shape {
-            Shape::Plain => (constant(data.rows()), vec![prior::indicator(1, |_| true)]),
+            Shape::Plain => (Basis::constant(data.rows()), vec![prior::indicator(1, |_| true)]),
             Shape::Table(axes) => table(axes, data, has_factor, &mut cell_keys),
             Shape::Spline(arguments, grain) => spline(arguments, *grain, (schema, data, known), has_factor, &mut sides),
         };
@@ -59,7 +61,8 @@ impl Effect {
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
         let (center, unit) = if form.shape == Shape::Plain { (mean, spread) } else { (0.0, mean.hypot(spread)) };
         let (root, unit) = (prior::root(basis.slots, &components), if unit > 0.0 { unit } else { 1.0 });
-        Self { form, id: next_id(), sides, keys: cell_keys, center, unit, basis, root }.times(factor)
+        Self { form, id: next_id(), sides, keys: cell_keys, center, unit, basis, root, slopes: Vec::new() }
+            .times(factor)
     }
 
     /// The intercept.
@@ -80,11 +83,12 @@ impl Effect {
         let on_side = |side: &Side| (side.size(), Tape::default().places(side, data, 0..data.rows()).into());
         let basis = match self.form.shape {
             Shape::Table(_) => return None,
-            Shape::Plain => constant(data.rows()),
+            Shape::Plain => Basis::constant(data.rows()),
             Shape::Spline(..) => Basis::of_places(&self.sides.iter().map(on_side).collect::<Vec<_>>()),
         };
         let (form, sides, root) = (self.form.clone(), self.sides.clone(), self.root.clone());
-        let moved = Self { form, id: next_id(), sides, keys: Vec::new(), basis, root, ..*self };
+        let moved =
+            Self { form, id: next_id(), sides, keys: Vec::new(), basis, root, slopes: self.slopes.clone(), ..*self };
         Some(moved.times(factor_values(&self.form, data)))
     }
 
@@ -143,10 +147,6 @@ impl Effect {
 fn next_id() -> u64 {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     COUNT.fetch_add(1, Relaxed)
-}
-
-fn constant(rows: usize) -> Basis {
-    Basis::of_cells(1, std::iter::repeat_n(Some(0), rows))
 }
 
 fn factor_values(form: &Form, data: &Data) -> Option<Vec<f64>> {

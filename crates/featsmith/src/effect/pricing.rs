@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::additive::Additive;
 use super::form::Form;
-use super::inverse::times;
+use super::inverse::{factor, inverted, times};
 use super::layout::Effect;
 use super::novelty::{Novelty, Solution};
 use super::term::Term;
@@ -43,7 +43,12 @@ impl Additive {
             add_scaled(&mut pulls, -1.0, &times(imitation.insert(imitating), &self.joint_slack()));
             Novelty::Joint(novelty, pulls)
         };
-        let Solution { gain, ridge, coefs } = novelty.best(self.ridges(), self.dispersion, |fall| self.nats(fall));
+        let Solution { mut gain, ridge, coefs } = novelty.best(self.ridges(), self.dispersion, |fall| self.nats(fall));
+        if let (Novelty::Joint(matrix, pulls), true) = (&novelty, effect.is_monotone() && gain > 0.0) {
+            let fall = dot(&coefs, pulls);
+            let lost = effect.cost_of_order(&coefs, &inverted(&factor(matrix, ridge), coefs.len()));
+            gain -= self.nats(fall) - self.nats(fall - lost);
+        }
         // The noise of a class follows from its probability.
         let is_doubted = gain > 0.0 && !self.objective.has_classes();
         let sure_gain = if is_doubted { gain * self.evenness(&self.change(effect, &coefs, imitation)) } else { gain };
@@ -99,7 +104,8 @@ impl Additive {
         let mut pulls = self.pulls.clone();
         for position in 1..self.terms.len() {
             let term = &self.terms[position];
-            let detailed = layouts(&term.effect.form);
+            // An effect that is solved apart could not be kept to its order.
+            let detailed = if term.effect.is_monotone() { Vec::new() } else { layouts(&term.effect.form) };
             if detailed.is_empty() {
                 continue;
             }
@@ -138,14 +144,14 @@ impl Additive {
     /// The log evidence that would be lost without a term.
     pub fn drop_cost(&self, position: usize) -> f64 {
         let (rise, freedom) = self.rise_and_freedom(position);
-        -self.nats(-rise) - freedom
+        -self.nats(self.cost_of_order(position) - rise) - freedom
     }
 
     /// The same by the true loss of the model `without` it. Where a term all but parts the classes, the curvature near
     /// the fit says little of that.
     pub fn true_drop_cost(&self, position: usize, without: &Self) -> f64 {
         let rise = 2.0 * (without.loss() - self.loss()) + without.penalty() - self.penalty();
-        -self.nats(-rise) - self.rise_and_freedom(position).1
+        -self.nats(self.cost_of_order(position) - rise) - self.rise_and_freedom(position).1
     }
 
     fn rise_and_freedom(&self, position: usize) -> (f64, f64) {
@@ -182,7 +188,7 @@ impl Additive {
     }
 
     /// Hands the joint effects what they can imitate of a term that goes.
-    fn take_out(&mut self, position: usize) {
+    pub(super) fn take_out(&mut self, position: usize) {
         let span = self.span(position);
         let gone = self.terms.remove(position);
         if !gone.effect.is_apart() {

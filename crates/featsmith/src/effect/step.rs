@@ -29,13 +29,7 @@ pub(super) fn newton_step(
     inverse: &Inverse,
     negligible: f64,
 ) -> (Vec<f64>, f64) {
-    let block = |Term { effect, ridge, slack, .. }: &Term| match (effect.is_apart(), effect.is_large()) {
-        (false, _) => Block::Joint,
-        (true, false) => Block::Dense(factor(&curvature.product(effect, effect), *ridge)),
-        (true, true) => Block::Cells(effect.cells(slack, &curvature.rows), *ridge),
-    };
-    let blocks: Vec<Block> = terms.iter().map(block).collect();
-    let mut slack: Vec<f64> = terms.iter().flat_map(|term| term.slack.iter().copied()).collect();
+    let (blocks, mut slack) = blocks_and_slack(terms, curvature);
     let mut direction = guess(terms, &blocks, inverse, &slack);
     let mut agreement = dot(&slack, &direction);
     if blocks.iter().all(|block| matches!(block, Block::Joint)) {
@@ -59,6 +53,21 @@ pub(super) fn newton_step(
         direction = next;
     }
     (step, promise)
+}
+
+/// The step of the joint effects and of each other one, as if the rest stood still.
+pub(super) fn block_step(terms: &[Term], curvature: &Curvature, inverse: &Inverse) -> Vec<f64> {
+    let (blocks, slack) = blocks_and_slack(terms, curvature);
+    guess(terms, &blocks, inverse, &slack)
+}
+
+fn blocks_and_slack(terms: &[Term], curvature: &Curvature) -> (Vec<Block>, Vec<f64>) {
+    let block = |Term { effect, ridge, slack, .. }: &Term| match (effect.is_apart(), effect.is_large()) {
+        (false, _) => Block::Joint,
+        (true, false) => Block::Dense(factor(&curvature.product(effect, effect), *ridge)),
+        (true, true) => Block::Cells(effect.cells(slack, &curvature.rows), *ridge),
+    };
+    (terms.iter().map(block).collect(), terms.iter().flat_map(|term| term.slack.iter().copied()).collect())
 }
 
 /// Each term's part of a vector over all coefficients.

@@ -24,11 +24,14 @@ impl<T: Float> Tape<T> {
     }
 
     pub(super) fn interpolate(&mut self, spline: &Spline, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+        let extrapolates = self.extrapolates;
+        self.extrapolates &= !spline.is_level;
         let first = self.places(&spline.sides[0], data, rows.clone());
         let pairs = out.iter_mut().zip(first);
         match spline.sides.get(1).map(|side| self.places(side, data, rows)) {
             None => pairs.for_each(|(out, a)| *out = T::of(spline.at(&[a]))),
             Some(second) => pairs.zip(second).for_each(|((out, a), b)| *out = T::of(spline.at(&[a, b]))),
         }
+        self.extrapolates = extrapolates;
     }
 }

@@ -5,7 +5,10 @@ mod op;
 mod parse;
 mod print;
 mod simplify;
+mod slots;
 mod spline;
+mod trend;
+mod units;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -16,7 +19,10 @@ use serde::{Deserialize, Serialize};
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::{Op, Operators};
 pub use self::print::{quote_name, variable_text};
+pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Spline};
+pub use self::trend::{Course, Trend};
+pub use self::units::{Unit, Units};
 use crate::table::Schema;
 
 /// The deepest nesting of a formula that is parsed or loaded.

@@ -102,6 +102,9 @@ pub struct Spline {
     /// The precision of the prior on a factor of all values, as a share of the rows' own.
     #[serde(default)]
     pub shrinkage: f64,
+    /// Whether it is level beyond its outer knots even without clipping, as a monotonic surface must be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_level: bool,
 }
 
 impl Spline {
@@ -129,6 +132,13 @@ impl Spline {
     /// The slot on each side that a position among the values stands for.
     pub fn slots(&self, position: usize) -> Vec<usize> {
         self.sides.get(1).map_or(vec![position], |second| vec![position / second.size(), position % second.size()])
+    }
+
+    /// The positions among the values of each two neighbouring knots of one of the `sides`, in ascending order.
+    pub fn neighbours(sides: &[Side], side: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let (size, stride) = (sides[side].size(), sides[side + 1..].iter().map(Side::size).product::<usize>());
+        let has_next = move |at: &usize| at / stride % size + 2 < size;
+        (0..sides.iter().map(Side::size).product()).filter(has_next).map(move |at| (at, at + stride))
     }
 
     /// The label on each side of a position among the values.

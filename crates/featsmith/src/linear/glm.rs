@@ -78,6 +78,8 @@ pub struct Glm<'a> {
     response: &'a Response,
     objective: Objective,
     ridge: Ridge,
+    /// Each input's least and greatest coefficient, or empty where all are free.
+    bounds: Vec<(f64, f64)>,
     parts: Vec<Sum>,
     sums: Matrix,
 }
@@ -97,7 +99,12 @@ impl<'a> Glm<'a> {
         };
         let parts: Vec<Sum> = inputs.into_iter().zip(objective.intercepts(response)).map(start).collect();
         let sums = Matrix::from_columns(x.rows(), parts.iter().map(|part| vec![part.coefs[0]; x.rows()]));
-        Self { x, response, objective: objective.clone(), ridge, parts, sums }
+        Self { x, response, objective: objective.clone(), ridge, bounds: Vec::new(), parts, sums }
+    }
+
+    /// The same with each input's coefficients kept between bounds, which allow zero. None leaves all free.
+    pub fn within(self, bounds: Vec<(f64, f64)>) -> Self {
+        Self { bounds, ..self }
     }
 
     /// The intercepts of the model that has no input.
@@ -169,7 +176,9 @@ impl<'a> Glm<'a> {
         }
     }
 
-    fn set(&mut self, output: usize, coefs: Vec<f64>) {
+    fn set(&mut self, output: usize, mut coefs: Vec<f64>) {
+        let bounds = coef_bounds(&self.bounds, [&self.parts[output].inputs[..]]);
+        coefs.iter_mut().zip(bounds).for_each(|(coef, (low, high))| *coef = coef.clamp(low, high));
         self.parts[output].write(self.x, &coefs, self.sums.column_mut(output));
         self.parts[output].coefs = coefs;
     }
@@ -210,6 +219,7 @@ impl<'a> Glm<'a> {
         let is_quadratic = self.objective.is_quadratic();
         let newton = Newton {
             ridges: &ridges,
+            bounds: &coef_bounds(&self.bounds, free.iter().map(|sum| sum.1)),
             steps,
             settled: SETTLED.0,
             dependence: DEPENDENCE,
@@ -267,7 +277,7 @@ impl<'a> Glm<'a> {
                 continue;
             } else if self.objective.is_adaptive() {
                 self.settle(watch);
-            } else if !self.objective.is_quadratic() {
+            } else if !self.objective.is_quadratic() || !self.bounds.is_empty() {
                 self.descend(output..output + 1, 2, watch);
             }
         }
@@ -281,6 +291,12 @@ impl<'a> Glm<'a> {
         let intercepts = self.parts.iter().map(|part| part.coefs[0]).collect();
         Linear { link: self.objective.link(), intercepts, terms: terms.filter(|term| term.coef != 0.0).collect() }
     }
+}
+
+/// The bounds of each coefficient of some sums, intercepts included, given their inputs and the bounds of all inputs.
+pub fn coef_bounds<'a>(of_inputs: &[(f64, f64)], sums: impl IntoIterator<Item = &'a [usize]>) -> Vec<(f64, f64)> {
+    let of_sum = |inputs: &'a [usize]| [(f64::MIN, f64::MAX)].into_iter().chain(inputs.iter().map(|&i| of_inputs[i]));
+    sums.into_iter().filter(|_| !of_inputs.is_empty()).flat_map(of_sum).collect()
 }
 
 fn factor(hessian: &Matrix) -> Cholesky {

@@ -9,6 +9,7 @@ pub mod lasso;
 pub mod newton;
 mod path;
 pub mod penalised;
+pub mod projection;
 mod shapley;
 mod sharpen;
 mod statistics;

@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use serde::Deserialize;
 
 use super::representation::apply_overrides;
-use super::{Metric, Model, Observed, Oddities, Override};
+use super::{By, Metric, Model, Observed, Oddities, Override, Reasons};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
+use crate::formula::Formula;
 use crate::learner::Fitted;
+use crate::linear::Linear;
 use crate::objective::Adjustments;
 use crate::table::{Data, Matrix, Table};
 use crate::{Error, Result};
@@ -17,7 +20,8 @@ use crate::{Error, Result};
 const ROWS_FOR_THREADS: usize = 8 * BATCH;
 
 /// Which matrix [`Model::transform`] gives. Appending the features to the input is left to the caller.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Output {
     /// The features in the user's units.
     Features,
@@ -25,6 +29,19 @@ pub enum Output {
     Learner,
     /// Numbers, or a probability for each class.
     Prediction,
+    /// The parts of the linear predictor.
+    Explanation(By),
+    /// For each reason, its position among the parts by column, and its effect.
+    Reasons(Reasons),
+    /// The lower and upper bound of an interval of this coverage.
+    Interval(f64),
+}
+
+impl Output {
+    /// Whether it needs the learner, and any exposure and offset.
+    fn predicts(self) -> bool {
+        !matches!(self, Self::Features | Self::Learner)
+    }
 }
 
 /// Values for each row, with what the user should hear about them.
@@ -36,10 +53,23 @@ pub struct Applied {
     pub oddities: Oddities,
 }
 
+/// Some rows on their way from the learner's inputs to an output.
+struct Batch<'a> {
+    inputs: Matrix,
+    adjustments: Adjustments,
+    data: &'a Data,
+    rows: Range<usize>,
+    /// Whether each row was clamped.
+    clamped: &'a mut [bool],
+}
+
+type Finish<'a> = dyn Fn(Batch) -> Matrix + Sync + 'a;
+
 impl Model {
     /// Whether each variable is read for `output`.
     fn needed(&self, output: Output) -> Vec<bool> {
-        self.representation.needed(&self.schema, output != Output::Features)
+        let scale = self.intervals.iter().filter(|_| matches!(output, Output::Interval(_))).map(|own| &own.by_columns);
+        Formula::read_by(self.representation.formulas(output != Output::Features).chain(scale), &self.schema)
     }
 
     /// The columns that a table must have for `output`: the inputs in the schema's order, then any exposure and offset.
@@ -49,7 +79,7 @@ impl Model {
         let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();
         names.dedup();
         let adjustments = self.options.exposure.iter().chain(&self.options.offset).map(String::as_str);
-        names.extend(adjustments.filter(|_| output == Output::Prediction));
+        names.extend(adjustments.filter(|_| output.predicts()));
         names
     }
 
@@ -60,6 +90,20 @@ impl Model {
             Output::Learner => self.representation.input_names(&self.schema),
             Output::Prediction if self.target.classes.is_empty() => vec![self.target.name.clone()],
             Output::Prediction => self.target.classes.clone(),
+            Output::Explanation(by) => self.explanation(by).map(|own| own.names()).unwrap_or_default(),
+            Output::Reasons(reasons) => reasons.names(),
+            Output::Interval(_) => vec!["lower".to_owned(), "upper".to_owned()],
+        }
+    }
+
+    /// Says why the model cannot give `output`, if it cannot.
+    pub fn check(&self, output: Output) -> Result<()> {
+        match output {
+            Output::Features | Output::Learner => Ok(()),
+            Output::Prediction => self.require_learner().map(drop),
+            Output::Explanation(by) => self.explanation(by).map(drop),
+            Output::Reasons(reasons) => reasons.sign_in(self).and(self.explanation(By::Column)).map(drop),
+            Output::Interval(coverage) => self.require_intervals(coverage).map(drop),
         }
     }
 
@@ -85,38 +129,71 @@ impl Model {
         threads: Option<usize>,
         out: &mut [f64],
     ) -> Result<Oddities> {
-        let (representation, mut adjustments) = (&self.representation, Adjustments::default());
-        let learner = (output == Output::Prediction).then(|| self.require_learner()).transpose()?;
-        if learner.is_some() {
-            adjustments = self.options.adjustments(table)?;
-        }
-        let oddities = self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
+        self.check(output)?;
+        let representation = &self.representation;
+        let adjustments = if output.predicts() { self.options.adjustments(table)? } else { Adjustments::default() };
+        let finish: Box<Finish> = match output {
+            Output::Features | Output::Learner => Box::new(|batch| representation.scaled(batch.inputs)),
+            Output::Prediction => Box::new(|batch| self.predictions(batch)),
+            Output::Explanation(by) => {
+                let explanation = self.explanation(by)?;
+                Box::new(move |batch| {
+                    let clips = self.clamped_sums(explanation.linear, &batch.inputs, batch.clamped).1;
+                    explanation.of(&batch.inputs, &batch.adjustments, &clips)
+                })
+            }
+            Output::Reasons(reasons) => {
+                let (explanation, sign) = (self.explanation(By::Column)?, reasons.sign_in(self)?);
+                Box::new(move |batch| reasons.among(&explanation.parts_of(0, &batch.inputs), sign))
+            }
+            Output::Interval(coverage) => {
+                let intervals = self.require_intervals(coverage)?;
+                let scores = intervals.scores(coverage);
+                Box::new(move |batch| {
+                    let mut shifts = vec![0.0; batch.rows.len()];
+                    Tape::default().evaluate(&intervals.by_columns, batch.data, batch.rows.clone(), &mut shifts);
+                    let predictions = self.predictions(batch);
+                    let bound = |row, side: usize| intervals.bounds(&scores, predictions.at(row, 0), shifts[row])[side];
+                    Matrix::from_fn(shifts.len(), 2, bound)
+                })
+            }
+        };
+        self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
             apply_overrides(&mut features, overrides, rows.clone());
             if output == Output::Features {
                 return features;
             }
             let inputs = representation.input_values(&features, data, rows.clone(), tape);
-            match learner {
-                None => representation.scaled(inputs),
-                Some(Fitted::Linear(linear)) => {
-                    let mut sums = linear.sums(&inputs);
-                    if let Some((low, high)) = self.clamp() {
-                        // To reach the target's floor or ceiling is no oddity.
-                        let usual = self.predictor_limits.unwrap_or((low, high));
-                        for (sum, clamped) in sums.column_mut(0).iter_mut().zip(clamped) {
-                            *clamped |= *sum < usual.0 || *sum > usual.1;
-                            *sum = sum.clamp(low, high);
-                        }
-                    }
-                    linear.link.predict(sums.shifted(adjustments.offsets().map(|all| &all[rows])))
-                }
-                Some(other) => {
-                    other.predict(&if other.stays_scaled() { representation.scaled(inputs) } else { inputs })
-                }
+            finish(Batch { inputs, adjustments: adjustments.part(rows.clone()), data, rows, clamped })
+        })
+    }
+
+    fn predictions(&self, Batch { inputs, adjustments, clamped, .. }: Batch) -> Matrix {
+        let mut predictions = match &self.learner {
+            Some(Fitted::Linear(linear)) => {
+                linear.link.predict(self.clamped_sums(linear, &inputs, clamped).0.shifted(adjustments.offsets()))
             }
-        })?;
-        adjustments.expose(out);
-        Ok(oddities)
+            Some(other) => {
+                other.predict(&if other.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
+            }
+            None => unreachable!("a model without a learner has been refused"),
+        };
+        adjustments.expose(predictions.values_mut());
+        predictions
+    }
+
+    /// The linear learner's sums within their bounds, and what that added to the first. It marks the rows that it moved.
+    fn clamped_sums(&self, linear: &Linear, inputs: &Matrix, clamped: &mut [bool]) -> (Matrix, Vec<f64>) {
+        let (mut sums, mut clips) = (linear.sums(inputs), vec![0.0; inputs.rows()]);
+        if let Some((low, high)) = self.clamp() {
+            // To reach the target's floor or ceiling is no oddity.
+            let usual = self.predictor_limits.unwrap_or((low, high));
+            for ((sum, clamped), clip) in sums.column_mut(0).iter_mut().zip(clamped).zip(&mut clips) {
+                *clamped |= *sum < usual.0 || *sum > usual.1;
+                (*sum, *clip) = (sum.clamp(low, high), sum.clamp(low, high) - *sum);
+            }
+        }
+        (sums, clips)
     }
 
     /// Numbers or class probabilities; [`Model::decision`] turns probabilities into labels.
@@ -163,7 +240,7 @@ impl Model {
         finish: impl Fn(Matrix, &Data, Range<usize>, &mut Tape<f64>, &mut [bool]) -> Matrix + Sync,
     ) -> Result<Oddities> {
         let needed = self.needed(output);
-        let data = self.schema.encode(table, |id| needed[id as usize])?;
+        let data = self.schema.encode(table, |id| needed[id as usize])?.within(&self.input_limits);
         let usual = self.usual(&needed);
         let fill = |tape: &mut Tape<f64>, (batch, columns): (usize, Vec<&mut [f64]>)| {
             let rows = batch * BATCH..table.rows().min((batch + 1) * BATCH);

@@ -17,13 +17,20 @@ pub const OTHER_SCORES: usize = 2;
 impl Model {
     /// The features ranked by importance, and the score before and after: what a fit reports.
     pub fn overview(&self) -> String {
-        paragraphs([self.heading(), self.ranking(), self.verdict()])
+        paragraphs([self.heading(), self.ranking(), self.constraints().join("\n"), self.verdict()])
     }
 
     /// All that there is to say: also each feature's coefficient, range and tables, the ladder, scans and notes.
     pub fn summary(&self) -> String {
         let features = (0..self.features().len()).map(|position| self.details(position));
-        let rest = [self.learner_text(), self.verdict(), self.ladder_text(), self.scans_text(), self.notes_text()];
+        let rest = [
+            self.learner_text(),
+            self.constraints().join("\n"),
+            self.verdict(),
+            self.ladder_text(),
+            self.scans_text(),
+            self.notes_text(),
+        ];
         paragraphs([self.heading()].into_iter().chain(features).chain(rest))
     }
 
@@ -80,7 +87,7 @@ impl Model {
                 "formula": feature.formula.text(&self.schema),
                 "columns": feature.formula.columns(&self.schema),
                 "complexity": feature.formula.complexity(),
-            "kind": feature.formula.kind(),
+                "kind": feature.formula.kind(),
                 "importance": feature.importance,
                 "coef": coef,
                 "range": feature.range,
@@ -128,7 +135,7 @@ impl Model {
         self.options.offset.as_deref().map_or(String::new(), |name| format!("{gap}+ {}", quote_name(name)))
     }
 
-    fn input_formula(&self, input: usize) -> Formula {
+    pub(super) fn input_formula(&self, input: usize) -> Formula {
         let feature = |position: usize| self.features()[position].formula.clone();
         match (&self.representation.inputs[input].source, &self.representation.score) {
             (Source::Raw(formula), _) => formula.clone(),
@@ -177,7 +184,7 @@ impl Model {
         let row = |feature: &Feature| {
             let bar = "█".repeat((feature.importance.clamp(0.0, 1.0) * BAR_CELLS).round() as usize);
             let share = format!("{:>5.1}% {bar}", 100.0 * feature.importance);
-            vec![share, feature.name.clone(), feature.formula.text(&self.schema)]
+            vec![share, feature.name.clone(), self.text_with_units(&feature.formula)]
         };
         aligned(&["importance", "name", "formula"], self.features().iter().map(row).collect())
     }
@@ -203,7 +210,7 @@ impl Model {
         lines.extend(feature.formula.lookups().map(|lookup| crate::lookup::describe(lookup, &self.schema)));
         lines.extend(feature.formula.splines().map(|spline| spline_text::describe(spline, &self.schema)));
         let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
-        format!("{} = {}\n{}", feature.name, feature.formula.text(&self.schema), body.join("\n"))
+        format!("{} = {}\n{}", feature.name, self.text_with_units(&feature.formula), body.join("\n"))
     }
 
     /// The equation in the features' names, one term a line.

@@ -75,7 +75,7 @@ impl Model {
             name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
         };
         let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
-        let parts: [(&str, &dyn Fn() -> bool); 12] = [
+        let parts: [(&str, &dyn Fn() -> bool); 15] = [
             ("schema", &|| variables),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
             ("loss", &|| self.objective().is_ok()),
@@ -99,6 +99,11 @@ impl Model {
             ("ladder", &|| {
                 ladder && nested && (self.ladder.is_empty() || representation.has_other_inputs() || in_order())
             }),
+            ("limit of an input", &|| {
+                self.input_limits.iter().all(|(id, (low, high))| schema.ids().contains(id) && low <= high)
+            }),
+            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fit(self))),
+            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fit(self))),
             ("plot", &|| self.plots.fit(self)),
         ];
         parts.into_iter().find(|(_, fits)| !fits()).map(|(part, _)| part)

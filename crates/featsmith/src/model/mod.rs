@@ -1,9 +1,13 @@
 //! The result of a fit: its features, its learner and its evidence.
 
 mod apply;
+mod constraints;
 pub mod describe;
+mod effects;
 mod evidence;
+mod explain;
 mod file;
+mod intervals;
 mod limits;
 mod metric;
 mod observed;
@@ -15,8 +19,11 @@ mod spline_text;
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
+pub use self::effects::{At, Errors, Line};
 pub use self::evidence::{Evidence, Generation, Note, Scan, Score, Stop};
+pub use self::explain::{By, Explanation, REMAINDER, Reasons, Toward};
 pub use self::file::FORMAT;
+pub use self::intervals::{Band, Intervals};
 pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
@@ -24,6 +31,7 @@ pub use self::oddities::Oddities;
 use self::plots::Plots;
 pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
 use crate::error::{Error, Result};
+use crate::formula::Units;
 use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Objective;
@@ -72,6 +80,15 @@ pub struct Model {
     /// The narrower bounds that take their place where the target has a floor or a ceiling.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_limits: Option<(f64, f64)>,
+    /// The variables that are read as no less and no more than these, so that monotonic constraints hold on any row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub input_limits: Vec<(u32, (f64, f64))>,
+    /// The standard errors of the effects, where they were measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errors: Option<Errors>,
+    /// What prediction intervals need, where it was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intervals: Option<Intervals>,
     /// The learner's name, such as `linear` or `LGBMRegressor`.
     pub learner_name: String,
     /// Models of each size up to this one's, smallest first. Only the default search makes them.
@@ -115,13 +132,18 @@ impl Model {
         self.target_limits.or(self.predictor_limits).filter(|_| self.options.clip)
     }
 
+    /// The units that the user gave.
+    pub fn units(&self) -> Units {
+        self.options.auto().and_then(|auto| Units::new(&auto.units, &self.schema).ok()).unwrap_or_default()
+    }
+
     /// How probabilities become a label.
     pub fn decision(&self) -> Result<Decision> {
         Decision::new(&self.options, &self.target)
     }
 
     /// The same features in a model of at most `size` of them, with no learner unless it is linear.
-    /// [`crate::search::refit`] fits another learner to it.
+    /// [`crate::search::resize`] fits another learner to it.
     pub fn shrunk(&self, size: usize) -> Result<Self> {
         if size >= self.features().len() {
             return Ok(self.clone());
@@ -145,6 +167,8 @@ impl Model {
             ladder: self.ladder[..=position].iter().map(renumber).collect(),
             evidence: self.evidence.of_smaller(rung.score.filter(|_| is_linear), rung.lead_score.filter(|_| is_linear)),
             plots: self.plots.of_smaller(&rung.features),
+            errors: None,
+            intervals: None,
             ..self.clone()
         })
     }
@@ -152,6 +176,7 @@ impl Model {
     /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of the
     /// search did, the scores go.
     pub(crate) fn note_rows(&mut self, table: &Table, rows: &[u32], data: &Data, observed: &Observed) {
+        (self.errors, self.intervals) = (None, None);
         let plots = Plots::new(self, data, observed, &[]);
         if rows.len() == self.evidence.rows && plots.shows_the_rows_of(&self.plots) {
             return;

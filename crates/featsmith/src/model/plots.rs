@@ -2,6 +2,7 @@
 
 mod held_out;
 mod profile;
+mod spread;
 #[cfg(test)]
 mod tests;
 
@@ -11,11 +12,12 @@ use serde::{Deserialize, Serialize};
 pub use self::held_out::{Confusion, Density};
 use self::profile::Bins;
 pub use self::profile::Profile;
+pub use self::spread::Spread;
 use super::{Model, Observed};
 use crate::eval::Tape;
-use crate::objective::Link;
+use crate::formula::Formula;
 use crate::random::{sample, stream};
-use crate::table::{Data, Matrix, Target, all_rows, gather, stats};
+use crate::table::{Data, Matrix, Schema, Target, all_rows, gather};
 
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
@@ -28,6 +30,9 @@ pub struct Plots {
     pub weighted: bool,
     /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,
+    /// For each of each feature's [`crate::formula::Formula::axes`], how the training rows lie along it, if it is a
+    /// number. Format 1 has none.
+    pub spreads: Vec<Vec<Option<Spread>>>,
     /// What happened along what was predicted, on held-out rows. For two classes it follows the probability of the
     /// one that it names; for more, it has the share of rows that are right along the greatest probability.
     pub calibration: Option<Profile>,
@@ -43,19 +48,16 @@ impl Plots {
         let (target, weights) =
             (&observed.fitted_target(), observed.adjustments.fitted_weights(observed.weights.as_deref()));
         let weights = weights.as_deref();
-        let features = if data.rows() > PROFILE_ROWS {
-            let rows = sample(&all_rows(data.rows()), PROFILE_ROWS, &mut stream(model.options.seed, &[]));
-            let weights = weights.map(|weights| gather(weights, &rows));
-            feature_profiles(
-                model,
-                &data.only(&model.representation.needed(&model.schema, true)).take(&rows),
-                &target.take(&rows),
-                weights.as_deref(),
-            )
-        } else {
-            feature_profiles(model, data, target, weights)
+        let rows = match data.rows() > PROFILE_ROWS {
+            true => sample(&all_rows(data.rows()), PROFILE_ROWS, &mut stream(model.options.seed, &[])),
+            false => all_rows(data.rows()),
         };
-        let mut plots = Self { weighted: observed.weights.is_some(), features, ..Self::default() };
+        let data = data.only(&model.representation.needed(&model.schema, false)).part(&rows);
+        let weights = weights.map(|weights| gather(weights, &rows));
+        let features = feature_profiles(model, &data, &target.take(&rows), weights.as_deref());
+        let spreads =
+            model.features().par_iter().map(|feature| spreads(&feature.formula, &model.schema, &data)).collect();
+        let mut plots = Self { weighted: observed.weights.is_some(), features, spreads, ..Self::default() };
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
         }
@@ -69,15 +71,14 @@ impl Plots {
 
     /// What still holds for a model that keeps only `features`: nothing that came from the larger one's predictions.
     pub(super) fn of_smaller(&self, features: &[usize]) -> Self {
-        let kept = features.iter().filter_map(|&feature| self.features.get(feature));
-        let features = kept.map(|profile| Profile { net: Vec::new(), ..profile.clone() }).collect();
-        Self { weighted: self.weighted, features, ..Self::default() }
+        let spreads = features.iter().filter_map(|&feature| self.spreads.get(feature)).cloned().collect();
+        let features = features.iter().filter_map(|&feature| self.features.get(feature)).cloned().collect();
+        Self { weighted: self.weighted, features, spreads, ..Self::default() }
     }
 
     /// Whether the target lies along each feature just as in `other`, which other rows would not bring about.
     pub(super) fn shows_the_rows_of(&self, other: &Self) -> bool {
-        let all: Vec<usize> = (0..self.features.len().max(other.features.len())).collect();
-        !all.is_empty() && self.of_smaller(&all) == other.of_smaller(&all)
+        !self.features.is_empty() && (self.weighted, &self.features) == (other.weighted, &other.features)
     }
 
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.
@@ -85,36 +86,31 @@ impl Plots {
         let classes = model.target.classes.len();
         [0, model.features().len()].contains(&self.features.len())
             && self.features.iter().chain(&self.calibration).all(|profile| profile.fits(classes))
+            && self.spreads.iter().flatten().flatten().all(Spread::fits)
             && self.density.as_ref().is_none_or(|density| classes == 0 && density.fits())
             && self.confusion.as_ref().is_none_or(|confusion| confusion.fits(classes))
     }
 }
 
 fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option<&[f64]>) -> Vec<Profile> {
-    let (representation, rows, mut tape) = (&model.representation, 0..data.rows(), Tape::default());
-    let values = representation.feature_values(data, rows.clone(), false, &mut tape).0;
-    let additive = model.linear().filter(|linear| linear.link == Link::Identity && linear.terms.len() > 1);
-    let fitted = additive.map(|linear| linear.sums(&representation.input_values(&values, data, rows, &mut tape)));
-    let fitted = fitted.as_ref().map(|fitted| (fitted.column(0), stats::mean(fitted.column(0), weights)));
+    let values = model.representation.feature_values(data, 0..data.rows(), false, &mut Tape::default()).0;
     let positive = model.decision().map_or(1, |decision| decision.positive);
     let profile = |feature: usize| {
-        let x = values.column(feature);
-        let bins = Bins::even(x, weights);
+        let bins = Bins::even(values.column(feature), weights);
         match target {
             Target::Classes { labels, count } => {
                 bins.of_classes(labels, *count, positive, &model.coefs(feature).unwrap_or_default())
             }
-            Target::Numbers(actual) => {
-                let mut profile = bins.of_numbers(actual);
-                if let (Some((fitted, level)), Some(coefs)) = (fitted, model.coefs(feature)) {
-                    // The partial residual: the target less how far the other terms stand from their mean.
-                    let center = stats::mean(x, weights);
-                    let others = |row: usize| fitted[row] - level - coefs[0] * (x[row] - center);
-                    profile.net = profile::shortened(bins.means(|row| actual[row] - others(row)));
-                }
-                profile
-            }
+            Target::Numbers(actual) => bins.of_numbers(actual),
         }
     };
     (0..values.width()).into_par_iter().map(profile).collect()
+}
+
+fn spreads(formula: &Formula, schema: &Schema, data: &Data) -> Vec<Option<Spread>> {
+    let spread = |axis: Formula| {
+        let is_number = axis.numbers().all(|id| schema.variable(id).levels().is_none());
+        is_number.then(|| Spread::new(&Tape::default().quantity(&axis, data, 0..data.rows())))?
+    };
+    formula.axes(schema).into_iter().map(spread).collect()
 }

@@ -29,6 +29,12 @@ pub struct Feature {
     pub range: (f64, f64),
     /// The range with its margin; `None` for a curve, a surface, a table or a truth value, which bound themselves.
     pub limits: Option<(f64, f64)>,
+    /// The mean on the training rows. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean: Option<f64>,
+    /// Of a rule: the training rows on which it holds. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nonzero_rows: Option<usize>,
     /// Its share of what the features explain together. The shares add up to 1.
     #[serde(default)]
     pub importance: f64,
@@ -43,7 +49,9 @@ impl Feature {
         let median = stats::median(values, weights);
         let finite = values.iter().filter(|value| value.is_finite());
         let range = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
-        Self::new(formula, median, range)
+        let filled: Vec<f64> = values.iter().map(|&value| if value.is_finite() { value } else { median }).collect();
+        let nonzero_rows = formula.is_condition().then(|| filled.iter().filter(|&&value| value != 0.0).count());
+        Self { mean: Some(stats::mean(&filled, weights)), nonzero_rows, ..Self::new(formula, median, range) }
     }
 
     /// An unnamed feature with this median and range on the training rows.
@@ -51,7 +59,8 @@ impl Feature {
         let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
         let is_bounded = formula.is_boolean() || matches!(formula.root(), Node::Lookup(_) | Node::Spline(_));
         let limits = (!is_bounded && margin > 0.0).then(|| (short_limit(low, -margin), short_limit(high, margin)));
-        Self { name: String::new(), formula, median, range: (low, high), limits, importance: 0.0, islands: None }
+        let (name, mean, nonzero_rows) = (String::new(), None, None);
+        Self { name, formula, median, range: (low, high), limits, mean, nonzero_rows, importance: 0.0, islands: None }
     }
 
     /// The features on `rows`, and whether each of those rows was clamped.
@@ -370,13 +379,16 @@ impl Representation {
         Formula::read_by(self.formulas(raw), schema)
     }
 
-    /// Names the features by rank and by their first columns, apart from every name in the schema.
-    pub fn name_features(&mut self, schema: &Schema, target: &str) {
+    /// Gives the features the `known` names, and the others their first columns after a rank that counts on from
+    /// `last_rank`. All are apart from every name in the schema.
+    pub fn name_features(&mut self, schema: &Schema, target: &str, known: Vec<Option<String>>, mut last_rank: usize) {
         let mut taken: HashSet<String> = schema.columns.iter().map(|column| column.name.to_lowercase()).collect();
         taken.insert(target.to_lowercase());
-        for (rank, feature) in (1..).zip(&mut self.features) {
+        for (feature, known) in self.features.iter_mut().zip(known.into_iter().chain(std::iter::repeat(None))) {
             let columns = feature.formula.columns(schema);
-            feature.name = unique(plain_name(&format!("f{rank}"), &columns[..columns.len().min(3)]), &mut taken);
+            last_rank += usize::from(known.is_none());
+            let name = known.unwrap_or_else(|| plain_name(&format!("f{last_rank}"), &columns[..columns.len().min(3)]));
+            feature.name = unique(name, &mut taken);
         }
     }
 
@@ -431,7 +443,7 @@ fn plain_name(prefix: &str, parts: &[&str]) -> String {
 }
 
 /// Adds underscores until the name is free. Case is ignored, as in SQL.
-fn unique(mut name: String, taken: &mut HashSet<String>) -> String {
+pub(super) fn unique(mut name: String, taken: &mut HashSet<String>) -> String {
     while !taken.insert(name.to_lowercase()) {
         name.push('_');
     }

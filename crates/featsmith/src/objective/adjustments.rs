@@ -42,6 +42,14 @@ impl Adjustments {
         self.offsets.as_deref()
     }
 
+    /// What they add to the linear predictor of so many rows: the offset, and under a log link that of the exposure.
+    pub fn on_predictor(&self, link: Link, rows: usize) -> Vec<f64> {
+        let mut added = self.offsets.clone().unwrap_or_else(|| vec![0.0; rows]);
+        let exposures = self.exposures.iter().filter(|_| link == Link::Log).flatten();
+        added.iter_mut().zip(exposures).for_each(|(added, exposure)| *added += exposure.ln());
+        added
+    }
+
     /// Whether a row had no chance of any outcome.
     pub fn is_unexposed(&self, row: usize) -> bool {
         self.exposures.as_ref().is_some_and(|exposures| exposures[row] == 0.0)
@@ -51,6 +59,12 @@ impl Adjustments {
     pub fn take(&self, rows: &[u32]) -> Self {
         let take = |values: &Option<Vec<f64>>| values.as_ref().map(|values| gather(values, rows));
         Self { exposures: take(&self.exposures), offsets: take(&self.offsets) }
+    }
+
+    /// A run of rows.
+    pub fn part(&self, rows: std::ops::Range<usize>) -> Self {
+        let part = |values: &Option<Vec<f64>>| values.as_ref().map(|values| values[rows.clone()].to_vec());
+        Self { exposures: part(&self.exposures), offsets: part(&self.offsets) }
     }
 
     /// Appends further rows.

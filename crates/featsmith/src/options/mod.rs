@@ -1,10 +1,12 @@
 //! Everything a user can set. Python sends these as JSON, and the model file records them.
 
+mod auto;
 mod few;
 mod mfe;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::auto::*;
 pub use self::few::*;
 pub use self::mfe::*;
 
@@ -130,6 +132,11 @@ impl Options {
         Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref())
     }
 
+    /// The settings of the default search, if that is the method.
+    pub fn auto(&self) -> Option<&AutoOptions> {
+        if let Method::Auto(settings) = &self.method { Some(settings) } else { None }
+    }
+
     /// The native learner in force.
     pub fn learner(&self) -> LearnerKind {
         self.learner.unwrap_or(match self.method {
@@ -205,46 +212,5 @@ impl LearnerKind {
     /// Whether it predicts numbers under a loss that cannot be changed.
     pub fn has_own_loss(self) -> bool {
         matches!(self, Self::Svr | Self::LinearSvr)
-    }
-}
-
-/// Settings of the default search.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct AutoOptions {
-    /// `None` is 40, or 20 a class where that is more.
-    pub max_features: Option<usize>,
-    /// The most nodes in one formula.
-    pub max_complexity: usize,
-    /// Scales the length of the search; 0 only fits `fixed_features`.
-    pub effort: f64,
-    /// Presets and operator names.
-    pub operators: Vec<String>,
-    /// The user's formulas to start from.
-    pub initial_features: Vec<String>,
-    /// The user's formulas to keep.
-    pub fixed_features: Vec<String>,
-}
-
-impl Default for AutoOptions {
-    fn default() -> Self {
-        Self {
-            max_features: None,
-            max_complexity: 25,
-            effort: 1.0,
-            operators: vec!["all".to_owned()],
-            initial_features: Vec::new(),
-            fixed_features: Vec::new(),
-        }
-    }
-}
-
-impl AutoOptions {
-    fn check(&self) -> Result<()> {
-        require(self.max_features != Some(0), "max_features must be at least 1")?;
-        require((1..=200).contains(&self.max_complexity), "max_complexity must lie between 1 and 200")?;
-        require(self.effort.is_finite() && self.effort >= 0.0, "effort must be zero or a positive number")?;
-        let room = self.max_features.is_none_or(|most| self.fixed_features.len() <= most);
-        require(room, "there are more fixed features than max_features allows")
     }
 }

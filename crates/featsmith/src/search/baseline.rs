@@ -66,7 +66,7 @@ pub(super) fn trial(judge: &Judge, share: f64) -> Result<Option<Trial>> {
     let of_fold = |(position, fold): (usize, &Fold)| {
         let watch = if position == 0 { &first } else { &others };
         let Some(prepared) = screened(problem, &fold.train, watch) else { return Ok(None) };
-        let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
+        let fitted = prepared.fit_scaled(problem, watch)?;
         watch.advance(1);
         let predictions = others.go_on().and_then(|()| {
             let data = problem.data_for(prepared.representation.formulas(true), &fold.test);

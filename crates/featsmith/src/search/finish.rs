@@ -1,8 +1,10 @@
 //! The final fit on all rows, and the record that goes with it.
 
+use super::auto::calibrate;
 use super::baseline::Standby;
 use super::choice::Verdict;
 use super::cross_fit::cross_fit;
+use super::errors::Probe;
 use super::prepared::{Limits, Prepared, Trained, hurried_rows};
 use super::{Fit, Judge, Offer, Problem, Proposal, Training};
 use crate::Result;
@@ -107,7 +109,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
     let learner_name = judge.hooks.learner.map_or(problem.options.learner().name().to_owned(), |own| own.name());
     judge.control.parallel(|| {
         let Final { offer, mut representation, learner, limits: (predictor_limits, target_limits) } = last;
-        representation.name_features(&problem.schema, &problem.target_info.name);
+        representation.name_features(&problem.schema, &problem.target_info.name, Vec::new(), 0);
         evidence.stopped =
             (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
         let mut model = Model {
@@ -115,6 +117,9 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
             options: crate::options::Options { threads: None, keeps_link: false, ..problem.options.clone() },
             target: problem.target_info.clone(),
             schema: problem.schema.clone(),
+            input_limits: problem.monotony.input_limits(representation.formulas(true)),
+            errors: None,
+            intervals: None,
             representation,
             learner,
             predictor_limits,
@@ -129,13 +134,18 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
         let tests = || proposal.folds.iter().map(|fold| fold.test.as_slice());
         let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
         let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
-        model.plots = Plots::new(&model, &problem.data, &problem.observed, &tests().zip(&totals).collect::<Vec<_>>());
+        let held_out: Vec<(&[u32], &Matrix)> = tests().zip(&totals).collect();
+        model.plots = Plots::new(&model, &problem.data, &problem.observed, &held_out);
+        model.errors = watch.go_on().and_then(|()| Probe::new(problem, &model)?.errors(&model, 1.0));
+        if model.linear().is_some() && model.options.auto().is_some() && model.target.classes.is_empty() {
+            model.intervals = calibrate(problem, &model, &held_out, &watch.quiet());
+        }
         Ok(Fit { model, overrides: in_callers_rows(problem, &offer.design.overrides) })
     })
 }
 
 /// A model of at most `size` features whose learner is fitted anew to `training`. The formulas stay as they are.
-pub fn refit(model: &Model, size: usize, training: Training, threads: Option<usize>) -> Result<Fit> {
+pub fn resize(model: &Model, size: usize, training: Training, threads: Option<usize>) -> Result<Fit> {
     let mut smaller = model.shrunk(size)?;
     let control = Control::new(threads, None, None)?;
     control.parallel(|| {

@@ -5,11 +5,14 @@ mod auto;
 mod baseline;
 mod choice;
 mod cross_fit;
+mod edit;
+mod errors;
 mod few;
 mod finish;
 mod judge;
 mod long;
 mod mfe;
+mod monotony;
 mod prepared;
 mod problem;
 mod rows;
@@ -18,7 +21,8 @@ mod schema;
 use std::time::Duration;
 
 pub use self::auto::{Job, Polished};
-pub use self::finish::refit;
+pub use self::edit::{Edit, refit};
+pub use self::finish::resize;
 use self::judge::{Judge, Trial};
 pub use self::long::{Answer, Parts, Question, Strata, sample_positions};
 use self::problem::Problem;
@@ -91,6 +95,10 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     control.watch.stage("reading the columns", 1);
     if options.offset.is_some() && !(matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options)) {
         return Err(Error::Usage("an offset needs the default search and the learner `linear` or `lasso`".to_owned()));
+    }
+    if options.auto().is_some_and(|auto| auto.is_monotonic()) && !hooks.has_linear_learner(options) {
+        let why = "no other learner would keep to it";
+        return Err(Error::Usage(format!("a monotonic constraint needs the learner `linear` or `lasso`; {why}")));
     }
     let rows = Rows::new(training, options.count_weights)?;
     let whole =

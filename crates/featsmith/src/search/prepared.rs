@@ -1,10 +1,13 @@
 //! A design fitted to some rows, and the learner that is fitted to that.
 
+use std::borrow::Cow;
+
 use super::{Offer, Problem};
 use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;
 use crate::learner::{Fitted, Lesson};
+use crate::linear::Term;
 use crate::model::{Design, Override, Representation, predictor_limits};
 use crate::options::Method;
 use crate::random::{sample, stream};
@@ -92,8 +95,25 @@ impl Prepared {
     /// The native learner on these rows, in the form that a model keeps.
     pub fn fit(&self, problem: &Problem, watch: &Watch) -> Result<Fitted> {
         // A fit that was cut short still deserves a learner that has had a moment to converge.
-        let fitted = Fitted::new(problem.options.learner(), &self.lesson(problem, &watch.with_grace()))?;
-        Ok(fitted.unscaled(&self.representation.scaling()))
+        Ok(self.fit_scaled(problem, &watch.with_grace())?.unscaled(&self.representation.scaling()))
+    }
+
+    /// The native learner on the standardised inputs. One whose coefficient would break a monotonic constraint is left
+    /// out, and the rest are fitted again.
+    pub fn fit_scaled(&self, problem: &Problem, watch: &Watch) -> Result<Fitted> {
+        let (bounds, mut x) = (problem.monotony.coef_bounds(&self.representation), Cow::Borrowed(&self.x));
+        let is_wrong =
+            |term: &Term| bounds.get(term.input).is_some_and(|&(low, high)| !(low..=high).contains(&term.coef));
+        loop {
+            let mut fitted = Fitted::new(problem.options.learner(), &Lesson { x: &x, ..self.lesson(problem, watch) })?;
+            let Fitted::Linear(linear) = &mut fitted else { return Ok(fitted) };
+            let mut wrong: Vec<Term> = linear.terms.extract_if(.., |term| is_wrong(term)).collect();
+            wrong.retain(|term| x.column(term.input).iter().any(|&value| value != 0.0));
+            if wrong.is_empty() || watch.stopped() {
+                return Ok(fitted);
+            }
+            wrong.iter().for_each(|term| x.to_mut().column_mut(term.input).fill(0.0));
+        }
     }
 
     /// The learner of the `offer` that this was prepared from: its own linear model, or else the native one.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::monotony::Monotony;
 use super::rows::{Rows, Training};
 use super::schema::learn_schema;
 use crate::checks::{self, Copies};
@@ -11,7 +12,7 @@ use crate::control::Watch;
 use crate::formula::Formula;
 use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
-use crate::options::{Method, Options, require};
+use crate::options::{Options, require};
 use crate::random::{sample, stream};
 use crate::table::{
     Column, Data, Fold, Kind, Matrix, Schema, SetAside, Split, Table, Target, TargetInfo, gather, stats,
@@ -48,6 +49,7 @@ pub(super) struct Problem {
     pub split: &'static str,
     pub objective: Objective,
     pub decision: Decision,
+    pub monotony: Monotony,
     pub origin: Origin,
 }
 
@@ -95,7 +97,10 @@ impl Problem {
     /// The bounds that the target on `rows` puts on the `sums` of a model that the default search found. An offset
     /// moves them from row to row, so there are then none.
     pub fn target_limits(&self, link: Link, sums: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
-        let is_searched = matches!(&self.options.method, Method::Auto(settings) if settings.effort > 0.0);
+        let is_searched = self
+            .options
+            .auto()
+            .is_some_and(|auto| auto.effort > 0.0 || auto.inherited.as_ref().is_some_and(|own| own.was_searched));
         (is_searched && self.offsets.is_none() && !self.objective.has_classes())
             .then(|| target_limits(link, sums, &gather(&self.target.column(0), rows)))?
     }
@@ -163,6 +168,7 @@ impl Problem {
             split: split.describe(),
             offsets: observed.adjustments.fitted_offsets(objective.link()),
             decision: Decision::new(options, &target_info)?,
+            monotony: Monotony::new(options, &schema, &target_info)?,
             schema,
             target_info,
             target,
@@ -262,6 +268,7 @@ impl Packed {
             objective,
             offsets,
             decision: Decision::new(&options, &target_info)?,
+            monotony: Monotony::new(&options, &schema, &target_info)?,
             folds: Vec::new(),
             split: "",
             origin: Origin::default(),

@@ -116,6 +116,16 @@ impl<T: Real> Data<T> {
         Self { raw: keep(&self.raw), filled: keep(&self.filled), rows: self.rows }
     }
 
+    /// The same with [`Data::filled`] of some variables kept between limits.
+    pub fn within(mut self, limits: &[(u32, (f64, f64))]) -> Self {
+        for &(variable, (low, high)) in limits {
+            let column = &mut self.filled[variable as usize];
+            claim::<T>(column.len());
+            *column = Arc::new(column.iter().map(|&value| T::of(value.into().clamp(low, high))).collect());
+        }
+        self
+    }
+
     /// The columns as [`Data::new`] takes them.
     pub fn to_columns(&self) -> Vec<Arc<Vec<T>>> {
         self.raw.clone()

@@ -22,6 +22,7 @@ pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, Split};
 pub use self::matrix::Matrix;
 pub use self::notation::Notation;
+pub(crate) use self::schema::in_search_order;
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};
 pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
 pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_time_of_day};
@@ -298,7 +299,7 @@ pub fn level_number(level: &str) -> Option<f64> {
 }
 
 /// The levels that occur, by value where all are numbers and else by text.
-fn sorted_levels(codes: &[u32], levels: &[String]) -> Vec<String> {
+pub(crate) fn sorted_levels(codes: &[u32], levels: &[String]) -> Vec<String> {
     let mut occurs = vec![false; levels.len()];
     codes.iter().filter(|&&code| code != MISSING).for_each(|&code| occurs[code as usize] = true);
     let mut sorted: Vec<String> = levels.iter().zip(occurs).filter(|pair| pair.1).map(|pair| pair.0.clone()).collect();

@@ -245,7 +245,7 @@ impl Schema {
 }
 
 /// Sorted levels, put in the order that the search follows. The case of a level must not change the model.
-pub(super) fn in_search_order(mut levels: Vec<String>) -> Vec<String> {
+pub(crate) fn in_search_order(mut levels: Vec<String>) -> Vec<String> {
     if levels.iter().any(|level| level_number(level).is_none()) {
         levels.sort_by_cached_key(|level| level.to_lowercase());
     }

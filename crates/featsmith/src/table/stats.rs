@@ -67,18 +67,33 @@ pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
 
 /// The value below which `share` of the finite values' weight lies, or 0 where there is none.
 pub fn quantile(values: &[f64], weights: Option<&[f64]>, share: f64) -> f64 {
+    quantiles(values, weights, [share])[0]
+}
+
+/// [`quantile`] of several shares.
+pub fn quantiles<const N: usize>(values: &[f64], weights: Option<&[f64]>, shares: [f64; N]) -> [f64; N] {
     let pairs = values.iter().enumerate().map(|(row, &value)| (value, weight(weights, row)));
     claim::<(f64, f64)>(values.len());
     let mut pairs: Vec<(f64, f64)> = pairs.filter(|(value, w)| value.is_finite() && *w > 0.0).collect();
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (wanted, mut passed) = (share * pairs.iter().map(|pair| pair.1).sum::<f64>(), 0.0);
-    for (i, &(value, w)) in pairs.iter().enumerate() {
-        passed += w;
-        if passed >= wanted {
-            return pairs.get(i + 1).filter(|_| passed == wanted).map_or(value, |next| value.midpoint(next.0));
+    let total = pairs.iter().map(|pair| pair.1).sum::<f64>();
+    shares.map(|share| {
+        let (wanted, mut passed) = (share * total, 0.0);
+        for (i, &(value, w)) in pairs.iter().enumerate() {
+            passed += w;
+            if passed >= wanted {
+                return pairs.get(i + 1).filter(|_| passed == wanted).map_or(value, |next| value.midpoint(next.0));
+            }
         }
-    }
-    0.0
+        0.0
+    })
+}
+
+/// The line through `values` at two or more ascending `knots`, which is level beyond them.
+pub fn interpolate(knots: &[f64], values: &[f64], at: f64) -> f64 {
+    let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < at);
+    let share = ((at - knots[slot]) / (knots[slot + 1] - knots[slot])).clamp(0.0, 1.0);
+    if share == 1.0 { values[slot + 1] } else { values[slot] + share * (values[slot + 1] - values[slot]) }
 }
 
 /// `value` to `digits` significant decimal digits.

@@ -29,8 +29,6 @@ pub struct Profile {
     pub classes: Vec<usize>,
     /// A number's standard deviation.
     pub spread: Vec<f64>,
-    /// A number's mean once the other terms of a linear model are taken out.
-    pub net: Vec<f64>,
 }
 
 impl Profile {
@@ -39,7 +37,7 @@ impl Profile {
         let whole = |values: &Vec<f64>| values.len() == bins && values.iter().all(|value| value.is_finite());
         let shares = |values: &Vec<f64>| values.iter().all(|share| (0.0..=1.0).contains(share));
         [&self.x, &self.share].into_iter().chain(&self.means).all(whole)
-            && [&self.spread, &self.net].into_iter().all(|values| values.is_empty() || whole(values))
+            && (self.spread.is_empty() || whole(&self.spread))
             && (bins == 0 || self.means.len() == self.classes.len().max(1))
             && shares(&self.share)
             && self.spread.iter().all(|&spread| spread >= 0.0)

@@ -58,16 +58,15 @@ fn rounding_keeps_values_far_from_zero_apart() {
 }
 
 #[test]
-fn the_net_target_shows_an_effect_that_another_feature_hides() {
+fn a_feature_has_its_profile_and_its_spread() {
     let model = model(400, Task::Regression, |a, b| 10.0 * (b - a));
     let a = model.features().iter().position(|feature| feature.name.ends_with("_a")).unwrap();
     let profile = &model.plots.features[a];
     assert_eq!((&profile.x, &profile.means[0]), (&vec![0.0, 1.0, 2.0, 3.0], &vec![120.0; 4]));
-    for (net, expected) in profile.net.iter().zip([135.0, 125.0, 115.0, 105.0]) {
-        assert!((net - expected).abs() < 0.5, "{:?}", profile.net);
-    }
+    let spread = model.plots.spreads[a][0].as_ref().unwrap();
+    assert_eq!((spread.ends, spread.is_whole, &spread.shares), ((0.0, 3.0), true, &vec![0.25; 4]));
     let smaller = model.plots.of_smaller(&[a]);
-    assert_eq!(smaller.features, [Profile { net: Vec::new(), ..profile.clone() }]);
+    assert_eq!(smaller.features, std::slice::from_ref(profile));
     assert!(model.plots.density.is_some() && smaller.density.is_none() && smaller.calibration.is_none());
 }
 

@@ -1,22 +1,101 @@
 //! The one gate that every feature passes before it is priced.
 
-use crate::effect::{Form, Shape};
-use crate::eval::Tape;
-use crate::formula::{Formula, Node, Op, Operators};
-use crate::table::Data;
+use std::collections::BTreeSet;
 
-/// What a model may hold. The user's fixed features are exempt.
+use crate::effect::{Form, Shape};
+use crate::error::suggestion;
+use crate::eval::Tape;
+use crate::formula::{Formula, Node, Op, Operators, Trend, Units};
+use crate::options::{AutoOptions, Interactions};
+use crate::search::monotony::Monotony;
+use crate::search::problem::Problem;
+use crate::table::{Data, Schema};
+use crate::{Error, Result};
+
+/// What a model may hold. The user's fixed features need only keep to the `rules`.
 #[derive(Clone)]
-pub(super) struct Constraints {
+pub(super) struct Constraints<'a> {
     pub operators: Operators,
     /// The most nodes in a feature.
     pub max_complexity: usize,
     /// The most features in all, and in one linear predictor.
     pub max_features: usize,
     pub per_predictor: usize,
+    /// `None` where the user set none.
+    pub rules: Option<Rules<'a>>,
 }
 
-impl Constraints {
+/// The user's `monotonic_cst`, `interaction_cst` and `units`.
+#[derive(Clone)]
+pub(super) struct Rules<'a> {
+    schema: &'a Schema,
+    monotony: &'a Monotony,
+    interactions: Option<Interactions>,
+    units: Units,
+}
+
+impl<'a> Rules<'a> {
+    /// Refuses a column that the table lacks, and a unit that cannot be read.
+    pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Option<Self>> {
+        let (schema, monotony, interactions) = (&problem.schema, &problem.monotony, settings.interaction_cst.clone());
+        let names = || schema.columns.iter().map(|column| column.name.as_str());
+        if let Some(Interactions::Lists(lists)) = &interactions
+            && let Some(name) = lists.iter().flatten().find(|name| names().all(|known| known != *name))
+        {
+            let hint = suggestion(name, names());
+            return Err(Error::Usage(format!("cannot let `{name}` interact: there is no such input column{hint}")));
+        }
+        let is_needed = !monotony.is_empty() || interactions.is_some() || !settings.units.is_empty();
+        let units = Units::new(&settings.units, schema)?;
+        Ok(is_needed.then_some(Self { schema, monotony, interactions, units }))
+    }
+
+    /// How a form breaks them, if it does.
+    pub fn breach(&self, form: &Form) -> Option<String> {
+        let columns: BTreeSet<&String> =
+            form.variables().into_iter().map(|id| &self.schema.column_of(id).name).collect();
+        let may_meet = match &self.interactions {
+            None => true,
+            Some(Interactions::NoInteractions) => columns.len() <= 1,
+            Some(Interactions::Pairwise) => columns.len() <= 2,
+            Some(Interactions::Lists(lists)) => {
+                let shares = || lists.iter().map(|list| columns.iter().filter(|name| list.contains(name)).count());
+                shares().any(|share| share == columns.len()) || shares().all(|share| share == 0)
+            }
+        };
+        if !may_meet {
+            return Some("the constraint on interactions keeps its columns apart".to_owned());
+        }
+        form.parts().iter().find_map(|part| self.units.breach(part)).or_else(|| {
+            let hint = if matches!(form.shape, Shape::Table(_)) { "; a curve can" } else { "" };
+            self.slopes(form)
+                .contains(&Trend::Mixed)
+                .then(|| format!("it cannot keep to the monotonic constraints{hint}"))
+        })
+    }
+
+    /// The way that a form's values must go along each argument, or for a closed form its coefficient.
+    pub fn slopes(&self, form: &Form) -> Vec<Trend> {
+        if self.monotony.is_empty() {
+            return Vec::new();
+        }
+        let factor = self.monotony.course(form.factor.as_ref().unwrap_or(&Formula::constant(1.0)));
+        let slope = |argument: &Formula| match (self.monotony.course(argument).trend, &form.shape) {
+            _ if factor.trend != Trend::Flat => Trend::Mixed,
+            (Trend::Flat, _) => Trend::Flat,
+            (trend, Shape::Spline(..)) if factor.is_finite() => trend.times(factor),
+            _ => Trend::Mixed,
+        };
+        if form.shape == Shape::Plain { vec![factor.trend] } else { form.arguments().iter().map(slope).collect() }
+    }
+}
+
+impl Constraints<'_> {
+    /// Whether the form keeps to the user's rules. This much of the gate reads no rows.
+    pub fn allow(&self, form: &Form) -> bool {
+        self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none())
+    }
+
     /// Whether the form uses only what the user allows, and is plain mathematics on these rows.
     pub fn admit(&self, form: &Form, data: &Data) -> bool {
         let (arguments, operators) = (form.arguments(), &self.operators);
@@ -30,6 +109,7 @@ impl Constraints {
         };
         let is_product = own_nodes > 0 && form.factor.is_some();
         is_allowed
+            && self.allow(form)
             && (!is_product || operators.has(Op::Mul))
             && own_nodes + usize::from(is_product) + form.factor.as_ref().map_or(0, Formula::size)
                 <= self.max_complexity

@@ -5,6 +5,7 @@ mod clock;
 mod config;
 mod constraints;
 mod findings;
+mod intervals;
 mod law;
 mod link;
 mod plan;
@@ -21,6 +22,7 @@ mod validate;
 mod views;
 
 use self::clock::timed;
+pub(super) use self::intervals::calibrate;
 use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;

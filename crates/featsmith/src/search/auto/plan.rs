@@ -1,13 +1,13 @@
 //! What all the searches of one fit share: the user's settings, read and checked.
 
 use super::config::{Config, Student};
-use super::constraints::Constraints;
-use crate::Result;
+use super::constraints::{Constraints, Rules};
 use crate::effect::{Form, Shape, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
 use crate::table::whole_codes;
+use crate::{Error, Result};
 
 /// Without `max_features`, the most features in all, and for each of several classes.
 const MOST_FEATURES: (usize, usize) = (40, 20);
@@ -16,11 +16,13 @@ const MOST_FEATURES: (usize, usize) = (40, 20);
 pub(super) struct Plan<'a> {
     pub problem: &'a Problem,
     pub config: Config,
-    pub constraints: Constraints,
+    pub constraints: Constraints<'a>,
     pub effort: f64,
     /// The user's features to keep, and to start from.
     pub fixed: Vec<Form>,
     pub initial: Vec<Form>,
+    /// For each fixed feature, whether each linear predictor has it.
+    fixed_in: Vec<Vec<bool>>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
     /// The numbers that look like codes, with a position for each.
@@ -32,20 +34,26 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Self> {
         let (schema, data) = (&problem.schema, &problem.data);
-        let read = |texts: &[String]| -> Result<Vec<Form>> {
-            let mut forms = Vec::new();
-            for text in texts {
-                let formula = with_statistics(
-                    &Formula::parse_with_blanks(text, schema)?,
-                    schema,
-                    data,
-                    problem.weights.as_deref(),
-                );
-                forms.extend(Some(Form::read(&formula, schema, data)?).filter(|new| !forms.contains(new)));
-            }
-            Ok(forms)
+        let read = |text: &String| {
+            let formula = Formula::parse_with_blanks(text, schema)?;
+            Form::read(&with_statistics(&formula, schema, data, problem.weights.as_deref()), schema, data)
         };
-        let (fixed, outputs, gaps) = (read(&settings.fixed_features)?, problem.objective.outputs(), schema.with_gaps());
+        let (rules, outputs, gaps) = (Rules::new(problem, settings)?, problem.objective.outputs(), schema.with_gaps());
+        let (mut fixed, mut fixed_in): (Vec<Form>, Vec<Vec<bool>>) = Default::default();
+        for (position, text) in settings.fixed_features.iter().enumerate() {
+            let form = read(text)?;
+            if let Some(breach) = rules.as_ref().and_then(|rules| rules.breach(&form)) {
+                return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
+            }
+            let at = fixed.iter().position(|known| *known == form).unwrap_or(fixed.len());
+            fixed.extend((at == fixed.len()).then_some(form));
+            fixed_in.resize(fixed.len(), vec![false; outputs]);
+            let classes = settings.inherited.as_ref().and_then(|own| own.classes.get(position));
+            let classes = classes.filter(|classes| outputs > 1 && !classes.is_empty());
+            for (output, has_it) in fixed_in[at].iter_mut().enumerate() {
+                *has_it |= classes.is_none_or(|classes| classes.contains(&problem.target_info.classes[output]));
+            }
+        }
         // Each of several classes has its own values of a fixed curve, and so a feature of its own.
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
         let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
@@ -54,11 +62,12 @@ impl<'a> Plan<'a> {
             max_complexity: settings.max_complexity,
             max_features,
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
+            rules,
         };
         let variables = schema.ids().filter(|&id| schema.variable(id).varies() || gaps.contains(&id)).collect();
         let axis = |variable| Some(Axis { variable, bins: Bins::Values(whole_codes(schema, data, variable)?) });
         let codes = schema.ids().filter_map(axis).collect();
-        let (initial, effort) = (read(&settings.initial_features)?, settings.effort);
+        let (initial, effort) = (settings.initial_features.iter().map(read).collect::<Result<_>>()?, settings.effort);
         Ok(Self {
             problem,
             config: Config::load()?,
@@ -66,10 +75,21 @@ impl<'a> Plan<'a> {
             effort,
             fixed,
             initial,
+            fixed_in,
             variables,
             codes,
             teacher_noise: None,
         })
+    }
+
+    /// The plan of a search for something other than the target, to which none of the user's settings apply.
+    pub fn unconstrained(problem: &'a Problem) -> Result<Self> {
+        Self::new(problem, &AutoOptions::default())
+    }
+
+    /// The fixed features of one linear predictor.
+    pub fn fixed_of(&self, output: usize) -> impl Iterator<Item = &Form> {
+        self.fixed.iter().zip(&self.fixed_in).filter(move |(_, outputs)| outputs[output]).map(|(form, _)| form)
     }
 
     /// Where least squares may not use curves: the same plan with every form allowed. Closed forms then imitate the
@@ -79,7 +99,8 @@ impl<'a> Plan<'a> {
         let operators = Operators::parse(&["all"]).ok().filter(|_| is_needed)?;
         let (max_complexity, per_predictor) =
             (AutoOptions::default().max_complexity, self.fixed.len() + MOST_FEATURES.0);
-        let constraints = Constraints { operators, max_complexity, max_features: per_predictor, per_predictor };
+        let rules = self.constraints.rules.clone();
+        let constraints = Constraints { operators, max_complexity, max_features: per_predictor, per_predictor, rules };
         Some(Self { constraints, ..self.clone() })
     }
 

@@ -64,10 +64,10 @@ impl Draft {
             .then(|| (sample.rows.clone(), sample.response.clone().scaled((-center / scale, scale.recip()))));
         let (limits, mut all) = (&plan.constraints, Vec::new());
         let may_add = plan.searches() && limits.operators.curve && plan.fixed.is_empty();
-        for (output, model) in models.iter().enumerate() {
+        for (output, model) in models.iter().map(Additive::monotone).enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
             let room = if may_add { limits.per_predictor.saturating_sub(model.terms.len() - 1) } else { 0 };
-            all.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
+            all.extend(parts(&model, &sample.data, room).into_iter().map(|part| (output, part)));
         }
         all.sort_by_key(|(_, part)| !part.is_fixed);
         for (output, part) in all {
@@ -157,7 +157,8 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
     };
     let (representation, x) = standardised(&draft.features)?;
     let inputs = draft.inputs();
-    let mut fit = Glm::new(&x, &response, objective, inputs.clone(), draft.ridge.clone());
+    let mut fit = Glm::new(&x, &response, objective, inputs.clone(), draft.ridge.clone())
+        .within(problem.monotony.coef_bounds(&representation));
     if !draft.linear.terms.is_empty() {
         // A draft's intercept is its mean sum, which is that of standardised inputs.
         let terms = draft
@@ -196,8 +197,12 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
         response.goals = link.means(response.predictors(0, linear.sums(&x)));
     }
     let fit =
-        Glm::new(&x, &response, objective, inputs, Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 }));
-    let (steps, shares) = descend(fit, &linear, features.len(), draft.fixed, plan.constraints.max_features, watch);
+        Glm::new(&x, &response, objective, inputs, Ridge::common(if link == Link::Identity { 0.0 } else { 1e-3 }))
+            .within(problem.monotony.coef_bounds(&representation));
+    // The features of a refit are only fixed in its full model.
+    let is_refit = problem.options.auto().is_some_and(|auto| auto.inherited.is_some());
+    let fixed = (draft.fixed, if is_refit { 0 } else { draft.fixed });
+    let (steps, shares) = descend(fit, &linear, features.len(), fixed, plan.constraints.max_features, watch);
     let top = steps.last().map_or(Vec::new(), |(kept, ..)| kept.clone());
     let rung = |(kept, linear): &(Vec<usize>, Linear)| Rung {
         features: kept.iter().filter_map(|old| top.binary_search(old).ok()).collect(),
@@ -221,11 +226,12 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
 
 /// Drops one of the `size` features at a time from the `full` model, and refits the rest. It returns the kept features
 /// and their model for each size up to `most`, smallest first, and each feature's share in the greatest of these.
+/// `fixed` counts the first features that this one must keep, and that the smaller ones must.
 fn descend(
     mut fit: Glm,
     full: &Linear,
     size: usize,
-    fixed: usize,
+    fixed: (usize, usize),
     most: usize,
     watch: &Watch,
 ) -> (Vec<(Vec<usize>, Linear)>, Vec<f64>) {
@@ -235,14 +241,16 @@ fn descend(
     let (grace, mut shares) = (watch.with_grace(), Vec::new());
     while !kept.is_empty() {
         let costs = fit.drop_costs();
-        let weakest = kept.iter().copied().filter(|&i| i >= fixed).min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
-        let is_idle = weakest.is_some_and(|i| costs[i] == 0.0) && steps.is_empty();
+        let weakest =
+            |fixed| kept.iter().copied().filter(|&i| i >= fixed).min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
+        let is_idle = weakest(fixed.0).is_some_and(|i| costs[i] == 0.0) && steps.is_empty();
         if kept.len() <= most && !is_idle {
             if steps.is_empty() {
                 shares = fit.shares(&grace);
             }
             steps.push((kept.clone(), linear.clone()));
         }
+        let weakest = weakest(if steps.is_empty() { fixed.0 } else { fixed.1 });
         let Some(weakest) = weakest.filter(|_| steps.is_empty() || !grace.stopped()) else { break };
         kept.retain(|&i| i != weakest);
         fit.remove(weakest, &grace);

@@ -28,7 +28,7 @@ pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rn
     let screen = Screen::new(&sample.data, &problem.schema, config.screen_rows);
     let teacher = plan.teacher();
     let mut search = Search::new(teacher.as_ref().unwrap_or(plan), &sample, &screen, watch);
-    let mut findings = if plan.searches() { search.explore(rng) } else { Findings::default() };
+    let mut findings = if plan.searches() { search.explore(rng) } else { search.refine() };
     let race = Race::new(plan, &sample, &search.selections[0], watch);
     let law = timed("laws", || race.and_then(|race| race.winner(race.evolved(rng), rng)));
     findings.law = law.as_ref().map(|law| law.model.forms().cloned().collect());

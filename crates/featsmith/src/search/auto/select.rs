@@ -55,7 +55,7 @@ impl<'a> Selection<'a> {
             Additive::new(&sample.objective, sample.response_of(output), &plan.problem.schema, &sample.data, variance);
         let mut selection =
             Self { plan, sample, screen, output, watch, model, round: 0, refused: HashMap::new(), votes: None };
-        for form in &plan.fixed {
+        for form in plan.fixed_of(output) {
             let priced = selection.price(form.clone());
             selection.model.add(&selection.at_best_grain(priced), true);
         }
@@ -72,7 +72,9 @@ impl<'a> Selection<'a> {
     }
 
     fn layout(&self, form: Form) -> Effect {
+        let slopes = self.plan.constraints.rules.as_ref().map(|rules| rules.slopes(&form)).unwrap_or_default();
         timed("layout", || Effect::remembering(form, &self.plan.problem.schema, &self.sample.data, &self.sample.sides))
+            .sloping(slopes)
     }
 
     fn price(&self, form: Form) -> Priced {

@@ -175,6 +175,15 @@ impl<'a> Search<'a> {
         self.finish(rng);
     }
 
+    /// Fits the fixed features together and gives them their detail, in the place of a search.
+    pub fn refine(&mut self) -> Findings {
+        self.each(|_, selection, _| {
+            selection.model.refresh();
+            selection.add_detail();
+        });
+        Findings::default()
+    }
+
     /// Names the curves that have a name, gives the others their detail, and drops what that makes needless.
     fn finish(&mut self, rng: &mut Rng) {
         let most = self.plan.constraints.per_predictor;

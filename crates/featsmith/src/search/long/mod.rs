@@ -12,6 +12,7 @@ use self::sample::{Sample, sample_size};
 pub use self::sample::{Strata, sample_positions};
 use self::tally::{Subject, Tally};
 use super::cross_fit::cross_fit;
+use super::errors::Probe;
 use super::finish::in_callers_rows;
 use super::problem::Chosen;
 use super::rows::Rows;
@@ -76,6 +77,7 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
         if let Some(thinning) = &thinning {
             control.parallel(|| subject.restate_priors(&mut model, &problem, thinning));
         }
+        let (probe, coef_bounds) = (Probe::new(&problem, &model), problem.monotony.coef_bounds(&model.representation));
         drop(problem);
         let tally = |parts: &dyn Parts, subject: Subject| -> Result<Option<Tally>> {
             Ok(ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)), watch)?.and_then(Answer::into_tally))
@@ -87,7 +89,10 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
             }
             _ => None,
         };
-        outcome = refit::refit(&mut model, &subject, seen, &|subject| tally(whole, subject))?;
+        outcome = refit::refit(&mut model, &subject, &coef_bounds, seen, &|subject| tally(whole, subject))?;
+        // A thinned sample already holds the rare rows, which tell most.
+        let more = if thinning.is_some() { 1.0 } else { model.evidence.rows as f64 / rows.len() as f64 };
+        model.errors = probe.and_then(|probe| probe.errors(&model, more));
     }
     let stop = (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
     model.evidence.stopped = model.evidence.stopped.or(stop);

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::effect::{CellSums, Prior, ridge_share, shorten_table};
 use crate::formula::{Formula, Lookup};
 use crate::learner::Fitted;
-use crate::linear::glm::Ridge;
+use crate::linear::glm::{Ridge, coef_bounds};
 use crate::linear::newton::{Newton, Wanted};
 use crate::linear::{Linear, Statistics};
 use crate::model::{Feature, Input, Metric, Model, Source};
@@ -28,8 +28,15 @@ type Pass<'a> = &'a dyn Fn(Subject) -> Result<Option<Tally>>;
 /// What [`refit`] says when the sample's model stands.
 pub(super) const NOT_REFITTED: &str = "the learner was fitted to those alone";
 
-/// Refits `model`, which was fitted to rows that gave the tally `seen`. It returns what happened, for a note.
-pub(super) fn refit(model: &mut Model, subject: &Subject, seen: Option<Tally>, pass: Pass) -> Result<String> {
+/// Refits `model`, which was fitted to rows that gave the tally `seen`, within any `bounds` on each input's
+/// coefficient. It returns what happened, for a note.
+pub(super) fn refit(
+    model: &mut Model,
+    subject: &Subject,
+    bounds: &[(f64, f64)],
+    seen: Option<Tally>,
+    pass: Pass,
+) -> Result<String> {
     let is_cut = Cell::new(false);
     let pass: Pass = &|subject| pass(subject).inspect(|tally| is_cut.set(is_cut.get() || tally.is_none()));
     // The pass before the coefficients' first step brings its derivatives along, which saves a pass.
@@ -72,7 +79,7 @@ pub(super) fn refit(model: &mut Model, subject: &Subject, seen: Option<Tally>, p
     next.evidence.rows = review.rows as usize;
     let ridge =
         if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.weight / review.rows as f64 } else { 0.0 };
-    *model = with_coefficients(next, &subject, tally.statistics, ridge, pass)?;
+    *model = with_coefficients(next, &subject, tally.statistics, (ridge, bounds), pass)?;
     let fitted = if is_cut.get() { "partly fitted to all, until the fit was stopped" } else { "fitted to all" };
     Ok(match score {
         Some(score) => format!("its model scored {score} on the others, and was then {fitted}"),
@@ -114,7 +121,13 @@ fn with_cells(model: &Model, sums: &[CellSums], share: f64) -> Model {
 }
 
 /// Newton steps from `known`, the statistics of `model`, which may lack their derivatives.
-fn with_coefficients(model: Model, subject: &Subject, known: Statistics, ridge: f64, pass: Pass) -> Result<Model> {
+fn with_coefficients(
+    model: Model,
+    subject: &Subject,
+    known: Statistics,
+    (ridge, bounds): (f64, &[(f64, f64)]),
+    pass: Pass,
+) -> Result<Model> {
     let Some(start) = model.linear() else { return Ok(model) };
     let scaling = model.representation.scaling();
     let at = |coefs: &[f64]| with_linear(&model, restored(start, coefs).unscaled(&scaling));
@@ -136,6 +149,7 @@ fn with_coefficients(model: Model, subject: &Subject, known: Statistics, ridge: 
     let is_quadratic = subject.objective.is_quadratic();
     let newton = Newton {
         ridges,
+        bounds: &coef_bounds(bounds, layout.iter().map(Vec::as_slice)),
         steps: NEWTON_STEPS,
         settled: SETTLED,
         dependence: DEPENDENCE,

@@ -174,7 +174,13 @@ impl Quantities {
         ((2..=MOST_COLUMNS).contains(&columns)
             && child.size() == 2 * columns - 1
             && self.is_quantity(&child)
-            && child.nodes().iter().enumerate().all(is_sound))
+            && child.nodes().iter().enumerate().all(is_sound)
+            && state
+                .plan
+                .constraints
+                .rules
+                .as_ref()
+                .is_none_or(|rules| rules.breach(&Form::plain(child.clone())).is_none()))
         .then_some(child)
     }
 

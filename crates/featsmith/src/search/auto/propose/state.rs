@@ -69,6 +69,7 @@ impl State<'_> {
         // The histograms see only the first rows, and so that share of a gain.
         let scale = self.sample.rows.len() as f64 / self.screen.data.rows() as f64;
         screened.retain(|(_, form)| !self.known.contains(&form.fingerprint()) && seen.insert(form.fingerprint()));
+        screened.retain(|(_, form)| self.plan.constraints.allow(form));
         screened.sort_by(|a, b| b.0.total_cmp(&a.0));
         screened.truncate(12 * count);
         screened

@@ -1,0 +1,114 @@
+//! One of the user's own columns or quantities, as an axis of a feature's picture.
+
+use featsmith::formula::{Formula, Node};
+use featsmith::model::Model;
+use featsmith::model::plots::Spread;
+use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, Schema, TimePart, date_text, stats};
+
+use super::scale::Scale;
+use super::words::{brief, telling_apart};
+
+const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+pub struct Axis {
+    pub name: String,
+    /// The name with any unit.
+    pub title: String,
+    pub spread: Spread,
+    part: Option<TimePart>,
+    is_boolean: bool,
+}
+
+/// A column's plain name, or a quantity's text.
+pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
+    let [Node::Var(id)] = *quantity.nodes() else { return quantity.text(schema) };
+    let name = brief(&schema.column_of(id).name);
+    match schema.variable(id).part {
+        None | Some(TimePart::DaysSince(_)) => name,
+        Some(part) => format!("the {} of {name}", part.name()),
+    }
+}
+
+impl Axis {
+    /// Side `side` of a feature. Without a record of the rows it covers its column's range, or else these `ends`.
+    pub fn new(model: &Model, feature: usize, side: usize, ends: (f64, f64)) -> Self {
+        let (schema, quantity) = (&model.schema, &model.features()[feature].formula.axes(&model.schema)[side]);
+        let variable = if let [Node::Var(id)] = *quantity.nodes() { Some(id) } else { None };
+        let ends = match variable.map(|id| &schema.variable(id).domain) {
+            Some(Domain::Number { range, .. }) => *range,
+            _ => ends,
+        };
+        let recorded = model.plots.spreads.get(feature).and_then(|spreads| spreads.get(side)?.clone());
+        let bare = Spread { ends, middle: ends, is_log: false, is_whole: false, shares: Vec::new() };
+        let name = if quantity.complexity() > 12 { "its value".to_owned() } else { name_of(quantity, schema) };
+        Self {
+            title: model.units().of(quantity).map_or(name.clone(), |unit| format!("{name} ({unit})")),
+            name,
+            spread: recorded.unwrap_or(bare),
+            part: variable.and_then(|id| schema.variable(id).part),
+            is_boolean: variable.is_some_and(|id| schema.column_of(id).kind == Kind::Boolean),
+        }
+    }
+
+    /// Whether its values are dates or their parts, which have no steps of one size.
+    pub fn is_time(&self) -> bool {
+        self.part.is_some()
+    }
+
+    pub fn text(&self, value: f64) -> String {
+        let named = |names: &[&str]| names.get((value as usize).wrapping_sub(1)).map(|&name| name.to_owned());
+        let own = match self.part {
+            Some(TimePart::DaysSince(origin)) if value.abs() < 1e7 => {
+                Some(date_text(origin + value.round() * SECONDS_PER_DAY))
+            }
+            Some(TimePart::Month) if value.fract() == 0.0 => named(&MONTHS),
+            Some(TimePart::Weekday) if value.fract() == 0.0 => named(&WEEKDAYS),
+            _ => self.is_boolean.then(|| (value > 0.5).to_string()),
+        };
+        // Four digits that stay within a few centuries are most likely a year, which takes no comma.
+        let (low, high) = self.spread.ends;
+        let is_year = low >= 1500.0 && high <= 2200.0;
+        own.unwrap_or_else(|| telling_apart(low, high, 3)(value).replace(if is_year { "," } else { "\0" }, ""))
+    }
+
+    /// The value that lies this share of the way between two.
+    pub fn between(&self, (low, high): (f64, f64), share: f64) -> f64 {
+        match self.spread.is_log && low > 0.0 {
+            true => low * (high / low).powf(share),
+            false => low * (1.0 - share) + high * share,
+        }
+    }
+
+    /// Round values from one of these ends to the other.
+    pub fn round_values(&self, (low, high): (f64, f64)) -> Vec<f64> {
+        let step = 10f64.powf((high / 40.0 - low / 40.0).log10().floor()).max(f64::from(self.spread.is_whole));
+        let round = |value: f64| match self.spread.is_log {
+            true => stats::round_digits(value, 2),
+            false => Some((value / step).round() * step).filter(|own| own.is_finite()).unwrap_or(value),
+        };
+        let mut values: Vec<f64> = (0..=40).map(|at| round(self.between((low, high), f64::from(at) / 40.0))).collect();
+        values.dedup();
+        values
+    }
+
+    /// The ends of the picture: half a step beyond whole numbers.
+    pub fn frame(&self) -> (f64, f64) {
+        let margin = f64::from(self.spread.is_whole) / 2.0;
+        (self.spread.ends.0 - margin, self.spread.ends.1 + margin)
+    }
+
+    pub fn scale(&self) -> Scale {
+        let (low, high) = self.frame();
+        let values = if self.spread.is_log {
+            let steps: &[f64] = if high / low > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+            let powers = (low.log10().floor() as i32..=high.log10() as i32).map(|power| 10f64.powi(power));
+            powers.flat_map(|power| steps.iter().map(move |step| step * power)).collect()
+        } else if self.spread.is_whole && high - low <= 12.0 {
+            self.round_values(self.spread.ends)
+        } else {
+            Scale::over((low, high), f64::from(self.spread.is_whole || self.is_time())).values()
+        };
+        Scale::ticked((low, high), self.spread.is_log, values.into_iter().map(|own| (own, self.text(own))).collect())
+    }
+}

@@ -1,0 +1,203 @@
+//! What one feature does to the prediction, as a picture and a sentence.
+
+use std::sync::Arc;
+
+use featsmith::eval::Tape;
+use featsmith::formula::{Formula, Node, Side, Slots, Spline};
+use featsmith::model::{By, Feature, Model, Source};
+use featsmith::objective::Link;
+use featsmith::table::{Data, Domain, stats};
+
+use super::axis::{Axis, name_of};
+use super::bars::{Bars, Level};
+use super::chart::Chart;
+use super::heat::Heat;
+use super::terms::Terms;
+use super::words::{brief, capital, percent};
+use super::{line, surface};
+
+/// A band or a whisker reaches this many standard errors to each side.
+pub const REACH: f64 = 2.0;
+
+pub enum Picture {
+    Chart(Chart),
+    Bars(Bars),
+    Heat(Heat),
+}
+
+/// A picture, with a sentence that lacks its capital and its full stop.
+pub struct Drawing {
+    pub picture: Picture,
+    pub sentence: String,
+    /// What the picture leaves out; often empty.
+    pub caption: String,
+}
+
+/// A feature in the sum that it bears on most, or by its own values where the learner is not linear.
+pub struct Effect<'a> {
+    pub model: &'a Model,
+    pub position: usize,
+    pub terms: Terms,
+    coef: f64,
+    /// The feature's value whose effect is stated as none.
+    center: f64,
+    errors: Option<Vec<f64>>,
+}
+
+impl<'a> Effect<'a> {
+    pub fn new(model: &'a Model, position: usize) -> Self {
+        let input = model.representation.inputs.iter().position(|input| input.source == Source::Feature(position));
+        let known = model.coefs(position).zip(model.explanation(By::Feature).ok()).zip(input);
+        let Some(((coefs, explanation), input)) = known else {
+            return Self { model, position, terms: Terms::new(model, None), coef: 1.0, center: 0.0, errors: None };
+        };
+        let output = (0..coefs.len()).max_by(|&a, &b| coefs[a].abs().total_cmp(&coefs[b].abs())).unwrap_or(0);
+        let is_reversed =
+            explanation.linear.link == Link::Logistic && model.decision().is_ok_and(|own| own.positive == 0);
+        let has_factor = matches!(model.features()[position].formula.slots(), Some((_, Some(_))));
+        Self {
+            model,
+            position,
+            terms: Terms::new(model, Some(output)),
+            coef: if is_reversed { -coefs[output] } else { coefs[output] },
+            center: if has_factor { 0.0 } else { explanation.means[input] },
+            errors: model.errors_of(position, output),
+        }
+    }
+
+    fn feature(&self) -> &'a Feature {
+        &self.model.features()[self.position]
+    }
+
+    /// The effect of one of the feature's values.
+    pub fn of(&self, value: f64) -> f64 {
+        self.coef * (value - self.center)
+    }
+
+    /// How far the band reaches on each side of each of so many slots.
+    pub fn margins(&self, slots: usize) -> Vec<f64> {
+        self.errors.as_ref().map_or(vec![0.0; slots], |errors| errors.iter().map(|error| REACH * error).collect())
+    }
+
+    /// The effect of a closed form's value, and its margin.
+    fn of_closed(&self, value: f64) -> (f64, f64) {
+        (self.of(value), self.margins(1)[0] * (value - self.center).abs())
+    }
+
+    /// `None` for a closed form that has no coefficient, and so no effect of its own.
+    pub fn draw(&self) -> Option<Drawing> {
+        let Some((slots, factor)) = self.feature().formula.slots() else {
+            return self.model.coefs(self.position).map(|_| self.closed_form());
+        };
+        let mut drawing = match &slots {
+            Slots::Spline(spline) => self.spline(spline, &slots),
+            Slots::Table(table) => {
+                let mut drawing = self.levels(&slots);
+                if table.axes.len() > 1 {
+                    let text = |value| self.terms.change(self.of(value));
+                    let heat = Heat::showing(table, &self.model.schema, &text, &|value| self.of(value));
+                    (drawing.picture, drawing.caption) = (Picture::Heat(heat), String::new());
+                }
+                drawing
+            }
+        };
+        if let Some(factor) = factor {
+            let opening = if factor.is_condition() { "where" } else { "for each unit of" };
+            drawing.sentence = format!("{opening} {}, {}", factor.text(&self.model.schema), drawing.sentence);
+        }
+        Some(drawing)
+    }
+
+    fn spline(&self, spline: &Spline, slots: &Slots) -> Drawing {
+        let axis = |side: usize| match &spline.sides[side] {
+            Side::Knots { knots, .. } => Some(Axis::new(self.model, self.position, side, stats::range(knots))),
+            Side::Levels { .. } => None,
+        };
+        match ([axis(0), (spline.sides.len() > 1).then(|| axis(1)).flatten()], spline.sides.len()) {
+            ([None, None], _) => self.levels(slots),
+            ([Some(axis), _], 1) => {
+                let margins = Spline { values: self.margins(spline.values.len()), ..spline.clone() };
+                let at = |x: f64| {
+                    let place = [spline.sides[0].place(x, false)];
+                    (self.of(spline.at(&place)), margins.at(&place))
+                };
+                let knots = if let Side::Knots { knots, .. } = &spline.sides[0] { &knots[..] } else { &[] };
+                let mut drawing = line::draw(&axis, &self.terms, knots, &at);
+                if spline.shown_slots(0) > knots.len() {
+                    drawing.caption = format!("Where it is missing: {}.", self.terms.change(at(f64::NAN).0));
+                }
+                drawing
+            }
+            (axes, _) => surface::draw(self, spline, axes),
+        }
+    }
+
+    /// A bar for each slot that has rows.
+    fn levels(&self, slots: &Slots) -> Drawing {
+        let (schema, values, rows) = (&self.model.schema, slots.values(), slots.rows());
+        let (margins, total) = (self.margins(values.len()), rows.iter().map(|&rows| f64::from(rows)).sum::<f64>());
+        let label = |slot: usize| match slots {
+            Slots::Spline(spline) => spline.labels(slot, schema),
+            Slots::Table(table) => {
+                let positions = table.cells.get(slot).map(|cell| table.positions(cell.key)).unwrap_or_default();
+                table.axes.iter().zip(positions).map(|(axis, position)| axis.label(position, schema)).collect()
+            }
+        };
+        let level = |slot: usize| Level {
+            label: label(slot).iter().map(|label| brief(label)).collect::<Vec<_>>().join(", "),
+            effect: self.of(values[slot]),
+            margin: margins[slot],
+            share: f64::from(rows[slot]) / total,
+        };
+        let axes = self.feature().formula.axes(schema);
+        let name = axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and ");
+        let is_ordered = axes.iter().flat_map(Formula::numbers).all(|id| schema.variable(id).levels().is_none());
+        Bars::draw(
+            &name,
+            (0..values.len()).filter(|&slot| rows[slot] > 0).map(level).collect(),
+            is_ordered,
+            &self.terms,
+        )
+    }
+
+    fn closed_form(&self) -> Drawing {
+        let (feature, schema) = (self.feature(), &self.model.schema);
+        let level = |label: String, value: f64, share: f64| {
+            let (effect, margin) = self.of_closed(value);
+            Level { label, effect, margin, share }
+        };
+        if feature.formula.is_condition() {
+            let counted = feature.nonzero_rows.map(|rows| rows as f64 / self.model.evidence.rows.max(1) as f64);
+            let share = counted.unwrap_or(self.center).clamp(0.0, 1.0);
+            let levels = vec![level("holds".to_owned(), 1.0, share), level("does not".to_owned(), 0.0, 1.0 - share)];
+            let sentence =
+                format!("meeting this condition, as {} of rows do, {}", percent(share), self.terms.phrase(self.coef));
+            return Drawing { sentence, ..Bars::draw("", levels, true, &self.terms) };
+        }
+        let axis = Axis::new(self.model, self.position, 0, feature.range);
+        let [Node::Var(id)] = *feature.formula.axes(schema)[0].nodes() else {
+            return line::draw(&axis, &self.terms, &[], &|value| self.of_closed(value));
+        };
+        let value_at = |x: f64| {
+            let mut columns = vec![Arc::default(); schema.variables.len()];
+            columns[id as usize] = Arc::new(vec![x]);
+            let (data, clip) = (Data::new(columns, 1, schema), self.model.options.clip);
+            Feature::values(std::slice::from_ref(feature), &data, 0..1, clip, &mut Tape::default()).0.at(0, 0)
+        };
+        match (&schema.variable(id).domain, &axis.spread.shares[..]) {
+            (Domain::Number { values, .. }, &[first, .., last]) if values.len() == 2 => {
+                let levels =
+                    values.iter().zip([first, last]).map(|(&x, share)| level(axis.text(x), value_at(x), share));
+                Bars::draw(&axis.name, levels.collect(), true, &self.terms)
+            }
+            _ => line::draw(&axis, &self.terms, &[], &|x| self.of_closed(value_at(x))),
+        }
+    }
+}
+
+impl Drawing {
+    /// The sentence, with its capital and its full stop.
+    pub fn said(&self) -> String {
+        if self.sentence.is_empty() { String::new() } else { capital(&self.sentence) + "." }
+    }
+}

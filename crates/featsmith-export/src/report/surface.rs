@@ -1,0 +1,136 @@
+//! An effect of two things: a map, or a line for each level where one side has only a few.
+
+use featsmith::formula::{Place, Side, Spline};
+use featsmith::table::stats;
+
+use super::axis::{Axis, name_of};
+use super::chart::{Chart, points};
+use super::effect::{Drawing, Effect, Picture};
+use super::line::{HEIGHT, places, sentence};
+use super::terms::with_bands;
+use super::words::{brief, count};
+
+const MOST_LINES: usize = 6;
+/// A number of no more knots than this is drawn as levels.
+const FEW_KNOTS: usize = 4;
+/// The tiles of a map across and up, and its shades on each side of no change.
+const TILES: (usize, usize) = (44, 28);
+const SHADES: i32 = 5;
+/// The share of the rows that must lie near a place for the sentence to name it.
+const USUAL: f64 = 0.005;
+
+/// At least one side has an axis.
+pub fn draw(effect: &Effect, spline: &Spline, axes: [Option<Axis>; 2]) -> Drawing {
+    let knots = |side: usize| spline.sides[side].size() - 1;
+    match axes {
+        [Some(a), Some(b)] if knots(0).min(knots(1)) > FEW_KNOTS => map(effect, spline, [a, b]),
+        [Some(a), b] if b.is_none() || knots(0) >= knots(1) => lines(effect, spline, (0, &a), b.as_ref()),
+        [a, Some(b)] => lines(effect, spline, (1, &b), a.as_ref()),
+        _ => unreachable!("a surface of two categories is drawn as bars"),
+    }
+}
+
+/// The place of a slot itself.
+fn on_slot(side: &Side, slot: usize) -> Place {
+    if slot + 1 == side.size() { (slot - 1, 1.0) } else { (slot, 0.0) }
+}
+
+/// A line along one side for each of the other's fullest slots.
+fn lines(effect: &Effect, spline: &Spline, (along, axis): (usize, &Axis), other_axis: Option<&Axis>) -> Drawing {
+    let (schema, side, other) = (&effect.model.schema, &spline.sides[along], &spline.sides[1 - along]);
+    let mut rows = vec![0u64; other.size()];
+    (0..).zip(&spline.rows).for_each(|(at, &own)| rows[spline.slots(at)[1 - along]] += u64::from(own));
+    let mut slots: Vec<usize> = (0..other.size()).filter(|&slot| rows[slot] > 0 || slot == 0).collect();
+    slots.sort_by_key(|&slot| std::cmp::Reverse(rows[slot]));
+    let hidden = slots.split_off(slots.len().min(MOST_LINES)).len();
+    slots.sort_unstable();
+    let margins = Spline { values: effect.margins(spline.values.len()), ..spline.clone() };
+    let at = |of: &Spline, slot: usize, x: f64| {
+        let mut places = [side.place(x, false), on_slot(other, slot)];
+        places.rotate_left(along);
+        of.at(&places)
+    };
+    let label = |slot: usize| match (other, other_axis) {
+        (Side::Knots { knots, .. }, Some(axis)) if slot < knots.len() => axis.text(knots[slot]),
+        _ => brief(&other.label(slot, schema)),
+    };
+    let x = places(axis, if let Side::Knots { knots, .. } = side { knots } else { &[] });
+    let line = |&slot: &usize| x.iter().map(|&x| (effect.of(at(spline, slot, x)), at(&margins, slot, x))).unzip();
+    let lines: Vec<(Vec<f64>, Vec<f64>)> = slots.iter().map(line).collect();
+    // More bands would hide each other.
+    let has_bands = lines.len() <= 2;
+    let room = lines.iter().flat_map(|(effects, margins)| with_bands(effects, if has_bands { margins } else { &[] }));
+    let (terms, name) = (&effect.terms, name_of(&other.argument(), schema));
+    let mut chart = Chart::over_rows((&axis.title, axis.scale()), (&terms.title(), terms.scale(room)), HEIGHT);
+    chart.histogram(&axis.spread.shares);
+    for (series, (&slot, (effects, margins))) in slots.iter().zip(&lines).enumerate() {
+        chart.band(&format!("c{series}"), &x, effects, if has_bands { margins } else { &[] });
+        chart.line(&format!("c{series} effect"), points(&x, effects));
+        chart.name(&format!("c{series}"), &label(slot));
+    }
+    chart.legend_title = name.clone();
+    let reach = |series: usize| {
+        let (low, high) = stats::range(&lines[series].0);
+        (high - low) * (rows[slots[series]] as f64).sqrt()
+    };
+    let steepest = slots[(0..slots.len()).max_by(|&a, &b| reach(a).total_cmp(&reach(b))).unwrap_or(0)];
+    let change = sentence(axis, terms, &|x| effect.of(at(spline, steepest, x)));
+    Drawing {
+        picture: Picture::Chart(chart),
+        sentence: format!("where {name} is {}, {change}", label(steepest)),
+        caption: if hidden > 0 {
+            format!("{} rarer levels are not drawn.", count(hidden as f64))
+        } else {
+            String::new()
+        },
+    }
+}
+
+fn map(effect: &Effect, spline: &Spline, axes: [Axis; 2]) -> Drawing {
+    // A latitude runs up the page, as on any map.
+    let across = usize::from(axes[0].name.to_lowercase().starts_with("lat"));
+    let (x, y, terms) = (&axes[across], &axes[1 - across], &effect.terms);
+    // The effect at a value of each side, and the rows near it.
+    let at = |values: [f64; 2]| {
+        let places = [0, 1].map(|side| spline.sides[side].place(values[side], false));
+        let [first, second] = places.map(|(slot, share)| slot + usize::from(share > 0.5));
+        (effect.of(spline.at(&places)), spline.rows[first * spline.sides[1].size() + second])
+    };
+    let tile = |column: usize, row: usize| {
+        let middle =
+            |axis: &Axis, at: usize, tiles: usize| axis.between(axis.frame(), (at as f64 + 0.5) / tiles as f64);
+        let mut values = [middle(x, column, TILES.0), middle(y, row, TILES.1)];
+        values.rotate_left(across);
+        Some(at(values)).filter(|own| own.1 > 0).map(|own| own.0)
+    };
+    let tiles: Vec<Vec<Option<f64>>> = (0..TILES.1).map(|row| (0..TILES.0).map(|at| tile(at, row)).collect()).collect();
+    let sizes: Vec<f64> = tiles.iter().flatten().flatten().map(|own| own.abs()).collect();
+    let step = stats::quantile(&sizes, None, 0.98).max(f64::MIN_POSITIVE) / f64::from(SHADES);
+    let shade = |effect: f64| ((effect / step).round() as i32).clamp(-SHADES, SHADES);
+    let class = |shade: i32| format!("shade {}{}", if shade < 0 { "down s" } else { "up s" }, shade.abs());
+    let mut chart = Chart::new((&x.title, x.scale()), (&y.title, y.scale()), 1.15 * HEIGHT);
+    for own in -SHADES..=SHADES {
+        let has_it = |column: usize, row: usize| tiles[row][column].is_some_and(|effect| shade(effect) == own);
+        chart.tiles(&class(own), TILES, has_it);
+    }
+    [-SHADES, -2, 0, 2, SHADES]
+        .into_iter()
+        .for_each(|own| chart.name(&class(own), &terms.change(f64::from(own) * step)));
+    chart.legend_title = terms.title();
+
+    let knots = |side: usize| {
+        let (low, high) = axes[side].spread.ends;
+        let all = if let Side::Knots { knots, .. } = &spline.sides[side] { &knots[..] } else { &[] };
+        all.iter().map(move |knot| knot.max(low).min(high))
+    };
+    let least = USUAL * spline.rows.iter().map(|&rows| f64::from(rows)).sum::<f64>();
+    let mut usual: Vec<[f64; 2]> = knots(0).flat_map(|a| knots(1).map(move |b| [a, b])).collect();
+    usual.retain(|&values| f64::from(at(values).1) >= least);
+    usual.sort_by(|&a, &b| at(a).0.total_cmp(&at(b).0));
+    let place = |values: [f64; 2]| format!("{} and {}", axes[0].text(values[0]), axes[1].text(values[1]));
+    let sentence = usual.first().zip(usual.last()).map_or(String::new(), |(&low, &high)| {
+        let (names, change) = (format!("{} and {}", axes[0].name, axes[1].name), terms.phrase(at(high).0 - at(low).0));
+        format!("having {names} at {}, rather than at {}, {change}", place(high), place(low))
+    });
+    Drawing { picture: Picture::Chart(chart), sentence, caption: String::new() }
+}

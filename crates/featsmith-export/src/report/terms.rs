@@ -1,0 +1,94 @@
+//! An effect on the linear predictor in the user's terms: an amount of the target, or a share of it or of the odds.
+
+use featsmith::model::Model;
+use featsmith::objective::Link;
+use featsmith::table::stats;
+
+use super::scale::Scale;
+use super::words::{brief, fitted_name, number};
+
+/// From this factor up, a change reads better as a multiple than in percent.
+const MULTIPLE: f64 = 3.0;
+
+pub struct Terms {
+    /// What changes, such as `price` or `the odds of “Bad”`.
+    pub subject: String,
+    /// Whether an effect is the logarithm of a factor.
+    is_ratio: bool,
+}
+
+impl Terms {
+    /// Of a linear learner's sum, or with no `output` of a feature's own values.
+    pub fn new(model: &Model, output: Option<usize>) -> Self {
+        let odds = |class: usize| format!("the odds of “{}”", brief(&model.target.classes[class]));
+        let statistic = model.objective().ok().and_then(|objective| objective.statistic());
+        let amount =
+            || statistic.map_or(String::new(), |statistic| format!("the {statistic} of ")) + &fitted_name(model);
+        let (subject, is_ratio) = match model.linear().map(|linear| linear.link).zip(output) {
+            None => ("this feature".to_owned(), false),
+            Some((Link::Softmax, class)) => (odds(class), true),
+            Some((Link::Logistic, _)) => (odds(model.decision().map_or(1, |decision| decision.positive)), true),
+            Some((link, _)) => (amount(), link == Link::Log),
+        };
+        Self { subject, is_ratio }
+    }
+
+    /// `18%`, `3.2` for a multiple, or `12,000`.
+    fn size(&self, effect: f64) -> (String, bool) {
+        let factor = effect.clamp(-700.0, 700.0).exp();
+        match self.is_ratio {
+            false => (number(effect.abs(), 3), false),
+            true if (0.05..MULTIPLE).contains(&factor) => {
+                let percent = (1e3 * (factor - 1.0).abs()).round() / 10.0;
+                (format!("{}%", number(percent, if percent < 100.0 { 2 } else { 3 })), false)
+            }
+            true => (number(factor.max(factor.recip()), 2), true),
+        }
+    }
+
+    /// `+18%`, `×3.2` or `−12,000`.
+    pub fn change(&self, effect: f64) -> String {
+        let (size, is_multiple) = self.size(effect);
+        let signs = if is_multiple { ["×", "÷"] } else { ["+", "−"] };
+        if size.trim_end_matches('%') == "0" { size } else { format!("{}{size}", signs[usize::from(effect < 0.0)]) }
+    }
+
+    /// Such as `raises price by 18%`.
+    pub fn phrase(&self, effect: f64) -> String {
+        let (size, is_multiple) = self.size(effect);
+        let verbs = if is_multiple { ["multiplies", "divides"] } else { ["raises", "lowers"] };
+        format!("{} {} by {size}", verbs[usize::from(effect < 0.0)], self.subject)
+    }
+
+    /// The title of an axis of changes.
+    pub fn title(&self) -> String {
+        format!("Change in {}", self.subject)
+    }
+
+    /// An axis for these effects and zero, with ticks at round changes.
+    pub fn scale(&self, effects: impl IntoIterator<Item = f64>) -> Scale {
+        let plain = Scale::around(effects.into_iter().chain([0.0]));
+        let (low, high) = (plain.low, plain.high);
+        let ticks: Vec<f64> = match self.is_ratio {
+            false => plain.values(),
+            true if high - low < 1.3 => {
+                Scale::over((low.exp_m1(), high.exp_m1()), 0.0).values().into_iter().map(f64::ln_1p).collect()
+            }
+            true => {
+                let step = if high - low > 6.0 { 10f64.ln() } else { 2f64.ln() };
+                let step = step * ((high - low) / step / 6.0).ceil();
+                (-7..=7).map(|steps| f64::from(steps) * step).collect()
+            }
+        };
+        let label = |tick: f64| (tick, self.change(if tick.abs() < 1e-9 * (high - low) { 0.0 } else { tick }));
+        Scale::ticked((low, high), false, ticks.into_iter().map(label).collect())
+    }
+}
+
+/// The effects that an axis must have room for: these, and their bands unless those are far wider.
+pub fn with_bands(effects: &[f64], margins: &[f64]) -> Vec<f64> {
+    let (low, high) = stats::range(effects);
+    let ends = effects.iter().zip(margins).flat_map(|(own, margin)| [own - margin, own + margin]);
+    let room = if low < high { high - low } else { f64::MAX };
+    ends.map(|end| end.max(low - room).min(high + room)).chain([low, high]).collect()
+}

@@ -1,0 +1,117 @@
+//! Effects whose values must rise or fall along a side.
+//!
+//! During a search they are fitted freely, so that no other feature is sought to stand in for a forbidden bend. But each
+//! is priced by the nearest values that keep to its order, and the model that ships is fitted within those orders.
+
+use super::additive::Additive;
+use super::form::Shape;
+use super::layout::Effect;
+use super::step::block_step;
+use crate::formula::{Spline, Trend};
+use crate::linear::projection::project;
+use crate::linear::vector::dot;
+use crate::table::Matrix;
+
+impl Effect {
+    /// The same, with the way that its values must go along each side. A closed form has one, for its coefficient.
+    pub fn sloping(self, slopes: Vec<Trend>) -> Self {
+        Self { slopes, ..self }
+    }
+
+    /// Whether its values must keep to some order.
+    pub fn is_monotone(&self) -> bool {
+        self.slopes.iter().any(|&slope| slope != Trend::Flat)
+    }
+
+    /// Each pair of neighbouring slots, in ascending order along its side, and the sign that their difference must have.
+    fn orders(&self) -> impl Iterator<Item = ((usize, usize), f64)> {
+        let sloped = (0..self.sides.len()).zip(&self.slopes).filter(|(_, slope)| **slope != Trend::Flat);
+        sloped.flat_map(|(side, &slope)| Spline::neighbours(&self.sides, side).map(move |pair| (pair, sign(slope))))
+    }
+
+    /// A column a for each condition aᵀz ≥ 0.
+    fn conditions(&self) -> Matrix {
+        if self.form.shape == Shape::Plain && self.is_monotone() {
+            return Matrix::from_columns(1, [[sign(self.slopes[0])]]);
+        }
+        let rise = |((from, to), sign): ((usize, usize), f64)| -> Vec<f64> {
+            self.root.columns().map(|column| sign * (column[to] - column[from])).collect()
+        };
+        Matrix::from_columns(self.size(), self.orders().map(rise))
+    }
+
+    /// How much twice the loss rises when `coefs`, which have this covariance, move to keep to the order.
+    pub(super) fn cost_of_order(&self, coefs: &[f64], covariance: &Matrix) -> f64 {
+        project(coefs, covariance, &self.conditions()).1
+    }
+
+    /// Mends what rounding leaves of a broken order among the slots' values.
+    pub(super) fn mend(&self, values: &mut [f64]) {
+        for ((from, to), sign) in self.orders() {
+            if sign * (values[to] - values[from]) < 0.0 {
+                values[to] = values[from];
+            }
+        }
+    }
+}
+
+fn sign(slope: Trend) -> f64 {
+    if slope == Trend::Falling { -1.0 } else { 1.0 }
+}
+
+impl Additive {
+    /// The model fitted within the orders of its effects, and without those that are then worth nothing.
+    pub fn monotone(&self) -> Self {
+        let mut model = self.clone();
+        (model.keeps_orders, model.holds_curvatures) = (true, false);
+        let mut is_open = model.terms.iter().any(|term| term.effect.is_monotone());
+        while is_open {
+            model.set_coefs(&model.in_order(model.coefs()));
+            model.follow();
+            model.settle();
+            let free =
+                (1..model.terms.len()).filter(|&i| model.terms[i].effect.is_monotone() && !model.terms[i].is_fixed);
+            let weakest = free.map(|i| (model.drop_cost(i), i)).min_by(|a, b| a.0.total_cmp(&b.0));
+            is_open = weakest.filter(|weakest| weakest.0 <= 0.0).map(|(_, i)| model.take_out(i)).is_some();
+        }
+        model
+    }
+
+    /// [`Effect::cost_of_order`] of a term, while the others are free to make up for it.
+    pub(super) fn cost_of_order(&self, position: usize) -> f64 {
+        let (term, span) = (&self.terms[position], self.span(position));
+        if !term.effect.is_monotone() {
+            return 0.0;
+        }
+        let covariance =
+            Matrix::from_fn(span.len(), span.len(), |i, j| self.inverse.0.at(span.start + i, span.start + j));
+        term.effect.cost_of_order(&term.coefs, &covariance)
+    }
+
+    /// The Newton step that ends within the orders, and the fall in the loss that it promises.
+    pub(super) fn step_in_order(&self) -> (Vec<f64>, f64) {
+        let (coefs, step) = (self.coefs(), block_step(&self.terms, &self.curvature, &self.inverse));
+        let end = self.in_order(coefs.iter().zip(step).map(|(coef, step)| coef + step).collect());
+        let step: Vec<f64> = end.iter().zip(coefs).map(|(end, coef)| end - coef).collect();
+        let slack: Vec<f64> = self.terms.iter().flat_map(|term| term.slack.iter().copied()).collect();
+        let promise = 0.5 * dot(&slack, &step);
+        (step, promise)
+    }
+
+    /// The coefficients of all terms that are nearest to `coefs` and keep to every order. Only joint effects have one.
+    fn in_order(&self, mut coefs: Vec<f64>) -> Vec<f64> {
+        let are_joint = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| !term.effect.is_apart()));
+        let mut joint: Vec<&mut f64> = coefs.iter_mut().zip(are_joint).filter(|own| own.1).map(|own| own.0).collect();
+        let mut conditions = Matrix::zeros(joint.len(), 0);
+        for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| term.effect.is_monotone()) {
+            for own in term.effect.conditions().columns() {
+                let mut column = vec![0.0; joint.len()];
+                column[self.span(position)].copy_from_slice(own);
+                conditions.push(&column);
+            }
+        }
+        let nearest = project(&joint.iter().map(|coef| **coef).collect::<Vec<_>>(), &self.inverse.0, &conditions).0;
+        joint.iter_mut().zip(nearest).for_each(|(coef, nearest)| **coef = nearest);
+        coefs
+    }
+}

@@ -1,0 +1,70 @@
+//! A feature as the values that a reader looks up, and the axes that it is drawn over.
+
+use std::sync::Arc;
+
+use super::{Formula, Lookup, LookupKind, Node, Side, Spline};
+use crate::table::Schema;
+
+/// The values of a curve, a surface or a table. A table has a slot for each cell, and a last one for all other rows.
+#[derive(Clone, Debug)]
+pub enum Slots {
+    /// A curve or a surface.
+    Spline(Arc<Spline>),
+    /// A table.
+    Table(Arc<Lookup>),
+}
+
+impl Slots {
+    /// The value in each slot.
+    pub fn values(&self) -> Vec<f64> {
+        match self {
+            Self::Spline(spline) => spline.values.clone(),
+            Self::Table(table) => table.cells.iter().map(|cell| cell.value).chain([table.prior]).collect(),
+        }
+    }
+
+    /// The training rows in each slot, or nearest to it.
+    pub fn rows(&self) -> Vec<u32> {
+        match self {
+            Self::Spline(spline) => spline.rows.clone(),
+            Self::Table(table) => table.cells.iter().map(|cell| cell.rows).chain([0]).collect(),
+        }
+    }
+
+    /// Whether each value was fitted to the target, and not only one coefficient for all.
+    pub fn are_effects(&self) -> bool {
+        !matches!(self, Self::Table(table) if table.kind != LookupKind::Effect)
+    }
+}
+
+impl Formula {
+    /// Its slots and their closed factor, if it is one curve, surface or table, perhaps times a closed form.
+    pub fn slots(&self) -> Option<(Slots, Option<Self>)> {
+        let slots = |factor: &Self| match factor.nodes() {
+            [Node::Spline(spline)] => Some(Slots::Spline(Arc::clone(spline))),
+            [Node::Lookup(table)] => Some(Slots::Table(Arc::clone(table))),
+            _ => None,
+        };
+        let is_fitted = |factor: &Self| slots(factor).is_some_and(|own| own.are_effects() || self.size() == 1);
+        let (fitted, closed): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(is_fitted);
+        Some((slots(fitted.first().filter(|_| fitted.len() == 1)?)?, Self::product(closed)))
+    }
+
+    /// Whether it is a truth value, or a product of such.
+    pub fn is_condition(&self) -> bool {
+        self.factors().iter().all(Self::is_boolean)
+    }
+
+    /// What it is drawn over: the sides of its curve or surface, the columns of its table, the one number that a closed
+    /// form reads, or else the closed form itself.
+    pub fn axes(&self, schema: &Schema) -> Vec<Self> {
+        match (self.slots(), &self.variables()[..]) {
+            (Some((Slots::Spline(spline), _)), _) => spline.sides.iter().map(Side::argument).collect(),
+            (Some((Slots::Table(table), _)), _) => {
+                table.axes.iter().map(|axis| Self::variable(axis.variable)).collect()
+            }
+            (None, &[only]) if schema.variable(only).levels().is_none() => vec![Self::variable(only)],
+            (None, _) => vec![self.clone()],
+        }
+    }
+}

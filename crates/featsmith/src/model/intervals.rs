@@ -1,0 +1,142 @@
+//! Prediction intervals: the prediction, plus quantiles of the held-out errors in units of their size on that row.
+
+use serde::{Deserialize, Serialize};
+
+use super::Model;
+use super::describe::counted;
+use crate::formula::Formula;
+use crate::table::{number_text, stats};
+use crate::{Error, Result};
+
+/// The shares of rows beyond a bound at which the scores are kept.
+const TAILS: [f64; 15] = [0.0, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
+
+/// What the held-out errors were like. A row's *score* is its error over its scale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intervals {
+    /// The predictions at which `sizes` are given: at least two, ascending.
+    pub knots: Vec<f64>,
+    /// The logarithm of the scale. It runs straight between the knots, and is level beyond them.
+    pub sizes: Vec<f64>,
+    /// What the columns add to that logarithm.
+    pub by_columns: Formula,
+    /// The least and the most that they may add.
+    pub shifts: (f64, f64),
+    /// The ascending predictions that part the bands. One that equals an edge is in the lower band.
+    pub edges: Vec<f64>,
+    /// The scores in each band of predictions.
+    pub bands: Vec<Band>,
+    /// The least value that the target can have.
+    pub floor: Option<f64>,
+    /// The greatest.
+    pub ceiling: Option<f64>,
+}
+
+/// The scores of the held-out rows with like predictions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    rows: usize,
+    /// The scores that each of the [`TAILS`] lies below, and above.
+    lower: [f64; TAILS.len()],
+    upper: [f64; TAILS.len()],
+}
+
+impl Band {
+    /// With `holds_prediction`, no interval lies wholly to one side of its prediction.
+    pub fn new(scores: &[f64], weights: Option<&[f64]>, holds_prediction: bool) -> Self {
+        // A new row falls below the k-th of n scores with the chance k / (n + 1).
+        let rows = scores.len() as f64;
+        let shares = TAILS.map(|tail| ((tail * (rows + 1.0) - 0.5) / rows).max(0.0));
+        let side = |sign: f64| {
+            let scores: Vec<f64> = scores.iter().map(|score| sign * score).collect();
+            let most = if holds_prediction { 0.0 } else { f64::MAX };
+            stats::quantiles(&scores, weights, shares).map(|score| sign * stats::round_digits(score.min(most), 4) + 0.0)
+        };
+        Self { rows: scores.len(), lower: side(1.0), upper: side(-1.0) }
+    }
+}
+
+impl Default for Intervals {
+    fn default() -> Self {
+        let (knots, sizes, by_columns) = (vec![0.0, 1.0], vec![0.0; 2], Formula::constant(0.0));
+        Self { knots, sizes, by_columns, shifts: (0.0, 0.0), edges: vec![], bands: vec![], floor: None, ceiling: None }
+    }
+}
+
+impl Intervals {
+    /// The logarithm of the scale at a prediction, before the columns add to it.
+    pub fn size_at(&self, prediction: f64) -> f64 {
+        stats::interpolate(&self.knots, &self.sizes, prediction)
+    }
+
+    /// The scale of a row, given what `by_columns` is there.
+    pub fn scale(&self, prediction: f64, shift: f64) -> f64 {
+        (self.size_at(prediction) + shift.clamp(self.shifts.0, self.shifts.1)).exp()
+    }
+
+    /// The position of a prediction's band.
+    pub fn band_of(&self, prediction: f64) -> usize {
+        self.edges.partition_point(|&edge| edge < prediction)
+    }
+
+    /// For each band, the scores of the lower and the upper bound.
+    pub fn scores(&self, coverage: f64) -> Vec<[f64; 2]> {
+        let at = |scores: &[f64; TAILS.len()]| stats::interpolate(&TAILS, scores, (1.0 - coverage) / 2.0);
+        self.bands.iter().map(|band| [at(&band.lower), at(&band.upper).max(at(&band.lower))]).collect()
+    }
+
+    /// The least and greatest value of a bound.
+    pub fn range(&self) -> (f64, f64) {
+        (self.floor.unwrap_or(f64::MIN), self.ceiling.unwrap_or(f64::MAX))
+    }
+
+    /// The bounds of one row, given [`Intervals::scores`].
+    pub(super) fn bounds(&self, scores: &[[f64; 2]], prediction: f64, shift: f64) -> [f64; 2] {
+        let (scale, (floor, ceiling)) = (self.scale(prediction, shift), self.range());
+        scores[self.band_of(prediction)].map(|score| (prediction + score * scale).clamp(floor, ceiling))
+    }
+
+    /// Whether they are well formed and suit the model.
+    pub fn fit(&self, model: &Model) -> bool {
+        let ascend =
+            |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
+        let scores = self.bands.iter().flat_map(|band| band.lower.iter().chain(&band.upper));
+        model.target.classes.is_empty()
+            && (self.knots.len() > 1 && self.knots.len() == self.sizes.len() && ascend(&self.knots))
+            && (self.bands.len() == self.edges.len() + 1 && ascend(&self.edges))
+            && self.sizes.iter().chain(scores).all(|value| value.is_finite())
+            && (self.by_columns.fits(&model.schema) && self.shifts.0 <= self.shifts.1)
+            && self.range().0 <= self.range().1
+    }
+}
+
+impl Model {
+    /// The intervals, or why there are none of this coverage.
+    pub fn require_intervals(&self, coverage: f64) -> Result<&Intervals> {
+        let refusal = |why: String| Err(Error::Usage(why));
+        if !self.target.classes.is_empty() {
+            return refusal("an interval needs a model of a number; one of classes gives probabilities".to_owned());
+        }
+        self.require_linear("an interval")?;
+        if !(coverage > 0.0 && coverage < 1.0) {
+            return refusal(format!("the coverage must lie between 0 and 1, such as 0.9, not {coverage}"));
+        }
+        let Some(intervals) = &self.intervals else {
+            return refusal(match self.options.auto() {
+                Some(_) => {
+                    "this model holds no held-out errors, which an interval needs; refit measures them".to_owned()
+                }
+                None => "an interval needs a model of the default search".to_owned(),
+            });
+        };
+        let rows = intervals.bands.iter().map(|band| band.rows).min().unwrap_or(0);
+        match (rows as f64 - 1.0) / (rows as f64 + 1.0) {
+            most if coverage <= most => Ok(intervals),
+            most => refusal(format!(
+                "{} with like predictions can vouch for a coverage of at most {}",
+                counted(rows, "held-out row"),
+                number_text((most * 1e4).floor() / 1e4)
+            )),
+        }
+    }
+}

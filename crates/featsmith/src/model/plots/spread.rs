@@ -1,0 +1,65 @@
+//! How the training rows lie along a quantity.
+
+use serde::{Deserialize, Serialize};
+
+use super::profile::{short_share, shortened, strided};
+use crate::table::stats;
+
+const ROWS: usize = 3000;
+const BINS: usize = 36;
+/// The share of the rows beyond each end of the axis, and of its middle.
+const TAILS: (f64, f64) = (0.01, 0.1);
+/// An axis is logarithmic where half of the rows would lie within this share of a plain one.
+const CROWDED: f64 = 0.15;
+
+/// An axis that holds nearly all rows, with their histogram.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    /// The ends of the axis.
+    pub ends: (f64, f64),
+    /// The values between which eight rows in ten lie.
+    pub middle: (f64, f64),
+    /// Whether equal ratios take equal room.
+    pub is_log: bool,
+    /// Whether each bin is one whole number, from one end to the other.
+    pub is_whole: bool,
+    /// The share of the rows in each bin. The bins take equal room.
+    pub shares: Vec<f64>,
+}
+
+impl Spread {
+    /// `None` for fewer than two different finite values.
+    pub(super) fn new(values: &[f64]) -> Option<Self> {
+        let sorted = stats::sorted(&strided(values, ROWS));
+        let last = sorted.len().checked_sub(1)?;
+        let inside = |tail: f64| {
+            let cut = (tail * last as f64) as usize;
+            Some((sorted[cut], sorted[last - cut])).filter(|(low, high)| low < high && (high - low).is_finite())
+        };
+        let (low, high) = inside(TAILS.0).or(inside(0.0))?;
+        let middle = inside(TAILS.1).unwrap_or((low, high));
+        let is_whole = high - low < BINS as f64 && sorted.iter().all(|value| value.fract() == 0.0);
+        let is_log = !is_whole && low > 0.0 && sorted[last / 2] - low < CROWDED * (high - low) && high > 10.0 * low;
+        let (bins, room) =
+            (if is_whole { (high - low) as usize + 1 } else { BINS }, |x: f64| if is_log { x.ln() } else { x });
+        let mut shares = vec![0.0; bins];
+        for &value in sorted.iter().filter(|&value| (low..=high).contains(value)) {
+            let along = (room(value) - room(low)) / (room(high) - room(low));
+            shares[((along * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
+        }
+        let short =
+            if is_log { vec![low, high, middle.0, middle.1] } else { shortened(vec![low, high, middle.0, middle.1]) };
+        let (ends, middle) = ((short[0], short[1]), (short[2], short[3]));
+        Some(Self { ends, middle, is_log, is_whole, shares: shares.into_iter().map(short_share).collect() })
+            .filter(Self::fits)
+    }
+
+    pub(super) fn fits(&self) -> bool {
+        let (low, high) = self.ends;
+        low < high
+            && (high - low).is_finite()
+            && (!self.is_log || low > 0.0)
+            && self.shares.len() <= BINS
+            && self.shares.iter().all(|share| (0.0..=1.0).contains(share))
+    }
+}

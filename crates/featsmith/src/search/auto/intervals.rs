@@ -1,0 +1,187 @@
+//! Learns how large the errors are, and where, from those of held-out rows. `docs/sign-off.md` describes the method.
+
+use std::rc::Rc;
+
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use super::plan::Plan;
+use super::propose::{Columns, Screen};
+use super::sample::Sample;
+use super::select::Selection;
+use crate::control::Watch;
+use crate::effect::{Additive, Effect, Form, absorb, parts};
+use crate::eval::Tape;
+use crate::formula::{Formula, Node, Op, Side, Spline};
+use crate::model::{Band, Intervals, Model};
+use crate::objective::{Objective, Response};
+use crate::random::{Rng, stream};
+use crate::search::problem::Problem;
+use crate::table::{Column, Matrix, Schema, Table, all_rows, gather, stats};
+
+/// Rows enough to learn the size of the errors from, and the most columns that it may depend on.
+const ROWS: usize = 6000;
+const MOST_COLUMNS: usize = 4;
+/// Fewer held-out rows cannot be halved.
+const FEWEST_ROWS: usize = 4;
+/// The smallest errors, up to this share of all, count as equal, or their logarithms would be wild.
+const SMALLEST: f64 = 0.03;
+/// The rows for each band of predictions, and the most bands.
+const BANDS: (usize, usize) = (400, 8);
+/// An end of the target's range is a floor or a ceiling if this share of the rows, and so many, lie on it.
+const PILE: (f64, usize) = (0.01, 3);
+/// The score of a row on the floor or the ceiling: it might have lain anywhere beyond.
+const BEYOND: f64 = 1e9;
+
+/// Rows of the problem with their out-of-fold predictions and errors.
+struct HeldOut {
+    rows: Vec<u32>,
+    predictions: Vec<f64>,
+    errors: Vec<f64>,
+}
+
+impl HeldOut {
+    fn take(&self, some: &[u32]) -> Self {
+        let Self { rows, predictions, errors } = self;
+        Self { rows: gather(rows, some), predictions: gather(predictions, some), errors: gather(errors, some) }
+    }
+
+    /// Intervals with the scale of these errors, and no scores yet.
+    fn learn_scale(&self, problem: &Problem, rng: &mut Rng, watch: &Watch) -> Option<Intervals> {
+        let mut some = all_rows(self.rows.len());
+        some.shuffle(rng);
+        let Self { rows, predictions, errors } = self.take(&some[..some.len().min(ROWS)]);
+        let sizes: Vec<f64> = errors.into_iter().map(f64::abs).collect();
+        let least = stats::quantile(&sizes, None, SMALLEST).max(1e-6 * stats::mean(&sizes, None)).max(1e-250);
+        let mut logs: Vec<f64> = sizes.iter().map(|size| size.max(least).ln()).collect();
+        let (knots, sizes) = along_prediction(predictions.clone(), &logs)?;
+        let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
+        logs.iter_mut().zip(predictions).for_each(|(log, prediction)| *log -= intervals.size_at(prediction));
+        intervals.by_columns = along_columns(problem, rows, logs, rng, watch);
+        intervals.shifts = stats::range(&self.shifts(problem, &intervals));
+        Some(intervals)
+    }
+
+    fn shifts(&self, problem: &Problem, intervals: &Intervals) -> Vec<f64> {
+        Tape::default().column(&intervals.by_columns, &problem.data_for([&intervals.by_columns], &self.rows))
+    }
+
+    /// Each error over its scale.
+    fn scores(&self, problem: &Problem, intervals: &Intervals) -> Vec<f64> {
+        let rows = self.errors.iter().zip(&self.predictions).zip(self.shifts(problem, intervals));
+        rows.map(|((error, &own), shift)| (error / intervals.scale(own, shift)).clamp(-BEYOND, BEYOND)).collect()
+    }
+}
+
+/// The intervals of a regression, given the test rows of each fold with their predictions.
+pub(in crate::search) fn calibrate(
+    problem: &Problem,
+    model: &Model,
+    folds: &[(&[u32], &Matrix)],
+    watch: &Watch,
+) -> Option<Intervals> {
+    let (target, adjustments) = (problem.observed.target.column(0), &problem.observed.adjustments);
+    let telling = |&(rows, predictions): &(&[u32], &Matrix)| -> Vec<(u32, f64)> {
+        let pairs = rows.iter().copied().zip(predictions.column(0).iter().copied());
+        pairs.filter(|pair| !adjustments.is_unexposed(pair.0 as usize)).collect()
+    };
+    let folds: Vec<Vec<(u32, f64)>> = folds.iter().map(telling).collect();
+    let (rows, predictions): (Vec<u32>, Vec<f64>) = folds.iter().flatten().copied().unzip();
+    let errors = gather(&target, &rows).iter().zip(&predictions).map(|(actual, own)| actual - own).collect();
+    let all = HeldOut { rows, predictions, errors };
+    if all.rows.len() < FEWEST_ROWS || !all.errors.iter().all(|error| error.is_finite()) {
+        return None;
+    }
+    // A scale could learn the errors of its own rows or groups by heart, so each half is scored by the other's.
+    let (count, first_folds) = (all.rows.len(), folds[..folds.len() / 2].iter().map(Vec::len).sum::<usize>());
+    let cut = Some(first_folds).filter(|&cut| cut.min(count - cut) >= FEWEST_ROWS / 2).unwrap_or(count / 2);
+    let halves = [0..cut as u32, cut as u32..count as u32].map(|half| all.take(&half.collect::<Vec<_>>()));
+    let learn = |(task, own): (usize, &HeldOut)| {
+        own.learn_scale(problem, &mut stream(problem.options.seed, &[8, task as u64]), watch)
+    };
+    let mut scales =
+        [&halves[1], &halves[0], &all].into_par_iter().enumerate().map(learn).collect::<Option<Vec<_>>>()?;
+    let mut scores: Vec<f64> =
+        halves.iter().zip(&scales).flat_map(|(half, scale)| half.scores(problem, scale)).collect();
+
+    let (floor, ceiling) = valid_range(problem, model, &target);
+    for (score, actual) in scores.iter_mut().zip(gather(&target, &all.rows)) {
+        *score = match Some(actual) {
+            on if on == floor => -BEYOND,
+            on if on == ceiling => BEYOND,
+            _ => *score,
+        };
+    }
+    let mut intervals = Intervals { edges: edges(&stats::sorted(&all.predictions)), floor, ceiling, ..scales.pop()? };
+    let band = |band: usize| {
+        let mut own = all_rows(count);
+        own.retain(|&i| intervals.band_of(all.predictions[i as usize]) == band);
+        let weights = problem.observed.weights.as_ref().map(|weights| gather(weights, &gather(&all.rows, &own)));
+        Band::new(&gather(&scores, &own), weights.as_deref(), problem.objective.statistic().is_none())
+    };
+    intervals.bands = (0..=intervals.edges.len()).map(band).collect();
+    intervals.fit(model).then_some(intervals)
+}
+
+/// The target's floor and ceiling: an end of its range that rows pile up on or that the model stops at, or else zero
+/// under a target that is never negative.
+fn valid_range(problem: &Problem, model: &Model, target: &[f64]) -> (Option<f64>, Option<f64>) {
+    let ((least, most), link) =
+        (stats::range(target), model.objective().map_or(problem.objective.link(), |own| own.link()));
+    let is_end = |end: f64| {
+        let on_it = target.iter().filter(|&&value| value == end).count();
+        let stops = model.target_limits.is_some_and(|(low, high)| [low, high].contains(&link.predictor(end)));
+        let is_pile = on_it >= PILE.1 && on_it as f64 >= PILE.0 * target.len() as f64;
+        problem.observed.adjustments.is_empty() && least < most && (stops || is_pile)
+    };
+    (is_end(least).then_some(least).or((least >= 0.0).then_some(0.0)), is_end(most).then_some(most))
+}
+
+/// The knots and values of a curve of the errors' `logs` along the predictions.
+fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+    let table = Table::new(vec![Column::numbers("prediction", predictions)], logs.len()).ok()?;
+    let schema = Schema::learn_with(&table, None, &[], &[], |_| false, &Watch::default()).ok()?;
+    let (data, mean) = (schema.encode(&table, |_| true).ok()?, stats::mean(logs, None));
+    let goals = Matrix::from_columns(logs.len(), [logs.iter().map(|log| log - mean).collect::<Vec<_>>()]);
+    let mut model = Additive::new(&Objective::least_squares(), Response::plain(goals), &schema, &data, f64::MAX);
+    let curve = model.price(&Rc::new(Effect::new(Form::of(vec![Formula::variable(0)], &schema), &schema, &data)));
+    model.add(&curve, false);
+    let curve = absorb(&parts(&model, &data, 0).pop()?.formula, 1.0)?;
+    let Spline { sides, values, .. } = curve.splines().next()?;
+    let Side::Knots { knots, .. } = &sides[0] else { return None };
+    Some((knots.clone(), values[..knots.len()].iter().map(|value| ((mean + value) * 1e3).round() / 1e3).collect()))
+}
+
+/// A sum of the few curves and tables of single columns that pay their price on what is left of the `logs`.
+fn along_columns(problem: &Problem, rows: Vec<u32>, logs: Vec<f64>, rng: &mut Rng, watch: &Watch) -> Formula {
+    let Some(plan) = watch.go_on().and_then(|()| Plan::unconstrained(problem).ok()) else {
+        return Formula::constant(0.0);
+    };
+    let response = Response::plain(Matrix::from_columns(logs.len(), [logs]));
+    let sample = Sample::new(problem, &Objective::least_squares(), rows, response);
+    let screen = Screen::new(&sample.data, &problem.schema, plan.config.screen_rows);
+    let mut selection = Selection::new(&plan, &sample, &screen, 0, watch);
+    selection.grow(&mut [&mut Columns { is_thorough: false }], MOST_COLUMNS, rng);
+    let terms = parts(&selection.model, &sample.data, 0).into_iter().map(|part| {
+        let coef = part.coef * sample.scaling.1;
+        let scaled = || Formula::constant(stats::round_digits(coef, 3)).with(Op::Mul, part.formula.clone());
+        let term = absorb(&part.formula, coef).unwrap_or_else(scaled);
+        match term.root() {
+            Node::Spline(spline) => Formula::spline(Spline { is_level: true, ..Spline::clone(spline) }),
+            _ => term,
+        }
+    });
+    terms.reduce(|sum, term| sum.with(Op::Add, term)).unwrap_or(Formula::constant(0.0))
+}
+
+/// The predictions that part the bands. Ties may make bands uneven, but leave none with under half its rows.
+fn edges(sorted: &[f64]) -> Vec<f64> {
+    let (mut edges, mut passed) = (stats::bin_edges(sorted, (sorted.len() / BANDS.0).clamp(1, BANDS.1)), 0);
+    edges.retain(|&edge| {
+        let below = sorted.partition_point(|&value| value <= edge);
+        let is_kept = 2 * (below - passed).min(sorted.len() - below) >= BANDS.0;
+        passed = if is_kept { below } else { passed };
+        is_kept
+    });
+    edges
+}

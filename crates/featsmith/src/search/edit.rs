@@ -1,0 +1,117 @@
+//! A model's features, less some and plus others, fitted to new rows with no search.
+
+use super::{Fit, Hooks, Training, fit};
+use crate::error::suggestion;
+use crate::formula::{Formula, Node, Side};
+use crate::model::{Feature, Model};
+use crate::objective::{Link, LinkChoice};
+use crate::options::{AutoOptions, Inherited, Method, Options, require};
+use crate::table::{Domain, Schema};
+use crate::{Error, Result};
+
+/// What to change about a model's features.
+#[derive(Clone, Copy)]
+pub struct Edit<'a> {
+    /// The model.
+    pub model: &'a Model,
+    /// The names or formulas of the features to leave out.
+    pub drop: &'a [String],
+    /// The formulas to put in.
+    pub add: &'a [String],
+}
+
+impl Edit<'_> {
+    /// The positions of the features that stay, or why the model cannot be edited so.
+    pub fn kept(&self) -> Result<Vec<usize>> {
+        let (model, features) = (self.model, self.model.features());
+        model.require_linear("refit")?;
+        require(model.options.auto().is_some(), "refit needs a model of the default search")?;
+        let texts: Vec<String> = features.iter().map(|feature| feature.formula.text(&model.schema)).collect();
+        let mut kept: Vec<usize> = (0..features.len()).collect();
+        for typed in self.drop {
+            let formula = Formula::parse_with_blanks(typed, &model.schema).map(|own| own.text(&model.schema));
+            let is_meant = |&i: &usize| features[i].name == *typed || formula.as_ref().unwrap_or(typed) == &texts[i];
+            if !(0..features.len()).any(|i| is_meant(&i)) {
+                let known = features.iter().map(|feature| &feature.name).chain(&texts).map(String::as_str);
+                let hint = suggestion(typed, known);
+                return Err(Error::Usage(format!("the model has no feature `{typed}` to drop{hint}")));
+            }
+            kept.retain(|i| !is_meant(i));
+        }
+        require(!kept.is_empty() || !self.add.is_empty(), "refit needs at least one feature; keep one or add one")?;
+        Ok(kept)
+    }
+}
+
+/// Fits the edited model under `options`. It keeps its link, and the features that stay keep their names.
+pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
+    let (model, kept) = (edit.model, edit.kept()?);
+    let (Some(settings), true) = (options.auto(), hooks.has_linear_learner(options)) else {
+        return Err(Error::Usage("refit needs the default search and the native linear learner".to_owned()));
+    };
+    let texts = kept.iter().map(|&i| model.features()[i].formula.text(&model.schema));
+    let inherited = Inherited {
+        schema: with_named_levels(model, &kept),
+        classes: kept.iter().map(|&i| classes_of(model, i)).collect(),
+        was_searched: settings.effort > 0.0,
+    };
+    let method = Method::Auto(AutoOptions {
+        effort: 0.0,
+        max_features: None,
+        fixed_features: texts.chain(edit.add.iter().cloned()).collect(),
+        initial_features: Vec::new(),
+        inherited: Some(inherited),
+        ..settings.clone()
+    });
+    let mut given = Options { method, ..options.clone() };
+    if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
+        given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
+    }
+    let mut fit = fit(training, &given, hooks)?;
+    let own = &mut fit.model;
+    (own.options.method, own.options.objective) = (options.method.clone(), options.objective.clone());
+    keep_names(own, model, &kept);
+    if own.evidence.validation_score.is_some() {
+        own.evidence.method +=
+            " The features were given, so the score is too hopeful if these rows helped to choose them.";
+    }
+    Ok(fit)
+}
+
+/// Those of several classes whose sums read a feature.
+fn classes_of(model: &Model, feature: usize) -> Vec<String> {
+    let coefs = model.coefs(feature).filter(|coefs| coefs.len() > 1).unwrap_or_default();
+    model.target.classes.iter().zip(coefs).filter(|pair| pair.1 != 0.0).map(|pair| pair.0.clone()).collect()
+}
+
+/// The model's schema with only the levels that the `kept` features name.
+fn with_named_levels(model: &Model, kept: &[usize]) -> Schema {
+    let formulas = || kept.iter().map(|&i| &model.features()[i].formula);
+    let sides = formulas().flat_map(Formula::splines).flat_map(|spline| &spline.sides).map(Side::argument);
+    let nodes: Vec<Node> = sides.flat_map(Vec::from).chain(formulas().flat_map(Formula::nodes).cloned()).collect();
+    let mut schema = model.schema.clone();
+    for (id, variable) in (0..).zip(&mut schema.variables) {
+        if let Domain::Category { levels } = &mut variable.domain {
+            let named = (0..).zip(&*levels).filter(|(code, _)| nodes.contains(&Node::Equals(id, f64::from(*code))));
+            *levels = named.map(|(_, level)| level.clone()).collect();
+        }
+    }
+    schema
+}
+
+/// A feature that stayed gets its old name, and a new one a number after all the old ones.
+fn keep_names(new: &mut Model, old: &Model, kept: &[usize]) {
+    let (mut open, mut names) = (kept.to_vec(), Vec::new());
+    let rank = |feature: &Feature| feature.name.strip_prefix('f')?.split('_').next()?.parse::<u32>().ok();
+    let last = old.features().iter().filter_map(rank).max().unwrap_or(0) as usize;
+    for (position, feature) in new.features().iter().enumerate() {
+        let (text, classes) = (feature.formula.text(&new.schema), classes_of(new, position));
+        let is_same = |&i: &usize| {
+            let had = classes_of(old, i);
+            old.features()[i].formula.text(&old.schema) == text
+                && (had.is_empty() || classes.is_empty() || had.iter().any(|class| classes.contains(class)))
+        };
+        names.push(open.iter().position(is_same).map(|at| old.features()[open.remove(at)].name.clone()));
+    }
+    new.representation.name_features(&new.schema, &new.target.name, names, last);
+}

@@ -1,0 +1,123 @@
+"""The table of effects, against predictions worked by hand and against classical standard errors."""
+
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy.interpolate import RegularGridInterpolator
+
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+FEATURES = ["curve(trend)", "lookup(shop)", "surface(debt, income)", "and(calls > 2, flag == 1)", "calls"]
+
+
+def lines_of(model):
+    return dict(list(pd.DataFrame(model.effects()).groupby("formula", sort=False)))
+
+
+@pytest.fixture(scope="module")
+def counts(shops):
+    X, y = shops(1500)
+    X.loc[::9, "trend"] = np.nan
+    claims = np.random.default_rng(0).poisson(np.exp(0.5 * y))
+    return FeatsmithRegressor(loss="poisson", fixed_features=FEATURES, effort=0, cv=2).fit(X, claims), X
+
+
+def test_a_prediction_can_be_worked_out_by_hand(counts):
+    model, X = counts
+    lines = lines_of(model)
+    curve, table, surface, rule, closed = (lines[formula] for formula in FEATURES)
+    total = lines[""].effect.item() + X.calls * closed.effect.item() + ((X.calls > 2) & X.flag) * rule.effect.item()
+    along = np.interp(X.trend, curve["at"][:-1].astype(float), curve.effect[:-1])
+    total += np.where(X.trend.isna(), curve.effect.iloc[-1], along) + X.shop.map(table.set_index("at").effect)
+    grid = pd.Series(
+        {at: effect for at, effect in zip(surface["at"], surface.effect, strict=True) if "missing" not in at}
+    )
+    grid = grid.unstack()
+    rows = np.column_stack([X.debt.clip(*grid.index[[0, -1]]), X.income.clip(*grid.columns[[0, -1]])])
+    total += RegularGridInterpolator((grid.index, grid.columns), grid.to_numpy())(rows)
+    np.testing.assert_allclose(np.exp(total), model.predict(X))
+    assert [own["at"].iloc[-1] for own in (curve, table, rule, closed)] == ["missing", "any other", "true", "per unit"]
+    assert all(line["factor"] == pytest.approx(np.exp(line["effect"])) for line in model.effects())
+
+
+def test_rows_are_counted(counts):
+    (model, X), lines = counts, lines_of(counts[0])
+    assert lines[FEATURES[1]].set_index("at").rows.to_dict() == X.shop.value_counts().to_dict() | {"any other": 0}
+    assert lines[FEATURES[0]].rows.iloc[-1] == X.trend.isna().sum()
+    assert [lines[formula].rows.sum() for formula in ["", *FEATURES[:3]]] == [len(X)] * 4
+    assert lines[FEATURES[3]].rows.item() == ((X.calls > 2) & (X.flag == 1)).sum()
+    assert {line["feature"] for line in model.effects()} == {"base", *(feature.name for feature in model.features_)}
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson", "classes"])
+def test_standard_errors_are_those_of_the_classical_fit(shops, loss):
+    (X, y), rng = shops(4000), np.random.default_rng(1)
+    X["years"] = rng.uniform(0.1, 1, len(X))
+    options = {"fixed_features": ["calls", "log(debt)", "lookup(shop)"], "effort": 0, "cv": 2}
+    signal = 0.2 * X.calls + 0.5 * (X.shop == "east") - 1
+    if loss == "classes":
+        model = FeatsmithClassifier(**options).fit(X, rng.logistic(signal) > 0)
+        information = model.predict_proba(X).prod(axis=1)
+    elif loss == "poisson":
+        model = FeatsmithRegressor(loss=loss, exposure="years", **options).fit(X, rng.poisson(X.years * np.exp(signal)))
+        information = model.predict(X)
+    else:
+        model = FeatsmithRegressor(**options).fit(X, y)
+        information = np.full(len(X), 1 / np.var(y - model.predict(X)))
+    levels = pd.get_dummies(X.shop, dtype=float)
+    design = np.column_stack([X.calls, np.log(X.debt), levels])
+    covariance, shares = np.linalg.inv(design.T * information @ design), levels.mean().to_numpy()
+    against_mean = np.eye(3) - shares
+    lines = lines_of(model)
+    found = [lines[formula].std_error.item() for formula in ("calls", "log(debt)", "")]
+    assert found == pytest.approx(np.sqrt([*np.diag(covariance)[:2], shares @ covariance[2:, 2:] @ shares]), rel=0.05)
+    expected = np.sqrt(np.diag(against_mean @ covariance[2:, 2:] @ against_mean.T))
+    assert lines["lookup(shop)"].set_index("at").std_error[levels.columns].tolist() == pytest.approx(expected, rel=0.05)
+
+
+def test_a_curves_band_holds_the_truth_and_narrows_with_the_rows():
+    errors, misses = [], []
+    for rows in (500, 50_000):
+        rng = np.random.default_rng(rows)
+        x = rng.integers(0, 8, rows)
+        model = FeatsmithRegressor(fixed_features=["curve(x0)"], effort=0).fit(x[:, None], rng.normal(np.sin(x)))
+        knots = lines_of(model)["curve(x0)"][:-1]
+        errors.append(knots.std_error.median())
+        misses.extend((knots.effect - np.sin(knots["at"].astype(float)) + np.sin(x).mean()) / knots.std_error)
+    assert errors[0] / errors[1] == pytest.approx(10, rel=0.2) and 0.4 < np.std(misses) < 1.6
+
+
+def test_several_classes_have_a_table_each(shops):
+    X, y = shops(300)
+    model = FeatsmithClassifier(fixed_features=["calls"], effort=0).fit(X, pd.qcut(y, 3, labels=False))
+    assert [(line["class"], line["feature"]) for line in model.effects()][:3] == [
+        (0, "base"),
+        (0, "f1_calls"),
+        (1, "base"),
+    ]
+    assert pd.read_csv(io.StringIO(model.export("table")))["class"].tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_the_csv_and_the_workbook_hold_the_same_lines(counts, command, tmp_path):
+    model, expected = counts[0], pd.DataFrame(counts[0].effects())
+    model.save(tmp_path / "model.json")
+    text = command("export", "model.json", "--to=table", cwd=tmp_path).stdout
+    command("export", "model.json", "--to=table", "--out=table.xlsx", cwd=tmp_path)
+    assert text == model.export("table")
+    workbooks = [tmp_path / "table.xlsx", io.BytesIO(model.export("xlsx"))]
+    for found in (pd.read_csv(io.StringIO(text)), *map(pd.read_excel, workbooks)):
+        assert list(found) == ["feature", "formula", "at", "at_2", "effect", "factor", "std_error", "rows"]
+        same = ["feature", "effect", "factor", "std_error", "rows"]
+        pd.testing.assert_frame_equal(found[same], expected[same])
+
+
+def test_a_level_that_looks_like_a_formula_stays_text():
+    X = pd.DataFrame({"kind": ["=1+1", "plain"] * 20})
+    model = FeatsmithRegressor(fixed_features=["lookup(kind)"], effort=0).fit(X, np.arange(40) % 2 + np.arange(40) / 99)
+    with pytest.warns(UserWarning, match="apostrophe"):
+        assert ",'=1+1," in model.export("table")
+    cell = openpyxl.load_workbook(io.BytesIO(model.export("xlsx"))).active["C3"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
