@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use featsmith::model::{Model, Observed, Output};
+use featsmith::model::{By, Model, Observed, Output, Reasons, Toward};
 use featsmith::table::Table;
 use featsmith_fuzz::{fixed, model};
 use serde_json::{Value, json};
@@ -21,7 +21,11 @@ fn write_seeds() {
     let mut exposed = effects.clone();
     (exposed["loss"], exposed["exposure"]) = (json!("tweedie"), json!("zip"));
     exposed["method"]["auto"]["fixed_features"][3] = json!("lookup(city)");
+    let mut held = effects.clone();
+    held["method"]["auto"]["fixed_features"] = json!(["curve(b * zip)", "surface(a, b)", "log(zip)", "b > 1"]);
+    (held["method"]["auto"]["monotonic_cst"], held["method"]["auto"]["units"]) = (json!({ "b": 1, "zip": 1 }), json!({ "a": "m/s" }));
     let others = [
+        ("y", held),
         ("y", effects.clone()),
         ("two", effects),
         ("y", exposed),

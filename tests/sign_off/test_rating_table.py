@@ -52,6 +52,15 @@ def test_rows_are_counted(counts):
     assert {line["feature"] for line in model.effects()} == {"base", *(feature.name for feature in model.features_)}
 
 
+def test_a_long_table_has_all_its_rows_counted_and_the_errors_of_all():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600_000, 2)), columns=["a", "b"])
+    model = FeatsmithRegressor(fixed_features=["curve(a)", "b > 1"], effort=0).fit(X, rng.normal(X.a + (X.b > 1)))
+    lines, share = lines_of(model), (X.b > 1).mean()
+    assert (lines["curve(a)"].rows.sum(), lines["b > 1"].rows.item()) == (len(X), (X.b > 1).sum())
+    assert lines["b > 1"].std_error.item() == pytest.approx((len(X) * share * (1 - share)) ** -0.5, rel=0.05)
+
+
 @pytest.mark.parametrize("loss", ["squared", "poisson", "classes"])
 def test_standard_errors_are_those_of_the_classical_fit(shops, loss):
     (X, y), rng = shops(4000), np.random.default_rng(1)

@@ -6,8 +6,8 @@ use super::scale::Scale;
 
 /// A chart is drawn about this wide on every screen, so that its text keeps its size.
 const WIDTH: f64 = 360.0;
-/// The width of a digit in a tick's label.
-const DIGIT: f64 = 6.2;
+/// The width of a digit, in a wide font, in a tick's label.
+const DIGIT: f64 = 7.0;
 const TOP: f64 = 8.0;
 /// Room for the labels below the plot.
 const BOTTOM: f64 = 20.0;

@@ -1,10 +1,10 @@
 //! Each feature as a card: one sentence and one picture, with its formula and facts folded away.
 
-use featsmith::formula::{Lookup, Slots};
+use featsmith::formula::{Formula, Lookup, Node, Op, Slots};
 use featsmith::model::plots::Profile;
 use featsmith::model::{By, Feature, Model};
 use featsmith::objective::Link;
-use featsmith::table::Matrix;
+use featsmith::table::{Matrix, Schema};
 
 use super::axis::name_of;
 use super::chart::Chart;
@@ -94,9 +94,6 @@ impl Card {
         let is_drawn = |table: &Lookup| matches!(&slots, Some((Slots::Table(own), _)) if **own == *table);
         let mut lookups: Vec<&Lookup> = feature.formula.lookups().filter(|table| !is_drawn(table)).collect();
         lookups.dedup();
-        let names: Vec<String> = feature.formula.axes(schema).iter().map(|axis| name_of(axis, schema)).collect();
-        let is_named =
-            matches!(slots, Some((_, None))) || (feature.formula.size() == 1 && !feature.formula.is_condition());
         let observed = || {
             let profile = model.plots.features.get(position).filter(|profile| profile.x.len() > 1)?;
             let picture = Picture::Chart(chart(model, feature, profile));
@@ -104,7 +101,7 @@ impl Card {
         };
         Self {
             rank: position + 1,
-            title: if is_named { names.join(" and ") } else { String::new() },
+            title: title(&feature.formula, schema),
             math: math(&feature.formula, schema),
             importance: percent(feature.importance),
             drawing: Effect::new(model, position).draw().or_else(observed),
@@ -112,6 +109,32 @@ impl Card {
             facts,
             tables: lookups.into_iter().map(|lookup| Heat::new(lookup, schema)).collect(),
         }
+    }
+}
+
+/// What a feature is in plain words, or nothing if only its formula can say that.
+fn title(formula: &Formula, schema: &Schema) -> String {
+    let axes = formula.axes(schema);
+    match formula.slots() {
+        _ if formula.is_condition() && formula.kind() == "rule" => conditions(formula, schema).join(" and "),
+        Some((_, Some(_))) => String::new(),
+        None if axes[0].size() > 1 => String::new(),
+        _ => axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and "),
+    }
+}
+
+/// The conditions that must all hold.
+fn conditions(rule: &Formula, schema: &Schema) -> Vec<String> {
+    let parts = || rule.arguments(rule.size() - 1).into_iter().map(|root| rule.subtree(root));
+    match rule.nodes() {
+        [.., Node::Op(Op::And | Op::Mul)] if parts().all(|part| part.is_condition()) => {
+            parts().flat_map(|part| conditions(&part, schema)).collect()
+        }
+        [Node::Equals(..)] => vec![rule.text(schema).replacen(" == ", " is ", 1)],
+        [equals @ Node::Equals(..), Node::Op(Op::Not)] => {
+            vec![Formula::leaf(equals.clone()).text(schema).replacen(" == ", " is not ", 1)]
+        }
+        _ => vec![rule.text(schema)],
     }
 }
 

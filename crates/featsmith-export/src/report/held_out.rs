@@ -25,9 +25,15 @@ impl HeldOut {
         let (plots, target) = (&model.plots, brief(&model.target.name));
         let profile = plots.calibration.as_ref().filter(|profile| !profile.x.is_empty());
         let statistic = model.objective().ok().and_then(|objective| objective.statistic());
-        let mut charts = Vec::from_iter(plots.density.as_ref().map(|density| against_actual(density, &target)));
+        let means = profile.filter(|profile| profile.x.len() > 1);
+        // Single counts and claims are mostly zero, so only their averages can be held against a prediction.
+        let is_sparse = ["poisson", "tweedie"].contains(&model.options.objective.loss.as_str());
+        let mut charts = Vec::from_iter(match means.filter(|_| is_sparse) {
+            Some(profile) => Some(against_averages(profile, &target)),
+            None => plots.density.as_ref().map(|density| against_actual(density, &target)),
+        });
         charts.extend(match model.target.classes.is_empty() {
-            true => profile.filter(|profile| profile.x.len() > 1).map(|profile| misses(profile, &target, statistic)),
+            true => means.filter(|_| !is_sparse).map(|profile| misses(profile, &target, statistic)),
             false => profile.map(|profile| calibration(profile, &model.target.classes)),
         });
         let confusion = plots.confusion.as_ref().map(|confusion| table(confusion, &model.target.classes));
@@ -52,6 +58,21 @@ fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, Stri
         caption += &format!(" The axes leave out {} of the rows.", percent(density.outside));
     }
     ("Predicted against actual", chart, caption)
+}
+
+fn against_averages(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
+    let scale = Scale::around(profile.x.iter().chain(&profile.means[0]).copied());
+    let mut chart = Chart::new(
+        (&format!("predicted {target}"), scale.clone()),
+        (&format!("Average actual {target}"), scale),
+        240.0,
+    );
+    chart.name("c0", "groups of rows");
+    chart.diagonal();
+    chart.bins("c0", &profile.x, &profile.means[0], &profile.share);
+    let caption =
+        "The rows are put into groups by their prediction. A group on the dashed line had as much as was predicted.";
+    ("Predicted against actual", chart, caption.to_owned())
 }
 
 /// `statistic` is what is predicted, unless that is the mean.

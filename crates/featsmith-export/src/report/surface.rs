@@ -75,9 +75,27 @@ fn lines(effect: &Effect, spline: &Spline, (along, axis): (usize, &Axis), other_
     };
     let steepest = slots[(0..slots.len()).max_by(|&a, &b| reach(a).total_cmp(&reach(b))).unwrap_or(0)];
     let change = sentence(axis, terms, &|x| effect.of(at(spline, steepest, x)));
+    let usual = axis.round_values(axis.spread.middle);
+    let along_usual = |slot: usize| usual.iter().map(|&x| effect.of(at(spline, slot, x))).collect::<Vec<f64>>();
+    let mut levels: Vec<(f64, usize)> =
+        slots.iter().map(|&slot| (stats::mean(&along_usual(slot), None), slot)).collect();
+    levels.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ((least, low), (most, high), swing) =
+        (levels[0], levels[levels.len() - 1], stats::range(&along_usual(steepest)));
+    // It speaks of the gap between the lines or of their slope, whichever is the greater story.
+    let sentence = if 2.0 * (most - least) > swing.1 - swing.0 {
+        let (gap, other) = (terms.phrase(most - least), &axis.name);
+        format!(
+            "having {name} “{}” rather than “{}” {gap} on average; how much depends on {other}",
+            label(high),
+            label(low)
+        )
+    } else {
+        format!("where {name} is {}, {change}", label(steepest))
+    };
     Drawing {
         picture: Picture::Chart(chart),
-        sentence: format!("where {name} is {}, {change}", label(steepest)),
+        sentence,
         caption: if hidden > 0 {
             format!("{} rarer levels are not drawn.", count(hidden as f64))
         } else {

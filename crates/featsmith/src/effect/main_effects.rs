@@ -1,5 +1,6 @@
 //! Moves what one side of a surface does on average out of the surface. The sum of the effects stays the same.
 
+use crate::eval::Tape;
 use crate::formula::{Formula, Lookup, Side, Spline};
 use crate::table::{Data, stats};
 
@@ -9,13 +10,8 @@ const HIDDEN: (f64, f64) = (0.1, 0.2);
 
 /// The spline with the rows nearest to each of its values.
 pub(super) fn counted(mut spline: Spline, data: &Data) -> Spline {
-    let mut positions = vec![0; data.rows()];
-    for side in &spline.sides {
-        let pairs = positions.iter_mut().zip(crate::eval::Tape::default().places(side, data, 0..data.rows()));
-        pairs.for_each(|(at, (slot, share))| *at = *at * side.size() + slot + usize::from(share > 0.5));
-    }
     spline.rows = vec![0; spline.values.len()];
-    positions.into_iter().for_each(|at| spline.rows[at] += 1);
+    Tape::default().nearest(&spline, data).into_iter().for_each(|at| spline.rows[at] += 1);
     spline
 }
 

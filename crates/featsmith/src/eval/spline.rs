@@ -23,6 +23,16 @@ impl<T: Float> Tape<T> {
         values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect()
     }
 
+    /// For each row, the position of the nearest among a spline's values.
+    pub fn nearest(&mut self, spline: &Spline, data: &Data<T>) -> Vec<usize> {
+        let mut positions = vec![0; data.rows()];
+        for side in &spline.sides {
+            let pairs = positions.iter_mut().zip(self.places(side, data, 0..data.rows()));
+            pairs.for_each(|(at, (slot, share))| *at = *at * side.size() + slot + usize::from(share > 0.5));
+        }
+        positions
+    }
+
     pub(super) fn interpolate(&mut self, spline: &Spline, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
         let extrapolates = self.extrapolates;
         self.extrapolates &= !spline.is_level;

@@ -26,7 +26,7 @@ const PROFILE_ROWS: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plots {
-    /// Whether rows had unequal weights, so that every count and mean here is weighted.
+    /// Whether the user gave rows unequal weights, which every count and mean here but the spreads then has.
     pub weighted: bool,
     /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,
@@ -78,7 +78,7 @@ impl Plots {
 
     /// Whether the target lies along each feature just as in `other`, which other rows would not bring about.
     pub(super) fn shows_the_rows_of(&self, other: &Self) -> bool {
-        !self.features.is_empty() && (self.weighted, &self.features) == (other.weighted, &other.features)
+        !self.features.is_empty() && self.features == other.features
     }
 
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.

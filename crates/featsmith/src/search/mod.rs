@@ -107,6 +107,8 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         None | Some(Err(Error::Stopped)) => long::fit(training, &rows, options, &control, hooks)?,
         Some(fit) => fit?,
     };
+    // Copies and the thinning of a sample also make weights, but those only stand for rows.
+    fit.model.plots.weighted &= training.weights.is_some();
     let stride = if control.watch.stopped() { rows.kept.len().div_ceil(HURRIED_CHECK_ROWS) } else { 1 };
     let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
     // The rows of a sample that the caller drew have other numbers in the caller's table.

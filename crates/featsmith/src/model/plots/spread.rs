@@ -11,6 +11,8 @@ const BINS: usize = 36;
 const TAILS: (f64, f64) = (0.01, 0.1);
 /// An axis is logarithmic where half of the rows would lie within this share of a plain one.
 const CROWDED: f64 = 0.15;
+/// Its ends must then be this many times apart.
+const LEAST_RATIO: f64 = 20.0;
 
 /// An axis that holds nearly all rows, with their histogram.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +23,7 @@ pub struct Spread {
     pub middle: (f64, f64),
     /// Whether equal ratios take equal room.
     pub is_log: bool,
-    /// Whether each bin is one whole number, from one end to the other.
+    /// Whether the values are whole numbers. The bins then reach half a step beyond the ends.
     pub is_whole: bool,
     /// The share of the rows in each bin. The bins take equal room.
     pub shares: Vec<f64>,
@@ -38,14 +40,17 @@ impl Spread {
         };
         let (low, high) = inside(TAILS.0).or(inside(0.0))?;
         let middle = inside(TAILS.1).unwrap_or((low, high));
-        let is_whole = high - low < BINS as f64 && sorted.iter().all(|value| value.fract() == 0.0);
-        let is_log = !is_whole && low > 0.0 && sorted[last / 2] - low < CROWDED * (high - low) && high > 10.0 * low;
-        let (bins, room) =
-            (if is_whole { (high - low) as usize + 1 } else { BINS }, |x: f64| if is_log { x.ln() } else { x });
-        let mut shares = vec![0.0; bins];
+        let is_log = low > 0.0 && sorted[last / 2] - low < CROWDED * (high - low) && high > LEAST_RATIO * low;
+        let is_whole = !is_log && high - low < 1e9 && sorted.iter().all(|value| value.fract() == 0.0);
+        // Bins of whole numbers each take equally many, or the histogram would look like a comb.
+        let width = ((high - low + 1.0) / BINS as f64).ceil();
+        let bins = if is_whole { ((high - low + 1.0) / width).ceil() as usize } else { BINS };
+        let high = if is_whole { low + bins as f64 * width - 1.0 } else { high };
+        let (room, mut shares) = (|value: f64| if is_log { value.ln() } else { value }, vec![0.0; bins]);
         for &value in sorted.iter().filter(|&value| (low..=high).contains(value)) {
             let along = (room(value) - room(low)) / (room(high) - room(low));
-            shares[((along * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
+            let bin = if is_whole { (value - low) / width } else { along * bins as f64 };
+            shares[(bin as usize).min(bins - 1)] += (sorted.len() as f64).recip();
         }
         let short =
             if is_log { vec![low, high, middle.0, middle.1] } else { shortened(vec![low, high, middle.0, middle.1]) };

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::tally::{Review, Subject, Tally, Wants, layout, tables};
 use crate::Result;
 use crate::effect::{CellSums, Prior, ridge_share, shorten_table};
-use crate::formula::{Formula, Lookup};
+use crate::formula::{Formula, Lookup, Node, Spline};
 use crate::learner::Fitted;
 use crate::linear::glm::{Ridge, coef_bounds};
 use crate::linear::newton::{Newton, Wanted};
@@ -41,13 +41,17 @@ pub(super) fn refit(
     let pass: Pass = &|subject| pass(subject).inspect(|tally| is_cut.set(is_cut.get() || tally.is_none()));
     // The pass before the coefficients' first step brings its derivatives along, which saves a pass.
     let table_passes = if tables(&model.representation).is_empty() { 0 } else { TABLE_PASSES };
-    let wants =
-        |done: usize| Wants { review: done == 0, cells: done < table_passes, derivatives: done == table_passes };
+    let wants = |done: usize| Wants {
+        review: done == 0,
+        counts: done == 0,
+        cells: done < table_passes,
+        derivatives: done == table_passes,
+    };
     let Some(mut tally) = pass(subject.asking(model, wants(0)))?.filter(|tally| tally.statistics.loss.is_finite())
     else {
         return Ok(NOT_REFITTED.to_owned());
     };
-    let review = std::mem::take(&mut tally.review);
+    let (review, counts) = (std::mem::take(&mut tally.review), std::mem::take(&mut tally.counts));
     let score = seen.and_then(|seen| score_beyond(model, &review, &seen.review));
     // A formula may blow up on a few rows that the search never saw. Then the sample's ranges stay, and clamp them.
     let widens = review.open_loss <= tally.statistics.loss;
@@ -55,7 +59,7 @@ pub(super) fn refit(
     subject.clip &= !widens;
     subject.objective = subject.objective.for_rows(review.rows as f64);
     if (widens && review.clamped > 0) || subject.objective.is_adaptive() {
-        let Some(anew) = pass(subject.asking(model, Wants { review: false, ..wants(0) }))? else {
+        let Some(anew) = pass(subject.asking(model, Wants { review: false, counts: false, ..wants(0) }))? else {
             return Ok(NOT_REFITTED.to_owned());
         };
         tally = anew;
@@ -76,6 +80,7 @@ pub(super) fn refit(
         let Feature { range, limits, .. } = Feature::new(feature.formula.clone(), feature.median, range);
         (feature.range, feature.limits) = (range, limits);
     }
+    next.representation.features.iter_mut().zip(counts).for_each(|(feature, counts)| recount(feature, &counts));
     next.evidence.rows = review.rows as usize;
     let ridge =
         if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.weight / review.rows as f64 } else { 0.0 };
@@ -85,6 +90,16 @@ pub(super) fn refit(
         Some(score) => format!("its model scored {score} on the others, and was then {fitted}"),
         None => format!("its model was then {fitted}"),
     })
+}
+
+/// Gives a feature its [`Tally::counts`] on all rows.
+fn recount(feature: &mut Feature, counts: &[f64]) {
+    feature.nonzero_rows = feature.nonzero_rows.map(|_| counts[0] as usize);
+    let mut nodes = feature.formula.nodes().iter().enumerate();
+    if let Some((position, Node::Spline(spline))) = nodes.find(|(_, node)| matches!(node, Node::Spline(_))) {
+        let counted = Spline { rows: counts.iter().map(|&rows| rows as u32).collect(), ..Spline::clone(spline) };
+        feature.formula = feature.formula.replace(position, &Formula::spline(counted));
+    }
 }
 
 /// The score on the rows of `all` that are not among those `seen`, by the leading metric if that one adds up.

@@ -7,8 +7,9 @@ use crate::effect::{CellSums, MOST_KEYS, effect_parts};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup, Node, Spline};
 use crate::linear::glm::Glm;
+use crate::linear::vector::add_scaled;
 use crate::linear::{Linear, Statistics};
-use crate::model::{Decision, Metric, Model, Observed, Representation, Source};
+use crate::model::{Decision, Feature, Metric, Model, Observed, Representation, Source};
 use crate::objective::{Derivatives, Objective};
 use crate::search::problem::Problem;
 use crate::table::{Data, Matrix, Schema, Table, TargetInfo, all_rows, stats};
@@ -17,6 +18,7 @@ use crate::table::{Data, Matrix, Schema, Table, TargetInfo, all_rows, stats};
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Wants {
     pub review: bool,
+    pub counts: bool,
     pub cells: bool,
     pub derivatives: bool,
 }
@@ -63,6 +65,8 @@ pub struct Tally {
     pub(super) review: Review,
     /// For each of [`tables`].
     pub(super) cells: Vec<CellSums>,
+    /// For each feature: the rows nearest to each value of its curve or surface, or else those where it is not zero.
+    pub(super) counts: Vec<Vec<f64>>,
 }
 
 /// For each sum, the inputs that it uses. Its coefficients are its intercept and then theirs.
@@ -187,7 +191,24 @@ impl Subject {
             };
         }
         let cells = if wants.cells { self.cells(&data, &derivatives, counts) } else { Vec::new() };
-        Ok(Tally { statistics: self.statistics(inputs, &derivatives), review, cells })
+        let counts = if wants.counts { self.counts(&data, &features, counts) } else { Vec::new() };
+        Ok(Tally { statistics: self.statistics(inputs, &derivatives), review, cells, counts })
+    }
+
+    fn counts(&self, data: &Data, features: &Matrix, counts: Option<&[f64]>) -> Vec<Vec<f64>> {
+        let count = |(feature, values): (&Feature, &[f64])| {
+            let Some(spline) = feature.formula.splines().next() else {
+                return vec![
+                    (0..values.len()).filter(|&row| values[row] != 0.0).map(|row| stats::weight(counts, row)).sum(),
+                ];
+            };
+            let mut rows = vec![0.0; spline.values.len()];
+            (0..)
+                .zip(Tape::default().nearest(spline, data))
+                .for_each(|(row, at)| rows[at] += stats::weight(counts, row));
+            rows
+        };
+        self.representation.features.iter().zip(features.columns()).map(count).collect()
     }
 
     fn statistics(&self, inputs: Matrix, derivatives: &Derivatives) -> Statistics {
@@ -223,6 +244,7 @@ impl Tally {
     pub(super) fn merge(&mut self, other: Self) {
         self.statistics.merge(&other.statistics);
         self.cells.iter_mut().zip(other.cells).for_each(|(own, more)| own.merge(more));
+        self.counts.iter_mut().zip(other.counts).for_each(|(own, more)| add_scaled(own, 1.0, &more));
         let (own, more) = (&mut self.review, other.review);
         own.rows += more.rows;
         own.weight += more.weight;
