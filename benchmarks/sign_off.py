@@ -65,7 +65,10 @@ UNITS = {
 
 
 def monotonic(folder: Path, name: str, k: int) -> dict[str, Any]:
+    name, _, without_codes = name.partition(", ")
     x, x_test, y, y_test = split(folder, name, k)
+    if without_codes:
+        x, x_test = x.mask(x < 0), x_test.mask(x_test < 0)
     signs = dict.fromkeys(RISKS[name][0], 1) | dict.fromkeys(RISKS[name][1], -1)
     result = {}
     for kind, given in [("free", None), ("held", signs)]:
@@ -162,7 +165,7 @@ def units(folder: Path, name: str, k: int) -> dict[str, Any]:
 
 def main() -> None:
     jobs = {
-        "monotonic": (monotonic, list(RISKS)),
+        "monotonic": (monotonic, [*RISKS, "heloc, codes as missing"]),
         "intervals": (intervals, SUITES["modern"]),
         "units": (units, ["concrete", *(str(number + 1) for number in range(len(LAWS)))]),
     }

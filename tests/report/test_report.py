@@ -1,7 +1,9 @@
 """The report, as headless Chromium shows it."""
 
+import dataclasses
 import itertools
 import json
+import pickle
 import re
 import shutil
 
@@ -22,7 +24,7 @@ HOSTILE = [
 ]
 # Everything that the templates write. Any other element came from the data.
 ELEMENTS = """
-    html head meta title style body header main footer section h1 h2 h3 p div span strong small b i bdi code wbr ul li
+    html head meta title style body header main footer section article h1 h2 h3 h4 p div span strong small b i bdi code wbr ul li
     dl dt dd details summary figure figcaption table thead tbody tr th td svg path circle text
     math mrow mi mn mo mtext mfrac msqrt msup
 """
@@ -84,6 +86,7 @@ def edited(tmp_path):
         path = tmp_path / "model.json"
         model.save(path)
         contents = json.loads(path.read_text(encoding="utf-8"))
+        contents.pop("errors", None)
         change(contents)
         path.write_text(json.dumps(contents), encoding="utf-8")
         return featsmith.load(path)
@@ -175,7 +178,8 @@ def test_it_says_so_when_nothing_helped(show):
 
 
 def test_a_model_of_features_alone_names_its_learner(show):
-    page = show(fixed(["a * b"], *product(), estimator=Ridge()))
+    page = show(fixed(["a * b", "curve(c)"], *product(), estimator=Ridge()))
+    assert page.locator(".feature .y-title").all_inner_texts() == ["Average y", "Change in this feature"]
     assert "made for Ridge" in page.inner_text("#verdict")
 
 
@@ -207,7 +211,7 @@ def test_hostile_names_levels_and_labels_stay_text(show, edited, classes):
     assert page.locator(".columns tbody th").all_inner_texts() == HOSTILE
     assert page.locator(".copy").all_inner_texts() == [feature.formula for feature in model.features_]
     assert HOSTILE[0] in page.inner_text(".warning")
-    for place in [".lookup .heat", ".strip", *(["#predictions .heat"] if classes else [])]:
+    for place in [".lookup .heat", ".bars", *(["#predictions .heat"] if classes else [])]:
         assert HOSTILE[0] in page.inner_text(place)
 
 
@@ -217,33 +221,115 @@ def test_the_policy_stops_a_script_even_if_one_got_in(tab, regression):
     assert page.title() == "Predicting y: featsmith report"
 
 
-def test_a_heat_map_puts_each_value_and_count_in_its_place(show, edited, regression):
-    cells = {(0, 0): (1.5, 7), (1, 2): (-2, 1), (1, 0): (3, 1200), (0, 3): (4, 9)}
-    formula = lookup({0: {"values": [10, 20]}, 1: {"values": [1, 2, 3]}}, cells)
-    table = show(edited(regression, with_formulas(formula))).locator(".lookup .heat")
+def test_a_heat_map_puts_each_effect_and_count_in_its_place(show, edited, regression):
+    def change(contents):
+        cells = {(0, 0): (1.5, 7), (1, 2): (-2, 1), (1, 0): (3, 1200), (0, 3): (4, 9)}
+        with_formulas(lookup({0: {"values": [10, 20]}, 1: {"values": [1, 2, 3]}}, cells))(contents)
+        contents["representation"]["features"][0]["mean"] = 1
+        contents["learner"]["linear"]["terms"][0]["coef"] = 2
+
+    table = show(edited(regression, change)).locator(".lookup .heat")
     rows = table.evaluate("table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))")
     assert rows == [
         ["", "a"],
         ["b", "10", "20"],
-        ["1", "1.5 7 rows", "3 1,200 rows"],
-        ["3", "", "−2 1 row"],
-        ["missing", "4 9 rows", ""],
+        ["1", "+1 7 rows", "+4 1,200 rows"],
+        ["3", "", "−6 1 row"],
+        ["missing", "+6 9 rows", ""],
     ]
 
 
-def test_a_curve_is_drawn_and_a_surface_shows_its_values(show):
-    X, y = product()
-    model = fixed(["curve(c)", "surface(a, b)"], X, y + np.sin(2 * X.c))
-    page = show(model)
-    assert page.locator(".copy").all_inner_texts() == ["curve(c)", "surface(a, b)"]
-    curve, surface = page.locator(".feature").all()
-    (knots,) = model.features_[0].tables[0]["knots"]
-    assert curve.locator("svg").first.locator("circle").count() == len(knots)
-    assert "Surface over a × b" in surface.inner_text()
-    tiles = [text.replace("−", "-").split() for text in surface.locator(".heat .tile").all_text_contents()]
-    cells = [cell for cell in model.features_[1].tables[0]["cells"] if "missing" not in cell["levels"]]
-    assert sorted(float(tile[0]) for tile in tiles) == pytest.approx(sorted(cell["value"] for cell in cells), abs=0.06)
-    assert sum(int(tile[1]) for tile in tiles) == len(X)
+def houses(rows=3000):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"grade": rng.integers(4, 12, rows), "age": rng.uniform(0, 100, rows)})
+    X = X.assign(lat=rng.uniform(47, 48, rows), long=rng.uniform(-123, -122, rows), pool=rng.random(rows) < 0.25)
+    X = X.assign(town=rng.choice(["Ash", "Elm", "Oak"], rows), rooms=rng.integers(1, 7, rows))
+    factors = 1.18**X.grade * (1.5 - np.abs(X.age - 30) / 100) * np.exp((X.lat - 47.5) * (X.long + 122.5))
+    factors *= X.town.map({"Ash": 1, "Elm": 1.1, "Oak": 1.4}) * np.where(X.pool & (X.rooms > 3), 1.2, 1)
+    return X, (1e5 * factors * rng.lognormal(0, 0.01, rows)).rename("price")
+
+
+HOUSE_FEATURES = ["grade", "curve(age)", "surface(lat, long)", "lookup(town)", "and(pool == 1, rooms > 3)"]
+
+
+@pytest.fixture(scope="module")
+def priced():
+    return fixed(HOUSE_FEATURES, *houses(), link="log", monotonic_cst={"grade": 1}, units={"age": "years"})
+
+
+def cards(page):
+    return {card.locator(".copy").text_content(): card for card in page.locator(".feature").all()}
+
+
+def test_each_feature_has_one_sentence_in_the_users_terms(show, priced):
+    page = show(priced)
+    sentences = {formula: card.locator(".sentence").inner_text() for formula, card in cards(page).items()}
+    patterns = [
+        r"Each step of 1 in grade raises price by 18%\.",
+        r"Going from (2[89]|3\d) to (89|9[01]) in age lowers price by (3[89]|40)%, and before that the effect runs .*",
+        r"Having lat and long at 4\S+ and −12\S+, rather than at 4\S+ and −12\S+, raises price by \d\d%\.",
+        r"Having town “Oak” rather than “Ash” raises price by 40%\.",
+        r"Meeting this condition, as 1[23]% of rows do, raises price by 20%\.",
+    ]
+    for formula, pattern in zip(HOUSE_FEATURES, patterns, strict=True):
+        assert re.fullmatch(pattern, sentences[formula])
+    typical = re.search(r"puts price at ([\d,]+)", page.inner_text("#features"))[1].replace(",", "")
+    assert float(typical) == pytest.approx(np.exp(np.log(houses()[1]).mean()), rel=0.01)
+    assert "The prediction never falls with: grade." in page.inner_text(".constraints")
+
+
+def test_each_feature_has_one_picture_on_its_own_columns(show, priced):
+    grade, age, place, town, rule = map(cards(show(priced)).get, HOUSE_FEATURES)
+    assert grade.locator("text.middle").all_text_contents() == [str(number) for number in range(4, 12)]
+    assert age.locator(".x-title").inner_text() == "age (years)"
+    assert [age.locator(f"path.{part}").count() for part in ("effect", "band", "rows")] == [1, 1, 1]
+    assert [place.locator(f".{axis}-title").inner_text() for axis in "xy"] == ["long", "lat"]
+    # The made-up prices are highest in the south-west and the north-east.
+    corner = "svg => [...svg.querySelectorAll('path.up:not(.s0)')].some(one => one.isPointInFill(new DOMPoint(%d, %d)))"
+    assert [place.locator("svg").evaluate(corner % (x, 25)) for x in (330, 70)] == [True, False]
+    bars = [row.locator("th, td").all_text_contents() for row in town.locator("tbody tr").all()]
+    assert [(bar[0], bar[2]) for bar in bars] == [("Oak", "+21%"), ("Elm", "−4.7%"), ("Ash", "−13%")]
+    assert rule.locator(".title").inner_text() == "pool is 1 and rooms > 3"
+
+
+def test_odds_are_those_of_the_positive_class_and_an_amount_is_in_the_targets_units(show):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"calls": rng.integers(0, 6, 40_000)})
+    labels = np.where(rng.logistic(np.log(2) * X.calls - 2) > 0, "bad", "good")
+    model = fixed(["calls"], X, labels, featsmith.FeatsmithClassifier, positive_class="bad")
+    assert re.search(r"raises the odds of “bad” by (9[7-9]|10[0-3])%", show(model).inner_text(".sentence"))
+    assert "lowers y by 250." in show(
+        fixed(["calls"], X, (1e4 - 250 * X.calls + rng.normal(0, 40, len(X))).rename("y"))
+    ).inner_text(".sentence")
+
+
+def test_a_surface_with_a_category_is_a_line_for_each_level_and_dates_are_dates(show):
+    X = houses(600)[0].assign(sold=pd.date_range("2020-01-01", periods=600))
+    y = X.age * (X.town == "Oak") + np.sin(X.index / 100) * 30
+    model = fixed(["surface(age, town)", 'curve(days(sold, "2020-01-01"))'], X, y)
+    lines, dates = map(cards(show(model)).get, ["surface(age, town)", 'curve(days(sold, "2020-01-01"))'])
+    assert lines.locator(".legend li").all_inner_texts() == ["town:", "Ash", "Elm", "Oak"]
+    assert re.match(
+        r"Going from 2020-0[56]-\d\d to 2021-0[45]-\d\d in sold lowers", dates.locator(".sentence").inner_text()
+    )
+
+
+def test_the_search_and_the_formulas_start_folded(show, searched):
+    page = show(searched)
+    page.reload()
+    assert not any(part.is_visible() for part in page.locator("#search figure, .copy").all())
+    assert len(page.inner_text("body").split()) < 500
+
+
+def test_a_feature_shows_the_same_card_in_a_notebook_and_styles_nothing_else(show, tab, priced):
+    expected, page = cards(show(priced))["curve(age)"].locator("svg").inner_html(), tab[0]
+    feature = next(one for one in pickle.loads(pickle.dumps(priced)).features_ if one.formula == "curve(age)")
+    page.set_content(f"<p id='own'>A cell</p>{feature._repr_html_()}")
+    assert page.locator("svg").inner_html() == expected
+    style = "one => [getComputedStyle(one).marginTop, getComputedStyle(one).stroke]"
+    assert page.locator("#own").evaluate(style) == ["16px", "none"]
+    assert page.locator("path.effect").evaluate(style)[1] == "rgb(37, 99, 217)"
+    assert json.loads(json.dumps(dataclasses.asdict(feature)))["formula"] == "curve(age)"
 
 
 def test_large_tables_show_their_rule_or_their_fullest_cells(show, edited):
@@ -329,8 +415,8 @@ def test_a_smaller_model_borrows_no_evidence_from_the_full_one(show, searched):
     assert f"{smaller.validation_score_:.3f}" in verdict
     assert f"{searched.validation_score_:.3f}" not in verdict
     assert "smaller model" in verdict
-    assert page.locator("#verdict svg, #predictions, .dashed").count() == 0
-    assert page.locator(".feature svg").count() == 1
+    assert page.locator("#verdict svg, #predictions, .band").count() == 0
+    assert page.locator(".feature .sentence").count() == 1
 
 
 def test_the_command_reports_how_a_file_was_read(show, command, tmp_path):

@@ -41,6 +41,15 @@ def test_they_widen_where_errors_grow_even_along_a_column_that_the_prediction_ig
     assert widths[fifths == 4].mean() > 3 * widths[fifths == 0].mean()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_flag_that_only_some_rows_show_to_matter_leaves_the_coverage_alone(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.normal(size=6000), "year": rng.choice([2020, 2021], 6000)})
+    y = 3 * X.a + rng.normal(0, 1 + 0.4 * (X.year - 2020))
+    model = FeatsmithRegressor(fixed_features=["a"], effort=0, random_state=seed).fit(X[:800], y[:800])
+    assert covered(model, X[800:], y[800:]).mean() == pytest.approx(0.9, abs=0.035)
+
+
 def test_they_follow_a_skew_and_stay_above_zero():
     X, rng = uniform()
     model, X, y = fitted(X, np.exp(3 * X.a) * rng.exponential(size=len(X)), loss="gamma")

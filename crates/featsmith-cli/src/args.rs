@@ -66,6 +66,9 @@ pub struct Fit {
 pub struct Refit {
     /// A model saved by `fit --out` or by Python
     pub model: PathBuf,
+    /// The column to predict [default: the model's]
+    #[arg(long, value_name = "COL")]
+    pub target: Option<String>,
     /// Start from the smaller model of at most this many features
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub size: Option<usize>,

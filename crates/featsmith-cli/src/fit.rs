@@ -55,7 +55,7 @@ pub fn refit(args: &Refit) -> Result<()> {
         return Err(Error::usage("the model was fitted with --count-weights, so name the counts with --weight"));
     }
     let options = Options { task: Some(model.target.task()), threads: args.threads, ..model.options.clone() };
-    let (settings, target) = (data.settings().or_those_of(model), &model.target.name);
+    let (settings, target) = (data.settings().or_those_of(model), args.target.as_ref().unwrap_or(&model.target.name));
     run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
 }
 

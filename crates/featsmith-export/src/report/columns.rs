@@ -65,7 +65,7 @@ impl Columns {
             summary.clear();
         }
         if those(&|row| row.kind == "number" && !row.missing.is_empty()) > 0 {
-            summary += " A missing number is read as its column's median.";
+            summary += " Outside curves and tables, a missing number is read as its column's median.";
         }
         let mut folded = Vec::new();
         if listed.len() > LISTED + 10 {

@@ -167,8 +167,7 @@ impl<'a> Effect<'a> {
             Level { label, effect, margin, share }
         };
         if feature.formula.is_condition() {
-            let counted = feature.nonzero_rows.map(|rows| rows as f64 / self.model.evidence.rows.max(1) as f64);
-            let share = counted.unwrap_or(self.center).clamp(0.0, 1.0);
+            let share = self.center.clamp(0.0, 1.0);
             let levels = vec![level("holds".to_owned(), 1.0, share), level("does not".to_owned(), 0.0, 1.0 - share)];
             let sentence =
                 format!("meeting this condition, as {} of rows do, {}", percent(share), self.terms.phrase(self.coef));

@@ -1,5 +1,6 @@
 //! A linear predictor that is a sum of effects, and how those are fitted together.
 
+use std::cell::OnceCell;
 use std::convert::Infallible;
 use std::ops::Range;
 use std::rc::Rc;
@@ -43,11 +44,11 @@ pub struct Additive {
     pub objective: Objective,
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
     pub(super) holds_curvatures: bool,
-    /// Whether its steps keep to the orders of monotone effects.
-    pub(super) keeps_orders: bool,
     response: Rc<Response>,
     pub(super) curvature: Rc<Curvature>,
     pub(super) inverse: Rc<Inverse>,
+    /// Of a monotone model: [`Additive::tied_inverse`], once a candidate has asked for it since the last steps.
+    pub(super) tied: Rc<OnceCell<Inverse>>,
     /// The loss without the priors, and that of the intercept alone.
     loss: f64,
     null_loss: f64,
@@ -70,10 +71,10 @@ impl Additive {
             pulls: Vec::new(),
             objective: objective.clone(),
             holds_curvatures: false,
-            keeps_orders: false,
             response: Rc::new(response),
             curvature: Rc::default(),
             inverse: Rc::default(),
+            tied: Rc::default(),
             loss: 0.0,
             null_loss: 0.0,
             dispersion: 1.0,
@@ -249,7 +250,7 @@ impl Additive {
     }
 
     /// Measures, and takes the true curvatures if the old ones have drifted. It returns whether it took them.
-    pub(super) fn follow(&mut self) -> bool {
+    fn follow(&mut self) -> bool {
         let curvatures = self.measure();
         let has_drifted = !self.holds_curvatures && self.curvature.is_far_from(&curvatures);
         if has_drifted {
@@ -325,6 +326,10 @@ impl Additive {
 
     /// Newton steps from a measured state, until they gain nothing.
     pub(super) fn settle(&mut self) {
+        if self.is_monotone() {
+            self.tied = Rc::default();
+            self.restore_orders();
+        }
         let ridges: Vec<f64> = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| term.ridge)).collect();
         let newton =
             Newton { ridges: &ridges, steps: STEPS, least_fall: SETTLED * self.dispersion, ..Newton::ONE_STEP };
@@ -371,7 +376,7 @@ impl Expansion for Place {
         if !std::mem::replace(&mut self.is_measured, true) {
             self.model.follow();
         }
-        if self.model.keeps_orders {
+        if self.model.is_monotone() {
             return self.model.step_in_order();
         }
         let Additive { terms, curvature, inverse, dispersion, .. } = &self.model;

@@ -1,15 +1,17 @@
 //! Effects whose values must rise or fall along a side.
 //!
-//! During a search they are fitted freely, so that no other feature is sought to stand in for a forbidden bend. But each
-//! is priced by the nearest values that keep to its order, and the model that ships is fitted within those orders.
+//! A model with such effects keeps to their orders in every step, so that its residuals show what the orders cost and
+//! other features can make up for that. A candidate is priced by the nearest values that keep to its own order, while
+//! the model's values that an order has tied stay tied.
 
 use super::additive::Additive;
 use super::form::Shape;
+use super::inverse::{Inverse, times};
 use super::layout::Effect;
 use super::step::block_step;
 use crate::formula::{Spline, Trend};
-use crate::linear::projection::project;
-use crate::linear::vector::dot;
+use crate::linear::projection::{bound_covariance, project};
+use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
 
 impl Effect {
@@ -60,32 +62,38 @@ fn sign(slope: Trend) -> f64 {
 }
 
 impl Additive {
-    /// The model fitted within the orders of its effects, and without those that are then worth nothing.
-    pub fn monotone(&self) -> Self {
-        let mut model = self.clone();
-        (model.keeps_orders, model.holds_curvatures) = (true, false);
-        let mut is_open = model.terms.iter().any(|term| term.effect.is_monotone());
-        while is_open {
-            model.set_coefs(&model.in_order(model.coefs()));
-            model.follow();
-            model.settle();
-            let free =
-                (1..model.terms.len()).filter(|&i| model.terms[i].effect.is_monotone() && !model.terms[i].is_fixed);
-            let weakest = free.map(|i| (model.drop_cost(i), i)).min_by(|a, b| a.0.total_cmp(&b.0));
-            is_open = weakest.filter(|weakest| weakest.0 <= 0.0).map(|(_, i)| model.take_out(i)).is_some();
-        }
-        model
+    /// Whether some effect must keep to an order.
+    pub fn is_monotone(&self) -> bool {
+        self.terms.iter().any(|term| term.effect.is_monotone())
     }
 
-    /// [`Effect::cost_of_order`] of a term, while the others are free to make up for it.
-    pub(super) fn cost_of_order(&self, position: usize) -> f64 {
-        let (term, span) = (&self.terms[position], self.span(position));
-        if !term.effect.is_monotone() {
-            return 0.0;
+    /// Moves to the nearest coefficients that keep to every order, if these do not.
+    pub(super) fn restore_orders(&mut self) {
+        let coefs = self.in_order(self.coefs());
+        if coefs != self.coefs() {
+            self.set_coefs(&coefs);
+            self.measure();
         }
-        let covariance =
-            Matrix::from_fn(span.len(), span.len(), |i, j| self.inverse.0.at(span.start + i, span.start + j));
-        term.effect.cost_of_order(&term.coefs, &covariance)
+    }
+
+    /// The inverse where what the orders have tied moves only together.
+    pub(super) fn tied_inverse(&self) -> Inverse {
+        let mut free: Vec<f64> = self.joint().flat_map(|term| term.coefs.iter().copied()).collect();
+        add_scaled(&mut free, 1.0, &times(&self.inverse.0, &self.joint_slack()));
+        Inverse(bound_covariance(&free, &self.inverse.0, &self.conditions()))
+    }
+
+    /// The conditions of all orders on the joint coefficients. Only joint effects have an order.
+    fn conditions(&self) -> Matrix {
+        let mut conditions = Matrix::zeros(self.joint_size(), 0);
+        for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| term.effect.is_monotone()) {
+            for own in term.effect.conditions().columns() {
+                let mut column = vec![0.0; self.joint_size()];
+                column[self.span(position)].copy_from_slice(own);
+                conditions.push(&column);
+            }
+        }
+        conditions
     }
 
     /// The Newton step that ends within the orders, and the fall in the loss that it promises.
@@ -98,19 +106,12 @@ impl Additive {
         (step, promise)
     }
 
-    /// The coefficients of all terms that are nearest to `coefs` and keep to every order. Only joint effects have one.
+    /// The coefficients of all terms that are nearest to `coefs` and keep to every order.
     fn in_order(&self, mut coefs: Vec<f64>) -> Vec<f64> {
         let are_joint = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| !term.effect.is_apart()));
         let mut joint: Vec<&mut f64> = coefs.iter_mut().zip(are_joint).filter(|own| own.1).map(|own| own.0).collect();
-        let mut conditions = Matrix::zeros(joint.len(), 0);
-        for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| term.effect.is_monotone()) {
-            for own in term.effect.conditions().columns() {
-                let mut column = vec![0.0; joint.len()];
-                column[self.span(position)].copy_from_slice(own);
-                conditions.push(&column);
-            }
-        }
-        let nearest = project(&joint.iter().map(|coef| **coef).collect::<Vec<_>>(), &self.inverse.0, &conditions).0;
+        let nearest =
+            project(&joint.iter().map(|coef| **coef).collect::<Vec<_>>(), &self.inverse.0, &self.conditions()).0;
         joint.iter_mut().zip(nearest).for_each(|(coef, nearest)| **coef = nearest);
         coefs
     }

@@ -39,7 +39,9 @@ impl Additive {
             Novelty::alone(effect, pulls, &self.curvature)
         } else {
             let (cross, own) = self.products(effect);
-            let (imitating, novelty) = self.inverse.imitate(&cross, &own);
+            let inverse =
+                if self.is_monotone() { self.tied.get_or_init(|| self.tied_inverse()) } else { &self.inverse };
+            let (imitating, novelty) = inverse.imitate(&cross, &own);
             add_scaled(&mut pulls, -1.0, &times(imitation.insert(imitating), &self.joint_slack()));
             Novelty::Joint(novelty, pulls)
         };
@@ -144,14 +146,14 @@ impl Additive {
     /// The log evidence that would be lost without a term.
     pub fn drop_cost(&self, position: usize) -> f64 {
         let (rise, freedom) = self.rise_and_freedom(position);
-        -self.nats(self.cost_of_order(position) - rise) - freedom
+        -self.nats(-rise) - freedom
     }
 
     /// The same by the true loss of the model `without` it. Where a term all but parts the classes, the curvature near
     /// the fit says little of that.
     pub fn true_drop_cost(&self, position: usize, without: &Self) -> f64 {
         let rise = 2.0 * (without.loss() - self.loss()) + without.penalty() - self.penalty();
-        -self.nats(self.cost_of_order(position) - rise) - self.rise_and_freedom(position).1
+        -self.nats(-rise) - self.rise_and_freedom(position).1
     }
 
     fn rise_and_freedom(&self, position: usize) -> (f64, f64) {
@@ -178,8 +180,9 @@ impl Additive {
     /// loss is expanded around the whole model. Around what is left without a strong term, one Newton step would misprice
     /// them all.
     pub fn vacate(&mut self, position: usize) {
-        // The curvatures of classes may have all but vanished, and would then price nothing rightly.
-        if self.objective.is_quadratic() || self.objective.has_classes() {
+        // The curvatures of classes may have all but vanished, and would then price nothing rightly. And an expansion
+        // knows of no order.
+        if self.objective.is_quadratic() || self.objective.has_classes() || self.is_monotone() {
             return self.remove(position);
         }
         let whole = self.clone();
@@ -188,7 +191,7 @@ impl Additive {
     }
 
     /// Hands the joint effects what they can imitate of a term that goes.
-    pub(super) fn take_out(&mut self, position: usize) {
+    fn take_out(&mut self, position: usize) {
         let span = self.span(position);
         let gone = self.terms.remove(position);
         if !gone.effect.is_apart() {

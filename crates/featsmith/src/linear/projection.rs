@@ -16,14 +16,25 @@ pub fn project(coefs: &[f64], covariance: &Matrix, conditions: &Matrix) -> (Vec<
         return (nearest, 0.0);
     }
     let moves = covariance.cross(conditions);
-    let multipliers = multipliers(&conditions.cross(&moves), &margins);
+    let multipliers = multipliers(&conditions.cross(&moves), &margins).0;
     moves.columns().zip(&multipliers).for_each(|(own, &multiplier)| add_scaled(&mut nearest, multiplier, own));
     (nearest, -dot(&multipliers, &margins))
 }
 
+/// The covariance of coefficients that keep to the conditions which bind when `coefs` are projected.
+pub fn bound_covariance(coefs: &[f64], covariance: &Matrix, conditions: &Matrix) -> Matrix {
+    let (margins, moves): (Vec<f64>, _) =
+        (conditions.columns().map(|a| dot(a, coefs)).collect(), covariance.cross(conditions));
+    let held = multipliers(&conditions.cross(&moves), &margins).1;
+    let of_coef = |coef: usize| held.forward(held.conditions.iter().map(|&i| moves.at(coef, i)).collect());
+    let (roots, mut bound) = (Matrix::from_columns(held.rows.len(), (0..coefs.len()).map(of_coef)), covariance.clone());
+    bound.add_times(-1.0, &roots.cross(&roots));
+    bound
+}
+
 /// The μ ≥ 0 with the least ½μᵀKμ + bᵀμ, by Lawson and Hanson's method: hold the condition that is broken most, and let
 /// go of any whose multiplier would turn negative.
-fn multipliers(gram: &Matrix, margins: &[f64]) -> Vec<f64> {
+fn multipliers(gram: &Matrix, margins: &[f64]) -> (Vec<f64>, Held) {
     let (count, mut held) = (margins.len(), Held::default());
     let relative =
         |margins: &[f64], i: usize| if gram.at(i, i) > 0.0 { margins[i] / gram.at(i, i).sqrt() } else { 0.0 };
@@ -48,7 +59,7 @@ fn multipliers(gram: &Matrix, margins: &[f64]) -> Vec<f64> {
             multipliers[held.remove(at)] = 0.0;
         }
     }
-    multipliers
+    (multipliers, held)
 }
 
 /// The conditions that hold with equality, and the rows of the Cholesky factor of their part of K.

@@ -52,8 +52,11 @@ impl Spread {
             let bin = if is_whole { (value - low) / width } else { along * bins as f64 };
             shares[(bin as usize).min(bins - 1)] += (sorted.len() as f64).recip();
         }
-        let short =
-            if is_log { vec![low, high, middle.0, middle.1] } else { shortened(vec![low, high, middle.0, middle.1]) };
+        let short = if is_log || is_whole {
+            vec![low, high, middle.0, middle.1]
+        } else {
+            shortened(vec![low, high, middle.0, middle.1])
+        };
         let (ends, middle) = ((short[0], short[1]), (short[2], short[3]));
         Some(Self { ends, middle, is_log, is_whole, shares: shares.into_iter().map(short_share).collect() })
             .filter(Self::fits)

@@ -58,7 +58,11 @@ impl HeldOut {
         let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
         logs.iter_mut().zip(predictions).for_each(|(log, prediction)| *log -= intervals.size_at(prediction));
         intervals.by_columns = along_columns(problem, rows, logs, rng, watch);
-        intervals.shifts = stats::range(&self.shifts(problem, &intervals));
+        // Scales of different rows must agree in their level, since one's scores serve for another.
+        let shifts = self.shifts(problem, &intervals);
+        let level = stats::mean(&shifts, None);
+        intervals.sizes.iter_mut().for_each(|size| *size = ((*size - level) * 1e3).round() / 1e3);
+        intervals.shifts = stats::range(&shifts);
         Some(intervals)
     }
 
@@ -149,7 +153,7 @@ fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Ve
     let curve = absorb(&parts(&model, &data, 0).pop()?.formula, 1.0)?;
     let Spline { sides, values, .. } = curve.splines().next()?;
     let Side::Knots { knots, .. } = &sides[0] else { return None };
-    Some((knots.clone(), values[..knots.len()].iter().map(|value| ((mean + value) * 1e3).round() / 1e3).collect()))
+    Some((knots.clone(), values[..knots.len()].iter().map(|value| mean + value).collect()))
 }
 
 /// A sum of the few curves and tables of single columns that pay their price on what is left of the `logs`.

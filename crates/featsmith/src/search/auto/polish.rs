@@ -64,10 +64,10 @@ impl Draft {
             .then(|| (sample.rows.clone(), sample.response.clone().scaled((-center / scale, scale.recip()))));
         let (limits, mut all) = (&plan.constraints, Vec::new());
         let may_add = plan.searches() && limits.operators.curve && plan.fixed.is_empty();
-        for (output, model) in models.iter().map(Additive::monotone).enumerate() {
+        for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
             let room = if may_add { limits.per_predictor.saturating_sub(model.terms.len() - 1) } else { 0 };
-            all.extend(parts(&model, &sample.data, room).into_iter().map(|part| (output, part)));
+            all.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
         }
         all.sort_by_key(|(_, part)| !part.is_fixed);
         for (output, part) in all {

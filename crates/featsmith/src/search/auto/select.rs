@@ -212,7 +212,10 @@ impl<'a> Selection<'a> {
             let (mut without, key) = (model.clone(), form(position).fingerprint());
             timed("refitting", || without.remove(position));
             let worth = model.true_drop_cost(position, &without) - prices.of(form(position));
-            if model.objective.has_classes() && worth > 0.0 && confirmed.insert(key, worth).is_none() {
+            if (model.objective.has_classes() || model.is_monotone())
+                && worth > 0.0
+                && confirmed.insert(key, worth).is_none()
+            {
                 continue;
             }
             self.refused.insert(key, self.round);

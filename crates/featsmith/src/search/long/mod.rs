@@ -19,6 +19,7 @@ use super::rows::Rows;
 use super::{Fit, Hooks, Problem, Training, solve};
 use crate::Result;
 use crate::control::{Control, Watch};
+use crate::model::describe::grouped;
 use crate::model::{Design, Model, Note, Override, Stop, View};
 use crate::options::{Method, Options};
 use crate::table::{Split, all_rows};
@@ -104,7 +105,7 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
              raise max_time, or persist the table first"
         ))
     }));
-    notes.push(Note::remark(format!("the search read a sample of {} rows{weighted}; {outcome}", rows.len())));
+    notes.push(Note::remark(format!("the search read a sample of {} rows{weighted}; {outcome}", grouped(rows.len()))));
     if hooks.parts.is_none() {
         let is_wanted = hooks.transforms && !overrides.is_empty() && !watch.interrupted();
         overrides = if is_wanted { control.parallel(|| cross_fit_all(training, &model))? } else { Vec::new() };
