@@ -77,7 +77,8 @@ class Explainer(Base):
             `feature` and `formula` say which feature. `at` is a knot or a level, a tuple of those for several axes,
             `"true"` for a rule, `"per unit"` for a closed form, and None for the base. `effect` adds to the linear
             predictor, and `factor` is its exponential unless the link is the identity. `std_error` takes the chosen
-            features as given; it and `rows` are None where they are not known. Several classes add `class`.
+            features as given; it and `rows` are None where they are not known. Classes add `class`, whose odds a
+            line is about.
         """
         lines: list[dict[str, Any]] = json.loads(self._current().effects())
         labels = [] if self._labels is None else self._labels.values.tolist()

@@ -269,7 +269,7 @@ def test_each_feature_has_one_sentence_in_the_users_terms(show, priced):
         r"Going from (2[89]|3\d) to (89|9[01]) in age lowers price by (3[89]|40)%, and before that the effect runs .*",
         r"Having lat and long at 4\S+ and −12\S+, rather than at 4\S+ and −12\S+, raises price by \d\d%\.",
         r"Having town “Oak” rather than “Ash” raises price by 40%\.",
-        r"Meeting this condition, as 1[23]% of rows do, raises price by 20%\.",
+        rf"Meeting this condition, as {houses()[0].eval('pool and rooms > 3').mean():.0%} of rows do, raises price by 20%\.",
     ]
     for formula, pattern in zip(HOUSE_FEATURES, patterns, strict=True):
         assert re.fullmatch(pattern, sentences[formula])

@@ -78,7 +78,7 @@ def test_a_curve_or_surface_takes_its_shape_from_the_sample_and_its_size_from_al
     depth = np.where(is_sampled, 1, 2)
     model = FeatsmithRegressor(**FIXED | {"fixed_features": [formula], "cv": 2}).fit(x, depth * bend)
     assert np.std(model.predict(x) - depth.mean() * bend) < 0.08
-    assert sum(cell["rows"] for cell in model.features_[0].tables[0]["cells"]) == is_sampled.sum()
+    assert sum(cell["rows"] for cell in model.features_[0].tables[0]["cells"]) == len(x)
 
 
 def test_a_target_out_of_range_is_named_outside_the_sample_too(long, X):

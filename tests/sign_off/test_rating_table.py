@@ -110,6 +110,13 @@ def test_several_classes_have_a_table_each(shops):
     assert pd.read_csv(io.StringIO(model.export("table")))["class"].tolist() == [0, 0, 1, 1, 2, 2]
 
 
+def test_two_classes_say_whose_odds_the_table_gives(shops):
+    X, y = shops(300)
+    model = FeatsmithClassifier(fixed_features=["calls"], effort=0, positive_class="bad")
+    slope = model.fit(X, np.where(y > y.median(), "bad", "good")).effects()[1]
+    assert slope["class"] == "good" and slope["factor"] < 1
+
+
 def test_the_csv_and_the_workbook_hold_the_same_lines(counts, command, tmp_path):
     model, expected = counts[0], pd.DataFrame(counts[0].effects())
     model.save(tmp_path / "model.json")

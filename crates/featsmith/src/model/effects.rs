@@ -48,7 +48,7 @@ pub struct Line {
     pub feature: String,
     /// Its formula; empty for the base.
     pub formula: String,
-    /// Of several classes, the position of the one whose sum it belongs to.
+    /// For classes, the position of the one whose odds it is about.
     pub class: Option<usize>,
     /// A place on each axis; none for the base.
     pub at: Vec<At>,
@@ -82,7 +82,7 @@ impl Model {
             let line = |feature: &str, formula: &str, at, effect: f64, std_error, rows| Line {
                 feature: feature.to_owned(),
                 formula: formula.to_owned(),
-                class: (linear.link == Link::Softmax).then_some(output),
+                class: (!self.target.classes.is_empty()).then_some(output + linear.link.first_column()),
                 at,
                 effect: effect + 0.0,
                 factor: Some(effect.exp()).filter(|factor| linear.link != Link::Identity && factor.is_finite()),

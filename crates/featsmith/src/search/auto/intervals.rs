@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::plan::Plan;
@@ -15,7 +14,7 @@ use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Side, Spline};
 use crate::model::{Band, Intervals, Model};
 use crate::objective::{Objective, Response};
-use crate::random::{Rng, stream};
+use crate::random::{Rng, sample, stream};
 use crate::search::problem::Problem;
 use crate::table::{Column, Matrix, Schema, Table, all_rows, gather, stats};
 
@@ -33,47 +32,41 @@ const PILE: (f64, usize) = (0.01, 3);
 /// The score of a row on the floor or the ceiling: it might have lain anywhere beyond.
 const BEYOND: f64 = 1e9;
 
-/// Rows of the problem with their out-of-fold predictions and errors.
-struct HeldOut {
+/// Rows of the problem with the logarithms of their errors' sizes, less what the prediction says of those.
+struct Sizes {
     rows: Vec<u32>,
-    predictions: Vec<f64>,
-    errors: Vec<f64>,
+    logs: Vec<f64>,
 }
 
-impl HeldOut {
+impl Sizes {
     fn take(&self, some: &[u32]) -> Self {
-        let Self { rows, predictions, errors } = self;
-        Self { rows: gather(rows, some), predictions: gather(predictions, some), errors: gather(errors, some) }
+        Self { rows: gather(&self.rows, some), logs: gather(&self.logs, some) }
     }
 
-    /// Intervals with the scale of these errors, and no scores yet.
-    fn learn_scale(&self, problem: &Problem, rng: &mut Rng, watch: &Watch) -> Option<Intervals> {
-        let mut some = all_rows(self.rows.len());
-        some.shuffle(rng);
-        let Self { rows, predictions, errors } = self.take(&some[..some.len().min(ROWS)]);
-        let sizes: Vec<f64> = errors.into_iter().map(f64::abs).collect();
-        let least = stats::quantile(&sizes, None, SMALLEST).max(1e-6 * stats::mean(&sizes, None)).max(1e-250);
-        let mut logs: Vec<f64> = sizes.iter().map(|size| size.max(least).ln()).collect();
-        let (knots, sizes) = along_prediction(predictions.clone(), &logs)?;
-        let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
-        logs.iter_mut().zip(predictions).for_each(|(log, prediction)| *log -= intervals.size_at(prediction));
-        intervals.by_columns = along_columns(problem, rows, logs, rng, watch);
-        // Scales of different rows must agree in their level, since one's scores serve for another.
-        let shifts = self.shifts(problem, &intervals);
+    /// The values of a formula on these rows.
+    fn shifts(&self, problem: &Problem, formula: &Formula) -> Vec<f64> {
+        Tape::default().column(formula, &problem.data_for([formula], &self.rows))
+    }
+
+    /// The squares that the formula explains, about their mean.
+    fn gain(&self, problem: &Problem, formula: &Formula) -> f64 {
+        let shifts = self.shifts(problem, formula);
         let level = stats::mean(&shifts, None);
-        intervals.sizes.iter_mut().for_each(|size| *size = ((*size - level) * 1e3).round() / 1e3);
-        intervals.shifts = stats::range(&shifts);
-        Some(intervals)
+        self.logs.iter().zip(shifts).map(|(log, shift)| log * log - (log - shift + level).powi(2)).sum()
     }
 
-    fn shifts(&self, problem: &Problem, intervals: &Intervals) -> Vec<f64> {
-        Tape::default().column(&intervals.by_columns, &problem.data_for([&intervals.by_columns], &self.rows))
-    }
-
-    /// Each error over its scale.
-    fn scores(&self, problem: &Problem, intervals: &Intervals) -> Vec<f64> {
-        let rows = self.errors.iter().zip(&self.predictions).zip(self.shifts(problem, intervals));
-        rows.map(|((error, &own), shift)| (error / intervals.scale(own, shift)).clamp(-BEYOND, BEYOND)).collect()
+    /// What the columns say of the sizes. They could learn the errors of some groups or days by heart, so they count
+    /// only if what they say of the rows on each side of `cut` also holds on the other.
+    fn by_columns(&self, cut: usize, problem: &Problem, watch: &Watch) -> Formula {
+        let halves = [0..cut as u32, cut as u32..self.rows.len() as u32].map(|half| self.take(&Vec::from_iter(half)));
+        let learn = |(task, own): (usize, &Self)| {
+            let rng = &mut stream(problem.options.seed, &[8, task as u64]);
+            let Self { rows, logs } = own.take(&sample(&all_rows(own.rows.len()), ROWS.min(own.rows.len()), rng));
+            along_columns(problem, rows, logs, rng, watch)
+        };
+        let mut found: Vec<Formula> = [&halves[1], &halves[0], self].into_par_iter().enumerate().map(learn).collect();
+        let gain: f64 = halves.iter().zip(&found).map(|(half, others)| half.gain(problem, others)).sum();
+        found.pop().filter(|_| gain > 0.0).unwrap_or(Formula::constant(0.0))
     }
 }
 
@@ -91,22 +84,28 @@ pub(in crate::search) fn calibrate(
     };
     let folds: Vec<Vec<(u32, f64)>> = folds.iter().map(telling).collect();
     let (rows, predictions): (Vec<u32>, Vec<f64>) = folds.iter().flatten().copied().unzip();
-    let errors = gather(&target, &rows).iter().zip(&predictions).map(|(actual, own)| actual - own).collect();
-    let all = HeldOut { rows, predictions, errors };
-    if all.rows.len() < FEWEST_ROWS || !all.errors.iter().all(|error| error.is_finite()) {
+    let errors: Vec<f64> = gather(&target, &rows).iter().zip(&predictions).map(|(actual, own)| actual - own).collect();
+    let count = rows.len();
+    if count < FEWEST_ROWS || !errors.iter().all(|error| error.is_finite()) {
         return None;
     }
-    // A scale could learn the errors of its own rows or groups by heart, so each half is scored by the other's.
-    let (count, first_folds) = (all.rows.len(), folds[..folds.len() / 2].iter().map(Vec::len).sum::<usize>());
+    let sizes: Vec<f64> = errors.iter().map(|error| error.abs()).collect();
+    let least = stats::quantile(&sizes, None, SMALLEST).max(1e-6 * stats::mean(&sizes, None)).max(1e-250);
+    let mut logs: Vec<f64> = sizes.iter().map(|size| size.max(least).ln()).collect();
+    let some = sample(&all_rows(count), ROWS.min(count), &mut stream(problem.options.seed, &[8]));
+    let (knots, sizes) = along_prediction(gather(&predictions, &some), &gather(&logs, &some))?;
+    let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
+    logs.iter_mut().zip(&predictions).for_each(|(log, &prediction)| *log -= intervals.size_at(prediction));
+
+    let (all, first_folds) = (Sizes { rows, logs }, folds[..folds.len() / 2].iter().map(Vec::len).sum::<usize>());
     let cut = Some(first_folds).filter(|&cut| cut.min(count - cut) >= FEWEST_ROWS / 2).unwrap_or(count / 2);
-    let halves = [0..cut as u32, cut as u32..count as u32].map(|half| all.take(&half.collect::<Vec<_>>()));
-    let learn = |(task, own): (usize, &HeldOut)| {
-        own.learn_scale(problem, &mut stream(problem.options.seed, &[8, task as u64]), watch)
-    };
-    let mut scales =
-        [&halves[1], &halves[0], &all].into_par_iter().enumerate().map(learn).collect::<Option<Vec<_>>>()?;
-    let mut scores: Vec<f64> =
-        halves.iter().zip(&scales).flat_map(|(half, scale)| half.scores(problem, scale)).collect();
+    intervals.by_columns = all.by_columns(cut, problem, watch);
+    let shifts = all.shifts(problem, &intervals.by_columns);
+    let level = stats::mean(&shifts, None);
+    intervals.sizes.iter_mut().for_each(|size| *size = ((*size - level) * 1e3).round() / 1e3);
+    intervals.shifts = stats::range(&shifts);
+    let score = |i: usize| (errors[i] / intervals.scale(predictions[i], shifts[i])).clamp(-BEYOND, BEYOND);
+    let mut scores: Vec<f64> = (0..count).map(score).collect();
 
     let (floor, ceiling) = valid_range(problem, model, &target);
     for (score, actual) in scores.iter_mut().zip(gather(&target, &all.rows)) {
@@ -116,10 +115,10 @@ pub(in crate::search) fn calibrate(
             _ => *score,
         };
     }
-    let mut intervals = Intervals { edges: edges(&stats::sorted(&all.predictions)), floor, ceiling, ..scales.pop()? };
+    let mut intervals = Intervals { edges: edges(&stats::sorted(&predictions)), floor, ceiling, ..intervals };
     let band = |band: usize| {
         let mut own = all_rows(count);
-        own.retain(|&i| intervals.band_of(all.predictions[i as usize]) == band);
+        own.retain(|&i| intervals.band_of(predictions[i as usize]) == band);
         let weights = problem.observed.weights.as_ref().map(|weights| gather(weights, &gather(&all.rows, &own)));
         Band::new(&gather(&scores, &own), weights.as_deref(), problem.objective.statistic().is_none())
     };

@@ -1,0 +1,64 @@
+"""The commands of the guides in docs, run as they stand."""
+
+import io
+import os
+import re
+import shlex
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import featsmith
+
+ROOT = Path(__file__).parents[2]
+
+
+def follow(guide, tmp_path):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / guide).read_text(encoding="utf-8"), re.DOTALL)
+    python = shlex.quote(sys.executable)
+    script = f'set -e\npython() {{ {python} "$@"; }}\nfeatsmith() {{ python -m featsmith "$@"; }}\n' + "".join(blocks)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    environment = {**os.environ, "PYTHONPATH": str(Path(featsmith.__file__).parents[1])}
+    process = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
+    assert process.returncode == 0, process.stderr
+    return process
+
+
+def test_the_tutorial_leads_from_a_messy_file_to_sql(tmp_path):
+    process = follow("tutorial.md", tmp_path)
+    assert "The export expects plain numbers, dates and nulls" in process.stderr
+    assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    model = featsmith.load(tmp_path / "model.json")
+    assert model.baseline_score_ < 0.92 < 0.97 < model.validation_score_
+    plan = pd.read_sql("SELECT * FROM plan", sqlite3.connect(tmp_path / "bakery.db"))
+    expected = model.predict(plan.assign(**{"Record ID": "new"})[list(model.feature_names_in_)])
+    printed = pd.read_csv(io.StringIO("\n".join(process.stdout.splitlines()[-len(plan) :])), sep=" ", header=None)
+    np.testing.assert_array_equal(printed[2], np.round(expected))
+
+
+def test_the_guide_to_claims_ends_in_the_tariff_that_made_them(tmp_path):
+    follow("claims.md", tmp_path)
+    table = pd.read_excel(tmp_path / "tariff.xlsx")
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "tariff.csv").factor, table.factor)
+    assert not table.formula.str.contains("colour").any()
+    areas = table[table.formula == "lookup(area)"].set_index("at").factor
+    np.testing.assert_allclose(areas[["city", "town", "country"]] / areas.suburb, [1.4, 0.9, 0.7], rtol=0.1)
+    years = table[table.feature.str.endswith("claim_free_years") & (table["at"] != "missing")]
+    assert years.effect.is_monotonic_decreasing and years.effect.iloc[-1] < 0
+
+
+def test_the_guide_to_credit_ends_in_the_same_reasons_in_sql(tmp_path):
+    follow("credit.md", tmp_path)
+    first, model = (featsmith.load(tmp_path / name) for name in ("risk.json", "signed.json"))
+    assert {one.formula for one in first.features_} - {one.formula for one in model.features_} == {"age"}
+    applicants = pd.read_csv(tmp_path / "applicants.csv").drop(columns="outcome")
+    found = pd.read_sql("SELECT * FROM decisions", sqlite3.connect(tmp_path / "lender.db"))
+    np.testing.assert_allclose(found.proba_default, model.predict_proba(applicants)[:, 0])
+    assert found.reason_1.tolist() == model.reasons(applicants).reason_1.tolist()
+    risks = [model.predict_proba(applicants.assign(inquiries=count))[:, 0] for count in range(9)]
+    assert np.diff(risks, axis=0).min() >= 0
