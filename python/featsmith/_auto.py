@@ -16,6 +16,7 @@ from ._cluster import Cluster
 from ._constraints import constraints
 from ._docs import documented
 from ._explaining import Explainer
+from ._history import timing
 from ._inputs import Inputs
 from ._learner import task_of
 from ._partitions import Partitions
@@ -42,6 +43,9 @@ class Auto(Explainer):
         monotonic_cst: Any,
         interaction_cst: Any,
         units: Any,
+        time: Any,
+        series: Any,
+        horizon: Any,
         offset: Any,
         count_weights: bool,
         scoring: Any,
@@ -59,6 +63,9 @@ class Auto(Explainer):
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
         self.units = units
+        self.time = time
+        self.series = series
+        self.horizon = horizon
         self.offset = offset
         self.count_weights = count_weights
         self.scoring = scoring
@@ -78,7 +85,17 @@ class Auto(Explainer):
     def _options(self, inputs: Inputs) -> dict[str, Any]:
         options = super()._options(inputs)
         options["method"]["auto"] |= constraints(self, inputs)
+        options |= timing(self, inputs)
+        series = [name for name in options["series"] if name not in options["categorical"] + options["ignore"]]
+        options["categorical"] = [name for name in options["categorical"] + series if name != options["time"]]
         return options
+
+    def transform(self, X: Any, *, history: Any = None) -> Any:
+        """The columns that `output` names: an array, unless `set_output` asked for a frame.
+
+        For a model with a `time`, `history` holds earlier rows, with the columns of `X` and the target.
+        """
+        return self._transform(X, history)
 
     def refit(
         self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, drop: Any = (), add: Any = ()
@@ -123,13 +140,15 @@ class Auto(Explainer):
             if self._makes_predictions and not model.has_learner and size < len(self.features_):
                 raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
         else:
+            if is_dask(X) and self._is_dated():
+                raise ValueError("with a time, with_size needs its rows in memory; compute some whole series first")
             if is_dask(X):
                 cluster, counts = Cluster(Observer(verbose=False)), self._has_counts()
                 partitions = Partitions(X, y, sample_weight, groups, cluster, counts=counts, seconds=None)
                 X, y, sample_weight, groups = self._sample(X, partitions, self.seed_, is_weighable=not counts)
                 if partitions.thinning is not None:
                     sample_weight = np.multiply(1.0 if sample_weight is None else sample_weight, partitions.thinning)
-            training = Training(self._inputs(X), y, sample_weight)
+            training = Training(self._inputs(X), y, sample_weight, is_dated=self._is_dated())
             if self._labels is not None:
                 training.labels()
             data = training.for_engine(self._columns(current, training.inputs, None), self.cv, groups)
@@ -139,8 +158,24 @@ class Auto(Explainer):
         return smaller
 
 
+class AutoPredictor(Auto, Predictor):
+    """An estimator of the default search that keeps its learner."""
+
+    def predict(self, X: Any, *, history: Any = None) -> Any:
+        """The predicted number or label of each row. A warning counts the rows whose features were clamped.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+        history : data frame, optional
+            For a model with a `time`: earlier rows, with the columns of `X` and the target, under the name of `y` or
+            as `target`. A row reads only what lies a horizon or more before it, so the two may overlap.
+        """
+        return self._predict(X, history)
+
+
 @documented
-class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
+class FeatsmithRegressor(RegressorMixin, AutoPredictor):
     """Predicts a number from a few readable curves, tables, rules and formulas that it finds itself.
 
     Parameters
@@ -183,6 +218,9 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         units: Any = None,
+        time: Any = None,
+        series: Any = None,
+        horizon: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -207,6 +245,9 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
             monotonic_cst=monotonic_cst,
             interaction_cst=interaction_cst,
             units=units,
+            time=time,
+            series=series,
+            horizon=horizon,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,
@@ -230,21 +271,21 @@ class FeatsmithRegressor(RegressorMixin, Auto, Predictor):
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "regression"
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, history: Any = None) -> Any:
         """An array with a lower and an upper bound for each row, between which `coverage` of the targets should lie.
 
         They come from the out-of-fold errors of the fit, are wider where those were larger, and stay within the
         target's valid range.
         """
-        return self._interval(X, coverage)
+        return self._interval(X, coverage, history)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of the predictions."""
-        return self._score(r2_score, X, y, sample_weight)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+        """The R² of the predictions. With a `time`, the rows of `X` and `y` count as history too."""
+        return self._score(r2_score, X, y, sample_weight, history)
 
 
 @documented
-class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
+class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
     """Predicts a class from a few readable curves, tables, rules and formulas that it finds itself.
 
     Parameters
@@ -281,6 +322,9 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         units: Any = None,
+        time: Any = None,
+        series: Any = None,
+        horizon: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -305,6 +349,9 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
             monotonic_cst=monotonic_cst,
             interaction_cst=interaction_cst,
             units=units,
+            time=time,
+            series=series,
+            horizon=horizon,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,
@@ -323,13 +370,13 @@ class FeatsmithClassifier(ClassifierMixin, Auto, Predictor):
         return "classification"
 
     @available_if(Predictor._has_probabilities)
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, history: Any = None) -> Any:
         """The probability of each of `classes_`, for each row."""
-        return self._probabilities(X)
+        return self._probabilities(X, history)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of the predictions."""
-        return self._score(accuracy_score, X, y, sample_weight)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+        """The accuracy of the predictions. With a `time`, the rows of `X` and `y` count as history too."""
+        return self._score(accuracy_score, X, y, sample_weight, history)
 
 
 @documented
@@ -374,6 +421,9 @@ class FeatsmithTransformer(Auto):
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         units: Any = None,
+        time: Any = None,
+        series: Any = None,
+        horizon: Any = None,
         categorical_features: Any = None,
         ignore: Any = None,
         output: str = "append",
@@ -398,6 +448,9 @@ class FeatsmithTransformer(Auto):
             monotonic_cst=monotonic_cst,
             interaction_cst=interaction_cst,
             units=units,
+            time=time,
+            series=series,
+            horizon=horizon,
             categorical_features=categorical_features,
             ignore=ignore,
             output=output,

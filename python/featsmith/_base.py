@@ -17,8 +17,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _featsmith as engine
 from . import _parameters as check
 from ._blocks import is_dask
+from ._by_series import BySeries, as_training
 from ._cluster import Cluster
-from ._columns import Floats
+from ._columns import Floats, from_array
+from ._history import Known, recalled
 from ._inputs import Inputs
 from ._labels import Labels
 from ._lazy import lazily
@@ -91,7 +93,7 @@ class Base(TransformerMixin, BaseEstimator):
         X : array or data frame of shape (n_samples, n_features)
             NumPy, pandas, Polars, Arrow or Dask. It may hold text, dates and missing cells.
         y : array-like of shape (n_samples,)
-            The target, with no missing value.
+            The target. Only with a `time` may it have missing values, whose rows then serve as history.
         sample_weight : array-like of shape (n_samples,), optional
             Relative weights. A row of weight 0 affects nothing.
         groups : array-like of shape (n_samples,), optional
@@ -111,19 +113,24 @@ class Base(TransformerMixin, BaseEstimator):
         Only then does the result differ from `fit(X, y).transform(X)`.
         """
         inputs, overrides = self._fit(X, y, sample_weight, groups, transforms=True)
+        known = Known(None, y, warns=False) if self._is_dated() else None
         if not is_dask(X):
+            inputs.known = known
             return self._output(inputs, overrides)
         if len(overrides):
             warn("lookups over categories are not cross-fitted on Dask; train the next learner on other rows")
-        return self.transform(X)
+        return self._transform(X, known)
 
     def transform(self, X: Any) -> Any:
         """The columns that `output` names: an array, unless `set_output` asked for a frame."""
+        return self._transform(X, None)
+
+    def _transform(self, X: Any, history: Any) -> Any:
         if not is_dask(X):
-            return self._output(self._inputs(X), None)
+            return self._output(self._inputs(X, history), None)
         if (self._container or get_config()["transform_output"]) != "default":
             raise ValueError("set_output would gather the Dask collection; without it, a Dask DataFrame gives another")
-        return self._lazily("transform", X)
+        return self._lazily("transform", X, history)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` gives."""
@@ -262,12 +269,33 @@ class Base(TransformerMixin, BaseEstimator):
         hooks.edit = edit
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
-        seconds = self._max_time()
-        partitions = Partitions(X, y, sample_weight, groups, cluster, counts=self._has_counts(), seconds=seconds)
+        seconds, rows = self._max_time(), (X, y, sample_weight)
+        if self._is_dated() and y is not None:
+            rows = self._with_history(X, y, sample_weight, cluster, hooks)
+        partitions = Partitions(*rows, groups, cluster, counts=self._has_counts(), seconds=seconds)
         sample = self._sample(X, partitions, seed, is_weighable=True)
         hooks.parts, hooks.spent = partitions if partitions.is_sampled() else None, partitions.spent()
         with partitions.naming_rows():
             return self._fit_rows(*sample, seed=seed, hooks=hooks)
+
+    def _with_history(self, X: Any, y: Any, sample_weight: Any, cluster: Cluster, hooks: Hooks) -> tuple[Any, Any, Any]:
+        """Dask collections with the history variables, which are chosen on one partition of whole series."""
+        options = self._options(Inputs(getattr(X, "_meta_nonempty", np.zeros((1, X.shape[1])))))
+        by_series = BySeries(X, y, sample_weight, options["series"])
+        x, y, weights = by_series.largest(cluster)
+        options["task"] = self._task(Training(Inputs(x), y, weights, is_dated=True), options)
+        if hooks.edit is not None:
+            options["history"] = json.loads(hooks.edit[0].history or "null")
+            options["method"]["auto"]["fixed_features"] = hooks.edit[2]
+        is_linear = self._common("estimator") in (None, "linear", "lasso")
+        hooks.history = json.loads(engine.dated(as_training(x, y, weights, options), json.dumps(options), is_linear)[0])
+        return by_series.with_variables(options | {"history": hooks.history})
+
+    def _is_dated(self) -> bool:
+        return self._common("time") is not None
+
+    def _threads(self) -> int:
+        return check.threads(self.n_jobs)
 
     def _has_counts(self) -> bool:
         return check.flag("count_weights", getattr(self, "count_weights", False))
@@ -293,11 +321,12 @@ class Base(TransformerMixin, BaseEstimator):
     def _fit_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, *, seed: int, hooks: Hooks
     ) -> tuple[Inputs, engine.Overrides]:
-        inputs = Inputs(X)
+        derived = [] if hooks.history is None else [variable["name"] for variable in hooks.history["variables"]]
+        inputs = Inputs(X.drop(columns=derived) if derived else X)
         validate_data(self, inputs.for_validation(), y, skip_check_array=True)
         self._column_labels = inputs.other_labels()
-        training = Training(inputs, y, sample_weight)
-        options = {"seed": seed, **self._options(inputs)}
+        training = Training(inputs, y, sample_weight, is_dated=self._is_dated())
+        options = {"seed": seed, "history": hooks.history, **self._options(inputs)}
         options["task"] = self._task(training, options)
         labels = training.labels() if options["task"] == "classification" else None
         options |= self._adjustable(labels)
@@ -309,6 +338,7 @@ class Base(TransformerMixin, BaseEstimator):
             decision = options["threshold"], self._common("positive_class")
             hooks.scorer = Scorer(scoring, training.kept_target(), labels, *decision)
         columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
+        columns += [from_array(name, X[name].to_numpy()) for name in derived]
         data = training.for_engine(columns, self.cv, groups)
         with hooks.observer:
             model, overrides = engine.fit(data, json.dumps(options), hooks)
@@ -337,7 +367,7 @@ class Base(TransformerMixin, BaseEstimator):
             "ignore": inputs.select("ignore", self.ignore),
             "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
             "max_time": self._max_time(),
-            "threads": check.threads(self.n_jobs),
+            "threads": self._threads(),
         }
 
     def _adjustable(self, labels: Labels | None) -> dict[str, Any]:
@@ -382,7 +412,7 @@ class Base(TransformerMixin, BaseEstimator):
     ) -> None:
         """Fits a scikit-learn learner to the matrix that it was validated on."""
         if learner is not None and self._makes_predictions:
-            x = model.training_matrix(data, training.kept, overrides, check.threads(self.n_jobs))
+            x = model.training_matrix(data, training.kept, overrides, self._threads())
             y, exposures = training.kept_target(), None
             if self._common("exposure") is not None:
                 rates, exposures = model.rates(data, training.kept)
@@ -421,27 +451,37 @@ class Base(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._model.configured(**self._adjustable(self._labels))
 
-    def _lazily(self, method: str, X: Any) -> Any:
-        check_is_fitted(self)
-        return lazily(self, method, X)
+    def _lazily(self, method: str, X: Any, history: Any) -> Any:
+        return lazily(self, method, X, self._known(history))
 
-    def _inputs(self, X: Any) -> Inputs:
+    def _known(self, history: Any) -> Known | None:
+        """What a model with a time may read of the past."""
         check_is_fitted(self)
-        inputs = Inputs(X)
+        if self._model.series is not None:
+            return history if isinstance(history, Known) else Known(history)
+        if history is not None:
+            raise ValueError("history is for a model that was fitted with a time")
+        return None
+
+    def _inputs(self, X: Any, history: Any = None) -> Inputs:
+        known, inputs = self._known(history), Inputs(X)
+        inputs.known = known
         validate_data(self, inputs.for_validation(), reset=False, skip_check_array=True)
         inputs.check_order(self._column_labels)
         return inputs
 
     def _columns(self, model: engine.Model, inputs: Inputs, output: str | None) -> list[engine.Column]:
         """The columns that `output` reads, or all that a fit may read."""
-        return inputs.columns(
-            self._names, self._used if output is None else set(model.needed_columns(output)), self._categorical
-        )
+        needed = self._used if output is None else set(model.needed_columns(output))
+        columns = inputs.columns(self._names, needed, self._categorical)
+        if output is None or inputs.known is None:
+            return columns
+        return recalled(self, model, columns, inputs.rows, inputs.known, output)
 
     def _matrix(self, model: engine.Model, inputs: Inputs, output: str, overrides: engine.Overrides | None) -> Floats:
         columns = self._columns(model, inputs, output)
         values = np.empty((len(model.output_names(output)), inputs.rows))
-        warn(*model.transform(columns, inputs.rows, output, overrides, check.threads(self.n_jobs), values.ravel()))
+        warn(*model.transform(columns, inputs.rows, output, overrides, self._threads(), values.ravel()))
         return values.T
 
     def _source(self) -> tuple[engine.Model, str]:

@@ -49,6 +49,14 @@ interaction_cst : "no_interactions", "pairwise" or list of lists, optional
     The columns that may meet in one feature. Those that no list names may meet each other.
 units : dict, optional
     Such as `{"density": "kg/m^3"}`. Only like units are then added, subtracted or compared.
+time : name or position, optional
+    A column of dates. The search then also chooses among lags and windows of the target and the inputs, the folds only
+    look forward, and every method that takes rows also takes their `history`.
+series : name or position, or a list of them, optional
+    With `time`: rows that agree in these columns are one series, and read only its past.
+horizon : str or timedelta, optional
+    With `time`: how far ahead one predicts, such as `"1d"`, `"24h"` or `"1mo"`. A row reads only what lies at least
+    that long before it. By default it reads anything strictly earlier.
 scoring : str or callable, optional
     A scikit-learn scorer or its name. The default is R² or accuracy.
 verbose : int, default=0

@@ -14,7 +14,7 @@ from ._lazy import mapped
 class Explainer(Base):
     """An estimator that explains its predictions, if its learner is the native linear one."""
 
-    def explain(self, X: Any, by: str = "feature") -> Any:
+    def explain(self, X: Any, by: str = "feature", *, history: Any = None) -> Any:
         """Each row's linear predictor, in parts that add up to it.
 
         Parameters
@@ -22,6 +22,8 @@ class Explainer(Base):
         X : array or data frame of shape (n_samples, n_features)
         by : "feature" or "column"
             A part for each feature, or for each input that is read. The columns of a feature share its part equally.
+        history : data frame, optional
+            As in `predict`.
 
         Returns
         -------
@@ -36,12 +38,12 @@ class Explainer(Base):
         if self._labels is not None and len(self._labels.classes) > 2:
             order = self._labels.sorted(order.reshape(len(self._labels.classes), -1).T).T.ravel()
         if is_dask(X):
-            return mapped(self, "explain", X, [names[at] for at in order], np.float64, by=by)
-        inputs = self._inputs(X)
+            return mapped(self, "explain", X, self._known(history), [names[at] for at in order], np.float64, by=by)
+        inputs = self._inputs(X, history)
         values = self._matrix(model, inputs, output, None)
         return inputs.like({names[at]: values[:, at] for at in order})
 
-    def reasons(self, X: Any, n: int = 3, toward: str = "higher") -> Any:
+    def reasons(self, X: Any, n: int = 3, toward: str = "higher", *, history: Any = None) -> Any:
         """For each row, the inputs that most raise or lower its prediction, or the positive class's probability.
 
         Parameters
@@ -50,6 +52,8 @@ class Explainer(Base):
         n : int, default=3
             The most reasons for a row.
         toward : "higher" or "lower"
+        history : data frame, optional
+            As in `predict`.
 
         Returns
         -------
@@ -60,8 +64,8 @@ class Explainer(Base):
         model, output = self._current(), check.reasons(n, toward)
         names = model.output_names(output)
         if is_dask(X):
-            return mapped(self, "reasons", X, names, object, n=n, toward=toward)
-        inputs, known = self._inputs(X), np.array([*model.reason_names(), None], dtype=object)
+            return mapped(self, "reasons", X, self._known(history), names, object, n=n, toward=toward)
+        inputs, known = self._inputs(X, history), np.array([*model.reason_names(), None], dtype=object)
         values = self._matrix(model, inputs, output, None)
         columns: dict[str, Any] = dict(zip(names, values.T, strict=True))
         for name in names[::2]:
@@ -88,9 +92,9 @@ class Explainer(Base):
                 line["class"] = labels[position]
         return lines
 
-    def _interval(self, X: Any, coverage: float) -> Any:
+    def _interval(self, X: Any, coverage: float, history: Any) -> Any:
         model, output = self._current(), check.interval(coverage)
         names = model.output_names(output)
         if is_dask(X):
-            return mapped(self, "predict_interval", X, names, np.float64, coverage=coverage)
-        return np.ascontiguousarray(self._matrix(model, self._inputs(X), output, None))
+            return mapped(self, "predict_interval", X, self._known(history), names, np.float64, coverage=coverage)
+        return np.ascontiguousarray(self._matrix(model, self._inputs(X, history), output, None))

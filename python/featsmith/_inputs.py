@@ -74,12 +74,20 @@ class Inputs:
             self.native = check_array(array, dtype=None, ensure_all_finite=False, input_name="X")
             self._labels = list(range(self.native.shape[1]))
         self.rows: int = self.native.shape[0]
+        # For a model with a time: what is known of the past.
+        self.known: Any = None
         self.is_named = all(isinstance(label, str) for label in self._labels)
 
     def for_validation(self) -> Any:
         """`X` for scikit-learn's check of names. Before 1.9 that reads them by a protocol that Polars 2 has dropped."""
         reads_any_frame = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
         return self.native if self._frame is None or reads_any_frame else _Header(self._frame)
+
+    def to_pandas(self) -> Any:
+        """A frame of any library as one of pandas."""
+        if self._frame is None:
+            raise ValueError("a data frame is needed here, not an array")
+        return self._frame.to_pandas()
 
     def names(self) -> list[str]:
         """The columns' own names, or `x0`, `x1` and so on, as in scikit-learn."""

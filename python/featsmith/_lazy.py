@@ -2,31 +2,39 @@
 
 import copy
 import uuid
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
 from ._blocks import aligned, in_row_blocks, joined
+from ._by_series import BySeries
+from ._history import Known
 
 
-def lazily(estimator: Any, method: str, X: Any) -> Any:
+def lazily(estimator: Any, method: str, X: Any, known: Known | None) -> Any:
     """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
     own = _for_tasks(estimator, X)
-    return _mapped(_Call(own, method, {}, _names(own, method), None), X)
+    return _mapped(_Call(own, method, {}, _names(own, method), None), X, known)
 
 
-def mapped(estimator: Any, method: str, X: Any, names: list[str], dtype: Any, **arguments: Any) -> Any:
+def mapped(
+    estimator: Any, method: str, X: Any, known: Known | None, names: list[str], dtype: Any, **arguments: Any
+) -> Any:
     """The same for a method with `arguments` whose columns have these `names`, and in an array this `dtype`."""
-    return _mapped(_Call(_for_tasks(estimator, X), method, arguments, names, dtype), X)
+    return _mapped(_Call(_for_tasks(estimator, X), method, arguments, names, dtype), X, known)
 
 
-def _mapped(call: "_Call", X: Any) -> Any:
+def _mapped(call: "_Call", X: Any, known: Known | None) -> Any:
     from dask import delayed
 
     if X.ndim != 2 or X.shape[1] != (expected := call.estimator.n_features_in_):
         name = type(call.estimator).__name__
         raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")
+    if known is not None:
+        by_series = BySeries(X, known.y, None, call.estimator._model.series)
+        return by_series.mapped(partial(_with_history, call, known.warns), known.history, call(X._meta))
     if not hasattr(X, "rechunk"):
         return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
     X = in_row_blocks(X)
@@ -51,13 +59,29 @@ class _Call:
         return self._token
 
 
-def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
+def _with_history(call: _Call, warns: bool, x: Any, y: Any, _: Any, history: Any) -> Any:
+    own = copy.copy(call)
+    own.arguments = call.arguments | {"history": Known(history, y, warns)}
+    return own(x)
+
+
+def _predicted_with_history(estimator: Any, x: Any, y: Any, weights: Any, history: Any) -> tuple[Any, Any, Any]:
+    return _of_array(x, _Call(estimator, "predict", {"history": Known(history, y)}, None, None)), y, weights
+
+
+def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any, known: Known | None) -> tuple[Any, ...]:
     """The predictions, the target and the weights in memory, row by row."""
     from dask import compute, delayed
 
-    shared = delayed(_for_tasks(estimator, X), traverse=False)
-    parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
-    return tuple(map(joined, zip(*compute(*(delayed(_predicted)(part, shared) for part in parts)), strict=True)))
+    own = _for_tasks(estimator, X)
+    if known is not None:
+        by_series = BySeries(X, y, sample_weight, estimator._model.series)
+        tasks = by_series.each(partial(_predicted_with_history, own), known.history)
+    else:
+        shared = delayed(own, traverse=False)
+        parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
+        tasks = [delayed(_predicted)(part, shared) for part in parts]
+    return tuple(map(joined, zip(*compute(*tasks), strict=True)))
 
 
 def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, Any]:

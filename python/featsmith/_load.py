@@ -57,6 +57,7 @@ def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Label
     """The engine's options under every name that some estimator has for them."""
     parameters = {
         **{name: options[name] for name in _SAME_NAMES},
+        **{name: options.get(name) for name in ("time", "series", "horizon")},
         **settings,
         **dict.fromkeys(("estimator", "ml"), options["learner"]),
         "scoring_function": options["scoring"],

@@ -32,12 +32,14 @@ class Hooks:
     transforms: bool
     spent: float = 0.0
     edit: Edit | None = None
+    # The history, where its variables are already the last columns of `X`.
+    history: dict[str, Any] | None = None
 
 
 class Training:
-    """The target and weights that go with `inputs`."""
+    """The target and weights that go with `inputs`. Where rows are dated, one without a target is only history."""
 
-    def __init__(self, inputs: Inputs, y: Any, sample_weight: Any) -> None:
+    def __init__(self, inputs: Inputs, y: Any, sample_weight: Any, *, is_dated: bool = False) -> None:
         self.inputs = inputs
         self.y: NDArray[Any] = column_or_1d(as_array(y), warn=True)
         if len(self.y) != inputs.rows:
@@ -48,11 +50,12 @@ class Training:
         self.unused = None if self.weights is None else self.weights == 0
         every = np.arange(inputs.rows, dtype=np.uint32)
         self.kept = every if self.unused is None else every[~self.unused]
+        self._name = target_name(y, is_dated=is_dated)
+        self._target = from_array(self._name, self.y, unused=self.unused)
+        if is_dated:
+            self.kept = self.kept[~self._target.gaps()[self.kept]]
         if len(self.kept) < 2:
             raise ValueError(f"a fit needs at least 2 rows, but there is {len(self.kept)} sample")
-        name = getattr(y, "name", None)
-        self._name = name if isinstance(name, str) and name else "y"
-        self._target = from_array(self._name, self.y, unused=self.unused)
         self._are_classes = False
 
     def looks_like_classes(self) -> bool:
@@ -104,6 +107,12 @@ class Training:
             return [(every[train], every[test]) for train, test in pairs if train.size and test.size]
         except IndexError as error:
             raise ValueError(f"cv names rows that X does not have: {error}") from None
+
+
+def target_name(y: Any, *, is_dated: bool) -> str:
+    """The name of `y`, or one for it."""
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else "target" if is_dated else "y"
 
 
 def _unboxed(labels: NDArray[Any]) -> NDArray[Any]:

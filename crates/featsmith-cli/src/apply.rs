@@ -133,11 +133,13 @@ impl Job<'_> {
         write: impl Fn(&mut Writer, &[Row], &Applied) -> Result<()>,
     ) -> Result<()> {
         let (data, out) = (&self.rows.data, output::file(&self.rows.out));
-        refuse_overwrite("--out", out, &[&self.saved.model, &data.path])?;
+        let history = self.rows.history.as_deref();
+        refuse_overwrite("--out", out, &[&self.saved.model, &data.path, history.unwrap_or(&data.path)])?;
         let (mut source, settings) = (Source::open(&data.path)?, data.settings());
         let is_typed = Sink::create(out)?.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
         let types = is_typed.then(|| Field::survey(&mut source, &settings, self.model)).transpose()?;
         let mut applier = Applier::open(&mut source, &settings, self.model, self.output)?;
+        read_history(&mut applier, history, &data.path)?;
         let mut fields = Field::passed(applier.reader(), self.passed, types.as_deref())?;
         applier.narrow(&fields.iter().filter_map(|field| field.position).collect::<Vec<_>>());
         fields.extend(made);
@@ -160,6 +162,16 @@ impl Job<'_> {
     }
 }
 
+fn read_history(applier: &mut Applier, history: Option<&Path>, data: &Path) -> Result<()> {
+    match history {
+        Some(path) if path == data && path == Path::new("-") => {
+            Err(Error::usage("standard input cannot be both the table and its history"))
+        }
+        Some(path) => applier.read_history(&mut Source::open(path)?),
+        None => Ok(()),
+    }
+}
+
 fn warn_of(oddities: &Oddities) {
     oddities.warnings("pass --no-clip").iter().for_each(|warning| tell("warning", warning));
 }
@@ -168,7 +180,7 @@ pub fn score(args: &Score) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
     let Scored { score, rows, scores, .. } =
-        scored(&model, &args.data.path, &args.data.settings(), |_| args.weight.as_deref())?;
+        scored(&model, &args.data.path, args.history.as_deref(), &args.data.settings(), |_| args.weight.as_deref())?;
     let metric = model.metric()?.name();
     let scores: Map<_, _> =
         scores.into_iter().map(|(metric, score)| (metric.name().to_owned(), json!(score))).collect();
@@ -182,10 +194,12 @@ pub fn score(args: &Score) -> Result<()> {
 pub fn scored<'a>(
     model: &Model,
     path: &Path,
+    history: Option<&Path>,
     settings: &Settings,
     weight: impl Fn(&Reader) -> Option<&'a str>,
 ) -> Result<Scored> {
     let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Prediction)?;
+    read_history(&mut applier, history, path)?;
     let scored = applier.score(weight(applier.reader()))?;
     tell_notes(applier.notes());
     warn_of(&scored.oddities);

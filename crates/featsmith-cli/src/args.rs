@@ -58,6 +58,15 @@ pub struct Fit {
     /// Add this column to the linear predictor; it is no input
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     pub offset: Option<String>,
+    /// Find lags and windows along this column of dates, and validate forward only
+    #[arg(long, value_name = "COL", help_heading = "History", conflicts_with_all = ["group", "order_by", "ordered"])]
+    pub time: Option<String>,
+    /// Rows that agree in this column are one series (repeatable)
+    #[arg(long, value_name = "COL", help_heading = "History", requires = "time")]
+    pub series: Vec<String>,
+    /// How far ahead you predict, such as 1d, 24h or 1mo [default: any earlier row is known]
+    #[arg(long, value_name = "SPAN", help_heading = "History", requires = "time")]
+    pub horizon: Option<String>,
     #[command(flatten)]
     pub search: Search,
 }
@@ -207,6 +216,9 @@ pub enum Shape {
 
 #[derive(Args)]
 pub struct Rows {
+    /// For a model with --time: earlier rows, with their target
+    #[arg(long, value_name = "FILE")]
+    pub history: Option<PathBuf>,
     /// Write to this .csv, .tsv, .csv.gz or .parquet file instead of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -221,6 +233,9 @@ pub struct Rows {
 pub struct Score {
     #[command(flatten)]
     pub saved: Saved,
+    /// For a model with --time: earlier rows, with their target
+    #[arg(long, value_name = "FILE")]
+    pub history: Option<PathBuf>,
     /// Weigh each row by this column
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,

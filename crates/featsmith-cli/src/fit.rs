@@ -37,12 +37,16 @@ pub fn fit(args: &Fit) -> Result<()> {
     let mut options = Options {
         exposure: args.exposure.clone(),
         offset: args.offset.clone(),
+        time: args.time.clone(),
+        series: args.series.clone(),
+        horizon: args.horizon.clone(),
         count_weights: args.count_weights,
         categorical: columns.categorical.clone(),
         ignore: columns.ignore.clone(),
         ..args.search.options()?
     };
     options.task = options.implied_task();
+    options.time.iter().try_for_each(|_| options.check())?;
     run(&Job { data, settings: data.settings(), target, design, results, edit: None }, options)
 }
 
@@ -54,7 +58,7 @@ pub fn refit(args: &Refit) -> Result<()> {
     if model.options.count_weights && design.weight.is_none() {
         return Err(Error::usage("the model was fitted with --count-weights, so name the counts with --weight"));
     }
-    let options = Options { task: Some(model.target.task()), threads: args.threads, ..model.options.clone() };
+    let options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
     let (settings, target) = (data.settings().or_those_of(model), args.target.as_ref().unwrap_or(&model.target.name));
     run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
 }
@@ -113,14 +117,17 @@ fn check_files(job: &Job) -> Result<()> {
 
 fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
     let classes = (options.task == Some(Task::Classification)).then(|| job.target.to_owned());
+    let series = options.series.iter().filter(|name| !options.categorical.contains(name));
     let mut roles = Roles {
         target: Some(job.target.to_owned()),
         weight: job.design.weight.clone(),
         exposure: options.exposure.clone(),
         offset: options.offset.clone(),
         order: job.design.order_by.clone(),
+        time: options.time.clone(),
+        series: options.series.clone(),
         groups: job.design.group.clone(),
-        categorical: options.categorical.iter().cloned().chain(classes).collect(),
+        categorical: options.categorical.iter().chain(series).cloned().chain(classes).collect(),
         ignore: options.ignore.clone(),
     };
     let (mut source, meter) = (Source::open(&job.data.path)?, Meter::new(job.results.quiet));
@@ -136,6 +143,9 @@ fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
         return Err(Error::usage(format!(
             "`{name}` cannot be the exposure or offset and also the target, weight or group"
         )));
+    }
+    if let Some(name) = roles.time.iter().chain(&roles.series).find(has_other_role) {
+        return Err(Error::usage(format!("`{name}` cannot be the time or a series and also the target or weight")));
     }
     Ok((learned, roles))
 }
@@ -166,6 +176,7 @@ fn search(
     let inputs = |names: &[String]| names.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
     (options.categorical, options.ignore) = (inputs(&roles.categorical), inputs(&roles.ignore));
     (options.exposure, options.offset) = (roles.exposure.clone(), roles.offset.clone());
+    (options.time, options.series) = (roles.time.clone(), roles.series.clone());
     if options.task.is_none() {
         let task = if roles.categorical.contains(&target.name) { Task::Classification } else { Task::infer(&target) };
         tell_notes(&task_note(&target, task));
@@ -190,7 +201,7 @@ fn search(
 /// Says which task was chosen where whole numbers could be either.
 fn task_note(target: &Column, task: Task) -> Option<Note> {
     let values = target.as_numbers(Kind::Number).ok().filter(|_| target.kind() == Kind::Number)?;
-    if values.iter().any(|value| value.fract() != 0.0) {
+    if values.iter().any(|value| value.fract().abs() > 0.0) {
         return None;
     }
     let mut distinct = stats::sorted(&values);
@@ -215,7 +226,10 @@ fn test_settings(job: &Job) -> Settings {
 }
 
 fn test(model: &Model, path: &Path, job: &Job, weight: Option<&str>) -> Result<Scored> {
-    apply::scored(model, path, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
+    // The training rows are the test rows' history, unless they came through a pipe, which has run dry.
+    let history =
+        Some(&*job.data.path).filter(|path| model.schema.history.is_some() && (path.is_file() || path.is_dir()));
+    apply::scored(model, path, history, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
 }
 
 fn print(model: &Model, args: &Results, test: Option<&Scored>) -> Result<()> {

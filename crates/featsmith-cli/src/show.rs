@@ -23,7 +23,7 @@ pub fn record(model: &Model) -> Value {
         json!({ "size": names.len(), "score": rung.score, "features": names })
     });
     let fit = model.fit_record();
-    json!({
+    let mut record = json!({
         "target": model.target.name,
         "task": model.target.task(),
         "classes": model.target.classes,
@@ -43,7 +43,11 @@ pub fn record(model: &Model) -> Value {
         "scans": evidence.scans,
         "stopped": evidence.stopped,
         "notes": evidence.notes,
-    })
+    });
+    if let Some(needs) = model.history_text() {
+        record["history"] = json!({ "needs": needs, "naive": evidence.naive });
+    }
+    record
 }
 
 pub fn export(args: &Export) -> Result<()> {

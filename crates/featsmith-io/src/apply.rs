@@ -69,20 +69,59 @@ pub struct Applier<'a> {
     inputs: Vec<Input>,
     /// The position of a weight column, whose zeros drop their rows.
     weight: Option<usize>,
+    output: Output,
+    /// Whether rows get history variables. They then read each other, so the file is one block.
+    is_dated: bool,
+    /// The earlier rows that they also read.
+    history: Option<Table>,
 }
 
 impl<'a> Applier<'a> {
     /// Finds the columns that `output` needs, or names those that are absent.
     pub fn open(source: &mut Source, settings: &Settings, model: &'a Model, output: Output) -> Result<Self> {
-        let (needed, schema) = (model.needed_columns(output), &model.schema);
-        let mut applier = Self::start(source, settings, model, false)?;
+        let mut applier = Self::of_columns(source, settings, model, output, model.needed_columns(output))?;
+        if applier.is_dated && applier.reader.has(&model.target.name) {
+            applier.add_target(None)?;
+        }
+        Ok(applier)
+    }
+
+    /// Reads the earlier rows that the model's history variables need.
+    pub fn read_history(&mut self, source: &mut Source) -> Result<()> {
+        let (model, variables) = (self.model, self.model.needed_pasts(self.output));
+        let Some(history) = &model.schema.history else {
+            return Err(Error::usage("--history is for a model that was fitted with --time"));
+        };
+        let settings = Settings { sheet: None, header_row: None, ..self.settings.clone() };
+        let mut earlier = Self::of_columns(source, &settings, model, self.output, history.columns(&variables))?;
+        if variables.iter().any(|past| history.reads_target(past)) {
+            earlier.add_target(None)?;
+        }
+        earlier.narrow(&[]);
+        self.history = earlier.read_block()?.map(|block| block.table);
+        self.reader.notes.append(&mut earlier.reader.notes);
+        Ok(())
+    }
+
+    fn of_columns(
+        source: &mut Source,
+        settings: &Settings,
+        model: &'a Model,
+        output: Output,
+        needed: Vec<&str>,
+    ) -> Result<Self> {
+        let (schema, is_dated) = (&model.schema, !model.needed_pasts(output).is_empty());
+        let mut applier = Self { output, is_dated, ..Self::start(source, settings, model, false)? };
         let known = schema.columns.iter().map(|column| column.name.as_str()).chain([model.target.name.as_str()]);
         let columns = applier.reader.find_apart(needed.iter().copied(), &known.collect())?;
         for (name, column) in needed.iter().zip(columns) {
             // An exposure or an offset has no variable.
             let variable = schema.ids().find(|&id| schema.column_of(id).name == *name);
             let kind = variable.map_or(Kind::Number, |id| schema.column_of(id).kind);
-            applier.add(name, column, kind, variable.and_then(|id| schema.variable(id).levels()))?;
+            // Nor has a series that is ignored as an input.
+            let is_series = model.options.series.iter().any(|series| series == name);
+            let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_series.then_some(&[]));
+            applier.add(name, column, kind, levels)?;
         }
         Ok(applier)
     }
@@ -93,7 +132,19 @@ impl<'a> Applier<'a> {
         let reader = Reader::open(source, settings, &memory, &wanted, again)?;
         let gaps = memory.gaps(settings);
         let (name, settings) = (source.name().to_owned(), settings.clone());
-        Ok(Self { model, name, reader, settings, memory, gaps, inputs: Vec::new(), weight: None })
+        Ok(Self {
+            model,
+            name,
+            reader,
+            settings,
+            memory,
+            gaps,
+            inputs: Vec::new(),
+            weight: None,
+            output: Output::Prediction,
+            is_dated: false,
+            history: None,
+        })
     }
 
     fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) -> Result<()> {
@@ -162,9 +213,18 @@ impl<'a> Applier<'a> {
 
     /// The next rows, or `None` at the end.
     pub fn next_block(&mut self) -> Result<Option<Block>> {
+        let Some(Block { rows, table }) = self.read_block()? else { return Ok(None) };
+        let recalled = self.model.recall(&table, self.history.as_ref(), self.output, Some(1));
+        let (table, lacking) = recalled.map_err(|error| self.locate(error, &rows))?;
+        let warning = self.model.history_warning(lacking, rows.len(), self.output, "--history FILE");
+        self.reader.notes.extend(warning.map(Note::warning));
+        Ok(Some(Block { rows, table }))
+    }
+
+    fn read_block(&mut self) -> Result<Option<Block>> {
         let made = self.inputs.len() + self.model.representation.inputs.len() + self.model.target.classes.len();
         let (mut rows, mut bytes) = (Vec::new(), 0);
-        while bytes < BLOCK_BYTES
+        while (bytes < BLOCK_BYTES || self.is_dated)
             && let Some(row) = self.reader.next_row()?
         {
             if !self.weight.is_some_and(|position| row.is_blank() || is_zero(row.get(position))) {
@@ -285,18 +345,20 @@ impl<'a> Applier<'a> {
         let target = &self.model.target;
         let columns = self.reader.find([target.name.as_str()].into_iter().chain(weight))?;
         let classes = (!target.classes.is_empty()).then_some(target.classes.as_slice());
-        self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes)?;
+        if self.inputs.iter().all(|input| input.name != target.name) {
+            self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes)?;
+        }
         if let Some(name) = weight {
             self.add(name, columns[1], Kind::Number, None)?;
             self.weight = Some(self.reader.headings[columns[1]].position);
         }
-        self.narrow(&[]);
         Ok(())
     }
 
     /// Scores the model on the rows that have a target.
     pub fn score(&mut self, weight: Option<&str>) -> Result<Scored> {
         self.add_target(weight)?;
+        self.narrow(&[]);
         let (model, classes) = (self.model, self.model.target.classes.len());
         let (mut predictions, mut oddities) = (vec![Vec::new(); classes.max(1)], Oddities::default());
         let (mut numbers, mut labels, mut weights, mut dropped) = (Vec::new(), Vec::new(), Vec::new(), 0);
@@ -311,7 +373,8 @@ impl<'a> Applier<'a> {
                 Target::Numbers(values) => numbers.extend(values),
                 Target::Classes { labels: block, .. } => labels.extend(block),
             }
-            if let Some(column) = self.weight.and(table.columns().last()) {
+            if let Some(name) = weight {
+                let column = table.column(name)?;
                 weights.extend_from_slice(&crate::learn::weights(column).map_err(locate)?);
             }
             let applied = model.predict(&table, Some(1)).map_err(locate)?;

@@ -22,7 +22,7 @@ use crate::{Cell, Error, Layout, Place, Reader, Result, Row, Settings, Source, l
 /// The columns that the user named. [`learn`] rewrites each name to the file's own spelling.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
-    /// Rows without a value here are dropped.
+    /// Rows without a value here are dropped, unless there is a `time`.
     pub target: Option<String>,
     /// Rows with 0 here are dropped unread.
     pub weight: Option<String>,
@@ -32,6 +32,10 @@ pub struct Roles {
     pub offset: Option<String>,
     /// The column that orders the rows.
     pub order: Option<String>,
+    /// The column of dates of a history.
+    pub time: Option<String>,
+    /// The columns that name a series.
+    pub series: Vec<String>,
     /// Columns of group labels.
     pub groups: Vec<String>,
     /// Columns that may mix numbers and words.
@@ -43,7 +47,8 @@ pub struct Roles {
 impl Roles {
     fn names(&mut self) -> impl Iterator<Item = &mut String> {
         let single = self.target.iter_mut().chain(&mut self.weight).chain(&mut self.order);
-        let single = single.chain(&mut self.exposure).chain(&mut self.offset);
+        let single =
+            single.chain(&mut self.exposure).chain(&mut self.offset).chain(&mut self.time).chain(&mut self.series);
         single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
     }
 }
@@ -153,7 +158,7 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
     }
     let table = Table::new(columns, places.len()).map_err(|error| reader.error(error))?;
     let mut learned = Learned { table, layout: reader.layout, notes, name: source.name().to_owned(), places, memory };
-    if let Some(target) = &roles.target {
+    if let Some(target) = roles.target.as_ref().filter(|_| roles.time.is_none()) {
         drop_rows_without(target, &mut learned)?;
     }
     Ok(learned)

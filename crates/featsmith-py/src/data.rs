@@ -10,7 +10,7 @@ use featsmith::table::{
 };
 use featsmith::{Error, Result};
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::fault::{claim, detached, exception};
@@ -26,7 +26,7 @@ pub type Rows<'py> = PyReadonlyArray1<'py, u32>;
 /// One column, copied once out of NumPy.
 #[pyclass(name = "Column", module = "featsmith._featsmith", frozen, from_py_object)]
 #[derive(Clone)]
-pub struct PyColumn(Column);
+pub struct PyColumn(pub Column);
 
 #[pymethods]
 impl PyColumn {
@@ -63,6 +63,11 @@ impl PyColumn {
     /// The column as dates or numbers, if it is text that plainly spells them.
     fn settled(&self, py: Python<'_>) -> PyResult<Self> {
         detached(py, || settle(&self.0).map(Self))
+    }
+
+    /// Whether each cell is empty.
+    fn gaps<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<bool>> {
+        PyArray1::from_iter(py, (0..self.0.rows()).map(|row| self.0.is_missing(row)))
     }
 
     /// Whether a fit takes these numbers or texts for times, unless they are declared categorical.

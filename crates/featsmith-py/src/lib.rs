@@ -10,8 +10,11 @@ mod rules;
 
 use std::ffi::OsString;
 
+use featsmith::control::Control;
 use featsmith::options::Options;
-use featsmith::search::{self, Cluster, Edit, Hooks, Parts, Scorer};
+use featsmith::search::{self, Cluster, Dated, Edit, Hooks, Parts, Scorer};
+use featsmith::table::Matrix;
+use numpy::PyArray2;
 use pyo3::prelude::*;
 
 use self::callbacks::{PyLearner, PyObserver, PyScorer};
@@ -61,6 +64,25 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
     fit.map(model::parts)
 }
 
+/// A history as JSON, its variables on some rows, and the weights that those rows then have.
+type Derived<'py> = (String, Bound<'py, PyArray2<f64>>, Option<Vec<f64>>);
+
+/// Works out the history variables of a fit on one partition. They are chosen here unless the options have them.
+#[pyfunction]
+fn dated<'py>(py: Python<'py>, training: &PyTraining, options: &str, is_linear: bool) -> PyResult<Derived<'py>> {
+    let (history, values, weights) = detached(py, || {
+        let (options, training): (Options, _) = (fault::parse(options)?, training.borrowed());
+        options.check()?;
+        let control = Control::new(Some(1), None, None)?;
+        let dated = control.parallel(|| Dated::new(training, &options, is_linear, &control.watch))?;
+        let dated = dated.ok_or_else(|| featsmith::Error::Usage("history variables need a time".to_owned()))?;
+        let derived = dated.table.columns()[training.table.columns().len()..].iter();
+        let values = Matrix::from_columns(dated.table.rows(), derived.filter_map(|own| Some(&**own.cells.values()?)));
+        Ok((serde_json::json!(dated.options.history).to_string(), values, dated.weights))
+    })?;
+    Ok((history, data::array(py, values), weights))
+}
+
 /// The cores that this process may use.
 #[pyfunction]
 fn cores() -> usize {
@@ -83,6 +105,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyOverrides>()?;
     module.add_class::<cluster::PyStrata>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
+    module.add_function(wrap_pyfunction!(dated, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::run_job, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;

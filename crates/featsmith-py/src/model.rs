@@ -7,7 +7,7 @@ use std::sync::Arc;
 use featsmith::formula::Formula;
 use featsmith::model::{Applied, By, Model, Output, Override};
 use featsmith::options::Options;
-use featsmith::search::{self, Fit};
+use featsmith::search::{self, Dated, Fit};
 use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -97,7 +97,7 @@ impl PyModel {
             let read: BTreeSet<u32> = formulas().flat_map(Formula::variables).collect();
             let column = |&id: &u32| (schema.variable(id).column, schema.column_of(id));
             let parts = json!({
-                "options": model.options,
+                "options": model.settings(),
                 "target": model.target,
                 // Only what the features read, each with its number, since a wide table's whole schema takes a second.
                 "schema": {
@@ -117,9 +117,12 @@ impl PyModel {
     fn columns(&self) -> (Vec<&str>, HashSet<&str>, HashSet<&str>) {
         let schema = &self.0.schema;
         let categories = schema.ids().filter(|&id| schema.variable(id).levels().is_some());
+        let (own, series) = (schema.own_columns().iter(), &self.0.options.series);
         (
-            schema.columns.iter().map(|column| column.name.as_str()).collect(),
-            schema.columns.iter().filter(|column| column.is_read()).map(|column| column.name.as_str()).collect(),
+            own.clone().map(|column| column.name.as_str()).collect(),
+            own.filter(|column| column.is_read() || series.contains(&column.name))
+                .map(|column| column.name.as_str())
+                .collect(),
             categories.map(|id| schema.column_of(id).name.as_str()).collect(),
         )
     }
@@ -147,6 +150,42 @@ impl PyModel {
     fn complete(&self, columns: Vec<PyColumn>, mut numbers: PyReadwriteArray1<f64>) -> PyResult<()> {
         let numbers = numbers.as_slice_mut()?;
         table(columns, numbers.len()).and_then(|table| self.0.complete(&table, numbers)).map_err(exception)
+    }
+
+    #[getter]
+    fn target_name(&self) -> &str {
+        &self.0.target.name
+    }
+
+    /// How it reads the past, as JSON, if it has a time.
+    #[getter]
+    fn history(&self) -> Option<String> {
+        self.0.schema.history.as_ref().map(|history| json!(history).to_string())
+    }
+
+    /// The columns that name a series, if it has a time.
+    #[getter]
+    fn series(&self) -> Option<Vec<String>> {
+        self.0.schema.history.as_ref().map(|history| history.series.clone())
+    }
+
+    /// The columns with the history variables that an output reads, and the warning if rows lack their history.
+    fn recall(
+        &self,
+        py: Python<'_>,
+        columns: Vec<PyColumn>,
+        rows: usize,
+        earlier: Option<(Vec<PyColumn>, usize)>,
+        of: &str,
+        threads: usize,
+    ) -> PyResult<(Vec<PyColumn>, Option<String>)> {
+        let output = output(of)?;
+        detached(py, || {
+            let earlier = earlier.map(|(columns, rows)| table(columns, rows)).transpose()?;
+            let (all, lacking) = self.0.recall(&table(columns, rows)?, earlier.as_ref(), output, Some(threads))?;
+            let warning = self.0.history_warning(lacking, rows, output, "history=");
+            Ok((all.columns().iter().cloned().map(PyColumn).collect(), warning))
+        })
     }
 
     #[getter]
@@ -231,7 +270,9 @@ impl PyModel {
         let rows = rows.as_array().to_vec();
         let applied = detached(py, || {
             let overrides: Vec<Override> = overrides.0.iter().map(|values| values.take(&rows)).collect();
-            self.0.transform(&training.borrowed().table.take(&rows), Output::Learner, &overrides, Some(threads))
+            let dated = Dated::of_model(training.borrowed(), &self.0)?;
+            let table = dated.as_ref().map_or(training.borrowed().table, |dated| &dated.table);
+            self.0.transform(&table.take(&rows), Output::Learner, &overrides, Some(threads))
         })?;
         Ok(array(py, applied.values))
     }

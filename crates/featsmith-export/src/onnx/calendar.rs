@@ -51,6 +51,16 @@ impl Builder<'_> {
         self.node("Where", inputs)
     }
 
+    /// The days since the last 1 March. Counted from March, a century has 146097 quarter days and a year 1461.
+    fn since_march(&mut self, days: String) -> String {
+        [ERA, 1461.0].into_iter().fold(days, |days, quarters| {
+            let in_quarters = self.by("Mul", days, 4.0);
+            let in_quarters = self.by("Add", in_quarters, 3.0);
+            let left = self.remainder(in_quarters, quarters);
+            self.quotient(left, 4.0)
+        })
+    }
+
     pub(super) fn calendar(&mut self, field: Field, time: String) -> String {
         if field == Field::Seconds {
             return time;
@@ -58,26 +68,34 @@ impl Builder<'_> {
         // Only whole seconds are shifted, so that no fraction is rounded up into the next hour.
         let fraction = self.remainder(time.clone(), 1.0);
         let whole = self.node("Sub", [time, fraction.clone()]);
-        let is_before = self.by("Less", fraction, 0.0);
-        let inputs = [whole, self.cast(is_before, DOUBLE)];
-        let whole = self.node("Sub", inputs);
+        let is_before = self.by("Less", fraction.clone(), 0.0);
+        let borrowed = self.cast(is_before, DOUBLE);
+        let whole = self.node("Sub", [whole, borrowed.clone()]);
         let seconds = self.by("Add", whole, EPOCH * SECONDS_PER_DAY);
-        if field == Field::Hour {
+        if matches!(field, Field::Hour | Field::TimeOfDay) {
             let of_day = self.remainder(seconds, SECONDS_PER_DAY);
-            return self.quotient(of_day, 3600.0);
+            if field == Field::Hour {
+                return self.quotient(of_day, 3600.0);
+            }
+            let exact = self.combine([(of_day, 1.0), (borrowed, 1.0), (fraction, 1.0)], 0.0);
+            return self.by("Div", exact, 3600.0);
         }
         let days = self.quotient(seconds, SECONDS_PER_DAY);
+        if field == Field::Yearday {
+            // January begins 306 days after March. Before that, the day depends on how long February was.
+            let since_march = self.since_march(days.clone());
+            let last_february = self.combine([(days, 1.0), (since_march.clone(), -1.0)], -1.0);
+            let terms = [(since_march.clone(), 1.0), (self.since_march(last_february), 1.0)];
+            let is_early = self.by("Less", since_march.clone(), 306.0);
+            let inputs = [is_early, self.combine(terms, -304.0), self.by("Sub", since_march, 305.0)];
+            return self.node("Where", inputs);
+        }
         let position = if field == Field::Weekday {
             let since_monday = self.by("Add", days, 2.0);
             self.remainder(since_monday, 7.0)
         } else {
-            // Counted from March, a century has 146097 quarter days, a year 1461, and five months 153 days.
-            let day_of_year = [ERA, 1461.0].into_iter().fold(days, |days, quarters| {
-                let in_quarters = self.by("Mul", days, 4.0);
-                let in_quarters = self.by("Add", in_quarters, 3.0);
-                let left = self.remainder(in_quarters, quarters);
-                self.quotient(left, 4.0)
-            });
+            // Five months from March have 153 days.
+            let day_of_year = self.since_march(days);
             let fifths = self.by("Mul", day_of_year, 5.0);
             let fifths = self.by("Add", fifths, 2.0 + 2.0 * 153.0);
             let since_january = self.quotient(fifths, 153.0);

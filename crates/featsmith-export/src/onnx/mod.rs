@@ -66,7 +66,15 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         graph: builder.graph,
         opset_import: OPERATOR_SETS.map(|(domain, version)| OperatorSet { domain: domain.to_owned(), version }).into(),
     };
-    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes: expected_clocks(model, &plan, "ONNX", |_| true) })
+    let mut notes = expected_clocks(model, &plan, "ONNX", |_| true);
+    let pasts: Vec<&str> = plan.pasts(model).iter().map(|past| past.name.as_str()).collect();
+    notes.extend((!pasts.is_empty()).then(|| {
+        format!(
+            "ONNX cannot read other rows, so it takes these as inputs, which the SQL export gives: {}.",
+            pasts.join(", ")
+        )
+    }));
+    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes })
 }
 
 /// What the numbers of a time column are.

@@ -25,6 +25,8 @@ pub enum Field {
     Month,
     Weekday,
     Hour,
+    Yearday,
+    TimeOfDay,
 }
 
 /// What stands between two operands.

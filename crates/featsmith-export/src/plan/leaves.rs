@@ -58,6 +58,8 @@ impl Builder<'_> {
             Some(TimePart::Month) => (self.calendar(variable, Field::Month), Range::of([1.0, 12.0])),
             Some(TimePart::Weekday) => (self.calendar(variable, Field::Weekday), Range::of([1.0, 7.0])),
             Some(TimePart::Hour) => (self.calendar(variable, Field::Hour), Range::of([0.0, 1.0, 23.0])),
+            Some(TimePart::Yearday) => (self.calendar(variable, Field::Yearday), Range::of([1.0, 366.0])),
+            Some(TimePart::TimeOfDay) => (self.calendar(variable, Field::TimeOfDay), Range::of([0.0, 1e-20, 24.0])),
             None if self.model.schema.column_of(variable).kind == Kind::Boolean => (self.cells(variable), Range::TRUTH),
             None => (self.cells(variable), Range::between(-greatest, greatest)),
         };

@@ -5,6 +5,7 @@
 
 mod expr;
 mod extras;
+mod history;
 mod learner;
 mod leaves;
 mod operators;
@@ -20,6 +21,7 @@ use featsmith::formula::{Formula, Node};
 use featsmith::model::{Feature, Model, Output as Extra};
 
 pub use self::expr::{Entry, Expr, Field, Function, Reading, Sign};
+pub use self::history::source_reading;
 use self::range::Range;
 pub use self::times::{Clock, Times};
 

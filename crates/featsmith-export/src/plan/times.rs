@@ -1,6 +1,7 @@
 //! How a column's cells become times on the model's clock.
 
-use featsmith::table::{Schema, Zone};
+use featsmith::table::history::{self, History};
+use featsmith::table::{ColumnInfo, Schema, Zone};
 
 /// What a [`super::Reading::Time`] must do beyond reading dates and ISO 8601 text.
 #[derive(Clone, Copy)]
@@ -23,13 +24,22 @@ pub enum Clock<'a> {
 
 impl<'a> Times<'a> {
     pub fn of(schema: &'a Schema, column: usize) -> Self {
-        let info = &schema.columns[column];
+        Self { of_day: schema.has_times_of_day(column), ..Self::of_dates(&schema.columns[column]) }
+    }
+
+    /// For the ticks of a history.
+    pub fn of_history(history: &'a History) -> Self {
+        let own = Self::of_dates(&history.time);
+        Self { clock: if history.clock == history::Clock::Utc { Some(Clock::Ahead(0)) } else { own.clock }, ..own }
+    }
+
+    fn of_dates(info: &'a ColumnInfo) -> Self {
         let clock = match &info.zone {
             Some(Zone::Named(name)) => Some(Clock::Named(name)),
             Some(Zone::Fixed(offset)) => Some(Clock::Ahead(*offset)),
             Some(Zone::Local(_)) | None => None,
         };
         let digits = info.notation.and_then(|notation| notation.widening());
-        Self { digits, of_day: schema.has_times_of_day(column), clock }
+        Self { digits, of_day: false, clock }
     }
 }

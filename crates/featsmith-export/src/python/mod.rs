@@ -1,5 +1,6 @@
 //! Standalone Python modules, for NumPy with pandas and for Polars.
 
+mod history;
 pub mod numpy;
 pub mod polars;
 
@@ -75,7 +76,11 @@ fn module(model: &Model, plan: &Plan, library: &str, constants: &str, body: &str
             sections.insert(0, function);
         }
     }
-    let about: String =
-        [crate::headline(model, plan)].into_iter().chain(crate::omission(model)).map(|l| comment(&l)).collect();
+    let about: String = [crate::headline(model, plan)]
+        .into_iter()
+        .chain(crate::omission(model))
+        .chain(model.history_text())
+        .map(|l| comment(&l))
+        .collect();
     format!("{head}\n\n{about}{constants}\n\n\n{}\n", sections.join("\n\n\n"))
 }

@@ -4,7 +4,7 @@ use featsmith::Result;
 use featsmith::learner::tree::Branch;
 use featsmith::model::{Model, Output as Extra};
 
-use super::{comment, dictionary, labels, module, number, string, time};
+use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
 use crate::plan::{Expr, Field, Function, Output, Phase, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
@@ -12,7 +12,7 @@ use crate::text::{Binding, Syntax, block, indent, list};
 pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
     let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() }, extras)?;
     let numpy = NumPy { model, plan: &plan };
-    let columns: Vec<String> = model.schema.columns.iter().map(|column| string(&column.name)).collect();
+    let columns: Vec<String> = model.schema.own_columns().iter().map(|column| string(&column.name)).collect();
     let mut constants = list("COLUMNS = [", &columns, "]");
     if !plan.probabilities.is_empty() {
         constants.push_str(&list("\nCLASSES = np.array([", &labels(model), "])"));
@@ -24,8 +24,19 @@ pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
     if !plan.bounds.is_empty() {
         functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
     }
+    functions.push(history::dated(model, &plan, |name| format!("frame[{}]", string(name)), read));
     functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
     Ok(Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n"))))
+}
+
+/// A column of `frame` that holds no times.
+fn read(name: &str, reading: Reading) -> String {
+    let function = match reading {
+        Reading::Number | Reading::Bit => "_numbers",
+        Reading::Text | Reading::Time => "_texts",
+        Reading::Boolean | Reading::Spelled => "_spelled",
+    };
+    format!("{function}(frame[{}])", string(name))
 }
 
 /// The table that `_walk` reads.
@@ -112,6 +123,8 @@ impl NumPy<'_> {
             Function::Calendar(Field::Month) => return format!("_numbers({}.dt.month)", texts[0]),
             Function::Calendar(Field::Weekday) => return format!("_numbers({}.dt.day_of_week + 1)", texts[0]),
             Function::Calendar(Field::Hour) => return format!("_numbers({}.dt.hour)", texts[0]),
+            Function::Calendar(Field::Yearday) => return format!("_numbers({}.dt.day_of_year)", texts[0]),
+            Function::Calendar(Field::TimeOfDay) => return format!("(_seconds({}) % 86400.0 / 3600.0)", texts[0]),
             Function::Parity => {
                 texts.push("2.0".to_owned());
                 "np.mod"
@@ -132,15 +145,11 @@ impl Syntax for NumPy<'_> {
             Expr::Text(text) => string(text),
             Expr::Class(class) => class.to_string(),
             Expr::Step(step) => self.plan.steps[*step].name.clone(),
-            Expr::Read(column, reading) => {
+            Expr::Read(column, Reading::Time) => {
                 let cells = format!("frame[{}]", string(&self.model.schema.columns[*column].name));
-                match reading {
-                    Reading::Number | Reading::Bit => format!("_numbers({cells})"),
-                    Reading::Text => format!("_texts({cells})"),
-                    Reading::Boolean | Reading::Spelled => format!("_spelled({cells})"),
-                    Reading::Time => time(cells, Times::of(&self.model.schema, *column)),
-                }
+                time(cells, Times::of(&self.model.schema, *column))
             }
+            Expr::Read(column, reading) => read(&self.model.schema.columns[*column].name, *reading),
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Case(cases, _) if cases.len() == 1 => list("np.where(", &self.all(expr.children()), ")"),
             Expr::Case(cases, otherwise) => {

@@ -3,7 +3,7 @@
 use featsmith::Result;
 use featsmith::model::{Model, Output as Extra};
 
-use super::{comment, dictionary, labels, module, number, string, time};
+use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
 use crate::plan::{Expr, Field, Function, Output, Plan, Quirks, Reading, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
@@ -32,7 +32,12 @@ pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
         body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", own)));
         body.push(list("BOUNDS = [", &plan.bounds.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
-    let columns: Vec<_> = plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect();
+    body.push(format!("\n\n{}", history::dated(model, &plan, |name| read(name, Reading::Time), read)));
+    let output = extras.first().copied().unwrap_or(Extra::Prediction);
+    let columns: Vec<String> = match plan.pasts(model).is_empty() {
+        true => plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect(),
+        false => model.needed_columns(output).into_iter().map(string).collect(),
+    };
     let constants = list("COLUMNS = [", &columns, "]");
     Ok(Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n"))))
 }
@@ -44,6 +49,17 @@ fn column(name: &str) -> String {
     }
     let escaped: String = name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect();
     string(&format!("^{escaped}$"))
+}
+
+/// A column's cells. Times come as text.
+fn read(name: &str, reading: Reading) -> String {
+    let name = column(name);
+    match reading {
+        Reading::Number | Reading::Bit => format!("_number({name})"),
+        Reading::Text => format!("pl.col({name}).cast(pl.String)"),
+        Reading::Boolean | Reading::Spelled => format!("_spelled(pl.col({name}))"),
+        Reading::Time => format!("_time_text({name})"),
+    }
 }
 
 struct Polars<'a> {
@@ -99,6 +115,11 @@ impl Polars<'_> {
             Function::Calendar(Field::Month) => return field("month()"),
             Function::Calendar(Field::Weekday) => return field("weekday()"),
             Function::Calendar(Field::Hour) => return field("hour()"),
+            Function::Calendar(Field::Yearday) => return field("ordinal_day()"),
+            Function::Calendar(Field::TimeOfDay) => {
+                let seconds = self.call(Function::Calendar(Field::Seconds), arguments);
+                return format!("({seconds} % _exactly(86400.0) / _exactly(3600.0))");
+            }
             Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
         };
         format!("{}.{method}({})", self.receiver(&arguments[0]), texts(1).join(", "))
@@ -120,15 +141,10 @@ impl Syntax for Polars<'_> {
             Expr::Text(text) => string(text),
             Expr::Class(class) => format!("pl.lit({})", self.labels[*class]),
             Expr::Step(step) => format!("pl.col(\"_{}\")", self.plan.steps[*step].name),
-            Expr::Read(position, reading) => {
-                let name = column(&self.model.schema.columns[*position].name);
-                match reading {
-                    Reading::Number | Reading::Bit => format!("_number({name})"),
-                    Reading::Text => format!("pl.col({name}).cast(pl.String)"),
-                    Reading::Boolean | Reading::Spelled => format!("_spelled(pl.col({name}))"),
-                    Reading::Time => time(format!("_time_text({name})"), Times::of(&self.model.schema, *position)),
-                }
-            }
+            Expr::Read(position, reading) => match read(&self.model.schema.columns[*position].name, *reading) {
+                cells if *reading == Reading::Time => time(cells, Times::of(&self.model.schema, *position)),
+                cells => cells,
+            },
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Case(cases, otherwise) => {
                 let call = |name: &str, expr: &Expr| list(&format!(".{name}("), &[self.write(expr)], ")");

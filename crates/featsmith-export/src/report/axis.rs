@@ -26,6 +26,8 @@ pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
     let name = brief(&schema.column_of(id).name);
     match schema.variable(id).part {
         None | Some(TimePart::DaysSince(_)) => name,
+        Some(TimePart::Yearday) => format!("the day of the year of {name}"),
+        Some(TimePart::TimeOfDay) => format!("the time of day of {name}"),
         Some(part) => format!("the {} of {name}", part.name()),
     }
 }
@@ -57,13 +59,23 @@ impl Axis {
     }
 
     pub fn text(&self, value: f64) -> String {
-        let named = |names: &[&str]| names.get((value as usize).wrapping_sub(1)).map(|&name| name.to_owned());
+        let named =
+            |value: f64, names: &[&str]| names.get((value as usize).wrapping_sub(1)).map(|&name| name.to_owned());
         let own = match self.part {
             Some(TimePart::DaysSince(origin)) if value.abs() < 1e7 => {
                 Some(date_text(origin + value.round() * SECONDS_PER_DAY))
             }
-            Some(TimePart::Month) if value.fract() == 0.0 => named(&MONTHS),
-            Some(TimePart::Weekday) if value.fract() == 0.0 => named(&WEEKDAYS),
+            Some(TimePart::Month) if value.fract() == 0.0 => named(value, &MONTHS),
+            Some(TimePart::Weekday) if value.fract() == 0.0 => named(value, &WEEKDAYS),
+            Some(TimePart::Yearday) => {
+                let day = (value.round() - 1.0).clamp(0.0, 364.0) * SECONDS_PER_DAY;
+                named(TimePart::Month.of(day), &MONTHS)
+                    .map(|month| format!("{} {month}", date_text(day)[8..].trim_start_matches('0')))
+            }
+            Some(TimePart::TimeOfDay) => {
+                let minutes = (value * 60.0).round() as i64;
+                Some(format!("{}:{:02}", minutes / 60, minutes % 60))
+            }
             _ => self.is_boolean.then(|| (value > 0.5).to_string()),
         };
         // Four digits that stay within a few centuries are most likely a year, which takes no comma.

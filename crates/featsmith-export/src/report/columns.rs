@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
-use featsmith::model::Model;
+use std::collections::BTreeSet;
+
 use featsmith::model::describe::counted;
+use featsmith::model::{Feature, Model};
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, SetAside, TimePart, Variable, date_text};
 
 use super::words::{brief, count, percent, span, telling_apart};
@@ -34,10 +36,15 @@ const SET_ASIDE: &str = "set aside";
 impl Columns {
     pub fn new(model: &Model) -> Self {
         let schema = &model.schema;
-        let used: Vec<&str> = model.features().iter().flat_map(|feature| feature.formula.columns(schema)).collect();
+        let columns = |feature: &Feature| {
+            let source =
+                |name| schema.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |own| &own.column);
+            BTreeSet::from_iter(feature.formula.columns(schema).into_iter().map(source))
+        };
+        let used: Vec<&str> = model.features().iter().flat_map(columns).collect();
         let mut variables = vec![None; schema.columns.len()];
         schema.variables.iter().rev().for_each(|variable| variables[variable.column] = Some(variable));
-        let rows = schema.columns.iter().zip(variables).map(|(column, variable)| {
+        let rows = schema.own_columns().iter().zip(variables).map(|(column, variable)| {
             let (kind, values) = match variable {
                 Some(variable) => reading(column.kind, variable),
                 None if column.set_aside == Some(SetAside::Exposure) => {

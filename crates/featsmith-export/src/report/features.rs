@@ -52,7 +52,7 @@ impl Features {
         let mut listed: Vec<Card> = (0..features.len()).map(|position| Card::new(model, position)).collect();
         let folded = listed.split_off(if features.len() > LISTED.0 + LISTED.1 { LISTED.0 } else { features.len() });
         let folded_share = percent(features[listed.len()..].iter().map(|feature| feature.importance).sum());
-        Self { introduction: introduction(model), constraints: model.constraints(), listed, folded, folded_share }
+        Self { introduction: introduction(model), constraints: model.conditions(), listed, folded, folded_share }
     }
 }
 

@@ -57,6 +57,12 @@ impl Verdict {
             score("raw", "Raw columns", before, &lead.baseline_folds),
             score("c0", &format!("With {}", counted(count, "feature")), after, &lead.folds),
         ];
+        let naive = evidence.naive.iter().map(|naive| Figure {
+            class: "raw",
+            label: capital(&naive.title),
+            value: text(naive.score),
+            spread: naive.formula.clone(),
+        });
         let (tone, headline, mut explanation) = judge(model, &lead, &measure, &text);
         if model.learner.is_none() && count > 0 {
             let name = &model.learner_name;
@@ -73,7 +79,7 @@ impl Verdict {
             headline,
             explanation: explanation.join(" "),
             measure: capital(&measure.title),
-            scores: scores.into_iter().flatten().collect(),
+            scores: scores.into_iter().flatten().chain(naive).collect(),
             folds: fold_chart(&lead, count > 0, &measure),
             others: others(model),
             warnings,

@@ -5,6 +5,7 @@
 
 mod dialect;
 mod expr;
+mod history;
 mod time;
 
 use std::collections::HashSet;
@@ -31,7 +32,10 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
     let plan = Plan::new(model, dialect.quirks(), extras)?;
     let columns: Vec<&str> = plan.columns().into_iter().map(|column| &*model.schema.columns[column].name).collect();
     let outputs = || plan.outputs().map(|output| output.name.as_str());
-    for name in table.iter().chain(&columns).copied().chain(outputs()) {
+    let pasts = plan.pasts(model);
+    let history = model.schema.history.as_ref().filter(|_| !pasts.is_empty());
+    let sources = history.into_iter().flat_map(|own| own.columns(&pasts).into_iter().chain([own.target.as_str()]));
+    for name in table.iter().chain(&columns).copied().chain(outputs()).chain(sources) {
         if let Some(objection) = dialect.objection(name) {
             return Err(Error::Data(format!("{} cannot use the name {name:?}, since it {objection}", dialect.title())));
         }
@@ -51,10 +55,20 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
         sql: Sql { dialect, plan: &plan, schema: &model.schema, labels },
         table: table.iter().map(|part| dialect.name(part)).collect::<Vec<_>>().join("."),
         columns: columns.iter().map(|column| dialect.name(column)).collect(),
+        opening: String::new(),
         taken: table.iter().copied().chain(known).map(str::to_lowercase).collect(),
     };
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
+    if let Some(history) = history {
+        let (name, rows) =
+            (query.fresh("dated_rows"), dialect.with_history(&query.table, &model.schema, history, &pasts));
+        let kept = if dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
+        let about = Dialect::comment("Each row with what it reads of the earlier rows of its series.");
+        (query.opening, query.table) = (block(&format!("{about}\n{name} AS{kept} ("), &rows, ")"), name);
+        header.extend(model.history_text());
+        header.push("Keep those earlier rows in the same table, and filter the result, not the table.".to_owned());
+    }
     let is_unknown = |clock: Clock| dialect == Dialect::Sqlite && matches!(clock, Clock::Named(_));
     let clocks = expected_clocks(model, &plan, dialect.title(), is_unknown);
     header.extend(clocks.clone());
@@ -78,6 +92,8 @@ struct Query<'a> {
     /// Quoted, as `columns` are.
     table: String,
     columns: Vec<String>,
+    /// The table expression that `table` names, if it is not the user's own.
+    opening: String,
     /// The names that a table expression or an alias must not have.
     taken: HashSet<String>,
 }
@@ -104,6 +120,7 @@ impl Query<'_> {
         }
         let (source, model) = (self.fresh("source_row"), self.fresh("model"));
         let own = format!("{source}.*");
+        let with = if self.opening.is_empty() { "WITH".to_owned() } else { format!("WITH\n{},", self.opening) };
         let outputs = |prefix: &str| -> Vec<String> {
             let output = |name: &str, step: usize| match &plan.steps[step].name {
                 same if same == name => format!("{prefix}{same}"),
@@ -117,14 +134,15 @@ impl Query<'_> {
                 let packed = if dialect == Dialect::Spark { format!("struct(*) AS {source}") } else { source.clone() };
                 let from = if dialect == Dialect::Spark { table } else { format!("{table} AS {source}") };
                 let (stages, last) = self.stages(vec![packed], std::slice::from_ref(&source), Some(from));
-                format!("WITH\n{stages}\n{}\nFROM {last}", select("SELECT", &outputs("")))
+                format!("{with}\n{stages}\n{}\nFROM {last}", select("SELECT", &outputs("")))
             }
             // The stages run for each row, so a filter on the result still reaches the table and its indexes.
             Dialect::PostgreSql => {
                 let (stages, last) = self.stages(Vec::new(), &[], None);
                 let lateral = block("(", &format!("WITH\n{stages}\nSELECT * FROM {last}"), ")");
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
-                format!("{returned}\nFROM {table} AS {source}\nCROSS JOIN LATERAL {lateral} AS {model}")
+                let with = if self.opening.is_empty() { String::new() } else { format!("WITH\n{}\n", self.opening) };
+                format!("{with}{returned}\nFROM {table} AS {source}\nCROSS JOIN LATERAL {lateral} AS {model}")
             }
             // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.
             Dialect::Sqlite => {
@@ -151,7 +169,7 @@ impl Query<'_> {
                 let same = if columns.is_empty() { "1".to_owned() } else { format!("{ours} IS {theirs}") };
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
                 let joined = format!("{from}\nLEFT JOIN {results} AS {model} ON {same}");
-                format!("WITH\n{distinct}\n{stages},\n{both}\n{returned}\n{joined}")
+                format!("{with}\n{distinct}\n{stages},\n{both}\n{returned}\n{joined}")
             }
         }
     }

@@ -43,6 +43,13 @@ impl Dialect {
             (Self::Sqlite, Field::Month) => formatted("%m"),
             (Self::Sqlite, Field::Weekday) => format!("({} + 6) % 7 + 1", formatted("%w")),
             (Self::Sqlite, Field::Hour) => formatted("%H"),
+            (Self::Sqlite, Field::Yearday) => formatted("%j"),
+            (_, Field::TimeOfDay) => {
+                let seconds = self.calendar(Field::Seconds, time);
+                format!("({seconds} - floor({seconds} / 86400) * 86400) / 3600")
+            }
+            (Self::Spark, Field::Yearday) => format!("dayofyear({time})"),
+            (_, Field::Yearday) => format!("extract(DOY FROM {time})"),
             (Self::Spark, Field::Seconds) => {
                 format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {time}) / 1e6")
             }
@@ -52,6 +59,14 @@ impl Dialect {
             (_, Field::Weekday) => format!("extract(ISODOW FROM {time})"),
             (_, Field::Hour) => format!("extract(HOUR FROM {time})"),
         })
+    }
+
+    /// Likewise its year.
+    pub fn year(self, time: &str) -> String {
+        match self {
+            Self::Sqlite => format!("strftime('%Y', floor({time}), 'unixepoch')"),
+            _ => format!("extract(YEAR FROM {time})"),
+        }
     }
 
     fn as_clock(self, value: &str) -> String {

@@ -40,7 +40,7 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
     let mut suspects: Vec<&str> = schema
         .ids()
         .into_par_iter()
-        .filter(|id| !watch.stopped() && gives_away(id))
+        .filter(|id| schema.past_of(*id).is_none() && !watch.stopped() && gives_away(id))
         .map(|id| schema.column_of(id).name.as_str())
         .collect();
     suspects.dedup();

@@ -31,8 +31,8 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 
 /// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
-    let numbers =
-        || schema.ids().into_par_iter().filter(|&id| schema.variable(id).levels().is_none() && !watch.stopped());
+    let is_number = |id: u32| schema.variable(id).levels().is_none() && schema.past_of(id).is_none();
+    let numbers = || schema.ids().into_par_iter().filter(|&id| is_number(id) && !watch.stopped());
     let missing_codes = |id: u32| {
         Some((schema.column_of(id).name.as_str(), MissingCodes::find(data.raw(id), schema.variable(id).part)?))
     };
@@ -40,7 +40,7 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
     notes.extend(copies.map(Copies::note));
     let disguised: Vec<Note> = numbers().filter_map(|id| kinds::of_numbers(schema, data, id)).collect();
     notes.extend(disguised.into_iter().take(MOST_NAMED));
-    notes.extend(schema.columns.iter().filter_map(kinds::of_column));
+    notes.extend(schema.own_columns().iter().filter_map(kinds::of_column));
     notes
 }
 

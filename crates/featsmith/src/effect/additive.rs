@@ -10,6 +10,7 @@ use super::form::Form;
 use super::inverse::Inverse;
 use super::layout::Effect;
 use super::novelty::Novelty;
+use super::periods::Periods;
 use super::step::newton_step;
 use super::term::Term;
 use crate::linear::newton::{Expansion, Newton};
@@ -55,6 +56,7 @@ pub struct Additive {
     pub(super) dispersion: f64,
     /// The greatest prior variance of an effect.
     most_variance: f64,
+    pub(super) periods: Option<Periods>,
 }
 
 impl Additive {
@@ -66,7 +68,14 @@ impl Additive {
         };
         let effect = Rc::new(Effect::intercept(schema, data));
         let mut model = Self {
-            terms: vec![Term { effect, is_fixed: true, ridge: 0.0, coefs: vec![start], slack: vec![0.0] }],
+            terms: vec![Term {
+                effect,
+                is_fixed: true,
+                design_effect: 1.0,
+                ridge: 0.0,
+                coefs: vec![start],
+                slack: vec![0.0],
+            }],
             sums: vec![start; data.rows()],
             pulls: Vec::new(),
             objective: objective.clone(),
@@ -79,6 +88,7 @@ impl Additive {
             null_loss: 0.0,
             dispersion: 1.0,
             most_variance,
+            periods: Periods::new(schema, data),
         };
         model.refresh();
         model.null_loss = model.loss;
@@ -87,16 +97,20 @@ impl Additive {
 
     /// The same effects on other rows, ready for [`Additive::refresh`].
     pub fn moved(&self, response: Response, schema: &Schema, data: &Data) -> Self {
+        // More rows of the same periods repeat more of the same errors.
+        let growth = data.rows() as f64 / self.sums.len() as f64;
+        let grown = |term: &Term| Term { design_effect: 1.0 + (term.design_effect - 1.0) * growth, ..term.clone() };
         let term = |term: &Term| match term.effect.moved(data) {
-            Some(effect) => Term { effect: Rc::new(effect), ..term.clone() },
+            Some(effect) => Term { effect: Rc::new(effect), ..grown(term) },
             None => {
                 let effect = Rc::new(Effect::new(term.effect.form.clone(), schema, data));
-                Term { coefs: vec![0.0; effect.size()], effect, ..term.clone() }
+                Term { coefs: vec![0.0; effect.size()], effect, ..grown(term) }
             }
         };
         let (terms, response) = (self.terms.iter().map(term).collect(), Rc::new(response));
+        let periods = Periods::new(schema, data);
         let mut moved =
-            Self { terms, response, curvature: Rc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
+            Self { terms, response, periods, curvature: Rc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
         moved.add_up();
         moved
     }
@@ -300,7 +314,7 @@ impl Additive {
             true => Novelty::alone(&term.effect, term.slack.clone(), &self.curvature).degrees(term.ridge),
             false => self.span(position).map(|at| 1.0 - term.ridge * self.inverse.0.at(at, at)).sum(),
         };
-        let ridge = self.dispersion * degrees / dot(&term.coefs, &term.coefs);
+        let ridge = term.design_effect * self.dispersion * degrees / dot(&term.coefs, &term.coefs);
         if term.is_shrunk() && ridge > 0.0 { ridge.clamp(least, most) } else { term.ridge }
     }
 

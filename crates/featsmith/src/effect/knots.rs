@@ -73,6 +73,13 @@ impl Spread {
     }
 }
 
+/// About `count` even knots from one end of a cycle to the other, at quarters of an hour or at whole days.
+pub(super) fn around((first, last): (f64, f64), count: usize) -> Vec<f64> {
+    let gaps = [48, 32, 24, 16, 12, 8, 6].into_iter().find(|&gaps| gaps <= count).unwrap_or(4);
+    let grain = if last - first > 48.0 { 1.0 } else { 0.25 };
+    (0..=gaps).map(|knot| first + ((last - first) * knot as f64 / gaps as f64 / grain).round() * grain).collect()
+}
+
 /// The positions of the knots that keep a curve within `tolerance` of itself, by Douglas and Peucker's method.
 pub(super) fn telling_knots(knots: &[f64], values: &[f64], tolerance: f64) -> Vec<usize> {
     let (mut kept, mut open) = (vec![0, knots.len() - 1], vec![(0, knots.len() - 1)]);

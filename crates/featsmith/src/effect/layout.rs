@@ -211,6 +211,7 @@ fn spline(
                 rank = rank.max(4 * size);
                 (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect()
             }
+            Side::Knots { knots, .. } if argument.cycle.is_some() => prior::closed_waves(knots.len(), grain),
             Side::Knots { knots, .. } => {
                 let line = (is_curve && knots.len() > 2).then(|| prior::line(knots, argument.mean_and_spread));
                 prior::waves(knots.len(), grain).into_iter().chain(line).collect::<Vec<_>>()

@@ -13,6 +13,7 @@ mod layout;
 mod main_effects;
 mod monotone;
 mod novelty;
+mod periods;
 mod pricing;
 mod prior;
 mod sides;

@@ -28,6 +28,8 @@ pub struct Priced {
     pub gain: f64,
     /// The same where the noise is taken from the rows that give the gain.
     pub sure_gain: f64,
+    /// How many times greater its noise is than on independent rows. The gains have paid for that.
+    pub design_effect: f64,
     ridge: f64,
 }
 
@@ -45,7 +47,15 @@ impl Additive {
             add_scaled(&mut pulls, -1.0, &times(imitation.insert(imitating), &self.joint_slack()));
             Novelty::Joint(novelty, pulls)
         };
-        let Solution { mut gain, ridge, coefs } = novelty.best(self.ridges(), self.dispersion, |fall| self.nats(fall));
+        let (mut best, mut design_effect) = (self.solve(&novelty, 1.0, |fall| self.nats(fall)), 1.0);
+        if let Some(periods) = self.periods.as_ref().filter(|_| best.gain > 0.0) {
+            let change = self.change(effect, &best.coefs, imitation.as_ref());
+            let mean = dot(&change, self.curvatures()) / self.curvature.total;
+            let rows = change.iter().map(|change| change - mean).zip(&self.pulls).zip(self.curvatures());
+            design_effect = periods.design_effect(rows.map(|((change, pull), n)| change * (pull - n * change)));
+            best = self.solve(&novelty, design_effect, |fall| self.nats(fall));
+        }
+        let Solution { mut gain, ridge, coefs } = best;
         if let (Novelty::Joint(matrix, pulls), true) = (&novelty, effect.is_monotone() && gain > 0.0) {
             let fall = dot(&coefs, pulls);
             let lost = effect.cost_of_order(&coefs, &inverted(&factor(matrix, ridge), coefs.len()));
@@ -53,18 +63,27 @@ impl Additive {
         }
         // The noise of a class follows from its probability.
         let is_doubted = gain > 0.0 && !self.objective.has_classes();
-        let sure_gain = if is_doubted { gain * self.evenness(&self.change(effect, &coefs, imitation)) } else { gain };
-        Priced { effect: Rc::clone(effect), gain, sure_gain, ridge }
+        // An effect of a single coefficient is not shrunk, and may differ from the model's imitation of it on only a few
+        // rows, as two rules with near thresholds do. So only that difference counts.
+        let change = || self.change(effect, &coefs, imitation.as_ref().filter(|_| coefs.len() == 1));
+        let sure_gain = if is_doubted { gain * self.evenness(&change()) } else { gain };
+        Priced { effect: Rc::clone(effect), gain, sure_gain, design_effect, ridge }
     }
 
-    /// What an effect would do to each row. One of a single coefficient is not shrunk, and may differ from the model's
-    /// `imitation` of it on only a few rows, as two rules with near thresholds do. So only that difference counts.
-    fn change(&self, effect: &Effect, coefs: &[f64], imitation: Option<Matrix>) -> Vec<f64> {
+    /// The best ridge where the noise is `design_effect` times greater. The gain stays in the nats of independent rows.
+    fn solve(&self, novelty: &Novelty, design_effect: f64, nats: impl Fn(f64) -> f64) -> Solution {
+        let best = novelty.best(self.ridges(), design_effect * self.dispersion, |fall| nats(fall) / design_effect);
+        Solution { gain: (design_effect * best.gain).max(f64::MIN), ..best }
+    }
+
+    /// What an effect would do to each row, less any `imitation` of it by the model's effects.
+    fn change(&self, effect: &Effect, coefs: &[f64], imitation: Option<&Matrix>) -> Vec<f64> {
         let mut change = effect.on_rows(coefs);
-        if let (Some(imitation), &[coef]) = (imitation, coefs) {
+        if let Some(imitation) = imitation {
+            let mut shifts = vec![0.0; imitation.rows()];
+            imitation.columns().zip(coefs).for_each(|(column, coef)| add_scaled(&mut shifts, -coef, column));
             for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_apart()) {
-                let shifts: Vec<f64> = imitation.column(0)[self.span(position)].iter().map(|own| -coef * own).collect();
-                term.effect.basis.add_to(&term.effect.values(&shifts), &mut change);
+                term.effect.basis.add_to(&term.effect.values(&shifts[self.span(position)]), &mut change);
             }
         }
         change
@@ -85,7 +104,8 @@ impl Additive {
     /// Adds an effect, and refits the others.
     pub fn add(&mut self, priced: &Priced, is_fixed: bool) {
         let (effect, slack) = (Rc::clone(&priced.effect), priced.effect.pulls(&self.pulls));
-        let mut term = Term { coefs: vec![0.0; effect.size()], effect, is_fixed, ridge: priced.ridge, slack };
+        let Priced { ridge, design_effect, .. } = *priced;
+        let mut term = Term { coefs: vec![0.0; effect.size()], effect, is_fixed, design_effect, ridge, slack };
         if !term.is_shrunk() {
             term.ridge = self.ridges().0;
         }
@@ -122,13 +142,15 @@ impl Additive {
             shift(&mut without, term.on_rows(), 1.0);
             let solve = |effect: &Effect| {
                 let novelty = Novelty::alone(effect, effect.pulls(&without), &self.curvature);
-                novelty.best(self.ridges(), self.dispersion, |fall| 0.5 * fall / self.dispersion)
+                self.solve(&novelty, term.design_effect, |fall| 0.5 * fall / self.dispersion)
             };
             let best = detailed
                 .into_iter()
                 .map(|effect| (solve(&effect), effect))
                 .max_by(|a, b| a.0.gain.total_cmp(&b.0.gain));
-            if let Some((finer, finest)) = best.filter(|best| best.0.gain > solve(&term.effect).gain + DETAIL) {
+            if let Some((finer, finest)) =
+                best.filter(|best| best.0.gain > solve(&term.effect).gain + term.design_effect * DETAIL)
+            {
                 shift(&mut without, finest.on_rows(&finer.coefs), -1.0);
                 let finest = Term { effect: Rc::new(finest), ridge: finer.ridge, coefs: finer.coefs, ..term.clone() };
                 (self.terms[position], pulls) = (finest, without);
@@ -160,11 +182,11 @@ impl Additive {
         let (term, span) = (&self.terms[position], self.span(position));
         if term.effect.is_apart() {
             let own = Novelty::alone(&term.effect, term.slack.clone(), &self.curvature);
-            (own.rise(&term.coefs, term.ridge), own.at(term.ridge).2)
+            (own.rise(&term.coefs, term.ridge), term.design_effect * own.at(term.ridge).2)
         } else {
             let block = self.inverse.block(&span);
             let freedom = -0.5 * (block.log_determinant() + span.len() as f64 * term.ridge.ln());
-            (dot(&block.solve(&term.coefs), &term.coefs), freedom)
+            (dot(&block.solve(&term.coefs), &term.coefs), term.design_effect * freedom)
         }
     }
 

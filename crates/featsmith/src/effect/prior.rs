@@ -17,19 +17,35 @@ const CONSTANT: f64 = 1.0;
 /// A column of L with its amplitude, by which the least of a surface's columns are left out.
 pub(super) type Component = (f64, Vec<f64>);
 
+/// The amplitude of a wave with so many half turns.
+fn amplitude(half_turns: usize, grain: Grain) -> f64 {
+    let square = (half_turns * half_turns) as f64;
+    match grain {
+        Grain::Smooth | Grain::Detailed { has_corners: false } => 1.7 / (1.0 + 1.2 * square),
+        _ => 1.4 / (1.0 + 2.5 * square).sqrt(),
+    }
+}
+
 /// The cosines over so many knots. The slot after them is for a missing cell.
 pub(super) fn waves(knots: usize, grain: Grain) -> Vec<Component> {
     let wave = |frequency: usize| {
-        let square = (frequency * frequency) as f64;
-        let amplitude = if matches!(grain, Grain::Smooth | Grain::Detailed { has_corners: false }) {
-            1.7 / (1.0 + 1.2 * square)
-        } else {
-            1.4 / (1.0 + 2.5 * square).sqrt()
-        };
+        let amplitude = amplitude(frequency, grain);
         let at = |knot: usize| amplitude * (PI * frequency as f64 * (knot as f64 + 0.5) / knots as f64).cos();
         (amplitude, (0..knots).map(at).chain([0.0]).collect())
     };
     (1..knots).map(wave).collect()
+}
+
+/// The same round a cycle, whose last knot is its first: the cosine and the sine of each whole number of turns.
+pub(super) fn closed_waves(knots: usize, grain: Grain) -> Vec<Component> {
+    let gaps = knots - 1;
+    let wave = |rank: usize| {
+        let (turns, phase) = (rank.div_ceil(2), if rank.is_multiple_of(2) { 0.5 * PI } else { 0.0 });
+        let amplitude = amplitude(2 * turns - 1, grain);
+        let at = |knot: usize| amplitude * (2.0 * PI * (turns * (knot % gaps)) as f64 / gaps as f64 - phase).cos();
+        (amplitude, (0..knots).map(at).chain([0.0]).collect())
+    };
+    (1..gaps).map(wave).collect()
 }
 
 /// A straight line in the raw value, which ranks would bend.

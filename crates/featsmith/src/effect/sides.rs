@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::form::category;
-use super::knots::Spread;
+use super::knots::{Spread, around};
 use crate::eval::Tape;
-use crate::formula::{Formula, Place, Side};
-use crate::table::{Data, Schema};
+use crate::formula::{Formula, Node, Place, Side};
+use crate::table::{Data, Schema, TimePart};
 
 /// The most levels that have a curve of their own in a surface.
 const MOST_LEVELS: usize = 24;
@@ -43,6 +43,8 @@ pub(super) struct Argument {
     /// The number of its values.
     pub distinct: usize,
     pub mean_and_spread: (f64, f64),
+    /// Of a cycle: the two values that are the same point of it.
+    pub cycle: Option<(f64, f64)>,
     source: Source,
     /// By the number of knots that was asked for.
     placed: RefCell<HashMap<usize, Placed>>,
@@ -57,6 +59,11 @@ impl Argument {
             return Self {
                 distinct,
                 mean_and_spread,
+                cycle: if let [Node::Var(id)] = *argument.nodes() {
+                    schema.variable(id).part.and_then(TimePart::cycle)
+                } else {
+                    None
+                },
                 source: Source::Quantity(argument.clone(), spread),
                 placed: RefCell::default(),
             };
@@ -68,7 +75,7 @@ impl Argument {
         codes.truncate(MOST_LEVELS);
         codes.sort_unstable();
         let (distinct, source) = (codes.len(), Source::Levels(Side::Levels { variable, codes }));
-        Self { distinct, mean_and_spread: (0.0, 1.0), source, placed: RefCell::default() }
+        Self { distinct, mean_and_spread: (0.0, 1.0), cycle: None, source, placed: RefCell::default() }
     }
 
     /// With about `count` knots, if it is a quantity.
@@ -76,9 +83,10 @@ impl Argument {
         let place = || {
             let side = match &self.source {
                 Source::Levels(side) => side.clone(),
-                Source::Quantity(quantity, spread) => {
-                    Side::Knots { quantity: quantity.clone(), knots: spread.knots(count) }
-                }
+                Source::Quantity(quantity, spread) => Side::Knots {
+                    quantity: quantity.clone(),
+                    knots: self.cycle.map_or_else(|| spread.knots(count), |ends| around(ends, count)),
+                },
             };
             let places = Tape::default().places(&side, data, 0..data.rows()).into();
             (side, places)

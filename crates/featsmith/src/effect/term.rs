@@ -13,6 +13,8 @@ pub struct Term {
     pub effect: Rc<Effect>,
     /// Whether it must stay.
     pub is_fixed: bool,
+    /// How many times greater its noise is than on independent rows, as measured when it joined.
+    pub design_effect: f64,
     /// λ.
     pub(super) ridge: f64,
     /// z.

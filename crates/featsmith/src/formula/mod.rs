@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::{Op, Operators};
-pub use self::print::{quote_name, variable_text};
+pub use self::parse::history_calls;
+pub use self::print::{column_text, quote_name, variable_text};
 pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Spline};
 pub use self::trend::{Course, Trend};

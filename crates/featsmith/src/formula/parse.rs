@@ -3,10 +3,11 @@
 use super::print::caret_means_pow;
 use super::{Axis, Bins, Formula, Lookup, LookupKind, MAX_DEPTH, MAX_NODES, Node, Op, Side, Spline};
 use crate::error::suggestion;
+use crate::table::history::{Call, Source, Span, Statistic};
 use crate::table::{SECONDS_PER_DAY, Schema, TimePart, level_number, number_text, parse_date};
 use crate::{Error, Result};
 
-const LEAF_FUNCTIONS: [&str; 5] = ["is_missing", "days", "month", "weekday", "hour"];
+const LEAF_FUNCTIONS: [&str; 7] = ["is_missing", "days", "month", "weekday", "hour", "yearday", "time_of_day"];
 const FITTED_FUNCTIONS: [&str; 5] = ["curve", "surface", "lookup", "frequency", "group_mean"];
 
 impl Formula {
@@ -27,6 +28,25 @@ impl Formula {
         });
         parsed.map_err(|problem| Error::Usage(format!("cannot read the formula {:?}: {problem}", shorten(text, 60))))
     }
+}
+
+/// The history variables that a formula's text calls for, which must be worked out before it can be read.
+pub fn history_calls(text: &str) -> Vec<Call> {
+    let (schema, mut calls) = (Schema::default(), Vec::new());
+    let mut parser = Parser { rest: text, schema: &schema, depth: 0, takes_blanks: false };
+    while let Some(first) = parser.rest.chars().next() {
+        let before = parser.rest;
+        if !matches!(parser.string(), Ok(Some(_)))
+            && let Ok(name) = parser.name()
+            && parser.eat("(")
+        {
+            calls.extend(parser.history_call(&name).and_then(Parsed::ok));
+        }
+        if parser.rest.len() == before.len() {
+            parser.rest = &before[first.len_utf8()..];
+        }
+    }
+    calls
 }
 
 fn shorten(text: &str, length: usize) -> String {
@@ -203,7 +223,7 @@ impl Parser<'_> {
         let wanted = |id: &u32| part == Some("is_missing") || schema.variable(*id).part.map(TimePart::name) == part;
         variables.find(wanted).ok_or_else(|| match part {
             Some(part) => format!("{part}() needs a date, and `{name}` is not one"),
-            None => format!("`{name}` is a date; use days(), month(), weekday() or hour() of it"),
+            None => format!("`{name}` is a date; use days(), month(), weekday() or hour() of it, or a cycle: yearday() or time_of_day()"),
         })
     }
 
@@ -217,10 +237,7 @@ impl Parser<'_> {
                 Some(_) => Err(format!("`{name}` is a category; compare it with a level, as in ({name} == \"a\")")),
             };
         }
-        let wanted = match self.string()? {
-            Some(text) => text,
-            None => number_text(self.number()?),
-        };
+        let wanted = self.level()?;
         let value = match levels {
             None => level_number(&wanted).ok_or_else(|| format!("`{name}` holds numbers, not {wanted:?}"))?,
             Some(levels) => {
@@ -239,12 +256,15 @@ impl Parser<'_> {
         if LEAF_FUNCTIONS.contains(&function) {
             return self.leaf_call(function);
         }
+        if let Some(variable) = self.history_variable(function) {
+            return self.variable(variable?);
+        }
         if FITTED_FUNCTIONS.contains(&function) {
             return self.blank(function);
         }
         let Some(op) = Op::ALL.into_iter().find(|op| op.name() == function) else {
-            let hint =
-                suggestion(function, Op::ALL.map(Op::name).into_iter().chain(LEAF_FUNCTIONS).chain(FITTED_FUNCTIONS));
+            let others = LEAF_FUNCTIONS.into_iter().chain(FITTED_FUNCTIONS).chain(Statistic::NAMES.map(|own| own.0));
+            let hint = suggestion(function, Op::ALL.map(Op::name).into_iter().chain(others));
             return Err(format!("there is no function `{function}`{hint}"));
         };
         let mut arguments = vec![self.comparison()?];
@@ -262,6 +282,39 @@ impl Parser<'_> {
             return Err(format!("{function}() takes {} argument(s), not {count}", op.arity()));
         }
         Ok(Formula::call(op, arguments))
+    }
+
+    /// The arguments of a history function, after its bracket; `None` for any other function.
+    fn history_call(&mut self, function: &str) -> Option<Parsed<Call>> {
+        let statistic = Statistic::NAMES.iter().find(|known| known.0 == function)?.1;
+        let mut read = || {
+            let (mut source, mut span) = (None, None);
+            if statistic.has_source() {
+                let column = self.name()?;
+                let level = self.eat("==").then(|| self.level()).transpose()?;
+                self.expect(",")?;
+                source = Some(Source { column, level });
+            }
+            if statistic != Statistic::SincePrevious {
+                let text = self.string()?.ok_or_else(|| self.expected("a length of time such as \"7d\""))?;
+                span = Some(Span::parse(&text).map_err(|error| error.to_string())?);
+            }
+            self.expect(")").map(|()| Call { statistic, source, span })
+        };
+        Some(read())
+    }
+
+    /// The variable of such a call.
+    fn history_variable(&mut self, function: &str) -> Option<Parsed<u32>> {
+        Some(self.history_call(function)?.and_then(|call| {
+            let history = self.schema.history.as_ref().ok_or_else(|| format!("{function}() needs a time"))?;
+            self.find(&history.called(&call).map_err(|error| error.to_string())?.name, None)
+        }))
+    }
+
+    /// What follows `==`.
+    fn level(&mut self) -> Parsed<String> {
+        self.string()?.map_or_else(|| self.number().map(number_text), Ok)
     }
 
     /// A curve, surface or table with its arguments and no values.
@@ -320,7 +373,8 @@ impl Parser<'_> {
 
     fn leaf_call(&mut self, function: &str) -> Parsed<Formula> {
         let name = self.name()?;
-        let variable = self.find(&name, Some(function))?;
+        let past = (function == "is_missing" && self.eat("(")).then(|| self.history_variable(&name)).flatten();
+        let variable = past.unwrap_or_else(|| self.find(&name, Some(function)))?;
         let mut offset = 0.0;
         if let (Some(TimePart::DaysSince(origin)), "days") = (self.schema.variable(variable).part, function) {
             self.expect(",")?;

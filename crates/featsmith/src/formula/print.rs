@@ -23,9 +23,14 @@ pub fn quote_name(name: &str) -> String {
     if plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
 }
 
+/// A column as a formula writes it. The name of a history variable is its text already.
+pub fn column_text(name: &str, schema: &Schema) -> String {
+    if schema.past_named(name).is_some() { name.to_owned() } else { quote_name(name) }
+}
+
 /// A variable as a formula writes it: `price`, `month(sold)` or `days(sold, "2020-01-01")`.
 pub fn variable_text(variable: u32, schema: &Schema) -> String {
-    let column = quote_name(&schema.column_of(variable).name);
+    let column = column_text(&schema.column_of(variable).name, schema);
     match schema.variable(variable).part {
         None => column,
         Some(TimePart::DaysSince(origin)) => format!("days({column}, \"{}\")", date_text(origin)),
@@ -64,9 +69,10 @@ impl Formula {
                 Piece { text: number_text(*value), binding, constant: Some(*value) }
             }
             Node::Var(variable) => Piece::new(variable_text(*variable, schema), Binding::Atom),
-            Node::IsMissing(variable) => {
-                Piece::new(format!("is_missing({})", quote_name(&schema.column_of(*variable).name)), Binding::Atom)
-            }
+            Node::IsMissing(variable) => Piece::new(
+                format!("is_missing({})", column_text(&schema.column_of(*variable).name, schema)),
+                Binding::Atom,
+            ),
             Node::Equals(variable, value) => {
                 let value = match schema.variable(*variable).levels() {
                     Some(levels) => serde_json::Value::from(levels[*value as usize].as_str()).to_string(),

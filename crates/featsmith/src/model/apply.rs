@@ -72,8 +72,19 @@ impl Model {
         Formula::read_by(self.representation.formulas(output != Output::Features).chain(scale), &self.schema)
     }
 
-    /// The columns that a table must have for `output`: the inputs in the schema's order, then any exposure and offset.
+    /// The columns that a user's table must have for `output`: those that it reads, or that its history variables do.
     pub fn needed_columns(&self, output: Output) -> Vec<&str> {
+        let (mut names, pasts) = (self.read_columns(output), self.needed_pasts(output));
+        if let Some(history) = self.schema.history.as_ref().filter(|_| !pasts.is_empty()) {
+            let more = history.columns(&pasts);
+            names.retain(|name| self.schema.past_named(name).is_none() && !more.contains(name));
+            names.extend(more);
+        }
+        names
+    }
+
+    /// The columns that `output` reads: the inputs in the schema's order, then any exposure and offset.
+    pub(super) fn read_columns(&self, output: Output) -> Vec<&str> {
         let needed = self.needed(output);
         let variables = self.schema.ids().filter(|&id| needed[id as usize]);
         let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();

@@ -9,8 +9,13 @@ use crate::options::Interactions;
 const NOTABLE: f64 = 1e49;
 
 impl Model {
+    /// What the model needs of the past, and the constraints that it keeps, in sentences.
+    pub fn conditions(&self) -> Vec<String> {
+        self.history_text().into_iter().chain(self.constraints()).collect()
+    }
+
     /// A sentence for each kind of constraint that the model keeps.
-    pub fn constraints(&self) -> Vec<String> {
+    fn constraints(&self) -> Vec<String> {
         let Some(settings) = self.options.auto() else { return Vec::new() };
         let listed =
             |names: &mut dyn Iterator<Item = &String>| names.map(String::as_str).collect::<Vec<_>>().join(", ");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Decision, Feature, Metric, Model, Note, Rung, Scan, Score, Source, spline_text};
-use crate::formula::{Formula, Lookup, Node, Op, quote_name, variable_text};
+use crate::formula::{Formula, Lookup, Node, Op, column_text, quote_name, variable_text};
 use crate::linear::Linear;
 use crate::objective::Link;
 use crate::options::LearnerKind;
@@ -17,7 +17,7 @@ pub const OTHER_SCORES: usize = 2;
 impl Model {
     /// The features ranked by importance, and the score before and after: what a fit reports.
     pub fn overview(&self) -> String {
-        paragraphs([self.heading(), self.ranking(), self.constraints().join("\n"), self.verdict()])
+        paragraphs([self.heading(), self.ranking(), self.conditions().join("\n"), self.verdict()])
     }
 
     /// All that there is to say: also each feature's coefficient, range and tables, the ladder, scans and notes.
@@ -25,7 +25,7 @@ impl Model {
         let features = (0..self.features().len()).map(|position| self.details(position));
         let rest = [
             self.learner_text(),
-            self.constraints().join("\n"),
+            self.conditions().join("\n"),
             self.verdict(),
             self.ladder_text(),
             self.scans_text(),
@@ -41,7 +41,7 @@ impl Model {
         let linear = self.linear()?;
         let sum = |output| self.sum(linear, output, &|input| self.input_formula(input));
         let predictor = || sum(0).text(&self.schema) + &self.offset_text(" ");
-        let exposure = self.options.exposure.as_deref().map(|name| format!("{} * ", quote_name(name)));
+        let exposure = self.options.exposure.as_deref().map(|name| format!("{} * ", column_text(name, &self.schema)));
         Some(match linear.link {
             Link::Identity => exposure.map_or_else(predictor, |exposure| format!("{exposure}({})", predictor())),
             Link::Log => format!("{}exp({})", exposure.unwrap_or_default(), predictor()),
@@ -173,7 +173,7 @@ impl Model {
             counted(self.features().len(), "feature"),
             self.target.name,
             counted(self.evidence.rows, "row"),
-            counted(self.schema.columns.iter().filter(|column| column.set_aside.is_none()).count(), "column"),
+            counted(self.schema.own_columns().iter().filter(|column| column.set_aside.is_none()).count(), "column"),
             self.options.method.name(),
             self.learner_name,
             self.options.seed,
@@ -272,6 +272,9 @@ impl Model {
         if has_features || lead.validation != lead.baseline {
             let label = if has_features { "with features" } else { "a constant   " };
             lines.push(format!("  {label}  {}", score(lead.validation, &lead.folds)));
+        }
+        for naive in &evidence.naive {
+            lines.push(format!("  {:13}  {}  {}", naive.title, text(naive.score), naive.formula));
         }
         let change = |other: &Score| {
             let ends = [other.baseline.filter(|_| has_features), Some(other.validation?)];

@@ -85,6 +85,17 @@ impl Score {
     }
 }
 
+/// A forecast that takes no model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Naive {
+    /// `last value` or `last season`.
+    pub title: String,
+    /// The lag that it repeats.
+    pub formula: String,
+    /// Its held-out score by [`Evidence::lead`].
+    pub score: f64,
+}
+
 /// How good a model is. A score is absent when the fit was stopped before it could be measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -101,6 +112,9 @@ pub struct Evidence {
     pub baseline_fold_scores: Vec<f64>,
     /// Each metric that suits the task, with `metric` among them. The one that tells most is first. Format 1 has none.
     pub scores: Vec<Score>,
+    /// For a regular series of numbers: the forecasts to beat, on the same folds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub naive: Vec<Naive>,
     /// How the scores were measured, as a sentence.
     pub method: String,
     /// The training rows.

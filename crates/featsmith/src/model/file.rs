@@ -75,8 +75,9 @@ impl Model {
             name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
         };
         let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
-        let parts: [(&str, &dyn Fn() -> bool); 15] = [
+        let parts: [(&str, &dyn Fn() -> bool); 16] = [
             ("schema", &|| variables),
+            ("history", &|| schema.history.as_ref().is_none_or(|history| history.fits(schema))),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
             ("loss", &|| self.objective().is_ok()),
             ("exposure", &|| {

@@ -7,6 +7,7 @@ mod effects;
 mod evidence;
 mod explain;
 mod file;
+mod history;
 mod intervals;
 mod limits;
 mod metric;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
 pub use self::effects::{At, Errors, Line};
-pub use self::evidence::{Evidence, Generation, Note, Scan, Score, Stop};
+pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
 pub use self::explain::{By, Explanation, REMAINDER, Reasons, Toward};
 pub use self::file::FORMAT;
 pub use self::intervals::{Band, Intervals};

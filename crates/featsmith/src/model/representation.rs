@@ -10,7 +10,7 @@ use crate::control::Watch;
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
-use crate::table::{Data, Matrix, Schema, stats};
+use crate::table::{Data, Matrix, Schema, TimePart, stats};
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -209,7 +209,10 @@ impl Design {
     /// column with gaps. Without any of these, one constant, since a learner needs some input.
     pub fn raw_formulas(schema: &Schema, data: &Data) -> Vec<Formula> {
         let mut leaves = Vec::new();
-        for id in schema.ids().filter(|&id| schema.variable(id).varies()) {
+        // History variables and cycles are the search's own work.
+        let is_raw =
+            |&id: &u32| schema.past_of(id).is_none() && schema.variable(id).part.and_then(TimePart::cycle).is_none();
+        for id in schema.ids().filter(is_raw).filter(|&id| schema.variable(id).varies()) {
             let Some(levels) = schema.variable(id).levels() else {
                 leaves.push(Node::Var(id));
                 continue;
@@ -222,7 +225,7 @@ impl Design {
             common.sort_unstable();
             leaves.extend(common.into_iter().map(|level| Node::Equals(id, level as f64)));
         }
-        leaves.extend(schema.with_gaps().into_iter().map(Node::IsMissing));
+        leaves.extend(schema.with_gaps().into_iter().filter(is_raw).map(Node::IsMissing));
         if leaves.is_empty() {
             leaves.push(Node::Const(0.0));
         }

@@ -11,6 +11,7 @@ pub use self::few::*;
 pub use self::mfe::*;
 
 use crate::objective::{Adjustments, LossOptions, Objective};
+use crate::table::history::{History, Span};
 use crate::table::{Column, Table, Task};
 use crate::{Error, Result};
 
@@ -34,6 +35,18 @@ pub struct Options {
     pub exposure: Option<String>,
     /// The column that is added to the linear predictor.
     pub offset: Option<String>,
+    /// The column of dates, which turns on history variables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// The columns that name a series.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub series: Vec<String>,
+    /// How far ahead one predicts, such as `1d`; `None` reads anything strictly earlier.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub horizon: Option<String>,
+    /// The history variables, where they are already settled. A model keeps them in its schema.
+    #[serde(skip_serializing)]
+    pub history: Option<History>,
     /// Whether a weight of 7 stands for seven rows.
     pub count_weights: bool,
     /// Columns to read as categories, whatever they hold.
@@ -69,6 +82,10 @@ impl Default for Options {
             keeps_link: false,
             exposure: None,
             offset: None,
+            time: None,
+            series: Vec::new(),
+            horizon: None,
+            history: None,
             count_weights: false,
             categorical: Vec::new(),
             ignore: Vec::new(),
@@ -106,11 +123,25 @@ impl Options {
             !self.exposure.iter().chain(&self.offset).any(is_level),
             "an exposure or offset cannot be categorical",
         )?;
+        self.check_time()?;
         match &self.method {
             Method::Auto(auto) => auto.check(),
             Method::Few(few) => few.check(),
             Method::Mfe(mfe) => mfe.check(),
         }
+    }
+
+    fn check_time(&self) -> Result<()> {
+        let Some(time) = &self.time else {
+            return require(self.series.is_empty() && self.horizon.is_none(), "a series or a horizon needs a time");
+        };
+        require(self.auto().is_some(), "a time needs the default search")?;
+        let roles = self.series.iter().chain(&self.categorical).chain(&self.ignore);
+        require(
+            roles.chain(&self.exposure).chain(&self.offset).all(|name| name != time),
+            &format!("`{time}` is the time, so it cannot have another role or be ignored"),
+        )?;
+        self.horizon.as_deref().map(Span::parse).transpose().map(drop)
     }
 
     /// The task that is named, or that some other option leaves no doubt of.

@@ -63,11 +63,15 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
         inherited: Some(inherited),
         ..settings.clone()
     });
-    let mut given = Options { method, ..options.clone() };
+    let history = options.history.as_ref().or(model.schema.history.as_deref()).cloned();
+    let mut given = Options { method, history, ..options.clone() };
     if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
         given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
     }
-    let mut fit = fit(training, &given, hooks)?;
+    // The formulas name the target whose past they read.
+    let target = &mut training.target.clone();
+    given.history.iter().for_each(|history| target.name.clone_from(&history.target));
+    let mut fit = fit(Training { target, ..training }, &given, hooks)?;
     let own = &mut fit.model;
     (own.options.method, own.options.objective) = (options.method.clone(), options.objective.clone());
     keep_names(own, model, &kept);

@@ -6,7 +6,7 @@ use super::choice::Verdict;
 use super::cross_fit::cross_fit;
 use super::errors::Probe;
 use super::prepared::{Limits, Prepared, Trained, hurried_rows};
-use super::{Fit, Judge, Offer, Problem, Proposal, Training};
+use super::{Dated, Fit, Judge, Offer, Problem, Proposal, Training};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
@@ -93,6 +93,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
         fold_scores: in_force.folds,
         baseline_fold_scores: in_force.baseline_folds,
         scores,
+        naive: if verdict.trial.is_some() { super::naive::scores(judge, &proposal.folds)? } else { Vec::new() },
         method: if verdict.trial.is_some() {
             proposal.method
         } else {
@@ -114,7 +115,12 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
             (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
         let mut model = Model {
             format: FORMAT,
-            options: crate::options::Options { threads: None, keeps_link: false, ..problem.options.clone() },
+            options: crate::options::Options {
+                threads: None,
+                keeps_link: false,
+                history: None,
+                ..problem.options.clone()
+            },
             target: problem.target_info.clone(),
             schema: problem.schema.clone(),
             input_limits: problem.monotony.input_limits(representation.formulas(true)),
@@ -149,6 +155,8 @@ pub fn resize(model: &Model, size: usize, training: Training, threads: Option<us
     let mut smaller = model.shrunk(size)?;
     let control = Control::new(threads, None, None)?;
     control.parallel(|| {
+        let dated = Dated::of_model(training, model)?;
+        let training = dated.as_ref().map_or(training, |own| own.training(training.target));
         let problem = Problem::of_model(training, model)?;
         let has = |wanted: fn(&Source) -> bool| smaller.representation.inputs.iter().any(|input| wanted(&input.source));
         let view = View {
@@ -272,5 +280,9 @@ fn notes(model: &Model) -> Vec<Note> {
     } else if lead.validation.zip(lead.baseline).is_some_and(|(with, without)| with <= without) {
         notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
     }
+    let better = evidence.naive.iter().find(|naive| lead.validation.is_some_and(|score| score < naive.score));
+    notes.extend(better.map(|naive| {
+        Note::warning(format!("the {}, {}, scores better than this model on held-out rows", naive.title, naive.formula))
+    }));
     notes
 }

@@ -5,6 +5,7 @@ mod auto;
 mod baseline;
 mod choice;
 mod cross_fit;
+mod dated;
 mod edit;
 mod errors;
 mod few;
@@ -13,6 +14,7 @@ mod judge;
 mod long;
 mod mfe;
 mod monotony;
+mod naive;
 mod prepared;
 mod problem;
 mod rows;
@@ -21,6 +23,7 @@ mod schema;
 use std::time::Duration;
 
 pub use self::auto::{Job, Polished};
+pub use self::dated::Dated;
 pub use self::edit::{Edit, refit};
 pub use self::finish::resize;
 use self::judge::{Judge, Trial};
@@ -100,6 +103,10 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         let why = "no other learner would keep to it";
         return Err(Error::Usage(format!("a monotonic constraint needs the learner `linear` or `lasso`; {why}")));
     }
+    let (is_weighted, is_linear) = (training.weights.is_some(), hooks.has_linear_learner(options));
+    let dated = control.parallel(|| Dated::new(training, options, is_linear, &control.watch.share(0.5)))?;
+    let (training, options) =
+        dated.as_ref().map_or((training, options), |own| (own.training(training.target), &own.options));
     let rows = Rows::new(training, options.count_weights)?;
     let whole =
         (!long::applies(training, &rows, options, hooks)).then(|| fit_whole(training, &rows, options, &control, hooks));
@@ -108,12 +115,13 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         Some(fit) => fit?,
     };
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
-    fit.model.plots.weighted &= training.weights.is_some();
+    fit.model.plots.weighted &= is_weighted;
     let stride = if control.watch.stopped() { rows.kept.len().div_ceil(HURRIED_CHECK_ROWS) } else { 1 };
     let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
     // The rows of a sample that the caller drew have other numbers in the caller's table.
     let findings = checks::of_target(&fit.model, training.table, training.target, &checked, hooks.parts.is_none());
     fit.model.evidence.notes.splice(0..0, findings);
+    fit.model.evidence.notes.extend(dated.into_iter().flat_map(|own| own.notes));
     Ok(fit)
 }
 

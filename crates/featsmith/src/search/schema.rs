@@ -20,7 +20,9 @@ pub(super) fn learn_schema(
         return read_alike(&inherited.schema, table, weights, options, ignore, watch);
     }
     let learn = |may_be_times: &dyn Fn(usize) -> bool| {
-        Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times, watch)
+        with_history(table, options, may_be_times, |may_be_times| {
+            Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times, watch)
+        })
     };
     let schema = learn(&|_| true)?;
     let Some(settings) = options.auto() else { return Ok(schema) };
@@ -35,6 +37,19 @@ pub(super) fn learn_schema(
     let is_read = Formula::read_by(&formulas, &plain);
     let kept: Vec<usize> = plain.ids().filter(|&id| is_read[id as usize]).map(|id| plain.variable(id).column).collect();
     learn(&|column| !kept.contains(&column))
+}
+
+/// What `learn` gives, knowing that the time of a history holds times and that its variables do not.
+fn with_history(
+    table: &Table,
+    options: &Options,
+    may_be_times: &dyn Fn(usize) -> bool,
+    learn: impl Fn(&dyn Fn(usize) -> bool) -> Result<Schema>,
+) -> Result<Schema> {
+    let Some(history) = &options.history else { return learn(may_be_times) };
+    let (columns, own) = (table.columns(), table.columns().len() - history.variables.len());
+    let schema = learn(&|column| columns[column].name == history.time.name || (column < own && may_be_times(column)))?;
+    Ok(Schema { history: Some(Box::new(history.clone())), ..schema })
 }
 
 /// A schema in which the formulas of an `old` one mean what they did: its categories are categories, the levels that it
@@ -53,7 +68,9 @@ fn read_alike(
     let firsts: HashMap<&str, u32> = old.ids().rev().map(|id| (old.column_of(id).name.as_str(), id)).collect();
     let first = |column: usize| firsts.get(table.columns()[column].name.as_str()).copied();
     let may_be_times = |column| first(column).is_none_or(|id| old.column_of(id).kind == Kind::Time);
-    let mut schema = Schema::learn_with(table, weights, &categorical, ignore, may_be_times, watch)?;
+    let mut schema = with_history(table, options, &may_be_times, |may_be_times| {
+        Schema::learn_with(table, weights, &categorical, ignore, may_be_times, watch)
+    })?;
     for variable in &mut schema.variables {
         let Some(before) = first(variable.column).map(|id| old.variable(id)) else { continue };
         match (&mut variable.domain, variable.part, before.part) {

@@ -1,11 +1,12 @@
 //! How rows are parted for validation.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Kind, Target, all_rows};
+use super::{Column, Kind, Target, all_rows, gather, stats};
 use crate::random::Rng;
 use crate::{Error, Result};
 
@@ -47,6 +48,15 @@ pub enum Split {
     Ordered(Option<Column>),
     /// The caller's own folds.
     Given(Vec<Fold>),
+    /// Forward only, as a forecast is made. The test rows together are the later half.
+    Forward {
+        /// Each row's time.
+        ticks: Arc<[f64]>,
+        /// The least time between a training row and a test row.
+        gap: f64,
+        /// The caller's own folds, of which only the training rows that are early enough are kept.
+        given: Option<Vec<Fold>>,
+    },
 }
 
 impl Split {
@@ -65,6 +75,11 @@ impl Split {
                     return Err(Error::Usage(format!("cv names a row beyond the table's {total}")));
                 }
                 Self::Given(Fold::within(folds, rows))
+            }
+            Self::Forward { ticks, gap, given } => {
+                let given = given.clone().map(|folds| Self::Given(folds).take(rows, total)).transpose()?;
+                let given = if let Some(Self::Given(folds)) = given { Some(folds) } else { None };
+                Self::Forward { ticks: gather(ticks, rows).into(), gap: *gap, given }
             }
         })
     }
@@ -99,6 +114,20 @@ impl Split {
                 Err(Error::Usage("cv gave no fold with both training and test rows".to_owned()))
             }
             Self::Given(folds) => Ok(folds.clone()),
+            Self::Forward { ticks, gap, given } => {
+                let part = cut_by_keys(ticks, count.saturating_mul(2).min(rows));
+                let parts = part.iter().max().map_or(0, |last| last + 1);
+                let own = || (parts.saturating_sub(count)..parts).map(|held| fold(&part, |p| p < held, held)).collect();
+                let mut folds: Vec<Fold> = given.clone().unwrap_or_else(own);
+                for Fold { train, test } in &mut folds {
+                    let first = stats::range(&gather(ticks, test)).0;
+                    train.retain(|&row| ticks[row as usize] <= first - gap);
+                }
+                folds.retain(|fold| !fold.train.is_empty());
+                let why =
+                    "no fold has training rows a horizon before its test rows; use more dates or a shorter horizon";
+                if folds.is_empty() { Err(Error::Data(why.to_owned())) } else { Ok(folds) }
+            }
         }
     }
 
@@ -107,7 +136,7 @@ impl Split {
         match self {
             Self::Groups(columns) => columns,
             Self::Ordered(column) => column.as_slice(),
-            Self::Shuffled | Self::Given(_) => &[],
+            Self::Shuffled | Self::Given(_) | Self::Forward { .. } => &[],
         }
     }
 
@@ -118,6 +147,7 @@ impl Split {
             Self::Groups(_) => "that keep each group together",
             Self::Ordered(_) => "that only look forward",
             Self::Given(_) => "from the given splitter",
+            Self::Forward { .. } => "that only look forward, and leave the horizon between training and test rows",
         }
     }
 }
@@ -166,6 +196,11 @@ fn cut_in_order(column: Option<&Column>, rows: usize, count: usize) -> Result<Ve
             column.as_numbers(kind).or_else(|error| column.as_numbers(Kind::Time).map_err(|_| error))?.to_vec()
         }
     };
+    Ok(cut_by_keys(&keys, count))
+}
+
+fn cut_by_keys(keys: &[f64], count: usize) -> Vec<usize> {
+    let rows = keys.len();
     let mut order: Vec<usize> = (0..rows).collect();
     order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
     let (mut part, mut current, mut share) = (vec![0; rows], 0, 0);
@@ -175,7 +210,7 @@ fn cut_in_order(column: Option<&Column>, rows: usize, count: usize) -> Result<Ve
         }
         part[row] = current;
     }
-    Ok(part)
+    part
 }
 
 #[cfg(test)]

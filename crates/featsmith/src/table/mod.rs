@@ -5,6 +5,7 @@ mod codes;
 mod data;
 mod encode;
 mod folds;
+pub mod history;
 mod matrix;
 mod notation;
 mod schema;
@@ -249,6 +250,11 @@ impl Table {
             let hint = suggestion(name, self.columns.iter().map(|column| column.name.as_str()));
             Error::Data(format!("there is no column `{name}`{hint}"))
         })
+    }
+
+    /// The same rows with further columns.
+    pub fn with(&self, more: impl IntoIterator<Item = Column>) -> Result<Self> {
+        Self::new(self.columns.iter().cloned().chain(more).collect(), self.rows)
     }
 
     /// Takes a column out of the table.

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::encode::on_clock;
+use super::history::History;
+use super::time::TimePart::*;
 use super::time::{SECONDS_PER_DAY, TimePart};
 use super::{Column, Notation, Table, Zone, level_number, sorted_levels, stats};
 use crate::control::Watch;
@@ -151,6 +153,9 @@ pub struct Schema {
     pub columns: Vec<ColumnInfo>,
     /// The variables, in the order of their columns.
     pub variables: Vec<Variable>,
+    /// With a `time`: how the last columns are worked out from earlier rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<Box<History>>,
 }
 
 impl Schema {
@@ -199,7 +204,7 @@ impl Schema {
                 let seconds = column.as_numbers(Kind::Time)?;
                 let first = Some(stats::range(&seconds).0).filter(|first| first.is_finite()).unwrap_or(0.0);
                 let origin = (first / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY;
-                for part in [TimePart::DaysSince(origin), TimePart::Month, TimePart::Weekday, TimePart::Hour] {
+                for part in [DaysSince(origin), Month, Weekday, Hour, Yearday, TimeOfDay] {
                     let values: Vec<f64> = seconds.iter().map(|&time| part.of(time)).collect();
                     add(Some(part), number_domain(&values, weights));
                 }

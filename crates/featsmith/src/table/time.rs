@@ -22,6 +22,10 @@ pub enum TimePart {
     Weekday,
     /// 0 to 23.
     Hour,
+    /// 1 for 1 January, to 365 or 366.
+    Yearday,
+    /// The hours since midnight, with their fraction.
+    TimeOfDay,
 }
 
 impl TimePart {
@@ -32,6 +36,17 @@ impl TimePart {
             Self::Month => "month",
             Self::Weekday => "weekday",
             Self::Hour => "hour",
+            Self::Yearday => "yearday",
+            Self::TimeOfDay => "time_of_day",
+        }
+    }
+
+    /// For a part along which curves close on themselves, the two values that are the same point of its cycle.
+    pub fn cycle(self) -> Option<(f64, f64)> {
+        match self {
+            Self::Yearday => Some((1.0, 366.0)),
+            Self::TimeOfDay => Some((0.0, 24.0)),
+            _ => None,
         }
     }
 
@@ -43,6 +58,8 @@ impl TimePart {
             // 1970-01-01 was a Thursday.
             Self::Weekday => ((seconds / SECONDS_PER_DAY).floor() + 3.0).rem_euclid(7.0) + 1.0,
             Self::Hour => (seconds / 3600.0).floor().rem_euclid(24.0),
+            Self::Yearday => civil(seconds).map_or(f64::NAN, |time| f64::from(time.day_of_year())),
+            Self::TimeOfDay => seconds.rem_euclid(SECONDS_PER_DAY) / 3600.0,
         }
     }
 }

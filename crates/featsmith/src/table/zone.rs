@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::time::{parse_date, parse_time_of_day};
+use super::time::{civil, parse_date, parse_time_of_day};
 use super::{Cells, Column};
 use crate::{Error, Result};
 
@@ -72,6 +72,18 @@ impl Zone {
             // The calendar's first and last day lie beyond the range of instants.
             let nearest = if second < 0 { Timestamp::MIN } else { Timestamp::MAX };
             clock + f64::from(rules.to_offset(Timestamp::from_second(second).unwrap_or(nearest)).seconds() - offset)
+        })
+    }
+
+    /// The seconds since 1970 in UTC of a time with its offset. One without is on the `zone`'s clock.
+    pub(super) fn to_utc(zone: Option<&Self>) -> Result<impl Fn(f64, Option<i32>) -> f64 + use<>> {
+        let rules = if let Some(Self::Named(name)) = zone { Some(rules(name)?) } else { None };
+        Ok(move |clock: f64, offset: Option<i32>| {
+            let usual = || {
+                let instant = rules.as_ref()?.to_timestamp(civil(clock)?).ok()?;
+                Some(clock.floor() - instant.as_second() as f64)
+            };
+            clock - offset.map(f64::from).or_else(usual).unwrap_or(0.0)
         })
     }
 

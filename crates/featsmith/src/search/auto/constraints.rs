@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::dates::holds_later;
 use crate::effect::{Form, Shape};
 use crate::error::suggestion;
 use crate::eval::Tape;
@@ -15,6 +16,7 @@ use crate::{Error, Result};
 /// What a model may hold. The user's fixed features need only keep to the `rules`.
 #[derive(Clone)]
 pub(super) struct Constraints<'a> {
+    pub schema: &'a Schema,
     pub operators: Operators,
     /// The most nodes in a feature.
     pub max_complexity: usize,
@@ -91,9 +93,9 @@ impl<'a> Rules<'a> {
 }
 
 impl Constraints<'_> {
-    /// Whether the form keeps to the user's rules. This much of the gate reads no rows.
+    /// Whether the form keeps to the user's rules, and will hold on later dates. This much of the gate reads no rows.
     pub fn allow(&self, form: &Form) -> bool {
-        self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none())
+        self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none()) && holds_later(form, self.schema)
     }
 
     /// Whether the form uses only what the user allows, and is plain mathematics on these rows.

@@ -4,6 +4,7 @@
 mod clock;
 mod config;
 mod constraints;
+mod dates;
 mod findings;
 mod intervals;
 mod law;

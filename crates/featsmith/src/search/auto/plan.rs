@@ -2,6 +2,7 @@
 
 use super::config::{Config, Student};
 use super::constraints::{Constraints, Rules};
+use super::dates;
 use crate::effect::{Form, Shape, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
@@ -25,6 +26,8 @@ pub(super) struct Plan<'a> {
     fixed_in: Vec<Vec<bool>>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
+    /// With a history: the comparisons that are tried alongside single columns.
+    pub contrasts: Vec<Formula>,
     /// The numbers that look like codes, with a position for each.
     pub codes: Vec<Axis>,
     /// Of a student: its teacher's dispersion.
@@ -58,13 +61,17 @@ impl<'a> Plan<'a> {
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
         let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
         let constraints = Constraints {
+            schema,
             operators: Operators::parse(&settings.operators)?,
             max_complexity: settings.max_complexity,
             max_features,
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
         };
-        let variables = schema.ids().filter(|&id| schema.variable(id).varies() || gaps.contains(&id)).collect();
+        let variables = schema
+            .ids()
+            .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
+            .collect();
         let axis = |variable| Some(Axis { variable, bins: Bins::Values(whole_codes(schema, data, variable)?) });
         let codes = schema.ids().filter_map(axis).collect();
         let (initial, effort) = (settings.initial_features.iter().map(read).collect::<Result<_>>()?, settings.effort);
@@ -77,6 +84,7 @@ impl<'a> Plan<'a> {
             initial,
             fixed_in,
             variables,
+            contrasts: dates::contrasts(schema),
             codes,
             teacher_noise: None,
         })
@@ -99,8 +107,13 @@ impl<'a> Plan<'a> {
         let operators = Operators::parse(&["all"]).ok().filter(|_| is_needed)?;
         let (max_complexity, per_predictor) =
             (AutoOptions::default().max_complexity, self.fixed.len() + MOST_FEATURES.0);
-        let rules = self.constraints.rules.clone();
-        let constraints = Constraints { operators, max_complexity, max_features: per_predictor, per_predictor, rules };
+        let constraints = Constraints {
+            operators,
+            max_complexity,
+            max_features: per_predictor,
+            per_predictor,
+            ..self.constraints.clone()
+        };
         Some(Self { constraints, ..self.clone() })
     }
 

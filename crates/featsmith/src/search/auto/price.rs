@@ -55,6 +55,11 @@ impl<'a> Price<'a> {
     }
 
     pub fn of(&self, form: &Form) -> f64 {
+        self.doubting(form, 1.0)
+    }
+
+    /// The price where chance gains are so many times greater than on independent rows.
+    pub fn doubting(&self, form: &Form, design_effect: f64) -> f64 {
         let config = self.config;
         let (naming, lines) = match self.has_curves {
             true => {
@@ -65,7 +70,7 @@ impl<'a> Price<'a> {
         };
         // What many searches chose is unlikely to be luck, but takes no less to read.
         let doubt = self.votes.map_or(1.0, |votes| config.usual_votes / votes.of(form) as f64);
-        self.flat.unwrap_or(doubt * naming + doubt.max(1.0) * self.line * lines)
+        self.flat.unwrap_or(design_effect * doubt * naming + doubt.max(1.0) * self.line * lines)
     }
 
     /// What a formula pays to raise one of its parts to a fitted power.
@@ -173,8 +178,10 @@ fn is_named_bend(op: Op, formula: &Formula) -> bool {
 }
 
 /// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
-pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool {
-    let words = |formula: &Formula| formula.columns(schema).into_iter().flat_map(words).collect::<Vec<_>>();
+pub(super) fn are_named_alike<'a>(a: &Formula, b: &Formula, schema: &'a Schema) -> bool {
+    let source =
+        |name: &'a str| schema.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |own| &own.column);
+    let words = |formula: &Formula| formula.columns(schema).into_iter().map(source).flat_map(words).collect::<Vec<_>>();
     let (own, others) = (words(a), words(b));
     own.iter().any(|word| others.contains(word)) || (own.is_empty() && others.is_empty())
 }

@@ -94,7 +94,8 @@ impl<'a> Selection<'a> {
     /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
     fn saving(&self, priced: &Priced, prices: Price) -> f64 {
         let form = &priced.effect.form;
-        let (cost, further) = (prices.of(form), form.variables().len().saturating_sub(1) as f64);
+        let (cost, further) =
+            (prices.doubting(form, priced.design_effect), form.variables().len().saturating_sub(1) as f64);
         let gain = if priced.sure_gain > cost { priced.gain } else { priced.sure_gain };
         gain - self.plan.config.margin * further.min(MOST_MARGINS) * gain.max(0.0) - cost
     }
@@ -202,16 +203,17 @@ impl<'a> Selection<'a> {
         loop {
             let (prices, model) = (self.prices(), &self.model);
             let form = |i: usize| &model.terms[i].effect.form;
+            let price = |i: usize| prices.doubting(form(i), model.terms[i].design_effect);
             let worth = |i: usize| {
                 let known = confirmed.get(&form(i).fingerprint()).copied();
-                (known.unwrap_or_else(|| model.drop_cost(i) - prices.of(form(i))), i)
+                (known.unwrap_or_else(|| model.drop_cost(i) - price(i)), i)
             };
             let free = (1..model.terms.len()).filter(|&i| !model.terms[i].is_fixed);
             let weakest = free.map(worth).min_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, position)) = weakest.filter(|weakest| weakest.0 <= 0.0 || self.size() > most) else { return };
             let (mut without, key) = (model.clone(), form(position).fingerprint());
             timed("refitting", || without.remove(position));
-            let worth = model.true_drop_cost(position, &without) - prices.of(form(position));
+            let worth = model.true_drop_cost(position, &without) - price(position);
             if (model.objective.has_classes() || model.is_monotone())
                 && worth > 0.0
                 && confirmed.insert(key, worth).is_none()

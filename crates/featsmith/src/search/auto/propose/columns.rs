@@ -5,7 +5,7 @@ use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node};
 use crate::random::Rng;
-use crate::table::Domain;
+use crate::table::{Domain, TimePart};
 
 /// Up to this many columns are cheaper to price than to doubt.
 const SHORTLIST: usize = 12;
@@ -19,7 +19,10 @@ impl Proposer for Columns {
     fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
         let variables = state.plan.variables.iter().take_while(|_| !state.watch.stopped());
         let count = if self.is_thorough { SHORTLIST } else { state.plan.config.shortlist };
-        state.best(variables.flat_map(|&id| forms(id, state)).collect(), count)
+        let contrasts = state.plan.contrasts.iter().take_while(|_| !state.watch.stopped()).map(|quantity| {
+            (state.residuals.gain(&state.screen.bins(quantity, state.schema())), state.effect_of(quantity.clone()))
+        });
+        state.best(variables.flat_map(|&id| forms(id, state)).chain(contrasts).collect(), count)
     }
 
     /// Each column of a compound term, alone.
@@ -47,8 +50,9 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
         }
         Domain::Number { values, .. } => {
             let (gain, curve) = (state.residuals.gain(&binned), state.effect_of(column.clone()));
-            let bends =
-                (values.len() != 2 || has_gaps) && curve.factor.is_none() && state.plan.constraints.max_complexity > 1;
+            let is_elapsed = matches!(schema.variable(id).part, Some(TimePart::DaysSince(_)));
+            let may_bend = curve.factor.is_none() && state.plan.constraints.max_complexity > 1 && !is_elapsed;
+            let bends = (values.len() != 2 || has_gaps) && may_bend;
             let mut forms = match bends {
                 true => vec![(gain, curve)],
                 false => [(gain, Form::plain(column))].into_iter().chain(has_gaps.then(gap)).collect(),

@@ -83,6 +83,7 @@ impl Space {
         let units = Units::new(&plan.problem.schema, &sample.data);
         let schema = units.schema(&plan.problem.schema);
         let data = units.data(&sample.data, &schema);
+        let is_cycle = |id: u32| schema.variable(id).part.is_some_and(|part| part.cycle().is_some());
         let closed = plan.fixed.iter().filter(|form| form.shape == Shape::Plain).filter_map(|form| form.factor.clone());
         Self {
             config: plan.config.formulas.clone(),
@@ -92,7 +93,7 @@ impl Space {
                 .into_par_iter()
                 .map(|id| Grid::new(&schema.variable(id).domain, data.filled(id)))
                 .collect(),
-            variables: schema.ids().filter(|&id| schema.variable(id).varies()).collect(),
+            variables: schema.ids().filter(|&id| schema.variable(id).varies() && !is_cycle(id)).collect(),
             with_gaps: schema.with_gaps(),
             operators: plan.constraints.operators.clone(),
             max_nodes: plan.constraints.max_complexity,

@@ -1,0 +1,119 @@
+"""Measure forecasts from raw dated rows, and what history variables cost on long tables.
+
+python benchmarks/history.py DATA forecasts
+python benchmarks/history.py DATA scale
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import resource
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import Store, load, timed
+from lightgbm import LGBMRegressor
+
+from featsmith import FeatsmithRegressor
+
+# The column that names a series, the horizon, and the horizon and the season in steps.
+SETS = {
+    "australian_retail": ("series", "1mo", 1, 12),
+    "walmart_weekly": ("store", "1w", 1, 52),
+    "victoria_electricity": (None, "24h", 48, 336),
+    "beijing_pm25": (None, "24h", 24, 24),
+}
+
+
+def forecasts(folder: Path, name: str, seed: int) -> dict[str, Any]:
+    """Mean absolute errors on the last fifth of the dates. Each row knows the targets from a horizon before it."""
+    (series, horizon, steps, season), (x, y) = SETS[name], load(folder, name)
+    x = x.assign(date=pd.to_datetime(x.date)).sort_values("date", kind="stable")
+    y, dates = y[x.index], np.unique(x.date)
+    is_late = x.date >= dates[int(0.8 * len(dates))]
+    test, own = is_late & y.notna(), y.groupby(x[series] if series else np.zeros(len(x)))
+    model = FeatsmithRegressor(time="date", series=series, horizon=horizon, random_state=seed, n_jobs=1)
+    _, seconds = timed(lambda: model.fit(x[~is_late], y[~is_late]))
+    predictions = {"featsmith": model.predict(x[test], history=x.assign(target=y))}
+    predictions |= {"last": own.shift(steps)[test], "seasonal": own.shift(season)[test]}
+
+    lags = pd.DataFrame(
+        {lag: own.shift(lag) for lag in {steps, steps + 1, steps + 2, season, season + steps, 2 * season}}
+    )
+    for width in {4, season}:
+        lags[-width] = own.transform(lambda y, width=width: y.shift(steps).rolling(width, min_periods=1).mean())
+    parts = {"yearday": x.date.dt.day_of_year, "weekday": x.date.dt.weekday, "hour": x.date.dt.hour}
+    inputs = x.drop(columns="date").apply(lambda cells: cells if cells.dtype.kind in "if" else cells.astype("category"))
+    for peer, level in {
+        "lightgbm": pd.Series(1.0, x.index),
+        "lightgbm_scaled": lags[-season].where(lags[-season] > 0),
+    }.items():
+        table, train = (
+            inputs.assign(**parts).join(lags.div(level, axis=0).add_prefix("lag")),
+            ~is_late & (y / level).notna(),
+        )
+        trees = LGBMRegressor(n_estimators=500, learning_rate=0.05, n_jobs=1, verbose=-1).fit(
+            table[train], (y / level)[train]
+        )
+        predictions[peer] = trees.predict(table[test]) * level[test]
+    errors = {peer: float(np.nanmean(np.abs(values - y[test]))) for peer, values in predictions.items()}
+    print(
+        name,
+        seed,
+        round(errors["featsmith"], 2),
+        model.link_,
+        [feature.formula for feature in model.features_],
+        flush=True,
+    )
+    return errors | {"features": len(model.features_), "seconds": seconds}
+
+
+def long_fit(rows: int, is_dated: bool) -> dict[str, float]:
+    """The time and the peak memory of a fit to daily rows of 1,000 series."""
+    rng, days = np.random.default_rng(0), rows // 1000
+    x = pd.DataFrame(
+        {"date": pd.date_range("1995-01-01", periods=days).repeat(1000), "shop": np.tile(np.arange(1000), days)}
+    )
+    x = x.assign(shop=x.shop.astype("category"), price=rng.uniform(1, 2, rows), offer=rng.random(rows) < 0.2)
+    drift = pd.DataFrame(rng.normal(0, 0.05, (days, 1000))).ewm(alpha=0.05, adjust=False).mean().to_numpy() * 20
+    logs = (drift + rng.normal(3, 1, 1000)).ravel() + 0.2 * (x.date.dt.weekday > 4) + 0.3 * x.offer - 0.5 * x.price
+    y = np.exp(logs + rng.normal(0, 0.1, rows))
+    model = FeatsmithRegressor(random_state=0, n_jobs=1, **({"time": "date", "series": "shop"} if is_dated else {}))
+    seconds = timed(lambda: model.fit(x, y))[1]
+    return {"seconds": seconds, "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def in_own_process(rows: int, is_dated: bool) -> dict[str, float]:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(long_fit, (rows, is_dated))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("what", choices=["forecasts", "scale"])
+    parser.add_argument("--sets", nargs="+", default=list(SETS), choices=list(SETS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--run", default="history", help="the name under which results are kept")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    store = Store(f"{arguments.run}-{arguments.what}")
+    if arguments.what == "scale":
+        cases = [(1_000_000, False), (1_000_000, True), (10_000_000, True)]
+        results = [
+            store.get({"rows": rows, "time": dated}, partial(in_own_process, rows, dated)) for rows, dated in cases
+        ]
+        print(pd.DataFrame(results).round(1).to_string(index=False))
+    else:
+        cases = [{"name": name, "seed": seed} for name in arguments.sets for seed in range(arguments.seeds)]
+        results = [store.get(case, partial(forecasts, arguments.data, **case)) for case in cases]
+        print(pd.DataFrame(results).drop(columns="seed").groupby("name", sort=False).mean().round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

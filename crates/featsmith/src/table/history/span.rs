@@ -1,0 +1,124 @@
+//! Lengths of time, and the clock on which a history counts them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::table::time::civil;
+use crate::table::{Cells, Column, ColumnInfo, Zone};
+use crate::{Error, Result};
+
+/// In milliseconds.
+pub(super) const HOUR: i64 = 3_600_000;
+pub(super) const DAY: i64 = 24 * HOUR;
+const FIXED_UNITS: [(&str, i64); 6] =
+    [("w", 7 * DAY), ("d", DAY), ("h", HOUR), ("min", 60_000), ("s", 1000), ("ms", 1)];
+const CALENDAR_UNITS: [(&str, i64); 2] = [("y", 12), ("mo", 1)];
+/// No count of ticks goes beyond this, so that their sums cannot overflow.
+pub(super) const LONGEST: i64 = 1_000_000 * 366 * DAY;
+
+/// A length of time as a user writes it, such as `7d` or `1mo`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Span {
+    /// A fixed length.
+    Milliseconds(i64),
+    /// Calendar months.
+    Months(i64),
+}
+
+impl Span {
+    /// Reads a positive whole number and a unit.
+    pub fn parse(text: &str) -> Result<Self> {
+        let lower = text.trim().to_lowercase();
+        let (count, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
+        let among = |units: &[(&str, i64)], most: i64| {
+            let size = units.iter().find(|known| known.0 == unit.trim())?.1;
+            count.parse::<i64>().ok()?.checked_mul(size).filter(|length| (1..=most).contains(length))
+        };
+        let (fixed, months) = (among(&FIXED_UNITS, LONGEST / 1000), among(&CALENDAR_UNITS, 12_000));
+        fixed.map(Self::Milliseconds).or(months.map(Self::Months)).ok_or_else(|| {
+            Error::Usage(format!(
+                "{text:?} is no length of time; write a positive whole number and one of the units ms, s, min, h, d, w, \
+                 mo and y, as in \"7d\""
+            ))
+        })
+    }
+}
+
+/// What a history counts time in. Its whole numbers are *ticks*.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    /// Twelve for each year, plus the month.
+    Months,
+    /// Milliseconds since 1970 on the wall clock, on which every day is as long as any other.
+    Wall,
+    /// Milliseconds since 1970 in UTC, for rows less than a day apart in a zone with daylight saving.
+    Utc,
+}
+
+impl Clock {
+    /// The ticks in the unit of `since_previous`: a day, or else a month.
+    pub fn unit(self) -> i64 {
+        if self == Self::Months { 1 } else { DAY }
+    }
+
+    /// The tick of each time in the `column`, which is read as `info` says.
+    pub(super) fn ticks(self, column: &Column, info: &ColumnInfo) -> Result<Vec<Option<i64>>> {
+        let zone = info.zone.as_ref();
+        let seconds: Vec<f64> = match (self, column.as_times(info.notation)?) {
+            (Self::Utc, Cells::Zoned { clocks, offsets, .. }) => {
+                let to_utc = Zone::to_utc(zone)?;
+                clocks.iter().zip(&*offsets).map(|(&clock, &offset)| to_utc(clock, offset)).collect()
+            }
+            (Self::Utc, cells) => {
+                let to_utc = Zone::to_utc(zone)?;
+                cells.values().into_iter().flat_map(|clocks| clocks.iter()).map(|&clock| to_utc(clock, None)).collect()
+            }
+            (_, cells) => {
+                let column = Column { name: column.name.clone(), cells };
+                let moved = crate::table::encode::on_clock(&column, None, zone)?;
+                moved.cells.values().map(|clocks| clocks.to_vec()).unwrap_or_default()
+            }
+        };
+        let tick = |seconds: f64| match self {
+            Self::Months => civil(seconds).map(|time| 12 * i64::from(time.year()) + i64::from(time.month())),
+            _ => (seconds.abs() * 1000.0 < LONGEST as f64).then(|| (seconds * 1000.0 + 0.5).floor() as i64),
+        };
+        Ok(seconds.into_iter().map(tick).collect())
+    }
+
+    /// So many ticks in the largest unit that fits. Weeks are only used for rows that lie a `step` of weeks apart.
+    pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
+        let is_weekly = step.is_some_and(|step| step % (7 * DAY) == 0);
+        let units = if self == Self::Months { &CALENDAR_UNITS[..] } else { &FIXED_UNITS[usize::from(!is_weekly)..] };
+        let (unit, size) = units.iter().find(|unit| ticks % unit.1 == 0).unwrap_or(&units[units.len() - 1]);
+        format!("{}{unit}", ticks / size)
+    }
+
+    /// The ticks of a horizon. Where lengths vary it takes the longest, so that nothing is read too early.
+    pub(super) fn horizon(self, span: Span) -> Result<i64> {
+        match (self, span) {
+            (Self::Months, Span::Months(months)) => Ok(months),
+            (Self::Months, Span::Milliseconds(length)) if length <= 28 * DAY => Ok(1),
+            (Self::Months, _) => Err(in_months()),
+            (_, Span::Milliseconds(length)) => Ok(length),
+            (_, Span::Months(months)) => Ok((months / 12 * 366 + months % 12 * 31) * DAY),
+        }
+    }
+
+    /// The ticks of a lag or a window. On a clock of milliseconds a month is 30 days and a year 365, to the nearest step.
+    pub(super) fn length(self, span: Span, step: Option<i64>) -> Result<i64> {
+        match (self, span) {
+            (Self::Months, Span::Months(months)) => Ok(months),
+            (Self::Months, _) => Err(in_months()),
+            (_, Span::Milliseconds(length)) => Ok(length),
+            (_, Span::Months(months)) => {
+                let (length, step) = ((months / 12 * 365 + months % 12 * 30) * DAY, step.unwrap_or(1));
+                Ok(((length + step / 2) / step).max(1) * step)
+            }
+        }
+    }
+}
+
+fn in_months() -> Error {
+    Error::Usage("the rows are monthly, so give lengths of time in months or years, as in \"1mo\"".to_owned())
+}
