@@ -56,7 +56,7 @@ pub struct Additive {
     pub(super) dispersion: f64,
     /// The greatest prior variance of an effect.
     most_variance: f64,
-    pub(super) periods: Option<Periods>,
+    pub(super) periods: Rc<[Periods]>,
 }
 
 impl Additive {
@@ -88,14 +88,14 @@ impl Additive {
             null_loss: 0.0,
             dispersion: 1.0,
             most_variance,
-            periods: Periods::new(schema, data),
+            periods: Periods::all(schema, data),
         };
         model.refresh();
         model.null_loss = model.loss;
         model
     }
 
-    /// The same effects on other rows, ready for [`Additive::refresh`].
+    /// The same effects on other rows, ready for [`Additive::refresh`] but not to price others.
     pub fn moved(&self, response: Response, schema: &Schema, data: &Data) -> Self {
         // More rows of the same periods repeat more of the same errors.
         let growth = data.rows() as f64 / self.sums.len() as f64;
@@ -108,7 +108,7 @@ impl Additive {
             }
         };
         let (terms, response) = (self.terms.iter().map(term).collect(), Rc::new(response));
-        let periods = Periods::new(schema, data);
+        let periods = Rc::from([]);
         let mut moved =
             Self { terms, response, periods, curvature: Rc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
         moved.add_up();

@@ -48,7 +48,7 @@ impl Additive {
             Novelty::Joint(novelty, pulls)
         };
         let (mut best, mut design_effect) = (self.solve(&novelty, 1.0, |fall| self.nats(fall)), 1.0);
-        if let Some(periods) = self.periods.as_ref().filter(|_| best.gain > 0.0) {
+        if let Some(periods) = self.periods.iter().find(|own| best.gain > 0.0 && own.bear_on(&effect.form)) {
             let change = self.change(effect, &best.coefs, imitation.as_ref());
             let mean = dot(&change, self.curvatures()) / self.curvature.total;
             let rows = change.iter().map(|change| change - mean).zip(&self.pulls).zip(self.curvatures());

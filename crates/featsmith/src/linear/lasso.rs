@@ -51,7 +51,8 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
     } else {
         from_sides(&rows, folds, gram, tuning, watch)
     };
-    fitted.unwrap_or_else(|| {
+    // A path that was stopped before it got far does worse than a whole one over a few rows.
+    fitted.filter(|(linear, _)| goes_on() || linear.terms.len() >= QUICK_INPUTS).unwrap_or_else(|| {
         let every = rows.len().div_ceil(HURRIED_ROWS);
         let few = |rows: &[u32]| sample.rows(&rows.iter().copied().step_by(every).collect::<Vec<_>>());
         let sides: Vec<_> = folds.iter().take(1).map(|fold| (few(&fold.train), few(&fold.test))).collect();

@@ -137,6 +137,11 @@ impl Variable {
         }
     }
 
+    /// Whether it counts the days of a date.
+    pub fn is_elapsed(&self) -> bool {
+        matches!(self.part, Some(TimePart::DaysSince(_)))
+    }
+
     /// Whether the training rows held two different values.
     pub fn varies(&self) -> bool {
         match &self.domain {

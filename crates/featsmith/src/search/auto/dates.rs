@@ -24,10 +24,11 @@ pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     has_come_round && !(is_few && variable.part.and_then(TimePart::cycle).is_some())
 }
 
-/// Whether a form will hold on later dates. Elapsed time may be a straight trend, or be taken from another date. A
-/// cycle may be the side of a curve or a surface, which closes on itself, or be compared.
+/// Whether a form will hold on later dates. Elapsed time may be taken from another date, or be a straight trend, unless
+/// the rows are a regular series: its lags follow a trend too, and notice when that ends. A cycle may be the side of a
+/// curve or a surface, which closes on itself, or be compared.
 pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
-    let is_elapsed = |id: u32| matches!(schema.variable(id).part, Some(TimePart::DaysSince(_)));
+    let is_elapsed = |id: u32| schema.variable(id).is_elapsed();
     let is_cycle = |id: u32| schema.variable(id).part.and_then(TimePart::cycle).is_some();
     let bare = |part: &Formula| if let [Node::Var(id)] = *part.nodes() { Some(id) } else { None };
     let holds = |part: &Formula| {
@@ -46,9 +47,10 @@ pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
     };
     let (is_spline, is_plain) = (matches!(form.shape, Shape::Spline(..)), form.shape == Shape::Plain);
     let is_gap = is_plain && form.factor.as_ref().is_some_and(|own| matches!(own.nodes(), [Node::IsMissing(_)]));
+    let may_trend = is_plain && schema.history.as_ref().is_none_or(|history| history.step.is_none());
     (is_gap || form.variables().into_iter().all(|id| is_offered(id, schema)))
         && form.arguments().iter().filter_map(bare).all(|id| !is_elapsed(id) && (is_spline || !is_cycle(id)))
-        && form.factor.iter().filter_map(bare).all(|id| !is_cycle(id) && (is_plain || !is_elapsed(id)))
+        && form.factor.iter().filter_map(bare).all(|id| !is_cycle(id) && (may_trend || !is_elapsed(id)))
         && form.parts().iter().all(holds)
 }
 

@@ -139,7 +139,9 @@ impl<'a> Price<'a> {
             form.arguments().iter().flat_map(Formula::nodes).filter(|node| **node == Node::Op(Op::Mul)).count();
         let in_parts: usize =
             form.parts().iter().flat_map(|part| (0..part.size()).map(|at| self.oddities_at(part, at))).sum();
-        (cuts + products + in_parts) as f64
+        // A trend claims that what happened will go on.
+        let is_trend = matches!(form.variables()[..], [id] if self.schema.variable(id).is_elapsed());
+        (cuts + products + in_parts + usize::from(is_trend)) as f64
     }
 
     fn oddities_at(&self, formula: &Formula, position: usize) -> usize {

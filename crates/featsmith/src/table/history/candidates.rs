@@ -167,13 +167,13 @@ impl<'a> Survey<'a> {
     fn inputs(&self, schema: &Schema, target: &[f64]) -> Result<Vec<Source>> {
         let is_number = |&id: &u32| schema.variable(id).part.is_none() && schema.variable(id).levels().is_none();
         let (timeline, mut rated) = (&self.timeline, Vec::new());
-        let later = timeline.series.iter().flat_map(|own| own.start + 1..own.end);
-        let places: Vec<usize> = later.step_by(timeline.rows.len().div_ceil(GLANCE)).collect();
+        let later = timeline.series.iter().flat_map(|own| own.clone().map(|place| (place, own.start)));
+        let places: Vec<(usize, usize)> = later.step_by(timeline.rows.len().div_ceil(GLANCE)).collect();
         for name in schema.ids().filter(is_number).map(|id| &schema.column_of(id).name) {
             let cells = self.table.column(name)?.as_numbers(Kind::Number)?;
             let cell = |place: usize| cells[timeline.rows[place] as usize];
-            if places.iter().any(|&place| (cell(place) - cell(place - 1)).abs() > 0.0) {
-                let pairs = places.iter().map(|&place| (cell(place), target[place]));
+            if places.iter().any(|&(place, first)| cell(place).total_cmp(&cell(first)).is_ne()) {
+                let pairs = places.iter().map(|&(place, _)| (cell(place), target[place]));
                 let (mut x, mut y): (Vec<f64>, Vec<f64>) = pairs.filter(|(x, y)| (x + y).is_finite()).unzip();
                 _ = (stats::standardise(&mut x, None), stats::standardise(&mut y, None));
                 rated.push((crate::linear::vector::dot(&x, &y).abs(), Source { column: name.clone(), level: None }));
@@ -197,7 +197,8 @@ impl<'a> Survey<'a> {
         lags.extend(history.seasons.last().into_iter().flat_map(|season| [1, 2].map(|k| first + k * step + season)));
         let is_short = |lag: &i64| 3 * lag <= 2 * self.length();
         let mut lags: Vec<i64> = lags.into_iter().filter(|lag| *lag == first || is_short(lag)).collect();
-        lags.extend(echoes(&self.timeline, values, &lags, (0..).map(|k| first + k * step).take_while(is_short)));
+        let open = (0..).map(|k| first + k * step).take_while(is_short);
+        lags.extend(echoes(&self.timeline, values, &lags, open, history.seasons.first().copied().unwrap_or(step)));
         lags.sort_unstable();
         lags
     }

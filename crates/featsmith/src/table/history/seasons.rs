@@ -17,6 +17,8 @@ const ECHO_ROWS: usize = 3000;
 const ECHO_LAGS: (usize, usize) = (200, 3);
 /// The standard errors by which a lag must correlate with what the others leave.
 const ECHO_STRENGTH: f64 = 5.0;
+/// The share of its gain that counts where a lag is no whole number of seasons, and so is harder to explain.
+const ODD_LAG: f64 = 0.7;
 
 /// Whether rows on the wall clock come at most once a month, at about the same day of it.
 pub(super) fn is_monthly(wall: &Timeline) -> bool {
@@ -51,7 +53,13 @@ pub(super) fn seasons(clock: Clock, step: i64, length: i64) -> Vec<i64> {
 
 /// The few among the `open` lags that best explain what the `known` ones leave of the target, whose `values` are given
 /// at each place. It is forward selection by partial autocorrelation.
-pub(super) fn echoes(timeline: &Timeline, values: &[f64], known: &[i64], open: impl Iterator<Item = i64>) -> Vec<i64> {
+pub(super) fn echoes(
+    timeline: &Timeline,
+    values: &[f64],
+    known: &[i64],
+    open: impl Iterator<Item = i64>,
+    season: i64,
+) -> Vec<i64> {
     let lags: Vec<i64> =
         known.iter().copied().chain(open.filter(|lag| !known.contains(lag)).take(ECHO_LAGS.0)).collect();
     let (mut residuals, mut columns) = (Vec::new(), vec![Vec::new(); lags.len()]);
@@ -71,9 +79,12 @@ pub(super) fn echoes(timeline: &Timeline, values: &[f64], known: &[i64], open: i
     }
     let (mut found, least) = (Vec::new(), 1e-6 * residuals.len() as f64);
     for turn in 0..known.len() + ECHO_LAGS.1 {
-        let gain = |column: &Vec<f64>| dot(column, &residuals).powi(2) / dot(column, column).max(least);
+        let gain = |(column, lag): (&Vec<f64>, &i64)| {
+            let share = if lag % season == 0 { 1.0 } else { ODD_LAG };
+            share * dot(column, &residuals).powi(2) / dot(column, column).max(least)
+        };
         let best = || {
-            let (gain, at) = columns.iter().map(gain).zip(0..).max_by(|a, b| a.0.total_cmp(&b.0))?;
+            let (gain, at) = columns.iter().zip(&lags).map(gain).zip(0..).max_by(|a, b| a.0.total_cmp(&b.0))?;
             (gain * residuals.len() as f64 > ECHO_STRENGTH.powi(2) * dot(&residuals, &residuals).max(least))
                 .then_some(at)
         };

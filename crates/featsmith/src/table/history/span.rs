@@ -25,13 +25,17 @@ pub enum Span {
 }
 
 impl Span {
-    /// Reads a positive whole number and a unit.
+    /// Reads a positive whole number and a unit, or several of them such as `1d12h`.
     pub fn parse(text: &str) -> Result<Self> {
-        let lower = text.trim().to_lowercase();
-        let (count, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
+        let letters: Vec<char> = text.trim().to_lowercase().chars().collect();
+        let runs: Vec<String> =
+            letters.chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic()).map(String::from_iter).collect();
         let among = |units: &[(&str, i64)], most: i64| {
-            let size = units.iter().find(|known| known.0 == unit.trim())?.1;
-            count.parse::<i64>().ok()?.checked_mul(size).filter(|length| (1..=most).contains(length))
+            let add = |total: i64, part: &[String]| {
+                let size = units.iter().find(|known| part.get(1).is_some_and(|unit| known.0 == unit))?.1;
+                part[0].trim().parse::<i64>().ok().filter(|count| *count > 0)?.checked_mul(size)?.checked_add(total)
+            };
+            runs.chunks(2).try_fold(0, add).filter(|length| (1..=most).contains(length))
         };
         let (fixed, months) = (among(&FIXED_UNITS, LONGEST / 1000), among(&CALENDAR_UNITS, 12_000));
         fixed.map(Self::Milliseconds).or(months.map(Self::Months)).ok_or_else(|| {
@@ -86,12 +90,16 @@ impl Clock {
         Ok(seconds.into_iter().map(tick).collect())
     }
 
-    /// So many ticks in the largest unit that fits. Weeks are only used for rows that lie a `step` of weeks apart.
+    /// So many ticks in the largest unit that fits, or in several where the count would be hard to read. Weeks are only
+    /// used for rows that lie a `step` of weeks apart.
     pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
         let is_weekly = step.is_some_and(|step| step % (7 * DAY) == 0);
         let units = if self == Self::Months { &CALENDAR_UNITS[..] } else { &FIXED_UNITS[usize::from(!is_weekly)..] };
         let (unit, size) = units.iter().find(|unit| ticks % unit.1 == 0).unwrap_or(&units[units.len() - 1]);
-        format!("{}{unit}", ticks / size)
+        match units.iter().find(|larger| larger.1 <= ticks).filter(|larger| larger.1 > *size && ticks / size >= 100) {
+            Some((unit, size)) => format!("{}{unit}{}", ticks / size, self.text(ticks % size, step)),
+            None => format!("{}{unit}", ticks / size),
+        }
     }
 
     /// The ticks of a horizon. Where lengths vary it takes the longest, so that nothing is read too early.
@@ -121,4 +129,21 @@ impl Clock {
 
 fn in_months() -> Error {
     Error::Usage("the rows are monthly, so give lengths of time in months or years, as in \"1mo\"".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_reads_as_it_is_written() {
+        for text in ["25h", "8d1h", "3d30min", "364d", "90s", "1d1ms"] {
+            let ticks = Clock::Wall.horizon(Span::parse(text).unwrap()).unwrap();
+            assert_eq!(Clock::Wall.text(ticks, None), text);
+        }
+        assert_eq!(Span::parse(" 1 Y 2mo ").unwrap(), Span::Months(14));
+        for text in ["", "d", "7", "0d", "-1d", "1.5d", "1mo1d", "1d2", "99999999999999999w"] {
+            assert!(Span::parse(text).is_err(), "{text}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node};
 use crate::random::Rng;
-use crate::table::{Domain, TimePart};
+use crate::table::Domain;
 
 /// Up to this many columns are cheaper to price than to doubt.
 const SHORTLIST: usize = 12;
@@ -50,7 +50,7 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
         }
         Domain::Number { values, .. } => {
             let (gain, curve) = (state.residuals.gain(&binned), state.effect_of(column.clone()));
-            let is_elapsed = matches!(schema.variable(id).part, Some(TimePart::DaysSince(_)));
+            let is_elapsed = schema.variable(id).is_elapsed();
             let may_bend = curve.factor.is_none() && state.plan.constraints.max_complexity > 1 && !is_elapsed;
             let bends = (values.len() != 2 || has_gaps) && may_bend;
             let mut forms = match bends {
