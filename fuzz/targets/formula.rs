@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use featsmith::effect::Form;
 use featsmith::eval::Tape;
-use featsmith::formula::{Formula, Unit};
+use featsmith::formula::{Formula, Unit, history_calls};
 use featsmith::table::{Data, Schema};
 
 static FIXTURE: LazyLock<(Schema, Data)> = LazyLock::new(|| {
@@ -18,6 +18,7 @@ static FIXTURE: LazyLock<(Schema, Data)> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (schema, data) = &*FIXTURE;
     drop(Unit::parse(text).map(|unit| unit.to_string()));
+    drop(history_calls(text));
     if let Ok(blank) = Formula::parse_with_blanks(text, schema) {
         drop((blank.text(schema), Form::read(&blank, schema, data)));
     }

@@ -24,7 +24,11 @@ fn write_seeds() {
     let mut held = effects.clone();
     held["method"]["auto"]["fixed_features"] = json!(["curve(b * zip)", "surface(a, b)", "log(zip)", "b > 1"]);
     (held["method"]["auto"]["monotonic_cst"], held["method"]["auto"]["units"]) = (json!({ "b": 1, "zip": 1 }), json!({ "a": "m/s" }));
+    let pasts = [r#"window_mean(y, "90d")"#, r#"a - lag(a, "31d")"#, "since_previous()", "curve(yearday(sold))"];
+    let dated = json!({ "time": "sold", "series": ["b"], "method": { "auto": { "effort": 0.0, "fixed_features": pasts } } });
     let others = [
+        ("y", dated),
+        ("y", json!({ "time": "seen", "series": ["city"], "horizon": "2d", "method": { "auto": { "effort": 0.05 } } })),
         ("y", held),
         ("y", effects.clone()),
         ("two", effects),
@@ -54,11 +58,13 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
     for model in model.shrunk(1).into_iter().chain([model]) {
         drop((model.summary(), model.overview(), model.equation(), model.feature_records(), model.to_json()));
         drop(model.fit_record());
-        drop(model.transform(&TABLE, Output::Features, &[], Some(1)));
-        drop(model.transform(&TABLE, Output::Learner, &[], Some(1)));
-        EXTRAS.into_iter().for_each(|extra| drop(model.transform(&TABLE, extra, &[], Some(1))));
+        let recalled = |output| model.recall(&TABLE, Some(&TABLE), output, Some(1)).map(|(rows, _)| rows);
+        for output in [Output::Features, Output::Learner].into_iter().chain(EXTRAS) {
+            drop(recalled(output).and_then(|rows| model.transform(&rows, output, &[], Some(1))));
+        }
+        let applied = recalled(Output::Prediction).and_then(|rows| model.predict(&rows, Some(1)));
         let target = TABLE.column(&model.target.name).and_then(|column| model.target.encode(column));
-        if let (Ok(applied), Ok(target), Ok(objective)) = (model.predict(&TABLE, Some(1)), target, model.objective()) {
+        if let (Ok(applied), Ok(target), Ok(objective)) = (applied, target, model.objective()) {
             drop(applied.oddities.warnings(""));
             let adjustments = model.options.adjustments(&TABLE).unwrap_or_default();
             drop(model.scores(&Observed::new(&objective, target, None, adjustments), &applied.values));

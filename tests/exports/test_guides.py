@@ -62,3 +62,13 @@ def test_the_guide_to_credit_ends_in_the_same_reasons_in_sql(tmp_path):
     assert found.reason_1.tolist() == model.reasons(applicants).reason_1.tolist()
     risks = [model.predict_proba(applicants.assign(inquiries=count))[:, 0] for count in range(9)]
     assert np.diff(risks, axis=0).min() >= 0
+
+
+def test_the_guide_to_forecasts_ends_in_next_weeks_sales_in_sql(tmp_path):
+    follow("forecast.md", tmp_path)
+    model, sales = featsmith.load(tmp_path / "forecast.json"), pd.read_csv(tmp_path / "sales.csv")
+    found = pd.read_sql("SELECT * FROM forecast", sqlite3.connect(tmp_path / "shops.db"))
+    plan = found.merge(sales)
+    assert len(plan) == sales.sales.isna().sum() == 140
+    np.testing.assert_allclose(plan.prediction, model.predict(plan[list(model.feature_names_in_)], history=sales))
+    assert {"offer", "curve(weekday(date))"} <= {feature.formula for feature in model.features_}

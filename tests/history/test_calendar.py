@@ -43,3 +43,11 @@ def test_the_day_of_the_year_and_the_time_of_day_are_cycles(step, part, ends):
     assert model.score(dates.to_frame("date"), truth) > 0.98
     before, after = model.predict(pd.DataFrame({"date": pd.to_datetime(ends)}))
     assert abs(before - after) < 0.15
+
+
+def test_an_episode_is_not_taken_for_a_season():
+    rng = np.random.default_rng(0)
+    dates = pd.DataFrame({"date": pd.date_range("2020-01-01", "2022-12-31").repeat(5)})
+    y = rng.normal(0, 0.3, len(dates)) + 5.0 * dates.date.between("2021-03-05", "2021-03-25")
+    later = pd.DataFrame({"date": pd.date_range("2023-01-01", "2023-12-31")})
+    assert np.ptp(FeatsmithRegressor(random_state=0).fit(dates, y).predict(later)) < 0.3

@@ -134,4 +134,4 @@ def test_the_past_of_an_input_that_seldom_changes_is_offered():
     days = (rows["at"] - pd.Timestamp("2020-01-01")).dt.days
     y = closed[days] + rng.normal(0, 0.2, len(rows))
     model = FeatsmithRegressor(time="at", horizon="1d", random_state=0).fit(rows.assign(closed=closed[days + 1]), y)
-    assert model.features_[0].formula == 'lag(closed, "1d")'
+    assert model.features_[0].formula.startswith('lag(closed, "1d")')

@@ -21,7 +21,7 @@ pub fn dated(
     };
     let lines = variables.iter().map(|past| {
         let (column, values) = past.source.as_ref().map_or(("None".to_owned(), "None".to_owned()), |source| {
-            let (reading, value) = source_reading(source, &model.schema);
+            let (reading, value) = source_reading(past, source, &model.schema);
             let (cells, level) =
                 (read(&source.column, reading), value.map(number).or(source.level.as_deref().map(string)));
             let values = level.map_or(cells.clone(), |level| format!("_has_level({cells}, {level})"));

@@ -23,7 +23,7 @@ impl Dialect {
             let from = past.far.map_or("UNBOUNDED".to_owned(), |far| far.to_string());
             let window = format!("OVER ({base} RANGE BETWEEN {from} PRECEDING AND {} PRECEDING)", past.near);
             let over = |function: &str, value: &str| format!("{function}({value}) {window}");
-            let value = past.source.as_ref().map_or(String::new(), |source| self.source(source, schema, history));
+            let value = past.source.as_ref().map_or(String::new(), |source| self.source(past, source, schema, history));
             let statistic = match past.statistic {
                 Statistic::Lag | Statistic::Mean | Statistic::Level { .. } => over("avg", &value),
                 Statistic::Sum => over("sum", &value),
@@ -67,9 +67,9 @@ impl Dialect {
         format!("CAST({tick} AS BIGINT)")
     }
 
-    fn source(self, source: &Source, schema: &Schema, history: &History) -> String {
+    fn source(self, past: &Past, source: &Source, schema: &Schema, history: &History) -> String {
         let read = |reading| self.read(&self.name(&source.column), reading, Times::of_history(history));
-        let test = match (&source.level, crate::plan::source_reading(source, schema)) {
+        let test = match (&source.level, crate::plan::source_reading(past, source, schema)) {
             (None, (reading, _)) => return read(reading),
             (Some(_), (reading, Some(number))) => format!("{} = {}", read(reading), self.double(number)),
             (Some(level), _) => format!("{} = {}", read(Reading::Text), self.text(level)),

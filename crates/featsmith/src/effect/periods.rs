@@ -9,33 +9,42 @@ use crate::table::{Data, Schema, stats};
 const PERIODS: usize = 64;
 
 /// For each row, which of some equal stretches of time it lies in.
-#[derive(Clone)]
 pub(super) struct Periods {
-    of_rows: Rc<[u8]>,
-    /// Without a history, nothing says that the rows are a series, and only a trend in this variable is in doubt.
-    trend: Option<u32>,
+    of_rows: Vec<u8>,
+    /// Without a history, nothing says that the rows are a series, and only forms of these parts of a date are in doubt.
+    parts: Option<Vec<u32>>,
 }
 
 impl Periods {
     /// Those of the history's time, or without a history those of each column of dates.
     pub fn all(schema: &Schema, data: &Data) -> Rc<[Self]> {
-        let new = |variable: u32, trend: Option<u32>| {
-            let days = Some(data.raw(variable)).filter(|days| !days.is_empty())?;
+        let new = |elapsed: u32| {
+            let days = Some(data.raw(elapsed)).filter(|days| !days.is_empty())?;
             let (first, last) = stats::range(days);
-            let period = |day: &f64| (((day - first) / (last - first) * PERIODS as f64) as usize).min(PERIODS - 1);
-            Some(Self { of_rows: days.iter().map(|day| period(day) as u8).collect(), trend })
+            // Rows without a date have nothing in common, and are dealt out in turn.
+            let period = |(row, day): (usize, &f64)| match day.is_nan() {
+                true => row % PERIODS,
+                false => (((day - first) / (last - first) * PERIODS as f64) as usize).min(PERIODS - 1),
+            };
+            let parts = schema.ids().filter(|&id| schema.variable(id).column == schema.variable(elapsed).column);
+            let parts = schema.history.is_none().then(|| parts.collect());
+            Some(Self { of_rows: days.iter().enumerate().map(|own| period(own) as u8).collect(), parts })
         };
-        match schema.elapsed() {
-            Some(variable) => new(variable, None).into_iter().collect(),
-            None => {
-                schema.ids().filter(|&id| schema.variable(id).is_elapsed()).flat_map(|id| new(id, Some(id))).collect()
-            }
-        }
+        let is_date = |&id: &u32| {
+            let variable = schema.variable(id);
+            variable.is_elapsed() && !schema.has_times_of_day(variable.column)
+        };
+        schema
+            .ids()
+            .filter(is_date)
+            .filter(|&id| schema.elapsed().is_none_or(|time| time == id))
+            .flat_map(new)
+            .collect()
     }
 
     /// Whether these periods measure the noise of a form.
     pub fn bear_on(&self, form: &Form) -> bool {
-        self.trend.is_none_or(|variable| form.variables() == [variable])
+        self.parts.as_ref().is_none_or(|parts| form.variables().iter().any(|id| parts.contains(id)))
     }
 
     /// The *design effect* of a sum of these terms, one for each row: its variance when whole periods are taken as

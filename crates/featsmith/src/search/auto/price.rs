@@ -153,7 +153,11 @@ impl<'a> Price<'a> {
         let sides: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
         let is_code = |side: &Formula| matches!(*side.nodes(), [Node::Var(id)] if self.is_code(id));
         let has_constant = sides.iter().any(|side| matches!(side.root(), Node::Const(_)));
+        let is_calendar = |id: u32| self.schema.variable(id).part.is_some() && !self.schema.variable(id).is_elapsed();
         usize::from(match op {
+            Op::Log | Op::Sqrt | Op::Square | Op::Div if sides.iter().flat_map(Formula::numbers).any(is_calendar) => {
+                true
+            }
             Op::Lt | Op::Gt => !sides.iter().any(is_code),
             Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => true,
             _ if has_constant => !is_named_bend(op, formula),

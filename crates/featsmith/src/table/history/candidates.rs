@@ -127,10 +127,12 @@ impl<'a> Survey<'a> {
             offer(&[Statistic::Mean], target, &windows);
             offer(if has_classes { &[] } else { &spreads }, target, &usual);
         }
+        // A window that is still filling mostly tells how late the row is.
+        let short = &windows[..windows.partition_point(|&window| 4 * window <= self.length()).max(1)];
         for source in others.iter().map(Some) {
             if history.step.is_some() {
                 offer(&[Statistic::Lag], source, &Vec::from_iter(history.seasonal_lags().chain([history.first_lag()])));
-                offer(&[Statistic::Mean], source, &usual);
+                offer(&[Statistic::Mean], source, &[usual[0].min(short[short.len() - 1])]);
             } else {
                 offer(&[Statistic::Mean], source, &[usual[0], windows[windows.len() - 1]]);
                 offer(&[Statistic::Sum, Statistic::Max], source, &usual);
@@ -138,9 +140,7 @@ impl<'a> Survey<'a> {
         }
         let steady = self.timeline.gaps().filter(|&gap| Some(gap) == history.step).count() + self.timeline.series.len();
         if history.step.is_none() || (steady as f64) < STEADY * self.timeline.ticks.len() as f64 {
-            // A count that is still filling its window only tells how late the row is.
-            let short = windows.partition_point(|&window| 4 * window <= self.length()).max(1);
-            offer(&[Statistic::Count], None, &windows[..short]);
+            offer(&[Statistic::Count], None, short);
             offer(&[Statistic::SincePrevious], None, &[0]);
         }
         Ok(variables)
@@ -219,20 +219,27 @@ impl<'a> Survey<'a> {
         all[first.min(last)..=last].to_vec()
     }
 
-    /// The target's mean over the longest season or window, as a level for predictions to be proportional to. There is
-    /// one if it is positive and explains most of the target, as where series differ in size or grow. A model of the
-    /// ratio then serves them all.
+    /// The target's mean over the longest season or window, or over a longer one that lies nearer to it, as a level for
+    /// predictions to be proportional to. There is one if it is positive and explains most of the target, as where series
+    /// differ in size or grow. A model of the ratio then serves them all.
     pub fn level(&self) -> Result<Option<Past>> {
         let (history, source) = (&self.history, Source { column: self.history.target.clone(), level: None });
-        let length = history.seasons.last().copied().or(self.windows().pop()).unwrap_or(1);
-        let values = history.placed(Some(&source), &self.timeline, &[self.table])?;
-        let means = self.timeline.derive(&history.variable(Statistic::Mean, Some(&source), length), &values, 1);
-        let pairs = self.timeline.rows.iter().map(|&row| means[row as usize]).zip(values);
-        let (means, targets): (Vec<f64>, Vec<f64>) = pairs.filter(|(mean, target)| (mean + target).is_finite()).unzip();
+        let (values, windows) = (history.placed(Some(&source), &self.timeline, &[self.table])?, self.windows());
+        let shortest = history.seasons.last().or(windows.last()).copied().unwrap_or(1);
+        let tried = |length: i64| {
+            let means = self.timeline.derive(&history.variable(Statistic::Mean, Some(&source), length), &values, 1);
+            let pairs = self.timeline.rows.iter().map(|&row| means[row as usize]).zip(values.iter().copied());
+            let (means, targets): (Vec<f64>, Vec<f64>) =
+                pairs.filter(|(mean, target)| (mean + target).is_finite()).unzip();
+            let errors: f64 = means.iter().zip(&targets).map(|(mean, target)| (mean - target).powi(2)).sum();
+            (errors, length, means, targets)
+        };
+        let longer = windows.into_iter().filter(|&window| window > shortest).map(&tried);
+        let (errors, length, means, targets) =
+            longer.fold(tried(shortest), |best, next| if next.0 < best.0 { next } else { best });
         if 4 * means.len() < 3 * self.timeline.rows.len() || stats::range(&targets).0 < 0.0 {
             return Ok(None);
         }
-        let errors: f64 = means.iter().zip(&targets).map(|(mean, target)| (mean - target).powi(2)).sum();
         let variance = stats::mean_and_spread(&targets, None).1.powi(2);
         let [low, typical] = [0.01, 0.5].map(|share| stats::round_digits(stats::quantile(&means, None, share), 3));
         let level = Statistic::Level { typical, least: stats::round_digits(low / 100.0, 1) };

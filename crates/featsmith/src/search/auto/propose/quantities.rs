@@ -188,6 +188,8 @@ impl Quantities {
     fn group_statistic(&mut self, state: &State, rng: &mut Rng) -> Option<Formula> {
         let (category, of) =
             (*self.categories.choose(rng)?, self.numbers.choose(rng).copied().filter(|_| rng.random_bool(0.8)));
+        // The mean of a history variable would hold later rows' targets.
+        let of = of.filter(|&id| state.schema().past_of(id).is_none());
         let make =
             || statistic(category, of, state.schema(), &state.sample.data, state.sample.response.weights.as_deref());
         let table = self.statistics.entry((category, of)).or_insert_with(make).clone();
