@@ -12,7 +12,7 @@ use super::effect::{Drawing, Effect, Picture};
 use super::heat::Heat;
 use super::math::math;
 use super::scale::Scale;
-use super::words::{brief, count, fitted_name, number, percent, span};
+use super::words::{brief, capital, count, fitted_name, number, percent, span};
 
 /// The features that show without a click, and how many more do if that is all of them.
 const LISTED: (usize, usize) = (12, 4);
@@ -75,8 +75,11 @@ fn introduction(model: &Model) -> String {
     let offset = model.options.offset.as_ref().map_or(String::new(), |name| format!(", before {}", brief(name)));
     let together = if link == Link::Identity { "add up" } else { "multiply" };
     let bands = if model.errors.is_some() { "Bands and whiskers reach two standard errors. " } else { "" };
+    let level = model.level().map_or(String::new(), |level| {
+        format!("“{}” is {} over {}. ", capital(&fitted_name(model)), brief(&model.target.name), level.name)
+    });
     format!(
-        "{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
+        "{level}{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
          {together}. {bands}Grey bars show where the rows lie. {importance}"
     )
 }

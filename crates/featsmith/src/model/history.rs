@@ -14,8 +14,12 @@ const ROWS_FOR_THREADS: usize = 20_000;
 impl Model {
     /// The options as the user gave them: without the exposure that a history's level stands for.
     pub fn settings(&self) -> Options {
-        let has_level = self.schema.history.as_ref().is_some_and(|history| history.level().is_some());
-        Options { exposure: self.options.exposure.clone().filter(|_| !has_level), ..self.options.clone() }
+        Options { exposure: self.options.exposure.clone().filter(|_| self.level().is_none()), ..self.options.clone() }
+    }
+
+    /// The history variable that predictions are proportional to, if there is one.
+    pub fn level(&self) -> Option<&Past> {
+        self.schema.history.as_ref()?.level()
     }
 
     /// The history variables that `output` reads.

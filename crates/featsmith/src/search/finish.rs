@@ -280,6 +280,12 @@ fn notes(model: &Model) -> Vec<Note> {
     } else if lead.validation.zip(lead.baseline).is_some_and(|(with, without)| with <= without) {
         notes.push(Note::remark("the features do not score above the raw columns on held-out rows"));
     }
+    notes.extend(model.level().map(|level| {
+        let name = &level.name;
+        Note::remark(format!(
+            "{name} is that window's mean, and the share explained is of what this level alone leaves"
+        ))
+    }));
     let better = evidence.naive.iter().find(|naive| lead.validation.is_some_and(|score| score < naive.score));
     notes.extend(better.map(|naive| {
         Note::warning(format!("the {}, {}, scores better than this model on held-out rows", naive.title, naive.formula))
