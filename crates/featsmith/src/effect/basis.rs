@@ -7,13 +7,17 @@ use crate::eval::vectorised;
 use crate::formula::Place;
 use crate::table::Matrix;
 
+/// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
+const COPIES: usize = 4;
+
 /// A sparse matrix B with a column for each slot.
 pub struct Basis {
     pub slots: usize,
     /// How far past its first slot each of a row's slots lies.
     corners: Vec<usize>,
     first: Vec<u32>,
-    weights: Vec<[f32; 4]>,
+    /// Row after row, one for each corner.
+    weights: Vec<f32>,
 }
 
 /// Calls a method with the number of corners as a constant, so that its inner loop is unrolled.
@@ -30,35 +34,38 @@ macro_rules! by_corners {
 impl Basis {
     /// Each row lies in one slot, or in none.
     pub fn of_cells(slots: usize, cells: impl Iterator<Item = Option<u32>>) -> Self {
-        let (first, weights) =
-            cells.map(|cell| (cell.unwrap_or(0), [f32::from(cell.is_some()), 0.0, 0.0, 0.0])).unzip();
+        let (first, weights) = cells.map(|cell| (cell.unwrap_or(0), f32::from(cell.is_some()))).unzip();
         Self { slots, corners: vec![0], first, weights }
     }
 
     /// Every row lies in the one slot.
     pub fn constant(rows: usize) -> Self {
-        Self::of_cells(1, std::iter::repeat_n(Some(0), rows))
+        Self { slots: 1, corners: vec![0], first: vec![0; rows], weights: vec![1.0; rows] }
     }
 
     /// Each of one or two sides is its number of slots, and each row's place on it.
     pub fn of_places(sides: &[(usize, Rc<[Place]>)]) -> Self {
         let (size, places) = &sides[0];
         let Some((stride, across)) = sides.get(1) else {
-            let row = |&(slot, share): &Place| (slot as u32, [1.0 - share as f32, share as f32, 0.0, 0.0]);
-            let (first, weights) = places.iter().map(row).unzip();
-            return Self { slots: *size, corners: vec![0, 1], first, weights };
+            let first = places.iter().map(|place| place.0 as u32).collect();
+            let weights: Vec<_> = places.iter().map(|place| [1.0 - place.1 as f32, place.1 as f32]).collect();
+            return Self { slots: *size, corners: vec![0, 1], first, weights: weights.into_flattened() };
         };
-        let row = |(&(i, a), &(j, b)): (&Place, &Place)| {
-            let (a, b) = (a as f32, b as f32);
-            ((i * stride + j) as u32, [(1.0 - a) * (1.0 - b), (1.0 - a) * b, a * (1.0 - b), a * b])
+        let pairs = || places.iter().zip(across.iter());
+        let shares = |(down, across): (&Place, &Place)| {
+            let (a, b) = (down.1 as f32, across.1 as f32);
+            [(1.0 - a) * (1.0 - b), (1.0 - a) * b, a * (1.0 - b), a * b]
         };
-        let (first, weights) = places.iter().zip(across.iter()).map(row).unzip();
+        let first = pairs().map(|(down, across)| (down.0 * stride + across.0) as u32).collect();
+        let weights = pairs().map(shares).collect::<Vec<_>>().into_flattened();
         Self { slots: size * stride, corners: vec![0, 1, *stride, stride + 1], first, weights }
     }
 
     /// Each row times its factor.
     pub fn times(mut self, factors: impl Iterator<Item = f64>) -> Self {
-        self.weights.iter_mut().zip(factors).for_each(|(row, factor)| *row = row.map(|weight| weight * factor as f32));
+        for (row, factor) in self.weights.chunks_mut(self.corners.len()).zip(factors) {
+            row.iter_mut().for_each(|weight| *weight *= factor as f32);
+        }
         self
     }
 
@@ -66,32 +73,40 @@ impl Basis {
         self.first.len()
     }
 
-    /// Bᵀ · `values`.
-    pub fn totals(&self, values: &[f64]) -> Vec<f64> {
-        let mut lanes = vec![[0.0; 4]; self.slots];
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((&first, weights), &value) in self.first.iter().zip(&self.weights).zip(values) {
-                    add_lanes(&mut lanes[first as usize], weights.map(f64::from), value);
-                }
-            },
-        );
-        let mut totals = vec![0.0; self.slots];
-        self.spread(&lanes, &mut totals);
-        totals
+    /// Each row's first slot and its weights.
+    #[inline(always)]
+    fn entries<const CORNERS: usize>(&self) -> impl Iterator<Item = (usize, [f64; CORNERS])> {
+        let rows = self.first.iter().zip(self.weights.as_chunks::<CORNERS>().0);
+        rows.map(|(&first, weights)| (first as usize, weights.map(f64::from)))
     }
 
-    /// Moves what was summed under each first slot to the slots that it belongs to.
-    fn spread(&self, lanes: &[[f64; 4]], out: &mut [f64]) {
-        for (lane, &corner) in self.corners.iter().enumerate() {
-            out[corner..].iter_mut().zip(lanes).for_each(|(out, lanes)| *out += lanes[lane]);
+    /// Each row's weight times its value, where there is one corner.
+    fn weighted(&self, values: &[f64]) -> Vec<f64> {
+        self.weights.iter().zip(values).map(|(&weight, value)| f64::from(weight) * value).collect()
+    }
+
+    /// Bᵀ · `values`.
+    pub fn totals(&self, values: &[f64]) -> Vec<f64> {
+        if self.slots == 1 { vec![mixed_dot(&self.weights, values)] } else { by_corners!(self, totals_with(values)) }
+    }
+
+    #[inline(always)]
+    fn totals_with<const CORNERS: usize>(&self, values: &[f64]) -> Vec<f64> {
+        let (mut lanes, mut totals) = (vec![[[0.0; CORNERS]; COPIES]; self.slots], vec![0.0; self.slots]);
+        for (row, ((first, weights), &value)) in self.entries::<CORNERS>().zip(values).enumerate() {
+            add_lanes(&mut lanes[first][row % COPIES], weights, value);
         }
+        for (lane, &corner) in self.corners.iter().enumerate() {
+            for (total, copies) in totals[corner..].iter_mut().zip(&lanes) {
+                *total += copies.iter().map(|copy| copy[lane]).sum::<f64>();
+            }
+        }
+        totals
     }
 
     /// The diagonal of BᵀWB, for a table.
     pub fn diagonal(&self, curvatures: &[f64]) -> Vec<f64> {
-        self.totals(&self.weights.iter().zip(curvatures).map(|(row, h)| f64::from(row[0]) * h).collect::<Vec<_>>())
+        self.totals(&self.weighted(curvatures))
     }
 
     /// `sums += B · values`.
@@ -101,43 +116,133 @@ impl Basis {
 
     #[inline(always)]
     fn add_with<const CORNERS: usize>(&self, values: &[f64], sums: &mut [f64]) {
+        if let [value] = values {
+            return sums.iter_mut().zip(&self.weights).for_each(|(sum, &weight)| *sum += f64::from(weight) * value);
+        }
         let around =
             |first: usize| std::array::from_fn(|k| values.get(first + self.corners[k]).copied().unwrap_or(0.0));
         let patches: Vec<[f64; CORNERS]> = (0..self.slots).map(around).collect();
-        for ((&first, weights), sum) in self.first.iter().zip(&self.weights).zip(sums) {
-            let patch = &patches[first as usize];
-            *sum += (0..CORNERS).map(|k| f64::from(weights[k]) * patch[k]).sum::<f64>();
+        for ((first, weights), sum) in self.entries::<CORNERS>().zip(sums) {
+            let patch = &patches[first];
+            *sum += (1..CORNERS).fold(weights[0] * patch[0], |total, k| total + weights[k] * patch[k]);
         }
     }
 
     /// selfᵀ · W · other, where W holds the `curvatures`.
     pub fn cross(&self, other: &Self, curvatures: &[f64]) -> Matrix {
-        if other.corners.len() > self.corners.len() {
+        if other.slots == 1 {
+            return Matrix::from_columns(self.slots, [self.totals(&other.weighted(curvatures))]);
+        }
+        if other.corners.len() > self.corners.len() || self.slots == 1 {
             return other.cross(self, curvatures).transposed();
         }
-        let mut lanes = vec![[0.0; 4]; self.slots * other.slots];
-        by_corners!(other, sum_products(self, curvatures, &mut lanes));
+        vectorised(
+            #[inline(always)]
+            || match (self.corners.len(), other.corners.len()) {
+                (1, _) => self.cross_with::<1, 1>(other, curvatures),
+                (2, 1) => self.cross_with::<2, 1>(other, curvatures),
+                (2, _) => self.cross_curves(other, curvatures),
+                (_, 1) => self.cross_with::<4, 1>(other, curvatures),
+                (_, 2) => self.cross_with::<4, 2>(other, curvatures),
+                _ => self.cross_with::<4, 4>(other, curvatures),
+            },
+        )
+    }
+
+    /// Its own corners share one vector register.
+    #[inline(always)]
+    fn cross_with<const OWN: usize, const OTHERS: usize>(&self, other: &Self, curvatures: &[f64]) -> Matrix {
+        let mut lanes = vec![[0.0; OWN]; self.slots * other.slots];
+        let strides: [usize; OTHERS] = std::array::from_fn(|k| other.corners[k] * self.slots);
+        for (((own, weights), (first, others)), &curvature) in
+            self.entries::<OWN>().zip(other.entries::<OTHERS>()).zip(curvatures)
+        {
+            let (start, weights) = (first * self.slots + own, weights.map(|weight| weight * curvature));
+            for k in 0..OTHERS {
+                add_lanes(&mut lanes[start + strides[k]], weights, others[k]);
+            }
+        }
         let mut products = Matrix::zeros(self.slots, other.slots);
-        lanes.chunks(self.slots).enumerate().for_each(|(slot, lanes)| self.spread(lanes, products.column_mut(slot)));
+        for (slot, lanes) in lanes.chunks(self.slots).enumerate() {
+            for (lane, &corner) in self.corners.iter().enumerate() {
+                products.column_mut(slot)[corner..].iter_mut().zip(lanes).for_each(|(out, own)| *out += own[lane]);
+            }
+        }
         products
     }
 
-    /// The `wider` basis's corners share one vector register.
+    /// All four products of two curves' corners share one vector register.
     #[inline(always)]
-    fn sum_products<const CORNERS: usize>(&self, wider: &Self, curvatures: &[f64], lanes: &mut [[f64; 4]]) {
-        let strides: [usize; CORNERS] = std::array::from_fn(|k| self.corners[k] * wider.slots);
-        let (own, others) = (self.first.iter().zip(&self.weights), wider.first.iter().zip(&wider.weights));
-        for (((&first, weights), (&other, others)), &curvature) in own.zip(others).zip(curvatures) {
-            let (start, others) =
-                (first as usize * wider.slots + other as usize, others.map(|w| f64::from(w) * curvature));
-            for k in 0..CORNERS {
-                add_lanes(&mut lanes[start + strides[k]], others, weights[k].into());
-            }
+    fn cross_curves(&self, other: &Self, curvatures: &[f64]) -> Matrix {
+        let mut lanes = vec![[0.0; 4]; self.slots * other.slots];
+        for (((own, [a, b]), (first, [c, d])), &curvature) in
+            self.entries::<2>().zip(other.entries::<2>()).zip(curvatures)
+        {
+            add_lanes(&mut lanes[first * self.slots + own], [a * c, b * c, a * d, b * d], curvature);
         }
+        let mut products = Matrix::zeros(self.slots, other.slots);
+        for (lane, corner) in [0, 1, self.slots, self.slots + 1].into_iter().enumerate() {
+            products.values_mut()[corner..].iter_mut().zip(&lanes).for_each(|(out, own)| *out += own[lane]);
+        }
+        products
     }
 }
 
 #[inline(always)]
-fn add_lanes(total: &mut [f64; 4], lanes: [f64; 4], factor: f64) {
+fn add_lanes<const LANES: usize>(total: &mut [f64; LANES], lanes: [f64; LANES], factor: f64) {
     *total = std::array::from_fn(|lane| total[lane] + lanes[lane] * factor);
+}
+
+/// Σ weight · value.
+fn mixed_dot(weights: &[f32], values: &[f64]) -> f64 {
+    let ((weights, last_weights), (values, last_values)) = (weights.as_chunks::<16>(), values.as_chunks::<16>());
+    let rest: f64 = last_weights.iter().zip(last_values).map(|(&weight, value)| f64::from(weight) * value).sum();
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [0.0; 16];
+            for (weights, values) in weights.iter().zip(values) {
+                lanes = std::array::from_fn(|lane| lanes[lane] + f64::from(weights[lane]) * values[lane]);
+            }
+            lanes.iter().sum::<f64>() + rest
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::linear::vector::dot;
+
+    #[test]
+    fn sparse_products_equal_dense_ones() {
+        let (rows, mut rng) = (101, crate::random::stream(0, &[]));
+        let values: Vec<f64> = (0..rows).map(|_| rng.random()).collect();
+        let mut side = |size: usize| (size, (0..rows).map(|_| (rng.random_range(0..size - 1), rng.random())).collect());
+        let bases = [
+            Basis::constant(rows).times(values.iter().copied()),
+            Basis::of_cells(3, (0..rows as u32).map(|row| (row % 4 < 3).then_some(row % 4))),
+            Basis::of_places(&[side(5)]).times(values.iter().map(|value| value - 0.5)),
+            Basis::of_places(&[side(3)]),
+            Basis::of_places(&[side(3), side(4)]),
+        ];
+        let column = |basis: &Basis, slot: usize| {
+            let mut column = vec![0.0; rows];
+            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), &mut column);
+            column
+        };
+        for (basis, slot) in bases.iter().flat_map(|basis| (0..basis.slots).map(move |slot| (basis, slot))) {
+            assert!((basis.totals(&values)[slot] - dot(&column(basis, slot), &values)).abs() < 1e-12);
+            let weighted: Vec<f64> = column(basis, slot).iter().zip(&values).map(|(a, b)| a * b).collect();
+            for other in &bases {
+                let products = basis.cross(other, &values);
+                assert!(
+                    (0..other.slots)
+                        .all(|at| (products.at(slot, at) - dot(&weighted, &column(other, at))).abs() < 1e-12)
+                );
+            }
+        }
+    }
 }

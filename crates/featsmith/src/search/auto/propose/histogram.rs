@@ -134,6 +134,18 @@ pub(super) fn plus(a: Sums, b: Sums) -> Sums {
     [a[0] + b[0], a[1] + b[1]]
 }
 
+/// The sums of the rows in each of so many bins. Neighbouring rows add to different copies of a bin, so that none waits
+/// for the one before it.
+#[inline(always)]
+pub(super) fn tally(size: usize, rows: impl Iterator<Item = (u8, Sums)>) -> Vec<Sums> {
+    let mut copies = [[[0.0; 2]; 4]; 2 * RULE_BINS];
+    for (row, (code, sums)) in rows.enumerate() {
+        let total = &mut copies[usize::from(code) % (2 * RULE_BINS)][row % 4];
+        *total = plus(*total, sums);
+    }
+    copies[..size].iter().map(|own| plus(plus(own[0], own[1]), plus(own[2], own[3]))).collect()
+}
+
 /// What the model leaves on the rows of a [`Screen`], scaled so that a row's mean curvature is 1 and the square of a
 /// pull over its curvature counts nats twice.
 pub(in crate::search::auto) struct Residuals(pub Vec<Sums>);
@@ -149,9 +161,7 @@ impl Residuals {
     }
 
     pub fn histogram(&self, binned: &Binned) -> Vec<Sums> {
-        let mut sums = [[0.0; 2]; 256];
-        binned.codes.iter().zip(&self.0).for_each(|(&code, &row)| sums[code as usize] = plus(sums[code as usize], row));
-        sums[..binned.size].to_vec()
+        tally(binned.size, binned.codes.iter().copied().zip(self.0.iter().copied()))
     }
 
     /// The nats that a curve or table of these bins might gain: the best of a line, a few steps and all of them.

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::histogram::{Sums, evidence, plus};
+use super::histogram::{Sums, evidence, plus, tally};
 use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node, Op};
@@ -58,33 +58,53 @@ impl<'a> Grower<'a> {
     /// The rows on which all the conditions hold.
     fn rows(&self, rule: &[Condition]) -> Vec<u32> {
         let mut holds = vec![true; self.state.screen.data.rows()];
-        for &Condition { variable, bin, is_negated } in rule {
-            let binned = self.state.screen.rule_bins(variable, self.state.schema());
-            let last = if binned.levels.is_empty() { u8::MAX } else { bin };
-            let first = bin + u8::from(binned.levels.is_empty());
-            holds
-                .iter_mut()
-                .zip(&binned.codes)
-                .for_each(|(holds, code)| *holds &= (first..=last).contains(code) != is_negated);
+        for &condition in rule {
+            let (codes, passes) = self.test_of_bins(condition);
+            holds.iter_mut().zip(codes).for_each(|(holds, &code)| *holds &= passes(code));
         }
-        (0..).zip(holds).filter(|pair| pair.1).map(|pair| pair.0).collect()
+        // Every row is written and only some are kept, since a branch would be mispredicted for half of them.
+        let (mut rows, mut count) = (vec![0; holds.len()], 0);
+        for (row, holds) in (0..).zip(holds) {
+            rows[count] = row;
+            count += usize::from(holds);
+        }
+        rows.truncate(count);
+        rows
+    }
+
+    /// Each row's bin of a condition's column, and whether the condition holds in a bin.
+    fn test_of_bins(&self, Condition { variable, bin, is_negated }: Condition) -> (&[u8], impl Fn(u8) -> bool) {
+        let binned = self.state.screen.rule_bins(variable, self.state.schema());
+        let (first, last) = if binned.levels.is_empty() { (bin + 1, u8::MAX) } else { (bin, bin) };
+        (&binned.codes, move |code: u8| ((first <= code) & (code <= last)) != is_negated)
+    }
+
+    /// The weight of the rows on which one condition holds.
+    fn weight(&self, condition: Condition) -> f32 {
+        let known = self.columns.iter().find(|column| column.0 == condition.variable).map(|column| column.1.clone());
+        let binned = self.state.screen.rule_bins(condition.variable, self.state.schema());
+        let (totals, passes) =
+            (known.unwrap_or_else(|| self.state.residuals.histogram(binned)), self.test_of_bins(condition).1);
+        totals.iter().zip(0..).filter(|(_, bin)| passes(*bin)).map(|(sums, _)| sums[1]).sum()
     }
 
     /// The rule with the condition that gains most, and that gain.
     fn grown(&self, rule: &[Condition]) -> Option<(f64, Rule)> {
         let (rows, residuals) = (self.rows(rule), &self.state.residuals.0);
         let own: Vec<Sums> = rows.iter().map(|&row| residuals[row as usize]).collect();
-        let weight = |rule: &[Condition]| self.rows(rule).iter().map(|&row| residuals[row as usize][1]).sum::<f32>();
-        let (alone, all): (Vec<f32>, f32) = (rule.chunks(1).map(weight).collect(), residuals.len() as f32);
+        let (alone, all): (Vec<f32>, f32) =
+            (rule.iter().map(|&own| self.weight(own)).collect(), residuals.len() as f32);
         let least = if self.state.sample.objective.has_classes() { LEAST_ROWS.1 } else { LEAST_ROWS.0 };
         let mut best: Option<(f32, Condition)> = None;
         for (variable, totals) in self.columns.iter().filter(|(id, _)| rule.iter().all(|own| own.variable != *id)) {
-            let (binned, mut sums) = (self.state.screen.rule_bins(*variable, self.state.schema()), [[0.0; 2]; 256]);
-            for (&row, &residual) in rows.iter().zip(&own) {
-                let sum = &mut sums[binned.codes[row as usize] as usize];
-                *sum = plus(*sum, residual);
-            }
-            let whole = sums[..binned.size].iter().copied().fold([0.0; 2], plus);
+            let binned = self.state.screen.rule_bins(*variable, self.state.schema());
+            let sums = match rule.is_empty() {
+                true => totals.clone(),
+                false => {
+                    tally(binned.size, rows.iter().map(|&row| binned.codes[row as usize]).zip(own.iter().copied()))
+                }
+            };
+            let whole = sums.iter().copied().fold([0.0; 2], plus);
             let (mut holding, mut overall) = (whole, all);
             for bin in 0..binned.size - 1 {
                 (holding, overall) = match binned.levels.is_empty() {
@@ -93,6 +113,9 @@ impl<'a> Grower<'a> {
                 };
                 let reverse = ([whole[0] - holding[0], whole[1] - holding[1]], all - overall, true);
                 for ([pull, weight], overall, is_negated) in [(holding, overall, false), reverse] {
+                    if best.is_some_and(|best| pull * pull <= best.0 * (weight * LEAST_NOVELTY + PRIOR_ROWS)) {
+                        continue;
+                    }
                     // The model has each condition's own effect, which imitates the rule as far as the two coincide.
                     let novelty = alone.iter().chain([&overall]).map(|alone| 1.0 - weight / alone).product::<f32>();
                     let score = pull * pull / (weight * novelty.max(LEAST_NOVELTY) + PRIOR_ROWS);
