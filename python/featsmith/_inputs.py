@@ -168,6 +168,10 @@ class Inputs:
     def _column(self, name: str, label: Any, *, as_levels: bool, unused: Mask | None = None) -> Column:
         if self._frame is None:
             return from_array(name, self.native[:, label], as_levels=as_levels, unused=unused)
+        # On a few rows, Narwhals takes far longer over a column than the engine does.
+        own = self.native[label] if nw.dependencies.is_pandas_dataframe(self.native) else None
+        if own is not None and isinstance(own.dtype, np.dtype) and own.dtype.kind in "fiub":
+            return from_array(name, own.to_numpy(), as_levels=as_levels, unused=unused)
         return from_series(name, self._series(label), as_levels=as_levels, unused=unused)
 
     def like(self, columns: dict[str, NDArray[Any]]) -> Any:
