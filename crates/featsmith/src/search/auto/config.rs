@@ -2,6 +2,9 @@
 
 use serde::Deserialize;
 
+/// A greater effort only adds rounds: a search already reads the whole sample of a long table.
+const MOST_EFFORT: f64 = 4.0;
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Config {
@@ -182,6 +185,12 @@ impl Default for Evolution {
 }
 
 impl Config {
+    /// More rounds alone soon find nothing new. So an effort above 1 also reads more rows, and keeps smaller gains.
+    pub fn at_effort(self, effort: f64) -> Self {
+        let more = effort.clamp(1.0, MOST_EFFORT);
+        Self { search_rows: (self.search_rows as f64 * more) as usize, line: self.line / more, ..self }
+    }
+
     /// The defaults. A build with the `ablation` feature lets the JSON in `FEATSMITH_CONFIG` change them.
     pub fn load() -> crate::Result<Self> {
         #[cfg(feature = "ablation")]

@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
         let (initial, effort) = (settings.initial_features.iter().map(read).collect::<Result<_>>()?, settings.effort);
         Ok(Self {
             problem,
-            config: Config::load()?,
+            config: Config::load()?.at_effort(effort),
             constraints,
             effort,
             fixed,
