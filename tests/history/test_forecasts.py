@@ -124,7 +124,9 @@ def test_counts_and_classes_follow_their_own_past(sales):
     rng = np.random.default_rng(0)
     counts = pd.Series(rng.poisson(sales.sales / 50), name="orders")
     model = FeatsmithRegressor(loss="poisson", **DATED).fit(inputs(sales), counts)
-    assert r2_score(sales.sales[400:] / 50, model.predict(inputs(sales), history=inputs(sales).join(counts))[400:]) > 0.9
+    assert (
+        r2_score(sales.sales[400:] / 50, model.predict(inputs(sales), history=inputs(sales).join(counts))[400:]) > 0.9
+    )
     jumps = rng.integers(3, size=(400, 8)) * (rng.random((400, 8)) < 0.15)
     states = np.array(["dry", "rain", "snow"])[jumps.cumsum(axis=0).ravel() % 3]
     assert FeatsmithClassifier(**DATED).fit(inputs(sales), states).validation_score_ > 0.85
@@ -164,7 +166,9 @@ def test_the_command_takes_history_from_a_file_or_from_the_rows(command, past, s
     for name, rows in {"past": past, "all": sales, "late": future, "plan": inputs(future)}.items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
     run = lambda line, **more: command(*line.split(), cwd=tmp_path, **more)  # noqa: E731
-    run("fit past.csv --target sales --time date --series shop --horizon 1d --out m.json --test late.csv --report r.html")
+    run(
+        "fit past.csv --target sales --time date --series shop --horizon 1d --out m.json --test late.csv --report r.html"
+    )
     expected = featsmith.load(tmp_path / "m.json").predict(inputs(future), history=sales)
     for rows in "plan.csv --history all.csv", "late.csv --history past.csv", "all.csv":
         run(f"predict m.json {rows} --out p.csv")

@@ -4,6 +4,7 @@ import threading
 import traceback
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
@@ -190,3 +191,14 @@ def test_a_stack_is_a_learner_before_it_has_chosen_its_final_step(X, y, labels, 
 def test_a_wrapper_passes_the_weights_on(X, y, fixed, wrap):
     own, plain = (fixed("a", estimator=learner).fit(X, y, X.c**8) for learner in (wrap(Ridge()), Ridge()))
     assert_allclose(own.predict(X), plain.predict(X))
+
+
+def test_an_ensemble_gets_the_difference_of_two_near_copies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.lognormal(size=(1500, 4)), columns=["sales", "a", "b", "c"])
+    X["total_sales"] = X.sales + rng.normal(0, 0.02, 1500)
+    labels = (X.total_sales - X.sales + rng.normal(0, 0.004, 1500)) > 0
+    trees = LGBMClassifier(n_estimators=30, n_jobs=1, verbose=-1)
+    model = FeatsmithClassifier(trees, cv=3, random_state=0).fit(X, labels)
+    assert set(model.features_[0].columns) == {"sales", "total_sales"}
+    assert model.baseline_score_ < 0.7 < 0.9 < model.validation_score_

@@ -223,3 +223,11 @@ def test_wide_and_long_tables_give_a_small_model(rows, columns, tmp_path):
     assert model.validation_score_ > 0.85
     model.save(tmp_path / "model.json")
     assert (tmp_path / "model.json").stat().st_size < 30_000 + 300 * columns
+
+
+def test_more_effort_keeps_a_gain_that_is_real_but_too_small_to_read():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(12_000, 3)), columns=["large", "small", "idle"])
+    y = X.large + 0.007 * X.small + rng.normal(0, 0.12, len(X))
+    found = [FeatsmithRegressor(effort=effort, random_state=0).fit(X, y).features_ for effort in (1, 4)]
+    assert [[feature.formula for feature in features] for features in found] == [["large"], ["large", "small"]]

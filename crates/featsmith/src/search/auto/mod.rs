@@ -64,7 +64,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
                 && plan.fixed.iter().all(|form| form.shape == crate::effect::Shape::Plain)
                 && !watch.stopped()
         }) {
-            offers.extend(views::residual_offer(judge, &plan, baseline, watch)?);
+            offers.extend(views::bare_offer(judge, &plan, &models, baseline, watch)?);
         }
         (offers, Standard::RawColumns(if is_ensemble { ENSEMBLE_MARGIN } else { LEARNER_MARGIN }))
     };

@@ -55,7 +55,9 @@ pub(super) fn agree(
     let laws: Vec<Vec<Form>> = findings.iter().filter_map(|one| one.law.clone()).collect();
     let race = Race::new(plan, &sample, &search.selections[0], watch).filter(|_| !laws.is_empty());
     let law = timed("laws", || race.and_then(|race| race.winner(laws, rng)));
-    fitted(plan, &search, law, &sample, &rows, rng, watch)
+    let mut polished = fitted(plan, &search, law, &sample, &rows, rng, watch);
+    polished.findings.forms = search.findings().forms;
+    polished
 }
 
 /// A short search that only tells which link suits the target.

@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
     }
 
     /// What has been chosen so far, beside the user's fixed features.
-    fn findings(&self) -> Findings {
+    pub fn findings(&self) -> Findings {
         let chosen = |selection: &Selection| {
             selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| term.effect.form.clone()).collect()
         };

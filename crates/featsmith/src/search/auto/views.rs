@@ -11,7 +11,7 @@ use super::select::Selection;
 use super::validate::Models;
 use crate::Result;
 use crate::control::Watch;
-use crate::effect::Shape;
+use crate::effect::{Form, Shape};
 use crate::formula::Formula;
 use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
@@ -78,9 +78,24 @@ fn in_views(
     views.iter().map(offer).collect()
 }
 
-/// For an ensemble of trees: features found in its own out-of-fold residuals, as the bare quantities that trees imitate
-/// badly, such as ratios, differences, counts and group statistics.
-pub(super) fn residual_offer(judge: &Judge, plan: &Plan, baseline: &Trial, watch: &Watch) -> Result<Vec<Offer>> {
+/// What the forms look at, as far as that is more than a column. Trees can bend a quantity themselves.
+fn bare_quantities<'a>(forms: impl Iterator<Item = &'a Form>) -> impl Iterator<Item = Formula> {
+    let bare = |form: &Form| match form.shape {
+        Shape::Plain => Vec::from_iter(form.factor.clone()),
+        _ => form.arguments(),
+    };
+    forms.flat_map(bare).filter(|one| one.variables().len() > 1 || one.lookups().next().is_some())
+}
+
+/// For an ensemble of trees: the bare quantities that trees imitate badly, such as ratios, differences, counts and group
+/// statistics. They are those of the searches' `models`, and more that are found in its own out-of-fold residuals.
+pub(super) fn bare_offer(
+    judge: &Judge,
+    plan: &Plan,
+    models: &Models,
+    baseline: &Trial,
+    watch: &Watch,
+) -> Result<Vec<Offer>> {
     let problem = judge.problem;
     // The baseline's residuals on a fold's training rows come from fits that saw its test rows, and would leak them.
     // So each fold gets residuals of its own, from folds within it.
@@ -95,15 +110,25 @@ pub(super) fn residual_offer(judge: &Judge, plan: &Plan, baseline: &Trial, watch
     tasks.push((problem.trials.clone(), baseline.clone()));
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
-        let search =
-            |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| in_residuals(plan, folds, trial, task, watch);
+        let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
+            let own = if task < problem.trials.len() { models.by_fold.get(task) } else { Some(&models.whole) };
+            let known = bare_quantities(own.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
+            in_residuals(plan, folds, trial, known.collect(), task, watch)
+        };
         tasks.par_iter().enumerate().map(search).collect()
     });
     found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
 }
 
-/// Searches what `trial` leaves of the target on the test rows of `folds`.
-fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: &Watch) -> Polished {
+/// Adds to the quantities that were `found` those in what `trial` leaves of the target on the test rows of `folds`.
+fn in_residuals(
+    plan: &Plan,
+    folds: &[Fold],
+    trial: &Trial,
+    mut found: Vec<Formula>,
+    task: usize,
+    watch: &Watch,
+) -> Polished {
     let (problem, config) = (plan.problem, &plan.config);
     let mut rng = stream(problem.options.seed, &[6, task as u64]);
     let tested: Vec<u32> = folds.iter().flat_map(|fold| fold.test.iter().copied()).collect();
@@ -119,7 +144,6 @@ fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: 
     let (outputs, residuals) = (goals.width(), Response { goals, weights, offsets: None });
     let sample = Sample::new(problem, &Objective::least_squares(), rows, residuals);
     let (screen, quiet) = (Screen::new(&sample.data, &problem.schema, config.screen_rows), watch.quiet());
-    let mut found: Vec<Formula> = Vec::new();
     for output in (0..outputs).take_while(|_| !watch.stopped()) {
         let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
         let mut quantities = Quantities::new(plan, &screen.data);
@@ -127,13 +151,7 @@ fn in_residuals(plan: &Plan, folds: &[Fold], trial: &Trial, task: usize, watch: 
         (0..plan.rounds()).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
         selection.swap(&mut [&mut quantities], |_| true, &mut rng);
         let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
-        let bare = forms.flat_map(|form| {
-            if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() }
-        });
-        found.extend(
-            bare.filter(|one| one.size() > 1 || one.lookups().next().is_some())
-                .take(RESIDUAL_FEATURES.div_ceil(outputs)),
-        );
+        found.extend(bare_quantities(forms).take(RESIDUAL_FEATURES.div_ceil(outputs)));
     }
     // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
     polish(plan, &Draft::unfitted(plan, &problem.objective, found), &sample.rows, watch)
