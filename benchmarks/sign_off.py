@@ -58,8 +58,15 @@ UNITS = {
     **dict.fromkeys(["s", "k"], (0, -3, 0, 0, 0, 1)),
     **dict.fromkeys(["theta", "eps"], PURE),
     **dict.fromkeys("rho cement slag fly_ash water superplasticizer coarse_aggregate fine_aggregate".split(), (1, -3)),
-    **{"n": (0, 0, 0, 0, 0, 1), "mu": (1, -1, -1), "force": (1, 1, -2), "inertia": (0, 4), "area": (0, 2)},
-    **{"q": (0, 0, 1, 0, 1), "b": (1, 0, -2, 0, -1), "capital": MASS, "labour": TIME},
+    "n": (0, 0, 0, 0, 0, 1),
+    "mu": (1, -1, -1),
+    "force": (1, 1, -2),
+    "inertia": (0, 4),
+    "area": (0, 2),
+    "q": (0, 0, 1, 0, 1),
+    "b": (1, 0, -2, 0, -1),
+    "capital": MASS,
+    "labour": TIME,
     **{f"noise{i}": unit for i, unit in enumerate([MASS, LENGTH, TIME, SPEED, PURE])},
 }
 

@@ -166,9 +166,8 @@ def test_the_command_takes_history_from_a_file_or_from_the_rows(command, past, s
     for name, rows in {"past": past, "all": sales, "late": future, "plan": inputs(future)}.items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
     run = lambda line, **more: command(*line.split(), cwd=tmp_path, **more)  # noqa: E731
-    run(
-        "fit past.csv --target sales --time date --series shop --horizon 1d --out m.json --test late.csv --report r.html"
-    )
+    dated = "--time date --series shop --horizon 1d"
+    run(f"fit past.csv --target sales {dated} --out m.json --test late.csv --report r.html")
     expected = featsmith.load(tmp_path / "m.json").predict(inputs(future), history=sales)
     for rows in "plan.csv --history all.csv", "late.csv --history past.csv", "all.csv":
         run(f"predict m.json {rows} --out p.csv")

@@ -24,8 +24,8 @@ HOSTILE = [
 ]
 # Everything that the templates write. Any other element came from the data.
 ELEMENTS = """
-    html head meta title style body header main footer section article h1 h2 h3 h4 p div span strong small b i bdi code wbr ul li
-    dl dt dd details summary figure figcaption table thead tbody tr th td svg path circle text
+    html head meta title style body header main footer section article h1 h2 h3 h4 p div span strong small b i bdi
+    code wbr ul li dl dt dd details summary figure figcaption table thead tbody tr th td svg path circle text
     math mrow mi mn mo mtext mfrac msqrt msup
 """
 # Content that lies beyond the screen, unless it is in a box that scrolls by itself.
@@ -264,12 +264,13 @@ def cards(page):
 def test_each_feature_has_one_sentence_in_the_users_terms(show, priced):
     page = show(priced)
     sentences = {formula: card.locator(".sentence").inner_text() for formula, card in cards(page).items()}
+    share = houses()[0].eval("pool and rooms > 3").mean()
     patterns = [
         r"Each step of 1 in grade raises price by 18%\.",
         r"Going from (2[89]|3\d) to (89|9[01]) in age lowers price by (3[89]|40)%, and before that the effect runs .*",
         r"Having lat and long at 4\S+ and −12\S+, rather than at 4\S+ and −12\S+, raises price by \d\d%\.",
         r"Having town “Oak” rather than “Ash” raises price by 40%\.",
-        rf"Meeting this condition, as {houses()[0].eval('pool and rooms > 3').mean():.0%} of rows do, raises price by 20%\.",
+        rf"Meeting this condition, as {share:.0%} of rows do, raises price by 20%\.",
     ]
     for formula, pattern in zip(HOUSE_FEATURES, patterns, strict=True):
         assert re.fullmatch(pattern, sentences[formula])
