@@ -121,7 +121,8 @@ impl Course {
                 size.corners(op, b, size.trend.times(b))
             }
             Op::Div | Op::Log | Op::Pow => Self::over(&[f64::NAN], all),
-            Op::Bump => size.corners(op, b, size.trend.reversed()),
+            Op::Bump if a.is_finite() => size.corners(op, b, size.trend.reversed()),
+            Op::Bump => truth(unknown),
             Op::Sin | Op::Cos => Self::over(&[-1.0, 1.0], unknown),
             Op::Gt | Op::Step => truth(apart),
             Op::Lt | Op::Not => truth(apart.reversed()),
@@ -209,7 +210,7 @@ mod tests {
     #[test]
     fn what_is_proved_holds_on_random_rows() {
         let (rng, mut proved) = (&mut stream(0, &[]), 0);
-        for _ in 0..20_000 {
+        for _ in 0..200_000 {
             let variables = [Trend::Rising, Trend::Falling, Trend::Flat].map(|trend| {
                 let (low, high) = *[(0.5, 3.0), (0.0, 2.0), (-2.0, 2.0), (-3.0, -1.0)].choose(rng).unwrap();
                 Course { low, high, trend }
@@ -228,6 +229,6 @@ mod tests {
                 assert!(course.trend != Trend::Flat || before == after, "{formula:?}");
             }
         }
-        assert!(proved > 4000, "{proved}");
+        assert!(proved > 40_000, "{proved}");
     }
 }
