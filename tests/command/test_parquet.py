@@ -85,7 +85,7 @@ def test_columns_are_copied_to_csv_with_all_their_digits(model, command, tmp_pat
         Decimal("19.99"),
         "09:30:00",
     )
-    assert [datetime.datetime.fromisoformat(first[name]) for name in ["end", "zoned"]] == [LAST, NOON]
+    assert (datetime.datetime.fromisoformat(first["end"]), pd.Timestamp(first["zoned"])) == (LAST, NOON)
     assert pd.Timestamp(first["nano"]).value == ODD["nano"][0].value
 
 

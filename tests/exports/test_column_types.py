@@ -87,8 +87,9 @@ def test_wall_clocks_match_and_an_export_without_zones_says_that_it_needs_them(r
 def test_dates_as_whole_numbers_match(runtime, pattern):
     numbers = (CLOCKS + pd.Timedelta(seconds=7)).dt.strftime(pattern).astype(float)
     model = fit(frame(numbers))
-    numbers = pd.Series([*numbers, 0, int("99991231235959"[: len(pattern) + 2])])
-    for cells in (numbers, numbers.astype("Int64"), numbers.astype("Int64").astype("str")):
+    last_year = 2261 if runtime is run_numpy and pd.__version__.startswith("2.") else 9999
+    numbers = pd.Series([*numbers, 0, int(f"{last_year}1231235959"[: len(pattern) + 2])])
+    for cells in (numbers, numbers.astype("Int64"), numbers.astype("Int64").astype("str").where(numbers.notna())):
         if runtime is not run_onnx or cells is numbers:
             assert_agrees(runtime, model, frame(cells))
 

@@ -20,6 +20,18 @@ pytestmark = [
 ]
 
 
+class ForNumPy1(pickle.Unpickler):
+    """The fixtures hold arrays of NumPy 2, which renamed a module of NumPy 1."""
+
+    def find_class(self, module, name):
+        return super().find_class(module.replace("numpy._core", "numpy.core"), name)
+
+
+def unpickled(path):
+    with path.open("rb") as file:
+        return ForNumPy1(file).load() if np.__version__.startswith("1.") else pickle.load(file)
+
+
 def each(pattern):
     return pytest.mark.parametrize("path", sorted(HERE.glob(pattern)), ids=lambda at: f"{at.parent.name}-{at.stem}")
 
@@ -40,7 +52,7 @@ def test_a_saved_model_opens_and_predicts_as_before(path, tmp_path):
 @each("*/*.pickle")
 def test_a_pickled_estimator_opens_and_answers_as_before(path):
     expected = json.loads(path.parent.with_suffix(".pickles.json").read_text())[path.stem]
-    model = pickle.loads(path.read_bytes())
+    model = unpickled(path)
     assert [feature.formula for feature in model.features_] == expected.pop("formulas")
     assert model.validation_score_ == expected.pop("validation_score")
     features = np.asarray(model.transform(ROWS))[:, -len(model.features_) :].astype(float)
@@ -51,7 +63,7 @@ def test_a_pickled_estimator_opens_and_answers_as_before(path):
 
 @each("*/*.pickle")
 def test_a_pickled_estimator_is_still_a_whole_estimator(path):
-    model = pickle.loads(path.read_bytes())
+    model = unpickled(path)
     assert model.get_params(deep=False).keys() == type(model)().get_params(deep=False).keys()
     assert model.features_[0].name in model.summary() and model.features_[0].to_sympy() is not None
     rows = pd.concat([ROWS] * 3)

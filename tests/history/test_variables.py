@@ -8,7 +8,7 @@ from featsmith import FeatsmithRegressor, FeatsmithTransformer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(lack their history|clamped|training rows|scores better)")
 
-DAY = pd.Timedelta(days=1)
+DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 STATISTICS = {"mean": np.mean, "sum": np.sum, "min": np.min, "max": np.max, "std": np.std}
 WINDOWS = [f'window_{statistic}({column}, "5d")' for statistic in STATISTICS for column in ("y", "x")]
 FORMULAS = ['lag(y, "3d")', 'lag(x, "7d")', *WINDOWS, 'window_count("4d")', "since_previous()"]
@@ -23,20 +23,22 @@ def random_rows(rng, is_regular):
 
 
 def by_definition(rows, formula, horizon):
-    def value(row):
-        ages = (row["at"] - rows["at"][rows.key == row.key]) / DAY
-        ages = ages[ages >= horizon]
-        if formula == "since_previous()":
-            return ages.min()
-        name, arguments = formula.rstrip(")").split("(")
+    name, arguments = formula.rstrip(")").split("(")
+    times, keys = ((rows["at"] - rows["at"].min()) / HOUR).to_numpy(), rows.key.to_numpy(str)
+    cells = rows.get(arguments[:1], pd.Series(1.0, rows.index)).to_numpy()
+
+    def value(time, key):
+        ages = (time - times) / 24
+        is_known = (keys == key) & (ages >= horizon) & ~np.isnan(cells)
+        if name == "since_previous":
+            return min(ages[is_known], default=np.nan)
         days = int(arguments.split('"')[1].rstrip("d"))
-        window = rows.loc[ages.index[ages == days if name == "lag" else ages < horizon + days]]
+        window = cells[is_known & (ages == days if name == "lag" else ages < horizon + days)]
         if name == "window_count":
             return len(window)
-        cells = window[arguments[0]].dropna()
-        return STATISTICS.get(name.removeprefix("window_"), np.mean)(cells.to_numpy()) if len(cells) else np.nan
+        return STATISTICS.get(name.removeprefix("window_"), np.mean)(window) if len(window) else np.nan
 
-    return rows.apply(value, axis=1)
+    return pd.Series(map(value, times, keys), rows.index, float)
 
 
 def transformer(formulas, **settings):
