@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 
 import featsmith
 
@@ -28,6 +29,8 @@ class ForNumPy1(pickle.Unpickler):
 
 
 def unpickled(path):
+    if path.stem == "logistic" and "multi_class" in LogisticRegression().get_params():
+        pytest.skip("this scikit-learn cannot use the LogisticRegression that a newer one pickled")
     with path.open("rb") as file:
         return ForNumPy1(file).load() if np.__version__.startswith("1.") else pickle.load(file)
 

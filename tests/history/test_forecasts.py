@@ -179,3 +179,15 @@ def test_the_command_takes_history_from_a_file_or_from_the_rows(command, past, s
     assert "history" not in run("score m.json late.csv --history past.csv").stderr
     run("refit m.json all.csv --out again.json")
     run("predict m.json plan.csv --history all.csv --out all.csv", status=2)
+
+
+def test_two_years_of_weeks_are_enough_to_learn_from_last_year():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"date": pd.date_range("2020-01-03", periods=140, freq="7D").repeat(20)})
+    rows["shop"] = np.tile([f"shop {number}" for number in range(20)], 140)
+    year = rng.normal(0, 0.05, (52, 20)) + 0.5 * np.isin(np.arange(52), [47, 50, 51])[:, None]
+    rows["sales"] = np.exp((np.resize(year, (140, 20)) + rng.normal(5, 1, 20)).ravel() + rng.normal(0, 0.03, 2800))
+    model = FeatsmithRegressor(**DATED).fit(inputs(rows)[:2280], rows.sales[:2280])
+    assert "1,040 rows of the first season served only as history" in model.summary()
+    assert 'lag(sales, "52w")' in model.features_[0].formula
+    assert np.abs(model.predict(inputs(rows)[2280:], history=rows) / rows.sales[2280:] - 1).mean() < 0.04

@@ -61,6 +61,12 @@ impl Dated {
             training.table.clone()
         } else {
             let (needed, optional) = variables(&survey, target, &options, is_linear)?;
+            if options.task_for(target) == Task::Regression {
+                let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
+                let (end, ticks) =
+                    (survey.warm_up(needed.iter().chain(optional.iter().filter(|_| searches))), survey.ticks());
+                notes.extend(set_aside(&mut weights, |row| ticks[row] < end as f64, "of the first season"));
+            }
             let columns = [survey.derive(&optional, watch)?, survey.derive(&needed, &Watch::default())?].concat();
             let derived = optional.into_iter().chain(needed).zip(columns);
             let (variables, columns): (Vec<Past>, Vec<Column>) =

@@ -98,6 +98,16 @@ impl<'a> Survey<'a> {
         self.history.derive(&Vec::from_iter(variables), &self.timeline, &[self.table], watch)
     }
 
+    /// The first tick that has the longest seasonal lag among these `variables`, of those that half the time has. Earlier
+    /// rows are unlike any that a model will predict, and would teach it to do without that lag.
+    pub fn warm_up<'p>(&self, variables: impl Iterator<Item = &'p Past>) -> i64 {
+        let ticks = || self.timeline.ticks.iter().copied();
+        let (first, last) = (ticks().min().unwrap_or(0), ticks().max().unwrap_or(0));
+        let lags = variables.filter(|past| past.statistic == Statistic::Lag).map(|past| past.near);
+        let is_seasonal = |lag: &i64| self.history.seasonal_lags().any(|seasonal| seasonal == *lag);
+        first + lags.filter(is_seasonal).filter(|lag| 2 * lag <= last - first).max().unwrap_or(0)
+    }
+
     /// The ticks from the first row to the last.
     fn length(&self) -> i64 {
         self.timeline.ticks.iter().max().map_or(0, |last| last - self.history.start)
