@@ -177,6 +177,7 @@ def test_the_command_takes_history_from_a_file_or_from_the_rows(command, past, s
     assert shown["needs"] in " ".join(run("show m.json").stdout.split())
     assert "Last season" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "history" not in run("score m.json late.csv --history past.csv").stderr
+    assert "is no column `town`;" in run("fit past.csv --target sales --time date --series town", status=1).stderr
     run("refit m.json all.csv --out again.json")
     run("predict m.json plan.csv --history all.csv --out all.csv", status=2)
 

@@ -156,6 +156,7 @@ impl Reader {
             match (exact.get(name).map(Vec::as_slice), loose.get(&fold_name(name)).map(Vec::as_slice)) {
                 (Some(&[column]), _) | (None, Some(&[column])) => found.push(column),
                 (Some(_), _) => return Err(self.error(format!("two columns are named `{name}`; rename one of them"))),
+                _ if absent.contains(&name) => {}
                 _ => absent.push(name),
             }
         }
