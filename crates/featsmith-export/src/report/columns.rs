@@ -37,9 +37,7 @@ impl Columns {
     pub fn new(model: &Model) -> Self {
         let schema = &model.schema;
         let columns = |feature: &Feature| {
-            let source =
-                |name| schema.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |own| &own.column);
-            BTreeSet::from_iter(feature.formula.columns(schema).into_iter().map(source))
+            BTreeSet::from_iter(feature.formula.columns(schema).into_iter().map(|name| schema.source_of(name)))
         };
         let used: Vec<&str> = model.features().iter().flat_map(columns).collect();
         let mut variables = vec![None; schema.columns.len()];

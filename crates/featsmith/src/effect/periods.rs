@@ -34,12 +34,8 @@ impl Periods {
             let variable = schema.variable(id);
             variable.is_elapsed() && !schema.has_times_of_day(variable.column)
         };
-        schema
-            .ids()
-            .filter(is_date)
-            .filter(|&id| schema.elapsed().is_none_or(|time| time == id))
-            .flat_map(new)
-            .collect()
+        let time = schema.elapsed();
+        schema.ids().filter(is_date).filter(|&id| time.is_none_or(|time| time == id)).flat_map(new).collect()
     }
 
     /// Whether these periods measure the noise of a form.

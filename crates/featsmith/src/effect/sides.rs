@@ -9,7 +9,7 @@ use super::form::category;
 use super::knots::{Spread, around};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
-use crate::table::{Data, Schema, TimePart};
+use crate::table::{Data, Schema};
 
 /// The most levels that have a curve of their own in a surface.
 const MOST_LEVELS: usize = 24;
@@ -59,11 +59,7 @@ impl Argument {
             return Self {
                 distinct,
                 mean_and_spread,
-                cycle: if let [Node::Var(id)] = *argument.nodes() {
-                    schema.variable(id).part.and_then(TimePart::cycle)
-                } else {
-                    None
-                },
+                cycle: if let [Node::Var(id)] = *argument.nodes() { schema.variable(id).cycle() } else { None },
                 source: Source::Quantity(argument.clone(), spread),
                 placed: RefCell::default(),
             };

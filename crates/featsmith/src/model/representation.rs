@@ -10,7 +10,7 @@ use crate::control::Watch;
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
-use crate::table::{Data, Matrix, Schema, TimePart, stats};
+use crate::table::{Data, Matrix, Schema, stats};
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -210,8 +210,7 @@ impl Design {
     pub fn raw_formulas(schema: &Schema, data: &Data) -> Vec<Formula> {
         let mut leaves = Vec::new();
         // History variables and cycles are the search's own work.
-        let is_raw =
-            |&id: &u32| schema.past_of(id).is_none() && schema.variable(id).part.and_then(TimePart::cycle).is_none();
+        let is_raw = |&id: &u32| schema.past_of(id).is_none() && schema.variable(id).cycle().is_none();
         for id in schema.ids().filter(is_raw).filter(|&id| schema.variable(id).varies()) {
             let Some(levels) = schema.variable(id).levels() else {
                 leaves.push(Node::Var(id));

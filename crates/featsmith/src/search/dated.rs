@@ -53,33 +53,20 @@ impl Dated {
         let mut notes = Vec::from_iter(set_aside(&mut weights, |row| target.is_missing(row), "without a target"));
         let is_derived = |past: &Past| training.table.column(&past.name).is_ok();
         // A caller whose rows are spread over machines works the variables out there.
-        let table = if options
-            .history
-            .as_ref()
-            .is_some_and(|own| !own.variables.is_empty() && own.variables.iter().all(is_derived))
-        {
-            training.table.clone()
-        } else {
+        let has_variables = |own: &History| !own.variables.is_empty() && own.variables.iter().all(is_derived);
+        let (mut table, ticks) = (training.table.clone(), survey.ticks());
+        if !options.history.as_ref().is_some_and(has_variables) {
             let (needed, optional) = variables(&survey, target, &options, is_linear)?;
             if options.task_for(target) == Task::Regression {
                 let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
-                let (end, ticks) =
-                    (survey.warm_up(needed.iter().chain(optional.iter().filter(|_| searches))), survey.ticks());
-                notes.extend(set_aside(&mut weights, |row| ticks[row] < end as f64, "of the first season"));
+                let end = survey.warm_up(needed.iter().chain(optional.iter().filter(|_| searches))) as f64;
+                notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
             }
-            let columns = [survey.derive(&optional, watch)?, survey.derive(&needed, &Watch::default())?].concat();
-            let derived = optional.into_iter().chain(needed).zip(columns);
-            let (variables, columns): (Vec<Past>, Vec<Column>) =
-                derived.filter_map(|(past, column)| Some((past, column?))).unzip();
-            if let Some(level) = variables.iter().find(|past| matches!(past.statistic, Statistic::Level { .. })) {
-                let mean = Past { statistic: Statistic::Mean, ..level.clone() };
-                let means = survey.derive(&[mean], &Watch::default())?.swap_remove(0);
-                let is_first = |row| means.as_ref().is_some_and(|means| means.is_missing(row));
-                notes.extend(set_aside(&mut weights, is_first, "without an earlier target"));
+            table = table.with(derive(&mut survey, needed, optional, watch)?)?;
+            if let Some(means) = level_means(&survey)? {
+                notes.extend(set_aside(&mut weights, |row| means.is_missing(row), "without an earlier target"));
             }
-            survey.history.variables = variables;
-            training.table.with(columns)?
-        };
+        }
         if options.history.is_none() && weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::Data(format!("no row has a value in the target `{}`", target.name)));
         }
@@ -93,7 +80,7 @@ impl Dated {
             }
             _ => None,
         };
-        let split = Split::Forward { ticks: survey.ticks().into(), gap: survey.history.horizon as f64, given };
+        let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
         options.exposure = survey.history.level().map(|level| level.name.clone()).or(options.exposure);
         options.history = Some(survey.history);
         let weights = (training.weights.is_some() || !notes.is_empty()).then_some(weights);
@@ -135,6 +122,21 @@ fn variables(survey: &Survey, target: &Column, options: &Options, is_linear: boo
     }
     optional.retain(|past| !needed.contains(past));
     Ok((needed, optional))
+}
+
+/// The columns of the variables that there is time for, which become those of the survey's history.
+fn derive(survey: &mut Survey, needed: Vec<Past>, optional: Vec<Past>, watch: &Watch) -> Result<Vec<Column>> {
+    let columns = [survey.derive(&optional, watch)?, survey.derive(&needed, &Watch::default())?].concat();
+    let derived = optional.into_iter().chain(needed).zip(columns);
+    let (variables, columns) = derived.filter_map(|(past, column)| Some((past, column?))).unzip();
+    survey.history.variables = variables;
+    Ok(columns)
+}
+
+/// The plain mean over the window of the history's level, which is missing where a row has no earlier target.
+fn level_means(survey: &Survey) -> Result<Option<Column>> {
+    let Some(level) = survey.history.level() else { return Ok(None) };
+    Ok(survey.derive(&[Past { statistic: Statistic::Mean, ..level.clone() }], &Watch::default())?.swap_remove(0))
 }
 
 /// Takes the weight off the `chosen` rows, and says so.

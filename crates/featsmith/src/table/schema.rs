@@ -142,6 +142,11 @@ impl Variable {
         matches!(self.part, Some(TimePart::DaysSince(_)))
     }
 
+    /// Of a part of a date that comes round: the two values that are the same point of it.
+    pub fn cycle(&self) -> Option<(f64, f64)> {
+        self.part.and_then(TimePart::cycle)
+    }
+
     /// Whether the training rows held two different values.
     pub fn varies(&self) -> bool {
         match &self.domain {

@@ -21,7 +21,7 @@ pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let has_come_round = schema.has_times_of_day(variable.column)
         || matches!(schema.variables[first].domain, Domain::Number { range, .. } if range.1 - range.0 >= ROUND * days);
     let is_few = matches!(&variable.domain, Domain::Number { values, .. } if !values.is_empty());
-    has_come_round && !(is_few && variable.part.and_then(TimePart::cycle).is_some())
+    has_come_round && !(is_few && variable.cycle().is_some())
 }
 
 /// Whether a form will hold on later dates. Elapsed time may be taken from another date, or be a straight trend, unless
@@ -29,7 +29,7 @@ pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
 /// curve or a surface, which closes on itself, or be compared.
 pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
     let is_elapsed = |id: u32| schema.variable(id).is_elapsed();
-    let is_cycle = |id: u32| schema.variable(id).part.and_then(TimePart::cycle).is_some();
+    let is_cycle = |id: u32| schema.variable(id).cycle().is_some();
     let bare = |part: &Formula| if let [Node::Var(id)] = *part.nodes() { Some(id) } else { None };
     let holds = |part: &Formula| {
         let nodes = part.nodes();

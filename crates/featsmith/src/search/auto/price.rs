@@ -184,9 +184,8 @@ fn is_named_bend(op: Op, formula: &Formula) -> bool {
 }
 
 /// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
-pub(super) fn are_named_alike<'a>(a: &Formula, b: &Formula, schema: &'a Schema) -> bool {
-    let source =
-        |name: &'a str| schema.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |own| &own.column);
+pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool {
+    let source = |name| schema.source_of(name);
     let words = |formula: &Formula| formula.columns(schema).into_iter().map(source).flat_map(words).collect::<Vec<_>>();
     let (own, others) = (words(a), words(b));
     own.iter().any(|word| others.contains(word)) || (own.is_empty() && others.is_empty())

@@ -262,6 +262,11 @@ impl Schema {
         self.history.as_ref()?.variables.iter().find(|past| past.name == name)
     }
 
+    /// The column whose past a history variable of this name reads. Any other name stands for itself.
+    pub fn source_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |source| &source.column)
+    }
+
     /// The variable that counts the days of the history's time.
     pub fn elapsed(&self) -> Option<u32> {
         let name = &self.history.as_ref()?.time.name;

@@ -81,11 +81,15 @@ impl<'a> Grower<'a> {
 
     /// The weight of the rows on which one condition holds.
     fn weight(&self, condition: Condition) -> f32 {
-        let known = self.columns.iter().find(|column| column.0 == condition.variable).map(|column| column.1.clone());
-        let binned = self.state.screen.rule_bins(condition.variable, self.state.schema());
-        let (totals, passes) =
-            (known.unwrap_or_else(|| self.state.residuals.histogram(binned)), self.test_of_bins(condition).1);
-        totals.iter().zip(0..).filter(|(_, bin)| passes(*bin)).map(|(sums, _)| sums[1]).sum()
+        let passes = self.test_of_bins(condition).1;
+        let weight = |totals: &[Sums]| totals.iter().zip(0..).filter(|own| passes(own.1)).map(|own| own.0[1]).sum();
+        match self.columns.iter().find(|column| column.0 == condition.variable) {
+            Some((_, totals)) => weight(totals),
+            None => {
+                let binned = self.state.screen.rule_bins(condition.variable, self.state.schema());
+                weight(&self.state.residuals.histogram(binned))
+            }
+        }
     }
 
     /// The rule with the condition that gains most, and that gain.

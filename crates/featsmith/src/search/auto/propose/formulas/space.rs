@@ -83,7 +83,7 @@ impl Space {
         let units = Units::new(&plan.problem.schema, &sample.data);
         let schema = units.schema(&plan.problem.schema);
         let data = units.data(&sample.data, &schema);
-        let is_cycle = |id: u32| schema.variable(id).part.is_some_and(|part| part.cycle().is_some());
+        let is_cycle = |id: u32| schema.variable(id).cycle().is_some();
         let closed = plan.fixed.iter().filter(|form| form.shape == Shape::Plain).filter_map(|form| form.factor.clone());
         Self {
             config: plan.config.formulas.clone(),
