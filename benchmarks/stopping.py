@@ -7,6 +7,7 @@ python benchmarks/stopping.py --tables classes --moments 2 30  # every model at 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import itertools
 import os
 import signal
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
@@ -50,21 +52,31 @@ def levels(rows: int, count: int) -> tuple[Any, Any]:
     return frame, y
 
 
+def series(rows: int, count: int) -> tuple[Any, Any]:
+    (x, y), days = numbers(rows, 3), np.arange(rows) // count
+    dates = pd.Timestamp("2020") + pd.to_timedelta(days, "D")
+    return pd.DataFrame(x).add_prefix("x").assign(date=dates, shop=np.arange(rows) % count), y + np.sin(days % 7)
+
+
 TABLES: dict[str, Callable[[], tuple[Any, Any]]] = {
     "classes": lambda: classes(5000, 500),
     "columns": lambda: numbers(40, 100_000),
     "square": lambda: numbers(4000, 2000),
     "levels": lambda: levels(200_000, 20_000),
     "rows": lambda: numbers(1_000_000, 20),
+    "dated": lambda: series(1_000_000, 1000),
 }
+DATED = {"time": "date", "series": "shop"}
 
 
-def models(y: Any) -> Iterator[tuple[str, Any, Any]]:
+def models(y: Any, roles: dict[str, str]) -> Iterator[tuple[str, Any, Any]]:
     """Yield each search, and the default one with each native learner, with a target that suits it."""
     has_classes = y.dtype.kind == "i"
     auto = FeatsmithClassifier if has_classes else FeatsmithRegressor
     for learner in ["linear", "lasso", "tree", "knn"] + ([] if has_classes else ["svr", "linear-svr"]):
-        yield f"auto {learner}", auto(learner), y
+        yield f"auto {learner}", auto(learner, **roles), y
+    if roles:
+        return
     yield "few", FEW(classification=has_classes), y
     yield "mfe", MFE(), y if has_classes else y > np.median(y)
 
@@ -88,6 +100,20 @@ def fit_delay(model: Any, x: Any, y: Any, how: str, moment: float) -> float:
     return time.monotonic() - starts[0] - moment
 
 
+def dask_delay(x: Any, y: Any, roles: dict[str, str], how: str, moment: float) -> float:
+    """The same for the default fit to 20 partitions on Dask's threads, whose clock starts at once."""
+    frame = dd.from_pandas(pd.DataFrame(x).rename(columns=str).assign(y=y), 20)
+    model = FeatsmithRegressor(max_time=moment if how == "max_time" else None, random_state=0, **roles)
+    timer, inputs = threading.Timer(moment, os.kill, (os.getpid(), signal.SIGINT)), frame[list(frame.columns[:-1])]
+    start = time.monotonic()
+    with contextlib.suppress(KeyboardInterrupt):
+        if how == "Ctrl-C":
+            timer.start()
+        model.fit(inputs, frame.y)
+        timer.cancel()
+    return time.monotonic() - start - moment
+
+
 def command_delay(arguments: list[Any], moment: float) -> float:
     """Return the seconds from SIGTERM to the end of the command, or 0 if it had ended."""
     line = [sys.executable, "-m", "featsmith", *map(str, arguments)]
@@ -100,10 +126,12 @@ def command_delay(arguments: list[Any], moment: float) -> float:
 
 def delays(x: Any, y: Any, moments: list[float] | None, threads: int) -> Iterator[tuple[str, str, float, float]]:
     """Yield what was stopped, how, when, and with what delay."""
-    turns = itertools.cycle(MOMENTS)
-    for (name, model, target), how in itertools.product(models(y), ["max_time", "Ctrl-C"]):
+    turns, roles = itertools.cycle(MOMENTS), DATED if "date" in getattr(x, "columns", []) else {}
+    for (name, model, target), how in itertools.product(models(y, roles), ["max_time", "Ctrl-C"]):
         for moment in moments or [next(turns)]:
             yield name, how, moment, fit_delay(model.set_params(n_jobs=threads), x, target, how, moment)
+    for how, moment in itertools.product(["max_time", "Ctrl-C"], (moments or MOMENTS) if len(y) >= 200_000 else []):
+        yield "auto on Dask", how, moment, dask_delay(x, y, roles, how, moment)
     with tempfile.TemporaryDirectory() as folder:
         table, saved, out = (Path(folder, name) for name in ("table.csv", "model.json", "out.csv.gz"))
         pd.DataFrame(x[:300_000]).rename(columns=str).assign(y=y[:300_000]).to_csv(
@@ -111,6 +139,7 @@ def delays(x: Any, y: Any, moments: list[float] | None, threads: int) -> Iterato
         )
         task = "classification" if y.dtype.kind == "i" else "regression"
         fit = ["fit", table, "--target", "y", "--task", task, "--threads", threads, "--out", saved]
+        fit += [word for role, column in roles.items() for word in (f"--{role}", column)]
         for moment in moments or MOMENTS:
             yield "command fit", "SIGTERM", moment, command_delay(fit, moment)
         if saved.exists():

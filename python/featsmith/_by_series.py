@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import _featsmith as engine
-from ._blocks import aligned, is_dask
+from ._blocks import aligned, is_dask, joined
 from ._cluster import Cluster
 from ._columns import from_array
 from ._inputs import Inputs, as_array
@@ -15,6 +16,8 @@ from ._training import checked_weights, target_name
 
 # The columns that travel with a row: where it came from, and its other values.
 _PART, _ROW, _INDEX, _Y, _WEIGHT = (f"__featsmith_{name}" for name in ("part", "row", "index", "y", "weight"))
+# The rows that a fit under a time limit keeps in reserve.
+_RESERVE = 1000
 
 
 class BySeries:
@@ -28,10 +31,10 @@ class BySeries:
             raise ValueError("on Dask, a time needs a DataFrame whose columns have names")
         self._X, self._series, self._name = X, series, target_name(y, is_dated=True)
         parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
-        marked = [delayed(_marked)(part, number) for number, part in enumerate(parts)]
+        self._unshuffled = [delayed(_marked)(part, number) for number, part in enumerate(parts)]
         meta_y = None if y is None else y._meta if is_dask(y) else as_array(y)[:0]
-        meta = _marked((X._meta, meta_y, None if sample_weight is None else np.zeros(0)), 0)
-        self._parts = self._shuffled(dd.from_delayed(marked, meta=meta, verify_meta=False))
+        self._meta = _marked((X._meta, meta_y, None if sample_weight is None else np.zeros(0)), 0)
+        self._parts = self._shuffled(dd.from_delayed(self._unshuffled, meta=self._meta, verify_meta=False))
 
     def _shuffled(self, frame: Any) -> list[Any]:
         if not self._series:
@@ -71,13 +74,26 @@ class BySeries:
         parts = [delayed(_restored)(part, delayed(meta, traverse=False)) for part in back]
         return dd.from_delayed(parts, meta=meta, divisions=self._X.divisions, verify_meta=False)
 
+    def first_rows(self, cluster: Cluster) -> tuple[tuple[Any, Any, Any], tuple[int, int] | None]:
+        """Enough of the first partitions to fit to, with no shuffle; how many that leaves, and how many there are."""
+        parts, count = [], len(self._unshuffled)
+        for task in self._unshuffled:
+            parts += cluster.compute("reading the first rows", [task])
+            rows = joined(parts)
+            if len(rows) >= _RESERVE and rows[_Y].nunique() > 1:
+                break
+        return self._training(rows), (count - len(parts), count) if len(parts) < count else None
+
     def largest(self, cluster: Cluster) -> tuple[Any, Any, Any]:
         """The `X`, `y` and weights of the longest partition."""
         from dask import delayed
 
         lengths = cluster.compute("gathering each series", [delayed(len)(part) for part in self._parts])
-        (part,) = cluster.compute("gathering each series", [self._parts[int(np.argmax(lengths))]])
-        x, y, weights = _unmarked(_in_order(part))
+        (part,) = cluster.compute("gathering each series", [delayed(_in_order)(self._parts[int(np.argmax(lengths))])])
+        return self._training(part)
+
+    def _training(self, part: Any) -> tuple[Any, Any, Any]:
+        x, y, weights = _unmarked(part)
         return x, y.rename(self._name), weights
 
     def with_variables(self, options: dict[str, Any]) -> tuple[Any, Any, Any]:
@@ -86,13 +102,18 @@ class BySeries:
         from dask import delayed
 
         names = [variable["name"] for variable in options["history"]["variables"]]
-        parts = [delayed(_with_variables)(part, json.dumps(options), names, self._name) for part in self._parts]
-        frame = dd.from_delayed(parts, verify_meta=False)
+        job = partial(_with_variables, options=json.dumps(options), names=names, target=self._name)
+        frame = dd.from_delayed([delayed(job)(part) for part in self._parts], meta=job(self._meta), verify_meta=False)
         weights = frame[_WEIGHT] if _WEIGHT in frame.columns else None
         return frame[[*self._X.columns, *names]], frame[self._name], weights
 
 
-def as_training(x: Any, y: Any, weights: Any, options: dict[str, Any]) -> engine.Training:
+def history_of(x: Any, y: Any, weights: Any, options: dict[str, Any], is_linear: bool) -> Any:
+    """The step, seasons and variables that a fit chooses on one partition."""
+    return json.loads(engine.dated(_as_training(x, y, weights, options), json.dumps(options), is_linear)[0])
+
+
+def _as_training(x: Any, y: Any, weights: Any, options: dict[str, Any]) -> engine.Training:
     """One partition as the engine reads it."""
     inputs = Inputs(x)
     columns = inputs.training_columns(options["categorical"], options["ignore"], None)
@@ -141,6 +162,6 @@ def _with_variables(part: Any, options: str, names: list[str], target: str) -> A
     x, y, _ = _unmarked(part)
     values, is_kept = np.zeros((0, len(names))), np.zeros(0, bool)
     if len(x):
-        _, values, weights = engine.dated(as_training(x, y.rename(target), None, json.loads(options)), options, False)
+        _, values, weights = engine.dated(_as_training(x, y.rename(target), None, json.loads(options)), options, False)
         is_kept = np.ones(len(x), bool) if weights is None else np.array(weights) > 0
     return part.assign(**dict(zip(names, values.T, strict=True)), **{target: y})[is_kept]

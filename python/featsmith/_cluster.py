@@ -8,8 +8,8 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any
 
 from . import _featsmith as engine
@@ -22,6 +22,10 @@ _SECONDS_TO_FOLLOW = 0.25
 
 # In each process that runs tasks, the tickets of those that must stop. Dask cannot interrupt a running task.
 _stopped: set[str] = set()
+
+
+class OutOfTimeError(Exception):
+    """Work that cannot be cut short has not come within `Cluster.giving_up`."""
 
 
 def _worker() -> Any:
@@ -84,6 +88,24 @@ class Cluster:
         self.client = active_client()
         self.ticket = uuid.uuid4().hex
         self._observer = observer
+        self._patient_until = math.inf
+
+    @contextlib.contextmanager
+    def giving_up(self, seconds: float | None) -> Iterator[None]:
+        """Raises `OutOfTimeError` after so many seconds, where a time limit would wait on."""
+        self._patient_until = time.monotonic() + (math.inf if seconds is None else seconds)
+        try:
+            yield
+        finally:
+            self._patient_until = math.inf
+
+    def call(self, stage: str, job: Callable[[], Any]) -> Any:
+        """The result of a job in this process. It runs in another thread, so that a stop need not wait for it."""
+        pool = ThreadPoolExecutor(1)
+        arrivals = _Arrivals([pool.submit(job)])
+        pool.shutdown(wait=False)
+        self._wait(stage, arrivals, None, None)
+        return arrivals.results[0]
 
     def compute(
         self,
@@ -139,6 +161,8 @@ class Cluster:
         while arrivals.pending and self._observer(stage, count - len(arrivals.pending), count):
             if suffices is None and time.monotonic() > end:
                 return
+            if (seconds is None or suffices is not None) and time.monotonic() > self._patient_until:
+                raise OutOfTimeError
             arrivals.wait()
             if seconds is not None and suffices is not None and suffices(arrivals.results):
                 suffices, end = None, max(end, time.monotonic() + _SECONDS_TO_FOLLOW)

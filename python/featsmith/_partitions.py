@@ -20,7 +20,7 @@ from ._training import checked_weights
 # Answers that one task merges.
 _FAN_IN = 8
 # The parts of a time limit by which the rows must have been counted, and the sample drawn.
-_COUNTED_BY, _DRAWN_BY = 1 / 3, 2 / 3
+_COUNTED_BY, DRAWN_BY = 1 / 3, 2 / 3
 # The strata of a number, by whether it differs from zero.
 _ZERO_OR_NOT = [False, True]
 
@@ -61,7 +61,7 @@ class Partitions:
         self._starts: Positions = np.zeros(1, dtype=np.int64)
         self._sampled: Positions = np.zeros(0, dtype=np.int64)
         self._has_classes = False
-        # What the engine's `Parts` tells of the sample.
+        # What the engine is told of the sample.
         self.thinning: list[float] | None = None
         self.unread: tuple[int, int] | None = None
 
@@ -106,7 +106,7 @@ class Partitions:
         def suffices(taken: list[Any]) -> bool:
             return _can_be_fitted([count for count, rows in zip(counted, taken, strict=True) if rows is not None])
 
-        taken = self._cluster.compute("drawing the sample", tasks, self._left(_DRAWN_BY), suffices)
+        taken = self._cluster.compute("drawing the sample", tasks, self._left(DRAWN_BY), suffices)
         self._note_unread(sum(rows is None for rows in taken))
         X, y, weights, groups, self._sampled = map(joined, zip(*filter(None, taken), strict=True))
         if is_weighable:
@@ -118,10 +118,6 @@ class Partitions:
     def is_sampled(self) -> bool:
         """Whether the sample left rows out."""
         return self.unread is not None or len(self._sampled) < sum(count.positions for count in self._counted)
-
-    def spent(self) -> float:
-        """The seconds of the time limit that have gone."""
-        return time.monotonic() - self._began
 
     def naming_rows(self) -> contextlib.AbstractContextManager[None]:
         """Makes an error about a cell of the sample name its row in the whole table."""
@@ -142,7 +138,7 @@ class Partitions:
         return answer
 
     def _left(self, share: float) -> float | None:
-        return None if self._seconds is None else share * self._seconds - self.spent()
+        return None if self._seconds is None else share * self._seconds - (time.monotonic() - self._began)
 
     def _note_unread(self, more: int) -> None:
         if more:

@@ -30,7 +30,9 @@ class Hooks:
     cluster: Any
     parts: Any
     transforms: bool
+    # The seconds that Dask took to give the rows; how many partitions they left unread, and how many there are.
     spent: float = 0.0
+    unread: tuple[int, int] | None = None
     edit: Edit | None = None
     # The history, where its variables are already the last columns of `X`.
     history: dict[str, Any] | None = None

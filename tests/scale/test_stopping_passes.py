@@ -10,11 +10,13 @@ import time
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 
 from featsmith import FeatsmithRegressor
 
 FIXED = {"effort": 0, "fixed_features": ["a / b"], "cv": 2, "random_state": 0}
+DATED = {"time": "date", "series": "town", "horizon": "1d"}
 ENDLESS = {"effort": 10_000, "operators": "smooth", "initial_features": ["a / b"], "random_state": 0}
 
 
@@ -56,17 +58,25 @@ def stalling(long, tmp_path):
     table, readings, over = long[["a", "b", "y"]], tmp_path / "readings", tmp_path / "over"
     readings.touch()
 
-    def make(turn):
+    def make(turn, is_dated=False):
+        rows, days = table, np.arange(6000) // 10
+        if is_dated:
+            rows = table[:6000].assign(
+                date=pd.Timestamp("2020") + pd.to_timedelta(days, "D"), town=np.arange(6000) % 10
+            )
+        # A dated fit first reads one partition alone.
+        last = 2 * turn + is_dated
+
         def read(part):
             with readings.open("ab", buffering=0) as file:
                 file.write(b".")
-                end = time.monotonic() + (60 if file.tell() == 2 * turn else 0)
+                end = time.monotonic() + (60 if file.tell() == last else 0)
             while not over.exists() and time.monotonic() < end:
                 time.sleep(0.02)
             return part
 
-        data = dd.from_pandas(table, 2).map_partitions(read, meta=table[:0])
-        return data[["a", "b"]], data.y, lambda: readings.stat().st_size == 2 * turn
+        data = dd.from_pandas(rows, 2).map_partitions(read, meta=rows[:0])
+        return data[[name for name in rows if name != "y"]], data.y, lambda: readings.stat().st_size == last
 
     with dask.config.set(num_workers=2):
         yield make
@@ -82,6 +92,23 @@ def test_a_time_limit_during_the_sample_gives_the_model_of_the_partitions_at_han
     with pytest.warns(UserWarning, match="of the 2 partitions unread"):
         model = FeatsmithRegressor(**FIXED, max_time=1.5).fit(x, y)
     assert model.features_[0].coef == pytest.approx(4, abs=0.2) and "partitions unread" in model.summary()
+
+
+# With a time, the partitions are read to be measured, for the longest, to be counted and for the sample.
+@pytest.mark.parametrize(
+    ("any_client", "turn"), [("threads", 1), ("threads", 2), ("threads", 4), ("workers", 1)], indirect=["any_client"]
+)
+def test_a_time_limit_during_the_shuffle_by_series_gives_the_model_of_the_first_rows(any_client, stalling, turn):
+    x, y, _ = stalling(turn, is_dated=True)
+    with pytest.warns(UserWarning, match="1 of the 2 partitions unread"):
+        model = FeatsmithRegressor(**FIXED, **DATED, max_time=2 * turn).fit(x, y)
+    assert model.features_[0].coef == pytest.approx(4, abs=0.2) and "partitions unread" in model.summary()
+
+
+def test_ctrl_c_during_the_shuffle_by_series_leaves_no_model(stalling):
+    model = FeatsmithRegressor(**FIXED, **DATED, max_time=50)
+    interrupted_fit(model, *stalling(1, is_dated=True))
+    assert not hasattr(model, "features_")
 
 
 def test_ctrl_c_during_the_sample_leaves_no_model(any_client, stalling):

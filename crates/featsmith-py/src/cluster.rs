@@ -44,7 +44,6 @@ impl Cluster for PyCluster {
 pub struct PyParts {
     ask: Py<PyAny>,
     thinning: Option<Vec<f64>>,
-    unread: Option<(usize, usize)>,
 }
 
 impl Parts for PyParts {
@@ -59,10 +58,6 @@ impl Parts for PyParts {
 
     fn thinning(&self) -> Option<Vec<f64>> {
         self.thinning.clone()
-    }
-
-    fn unread(&self) -> Option<(usize, usize)> {
-        self.unread
     }
 }
 

@@ -33,6 +33,7 @@ struct PyHooks {
     parts: Option<PyParts>,
     transforms: bool,
     spent: f64,
+    unread: Option<(usize, usize)>,
     /// For a refit: the model, and the features to drop and to add.
     edit: Option<(Py<PyModel>, Vec<String>, Vec<String>)>,
 }
@@ -40,7 +41,7 @@ struct PyHooks {
 /// Searches for features, or fits those of an edited model.
 #[pyfunction]
 fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> PyResult<(PyModel, PyOverrides)> {
-    let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent, edit } = hooks;
+    let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent, unread, edit } = hooks;
     let observer = PyObserver::new(observer);
     let fit = detached(py, || {
         let options: Options = fault::parse(options)?;
@@ -52,6 +53,7 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
             parts: parts.as_ref().map(|parts| parts as &dyn Parts),
             transforms,
             spent,
+            unread,
         };
         match &edit {
             Some((model, drop, add)) => {

@@ -33,7 +33,7 @@ use self::rows::Rows;
 pub use self::rows::{Training, check_counts};
 use crate::control::{Control, Observer, Watch};
 use crate::learner::Learner;
-use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan};
+use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan, Stop};
 use crate::options::{Method, Options};
 use crate::table::{Fold, Matrix, Target};
 use crate::{Error, Result, checks};
@@ -73,6 +73,8 @@ pub struct Hooks<'a> {
     pub transforms: bool,
     /// The seconds of the time limit that the caller took to draw its sample.
     pub spent: f64,
+    /// How many partitions of the caller's table the time limit left unread, and how many there are.
+    pub unread: Option<(usize, usize)>,
 }
 
 impl Hooks<'_> {
@@ -122,6 +124,13 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     let findings = checks::of_target(&fit.model, training.table, training.target, &checked, hooks.parts.is_none());
     fit.model.evidence.notes.splice(0..0, findings);
     fit.model.evidence.notes.extend(dated.into_iter().flat_map(|own| own.notes));
+    if let Some((unread, count)) = hooks.unread {
+        fit.model.evidence.stopped.get_or_insert(Stop::TimeLimit);
+        fit.model.evidence.notes.push(Note::warning(format!(
+            "the time limit left {unread} of the {count} partitions unread, and the model knows nothing of them; \
+             raise max_time, or persist the table first"
+        )));
+    }
     Ok(fit)
 }
 

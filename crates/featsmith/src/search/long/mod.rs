@@ -98,14 +98,8 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
     let stop = (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
     model.evidence.stopped = model.evidence.stopped.or(stop);
     let weighted = if thinning.is_some() { ", with more of the rare targets and weights that undo that" } else { "" };
-    let notes = &mut model.evidence.notes;
-    notes.extend(whole.unread().map(|(unread, count)| {
-        Note::warning(format!(
-            "the time limit left {unread} of the {count} partitions unread, and the model knows nothing of them; \
-             raise max_time, or persist the table first"
-        ))
-    }));
-    notes.push(Note::remark(format!("the search read a sample of {} rows{weighted}; {outcome}", grouped(rows.len()))));
+    let note = format!("the search read a sample of {} rows{weighted}; {outcome}", grouped(rows.len()));
+    model.evidence.notes.push(Note::remark(note));
     if hooks.parts.is_none() {
         let is_wanted = hooks.transforms && !overrides.is_empty() && !watch.interrupted();
         overrides = if is_wanted { control.parallel(|| cross_fit_all(training, &model))? } else { Vec::new() };

@@ -25,11 +25,6 @@ pub trait Parts {
     fn thinning(&self) -> Option<Vec<f64>> {
         None
     }
-
-    /// How many parts the time limit kept out of that sample, if any, and how many there are.
-    fn unread(&self) -> Option<(usize, usize)> {
-        None
-    }
 }
 
 /// What the engine wants to know of all rows.
