@@ -35,8 +35,8 @@ pub fn predict(args: &Predict) -> Result<()> {
     let reasons: Vec<String> =
         model.explanation(By::Column).into_iter().flat_map(|own| own.parts).map(|part| part.name).collect();
     let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == Type::Text).collect();
-    let mut keep = args.keep.clone();
-    keep.dedup();
+    let (mut keep, mut seen) = (args.keep.clone(), std::collections::HashSet::new());
+    keep.retain(|name| seen.insert(name.clone()));
     // An interval may read further columns, and nothing else does.
     let output =
         extras.iter().copied().find(|extra| matches!(extra, Output::Interval(_))).unwrap_or(Output::Prediction);
@@ -136,7 +136,8 @@ impl Job<'_> {
         let history = self.rows.history.as_deref();
         refuse_overwrite("--out", out, &[&self.saved.model, &data.path, history.unwrap_or(&data.path)])?;
         let (mut source, settings) = (Source::open(&data.path)?, data.settings());
-        let is_typed = Sink::create(out)?.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
+        let sink = Sink::create(out)?;
+        let is_typed = sink.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
         let types = is_typed.then(|| Field::survey(&mut source, &settings, self.model)).transpose()?;
         let mut applier = Applier::open(&mut source, &settings, self.model, self.output)?;
         read_history(&mut applier, history, &data.path)?;
@@ -146,7 +147,7 @@ impl Job<'_> {
 
         // A fault in a short file is found before any output has begun.
         let mut next = applier.next_block()?;
-        let (mut writer, mut oddities) = (Writer::new(Sink::create(out)?, fields)?, Oddities::default());
+        let (mut writer, mut oddities) = (Writer::new(sink, fields)?, Oddities::default());
         while let Some(block) = next {
             let applied = apply(&block.table).map_err(|error| applier.locate(error, &block.rows))?;
             write(&mut writer, &block.rows, &applied)?;

@@ -106,7 +106,10 @@ fn check_files(job: &Job) -> Result<()> {
             return Err(Error::usage(format!("{flag} needs the name of a file, since standard output has the result")));
         }
         refuse_overwrite(flag, Some(path), &taken)?;
-        AtomicFile::create(path)?;
+        // A trial would tell the reader of a pipe that nothing more is coming.
+        if path.is_file() || path.is_dir() || !path.exists() {
+            AtomicFile::create(path)?;
+        }
         taken.push(path);
     }
     match args.test.as_deref().filter(|path| *path != Path::new("-") && (path.is_file() || !path.exists())) {

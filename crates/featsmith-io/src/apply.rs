@@ -1,5 +1,6 @@
 //! Reads a file for a model, block by block. The schema says what each column holds.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use featsmith::model::{Metric, Model, Note, Observed, Oddities, Output};
@@ -80,7 +81,7 @@ impl<'a> Applier<'a> {
     /// Finds the columns that `output` needs, or names those that are absent.
     pub fn open(source: &mut Source, settings: &Settings, model: &'a Model, output: Output) -> Result<Self> {
         let mut applier = Self::of_columns(source, settings, model, output, model.needed_columns(output))?;
-        if applier.is_dated && applier.reader.has(&model.target.name) {
+        if applier.is_dated && applier.find([model.target.name.as_str()]).is_ok() {
             applier.add_target(None)?;
         }
         Ok(applier)
@@ -112,8 +113,7 @@ impl<'a> Applier<'a> {
     ) -> Result<Self> {
         let (schema, is_dated) = (&model.schema, !model.needed_pasts(output).is_empty());
         let mut applier = Self { output, is_dated, ..Self::start(source, settings, model, false)? };
-        let known = schema.columns.iter().map(|column| column.name.as_str()).chain([model.target.name.as_str()]);
-        let columns = applier.reader.find_apart(needed.iter().copied(), &known.collect())?;
+        let columns = applier.find(needed.iter().copied())?;
         for (name, column) in needed.iter().zip(columns) {
             // An exposure or an offset has no variable.
             let variable = schema.ids().find(|&id| schema.column_of(id).name == *name);
@@ -165,8 +165,8 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    /// [`Input::file_zone`] and [`Input::ticks`]. A model of format 1 gets Parquet's times as the command gave them to
-    /// it in training, in UTC and in the file's own unit, though Python gave it others.
+    /// [`Input::file_zone`] and [`Input::ticks`]. A model of format 1 keeps no zone or unit, so it reads Parquet's
+    /// times in UTC and its durations in the file's own unit.
     fn zone_and_ticks(&mut self, column: usize) -> Result<(Option<Zone>, Option<f64>)> {
         let heading = &self.reader.headings[column];
         let unknown = |error| self.reader.error(format!("column `{}`: {error}", heading.name));
@@ -302,13 +302,16 @@ impl<'a> Applier<'a> {
         Ok(Column { name, cells: levels.matched(known, &self.gaps) })
     }
 
-    /// The looks of every column of the block, since those that the model ignores show the spelling as well.
+    /// The looks of every column of the block, since those that the model ignores show the spelling as well. What
+    /// it knows as a category says nothing of that, however it looks here.
     fn survey(&self, rows: &[Row]) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); self.reader.headings.last().map_or(0, |last| last.position + 1)];
-        for row in rows {
-            for (position, tally) in tallies.iter_mut().enumerate() {
-                tally.add(row.get(position), row.place, &self.gaps);
-            }
+        let columns = self.model.schema.columns.iter();
+        let categories: HashSet<&str> =
+            columns.filter(|own| own.kind == Kind::Category).map(|own| &*own.name).collect();
+        let telling = self.reader.headings.iter().filter(|heading| !categories.contains(&*heading.name));
+        for position in telling.map(|heading| heading.position) {
+            rows.iter().for_each(|row| _ = tallies[position].add(row.get(position), row.place, &self.gaps));
         }
         tallies
     }
@@ -340,16 +343,24 @@ impl<'a> Applier<'a> {
         settled.map_err(|Doubt { place, problem }| self.reader.fault(place, name, &problem))
     }
 
+    /// The columns of these names. One of the model's own names never stands in for another.
+    fn find<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<usize>> {
+        let known = self.model.schema.columns.iter().map(|column| column.name.as_str());
+        self.reader.find_apart(names, &known.chain([self.model.target.name.as_str()]).collect())
+    }
+
     /// Adds the target and any weights to what is read.
     fn add_target(&mut self, weight: Option<&str>) -> Result<()> {
         let target = &self.model.target;
-        let columns = self.reader.find([target.name.as_str()].into_iter().chain(weight))?;
+        let columns = self.find([target.name.as_str()].into_iter().chain(weight))?;
         let classes = (!target.classes.is_empty()).then_some(target.classes.as_slice());
         if self.inputs.iter().all(|input| input.name != target.name) {
             self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes)?;
         }
         if let Some(name) = weight {
-            self.add(name, columns[1], Kind::Number, None)?;
+            if self.inputs.iter().all(|input| input.name != name) {
+                self.add(name, columns[1], Kind::Number, None)?;
+            }
             self.weight = Some(self.reader.headings[columns[1]].position);
         }
         Ok(())

@@ -315,11 +315,10 @@ fn plan(
     for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
         let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
         let is_lenient = is_label || roles.ignore.contains(&name);
+        let is_code = tally.has_leading_zero || tally.has_long_integer || tally.unit().is_some();
         let mut kind = match tally.kind() {
             _ if Some(&name) == roles.weight.as_ref() => Kind::Number,
-            _ if is_lenient && (!tally.is_uniform() || tally.has_long_integer || tally.unit().is_some()) => {
-                Kind::Category
-            }
+            _ if is_lenient && (is_code || !tally.is_uniform() || tally.contradicts(settings)) => Kind::Category,
             kind => kind,
         };
         let mut spelling = Spelling::default();
@@ -346,6 +345,7 @@ fn plan(
                     "%" => Note::remark(format!("column `{name}`: read percentages as shares, so 45% is 0.45")),
                     unit => Note::remark(format!("column `{name}`: read as numbers without the unit `{unit}`")),
                 }));
+                notes.extend(tally.bare_among_percentages(&name));
                 if spelling.decimal == Some(Mark::Comma) && tally.has_comma() && settings.decimal.is_none() {
                     with_commas.push(name);
                 }

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use featsmith::model::Note;
+use featsmith::model::describe::counted;
 use featsmith::table::{Kind, number_text, stated_offset};
 
 use super::date::{self, Reading};
 use super::number;
 use super::words::{self, Gaps};
+use crate::Settings;
 use crate::error::quoted;
 use crate::spelling::{DateOrder, Mark};
 use crate::{Cell, Place};
@@ -83,10 +85,12 @@ pub struct Tally {
     /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
     pub has_fraction: bool,
     pub has_long_integer: bool,
-    /// Whether some whole number starts with a zero, as codes do.
+    /// Whether some number starts with a zero, as codes do.
     pub has_leading_zero: bool,
+    /// Whether some whole number starts with a plus, as phone numbers do.
+    has_plus: bool,
     /// Whether some time states its offset from UTC.
-    pub has_offset: bool,
+    has_offset: bool,
 }
 
 impl Tally {
@@ -95,7 +99,8 @@ impl Tally {
     pub fn add(&mut self, cell: Cell, place: Place, gaps: &Gaps) -> Option<f64> {
         let cell = cell.trimmed();
         let (look, plain) = match cell {
-            Cell::Text(text) if text.is_empty() || gaps.is_declared(text) => return Some(f64::NAN),
+            Cell::Text("") => return Some(f64::NAN),
+            Cell::Text(text) if gaps.is_declared(text) => return Some(self.gap(text.parse().unwrap_or(0.0))),
             Cell::Text(text) => match text.parse::<f64>() {
                 Ok(value) => (self.plain_look(text), Some(value)),
                 Err(_) if gaps.among_values(text) => return Some(f64::NAN),
@@ -108,7 +113,7 @@ impl Tally {
         };
         if let Some(value) = plain {
             if value.is_nan() || gaps.is_code(value) {
-                return Some(f64::NAN);
+                return Some(self.gap(value));
             }
             self.has_fraction |= value != value as i64 as f64;
             self.has_long_integer |= look == Plain && value.abs() >= 9e15 && !matches!(cell, Cell::Number(_));
@@ -120,12 +125,19 @@ impl Tally {
         plain
     }
 
+    /// NaN, for a number that stands for "missing". Output that copies the column keeps that number.
+    fn gap(&mut self, code: f64) -> f64 {
+        self.has_fraction |= code.fract().abs() > 0.0;
+        f64::NAN
+    }
+
     #[inline]
     fn plain_look(&mut self, text: &str) -> Look {
         let digits = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+        self.has_leading_zero |= matches!(digits, [b'0', b'0'..=b'9', ..]);
         match digits.iter().position(|&byte| byte == b'.') {
             None => {
-                self.has_leading_zero |= matches!(digits, [b'0', b'0'..=b'9', ..]);
+                self.has_plus |= digits.starts_with(b"+");
                 Plain
             }
             Some(point) if digits.len() == point + 4 && number::parse(text, Mark::Comma).is_some() => PointOrGroup,
@@ -222,12 +234,37 @@ impl Tally {
         }
     }
 
-    /// Whether every cell is of one kind and one spelling, so that reading it as [`Tally::kind`] cannot fail.
+    /// Whether every cell is of one kind and one spelling, so that only a flag can make [`Tally::kind`] fail.
     pub fn is_uniform(&self) -> bool {
         let (numbers, all) = self.numbers();
         let both = |one: &[Look], other| self.count(one) > 0 && self.count(&[other]) > 0;
         let one_kind = [numbers, self.count(&DATES), self.count(&[Clock]), self.count(&[Boolean])].contains(&all);
         one_kind && !both(&[Point, GroupedPoint], Comma) && !both(&[DayFirst], MonthFirst)
+    }
+
+    /// Whether its own cells show another decimal mark or date order than the flags state.
+    pub fn contradicts(&self, settings: &Settings) -> bool {
+        settings.decimal.zip(self.mark()).is_some_and(|(stated, own)| stated != own)
+            || settings.date_order.zip(self.order()).is_some_and(|(stated, own)| stated != own)
+    }
+
+    /// Whether a copy of the column would lose something as numbers, dates or Booleans.
+    pub fn needs_text(&self, settings: &Settings) -> bool {
+        let is_marked = self.has_leading_zero || self.has_plus || self.has_offset || self.unit().is_some();
+        // Times of day would gain a date, and a column of only words for "missing" would lose them all.
+        let has_no_type = self.count(&[Clock]) == self.numbers().1 || !self.is_uniform();
+        is_marked || has_no_type || self.has_long_integer || self.contradicts(settings)
+    }
+
+    /// For percentages, a warning where some numbers lack the sign.
+    pub fn bare_among_percentages(&self, name: &str) -> Option<Note> {
+        let bare = self.count(&NUMBERS) - self.unit.as_ref().filter(|_| self.unit() == Some("%"))?.1;
+        (bare > 0).then(|| {
+            let values = counted(bare, "value");
+            Note::warning(format!(
+                "column `{name}`: read {values} without a % as such, so 45 is 4,500%; add any % that is missing"
+            ))
+        })
     }
 
     /// For a category that is half numbers or dates, a warning that says what made it one.
@@ -340,7 +377,7 @@ fn is_list(text: &str) -> bool {
     text.split(',').nth(2).is_some() && text.split(',').all(|code| code.trim().parse::<u8>().is_ok())
 }
 
-/// `3G` and `1st` are not.
+/// Whether the text is a number with a unit or a sign of doubt. `3G` and `1st` are not.
 fn is_measure(text: &str) -> bool {
     let is_unit = |unit: &str| text.contains(char::is_whitespace) || (words::is_unit(unit) && unit != "G");
     number::is_flagged(text)

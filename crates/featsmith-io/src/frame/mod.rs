@@ -78,11 +78,12 @@ pub struct Frame {
     shape: Shape,
     /// Empty where the file has none.
     header: Row,
-    /// The header's cells, with any empty ones at its end, and those up to the last column.
+    /// The header's cells, with any empty ones at its end.
     width: usize,
+    /// Those up to the last column.
     named: usize,
     /// Rows of bare separators that are still to be given, and the line of the next.
-    gaps: (u64, u64),
+    blank_rows: (u64, u64),
     /// The last row that was given.
     last: Place,
     /// Whether a row before the last began with a word such as `Total`, which makes that word data.
@@ -126,7 +127,7 @@ impl Frame {
             header,
             width,
             named: headings.last().map_or(0, |last| last.position + 1),
-            gaps: (0, 0),
+            blank_rows: (0, 0),
             last: Place { line: end, row: 0 },
             total_is_data: false,
             goes_on_to: 0,
@@ -150,7 +151,7 @@ impl Frame {
             let count = |(count, first): (u64, u64)| (count + 1, if count == 0 { row.place.line } else { first });
             if row.is_blank() {
                 if row.width() >= self.width && (self.width > 1 || row.get(0) == Cell::EMPTY) {
-                    self.gaps = count(self.gaps);
+                    self.blank_rows = count(self.blank_rows);
                 }
             } else if self.shape.is_comment(&row) || self.repeats_header(&row) {
                 self.skipped = count(self.skipped);
@@ -160,8 +161,8 @@ impl Frame {
             }
         }
         // One such row is a row of missing values, as pandas writes it. Several at the end are a sheet's unused rows.
-        if self.gaps.0 > 1 && self.last.row > 0 {
-            self.gaps.0 = 0;
+        if self.blank_rows.0 > 1 && self.last.row > 0 {
+            self.blank_rows.0 = 0;
         }
         Ok(false)
     }
@@ -178,6 +179,9 @@ impl Frame {
             return Ok(());
         } else if let Some(data) = self.rows.next_data(&self.shape)? {
             self.goes_on_to = data;
+            let doubt =
+                format!("line {line} begins with a word for totals, but rows follow it, so it was read as data");
+            self.notes.extend(is_total.then(|| Note::remark(doubt)));
             return Ok(());
         }
         let more = self.rows.ahead.iter().skip(1).filter(|row| !row.is_blank()).count();
@@ -187,7 +191,7 @@ impl Frame {
             (true, _) => format!("left out line {line}, which holds totals, and {} under it", counted(more, "line")),
             _ => format!("skipped {} of notes under the table, from line {line}: {text}", counted(more + 1, "line")),
         }));
-        self.gaps.0 = 0;
+        self.blank_rows.0 = 0;
         self.rows.ahead.clear();
         Ok(())
     }
@@ -195,11 +199,11 @@ impl Frame {
 
 impl Rows for Frame {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
-        if self.gaps.0 == 0 && self.skip_blanks()? {
+        if self.blank_rows.0 == 0 && self.skip_blanks()? {
             self.skip_end()?;
         }
-        if let (count @ 1.., line) = self.gaps {
-            self.gaps = (count - 1, line + 1);
+        if let (count @ 1.., line) = self.blank_rows {
+            self.blank_rows = (count - 1, line + 1);
             self.last.row += 1;
             let mut row = Row::default();
             row.place.line = line;

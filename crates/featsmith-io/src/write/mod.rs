@@ -95,14 +95,7 @@ impl Field {
             let decimal = Some(tally.settle_mark(name, marks, reader.layout.separator == Some(';')).ok()?.0);
             let spelling = Spelling { decimal, date_order: tally.settle_order(orders).ok()?, unit: None };
             let kind = match tally.kind() {
-                _ if !tally.is_uniform()
-                    || tally.has_leading_zero
-                    || tally.has_long_integer
-                    || tally.has_offset
-                    || tally.unit().is_some() =>
-                {
-                    return None;
-                }
+                _ if tally.needs_text(settings) => return None,
                 Kind::Number if tally.has_fraction || tally.mark().is_some() || decimal != Some(Mark::Point) => {
                     Type::Number
                 }
@@ -167,7 +160,7 @@ impl Sink {
             Some("tsv" | "tab") => Some(b'\t'),
             Some(
                 ending @ ("xlsx" | "xls" | "xlsm" | "xlsb" | "ods" | "json" | "jsonl" | "ndjson" | "arff" | "zip"
-                | "feather" | "arrow"),
+                | "feather" | "arrow" | "zst" | "xz" | "bz2"),
             ) => {
                 return Err(Error::usage(format!(
                     "rows cannot be written as .{ending}; end --out in .csv or .parquet"
