@@ -152,7 +152,7 @@ class Auto(Explainer):
             if self._labels is not None:
                 training.labels()
             data = training.for_engine(self._columns(current, training.inputs, None), self.cv, groups)
-            model, overrides = current.resize(size, data, check.threads(self.n_jobs))
+            model, overrides = current.resize(size, data, self._threads())
             smaller._fit_learner(model, self._learner, training, data, overrides)
         smaller._adopt(model, self._labels, self._learner)
         return smaller

@@ -224,6 +224,8 @@ class Base(TransformerMixin, BaseEstimator):
         add the columns of those methods, with their `by` and `toward`. With a learner other than a native linear model
         or tree, the export gives the features alone, and a warning says so.
         """
+        if (by != "feature" and not explain) or (toward != "higher" and reasons is None):
+            raise ValueError("`by` needs explain=True, and `toward` needs a number of reasons")
         extras = [] if interval is None else [check.interval(interval)]
         extras += [check.explanation(by)] if check.flag("explain", explain) else []
         extras += [] if reasons is None else [check.reasons(reasons, toward)]

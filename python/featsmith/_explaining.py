@@ -85,7 +85,9 @@ class Explainer(Base):
             line is about.
         """
         lines: list[dict[str, Any]] = json.loads(self._current().effects())
-        labels = [] if self._labels is None else self._labels.values.tolist()
+        values = np.zeros(0) if self._labels is None else self._labels.values
+        # `tolist` would turn dates in nanoseconds into integers.
+        labels = list(values) if values.dtype.kind == "M" else values.tolist()
         for line in lines:
             line["at"] = tuple(line["at"]) if len(line["at"]) > 1 else next(iter(line["at"]), None)
             if (position := line.pop("class")) is not None:

@@ -29,6 +29,8 @@ class Known:
 def timing(estimator: Any, inputs: Inputs) -> dict[str, Any]:
     """The engine's options for an estimator's `time`, `series` and `horizon`."""
     horizon = estimator.horizon
+    if isinstance(horizon, np.timedelta64) and np.datetime_data(horizon.dtype)[0] in ("M", "Y"):
+        horizon = f"{horizon.astype('m8[M]').astype(int)}mo"
     if isinstance(horizon, datetime.timedelta | np.timedelta64):
         horizon = f"{round(np.timedelta64(horizon) / np.timedelta64(1, 'ms'))}ms"
     if not isinstance(horizon, str | None):

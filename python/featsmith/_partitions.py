@@ -15,7 +15,7 @@ from ._blocks import aligned, joined, rows_of
 from ._cluster import Cluster, task_observer
 from ._columns import Floats, from_array
 from ._inputs import Inputs, as_array
-from ._training import checked_weights
+from ._training import checked_weights, target_name
 
 # Answers that one task merges.
 _FAN_IN = 8
@@ -218,10 +218,10 @@ def _take(
 def _answer(shared: tuple[bytes, dict[str, bool], bool, str], part: Part, start: int) -> bytes | None:
     (question, as_levels, has_classes, ticket), (x, y, weights, _) = shared, part
     inputs, weights = Inputs(x), None if weights is None else checked_weights(weights, len(y))
-    name = getattr(y, "name", None)
+    name = target_name(y, is_dated=False)
     with _renumbered(lambda row: start + row):
         columns = inputs.columns(inputs.names(), as_levels, {name for name in as_levels if as_levels[name]})
-        target = from_array(name if isinstance(name, str) else "y", column_or_1d(as_array(y)), as_levels=has_classes)
+        target = from_array(name, column_or_1d(as_array(y)), as_levels=has_classes)
         training = engine.Training(columns, inputs.rows, target, weights, [], None)
         return engine.answer(question, training, task_observer(ticket))
 

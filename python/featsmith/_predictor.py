@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from . import _parameters as check
 from ._base import Base
 from ._blocks import is_dask
 from ._columns import Floats, from_array
@@ -70,6 +69,6 @@ class Predictor(Base):
                 model.complete(adjustments, values[:, 0])
             return values
         columns = self._columns(model, inputs, "prediction")
-        predictions, oddities = model.predict(columns, inputs.rows, check.threads(self.n_jobs))
+        predictions, oddities = model.predict(columns, inputs.rows, self._threads())
         warn(*oddities)
         return predictions

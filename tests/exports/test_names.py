@@ -161,3 +161,10 @@ def test_the_numpy_module_takes_arrays_and_dictionaries():
     assert module.predict(frame.head(0)).shape == (0,)
     with pytest.raises(ValueError, match="already has a column 'f1_x0_x1'"):
         module.transform(module.transform(frame))
+
+
+def test_a_tree_on_names_without_latin_letters_exports():
+    x = pd.DataFrame({"город": np.tile(["Рига", "Киев", "Баку"], 20)})
+    model, module = FeatsmithRegressor("tree", **QUICK).fit(x, 10.0 * (x["город"] == "Киев")), {}
+    exec(model.export("python"), module)
+    np.testing.assert_allclose(module["predict"](x), model.predict(x))

@@ -137,3 +137,11 @@ def test_the_past_of_an_input_that_seldom_changes_is_offered():
     y = closed[days] + rng.normal(0, 0.2, len(rows))
     model = FeatsmithRegressor(time="at", horizon="1d", random_state=0).fit(rows.assign(closed=closed[days + 1]), y)
     assert model.features_[0].formula.startswith('lag(closed, "1d")')
+
+
+def test_a_horizon_may_be_numpys_months():
+    x, y = pd.DataFrame({"at": pd.date_range("2015", periods=90, freq="MS")}), np.arange(90.0)
+    settings = {"time": "at", "effort": 0, "fixed_features": ['lag(target, "2mo")']}
+    assert FeatsmithRegressor(horizon=np.timedelta64(2, "M"), **settings).fit(x, y).features_
+    with pytest.raises(ValueError, match="horizon"):
+        FeatsmithRegressor(horizon=np.timedelta64(1, "Y"), **settings).fit(x, y)

@@ -435,3 +435,22 @@ def test_the_command_reports_how_a_file_was_read(show, command, tmp_path):
         ["sold", "date", "2024-02-13 to 2024-02-21; day before month", "", ""],
         ["kind", "category", "a, b", "4 (10%)", ""],
     ]
+
+
+def test_a_feature_of_several_classes_is_told_by_the_odds_of_a_pair():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"x": rng.normal(size=900)})
+    labels = np.array(["low", "mid", "top"])[(np.outer(x.x, [-0.8, 0, 1]) + rng.gumbel(size=(900, 3))).argmax(axis=1)]
+    model = featsmith.FeatsmithClassifier(effort=0, fixed_features=["x"]).fit(x, labels)
+    (low, _, top), (next_low, _, next_top) = model.predict_proba(pd.DataFrame({"x": [0.0, 1.0]}))
+    assert f"the odds of “top” against “low” by {next_top / next_low * low / top:.2g}" in model.report().html
+
+
+def test_times_within_a_day_are_named_by_the_clock():
+    minutes = np.random.default_rng(0).integers(60, 700, 300)
+    x = pd.DataFrame({"at": pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes, "min")})
+    x["opens"] = x["at"].dt.strftime("%H:%M:%S")
+    model = featsmith.FeatsmithRegressor(effort=0, fixed_features=['curve(days(at, "2024-01-01"))'])
+    page = model.fit(x, np.sqrt(minutes)).report().html
+    assert re.search(r"from 2024-01-01T\d\d:\d\d", page) and "1970" not in page
+    assert "{}:{:02} to {}:{:02}".format(*divmod(minutes.min(), 60), *divmod(minutes.max(), 60)) in page

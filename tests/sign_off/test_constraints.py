@@ -195,3 +195,24 @@ def test_the_command_gives_the_same_model_and_load_the_same_parameters(shops, co
     assert "cannot be both" in both.stderr
     plain = command("fit", "data.csv", "--target=y", "--interactions=none", "--json", cwd=tmp_path)
     assert all(len(feature["columns"]) == 1 for feature in json.loads(plain.stdout)["features"])
+
+
+def rising(rows=300):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(rng.uniform(1, 5, (rows, 2)), columns=["a", "b"]), rng.normal(size=rows)
+
+
+def test_a_monotonic_model_refuses_another_positive_class():
+    x, noise = rising()
+    model = FeatsmithClassifier(effort=0, fixed_features=["curve(a)"], monotonic_cst={"a": 1})
+    model.fit(x, np.where(x.a + noise > 3, "yes", "no"))
+    assert 'of "yes" never falls' in model.set_params(positive_class="yes").summary()
+    with pytest.raises(ValueError, match="needs a new fit"):
+        model.set_params(positive_class="no").summary()
+
+
+def test_latex_states_what_keeps_a_model_monotonic():
+    x, _ = rising()
+    fixed = {"fixed_features": ["log(a)", "surface(a, b)"], "monotonic_cst": {"a": 1, "b": 1}}
+    text = FeatsmithRegressor(effort=0, clip=False, **fixed).fit(x, x.a * x.b + 5 * np.log(x.a)).export("latex")
+    assert "Read within" in text and "is level beyond" in text and "goes on straight" not in text

@@ -142,3 +142,11 @@ def test_the_command_writes_the_same_columns(searched, shops, command, tmp_path)
     text = command(*line, "--toward=lower", cwd=tmp_path).stdout
     for found in (pd.read_csv(io.StringIO(text)), pd.read_parquet(tmp_path / "out.parquet")):
         pd.testing.assert_frame_equal(found.fillna(np.nan), expected.fillna(np.nan), check_dtype=False)
+
+
+def test_an_export_refuses_a_setting_that_it_would_ignore():
+    x = pd.DataFrame({"a": np.arange(30.0)})
+    model = FeatsmithRegressor(effort=0, fixed_features=["a"]).fit(x, x.a)
+    for settings in {"by": "column"}, {"toward": "lower"}:
+        with pytest.raises(ValueError, match="needs"):
+            model.export("sql", **settings)

@@ -285,7 +285,8 @@ fn knots(spline: &Spline, rank: usize, model: &Model) -> String {
     let row = |(at, &value): (usize, &f64)| {
         spline.labels(at, &model.schema).iter().map(|label| escaped(label)).chain([math(number(value))]).collect()
     };
-    let (name, beyond) = (spline.name(), if model.options.clip { "is level" } else { "goes on straight" });
+    let (name, beyond) =
+        (spline.name(), if model.options.clip || spline.is_level { "is level" } else { "goes on straight" });
     let head: Vec<String> = sides.chain([name.to_owned()]).collect();
     format!("The {name} of $f_{{{rank}}}$ is straight between these knots, and {beyond} beyond them.\n")
         + &table(&head, &spline.values.iter().enumerate().map(row).collect::<Vec<_>>())
@@ -306,6 +307,9 @@ fn guards(model: &Model) -> String {
         let limits = limits.map_or_else(String::new, |(low, high)| format!("$[{}, {}]$", number(low), number(high)));
         vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), limits]
     });
+    let within = |&(id, (low, high)): &(u32, (f64, f64))| {
+        vec![math(variable(id, schema)), format!("$[{}, {}]$", number(low), number(high))]
+    };
     let words = |words: &[&str]| -> Vec<String> { words.iter().map(|&word| word.to_owned()).collect() };
     [
         "$[\\,\\cdot\\,]$ is 1 where its condition holds, and otherwise 0; logic takes a positive value as true.\n"
@@ -313,6 +317,7 @@ fn guards(model: &Model) -> String {
         "A division by 0, the logarithm of 0 and a power of 0 are 0.\n".to_owned(),
         table(&words(&["Feature", "Name", "Where not finite", "Clipped to"]), &features.collect::<Vec<_>>()),
         table(&words(&["Column", "Where missing"]), &medians.collect::<Vec<_>>()),
+        table(&words(&["Column", "Read within"]), &model.input_limits.iter().map(within).collect::<Vec<_>>()),
     ]
     .concat()
 }

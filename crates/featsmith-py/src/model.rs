@@ -205,7 +205,12 @@ impl PyModel {
             return Ok(Self(Arc::clone(&self.0)));
         }
         let model = Model { options, ..Model::clone(&self.0) };
-        model.options.check().and_then(|()| model.decision()).map_err(exception)?;
+        let decision = model.options.check().and_then(|()| model.decision()).map_err(exception)?;
+        let is_turned = self.0.decision().is_ok_and(|fitted| fitted.positive != decision.positive);
+        if is_turned && model.options.auto().is_some_and(|auto| auto.is_monotonic()) {
+            let why = "the monotonic constraints speak of the positive class, so changing it needs a new fit";
+            return Err(exception(featsmith::Error::Usage(why.to_owned())));
+        }
         Ok(model.into())
     }
 

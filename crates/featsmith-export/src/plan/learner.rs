@@ -216,7 +216,7 @@ impl Builder<'_> {
         match (self.input(input, features).expr, &self.model.representation.inputs[input].source) {
             (expr @ Expr::Case(..), Source::Raw(formula)) => {
                 let text = formula.text(&self.model.schema);
-                self.step(Phase::Learner, &format!("is_{}", text.trim_start_matches("is_")), String::new(), expr)
+                self.step(Phase::Learner, &format!("holds_{text}"), String::new(), expr)
             }
             (expr, _) => expr,
         }

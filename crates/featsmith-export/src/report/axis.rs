@@ -6,8 +6,10 @@ use featsmith::model::plots::Spread;
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, Schema, TimePart, date_text, stats};
 
 use super::scale::Scale;
-use super::words::{brief, telling_apart};
+use super::words::{brief, clock, telling_apart};
 
+/// An axis of time that is shorter than this names minutes, and not only days.
+const FEW_DAYS: f64 = 3.0;
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -63,7 +65,8 @@ impl Axis {
             |value: f64, names: &[&str]| names.get((value as usize).wrapping_sub(1)).map(|&name| name.to_owned());
         let own = match self.part {
             Some(TimePart::DaysSince(origin)) if value.abs() < 1e7 => {
-                Some(date_text(origin + value.round() * SECONDS_PER_DAY))
+                let step = if self.spread.ends.1 - self.spread.ends.0 < FEW_DAYS { 60.0 } else { SECONDS_PER_DAY };
+                Some(date_text(origin + (value * SECONDS_PER_DAY / step).round() * step))
             }
             Some(TimePart::Month) if value.fract() == 0.0 => named(value, &MONTHS),
             Some(TimePart::Weekday) if value.fract() == 0.0 => named(value, &WEEKDAYS),
@@ -72,16 +75,14 @@ impl Axis {
                 named(TimePart::Month.of(day), &MONTHS)
                     .map(|month| format!("{} {month}", date_text(day)[8..].trim_start_matches('0')))
             }
-            Some(TimePart::TimeOfDay) => {
-                let minutes = (value * 60.0).round() as i64;
-                Some(format!("{}:{:02}", minutes / 60, minutes % 60))
-            }
+            Some(TimePart::TimeOfDay) => Some(clock(value)),
             _ => self.is_boolean.then(|| (value > 0.5).to_string()),
         };
         // Four digits that stay within a few centuries are most likely a year, which takes no comma.
         let (low, high) = self.spread.ends;
         let is_year = low >= 1500.0 && high <= 2200.0;
-        own.unwrap_or_else(|| telling_apart(low, high, 3)(value).replace(if is_year { "," } else { "\0" }, ""))
+        let number = telling_apart(low, high, 3)(value);
+        own.unwrap_or(if is_year { number.replace(',', "") } else { number })
     }
 
     /// The value that lies this share of the way between two.

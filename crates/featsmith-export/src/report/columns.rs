@@ -8,7 +8,7 @@ use featsmith::model::describe::counted;
 use featsmith::model::{Feature, Model};
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, SetAside, TimePart, Variable, date_text};
 
-use super::words::{brief, count, percent, span, telling_apart};
+use super::words::{brief, clock, count, percent, span, telling_apart};
 
 /// The columns that are listed without a click, unless that would hide only a few.
 const LISTED: usize = 15;
@@ -44,7 +44,7 @@ impl Columns {
         schema.variables.iter().rev().for_each(|variable| variables[variable.column] = Some(variable));
         let rows = schema.own_columns().iter().zip(variables).map(|(column, variable)| {
             let (kind, values) = match variable {
-                Some(variable) => reading(column.kind, variable),
+                Some(variable) => reading(column.kind, variable, schema.has_times_of_day(variable.column)),
                 None if column.set_aside == Some(SetAside::Exposure) => {
                     ("exposure", "multiplies the prediction".to_owned())
                 }
@@ -94,7 +94,7 @@ fn spelling(record: &serde_json::Value) -> Vec<String> {
 }
 
 /// What a column was read as, and its values, from its first variable.
-fn reading(kind: Kind, variable: &Variable) -> (&'static str, String) {
+fn reading(kind: Kind, variable: &Variable, is_time_of_day: bool) -> (&'static str, String) {
     match (&variable.domain, variable.part) {
         (Domain::Category { levels }, _) => {
             let named: Vec<String> = levels.iter().take(NAMED_LEVELS).map(|level| brief(level)).collect();
@@ -103,6 +103,10 @@ fn reading(kind: Kind, variable: &Variable) -> (&'static str, String) {
                 "category",
                 named.join(", ") + &rest.map_or(String::new(), |rest| format!(" and {} more", count(rest as f64))),
             )
+        }
+        (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) if is_time_of_day => {
+            let time = |days: f64| clock((origin / SECONDS_PER_DAY + days) * 24.0);
+            ("time of day", format!("{} to {}", time(range.0), time(range.1)))
         }
         (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) => {
             let date = |days: f64| date_text(origin + days.floor() * SECONDS_PER_DAY);

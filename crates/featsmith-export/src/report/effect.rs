@@ -55,13 +55,22 @@ impl<'a> Effect<'a> {
         let is_reversed =
             explanation.linear.link == Link::Logistic && model.decision().is_ok_and(|own| own.positive == 0);
         let has_factor = matches!(model.features()[position].formula.slots(), Some((_, Some(_))));
+        let (mut terms, mut coef, mut errors) =
+            (Terms::new(model, Some(output)), coefs[output], model.errors_of(position, output));
+        // Where it moves several classes, the odds against all others change by no one factor, but those of a pair do.
+        if coefs.iter().filter(|&&coef| coef != 0.0).count() > 1 {
+            let gap = |&other: &usize| (coef - coefs[other]).abs();
+            let rival = (0..coefs.len()).max_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0);
+            terms.subject += &format!(" against “{}”", super::words::brief(&model.target.classes[rival]));
+            (coef, errors) = (coef - coefs[rival], None);
+        }
         Self {
             model,
             position,
-            terms: Terms::new(model, Some(output)),
-            coef: if is_reversed { -coefs[output] } else { coefs[output] },
+            terms,
+            coef: if is_reversed { -coef } else { coef },
             center: if has_factor { 0.0 } else { explanation.means[input] },
-            errors: model.errors_of(position, output),
+            errors,
         }
     }
 

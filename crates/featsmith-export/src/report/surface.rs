@@ -96,10 +96,10 @@ fn lines(effect: &Effect, spline: &Spline, (along, axis): (usize, &Axis), other_
     Drawing {
         picture: Picture::Chart(chart),
         sentence,
-        caption: if hidden > 0 {
-            format!("{} rarer levels are not drawn.", count(hidden as f64))
-        } else {
-            String::new()
+        caption: match hidden {
+            0 => String::new(),
+            1 => "1 rarer level is not drawn.".to_owned(),
+            _ => format!("{} rarer levels are not drawn.", count(hidden as f64)),
         },
     }
 }

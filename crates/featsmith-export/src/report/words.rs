@@ -161,6 +161,12 @@ pub fn like(scores: &[f64]) -> impl Fn(f64) -> String + use<> {
     }
 }
 
+/// So many hours after midnight, such as `9:05`.
+pub fn clock(hours: f64) -> String {
+    let minutes = (hours * 60.0).round() as i64;
+    format!("{}:{:02}", minutes / 60, minutes % 60)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
