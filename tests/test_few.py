@@ -189,3 +189,16 @@ def test_a_scikit_learn_learner_is_fitted_once_a_generation_on_the_calling_threa
 @pytest.mark.parametrize("ml", [KNeighborsRegressor(), make_pipeline(PolynomialFeatures(), Lasso(alpha=0.05))], ids=str)
 def test_a_learner_without_one_coefficient_for_each_feature_works(ml):
     assert fit(*product_table(), ml=ml, generations=5).score(*product_table(seed=1)) > 0.7
+
+
+def test_validation_clamps_a_bare_column_as_the_model_does():
+    x = pd.DataFrame({"x": np.append(np.linspace(0, 1, 99), 100)})
+    train, test = np.arange(80), np.arange(80, 100)
+    settings = {"generations": 1, "random_state": 0, "n_jobs": 1}
+    held_out = FEW(cv=[(train, test)], **settings).fit(x, 3 * x.x).validation_score_
+    assert held_out == pytest.approx(FEW(**settings).fit(x[:80], 3 * x.x[:80]).score(x[80:], 3 * x.x[80:]), abs=0.05)
+
+
+def test_an_exact_fit_lists_no_feature_that_is_only_rounding():
+    x, _ = product_table()
+    assert min(abs(feature.coef) for feature in fit(x, 3 * x.a + x.b * x.c).features_) > 1e-10

@@ -39,7 +39,7 @@ def test_sorted_partitions_give_the_model_of_one_machine(client, long, X, cls, t
     data = dd.read_parquet(tmp_path)
     with get_task_stream() as stream:
         model = cls(**QUICK).fit(data[list(X)], data[target], sample_weight=data.w)
-    assert ran(stream, "search") == 5 + 1 and ran(stream, "answer") >= 22
+    assert ran(stream, "search") == 1 and ran(stream, "answer") >= 22
     alone = cls(**QUICK).fit(table[list(X)], table[target], sample_weight=table.w)
     assert formulas(model) == formulas(alone)
     np.testing.assert_allclose(*(np.ravel([f.coef for f in each.features_]) for each in (model, alone)), rtol=1e-6)

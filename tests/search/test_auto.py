@@ -231,3 +231,9 @@ def test_more_effort_keeps_a_gain_that_is_real_but_too_small_to_read():
     y = X.large + 0.007 * X.small + rng.normal(0, 0.12, len(X))
     found = [FeatsmithRegressor(effort=effort, random_state=0).fit(X, y).features_ for effort in (1, 4)]
     assert [[feature.formula for feature in features] for features in found] == [["large"], ["large", "small"]]
+
+
+def test_the_poisson_deviance_refuses_a_negative_target():
+    x, _ = uniform(50)
+    with pytest.raises(ValueError, match="negative"):
+        FeatsmithRegressor(scoring="neg_mean_poisson_deviance", **QUICK).fit(x, x.a - 3)

@@ -291,3 +291,30 @@ def test_features_for_another_learner_are_made_without_a_link(model):
     model.fit(*positive(np.prod))
     assert getattr(model, "link_", "identity") in ("identity", None)
     assert "log link" not in model.summary()
+
+
+def test_a_group_mean_keeps_a_constant_that_is_added_to_its_number():
+    x = pd.DataFrame({"a": np.arange(60.0), "k": list("pqr") * 20})
+    model = FeatsmithTransformer(effort=0, fixed_features=["group_mean(a + 100, k)"], output="features").fit(x, x.a)
+    assert_allclose(np.ravel(model.transform(x)), x.groupby("k").a.transform("mean") + 100, rtol=1e-3)
+
+
+def test_days_from_any_date_can_be_tested_for_equality():
+    x = pd.DataFrame({"d": pd.date_range("2021-01-01", periods=40)})
+    model = FeatsmithTransformer(effort=0, fixed_features=['days(d, "2021-01-05") != 3'], output="features")
+    assert_array_equal(np.ravel(model.fit(x, np.arange(40.0)).transform(x)), x.d != "2021-01-08")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_long_codes_that_one_float_would_hold_stay_apart():
+    x, new = pd.DataFrame({"s": ["123456789012345601", "a"] * 30}), pd.DataFrame({"s": ["123456789012345602", "b"]})
+    model = FeatsmithRegressor(effort=0, fixed_features=["lookup(s)"]).fit(x, 10.0 * (x.s != "a"))
+    assert np.ptp(model.predict(new)) == 0
+    with pytest.raises(ValueError, match="has no level"):
+        model.set_params(fixed_features=['s == "123456789012345602"']).fit(x, 10.0 * (x.s != "a"))
+
+
+def test_a_coefficient_that_no_number_holds_leaves_a_model_that_loads(tmp_path):
+    x = pd.DataFrame({"z": np.linspace(1, 2, 50)})
+    FeatsmithRegressor(effort=0, fixed_features=["1e-320 * z"]).fit(x, x.z).save(tmp_path / "model.json")
+    assert np.isfinite(load(tmp_path / "model.json").predict(x)).all()

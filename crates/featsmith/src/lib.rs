@@ -2,7 +2,7 @@
 //!
 //! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
 //! it in this list: `table`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`, `learner`, `model`,
-//! `checks`, `search`.
+//! `checks`, `search`. Only `table::history` reaches ahead, for the notation of names and for sums of products.
 
 pub mod checks;
 pub mod control;
@@ -21,5 +21,6 @@ pub mod options;
 pub mod random;
 pub mod search;
 pub mod table;
+mod threads;
 
 pub use error::{Error, Result};

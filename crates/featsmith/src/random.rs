@@ -12,6 +12,11 @@ pub fn stream(seed: u64, path: &[u64]) -> Rng {
     Rng::seed_from_u64(path.iter().fold(seed, next))
 }
 
+/// A stream of its own for a job that another thread may take.
+pub fn branch(rng: &mut Rng) -> Rng {
+    Rng::seed_from_u64(rng.random())
+}
+
 /// A standard normal draw, by the Box-Muller transform.
 pub fn normal(rng: &mut Rng) -> f64 {
     let radius = (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt();

@@ -1,9 +1,8 @@
 //! A linear predictor that is a sum of effects, and how those are fitted together.
 
-use std::cell::OnceCell;
 use std::convert::Infallible;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use super::curvature::Curvature;
 use super::form::Form;
@@ -17,6 +16,7 @@ use crate::linear::newton::{Expansion, Newton};
 use crate::linear::vector::{add_scaled, dot};
 use crate::objective::{CAUTIOUS_PULL, Kernel, Link, Objective, Response};
 use crate::table::{Data, Matrix, Schema, stats};
+use crate::threads::each;
 
 /// The least and greatest ridge, as shares of the rows' total curvature.
 const RIDGES: (f64, f64) = (1e-8, 10.0);
@@ -45,18 +45,22 @@ pub struct Additive {
     pub objective: Objective,
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
     pub(super) holds_curvatures: bool,
-    response: Rc<Response>,
-    pub(super) curvature: Rc<Curvature>,
-    pub(super) inverse: Rc<Inverse>,
+    /// The nats that terms promise which have joined, but have not yet been fitted.
+    pub(super) promised: f64,
+    /// Whether the pulls are the true ones of these sums.
+    is_measured: bool,
+    response: Arc<Response>,
+    pub(super) curvature: Arc<Curvature>,
+    pub(super) inverse: Arc<Inverse>,
     /// Of a monotone model: [`Additive::tied_inverse`], once a candidate has asked for it since the last steps.
-    pub(super) tied: Rc<OnceCell<Inverse>>,
+    pub(super) tied: Arc<OnceLock<Inverse>>,
     /// The loss without the priors, and that of the intercept alone.
     loss: f64,
     null_loss: f64,
     pub(super) dispersion: f64,
     /// The greatest prior variance of an effect.
     most_variance: f64,
-    pub(super) periods: Rc<[Periods]>,
+    pub(super) periods: Arc<[Periods]>,
 }
 
 impl Additive {
@@ -66,7 +70,7 @@ impl Additive {
             true => Link::Logistic.predictor(stats::mean(response.goals.column(0), response.weights.as_deref())),
             false => objective.intercepts(&response)[0],
         };
-        let effect = Rc::new(Effect::intercept(schema, data));
+        let effect = Arc::new(Effect::intercept(schema, data));
         let mut model = Self {
             terms: vec![Term {
                 effect,
@@ -80,10 +84,12 @@ impl Additive {
             pulls: Vec::new(),
             objective: objective.clone(),
             holds_curvatures: false,
-            response: Rc::new(response),
-            curvature: Rc::default(),
-            inverse: Rc::default(),
-            tied: Rc::default(),
+            promised: 0.0,
+            is_measured: false,
+            response: Arc::new(response),
+            curvature: Arc::default(),
+            inverse: Arc::default(),
+            tied: Arc::default(),
             loss: 0.0,
             null_loss: 0.0,
             dispersion: 1.0,
@@ -101,23 +107,23 @@ impl Additive {
         let growth = data.rows() as f64 / self.sums.len() as f64;
         let grown = |term: &Term| Term { design_effect: 1.0 + (term.design_effect - 1.0) * growth, ..term.clone() };
         let term = |term: &Term| match term.effect.moved(data) {
-            Some(effect) => Term { effect: Rc::new(effect), ..grown(term) },
+            Some(effect) => Term { effect: Arc::new(effect), ..grown(term) },
             None => {
-                let effect = Rc::new(Effect::new(term.effect.form.clone(), schema, data));
+                let effect = Arc::new(Effect::new(term.effect.form.clone(), schema, data));
                 Term { coefs: vec![0.0; effect.size()], effect, ..grown(term) }
             }
         };
-        let (terms, response) = (self.terms.iter().map(term).collect(), Rc::new(response));
-        let periods = Rc::from([]);
+        let (terms, response) = (self.terms.iter().map(term).collect(), Arc::new(response));
+        let periods = Arc::from([]);
         let mut moved =
-            Self { terms, response, periods, curvature: Rc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
+            Self { terms, response, periods, curvature: Arc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
         moved.add_up();
         moved
     }
 
     /// Sets what is added to the linear predictor. For one class of several, that stands for the others.
     pub fn set_offsets(&mut self, offsets: Vec<f64>) {
-        Rc::make_mut(&mut self.response).offsets = Some(offsets);
+        Arc::make_mut(&mut self.response).offsets = Some(offsets);
         self.loss = self.loss_of(&self.sums);
         self.follow();
         self.settle();
@@ -191,6 +197,7 @@ impl Additive {
 
     /// Brings the sums and the loss up to date with the coefficients.
     pub(super) fn add_up(&mut self) {
+        self.is_measured = false;
         self.sums.fill(0.0);
         self.terms.iter().for_each(|term| term.effect.basis.add_to(&term.effect.values(&term.coefs), &mut self.sums));
         self.loss = self.loss_of(&self.sums);
@@ -233,31 +240,38 @@ impl Additive {
             false => noise + self.penalty() / goals.len() as f64 + PRECISION,
         };
         self.set_pulls(pulls);
+        self.is_measured = true;
         curvatures
     }
 
     fn set_pulls(&mut self, pulls: Vec<f64>) {
-        for term in &mut self.terms {
+        each(&mut self.terms, |term| {
             term.slack = term.effect.pulls(&pulls);
             add_scaled(&mut term.slack, -term.ridge, &term.coefs);
-        }
+        });
         self.pulls = pulls;
     }
 
     /// Fits the effects to the quadratic expansion of the loss around `center`, and takes the pulls and the loss from
     /// that. The curvatures and the dispersion stay as they are.
     pub(super) fn settle_around(&mut self, center: &Self) {
+        let has_apart = center.terms.iter().any(|term| term.effect.is_apart());
         let expand = |model: &mut Self, coefs: &[f64]| {
             model.set_coefs(coefs);
             let moves: Vec<f64> = model.sums.iter().zip(&center.sums).map(|(own, old)| own - old).collect();
             let rows = center.pulls.iter().zip(center.curvatures()).zip(&moves);
-            model.set_pulls(rows.map(|((pull, curvature), moved)| pull - curvature * moved).collect());
+            let pulls = rows.map(|((pull, curvature), moved)| pull - curvature * moved).collect();
+            // Where all effects are joint, they have already taken over from the one that went, and have no new slack.
+            match has_apart {
+                true => model.set_pulls(pulls),
+                false => model.pulls = pulls,
+            }
             model.loss = center.loss - 0.5 * (dot(&center.pulls, &moves) + dot(&model.pulls, &moves));
         };
         let mut coefs = self.coefs();
         expand(self, &coefs);
         let (step, promise) = newton_step(&self.terms, &self.curvature, &self.inverse, SETTLED * self.dispersion);
-        if promise > SETTLED * self.dispersion {
+        if has_apart && promise > SETTLED * self.dispersion {
             add_scaled(&mut coefs, 1.0, &step);
             expand(self, &coefs);
         }
@@ -268,14 +282,14 @@ impl Additive {
         let curvatures = self.measure();
         let has_drifted = !self.holds_curvatures && self.curvature.is_far_from(&curvatures);
         if has_drifted {
-            self.curvature = Rc::new(Curvature::new(curvatures));
+            self.curvature = Arc::new(Curvature::new(curvatures));
             self.invert();
         }
         has_drifted
     }
 
     pub(super) fn invert(&mut self) {
-        self.inverse = Rc::new(self.inverted().0);
+        self.inverse = Arc::new(self.inverted().0);
     }
 
     /// The inverse of the joint effects' penalised Gram matrix, and ½ ln det(I + G/λ).
@@ -291,7 +305,7 @@ impl Additive {
     }
 
     /// C and G of an effect.
-    pub(super) fn products(&self, effect: &Effect) -> (Matrix, Rc<Matrix>) {
+    pub(super) fn products(&self, effect: &Effect) -> (Matrix, Arc<Matrix>) {
         self.curvature.products(self.joint().map(|term| &*term.effect), effect)
     }
 
@@ -328,20 +342,23 @@ impl Additive {
         let sums = || Matrix::from_columns(self.sums.len(), [&self.sums]);
         let adapted = self.objective.is_adaptive().then(|| self.objective.roughly_adapted(&self.response, &sums()));
         if let Some(objective) = adapted.flatten() {
-            self.objective = objective;
+            (self.objective, self.is_measured) = (objective, false);
             self.null_loss = self.loss_of(&vec![self.objective.intercepts(&self.response)[0]; self.sums.len()]);
         }
-        (self.holds_curvatures, self.loss) = (false, self.loss_of(&self.sums));
-        if !self.follow() && has_new_ridges {
-            self.invert();
+        if std::mem::take(&mut self.holds_curvatures) || has_new_ridges || !self.is_measured {
+            self.loss = self.loss_of(&self.sums);
+            if !self.follow() && has_new_ridges {
+                self.invert();
+            }
         }
         self.settle();
     }
 
     /// Newton steps from a measured state, until they gain nothing.
-    pub(super) fn settle(&mut self) {
+    pub fn settle(&mut self) {
+        self.promised = 0.0;
         if self.is_monotone() {
-            self.tied = Rc::default();
+            self.tied = Arc::default();
             self.restore_orders();
         }
         let ridges: Vec<f64> = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| term.ridge)).collect();

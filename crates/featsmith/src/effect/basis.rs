@@ -1,14 +1,17 @@
 //! How rows touch an effect's slots. A row touches one slot of a table, two of a curve and four of a surface, so the
 //! products of two effects take one pass over the rows, whatever their sizes.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::eval::vectorised;
 use crate::formula::Place;
+use crate::linear::vector::add_scaled;
 use crate::table::Matrix;
 
 /// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
 const COPIES: usize = 4;
+/// The bytes that those copies may take, which the first-level cache holds.
+const CACHE: usize = 24_000;
 
 /// A sparse matrix B with a column for each slot.
 pub struct Basis {
@@ -44,7 +47,7 @@ impl Basis {
     }
 
     /// Each of one or two sides is its number of slots, and each row's place on it.
-    pub fn of_places(sides: &[(usize, Rc<[Place]>)]) -> Self {
+    pub fn of_places(sides: &[(usize, Arc<[Place]>)]) -> Self {
         let (size, places) = &sides[0];
         let Some((stride, across)) = sides.get(1) else {
             let first = places.iter().map(|place| place.0 as u32).collect();
@@ -92,14 +95,13 @@ impl Basis {
 
     #[inline(always)]
     fn totals_with<const CORNERS: usize>(&self, values: &[f64]) -> Vec<f64> {
-        let (mut lanes, mut totals) = (vec![[[0.0; CORNERS]; COPIES]; self.slots], vec![0.0; self.slots]);
+        let (mut lanes, mut totals) = (Lanes::<CORNERS>::new(self.slots), vec![0.0; self.slots]);
         for (row, ((first, weights), &value)) in self.entries::<CORNERS>().zip(values).enumerate() {
-            add_lanes(&mut lanes[first][row % COPIES], weights, value);
+            lanes.add(row, first, weights, value);
         }
+        let lanes = lanes.totals();
         for (lane, &corner) in self.corners.iter().enumerate() {
-            for (total, copies) in totals[corner..].iter_mut().zip(&lanes) {
-                *total += copies.iter().map(|copy| copy[lane]).sum::<f64>();
-            }
+            totals[corner..].iter_mut().zip(&lanes).for_each(|(total, own)| *total += own[lane]);
         }
         totals
     }
@@ -152,16 +154,16 @@ impl Basis {
     /// Its own corners share one vector register.
     #[inline(always)]
     fn cross_with<const OWN: usize, const OTHERS: usize>(&self, other: &Self, curvatures: &[f64]) -> Matrix {
-        let mut lanes = vec![[0.0; OWN]; self.slots * other.slots];
+        let mut lanes = Lanes::<OWN>::new(self.slots * other.slots);
         let strides: [usize; OTHERS] = std::array::from_fn(|k| other.corners[k] * self.slots);
-        for (((own, weights), (first, others)), &curvature) in
-            self.entries::<OWN>().zip(other.entries::<OTHERS>()).zip(curvatures)
-        {
+        let rows = self.entries::<OWN>().zip(other.entries::<OTHERS>()).zip(curvatures).enumerate();
+        for (row, (((own, weights), (first, others)), &curvature)) in rows {
             let (start, weights) = (first * self.slots + own, weights.map(|weight| weight * curvature));
             for k in 0..OTHERS {
-                add_lanes(&mut lanes[start + strides[k]], weights, others[k]);
+                lanes.add(row, start + strides[k], weights, others[k]);
             }
         }
+        let lanes = lanes.totals();
         let mut products = Matrix::zeros(self.slots, other.slots);
         for (slot, lanes) in lanes.chunks(self.slots).enumerate() {
             for (lane, &corner) in self.corners.iter().enumerate() {
@@ -174,12 +176,12 @@ impl Basis {
     /// All four products of two curves' corners share one vector register.
     #[inline(always)]
     fn cross_curves(&self, other: &Self, curvatures: &[f64]) -> Matrix {
-        let mut lanes = vec![[0.0; 4]; self.slots * other.slots];
-        for (((own, [a, b]), (first, [c, d])), &curvature) in
-            self.entries::<2>().zip(other.entries::<2>()).zip(curvatures)
-        {
-            add_lanes(&mut lanes[first * self.slots + own], [a * c, b * c, a * d, b * d], curvature);
+        let mut lanes = Lanes::<4>::new(self.slots * other.slots);
+        let rows = self.entries::<2>().zip(other.entries::<2>()).zip(curvatures).enumerate();
+        for (row, (((own, [a, b]), (first, [c, d])), &curvature)) in rows {
+            lanes.add(row, first * self.slots + own, [a * c, b * c, a * d, b * d], curvature);
         }
+        let lanes = lanes.totals();
         let mut products = Matrix::zeros(self.slots, other.slots);
         for (lane, corner) in [0, 1, self.slots, self.slots + 1].into_iter().enumerate() {
             products.values_mut()[corner..].iter_mut().zip(&lanes).for_each(|(out, own)| *out += own[lane]);
@@ -188,9 +190,34 @@ impl Basis {
     }
 }
 
-#[inline(always)]
-fn add_lanes<const LANES: usize>(total: &mut [f64; LANES], lanes: [f64; LANES], factor: f64) {
-    *total = std::array::from_fn(|lane| total[lane] + lanes[lane] * factor);
+/// Running totals, each of a few numbers that share a vector register.
+struct Lanes<const LANES: usize> {
+    cells: usize,
+    /// One less than the number of copies.
+    mask: usize,
+    copies: Vec<[f64; LANES]>,
+}
+
+impl<const LANES: usize> Lanes<LANES> {
+    #[inline(always)]
+    fn new(cells: usize) -> Self {
+        let copies = if COPIES * cells * size_of::<[f64; LANES]>() <= CACHE { COPIES } else { 1 };
+        Self { cells, mask: copies - 1, copies: vec![[0.0; LANES]; copies * cells] }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, row: usize, cell: usize, lanes: [f64; LANES], factor: f64) {
+        let total = &mut self.copies[(row & self.mask) * self.cells + cell];
+        *total = std::array::from_fn(|lane| total[lane] + lanes[lane] * factor);
+    }
+
+    #[inline(always)]
+    fn totals(mut self) -> Vec<[f64; LANES]> {
+        let (first, others) = self.copies.split_at_mut(self.cells);
+        others.chunks(self.cells).for_each(|copy| add_scaled(first.as_flattened_mut(), 1.0, copy.as_flattened()));
+        self.copies.truncate(self.cells);
+        self.copies
+    }
 }
 
 /// Σ weight · value.

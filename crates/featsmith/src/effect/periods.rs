@@ -1,6 +1,6 @@
 //! Rows that lie near each other in time err alike, so together they tell less than their number suggests.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::form::Form;
 use crate::table::{Data, Schema, stats};
@@ -17,7 +17,7 @@ pub(super) struct Periods {
 
 impl Periods {
     /// Those of the history's time, or without a history those of each column of dates.
-    pub fn all(schema: &Schema, data: &Data) -> Rc<[Self]> {
+    pub fn all(schema: &Schema, data: &Data) -> Arc<[Self]> {
         let new = |elapsed: u32| {
             let days = Some(data.raw(elapsed)).filter(|days| !days.is_empty())?;
             let (first, last) = stats::range(days);

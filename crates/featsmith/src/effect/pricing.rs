@@ -5,7 +5,7 @@
 //! evidence, and λ is chosen to make that greatest. Unless the loss is quadratic, the rows' curvatures are those of a
 //! recent Newton step, while the gradient is always the true one.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::additive::Additive;
 use super::form::Form;
@@ -15,15 +15,20 @@ use super::novelty::{Novelty, Solution};
 use super::term::Term;
 use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
+use crate::threads::each;
 
 /// The nats that detail must gain.
 const DETAIL: f64 = 2.0;
+/// The share of the loss that new terms may remove before the rows' pulls are measured anew.
+const SMALL_STEP: f64 = 0.05;
+/// The share of the loss beyond which the classes are all but parted.
+const PARTED: f64 = 0.7;
 
 /// An effect that could join a model.
 #[derive(Clone)]
 pub struct Priced {
     /// Its layout.
-    pub effect: Rc<Effect>,
+    pub effect: Arc<Effect>,
     /// Its gain in log evidence, in nats.
     pub gain: f64,
     /// The same where the noise is taken from the rows that give the gain.
@@ -35,7 +40,7 @@ pub struct Priced {
 
 impl Additive {
     /// What the effect would gain, at its best ridge.
-    pub fn price(&self, effect: &Rc<Effect>) -> Priced {
+    pub fn price(&self, effect: &Arc<Effect>) -> Priced {
         let (mut pulls, mut imitation) = (effect.pulls(&self.pulls), None);
         let novelty = if effect.is_apart() {
             Novelty::alone(effect, pulls, &self.curvature)
@@ -67,7 +72,7 @@ impl Additive {
         // rows, as two rules with near thresholds do. So only that difference counts.
         let change = || self.change(effect, &coefs, imitation.as_ref().filter(|_| coefs.len() == 1));
         let sure_gain = if is_doubted { gain * self.evenness(&change()) } else { gain };
-        Priced { effect: Rc::clone(effect), gain, sure_gain, design_effect, ridge }
+        Priced { effect: Arc::clone(effect), gain, sure_gain, design_effect, ridge }
     }
 
     /// The best ridge where the noise is `design_effect` times greater. The gain stays in the nats of independent rows.
@@ -103,7 +108,31 @@ impl Additive {
 
     /// Adds an effect, and refits the others.
     pub fn add(&mut self, priced: &Priced, is_fixed: bool) {
-        let (effect, slack) = (Rc::clone(&priced.effect), priced.effect.pulls(&self.pulls));
+        self.push(priced, is_fixed);
+        self.settle();
+    }
+
+    /// Adds an effect, but leaves the refit to [`Additive::settle`] while that would change little. Until then the slack
+    /// says what the new terms would take of a candidate's gain, so no row need be read.
+    pub fn join(&mut self, priced: &Priced) {
+        self.push(priced, false);
+        self.promised += priced.gain;
+        if self.promised > SMALL_STEP * self.loss() / self.dispersion || priced.effect.is_apart() || self.is_monotone()
+        {
+            self.settle();
+        }
+    }
+
+    /// The same as [`Additive::price`] after [`Additive::join`]. An effect that is solved apart needs the refit first.
+    pub fn price_again(&mut self, effect: &Arc<Effect>) -> Priced {
+        if effect.is_apart() && self.promised > 0.0 {
+            self.settle();
+        }
+        self.price(effect)
+    }
+
+    fn push(&mut self, priced: &Priced, is_fixed: bool) {
+        let (effect, slack) = (Arc::clone(&priced.effect), priced.effect.pulls(&self.pulls));
         let Priced { ridge, design_effect, .. } = *priced;
         let mut term = Term { coefs: vec![0.0; effect.size()], effect, is_fixed, design_effect, ridge, slack };
         if !term.is_shrunk() {
@@ -113,15 +142,14 @@ impl Additive {
             let (cross, own) = self.products(&term.effect);
             let mut inverse = self.inverse.with_room(own.width());
             inverse.extend(&cross, &own, term.ridge);
-            self.inverse = Rc::new(inverse);
+            self.inverse = Arc::new(inverse);
         }
         self.terms.push(term);
-        self.settle();
     }
 
     /// Gives each curve and surface the best of its detailed `layouts`, if that has more evidence while the other
     /// effects stand still.
-    pub fn add_detail(&mut self, layouts: impl Fn(&Form) -> Vec<Effect>) {
+    pub fn add_detail(&mut self, layouts: impl Fn(&Form) -> Vec<Effect> + Sync) {
         let joint_size = self.joint_size();
         let mut pulls = self.pulls.clone();
         for position in 1..self.terms.len() {
@@ -144,15 +172,13 @@ impl Additive {
                 let novelty = Novelty::alone(effect, effect.pulls(&without), &self.curvature);
                 self.solve(&novelty, term.design_effect, |fall| 0.5 * fall / self.dispersion)
             };
-            let best = detailed
-                .into_iter()
-                .map(|effect| (solve(&effect), effect))
-                .max_by(|a, b| a.0.gain.total_cmp(&b.0.gain));
+            let solved = each(detailed, |effect| (solve(&effect), effect));
+            let best = solved.into_iter().max_by(|a, b| a.0.gain.total_cmp(&b.0.gain));
             if let Some((finer, finest)) =
                 best.filter(|best| best.0.gain > solve(&term.effect).gain + term.design_effect * DETAIL)
             {
                 shift(&mut without, finest.on_rows(&finer.coefs), -1.0);
-                let finest = Term { effect: Rc::new(finest), ridge: finer.ridge, coefs: finer.coefs, ..term.clone() };
+                let finest = Term { effect: Arc::new(finest), ridge: finer.ridge, coefs: finer.coefs, ..term.clone() };
                 (self.terms[position], pulls) = (finest, without);
             }
         }
@@ -204,7 +230,8 @@ impl Additive {
     pub fn vacate(&mut self, position: usize) {
         // The curvatures of classes may have all but vanished, and would then price nothing rightly. And an expansion
         // knows of no order.
-        if self.objective.is_quadratic() || self.objective.has_classes() || self.is_monotone() {
+        let are_parted = self.objective.has_classes() && self.explained() > PARTED;
+        if self.objective.is_quadratic() || are_parted || self.is_monotone() {
             return self.remove(position);
         }
         let whole = self.clone();
@@ -222,7 +249,7 @@ impl Additive {
                 let own = &shifts[self.span(i)];
                 add_scaled(&mut self.terms[i].coefs, 1.0, own);
             }
-            self.inverse = Rc::new(inverse);
+            self.inverse = Arc::new(inverse);
         }
     }
 }

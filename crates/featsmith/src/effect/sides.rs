@@ -1,15 +1,14 @@
 //! Lays quantities and categories out as the sides of curves and surfaces. A search tries each in many forms, so the
 //! work is remembered.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::form::category;
 use super::knots::{Spread, around};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
 use crate::table::{Data, Schema};
+use crate::threads::Memo;
 
 /// The most levels that have a curve of their own in a surface.
 const MOST_LEVELS: usize = 24;
@@ -18,15 +17,12 @@ const MEMORY: usize = 1 << 20;
 
 /// The arguments that have been laid out on one set of rows.
 #[derive(Default)]
-pub struct Sides(RefCell<HashMap<u64, Rc<Argument>>>);
+pub struct Sides(Memo<u64, Arc<Argument>>);
 
 impl Sides {
-    pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Rc<Argument> {
-        let mut known = self.0.borrow_mut();
-        if known.len() * data.rows() > MEMORY {
-            known.clear();
-        }
-        Rc::clone(known.entry(argument.fingerprint()).or_insert_with(|| Rc::new(Argument::new(argument, schema, data))))
+    pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Arc<Argument> {
+        let known = self.0.limited(MEMORY / data.rows().max(1));
+        known.get(argument.fingerprint(), || Arc::new(Argument::new(argument, schema, data)))
     }
 }
 
@@ -37,7 +33,7 @@ enum Source {
 }
 
 /// A side, and each row's place on it.
-type Placed = (Side, Rc<[Place]>);
+type Placed = (Side, Arc<[Place]>);
 
 pub(super) struct Argument {
     /// The number of its values.
@@ -47,7 +43,7 @@ pub(super) struct Argument {
     pub cycle: Option<(f64, f64)>,
     source: Source,
     /// By the number of knots that was asked for.
-    placed: RefCell<HashMap<usize, Placed>>,
+    placed: Memo<usize, Placed>,
 }
 
 impl Argument {
@@ -61,7 +57,7 @@ impl Argument {
                 mean_and_spread,
                 cycle: if let [Node::Var(id)] = *argument.nodes() { schema.variable(id).cycle() } else { None },
                 source: Source::Quantity(argument.clone(), spread),
-                placed: RefCell::default(),
+                placed: Memo::default(),
             };
         };
         let mut counts = vec![0usize; schema.variable(variable).levels().map_or(0, <[String]>::len)];
@@ -71,7 +67,7 @@ impl Argument {
         codes.truncate(MOST_LEVELS);
         codes.sort_unstable();
         let (distinct, source) = (codes.len(), Source::Levels(Side::Levels { variable, codes }));
-        Self { distinct, mean_and_spread: (0.0, 1.0), cycle: None, source, placed: RefCell::default() }
+        Self { distinct, mean_and_spread: (0.0, 1.0), cycle: None, source, placed: Memo::default() }
     }
 
     /// With about `count` knots, if it is a quantity.
@@ -87,6 +83,6 @@ impl Argument {
             let places = Tape::default().places(&side, data, 0..data.rows()).into();
             (side, places)
         };
-        self.placed.borrow_mut().entry(count).or_insert_with(place).clone()
+        self.placed.get(count, place)
     }
 }

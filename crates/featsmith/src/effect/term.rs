@@ -1,6 +1,6 @@
 //! An effect with its fitted values.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::form::Shape;
 use super::layout::Effect;
@@ -10,7 +10,7 @@ use crate::linear::vector::dot;
 #[derive(Clone)]
 pub struct Term {
     /// Its layout.
-    pub effect: Rc<Effect>,
+    pub effect: Arc<Effect>,
     /// Whether it must stay.
     pub is_fixed: bool,
     /// How many times greater its noise is than on independent rows, as measured when it joined.

@@ -1,6 +1,6 @@
 //! The additive model against dense linear algebra on the same rows.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::knots::{Spread, telling_knots};
 use super::*;
@@ -29,9 +29,9 @@ fn case() -> (Schema, Data, Vec<f64>) {
     (schema, data, y)
 }
 
-fn effect(text: &str, schema: &Schema, data: &Data) -> Rc<Effect> {
+fn effect(text: &str, schema: &Schema, data: &Data) -> Arc<Effect> {
     let form = Form::read(&Formula::parse_with_blanks(text, schema).unwrap(), schema, data).unwrap();
-    Rc::new(Effect::new(form, schema, data))
+    Arc::new(Effect::new(form, schema, data))
 }
 
 fn fitted(texts: &[&str], (schema, data, y): &(Schema, Data, Vec<f64>)) -> Additive {
@@ -91,7 +91,7 @@ fn an_effect_that_is_fitted_apart_reaches_the_joint_minimum() {
     let case = case();
     let mut model = fitted(&["curve(b)", "lookup(k)", "a * b"], &case);
     let detailed = effect("curve(a)", &case.0, &case.1).form.at_grain(Grain::Detailed { has_corners: true }).unwrap();
-    model.add(&model.price(&Rc::new(Effect::new(detailed, &case.0, &case.1))), false);
+    model.add(&model.price(&Arc::new(Effect::new(detailed, &case.0, &case.1))), false);
     assert!(model.terms[4].effect.is_apart());
     let (mut columns, mut ridges) = (Vec::new(), Vec::new());
     for term in &model.terms {

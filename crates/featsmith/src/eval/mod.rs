@@ -1,5 +1,6 @@
 //! The batched interpreter: one operator at a time over a run of rows that stays in the first-level cache.
 
+mod bins;
 mod gradient;
 pub mod kernels;
 mod lookup;
@@ -9,6 +10,7 @@ mod spline;
 
 use std::ops::Range;
 
+pub(crate) use self::bins::in_bins;
 pub use self::gradient::Adjoints;
 pub use self::lookup::keys;
 use self::lookup::look_up;

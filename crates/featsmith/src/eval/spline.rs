@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Float, Tape};
+use super::{Float, Tape, in_bins};
 use crate::formula::{Formula, Place, Side, Spline};
 use crate::table::Data;
 
@@ -20,7 +20,18 @@ impl<T: Float> Tape<T> {
     /// Where each of `rows` lies on a side.
     pub fn places(&mut self, side: &Side, data: &Data<T>, rows: Range<usize>) -> Vec<Place> {
         let values = self.quantity(&side.argument(), data, rows);
-        values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect()
+        let Side::Knots { knots, .. } = side else {
+            return values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect();
+        };
+        let (mut places, extrapolates) = (vec![(0, 0.0); values.len()], self.extrapolates);
+        in_bins(
+            &knots[1..knots.len() - 1],
+            &values,
+            &mut places,
+            #[inline(always)]
+            |value, slot| Side::place_after(knots, slot, value, extrapolates),
+        );
+        places
     }
 
     /// For each row, the position of the nearest among a spline's values.

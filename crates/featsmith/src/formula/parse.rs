@@ -4,7 +4,7 @@ use super::print::caret_means_pow;
 use super::{Axis, Bins, Formula, Lookup, LookupKind, MAX_DEPTH, MAX_NODES, Node, Op, Side, Spline};
 use crate::error::suggestion;
 use crate::table::history::{Call, Source, Span, Statistic};
-use crate::table::{SECONDS_PER_DAY, Schema, TimePart, level_number, number_text, parse_date};
+use crate::table::{SECONDS_PER_DAY, Schema, TimePart, level_number, level_value, number_text, parse_date};
 use crate::{Error, Result};
 
 const LEAF_FUNCTIONS: [&str; 7] = ["is_missing", "days", "month", "weekday", "hour", "yearday", "time_of_day"];
@@ -241,7 +241,7 @@ impl Parser<'_> {
         let value = match levels {
             None => level_number(&wanted).ok_or_else(|| format!("`{name}` holds numbers, not {wanted:?}"))?,
             Some(levels) => {
-                let same_value = |level: &String| level_number(level).is_some_and(|v| Some(v) == level_number(&wanted));
+                let same_value = |level: &String| level_number(level).is_some_and(|v| Some(v) == level_value(&wanted));
                 let found =
                     levels.iter().position(|level| *level == wanted).or_else(|| levels.iter().position(same_value));
                 let hint = || suggestion(&wanted, levels.iter().map(String::as_str));
@@ -343,7 +343,11 @@ impl Parser<'_> {
             ("lookup", _) => table(LookupKind::Effect, &sides),
             ("frequency", [Side::Levels { .. }]) => table(LookupKind::Frequency, &sides),
             ("group_mean", [of @ Side::Knots { .. }, Side::Levels { .. }]) => {
-                table(LookupKind::GroupMean(axis(of)?.variable), &sides[1..])
+                let mean = table(LookupKind::GroupMean(axis(of)?.variable), &sides[1..])?;
+                Ok(match *of.argument().nodes() {
+                    [_, Node::Const(shift), _] => mean.with(Op::Add, Formula::constant(shift)),
+                    _ => mean,
+                })
             }
             ("curve", [Side::Knots { .. }]) | ("surface", [_, _]) => {
                 Ok(Formula::spline(Spline { sides, ..Spline::default() }))
@@ -384,8 +388,11 @@ impl Parser<'_> {
         self.expect(")")?;
         match function {
             "is_missing" => Ok(Formula::leaf(Node::IsMissing(variable))),
-            _ if offset != 0.0 => Ok(Formula::variable(variable).with(Op::Add, Formula::constant(offset))),
-            _ => self.variable(variable),
+            _ if offset == 0.0 => self.variable(variable),
+            _ => self.variable(variable).map(|read| match *read.nodes() {
+                [Node::Equals(_, days), ..] => read.replace(0, &Formula::leaf(Node::Equals(variable, days - offset))),
+                _ => read.with(Op::Add, Formula::constant(offset)),
+            }),
         }
     }
 }

@@ -58,10 +58,17 @@ impl Side {
             }
             Self::Knots { knots, .. } => {
                 let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < value);
-                let share = (value - knots[slot]) / (knots[slot + 1] - knots[slot]);
-                (slot, if extrapolates { share } else { share.clamp(0.0, 1.0) })
+                Self::place_after(knots, slot, value, extrapolates)
             }
         }
+    }
+
+    /// The same for a quantity, given the number of inner knots below it.
+    #[inline(always)]
+    pub(crate) fn place_after(knots: &[f64], slot: usize, value: f64, extrapolates: bool) -> Place {
+        let share = (value - knots[slot]) / (knots[slot + 1] - knots[slot]);
+        let share = if extrapolates { share } else { share.clamp(0.0, 1.0) };
+        if value.is_finite() { (slot, share) } else { (knots.len() - 1, 1.0) }
     }
 
     /// A slot in words.

@@ -50,7 +50,7 @@ impl Knn {
             }
         };
         let usable = |weights: &Vec<f64>| weights.len() == rows && weights.iter().all(|&w| w > 0.0 && w < 1e100);
-        rows > 0 && target && self.points.fit(inputs, rows) && self.weights.as_ref().is_none_or(usable)
+        rows > 0 && target && self.points.fits(inputs, rows) && self.weights.as_ref().is_none_or(usable)
     }
 }
 

@@ -173,11 +173,7 @@ impl Fitted {
     /// The form that a model keeps, given each input's centre and scale.
     pub fn unscaled(self, scaling: &[(f64, f64)]) -> Self {
         match self {
-            Self::Linear(mut linear) => {
-                // A huge target over a tiny column can ask for a coefficient that no number holds.
-                linear.terms.retain(|term| (term.coef / scaling[term.input].1).is_finite());
-                Self::Linear(linear.unscaled(scaling))
-            }
+            Self::Linear(linear) => Self::Linear(linear.unscaled(scaling)),
             Self::Tree(tree) => Self::Tree(tree.unscaled(scaling)),
             Self::Knn(_) | Self::Svr(_) => self,
         }

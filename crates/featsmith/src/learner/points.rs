@@ -25,7 +25,7 @@ impl Points {
     }
 
     /// Whether there are `count` points of `inputs` values each, small enough to square.
-    pub fn fit(&self, inputs: usize, count: usize) -> bool {
+    pub fn fits(&self, inputs: usize, count: usize) -> bool {
         let shape = self.0.is_whole() && self.0.rows() == inputs && self.0.width() == count;
         shape && self.0.values().iter().all(|value| value.abs() < 1e150)
     }

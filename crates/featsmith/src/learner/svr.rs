@@ -95,7 +95,7 @@ impl Svr {
 
     pub(super) fn fits(&self, inputs: usize, width: usize) -> bool {
         let modest = self.coefs.iter().chain([&self.intercept, &self.gamma]).all(|value| value.abs() <= 1e200);
-        width == 1 && modest && self.gamma > 0.0 && self.support.fit(inputs, self.coefs.len())
+        width == 1 && modest && self.gamma > 0.0 && self.support.fits(inputs, self.coefs.len())
     }
 }
 

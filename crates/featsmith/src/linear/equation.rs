@@ -59,6 +59,8 @@ impl Linear {
 
     /// The same model on inputs that have not had `(x - center) / scale` applied.
     pub fn unscaled(mut self, scaling: &[(f64, f64)]) -> Self {
+        // A huge target over a tiny column can ask for a coefficient that no number holds.
+        self.terms.retain(|term| (term.coef / scaling[term.input].1).is_finite());
         for term in &mut self.terms {
             let (center, scale) = scaling[term.input];
             term.coef /= scale;

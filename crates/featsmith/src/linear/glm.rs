@@ -1,7 +1,6 @@
 //! A ridge-penalised linear model of any objective on rows in memory, from which inputs can be dropped.
 
 use std::convert::Infallible;
-use std::ops::Range;
 
 use super::cholesky::Cholesky;
 use super::equation::{Linear, Term};
@@ -82,6 +81,8 @@ pub struct Glm<'a> {
     bounds: Vec<(f64, f64)>,
     parts: Vec<Sum>,
     sums: Matrix,
+    /// Of several classes: the exponential of each sum.
+    odds: Matrix,
 }
 
 impl<'a> Glm<'a> {
@@ -99,7 +100,9 @@ impl<'a> Glm<'a> {
         };
         let parts: Vec<Sum> = inputs.into_iter().zip(objective.intercepts(response)).map(start).collect();
         let sums = Matrix::from_columns(x.rows(), parts.iter().map(|part| vec![part.coefs[0]; x.rows()]));
-        Self { x, response, objective: objective.clone(), ridge, bounds: Vec::new(), parts, sums }
+        let odds = parts.iter().filter(|_| parts.len() > 1).map(|part| vec![odds_of(part.coefs[0]); x.rows()]);
+        let odds = Matrix::from_columns(x.rows(), odds);
+        Self { x, response, objective: objective.clone(), ridge, bounds: Vec::new(), parts, sums, odds }
     }
 
     /// The same with each input's coefficients kept between bounds, which allow zero. None leaves all free.
@@ -132,7 +135,7 @@ impl<'a> Glm<'a> {
         self.settle(watch);
         let refitted = |fit: &Self, objective| {
             let mut sharper = Self { objective, ..fit.clone() };
-            sharper.descend(0..fit.parts.len(), STEPS, watch);
+            sharper.descend(STEPS, watch);
             sharper
         };
         *self = sharpened(self.clone(), (&self.objective, self.response), |fit| fit.sums.clone(), refitted, watch);
@@ -147,7 +150,7 @@ impl<'a> Glm<'a> {
             }
             let size: usize = self.parts.iter().map(|part| part.coefs.len()).sum();
             match self.parts.len() == 1 || size <= Statistics::MOST_COUPLED {
-                true => _ = self.descend(0..self.parts.len(), STEPS, watch),
+                true => _ = self.descend(STEPS, watch),
                 false => self.sweep(STEPS, watch),
             }
         }
@@ -158,17 +161,16 @@ impl<'a> Glm<'a> {
         self.objective = self.objective.adapted(self.response, &self.sums).unwrap_or_else(|| self.objective.clone());
         let mut before = f64::INFINITY;
         for sweep in 0..sweeps {
-            let mut loss = None;
-            for output in 0..self.parts.len() {
-                loss = (!watch.stopped()).then(|| self.descend(output..output + 1, 1, watch)).flatten();
-            }
-            let Some(loss) = loss else {
-                // Each turn reads every sum, so one step on all is the quickest way to give each its Hessian.
+            let turns = (0..self.parts.len()).take_while(|_| !watch.stopped());
+            let losses: Vec<f64> = turns.filter_map(|output| self.descend_one(output, 1, watch)).collect();
+            if losses.len() < self.parts.len() {
+                // One step on all is the quickest way to give each its Hessian.
                 if sweep == 0 {
-                    self.descend(0..self.parts.len(), 1, watch);
+                    self.descend(1, watch);
                 }
                 return;
-            };
+            }
+            let loss: f64 = losses.iter().sum();
             if (before - loss).abs() <= SETTLED.1 * loss.abs() || watch.stopped() {
                 break;
             }
@@ -181,6 +183,42 @@ impl<'a> Glm<'a> {
         coefs.iter_mut().zip(bounds).for_each(|(coef, (low, high))| *coef = coef.clamp(low, high));
         self.parts[output].write(self.x, &coefs, self.sums.column_mut(output));
         self.parts[output].coefs = coefs;
+        if self.parts.len() > 1 {
+            self.odds
+                .column_mut(output)
+                .iter_mut()
+                .zip(self.sums.column(output))
+                .for_each(|(own, &sum)| *own = odds_of(sum));
+        }
+    }
+
+    /// Newton steps on one sum. Against the other classes that is a logistic problem, which reads only their odds. It
+    /// returns the loss of that problem from which the last step was taken.
+    fn descend_one(&mut self, output: usize, steps: usize, watch: &Watch) -> Option<f64> {
+        if self.parts.len() == 1 {
+            return self.descend(steps, watch);
+        }
+        let (mut others, own) =
+            (vec![0.0; self.x.rows()], |all: &Matrix| Matrix::from_columns(all.rows(), [all.column(output)]));
+        (0..self.parts.len())
+            .filter(|&other| other != output)
+            .for_each(|other| add_scaled(&mut others, 1.0, self.odds.column(other)));
+        let offsets = Some(others.into_iter().map(|odds| -odds.ln()).collect());
+        let response = Response { goals: own(&self.response.goals), weights: self.response.weights.clone(), offsets };
+        let mut alone = Glm {
+            x: self.x,
+            response: &response,
+            objective: Objective::logistic(),
+            ridge: self.ridge.clone(),
+            bounds: self.bounds.clone(),
+            parts: vec![self.parts[output].clone()],
+            sums: own(&self.sums),
+            odds: Matrix::default(),
+        };
+        let loss = alone.descend(steps, watch);
+        self.parts[output] = alone.parts.swap_remove(0);
+        self.set(output, self.parts[output].coefs.clone());
+        loss
     }
 
     fn statistics(&self, sums: &Matrix, free: &[(usize, &[usize])], watch: &Watch) -> Option<Statistics> {
@@ -199,14 +237,14 @@ impl<'a> Glm<'a> {
         Some(total)
     }
 
-    /// Newton steps on some sums together. It returns the loss from which the last step was taken.
-    fn descend(&mut self, outputs: Range<usize>, steps: usize, watch: &Watch) -> Option<f64> {
-        let parts = &self.parts[outputs.clone()];
-        let free: Vec<(usize, &[usize])> = outputs.clone().zip(parts.iter().map(|part| &part.inputs[..])).collect();
+    /// Newton steps on all sums together. It returns the loss from which the last step was taken.
+    fn descend(&mut self, steps: usize, watch: &Watch) -> Option<f64> {
+        let parts = &self.parts;
+        let free: Vec<(usize, &[usize])> = parts.iter().map(|part| &part.inputs[..]).enumerate().collect();
         let (start, mut sums) = (self.statistics(&self.sums, &free, watch)?, self.sums.clone());
         let (ridges, mut evaluations) = (self.ridge.precisions(&free, &start), 0);
         let evaluate = |mut coefs: &[f64], wanted, _: &Statistics| {
-            for (output, part) in outputs.clone().zip(parts) {
+            for (output, part) in parts.iter().enumerate() {
                 part.write(self.x, coefs, sums.column_mut(output));
                 coefs = &coefs[part.coefs.len()..];
             }
@@ -228,7 +266,7 @@ impl<'a> Glm<'a> {
         };
         let Ok(minimum) = newton.minimise(parts.iter().flat_map(|part| part.coefs.clone()).collect(), start, evaluate);
         let (hessian, mut first) = (minimum.statistics.hessian(), 0);
-        for output in outputs {
+        for output in 0..self.parts.len() {
             let own = first..first + self.parts[output].coefs.len();
             let column =
                 |j| own.clone().map(|i| hessian(i, j) + if i == j { ridges[i] } else { 0.0 }).collect::<Vec<_>>();
@@ -278,7 +316,7 @@ impl<'a> Glm<'a> {
             } else if self.objective.is_adaptive() {
                 self.settle(watch);
             } else if !self.objective.is_quadratic() || !self.bounds.is_empty() {
-                self.descend(output..output + 1, 2, watch);
+                self.descend_one(output, 2, watch);
             }
         }
     }
@@ -297,6 +335,11 @@ impl<'a> Glm<'a> {
 pub fn coef_bounds<'a>(of_inputs: &[(f64, f64)], sums: impl IntoIterator<Item = &'a [usize]>) -> Vec<(f64, f64)> {
     let of_sum = |inputs: &'a [usize]| [(f64::MIN, f64::MAX)].into_iter().chain(inputs.iter().map(|&i| of_inputs[i]));
     sums.into_iter().filter(|_| !of_inputs.is_empty()).flat_map(of_sum).collect()
+}
+
+/// exp(sum), cut so that the odds of any number of classes add up.
+pub fn odds_of(sum: f64) -> f64 {
+    sum.clamp(-600.0, 600.0).exp()
 }
 
 fn factor(hessian: &Matrix) -> Cholesky {

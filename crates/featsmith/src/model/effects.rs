@@ -19,7 +19,7 @@ pub struct Errors {
 
 impl Errors {
     /// Whether they are well formed and suit the model.
-    pub fn fit(&self, model: &Model) -> bool {
+    pub fn fits(&self, model: &Model) -> bool {
         let are_sound = |errors: &[f64]| errors.iter().all(|error| error.is_finite() && *error >= 0.0);
         let suits = |(feature, _, errors): &(usize, usize, Vec<f64>)| {
             let slots = model.features().get(*feature).map(|own| own.formula.slots().filter(|own| own.0.are_effects()));

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::control::Watch;
 use crate::table::stats;
 
 /// Why a search ended early.
@@ -12,6 +13,13 @@ pub enum Stop {
     TimeLimit,
     /// The user interrupted it.
     Interrupted,
+}
+
+impl Stop {
+    /// What has cut the work under this watch short, if anything has.
+    pub fn of(watch: &Watch) -> Option<Self> {
+        watch.interrupted().then_some(Self::Interrupted).or(watch.timed_out().then_some(Self::TimeLimit))
+    }
 }
 
 /// Something that the user should hear about a fit.

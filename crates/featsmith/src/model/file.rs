@@ -103,9 +103,9 @@ impl Model {
             ("limit of an input", &|| {
                 self.input_limits.iter().all(|(id, (low, high))| schema.ids().contains(id) && low <= high)
             }),
-            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fit(self))),
-            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fit(self))),
-            ("plot", &|| self.plots.fit(self)),
+            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fits(self))),
+            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fits(self))),
+            ("plot", &|| self.plots.fits(self)),
         ];
         parts.into_iter().find(|(_, fits)| !fits()).map(|(part, _)| part)
     }

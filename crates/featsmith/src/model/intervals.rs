@@ -97,7 +97,7 @@ impl Intervals {
     }
 
     /// Whether they are well formed and suit the model.
-    pub fn fit(&self, model: &Model) -> bool {
+    pub fn fits(&self, model: &Model) -> bool {
         let ascend =
             |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
         let scores = self.bands.iter().flat_map(|band| band.lower.iter().chain(&band.upper));

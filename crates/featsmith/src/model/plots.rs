@@ -82,7 +82,7 @@ impl Plots {
     }
 
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.
-    pub(super) fn fit(&self, model: &Model) -> bool {
+    pub(super) fn fits(&self, model: &Model) -> bool {
         let classes = model.target.classes.len();
         [0, model.features().len()].contains(&self.features.len())
             && self.features.iter().chain(&self.calibration).all(|profile| profile.fits(classes))

@@ -110,6 +110,11 @@ impl Objective {
         Self::of(Arc::new(squared::Squared))
     }
 
+    /// The log loss of two classes.
+    pub fn logistic() -> Self {
+        Self::of(logistic::new())
+    }
+
     /// The absolute error of a standardised target.
     pub fn absolute_error() -> Self {
         Self::of(Arc::new(absolute::Absolute))
@@ -186,11 +191,6 @@ impl Objective {
     /// The weighted sum of [`Objective::error`], given the mean that goes with each goal.
     pub fn total_error(&self, response: &Response, means: &Matrix) -> f64 {
         response.total(means, |goal, mean| self.named.error(goal, mean))
-    }
-
-    /// As [`Objective::total_error`], in the units of the loss that solvers minimise.
-    pub fn total_deviance(&self, response: &Response, means: &Matrix) -> f64 {
-        response.total(means, |goal, mean| self.fitted.error(goal, mean))
     }
 
     /// The prediction with the least error on these goals.
@@ -293,11 +293,6 @@ impl Objective {
 
     fn with(&self, settings: Settings) -> Option<Self> {
         settings.try_into().ok()
-    }
-
-    /// How many times greater [`Objective::total_deviance`] is for goals and means that are `scale` times greater.
-    pub fn loss_unit(&self, scale: f64) -> f64 {
-        if self.has_classes() { 1.0 } else { self.fitted.error(scale, 2.0 * scale) / self.fitted.error(1.0, 2.0) }
     }
 
     /// The centre and scale that bring the goals near 1, so that a prior means the same in any units.

@@ -16,7 +16,8 @@ pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
 
 /// The deviance of one prediction, which is also a metric for any other loss.
 pub fn poisson_deviance(goal: f64, prediction: f64) -> f64 {
-    2.0 * (prediction - goal + if goal > 0.0 { goal * (goal / prediction.max(1e-300)).ln() } else { 0.0 })
+    let prediction = prediction.max(1e-300);
+    2.0 * (prediction - goal + if goal > 0.0 { goal * (goal / prediction).ln() } else { 0.0 })
 }
 
 impl Pointwise for Poisson {

@@ -54,14 +54,15 @@ impl Standby {
     }
 }
 
-/// The predictions for each of the problem's trials, or `None` if this `share` of the time is not enough. The first
+/// The predictions for each of the first `count` trials, or `None` if this `share` of the time is not enough. The first
 /// fold's model becomes the judge's standby.
-pub(super) fn trial(judge: &Judge, share: f64) -> Result<Option<Trial>> {
+pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Trial>> {
     let (problem, standby, whole) = (judge.problem, &judge.standby, &judge.control.watch);
+    let folds = &problem.trials[..count];
     if judge.hooks.learner.is_some() {
-        return judge.raw_trial(&problem.trials, &whole.share(share));
+        return judge.raw_trial(folds, &whole.share(share));
     }
-    whole.stage("scoring the raw columns", problem.trials.len() as u64);
+    whole.stage("scoring the raw columns", count as u64);
     let (first, others) = (whole.share(STANDBY_SHARE), whole.share(share));
     let of_fold = |(position, fold): (usize, &Fold)| {
         let watch = if position == 0 { &first } else { &others };
@@ -77,7 +78,7 @@ pub(super) fn trial(judge: &Judge, share: f64) -> Result<Option<Trial>> {
         }
         Ok(predictions)
     };
-    judge.control.parallel(|| problem.trials.par_iter().enumerate().map(of_fold).collect())
+    judge.control.parallel(|| folds.par_iter().enumerate().map(of_fold).collect())
 }
 
 /// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those

@@ -141,7 +141,7 @@ fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, st
 }
 
 /// The best prediction for each test row that reads no input.
-fn constant(problem: &Problem, fold: &Fold) -> Matrix {
+pub(super) fn constant(problem: &Problem, fold: &Fold) -> Matrix {
     let intercepts = Glm::null_intercepts(&problem.response(&fold.train), &problem.objective);
     let sums = Matrix::from_columns(fold.test.len(), intercepts.into_iter().map(|sum| vec![sum; fold.test.len()]));
     problem.predict(&fold.test, sums)

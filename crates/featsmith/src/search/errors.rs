@@ -64,6 +64,6 @@ impl Probe {
                 errors.terms.push((term.input, output, short.collect()));
             }
         }
-        errors.fit(model).then_some(errors)
+        errors.fits(model).then_some(errors)
     }
 }

@@ -111,8 +111,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
     judge.control.parallel(|| {
         let Final { offer, mut representation, learner, limits: (predictor_limits, target_limits) } = last;
         representation.name_features(&problem.schema, &problem.target_info.name, Vec::new(), 0);
-        evidence.stopped =
-            (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
+        evidence.stopped = Stop::of(watch);
         let mut model = Model {
             format: FORMAT,
             options: crate::options::Options {

@@ -33,6 +33,9 @@ impl<'a> Judge<'a> {
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let scoring = problem.options.scoring.as_deref().filter(|_| hooks.scorer.is_none());
         let metric = Some(Metric::named(scoring, &problem.target_info)?).filter(|_| hooks.scorer.is_none());
+        if metric == Some(Metric::PoissonDeviance) && stats::range(&problem.observed.target.column(0)).0 < 0.0 {
+            return Err(Error::Usage("the Poisson deviance cannot score a target that is negative".to_owned()));
+        }
         let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics: Vec::new(), metric };
         judge.metrics.extend(judge.has_own_metric().then_some(metric));
         let others = Metric::telling(&problem.observed).into_iter().map(Some);

@@ -49,7 +49,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
         )));
     }
     let (fitness, folds) = (settings.fitness()?, &problem.trials);
-    let baseline = baseline::trial(judge, 0.3)?;
+    let baseline = baseline::trial(judge, folds.len(), 0.3)?;
 
     // The search on all rows gives the model. One more for each fold, blind to its test rows, gives the score.
     let everything = all_rows(problem.rows());

@@ -103,12 +103,7 @@ impl Matrix {
         Self::from_columns(rows.len(), self.columns().map(|column| gather(column, rows)))
     }
 
-    /// The matrix cut into runs of `size` rows, each a list of columns, so that threads can fill them.
-    pub fn blocks_mut(&mut self, size: usize) -> Vec<Vec<&mut [f64]>> {
-        Self::blocks_of(&mut self.values, self.rows, size)
-    }
-
-    /// The same for columns of `rows` values that lie one after another in any storage.
+    /// Columns of `rows` values, one after another, cut into runs of `size` rows so that threads can fill them.
     pub fn blocks_of(values: &mut [f64], rows: usize, size: usize) -> Vec<Vec<&mut [f64]>> {
         let mut blocks: Vec<Vec<&mut [f64]>> = (0..rows.div_ceil(size)).map(|_| Vec::new()).collect();
         for column in values.chunks_mut(rows.max(1)) {

@@ -317,10 +317,18 @@ pub(crate) fn sorted_levels(codes: &[u32], levels: &[String]) -> Vec<String> {
     sorted
 }
 
+/// The number by which a level that is not known by its text may find another. A long run of digits has none, since
+/// two such codes may differ only in digits that a float lacks.
+pub(crate) fn level_value(level: &str) -> Option<f64> {
+    level_number(level).filter(|number| number.abs() < 9e15 || level.contains(['.', 'e', 'E']))
+}
+
 /// For each of `found`, its position in `known`: by text, or else by the value that it spells.
 fn match_levels(found: &[String], known: &[String]) -> Vec<Option<u32>> {
-    let value = |level: &str| level_number(level).map(|number| (number + 0.0).to_bits());
+    let key = |number: f64| (number + 0.0).to_bits();
     let by_text: HashMap<&str, u32> = known.iter().map(String::as_str).zip(0..).collect();
-    let by_value: HashMap<u64, u32> = known.iter().zip(0..).filter_map(|(level, i)| Some((value(level)?, i))).collect();
-    found.iter().map(|level| by_text.get(level.as_str()).or_else(|| by_value.get(&value(level)?)).copied()).collect()
+    let by_value: HashMap<u64, u32> =
+        known.iter().zip(0..).filter_map(|(level, i)| Some((key(level_number(level)?), i))).collect();
+    let place = |level: &String| by_text.get(level.as_str()).or_else(|| by_value.get(&key(level_value(level)?)));
+    found.iter().map(|level| place(level).copied()).collect()
 }

@@ -2,16 +2,34 @@
 
 use crate::memory::claim;
 
+/// The running sums or extremes of one pass.
+const LANES: usize = 8;
+
 /// The weight of `row`.
 #[inline]
 pub fn weight(weights: Option<&[f64]>, row: usize) -> f64 {
     weights.map_or(1.0, |weights| weights[row])
 }
 
+/// Σ `term(value, weight)`, in running sums that do not wait for each other.
+#[inline]
+fn total_of(values: &[f64], weights: Option<&[f64]>, term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((runs, rest), mut lanes) = (values.as_chunks::<LANES>(), [0.0; LANES]);
+    let mut add = |run: &[f64; LANES], weights: &[f64; LANES]| {
+        lanes = std::array::from_fn(|lane| lanes[lane] + term(run[lane], weights[lane]));
+    };
+    match weights {
+        Some(weights) => runs.iter().zip(weights.as_chunks().0).for_each(|(run, weights)| add(run, weights)),
+        None => runs.iter().for_each(|run| add(run, &[1.0; LANES])),
+    }
+    let rest = rest.iter().zip(runs.len() * LANES..).map(|(&value, row)| term(value, weight(weights, row)));
+    lanes.into_iter().chain(rest).sum()
+}
+
 /// The weighted mean, or 0 of nothing.
 pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    let total = weights.map_or(values.len() as f64, |weights| weights.iter().sum());
-    if total > 0.0 { values.iter().enumerate().map(|(i, value)| weight(weights, i) / total * value).sum() } else { 0.0 }
+    let total = weights.map_or(values.len() as f64, |weights| total_of(weights, None, |weight, _| weight));
+    if total > 0.0 { total_of(values, weights, |value, weight| weight / total * value) } else { 0.0 }
 }
 
 /// The weighted mean and population standard deviation. Squares are scaled, so huge values do not overflow.
@@ -21,11 +39,8 @@ pub fn mean_and_spread(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
         return (values.first().copied().unwrap_or(0.0), 0.0);
     }
     let (center, unit) = (mean(values, weights), high / 2.0 - low / 2.0);
-    let (mut squares, mut total) = (0.0, 0.0);
-    for (i, value) in values.iter().enumerate() {
-        squares += weight(weights, i) * ((value - center) / unit).powi(2);
-        total += weight(weights, i);
-    }
+    let squares = total_of(values, weights, |value, weight| weight * ((value - center) / unit).powi(2));
+    let total = total_of(values, weights, |_, weight| weight);
     (center, if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 })
 }
 
@@ -39,7 +54,14 @@ pub fn standardise(values: &mut [f64], weights: Option<&[f64]>) -> (f64, f64) {
 
 /// The least and greatest value, passing over NaN.
 pub fn range(values: &[f64]) -> (f64, f64) {
-    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
+    let ((runs, rest), mut lows, mut highs) =
+        (values.as_chunks::<LANES>(), [f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    for run in runs {
+        lows = std::array::from_fn(|lane| if run[lane] < lows[lane] { run[lane] } else { lows[lane] });
+        highs = std::array::from_fn(|lane| if run[lane] > highs[lane] { run[lane] } else { highs[lane] });
+    }
+    let end = |lanes: [f64; LANES], pick: fn(f64, f64) -> f64| lanes.iter().chain(rest).copied().fold(lanes[0], pick);
+    (end(lows, f64::min), end(highs, f64::max))
 }
 
 /// The finite values in ascending order.

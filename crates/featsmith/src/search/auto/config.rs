@@ -32,17 +32,20 @@ pub(super) struct Config {
     /// The share of its gain that a feature forfeits for each column after its first. It keeps a compound from taking
     /// the place of a curve that does all but as well.
     pub margin: f64,
-    /// The searches that must have chosen a feature for it to pay the usual price in the final choice. At 0 there is no
-    /// such choice.
+    /// The share of the searches that must have chosen a feature for it to pay the usual price in the final choice. At 0
+    /// there is no such choice.
     pub usual_votes: f64,
     /// A surface is tried at the fine grain while the model has this many rows for each coefficient.
     pub rows_per_coefficient: usize,
     /// The greatest prior variance of an effect on a number, in the target's own, and on log odds.
     pub variance: (f64, f64),
-    /// The most rows of a search, of its histograms, and of a trial of the link.
+    /// The most rows of a search, of the final choice, of their histograms, and of a trial of the link.
     pub search_rows: usize,
+    pub final_rows: usize,
     pub screen_rows: usize,
     pub link_rows: usize,
+    /// The held-out rows that tell a score well enough.
+    pub held_out_rows: usize,
     /// The fewest rows of one level that pin a law down, and the most rows on which one is sought.
     pub law_rows: (usize, usize),
     /// A set of closed forms is worth naming while its loss is within this many times the model's.
@@ -51,11 +54,15 @@ pub(super) struct Config {
     pub column_passes: usize,
     /// Rounds in a row that add nothing, after which a search ends.
     pub patience: usize,
+    /// The share of the loss that swaps must remove for a long table's search to go on.
+    pub worthwhile: f64,
     /// Rounds of proposals at effort 1, and the most compound features that join in one.
     pub rounds: f64,
     pub moves: usize,
     /// The candidates that each proposer sends to be priced exactly in a round.
     pub shortlist: usize,
+    /// A compound candidate is priced only if its histogram promises this share of the gain that it needs.
+    pub promise: f64,
     /// The quantities that are bred in a generation, the generations in a round, and those that survive.
     pub offspring: usize,
     pub generations: usize,
@@ -96,7 +103,7 @@ impl Default for Config {
             fine_lines: 0.3,
             oddity: (3.0, 1.0),
             margin: 0.03,
-            usual_votes: 2.0,
+            usual_votes: 1.0 / 3.0,
             rows_per_coefficient: 14,
             levels_in_a_picture: 8.0,
             closed_lines: 0.3,
@@ -105,20 +112,24 @@ impl Default for Config {
             constant: 4.0,
             variance: (1.0, 9.0),
             search_rows: 16_000,
+            final_rows: 32_000,
             screen_rows: 8000,
             link_rows: 4000,
+            held_out_rows: 2500,
             law_rows: (60, 2500),
             within_reach: 3.0,
             column_passes: 4,
             patience: 2,
+            worthwhile: 0.002,
             rounds: 7.0,
             moves: 3,
             shortlist: 4,
+            promise: 0.25,
             offspring: 120,
             generations: 2,
             population: 16,
-            pairs: 200,
-            rules: 16,
+            pairs: 120,
+            rules: 8,
             nearly_exact: 0.9,
             swaps: true,
             lexicase: true,
@@ -188,7 +199,9 @@ impl Config {
     /// More rounds alone soon find nothing new. So an effort above 1 also reads more rows, and keeps smaller gains.
     pub fn at_effort(self, effort: f64) -> Self {
         let more = effort.clamp(1.0, MOST_EFFORT);
-        Self { search_rows: (self.search_rows as f64 * more) as usize, line: self.line / more, ..self }
+        let [search_rows, final_rows, held_out_rows] =
+            [self.search_rows, self.final_rows, self.held_out_rows].map(|rows| (rows as f64 * more) as usize);
+        Self { search_rows, final_rows, held_out_rows, line: self.line / more, ..self }
     }
 
     /// The defaults. A build with the `ablation` feature lets the JSON in `FEATSMITH_CONFIG` change them.

@@ -1,6 +1,6 @@
 //! What the searches of one fit found, and how far they agree.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,20 @@ pub(super) struct Findings {
     pub is_concept: bool,
 }
 
+impl Findings {
+    /// The distinct forms that several searches gave one linear predictor.
+    pub fn pooled(findings: &[&Self], output: usize) -> Vec<Form> {
+        let (forms, mut seen) = (findings.iter().filter_map(|one| one.forms.get(output)).flatten(), HashSet::new());
+        forms.filter(|form| seen.insert(form.fingerprint())).cloned().collect()
+    }
+}
+
 /// For each set of columns, the searches that gave one linear predictor a feature of just those.
-pub(super) struct Votes(HashMap<Vec<u32>, usize>);
+pub(super) struct Votes {
+    by_columns: HashMap<Vec<u32>, usize>,
+    /// How many there were in all.
+    pub searches: usize,
+}
 
 impl Votes {
     pub fn new(findings: &[&Findings], output: usize) -> Self {
@@ -28,11 +40,11 @@ impl Votes {
             let sets: BTreeSet<Vec<u32>> = forms.iter().map(Form::variables).collect();
             sets.into_iter().for_each(|columns| *votes.entry(columns).or_default() += 1);
         }
-        Self(votes)
+        Self { by_columns: votes, searches: findings.len() }
     }
 
     /// At least one.
     pub fn of(&self, form: &Form) -> usize {
-        self.0.get(&form.variables()).copied().unwrap_or(1)
+        self.by_columns.get(&form.variables()).copied().unwrap_or(1)
     }
 }

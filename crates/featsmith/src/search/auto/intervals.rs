@@ -1,6 +1,6 @@
 //! Learns how large the errors are, and where, from those of held-out rows. `docs/sign-off.md` describes the method.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -123,7 +123,7 @@ pub(in crate::search) fn calibrate(
         Band::new(&gather(&scores, &own), weights.as_deref(), problem.objective.statistic().is_none())
     };
     intervals.bands = (0..=intervals.edges.len()).map(band).collect();
-    intervals.fit(model).then_some(intervals)
+    intervals.fits(model).then_some(intervals)
 }
 
 /// The target's floor and ceiling: an end of its range that rows pile up on or that the model stops at, or else zero
@@ -147,7 +147,7 @@ fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Ve
     let (data, mean) = (schema.encode(&table, |_| true).ok()?, stats::mean(logs, None));
     let goals = Matrix::from_columns(logs.len(), [logs.iter().map(|log| log - mean).collect::<Vec<_>>()]);
     let mut model = Additive::new(&Objective::least_squares(), Response::plain(goals), &schema, &data, f64::MAX);
-    let curve = model.price(&Rc::new(Effect::new(Form::of(vec![Formula::variable(0)], &schema), &schema, &data)));
+    let curve = model.price(&Arc::new(Effect::new(Form::of(vec![Formula::variable(0)], &schema), &schema, &data)));
     model.add(&curve, false);
     let curve = absorb(&parts(&model, &data, 0).pop()?.formula, 1.0)?;
     let Spline { sides, values, .. } = curve.splines().next()?;

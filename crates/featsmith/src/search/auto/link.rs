@@ -8,15 +8,15 @@ use crate::random::stream;
 use crate::search::choice::{advantage, losses};
 use crate::table::stats;
 
-/// The folds on which both links are tried.
+/// The most folds on which both links are tried.
 const FOLDS: usize = 3;
 /// The standard errors by which squared errors must differ to decide alone.
 const CLEAR_LEAD: f64 = 1.0;
 /// The standard errors at which no further fold is tried.
 const SURE_LEAD: f64 = 2.5;
 
-/// The objective whose short searches have the least squared error on held-out rows, where the link is left open.
-pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
+/// The objective whose short searches have the least squared error on the first `folds`, where the link is left open.
+pub(super) fn choose(plan: &Plan, folds: usize, watch: &Watch) -> Objective {
     let problem = plan.problem;
     let rivals = [problem.objective.clone(), problem.objective.under(Link::Log)];
     let is_open = rivals[0].link() != rivals[1].link() && !problem.options.keeps_link && problem.offsets.is_none();
@@ -32,7 +32,7 @@ pub(super) fn choose(plan: &Plan, watch: &Watch) -> Objective {
         losses(problem, &fold.test, &predictions)
     };
     let (mut identity, mut log) = (Vec::new(), Vec::new());
-    for fold in 0..problem.trials.len().min(FOLDS) {
+    for fold in 0..folds.min(FOLDS) {
         let errors = rayon::join(|| error(fold, &rivals[0]), || error(fold, &rivals[1]));
         identity.push(errors.0);
         log.push(errors.1);

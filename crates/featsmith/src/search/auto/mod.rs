@@ -6,6 +6,7 @@ mod config;
 mod constraints;
 mod dates;
 mod findings;
+mod held_out;
 mod intervals;
 mod law;
 mod link;
@@ -14,6 +15,7 @@ mod polish;
 mod price;
 mod procedure;
 mod propose;
+mod rivals;
 mod sample;
 mod select;
 mod stages;
@@ -23,10 +25,12 @@ mod validate;
 mod views;
 
 use self::clock::timed;
+use self::held_out::Parts;
 pub(super) use self::intervals::calibrate;
 use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;
+use self::validate::Models;
 use super::cross_fit::cross_fit_in_time;
 use super::{Judge, Offer, Proposal, Standard, baseline};
 use crate::Result;
@@ -43,16 +47,24 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let plan = Plan::new(problem, settings)?;
     let is_linear = judge.hooks.has_linear_learner(&problem.options);
     let is_ensemble = judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble());
-    let baseline = timed("raw baseline", || baseline::trial(judge, if is_linear { 0.25 } else { 0.3 }))?;
+    let count = problem.trials.len();
+    let first =
+        if is_linear && plan.searches() { held_out::first_folds(problem, plan.config.held_out_rows) } else { count };
+    let raw_trial = |folds| timed("raw baseline", || baseline::trial(judge, folds, if is_linear { 0.25 } else { 0.3 }));
+    let mut baseline = raw_trial(first)?;
     let objective = match is_linear {
-        true => control.parallel(|| timed("link", || link::choose(&plan, &watch.share(0.2)))),
+        true => control.parallel(|| timed("link", || link::choose(&plan, first, &watch.share(0.2)))),
         false => problem.objective.clone(),
     };
-    let share = watch.share(if is_linear { 0.85 } else { 0.45 });
-    let mut models = validate::search_all(judge, &plan, &objective, &share)?;
+    let share = watch.share(if is_linear && first == count { 0.85 } else { 0.45 });
+    let mut models = Models::search(judge, &plan, &objective, first, &share)?;
     control.parallel(|| models.agree(&plan, &objective, &watch.share(if is_linear { 0.7 } else { 0.1 })));
+    let parts = Parts::new(problem, models.by_fold.len().max(first));
+    if models.by_fold.len() > first {
+        baseline = raw_trial(models.by_fold.len())?;
+    }
     let (mut offers, standard) = if is_linear {
-        let (trial, mut design) = (models.trial(judge)?, models.whole.design());
+        let (trial, mut design) = (models.trial(judge, &parts)?, models.whole.design());
         design.overrides = control.parallel(|| cross_fit_in_time(problem, &design, watch));
         let (importance, ladder) = (Some(models.whole.importance.clone()), models.whole.ladder.clone());
         (vec![Offer { design, trial, importance, ladder, keeps_linear: true, islands: Vec::new() }], Standard::Constant)
@@ -76,10 +88,10 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let blind = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
     Ok(Proposal {
         offers,
-        folds: problem.trials.clone(),
-        baseline,
+        baseline: baseline.map(|trial| parts.deal(&trial)),
         standard: plan.fixed.is_empty().then_some(standard).filter(|_| plan.searches() && !is_concept),
-        method: format!("Measured on {}; each is predicted by {blind} without it.", problem.trials_in_words()),
+        method: format!("Measured on {}; each is predicted by {blind} without it.", parts.in_words(problem)),
+        folds: parts.folds,
         history: models.whole.history,
         history_measure: if objective.is_quadratic() { "training R²" } else { "share of training loss removed" }
             .to_owned(),

@@ -69,8 +69,15 @@ impl<'a> Price<'a> {
             false => (config.formulas.naming * self.naming(form), 1.0),
         };
         // What many searches chose is unlikely to be luck, but takes no less to read.
-        let doubt = self.votes.map_or(1.0, |votes| config.usual_votes / votes.of(form) as f64);
+        let doubt = self
+            .votes
+            .map_or(1.0, |votes| (config.usual_votes * votes.searches as f64).max(1.0) / votes.of(form) as f64);
         self.flat.unwrap_or(design_effect * doubt * naming + doubt.max(1.0) * self.line * lines)
+    }
+
+    /// The part of a price that is for the form's length.
+    pub fn reading(&self, form: &Form) -> f64 {
+        if self.has_curves { self.line * self.lines(form) } else { 0.0 }
     }
 
     /// What a formula pays to raise one of its parts to a fitted power.

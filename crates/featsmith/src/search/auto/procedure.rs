@@ -6,8 +6,9 @@ use super::law::{Law, Race};
 use super::plan::Plan;
 use super::polish::{Draft, Polished, polish};
 use super::propose::Screen;
+use super::rivals::Rivals;
 use super::sample::Sample;
-use super::stages::{Search, class_offsets};
+use super::stages::Search;
 use crate::control::Watch;
 use crate::effect::{Additive, Form, Shape, Sides};
 use crate::objective::Objective;
@@ -17,8 +18,15 @@ use crate::table::all_rows;
 /// The most rows of a search that was stopped before it began.
 const HURRIED_ROWS: usize = 500;
 
-/// Searches `rows`, and fits what it finds to all of them.
-pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rng, watch: &Watch) -> Polished {
+/// Searches `rows`, with or without `swaps`, and fits what it finds to all of them.
+pub(super) fn run(
+    plan: &Plan,
+    objective: &Objective,
+    rows: &[u32],
+    swaps: bool,
+    rng: &mut Rng,
+    watch: &Watch,
+) -> Polished {
     let (problem, config) = (plan.problem, &plan.config);
     if (!plan.searches() || watch.stopped()) && plan.fixed.iter().all(|form| form.shape == Shape::Plain) {
         return polish(plan, &Draft::unfitted(plan, objective, Vec::new()), rows, watch);
@@ -28,7 +36,7 @@ pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rn
     let screen = Screen::new(&sample.data, &problem.schema, config.screen_rows);
     let teacher = plan.teacher();
     let mut search = Search::new(teacher.as_ref().unwrap_or(plan), &sample, &screen, watch);
-    let mut findings = if plan.searches() { search.explore(rng) } else { search.refine() };
+    let mut findings = if plan.searches() { search.explore(swaps, rng) } else { search.refine() };
     let race = Race::new(plan, &sample, &search.selections[0], watch);
     let law = timed("laws", || race.and_then(|race| race.winner(race.evolved(rng), rng)));
     findings.law = law.as_ref().map(|law| law.model.forms().cloned().collect());
@@ -37,21 +45,25 @@ pub(super) fn run(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rn
     polished
 }
 
-/// Chooses on all rows among what several runs found.
+/// Chooses on all rows among what earlier runs found. If it `goes_on`, it also searches further.
 pub(super) fn agree(
     plan: &Plan,
     objective: &Objective,
     findings: &[&Findings],
+    goes_on: bool,
     rng: &mut Rng,
     watch: &Watch,
 ) -> Polished {
     let (problem, rows) = (plan.problem, all_rows(plan.problem.rows()));
-    let sample = Sample::draw(problem, objective, &rows, plan.config.search_rows, rng);
+    let sample = Sample::draw(problem, objective, &rows, plan.config.final_rows, rng);
     let screen = Screen::new(&sample.data, &problem.schema, plan.config.screen_rows);
     let votes: Vec<Votes> = (0..objective.outputs()).map(|output| Votes::new(findings, output)).collect();
     let teacher = plan.teacher();
     let mut search = Search::new(teacher.as_ref().unwrap_or(plan), &sample, &screen, watch);
-    search.choose_among(findings, &votes, rng);
+    match goes_on {
+        true => search.go_on_from(findings, &votes, rng),
+        false => search.choose_among(findings, &votes, rng),
+    }
     let laws: Vec<Vec<Form>> = findings.iter().filter_map(|one| one.law.clone()).collect();
     let race = Race::new(plan, &sample, &search.selections[0], watch).filter(|_| !laws.is_empty());
     let law = timed("laws", || race.and_then(|race| race.winner(laws, rng)));
@@ -66,7 +78,7 @@ pub(super) fn sketch(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut
     let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows / 3);
     let mut search = Search::new(plan, &sample, &screen, watch);
     search.begin(rng);
-    search.evolve(1, rng);
+    search.evolve(1, 1, rng);
     polish(plan, &Draft::of(plan, &search.models(), &sample), &sample.rows, watch)
 }
 
@@ -105,7 +117,7 @@ fn imitation(
         (plan.student(teacher.dispersion()), sample.taught(problem, &teacher.sums, config.student.truth));
     let (screen, quiet) = (Screen::new(&taught.data, &problem.schema, config.screen_rows), watch.quiet());
     let mut student = Search::new(&plan, &taught, &screen, &quiet);
-    student.explore(rng);
+    student.explore(true, rng);
     (student.models(), Some(taught))
 }
 
@@ -134,18 +146,18 @@ fn on_all_rows(plan: &Plan, models: &[Additive], sample: &Sample, rows: &[u32], 
     } else {
         models.to_vec()
     };
-    for step in 0..2 * models.len() {
-        match (watch.stopped(), step < models.len()) {
-            (true, true) => return None,
-            (true, false) => break,
-            (false, _) => {}
+    for is_first in [true, false] {
+        let mut rivals = watch.go_on().and_then(|()| Rivals::new(models.iter()));
+        for model in &mut models {
+            match (watch.stopped(), is_first) {
+                (true, true) => return None,
+                (true, false) => break,
+                (false, _) => {}
+            }
+            rivals.iter_mut().for_each(|rivals| rivals.begin(model));
+            model.refresh();
+            rivals.iter_mut().for_each(|rivals| rivals.end(model));
         }
-        let output = step % models.len();
-        if models.len() > 1 {
-            let offsets = class_offsets(models.iter(), output);
-            models[output].set_offsets(offsets);
-        }
-        models[output].refresh();
     }
     Some(Draft::of(plan, &models, whole.as_ref().unwrap_or(sample)))
 }

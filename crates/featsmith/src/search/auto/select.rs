@@ -1,7 +1,7 @@
 //! Adds, drops and swaps the effects of one linear predictor, under one price.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::clock::timed;
 use super::findings::Votes;
@@ -10,11 +10,12 @@ use super::price::Price;
 use super::propose::{Proposer, Residuals, Screen, State};
 use super::sample::Sample;
 use crate::control::Watch;
-use crate::effect::{Additive, Effect, Form, Grain, Priced};
+use crate::effect::{Additive, Effect, Form, Grain, Priced, Term};
 use crate::eval::Tape;
 use crate::objective::Link;
-use crate::random::Rng;
+use crate::random::{Rng, branch};
 use crate::table::stats;
+use crate::threads::each;
 
 /// A candidate that was refused is not proposed again for this many rounds.
 const MEMORY: usize = 3;
@@ -78,7 +79,7 @@ impl<'a> Selection<'a> {
     }
 
     fn price(&self, form: Form) -> Priced {
-        let effect = Rc::new(self.layout(form));
+        let effect = Arc::new(self.layout(form));
         timed("pricing", || self.model.price(&effect))
     }
 
@@ -133,6 +134,7 @@ impl<'a> Selection<'a> {
             output: self.output,
             residuals: Residuals::new(&self.model, self.screen.data.rows()),
             known: refused.map(|(form, _)| *form).chain(own).collect(),
+            to_beat: 0.0,
             watch: self.watch,
         }
     }
@@ -143,7 +145,8 @@ impl<'a> Selection<'a> {
             return 0;
         }
         let state = self.state(true);
-        let forms = timed("proposing", || proposers.iter_mut().flat_map(|one| one.propose(&state, rng)).collect());
+        let turns = proposers.iter_mut().map(|one| (one, branch(rng)));
+        let forms = timed("proposing", || each(turns, |(one, mut rng)| one.propose(&state, &mut rng)).concat());
         self.round += 1;
         self.offer(forms, moves)
     }
@@ -169,24 +172,25 @@ impl<'a> Selection<'a> {
     pub fn offer(&mut self, forms: Vec<Form>, moves: usize) -> usize {
         let mut seen: HashSet<u64> = self.model.forms().map(Form::fingerprint).collect();
         let (new, mut prices) = (forms.into_iter().filter(|form| seen.insert(form.fingerprint())), self.prices());
-        let priced = new.filter_map(|form| self.candidate(form)).map(|one| self.first_price(one, prices));
+        let priced = each(new, |form| Some(self.first_price(self.candidate(form)?, prices))).into_iter().flatten();
         let mut queue: Vec<(f64, Priced, usize)> = priced.map(|one| (self.saving(&one, prices), one, 0)).collect();
         let mut added = 0;
         while added < moves && !(added > 0 && self.watch.stopped()) {
             queue.sort_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, priced, as_of)) = queue.pop_if(|best| best.0 > 0.0) else { break };
             if as_of < added {
-                let again = timed("pricing", || self.model.price(&priced.effect));
+                let again = timed("pricing", || self.model.price_again(&priced.effect));
                 queue.push((self.saving(&again, prices), again, added));
             } else {
                 let priced = self.at_best_grain(priced);
-                timed("refitting", || self.model.add(&priced, false));
+                timed("refitting", || self.model.join(&priced));
                 (added, prices) = (added + 1, self.prices());
             }
         }
         let refused = queue.iter().filter(|entry| entry.0 <= 0.0);
         self.refused.extend(refused.map(|entry| (entry.1.effect.form.fingerprint(), self.round)));
         if added > 0 {
+            timed("refitting", || self.model.settle());
             // Room beyond the limit lets a feature come in before those that it replaces have gone.
             let most = self.plan.constraints.per_predictor;
             self.prune(most + 2 + most / 3);
@@ -238,34 +242,52 @@ impl<'a> Selection<'a> {
         self.model = model;
     }
 
-    /// Offers the place of each term that `is_open` to its relatives, the weakest term first.
-    pub fn swap(&mut self, proposers: &mut [&mut dyn Proposer], is_open: fn(&Form) -> bool, rng: &mut Rng) {
+    /// Offers the place of each term that `is_open` to its relatives. All are tried against the same model, and so side by
+    /// side. Those that win are then confirmed one at a time, the weakest term first.
+    pub fn swap(&mut self, proposers: &[&dyn Proposer], is_open: fn(&Form) -> bool, rng: &mut Rng) {
         let open = (1..self.model.terms.len()).filter(|&i| !self.model.terms[i].is_fixed);
         let mut terms: Vec<_> = open.map(|i| (self.model.drop_cost(i), self.model.terms[i].clone())).collect();
         terms.retain(|(_, term)| is_open(&term.effect.form));
         terms.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (_, term) in terms.into_iter().take_while(|_| !self.watch.stopped()) {
-            let Some(position) = self.model.terms.iter().position(|own| Rc::ptr_eq(&own.effect, &term.effect)) else {
-                continue;
-            };
-            let (term, mut without) = (self.model.terms[position].clone(), self.clone());
-            timed("refitting", || without.model.vacate(position));
-            let mut state = without.state(false);
+        let winners = each(terms.into_iter().map(|term| (term, branch(rng))), |((gain, term), mut rng)| {
+            let (without, term) = self.without(&term)?;
+            let to_beat = (gain - self.prices().of(&term.effect.form)).max(0.0);
+            let mut state = State { to_beat, ..without.state(false) };
             state.known.insert(term.effect.form.fingerprint());
-            let forms: Vec<Form> =
-                timed("proposing", || proposers.iter_mut().flat_map(|one| one.relatives(&term, &state, rng)).collect());
-            // Both are priced against the model without the term, but a line costs what it does in the whole model.
-            let (new, prices) =
-                (forms.into_iter().filter(|form| state.known.insert(form.fingerprint())), self.prices());
-            let rated = new.filter_map(|form| without.candidate(form)).map(|one| (self.saving(&one, prices), one));
-            let Some((saving, best)) = rated.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
-            let own = timed("pricing", || without.model.price(&term.effect));
-            if saving > self.saving(&own, prices) + LEAST_SAVING {
+            let relatives = || proposers.iter().flat_map(|one| one.relatives(term, &state, &mut rng)).collect();
+            let forms: Vec<Form> = timed("proposing", relatives);
+            let new = forms.into_iter().filter(|form| state.known.insert(form.fingerprint()));
+            let best = self.better_than(term, new.filter_map(|form| without.candidate(form)), &without)?;
+            Some((term.clone(), best.effect))
+        });
+        for (term, rival) in winners.into_iter().flatten() {
+            let is_new = self.model.forms().all(|form| form.fingerprint() != rival.form.fingerprint());
+            let Some((mut without, term)) = self.without(&term).filter(|_| is_new) else { continue };
+            let again = timed("pricing", || without.model.price(&rival));
+            if let Some(best) = self.better_than(term, [again].into_iter(), &without) {
                 let best = without.at_best_grain(best);
                 timed("refitting", || without.model.add(&best, false));
                 self.model = without.model;
             }
-            self.model.forget_candidates();
         }
+        self.model.forget_candidates();
+    }
+
+    /// A copy in which a term's place is vacant, and that term as it is now fitted. There is none after a stop.
+    fn without(&self, term: &Term) -> Option<(Self, &Term)> {
+        self.watch.go_on()?;
+        let position = self.model.terms.iter().position(|own| Arc::ptr_eq(&own.effect, &term.effect))?;
+        let mut without = self.clone();
+        timed("refitting", || without.model.vacate(position));
+        Some((without, &self.model.terms[position]))
+    }
+
+    /// The best of the `rivals`, if it saves more than the term. Both are priced against the model `without` the term,
+    /// but a line costs what it does in the whole model.
+    fn better_than(&self, term: &Term, rivals: impl Iterator<Item = Priced>, without: &Self) -> Option<Priced> {
+        let prices = self.prices();
+        let (saving, best) = rivals.map(|one| (self.saving(&one, prices), one)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let own = timed("pricing", || without.model.price(&term.effect));
+        (saving > self.saving(&own, prices) + LEAST_SAVING).then_some(best)
     }
 }

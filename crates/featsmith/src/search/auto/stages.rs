@@ -1,11 +1,12 @@
 //! The stages of one search, on every linear predictor in turn.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::clock::timed;
 use super::findings::{Findings, Votes};
 use super::plan::Plan;
 use super::propose::{self, ClosedForms, Columns, Concepts, Pairs, Pool, Proposer, Quantities, Rules, Screen};
+use super::rivals::Rivals;
 use super::sample::Sample;
 use super::select::Selection;
 use crate::control::Watch;
@@ -74,24 +75,26 @@ impl<'a> Search<'a> {
 
     /// Works on each linear predictor in turn, against the others as they then stand.
     fn each(&mut self, mut work: impl FnMut(usize, &mut Selection<'a>, &mut Proposers)) {
-        for output in 0..self.selections.len() {
-            if self.selections.len() > 1 {
-                if self.watch.stopped() {
-                    return;
-                }
-                let offsets = class_offsets(self.selections.iter().map(|selection| &selection.model), output);
-                self.selections[output].model.set_offsets(offsets);
+        if self.selections.len() > 1 && self.watch.stopped() {
+            return;
+        }
+        let mut rivals = Rivals::new(self.selections.iter().map(|selection| &selection.model));
+        for (output, (selection, own)) in self.selections.iter_mut().zip(&mut self.proposers).enumerate() {
+            if rivals.is_some() && self.watch.stopped() {
+                return;
             }
-            work(output, &mut self.selections[output], &mut self.proposers[output]);
+            rivals.iter_mut().for_each(|rivals| rivals.begin(&mut selection.model));
+            work(output, selection, own);
+            rivals.iter_mut().for_each(|rivals| rivals.end(&selection.model));
         }
     }
 
-    /// Every stage of a search from scratch. It returns what was chosen.
-    pub fn explore(&mut self, rng: &mut Rng) -> Findings {
+    /// Every stage of a search from scratch, with or without `swaps`. It returns what was chosen.
+    pub fn explore(&mut self, swaps: bool, rng: &mut Rng) -> Findings {
         self.begin(rng);
         self.scan(rng);
-        self.evolve(self.plan.rounds(), rng);
-        if self.plan.config.swaps {
+        self.evolve(self.plan.rounds(), self.plan.config.patience, rng);
+        if swaps && self.plan.config.swaps {
             self.swap(rng);
         }
         let findings = self.findings();
@@ -129,19 +132,19 @@ impl<'a> Search<'a> {
         self.scans = concepts.scans;
     }
 
-    /// Rounds of proposals of every kind, until they bring nothing.
-    pub fn evolve(&mut self, rounds: usize, rng: &mut Rng) {
+    /// Rounds of proposals of every kind, until so many in a row have brought nothing.
+    pub fn evolve(&mut self, rounds: usize, patience: usize, rng: &mut Rng) {
         let (config, mut idle) = (&self.plan.config, vec![0; self.selections.len()]);
         for round in 0..rounds {
             self.each(|output, selection, own| {
-                if idle[output] < config.patience {
+                if idle[output] < patience {
                     let added = selection.grow(&mut own.all(), config.moves, rng);
                     idle[output] = if added > 0 { 0 } else { idle[output] + 1 };
                 }
             });
             self.record();
             self.watch.advance(1);
-            if self.watch.stopped() || idle.iter().all(|&idle| idle >= config.patience) {
+            if self.watch.stopped() || idle.iter().all(|&idle| idle >= patience) {
                 return self.watch.advance((rounds - round - 1) as u64);
             }
         }
@@ -152,7 +155,7 @@ impl<'a> Search<'a> {
         let plan = self.plan;
         self.each(|_, selection, own| {
             selection.prune(plan.constraints.per_predictor);
-            selection.swap(&mut own.all(), |_| true, rng);
+            selection.swap(&own.all().map(|one| &*one), |_| true, rng);
             selection.grow(&mut own.all(), plan.config.moves, rng);
         });
     }
@@ -160,19 +163,40 @@ impl<'a> Search<'a> {
     /// Chooses among what earlier searches found, in the place of the stages above. Those that most of them chose come
     /// first, so that the others must add to them.
     pub fn choose_among(&mut self, findings: &[&Findings], votes: &'a [Votes], rng: &mut Rng) {
-        self.each(|output, selection, _| {
-            let mut pool: Vec<Form> =
-                findings.iter().filter_map(|one| one.forms.get(output)).flatten().cloned().collect();
-            let mut seen = HashSet::new();
-            pool.retain(|form| seen.insert(form.fingerprint()));
-            selection.votes = Some(&votes[output]);
-            for least in [findings.len() / 2 + 1, 2, 1] {
-                selection
-                    .offer(pool.iter().filter(|form| votes[output].of(form) >= least).cloned().collect(), usize::MAX);
-            }
-            selection.swap(&mut [&mut Pool(pool)], |_| true, rng);
-        });
+        self.take_up(findings, votes, |_| true);
+        self.each(|output, selection, _| selection.swap(&[&Pool(Findings::pooled(findings, output))], |_| true, rng));
         self.finish(rng);
+    }
+
+    /// Goes on from what searches of fewer rows found, for as long as that pays. A feature of many columns may have stood
+    /// in for simpler ones there, so it waits until those have had their rounds.
+    pub fn go_on_from(&mut self, findings: &[&Findings], votes: &'a [Votes], rng: &mut Rng) {
+        let (config, rounds) = (&self.plan.config, self.plan.rounds());
+        self.take_up(findings, votes, |form| form.variables().len() <= 1);
+        self.take_up(findings, votes, |form| form.variables().len() == 2);
+        self.evolve(rounds, 1, rng);
+        self.take_up(findings, votes, |form| form.variables().len() > 2);
+        for _ in 0..rounds {
+            let before = self.explained();
+            self.swap(rng);
+            if self.watch.stopped() || self.explained() - before < config.worthwhile {
+                break;
+            }
+            self.evolve(rounds, config.patience, rng);
+        }
+        self.finish(rng);
+    }
+
+    /// Offers the findings that are `wanted`, first those that most searches chose.
+    fn take_up(&mut self, findings: &[&Findings], votes: &'a [Votes], wanted: impl Fn(&Form) -> bool) {
+        self.each(|output, selection, _| {
+            let (pool, votes) = (Findings::pooled(findings, output), &votes[output]);
+            selection.votes = Some(votes);
+            for least in BTreeSet::from([findings.len() / 2 + 1, findings.len().min(2), 1]).into_iter().rev() {
+                let forms = pool.iter().filter(|form| wanted(form) && votes.of(form) >= least);
+                selection.offer(forms.cloned().collect(), usize::MAX);
+            }
+        });
     }
 
     /// Fits the fixed features together and gives them their detail, in the place of a search.
@@ -195,11 +219,15 @@ impl<'a> Search<'a> {
         self.record();
     }
 
+    /// The share of the loss that a linear predictor removes, on average.
+    fn explained(&self) -> f64 {
+        stats::mean(&self.selections.iter().map(|selection| selection.model.explained()).collect::<Vec<_>>(), None)
+    }
+
     fn record(&mut self) {
-        let shares: Vec<f64> = self.selections.iter().map(|selection| selection.model.explained()).collect();
         self.history.push(Generation {
             generation: self.history.len(),
-            score: stats::mean(&shares, None),
+            score: self.explained(),
             features: self.selections.iter().map(Selection::size).sum(),
             diversity: self.proposers[0].quantities.diversity,
         });
@@ -210,17 +238,6 @@ impl<'a> Search<'a> {
 pub(super) fn name_curves(selection: &mut Selection, most: usize, rng: &mut Rng) {
     selection.prune(most);
     let explained = selection.model.explained();
-    selection.swap(&mut [&mut ClosedForms { explained }], |form| form.is_spline(1), rng);
+    selection.swap(&[&ClosedForms { explained }], |form| form.is_spline(1), rng);
     selection.prune(most);
-}
-
-/// What the other classes add to the log odds of class `output`: −ln Σ exp(sum).
-pub(super) fn class_offsets<'a>(models: impl Iterator<Item = &'a Additive>, output: usize) -> Vec<f64> {
-    let others: Vec<&[f64]> =
-        models.enumerate().filter(|(own, _)| *own != output).map(|(_, model)| &model.sums[..]).collect();
-    let offset = |row: usize| {
-        let most = others.iter().map(|sums| sums[row]).fold(f64::NEG_INFINITY, f64::max);
-        -most - others.iter().map(|sums| (sums[row] - most).exp()).sum::<f64>().ln()
-    };
-    (0..others[0].len()).map(offset).collect()
 }

@@ -1,11 +1,13 @@
-//! Runs the procedure on all rows, and again without each fold, which gives the score of what ships at each size.
+//! Runs the procedure without each fold, which gives the score of what ships at each size, and then on all rows.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::clock::timed;
+use super::held_out::{Parts, is_clear};
 use super::plan::Plan;
 use super::polish::Polished;
 use super::procedure;
@@ -16,8 +18,8 @@ use crate::objective::Objective;
 use crate::options::Method;
 use crate::random::stream;
 use crate::search::judge::{Judge, Trial};
-use crate::search::problem::Packed;
-use crate::table::{Matrix, all_rows};
+use crate::search::problem::{Packed, Problem};
+use crate::table::{Fold, Matrix, all_rows};
 use crate::{Error, Result};
 
 /// The searches of a longer problem stay in this process, since its rows would take too long to send.
@@ -29,6 +31,8 @@ const MOST_SCORED: usize = 40;
 pub(super) struct Models {
     pub whole: Polished,
     pub by_fold: Vec<Polished>,
+    /// Whether all rows had no search of their own, so that the first fold's model stands for theirs.
+    is_borrowed: bool,
 }
 
 /// All that another process needs to run any search of a fit, to the same result.
@@ -36,119 +40,145 @@ pub(super) struct Models {
 pub struct Job {
     problem: Packed,
     objective: Objective,
+    round: Round,
 }
 
+/// The positions of searches that run side by side.
+#[derive(Clone, Serialize, Deserialize)]
+struct Round(Range<usize>);
+
 impl Job {
-    /// Runs the search at `position`, on one thread. If `observer` stops it, it gives its best model so far.
-    pub fn run(self, position: usize, seconds: Option<f64>, observer: Observer) -> Result<Polished> {
+    /// Runs one of its searches, on one thread. If `observer` stops it, it gives its best model so far.
+    pub fn run(self, turn: usize, seconds: Option<f64>, observer: Observer) -> Result<Polished> {
         let (control, problem) = (Control::new(Some(1), seconds, Some(observer))?, self.problem.unpacked()?);
         let (Method::Auto(settings), watch) = (&problem.options.method, &control.watch) else {
             return Err(Error::Usage("only the default search runs on a cluster".to_owned()));
         };
         let plan = Plan::new(&problem, settings)?;
-        let mut model = control.parallel(|| search(&plan, &self.objective, position, watch));
+        let mut model = control.parallel(|| self.round.search(&plan, &self.objective, turn, watch));
         model.is_short |= watch.interrupted();
         Ok(model)
     }
 }
 
-/// Position 0 reads all rows, and each later one the training rows of a fold.
-fn search(plan: &Plan, objective: &Objective, position: usize, watch: &Watch) -> Polished {
-    let problem = plan.problem;
-    let rows =
-        position.checked_sub(1).map_or_else(|| all_rows(problem.rows()), |fold| problem.trials[fold].train.clone());
-    timed("other", || {
-        procedure::run(plan, objective, &rows, &mut stream(problem.options.seed, &[3, position as u64]), watch)
-    })
-}
-
-/// Runs every search, on the caller's cluster if there is one. Under a time limit each gets an equal share of what is
-/// left when it starts.
-pub(super) fn search_all(judge: &Judge, plan: &Plan, objective: &Objective, watch: &Watch) -> Result<Models> {
-    let (problem, count) = (judge.problem, 1 + judge.problem.trials.len());
-    watch.stage("searching", (count as u64).saturating_mul(plan.rounds() as u64));
-    let is_worth_sending = plan.searches() && !watch.stopped() && problem.rows() <= MOST_SHIPPED_ROWS;
-    let mut done = match judge.hooks.cluster.filter(|_| is_worth_sending) {
-        Some(cluster) => {
-            cluster.run(&Job { problem: problem.packed(), objective: objective.clone() }, count, watch.remaining())?
-        }
-        None => Vec::new(),
-    };
-    judge.control.poll();
-    done.resize_with(count, || None);
-    if done.iter().flatten().any(|model| model.is_short) {
-        watch.note_time_out();
+impl Round {
+    /// Position 0 reads all rows, and each later one the training rows of a fold.
+    fn search(&self, plan: &Plan, objective: &Objective, turn: usize, watch: &Watch) -> Polished {
+        let (problem, position) = (plan.problem, self.0.start + turn);
+        let rows =
+            position.checked_sub(1).map_or_else(|| all_rows(problem.rows()), |fold| problem.trials[fold].train.clone());
+        // Where all rows have no search of their own, the final choice makes the swaps.
+        let (rng, swaps) = (&mut stream(problem.options.seed, &[3, position as u64]), self.0.start == 0);
+        timed("other", || procedure::run(plan, objective, &rows, swaps, rng, watch))
     }
-    let waiting = AtomicUsize::new(count);
-    let run = |(position, done): (usize, Option<Polished>)| {
-        let turns = waiting.fetch_sub(1, Relaxed).div_ceil(rayon::current_num_threads());
-        let own = || search(plan, objective, position, &watch.share(1.0 / turns as f64));
-        done.or_else(|| (position == 0 || !watch.stopped()).then(own))
-    };
-    let mut models: Vec<_> =
-        judge.control.parallel(|| done.into_par_iter().with_max_len(1).enumerate().map(run).collect());
-    let whole = models.remove(0).expect("the search of all rows always runs");
-    let by_fold = models.into_iter().collect::<Option<Vec<_>>>().filter(|_| !watch.interrupted());
-    Ok(Models { whole, by_fold: by_fold.unwrap_or_default() })
+
+    /// Runs them on the caller's cluster if there is one. Under a time limit each gets an equal share of what is left
+    /// when it starts. The first always gives a model.
+    fn run(self, judge: &Judge, plan: &Plan, objective: &Objective, watch: &Watch) -> Result<Vec<Option<Polished>>> {
+        let (problem, count) = (judge.problem, self.0.len());
+        watch.stage("searching", (count as u64).saturating_mul(plan.rounds() as u64));
+        let is_worth_sending = plan.searches() && !watch.stopped() && problem.rows() <= MOST_SHIPPED_ROWS;
+        let mut done = match judge.hooks.cluster.filter(|_| is_worth_sending) {
+            Some(cluster) => {
+                let job = Job { problem: problem.packed(), objective: objective.clone(), round: self.clone() };
+                cluster.run(&job, count, watch.remaining())?
+            }
+            None => Vec::new(),
+        };
+        judge.control.poll();
+        done.resize_with(count, || None);
+        if done.iter().flatten().any(|model| model.is_short) {
+            watch.note_time_out();
+        }
+        let waiting = AtomicUsize::new(count);
+        let run = |(turn, done): (usize, Option<Polished>)| {
+            let turns = waiting.fetch_sub(1, Relaxed).div_ceil(rayon::current_num_threads());
+            let own = || self.search(plan, objective, turn, &watch.share(1.0 / turns as f64));
+            done.or_else(|| (turn == 0 || !watch.stopped()).then(own))
+        };
+        Ok(judge.control.parallel(|| done.into_par_iter().with_max_len(1).enumerate().map(run).collect()))
+    }
 }
 
 impl Models {
+    /// Searches all rows and every fold. Where the `first` folds are fewer, it searches only those, and the others too
+    /// if that leaves the score in doubt.
+    pub fn search(judge: &Judge, plan: &Plan, objective: &Objective, first: usize, watch: &Watch) -> Result<Self> {
+        let (problem, count) = (judge.problem, judge.problem.trials.len());
+        let is_borrowed = first < count;
+        let found = Round(usize::from(is_borrowed)..first + 1).run(judge, plan, objective, watch)?;
+        let whole = found[0].clone().expect("the first search always runs");
+        let by_fold = found.into_iter().skip(usize::from(!is_borrowed)).collect::<Option<Vec<_>>>();
+        let mut models = Self { whole, by_fold: by_fold.unwrap_or_default(), is_borrowed };
+        let is_in_doubt = || !is_clear(problem, &models.at_size(problem, &models.features(problem), usize::MAX));
+        if is_borrowed && !watch.is_cut_short() && judge.control.parallel(is_in_doubt) {
+            let others = Round(first + 1..count + 1).run(judge, plan, objective, watch)?;
+            models.by_fold.extend(others.into_iter().map_while(|model| model.filter(|model| !model.is_short)));
+        }
+        if watch.interrupted() {
+            models.by_fold.clear();
+        }
+        Ok(models)
+    }
+
     /// Replaces the model of all rows by a choice among all that the searches found. That model stays if it is a law or
-    /// a concept, or if there is no time for the choice.
+    /// a concept of its own, or if there is no time for the choice.
     pub fn agree(&mut self, plan: &Plan, objective: &Objective, watch: &Watch) {
         let own = &self.whole.findings;
         let is_open = plan.searches() && own.law.is_none() && !own.is_concept && plan.config.usual_votes > 0.0;
-        if !is_open || self.by_fold.is_empty() || watch.stopped() {
+        if !(is_open || self.is_borrowed) || self.by_fold.is_empty() || watch.stopped() {
             return;
         }
         watch.stage("choosing among the searches", 0);
-        let findings: Vec<_> = [&self.whole].into_iter().chain(&self.by_fold).map(|model| &model.findings).collect();
+        let searches = [&self.whole].into_iter().filter(|_| !self.is_borrowed).chain(&self.by_fold);
+        let findings: Vec<_> = searches.map(|model| &model.findings).collect();
         let rng = &mut stream(plan.problem.options.seed, &[7]);
-        let mut agreed = timed("other", || procedure::agree(plan, objective, &findings, rng, watch));
+        let mut agreed = timed("other", || procedure::agree(plan, objective, &findings, self.is_borrowed, rng, watch));
         if !watch.stopped() {
             (agreed.history, agreed.scans) = (self.whole.history.clone(), self.whole.scans.clone());
             self.whole = agreed;
         }
     }
 
+    /// The features of each fold's model on its test rows.
+    fn features(&self, problem: &Problem) -> Vec<Matrix> {
+        self.by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| own.features_on(problem, &fold.test)).collect()
+    }
+
+    /// What the folds' models predict from those, when cut to this size.
+    fn at_size(&self, problem: &Problem, features: &[Matrix], size: usize) -> Trial {
+        let predict = |((own, fold), features): ((&Polished, &Fold), &Matrix)| {
+            let Some(Rung { features: kept, linear, .. }) = own.ladder.iter().rfind(|rung| rung.features.len() <= size)
+            else {
+                return own.predict(problem, &fold.test, &own.linear, features);
+            };
+            let kept = Matrix::from_columns(features.rows(), kept.iter().map(|&i| features.column(i)));
+            own.predict(problem, &fold.test, linear, &kept)
+        };
+        self.by_fold.iter().zip(&problem.trials).zip(features).map(predict).collect()
+    }
+
     /// Each fold as its own model predicts it. It also scores each rung, by the folds' models of that size.
-    pub fn trial(&mut self, judge: &Judge) -> Result<Option<Trial>> {
-        let (problem, by_fold) = (judge.problem, &self.by_fold);
-        if by_fold.is_empty() {
+    pub fn trial(&mut self, judge: &Judge, parts: &Parts) -> Result<Option<Trial>> {
+        if self.by_fold.is_empty() {
             return Ok(None);
         }
-        let features: Vec<Matrix> = judge.control.parallel(|| {
-            by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| own.features_on(problem, &fold.test)).collect()
-        });
-        let at_size = |size: usize| -> Trial {
-            let predict = |((own, fold), features): ((&Polished, &crate::table::Fold), &Matrix)| {
-                let Some(Rung { features: kept, linear, .. }) =
-                    own.ladder.iter().rfind(|rung| rung.features.len() <= size)
-                else {
-                    return own.predict(problem, &fold.test, &own.linear, features);
-                };
-                own.predict(
-                    problem,
-                    &fold.test,
-                    linear,
-                    &Matrix::from_columns(features.rows(), kept.iter().map(|&i| features.column(i))),
-                )
-            };
-            by_fold.iter().zip(&problem.trials).zip(&features).map(predict).collect()
-        };
-        let (tests, last) = (judge.tests(&problem.trials), self.whole.ladder.len().saturating_sub(1));
-        let is_scored = |i: usize| i < 10 || (last - i).is_multiple_of((last + 1).div_ceil(MOST_SCORED));
+        let features = judge.control.parallel(|| self.features(judge.problem));
+        let at_size = |models: &Self, size| parts.deal(&models.at_size(judge.problem, &features, size));
+        let (tests, last) = (judge.tests(&parts.folds), self.whole.ladder.len().saturating_sub(1));
+        let is_scored = |&i: &usize| i < 10 || (last - i).is_multiple_of((last + 1).div_ceil(MOST_SCORED));
         let grace = judge.control.watch.with_grace();
-        for (i, rung) in self.whole.ladder.iter_mut().enumerate().rev().filter(|(i, _)| is_scored(*i)) {
+        for i in (0..self.whole.ladder.len()).rev().filter(is_scored) {
             judge.control.poll();
             if grace.stopped() {
                 break;
             }
             // The top rung is the model itself, whatever size each fold arrived at.
-            let trial = at_size(if i == last { usize::MAX } else { rung.features.len() });
+            let trial = at_size(self, if i == last { usize::MAX } else { self.whole.ladder[i].features.len() });
+            let rung = &mut self.whole.ladder[i];
             (rung.score, rung.lead_score) = judge.rung_scores(&tests, &trial)?;
         }
-        Ok(Some(at_size(usize::MAX)))
+        Ok(Some(at_size(self, usize::MAX)))
     }
 
     /// The folds whose search found a feature of the same columns.

@@ -149,7 +149,7 @@ fn in_residuals(
         let mut quantities = Quantities::new(plan, &screen.data);
         selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);
         (0..plan.rounds()).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
-        selection.swap(&mut [&mut quantities], |_| true, &mut rng);
+        selection.swap(&[&quantities], |_| true, &mut rng);
         let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
         found.extend(bare_quantities(forms).take(RESIDUAL_FEATURES.div_ceil(outputs)));
     }

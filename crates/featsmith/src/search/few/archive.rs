@@ -162,7 +162,11 @@ fn final_linear(judge: &Judge, design: &Design) -> Result<Option<(Vec<Formula>, 
         let watch = watch.with_grace();
         let lesson = prepared.lesson(problem, &watch);
         let fitted = if is_lasso { Fitted::Linear(fit_lasso(&lesson, CAUTIOUS)) } else { Fitted::new(kind, &lesson)? };
-        let Fitted::Linear(linear) = fitted.unscaled(&prepared.representation.scaling()) else { return Ok(None) };
+        let Fitted::Linear(mut linear) = fitted else { return Ok(None) };
+        // Beside an exact fit, the other features get coefficients that are only rounding.
+        let greatest = linear.terms.iter().map(|term| term.coef.abs()).fold(0.0, f64::max);
+        linear.terms.retain(|term| term.coef.abs() > 1e-9 * greatest);
+        let linear = linear.unscaled(&prepared.representation.scaling());
         let mut used: Vec<usize> = linear.terms.iter().map(|term| term.input).collect();
         used.sort_unstable();
         used.dedup();

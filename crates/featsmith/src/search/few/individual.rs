@@ -32,8 +32,8 @@ impl Individual {
         claim::<f32>(arena.data.rows());
         let (mut values, train_rows) = (tape.column(&formula, &arena.data), arena.train.len());
         let (train, held_out) = values.split_at_mut(train_rows);
-        let is_constructed = formula.size() > 1 && !formula.is_boolean();
-        let job = Standardise { train, held_out, arena, is_constructed };
+        let is_unbounded = !formula.is_boolean();
+        let job = Standardise { train, held_out, arena, is_unbounded };
         let (mean, spread) = Arch::new().dispatch(job)?;
         Some(Self { id, formula, values, train_rows, scaling: (mean.into(), spread.into()) })
     }
@@ -54,8 +54,8 @@ struct Standardise<'a> {
     train: &'a mut [f32],
     held_out: &'a mut [f32],
     arena: &'a Arena<'a>,
-    /// Whether it is neither a bare column nor a truth value.
-    is_constructed: bool,
+    /// Whether it is no truth value, so that a model clamps it.
+    is_unbounded: bool,
 }
 
 impl WithSimd for Standardise<'_> {
@@ -63,7 +63,7 @@ impl WithSimd for Standardise<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self { train, held_out, arena, is_constructed } = self;
+        let Self { train, held_out, arena, is_unbounded } = self;
         let (total, first) = (arena.shares.1 as f32, train[0]);
         let ((runs, rest), (weight_runs, weight_rest)) = (S::as_simd_f32s(train), S::as_simd_f32s(&arena.shares.0));
 
@@ -101,7 +101,7 @@ impl WithSimd for Standardise<'_> {
         for value in train {
             *value = (*value - mean) * stretch;
         }
-        let is_clipped = is_constructed && arena.problem.options.clip;
+        let is_clipped = is_unbounded && arena.problem.options.clip;
         let margin = if is_clipped { CLIP_MARGIN as f32 * range } else { FARTHEST * spread };
         let (low, high) = ((low - margin).max(f32::MIN / 2.0), (high + margin).min(f32::MAX / 2.0));
         for value in held_out {

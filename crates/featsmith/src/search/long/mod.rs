@@ -95,8 +95,7 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
         let more = if thinning.is_some() { 1.0 } else { model.evidence.rows as f64 / rows.len() as f64 };
         model.errors = probe.and_then(|probe| probe.errors(&model, more));
     }
-    let stop = (watch.interrupted().then_some(Stop::Interrupted)).or(watch.timed_out().then_some(Stop::TimeLimit));
-    model.evidence.stopped = model.evidence.stopped.or(stop);
+    model.evidence.stopped = model.evidence.stopped.or(Stop::of(watch));
     let weighted = if thinning.is_some() { ", with more of the rare targets and weights that undo that" } else { "" };
     let note = format!("the search read a sample of {} rows{weighted}; {outcome}", grouped(rows.len()));
     model.evidence.notes.push(Note::remark(note));

@@ -212,8 +212,8 @@ impl<'a> Rows<'a> {
         learning.iter().map(|rows| self.tables(subset, &cells, rows).map(ones).collect()).collect()
     }
 
-    /// An individual's tables on all these rows, without constants and repeats, and whether some class has a shorter
-    /// description with one of its tables, or with all of them, than without. It is `None` if `watch` stops first.
+    /// An individual's tables on all these rows, without constants and repeats, and whether they shorten the
+    /// labels' description by more than they cost. It is `None` if `watch` stops first.
     pub fn features(&self, individual: &Individual, watch: &Watch) -> Option<(Vec<Formula>, bool)> {
         let all = Bits::full(self.len());
         let mut seen = HashSet::from([all.clone(), all.without(&all)]);

@@ -23,7 +23,7 @@ pub(in crate::search::auto) struct ClosedForms {
 }
 
 impl Proposer for ClosedForms {
-    fn relatives(&mut self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
         let form = &of.effect.form;
         let (Shape::Spline(..), [quantity]) = (&form.shape, &form.arguments()[..]) else { return Vec::new() };
         // A surface holds a part of its side's own effect, and hands that to the curve in the end.

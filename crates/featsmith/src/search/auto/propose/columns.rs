@@ -6,6 +6,7 @@ use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node};
 use crate::random::Rng;
 use crate::table::Domain;
+use crate::threads::each;
 
 /// Up to this many columns are cheaper to price than to doubt.
 const SHORTLIST: usize = 12;
@@ -17,16 +18,16 @@ pub(in crate::search::auto) struct Columns {
 
 impl Proposer for Columns {
     fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
-        let variables = state.plan.variables.iter().take_while(|_| !state.watch.stopped());
+        let own = each(&state.plan.variables, |&id| if state.watch.stopped() { Vec::new() } else { forms(id, state) });
         let count = if self.is_thorough { SHORTLIST } else { state.plan.config.shortlist };
         let contrasts = state.plan.contrasts.iter().take_while(|_| !state.watch.stopped()).map(|quantity| {
             (state.residuals.gain(&state.screen.bins(quantity, state.schema())), state.effect_of(quantity.clone()))
         });
-        state.best(variables.flat_map(|&id| forms(id, state)).chain(contrasts).collect(), count)
+        state.best(own.into_iter().flatten().chain(contrasts).collect(), count)
     }
 
     /// Each column of a compound term, alone.
-    fn relatives(&mut self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
         state.best(of.effect.form.variables().into_iter().flat_map(|id| forms(id, state)).collect(), 2)
     }
 }

@@ -1,13 +1,12 @@
 //! Rough gains from histograms of the residual. They only rank candidates, so they ignore what the model could imitate.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use crate::effect::Additive;
-use crate::eval::{Tape, vectorised};
+use crate::eval::{Tape, in_bins};
 use crate::formula::Formula;
 use crate::table::{Data, Schema, stats};
+use crate::threads::Memo;
 
 /// The bins of a quantity, and of a column that a rule may cut.
 const BINS: usize = 16;
@@ -41,18 +40,7 @@ impl Binned {
         }
         edges.dedup();
         let (size, mut codes) = (edges.len() + 2, vec![0; values.len()]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for run in edges.chunks(BINS) {
-                    let run: [f64; BINS] = std::array::from_fn(|i| run.get(i).copied().unwrap_or(f64::INFINITY));
-                    for (code, &value) in codes.iter_mut().zip(values) {
-                        let below = run.iter().map(|&edge| u64::from(edge < value)).sum::<u64>() as u8;
-                        *code = if value.abs() <= f64::MAX { *code + below } else { size as u8 - 1 };
-                    }
-                }
-            },
-        );
+        in_bins(&edges, values, &mut codes, |value, bin| if value.is_finite() { bin as u8 } else { size as u8 - 1 });
         Self { codes, size, edges, levels: Vec::new() }
     }
 
@@ -86,35 +74,29 @@ impl Binned {
 /// The first rows of a search, and the bins of every quantity that has been tried on them.
 pub(in crate::search::auto) struct Screen {
     pub data: Data,
-    quantities: RefCell<HashMap<u64, Rc<Binned>>>,
-    for_rules: Vec<OnceCell<Binned>>,
-    tape: RefCell<Tape<f64>>,
+    quantities: Memo<u64, Arc<Binned>>,
+    for_rules: Vec<OnceLock<Binned>>,
 }
 
 impl Screen {
     pub fn new(data: &Data, schema: &Schema, most: usize) -> Self {
         Self {
             data: data.part(&crate::table::all_rows(data.rows().min(most))),
-            quantities: RefCell::default(),
-            for_rules: schema.ids().map(|_| OnceCell::new()).collect(),
-            tape: RefCell::default(),
+            quantities: Memo::default(),
+            for_rules: schema.ids().map(|_| OnceLock::new()).collect(),
         }
     }
 
     /// The bins of a quantity or a bare category.
-    pub fn bins(&self, argument: &Formula, schema: &Schema) -> Rc<Binned> {
-        let mut known = self.quantities.borrow_mut();
-        if known.len() * self.data.rows() > MEMORY {
-            known.clear();
-        }
+    pub fn bins(&self, argument: &Formula, schema: &Schema) -> Arc<Binned> {
         let make = || {
-            let values = self.tape.borrow_mut().quantity(argument, &self.data, 0..self.data.rows());
-            Rc::new(match argument.numbers().next().and_then(|id| schema.variable(id).levels()) {
+            let values = Tape::default().quantity(argument, &self.data, 0..self.data.rows());
+            Arc::new(match argument.numbers().next().and_then(|id| schema.variable(id).levels()) {
                 Some(levels) => Binned::of_levels(&values, levels.len(), 2 * BINS),
                 None => Binned::of_numbers(&values, BINS),
             })
         };
-        Rc::clone(known.entry(argument.fingerprint()).or_insert_with(make))
+        self.quantities.limited(MEMORY / self.data.rows().max(1)).get(argument.fingerprint(), make)
     }
 
     /// Finer bins of a column as a condition reads it, with its median where it is missing.

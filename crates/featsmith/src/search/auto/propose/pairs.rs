@@ -6,6 +6,7 @@ use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
+use crate::threads::each;
 
 /// The most columns on both sides together.
 const MOST_COLUMNS: usize = 4;
@@ -35,7 +36,8 @@ fn screened<'a>(pairs: impl Iterator<Item = (&'a Formula, &'a Formula)>, state: 
         let bins = |side| state.screen.bins(side, state.schema());
         (state.residuals.joint_gain(&bins(a), &bins(b)), Form::of(vec![a.clone(), b.clone()], state.schema()))
     };
-    pairs.filter(are_apart).take(state.plan.config.pairs).take_while(|_| !state.watch.stopped()).map(screen).collect()
+    let pairs = pairs.filter(are_apart).take(state.plan.config.pairs);
+    each(pairs, |pair| state.watch.go_on().map(|()| screen(pair))).into_iter().flatten().collect()
 }
 
 impl Proposer for Pairs {
@@ -48,7 +50,7 @@ impl Proposer for Pairs {
     }
 
     /// Each side or column of the term, with one another or with anything else in use.
-    fn relatives(&mut self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
         let form = &of.effect.form;
         let columns = form.variables().into_iter().map(Formula::variable);
         let mut own: Vec<Formula> = form.arguments().into_iter().chain(columns).collect();

@@ -10,7 +10,7 @@ pub(in crate::search::auto) struct Pool(pub Vec<Form>);
 
 impl Proposer for Pool {
     /// Those whose columns overlap most with the term's.
-    fn relatives(&mut self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
         let own = of.effect.form.variables();
         let overlap = |form: &Form| {
             let others = form.variables();

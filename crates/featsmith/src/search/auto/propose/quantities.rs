@@ -1,7 +1,7 @@
 //! Evolves short quantities such as `water / cement`, with ε-lexicase survival as in FEW.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -13,6 +13,7 @@ use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
 use crate::search::auto::price::are_named_alike;
 use crate::table::{Domain, Schema, TimePart, stats};
+use crate::threads::{Memo, each};
 
 /// The most columns of a quantity.
 const MOST_COLUMNS: usize = 4;
@@ -33,7 +34,7 @@ const CASES: usize = 32;
 /// A category with more levels than this is worth counting, and averaging over.
 const FEW_LEVELS: usize = 12;
 
-/// The population, and what is known of the columns.
+/// The population, and what is known of the columns. Copies share the latter.
 #[derive(Clone)]
 pub(in crate::search::auto) struct Quantities {
     population: Vec<Formula>,
@@ -42,10 +43,10 @@ pub(in crate::search::auto) struct Quantities {
     ratios: Vec<u32>,
     categories: Vec<u32>,
     probe: crate::table::Data,
-    kin: HashMap<u32, Vec<u32>>,
+    kin: Arc<Memo<u32, Vec<u32>>>,
     /// By fingerprint: a quantity's spread, its size, and its sign if it keeps to one.
-    sizes: RefCell<HashMap<u64, (f64, f64, f64)>>,
-    statistics: HashMap<(u32, Option<u32>), Formula>,
+    sizes: Arc<Memo<u64, (f64, f64, f64)>>,
+    statistics: Arc<Memo<(u32, Option<u32>), Formula>>,
     /// Of the last survivors, as in FEW's Figure 3.
     pub diversity: Option<f64>,
 }
@@ -75,9 +76,9 @@ impl Quantities {
             numbers: plan.variables.iter().copied().filter(is_amount).collect(),
             categories: plan.variables.iter().copied().filter(has_many).collect(),
             probe: data.part(&crate::table::all_rows(data.rows().min(PROBE_ROWS))),
-            kin: HashMap::new(),
-            sizes: RefCell::default(),
-            statistics: HashMap::new(),
+            kin: Arc::default(),
+            sizes: Arc::default(),
+            statistics: Arc::default(),
             diversity: None,
         }
     }
@@ -102,8 +103,8 @@ impl Quantities {
     }
 
     /// The columns whose ranks go most with this one's. A ratio or difference of two such says what neither does.
-    fn kin(&mut self, id: u32, state: &State) -> &[u32] {
-        self.kin.entry(id).or_insert_with(|| {
+    fn kin(&self, id: u32, state: &State) -> Vec<u32> {
+        self.kin.get(id, || {
             let ranks = |id: u32| {
                 let binned = state.screen.bins(&Formula::variable(id), state.schema());
                 let codes: Vec<f64> = binned.codes.iter().take(4 * PROBE_ROWS).map(|&code| code.into()).collect();
@@ -120,7 +121,7 @@ impl Quantities {
     }
 
     /// A column to join with `quantity`: one of its kin, one in use, or any.
-    fn partner(&mut self, quantity: &Formula, parents: &[Formula], state: &State, rng: &mut Rng) -> Option<Formula> {
+    fn partner(&self, quantity: &Formula, parents: &[Formula], state: &State, rng: &mut Rng) -> Option<Formula> {
         let id = match rng.random_range(0..3) {
             0 => *self.kin(*quantity.variables().choose(rng)?, state).choose(rng)?,
             1 => *parents.choose(rng)?.variables().choose(rng)?,
@@ -137,13 +138,13 @@ impl Quantities {
                 stats::mean_and_spread(&sorted[sorted.len() / 50..sorted.len() - sorted.len() / 50], None);
             (spread, mean.hypot(spread), if mean.abs() > spread { mean.signum() } else { 0.0 })
         };
-        let size = |own: &Formula| *self.sizes.borrow_mut().entry(own.fingerprint()).or_insert_with(|| measure(own));
+        let size = |own: &Formula| self.sizes.get(own.fingerprint(), || measure(own));
         let (a, b, is_near) = (size(a), size(b), |a: f64, b: f64| a <= LIKE_SIZE * b && b <= LIKE_SIZE * a);
         is_near(a.0, b.0) && is_near(a.1, b.1) && a.2 * b.2 >= 0.0
     }
 
     /// One offspring: a part of the parent joined with a column, or swapped for one, or cut out.
-    fn offspring(&mut self, parent: &Formula, parents: &[Formula], state: &State, rng: &mut Rng) -> Option<Formula> {
+    fn offspring(&self, parent: &Formula, parents: &[Formula], state: &State, rng: &mut Rng) -> Option<Formula> {
         let position = if rng.random_bool(0.6) { parent.size() - 1 } else { rng.random_range(0..parent.size()) };
         let part = parent.subtree(position);
         let other = self.partner(&part, parents, state, rng)?;
@@ -185,14 +186,14 @@ impl Quantities {
     }
 
     /// How common a level is, or a number against its mean at the row's level.
-    fn group_statistic(&mut self, state: &State, rng: &mut Rng) -> Option<Formula> {
+    fn group_statistic(&self, state: &State, rng: &mut Rng) -> Option<Formula> {
         let (category, of) =
             (*self.categories.choose(rng)?, self.numbers.choose(rng).copied().filter(|_| rng.random_bool(0.8)));
         // The mean of a history variable would hold later rows' targets.
         let of = of.filter(|&id| state.schema().past_of(id).is_none());
         let make =
             || statistic(category, of, state.schema(), &state.sample.data, state.sample.response.weights.as_deref());
-        let table = self.statistics.entry((category, of)).or_insert_with(make).clone();
+        let table = self.statistics.get((category, of), make);
         let relation = if rng.random_bool(0.5) { Op::Sub } else { Op::Div };
         Some(of.map_or(table.clone(), |of| Formula::variable(of).with(relation, table)))
     }
@@ -200,10 +201,12 @@ impl Quantities {
     /// The distinct quantities that pass the gate, each with its rough gain, best first.
     fn rated(&self, quantities: Vec<Formula>, state: &State) -> Vec<(f64, Formula)> {
         let mut seen = HashSet::new();
-        let distinct = quantities.into_iter().filter(|one| seen.insert(one.fingerprint()) && !state.watch.stopped());
-        let allowed = distinct.filter(|one| state.plan.constraints.admit(&Form::plain(one.clone()), &self.probe));
-        let mut rated: Vec<_> =
-            allowed.map(|one| (state.residuals.gain(&state.screen.bins(&one, state.schema())), one)).collect();
+        let rate = |one: Formula| {
+            (!state.watch.stopped() && state.plan.constraints.admit(&Form::plain(one.clone()), &self.probe))
+                .then(|| (state.residuals.gain(&state.screen.bins(&one, state.schema())), one))
+        };
+        let distinct = quantities.into_iter().filter(|one| seen.insert(one.fingerprint()));
+        let mut rated: Vec<_> = each(distinct, rate).into_iter().flatten().collect();
         rated.sort_by(|a, b| b.0.total_cmp(&a.0));
         rated
     }
@@ -252,7 +255,7 @@ impl Proposer for Quantities {
     }
 
     /// The offspring of a curve's quantity, and the quantities of a surface's two sides.
-    fn relatives(&mut self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
         let (form, mut brood) = (&of.effect.form, Vec::new());
         let (own, parents): (Vec<Formula>, Vec<Formula>) =
             (self.parts(form), state.forms().flat_map(|form| self.parts(form)).collect());

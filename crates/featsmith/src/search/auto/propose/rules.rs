@@ -9,6 +9,7 @@ use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
 use crate::table::{Domain, stats};
+use crate::threads::each;
 
 const MOST_CONDITIONS: usize = 3;
 /// The columns that are tried for each new condition.
@@ -132,13 +133,12 @@ impl<'a> Grower<'a> {
         best.map(|(score, condition)| (evidence(score.into(), 1.0), [rule, &[condition]].concat()))
     }
 
-    /// Grows a rule to its full length, choosing its first condition anew on the way, and notes each stage.
-    fn climb(&self, start: Rule, found: &mut Vec<(f64, Rule)>) -> Option<()> {
-        found.push(self.grown(&start)?);
-        found.push(self.grown(&found[found.len() - 1].1[1..])?);
-        let last = found[found.len() - 1].1.clone();
-        found.push((last.len() < MOST_CONDITIONS).then(|| self.grown(&last))??);
-        Some(())
+    /// Each stage of growing a rule to its full length, on the way to which its first condition is chosen anew.
+    fn climb(&self, start: Rule) -> Vec<(f64, Rule)> {
+        let longer = self.state.watch.go_on().and_then(|()| self.grown(&start));
+        let renewed = longer.as_ref().and_then(|(_, rule)| self.grown(&rule[1..]));
+        let last = renewed.as_ref().filter(|own| own.1.len() < MOST_CONDITIONS).and_then(|own| self.grown(&own.1));
+        [longer, renewed, last].into_iter().flatten().collect()
     }
 
     fn random_condition(&self, rng: &mut Rng) -> Option<Condition> {
@@ -246,21 +246,22 @@ impl Proposer for Rules {
         let mut found = Vec::from_iter(grower.grown(&[]));
         let mut parents: Vec<Rule> = state.forms().filter_map(|form| grower.read(form.factor.as_ref()?)).collect();
         parents.append(&mut self.0);
-        for _ in (0..config.rules).take_while(|_| !state.watch.stopped()) {
+        let start = |_| {
             let mut start = parents.choose(rng).filter(|_| rng.random_bool(0.4)).cloned().unwrap_or_default();
             if start.len() > 1 {
                 start.remove(rng.random_range(0..start.len()));
             }
             start.extend(grower.random_condition(rng).filter(|_| start.is_empty()));
-            grower.climb(start, &mut found);
-        }
+            start
+        };
+        found.extend(each((0..config.rules).map(start), |start| grower.climb(start)).into_iter().flatten());
         let forms = grower.forms(&mut found, config.shortlist);
         self.0 = found.into_iter().take(config.rules).map(|(_, rule)| rule).collect();
         forms
     }
 
     /// A rule with each condition chosen anew or with one more, or the best rules on the columns of any other term.
-    fn relatives(&mut self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
         let (form, mut found) = (&of.effect.form, Vec::new());
         let mut grower = Grower::new(state, form.variables(), rng);
         if let Some(rule) = form.factor.as_ref().and_then(|factor| grower.read(factor)) {
@@ -269,7 +270,7 @@ impl Proposer for Rules {
         } else {
             grower.columns.truncate(form.variables().len());
             found.extend(grower.grown(&[]));
-            found.clone().into_iter().for_each(|(_, first)| _ = grower.climb(first, &mut found));
+            found.extend(found.first().map(|(_, first)| grower.climb(first.clone())).unwrap_or_default());
         }
         grower.forms(&mut found, 2)
     }

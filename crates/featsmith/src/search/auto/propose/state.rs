@@ -13,14 +13,14 @@ use crate::search::auto::sample::Sample;
 use crate::table::Schema;
 
 /// A source of candidates.
-pub(in crate::search::auto) trait Proposer {
+pub(in crate::search::auto) trait Proposer: Send + Sync {
     /// Forms that might join the model.
     fn propose(&mut self, _state: &State, _rng: &mut Rng) -> Vec<Form> {
         Vec::new()
     }
 
     /// Forms that might take the place of a term, which the model lacks for the moment.
-    fn relatives(&mut self, _of: &Term, _state: &State, _rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, _of: &Term, _state: &State, _rng: &mut Rng) -> Vec<Form> {
         Vec::new()
     }
 }
@@ -36,6 +36,8 @@ pub(in crate::search::auto) struct State<'a> {
     pub residuals: Residuals,
     /// The fingerprints of the forms that the model has or has lately refused.
     pub known: HashSet<u64>,
+    /// What a candidate must save after its price: in a swap, what the term that it would replace does.
+    pub to_beat: f64,
     pub watch: &'a Watch,
 }
 
@@ -72,6 +74,8 @@ impl State<'_> {
         screened.retain(|(_, form)| self.plan.constraints.allow(form));
         screened.sort_by(|a, b| b.0.total_cmp(&a.0));
         screened.truncate(12 * count);
+        let needed = |form: &Form| self.plan.config.promise * (price.reading(form) + self.to_beat);
+        screened.retain(|(gain, form)| form.variables().len() == 1 || scale * gain.max(0.0) >= needed(form));
         screened
             .iter_mut()
             .for_each(|(gain, form)| *gain = scale * gain.max(0.0) + gain.min(0.0) - 0.5 * price.of(form));

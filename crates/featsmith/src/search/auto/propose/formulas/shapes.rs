@@ -105,6 +105,10 @@ impl Scan {
                     even[first] = add(even[first], rows[0]);
                     odd[second] = add(odd[second], rows[1]);
                 }
+                if let ([bin], [row]) = (bins.as_chunks::<2>().1, self.rows.as_chunks::<2>().1) {
+                    let last = &mut even[usize::from(*bin) % SCAN_BINS];
+                    *last = add(*last, *row);
+                }
                 for (even, odd) in even.as_flattened_mut().iter_mut().zip(odd.as_flattened()) {
                     *even += odd;
                 }

@@ -1,0 +1,42 @@
+//! Each of several classes is fitted in turn, against the others as they then stand.
+
+use crate::effect::Additive;
+use crate::linear::glm::odds_of;
+
+/// On each row, the odds of the classes that have had their turn, and of those after each class. A total less a class's
+/// own odds would lose all its digits where that class is all but certain.
+pub(super) struct Rivals {
+    before: Vec<f64>,
+    /// The next class's come last.
+    after: Vec<Vec<f64>>,
+}
+
+fn add_odds(totals: &mut [f64], model: &Additive) {
+    totals.iter_mut().zip(&model.sums).for_each(|(total, &sum)| *total += odds_of(sum));
+}
+
+impl Rivals {
+    /// For one round of turns. A lone linear predictor has no rivals.
+    pub fn new<'a>(models: impl DoubleEndedIterator<Item = &'a Additive> + ExactSizeIterator) -> Option<Self> {
+        let mut later = models.skip(1).rev().peekable();
+        let before = vec![0.0; later.peek()?.sums.len()];
+        let mut after = vec![before.clone()];
+        for model in later {
+            let mut totals = after[after.len() - 1].clone();
+            add_odds(&mut totals, model);
+            after.push(totals);
+        }
+        Some(Self { before, after })
+    }
+
+    /// Begins the next class's turn, with −ln Σ exp(sum) of the others as the offset of its log odds.
+    pub fn begin(&mut self, model: &mut Additive) {
+        let after = self.after.pop().unwrap_or_default();
+        model.set_offsets(self.before.iter().zip(after).map(|(before, after)| -(before + after).ln()).collect());
+    }
+
+    /// Ends that turn.
+    pub fn end(&mut self, model: &Additive) {
+        add_odds(&mut self.before, model);
+    }
+}
