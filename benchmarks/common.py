@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -51,6 +52,12 @@ def split(folder: Path, name: str, k: int) -> list[Any]:
     return list(train_test_split(*load(folder, name), random_state=k, **size))
 
 
+def many_classes(rows: int, count: int) -> tuple[Any, Any]:
+    """Return ten columns around a centre for each of so many classes, and the labels."""
+    rng, labels = np.random.default_rng(0), np.arange(rows) % count
+    return rng.normal(0, 1.5, (count, 10))[labels] + rng.normal(size=(rows, 10)), labels
+
+
 def encoder(scale: bool = True) -> Any:
     """Return median filling, scaling and one-hot encoding."""
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(with_mean=scale, with_std=scale))
@@ -58,6 +65,12 @@ def encoder(scale: bool = True) -> Any:
         (numbers, make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
+
+
+def with_categories(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table as LightGBM takes it: with categories for text, and plain names."""
+    table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number").columns, "category"))
+    return table.set_axis([f"x{i}" for i in range(table.shape[1])], axis=1)
 
 
 def cpu_seconds() -> float:

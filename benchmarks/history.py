@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, load, timed
+from common import Store, load, timed, with_categories
 from lightgbm import LGBMRegressor
 
 from featsmith import FeatsmithRegressor
@@ -30,47 +30,53 @@ SETS = {
 }
 
 
-def forecasts(folder: Path, name: str, seed: int) -> dict[str, Any]:
-    """Mean absolute errors on the last fifth of the dates. Each row knows the targets from a horizon before it."""
-    (series, horizon, steps, season), (x, y) = SETS[name], load(folder, name)
-    x = x.assign(date=pd.to_datetime(x.date)).sort_values("date", kind="stable")
-    y, dates = y[x.index], np.unique(x.date)
-    is_late = x.date >= dates[int(0.8 * len(dates))]
-    test, own = is_late & y.notna(), y.groupby(x[series] if series else np.zeros(len(x)))
-    model = FeatsmithRegressor(time="date", series=series, horizon=horizon, random_state=seed, n_jobs=1)
-    _, seconds = timed(lambda: model.fit(x[~is_late], y[~is_late]))
-    predictions = {"featsmith": model.predict(x[test], history=x.assign(target=y))}
-    predictions |= {"last": own.shift(steps)[test], "seasonal": own.shift(season)[test]}
+class Dated:
+    """One set, whose last fifth of dates is tested. Each row knows the targets from a horizon before it."""
 
-    lags = pd.DataFrame(
-        {lag: own.shift(lag) for lag in {steps, steps + 1, steps + 2, season, season + steps, 2 * season}}
-    )
-    for width in {4, season}:
-        lags[-width] = own.transform(lambda y, width=width: y.shift(steps).rolling(width, min_periods=1).mean())
-    parts = {"yearday": x.date.dt.day_of_year, "weekday": x.date.dt.weekday, "hour": x.date.dt.hour}
-    inputs = x.drop(columns="date").apply(lambda cells: cells if cells.dtype.kind in "if" else cells.astype("category"))
-    for peer, level in {
-        "lightgbm": pd.Series(1.0, x.index),
-        "lightgbm_scaled": lags[-season].where(lags[-season] > 0),
-    }.items():
-        table, train = (
-            inputs.assign(**parts).join(lags.div(level, axis=0).add_prefix("lag")),
-            ~is_late & (y / level).notna(),
-        )
-        trees = LGBMRegressor(n_estimators=500, learning_rate=0.05, n_jobs=1, verbose=-1).fit(
-            table[train], (y / level)[train]
-        )
-        predictions[peer] = trees.predict(table[test]) * level[test]
-    errors = {peer: float(np.nanmean(np.abs(values - y[test]))) for peer, values in predictions.items()}
-    print(
-        name,
-        seed,
-        round(errors["featsmith"], 2),
-        model.link_,
-        [feature.formula for feature in model.features_],
-        flush=True,
-    )
-    return errors | {"features": len(model.features_), "seconds": seconds}
+    def __init__(self, folder: Path, name: str) -> None:
+        (self.series, self.horizon, self.steps, self.season), (x, y) = SETS[name], load(folder, name)
+        self.x = x = x.assign(date=pd.to_datetime(x.date)).sort_values("date", kind="stable")
+        self.y, dates = y[x.index], np.unique(x.date)
+        self.is_early = x.date < dates[int(0.8 * len(dates))]
+        self.is_tested = ~self.is_early & self.y.notna()
+        self.by_series = self.y.groupby(x[self.series] if self.series else np.zeros(len(x)))
+
+    def error(self, predictions: Any) -> float:
+        """The mean absolute error on the tested rows."""
+        return float(np.nanmean(np.abs(predictions - self.y[self.is_tested])))
+
+    def own(self, seed: int) -> dict[str, Any]:
+        """Fit featsmith to the raw rows."""
+        model = FeatsmithRegressor(time="date", series=self.series, horizon=self.horizon, random_state=seed, n_jobs=1)
+        _, seconds = timed(lambda: model.fit(self.x[self.is_early], self.y[self.is_early]))
+        predictions = model.predict(self.x[self.is_tested], history=self.x.assign(target=self.y))
+        return {"score": self.error(predictions), "features": len(model.features_), "seconds": seconds}
+
+    def hand_made(self, is_scaled: bool) -> tuple[pd.DataFrame, pd.Series[Any]]:
+        """The inputs with lags, window means and calendar parts, and the level by which the lags were divided."""
+        x, own, steps, season = self.x, self.by_series, self.steps, self.season
+        spans = {steps, steps + 1, steps + 2, season, season + steps, 2 * season}
+        lags = pd.DataFrame({lag: own.shift(lag) for lag in spans})
+        for width in {4, season}:
+            lags[-width] = own.transform(lambda y, width=width: y.shift(steps).rolling(width, min_periods=1).mean())
+        level = lags[-season].where(lags[-season] > 0) if is_scaled else pd.Series(1.0, x.index)
+        parts = {"yearday": x.date.dt.day_of_year, "weekday": x.date.dt.day_of_week, "hour": x.date.dt.hour}
+        return x.drop(columns="date").assign(**parts).join(lags.div(level, axis=0).add_prefix("lag")), level
+
+
+def forecasts(folder: Path, name: str, seed: int) -> dict[str, Any]:
+    """The errors of featsmith, of the naive forecasts, and of LightGBM on hand-made lags."""
+    rows = Dated(folder, name)
+    result = rows.own(seed)
+    for peer, lag in {"last": rows.steps, "seasonal": rows.season}.items():
+        result[peer] = rows.error(rows.by_series.shift(lag)[rows.is_tested])
+    for peer, is_scaled in {"lightgbm": False, "lightgbm_scaled": True}.items():
+        table, level = rows.hand_made(is_scaled)
+        table, train = with_categories(table), rows.is_early & (rows.y / level).notna()
+        trees = LGBMRegressor(n_estimators=500, learning_rate=0.05, n_jobs=1, verbose=-1)
+        trees.fit(table[train], (rows.y / level)[train])
+        result[peer] = rows.error(trees.predict(table[rows.is_tested]) * level[rows.is_tested])
+    return result
 
 
 def long_fit(rows: int, is_dated: bool) -> dict[str, float]:

@@ -1,121 +1,173 @@
-"""Race the default search against its peers on split 0 of the real and synthetic suites, on one thread.
+"""Race the default search against the learners that users would pick instead, on one thread and in CPU seconds.
 
-python benchmarks/race.py DATA --old-python PATH --plots docs
-
-autofeat and OpenFE need scikit-learn 1.5, so they run in the Python that `--old-python` names.
-Operon runs by the wall clock, so leave it a core.
+python benchmarks/race.py DATA --plot docs/race.png
+python benchmarks/race.py DATA --suites modern --tools featsmith lightgbm catboost
 """
 
 from __future__ import annotations
 
 import argparse
-import json
-import subprocess
-import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import history
+import losses
+import numpy as np
 import pandas as pd
-from common import SUITES, Store, load, split
-from peers import PEERS
+from common import SUITES, Store, split, timed
+from rivals import RIVALS, Task
+from sklearn.metrics import d2_tweedie_score, log_loss, r2_score
+from suites import evaluate
+from threadpoolctl import threadpool_limits
 
-NEEDS_OLD_PYTHON = ("autofeat", "openfe")
-EFFORTS = (0.1, 0.3, 1.0, 3.0)
-SIZES = (3, 10, 20)
-# The most rows and columns of a set on which a slow peer runs.
-LIMITS = {
-    "polynomial": (10**5, 50),
-    "ebm_one_bag": (10_000, 25),
-    "openfe": (7000, 14),
-    "autofeat": (5000, 13),
-    "ebm": (1030, 10),
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+SETS = {
+    "modern": SUITES["modern"],
+    "modern-classes": SUITES["modern-classes"],
+    "glm": list(losses.GLM),
+    "history": list(history.SETS),
 }
+MEASURES = {
+    "modern": "R²",
+    "modern-classes": "Log loss",
+    "glm": "Deviance explained",
+    "history": "Absolute error, over the last value's",
+}
+TITLES = {
+    "lightgbm": "LightGBM",
+    "lightgbm_tuned": "LightGBM, tuned",
+    "catboost": "CatBoost",
+    "ebm_one_bag": "EBM, one bag",
+    "ebm": "EBM",
+    "aplr": "APLR",
+    "spline_glm": "Spline GLM",
+}
+# The most training rows on which a slow rival runs.
+MOST_ROWS = {"ebm_one_bag": 40_000, "aplr": 16_000, "ebm": 1100}
 
 
-def sets_for(data: Path, peer: str) -> list[tuple[str, str]]:
-    """Return the suite and name of each set that the peer runs on."""
-    rows, columns = LIMITS.get(peer, (10**9, 10**9))
-    pairs = [(suite, name) for suite in ("real", "synthetic") for name in SUITES[suite]]
-    shapes = [load(data, name)[0].shape for _, name in pairs]
-    return [pair for pair, shape in zip(pairs, shapes, strict=True) if shape[0] <= rows and shape[1] <= columns]
+def own(data: Path, suite: str, name: str) -> dict[str, Any]:
+    """Measure featsmith. It gets the raw rows of a dated set, and the exposure as such."""
+    if suite == "history":
+        rows = history.Dated(data, name)
+        result = rows.own(0)
+        return result | {"score": result["score"] / rows.error(rows.by_series.shift(rows.steps)[rows.is_tested])}
+    if suite == "glm":
+        result = losses.deviance(data, name, 0)
+        return result | {"score": result["d2"]}
+    estimator = FeatsmithRegressor if suite == "modern" else FeatsmithClassifier
+    result = evaluate(estimator(n_jobs=1, random_state=0), split(data, name, 0))
+    return result | {"score": result.get("log_loss", result["score"])}
 
 
-def run_peer(python: str, data: Path, peer: str, name: str) -> dict[str, Any]:
-    """Measure a peer in a process of its own."""
-    command = [python, str(Path(__file__).with_name("peers.py")), str(data), peer, name, "0"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SystemExit(f"{peer} failed on {name}:\n{done.stderr[-2000:]}")
-    return dict(json.loads(done.stdout.splitlines()[-1]))
+def task_of(data: Path, suite: str, name: str) -> tuple[Task, Callable[[Any], float]]:
+    """Return a set as the rivals get it, and what scores their predictions."""
+    if suite == "history":
+        rows = history.Dated(data, name)
+        # Series of different size are divided by their recent mean.
+        table, level = rows.hand_made(is_scaled=rows.series is not None)
+        train, test = rows.is_early & (rows.y / level).notna(), rows.is_tested
+        naive = rows.error(rows.by_series.shift(rows.steps)[test])
+        return Task(
+            table[train], (rows.y / level)[train], table[test], 0
+        ), lambda own: rows.error(own * level[test]) / naive
+    x, new, y, truth = split(data, name, 0)
+    if suite == "modern":
+        return Task(x, y, new, 0), partial(r2_score, truth)
+    if suite == "modern-classes":
+        return Task(x, y, new, None), partial(log_loss, truth)
+    _, power, exposure = losses.GLM[name]
+    weights, later = (rows.pop(exposure) if exposure else pd.Series(1.0, rows.index) for rows in (x, new))
+    score = partial(d2_tweedie_score, truth / later, sample_weight=later, power=power)
+    return Task(x, y / weights, new, power, weights), score
 
 
-def run_own(data: Path, name: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """Measure the default search. Its size counts nodes and table cells."""
-    from suites import evaluate
-
-    from featsmith import FeatsmithRegressor
-
-    result = evaluate(FeatsmithRegressor(n_jobs=1, random_state=0, **settings), split(data, name, 0))
-    return {"score": result["score"], "seconds": result["seconds"], "size": result["nodes"] + result["cells"]}
-
-
-def results(data: Path, tools: list[str], old_python: str) -> pd.DataFrame:
-    """Return one row for each tool, setting and set. An R² below 0 counts as 0."""
-    rows = []
-    for tool in tools:
-        store = Store(f"race-{tool}")
-        for suite, name in sets_for(data, tool):
-            key = {"suite": suite, "set": name, "tool": tool}
-            if tool != "featsmith":
-                python = old_python if tool in NEEDS_OLD_PYTHON else sys.executable
-                rows.append(store.get(key, partial(run_peer, python, data, tool, name)))
-                continue
-            for settings in [{"effort": effort} for effort in EFFORTS] + [{"max_features": size} for size in SIZES]:
-                rows.append(store.get(key | settings, partial(run_own, data, name, settings)))
-    # One wild prediction should not decide a mean.
-    return pd.DataFrame(rows).assign(score=lambda table: table.score.clip(lower=0))
+def rival(data: Path, suite: str, name: str, tool: str) -> dict[str, Any]:
+    """Measure a rival, unless it is too slow for the set."""
+    task, score = task_of(data, suite, name)
+    if len(task.y) > MOST_ROWS.get(tool, np.inf) or (tool == "aplr" and task.power is None):
+        return {"score": None, "seconds": None}
+    predictions, seconds = timed(lambda: RIVALS[tool](task))
+    return {"score": score(predictions), "seconds": seconds}
 
 
 def duels(table: pd.DataFrame) -> pd.DataFrame:
-    """Set the default beside each peer, on the sets that the peer ran on."""
-    own = table[table.effort == 1].set_index("set")[["score", "seconds", "size"]]
-    both = table[table.tool != "featsmith"].join(own, on="set", rsuffix="_own")
+    """Set featsmith beside each rival, on the sets that the rival ran on."""
+    ours = table[table.tool == "featsmith"].set_index("set")[["score", "seconds", "features"]].add_prefix("our_")
+    both = table[table.tool != "featsmith"].dropna(subset="score").join(ours, on="set")
+    both["ratio"] = both.seconds / both.our_seconds
+    modern = both[both.suite.str.startswith("modern")].assign(suite="both modern", score=np.nan, our_score=np.nan)
+    return (
+        pd.concat([both, modern])
+        .groupby(["suite", "tool"], sort=False)
+        .agg(
+            sets=("set", "size"),
+            score=("score", "mean"),
+            our_score=("our_score", "mean"),
+            seconds=("seconds", "median"),
+            times_our_time=("ratio", "median"),
+            our_features=("our_features", "median"),
+        )
+    )
 
-    def duel(rows: pd.DataFrame) -> dict[str, Any]:
-        worst = rows.loc[(rows.score_own - rows.score).idxmin()]
-        return {
-            "sets": len(rows),
-            "its R²": rows.score.mean(),
-            "our R²": rows.score_own.mean(),
-            "we lead": int((rows.score_own > rows.score).sum()),
-            "its seconds": rows.seconds.median(),
-            "times faster": (rows.seconds / rows.seconds_own).median(),
-            "its size": rows["size"].median(),
-            "our size": rows.size_own.median(),
-            "worst": f"{worst.set} {worst.score_own - worst.score:+.3f}",
-        }
 
-    parts = pd.concat([both, both.assign(suite="both")]).groupby(["suite", "tool"], sort=False)
-    return pd.DataFrame.from_dict({key: duel(rows) for key, rows in parts}, orient="index").sort_index()
+def draw(results: pd.DataFrame, path: Path) -> None:
+    """Draw each rival's score and time against ours on the same sets."""
+    import matplotlib.pyplot as plt
+
+    suites = [suite for suite in SETS if suite in results.index]
+    figure, axes = plt.subplots(
+        1, len(suites), figsize=(3.1 * len(suites) + 1.5, 3.6), layout="constrained", squeeze=False
+    )
+    for axis, suite in zip(axes[0], suites, strict=True):
+        axis.axhline(0, color="#cccccc", linewidth=0.8)
+        axis.plot(1, 0, "*", color="black", markersize=14, label="featsmith")
+        for (tool, title), marker, colour in zip(
+            TITLES.items(), "osD^vPX", plt.colormaps["tab10"].colors, strict=False
+        ):
+            if (suite, tool) in results.index:
+                row = results.loc[(suite, tool)]
+                axis.plot(
+                    row.times_our_time, row.score - row.our_score, marker, color=colour, markersize=8, label=title
+                )
+        if suite in ("modern-classes", "history"):
+            axis.invert_yaxis()
+        axis.set(xscale="log", title=suite, xlabel="CPU time, against ours", ylabel=f"{MEASURES[suite]}, less ours")
+        axis.xaxis.set_major_formatter("{x:g}×")
+        axis.spines[["top", "right"]].set_visible(False)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.savefig(path, dpi=90)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
-    parser.add_argument("--tools", nargs="+", choices=["featsmith", *PEERS], default=["featsmith", *PEERS])
-    parser.add_argument("--old-python", default=sys.executable, help="a Python with autofeat and OpenFE")
-    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="where to draw the plots")
+    parser.add_argument("--suites", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--tools", nargs="+", choices=["featsmith", *RIVALS], default=["featsmith", *RIVALS])
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="where to draw the results")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    table = results(args.data, args.tools, args.old_python)
+    stores, rows = {tool: Store(f"race-{tool}") for tool in args.tools}, []
+    with threadpool_limits(1):
+        for suite, name in [(one, name) for one in args.suites for name in SETS[one]]:
+            for tool, store in stores.items():
+                job = (
+                    partial(own, args.data, suite, name)
+                    if tool == "featsmith"
+                    else partial(rival, args.data, suite, name, tool)
+                )
+                rows.append(store.get({"suite": suite, "set": name, "tool": tool}, job))
+    table = pd.DataFrame(rows).astype({"score": float, "seconds": float})
+    for measure in ("score", "seconds"):
+        print(table.pivot_table(measure, "set", "tool", sort=False).round(3).to_string(), end="\n\n")
     if "featsmith" in args.tools and len(args.tools) > 1:
         print(duels(table).round(3).to_string())
-        if args.plots:
-            from race_plots import draw
-
-            draw(table, args.plots)
+        if args.plot:
+            draw(duels(table), args.plot)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measure the engine against the machine's limits. Each figure is a ratio within one run, on an idle machine.
 
-python benchmarks/speed.py DATA interpreter threads transform
+python benchmarks/speed.py DATA interpreter threads transform one_row classes
 python benchmarks/speed.py DATA stages      # needs: maturin develop --release --features featsmith/ablation
 """
 
@@ -19,10 +19,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import run_example, split, timed
+from common import SUITES, many_classes, run_example, split, timed, with_categories
+from lightgbm import LGBMRegressor
 from threadpoolctl import threadpool_limits
 
-from featsmith import FeatsmithRegressor
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
 
 SETS = ["concrete", "crime", "abalone", "537_houses"]
 OPERATORS = {
@@ -70,17 +71,19 @@ def interpreter(_: Path) -> pd.DataFrame:
 def threads(data: Path) -> pd.DataFrame:
     """Time a fit on one thread and on two. Two separate fits at once show what the machine itself allows."""
     rows = []
-    for name in SETS:
+    for name in SUITES["modern"] + SUITES["modern-classes"]:
         x, _, y, _ = split(data, name, 0)
+        estimator = FeatsmithRegressor if name in SUITES["modern"] else FeatsmithClassifier
 
-        def fit(jobs: int, x: Any = x, y: Any = y) -> None:
-            FeatsmithRegressor(n_jobs=jobs, random_state=0).fit(x, y)
+        def fit(jobs: int, x: Any = x, y: Any = y, estimator: Any = estimator) -> None:
+            estimator(n_jobs=jobs, random_state=0).fit(x, y)
 
         with ThreadPoolExecutor(2) as pool:
             jobs = [partial(fit, 1), partial(fit, 2), lambda: list(pool.map(fit, [1, 1]))]
-            one, two, pair = np.min([[best(job, 1) for job in jobs] for _ in range(3)], axis=0)
+            one, two, pair = np.min([[best(job, 1) for job in jobs] for _ in range(2)], axis=0)
         rows.append({"set": name, "one": one, "two": two, "times faster": one / two, "machine": 2 * one / pair})
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows).set_index("set")
+    return pd.concat([table, table.agg(["median"])])
 
 
 def transform(data: Path) -> pd.DataFrame:
@@ -97,6 +100,29 @@ def transform(data: Path) -> pd.DataFrame:
             {"set": name, "NumPy seconds": theirs, "times faster": theirs / one, "on two threads": theirs / two}
         )
     return pd.DataFrame(rows)
+
+
+def one_row(data: Path) -> pd.DataFrame:
+    """Predict one row of a pandas frame, on house prices and with a column of 100,000 levels."""
+    rng, rows = np.random.default_rng(0), []
+    shops, sizes = rng.integers(100_000, size=600_000), rng.uniform(1, 2, 600_000)
+    sales = rng.normal(size=100_000)[shops] + sizes**2 + rng.normal(0, 0.3, len(shops))
+    tables = {
+        "house_sales": split(data, "house_sales", 0)[::2],
+        "100,000 levels": (pd.DataFrame({"shop": np.char.add("s", shops.astype(str)), "size": sizes}), sales),
+    }
+    for name, (x, y) in tables.items():
+        x, models = with_categories(x), [FeatsmithRegressor(n_jobs=1), LGBMRegressor(n_jobs=1, verbose=-1)]
+        ours, theirs = (1e3 * best(partial(model.fit(x, y).predict, x[:1]), 200) for model in models)
+        rows.append({"table": name, "our ms": ours, "LightGBM's": theirs, "times as long": ours / theirs})
+    return pd.DataFrame(rows)
+
+
+def classes(_: Path) -> pd.DataFrame:
+    """Fit 10 and 100 classes of 5,000 rows and 10 columns."""
+    model = FeatsmithClassifier(n_jobs=1, random_state=0)
+    few, many = (timed(partial(model.fit, *many_classes(5000, count)))[1] for count in (10, 100))
+    return pd.DataFrame([{"10 classes": few, "100 classes": many, "times as long": many / few}])
 
 
 def stages(data: Path) -> pd.DataFrame:
@@ -116,7 +142,7 @@ def stages(data: Path) -> pd.DataFrame:
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (interpreter, threads, transform, stages)}
+    studies = {study.__name__: study for study in (interpreter, threads, transform, one_row, classes, stages)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
     parser.add_argument("studies", nargs="+", choices=studies)

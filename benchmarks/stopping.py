@@ -25,16 +25,12 @@ from unittest import mock
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from common import many_classes
 
 from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, _featsmith
 
 # Seconds into the work. By default the models take turns at them.
 MOMENTS = [0.2, 1.0, 3.0]
-
-
-def classes(rows: int, count: int) -> tuple[Any, Any]:
-    rng, labels = np.random.default_rng(0), np.arange(rows) % count
-    return rng.normal(0, 1.5, (count, 10))[labels] + rng.normal(size=(rows, 10)), labels
 
 
 def numbers(rows: int, columns: int) -> tuple[Any, Any]:
@@ -59,7 +55,7 @@ def series(rows: int, count: int) -> tuple[Any, Any]:
 
 
 TABLES: dict[str, Callable[[], tuple[Any, Any]]] = {
-    "classes": lambda: classes(5000, 500),
+    "classes": lambda: many_classes(5000, 500),
     "columns": lambda: numbers(40, 100_000),
     "square": lambda: numbers(4000, 2000),
     "levels": lambda: levels(200_000, 20_000),

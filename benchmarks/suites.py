@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import SUITES, Store, encoder, load, split, timed
+from common import SUITES, Store, encoder, load, split, timed, with_categories
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.metrics import log_loss
@@ -59,9 +59,7 @@ def peer(name: str, classes: bool, parts: list[Any]) -> dict[str, Any]:
     """Measure `linear` or `lightgbm` on the raw columns."""
     if name == "linear":
         return evaluate(make_pipeline(encoder(), LogisticRegression(max_iter=1000) if classes else LassoCV()), parts)
-    both = pd.concat(parts[:2])
-    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number").columns, "category"))
-    both.columns = [f"x{i}" for i in range(both.shape[1])]
+    both = with_categories(pd.concat(parts[:2]))
     return evaluate(lightgbm(classes), [both.loc[parts[0].index], both.loc[parts[1].index], *parts[2:]])
 
 

@@ -1,7 +1,7 @@
-"""The tools that featsmith races. Each is fitted on one thread, and tells its size in nodes and table cells.
+"""The builders of formulas that featsmith races. Each runs on one thread, and tells its size in nodes.
 
 This file does not import featsmith, so it also runs in the environment that some of the peers need:
-python benchmarks/peers.py DATA PEER SET SPLIT
+python benchmarks/builder_peers.py DATA PEER SET SPLIT
 """
 
 from __future__ import annotations
@@ -22,7 +22,6 @@ from common import encoder, split, timed
 from lightgbm import LGBMRegressor
 from sklearn.linear_model import LassoCV
 from sklearn.metrics import r2_score
-from sklearn.model_selection import RandomizedSearchCV
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -94,20 +93,6 @@ def lightgbm(x: Any, y: Any, test: Any, seed: int) -> Answer:
     return model.predict(test), tree_nodes(model)
 
 
-def lightgbm_tuned(x: Any, y: Any, test: Any, seed: int) -> Answer:
-    """Take the best of ten random settings by three-fold cross-validation."""
-    choices = {
-        "n_estimators": [100, 200, 400],
-        "learning_rate": [0.02, 0.05, 0.1],
-        "num_leaves": [4, 8, 16, 31, 63],
-        "min_child_samples": [3, 10, 20],
-        "colsample_bytree": [0.6, 1.0],
-    }
-    base = LGBMRegressor(n_jobs=1, verbose=-1, subsample=0.8, subsample_freq=1, random_state=seed)
-    model = RandomizedSearchCV(base, choices, n_iter=10, cv=3, random_state=seed).fit(x, y).best_estimator_
-    return model.predict(test), tree_nodes(model)
-
-
 def openfe(x: Any, y: Any, test: Any, seed: int) -> Answer:
     from openfe import OpenFE, transform
 
@@ -119,31 +104,15 @@ def openfe(x: Any, y: Any, test: Any, seed: int) -> Answer:
     return lightgbm(x, y, test, seed)
 
 
-def ebm(x: Any, y: Any, test: Any, seed: int, **settings: Any) -> Answer:
-    from interpret.glassbox import ExplainableBoostingRegressor
-
-    model = ExplainableBoostingRegressor(n_jobs=1, random_state=seed, **settings).fit(x, y)
-    return model.predict(test), sum(table.size for table in model.term_scores_)
-
-
-def ebm_one_bag(x: Any, y: Any, test: Any, seed: int) -> Answer:
-    return ebm(x, y, test, seed, outer_bags=1)
-
-
-PEERS: dict[str, Peer] = {
-    peer.__name__: peer
-    for peer in (lightgbm, polynomial, operon, gplearn, ebm_one_bag, openfe, autofeat, lightgbm_tuned, ebm)
-}
+PEERS: dict[str, Peer] = {peer.__name__: peer for peer in (polynomial, operon, gplearn, openfe, autofeat)}
 # These get the columns in their own units, since their logarithms and ratios depend on them.
-UNSCALED = {"autofeat", "openfe", "gplearn", "lightgbm", "lightgbm_tuned", "ebm", "ebm_one_bag"}
+UNSCALED = {"autofeat", "openfe", "gplearn"}
 # What each imports before its clock starts.
 MODULES = {
     "operon": "pyoperon.sklearn",
     "gplearn": "gplearn.genetic",
     "autofeat": "autofeat",
     "openfe": "openfe",
-    "ebm": "interpret.glassbox",
-    "ebm_one_bag": "interpret.glassbox",
 }
 
 
