@@ -113,7 +113,7 @@ impl Additive {
                 Term { coefs: vec![0.0; effect.size()], effect, ..grown(term) }
             }
         };
-        let (terms, response) = (self.terms.iter().map(term).collect(), Arc::new(response));
+        let (terms, response) = (each(&self.terms, term), Arc::new(response));
         let periods = Arc::from([]);
         let mut moved =
             Self { terms, response, periods, curvature: Arc::default(), sums: vec![0.0; data.rows()], ..self.clone() };

@@ -10,6 +10,7 @@ use crate::eval::keys;
 use crate::formula::{Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::linear::vector::dot;
 use crate::table::{Data, stats};
+use crate::threads::each;
 
 /// A knot goes if the curve then moves by less than these shares of both its own range and the noise.
 const IDLE_KNOT: (f64, f64) = (0.015, 0.1);
@@ -39,7 +40,7 @@ enum Fitted {
 /// constant. Up to `room` further parts are curves that would otherwise lie hidden in surfaces.
 pub fn parts(model: &Additive, data: &Data, room: usize) -> Vec<Part> {
     let (terms, total) = (&model.terms[1..], model.curvatures().iter().sum::<f64>());
-    let mut fitted: Vec<Fitted> = terms.iter().map(|term| values(term, model, data)).collect();
+    let mut fitted: Vec<Fitted> = each(terms, |term| values(term, model, data));
     // A monotone surface without its average slope would no longer be monotone.
     let is_free = |term: &Term| term.effect.form.factor.is_none() && !term.effect.is_monotone();
     let bare = fitted.iter_mut().zip(terms).filter(|(_, term)| is_free(term));
@@ -80,7 +81,7 @@ pub fn parts(model: &Additive, data: &Data, room: usize) -> Vec<Part> {
         shrinkage: 0.0,
         is_fixed: false,
     };
-    terms.iter().zip(fitted).map(part).chain(curves.into_iter().map(curve)).collect()
+    each(terms.iter().zip(fitted), part).into_iter().chain(curves.into_iter().map(curve)).collect()
 }
 
 fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {

@@ -152,13 +152,14 @@ impl Additive {
     pub fn add_detail(&mut self, layouts: impl Fn(&Form) -> Vec<Effect> + Sync) {
         let joint_size = self.joint_size();
         let mut pulls = self.pulls.clone();
-        for position in 1..self.terms.len() {
-            let term = &self.terms[position];
-            // An effect that is solved apart could not be kept to its order.
+        // An effect that is solved apart could not be kept to its order.
+        let laid_out = each(&self.terms, |term| {
             let detailed = if term.effect.is_monotone() { Vec::new() } else { layouts(&term.effect.form) };
-            if detailed.is_empty() {
-                continue;
-            }
+            each(&detailed, |effect| self.curvature.product(effect, effect));
+            detailed
+        });
+        for (position, detailed) in laid_out.into_iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+            let term = &self.terms[position];
             let shift = |pulls: &mut [f64], values: Vec<f64>, sign: f64| {
                 pulls
                     .iter_mut()

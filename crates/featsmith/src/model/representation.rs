@@ -302,11 +302,15 @@ impl Representation {
         Some((representation, matrix))
     }
 
-    /// Stretches each feature and sum by the spread that it gives the linear model's sums. The mean variance stays
-    /// 1, which is what a kernel's default width assumes.
+    /// Stretches each feature and sum by the spread that it gives the linear model's sums. Any raw columns share half
+    /// the spread of those sums, and so part the rows that the features cannot. The mean variance stays 1, which is what
+    /// a kernel's default width assumes.
     fn weigh(&mut self, linear: &Linear, matrix: &mut Matrix) {
+        let sums = self.inputs.iter().filter(|input| matches!(input.source, Source::Score(_)));
+        let raw = self.inputs.iter().filter(|input| matches!(input.source, Source::Raw(_))).count();
+        let raw_spread = 0.5 * sums.fold(0.0, |norm: f64, input| norm.hypot(input.scale)) / (raw as f64).sqrt();
         let effect = |input: &Input| match input.source {
-            Source::Raw(_) => 0.0,
+            Source::Raw(_) => raw_spread,
             Source::Feature(feature) => {
                 input.scale * linear.coefs(feature).iter().fold(0.0, |norm: f64, c| norm.hypot(*c))
             }

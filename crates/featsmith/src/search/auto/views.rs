@@ -23,8 +23,8 @@ use crate::search::judge::{Judge, Trial};
 use crate::table::{Fold, all_rows, gather};
 
 const WITH_SCORE: View = View { score: true, ..View::BOTH };
-const WEIGHTED: View = View { weighted: true, ..View::FEATURES };
-const WEIGHTED_WITH_SCORE: View = View { score: true, ..WEIGHTED };
+const WEIGHTED_WITH_SCORE: View = View { score: true, weighted: true, ..View::FEATURES };
+const ALL_WEIGHTED: View = View { weighted: true, ..WITH_SCORE };
 /// The most features sought in an ensemble's residuals.
 const RESIDUAL_FEATURES: usize = 6;
 
@@ -33,7 +33,7 @@ fn views(judge: &Judge) -> &'static [View] {
     match (judge.hooks.learner, judge.problem.options.learner()) {
         (Some(own), _) if own.is_tree_ensemble() => &[View::BOTH, WITH_SCORE],
         (Some(_), _) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
-        (None, LearnerKind::Knn | LearnerKind::Svr) => &[WEIGHTED_WITH_SCORE, WEIGHTED, WITH_SCORE],
+        (None, LearnerKind::Knn | LearnerKind::Svr) => &[ALL_WEIGHTED, WEIGHTED_WITH_SCORE, WITH_SCORE],
         (None, LearnerKind::Tree) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
         (None, _) => &[View::FEATURES, View::BOTH],
     }
