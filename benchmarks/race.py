@@ -48,6 +48,8 @@ TITLES = {
 }
 # The most training rows on which a slow rival runs.
 MOST_ROWS = {"ebm_one_bag": 40_000, "aplr": 16_000, "ebm": 1100}
+# This had not finished after seven minutes.
+TOO_SLOW = ("ebm_one_bag", "beijing_pm25")
 
 
 def own(data: Path, suite: str, name: str) -> dict[str, Any]:
@@ -89,7 +91,8 @@ def task_of(data: Path, suite: str, name: str) -> tuple[Task, Callable[[Any], fl
 def rival(data: Path, suite: str, name: str, tool: str) -> dict[str, Any]:
     """Measure a rival, unless it is too slow for the set."""
     task, score = task_of(data, suite, name)
-    if len(task.y) > MOST_ROWS.get(tool, np.inf) or (tool == "aplr" and task.power is None):
+    is_slow = len(task.y) > MOST_ROWS.get(tool, np.inf) or (tool, name) == TOO_SLOW
+    if is_slow or (tool == "aplr" and task.power is None):
         return {"score": None, "seconds": None}
     predictions, seconds = timed(lambda: RIVALS[tool](task))
     return {"score": score(predictions), "seconds": seconds}

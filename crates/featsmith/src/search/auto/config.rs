@@ -201,7 +201,14 @@ impl Config {
         let more = effort.clamp(1.0, MOST_EFFORT);
         let [search_rows, final_rows, held_out_rows] =
             [self.search_rows, self.final_rows, self.held_out_rows].map(|rows| (rows as f64 * more) as usize);
-        Self { search_rows, final_rows, held_out_rows, line: self.line / more, ..self }
+        Self {
+            search_rows,
+            final_rows,
+            held_out_rows,
+            line: self.line / more,
+            worthwhile: self.worthwhile / more,
+            ..self
+        }
     }
 
     /// The defaults. A build with the `ablation` feature lets the JSON in `FEATSMITH_CONFIG` change them.

@@ -137,12 +137,13 @@ impl<'a> Grower<'a> {
     fn climb(&self, start: Rule) -> Vec<(f64, Rule)> {
         let longer = self.state.watch.go_on().and_then(|()| self.grown(&start));
         let renewed = longer.as_ref().and_then(|(_, rule)| self.grown(&rule[1..]));
-        let last = renewed.as_ref().filter(|own| own.1.len() < MOST_CONDITIONS).and_then(|own| self.grown(&own.1));
+        let last = renewed.as_ref().and_then(|(_, rule)| self.grown(&rule[rule.len() / MOST_CONDITIONS..]));
         [longer, renewed, last].into_iter().flatten().collect()
     }
 
-    fn random_condition(&self, rng: &mut Rng) -> Option<Condition> {
-        let (variable, totals) = self.columns.choose(rng)?;
+    /// A random condition on one of the columns that are tried.
+    fn random_condition(&self, variable: u32, rng: &mut Rng) -> Option<Condition> {
+        let (variable, totals) = self.columns.iter().find(|column| column.0 == variable)?;
         let codes = &self.state.screen.rule_bins(*variable, self.state.schema()).codes;
         Some(Condition {
             variable: *variable,
@@ -246,12 +247,18 @@ impl Proposer for Rules {
         let mut found = Vec::from_iter(grower.grown(&[]));
         let mut parents: Vec<Rule> = state.forms().filter_map(|form| grower.read(form.factor.as_ref()?)).collect();
         parents.append(&mut self.0);
+        // Where the model has a surface, no two conditions on its columns gain anything, so a rule starts with both.
+        let pairs: Vec<Vec<u32>> = state.forms().map(Form::variables).filter(|columns| columns.len() == 2).collect();
         let start = |_| {
             let mut start = parents.choose(rng).filter(|_| rng.random_bool(0.4)).cloned().unwrap_or_default();
             if start.len() > 1 {
                 start.remove(rng.random_range(0..start.len()));
             }
-            start.extend(grower.random_condition(rng).filter(|_| start.is_empty()));
+            if start.is_empty() {
+                let pair = pairs.choose(rng).filter(|_| rng.random_bool(0.5)).cloned();
+                let columns = pair.unwrap_or_else(|| Vec::from_iter(grower.columns.choose(rng).map(|own| own.0)));
+                start.extend(columns.into_iter().filter_map(|id| grower.random_condition(id, rng)));
+            }
             start
         };
         found.extend(each((0..config.rules).map(start), |start| grower.climb(start)).into_iter().flatten());
