@@ -46,7 +46,7 @@ class Feature:
     range : tuple of float
         The least and the greatest value in training.
     islands : int or None
-        In how many folds the default search found a feature like it.
+        In how many of the folds that it searched the default search found a feature like it.
     """
 
     name: str
