@@ -35,7 +35,7 @@ MEASURES = {
     "modern": "R²",
     "modern-classes": "Log loss",
     "glm": "Deviance explained",
-    "history": "Absolute error, over the last value's",
+    "history": "Relative absolute error",
 }
 TITLES = {
     "lightgbm": "LightGBM",
