@@ -23,7 +23,7 @@ from common import SUITES, Store, load, split
 
 NEEDS_OLD_PYTHON = ("autofeat", "openfe")
 # The most rows and columns of a set on which a slow peer runs.
-LIMITS = {"polynomial": (10**5, 50), "openfe": (2000, 14), "autofeat": (1100, 10)}
+LIMITS = {"polynomial": (10**5, 50), "openfe": (7000, 14), "autofeat": (5000, 13)}
 
 
 def sets_for(data: Path, peer: str) -> list[tuple[str, str]]:

@@ -138,8 +138,14 @@ fn the_final_choice_joins_what_different_searches_found_and_leaves_their_noise()
     let all = [&["curve(water / cement)", "curve(x2)"][..], &["curve(x1)", "surface(x2, kind)"], &["curve(x1)"]];
     let (all, plan) =
         (all.map(|texts| findings(texts, &problem)), Plan::new(&problem, &AutoOptions::default()).unwrap());
-    let model =
-        super::procedure::agree(&plan, &problem.objective, &all.each_ref(), &mut stream(0, &[]), &Watch::default());
+    let model = super::procedure::agree(
+        &plan,
+        &problem.objective,
+        &all.each_ref(),
+        false,
+        &mut stream(0, &[]),
+        &Watch::default(),
+    );
     let mut found: Vec<String> = model.features.iter().map(|feature| feature.formula.text(&problem.schema)).collect();
     found.sort();
     assert_eq!(found, ["curve(water / cement)", "curve(x1)"]);
