@@ -55,7 +55,7 @@ fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)
 fn grown(selection: &mut Selection, proposer: &mut dyn Proposer) {
     let rng = &mut stream(2, &[]);
     (0..2).for_each(|_| _ = selection.grow(&mut [proposer], 1, rng));
-    selection.swap(&mut [proposer], |_| true, rng);
+    selection.swap(&[proposer], |_| true, rng);
     selection.prune(40);
 }
 
