@@ -121,7 +121,8 @@ fn findings(texts: &[&str], problem: &Problem) -> Findings {
 #[test]
 fn a_search_has_one_vote_for_each_set_of_columns_and_votes_lower_the_price() {
     let problem = problem(|x, noise| x[0] + 0.3 * noise);
-    let all = [&["curve(x1)", "x1", "curve(x2)"][..], &["log(abs(x1))"], &["x1", "surface(x1, x2)"]];
+    // A default fit makes six searches, and a third of them give the usual price.
+    let all = [&["curve(x1)", "x1", "curve(x2)"][..], &["log(abs(x1))"], &["x1", "surface(x1, x2)"], &[], &[], &[]];
     let all = all.map(|texts| findings(texts, &problem));
     let votes = Votes::new(&all.each_ref(), 0);
     assert_eq!(["curve(x1)", "x2", "x1 * x2"].map(|text| votes.of(&form(text, &problem))), [3, 1, 1]);
