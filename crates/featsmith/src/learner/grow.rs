@@ -11,7 +11,7 @@ use crate::memory::claim;
 use crate::table::{Target, all_rows, gather, stats};
 
 /// Databases and compilers refuse expressions that nest much deeper.
-pub(super) const MOST_DEPTH: usize = 60;
+const MOST_DEPTH: usize = 60;
 /// Cells that a stopped fit may still visit, a few hundredths of a second.
 const QUICK_CELLS: usize = 3_000_000;
 /// With fewer cells, a branch is too small to hand to threads.

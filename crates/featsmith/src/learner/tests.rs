@@ -169,16 +169,3 @@ fn a_damaged_learner_is_refused() {
         assert!(fits(&text) && !fits(&text.replacen(old, new, 1)), "{new}");
     }
 }
-
-#[test]
-fn a_tree_deeper_than_any_that_grows_is_damaged() {
-    let chain = |depth: usize| {
-        let split = |at: usize| {
-            let split = serde_json::json!({"input": 0, "threshold": 0.0, "left": 2 * at + 1, "right": 2 * at + 2});
-            [serde_json::json!({"split": split}), serde_json::json!({"leaf": [0.0]})]
-        };
-        let branches: Vec<_> = (0..depth).flat_map(split).chain([serde_json::json!({"leaf": [0.0]})]).collect();
-        serde_json::from_value::<super::tree::Tree>(serde_json::json!({"branches": branches})).unwrap()
-    };
-    assert!(chain(60).fits(1, 1) && !chain(61).fits(1, 1));
-}

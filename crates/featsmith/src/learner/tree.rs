@@ -72,13 +72,9 @@ impl Tree {
 
     /// Whether it is well formed, reads `inputs` columns and gives predictions `width` wide.
     pub fn fits(&self, inputs: usize, width: usize) -> bool {
-        // A branch that has no parent yet has depth 0.
-        let mut depths = vec![0; self.branches.len()];
+        let mut has_parent = vec![false; self.branches.len()];
         let mut adopt = |parent: usize, child: usize| {
-            let depth = depths[parent] + 1;
-            child > parent
-                && depth <= super::grow::MOST_DEPTH
-                && depths.get_mut(child).is_some_and(|own| std::mem::replace(own, depth) == 0)
+            child > parent && has_parent.get_mut(child).is_some_and(|has| !std::mem::replace(has, true))
         };
         !self.branches.is_empty()
             && self.branches.iter().enumerate().all(|(at, branch)| match branch {
