@@ -14,6 +14,7 @@ from . import _parameters as check
 from ._blocks import is_dask
 from ._cluster import Cluster
 from ._constraints import constraints
+from ._dask_fit import sample_for
 from ._docs import documented
 from ._explaining import Explainer
 from ._history import timing
@@ -145,7 +146,7 @@ class Auto(Explainer):
             if is_dask(X):
                 cluster, counts = Cluster(Observer(verbose=False)), self._has_counts()
                 partitions = Partitions(X, y, sample_weight, groups, cluster, counts=counts, seconds=None)
-                X, y, sample_weight, groups = self._sample(X, partitions, self.seed_, is_weighable=not counts)
+                X, y, sample_weight, groups = sample_for(self, X, partitions, self.seed_, is_weighable=not counts)
                 if partitions.thinning is not None:
                     sample_weight = np.multiply(1.0 if sample_weight is None else sample_weight, partitions.thinning)
             training = Training(self._inputs(X), y, sample_weight, is_dated=self._is_dated())

@@ -6,27 +6,25 @@ import math
 import numbers
 import os
 import sys
-import time
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, is_regressor
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _featsmith as engine
 from . import _parameters as check
 from ._blocks import is_dask
-from ._by_series import BySeries, history_of
-from ._cluster import Cluster, OutOfTimeError
+from ._cluster import Cluster
 from ._columns import Floats, from_array
+from ._dask_fit import fit_on_dask
 from ._history import Known, recalled
 from ._inputs import Inputs
 from ._labels import Labels
 from ._lazy import lazily
 from ._learner import Learner, offers, task_of
-from ._partitions import DRAWN_BY, Partitions
 from ._progress import Observer
 from ._results import Feature, Report, warn
 from ._scoring import Scorer
@@ -272,50 +270,7 @@ class Base(TransformerMixin, BaseEstimator):
         hooks.edit = edit
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
-        return self._fit_spread((X, y, sample_weight), groups, cluster, seed, hooks)
-
-    def _fit_spread(
-        self, rows: tuple[Any, Any, Any], groups: Any, cluster: Cluster, seed: int, hooks: Hooks
-    ) -> tuple[Inputs, engine.Overrides]:
-        """Fits to a sample of Dask collections, and passes over the rest."""
-        X, began, limit = rows[0], time.monotonic(), self._max_time()
-
-        def left(share: float) -> float | None:
-            return None if limit is None else share * limit - (time.monotonic() - began)
-
-        by_series = reserve = None
-        if self._is_dated() and rows[1] is not None:
-            by_series = BySeries(*rows, self._outline_options(X)["series"])
-            # A shuffle gives nothing until it has read every partition, so the first ones are kept to fall back on.
-            reserve = None if limit is None or groups is not None else by_series.first_rows(cluster)
-        try:
-            with cluster.giving_up(None if reserve is None else left(DRAWN_BY)):
-                rows = rows if by_series is None else self._with_history(X, by_series, cluster, hooks)
-                partitions = Partitions(*rows, groups, cluster, counts=self._has_counts(), seconds=left(1))
-                sample = self._sample(X, partitions, seed, is_weighable=True)
-        except OutOfTimeError:
-            assert reserve is not None
-            hooks.history, hooks.spent, hooks.unread = None, time.monotonic() - began, reserve[1]
-            return self._fit_rows(*reserve[0], None, seed=seed, hooks=hooks)
-        hooks.parts = partitions if partitions.is_sampled() else None
-        hooks.spent, hooks.unread = time.monotonic() - began, partitions.unread
-        with partitions.naming_rows():
-            return self._fit_rows(*sample, seed=seed, hooks=hooks)
-
-    def _outline_options(self, X: Any) -> dict[str, Any]:
-        """The options for a Dask collection, of which only the columns are known."""
-        return self._options(Inputs(getattr(X, "_meta_nonempty", np.zeros((1, X.shape[1])))))
-
-    def _with_history(self, X: Any, by_series: BySeries, cluster: Cluster, hooks: Hooks) -> tuple[Any, Any, Any]:
-        """Dask collections with the history variables, which are chosen on one partition of whole series."""
-        options, (x, y, weights) = self._outline_options(X), by_series.largest(cluster)
-        options["task"] = self._task(Training(Inputs(x), y, weights, is_dated=True), options)
-        if hooks.edit is not None:
-            options["history"] = json.loads(hooks.edit[0].history or "null")
-            options["method"]["auto"]["fixed_features"] = hooks.edit[2]
-        is_linear = self._common("estimator") in (None, "linear", "lasso")
-        hooks.history = cluster.call("choosing the history", lambda: history_of(x, y, weights, options, is_linear))
-        return by_series.with_variables(options | {"history": hooks.history})
+        return fit_on_dask(self, (X, y, sample_weight), groups, cluster, seed, hooks)
 
     def _is_dated(self) -> bool:
         return self._common("time") is not None
@@ -328,21 +283,6 @@ class Base(TransformerMixin, BaseEstimator):
 
     def _max_time(self) -> float | None:
         return None if self.max_time in (None, math.inf) else check.number("max_time", self.max_time)
-
-    def _sample(self, X: Any, partitions: Partitions, seed: int, *, is_weighable: bool) -> tuple[Any, Any, Any, Any]:
-        if not (self.cv is None or isinstance(self.cv, numbers.Number) or hasattr(self.cv, "split")):
-            raise ValueError("on Dask, cv splits a sample of the rows, so it must be a number or a splitter")
-        options = {"seed": seed, **self._outline_options(X)}
-        labels = partitions.count(may_have_classes=not is_regressor(self))
-        # The sample depends on the task and the learner, so a table of just the labels must settle those.
-        y = np.repeat(np.array(labels or [0.5], dtype=object), 2)
-        outline = Training(Inputs(np.zeros((len(y), 1))), y, None)
-        options["task"] = self._task(outline, options)
-        if self._wrapped() is not None:
-            learner = self._wrap_learner(options | {"exposure": None}, None, outline)
-            is_weighable &= learner is not None and learner.weight_parameter is not None
-        classes = labels if options["task"] == "classification" else None
-        return partitions.sample(seed, classes, is_weighable=is_weighable)
 
     def _fit_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, *, seed: int, hooks: Hooks

@@ -31,7 +31,14 @@ def in_row_blocks(values: Any) -> Any:
     return values.rechunk(dict.fromkeys(range(1, values.ndim), -1)) if hasattr(values, "rechunk") else values
 
 
-def aligned(X: Any, others: dict[str, Any], compute: Compute) -> list[Any]:
+def computed(tasks: Sequence[Any]) -> Sequence[Any]:
+    """The results of delayed tasks, outside a fit."""
+    from dask import compute
+
+    return list(compute(*tasks))
+
+
+def aligned(X: Any, others: dict[str, Any], compute: Compute = computed) -> list[Any]:
     """For each partition, a delayed tuple of its rows of `X` and of the `others`, each of which may be None."""
     from dask import delayed
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _featsmith as engine
-from ._blocks import aligned, is_dask, joined
+from ._blocks import Compute, aligned, computed, is_dask, joined
 from ._cluster import Cluster
 from ._columns import from_array
 from ._inputs import Inputs, as_array
@@ -23,14 +23,14 @@ _RESERVE = 1000
 class BySeries:
     """The rows of `X`, with any `y` and weights, in partitions that hold whole series."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, series: list[str]) -> None:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, series: list[str], compute: Compute = computed) -> None:
         import dask.dataframe as dd
-        from dask import compute, delayed
+        from dask import delayed
 
         if not hasattr(X, "divisions") or not all(isinstance(name, str) for name in X.columns):
             raise ValueError("on Dask, a time needs a DataFrame whose columns have names")
         self._X, self._series, self._name = X, series, target_name(y, is_dated=True)
-        parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
+        parts = aligned(X, {"y": y, "sample_weight": sample_weight}, compute)
         self._unshuffled = [delayed(_marked)(part, number) for number, part in enumerate(parts)]
         meta_y = None if y is None else y._meta if is_dask(y) else as_array(y)[:0]
         self._meta = _marked((X._meta, meta_y, None if sample_weight is None else np.zeros(0)), 0)

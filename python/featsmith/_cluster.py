@@ -28,6 +28,20 @@ class OutOfTimeError(Exception):
     """Work that cannot be cut short has not come within `Cluster.giving_up`."""
 
 
+class Clock:
+    """A time limit, or none, that starts now."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._began = seconds, time.monotonic()
+
+    def spent(self) -> float:
+        return time.monotonic() - self._began
+
+    def left(self, share: float = 1) -> float | None:
+        """The seconds until this share of the limit has passed."""
+        return None if self._seconds is None else share * self._seconds - self.spent()
+
+
 def _worker() -> Any:
     """The `distributed` worker that runs the calling task, or None."""
     try:
@@ -128,6 +142,10 @@ class Cluster:
                 self.client.cancel(futures)
             elif arrivals.pending:
                 _stop(self._retired_ticket())
+
+    def counted(self, tasks: Sequence[Any]) -> list[Any]:
+        """The lengths that pair the rows of `X` and `y`. The time limit waits, as only all of them show a mismatch."""
+        return self.compute("counting the rows", tasks)
 
     def search(self, job: bytes, count: int, seconds: float | None) -> list[bytes | None]:
         """Runs each search as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""

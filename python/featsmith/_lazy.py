@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from ._blocks import aligned, in_row_blocks, joined
+from ._blocks import aligned, computed, in_row_blocks, joined
 from ._by_series import BySeries
 from ._history import Known
 
@@ -71,7 +71,7 @@ def _predicted_with_history(estimator: Any, x: Any, y: Any, weights: Any, histor
 
 def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any, known: Known | None) -> tuple[Any, ...]:
     """The predictions, the target and the weights in memory, row by row."""
-    from dask import compute, delayed
+    from dask import delayed
 
     own = _for_tasks(estimator, X)
     if known is not None:
@@ -79,9 +79,9 @@ def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any, known: Known | 
         tasks = by_series.each(partial(_predicted_with_history, own), known.history)
     else:
         shared = delayed(own, traverse=False)
-        parts = aligned(X, {"y": y, "sample_weight": sample_weight}, lambda tasks: compute(*tasks))
+        parts = aligned(X, {"y": y, "sample_weight": sample_weight})
         tasks = [delayed(_predicted)(part, shared) for part in parts]
-    return tuple(map(joined, zip(*compute(*tasks), strict=True)))
+    return tuple(map(joined, zip(*computed(tasks), strict=True)))
 
 
 def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, Any]:

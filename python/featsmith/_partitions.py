@@ -1,7 +1,6 @@
 """The arguments of `fit` as Dask collections: a sample for the search, and passes over all partitions."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from sklearn.utils import column_or_1d
 
 from . import _featsmith as engine
 from ._blocks import aligned, joined, rows_of
-from ._cluster import Cluster, task_observer
+from ._cluster import Clock, Cluster, task_observer
 from ._columns import Floats, from_array
 from ._inputs import Inputs, as_array
 from ._training import checked_weights, target_name
@@ -53,9 +52,9 @@ class Partitions:
     ) -> None:
         if y is None:
             raise ValueError("this estimator requires y to be passed, but the target y is None")
-        self._cluster, self._counts, self._began, self._seconds = cluster, counts, time.monotonic(), seconds
+        self._cluster, self._counts, self._clock = cluster, counts, Clock(seconds)
         others = {"y": y, "sample_weight": sample_weight, "groups": groups}
-        self._parts = aligned(X, others, lambda tasks: cluster.compute("counting the rows", tasks))
+        self._parts = aligned(X, others, cluster.counted)
         self._width = int(X.shape[1])
         self._counted: list[_Count] = []
         self._starts: Positions = np.zeros(1, dtype=np.int64)
@@ -70,7 +69,7 @@ class Partitions:
         from dask import delayed
 
         tasks = [delayed(_count)(part, may_have_classes, self._counts) for part in self._parts]
-        found = self._cluster.compute("counting the rows", tasks, self._left(_COUNTED_BY), _can_be_fitted)
+        found = self._cluster.compute("counting the rows", tasks, self._clock.left(_COUNTED_BY), _can_be_fitted)
         self._note_unread(found.count(None))
         self._counted = [count or _Count(0, {}, {}) for count in found]
         self._starts = np.cumsum([0, *(count.rows for count in self._counted)])
@@ -106,7 +105,7 @@ class Partitions:
         def suffices(taken: list[Any]) -> bool:
             return _can_be_fitted([count for count, rows in zip(counted, taken, strict=True) if rows is not None])
 
-        taken = self._cluster.compute("drawing the sample", tasks, self._left(DRAWN_BY), suffices)
+        taken = self._cluster.compute("drawing the sample", tasks, self._clock.left(DRAWN_BY), suffices)
         self._note_unread(sum(rows is None for rows in taken))
         X, y, weights, groups, self._sampled = map(joined, zip(*filter(None, taken), strict=True))
         if is_weighable:
@@ -136,9 +135,6 @@ class Partitions:
             answers = [delayed(_merge)(*answers[at : at + _FAN_IN]) for at in range(0, len(answers), _FAN_IN)]
         answer: bytes | None = self._cluster.compute("passing over all rows", answers, seconds)[0]
         return answer
-
-    def _left(self, share: float) -> float | None:
-        return None if self._seconds is None else share * self._seconds - (time.monotonic() - self._began)
 
     def _note_unread(self, more: int) -> None:
         if more:
