@@ -19,7 +19,7 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -106,6 +106,19 @@ def test_tree_ensembles_are_recognised():
         assert Learner(learner, None, seed=0).is_tree_ensemble
     for learner in (Ridge(), SVR(), BaggingRegressor(Ridge())):
         assert not Learner(learner, None, seed=0).is_tree_ensemble
+
+
+@pytest.mark.filterwarnings("ignore:no feature helped")
+def test_lightgbm_does_as_well_on_categories_as_it_does_alone(rng):
+    X = pd.DataFrame({"age": rng.uniform(18, 64, 1000), "bmi": rng.normal(30, 6, 1000)})
+    X = X.assign(never_smoked=rng.random(1000) < 0.8, region=rng.choice(list("nesw"), 1000))
+    y = 0.25 * X.age + ~X.never_smoked * (13 + 20 * (X.bmi > 30)) + rng.normal(0, 5, 1000)
+    learner, folds = LGBMRegressor(verbose=-1, n_jobs=1), KFold(5)
+    model = FeatsmithRegressor(learner, effort=0, cv=folds, output="learner", random_state=0).fit(X, y)
+    alone = cross_val_score(learner, pd.get_dummies(X), y, cv=folds).mean()
+    assert model.baseline_score_ == pytest.approx(alone, abs=0.01)
+    for fitted in model, FEW(learner, generations=1, output="learner", random_state=0).fit(X, y):
+        assert_allclose(np.median(fitted.transform(X), axis=0), 0, atol=1e-9)
 
 
 @pytest.mark.filterwarnings("error")

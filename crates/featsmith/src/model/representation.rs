@@ -302,6 +302,16 @@ impl Representation {
         Some((representation, matrix))
     }
 
+    /// Centres the inputs on their medians in `data`, and returns the matrix of those rows.
+    pub fn center_on_medians(&mut self, overrides: &[Override], data: &Data) -> Matrix {
+        let (rows, mut tape) = (0..data.rows(), Tape::default());
+        let mut features = self.feature_values(data, rows.clone(), false, &mut tape).0;
+        apply_overrides(&mut features, overrides, rows.clone());
+        let values = self.input_values(&features, data, rows, &mut tape);
+        self.inputs.iter_mut().zip(values.columns()).for_each(|(input, own)| input.center = stats::median(own, None));
+        self.scaled(values)
+    }
+
     /// Stretches each feature and sum by the spread that it gives the linear model's sums. Any raw columns share half
     /// the spread of those sums, and so part the rows that the features cannot. The mean variance stays 1, which is what
     /// a kernel's default width assumes.

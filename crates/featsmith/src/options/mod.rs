@@ -31,6 +31,10 @@ pub struct Options {
     /// Whether an open link is the loss's own, because the features are meant for some other model. It is not saved.
     #[serde(skip_serializing)]
     pub keeps_link: bool,
+    /// Whether the learner's inputs are centred on their medians, as they are for a caller's ensemble of trees. A value
+    /// that most rows have is then 0. LightGBM loses accuracy when it bundles indicators whose usual value is another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub centers_on_medians: bool,
     /// The column that predictions are proportional to.
     pub exposure: Option<String>,
     /// The column that is added to the linear predictor.
@@ -80,6 +84,7 @@ impl Default for Options {
             task: None,
             objective: LossOptions::default(),
             keeps_link: false,
+            centers_on_medians: false,
             exposure: None,
             offset: None,
             time: None,

@@ -95,6 +95,8 @@ pub struct Fit {
 /// Searches for features and fits the model.
 pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     options.check()?;
+    let options =
+        &Options { centers_on_medians: hooks.learner.is_some_and(Learner::is_tree_ensemble), ..options.clone() };
     let left = options.max_time.map(|limit| (limit - hooks.spent).max(0.0));
     let control = Control::new(options.threads, left, hooks.observer)?;
     control.watch.stage("reading the columns", 1);

@@ -59,7 +59,7 @@ impl Prepared {
         let weights = problem.weights_of(rows);
         let overrides: Vec<Override> = design.overrides.iter().map(|values| values.take(rows)).collect();
         let data = if design.view.raw { problem.data.part(rows) } else { problem.data_for(&design.features, rows) };
-        let (representation, x) = Representation::learn_unless_stopped(
+        let (mut representation, mut x) = Representation::learn_unless_stopped(
             design,
             &overrides,
             &problem.schema,
@@ -67,6 +67,9 @@ impl Prepared {
             weights.as_deref(),
             watch,
         )?;
+        if problem.options.centers_on_medians {
+            x = representation.center_on_medians(&overrides, &data);
+        }
         Some(Self {
             representation,
             rows: rows.to_vec(),

@@ -16,7 +16,7 @@ use crate::model::Design;
 use crate::search::Judge;
 use crate::search::baseline::Standby;
 use crate::search::prepared::Prepared;
-use crate::table::Matrix;
+use crate::table::{Matrix, stats};
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -76,7 +76,11 @@ impl<'a> Ml<'a> {
             }
             return Ok(Some(arena.run(control, || quick.fit(population, watch))).filter(|_| !watch.stopped()));
         }
-        let (x, held_out) = (matrix(population, Individual::train), matrix(population, Individual::held_out));
+        let (mut x, mut held_out) = (matrix(population, Individual::train), matrix(population, Individual::held_out));
+        for column in (0..x.width()).take_while(|_| arena.problem.options.centers_on_medians) {
+            let median = stats::median(x.column(column), None);
+            x.column_mut(column).iter_mut().chain(held_out.column_mut(column)).for_each(|value| *value -= median);
+        }
         let ids: Vec<u64> = population.iter().map(|one| one.individual.id).collect();
         let start = self.last.take().map(|(linear, old)| {
             let origin = |id: &u64| old.iter().position(|old| old == id).unwrap_or(usize::MAX);
