@@ -1,12 +1,13 @@
 //! Threads, progress, the time limit and cancellation of one call into the engine.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// The first moment that work gets after a stop. Each that runs out halves the next, so all together take twice this.
 const GRACE: Duration = Duration::from_millis(200);
 
 /// How far a fit has come.
@@ -27,6 +28,10 @@ pub type Observer<'a> = &'a dyn Fn(Progress) -> bool;
 struct Shared {
     interrupted: AtomicBool,
     shortened: AtomicBool,
+    /// The end of the whole call's time, of which a watch may have just a share.
+    limit: Option<Instant>,
+    /// How often the grace has been halved.
+    halvings: AtomicU32,
     done: AtomicU64,
     stage: Mutex<(&'static str, u64)>,
 }
@@ -36,8 +41,8 @@ struct Shared {
 pub struct Watch {
     shared: Arc<Shared>,
     deadline: Option<Instant>,
-    /// Until when it does not stop, whatever happens.
-    grace: Option<Instant>,
+    /// Until when it does not stop, whatever happens, and the halvings that made it so long.
+    grace: Option<(Instant, u32)>,
     /// Whether its steps go uncounted.
     quiet: bool,
 }
@@ -45,10 +50,16 @@ pub struct Watch {
 impl Watch {
     /// Whether work should end now with the best result so far. Cheap enough for once a millisecond.
     pub fn stopped(&self) -> bool {
-        if self.grace.is_some_and(|grace| Instant::now() < grace) {
-            return false;
+        let has_come = |time: Instant| Instant::now() >= time;
+        if let Some((end, halvings)) = self.grace {
+            if !has_come(end) {
+                return false;
+            }
+            if self.interrupted() || self.shared.limit.is_some_and(has_come) {
+                self.shared.halvings.fetch_max(halvings + 1, Relaxed);
+            }
         }
-        let over = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let over = self.deadline.is_some_and(has_come);
         if over {
             self.note_time_out();
         }
@@ -93,7 +104,13 @@ impl Watch {
 
     /// A watch that runs on for a moment even if this one has stopped, for work that turns a search into a model.
     pub fn with_grace(&self) -> Self {
-        Self { grace: Some(Instant::now() + GRACE), ..self.clone() }
+        let halvings = self.shared.halvings.load(Relaxed);
+        Self { grace: Some((Instant::now() + GRACE / 2u32.saturating_pow(halvings), halvings)), ..self.clone() }
+    }
+
+    /// A watch for work that is too slow to gain from a moment's grace.
+    pub fn without_grace(&self) -> Self {
+        Self { grace: None, ..self.clone() }
     }
 
     /// Begins a stage of `total` steps.
@@ -137,7 +154,8 @@ impl<'a> Control<'a> {
             .map_err(|error| Error::Usage(format!("cannot start threads: {error}")))?;
         let limit = max_time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        Ok(Self { pool, observer, watch: Watch { shared: Arc::default(), deadline, grace: None, quiet: false } })
+        let shared = Arc::new(Shared { limit: deadline, ..Shared::default() });
+        Ok(Self { pool, observer, watch: Watch { shared, deadline, grace: None, quiet: false } })
     }
 
     /// Runs `job` in the pool, where it may use rayon, while this thread keeps the observer informed.
@@ -163,5 +181,27 @@ impl<'a> Control<'a> {
         if self.observer.is_some_and(|observer| !observer(progress)) {
             shared.interrupted.store(true, Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Waits for a grace of this watch to run out, and gives the halvings of the next.
+    fn lapse(watch: &Watch) -> u32 {
+        let grace = watch.with_grace();
+        while !grace.stopped() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        watch.with_grace().grace.unwrap().1
+    }
+
+    #[test]
+    fn graces_only_shrink_once_the_whole_call_has_stopped() {
+        let control = Control::new(Some(1), Some(1000.0), Some(&|_| false)).unwrap();
+        assert_eq!(lapse(&control.watch.share(0.0)), 0);
+        control.poll();
+        assert_eq!([lapse(&control.watch), lapse(&control.watch)], [1, 2]);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The columns are the inputs, then the target, then a column of ones.
 
-use std::ops::{AddAssign, Range, SubAssign};
+use std::ops::{AddAssign, SubAssign};
 
 use super::vector::{add_scaled, dot};
 use crate::control::Watch;
@@ -52,7 +52,7 @@ pub struct Sample<'a> {
 
 impl Sample<'_> {
     /// Some columns on some rows, each row times the root of its weight.
-    fn panel(&self, rows: &[u32], columns: Range<usize>) -> Matrix {
+    fn panel(&self, rows: &[u32], columns: impl ExactSizeIterator<Item = usize>) -> Matrix {
         let roots: Vec<f64> = rows.iter().map(|&row| stats::weight(self.weights, row as usize).sqrt()).collect();
         let mut panel = Matrix::zeros(rows.len(), columns.len());
         for (position, column) in columns.enumerate() {
@@ -69,6 +69,11 @@ impl Sample<'_> {
     /// The given rows as they are.
     pub fn rows(&self, rows: &[u32]) -> Rows {
         Rows(self.panel(rows, 0..self.x.width() + 2))
+    }
+
+    /// The same with only these inputs.
+    pub fn rows_of(&self, inputs: &[usize], rows: &[u32]) -> Rows {
+        Rows(self.panel(rows, [inputs, &[self.x.width(), self.x.width() + 1]].concat().into_iter()))
     }
 
     /// The products on the given rows. Once `watch` has stopped, those of an even sample of them.

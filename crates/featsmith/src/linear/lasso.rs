@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use super::Linear;
 use super::gram::{Gram, Products, Sample};
 use super::path::Path;
+use super::vector::dot;
 use crate::control::Watch;
-use crate::table::{Fold, all_rows};
+use crate::table::{Fold, all_rows, gather, stats};
 
 /// Penalties tried in each factor of ten.
 const STEPS_PER_DECADE: i32 = 8;
@@ -41,6 +42,7 @@ impl Tuning {
 /// penalty, on the scale of scikit-learn's `alpha`.
 pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let (rows, inputs) = (all_rows(sample.x.rows()), sample.x.width());
+    let watch = &if inputs <= WIDE_INPUTS { watch.clone() } else { watch.without_grace() };
     let goes_on = || inputs <= WIDE_INPUTS || !watch.stopped();
     let gram = |rows: &[u32]| goes_on().then(|| sample.gram(rows, watch));
     let fitted = if inputs > rows.len() {
@@ -52,12 +54,25 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
         from_sides(&rows, folds, gram, tuning, watch)
     };
     // A path that was stopped before it got far does worse than a whole one over a few rows.
-    fitted.filter(|(linear, _)| goes_on() || linear.terms.len() >= QUICK_INPUTS).unwrap_or_else(|| {
-        let every = rows.len().div_ceil(HURRIED_ROWS);
-        let few = |rows: &[u32]| sample.rows(&rows.iter().copied().step_by(every).collect::<Vec<_>>());
-        let sides: Vec<_> = folds.iter().take(1).map(|fold| (few(&fold.train), few(&fold.test))).collect();
-        cross_validate(&few(&rows), &sides, tuning, QUICK_INPUTS * WIDE_INPUTS / inputs, &watch.with_grace())
-    })
+    let fitted = fitted.filter(|(linear, _)| goes_on() || linear.terms.len() >= QUICK_INPUTS);
+    fitted.unwrap_or_else(|| hurried(sample, folds.first(), tuning, &watch.with_grace()))
+}
+
+/// The Lasso on a few rows, and on the standardised inputs that go most with the target. The fold's test rows have no
+/// say in which those are, or chance correlations would pass for signal when they choose the penalty.
+fn hurried(sample: Sample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+    let all = all_rows(sample.x.rows());
+    let few = |rows: &[u32]| rows.iter().copied().step_by(all.len().div_ceil(HURRIED_ROWS)).collect::<Vec<_>>();
+    let picking = few(fold.map_or(&all, |fold| &fold.train));
+    let goals: Vec<f64> =
+        picking.iter().map(|&row| stats::weight(sample.weights, row as usize) * sample.y[row as usize]).collect();
+    let pulls: Vec<f64> = sample.x.columns().map(|column| dot(&gather(column, &picking), &goals).abs()).collect();
+    let kept = stats::greatest(&pulls, WIDE_INPUTS);
+    let products = |rows: &[u32]| sample.rows_of(&kept, &few(rows));
+    let sides = Vec::from_iter(fold.map(|fold| (products(&fold.train), products(&fold.test))));
+    let (mut linear, alpha) = cross_validate(&products(&all), &sides, tuning, QUICK_INPUTS, watch);
+    linear.terms.iter_mut().for_each(|term| term.input = kept[term.input]);
+    (linear, alpha)
 }
 
 /// Fits the Lasso at a given penalty. It starts no threads.
@@ -154,7 +169,6 @@ fn cross_validate<P: Products>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::linear::vector::dot;
     use crate::random::{normal, stream};
     use crate::table::Matrix;
 
@@ -197,6 +211,17 @@ mod tests {
             assert_optimal(&sample.gram(&all_rows(rows), &Watch::default()));
             assert_optimal(&sample.rows(&all_rows(rows)));
         }
+    }
+
+    #[test]
+    fn a_hurried_fit_finds_the_few_inputs_that_count_among_very_many() {
+        let rng = &mut stream(3, &[]);
+        let x = Matrix::from_columns(80, (0..4 * WIDE_INPUTS).map(|_| Vec::from_iter((0..80).map(|_| normal(rng)))));
+        let y: Vec<f64> = (0..80).map(|row| 2.0 * x.at(row, 17) - 3.0 * x.at(row, 3900)).collect();
+        let fold = Fold { train: (0..60).collect(), test: (60..80).collect() };
+        let (linear, _) =
+            hurried(Sample { x: &x, y: &y, weights: None }, Some(&fold), Tuning::PLAIN, &Watch::default());
+        assert!((linear.coefs(17)[0] - 2.0).abs() < 1e-3 && (linear.coefs(3900)[0] + 3.0).abs() < 1e-3, "{linear:?}");
     }
 
     #[test]

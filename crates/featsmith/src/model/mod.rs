@@ -31,6 +31,7 @@ pub use self::observed::Observed;
 pub use self::oddities::Oddities;
 use self::plots::Plots;
 pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
+use crate::control::Watch;
 use crate::error::{Error, Result};
 use crate::formula::Units;
 use crate::learner::Fitted;
@@ -178,7 +179,7 @@ impl Model {
     /// search did, the scores go.
     pub(crate) fn note_rows(&mut self, table: &Table, rows: &[u32], data: &Data, observed: &Observed) {
         (self.errors, self.intervals) = (None, None);
-        let plots = Plots::new(self, data, observed, &[]);
+        let plots = Plots::new(self, data, observed, &[], &Watch::default());
         if rows.len() == self.evidence.rows && plots.shows_the_rows_of(&self.plots) {
             return;
         }

@@ -14,6 +14,7 @@ use self::profile::Bins;
 pub use self::profile::Profile;
 pub use self::spread::Spread;
 use super::{Model, Observed};
+use crate::control::Watch;
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::{sample, stream};
@@ -21,6 +22,8 @@ use crate::table::{Data, Matrix, Schema, Target, all_rows, gather};
 
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
+/// The values of features that a stopped fit still has time to draw, and the fewest rows that it reads.
+const HURRIED: (usize, usize) = (400_000, 200);
 
 /// What the report draws. Its size does not grow with the rows, and it holds none of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,12 +47,14 @@ pub struct Plots {
 
 impl Plots {
     /// Summarises a fit. `held_out` pairs rows with their out-of-fold predictions, fold by fold; it may be empty.
-    pub fn new(model: &Model, data: &Data, observed: &Observed, held_out: &[(&[u32], &Matrix)]) -> Self {
+    pub fn new(model: &Model, data: &Data, observed: &Observed, held_out: &[(&[u32], &Matrix)], watch: &Watch) -> Self {
         let (target, weights) =
             (&observed.fitted_target(), observed.adjustments.fitted_weights(observed.weights.as_deref()));
         let weights = weights.as_deref();
-        let rows = match data.rows() > PROFILE_ROWS {
-            true => sample(&all_rows(data.rows()), PROFILE_ROWS, &mut stream(model.options.seed, &[])),
+        let hurried = (HURRIED.0 / model.features().len().max(1)).clamp(HURRIED.1, PROFILE_ROWS);
+        let most = if watch.stopped() { hurried } else { PROFILE_ROWS };
+        let rows = match data.rows() > most {
+            true => sample(&all_rows(data.rows()), most, &mut stream(model.options.seed, &[])),
             false => all_rows(data.rows()),
         };
         let data = data.only(&model.representation.needed(&model.schema, false)).part(&rows);

@@ -14,7 +14,7 @@ use self::archive::Archive;
 use self::arena::Arena;
 use self::evolution::Evolution;
 use self::ml::Ml;
-use super::{Judge, Proposal};
+use super::{Judge, Proposal, Standard};
 use crate::Result;
 use crate::options::FewOptions;
 
@@ -26,6 +26,9 @@ pub(super) fn search(judge: &Judge, settings: &FewOptions) -> Result<Proposal> {
     let (problem, control, is_native) = (judge.problem, judge.control, judge.hooks.learner.is_none());
     let watch = &control.watch.share(SEARCH_SHARE);
     watch.stage("evolving features", settings.generations as u64);
+    if watch.stopped() {
+        return Ok(Proposal { standard: Some(Standard::RawColumns(0.0)), ..Proposal::default() });
+    }
     let arena = control.parallel(|| Arena::new(problem, settings, is_native))?;
     let mut gp = Evolution::new(&arena, settings, is_native, watch)?;
     let mut ml = Ml::new(judge, &arena, watch);

@@ -140,7 +140,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
         let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
         let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
         let held_out: Vec<(&[u32], &Matrix)> = tests().zip(&totals).collect();
-        model.plots = Plots::new(&model, &problem.data, &problem.observed, &held_out);
+        model.plots = Plots::new(&model, &problem.data, &problem.observed, &held_out, watch);
         model.errors = watch.go_on().and_then(|()| Probe::new(problem, &model)?.errors(&model, 1.0));
         if model.linear().is_some() && model.options.auto().is_some() && model.target.classes.is_empty() {
             model.intervals = calibrate(problem, &model, &held_out, &watch.quiet());

@@ -152,6 +152,15 @@ pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {
     edges
 }
 
+/// The positions of the `most` greatest values, ascending.
+pub fn greatest(values: &[f64], most: usize) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..values.len()).collect();
+    positions.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    positions.truncate(most);
+    positions.sort_unstable();
+    positions
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Plots;
-use super::profile::{Bins, greatest, short_share, shortened, strided};
+use super::profile::{Bins, short_share, shortened, strided};
 use crate::model::Decision;
 use crate::table::{Matrix, Target, gather, stats};
 
@@ -91,7 +91,7 @@ impl Confusion {
     fn new(actual: &[u32], count: usize, predictions: &Matrix, weights: Option<&[f64]>, decision: Decision) -> Self {
         let mut totals = vec![0.0; count];
         actual.iter().enumerate().for_each(|(row, &class)| totals[class as usize] += stats::weight(weights, row));
-        let classes = greatest(&totals, MOST_CLASSES);
+        let classes = stats::greatest(&totals, MOST_CLASSES);
         let side = count.min(MOST_CLASSES + 1);
         let place = |class: u32| classes.binary_search(&(class as usize)).unwrap_or(classes.len());
         let mut counts = vec![vec![0.0; side]; side];

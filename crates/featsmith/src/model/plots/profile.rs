@@ -137,20 +137,11 @@ impl<'a> Bins<'a> {
             let mut change: Vec<f64> =
                 shares.iter().map(|own| stats::mean_and_spread(own, Some(&self.totals)).1).collect();
             change.iter_mut().zip(coefs).for_each(|(change, &coef)| *change += f64::from(coef != 0.0));
-            classes = greatest(&change, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
+            classes = stats::greatest(&change, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
         }
         let means = classes.iter().map(|&class| shares[class].iter().copied().map(short_share).collect()).collect();
         Profile { classes, ..self.profile(means) }
     }
-}
-
-/// The positions of the `most` greatest values, ascending.
-pub(super) fn greatest(values: &[f64], most: usize) -> Vec<usize> {
-    let mut positions: Vec<usize> = (0..values.len()).collect();
-    positions.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-    positions.truncate(most);
-    positions.sort_unstable();
-    positions
 }
 
 /// At most `most` values from all along the list. The golden ratio's steps fall in with no period of the rows.

@@ -50,7 +50,7 @@ impl Draft {
     }
 
     /// A model for each linear predictor, fitted to `sample`. Classes share a closed form that several of them have.
-    pub fn of(plan: &Plan, models: &[Additive], sample: &Sample) -> Self {
+    pub fn of(plan: &Plan, models: &[&Additive], sample: &Sample) -> Self {
         let mut draft = Self {
             features: Vec::new(),
             fixed: 0,

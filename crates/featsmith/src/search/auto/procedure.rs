@@ -92,12 +92,14 @@ fn fitted(
     rng: &mut Rng,
     watch: &Watch,
 ) -> Polished {
-    let (models, own) = match law {
-        Some(law) => (vec![law.model], law.sample),
-        None if plan.teacher().is_some() => imitation(plan, &search.selections[0].model, sample, rng, watch),
-        None => (search.models(), None),
+    let substitute = match law {
+        Some(law) => Some((law.model, law.sample)),
+        None => plan.teacher().map(|_| imitation(plan, &search.selections[0].model, sample, rng, watch)),
     };
-    let sample = own.as_ref().unwrap_or(sample);
+    let (models, sample) = match &substitute {
+        Some((model, own)) => (vec![model], own.as_ref().unwrap_or(sample)),
+        None => (search.models(), sample),
+    };
     timed("final fits", || {
         let draft = on_all_rows(plan, &models, sample, rows, watch).unwrap_or_else(|| Draft::of(plan, &models, sample));
         polish(plan, &draft, rows, watch)
@@ -111,23 +113,23 @@ fn imitation(
     sample: &Sample,
     rng: &mut Rng,
     watch: &Watch,
-) -> (Vec<Additive>, Option<Sample>) {
+) -> (Additive, Option<Sample>) {
     let (problem, config) = (plan.problem, &plan.config);
     let (plan, taught) =
         (plan.student(teacher.dispersion()), sample.taught(problem, &teacher.sums, config.student.truth));
     let (screen, quiet) = (Screen::new(&taught.data, &problem.schema, config.screen_rows), watch.quiet());
     let mut student = Search::new(&plan, &taught, &screen, &quiet);
     student.explore(true, rng);
-    (student.models(), Some(taught))
+    (student.selections[0].model.clone(), Some(taught))
 }
 
 /// The models' effects, fitted to all of `rows` where the search read only a sample of them. It is `None` if
 /// `watch` stops before each has been fitted once.
-fn on_all_rows(plan: &Plan, models: &[Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Draft> {
+fn on_all_rows(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Draft> {
     watch.go_on()?;
     let (problem, mut whole) = (plan.problem, None);
     let mut models: Vec<Additive> = if rows.len() > sample.rows.len() {
-        let read: Vec<u32> = models.iter().flat_map(Additive::forms).flat_map(Form::variables).collect();
+        let read: Vec<u32> = models.iter().flat_map(|model| model.forms()).flat_map(Form::variables).collect();
         let data = problem.data.only(&problem.schema.ids().map(|id| read.contains(&id)).collect::<Vec<_>>()).part(rows);
         let (response, objective) = (problem.response(rows).scaled(sample.scaling), sample.objective.clone());
         let all = whole.insert(Sample {
@@ -142,9 +144,9 @@ fn on_all_rows(plan: &Plan, models: &[Additive], sample: &Sample, rows: &[u32], 
         let moved = |(output, model): (usize, &Additive)| {
             watch.go_on().map(|()| model.moved(all.response_of(output), &problem.schema, &all.data))
         };
-        models.iter().enumerate().map(moved).collect::<Option<_>>()?
+        models.iter().copied().enumerate().map(moved).collect::<Option<_>>()?
     } else {
-        models.to_vec()
+        models.iter().map(|&model| watch.go_on().map(|()| model.clone())).collect::<Option<_>>()?
     };
     for is_first in [true, false] {
         let mut rivals = watch.go_on().and_then(|()| Rivals::new(models.iter()));
@@ -159,5 +161,5 @@ fn on_all_rows(plan: &Plan, models: &[Additive], sample: &Sample, rows: &[u32], 
             rivals.iter_mut().for_each(|rivals| rivals.end(model));
         }
     }
-    Some(Draft::of(plan, &models, whole.as_ref().unwrap_or(sample)))
+    Some(Draft::of(plan, &Vec::from_iter(&models), whole.as_ref().unwrap_or(sample)))
 }

@@ -58,8 +58,8 @@ impl<'a> Search<'a> {
         Self { plan, sample, watch, selections, proposers, history: Vec::new(), scans: Vec::new() }
     }
 
-    pub fn models(&self) -> Vec<Additive> {
-        self.selections.iter().map(|selection| selection.model.clone()).collect()
+    pub fn models(&self) -> Vec<&Additive> {
+        self.selections.iter().map(|selection| &selection.model).collect()
     }
 
     /// What has been chosen so far, beside the user's fixed features.

@@ -55,13 +55,14 @@ fn in_views(
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
     let crossed = |(own, fold): (&Polished, &Fold)| {
-        let design = own.design();
-        watch.go_on().map(|()| Design { overrides: cross_fit(problem, &design, &fold.train), ..design })
+        let design = watch.go_on().map(|()| own.design())?;
+        Some(Design { overrides: cross_fit(problem, &design, &fold.train), ..design })
     };
     // The caller fits its own learner to all rows, whatever the time.
     let hurry = if judge.hooks.learner.is_none() { watch } else { &Watch::default() };
     let (design, designs) = judge.control.parallel(|| {
-        let design = Design { overrides: cross_fit_in_time(problem, &whole.design(), hurry), ..whole.design() };
+        let mut design = whole.design();
+        design.overrides = cross_fit_in_time(problem, &design, hurry);
         (design, by_fold.par_iter().zip(&problem.trials).filter_map(crossed).collect::<Vec<_>>())
     });
     let offer = |&view: &View| {
@@ -75,7 +76,8 @@ fn in_views(
         let (importance, ladder) = (Some(whole.importance.clone()), whole.ladder.clone());
         Ok(Offer { design: shown(&design), trial, importance, ladder, ..Offer::default() })
     };
-    views.iter().map(offer).collect()
+    // A view that there is no time to try could not be chosen, unless it is the first.
+    views[..1].iter().chain(views[1..].iter().take_while(|_| !watch.stopped())).map(offer).collect()
 }
 
 /// What the forms look at, as far as that is more than a column. Trees can bend a quantity themselves.
