@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::choice::losses;
+use super::choice::{advantage, losses};
 use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
 use super::{Judge, Problem, Trial};
 use crate::Result;
@@ -11,14 +11,16 @@ use crate::eval::Tape;
 use crate::learner::Fitted;
 use crate::model::{Design, Source, View};
 use crate::random::{sample, stream};
-use crate::table::{Fold, stats};
+use crate::table::{Fold, Matrix, Target, stats};
 
 /// The most inputs of the Lasso on the raw columns, where the rows are more.
 const MOST_RAW_INPUTS: usize = 600;
 /// The share of a time limit that the standby may take. A model comes before its score, and before any search.
 const STANDBY_SHARE: f64 = 0.7;
-/// The most rows on which a rival is compared with the standby.
-const COMPARED_ROWS: usize = 2000;
+/// The rows on which a rival is compared with the standby at a time, and at most.
+const COMPARED_ROWS: (usize, usize) = (200, 2000);
+/// A difference of so many standard errors is no luck.
+const CLEAR_MARGIN: f64 = 3.0;
 
 /// The native learner on the raw columns of one fold's training rows. A stop leaves no time to fit it anew, so it is
 /// kept from the baseline.
@@ -44,14 +46,33 @@ impl Standby {
         Self { model: Trained { representation, learner }, rows, limits, held_out: held_out.to_vec() }
     }
 
-    /// Whether a moment's comparison shows that it predicts its held-out rows better than `rival` does.
+    /// Whether a moment's comparison shows that it predicts its held-out rows better than `rival` does: with less loss,
+    /// or with clearly fewer wrong labels. A tree that was stopped near its root has a modest loss, but tells no class.
     pub fn beats(&self, problem: &Problem, rival: &Trained, watch: &Watch) -> bool {
         let rows = hurried_rows(problem, &Design::raw(), &self.held_out);
-        let (rows, watch) = (sample(&rows, COMPARED_ROWS, &mut stream(problem.options.seed, &[])), watch.with_grace());
-        let loss =
-            |model: &Trained| Some(losses(problem, &rows, &model.predict(problem, &rows, &watch)?).iter().sum::<f64>());
-        loss(&self.model).zip(loss(rival)).is_some_and(|(own, rival)| own < rival)
+        let (rows, watch) =
+            (sample(&rows, COMPARED_ROWS.1, &mut stream(problem.options.seed, &[])), watch.with_grace());
+        let (mut loss, mut wrong) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+        let batches = rows.len().div_ceil(COMPARED_ROWS.0);
+        for batch in (0..batches).take_while(|&batch| batch == 0 || !watch.stopped()) {
+            let rows: Vec<u32> = rows.iter().copied().skip(batch).step_by(batches).collect();
+            for (side, model) in [&self.model, rival].into_iter().enumerate() {
+                let predictions = model.predict(problem, &rows);
+                loss[side].extend(losses(problem, &rows, &predictions));
+                wrong[side].push(wrong_labels(problem, &rows, &predictions));
+            }
+        }
+        loss[0].iter().sum::<f64>() < loss[1].iter().sum() || advantage(&wrong[0], &wrong[1]) > CLEAR_MARGIN
     }
+}
+
+/// The weight of each row whose class is missed, and 0 for the others. A numeric target has none.
+fn wrong_labels(problem: &Problem, rows: &[u32], probabilities: &Matrix) -> Vec<f64> {
+    let Target::Classes { labels, .. } = &problem.target else { return Vec::new() };
+    let missed = |(&row, label): (&u32, u32)| {
+        f64::from(labels[row as usize] != label) * stats::weight(problem.weights.as_deref(), row as usize)
+    };
+    rows.iter().zip(problem.decision.labels(probabilities)).map(missed).collect()
 }
 
 /// The predictions for each of the first `count` trials, or `None` if this `share` of the time is not enough. The first
@@ -102,4 +123,35 @@ fn screened(problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Prepared> 
     leaves.truncate(MOST_RAW_INPUTS);
     let rows = if fitting.len() > 1 { &fitting } else { rows };
     Prepared::unless_stopped(problem, &Design::new(leaves, View::FEATURES), rows, watch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learner::tree::{Branch, Tree};
+    use crate::options::{LearnerKind, Options};
+    use crate::random::normal;
+    use crate::search::Training;
+    use crate::table::{Column, Split, Table, all_rows};
+
+    #[test]
+    fn a_tree_that_tells_many_classes_apart_beats_a_bare_root_of_less_loss() {
+        let (rng, classes, rows) = (&mut stream(0, &[]), 20, 2000);
+        let x = Column::numbers("x", (0..rows).map(|row| (row % classes) as f64 + normal(rng)).collect());
+        let names: Vec<String> = (0..rows).map(|row| format!("c{}", row % classes)).collect();
+        let (table, target) = (Table::new(vec![x], rows).unwrap(), Column::categories("y", names.iter().map(Some)));
+        let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+        let (options, watch) = (Options { learner: Some(LearnerKind::Tree), ..Options::default() }, Watch::default());
+        let problem = Problem::new(training, all_rows(rows), &options, None, &watch).unwrap();
+        let Fold { train, test } = &problem.trials[0];
+        let prepared = Prepared::new(&problem, &Design::raw(), train);
+        let fitted = prepared.fit_scaled(&problem, &watch).unwrap();
+        let standby = Standby::new(&problem, prepared, fitted, test);
+        let learner = Fitted::Tree(Tree { branches: vec![Branch::Leaf(vec![1.0 / classes as f64; classes])] });
+        let root = Trained { learner, ..standby.model.clone() };
+        let loss = |model: &Trained| losses(&problem, test, &model.predict(&problem, test)).iter().sum::<f64>();
+        assert!(loss(&root) < loss(&standby.model));
+        assert!(standby.beats(&problem, &root, &watch));
+        assert!(!standby.beats(&problem, &standby.model, &watch));
+    }
 }

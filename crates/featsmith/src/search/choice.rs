@@ -66,7 +66,7 @@ fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     };
     let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
-    let flat = || -> Trial { folds.iter().map(|fold| constant(problem, fold)).collect() };
+    let flat = || constant(problem, folds);
     let is_cut_short = judge.control.watch.is_cut_short();
     let plain = || match proposal.standard {
         // A search that was cut short has not shown that the raw columns know nothing.
@@ -140,11 +140,13 @@ fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, st
         || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
 }
 
-/// The best prediction for each test row that reads no input.
-pub(super) fn constant(problem: &Problem, fold: &Fold) -> Matrix {
-    let intercepts = Glm::null_intercepts(&problem.response(&fold.train), &problem.objective);
-    let sums = Matrix::from_columns(fold.test.len(), intercepts.into_iter().map(|sum| vec![sum; fold.test.len()]));
-    problem.predict(&fold.test, sums)
+/// The best predictions that read no input.
+pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
+    let of_fold = |Fold { train, test }: &Fold| {
+        let intercepts = Glm::null_intercepts(&problem.response(train), &problem.objective);
+        problem.predict(test, Matrix::from_columns(test.len(), intercepts.into_iter().map(|sum| vec![sum; test.len()])))
+    };
+    folds.iter().map(of_fold).collect()
 }
 
 pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {

@@ -153,14 +153,14 @@ pub(super) struct Trained {
 }
 
 impl Trained {
-    /// Its predictions of [`Problem::target`] on the given rows, or `None` if `watch` stops first.
-    pub fn predict(&self, problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Matrix> {
+    /// Its predictions of [`Problem::target`] on the given rows.
+    pub fn predict(&self, problem: &Problem, rows: &[u32]) -> Matrix {
         let (representation, mut tape) = (&self.representation, Tape::default());
         let data = problem.data_for(representation.formulas(true), rows);
         let features = representation.feature_values(&data, 0..rows.len(), problem.options.clip, &mut tape).0;
         let inputs = representation.input_values(&features, &data, 0..rows.len(), &mut tape);
         let inputs = if self.learner.stays_scaled() { representation.scaled(inputs) } else { inputs };
-        predict(problem, &self.learner, rows, &inputs, watch)
+        predict(problem, &self.learner, rows, &inputs, &Watch::default()).expect("the default watch never stops")
     }
 }
 

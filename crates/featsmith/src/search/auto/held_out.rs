@@ -25,9 +25,9 @@ pub(super) fn first_folds(problem: &Problem, rows: usize) -> usize {
 /// or a class is rare, or a few rows hold most of the loss.
 pub(super) fn is_clear(problem: &Problem, trial: &Trial) -> bool {
     let folds = &problem.trials[..trial.len()];
-    let flat: Trial = folds.iter().map(|fold| constant(problem, fold)).collect();
-    let [own, flat] = [trial, &flat].map(|trial| trial_losses(problem, folds, trial).concat());
-    let (left, unit) = (stats::mean(&own, None) / stats::mean(&flat, None), stats::mean(&flat, None));
+    let [own, flat] = [trial, &constant(problem, folds)].map(|trial| trial_losses(problem, folds, trial).concat());
+    let unit = stats::mean(&flat, None);
+    let left = stats::mean(&own, None) / unit;
     // The standard error of a ratio of two means, by the delta method.
     let strays: Vec<f64> = own.iter().zip(&flat).map(|(own, flat)| (own - left * flat) / unit).collect();
     1.0 - left > CLEAR_SHARE * stats::mean_and_spread(&strays, None).1 / (own.len() as f64).sqrt()
@@ -35,14 +35,14 @@ pub(super) fn is_clear(problem: &Problem, trial: &Trial) -> bool {
 
 /// The test rows of the first folds, dealt out into as many parts as there are folds in all. A user who asks for five
 /// folds thus gets five scores.
-pub(super) struct Parts {
+pub(super) struct HeldOut {
     /// Each has the training rows of the fold that it is a part of.
     pub folds: Vec<Fold>,
     /// That fold, and the part's places among its test rows.
     sources: Vec<(usize, Vec<u32>)>,
 }
 
-impl Parts {
+impl HeldOut {
     pub fn new(problem: &Problem, searched: usize) -> Self {
         let (count, mut sources) = (problem.trials.len(), Vec::new());
         for (position, fold) in problem.trials[..searched].iter().enumerate() {

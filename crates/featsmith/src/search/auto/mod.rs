@@ -25,7 +25,7 @@ mod validate;
 mod views;
 
 use self::clock::timed;
-use self::held_out::Parts;
+use self::held_out::HeldOut;
 pub(super) use self::intervals::calibrate;
 use self::plan::Plan;
 pub use self::polish::Polished;
@@ -59,7 +59,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let share = watch.share(if is_linear && first == count { 0.85 } else { 0.45 });
     let mut models = Models::search(judge, &plan, &objective, first, &share)?;
     control.parallel(|| models.agree(&plan, &objective, &watch.share(if is_linear { 0.7 } else { 0.1 })));
-    let parts = Parts::new(problem, models.by_fold.len().max(first));
+    let parts = HeldOut::new(problem, models.by_fold.len().max(first));
     if models.by_fold.len() > first {
         baseline = raw_trial(models.by_fold.len())?;
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::clock::timed;
-use super::held_out::{Parts, is_clear};
+use super::held_out::{HeldOut, is_clear};
 use super::plan::Plan;
 use super::polish::Polished;
 use super::procedure;
@@ -106,9 +106,9 @@ impl Models {
     pub fn search(judge: &Judge, plan: &Plan, objective: &Objective, first: usize, watch: &Watch) -> Result<Self> {
         let (problem, count) = (judge.problem, judge.problem.trials.len());
         let is_borrowed = first < count;
-        let found = Round(usize::from(is_borrowed)..first + 1).run(judge, plan, objective, watch)?;
-        let whole = found[0].clone().expect("the first search always runs");
-        let by_fold = found.into_iter().skip(usize::from(!is_borrowed)).collect::<Option<Vec<_>>>();
+        let mut found = Round(usize::from(is_borrowed)..first + 1).run(judge, plan, objective, watch)?;
+        let whole = if is_borrowed { found[0].clone() } else { found.remove(0) }.expect("the first search always runs");
+        let by_fold = found.into_iter().collect::<Option<Vec<_>>>();
         let mut models = Self { whole, by_fold: by_fold.unwrap_or_default(), is_borrowed };
         let is_in_doubt = || !is_clear(problem, &models.at_size(problem, &models.features(problem), usize::MAX));
         if is_borrowed && !watch.is_cut_short() && judge.control.parallel(is_in_doubt) {
@@ -159,7 +159,7 @@ impl Models {
     }
 
     /// Each fold as its own model predicts it. It also scores each rung, by the folds' models of that size.
-    pub fn trial(&mut self, judge: &Judge, parts: &Parts) -> Result<Option<Trial>> {
+    pub fn trial(&mut self, judge: &Judge, parts: &HeldOut) -> Result<Option<Trial>> {
         if self.by_fold.is_empty() {
             return Ok(None);
         }
