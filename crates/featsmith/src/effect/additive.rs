@@ -270,8 +270,11 @@ impl Additive {
         };
         let mut coefs = self.coefs();
         expand(self, &coefs);
+        if !has_apart {
+            return;
+        }
         let (step, promise) = newton_step(&self.terms, &self.curvature, &self.inverse, SETTLED * self.dispersion);
-        if has_apart && promise > SETTLED * self.dispersion {
+        if promise > SETTLED * self.dispersion {
             add_scaled(&mut coefs, 1.0, &step);
             expand(self, &coefs);
         }

@@ -137,7 +137,9 @@ impl<'a> Grower<'a> {
     fn climb(&self, start: Rule) -> Vec<(f64, Rule)> {
         let longer = self.state.watch.go_on().and_then(|()| self.grown(&start));
         let renewed = longer.as_ref().and_then(|(_, rule)| self.grown(&rule[1..]));
-        let last = renewed.as_ref().and_then(|(_, rule)| self.grown(&rule[rule.len() / MOST_CONDITIONS..]));
+        // A rule of full length gives up its oldest condition to make room.
+        let last =
+            renewed.as_ref().and_then(|(_, rule)| self.grown(&rule[usize::from(rule.len() >= MOST_CONDITIONS)..]));
         [longer, renewed, last].into_iter().flatten().collect()
     }
 
