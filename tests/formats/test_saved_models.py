@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 ROWS = pd.read_csv(HERE / "rows.csv", parse_dates=["day"])
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore:.*(clamped|training rows|no feature helped|lack their history)"),
+    pytest.mark.filterwarnings("ignore:.*(clamped|training rows|training range|no feature helped|lack their history)"),
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
 ]
 
