@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import huber
 from sklearn import linear_model as reference
@@ -64,6 +65,17 @@ def test_huber_reaches_the_loss_of_scikit_learn(small, weights, unit, on_raw_col
     tame = (y < 500) * (1 if weights is None else weights)
     losses = [np.average(huber(1.345 * peer.scale_, y - found), weights=tame) for found in (own, peer.predict(z))]
     assert losses[0] < 1.01 * losses[1]
+
+
+@pytest.mark.parametrize("quantile", [0.1, 0.5])
+def test_a_quantile_has_its_share_of_rows_where_most_are_all_but_exact(quantile):
+    rng = np.random.default_rng(0)
+    plans = rng.integers(4, size=2000)
+    X = pd.DataFrame({"plan": np.array(list("abcd"))[plans]})
+    extras = (rng.random(2000) < 0.3) * rng.exponential(20_000, 2000)
+    y = np.array([1234.0, 5678, 13_579, 24_683])[plans] + rng.normal(0, 5, 2000) + extras
+    model = FeatsmithRegressor(loss="quantile", quantile=quantile, effort=0, fixed_features=["lookup(plan)"]).fit(X, y)
+    assert np.mean(y < model.predict(X)) == pytest.approx(quantile, abs=0.025)
 
 
 @pytest.mark.parametrize("on_raw_columns", [False, True])

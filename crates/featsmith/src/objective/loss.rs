@@ -176,6 +176,11 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
         false
     }
 
+    /// What to add to every prediction where smoothing or rounding has clearly left them beside the statistic.
+    fn recentering(&self, _residuals: &[f64], _weights: Option<&[f64]>) -> f64 {
+        0.0
+    }
+
     /// The loss that predicts the same statistic under another link.
     fn under(&self, _link: Link) -> Option<Arc<dyn Loss>> {
         None

@@ -66,6 +66,14 @@ impl Loss for Quantile {
         true
     }
 
+    /// Where most rows are fitted almost exactly, a shift that hardly moves the loss puts very many on the wrong side.
+    fn recentering(&self, residuals: &[f64], weights: Option<&[f64]>) -> f64 {
+        let chance = 2.0 * (self.share * (1.0 - self.share) / residuals.len() as f64).sqrt();
+        let shares = [-chance, 0.0, chance].map(|off| (self.share + off).clamp(0.0, 1.0));
+        let [low, exact, high] = stats::quantiles(residuals, weights, shares);
+        if low > 0.0 || high < 0.0 { exact } else { 0.0 }
+    }
+
     fn statistic(&self) -> Option<String> {
         Some(format!("{} quantile", number_text(self.share)))
     }
