@@ -6,13 +6,26 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
+/// Fewer rows are not worth waking a thread for.
+const LEAST_ROWS: usize = 2048;
+
 /// The result of `job` for each item, in order. Outside a fit's own pool it stays on this thread, since rayon's global
 /// pool would ignore the user's limit and hang a forked child.
 pub(crate) fn each<T: Send, U: Send>(items: impl IntoIterator<Item = T>, job: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
-    match rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1 {
-        true => Vec::from_iter(items).into_par_iter().map(job).collect(),
-        false => items.into_iter().map(job).collect(),
+    match threads() {
+        1 => items.into_iter().map(job).collect(),
+        _ => Vec::from_iter(items).into_par_iter().map(job).collect(),
     }
+}
+
+/// Gives each thread a run of the rows, with the position of its first. A row's result must not depend on the runs.
+pub(crate) fn by_rows(rows: &mut [f64], job: impl Fn(usize, &mut [f64]) + Sync + Send) {
+    let length = rows.len().div_ceil(threads()).max(LEAST_ROWS);
+    each(rows.chunks_mut(length).enumerate(), |(run, own)| job(run * length, own));
+}
+
+fn threads() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
 }
 
 /// Values that threads work out and remember together. Each follows from its key alone, so it does no harm when two

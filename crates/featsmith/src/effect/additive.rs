@@ -11,7 +11,7 @@ use super::layout::Effect;
 use super::novelty::Novelty;
 use super::periods::Periods;
 use super::step::newton_step;
-use super::term::Term;
+use super::term::{Term, add_terms};
 use crate::linear::newton::{Expansion, Newton};
 use crate::linear::vector::{add_scaled, dot};
 use crate::objective::{CAUTIOUS_PULL, Kernel, Link, Objective, Response};
@@ -199,7 +199,7 @@ impl Additive {
     pub(super) fn add_up(&mut self) {
         self.is_measured = false;
         self.sums.fill(0.0);
-        self.terms.iter().for_each(|term| term.effect.basis.add_to(&term.effect.values(&term.coefs), &mut self.sums));
+        add_terms(self.terms.iter().map(|term| (term, &term.coefs[..])), &mut self.sums);
         self.loss = self.loss_of(&self.sums);
     }
 

@@ -76,10 +76,10 @@ impl Basis {
         self.first.len()
     }
 
-    /// Each row's first slot and its weights.
+    /// Each row's first slot and its weights, from row `start` on.
     #[inline(always)]
-    fn entries<const CORNERS: usize>(&self) -> impl Iterator<Item = (usize, [f64; CORNERS])> {
-        let rows = self.first.iter().zip(self.weights.as_chunks::<CORNERS>().0);
+    fn entries<const CORNERS: usize>(&self, start: usize) -> impl Iterator<Item = (usize, [f64; CORNERS])> {
+        let rows = self.first[start..].iter().zip(&self.weights.as_chunks::<CORNERS>().0[start..]);
         rows.map(|(&first, weights)| (first as usize, weights.map(f64::from)))
     }
 
@@ -96,7 +96,7 @@ impl Basis {
     #[inline(always)]
     fn totals_with<const CORNERS: usize>(&self, values: &[f64]) -> Vec<f64> {
         let (mut lanes, mut totals) = (Lanes::<CORNERS>::new(self.slots), vec![0.0; self.slots]);
-        for (row, ((first, weights), &value)) in self.entries::<CORNERS>().zip(values).enumerate() {
+        for (row, ((first, weights), &value)) in self.entries::<CORNERS>(0).zip(values).enumerate() {
             lanes.add(row, first, weights, value);
         }
         let lanes = lanes.totals();
@@ -111,20 +111,21 @@ impl Basis {
         self.totals(&self.weighted(curvatures))
     }
 
-    /// `sums += B · values`.
-    pub fn add_to(&self, values: &[f64], sums: &mut [f64]) {
-        by_corners!(self, add_with(values, sums));
+    /// `sums += B · values`, for the rows from `start` on.
+    pub fn add_to(&self, values: &[f64], start: usize, sums: &mut [f64]) {
+        by_corners!(self, add_with(values, start, sums));
     }
 
     #[inline(always)]
-    fn add_with<const CORNERS: usize>(&self, values: &[f64], sums: &mut [f64]) {
+    fn add_with<const CORNERS: usize>(&self, values: &[f64], start: usize, sums: &mut [f64]) {
         if let [value] = values {
-            return sums.iter_mut().zip(&self.weights).for_each(|(sum, &weight)| *sum += f64::from(weight) * value);
+            let rows = sums.iter_mut().zip(&self.weights[start..]);
+            return rows.for_each(|(sum, &weight)| *sum += f64::from(weight) * value);
         }
         let around =
             |first: usize| std::array::from_fn(|k| values.get(first + self.corners[k]).copied().unwrap_or(0.0));
         let patches: Vec<[f64; CORNERS]> = (0..self.slots).map(around).collect();
-        for ((first, weights), sum) in self.entries::<CORNERS>().zip(sums) {
+        for ((first, weights), sum) in self.entries::<CORNERS>(start).zip(sums) {
             let patch = &patches[first];
             *sum += (1..CORNERS).fold(weights[0] * patch[0], |total, k| total + weights[k] * patch[k]);
         }
@@ -156,7 +157,7 @@ impl Basis {
     fn cross_with<const OWN: usize, const OTHERS: usize>(&self, other: &Self, curvatures: &[f64]) -> Matrix {
         let mut lanes = Lanes::<OWN>::new(self.slots * other.slots);
         let strides: [usize; OTHERS] = std::array::from_fn(|k| other.corners[k] * self.slots);
-        let rows = self.entries::<OWN>().zip(other.entries::<OTHERS>()).zip(curvatures).enumerate();
+        let rows = self.entries::<OWN>(0).zip(other.entries::<OTHERS>(0)).zip(curvatures).enumerate();
         for (row, (((own, weights), (first, others)), &curvature)) in rows {
             let (start, weights) = (first * self.slots + own, weights.map(|weight| weight * curvature));
             for k in 0..OTHERS {
@@ -177,7 +178,7 @@ impl Basis {
     #[inline(always)]
     fn cross_curves(&self, other: &Self, curvatures: &[f64]) -> Matrix {
         let mut lanes = Lanes::<4>::new(self.slots * other.slots);
-        let rows = self.entries::<2>().zip(other.entries::<2>()).zip(curvatures).enumerate();
+        let rows = self.entries::<2>(0).zip(other.entries::<2>(0)).zip(curvatures).enumerate();
         for (row, (((own, [a, b]), (first, [c, d])), &curvature)) in rows {
             lanes.add(row, first * self.slots + own, [a * c, b * c, a * d, b * d], curvature);
         }
@@ -257,11 +258,14 @@ mod tests {
         ];
         let column = |basis: &Basis, slot: usize| {
             let mut column = vec![0.0; rows];
-            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), &mut column);
+            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), 0, &mut column);
             column
         };
         for (basis, slot) in bases.iter().flat_map(|basis| (0..basis.slots).map(move |slot| (basis, slot))) {
             assert!((basis.totals(&values)[slot] - dot(&column(basis, slot), &values)).abs() < 1e-12);
+            let mut last = vec![0.0; 30];
+            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), rows - 30, &mut last);
+            assert_eq!(last, column(basis, slot)[rows - 30..]);
             let weighted: Vec<f64> = column(basis, slot).iter().zip(&values).map(|(a, b)| a * b).collect();
             for other in &bases {
                 let products = basis.cross(other, &values);

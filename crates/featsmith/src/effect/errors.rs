@@ -6,6 +6,7 @@ use crate::formula::{Formula, Slots};
 use crate::linear::Cholesky;
 use crate::linear::vector::dot;
 use crate::table::{Data, Matrix, stats};
+use crate::threads::each;
 
 /// A table of more slots, like a surface, has its errors with the other features' values held still.
 const MOST_JOINT_SLOTS: usize = 100;
@@ -87,7 +88,7 @@ impl Block {
 /// The standard error of the intercept, and for each feature that of each slot's effect or of its one coefficient.
 /// `curvatures` are the rows' weighted Hessians.
 pub fn standard_errors(features: &[Given], data: &Data, curvatures: &[f64], dispersion: f64) -> (f64, Vec<Vec<f64>>) {
-    let blocks: Vec<Block> = features.iter().map(|given| Block::new(given, data)).collect();
+    let blocks: Vec<Block> = each(features, |given| Block::new(given, data));
     let intercept = Block::intercept(data.rows());
     let joint: Vec<&Block> = [&intercept].into_iter().chain(blocks.iter().filter(|block| block.is_joint)).collect();
     let (base, together) = variances(&joint, curvatures, dispersion);
@@ -114,8 +115,9 @@ fn variances(blocks: &[&Block], curvatures: &[f64], dispersion: f64) -> (f64, Ve
     let in_base: Vec<f64> = blocks.iter().flat_map(|block| block.in_base.iter().copied()).collect();
     let (size, mut gram) = (in_base.len(), Matrix::zeros(in_base.len(), in_base.len()));
     for (i, block) in blocks.iter().enumerate() {
-        for (other, &first) in blocks[..=i].iter().zip(&starts) {
-            for (at, column) in block.basis.cross(&other.basis, curvatures).columns().enumerate() {
+        let products = each(&blocks[..=i], |other| block.basis.cross(&other.basis, curvatures));
+        for (product, &first) in products.iter().zip(&starts) {
+            for (at, column) in product.columns().enumerate() {
                 gram.column_mut(first + at)[starts[i]..][..column.len()].copy_from_slice(column);
             }
         }

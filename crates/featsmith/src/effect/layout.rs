@@ -122,7 +122,7 @@ impl Effect {
     /// Its value on each row.
     pub(super) fn on_rows(&self, coefs: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.basis.rows()];
-        self.basis.add_to(&self.values(coefs), &mut sums);
+        self.basis.add_to(&self.values(coefs), 0, &mut sums);
         sums
     }
 

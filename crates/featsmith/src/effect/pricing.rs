@@ -12,7 +12,7 @@ use super::form::Form;
 use super::inverse::{factor, inverted, times};
 use super::layout::Effect;
 use super::novelty::{Novelty, Solution};
-use super::term::Term;
+use super::term::{Term, add_terms};
 use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
 use crate::threads::each;
@@ -87,9 +87,8 @@ impl Additive {
         if let Some(imitation) = imitation {
             let mut shifts = vec![0.0; imitation.rows()];
             imitation.columns().zip(coefs).for_each(|(column, coef)| add_scaled(&mut shifts, -coef, column));
-            for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_apart()) {
-                term.effect.basis.add_to(&term.effect.values(&shifts[self.span(position)]), &mut change);
-            }
+            let joint = self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_apart());
+            add_terms(joint.map(|(position, term)| (term, &shifts[self.span(position)])), &mut change);
         }
         change
     }

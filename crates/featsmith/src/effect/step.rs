@@ -6,9 +6,10 @@
 use super::cells::CellSums;
 use super::curvature::Curvature;
 use super::inverse::{Inverse, factor, times};
-use super::term::Term;
+use super::term::{Term, add_terms};
 use crate::linear::Cholesky;
 use crate::linear::vector::{add_scaled, dot};
+use crate::threads::each;
 
 /// The most conjugate directions of one step.
 const DIRECTIONS: usize = 30;
@@ -67,7 +68,7 @@ fn blocks_and_slack(terms: &[Term], curvature: &Curvature) -> (Vec<Block>, Vec<f
         (true, false) => Block::Dense(factor(&curvature.product(effect, effect), *ridge)),
         (true, true) => Block::Cells(effect.cells(slack, &curvature.rows), *ridge),
     };
-    (terms.iter().map(block).collect(), terms.iter().flat_map(|term| term.slack.iter().copied()).collect())
+    (each(terms, block), terms.iter().flat_map(|term| term.slack.iter().copied()).collect())
 }
 
 /// Each term's part of a vector over all coefficients.
@@ -93,12 +94,12 @@ fn guess(terms: &[Term], blocks: &[Block], inverse: &Inverse, slack: &[f64]) -> 
 
 fn hessian_times(terms: &[Term], curvature: &Curvature, vector: &[f64]) -> Vec<f64> {
     let (pairs, mut rows) = (|| terms.iter().zip(parts(terms, vector)), vec![0.0; curvature.rows.len()]);
-    pairs().for_each(|(term, own)| term.effect.basis.add_to(&term.effect.values(own), &mut rows));
+    add_terms(pairs(), &mut rows);
     rows.iter_mut().zip(&curvature.rows).for_each(|(change, curvature)| *change *= curvature);
     let product = |(term, own): (&Term, &[f64])| {
         let mut product = term.effect.pulls(&rows);
         add_scaled(&mut product, term.ridge, own);
         product
     };
-    pairs().flat_map(product).collect()
+    each(pairs(), product).concat()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::form::Shape;
 use super::layout::Effect;
 use crate::linear::vector::dot;
+use crate::threads::by_rows;
 
 /// An effect in a model.
 #[derive(Clone)]
@@ -38,4 +39,10 @@ impl Term {
     pub(super) fn is_shrunk(&self) -> bool {
         !self.is_fixed || self.effect.form.shape != Shape::Plain
     }
+}
+
+/// Adds to each row's sum what the terms give it under the coefficients beside them.
+pub(super) fn add_terms<'a>(terms: impl Iterator<Item = (&'a Term, &'a [f64])>, sums: &mut [f64]) {
+    let effects: Vec<_> = terms.map(|(term, coefs)| (&term.effect.basis, term.effect.values(coefs))).collect();
+    by_rows(sums, |start, own| effects.iter().for_each(|(basis, values)| basis.add_to(values, start, own)));
 }

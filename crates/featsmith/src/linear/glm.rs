@@ -13,9 +13,12 @@ use super::vector::add_scaled;
 use crate::control::Watch;
 use crate::objective::{ADAPTATIONS, Objective, Response};
 use crate::table::Matrix;
+use crate::threads::each;
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 2048;
+/// The blocks whose statistics are made side by side, and so held at once.
+const WAVE: usize = 16;
 /// The rows of several sums that a stopped fit still reads. With more, it takes no step and learns no Hessian.
 pub const QUICK_ROWS: usize = 4000;
 /// The most Newton steps, or sweeps over the sums, of one fit.
@@ -228,11 +231,11 @@ impl<'a> Glm<'a> {
             Statistics::of_rows(self.x, rows, free, &self.objective.derivatives(self.response, start, block))
         };
         let mut total = of_block(0);
-        for start in (BLOCK..self.x.rows()).step_by(BLOCK) {
-            if self.parts.len() > 1 && self.x.rows() > QUICK_ROWS && watch.stopped() {
-                return None;
+        let may_stop = self.parts.len() > 1 && self.x.rows() > QUICK_ROWS;
+        for wave in Vec::from_iter((BLOCK..self.x.rows()).step_by(BLOCK)).chunks(WAVE) {
+            for block in each(wave, |&start| (!(may_stop && watch.stopped())).then(|| of_block(start))) {
+                total.merge(&block?);
             }
-            total.merge(&of_block(start));
         }
         Some(total)
     }

@@ -11,6 +11,7 @@ use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
 use crate::table::{Data, Matrix, Schema, stats};
+use crate::threads::each;
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -269,11 +270,15 @@ impl Representation {
     ) -> Option<(Self, Matrix)> {
         let (view, mut tape, rows) = (design.view, Tape::default(), data.rows());
         let (mut features, mut values) = (Vec::new(), Matrix::zeros(rows, 0));
-        for formula in &design.features {
+        let learn = |formula: &Formula| {
             watch.go_on()?;
-            let mut column = tape.column(formula, data);
+            let mut column = Tape::default().column(formula, data);
             let feature = Feature::learn(formula.clone(), &column, weights);
             feature.finish(&mut column, false, &mut vec![false; rows]);
+            Some((feature, column))
+        };
+        for learned in each(&design.features, learn) {
+            let (feature, column) = learned?;
             features.push(feature);
             values.push(&column);
         }
