@@ -256,16 +256,15 @@ mod tests {
             Basis::of_places(&[side(3)]),
             Basis::of_places(&[side(3), side(4)]),
         ];
-        let column = |basis: &Basis, slot: usize| {
-            let mut column = vec![0.0; rows];
-            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), 0, &mut column);
+        let column_from = |basis: &Basis, slot: usize, start: usize| {
+            let mut column = vec![0.0; rows - start];
+            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), start, &mut column);
             column
         };
+        let column = |basis: &Basis, slot: usize| column_from(basis, slot, 0);
         for (basis, slot) in bases.iter().flat_map(|basis| (0..basis.slots).map(move |slot| (basis, slot))) {
             assert!((basis.totals(&values)[slot] - dot(&column(basis, slot), &values)).abs() < 1e-12);
-            let mut last = vec![0.0; 30];
-            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), rows - 30, &mut last);
-            assert_eq!(last, column(basis, slot)[rows - 30..]);
+            assert_eq!(column_from(basis, slot, rows - 30), column(basis, slot)[rows - 30..]);
             let weighted: Vec<f64> = column(basis, slot).iter().zip(&values).map(|(a, b)| a * b).collect();
             for other in &bases {
                 let products = basis.cross(other, &values);

@@ -177,8 +177,8 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
     }
 
     /// What to add to every prediction where smoothing or rounding has clearly left them beside the statistic.
-    fn recentering(&self, _residuals: &[f64], _weights: Option<&[f64]>) -> f64 {
-        0.0
+    fn recentering(&self, _residuals: &[f64], _weights: Option<&[f64]>) -> Option<f64> {
+        None
     }
 
     /// The loss that predicts the same statistic under another link.

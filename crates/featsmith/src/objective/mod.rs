@@ -292,14 +292,9 @@ impl Objective {
     }
 
     /// What to add to the intercept of a fit with these `sums`, where it is clearly beside the statistic.
-    pub fn recentering(&self, response: &Response, sums: &Matrix) -> f64 {
-        if !self.fitted.is_smoothed() {
-            return 0.0;
-        }
-        let predictors = response.predictors(0, sums.clone());
-        let pairs = response.goals.column(0).iter().zip(predictors.column(0));
-        let residuals: Vec<f64> = pairs.map(|(goal, predictor)| goal - predictor).collect();
-        self.fitted.recentering(&residuals, response.weights.as_deref())
+    pub fn recentering(&self, response: &Response, sums: &Matrix) -> Option<f64> {
+        let predictors = self.fitted.is_smoothed().then(|| response.predictors(0, sums.clone()))?;
+        self.fitted.recentering(&response.residuals(predictors.column(0)), response.weights.as_deref())
     }
 
     fn with(&self, settings: Settings) -> Option<Self> {

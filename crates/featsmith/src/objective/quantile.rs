@@ -67,11 +67,11 @@ impl Loss for Quantile {
     }
 
     /// Where most rows are fitted almost exactly, a shift that hardly moves the loss puts very many on the wrong side.
-    fn recentering(&self, residuals: &[f64], weights: Option<&[f64]>) -> f64 {
+    fn recentering(&self, residuals: &[f64], weights: Option<&[f64]>) -> Option<f64> {
         let chance = 2.0 * (self.share * (1.0 - self.share) / residuals.len() as f64).sqrt();
         let shares = [-chance, 0.0, chance].map(|off| (self.share + off).clamp(0.0, 1.0));
         let [low, exact, high] = stats::quantiles(residuals, weights, shares);
-        if low > 0.0 || high < 0.0 { exact } else { 0.0 }
+        (low > 0.0 || high < 0.0).then_some(exact)
     }
 
     fn statistic(&self) -> Option<String> {

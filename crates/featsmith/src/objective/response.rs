@@ -47,6 +47,11 @@ impl Response {
         pairs.map(|(row, (&goal, &mean))| stats::weight(self.weights.as_deref(), row) * of(goal, mean)).sum()
     }
 
+    /// Each row's goal less its mean.
+    pub(super) fn residuals(&self, means: &[f64]) -> Vec<f64> {
+        self.goals.column(0).iter().zip(means).map(|(goal, mean)| goal - mean).collect()
+    }
+
     /// A standard deviation of the residuals that outliers do not move. It is never zero.
     pub(super) fn residual_spread(&self, means: &[f64]) -> f64 {
         let (goals, weights) = (self.goals.column(0), self.weights.as_deref());
@@ -56,8 +61,7 @@ impl Response {
             let gaps = values.iter().map(|&value| if value == middle { f64::NAN } else { (value - middle).abs() });
             NORMAL_PER_MEDIAN * stats::median(&gaps.collect::<Vec<_>>(), weights)
         };
-        let residuals: Vec<f64> = goals.iter().zip(means).map(|(goal, mean)| goal - mean).collect();
-        let found = spread(&residuals).max(LEAST_SPREAD * spread(goals));
+        let found = spread(&self.residuals(means)).max(LEAST_SPREAD * spread(goals));
         if found > 0.0 { found } else { LEAST_SPREAD * goals[0].abs().max(LEAST_SPREAD) }
     }
 }

@@ -186,8 +186,11 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
         .iter_mut()
         .filter(|term| absorbed.contains(&term.input))
         .for_each(|term| term.coef = scaling[term.input].1);
-    linear.intercepts[0] += objective.recentering(&response, &linear.sums(&x));
-    let sums = linear.sums(&x);
+    let mut sums = linear.sums(&x);
+    if let Some(shift) = objective.recentering(&response, &sums) {
+        linear.intercepts[0] += shift;
+        sums = linear.sums(&x);
+    }
     let limits = problem.target_limits(link, &sums, &rows).or(predictor_limits(link, &sums));
 
     let stride = x.rows().div_ceil(if objective.is_quadratic() { 5 * LADDER_ROWS } else { LADDER_ROWS });
