@@ -122,7 +122,9 @@ class Auto(Explainer):
         edited: Self = clone(self)
         edited.random_state = self.seed_
         edited._fit(X, y, sample_weight, groups, transforms=False, edit=(current, drop, add))
-        edited.random_state, edited._reading = self.random_state, self._reading
+        edited.random_state = self.random_state
+        # These rows came with their zones and units, whatever the first ones did.
+        edited._reading = {key: value for key, value in self._reading.items() if key != "stored_times"}
         return edited
 
     def with_size(
@@ -223,6 +225,7 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
         series: Any = None,
         horizon: Any = None,
         categorical_features: Any = None,
+        special_values: Any = None,
         ignore: Any = None,
         output: str = "append",
         clip: bool = True,
@@ -250,6 +253,7 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
             series=series,
             horizon=horizon,
             categorical_features=categorical_features,
+            special_values=special_values,
             ignore=ignore,
             output=output,
             clip=clip,
@@ -327,6 +331,7 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
         series: Any = None,
         horizon: Any = None,
         categorical_features: Any = None,
+        special_values: Any = None,
         ignore: Any = None,
         output: str = "append",
         clip: bool = True,
@@ -354,6 +359,7 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
             series=series,
             horizon=horizon,
             categorical_features=categorical_features,
+            special_values=special_values,
             ignore=ignore,
             output=output,
             clip=clip,
@@ -426,6 +432,7 @@ class FeatsmithTransformer(Auto):
         series: Any = None,
         horizon: Any = None,
         categorical_features: Any = None,
+        special_values: Any = None,
         ignore: Any = None,
         output: str = "append",
         clip: bool = True,
@@ -453,6 +460,7 @@ class FeatsmithTransformer(Auto):
             series=series,
             horizon=horizon,
             categorical_features=categorical_features,
+            special_values=special_values,
             ignore=ignore,
             output=output,
             clip=clip,

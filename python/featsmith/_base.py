@@ -19,6 +19,7 @@ from . import _parameters as check
 from ._blocks import is_dask
 from ._cluster import Cluster
 from ._columns import Floats, from_array
+from ._constraints import special_values
 from ._dask_fit import fit_on_dask
 from ._history import Known, recalled
 from ._inputs import Inputs
@@ -65,6 +66,7 @@ class Base(TransformerMixin, BaseEstimator):
         self,
         *,
         categorical_features: Any,
+        special_values: Any,
         ignore: Any,
         output: str,
         clip: bool,
@@ -74,6 +76,7 @@ class Base(TransformerMixin, BaseEstimator):
         random_state: Any,
     ) -> None:
         self.categorical_features = categorical_features
+        self.special_values = special_values
         self.ignore = ignore
         self.output = output
         self.clip = clip
@@ -263,6 +266,8 @@ class Base(TransformerMixin, BaseEstimator):
     ) -> tuple[Inputs, engine.Overrides]:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
+        if groups is not None and check.folds(self.cv)["shuffled"]:
+            raise ValueError('cv="shuffled" cannot go with groups, whose rows stay in one fold')
         seed, observer = check.seed(self.random_state), Observer(verbose=bool(self._common("verbose")))
         cluster, effort = Cluster(observer), self._common("effort")
         is_spread = is_dask(X) or (isinstance(effort, numbers.Real) and float(effort) >= CLUSTER_EFFORT)
@@ -331,7 +336,8 @@ class Base(TransformerMixin, BaseEstimator):
             "count_weights": self._has_counts(),
             "categorical": list(dict.fromkeys(categorical + inputs.coded())),
             "ignore": inputs.select("ignore", self.ignore),
-            "cv": check.whole("cv", self.cv) if isinstance(self.cv, numbers.Number) else 5,
+            "special_values": special_values(self.special_values, inputs),
+            **check.folds(self.cv),
             "max_time": self._max_time(),
             "threads": self._threads(),
         }

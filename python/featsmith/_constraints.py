@@ -1,4 +1,4 @@
-"""`monotonic_cst`, `interaction_cst` and `units`, with every column under its name."""
+"""`monotonic_cst`, `interaction_cst`, `units` and `special_values`, with every column under its name."""
 
 from typing import Any
 
@@ -20,6 +20,18 @@ def constraints(estimator: Any, inputs: Inputs) -> dict[str, Any]:
         "interaction_cst": _interactions(estimator.interaction_cst, inputs),
         "units": {name: check.text(f"the unit of `{name}`", unit) for name, unit in units.items() if unit is not None},
     }
+
+
+def special_values(given: Any, inputs: Inputs) -> dict[str, list[float]]:
+    """The special values of each column that is named."""
+    if given is not None and not hasattr(given, "items"):
+        raise ValueError(f'special_values must be a dictionary such as {{"income": [-9, -8]}}, not {given!r}')
+    lists = {}
+    for name, values in _by_column("special_values", given, inputs).items():
+        if isinstance(values, str) or not np.iterable(values):
+            values = [values]
+        lists[name] = [check.number(f"each special value of `{name}`", value) for value in values]
+    return lists
 
 
 def _by_column(parameter: str, given: Any, inputs: Inputs) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """`fit` on Dask collections: the search reads a sample, and passes over all partitions do the rest."""
 
 import json
-import numbers
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import is_regressor
 
 from . import _featsmith as engine
+from . import _parameters as check
 from ._by_series import BySeries, history_of
 from ._cluster import Clock, Cluster, OutOfTimeError
 from ._inputs import Inputs
@@ -48,7 +48,7 @@ def fit_on_dask(
 def sample_for(estimator: "Base", X: Any, partitions: Partitions, seed: int, *, is_weighable: bool) -> Part:
     """The sample that suits the estimator's task and learner."""
     cv = estimator.cv
-    if not (cv is None or isinstance(cv, numbers.Number) or hasattr(cv, "split")):
+    if check.gives_splits(cv) and not hasattr(cv, "split"):
         raise ValueError("on Dask, cv splits a sample of the rows, so it must be a number or a splitter")
     options = {"seed": seed, **_outline_options(estimator, X)}
     labels = partitions.count(may_have_classes=not is_regressor(estimator))

@@ -64,14 +64,18 @@ verbose : int, default=0
     "common": """\
 categorical_features, ignore : list of names or positions, or a mask, optional
     Columns to read as categories whatever they hold, and columns to leave out.
+special_values : dict, optional
+    Such as `{"income": [-9, -8]}`: values that are codes and not quantities. Each has its own effect, as a missing cell
+    does. In columns that are not named the fit finds them; an empty list says that there are none.
 output : "append", "features" or "learner"
     What `transform` gives: the input and then the features, the features alone, or the finite, encoded, scaled
     matrix that the learner was validated on.
 clip : bool, default=True
     Whether a feature, and the default search's linear sum, is clamped to its training range plus a margin, and a
     curve is level beyond its knots. It may be changed after the fit.
-cv : int, splitter or iterable of splits, default=5
-    The folds. A number shuffles the rows, keeping each class's share or each group together.
+cv : int, "shuffled", splitter or iterable of splits, default=5
+    The folds. With a number, they keep groups and entities whole, and look forward where rows drift. `"shuffled"` says
+    that new rows are a random draw like these: it gives five shuffled folds, and no entities or periods are sought.
 max_time : float, optional
     Seconds after which the best model so far is kept.
 n_jobs : int, optional

@@ -90,6 +90,7 @@ class FEW(Predictor):
         track_diversity: bool = False,
         verbosity: int = 0,
         categorical_features: Any = None,
+        special_values: Any = None,
         ignore: Any = None,
         output: str = "features",
         clip: bool = True,
@@ -100,6 +101,7 @@ class FEW(Predictor):
     ) -> None:
         super().__init__(
             categorical_features=categorical_features,
+            special_values=special_values,
             ignore=ignore,
             output=output,
             clip=clip,

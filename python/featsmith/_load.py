@@ -57,7 +57,7 @@ def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Label
     """The engine's options under every name that some estimator has for them."""
     parameters = {
         **{name: options[name] for name in _SAME_NAMES},
-        **{name: options.get(name) for name in ("time", "series", "horizon")},
+        **{name: options.get(name) for name in ("time", "series", "horizon", "special_values")},
         **settings,
         **dict.fromkeys(("estimator", "ml"), options["learner"]),
         "scoring_function": options["scoring"],
@@ -66,6 +66,8 @@ def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Label
         "task": "regression" if labels is None else "classification",
         "classification": labels is not None,
     }
+    if options.get("shuffled"):
+        parameters["cv"] = "shuffled"
     if labels is not None and options["positive_class"] is not None:
         parameters["positive_class"] = labels.values.tolist()[labels.position(options["positive_class"])]
     if len(parameters.get("operators") or ()) == 1:

@@ -52,6 +52,7 @@ class MFE(ClassifierMixin, Predictor):
         max_subsets: int = 5,
         max_subset_size: int = 6,
         categorical_features: Any = None,
+        special_values: Any = None,
         ignore: Any = None,
         output: str = "append",
         clip: bool = True,
@@ -62,6 +63,7 @@ class MFE(ClassifierMixin, Predictor):
     ) -> None:
         super().__init__(
             categorical_features=categorical_features,
+            special_values=special_values,
             ignore=ignore,
             output=output,
             clip=clip,

@@ -54,6 +54,18 @@ def choice(name: str, value: Any, choices: Sequence[str]) -> str:
     return str(value)
 
 
+def folds(cv: Any) -> dict[str, Any]:
+    """The engine's options for `cv`. A splitter's own folds go with the rows."""
+    if isinstance(cv, str) and cv != "shuffled":
+        raise ValueError(f'cv must be a number of folds, "shuffled", a splitter or a list of splits, not {cv!r}')
+    return {"cv": whole("cv", cv) if isinstance(cv, numbers.Number) else 5, "shuffled": isinstance(cv, str)}
+
+
+def gives_splits(cv: Any) -> bool:
+    """Whether `cv` is a splitter or a list of splits. Otherwise the engine makes the folds."""
+    return not isinstance(cv, numbers.Number | str | None)
+
+
 def suggestion(typed: str, known: Sequence[str]) -> str:
     """A question that names the nearest of `known`, or nothing if none is near."""
     return "".join(f"; did you mean `{near}`?" for near in difflib.get_close_matches(typed.lower(), known, n=1))

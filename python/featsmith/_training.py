@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import column_or_1d
 
 from . import _featsmith as engine
+from . import _parameters as check
 from ._columns import Floats, from_array
 from ._inputs import Inputs, as_array
 from ._labels import Labels
@@ -84,13 +85,13 @@ class Training:
         return None if np.ptp(weights) == 0 and mean == 1 else np.asarray(weights / weights.mean() * mean)
 
     def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
-        """The engine makes the folds if `cv` is a number; otherwise `cv` does."""
+        """The rows as the engine takes them, with their groups or the folds that `cv` gives."""
         rows = self.inputs.rows
         if groups is not None:
             groups = as_array(groups)
             if groups.ndim not in (1, 2) or len(groups) != rows:
                 raise ValueError(f"groups has the shape {groups.shape}, but X has {rows} rows")
-        if cv is not None and not isinstance(cv, numbers.Number):
+        if check.gives_splits(cv):
             return engine.Training(columns, rows, self._target, self.weights, [], self._folds(cv, groups))
         keys = (
             [] if groups is None else [from_array("groups", key, as_levels=True) for key in groups.reshape(rows, -1).T]

@@ -43,6 +43,7 @@ def each(pattern):
 def test_a_saved_model_opens_and_predicts_as_before(path, tmp_path):
     expected = json.loads(path.parent.with_suffix(".json").read_text())[path.stem]
     featsmith.load(path).save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text().startswith('{"format":3,')
     for model in map(featsmith.load, [path, tmp_path / "again.json"]):
         assert [feature.formula for feature in model.features_] == expected["formulas"]
         assert model.validation_score_ == expected["validation_score"]

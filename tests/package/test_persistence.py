@@ -42,6 +42,40 @@ def test_a_pickle_and_a_file_give_the_same_estimator(estimator, X, target, tmp_p
     assert clone(copy).fit(X, target).features_ == estimator.features_
 
 
+def test_special_values_and_shuffled_folds_stay_with_the_model(estimator, X, target, tmp_path):
+    estimator.set_params(special_values={"a": [-9, -8.5], 1: []}, cv="shuffled").fit(X, target)
+    estimator.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert (loaded.special_values, loaded.cv) == ({"a": [-9, -8.5], "b": []}, "shuffled")
+    for copy in (pickle.loads(pickle.dumps(estimator)), clone(estimator)):
+        assert (copy.special_values, copy.cv) == ({"a": [-9, -8.5], 1: []}, "shuffled")
+
+
+def test_the_command_keeps_special_values_and_shuffled_folds_through_a_refit(X, y, command, tmp_path):
+    X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    fit = ["fit", "rows.csv", "--target=y", "--effort=0", "--fixed=a / b", "--cv=shuffled"]
+    command(*fit, "--special", "a=-9,-8", "--special=b=", "--special=a=999", "--out=first.json", cwd=tmp_path)
+    command("refit", "first.json", "rows.csv", "--out=second.json", cwd=tmp_path)
+    model = load(tmp_path / "second.json")
+    assert (model.special_values, model.cv) == ({"a": [-9, -8, 999], "b": []}, "shuffled")
+    assert len(model.fold_scores_) == 5
+    for flag, complaint in [("--group=k", "cannot go with"), ("--ordered", "cannot go with"), ("--special=a=x", "`x`")]:
+        assert complaint in command(*fit, flag, cwd=tmp_path, status=2).stderr
+
+
+def test_wrong_folds_and_special_values_are_refused(X, y, fixed):
+    X["day"] = pd.date_range("2024-01-01", periods=len(X))
+    for parameters, groups, complaint in [
+        ({"cv": "shuffle"}, None, 'a number of folds, "shuffled"'),
+        ({"cv": "shuffled"}, X.k, "cannot go with groups"),
+        ({"cv": "shuffled", "time": "day"}, None, "cannot go with a time"),
+        ({"special_values": [-9]}, None, "must be a dictionary"),
+        ({"special_values": {"a": ["none"]}}, None, "must be a finite number"),
+    ]:
+        with pytest.raises(ValueError, match=complaint):
+            fixed("a", **parameters).fit(X, y, groups=groups)
+
+
 def test_every_operator_survives_in_a_new_process(X, y, fixed, tmp_path):
     model = fixed(*EVERY_OPERATOR, max_complexity=50).fit(X, y)
     model.save(tmp_path / "model.json")
@@ -122,7 +156,7 @@ def test_files_that_cannot_be_used_get_the_usual_exceptions(X, y, fixed, tmp_pat
     text = path.read_text()
     for damaged, message in [
         (text[:100], "damaged"),
-        (text.replace('"format":2', '"format":3'), "newer format"),
+        (text.replace('"format":3', '"format":4'), "newer format"),
         (text.replace('"<f8"', '"nonsense"'), "damaged"),
     ]:
         path.write_text(damaged)

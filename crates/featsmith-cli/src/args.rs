@@ -6,7 +6,7 @@ use clap::{Args, Parser, ValueEnum};
 use featsmith::model::{By, Model, Output, Reasons, Toward};
 use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
 
-use crate::parsers::{at_least_one, mark, named, separator};
+use crate::parsers::{at_least_one, mark, named, separator, special_values};
 use crate::search_args::Search;
 
 const EXAMPLES: &str = "Examples:
@@ -47,6 +47,9 @@ pub struct Fit {
     pub results: Results,
     #[command(flatten)]
     pub columns: Columns,
+    /// Values that are codes and not quantities, as in income=-9,-8; income= says that it has none (repeatable)
+    #[arg(long, value_name = "COL=V,V", value_parser = special_values, help_heading = "Columns")]
+    pub special: Vec<(String, Vec<f64>)>,
     #[command(flatten)]
     pub design: Design,
     /// Take each weight for a number of rows: 7 stands for seven
@@ -133,6 +136,13 @@ pub struct Design {
     /// Validate forward only, in the order of the rows
     #[arg(long, help_heading = "Columns")]
     pub ordered: bool,
+}
+
+impl Design {
+    /// Whether a flag says how the folds are made.
+    pub fn has_split(&self) -> bool {
+        !self.group.is_empty() || self.order_by.is_some() || self.ordered
+    }
 }
 
 #[derive(Args)]

@@ -45,6 +45,12 @@ pub fn fit(args: &Fit) -> Result<()> {
         ignore: columns.ignore.clone(),
         ..args.search.options()?
     };
+    for (column, values) in &args.special {
+        options.special_values.entry(column.clone()).or_default().extend(values);
+    }
+    if options.shuffled && design.has_split() {
+        return Err(Error::usage("--cv shuffled cannot go with --group, --order-by or --ordered"));
+    }
     options.task = options.implied_task();
     options.time.iter().try_for_each(|_| options.check())?;
     run(&Job { data, settings: data.settings(), target, design, results, edit: None }, options)
@@ -58,7 +64,8 @@ pub fn refit(args: &Refit) -> Result<()> {
     if model.options.count_weights && design.weight.is_none() {
         return Err(Error::usage("the model was fitted with --count-weights, so name the counts with --weight"));
     }
-    let options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
+    let mut options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
+    options.shuffled &= !design.has_split();
     let (settings, target) = (data.settings().or_those_of(model), args.target.as_ref().unwrap_or(&model.target.name));
     run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
 }

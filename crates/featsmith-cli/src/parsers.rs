@@ -36,3 +36,30 @@ pub fn unit(text: &str) -> Result<(String, String), &'static str> {
     let (name, unit) = text.rsplit_once('=').ok_or("it must look like density=kg/m^3")?;
     Ok((name.to_owned(), unit.to_owned()))
 }
+
+/// A column's name and its special values, of which there may be none.
+pub fn special_values(text: &str) -> Result<(String, Vec<f64>), String> {
+    let (name, list) = text.rsplit_once('=').ok_or("it must look like income=-9,-8, or income= for none")?;
+    if list.trim().is_empty() {
+        return Ok((name.to_owned(), Vec::new()));
+    }
+    let number = |typed: &str| match typed.trim().parse::<f64>() {
+        Ok(value) if value.is_finite() => Ok(value),
+        _ => Err(format!("`{typed}` is not a finite number")),
+    };
+    Ok((name.to_owned(), list.split(',').map(number).collect::<Result<_, _>>()?))
+}
+
+/// The value of `--cv`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folds {
+    Count(usize),
+    Shuffled,
+}
+
+pub fn folds(text: &str) -> Result<Folds, &'static str> {
+    match text {
+        "shuffled" => Ok(Folds::Shuffled),
+        _ => text.parse().map(Folds::Count).map_err(|_| "it must be a number of folds, or `shuffled`"),
+    }
+}

@@ -9,7 +9,7 @@ use featsmith::options::{AutoOptions, FewOptions, Interactions, LearnerKind, Met
 use featsmith::table::Task;
 use featsmith_io::{Error, Result};
 
-use crate::parsers::{at_least_one, named, unit};
+use crate::parsers::{Folds, at_least_one, folds, named, unit};
 
 const AUTO: &str = "The default search (--method auto)";
 const FEW: &str = "FEW (--method few)";
@@ -50,9 +50,9 @@ pub struct Search {
     /// The metric, by its name in scikit-learn [default: r2 or accuracy]
     #[arg(long, alias = "scoring-function", value_name = "NAME")]
     scoring: Option<String>,
-    /// Validation folds [default: 5]
-    #[arg(long, value_name = "N")]
-    cv: Option<usize>,
+    /// Validation folds, or `shuffled` if new rows are a random draw like these [default: 5]
+    #[arg(long, value_name = "N", value_parser = folds)]
+    cv: Option<Folds>,
     /// Of two classes, the one that --threshold and binary metrics speak of [default: the last]
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     positive_class: Option<String>,
@@ -177,7 +177,8 @@ impl Search {
             task: self.task,
             objective: self.objective()?,
             clip: !self.no_clip,
-            cv: self.cv.unwrap_or(default.cv),
+            cv: if let Some(Folds::Count(count)) = self.cv { count } else { default.cv },
+            shuffled: self.cv == Some(Folds::Shuffled),
             scoring: self.scoring.clone(),
             positive_class: self.positive_class.clone(),
             threshold: self.threshold,

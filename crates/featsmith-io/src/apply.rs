@@ -13,7 +13,7 @@ use crate::cells::words::Gaps;
 use crate::cells::{self, Unread, date};
 use crate::frame::Wanted;
 use crate::learn::{is_zero, no_target, warnings};
-use crate::settings::Memory;
+use crate::settings::{Memory, takes_stored_times};
 use crate::spelling::Spelling;
 use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
 
@@ -165,15 +165,16 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    /// [`Input::file_zone`] and [`Input::ticks`]. A model of format 1 keeps no zone or unit, so it reads Parquet's
-    /// times in UTC and its durations in the file's own unit.
+    /// [`Input::file_zone`] and [`Input::ticks`].
     fn zone_and_ticks(&mut self, column: usize) -> Result<(Option<Zone>, Option<f64>)> {
         let heading = &self.reader.headings[column];
         let unknown = |error| self.reader.error(format!("column `{}`: {error}", heading.name));
         let zone = heading.zone().map(Zone::parse).transpose().map_err(unknown)?;
+        if !takes_stored_times(self.model) {
+            return Ok((zone, None));
+        }
         let ticks = heading.ticks_per_second().filter(|&ticks| ticks > 1.0);
         let unit = match &zone {
-            _ if self.model.format > 1 => return Ok((zone, None)),
             Some(zone) if *zone != Zone::Fixed(0) => "UTC",
             _ if ticks.is_some() => "the file's own fractions of a second",
             _ => return Ok((None, None)),

@@ -45,6 +45,11 @@ impl Settings {
     }
 }
 
+/// Whether the model takes Parquet's times as they are stored: instants in UTC, and durations in the file's own unit.
+pub(crate) fn takes_stored_times(model: &Model) -> bool {
+    model.reading["stored_times"] == true
+}
+
 /// The form of [`Model::reading`]. A plain file leaves nothing to remember, so its model equals Python's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

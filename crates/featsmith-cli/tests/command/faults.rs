@@ -49,7 +49,7 @@ fn damaged_and_newer_models_get_one_sentence() {
     let model = desk.read("model.json");
     let cases = [
         (model[..model.len() / 2].to_owned(), "damaged"),
-        (model.replacen("\"format\":2", "\"format\":3", 1), "newer format 3"),
+        (model.replacen("\"format\":3", "\"format\":4", 1), "newer format 4"),
         (model.replace("\"mul\"", "\"tanh\""), "`tanh`"),
         (csv(&houses()), "not a featsmith model"),
     ];

@@ -118,7 +118,7 @@ pub struct Evidence {
     pub fold_scores: Vec<f64>,
     /// On the raw columns, on the same folds.
     pub baseline_fold_scores: Vec<f64>,
-    /// Each metric that suits the task, with `metric` among them. The one that tells most is first. Format 1 has none.
+    /// Each metric that suits the task, with `metric` among them. The one that tells most is first.
     pub scores: Vec<Score>,
     /// For a regular series of numbers: the forecasts to beat, on the same folds.
     #[serde(skip_serializing_if = "Vec::is_empty")]

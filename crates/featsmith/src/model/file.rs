@@ -1,13 +1,29 @@
 //! The model as JSON. `docs/model-file.md` describes the format.
+//!
+//! An older file is brought up to date as it is read, by one step for each format. Nothing else knows of old formats.
+
+mod flaws;
+mod from_1;
+mod from_2;
+
+use std::fmt::Display;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use super::{Model, Source};
-use crate::table::{ColumnInfo, Kind, SetAside, TimePart};
+use super::Model;
 use crate::{Error, Result};
 
-/// The newest format that this version reads, and the one that it writes.
-pub const FORMAT: u32 = 2;
+/// The format that this version writes, and the only one that the engine knows.
+pub const FORMAT: u32 = 3;
+
+/// A JSON object, such as the whole file.
+type Object = Map<String, Value>;
+
+/// The step from each older format to the next, oldest first.
+///
+/// A step may meet a damaged file. It leaves alone what has the wrong shape, which is then refused like any damage.
+const UPGRADES: [fn(&mut Object); FORMAT as usize - 1] = [from_1::upgrade, from_2::upgrade];
 
 impl Model {
     /// The text of the model file.
@@ -15,98 +31,60 @@ impl Model {
         serde_json::to_string(self).expect("a model has only string keys")
     }
 
-    /// Reads a model file, and checks that using the model cannot go wrong.
+    /// Reads a model file of this or an older format, and checks that using the model cannot go wrong.
     pub fn from_json(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: Option<u64>,
-        }
-        let damaged = |why: &dyn std::fmt::Display| Error::Model(format!("the model file is damaged: {why}"));
         let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str::<Header>(text).map(|header| header.format) {
-            Ok(Some(format)) if (1..=FORMAT.into()).contains(&format) => {}
-            Ok(Some(format)) if format > FORMAT.into() => {
-                return Err(Error::Model(format!(
-                    "the model file has the newer format {format}, and this version reads up to {FORMAT}; upgrade featsmith"
-                )));
-            }
-            Err(error) if text.trim_start().starts_with('{') => return Err(damaged(&error)),
-            _ => return Err(Error::Model("this is not a featsmith model file".to_owned())),
-        }
-        let model: Self = serde_json::from_str(text).map_err(|error| {
-            let message = error.to_string();
-            match message.strip_prefix("unknown variant ").and_then(|rest| rest.split_once(", expected")) {
-                Some((name, _)) => {
-                    Error::Model(format!("the model file uses {name}, which this version does not know"))
-                }
-                None => damaged(&message),
-            }
-        })?;
+        let parsed: serde_json::Result<Self> = match format_of(text)? {
+            FORMAT => serde_json::from_str(text),
+            older => upgraded(text, older).and_then(serde_json::from_value),
+        };
+        let model = parsed.map_err(unreadable)?;
         match model.flaw() {
-            Some(flaw) => Err(damaged(&format!("its {flaw} does not match the rest"))),
+            Some(flaw) => Err(damaged(format!("its {flaw} does not match the rest"))),
             None => Ok(model),
         }
     }
+}
 
-    /// The first part that contradicts the others.
-    fn flaw(&self) -> Option<&'static str> {
-        let (schema, representation) = (&self.schema, &self.representation);
-        let (features, width) = (self.features().len(), self.target.classes.len().max(1));
-        let sums = representation.score.as_ref().map_or(0, |score| score.intercepts.len());
-        let variables = schema.variables.iter().all(|variable| {
-            let is_time = |kind: Kind| kind == Kind::Time && variable.levels().is_none();
-            let origin_fits = !matches!(variable.part, Some(TimePart::DaysSince(origin)) if origin.abs() > 1e12);
-            origin_fits
-                && schema.columns.get(variable.column).is_some_and(|c| is_time(c.kind) == variable.part.is_some())
-        });
-        let input_fits = |source: &Source| match source {
-            Source::Raw(formula) => formula.size() == 1,
-            Source::Feature(feature) => *feature < features,
-            Source::Score(output) => *output < sums,
-        };
-        let ladder = self.ladder.iter().all(|rung| {
-            let ascending = rung.features.is_sorted_by(|a, b| a < b);
-            ascending && rung.features.iter().all(|&f| f < features) && rung.linear.fits(rung.features.len(), width)
-        });
-        let nested = self.ladder.windows(2).all(|pair| pair[0].features.iter().all(|f| pair[1].features.contains(f)));
-        let in_order = || (0..features).map(Source::Feature).eq(representation.inputs.iter().map(|i| i.source.clone()));
-        let has_column = |name: &Option<String>, role| {
-            let is_it = |column: &ColumnInfo| column.set_aside == Some(role) && column.kind == Kind::Number;
-            name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
-        };
-        let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
-        let parts: [(&str, &dyn Fn() -> bool); 16] = [
-            ("schema", &|| variables),
-            ("history", &|| schema.history.as_ref().is_none_or(|history| history.fits(schema))),
-            ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
-            ("loss", &|| self.objective().is_ok()),
-            ("exposure", &|| {
-                has_column(&self.options.exposure, SetAside::Exposure)
-                    && (width == 1 || self.options.exposure.is_none())
-            }),
-            ("offset", &|| {
-                has_column(&self.options.offset, SetAside::Offset) && (takes_offset || self.options.offset.is_none())
-            }),
-            ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
-            ("range", &|| {
-                let limits = self.features().iter().map(|feature| feature.limits);
-                limits.chain([self.predictor_limits, self.target_limits]).flatten().all(|(low, high)| low <= high)
-            }),
-            ("input", &|| representation.inputs.iter().all(|input| input_fits(&input.source) && input.scale > 0.0)),
-            ("score", &|| representation.score.as_ref().is_none_or(|score| score.fits(features, width))),
-            ("learner", &|| {
-                self.learner.as_ref().is_none_or(|learner| learner.fits(representation.inputs.len(), width))
-            }),
-            ("ladder", &|| {
-                ladder && nested && (self.ladder.is_empty() || representation.has_other_inputs() || in_order())
-            }),
-            ("limit of an input", &|| {
-                self.input_limits.iter().all(|(id, (low, high))| schema.ids().contains(id) && low <= high)
-            }),
-            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fits(self))),
-            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fits(self))),
-            ("plot", &|| self.plots.fits(self)),
-        ];
-        parts.into_iter().find(|(_, fits)| !fits()).map(|(part, _)| part)
+/// The file's format, if this version can read it.
+fn format_of(text: &str) -> Result<u32> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: Option<u64>,
     }
+    match serde_json::from_str::<Header>(text).map(|header| header.format) {
+        Ok(Some(format)) if format > FORMAT.into() => Err(Error::Model(format!(
+            "the model file has the newer format {format}, and this version reads up to {FORMAT}; upgrade featsmith"
+        ))),
+        Ok(Some(format)) if format >= 1 => Ok(format as u32),
+        Err(error) if text.trim_start().starts_with('{') => Err(damaged(error)),
+        _ => Err(Error::Model("this is not a featsmith model file".to_owned())),
+    }
+}
+
+/// A file of an older `format`, in the present one.
+fn upgraded(text: &str, format: u32) -> serde_json::Result<Value> {
+    let mut file: Object = serde_json::from_str(text)?;
+    for upgrade in &UPGRADES[format as usize - 1..] {
+        upgrade(&mut file);
+    }
+    file.insert("format".to_owned(), FORMAT.into());
+    Ok(Value::Object(file))
+}
+
+/// The object under `key`, if there is one.
+fn object<'a>(parent: &'a mut Object, key: &str) -> Option<&'a mut Object> {
+    parent.get_mut(key)?.as_object_mut()
+}
+
+fn unreadable(error: serde_json::Error) -> Error {
+    let message = error.to_string();
+    match message.strip_prefix("unknown variant ").and_then(|rest| rest.split_once(", expected")) {
+        Some((name, _)) => Error::Model(format!("the model file uses {name}, which this version does not know")),
+        None => damaged(message),
+    }
+}
+
+fn damaged(why: impl Display) -> Error {
+    Error::Model(format!("the model file is damaged: {why}"))
 }

@@ -64,7 +64,7 @@ impl Rung {
 /// A fitted model, as the model file holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
-    /// The version of the file format.
+    /// Always [`FORMAT`], since an older file is upgraded as it is read.
     pub format: u32,
     /// The settings of the fit. `clip` and `threshold` may be changed afterwards, and apply at once.
     pub options: Options,
@@ -76,7 +76,7 @@ pub struct Model {
     pub representation: Representation,
     /// The native learner; `None` when the features were made for a learner of the caller's.
     pub learner: Option<Fitted>,
-    /// With `clip`, the bounds of a linear learner's one sum, before any offset. Format 1 has none.
+    /// With `clip`, the bounds of a linear learner's one sum, before any offset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub predictor_limits: Option<(f64, f64)>,
     /// The narrower bounds that take their place where the target has a floor or a ceiling.

@@ -4,6 +4,8 @@ mod auto;
 mod few;
 mod mfe;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::auto::*;
@@ -55,12 +57,18 @@ pub struct Options {
     pub count_weights: bool,
     /// Columns to read as categories, whatever they hold.
     pub categorical: Vec<String>,
+    /// Values of a column that are codes and not quantities. An empty list says that the column has none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub special_values: BTreeMap<String, Vec<f64>>,
     /// Columns to leave out.
     pub ignore: Vec<String>,
     /// Whether constructed features are clamped to their stored range.
     pub clip: bool,
     /// The number of validation folds.
     pub cv: usize,
+    /// Whether new rows are a random draw like these, so that the fit does not look for entities or periods.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shuffled: bool,
     /// A metric's name; `None` is R² or accuracy.
     pub scoring: Option<String>,
     /// The label that `threshold` applies to; `None` is the last of two.
@@ -93,9 +101,11 @@ impl Default for Options {
             history: None,
             count_weights: false,
             categorical: Vec::new(),
+            special_values: BTreeMap::new(),
             ignore: Vec::new(),
             clip: true,
             cv: 5,
+            shuffled: false,
             scoring: None,
             positive_class: None,
             threshold: None,
@@ -128,6 +138,8 @@ impl Options {
             !self.exposure.iter().chain(&self.offset).any(is_level),
             "an exposure or offset cannot be categorical",
         )?;
+        let mut special_values = self.special_values.values().flatten();
+        require(special_values.all(|value| value.is_finite()), "a special value must be a finite number")?;
         self.check_time()?;
         match &self.method {
             Method::Auto(auto) => auto.check(),
@@ -141,6 +153,7 @@ impl Options {
             return require(self.series.is_empty() && self.horizon.is_none(), "a series or a horizon needs a time");
         };
         require(self.auto().is_some(), "a time needs the default search")?;
+        require(!self.shuffled, "shuffled folds cannot go with a time, whose folds look forward")?;
         let roles = self.series.iter().chain(&self.categorical).chain(&self.ignore);
         require(
             roles.chain(&self.exposure).chain(&self.offset).all(|name| name != time),
