@@ -2,12 +2,13 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_val_score
 
 import featsmith
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
@@ -82,7 +83,7 @@ def test_each_of_several_classes_keeps_its_own_features(shops):
 def test_a_bad_edit_is_refused(searched, shops):
     X, y = shops(100)
     for edit, complaint in [
-        ({"drop": [searched.features_[0].name + "x"]}, "no feature .* to drop; did you mean"),
+        ({"drop": [searched.features_[0].name + "x"]}, "no feature or column .* to drop; did you mean"),
         ({"drop": searched.features_}, "at least one feature"),
         ({"add": ["log(wage)"]}, "no column `wage`"),
         ({"add": [3]}, "must be a string"),
@@ -117,3 +118,86 @@ def test_the_command_edits_as_python_does(searched, shops, command, tmp_path):
         "would overwrite"
         in command("refit", "model.json", "new.csv", "--out=model.json", cwd=tmp_path, status=2).stderr
     )
+
+
+def fixed(*formulas, cls=FeatsmithRegressor, **parameters):
+    return cls(fixed_features=list(formulas), effort=0, random_state=0, **parameters)
+
+
+def test_a_column_drops_every_feature_that_reads_it_and_add_comes_after(shops):
+    X, y = shops(400)
+    readers = ["debt", "and(debt > 3, flag > 0)", "curve(debt / income)", "group_mean(debt, shop)"]
+    model = fixed(*readers, "calls", "lookup(shop)").fit(X, y)
+    assert set(named(model.refit(X, y, drop="debt")).values()) == {"calls", "lookup(shop)"}
+    assert set(named(model.refit(X, y, drop="debt", add="log(debt)")).values()) == {
+        "calls",
+        "lookup(shop)",
+        "log(debt)",
+    }
+    name = next(feature.name for feature in model.features_ if feature.formula == "debt")
+    assert set(named(model.refit(X, y, drop=name)).values()) == {*readers[1:], "calls", "lookup(shop)"}
+    assert named(model.refit(X, y, drop="trend")) == named(model)
+
+
+def test_not_even_the_intervals_read_a_dropped_column(command, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=3000), "age": rng.uniform(20, 80, 3000)})
+    rows["y"] = rows.x + rows.age / 50 + rng.normal(0, np.exp(rows.age / 15) / 50)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    rows[["x"]].to_csv(tmp_path / "without.csv", index=False)
+    fixed("x", "age", monotonic_cst={"age": 1}).fit(rows[["x", "age"]], rows.y).save(tmp_path / "model.json")
+    command("refit", "model.json", "rows.csv", "--drop=age", "--out=new.json", cwd=tmp_path)
+    printed = command("predict", "new.json", "without.csv", "--interval=0.9", cwd=tmp_path).stdout
+    assert printed.startswith("prediction,lower,upper")
+
+
+def test_a_column_drops_its_history_too(shops):
+    X, y = shops(300)
+    X = X[["calls", "trend"]].assign(day=pd.date_range("2024-01-01", periods=300))
+    model = fixed('lag(calls, "1d")', 'lag(y, "1d")', "calls", "trend", time="day").fit(X, y)
+    assert set(named(model.refit(X, y, drop="calls")).values()) == {'lag(y, "1d")', "trend"}
+    assert set(named(model.refit(X, y, drop="y")).values()) == {'lag(calls, "1d")', "calls", "trend"}
+
+
+def test_python_refuses_to_go_on_without_the_weights_the_groups_or_the_order(shops, tmp_path):
+    X, y = shops(300)
+    weights, groups = np.arange(300) % 3 + 1, np.arange(300) // 10
+    model = fixed("calls", "flag").fit(X, y, weights, groups)
+    for call in (model.refit, lambda *rows, **given: model.with_size(1, *rows, **given)):
+        with pytest.raises(ValueError, match="pass sample_weight.*pass groups"):
+            call(X, y)
+        with pytest.raises(ValueError, match="fitted with. It had groups"):
+            call(X, y, sample_weight=weights)
+    alike = model.set_params(cv="shuffled").refit(X, y, sample_weight=1)
+    inputs = X[["calls", "flag"]]
+    np.testing.assert_allclose(alike.refit(X, y).predict(X), LinearRegression().fit(inputs, y).predict(inputs))
+
+    ordered = fixed("calls", cv=TimeSeriesSplit(3)).fit(X, y)
+    ordered.save(tmp_path / "model.json")
+    np.testing.assert_array_equal(ordered.refit(X, y).fold_scores_, ordered.fold_scores_)
+    with pytest.raises(ValueError, match="folds in order"):
+        featsmith.load(tmp_path / "model.json").refit(X, y)
+
+
+@pytest.mark.parametrize("split", ["--group=branch", "--order-by=day", "--ordered"])
+def test_the_command_remembers_the_weights_the_groups_and_the_order(shops, command, tmp_path, split):
+    X, y = shops(300)
+    X.assign(y=y, w=np.where(y > y.median(), 9, 1), branch=X.index // 10).to_csv(tmp_path / "rows.csv", index=False)
+
+    def result(*arguments):
+        return json.loads(command(*arguments, "--json", cwd=tmp_path).stdout)
+
+    fit = ["fit", "rows.csv", "--target=y", "--effort=0", "--fixed=calls"]
+    first = result(*fit, "--weight=w", split, "--out=first.json")
+    result("refit", "first.json", "rows.csv", "--out=second.json")
+    third = result("refit", "second.json", "rows.csv")
+    assert third["fold_scores"] == pytest.approx(first["fold_scores"])
+    assert result("refit", "first.json", "rows.csv", "--weight=", "--group=")["formula"] == result(*fit)["formula"]
+    score = ["score", "first.json", "rows.csv"]
+    assert result(*score) == result(*score, "--weight=w") != result(*score, "--weight=")
+
+
+def test_the_command_asks_for_the_columns_that_a_model_does_not_know(command, tmp_path):
+    old = Path(__file__).parents[1] / "formats/2/command/weights_and_groups.json"
+    assert "name it with --weight" in command("refit", old, "rows.csv", status=2).stderr
+    assert "name it with --group" in command("refit", old, "rows.csv", "--weight=w", status=2).stderr

@@ -90,7 +90,7 @@ pub enum Interactions {
 /// What a refit takes over from its model, beside the formulas.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inherited {
-    /// How the model read its columns, with only the levels that its formulas name.
+    /// How the model read its columns, with the levels of only those categories that the kept features read.
     pub schema: Schema,
     /// For each of the first fixed features, those of several classes that have it. None stands for all.
     pub classes: Vec<Vec<String>>,

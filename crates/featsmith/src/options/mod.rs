@@ -55,6 +55,9 @@ pub struct Options {
     pub history: Option<History>,
     /// Whether a weight of 7 stands for seven rows.
     pub count_weights: bool,
+    /// What came with the rows. The caller says so, for the record; the fit does not read it.
+    #[serde(skip_serializing_if = "FittedWith::is_nothing")]
+    pub fitted_with: FittedWith,
     /// Columns to read as categories, whatever they hold.
     pub categorical: Vec<String>,
     /// Values of a column that are codes and not quantities. An empty list says that the column has none.
@@ -100,6 +103,7 @@ impl Default for Options {
             horizon: None,
             history: None,
             count_weights: false,
+            fitted_with: FittedWith::default(),
             categorical: Vec::new(),
             special_values: BTreeMap::new(),
             ignore: Vec::new(),
@@ -113,6 +117,24 @@ impl Default for Options {
             threads: None,
             seed: 0,
         }
+    }
+}
+
+/// What a fit was given beside the table, and a refit must therefore be given too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FittedWith {
+    /// Row weights.
+    pub weights: bool,
+    /// Groups that stay in one fold.
+    pub groups: bool,
+    /// An order in which the folds look forward.
+    pub order: bool,
+}
+
+impl FittedWith {
+    fn is_nothing(&self) -> bool {
+        *self == Self::default()
     }
 }
 
@@ -160,6 +182,19 @@ impl Options {
             &format!("`{time}` is the time, so it cannot have another role or be ignored"),
         )?;
         self.horizon.as_deref().map(Span::parse).transpose().map(drop)
+    }
+
+    /// Takes back what was said of a column's values, since it is no longer read.
+    pub(crate) fn forget(&mut self, column: &str) {
+        self.categorical.retain(|name| name != column);
+        self.special_values.remove(column);
+        if let Method::Auto(auto) = &mut self.method {
+            auto.monotonic_cst.remove(column);
+            auto.units.remove(column);
+            if let Some(Interactions::Lists(lists)) = &mut auto.interaction_cst {
+                lists.iter_mut().for_each(|list| list.retain(|name| name != column));
+            }
+        }
     }
 
     /// The task that is named, or that some other option leaves no doubt of.

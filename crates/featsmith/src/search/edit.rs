@@ -1,8 +1,10 @@
 //! A model's features, less some and plus others, fitted to new rows with no search.
 
+mod absent;
+mod dropping;
+
 use super::{Fit, Hooks, Training, fit};
-use crate::error::suggestion;
-use crate::formula::{Formula, Node, Side};
+use crate::formula::Formula;
 use crate::model::{Feature, Model};
 use crate::objective::{Link, LinkChoice};
 use crate::options::{AutoOptions, Inherited, Method, Options, require};
@@ -14,7 +16,7 @@ use crate::{Error, Result};
 pub struct Edit<'a> {
     /// The model.
     pub model: &'a Model,
-    /// The names or formulas of the features to leave out.
+    /// The features to leave out: by name, by formula, or by a column that they read.
     pub drop: &'a [String],
     /// The formulas to put in.
     pub add: &'a [String],
@@ -26,17 +28,10 @@ impl Edit<'_> {
         let (model, features) = (self.model, self.model.features());
         model.require_linear("refit")?;
         require(model.options.auto().is_some(), "refit needs a model of the default search")?;
-        let texts: Vec<String> = features.iter().map(|feature| feature.formula.text(&model.schema)).collect();
         let mut kept: Vec<usize> = (0..features.len()).collect();
         for typed in self.drop {
-            let formula = Formula::parse_with_blanks(typed, &model.schema).map(|own| own.text(&model.schema));
-            let is_meant = |&i: &usize| features[i].name == *typed || formula.as_ref().unwrap_or(typed) == &texts[i];
-            if !(0..features.len()).any(|i| is_meant(&i)) {
-                let known = features.iter().map(|feature| &feature.name).chain(&texts).map(String::as_str);
-                let hint = suggestion(typed, known);
-                return Err(Error::Usage(format!("the model has no feature `{typed}` to drop{hint}")));
-            }
-            kept.retain(|i| !is_meant(i));
+            let meant = dropping::features_meant(model, typed)?;
+            kept.retain(|feature| !meant.contains(feature));
         }
         require(!kept.is_empty() || !self.add.is_empty(), "refit needs at least one feature; keep one or add one")?;
         Ok(kept)
@@ -51,7 +46,7 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     };
     let texts = kept.iter().map(|&i| model.features()[i].formula.text(&model.schema));
     let inherited = Inherited {
-        schema: with_named_levels(model, &kept),
+        schema: with_read_levels(model, &kept),
         classes: kept.iter().map(|&i| classes_of(model, i)).collect(),
         was_searched: settings.effort > 0.0,
     };
@@ -68,15 +63,23 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
         given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
     }
+    dropping::ignore_dropped_columns(edit, training.table, &mut given);
     // The formulas name the target whose past they read.
     let target = &mut training.target.clone();
     given.history.iter().for_each(|history| target.name.clone_from(&history.target));
-    let mut fit = fit(Training { target, ..training }, &given, hooks)?;
-    let own = &mut fit.model;
-    (own.options.method, own.options.objective) = (options.method.clone(), options.objective.clone());
-    keep_names(own, model, &kept);
-    if own.evidence.validation_score.is_some() {
-        own.evidence.method +=
+    let training = Training { target, ..training };
+    let mut fit = fit(training, &given, hooks)?;
+    let new = &mut fit.model;
+    keep_names(new, model, &kept);
+    absent::keep_effects(new, model, training)?;
+    new.options = Options {
+        method: options.method.clone(),
+        objective: options.objective.clone(),
+        ignore: options.ignore.clone(),
+        ..new.options.clone()
+    };
+    if new.evidence.in_force().validation.is_some() {
+        new.evidence.method +=
             " The features were given, so the score is too hopeful if these rows helped to choose them.";
     }
     Ok(fit)
@@ -88,16 +91,13 @@ fn classes_of(model: &Model, feature: usize) -> Vec<String> {
     model.target.classes.iter().zip(coefs).filter(|pair| pair.1 != 0.0).map(|pair| pair.0.clone()).collect()
 }
 
-/// The model's schema with only the levels that the `kept` features name.
-fn with_named_levels(model: &Model, kept: &[usize]) -> Schema {
-    let formulas = || kept.iter().map(|&i| &model.features()[i].formula);
-    let sides = formulas().flat_map(Formula::splines).flat_map(|spline| &spline.sides).map(Side::argument);
-    let nodes: Vec<Node> = sides.flat_map(Vec::from).chain(formulas().flat_map(Formula::nodes).cloned()).collect();
+/// The model's schema with the levels of only those categories that the `kept` features read.
+fn with_read_levels(model: &Model, kept: &[usize]) -> Schema {
+    let is_read = Formula::read_by(kept.iter().map(|&i| &model.features()[i].formula), &model.schema);
     let mut schema = model.schema.clone();
-    for (id, variable) in (0..).zip(&mut schema.variables) {
-        if let Domain::Category { levels } = &mut variable.domain {
-            let named = (0..).zip(&*levels).filter(|(code, _)| nodes.contains(&Node::Equals(id, f64::from(*code))));
-            *levels = named.map(|(_, level)| level.clone()).collect();
+    for (variable, is_read) in schema.variables.iter_mut().zip(is_read) {
+        if let (Domain::Category { levels }, false) = (&mut variable.domain, is_read) {
+            levels.clear();
         }
     }
     schema

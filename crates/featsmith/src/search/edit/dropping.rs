@@ -1,0 +1,72 @@
+//! What a name in `drop` stands for.
+
+use super::Edit;
+use crate::error::suggestion;
+use crate::formula::{Formula, LookupKind};
+use crate::model::Model;
+use crate::options::{Options, require};
+use crate::table::{Schema, SetAside, Table};
+use crate::{Error, Result};
+
+/// The positions of the features that `typed` drops: all that read the column of that name, or else those of that
+/// name or formula.
+pub(super) fn features_meant(model: &Model, typed: &str) -> Result<Vec<usize>> {
+    let (schema, features) = (&model.schema, model.features());
+    if let Some(column) = column_meant(schema, typed) {
+        let set_aside = schema.columns.iter().find(|info| info.name == column).and_then(|info| info.set_aside);
+        if let Some(role @ (SetAside::Exposure | SetAside::Offset)) = set_aside {
+            return Err(Error::Usage(format!("`{column}` is {}, which a refit cannot drop", role.reason())));
+        }
+        return Ok((0..features.len()).filter(|&at| reads(&features[at].formula, column, schema)).collect());
+    }
+    let texts: Vec<String> = features.iter().map(|feature| feature.formula.text(schema)).collect();
+    let text = Formula::parse_with_blanks(typed, schema).map_or(typed.to_owned(), |formula| formula.text(schema));
+    let meant: Vec<usize> = (0..features.len()).filter(|&at| features[at].name == typed || texts[at] == text).collect();
+    let columns = schema.own_columns().iter().map(|column| &column.name);
+    let known = features.iter().map(|feature| &feature.name).chain(&texts).chain(columns);
+    let hint = suggestion(typed, known.map(String::as_str));
+    require(!meant.is_empty(), &format!("the model has no feature or column `{typed}` to drop{hint}"))?;
+    Ok(meant)
+}
+
+/// Sets the dropped columns aside, so that not even the intervals read them, unless a new formula does.
+pub(super) fn ignore_dropped_columns(edit: Edit, table: &Table, options: &mut Options) {
+    let schema = &edit.model.schema;
+    // A history works out all its variables, also those that no feature reads.
+    if schema.history.is_some() {
+        return;
+    }
+    let may_be_read = |column: &str| {
+        let mut added = edit.add.iter().map(|text| Formula::parse_with_blanks(text, schema));
+        added.any(|formula| formula.ok().is_none_or(|formula| reads(&formula, column, schema)))
+    };
+    for column in edit.drop.iter().filter_map(|typed| column_meant(schema, typed)) {
+        if !may_be_read(column) {
+            options.forget(column);
+            options.ignore.extend(table.column(column).ok().map(|column| column.name.clone()));
+        }
+    }
+}
+
+/// The column that `typed` names, as it stands or as a formula writes it. A history reads the target's column too.
+fn column_meant<'a>(schema: &'a Schema, typed: &str) -> Option<&'a str> {
+    let target = schema.history.iter().map(|history| history.target.as_str());
+    let mut names = schema.own_columns().iter().map(|column| column.name.as_str()).chain(target);
+    names.find(|&name| name == typed || crate::formula::quote_name(name) == typed.trim())
+}
+
+/// Whether a formula reads the column: itself, by its group means, or by its past.
+fn reads(formula: &Formula, column: &str, schema: &Schema) -> bool {
+    let mut variables = formula.variables();
+    for table in formula.lookups() {
+        if let LookupKind::GroupMean(variable) = table.kind {
+            variables.push(variable);
+        }
+    }
+    variables.into_iter().any(|variable| match schema.history.as_ref().zip(schema.past_of(variable)) {
+        Some((history, past)) => {
+            history.columns(&[past]).contains(&column) || (history.reads_target(past) && history.target == column)
+        }
+        None => schema.column_of(variable).name == column,
+    })
+}
