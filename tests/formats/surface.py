@@ -1,4 +1,4 @@
-"""Lists what a program may rely on, one fact a line. `python tests/formats/surface.py` prints a release's list."""
+"""Lists what the docs let a program rely on, one fact a line. Run it to print a release's list."""
 
 import dataclasses
 import inspect
@@ -43,9 +43,10 @@ def signature(name, function):
 
 
 def members(name, instance):
-    """Its own methods, and its attributes. What scikit-learn's base classes bring is scikit-learn's to keep."""
+    """Its own methods and fitted attributes. What scikit-learn's base classes bring is scikit-learn's to keep."""
+    parameters = instance.get_params() if hasattr(instance, "get_params") else {}
     for member in dir(instance):
-        if member.startswith("_") or not hasattr(instance, member):
+        if member.startswith("_") or member in parameters or not hasattr(instance, member):
             continue
         value = getattr(instance, member)
         if not callable(value):
@@ -66,7 +67,7 @@ def fields(name, value):
 
 
 def python():
-    yield from (f"featsmith.{name}" for name in featsmith.__all__)
+    yield from (f"featsmith.{name}" for name in featsmith.__all__ if not name.startswith("_"))
     yield from signature("load", featsmith.load)
     frame, fitted = table(), {}
     for name, (parameters, target) in ESTIMATORS.items():
@@ -87,11 +88,12 @@ def run(*arguments):
 
 
 def flags(command):
-    entries = re.findall(r"(?m)^ +(?:(-\w), )?(--[\w-]+)( <)?((?:.|\n(?! +-))*)", run(command, "-h"))
-    for short, flag, takes_value, words in entries:
-        yield from (f"{command} {name}{' VALUE' if takes_value else ''}" for name in (short, flag) if name)
+    """Each flag with its choices, and its default where that is a value. The wording of the help may change."""
+    entries = re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)( <)?((?:.|\n(?! +-))*)", run(command, "-h"))
+    for flag, takes_value, words in entries:
+        yield f"{command} {flag}{' VALUE' if takes_value else ''}"
         words = " ".join(words.split())
-        yield from (f"{command} {flag} default {value}" for value in re.findall(r"\[default: (.*?)\]", words))
+        yield from (f"{command} {flag} default {value}" for value in re.findall(r"\[default: (\S+)\]", words))
         for choices in re.findall(r"\[possible values: (.*?)\]", words):
             yield from (f"{command} {flag} {choice}" for choice in choices.split(", "))
 
@@ -101,11 +103,13 @@ def command():
         yield from flags(name)
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "data.csv"), Path(folder, "model.json")
-        # The key is set aside, with a note.
-        table().drop(columns="label").assign(key=lambda rows: rows.index.map("K{}".format)).to_csv(data, index=False)
+        table().drop(columns="label").to_csv(data, index=False)
         fit = [data, "--target=y", "--effort=0.1", "--out", model]
-        for name, arguments in {"fit": fit, "show": [model], "score": [model, data], "inspect": [data]}.items():
-            yield from fields(f"{name} --json ", json.loads(run(name, *arguments, "--json")))
+        for name, arguments in {"fit": fit, "show": [model], "score": [model, data]}.items():
+            printed = json.loads(run(name, *arguments, "--json"))
+            # The docs name the fields of the whole and of a feature, and no others.
+            named = {key: value if key == "features" else None for key, value in printed.items()}
+            yield from fields(f"{name} --json ", named)
 
 
 def surface():

@@ -8,6 +8,7 @@ use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Set
 use serde_json::{Map, json};
 
 use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
+use crate::design::Design;
 use crate::interrupt;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
@@ -180,8 +181,23 @@ fn warn_of(oddities: &Oddities) {
 pub fn score(args: &Score) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
+    let remembered = Design::of(&model).weight;
+    let weight = |reader: &Reader| match (args.weight.as_deref(), remembered.as_deref()) {
+        (Some(""), _) => None,
+        (Some(name), _) => Some(name),
+        (None, Some(name)) if reader.has(name) => {
+            tell("note", format!("the rows are weighed by `{name}`, as in the fit; --weight= weighs them alike"));
+            Some(name)
+        }
+        (None, _) => {
+            if model.options.fitted_with.weights {
+                tell("note", "the fit had weights, and these rows count alike; --weight names a column of theirs");
+            }
+            None
+        }
+    };
     let Scored { score, rows, scores, .. } =
-        scored(&model, &args.data.path, args.history.as_deref(), &args.data.settings(), |_| args.weight.as_deref())?;
+        scored(&model, &args.data.path, args.history.as_deref(), &args.data.settings(), weight)?;
     let metric = model.metric()?.name();
     let scores: Map<_, _> =
         scores.into_iter().map(|(metric, score)| (metric.name().to_owned(), json!(score))).collect();

@@ -6,6 +6,7 @@ use clap::{Args, Parser, ValueEnum};
 use featsmith::model::{By, Model, Output, Reasons, Toward};
 use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
 
+use crate::design::Design;
 use crate::parsers::{at_least_one, mark, named, separator, special_values};
 use crate::search_args::Search;
 
@@ -84,7 +85,7 @@ pub struct Refit {
     /// Start from the smaller model of at most this many features
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub size: Option<usize>,
-    /// Leave out the feature of this name or formula (repeatable)
+    /// Leave out the feature of this name or formula, or all that read this column (repeatable)
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub drop: Vec<String>,
     /// Put in this feature, such as 'log(x)' or 'curve(a / b)' (repeatable)
@@ -119,30 +120,6 @@ pub struct Results {
     /// Show no progress
     #[arg(long, short, help_heading = None)]
     pub quiet: bool,
-}
-
-/// How the rows are weighed and put into folds.
-#[derive(Args)]
-pub struct Design {
-    /// Weigh each row by this column, which is no input
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    pub weight: Option<String>,
-    /// Keep rows that agree in this column in one fold; it is no input (repeatable)
-    #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with_all = ["order_by", "ordered"])]
-    pub group: Vec<String>,
-    /// Validate forward only, in the order of this column
-    #[arg(long, value_name = "COL", help_heading = "Columns", conflicts_with = "ordered")]
-    pub order_by: Option<String>,
-    /// Validate forward only, in the order of the rows
-    #[arg(long, help_heading = "Columns")]
-    pub ordered: bool,
-}
-
-impl Design {
-    /// Whether a flag says how the folds are made.
-    pub fn has_split(&self) -> bool {
-        !self.group.is_empty() || self.order_by.is_some() || self.ordered
-    }
 }
 
 #[derive(Args)]
@@ -246,7 +223,7 @@ pub struct Score {
     /// For a model with --time: earlier rows, with their target
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
-    /// Weigh each row by this column
+    /// Weigh each row by this column; --weight= weighs them alike [default: the fit's, if the file has it]
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
     /// Print the result as JSON

@@ -12,7 +12,8 @@ use featsmith_io::{
     write_atomically,
 };
 
-use crate::args::{Data, Design, Fit, Refit, Results};
+use crate::args::{Data, Fit, Refit, Results};
+use crate::design::Design;
 use crate::interrupt::Guard;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 use crate::progress::Meter;
@@ -57,21 +58,21 @@ pub fn fit(args: &Fit) -> Result<()> {
 }
 
 pub fn refit(args: &Refit) -> Result<()> {
-    let (Refit { data, design, results, .. }, model) = (args, load_model(&args.model)?);
+    let (Refit { data, results, .. }, model) = (args, load_model(&args.model)?);
     let model = &model.with_size(args.size.unwrap_or(usize::MAX))?;
     let edit = Edit { model, drop: &args.drop, add: &args.add };
     edit.kept()?;
-    if model.options.count_weights && design.weight.is_none() {
-        return Err(Error::usage("the model was fitted with --count-weights, so name the counts with --weight"));
-    }
+    let design = &args.design.or_that_of(model)?;
     let mut options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
     options.shuffled &= !design.has_split();
+    options.count_weights &= design.weight.is_some();
     let (settings, target) = (data.settings().or_those_of(model), args.target.as_ref().unwrap_or(&model.target.name));
     run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
 }
 
 fn run(job: &Job, mut options: Options) -> Result<()> {
     let args = job.results;
+    options.fitted_with = job.design.fitted_with();
     check_files(job)?;
     let (learned, roles) = read(job, &options)?;
     tell_notes(&learned.notes);
@@ -205,7 +206,9 @@ fn search(
         Some((_, edit)) => search::refit(edit, training, options, hooks)?,
         None => search::fit(training, options, hooks)?,
     };
-    Ok(Model { reading: learned.reading(), ..fit.model })
+    let mut reading = learned.reading();
+    job.design.remember(roles, &mut reading);
+    Ok(Model { reading, ..fit.model })
 }
 
 /// Says which task was chosen where whole numbers could be either.

@@ -2,6 +2,7 @@
 
 mod apply;
 mod args;
+mod design;
 mod fit;
 mod inspect;
 mod interrupt;

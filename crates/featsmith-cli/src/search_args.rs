@@ -30,7 +30,7 @@ pub struct Search {
     #[arg(long, value_enum, default_value = "auto")]
     method: Name,
     /// What the features are made for [default: linear; lasso for few; tree for mfe]
-    #[arg(long, alias = "ml", value_parser = named(&LearnerKind::NAMES))]
+    #[arg(long, value_parser = named(&LearnerKind::NAMES))]
     learner: Option<LearnerKind>,
     /// What the target holds [default: worked out from it]
     #[arg(long, value_parser = named(&[("regression", Task::Regression), ("classification", Task::Classification)]))]
@@ -48,7 +48,7 @@ pub struct Search {
     #[arg(long, value_parser = named(&LinkChoice::NAMES))]
     link: Option<LinkChoice>,
     /// The metric, by its name in scikit-learn [default: r2 or accuracy]
-    #[arg(long, alias = "scoring-function", value_name = "NAME")]
+    #[arg(long, value_name = "NAME")]
     scoring: Option<String>,
     /// Validation folds, or `shuffled` if new rows are a random draw like these [default: 5]
     #[arg(long, value_name = "N", value_parser = folds)]

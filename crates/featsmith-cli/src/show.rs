@@ -22,7 +22,7 @@ pub fn record(model: &Model) -> Value {
         let names: Vec<&str> = rung.features.iter().map(|&feature| model.features()[feature].name.as_str()).collect();
         json!({ "size": names.len(), "score": rung.score, "features": names })
     });
-    let fit = model.fit_record();
+    let (fit, score) = (model.fit_record(), evidence.in_force());
     let mut record = json!({
         "target": model.target.name,
         "task": model.target.task(),
@@ -33,9 +33,9 @@ pub fn record(model: &Model) -> Value {
         "features": model.feature_records(),
         "formula": model.equation(),
         "metric": evidence.metric,
-        "baseline_score": evidence.baseline_score,
-        "validation_score": evidence.validation_score,
-        "fold_scores": evidence.fold_scores,
+        "baseline_score": score.baseline,
+        "validation_score": score.validation,
+        "fold_scores": score.folds,
         "scores": fit["scores"],
         "link": fit["link"],
         "intercept": fit["intercept"],

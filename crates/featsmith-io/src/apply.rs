@@ -180,8 +180,8 @@ impl<'a> Applier<'a> {
             _ => return Ok((None, None)),
         };
         self.reader.notes.push(Note::warning(format!(
-            "column `{}` is read in {unit}, since a model of format 1 keeps no time zone or unit; if Python fitted it, \
-             fit it again",
+            "column `{}` is read in {unit}, since the model keeps no time zone or unit; if Python fitted it, fit it \
+             again",
             heading.name
         )));
         Ok((None, ticks))

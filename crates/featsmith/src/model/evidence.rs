@@ -108,16 +108,8 @@ pub struct Naive {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    /// The metric's name. Higher is always better.
+    /// The name of the metric that the fit was judged by.
     pub metric: String,
-    /// The learner on the raw columns: the mean of `baseline_fold_scores`.
-    pub baseline_score: Option<f64>,
-    /// The learner with the features, on rows that did not choose them: the mean of `fold_scores`.
-    pub validation_score: Option<f64>,
-    /// With the features, fold by fold.
-    pub fold_scores: Vec<f64>,
-    /// On the raw columns, on the same folds.
-    pub baseline_fold_scores: Vec<f64>,
     /// Each metric that suits the task, with `metric` among them. The one that tells most is first.
     pub scores: Vec<Score>,
     /// For a regular series of numbers: the forecasts to beat, on the same folds.
@@ -142,21 +134,14 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Every metric that was measured, the one that tells most first. There is at least one.
-    pub fn scores(&self) -> Vec<Score> {
-        let only = || Score {
-            metric: self.metric.clone(),
-            baseline: self.baseline_score,
-            validation: self.validation_score,
-            baseline_folds: self.baseline_fold_scores.clone(),
-            folds: self.fold_scores.clone(),
-        };
-        if self.scores.is_empty() { vec![only()] } else { self.scores.clone() }
+    /// The score by [`Evidence::metric`].
+    pub fn in_force(&self) -> Score {
+        self.scores.iter().find(|score| score.metric == self.metric).cloned().unwrap_or_default()
     }
 
-    /// The metric that tells most.
+    /// The score by the metric that tells most.
     pub fn lead(&self) -> Score {
-        self.scores().swap_remove(0)
+        self.scores.first().cloned().unwrap_or_default()
     }
 
     /// What is left of it once the learner has been fitted to so many other rows.
@@ -177,11 +162,14 @@ impl Evidence {
 
     /// The evidence of a model from the ladder, which has at most its score by `metric` and by the lead, and no folds.
     pub(super) fn of_smaller(&self, score: Option<f64>, lead_score: Option<f64>) -> Self {
-        let smaller = |(rank, own): (usize, &Score)| {
-            let validation = if own.metric == self.metric { score } else { lead_score.filter(|_| rank == 0) };
-            Score { validation, folds: Vec::new(), ..own.clone() }
+        let smaller = |(rank, full): (usize, &Score)| {
+            let validation = match rank {
+                _ if full.metric == self.metric => score,
+                0 => lead_score,
+                _ => None,
+            };
+            Score { validation, folds: Vec::new(), ..full.clone() }
         };
-        let scores = self.scores.iter().enumerate().map(smaller).collect();
-        Self { validation_score: score, fold_scores: Vec::new(), scores, ..self.clone() }
+        Self { scores: self.scores.iter().enumerate().map(smaller).collect(), ..self.clone() }
     }
 }

@@ -31,7 +31,7 @@ impl Model {
             name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
         };
         let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
-        let parts: [(&str, &dyn Fn() -> bool); 16] = [
+        let parts: [(&str, &dyn Fn() -> bool); 17] = [
             ("schema", &|| variables),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.fits(schema))),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
@@ -61,6 +61,7 @@ impl Model {
             }),
             ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fits(self))),
             ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fits(self))),
+            ("list of scores", &|| !self.evidence.scores.is_empty()),
             ("plot", &|| self.plots.fits(self)),
         ];
         parts.into_iter().find(|(_, fits)| !fits()).map(|(part, _)| part)

@@ -6,6 +6,7 @@ use super::{Object, object};
 
 pub(super) fn upgrade(file: &mut Object) {
     list_scores(file);
+    record_what_came_with_the_rows(file);
 }
 
 /// The score by the fit's own metric had keys of its own, and `scores` could be empty.
@@ -28,4 +29,16 @@ fn list_scores(file: &mut Object) {
         }
     }
     evidence.insert("scores".to_owned(), json!([score]));
+}
+
+/// Only the plots knew of weights, and only a sentence told of groups or an order.
+fn record_what_came_with_the_rows(file: &mut Object) {
+    let is_weighted = file.get("plots").is_some_and(|plots| plots["weighted"] == true);
+    let method = file.get("evidence").and_then(|evidence| evidence["method"].as_str()).unwrap_or_default();
+    let (has_groups, looks_forward) = (method.contains("keep each group together"), method.contains("look forward"));
+    let Some(options) = object(file, "options") else { return };
+    let has_counts = options.get("count_weights").is_some_and(|counts| *counts == true);
+    let has_order = looks_forward && !options.contains_key("time");
+    let fitted_with = json!({ "weights": is_weighted || has_counts, "groups": has_groups, "order": has_order });
+    options.insert("fitted_with".to_owned(), fitted_with);
 }
