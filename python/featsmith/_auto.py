@@ -104,18 +104,20 @@ class Auto(Explainer):
         """A new estimator with these features, less `drop` and plus `add`, fitted to these rows with no search.
 
         It keeps the link, the constraints and the names of the features that stay. It has its own knots, values,
-        scores, standard errors and intervals. The other arguments are those of `fit`.
+        scores, standard errors and intervals. A level that these rows lack keeps its effect. The other arguments are
+        those of `fit`, and any weights or groups that the fit had must be given again.
 
         Parameters
         ----------
         drop : list of str or Feature
-            Features, by name or by formula.
+            Features, by name or by formula. A column's name drops every feature that reads the column.
         add : list of str or Feature
-            Formulas, as in `fixed_features`.
+            Formulas, as in `fixed_features`. They are added after the others are dropped.
         """
         current, add = self._current(), check.formulas("add", add)
         drop = check.formulas("drop", drop, attribute="name")
         current.check_edit(drop, add)
+        self._require_as_fitted("refit", sample_weight, groups)
         if not is_dask(X) and not (hasattr(self, "feature_names_in_") and Inputs(X).is_named):
             # Without names, only their positions say which columns these are.
             self._inputs(X)
@@ -143,6 +145,7 @@ class Auto(Explainer):
             if self._makes_predictions and not model.has_learner and size < len(self.features_):
                 raise ValueError("a smaller model of this learner must be fitted anew; pass X and y to with_size")
         else:
+            self._require_as_fitted("with_size", sample_weight, groups)
             if is_dask(X) and self._is_dated():
                 raise ValueError("with a time, with_size needs its rows in memory; compute some whole series first")
             if is_dask(X):
@@ -159,6 +162,20 @@ class Auto(Explainer):
             smaller._fit_learner(model, self._learner, training, data, overrides)
         smaller._adopt(model, self._labels, self._learner)
         return smaller
+
+    def _require_as_fitted(self, method: str, sample_weight: Any, groups: Any) -> None:
+        """Refuses to go on without the weights, the groups or the order that the fit had."""
+        fitted_with = json.loads(self._model.fitted_with)
+        says_how_to_split = check.gives_splits(self.cv) or check.folds(self.cv)["shuffled"]
+        lacking = []
+        if fitted_with["weights"] and sample_weight is None:
+            lacking.append("weights: pass sample_weight, which may be 1 to weigh all rows alike")
+        if fitted_with["groups"] and groups is None and not check.folds(self.cv)["shuffled"]:
+            lacking.append('groups: pass groups, or set cv="shuffled" if these rows have none')
+        if fitted_with["order"] and not (says_how_to_split or self._is_dated()):
+            lacking.append('folds in order: set cv to a splitter such as TimeSeriesSplit, or to "shuffled"')
+        if lacking:
+            raise ValueError(f"{method} needs what the model was fitted with. It had {'. It had '.join(lacking)}")
 
 
 class AutoPredictor(Auto, Predictor):

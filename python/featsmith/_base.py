@@ -1,10 +1,10 @@
 """What all five estimators share: fitting, transforming, and handing the model on."""
 
-import inspect
 import json
 import math
 import numbers
 import os
+import pickle
 import sys
 from typing import Any, TypeVar
 
@@ -20,12 +20,14 @@ from ._blocks import is_dask
 from ._cluster import Cluster
 from ._columns import Floats, from_array
 from ._constraints import special_values
+from ._cross_fitting import cross_fitted
 from ._dask_fit import fit_on_dask
 from ._history import Known, recalled
 from ._inputs import Inputs
 from ._labels import Labels
 from ._lazy import lazily
 from ._learner import Learner, offers, task_of
+from ._pickling import packed, restore
 from ._progress import Observer
 from ._results import Feature, Report, warn
 from ._scoring import Scorer
@@ -119,9 +121,10 @@ class Base(TransformerMixin, BaseEstimator):
         if not is_dask(X):
             inputs.known = known
             return self._output(inputs, overrides)
-        if len(overrides):
-            warn("lookups over categories are not cross-fitted on Dask; train the next learner on other rows")
-        return self._transform(X, known)
+        if not len(overrides):
+            return self._transform(X, known)
+        self._refuse_container()
+        return cross_fitted(self, X, y, sample_weight, groups)
 
     def transform(self, X: Any) -> Any:
         """The columns that `output` names: an array, unless `set_output` asked for a frame."""
@@ -130,9 +133,12 @@ class Base(TransformerMixin, BaseEstimator):
     def _transform(self, X: Any, history: Any) -> Any:
         if not is_dask(X):
             return self._output(self._inputs(X, history), None)
+        self._refuse_container()
+        return self._lazily("transform", X, history)
+
+    def _refuse_container(self) -> None:
         if (self._container or get_config()["transform_output"]) != "default":
             raise ValueError("set_output would gather the Dask collection; without it, a Dask DataFrame gives another")
-        return self._lazily("transform", X, history)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` gives."""
@@ -186,9 +192,30 @@ class Base(TransformerMixin, BaseEstimator):
         return dict(json.loads(self._model.fit_record()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model file, which `featsmith.load` and the command read. It holds no code."""
+        """Writes the model file, which `featsmith.load` and the command read. It holds no code.
+
+        So it cannot hold a scikit-learn learner. With one, the whole estimator is also pickled, to `path` + `.pickle`.
+        """
         model = self._current()
-        own = {
+        model.save(path, self._reading_json())
+        if hasattr(self, "estimator_"):
+            self._pickle_beside(path)
+        elif model.holds_training_rows:
+            warn("the model file holds training rows, which this learner needs to predict")
+
+    def _pickle_beside(self, path: str | os.PathLike[str]) -> None:
+        assert self._learner is not None
+        beside, lack = f"{os.fspath(path)}.pickle", f"a model file cannot hold {self._learner.name}"
+        try:
+            whole = pickle.dumps(self)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise ValueError(f"only the features were saved, since {lack}, and pickling failed: {error}") from error
+        engine.write_file(beside, whole)
+        warn(f"{lack}, so it will load as a FeatsmithTransformer; the whole estimator is pickled in {beside}")
+
+    def _reading_json(self) -> str:
+        """The model file's `reading`: how the command read its table, and what only `load` needs."""
+        for_load = {
             "output": None if self.output == self._usual_output and self._learner is None else self.output,
             "labels": None if self._labels is None else self._labels.unusual_dtype(),
             "unnamed": not hasattr(self, "feature_names_in_"),
@@ -196,15 +223,8 @@ class Base(TransformerMixin, BaseEstimator):
             "transformer": not self._makes_predictions,
         }
         # Only what `load` could not guess is written, so that the usual model equals the command's byte for byte.
-        own = {key: value for key, value in own.items() if value}
-        model.save(path, json.dumps((self._reading | ({"python": own} if own else {})) or None))
-        if self._learner is not None:
-            warn(
-                f"a model file cannot hold {self._learner.name}, so it has the features alone and will load as a "
-                "FeatsmithTransformer; pickle keeps both"
-            )
-        elif model.holds_training_rows:
-            warn("the model file holds training rows, which this learner needs to predict")
+        for_load = {key: value for key, value in for_load.items() if value}
+        return json.dumps((self._reading | ({"python": for_load} if for_load else {})) or None)
 
     def export(
         self,
@@ -241,12 +261,17 @@ class Base(TransformerMixin, BaseEstimator):
             report.save(path)
         return report
 
+    def __getstate__(self) -> dict[str, Any]:
+        return packed(self, super().__getstate__())
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle from an earlier release lacks the parameters that came later.
-        parameters = inspect.signature(type(self)).parameters.values()
-        super().__setstate__({one.name: one.default for one in parameters if one.default is not one.empty} | state)
-        for position, feature in enumerate(state.get("features_", ())):
-            feature._belong_to(self._model, position)
+        restore(self, state)
+
+    def __copy__(self: Self) -> Self:
+        # Otherwise a shallow copy would go by way of the model's JSON.
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -272,7 +297,7 @@ class Base(TransformerMixin, BaseEstimator):
         cluster, effort = Cluster(observer), self._common("effort")
         is_spread = is_dask(X) or (isinstance(effort, numbers.Real) and float(effort) >= CLUSTER_EFFORT)
         hooks = Hooks(observer, None, None, cluster if is_spread and cluster.client else None, None, transforms)
-        hooks.edit = edit
+        hooks.edit, hooks.has_counts = edit, self._has_counts() and sample_weight is not None
         if not is_dask(X):
             return self._fit_rows(X, y, sample_weight, groups, seed=seed, hooks=hooks)
         return fit_on_dask(self, (X, y, sample_weight), groups, cluster, seed, hooks)
@@ -301,16 +326,17 @@ class Base(TransformerMixin, BaseEstimator):
         options["task"] = self._task(training, options)
         labels = training.labels() if options["task"] == "classification" else None
         options |= self._adjustable(labels)
-        learner = hooks.learner = self._wrap_learner(options, labels, training)
+        learner = hooks.learner = self._wrap_learner(options, labels)
         scoring = self._common("scoring")
         if scoring is None or (isinstance(scoring, str) and scoring in engine.METRICS):
             options["scoring"] = scoring
         else:
             decision = options["threshold"], self._common("positive_class")
-            hooks.scorer = Scorer(scoring, training.kept_target(), labels, *decision)
+            hooks.scorer = Scorer(scoring, training.kept_target(), labels, *decision, seed=seed)
         columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
         columns += [from_array(name, X[name].to_numpy()) for name in derived]
         data = training.for_engine(columns, self.cv, groups)
+        options["fitted_with"] = training.fitted_with(groups, has_counts=hooks.has_counts)
         with hooks.observer:
             model, overrides = engine.fit(data, json.dumps(options), hooks)
             self._fit_learner(model, learner, training, data, overrides, hooks.parts and hooks.parts.thinning)
@@ -359,7 +385,7 @@ class Base(TransformerMixin, BaseEstimator):
         estimator = self._common("estimator")
         return None if isinstance(estimator, str) else estimator
 
-    def _wrap_learner(self, options: dict[str, Any], labels: Labels | None, training: Training) -> Learner | None:
+    def _wrap_learner(self, options: dict[str, Any], labels: Labels | None) -> Learner | None:
         """Wraps a scikit-learn learner, if there is one."""
         if (estimator := self._wrapped()) is None:
             return None
@@ -368,9 +394,6 @@ class Base(TransformerMixin, BaseEstimator):
         learner = Learner(estimator, labels, seed=options["seed"])
         if task_of(estimator) not in (None, options["task"]):
             raise ValueError(f"{learner.name} is for {task_of(estimator)}, but this estimator is for {options['task']}")
-        is_weighted = options["exposure"] or training.learner_weights(None, counts=self._has_counts()) is not None
-        if learner.weight_parameter is None and is_weighted:
-            warn(f"{learner.name} takes no sample_weight, so the weights only guide the search and the scores")
         return learner
 
     def _fit_learner(
@@ -404,9 +427,9 @@ class Base(TransformerMixin, BaseEstimator):
         for position, feature in enumerate(self.features_):
             feature._belong_to(model, position)
         self.metric_: str = evidence["metric"]
-        self.baseline_score_: float = _or_nan(evidence["baseline_score"])
-        self.validation_score_: float = _or_nan(evidence["validation_score"])
-        self.fold_scores_: Floats = np.array(evidence["fold_scores"], dtype=np.float64)
+        self.baseline_score_: float = _or_nan(parts["score"]["baseline"])
+        self.validation_score_: float = _or_nan(parts["score"]["validation"])
+        self.fold_scores_: Floats = np.array(parts["score"]["folds"], dtype=np.float64)
         self.history_: list[dict[str, Any]] = evidence["history"]
         self.seed_: int = parts["options"]["seed"]
         if labels is not None and self._makes_predictions:

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from ._inputs import as_array
-from ._results import warn
 
 # The names of the tasks that give out rows in the order in which they arrived.
 _SHUFFLE = re.compile(r"(diskshuffle|p2pshuffle|hashjoinp2p)-\w+$")
+# Results that one task merges.
+_FAN_IN = 8
 
 Compute = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -47,9 +48,30 @@ def aligned(X: Any, others: dict[str, Any], compute: Compute = computed) -> list
     if (shared := _columns_of_one_frame([X, *others.values()])) is not None:
         frame, selections = shared
         return [delayed(_selected)(part, selections) for part in frame.to_delayed()]
+    return aligned_as_written(X, others, compute)
+
+
+def aligned_as_written(X: Any, others: dict[str, Any], compute: Compute = computed) -> list[Any]:
+    """As `aligned`, but without Dask's optimiser, which may join partitions."""
+    from dask import delayed
+
     cutter = _Cutter(X, compute)
     blocks = [cutter.blocks_of(name, values) for name, values in others.items()]
     return [delayed(_together)(list(others), *part) for part in zip(cutter.blocks, *blocks, strict=True)]
+
+
+def is_shuffled(values: Any) -> bool:
+    """Whether the rows of a collection's partitions may come in another order each time."""
+    return bool(_shuffles(_blocks(values)))
+
+
+def merged(tasks: Sequence[Any], merge: Callable[..., Any]) -> Any:
+    """One delayed result of them all. The tree of merges is fixed, so that sums do not depend on the workers."""
+    from dask import delayed
+
+    while len(tasks) > 1:
+        tasks = [delayed(merge)(*tasks[at : at + _FAN_IN]) for at in range(0, len(tasks), _FAN_IN)]
+    return tasks[0]
 
 
 def rows_of(block: Any, rows: Any) -> Any:
@@ -124,7 +146,7 @@ class _Cutter:
         blocks = _blocks(values) if is_dask(values) else [values if hasattr(values, "iloc") else as_array(values)]
         lengths = _stated_lengths(values) if is_dask(values) else [len(values)]
         if self._shuffles != (_shuffles(blocks) if is_dask(values) else set()):
-            warn(
+            raise ValueError(
                 f"X and {name} did not go through the same shuffle (as in merge, set_index or sort_values), so their "
                 "rows may not match; pass columns of one Dask DataFrame, or persist it before taking them"
             )

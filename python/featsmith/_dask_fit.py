@@ -57,7 +57,7 @@ def sample_for(estimator: "Base", X: Any, partitions: Partitions, seed: int, *, 
     outline = Training(Inputs(np.zeros((len(y), 1))), y, None)
     options["task"] = estimator._task(outline, options)
     if estimator._wrapped() is not None:
-        learner = estimator._wrap_learner(options | {"exposure": None}, None, outline)
+        learner = estimator._wrap_learner(options, None)
         is_weighable &= learner is not None and learner.weight_parameter is not None
     classes = labels if options["task"] == "classification" else None
     return partitions.sample(seed, classes, is_weighable=is_weighable)

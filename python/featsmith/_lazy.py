@@ -15,7 +15,7 @@ from ._history import Known
 
 def lazily(estimator: Any, method: str, X: Any, known: Known | None) -> Any:
     """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
-    own = _for_tasks(estimator, X)
+    own = for_tasks(estimator, X)
     return _mapped(_Call(own, method, {}, _names(own, method), None), X, known)
 
 
@@ -23,7 +23,7 @@ def mapped(
     estimator: Any, method: str, X: Any, known: Known | None, names: list[str], dtype: Any, **arguments: Any
 ) -> Any:
     """The same for a method with `arguments` whose columns have these `names`, and in an array this `dtype`."""
-    return _mapped(_Call(_for_tasks(estimator, X), method, arguments, names, dtype), X, known)
+    return _mapped(_Call(for_tasks(estimator, X), method, arguments, names, dtype), X, known)
 
 
 def _mapped(call: "_Call", X: Any, known: Known | None) -> Any:
@@ -73,7 +73,7 @@ def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any, known: Known | 
     """The predictions, the target and the weights in memory, row by row."""
     from dask import delayed
 
-    own = _for_tasks(estimator, X)
+    own = for_tasks(estimator, X)
     if known is not None:
         by_series = BySeries(X, y, sample_weight, estimator._model.series)
         tasks = by_series.each(partial(_predicted_with_history, own), known.history)
@@ -89,7 +89,14 @@ def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, An
     return _of_array(x, _Call(estimator, "predict", {}, None, None)), y, weights
 
 
-def _for_tasks(estimator: Any, X: Any) -> Any:
+def transformed(estimator: Any, part: Any) -> Any:
+    """One partition, which may have no rows, transformed by an estimator from `for_tasks`."""
+    call = _Call(estimator, "transform", {}, _names(estimator, "transform"), None)
+    return _of_frame(part, call) if hasattr(part, "iloc") else _of_array(part, call)
+
+
+def for_tasks(estimator: Any, X: Any) -> Any:
+    """A copy of the estimator for the tasks on the partitions of `X`."""
     own = copy.copy(estimator)
     # The scheduler runs partitions side by side, and one graph must not change with a later `set_params`.
     own.n_jobs, own._container = 1, None if hasattr(X, "rechunk") else "pandas"

@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ._columns import Floats
 from ._labels import Labels
+from ._resampling import rows_by_weight
 
 # The libraries that offer tree ensembles share no base class, and are not imported here.
 _TREE_ENSEMBLES = re.compile("LGBM|XGB|CatBoost|GradientBoosting|Forest|AdaBoost|Bagging")
@@ -52,16 +53,19 @@ class Learner:
         self._template = clone(estimator)
         unseeded = [key for key, value in self._template.get_params().items() if value is None and _is_seed(key)]
         self._template.set_params(**dict.fromkeys(unseeded, seed % 2**31))
-        self._labels = labels
+        self._labels, self._seed = labels, seed
         prefix, last = _last_step(estimator)
         self.weight_parameter = f"{prefix}sample_weight" if _takes_weights(last) else None
         self.name = type(last).__name__
         self.is_tree_ensemble = _is_tree_ensemble(last)
 
     def fit(self, x: Floats, y: NDArray[Any], weights: Floats | None) -> Any:
-        """A fitted clone."""
-        if weights is None or self.weight_parameter is None:
+        """A fitted clone. One that takes no weights gets each row as often as its weight says."""
+        if weights is None:
             return _fitted(clone(self._template), x, y)
+        if self.weight_parameter is None:
+            rows = rows_by_weight(weights, self._seed)
+            return _fitted(clone(self._template), x[rows], y[rows])
         # The weights go straight to the last step, whatever routing its owner has or has not asked for.
         with config_context(enable_metadata_routing=False):
             return _fitted(clone(self._template), x, y, **{self.weight_parameter: weights})

@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from . import _featsmith as engine
-from ._blocks import aligned, joined, rows_of
+from ._blocks import aligned, joined, merged, rows_of
 from ._cluster import Clock, Cluster, task_observer
 from ._columns import Floats, from_array
 from ._inputs import Inputs, as_array
 from ._training import checked_weights, target_name
 
-# Answers that one task merges.
-_FAN_IN = 8
 # The parts of a time limit by which the rows must have been counted, and the sample drawn.
 _COUNTED_BY, DRAWN_BY = 1 / 3, 2 / 3
 # The strata of a number, by whether it differs from zero.
@@ -123,7 +121,7 @@ class Partitions:
         return _renumbered(lambda row: int(self._sampled[row]))
 
     def ask(self, question: bytes, columns: list[tuple[str, bool]], seconds: float | None) -> bytes | None:
-        """Merges every partition's answer in a fixed tree, so that the sums do not depend on the workers."""
+        """The answers of all partitions, merged."""
         from dask import delayed
 
         if self.unread is not None:
@@ -131,9 +129,7 @@ class Partitions:
         shared = delayed((question, dict(columns), self._has_classes, self._cluster.ticket), traverse=False)
         parts = zip(self._parts, self._starts, self._counted, strict=False)
         answers = [delayed(_answer)(shared, part, start) for part, start, count in parts if count.positions]
-        while len(answers) > 1:
-            answers = [delayed(_merge)(*answers[at : at + _FAN_IN]) for at in range(0, len(answers), _FAN_IN)]
-        answer: bytes | None = self._cluster.compute("passing over all rows", answers, seconds)[0]
+        answer: bytes | None = self._cluster.compute("passing over all rows", [merged(answers, _merge)], seconds)[0]
         return answer
 
     def _note_unread(self, more: int) -> None:

@@ -15,7 +15,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from ._columns import Floats
 from ._labels import Labels
 from ._parameters import suggestion
-from ._results import warn
+from ._resampling import rows_by_weight
 
 # In a metric's name or that of its second parameter, these say that it reads probabilities and not labels.
 _PROBABILITIES = re.compile("log_?loss|y_score|prob")
@@ -56,11 +56,18 @@ class Scorer:
     """A scorer's name, a scorer `(estimator, X, y)`, or a metric `(y_true, y_pred)`, applied to held-out rows."""
 
     def __init__(
-        self, scoring: Any, y: NDArray[Any], labels: Labels | None, threshold: float | None, positive_class: Any
+        self,
+        scoring: Any,
+        y: NDArray[Any],
+        labels: Labels | None,
+        threshold: float | None,
+        positive_class: Any,
+        *,
+        seed: int,
     ) -> None:
         self._labels = labels
         self._decision = (threshold, positive_class)
-        self._has_warned = False
+        self._seed = seed
         if isinstance(scoring, str):
             if scoring not in get_scorer_names():
                 raise ValueError(f"unknown scoring `{scoring}`{suggestion(scoring, get_scorer_names())}")
@@ -115,7 +122,22 @@ class Scorer:
         return self.score(target, _SURE * np.eye(count)[(target + shift) % count] + (1 - _SURE) / count, None)
 
     def score(self, target: NDArray[Any], predictions: Floats, weights: Floats | None) -> float:
-        """Scores the engine's predictions. The scorer's `X` has the right length and no column."""
+        """Scores the engine's predictions. A scorer that takes no weights gets each row as often as its weight says."""
+        if weights is None:
+            return self._call(target, predictions)
+        if self._takes_weights:
+            try:
+                return self._call(target, predictions, sample_weight=weights)
+            except TypeError as error:
+                # Every scorer of scikit-learn's accepts weights, but the metric inside it may not.
+                if "sample_weight" not in str(error):
+                    raise
+                self._takes_weights = False
+        rows = rows_by_weight(weights, self._seed)
+        return self._call(target[rows], predictions[rows])
+
+    def _call(self, target: NDArray[Any], predictions: Floats, **keywords: Floats) -> float:
+        """The scorer's `X` has the right length and no column."""
         estimator: Any
         if (labels := self._labels) is None:
             estimator, y = _Numbers(predictions[:, 0]), target
@@ -124,20 +146,8 @@ class Scorer:
                 labels.decide(predictions, *self._decision), labels.sorted(predictions), labels.classes
             )
             y = labels.values[target]
-        X = np.empty((len(y), 0))
         with config_context(enable_metadata_routing=False):
-            if weights is not None and self._takes_weights:
-                try:
-                    return float(self._scorer(estimator, X, y, sample_weight=weights))
-                except TypeError as error:
-                    # Every scorer of scikit-learn's accepts weights, but the metric inside it may not.
-                    if "sample_weight" not in str(error):
-                        raise
-                    self._takes_weights = False
-            if weights is not None and not self._has_warned:
-                self._has_warned = True
-                warn(f"the scorer {self.name} takes no sample_weight, so the scores are not weighted")
-            return float(self._scorer(estimator, X, y))
+            return float(self._scorer(estimator, np.empty((len(y), 0)), y, **keywords))
 
 
 def _is_metric(function: Callable[..., Any]) -> bool:

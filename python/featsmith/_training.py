@@ -37,6 +37,8 @@ class Hooks:
     edit: Edit | None = None
     # The history, where its variables are already the last columns of `X`.
     history: dict[str, Any] | None = None
+    # Whether weights count rows. A sample from Dask has those rows written out, and no weights left to tell.
+    has_counts: bool = False
 
 
 class Training:
@@ -60,6 +62,7 @@ class Training:
         if len(self.kept) < 2:
             raise ValueError(f"a fit needs at least 2 rows, but there is {len(self.kept)} sample")
         self._are_classes = False
+        self._looks_forward = False
 
     def looks_like_classes(self) -> bool:
         """Whether the command would take this target for classes."""
@@ -84,6 +87,11 @@ class Training:
         mean = own.mean() if counts else 1
         return None if np.ptp(weights) == 0 and mean == 1 else np.asarray(weights / weights.mean() * mean)
 
+    def fitted_with(self, groups: Any, *, has_counts: bool) -> dict[str, bool]:
+        """What a refit must be given again. The order is known once `for_engine` has made the folds."""
+        are_uneven = self.weights is not None and bool(np.ptp(self.weights) > 0)
+        return {"weights": has_counts or are_uneven, "groups": groups is not None, "order": self._looks_forward}
+
     def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
         """The rows as the engine takes them, with their groups or the folds that `cv` gives."""
         rows = self.inputs.rows
@@ -92,7 +100,9 @@ class Training:
             if groups.ndim not in (1, 2) or len(groups) != rows:
                 raise ValueError(f"groups has the shape {groups.shape}, but X has {rows} rows")
         if check.gives_splits(cv):
-            return engine.Training(columns, rows, self._target, self.weights, [], self._folds(cv, groups))
+            folds = self._folds(cv, groups)
+            self._looks_forward = all(train.max() < test.min() for train, test in folds)
+            return engine.Training(columns, rows, self._target, self.weights, [], folds)
         keys = (
             [] if groups is None else [from_array("groups", key, as_levels=True) for key in groups.reshape(rows, -1).T]
         )

@@ -1,5 +1,7 @@
 """Pickles and model files."""
 
+import datetime
+import io
 import pickle
 import subprocess
 import sys
@@ -10,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from featsmith import FEW, FeatsmithClassifier, FeatsmithTransformer, load
 
@@ -128,14 +130,46 @@ def test_a_model_of_an_array_loads_without_column_names(X, y, fixed, tmp_path):
     assert loaded.predict([[100, 1]])[0] > 300
 
 
-def test_a_scikit_learn_learner_is_pickled_but_not_saved(X, y, tmp_path):
+def test_a_scikit_learn_learner_is_pickled_beside_the_model_file(X, y, tmp_path):
     model = FEW(Ridge(), generations=3, random_state=0).fit(X, y)
-    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
-    with pytest.warns(UserWarning, match="cannot hold Ridge"):
+    with pytest.warns(UserWarning, match=r"cannot hold Ridge.*model\.json\.pickle"):
         model.save(tmp_path / "model.json")
+    assert_array_equal(pickle.loads((tmp_path / "model.json.pickle").read_bytes()).predict(X), model.predict(X))
     loaded = load(tmp_path / "model.json")
     assert type(loaded) is FeatsmithTransformer
     assert_array_equal(loaded.transform(X), model.transform(X))
+    with pytest.raises(ValueError, match="only the features were saved"):
+        model.set_params(scoring_function=lambda y_true, y_pred: 0).save(tmp_path / "model.json")
+
+
+class Recorder(pickle.Unpickler):
+    """Notes the classes that a pickle names."""
+
+    def __init__(self, pickled):
+        super().__init__(io.BytesIO(pickled))
+        self.names = set()
+
+    def find_class(self, module, name):
+        self.names.add((module.partition(".")[0], name))
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("learner", [None, LogisticRegression()])
+def test_a_pickle_holds_no_class_of_the_package_but_the_estimator(X, labels, fixed, learner):
+    model = fixed("a / b", "lookup(k)", cls=FeatsmithClassifier, estimator=learner).set_output(transform="pandas")
+    model.fit(X, labels).note = "the user's own"
+    recorder = Recorder(pickle.dumps(model))
+    copy = recorder.load()
+    assert {name for package, name in recorder.names if package == "featsmith"} == {"FeatsmithClassifier"}
+    assert vars(copy).keys() == vars(model).keys() and copy.note == model.note
+    pd.testing.assert_frame_equal(copy.transform(X), model.transform(X))
+    assert_array_equal(copy.with_size(2, X, labels).predict_proba(X), model.with_size(2, X, labels).predict_proba(X))
+
+
+def test_labels_of_any_type_survive_a_pickle(X, fixed):
+    labels = np.where(X.a > 1.5, datetime.date(2024, 1, 1), datetime.date(2023, 1, 1))
+    model = pickle.loads(pickle.dumps(fixed("a > 1.5", cls=FeatsmithClassifier).fit(X, labels)))
+    assert model.predict(X).tolist() == labels.tolist()
 
 
 def test_saving_training_rows_is_announced(X, y, fixed, tmp_path):

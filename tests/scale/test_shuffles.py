@@ -9,8 +9,6 @@ from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor
 
 FIXED = {"effort": 0, "fixed_features": ["a / b"], "cv": 2, "random_state": 0}
 
-pytestmark = pytest.mark.filterwarnings("error:.*same shuffle")
-
 
 @pytest.fixture(scope="module")
 def table():
@@ -68,9 +66,9 @@ def test_predictions_join_their_own_rows(any_client, table):
     np.testing.assert_allclose(scored.prediction, scored.a / scored.b)
 
 
-def test_values_that_went_through_another_shuffle_get_a_warning(any_client, table):
+def test_values_that_went_through_another_shuffle_are_refused(any_client, table):
     data = merged(dd.from_pandas(table, 4))
     x = data[["a", "b"]]
     for arguments in ((x, data.y.compute()), (x.to_dask_array(), data.y.to_dask_array())):
-        with pytest.warns(UserWarning, match="X and y did not go through the same shuffle"):
+        with pytest.raises(ValueError, match="X and y did not go through the same shuffle"):
             FeatsmithRegressor(effort=0, cv=2).fit(*arguments)

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use featsmith::control::{Observer, Watch};
+use featsmith::model::FoldSums;
 use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question, Strata};
 use featsmith::{Error, Result};
 use pyo3::prelude::*;
@@ -12,8 +13,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::callbacks::PyObserver;
-use crate::data::{PyTraining, Rows};
+use crate::data::{PyColumn, PyTraining, Rows, table};
 use crate::fault::{callers, detached};
+use crate::model::{PyModel, PyOverrides};
 
 fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(value).map_err(|error| Error::Usage(format!("cannot send work to the cluster: {error}")))
@@ -100,6 +102,35 @@ pub fn merge(py: Python<'_>, answers: Vec<PyBackedBytes>) -> PyResult<Option<Vec
         let answers = answers.iter().map(|answer| unpack(answer)).collect::<Result<Vec<Answer>>>()?;
         answers.into_iter().reduce(Answer::merge).as_ref().map(pack).transpose()
     })
+}
+
+/// What one part of the training table, with a fold for each row, adds to the cells of the model's lookups.
+#[pyfunction]
+pub fn fold_sums(py: Python<'_>, model: &PyModel, part: &PyTraining, folds: Rows) -> PyResult<Vec<u8>> {
+    let (part, folds) = (part.borrowed(), folds.as_array().to_vec());
+    detached(py, || pack(&model.0.fold_sums(part.table, part.target, part.weights, &folds)?))
+}
+
+/// Merges such sums in order. There are none if there were none.
+#[pyfunction]
+pub fn merge_fold_sums(py: Python<'_>, sums: Vec<PyBackedBytes>) -> PyResult<Option<Vec<u8>>> {
+    detached(py, || {
+        let sums = sums.iter().map(|sums| unpack(sums)).collect::<Result<Vec<FoldSums>>>()?;
+        sums.into_iter().reduce(FoldSums::merge).as_ref().map(pack).transpose()
+    })
+}
+
+/// The cross-fitted lookups of one part, given the sums of all.
+#[pyfunction]
+pub fn out_of_fold(
+    py: Python<'_>,
+    model: &PyModel,
+    sums: &[u8],
+    columns: Vec<PyColumn>,
+    folds: Rows,
+) -> PyResult<PyOverrides> {
+    let folds = folds.as_array().to_vec();
+    detached(py, || model.0.out_of_fold(&unpack(sums)?, &table(columns, folds.len())?, &folds)).map(PyOverrides)
 }
 
 /// The uniform sample of a table with so many rows of positive weight.

@@ -111,6 +111,9 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cluster::run_job, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::fold_sums, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::merge_fold_sums, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::out_of_fold, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;
     rules::register(module)?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;

@@ -21,7 +21,7 @@ const TO_UNCLIP: &str = "turn clipping off";
 
 /// Cross-fitted values that stand in for features on the training table itself.
 #[pyclass(name = "Overrides", module = "featsmith._featsmith", frozen)]
-pub struct PyOverrides(Vec<Override>);
+pub struct PyOverrides(pub Vec<Override>);
 
 #[pymethods]
 impl PyOverrides {
@@ -89,6 +89,23 @@ impl PyModel {
         on_file(py, || featsmith_io::save_model(&Model { reading, ..Model::clone(&self.0) }, &path))
     }
 
+    /// The text of the model file, with `reading` in place of the model's if it is given.
+    fn to_json(&self, reading: Option<&str>) -> PyResult<String> {
+        let Some(reading) = reading else { return Ok(self.0.to_json()) };
+        Ok(Model { reading: parse(reading).map_err(exception)?, ..Model::clone(&self.0) }.to_json())
+    }
+
+    #[getter]
+    fn classes(&self) -> Vec<String> {
+        self.0.target.classes.clone()
+    }
+
+    /// Whether the fit had weights, groups and an order, as JSON.
+    #[getter]
+    fn fitted_with(&self) -> String {
+        json!(self.0.options.fitted_with).to_string()
+    }
+
     /// The parts of the model that Python turns into attributes, as JSON. Unlike the whole, they stay small.
     fn describe(&self, py: Python<'_>) -> PyResult<String> {
         let model = &self.0;
@@ -105,6 +122,7 @@ impl PyModel {
                     "variables": read.iter().map(|&id| (id, schema.variable(id))).collect::<Vec<_>>(),
                 },
                 "evidence": model.evidence,
+                "score": model.evidence.in_force(),
                 "reading": model.reading,
                 "features": model.feature_records(),
                 "nodes": formulas().collect::<Vec<_>>(),

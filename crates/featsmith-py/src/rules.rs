@@ -1,6 +1,6 @@
 //! The engine's names, limits and rules, so that Python states none of them a second time.
 
-use featsmith::model::{Decision, Metric};
+use featsmith::model::{CROSS_FOLDS, Decision, Metric};
 use featsmith::objective::{LinkChoice, Objective};
 use featsmith::options::{LearnerKind, Options};
 use featsmith::table::{MOST_CLASSES, Task};
@@ -40,6 +40,7 @@ fn check_counts(weights: PyReadonlyArray1<f64>) -> PyResult<()> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("CROSS_FOLDS", CROSS_FOLDS)?;
     module.add("LEARNERS", LearnerKind::NAMES.map(|choice| choice.0))?;
     module.add("LINKS", LinkChoice::NAMES.map(|choice| choice.0))?;
     module.add("LOSSES", Objective::names().collect::<Vec<_>>())?;
