@@ -189,4 +189,4 @@ def test_a_model_of_format_1_reads_times_as_the_command_gave_them_to_it(command,
     pq.write_table(pa.table({"t": pa.array(counts, stored)}), data := tmp_path / "data.parquet")
     printed = command("predict", model, data)
     np.testing.assert_allclose(np.array(printed.stdout.split()[1:], float), fitted.predict(X))
-    assert "format 1" in printed.stderr
+    assert "keeps no time zone or unit" in printed.stderr

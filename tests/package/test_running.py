@@ -1,6 +1,7 @@
 """Seeds, threads, workers, time limits and Ctrl-C."""
 
 import concurrent.futures
+import json
 import multiprocessing
 import os
 import signal
@@ -92,7 +93,9 @@ def test_the_command_gives_the_same_model(X, y, labels, model, flags, command, t
     assert_array_equal(theirs.fold_scores_, model.fold_scores_)
     assert_array_equal(theirs.predict(X), model.predict(X))
     model.save(tmp_path / "ours.json")
-    assert (tmp_path / "ours.json").read_bytes() == (tmp_path / "theirs.json").read_bytes()
+    ours, theirs = (json.loads((tmp_path / name).read_text()) for name in ("ours.json", "theirs.json"))
+    # Only the command knows which columns held the weights and the groups.
+    assert list(theirs["reading"]) == ["design"] and ours == theirs | {"reading": None}
     command("predict", tmp_path / "ours.json", tmp_path / "t.csv", "--out", tmp_path / "p.csv")
     assert_array_equal(pd.read_csv(tmp_path / "p.csv", float_precision="round_trip").prediction, model.predict(X))
 

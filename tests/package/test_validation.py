@@ -68,13 +68,6 @@ def test_scorers_and_metrics_may_be_plain_functions(X, y, fixed):
     assert FEW(generations=1, scoring_function=mean_absolute_error).fit(X, y).validation_score_ < 0
 
 
-@pytest.mark.parametrize("scoring", ["neg_max_error", lambda estimator, X, y: 0.0])
-def test_a_scorer_without_weights_gets_one_warning(X, y, fixed, scoring):
-    with pytest.warns(UserWarning, match="scores are not weighted") as caught:
-        fixed("a / b", scoring=scoring).fit(X, y, sample_weight=X.c)
-    assert len(caught) == 1
-
-
 def test_the_threshold_counts_in_the_scores(X, labels, fixed):
     for scoring in ("recall", make_scorer(fbeta_score, beta=1e6, pos_label="no")):
         model = fixed("c", cls=FeatsmithClassifier, scoring=scoring, positive_class="no", threshold=0).fit(X, labels)

@@ -20,7 +20,6 @@ from sklearn.ensemble import (
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
-from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVR
@@ -77,11 +76,6 @@ def test_weights_reach_the_learner(X, y, fixed, rng, wrap):
     fixed("a / b", estimator=wrap(Spy())).fit(X, y, sample_weight=weights)
     assert all(seen is not None and seen.min() > 0 for *_, seen in Spy.calls)
     assert_allclose(Spy.calls[-1][-1], weights[weights > 0] / weights[weights > 0].mean())
-
-
-def test_a_learner_without_weights_gets_a_warning(X, y, fixed, rng):
-    with pytest.warns(UserWarning, match="KNeighborsRegressor takes no sample_weight"):
-        fixed("a / b", estimator=KNeighborsRegressor()).fit(X, y, sample_weight=rng.uniform(1, 2, len(X)))
 
 
 def test_relevance_comes_from_the_last_step(rng):

@@ -97,7 +97,7 @@ fn others(model: &Model) -> String {
         let (digits, from) = (like(&ends), if before.is_some() { "from " } else { "" });
         Some(format!("{} {from}{}", measure.title, ends.into_iter().map(digits).collect::<Vec<_>>().join(" to ")))
     };
-    let changes: Vec<String> = model.evidence.scores().iter().skip(1).take(OTHER_SCORES).filter_map(change).collect();
+    let changes: Vec<String> = model.evidence.scores.iter().skip(1).take(OTHER_SCORES).filter_map(change).collect();
     if changes.is_empty() { String::new() } else { format!("Also: {}.", changes.join("; ")) }
 }
 

@@ -57,7 +57,7 @@ impl Model {
     /// each of several classes, or null.
     pub fn fit_record(&self) -> Value {
         let link = self.linear().map(|linear| linear.link).or_else(|| Some(self.objective().ok()?.link()));
-        let scores = self.evidence.scores().into_iter().filter_map(|one| Some((one.metric, json!(one.validation?))));
+        let scores = self.evidence.scores.iter().filter_map(|one| Some((one.metric.clone(), json!(one.validation?))));
         json!({
             "link": link,
             "intercept": self.linear().map(|linear| one_or_all(&linear.intercepts)),
@@ -256,7 +256,7 @@ impl Model {
 
     fn verdict(&self) -> String {
         let (evidence, has_features) = (&self.evidence, !self.features().is_empty());
-        let mut scores = evidence.scores();
+        let mut scores = evidence.scores.clone();
         let lead = scores.remove(0);
         let text = |score: f64| score_text(&lead.metric, score);
         let score = |mean: Option<f64>, folds: &[f64]| match (mean, stats::range(folds)) {

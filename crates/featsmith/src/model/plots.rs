@@ -34,7 +34,7 @@ pub struct Plots {
     /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,
     /// For each of each feature's [`crate::formula::Formula::axes`], how the training rows lie along it, if it is a
-    /// number. Format 1 has none.
+    /// number. It may be empty.
     pub spreads: Vec<Vec<Option<Spread>>>,
     /// What happened along what was predicted, on held-out rows. For two classes it follows the probability of the
     /// one that it names; for more, it has the share of rows that are right along the greatest probability.

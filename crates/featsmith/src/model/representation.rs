@@ -30,10 +30,10 @@ pub struct Feature {
     pub range: (f64, f64),
     /// The range with its margin; `None` for a curve, a surface, a table or a truth value, which bound themselves.
     pub limits: Option<(f64, f64)>,
-    /// The mean on the training rows. Format 1 has none.
+    /// The mean on the training rows, where it was measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean: Option<f64>,
-    /// Of a rule: the training rows on which it holds. Format 1 has none.
+    /// Of a rule: the training rows on which it holds, where they were counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nonzero_rows: Option<usize>,
     /// Its share of what the features explain together. The shares add up to 1.

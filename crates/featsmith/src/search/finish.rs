@@ -85,13 +85,8 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
     }
     let (metric, scores) =
         (judge.metric_name(), judge.all_scores(&proposal.folds, proposal.baseline.as_ref(), verdict.trial.as_ref())?);
-    let in_force = scores.iter().find(|score| score.metric == metric).cloned().unwrap_or_default();
     let mut evidence = Evidence {
         metric,
-        baseline_score: in_force.baseline,
-        validation_score: in_force.validation,
-        fold_scores: in_force.folds,
-        baseline_fold_scores: in_force.baseline_folds,
         scores,
         naive: if verdict.trial.is_some() { super::naive::scores(judge, &proposal.folds)? } else { Vec::new() },
         method: if verdict.trial.is_some() {

@@ -122,8 +122,6 @@ fn unknown(zone: &dyn fmt::Display) -> Error {
 
 impl Cells {
     /// Instants in seconds since 1970-01-01 00:00 UTC, NaN where missing, in a `zone` that [`Zone::parse`] reads.
-    ///
-    /// A model of format 1 reads Parquet's instants in UTC, so its reader of files passes `"UTC"`.
     pub fn instants(seconds: &[f64], zone: &str) -> Result<Self> {
         let zone = Zone::parse(zone)?;
         let convert = zone.converter()?;

@@ -40,7 +40,7 @@ fn a_model_is_the_same_after_saving_and_loading() {
     for seed in 0..24 {
         let (model, rows) = specimen(seed);
         let loaded = Model::from_json(&model.to_json()).unwrap();
-        assert!(model.to_json().starts_with(r#"{"format":2,"#));
+        assert!(model.to_json().starts_with(r#"{"format":3,"#));
         assert!(loaded == model, "seed {seed}");
         assert!(loaded.predict(&rows, None).unwrap().values == model.predict(&rows, None).unwrap().values);
     }
@@ -65,7 +65,7 @@ fn each_row_gets_a_finite_answer_from_its_own_cells_alone() {
 fn a_newer_or_damaged_file_gets_one_sentence() {
     let text = specimen(2).0.to_json();
     let cases = [
-        (text.replacen(r#""format":2"#, r#""format":3"#, 1), "newer format 3"),
+        (text.replacen(r#""format":3"#, r#""format":4"#, 1), "newer format 4"),
         (text.replacen(r#"{"op":""#, r#"{"op":"hyper"#, 1), "uses `hyper"),
         (text.replacen(r#"{"var":"#, r#"{"var":99"#, 1), "damaged"),
         (text[..text.len() / 2].to_owned(), "damaged"),
