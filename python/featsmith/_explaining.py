@@ -21,16 +21,17 @@ class Explainer(Base):
         ----------
         X : array or data frame of shape (n_samples, n_features)
         by : "feature" or "column"
-            A part for each feature, or for each input that is read. The columns of a feature share its part equally.
+            A part for each feature, or for each input that is read. Each column of a feature of several gets
+            its Shapley share, against the columns' usual values.
         history : data frame, optional
             As in `predict`.
 
         Returns
         -------
         data frame if `X` is one, else ndarray
-            The parts, each centred on its training mean; then `base`, `offset` (under a log link, with the logarithm
-            of the exposure) and `clip` (what the clamp changed). For two classes they add up to the log odds of the
-            second. More classes each have all the columns, as `<name>_<label>`, in the order of `classes_`.
+            The parts, then `base`, `offset` (under a log link, with the logarithm of the exposure) and `clip` (what
+            the clamp changed). For two classes they add up to the log odds of the positive one. More classes each
+            have all the columns, as `<name>_<label>`, in the order of `classes_`.
         """
         model, output = self._current(), check.explanation(by)
         names = model.output_names(output)
@@ -58,8 +59,8 @@ class Explainer(Base):
         Returns
         -------
         data frame if `X` is one, else ndarray of objects
-            `reason_1`, `reason_1_effect` and so on: a column's name, and its part in `explain(X, by="column")`, signed
-            for the positive class. Both are missing where no further input moves the row that way.
+            `reason_1`, `reason_1_effect` and so on: a column's name, and its part in `explain(X, by="column")`. Both
+            are missing where no further input moves the row that way.
         """
         model, output = self._current(), check.reasons(n, toward)
         names = model.output_names(output)

@@ -45,13 +45,24 @@ class Labels:
         return None if dtype in (object, bool, np.int64) and not are_long(self.values.tolist()) else dtype.str
 
     def position(self, label: Any) -> int:
-        """The engine's position of the positive class, which by default is the last."""
+        """The engine's position of the positive class, which by default is the last of `classes`."""
         if label is None:
-            return len(self.values) - 1
+            return int(self._order[-1])
         for position, (value, text) in enumerate(zip(self.values.tolist(), self.texts, strict=True)):
             if value == label or text == level_text(label):
                 return position
         raise ValueError(f"positive_class {label!r} is not one of the classes {self.classes.tolist()}")
+
+    def for_engine(self, label: Any) -> str | None:
+        """The positive class as the engine's options hold it, where None is the last in the engine's own order."""
+        is_engines_default = len(self.values) != 2 or self.position(None) == 1
+        return None if label is None and is_engines_default else self.texts[self.position(label)]
+
+    def from_engine(self, text: str | None) -> Any:
+        """The `positive_class` that means what `text` does in the engine's options."""
+        if text is None and self.for_engine(None) is None:
+            return None
+        return self.values.tolist()[1 if text is None else self.position(text)]
 
     def sorted(self, probabilities: NDArray[Any]) -> NDArray[Any]:
         """The engine's columns in the order of `classes`."""

@@ -12,7 +12,7 @@ import featsmith
 @pytest.fixture(autouse=True)
 def _odd_rows_are_expected():
     warnings.filterwarnings(
-        "ignore", message=".*(clamped|unseen in training|outside its training range|no feature h|was stopped).*"
+        "ignore", message=".*(clamped|(unseen|gaps) in training|outside its training range|no feature h|was stopped).*"
     )
 
 

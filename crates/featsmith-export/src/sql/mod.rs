@@ -34,7 +34,7 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
     let outputs = || plan.outputs().map(|output| output.name.as_str());
     let pasts = plan.pasts(model);
     let history = model.schema.history.as_ref().filter(|_| !pasts.is_empty());
-    let sources = history.into_iter().flat_map(|own| own.columns(&pasts).into_iter().chain([own.target.as_str()]));
+    let sources = history.into_iter().flat_map(|past| past.columns(&pasts).into_iter().chain([past.target.as_str()]));
     for name in table.iter().chain(&columns).copied().chain(outputs()).chain(sources) {
         if let Some(objection) = dialect.objection(name) {
             return Err(Error::Data(format!("{} cannot use the name {name:?}, since it {objection}", dialect.title())));
@@ -78,6 +78,10 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
         header.push("OFFSET 0 keeps the planner from copying a step into each place that uses it.".to_owned());
     } else if dialect == Dialect::Sqlite {
         header.push("LIMIT -1 OFFSET 0 keeps the planner from copying a step into each place that uses it.".to_owned());
+    } else {
+        header.push(
+            "A list of one is unpacked at the end, or a filter would get a copy of each step for each use.".to_owned(),
+        );
     }
     let header: String = header.iter().map(|line| Dialect::comment(line) + "\n").collect();
     let mut export = Export::text(format!("{header}{}\n", query.text()).replace(HELD_BREAK, "\n"));
@@ -119,14 +123,14 @@ impl Query<'_> {
             return format!("SELECT * FROM {table}");
         }
         let (source, model) = (self.fresh("source_row"), self.fresh("model"));
-        let own = format!("{source}.*");
+        let whole_row = format!("{source}.*");
         let with = if self.opening.is_empty() { "WITH".to_owned() } else { format!("WITH\n{},", self.opening) };
         let outputs = |prefix: &str| -> Vec<String> {
             let output = |name: &str, step: usize| match &plan.steps[step].name {
                 same if same == name => format!("{prefix}{same}"),
                 other => format!("{prefix}{other} AS {}", dialect.name(name)),
             };
-            [own.clone()].into_iter().chain(plan.outputs().map(|o| output(&o.name, o.step))).collect()
+            [whole_row.clone()].into_iter().chain(plan.outputs().map(|o| output(&o.name, o.step))).collect()
         };
         match dialect {
             // The row travels whole, as one value.
@@ -134,7 +138,8 @@ impl Query<'_> {
                 let packed = if dialect == Dialect::Spark { format!("struct(*) AS {source}") } else { source.clone() };
                 let from = if dialect == Dialect::Spark { table } else { format!("{table} AS {source}") };
                 let (stages, last) = self.stages(vec![packed], std::slice::from_ref(&source), Some(from));
-                format!("{with}\n{stages}\n{}\nFROM {last}", select("SELECT", &outputs("")))
+                let returned = [vec![whole_row.clone()], self.unpacked_outputs()].concat();
+                format!("{with}\n{stages}\n{}\nFROM {last}", select("SELECT", &returned))
             }
             // The stages run for each row, so a filter on the result still reaches the table and its indexes.
             Dialect::PostgreSql => {
@@ -172,6 +177,18 @@ impl Query<'_> {
                 format!("{with}\n{distinct}\n{stages},\n{both}\n{returned}\n{joined}")
             }
         }
+    }
+
+    /// The outputs of DuckDB or Spark, by way of lists of one. A filter on an output stops there, while one on the
+    /// table's own columns still reaches the table.
+    fn unpacked_outputs(&self) -> Vec<String> {
+        let (plan, dialect) = (self.sql.plan, self.sql.dialect);
+        let outputs = plan.outputs().map(|output| (&plan.steps[output.step].name, dialect.name(&output.name)));
+        if dialect == Dialect::Spark {
+            let fields: Vec<String> = outputs.map(|(step, name)| format!("{step} AS {name}")).collect();
+            return vec![list("inline(array(struct(", &fields, ")))")];
+        }
+        outputs.map(|(step, name)| format!("unnest([{step}]) AS {name}")).collect()
     }
 
     /// The table expressions and the name of the last. The first selects `carried` from `from`; all keep `kept`.

@@ -5,8 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::intervals::Bounds;
 use super::representation::apply_overrides;
-use super::{By, Metric, Model, Observed, Oddities, Override, Reasons};
+use super::{Bound, By, Intervals, Metric, Model, Observed, Oddities, Override, Reasons};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
 use crate::formula::Formula;
@@ -68,8 +69,9 @@ type Finish<'a> = dyn Fn(Batch) -> Matrix + Sync + 'a;
 impl Model {
     /// Whether each variable is read for `output`.
     fn needed(&self, output: Output) -> Vec<bool> {
-        let scale = self.intervals.iter().filter(|_| matches!(output, Output::Interval(_))).map(|own| &own.by_columns);
-        Formula::read_by(self.representation.formulas(output != Output::Features).chain(scale), &self.schema)
+        let intervals = if matches!(output, Output::Interval(_)) { self.intervals.as_ref() } else { None };
+        let of_bounds = intervals.into_iter().flat_map(Intervals::formulas);
+        Formula::read_by(self.representation.formulas(output != Output::Features).chain(of_bounds), &self.schema)
     }
 
     /// The columns that a user's table must have for `output`: those that it reads, or that its history variables do.
@@ -101,9 +103,9 @@ impl Model {
             Output::Learner => self.representation.input_names(&self.schema),
             Output::Prediction if self.target.classes.is_empty() => vec![self.target.name.clone()],
             Output::Prediction => self.target.classes.clone(),
-            Output::Explanation(by) => self.explanation(by).map(|own| own.names()).unwrap_or_default(),
+            Output::Explanation(by) => self.explanation(by).map(|explanation| explanation.names()).unwrap_or_default(),
             Output::Reasons(reasons) => reasons.names(),
-            Output::Interval(_) => vec!["lower".to_owned(), "upper".to_owned()],
+            Output::Interval(_) => Bound::BOTH.map(|bound| bound.name().to_owned()).into(),
         }
     }
 
@@ -113,7 +115,7 @@ impl Model {
             Output::Features | Output::Learner => Ok(()),
             Output::Prediction => self.require_learner().map(drop),
             Output::Explanation(by) => self.explanation(by).map(drop),
-            Output::Reasons(reasons) => reasons.sign_in(self).and(self.explanation(By::Column)).map(drop),
+            Output::Reasons(reasons) => reasons.explanation(self).map(drop),
             Output::Interval(coverage) => self.require_intervals(coverage).map(drop),
         }
     }
@@ -142,30 +144,30 @@ impl Model {
     ) -> Result<Oddities> {
         self.check(output)?;
         let representation = &self.representation;
-        let adjustments = if output.predicts() { self.options.adjustments(table)? } else { Adjustments::default() };
+        let adjustments =
+            if output.predicts() { self.options.adjustments(table, &self.target)? } else { Adjustments::default() };
         let finish: Box<Finish> = match output {
             Output::Features | Output::Learner => Box::new(|batch| representation.scaled(batch.inputs)),
             Output::Prediction => Box::new(|batch| self.predictions(batch)),
             Output::Explanation(by) => {
-                let explanation = self.explanation(by)?;
+                let (explanation, linear) = (self.explanation(by)?, self.require_linear("an explanation")?);
                 Box::new(move |batch| {
-                    let clips = self.clamped_sums(explanation.linear, &batch.inputs, batch.clamped).1;
-                    explanation.of(&batch.inputs, &batch.adjustments, &clips)
+                    let clips = self.clamped_sums(linear, &batch.inputs, batch.clamped).1;
+                    let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
+                    explanation.with_remainder(&parts, &batch.adjustments, &clips)
                 })
             }
             Output::Reasons(reasons) => {
-                let (explanation, sign) = (self.explanation(By::Column)?, reasons.sign_in(self)?);
-                Box::new(move |batch| reasons.among(&explanation.parts_of(0, &batch.inputs), sign))
+                let explanation = reasons.explanation(self)?;
+                Box::new(move |batch| reasons.among(&explanation.parts_on(&batch.inputs, batch.data, batch.rows)[0]))
             }
             Output::Interval(coverage) => {
-                let intervals = self.require_intervals(coverage)?;
-                let scores = intervals.scores(coverage);
+                let bounds = Bounds::new(self.require_intervals(coverage)?, coverage);
+                let link = self.require_linear("an interval")?.link;
                 Box::new(move |batch| {
-                    let mut shifts = vec![0.0; batch.rows.len()];
-                    Tape::default().evaluate(&intervals.by_columns, batch.data, batch.rows.clone(), &mut shifts);
-                    let predictions = self.predictions(batch);
-                    let bound = |row, side: usize| intervals.bounds(&scores, predictions.at(row, 0), shifts[row])[side];
-                    Matrix::from_fn(shifts.len(), 2, bound)
+                    let (data, rows, adjustments) = (batch.data, batch.rows.clone(), batch.adjustments.clone());
+                    let predictions = self.predictions(batch).into_values();
+                    bounds.on(data, rows, &predictions, &adjustments.units(link, &predictions))
                 })
             }
         };
@@ -222,7 +224,7 @@ impl Model {
     /// Turns the numbers that a caller's learner gives for a table's rows into predictions.
     pub fn complete(&self, table: &Table, numbers: &mut [f64]) -> Result<()> {
         self.objective()?.link().admit(numbers);
-        self.options.adjustments(table)?.expose(numbers);
+        self.options.adjustments(table, &self.target)?.expose(numbers);
         Ok(())
     }
 
@@ -233,11 +235,13 @@ impl Model {
 
     /// Scores predictions by each native metric of the evidence, in its order, with [`Model::metric`] among them.
     pub fn scores(&self, observed: &Observed, predictions: &Matrix) -> Result<Vec<(Metric, f64)>> {
-        let (own, decision) = (self.metric()?, self.decision()?);
+        let (in_force, decision) = (self.metric()?, self.decision()?);
         let named =
             self.evidence.scores.iter().filter_map(|score| Metric::named(Some(&score.metric), &self.target).ok());
         let mut metrics: Vec<Metric> = named.collect();
-        metrics.extend(Some(own).filter(|own| !metrics.contains(own)));
+        if !metrics.contains(&in_force) {
+            metrics.push(in_force);
+        }
         Ok(metrics.into_iter().map(|metric| (metric, metric.score(observed, predictions, decision))).collect())
     }
 

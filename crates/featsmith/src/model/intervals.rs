@@ -1,15 +1,57 @@
 //! Prediction intervals: the prediction, plus quantiles of the held-out errors in units of their size on that row.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::Model;
 use super::describe::counted;
+use super::{Growth, Model, Widening};
+use crate::eval::Tape;
 use crate::formula::Formula;
-use crate::table::{number_text, stats};
+use crate::table::{Data, Matrix, number_text, stats};
 use crate::{Error, Result};
 
 /// The shares of rows beyond a bound at which the scores are kept.
-const TAILS: [f64; 15] = [0.0, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
+pub const TAILS: [f64; 15] = [0.0, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
+
+/// What lies between values for each of the [`TAILS`], at the tails that this coverage leaves.
+pub(super) fn at_coverage(values: &[f64; TAILS.len()], coverage: f64) -> f64 {
+    stats::interpolate(&TAILS, values, (1.0 - coverage) / 2.0)
+}
+
+/// One end of an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// Below the prediction.
+    Lower,
+    /// Above it.
+    Upper,
+}
+
+impl Bound {
+    /// In the order of an interval's columns.
+    pub const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
+
+    /// The name of its column.
+    pub fn name(self) -> &'static str {
+        if self == Self::Lower { "lower" } else { "upper" }
+    }
+
+    fn sign(self) -> f64 {
+        if self == Self::Lower { -1.0 } else { 1.0 }
+    }
+
+    /// Its score, moved outwards by what a `reach` adds to the score's size. Both count in the row's scale.
+    fn widened(self, score: f64, reach: f64) -> f64 {
+        score + self.sign() * (score.hypot(reach) - score.abs())
+    }
+
+    /// The least reach with which a widened score gets as far as `error`.
+    pub(crate) fn reach_to_cover(self, score: f64, error: f64) -> f64 {
+        let shortfall = (self.sign() * (error - score)).max(0.0);
+        (shortfall * (shortfall + 2.0 * score.abs())).sqrt()
+    }
+}
 
 /// What the held-out errors were like. A row's *score* is its error over its scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +72,9 @@ pub struct Intervals {
     pub floor: Option<f64>,
     /// The greatest.
     pub ceiling: Option<f64>,
+    /// What is added on a row that has something which the model cannot know.
+    #[serde(default)]
+    pub widening: Widening,
 }
 
 /// The scores of the held-out rows with like predictions.
@@ -58,8 +103,17 @@ impl Band {
 
 impl Default for Intervals {
     fn default() -> Self {
-        let (knots, sizes, by_columns) = (vec![0.0, 1.0], vec![0.0; 2], Formula::constant(0.0));
-        Self { knots, sizes, by_columns, shifts: (0.0, 0.0), edges: vec![], bands: vec![], floor: None, ceiling: None }
+        Self {
+            knots: vec![0.0, 1.0],
+            sizes: vec![0.0; 2],
+            by_columns: Formula::constant(0.0),
+            shifts: (0.0, 0.0),
+            edges: Vec::new(),
+            bands: Vec::new(),
+            floor: None,
+            ceiling: None,
+            widening: Widening::default(),
+        }
     }
 }
 
@@ -81,7 +135,7 @@ impl Intervals {
 
     /// For each band, the scores of the lower and the upper bound.
     pub fn scores(&self, coverage: f64) -> Vec<[f64; 2]> {
-        let at = |scores: &[f64; TAILS.len()]| stats::interpolate(&TAILS, scores, (1.0 - coverage) / 2.0);
+        let at = |scores| at_coverage(scores, coverage);
         self.bands.iter().map(|band| [at(&band.lower), at(&band.upper).max(at(&band.lower))]).collect()
     }
 
@@ -90,10 +144,9 @@ impl Intervals {
         (self.floor.unwrap_or(f64::MIN), self.ceiling.unwrap_or(f64::MAX))
     }
 
-    /// The bounds of one row, given [`Intervals::scores`].
-    pub(super) fn bounds(&self, scores: &[[f64; 2]], prediction: f64, shift: f64) -> [f64; 2] {
-        let (scale, (floor, ceiling)) = (self.scale(prediction, shift), self.range());
-        scores[self.band_of(prediction)].map(|score| (prediction + score * scale).clamp(floor, ceiling))
+    /// The formulas that the bounds read.
+    pub(super) fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.widening.cells.iter().map(|cell| &cell.condition).chain([&self.by_columns])
     }
 
     /// Whether they are well formed and suit the model.
@@ -107,6 +160,47 @@ impl Intervals {
             && self.sizes.iter().chain(scores).all(|value| value.is_finite())
             && (self.by_columns.fits(&model.schema) && self.shifts.0 <= self.shifts.1)
             && self.range().0 <= self.range().1
+            && self.widening.fits(&model.schema)
+    }
+}
+
+/// Intervals of one coverage, ready for any rows.
+pub(super) struct Bounds<'a> {
+    intervals: &'a Intervals,
+    scores: Vec<[f64; 2]>,
+    /// For each bound, as [`Widening::squared_reach`] gives it.
+    squared_reaches: [Formula; 2],
+    growth: Option<Growth>,
+}
+
+impl<'a> Bounds<'a> {
+    pub fn new(intervals: &'a Intervals, coverage: f64) -> Self {
+        Self {
+            intervals,
+            scores: intervals.scores(coverage),
+            squared_reaches: Bound::BOTH.map(|bound| intervals.widening.squared_reach(bound, coverage)),
+            growth: intervals.widening.growth.map(|growth| growth.at_coverage(coverage)),
+        }
+    }
+
+    /// The lower and upper bound on these `rows`, given their predictions and the units of those.
+    pub fn on(&self, data: &Data, rows: Range<usize>, predictions: &[f64], units: &[f64]) -> Matrix {
+        let values_of = |formula: &Formula| {
+            let mut values = vec![0.0; rows.len()];
+            Tape::default().evaluate(formula, data, rows.clone(), &mut values);
+            values
+        };
+        let shifts = values_of(&self.intervals.by_columns);
+        let squared_reaches = self.squared_reaches.each_ref().map(values_of);
+        let (floor, ceiling) = self.intervals.range();
+        Matrix::from_fn(rows.len(), 2, |row, bound| {
+            let (prediction, unit) = (predictions[row], units[row]);
+            let scale = self.intervals.scale(prediction, shifts[row]);
+            let excess = self.growth.map_or(0.0, |growth| growth.excess(unit));
+            let reach = (squared_reaches[bound][row] + excess).sqrt() * unit / scale;
+            let score = Bound::BOTH[bound].widened(self.scores[self.intervals.band_of(prediction)][bound], reach);
+            (prediction + score * scale).clamp(floor, ceiling)
+        })
     }
 }
 

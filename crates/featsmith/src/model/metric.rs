@@ -13,7 +13,7 @@ const RARE: f64 = 0.5;
 /// How probabilities become a label.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
-    /// Of two classes, the one that the threshold and the binary metrics speak of.
+    /// Of two classes, the one that everything speaks of.
     pub positive: usize,
     /// Of two classes, the positive one is predicted where its probability is at least this. Without a threshold
     /// the likeliest class wins, and of equally likely ones the first.
@@ -28,6 +28,11 @@ impl Decision {
         }
         let positive = options.positive_class.as_ref().map_or(Ok(1), |label| target.class(label))?;
         Ok(Self { positive, threshold: options.threshold })
+    }
+
+    /// What turns the log odds of the second class into those of the positive one.
+    pub fn sign(self) -> f64 {
+        if self.positive == 0 { -1.0 } else { 1.0 }
     }
 
     /// The class of each row.

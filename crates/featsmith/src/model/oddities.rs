@@ -10,6 +10,10 @@ use crate::table::{Data, Domain, Schema, Table, TimePart, UNSEEN, Zone};
 
 /// Further columns are counted, not named.
 const MOST_NAMED: usize = 20;
+/// A column had few gaps in training if they were at most this share of its rows.
+const FEW_GAPS: f64 = 0.1;
+/// A few rows may be mostly empty by chance. They get a warning if that chance is below this.
+const MOST_CHANCE: f64 = 0.001;
 
 /// Counts of rows unlike the training rows. They add up over the parts of a long file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +30,8 @@ pub struct Oddities {
 /// The unusual cells of one variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Strays {
+    /// Empty cells, if training had few.
+    empty: usize,
     /// Cells with a level or a code that training never saw.
     unseen: usize,
     /// Cells beyond the training range and its margin, and whether a row of theirs was clamped.
@@ -41,6 +47,8 @@ struct Training {
     column: String,
     part: Option<TimePart>,
     range: Option<(f64, f64)>,
+    /// The share of its cells that were empty.
+    gaps: f64,
 }
 
 /// What one variable held in training.
@@ -52,6 +60,8 @@ pub(super) struct Usual<'a> {
     levels_off: bool,
     /// The values that a table tells apart, for a number.
     codes: Option<&'a [f64]>,
+    /// Whether empty cells are worth counting. Rows that lack their history have a warning of their own.
+    had_few_gaps: bool,
 }
 
 impl Model {
@@ -69,6 +79,7 @@ impl Model {
                 }
                 _ => None,
             },
+            had_few_gaps: share_of_gaps(self, id) <= FEW_GAPS && self.schema.past_of(id).is_none(),
             levels_off: curved.contains(&id),
             codes: axes.iter().find_map(|axis| match &axis.bins {
                 Bins::Values(values) if axis.variable == id => Some(values.as_slice()),
@@ -93,18 +104,19 @@ impl Oddities {
                 (None, Some(_)) => count(&|cell| cell == UNSEEN),
                 (None, None) => 0,
             };
-            let mut strays = Strays { unseen, ..Strays::default() };
+            let empty = if usual.had_few_gaps { count(&f64::is_nan) } else { 0 };
+            let mut strays = Strays { empty, unseen, ..Strays::default() };
             let Some((low, high)) = usual.limits else { return strays };
             for (row, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell < low || **cell > high) {
                 let (is_clamped, furthest) = (clamped[row] || usual.levels_off, ((low - cell).max(cell - high), cell));
-                strays.add(Strays { unseen: 0, outside: 1, is_clamped, furthest });
+                strays.add(Strays { outside: 1, is_clamped, furthest, ..Strays::default() });
                 unexplained[row] = false;
             }
             strays
         };
         let counts = usual.iter().map(|usual| usual.id).zip(usual.iter().map(strays));
-        let odd = counts.filter(|(_, strays)| strays.unseen + strays.outside > 0);
-        let variables = odd.map(|(id, strays)| (id, (Training::of(&model.schema, id), strays))).collect();
+        let odd = counts.filter(|(_, strays)| strays.empty + strays.unseen + strays.outside > 0);
+        let variables = odd.map(|(id, strays)| (id, (Training::of(model, id), strays))).collect();
         Self {
             rows: rows.len(),
             clamped: unexplained.into_iter().filter(|&clamped| clamped).count(),
@@ -138,14 +150,19 @@ impl Oddities {
         }
     }
 
-    /// A warning for each column that left its range or is mostly new, and one for rows that were clamped for another
-    /// reason. `to_unclip` says how to turn clipping off.
+    /// A warning for each column that is mostly empty or new or that left its range, and one for rows that were
+    /// clamped for another reason. `to_unclip` says how to turn clipping off.
     pub fn warnings(&self, to_unclip: &str) -> Vec<String> {
         let clamp = |count: usize, reason: &str| {
             let share = self.share(count);
             format!("{share} had a feature clamped to its training range{reason}; {to_unclip} to extrapolate")
         };
         let warning = |(training, strays): &(Training, Strays)| {
+            if training.is_emptied(strays.empty, self.rows) {
+                let gaps = if training.gaps == 0.0 { "no" } else { "few" };
+                let (column, share) = (&training.column, self.share(strays.empty));
+                return Some(format!("`{column}` is empty in {share}, though it had {gaps} gaps in training"));
+            }
             if 2 * strays.unseen > self.rows {
                 return Some(format!("most rows have a level of `{}` that was unseen in training", training.column));
             }
@@ -164,7 +181,9 @@ impl Oddities {
         let more = found.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
         let named = found.into_iter().take(MOST_NAMED).map(|(_, warning)| warning);
         named
-            .chain(more.map(|more| format!("{more} more columns held values that were unseen in training")))
+            .chain(
+                more.map(|more| format!("{more} more columns were empty or held values that were unseen in training")),
+            )
             .chain((self.clamped > 0).then(|| clamp(self.clamped, "")))
             .chain(self.unconverted.iter().map(|(column, (zone, count))| {
                 format!(
@@ -183,6 +202,7 @@ impl Oddities {
 
 impl Strays {
     fn add(&mut self, other: Self) {
+        self.empty += other.empty;
         self.unseen += other.unseen;
         self.outside += other.outside;
         self.is_clamped |= other.is_clamped;
@@ -192,11 +212,24 @@ impl Strays {
     }
 }
 
+/// The share of a variable's training cells that were empty.
+fn share_of_gaps(model: &Model, id: u32) -> f64 {
+    model.schema.column_of(id).missing as f64 / model.evidence.rows.max(1) as f64
+}
+
 impl Training {
-    fn of(schema: &Schema, id: u32) -> Self {
-        let variable = schema.variable(id);
+    fn of(model: &Model, id: u32) -> Self {
+        let variable = model.schema.variable(id);
         let range = if let Domain::Number { range, .. } = variable.domain { Some(range) } else { None };
-        Self { column: schema.column_of(id).name.clone(), part: variable.part, range }
+        let column = model.schema.column_of(id).name.clone();
+        Self { column, part: variable.part, range, gaps: share_of_gaps(model, id) }
+    }
+
+    /// Whether most of so many `rows` are `empty`, and more than chance explains.
+    fn is_emptied(&self, empty: usize, rows: usize) -> bool {
+        // Chernoff's bound on the chance that half of the rows are empty.
+        let chance = (4.0 * self.gaps * (1.0 - self.gaps)).powf(rows as f64 / 2.0);
+        2 * empty > rows && chance < MOST_CHANCE
     }
 
     fn name(&self) -> String {

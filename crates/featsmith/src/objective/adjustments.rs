@@ -5,18 +5,20 @@
 
 use super::link::Link;
 use crate::Result;
-use crate::table::{Kind, Matrix, Table, Target, gather, stats};
+use crate::options::Options;
+use crate::table::{Kind, Matrix, Table, Target, TargetInfo, gather, stats};
 
 /// Each row's exposure and offset, where the model has them.
 #[derive(Clone, Debug, Default)]
 pub struct Adjustments {
     exposures: Option<Vec<f64>>,
+    /// As they add to the learner's own sum, which of two classes is the log odds of the second.
     offsets: Option<Vec<f64>>,
 }
 
 impl Adjustments {
-    /// Reads the named columns, and refuses a cell that is empty or an exposure below zero.
-    pub fn read(table: &Table, exposure: Option<&str>, offset: Option<&str>) -> Result<Self> {
+    /// Reads the columns that the options name, and refuses a cell that is empty or an exposure below zero.
+    pub fn read(table: &Table, options: &Options, target: &TargetInfo) -> Result<Self> {
         let read = |name: &str, role: &str, least: f64| {
             let column = table.column(name)?;
             let values = column.as_numbers(Kind::Number)?;
@@ -26,10 +28,19 @@ impl Adjustments {
                 None => Ok(values.to_vec()),
             }
         };
-        Ok(Self {
-            exposures: exposure.map(|name| read(name, "exposure", 0.0)).transpose()?,
-            offsets: offset.map(|name| read(name, "offset", f64::MIN)).transpose()?,
-        })
+        let exposures = options.exposure.as_ref().map(|name| read(name, "exposure", 0.0)).transpose()?;
+        let mut offsets = options.offset.as_ref().map(|name| read(name, "offset", f64::MIN)).transpose()?;
+        if Self::negates_offsets(options, target) {
+            offsets.iter_mut().flatten().for_each(|offset| *offset = -*offset);
+        }
+        Ok(Self { exposures, offsets })
+    }
+
+    /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's own sum.
+    pub fn negates_offsets(options: &Options, target: &TargetInfo) -> bool {
+        let is_first_positive =
+            options.positive_class.as_ref().is_some_and(|label| matches!(target.class(label), Ok(0)));
+        is_first_positive != options.offset_is_reversed
     }
 
     /// Whether there is nothing to adjust.
@@ -48,6 +59,15 @@ impl Adjustments {
         let exposures = self.exposures.iter().filter(|_| link == Link::Log).flatten();
         added.iter_mut().zip(exposures).for_each(|(added, exposure)| *added += exposure.ln());
         added
+    }
+
+    /// What a step of the linear predictor does to each of these predictions of a number.
+    pub fn units(&self, link: Link, predictions: &[f64]) -> Vec<f64> {
+        match &self.exposures {
+            _ if link == Link::Log => predictions.to_vec(),
+            Some(exposures) => exposures.clone(),
+            None => vec![1.0; predictions.len()],
+        }
     }
 
     /// Whether a row had no chance of any outcome.

@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::propose::{Columns, Screen};
 use super::sample::Sample;
 use super::select::Selection;
+use super::widening;
 use crate::control::Watch;
 use crate::effect::{Additive, Effect, Form, absorb, parts};
 use crate::eval::Tape;
@@ -16,7 +17,7 @@ use crate::model::{Band, Intervals, Model};
 use crate::objective::{Objective, Response};
 use crate::random::{Rng, sample, stream};
 use crate::search::problem::Problem;
-use crate::table::{Column, Matrix, Schema, Table, all_rows, gather, stats};
+use crate::table::{Column, Fold, Matrix, Schema, Table, all_rows, gather, stats};
 
 /// Rows enough to learn the size of the errors from, and the most columns that it may depend on.
 const ROWS: usize = 6000;
@@ -70,21 +71,19 @@ impl Sizes {
     }
 }
 
-/// The intervals of a regression, given the test rows of each fold with their predictions.
+/// The intervals of a regression, given the `folds` and the predictions of each one's test rows.
 pub(in crate::search) fn calibrate(
     problem: &Problem,
     model: &Model,
-    folds: &[(&[u32], &Matrix)],
+    folds: &[Fold],
+    predictions: &[Matrix],
     watch: &Watch,
 ) -> Option<Intervals> {
-    let (target, adjustments) = (problem.observed.target.column(0), &problem.observed.adjustments);
-    let telling = |&(rows, predictions): &(&[u32], &Matrix)| -> Vec<(u32, f64)> {
-        let pairs = rows.iter().copied().zip(predictions.column(0).iter().copied());
-        pairs.filter(|pair| !adjustments.is_unexposed(pair.0 as usize)).collect()
-    };
-    let folds: Vec<Vec<(u32, f64)>> = folds.iter().map(telling).collect();
-    let (rows, predictions): (Vec<u32>, Vec<f64>) = folds.iter().flatten().copied().unzip();
-    let errors: Vec<f64> = gather(&target, &rows).iter().zip(&predictions).map(|(actual, own)| actual - own).collect();
+    let target = problem.observed.target.column(0);
+    let (folds, predictions) = exposed(problem, folds, predictions);
+    let rows: Vec<u32> = folds.iter().flat_map(|fold| &fold.test).copied().collect();
+    let errors: Vec<f64> =
+        gather(&target, &rows).iter().zip(&predictions).map(|(actual, prediction)| actual - prediction).collect();
     let count = rows.len();
     if count < FEWEST_ROWS || !errors.iter().all(|error| error.is_finite()) {
         return None;
@@ -97,7 +96,8 @@ pub(in crate::search) fn calibrate(
     let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
     logs.iter_mut().zip(&predictions).for_each(|(log, &prediction)| *log -= intervals.size_at(prediction));
 
-    let (all, first_folds) = (Sizes { rows, logs }, folds[..folds.len() / 2].iter().map(Vec::len).sum::<usize>());
+    let all = Sizes { rows, logs };
+    let first_folds: usize = folds[..folds.len() / 2].iter().map(|fold| fold.test.len()).sum();
     let cut = Some(first_folds).filter(|&cut| cut.min(count - cut) >= FEWEST_ROWS / 2).unwrap_or(count / 2);
     intervals.by_columns = all.by_columns(cut, problem, watch);
     let shifts = all.shifts(problem, &intervals.by_columns);
@@ -123,7 +123,27 @@ pub(in crate::search) fn calibrate(
         Band::new(&gather(&scores, &own), weights.as_deref(), problem.objective.statistic().is_none())
     };
     intervals.bands = (0..=intervals.edges.len()).map(band).collect();
+    if !intervals.fits(model) {
+        return None;
+    }
+    intervals.widening = widening::measure(problem, model, &intervals, &folds, &predictions)?;
     intervals.fits(model).then_some(intervals)
+}
+
+/// The folds with only those test rows that had some exposure, and the predictions of all those rows in turn.
+fn exposed(problem: &Problem, folds: &[Fold], predictions: &[Matrix]) -> (Vec<Fold>, Vec<f64>) {
+    let (mut kept_folds, mut kept_predictions) = (Vec::new(), Vec::new());
+    for (fold, predictions) in folds.iter().zip(predictions) {
+        let mut test = Vec::new();
+        for (&row, &prediction) in fold.test.iter().zip(predictions.column(0)) {
+            if !problem.observed.adjustments.is_unexposed(row as usize) {
+                test.push(row);
+                kept_predictions.push(prediction);
+            }
+        }
+        kept_folds.push(Fold { train: fold.train.clone(), test });
+    }
+    (kept_folds, kept_predictions)
 }
 
 /// The target's floor and ceiling: an end of its range that rows pile up on or that the model stops at, or else zero
