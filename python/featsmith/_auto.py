@@ -316,7 +316,8 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
     threshold : float, optional
         Of two classes, the positive one is predicted from this probability on. It may be changed after the fit.
     positive_class : label, optional
-        The class that `threshold` and metrics such as `"f1"` speak of. By default it is the second of two.
+        Of two classes, the one that the offset, constraints, explanations, coefficients, `threshold` and metrics such
+        as `"f1"` speak of. By default it is `classes_[1]`.
     {auto}
     {common}
 

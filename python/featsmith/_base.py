@@ -377,7 +377,7 @@ class Base(TransformerMixin, BaseEstimator):
         return {
             "clip": check.flag("clip", self.clip),
             "threshold": None if threshold is None else check.number("threshold", threshold),
-            "positive_class": None if positive is None or labels is None else labels.texts[labels.position(positive)],
+            "positive_class": None if labels is None else labels.for_engine(positive),
         }
 
     def _wrapped(self) -> Any:

@@ -68,8 +68,8 @@ def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Label
     }
     if options.get("shuffled"):
         parameters["cv"] = "shuffled"
-    if labels is not None and options["positive_class"] is not None:
-        parameters["positive_class"] = labels.values.tolist()[labels.position(options["positive_class"])]
+    if labels is not None:
+        parameters["positive_class"] = labels.from_engine(options["positive_class"])
     if len(parameters.get("operators") or ()) == 1:
         (parameters["operators"],) = parameters["operators"]
     if str(parameters.get("population_size")).isdecimal():

@@ -4,6 +4,7 @@ import html
 import inspect
 import json
 import os
+import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +17,10 @@ def warn(*messages: str) -> None:
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("featsmith", "sklearn"):
         level, frame = level + 1, frame.f_back
+    # Dask's own function also sends a worker's warning to the client, where the user is.
+    raise_warning = sys.modules.get("distributed", warnings).warn
     for message in messages:
-        warnings.warn(message, UserWarning, stacklevel=level)
+        raise_warning(message, UserWarning, stacklevel=level)
 
 
 @dataclass(frozen=True)

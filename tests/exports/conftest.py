@@ -16,7 +16,7 @@ OTHERS = {"numpy": runtimes.run_numpy, "polars": runtimes.run_polars, "onnx": ru
 
 @pytest.fixture(autouse=True)
 def _awkward_rows_are_expected():
-    warnings.filterwarnings("ignore", message=".*(clamped|unseen in training).*")
+    warnings.filterwarnings("ignore", message=".*(clamped|(unseen|gaps) in training).*")
 
 
 @pytest.fixture(scope="session")

@@ -114,7 +114,7 @@ def test_two_classes_say_whose_odds_the_table_gives(shops):
     X, y = shops(300)
     model = FeatsmithClassifier(fixed_features=["calls"], effort=0, positive_class="bad")
     slope = model.fit(X, np.where(y > y.median(), "bad", "good")).effects()[1]
-    assert slope["class"] == "good" and slope["factor"] < 1
+    assert slope["class"] == "bad" and slope["factor"] > 1
 
 
 def test_the_csv_and_the_workbook_hold_the_same_lines(counts, command, tmp_path):

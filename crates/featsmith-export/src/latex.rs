@@ -162,7 +162,7 @@ pub fn export(model: &Model) -> Export {
     if let Some(score) = &model.representation.score {
         lines.extend(sums(score, "u", |feature| format!("f_{{{}}}", feature + 1)));
     }
-    lines.extend(model.linear().map(|linear| equation(model, linear)).unwrap_or_default());
+    lines.extend(model.stated_linear().map(|linear| equation(model, &linear)).unwrap_or_default());
     if !lines.is_empty() {
         parts.push(equations(&lines));
     }
@@ -178,7 +178,7 @@ pub fn export(model: &Model) -> Export {
     for (rank, feature) in (1..).zip(model.features()) {
         parts.extend(feature.formula.splines().map(|spline| knots(spline, rank, model)));
     }
-    parts.extend(model.clamp().map(|(low, high)| {
+    parts.extend(model.stated_clamp().map(|(low, high)| {
         format!("The sum, before any offset, is clipped to $[{}, {}]$.\n", number(low), number(high))
     }));
     parts.push(guards(model));
@@ -220,14 +220,17 @@ fn equation(model: &Model, linear: &Linear) -> Vec<String> {
     let exposure = options.exposure.as_ref().map_or(String::new(), |name| format!("{} \\cdot ", text(name)));
     let predictor = |name: &str| {
         let mut lines = sums(linear, name, |at| input(model, at));
-        lines[0].extend(options.offset.as_ref().map(|name| format!(" + {}", text(name))));
+        lines[0].extend(options.offset.as_ref().map(|name| format!(" {} {}", model.offset_operator(), text(name))));
         lines
     };
     let link = match linear.link {
         Link::Identity if exposure.is_empty() => return predictor(&target),
         Link::Identity => format!("{target} &= {exposure}s"),
         Link::Log => format!("{target} &= {exposure}\\exp\\left(\\min(s, {})\\right)", Link::MAX_LOG),
-        Link::Logistic => "p_{2} &= \\frac{1}{1 + e^{-s}}, \\qquad p_{1} = 1 - p_{2}".to_owned(),
+        Link::Logistic => {
+            let (positive, other) = (format!("p_{{{}}}", 1 + model.positive()), 2 - model.positive());
+            format!("{positive} &= \\frac{{1}}{{1 + e^{{-s}}}}, \\qquad p_{{{other}}} = 1 - {positive}")
+        }
         Link::Softmax => "p_{k} &= \\frac{e^{s_{k}}}{\\sum_{j} e^{s_{j}}}".to_owned(),
     };
     predictor("s").into_iter().chain([link]).collect()

@@ -154,7 +154,7 @@ impl PyModel {
     fn rates(&self, py: Python<'_>, training: &PyTraining, rows: Rows) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
         let (training, rows) = (training.borrowed(), rows.as_array().to_vec());
         let rates = || {
-            let adjustments = self.0.options.adjustments(&training.table.take(&rows))?;
+            let adjustments = self.0.options.adjustments(&training.table.take(&rows), &self.0.target)?;
             let target = self.0.target.encode(&training.target.take(&rows))?;
             Ok((
                 adjustments.fitted_target(self.0.objective()?.link(), target).column(0),
@@ -218,17 +218,12 @@ impl PyModel {
 
     /// The model under the settings that may change after a fit.
     fn configured(&self, clip: bool, threshold: Option<f64>, positive_class: Option<String>) -> PyResult<Self> {
-        let options = Options { clip, threshold, positive_class, ..self.0.options.clone() };
-        if options == self.0.options {
+        let options = Options { clip, threshold, ..self.0.options.clone() };
+        if options == self.0.options && positive_class == options.positive_class {
             return Ok(Self(Arc::clone(&self.0)));
         }
-        let model = Model { options, ..Model::clone(&self.0) };
-        let decision = model.options.check().and_then(|()| model.decision()).map_err(exception)?;
-        let is_turned = self.0.decision().is_ok_and(|fitted| fitted.positive != decision.positive);
-        if is_turned && model.options.auto().is_some_and(|auto| auto.is_monotonic()) {
-            let why = "the monotonic constraints speak of the positive class, so changing it needs a new fit";
-            return Err(exception(featsmith::Error::Usage(why.to_owned())));
-        }
+        let mut model = Model { options, ..Model::clone(&self.0) };
+        model.options.check().and_then(|()| model.set_positive_class(positive_class)).map_err(exception)?;
         Ok(model.into())
     }
 

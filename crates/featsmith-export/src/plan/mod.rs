@@ -3,6 +3,7 @@
 //! The meaning of a model is lowered here once. An export only writes the steps in its own syntax. A value that a
 //! guard needs twice becomes a step, so that text and work grow in line with the model.
 
+mod bounds;
 mod expr;
 mod extras;
 mod history;
@@ -10,6 +11,7 @@ mod learner;
 mod leaves;
 mod operators;
 mod range;
+mod shares;
 mod spline;
 mod strict;
 mod times;
@@ -72,7 +74,7 @@ impl Phase {
             Self::Probability => ("probabilities", "The probability of each class."),
             Self::Prediction => ("predictions", "The prediction."),
             Self::Interval => ("intervals", "The bounds of the prediction interval."),
-            Self::Explanation => ("explanations", "The parts of the linear predictor, each against its training mean."),
+            Self::Explanation => ("explanations", "The parts of the linear predictor, each against usual values."),
             Self::Reason => ("reasons", "The columns that move the prediction most, in order."),
         }
     }

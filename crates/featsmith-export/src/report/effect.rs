@@ -5,7 +5,6 @@ use std::sync::Arc;
 use featsmith::eval::Tape;
 use featsmith::formula::{Formula, Node, Side, Slots, Spline};
 use featsmith::model::{By, Feature, Model, Source};
-use featsmith::objective::Link;
 use featsmith::table::{Data, Domain, stats};
 
 use super::axis::{Axis, name_of};
@@ -52,8 +51,6 @@ impl<'a> Effect<'a> {
             return Self { model, position, terms: Terms::new(model, None), coef: 1.0, center: 0.0, errors: None };
         };
         let output = (0..coefs.len()).max_by(|&a, &b| coefs[a].abs().total_cmp(&coefs[b].abs())).unwrap_or(0);
-        let is_reversed =
-            explanation.linear.link == Link::Logistic && model.decision().is_ok_and(|own| own.positive == 0);
         let has_factor = matches!(model.features()[position].formula.slots(), Some((_, Some(_))));
         let (mut terms, mut coef, mut errors) =
             (Terms::new(model, Some(output)), coefs[output], model.errors_of(position, output));
@@ -64,14 +61,7 @@ impl<'a> Effect<'a> {
             terms.subject += &format!(" against “{}”", super::words::brief(&model.target.classes[rival]));
             (coef, errors) = (coef - coefs[rival], None);
         }
-        Self {
-            model,
-            position,
-            terms,
-            coef: if is_reversed { -coef } else { coef },
-            center: if has_factor { 0.0 } else { explanation.means[input] },
-            errors,
-        }
+        Self { model, position, terms, coef, center: if has_factor { 0.0 } else { explanation.centers[input] }, errors }
     }
 
     fn feature(&self) -> &'a Feature {

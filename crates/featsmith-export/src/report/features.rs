@@ -65,8 +65,7 @@ fn introduction(model: &Model) -> String {
     let typical = || link.predict(Matrix::from_columns(1, [[explanation.base(0)]]));
     let start = match (link, model.decision()) {
         (Link::Logistic, Ok(decision)) => {
-            let (chance, class) =
-                (percent(typical().at(0, decision.positive)), &model.target.classes[decision.positive]);
+            let (chance, class) = (percent(typical().at(0, 1)), &model.target.classes[decision.positive]);
             format!("A typical row has a probability of {chance} of “{}”", brief(class))
         }
         (Link::Logistic | Link::Softmax, _) => "Each class has its odds against all others".to_owned(),

@@ -35,10 +35,10 @@ impl Model {
     }
 
     /// The linear learner as one formula in full precision, which equals the prediction wherever no feature is
-    /// clamped. For two classes it gives the probability of the second. For more there is a line for each class,
+    /// clamped. For two classes it gives the positive one's probability. For more there is a line for each class,
     /// `"label": sum`, and the probabilities are the softmax of the sums.
     pub fn equation(&self) -> Option<String> {
-        let linear = self.linear()?;
+        let linear = &self.stated_linear()?;
         let sum = |output| self.sum(linear, output, &|input| self.input_formula(input));
         let predictor = || sum(0).text(&self.schema) + &self.offset_text(" ");
         let exposure = self.options.exposure.as_deref().map(|name| format!("{} * ", column_text(name, &self.schema)));
@@ -60,7 +60,7 @@ impl Model {
         let scores = self.evidence.scores.iter().filter_map(|one| Some((one.metric.clone(), json!(one.validation?))));
         json!({
             "link": link,
-            "intercept": self.linear().map(|linear| one_or_all(&linear.intercepts)),
+            "intercept": self.stated_linear().map(|linear| one_or_all(&linear.intercepts)),
             "scores": Value::Object(scores.collect()),
         })
     }
@@ -132,7 +132,10 @@ impl Model {
     }
 
     fn offset_text(&self, gap: &str) -> String {
-        self.options.offset.as_deref().map_or(String::new(), |name| format!("{gap}+ {}", quote_name(name)))
+        self.options
+            .offset
+            .as_deref()
+            .map_or(String::new(), |name| format!("{gap}{} {}", self.offset_operator(), quote_name(name)))
     }
 
     pub(super) fn input_formula(&self, input: usize) -> Formula {
@@ -215,7 +218,7 @@ impl Model {
 
     /// The equation in the features' names, one term a line.
     fn learner_text(&self) -> String {
-        let Some(linear) = self.linear() else { return String::new() };
+        let Some(linear) = self.stated_linear() else { return String::new() };
         let sum = |output: usize| {
             let terms = linear.terms.iter().filter(|term| term.output == output && term.coef != 0.0).map(|term| {
                 let name = match &self.representation.inputs[term.input].source {
@@ -241,11 +244,11 @@ impl Model {
             target = format!("{statistic} of {target}");
         }
         let clamp = |(low, high)| format!("\n    clamped outside {} to {}", number_text(low), number_text(high));
-        let sum = |output: usize| sum(output) + &self.clamp().map(clamp).unwrap_or_default();
+        let sum = |output: usize| sum(output) + &self.stated_clamp().map(clamp).unwrap_or_default();
         match linear.link {
             Link::Identity => format!("{target} = {}", sum(0)),
             Link::Log => format!("log of the expected {target} = {}", sum(0)),
-            Link::Logistic => format!("log odds that {target} is {} = {}", json!(classes[1]), sum(0)),
+            Link::Logistic => format!("log odds that {target} is {} = {}", json!(classes[self.positive()]), sum(0)),
             Link::Softmax => {
                 let sums =
                     classes.iter().enumerate().map(|(i, label)| format!("\nsum for {} = {}", json!(label), sum(i)));

@@ -76,13 +76,17 @@ impl Model {
 
     /// For each sum, its base and then the lines of each input that it reads.
     pub fn effects(&self) -> Result<Vec<Line>> {
-        let (linear, representation) = (self.require_linear("a table of effects")?, &self.representation);
+        let (linear, representation) = (self.require_stated_linear("a table of effects")?, &self.representation);
         let (names, mut lines) = (representation.input_names(&self.schema), Vec::new());
         for (output, &intercept) in linear.intercepts.iter().enumerate() {
             let line = |feature: &str, formula: &str, at, effect: f64, std_error, rows| Line {
                 feature: feature.to_owned(),
                 formula: formula.to_owned(),
-                class: (!self.target.classes.is_empty()).then_some(output + linear.link.first_column()),
+                class: (!self.target.classes.is_empty()).then_some(if linear.link == Link::Logistic {
+                    self.positive()
+                } else {
+                    output
+                }),
                 at,
                 effect: effect + 0.0,
                 factor: Some(effect.exp()).filter(|factor| linear.link != Link::Identity && factor.is_finite()),

@@ -15,24 +15,33 @@ mod observed;
 mod oddities;
 mod out_of_fold;
 pub mod plots;
+mod positive;
+mod reasons;
 mod representation;
+mod shares;
 mod spline_text;
+mod substitutes;
+mod widening;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
 pub use self::effects::{At, Errors, Line};
 pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
-pub use self::explain::{By, Explanation, REMAINDER, Reasons, Toward};
+pub use self::explain::{By, Explanation, REMAINDER, Share};
 pub use self::file::FORMAT;
-pub use self::intervals::{Band, Intervals};
+pub use self::intervals::{Band, Bound, Intervals, TAILS};
 pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
 pub use self::oddities::Oddities;
 pub use self::out_of_fold::{CROSS_FOLDS, FoldSums};
 use self::plots::Plots;
+pub use self::reasons::{Reasons, Toward};
 pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
+pub use self::shares::Joint;
+pub(crate) use self::substitutes::{Substitute, commonest_levels};
+pub use self::widening::{Growth, UnknownCell, Widening};
 use crate::control::Watch;
 use crate::error::{Error, Result};
 use crate::formula::Units;
@@ -87,6 +96,9 @@ pub struct Model {
     /// The variables that are read as no less and no more than these, so that monotonic constraints hold on any row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub input_limits: Vec<(u32, (f64, f64))>,
+    /// Each category that the features read, with the code of its commonest level in training.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commonest_levels: Vec<(u32, u32)>,
     /// The standard errors of the effects, where they were measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub errors: Option<Errors>,
@@ -119,10 +131,10 @@ impl Model {
         if let Some(Fitted::Linear(linear)) = &self.learner { Some(linear) } else { None }
     }
 
-    /// A feature's coefficient in each sum of the linear learner.
+    /// A feature's coefficient in each sum of [`Model::stated_linear`].
     pub fn coefs(&self, feature: usize) -> Option<Vec<f64>> {
         let input = self.representation.inputs.iter().position(|input| input.source == Source::Feature(feature))?;
-        Some(self.linear()?.coefs(input))
+        Some(self.stated_linear()?.coefs(input))
     }
 
     /// The loss and the link. A model that was fitted or loaded always has them.

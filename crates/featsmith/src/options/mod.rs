@@ -14,7 +14,7 @@ pub use self::mfe::*;
 
 use crate::objective::{Adjustments, LossOptions, Objective};
 use crate::table::history::{History, Span};
-use crate::table::{Column, Table, Task};
+use crate::table::{Column, Table, TargetInfo, Task};
 use crate::{Error, Result};
 
 /// Settings common to all searches.
@@ -41,6 +41,9 @@ pub struct Options {
     pub exposure: Option<String>,
     /// The column that is added to the linear predictor.
     pub offset: Option<String>,
+    /// Whether the offset lowers the positive class's log odds, since the other class was positive in the fit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub offset_is_reversed: bool,
     /// The column of dates, which turns on history variables.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
@@ -98,6 +101,7 @@ impl Default for Options {
             centers_on_medians: false,
             exposure: None,
             offset: None,
+            offset_is_reversed: false,
             time: None,
             series: Vec::new(),
             horizon: None,
@@ -212,8 +216,8 @@ impl Options {
     }
 
     /// The exposures and offsets of a table's rows.
-    pub fn adjustments(&self, table: &Table) -> Result<Adjustments> {
-        Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref())
+    pub fn adjustments(&self, table: &Table, target: &TargetInfo) -> Result<Adjustments> {
+        Adjustments::read(table, self, target)
     }
 
     /// The settings of the default search, if that is the method.

@@ -59,7 +59,8 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
         ..settings.clone()
     });
     let history = options.history.as_ref().or(model.schema.history.as_deref()).cloned();
-    let mut given = Options { method, history, ..options.clone() };
+    let mut given =
+        Options { method, history, offset_is_reversed: model.options.offset_is_reversed, ..options.clone() };
     if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
         given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
     }

@@ -16,6 +16,7 @@ use crate::linear::vector::dot;
 use crate::model::plots::Plots;
 use crate::model::{
     Design, Evidence, FORMAT, Generation, Model, Note, Override, Representation, Rung, Source, Stop, View,
+    commonest_levels,
 };
 use crate::objective::{Objective, Response};
 use crate::options::Method;
@@ -118,6 +119,12 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
             target: problem.target_info.clone(),
             schema: problem.schema.clone(),
             input_limits: problem.monotony.input_limits(representation.formulas(true)),
+            commonest_levels: commonest_levels(
+                &representation,
+                &problem.schema,
+                &problem.data,
+                problem.observed.weights.as_deref(),
+            ),
             errors: None,
             intervals: None,
             representation,
@@ -138,7 +145,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
         model.plots = Plots::new(&model, &problem.data, &problem.observed, &held_out, watch);
         model.errors = watch.go_on().and_then(|()| Probe::new(problem, &model)?.errors(&model, 1.0));
         if model.linear().is_some() && model.options.auto().is_some() && model.target.classes.is_empty() {
-            model.intervals = calibrate(problem, &model, &held_out, &watch.quiet());
+            model.intervals = calibrate(problem, &model, &proposal.folds, &totals, &watch.quiet());
         }
         Ok(Fit { model, overrides: in_callers_rows(problem, &offer.design.overrides) })
     })

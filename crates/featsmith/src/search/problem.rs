@@ -351,7 +351,7 @@ pub(super) fn observe(
         "an exposure is for counts and amounts, not classes",
     )?;
     require(options.offset.is_none() || objective.outputs() == 1, "an offset needs a number or two classes")?;
-    let observed = Observed::new(&objective, info.encode(column)?, weights, options.adjustments(table)?);
+    let observed = Observed::new(&objective, info.encode(column)?, weights, options.adjustments(table, info)?);
     if let (Target::Numbers(totals), Target::Numbers(fitted)) = (&observed.target, observed.fitted_target()) {
         let problem = |row: usize| match totals[row] {
             total if total.abs().max(fitted[row].abs()) > 1e150 => {

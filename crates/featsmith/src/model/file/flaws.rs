@@ -59,6 +59,7 @@ impl Model {
             ("limit of an input", &|| {
                 self.input_limits.iter().all(|(id, (low, high))| schema.ids().contains(id) && low <= high)
             }),
+            ("commonest level", &|| self.commonest_levels_fit()),
             ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fits(self))),
             ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fits(self))),
             ("list of scores", &|| !self.evidence.scores.is_empty()),

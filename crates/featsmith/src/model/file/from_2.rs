@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, object};
+use super::{Object, object, sign_off_from_2};
 
 pub(super) fn upgrade(file: &mut Object) {
     list_scores(file);
     record_what_came_with_the_rows(file);
+    sign_off_from_2::keep_the_offsets_class(file);
+    sign_off_from_2::find_commonest_levels(file);
 }
 
 /// The score by the fit's own metric had keys of its own, and `scores` could be empty.

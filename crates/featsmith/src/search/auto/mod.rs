@@ -21,8 +21,10 @@ mod select;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod unknowns;
 mod validate;
 mod views;
+mod widening;
 
 use self::clock::timed;
 use self::held_out::HeldOut;

@@ -171,10 +171,12 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
     fit.converge(&watch.with_grace());
     limit.go_on()?;
     // A curve, surface or table takes its coefficient in, so that its values are effects as they stand.
+    // Of two classes, those are effects on the positive one.
+    let sign = problem.decision.sign();
     let (mut linear, mut features) = (fit.linear(), draft.features.clone());
     let mut absorbed = Vec::new();
     for term in &linear.terms {
-        if let Some(whole) = absorb(&features[term.input], term.coef / representation.inputs[term.input].scale) {
+        if let Some(whole) = absorb(&features[term.input], sign * term.coef / representation.inputs[term.input].scale) {
             features[term.input] = whole;
             absorbed.push(term.input);
         }
@@ -185,7 +187,7 @@ fn polished(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Wat
         .terms
         .iter_mut()
         .filter(|term| absorbed.contains(&term.input))
-        .for_each(|term| term.coef = scaling[term.input].1);
+        .for_each(|term| term.coef = sign * scaling[term.input].1);
     let mut sums = linear.sums(&x);
     if let Some(shift) = objective.recentering(&response, &sums) {
         linear.intercepts[0] += shift;
