@@ -83,8 +83,8 @@ impl Reader {
         let open = || -> io::Result<_> {
             let raw: Box<dyn Rows> = match content {
                 Content::Text(bytes) => {
-                    let familiar = memory.encoding.as_deref().and_then(|label| encoding::named(label).ok());
-                    let decoded = Decoded::new(bytes, named, familiar)?;
+                    let trained = memory.encoding.as_deref().and_then(|label| encoding::named(label).ok());
+                    let decoded = Decoded::new(bytes, named, trained)?;
                     decoding = Some(Rc::clone(&decoded.found));
                     let text = Text::new(decoded)?;
                     match text.format()? {

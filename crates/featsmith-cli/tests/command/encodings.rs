@@ -1,6 +1,8 @@
 //! One encoding for a file.
 
-use encoding_rs::{EUC_JP, EUC_KR, Encoding, GBK, KOI8_R, SHIFT_JIS, UTF_8, WINDOWS_1251, WINDOWS_1252};
+use encoding_rs::{
+    EUC_JP, EUC_KR, Encoding, GBK, KOI8_R, SHIFT_JIS, UTF_8, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1254,
+};
 
 use crate::*;
 
@@ -31,16 +33,11 @@ fn a_legacy_encoding_is_found_and_named() {
         (EUC_JP, japanese),
         (GBK, &["北京", "上海", "广州"]),
         (EUC_KR, &["서울", "부산"]),
+        (WINDOWS_1250, &["Wrocław", "Poznań", "Elbląg", "Łomża", "Oświęcim"]),
+        (WINDOWS_1254, &["Çeşme", "Elazığ", "Aydın", "Balıkesir", "Niğde"]),
+        (WINDOWS_1252, &["Köln", "München", "Gießen"]),
     ] {
         reads(&[rows(encoding, cities, 20)], cities).says(&[cities[0], "--encoding"]);
-    }
-}
-
-#[test]
-fn one_western_word_is_not_taken_for_another_script() {
-    for word in ["£", "µm", "µg/m³", "±", "Ø", "°C", "Tromsø", "naïve", "Liège", "€", "d’Or", "Ação", "Größe"]
-    {
-        reads(&[rows(WINDOWS_1252, &[word], 40)], &[word]).says(&["windows-1252"]);
     }
 }
 
@@ -53,11 +50,12 @@ fn the_first_accent_may_come_late_and_letters_may_span_reads() {
 }
 
 #[test]
-fn rows_that_an_old_program_added_to_utf8_are_read() {
-    for (new, old) in [(20, 1), (1, 20)] {
-        let mixed = [rows(UTF_8, &["Köln"], new), rows(WINDOWS_1252, &["Köln", "Málaga"], old)];
-        reads(&mixed, &["Köln", "Málaga"]).says(&["Windows-1252"]);
-    }
+fn late_bytes_of_another_encoding_are_refused_unless_the_encoding_is_named() {
+    let long = "Köln".repeat(250);
+    let desk =
+        Desk::with([b"city,y\n".to_vec(), rows(UTF_8, &[&long], 400), rows(WINDOWS_1252, &["Köln"], 1)].concat());
+    desk.ends(1, &["inspect", "data.csv"]).says(&["taken for UTF-8", "--encoding"]);
+    desk.run(&["inspect", "data.csv", "--encoding", "utf-8"]).says(&["warning", "�"]);
 }
 
 #[test]

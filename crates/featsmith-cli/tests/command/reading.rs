@@ -63,7 +63,7 @@ fn forms() -> Vec<(&'static str, Vec<u8>)> {
     let bytes = [
         ("gzip", gzip(clean.as_bytes())),
         ("UTF-16", utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes)),
-        ("UTF-16 without a BOM", utf16(&clean, u16::to_be_bytes)),
+        ("big-endian UTF-16", utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes)),
         ("Windows-1252", clean.chars().map(|c| c as u8).collect()),
     ];
     texts.into_iter().map(|(name, text)| (name, text.into_bytes())).chain(bytes).collect()

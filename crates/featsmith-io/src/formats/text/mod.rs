@@ -38,7 +38,10 @@ impl Text {
 
     pub fn format(&self) -> io::Result<Format> {
         if looks_binary(self.sample.as_bytes()) {
-            Err(io::Error::other("it is not a table in any format that featsmith knows"))
+            Err(io::Error::other(
+                "it is not a table in any format that featsmith knows; for UTF-16 without a byte order mark, pass \
+                 --encoding utf-16le or utf-16be",
+            ))
         } else if json_lines::starts(&self.sample) {
             Ok(Format::JsonLines)
         } else if arff::starts(&self.sample) {
@@ -52,6 +55,6 @@ impl Text {
 fn looks_binary(sample: &[u8]) -> bool {
     let first_line = sample.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
     let start = &sample[..sample.len().min(4096)];
-    first_line.iter().filter(|byte| **byte < 8).count() * 2 > first_line.len()
+    first_line.iter().filter(|byte| **byte < 8).count() * 3 > first_line.len()
         || start.iter().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count() * 50 > start.len().max(100)
 }
