@@ -190,3 +190,23 @@ def test_a_model_of_format_1_reads_times_as_the_command_gave_them_to_it(command,
     printed = command("predict", model, data)
     np.testing.assert_allclose(np.array(printed.stdout.split()[1:], float), fitted.predict(X))
     assert "keeps no time zone or unit" in printed.stderr
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [
+        ("_delta_log/0.json", "Delta Lake"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("snapshot/snapshot-1", "Paimon"),
+        ("data/year=2020/ducklake-1.parquet", "DuckLake"),
+    ],
+)
+def test_a_table_that_keeps_removed_rows_is_refused_by_name(inspected, tmp_path, marker, name):
+    table = tmp_path / "lake" / "sales"
+    (part := table / "data" / "year=2020").mkdir(parents=True)
+    pq.write_table(pa.table({"a": [1]}), part / "0.parquet")
+    (table / marker).parent.mkdir(exist_ok=True)
+    (table / marker).touch()
+    for folder in (table.parent, table, part):
+        assert f"{name} table" in inspected(folder, status=1).said

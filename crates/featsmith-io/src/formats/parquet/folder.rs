@@ -9,10 +9,49 @@ use percent_encoding::percent_decode_str;
 
 use crate::reader::listed;
 
+/// The folders in which table formats keep their logs.
+const LOGS: [(&str, &str); 2] = [("_delta_log", "a Delta Lake"), (".hoodie", "a Hudi")];
+
+/// The table format of a folder whose files only a log or a catalog can sort into present and removed ones.
+fn managed_format(folder: &Path) -> Option<&'static str> {
+    let holds = |folder: &Path, matches: fn(&str) -> bool| {
+        let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.any(|entry| matches(&entry.file_name().to_string_lossy()))
+    };
+    if holds(&folder.join("metadata"), |name| name.contains(".metadata.json")) {
+        return Some("an Iceberg");
+    }
+    if holds(&folder.join("snapshot"), |name| name.starts_with("snapshot-")) {
+        return Some("a Paimon");
+    }
+    if holds(folder, |name| name.starts_with("ducklake-") && name.ends_with(".parquet")) {
+        return Some("a DuckLake");
+    }
+    LOGS.iter().find(|(log, _)| folder.join(log).is_dir()).map(|(_, format)| *format)
+}
+
+fn refuse_managed(folder: &Path) -> io::Result<()> {
+    let Some(format) = managed_format(folder) else { return Ok(()) };
+    Err(io::Error::other(format!(
+        "{} is {format} table, whose files may hold rows that were removed; write its present rows to Parquet first",
+        folder.display()
+    )))
+}
+
+/// Refuses a folder such as `year=2020` or `data` within a managed table.
+fn refuse_part_of_managed(folder: &Path) -> io::Result<()> {
+    let whole_path = fs::canonicalize(folder)?;
+    let is_part =
+        |folder: &&Path| folder.file_name().is_some_and(|name| name == "data" || name.to_string_lossy().contains('='));
+    whole_path.ancestors().take_while(is_part).filter_map(Path::parent).try_for_each(refuse_managed)
+}
+
 /// The Parquet files in and below a folder, with `part.2` before `part.10`, and a note on any other files.
 pub fn parts(folder: &Path) -> io::Result<(Vec<PathBuf>, Option<Note>)> {
+    refuse_part_of_managed(folder)?;
     let (mut folders, mut parts, mut others) = (vec![folder.to_owned()], Vec::new(), Vec::new());
     while let Some(folder) = folders.pop() {
+        refuse_managed(&folder)?;
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
