@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import numbers
+import sys
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -97,6 +98,8 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
     missing = np.array([_is_missing(level) for level in positions], dtype=bool)
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
     codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]
+    if not as_levels and _are_periods(levels):
+        levels = [period.start_time.to_datetime64() for period in levels]
     types = set(map(type, levels))
     if all(issubclass(found, _NUMBERS) for found in types) and not (as_levels and are_long(levels)):
         is_boolean = bool(types) and all(issubclass(found, _BOOLEANS) for found in types)
@@ -108,6 +111,11 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
             return _from_zoned(name, [cell if code >= 0 else None for cell, code in zip(cells, codes, strict=True)])
         return Column.numbers(name, "time", np.array([*map(_wall_clock, levels), np.nan])[codes])
     return Column.categories(name, codes, [level_text(level) for level in levels])
+
+
+def _are_periods(levels: list[Any]) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and all(isinstance(level, pandas.Period) for level in levels)
 
 
 def _from_zoned(name: str, cells: list[Any]) -> Column:

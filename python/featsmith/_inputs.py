@@ -48,6 +48,27 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+def with_columns_restored(X: Any, fitted: Sequence[str], optional: Collection[str]) -> Any:
+    """A frame with an empty column for each of the `optional` ones that it lacks, in the order of the `fitted` names.
+
+    Anything else comes back as it is, for the usual checks to judge.
+    """
+    if not optional:
+        return X
+    is_dask = nw.dependencies.is_dask_dataframe(X)
+    frame: Any = X if is_dask else _as_frame(X)
+    if frame is None:
+        return X
+    given = list(frame.columns)
+    absent = set(optional) - set(given)
+    if not absent or given != [name for name in fitted if name not in absent]:
+        return X if is_dask else frame.to_native()
+    if is_dask:
+        return X.assign(**dict.fromkeys(absent, np.nan))[list(fitted)]
+    empty = [nw.lit(np.nan).alias(name) for name in absent]
+    return frame.with_columns(*empty).select(list(fitted)).to_native()
+
+
 class _Header:
     """A frame's shape and names, by the interchange protocol."""
 
@@ -73,6 +94,7 @@ class Inputs:
             array = as_array(X) if isinstance(X, list | tuple | np.ma.MaskedArray) else X
             self.native = check_array(array, dtype=None, ensure_all_finite=False, input_name="X")
             self._labels = list(range(self.native.shape[1]))
+        Column.check_count(len(self._labels))
         self.rows: int = self.native.shape[0]
         # For a model with a time: what is known of the past.
         self.known: Any = None
@@ -140,10 +162,18 @@ class Inputs:
             and (one.drop_nulls().to_numpy().dtype.kind in "iuf" or from_series(name, one).looks_like_times())
         ]
 
+    def reading(self) -> dict[str, Any]:
+        """What the command must know to read files for a model of these columns: which of them are durations."""
+        if self._frame is None:
+            return {}
+        dtypes = zip(self.names(), self._frame.schema.dtypes(), strict=True)
+        durations = {name: {"form": "duration"} for name, dtype in dtypes if dtype == nw.Duration}
+        return {"columns": durations} if durations else {}
+
     def training_columns(
         self, categorical: Collection[str], ignored: Collection[str], unused: Mask | None
     ) -> list[Column]:
-        """Every column, with text read as dates or numbers where it plainly spells them."""
+        """Every column, with text read as dates or numbers where it plainly spells them, and long codes as levels."""
         columns = []
         for name, label in zip(self.names(), self._labels, strict=True):
             try:
@@ -152,9 +182,22 @@ class Inputs:
                 if name not in ignored:
                     raise
                 column = from_array(name, np.full(self.rows, np.nan))
-            declared = name in categorical or (self._frame is not None and _is_categorical(self._series(label)))
-            columns.append(column if declared or name in ignored else column.settled())
+            if name not in ignored:
+                if name not in categorical and not self._has_categorical_dtype(label):
+                    column = self._settled(column, name, label, unused)
+                column.check_levels(name in categorical)
+            columns.append(column)
         return columns
+
+    def _has_categorical_dtype(self, label: Any) -> bool:
+        return self._frame is not None and _is_categorical(self._series(label))
+
+    def _settled(self, column: Column, name: str, label: Any, unused: Mask | None) -> Column:
+        """What a column holds whose kind nobody has declared."""
+        if not column.repeats_long_numbers():
+            return column.settled()
+        with_all_digits = self._column(name, label, as_levels=True, unused=unused)
+        return with_all_digits if with_all_digits.has_long_codes() else column
 
     def columns(self, names: Sequence[str], needed: Collection[str], categorical: Collection[str]) -> list[Column]:
         """The `needed` columns, under the `names` that they had in training."""

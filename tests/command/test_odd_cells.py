@@ -36,6 +36,11 @@ def run(command, tmp_path):
         (["+4420794612", "+4420794613"], "", None),
         (["01.1", "02.5"], "", None),
         (["21:05", "9:30"], "", None),
+        (["1.5K", "2M"], "", None),
+        (["1.5*", "2.5"], "", None),
+        (["2018-01", "2018-02"], "", None),
+        (["Jan 2018", "Feb 2018"], "", None),
+        (["26:00:00", "1:00:00"], "", None),
         (["7", "-9.5"], "--missing -9.5", [7, -9.5]),
     ],
 )
@@ -71,16 +76,9 @@ def test_a_column_that_is_no_number_need_not_follow_the_stated_mark(run, flag):
     assert "lat" in run(f"inspect in.csv --decimal comma {flag} lat", "x;lat\n1,5;52.52\n2,5;13.4\n").stdout
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("p\n45%\n50%\n55\n60%\n", "1 value without a %"),
-        ("k,v\n" + "a,1\nb,2\n" * 10 + "Total,30\nMean,1.5\n", "line 22 begins with a word for totals"),
-    ],
-)
-def test_a_doubtful_reading_is_named(run, text, words):
-    done = run("inspect in.csv", text)
-    assert words in " ".join((done.stdout + done.stderr).split())
+def test_a_total_among_the_rows_is_named(inspected):
+    text = "k,v\n" + "a,1\nb,2\n" * 10 + "Total,30\na,1.5\n"
+    assert "line 22 begins with a word for totals" in inspected(text).said
 
 
 def test_a_compression_that_is_not_written_is_refused(run):

@@ -2,7 +2,7 @@
 
 use featsmith::checks;
 use featsmith::model::describe::{aligned, counted};
-use featsmith::table::{Column, Domain, Kind, Schema, SetAside, date_text, number_text, stats};
+use featsmith::table::{Column, Kind, Schema, SetAside, date_text, number_text, stats};
 use featsmith_io::{Layout, Result, Roles, Source};
 use serde_json::json;
 
@@ -22,12 +22,16 @@ pub fn inspect(args: &Inspect) -> Result<()> {
     let table = &learned.table;
     let schema =
         Schema::learn(table, None, &roles.categorical, &roles.ignore).map_err(|error| learned.locate(error))?;
-    let mut domains = vec![None; schema.columns.len()];
-    schema.variables.iter().for_each(|variable| domains[variable.column] = Some(&variable.domain));
+    let mut variables = vec![None; schema.columns.len()];
+    schema.ids().for_each(|id| variables[schema.variable(id).column] = Some(id));
 
     let (mut records, mut lines) = (Vec::new(), Vec::new());
-    for ((column, info), domain) in table.columns().iter().zip(&schema.columns).zip(domains) {
-        let levels = if let Some(Domain::Category { levels }) = domain { Some(levels) } else { None };
+    for ((column, info), variable) in table.columns().iter().zip(&schema.columns).zip(variables) {
+        let levels = variable.and_then(|id| schema.variable(id).levels());
+        let column = &match variable {
+            Some(id) if info.notation.is_some() => schema.column_in(table, id)?,
+            _ => column.clone(),
+        };
         let kind = json!(if levels.is_some() { Kind::Category } else { info.kind });
         let (range, spelling) = (range(column).filter(|_| levels.is_none()), learned.spelling(&column.name));
         let values = match (info.set_aside, levels, &range) {

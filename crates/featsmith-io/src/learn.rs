@@ -10,13 +10,14 @@ use featsmith::model::describe::counted;
 use featsmith::table::{Cells, Column, Kind, Table};
 
 use crate::cells;
+use crate::cells::codes::repeats_long_numbers;
 use crate::cells::levels::{Levels, Rules};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
 use crate::frame::Wanted;
 use crate::reader::listed;
 use crate::settings::{Headerless, Memory};
-use crate::spelling::{Mark, Spelling};
+use crate::spelling::{Form, Mark, Spelling};
 use crate::{Cell, Error, Layout, Place, Reader, Result, Row, Settings, Source, limits};
 
 /// The columns that the user named. [`learn`] rewrites each name to the file's own spelling.
@@ -51,6 +52,12 @@ impl Roles {
             single.chain(&mut self.exposure).chain(&mut self.offset).chain(&mut self.time).chain(&mut self.series);
         single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
     }
+
+    /// Whether the column's role may need it as numbers.
+    fn needs_values(&self, name: &str) -> bool {
+        let roles = [&self.target, &self.weight, &self.exposure, &self.offset, &self.order, &self.time];
+        roles.iter().any(|role| role.as_deref() == Some(name))
+    }
 }
 
 /// A table in memory, and how it was read.
@@ -78,7 +85,11 @@ impl Learned {
         let decimal = spelling.decimal.map(|mark| format!("decimal {}", mark.name()));
         let order = spelling.date_order.map(|order| format!("{} first", order.first()));
         let unit = spelling.unit.as_ref().map(|unit| format!("in {unit}"));
-        [decimal, order, unit].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let form = spelling.form.map(|form| match form {
+            Form::Abbreviated => "abbreviated".to_owned(),
+            Form::Duration | Form::DurationInSheet => "in seconds".to_owned(),
+        });
+        [decimal, order, unit, form].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
     /// Puts the file, and a cell's place in it, into one of the engine's errors about this table.
@@ -315,37 +326,41 @@ fn plan(
     for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
         let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
         let is_lenient = is_label || roles.ignore.contains(&name);
-        let is_code = tally.has_leading_zero || tally.has_long_integer || tally.unit().is_some();
+        let is_code =
+            tally.has_leading_zero || tally.has_long_integer || tally.unit().is_some() || tally.form().is_some();
+        let has_long_codes = tally.has_long_code && plain.as_deref().is_some_and(repeats_long_numbers);
         let mut kind = match tally.kind() {
             _ if Some(&name) == roles.weight.as_ref() => Kind::Number,
             _ if is_lenient && (is_code || !tally.is_uniform() || tally.contradicts(settings)) => Kind::Category,
+            _ if has_long_codes && !roles.needs_values(&name) => Kind::Category,
             kind => kind,
         };
         let mut spelling = Spelling::default();
         let settled = match kind {
             Kind::Number => {
-                tally.settle_mark(&name, marks, reader.layout.separator == Some(';')).map(|(mark, note)| {
-                    (spelling.decimal, spelling.unit) = (Some(mark), tally.unit().map(str::to_owned));
+                (spelling.unit, spelling.form) = (tally.unit().map(str::to_owned), tally.form());
+                let mark = tally.settle_mark(&name, marks, reader.layout.separator == Some(';'));
+                tally.check_percentages().and(mark).map(|(mark, note)| {
+                    spelling.decimal = Some(mark);
                     notes.extend(note.filter(|_| !is_lenient));
                 })
             }
-            Kind::Time => tally.settle_order(orders).map(|order| spelling.date_order = order),
+            Kind::Time => {
+                spelling.last_year = tally.last_year();
+                tally.settle_order(orders).map(|order| spelling.date_order = order)
+            }
             Kind::Boolean | Kind::Category => Ok(()),
         };
         match settled {
-            Err(_) if is_lenient => kind = Kind::Category,
+            Err(_) if is_lenient => (kind, spelling) = (Kind::Category, Spelling::default()),
             Err(Doubt { place, problem }) => return Err(reader.fault(place, &name, &problem)),
             Ok(()) if is_lenient => {}
             Ok(()) => {
-                notes.extend(match kind {
-                    Kind::Category => tally.mixture(&name).or_else(|| tally.unread_measures(&name)),
-                    _ => tally.trailing_minus(&name),
-                });
-                notes.extend(spelling.unit.as_deref().map(|unit| match unit {
-                    "%" => Note::remark(format!("column `{name}`: read percentages as shares, so 45% is 0.45")),
-                    unit => Note::remark(format!("column `{name}`: read as numbers without the unit `{unit}`")),
-                }));
-                notes.extend(tally.bare_among_percentages(&name));
+                match kind {
+                    Kind::Category => notes.extend(tally.mixture(&name).or_else(|| tally.unread_measures(&name))),
+                    Kind::Number => notes.extend(tally.remarks(&name)),
+                    Kind::Time | Kind::Boolean => {}
+                }
                 if spelling.decimal == Some(Mark::Comma) && tally.has_comma() && settings.decimal.is_none() {
                     with_commas.push(name);
                 }
@@ -370,10 +385,11 @@ fn remember(reader: &Reader, settings: &Settings, roles: &Roles, plans: &[Plan],
     let marks_matter = settings.decimal.is_some()
         || separator == Some(';')
         || tallies.iter().zip(plans).any(|(tally, plan)| plan.kind == Kind::Number && tally.has_comma());
-    let columns = reader.names().zip(plans).zip(tallies).map(|((name, plan), tally)| {
+    let columns = reader.headings.iter().zip(plans).zip(tallies).map(|((heading, plan), tally)| {
         let decimal = plan.spelling.decimal.filter(|_| marks_matter);
         let date_order = plan.spelling.date_order.filter(|_| tally.has_order());
-        (name.to_owned(), Spelling { decimal, date_order, unit: plan.spelling.unit.clone() })
+        let form = if heading.ticks_per_second().is_some() { Some(Form::Duration) } else { plan.spelling.form };
+        (heading.name.clone(), Spelling { decimal, date_order, form, ..plan.spelling.clone() })
     });
     let legacy = reader.layout.encoding.filter(|name| !name.starts_with("UTF"));
     let target = reader.names().position(|name| Some(name) == roles.target.as_deref());

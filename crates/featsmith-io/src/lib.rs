@@ -21,9 +21,11 @@ mod spelling;
 mod write;
 
 pub use apply::{Applier, Block, Scored};
+pub use cells::codes::{is_long_code, repeats_long_numbers};
 pub use error::{Error, Result};
 pub use files::{AtomicFile, load_model, save_model, write_atomically};
 pub use learn::{Learned, Roles, learn, weights};
+pub use limits::{COLUMNS as MOST_COLUMNS, LEVELS as MOST_LEVELS};
 pub use reader::{Layout, Reader};
 pub use row::{Cell, Place, Row, Type};
 pub use settings::Settings;

@@ -32,6 +32,13 @@ pub enum Cell<'a> {
     Boolean(bool),
     /// Seconds since 1970.
     Time(f64),
+    /// A month, a week or the like, as pandas stores it.
+    Period {
+        /// Seconds since 1970.
+        start: f64,
+        /// The count of such periods since 1970, which is its value as a number.
+        ordinal: i64,
+    },
 }
 
 impl<'a> Cell<'a> {
@@ -46,7 +53,7 @@ impl<'a> Cell<'a> {
             Self::Number(value) | Self::Time(value) if value.is_nan() => "".into(),
             Self::Number(value) => number_text(value).into(),
             Self::Boolean(value) => if value { "true" } else { "false" }.into(),
-            Self::Time(seconds) => {
+            Self::Time(seconds) | Self::Period { start: seconds, .. } => {
                 let micros = ((seconds.rem_euclid(1.0) * 1e6).round() as u32).min(999_999);
                 time_text(seconds.floor(), 1000 * micros, false).into()
             }
@@ -150,6 +157,7 @@ impl Row {
             Cell::Number(value) => Stored::Value(Cell::Number(value)),
             Cell::Boolean(value) => Stored::Value(Cell::Boolean(value)),
             Cell::Time(value) => Stored::Value(Cell::Time(value)),
+            Cell::Period { start, ordinal } => Stored::Value(Cell::Period { start, ordinal }),
         };
     }
 

@@ -1,6 +1,9 @@
 //! The ways in which numbers and dates are written.
 
+use featsmith::table::SECONDS_PER_DAY;
 use serde::{Deserialize, Serialize};
+
+use crate::Layout;
 
 /// The decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +45,19 @@ impl DateOrder {
     }
 }
 
+/// A way to write numbers that a single cell cannot show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Form {
+    /// `610.66K` is 610,660.
+    Abbreviated,
+    /// `2:30:00` is 9,000 seconds.
+    Duration,
+    /// The same in a workbook, where a bare number counts days. That is how pandas stores a duration there.
+    #[serde(skip)]
+    DurationInSheet,
+}
+
 /// How one column was spelled, where that was not plainly.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,4 +68,29 @@ pub(crate) struct Spelling {
     pub unit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
+    /// The last year that two digits may mean, where that is not 2068.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_year: Option<i16>,
+}
+
+impl Spelling {
+    /// What holds of a training column's spelling in a new file of this layout.
+    pub fn carried_to(&self, layout: &Layout) -> Self {
+        let form = match self.form {
+            Some(Form::Duration) if layout.sheet.is_some() => Some(Form::DurationInSheet),
+            form => form,
+        };
+        Self { form, decimal: None, date_order: None, ..self.clone() }
+    }
+
+    /// What a number that the file stores as one stands for.
+    #[inline]
+    pub fn of_stored(&self, number: f64) -> f64 {
+        match self.form {
+            Some(Form::DurationInSheet) => (number * SECONDS_PER_DAY * 1e6).round() / 1e6,
+            _ => number,
+        }
+    }
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use featsmith::error::choose;
+use featsmith::model::describe::counted;
 use featsmith::search::Training;
 use featsmith::table::{
     Cells, Column, Fold, Kind, MISSING, Matrix, Notation, Split, Table, Target, TargetInfo, Task, Zone, level_number,
-    parse_date,
+    parse_date, stats,
 };
 use featsmith::{Error, Result};
+use featsmith_io::{MOST_COLUMNS, MOST_LEVELS, is_long_code, repeats_long_numbers};
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -63,6 +65,49 @@ impl PyColumn {
     /// The column as dates or numbers, if it is text that plainly spells them.
     fn settled(&self, py: Python<'_>) -> PyResult<Self> {
         detached(py, || settle(&self.0).map(Self))
+    }
+
+    /// Refuses a table of more columns than the limit.
+    #[staticmethod]
+    fn check_count(columns: usize) -> PyResult<()> {
+        if columns > MOST_COLUMNS {
+            return Err(exception(Error::Data(format!(
+                "X has more than the limit of {}",
+                counted(MOST_COLUMNS, "column")
+            ))));
+        }
+        Ok(())
+    }
+
+    /// Refuses a category of more levels than the limit. Text that is 90% distinct is an ID, unless it `is_declared`.
+    fn check_levels(&self, py: Python<'_>, is_declared: bool) -> PyResult<()> {
+        detached(py, || {
+            let levels = match &self.0.cells {
+                Cells::Categories { levels, .. } => levels.len(),
+                cells if is_declared && self.0.rows() > MOST_LEVELS => {
+                    let mut values = cells.values().map(|values| stats::sorted(values)).unwrap_or_default();
+                    values.dedup();
+                    values.len()
+                }
+                _ => 0,
+            };
+            let is_id = || 10 * levels >= 9 * (0..self.0.rows()).filter(|&row| !self.0.is_missing(row)).count();
+            if levels <= MOST_LEVELS || (!is_declared && is_id()) {
+                return Ok(());
+            }
+            let (name, limit) = (&self.0.name, counted(MOST_LEVELS, "level"));
+            Err(Error::Data(format!("column `{name}` has more than the limit of {limit}; name it in ignore")))
+        })
+    }
+
+    /// Whether its numbers may be codes that have lost their last digits.
+    fn repeats_long_numbers(&self) -> bool {
+        matches!(&self.0.cells, Cells::Numbers(values) if repeats_long_numbers(values))
+    }
+
+    /// Whether its levels are such codes, with all their digits.
+    fn has_long_codes(&self) -> bool {
+        matches!(&self.0.cells, Cells::Categories { levels, .. } if levels.iter().any(|level| is_long_code(level)))
     }
 
     /// Whether each cell is empty.

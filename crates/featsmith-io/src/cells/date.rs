@@ -1,11 +1,12 @@
 //! Dates and times as people write them.
 
-use featsmith::table::{Notation, parse_date, parse_time_of_day, stated_offset};
-use jiff::civil::Date;
+use featsmith::table::{Notation, parse_date, parse_period, parse_time_of_day, stated_offset};
+use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
+use jiff::{SignedDuration, ToSpan};
 
-use super::Unread;
+use super::{Unread, duration};
 use crate::Cell;
-use crate::spelling::DateOrder;
+use crate::spelling::{DateOrder, Spelling};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -21,6 +22,10 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+/// The last year that two digits mean in POSIX.
+const LAST_YEAR: i16 = 2068;
 
 /// What a text may stand for, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +55,7 @@ impl Reading {
 /// The start of a day, if the calendar has it.
 pub fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
     let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs_f64())
+    Some(date.duration_since(EPOCH.date()).as_secs_f64())
 }
 
 /// Reads a date, a date with a time, or a time of day. This is the wall clock, without any offset.
@@ -93,6 +98,91 @@ pub fn parse(text: &str) -> Option<Reading> {
         }
     };
     certain.map(Reading::Certain)
+}
+
+/// The start of a month, quarter or week as people write it: `Jan 2018`, `2018/01`, `01/2018`, `2018M01`, `Q1 2018`
+/// or `2018-W05`.
+pub fn parse_written_period(text: &str) -> Option<f64> {
+    let is_year = |part: &str| part.len() == 4 && part.bytes().all(|byte| byte.is_ascii_digit());
+    let (year, part) = match text.split_at_checked(4) {
+        Some((year, part)) if is_year(year) => (year, part.strip_prefix(['-', '/', ' ']).unwrap_or(part)),
+        _ => {
+            let (part, year) = text.split_at_checked(text.len().checked_sub(4)?)?;
+            (year, part.strip_suffix(['-', '/', ' '])?.trim_end_matches([',', '.']))
+        }
+    };
+    let counted_as = |letter: char| part.strip_prefix(letter).and_then(digits);
+    if let Some(week) = counted_as('W') {
+        let monday = ISOWeekDate::new(year.parse().ok()?, week.try_into().ok()?, Weekday::Monday).ok()?.date();
+        return Some(monday.duration_since(EPOCH.date()).as_secs_f64());
+    }
+    let month = match counted_as('Q') {
+        Some(quarter @ 1..=4) => 3 * quarter - 2,
+        _ if part.len() == 2 && text.len() == 7 => digits(part)?,
+        _ => month(part).or(counted_as('M'))?,
+    };
+    parse_period(&format!("{year}-{month:02}"))
+}
+
+/// The time of a spreadsheet's day count among dates. One from before 1970 is as likely a year or a code.
+pub fn of_day_count(days: f64) -> Option<f64> {
+    if days >= Notation::DAY_COUNT_OF_1970 { Notation::DayCount.of_number(days) } else { None }
+}
+
+/// The time of any text in a column of times that has this spelling.
+pub fn read(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
+    let Some(reading) = parse(text) else {
+        let day_count = || of_day_count(text.parse().ok()?);
+        // A spreadsheet may show a time of day as the length of time since midnight.
+        return Ok(parse_written_period(text)
+            .or_else(|| parse_period(text))
+            .or_else(day_count)
+            .or(duration::parse(text)));
+    };
+    let seconds = reading.seconds(spelling.date_order)?;
+    Ok(match spelling.last_year {
+        Some(last) if short_year(text, reading).is_some_and(|year| year > last) => seconds.and_then(century_earlier),
+        _ => seconds,
+    })
+}
+
+fn civil(seconds: f64) -> Option<DateTime> {
+    EPOCH.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
+}
+
+fn century_earlier(seconds: f64) -> Option<f64> {
+    Some(civil(seconds)?.checked_sub(100.years()).ok()?.duration_since(EPOCH).as_secs_f64())
+}
+
+/// The year that [`parse`] gave a date, if the text has only two digits of it.
+pub fn short_year(text: &str, reading: Reading) -> Option<i16> {
+    let date = text.split(':').next()?;
+    if date.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 2) {
+        return None;
+    }
+    match reading {
+        Reading::Certain(seconds) => Some(civil(seconds)?.year()),
+        Reading::ByOrder(one, other) => Some(civil(one.or(other)?)?.year()),
+        Reading::Clock(_) => None,
+    }
+}
+
+/// The years that a column gives in two digits.
+#[derive(Clone, Copy, Default)]
+pub struct ShortYears(u128);
+
+impl ShortYears {
+    pub fn add(&mut self, year: i16) {
+        self.0 |= 1 << (LAST_YEAR - year).clamp(0, 99);
+    }
+
+    /// Where the usual end, 2068, would part years such as `65` and `72` by a century: the middle of their widest gap.
+    pub fn last_year(self) -> Option<i16> {
+        let years: Vec<i16> = (0..100).rev().filter(|bit| self.0 >> bit & 1 == 1).map(|bit| LAST_YEAR - bit).collect();
+        let usual_gap = years.first()? + 100 - years.last()?;
+        let widest = years.windows(2).max_by_key(|pair| pair[1] - pair[0])?;
+        (widest[1] - widest[0] > usual_gap).then(|| (widest[0] + widest[1]) / 2)
+    }
 }
 
 /// The offset from UTC that a cell of a time column states.

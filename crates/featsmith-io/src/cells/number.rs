@@ -1,13 +1,13 @@
-//! Numbers with either decimal mark, with thousands separators, and with a unit.
+//! Numbers with either decimal mark, and with thousands separators.
 //!
 //! Each is rewritten to its plain spelling and then rounded correctly, as pandas does with `round_trip`.
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Unread;
+use super::{Unread, units};
 use crate::spelling::{Mark, Spelling};
 
-const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
+pub const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
 pub const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
 /// What may stand between thousands, beside the mark that is not the decimal one.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -17,6 +17,11 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 pub fn parse(text: &str, mark: Mark) -> Option<f64> {
     let plain = if mark == Mark::Point || !text.contains('.') { text.parse().ok() } else { None };
     plain.or_else(|| respelled(text, mark)?.parse().ok())
+}
+
+/// The same, times a power of ten.
+pub fn parse_scaled(text: &str, mark: Mark, power: i32) -> Option<f64> {
+    format!("{}e{power}", respelled(text, mark)?).parse().ok()
 }
 
 /// The plain spelling of what may be a number.
@@ -69,9 +74,14 @@ pub fn split_unit(text: &str) -> Option<(String, &str)> {
     is_unit.then(|| (number.trim_end().to_owned(), unit))
 }
 
+/// The text without the mark of a footnote, as in `12.3*`.
+pub fn without_footnote(text: &str) -> &str {
+    text.trim_end_matches(['*', '#', '†', '‡']).trim_end()
+}
+
 /// Whether the text is a number with a sign of doubt about it, such as `<0.5` or `12.3*`.
 pub fn is_flagged(text: &str) -> bool {
-    let bare = text.trim_start_matches(['<', '>', '≤', '≥', '~', '=']).trim_end_matches(['*', '#', '†']).trim();
+    let bare = without_footnote(text).trim_start_matches(['<', '>', '≤', '≥', '~', '=']).trim();
     bare != text && is_number(bare)
 }
 
@@ -85,7 +95,7 @@ pub fn is_symbol(unit: &str) -> bool {
     unit == "%" || unit.starts_with(CURRENCIES)
 }
 
-/// The number in a cell of a column with this spelling. A percentage is a share, as it is in a workbook.
+/// The number in a cell of a column with this spelling.
 #[inline]
 pub fn read(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
     let mark = match spelling.decimal {
@@ -95,12 +105,8 @@ pub fn read(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
         mark => mark.unwrap_or(Mark::Point),
     };
     Ok(parse(text, mark).or_else(|| {
-        let (number, unit) = split_unit(text)?;
-        match spelling.unit.as_deref() {
-            Some("%") if unit == "%" => format!("{}e-2", respelled(&number, mark)?).parse().ok(),
-            Some(known) => parse(&number, mark).filter(|_| known == unit),
-            None => parse(&number, mark).filter(|_| unit.starts_with(CURRENCIES)),
-        }
+        let text = without_footnote(text);
+        parse(text, mark).or_else(|| units::read(text, mark, spelling))
     }))
 }
 
@@ -134,18 +140,5 @@ mod tests {
         for (text, point, comma) in cases {
             assert_eq!((parse(text, Mark::Point), parse(text, Mark::Comma)), (point, comma), "{text}");
         }
-    }
-
-    #[test]
-    fn only_the_columns_own_unit_is_dropped() {
-        let read = |text, unit: &str| {
-            let spelling = Spelling { decimal: Some(Mark::Point), unit: Some(unit.to_owned()), date_order: None };
-            read(text, &spelling).ok().flatten()
-        };
-        assert_eq!(
-            [read("-$1,200", "$"), read("($5)", "$"), read("7.1 %", "%")],
-            [Some(-1200.0), Some(-5.0), Some(0.071)]
-        );
-        assert_eq!([read("12 m2", "m2"), read("12kg", "kg"), read("12 lb", "kg")], [Some(12.0), Some(12.0), None]);
     }
 }

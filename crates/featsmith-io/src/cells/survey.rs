@@ -1,21 +1,21 @@
 //! Counts what a column's cells look like, and decides from that what it holds and how it is spelled.
 
-use std::collections::HashSet;
-
 use featsmith::model::Note;
-use featsmith::model::describe::counted;
-use featsmith::table::{Kind, number_text, stated_offset};
+use featsmith::table::{Kind, number_text, parse_period, stated_offset};
 
-use super::date::{self, Reading};
-use super::number;
+use super::date::{self, Reading, ShortYears};
+use super::units::{self, Units};
 use super::words::{self, Gaps};
+use super::{codes, duration, number};
 use crate::Settings;
 use crate::error::quoted;
-use crate::spelling::{DateOrder, Mark};
+use crate::spelling::{DateOrder, Form, Mark};
 use crate::{Cell, Place};
 
-/// With more distinct values than this, `12 kg` is a measurement and not a level.
-const LEVELS_WITH_A_UNIT: usize = 20;
+/// Whole numbers up to this may be grades, which `2-` and `4*` are too.
+const HIGHEST_GRADE: f64 = 20.0;
+/// Whole numbers within these may be years, among which `1990-` is a span that has not ended.
+const YEARS: std::ops::Range<f64> = 1800.0..2100.0;
 
 /// What one cell looks like by itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,17 +41,26 @@ enum Look {
     EitherOrder,
     /// `04/04/2020`
     AnyOrder,
+    /// `2018-01`, which the engine reads by itself.
+    Period,
+    /// `Jan 2018`
+    WrittenPeriod,
     Clock,
+    /// `1 days 02:30:00`
+    Duration,
     Boolean,
     /// `12 kg`. It counts under its number's look, and has an example of its own in case the unit is none.
     WithUnit,
     /// `12.5-`. It too counts under its number's look.
     TrailingMinus,
+    /// `12.5*`, likewise.
+    Footnoted,
     Word,
 }
 use Look::*;
 
 const NUMBERS: [Look; 6] = [Plain, Point, GroupedPoint, Comma, PointOrGroup, CommaOrGroup];
+const FRACTIONS: [Look; 5] = [Point, GroupedPoint, Comma, PointOrGroup, CommaOrGroup];
 const DATES: [Look; 5] = [Date, DayFirst, MonthFirst, EitherOrder, AnyOrder];
 
 /// A cell that a message can point at, with what is wrong.
@@ -76,8 +85,19 @@ pub struct Tally {
     counts: [usize; Word as usize + 1],
     /// The first cell of each look that has occurred.
     examples: Vec<(Look, Place, String)>,
-    /// The first unit, how many of the numbers have it, and a few of those.
-    unit: Option<(String, usize, HashSet<String>)>,
+    units: Units,
+    short_years: ShortYears,
+    /// The greatest size of a number without a unit, and its place.
+    largest: (f64, Place),
+    /// The numbers with a minus or the mark of a footnote after them.
+    suffixed: usize,
+    /// The numbers that would be a spreadsheet's day counts among dates.
+    day_counts: usize,
+    /// The words that are bounds, as `<0.5` is.
+    bounds: usize,
+    /// Whether some word has a digit, as `2018-13` has, and whether some word is missing only among values.
+    has_word_with_digit: bool,
+    has_gap_of_values: bool,
     /// The cells that are a number with something added, as `10 cm` and `<0.5` are, and the first of them.
     measures: (usize, Option<String>),
     /// Whether some cell lists whole numbers, as in `2,5,8`.
@@ -85,6 +105,8 @@ pub struct Tally {
     /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
     pub has_fraction: bool,
     pub has_long_integer: bool,
+    /// Whether such a number needs all its digits.
+    pub has_long_code: bool,
     /// Whether some number starts with a zero, as codes do.
     pub has_leading_zero: bool,
     /// Whether some whole number starts with a plus, as phone numbers do.
@@ -103,26 +125,41 @@ impl Tally {
             Cell::Text(text) if gaps.is_declared(text) => return Some(self.gap(text.parse().unwrap_or(0.0))),
             Cell::Text(text) => match text.parse::<f64>() {
                 Ok(value) => (self.plain_look(text), Some(value)),
-                Err(_) if gaps.among_values(text) => return Some(f64::NAN),
+                Err(_) if gaps.among_values(text) => {
+                    self.has_gap_of_values |= !gaps.among_levels(text);
+                    return Some(f64::NAN);
+                }
                 Err(_) => (self.look(text, place), None),
             },
             Cell::Integer(value) => (Plain, Some(value as f64)),
             Cell::Number(value) => (Plain, Some(value)),
             Cell::Boolean(_) => (Boolean, None),
-            Cell::Time(_) => (Date, None),
+            Cell::Time(_) | Cell::Period { .. } => (Date, None),
         };
         if let Some(value) = plain {
             if value.is_nan() || gaps.is_code(value) {
                 return Some(self.gap(value));
             }
             self.has_fraction |= value != value as i64 as f64;
-            self.has_long_integer |= look == Plain && value.abs() >= 9e15 && !matches!(cell, Cell::Number(_));
+            self.day_counts += usize::from(date::of_day_count(value).is_some());
+            self.add_size(value, place);
+            if look == Plain && value.abs() >= codes::LONG && !matches!(cell, Cell::Number(_)) {
+                self.has_long_integer = true;
+                self.has_long_code = self.has_long_code || codes::is_long_code(&cell.text());
+            }
         }
         if self.counts[look as usize] == 0 {
             self.examples.push((look, place, cell.text().chars().take(64).collect()));
         }
         self.counts[look as usize] += 1;
         plain
+    }
+
+    #[inline]
+    fn add_size(&mut self, value: f64, place: Place) {
+        if value.abs() > self.largest.0 {
+            self.largest = (value.abs(), place);
+        }
     }
 
     /// NaN, for a number that stands for "missing". Output that copies the column keeps that number.
@@ -148,50 +185,66 @@ impl Tally {
     fn look(&mut self, text: &str, place: Place) -> Look {
         if words::boolean(text).is_some() {
             return Boolean;
-        } else if text.len() > 64 || !text.contains(char::is_numeric) {
+        }
+        if text.len() > 64 || !text.contains(char::is_numeric) {
             return Word;
-        } else if let Some(look) = number_look(text) {
-            self.has_fraction = true;
-            if text.ends_with(number::MINUS_SIGNS) && self.example(&[TrailingMinus]).is_none() {
-                self.examples.push((TrailingMinus, place, text.to_owned()));
-            }
+        }
+        if let Some(look) = self.number_look(text, place).or_else(|| self.time_look(text)) {
             return look;
         }
-        let reading = date::parse(text);
-        self.has_offset = self.has_offset || (reading.is_some() && stated_offset(text).is_some());
-        match reading {
-            Some(Reading::Certain(_)) => Date,
-            Some(Reading::Clock(_)) => Clock,
-            Some(Reading::ByOrder(_, None)) => DayFirst,
-            Some(Reading::ByOrder(None, _)) => MonthFirst,
-            Some(Reading::ByOrder(one, other)) => {
-                if one == other {
-                    AnyOrder
-                } else {
-                    EitherOrder
-                }
-            }
-            None => {
-                self.has_list = self.has_list || is_list(text);
-                if is_measure(text) {
-                    self.measures.0 += 1;
-                    self.measures.1.get_or_insert_with(|| text.to_owned());
-                }
-                self.look_with_unit(text, place).unwrap_or(Word)
-            }
+        self.has_list = self.has_list || is_list(text);
+        if is_measure(text) {
+            self.measures.0 += 1;
+            self.measures.1.get_or_insert_with(|| text.to_owned());
+        }
+        if let Some(look) = self.units.add(number::without_footnote(text)).and_then(|number| number_look(&number)) {
+            self.has_fraction = true;
+            self.keep_first(WithUnit, place, text);
+            return look;
+        }
+        self.bounds += usize::from(number::is_flagged(text));
+        self.has_word_with_digit = true;
+        Word
+    }
+
+    fn keep_first(&mut self, look: Look, place: Place, text: &str) {
+        if self.example(&[look]).is_none() {
+            self.examples.push((look, place, text.to_owned()));
         }
     }
 
-    fn look_with_unit(&mut self, text: &str, place: Place) -> Option<Look> {
-        let (number, unit) = number::split_unit(text)?;
-        let look = number_look(&number)?;
-        self.examples.extend(self.unit.is_none().then(|| (WithUnit, place, text.to_owned())));
-        let (known, count, distinct) = self.unit.get_or_insert_with(|| (unit.to_owned(), 0, HashSet::new()));
-        (known == unit).then(|| {
-            *count += 1;
-            distinct.extend((distinct.len() <= LEVELS_WITH_A_UNIT).then_some(number));
-            self.has_fraction = true;
-            look
+    fn number_look(&mut self, text: &str, place: Place) -> Option<Look> {
+        let number = number::without_footnote(text);
+        let look = number_look(number)?;
+        let mark = if look == Comma { Mark::Comma } else { Mark::Point };
+        self.add_size(number::parse(number, mark)?, place);
+        self.has_fraction = true;
+        if number != text || number.ends_with(number::MINUS_SIGNS) {
+            self.suffixed += 1;
+            self.keep_first(if number == text { TrailingMinus } else { Footnoted }, place, text);
+        }
+        Some(look)
+    }
+
+    fn time_look(&mut self, text: &str) -> Option<Look> {
+        let Some(reading) = date::parse(text) else {
+            return match text {
+                _ if parse_period(text).is_some() => Some(Period),
+                _ if date::parse_written_period(text).is_some() => Some(WrittenPeriod),
+                _ => duration::parse(text).map(|_| Duration),
+            };
+        };
+        self.has_offset = self.has_offset || stated_offset(text).is_some();
+        if let Some(year) = date::short_year(text, reading) {
+            self.short_years.add(year);
+        }
+        Some(match reading {
+            Reading::Certain(_) => Date,
+            Reading::Clock(_) => Clock,
+            Reading::ByOrder(_, None) => DayFirst,
+            Reading::ByOrder(None, _) => MonthFirst,
+            Reading::ByOrder(one, other) if one == other => AnyOrder,
+            Reading::ByOrder(..) => EitherOrder,
         })
     }
 
@@ -206,28 +259,78 @@ impl Tally {
 
     /// The unit that the column's numbers carry.
     pub fn unit(&self) -> Option<&str> {
-        let (unit, count, distinct) = self.unit.as_ref()?;
-        let is_usual = distinct.len() > LEVELS_WITH_A_UNIT && 2 * count > self.count(&NUMBERS);
-        (number::is_symbol(unit) && (unit != "%" || 2 * count > self.count(&NUMBERS)) || is_usual).then_some(unit)
+        self.units.unit(self.count(&NUMBERS))
+    }
+
+    /// How else they are written.
+    pub fn form(&self) -> Option<Form> {
+        if self.are_durations() {
+            Some(Form::Duration)
+        } else {
+            self.units.are_abbreviations().then_some(Form::Abbreviated)
+        }
+    }
+
+    fn total(&self) -> usize {
+        self.counts.iter().sum()
+    }
+
+    /// Whether so many cells leave only a few strays.
+    fn is_most(&self, count: usize) -> bool {
+        10 * count >= 9 * self.total() || (count >= 2 && count + 1 == self.total())
     }
 
     /// The cells that are numbers, and those that hold anything.
     fn numbers(&self) -> (usize, usize) {
-        let with_false_unit = self.unit.as_ref().filter(|_| self.unit().is_none()).map_or(0, |unit| unit.1);
-        (self.count(&NUMBERS) - with_false_unit, self.counts.iter().sum())
+        let counted = self.count(&NUMBERS);
+        let labels = if self.has_suffixed_labels() { self.suffixed } else { 0 };
+        (counted - self.units.words(counted) - labels, self.total())
+    }
+
+    /// Whether what follows its numbers makes them grades or spans of years.
+    fn has_suffixed_labels(&self) -> bool {
+        if self.suffixed == 0 || self.count(&FRACTIONS) > 0 {
+            return false;
+        }
+        let is_year = |text: &str| number::parse(text, Mark::Point).is_some_and(|value| YEARS.contains(&value.abs()));
+        let has_open_span = self.example(&[TrailingMinus]).is_some_and(|(_, text)| is_year(text));
+        self.largest.0 <= HIGHEST_GRADE || (has_open_span && YEARS.contains(&self.largest.0))
+    }
+
+    fn are_numbers(&self) -> bool {
+        let (numbers, all) = self.numbers();
+        // Whole numbers of which a row may have several are codes, such as those of footnotes.
+        let are_codes = self.has_list && self.count(&[Point, GroupedPoint, PointOrGroup, CommaOrGroup]) == 0;
+        // Measurements stay numbers however many lie below a limit of detection, as long as most do not.
+        let are_measurements = self.count(&FRACTIONS) > 0 && 2 * numbers > all;
+        let bounds = if are_measurements { self.bounds } else { 0 };
+        self.is_most(numbers + bounds) && !are_codes && !self.has_suffixed_labels()
+    }
+
+    fn are_durations(&self) -> bool {
+        self.count(&[Duration]) > 0 && self.count(&NUMBERS) == 0 && self.is_most(self.count(&[Duration, Clock]))
+    }
+
+    fn are_times(&self) -> bool {
+        let mut times = self.count(&DATES);
+        if times > 0 {
+            times += self.day_counts;
+        }
+        // The engine takes a clean column of such periods as text, so that the model's exports can read them too.
+        let is_left_to_engine = self.count(&[Period]) == self.total() && !self.has_gap_of_values;
+        if !is_left_to_engine && !self.has_word_with_digit {
+            times += self.count(&[Period, WrittenPeriod]);
+        }
+        self.is_most(times) || self.count(&[Clock]) == self.total()
     }
 
     /// What the column holds. A few strays do not make it a category: reading it then fails at the first of them.
     pub fn kind(&self) -> Kind {
-        let (numbers, all) = self.numbers();
-        let mostly = |count: usize| 10 * count >= 9 * all || (count >= 2 && count + 1 == all);
-        // Whole numbers of which a row may have several are codes, such as those of footnotes.
-        let are_codes = self.has_list && self.count(&[Point, GroupedPoint, PointOrGroup, CommaOrGroup]) == 0;
-        if mostly(numbers) && !are_codes {
+        if self.are_numbers() || self.are_durations() {
             Kind::Number
-        } else if mostly(self.count(&DATES)) || self.count(&[Clock]) == all {
+        } else if self.are_times() {
             Kind::Time
-        } else if self.count(&[Boolean]) == all {
+        } else if self.count(&[Boolean]) == self.total() {
             Kind::Boolean
         } else {
             Kind::Category
@@ -250,20 +353,23 @@ impl Tally {
 
     /// Whether a copy of the column would lose something as numbers, dates or Booleans.
     pub fn needs_text(&self, settings: &Settings) -> bool {
-        let is_marked = self.has_leading_zero || self.has_plus || self.has_offset || self.unit().is_some();
+        let has_additions = self.unit().is_some() || self.form().is_some() || self.example(&[Footnoted]).is_some();
+        let is_marked = self.has_leading_zero || self.has_plus || self.has_offset || has_additions;
         // Times of day would gain a date, and a column of only words for "missing" would lose them all.
         let has_no_type = self.count(&[Clock]) == self.numbers().1 || !self.is_uniform();
         is_marked || has_no_type || self.has_long_integer || self.contradicts(settings)
     }
 
-    /// For percentages, a warning where some numbers lack the sign.
-    pub fn bare_among_percentages(&self, name: &str) -> Option<Note> {
-        let bare = self.count(&NUMBERS) - self.unit.as_ref().filter(|_| self.unit() == Some("%"))?.1;
-        (bare > 0).then(|| {
-            let values = counted(bare, "value");
-            Note::warning(format!(
-                "column `{name}`: read {values} without a % as such, so 45 is 4,500%; add any % that is missing"
-            ))
+    /// Refuses a number such as `45` among percentages, which may have lost its sign or be 4,500%.
+    pub fn check_percentages(&self) -> Result<(), Doubt> {
+        let (size, place) = self.largest;
+        if self.unit() != Some("%") || size <= 1.0 {
+            return Ok(());
+        }
+        let number = number_text(size);
+        Err(Doubt {
+            place,
+            problem: format!("{number} has no %, as the other values have; add it, or write all as shares"),
         })
     }
 
@@ -271,7 +377,8 @@ impl Tally {
     pub fn mixture(&self, name: &str) -> Option<Note> {
         let (numbers, all) = self.numbers();
         let (count, what) = (numbers, "numbers").max((self.count(&DATES), "dates"));
-        let stray = self.example(&[Word, Clock, Boolean]).or_else(|| self.example(&[WithUnit]));
+        let stray =
+            self.example(&[Word, Clock, Boolean]).or_else(|| self.example(&[WithUnit, TrailingMinus, Footnoted]));
         let (place, text) = stray.filter(|_| 2 * count >= all)?;
         Some(Note::warning(format!(
             "column `{name}` was read as categories, since only {count} of its {all} values are {what}: {place} has {}; \
@@ -291,10 +398,22 @@ impl Tally {
         )))
     }
 
-    /// For numbers, a remark on a minus that stands last, which may also be a grade or a range.
-    pub fn trailing_minus(&self, name: &str) -> Option<Note> {
-        let (_, text) = self.example(&[TrailingMinus])?;
-        Some(Note::remark(format!("column `{name}`: read numbers such as {} as negative", quoted(text))))
+    /// For numbers, a remark on each thing that stood beside them.
+    pub fn remarks(&self, name: &str) -> Vec<Note> {
+        let example = |look| self.example(&[look]).map(|(_, text)| quoted(text));
+        let remarks = [
+            self.unit().map(|unit| match unit {
+                "%" => "read percentages as shares, so 45% is 0.45".to_owned(),
+                unit => format!("read as numbers in the unit `{unit}`"),
+            }),
+            self.form().map(|form| match form {
+                Form::Abbreviated => "read K, M, B and T as thousands, millions, billions and trillions".to_owned(),
+                Form::Duration | Form::DurationInSheet => "read lengths of time as seconds".to_owned(),
+            }),
+            example(TrailingMinus).map(|text| format!("read numbers such as {text} as negative")),
+            example(Footnoted).map(|text| format!("read numbers such as {text} without their mark")),
+        ];
+        remarks.into_iter().flatten().map(|remark| Note::remark(format!("column `{name}`: {remark}"))).collect()
     }
 
     /// The decimal mark that the column's own cells show.
@@ -317,6 +436,11 @@ impl Tally {
         self.count(&DATES) > self.count(&[Date])
     }
 
+    /// See [`ShortYears::last_year`].
+    pub fn last_year(&self) -> Option<i16> {
+        self.short_years.last_year()
+    }
+
     /// The column's decimal mark, with a note if other columns decided it. Only where a comma is the likely decimal
     /// mark, as among semicolons, is there doubt about `1.234`.
     pub fn settle_mark(
@@ -329,10 +453,7 @@ impl Tally {
         let settled = hints.flag.or(self.mark()).or(hints.file).or(hints.model);
         let example = self.example(if settled.is_some() { &[CommaOrGroup, PointOrGroup] } else { doubtful });
         let Some((place, text)) = example else { return Ok((settled.unwrap_or(Mark::Point), None)) };
-        let value = |mark| {
-            let bare = number::split_unit(text).map_or(text.to_owned(), |(number, _)| number);
-            number::parse(&bare, mark).map_or_else(String::new, number_text)
-        };
+        let value = |mark| number::parse(&units::bare(text), mark).map_or_else(String::new, number_text);
         let Some(mark) = settled else {
             let (text, point, comma) = (quoted(text), value(Mark::Point), value(Mark::Comma));
             let problem = format!(

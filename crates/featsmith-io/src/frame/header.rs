@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{HashMap, HashSet};
 
-use super::shape::{Shape, is_marked, is_sentence};
+use super::shape::{Shape, is_marked, is_sentence, is_year};
 use crate::Row;
 use crate::cells::is_word;
 use crate::cells::words::{Gaps, fold_name, is_rule, is_unit};
@@ -28,6 +28,14 @@ impl Wanted {
         }
         let names = row.filled().map(|(_, cell)| fold_name(&cell.text()));
         names.filter(|name| self.0.contains(name)).collect::<HashSet<_>>().len()
+    }
+
+    /// How many of the names belong to exactly one of these columns.
+    pub fn found_among<'a>(&self, columns: impl Iterator<Item = &'a str>) -> usize {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        columns.for_each(|name| *counts.entry(name).or_default() += 1);
+        let unique = counts.into_iter().filter(|&(_, count)| count == 1).map(|(name, _)| fold_name(name));
+        unique.filter(|name| self.0.contains(name)).collect::<HashSet<_>>().len()
     }
 }
 
@@ -62,14 +70,44 @@ pub fn commonest(widths: impl Iterator<Item = usize>) -> usize {
     counts.into_iter().max_by_key(|&(width, count)| (count, width)).map_or(0, |(width, _)| width)
 }
 
-fn is_names(row: &Row) -> bool {
+pub fn is_names(row: &Row) -> bool {
     row.filled().all(|(_, cell)| is_word(cell))
+}
+
+/// The position of a header that has no name for the first column, as R writes one over the names of the rows.
+pub fn header_over_row_names(rows: &[&Row]) -> Option<usize> {
+    let width = commonest(rows.iter().filter(|row| !is_marked(row)).map(|row| row.width()));
+    let first = rows.iter().position(|row| !is_marked(row) && row.width() == width)?;
+    let position = first.checked_sub(1)?;
+    let (header, body) = (rows[position], &rows[first..]);
+    let names_all_but_one = header.width() + 1 == width && header.filled().count() + 1 == width;
+    if width < 3 || !names_all_but_one || !is_names(header) || is_marked(header) {
+        return None;
+    }
+    // A title over a header, a separator after each row and a remark on each row are also one cell apart.
+    let could_be_header = |row: &Row| row.filled().all(|(_, cell)| is_word(cell) || is_year(cell));
+    let has_last_column = body.iter().any(|row| !row.get(width - 1).is_blank());
+    (!could_be_header(body[0]) && has_last_column && start_with_row_names(body)).then_some(position)
+}
+
+/// Whether each row starts with a word or a whole number of its own.
+fn start_with_row_names(rows: &[&Row]) -> bool {
+    let mut seen = HashSet::new();
+    rows.iter().map(|row| row.get(0).trimmed()).all(|cell| {
+        let is_name = !cell.is_blank() && (is_word(cell) || cell.text().parse::<u64>().is_ok());
+        is_name && seen.insert(cell.text())
+    })
 }
 
 /// The row with the most wanted names, and of several the nearest to `guess`.
 fn by_names(rows: &[&Row], guess: usize, wanted: &Wanted) -> usize {
     // A name that is a number, such as `3`, is also found among the data, so only rows of names may overrule the guess.
-    let plausible = |&position: &usize| position <= guess || is_names(rows[position]);
+    // Nor may one that starts as other rows do, since it is one of a list of labels.
+    let is_in_list = |row: &Row| {
+        let starts_alike = |other: &&&Row| other.filled().next() == row.filled().next();
+        rows[guess + 1..].iter().filter(starts_alike).any(|other| !other.filled().eq(row.filled()))
+    };
+    let plausible = |&position: &usize| position <= guess || (is_names(rows[position]) && !is_in_list(rows[position]));
     let nearest = |&position: &usize| (wanted.found_in(rows[position]), Reverse(position.abs_diff(guess)));
     (0..rows.len()).filter(plausible).max_by_key(nearest).unwrap_or(0)
 }
@@ -121,6 +159,15 @@ fn by_shape(rows: &[&Row]) -> usize {
     let first = rows.iter().position(spans).unwrap_or(0);
     let Some(before) = first.checked_sub(1) else { return 0 };
     let needed = if is_names(rows[first]) { 0.75 } else { 0.5 };
-    let is_header = named(rows[before]) as f64 > needed * used.len() as f64;
-    if is_header && is_names(rows[before]) { before } else { first }
+    let is_header = |row: &Row| is_names(row) && named(row) as f64 > needed * used.len() as f64;
+    // Under the names may stand their units, or further names for some of the columns.
+    let stands_over = |upper: &Row, lower: &Row| {
+        let covers = lower.filled().all(|(position, _)| !upper.get(position).is_blank());
+        upper.place.line + 1 == lower.place.line && is_header(upper) && is_names(lower) && (covers || !is_header(lower))
+    };
+    let mut top = before;
+    while top > 0 && stands_over(rows[top - 1], rows[top]) && (top < before || !is_names(rows[first])) {
+        top -= 1;
+    }
+    if is_header(rows[top]) { top } else { first }
 }

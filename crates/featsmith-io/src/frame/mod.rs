@@ -1,7 +1,9 @@
 //! The table within text or a sheet: its header, and its rows without the titles, comments, units, totals and notes.
 
 mod header;
+mod names;
 mod shape;
+mod stack;
 mod top;
 
 use std::collections::VecDeque;
@@ -10,11 +12,13 @@ use std::io;
 use featsmith::model::Note;
 use featsmith::model::describe::counted;
 
-pub use self::header::{Wanted, commonest};
+pub use self::header::{Wanted, commonest, header_over_row_names};
 use self::shape::Shape;
 pub use self::shape::is_marked;
+use self::stack::Stack;
 use self::top::{Survey, Top};
-use crate::cells::words::is_total;
+use crate::cells::is_word;
+use crate::cells::words::{Gaps, is_total};
 use crate::error::quoted;
 use crate::formats::{Heading, Rows};
 use crate::settings::Memory;
@@ -25,9 +29,13 @@ pub const SAMPLE_ROWS: usize = 100;
 /// Rows of comments above a table, or of notes under it, that are held to see where they end.
 const MARGIN_ROWS: usize = 10_000;
 
+/// What else the rows under a row of totals may begin with.
+const SUMMARIES: [&str; 12] =
+    ["mean", "average", "avg", "median", "min", "max", "minimum", "maximum", "count", "std", "sd", "stdev"];
+
 /// Raw rows, some of which were read ahead.
 struct Lookahead {
-    rows: Box<dyn Rows>,
+    rows: Stack,
     ahead: VecDeque<Row>,
 }
 
@@ -36,20 +44,32 @@ impl Lookahead {
         self.ahead.pop_front().map_or_else(|| self.rows.next_row(), |row| Ok(Some(row)))
     }
 
-    /// Reads the first rows from a line on.
-    fn sample(&mut self, first_line: u64) -> io::Result<()> {
+    /// Reads the first rows.
+    fn sample(&mut self) -> io::Result<()> {
         let (mut bytes, mut unmarked) = (0, 0);
         while unmarked < SAMPLE_ROWS
             && self.ahead.len() < MARGIN_ROWS
             && bytes < 2 * limits::ROW_BYTES
             && let Some(row) = self.rows.next_row()?
         {
-            if row.place.line >= first_line && !(unmarked == 0 && row.is_blank()) {
+            if unmarked > 0 || !row.is_blank() {
                 (bytes, unmarked) = (bytes + row.bytes(), unmarked + usize::from(!is_marked(&row)));
                 self.ahead.push_back(row);
             }
         }
         Ok(())
+    }
+
+    /// Moves a header that has no name for the first column over the others.
+    fn align_header(&mut self) -> Option<Note> {
+        let filled: Vec<&Row> = self.ahead.iter().filter(|row| !row.is_blank()).collect();
+        let header = filled[header_over_row_names(&filled)?];
+        let mut moved = Row::default();
+        moved.place = header.place;
+        header.filled().for_each(|(position, name)| moved.set(position + 1, name));
+        let line = moved.place.line;
+        *self.ahead.iter_mut().find(|row| row.place.line == line)? = moved;
+        Some(Note::remark(format!("line {line} has a name too few, so the first column was taken for the rows' names")))
     }
 
     /// The line of the first row after the next that shows the table to go on. With `None`, all the rest is ahead.
@@ -61,11 +81,27 @@ impl Lookahead {
             }
             let Some(row) = self.ahead.get(position) else { return Ok(None) };
             (position, bytes) = (position + 1, bytes + row.bytes());
-            if (shape.is_data(row) && !shape.is_comment(row)) || position > MARGIN_ROWS || bytes > limits::ROW_BYTES {
+            let is_data = shape.is_data(row) && !shape.is_comment(row) && !is_summary(row);
+            if is_data || position > MARGIN_ROWS || bytes > limits::ROW_BYTES {
                 return Ok(Some(row.place.line));
             }
         }
     }
+}
+
+fn is_summary(row: &Row) -> bool {
+    let Some((_, Cell::Text(label))) = row.filled().next() else { return false };
+    SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(label.trim_end_matches([':', '.'])))
+}
+
+/// The names that the first rows of a sheet give its columns. There are none if it has no header.
+pub fn column_names(rows: &[Row], wanted: &Wanted) -> Vec<String> {
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let survey = Survey { sample: rows.iter().collect(), gaps: Gaps::default(), separator: None };
+    let headings = survey.with_header(false, wanted).map(|top| top.headings).unwrap_or_default();
+    headings.into_iter().map(|heading| heading.name).collect()
 }
 
 /// A row's text for a message.
@@ -92,6 +128,8 @@ pub struct Frame {
     goes_on_to: u64,
     /// The comments and repeats of the header among the rows, and the line of the first.
     skipped: (u64, u64),
+    /// Likewise the rows with cells beyond the last column.
+    remarks: (u64, u64),
     notes: Vec<Note>,
 }
 
@@ -103,8 +141,10 @@ impl Frame {
         (settings, memory): (&Settings, &Memory),
         wanted: &Wanted,
     ) -> io::Result<(Self, Vec<Heading>)> {
-        let mut rows = Lookahead { rows, ahead: VecDeque::new() };
-        rows.sample(settings.header_row.unwrap_or(0))?;
+        let mut rows = Lookahead { rows: Stack::open(rows, settings.header_row, wanted)?, ahead: VecDeque::new() };
+        rows.sample()?;
+        let is_text_with_header = layout.separator.is_some() && !settings.no_header;
+        let row_names = if is_text_with_header { rows.align_header() } else { None };
         let sample: Vec<&Row> = rows.ahead.iter().filter(|row| !row.is_blank()).collect();
         if sample.is_empty() {
             let below = settings.header_row.map(|line| format!(" from line {line} on")).unwrap_or_default();
@@ -118,7 +158,8 @@ impl Frame {
             true => survey.without_header(memory.headerless)?,
             false => survey.with_header(settings.header_row.is_some(), wanted)?,
         };
-        let Top { header, headings, width, shape, end, notes } = top;
+        let Top { header, headings, width, shape, end, mut notes } = top;
+        notes.extend(row_names);
         layout.header_row = (!header.is_blank()).then_some(header.place.line);
         rows.ahead.retain(|row| row.place.line > end);
         let frame = Self {
@@ -132,6 +173,7 @@ impl Frame {
             total_is_data: false,
             goes_on_to: 0,
             skipped: (0, 0),
+            remarks: (0, 0),
             notes,
         };
         Ok((frame, headings))
@@ -141,7 +183,7 @@ impl Frame {
         row.get(0) == self.header.get(0)
             && self.shape.has_values()
             && row.filled().eq(self.header.filled())
-            && !self.shape.is_data(row)
+            && (!self.shape.is_data(row) || is_word(row.get(0)))
     }
 
     /// Passes over blank rows and comments, and says whether any other follows. Full rows of bare separators are
@@ -212,6 +254,10 @@ impl Rows for Frame {
         let Some(row) = self.rows.ahead.pop_front() else { return Ok(None) };
         self.last = Place { line: row.place.line, row: self.last.row + 1 };
         if self.shape.is_complete(&row) {
+            if (self.named..row.width()).any(|position| !row.get(position).is_blank()) {
+                let (count, first) = self.remarks;
+                self.remarks = (count + 1, if count == 0 { row.place.line } else { first });
+            }
             return Ok(Some(row));
         }
         let hint = match row.width() < self.named {
@@ -228,6 +274,12 @@ impl Rows for Frame {
             let text = format!("skipped {lines} of comments or repeated names among the rows, from line {first}");
             self.notes.push(Note::remark(text));
         }
+        if let (count @ 1.., first) = std::mem::take(&mut self.remarks) {
+            let rows = counted(count as usize, "row");
+            self.notes
+                .push(Note::remark(format!("left out a remark after the last column of {rows}, from line {first}")));
+        }
+        self.notes.extend(self.rows.rows.take_notes());
         std::mem::take(&mut self.notes)
     }
 }

@@ -20,6 +20,11 @@ pub fn is_sentence(row: &Row) -> bool {
     is_marked(row) && row.get(0).trimmed().text().chars().nth(1) == Some(' ')
 }
 
+/// Whether the cell is a year, which may name a column.
+pub fn is_year(cell: Cell) -> bool {
+    cell.trimmed().text().parse::<u16>().is_ok_and(|year| (1800..2200).contains(&year))
+}
+
 /// Whether the text reads as a sentence or a footnote does.
 fn is_prose(text: &str) -> bool {
     text.ends_with(':') || text.contains(": ") || text.starts_with(['*', '†']) || text.split(' ').nth(3).is_some()
@@ -90,6 +95,7 @@ impl Shape {
         };
         match cell {
             Cell::Text(text) if self.gaps.among_values(text) => Sort::Gap,
+            Cell::Text(text) if number::is_number(number::without_footnote(text)) => Sort::Value,
             Cell::Text(text) if is_word(cell) && words::boolean(text).is_none() && !is_amount(text) => Sort::Word,
             _ => Sort::Value,
         }
@@ -118,7 +124,23 @@ impl Shape {
 
     pub fn is_complete(&self, row: &Row) -> bool {
         let is_within = || (self.columns.len()..row.width()).all(|position| row.get(position).is_blank());
-        self.cells.is_none_or(|cells| row.width() >= cells && is_within())
+        self.cells.is_none_or(|cells| row.width() >= cells && (is_within() || self.ends_in_remark(row, cells)))
+    }
+
+    /// Whether only words follow the row's `cells`. A separator within a cell would have moved a value there instead.
+    fn ends_in_remark(&self, row: &Row, cells: usize) -> bool {
+        let Some(last) = cells.checked_sub(1) else { return false };
+        let (values, words) = self.count(row);
+        let is_word = |position: usize| self.sort(row.get(position).trimmed()) == Sort::Word;
+        let ends_in_value = self.columns[last].values >= self.columns[last].words && !is_word(last);
+        let remark = row.filled().map(|(position, _)| position).find(|&position| position >= cells);
+        ends_in_value && values > 0 && words == 0 && remark.is_some_and(is_word)
+    }
+
+    /// Whether the value that should end the row stands beyond the last column.
+    fn is_pushed_right(&self, row: &Row) -> bool {
+        let (Some(cells @ 1..), Some((position, last))) = (self.cells, row.filled().last()) else { return false };
+        position >= cells && self.holds_values(cells - 1) && self.sort(last) == Sort::Value
     }
 
     pub fn has_values(&self) -> bool {
@@ -183,7 +205,8 @@ impl Shape {
             && (is_plain || words.iter().any(|word| words::is_unit(word) || words::is_rule(word)))
     }
 
-    /// Whether the row may be the first of the notes under a table. A row that is cut short must not pass for one.
+    /// Whether the row may be the first of the notes under a table. A row that is cut short, or that has a
+    /// separator within a cell, must not pass for one.
     pub fn starts_notes(&self, row: &Row, is_set_off: bool) -> bool {
         let Some((position, cell @ Cell::Text(first))) = row.filled().next() else { return false };
         let is_complete = self.is_complete(row);
@@ -196,6 +219,7 @@ impl Shape {
         let is_apart = values == 0 && (words > 0 || row.filled().count() == 1) && !self.recurs(row, (position, cell));
         match is_complete {
             true => values == 0 && is_prose || is_apart,
+            false if !is_set_off && !is_prose && self.is_pushed_right(row) => false,
             false => is_prose || is_apart || self.holds_values(position),
         }
     }

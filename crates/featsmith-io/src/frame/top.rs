@@ -7,14 +7,13 @@ use featsmith::model::describe::counted;
 
 use super::excerpt;
 use super::header::{self, Wanted, commonest};
-use super::shape::{Shape, is_marked, is_sentence};
+use super::names::{Block, Names, Naming};
+use super::shape::{Shape, is_marked, is_sentence, is_year};
+use crate::Row;
+use crate::cells::is_word;
 use crate::cells::words::{COMMENT_MARKS, Gaps};
 use crate::formats::{Heading, at_line};
 use crate::settings::Headerless;
-use crate::{Cell, Row};
-
-/// Rows under the header that may describe the columns.
-const UNIT_ROWS: usize = 3;
 
 pub struct Top {
     /// Empty where the file has none.
@@ -38,9 +37,41 @@ pub struct Survey<'a> {
 
 impl Survey<'_> {
     /// With `is_given`, the user has said that the first row is the header.
+    ///
+    /// The table is read as it is without any wanted names, unless another reading has more of them.
     pub fn with_header(&self, is_given: bool, wanted: &Wanted) -> io::Result<Top> {
+        let find = |wanted: &Wanted| match is_given {
+            true => 0,
+            false => header::find(&self.sample, wanted, self.separator == Some(' '), &self.gaps),
+        };
+        let found = |top: &io::Result<Top>| {
+            let names = top.as_ref().ok()?.headings.iter().map(|heading| heading.name.as_str());
+            Some(wanted.found_among(names))
+        };
+        let by_looks = find(&Wanted::default());
+        let mut best = self.under(by_looks, Naming::AsNeeded, is_given, wanted);
+        if wanted.count() == 0 || found(&best) == Some(wanted.count()) {
+            return best;
+        }
+        let by_names = find(wanted);
+        let readings = [
+            (by_names, Naming::AsNeeded),
+            (by_names, Naming::OneRow),
+            (by_looks, Naming::AllRows),
+            (by_names, Naming::AllRows),
+        ];
+        for (header, naming) in readings {
+            let top = self.under(header, naming, is_given, wanted);
+            if found(&top) > found(&best) {
+                best = top;
+            }
+        }
+        best
+    }
+
+    /// The table whose header comes after so many titles.
+    fn under(&self, titles: usize, naming: Naming, is_given: bool, wanted: &Wanted) -> io::Result<Top> {
         let is_spaced = self.separator == Some(' ');
-        let titles = if is_given { 0 } else { header::find(&self.sample, wanted, is_spaced, &self.gaps) };
         let (header, body) = (self.sample[titles], &self.sample[titles + 1..]);
         let (line, mut notes) = (header.place.line, Vec::new());
         let width = match self.separator {
@@ -49,22 +80,16 @@ impl Survey<'_> {
         };
         // Alone on top of a CSV file, the mark may belong to the name, as in `# of rooms`.
         let is_comment = is_marked(header) && (is_spaced || titles > 0 && is_marked(self.sample[titles - 1]));
-        let mut headings = Vec::new();
-        for position in 0..width {
-            let name = match header.get(position).trimmed() {
-                Cell::EMPTY if body.iter().all(|row| row.get(position).is_blank()) => continue,
-                // The name that pandas gives, by which the engine knows a column of row numbers.
-                Cell::EMPTY => format!("Unnamed: {position}"),
-                Cell::Text(name) if is_comment && position == 0 => name.trim_start_matches(COMMENT_MARKS).trim().into(),
-                cell => cell.text().into_owned(),
-            };
-            headings.push(Heading::new(name, position));
-        }
-        let cells = self.separator.map(|_| headings.last().map_or(0, |last| last.position + 1));
+        let is_used = |&position: &usize| self.sample[titles..].iter().any(|row| !row.get(position).is_blank());
+        let positions: Vec<usize> = (0..width).filter(is_used).collect();
+        let cells = self.separator.map(|_| positions.last().map_or(0, |last| last + 1));
         let is_new = |row: &&Row| !row.filled().eq(header.filled());
         let shape = Shape::of(&body.iter().copied().filter(is_new).collect::<Vec<_>>(), width, cells, &self.gaps);
 
-        if !is_given && shape.is_like_data(header) {
+        let block = Block { sample: &self.sample, header: titles, positions: &positions, shape: &shape };
+        let Names { names, above, below, is_joined } = block.names(naming);
+        let has_grouped_years = above > 0 && header.filled().all(|(_, cell)| is_word(cell) || is_year(cell));
+        if !is_given && !has_grouped_years && shape.is_like_data(header) {
             // Names that the caller gave in full are names, whatever they look like.
             if !shape.has_labels(header) && wanted.found_in(header) < wanted.count().max(1) {
                 return Err(at_line(
@@ -79,20 +104,33 @@ impl Survey<'_> {
             let text = format!("took line {line} for the header though it holds values; --no-header reads it as data");
             notes.push(Note::remark(text));
         }
+        let (first_line, end) = (self.sample[titles - above].place.line, self.sample[titles + below].place.line);
         if !is_given && titles == 0 && is_sentence(header) {
             let text = format!("took line {line} for the header though it may be a comment; --no-header skips it");
             notes.push(Note::remark(text));
-        } else if titles > 0 {
-            let skipped = counted(titles, "line");
+        } else if titles > above {
+            let skipped = counted(titles - above, "line");
             notes.push(Note::remark(format!(
-                "took line {line} for the header and skipped {skipped} of text above it; --header-row picks another"
+                "took line {first_line} for the header and skipped {skipped} of text above it; --header-row picks another"
             )));
         }
-        let mut end = line;
-        for row in body.iter().take(UNIT_ROWS).take_while(|row| shape.is_units(row)) {
-            end = row.place.line;
-            notes.push(Note::remark(format!("skipped line {end}, a row of units under the header: {}", excerpt(row))));
+        if is_joined {
+            notes.push(Note::remark(format!("joined lines {first_line} to {end} into the names of the columns")));
+        } else {
+            for row in &body[..below] {
+                let (line, text) = (row.place.line, excerpt(row));
+                notes.push(Note::remark(format!("skipped line {line}, a row of units under the header: {text}")));
+            }
         }
+        let heading = |(name, position): (String, usize)| match name.as_str() {
+            // The name that pandas gives, by which the engine knows a column of row numbers.
+            "" => Heading::new(format!("Unnamed: {position}"), position),
+            name if is_comment && position == 0 => {
+                Heading::new(name.trim_start_matches(COMMENT_MARKS).trim(), position)
+            }
+            name => Heading::new(name, position),
+        };
+        let headings = names.into_iter().zip(positions).map(heading).collect();
         Ok(Top { header: header.clone(), headings, width, shape, end, notes })
     }
 

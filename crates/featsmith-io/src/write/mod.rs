@@ -93,7 +93,8 @@ impl Field {
         let orders = Hints { flag: settings.date_order, file: None, model: None };
         let typed = |name: &str, tally: &Tally| {
             let decimal = Some(tally.settle_mark(name, marks, reader.layout.separator == Some(';')).ok()?.0);
-            let spelling = Spelling { decimal, date_order: tally.settle_order(orders).ok()?, unit: None };
+            let date_order = tally.settle_order(orders).ok()?;
+            let spelling = Spelling { decimal, date_order, last_year: tally.last_year(), ..Spelling::default() };
             let kind = match tally.kind() {
                 _ if tally.needs_text(settings) => return None,
                 Kind::Number if tally.has_fraction || tally.mark().is_some() || decimal != Some(Mark::Point) => {

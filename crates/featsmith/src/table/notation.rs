@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::time::{SECONDS_PER_DAY, TimePart, civil, parse_date, parse_time_of_day, seconds};
+use super::time::{SECONDS_PER_DAY, TimePart, civil, parse_date, parse_period, parse_time_of_day, seconds};
 use super::{Cells, Column, Kind, MISSING, level_number, stated_offset, stats};
 use crate::Result;
 
@@ -12,6 +12,11 @@ const YEARS: [std::ops::RangeInclusive<i16>; 2] = [1800..=2199, 9999..=9999];
 /// Digits are dates when as many arbitrary numbers would all be valid dates with less than this chance.
 const CHANCE: f64 = 1e-6;
 const QUARTER: f64 = 92.0 * SECONDS_PER_DAY;
+/// Day counts from March 1900, before which spreadsheets disagree, to the end of 2099.
+const DAY_COUNTS: std::ops::Range<f64> = 61.0..73_051.0;
+/// The years in which a column of day counts may end. Counts from other origins, as in SAS, R or astronomy, that reach
+/// the present end outside them.
+const LAST_YEARS: std::ops::Range<i16> = 1990..2040;
 
 /// How a column of numbers or of text spells times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,15 +34,27 @@ pub enum Notation {
     Yyyymmddhhmmss,
     /// `15:30`, which stands for that time on 1970-01-01.
     TimeOfDay,
+    /// `2021-03`, `2021Q1` or `2021-03-08/2021-03-14`, which stand for their first day.
+    Period,
+    /// `44269.5`, the days since 1899-12-30 by which a spreadsheet stores a time.
+    DayCount,
 }
 
 impl Notation {
+    /// 1970-01-01 as a [`Notation::DayCount`].
+    pub const DAY_COUNT_OF_1970: f64 = 25_569.0;
+
     const NUMBERS: [Self; 5] =
         [Self::Yyyymm, Self::Yyyymmdd, Self::Yyyymmddhh, Self::Yyyymmddhhmm, Self::Yyyymmddhhmmss];
 
     /// A cell in this notation.
     pub fn example(self) -> &'static str {
-        self.digits().map_or("15:30", |digits| &"20210314153000"[..digits as usize])
+        match self {
+            Self::TimeOfDay => "15:30",
+            Self::Period => "2021-03",
+            Self::DayCount => "44269",
+            _ => &"20210314153000"[..self.digits().unwrap_or_default() as usize],
+        }
     }
 
     /// How many digits it has, if it is a number.
@@ -55,6 +72,10 @@ impl Notation {
         if number == 0.0 || number.is_nan() {
             return Some(f64::NAN);
         }
+        if self == Self::DayCount {
+            let seconds = ((number - Self::DAY_COUNT_OF_1970) * SECONDS_PER_DAY + 0.5).floor();
+            return DAY_COUNTS.contains(&number).then_some(seconds);
+        }
         let (factor, addend) = self.widening()?;
         let is_whole = number.fract() == 0.0 && (1e13..1e14).contains(&(number * factor as f64));
         let full = is_whole.then(|| number as i64 * factor + addend)?;
@@ -64,15 +85,23 @@ impl Notation {
 
     /// Seconds since 1970 of a text in this notation.
     pub fn of_text(self, text: &str) -> Option<f64> {
-        if self == Self::TimeOfDay { parse_time_of_day(text.trim()) } else { self.of_number(text.trim().parse().ok()?) }
+        match self {
+            Self::TimeOfDay => parse_time_of_day(text.trim()),
+            Self::Period => parse_period(text),
+            _ => self.of_number(text.trim().parse().ok()?),
+        }
     }
 
     /// The notation of a column whose numbers or texts are plainly times.
     pub fn of(column: &Column) -> Option<Self> {
         let first =
             (0..column.rows()).find_map(|row| column.text(row).filter(|text| level_number(text) != Some(0.0)))?;
-        let mut notations = Self::NUMBERS.into_iter().chain([Self::TimeOfDay]);
+        let mut notations = Self::NUMBERS.into_iter().chain([Self::TimeOfDay, Self::Period, Self::DayCount]);
         let notation = notations.find(|notation| notation.of_text(&first).is_some())?;
+        // Nothing in their digits tells day counts from amounts.
+        if notation == Self::DayCount && !is_named_like_dates(&column.name) {
+            return None;
+        }
         // `08:00-12:00` is more often a shift than a time with an offset.
         if notation == Self::TimeOfDay && column.as_categories().1.iter().any(|level| level.contains('-')) {
             return None;
@@ -84,12 +113,15 @@ impl Notation {
 
     /// Whether these distinct times, in ascending order, cannot well be anything else.
     fn is_plain(self, times: &[f64]) -> bool {
+        let dates = || times.iter().filter_map(|&time| civil(time));
         let valid_share: f64 = match self {
+            // `2008-09` and `2009-10` are seasons or fiscal years.
+            Self::Period => return dates().any(|date| i16::from(date.month()) != (date.year() + 1) % 100),
+            Self::DayCount => return dates().next_back().is_some_and(|last| LAST_YEARS.contains(&last.year())),
             Self::TimeOfDay => return times.iter().all(|time| (0.0..=SECONDS_PER_DAY).contains(time)),
             Self::Yyyymm => 12.0 / 100.0,
             _ => 365.0 / 10_000.0,
         };
-        let dates = || times.iter().filter_map(|&time| civil(time));
         let turns_year =
             |pair: &[f64]| pair[1] - pair[0] <= QUARTER && TimePart::Month.of(pair[1]) < TimePart::Month.of(pair[0]);
         valid_share.powf(times.len() as f64) < CHANCE
@@ -99,9 +131,20 @@ impl Notation {
     }
 }
 
+fn is_named_like_dates(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    // `sales_to_date` is an amount.
+    let is_running_total = lower.replace(['_', '-'], " ").ends_with("to date") || name.ends_with("ToDate");
+    let ends_in_date =
+        ["date", "datetime", "datum", "fecha", "timestamp"].contains(&last_word) || name.ends_with("Date");
+    let starts_with_date = ["date_", "date "].iter().any(|start| lower.starts_with(start));
+    (ends_in_date && !is_running_total) || starts_with_date || ["day", "week", "month"].contains(&lower.as_str())
+}
+
 impl Column {
-    /// The cells as [`Cells::Times`] or [`Cells::Zoned`]. Text must be in ISO 8601 or the `notation`, and numbers in
-    /// the latter.
+    /// The cells as [`Cells::Times`] or [`Cells::Zoned`]. Text must be in ISO 8601, a period or in the `notation`,
+    /// and numbers in the last.
     pub fn as_times(&self, notation: Option<Notation>) -> Result<Cells> {
         let fault = |row: usize| match notation {
             None => self.not_a(Kind::Time, row),
@@ -131,9 +174,10 @@ impl Column {
     }
 }
 
-/// The wall clock and the offset of a text in ISO 8601 or in the notation.
+/// The wall clock and the offset of a text in ISO 8601, of a period, or of a text in the notation.
 pub(super) fn read_time(text: &str, notation: Option<Notation>) -> Option<(f64, Option<i32>)> {
-    let clock = notation.and_then(|notation| notation.of_text(text)).or_else(|| parse_date(text))?;
+    let clock = notation.and_then(|notation| notation.of_text(text));
+    let clock = clock.or_else(|| parse_date(text)).or_else(|| parse_period(text))?;
     Some((clock, stated_offset(text)))
 }
 

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Kind, gather, match_levels, sorted_levels};
+use super::{Column, Kind, gather, match_levels, sorted_levels, stats};
 use crate::{Error, Result};
 
 /// Integer targets with at most this many values are taken for classes, unless the user names the task.
 const MOST_INFERRED_CLASSES: usize = 10;
+/// The rows that each value needs on average to be a class, where the values look like readings of a scale.
+const ROWS_FOR_EACH_READING: usize = 30;
 /// The most classes that a target may have.
 pub const MOST_CLASSES: usize = 1000;
 
@@ -21,7 +23,7 @@ pub enum Task {
 }
 
 impl Task {
-    /// Text, Booleans and a few whole numbers are classes; other numbers are quantities.
+    /// Text, Booleans and a few whole numbers that repeat enough are classes; other numbers are quantities.
     pub fn infer(target: &Column) -> Self {
         let Some(values) = (target.kind() == Kind::Number).then(|| target.as_numbers(Kind::Number).ok()).flatten()
         else {
@@ -36,9 +38,17 @@ impl Task {
                 distinct.push(*value);
             }
         }
-        let repeats = values.len() >= 2 * distinct.len();
+        let repeats = values.len() >= rows_for_each_class(&distinct) * distinct.len();
         if distinct.len() >= 2 && repeats { Self::Classification } else { Self::Regression }
     }
+}
+
+/// A short table has few values of any quantity, so the more there are, the more often each must repeat.
+fn rows_for_each_class(values: &[f64]) -> usize {
+    let (low, high) = stats::range(values);
+    // Classes are numbered from 0 or 1, or have codes far apart. An index stays in a narrow band far from 0.
+    let are_readings = values.len() > 3 && low > 10.0 && high - low < 3.0 * values.len() as f64;
+    if are_readings { ROWS_FOR_EACH_READING } else { values.len() }
 }
 
 /// The target's values.

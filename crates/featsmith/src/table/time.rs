@@ -1,7 +1,7 @@
 //! The numbers that a date or time offers to a formula.
 
 use jiff::SignedDuration;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Serialize};
 
 use super::zone::parse_offset;
@@ -9,6 +9,8 @@ use super::zone::parse_offset;
 /// Wall-clock days have no leap seconds and no daylight saving.
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+/// Outside these years, `1234-05` is taken for a code.
+const PERIOD_YEARS: std::ops::Range<i16> = 1600..2200;
 
 /// One reading of a time column.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +88,24 @@ pub fn date_text(seconds: f64) -> String {
 pub fn parse_date(text: &str) -> Option<f64> {
     let text = text.trim();
     text.strip_suffix('Z').unwrap_or(text).parse().ok().map(seconds)
+}
+
+/// The start of a period as pandas writes it: the month `2018-01`, the quarter `2018Q1` or the week
+/// `2018-01-01/2018-01-07`.
+pub fn parse_period(text: &str) -> Option<f64> {
+    let text = text.trim();
+    if let Some((first, last)) = text.split_once('/') {
+        let is_week = first.len() == 10 && parse_date(last)? - parse_date(first)? == 6.0 * SECONDS_PER_DAY;
+        return if is_week { parse_date(first) } else { None };
+    }
+    let (year, part) = text.split_at_checked(4)?;
+    let month = match *part.as_bytes() {
+        [b'-', tens @ b'0'..=b'1', ones @ b'0'..=b'9'] => 10 * (tens - b'0') + (ones - b'0'),
+        [b'Q', quarter @ b'1'..=b'4'] => 3 * (quarter - b'1') + 1,
+        _ => return None,
+    };
+    let year = year.parse().ok().filter(|year| PERIOD_YEARS.contains(year))?;
+    Some(seconds(Date::new(year, month as i8, 1).ok()?.into()))
 }
 
 /// Seconds since midnight of `9:05`, `21:05:30.25` or `9:05 PM`. An offset may follow, and is dropped.

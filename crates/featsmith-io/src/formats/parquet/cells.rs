@@ -3,13 +3,32 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, downcast_dictionary_array};
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::extension::{ExtensionType, Uuid};
+use arrow_schema::{DataType, Field, TimeUnit};
 use featsmith::table::SECONDS_PER_DAY;
 
+use super::periods::Frequency;
 use crate::row::time_text;
 use crate::{Cell, Row};
 
 const NANOS: i64 = 1_000_000_000;
+
+/// What a column's whole numbers or bytes stand for.
+#[derive(Clone, Copy)]
+pub enum Extension {
+    Uuid,
+    Period(Frequency),
+}
+
+impl Extension {
+    pub fn of(field: &Field) -> Option<Self> {
+        if field.extension_type_name() == Some(Uuid::NAME) {
+            Some(Self::Uuid)
+        } else {
+            Frequency::of(field).map(Self::Period)
+        }
+    }
+}
 
 fn at<T: ArrowPrimitiveType>(array: &dyn Array, index: usize) -> T::Native {
     array.as_primitive::<T>().value(index)
@@ -67,7 +86,7 @@ fn bytes(array: &dyn Array, index: usize) -> Option<&[u8]> {
 }
 
 /// Gives the row one value of a column. A null or a nested value leaves the cell empty.
-pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, is_uuid: bool) {
+pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, extension: Option<Extension>) {
     use DataType::*;
     let Some((array, index)) = resolve(array, index) else { return };
     let cell = match array.data_type() {
@@ -75,6 +94,10 @@ pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, is_u
         Int8 => Cell::Integer(at::<Int8Type>(array, index).into()),
         Int16 => Cell::Integer(at::<Int16Type>(array, index).into()),
         Int32 => Cell::Integer(at::<Int32Type>(array, index).into()),
+        Int64 if let Some(Extension::Period(frequency)) = extension => {
+            let ordinal = at::<Int64Type>(array, index);
+            frequency.start(ordinal).map_or(Cell::Integer(ordinal), |start| Cell::Period { start, ordinal })
+        }
         Int64 => Cell::Integer(at::<Int64Type>(array, index)),
         UInt8 => Cell::Integer(at::<UInt8Type>(array, index).into()),
         UInt16 => Cell::Integer(at::<UInt16Type>(array, index).into()),
@@ -107,6 +130,7 @@ pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, is_u
             }
         }
         _ if let Some(bytes) = bytes(array, index) => {
+            let is_uuid = matches!(extension, Some(Extension::Uuid));
             return row.set(position, Cell::Text(&bytes_text(bytes, is_uuid)));
         }
         _ => return,

@@ -3,6 +3,7 @@
 mod cells;
 mod folder;
 mod pages;
+mod periods;
 mod schema;
 mod thrift;
 
@@ -15,11 +16,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::extension::{ExtensionType, Uuid};
 use featsmith::model::Note;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
+use self::cells::Extension;
 use self::pages::Pages;
 use super::{Heading, Rows, check_columns, guarded};
 use crate::{Cell, Row, limits};
@@ -212,15 +213,15 @@ fn rows(records: &RecordBatch, positions: &[usize], width: usize, keys: &[(usize
     let mut columns = Vec::new();
     for ((&position, column), field) in positions.iter().zip(records.columns()).zip(records.schema_ref().fields()) {
         batch.columns[position] = Some(Arc::clone(column));
-        columns.push((position, column, field.extension_type_name() == Some(Uuid::NAME)));
+        columns.push((position, column, Extension::of(field)));
     }
     let batch = Rc::new(batch);
     let row = |index| {
         let mut row = Row::default();
         row.set(width.saturating_sub(1), Cell::EMPTY);
         keys.iter().for_each(|(position, value)| row.set(*position, Cell::Text(value)));
-        for &(position, column, is_uuid) in &columns {
-            cells::set(&mut row, position, column, index, is_uuid);
+        for &(position, column, extension) in &columns {
+            cells::set(&mut row, position, column, index, extension);
             if row.bytes() > limits::ROW_BYTES {
                 let limit = limits::ROW_BYTES >> 20;
                 return Err(io::Error::other(format!("a row is longer than the limit of {limit} MB")));

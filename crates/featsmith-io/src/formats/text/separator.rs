@@ -9,7 +9,7 @@ use super::lines::first_line;
 use super::spaced::{Grid, Spaced};
 use crate::cells::is_word;
 use crate::formats::Rows;
-use crate::frame::{SAMPLE_ROWS, Wanted, commonest, is_marked};
+use crate::frame::{SAMPLE_ROWS, Wanted, commonest, header_over_row_names, is_marked};
 use crate::{Cell, Row, Settings};
 
 /// Of two that fit a file equally well, the earlier wins: a decimal comma in each cell splits as evenly as the rest.
@@ -138,13 +138,14 @@ impl Trial<'_> {
         let is_name = |cell: Cell| is_word(cell) && cell.text().contains(char::is_alphabetic);
         let names = rows.iter().chain(&comments).map(|row| (self.wanted.found_in(row), row.width() == width));
         let mut headers = rows.iter().chain(comments.last()).filter(|row| row.width() == width);
+        let has_row_names = header_over_row_names(&rows.iter().collect::<Vec<_>>()).is_some();
         Fit {
             names: names.max().unwrap_or_default(),
             width,
             alike: usual().count(),
             values: usual().map(|pair| pair.1).sum(),
             has_full_row: usual().any(|pair| pair.0.filled().count() == width),
-            has_header: headers.any(|row| row.filled().all(|pair| is_name(pair.1))),
+            has_header: has_row_names || headers.any(|row| row.filled().all(|pair| is_name(pair.1))),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One sheet's cells, gathered into rows.
 
+use std::collections::HashMap;
 use std::io;
 
-use calamine::{Data, Dimensions};
+use calamine::{Data, Dimensions, ExcelDateTime};
 use featsmith::model::Note;
 use featsmith::model::describe::counted;
 use featsmith::table::SECONDS_PER_DAY;
 use jiff::SignedDuration;
 
-use crate::cells::date;
+use crate::cells::{date, duration};
 use crate::formats::at_line;
 use crate::{Cell, Row, limits};
 
@@ -27,6 +28,10 @@ pub struct Grid {
     /// The formulas whose stored value is none or 0, and the first of each.
     empty: (usize, Address),
     zero: (usize, Address),
+    /// The columns with dates from before the workbook's day 0, each with the start of that day.
+    early_columns: HashMap<usize, f64>,
+    /// The row and position of each time within a day of that start.
+    near_day_0: Vec<(usize, usize)>,
 }
 
 impl Grid {
@@ -36,7 +41,9 @@ impl Grid {
 
     /// Cells come row by row.
     pub fn add(&mut self, (line, position): Address, data: &Data) -> io::Result<()> {
-        let (line, cell) = (u64::from(line) + 1, cell(data));
+        let (line, position) = (u64::from(line) + 1, position as usize);
+        let duration = duration_text(data);
+        let cell = duration.as_deref().map_or_else(|| cell(data), Cell::Text);
         if cell.is_blank() {
             return Ok(());
         } else if self.rows.last().is_none_or(|row| row.place.line != line) {
@@ -44,7 +51,25 @@ impl Grid {
             row.place.line = line;
             self.rows.push(row);
         }
-        self.set(self.rows.len() - 1, position as usize, cell)
+        let row = self.rows.len() - 1;
+        match data {
+            Data::DateTime(time) if time.is_duration() || time.as_f64() >= 1.0 => {}
+            Data::DateTime(time) if time.as_f64() > -1.0 => self.near_day_0.push((row, position)),
+            Data::DateTime(time) => _ = self.early_columns.insert(position, day_0(time)),
+            _ => {}
+        }
+        self.set(row, position, cell)
+    }
+
+    /// Among dates on both sides of day 0, what looked like a time of day alone is a date too.
+    pub fn finish_dates(&mut self) {
+        for (row, position) in std::mem::take(&mut self.near_day_0) {
+            if let (Some(start), Cell::Time(seconds)) =
+                (self.early_columns.get(&position), self.rows[row].get(position))
+            {
+                self.rows[row].set(position, Cell::Time(start + seconds));
+            }
+        }
     }
 
     fn set(&mut self, row: usize, position: usize, cell: Cell) -> io::Result<()> {
@@ -114,17 +139,42 @@ fn name((line, position): Address) -> String {
     format!("{}{}", letters.iter().rev().collect::<String>(), u64::from(line) + 1)
 }
 
+/// A count of days in seconds, to the millisecond.
+fn seconds(days: &ExcelDateTime) -> f64 {
+    (days.as_f64() * SECONDS_PER_DAY * 1e3).round() / 1e3
+}
+
+/// The day from which a negative count goes back: 1899-12-30, or 1904-01-01 in a workbook from an old Mac.
+fn day_0(negative: &ExcelDateTime) -> f64 {
+    // calamine gives its epoch for any negative count.
+    let (year, ..) = negative.to_ymd_hms_milli();
+    let start = if year == 1904 { date::midnight(1904, 1, 1) } else { date::midnight(1899, 12, 30) };
+    start.unwrap_or_default()
+}
+
+/// A length of time as text, so that it is read as it is in a CSV file.
+fn duration_text(data: &Data) -> Option<String> {
+    match data {
+        Data::DateTime(time) if time.is_duration() => Some(duration::text(seconds(time))),
+        // OpenDocument has one type for these and for times of day.
+        Data::DurationIso(text) => {
+            let seconds = text.parse::<SignedDuration>().ok()?.as_secs_f64();
+            let fits_a_day = (0.0..SECONDS_PER_DAY).contains(&seconds);
+            Some(if fits_a_day { duration::clock_text(seconds) } else { duration::text(seconds) })
+        }
+        _ => None,
+    }
+}
+
 fn cell(data: &Data) -> Cell<'_> {
     match data {
         Data::Int(value) => Cell::Integer(*value),
         Data::Float(value) => Cell::Number(*value),
         Data::Bool(value) => Cell::Boolean(*value),
-        Data::DurationIso(text) if let Ok(time) = text.parse::<SignedDuration>() => Cell::Time(time.as_secs_f64()),
         Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => Cell::Text(text),
         // A time of day alone falls on the first day of 1970, as it does in text.
-        Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            Cell::Time((time.as_f64() * SECONDS_PER_DAY * 1e3).round() / 1e3)
-        }
+        Data::DateTime(time) if time.as_f64().abs() < 1.0 => Cell::Time(seconds(time)),
+        Data::DateTime(time) if time.as_f64() < 0.0 => Cell::Time(day_0(time) + seconds(time)),
         Data::DateTime(time) => {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
             let clock =

@@ -1,5 +1,6 @@
 //! Excel and OpenDocument workbooks.
 
+mod choice;
 mod grid;
 mod ods;
 
@@ -12,9 +13,10 @@ use calamine::{Data, Dimensions, Ods, Reader, SheetVisible, Sheets, Xls, XlsOpti
 use featsmith::error::suggestion;
 use featsmith::model::Note;
 
+use self::choice::Candidate;
 use self::grid::Grid;
 use super::{foreign, guarded};
-use crate::frame::{SAMPLE_ROWS, Wanted};
+use crate::frame::Wanted;
 use crate::packed::Zip;
 use crate::{Row, limits};
 
@@ -30,8 +32,8 @@ pub fn is_in(zip: &Zip) -> bool {
     ["[Content_Types].xml", "content.xml", "workbook.bin"].into_iter().any(|name| zip.has(name))
 }
 
-/// Reads the sheet that is `named`. Otherwise it is the first that has all the wanted columns, where `familiar` is
-/// tried first, or failing that the one that comes nearest.
+/// Reads the sheet that is `named`. Otherwise it is the first sheet of data with all the wanted columns, where
+/// `familiar` is tried first, or failing that the one that comes nearest.
 pub fn read(
     file: File,
     zip: Option<Zip>,
@@ -49,19 +51,7 @@ pub fn read(
         if let Some(named) = named {
             names = vec![find(named, &workbook.sheets.sheet_names())?];
         }
-        let mut best: Option<((usize, bool), String, Grid)> = None;
-        for name in names {
-            let grid = workbook.grid(&name)?;
-            let found = grid.rows.iter().take(SAMPLE_ROWS).map(|row| wanted.found_in(row)).max().unwrap_or(0);
-            let merit = (found, grid.rows.iter().filter(|row| row.filled().count() > 1).nth(2).is_some());
-            if best.as_ref().is_none_or(|(most, ..)| merit > *most) {
-                best = Some((merit, name, grid));
-            }
-            if merit == (wanted.count(), true) {
-                break;
-            }
-        }
-        let (_, name, grid) = best.ok_or_else(|| io::Error::other("the workbook has no visible sheet"))?;
+        let Candidate { name, grid, .. } = workbook.choose(names, familiar, wanted)?;
         let choice = match named {
             None if among > 1 => Some(format!("read the sheet `{name}`, one of {among}; --sheet picks another")),
             Some(number) if number != name && has_hidden => {
@@ -126,6 +116,29 @@ impl Workbook {
         Ok(Self { sheets: sheets?, most, merges })
     }
 
+    /// The best of these sheets.
+    fn choose(&mut self, names: Vec<String>, familiar: Option<&str>, wanted: &Wanted) -> io::Result<Candidate> {
+        let mut names = names.into_iter();
+        let first = names.next().ok_or_else(|| io::Error::other("the workbook has no visible sheet"))?;
+        let grid = self.grid(&first)?;
+        let mut best = Candidate::new(first, grid, wanted);
+        for name in names {
+            if best.will_do(wanted) && (!best.may_be_preface() || Some(best.name.as_str()) == familiar) {
+                break;
+            }
+            let later = match self.grid(&name) {
+                Ok(grid) => Candidate::new(name, grid, wanted),
+                // A sheet that is not needed may be damaged or too large.
+                Err(_) if best.will_do(wanted) => continue,
+                Err(error) => return Err(error),
+            };
+            if best.gives_way_to(&later, wanted) {
+                best = later;
+            }
+        }
+        Ok(best)
+    }
+
     fn grid(&mut self, name: &str) -> io::Result<Grid> {
         let mut grid = Grid::new(self.most);
         let merges = match &mut self.sheets {
@@ -159,6 +172,7 @@ impl Workbook {
                 self.merges.remove(name).unwrap_or_default()
             }
         };
+        grid.finish_dates();
         merges.iter().try_for_each(|merge| grid.fill_down(merge))?;
         Ok(grid)
     }
