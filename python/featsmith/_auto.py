@@ -118,6 +118,7 @@ class Auto(Explainer):
         drop = check.formulas("drop", drop, attribute="name")
         current.check_edit(drop, add)
         self._require_as_fitted("refit", sample_weight, groups)
+        X = self._with_ignored(X)
         if not is_dask(X) and not (hasattr(self, "feature_names_in_") and Inputs(X).is_named):
             # Without names, only their positions say which columns these are.
             self._inputs(X)

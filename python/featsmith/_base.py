@@ -23,7 +23,7 @@ from ._constraints import special_values
 from ._cross_fitting import cross_fitted
 from ._dask_fit import fit_on_dask
 from ._history import Known, recalled
-from ._inputs import Inputs
+from ._inputs import Inputs, with_columns_restored
 from ._labels import Labels
 from ._lazy import lazily
 from ._learner import Learner, offers, task_of
@@ -341,6 +341,7 @@ class Base(TransformerMixin, BaseEstimator):
             model, overrides = engine.fit(data, json.dumps(options), hooks)
             self._fit_learner(model, learner, training, data, overrides, hooks.parts and hooks.parts.thinning)
             evidence = self._adopt(model, labels, learner)["evidence"]
+        self._reading = inputs.reading()
         if self._common("verbose"):
             print(model.overview(), file=sys.stderr)
         warn(*(note["text"] for note in evidence["notes"] if note["warning"]))
@@ -458,8 +459,15 @@ class Base(TransformerMixin, BaseEstimator):
             raise ValueError("history is for a model that was fitted with a time")
         return None
 
+    def _with_ignored(self, X: Any) -> Any:
+        """`X`, with an empty column for each that it lacks and the fit did not read."""
+        unread = set(self._names) - self._used
+        if unread and self._model.history is not None:
+            unread.discard(json.loads(self._model.history)["time"]["name"])
+        return with_columns_restored(X, self._names, unread)
+
     def _inputs(self, X: Any, history: Any = None) -> Inputs:
-        known, inputs = self._known(history), Inputs(X)
+        known, inputs = self._known(history), Inputs(self._with_ignored(X))
         inputs.known = known
         validate_data(self, inputs.for_validation(), reset=False, skip_check_array=True)
         inputs.check_order(self._column_labels)

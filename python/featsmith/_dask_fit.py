@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Rows = tuple[Any, Any, Any]
 
+# Enough that the labels are not taken for the few values of a short table's quantity.
+_ROWS_FOR_EACH_LABEL = 30
+
 
 def fit_on_dask(
     estimator: "Base", rows: Rows, groups: Any, cluster: Cluster, seed: int, hooks: Hooks
@@ -53,7 +56,7 @@ def sample_for(estimator: "Base", X: Any, partitions: Partitions, seed: int, *, 
     options = {"seed": seed, **_outline_options(estimator, X)}
     labels = partitions.count(may_have_classes=not is_regressor(estimator))
     # No row has been read yet, so a table of just the labels must settle the task and the learner.
-    y = np.repeat(np.array(labels or [0.5], dtype=object), 2)
+    y = np.repeat(np.array(labels or [0.5], dtype=object), _ROWS_FOR_EACH_LABEL)
     outline = Training(Inputs(np.zeros((len(y), 1))), y, None)
     options["task"] = estimator._task(outline, options)
     if estimator._wrapped() is not None:

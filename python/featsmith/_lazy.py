@@ -29,6 +29,7 @@ def mapped(
 def _mapped(call: "_Call", X: Any, known: Known | None) -> Any:
     from dask import delayed
 
+    X = call.estimator._with_ignored(X)
     if X.ndim != 2 or X.shape[1] != (expected := call.estimator.n_features_in_):
         name = type(call.estimator).__name__
         raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")

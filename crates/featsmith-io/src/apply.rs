@@ -154,7 +154,7 @@ impl<'a> Applier<'a> {
         let spelling = Spelling {
             decimal: self.settings.decimal,
             date_order: self.settings.date_order,
-            unit: trained.unit.clone(),
+            ..trained.carried_to(&self.reader.layout)
         };
         let levels = levels.map(|levels| Known::new(levels, self.memory.keep_case || self.settings.keep_case));
         let position = self.reader.headings[column].position;

@@ -1,6 +1,6 @@
 //! The calendar as arithmetic on doubles. A time is its seconds since 1970.
 
-use featsmith::table::SECONDS_PER_DAY;
+use featsmith::table::{Notation, SECONDS_PER_DAY};
 
 use super::graph::Builder;
 use super::proto::DOUBLE;
@@ -48,6 +48,15 @@ impl Builder<'_> {
         let days = self.combine(days.into_iter().chain(leap_days), -1.0 - SINCE_YEAR_0);
         let time = self.combine([(days, SECONDS_PER_DAY), (hour, 3600.0), (minute, 60.0), (second, 1.0)], 0.0);
         let inputs = [self.by("Equal", number, 0.0), self.number(f64::NAN), time];
+        self.node("Where", inputs)
+    }
+
+    /// The time of a spreadsheet's day count, to the nearest second.
+    pub(super) fn time_of_day_count(&mut self, days: String) -> String {
+        let seconds = self.combine([(days.clone(), SECONDS_PER_DAY)], 0.5);
+        let whole = self.quotient(seconds, 1.0);
+        let time = self.by("Sub", whole, Notation::DAY_COUNT_OF_1970 * SECONDS_PER_DAY);
+        let inputs = [self.by("Equal", days, 0.0), self.number(f64::NAN), time];
         self.node("Where", inputs)
     }
 

@@ -111,9 +111,10 @@ impl<'a> Builder<'a> {
             Expr::Step(step) => self.steps[step].clone(),
             Expr::Read(column, reading) => {
                 let input = self.model.schema.columns[*column].name.clone();
-                match Times::of(&self.model.schema, *column).digits.filter(|_| *reading == Reading::Time) {
-                    Some(digits) => self.time_of_digits(input, digits),
-                    None => input,
+                match (reading, Times::of(&self.model.schema, *column)) {
+                    (Reading::Time, Times { digits: Some(digits), .. }) => self.time_of_digits(input, digits),
+                    (Reading::Time, Times { day_counts: true, .. }) => self.time_of_day_count(input),
+                    _ => input,
                 }
             }
             Expr::Negate(operand) => {

@@ -82,7 +82,7 @@ fn time_input(schema: &Schema, column: usize) -> String {
     let (info, times) = (&schema.columns[column], Times::of(schema, column));
     match (info.notation, &info.zone) {
         _ if times.of_day => "Seconds since midnight".to_owned(),
-        (Some(notation), _) => format!("A date such as {}", notation.example()),
+        (Some(notation), _) if !times.periods => format!("A date such as {}", notation.example()),
         (_, Some(zone)) if times.clock.is_some() => format!("Seconds since 1970 on the wall clock of {zone}"),
         _ => "Seconds since 1970 on the wall clock".to_owned(),
     }

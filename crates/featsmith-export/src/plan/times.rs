@@ -1,7 +1,7 @@
 //! How a column's cells become times on the model's clock.
 
 use featsmith::table::history::{self, History};
-use featsmith::table::{ColumnInfo, Schema, Zone};
+use featsmith::table::{ColumnInfo, Notation, Schema, Zone};
 
 /// What a [`super::Reading::Time`] must do beyond reading dates and ISO 8601 text.
 #[derive(Clone, Copy)]
@@ -10,6 +10,10 @@ pub struct Times<'a> {
     pub digits: Option<(i64, i64)>,
     /// The cells may be times of day, which lie on 1970-01-01.
     pub of_day: bool,
+    /// The cells may be [`Notation::Period`]s.
+    pub periods: bool,
+    /// The cells are [`Notation::DayCount`]s. 0 is missing.
+    pub day_counts: bool,
     /// Where a cell with an offset is moved to. Without this the offset is dropped.
     pub clock: Option<Clock<'a>>,
 }
@@ -40,6 +44,8 @@ impl<'a> Times<'a> {
             Some(Zone::Local(_)) | None => None,
         };
         let digits = info.notation.and_then(|notation| notation.widening());
-        Self { digits, of_day: false, clock }
+        let periods = info.notation == Some(Notation::Period);
+        let day_counts = info.notation == Some(Notation::DayCount);
+        Self { digits, of_day: false, periods, day_counts, clock }
     }
 }

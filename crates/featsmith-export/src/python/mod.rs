@@ -38,6 +38,8 @@ fn time(cells: String, times: Times) -> String {
     let cells = match times.digits {
         Some((factor, addend)) => format!("_from_digits({cells}, {factor}, {addend})"),
         None if times.of_day => format!("_on_first_day({cells})"),
+        None if times.periods => format!("_from_periods({cells})"),
+        None if times.day_counts => format!("_from_day_counts({cells})"),
         None => cells,
     };
     match times.clock {

@@ -1,5 +1,7 @@
 //! Times in SQL. A query cannot know its columns' types, so each expression takes dates, timestamps and text alike.
 
+use featsmith::table::Notation;
+
 use super::dialect::Dialect;
 use crate::plan::{Clock, Field, Reading, Times};
 use crate::text::{block, list};
@@ -18,7 +20,9 @@ impl Dialect {
     /// A timestamp without a zone; in SQLite, which has no such type, seconds since 1970.
     pub fn read_time(self, column: &str, times: Times) -> String {
         let cell = if times.of_day { &self.on_first_day(column) } else { column };
+        let cell = if times.periods { &self.start_of_period(column) } else { cell };
         match (times.digits, self) {
+            _ if times.day_counts => self.time_of_day_count(&self.read(column, Reading::Number, times)),
             (None, Self::Sqlite) => sqlite_seconds(cell, times),
             (None, _) => self.wall_clock(cell, times.clock),
             (Some((factor, addend)), _) => {
@@ -78,6 +82,26 @@ impl Dialect {
         let text = self.as_text(column);
         let dated = |pattern, date| (format!("{text} LIKE '{pattern}'"), format!("'{date}' || {text}"));
         case(&[dated("__:%", "1970-01-01 "), dated("_:%", "1970-01-01 0")], &text)
+    }
+
+    /// The cell as text, with its first day in the place of a month, a quarter or a week.
+    fn start_of_period(self, column: &str) -> String {
+        let text = self.as_text(column);
+        let like = |pattern: &str| format!("{text} LIKE '{pattern}'");
+        let mut cases = vec![(like("____-__"), format!("{text} || '-01'"))];
+        for (quarter, month) in [(1, "01"), (2, "04"), (3, "07"), (4, "10")] {
+            cases.push((like(&format!("____Q{quarter}")), format!("substr({text}, 1, 4) || '-{month}-01'")));
+        }
+        cases.push((like("____-__-__/%"), format!("substr({text}, 1, 10)")));
+        case(&cases, &text)
+    }
+
+    fn time_of_day_count(self, days: &str) -> String {
+        let seconds = format!("floor((nullif({days}, 0) - {}) * 86400 + 0.5)", Notation::DAY_COUNT_OF_1970);
+        match self {
+            Self::Sqlite => seconds,
+            _ => format!("({} + INTERVAL '1' SECOND * CAST({seconds} AS BIGINT))", self.as_clock("'1970-01-01'")),
+        }
     }
 
     fn replaced(self, text: &str, pattern: &str, by: &str) -> String {

@@ -18,6 +18,11 @@ pub(super) fn of_column(column: &ColumnInfo) -> Option<Note> {
             "was read as dates, since all its numbers are dates in the form {}; declare it categorical if they are codes",
             notation.example()
         ),
+        (_, Some(Notation::DayCount)) => {
+            "was read as dates, since its name and numbers are those of a spreadsheet's day counts; rename it if it is \
+             a quantity"
+                .to_owned()
+        }
         _ => return None,
     };
     Some(Note::remark(format!("column `{}` {finding}", column.name)))

@@ -8,6 +8,7 @@ mod folds;
 pub mod history;
 mod matrix;
 mod notation;
+mod precision;
 mod schema;
 pub mod stats;
 mod target;
@@ -26,7 +27,7 @@ pub use self::notation::Notation;
 pub(crate) use self::schema::in_search_order;
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};
 pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
-pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_time_of_day};
+pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_period, parse_time_of_day};
 pub use self::zone::{Zone, stated_offset};
 use crate::error::suggestion;
 use crate::memory::claim;
@@ -330,5 +331,6 @@ fn match_levels(found: &[String], known: &[String]) -> Vec<Option<u32>> {
     let by_value: HashMap<u64, u32> =
         known.iter().zip(0..).filter_map(|(level, i)| Some((key(level_number(level)?), i))).collect();
     let place = |level: &String| by_text.get(level.as_str()).or_else(|| by_value.get(&key(level_value(level)?)));
-    found.iter().map(|level| place(level).copied()).collect()
+    let fractions = precision::Fractions::of(known);
+    found.iter().map(|level| place(level).copied().or_else(|| fractions.find(level))).collect()
 }
