@@ -59,7 +59,8 @@ impl Model {
         let objective = self.objective()?.under(linear.link);
         let target = self.target.encode(&target.take(&rows))?;
         let weights = weights.map(|weights| gather(weights, &rows));
-        let response = Observed::new(&objective, target, weights, self.options.adjustments(&table)?).response();
+        let response =
+            Observed::new(&objective, target, weights, self.options.adjustments(&table, &self.target)?).response();
 
         let (data, mut tape) = (self.feature_data(&table)?, Tape::default());
         let (features, _) = self.representation.feature_values(&data, 0..rows.len(), false, &mut tape);

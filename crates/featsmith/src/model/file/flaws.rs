@@ -31,7 +31,7 @@ impl Model {
             name.as_ref().is_none_or(|name| schema.columns.iter().any(|column| column.name == *name && is_it(column)))
         };
         let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
-        let parts: [(&str, &dyn Fn() -> bool); 17] = [
+        let parts: [(&str, &dyn Fn() -> bool); 18] = [
             ("schema", &|| variables),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.fits(schema))),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
