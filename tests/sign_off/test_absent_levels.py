@@ -57,6 +57,8 @@ CASES = [
     (["lookup(plan, area)"], cell),
     (["lookup(plan, area)", "lookup(area)", "lookup(plan)"], cell),
     (["surface(x, plan)"], bend),
+    (["surface(x, zip)"], bend),
+    (["x", "curve(zip)"], level),
     (["surface(x, plan)", "curve(x)", "lookup(plan)"], bend),
 ]
 
@@ -119,6 +121,17 @@ def test_each_of_several_classes_keeps_its_odds():
     is_c = X.plan == "c"
     found = model.refit(X[~is_c], y[~is_c]).predict_proba(X[is_c])
     np.testing.assert_allclose(found, model.predict_proba(X[is_c]), atol=0.03)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_either_class_may_be_the_positive_one(positive):
+    X, rng = draw(6000, seed=0), np.random.default_rng(0)
+    y = (level(X) / 3 + rng.logistic(size=len(X)) > 0.5).astype(int)
+    formulas = ["x", "lookup(plan)", 'x * (plan == "c")']
+    model = FeatsmithClassifier(fixed_features=formulas, effort=0, positive_class=positive, random_state=0).fit(X, y)
+    is_c = X.plan == "c"
+    found = model.refit(X[~is_c], y[~is_c]).predict_proba(X)
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=0.03)
 
 
 def test_a_kept_level_keeps_to_a_monotonic_constraint():

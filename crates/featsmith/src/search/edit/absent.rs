@@ -126,9 +126,9 @@ fn keep_slots(new: &mut Model, old: &Model, pair: Pair, data: &Data) -> Vec<Stri
     let (Some((slots, factor)), Some((old_slots, _))) = (feature.formula.slots(), before.formula.slots()) else {
         return Vec::new();
     };
-    let old_coefs = old.coefs(pair.old).unwrap_or_default();
+    let old_coefs = coefs_of(old, pair.old);
     let Some(output) = old_coefs.iter().position(|&coef| coef != 0.0) else { return Vec::new() };
-    let Some(coefs) = new.coefs(pair.new) else { return Vec::new() };
+    let coefs = coefs_of(new, pair.new);
     let (old_coef, coef) = (old_coefs[output], coefs[output]);
     if coef == 0.0 && coefs.iter().any(|&other| other != 0.0) {
         // It now serves other classes, of which the old model knows nothing.
@@ -172,6 +172,13 @@ fn keep_slots(new: &mut Model, old: &Model, pair: Pair, data: &Data) -> Vec<Stri
     }
     widen(new, old, pair.new, stats::range(&ends));
     labels
+}
+
+/// A feature's coefficient in each of the learner's own sums, whichever class is positive.
+fn coefs_of(model: &Model, feature: usize) -> Vec<f64> {
+    let sums = model.linear().map_or(1, |linear| linear.intercepts.len());
+    let stated = model.coefs(feature).unwrap_or_else(|| vec![0.0; sums]);
+    stated.into_iter().map(|coef| model.stated_sign() * coef).collect()
 }
 
 fn is_monotonic(model: &Model) -> bool {
@@ -238,7 +245,7 @@ fn rescale(model: &mut Model, position: usize, output: usize, by: f64) {
 
 /// Lets a feature take the values in `range` too, so that clipping does not undo what was kept.
 fn widen(model: &mut Model, old: &Model, position: usize, range: (f64, f64)) {
-    let coef = model.coefs(position).map_or(0.0, |coefs| coefs[0]);
+    let coef = coefs_of(model, position)[0];
     let feature = &mut model.representation.features[position];
     let range = (feature.range.0.min(range.0), feature.range.1.max(range.1));
     feature.limits = Feature::new(feature.formula.clone(), feature.median, range).limits;

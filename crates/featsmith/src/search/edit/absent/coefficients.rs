@@ -3,7 +3,7 @@
 //! Without level c, the rule `shop == "c"` is constant, and the rules for all other levels add up to a constant. Along
 //! each such direction any coefficients fit the rows alike, so the old ones are taken.
 
-use super::{Pair, for_each_linear, is_monotonic, set_coef, set_errors};
+use super::{Pair, coefs_of, for_each_linear, is_monotonic, set_coef, set_errors};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node};
 use crate::linear::vector::{add_scaled, dot};
@@ -102,7 +102,7 @@ struct Step {
 
 /// Moves one sum along a direction, to where it is nearest to the old coefficients. No fitted value changes.
 fn move_to_old(new: &mut Model, old: &Model, steps: &[Step], output: usize) {
-    let before: Vec<f64> = steps.iter().map(|step| old.coefs(step.pair.old).map_or(0.0, |all| all[output])).collect();
+    let before: Vec<f64> = steps.iter().map(|step| coefs_of(old, step.pair.old)[output]).collect();
     if before.iter().all(|&coef| coef == 0.0) {
         return;
     }

@@ -1,8 +1,9 @@
-//! The slots of curves and surfaces that no new row falls in: those of a level, and those of a missing cell.
+//! The slots of curves and surfaces that no new row falls in: those of a level, of one of a few whole
+//! numbers, and of a missing cell.
 
 use super::{Completed, DIGITS, Mean, Origin, Scaled};
-use crate::formula::{Formula, Place, Side, Spline};
-use crate::table::{Data, Schema, stats};
+use crate::formula::{Formula, Node, Place, Side, Spline};
+use crate::table::{Data, Domain, Schema, stats};
 
 /// What else bears on a spline.
 #[derive(Clone, Copy)]
@@ -53,9 +54,13 @@ pub(super) fn complete(new: Scaled<Spline>, old: Scaled<Spline>, context: Contex
     let on_old = |cell: &[Slot]| cell.iter().map(|slot| slot.old).collect::<Vec<Place>>();
     let change = |cell: &[Slot]| new.coef * new.values.at(&on_new(cell)) - old.coef * old.values.at(&on_old(cell));
     let is_kept = |cell: &[Slot]| cell.iter().any(|slot| slot.is_kept);
+    let new_rows = |cell: &[Slot]| {
+        let is_slot = cell.iter().all(|slot| is_on_slot(slot.new));
+        if is_slot { new.values.rows[nearest(new.values, &on_new(cell))] } else { 0 }
+    };
     let mut overall = Mean::default();
     for cell in cells.iter().filter(|cell| !is_kept(cell)) {
-        overall.add(change(cell), new.values.rows[nearest(new.values, &on_new(cell))].into());
+        overall.add(change(cell), new_rows(cell).into());
     }
     // The other levels' change at the same knot, since a surface can trade a whole curve with another feature.
     let drift = |cell: &[Slot]| {
@@ -78,8 +83,8 @@ pub(super) fn complete(new: Scaled<Spline>, old: Scaled<Spline>, context: Contex
             origins.push(Origin::Old(slot));
         } else {
             let slot = nearest(new.values, &on_new(cell));
-            spline.values.push(new.coef * new.values.values[slot]);
-            spline.rows.push(new.values.rows[slot]);
+            spline.values.push(new.coef * new.values.at(&on_new(cell)));
+            spline.rows.push(new_rows(cell));
             origins.push(Origin::New(slot));
         }
     }
@@ -92,15 +97,25 @@ fn widened(new: &Scaled<Spline>, old: &Scaled<Spline>, position: usize, context:
     let (new_rows, old_rows) = (rows_along(new.values, position), rows_along(old.values, position));
     let slot = |new_value: f64, old_value: f64, is_absent: bool| {
         let (new, old) = (new_side.place(new_value, false), old_side.place(old_value, false));
-        Slot { new, old, rows: new_rows[nearest_slot(new)], is_kept: is_absent || context.is_idle }
+        let rows = if is_on_slot(new) { new_rows[nearest_slot(new)] } else { 0.0 };
+        Slot { new, old, rows, is_kept: is_absent || context.is_idle }
     };
     let mut side = new_side.clone();
     let mut slots: Vec<Slot> = match (&mut side, old_side) {
-        (Side::Knots { knots, .. }, Side::Knots { knots: earlier, .. }) => {
+        (Side::Knots { quantity, knots, .. }, Side::Knots { quantity: old_quantity, knots: earlier, .. }) => {
+            let present = few_values(quantity, new.schema);
+            let mut absent = Vec::new();
+            // A knot from other rows could break the order that a constraint asks for.
+            if !present.is_empty() && !few_values(old_quantity, old.schema).is_empty() && !context.is_monotonic {
+                let had_rows = earlier.iter().zip(&old_rows).filter(|(_, rows)| **rows > 0.0).map(|(knot, _)| *knot);
+                absent.extend(had_rows.filter(|knot| knot.fract() == 0.0 && !present.contains(knot)));
+            }
             if context.is_idle {
                 knots.clone_from(earlier);
+            } else {
+                add_knots(knots, &absent, present);
             }
-            knots.iter().map(|&knot| slot(knot, knot, false)).collect()
+            knots.iter().map(|&knot| slot(knot, knot, absent.contains(&knot))).collect()
         }
         (Side::Levels { variable, codes }, Side::Levels { variable: old_variable, codes: old_codes }) => {
             let (levels, old_levels) = (levels_of(*variable, new.schema), levels_of(*old_variable, old.schema));
@@ -118,6 +133,28 @@ fn widened(new: &Scaled<Spline>, old: &Scaled<Spline>, position: usize, context:
     let lacks_missing = new_rows.last() == Some(&0.0) && old_rows.last() != Some(&0.0);
     slots.push(slot(f64::NAN, f64::NAN, lacks_missing));
     Some((side, slots))
+}
+
+/// The values of a quantity that is a bare column of a few whole numbers, which are as good as levels.
+fn few_values<'a>(quantity: &Formula, schema: &'a Schema) -> &'a [f64] {
+    let [Node::Var(id)] = *quantity.nodes() else { return &[] };
+    let variable = schema.variable(id);
+    match &variable.domain {
+        Domain::Number { values, .. } if variable.part.is_none() => values,
+        _ => &[],
+    }
+}
+
+/// Adds a knot at each `absent` value, and at the `present` ones on either side, so that no fitted value changes.
+fn add_knots(knots: &mut Vec<f64>, absent: &[f64], present: &[f64]) {
+    for &value in absent {
+        let (below, above) = present.split_at(present.partition_point(|&other| other < value));
+        knots.push(value);
+        knots.extend(below.last());
+        knots.extend(above.first());
+    }
+    knots.sort_by(f64::total_cmp);
+    knots.dedup();
 }
 
 fn levels_of(variable: u32, schema: &Schema) -> &[String] {
@@ -142,6 +179,10 @@ fn rows_along(spline: &Spline, side: usize) -> Vec<f64> {
         rows[spline.slots(position)[side]] += f64::from(count);
     }
     rows
+}
+
+fn is_on_slot((_, share): Place) -> bool {
+    share == 0.0 || share == 1.0
 }
 
 fn nearest_slot((slot, share): Place) -> usize {

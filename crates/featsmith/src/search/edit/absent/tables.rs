@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Completed, DIGITS, Mean, Origin, Pair, Scaled};
+use super::{Completed, DIGITS, Mean, Origin, Pair, Scaled, coefs_of};
 use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::model::Model;
 use crate::table::{Schema, stats};
@@ -28,7 +28,7 @@ impl Rules {
             if let [Node::Equals(variable, code)] = *rule.formula.nodes()
                 && variable == axis.variable
             {
-                let coef = model.coefs(position).map_or(0.0, |coefs| coefs[output]);
+                let coef = coefs_of(model, position)[output];
                 *effects.entry(axis.label(code as u32, &model.schema)).or_default() += coef;
             }
         }
