@@ -72,10 +72,7 @@ UNITS = {
 
 
 def monotonic(folder: Path, name: str, k: int) -> dict[str, Any]:
-    name, _, without_codes = name.partition(", ")
     x, x_test, y, y_test = split(folder, name, k)
-    if without_codes:
-        x, x_test = x.mask(x < 0), x_test.mask(x_test < 0)
     signs = dict.fromkeys(RISKS[name][0], 1) | dict.fromkeys(RISKS[name][1], -1)
     result = {}
     for kind, given in [("free", None), ("held", signs)]:
@@ -84,7 +81,12 @@ def monotonic(folder: Path, name: str, k: int) -> dict[str, Any]:
         risk = model.predict_proba(x_test)[:, risky]
         wrong = np.zeros(len(x_test), bool)
         for column, sign in signs.items():
-            moved = model.predict_proba(x_test.assign(**{column: x_test[column] + max(1, x[column].std() / 2)}))
+            # A special value has no place in the order.
+            cells = x_test[column]
+            is_special = (cells < 0) & (name == "heloc")
+            moved = model.predict_proba(
+                x_test.assign(**{column: cells.where(is_special, cells + max(1, x[column].std() / 2))})
+            )
             wrong |= sign * (moved[:, risky] - risk) < -1e-12
         auc = roc_auc_score(y_test == RISKY[name], risk)
         result |= {f"{kind}_auc": auc, f"{kind}_features": len(model.features_), f"{kind}_wrong": wrong.mean()}
@@ -172,7 +174,7 @@ def units(folder: Path, name: str, k: int) -> dict[str, Any]:
 
 def main() -> None:
     jobs = {
-        "monotonic": (monotonic, [*RISKS, "heloc, codes as missing"]),
+        "monotonic": (monotonic, list(RISKS)),
         "intervals": (intervals, SUITES["modern"]),
         "units": (units, ["concrete", *(str(number + 1) for number in range(len(LAWS)))]),
     }

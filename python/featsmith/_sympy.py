@@ -1,4 +1,4 @@
-"""A formula's tree as a SymPy expression, with each operator's guards.
+"""A formula's tree as a SymPy expression, with the guards of any protected operators.
 
 A numeric column is the symbol of its name. Whatever else a formula reads from a row is a symbol named as the formula
 prints it, such as `month(sold)`; `cut == "Ideal"` and `is_missing(price)` stand for 1 or 0.
@@ -21,16 +21,22 @@ Json = dict[str, Any]
 def to_sympy(nodes: list[Json], schema: Json) -> Any:
     """The expression of a formula's nodes, which like the schema are as the model file holds them."""
     stack: list[Any] = []
+    # For each entry of the stack, the variables that it reads as numbers.
+    read: list[set[int]] = []
     for node in nodes:
         ((kind, content),) = node.items()
         if kind != "op":
             stack.append(_leaf(kind, content, schema))
+            read.append({content} if kind == "var" else set())
             continue
         if isinstance(content, dict):
             ((content, arity),) = content.items()
         else:
             arity = _OPERATORS[content].__code__.co_argcount
         stack[-arity:] = [_OPERATORS[content](*stack[-arity:])]
+        read[-arity:] = [set().union(*read[-arity:])]
+        if content in _COMPARISONS:
+            stack[-1] *= sympy.Mul(*(_is_ordinary(variable, schema) for variable in read[-1]))
     return stack[0]
 
 
@@ -55,17 +61,24 @@ def _count(*values: Any) -> Any:
     return sympy.Add(*(_truth(value > 0) for value in values))
 
 
+# These are false on a special value.
+_COMPARISONS = {"lt", "gt", "step", "not"}
+
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "add": lambda a, b: a + b,
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,
-    "div": lambda a, b: _unless_zero(b, lambda: a / b),
+    "div": lambda a, b: a / b,
+    "protected_div": lambda a, b: _unless_zero(b, lambda: a / b),
     "square": lambda a: a**2,
     "cube": lambda a: a**3,
-    "sqrt": lambda a: sympy.sqrt(_size(a)),
-    "pow": lambda a, b: _unless_zero(a, lambda: _size(a) ** b),
+    "sqrt": lambda a: sympy.sqrt(a),
+    "protected_sqrt": lambda a: sympy.sqrt(_size(a)),
+    "pow": lambda a, b: a**b,
+    "protected_pow": lambda a, b: _unless_zero(a, lambda: _size(a) ** b),
     "exp": lambda a: sympy.exp(a),
-    "log": lambda a: _unless_zero(a, lambda: sympy.log(_size(a))),
+    "log": lambda a: sympy.log(a),
+    "protected_log": lambda a: _unless_zero(a, lambda: sympy.log(_size(a))),
     "sin": lambda a: sympy.sin(a),
     "cos": lambda a: sympy.cos(a),
     "abs": _size,
@@ -100,7 +113,17 @@ def _leaf(kind: str, content: Any, schema: Json) -> Any:
     variable, value = content
     if "category" in schema["variables"][variable]["domain"]:
         return _level(variable, int(value), schema)
+    return _holds(variable, value, schema)
+
+
+def _holds(variable: int, value: float, schema: Json) -> Any:
     return _truth(sympy.Eq(_variable(variable, schema), _number(value)))
+
+
+def _is_ordinary(variable: int, schema: Json) -> Any:
+    """1 where a variable holds none of its special values."""
+    specials = schema["columns"][schema["variables"][variable]["column"]].get("special_values", [])
+    return 1 - sympy.Add(*(_holds(variable, special, schema) for special in specials))
 
 
 def _column(variable: int, schema: Json) -> str:
@@ -130,11 +153,15 @@ def _positions(axis: Json, schema: Json) -> list[Any]:
     missing = _is_missing(variable, schema)
     if kind == "levels":
         return [*(_level(variable, code, schema) for code in range(bins)), missing]
+    specials = [(1 - missing) * _holds(variable, special, schema) for special in axis.get("special_values", [])]
+    if axis.get("is_exact"):
+        return [*((1 - missing) * _holds(variable, code, schema) for code in bins), *specials, missing]
+    present = (1 - missing) * _is_ordinary(variable, schema)
     edges = bins if kind == "edges" else [(low + high) / 2 for low, high in itertools.pairwise(bins)]
     value = _variable(variable, schema)
     # With a Piecewise for each bin, SymPy would multiply out all their cases inside any condition on the table.
     above = [1, *(sympy.Heaviside(value - _number(edge), 0) for edge in edges), 0]
-    return [*((1 - missing) * (low - high) for low, high in itertools.pairwise(above)), missing]
+    return [*(present * (low - high) for low, high in itertools.pairwise(above)), *specials, missing]
 
 
 def _lookup(lookup: Json, schema: Json) -> Any:
@@ -159,6 +186,15 @@ def _slots(side: Json, schema: Json) -> list[Any]:
     nodes = content["quantity"]
     value = to_sympy(nodes, schema)
     present = sympy.Mul(*{1 - _is_missing(node["var"], schema) for node in nodes if "var" in node})
+    if len(nodes) > 1:
+        # Whatever stands in for a missing number may divide by zero.
+        value = sympy.Piecewise((0, sympy.Eq(present, 0)), (value, True))
+    # A row takes the slot of the first special value that it holds.
+    specials, ordinary = [], sympy.Integer(1)
+    for special in content.get("specials", []):
+        holds = (1 - _is_missing(special["variable"], schema)) * _holds(special["variable"], special["value"], schema)
+        specials.append(ordinary * holds)
+        ordinary *= 1 - holds
 
     def ramp(low: float, high: float) -> Any:
         # Min and Max would compare their arguments symbolically, which takes seconds for each curve.
@@ -166,7 +202,8 @@ def _slots(side: Json, schema: Json) -> list[Any]:
         return rise / _number(2 * (high - low)) + sympy.Rational(1, 2)
 
     ramps = [1, *itertools.starmap(ramp, itertools.pairwise(content["knots"])), 0]
-    return [*(present * (before - after) for before, after in itertools.pairwise(ramps)), 1 - present]
+    knots = [ordinary * present * (before - after) for before, after in itertools.pairwise(ramps)]
+    return [*knots, *specials, ordinary * (1 - present)]
 
 
 def _spline(spline: Json, schema: Json) -> Any:

@@ -8,7 +8,9 @@ import pytest
 from specimens import assert_agrees, fit, with_formulas
 
 UNARY = ["square", "cube", "sqrt", "exp", "log", "sin", "cos", "abs", "hinge", "step", "sigmoid", "bump", "not"]
+UNARY += ["protected_sqrt", "protected_log"]
 BINARY = ["add", "sub", "mul", "div", "pow", "min", "max", "lt", "gt", "and", "or", "xor"]
+BINARY += ["protected_div", "protected_pow"]
 A, B = [{"var": 0}], [{"var": 1}]
 
 
@@ -28,6 +30,7 @@ def on_columns(_):
 
 def with_constants(_):
     one_sided = [[call(op, A, c), call(op, c, B)] for op in BINARY for c in (0, -2, 0.1)]
+    one_sided.append([call("pow", A, 5), call("pow", A, -1)])
     odd = [call("mul", -1, call("mul", -1, A)), call("div", 1, 3), call("exp", 1000), call("div", A, 3), [{"const": 2}]]
     return [*itertools.chain(*one_sided), *odd, call("gt", A, call("sin", call("exp", 1000))), call("mul", A, 1e-200)]
 

@@ -48,8 +48,12 @@ def test_sympy_gives_the_features_values(formulas):
     rows = [symbol_values(row) for _, row in frame.astype(object).iterrows()]
     for feature in model.features_:
         expression = feature.to_sympy()
-        found = [float(expression.xreplace(row)) for row in rows]
-        np.testing.assert_allclose(found, expected[feature.name].astype(float), atol=1e-9, err_msg=feature.formula)
+        # Nor has it anything to stand in for a value that is no finite real number.
+        found = [expression.xreplace(row) for row in rows]
+        are_real = [bool(sympy.S(value).is_real) for value in found]
+        found, values = np.array(found)[are_real].astype(float), expected[feature.name][are_real].astype(float)
+        assert len(found) > 1
+        np.testing.assert_allclose(found, values, atol=1e-9, err_msg=feature.formula)
 
 
 @pytest.mark.parametrize("formula", EFFECTS)
@@ -86,7 +90,7 @@ def test_a_sympy_expression_is_plain_where_it_needs_no_guard():
         ("(a - (b + n)) * n", r"\left(\text{a} - \left(\text{b} + \text{n}\right)\right) \cdot \text{n}"),
         ("(a / b)^2", r"\left(\frac{\text{a}}{\text{b}}\right)^{2}"),
         ("a * -b", r"\text{a} \cdot \left(-\text{b}\right)"),
-        ("sqrt(b + 1e-7)", r"\sqrt{\left|\text{b} + 1 \times 10^{-7}\right|}"),
+        ("sqrt(b + 1e-7)", r"\sqrt{\text{b} + 1 \times 10^{-7}}"),
         ('cut == "Good"', r"\left[\text{cut} = \text{Good}\right]"),
     ],
 )

@@ -29,7 +29,7 @@ def test_a_prediction_can_be_worked_out_by_hand(counts):
     model, X = counts
     lines = lines_of(model)
     curve, table, surface, rule, closed = (lines[formula] for formula in FEATURES)
-    total = lines[""].effect.item() + X.calls * closed.effect.item() + ((X.calls > 2) & X.flag) * rule.effect.item()
+    total = lines[""].effect.item() + X.calls * closed.effect.iloc[0] + ((X.calls > 2) & X.flag) * rule.effect.iloc[0]
     along = np.interp(X.trend, curve["at"][:-1].astype(float), curve.effect[:-1])
     total += np.where(X.trend.isna(), curve.effect.iloc[-1], along) + X.shop.map(table.set_index("at").effect)
     grid = pd.Series(
@@ -39,8 +39,44 @@ def test_a_prediction_can_be_worked_out_by_hand(counts):
     rows = np.column_stack([X.debt.clip(*grid.index[[0, -1]]), X.income.clip(*grid.columns[[0, -1]])])
     total += RegularGridInterpolator((grid.index, grid.columns), grid.to_numpy())(rows)
     np.testing.assert_allclose(np.exp(total), model.predict(X))
-    assert [own["at"].iloc[-1] for own in (curve, table, rule, closed)] == ["missing", "any other", "true", "per unit"]
+    assert (curve["at"].iloc[-1], table["at"].iloc[-1]) == ("missing", "any other")
+    assert (rule["at"].iloc[0], closed["at"].tolist()) == ("true", ["per unit", "missing"])
     assert all(line["factor"] == pytest.approx(np.exp(line["effect"])) for line in model.effects())
+
+
+@pytest.mark.parametrize("formula", ["log(debt)", "debt > 1"])
+def test_a_closed_form_has_a_line_for_a_missing_cell_and_for_a_code(formula):
+    rng = np.random.default_rng(0)
+    debt = np.r_[rng.lognormal(1, 1, 300), [np.nan] * 20, [-9] * 20]
+    model = FeatsmithRegressor(fixed_features=[formula], effort=0, cv=2)
+    lines = lines_of(model.fit(pd.DataFrame({"debt": debt}), rng.normal(debt > 1)))
+    base, closed, code = (
+        lines[""].effect.item(),
+        lines[formula].set_index("at").effect,
+        lines["debt == -9"].effect.item(),
+    )
+    by_hand = [base + closed["missing"], base + closed[-9] + code]
+    assert model.predict(pd.DataFrame({"debt": [np.nan, -9]})) == pytest.approx(by_hand)
+
+
+def test_a_closed_form_of_several_columns_says_what_a_missing_cell_reads_as(shops):
+    X, y = shops(300)
+    model = FeatsmithRegressor(fixed_features=["debt / income"], effort=0, cv=2).fit(X, y)
+    base, slope, _, income = model.effects()
+    words, median = income["at"].rsplit(" ", 1)
+    assert words == "missing income reads as" and income["at"] in model.summary()
+    row = X.head(1).assign(debt=X.debt.median(), income=np.nan)
+    assert model.predict(row) == pytest.approx(base["effect"] + slope["effect"] * X.debt.median() / float(median))
+
+
+def test_a_level_is_told_from_the_slot_of_the_same_name():
+    levels = ["missing", '"missing"', "any other", None]
+    X = pd.DataFrame({"kind": levels * 20})
+    model = FeatsmithRegressor(fixed_features=["lookup(kind)"], effort=0, cv=2)
+    lines = lines_of(model.fit(X, np.random.default_rng(0).normal([1, 2, 4, 8] * 20, 0.1)))
+    effects = lines["lookup(kind)"].set_index("at").effect + lines[""].effect.item()
+    labels = ['"missing"', '""missing""', '"any other"', "missing", "any other"]
+    assert effects[labels].tolist() == pytest.approx(model.predict(pd.DataFrame({"kind": [*levels, "new"]})))
 
 
 def test_rows_are_counted(counts):
@@ -48,7 +84,7 @@ def test_rows_are_counted(counts):
     assert lines[FEATURES[1]].set_index("at").rows.to_dict() == X.shop.value_counts().to_dict() | {"any other": 0}
     assert lines[FEATURES[0]].rows.iloc[-1] == X.trend.isna().sum()
     assert [lines[formula].rows.sum() for formula in ["", *FEATURES[:3]]] == [len(X)] * 4
-    assert lines[FEATURES[3]].rows.item() == ((X.calls > 2) & (X.flag == 1)).sum()
+    assert lines[FEATURES[3]].rows.iloc[0] == ((X.calls > 2) & (X.flag == 1)).sum()
     assert {line["feature"] for line in model.effects()} == {"base", *(feature.name for feature in model.features_)}
 
 
@@ -57,8 +93,8 @@ def test_a_long_table_has_all_its_rows_counted_and_the_errors_of_all():
     X = pd.DataFrame(rng.normal(size=(600_000, 2)), columns=["a", "b"])
     model = FeatsmithRegressor(fixed_features=["curve(a)", "b > 1"], effort=0).fit(X, rng.normal(X.a + (X.b > 1)))
     lines, share = lines_of(model), (X.b > 1).mean()
-    assert (lines["curve(a)"].rows.sum(), lines["b > 1"].rows.item()) == (len(X), (X.b > 1).sum())
-    assert lines["b > 1"].std_error.item() == pytest.approx((len(X) * share * (1 - share)) ** -0.5, rel=0.05)
+    assert (lines["curve(a)"].rows.sum(), lines["b > 1"].rows.iloc[0]) == (len(X), (X.b > 1).sum())
+    assert lines["b > 1"].std_error.iloc[0] == pytest.approx((len(X) * share * (1 - share)) ** -0.5, rel=0.05)
 
 
 @pytest.mark.parametrize("loss", ["squared", "poisson", "classes"])
@@ -81,7 +117,7 @@ def test_standard_errors_are_those_of_the_classical_fit(shops, loss):
     covariance, shares = np.linalg.inv(design.T * information @ design), levels.mean().to_numpy()
     against_mean = np.eye(3) - shares
     lines = lines_of(model)
-    found = [lines[formula].std_error.item() for formula in ("calls", "log(debt)", "")]
+    found = [lines[formula].std_error.iloc[0] for formula in ("calls", "log(debt)", "")]
     assert found == pytest.approx(np.sqrt([*np.diag(covariance)[:2], shares @ covariance[2:, 2:] @ shares]), rel=0.05)
     expected = np.sqrt(np.diag(against_mean @ covariance[2:, 2:] @ against_mean.T))
     assert lines["lookup(shop)"].set_index("at").std_error[levels.columns].tolist() == pytest.approx(expected, rel=0.05)
@@ -102,12 +138,13 @@ def test_a_curves_band_holds_the_truth_and_narrows_with_the_rows():
 def test_several_classes_have_a_table_each(shops):
     X, y = shops(300)
     model = FeatsmithClassifier(fixed_features=["calls"], effort=0).fit(X, pd.qcut(y, 3, labels=False))
-    assert [(line["class"], line["feature"]) for line in model.effects()][:3] == [
+    assert [(line["class"], line["feature"]) for line in model.effects()][:4] == [
         (0, "base"),
+        (0, "f1_calls"),
         (0, "f1_calls"),
         (1, "base"),
     ]
-    assert pd.read_csv(io.StringIO(model.export("table")))["class"].tolist() == [0, 0, 1, 1, 2, 2]
+    assert pd.read_csv(io.StringIO(model.export("table")))["class"].tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
 
 
 def test_two_classes_say_whose_odds_the_table_gives(shops):

@@ -94,12 +94,15 @@ fn operator(op: Op, arguments: &[Piece]) -> Piece {
         Op::Sub => (format!("{} - {}", a.0, operand(b)), Binding::Sum),
         Op::Mul if a.0 == "-1" => (format!("-{}", operand(b)), Binding::Product),
         Op::Mul => (format!("{} \\cdot {}", at_least(a, Binding::Product), operand(b)), Binding::Product),
-        Op::Div => (format!("\\frac{{{}}}{{{}}}", a.0, b.0), Binding::Negation),
+        Op::Div | Op::ProtectedDiv => (format!("\\frac{{{}}}{{{}}}", a.0, b.0), Binding::Negation),
         Op::Square => power(&at_least(a, Binding::Atom), "2"),
         Op::Cube => power(&at_least(a, Binding::Atom), "3"),
-        Op::Sqrt => (format!("\\sqrt{{{size}}}"), Binding::Negation),
-        Op::Pow => power(&size, &b.0),
-        Op::Log => (format!("\\ln{size}"), Binding::Negation),
+        Op::Sqrt => (format!("\\sqrt{{{}}}", a.0), Binding::Negation),
+        Op::Pow => power(&at_least(a, Binding::Atom), &b.0),
+        Op::Log => (format!("\\ln\\left({}\\right)", a.0), Binding::Negation),
+        Op::ProtectedSqrt => (format!("\\sqrt{{{size}}}"), Binding::Negation),
+        Op::ProtectedPow => power(&size, &b.0),
+        Op::ProtectedLog => (format!("\\ln{size}"), Binding::Negation),
         Op::Abs => (size, Binding::Atom),
         Op::Hinge => (function("max", &[a.0.clone(), "0".to_owned()]), Binding::Atom),
         Op::Bump => (function("exp", &[format!("-{}^{{2}}", at_least(a, Binding::Atom))]), Binding::Atom),
@@ -121,7 +124,7 @@ pub fn latex(formula: &Formula, schema: &Schema) -> String {
         }
         Node::Var(id) => (variable(*id, schema), Binding::Atom),
         Node::IsMissing(id) => (function("missing", &[text(&schema.column_of(*id).name)]), Binding::Atom),
-        Node::Equals(id, value) => {
+        Node::IsSpecial(id, value) | Node::Equals(id, value) => {
             let level = schema.variable(*id).levels().map(|levels| text(&levels[*value as usize]));
             indicator(&variable(*id, schema), "=", &level.unwrap_or_else(|| number(*value)))
         }
@@ -301,14 +304,15 @@ fn guards(model: &Model) -> String {
         Node::Var(id) | Node::Equals(id, _) => Some(*id),
         _ => None,
     });
-    let medians = numbers
-        .collect::<std::collections::BTreeSet<u32>>()
-        .into_iter()
-        .filter_map(|id| Some(vec![math(variable(id, schema)), math(number(schema.variable(id).median()?))]));
+    let medians = numbers.collect::<std::collections::BTreeSet<u32>>().into_iter().filter_map(|id| {
+        let specials: Vec<String> = schema.special_values(id).iter().map(|&value| math(number(value))).collect();
+        Some(vec![math(variable(id, schema)), math(number(schema.variable(id).median()?)), specials.join(", ")])
+    });
     let features = (1..).zip(model.features()).map(|(i, feature)| {
         let limits = feature.limits.filter(|_| model.options.clip);
         let limits = limits.map_or_else(String::new, |(low, high)| format!("$[{}, {}]$", number(low), number(high)));
-        vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), limits]
+        let ends = format!("${}$, ${}$", number(feature.ends().0), number(feature.ends().1));
+        vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), ends, limits]
     });
     let within = |&(id, (low, high)): &(u32, (f64, f64))| {
         vec![math(variable(id, schema)), format!("$[{}, {}]$", number(low), number(high))]
@@ -317,9 +321,13 @@ fn guards(model: &Model) -> String {
     [
         "$[\\,\\cdot\\,]$ is 1 where its condition holds, and otherwise 0; logic takes a positive value as true.\n"
             .to_owned(),
-        "A division by 0, the logarithm of 0 and a power of 0 are 0.\n".to_owned(),
-        table(&words(&["Feature", "Name", "Where not finite", "Clipped to"]), &features.collect::<Vec<_>>()),
-        table(&words(&["Column", "Where missing"]), &medians.collect::<Vec<_>>()),
+        "A special value passes no comparison.\n".to_owned(),
+        model.protection().map_or_else(String::new, |sentence| escaped(&sentence) + "\n"),
+        table(
+            &words(&["Feature", "Name", "Where undefined", "At $-\\infty$, $\\infty$", "Clipped to"]),
+            &features.collect::<Vec<_>>(),
+        ),
+        table(&words(&["Column", "Where missing or special", "Special values"]), &medians.collect::<Vec<_>>()),
         table(&words(&["Column", "Read within"]), &model.input_limits.iter().map(within).collect::<Vec<_>>()),
     ]
     .concat()

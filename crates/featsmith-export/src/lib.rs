@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use featsmith::error::choose;
 use featsmith::learner::Fitted;
 use featsmith::model::{Model, Output};
+use featsmith::table::Kind;
 use featsmith::{Error, Result};
 
 pub use self::latex::latex;
@@ -93,14 +94,25 @@ fn omission(model: &Model) -> Option<String> {
     })
 }
 
-/// Says so where the command had to interpret the training file, which no export does.
+/// Says so where the command had to parse a unit, a decimal mark or a date in the training file, which no export does.
 fn untidiness(model: &Model) -> Option<String> {
+    let is_parsed = |name: &&str| {
+        let column = model.schema.columns.iter().find(|column| column.name == *name);
+        let has_words = column.is_some_and(|column| column.kind == Kind::Time && column.spellings.has_missing_cells());
+        has_words || !model.reading["columns"][name].is_null()
+    };
     let columns = model.needed_columns(Output::Prediction).into_iter();
-    let spelled = columns.filter(|&column| !model.reading["columns"][column].is_null());
-    let spelled: Vec<String> = spelled.map(|column| format!("`{column}`")).collect();
-    let gaps = model.reading["missing"].as_array().into_iter().flatten().map(|word| format!("{word} as a gap"));
-    let spellings = (!spelled.is_empty()).then(|| format!("the training file's spelling of {}", spelled.join(", ")));
-    let ways: Vec<String> = spellings.into_iter().chain(gaps).collect();
+    let spelled: Vec<String> = columns.filter(is_parsed).map(|column| format!("`{column}`")).collect();
+    let mut ways = Vec::new();
+    if !spelled.is_empty() {
+        ways.push(format!("the training file's spelling of {}", spelled.join(", ")));
+    }
+    let knows_gaps = model.schema.columns.iter().any(|column| column.spellings.has_missing_cells());
+    // Lags and windows are worked out from the cells as they stand.
+    if !knows_gaps || !model.needed_pasts(Output::Prediction).is_empty() {
+        let words = model.reading["missing"].as_array().into_iter().flatten();
+        ways.extend(words.map(|word| format!("{word} as a gap")));
+    }
     (!ways.is_empty()).then(|| format!("The export expects plain numbers, dates and nulls, not {}.", ways.join(" or ")))
 }
 

@@ -15,7 +15,12 @@ pub fn export(model: &Model, is_workbook: bool) -> Result<Export> {
         (1..=axes).map(|axis| if axis == 1 { "at".to_owned() } else { format!("at_{axis}") }).collect();
     let headings = ["feature", "formula"].into_iter().chain(has_classes.then_some("class"));
     let headings = headings.chain(places.iter().map(String::as_str)).chain(["effect", "factor", "std_error", "rows"]);
-    let rows = lines.iter().map(|line| cells(line, classes, axes));
+    let has_specials = lines.iter().any(|line| line.special.is_some());
+    let headings = headings.chain(has_specials.then_some("special"));
+    let rows = lines.iter().map(|line| {
+        let special = has_specials.then(|| line.special.as_deref().map_or(EMPTY, Cell::Text));
+        cells(line, classes, axes).into_iter().chain(special).collect()
+    });
     let rows: Vec<Vec<Cell>> = [headings.map(Cell::Text).collect()].into_iter().chain(rows).collect();
     let failure = |why| Error::Data(format!("the rating table cannot be written: {why}"));
     if is_workbook {

@@ -168,7 +168,7 @@ impl<'a> Builder<'a> {
         let first = inputs[0].clone();
         let is_text = |step: usize| matches!(self.plan.steps[step].expr, Expr::Read(_, Reading::Text));
         let op = match function {
-            Function::IsMissing if arguments[0].steps().into_iter().any(is_text) => {
+            Function::IsMissing if matches!(arguments[0], Expr::Step(step) if is_text(step)) => {
                 return self.infix(first, Sign::Equal, &Expr::Text(String::new()));
             }
             Function::IsMissing => "IsNaN",
@@ -178,6 +178,7 @@ impl<'a> Builder<'a> {
             Function::Ln => "Log",
             Function::Sin => "Sin",
             Function::Signum => "Sign",
+            Function::Floor => "Floor",
             Function::Power => "Pow",
             Function::Least => "Min",
             Function::Greatest => "Max",

@@ -55,6 +55,7 @@ pub enum Function {
     Sin,
     Cos,
     Signum,
+    Floor,
     Power,
     /// Of two or more arguments. It may ignore a missing one.
     Least,

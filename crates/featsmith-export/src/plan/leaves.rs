@@ -1,5 +1,7 @@
 //! The leaves of a formula: columns, levels and tables.
 
+use std::collections::BTreeMap;
+
 use featsmith::formula::{Axis, Lookup, variable_text};
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
@@ -22,22 +24,36 @@ impl Builder<'_> {
         self.step(Phase::Read, &name, String::new(), Expr::Read(schema.variable(variable).column, reading))
     }
 
+    /// The cells as numbers, missing where one stands for a gap.
+    fn read_numbers(&mut self, variable: u32, reading: Reading) -> Expr {
+        let spellings = &self.model.schema.column_of(variable).spellings;
+        // Words for a gap make the column one of text.
+        let cells = self.read(variable, if spellings.missing_words.is_empty() { reading } else { Reading::Spelled });
+        let Some(is_gap) = is_among(&cells, &spellings.missing_numbers) else { return cells };
+        let name = format!("number_{}", self.model.schema.column_of(variable).name);
+        self.step(Phase::Read, &name, String::new(), is_gap.choose(Expr::Missing, cells))
+    }
+
     fn calendar(&mut self, variable: u32, field: Field) -> Expr {
-        let name = format!("{field:?}_of_{}", self.model.schema.column_of(variable).name);
-        let value = self.read(variable, Reading::Time).call(Function::Calendar(field));
-        self.step(Phase::Read, &name, String::new(), value)
+        let column = self.model.schema.column_of(variable);
+        let time = self.read(variable, Reading::Time);
+        let mut value = time.call(Function::Calendar(field));
+        if let Some(is_gap) = is_among(&time.call(Function::Calendar(Field::Seconds)), &column.spellings.missing_times)
+        {
+            value = is_gap.choose(Expr::Missing, value);
+        }
+        self.step(Phase::Read, &format!("{field:?}_of_{}", column.name), String::new(), value)
     }
 
     /// The variable's column in its own kind.
     fn cells(&mut self, variable: u32) -> Expr {
-        let reading = match self.model.schema.column_of(variable).kind {
-            Kind::Number if self.held_bits(variable) => Reading::Bit,
-            Kind::Number => Reading::Number,
-            Kind::Boolean => Reading::Boolean,
-            Kind::Time => return self.calendar(variable, Field::Seconds),
-            Kind::Category => Reading::Text,
-        };
-        self.read(variable, reading)
+        match self.model.schema.column_of(variable).kind {
+            Kind::Number if self.held_bits(variable) => self.read_numbers(variable, Reading::Bit),
+            Kind::Number => self.read_numbers(variable, Reading::Number),
+            Kind::Boolean => self.read_numbers(variable, Reading::Boolean),
+            Kind::Time => self.calendar(variable, Field::Seconds),
+            Kind::Category => self.read(variable, Reading::Text),
+        }
     }
 
     fn held_bits(&self, variable: u32) -> bool {
@@ -72,13 +88,16 @@ impl Builder<'_> {
         format!("{role}_{}_{part}", self.model.schema.column_of(variable).name)
     }
 
-    /// A numeric variable, with its median where it is missing, and within any limits of the model.
+    /// A numeric variable, with its median where it is missing or special, and within any limits of the model.
     pub(super) fn filled(&mut self, variable: u32) -> Value {
         let (raw, schema) = (self.raw(variable), &self.model.schema);
         let median = schema.variable(variable).median().unwrap_or(0.0);
         let comment = if matches!(raw.expr, Expr::Step(_)) { String::new() } else { variable_text(variable, schema) };
         let (mut filled, mut range) =
             (raw.expr.call_with(Function::Fill, median), raw.range.union(Range::of([median])));
+        if let Some(is_special) = self.is_special(variable) {
+            filled = is_special.choose(median, filled);
+        }
         if let Some(&(_, (low, high))) = self.model.input_limits.iter().find(|limits| limits.0 == variable) {
             filled = match (low > f64::MIN, high < f64::MAX) {
                 (true, true) => filled.clamp(low, high),
@@ -92,7 +111,37 @@ impl Builder<'_> {
     }
 
     pub(super) fn is_missing(&mut self, variable: u32) -> Expr {
-        self.cells(variable).call(Function::IsMissing)
+        let cells = self.cells(variable);
+        let is_empty = cells.call(Function::IsMissing);
+        if !self.is_text(variable) {
+            return is_empty;
+        }
+        let mut words = self.model.schema.column_of(variable).spellings.missing_words.clone();
+        if self.quirks.imports_gaps_as_text && !self.levels(variable).contains(&String::new()) {
+            words.insert(String::new());
+        }
+        let are_gaps = words.into_iter().map(|word| cells.infix(Sign::Equal, Expr::Text(word)));
+        are_gaps.fold(is_empty, |any, is_gap| any.infix(Sign::Or, is_gap))
+    }
+
+    /// The condition that a numeric variable holds this special value.
+    pub(super) fn holds(&mut self, variable: u32, value: f64) -> Expr {
+        self.cells(variable).infix(Sign::Equal, value)
+    }
+
+    /// The condition that it holds any, if it has some.
+    pub(super) fn is_special(&mut self, variable: u32) -> Option<Expr> {
+        let values = self.model.schema.special_values(variable);
+        if values.is_empty() { None } else { is_among(&self.cells(variable), values) }
+    }
+
+    /// The other spellings of each level that has some.
+    fn spellings_of(&self, variable: u32) -> BTreeMap<&str, Vec<&str>> {
+        let mut by_level: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (spelling, level) in &self.model.schema.column_of(variable).spellings.levels {
+            by_level.entry(level).or_default().push(spelling);
+        }
+        by_level
     }
 
     /// For each level, the number by which a cell matches it, if there is one.
@@ -124,9 +173,12 @@ impl Builder<'_> {
             return self.filled(variable).expr.infix(Sign::Equal, value);
         };
         let values = self.level_values(variable);
+        let has_one_spelling = !self.spellings_of(variable).contains_key(level.as_str());
         match values[value as usize] {
-            None if self.is_text(variable) => self.cells(variable).infix(Sign::Equal, Expr::Text(level)),
-            Some(number) if values.iter().filter(|other| **other == Some(number)).count() == 1 => {
+            None if has_one_spelling && self.is_text(variable) => {
+                self.cells(variable).infix(Sign::Equal, Expr::Text(level))
+            }
+            Some(number) if has_one_spelling && values.iter().filter(|other| **other == Some(number)).count() == 1 => {
                 self.cell_values(variable).infix(Sign::Equal, number)
             }
             _ => {
@@ -138,10 +190,13 @@ impl Builder<'_> {
 
     /// What `value` gives each level's code. A cell matches a level by its text, or else by the number that it spells.
     pub(super) fn by_level(&mut self, variable: u32, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
-        let numbers = self.level_values(variable);
+        let (numbers, spellings) = (self.level_values(variable), self.spellings_of(variable));
         let (mut by_text, mut by_number) = (Vec::new(), Vec::new());
         for (code, (level, number)) in self.levels(variable).iter().zip(&numbers).enumerate() {
             let Some(value) = value(code as u32) else { continue };
+            for &spelling in spellings.get(level.as_str()).into_iter().flatten().filter(|_| self.is_text(variable)) {
+                by_text.push(Entry { key: Expr::Text(spelling.to_owned()), value, remark: String::new() });
+            }
             // Of levels that spell one number, the last takes the cells that match none of them by text.
             match number.filter(|_| !numbers[code + 1..].contains(number)) {
                 Some(number) => by_number.push(Entry { key: number.into(), value, remark: String::new() }),
@@ -158,15 +213,24 @@ impl Builder<'_> {
     /// What `value` gives the row's position on an axis, or else `otherwise`.
     fn along(&mut self, axis: &Axis, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
         let at = |position: u32| value(position).map_or(otherwise.clone(), Expr::from);
-        let present = match axis.edges() {
-            None => self.by_level(axis.variable, &value, otherwise.clone()),
-            Some(edges) => {
+        let present = match (axis.codes(), axis.edges()) {
+            (_, None) => self.by_level(axis.variable, &value, otherwise.clone()),
+            (Some(codes), _) => {
+                let entry = |(bin, &code): (u32, &f64)| {
+                    Some(Entry { key: code.into(), value: value(bin)?, remark: String::new() })
+                };
+                map(self.raw(axis.variable).expr, (0..).zip(codes).filter_map(entry).collect(), otherwise.clone())
+            }
+            (None, Some(edges)) => {
                 let raw = self.raw(axis.variable).expr;
                 let raw = self.part(raw);
                 let bins = (0..).zip(&edges).map(|(bin, &edge)| (raw.infix(Sign::AtMost, edge), at(bin)));
                 self.cases(bins.collect(), at(edges.len() as u32))
             }
         };
+        let specials = (axis.bin_count()..).zip(&axis.special_values);
+        let specials = specials.map(|(position, &special)| (self.holds(axis.variable, special), at(position)));
+        let present = present.unless(specials.collect());
         self.is_missing(axis.variable).choose(at(axis.size() - 1), present)
     }
 
@@ -194,6 +258,11 @@ impl Builder<'_> {
         let expr = self.step(self.phase, &format!("{}_lookup", self.prefix), text, expr);
         Value { expr, range: Range::of(lookup.cells.iter().map(|cell| cell.value).chain([lookup.prior])) }
     }
+}
+
+/// The condition that a cell is one of the values, unless there are none.
+fn is_among(cells: &Expr, values: &[f64]) -> Option<Expr> {
+    values.iter().map(|&value| cells.infix(Sign::Equal, value)).reduce(|any, next| any.infix(Sign::Or, next))
 }
 
 /// An [`Expr::Map`], unless it would be empty.

@@ -4,6 +4,7 @@
 //! guard needs twice becomes a step, so that text and work grow in line with the model.
 
 mod bounds;
+mod domains;
 mod expr;
 mod extras;
 mod history;
@@ -45,6 +46,8 @@ pub struct Quirks {
     pub walks_trees: bool,
     /// It cannot tell what number a text spells.
     pub text_is_opaque: bool,
+    /// The empty cells of an imported file are empty text, and not null.
+    pub imports_gaps_as_text: bool,
 }
 
 /// The parts of the work, in order.
@@ -67,9 +70,9 @@ impl Phase {
     pub fn title(self) -> (&'static str, &'static str) {
         match self {
             Self::Read => ("inputs", "The columns that the model reads."),
-            Self::Fill => ("filled", "A missing number reads as its training median."),
+            Self::Fill => ("filled", "In arithmetic, a missing or special number reads as its training median."),
             Self::Formula => ("formulas", "The formulas and their parts."),
-            Self::Feature => ("features", "The features, with any clipping, and the median where one is not finite."),
+            Self::Feature => ("features", "The features, with any clipping, and a finite value on every row."),
             Self::Learner => ("learner", "The learner."),
             Self::Probability => ("probabilities", "The probability of each class."),
             Self::Prediction => ("predictions", "The prediction."),
@@ -229,36 +232,72 @@ impl Builder<'_> {
     }
 
     fn formula(&mut self, formula: &Formula) -> Value {
-        formula.fold(|node, arguments| match node {
+        // Beside each value goes the set of variables with special values that it reads as numbers.
+        let (value, _) = formula.fold(|node, arguments: Vec<(Value, BTreeSet<u32>)>| {
+            let (arguments, read): (Vec<Value>, Vec<_>) = arguments.into_iter().unzip();
+            let mut read: BTreeSet<u32> = read.into_iter().flatten().collect();
+            let value = self.node(node, arguments);
+            match node {
+                Node::Var(variable) if !self.model.schema.special_values(*variable).is_empty() => {
+                    read.insert(*variable);
+                    (value, read)
+                }
+                Node::Op(op) if op.compares() && !read.is_empty() => (self.false_where_special(value, &read), read),
+                _ => (value, read),
+            }
+        });
+        value
+    }
+
+    fn node(&mut self, node: &Node, arguments: Vec<Value>) -> Value {
+        match node {
             Node::Const(value) => (*value).into(),
             Node::Var(variable) => self.filled(*variable),
             Node::IsMissing(variable) => Value::truth(self.is_missing(*variable)),
-            Node::Equals(variable, value) => Value::truth(self.equals(*variable, *value)),
+            Node::IsSpecial(variable, value) => Value::truth(self.holds(*variable, *value)),
+            Node::Equals(variable, value) => {
+                let equals = Value::truth(self.equals(*variable, *value));
+                self.false_where_special(equals, &BTreeSet::from([*variable]))
+            }
             Node::Lookup(lookup) => self.lookup(lookup, Formula::leaf(node.clone()).text(&self.model.schema)),
             Node::Spline(spline) => self.spline(spline, Formula::leaf(node.clone()).text(&self.model.schema)),
             Node::Op(op) => {
                 let value = self.apply(*op, arguments);
                 if value.expr.depth() > MOST_DEPTH { self.shared(value) } else { value }
             }
-        })
+        }
     }
 
-    /// The formula's value, or the median where that is not finite, within the limits.
+    /// A truth value, but 0 on the rows where one of the variables holds a special value.
+    fn false_where_special(&mut self, truth: Value, variables: &BTreeSet<u32>) -> Value {
+        let specials = variables.iter().filter_map(|&variable| self.is_special(variable));
+        let exceptions: Vec<(Expr, Expr)> = specials.map(|is_special| (is_special, 0.0.into())).collect();
+        Value { expr: truth.expr.unless(exceptions), range: Range::TRUTH }
+    }
+
+    /// The formula's value, or what stands in where that is not finite, within the limits.
     fn feature(&mut self, feature: &Feature) -> Value {
         (self.prefix, self.parts) = (format!("f{}", self.plan.features.len() + 1), 0);
         let Value { mut expr, range } = self.formula(&feature.formula);
         let mut comment = feature.formula.text(&self.model.schema);
         let (low, high) = feature.limits.filter(|_| self.model.options.clip).unwrap_or((f64::MIN, f64::MAX));
-        let median = feature.median.clamp(low, high);
+        let (least, greatest) = feature.ends();
+        let [median, least, greatest] = [feature.median, least, greatest].map(|value| value.clamp(low, high));
         let clamps = range.low.max(f64::MIN) < low || range.high.min(f64::MAX) > high;
         let clamped = |expr: &Expr| if clamps { expr.clamp(low, high) } else { expr.clone() };
         if let Some(value) = expr.constant() {
-            expr = if value.is_finite() { value.clamp(low, high) } else { median }.into();
+            let mut values = [value];
+            feature.finish(&mut values, self.model.options.clip, &mut [false]);
+            expr = values[0].into();
         } else if range.is_finite() && (!clamps || expr.depth() <= 2) {
             expr = clamped(&expr);
         } else {
             let value = self.step(Phase::Formula, &format!("{}_formula", self.prefix), comment, expr);
-            let guarded = value.call(Function::IsFinite).choose(clamped(&value), median);
+            let ends = [(range.low, f64::NEG_INFINITY, least), (range.high, f64::INFINITY, greatest)];
+            let ends = ends.into_iter().filter(|&(reached, infinity, end)| reached == infinity && end != median);
+            let ends = ends.map(|(_, infinity, end)| (value.infix(Sign::Equal, infinity), end.into()));
+            let guarded =
+                value.call(Function::IsFinite).choose(clamped(&value), Expr::from(median).unless(ends.collect()));
             expr = if range.is_finite() { clamped(&value) } else { guarded };
             comment = String::new();
         }
@@ -268,8 +307,11 @@ impl Builder<'_> {
         let name = if is_ranked { feature.name.clone() } else { format!("{}_{}", self.prefix, feature.name) };
         let step = self.push(Phase::Feature, &name, comment, expr);
         self.plan.features.push(Output { name: feature.name.clone(), step });
-        let (low, high) = (range.low.clamp(low, high), range.high.clamp(low, high));
-        let least = range.union(Range::of([low, high, median])).least;
-        Value { expr: Expr::Step(step), range: Range { least, ..Range::of([low, high, median]) } }
+        let mut values = vec![range.low.clamp(low, high), range.high.clamp(low, high), median];
+        if range.has_infinity() {
+            values.extend([least, greatest]);
+        }
+        let values = Range::of(values);
+        Value { expr: Expr::Step(step), range: Range { least: range.union(values).least, ..values } }
     }
 }

@@ -36,13 +36,14 @@ impl Builder<'_> {
         let (a, b) = (arguments[0].clone(), arguments.get(1).cloned().unwrap_or_else(|| 0.0.into()));
         let range = Range::after(op, a.range, b.range);
         let expr = match op {
-            Op::Div if b.expr.constant() == Some(0.0) => return 0.0.into(),
-            Op::Pow if a.expr.constant() == Some(0.0) => return 0.0.into(),
+            Op::ProtectedDiv if b.expr.constant() == Some(0.0) => return 0.0.into(),
+            Op::ProtectedPow if a.expr.constant() == Some(0.0) => return 0.0.into(),
             Op::Mul if a.expr.constant() == Some(-1.0) => return b.negated(),
             Op::Add => self.arithmetic(Sign::Add, a, b),
             Op::Sub => self.arithmetic(Sign::Sub, a, b),
             Op::Mul => self.arithmetic(Sign::Mul, a, b),
-            Op::Div => self.zero_at_zero(b, |builder, b| builder.arithmetic(Sign::Div, a, b)),
+            Op::Div => self.quotient(a, b),
+            Op::ProtectedDiv => self.zero_at_zero(b, |builder, b| builder.arithmetic(Sign::Div, a, b)),
             Op::Square => {
                 let a = self.shared(a);
                 self.arithmetic(Sign::Mul, a.clone(), a)
@@ -52,10 +53,13 @@ impl Builder<'_> {
                 let square = self.apply(Op::Square, vec![a.clone()]);
                 self.arithmetic(Sign::Mul, square, a)
             }
-            Op::Sqrt => a.size().call(Function::Sqrt),
-            Op::Pow => self.zero_at_zero(a, |builder, a| builder.power(a, b)),
+            Op::Sqrt => self.root(a),
+            Op::ProtectedSqrt => a.size().call(Function::Sqrt),
+            Op::Pow => self.signed_power(a, b),
+            Op::ProtectedPow => self.zero_at_zero(a, |builder, a| builder.power(a, b)),
             Op::Exp => self.exponential(a),
-            Op::Log => self.zero_at_zero(a, |_, a| a.size().call(Function::Ln)),
+            Op::Log => self.logarithm(a),
+            Op::ProtectedLog => self.zero_at_zero(a, |_, a| a.size().call(Function::Ln)),
             Op::Sin => self.wave(Function::Sin, a),
             Op::Cos => self.wave(Function::Cos, a),
             Op::Abs => a.size(),
@@ -103,7 +107,7 @@ impl Builder<'_> {
         self.shared(self.comparable(value))
     }
 
-    fn is_true(&self, value: Value) -> Expr {
+    pub(super) fn is_true(&self, value: Value) -> Expr {
         match &value.expr {
             Expr::Case(cases, otherwise)
                 if cases.len() == 1 && cases[0].1 == 1.0.into() && **otherwise == 0.0.into() =>
@@ -117,29 +121,6 @@ impl Builder<'_> {
     fn count(&mut self, arguments: Vec<Value>) -> Expr {
         let ones: Vec<_> = arguments.into_iter().map(|a| (Sign::Add, Value::truth(self.is_true(a)).expr)).collect();
         self.sum(ones[0].1.clone(), &ones[1..])
-    }
-
-    /// 0 where `value` is 0, and elsewhere what `otherwise` makes of it.
-    fn zero_at_zero(&mut self, value: Value, otherwise: impl FnOnce(&mut Self, Value) -> Expr) -> Expr {
-        if !value.range.has_zero() {
-            return otherwise(self, value);
-        }
-        let value = self.shared(value);
-        value.expr.infix(Sign::Equal, 0.0).choose(0.0, otherwise(self, value))
-    }
-
-    fn power(&mut self, mut base: Value, mut exponent: Value) -> Expr {
-        // These powers are 1 whatever the other operand, which a null would not know.
-        let mut ones = Vec::new();
-        if self.quirks.has_nulls && !exponent.range.is_finite() {
-            base = self.shared(base);
-            ones.push((base.size().infix(Sign::Equal, 1.0), 1.0.into()));
-        }
-        if self.quirks.has_nulls && !base.range.is_finite() && exponent.range.has_zero() {
-            exponent = self.shared(exponent);
-            ones.push((exponent.expr.infix(Sign::Equal, 0.0), 1.0.into()));
-        }
-        self.bounded_power(base, exponent).unless(ones)
     }
 
     fn wave(&mut self, function: Function, angle: Value) -> Expr {

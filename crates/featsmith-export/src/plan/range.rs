@@ -95,6 +95,14 @@ impl Range {
         if zero { self.union(Self::of([0.0])) } else { self }
     }
 
+    /// The same, and `value` where that `may_occur`.
+    fn or(self, value: f64, may_occur: bool) -> Self {
+        if !may_occur {
+            return self;
+        }
+        Self { low: self.low.min(value), high: self.high.max(value), ..self }
+    }
+
     /// The range of `op` on arguments in these ranges. A unary operator ignores `b`.
     pub fn after(op: Op, a: Self, b: Self) -> Self {
         let rising = |a: Self, function: fn(f64) -> f64| a.corners(a, |a, _| function(a));
@@ -110,7 +118,19 @@ impl Range {
                 let nan = (a.has_infinity() && b.has_zero()) || (a.has_zero() && b.has_infinity());
                 a.corners(b, |a, b| a * b).sized(a.least * b.least, a.most * b.most).or_nan(nan)
             }
-            Op::Div => {
+            Op::Div => Self::after(Op::ProtectedDiv, a, b)
+                .or(f64::INFINITY, b.has_zero() && a.high > 0.0)
+                .or(f64::NEG_INFINITY, b.has_zero() && a.low < 0.0)
+                .or_nan(b.has_zero() && a.has_zero()),
+            Op::Sqrt => Self::after(Op::ProtectedSqrt, a, b).or_nan(a.low < 0.0),
+            Op::Log => Self::after(Op::ProtectedLog, a, b).or(f64::NEG_INFINITY, a.has_zero()).or_nan(a.low < 0.0),
+            Op::Pow => {
+                let sizes = Self::after(Op::ProtectedPow, a, b).or(f64::INFINITY, a.has_zero() && b.low < 0.0);
+                let sizes = if a.has_zero() && b.has_zero() { sizes.union(Self::of([1.0])) } else { sizes };
+                let is_even = b.low == b.high && b.low % 2.0 == 0.0;
+                if a.low >= 0.0 || is_even { sizes } else { sizes.union(sizes.negated()).or_nan(true) }
+            }
+            Op::ProtectedDiv => {
                 let side = |b: Self| a.corners(b, |a, b| a / b);
                 let sides = [(b.high > 0.0).then(|| b.sizes()), (b.low < 0.0).then(|| b.sizes().negated())];
                 let range = sides.into_iter().flatten().map(side).reduce(Self::union).unwrap_or(Self::ANY);
@@ -119,10 +139,10 @@ impl Range {
             }
             Op::Square => rising(a.abs(), |a| a * a).sized(a.least * a.least, a.most * a.most),
             Op::Cube => rising(a, |a| a * a * a).sized(a.least.powi(3), a.most.powi(3)),
-            Op::Sqrt => rising(a.abs(), f64::sqrt).sized(a.least.sqrt(), a.most.sqrt()),
-            Op::Pow => a.sizes().corners(b, f64::powf).or_zero(a.has_zero()),
+            Op::ProtectedSqrt => rising(a.abs(), f64::sqrt).sized(a.least.sqrt(), a.most.sqrt()),
+            Op::ProtectedPow => a.sizes().corners(b, f64::powf).or_zero(a.has_zero()),
             Op::Exp => rising(a, f64::exp),
-            Op::Log => rising(a.sizes(), f64::ln).sized(1e-17, 745.0).or_zero(a.has_zero()),
+            Op::ProtectedLog => rising(a.sizes(), f64::ln).sized(1e-17, 745.0).or_zero(a.has_zero()),
             Op::Sin | Op::Cos => {
                 let least = if op == Op::Sin { (a.least / 2.0).min(1e-20) } else { 1e-20 };
                 Self::between(-1.0, 1.0).sized(least, 1.0).or_nan(!a.is_finite())
@@ -147,7 +167,7 @@ mod tests {
         let sizes = [TINY, 1e-200, 0.3, 1.0, 1.0 + f64::EPSILON, 720.0, 1e200, f64::MAX, f64::INFINITY];
         let values: Vec<f64> = sizes.into_iter().flat_map(|size| [size, -size]).chain([0.0, f64::NAN]).collect();
         let pairs: Vec<[f64; 2]> = values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])).collect();
-        for op in Op::ALL {
+        for op in Op::ALL.into_iter().chain([Op::Div, Op::Sqrt, Op::Pow, Op::Log].map(Op::protected)) {
             for (left, right) in pairs.iter().flat_map(|left| pairs.iter().step_by(7).map(move |right| (left, right))) {
                 let range = Range::after(op, Range::of(*left), Range::of(*right));
                 let value = op.apply(&[left[0], right[0]][..op.arity()]);

@@ -10,8 +10,8 @@ const MOST_SPANS: f64 = 1e60;
 
 /// A side on the row at hand.
 enum Argument<'a> {
-    /// The conditions under which the quantity has no value, and that value.
-    Knots(&'a [f64], Vec<Expr>, Expr),
+    /// The conditions under which the quantity has no value, each with the slot that the row then takes; and that value.
+    Knots(&'a [f64], Vec<(Expr, usize)>, Expr),
     /// The position of the row's level among the listed ones, or their number.
     Levels(Expr),
 }
@@ -47,8 +47,8 @@ impl Builder<'_> {
     }
 
     fn argument<'a>(&mut self, side: &'a Side, is_level: bool) -> Argument<'a> {
-        let (quantity, knots) = match side {
-            Side::Knots { quantity, knots } => (quantity, knots),
+        let (quantity, knots, infinity_is_missing) = match side {
+            Side::Knots { quantity, knots, infinity_is_missing, .. } => (quantity, knots, *infinity_is_missing),
             Side::Levels { variable, codes } => {
                 let slot = |code: u32| codes.binary_search(&code).ok().map(|slot| slot as f64);
                 let slots = self.by_level(*variable, slot, (codes.len() as f64).into());
@@ -58,12 +58,20 @@ impl Builder<'_> {
         };
         let value = self.formula(quantity);
         let Value { expr: mut x, range } = self.shared(value);
-        let mut gaps: Vec<Expr> = quantity.numbers().map(|id| self.is_missing(id)).collect();
+        let specials = side.specials().iter().map(|special| self.holds(special.variable, special.value));
+        let mut gaps: Vec<(Expr, usize)> = specials.zip(knots.len()..).collect();
+        let missing = side.size() - 1;
+        gaps.extend(quantity.numbers().map(|id| (self.is_missing(id), missing)));
         let (first, last) = (knots[0], knots[knots.len() - 1]);
         if !range.is_finite() {
-            let is_finite = x.call(Function::IsFinite);
-            gaps.push(self.part(is_finite.clone().choose(0.0, 1.0)).infix(Sign::Equal, 1.0));
-            x = self.part(is_finite.choose(x, first));
+            let mut cases = vec![(x.call(Function::IsFinite), x.clone())];
+            if !infinity_is_missing {
+                cases.push((x.infix(Sign::Equal, f64::NEG_INFINITY), first.into()));
+                cases.push((x.infix(Sign::Equal, f64::INFINITY), last.into()));
+            }
+            let defined = self.part(Expr::Missing.unless(cases));
+            gaps.push((defined.call(Function::IsMissing), missing));
+            x = self.part(defined.call_with(Function::Fill, first));
         }
         if self.quirks.raises_out_of_range {
             let (near, far) = ((last - first) / MOST_SPANS, ((last - first) * MOST_SPANS).min(f64::MAX / 4.0));
@@ -74,12 +82,11 @@ impl Builder<'_> {
 
     /// The value between the slots of a side, given one for each slot.
     fn blend(&mut self, argument: &Argument, values: &[Expr]) -> Expr {
-        let last = values[values.len() - 1].clone();
         let (knots, gaps, x) = match argument {
             Argument::Knots(knots, gaps, x) => (knots, gaps, x),
             Argument::Levels(slot) => {
                 let case = |at: usize| (slot.infix(Sign::Equal, at as f64), values[at].clone());
-                return self.cases((0..values.len() - 1).map(case).collect(), last);
+                return self.cases((0..values.len() - 1).map(case).collect(), values[values.len() - 1].clone());
             }
         };
         let piece = |at: usize| {
@@ -94,7 +101,7 @@ impl Builder<'_> {
             }
         };
         let pieces = (0..knots.len() - 2).map(|at| (x.infix(Sign::AtMost, knots[at + 1]), piece(at)));
-        let cases = gaps.iter().map(|gap| (gap.clone(), last.clone())).chain(pieces).collect();
+        let cases = gaps.iter().map(|(gap, slot)| (gap.clone(), values[*slot].clone())).chain(pieces).collect();
         self.cases(cases, piece(knots.len() - 2))
     }
 }

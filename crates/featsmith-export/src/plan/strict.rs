@@ -115,7 +115,7 @@ impl Builder<'_> {
             return base.size().call_with(Function::Power, exponent.expr);
         }
         let (base, exponent) = (self.shared(base), self.shared(exponent));
-        let logarithm = self.apply(Op::Log, vec![base.clone()]);
+        let logarithm = self.apply(Op::ProtectedLog, vec![base.clone()]);
         let logarithm = self.apply(Op::Mul, vec![exponent.clone(), logarithm]);
         within_exponents(base.size().call_with(Function::Power, exponent.expr), &self.testable(logarithm))
     }

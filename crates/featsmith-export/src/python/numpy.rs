@@ -110,6 +110,7 @@ impl NumPy<'_> {
             Function::Sin => "np.sin",
             Function::Cos => "np.cos",
             Function::Signum => "np.sign",
+            Function::Floor => "np.floor",
             Function::Power => "np.power",
             Function::Least => "np.minimum",
             Function::Greatest if texts.len() > 2 => "_greatest",

@@ -103,6 +103,7 @@ impl Polars<'_> {
             Function::Sin => "sin",
             Function::Cos => "cos",
             Function::Signum => "sign",
+            Function::Floor => "floor",
             Function::Power => "pow",
             Function::Clamp => "clip",
             Function::IsMissing => "is_null",

@@ -8,7 +8,7 @@ use featsmith::model::describe::counted;
 use featsmith::model::{Feature, Model};
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, SetAside, TimePart, Variable, date_text};
 
-use super::words::{brief, clock, count, percent, span, telling_apart};
+use super::words::{brief, clock, count, number, percent, span, telling_apart};
 
 /// The columns that are listed without a click, unless that would hide only a few.
 const LISTED: usize = 15;
@@ -51,7 +51,10 @@ impl Columns {
                 None if column.set_aside == Some(SetAside::Offset) => ("offset", "is added to the sum".to_owned()),
                 None => (SET_ASIDE, column.set_aside.map_or("", |why| why.reason()).to_owned()),
             };
-            let values = [vec![values], spelling(&model.reading["columns"][&column.name])].concat().join("; ");
+            let specials: Vec<String> = column.special_values.iter().map(|&value| number(value, 15)).collect();
+            let specials = Vec::from_iter((!specials.is_empty()).then(|| format!("special: {}", specials.join(", "))));
+            let values =
+                [vec![values], specials, spelling(&model.reading["columns"][&column.name])].concat().join("; ");
             let missing = match column.missing {
                 0 => String::new(),
                 all if all == model.evidence.rows => "all".to_owned(),

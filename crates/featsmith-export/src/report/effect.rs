@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use featsmith::eval::Tape;
-use featsmith::formula::{Formula, Node, Side, Slots, Spline};
-use featsmith::model::{By, Feature, Model, Source};
+use featsmith::formula::{Formula, Node, Side, Slots, Special, Spline};
+use featsmith::model::{By, Feature, Model, Source, StandIn};
 use featsmith::table::{Data, Domain, stats};
 
 use super::axis::{Axis, name_of};
@@ -86,7 +86,10 @@ impl<'a> Effect<'a> {
     /// `None` for a closed form that has no coefficient, and so no effect of its own.
     pub fn draw(&self) -> Option<Drawing> {
         let Some((slots, factor)) = self.feature().formula.slots() else {
-            return self.model.coefs(self.position).map(|_| self.closed_form());
+            return self
+                .model
+                .coefs(self.position)
+                .map(|_| Drawing { caption: self.stand_ins(), ..self.closed_form() });
         };
         let mut drawing = match &slots {
             Slots::Spline(spline) => self.spline(spline, &slots),
@@ -122,13 +125,57 @@ impl<'a> Effect<'a> {
                 };
                 let knots = if let Side::Knots { knots, .. } = &spline.sides[0] { &knots[..] } else { &[] };
                 let mut drawing = line::draw(&axis, &self.terms, knots, &at);
-                if spline.shown_slots(0) > knots.len() {
-                    drawing.caption = format!("Where it is missing: {}.", self.terms.change(at(f64::NAN).0));
-                }
+                let apart = (knots.len()..spline.shown_slots(0)).map(|slot| {
+                    let special = spline.sides[0].special(slot).map(|special| special.text(&self.model.schema));
+                    self.where_text(special, self.of(spline.values[slot]))
+                });
+                drawing.caption = apart.collect::<Vec<_>>().join(" ");
                 drawing
             }
-            (axes, _) => surface::draw(self, spline, axes),
+            (axes, _) => {
+                let mut drawing = surface::draw(self, spline, axes);
+                drawing.caption = [drawing.caption, self.specials_of_surface(spline)].join(" ").trim().to_owned();
+                drawing
+            }
         }
+    }
+
+    /// The effect of a `special` value, or else of a missing cell, as a sentence.
+    fn where_text(&self, special: Option<String>, effect: f64) -> String {
+        let place = special.map_or("it is missing".to_owned(), |special| special.replacen(" == ", " is ", 1));
+        format!("Where {place}: {}.", self.terms.change(effect))
+    }
+
+    /// The average effect on the rows of each special value.
+    fn specials_of_surface(&self, spline: &Spline) -> String {
+        let mut sentences = Vec::new();
+        for (position, side) in spline.sides.iter().enumerate() {
+            for (slot, special) in (side.listed()..).zip(side.specials()) {
+                let along = (0..spline.values.len()).filter(|&at| spline.slots(at)[position] == slot);
+                let (values, rows): (Vec<f64>, Vec<f64>) =
+                    along.map(|at| (spline.values[at], f64::from(spline.rows[at]))).unzip();
+                if rows.iter().any(|&rows| rows > 0.0) {
+                    let place = format!("{}, on average", special.text(&self.model.schema));
+                    sentences.push(self.where_text(Some(place), self.of(stats::mean(&values, Some(&rows)))));
+                }
+            }
+        }
+        sentences.join(" ")
+    }
+
+    /// What a closed form or a rule makes of the special values and the missing cells that training had.
+    fn stand_ins(&self) -> String {
+        let (feature, schema) = (self.feature(), &self.model.schema);
+        let mut stand_ins = self.model.stand_ins(&feature.formula, Some(feature));
+        stand_ins.retain(|stand_in| stand_in.special.is_some() || schema.column_of(stand_in.variable).missing > 0);
+        let sentence = |stand_in: &StandIn| match stand_in.value {
+            Some(value) => {
+                let special = stand_in.special.map(|value| Special { variable: stand_in.variable, value });
+                self.where_text(special.map(|special| special.text(schema)), self.of(value))
+            }
+            None => format!("Here {}.", stand_in.reading),
+        };
+        stand_ins.iter().map(sentence).collect::<Vec<_>>().join(" ")
     }
 
     /// A bar for each slot that has rows.

@@ -132,8 +132,8 @@ fn conditions(rule: &Formula, schema: &Schema) -> Vec<String> {
         [.., Node::Op(Op::And | Op::Mul)] if parts().all(|part| part.is_condition()) => {
             parts().flat_map(|part| conditions(&part, schema)).collect()
         }
-        [Node::Equals(..)] => vec![rule.text(schema).replacen(" == ", " is ", 1)],
-        [equals @ Node::Equals(..), Node::Op(Op::Not)] => {
+        [Node::Equals(..) | Node::IsSpecial(..)] => vec![rule.text(schema).replacen(" == ", " is ", 1)],
+        [equals @ (Node::Equals(..) | Node::IsSpecial(..)), Node::Op(Op::Not)] => {
             vec![Formula::leaf(equals.clone()).text(schema).replacen(" == ", " is not ", 1)]
         }
         _ => vec![rule.text(schema)],

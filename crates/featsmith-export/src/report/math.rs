@@ -179,7 +179,7 @@ fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
             let words = "<mtext>&nbsp;is missing</mtext>";
             Piece::text("name", &schema.column_of(*id).name).around("", words, Binding::Comparison)
         }
-        Node::Equals(id, value) => {
+        Node::IsSpecial(id, value) | Node::Equals(id, value) => {
             let level = |levels: &[String]| Piece::text("word", &format!("“{}”", levels[*value as usize]));
             variable(*id, schema).compared("=", schema.variable(*id).levels().map_or(Piece::number(*value), level))
         }
@@ -203,10 +203,11 @@ fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
 fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
     use Binding::*;
     let (a, b) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
+    let a = if op.is_protected() && op != Op::ProtectedDiv { a.magnitude() } else { a };
     let numbers = |pieces: Vec<Piece>| pieces.into_iter().map(|piece| piece.at_least(Sum));
     let unsigned = |piece: Piece| Piece { unsigned: true, ..piece };
     let squared = |piece: Piece| unsigned(piece.raised(Piece::number(2.0)));
-    let same_sign = a.unsigned && b.unsigned && matches!(op, Op::Add | Op::Mul | Op::Div);
+    let same_sign = a.unsigned && b.unsigned && matches!(op.plain(), Op::Add | Op::Mul | Op::Div);
     let piece = match op {
         Op::Add => a.at_least(Sum).joined(&infix("+"), b.at_least(Product), Sum),
         Op::Sub => a.at_least(Sum).joined(&infix("−"), b.at_least(Product), Sum),
@@ -215,21 +216,21 @@ fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
             let binding = if a.binding == Negation { Negation } else { Product };
             a.at_least(Negation).joined(&infix("·"), b.at_least(Product), binding)
         }
-        Op::Div if a.lines + b.lines > MOST_LINES || a.width().max(b.width()) > WIDEST_FRACTION => {
+        Op::Div | Op::ProtectedDiv if a.lines + b.lines > MOST_LINES || a.width().max(b.width()) > WIDEST_FRACTION => {
             a.at_least(Product).joined(&infix("/"), b.at_least(Power), Product)
         }
-        Op::Div => {
+        Op::Div | Op::ProtectedDiv => {
             let lines = a.lines + b.lines;
             Piece::new(format!("<mfrac>{}{}</mfrac>", a.at_least(Sum).row(), b.at_least(Sum).row()), Power, lines)
         }
         Op::Square => squared(a),
         Op::Cube => a.raised(Piece::number(3.0)),
-        Op::Pow => unsigned(a.magnitude().raised(b)),
-        Op::Sqrt => {
+        Op::Pow | Op::ProtectedPow => Piece { unsigned: a.unsigned, ..a.raised(b) },
+        Op::Sqrt | Op::ProtectedSqrt => {
             let lines = a.lines;
-            unsigned(Piece::new(format!("<msqrt>{}</msqrt>", a.magnitude().at_least(Sum).row()), Power, lines))
+            unsigned(Piece::new(format!("<msqrt>{}</msqrt>", a.at_least(Sum).row()), Power, lines))
         }
-        Op::Log => Piece::call("ln", [a.magnitude().at_least(Sum)]),
+        Op::Log | Op::ProtectedLog => Piece::call("ln", [a.at_least(Sum)]),
         Op::Abs => a.absolute(),
         Op::Hinge => unsigned(Piece::call("max", numbers(vec![Piece::number(0.0), a]))),
         Op::Bump => unsigned(Piece::call("exp", [squared(a).negated()])),
@@ -271,7 +272,7 @@ mod tests {
             ("((a + 1) / b)^2", "{({a+1}{b})}{2}"),
             ("(a^2)^3", "{({a}{2})}{3}"),
             ("(-a)^2", "{(−a)}{2}"),
-            ("log(a) + log(p + 1) + sqrt(p - 1)", "ln(|a|)+ln(p+1)+{|p−1|}"),
+            ("log(a) + log(p + 1) + sqrt(p - 1)", "ln(a)+ln(p+1)+{p−1}"),
             ("a * (b > 2) + hinge(a - 1)", "a·[b>2]+max(0,a−1)"),
             ("and(or(a < b, p), not(a == 1))", "[(a<b or p>0) and not(a=1)]"),
             ("(a > 1) > (b > 1)", "[[a>1]>[b>1]]"),

@@ -1,6 +1,6 @@
 //! An effect of two things: a map, or a line for each level where one side has only a few.
 
-use featsmith::formula::{Place, Side, Spline};
+use featsmith::formula::{Side, Spline};
 use featsmith::table::stats;
 
 use super::axis::{Axis, name_of};
@@ -21,18 +21,13 @@ const USUAL: f64 = 0.005;
 
 /// At least one side has an axis.
 pub fn draw(effect: &Effect, spline: &Spline, axes: [Option<Axis>; 2]) -> Drawing {
-    let knots = |side: usize| spline.sides[side].size() - 1;
+    let knots = |side: usize| spline.sides[side].listed();
     match axes {
         [Some(a), Some(b)] if knots(0).min(knots(1)) > FEW_KNOTS => map(effect, spline, [a, b]),
         [Some(a), b] if b.is_none() || knots(0) >= knots(1) => lines(effect, spline, (0, &a), b.as_ref()),
         [a, Some(b)] => lines(effect, spline, (1, &b), a.as_ref()),
         _ => unreachable!("a surface of two categories is drawn as bars"),
     }
-}
-
-/// The place of a slot itself.
-fn on_slot(side: &Side, slot: usize) -> Place {
-    if slot + 1 == side.size() { (slot - 1, 1.0) } else { (slot, 0.0) }
 }
 
 /// A line along one side for each of the other's fullest slots.
@@ -46,7 +41,7 @@ fn lines(effect: &Effect, spline: &Spline, (along, axis): (usize, &Axis), other_
     slots.sort_unstable();
     let margins = Spline { values: effect.margins(spline.values.len()), ..spline.clone() };
     let at = |of: &Spline, slot: usize, x: f64| {
-        let mut places = [side.place(x, false), on_slot(other, slot)];
+        let mut places = [side.place(x, false), other.on_slot(slot)];
         places.rotate_left(along);
         of.at(&places)
     };

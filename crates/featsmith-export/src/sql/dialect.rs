@@ -48,6 +48,7 @@ impl Dialect {
             has_nulls: true,
             raises_on_infinite_angle: matches!(self, Self::DuckDb | Self::PostgreSql),
             raises_out_of_range: self == Self::PostgreSql,
+            imports_gaps_as_text: self == Self::Sqlite,
             ..Quirks::default()
         }
     }

@@ -53,6 +53,7 @@ impl Sql<'_> {
             Function::Sin => "sin",
             Function::Cos => "cos",
             Function::Signum => "sign",
+            Function::Floor => "floor",
             Function::Power => "power",
             Function::Least => least,
             Function::Greatest => greatest,

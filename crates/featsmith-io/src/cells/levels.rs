@@ -5,16 +5,20 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use featsmith::model::Note;
-use featsmith::table::{Cells, MISSING};
+use featsmith::table::{Cells, MISSING, Spellings};
 use unicode_normalization::UnicodeNormalization;
 
 use super::words::{Gaps, fold, tidy};
+use crate::Cell;
 use crate::error::quoted;
+use crate::row::trim;
 
 /// Collects a column of text as codes.
 #[derive(Default)]
 pub struct Levels {
     known: HashMap<Box<str>, u32>,
+    /// The texts that stood in the file with spaces around them.
+    padded: HashSet<Box<str>>,
     pub codes: Vec<u32>,
 }
 
@@ -28,6 +32,17 @@ impl Levels {
         code == next
     }
 
+    /// Remembers a cell as the file has it, if its text was trimmed.
+    #[inline]
+    pub fn note_padding(&mut self, cell: Cell) {
+        if let Cell::Text(text) = cell
+            && trim(text).len() < text.len()
+            && !self.padded.contains(text)
+        {
+            self.padded.insert(text.into());
+        }
+    }
+
     /// The texts in order of code, and the codes.
     fn into_parts(self) -> (Vec<Box<str>>, Vec<u32>) {
         let mut texts = vec![Box::default(); self.known.len()];
@@ -35,8 +50,9 @@ impl Levels {
         (texts, self.codes)
     }
 
-    /// A training column. Each level keeps its commonest spelling.
-    pub fn merged(self, name: &str, rules: Rules) -> (Cells, Option<Note>) {
+    /// A training column. Each level keeps its commonest spelling, and the others are returned.
+    pub fn merged(mut self, name: &str, rules: Rules) -> (Cells, Spellings, Option<Note>) {
+        let padded = std::mem::take(&mut self.padded);
         let (texts, codes) = self.into_parts();
         let mut counts = vec![0usize; texts.len()];
         codes.iter().for_each(|&code| counts[code as usize] += 1);
@@ -73,7 +89,9 @@ impl Levels {
                 levels.len() as u32 - 1
             });
         }
-        (recode(codes, &recoded, levels), note)
+        let meanings = texts.iter().zip(&recoded).map(|(text, &code)| (&**text, levels.get(code as usize)));
+        let spellings = spellings(&meanings.collect(), &padded);
+        (recode(codes, &recoded, levels), spellings, note)
     }
 
     /// A column for a model, in the model's own spellings.
@@ -88,6 +106,19 @@ impl Levels {
         }
         recode(codes, &recoded, levels)
     }
+}
+
+/// The texts that are not what they say, given the level that each trimmed text means, if any.
+fn spellings(meanings: &HashMap<&str, Option<&String>>, padded: &HashSet<Box<str>>) -> Spellings {
+    let mut spellings = Spellings::default();
+    for text in meanings.keys().copied().chain(padded.iter().map(|text| &**text)) {
+        match meanings.get(trim(text)) {
+            Some(Some(level)) if *level != text => _ = spellings.levels.insert(text.to_owned(), level.to_string()),
+            Some(None) if !text.is_empty() => _ = spellings.missing_words.insert(text.to_owned()),
+            _ => {}
+        }
+    }
+    spellings
 }
 
 fn recode(mut codes: Vec<u32>, recoded: &[u32], levels: Vec<String>) -> Cells {

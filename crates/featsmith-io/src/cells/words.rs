@@ -52,6 +52,11 @@ impl Gaps {
         self.codes.contains(&value)
     }
 
+    /// The user's numbers for a missing value.
+    pub fn codes(&self) -> &[f64] {
+        &self.codes
+    }
+
     /// Whether the text is missing in a column of numbers, dates or Booleans.
     pub fn among_values(&self, text: &str) -> bool {
         among(&VALUE_GAPS, text) || self.among_levels(text)

@@ -31,7 +31,7 @@ pub(super) fn of_column(column: &ColumnInfo) -> Option<Note> {
 /// What a variable of numbers may be, other than a quantity.
 pub(super) fn of_numbers(schema: &Schema, data: &Data, id: u32) -> Option<Note> {
     let ColumnInfo { name, kind: Kind::Number, .. } = schema.column_of(id) else { return None };
-    if let Some(slip) = slip_among_dates(data.raw(id), schema.variable(id).median()?) {
+    if let Some(slip) = slip_among_dates(data.numbers(id), schema.variable(id).median()?) {
         return Some(Note::warning(format!(
             "column `{name}` looks like dates, but was read as a quantity, since {} is no date; correct such cells or \
              make them empty",

@@ -141,7 +141,7 @@ mod tests {
     use super::*;
     use crate::formula::{Bins, LookupKind};
 
-    const AXES: [Axis; 1] = [Axis { variable: 0, bins: Bins::Levels(3) }];
+    const AXES: [Axis; 1] = [Axis { variable: 0, bins: Bins::Levels(3), special_values: Vec::new(), is_exact: false }];
 
     /// Under squared loss, a row pulls by its residual.
     fn sums(rows: &[(u64, f64)], value: impl Fn(u64) -> f64) -> CellSums {

@@ -113,26 +113,31 @@ fn tidied(mut spline: Spline, is_bare: bool, noise: f64, data: &Data) -> Spline 
     if let [Side::Knots { knots, .. }] = &mut spline.sides[..] {
         let (low, high) = stats::range(&spline.values);
         let kept = telling_knots(knots, &spline.values, (IDLE_KNOT.0 * (high - low)).min(IDLE_KNOT.1 * noise));
-        spline.values = kept.iter().chain([&knots.len()]).map(|&at| spline.values[at]).collect();
+        let slots = kept.iter().copied().chain(knots.len()..spline.values.len());
+        spline.values = slots.map(|at| spline.values[at]).collect();
         *knots = kept.iter().map(|&at| knots[at]).collect();
     }
     spline = counted(spline, data);
     let rows: Vec<f64> = spline.rows.iter().map(|&rows| rows.into()).collect();
     let mean = if is_bare { dot(&spline.values, &rows) / data.rows() as f64 } else { 0.0 };
     spline.values.iter_mut().for_each(|value| *value -= mean);
-    // Where no training row was missing or of another level, such a row gets the average along that side.
-    for (side, stride) in
-        [spline.sides.get(1).map_or(1, Side::size), 1].into_iter().enumerate().take(spline.sides.len())
-    {
-        let (last, mut shares) = (spline.sides[side].size() - 1, vec![0.0; spline.sides[side].size()]);
-        (0..rows.len()).for_each(|at| shares[spline.slots(at)[side]] += rows[at] / data.rows() as f64);
-        for at in
-            (0..rows.len()).filter(|&at| shares[last] == 0.0 && spline.slots(at)[side] == last).collect::<Vec<_>>()
-        {
-            spline.values[at] = (0..last).map(|slot| shares[slot] * spline.values[at - (last - slot) * stride]).sum();
+    (0..spline.sides.len()).for_each(|side| fill_empty_slots(&mut spline, side, data.rows()));
+    spline
+}
+
+/// Where none of so many training rows was missing, special or of another level, such a row gets the average along that
+/// side.
+fn fill_empty_slots(spline: &mut Spline, side: usize, rows: usize) {
+    let stride: usize = spline.sides[side + 1..].iter().map(Side::size).product();
+    let slots: Vec<usize> = (0..spline.values.len()).map(|at| spline.slots(at)[side]).collect();
+    let mut shares = vec![0.0; spline.sides[side].size()];
+    slots.iter().zip(&spline.rows).for_each(|(&slot, &count)| shares[slot] += f64::from(count) / rows as f64);
+    for (at, &slot) in slots.iter().enumerate() {
+        if slot >= spline.sides[side].listed() && shares[slot] == 0.0 {
+            let along = spline.values[at - slot * stride..].iter().step_by(stride);
+            spline.values[at] = shares.iter().zip(along).map(|(share, value)| share * value).sum();
         }
     }
-    spline
 }
 
 /// The formula with its curve, surface or effect table multiplied by `coef` and rounded, if it has one as a factor.

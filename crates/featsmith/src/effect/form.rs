@@ -61,7 +61,7 @@ impl Form {
         arguments.sort_by_key(Formula::variables);
         let axis = |argument: &Formula| {
             let variable = category(argument, schema)?;
-            Some(Axis { variable, bins: Bins::Levels(schema.variable(variable).levels()?.len() as u32) })
+            Some(Axis::new(variable, Bins::Levels(schema.variable(variable).levels()?.len() as u32), schema))
         };
         let axes: Option<Vec<Axis>> = arguments.iter().map(axis).collect();
         axes.map_or(Self { factor: None, shape: Shape::Spline(arguments, Grain::Smooth) }, Self::table)
@@ -153,9 +153,9 @@ fn natural_axis(variable: u32, schema: &Schema, data: &Data) -> Axis {
         Domain::Category { levels } => Bins::Levels(levels.len() as u32),
         Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
         Domain::Number { .. } => whole_codes(schema, data, variable).map_or_else(
-            || Bins::Edges(stats::bin_edges(&stats::sorted(data.raw(variable)), TABLE_BINS)),
+            || Bins::Edges(stats::bin_edges(&stats::sorted(data.numbers(variable)), TABLE_BINS)),
             Bins::Values,
         ),
     };
-    Axis { variable, bins }
+    Axis::new(variable, bins, schema)
 }

@@ -20,6 +20,8 @@ const SIDE_KNOTS: [usize; 3] = [11, 32, 32];
 const SURFACE_RANK: [usize; 3] = [40, 100, 200];
 /// The fewest rows for each column of a surface's root, beyond those of a smooth one.
 const ROWS_PER_COLUMN: usize = 6;
+/// The columns of a surface's root that each level or special value gets, for its curve along the other side.
+const COLUMNS_PER_SLOT: usize = 4;
 /// A table of more cells is too large to solve with the other effects, and is fitted in turn with them.
 const MOST_JOINT_CELLS: usize = 100;
 
@@ -44,7 +46,7 @@ pub struct Effect {
 }
 
 impl Effect {
-    /// The form on these rows. A factor takes its median where it is not finite.
+    /// The form on these rows. A factor takes its median where it is undefined, and its end where it is infinite.
     pub fn new(form: Form, schema: &Schema, data: &Data) -> Self {
         Self::remembering(form, schema, data, &Sides::default())
     }
@@ -153,7 +155,9 @@ fn factor_values(form: &Form, data: &Data) -> Option<Vec<f64>> {
     let mut values: Vec<f64> = Tape::default().column(form.factor.as_ref()?, data);
     if !values.iter().all(|value| value.is_finite()) {
         let median = stats::median(&values, None);
-        values.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = median);
+        let finite = values.iter().filter(|value| value.is_finite());
+        let (low, high) = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
+        values.iter_mut().for_each(|value| *value = if value.is_nan() { median } else { value.clamp(low, high) });
     }
     Some(values)
 }
@@ -204,11 +208,11 @@ fn spline(
     let (mut places, mut priors, mut rank) =
         (Vec::new(), Vec::new(), (data.rows() / ROWS_PER_COLUMN).clamp(SURFACE_RANK[0], SURFACE_RANK[at]));
     for argument in arguments {
-        let (side, own) = argument.placed(count, data);
+        let (side, rows) = argument.placed(count, schema, data);
         let size = side.size();
         let mut components = match &side {
             Side::Levels { .. } => {
-                rank = rank.max(4 * size);
+                rank = rank.max(COLUMNS_PER_SLOT * size);
                 (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect()
             }
             Side::Knots { knots, .. } if argument.cycle.is_some() => prior::closed_waves(knots.len(), grain),
@@ -217,9 +221,13 @@ fn spline(
                 prior::waves(knots.len(), grain).into_iter().chain(line).collect::<Vec<_>>()
             }
         };
-        components.extend(own.contains(&(size - 2, 1.0)).then(|| prior::indicator(size, |slot| slot == size - 1)));
+        // A special value and a missing cell have no neighbours, so each has a value of its own if rows hold it.
+        components.iter_mut().for_each(|(_, values)| values.resize(size, 0.0));
+        let held = (side.listed()..size).filter(|&slot| rows.contains(&side.on_slot(slot)));
+        components.extend(held.map(|held| prior::indicator(size, |slot| slot == held)));
+        rank += COLUMNS_PER_SLOT * side.specials().len();
         components.extend((has_factor || !is_curve).then(|| prior::constant(size)));
-        places.push((size, own));
+        places.push((size, rows));
         priors.push(components);
         sides.push(side);
     }

@@ -33,13 +33,15 @@ fn at(curve: &Spline, value: f64) -> f64 {
 
 /// The sum of two curves of one quantity, with the knots of both.
 fn sum(a: &Spline, b: &Spline) -> Spline {
-    let ([Side::Knots { quantity, knots }], [Side::Knots { knots: more, .. }]) = (&a.sides[..], &b.sides[..]) else {
+    let mut sides = a.sides.clone();
+    let ([Side::Knots { knots, .. }], [Side::Knots { knots: more, .. }]) = (&mut sides[..], &b.sides[..]) else {
         return a.clone();
     };
-    let mut knots = stats::sorted(&[&knots[..], more].concat());
+    let apart = a.values[knots.len()..].iter().zip(&b.values[more.len()..]).map(|(a, b)| a + b);
+    *knots = stats::sorted(&[&knots[..], more].concat());
     knots.dedup();
-    let values = knots.iter().chain([&f64::NAN]).map(|&knot| at(a, knot) + at(b, knot)).collect();
-    Spline { sides: vec![Side::Knots { quantity: quantity.clone(), knots }], values, ..Spline::default() }
+    let values = knots.iter().map(|&knot| at(a, knot) + at(b, knot)).chain(apart).collect();
+    Spline { sides, values, ..Spline::default() }
 }
 
 /// A curve takes over what its quantity does on average in the surfaces, which keep what two sides do together.

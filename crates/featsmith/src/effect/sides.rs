@@ -71,14 +71,14 @@ impl Argument {
     }
 
     /// With about `count` knots, if it is a quantity.
-    pub fn placed(&self, count: usize, data: &Data) -> Placed {
+    pub fn placed(&self, count: usize, schema: &Schema, data: &Data) -> Placed {
         let place = || {
             let side = match &self.source {
                 Source::Levels(side) => side.clone(),
-                Source::Quantity(quantity, spread) => Side::Knots {
-                    quantity: quantity.clone(),
-                    knots: self.cycle.map_or_else(|| spread.knots(count), |ends| around(ends, count)),
-                },
+                Source::Quantity(quantity, spread) => {
+                    let knots = self.cycle.map_or_else(|| spread.knots(count), |ends| around(ends, count));
+                    Side::of_quantity(quantity.clone(), knots, schema)
+                }
             };
             let places = Tape::default().places(&side, data, 0..data.rows()).into();
             (side, places)

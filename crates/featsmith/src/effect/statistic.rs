@@ -8,7 +8,7 @@ use crate::table::{Data, Schema, stats};
 /// `frequency(category)`, or `group_mean(of, category)`.
 pub fn statistic(category: u32, of: Option<u32>, schema: &Schema, data: &Data, weights: Option<&[f64]>) -> Formula {
     let levels = schema.variable(category).levels().map_or(0, <[String]>::len);
-    let axes = vec![Axis { variable: category, bins: Bins::Levels(levels as u32) }];
+    let axes = vec![Axis::new(category, Bins::Levels(levels as u32), schema)];
     let row = |(row, key)| {
         let weight = stats::weight(weights, row);
         (key, (weight * of.map_or(1.0, |of| data.filled(of)[row]), weight), 1)
@@ -37,7 +37,7 @@ pub fn with_statistics(formula: &Formula, schema: &Schema, data: &Data, weights:
         Node::Spline(spline) => {
             let filled = |side: &Side| match side {
                 Side::Knots { quantity, .. } => {
-                    Side::Knots { quantity: with_statistics(quantity, schema, data, weights), knots: Vec::new() }
+                    Side::of_quantity(with_statistics(quantity, schema, data, weights), Vec::new(), schema)
                 }
                 levels => levels.clone(),
             };

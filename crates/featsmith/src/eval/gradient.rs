@@ -64,22 +64,22 @@ fn partial(op: Op, argument: usize, position: usize, recorded: Recorded<f32>, st
         Op::Add => out.fill(1.0),
         Op::Sub => out.fill(if first { 1.0 } else { -1.0 }),
         Op::Mul => map(if first { b } else { a }, out, |other| other),
-        Op::Div if first => map(b, out, |b| over(1.0, b)),
-        Op::Div => zip(result, b, out, |result, b| over(-result, b)),
+        Op::Div | Op::ProtectedDiv if first => map(b, out, |b| over(1.0, b)),
+        Op::Div | Op::ProtectedDiv => zip(result, b, out, |result, b| over(-result, b)),
         Op::Square => map(a, out, |a| 2.0 * a),
         Op::Cube => map(a, out, |a| 3.0 * a * a),
-        Op::Sqrt => zip(result, a, out, |result, a| over(0.5 * result, a)),
-        Op::Pow if first => {
+        Op::Sqrt | Op::ProtectedSqrt => zip(result, a, out, |result, a| over(0.5 * result, a)),
+        Op::Pow | Op::ProtectedPow if first => {
             zip(result, a, out, over);
             update(b, out, |ratio, b| ratio * b);
         }
-        Op::Pow => {
+        Op::Pow | Op::ProtectedPow => {
             map(a, out, |a| if a == 0.0 { 1.0 } else { a.abs() });
             f32::ln_all(out);
             update(result, out, |log, result| log * result);
         }
         Op::Exp => map(result, out, |result| result),
-        Op::Log => map(a, out, |a| over(1.0, a)),
+        Op::Log | Op::ProtectedLog => map(a, out, |a| over(1.0, a)),
         Op::Sin => {
             map(a, out, |a| a);
             f32::cos_all(out);

@@ -9,7 +9,7 @@ use crate::table::{Data, Real};
 /// Up to this many cut points, comparing with all of them at once beats a binary search.
 const FEW_EDGES: usize = 48;
 
-/// Each row's key as a float, which holds it exactly, or NaN for a row with an unseen level.
+/// Each row's key as a float, which holds it exactly, or NaN for a row with an unseen level or code.
 fn float_keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec<f64> {
     let (mut keys, mut positions) = (vec![0.0; rows.len()], vec![T::of(0.0); rows.len()]);
     for axis in axes {
@@ -37,6 +37,7 @@ fn float_keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec
                         }
                     }
                 }
+                place_exceptions(axis, values, &mut positions);
                 for ((key, &position), &value) in keys.iter_mut().zip(&positions).zip(values) {
                     *key = *key * size + if value.into().is_nan() { size - 1.0 } else { position.into() };
                 }
@@ -44,6 +45,23 @@ fn float_keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec
         );
     }
     keys
+}
+
+/// Takes an unseen code out of its nearest bin, and moves each special value to its own position.
+#[inline(always)]
+fn place_exceptions<T: Real>(axis: &Axis, values: &[T], positions: &mut [T]) {
+    if let Some(codes) = axis.codes() {
+        for (position, &value) in positions.iter_mut().zip(values) {
+            if T::of(codes[(*position).into() as usize]) != value {
+                *position = T::of(f64::NAN);
+            }
+        }
+    }
+    for (place, &special) in (axis.bin_count()..).zip(&axis.special_values) {
+        for (position, &value) in positions.iter_mut().zip(values) {
+            *position = if value == T::of(special) { T::of(place.into()) } else { *position };
+        }
+    }
 }
 
 /// The key of each row in a table over `axes`, or `None` for a row with an unseen level.

@@ -9,6 +9,9 @@ const ROUNDER: f32 = 12_582_912.0 + 127.0;
 
 /// A [`Real`] with the functions that operators and losses need.
 pub trait Float: Real {
+    /// Whether every operator is protected in this type. Formulas evolve in `f32`, where an offspring that leaves an
+    /// operator's domain on a few rows must still get a fitness.
+    const IS_PROTECTED: bool;
     /// |x|
     fn abs(self) -> Self;
     /// √x
@@ -65,6 +68,8 @@ macro_rules! scalar_functions {
 }
 
 impl Float for f32 {
+    const IS_PROTECTED: bool = true;
+
     scalar_functions!();
 
     #[inline(always)]
@@ -131,6 +136,8 @@ impl Float for f32 {
 }
 
 impl Float for f64 {
+    const IS_PROTECTED: bool = false;
+
     scalar_functions!();
 
     #[inline(always)]

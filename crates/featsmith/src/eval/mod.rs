@@ -191,12 +191,18 @@ fn update<T: Real>(a: Values<T>, out: &mut [T], f: impl Fn(T, T) -> T) {
 fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], out: &mut [T]) {
     let (data, rows) = (recorded.data, recorded.rows.0..recorded.rows.1);
     let op = match &recorded.nodes[position] {
+        Node::Op(op) if T::IS_PROTECTED => op.protected(),
         Node::Op(op) => *op,
         Node::Const(_) | Node::Var(_) => return map(recorded.at(position), out, |a| a),
         Node::IsMissing(variable) => return map(Values::Each(&data.raw(*variable)[rows]), out, |a| truth(a.is_nan())),
+        Node::IsSpecial(variable, value) => {
+            let value = T::of(*value);
+            return map(Values::Each(&data.raw(*variable)[rows]), out, |a| truth(a == value));
+        }
         Node::Equals(variable, value) => {
             let value = T::of(*value);
-            return map(Values::Each(&data.filled(*variable)[rows]), out, |a| truth(a == value));
+            map(Values::Each(&data.filled(*variable)[rows.clone()]), out, |a| truth(a == value));
+            return fail_where_special(*variable, data, rows, out);
         }
         Node::Lookup(lookup) => return look_up(lookup, data, rows, out),
         Node::Spline(spline) => return recorded.tape.fresh().interpolate(spline, data, rows, out),
@@ -208,11 +214,14 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
         Op::Add => zip(a, b, out, |a, b| a + b),
         Op::Sub => zip(a, b, out, |a, b| a - b),
         Op::Mul => zip(a, b, out, |a, b| a * b),
-        Op::Div => zip(a, b, out, |a, b| if b == zero { zero } else { a / b }),
+        Op::Div => zip(a, b, out, |a, b| a / (b + zero)),
+        Op::ProtectedDiv => zip(a, b, out, |a, b| if b == zero { zero } else { a / b }),
         Op::Square => map(a, out, |a| a * a),
         Op::Cube => map(a, out, |a| a * a * a),
-        Op::Sqrt => map(a, out, |a| a.abs().sqrt()),
-        Op::Pow => {
+        Op::Sqrt => map(a, out, |a| a.sqrt()),
+        Op::ProtectedSqrt => map(a, out, |a| a.abs().sqrt()),
+        Op::Pow => zip(a, b, out, |a, b| T::of(Op::Pow.apply(&[a.into(), b.into()]))),
+        Op::ProtectedPow => {
             map(a, out, |a| a.abs());
             match b {
                 Values::Same(b) => T::pow_all(out, std::iter::repeat(b)),
@@ -225,6 +234,10 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
             T::exp_all(out);
         }
         Op::Log => {
+            map(a, out, |a| a);
+            T::ln_all(out);
+        }
+        Op::ProtectedLog => {
             map(a, out, |a| if a == zero { one } else { a.abs() });
             T::ln_all(out);
         }
@@ -269,6 +282,23 @@ fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: &[usize], o
                 }
                 end = starts[end - 1];
             }
+        }
+    }
+    if op.compares() {
+        for node in &recorded.nodes[starts[position]..position] {
+            if let Node::Var(variable) = node {
+                fail_where_special(*variable, data, rows.clone(), out);
+            }
+        }
+    }
+}
+
+/// Makes a comparison false on the rows that hold a special value, which has no place among the numbers.
+#[inline(always)]
+fn fail_where_special<T: Real>(variable: u32, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
+    if data.has_special_values(variable) {
+        for (out, row) in out.iter_mut().zip(rows) {
+            *out = if data.is_special(variable, row) { T::of(0.0) } else { *out };
         }
     }
 }

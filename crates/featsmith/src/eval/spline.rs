@@ -7,11 +7,11 @@ use crate::formula::{Formula, Place, Side, Spline};
 use crate::table::Data;
 
 impl<T: Float> Tape<T> {
-    /// A quantity on `rows`, and NaN where a column of it is missing. A bare category gives its codes.
+    /// A quantity on `rows`, and NaN where a column of it is missing or special. A bare category gives its codes.
     pub fn quantity(&mut self, quantity: &Formula, data: &Data<T>, rows: Range<usize>) -> Vec<T> {
         let mut values = vec![T::of(0.0); rows.len()];
         self.evaluate(quantity, data, rows.clone(), &mut values);
-        for cells in quantity.numbers().filter(|&id| data.has_gaps(id)).map(|id| &data.raw(id)[rows.clone()]) {
+        for cells in quantity.numbers().filter(|&id| data.has_gaps(id)).map(|id| &data.numbers(id)[rows.clone()]) {
             values.iter_mut().zip(cells).for_each(|(value, &cell)| *value = if cell.is_nan() { cell } else { *value });
         }
         values
@@ -19,7 +19,7 @@ impl<T: Float> Tape<T> {
 
     /// Where each of `rows` lies on a side.
     pub fn places(&mut self, side: &Side, data: &Data<T>, rows: Range<usize>) -> Vec<Place> {
-        let values = self.quantity(&side.argument(), data, rows);
+        let values = self.quantity(&side.argument(), data, rows.clone());
         let Side::Knots { knots, .. } = side else {
             return values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect();
         };
@@ -31,6 +31,19 @@ impl<T: Float> Tape<T> {
             #[inline(always)]
             |value, slot| Side::place_after(knots, slot, value, extrapolates),
         );
+        for (place, &value) in places.iter_mut().zip(&values) {
+            if !value.into().is_finite() {
+                *place = side.place(value.into(), extrapolates);
+            }
+        }
+        // The first special value that a row holds has the last word.
+        for (position, special) in side.specials().iter().enumerate().rev() {
+            for (place, &cell) in places.iter_mut().zip(&data.raw(special.variable)[rows.clone()]) {
+                if cell == T::of(special.value) {
+                    *place = side.on_slot(knots.len() + position);
+                }
+            }
+        }
         places
     }
 

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::{Schema, number_text};
+use super::level_label;
+use crate::table::{Schema, are_codes, number_text};
 
-/// How one variable's values fall into positions. The last position of each axis is for a missing cell.
+/// How one variable's numbers or levels fall into the first positions of an axis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Bins {
@@ -12,26 +13,57 @@ pub enum Bins {
     Levels(u32),
     /// Ascending cut points. A number's position is the count of edges below it: bin i is `(edge[i-1], edge[i]]`.
     Edges(Vec<f64>),
-    /// Ascending values. A number takes the nearest, or the lower of two that are equally near.
+    /// Ascending values. A number takes the nearest, or the lower of two that are equally near, unless the axis is exact.
     Values(Vec<f64>),
 }
 
-/// One side of a table.
+/// One side of a table. It has a position for each bin, then one for each special value, and a last for a missing cell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
     /// The variable's number in the schema.
     pub variable: u32,
-    /// Its positions.
+    /// Its bins.
     pub bins: Bins,
+    /// The variable's special values, ascending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub special_values: Vec<f64>,
+    /// Whether its [`Bins::Values`] are codes, which say nothing of their neighbours. Any other number then has no
+    /// position, so its row gets the prior.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_exact: bool,
 }
 
 impl Axis {
-    /// The number of positions, with the one for a missing cell.
-    pub fn size(&self) -> u32 {
+    /// The axis of a variable with these bins.
+    pub fn new(variable: u32, bins: Bins, schema: &Schema) -> Self {
+        let is_exact = matches!(&bins, Bins::Values(values) if are_codes(&schema.column_of(variable).name, values));
+        Self { variable, bins, special_values: schema.special_values(variable).to_vec(), is_exact }
+    }
+
+    /// The number of bins.
+    pub fn bin_count(&self) -> u32 {
         match &self.bins {
-            Bins::Levels(count) => count.saturating_add(1),
-            Bins::Edges(edges) => edges.len() as u32 + 2,
-            Bins::Values(values) => values.len() as u32 + 1,
+            Bins::Levels(count) => *count,
+            Bins::Edges(edges) => edges.len() as u32 + 1,
+            Bins::Values(values) => values.len() as u32,
+        }
+    }
+
+    /// The number of positions.
+    pub fn size(&self) -> u32 {
+        self.bin_count().saturating_add(self.special_values.len() as u32 + 1)
+    }
+
+    /// The special value at a position, if it is for one.
+    pub fn special_value(&self, position: u32) -> Option<f64> {
+        self.special_values.get(position.checked_sub(self.bin_count())? as usize).copied()
+    }
+
+    /// The values of an exact axis.
+    pub fn codes(&self) -> Option<&[f64]> {
+        match &self.bins {
+            Bins::Values(values) if self.is_exact => Some(values),
+            _ => None,
         }
     }
 
@@ -45,21 +77,34 @@ impl Axis {
     }
 
     /// A function from a raw value (NaN when missing) to its position.
-    pub fn locator(&self) -> impl Fn(f64) -> Option<u32> + use<> {
-        let (edges, missing) = (self.edges(), self.size() - 1);
-        move |value| match &edges {
-            _ if value.is_nan() => Some(missing),
-            Some(edges) => Some(edges.partition_point(|&edge| edge < value) as u32),
-            None => (value >= 0.0 && value < f64::from(missing)).then_some(value as u32),
+    pub fn locator(&self) -> impl Fn(f64) -> Option<u32> + use<'_> {
+        let edges = self.edges();
+        move |value| {
+            if value.is_nan() {
+                return Some(self.size() - 1);
+            }
+            if let Some(special) = self.special_values.iter().position(|&special| special == value) {
+                return Some(self.bin_count() + special as u32);
+            }
+            let Some(edges) = &edges else {
+                return (value >= 0.0 && value < f64::from(self.bin_count())).then_some(value as u32);
+            };
+            let bin = edges.partition_point(|&edge| edge < value);
+            self.codes().is_none_or(|codes| codes[bin] == value).then_some(bin as u32)
         }
     }
 
-    /// A position in words: a level, a value, a range such as `1.5 to 3`, or `missing`.
+    /// A position in words: a level, a value, a range such as `1.5 to 3`, a special value, or `missing`.
     pub fn label(&self, position: u32, schema: &Schema) -> String {
+        if let Some(special) = self.special_value(position) {
+            return format!("{} (special)", number_text(special));
+        }
         let i = position as usize;
         match &self.bins {
             _ if position + 1 == self.size() => "missing".to_owned(),
-            Bins::Levels(_) => schema.variable(self.variable).levels().map_or_else(String::new, |all| all[i].clone()),
+            Bins::Levels(_) => {
+                schema.variable(self.variable).levels().map_or_else(String::new, |all| level_label(&all[i]))
+            }
             Bins::Values(values) => number_text(values[i]),
             Bins::Edges(edges) => match (i.checked_sub(1).map(|i| edges[i]), edges.get(i)) {
                 (None, None) => "any".to_owned(),
@@ -158,6 +203,7 @@ impl Lookup {
         };
         !self.axes.is_empty()
             && self.axes.iter().all(axis_fits)
+            && self.axes.iter().all(|axis| axis.special_values == schema.special_values(axis.variable))
             && Self::key_count(&self.axes).is_some_and(|count| self.cells.iter().all(|cell| cell.key < count))
             && self.cells.windows(2).all(|pair| pair[0].key < pair[1].key)
             && !matches!(self.kind, LookupKind::GroupMean(variable) if !schema.ids().contains(&variable))

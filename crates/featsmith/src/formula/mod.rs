@@ -4,6 +4,7 @@ mod lookup;
 mod op;
 mod parse;
 mod print;
+mod protected;
 mod simplify;
 mod slots;
 mod spline;
@@ -19,9 +20,9 @@ use serde::{Deserialize, Serialize};
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::{Op, Operators};
 pub use self::parse::history_calls;
-pub use self::print::{column_text, quote_name, variable_text};
+pub use self::print::{column_text, level_label, quote_name, variable_text};
 pub use self::slots::Slots;
-pub use self::spline::{Place, Side, Spline};
+pub use self::spline::{Place, Side, Special, Spline};
 pub use self::trend::{Course, Trend};
 pub use self::units::{Unit, Units};
 use crate::table::Schema;
@@ -37,10 +38,12 @@ pub const MAX_NODES: usize = 2000;
 pub enum Node {
     /// A finite constant.
     Const(f64),
-    /// A numeric variable, which reads as its training median where it is missing.
+    /// A numeric variable, which reads as its training median where it is missing or special.
     Var(u32),
     /// 1 where the variable is missing.
     IsMissing(u32),
+    /// 1 where the variable holds this one of its special values.
+    IsSpecial(u32, f64),
     /// 1 where the variable has this value: a level's code, or a number (the median, where missing).
     Equals(u32, f64),
     /// A table's value.
@@ -237,7 +240,7 @@ impl Formula {
         };
         for node in &self.0 {
             match node {
-                Node::Var(variable) | Node::IsMissing(variable) | Node::Equals(variable, _) => note(*variable),
+                Node::Var(id) | Node::IsMissing(id) | Node::IsSpecial(id, _) | Node::Equals(id, _) => note(*id),
                 Node::Lookup(lookup) => lookup.axes.iter().for_each(|axis| note(axis.variable)),
                 Node::Spline(spline) => {
                     spline.sides.iter().flat_map(|side| side.argument().variables()).for_each(&mut note)
@@ -274,7 +277,7 @@ impl Formula {
             match node {
                 Node::Const(value) => value.to_bits().hash(&mut hasher),
                 Node::Var(id) | Node::IsMissing(id) => id.hash(&mut hasher),
-                Node::Equals(id, value) => (id, value.to_bits()).hash(&mut hasher),
+                Node::IsSpecial(id, value) | Node::Equals(id, value) => (id, value.to_bits()).hash(&mut hasher),
                 Node::Lookup(table) => table.cells.first().map(|cell| cell.value.to_bits()).hash(&mut hasher),
                 Node::Spline(spline) => spline.values.first().map(|value| value.to_bits()).hash(&mut hasher),
                 Node::Op(op) => std::mem::discriminant(op).hash(&mut hasher),
@@ -297,6 +300,7 @@ impl Formula {
             Node::Const(value) => value.is_finite(),
             Node::Var(id) => variable(id).is_some_and(|variable| variable.levels().is_none()),
             Node::IsMissing(id) => variable(id).is_some(),
+            Node::IsSpecial(id, value) => variable(id).is_some() && schema.is_special(*id, *value),
             Node::Equals(id, value) => variable(id).is_some_and(|variable| match variable.levels() {
                 Some(levels) => value.fract() == 0.0 && (0.0..levels.len() as f64).contains(value),
                 None => value.is_finite(),

@@ -15,19 +15,19 @@ pub enum Op {
     Sub,
     /// a · b
     Mul,
-    /// a / b, and 0 where b is 0
+    /// a / b. Where b is 0, it is infinite with the sign of a.
     Div,
     /// a²
     Square,
     /// a³
     Cube,
-    /// √|a|
+    /// √a
     Sqrt,
-    /// |a|ᵇ, and 0 where a is 0
+    /// aᵇ. A negative a has only whole powers.
     Pow,
     /// eᵃ
     Exp,
-    /// ln |a|, and 0 where a is 0
+    /// ln a
     Log,
     /// sin a
     Sin,
@@ -63,10 +63,18 @@ pub enum Op {
     Count(u8),
     /// 1 where an odd number of its arguments are true
     Parity(u8),
+    /// a / b, and 0 where b is 0
+    ProtectedDiv,
+    /// √|a|
+    ProtectedSqrt,
+    /// |a|ᵇ, and 0 where a is 0
+    ProtectedPow,
+    /// ln |a|, and 0 where a is 0
+    ProtectedLog,
 }
 
 impl Op {
-    /// Every operator; those of any arity appear with two arguments.
+    /// Every operator that has a name of its own; those of any arity appear with two arguments.
     pub const ALL: [Self; 27] = {
         use Op::*;
         [
@@ -106,13 +114,13 @@ impl Op {
             Self::Add => "add",
             Self::Sub => "sub",
             Self::Mul => "mul",
-            Self::Div => "div",
+            Self::Div | Self::ProtectedDiv => "div",
             Self::Square => "square",
             Self::Cube => "cube",
-            Self::Sqrt => "sqrt",
-            Self::Pow => "pow",
+            Self::Sqrt | Self::ProtectedSqrt => "sqrt",
+            Self::Pow | Self::ProtectedPow => "pow",
             Self::Exp => "exp",
-            Self::Log => "log",
+            Self::Log | Self::ProtectedLog => "log",
             Self::Sin => "sin",
             Self::Cos => "cos",
             Self::Abs => "abs",
@@ -140,6 +148,8 @@ impl Op {
         match self {
             Square | Cube | Sqrt | Exp | Log | Sin | Cos | Abs | Hinge | Step | Sigmoid | Bump | Not => 1,
             Add | Sub | Mul | Div | Pow | Min | Max | Lt | Gt | And | Or | Xor => 2,
+            ProtectedSqrt | ProtectedLog => 1,
+            ProtectedDiv | ProtectedPow => 2,
             Count(arity) | Parity(arity) => arity.into(),
         }
     }
@@ -148,6 +158,13 @@ impl Op {
     pub fn is_boolean(self) -> bool {
         use Op::*;
         matches!(self, Step | Lt | Gt | And | Or | Not | Xor | Parity(_))
+    }
+
+    /// Whether it places its arguments in an order. It is then false on a row where it would read a special value, and so
+    /// is `not`, which makes `<=` and `>=`.
+    #[inline]
+    pub fn compares(self) -> bool {
+        matches!(self, Self::Lt | Self::Gt | Self::Step | Self::Not)
     }
 
     /// Whether it counts its true arguments.
@@ -164,15 +181,20 @@ impl Op {
             Self::Add => a + b,
             Self::Sub => a - b,
             Self::Mul => a * b,
-            Self::Div if b == 0.0 => 0.0,
-            Self::Div => a / b,
+            Self::ProtectedDiv if b == 0.0 => 0.0,
+            // Adding zero takes the sign off a negative zero.
+            Self::Div | Self::ProtectedDiv => a / (b + 0.0),
             Self::Square => a * a,
             Self::Cube => a * a * a,
-            Self::Sqrt => a.abs().sqrt(),
-            Self::Pow | Self::Log if a == 0.0 => 0.0,
-            Self::Pow => a.abs().powf(b),
+            Self::Sqrt => a.sqrt(),
+            Self::Pow if a < 0.0 && b.fract() != 0.0 => f64::NAN,
+            Self::Pow => (a + 0.0).powf(b),
             Self::Exp => a.exp(),
-            Self::Log => a.abs().ln(),
+            Self::Log => a.ln(),
+            Self::ProtectedPow | Self::ProtectedLog if a == 0.0 => 0.0,
+            Self::ProtectedSqrt => a.abs().sqrt(),
+            Self::ProtectedPow => a.abs().powf(b),
+            Self::ProtectedLog => a.abs().ln(),
             Self::Sin => a.sin(),
             Self::Cos => a.cos(),
             Self::Abs => a.abs(),
@@ -226,7 +248,7 @@ impl Operators {
 
     /// Whether `op` may be used, at whatever arity.
     pub fn has(&self, op: Op) -> bool {
-        self.ops.iter().any(|allowed| std::mem::discriminant(allowed) == std::mem::discriminant(&op))
+        self.ops.iter().any(|allowed| std::mem::discriminant(allowed) == std::mem::discriminant(&op.plain()))
     }
 
     /// Whether every part of `formula` may be used.

@@ -1,6 +1,5 @@
 //! Reads a formula from text. `docs/formulas.md` gives the grammar.
 
-use super::print::caret_means_pow;
 use super::{Axis, Bins, Formula, Lookup, LookupKind, MAX_DEPTH, MAX_NODES, Node, Op, Side, Spline};
 use crate::error::suggestion;
 use crate::table::history::{Call, Source, Span, Statistic};
@@ -135,10 +134,6 @@ impl Parser<'_> {
             [Node::Const(1.0)] => base,
             [Node::Const(2.0)] => base.then(Op::Square),
             [Node::Const(3.0)] => base.then(Op::Cube),
-            // `pow` takes |x|, so one factor is split off to keep the sign of an odd power.
-            [Node::Const(odd)] if !caret_means_pow(odd) => {
-                base.clone().with(Op::Mul, base.with(Op::Pow, Formula::constant(odd - 1.0)))
-            }
             _ => base.with(Op::Pow, exponent),
         })
     }
@@ -248,7 +243,8 @@ impl Parser<'_> {
                 found.ok_or_else(|| format!("`{name}` has no level {wanted:?}{}", hint()))? as f64
             }
         };
-        let test = Formula::leaf(Node::Equals(variable, value));
+        let node = if self.schema.is_special(variable, value) { Node::IsSpecial } else { Node::Equals };
+        let test = Formula::leaf(node(variable, value));
         Ok(if negated { test.then(Op::Not) } else { test })
     }
 
@@ -331,7 +327,7 @@ impl Parser<'_> {
             // The origin of a count of days shifts its bins, and changes nothing else.
             [Node::Var(variable)] | [Node::Var(variable), Node::Const(_), Node::Op(Op::Add)] => {
                 let levels = self.schema.variable(variable).levels().map(|all| Bins::Levels(all.len() as u32));
-                Ok(Axis { variable, bins: levels.unwrap_or(Bins::Edges(Vec::new())) })
+                Ok(Axis::new(variable, levels.unwrap_or(Bins::Edges(Vec::new())), self.schema))
             }
             _ => Err(format!("{function}() takes columns, not formulas")),
         };
@@ -372,7 +368,7 @@ impl Parser<'_> {
         if quantity.splines().next().is_some() || quantity.lookups().any(|table| table.kind == LookupKind::Effect) {
             return Err("a curve, surface or lookup cannot be an argument of another".to_owned());
         }
-        Ok(Side::Knots { quantity, knots: Vec::new() })
+        Ok(Side::of_quantity(quantity, Vec::new(), self.schema))
     }
 
     fn leaf_call(&mut self, function: &str) -> Parsed<Formula> {

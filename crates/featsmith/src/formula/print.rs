@@ -38,9 +38,20 @@ pub fn variable_text(variable: u32, schema: &Schema) -> String {
     }
 }
 
-/// Whether `x^exponent` means `pow`. Odd powers keep their sign and 2 is `square`, so those do not.
-pub(super) fn caret_means_pow(exponent: f64) -> bool {
-    exponent != 2.0 && exponent.rem_euclid(2.0) != 1.0
+/// The words that tables use for slots which are no level.
+const SLOT_WORDS: [&str; 4] = ["missing", "any other", "other or missing", "otherwise"];
+
+/// A level in a table. It is in quotes if it could be taken for the name of a slot, or for such a quoted level.
+pub fn level_label(level: &str) -> String {
+    let is_ambiguous = SLOT_WORDS.contains(&level.trim_matches('"'));
+    if is_ambiguous { format!("\"{level}\"") } else { level.to_owned() }
+}
+
+/// Whether a power is written `x^exponent`. After a caret, 1, 2 and 3 mean other operators, and an odd power keeps
+/// its sign, which a protected one does not.
+fn takes_caret(op: Op, exponent: f64) -> bool {
+    let loses_sign = op.is_protected() && exponent.rem_euclid(2.0) == 1.0;
+    ![1.0, 2.0, 3.0].contains(&exponent) && !loses_sign
 }
 
 struct Piece {
@@ -73,7 +84,7 @@ impl Formula {
                 format!("is_missing({})", column_text(&schema.column_of(*variable).name, schema)),
                 Binding::Atom,
             ),
-            Node::Equals(variable, value) => {
+            Node::IsSpecial(variable, value) | Node::Equals(variable, value) => {
                 let value = match schema.variable(*variable).levels() {
                     Some(levels) => serde_json::Value::from(levels[*value as usize].as_str()).to_string(),
                     None => number_text(*value),
@@ -105,7 +116,7 @@ fn operator(op: Op, arguments: &[Piece]) -> Piece {
         Piece::new(format!("{} {sign} {}", arguments[0].at_least(left), arguments[1].at_least(right)), binding)
     };
     let power = |exponent: &str| Piece::new(format!("{}^{exponent}", arguments[0].at_least(Atom)), Power);
-    match op {
+    match op.plain() {
         Op::Add => infix("+", Sum, Product, Sum),
         Op::Sub => infix("-", Sum, Product, Sum),
         Op::Mul if arguments[0].constant == Some(-1.0) && arguments[1].constant.is_none() => {
@@ -117,7 +128,7 @@ fn operator(op: Op, arguments: &[Piece]) -> Piece {
         Op::Gt => infix(">", Sum, Sum, Comparison),
         Op::Square => power("2"),
         Op::Cube => power("3"),
-        Op::Pow if arguments[1].constant.is_some_and(caret_means_pow) => power(&arguments[1].text),
+        Op::Pow if arguments[1].constant.is_some_and(|exponent| takes_caret(op, exponent)) => power(&arguments[1].text),
         _ => {
             let arguments: Vec<&str> = arguments.iter().map(|argument| argument.text.as_str()).collect();
             Piece::new(format!("{}({})", op.name(), arguments.join(", ")), Atom)

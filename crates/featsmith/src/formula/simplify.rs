@@ -1,4 +1,5 @@
-//! Rewrites a formula into a shorter one of the same value.
+//! Rewrites a formula into a shorter one of the same value, for the evolutions. It reads every operator as
+//! [protected](Formula::protected), as they do.
 //!
 //! Every subtree is brought to the form `factor × core`, and factors are drawn outward and merged. That also
 //! cancels the scaling of columns for the search. Nothing cancels across a fraction bar, since `x / x` is 0 at 0.
@@ -46,7 +47,7 @@ impl Formula {
     /// Whether the value is always 0 or 1.
     pub fn is_boolean(&self) -> bool {
         match self.root() {
-            Node::IsMissing(_) | Node::Equals(..) => true,
+            Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) => true,
             Node::Op(op) => op.is_boolean(),
             Node::Const(_) | Node::Var(_) | Node::Lookup(_) | Node::Spline(_) => false,
         }
@@ -73,11 +74,12 @@ fn opaque(factor: f64, formula: Formula) -> Scaled {
 fn reduce(node: &Node, mut arguments: Vec<Scaled>) -> Scaled {
     let op = match node {
         Node::Const(value) => return constant(*value),
-        Node::Op(op) => *op,
+        Node::Op(op) => op.plain(),
         leaf => return opaque(1.0, Formula::leaf(leaf.clone())),
     };
     if arguments.iter().all(|argument| argument.core.is_none()) {
-        return constant(op.apply(&arguments.iter().map(|argument| argument.factor).collect::<Vec<_>>()));
+        let constants: Vec<f64> = arguments.iter().map(|argument| argument.factor).collect();
+        return constant(op.protected().apply(&constants));
     }
     if matches!(op, Op::Count(_) | Op::Parity(_) | Op::And | Op::Or | Op::Xor | Op::Not) {
         return opaque(1.0, Formula::call(op, arguments.into_iter().map(Scaled::formula)));

@@ -2,20 +2,42 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Formula, Node};
+use super::{Formula, Node, level_label};
 use crate::table::{Schema, number_text};
 
-/// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot or level, and
-/// one more for all other rows.
+/// One special value of one variable.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Special {
+    /// The variable's number in the schema.
+    pub variable: u32,
+    /// The value.
+    pub value: f64,
+}
+
+impl Special {
+    /// Such as `months == -8`.
+    pub fn text(self, schema: &Schema) -> String {
+        Formula::leaf(Node::IsSpecial(self.variable, self.value)).text(schema)
+    }
+}
+
+/// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot or level, then one
+/// for each special value, and one more for all other rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
-    /// A number. Its last slot is for a row where it is not finite, or where a column of it is missing.
+    /// A number. Its last slot is for a row where it is undefined, or where a column of it is missing.
     Knots {
         /// A formula with no curve or surface in it.
         quantity: Formula,
         /// At least two, ascending.
         knots: Vec<f64>,
+        /// Those of the quantity's variables. A row takes the slot of the first that it holds.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        specials: Vec<Special>,
+        /// Whether an infinite quantity takes the last slot. Otherwise it lies on the outer knot.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        infinity_is_missing: bool,
     },
     /// A category. Its last slot is for a missing cell and for any level that is not listed.
     Levels {
@@ -30,12 +52,38 @@ pub enum Side {
 pub type Place = (usize, f64);
 
 impl Side {
-    /// The number of slots.
-    pub fn size(&self) -> usize {
-        1 + match self {
+    /// The side of a quantity with these knots.
+    pub fn of_quantity(quantity: Formula, knots: Vec<f64>, schema: &Schema) -> Self {
+        Self::Knots { specials: quantity.specials(schema), quantity, knots, infinity_is_missing: false }
+    }
+
+    /// The number of knots or levels, whose slots come first.
+    pub fn listed(&self) -> usize {
+        match self {
             Self::Knots { knots, .. } => knots.len(),
             Self::Levels { codes, .. } => codes.len(),
         }
+    }
+
+    /// The special values, whose slots come next.
+    pub fn specials(&self) -> &[Special] {
+        if let Self::Knots { specials, .. } = self { specials } else { &[] }
+    }
+
+    /// The special value of a slot, if it is for one.
+    pub fn special(&self, slot: usize) -> Option<Special> {
+        self.specials().get(slot.checked_sub(self.listed())?).copied()
+    }
+
+    /// The number of slots.
+    pub fn size(&self) -> usize {
+        self.listed() + self.specials().len() + 1
+    }
+
+    /// The place of a slot itself.
+    #[inline]
+    pub fn on_slot(&self, slot: usize) -> Place {
+        if slot + 1 == self.size() { (slot - 1, 1.0) } else { (slot, 0.0) }
     }
 
     /// What it is a function of. A category stands as its bare variable, which is for printing and not to evaluate.
@@ -50,33 +98,37 @@ impl Side {
     /// share leaves the range from 0 to 1 only if it `extrapolates`.
     #[inline]
     pub fn place(&self, value: f64, extrapolates: bool) -> Place {
-        let last = (self.size() - 2, 1.0);
+        let last = self.on_slot(self.size() - 1);
         match self {
-            _ if !value.is_finite() => last,
+            _ if value.is_nan() => last,
             Self::Levels { codes, .. } => {
                 codes.binary_search_by(|&code| f64::from(code).total_cmp(&value)).map_or(last, |slot| (slot, 0.0))
             }
+            Self::Knots { infinity_is_missing: true, .. } if value.is_infinite() => last,
             Self::Knots { knots, .. } => {
                 let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < value);
-                Self::place_after(knots, slot, value, extrapolates)
+                Self::place_after(knots, slot, value, extrapolates && value.is_finite())
             }
         }
     }
 
-    /// The same for a quantity, given the number of inner knots below it.
+    /// The same for a number, given the count of inner knots below it.
     #[inline(always)]
     pub(crate) fn place_after(knots: &[f64], slot: usize, value: f64, extrapolates: bool) -> Place {
         let share = (value - knots[slot]) / (knots[slot + 1] - knots[slot]);
-        let share = if extrapolates { share } else { share.clamp(0.0, 1.0) };
-        if value.is_finite() { (slot, share) } else { (knots.len() - 1, 1.0) }
+        (slot, if extrapolates { share } else { share.clamp(0.0, 1.0) })
     }
 
     /// A slot in words.
     pub fn label(&self, slot: usize, schema: &Schema) -> String {
         match self {
-            Self::Knots { knots, .. } => knots.get(slot).map_or("missing".to_owned(), |&knot| number_text(knot)),
+            Self::Knots { quantity, knots, .. } => match self.special(slot) {
+                Some(special) if quantity.size() == 1 => format!("{} (special)", number_text(special.value)),
+                Some(special) => special.text(schema),
+                None => knots.get(slot).map_or("missing".to_owned(), |&knot| number_text(knot)),
+            },
             Self::Levels { variable, codes } => match codes.get(slot).zip(schema.variable(*variable).levels()) {
-                Some((&code, levels)) => levels[code as usize].clone(),
+                Some((&code, levels)) => level_label(&levels[code as usize]),
                 None => "other or missing".to_owned(),
             },
         }
@@ -84,9 +136,10 @@ impl Side {
 
     fn fits(&self, schema: &Schema) -> bool {
         match self {
-            Self::Knots { quantity, knots } => {
+            Self::Knots { quantity, knots, specials, .. } => {
                 let ascends = knots.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
-                knots.len() > 1 && ascends && quantity.splines().next().is_none() && quantity.fits(schema)
+                let is_quantity = quantity.splines().next().is_none() && quantity.fits(schema);
+                knots.len() > 1 && ascends && is_quantity && *specials == quantity.specials(schema)
             }
             Self::Levels { variable, codes } => {
                 let levels = schema.variables.get(*variable as usize).and_then(|variable| variable.levels());
@@ -144,7 +197,8 @@ impl Spline {
     /// The positions among the values of each two neighbouring knots of one of the `sides`, in ascending order.
     pub fn neighbours(sides: &[Side], side: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
         let (size, stride) = (sides[side].size(), sides[side + 1..].iter().map(Side::size).product::<usize>());
-        let has_next = move |at: &usize| at / stride % size + 2 < size;
+        let listed = sides[side].listed();
+        let has_next = move |at: &usize| at / stride % size + 1 < listed;
         (0..sides.iter().map(Side::size).product()).filter(has_next).map(move |at| (at, at + stride))
     }
 
@@ -172,6 +226,17 @@ impl Formula {
     /// The variables that are read as numbers. A quantity is missing where one of them is.
     pub fn numbers(&self) -> impl Iterator<Item = u32> {
         self.nodes().iter().filter_map(|node| if let Node::Var(id) = node { Some(*id) } else { None })
+    }
+
+    /// The special values of those variables, in order of appearance.
+    pub fn specials(&self, schema: &Schema) -> Vec<Special> {
+        let mut specials = Vec::new();
+        for variable in self.numbers() {
+            if specials.iter().all(|known: &Special| known.variable != variable) {
+                specials.extend(schema.special_values(variable).iter().map(|&value| Special { variable, value }));
+            }
+        }
+        specials
     }
 
     /// The curves and surfaces, in order of appearance.

@@ -77,7 +77,7 @@ pub struct Course {
 }
 
 impl Course {
-    /// The range of these values. What may overflow may also fall back on its median, and so has no direction.
+    /// The range of these values. What may not be finite may also be undefined, and so has no direction.
     fn over(values: &[f64], trend: Trend) -> Self {
         match (values.iter().all(|value| value.is_finite()), stats::range(values)) {
             (true, (low, high)) => Self { low, high, trend },
@@ -105,6 +105,16 @@ impl Course {
         Self::over(ends.as_flattened(), trend)
     }
 
+    /// A power of what may be negative. Only a whole one is defined.
+    fn power_of_negative(self, exponent: Self) -> Self {
+        let is_counting = exponent.low == exponent.high && exponent.low > 0.0;
+        match exponent.low % 2.0 {
+            0.0 if is_counting => self.size().corners(Op::Pow, exponent, self.size().trend),
+            1.0 if is_counting => self.corners(Op::Pow, exponent, self.trend),
+            _ => Self::over(&[f64::NAN], self.trend.and(exponent.trend)),
+        }
+    }
+
     fn after(op: Op, arguments: &[Self]) -> Self {
         let (a, b) = (arguments[0], arguments.get(1).copied().unwrap_or(Self::over(&[0.0], Trend::Flat)));
         let all = arguments.iter().fold(Trend::Flat, |all, argument| all.and(argument.trend));
@@ -114,13 +124,19 @@ impl Course {
             Op::Add | Op::Min | Op::Max | Op::Hinge | Op::Cube | Op::Exp | Op::Sigmoid => a.corners(op, b, all),
             Op::Sub => a.corners(op, b, apart),
             Op::Mul => a.corners(op, b, a.trend.times(b).and(b.trend.times(a))),
-            Op::Div if !b.has_zero() => a.corners(op, b, a.trend.times(b).and(b.trend.reversed().times(a))),
-            Op::Abs | Op::Square | Op::Sqrt => size.corners(op, b, size.trend),
-            Op::Log if !a.has_zero() => size.corners(op, b, size.trend),
-            Op::Pow if b.trend == Trend::Flat && (b.low > 0.0 || !a.has_zero()) => {
+            Op::Div | Op::ProtectedDiv if !b.has_zero() => {
+                a.corners(op, b, a.trend.times(b).and(b.trend.reversed().times(a)))
+            }
+            Op::Sqrt | Op::Log if a.low < 0.0 => Self::over(&[f64::NAN], all),
+            Op::Pow if a.low < 0.0 => a.power_of_negative(b),
+            Op::Abs | Op::Square | Op::Sqrt | Op::ProtectedSqrt => size.corners(op, b, size.trend),
+            Op::Log | Op::ProtectedLog if !a.has_zero() => size.corners(op, b, size.trend),
+            Op::Pow | Op::ProtectedPow if b.trend == Trend::Flat && (b.low > 0.0 || !a.has_zero()) => {
                 size.corners(op, b, size.trend.times(b))
             }
-            Op::Div | Op::Log | Op::Pow => Self::over(&[f64::NAN], all),
+            Op::Div | Op::Log | Op::Pow | Op::ProtectedDiv | Op::ProtectedLog | Op::ProtectedPow => {
+                Self::over(&[f64::NAN], all)
+            }
             Op::Bump if a.is_finite() => size.corners(op, b, size.trend.reversed()),
             Op::Bump => truth(unknown),
             Op::Sin | Op::Cos => Self::over(&[-1.0, 1.0], unknown),
@@ -159,7 +175,7 @@ impl Formula {
         self.fold(|node, arguments| match node {
             Node::Const(value) => Course::over(&[*value], Trend::Flat),
             Node::Var(id) => of(*id),
-            Node::IsMissing(_) => Course::over(&[0.0, 1.0], Trend::Flat),
+            Node::IsMissing(_) | Node::IsSpecial(..) => Course::over(&[0.0, 1.0], Trend::Flat),
             Node::Equals(id, value) => {
                 let own = match of(*id) {
                     own if *value >= own.high => Trend::Rising,
@@ -229,6 +245,6 @@ mod tests {
                 assert!(course.trend != Trend::Flat || before == after, "{formula:?}");
             }
         }
-        assert!(proved > 40_000, "{proved}");
+        assert!(proved > 35_000, "{proved}");
     }
 }

@@ -138,15 +138,18 @@ impl Measured {
             Op::Add | Op::Sub | Op::Min | Op::Max => shared()?,
             Op::Lt | Op::Gt => shared().map(|_| Self::default())?,
             Op::Mul => Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, 1.0)) },
-            Op::Div => Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, -1.0)) },
+            Op::Div | Op::ProtectedDiv => Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, -1.0)) },
             Op::Abs | Op::Hinge => a.clone(),
             Op::Square => power(2.0),
             Op::Cube => power(3.0),
-            Op::Sqrt => power(0.5),
-            Op::Pow => b.constant.map_or_else(|| pure(a).and(pure(b)), |exponent| Ok(power(exponent)))?,
+            Op::Sqrt | Op::ProtectedSqrt => power(0.5),
+            Op::Pow | Op::ProtectedPow => {
+                b.constant.map_or_else(|| pure(a).and(pure(b)), |exponent| Ok(power(exponent)))?
+            }
             Op::Exp | Op::Sin | Op::Cos | Op::Sigmoid | Op::Bump => pure(a)?,
             // Another unit only shifts a logarithm, and leaves a sign as it is.
-            Op::Log | Op::Step | Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => Self::default(),
+            Op::Log | Op::ProtectedLog => Self::default(),
+            Op::Step | Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => Self::default(),
         })
     }
 }
@@ -188,7 +191,7 @@ impl Units {
                 spline.sides.iter().try_for_each(|side| self.measured(&side.argument()).map(drop))?;
                 Ok(Measured::default())
             }
-            Node::IsMissing(_) | Node::Equals(..) => Ok(Measured::default()),
+            Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) => Ok(Measured::default()),
             Node::Op(op) => Measured::after(*op, &arguments.into_iter().collect::<std::result::Result<Vec<_>, _>>()?),
         })
     }

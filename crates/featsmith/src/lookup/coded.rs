@@ -18,7 +18,7 @@ pub(super) struct Coded {
     pub axis: Axis,
     /// Each row's fine position. That is its position on `axis`, unless the rarest levels had to share one.
     pub fine: Vec<u8>,
-    /// The number of fine positions, of which the last is for a missing cell.
+    /// The number of fine positions, of which the last are for special values and a missing cell.
     pub width: usize,
     /// The group of each fine position in a scan. Every group holds a row.
     pub groups: Vec<u8>,
@@ -32,27 +32,33 @@ impl Coded {
     /// `None` where the rows all fall in one group.
     pub fn new(schema: &Schema, data: &Data<f32>, variable: u32, rows: &[u32]) -> Option<Self> {
         let raw = Some(data.raw(variable)).filter(|raw| !raw.is_empty())?;
-        let values: Vec<f64> = rows.iter().map(|&row| raw[row as usize].into()).collect();
+        let specials = schema.special_values(variable);
+        let widened =
+            |cell: f32| specials.iter().copied().find(|&special| special as f32 == cell).unwrap_or(cell.into());
+        let values: Vec<f64> = rows.iter().map(|&row| widened(raw[row as usize])).collect();
         let bins = match &schema.variable(variable).domain {
             Domain::Category { levels } => Bins::Levels(levels.len() as u32),
             Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
             Domain::Number { .. } => {
                 let bins = (rows.len() / ROWS_IN_A_BIN / COARSE * COARSE).clamp(COARSE, FINE);
-                Bins::Edges(stats::bin_edges(&stats::sorted(&values), bins))
+                let mut numbers = stats::sorted(&values);
+                numbers.retain(|value| !specials.contains(value));
+                Bins::Edges(stats::bin_edges(&numbers, bins))
             }
         };
-        let axis = Axis { variable, bins };
-        let (locate, size) = (axis.locator(), axis.size() as usize);
-        let positions: Vec<u32> = values.iter().map(|&value| locate(value).unwrap_or(size as u32 - 1)).collect();
+        let axis = Axis::new(variable, bins, schema);
+        let (size, bin_count) = (axis.size() as usize, axis.bin_count() as usize);
+        let positions: Vec<u32> =
+            values.into_iter().map(axis.locator()).map(|at| at.unwrap_or(size as u32 - 1)).collect();
         let (width, is_binned) = match axis.bins {
             Bins::Levels(_) => (size.min(FINE + 1), false),
-            Bins::Values(_) => (size, size > FEW_VALUES + 1),
-            Bins::Edges(_) => (size, size > COARSE + 1),
+            Bins::Values(_) => (size, bin_count > FEW_VALUES),
+            Bins::Edges(_) => (size, bin_count > COARSE),
         };
         let fine = if width < size { pooled(&positions, size) } else { positions.iter().map(|&at| at as u8).collect() };
         let mut counts = vec![0; width];
         fine.iter().for_each(|&at| counts[usize::from(at)] += 1);
-        let groups = grouped(&counts, is_binned);
+        let groups = grouped(&counts, if is_binned { bin_count } else { 0 });
         let group_count = usize::from(*groups.iter().max()?) + 1;
         (group_count > 1).then_some(Self { axis, fine, width, groups, group_count, is_binned })
     }
@@ -66,7 +72,7 @@ impl Coded {
     pub fn axis_of(&self, groups: &[u8]) -> Axis {
         let Some(edges) = self.axis.edges().filter(|_| self.is_binned) else { return self.axis.clone() };
         let kept = edges.into_iter().zip(groups.windows(2)).filter(|(_, pair)| pair[0] != pair[1]);
-        Axis { variable: self.axis.variable, bins: Bins::Edges(kept.map(|(edge, _)| edge).collect()) }
+        Axis { bins: Bins::Edges(kept.map(|(edge, _)| edge).collect()), is_exact: false, ..self.axis.clone() }
     }
 }
 
@@ -81,14 +87,13 @@ fn pooled(positions: &[u32], size: usize) -> Vec<u8> {
     positions.iter().map(|&at| codes[at as usize]).collect()
 }
 
-/// A group for each position that holds rows, or for a binned number, for each quarter of the rows.
-fn grouped(counts: &[usize], is_binned: bool) -> Vec<u8> {
-    let missing = counts.len() - 1;
-    let present: usize = counts[..missing].iter().sum();
+/// A group for each quarter of the rows in the first, `binned` positions, and one for each other position that holds rows.
+fn grouped(counts: &[usize], binned: usize) -> Vec<u8> {
+    let present: usize = counts[..binned].iter().sum();
     let (mut passed, mut last, mut group) = (0, None, 0);
     let mut next = |(position, &count): (usize, &usize)| {
         if count > 0 {
-            let part = if is_binned && position < missing { (passed + count / 2) * COARSE / present } else { position };
+            let part = if position < binned { (passed + count / 2) * COARSE / present } else { position };
             group += u8::from(last.replace(part).is_some_and(|last| last != part));
             passed += count;
         }

@@ -96,7 +96,7 @@ mod tests {
         let named = ('a'..).take(columns).map(|name| Column::numbers(name, values.clone()));
         let schema = Schema::learn(&Table::new(named.collect(), values.len()).unwrap(), None, &[], &[]).unwrap();
         let axes: Vec<Axis> =
-            schema.ids().map(|variable| Axis { variable, bins: Bins::Values(values.clone()) }).collect();
+            schema.ids().map(|variable| Axis::new(variable, Bins::Values(values.clone()), &schema)).collect();
         let mut lookup = Lookup { kind: LookupKind::Rule, axes, cells: Vec::new(), prior: 0.0, shrinkage: 0.0 };
         let cell = |key| Cell { key, value: f64::from(rule(&lookup.positions(key))), rows: 3 };
         lookup.cells = complete_keys(&lookup.axes).unwrap().into_iter().map(cell).collect();

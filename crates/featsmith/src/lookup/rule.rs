@@ -21,9 +21,9 @@ pub(super) enum Rule {
     Any(Vec<Term>, bool),
 }
 
-/// The positions of an axis without the one for a missing cell.
+/// The positions of an axis without those for special values and a missing cell.
 fn width(axis: &Axis) -> u32 {
-    axis.size() - 1
+    axis.bin_count()
 }
 
 /// Whether no position is the one for a missing cell.

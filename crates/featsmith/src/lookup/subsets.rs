@@ -134,10 +134,10 @@ impl Residuals {
         let (cells, count) = cells(&others, self.values.len());
         let slot = |(&at, &cell): (&u8, &u32)| usize::from(at) * count + cell as usize;
         let tallies = self.tallies(column.fine.iter().zip(&cells).map(slot), column.width * count);
-        let missing = column.width - 1;
+        let bins = column.axis.bin_count() as usize;
         // For each end of a run of positions: the best evidence up to there, and where its last run starts.
         let mut best = vec![(0.0, 0)];
-        for end in 1..=missing {
+        for end in 1..=bins {
             let mut run = vec![(0, 0.0); count];
             let from = |start: usize| {
                 for (total, tally) in run.iter_mut().zip(&tallies[start * count..]) {
@@ -148,8 +148,10 @@ impl Residuals {
             let choice = (0..end).rev().map(from).max_by(|a, b| a.0.total_cmp(&b.0));
             best.extend(choice);
         }
-        let starts: Vec<usize> = std::iter::successors(Some(missing), |&end| (end > 0).then(|| best[end].1)).collect();
-        (0..column.width).map(|at| starts.iter().filter(|&&start| start <= at).count() as u8 - 1).collect()
+        let starts: Vec<usize> = std::iter::successors(Some(bins), |&end| (end > 0).then(|| best[end].1)).collect();
+        // Each position after the bins is a group of its own.
+        let group = |at: usize| starts.iter().filter(|&&start| start <= at).count() - 1 + at.saturating_sub(bins);
+        (0..column.width).map(|at| group(at) as u8).collect()
     }
 
     /// Moves the edges of the binned sides to where the residuals change.
@@ -157,7 +159,7 @@ impl Residuals {
         let binned: Vec<usize> = (0..sides.len()).filter(|&side| sides[side].0.is_binned).collect();
         for side in binned.repeat(if binned.len() > 1 { 2 } else { 1 }) {
             let groups = self.best_groups(sides, side);
-            if groups[0] != groups[groups.len() - 2] {
+            if groups[0] != groups[sides[side].0.axis.bin_count() as usize - 1] {
                 sides[side].1 = groups;
             }
         }

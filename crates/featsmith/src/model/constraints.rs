@@ -9,9 +9,17 @@ use crate::options::Interactions;
 const NOTABLE: f64 = 1e49;
 
 impl Model {
-    /// What the model needs of the past, and the constraints that it keeps, in sentences.
+    /// What the model needs of the past, the constraints that it keeps and the operators that it protects, in sentences.
     pub fn conditions(&self) -> Vec<String> {
-        self.history_text().into_iter().chain(self.constraints()).collect()
+        self.history_text().into_iter().chain(self.constraints()).chain(self.protection()).collect()
+    }
+
+    /// Protected operators print as plain ones do, so a sentence says where they stand.
+    pub fn protection(&self) -> Option<String> {
+        let protected = self.features().iter().filter(|feature| feature.formula.is_protected());
+        let names: Vec<&str> = protected.map(|feature| feature.name.as_str()).collect();
+        let rule = "a root, power or logarithm ignores the sign, and a division by 0 or a logarithm of 0 gives 0";
+        (!names.is_empty()).then(|| format!("In {}, {rule}.", names.join(", ")))
     }
 
     /// A sentence for each kind of constraint that the model keeps.

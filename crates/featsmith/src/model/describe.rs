@@ -210,10 +210,23 @@ impl Model {
             let classes: Vec<String> = classes.map(|(label, coef)| format!("{label}: {}", rounded(coef))).collect();
             lines.push(format!("coefficients by class: {}", classes.join(", ")));
         }
+        lines.extend(self.stand_ins_text(position));
         lines.extend(feature.formula.lookups().map(|lookup| crate::lookup::describe(lookup, &self.schema)));
         lines.extend(feature.formula.splines().map(|spline| spline_text::describe(spline, &self.schema)));
         let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
         format!("{} = {}\n{}", feature.name, self.text_with_units(&feature.formula), body.join("\n"))
+    }
+
+    /// What a feature makes of cells that hold no number, where no curve, surface or table says so.
+    fn stand_ins_text(&self, position: usize) -> Vec<String> {
+        let feature = &self.features()[position];
+        let readings = self.stand_ins(&feature.formula, Some(feature)).into_iter();
+        let mut lines: Vec<String> = readings.map(|stand_in| stand_in.reading).collect();
+        let is_partial = |node: &Node| matches!(node, Node::Op(op) if op.protected() != *op);
+        if !feature.formula.is_condition() && feature.formula.nodes().iter().any(is_partial) {
+            lines.push(format!("where undefined, it is {}", number_text(feature.median)));
+        }
+        lines
     }
 
     /// The equation in the features' names, one term a line.
@@ -338,7 +351,7 @@ impl Model {
 /// `coef * formula`, with the factor at the front of a product so that it needs no brackets.
 fn times(coef: f64, formula: Formula) -> Formula {
     let mut first = formula.size() - 1;
-    while matches!(formula.nodes()[first], Node::Op(Op::Mul | Op::Div)) {
+    while matches!(formula.nodes()[first], Node::Op(Op::Mul | Op::Div | Op::ProtectedDiv)) {
         first = formula.arguments(first)[0];
     }
     formula.replace(first, &Formula::constant(coef).with(Op::Mul, formula.subtree(first)))

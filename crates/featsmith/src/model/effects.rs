@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Source};
+use super::{Model, Source, StandIn};
 use crate::Result;
-use crate::formula::{Bins, Side, Slots};
+use crate::formula::{Axis, Bins, Side, Slots, Special};
 use crate::objective::Link;
 use crate::table::Schema;
 
@@ -35,7 +35,7 @@ impl Errors {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum At {
-    /// A knot, or one of a number's few values.
+    /// A knot, a special value, or one of a number's few values.
     Number(f64),
     /// A level, a range, or a word such as `missing`.
     Text(String),
@@ -60,6 +60,24 @@ pub struct Line {
     pub std_error: Option<f64>,
     /// The training rows there, or nearest to it, where they were counted.
     pub rows: Option<usize>,
+    /// The special values that it is for, such as `months == -8`. They are no knots, and nothing lies between them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub special: Option<String>,
+}
+
+/// A line of one input, before it has a name and a class.
+struct Entry {
+    at: Vec<At>,
+    specials: Vec<Special>,
+    effect: f64,
+    std_error: Option<f64>,
+    rows: Option<usize>,
+}
+
+impl Entry {
+    fn new(at: &str, effect: f64, std_error: Option<f64>, rows: Option<usize>) -> Self {
+        Self { at: vec![At::Text(at.to_owned())], specials: Vec::new(), effect, std_error, rows }
+    }
 }
 
 impl Model {
@@ -79,65 +97,112 @@ impl Model {
         let (linear, representation) = (self.require_stated_linear("a table of effects")?, &self.representation);
         let (names, mut lines) = (representation.input_names(&self.schema), Vec::new());
         for (output, &intercept) in linear.intercepts.iter().enumerate() {
-            let line = |feature: &str, formula: &str, at, effect: f64, std_error, rows| Line {
-                feature: feature.to_owned(),
-                formula: formula.to_owned(),
-                class: (!self.target.classes.is_empty()).then_some(if linear.link == Link::Logistic {
-                    self.positive()
-                } else {
-                    output
-                }),
-                at,
-                effect: effect + 0.0,
-                factor: Some(effect.exp()).filter(|factor| linear.link != Link::Identity && factor.is_finite()),
-                std_error,
-                rows,
+            let class = if linear.link == Link::Logistic { self.positive() } else { output };
+            let line = |feature: &str, formula: &str, entry: Entry| {
+                let specials: Vec<String> = entry.specials.iter().map(|special| special.text(&self.schema)).collect();
+                Line {
+                    feature: feature.to_owned(),
+                    formula: formula.to_owned(),
+                    class: (!self.target.classes.is_empty()).then_some(class),
+                    at: entry.at,
+                    effect: entry.effect + 0.0,
+                    factor: Some(entry.effect.exp())
+                        .filter(|factor| linear.link != Link::Identity && factor.is_finite()),
+                    std_error: entry.std_error,
+                    rows: entry.rows,
+                    special: (!specials.is_empty()).then(|| specials.join(" and ")),
+                }
             };
             let error = self.errors.as_ref().map(|errors| errors.bases[output]);
-            lines.push(line("base", "", Vec::new(), intercept, error, Some(self.evidence.rows)));
+            let base = Entry { at: Vec::new(), ..Entry::new("", intercept, error, Some(self.evidence.rows)) };
+            lines.push(line("base", "", base));
             for (input, name) in names.iter().enumerate() {
-                let (coef, formula) = (linear.coefs(input)[output], self.input_formula(input));
-                let (errors, nonzero) = match representation.inputs[input].source {
-                    Source::Feature(own) if coef != 0.0 || linear.link != Link::Softmax => {
-                        (self.errors_of(own, output), self.features()[own].nonzero_rows)
-                    }
-                    _ if coef == 0.0 => continue,
-                    _ => (None, None),
-                };
-                let (text, error) = (formula.text(&self.schema), |slot: usize| Some(errors.as_ref()?[slot]));
-                let Some((slots, _)) = formula.slots() else {
-                    let is_rule = formula.is_condition();
-                    let (at, rows) = if is_rule { ("true", nonzero) } else { ("per unit", Some(self.evidence.rows)) };
-                    lines.push(line(name, &text, vec![At::Text(at.to_owned())], coef, error(0), rows));
-                    continue;
-                };
-                for (slot, (value, rows)) in slots.values().into_iter().zip(slots.rows()).enumerate() {
-                    let at = places(&slots, slot, &self.schema);
-                    lines.push(line(name, &text, at, coef * value, error(slot), Some(rows as usize)));
+                let coef = linear.coefs(input)[output];
+                let is_feature = matches!(representation.inputs[input].source, Source::Feature(_));
+                if coef != 0.0 || (is_feature && linear.link != Link::Softmax) {
+                    let text = self.input_formula(input).text(&self.schema);
+                    lines.extend(self.entries(input, output, coef).into_iter().map(|entry| line(name, &text, entry)));
                 }
             }
         }
         Ok(lines)
     }
+
+    /// The lines of an input that has this coefficient in one sum.
+    fn entries(&self, input: usize, output: usize, coef: f64) -> Vec<Entry> {
+        let formula = self.input_formula(input);
+        let (feature, errors) = match self.representation.inputs[input].source {
+            Source::Feature(position) => (Some(&self.features()[position]), self.errors_of(position, output)),
+            _ => (None, None),
+        };
+        let error = |slot: usize| Some(errors.as_ref()?[slot]);
+        let mut entries = Vec::new();
+        if let Some((slots, _)) = formula.slots() {
+            for (slot, (value, rows)) in slots.values().into_iter().zip(slots.rows()).enumerate() {
+                let (at, specials): (Vec<At>, Vec<_>) = places(&slots, slot, &self.schema).into_iter().unzip();
+                let specials = specials.into_iter().flatten().collect();
+                entries.push(Entry {
+                    at,
+                    specials,
+                    effect: coef * value,
+                    std_error: error(slot),
+                    rows: Some(rows as usize),
+                });
+            }
+        } else if formula.is_condition() {
+            entries.push(Entry::new("true", coef, error(0), feature.and_then(|feature| feature.nonzero_rows)));
+        } else {
+            entries.push(Entry::new("per unit", coef, error(0), Some(self.evidence.rows)));
+        }
+        let stand_ins = self.stand_ins(&formula, feature).into_iter();
+        entries.extend(stand_ins.map(|stand_in| self.stand_in_entry(&stand_in, coef, error(0))));
+        entries
+    }
+
+    /// The effect of a cell that holds no number. If that depends on other cells, the line only says how to read it.
+    fn stand_in_entry(&self, stand_in: &StandIn, coef: f64, coef_error: Option<f64>) -> Entry {
+        let variable = stand_in.variable;
+        let specials = stand_in.special.map(|value| Special { variable, value }).into_iter().collect();
+        let rows = stand_in.special.is_none().then(|| self.schema.column_of(variable).missing);
+        let Some(value) = stand_in.value else {
+            return Entry { specials, ..Entry::new(&stand_in.reading, 0.0, None, rows) };
+        };
+        let at = stand_in.special.map_or(At::Text("missing".to_owned()), At::Number);
+        let std_error = coef_error.map(|error| error * value.abs());
+        Entry { at: vec![at], specials, effect: coef * value, std_error, rows }
+    }
 }
 
-/// Where a slot lies on each axis.
-fn places(slots: &Slots, slot: usize, schema: &Schema) -> Vec<At> {
+/// Where a slot lies on each axis, and the special value that it is for there.
+fn places(slots: &Slots, slot: usize, schema: &Schema) -> Vec<(At, Option<Special>)> {
     match slots {
         Slots::Spline(spline) => {
-            let place = |(side, slot): (&Side, usize)| match side {
-                Side::Knots { knots, .. } if slot < knots.len() => At::Number(knots[slot]),
-                _ => At::Text(side.label(slot, schema)),
-            };
-            spline.sides.iter().zip(spline.slots(slot)).map(place).collect()
+            spline.sides.iter().zip(spline.slots(slot)).map(|(side, slot)| place_on_side(side, slot, schema)).collect()
         }
         Slots::Table(table) => {
-            let Some(cell) = table.cells.get(slot) else { return vec![At::Text("any other".to_owned())] };
-            let place = |(axis, position): (&crate::formula::Axis, u32)| match &axis.bins {
-                Bins::Values(values) if (position as usize) < values.len() => At::Number(values[position as usize]),
-                _ => At::Text(axis.label(position, schema)),
-            };
-            table.axes.iter().zip(table.positions(cell.key)).map(place).collect()
+            let Some(cell) = table.cells.get(slot) else { return vec![(At::Text("any other".to_owned()), None)] };
+            let positions = table.axes.iter().zip(table.positions(cell.key));
+            positions.map(|(axis, position)| place_on_axis(axis, position, schema)).collect()
         }
+    }
+}
+
+fn place_on_side(side: &Side, slot: usize, schema: &Schema) -> (At, Option<Special>) {
+    let special = side.special(slot);
+    let at = match (side, special) {
+        (Side::Knots { quantity, .. }, Some(special)) if quantity.size() == 1 => At::Number(special.value),
+        (Side::Knots { knots, .. }, _) if slot < knots.len() => At::Number(knots[slot]),
+        _ => At::Text(side.label(slot, schema)),
+    };
+    (at, special)
+}
+
+fn place_on_axis(axis: &Axis, position: u32, schema: &Schema) -> (At, Option<Special>) {
+    match (&axis.bins, axis.special_value(position)) {
+        (_, Some(value)) => (At::Number(value), Some(Special { variable: axis.variable, value })),
+        (Bins::Values(values), _) if (position as usize) < values.len() => {
+            (At::Number(values[position as usize]), None)
+        }
+        _ => (At::Text(axis.label(position, schema)), None),
     }
 }

@@ -16,8 +16,8 @@ use crate::threads::each;
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
 
-/// A constructed feature. Its value is the formula's, or `median` where that is not finite, then clamped to
-/// `limits` when clipping is on.
+/// A constructed feature. Its value is the formula's, or `median` where that is undefined, or one of its
+/// [`Feature::ends`] where that is infinite. It is then clamped to `limits` when clipping is on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Feature {
     /// Plain and unique, such as `f1_carat_depth`.
@@ -30,6 +30,9 @@ pub struct Feature {
     pub range: (f64, f64),
     /// The range with its margin; `None` for a curve, a surface, a table or a truth value, which bound themselves.
     pub limits: Option<(f64, f64)>,
+    /// Whether an infinite value counts as undefined.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub infinity_is_missing: bool,
     /// The mean on the training rows, where it was measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean: Option<f64>,
@@ -50,9 +53,16 @@ impl Feature {
         let median = stats::median(values, weights);
         let finite = values.iter().filter(|value| value.is_finite());
         let range = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
-        let filled: Vec<f64> = values.iter().map(|&value| if value.is_finite() { value } else { median }).collect();
-        let nonzero_rows = formula.is_condition().then(|| filled.iter().filter(|&&value| value != 0.0).count());
-        Self { mean: Some(stats::mean(&filled, weights)), nonzero_rows, ..Self::new(formula, median, range) }
+        let feature = Self::new(formula, median, range);
+        let mut filled = values.to_vec();
+        feature.finish(&mut filled, false, &mut vec![false; values.len()]);
+        let nonzero_rows = feature.formula.is_condition().then(|| filled.iter().filter(|&&value| value != 0.0).count());
+        Self { mean: Some(stats::mean(&filled, weights)), nonzero_rows, ..feature }
+    }
+
+    /// Its values where the formula is infinite, below and above.
+    pub fn ends(&self) -> (f64, f64) {
+        if self.infinity_is_missing { (self.median, self.median) } else { self.limits.unwrap_or(self.range) }
     }
 
     /// An unnamed feature with this median and range on the training rows.
@@ -61,7 +71,18 @@ impl Feature {
         let is_bounded = formula.is_boolean() || matches!(formula.root(), Node::Lookup(_) | Node::Spline(_));
         let limits = (!is_bounded && margin > 0.0).then(|| (short_limit(low, -margin), short_limit(high, margin)));
         let (name, mean, nonzero_rows) = (String::new(), None, None);
-        Self { name, formula, median, range: (low, high), limits, mean, nonzero_rows, importance: 0.0, islands: None }
+        Self {
+            name,
+            formula,
+            median,
+            range: (low, high),
+            limits,
+            infinity_is_missing: false,
+            mean,
+            nonzero_rows,
+            importance: 0.0,
+            islands: None,
+        }
     }
 
     /// The features on `rows`, and whether each of those rows was clamped.
@@ -84,13 +105,15 @@ impl Feature {
     /// Turns the formula's values into the feature's, and marks the rows that were clamped.
     pub fn finish(&self, values: &mut [f64], clip: bool, clamped: &mut [bool]) {
         let (low, high) = self.limits.filter(|_| clip).unwrap_or((f64::MIN, f64::MAX));
-        let median = self.median;
+        let (median, (least, greatest)) = (self.median, self.ends());
         vectorised(
             #[inline(always)]
             || {
                 let mut outside = 0;
                 for value in values.iter_mut() {
-                    *value = if value.abs() <= f64::MAX { *value } else { median };
+                    let end = if *value > 0.0 { greatest } else { least };
+                    let stand_in = if value.is_nan() { median } else { end };
+                    *value = if value.abs() <= f64::MAX { *value } else { stand_in };
                     outside += u64::from((*value < low) | (*value > high));
                 }
                 for (value, clamped) in values.iter_mut().zip(clamped).take(if outside > 0 { usize::MAX } else { 0 }) {
@@ -206,8 +229,8 @@ impl Design {
         Self::new(Vec::new(), View::RAW)
     }
 
-    /// The raw columns as formulas: each number, an indicator for each common level, and `is_missing` for each
-    /// column with gaps. Without any of these, one constant, since a learner needs some input.
+    /// The raw columns as formulas: each number, an indicator for each common level and each special value, and
+    /// `is_missing` for each column with gaps. Without any of these, one constant, since a learner needs some input.
     pub fn raw_formulas(schema: &Schema, data: &Data) -> Vec<Formula> {
         let mut leaves = Vec::new();
         // History variables and cycles are the search's own work.
@@ -225,7 +248,12 @@ impl Design {
             common.sort_unstable();
             leaves.extend(common.into_iter().map(|level| Node::Equals(id, level as f64)));
         }
-        leaves.extend(schema.with_gaps().into_iter().filter(is_raw).map(Node::IsMissing));
+        for id in schema.with_gaps().into_iter().filter(is_raw) {
+            leaves.extend(schema.special_values(id).iter().map(|&value| Node::IsSpecial(id, value)));
+            if schema.column_of(id).missing > 0 {
+                leaves.push(Node::IsMissing(id));
+            }
+        }
         if leaves.is_empty() {
             leaves.push(Node::Const(0.0));
         }

@@ -5,15 +5,19 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{few_values, in_search_order};
-use super::{Domain, Schema, Table, UNSEEN, all_rows, sorted_levels, stats};
+use super::special::Ends;
+use super::{Domain, Kind, Schema, Table, UNSEEN, all_rows, sorted_levels, stats, union};
 use crate::Result;
 
 /// One variable on some rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Seen {
     missing: usize,
+    /// Of the numbers alone, as are the `few` values.
     range: (f64, f64),
     few: Option<Vec<f64>>,
+    /// Where the user did not give the special values: what shows those that the sample lacked.
+    ends: Ends,
     /// The levels that the schema lacks.
     new_levels: BTreeSet<String>,
 }
@@ -31,13 +35,16 @@ impl Census {
             let (values, column) = (data.raw(id), schema.column_in(table, id)?);
             let unseen = (0..values.len()).filter(|&row| values[row] == UNSEEN);
             let is_category = schema.variable(id).levels().is_some();
+            let info = schema.column_of(id);
+            let is_open = info.kind == Kind::Number && !is_category && !info.are_special_values_given;
             Ok(Seen {
+                ends: if is_open { Ends::of(values) } else { Ends::default() },
                 missing: (0..values.len())
                     .filter(|&row| values[row].is_nan())
                     .map(|row| stats::weight(counts, row) as usize)
                     .sum(),
-                range: stats::range(values),
-                few: few_values(values),
+                range: stats::range(data.numbers(id)),
+                few: few_values(data.numbers(id)),
                 new_levels: if is_category {
                     unseen.filter_map(|row| column.text(row)).collect()
                 } else {
@@ -50,21 +57,26 @@ impl Census {
 
     /// Adds further rows.
     pub fn merge(&mut self, other: Self) {
-        for (own, other) in self.0.iter_mut().zip(other.0) {
-            own.missing += other.missing;
-            own.range = (own.range.0.min(other.range.0), own.range.1.max(other.range.1));
-            own.few = own.few.take().zip(other.few).and_then(|(own, other)| few_values(&[own, other].concat()));
-            own.new_levels.extend(other.new_levels);
+        for (seen, more) in self.0.iter_mut().zip(other.0) {
+            seen.missing += more.missing;
+            seen.range = (seen.range.0.min(more.range.0), seen.range.1.max(more.range.1));
+            seen.few = seen.few.take().zip(more.few).and_then(|(few, more)| few_values(&[few, more].concat()));
+            seen.ends.merge(more.ends);
+            seen.new_levels.extend(more.new_levels);
         }
     }
 
     /// The schema of all these rows. It keeps the sample's medians, and sets the same columns aside.
     pub fn completed(self, mut schema: Schema) -> Schema {
         for (variable, seen) in schema.variables.iter_mut().zip(self.0) {
-            schema.columns[variable.column].missing = seen.missing;
+            let column = &mut schema.columns[variable.column];
+            column.missing = seen.missing;
+            column.special_values = union(&column.special_values, &seen.ends.special_values());
             match &mut variable.domain {
                 Domain::Number { range, values, .. } if seen.range.0 <= seen.range.1 => {
-                    (*range, *values) = (seen.range, seen.few.unwrap_or_default());
+                    *range = seen.ends.range_without(&column.special_values).unwrap_or(seen.range);
+                    *values = seen.few.unwrap_or_default();
+                    values.retain(|value| !column.special_values.contains(value));
                 }
                 Domain::Number { .. } => {}
                 Domain::Category { levels } => {
@@ -87,6 +99,7 @@ mod tests {
         let columns = vec![
             Column::numbers("few", vec![1.0, 1.0, 1.0, f64::NAN, -2.0, 7.0]),
             Column::numbers("many", vec![1.0, 2.0, 3.0, 2.0, 2.0, 2.5]),
+            Column::numbers("coded", vec![1.0, 2.0, 3.0, 9999.0, 2.0, 2.0]),
             Column::categories("text", [Some("b"), Some("d"), Some("b"), None, Some("C"), Some("a")]),
         ];
         let table = Table::new(columns, 6).unwrap();

@@ -18,7 +18,7 @@ pub fn whole_codes(schema: &Schema, data: &Data, variable: u32) -> Option<Vec<f6
     if column.kind != Kind::Number || schema.variable(variable).levels().is_some() {
         return None;
     }
-    let (is_named, cells) = (is_named_like_codes(&column.name), data.raw(variable));
+    let (is_named, cells) = (is_named_like_codes(&column.name), data.numbers(variable));
     let is_code = |cell: f64| cell.fract() == 0.0 && (is_named || digits(cell) >= LEAST_DIGITS);
     if !cells.iter().all(|&cell| cell.is_nan() || is_code(cell)) {
         return None;
@@ -26,15 +26,21 @@ pub fn whole_codes(schema: &Schema, data: &Data, variable: u32) -> Option<Vec<f6
     let mut values = stats::sorted(cells);
     let present = values.len();
     values.dedup();
-    let recurs = COUNTS.contains(&values.len()) && present >= LEAST_ROWS_EACH * values.len();
-    (recurs && (is_named || look_like_codes(&values))).then_some(values)
+    let recurs = present >= LEAST_ROWS_EACH * values.len();
+    (recurs && are_codes(&column.name, &values)).then_some(values)
+}
+
+/// Whether the distinct whole numbers of a column name things, by its name or by their looks.
+pub fn are_codes(name: &str, values: &[f64]) -> bool {
+    COUNTS.contains(&values.len()) && (is_named_like_codes(name) || look_like_codes(values))
 }
 
 /// Years have no gaps, and amounts are mostly round.
 fn look_like_codes(values: &[f64]) -> bool {
     let (low, high) = stats::range(values);
     let round = values.iter().filter(|&value| value % 5.0 == 0.0).count();
-    digits(low) == digits(high) && high - low >= LEAST_MEAN_STEP * values.len() as f64 && 2 * round < values.len()
+    let have_one_length = digits(low) >= LEAST_DIGITS && digits(low) == digits(high);
+    have_one_length && high - low >= LEAST_MEAN_STEP * values.len() as f64 && 2 * round < values.len()
 }
 
 /// None for a number below 1.
@@ -53,7 +59,7 @@ mod tests {
     use super::*;
     use crate::table::{Column, Table};
 
-    fn are_codes(name: &str, value: fn(u32) -> u32) -> bool {
+    fn holds_codes(name: &str, value: fn(u32) -> u32) -> bool {
         let column = Column::numbers(name, (0..400).map(|row| value(row % 50).into()).collect());
         let table = Table::new(vec![column], 400).unwrap();
         let schema = Schema::learn(&table, None, &[], &[]).unwrap();
@@ -62,8 +68,12 @@ mod tests {
 
     #[test]
     fn codes_are_known_by_name_or_by_their_digits() {
-        assert!(["store_id", "StoreID", "ZIP", "zip5", "area code"].iter().all(|name| are_codes(name, |i| i)));
-        assert!(are_codes("x0", |i| 10_001 + 37 * i * i));
-        assert!(!are_codes("paid", |i| i) && !are_codes("year", |i| 1970 + i) && !are_codes("rent", |i| 1000 + 50 * i));
+        assert!(["store_id", "StoreID", "ZIP", "zip5", "area code"].iter().all(|name| holds_codes(name, |i| i)));
+        assert!(holds_codes("x0", |i| 10_001 + 37 * i * i));
+        assert!(
+            !holds_codes("paid", |i| i)
+                && !holds_codes("year", |i| 1970 + i)
+                && !holds_codes("rent", |i| 1000 + 50 * i)
+        );
     }
 }

@@ -40,27 +40,65 @@ impl Real for f64 {
     }
 }
 
+/// One variable's cells in three readings, which share their storage where they agree.
+#[derive(Clone, Debug)]
+struct Readings<T> {
+    raw: Arc<Vec<T>>,
+    numbers: Arc<Vec<T>>,
+    filled: Arc<Vec<T>>,
+}
+
+impl<T: Real> Readings<T> {
+    fn empty(nothing: &Arc<Vec<T>>) -> Self {
+        Self { raw: Arc::clone(nothing), numbers: Arc::clone(nothing), filled: Arc::clone(nothing) }
+    }
+
+    fn new(raw: Arc<Vec<T>>, special_values: &[f64], median: Option<f64>) -> Self {
+        let is_special = |cell: T| special_values.iter().any(|&special| T::of(special) == cell);
+        let numbers = if special_values.is_empty() { Arc::clone(&raw) } else { replaced(&raw, is_special, f64::NAN) };
+        let filled = match median {
+            Some(median) => replaced(&numbers, |cell| cell.into().is_nan(), median),
+            None => Arc::clone(&numbers),
+        };
+        Self { raw, numbers, filled }
+    }
+
+    fn take<U: Real>(&self, rows: &[u32]) -> Readings<U> {
+        let take = |cells: &[T]| {
+            if cells.is_empty() {
+                return Arc::default();
+            }
+            claim::<U>(rows.len());
+            Arc::new(rows.iter().map(|&row| U::of(cells[row as usize].into())).collect::<Vec<U>>())
+        };
+        let raw = take(&self.raw);
+        let numbers = if Arc::ptr_eq(&self.raw, &self.numbers) { Arc::clone(&raw) } else { take(&self.numbers) };
+        let filled = if Arc::ptr_eq(&self.numbers, &self.filled) { Arc::clone(&numbers) } else { take(&self.filled) };
+        Readings { raw, numbers, filled }
+    }
+}
+
+/// The cells with `value` in the place of the chosen ones. It shares the storage where none is chosen.
+fn replaced<T: Real>(cells: &Arc<Vec<T>>, is_chosen: impl Fn(T) -> bool, value: f64) -> Arc<Vec<T>> {
+    if !cells.iter().any(|&cell| is_chosen(cell)) {
+        return Arc::clone(cells);
+    }
+    claim::<T>(cells.len());
+    Arc::new(cells.iter().map(|&cell| if is_chosen(cell) { T::of(value) } else { cell }).collect())
+}
+
 /// Numbers, or for a category its codes, with NaN for a missing cell. Cloning shares the storage.
 #[derive(Clone, Debug)]
 pub struct Data<T = f64> {
-    raw: Vec<Arc<Vec<T>>>,
-    /// Shares `raw`'s storage where nothing is missing.
-    filled: Vec<Arc<Vec<T>>>,
+    variables: Vec<Readings<T>>,
     rows: usize,
 }
 
 impl<T: Real> Data<T> {
     /// Wraps one column for each of the schema's variables; one that no formula will read may be empty.
     pub fn new(raw: Vec<Arc<Vec<T>>>, rows: usize, schema: &Schema) -> Self {
-        let is_nan = |value: T| value.into().is_nan();
-        let fill = |(column, variable): (&Arc<Vec<T>>, &super::Variable)| match variable.median() {
-            Some(median) if column.iter().any(|&value| is_nan(value)) => {
-                claim::<T>(column.len());
-                Arc::new(column.iter().map(|&value| if is_nan(value) { T::of(median) } else { value }).collect())
-            }
-            _ => Arc::clone(column),
-        };
-        Self { filled: raw.iter().zip(&schema.variables).map(fill).collect(), raw, rows }
+        let read = |(raw, id)| Readings::new(raw, schema.special_values(id), schema.variable(id).median());
+        Self { variables: raw.into_iter().zip(schema.ids()).map(read).collect(), rows }
     }
 
     /// The number of rows.
@@ -68,38 +106,42 @@ impl<T: Real> Data<T> {
         self.rows
     }
 
-    /// A variable with NaN where it is missing.
+    /// A variable as it was given: with its special values, and with NaN where it is missing.
     pub fn raw(&self, variable: u32) -> &[T] {
-        &self.raw[variable as usize]
+        &self.variables[variable as usize].raw
     }
 
-    /// A variable with its training median where a number is missing.
+    /// A variable with NaN where it is missing or special.
+    pub fn numbers(&self, variable: u32) -> &[T] {
+        &self.variables[variable as usize].numbers
+    }
+
+    /// A variable with its training median where a number is missing or special.
     pub fn filled(&self, variable: u32) -> &[T] {
-        &self.filled[variable as usize]
+        &self.variables[variable as usize].filled
     }
 
-    /// Whether [`Data::filled`] may differ from [`Data::raw`].
+    /// Whether [`Data::filled`] may differ from [`Data::numbers`].
     pub fn has_gaps(&self, variable: u32) -> bool {
-        !Arc::ptr_eq(&self.raw[variable as usize], &self.filled[variable as usize])
+        let readings = &self.variables[variable as usize];
+        !Arc::ptr_eq(&readings.numbers, &readings.filled)
+    }
+
+    /// Whether some row may hold a special value.
+    pub fn has_special_values(&self, variable: u32) -> bool {
+        let readings = &self.variables[variable as usize];
+        !Arc::ptr_eq(&readings.raw, &readings.numbers)
+    }
+
+    /// Whether a row holds one.
+    #[inline]
+    pub fn is_special(&self, variable: u32, row: usize) -> bool {
+        self.numbers(variable)[row].into().is_nan() && !self.raw(variable)[row].into().is_nan()
     }
 
     /// The given rows, in the given order and in either precision.
     pub fn take<U: Real>(&self, rows: &[u32]) -> Data<U> {
-        let take = |column: &[T]| match column {
-            [] => Arc::default(),
-            _ => {
-                claim::<U>(rows.len());
-                Arc::new(rows.iter().map(|&row| U::of(column[row as usize].into())).collect::<Vec<U>>())
-            }
-        };
-        let raw: Vec<_> = self.raw.iter().map(|column| take(column)).collect();
-        let filled =
-            (0..raw.len())
-                .map(|i| {
-                    if Arc::ptr_eq(&self.raw[i], &self.filled[i]) { Arc::clone(&raw[i]) } else { take(&self.filled[i]) }
-                })
-                .collect();
-        Data { raw, filled, rows: rows.len() }
+        Data { variables: self.variables.iter().map(|readings| readings.take(rows)).collect(), rows: rows.len() }
     }
 
     /// As [`Data::take`], but it shares the storage where `rows` are all rows in order.
@@ -110,16 +152,17 @@ impl<T: Real> Data<T> {
     /// The `kept` variables alone. The others are empty.
     pub fn only(&self, kept: &[bool]) -> Self {
         let nothing = Arc::default();
-        let keep = |columns: &[Arc<Vec<T>>]| {
-            columns.iter().zip(kept).map(|(column, &kept)| Arc::clone(if kept { column } else { &nothing })).collect()
+        let keep = |(readings, &kept): (&Readings<T>, &bool)| match kept {
+            true => readings.clone(),
+            false => Readings::empty(&nothing),
         };
-        Self { raw: keep(&self.raw), filled: keep(&self.filled), rows: self.rows }
+        Self { variables: self.variables.iter().zip(kept).map(keep).collect(), rows: self.rows }
     }
 
     /// The same with [`Data::filled`] of some variables kept between limits.
     pub fn within(mut self, limits: &[(u32, (f64, f64))]) -> Self {
         for &(variable, (low, high)) in limits {
-            let column = &mut self.filled[variable as usize];
+            let column = &mut self.variables[variable as usize].filled;
             claim::<T>(column.len());
             *column = Arc::new(column.iter().map(|&value| T::of(value.into().clamp(low, high))).collect());
         }
@@ -128,6 +171,6 @@ impl<T: Real> Data<T> {
 
     /// The columns as [`Data::new`] takes them.
     pub fn to_columns(&self) -> Vec<Arc<Vec<T>>> {
-        self.raw.clone()
+        self.variables.iter().map(|readings| Arc::clone(&readings.raw)).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::data::{Data, UNSEEN};
 use super::notation::read_time;
+use super::spellings::without;
 use super::{Cells, Column, Kind, MISSING, Notation, Schema, Table, Zone, date_text, match_levels};
 use crate::Result;
 use crate::memory::claim;
@@ -29,7 +30,9 @@ impl Schema {
                         Arc::new(codes.iter().map(code).collect())
                     }
                     (None, Some(part)) => {
-                        Arc::new(column.as_numbers(Kind::Time)?.iter().map(|&time| part.of(time)).collect())
+                        let times =
+                            without(&column.as_numbers(Kind::Time)?, &self.column_of(id).spellings.missing_times);
+                        Arc::new(times.iter().map(|&time| part.of(time)).collect())
                     }
                     (None, None) => column.as_numbers(Kind::Number)?,
                 };
@@ -38,10 +41,10 @@ impl Schema {
         Ok(Data::new(raw, table.rows(), self))
     }
 
-    /// The table's column behind a variable, with any times on the training clock.
+    /// The table's column behind a variable, in the model's spellings and with any times on the training clock.
     pub fn column_in(&self, table: &Table, variable: u32) -> Result<Column> {
         let (info, variable) = (self.column_of(variable), self.variable(variable));
-        let column = table.column(&info.name)?;
+        let column = &info.spellings.apply(table.column(&info.name)?);
         let notation = info.notation.or(self.has_times_of_day(variable.column).then_some(Notation::TimeOfDay));
         match &column.cells {
             _ if info.kind != Kind::Time => Ok(column.clone()),

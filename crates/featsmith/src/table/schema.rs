@@ -1,12 +1,16 @@
 //! What a fit learns about the columns, and how later tables are read by it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::encode::on_clock;
 use super::history::History;
+use super::special::{Ends, special_values};
+use super::spellings::without;
 use super::time::TimePart::*;
 use super::time::{SECONDS_PER_DAY, TimePart};
-use super::{Column, Notation, Table, Zone, level_number, sorted_levels, stats};
+use super::{Column, Notation, Spellings, Table, Zone, level_number, sorted_levels, stats};
 use crate::control::Watch;
 use crate::{Error, Result};
 
@@ -80,6 +84,15 @@ pub struct ColumnInfo {
     /// Set where numbers or text were taken for times, which makes the kind `Time`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notation: Option<Notation>,
+    /// The numbers that stand for something other than an amount, ascending. Each has its own effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub special_values: Vec<f64>,
+    /// Whether the user gave those. Otherwise they were looked for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_special_values_given: bool,
+    /// The cells that stand for a missing one, or for another level.
+    #[serde(default, skip_serializing_if = "Spellings::is_empty")]
+    pub spellings: Spellings,
 }
 
 impl ColumnInfo {
@@ -87,15 +100,31 @@ impl ColumnInfo {
     pub fn is_read(&self) -> bool {
         matches!(self.set_aside, None | Some(SetAside::Exposure | SetAside::Offset))
     }
+
+    /// Counts the gaps among its numbers or times, and gives their variables. The column stands at `position`.
+    fn learn_numbers(&mut self, position: usize, cells: &Arc<Vec<f64>>, weights: Option<&[f64]>) -> Vec<Variable> {
+        let cells = without(cells, &self.spellings.missing_times);
+        self.missing = cells.iter().filter(|cell| cell.is_nan()).count();
+        let variable =
+            |part, values: &[f64]| Variable { column: position, part, domain: number_domain(values, weights) };
+        if self.kind != Kind::Time {
+            return vec![variable(None, &without(&cells, &self.special_values))];
+        }
+        let first = Some(stats::range(&cells).0).filter(|first| first.is_finite()).unwrap_or(0.0);
+        let origin = (first / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY;
+        let of_part =
+            |part: TimePart| variable(Some(part), &cells.iter().map(|&time| part.of(time)).collect::<Vec<_>>());
+        [DaysSince(origin), Month, Weekday, Hour, Yearday, TimeOfDay].map(of_part).into()
+    }
 }
 
 /// The values of a variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Domain {
-    /// A number.
+    /// A number. Its column's special values count in none of these.
     Number {
-        /// What a missing cell reads as.
+        /// What a missing cell or a special value reads as in arithmetic.
         median: f64,
         /// The least and greatest training value.
         range: (f64, f64),
@@ -203,26 +232,57 @@ impl Schema {
                 false => column.clone(),
             };
             let missing = (0..table.rows()).filter(|&row| column.is_missing(row)).count();
-            schema.columns.push(ColumnInfo { name, kind: column.kind(), set_aside, missing, zone, notation });
-            let mut add = |part, domain| schema.variables.push(Variable { column: position, part, domain });
-            if set_aside.is_some() {
-                continue;
-            } else if declared || column.kind() == Kind::Category {
+            let mut info = ColumnInfo {
+                name,
+                kind: column.kind(),
+                set_aside,
+                missing,
+                zone,
+                notation,
+                special_values: Vec::new(),
+                are_special_values_given: false,
+                spellings: Spellings::default(),
+            };
+            if set_aside.is_none() && (declared || info.kind == Kind::Category) {
                 let (codes, levels) = column.as_categories();
-                add(None, Domain::Category { levels: in_search_order(sorted_levels(&codes, &levels)) });
-            } else if column.kind() == Kind::Time {
-                let seconds = column.as_numbers(Kind::Time)?;
-                let first = Some(stats::range(&seconds).0).filter(|first| first.is_finite()).unwrap_or(0.0);
-                let origin = (first / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY;
-                for part in [DaysSince(origin), Month, Weekday, Hour, Yearday, TimeOfDay] {
-                    let values: Vec<f64> = seconds.iter().map(|&time| part.of(time)).collect();
-                    add(Some(part), number_domain(&values, weights));
+                let domain = Domain::Category { levels: in_search_order(sorted_levels(&codes, &levels)) };
+                schema.variables.push(Variable { column: position, part: None, domain });
+            } else if set_aside.is_none() {
+                let cells = column.as_numbers(info.kind)?;
+                match info.kind {
+                    Kind::Number => info.special_values = special_values(&cells),
+                    Kind::Time => info.spellings.missing_times = Ends::of(&cells).stand_in_dates(),
+                    Kind::Boolean | Kind::Category => {}
                 }
-            } else {
-                add(None, number_domain(&column.as_numbers(Kind::Number)?, weights));
+                schema.variables.extend(info.learn_numbers(position, &cells, weights));
             }
+            schema.columns.push(info);
         }
         Ok(schema)
+    }
+
+    /// Learns the variables of a column of numbers or times again, after a change to its special values or spellings.
+    pub(crate) fn learn_again(&mut self, column: usize, table: &Table, weights: Option<&[f64]>) -> Result<()> {
+        let variables = self.variables_of(column);
+        let cells = self.column_in(table, variables.start as u32)?.as_numbers(self.columns[column].kind)?;
+        self.variables.splice(variables, self.columns[column].learn_numbers(column, &cells, weights));
+        Ok(())
+    }
+
+    /// The positions of a column's variables.
+    pub fn variables_of(&self, column: usize) -> std::ops::Range<usize> {
+        let before = |end: usize| self.variables.partition_point(|variable| variable.column < end);
+        before(column)..before(column + 1)
+    }
+
+    /// The special values of a variable, ascending.
+    pub fn special_values(&self, variable: u32) -> &[f64] {
+        &self.column_of(variable).special_values
+    }
+
+    /// Whether a cell of a variable is one of those.
+    pub fn is_special(&self, variable: u32, cell: f64) -> bool {
+        self.special_values(variable).contains(&cell)
     }
 
     /// Whether the column at this position held times of day without a date, which are all on 1970-01-01.
@@ -251,9 +311,10 @@ impl Schema {
         0..self.variables.len() as u32
     }
 
-    /// The variables for which `is_missing` tells rows apart: one for each column with gaps.
+    /// The variables with cells that are no number or level: one for each column with gaps or special values.
     pub fn with_gaps(&self) -> Vec<u32> {
-        let mut variables: Vec<u32> = self.ids().filter(|&id| self.column_of(id).missing > 0).collect();
+        let has_gaps = |&id: &u32| self.column_of(id).missing > 0 || !self.special_values(id).is_empty();
+        let mut variables: Vec<u32> = self.ids().filter(has_gaps).collect();
         variables.dedup_by_key(|id| self.variable(*id).column);
         variables
     }

@@ -42,6 +42,7 @@ impl Literal {
         if let Some(median) = goal.survey.schema.variable(column.axis.variable).median() {
             truths[column.width - 1] = match self.leaf(goal) {
                 Node::Equals(_, value) => median == value,
+                Node::IsSpecial(..) => false,
                 _ => median > 0.0,
             };
         }
@@ -55,9 +56,13 @@ impl Literal {
     }
 
     fn leaf(self, goal: &Goal) -> Node {
-        let Axis { variable, bins } = &goal.columns[self.column].axis;
+        let axis @ Axis { variable, bins, .. } = &goal.columns[self.column].axis;
+        if let Some(special) = axis.special_value(self.position.into()) {
+            return Node::IsSpecial(*variable, special);
+        }
+        let is_flag = |values: &[f64]| values == [0.0, 1.0] && axis.special_values.is_empty();
         match bins {
-            Bins::Values(values) if values[..] == [0.0, 1.0] && self.position == 1 => Node::Var(*variable),
+            Bins::Values(values) if is_flag(values) && self.position == 1 => Node::Var(*variable),
             Bins::Values(values) => Node::Equals(*variable, values[usize::from(self.position)]),
             _ => Node::Equals(*variable, self.position.into()),
         }

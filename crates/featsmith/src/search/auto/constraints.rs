@@ -120,7 +120,7 @@ impl Constraints<'_> {
 }
 
 /// Whether no row is divided by zero or takes the logarithm, root or power of a negative number, and logic reads only
-/// truth values. The guards of those operators are for new rows, and a formula that leans on one misleads its reader.
+/// truth values. What a feature gives where its formula has no finite value is for new rows.
 pub(super) fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
     let mut tape = Tape::default();
     let mut all =

@@ -26,6 +26,10 @@ impl Proposer for ClosedForms {
     fn relatives(&self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
         let form = &of.effect.form;
         let (Shape::Spline(..), [quantity]) = (&form.shape, &form.arguments()[..]) else { return Vec::new() };
+        // A closed form would have no slots for special values.
+        if !quantity.specials(state.schema()).is_empty() {
+            return Vec::new();
+        }
         // A surface holds a part of its side's own effect, and hands that to the curve in the end.
         if state.forms().any(|other| matches!(&other.shape, Shape::Spline(sides, _) if sides.contains(quantity))) {
             return Vec::new();

@@ -39,24 +39,29 @@ fn forms(id: u32, state: &State) -> Vec<(f64, Form)> {
     let indicator = |bin: usize, node: Node| {
         (cells_gain(&[state.residuals.histogram(&binned)[bin]], 1.0), Form::plain(Formula::leaf(node)))
     };
-    let gap = || indicator(binned.size - 1, Node::IsMissing(id));
+    // Where there is no curve or table, each cell that is no number or level may have a rule.
+    let gaps = || {
+        let specials = (binned.listed()..).zip(&binned.specials);
+        let specials = specials.map(|(bin, special)| indicator(bin, Node::IsSpecial(id, special.value)));
+        specials.chain(has_gaps.then(|| indicator(binned.size - 1, Node::IsMissing(id))))
+    };
     match &schema.variable(id).domain {
-        _ if !schema.variable(id).varies() => vec![gap()],
+        _ if !schema.variable(id).varies() => gaps().collect(),
         Domain::Category { .. } if operators.lookup => {
             vec![(table_gain(state.sample.data.raw(id), state), state.effect_of(column))]
         }
         Domain::Category { .. } => {
             let level = |(bin, &code): (usize, &u32)| indicator(bin, Node::Equals(id, code.into()));
-            binned.levels.iter().enumerate().map(level).chain(has_gaps.then(gap)).collect()
+            binned.levels.iter().enumerate().map(level).chain(gaps()).collect()
         }
         Domain::Number { values, .. } => {
             let (gain, curve) = (state.residuals.gain(&binned), state.effect_of(column.clone()));
             let is_elapsed = schema.variable(id).is_elapsed();
             let may_bend = curve.factor.is_none() && state.plan.constraints.max_complexity > 1 && !is_elapsed;
-            let bends = (values.len() != 2 || has_gaps) && may_bend;
+            let bends = (values.len() != 2 || has_gaps || !binned.specials.is_empty()) && may_bend;
             let mut forms = match bends {
                 true => vec![(gain, curve)],
-                false => [(gain, Form::plain(column))].into_iter().chain(has_gaps.then(gap)).collect(),
+                false => [(gain, Form::plain(column))].into_iter().chain(gaps()).collect(),
             };
             if let Some(axis) = state.plan.codes.iter().find(|axis| axis.variable == id && operators.lookup) {
                 let (locate, cells) = (axis.locator(), state.sample.data.raw(id));

@@ -4,13 +4,15 @@ use std::sync::{Arc, OnceLock};
 
 use crate::effect::Additive;
 use crate::eval::{Tape, in_bins};
-use crate::formula::Formula;
+use crate::formula::{Formula, Special};
 use crate::table::{Data, Schema, stats};
 use crate::threads::Memo;
 
 /// The bins of a quantity, and of a column that a rule may cut.
 const BINS: usize = 16;
 const RULE_BINS: usize = 64;
+/// The most special values of a quantity that have a bin each.
+const SPECIAL_BINS: usize = 32;
 /// The rows for each bin that place the edges.
 const ROWS_PER_EDGE: usize = 12;
 /// A bin's prior counts for this many rows.
@@ -18,7 +20,7 @@ const PRIOR_ROWS: f64 = 4.0;
 /// The bytes of bins that are remembered.
 const MEMORY: usize = 1 << 25;
 
-/// Each row's bin. The last bin is for a missing cell, or a level that has no bin of its own.
+/// Each row's bin. The last bin is for a missing cell, or a level or special value that has no bin of its own.
 pub(in crate::search::auto) struct Binned {
     pub codes: Vec<u8>,
     pub size: usize,
@@ -26,6 +28,8 @@ pub(in crate::search::auto) struct Binned {
     pub edges: Vec<f64>,
     /// Of a category: the level in each bin.
     pub levels: Vec<u32>,
+    /// The special values in the bins before the last.
+    pub specials: Vec<Special>,
 }
 
 impl Binned {
@@ -41,7 +45,26 @@ impl Binned {
         edges.dedup();
         let (size, mut codes) = (edges.len() + 2, vec![0; values.len()]);
         in_bins(&edges, values, &mut codes, |value, bin| if value.is_finite() { bin as u8 } else { size as u8 - 1 });
-        Self { codes, size, edges, levels: Vec::new() }
+        Self { codes, size, edges, levels: Vec::new(), specials: Vec::new() }
+    }
+
+    /// Moves the rows of special values out of the last bin, into bins of their own.
+    fn with_specials(mut self, mut specials: Vec<Special>, data: &Data) -> Self {
+        if specials.is_empty() {
+            return self;
+        }
+        specials.truncate(SPECIAL_BINS);
+        let last = self.size as u8 - 1;
+        for (row, code) in self.codes.iter_mut().enumerate().filter(|(_, code)| **code == last) {
+            let held = specials.iter().position(|special| data.raw(special.variable)[row] == special.value);
+            *code += held.unwrap_or(specials.len()) as u8;
+        }
+        Self { size: self.size + specials.len(), specials, ..self }
+    }
+
+    /// The number of bins that hold numbers or levels.
+    pub fn listed(&self) -> usize {
+        self.size - 1 - self.specials.len()
     }
 
     fn of_levels(values: &[f64], count: usize, bins: usize) -> Self {
@@ -54,20 +77,21 @@ impl Binned {
         levels.iter().enumerate().for_each(|(at, &level)| bin[level as usize] = at as u8);
         let codes =
             values.iter().map(|&code| if code >= 0.0 { bin[code as usize] } else { levels.len() as u8 }).collect();
-        Self { codes, size: levels.len() + 1, edges: Vec::new(), levels }
+        Self { codes, size: levels.len() + 1, edges: Vec::new(), levels, specials: Vec::new() }
     }
 
-    /// For each bin, its place among at most `most` runs of neighbours. Levels and the last bin stay apart.
+    /// For each bin, its place among at most `most` runs of neighbours. All but the bins of numbers stay apart.
     fn merged(&self, most: usize) -> Vec<usize> {
-        let (own, runs) = (self.size - 1, if self.levels.is_empty() { most.min(self.size - 1) } else { self.size - 1 });
-        (0..own).map(|bin| bin * runs / own).chain([runs]).collect()
+        let listed = self.listed();
+        let runs = if self.levels.is_empty() { most.min(listed) } else { listed };
+        (0..listed).map(|bin| bin * runs / listed).chain(runs..runs + self.size - listed).collect()
     }
 
-    /// Each bin's rank from −1 to 1, and 0 for the last and for levels.
+    /// The rank from −1 to 1 of each bin of numbers, and 0 for the others.
     fn ranks(&self) -> Vec<f64> {
-        let rank =
-            |bin: usize| if self.levels.is_empty() { (2 * bin + 1) as f64 / (self.size - 1) as f64 - 1.0 } else { 0.0 };
-        (0..self.size - 1).map(rank).chain([0.0]).collect()
+        let ranked = if self.levels.is_empty() { self.listed() } else { 0 };
+        let rank = |bin: usize| if bin < ranked { (2 * bin + 1) as f64 / ranked as f64 - 1.0 } else { 0.0 };
+        (0..self.size).map(rank).collect()
     }
 }
 
@@ -93,17 +117,23 @@ impl Screen {
             let values = Tape::default().quantity(argument, &self.data, 0..self.data.rows());
             Arc::new(match argument.numbers().next().and_then(|id| schema.variable(id).levels()) {
                 Some(levels) => Binned::of_levels(&values, levels.len(), 2 * BINS),
-                None => Binned::of_numbers(&values, BINS),
+                None => Binned::of_numbers(&values, BINS).with_specials(argument.specials(schema), &self.data),
             })
         };
         self.quantities.limited(MEMORY / self.data.rows().max(1)).get(argument.fingerprint(), make)
     }
 
-    /// Finer bins of a column as a condition reads it, with its median where it is missing.
+    /// Finer bins of a column as a condition reads it, with its median where it is missing. A number's last bin holds
+    /// its special values, which pass no condition.
     pub fn rule_bins(&self, variable: u32, schema: &Schema) -> &Binned {
         self.for_rules[variable as usize].get_or_init(|| match schema.variable(variable).levels() {
             Some(levels) => Binned::of_levels(self.data.raw(variable), levels.len(), RULE_BINS),
-            None => Binned::of_numbers(self.data.filled(variable), RULE_BINS),
+            None => {
+                let cell =
+                    |(row, &cell): (usize, &f64)| if self.data.is_special(variable, row) { f64::NAN } else { cell };
+                let cells: Vec<f64> = self.data.filled(variable).iter().enumerate().map(cell).collect();
+                Binned::of_numbers(&cells, RULE_BINS)
+            }
         })
     }
 }

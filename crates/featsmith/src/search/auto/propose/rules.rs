@@ -77,7 +77,8 @@ impl<'a> Grower<'a> {
     fn test_of_bins(&self, Condition { variable, bin, is_negated }: Condition) -> (&[u8], impl Fn(u8) -> bool) {
         let binned = self.state.screen.rule_bins(variable, self.state.schema());
         let (first, last) = if binned.levels.is_empty() { (bin + 1, u8::MAX) } else { (bin, bin) };
-        (&binned.codes, move |code: u8| ((first <= code) & (code <= last)) != is_negated)
+        let special = if binned.levels.is_empty() { binned.size as u8 - 1 } else { u8::MAX };
+        (&binned.codes, move |code: u8| (((first <= code) & (code <= last)) != is_negated) & (code != special))
     }
 
     /// The weight of the rows on which one condition holds.
@@ -109,7 +110,10 @@ impl<'a> Grower<'a> {
                     tally(binned.size, rows.iter().map(|&row| binned.codes[row as usize]).zip(own.iter().copied()))
                 }
             };
-            let whole = sums.iter().copied().fold([0.0; 2], plus);
+            // The rows of a number's last bin pass neither a condition nor its reverse.
+            let compared = binned.size - usize::from(binned.levels.is_empty());
+            let whole = sums[..compared].iter().copied().fold([0.0; 2], plus);
+            let all = all - totals[compared..].iter().map(|total| total[1]).sum::<f32>();
             let (mut holding, mut overall) = (whole, all);
             for bin in 0..binned.size - 1 {
                 (holding, overall) = match binned.levels.is_empty() {
@@ -195,7 +199,8 @@ impl<'a> Grower<'a> {
         let sign = if condition.is_negated { -1.0 } else { 1.0 };
         let edge = f64::from(condition.bin) + 0.5;
         let (mut near, mut total, mut beyond) = (Vec::new(), [0.0; 2], f64::NEG_INFINITY);
-        for row in self.rows(others).into_iter().map(|row| row as usize) {
+        let rows = self.rows(others).into_iter().map(|row| row as usize);
+        for row in rows.filter(|&row| !self.state.screen.data.is_special(condition.variable, row)) {
             match sign * (f64::from(codes[row]) - edge) {
                 inward if inward > 2.0 => total = plus(total, residuals[row]),
                 inward if inward > -2.0 => near.push((sign * values[row], residuals[row])),

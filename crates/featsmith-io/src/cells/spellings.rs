@@ -1,0 +1,42 @@
+//! Records the cells of a training file that were not read as they stand, so that a model reads them alike anywhere.
+
+use std::collections::BTreeSet;
+
+use featsmith::table::{Kind, Schema, Spellings};
+
+use super::words::Gaps;
+use crate::Cell;
+
+/// The words that stood for a missing value in one column of numbers, Booleans or dates.
+#[derive(Clone, Default)]
+pub struct MissingWords(BTreeSet<String>);
+
+impl MissingWords {
+    /// Hears that a cell was read as `value`.
+    #[inline]
+    pub fn note(&mut self, cell: Cell, value: f64) {
+        if let (true, Cell::Text(text)) = (value.is_nan(), cell)
+            && !text.is_empty()
+            && !self.0.contains(text)
+            && text.trim().parse::<f64>().is_err()
+        {
+            self.0.insert(text.to_owned());
+        }
+    }
+
+    pub fn into_spellings(self) -> Spellings {
+        Spellings { missing_words: self.0, ..Spellings::default() }
+    }
+}
+
+/// Gives the input columns of a schema what was `found` in each, and the user's numbers for a missing value.
+pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, gaps: &Gaps) {
+    let inputs = schema.own_columns().len();
+    for column in schema.columns[..inputs].iter_mut().filter(|column| column.set_aside.is_none()) {
+        let mut spellings = found(&column.name).unwrap_or_default();
+        if column.kind == Kind::Number || column.notation.is_some() {
+            spellings.missing_numbers = gaps.codes().to_vec();
+        }
+        column.spellings.extend(spellings);
+    }
+}

@@ -1,0 +1,64 @@
+//! Protected operators, which give a number where plain ones do not, as in genetic programming. They print as the plain
+//! ones do.
+
+use super::{Formula, Node, Op};
+
+/// Each operator that is not defined everywhere, and its protected form.
+const PAIRS: [(Op, Op); 4] = [
+    (Op::Div, Op::ProtectedDiv),
+    (Op::Sqrt, Op::ProtectedSqrt),
+    (Op::Pow, Op::ProtectedPow),
+    (Op::Log, Op::ProtectedLog),
+];
+
+impl Op {
+    /// Its protected form, or itself if it has none.
+    #[inline]
+    pub fn protected(self) -> Self {
+        PAIRS.iter().find(|pair| pair.0 == self).map_or(self, |pair| pair.1)
+    }
+
+    /// The operator that it protects, or else itself.
+    pub fn plain(self) -> Self {
+        PAIRS.iter().find(|pair| pair.1 == self).map_or(self, |pair| pair.0)
+    }
+
+    /// Whether it is the protected form of another.
+    pub fn is_protected(self) -> bool {
+        self.plain() != self
+    }
+}
+
+impl Formula {
+    /// The same with every operator protected.
+    pub fn protected(&self) -> Self {
+        let protect = |node: &Node| if let Node::Op(op) = node { Node::Op(op.protected()) } else { node.clone() };
+        Self(self.0.iter().map(protect).collect())
+    }
+
+    /// The same with plain operators wherever they give the same `values`.
+    pub fn protected_where_needed(&self, mut values: impl FnMut(&Self) -> Vec<f64>) -> Self {
+        let mut formula = self.clone();
+        for (position, node) in self.0.iter().enumerate() {
+            let Node::Op(op) = *node else { continue };
+            if !op.is_protected() {
+                continue;
+            }
+            let protected = values(&formula.subtree(position));
+            formula.set(position, Node::Op(op.plain()));
+            if values(&formula.subtree(position)) != protected {
+                formula.set(position, node.clone());
+            }
+        }
+        formula
+    }
+
+    /// Whether it has a protected operator, in its curves and surfaces too.
+    pub fn is_protected(&self) -> bool {
+        self.0.iter().any(|node| match node {
+            Node::Op(op) => op.is_protected(),
+            Node::Spline(spline) => spline.sides.iter().any(|side| side.argument().is_protected()),
+            _ => false,
+        })
+    }
+}
