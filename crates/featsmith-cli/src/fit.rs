@@ -202,10 +202,11 @@ fn search(
     let training =
         Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
     let hooks = Hooks { observer: Some(&observer), ..Hooks::default() };
-    let fit = match job.edit {
+    let mut fit = match job.edit {
         Some((_, edit)) => search::refit(edit, training, options, hooks)?,
         None => search::fit(training, options, hooks)?,
     };
+    learned.record_spellings(&mut fit.model.schema);
     let mut reading = learned.reading();
     job.design.remember(roles, &mut reading);
     Ok(Model { reading, ..fit.model })

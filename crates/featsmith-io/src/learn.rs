@@ -1,17 +1,18 @@
 //! Reads a table for a fit. A first pass surveys every cell and keeps the plain numbers; a second, if any column
 //! needs it, reads the rest in the spelling that the survey found.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use featsmith::model::Note;
 use featsmith::model::describe::counted;
-use featsmith::table::{Cells, Column, Kind, Table};
+use featsmith::table::{Cells, Column, Kind, Schema, Spellings, Table};
 
 use crate::cells;
 use crate::cells::codes::repeats_long_numbers;
 use crate::cells::levels::{Levels, Rules};
+use crate::cells::spellings::{self, MissingWords};
 use crate::cells::survey::{Doubt, Hints, Tally, agreed};
 use crate::cells::words::Gaps;
 use crate::frame::Wanted;
@@ -71,12 +72,18 @@ pub struct Learned {
     name: PathBuf,
     places: Vec<Place>,
     memory: Memory,
+    spellings: HashMap<String, Spellings>,
 }
 
 impl Learned {
     /// What a model should remember, for `Model::reading`.
     pub fn reading(&self) -> serde_json::Value {
         self.memory.to_value()
+    }
+
+    /// Tells a model's schema which cells stood for a gap or for another level.
+    pub fn record_spellings(&self, schema: &mut Schema) {
+        spellings::record(schema, |name| self.spellings.get(name).cloned(), &Gaps::new(&self.memory.missing));
     }
 
     /// How a column is spelled, in words; empty if plainly.
@@ -135,22 +142,27 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
     let weight = reader.headings.iter().find(|heading| Some(&heading.name) == roles.weight.as_ref());
     let pass = Pass { weight: weight.map(|heading| heading.position), gaps: &gaps, progress };
 
-    let (tallies, plain, places) = pass.survey(&mut reader)?;
+    let mut words = vec![MissingWords::default(); names.len()];
+    let (tallies, plain, places) = pass.survey(&mut reader, &mut words)?;
     let mut notes = std::mem::take(&mut reader.notes);
     let mut plans = plan(&reader, settings, roles, &tallies, plain, &mut notes)?;
     if plans.iter().any(|plan| !matches!(plan.store, Store::Complete(_))) {
         let mut again = Reader::open(source, settings, &Memory::default(), &wanted, false)?;
-        pass.convert(&mut again, &mut plans, places.len(), roles)?;
+        pass.convert(&mut again, &mut plans, &mut words, places.len(), roles)?;
     }
 
     let memory = remember(&reader, settings, roles, &plans, &tallies);
     let mut columns = Vec::new();
+    let mut spellings: HashMap<_, _> =
+        names.iter().cloned().zip(words.into_iter().map(MissingWords::into_spellings)).collect();
     for ((name, plan), heading) in names.into_iter().zip(plans).zip(&reader.headings) {
         let cells = match (plan.store, plan.kind) {
             (Store::Levels(levels, _), _) => {
                 let is_target = Some(&name) == roles.target.as_ref();
                 let (keep_case, has_nulls) = (settings.keep_case, reader.layout.has_nulls());
-                let (cells, note) = levels.merged(&name, Rules { gaps: &gaps, keep_case, is_target, has_nulls });
+                let (cells, others, note) =
+                    levels.merged(&name, Rules { gaps: &gaps, keep_case, is_target, has_nulls });
+                spellings.insert(name.clone(), others);
                 notes.extend(note.filter(|_| !roles.ignore.contains(&name)));
                 cells
             }
@@ -168,7 +180,8 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
         columns.push(Column { name, cells });
     }
     let table = Table::new(columns, places.len()).map_err(|error| reader.error(error))?;
-    let mut learned = Learned { table, layout: reader.layout, notes, name: source.name().to_owned(), places, memory };
+    let mut learned =
+        Learned { table, layout: reader.layout, notes, name: source.name().to_owned(), places, memory, spellings };
     if let Some(target) = roles.target.as_ref().filter(|_| roles.time.is_none()) {
         drop_rows_without(target, &mut learned)?;
     }
@@ -216,7 +229,7 @@ impl Pass<'_> {
         Ok(None)
     }
 
-    fn survey(&self, reader: &mut Reader) -> Result<(Vec<Tally>, Vec<Plain>, Vec<Place>)> {
+    fn survey(&self, reader: &mut Reader, words: &mut [MissingWords]) -> Result<(Vec<Tally>, Vec<Plain>, Vec<Place>)> {
         let width = reader.headings.len();
         let (mut tallies, mut plain) = (vec![Tally::default(); width], vec![Some(Vec::new()); width]);
         let mut places = Vec::new();
@@ -231,9 +244,14 @@ impl Pass<'_> {
                 return Err(too_large(reader, &format!("the limit of {}", counted(limits::CELLS, "cell"))));
             }
             places.push(row.place);
-            for ((heading, tally), kept) in reader.headings.iter().zip(&mut tallies).zip(&mut plain) {
+            for (((heading, tally), kept), words) in
+                reader.headings.iter().zip(&mut tallies).zip(&mut plain).zip(&mut *words)
+            {
                 match (tally.add(row.get(heading.position), row.place, self.gaps), kept.as_mut()) {
-                    (Some(value), Some(values)) => values.push(value),
+                    (Some(value), Some(values)) => {
+                        words.note(row.get(heading.position), value);
+                        values.push(value);
+                    }
                     _ => *kept = None,
                 }
             }
@@ -246,7 +264,14 @@ impl Pass<'_> {
         Ok((tallies, plain, places))
     }
 
-    fn convert(&self, reader: &mut Reader, plans: &mut [Plan], rows: usize, roles: &Roles) -> Result<()> {
+    fn convert(
+        &self,
+        reader: &mut Reader,
+        plans: &mut [Plan],
+        words: &mut [MissingWords],
+        rows: usize,
+        roles: &Roles,
+    ) -> Result<()> {
         let open: Vec<usize> = (0..plans.len()).filter(|&i| !matches!(plans[i].store, Store::Complete(_))).collect();
         let reserved = plans.iter_mut().all(|plan| match &mut plan.store {
             Store::Values(values) => values.try_reserve_exact(rows).is_ok(),
@@ -277,10 +302,12 @@ impl Pass<'_> {
                                 _ => format!("; if the column holds categories, pass --categorical {name:?}"),
                             };
                             reader.fault(row.place, name, &(problem + &hint))
-                        })?)
+                        })?);
+                        words[column].note(cell, values[values.len() - 1]);
                     }
                     Store::Levels(levels, distinct) => {
                         let text = cell.trimmed().text();
+                        levels.note_padding(cell);
                         *distinct += usize::from(levels.push(&text) && !self.gaps.among_levels(&text));
                         if *distinct <= limits::LEVELS {
                             continue;

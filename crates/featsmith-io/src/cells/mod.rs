@@ -5,6 +5,7 @@ pub mod date;
 pub mod duration;
 pub mod levels;
 pub mod number;
+pub mod spellings;
 pub mod survey;
 mod units;
 pub mod words;

@@ -4,14 +4,13 @@
 mod copies;
 mod kinds;
 mod leaks;
-mod missing_codes;
+mod special_values;
 mod wild_targets;
 
 use rayon::prelude::*;
 
 pub use self::copies::Copies;
 pub use self::leaks::leaks;
-use self::missing_codes::MissingCodes;
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
@@ -33,10 +32,7 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
     let is_number = |id: u32| schema.variable(id).levels().is_none() && schema.past_of(id).is_none();
     let numbers = || schema.ids().into_par_iter().filter(|&id| is_number(id) && !watch.stopped());
-    let missing_codes = |id: u32| {
-        Some((schema.column_of(id).name.as_str(), MissingCodes::find(data.raw(id), schema.variable(id).part)?))
-    };
-    let mut notes = missing_codes::of_inputs(&numbers().filter_map(missing_codes).collect::<Vec<_>>());
+    let mut notes = special_values::of_inputs(schema);
     notes.extend(copies.map(Copies::note));
     let disguised: Vec<Note> = numbers().filter_map(|id| kinds::of_numbers(schema, data, id)).collect();
     notes.extend(disguised.into_iter().take(MOST_NAMED));
@@ -49,8 +45,8 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
 pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
     let read = || target.take(rows).as_numbers(Kind::Number).ok();
     let Some(values) = (target.kind() == Kind::Number).then(read).flatten() else { return Vec::new() };
-    let finding = match MissingCodes::find(&values, None) {
-        Some(codes) => Some(codes.of_target(&target.name)),
+    let finding = match special_values::of_target(&target.name, &values) {
+        Some(warning) => Some(warning),
         None if model.target.classes.is_empty() => wild_targets::find(model, table, &values, rows, numbers_rows),
         None => None,
     };

@@ -3,6 +3,7 @@
 mod additive;
 mod basis;
 mod cells;
+mod companions;
 mod curvature;
 mod errors;
 mod export;
@@ -26,6 +27,7 @@ mod tests;
 
 pub use self::additive::Additive;
 pub use self::cells::{CellSum, CellSums, MOST_KEYS, Prior};
+pub use self::companions::special_rules;
 pub use self::errors::{Given, standard_errors};
 pub use self::export::{Part, absorb, parts};
 pub use self::form::{Form, Grain, Shape};

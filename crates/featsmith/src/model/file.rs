@@ -5,6 +5,7 @@
 mod flaws;
 mod from_1;
 mod from_2;
+mod guards;
 mod sign_off_from_2;
 
 use std::fmt::Display;

@@ -42,7 +42,9 @@ impl Model {
         };
         let is_long = rows.rows() + earlier.map_or(0, Table::rows) >= ROWS_FOR_THREADS;
         let control = Control::new(if is_long { threads } else { Some(1) }, None, None)?;
-        let Recalled { columns, lacking } = control.parallel(|| history.recall(&variables, rows, earlier))?;
+        let (tidy, earlier) =
+            (self.schema.respelled(rows)?, earlier.map(|table| self.schema.respelled(table)).transpose()?);
+        let Recalled { columns, lacking } = control.parallel(|| history.recall(&variables, &tidy, earlier.as_ref()))?;
         Ok((rows.with(columns)?, lacking))
     }
 

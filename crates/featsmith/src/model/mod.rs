@@ -20,6 +20,7 @@ mod reasons;
 mod representation;
 mod shares;
 mod spline_text;
+mod stand_ins;
 mod substitutes;
 mod widening;
 
@@ -40,6 +41,7 @@ use self::plots::Plots;
 pub use self::reasons::{Reasons, Toward};
 pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
 pub use self::shares::Joint;
+pub use self::stand_ins::StandIn;
 pub(crate) use self::substitutes::{Substitute, commonest_levels};
 pub use self::widening::{Growth, UnknownCell, Widening};
 use crate::control::Watch;

@@ -95,7 +95,7 @@ impl Oddities {
     pub(super) fn new(model: &Model, usual: &[Usual], data: &Data, rows: Range<usize>, clamped: &[bool]) -> Self {
         let mut unexplained = clamped.to_vec();
         let strays = |usual: &Usual| {
-            let cells = &data.raw(usual.id)[rows.clone()];
+            let cells = &data.numbers(usual.id)[rows.clone()];
             let count = |is_new: &dyn Fn(f64) -> bool| cells.iter().filter(|&&cell| is_new(cell)).count();
             let unseen = match (usual.codes, model.schema.variable(usual.id).levels()) {
                 (Some(codes), _) => count(&|cell| {
@@ -104,7 +104,8 @@ impl Oddities {
                 (None, Some(_)) => count(&|cell| cell == UNSEEN),
                 (None, None) => 0,
             };
-            let empty = if usual.had_few_gaps { count(&f64::is_nan) } else { 0 };
+            let gaps = data.raw(usual.id)[rows.clone()].iter().filter(|cell| cell.is_nan());
+            let empty = if usual.had_few_gaps { gaps.count() } else { 0 };
             let mut strays = Strays { empty, unseen, ..Strays::default() };
             let Some((low, high)) = usual.limits else { return strays };
             for (row, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell < low || **cell > high) {

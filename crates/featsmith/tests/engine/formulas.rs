@@ -32,7 +32,9 @@ fn formulas_mean_what_they_say() {
         ("2 + 3 * 4 - 6 / 3", 12.0),
         ("-2^2", -4.0),
         ("(-2)^5 + 2**-1", -31.5),
-        ("1 / 0 + log(0) + sqrt(-4) + pow(-8, 2)", 66.0),
+        ("1 / 0 - log(0) + pow(0, -1)", f64::INFINITY),
+        ("pow(-8, 2) + pow(-2, 3)", 56.0),
+        ("sqrt(-4)", f64::NAN),
         ("hinge(-1) + step(0) + sigmoid(0) + bump(0)", 1.5),
         ("count(1, 0, 2) + parity(1, 1, 1) + (2 <= 2)", 4.0),
         (r#"days(when, "2023-01-01") - days(when, "2023-02-01")"#, 31.0),
@@ -85,7 +87,7 @@ fn each_operator_in_f32_is_near_the_scalar_one() {
     for op in Op::ALL.iter().cycle().take(20 * Op::ALL.len()) {
         let formula = formula(1, &[*op], true, &mut rng);
         for (row, value) in tape.column(&formula, &narrow).into_iter().enumerate().step_by(7) {
-            let exact = scalar::value(&formula, &data, row);
+            let exact = scalar::value(&formula.protected(), &data, row);
             assert!(exact.abs() > 1e37 || is_close(exact, value.into(), 1e-4), "{} on {row}", formula.text(&schema));
         }
     }
@@ -102,7 +104,7 @@ fn simplifying_keeps_the_values_and_never_lengthens() {
         let simple = formula.simplified();
         assert!(simple.size() <= formula.size() && simple.fits(&schema));
         shortened += usize::from(simple.size() < formula.size());
-        if agreement(&tape.column(&formula, &data), &tape.column(&simple, &data), 1e-7) < 0.97 {
+        if agreement(&tape.column(&formula.protected(), &data), &tape.column(&simple.protected(), &data), 1e-7) < 0.97 {
             differing.push(format!("{}  →  {}", formula.text(&schema), simple.text(&schema)));
         }
     }

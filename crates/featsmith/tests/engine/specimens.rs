@@ -10,7 +10,10 @@ use rand::seq::IndexedRandom;
 
 pub const LEVELS: [&str; 4] = ["plain", "say \"hi\"", "back\\slash\n", "温度"];
 
-/// Numbers with zeros, negatives and gaps; a category; and a time.
+/// The special value of the fourth column.
+const CODE: f64 = -999.0;
+
+/// Numbers with zeros, negatives, a special value and gaps; a category; and a time.
 pub fn table(rows: usize, rng: &mut Rng) -> Table {
     let mut number = |name: &str, make: fn(&mut Rng) -> f64| {
         Column::numbers(name, (0..rows).map(|_| if rng.random_bool(0.05) { f64::NAN } else { make(rng) }).collect())
@@ -19,7 +22,7 @@ pub fn table(rows: usize, rng: &mut Rng) -> Table {
         number("a", normal),
         number("a-b", |rng| f64::from(rng.random_range(-2..3))),
         number("log", |rng| 1.0 + rng.random::<f64>()),
-        number("rate `%`", |rng| 3.0 * normal(rng)),
+        number("rate `%`", |rng| if rng.random_bool(0.05) { CODE } else { 3.0 * normal(rng) }),
     ];
     let level = |rng: &mut Rng| LEVELS.choose(rng).filter(|_| rng.random_bool(0.95));
     columns.push(Column::categories("kind of", (0..rows).map(|_| level(rng)).collect::<Vec<_>>()));
@@ -37,10 +40,11 @@ pub fn encoded() -> (Schema, Data) {
 }
 
 fn lookup(rng: &mut Rng) -> Formula {
+    let axis = |variable, bins| Axis { variable, bins, special_values: Vec::new(), is_exact: false };
     let axes = vec![
-        Axis { variable: 0, bins: Bins::Edges(vec![-0.5, 0.25]) },
-        Axis { variable: 1, bins: Bins::Values(vec![-2.0, 0.0, 1.0]) },
-        Axis { variable: 4, bins: Bins::Levels(4) },
+        Axis { special_values: vec![CODE], ..axis(3, Bins::Edges(vec![-0.5, 0.25])) },
+        Axis { is_exact: rng.random(), ..axis(1, Bins::Values(vec![-2.0, 0.0, 1.0])) },
+        axis(4, Bins::Levels(4)),
     ];
     let keys = (0..Lookup::key_count(&axes).unwrap()).filter(|key| key % 3 != 0);
     let cells = keys.map(|key| Cell { key, value: normal(rng), rows: 1 }).collect();
@@ -63,6 +67,7 @@ pub fn formula(depth: usize, ops: &[Op], with_lookups: bool, rng: &mut Rng) -> F
     match rng.random_range(0..14) {
         0 => Formula::constant(*[-1.0, 0.0, 1.0, 2.0, 3.0, 0.5, -3.0].choose(rng).unwrap()),
         1..4 => Formula::constant(normal(rng)),
+        4 if rng.random_bool(0.3) => Formula::leaf(Node::IsSpecial(3, CODE)),
         4 => Formula::leaf(Node::IsMissing(rng.random_range(0..6))),
         5 => Formula::leaf(Node::Equals(4, f64::from(rng.random_range(0..4)))),
         6 => Formula::leaf(Node::Equals(*[1, 7].choose(rng).unwrap(), f64::from(rng.random_range(-2..3)))),

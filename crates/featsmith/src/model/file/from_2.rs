@@ -9,6 +9,7 @@ pub(super) fn upgrade(file: &mut Object) {
     record_what_came_with_the_rows(file);
     sign_off_from_2::keep_the_offsets_class(file);
     sign_off_from_2::find_commonest_levels(file);
+    super::guards::state_guards(file);
 }
 
 /// The score by the fit's own metric had keys of its own, and `scores` could be empty.

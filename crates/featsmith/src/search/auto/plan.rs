@@ -3,7 +3,7 @@
 use super::config::{Config, Student};
 use super::constraints::{Constraints, Rules};
 use super::dates;
-use crate::effect::{Form, Shape, with_statistics};
+use crate::effect::{Form, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
@@ -57,6 +57,10 @@ impl<'a> Plan<'a> {
                 *has_it |= classes.is_none_or(|classes| classes.contains(&problem.target_info.classes[output]));
             }
         }
+        let inherited = settings.inherited.as_ref().map_or(0, |inherited| inherited.classes.len());
+        let new = settings.fixed_features.iter().skip(inherited).map(read).collect::<Result<Vec<_>>>()?;
+        fixed.extend(special_rules(&new, &fixed, schema, data));
+        fixed_in.resize(fixed.len(), vec![true; outputs]);
         // Each of several classes has its own values of a fixed curve, and so a feature of its own.
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
         let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
@@ -72,7 +76,7 @@ impl<'a> Plan<'a> {
             .ids()
             .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
             .collect();
-        let axis = |variable| Some(Axis { variable, bins: Bins::Values(whole_codes(schema, data, variable)?) });
+        let axis = |variable| Some(Axis::new(variable, Bins::Values(whole_codes(schema, data, variable)?), schema));
         let codes = schema.ids().filter_map(axis).collect();
         let (initial, effort) = (settings.initial_features.iter().map(read).collect::<Result<_>>()?, settings.effort);
         Ok(Self {

@@ -92,7 +92,7 @@ impl<'a> Price<'a> {
             Node::Op(_) => OPERATOR,
             Node::Const(_) if matches!(nodes[..position].last(), Some(Node::Var(id)) if self.is_code(*id)) => LEVEL,
             Node::Const(_) => self.config.constant,
-            Node::Equals(..) => LEVEL,
+            Node::IsSpecial(..) | Node::Equals(..) => LEVEL,
             Node::Lookup(table) if table.kind == LookupKind::Rule => crate::lookup::code_length(table, 1),
             _ => 0.0,
         };

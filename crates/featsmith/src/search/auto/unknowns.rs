@@ -51,7 +51,7 @@ pub(super) fn unknowns(model: &Model) -> Vec<Unknown> {
     let of_codes: BTreeMap<u32, &Axis> = of_codes.map(|axis| (axis.variable, axis)).collect();
     for variable in variables {
         if let Some(levels) = schema.variable(variable).levels() {
-            unknowns.push(Unknown::new_value(Axis { variable, bins: Bins::Levels(levels.len() as u32) }, UNSEEN));
+            unknowns.push(Unknown::new_value(Axis::new(variable, Bins::Levels(levels.len() as u32), schema), UNSEEN));
         } else if let Some(&axis) = of_codes.get(&variable) {
             let new_code = model.usual_value(variable).next_up();
             if axis.locator()(new_code).is_none() {

@@ -53,15 +53,16 @@ impl Units {
                 *median = (*median - shift) * factor;
             }
             let values = problem.data.raw(id);
-            columns.push(Arc::new(rows.iter().map(|&row| ((values[row as usize] - shift) * factor) as f32).collect()));
+            let scaled = |cell: f64| if problem.schema.is_special(id, cell) { cell } else { (cell - shift) * factor };
+            columns.push(Arc::new(rows.iter().map(|&row| scaled(values[row as usize]) as f32).collect()));
         }
         Data::new(columns, rows.len(), &schema)
     }
 
-    /// The same formula on columns in the user's units.
+    /// The same formula on columns in the user's units, with its operators protected as in the search.
     pub fn written_out(&self, formula: &Formula) -> Formula {
         formula.fold(|node, arguments| match node {
-            Node::Op(op) => Formula::call(*op, arguments),
+            Node::Op(op) => Formula::call(op.protected(), arguments),
             Node::Var(id) => {
                 let ((shift, factor), mut column) = (self.0[*id as usize], Formula::variable(*id));
                 if shift != 0.0 {
@@ -75,11 +76,13 @@ impl Units {
 
     /// The shortest way to write a feature in the user's units that leaves it the same on `data`, up to the scale and
     /// offset that a learner fits anyway. So `log(0.01 * tax)` becomes `log(tax)`, and `log(exp(age))` becomes `age`.
+    /// An operator stays protected only if `data` leaves its domain.
     pub fn tidy(&self, formula: &Formula, data: &Data) -> Formula {
         let (exact, mut tape) = (self.written_out(formula), Tape::default());
         let subtrees = (0..formula.size()).map(|root| formula.subtree(root));
         let mut rivals: Vec<Formula> = subtrees
             .flat_map(|subtree| [subtree.simplified_feature(), self.written_out(&subtree).simplified_feature()])
+            .map(|rival| rival.protected())
             .filter(|rival| rival.size() <= exact.size() && rival.nodes().iter().all(is_modest))
             .collect();
         rivals.sort_by_key(Formula::size);
@@ -96,7 +99,8 @@ impl Units {
                 || (agree(&glance, &standardised(rival, glance.len()))
                     && agree(&standardised(&exact, data.rows()), &standardised(rival, data.rows())))
         };
-        rivals.into_iter().find(is_same).unwrap_or(exact)
+        let shortest = rivals.into_iter().find(is_same).unwrap_or(exact);
+        shortest.protected_where_needed(|part| tape.column(part, data))
     }
 }
 

@@ -54,11 +54,13 @@ pub(super) fn axes(problem: &Problem, rows: &[u32], watch: &Watch) -> Vec<Axis> 
         let bins = match &problem.schema.variable(variable).domain {
             Domain::Category { levels } => Bins::Levels(levels.len() as u32),
             Domain::Number { values, .. } if (1..=FEW_VALUES).contains(&values.len()) => Bins::Values(values.clone()),
-            Domain::Number { .. } => Bins::Edges(edges(values.iter().zip(rows).map(weighted).collect())),
+            Domain::Number { .. } => Bins::Edges(edges(
+                gather(problem.data.numbers(variable), rows).iter().zip(rows).map(weighted).collect(),
+            )),
         };
-        let axis = Axis { variable, bins };
+        let axis = Axis::new(variable, bins, &problem.schema);
         let locate = axis.locator();
-        values.iter().any(|&value| locate(value) != locate(values[0])).then_some(axis)
+        values.iter().any(|&value| locate(value) != locate(values[0])).then(|| axis.clone())
     };
     problem.schema.ids().take_while(|_| !watch.stopped()).filter_map(axis).collect()
 }

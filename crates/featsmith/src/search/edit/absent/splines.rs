@@ -1,8 +1,8 @@
 //! The slots of curves and surfaces that no new row falls in: those of a level, of one of a few whole
-//! numbers, and of a missing cell.
+//! numbers, of a special value, and of a missing cell.
 
 use super::{Completed, DIGITS, Mean, Origin, Scaled};
-use crate::formula::{Formula, Node, Place, Side, Spline};
+use crate::formula::{Formula, Node, Place, Side, Special, Spline};
 use crate::table::{Data, Domain, Schema, stats};
 
 /// What else bears on a spline.
@@ -130,6 +130,17 @@ fn widened(new: &Scaled<Spline>, old: &Scaled<Spline>, position: usize, context:
         }
         _ => return None,
     };
+    for (position, special) in (new_side.listed()..).zip(new_side.specials()) {
+        let is_same = |before: &Special| before.text(old.schema) == special.text(new.schema);
+        let old_position = old_side.specials().iter().position(is_same).map(|at| old_side.listed() + at);
+        let is_absent = new_rows[position] == 0.0 && old_position.is_some_and(|at| old_rows[at] > 0.0);
+        slots.push(Slot {
+            new: new_side.on_slot(position),
+            old: old_side.on_slot(old_position.unwrap_or(old_side.size() - 1)),
+            rows: new_rows[position],
+            is_kept: is_absent || context.is_idle,
+        });
+    }
     let lacks_missing = new_rows.last() == Some(&0.0) && old_rows.last() != Some(&0.0);
     slots.push(slot(f64::NAN, f64::NAN, lacks_missing));
     Some((side, slots))

@@ -220,6 +220,11 @@ fn matching_positions(from: &Axis, schema: &Schema, to: &Axis, to_schema: &Schem
             matches[source as usize].push(position);
         }
     }
+    for (position, special) in (to.bin_count()..).zip(&to.special_values) {
+        if let Some(source) = from.special_values.iter().position(|known| known == special) {
+            matches[from.bin_count() as usize + source].push(position);
+        }
+    }
     matches[from.size() as usize - 1].push(to.size() - 1);
     matches
 }

@@ -118,7 +118,7 @@ impl Space {
     /// it changes nothing. Where the operators have none, a logarithm takes a square.
     fn with_absolutes(&self, formula: &Formula, in_search_units: impl Fn(&Formula) -> Formula) -> Formula {
         let is_ever_negative = |part: &Formula| {
-            Tape::default().column(&in_search_units(part), &self.data).iter().any(|&value| value < 0.0)
+            Tape::default().column(&in_search_units(part).protected(), &self.data).iter().any(|&value| value < 0.0)
         };
         formula.fold(|node, mut arguments: Vec<Formula>| match node {
             // Rescaling by powers of ten leaves dust in the last bits.

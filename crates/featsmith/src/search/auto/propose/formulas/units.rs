@@ -62,7 +62,10 @@ impl Units {
     pub fn data(&self, data: &Data, schema: &Schema) -> Data {
         let convert = |(id, column): (u32, Arc<Vec<f64>>)| match self.is_plain(id) {
             true => column,
-            false => Arc::new(column.iter().map(|&value| self.inward(id, value)).collect()),
+            false => {
+                let inward = |&cell: &f64| if schema.is_special(id, cell) { cell } else { self.inward(id, cell) };
+                Arc::new(column.iter().map(inward).collect())
+            }
         };
         Data::new((0..).zip(data.to_columns()).map(convert).collect(), data.rows(), schema)
     }
