@@ -148,23 +148,23 @@ def test_an_error_reads_as_a_positive_number_that_falls(show):
     assert show(model).inner_text("#verdict h2") == f"2 features lower mean absolute error {change}"
 
 
-SCORES = {"baseline_score": 0.5, "baseline_fold_scores": [0.4, 0.5, 0.6], "scores": []}
-UNSCORED = {"validation_score": None, "fold_scores": []}
+BASELINE = {"metric": "r2", "baseline": 0.5, "baseline_folds": [0.4, 0.5, 0.6]}
 
 
 @pytest.mark.parametrize(
-    ("evidence", "headline"),
+    ("score", "stopped", "headline"),
     [
-        ({"validation_score": 0.51, "fold_scores": [0.5, 0.43, 0.6]}, "which may be chance"),
-        ({"validation_score": 0.4, "fold_scores": [0.3, 0.4, 0.5]}, "no better than the raw columns"),
-        ({**UNSCORED, "stopped": "time_limit"}, "cut the fit short before the model was scored"),
-        ({**UNSCORED, "stopped": "interrupted", "baseline_score": None, "baseline_fold_scores": []}, "interrupted"),
-        (UNSCORED, "has not been scored"),
-        ({"validation_score": -1e300, "fold_scores": [-1e300, 0.4, 0.5]}, "no better than the raw columns"),
+        ({"validation": 0.51, "folds": [0.5, 0.43, 0.6]}, None, "which may be chance"),
+        ({"validation": 0.4, "folds": [0.3, 0.4, 0.5]}, None, "no better than the raw columns"),
+        ({}, "time_limit", "cut the fit short before the model was scored"),
+        ({"baseline": None, "baseline_folds": []}, "interrupted", "interrupted"),
+        ({}, None, "has not been scored"),
+        ({"validation": -1e300, "folds": [-1e300, 0.4, 0.5]}, None, "no better than the raw columns"),
     ],
 )
-def test_no_gain_is_claimed_without_evidence(show, edited, regression, evidence, headline):
-    page = show(edited(regression, lambda contents: contents["evidence"].update(SCORES | evidence)))
+def test_no_gain_is_claimed_without_evidence(show, edited, regression, score, stopped, headline):
+    evidence = {"scores": [BASELINE | score], "stopped": stopped}
+    page = show(edited(regression, lambda contents: contents["evidence"].update(evidence)))
     assert headline in page.inner_text("#verdict.doubtful h2")
 
 
