@@ -21,6 +21,12 @@ HEADERS = {
         ",Quay,Quay,Quay\nday,level,level,level\n,,flag,source\n" + rows("2021-03-{i:02},{a},{b},1"),
         ["day", "level", "level_flag", "level_source"],
     ),
+    "four rows": (
+        ",Quay,Quay,Quay,Quay,Quay\nday,wind (m/s),wind (m/s),wind (m/s),wind (m/s),wind (m/s)\n"
+        + ",,,from,from,\n,,flag,,flag,run\n"
+        + rows("2021-03-{i:02},{a},8,north,8,1"),
+        ["day", *(f"wind (m/s){part}" for part in ["", "_flag", "_from", "_from_flag", "_run"])],
+    ),
     "groups above": (
         "Staff\n,North,,South,,\ntown,men,women,men,women,area\n" + rows("t{i},{a},{b},{b},{a},{i}"),
         ["town", "North_men", "North_women", "South_men", "South_women", "area"],
@@ -105,6 +111,20 @@ def test_one_of_several_tables_is_read(inspected, between, count):
     assert inspected(text, "--header-row", str(line)).rows == 11
 
 
+@pytest.mark.parametrize(
+    "second",
+    ["\nusers,visits\n5,6\n", "\nCalls\n\nday,calls\n\n1,2\n2,3\n", "# Browsers\nbrowser,users\nLynx,2\nLinks,3\n"],
+)
+def test_a_small_table_under_the_data_is_left_out(inspected, second):
+    table = inspected("day,visits\n" + rows("d{i},{b}") + second)
+    assert table.rows == 12 and "another table" in table.said
+
+
+def test_a_remark_on_each_row_does_not_move_the_names(inspected):
+    table = inspected("day,flow,n\n" + rows("{i},{a},{b},ok"), status=1)
+    assert "line 2" in table.said
+
+
 def test_a_short_table_above_the_data_is_a_preamble(inspected):
     table = inspected("key,value\nheight,3\nwidth,4\n\nday,flow\n" + rows("{i},{a}"))
     assert (list(table.columns), table.rows) == (["day", "flow"], 12)
@@ -121,6 +141,15 @@ def test_tables_with_the_same_names_are_one_unless_titles_part_them(inspected):
 def test_a_stray_word_after_an_empty_line_starts_no_table(inspected):
     text = "town,visits\n" + rows("t{i},{b}") + "\nOslo,tbd\n" + rows("u{i},{b}")
     assert '"tbd"' in inspected(text, status=1).said
+
+
+def test_a_row_without_numbers_after_a_comment_starts_no_table(inspected):
+    assert (
+        inspected(
+            "town,visits,side\n" + rows("t{i},{b},east") + "# Checked\nOslo,,north\n" + rows("u{i},{b},west")
+        ).rows
+        == 25
+    )
 
 
 @pytest.mark.parametrize("pattern", ["{i:4} {a:7} {b:3}", "{i},{a},{b}", "{i},{a}*,---"])

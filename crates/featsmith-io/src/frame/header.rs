@@ -86,7 +86,8 @@ pub fn header_over_row_names(rows: &[&Row]) -> Option<usize> {
     }
     // A title over a header, a separator after each row and a remark on each row are also one cell apart.
     let could_be_header = |row: &Row| row.filled().all(|(_, cell)| is_word(cell) || is_year(cell));
-    let has_last_column = body.iter().any(|row| !row.get(width - 1).is_blank());
+    let last = body[0].get(width - 1).trimmed();
+    let has_last_column = !is_word(last) || body.iter().any(|row| row.get(width - 1).trimmed() != last);
     (!could_be_header(body[0]) && has_last_column && start_with_row_names(body)).then_some(position)
 }
 

@@ -54,7 +54,8 @@ impl Block<'_> {
         if naming == Naming::OneRow {
             return names;
         }
-        let mut below = if units == 0 { usize::from(self.has_second_row()) } else { units };
+        let is_below = |&row: &usize| row <= self.header + units || self.continues_names(row);
+        let mut below = (self.header + 1..self.sample.len()).take(ROWS_BELOW).take_while(is_below).count();
         let index_row = self.index_row(below);
         if index_row == Some(self.header + below) {
             below -= 1;
@@ -107,18 +108,15 @@ impl Block<'_> {
         (0..self.header).rev().take(ROWS_ABOVE).take_while(groups_columns).count()
     }
 
-    /// Whether the row under a header that falls short has the rest of the names, though they may be years.
-    fn has_second_row(&self) -> bool {
-        let second = self.header + 1;
-        if !self.follows_directly(second) {
-            return false;
-        }
-        let (header, labels) = (self.labels(self.header), self.labels(second));
+    /// Whether a row under a header that falls short has more of the names, though they may be years.
+    fn continues_names(&self, row: usize) -> bool {
+        let (header, labels) = (self.labels(self.header), self.labels(row));
         let falls_short = has_repeats(&header) || has_gaps(&header);
         let leaves_first_column = labels.first().is_some_and(|label| label.is_empty() || *label == header[0]);
         falls_short
-            && self.sample[second].filled().all(|(_, cell)| is_word(cell) || is_year(cell))
-            && (leaves_first_column || self.has_only_first_cells(second + 1))
+            && self.follows_directly(row)
+            && self.sample[row].filled().all(|(_, cell)| is_word(cell) || is_year(cell))
+            && (leaves_first_column || self.has_only_first_cells(row + 1))
     }
 
     fn has_only_first_cells(&self, row: usize) -> bool {
@@ -177,7 +175,12 @@ fn are_units(levels: &[Labels]) -> bool {
     let is_under_label = |column: &usize| upper.iter().any(|labels| !labels[*column].is_empty());
     let labels: Vec<&String> =
         (0..last.len()).filter(is_under_label).map(|column| &last[column]).filter(|label| !label.is_empty()).collect();
-    2 * labels.iter().filter(|label| is_unit(label) || is_rule(label)).count() > labels.len()
+    2 * labels.iter().filter(|label| is_only_unit(label) || is_rule(label)).count() > labels.len()
+}
+
+/// `speed (m/s)` is a name.
+fn is_only_unit(label: &str) -> bool {
+    is_unit(label) && label.find(['(', '[']).is_none_or(|bracket| bracket < 4)
 }
 
 /// Each column's labels from the top down, with `_` between them. A unit is only added where a name needs it.
@@ -214,6 +217,10 @@ fn join(levels: Vec<Labels>, naming: Naming) -> Labels {
 /// Gives a label that is merged across to each column of its group. Nothing shows where the last group ends, but if it
 /// starts with a `lower` label that repeats, then one that does not repeat stands outside it.
 fn spread(upper: &Labels, lower: &Labels, naming: Naming) -> Labels {
+    let is_written_out = upper.windows(2).any(|pair| !pair[0].is_empty() && pair[0] == pair[1]);
+    if is_written_out {
+        return upper.clone();
+    }
     let counts = counts(lower);
     let repeats = |column: usize| counts.get(lower[column].as_str()).is_some_and(|&count| count > 1);
     let last_group = upper.iter().rposition(|label| !label.is_empty());

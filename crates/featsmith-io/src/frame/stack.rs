@@ -153,23 +153,30 @@ impl Stack {
     /// The break that follows the row at `last`, if that is the last data of a table with these headers.
     fn break_after(&self, last: usize, headers: &[Row]) -> Option<Break> {
         let above = &self.ahead[last];
-        if last + 1 == self.ahead.len() || self.runs_on(last + 1) || !is_data(above) {
+        if last + 1 == self.ahead.len() || self.runs_on(last + 1) || !is_data(above) || is_names(above, None) {
             return None;
         }
         let start = last + 1;
         let is_header = |position: usize| is_names(&self.ahead[position], Some(above));
         let is_next_data = |position: usize| is_data(&self.ahead[position]) && !is_header(position);
-        let data = (start..self.ahead.len() - 1).take(ROWS_BETWEEN).find(|&position| is_next_data(position))?;
-        let names = (start..data).rev().take_while(|&position| is_header(position) && self.runs_on(position + 1));
-        let header = names.last()?;
+        let data = (start..self.ahead.len()).take(ROWS_BETWEEN).find(|&position| is_next_data(position))?;
+        let last_names = (start..data).rev().find(|&position| has_cells(&self.ahead[position]))?;
+        let is_of_header =
+            |&position: &usize| is_header(position) && (position == last_names || self.runs_on(position + 1));
+        let names: Vec<usize> = (start..=last_names).rev().take_while(is_of_header).collect();
+        // Between spaces a title has cells too, but fewer.
+        let is_full = |&&position: &&usize| self.ahead[position].filled().count() >= self.ahead[data].filled().count();
+        let header = *names.iter().rfind(is_full).or(names.first())?;
         let row = &self.ahead[header];
 
-        // One word in the place of a number may as well be a stray in a row of data.
+        // Words in the place of numbers may as well be strays in a row of data, unless more speaks for a header.
         let has_value = |position| is_value(above.get(position)) || is_value(self.ahead[data].get(position));
         let in_place_of_values = row.filled().filter(|&(position, _)| has_value(position)).count();
+        let has_comment = self.ahead.range(start..header).any(is_marked);
+        let stands_out = in_place_of_values > 1 || row.width() > above.width() || has_comment;
         let shares_name = |known: &Row| row.filled().any(|(position, name)| known.get(position).trimmed() == name);
-        let is_header = in_place_of_values > 1 || row.width() > above.width() || headers.iter().any(shares_name);
-        (is_header && is_next_data(data + 1)).then(|| Break {
+        let is_new_header = (stands_out && self.runs_on(last_names + 1)) || headers.iter().any(shares_name);
+        (in_place_of_values > 0 && is_new_header).then(|| Break {
             start,
             header,
             is_repeat: headers.iter().any(|known| known.filled().eq(row.filled())),
