@@ -408,6 +408,8 @@ class Base(TransformerMixin, BaseEstimator):
     ) -> None:
         """Fits a scikit-learn learner to the matrix that it was validated on."""
         if learner is not None and self._makes_predictions:
+            sampled = training.kept
+            training.leave_out(model.wrong_targets())
             x = model.training_matrix(data, training.kept, overrides, self._threads())
             y, exposures = training.kept_target(), None
             if self._common("exposure") is not None:
@@ -415,7 +417,9 @@ class Base(TransformerMixin, BaseEstimator):
                 y = np.array(rates)
             weights = training.learner_weights(exposures, counts=self._has_counts())
             if thinning is not None:
-                weights = np.multiply(1.0 if weights is None else weights, thinning)
+                weights = np.multiply(
+                    1.0 if weights is None else weights, np.array(thinning)[np.isin(sampled, training.kept)]
+                )
             self.estimator_ = learner.fit(x, y, weights)
 
     def _adopt(self, model: engine.Model, labels: Labels | None, learner: Learner | None) -> dict[str, Any]:

@@ -99,14 +99,17 @@ class Training:
             groups = as_array(groups)
             if groups.ndim not in (1, 2) or len(groups) != rows:
                 raise ValueError(f"groups has the shape {groups.shape}, but X has {rows} rows")
-        if check.gives_splits(cv):
-            folds = self._folds(cv, groups)
+        keys = [] if groups is None else groups.reshape(rows, -1).T
+        group_columns = [from_array("groups", key, as_levels=True) for key in keys]
+        folds = self._folds(cv, groups) if check.gives_splits(cv) else None
+        if folds is not None:
             self._looks_forward = all(train.max() < test.min() for train, test in folds)
-            return engine.Training(columns, rows, self._target, self.weights, [], folds)
-        keys = (
-            [] if groups is None else [from_array("groups", key, as_levels=True) for key in groups.reshape(rows, -1).T]
-        )
-        return engine.Training(columns, rows, self._target, self.weights, keys, None)
+        return engine.Training(columns, rows, self._target, self.weights, group_columns, folds)
+
+    def leave_out(self, wrong_targets: list[float]) -> None:
+        """Keeps only the rows that have none of these targets."""
+        if wrong_targets:
+            self.kept = self.kept[~np.isin(self.kept_target(), wrong_targets)]
 
     def _folds(self, cv: Any, groups: NDArray[Any] | None) -> list[tuple[Rows, Rows]]:
         # What a row of weight 0 holds must not steer a stratified splitter.

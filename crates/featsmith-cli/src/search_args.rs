@@ -199,7 +199,7 @@ impl Search {
             return Err(Error::usage(format!("--{flag} is for --loss {owner}, not {loss}")));
         }
         let (power, quantile) = (self.power.unwrap_or(default.power), self.quantile.unwrap_or(default.quantile));
-        Ok(LossOptions { loss, link: self.link.unwrap_or(default.link), power, quantile })
+        Ok(LossOptions { loss, link: self.link.unwrap_or(default.link), power, quantile, ..default })
     }
 
     /// A flag that would do nothing is more likely a forgotten `--method` than a wish.

@@ -199,10 +199,11 @@ impl PyTraining {
     ) -> PyResult<Self> {
         let fold =
             |(train, test): (Rows, Rows)| Fold { train: train.as_array().to_vec(), test: test.as_array().to_vec() };
+        let groups: Vec<_> = groups.into_iter().map(|column| column.0).collect();
         let split = match folds {
-            Some(folds) => Split::Given(folds.into_iter().map(fold).collect()),
+            Some(folds) => Split::Given { folds: folds.into_iter().map(fold).collect(), groups },
             None if groups.is_empty() => Split::Shuffled,
-            None => Split::Groups(groups.into_iter().map(|column| column.0).collect()),
+            None => Split::Groups(groups),
         };
         let weights = weights.map(|weights| weights.as_array().to_vec());
         Ok(Self { table: table(columns, rows).map_err(exception)?, target: target.0, weights, split })

@@ -145,6 +145,11 @@ impl PyModel {
         )
     }
 
+    /// The values of the target whose rows the fit left out.
+    fn wrong_targets(&self) -> Vec<f64> {
+        self.0.evidence.wrong_targets.clone()
+    }
+
     /// The link, the intercept and the scores, as JSON.
     fn fit_record(&self) -> String {
         self.0.fit_record().to_string()

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use crate::control::Watch;
 use crate::model::Note;
 use crate::random::{sample, stream};
+use crate::table::stats::{ascending, ranks};
 use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
 
 /// The cells that are looked at in all, within these bounds on the rows.
@@ -117,28 +118,9 @@ impl Truth {
     }
 }
 
-/// Positions in order of value, with the missing ones together.
-fn ascending(values: &[f64]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-    order
-}
-
-/// Equal values share the mean of their ranks.
-fn ranks(values: &[f64]) -> Vec<f64> {
-    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
-    for tied in ascending(values).chunk_by(|&a, &b| values[a] == values[b]) {
-        tied.iter().for_each(|&row| ranks[row] = below as f64 + tied.len() as f64 / 2.0);
-        below += tied.len();
-    }
-    ranks
-}
-
 /// One minus the squared correlation; NaN where either is constant.
 fn unexplained(x: &[f64], y: &[f64]) -> f64 {
-    let ((x_mean, x_spread), (y_mean, y_spread)) = (stats::mean_and_spread(x, None), stats::mean_and_spread(y, None));
-    let products = x.iter().zip(y).map(|(x, y)| (x - x_mean) / x_spread * ((y - y_mean) / y_spread));
-    1.0 - (products.sum::<f64>() / x.len() as f64).powi(2)
+    1.0 - stats::correlation(x, y).powi(2)
 }
 
 #[cfg(test)]

@@ -6,11 +6,13 @@ mod kinds;
 mod leaks;
 mod special_values;
 mod wild_targets;
+mod wrong_targets;
 
 use rayon::prelude::*;
 
 pub use self::copies::Copies;
 pub use self::leaks::leaks;
+pub use self::wrong_targets::WrongTargets;
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
@@ -60,7 +62,7 @@ pub fn columns_read<'a>(table: &'a Table, schema: &Schema) -> Vec<&'a Column> {
 }
 
 /// `a`, `a and b`, or `a, b, c, d, e and 3 more`.
-fn listed(items: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
     let mut items: Vec<String> = items.into_iter().collect();
     if items.len() > MOST_NAMED + 1 {
         let more = items.split_off(MOST_NAMED).len();

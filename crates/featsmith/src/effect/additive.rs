@@ -1,15 +1,16 @@
 //! A linear predictor that is a sum of effects, and how those are fitted together.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::curvature::Curvature;
+use super::design_effect::{Dependence, Remainder};
 use super::form::Form;
 use super::inverse::Inverse;
 use super::layout::Effect;
 use super::novelty::Novelty;
-use super::periods::Periods;
 use super::step::newton_step;
 use super::term::{Term, add_terms};
 use crate::linear::newton::{Expansion, Newton};
@@ -60,12 +61,19 @@ pub struct Additive {
     pub(super) dispersion: f64,
     /// The greatest prior variance of an effect.
     most_variance: f64,
-    pub(super) periods: Arc<[Periods]>,
+    pub(super) dependence: Arc<Dependence>,
 }
 
 impl Additive {
     /// The intercept alone. `response` has one goal, of about unit size.
-    pub fn new(objective: &Objective, response: Response, schema: &Schema, data: &Data, most_variance: f64) -> Self {
+    pub fn new(
+        objective: &Objective,
+        response: Response,
+        schema: &Schema,
+        data: &Data,
+        dependence: Dependence,
+        most_variance: f64,
+    ) -> Self {
         let start = match objective.has_classes() {
             true => Link::Logistic.predictor(stats::mean(response.goals.column(0), response.weights.as_deref())),
             false => objective.intercepts(&response)[0],
@@ -94,7 +102,7 @@ impl Additive {
             null_loss: 0.0,
             dispersion: 1.0,
             most_variance,
-            periods: Periods::all(schema, data),
+            dependence: Arc::new(dependence),
         };
         model.refresh();
         model.null_loss = model.loss;
@@ -103,7 +111,7 @@ impl Additive {
 
     /// The same effects on other rows, ready for [`Additive::refresh`] but not to price others.
     pub fn moved(&self, response: Response, schema: &Schema, data: &Data) -> Self {
-        // More rows of the same periods repeat more of the same errors.
+        // More rows of the same entities and periods repeat more of the same errors.
         let growth = data.rows() as f64 / self.sums.len() as f64;
         let grown = |term: &Term| Term { design_effect: 1.0 + (term.design_effect - 1.0) * growth, ..term.clone() };
         let term = |term: &Term| match term.effect.moved(data) {
@@ -114,9 +122,15 @@ impl Additive {
             }
         };
         let (terms, response) = (each(&self.terms, term), Arc::new(response));
-        let periods = Arc::from([]);
-        let mut moved =
-            Self { terms, response, periods, curvature: Arc::default(), sums: vec![0.0; data.rows()], ..self.clone() };
+        let dependence = Arc::default();
+        let mut moved = Self {
+            terms,
+            response,
+            dependence,
+            curvature: Arc::default(),
+            sums: vec![0.0; data.rows()],
+            ..self.clone()
+        };
         moved.add_up();
         moved
     }
@@ -132,6 +146,20 @@ impl Additive {
     /// The forms of its terms after the intercept.
     pub fn forms(&self) -> impl Iterator<Item = &Form> {
         self.terms[1..].iter().map(|term| &term.effect.form)
+    }
+
+    /// The constant of the linear predictor.
+    pub fn intercept(&self) -> f64 {
+        self.terms[0].coefs[0]
+    }
+
+    /// The pulls by which rough gains are to rank candidates.
+    pub fn screening_pulls(&self) -> Cow<'_, [f64]> {
+        self.dependence.decorrelated(self.remainder()).map_or(Cow::Borrowed(&self.pulls), Cow::Owned)
+    }
+
+    pub(super) fn remainder(&self) -> Remainder<'_> {
+        Remainder { pulls: &self.pulls, curvatures: self.curvatures() }
     }
 
     /// Each row's weighted Hessian.
@@ -338,6 +366,9 @@ impl Additive {
     /// Sets the ridges, adapts the loss to the residuals, and fits all effects anew.
     pub fn refresh(&mut self) {
         let measured = if self.curvatures().is_empty() { 0 } else { self.terms.len() };
+        if measured > 0 && self.dependence.has_groups() {
+            self.measure_design_effects();
+        }
         let ridges: Vec<f64> = (0..measured).map(|position| self.best_ridge(position)).collect();
         let is_off = |(term, ridge): (&Term, &f64)| (ridge / term.ridge).ln().abs() > RIDGE_SLACK.ln();
         let has_new_ridges = self.terms.iter().zip(&ridges).any(is_off);
@@ -355,6 +386,15 @@ impl Additive {
             }
         }
         self.settle();
+    }
+
+    /// The entities' share of what is left changes with every term that joins, and with it each term's design effect.
+    fn measure_design_effects(&mut self) {
+        let effects = each(&self.terms[1..], |term| {
+            let change = self.remainder().centred(term.on_rows());
+            self.dependence.effect(&term.effect.form.variables(), &change, self.remainder(), &self.pulls)
+        });
+        self.terms[1..].iter_mut().zip(effects).for_each(|(term, effect)| term.design_effect = effect);
     }
 
     /// Newton steps from a measured state, until they gain nothing.

@@ -1,6 +1,7 @@
 //! From a fitted model's terms to formulas that a person can read: centred, with no knot and no digit to spare.
 
 use super::additive::Additive;
+use super::drift;
 use super::form::Shape;
 use super::knots::telling_knots;
 use super::main_effects::{counted, hand_to_curve, hand_to_table, hidden_curves};
@@ -94,7 +95,11 @@ fn values(term: &Term, model: &Additive, data: &Data) -> Fitted {
         Shape::Plain => Fitted::Coef(values[0]),
         Shape::Spline(..) => {
             let is_level = effect.is_monotone() && effect.sides.len() > 1;
-            Fitted::Spline(counted(Spline { sides: effect.sides.clone(), values, is_level, ..Spline::default() }, data))
+            let mut spline = Spline { sides: effect.sides.clone(), values, is_level, ..Spline::default() };
+            if effect.is_drift && !effect.is_monotone() {
+                drift::continue_later(&mut spline);
+            }
+            Fitted::Spline(counted(spline, data))
         }
         Shape::Table(axes) => {
             let mut cells: Vec<Cell> =

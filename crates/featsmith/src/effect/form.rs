@@ -56,6 +56,16 @@ impl Form {
         Self { factor: None, shape: Shape::Table(axes) }
     }
 
+    /// A table with a cell for each level or value of one variable on these rows.
+    pub fn by_value(variable: u32, schema: &Schema, data: &Data) -> Self {
+        if schema.variable(variable).levels().is_some() {
+            return Self::of(vec![Formula::variable(variable)], schema);
+        }
+        let mut values = stats::sorted(data.numbers(variable));
+        values.dedup();
+        Self::table(vec![Axis { is_exact: true, ..Axis::new(variable, Bins::Values(values), schema) }])
+    }
+
     /// A smooth curve or surface of the arguments, or a table where all of them are categories.
     pub fn of(mut arguments: Vec<Formula>, schema: &Schema) -> Self {
         arguments.sort_by_key(Formula::variables);

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
+use super::drift;
 use super::form::{Form, Grain, Shape};
 use super::prior::{self, Component};
 use super::sides::Sides;
@@ -43,6 +44,8 @@ pub struct Effect {
     pub(super) root: Matrix,
     /// The way that its values must go along each side, or empty where they are free.
     pub(super) slopes: Vec<Trend>,
+    /// Whether it is a curve of elapsed time, whose last slope says nothing of later dates.
+    pub(super) is_drift: bool,
 }
 
 impl Effect {
@@ -63,7 +66,9 @@ impl Effect {
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
         let (center, unit) = if form.shape == Shape::Plain { (mean, spread) } else { (0.0, mean.hypot(spread)) };
         let (root, unit) = (prior::root(basis.slots, &components), if unit > 0.0 { unit } else { 1.0 });
-        Self { form, id: next_id(), sides, keys: cell_keys, center, unit, basis, root, slopes: Vec::new() }
+        let is_drift =
+            matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
+        Self { form, id: next_id(), sides, keys: cell_keys, center, unit, basis, root, slopes: Vec::new(), is_drift }
             .times(factor)
     }
 
@@ -194,6 +199,7 @@ fn spline(
     has_factor: bool,
     sides: &mut Vec<Side>,
 ) -> (Basis, Vec<Component>) {
+    let is_drift = drift::is_of_elapsed_time(arguments, schema);
     let arguments: Vec<_> = arguments.iter().map(|argument| known.of(argument, schema, data)).collect();
     let at = match grain {
         Grain::Smooth => 0,
@@ -204,7 +210,11 @@ fn spline(
     // A side of few values leaves more knots to the other.
     let even = SURFACE_KNOTS[at].isqrt();
     let fewest = arguments.iter().map(|argument| argument.distinct).min().unwrap_or(1).clamp(1, even);
-    let count = if is_curve { CURVE_KNOTS[at] } else { (SURFACE_KNOTS[at] / fewest).min(SIDE_KNOTS[at]) };
+    let count = match (is_drift, is_curve) {
+        (true, _) => drift::KNOTS,
+        (false, true) => CURVE_KNOTS[at],
+        (false, false) => (SURFACE_KNOTS[at] / fewest).min(SIDE_KNOTS[at]),
+    };
     let (mut places, mut priors, mut rank) =
         (Vec::new(), Vec::new(), (data.rows() / ROWS_PER_COLUMN).clamp(SURFACE_RANK[0], SURFACE_RANK[at]));
     for argument in arguments {
@@ -215,6 +225,7 @@ fn spline(
                 rank = rank.max(COLUMNS_PER_SLOT * size);
                 (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect()
             }
+            Side::Knots { knots, .. } if is_drift => prior::waves(knots.len(), Grain::Fine),
             Side::Knots { knots, .. } if argument.cycle.is_some() => prior::closed_waves(knots.len(), grain),
             Side::Knots { knots, .. } => {
                 let line = (is_curve && knots.len() > 2).then(|| prior::line(knots, argument.mean_and_spread));

@@ -53,11 +53,12 @@ impl Additive {
             Novelty::Joint(novelty, pulls)
         };
         let (mut best, mut design_effect) = (self.solve(&novelty, 1.0, |fall| self.nats(fall)), 1.0);
-        if let Some(periods) = self.periods.iter().find(|own| best.gain > 0.0 && own.bear_on(&effect.form)) {
-            let change = self.change(effect, &best.coefs, imitation.as_ref());
-            let mean = dot(&change, self.curvatures()) / self.curvature.total;
-            let rows = change.iter().map(|change| change - mean).zip(&self.pulls).zip(self.curvatures());
-            design_effect = periods.design_effect(rows.map(|((change, pull), n)| change * (pull - n * change)));
+        let variables = effect.form.variables();
+        if best.gain > 0.0 && self.dependence.bears_on(&variables) {
+            let change = self.remainder().centred(self.change(effect, &best.coefs, imitation.as_ref()));
+            let rows = self.pulls.iter().zip(self.curvatures()).zip(&change);
+            let pulls_after: Vec<f64> = rows.map(|((pull, curvature), change)| pull - curvature * change).collect();
+            design_effect = self.dependence.effect(&variables, &change, self.remainder(), &pulls_after);
             best = self.solve(&novelty, design_effect, |fall| self.nats(fall));
         }
         let Solution { mut gain, ridge, coefs } = best;

@@ -14,7 +14,7 @@ pub struct Term {
     pub effect: Arc<Effect>,
     /// Whether it must stay.
     pub is_fixed: bool,
-    /// How many times greater its noise is than on independent rows, as measured when it joined.
+    /// How many times greater its noise is than on independent rows.
     pub design_effect: f64,
     /// λ.
     pub(super) ridge: f64,

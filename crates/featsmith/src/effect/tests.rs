@@ -36,7 +36,7 @@ fn effect(text: &str, schema: &Schema, data: &Data) -> Arc<Effect> {
 
 fn fitted(texts: &[&str], (schema, data, y): &(Schema, Data, Vec<f64>)) -> Additive {
     let response = Response::plain(Matrix::from_columns(ROWS, [y]));
-    let mut model = Additive::new(&Objective::least_squares(), response, schema, data, 1.0);
+    let mut model = Additive::new(&Objective::least_squares(), response, schema, data, Default::default(), 1.0);
     texts.iter().for_each(|text| model.add(&model.price(&effect(text, schema, data)), false));
     model
 }

@@ -129,6 +129,9 @@ pub struct Evidence {
     pub scans: Vec<Scan>,
     /// Why the search ended early, if it did.
     pub stopped: Option<Stop>,
+    /// The values of the target that were taken to be wrong. No fit read their rows, and no later learner may.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wrong_targets: Vec<f64>,
     /// What else the user should know.
     pub notes: Vec<Note>,
 }

@@ -52,6 +52,7 @@ impl Model {
         let Some(linear) = self.linear_on_features() else { return Ok(FoldSums(Vec::new())) };
         let mut rows = all_rows(table.rows());
         rows.retain(|&row| stats::weight(weights, row as usize) > 0.0 && !target.is_missing(row as usize));
+        let rows = target.rows_without(&self.evidence.wrong_targets, rows)?;
         if rows.is_empty() {
             return Ok(FoldSums(vec![vec![CellSums::default(); CROSS_FOLDS as usize]; self.exposed_tables().len()]));
         }

@@ -21,11 +21,14 @@ pub struct LossOptions {
     pub power: f64,
     /// Of quantile loss: the share of the rows that should lie below their prediction.
     pub quantile: f64,
+    /// Of squared loss under the log link: the power of the mean to which the variance is proportional. The fit
+    /// chooses it.
+    pub variance_power: f64,
 }
 
 impl Default for LossOptions {
     fn default() -> Self {
-        Self { loss: "squared".to_owned(), link: LinkChoice::Auto, power: 1.5, quantile: 0.5 }
+        Self { loss: "squared".to_owned(), link: LinkChoice::Auto, power: 1.5, quantile: 0.5, variance_power: 1.0 }
     }
 }
 
@@ -182,7 +185,7 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
     }
 
     /// The loss that predicts the same statistic under another link.
-    fn under(&self, _link: Link) -> Option<Arc<dyn Loss>> {
+    fn under(&self, _link: Link, _settings: &Settings) -> Option<Arc<dyn Loss>> {
         None
     }
 

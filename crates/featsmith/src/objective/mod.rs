@@ -80,7 +80,7 @@ impl TryFrom<Settings> for Objective {
         }
         let fitted = match options.link.link().filter(|&link| link != named.link()) {
             None => Arc::clone(&named),
-            Some(link) => named.under(link).ok_or_else(|| {
+            Some(link) => named.under(link, &settings).ok_or_else(|| {
                 Error::Usage(format!("{} always has the {} link", named.title(), named.link().name()))
             })?,
         };

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::eval::Float;
 
 /// μ − y + y·ln(y/μ), with μ = exp(predictor).
-pub(super) struct Poisson;
+struct Poisson;
 
 pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
     Ok(Arc::new(Poisson))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::link::Link;
 use super::loss::{Dispersion, Loss, Point, Pointwise, Settings};
-use super::poisson::Poisson;
+use super::tweedie;
 use crate::Result;
 use crate::eval::Float;
 
@@ -48,8 +48,8 @@ impl Loss for Squared {
         true
     }
 
-    /// Squared error is not convex in a logarithm. Quasi-Poisson is, and it also predicts the mean.
-    fn under(&self, link: Link) -> Option<Arc<dyn Loss>> {
-        (link == Link::Log).then(|| Arc::new(Poisson) as _)
+    /// Squared error is not convex in a logarithm. A quasi-likelihood is, and it also predicts the mean.
+    fn under(&self, link: Link, settings: &Settings) -> Option<Arc<dyn Loss>> {
+        tweedie::of_power(settings.options.variance_power, settings).ok().filter(|loss| loss.link() == link)
     }
 }

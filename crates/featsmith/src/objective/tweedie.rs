@@ -15,7 +15,11 @@ struct Tweedie {
 }
 
 pub(super) fn new(settings: &Settings) -> Result<Arc<dyn Loss>> {
-    match settings.options.power {
+    of_power(settings.options.power, settings)
+}
+
+pub(super) fn of_power(power: f64, settings: &Settings) -> Result<Arc<dyn Loss>> {
+    match power {
         1.0 => poisson::new(settings),
         2.0 => gamma::new(settings),
         power if power > 1.0 && power < 2.0 => Ok(Arc::new(Tweedie { power })),

@@ -106,14 +106,14 @@ pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Tr
 /// that correlate most with the target. Other rows pick them, or chance correlations would pass its own validation.
 fn screened(problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Prepared> {
     let is_lasso = problem.options.learner().is_linear() && problem.objective.is_quadratic();
-    if !is_lasso || problem.schema.variables.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
+    let mut leaves = Design::raw_formulas(&problem.schema, &problem.data);
+    if !is_lasso || leaves.len().min(rows.len() / 3) <= MOST_RAW_INPUTS {
         return Prepared::unless_stopped(problem, &Design::raw(), rows, watch);
     }
     watch.go_on()?;
     let (picking, fitting): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| row % 3 == 0);
     let (data, target) = (problem.data.take(&picking), problem.target.take(&picking).column(0));
     let (center, mut tape) = (stats::mean(&target, None), Tape::default());
-    let mut leaves = Design::raw_formulas(&problem.schema, &problem.data);
     leaves.sort_by_cached_key(|leaf| {
         let values: Vec<f64> = tape.column(leaf, &data);
         let (mean, spread) = stats::mean_and_spread(&values, None);

@@ -6,8 +6,15 @@ use crate::Result;
 use crate::linear::glm::Glm;
 use crate::table::{Fold, Matrix, Target, stats};
 
-/// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain.
+/// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain. Features that
+/// have each paid a price need the first. Others, and predictions that only win when moved toward the constant, need
+/// the second.
 const MARGIN_OVER_CONSTANT: f64 = 1.5;
+const WIDE_MARGIN: f64 = 3.0;
+/// A linear model of features yields to the raw columns if they beat it by so many standard errors, and by this share
+/// of a constant's loss. A lesser difference is a tie, which the model that can be read wins.
+const MARGIN_OF_RAW_COLUMNS: f64 = 1.5;
+const LEAST_LEAD_OF_RAW_COLUMNS: f64 = 0.01;
 
 /// The driver's decision.
 pub(super) struct Verdict {
@@ -68,9 +75,16 @@ fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let entries = measured.collect::<Result<Vec<Entry>>>()?;
     let flat = || constant(problem, folds);
     let is_cut_short = judge.control.watch.is_cut_short();
+    let raw = proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?;
+    let yields_to_raw = |trial: &Trial| {
+        let may_yield = proposal.standard == Some(Standard::Constant { may_yield: true });
+        may_yield && raw.as_ref().is_some_and(|raw| clearly_beats(problem, folds, raw.trial, trial))
+    };
     let plain = || match proposal.standard {
         // A search that was cut short has not shown that the raw columns know nothing.
-        Some(Standard::Constant) if !is_cut_short => Verdict { offer: None, is_constant: true, trial: Some(flat()) },
+        Some(Standard::Constant { .. }) if !is_cut_short && !yields_to_raw(&flat()) => {
+            Verdict { offer: None, is_constant: true, trial: Some(flat()) }
+        }
         _ => Verdict::raw(proposal),
     };
     if entries.is_empty() {
@@ -84,16 +98,16 @@ fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let winner = best(None);
     let held_out: Trial =
         (0..folds.len()).map(|fold| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone()).collect();
-    let beats_raw = match (proposal.standard, proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?) {
+    let beats_raw = match (proposal.standard, &raw) {
         (Some(_), Some(raw)) if is_cut_short && raw.merits.iter().sum::<f64>() > winner.merits.iter().sum() => false,
         (Some(Standard::RawColumns(margin)), Some(raw)) if judge.has_own_metric() && margin >= 0.0 => {
             winner.merits.iter().sum::<f64>() > raw.merits.iter().sum()
         }
         (Some(Standard::RawColumns(margin)), Some(raw)) => advantage(&winner.losses, &raw.losses) > margin,
-        _ => true,
+        _ => !yields_to_raw(&held_out),
     };
     let is_waived = matches!(proposal.standard, None | Some(Standard::Waived));
-    let stands = beats_raw && (is_waived || has_signal(problem, folds, &held_out, &flat(), proposal.standard));
+    let stands = beats_raw && (is_waived || has_signal(judge, folds, &held_out, &flat(), proposal.standard));
     Ok(if stands { Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) } } else { plain() })
 }
 
@@ -114,13 +128,31 @@ fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
     values.iter().enumerate().filter(move |(fold, _)| Some(*fold) != without).map(|(_, value)| *value)
 }
 
+/// Whether one trial beats another by more than luck, and by enough to matter.
+fn clearly_beats(problem: &Problem, folds: &[Fold], trial: &Trial, rival: &Trial) -> bool {
+    let measure = |trial: &Trial| {
+        let losses = folds.iter().zip(trial).map(|(fold, predictions)| linear_losses(problem, &fold.test, predictions));
+        // The rows of one stretch of time share the luck of its level.
+        let per_unit =
+            |losses: Vec<f64>| if problem.fold_rule.looks_forward() { vec![losses.iter().sum()] } else { losses };
+        losses.map(per_unit).collect::<Vec<Vec<f64>>>()
+    };
+    let (losses, rival_losses) = (measure(trial), measure(rival));
+    let least_lead = LEAST_LEAD_OF_RAW_COLUMNS * total(&measure(&constant(problem, folds)));
+    total(&rival_losses) - total(&losses) > least_lead && advantage(&losses, &rival_losses) > MARGIN_OF_RAW_COLUMNS
+}
+
+/// Whether a linear model of priced features would stand against a constant.
+pub(super) fn beats_a_constant(judge: &Judge, folds: &[Fold], trial: &Trial) -> bool {
+    has_signal(judge, folds, trial, &constant(judge.problem, folds), Some(Standard::Constant { may_yield: false }))
+}
+
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
-/// constant and still do so, and then its predictions moved halfway to that constant win.
-fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, standard: Option<Standard>) -> bool {
-    // The linear learner never gives a probability of zero, and the log loss shows a rare class's signal far better.
-    let is_logistic = standard == Some(Standard::Constant) && problem.objective.has_classes();
-    let measure = |trial: &Trial| match is_logistic {
-        true => folds.iter().zip(trial).map(|(fold, own)| log_losses(problem, &fold.test, own)).collect(),
+/// constant and still do so, and then its predictions moved halfway to that constant win. A linear one must not lose.
+fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, flat: &Trial, standard: Option<Standard>) -> bool {
+    let (problem, is_priced) = (judge.problem, matches!(standard, Some(Standard::Constant { .. })));
+    let measure = |trial: &Trial| match is_priced {
+        true => folds.iter().zip(trial).map(|(fold, own)| linear_losses(problem, &fold.test, own)).collect(),
         false => trial_losses(problem, folds, trial),
     };
     let constant_losses = &measure(flat);
@@ -132,12 +164,19 @@ fn has_signal(problem: &Problem, folds: &[Fold], trial: &Trial, flat: &Trial, st
         };
         measure(&flat.iter().zip(trial).map(blend).collect())
     };
-    let (own, total) = (toward_constant(0.0), |losses: &[Vec<f64>]| losses.iter().flatten().sum::<f64>());
+    let losses = toward_constant(0.0);
+    if judge.hooks.has_linear_learner(&problem.options) && total(&losses) >= total(constant_losses) {
+        return false;
+    }
     // Where a few huge targets hold all the loss, no gain is many standard errors, but half of it is not luck.
-    total(&own) < 0.5 * total(constant_losses)
-        || advantage(&own, constant_losses) > MARGIN_OVER_CONSTANT
-        || advantage(&toward_constant(0.5), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
-        || advantage(&toward_constant(0.9), constant_losses) > 2.0 * MARGIN_OVER_CONSTANT
+    total(&losses) < 0.5 * total(constant_losses)
+        || advantage(&losses, constant_losses) > if is_priced { MARGIN_OVER_CONSTANT } else { WIDE_MARGIN }
+        || advantage(&toward_constant(0.5), constant_losses) > WIDE_MARGIN
+        || advantage(&toward_constant(0.9), constant_losses) > WIDE_MARGIN
+}
+
+fn total(losses: &[Vec<f64>]) -> f64 {
+    losses.iter().flatten().sum()
 }
 
 /// The best predictions that read no input.
@@ -149,8 +188,12 @@ pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
     folds.iter().map(of_fold).collect()
 }
 
+/// For each fold, the [`losses`] of its test rows, or of its entities.
 pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
-    folds.iter().zip(trial).map(|(fold, predictions)| losses(problem, &fold.test, predictions)).collect()
+    let of_fold = |(fold, predictions): (&Fold, &Matrix)| {
+        problem.units.pooled(&fold.test, losses(problem, &fold.test, predictions))
+    };
+    folds.iter().zip(trial).map(of_fold).collect()
 }
 
 /// Each row's weighted error. For classes it is the Brier score, which stays finite for
@@ -170,13 +213,17 @@ pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> V
     rows.iter().enumerate().map(loss).collect()
 }
 
-fn log_losses(problem: &Problem, rows: &[u32], probabilities: &Matrix) -> Vec<f64> {
-    let Target::Classes { labels, .. } = &problem.target else { return Vec::new() };
-    let loss = |(i, &row): (usize, &u32)| {
-        let own = probabilities.at(i, labels[row as usize] as usize);
-        -stats::weight(problem.weights.as_deref(), row as usize) * own.max(1e-9).ln()
+/// The losses of some rows or their entities under the linear learner. That never gives a probability of zero, and the
+/// log loss shows a rare class's signal far better.
+fn linear_losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
+    let Target::Classes { labels, .. } = &problem.target else {
+        return problem.units.pooled(rows, losses(problem, rows, predictions));
     };
-    rows.iter().enumerate().map(loss).collect()
+    let loss = |(i, &row): (usize, &u32)| {
+        let probability = predictions.at(i, labels[row as usize] as usize);
+        -stats::weight(problem.weights.as_deref(), row as usize) * probability.max(1e-9).ln()
+    };
+    problem.units.pooled(rows, rows.iter().enumerate().map(loss).collect())
 }
 
 /// By how many standard errors of the paired differences `losses` lie below `rival`.

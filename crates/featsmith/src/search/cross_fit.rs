@@ -1,17 +1,24 @@
 //! Out-of-fold values of effect tables, so that a learner never sees a row's own target in its features.
 
+use super::auto::EntityTable;
 use super::problem::Problem;
 use crate::control::Watch;
 use crate::effect::{as_effect, out_of_fold};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Lookup};
 use crate::model::{Design, Override, Representation, View};
-use crate::table::{Fold, all_rows};
+use crate::random::stream;
+use crate::table::{Fold, Partition, all_rows, entity_folds};
+
+/// The folds where those of the fit cannot serve.
+const FOLDS: usize = 5;
 
 /// For each feature with an effect table on a category, its values on `rows` with the table refitted without each
 /// row's fold. Tables on numbers alone are left as they are: their cells are few and full.
 pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<Override> {
-    let is_at_risk = |table: &&Lookup| table.has_category();
+    let is_at_risk = |table: &&Lookup| {
+        table.has_category() || table.axes.iter().any(|axis| problem.units.identifiers.contains(&axis.variable))
+    };
     let at_risk = |&feature: &usize| {
         design.features[feature].factors().iter().filter_map(as_effect).any(|table| is_at_risk(&table))
     };
@@ -22,12 +29,16 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
     let bare = Design::new(design.features.clone(), View::FEATURES);
     let representation = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref()).0;
     let sums = linear.sums(&representation.feature_values(&data, 0..rows.len(), false, &mut tape).0);
-    let (response, folds) = (problem.response(rows), inner_folds(problem, rows));
+    let (response, usual_folds) = (problem.response(rows), inner_folds(problem, rows));
+    // Folds that keep each entity whole would give every row the prior of the entities' own table.
+    let folds_within_entities = shuffled_folds(problem, rows.len());
     let objective = problem.objective.under(linear.link);
     let derivatives = objective.adapted(&response, &sums).unwrap_or(objective).derivatives(&response, 0, sums);
     let mut overrides = Vec::new();
     for feature in features {
         let coefs = linear.coefs(feature);
+        let is_entity_table = EntityTable::is_feature(&design.features[feature], problem);
+        let folds = if is_entity_table { &folds_within_entities } else { &usual_folds };
         let (parts, mut crossed) = (design.features[feature].factors(), vec![1.0; rows.len()]);
         for (i, part) in parts.iter().enumerate() {
             let values = match as_effect(part).filter(is_at_risk) {
@@ -42,7 +53,7 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
                         (-rest[row] * gradient, rest[row] * rest[row] * hessian)
                     };
                     let pulls: Vec<(f64, f64)> = (0..rows.len()).map(pull).collect();
-                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), |row| pulls[row], &folds)
+                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), |row| pulls[row], folds)
                 }
             };
             crossed.iter_mut().zip(values).for_each(|(crossed, value)| *crossed *= value);
@@ -71,6 +82,10 @@ fn inner_folds(problem: &Problem, rows: &[u32]) -> Vec<Fold> {
     if 2 * folds.iter().map(|fold| fold.test.len()).sum::<usize>() >= rows.len() {
         return folds;
     }
-    let split = |part: u32| all_rows(rows.len()).into_iter().partition(|row| row % 5 != part);
-    (0..5).map(split).map(|(train, test)| Fold { train, test }).collect()
+    shuffled_folds(problem, rows.len())
+}
+
+fn shuffled_folds(problem: &Problem, rows: usize) -> Vec<Fold> {
+    let each_alone = Partition::by(0..rows);
+    entity_folds(&each_alone, FOLDS, &mut stream(problem.options.seed, &[11]))
 }

@@ -72,7 +72,7 @@ impl Dated {
         }
 
         let given = match training.split {
-            Split::Given(folds) => Some(folds.clone()),
+            Split::Given { folds, .. } => Some(folds.clone()),
             Split::Groups(_) => {
                 return Err(Error::Usage(
                     "folds cannot keep groups together and also look forward in time; drop the groups".to_owned(),

@@ -6,7 +6,7 @@ mod dropping;
 use super::{Fit, Hooks, Training, fit};
 use crate::formula::Formula;
 use crate::model::{Feature, Model};
-use crate::objective::{Link, LinkChoice};
+use crate::objective::{Link, LinkChoice, LossOptions};
 use crate::options::{AutoOptions, Inherited, Method, Options, require};
 use crate::table::{Domain, Schema};
 use crate::{Error, Result};
@@ -64,6 +64,8 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
         given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
     }
+    let variance_power = model.options.objective.variance_power;
+    given.objective.variance_power = variance_power;
     dropping::ignore_dropped_columns(edit, training.table, &mut given);
     // The formulas name the target whose past they read.
     let target = &mut training.target.clone();
@@ -75,7 +77,7 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     absent::keep_effects(new, model, training)?;
     new.options = Options {
         method: options.method.clone(),
-        objective: options.objective.clone(),
+        objective: LossOptions { variance_power, ..options.objective.clone() },
         ignore: options.ignore.clone(),
         ..new.options.clone()
     };

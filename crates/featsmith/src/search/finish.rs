@@ -6,13 +6,14 @@ use super::choice::Verdict;
 use super::cross_fit::cross_fit;
 use super::errors::Probe;
 use super::prepared::{Limits, Prepared, Trained, hurried_rows};
-use super::{Dated, Fit, Judge, Offer, Problem, Proposal, Training};
+use super::{Cleaned, Dated, Fit, Judge, Offer, Problem, Proposal, Training};
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::linear::glm::{Glm, Ridge};
 use crate::linear::vector::dot;
+use crate::model::describe::score_text;
 use crate::model::plots::Plots;
 use crate::model::{
     Design, Evidence, FORMAT, Generation, Model, Note, Override, Representation, Rung, Source, Stop, View,
@@ -67,7 +68,7 @@ impl Final {
 
 pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict) -> Result<Fit> {
     let (problem, watch) = (judge.problem, &judge.control.watch);
-    let offer = match verdict.offer {
+    let mut offer = match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
         // The raw columns stay the inputs, so that whatever reads the transformed table still gets them.
         None if verdict.is_constant => {
@@ -79,6 +80,13 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
     };
     watch.stage("fitting the final model", 1);
     let is_native = judge.hooks.learner.is_none();
+    let mut known_score = None;
+    if let Some(table) = proposal.entity_table.take()
+        && judge.control.parallel(|| table.add_to(&mut offer, problem, watch))
+        && let Some((linear, trial)) = offer.design.linear.as_ref().zip(verdict.trial.as_ref())
+    {
+        known_score = table.known_score(judge, linear.link, &proposal.folds, trial)?;
+    }
     let mut last = judge.control.parallel(|| Final::new(problem, offer, is_native, watch))?;
     let standby = judge.standby.get().filter(|_| proposal.standard.is_some() || verdict.offer.is_none());
     if let Some(raw) = judge.control.parallel(|| last.outdone_by(standby?, problem, watch)) {
@@ -101,6 +109,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
         history_measure: proposal.history_measure,
         scans: proposal.scans,
         stopped: None,
+        wrong_targets: Vec::new(),
         notes: proposal.notes,
     };
     let learner_name = judge.hooks.learner.map_or(problem.options.learner().name().to_owned(), |own| own.name());
@@ -137,7 +146,7 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
             plots: Plots::default(),
             reading: serde_json::Value::Null,
         };
-        model.evidence.notes.extend(notes(&model));
+        model.evidence.notes.extend(notes(&model).into_iter().chain(known_entities_note(&model, known_score)));
         let tests = || proposal.folds.iter().map(|fold| fold.test.as_slice());
         let in_totals = |(rows, own)| problem.observed.adjustments.take(rows).to_totals(problem.objective.link(), own);
         let totals: Vec<Matrix> = tests().zip(verdict.trial.into_iter().flatten()).map(in_totals).collect();
@@ -156,6 +165,8 @@ pub fn resize(model: &Model, size: usize, training: Training, threads: Option<us
     let mut smaller = model.shrunk(size)?;
     let control = Control::new(threads, None, None)?;
     control.parallel(|| {
+        let cleaned = Cleaned::new(training, &model.options, false)?;
+        let training = cleaned.as_ref().map_or(training, |cleaned| cleaned.training(training));
         let dated = Dated::of_model(training, model)?;
         let training = dated.as_ref().map_or(training, |own| own.training(training.target));
         let problem = Problem::of_model(training, model)?;
@@ -186,6 +197,7 @@ pub fn resize(model: &Model, size: usize, training: Training, threads: Option<us
         }
         let mut model = Model { representation, ..smaller };
         model.note_rows(training.table, &problem.origin.rows, &problem.data, &problem.observed);
+        model.evidence.wrong_targets = cleaned.as_ref().map_or(Vec::new(), |cleaned| cleaned.wrong.values.clone());
         Ok(Fit { model, overrides: in_callers_rows(&problem, &design.overrides) })
     })
 }
@@ -264,6 +276,14 @@ fn thinned(history: Vec<Generation>) -> Vec<Generation> {
     let kept =
         history.into_iter().enumerate().filter(|(i, point)| (i % stride == 0 || *i == last) && point.score.is_finite());
     kept.map(|(_, point)| point).collect()
+}
+
+/// The score on further rows of the entities that the model knows, where that is better than on new ones.
+fn known_entities_note(model: &Model, known_score: Option<f64>) -> Option<Note> {
+    let lead = model.evidence.lead();
+    let score = known_score.filter(|&score| lead.validation.is_some_and(|of_new| score > of_new))?;
+    let (title, score) = (model.metric_title(&lead.metric), score_text(&lead.metric, score));
+    Some(Note::remark(format!("on further rows of the entities that it knows, the model scores {title} {score}")))
 }
 
 fn notes(model: &Model) -> Vec<Note> {

@@ -4,6 +4,7 @@
 mod auto;
 mod baseline;
 mod choice;
+mod cleaned;
 mod cross_fit;
 mod dated;
 mod edit;
@@ -19,10 +20,13 @@ mod prepared;
 mod problem;
 mod rows;
 mod schema;
+mod units;
+mod variance;
 
 use std::time::Duration;
 
 pub use self::auto::{Job, Polished};
+use self::cleaned::Cleaned;
 pub use self::dated::Dated;
 pub use self::edit::{Edit, refit};
 pub use self::finish::resize;
@@ -35,9 +39,11 @@ use crate::control::{Control, Observer, Watch};
 use crate::learner::Learner;
 use crate::model::{Design, Generation, Model, Note, Override, Rung, Scan, Stop};
 use crate::options::{Method, Options};
-use crate::table::{Fold, Matrix, Target};
+use crate::table::{Fold, Matrix, Table, Target};
 use crate::{Error, Result, checks};
 
+/// The share of a time limit that the short searches before the real ones may take.
+const PILOT_SHARE: f64 = 0.5;
 /// The most targets that are checked once a fit has been stopped, so that it ends within a second.
 const HURRIED_CHECK_ROWS: usize = 500_000;
 
@@ -108,6 +114,9 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
         return Err(Error::Usage(format!("a monotonic constraint needs the learner `linear` or `lasso`; {why}")));
     }
     let (is_weighted, is_linear) = (training.weights.is_some(), hooks.has_linear_learner(options));
+    let cleaned = Cleaned::new(training, options, hooks.parts.is_none())?;
+    let training = cleaned.as_ref().map_or(training, |cleaned| cleaned.training(training));
+    let wrong_targets = cleaned.as_ref().map_or(&[][..], |cleaned| &cleaned.wrong.values);
     let dated = control.parallel(|| Dated::new(training, options, is_linear, &control.watch.share(0.5)))?;
     let (training, options) =
         dated.as_ref().map_or((training, options), |own| (own.training(training.target), &own.options));
@@ -115,7 +124,7 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     let whole =
         (!long::applies(training, &rows, options, hooks)).then(|| fit_whole(training, &rows, options, &control, hooks));
     let mut fit = match whole {
-        None | Some(Err(Error::Stopped)) => long::fit(training, &rows, options, &control, hooks)?,
+        None | Some(Err(Error::Stopped)) => long::fit(training, &rows, wrong_targets, options, &control, hooks)?,
         Some(fit) => fit?,
     };
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
@@ -124,7 +133,11 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
     // The rows of a sample that the caller drew have other numbers in the caller's table.
     let findings = checks::of_target(&fit.model, training.table, training.target, &checked, hooks.parts.is_none());
-    fit.model.evidence.notes.splice(0..0, findings);
+    fit.model
+        .evidence
+        .notes
+        .splice(0..0, cleaned.iter().flat_map(|cleaned| cleaned.wrong.notes.clone()).chain(findings));
+    fit.model.evidence.wrong_targets = wrong_targets.to_vec();
     fit.model.evidence.notes.extend(dated.into_iter().flat_map(|own| own.notes));
     if let Some((unread, count)) = hooks.unread {
         fit.model.evidence.stopped.get_or_insert(Stop::TimeLimit);
@@ -139,18 +152,26 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
 fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
     // A stop only cuts this short where a sample can take the table's place.
     let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
-    let problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
-    let mut fit = solve(&problem, control, hooks)?;
+    let mut problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
+    let mut fit = solve(&mut problem, training.table, control, hooks)?;
     let read = problem.origin.rows.len();
     let note = || Note::remark(format!("the fit read a sample of {read} of the rows that the weights count"));
     fit.model.evidence.notes.extend(((read as u64) < rows.count()).then(note));
     Ok(fit)
 }
 
-fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
+/// `table` is the caller's, from which the problem was made.
+fn solve(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks) -> Result<Fit> {
     if hooks.learner.is_none() {
         crate::learner::check(problem.options.learner(), &problem.objective)?;
     }
+    let pilots = control.watch.share(PILOT_SHARE);
+    if hooks.has_linear_learner(&problem.options) {
+        control.parallel(|| variance::settle(problem, &pilots));
+    }
+    let found = control.parallel(|| units::settle(problem, table, &pilots));
+
+    let problem = &*problem;
     let judge = Judge::new(problem, control, hooks)?;
     let grace = control.watch.with_grace();
     let findings = control.parallel(|| problem.findings(&grace));
@@ -159,7 +180,7 @@ fn solve(problem: &Problem, control: &Control, hooks: Hooks) -> Result<Fit> {
         Method::Few(settings) => few::search(&judge, settings)?,
         Method::Mfe(settings) => mfe::search(&judge, settings)?,
     };
-    proposal.notes.splice(0..0, findings);
+    proposal.notes.splice(0..0, findings.into_iter().chain(found));
     let verdict = choice::decide(&judge, &proposal)?;
     finish::finish(&judge, proposal, verdict)
 }
@@ -186,7 +207,10 @@ struct Offer {
 #[derive(Clone, Copy, PartialEq)]
 enum Standard {
     /// A constant. The raw columns have already competed, as features.
-    Constant,
+    Constant {
+        /// Whether the learner on the raw columns takes their place all the same, where it is clearly better.
+        may_yield: bool,
+    },
     /// A constant, and the learner on the raw columns by this many standard errors.
     RawColumns(f64),
     /// Nothing, but that a fit which was cut short must not lose to the raw columns, as under the others.
@@ -209,6 +233,8 @@ struct Proposal {
     history: Vec<Generation>,
     history_measure: String,
     islands: usize,
+    /// What a linear model may get on top, once the driver has picked it.
+    entity_table: Option<auto::EntityTable>,
     scans: Vec<Scan>,
     notes: Vec<Note>,
 }

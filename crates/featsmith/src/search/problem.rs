@@ -13,9 +13,10 @@ use crate::formula::Formula;
 use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::options::{Options, require};
-use crate::random::{sample, stream};
+use crate::random::{Rng, sample, stream};
 use crate::table::{
-    Column, Data, Fold, Kind, Matrix, Schema, SetAside, Split, Table, Target, TargetInfo, gather, stats,
+    Column, Data, Fold, FoldRule, Kind, Matrix, SamplingUnits, Schema, SetAside, Split, Table, Target, TargetInfo,
+    gather, stats,
 };
 use crate::{Error, Result};
 
@@ -45,8 +46,8 @@ pub(super) struct Problem {
     pub folds: Vec<Fold>,
     /// The folds with each side cut to a sample that is large enough to judge by.
     pub trials: Vec<Fold>,
-    /// The user's rule for the folds, to follow "5 folds".
-    pub split: &'static str,
+    pub fold_rule: FoldRule,
+    pub units: SamplingUnits,
     pub objective: Objective,
     pub decision: Decision,
     pub monotony: Monotony,
@@ -153,19 +154,13 @@ impl Problem {
         let mut rng = stream(options.seed, &[]);
         let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
         watch.go_on().ok_or(Error::Stopped)?;
-        let mut cut =
-            |rows: &[u32], limit| if rows.len() > limit { sample(rows, limit, &mut rng) } else { rows.to_vec() };
-        let most = (TRIAL_CELLS.0 / schema.variables.len().max(1)).clamp(TRIAL_CELLS.1, TRIAL_ROWS.0);
-        let trials = folds
-            .iter()
-            .map(|fold| Fold { train: cut(&fold.train, most), test: cut(&fold.test, TRIAL_ROWS.1) })
-            .collect();
-        Ok(Self {
+        let mut problem = Self {
             options: options.clone(),
             data: schema.encode(&table, |_| true).map_err(in_callers_rows)?,
-            folds,
-            trials,
-            split: split.describe(),
+            folds: Vec::new(),
+            trials: Vec::new(),
+            fold_rule: split.rule(),
+            units: SamplingUnits { entities: split.groups(), ..SamplingUnits::default() },
             offsets: observed.adjustments.fitted_offsets(objective.link()),
             decision: Decision::new(options, &target_info)?,
             monotony: Monotony::new(options, &schema, &target_info)?,
@@ -176,14 +171,26 @@ impl Problem {
             observed,
             objective,
             origin,
-        })
+        };
+        problem.set_folds(folds, split.rule(), &mut rng);
+        Ok(problem)
+    }
+
+    /// Takes these folds, and cuts the trials from them.
+    pub fn set_folds(&mut self, folds: Vec<Fold>, rule: FoldRule, rng: &mut Rng) {
+        let most = (TRIAL_CELLS.0 / self.schema.variables.len().max(1)).clamp(TRIAL_CELLS.1, TRIAL_ROWS.0);
+        let mut cut = |rows: &[u32], limit| if rows.len() > limit { sample(rows, limit, rng) } else { rows.to_vec() };
+        let trial = |fold: &Fold| Fold { train: cut(&fold.train, most), test: cut(&fold.test, TRIAL_ROWS.1) };
+        self.trials = folds.iter().map(trial).collect();
+        (self.folds, self.fold_rule) = (folds, rule);
     }
 
     /// What the checks find in the inputs, as far as they come before `watch` stops.
     pub fn findings(&self, watch: &Watch) -> Vec<Note> {
         let (schema, data) = (&self.schema, &self.data);
         let leaks = checks::leaks(schema, data, &self.target, self.options.seed, watch);
-        [leaks, checks::of_inputs(schema, data, self.origin.copies.as_ref(), watch)].concat()
+        let is_input: Vec<bool> = schema.ids().map(|id| !self.units.identifiers.contains(&id)).collect();
+        [leaks, checks::of_inputs(schema, &data.only(&is_input), self.origin.copies.as_ref(), watch)].concat()
     }
 
     /// The number of rows.
@@ -195,7 +202,7 @@ impl Problem {
     pub fn trials_in_words(&self) -> String {
         let sampled = if self.trials == self.folds { "" } else { "samples of " };
         let pooled = if self.pools(&self.trials) { ", scored together" } else { "" };
-        format!("{sampled}{} folds {}{pooled}", self.trials.len(), self.split)
+        format!("{sampled}{} folds {}{pooled}", self.trials.len(), self.fold_rule.describe())
     }
 
     /// Whether these folds of a regression are so small that they share one score.
@@ -215,6 +222,7 @@ impl Problem {
             weights: self.weights.clone(),
             offsets: self.offsets.clone(),
             trials: self.trials.clone(),
+            units: self.units.clone(),
         }
     }
 
@@ -255,12 +263,13 @@ pub(super) struct Packed {
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
     trials: Vec<Fold>,
+    units: SamplingUnits,
 }
 
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, schema, columns, target_info, target, weights, offsets, trials } = self;
+        let Self { options, schema, columns, target_info, target, weights, offsets, trials, units } = self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema),
@@ -270,7 +279,8 @@ impl Packed {
             decision: Decision::new(&options, &target_info)?,
             monotony: Monotony::new(&options, &schema, &target_info)?,
             folds: Vec::new(),
-            split: "",
+            fold_rule: FoldRule::Given,
+            units,
             origin: Origin::default(),
             options,
             schema,
@@ -310,7 +320,7 @@ impl Chosen {
         let copies = Copies::find(&columns, Some(&self.column).filter(|_| !target.classes.is_empty()), watch)?;
         // A caller's own folds may hold out nothing but copies, and must then stand as they are.
         let left = split.take(&copies.distinct, self.table.rows());
-        (!matches!(left, Ok(Split::Given(folds)) if folds.is_empty())).then_some(copies)
+        (!matches!(left, Ok(Split::Given { folds, .. }) if folds.is_empty())).then_some(copies)
     }
 
     /// One row for all the copies of a row, with their weights added up.

@@ -1,5 +1,6 @@
 //! Whole numbers that name things, such as postal codes, and so may enter a model as a table.
 
+use super::names::words;
 use super::{Data, Kind, Schema, stats};
 
 /// A table of fewer values is a curve too, and one of more is a category's job.
@@ -49,9 +50,7 @@ fn digits(value: f64) -> u32 {
 }
 
 fn is_named_like_codes(name: &str) -> bool {
-    let letters: Vec<char> = name.trim_end_matches(|c: char| !c.is_alphabetic()).chars().collect();
-    let mut words = letters.chunk_by(|a, b| a.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase()));
-    words.next_back().is_some_and(|word| NAMES.contains(&word.iter().collect::<String>().to_lowercase().as_str()))
+    words(name).last().is_some_and(|word| NAMES.contains(&word.as_str()))
 }
 
 #[cfg(test)]

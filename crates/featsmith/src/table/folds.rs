@@ -1,14 +1,16 @@
 //! How rows are parted for validation.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Kind, Target, all_rows, gather, stats};
+use super::{Column, Kind, Partition, Target, all_rows, gather, stats};
 use crate::random::Rng;
 use crate::{Error, Result};
+
+/// A fold that looks forward tests one in so many of the entities that it could have trained on.
+const ENTITY_HANDS: usize = 3;
 
 /// Rows to learn from, and rows to be judged on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,7 +49,12 @@ pub enum Split {
     /// Forward only: by this column, or by position. Rows with equal values stay together.
     Ordered(Option<Column>),
     /// The caller's own folds.
-    Given(Vec<Fold>),
+    Given {
+        /// The folds.
+        folds: Vec<Fold>,
+        /// Any columns of groups that the caller also named. Rows that agree in them count as one unit of evidence.
+        groups: Vec<Column>,
+    },
     /// Forward only, as a forecast is made. The test rows together are the later half.
     Forward {
         /// Each row's time.
@@ -70,15 +77,12 @@ impl Split {
             Self::Shuffled => Self::Shuffled,
             Self::Groups(columns) => Self::Groups(columns.iter().map(take).collect::<Result<_>>()?),
             Self::Ordered(column) => Self::Ordered(column.as_ref().map(take).transpose()?),
-            Self::Given(folds) => {
-                if folds.iter().flat_map(|fold| fold.train.iter().chain(&fold.test)).any(|&row| row as usize >= total) {
-                    return Err(Error::Usage(format!("cv names a row beyond the table's {total}")));
-                }
-                Self::Given(Fold::within(folds, rows))
-            }
+            Self::Given { folds, groups } => Self::Given {
+                folds: given_within(folds, rows, total)?,
+                groups: groups.iter().map(take).collect::<Result<_>>()?,
+            },
             Self::Forward { ticks, gap, given } => {
-                let given = given.clone().map(|folds| Self::Given(folds).take(rows, total)).transpose()?;
-                let given = if let Some(Self::Given(folds)) = given { Some(folds) } else { None };
+                let given = given.as_ref().map(|folds| given_within(folds, rows, total)).transpose()?;
                 Self::Forward { ticks: gather(ticks, rows).into(), gap: *gap, given }
             }
         })
@@ -98,10 +102,15 @@ impl Split {
                 order.iter().enumerate().for_each(|(i, &row)| part[row as usize] = i % count);
                 Ok((0..count.min(rows)).map(|held| fold(&part, |p| p != held, held)).collect())
             }
-            Self::Groups(columns) => {
-                let part = deal_groups(columns, rows, count, rng)?;
-                Ok((0..count).map(|held| fold(&part, |p| p != held, held)).collect())
-            }
+            Self::Groups(_) => match self.groups() {
+                Some(groups) if groups.count() >= count => Ok(entity_folds(&groups, count, rng)),
+                groups => {
+                    let found = groups.map_or(1, |groups| groups.count());
+                    Err(Error::Data(format!(
+                        "{count} folds need at least {count} groups, but there are {found}; lower cv"
+                    )))
+                }
+            },
             Self::Ordered(column) => {
                 let part = cut_in_order(column.as_ref(), rows, count.saturating_add(1).min(rows))?;
                 let last = part.iter().copied().max().unwrap_or(0);
@@ -110,15 +119,12 @@ impl Split {
                 }
                 Ok((1..=last).map(|held| fold(&part, |p| p < held, held)).collect())
             }
-            Self::Given(folds) if folds.is_empty() => {
+            Self::Given { folds, .. } if folds.is_empty() => {
                 Err(Error::Usage("cv gave no fold with both training and test rows".to_owned()))
             }
-            Self::Given(folds) => Ok(folds.clone()),
+            Self::Given { folds, .. } => Ok(folds.clone()),
             Self::Forward { ticks, gap, given } => {
-                let part = cut_by_keys(ticks, count.saturating_mul(2).min(rows));
-                let parts = part.iter().max().map_or(0, |last| last + 1);
-                let own = || (parts.saturating_sub(count)..parts).map(|held| fold(&part, |p| p < held, held)).collect();
-                let mut folds: Vec<Fold> = given.clone().unwrap_or_else(own);
+                let mut folds = given.clone().unwrap_or_else(|| later_half(ticks, count));
                 for Fold { train, test } in &mut folds {
                     let first = stats::range(&gather(ticks, test)).0;
                     train.retain(|&row| ticks[row as usize] <= first - gap);
@@ -134,22 +140,112 @@ impl Split {
     /// The columns that the rule reads.
     pub fn columns(&self) -> &[Column] {
         match self {
-            Self::Groups(columns) => columns,
+            Self::Groups(groups) | Self::Given { groups, .. } => groups,
             Self::Ordered(column) => column.as_slice(),
-            Self::Shuffled | Self::Given(_) | Self::Forward { .. } => &[],
+            Self::Shuffled | Self::Forward { .. } => &[],
         }
     }
 
-    /// The rule in words, to follow "5 folds".
-    pub fn describe(&self) -> &'static str {
+    /// The user's groups, if there are any.
+    pub fn groups(&self) -> Option<Partition> {
         match self {
-            Self::Shuffled => "of shuffled rows",
-            Self::Groups(_) => "that keep each group together",
-            Self::Ordered(_) => "that only look forward",
-            Self::Given(_) => "from the given splitter",
-            Self::Forward { .. } => "that only look forward, and leave the horizon between training and test rows",
+            Self::Groups(groups) | Self::Given { groups, .. } => Partition::by_columns(groups),
+            Self::Shuffled | Self::Ordered(_) | Self::Forward { .. } => None,
         }
     }
+
+    /// The kind of folds that it makes.
+    pub fn rule(&self) -> FoldRule {
+        match self {
+            Self::Shuffled => FoldRule::Shuffled,
+            Self::Groups(_) => FoldRule::Groups,
+            Self::Ordered(_) => FoldRule::Ordered,
+            Self::Given { .. } => FoldRule::Given,
+            Self::Forward { .. } => FoldRule::Horizon,
+        }
+    }
+}
+
+/// How some folds were made, by the user's [`Split`] or by what the fit found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FoldRule {
+    /// At random.
+    Shuffled,
+    /// By the user's groups.
+    Groups,
+    /// By the entities that the fit found.
+    Entities,
+    /// Forward only.
+    Ordered,
+    /// Forward only, and by entities.
+    LaterEntities,
+    /// Forward only, with a gap.
+    Horizon,
+    /// By the caller.
+    Given,
+}
+
+impl FoldRule {
+    /// The rule in words, to follow "5 folds".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Shuffled => "of shuffled rows",
+            Self::Groups => "that keep each group together",
+            Self::Entities => "that keep each entity whole",
+            Self::Ordered => "that only look forward",
+            Self::LaterEntities => "that only look forward, to new entities",
+            Self::Horizon => "that only look forward, and leave the horizon between training and test rows",
+            Self::Given => "from the given splitter",
+        }
+    }
+
+    /// Whether each fold tests one stretch of time, whose rows may all err alike.
+    pub fn looks_forward(self) -> bool {
+        matches!(self, Self::Ordered | Self::LaterEntities | Self::Horizon)
+    }
+}
+
+/// At most `count` folds that keep each entity whole.
+pub fn entity_folds(entities: &Partition, count: usize, rng: &mut Rng) -> Vec<Fold> {
+    let part = deal(entities, count, rng);
+    (0..count.min(entities.count())).map(|held| fold(&part, |p| p != held, held)).collect()
+}
+
+/// At most `count` folds that test the later half of the rows, each from earlier `days` alone. A row without a day
+/// only trains. With `entities`, no fold tests one that it trains on.
+pub fn forward_folds(days: &[f64], entities: Option<&Partition>, count: usize, rng: &mut Rng) -> Vec<Fold> {
+    let days: Vec<f64> = days.iter().map(|&day| if day.is_nan() { f64::MIN } else { day }).collect();
+    let mut folds = later_half(&days, count);
+    if let Some(entities) = entities {
+        // An entity may have rows at all times, so each fold gives up the earlier rows of a different share of them.
+        let hands = deal(entities, ENTITY_HANDS, rng);
+        for (turn, Fold { train, test }) in folds.iter_mut().enumerate() {
+            let entity = |row: u32| entities.of_rows()[row as usize] as usize;
+            let is_held_out = |row: u32| hands[row as usize] == turn % ENTITY_HANDS;
+            let (mut is_tested, mut is_trained) = (vec![false; entities.count()], vec![false; entities.count()]);
+            test.iter().for_each(|&row| is_tested[entity(row)] = true);
+            train.retain(|&row| !(is_held_out(row) && is_tested[entity(row)]));
+            train.iter().for_each(|&row| is_trained[entity(row)] = true);
+            test.retain(|&row| !is_trained[entity(row)]);
+        }
+    }
+    folds.retain(|fold| fold.train.len() > 1 && !fold.test.is_empty());
+    folds
+}
+
+/// Folds whose test rows together are the later half, each with all earlier rows to train on.
+fn later_half(times: &[f64], count: usize) -> Vec<Fold> {
+    let part = cut_by_keys(times, count.saturating_mul(2).min(times.len()));
+    let parts = part.iter().max().map_or(0, |last| last + 1);
+    (parts.saturating_sub(count)..parts).map(|held| fold(&part, |p| p < held, held)).collect()
+}
+
+/// The caller's folds as they fall on `rows` of a table of `total` rows.
+fn given_within(folds: &[Fold], rows: &[u32], total: usize) -> Result<Vec<Fold>> {
+    if folds.iter().flat_map(|fold| fold.train.iter().chain(&fold.test)).any(|&row| row as usize >= total) {
+        return Err(Error::Usage(format!("cv names a row beyond the table's {total}")));
+    }
+    Ok(Fold::within(folds, rows))
 }
 
 fn fold(part: &[usize], trains: impl Fn(usize) -> bool, held: usize) -> Fold {
@@ -157,31 +253,18 @@ fn fold(part: &[usize], trains: impl Fn(usize) -> bool, held: usize) -> Fold {
     Fold { train: rows(&trains), test: rows(&|p| p == held) }
 }
 
-/// Gives each group, largest first, to the part with the fewest rows.
-fn deal_groups(columns: &[Column], rows: usize, count: usize, rng: &mut Rng) -> Result<Vec<usize>> {
-    let codes: Vec<_> = columns.iter().map(|column| column.as_categories().0).collect();
-    let mut known: HashMap<Vec<u32>, usize> = HashMap::new();
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for row in 0..rows {
-        let group = *known.entry(codes.iter().map(|codes| codes[row]).collect()).or_insert(groups.len());
-        groups.resize_with(groups.len().max(group + 1), Vec::new);
-        groups[group].push(row);
+/// Each row's part, when each group, largest first, goes to the part with the fewest rows.
+fn deal(groups: &Partition, count: usize, rng: &mut Rng) -> Vec<usize> {
+    let (sizes, mut order) = (groups.sizes(), all_rows(groups.count()));
+    order.shuffle(rng);
+    order.sort_by_key(|&group| std::cmp::Reverse(sizes[group as usize]));
+    let (mut part_of_group, mut filled) = (vec![0; groups.count()], vec![0; count.min(groups.count())]);
+    for group in order {
+        let smallest = (0..filled.len()).min_by_key(|&part| filled[part]).unwrap_or(0);
+        filled[smallest] += sizes[group as usize];
+        part_of_group[group as usize] = smallest;
     }
-    if groups.len() < count {
-        let found = groups.len();
-        return Err(Error::Data(format!(
-            "{count} folds need at least {count} groups, but there are {found}; lower cv"
-        )));
-    }
-    groups.shuffle(rng);
-    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-    let (mut part, mut sizes) = (vec![0; rows], vec![0; count]);
-    for group in groups {
-        let smallest = (0..count).min_by_key(|&p| sizes[p]).unwrap_or(0);
-        sizes[smallest] += group.len();
-        group.into_iter().for_each(|row| part[row] = smallest);
-    }
-    Ok(part)
+    gather(&part_of_group, groups.of_rows())
 }
 
 /// Cuts the rows into at most `count` consecutive parts, never between equal keys.

@@ -7,8 +7,10 @@ mod encode;
 mod folds;
 pub mod history;
 mod matrix;
+pub mod names;
 mod notation;
 mod precision;
+mod sampling_units;
 mod schema;
 mod special;
 mod spellings;
@@ -23,9 +25,10 @@ use std::sync::Arc;
 pub use self::census::Census;
 pub use self::codes::{are_codes, whole_codes};
 pub use self::data::{Data, Real, UNSEEN};
-pub use self::folds::{Fold, Split};
+pub use self::folds::{Fold, FoldRule, Split, entity_folds, forward_folds};
 pub use self::matrix::Matrix;
 pub use self::notation::Notation;
+pub use self::sampling_units::{Partition, SamplingUnits};
 pub(crate) use self::schema::in_search_order;
 pub use self::schema::{ColumnInfo, Domain, Kind, Schema, SetAside, Variable};
 pub use self::special::special_values;
@@ -202,6 +205,15 @@ impl Column {
             Some(row) => Err(self.fault(row, "the value is infinity; make it finite or leave the cell empty")),
             None => Ok(values),
         }
+    }
+
+    /// Those of the `rows` that hold none of these numbers.
+    pub fn rows_without(&self, numbers: &[f64], rows: Vec<u32>) -> Result<Vec<u32>> {
+        if numbers.is_empty() {
+            return Ok(rows);
+        }
+        let cells = self.take(&rows).as_numbers(Kind::Number).map_err(|error| error.among(&rows))?;
+        Ok(rows.into_iter().zip(&*cells).filter(|(_, cell)| !numbers.contains(cell)).map(|(row, _)| row).collect())
     }
 
     /// An error about one cell.

@@ -311,6 +311,11 @@ impl Schema {
         0..self.variables.len() as u32
     }
 
+    /// The elapsed time of each column of dates.
+    pub fn dates(&self) -> impl Iterator<Item = u32> {
+        self.ids().filter(|&id| self.variable(id).is_elapsed() && !self.has_times_of_day(self.variable(id).column))
+    }
+
     /// The variables with cells that are no number or level: one for each column with gaps or special values.
     pub fn with_gaps(&self) -> Vec<u32> {
         let has_gaps = |&id: &u32| self.column_of(id).missing > 0 || !self.special_values(id).is_empty();

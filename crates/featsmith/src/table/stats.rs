@@ -111,6 +111,30 @@ pub fn quantiles<const N: usize>(values: &[f64], weights: Option<&[f64]>, shares
     })
 }
 
+/// Positions in order of value, with the missing ones together.
+pub fn ascending(values: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order
+}
+
+/// Equal values share the mean of their ranks.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
+    for tied in ascending(values).chunk_by(|&a, &b| values[a] == values[b]) {
+        tied.iter().for_each(|&row| ranks[row] = below as f64 + tied.len() as f64 / 2.0);
+        below += tied.len();
+    }
+    ranks
+}
+
+/// Pearson's correlation; NaN where either is constant.
+pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
+    let ((x_mean, x_spread), (y_mean, y_spread)) = (mean_and_spread(x, None), mean_and_spread(y, None));
+    let products = x.iter().zip(y).map(|(x, y)| (x - x_mean) / x_spread * ((y - y_mean) / y_spread));
+    products.sum::<f64>() / x.len() as f64
+}
+
 /// The line through `values` at two or more ascending `knots`, which is level beyond them.
 pub fn interpolate(knots: &[f64], values: &[f64], at: f64) -> f64 {
     let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < at);

@@ -1,6 +1,6 @@
 //! What a search may do with dates, so that no term holds only for past ones, and what it tries first with a history.
 
-use crate::effect::{Form, Shape};
+use crate::effect::{Form, Grain, Shape};
 use crate::formula::{Formula, Node, Op};
 use crate::table::history::{Past, Statistic};
 use crate::table::{Domain, Schema, TimePart};
@@ -52,6 +52,19 @@ pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
         && form.arguments().iter().filter_map(bare).all(|id| !is_elapsed(id) && (is_spline || !is_cycle(id)))
         && form.factor.iter().filter_map(bare).all(|id| !is_cycle(id) && (may_trend || !is_elapsed(id)))
         && form.parts().iter().all(holds)
+}
+
+/// A fine curve of elapsed time.
+pub(super) fn drift(date: u32) -> Form {
+    Form { factor: None, shape: Shape::Spline(vec![Formula::variable(date)], Grain::Fine) }
+}
+
+/// What a date can say of later ones: a curve of each of its other parts, and a straight trend.
+pub(super) fn seasons_and_trend(date: u32, schema: &Schema) -> Vec<Form> {
+    let is_a_season = |&id: &u32| id != date && schema.variable(id).column == schema.variable(date).column;
+    let seasons = schema.ids().filter(is_a_season).filter(|&id| schema.variable(id).varies());
+    let curves = seasons.map(|id| Form::of(vec![Formula::variable(id)], schema));
+    curves.chain([Form::plain(Formula::variable(date))]).collect()
 }
 
 /// The comparisons that people make by hand: an input against its own past; and, where series differ in size, the

@@ -4,7 +4,7 @@ use crate::model::describe::grouped;
 use crate::search::choice::{constant, trial_losses};
 use crate::search::judge::Trial;
 use crate::search::problem::Problem;
-use crate::table::{Fold, Split, Target, all_rows, gather, stats};
+use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
 
 /// The share of the loss that a model removes is known well enough at this many standard errors.
 const CLEAR_SHARE: f64 = 10.0;
@@ -17,8 +17,10 @@ pub(super) fn first_folds(problem: &Problem, rows: usize) -> usize {
         held += fold.test.len();
         held >= rows
     };
-    let last = folds.iter().position(has_enough).filter(|_| problem.split == Split::Shuffled.describe());
-    last.map_or(folds.len(), |last| last + 1)
+    match folds.iter().position(has_enough) {
+        Some(last) if problem.fold_rule == FoldRule::Shuffled => last + 1,
+        _ => folds.len(),
+    }
 }
 
 /// Whether a trial of the first folds measures the gain over a constant closely. It does not where the signal is weak,

@@ -166,7 +166,14 @@ fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Ve
     let schema = Schema::learn_with(&table, None, &[], &[], |_| false, &Watch::default()).ok()?;
     let (data, mean) = (schema.encode(&table, |_| true).ok()?, stats::mean(logs, None));
     let goals = Matrix::from_columns(logs.len(), [logs.iter().map(|log| log - mean).collect::<Vec<_>>()]);
-    let mut model = Additive::new(&Objective::least_squares(), Response::plain(goals), &schema, &data, f64::MAX);
+    let mut model = Additive::new(
+        &Objective::least_squares(),
+        Response::plain(goals),
+        &schema,
+        &data,
+        Default::default(),
+        f64::MAX,
+    );
     let curve = model.price(&Arc::new(Effect::new(Form::of(vec![Formula::variable(0)], &schema), &schema, &data)));
     model.add(&curve, false);
     let curve = absorb(&parts(&model, &data, 0).pop()?.formula, 1.0)?;

@@ -6,7 +6,7 @@ use crate::control::Watch;
 use crate::objective::{Link, Objective};
 use crate::random::stream;
 use crate::search::choice::{advantage, losses};
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 
 /// The most folds on which both links are tried.
 const FOLDS: usize = 3;
@@ -25,17 +25,23 @@ pub(super) fn choose(plan: &Plan, folds: usize, watch: &Watch) -> Objective {
         return problem.objective.clone();
     }
     watch.stage("choosing the link", 0);
-    let error = |position: usize, rival: &Objective| {
+    let predict = |position: usize, rival: &Objective| {
         let (fold, rng) = (&problem.trials[position], &mut stream(problem.options.seed, &[2, position as u64]));
         let model = sketch(plan, rival, &fold.train, rng, &watch.quiet());
-        let predictions = model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test));
-        losses(problem, &fold.test, &predictions)
+        model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test))
     };
     let (mut identity, mut log) = (Vec::new(), Vec::new());
     for fold in 0..folds.min(FOLDS) {
-        let errors = rayon::join(|| error(fold, &rivals[0]), || error(fold, &rivals[1]));
-        identity.push(errors.0);
-        log.push(errors.1);
+        let (of_identity, of_log) = rayon::join(|| predict(fold, &rivals[0]), || predict(fold, &rivals[1]));
+        // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
+        let power = problem.options.objective.variance_power;
+        let variances = of_log.column(0).iter().map(|mean| if power > 1.0 { mean.powf(power) } else { 1.0 });
+        let errors = |predictions: &Matrix| {
+            let errors = losses(problem, &problem.trials[fold].test, predictions).into_iter();
+            errors.zip(variances.clone()).map(|(error, variance)| error / variance).collect::<Vec<f64>>()
+        };
+        identity.push(errors(&of_identity));
+        log.push(errors(&of_log));
         if advantage(&log, &identity).abs() > SURE_LEAD || watch.stopped() {
             break;
         }

@@ -5,11 +5,13 @@ mod clock;
 mod config;
 mod constraints;
 mod dates;
+mod entity_table;
 mod findings;
 mod held_out;
 mod intervals;
 mod law;
 mod link;
+mod pilot;
 mod plan;
 mod polish;
 mod price;
@@ -27,22 +29,33 @@ mod views;
 mod widening;
 
 use self::clock::timed;
+pub(super) use self::entity_table::EntityTable;
 use self::held_out::HeldOut;
 pub(super) use self::intervals::calibrate;
+pub(super) use self::pilot::{Pilot, pilot};
 use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;
 use self::validate::Models;
 use super::cross_fit::cross_fit_in_time;
-use super::{Judge, Offer, Proposal, Standard, baseline};
+use super::{Judge, Offer, Proposal, Standard, Trial, baseline, choice};
 use crate::Result;
 use crate::model::Note;
-use crate::options::AutoOptions;
+use crate::options::{AutoOptions, Options};
 
 /// A learner that is not linear must gain from the features by this many standard errors.
 const LEARNER_MARGIN: f64 = 0.5;
 /// An ensemble of trees is seldom helped, so a small gain of its is more likely to be luck.
 const ENSEMBLE_MARGIN: f64 = 1.5;
+
+/// The raw columns are no rival of features that the user has limited, or that are meant for another model.
+fn linear_standard(options: &Options, settings: &AutoOptions) -> Standard {
+    let default = AutoOptions::default();
+    let is_limited = settings.max_features.is_some()
+        || settings.operators != default.operators
+        || settings.max_complexity < default.max_complexity;
+    Standard::Constant { may_yield: !is_limited && !options.keeps_link }
+}
 
 pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> {
     let (problem, control, watch) = (judge.problem, judge.control, &judge.control.watch);
@@ -66,10 +79,23 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         baseline = raw_trial(models.by_fold.len())?;
     }
     let (mut offers, standard) = if is_linear {
-        let (trial, mut design) = (models.trial(judge, &parts)?, models.whole.design());
+        let mut trial = models.trial(judge, &parts)?;
+        // A level that did not last must not cost the model its other features.
+        let is_beaten = |trial: &Trial| !choice::beats_a_constant(judge, &parts.folds, trial);
+        if !problem.units.drifting_dates.is_empty()
+            && problem.monotony.is_empty()
+            && trial.as_ref().is_some_and(is_beaten)
+        {
+            models.end_drifts(&problem.schema);
+            trial = models.trial(judge, &parts)?;
+        }
+        let mut design = models.whole.design();
         design.overrides = control.parallel(|| cross_fit_in_time(problem, &design, watch));
         let (importance, ladder) = (Some(models.whole.importance.clone()), models.whole.ladder.clone());
-        (vec![Offer { design, trial, importance, ladder, keeps_linear: true, islands: Vec::new() }], Standard::Constant)
+        (
+            vec![Offer { design, trial, importance, ladder, keeps_linear: true, islands: Vec::new() }],
+            linear_standard(&problem.options, settings),
+        )
     } else {
         let mut offers = views::offers(judge, &models, watch)?;
         if let Some(baseline) = baseline.as_ref().filter(|_| {
@@ -98,6 +124,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         history_measure: if objective.is_quadratic() { "training R²" } else { "share of training loss removed" }
             .to_owned(),
         islands: folds,
+        entity_table: EntityTable::of(&plan),
         scans: models.whole.scans,
         notes: clock::reading().map(Note::remark).into_iter().collect(),
     })

@@ -3,6 +3,7 @@
 use super::config::{Config, Student};
 use super::constraints::{Constraints, Rules};
 use super::dates;
+use super::entity_table::EntityTable;
 use crate::effect::{Form, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
@@ -24,6 +25,8 @@ pub(super) struct Plan<'a> {
     pub initial: Vec<Form>,
     /// For each fixed feature, whether each linear predictor has it.
     fixed_in: Vec<Vec<bool>>,
+    /// A fixed table of the entities, which is kept apart from the others and fitted last.
+    pub fixed_entity_table: Option<Form>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
     /// With a history: the comparisons that are tried alongside single columns.
@@ -61,6 +64,11 @@ impl<'a> Plan<'a> {
         let new = settings.fixed_features.iter().skip(inherited).map(read).collect::<Result<Vec<_>>>()?;
         fixed.extend(special_rules(&new, &fixed, schema, data));
         fixed_in.resize(fixed.len(), vec![true; outputs]);
+        let entity_table = fixed.iter().position(|form| EntityTable::is_one(form, problem));
+        let fixed_entity_table = entity_table.filter(|_| fixed.len() > 1).map(|position| {
+            fixed_in.remove(position);
+            Form::by_value(fixed.remove(position).variables()[0], schema, data)
+        });
         // Each of several classes has its own values of a fixed curve, and so a feature of its own.
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
         let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
@@ -75,6 +83,7 @@ impl<'a> Plan<'a> {
         let variables = schema
             .ids()
             .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
+            .filter(|id| !problem.units.identifiers.contains(id))
             .collect();
         let axis = |variable| Some(Axis::new(variable, Bins::Values(whole_codes(schema, data, variable)?), schema));
         let codes = schema.ids().filter_map(axis).collect();
@@ -87,6 +96,7 @@ impl<'a> Plan<'a> {
             fixed,
             initial,
             fixed_in,
+            fixed_entity_table,
             variables,
             contrasts: dates::contrasts(schema),
             codes,

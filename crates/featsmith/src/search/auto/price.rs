@@ -8,6 +8,7 @@ use super::findings::Votes;
 use super::plan::Plan;
 use crate::effect::{Additive, Form, Grain, Shape};
 use crate::formula::{Bins, Formula, LookupKind, Node, Op};
+use crate::table::names::words;
 use crate::table::{Domain, Schema};
 
 /// The nats of naming an operator, and one of a few values or levels.
@@ -21,6 +22,7 @@ const FEW_VALUES: usize = 12;
 pub(super) struct Price<'a> {
     config: &'a Config,
     schema: &'a Schema,
+    slow_variables: &'a [u32],
     /// Whether curves are allowed. If not, a long formula is the only way to say a bend, and reads as one line.
     has_curves: bool,
     /// The nats of one line, and of naming one column.
@@ -41,6 +43,7 @@ impl<'a> Price<'a> {
         Self {
             config,
             schema,
+            slow_variables: &plan.problem.units.slow_variables,
             has_curves: plan.constraints.operators.curve,
             // A share of what the model explains, and less as it leaves less.
             line: config.line * model.null_nats() * explained * (1.0 - explained).sqrt(),
@@ -147,8 +150,11 @@ impl<'a> Price<'a> {
         let in_parts: usize =
             form.parts().iter().flat_map(|part| (0..part.size()).map(|at| self.oddities_at(part, at))).sum();
         // A trend claims that what happened will go on.
-        let is_trend = matches!(form.variables()[..], [id] if self.schema.variable(id).is_elapsed());
-        (cuts + products + in_parts + usize::from(is_trend)) as f64
+        let is_plain = form.shape == Shape::Plain;
+        let is_trend = is_plain && matches!(form.variables()[..], [id] if self.schema.variable(id).is_elapsed());
+        // Any two things that wander go together for a while.
+        let may_be_spurious = form.variables().iter().any(|id| self.slow_variables.contains(id));
+        (cuts + products + in_parts + usize::from(is_trend) + usize::from(may_be_spurious)) as f64
     }
 
     fn oddities_at(&self, formula: &Formula, position: usize) -> usize {
@@ -196,12 +202,4 @@ pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool
     let words = |formula: &Formula| formula.columns(schema).into_iter().map(source).flat_map(words).collect::<Vec<_>>();
     let (own, others) = (words(a), words(b));
     own.iter().any(|word| others.contains(word)) || (own.is_empty() && others.is_empty())
-}
-
-/// The runs of letters in a name, parted at capitals too, in lower case.
-fn words(name: &str) -> Vec<String> {
-    let letters: Vec<char> = name.chars().collect();
-    let runs =
-        letters.chunk_by(|a, b| a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase()));
-    runs.filter(|run| run[0].is_alphabetic()).map(|run| run.iter().collect::<String>().to_lowercase()).collect()
 }

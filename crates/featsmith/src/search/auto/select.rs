@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::clock::timed;
+use super::dates;
 use super::findings::Votes;
 use super::plan::Plan;
 use super::price::Price;
 use super::propose::{Proposer, Residuals, Screen, State};
 use super::sample::Sample;
 use crate::control::Watch;
-use crate::effect::{Additive, Effect, Form, Grain, Priced, Term};
+use crate::effect::{Additive, Dependence, Effect, Form, Grain, Priced, Term};
 use crate::eval::Tape;
 use crate::objective::Link;
 use crate::random::{Rng, branch};
@@ -41,7 +42,7 @@ pub(super) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// Starts from the user's fixed features.
+    /// Starts from the user's fixed features, and from any drift.
     pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, output: usize, watch: &'a Watch) -> Self {
         let variance = match sample.objective.link() {
             Link::Identity => plan.config.variance.0,
@@ -52,15 +53,50 @@ impl<'a> Selection<'a> {
             }
             Link::Logistic | Link::Softmax => plan.config.variance.1,
         };
-        let model =
-            Additive::new(&sample.objective, sample.response_of(output), &plan.problem.schema, &sample.data, variance);
+        let (schema, data) = (&plan.problem.schema, &sample.data);
+        let dependence = Dependence::new(schema, data, &plan.problem.units.take(&sample.rows));
+        let model = Additive::new(&sample.objective, sample.response_of(output), schema, data, dependence, variance);
         let mut selection =
             Self { plan, sample, screen, output, watch, model, round: 0, refused: HashMap::new(), votes: None };
         for form in plan.fixed_of(output) {
             let priced = selection.price(form.clone());
             selection.model.add(&selection.at_best_grain(priced), true);
         }
+        if plan.searches() && plan.constraints.operators.curve {
+            plan.problem.units.drifting_dates.iter().for_each(|&date| selection.follow_drift(date));
+        }
         selection
+    }
+
+    /// Offers a date's seasons, its trend, and a curve of its drift. That comes before the other columns, since any that
+    /// changes slowly would otherwise be taken for the cause of the drift.
+    ///
+    /// Over a year or two, seasons and drift can each imitate the other, and whichever comes first stays. So both
+    /// orders are tried.
+    fn follow_drift(&mut self, date: u32) {
+        let seasons = dates::seasons_and_trend(date, &self.plan.problem.schema);
+        let mut drift_first = self.clone();
+        drift_first.offer_drift(date);
+        drift_first.offer(seasons.clone(), usize::MAX);
+        self.offer(seasons, usize::MAX);
+        self.offer_drift(date);
+
+        let (prices, dispersion) = (self.prices(), self.model.dispersion());
+        let nats = |selection: &Self| selection.model.loss() / dispersion + selection.length(prices);
+        if nats(&drift_first) < nats(self) {
+            self.model = drift_first.model;
+        }
+        self.refused.clear();
+    }
+
+    /// It passes no gate, since it is the one feature that is meant to hold only for past dates.
+    fn offer_drift(&mut self, date: u32) {
+        let drift = self.price(dates::drift(date));
+        let is_new = self.model.forms().all(|form| form.fingerprint() != drift.effect.form.fingerprint());
+        if is_new && self.saving(&drift, self.prices()) > 0.0 {
+            self.model.add(&drift, false);
+            self.prune(self.plan.constraints.per_predictor);
+        }
     }
 
     /// A new start on the same rows.
@@ -85,7 +121,9 @@ impl<'a> Selection<'a> {
 
     /// The form with its gain, if it passes the gate. Nothing else can join a model.
     fn candidate(&self, form: Form) -> Option<Priced> {
-        (!self.watch.stopped() && self.plan.constraints.admit(&form, &self.sample.data)).then(|| self.price(form))
+        let names_entities = form.variables().iter().any(|id| self.plan.problem.units.identifiers.contains(id));
+        let is_admitted = || !names_entities && self.plan.constraints.admit(&form, &self.sample.data);
+        (!self.watch.stopped() && is_admitted()).then(|| self.price(form))
     }
 
     pub fn prices(&self) -> Price<'a> {

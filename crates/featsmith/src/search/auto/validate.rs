@@ -12,6 +12,7 @@ use super::plan::Plan;
 use super::polish::Polished;
 use super::procedure;
 use crate::control::{Control, Observer, Watch};
+use crate::effect::{as_drift, without_future};
 use crate::formula::Formula;
 use crate::model::Rung;
 use crate::objective::Objective;
@@ -19,7 +20,7 @@ use crate::options::Method;
 use crate::random::stream;
 use crate::search::judge::{Judge, Trial};
 use crate::search::problem::{Packed, Problem};
-use crate::table::{Fold, Matrix, all_rows};
+use crate::table::{Fold, Matrix, Schema, all_rows};
 use crate::{Error, Result};
 
 /// The searches of a longer problem stay in this process, since its rows would take too long to send.
@@ -137,6 +138,15 @@ impl Models {
         if !watch.stopped() {
             (agreed.history, agreed.scans) = (self.whole.history.clone(), self.whole.scans.clone());
             self.whole = agreed;
+        }
+    }
+
+    /// Takes every drift to end with its rows, so that later ones get its mean.
+    pub fn end_drifts(&mut self, schema: &Schema) {
+        for feature in [&mut self.whole].into_iter().chain(&mut self.by_fold).flat_map(|model| &mut model.features) {
+            if let Some(curve) = as_drift(&feature.formula, schema) {
+                feature.formula = Formula::spline(without_future(curve));
+            }
         }
     }
 

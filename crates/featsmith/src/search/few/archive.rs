@@ -132,7 +132,7 @@ impl<'a> Archive<'a> {
 }
 
 fn method(arena: &Arena) -> String {
-    let (rows, split) = (arena.held_out.len(), arena.problem.split);
+    let (rows, split) = (arena.held_out.len(), arena.problem.fold_rule.describe());
     let choice = match arena.parts.len() {
         1 => "They also chose the generation.".to_owned(),
         parts => format!("Each of {parts} parts of them scores the generation that the other parts chose."),

@@ -22,7 +22,7 @@ use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Design, Model, Note, Override, Stop, View};
 use crate::options::{Method, Options};
-use crate::table::{Split, all_rows};
+use crate::table::{FoldRule, all_rows, gather};
 
 /// The part of a time limit that the census may take. The search needs the rest more.
 const CENSUS_SHARE: f64 = 0.3;
@@ -38,11 +38,22 @@ pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks:
         || (is_long(training, rows) && matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options))
 }
 
-pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
+/// No pass reads a row whose target is among the `wrong_targets`.
+pub(super) fn fit(
+    training: Training,
+    all: &Rows,
+    wrong_targets: &[f64],
+    options: &Options,
+    control: &Control,
+    hooks: Hooks,
+) -> Result<Fit> {
     let (local, watch) = (InMemory { training, rows: &all.kept, control }, &control.watch);
     let whole = hooks.parts.unwrap_or(&local);
     let sample = match hooks.parts {
-        Some(parts) => Sample { rows: all.all(options.seed), thinning: parts.thinning() },
+        Some(parts) => {
+            let rows = all.all(options.seed);
+            Sample { thinning: parts.thinning().map(|thinning| gather(&thinning, &rows)), rows }
+        }
         None => control.parallel(|| Sample::draw(training, all, options)),
     };
     let rows = &sample.rows;
@@ -51,7 +62,8 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
             return Ok(None);
         }
         watch.stage(stage, 0);
-        let answer = parts.ask(&Question { options: options.clone(), asked }, watch)?;
+        let answer =
+            parts.ask(&Question { options: options.clone(), wrong_targets: wrong_targets.to_vec(), asked }, watch)?;
         control.poll();
         if answer.is_none() && !watch.interrupted() {
             watch.note_time_out();
@@ -71,7 +83,8 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
     if let Some(thinning) = &thinning {
         undo(thinning, &mut problem);
     }
-    let Fit { mut model, mut overrides } = solve(&problem, control, hooks)?;
+    let Fit { mut model, mut overrides } = solve(&mut problem, training.table, control, hooks)?;
+    let fold_rule = problem.fold_rule;
     let mut outcome = refit::NOT_REFITTED.to_owned();
     let is_refitted = hooks.has_linear_learner(options) && !watch.stopped();
     if let Some(subject) = is_refitted.then(|| Subject::new(&model, &problem)).flatten() {
@@ -84,8 +97,8 @@ pub(super) fn fit(training: Training, all: &Rows, options: &Options, control: &C
             Ok(ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)), watch)?.and_then(Answer::into_tally))
         };
         // Rows outside the sample confirm nothing if they may share a group or a time with it, or lack a rare target.
-        let seen = match training.split {
-            Split::Shuffled if !options.count_weights && thinning.is_none() => {
+        let seen = match fold_rule {
+            FoldRule::Shuffled if !options.count_weights && thinning.is_none() => {
                 tally(&InMemory { training, rows, control }, subject.clone())?
             }
             _ => None,

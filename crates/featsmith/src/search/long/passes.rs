@@ -31,6 +31,8 @@ pub trait Parts {
 #[derive(Serialize, Deserialize)]
 pub struct Question {
     pub(super) options: Options,
+    /// The values of the target whose rows are passed over.
+    pub(super) wrong_targets: Vec<f64>,
     pub(super) asked: Asked,
 }
 
@@ -82,7 +84,11 @@ impl Question {
     /// The answer of one part, which has a row of positive weight, on one thread. `None` if `observer` stops it.
     pub fn answer(&self, part: Training, observer: Observer) -> Result<Option<Answer>> {
         let control = Control::new(Some(1), None, Some(observer))?;
-        InMemory { training: part, rows: &Rows::new(part, false)?.kept, control: &control }.ask(self, &control.watch)
+        let rows = part.target.rows_without(&self.wrong_targets, Rows::new(part, false)?.kept)?;
+        if rows.is_empty() {
+            return self.of_block(part, part.table, &rows).map(Some);
+        }
+        InMemory { training: part, rows: &rows, control: &control }.ask(self, &control.watch)
     }
 
     fn of_block(&self, training: Training, table: &Table, rows: &[u32]) -> Result<Answer> {

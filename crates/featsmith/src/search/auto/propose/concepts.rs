@@ -34,7 +34,7 @@ impl Proposer for Concepts {
         let survey = Survey {
             schema,
             data: &sample.data.take(&all_rows(sample.rows.len())),
-            residuals: &state.model.pulls.iter().map(|&pull| pull as f32).collect::<Vec<_>>(),
+            residuals: &state.model.screening_pulls().iter().map(|&pull| pull as f32).collect::<Vec<_>>(),
             labels: labels.as_deref(),
             scans: !self.of_labels,
             concepts: self.of_labels == labels.is_some(),

@@ -164,7 +164,7 @@ pub(in crate::search::auto) struct Residuals(pub Vec<Sums>);
 
 impl Residuals {
     pub fn new(model: &Additive, rows: usize) -> Self {
-        let (pulls, curvatures) = (&model.pulls[..rows], &model.curvatures()[..rows]);
+        let (pulls, curvatures) = (&model.screening_pulls()[..rows], &model.curvatures()[..rows]);
         let unit = stats::mean(curvatures, None);
         let (mean, noise) = (stats::mean(pulls, None) / unit, (unit * model.dispersion()).sqrt());
         let row =

@@ -1,0 +1,62 @@
+//! A short search before the real ones, whose errors show what kind of rows these are.
+
+use super::plan::Plan;
+use super::procedure::sketch;
+use crate::control::Watch;
+use crate::effect::as_drift;
+use crate::formula::Formula;
+use crate::linear::Linear;
+use crate::objective::{Derivatives, Objective};
+use crate::random::stream;
+use crate::search::problem::Problem;
+use crate::table::{Matrix, all_rows};
+
+/// A rough model, on every row of a problem.
+pub(in crate::search) struct Pilot {
+    objective: Objective,
+    formulas: Vec<Formula>,
+    features: Matrix,
+    linear: Linear,
+}
+
+/// It is `None` if `watch` stops first, or there is nothing to search.
+pub(in crate::search) fn pilot(problem: &Problem, objective: &Objective, watch: &Watch) -> Option<Pilot> {
+    let plan = Plan::unconstrained(problem).ok().filter(Plan::searches)?;
+    let (rows, rng) = (all_rows(problem.rows()), &mut stream(problem.options.seed, &[10]));
+    watch.go_on()?;
+    let model = sketch(&plan, objective, &rows, rng, &watch.quiet());
+    watch.go_on()?;
+    Some(Pilot {
+        objective: objective.clone(),
+        formulas: model.design().features,
+        features: model.features_on(problem, &rows),
+        linear: model.linear,
+    })
+}
+
+impl Pilot {
+    /// The mean that it predicts of each row.
+    pub fn means(&self) -> Matrix {
+        self.linear.link.means(self.linear.sums(&self.features))
+    }
+
+    /// The gradients of the loss, with a column for each linear predictor.
+    pub fn gradients(&self, problem: &Problem) -> Matrix {
+        self.derivatives(problem, &self.linear).gradients
+    }
+
+    /// The share of the loss that its curve of this elapsed time removes.
+    pub fn drift(&self, problem: &Problem, date: u32) -> f64 {
+        let is_drift =
+            |formula: &Formula| as_drift(formula, &problem.schema).is_some() && formula.variables() == [date];
+        let mut without = self.linear.clone();
+        without.terms.retain(|term| !is_drift(&self.formulas[term.input]));
+        1.0 - self.derivatives(problem, &self.linear).loss / self.derivatives(problem, &without).loss
+    }
+
+    fn derivatives(&self, problem: &Problem, linear: &Linear) -> Derivatives {
+        let response = problem.response(&all_rows(problem.rows()));
+        let adapted = self.objective.roughly_adapted(&response, &self.linear.sums(&self.features));
+        adapted.as_ref().unwrap_or(&self.objective).derivatives(&response, 0, linear.sums(&self.features))
+    }
+}

@@ -1,0 +1,139 @@
+//! Finds the rows that go together, where the user has not said which do. `docs/rows-together.md` describes the method.
+//!
+//! The columns suggest entities and dates. They count only if the errors of a short search really are alike in them.
+
+mod candidates;
+mod column_sets;
+mod dates;
+mod pairs;
+
+use self::candidates::Candidate;
+use super::Problem;
+use super::auto::{Pilot, pilot};
+use crate::checks::listed;
+use crate::control::Watch;
+use crate::linear::vector::dot;
+use crate::model::Note;
+use crate::model::describe::grouped;
+use crate::random::stream;
+use crate::table::{FoldRule, Partition, SamplingUnits, Table, entity_folds, forward_folds};
+
+/// Entities count if they hold this share of the errors' variance, and so many standard errors show it.
+const LEAST_SHARED_VARIANCE: f64 = 0.05;
+const LEAST_STANDARD_ERRORS: f64 = 4.0;
+/// A drift counts if it removes this share of the loss that is left without it.
+const LEAST_DRIFT: f64 = 0.02;
+const OPT_OUT: &str = "; if new rows are a random draw like these, give cv=\"shuffled\" (--cv shuffled)";
+
+/// Settles the problem's sampling units, and gives it the folds that go with those that were found. `table` holds its
+/// rows' ignored columns too. The notes say what was found.
+pub(super) fn settle(problem: &mut Problem, table: &Table, watch: &Watch) -> Vec<Note> {
+    let notes = match problem.fold_rule {
+        FoldRule::Shuffled if !problem.options.shuffled => {
+            let candidates = candidates::all(problem, table, watch);
+            let notes = confirm(problem, candidates, OPT_OUT, watch);
+            refold(problem);
+            notes
+        }
+        // An order says that later rows are to be predicted, and its folds stand.
+        FoldRule::Ordered => confirm(problem, Vec::new(), "", watch),
+        _ => Vec::new(),
+    };
+    if let Some(entities) = &problem.units.entities {
+        problem.units.identifiers = candidates::identifiers(problem, entities);
+    }
+    notes
+}
+
+/// Makes the problem's units of those candidates and dates in which the errors are alike. Each gets a note, which ends
+/// in the `advice`.
+fn confirm(problem: &mut Problem, candidates: Vec<Candidate>, advice: &str, watch: &Watch) -> Vec<Note> {
+    let dates = dates::latest_first(&problem.schema, &problem.data);
+    if candidates.is_empty() && dates.is_empty() {
+        return Vec::new();
+    }
+
+    // The short search must not learn by heart the very errors that it is to show.
+    watch.stage("looking for rows that go together", 0);
+    let identifiers = |candidate: &Candidate| candidates::identifiers(problem, &candidate.entities);
+    problem.units = SamplingUnits {
+        entities: None,
+        other_groups: candidates.iter().map(|candidate| candidate.entities.clone()).collect(),
+        identifiers: candidates.iter().flat_map(identifiers).collect(),
+        drifting_dates: dates.clone(),
+        slow_variables: dates.iter().flat_map(|&date| dates::slow_variables(problem, date)).collect(),
+    };
+    let pilot = pilot(problem, &problem.objective, watch);
+    problem.units = SamplingUnits::default();
+    let Some(pilot) = pilot else { return Vec::new() };
+
+    let date = dates.into_iter().find(|&date| pilot.drift(problem, date) >= LEAST_DRIFT);
+    let mut alike = most_alike_first(candidates, problem, &pilot);
+    // Folds that look forward already keep the rows of a day together.
+    let date_name = date.map(|date| problem.schema.column_of(date).name.clone());
+    let is_not_a_day = |candidate: &Candidate| date_name.as_ref().is_none_or(|name| !candidate.columns.contains(name));
+    let candidate = alike.iter().position(is_not_a_day).map(|position| alike.remove(position));
+    // The ID of any further entity is a category, whose levels the folds have seen.
+    alike.retain(|other| candidates::identifiers(problem, &other.entities).is_empty());
+    problem.units = SamplingUnits {
+        entities: candidate.as_ref().map(|candidate| candidate.entities.clone()),
+        other_groups: alike.into_iter().map(|other| other.entities).collect(),
+        identifiers: Vec::new(),
+        drifting_dates: Vec::from_iter(date),
+        slow_variables: date.map_or(Vec::new(), |date| dates::slow_variables(problem, date)),
+    };
+
+    let of_date = date_name.map(|name| format!("the errors drift along `{name}`, so the scores are for later rows"));
+    let findings = candidate.as_ref().map(entity_finding).into_iter().chain(of_date);
+    findings.map(|finding| Note::remark(finding + advice)).collect()
+}
+
+/// The candidates within which the errors are clearly alike.
+fn most_alike_first(candidates: Vec<Candidate>, problem: &Problem, pilot: &Pilot) -> Vec<Candidate> {
+    let gradients = pilot.gradients(problem);
+    let measure = |candidate: Candidate| Some((shared_share(&candidate.entities, gradients.columns())?, candidate));
+    let mut measured: Vec<(f64, Candidate)> = candidates.into_iter().filter_map(measure).collect();
+    measured.sort_by(|a, b| b.0.total_cmp(&a.0));
+    measured.into_iter().map(|(_, candidate)| candidate).collect()
+}
+
+/// The share of the errors' squares that rows have in common with the others of their entity, if that is enough to
+/// count. There is a column of `errors` for each linear predictor.
+fn shared_share<'a>(entities: &Partition, errors: impl Iterator<Item = &'a [f64]>) -> Option<f64> {
+    let per_partner: Vec<f64> = entities.sizes().into_iter().map(|size| f64::from(size.max(2) - 1).recip()).collect();
+    let per_partner_squared: Vec<f64> = per_partner.iter().map(|weight| weight * weight).collect();
+    let (mut shared, mut variance, mut total) = (0.0, 0.0, 0.0);
+    for errors in errors {
+        let squares: Vec<f64> = errors.iter().map(|error| error * error).collect();
+        shared += dot(&entities.pair_products(errors), &per_partner);
+        // That of `shared` if the rows were independent, however uneven their noise.
+        variance += 2.0 * dot(&entities.pair_products(&squares), &per_partner_squared);
+        total += squares.iter().sum::<f64>();
+    }
+    let counts = shared > LEAST_SHARED_VARIANCE * total && shared > LEAST_STANDARD_ERRORS * variance.sqrt();
+    counts.then(|| shared / total)
+}
+
+/// Gives the problem folds that keep its entities whole, look forward along its drifting date, or do both.
+fn refold(problem: &mut Problem) {
+    let (count, rng) = (problem.options.cv, &mut stream(problem.options.seed, &[]));
+    let (folds, rule) = match (&problem.units.entities, problem.units.drifting_dates.first()) {
+        (None, None) => return,
+        (Some(entities), None) => (entity_folds(entities, count, rng), FoldRule::Entities),
+        (None, Some(&date)) => (forward_folds(problem.data.raw(date), None, count, rng), FoldRule::Ordered),
+        (Some(entities), Some(&date)) => {
+            (forward_folds(problem.data.raw(date), Some(entities), count, rng), FoldRule::LaterEntities)
+        }
+    };
+    if !folds.is_empty() {
+        problem.set_folds(folds, rule, rng);
+    }
+}
+
+fn entity_finding(candidate: &Candidate) -> String {
+    let columns = listed(candidate.columns.iter().map(|name| format!("`{name}`")));
+    let count = grouped(candidate.entities.count());
+    format!(
+        "rows that agree in {columns} err alike, so they count as {count} entities, and the scores are for new ones"
+    )
+}
