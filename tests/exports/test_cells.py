@@ -110,6 +110,17 @@ def test_duckdb_gives_the_commands_answers_from_the_file_itself(untidy):
     np.testing.assert_allclose(found.prediction, expected)
 
 
+@pytest.mark.parametrize("levels", [("Yes", "No"), ("t", "f")])
+def test_duckdb_finds_the_levels_that_it_imports_as_booleans(levels, tmp_path):
+    X = pd.DataFrame({"owner": levels * 20, "member": np.repeat(levels, 20)})
+    model = featsmith.FeatsmithRegressor(fixed_features=["lookup(owner)", f'member == "{levels[1]}"'], effort=0, cv=2)
+    model.fit(X, np.random.default_rng(0).normal(np.arange(40) % 2 + np.arange(40) // 20, 0.1))
+    X.to_csv(tmp_path / "data.csv", index=False)
+    with duckdb_module.connect() as connection:
+        connection.read_csv(str(tmp_path / "data.csv")).create_view("data")
+        np.testing.assert_allclose(connection.sql(model.export("sql")).df().prediction, model.predict(X))
+
+
 def test_a_refit_in_python_keeps_the_spellings(untidy):
     folder, X, expected = untidy
     again = featsmith.load(folder / "model.json").refit(X, pd.read_csv(folder / "data.csv").y)

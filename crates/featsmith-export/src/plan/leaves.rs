@@ -11,6 +11,8 @@ use super::{Builder, Entry, Expr, Field, Function, Phase, Range, Reading, Sign, 
 const GREATEST_CELL: f64 = 1e300;
 /// More days than lie between any two dates.
 const MOST_DAYS: f64 = 1e9;
+/// The words that an import may take for Booleans, and the text of each Boolean.
+const TRUTH_WORDS: [(&str, &str); 4] = [("yes", "true"), ("t", "true"), ("no", "false"), ("f", "false")];
 
 impl Builder<'_> {
     fn read(&mut self, variable: u32, reading: Reading) -> Expr {
@@ -140,6 +142,16 @@ impl Builder<'_> {
         let mut by_level: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (spelling, level) in &self.model.schema.column_of(variable).spellings.levels {
             by_level.entry(level).or_default().push(spelling);
+        }
+        let levels = self.levels(variable);
+        let are_words = |level: &String| TRUTH_WORDS.iter().any(|(word, _)| level.eq_ignore_ascii_case(word));
+        if self.quirks.imports_words_as_booleans && levels.iter().all(are_words) {
+            for truth in ["true", "false"] {
+                let means_it = |level: &&String| TRUTH_WORDS.contains(&(&level.to_lowercase(), truth));
+                if let [only] = levels.iter().filter(means_it).collect::<Vec<_>>()[..] {
+                    by_level.entry(only).or_default().push(truth);
+                }
+            }
         }
         by_level
     }

@@ -48,6 +48,8 @@ pub struct Quirks {
     pub text_is_opaque: bool,
     /// The empty cells of an imported file are empty text, and not null.
     pub imports_gaps_as_text: bool,
+    /// A column of `yes` and `no`, or of `t` and `f`, is imported as Booleans.
+    pub imports_words_as_booleans: bool,
 }
 
 /// The parts of the work, in order.

@@ -49,6 +49,7 @@ impl Dialect {
             raises_on_infinite_angle: matches!(self, Self::DuckDb | Self::PostgreSql),
             raises_out_of_range: self == Self::PostgreSql,
             imports_gaps_as_text: self == Self::Sqlite,
+            imports_words_as_booleans: self == Self::DuckDb,
             ..Quirks::default()
         }
     }

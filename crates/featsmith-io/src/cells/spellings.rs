@@ -29,13 +29,15 @@ impl MissingWords {
     }
 }
 
-/// Gives the input columns of a schema what was `found` in each, and the user's numbers for a missing value.
+/// Gives the input columns of a schema what was `found` in each, and the user's words for a missing value.
 pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, gaps: &Gaps) {
     let inputs = schema.own_columns().len();
     for column in schema.columns[..inputs].iter_mut().filter(|column| column.set_aside.is_none()) {
         let mut spellings = found(&column.name).unwrap_or_default();
         if column.kind == Kind::Number || column.notation.is_some() {
             spellings.missing_numbers = gaps.codes().to_vec();
+        } else if column.kind == Kind::Category {
+            spellings.missing_words.extend(gaps.words().iter().cloned());
         }
         column.spellings.extend(spellings);
     }

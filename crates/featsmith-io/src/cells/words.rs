@@ -52,7 +52,12 @@ impl Gaps {
         self.codes.contains(&value)
     }
 
-    /// The user's numbers for a missing value.
+    /// The user's words for a missing value.
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// Those of them that are numbers.
     pub fn codes(&self) -> &[f64] {
         &self.codes
     }
