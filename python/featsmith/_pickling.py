@@ -56,4 +56,7 @@ def _upgraded(cls: type, old: State) -> State:
     if "_model" in old:
         state[_MODEL] = old["_model"].to_json(None)
         state[_LABELS] = None if old["_labels"] is None else old["_labels"].values
+        if old["_labels"] is not None and state.get("positive_class", "absent") is None:
+            # The default was the engine's second class, which is not always scikit-learn's.
+            state["positive_class"] = old["_labels"].from_engine(None)
     return state

@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import norm
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
+import featsmith
 from featsmith import FeatsmithRegressor
 
 
@@ -131,6 +132,31 @@ def test_gaps_that_training_had_are_not_counted_twice(gaps):
     model, X, y = house_model(X, y), X[3000:], y[3000:]
     assert covered(model, X, y).mean() == pytest.approx(0.9, abs=0.025)
     assert covered(model, X.assign(area=np.nan), y).mean() == pytest.approx(0.9, abs=0.06)
+
+
+@pytest.mark.parametrize("rows", [0, 5])
+def test_they_widen_for_a_special_value_that_training_hardly_had(rows):
+    X, y = houses()
+    model = house_model(X.assign(area=X.area.mask(X.index < rows, -9)), y, special_values={"area": [-9]})
+    assert covered(model, X[3000:].assign(area=-9.0), y[3000:]).mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_they_widen_for_a_new_code_that_is_held_as_a_number():
+    rng = np.random.default_rng(0)
+    place = rng.integers(0, 25, 4000)
+    X, y = pd.DataFrame({"zip": 10_000 + 37 * place}), 3 * np.sin(7.0 * place) + rng.normal(0, 0.3, len(place))
+    model = FeatsmithRegressor(fixed_features=["lookup(zip)"], effort=0, random_state=0).fit(X[:2000], y[:2000])
+    for new in X[2000:], X[2000:] + 1:
+        assert covered(model, new, y[2000:]).mean() == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_level_that_a_refit_kept_is_not_new(tmp_path):
+    X, y = houses()
+    is_kept = (X.town == "t7").to_numpy()
+    house_model(X, y).refit(X[~is_kept], y[~is_kept]).save(tmp_path / "model.json")
+    model = featsmith.load(tmp_path / "model.json")
+    kept, new = (np.diff(model.predict_interval(X[is_kept].assign(town=town))).mean() for town in ("t7", "new"))
+    assert new > 2 * kept
 
 
 def test_a_common_gap_that_hides_nothing_does_not_widen():

@@ -115,11 +115,6 @@ impl Builder<'_> {
     }
 }
 
-/// The first variable of a column that the model reads.
-fn first_variable(model: &Model, column: usize) -> u32 {
-    model.schema.variables.partition_point(|variable| variable.column < column) as u32
-}
-
 /// The commonest level of a variable that is a category.
 fn usual_level(model: &Model, variable: u32) -> Option<&String> {
     model.schema.variable(variable).levels()?.get(model.usual_value(variable) as usize)
@@ -127,7 +122,7 @@ fn usual_level(model: &Model, variable: u32) -> Option<&String> {
 
 /// A column's usual cell, read in this way.
 fn usual_reading(model: &Model, column: usize, reading: Reading) -> Expr {
-    let variable = first_variable(model, column);
+    let variable = model.schema.variables_of(column).start as u32;
     match (usual_level(model, variable), reading) {
         (Some(level), Reading::Text) => Expr::Text(level.clone()),
         (Some(level), _) => level_number(level).unwrap_or(f64::NAN).into(),
@@ -137,11 +132,11 @@ fn usual_reading(model: &Model, column: usize, reading: Reading) -> Expr {
 
 /// The usual value of one field of a column of times.
 fn usual_field(model: &Model, column: usize, field: Field) -> f64 {
-    let first = first_variable(model, column);
-    if let Some(level) = usual_level(model, first) {
+    let variables = model.schema.variables_of(column);
+    if let Some(level) = usual_level(model, variables.start as u32) {
         return parse_date(level).unwrap_or(f64::NAN);
     }
-    for variable in (first..model.schema.ids().end).take_while(|&id| model.schema.variable(id).column == column) {
+    for variable in variables.map(|variable| variable as u32) {
         let usual = model.usual_value(variable);
         match (model.schema.variable(variable).part, field) {
             (Some(TimePart::DaysSince(origin)), Field::Seconds) => return origin + usual * SECONDS_PER_DAY,

@@ -16,12 +16,16 @@ impl Model {
 
     /// The linear learner as users read it. For two classes its sum is the log odds of the positive one.
     pub fn stated_linear(&self) -> Option<Linear> {
-        self.require_stated_linear("a sum").ok()
+        self.linear().map(|linear| self.stated(linear))
     }
 
     /// The same, or an error that says that `what` needs one.
     pub(super) fn require_stated_linear(&self, what: &str) -> Result<Linear> {
-        Ok(self.require_linear(what)?.clone().stretched((0.0, self.stated_sign())))
+        self.require_linear(what).map(|linear| self.stated(linear))
+    }
+
+    fn stated(&self, linear: &Linear) -> Linear {
+        linear.clone().stretched((0.0, self.stated_sign()))
     }
 
     /// What stands between the sum of [`Model::stated_linear`] and the offset.

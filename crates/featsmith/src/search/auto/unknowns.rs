@@ -1,4 +1,4 @@
-//! The kinds of cell of which a model may know too little: an empty one, and a level or a code that is new.
+//! The kinds of cell of which a model may know too little: an empty one, a special value, and a level or a code that is new.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,6 +25,11 @@ impl Unknown {
         Self { condition: Formula::leaf(Node::IsMissing(variables[0])), substitutes, known: None }
     }
 
+    fn special_value(variable: u32, value: f64) -> Self {
+        let condition = Formula::leaf(Node::IsSpecial(variable, value));
+        Self { condition, substitutes: vec![Substitute { variable, value }], known: None }
+    }
+
     /// A cell that has no position on this axis, as `value` has none.
     fn new_value(axis: Axis, value: f64) -> Self {
         let cells = (0..axis.size()).map(|position| Cell { key: position.into(), value: 0.0, rows: 0 }).collect();
@@ -47,16 +52,15 @@ pub(super) fn unknowns(model: &Model) -> Vec<Unknown> {
     let mut unknowns: Vec<Unknown> = by_column.map(Unknown::empty_cell).collect();
 
     let axes = formulas().flat_map(Formula::lookups).flat_map(|table| &table.axes);
-    let of_codes = axes.filter(|axis| matches!(axis.bins, Bins::Values(_)));
+    let of_codes = axes.filter(|axis| axis.codes().is_some());
     let of_codes: BTreeMap<u32, &Axis> = of_codes.map(|axis| (axis.variable, axis)).collect();
     for variable in variables {
+        unknowns.extend(schema.special_values(variable).iter().map(|&value| Unknown::special_value(variable, value)));
         if let Some(levels) = schema.variable(variable).levels() {
             unknowns.push(Unknown::new_value(Axis::new(variable, Bins::Levels(levels.len() as u32), schema), UNSEEN));
         } else if let Some(&axis) = of_codes.get(&variable) {
-            let new_code = model.usual_value(variable).next_up();
-            if axis.locator()(new_code).is_none() {
-                unknowns.push(Unknown::new_value(axis.clone(), new_code));
-            }
+            // Any other feature of the column reads this new code as a usual number.
+            unknowns.push(Unknown::new_value(axis.clone(), model.usual_value(variable).next_up()));
         }
     }
     unknowns
@@ -75,7 +79,8 @@ pub(super) fn as_the_folds_saw(problem: &Problem, folds: &[Fold], data: &Data, u
                 was_seen[position as usize] = true;
             }
             for cell in fold.test.iter().map(|&row| all_cells[row as usize]) {
-                let is_new = !cell.is_nan() && position_of(cell).is_some_and(|position| !was_seen[position as usize]);
+                // An empty cell and a special value have the last positions, and are unknowns of their own.
+                let is_new = position_of(cell).is_some_and(|at| at < axis.bin_count() && !was_seen[at as usize]);
                 cells.push(if is_new { unknown.substitutes[0].value } else { cell });
             }
         }
