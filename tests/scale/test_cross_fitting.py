@@ -49,6 +49,13 @@ def test_so_does_an_array_with_an_empty_block(table):
     assert_is_blind(result.compute()[:, 0], table)
 
 
+def test_so_do_codes_that_are_held_as_numbers_also_in_memory(table):
+    model = FeatsmithTransformer(effort=0, fixed_features=["lookup(zip)"], output="features", cv=5, random_state=0)
+    X = pd.DataFrame({"zip": 10_001 + 37 * table.shop})
+    assert_is_blind(model.fit_transform(X, table.y)[:, 0], table)
+    assert_is_blind(model.fit_transform(dd.from_pandas(X, 3), table.y).compute().f1_zip, table)
+
+
 def test_so_do_dated_rows(table):
     data = dd.from_pandas(table, 3)
     result = transformer(time="day").fit_transform(data[["shop", "day"]], data.y).compute()

@@ -8,7 +8,7 @@ use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Set
 use serde_json::{Map, json};
 
 use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
-use crate::design::Design;
+use crate::design::{Design, tell_of_weights};
 use crate::interrupt;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
@@ -185,14 +185,13 @@ pub fn score(args: &Score) -> Result<()> {
     let weight = |reader: &Reader| match (args.weight.as_deref(), remembered.as_deref()) {
         (Some(""), _) => None,
         (Some(name), _) => Some(name),
+        _ if !model.options.fitted_with.weights => None,
         (None, Some(name)) if reader.has(name) => {
-            tell("note", format!("the rows are weighed by `{name}`, as in the fit; --weight= weighs them alike"));
+            tell_of_weights(name);
             Some(name)
         }
         (None, _) => {
-            if model.options.fitted_with.weights {
-                tell("note", "the fit had weights, and these rows count alike; --weight names a column of theirs");
-            }
+            tell("note", "the fit had weights, but these rows count alike; --weight names a column of them");
             None
         }
     };

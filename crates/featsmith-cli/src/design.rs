@@ -67,7 +67,7 @@ impl Design {
         let mut design = self.clone();
         if self.weight.is_none() && fitted_with.weights {
             let name = remembered.weight.clone().ok_or_else(|| unknown("weights", "--weight"))?;
-            tell("note", format!("the rows are weighed by `{name}`, as in the fit; --weight= weighs them alike"));
+            tell_of_weights(&name);
             design.weight = Some(name);
         }
         if !self.has_split() && fitted_with.groups {
@@ -91,6 +91,11 @@ impl Design {
         design.group.retain(|name| !name.is_empty());
         Ok(design)
     }
+}
+
+/// Says that a column of weights is used though no flag names it.
+pub fn tell_of_weights(name: &str) {
+    tell("note", format!("the rows are weighed by `{name}`, as in the fit; --weight= weighs them alike"));
 }
 
 fn unknown(what: &str, flag: &str) -> Error {

@@ -173,6 +173,7 @@ fn widened(new: &Axis, old: &Axis) -> Axis {
         values.extend(earlier);
         values.sort_by(f64::total_cmp);
         values.dedup();
+        axis.is_exact |= old.is_exact;
     }
     axis
 }
