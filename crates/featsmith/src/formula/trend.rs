@@ -121,6 +121,10 @@ impl Course {
         let (apart, unknown) = (a.trend.and(b.trend.reversed()), all.through(Trend::Mixed));
         let (size, truth) = (a.size(), |trend| Self::over(&[0.0, 1.0], trend));
         match op {
+            // A bounded function of what may be undefined may be undefined too.
+            _ if !op.is_boolean() && !matches!(op, Op::Count(_)) && !(a.is_finite() && b.is_finite()) => {
+                Self::over(&[f64::NAN], all)
+            }
             Op::Add | Op::Min | Op::Max | Op::Hinge | Op::Cube | Op::Exp | Op::Sigmoid => a.corners(op, b, all),
             Op::Sub => a.corners(op, b, apart),
             Op::Mul => a.corners(op, b, a.trend.times(b).and(b.trend.times(a))),
@@ -137,8 +141,7 @@ impl Course {
             Op::Div | Op::Log | Op::Pow | Op::ProtectedDiv | Op::ProtectedLog | Op::ProtectedPow => {
                 Self::over(&[f64::NAN], all)
             }
-            Op::Bump if a.is_finite() => size.corners(op, b, size.trend.reversed()),
-            Op::Bump => truth(unknown),
+            Op::Bump => size.corners(op, b, size.trend.reversed()),
             Op::Sin | Op::Cos => Self::over(&[-1.0, 1.0], unknown),
             Op::Gt | Op::Step => truth(apart),
             Op::Lt | Op::Not => truth(apart.reversed()),
