@@ -158,19 +158,25 @@ impl<'a> Control<'a> {
         Ok(Self { pool, observer, watch: Watch { shared, deadline, grace: None, quiet: false } })
     }
 
-    /// Runs `job` in the pool, where it may use rayon, while this thread keeps the observer informed.
+    /// Runs `job` in the pool, where it may use all threads, while this thread keeps the observer informed.
     pub fn parallel<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
-        let (sender, receiver) = mpsc::channel();
-        let result = self.pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(job())));
-            loop {
-                match receiver.recv_timeout(POLL_INTERVAL) {
-                    Err(mpsc::RecvTimeoutError::Timeout) => self.poll(),
-                    result => break result,
-                }
+        let mut result = None;
+        self.run_in_pool(Box::new(|| result = Some(job())));
+        result.expect("the pool passes on a job's panic")
+    }
+
+    /// This function is not generic, so that the pool's machinery is compiled once.
+    fn run_in_pool(&self, job: Box<dyn FnOnce() + Send + '_>) {
+        let (sender, receiver) = mpsc::channel::<()>();
+        self.pool.in_place_scope(|scope| {
+            scope.spawn(move |_| {
+                job();
+                drop(sender);
+            });
+            while receiver.recv_timeout(POLL_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                self.poll();
             }
         });
-        result.expect("the scope passes on a job's panic")
     }
 
     /// Tells the observer of progress and hears whether to go on.

@@ -20,6 +20,7 @@ pub mod objective;
 pub mod options;
 pub mod random;
 pub mod search;
+mod sorting;
 pub mod table;
 mod threads;
 

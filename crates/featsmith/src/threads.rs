@@ -8,23 +8,70 @@ use rayon::prelude::*;
 
 /// Fewer rows are not worth waking a thread for.
 const LEAST_ROWS: usize = 2048;
+/// With several runs each, a thread that is early takes over from one that is late.
+const RUNS_PER_THREAD: usize = 4;
 
-/// The result of `job` for each item, in order. Outside a fit's own pool it stays on this thread, since rayon's global
-/// pool would ignore the user's limit and hang a forked child.
-pub(crate) fn each<T: Send, U: Send>(items: impl IntoIterator<Item = T>, job: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
-    match threads() {
-        1 => items.into_iter().map(job).collect(),
-        _ => Vec::from_iter(items).into_par_iter().map(job).collect(),
+/// An item before its job, and that job's result after it.
+enum Slot<T, U> {
+    Waiting(T),
+    Running,
+    Done(U),
+}
+
+/// The result of `job` for each item, in order.
+pub(crate) fn each<T: Send, U: Send>(items: impl IntoIterator<Item = T>, job: impl Fn(T) -> U + Sync) -> Vec<U> {
+    let mut slots = Vec::new();
+    for item in items {
+        slots.push(Mutex::new(Slot::Waiting(item)));
     }
+    for_each_position(slots.len(), &|position| {
+        let mut slot = slots[position].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Slot::Waiting(item) = std::mem::replace(&mut *slot, Slot::Running) {
+            *slot = Slot::Done(job(item));
+        }
+    });
+    let mut results = Vec::with_capacity(slots.len());
+    for slot in slots {
+        if let Ok(Slot::Done(result)) = slot.into_inner() {
+            results.push(result);
+        }
+    }
+    results
+}
+
+/// This function is not generic, so that rayon's scheduler is compiled once and not for every job.
+///
+/// Outside a fit's own pool it stays on this thread, since rayon's global pool would ignore the user's limit and hang a
+/// forked child.
+fn for_each_position(count: usize, job: &(dyn Fn(usize) + Sync)) {
+    if count == 1 || threads() == 1 {
+        (0..count).for_each(job);
+    } else {
+        (0..count).into_par_iter().with_max_len(1).for_each(job);
+    }
+}
+
+/// The items in order, in runs of this length.
+pub(crate) fn in_runs<T>(items: Vec<T>, length: usize) -> Vec<Vec<T>> {
+    let mut items = items.into_iter();
+    let count = items.len().div_ceil(length);
+    (0..count).map(|_| items.by_ref().take(length).collect()).collect()
+}
+
+/// The items in a few runs for each thread, for jobs that keep scratch space from one item to the next.
+pub(crate) fn for_threads<T>(items: Vec<T>) -> Vec<Vec<T>> {
+    let length = items.len().div_ceil(RUNS_PER_THREAD * threads());
+    in_runs(items, length.max(1))
 }
 
 /// Gives each thread a run of the rows, with the position of its first. A row's result must not depend on the runs.
 pub(crate) fn by_rows(rows: &mut [f64], job: impl Fn(usize, &mut [f64]) + Sync + Send) {
     let length = rows.len().div_ceil(threads()).max(LEAST_ROWS);
-    each(rows.chunks_mut(length).enumerate(), |(run, own)| job(run * length, own));
+    each(rows.chunks_mut(length).enumerate(), |(run, rows)| job(run * length, rows));
 }
 
-fn threads() -> usize {
+/// The threads that the caller's jobs may share.
+pub(crate) fn threads() -> usize {
     rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
 }
 

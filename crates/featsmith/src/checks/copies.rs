@@ -4,7 +4,6 @@
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::control::Watch;
@@ -134,7 +133,7 @@ fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize, watch
         unlikely.len() - alike.len() > LUCKY_MISSES
             && near_pairs as f64 * odds[position] >= LEAST_EXPLAINED * equal_pairs as f64
     };
-    let is_chance = (0..columns.len()).into_par_iter().any(|position| watch.stopped() || explains(position));
+    let is_chance = (0..columns.len()).any(|position| watch.stopped() || explains(position));
     watch.go_on().map(|()| if is_chance { Vec::new() } else { copied })
 }
 

@@ -1,13 +1,13 @@
 //! Spots a column that gives the target away: one that, by itself, leaves next to nothing to predict.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use crate::control::Watch;
 use crate::model::Note;
 use crate::random::{sample, stream};
 use crate::table::stats::{ascending, ranks};
 use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// The cells that are looked at in all, within these bounds on the rows.
 const CELLS: usize = 500_000;
@@ -38,12 +38,11 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
             }
         }
     };
-    let mut suspects: Vec<&str> = schema
-        .ids()
-        .into_par_iter()
-        .filter(|id| schema.past_of(*id).is_none() && !watch.stopped() && gives_away(id))
-        .map(|id| schema.column_of(id).name.as_str())
-        .collect();
+    let suspect = |id: u32| {
+        let is_suspect = schema.past_of(id).is_none() && !watch.stopped() && gives_away(&id);
+        is_suspect.then(|| schema.column_of(id).name.as_str())
+    };
+    let mut suspects: Vec<&str> = each(schema.ids(), suspect).into_iter().flatten().collect();
     suspects.dedup();
     let named = suspects.iter().take(MOST_NAMED).map(|name| {
         format!(

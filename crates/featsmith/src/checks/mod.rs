@@ -8,7 +8,6 @@ mod special_values;
 mod wild_targets;
 mod wrong_targets;
 
-use rayon::prelude::*;
 
 pub use self::copies::Copies;
 pub use self::leaks::leaks;
@@ -18,6 +17,7 @@ use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Model, Note};
 use crate::table::{Column, Data, Kind, Schema, Table};
+use crate::threads::{each};
 
 /// Further items of a list, or findings of one kind, are counted and not named.
 const MOST_NAMED: usize = 5;
@@ -33,11 +33,11 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 /// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
     let is_number = |id: u32| schema.variable(id).levels().is_none() && schema.past_of(id).is_none();
-    let numbers = || schema.ids().into_par_iter().filter(|&id| is_number(id) && !watch.stopped());
+    let numbers = schema.ids().filter(|&id| is_number(id));
     let mut notes = special_values::of_inputs(schema);
     notes.extend(copies.map(Copies::note));
-    let disguised: Vec<Note> = numbers().filter_map(|id| kinds::of_numbers(schema, data, id)).collect();
-    notes.extend(disguised.into_iter().take(MOST_NAMED));
+    let disguised = each(numbers, |id| watch.go_on().and_then(|()| kinds::of_numbers(schema, data, id)));
+    notes.extend(disguised.into_iter().flatten().take(MOST_NAMED));
     notes.extend(schema.own_columns().iter().filter_map(kinds::of_column));
     notes
 }

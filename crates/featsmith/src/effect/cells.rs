@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::formula::{Axis, Cell, Lookup};
+use crate::sorting::SortByNumber;
 
 /// The most keys of a table whose cells are summed.
 pub const MOST_KEYS: u64 = 1 << 17;
@@ -59,7 +60,7 @@ impl CellSums {
     /// Adds further rows.
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
-        self.0.sort_by_key(|cell| cell.key);
+        self.0.sort_ascending(|cell| cell.key);
         self.0.dedup_by(|later, kept| (later.key == kept.key).then(|| kept.add(*later)).is_some());
     }
 

@@ -1,9 +1,9 @@
 //! Sums and products over `f32` columns. Each adds in a fixed order, so results do not depend on threads.
 
 use pulp::{Arch, Simd, WithSimd};
-use rayon::prelude::*;
 
 use super::vectorised;
+use crate::threads::{each};
 
 /// Rows summed in `f32` before the total moves to `f64`. Four columns of them also fit the first-level cache.
 const BLOCK: usize = 1024;
@@ -190,7 +190,7 @@ pub fn lower_products(left: &[&[f32]], right: &[&[f32]]) -> Vec<Vec<f64>> {
         cross_products(band, &right[..width], &mut products);
         (first..).zip(products.chunks(width)).map(|(i, row)| row[..=i].to_vec()).collect::<Vec<_>>()
     };
-    left.par_chunks(BAND).with_max_len(1).enumerate().flat_map_iter(band).collect()
+    each(left.chunks(BAND).enumerate(), band).into_iter().flatten().collect()
 }
 
 with_simd! {

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use rayon::prelude::*;
 
 use super::Lesson;
 use super::tree::{Branch, LEAST_GAP, Tree};
 use crate::memory::claim;
 use crate::table::{Target, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// Databases and compilers refuse expressions that nest much deeper.
 const MOST_DEPTH: usize = 60;
@@ -68,7 +68,7 @@ pub(super) fn grow(lesson: &Lesson) -> Tree {
         })
     };
     // Each branch owns one range of every list, in which its rows stand in the order of that list's input.
-    let mut orders: Vec<(usize, Vec<u32>)> = (0..lesson.x.width()).into_par_iter().filter_map(sort).collect();
+    let mut orders: Vec<(usize, Vec<u32>)> = each(0..lesson.x.width(), sort).into_iter().flatten().collect();
     let (unsorted, mut goes_left, mut spare) = (all_rows(rows), vec![false; rows], vec![0; rows + 1]);
     let (mut branches, mut visited) = (Vec::new(), 0);
     let mut open: VecDeque<(Range<usize>, usize)> = VecDeque::from([(0..rows, 0)]);
@@ -82,7 +82,7 @@ pub(super) fn grow(lesson: &Lesson) -> Tree {
         let cut = match (grows, cells < PARALLEL_CELLS) {
             (false, _) => None,
             (true, true) => orders.iter().filter_map(cut_by).reduce(better),
-            (true, false) => orders.par_iter().filter_map(cut_by).collect::<Vec<_>>().into_iter().reduce(better),
+            (true, false) => each(&orders, cut_by).into_iter().flatten().reduce(better),
         };
         let Some(Cut { input, left, between: (low, high), .. }) = cut else {
             let unit = if summary.totals.len() > 1 { summary.totals.iter().sum() } else { 1.0 };

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::objective::Link;
 use crate::table::Matrix;
+use crate::sorting::SortByNumber;
 
 /// One input's part in one sum.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,7 +73,7 @@ impl Linear {
     /// The same model where input `order[i]` has become input i. Inputs that `order` lacks lose their terms.
     pub fn reordered(&self, order: &[usize]) -> Self {
         let mut by_input = self.terms.clone();
-        by_input.sort_by_key(|term| term.input);
+        by_input.sort_ascending(|term| term.input);
         let terms = order.iter().enumerate().flat_map(|(input, &old)| {
             let rest = &by_input[by_input.partition_point(|term| term.input < old)..];
             rest.iter().take_while(move |term| term.input == old).map(move |term| Term { input, ..*term })

@@ -1,6 +1,5 @@
 //! The Lasso, with its penalty chosen by cross-validation.
 
-use rayon::prelude::*;
 
 use super::Linear;
 use super::gram::{Gram, Products, Sample};
@@ -8,6 +7,7 @@ use super::path::Path;
 use super::vector::dot;
 use crate::control::Watch;
 use crate::table::{Fold, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// Penalties tried in each factor of ten.
 const STEPS_PER_DECADE: i32 = 8;
@@ -48,7 +48,7 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
     let fitted = if inputs > rows.len() {
         from_sides(&rows, folds, |rows| goes_on().then(|| sample.rows(rows)), tuning, watch)
     } else if is_partition(folds, rows.len()) {
-        let parts: Option<Vec<Gram>> = folds.par_iter().map(|fold| gram(&fold.test)).collect();
+        let parts: Option<Vec<Gram>> = each(folds, |fold| gram(&fold.test)).into_iter().collect();
         parts.filter(|_| goes_on()).map(|parts| from_parts(parts, tuning, watch))
     } else {
         from_sides(&rows, folds, gram, tuning, watch)
@@ -106,7 +106,7 @@ fn from_sides<P: Products + Send>(
     tuning: Tuning,
     watch: &Watch,
 ) -> Option<(Linear, f64)> {
-    let sides = folds.par_iter().map(|fold| Some((products(&fold.train)?, products(&fold.test)?)));
+    let sides = each(folds, |fold| Some((products(&fold.train)?, products(&fold.test)?))).into_iter();
     let sides: Vec<(P, P)> = sides.collect::<Option<_>>()?;
     let whole = products(rows)?;
     Some(cross_validate(&whole, &sides, tuning, quick_size(whole.inputs()), watch))
@@ -151,7 +151,7 @@ fn cross_validate<P: Products>(
         };
         let error: Option<f64> = match inputs < PARALLEL_INPUTS {
             true => trials.iter_mut().map(test).sum(),
-            false => trials.par_iter_mut().map(test).collect::<Vec<_>>().into_iter().sum(),
+            false => each(&mut trials, test).into_iter().sum(),
         };
         errors.extend(error);
         match error {

@@ -1,6 +1,5 @@
 //! Linear models of any objective with a fixed penalty, on more inputs than Newton steps could afford.
 
-use rayon::prelude::*;
 
 use super::descent::Descent;
 use super::sharpen::sharpened;
@@ -10,6 +9,7 @@ use crate::control::Watch;
 use crate::eval::vectorised;
 use crate::objective::{ADAPTATIONS, Objective, Response};
 use crate::table::{Matrix, stats};
+use crate::threads::{each};
 
 /// Rows whose sums and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;
@@ -106,7 +106,7 @@ impl Penalised<'_> {
             let losses = starts.map(|start| (!gives_up()).then(|| self.block_loss(point, start, &mut gradient)));
             Some((losses.sum::<Option<f64>>()?, gradient))
         };
-        let jobs = (0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK)).into_par_iter().map(job);
+        let jobs = each(0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK), job).into_iter();
         let add = |(total, mut slopes): (f64, Vec<f64>), (loss, gradient): (f64, Vec<f64>)| {
             add_scaled(&mut slopes, 1.0, &gradient);
             (total + loss, slopes)

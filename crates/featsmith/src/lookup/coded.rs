@@ -2,6 +2,7 @@
 
 use crate::formula::{Axis, Bins};
 use crate::table::{Data, Domain, Schema, stats};
+use crate::sorting::SortByNumber;
 
 /// The most fine positions of a column, besides the one for a missing cell.
 const FINE: usize = 32;
@@ -81,7 +82,7 @@ fn pooled(positions: &[u32], size: usize) -> Vec<u8> {
     let mut counts = vec![0u32; size];
     positions.iter().for_each(|&at| counts[at as usize] += 1);
     let mut levels: Vec<usize> = (0..size - 1).collect();
-    levels.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+    levels.sort_descending(|&level| counts[level]);
     let mut codes = vec![FINE as u8; size];
     levels.into_iter().enumerate().for_each(|(rank, level)| codes[level] = rank.min(FINE - 1) as u8);
     positions.iter().map(|&at| codes[at as usize]).collect()

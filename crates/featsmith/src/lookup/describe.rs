@@ -3,6 +3,7 @@
 use super::rule::{Rule, complete_keys, is_complete};
 use crate::formula::{Cell, Lookup, LookupKind, variable_text};
 use crate::table::{Schema, number_text, stats};
+use crate::sorting::SortByNumber;
 
 /// A longer table shows only its fullest cells.
 const MOST_LINES: usize = 64;
@@ -54,9 +55,9 @@ fn value_text(value: f64) -> String {
 /// A header and one aligned line for each cell.
 fn listing(lookup: &Lookup, cells: &[Cell], schema: &Schema) -> Vec<String> {
     let mut shown = cells.to_vec();
-    shown.sort_by_key(|cell| std::cmp::Reverse(cell.rows));
+    shown.sort_descending(|cell| cell.rows);
     let hidden = shown.split_off(shown.len().min(MOST_LINES));
-    shown.sort_by_key(|cell| cell.key);
+    shown.sort_ascending(|cell| cell.key);
     let names = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema));
     let mut table: Vec<Vec<String>> = vec![names.chain(["value".to_owned(), "rows".to_owned()]).collect()];
     for cell in shown {

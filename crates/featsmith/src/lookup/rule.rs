@@ -2,6 +2,7 @@
 
 use crate::formula::{Axis, Bins, Lookup, variable_text};
 use crate::table::{Schema, number_text};
+use crate::sorting::SortByNumber;
 
 /// Tables of more cells are not searched for a rule.
 const MOST_CELLS: u64 = 4096;
@@ -63,7 +64,7 @@ impl Rule {
     pub fn candidates(lookup: &Lookup, keys: &[u64], schema: &Schema) -> Vec<Self> {
         let grid: Vec<_> = keys.iter().map(|&key| (lookup.positions(key), lookup.get(Some(key)) > 0.0)).collect();
         let mut rules: Vec<Self> = [true, false].into_iter().filter_map(|value| cover(lookup, &grid, value)).collect();
-        rules.sort_by_key(Self::tests);
+        rules.sort_ascending(Self::tests);
         let mut named = Vec::new();
         if let Some(values) = by_count(lookup) {
             let parity = |odd: bool| Self::Count((0..values.len()).map(|count| (count % 2 == 1) == odd).collect());

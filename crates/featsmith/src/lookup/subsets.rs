@@ -5,6 +5,7 @@ use super::code::naming_length;
 use super::coded::Coded;
 use super::scan::{CellEvidence, Scanner};
 use crate::formula::Axis;
+use crate::sorting::SortByNumber;
 
 /// The most columns in a subset.
 const HIGHEST_ORDER: usize = 6;
@@ -114,7 +115,7 @@ impl Residuals {
         };
         let strengths: Vec<f32> = columns.iter().map(strength).collect();
         let mut ranked: Vec<usize> = (0..columns.len()).collect();
-        ranked.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
+        ranked.sort_descending(|&at| strengths[at]);
         let strong = ranked.partition_point(|&column| strengths[column] > 0.5 * (columns.len() as f32).ln());
         // The second pass undoes most of what correlated columns put back in the first.
         for column in ranked[..strong].repeat(2).into_iter().map(|column| &columns[column]) {
@@ -198,13 +199,13 @@ pub(super) fn find(survey: &Survey, columns: &[Coded], residuals: &mut Residuals
         for _ in 0..MOST_SUBSETS.0 {
             rivals.iter_mut().for_each(|rival| rival.0 = residuals.evidence(&sides(&rival.1)));
             rivals.retain(|rival| rival.0 > bar);
-            rivals.sort_by(|a, b| a.0.total_cmp(&b.0));
+            rivals.sort_ascending(|item| item.0);
             let Some((evidence, subset)) = rivals.pop() else { break };
             let mut sides = sides(&subset);
             residuals.move_edges(&mut sides);
             residuals.remove(&sides);
             taken.push((evidence - bar, sides.iter().map(|(column, groups)| column.axis_of(groups)).collect()));
-            ranked.sort_by_key(|column| !subset.contains(column));
+            ranked.sort_ascending(|column| !subset.contains(column));
             packed = None;
         }
     }

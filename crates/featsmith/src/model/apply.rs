@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::intervals::Bounds;
@@ -16,6 +15,7 @@ use crate::linear::Linear;
 use crate::objective::Adjustments;
 use crate::table::{Data, Matrix, Table};
 use crate::{Error, Result};
+use crate::threads::{each, for_threads};
 
 /// Fewer rows than this are not worth starting threads for.
 const ROWS_FOR_THREADS: usize = 8 * BATCH;
@@ -265,18 +265,24 @@ impl Model {
             columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
             Oddities::new(self, &usual, &data, rows, &clamped)
         };
-        let merged = |mut total: Oddities, more| {
-            total.merge(more);
-            total
+        let fill_run = |run: Vec<(usize, Vec<&mut [f64]>)>| {
+            let (mut tape, mut oddities) = (Tape::default(), Oddities::default());
+            for batch in run {
+                oddities.merge(fill(&mut tape, batch));
+            }
+            oddities
         };
-        let batches = Matrix::blocks_of(out, table.rows(), BATCH);
-        let of_rows = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
-            let mut tape = Tape::default();
-            batches.into_iter().enumerate().map(|batch| fill(&mut tape, batch)).fold(Oddities::default(), merged)
+        let batches: Vec<_> = Matrix::blocks_of(out, table.rows(), BATCH).into_iter().enumerate().collect();
+        let of_runs = if table.rows() < ROWS_FOR_THREADS || threads == Some(1) {
+            vec![fill_run(batches)]
         } else {
-            let each = batches.into_par_iter().enumerate().map_init(Tape::default, fill);
-            Control::new(threads, None, None)?.parallel(|| each.reduce(Oddities::default, merged))
+            Control::new(threads, None, None)?.parallel(|| each(for_threads(batches), fill_run))
         };
-        Ok(merged(of_rows, Oddities::of_zones(&self.schema, table, &needed)))
+        let mut oddities = Oddities::default();
+        for of_run in of_runs {
+            oddities.merge(of_run);
+        }
+        oddities.merge(Oddities::of_zones(&self.schema, table, &needed));
+        Ok(oddities)
     }
 }

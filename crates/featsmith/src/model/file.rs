@@ -8,6 +8,7 @@ mod from_2;
 mod guards;
 mod sign_off_from_2;
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use serde::Deserialize;
@@ -36,11 +37,11 @@ impl Model {
     /// Reads a model file of this or an older format, and checks that using the model cannot go wrong.
     pub fn from_json(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        let parsed: serde_json::Result<Self> = match format_of(text)? {
-            FORMAT => serde_json::from_str(text),
-            older => upgraded(text, older).and_then(serde_json::from_value),
+        let present_text = match format_of(text)? {
+            FORMAT => Cow::Borrowed(text),
+            older => Cow::Owned(upgraded(text, older).map_err(unreadable)?.to_string()),
         };
-        let model = parsed.map_err(unreadable)?;
+        let model: Self = serde_json::from_str(&present_text).map_err(unreadable)?;
         match model.flaw() {
             Some(flaw) => Err(damaged(format!("its {flaw} does not match the rest"))),
             None => Ok(model),

@@ -6,7 +6,6 @@ mod spread;
 #[cfg(test)]
 mod tests;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::held_out::{Confusion, Density};
@@ -19,6 +18,7 @@ use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::{sample, stream};
 use crate::table::{Data, Matrix, Schema, Target, all_rows, gather};
+use crate::threads::{each};
 
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
@@ -61,7 +61,7 @@ impl Plots {
         let weights = weights.map(|weights| gather(weights, &rows));
         let features = feature_profiles(model, &data, &target.take(&rows), weights.as_deref());
         let spreads =
-            model.features().par_iter().map(|feature| spreads(&feature.formula, &model.schema, &data)).collect();
+            each(model.features(), |feature| spreads(&feature.formula, &model.schema, &data));
         let mut plots = Self { weighted: observed.weights.is_some(), features, spreads, ..Self::default() };
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
@@ -109,7 +109,7 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
             Target::Numbers(actual) => bins.of_numbers(actual),
         }
     };
-    (0..values.width()).into_par_iter().map(profile).collect()
+    each(0..values.width(), profile)
 }
 
 fn spreads(formula: &Formula, schema: &Schema, data: &Data) -> Vec<Option<Spread>> {

@@ -12,6 +12,7 @@ use crate::formula::{Formula, Node};
 use crate::linear::Linear;
 use crate::table::{Data, Matrix, Schema, stats};
 use crate::threads::each;
+use crate::sorting::SortByNumber;
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -243,7 +244,7 @@ impl Design {
             let mut counts = vec![0usize; levels.len()];
             data.raw(id).iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
             let mut common: Vec<usize> = (0..levels.len()).collect();
-            common.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+            common.sort_descending(|&level| counts[level]);
             common.truncate(if levels.len() == 2 { 1 } else { MOST_INDICATORS });
             common.sort_unstable();
             leaves.extend(common.into_iter().map(|level| Node::Equals(id, level as f64)));

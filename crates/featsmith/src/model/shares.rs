@@ -11,6 +11,7 @@ use super::Model;
 use super::substitutes::Substitute;
 use crate::eval::Tape;
 use crate::table::{Data, Matrix};
+use crate::sorting::SortByNumber;
 
 /// All orders are taken for at most this many columns.
 const MOST_EXACT_COLUMNS: usize = 7;
@@ -48,7 +49,7 @@ impl Orders {
         let factorial = |number: usize| (1..=number).product::<usize>() as f64;
         let holds = |subset: usize, column: usize| subset & (1 << column) != 0;
         let mut by_size: Vec<usize> = (0..1 << columns).collect();
-        by_size.sort_by_key(|subset| subset.count_ones());
+        by_size.sort_ascending(|subset| subset.count_ones());
         let mut moves = vec![Vec::new(); columns];
         for from in by_size {
             let size = from.count_ones() as usize;

@@ -1,6 +1,5 @@
 //! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
 
-use rayon::prelude::*;
 
 use super::choice::{advantage, losses};
 use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
@@ -12,6 +11,7 @@ use crate::learner::Fitted;
 use crate::model::{Design, Source, View};
 use crate::random::{sample, stream};
 use crate::table::{Fold, Matrix, Target, stats};
+use crate::threads::{each};
 
 /// The most inputs of the Lasso on the raw columns, where the rows are more.
 const MOST_RAW_INPUTS: usize = 600;
@@ -99,7 +99,7 @@ pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Tr
         }
         Ok(predictions)
     };
-    judge.control.parallel(|| folds.par_iter().enumerate().map(of_fold).collect())
+    judge.control.parallel(|| each(folds.iter().enumerate(), of_fold).into_iter().collect())
 }
 
 /// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those

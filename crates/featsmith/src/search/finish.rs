@@ -23,6 +23,7 @@ use crate::objective::{Objective, Response};
 use crate::options::Method;
 use crate::random::{sample, stream};
 use crate::table::{Matrix, all_rows, stats};
+use crate::sorting::SortByNumber;
 
 /// The longest history that a model keeps.
 const HISTORY_POINTS: usize = 201;
@@ -213,7 +214,7 @@ fn by_importance(problem: &Problem, mut offer: Offer, watch: &Watch) -> (Offer, 
         least_squares_shares(problem, &offer.design, watch).unwrap_or_else(|| lone_shares(problem, &offer.design))
     });
     let mut order: Vec<usize> = (0..gains.len()).collect();
-    order.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+    order.sort_descending(|&at| gains[at]);
     let mut ranks = vec![0; order.len()];
     order.iter().enumerate().for_each(|(rank, &old)| ranks[old] = rank);
     let rank = |old: usize| ranks[old];
@@ -224,7 +225,7 @@ fn by_importance(problem: &Problem, mut offer: Offer, watch: &Watch) -> (Offer, 
     offer.islands = order.iter().filter_map(|&old| offer.islands.get(old).copied()).collect();
     for rung in &mut offer.ladder {
         let mut inner: Vec<usize> = (0..rung.features.len()).collect();
-        inner.sort_by_key(|&i| rank(rung.features[i]));
+        inner.sort_ascending(|&i| rank(rung.features[i]));
         let features = inner.iter().map(|&i| rank(rung.features[i])).collect();
         *rung = Rung { features, linear: rung.linear.reordered(&inner), ..*rung };
     }

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 
 use super::baseline::Standby;
 use super::prepared::{HURRIED_CELLS, Prepared};
@@ -12,6 +11,7 @@ use crate::learner::Fitted;
 use crate::model::{Design, Metric, Observed, Score};
 use crate::table::{Fold, Matrix, stats};
 use crate::{Error, Result};
+use crate::threads::{each};
 
 /// Predictions for the test rows of each fold.
 pub(super) type Trial = Vec<Matrix>;
@@ -137,7 +137,7 @@ impl<'a> Judge<'a> {
                 watch.advance(1);
                 Ok(fitted.predict_unless_stopped(&test, watch))
             };
-            return self.control.parallel(|| folds.par_iter().zip(designs).map(predict).collect());
+            return self.control.parallel(|| each(folds.iter().zip(designs), predict).into_iter().collect());
         };
         let mut trial = Vec::new();
         for (fold, design) in folds.iter().zip(designs) {

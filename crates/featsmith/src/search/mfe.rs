@@ -9,7 +9,6 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
-use rayon::prelude::*;
 
 use self::fitness::Evaluator;
 use self::genetic::{Individual, evolve};
@@ -21,6 +20,7 @@ use crate::options::{Fitness, MfeOptions};
 use crate::random::{sample, stream};
 use crate::table::{Task, all_rows, level_number};
 use crate::{Error, Result};
+use crate::threads::{each};
 
 /// The most rows that one search reads. Its final tables come from all its rows.
 const MOST_ROWS: usize = 5000;
@@ -70,7 +70,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
     let mut runs: Vec<Run> = match learner.is_some() || watch.remaining().is_some() {
         true => (0..jobs.len()).map(in_turn).collect::<Result<_>>()?,
         false => control
-            .parallel(|| (0..jobs.len()).into_par_iter().map(|job| native(job, &searching)).collect::<Result<_>>())?,
+            .parallel(|| each(0..jobs.len(), |job| native(job, &searching)).into_iter().collect::<Result<_>>())?,
     };
 
     let Run { design, history, compresses } = runs.remove(0);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Column, Kind, Partition, Target, all_rows, gather, stats};
 use crate::random::Rng;
 use crate::{Error, Result};
+use crate::sorting::SortByNumber;
 
 /// A fold that looks forward tests one in so many of the entities that it could have trained on.
 const ENTITY_HANDS: usize = 3;
@@ -96,7 +97,7 @@ impl Split {
                 let mut order = all_rows(rows);
                 order.shuffle(rng);
                 if let Target::Classes { labels, .. } = target {
-                    order.sort_by_key(|&row| labels[row as usize]);
+                    order.sort_ascending(|&row| labels[row as usize]);
                 }
                 let mut part = vec![0; rows];
                 order.iter().enumerate().for_each(|(i, &row)| part[row as usize] = i % count);
@@ -257,7 +258,7 @@ fn fold(part: &[usize], trains: impl Fn(usize) -> bool, held: usize) -> Fold {
 fn deal(groups: &Partition, count: usize, rng: &mut Rng) -> Vec<usize> {
     let (sizes, mut order) = (groups.sizes(), all_rows(groups.count()));
     order.shuffle(rng);
-    order.sort_by_key(|&group| std::cmp::Reverse(sizes[group as usize]));
+    order.sort_descending(|&group| sizes[group as usize]);
     let (mut part_of_group, mut filled) = (vec![0; groups.count()], vec![0; count.min(groups.count())]);
     for group in order {
         let smallest = (0..filled.len()).min_by_key(|&part| filled[part]).unwrap_or(0);
@@ -285,7 +286,7 @@ fn cut_in_order(column: Option<&Column>, rows: usize, count: usize) -> Result<Ve
 fn cut_by_keys(keys: &[f64], count: usize) -> Vec<usize> {
     let rows = keys.len();
     let mut order: Vec<usize> = (0..rows).collect();
-    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
+    order.sort_ascending(|&at| keys[at]);
     let (mut part, mut current, mut share) = (vec![0; rows], 0, 0);
     for (i, &row) in order.iter().enumerate().skip(1) {
         if i * count / rows > share && keys[order[i - 1]] < keys[row] {

@@ -40,6 +40,7 @@ pub use self::zone::{Zone, stated_offset};
 use crate::error::suggestion;
 use crate::memory::claim;
 use crate::{Error, Result};
+use crate::sorting::SortByNumber;
 
 /// The code of a missing category.
 pub const MISSING: u32 = u32::MAX;
@@ -330,7 +331,7 @@ pub(crate) fn sorted_levels(codes: &[u32], levels: &[String]) -> Vec<String> {
     sorted.sort();
     sorted.dedup();
     if sorted.iter().all(|level| level_number(level).is_some()) {
-        sorted.sort_by(|a, b| level_number(a).unwrap_or(0.0).total_cmp(&level_number(b).unwrap_or(0.0)));
+        sorted.sort_ascending(|item| level_number(item).unwrap_or(0.0));
     }
     sorted
 }

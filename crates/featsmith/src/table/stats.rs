@@ -1,6 +1,7 @@
 //! Small statistics of one column. Where `weights` is `None`, every row counts once.
 
 use crate::memory::claim;
+use crate::sorting::SortByNumber;
 
 /// The running sums or extremes of one pass.
 const LANES: usize = 8;
@@ -114,7 +115,7 @@ pub fn quantiles<const N: usize>(values: &[f64], weights: Option<&[f64]>, shares
 /// Positions in order of value, with the missing ones together.
 pub fn ascending(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order.sort_ascending(|&at| values[at]);
     order
 }
 
@@ -179,7 +180,7 @@ pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {
 /// The positions of the `most` greatest values, ascending.
 pub fn greatest(values: &[f64], most: usize) -> Vec<usize> {
     let mut positions: Vec<usize> = (0..values.len()).collect();
-    positions.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    positions.sort_descending(|&at| values[at]);
     positions.truncate(most);
     positions.sort_unstable();
     positions

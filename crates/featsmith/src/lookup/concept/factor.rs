@@ -4,6 +4,7 @@ use super::Goal;
 use crate::eval::keys;
 use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind, Node, Op};
 use crate::lookup::Bits;
+use crate::sorting::SortByNumber;
 
 /// The most cells of a table that stands in for a formula with too many nodes.
 const MOST_CELLS: u64 = 8192;
@@ -72,7 +73,7 @@ impl Literal {
 /// The literals in the order of the table's columns.
 fn in_order(goal: &Goal, literals: &[Literal]) -> Vec<Literal> {
     let mut literals = literals.to_vec();
-    literals.sort_by_key(|literal| goal.columns[literal.column].axis.variable);
+    literals.sort_ascending(|literal| goal.columns[literal.column].axis.variable);
     literals
 }
 

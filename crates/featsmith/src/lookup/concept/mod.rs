@@ -19,6 +19,7 @@ use super::{Bits, Survey};
 use crate::eval::vectorised;
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
+use crate::sorting::SortByNumber;
 
 /// The most rows that the search reads.
 const MOST_ROWS: usize = 2048;
@@ -218,7 +219,7 @@ pub(super) fn find(
             factors.extend(count::factors(goal));
         }
         // Of factors that pass the same rows, the cheapest stays.
-        factors.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        factors.sort_ascending(|item| item.cost);
         let mut seen = HashSet::new();
         factors.retain(|factor| seen.insert(factor.passes.clone()));
         let pick = |partial: Partial| partial.factors.iter().map(|&at| factors[at].clone()).collect();
@@ -234,7 +235,7 @@ pub(super) fn find(
     let (mut formulas, mut seen) = (Vec::new(), HashSet::new());
     for mut group in [concepts, lone] {
         group.retain(|concept| concept.saving > 0.0);
-        group.sort_by(|a, b| b.saving.total_cmp(&a.saving));
+        group.sort_descending(|item| item.saving);
         group.retain(|concept| seen.insert(concept.inside.clone()));
         seen.extend(group.iter().map(|concept| Bits::full(labels.len()).without(&concept.inside)));
         let written = group.iter().map(|concept| factor::formulas(&goals[0], &concept.factors));

@@ -5,6 +5,7 @@ use std::f32::consts::LN_2;
 
 use super::factor::{Factor, Form};
 use super::{Bits, DISCOUNT, Goal, Tally, keep_best};
+use crate::sorting::SortByNumber;
 
 /// The most columns in a table, and the most columns that tables are drawn from.
 const MOST_COLUMNS: (usize, usize) = (6, 32);
@@ -80,7 +81,7 @@ pub(super) fn factors(goals: &[Goal; 2]) -> [Vec<Factor>; 2] {
             (0..offered).filter(|column| !parent.contains(column)).map(|column| [&parent[..], &[column]].concat())
         });
         for mut columns in children {
-            columns.sort_by_key(|&column| goal.columns[column].axis.variable);
+            columns.sort_ascending(|&column| goal.columns[column].axis.variable);
             let sides = || columns.iter().map(|&column| goal.columns[column]);
             let too_large = sides().map(|side| side.width).product::<usize>() > MOST_KEYS
                 || sides().map(|side| side.group_count).product::<usize>() * 5 > goal.rows;

@@ -5,6 +5,7 @@ use crate::search::choice::{constant, trial_losses};
 use crate::search::judge::Trial;
 use crate::search::problem::Problem;
 use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
+use crate::sorting::SortByNumber;
 
 /// The share of the loss that a model removes is known well enough at this many standard errors.
 const CLEAR_SHARE: f64 = 10.0;
@@ -50,7 +51,7 @@ impl HeldOut {
         for (position, fold) in problem.trials[..searched].iter().enumerate() {
             let (hands, mut places) = ((count - position).div_ceil(searched), all_rows(fold.test.len()));
             if let Target::Classes { labels, .. } = &problem.target {
-                places.sort_by_key(|&place| labels[fold.test[place as usize] as usize]);
+                places.sort_ascending(|&place| labels[fold.test[place as usize] as usize]);
             }
             for hand in 0..hands {
                 let mut own: Vec<u32> = places.iter().copied().skip(hand).step_by(hands).collect();

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 
 use super::plan::Plan;
 use super::propose::{Columns, Screen};
@@ -18,6 +17,7 @@ use crate::objective::{Objective, Response};
 use crate::random::{Rng, sample, stream};
 use crate::search::problem::Problem;
 use crate::table::{Column, Fold, Matrix, Schema, Table, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// Rows enough to learn the size of the errors from, and the most columns that it may depend on.
 const ROWS: usize = 6000;
@@ -65,7 +65,7 @@ impl Sizes {
             let Self { rows, logs } = own.take(&sample(&all_rows(own.rows.len()), ROWS.min(own.rows.len()), rng));
             along_columns(problem, rows, logs, rng, watch)
         };
-        let mut found: Vec<Formula> = [&halves[1], &halves[0], self].into_par_iter().enumerate().map(learn).collect();
+        let mut found: Vec<Formula> = each([&halves[1], &halves[0], self].into_iter().enumerate(), learn);
         let gain: f64 = halves.iter().zip(&found).map(|(half, others)| half.gain(problem, others)).sum();
         found.pop().filter(|_| gain > 0.0).unwrap_or(Formula::constant(0.0))
     }

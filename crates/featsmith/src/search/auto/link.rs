@@ -7,6 +7,7 @@ use crate::objective::{Link, Objective};
 use crate::random::stream;
 use crate::search::choice::{advantage, losses};
 use crate::table::{Matrix, stats};
+use crate::threads::each;
 
 /// The most folds on which both links are tried.
 const FOLDS: usize = 3;
@@ -32,7 +33,8 @@ pub(super) fn choose(plan: &Plan, folds: usize, watch: &Watch) -> Objective {
     };
     let (mut identity, mut log) = (Vec::new(), Vec::new());
     for fold in 0..folds.min(FOLDS) {
-        let (of_identity, of_log) = rayon::join(|| predict(fold, &rivals[0]), || predict(fold, &rivals[1]));
+        let predictions = each(&rivals, |rival| predict(fold, rival));
+        let (of_identity, of_log) = (&predictions[0], &predictions[1]);
         // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
         let power = problem.options.objective.variance_power;
         let variances = of_log.column(0).iter().map(|mean| if power > 1.0 { mean.powf(power) } else { 1.0 });
@@ -40,8 +42,8 @@ pub(super) fn choose(plan: &Plan, folds: usize, watch: &Watch) -> Objective {
             let errors = losses(problem, &problem.trials[fold].test, predictions).into_iter();
             errors.zip(variances.clone()).map(|(error, variance)| error / variance).collect::<Vec<f64>>()
         };
-        identity.push(errors(&of_identity));
-        log.push(errors(&of_log));
+        identity.push(errors(of_identity));
+        log.push(errors(of_log));
         if advantage(&log, &identity).abs() > SURE_LEAD || watch.stopped() {
             break;
         }

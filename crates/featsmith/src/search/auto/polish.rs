@@ -18,6 +18,7 @@ use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View
 use crate::objective::{Link, Objective, Response};
 use crate::search::problem::Problem;
 use crate::table::{Matrix, all_rows, stats};
+use crate::sorting::SortByNumber;
 
 /// Rows enough to refit the smaller models of classes and counts, whose every rung needs Newton steps.
 const LADDER_ROWS: usize = QUICK_ROWS;
@@ -69,7 +70,7 @@ impl Draft {
             let room = if may_add { limits.per_predictor.saturating_sub(model.terms.len() - 1) } else { 0 };
             all.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
         }
-        all.sort_by_key(|(_, part)| !part.is_fixed);
+        all.sort_ascending(|(_, part)| !part.is_fixed);
         for (output, part) in all {
             let input = draft.features.iter().position(|known| *known == part.formula).unwrap_or(draft.features.len());
             if input == draft.features.len() {

@@ -17,6 +17,7 @@ use crate::objective::Link;
 use crate::random::{Rng, branch};
 use crate::table::stats;
 use crate::threads::each;
+use crate::sorting::SortByNumber;
 
 /// A candidate that was refused is not proposed again for this many rounds.
 const MEMORY: usize = 3;
@@ -214,7 +215,7 @@ impl<'a> Selection<'a> {
         let mut queue: Vec<(f64, Priced, usize)> = priced.map(|one| (self.saving(&one, prices), one, 0)).collect();
         let mut added = 0;
         while added < moves && !(added > 0 && self.watch.stopped()) {
-            queue.sort_by(|a, b| a.0.total_cmp(&b.0));
+            queue.sort_ascending(|item| item.0);
             let Some((_, priced, as_of)) = queue.pop_if(|best| best.0 > 0.0) else { break };
             if as_of < added {
                 let again = timed("pricing", || self.model.price_again(&priced.effect));
@@ -286,7 +287,7 @@ impl<'a> Selection<'a> {
         let open = (1..self.model.terms.len()).filter(|&i| !self.model.terms[i].is_fixed);
         let mut terms: Vec<_> = open.map(|i| (self.model.drop_cost(i), self.model.terms[i].clone())).collect();
         terms.retain(|(_, term)| is_open(&term.effect.form));
-        terms.sort_by(|a, b| a.0.total_cmp(&b.0));
+        terms.sort_ascending(|item| item.0);
         let winners = each(terms.into_iter().map(|term| (term, branch(rng))), |((gain, term), mut rng)| {
             let (without, term) = self.without(&term)?;
             let to_beat = (gain - self.prices().of(&term.effect.form)).max(0.0);

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::clock::timed;
@@ -22,6 +21,7 @@ use crate::search::judge::{Judge, Trial};
 use crate::search::problem::{Packed, Problem};
 use crate::table::{Fold, Matrix, Schema, all_rows};
 use crate::{Error, Result};
+use crate::threads::{each, threads};
 
 /// The searches of a longer problem stay in this process, since its rows would take too long to send.
 const MOST_SHIPPED_ROWS: usize = 500_000;
@@ -93,11 +93,11 @@ impl Round {
         }
         let waiting = AtomicUsize::new(count);
         let run = |(turn, done): (usize, Option<Polished>)| {
-            let turns = waiting.fetch_sub(1, Relaxed).div_ceil(rayon::current_num_threads());
+            let turns = waiting.fetch_sub(1, Relaxed).div_ceil(threads());
             let own = || self.search(plan, objective, turn, &watch.share(1.0 / turns as f64));
             done.or_else(|| (turn == 0 || !watch.stopped()).then(own))
         };
-        Ok(judge.control.parallel(|| done.into_par_iter().with_max_len(1).enumerate().map(run).collect()))
+        Ok(judge.control.parallel(|| each(done.into_iter().enumerate(), run)))
     }
 }
 
@@ -152,7 +152,7 @@ impl Models {
 
     /// The features of each fold's model on its test rows.
     fn features(&self, problem: &Problem) -> Vec<Matrix> {
-        self.by_fold.par_iter().zip(&problem.trials).map(|(own, fold)| own.features_on(problem, &fold.test)).collect()
+        each(self.by_fold.iter().zip(&problem.trials), |(model, fold)| model.features_on(problem, &fold.test))
     }
 
     /// What the folds' models predict from those, when cut to this size.

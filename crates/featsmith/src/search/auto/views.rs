@@ -1,7 +1,6 @@
 //! Offers the features to a learner that is not linear, in the few ways that might serve it.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use super::plan::Plan;
 use super::polish::{Draft, Polished, polish};
@@ -21,6 +20,7 @@ use crate::search::Offer;
 use crate::search::cross_fit::{cross_fit, cross_fit_in_time};
 use crate::search::judge::{Judge, Trial};
 use crate::table::{Fold, all_rows, gather};
+use crate::threads::{each};
 
 const WITH_SCORE: View = View { score: true, ..View::BOTH };
 const WEIGHTED_WITH_SCORE: View = View { score: true, weighted: true, ..View::FEATURES };
@@ -63,7 +63,7 @@ fn in_views(
     let (design, designs) = judge.control.parallel(|| {
         let mut design = whole.design();
         design.overrides = cross_fit_in_time(problem, &design, hurry);
-        (design, by_fold.par_iter().zip(&problem.trials).filter_map(crossed).collect::<Vec<_>>())
+        (design, each(by_fold.iter().zip(&problem.trials), crossed).into_iter().flatten().collect::<Vec<_>>())
     });
     let offer = |&view: &View| {
         let shown = |design: &Design| {
@@ -117,7 +117,7 @@ pub(super) fn bare_offer(
             let known = bare_quantities(own.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
             in_residuals(plan, folds, trial, known.collect(), task, watch)
         };
-        tasks.par_iter().enumerate().map(search).collect()
+        each(tasks.iter().enumerate(), search)
     });
     found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
 }

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 
 use super::unknowns::{Unknown, as_the_folds_saw, unknowns};
 use crate::eval::Tape;
@@ -15,6 +14,7 @@ use crate::objective::Link;
 use crate::random::{sample, stream};
 use crate::search::problem::Problem;
 use crate::table::{Data, Fold, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// The held-out rows that are given each kind of unknown cell.
 const TRIED_ROWS: usize = 1500;
@@ -103,7 +103,7 @@ pub(super) fn measure(
 
     let is_unit_fixed = linear.link != Link::Log && model.options.exposure.is_none();
     Some(Widening {
-        cells: unknowns.par_iter().filter_map(|unknown| trial.reaches(unknown)).collect(),
+        cells: each(&unknowns, |unknown| trial.reaches(unknown)).into_iter().flatten().collect(),
         correlation: trial.correlation(&unknowns),
         growth: if is_unit_fixed { None } else { growth(&trial.outcomes) },
     })
@@ -203,11 +203,11 @@ impl Trial<'_> {
             mean.hypot(spread)
         };
         let emptied = unknowns.iter().filter(|unknown| unknown.is_empty_cell());
-        let each: Vec<&[Substitute]> = emptied.map(|unknown| unknown.substitutes.as_slice()).collect();
-        let sizes: Vec<f64> = each.par_iter().map(|substitutes| size(substitutes)).collect();
+        let by_cell: Vec<&[Substitute]> = emptied.map(|unknown| unknown.substitutes.as_slice()).collect();
+        let sizes = each(&by_cell, |substitutes| size(substitutes));
         let apart: f64 = sizes.iter().map(|size| size * size).sum();
         let together = sizes.iter().sum::<f64>().powi(2);
-        let correlation = (size(&each.concat()).powi(2) - apart) / (together - apart);
+        let correlation = (size(&by_cell.concat()).powi(2) - apart) / (together - apart);
         if correlation > 0.0 { (100.0 * correlation.min(1.0)).round() / 100.0 } else { 0.0 }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use rayon::prelude::*;
 
 use super::arena::Arena;
 use super::evolution::Population;
@@ -19,6 +18,8 @@ use crate::options::{FewOptions, LearnerKind};
 use crate::search::prepared::Prepared;
 use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
 use crate::table::all_rows;
+use crate::threads::{each};
+use crate::sorting::SortByNumber;
 
 /// Rows enough to tell whether two formulas are the same feature.
 const TIDYING_ROWS: usize = 20_000;
@@ -102,7 +103,7 @@ impl<'a> Archive<'a> {
     /// Offers the best generations to the driver, with the one that it will take made ready for the user.
     pub fn best_model(mut self) -> Result<Proposal> {
         let (judge, arena) = (self.judge, self.arena);
-        self.best.sort_by_key(|entry| entry.generation);
+        self.best.sort_ascending(|entry| entry.generation);
         self.best.dedup_by_key(|entry| entry.generation);
         let offer = |entry: &Rc<Entry>| Offer {
             design: Design::new(entry.formulas.iter().map(|f| arena.units.written_out(f)).collect(), View::FEATURES),
@@ -145,7 +146,7 @@ fn tidied(arena: &Arena, formulas: &[Formula], watch: &Watch) -> Vec<Formula> {
     let sample = data.take(&(0..data.rows() as u32).step_by(data.rows().div_ceil(TIDYING_ROWS)).collect::<Vec<_>>());
     let tidy =
         |formula| if watch.stopped() { arena.units.written_out(formula) } else { arena.units.tidy(formula, &sample) };
-    formulas.par_iter().map(tidy).collect()
+    each(formulas, tidy)
 }
 
 /// Makes the final fit of a native linear learner, so that features to which it gives no weight can be left out.

@@ -1,7 +1,6 @@
 //! The rows and columns on which features are evolved and validated.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use super::units::Units;
 use crate::Result;
@@ -13,6 +12,8 @@ use crate::options::FewOptions;
 use crate::random::{Rng, sample, stream};
 use crate::search::Problem;
 use crate::table::{Data, Fold, Target, stats};
+use crate::threads::{each, for_threads};
+use crate::sorting::SortByNumber;
 
 /// The most rows that evolve features. The final fit uses all.
 const MOST_ROWS: usize = 50_000;
@@ -115,11 +116,12 @@ impl<'a> Arena<'a> {
         items: Vec<I>,
         job: impl Fn(&mut S, I) -> T + Send + Sync,
     ) -> Vec<T> {
-        if !self.is_small {
-            return items.into_par_iter().map_init(S::default, job).collect();
-        }
-        let mut scratch = S::default();
-        items.into_iter().map(|item| job(&mut scratch, item)).collect()
+        let of_run = |run: Vec<I>| {
+            let mut scratch = S::default();
+            run.into_iter().map(|item| job(&mut scratch, item)).collect::<Vec<T>>()
+        };
+        let runs = if self.is_small { vec![items] } else { for_threads(items) };
+        each(runs, of_run).into_iter().flatten().collect()
     }
 
     /// Whether the target holds classes.
@@ -134,7 +136,7 @@ fn deal(mut rows: Vec<u32>, problem: &Problem, rng: &mut Rng) -> Vec<Vec<u32>> {
     let parts = wanted.min(rows.len() / 2).max(1);
     rows.shuffle(rng);
     if let Target::Classes { labels, .. } = &problem.target {
-        rows.sort_by_key(|&row| labels[row as usize]);
+        rows.sort_ascending(|&row| labels[row as usize]);
     }
     let part = |part: usize| {
         let mut rows: Vec<u32> = rows.iter().skip(part).step_by(parts).copied().collect();

@@ -15,6 +15,7 @@ use crate::learner::Answer;
 use crate::options::{CaseError, FewOptions, LearnerKind, Survival};
 use crate::random::{Rng, normal, stream};
 use crate::table::{Matrix, stats};
+use crate::sorting::SortByNumber;
 
 /// Cases that one round of survival draws from. Each round has its own.
 const CASES: usize = 64;
@@ -77,7 +78,7 @@ impl<'a> Evolution<'a> {
         let mut seeds: Vec<usize> =
             (0..leaves.len()).filter(|&leaf| self.settings.seed_with_ml && relevance(leaf) != 0.0).collect();
         seeds.shuffle(&mut self.rng);
-        seeds.sort_by(|&a, &b| relevance(b).total_cmp(&relevance(a)));
+        seeds.sort_descending(|&at| relevance(at));
         let seeds = seeds.iter().take(self.arena.size).map(|&leaf| Formula::leaf(leaves[leaf].clone())).collect();
         let seeds = self.fitness(seeds);
         let population = self.filled(seeds);

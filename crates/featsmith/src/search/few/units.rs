@@ -10,6 +10,7 @@ use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op};
 use crate::search::Problem;
 use crate::table::{Data, Domain, gather, stats};
+use crate::sorting::SortByNumber;
 
 /// Typical sizes that are left alone: normally, and where fitness compares a feature with the target as it is.
 const EVERYDAY: Range<f64> = 0.1..20.0;
@@ -85,7 +86,7 @@ impl Units {
             .map(|rival| rival.protected())
             .filter(|rival| rival.size() <= exact.size() && rival.nodes().iter().all(is_modest))
             .collect();
-        rivals.sort_by_key(Formula::size);
+        rivals.sort_ascending(Formula::size);
         let mut standardised = |formula: &Formula, rows: usize| {
             let mut values = vec![0.0; rows];
             tape.evaluate(formula, data, 0..rows, &mut values);

@@ -1,6 +1,5 @@
 //! One pass over a table: a question that each part answers by itself, and answers that merge.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::tally::{Subject, Tally};
@@ -10,6 +9,7 @@ use crate::options::Options;
 use crate::search::problem::observe;
 use crate::search::rows::{Rows, Training};
 use crate::table::{Census, Schema, Table, TargetInfo, gather};
+use crate::threads::{each};
 
 /// Rows that a thread reads at once, or fewer of a wide table or a large model: about this many cells.
 const BLOCK: (usize, usize) = (8192, 1 << 18);
@@ -117,7 +117,7 @@ impl Question {
             let of_block = |rows: &[u32]| {
                 (!watch.stopped()).then(|| self.of_block(training, &table, rows).map_err(|error| error.among(rows)))
             };
-            let Some(answers) = wave.par_chunks(block).map(of_block).collect::<Option<Vec<_>>>() else {
+            let Some(answers) = each(wave.chunks(block), of_block).into_iter().collect::<Option<Vec<_>>>() else {
                 return Ok(None);
             };
             for answer in answers {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
 
 use super::genetic::{Individual, Subset};
 use super::projection::project;
@@ -16,6 +15,7 @@ use crate::options::{Fitness, LearnerKind, MfeOptions};
 use crate::random::{Rng, sample};
 use crate::search::Problem;
 use crate::table::{Fold, Matrix, Split, Target, all_rows, gather, stats};
+use crate::threads::{each};
 
 /// The share of the rows that builds the tables under the entropy fitness.
 const ENTROPY_SHARE: f64 = 0.9;
@@ -78,8 +78,10 @@ impl<'a> Evaluator<'a> {
         Ok(Self { problem, rows, fitness, longest, folds, learning, features: HashMap::new(), known: HashMap::new() })
     }
 
-    fn tasks<'t, T: Sync>(&self, items: &'t [T]) -> impl IndexedParallelIterator<Item = &'t T> + use<'t, T> {
-        items.par_iter().with_min_len(ROWS_IN_A_TASK / (self.rows.len() * self.learning.len()))
+    /// The result of `job` for each item, in tasks of enough rows to be worth a thread.
+    fn in_tasks<T: Sync, U: Send>(&self, items: &[T], job: impl Fn(&T) -> U + Sync) -> Vec<U> {
+        let length = (ROWS_IN_A_TASK / (self.rows.len() * self.learning.len())).max(1);
+        each(items.chunks(length), |task| task.iter().map(&job).collect::<Vec<U>>()).into_iter().flatten().collect()
     }
 
     /// Extracts the features that `batch` lacks, and returns the individuals that have no fitness yet.
@@ -95,8 +97,8 @@ impl<'a> Evaluator<'a> {
         subsets.dedup();
         let extract =
             |&subset: &&Subset| (!watch.stopped()).then(|| (subset.clone(), self.rows.truths(subset, &self.learning)));
-        let extracted: Vec<_> = self.tasks(&subsets).filter_map(extract).collect();
-        self.features.extend(extracted);
+        let extracted = self.in_tasks(&subsets, extract);
+        self.features.extend(extracted.into_iter().flatten());
         new
     }
 
@@ -112,7 +114,7 @@ impl<'a> Evaluator<'a> {
             let fit_predict = |lesson: &Lesson, test: &Matrix| Ok(Fitted::new(kind, lesson)?.predict(test));
             self.score(individual, (kind != LearnerKind::Tree).then_some(&fit_predict), watch)
         };
-        let scores = self.tasks(&new).map(score).collect::<Result<_>>()?;
+        let scores = self.in_tasks(&new, score).into_iter().collect::<Result<_>>()?;
         Ok(self.record(batch, new, scores))
     }
 

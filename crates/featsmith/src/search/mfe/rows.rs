@@ -12,6 +12,7 @@ use crate::lookup::{Bits, code_length, complete_keys, sequence_length};
 use crate::random::stream;
 use crate::search::Problem;
 use crate::table::{Domain, Target, gather, stats};
+use crate::sorting::SortByNumber;
 
 /// Whole numbers with at most this many values are levels.
 const FEW_VALUES: usize = 12;
@@ -107,7 +108,7 @@ impl<'a> Rows<'a> {
     /// `None` if `watch` stops first.
     pub fn new(problem: &'a Problem, axes: &'a [Axis], mut numbers: Vec<u32>, watch: &Watch) -> Option<Self> {
         let Target::Classes { labels, count } = &problem.target else { unreachable!("the search checks the task") };
-        numbers.sort_by_key(|&row| labels[row as usize]);
+        numbers.sort_ascending(|&row| labels[row as usize]);
         let locate = |axis: &Axis| -> Option<Vec<u32>> {
             watch.go_on()?;
             let (locate, values) = (axis.locator(), problem.data.raw(axis.variable));
@@ -259,7 +260,7 @@ impl<'a> Rows<'a> {
         cells.of_row.iter().for_each(|&at| listed[at as usize].rows += 1);
         // Where the empty cells are too many to list, they all take the likelier side.
         listed.extend(complete_keys(&axes).into_iter().flatten().map(|key| cell(key, table.draw(key))));
-        listed.sort_by_key(|cell| cell.key);
+        listed.sort_ascending(|cell| cell.key);
         listed.dedup_by_key(|cell| cell.key);
         Lookup { kind: LookupKind::Rule, axes, cells: listed, prior: f64::from(table.prior > 0.5), shrinkage: 0.0 }
     }

@@ -1,6 +1,5 @@
 //! Sets of columns that only repeat together, as a customer's age, income and region do on each of that customer's rows.
 
-use std::cmp::Reverse;
 
 use super::candidates::{Candidate, FEWEST_ENTITIES, Key};
 use super::pairs::{Agreement, Pairs};
@@ -8,6 +7,7 @@ use crate::control::Watch;
 use crate::search::Problem;
 use crate::table::names::{names_a_coordinate, names_a_place};
 use crate::table::{Partition, all_rows, gather, stats};
+use crate::sorting::SortByNumber;
 
 /// The columns of most repeated values from which a set is grown, and the most steps of its growth.
 const SEEDS: usize = 6;
@@ -34,7 +34,7 @@ pub(super) struct ColumnSet {
 pub(super) fn find(keys: &[Key], watch: &Watch) -> Vec<ColumnSet> {
     // Many rows share a place, and its two coordinates only repeat together.
     let mut keys: Vec<&Key> = keys.iter().filter(|key| key.repeated > 1 && !names_a_coordinate(key.name)).collect();
-    keys.sort_by_key(|key| Reverse(key.repeated));
+    keys.sort_descending(|key| key.repeated);
     let mut sets: Vec<ColumnSet> = Vec::new();
     for seed in keys.iter().take(SEEDS).take_while(|_| !watch.stopped()) {
         if sets.iter().all(|set| !set.all.contains(&seed.variable)) {
@@ -134,7 +134,7 @@ fn unrelated<'a>(members: &[&'a Key<'a>], groups: &Partition) -> Vec<&'a Key<'a>
     };
 
     let mut members = members.to_vec();
-    members.sort_by_key(|key| Reverse(key.repeated));
+    members.sort_descending(|key| key.repeated);
     let (pairs, mut kept) = (Pairs::within(groups), Vec::<&Key>::new());
     for key in members {
         let tells_something = pairs.agreement(&key.values).by_chance <= MOST_CHANCE_AGREEMENT;

@@ -3,6 +3,7 @@
 use crate::search::Problem;
 use crate::table::names::names_a_birth;
 use crate::table::{Data, Partition, SECONDS_PER_DAY, Schema, TimePart, stats};
+use crate::sorting::SortByNumber;
 
 /// Fewer dates cannot show a drift, nor give folds that look forward.
 const FEWEST_DATES: usize = 6;
@@ -24,7 +25,7 @@ pub(super) fn latest_first(schema: &Schema, data: &Data) -> Vec<u32> {
         _ => f64::MIN,
     };
     let mut dates: Vec<u32> = schema.dates().filter(is_a_record).collect();
-    dates.sort_by(|&a, &b| usual_time(b).total_cmp(&usual_time(a)));
+    dates.sort_descending(|&at| usual_time(at));
     dates.truncate(MOST_COLUMNS);
     dates
 }

@@ -17,6 +17,7 @@ use crate::model::Note;
 use crate::model::describe::grouped;
 use crate::random::stream;
 use crate::table::{FoldRule, Partition, SamplingUnits, Table, entity_folds, forward_folds};
+use crate::sorting::SortByNumber;
 
 /// Entities count if they hold this share of the errors' variance, and so many standard errors show it.
 const LEAST_SHARED_VARIANCE: f64 = 0.05;
@@ -93,7 +94,7 @@ fn most_alike_first(candidates: Vec<Candidate>, problem: &Problem, pilot: &Pilot
     let gradients = pilot.gradients(problem);
     let measure = |candidate: Candidate| Some((shared_share(&candidate.entities, gradients.columns())?, candidate));
     let mut measured: Vec<(f64, Candidate)> = candidates.into_iter().filter_map(measure).collect();
-    measured.sort_by(|a, b| b.0.total_cmp(&a.0));
+    measured.sort_descending(|item| item.0);
     measured.into_iter().map(|(_, candidate)| candidate).collect()
 }
 

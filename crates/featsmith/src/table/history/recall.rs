@@ -1,12 +1,12 @@
 //! Works out history variables for some rows, from those rows and any earlier ones.
 
-use rayon::prelude::*;
 
 use super::timeline::{Timeline, series_codes};
 use super::{History, Past, Source, Statistic};
 use crate::control::Watch;
 use crate::table::{Column, Table};
 use crate::{Error, Result};
+use crate::threads::{each};
 
 /// History variables on the rows that asked for them.
 pub struct Recalled {
@@ -58,7 +58,7 @@ impl History {
         let mut columns = Vec::new();
         for alike in variables.chunk_by(|a, b| a.source == b.source) {
             let values = watch.go_on().map(|()| self.placed(alike[0].source.as_ref(), timeline, tables)).transpose()?;
-            columns.par_extend(alike.par_iter().map(|past| {
+            columns.extend(each(alike, |past| {
                 let mut derived = timeline.derive(past, watch.go_on().and(values.as_ref())?, self.clock.unit());
                 if let Statistic::Level { typical, least } = past.statistic {
                     derived

@@ -6,6 +6,7 @@ use crate::eval::Tape;
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
 use crate::table::{all_rows, stats};
+use crate::sorting::SortByNumber;
 
 /// The rows on which closed forms are held against the curve, and the corners of a hinge that are tried.
 const ROWS: usize = 512;
@@ -54,7 +55,7 @@ impl Proposer for ClosedForms {
         if 1.0 - self.explained < LEFT_BY_A_LAW {
             names.append(&mut rare);
         }
-        names.sort_by(|a, b| b.of_curve.total_cmp(&a.of_curve));
+        names.sort_descending(|item| item.of_curve);
         let admitted = |name: &Name| state.plan.constraints.admit(&name.form, &data);
         let sure = line.into_iter().chain(law.filter(|law| left(law) < LEFT_BY_A_LAW)).filter(admitted);
         sure.chain(names.into_iter().filter(admitted).take(2)).map(|name| name.form).collect()

@@ -7,6 +7,7 @@ use crate::eval::{Tape, in_bins};
 use crate::formula::{Formula, Special};
 use crate::table::{Data, Schema, stats};
 use crate::threads::Memo;
+use crate::sorting::SortByNumber;
 
 /// The bins of a quantity, and of a column that a rule may cut.
 const BINS: usize = 16;
@@ -71,7 +72,7 @@ impl Binned {
         let mut rows = vec![0usize; count];
         values.iter().filter(|&&code| code >= 0.0).for_each(|&code| rows[code as usize] += 1);
         let mut levels: Vec<u32> = (0..count as u32).collect();
-        levels.sort_by_key(|&level| std::cmp::Reverse(rows[level as usize]));
+        levels.sort_descending(|&level| rows[level as usize]);
         levels.truncate(bins);
         let mut bin = vec![levels.len() as u8; count];
         levels.iter().enumerate().for_each(|(at, &level)| bin[level as usize] = at as u8);

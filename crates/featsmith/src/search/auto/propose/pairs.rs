@@ -7,6 +7,7 @@ use crate::effect::{Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::threads::each;
+use crate::sorting::SortByNumber;
 
 /// The most columns on both sides together.
 const MOST_COLUMNS: usize = 4;
@@ -22,7 +23,7 @@ fn sides(state: &State, rng: &mut Rng) -> Vec<Formula> {
     let columns = state.variables_in_use().into_iter().chain(state.plan.variables.sample(rng, NEWCOMERS).copied());
     let columns = columns.filter(|&id| state.schema().variable(id).varies()).map(Formula::variable);
     let mut sides: Vec<Formula> = state.forms().flat_map(Form::arguments).chain(columns).collect();
-    sides.sort_by_key(Formula::fingerprint);
+    sides.sort_ascending(Formula::fingerprint);
     sides.dedup();
     sides
 }
@@ -54,7 +55,7 @@ impl Proposer for Pairs {
         let form = &of.effect.form;
         let columns = form.variables().into_iter().map(Formula::variable);
         let mut own: Vec<Formula> = form.arguments().into_iter().chain(columns).collect();
-        own.sort_by_key(Formula::fingerprint);
+        own.sort_ascending(Formula::fingerprint);
         own.dedup();
         let others = if own.len() > 1 { [own.clone(), sides(state, rng)].concat() } else { Vec::new() };
         state.best(screened(others.iter().flat_map(|b| own.iter().map(move |a| (a, b))).take(RELATIVES), state), 2)

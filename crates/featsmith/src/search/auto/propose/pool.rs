@@ -1,10 +1,10 @@
 //! The features that earlier searches of the same table chose.
 
-use std::cmp::Reverse;
 
 use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::random::Rng;
+use crate::sorting::SortByNumber;
 
 pub(in crate::search::auto) struct Pool(pub Vec<Form>);
 
@@ -18,7 +18,7 @@ impl Proposer for Pool {
         };
         let mut kin: Vec<&Form> =
             self.0.iter().filter(|form| overlap(form) > 0 && !state.known.contains(&form.fingerprint())).collect();
-        kin.sort_by_cached_key(|form| Reverse(overlap(form)));
+        kin.sort_descending(|form| overlap(form));
         kin.into_iter().take(state.plan.config.shortlist).cloned().collect()
     }
 }

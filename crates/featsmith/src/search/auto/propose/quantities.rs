@@ -14,6 +14,7 @@ use crate::random::Rng;
 use crate::search::auto::price::are_named_alike;
 use crate::table::{Domain, Schema, TimePart, stats};
 use crate::threads::{Memo, each};
+use crate::sorting::SortByNumber;
 
 /// The most columns of a quantity.
 const MOST_COLUMNS: usize = 4;
@@ -114,7 +115,7 @@ impl Quantities {
             let (own, mut others) = (ranks(id), self.numbers.clone());
             others.retain(|&other| other != id);
             others.truncate(2000);
-            others.sort_by_cached_key(|&other| (-1e3 * crate::linear::vector::dot(&own, &ranks(other)).abs()) as i64);
+            others.sort_ascending(|&other| (-1e3 * crate::linear::vector::dot(&own, &ranks(other)).abs()) as i64);
             others.truncate(MOST_KIN);
             others
         })
@@ -207,7 +208,7 @@ impl Quantities {
         };
         let distinct = quantities.into_iter().filter(|one| seen.insert(one.fingerprint()));
         let mut rated: Vec<_> = each(distinct, rate).into_iter().flatten().collect();
-        rated.sort_by(|a, b| b.0.total_cmp(&a.0));
+        rated.sort_descending(|item| item.0);
         rated
     }
 

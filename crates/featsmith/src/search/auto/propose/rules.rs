@@ -10,6 +10,7 @@ use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
 use crate::table::{Domain, stats};
 use crate::threads::each;
+use crate::sorting::SortByNumber;
 
 const MOST_CONDITIONS: usize = 3;
 /// The columns that are tried for each new condition.
@@ -161,7 +162,7 @@ impl<'a> Grower<'a> {
     /// The best rules as forms, each threshold at the best cut within the bins beside it.
     fn forms(&self, found: &mut Vec<(f64, Rule)>, count: usize) -> Vec<Form> {
         found.iter_mut().for_each(|(_, rule)| rule.sort_unstable());
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        found.sort_descending(|item| item.0);
         found.dedup_by(|a, b| a.1 == b.1);
         let form = |(gain, rule): &(f64, Rule)| {
             let tests = (0..rule.len()).map(|i| self.test(rule[i], &[&rule[..i], &rule[i + 1..]].concat()));
@@ -207,7 +208,7 @@ impl<'a> Grower<'a> {
                 _ => beyond = beyond.max(sign * values[row]),
             }
         }
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        near.sort_descending(|item| item.0);
         let mut cuts = Vec::new();
         for (i, &(value, residual)) in near.iter().enumerate() {
             total = plus(total, residual);

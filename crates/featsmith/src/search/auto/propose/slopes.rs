@@ -8,6 +8,7 @@ use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::table::stats;
+use crate::sorting::SortByNumber;
 
 /// The most categories that are tried.
 const CATEGORIES: usize = 12;
@@ -18,7 +19,7 @@ pub(in crate::search::auto) struct Slopes;
 fn screened<'a>(forms: impl Iterator<Item = &'a Form>, state: &State) -> Vec<(f64, Form)> {
     let is_category = |id: &u32| state.schema().variable(*id).levels().is_some();
     let mut categories: Vec<u32> = state.plan.variables.iter().copied().filter(is_category).collect();
-    categories.sort_by_key(|id| !state.variables_in_use().contains(id));
+    categories.sort_ascending(|id| !state.variables_in_use().contains(id));
     categories.truncate(CATEGORIES);
     let parts =
         |form: &Form| if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() };

@@ -11,6 +11,7 @@ use crate::search::auto::plan::Plan;
 use crate::search::auto::price::Price;
 use crate::search::auto::sample::Sample;
 use crate::table::Schema;
+use crate::sorting::SortByNumber;
 
 /// A source of candidates.
 pub(in crate::search::auto) trait Proposer: Send + Sync {
@@ -72,14 +73,14 @@ impl State<'_> {
         let scale = self.sample.rows.len() as f64 / self.screen.data.rows() as f64;
         screened.retain(|(_, form)| !self.known.contains(&form.fingerprint()) && seen.insert(form.fingerprint()));
         screened.retain(|(_, form)| self.plan.constraints.allow(form));
-        screened.sort_by(|a, b| b.0.total_cmp(&a.0));
+        screened.sort_descending(|item| item.0);
         screened.truncate(12 * count);
         let needed = |form: &Form| self.plan.config.promise * (price.reading(form) + self.to_beat);
         screened.retain(|(gain, form)| form.variables().len() == 1 || scale * gain.max(0.0) >= needed(form));
         screened
             .iter_mut()
             .for_each(|(gain, form)| *gain = scale * gain.max(0.0) + gain.min(0.0) - 0.5 * price.of(form));
-        screened.sort_by(|a, b| b.0.total_cmp(&a.0));
+        screened.sort_descending(|item| item.0);
         let admitted = screened
             .into_iter()
             .map(|(_, form)| form)

@@ -14,6 +14,7 @@ use super::term::times;
 use crate::eval::Adjoints;
 use crate::eval::kernels::magnitude;
 use crate::formula::{Formula, Node, Op};
+use crate::sorting::SortByNumber;
 
 /// The variables scanned for one parent, where there are more.
 const VARIABLES_PER_SCAN: usize = 12;
@@ -112,7 +113,7 @@ impl Aim<'_, '_> {
             found.extend(rated.enumerate().map(|(level, gain)| (gain, id, Shape::Level(level))));
         }
         found.retain(|(gain, ..)| *gain > 0.0);
-        found.sort_by_key(|(gain, ..)| std::cmp::Reverse(gain.to_bits()));
+        found.sort_descending(|(gain, ..)| gain.to_bits());
         // A plain factor is short, so it gets its chance even where a shape with a threshold fits a little better.
         let plain = found.iter().skip(kept).find(|(.., shape)| matches!(shape, Shape::Line | Shape::Power(_))).copied();
         for (_, id, shape) in found.iter().copied().take(kept).chain(plain) {
@@ -179,7 +180,7 @@ impl Aim<'_, '_> {
             found.push((gain, around(Formula::variable(id), pivot, f64::from(slope) / unit / grid.spread)));
         }
         found.retain(|(gain, _)| *gain > 0.0);
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        found.sort_descending(|item| item.0);
         let widened = |(_, part): (f32, Formula)| {
             term.formula.replace(position, &term.formula.subtree(position).with(Op::Add, part)).simplified_feature()
         };

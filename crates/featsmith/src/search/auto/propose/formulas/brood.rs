@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
 
 use super::aim::Aim;
 use super::breed::Breeder;
@@ -13,6 +12,7 @@ use super::scratch::{Scratch, with_scratch};
 use super::space::Space;
 use crate::formula::Formula;
 use crate::random::stream;
+use crate::threads::{each};
 
 /// What one equation breeds from.
 pub(super) struct Parents<'a> {
@@ -61,8 +61,7 @@ impl Nursery {
             let admit = |one: Formula| if rules.allow(&one, space) { Some(one) } else { rules.admit(&one, space) };
             (young.into_iter().filter_map(admit).collect::<Vec<_>>(), shortlist)
         };
-        let jobs = (0..scans + 1).into_par_iter().with_max_len(1);
-        let broods: Vec<_> = jobs.map(|job| with_scratch(|scratch| brood(job, scratch))).collect();
+        let broods = each(0..scans + 1, |job| with_scratch(|scratch| brood(job, scratch)));
         self.tried.retain(|_, &mut last| last <= generation && last + config.memory > generation);
         let mut offspring = Vec::new();
         for (job, (young, shortlist)) in broods.into_iter().enumerate() {

@@ -9,6 +9,7 @@ use super::sample::Sample;
 use super::term::Term;
 use crate::control::Watch;
 use crate::formula::{Formula, Node, Op, Operators};
+use crate::sorting::SortByNumber;
 
 /// The most features of a law.
 const TERMS: usize = 4;
@@ -55,7 +56,7 @@ pub fn find<'a>(general: &Island<'a>, cap: usize, watch: &Watch) -> Island<'a> {
 fn leading_variables(general: &Island) -> Vec<u32> {
     let equation = &general.equations[0];
     let mut order: Vec<usize> = (0..equation.terms.len()).collect();
-    order.sort_by(|&a, &b| equation.drop_cost(b).total_cmp(&equation.drop_cost(a)));
+    order.sort_descending(|&at| equation.drop_cost(at));
     let mut variables = Vec::new();
     for id in order.into_iter().flat_map(|i| equation.terms[i].formula.variables()) {
         if general.space.is_number(id) && !variables.contains(&id) && variables.len() < VARIABLES {

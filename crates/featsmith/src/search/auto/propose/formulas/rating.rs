@@ -1,7 +1,6 @@
 //! Prices many candidates by one matrix product, and keeps the promising ones by ε-lexicase survival.
 
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::equation::{Equation, Products};
 use super::grammar::Rules;
@@ -15,6 +14,8 @@ use crate::evolve::lexicase;
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::search::auto::clock::timed;
+use crate::threads::{each, in_runs};
+use crate::sorting::SortByNumber;
 
 /// Candidates whose values a thread holds at once.
 const GROUP: usize = 12;
@@ -55,10 +56,11 @@ impl<'a> Rater<'a> {
 
     /// The candidates that could join the equation, best first and without repeats.
     pub fn rate(&self, candidates: Vec<Formula>, rules: &Rules, watch: &Watch) -> Vec<Rated> {
-        let groups = candidates.into_par_iter().chunks(GROUP).filter(|_| !watch.stopped());
-        let mut rated: Vec<Rated> =
-            groups.flat_map_iter(|group| with_scratch(|scratch| self.rate_group(group, rules, scratch))).collect();
-        rated.sort_by_cached_key(|one| std::cmp::Reverse((one.saving * 1e6) as i64));
+        let rate_group = |group: Vec<Formula>| {
+            if watch.stopped() { Vec::new() } else { with_scratch(|scratch| self.rate_group(group, rules, scratch)) }
+        };
+        let mut rated: Vec<Rated> = each(in_runs(candidates, GROUP), rate_group).into_iter().flatten().collect();
+        rated.sort_descending(|one| (one.saving * 1e6) as i64);
         rated.dedup_by(|a, b| (a.saving - b.saving).abs() < 1e-4 && a.formula.size() == b.formula.size());
         rated
     }

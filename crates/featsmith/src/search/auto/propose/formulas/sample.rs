@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 
 use super::shapes::SCAN_BINS;
 use super::space::Space;
@@ -10,6 +9,7 @@ use crate::eval::vectorised;
 use crate::objective::{Objective, Response};
 use crate::search::auto::sample;
 use crate::table::{Data, all_rows, stats};
+use crate::threads::{each};
 
 /// Rows to fit, and how much an error on them costs.
 pub struct Sample {
@@ -43,7 +43,7 @@ impl Sample {
         let weights: Vec<f32> = (0..rows).map(|row| (stats::weight(weights, row) / mean_weight) as f32).collect();
         let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
         Self {
-            bins: space.schema.ids().into_par_iter().map(|id| bins(space, id, data.filled(id))).collect(),
+            bins: each(space.schema.ids(), |id| bins(space, id, data.filled(id))),
             goals: response.goals.columns().map(narrow).collect(),
             offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrow(offsets))),
             is_uniform: weights.iter().all(|&weight| weight == 1.0),

@@ -1,6 +1,5 @@
 //! What the evolution works with: the variables with their bins, the operators, and the price of a formula.
 
-use rayon::prelude::*;
 
 use super::shapes::{NUMBER_BINS, Ruler};
 use super::units::Units;
@@ -12,6 +11,7 @@ use crate::search::auto::constraints::needs_no_guard;
 use crate::search::auto::plan::Plan;
 use crate::search::auto::sample::Sample;
 use crate::table::{Data, Domain, Schema, all_rows, stats};
+use crate::threads::{each};
 
 /// Rows on which a subtree is evaluated to draw a threshold for it.
 const PROBE_ROWS: usize = 64;
@@ -88,11 +88,7 @@ impl Space {
         Self {
             config: plan.config.formulas.clone(),
             probe: data.take(&all_rows(data.rows().min(PROBE_ROWS))),
-            grids: schema
-                .ids()
-                .into_par_iter()
-                .map(|id| Grid::new(&schema.variable(id).domain, data.filled(id)))
-                .collect(),
+            grids: each(schema.ids(), |id| Grid::new(&schema.variable(id).domain, data.filled(id))),
             variables: schema.ids().filter(|&id| schema.variable(id).varies() && !is_cycle(id)).collect(),
             with_gaps: schema.with_gaps(),
             operators: plan.constraints.operators.clone(),

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 
 use super::equation::Equation;
 use super::sample::Sample;
@@ -12,6 +11,7 @@ use super::term::Term;
 use crate::eval::kernels::{apply, cross_products, lower_products, magnitude};
 use crate::formula::{Formula, Node};
 use crate::linear::Cholesky;
+use crate::threads::{each};
 
 /// A weak term's shape is damped as if the term explained this share of the noise, or it would leap about.
 const LEAST_STRENGTH: f64 = 0.02;
@@ -38,8 +38,8 @@ impl Default for Tuner {
 impl Tuner {
     /// One step, or `None` where no step lowers the loss.
     pub fn step(&mut self, equation: &Equation, space: &Space, sample: &Sample) -> Option<Equation> {
-        let terms = (0..equation.terms.len()).into_par_iter();
-        let constants: Vec<Constant> = terms.flat_map_iter(|i| derivatives(equation, i, sample)).collect();
+        let by_term = each(0..equation.terms.len(), |i| derivatives(equation, i, sample));
+        let constants: Vec<Constant> = by_term.into_iter().flatten().collect();
         if constants.is_empty() {
             return None;
         }
@@ -132,7 +132,7 @@ fn moved(
         (new.support >= old.support.min(space.config.support)).then_some((i, new))
     };
     let mut terms = equation.terms.clone();
-    for (i, new) in changes.par_chunk_by(|a, b| a.0.term == b.0.term).filter_map(shift).collect::<Vec<_>>() {
+    for (i, new) in each(changes.chunk_by(|a, b| a.0.term == b.0.term), shift).into_iter().flatten() {
         coefs[0] += coefs[i + 1] * (new.center - terms[i].center) / terms[i].scale;
         coefs[i + 1] *= new.scale / terms[i].scale;
         terms[i] = new;
