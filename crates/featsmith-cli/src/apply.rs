@@ -4,7 +4,9 @@ use std::path::Path;
 
 use featsmith::model::{Applied, By, Model, Oddities, Output};
 use featsmith::table::{Kind, Matrix, Table, level_number, parse_date};
-use featsmith_io::{Applier, Cell, Error, Field, Reader, Result, Row, Scored, Settings, Sink, Source, Type, Writer};
+use featsmith_io::{
+    Applier, Cell, Error, Field, FieldType, Reader, Result, Row, Scored, Settings, Sink, Source, Writer,
+};
 use serde_json::{Map, json};
 
 use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
@@ -22,20 +24,24 @@ pub fn predict(args: &Predict) -> Result<()> {
     let (kind, labels) = labels(&model);
     let probabilities = if args.proba { classes.as_slice() } else { &[] };
     let mut fields = vec![Field::new("prediction", kind)];
-    fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), Type::Number)));
+    fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), FieldType::Number)));
     let extras = args.extras.outputs();
     extras.iter().try_for_each(|&extra| model.check(extra))?;
     let first_extra = fields.len();
     for &extra in &extras {
         let kind = |at: usize| {
-            if matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2) { Type::Text } else { Type::Number }
+            if matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2) {
+                FieldType::Text
+            } else {
+                FieldType::Number
+            }
         };
         fields.extend(model.output_names(extra).into_iter().enumerate().map(|(at, name)| Field::new(name, kind(at))));
     }
     // A reason comes as its position among the columns of an explanation.
     let reasons: Vec<String> =
         model.explanation(By::Column).into_iter().flat_map(|own| own.parts).map(|part| part.name).collect();
-    let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == Type::Text).collect();
+    let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == FieldType::Text).collect();
     let (mut keep, mut seen) = (args.keep.clone(), std::collections::HashSet::new());
     keep.retain(|name| seen.insert(name.clone()));
     // An interval may read further columns, and nothing else does.
@@ -76,20 +82,22 @@ pub fn predict(args: &Predict) -> Result<()> {
 }
 
 /// The type of a prediction, and each class as a cell of the type that the target had.
-fn labels(model: &Model) -> (Type, Vec<Cell<'_>>) {
+fn labels(model: &Model) -> (FieldType, Vec<Cell<'_>>) {
     let classes = &model.target.classes;
     let typed = |kind, cell: fn(&str) -> Option<Cell<'static>>| {
         Some((kind, classes.iter().map(|label| cell(label)).collect::<Option<Vec<_>>>()?))
     };
     let found = match model.target.kind {
-        _ if classes.is_empty() => Some((Type::Number, Vec::new())),
-        Kind::Number => typed(Type::Integer, |label| label.parse().ok().map(Cell::Integer))
-            .or_else(|| typed(Type::Number, |label| level_number(label).map(Cell::Number))),
-        Kind::Boolean => typed(Type::Boolean, |label| level_number(label).map(|value| Cell::Boolean(value != 0.0))),
-        Kind::Time => typed(Type::Time, |label| parse_date(label).map(Cell::Time)),
+        _ if classes.is_empty() => Some((FieldType::Number, Vec::new())),
+        Kind::Number => typed(FieldType::Integer, |label| label.parse().ok().map(Cell::Integer))
+            .or_else(|| typed(FieldType::Number, |label| level_number(label).map(Cell::Number))),
+        Kind::Boolean => {
+            typed(FieldType::Boolean, |label| level_number(label).map(|value| Cell::Boolean(value != 0.0)))
+        }
+        Kind::Time => typed(FieldType::Time, |label| parse_date(label).map(Cell::Time)),
         Kind::Category => None,
     };
-    found.unwrap_or_else(|| (Type::Text, classes.iter().map(|label| Cell::Text(label)).collect()))
+    found.unwrap_or_else(|| (FieldType::Text, classes.iter().map(|label| Cell::Text(label)).collect()))
 }
 
 pub fn transform(args: &Transform) -> Result<()> {
@@ -103,7 +111,7 @@ pub fn transform(args: &Transform) -> Result<()> {
             output = Output::Learner;
         }
     }
-    let fields = model.output_names(output).into_iter().map(|name| Field::new(name, Type::Number)).collect();
+    let fields = model.output_names(output).into_iter().map(|name| Field::new(name, FieldType::Number)).collect();
     let passed = (args.output != Shape::Append).then_some(&[][..]);
     let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed };
     job.run(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 use featsmith::model::{By, Model, Output, Reasons, Toward};
-use featsmith_io::{DateOrder, Mark, Result, Settings, load_model};
+use featsmith_io::{DateOrder, DecimalMark, Result, Settings, load_model};
 
 use crate::design::Design;
 use crate::parsers::{at_least_one, mark, named, separator, special_values};
@@ -321,7 +321,7 @@ pub struct Data {
     separator: Option<u8>,
     /// The decimal mark: `point` or `comma`
     #[arg(long, value_name = "MARK", value_parser = mark, help_heading = READING)]
-    decimal: Option<Mark>,
+    decimal: Option<DecimalMark>,
     /// Whether 03/04/2020 has the day or the month first
     #[arg(long, value_name = "ORDER", help_heading = READING)]
     #[arg(value_parser = named(&[("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy)]))]

@@ -1,7 +1,7 @@
 //! Reads the values of flags.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use featsmith_io::Mark;
+use featsmith_io::DecimalMark;
 
 /// Parses one of the named choices, which `--help` lists.
 pub fn named<T: Clone + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
@@ -23,10 +23,10 @@ pub fn separator(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-pub fn mark(text: &str) -> Result<Mark, &'static str> {
+pub fn mark(text: &str) -> Result<DecimalMark, &'static str> {
     match text {
-        "point" | "." => Ok(Mark::Point),
-        "comma" | "," => Ok(Mark::Comma),
+        "point" | "." => Ok(DecimalMark::Point),
+        "comma" | "," => Ok(DecimalMark::Comma),
         _ => Err("it must be `point` or `comma`"),
     }
 }

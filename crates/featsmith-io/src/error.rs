@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::Place;
+use crate::place::Place;
 
 /// A failure, with one sentence for the user that names the file.
 #[derive(Debug, thiserror::Error)]
@@ -58,13 +58,5 @@ impl Error {
             let reason = if error.raw_os_error().is_some() { reason.to_lowercase() } else { reason.to_owned() };
             Self::Io { message: format!("cannot {verb} {}: {reason}", path.as_ref().display()), kind: error.kind() }
         }
-    }
-}
-
-/// A cell's text for a message: quoted, with control characters escaped, and cut short.
-pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(40) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
     }
 }

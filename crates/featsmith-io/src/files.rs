@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use featsmith::model::Model;
 use tempfile::TempPath;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The latest drafts of this process. Those that were committed or dropped are gone from the disk.
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

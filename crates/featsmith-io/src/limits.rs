@@ -1,5 +1,7 @@
 //! Sizes past which a file is refused. They lie far above real tables, and stop a broken one early.
 
+use std::io;
+
 /// Columns in a table.
 pub const COLUMNS: usize = 100_000;
 /// Bytes in a cell.
@@ -28,4 +30,12 @@ pub const SHEET_GAPS: usize = 30_000_000;
 /// The bytes to which `packed` bytes may expand.
 pub fn unpacked(packed: u64) -> u64 {
     FREE_EXPANSION.max(packed.saturating_mul(EXPANSION))
+}
+
+/// Refuses a table of more than [`COLUMNS`].
+pub fn check_columns(count: usize) -> io::Result<()> {
+    if count > COLUMNS {
+        return Err(io::Error::other(format!("it has more than the limit of {COLUMNS} columns")));
+    }
+    Ok(())
 }

@@ -4,9 +4,9 @@ use featsmith::table::{Notation, parse_date, parse_period, parse_time_of_day, st
 use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
 use jiff::{SignedDuration, ToSpan};
 
-use super::{Unread, duration};
-use crate::Cell;
-use crate::spelling::{DateOrder, Spelling};
+use super::duration;
+use super::spelling::{DateOrder, Spelling, Unread};
+use crate::rows::cell::Cell;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -29,7 +29,7 @@ const LAST_YEAR: i16 = 2068;
 
 /// What a text may stand for, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
+pub enum DateReading {
     /// A date whose form leaves no doubt.
     Certain(f64),
     /// A time of day alone.
@@ -38,7 +38,7 @@ pub enum Reading {
     ByOrder(Option<f64>, Option<f64>),
 }
 
-impl Reading {
+impl DateReading {
     /// The time in a column of this order, or `None` if it only exists in the other.
     pub fn seconds(self, order: Option<DateOrder>) -> Result<Option<f64>, Unread> {
         match (self, order) {
@@ -59,13 +59,13 @@ pub fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
 }
 
 /// Reads a date, a date with a time, or a time of day. This is the wall clock, without any offset.
-pub fn parse(text: &str) -> Option<Reading> {
+pub fn parse(text: &str) -> Option<DateReading> {
     if !(4..=64).contains(&text.len()) || !text.contains(|c: char| c.is_ascii_digit()) {
         return None;
     }
     // Eight bare digits are a date in ISO 8601, but more often a number.
     if let Some(seconds) = text.get(4..5).filter(|&sign| sign == "-").and_then(|_| parse_date(text)) {
-        return Some(Reading::Certain(seconds));
+        return Some(DateReading::Certain(seconds));
     }
     let (date, time) = match text.find(':') {
         Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
@@ -73,7 +73,7 @@ pub fn parse(text: &str) -> Option<Reading> {
     };
     let time = parse_time_of_day(time)?;
     if date.is_empty() {
-        return Some(Reading::Clock(time));
+        return Some(DateReading::Clock(time));
     }
     let date = date.trim_end_matches([' ', ',', 'T']);
     let mut parts = date.split(['-', '/', '.', ',', ' ']).filter(|part| !part.is_empty());
@@ -94,10 +94,10 @@ pub fn parse(text: &str) -> Option<Reading> {
         _ if date.contains('.') => at(third, digits(second), first),
         _ => {
             let (day_first, month_first) = (at(third, digits(second), first), at(third, digits(first), second));
-            return day_first.or(month_first).map(|_| Reading::ByOrder(day_first, month_first));
+            return day_first.or(month_first).map(|_| DateReading::ByOrder(day_first, month_first));
         }
     };
-    certain.map(Reading::Certain)
+    certain.map(DateReading::Certain)
 }
 
 /// The start of a month, quarter or week as people write it: `Jan 2018`, `2018/01`, `01/2018`, `2018M01`, `Q1 2018`
@@ -155,15 +155,15 @@ fn century_earlier(seconds: f64) -> Option<f64> {
 }
 
 /// The year that [`parse`] gave a date, if the text has only two digits of it.
-pub fn short_year(text: &str, reading: Reading) -> Option<i16> {
+pub fn short_year(text: &str, reading: DateReading) -> Option<i16> {
     let date = text.split(':').next()?;
     if date.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 2) {
         return None;
     }
     match reading {
-        Reading::Certain(seconds) => Some(civil(seconds)?.year()),
-        Reading::ByOrder(one, other) => Some(civil(one.or(other)?)?.year()),
-        Reading::Clock(_) => None,
+        DateReading::Certain(seconds) => Some(civil(seconds)?.year()),
+        DateReading::ByOrder(one, other) => Some(civil(one.or(other)?)?.year()),
+        DateReading::Clock(_) => None,
     }
 }
 
@@ -224,16 +224,16 @@ mod tests {
             ["2024-01-31", "2024/1/31", "31.01.2024", "31.01.24", "31 Jan 2024", "31-JAN-24", "January 31, 2024"]
         {
             for time in [" 21:05", " 21:05:00.0", " 9:05 PM", " 21:05:00 UTC", "T21:05:00+02:00"] {
-                assert_eq!(parse(&format!("{date}{time}")), moment.map(Reading::Certain), "{date}{time}");
+                assert_eq!(parse(&format!("{date}{time}")), moment.map(DateReading::Certain), "{date}{time}");
             }
         }
-        assert_eq!(parse("12:30 am"), Some(Reading::Clock(1800.0)));
+        assert_eq!(parse("12:30 am"), Some(DateReading::Clock(1800.0)));
     }
 
     #[test]
     fn slashes_leave_the_order_open() {
-        assert_eq!(parse("03/04/2020"), Some(Reading::ByOrder(parse_date("2020-04-03"), parse_date("2020-03-04"))));
-        assert_eq!(parse("4/25/20"), Some(Reading::ByOrder(None, parse_date("2020-04-25"))));
+        assert_eq!(parse("03/04/2020"), Some(DateReading::ByOrder(parse_date("2020-04-03"), parse_date("2020-03-04"))));
+        assert_eq!(parse("4/25/20"), Some(DateReading::ByOrder(None, parse_date("2020-04-25"))));
     }
 
     #[test]

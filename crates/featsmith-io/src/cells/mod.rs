@@ -1,43 +1,34 @@
-//! What cells mean: numbers, dates and words in their many spellings, and what a whole column of them is.
+//! What one cell means: numbers, dates and words in their many spellings.
 
-pub mod codes;
 pub mod date;
 pub mod duration;
-pub mod levels;
+pub mod folding;
+pub mod missing;
 pub mod number;
-pub mod spellings;
-pub mod survey;
-mod units;
+pub mod spelling;
+pub mod units;
 pub mod words;
 
 use featsmith::table::Kind;
 
-use self::words::Gaps;
-use crate::Cell;
-use crate::error::quoted;
-use crate::spelling::{Mark, Spelling};
+use self::missing::MissingMarkers;
+use self::spelling::{DecimalMark, Spelling, Unread};
+use crate::message::quoted;
+use crate::rows::cell::Cell;
 
 /// Whether the cell is text that spells no number or date.
 pub fn is_word(cell: Cell) -> bool {
     matches!(cell, Cell::Text(text) if !number::is_number(text) && date::parse(text).is_none())
 }
 
-/// Why a cell has no value.
-pub enum Unread {
-    /// Its reading depends on a decimal mark or a date order that is not known yet.
-    Unsettled,
-    /// It is not what its column holds.
-    Stray,
-}
-
 /// A number, a Boolean as 0 or 1, or a time in seconds. A missing value is NaN.
 #[inline]
-pub fn value(cell: Cell, kind: Kind, spelling: &Spelling, gaps: &Gaps) -> Result<f64, Unread> {
+pub fn value(cell: Cell, kind: Kind, spelling: &Spelling, markers: &MissingMarkers) -> Result<f64, Unread> {
     let text = match cell.trimmed() {
-        Cell::Text(text) if text.is_empty() || gaps.is_declared(text) => return Ok(f64::NAN),
+        Cell::Text(text) if text.is_empty() || markers.is_declared(text) => return Ok(f64::NAN),
         Cell::Text(text) => text,
-        Cell::Number(value) if value.is_nan() || gaps.is_code(value) => return Ok(f64::NAN),
-        Cell::Integer(value) if gaps.is_code(value as f64) => return Ok(f64::NAN),
+        Cell::Number(value) if value.is_nan() || markers.is_code(value) => return Ok(f64::NAN),
+        Cell::Integer(value) if markers.is_code(value as f64) => return Ok(f64::NAN),
         Cell::Time(seconds) | Cell::Period { start: seconds, .. } if kind == Kind::Time => return Ok(seconds),
         Cell::Period { ordinal, .. } => return Ok(ordinal as f64),
         Cell::Number(value) if kind != Kind::Time => return Ok(spelling.of_stored(value)),
@@ -49,11 +40,11 @@ pub fn value(cell: Cell, kind: Kind, spelling: &Spelling, gaps: &Gaps) -> Result
     };
     let value = match kind {
         Kind::Time => date::read(text, spelling)?,
-        _ => number::read(text, spelling)?.map(|value| if gaps.is_code(value) { f64::NAN } else { value }).or_else(
+        _ => read_number(text, spelling)?.map(|value| if markers.is_code(value) { f64::NAN } else { value }).or_else(
             || words::boolean(text).or_else(|| words::yes_or_no(text).filter(|_| kind == Kind::Boolean)).map(f64::from),
         ),
     };
-    value.or_else(|| gaps.among_values(text).then_some(f64::NAN)).ok_or(Unread::Stray)
+    value.or_else(|| markers.among_values(text).then_some(f64::NAN)).ok_or(Unread::Stray)
 }
 
 /// What is wrong with a cell that [`value`] found stray, and how to put it right.
@@ -66,7 +57,7 @@ pub fn stray_problem(cell: Cell, kind: Kind, spelling: &Spelling) -> String {
         }
         Kind::Time => format!("expected a date, found {found}; correct it, or pass --missing {found}"),
         _ if spelling.decimal.is_some_and(|mark| number::parse(&text, mark.other()).is_some()) => {
-            let mark = spelling.decimal.map_or("", Mark::name);
+            let mark = spelling.decimal.map_or("", DecimalMark::name);
             format!("expected a number with a decimal {mark}, found {found}; correct it or see --decimal")
         }
         Kind::Number if number::is_flagged(&text) => {
@@ -75,4 +66,19 @@ pub fn stray_problem(cell: Cell, kind: Kind, spelling: &Spelling) -> String {
         Kind::Boolean => format!("expected true or false, found {found}; correct it, or pass --missing {found}"),
         _ => format!("expected a number, found {found}; correct it, or pass --missing {found}"),
     }
+}
+
+/// The number in a cell of a column with this spelling.
+#[inline]
+fn read_number(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
+    let mark = match spelling.decimal {
+        None if text.contains(['.', ',']) && text.contains(|c: char| c.is_ascii_digit()) => {
+            return Err(Unread::Unsettled);
+        }
+        mark => mark.unwrap_or(DecimalMark::Point),
+    };
+    Ok(number::parse(text, mark).or_else(|| {
+        let text = number::without_footnote(text);
+        number::parse(text, mark).or_else(|| units::read(text, mark, spelling))
+    }))
 }

@@ -4,8 +4,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Unread, units};
-use crate::spelling::{Mark, Spelling};
+use super::spelling::DecimalMark;
 
 pub const CURRENCIES: [char; 9] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
 pub const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
@@ -14,18 +13,18 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
 /// The number that `text` spells under `mark`.
 #[inline]
-pub fn parse(text: &str, mark: Mark) -> Option<f64> {
-    let plain = if mark == Mark::Point || !text.contains('.') { text.parse().ok() } else { None };
+pub fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
+    let plain = if mark == DecimalMark::Point || !text.contains('.') { text.parse().ok() } else { None };
     plain.or_else(|| respelled(text, mark)?.parse().ok())
 }
 
 /// The same, times a power of ten.
-pub fn parse_scaled(text: &str, mark: Mark, power: i32) -> Option<f64> {
+pub fn parse_scaled(text: &str, mark: DecimalMark, power: i32) -> Option<f64> {
     format!("{}e{power}", respelled(text, mark)?).parse().ok()
 }
 
 /// The plain spelling of what may be a number.
-fn respelled(text: &str, mark: Mark) -> Option<String> {
+fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
     if text.contains(|c| ('０'..='９').contains(&c)) {
         return respelled(&text.nfkc().collect::<String>(), mark);
     }
@@ -87,27 +86,12 @@ pub fn is_flagged(text: &str) -> bool {
 
 /// Whether the text is a number under either mark.
 pub fn is_number(text: &str) -> bool {
-    [Mark::Point, Mark::Comma].into_iter().any(|mark| parse(text, mark).is_some())
+    [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| parse(text, mark).is_some())
 }
 
 /// Whether a unit marks a number even where the column has few values. `3G` and `36 months` may as well be levels.
 pub fn is_symbol(unit: &str) -> bool {
     unit == "%" || unit.starts_with(CURRENCIES)
-}
-
-/// The number in a cell of a column with this spelling.
-#[inline]
-pub fn read(text: &str, spelling: &Spelling) -> Result<Option<f64>, Unread> {
-    let mark = match spelling.decimal {
-        None if text.contains(['.', ',']) && text.contains(|c: char| c.is_ascii_digit()) => {
-            return Err(Unread::Unsettled);
-        }
-        mark => mark.unwrap_or(Mark::Point),
-    };
-    Ok(parse(text, mark).or_else(|| {
-        let text = without_footnote(text);
-        parse(text, mark).or_else(|| units::read(text, mark, spelling))
-    }))
 }
 
 #[cfg(test)]
@@ -138,7 +122,7 @@ mod tests {
             ("1 2", None, None),
         ];
         for (text, point, comma) in cases {
-            assert_eq!((parse(text, Mark::Point), parse(text, Mark::Comma)), (point, comma), "{text}");
+            assert_eq!((parse(text, DecimalMark::Point), parse(text, DecimalMark::Comma)), (point, comma), "{text}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::duration;
 use super::number::{self, CURRENCIES, is_number, is_symbol, split_unit};
-use crate::spelling::{Form, Mark, Spelling};
+use super::spelling::{DecimalMark, NumberForm, Spelling};
 
 /// With more distinct values than this, `12 kg` is a measurement and not a level.
 const MOST_LEVELS_WITH_A_UNIT: usize = 20;
@@ -70,16 +70,16 @@ pub fn bare(text: &str) -> String {
 }
 
 /// The value of a text that is no plain number, in a column of this spelling. A percentage is a share.
-pub fn read(text: &str, mark: Mark, spelling: &Spelling) -> Option<f64> {
+pub fn read(text: &str, mark: DecimalMark, spelling: &Spelling) -> Option<f64> {
     let known = spelling.unit.as_deref();
-    if spelling.form == Some(Form::Abbreviated)
+    if spelling.form == Some(NumberForm::Abbreviated)
         && let Some(Abbreviation { number, power, currency, .. }) = Abbreviation::of(text)
         && (currency.is_none() || known.is_none() || currency == known)
     {
         return number::parse_scaled(&number, mark, power.into());
     }
     let seconds = match spelling.form {
-        Some(Form::Duration | Form::DurationInSheet) => duration::parse_among_durations(text),
+        Some(NumberForm::Duration | NumberForm::DurationInSheet) => duration::parse_among_durations(text),
         _ => duration::parse(text),
     };
     if let Some(seconds) = seconds {
@@ -96,7 +96,7 @@ pub fn read(text: &str, mark: Mark, spelling: &Spelling) -> Option<f64> {
 
 /// What stands beside the numbers of a column so far.
 #[derive(Clone, Default)]
-pub struct Units {
+pub struct UnitTally {
     /// The first unit.
     first: Option<String>,
     /// The cells in that unit or one that converts to it, those that are abbreviated, and those that may be either.
@@ -111,7 +111,7 @@ pub struct Units {
     has_abbreviated_fraction: bool,
 }
 
-impl Units {
+impl UnitTally {
     /// Counts a cell that may be a number of this column, and gives that number's text.
     pub fn add(&mut self, text: &str) -> Option<String> {
         let (number, unit) = split_unit(text)?;
@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn only_the_columns_own_unit_and_those_that_convert_to_it_are_read() {
         let read = |text, unit: &str| {
-            read(text, Mark::Point, &Spelling { unit: Some(unit.to_owned()), ..Spelling::default() })
+            read(text, DecimalMark::Point, &Spelling { unit: Some(unit.to_owned()), ..Spelling::default() })
         };
         assert_eq!(
             [read("-$1,200", "$"), read("($5)", "$"), read("7.1 %", "%")],

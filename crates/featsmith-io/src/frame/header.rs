@@ -3,44 +3,15 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{HashMap, HashSet};
 
-use super::shape::{Shape, is_marked, is_sentence, is_year};
-use crate::Row;
+use super::shape::{TableShape, is_marked, is_sentence, is_year};
+use super::wanted::WantedNames;
 use crate::cells::is_word;
-use crate::cells::words::{Gaps, fold_name, is_rule, is_unit};
-
-/// Column names that the caller expects. They tell the header, the separator and the sheet from look-alikes.
-#[derive(Default)]
-pub struct Wanted(HashSet<String>);
-
-impl Wanted {
-    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(names.into_iter().map(fold_name).collect())
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// How many of the names the row holds.
-    pub fn found_in(&self, row: &Row) -> usize {
-        if self.0.is_empty() {
-            return 0;
-        }
-        let names = row.filled().map(|(_, cell)| fold_name(&cell.text()));
-        names.filter(|name| self.0.contains(name)).collect::<HashSet<_>>().len()
-    }
-
-    /// How many of the names belong to exactly one of these columns.
-    pub fn found_among<'a>(&self, columns: impl Iterator<Item = &'a str>) -> usize {
-        let mut counts: HashMap<&str, usize> = HashMap::new();
-        columns.for_each(|name| *counts.entry(name).or_default() += 1);
-        let unique = counts.into_iter().filter(|&(_, count)| count == 1).map(|(name, _)| fold_name(name));
-        unique.filter(|name| self.0.contains(name)).collect::<HashSet<_>>().len()
-    }
-}
+use crate::cells::missing::MissingMarkers;
+use crate::cells::words::{is_rule, is_unit};
+use crate::rows::row::Row;
 
 /// The header's position among rows that are not blank. It is the first row of data if the table has no header.
-pub fn find(rows: &[&Row], wanted: &Wanted, is_spaced: bool, gaps: &Gaps) -> usize {
+pub fn find(rows: &[&Row], wanted: &WantedNames, is_spaced: bool, markers: &MissingMarkers) -> usize {
     let width = commonest(rows.iter().filter(|row| !is_marked(row)).map(|row| row.width()));
     let comments = rows.iter().position(|row| !is_marked(row)).unwrap_or(0);
     let is_seen = |&position: &usize| !is_marked(rows[position]) || rows[position].width() >= width;
@@ -52,7 +23,7 @@ pub fn find(rows: &[&Row], wanted: &Wanted, is_spaced: bool, gaps: &Gaps) -> usi
     // The names may stand in the last comment, and then `first` is data.
     let Some(commented) = in_comments(&rows[..comments], width, is_spaced) else { return seen[first] };
     let (comment, row) = (rows[commented], table[first]);
-    let shape = Shape::of(&table[first + 1..], width, None, gaps);
+    let shape = TableShape::of(&table[first + 1..], width, None, markers);
     let (values, words) = shape.count(row);
     let has_names = words > values || (shape.has_labels(row) && row.filled().any(|pair| is_word(pair.1)));
     let by_looks = !has_names && (!is_sentence(comment) || shape.is_like_data(row) || !is_names(row));
@@ -101,7 +72,7 @@ fn start_with_row_names(rows: &[&Row]) -> bool {
 }
 
 /// The row with the most wanted names, and of several the nearest to `guess`.
-fn by_names(rows: &[&Row], guess: usize, wanted: &Wanted) -> usize {
+fn by_names(rows: &[&Row], guess: usize, wanted: &WantedNames) -> usize {
     // A name that is a number, such as `3`, is also found among the data, so only rows of names may overrule the guess.
     // Nor may one that starts as other rows do, since it is one of a list of labels.
     let is_in_list = |row: &Row| {

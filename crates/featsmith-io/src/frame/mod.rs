@@ -1,10 +1,12 @@
 //! The table within text or a sheet: its header, and its rows without the titles, comments, units, totals and notes.
 
-mod header;
+pub mod header;
+mod lookahead;
 mod names;
-mod shape;
+pub mod shape;
 mod stack;
 mod top;
+pub mod wanted;
 
 use std::collections::VecDeque;
 use std::io;
@@ -12,106 +14,35 @@ use std::io;
 use featsmith::model::Note;
 use featsmith::model::describe::counted;
 
-pub use self::header::{Wanted, commonest, header_over_row_names};
-use self::shape::Shape;
-pub use self::shape::is_marked;
+use self::lookahead::Lookahead;
+use self::shape::TableShape;
 use self::stack::Stack;
-use self::top::{Survey, Top};
+use self::top::{FirstRows, Top};
+use self::wanted::WantedNames;
 use crate::cells::is_word;
-use crate::cells::words::{Gaps, is_total};
-use crate::error::quoted;
-use crate::formats::{Heading, Rows};
-use crate::settings::Memory;
-use crate::{Cell, Layout, Place, Row, Settings, limits};
-
-/// Rows that are looked at to find the header, comments apart.
-pub const SAMPLE_ROWS: usize = 100;
-/// Rows of comments above a table, or of notes under it, that are held to see where they end.
-const MARGIN_ROWS: usize = 10_000;
-
-/// What else the rows under a row of totals may begin with.
-const SUMMARIES: [&str; 12] =
-    ["mean", "average", "avg", "median", "min", "max", "minimum", "maximum", "count", "std", "sd", "stdev"];
-
-/// Raw rows, some of which were read ahead.
-struct Lookahead {
-    rows: Stack,
-    ahead: VecDeque<Row>,
-}
-
-impl Lookahead {
-    fn pull(&mut self) -> io::Result<Option<Row>> {
-        self.ahead.pop_front().map_or_else(|| self.rows.next_row(), |row| Ok(Some(row)))
-    }
-
-    /// Reads the first rows.
-    fn sample(&mut self) -> io::Result<()> {
-        let (mut bytes, mut unmarked) = (0, 0);
-        while unmarked < SAMPLE_ROWS
-            && self.ahead.len() < MARGIN_ROWS
-            && bytes < 2 * limits::ROW_BYTES
-            && let Some(row) = self.rows.next_row()?
-        {
-            if unmarked > 0 || !row.is_blank() {
-                (bytes, unmarked) = (bytes + row.bytes(), unmarked + usize::from(!is_marked(&row)));
-                self.ahead.push_back(row);
-            }
-        }
-        Ok(())
-    }
-
-    /// Moves a header that has no name for the first column over the others.
-    fn align_header(&mut self) -> Option<Note> {
-        let filled: Vec<&Row> = self.ahead.iter().filter(|row| !row.is_blank()).collect();
-        let header = filled[header_over_row_names(&filled)?];
-        let mut moved = Row::default();
-        moved.place = header.place;
-        header.filled().for_each(|(position, name)| moved.set(position + 1, name));
-        let line = moved.place.line;
-        *self.ahead.iter_mut().find(|row| row.place.line == line)? = moved;
-        Some(Note::remark(format!("line {line} has a name too few, so the first column was taken for the rows' names")))
-    }
-
-    /// The line of the first row after the next that shows the table to go on. With `None`, all the rest is ahead.
-    fn next_data(&mut self, shape: &Shape) -> io::Result<Option<u64>> {
-        let (mut position, mut bytes) = (1, 0);
-        loop {
-            if position == self.ahead.len() {
-                self.ahead.extend(self.rows.next_row()?);
-            }
-            let Some(row) = self.ahead.get(position) else { return Ok(None) };
-            (position, bytes) = (position + 1, bytes + row.bytes());
-            let is_data = shape.is_data(row) && !shape.is_comment(row) && !is_summary(row);
-            if is_data || position > MARGIN_ROWS || bytes > limits::ROW_BYTES {
-                return Ok(Some(row.place.line));
-            }
-        }
-    }
-}
-
-fn is_summary(row: &Row) -> bool {
-    let Some((_, Cell::Text(label))) = row.filled().next() else { return false };
-    SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(label.trim_end_matches([':', '.'])))
-}
+use crate::cells::missing::MissingMarkers;
+use crate::cells::words::is_total;
+use crate::place::Place;
+use crate::rows::cell::Cell;
+use crate::rows::heading::Heading;
+use crate::rows::row::Row;
+use crate::rows::stream::RowStream;
+use crate::settings::Settings;
+use crate::training::TrainingFile;
 
 /// The names that the first rows of a sheet give its columns. There are none if it has no header.
-pub fn column_names(rows: &[Row], wanted: &Wanted) -> Vec<String> {
+pub fn column_names(rows: &[Row], wanted: &WantedNames) -> Vec<String> {
     if rows.is_empty() {
         return Vec::new();
     }
-    let survey = Survey { sample: rows.iter().collect(), gaps: Gaps::default(), separator: None };
-    let headings = survey.with_header(false, wanted).map(|top| top.headings).unwrap_or_default();
+    let first_rows = FirstRows { sample: rows.iter().collect(), markers: MissingMarkers::default(), separator: None };
+    let headings = first_rows.with_header(false, wanted).map(|top| top.headings).unwrap_or_default();
     headings.into_iter().map(|heading| heading.name).collect()
-}
-
-/// A row's text for a message.
-fn excerpt(row: &Row) -> String {
-    quoted(&row.filled().take(20).map(|(_, cell)| cell.text()).collect::<Vec<_>>().join(" "))
 }
 
 pub struct Frame {
     rows: Lookahead,
-    shape: Shape,
+    shape: TableShape,
     /// Empty where the file has none.
     header: Row,
     /// The header's cells, with any empty ones at its end.
@@ -134,33 +65,34 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Finds the columns, and adds the header's line to the layout.
+    /// Finds the columns. A sheet has no `separator`.
     pub fn open(
-        rows: Box<dyn Rows>,
-        layout: &mut Layout,
-        (settings, memory): (&Settings, &Memory),
-        wanted: &Wanted,
+        rows: Box<dyn RowStream>,
+        separator: Option<char>,
+        settings: &Settings,
+        training: &TrainingFile,
+        wanted: &WantedNames,
     ) -> io::Result<(Self, Vec<Heading>)> {
         let mut rows = Lookahead { rows: Stack::open(rows, settings.header_row, wanted)?, ahead: VecDeque::new() };
         rows.sample()?;
-        let is_text_with_header = layout.separator.is_some() && !settings.no_header;
+        let is_text_with_header = separator.is_some() && !settings.no_header;
         let row_names = if is_text_with_header { rows.align_header() } else { None };
         let sample: Vec<&Row> = rows.ahead.iter().filter(|row| !row.is_blank()).collect();
         if sample.is_empty() {
             let below = settings.header_row.map(|line| format!(" from line {line} on")).unwrap_or_default();
             return Err(io::Error::other(format!("it is empty{below}")));
         }
-        let survey = Survey { sample, gaps: memory.gaps(settings), separator: layout.separator };
-        let is_like_training = memory.headerless.is_some()
+        let first_rows = FirstRows { sample, markers: training.markers(settings), separator };
+        let is_like_training = training.headerless.is_some()
             && settings.header_row.is_none()
-            && survey.sample.iter().all(|row| wanted.found_in(row) == 0);
+            && first_rows.sample.iter().all(|row| wanted.found_in(row) == 0);
         let top = match settings.no_header || is_like_training {
-            true => survey.without_header(memory.headerless)?,
-            false => survey.with_header(settings.header_row.is_some(), wanted)?,
+            true => first_rows.without_header(training.headerless)?,
+            false => first_rows.with_header(settings.header_row.is_some(), wanted)?,
         };
         let Top { header, headings, width, shape, end, mut notes } = top;
         notes.extend(row_names);
-        layout.header_row = (!header.is_blank()).then_some(header.place.line);
+
         rows.ahead.retain(|row| row.place.line > end);
         let frame = Self {
             rows,
@@ -177,6 +109,11 @@ impl Frame {
             notes,
         };
         Ok((frame, headings))
+    }
+
+    /// The line of the column names, if the file has any.
+    pub fn header_line(&self) -> Option<u64> {
+        if self.header.is_blank() { None } else { Some(self.header.place.line) }
     }
 
     fn repeats_header(&self, row: &Row) -> bool {
@@ -227,7 +164,7 @@ impl Frame {
             return Ok(());
         }
         let more = self.rows.ahead.iter().skip(1).filter(|row| !row.is_blank()).count();
-        let text = excerpt(&self.rows.ahead[0]);
+        let text = self.rows.ahead[0].excerpt();
         self.notes.push(Note::remark(match (is_total, more) {
             (true, 0) => format!("left out line {line}, which holds totals"),
             (true, _) => format!("left out line {line}, which holds totals, and {} under it", counted(more, "line")),
@@ -239,7 +176,7 @@ impl Frame {
     }
 }
 
-impl Rows for Frame {
+impl RowStream for Frame {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         if self.blank_rows.0 == 0 && self.skip_blanks()? {
             self.skip_end()?;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::header::is_names;
-use super::shape::{Shape, is_marked, is_year};
-use crate::Row;
+use super::shape::{TableShape, is_marked, is_year};
 use crate::cells::is_word;
 use crate::cells::words::{is_rule, is_unit};
+use crate::rows::row::Row;
 
 /// Rows above the header that may group its columns, and rows under it that may describe them.
 const ROWS_ABOVE: usize = 2;
@@ -23,29 +23,29 @@ pub enum Naming {
 }
 
 /// What one row says of each column. It is empty where the row says nothing.
-type Labels = Vec<String>;
+type RowLabels = Vec<String>;
 
 /// The header and the rows around it.
-pub struct Block<'a> {
+pub struct HeaderBlock<'a> {
     /// The first rows of the file, none of them blank.
     pub sample: &'a [&'a Row],
     /// The header's position among them.
     pub header: usize,
     /// Each column's cell in a row.
     pub positions: &'a [usize],
-    pub shape: &'a Shape,
+    pub shape: &'a TableShape,
 }
 
 pub struct Names {
     /// Empty where a column has none.
-    pub names: Labels,
+    pub names: RowLabels,
     /// How many rows above and below the header are no titles and no data.
     pub above: usize,
     pub below: usize,
     pub is_joined: bool,
 }
 
-impl Block<'_> {
+impl HeaderBlock<'_> {
     pub fn names(&self, naming: Naming) -> Names {
         let header = self.labels(self.header);
         let units = self.sample[self.header + 1..].iter().take(ROWS_BELOW).take_while(|row| self.shape.is_units(row));
@@ -71,13 +71,13 @@ impl Block<'_> {
         names
     }
 
-    fn labels(&self, row: usize) -> Labels {
+    fn labels(&self, row: usize) -> RowLabels {
         self.positions.iter().map(|&position| self.sample[row].get(position).trimmed().text().into_owned()).collect()
     }
 
     /// The names from the header, the rows `below` it and as few rows above it as give each column its own. `None`
     /// where the header alone is as good.
-    fn joined(&self, naming: Naming, below: usize) -> Option<(Labels, usize)> {
+    fn joined(&self, naming: Naming, below: usize) -> Option<(RowLabels, usize)> {
         let header = self.labels(self.header);
         let mut tries: Vec<usize> = (usize::from(below == 0)..=self.rows_above()).collect();
         if naming == Naming::AllRows {
@@ -85,7 +85,7 @@ impl Block<'_> {
         }
         tries.into_iter().find_map(|above| {
             let rows = self.header - above..=self.header + below;
-            let levels: Vec<Labels> = rows.map(|row| self.labels(row)).collect();
+            let levels: Vec<RowLabels> = rows.map(|row| self.labels(row)).collect();
             let is_needed = naming == Naming::AllRows
                 || has_repeats(&header)
                 || fills_gaps(&levels, above)
@@ -143,7 +143,7 @@ impl Block<'_> {
     }
 }
 
-fn counts(labels: &Labels) -> HashMap<&str, usize> {
+fn counts(labels: &RowLabels) -> HashMap<&str, usize> {
     let mut counts = HashMap::new();
     for label in labels.iter().filter(|label| !label.is_empty()) {
         *counts.entry(label.as_str()).or_default() += 1;
@@ -151,18 +151,18 @@ fn counts(labels: &Labels) -> HashMap<&str, usize> {
     counts
 }
 
-fn has_repeats(labels: &Labels) -> bool {
+fn has_repeats(labels: &RowLabels) -> bool {
     counts(labels).values().any(|&count| count > 1)
 }
 
 /// Whether a column lacks a name, other than those at the left, which often hold the labels of rows.
-fn has_gaps(labels: &Labels) -> bool {
+fn has_gaps(labels: &RowLabels) -> bool {
     labels.iter().skip_while(|label| label.is_empty()).any(String::is_empty)
 }
 
 /// Whether the header has gaps, and other rows of names fill them all.
-fn fills_gaps(levels: &[Labels], header: usize) -> bool {
-    let names: Vec<&Labels> =
+fn fills_gaps(levels: &[RowLabels], header: usize) -> bool {
+    let names: Vec<&RowLabels> =
         (0..levels.len()).filter(|&level| !are_units(&levels[..=level])).map(|level| &levels[level]).collect();
     let first_named = levels[header].iter().take_while(|label| label.is_empty()).count();
     let is_named = |column: usize| names.iter().any(|labels| !labels[column].is_empty());
@@ -170,7 +170,7 @@ fn fills_gaps(levels: &[Labels], header: usize) -> bool {
 }
 
 /// Whether the last level mostly has units, or draws a line, under the labels of the others.
-fn are_units(levels: &[Labels]) -> bool {
+fn are_units(levels: &[RowLabels]) -> bool {
     let Some((last, upper)) = levels.split_last() else { return false };
     let is_under_label = |column: &usize| upper.iter().any(|labels| !labels[*column].is_empty());
     let labels: Vec<&String> =
@@ -184,7 +184,7 @@ fn is_only_unit(label: &str) -> bool {
 }
 
 /// Each column's labels from the top down, with `_` between them. A unit is only added where a name needs it.
-fn join(levels: Vec<Labels>, naming: Naming) -> Labels {
+fn join(levels: Vec<RowLabels>, naming: Naming) -> RowLabels {
     let width = levels.first().map_or(0, Vec::len);
     let (mut names, mut units) = (Vec::new(), Vec::new());
     for (level, labels) in levels.iter().enumerate() {
@@ -200,14 +200,14 @@ fn join(levels: Vec<Labels>, naming: Naming) -> Labels {
     for level in (1..names.len()).rev() {
         names[level - 1] = spread(&names[level - 1], &names[level], naming);
     }
-    let name = |levels: &[Labels], column: usize| {
+    let name = |levels: &[RowLabels], column: usize| {
         let mut parts: Vec<&str> = levels.iter().map(|labels| labels[column].as_str()).collect();
         parts.retain(|part| !part.is_empty());
         // A cell that is merged down stands in each of its rows.
         parts.dedup();
         parts.join("_")
     };
-    let short: Labels = (0..width).map(|column| name(&names, column)).collect();
+    let short: RowLabels = (0..width).map(|column| name(&names, column)).collect();
     let counts = counts(&short);
     names.extend(units);
     let is_enough = |column: usize| counts.get(short[column].as_str()) == Some(&1);
@@ -216,7 +216,7 @@ fn join(levels: Vec<Labels>, naming: Naming) -> Labels {
 
 /// Gives a label that is merged across to each column of its group. Nothing shows where the last group ends, but if it
 /// starts with a `lower` label that repeats, then one that does not repeat stands outside it.
-fn spread(upper: &Labels, lower: &Labels, naming: Naming) -> Labels {
+fn spread(upper: &RowLabels, lower: &RowLabels, naming: Naming) -> RowLabels {
     let is_written_out = upper.windows(2).any(|pair| !pair[0].is_empty() && pair[0] == pair[1]);
     if is_written_out {
         return upper.clone();

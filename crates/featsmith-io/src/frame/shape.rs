@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::cells::words::{self, COMMENT_MARKS, Gaps};
+use crate::cells::missing::MissingMarkers;
+use crate::cells::words::{self, COMMENT_MARKS};
 use crate::cells::{date, is_word, number};
-use crate::{Cell, Row};
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
 
 /// Whether the row starts as a comment does. It may still be a header or data, as in `#id` or `#ff0000`.
 pub fn is_marked(row: &Row) -> bool {
@@ -12,7 +14,7 @@ pub fn is_marked(row: &Row) -> bool {
     // A lone mark before other cells names a column of numbers or of shares.
     first.starts_with(COMMENT_MARKS)
         && (first.len() > 1 || row.filled().nth(1).is_none())
-        && !Gaps::default().among_values(first)
+        && !MissingMarkers::default().among_values(first)
 }
 
 /// Whether a space follows the mark, as it does in most comments and in few names.
@@ -31,15 +33,15 @@ fn is_prose(text: &str) -> bool {
 }
 
 #[derive(PartialEq)]
-enum Sort {
-    Gap,
+enum CellClass {
+    Missing,
     /// A number, a date or a truth value.
     Value,
     Word,
 }
 
 #[derive(Clone, Default)]
-struct Column {
+struct ColumnShape {
     values: usize,
     words: usize,
     /// The first and last line of each word.
@@ -48,37 +50,38 @@ struct Column {
     has_prose: bool,
 }
 
-impl Column {
+impl ColumnShape {
     fn has_values(&self) -> bool {
         self.values >= self.words.max(1)
     }
 }
 
-pub struct Shape {
-    columns: Vec<Column>,
+pub struct TableShape {
+    columns: Vec<ColumnShape>,
     /// The cells that a row of text must have. A sheet's rows may have any number.
     cells: Option<usize>,
     has_values: bool,
-    gaps: Gaps,
+    markers: MissingMarkers,
 }
 
-impl Shape {
+impl TableShape {
     /// Learns from the first rows of a table that is `width` wide.
-    pub fn of(rows: &[&Row], width: usize, cells: Option<usize>, gaps: &Gaps) -> Self {
-        let mut shape = Self { columns: vec![Column::default(); width], cells, has_values: false, gaps: gaps.clone() };
+    pub fn of(rows: &[&Row], width: usize, cells: Option<usize>, markers: &MissingMarkers) -> Self {
+        let mut shape =
+            Self { columns: vec![ColumnShape::default(); width], cells, has_values: false, markers: markers.clone() };
         let rows: Vec<&Row> = rows.iter().copied().filter(|row| shape.is_complete(row)).collect();
         for row in &rows {
             for (position, cell) in row.filled().take_while(|pair| pair.0 < width) {
-                let (sort, line) = (shape.sort(cell), row.place.line);
+                let (class, line) = (shape.class(cell), row.place.line);
                 let column = &mut shape.columns[position];
-                column.values += usize::from(sort == Sort::Value);
-                if sort == Sort::Word {
+                column.values += usize::from(class == CellClass::Value);
+                if class == CellClass::Word {
                     column.words += 1;
                     column.lines.entry(cell.text().into_owned()).or_insert((line, line)).1 = line;
                 }
             }
         }
-        shape.has_values = shape.columns.iter().any(Column::has_values);
+        shape.has_values = shape.columns.iter().any(ColumnShape::has_values);
         for row in rows {
             if let Some((position, Cell::Text(first))) = row.filled().next().filter(|_| shape.is_data(row))
                 && let Some(column) = shape.columns.get_mut(position)
@@ -89,31 +92,31 @@ impl Shape {
         shape
     }
 
-    fn sort(&self, cell: Cell) -> Sort {
+    fn class(&self, cell: Cell) -> CellClass {
         let is_amount = |text| {
             number::split_unit(text).is_some_and(|(number, unit)| number::is_symbol(unit) && number::is_number(&number))
         };
         match cell {
-            Cell::Text(text) if self.gaps.among_values(text) => Sort::Gap,
-            Cell::Text(text) if number::is_number(number::without_footnote(text)) => Sort::Value,
-            Cell::Text(text) if is_word(cell) && words::boolean(text).is_none() && !is_amount(text) => Sort::Word,
-            _ => Sort::Value,
+            Cell::Text(text) if self.markers.among_values(text) => CellClass::Missing,
+            Cell::Text(text) if number::is_number(number::without_footnote(text)) => CellClass::Value,
+            Cell::Text(text) if is_word(cell) && words::boolean(text).is_none() && !is_amount(text) => CellClass::Word,
+            _ => CellClass::Value,
         }
     }
 
     fn holds_values(&self, position: usize) -> bool {
-        self.columns.get(position).is_some_and(Column::has_values)
+        self.columns.get(position).is_some_and(ColumnShape::has_values)
     }
 
-    /// The row's cells of one sort in the columns of values.
-    fn among_values<'r>(&self, row: &'r Row, sort: Sort) -> impl Iterator<Item = Cell<'r>> {
+    /// The row's cells of one class in the columns of values.
+    fn among_values<'r>(&self, row: &'r Row, class: CellClass) -> impl Iterator<Item = Cell<'r>> {
         let cells = row.filled().filter(|pair| self.holds_values(pair.0)).map(|pair| pair.1);
-        cells.filter(move |&cell| self.sort(cell) == sort)
+        cells.filter(move |&cell| self.class(cell) == class)
     }
 
     /// How many values and how many words the row has in the columns of values.
     pub fn count(&self, row: &Row) -> (usize, usize) {
-        (self.among_values(row, Sort::Value).count(), self.among_values(row, Sort::Word).count())
+        (self.among_values(row, CellClass::Value).count(), self.among_values(row, CellClass::Word).count())
     }
 
     /// Whether another row has this word in the same column.
@@ -131,7 +134,7 @@ impl Shape {
     fn ends_in_remark(&self, row: &Row, cells: usize) -> bool {
         let Some(last) = cells.checked_sub(1) else { return false };
         let (values, words) = self.count(row);
-        let is_word = |position: usize| self.sort(row.get(position).trimmed()) == Sort::Word;
+        let is_word = |position: usize| self.class(row.get(position).trimmed()) == CellClass::Word;
         let ends_in_value = self.columns[last].values >= self.columns[last].words && !is_word(last);
         let remark = row.filled().map(|(position, _)| position).find(|&position| position >= cells);
         ends_in_value && values > 0 && words == 0 && remark.is_some_and(is_word)
@@ -140,7 +143,7 @@ impl Shape {
     /// Whether the value that should end the row stands beyond the last column.
     fn is_pushed_right(&self, row: &Row) -> bool {
         let (Some(cells @ 1..), Some((position, last))) = (self.cells, row.filled().last()) else { return false };
-        position >= cells && self.holds_values(cells - 1) && self.sort(last) == Sort::Value
+        position >= cells && self.holds_values(cells - 1) && self.class(last) == CellClass::Value
     }
 
     pub fn has_values(&self) -> bool {
@@ -168,7 +171,7 @@ impl Shape {
             Cell::Text(text) if let Some(date) = date::parse(text) => date.seconds(None).ok()?,
             _ => cell.text().trim_end_matches('%').parse().ok(),
         };
-        let values: Option<Vec<f64>> = self.among_values(row, Sort::Value).map(value).collect();
+        let values: Option<Vec<f64>> = self.among_values(row, CellClass::Value).map(value).collect();
         let Some(values) = values.filter(|values| !values.is_empty()) else { return false };
         let steps: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let is_rising = steps.iter().all(|&step| step > 0.0);
@@ -178,7 +181,8 @@ impl Shape {
             2..5 => is_within(if is_rising { 3.0 } else { 1.0 }),
             _ => is_rising || steps.iter().all(|&step| step < 0.0),
         };
-        runs && self.among_values(row, Sort::Gap).next().is_none() && !row.filled().any(|pair| self.recurs(row, pair))
+        runs && self.among_values(row, CellClass::Missing).next().is_none()
+            && !row.filled().any(|pair| self.recurs(row, pair))
     }
 
     pub fn is_comment(&self, row: &Row) -> bool {
@@ -191,10 +195,11 @@ impl Shape {
 
     /// Whether a row under the header describes the columns, by their units or otherwise.
     pub fn is_units(&self, row: &Row) -> bool {
-        let words: Vec<_> = self.among_values(row, Sort::Word).map(Cell::text).collect();
+        let words: Vec<_> = self.among_values(row, CellClass::Word).map(Cell::text).collect();
         // A ratio has the unit 1, and a count may be in 1000s.
         let is_scale = |cell: Cell| cell.text().trim_end_matches('0') == "1";
-        let scales = self.among_values(row, Sort::Value).try_fold(0, |count, cell| is_scale(cell).then_some(count + 1));
+        let scales =
+            self.among_values(row, CellClass::Value).try_fold(0, |count, cell| is_scale(cell).then_some(count + 1));
         let is_stray =
             words.iter().any(|word| number::is_flagged(word)) || row.filled().any(|pair| self.recurs(row, pair));
         // One unknown word beside other cells is as likely a stray in the first row of data.
@@ -212,7 +217,7 @@ impl Shape {
         let is_complete = self.is_complete(row);
         let has_prose = self.columns.get(position).is_some_and(|column| column.has_prose);
         let is_prose = (is_prose(first) && !has_prose) || words::is_rule(first);
-        if (is_complete && !is_prose && !is_set_off) || self.sort(cell) != Sort::Word || self.is_data(row) {
+        if (is_complete && !is_prose && !is_set_off) || self.class(cell) != CellClass::Word || self.is_data(row) {
             return false;
         }
         let (values, words) = self.count(row);

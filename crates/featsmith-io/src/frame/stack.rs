@@ -6,14 +6,18 @@ use std::ops::Range;
 
 use featsmith::model::Note;
 
-use super::header::Wanted;
 use super::shape::{is_marked, is_year};
-use super::{MARGIN_ROWS, SAMPLE_ROWS, excerpt};
-use crate::cells::words::{self, Gaps};
-use crate::cells::{is_word, number};
-use crate::formats::{Rows, at_line};
-use crate::{Cell, Row, limits};
+use super::wanted::WantedNames;
+use crate::cells::missing::MissingMarkers;
+use crate::cells::{is_word, number, words};
+use crate::limits;
+use crate::message::at_line;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
+use crate::rows::stream::{RowStream, SAMPLE_ROWS};
 
+/// Rows of comments above a table, or of notes under it, that are held to see where they end.
+pub const MARGIN_ROWS: usize = 10_000;
 /// Rows among which the table is chosen, beyond those up to the wanted names.
 const CHOICE_ROWS: usize = 1000;
 /// Rows of notes, titles and names that may stand between the data of two tables.
@@ -40,7 +44,7 @@ impl Break {
 
 /// The rows of one table, with whatever stands above and below it.
 pub struct Stack {
-    rows: Box<dyn Rows>,
+    rows: Box<dyn RowStream>,
     ahead: VecDeque<Row>,
     /// The rows at the table's top that may be its header.
     headers: Vec<Row>,
@@ -53,7 +57,7 @@ pub struct Stack {
 impl Stack {
     /// Goes to the table whose header is on the line given. Otherwise it is the first with the most wanted columns,
     /// unless that is far smaller than another such.
-    pub fn open(rows: Box<dyn Rows>, header_line: Option<u64>, wanted: &Wanted) -> io::Result<Self> {
+    pub fn open(rows: Box<dyn RowStream>, header_line: Option<u64>, wanted: &WantedNames) -> io::Result<Self> {
         let mut stack = Self {
             rows,
             ahead: VecDeque::new(),
@@ -74,7 +78,7 @@ impl Stack {
         Ok(stack)
     }
 
-    fn read_start(&mut self, first_line: u64, wanted: &Wanted) -> io::Result<()> {
+    fn read_start(&mut self, first_line: u64, wanted: &WantedNames) -> io::Result<()> {
         let (mut bytes, mut count) = (0, if wanted.count() == 0 { CHOICE_ROWS } else { MARGIN_ROWS });
         while self.ahead.len() < count
             && bytes < limits::ROW_BYTES
@@ -93,7 +97,7 @@ impl Stack {
     }
 
     /// The position at which the chosen table starts.
-    fn choose(&self, wanted: &Wanted) -> usize {
+    fn choose(&self, wanted: &WantedNames) -> usize {
         let mut tables = self.tables();
         if tables.len() == 1 {
             return 0;
@@ -210,7 +214,7 @@ impl Stack {
                            as one, or pick one with --header-row";
             return Err(at_line(line, problem));
         }
-        let names = excerpt(header);
+        let names = header.excerpt();
         self.notes.push(Note::remark(format!(
             "stopped at another table, with the header {names} on line {line}; --header-row {line} reads that one"
         )));
@@ -220,7 +224,7 @@ impl Stack {
     }
 }
 
-impl Rows for Stack {
+impl RowStream for Stack {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         if !self.has_ended {
             while self.ahead.len() < 2
@@ -260,7 +264,7 @@ fn is_value(cell: Cell) -> bool {
 fn is_names(row: &Row, above: Option<&Row>) -> bool {
     let is_name = |(position, cell): (usize, Cell)| match is_value(cell) {
         true => position > 0 && is_year(cell) && above.is_none_or(|above| is_no_year(above.get(position))),
-        false => !Gaps::default().among_values(&cell.text()),
+        false => !MissingMarkers::default().among_values(&cell.text()),
     };
     let years = row.filled().filter(|&(_, cell)| is_year(cell)).count();
     has_cells(row) && years != 1 && row.filled().all(is_name)

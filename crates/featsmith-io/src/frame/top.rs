@@ -5,15 +5,17 @@ use std::io;
 use featsmith::model::Note;
 use featsmith::model::describe::counted;
 
-use super::excerpt;
-use super::header::{self, Wanted, commonest};
-use super::names::{Block, Names, Naming};
-use super::shape::{Shape, is_marked, is_sentence, is_year};
-use crate::Row;
+use super::header::{self, commonest};
+use super::names::{HeaderBlock, Names, Naming};
+use super::shape::{TableShape, is_marked, is_sentence, is_year};
+use super::wanted::WantedNames;
 use crate::cells::is_word;
-use crate::cells::words::{COMMENT_MARKS, Gaps};
-use crate::formats::{Heading, at_line};
-use crate::settings::Headerless;
+use crate::cells::missing::MissingMarkers;
+use crate::cells::words::COMMENT_MARKS;
+use crate::message::at_line;
+use crate::rows::heading::Heading;
+use crate::rows::row::Row;
+use crate::training::Headerless;
 
 pub struct Top {
     /// Empty where the file has none.
@@ -21,34 +23,34 @@ pub struct Top {
     pub headings: Vec<Heading>,
     /// The header's cells, with any empty ones at its end.
     pub width: usize,
-    pub shape: Shape,
+    pub shape: TableShape,
     /// The last line that is no data.
     pub end: u64,
     pub notes: Vec<Note>,
 }
 
 /// The first rows of a file, none of them blank.
-pub struct Survey<'a> {
+pub struct FirstRows<'a> {
     pub sample: Vec<&'a Row>,
-    pub gaps: Gaps,
+    pub markers: MissingMarkers,
     /// `None` in a sheet.
     pub separator: Option<char>,
 }
 
-impl Survey<'_> {
+impl FirstRows<'_> {
     /// With `is_given`, the user has said that the first row is the header.
     ///
     /// The table is read as it is without any wanted names, unless another reading has more of them.
-    pub fn with_header(&self, is_given: bool, wanted: &Wanted) -> io::Result<Top> {
-        let find = |wanted: &Wanted| match is_given {
+    pub fn with_header(&self, is_given: bool, wanted: &WantedNames) -> io::Result<Top> {
+        let find = |wanted: &WantedNames| match is_given {
             true => 0,
-            false => header::find(&self.sample, wanted, self.separator == Some(' '), &self.gaps),
+            false => header::find(&self.sample, wanted, self.separator == Some(' '), &self.markers),
         };
         let found = |top: &io::Result<Top>| {
             let names = top.as_ref().ok()?.headings.iter().map(|heading| heading.name.as_str());
             Some(wanted.found_among(names))
         };
-        let by_looks = find(&Wanted::default());
+        let by_looks = find(&WantedNames::default());
         let mut best = self.under(by_looks, Naming::AsNeeded, is_given, wanted);
         if wanted.count() == 0 || found(&best) == Some(wanted.count()) {
             return best;
@@ -70,7 +72,7 @@ impl Survey<'_> {
     }
 
     /// The table whose header comes after so many titles.
-    fn under(&self, titles: usize, naming: Naming, is_given: bool, wanted: &Wanted) -> io::Result<Top> {
+    fn under(&self, titles: usize, naming: Naming, is_given: bool, wanted: &WantedNames) -> io::Result<Top> {
         let is_spaced = self.separator == Some(' ');
         let (header, body) = (self.sample[titles], &self.sample[titles + 1..]);
         let (line, mut notes) = (header.place.line, Vec::new());
@@ -84,9 +86,10 @@ impl Survey<'_> {
         let positions: Vec<usize> = (0..width).filter(is_used).collect();
         let cells = self.separator.map(|_| positions.last().map_or(0, |last| last + 1));
         let is_new = |row: &&Row| !row.filled().eq(header.filled());
-        let shape = Shape::of(&body.iter().copied().filter(is_new).collect::<Vec<_>>(), width, cells, &self.gaps);
+        let shape =
+            TableShape::of(&body.iter().copied().filter(is_new).collect::<Vec<_>>(), width, cells, &self.markers);
 
-        let block = Block { sample: &self.sample, header: titles, positions: &positions, shape: &shape };
+        let block = HeaderBlock { sample: &self.sample, header: titles, positions: &positions, shape: &shape };
         let Names { names, above, below, is_joined } = block.names(naming);
         let has_grouped_years = above > 0 && header.filled().all(|(_, cell)| is_word(cell) || is_year(cell));
         if !is_given && !has_grouped_years && shape.is_like_data(header) {
@@ -97,7 +100,7 @@ impl Survey<'_> {
                     format!(
                         "looks like data, so the file seems to have no header: {}; pass --no-header, or --header-row {line} \
                      if these are the names",
-                        excerpt(header)
+                        header.excerpt()
                     ),
                 ));
             }
@@ -118,7 +121,7 @@ impl Survey<'_> {
             notes.push(Note::remark(format!("joined lines {first_line} to {end} into the names of the columns")));
         } else {
             for row in &body[..below] {
-                let (line, text) = (row.place.line, excerpt(row));
+                let (line, text) = (row.place.line, row.excerpt());
                 notes.push(Note::remark(format!("skipped line {line}, a row of units under the header: {text}")));
             }
         }
@@ -139,7 +142,7 @@ impl Survey<'_> {
         let is_plain = self.sample.iter().all(|row| is_marked(row));
         let widths = self.sample.iter().filter(|row| is_plain || !is_marked(row)).map(|row| row.width());
         let width = if self.separator.is_some() { commonest(widths) } else { widths.max().unwrap_or(0) };
-        let shape = Shape::of(&self.sample, width, self.separator.map(|_| width), &self.gaps);
+        let shape = TableShape::of(&self.sample, width, self.separator.map(|_| width), &self.markers);
         let is_title = |row: &Row| match shape.count(row) {
             _ if shape.is_comment(row) => true,
             (values, words) if shape.is_complete(row) => values == 0 && words > 0 && !shape.is_like_data(row),

@@ -16,11 +16,12 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::{Field, Type};
-use crate::cells::words::Gaps;
-use crate::formats::guarded;
-use crate::formats::parquet::Batch;
-use crate::{Cell, Row, cells};
+use super::field::{Field, FieldType};
+use crate::cells;
+use crate::cells::missing::MissingMarkers;
+use crate::formats::guard::guarded;
+use crate::rows::cell::Cell;
+use crate::rows::row::{ArrowBatch, Row};
 
 /// The memory that the rows of one batch, and of one row group, may take.
 const BATCH_BYTES: usize = 4 << 20;
@@ -42,7 +43,7 @@ pub struct ParquetWriter<W: Write> {
     schema: SchemaRef,
     buffers: Vec<Buffer>,
     /// The batch of the input that the gathered rows come from, if any, and their places in it.
-    source: Option<Rc<Batch>>,
+    source: Option<Rc<ArrowBatch>>,
     rows: Range<usize>,
     bytes: usize,
 }
@@ -52,11 +53,11 @@ impl<W: Write + Send> ParquetWriter<W> {
         let column = |field: &Field| {
             let (kind, buffer) = match (field.arrow.as_ref().zip(field.position), field.kind) {
                 (Some((arrow, position)), _) => return (Arc::clone(arrow), Buffer::Copied(position)),
-                (_, Type::Text) => (DataType::Utf8, Buffer::Texts(StringBuilder::with_capacity(0, 0))),
-                (_, Type::Integer) => (DataType::Int64, Buffer::Integers(Int64Builder::with_capacity(0))),
-                (_, Type::Number) => (DataType::Float64, Buffer::Numbers(Float64Builder::with_capacity(0))),
-                (_, Type::Boolean) => (DataType::Boolean, Buffer::Booleans(BooleanBuilder::with_capacity(0))),
-                (_, Type::Time) => (
+                (_, FieldType::Text) => (DataType::Utf8, Buffer::Texts(StringBuilder::with_capacity(0, 0))),
+                (_, FieldType::Integer) => (DataType::Int64, Buffer::Integers(Int64Builder::with_capacity(0))),
+                (_, FieldType::Number) => (DataType::Float64, Buffer::Numbers(Float64Builder::with_capacity(0))),
+                (_, FieldType::Boolean) => (DataType::Boolean, Buffer::Booleans(BooleanBuilder::with_capacity(0))),
+                (_, FieldType::Time) => (
                     DataType::Timestamp(TimeUnit::Microsecond, None),
                     Buffer::Times(TimestampMicrosecondBuilder::with_capacity(0)),
                 ),
@@ -71,7 +72,8 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     pub fn write<'a>(&mut self, fields: &[Field], row: &Row, cells: impl Iterator<Item = Cell<'a>>) -> io::Result<()> {
-        let (source, index) = row.origin.as_ref().map_or((None, self.rows.end), |(batch, index)| (Some(batch), *index));
+        let source = row.origin.as_ref().map(|origin| &origin.batch);
+        let index = row.origin.as_ref().map_or(self.rows.end, |origin| origin.index);
         let goes_on = source.map(Rc::as_ptr) == self.source.as_ref().map(Rc::as_ptr) && index == self.rows.end;
         if !goes_on || self.bytes > BATCH_BYTES {
             self.write_batch()?;
@@ -79,9 +81,9 @@ impl<W: Write + Send> ParquetWriter<W> {
         }
         self.rows.end += 1;
         self.bytes += row.bytes() + 8 * fields.len();
-        let gaps = &Gaps::default();
+        let markers = &MissingMarkers::default();
         for ((field, cell), buffer) in fields.iter().zip(cells).zip(&mut self.buffers) {
-            let value = |kind| cells::value(cell, kind, &field.spelling, gaps).ok().filter(|value| !value.is_nan());
+            let value = |kind| cells::value(cell, kind, &field.spelling, markers).ok().filter(|value| !value.is_nan());
             match (buffer, cell) {
                 (Buffer::Copied(_), _) => {}
                 (Buffer::Texts(texts), _) => texts.append_option(Some(cell.text()).filter(|text| !text.is_empty())),

@@ -3,8 +3,8 @@
 use featsmith::model::Note;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 
-use super::{disarmed, disarming};
-use crate::Cell;
+use super::disarm::{disarmed, disarming};
+use crate::rows::cell::Cell;
 
 /// The bytes of a CSV file, and what the user should hear of them.
 pub fn as_csv(rows: &[Vec<Cell>]) -> Result<(Vec<u8>, Option<Note>), String> {

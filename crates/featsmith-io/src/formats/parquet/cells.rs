@@ -8,8 +8,8 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use featsmith::table::SECONDS_PER_DAY;
 
 use super::periods::Frequency;
-use crate::row::time_text;
-use crate::{Cell, Row};
+use crate::rows::cell::{Cell, time_text};
+use crate::rows::row::Row;
 
 const NANOS: i64 = 1_000_000_000;
 
@@ -146,9 +146,12 @@ fn bytes_text(bytes: &[u8], is_uuid: bool) -> String {
     str::from_utf8(bytes).map_or_else(|_| hexadecimal(bytes), str::to_owned)
 }
 
-/// The text of a decimal or of a timestamp, with all its digits. An instant is given in UTC.
-pub fn exact_text(array: &dyn Array, index: usize) -> Option<String> {
-    let (array, index) = resolve(array, index)?;
+/// The text of a decimal or a timestamp of Parquet with all its digits, which its cell would round. An instant is given
+/// in UTC.
+pub fn exact_text(row: &Row, position: usize) -> Option<String> {
+    let origin = row.origin.as_ref()?;
+    let column = origin.batch.columns.get(position)?.as_ref()?;
+    let (array, index) = resolve(column, origin.index)?;
     let DataType::Timestamp(_, zone) = array.data_type() else { return decimal(array, index) };
     let (whole, nanos) = ticks(array, index)?;
     Some(time_text(whole as f64, nanos, zone.is_some()) + if zone.is_some() { "Z" } else { "" })

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use featsmith::model::Note;
 use percent_encoding::percent_decode_str;
 
-use crate::reader::listed;
+use crate::message::listed;
 
 /// The folders in which table formats keep their logs.
 const LOGS: [(&str, &str); 2] = [("_delta_log", "a Delta Lake"), (".hoodie", "a Hudi")];

@@ -1,6 +1,7 @@
 //! Parquet, read through its Arrow types a few rows at a time. A folder of parts is one table.
 
-mod cells;
+pub mod cells;
+mod errors;
 mod folder;
 mod pages;
 mod periods;
@@ -8,44 +9,32 @@ mod schema;
 mod thrift;
 
 use std::collections::{HashMap, VecDeque};
-use std::fmt::Display;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use featsmith::model::Note;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
 use self::cells::Extension;
+use self::errors::damaged;
 use self::pages::Pages;
-use super::{Heading, Rows, check_columns, guarded};
-use crate::{Cell, Row, limits};
+use super::guard::guarded;
+use crate::limits::{self, check_columns};
+use crate::rows::cell::Cell;
+use crate::rows::heading::Heading;
+use crate::rows::row::{ArrowBatch, ArrowRow, Row};
+use crate::rows::stream::RowStream;
 
 /// Cells that are decoded at once.
 const BATCH_CELLS: usize = 1 << 16;
 
-/// Some rows as Arrow holds them.
-#[derive(Debug)]
-pub struct Batch {
-    /// By position; `None` where a column was not decoded.
-    pub columns: Vec<Option<ArrayRef>>,
-    /// One row's share of their memory.
-    pub row_bytes: usize,
-}
-
-impl Batch {
-    /// A value's text, where its cell would round it.
-    pub fn exact_text(&self, position: usize, row: usize) -> Option<String> {
-        cells::exact_text(self.columns.get(position)?.as_ref()?, row)
-    }
-}
-
 /// One file of a table.
-struct Part {
+struct PartFile {
     /// `None` for a table of one file, which is then open.
     path: Option<PathBuf>,
     /// The position in the table of each of its columns, or `None` for one that is left out.
@@ -55,8 +44,8 @@ struct Part {
 }
 
 /// The part that is being read.
-struct Current {
-    part: Part,
+struct OpenPart {
+    part: PartFile,
     file: File,
     metadata: ArrowReaderMetadata,
     next_group: usize,
@@ -67,16 +56,12 @@ struct Current {
 #[derive(Default)]
 pub struct Parquet {
     only_file: Option<File>,
-    parts: VecDeque<Part>,
-    current: Option<Current>,
+    parts: VecDeque<PartFile>,
+    current: Option<OpenPart>,
     wanted: Vec<bool>,
     stated_rows: usize,
     batch: std::vec::IntoIter<Row>,
     notes: Vec<Note>,
-}
-
-fn damaged(error: impl Display) -> io::Error {
-    io::Error::other(format!("the Parquet file is damaged or cut short ({error})"))
 }
 
 /// Names the part of a folder that an error is about.
@@ -140,7 +125,7 @@ impl Parquet {
             return Err(differs(name));
         }
         let keys = positions.split_off(fields.len()).into_iter().flatten().zip(keys).map(|(at, key)| (at, key.1));
-        self.parts.push_back(Part { path, keys: keys.collect(), positions });
+        self.parts.push_back(PartFile { path, keys: keys.collect(), positions });
         self.wanted = headings.iter().map(|heading| !heading.is_nested).collect();
         for group in metadata.metadata().row_groups() {
             self.stated_rows = self.stated_rows.saturating_add(group.num_rows().try_into().map_err(damaged)?);
@@ -161,12 +146,12 @@ impl Parquet {
                 Some(file) => file,
                 None => File::open(part.path.as_deref().unwrap_or(Path::new("")))?,
             };
-            self.current = Some(Current { metadata: schema::load(&file)?, part, file, next_group: 0, group: None });
+            self.current = Some(OpenPart { metadata: schema::load(&file)?, part, file, next_group: 0, group: None });
         }
     }
 }
 
-impl Current {
+impl OpenPart {
     /// Each row group has dictionaries of its own, so no batch spans two.
     fn start_group(&mut self, wanted: &[bool]) -> io::Result<()> {
         let placed = || self.part.positions.iter().enumerate().filter_map(|(column, at)| Some((column, (*at)?)));
@@ -209,7 +194,7 @@ impl Current {
 /// Rows that are `width` wide, from the decoded columns at these positions and the part's keys.
 fn rows(records: &RecordBatch, positions: &[usize], width: usize, keys: &[(usize, String)]) -> io::Result<Vec<Row>> {
     let mut batch =
-        Batch { columns: vec![None; width], row_bytes: records.get_array_memory_size() / records.num_rows() };
+        ArrowBatch { columns: vec![None; width], row_bytes: records.get_array_memory_size() / records.num_rows() };
     let mut columns = Vec::new();
     for ((&position, column), field) in positions.iter().zip(records.columns()).zip(records.schema_ref().fields()) {
         batch.columns[position] = Some(Arc::clone(column));
@@ -227,13 +212,13 @@ fn rows(records: &RecordBatch, positions: &[usize], width: usize, keys: &[(usize
                 return Err(io::Error::other(format!("a row is longer than the limit of {limit} MB")));
             }
         }
-        row.origin = Some((Rc::clone(&batch), index));
+        row.origin = Some(ArrowRow { batch: Rc::clone(&batch), index });
         Ok(row)
     };
     (0..records.num_rows()).map(row).collect()
 }
 
-impl Rows for Parquet {
+impl RowStream for Parquet {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         if self.batch.len() == 0 {
             self.batch = self.next_batch()?.into_iter();

@@ -28,10 +28,10 @@ impl Length for Pages {
 }
 
 impl ChunkReader for Pages {
-    type T = Header;
+    type T = PageHeader;
 
-    fn get_read(&self, start: u64) -> Result<Header> {
-        Ok(Header { bytes: self.file.get_read(start)?, is_checked: false })
+    fn get_read(&self, start: u64) -> Result<PageHeader> {
+        Ok(PageHeader { bytes: self.file.get_read(start)?, is_checked: false })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
@@ -43,12 +43,12 @@ impl ChunkReader for Pages {
 }
 
 /// The decoder reads nothing but headers this way, though it also opens readers that it never uses.
-pub struct Header {
+pub struct PageHeader {
     bytes: BufReader<File>,
     is_checked: bool,
 }
 
-impl Read for Header {
+impl Read for PageHeader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !std::mem::replace(&mut self.is_checked, true) && !is_plausible_page(self.bytes.fill_buf()?) {
             return Err(io::Error::other("a page states an impossible size"));

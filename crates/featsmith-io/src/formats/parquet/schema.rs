@@ -14,9 +14,11 @@ use parquet::basic::Type as Physical;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::{damaged, thrift};
-use crate::formats::{Heading, guarded};
+use super::errors::damaged;
+use super::thrift;
+use crate::formats::guard::guarded;
 use crate::limits;
+use crate::rows::heading::Heading;
 
 /// Reads the footer, and gives columns the types that pyarrow would.
 pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {

@@ -1,13 +1,16 @@
 //! ARFF, the format of Weka and OpenML: declarations, and then rows that are dense or sparse.
 
-use std::io;
+use std::io::{self, Read};
 
 use featsmith::model::describe::counted;
 
-use super::Text;
 use super::lines::{Lines, too_long};
-use crate::formats::{Heading, Rows, at_line, check_columns};
-use crate::{Cell, Row, limits};
+use crate::limits::{self, check_columns};
+use crate::message::at_line;
+use crate::rows::cell::Cell;
+use crate::rows::heading::Heading;
+use crate::rows::row::Row;
+use crate::rows::stream::RowStream;
 
 /// What follows a keyword such as `@data`, which may be in any case.
 fn after<'a>(keyword: &str, line: &'a str) -> Option<&'a str> {
@@ -68,8 +71,8 @@ pub struct Arff {
 }
 
 impl Arff {
-    pub fn open(text: Text) -> io::Result<(Self, Vec<Heading>)> {
-        let (mut arff, mut headings) = (Self { lines: Lines::new(text.bytes), omitted: Row::default() }, Vec::new());
+    pub fn open(bytes: Box<dyn Read>) -> io::Result<(Self, Vec<Heading>)> {
+        let (mut arff, mut headings) = (Self { lines: Lines::new(bytes), omitted: Row::default() }, Vec::new());
         while let Some((line, text)) = arff.next_line()? {
             if after("@data", &text).is_some() {
                 return Ok((arff, headings));
@@ -108,7 +111,7 @@ impl Arff {
     }
 }
 
-impl Rows for Arff {
+impl RowStream for Arff {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         let Some((line, text)) = self.next_line()? else { return Ok(None) };
         let (width, sparse) = (self.omitted.width(), text.strip_prefix('{'));

@@ -5,8 +5,11 @@ use std::io::{self, Read};
 use csv_core::ReadRecordResult;
 
 use super::lines::{Lines, first_line, too_long, too_wide};
-use crate::formats::{Rows, at_line};
-use crate::{Cell, Row, limits};
+use crate::limits;
+use crate::message::at_line;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
+use crate::rows::stream::RowStream;
 
 pub struct Delimited {
     lines: Lines,
@@ -61,7 +64,7 @@ impl Delimited {
     }
 }
 
-impl Rows for Delimited {
+impl RowStream for Delimited {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         if !self.lines.skip_line_ends()? {
             return Ok(None);

@@ -2,15 +2,19 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::Text;
 use super::lines::Lines;
-use crate::formats::{Heading, Rows, at_line, check_columns, foreign};
-use crate::{Cell, Row};
+use crate::bytes::foreign;
+use crate::limits::check_columns;
+use crate::message::at_line;
+use crate::rows::cell::Cell;
+use crate::rows::heading::Heading;
+use crate::rows::row::Row;
+use crate::rows::stream::RowStream;
 
 fn is_skipped(line: &str) -> bool {
     line.trim().is_empty() || line.starts_with('#') || line.starts_with("//")
@@ -81,8 +85,8 @@ pub struct JsonLines {
 
 impl JsonLines {
     /// A key may first appear on any line, so this reads them all, and keeps a copy from which to give the rows.
-    pub fn open(text: Text) -> io::Result<(Self, Vec<Heading>)> {
-        let (mut lines, mut copy) = (Lines::new(text.bytes), BufWriter::new(tempfile::tempfile()?));
+    pub fn open(bytes: Box<dyn Read>) -> io::Result<(Self, Vec<Heading>)> {
+        let (mut lines, mut copy) = (Lines::new(bytes), BufWriter::new(tempfile::tempfile()?));
         let (mut headings, mut positions, mut copied, mut rows) = (Vec::new(), HashMap::new(), 1, 0);
         let mut has_records = false;
         while let Some((line, text, Record(members))) = next_record(&mut lines)? {
@@ -109,7 +113,7 @@ impl JsonLines {
     }
 }
 
-impl Rows for JsonLines {
+impl RowStream for JsonLines {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         let Some((line, _, Record(members))) = next_record(&mut self.lines)? else { return Ok(None) };
         let mut row = Row::default();

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::formats::at_line;
 use crate::limits;
+use crate::message::at_line;
 
 pub struct Lines {
     bytes: BufReader<Box<dyn Read>>,

@@ -1,53 +1,51 @@
 //! Tables in text. The bytes are decoded first, and the start of the text tells the format.
 
 pub mod arff;
-mod delimited;
-pub mod encoding;
+pub mod delimited;
 pub mod json_lines;
-mod lines;
-pub mod separator;
-mod spaced;
+pub mod lines;
+pub mod spaced;
 
 use std::io::{self, Read};
 
-use super::foreign;
-use crate::source::peek;
+use crate::bytes::encoding::Decoded;
+use crate::bytes::{foreign, peek};
 
 /// Bytes from which the format and the separator are worked out.
 const SAMPLE_BYTES: usize = 1 << 18;
 
 /// Text in UTF-8, and a copy of its start.
 pub struct Text {
-    bytes: Box<dyn Read>,
-    sample: String,
+    pub bytes: Box<dyn Read>,
+    pub sample: String,
     /// Whether the text goes on after the sample, whose last line is then cut short.
-    is_longer: bool,
+    pub is_longer: bool,
 }
 
-pub enum Format {
+pub enum TextFormat {
     JsonLines,
     Arff,
     Separated,
 }
 
 impl Text {
-    pub fn new(decoded: encoding::Decoded) -> io::Result<Self> {
+    pub fn new(decoded: Decoded) -> io::Result<Self> {
         let (sample, bytes) = peek(Box::new(decoded), SAMPLE_BYTES)?;
         Ok(Self { bytes, is_longer: sample.len() == SAMPLE_BYTES, sample: String::from_utf8_lossy(&sample).into() })
     }
 
-    pub fn format(&self) -> io::Result<Format> {
+    pub fn format(&self) -> io::Result<TextFormat> {
         if looks_binary(self.sample.as_bytes()) {
             Err(io::Error::other(
                 "it is not a table in any format that featsmith knows; for UTF-16 without a byte order mark, pass \
                  --encoding utf-16le or utf-16be",
             ))
         } else if json_lines::starts(&self.sample) {
-            Ok(Format::JsonLines)
+            Ok(TextFormat::JsonLines)
         } else if arff::starts(&self.sample) {
-            Ok(Format::Arff)
+            Ok(TextFormat::Arff)
         } else {
-            foreign::refuse_text(&self.sample).map(|()| Format::Separated)
+            foreign::refuse_text(&self.sample).map(|()| TextFormat::Separated)
         }
     }
 }

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use super::lines::{Lines, too_wide};
 use crate::cells::words::COMMENT_MARKS;
-use crate::formats::Rows;
-use crate::frame::SAMPLE_ROWS;
-use crate::{Cell, Row, limits};
+use crate::limits;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
+use crate::rows::stream::{RowStream, SAMPLE_ROWS};
 
 /// Text between spaces, or between quotes.
 struct Token {
@@ -49,13 +50,13 @@ fn tokens(line: &str) -> Vec<Token> {
 
 /// The places of columns that line up.
 #[derive(Clone)]
-pub struct Grid {
+pub struct Alignment {
     columns: Vec<Range<usize>>,
     /// Whether some cell has a space in it, so that a line's count of tokens says nothing.
     has_phrases: bool,
 }
 
-impl Grid {
+impl Alignment {
     /// Finds the columns in the longest block of lines, from the first to the last that has a run of spaces.
     pub fn find(sample: &str, first_line: u64) -> Option<Self> {
         let sample = sample.replace("\r\n", "\n");
@@ -89,16 +90,19 @@ impl Grid {
             }
             goes_on
         });
-        let mut grid = Self { columns: stretches.into_iter().map(|stretch| stretch.0).collect(), has_phrases: false };
+        let mut alignment =
+            Self { columns: stretches.into_iter().map(|stretch| stretch.0).collect(), has_phrases: false };
         for (line, tokens) in &block {
-            for cell in grid.cells(tokens)?.into_iter().map(|cell| &line[cell]).filter(|cell| !cell.starts_with('"')) {
+            for cell in
+                alignment.cells(tokens)?.into_iter().map(|cell| &line[cell]).filter(|cell| !cell.starts_with('"'))
+            {
                 // Two numbers in one cell, or a wide gap, show that the columns do not line up after all.
                 let numbers = cell.split(' ').filter(|word| word.parse::<f64>().is_ok()).count();
                 (numbers < 2 && !cell.contains("  ") && !cell.contains('\t')).then_some(())?;
-                grid.has_phrases |= cell.contains(' ');
+                alignment.has_phrases |= cell.contains(' ');
             }
         }
-        (grid.columns.len() > 1 && block.len() > 1).then_some(grid)
+        (alignment.columns.len() > 1 && block.len() > 1).then_some(alignment)
     }
 
     /// The bytes of each cell, if every token stands in one column or goes on from the token before it.
@@ -120,16 +124,16 @@ impl Grid {
 
 pub struct Spaced {
     lines: Lines,
-    grid: Option<Grid>,
+    alignment: Option<Alignment>,
 }
 
 impl Spaced {
-    pub fn new(bytes: Box<dyn Read>, grid: Option<Grid>) -> Self {
-        Self { lines: Lines::new(bytes), grid }
+    pub fn new(bytes: Box<dyn Read>, alignment: Option<Alignment>) -> Self {
+        Self { lines: Lines::new(bytes), alignment }
     }
 }
 
-impl Rows for Spaced {
+impl RowStream for Spaced {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         let Some((line, text)) = self.lines.next_line()? else { return Ok(None) };
         let text = with_plain_spaces(&text);
@@ -144,9 +148,9 @@ impl Rows for Spaced {
             tokens[1].bytes.start = tokens[0].bytes.start;
             tokens.remove(0);
         }
-        let is_needed = |grid: &&Grid| grid.has_phrases || grid.columns.len() != tokens.len();
-        let grid = self.grid.as_ref().filter(is_needed).filter(|_| !is_comment && !tokens.is_empty());
-        let cells = grid.and_then(|grid| grid.cells(&tokens));
+        let is_needed = |alignment: &&Alignment| alignment.has_phrases || alignment.columns.len() != tokens.len();
+        let alignment = self.alignment.as_ref().filter(is_needed).filter(|_| !is_comment && !tokens.is_empty());
+        let cells = alignment.and_then(|alignment| alignment.cells(&tokens));
         let mut row = Row::default();
         for cell in cells.unwrap_or_else(|| tokens.into_iter().map(|token| token.bytes).collect()) {
             match text[cell.clone()].strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {

@@ -10,15 +10,17 @@ use featsmith::table::SECONDS_PER_DAY;
 use jiff::SignedDuration;
 
 use crate::cells::{date, duration};
-use crate::formats::at_line;
-use crate::{Cell, Row, limits};
+use crate::limits;
+use crate::message::at_line;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
 
 /// A cell's row and column, from 0.
 type Address = (u32, u32);
 
 /// The rows that hold anything, so that one far-off cell costs no dense grid.
 #[derive(Default)]
-pub struct Grid {
+pub struct SheetGrid {
     pub rows: Vec<Row>,
     /// The bytes that cells may still take. One shared text or one merge may fill any number of them.
     room: u64,
@@ -34,7 +36,7 @@ pub struct Grid {
     near_day_0: Vec<(usize, usize)>,
 }
 
-impl Grid {
+impl SheetGrid {
     pub fn new(room: u64) -> Self {
         Self { room, ..Self::default() }
     }

@@ -7,7 +7,7 @@ use calamine::Dimensions;
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{damaged, overexpanded};
+use super::errors::{damaged, overexpanded};
 
 /// The bytes that calamine takes for a cell, beside its text.
 const CELL_BYTES: u64 = 64;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use featsmith::table::{Kind, Schema, Spellings};
 
-use super::words::Gaps;
-use crate::Cell;
+use crate::cells::missing::MissingMarkers;
+use crate::rows::cell::Cell;
 
 /// The words that stood for a missing value in one column of numbers, Booleans or dates.
 #[derive(Clone, Default)]
@@ -30,14 +30,14 @@ impl MissingWords {
 }
 
 /// Gives the input columns of a schema what was `found` in each, and the user's words for a missing value.
-pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, gaps: &Gaps) {
+pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, markers: &MissingMarkers) {
     let inputs = schema.own_columns().len();
     for column in schema.columns[..inputs].iter_mut().filter(|column| column.set_aside.is_none()) {
         let mut spellings = found(&column.name).unwrap_or_default();
         if column.kind == Kind::Number || column.notation.is_some() {
-            spellings.missing_numbers = gaps.codes().to_vec();
+            spellings.missing_numbers = markers.codes().to_vec();
         } else if column.kind == Kind::Category {
-            spellings.missing_words.extend(gaps.words().iter().cloned());
+            spellings.missing_words.extend(markers.words().iter().cloned());
         }
         column.spellings.extend(spellings);
     }

@@ -3,68 +3,27 @@
 use featsmith::model::Note;
 use featsmith::table::{Kind, number_text, parse_period, stated_offset};
 
-use super::date::{self, Reading, ShortYears};
-use super::units::{self, Units};
-use super::words::{self, Gaps};
-use super::{codes, duration, number};
-use crate::Settings;
-use crate::error::quoted;
-use crate::spelling::{DateOrder, Form, Mark};
-use crate::{Cell, Place};
+use super::codes;
+use super::look::{DATES, FRACTIONS, Look, NUMBERS, is_list, is_measure, number_look};
+use crate::cells::date::{self, DateReading, ShortYears};
+use crate::cells::missing::MissingMarkers;
+use crate::cells::spelling::{DateOrder, DecimalMark, NumberForm};
+use crate::cells::units::{self, UnitTally};
+use crate::cells::{duration, number, words};
+use crate::message::quoted;
+use crate::place::Place;
+use crate::rows::cell::Cell;
+use crate::settings::Settings;
 
 /// Whole numbers up to this may be grades, which `2-` and `4*` are too.
 const HIGHEST_GRADE: f64 = 20.0;
 /// Whole numbers within these may be years, among which `1990-` is a span that has not ended.
 const YEARS: std::ops::Range<f64> = 1800.0..2100.0;
 
-/// What one cell looks like by itself.
-#[derive(Clone, Copy, PartialEq)]
-enum Look {
-    /// `12`, or a number that the format stores as one.
-    Plain,
-    /// `12.5`
-    Point,
-    /// `1,234.5`
-    GroupedPoint,
-    /// `12,5`
-    Comma,
-    /// `1.234`
-    PointOrGroup,
-    /// `1,234`
-    CommaOrGroup,
-    Date,
-    /// `25/04/2020`
-    DayFirst,
-    /// `04/25/2020`
-    MonthFirst,
-    /// `03/04/2020`
-    EitherOrder,
-    /// `04/04/2020`
-    AnyOrder,
-    /// `2018-01`, which the engine reads by itself.
-    Period,
-    /// `Jan 2018`
-    WrittenPeriod,
-    Clock,
-    /// `1 days 02:30:00`
-    Duration,
-    Boolean,
-    /// `12 kg`. It counts under its number's look, and has an example of its own in case the unit is none.
-    WithUnit,
-    /// `12.5-`. It too counts under its number's look.
-    TrailingMinus,
-    /// `12.5*`, likewise.
-    Footnoted,
-    Word,
-}
 use Look::*;
 
-const NUMBERS: [Look; 6] = [Plain, Point, GroupedPoint, Comma, PointOrGroup, CommaOrGroup];
-const FRACTIONS: [Look; 5] = [Point, GroupedPoint, Comma, PointOrGroup, CommaOrGroup];
-const DATES: [Look; 5] = [Date, DayFirst, MonthFirst, EitherOrder, AnyOrder];
-
 /// A cell that a message can point at, with what is wrong.
-pub struct Doubt {
+pub struct Ambiguity {
     pub place: Place,
     pub problem: String,
 }
@@ -81,11 +40,11 @@ pub struct Hints<T> {
 
 /// The looks of a column's cells so far.
 #[derive(Clone, Default)]
-pub struct Tally {
+pub struct ColumnTally {
     counts: [usize; Word as usize + 1],
     /// The first cell of each look that has occurred.
     examples: Vec<(Look, Place, String)>,
-    units: Units,
+    units: UnitTally,
     short_years: ShortYears,
     /// The greatest size of a number without a unit, and its place.
     largest: (f64, Place),
@@ -97,7 +56,7 @@ pub struct Tally {
     bounds: usize,
     /// Whether some word has a digit, as `2018-13` has, and whether some word is missing only among values.
     has_word_with_digit: bool,
-    has_gap_of_values: bool,
+    has_marker_of_values: bool,
     /// The cells that are a number with something added, as `10 cm` and `<0.5` are, and the first of them.
     measures: (usize, Option<String>),
     /// Whether some cell lists whole numbers, as in `2,5,8`.
@@ -115,18 +74,18 @@ pub struct Tally {
     has_offset: bool,
 }
 
-impl Tally {
+impl ColumnTally {
     /// Counts a cell. Returns its value if it is missing or a number in plain spelling, which most cells are.
     #[inline]
-    pub fn add(&mut self, cell: Cell, place: Place, gaps: &Gaps) -> Option<f64> {
+    pub fn add(&mut self, cell: Cell, place: Place, markers: &MissingMarkers) -> Option<f64> {
         let cell = cell.trimmed();
         let (look, plain) = match cell {
             Cell::Text("") => return Some(f64::NAN),
-            Cell::Text(text) if gaps.is_declared(text) => return Some(self.gap(text.parse().unwrap_or(0.0))),
+            Cell::Text(text) if markers.is_declared(text) => return Some(self.gap(text.parse().unwrap_or(0.0))),
             Cell::Text(text) => match text.parse::<f64>() {
                 Ok(value) => (self.plain_look(text), Some(value)),
-                Err(_) if gaps.among_values(text) => {
-                    self.has_gap_of_values |= !gaps.among_levels(text);
+                Err(_) if markers.among_values(text) => {
+                    self.has_marker_of_values |= !markers.among_levels(text);
                     return Some(f64::NAN);
                 }
                 Err(_) => (self.look(text, place), None),
@@ -137,7 +96,7 @@ impl Tally {
             Cell::Time(_) | Cell::Period { .. } => (Date, None),
         };
         if let Some(value) = plain {
-            if value.is_nan() || gaps.is_code(value) {
+            if value.is_nan() || markers.is_code(value) {
                 return Some(self.gap(value));
             }
             self.has_fraction |= value != value as i64 as f64;
@@ -177,7 +136,9 @@ impl Tally {
                 self.has_plus |= digits.starts_with(b"+");
                 Plain
             }
-            Some(point) if digits.len() == point + 4 && number::parse(text, Mark::Comma).is_some() => PointOrGroup,
+            Some(point) if digits.len() == point + 4 && number::parse(text, DecimalMark::Comma).is_some() => {
+                PointOrGroup
+            }
             Some(_) => Point,
         }
     }
@@ -216,7 +177,7 @@ impl Tally {
     fn number_look(&mut self, text: &str, place: Place) -> Option<Look> {
         let number = number::without_footnote(text);
         let look = number_look(number)?;
-        let mark = if look == Comma { Mark::Comma } else { Mark::Point };
+        let mark = if look == Comma { DecimalMark::Comma } else { DecimalMark::Point };
         self.add_size(number::parse(number, mark)?, place);
         self.has_fraction = true;
         if number != text || number.ends_with(number::MINUS_SIGNS) {
@@ -239,12 +200,12 @@ impl Tally {
             self.short_years.add(year);
         }
         Some(match reading {
-            Reading::Certain(_) => Date,
-            Reading::Clock(_) => Clock,
-            Reading::ByOrder(_, None) => DayFirst,
-            Reading::ByOrder(None, _) => MonthFirst,
-            Reading::ByOrder(one, other) if one == other => AnyOrder,
-            Reading::ByOrder(..) => EitherOrder,
+            DateReading::Certain(_) => Date,
+            DateReading::Clock(_) => Clock,
+            DateReading::ByOrder(_, None) => DayFirst,
+            DateReading::ByOrder(None, _) => MonthFirst,
+            DateReading::ByOrder(one, other) if one == other => AnyOrder,
+            DateReading::ByOrder(..) => EitherOrder,
         })
     }
 
@@ -263,11 +224,11 @@ impl Tally {
     }
 
     /// How else they are written.
-    pub fn form(&self) -> Option<Form> {
+    pub fn form(&self) -> Option<NumberForm> {
         if self.are_durations() {
-            Some(Form::Duration)
+            Some(NumberForm::Duration)
         } else {
-            self.units.are_abbreviations().then_some(Form::Abbreviated)
+            self.units.are_abbreviations().then_some(NumberForm::Abbreviated)
         }
     }
 
@@ -292,7 +253,8 @@ impl Tally {
         if self.suffixed == 0 || self.count(&FRACTIONS) > 0 {
             return false;
         }
-        let is_year = |text: &str| number::parse(text, Mark::Point).is_some_and(|value| YEARS.contains(&value.abs()));
+        let is_year =
+            |text: &str| number::parse(text, DecimalMark::Point).is_some_and(|value| YEARS.contains(&value.abs()));
         let has_open_span = self.example(&[TrailingMinus]).is_some_and(|(_, text)| is_year(text));
         self.largest.0 <= HIGHEST_GRADE || (has_open_span && YEARS.contains(&self.largest.0))
     }
@@ -317,7 +279,7 @@ impl Tally {
             times += self.day_counts;
         }
         // The engine takes a clean column of such periods as text, so that the model's exports can read them too.
-        let is_left_to_engine = self.count(&[Period]) == self.total() && !self.has_gap_of_values;
+        let is_left_to_engine = self.count(&[Period]) == self.total() && !self.has_marker_of_values;
         if !is_left_to_engine && !self.has_word_with_digit {
             times += self.count(&[Period, WrittenPeriod]);
         }
@@ -337,7 +299,7 @@ impl Tally {
         }
     }
 
-    /// Whether every cell is of one kind and one spelling, so that only a flag can make [`Tally::kind`] fail.
+    /// Whether every cell is of one kind and one spelling, so that only a flag can make [`ColumnTally::kind`] fail.
     pub fn is_uniform(&self) -> bool {
         let (numbers, all) = self.numbers();
         let both = |one: &[Look], other| self.count(one) > 0 && self.count(&[other]) > 0;
@@ -361,13 +323,13 @@ impl Tally {
     }
 
     /// Refuses a number such as `45` among percentages, which may have lost its sign or be 4,500%.
-    pub fn check_percentages(&self) -> Result<(), Doubt> {
+    pub fn check_percentages(&self) -> Result<(), Ambiguity> {
         let (size, place) = self.largest;
         if self.unit() != Some("%") || size <= 1.0 {
             return Ok(());
         }
         let number = number_text(size);
-        Err(Doubt {
+        Err(Ambiguity {
             place,
             problem: format!("{number} has no %, as the other values have; add it, or write all as shares"),
         })
@@ -407,8 +369,10 @@ impl Tally {
                 unit => format!("read as numbers in the unit `{unit}`"),
             }),
             self.form().map(|form| match form {
-                Form::Abbreviated => "read K, M, B and T as thousands, millions, billions and trillions".to_owned(),
-                Form::Duration | Form::DurationInSheet => "read lengths of time as seconds".to_owned(),
+                NumberForm::Abbreviated => {
+                    "read K, M, B and T as thousands, millions, billions and trillions".to_owned()
+                }
+                NumberForm::Duration | NumberForm::DurationInSheet => "read lengths of time as seconds".to_owned(),
             }),
             example(TrailingMinus).map(|text| format!("read numbers such as {text} as negative")),
             example(Footnoted).map(|text| format!("read numbers such as {text} without their mark")),
@@ -417,8 +381,8 @@ impl Tally {
     }
 
     /// The decimal mark that the column's own cells show.
-    pub fn mark(&self) -> Option<Mark> {
-        majority((self.count(&[Point, GroupedPoint]), Mark::Point), (self.count(&[Comma]), Mark::Comma))
+    pub fn mark(&self) -> Option<DecimalMark> {
+        majority((self.count(&[Point, GroupedPoint]), DecimalMark::Point), (self.count(&[Comma]), DecimalMark::Comma))
     }
 
     /// The date order that the column's own cells show.
@@ -446,23 +410,24 @@ impl Tally {
     pub fn settle_mark(
         &self,
         name: &str,
-        hints: Hints<Mark>,
+        hints: Hints<DecimalMark>,
         comma_likely: bool,
-    ) -> Result<(Mark, Option<Note>), Doubt> {
+    ) -> Result<(DecimalMark, Option<Note>), Ambiguity> {
         let doubtful: &[Look] = if comma_likely { &[CommaOrGroup, PointOrGroup] } else { &[CommaOrGroup] };
         let settled = hints.flag.or(self.mark()).or(hints.file).or(hints.model);
         let example = self.example(if settled.is_some() { &[CommaOrGroup, PointOrGroup] } else { doubtful });
-        let Some((place, text)) = example else { return Ok((settled.unwrap_or(Mark::Point), None)) };
+        let Some((place, text)) = example else { return Ok((settled.unwrap_or(DecimalMark::Point), None)) };
         let value = |mark| number::parse(&units::bare(text), mark).map_or_else(String::new, number_text);
         let Some(mark) = settled else {
-            let (text, point, comma) = (quoted(text), value(Mark::Point), value(Mark::Comma));
+            let (text, point, comma) = (quoted(text), value(DecimalMark::Point), value(DecimalMark::Comma));
             let problem = format!(
                 "{text} is ambiguous: it is {point} with a decimal point and {comma} with a decimal comma; \
                  pass --decimal point or --decimal comma"
             );
-            return Err(Doubt { place, problem });
+            return Err(Ambiguity { place, problem });
         };
-        let is_grouped = !value(mark).contains('.') && text.contains(if mark == Mark::Point { ',' } else { '.' });
+        let is_grouped =
+            !value(mark).contains('.') && text.contains(if mark == DecimalMark::Point { ',' } else { '.' });
         let borrowed = is_grouped && hints.flag.or(self.mark()).is_none() && hints.model != Some(mark);
         let note = borrowed.then(|| {
             Note::remark(format!(
@@ -476,7 +441,7 @@ impl Tally {
     }
 
     /// The column's date order, or `None` while no date depends on it.
-    pub fn settle_order(&self, hints: Hints<DateOrder>) -> Result<Option<DateOrder>, Doubt> {
+    pub fn settle_order(&self, hints: Hints<DateOrder>) -> Result<Option<DateOrder>, Ambiguity> {
         let shown = self.order().or(hints.file.filter(|_| hints.model.is_none()));
         let contradicted = shown.zip(hints.model).is_some_and(|(shown, known)| shown != known);
         match (hints.flag.or(shown.or(hints.model).filter(|_| !contradicted)), self.example(&[EitherOrder])) {
@@ -488,38 +453,12 @@ impl Tally {
                     "the date {} is ambiguous{why}; pass --date-order dmy (day first) or --date-order mdy (month first)",
                     quoted(text)
                 );
-                Err(Doubt { place, problem })
+                Err(Ambiguity { place, problem })
             }
         }
     }
 }
 
-fn is_list(text: &str) -> bool {
-    text.split(',').nth(2).is_some() && text.split(',').all(|code| code.trim().parse::<u8>().is_ok())
-}
-
-/// Whether the text is a number with a unit or a sign of doubt. `3G` and `1st` are not.
-fn is_measure(text: &str) -> bool {
-    let is_unit = |unit: &str| text.contains(char::is_whitespace) || (words::is_unit(unit) && unit != "G");
-    number::is_flagged(text)
-        || number::split_unit(text).is_some_and(|(bare, unit)| number::is_number(&bare) && is_unit(unit))
-}
-
-fn number_look(text: &str) -> Option<Look> {
-    match (number::parse(text, Mark::Point), number::parse(text, Mark::Comma)) {
-        (None, None) => None,
-        (Some(_), None) => Some(if text.contains(',') { GroupedPoint } else { Point }),
-        (None, Some(_)) => Some(Comma),
-        _ if text.contains(',') => Some(CommaOrGroup),
-        _ => Some(if text.contains('.') { PointOrGroup } else { Plain }),
-    }
-}
-
 fn majority<T>(one: (usize, T), other: (usize, T)) -> Option<T> {
     (one.0 + other.0 > 0).then_some(if one.0 >= other.0 { one.1 } else { other.1 })
-}
-
-/// The one choice that all of `choices` agree on.
-pub fn agreed<T: PartialEq>(mut choices: impl Iterator<Item = T>) -> Option<T> {
-    choices.next().filter(|first| choices.all(|choice| choice == *first))
 }

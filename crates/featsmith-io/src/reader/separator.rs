@@ -3,14 +3,18 @@
 use std::cmp::Reverse;
 use std::io::{self, Cursor, Read};
 
-use super::Text;
-use super::delimited::Delimited;
-use super::lines::first_line;
-use super::spaced::{Grid, Spaced};
 use crate::cells::is_word;
-use crate::formats::Rows;
-use crate::frame::{SAMPLE_ROWS, Wanted, commonest, header_over_row_names, is_marked};
-use crate::{Cell, Row, Settings};
+use crate::formats::text::Text;
+use crate::formats::text::delimited::Delimited;
+use crate::formats::text::lines::first_line;
+use crate::formats::text::spaced::{Alignment, Spaced};
+use crate::frame::header::{commonest, header_over_row_names};
+use crate::frame::shape::is_marked;
+use crate::frame::wanted::WantedNames;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
+use crate::rows::stream::{RowStream, SAMPLE_ROWS};
+use crate::settings::Settings;
 
 /// Of two that fit a file equally well, the earlier wins: a decimal comma in each cell splits as evenly as the rest.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
@@ -20,31 +24,31 @@ pub fn split(
     text: Text,
     settings: &Settings,
     familiar: Option<u8>,
-    wanted: &Wanted,
-) -> io::Result<(Box<dyn Rows>, u8)> {
+    wanted: &WantedNames,
+) -> io::Result<(Box<dyn RowStream>, u8)> {
     let start = first_line(text.sample.as_bytes());
     let announced = match start.strip_prefix(b"\"").unwrap_or(start) {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] => Some(*separator),
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'"'] => Some(*separator),
         _ => None,
     };
-    let trial = Trial { text: &text, first_line: settings.header_row.unwrap_or(0), wanted };
+    let trial = SplitTrial { text: &text, first_line: settings.header_row.unwrap_or(0), wanted };
     let given = settings.separator.or(announced);
     let (mut separator, fit) =
         trial.best(given.map_or([&SEPARATORS, familiar.as_slice()].concat(), |given| vec![given]));
     let mut runs = None;
     if given.is_none_or(|given| given == b' ') {
-        let grid = Grid::find(&text.sample, trial.first_line);
-        let spaced = trial.fit(&mut Spaced::new(trial.bytes(), grid.clone()));
-        if separator == b' ' || spaced.beats(&fit, grid.is_some()) {
+        let alignment = Alignment::find(&text.sample, trial.first_line);
+        let spaced = trial.fit(&mut Spaced::new(trial.bytes(), alignment.clone()));
+        if separator == b' ' || spaced.beats(&fit, alignment.is_some()) {
             // Where one space is the separator, two stand around an empty cell.
             let single = trial.delimited(b' ');
             let is_single = single.has_full_row && single.alike + usize::from(separator == b' ') > spaced.alike;
-            (separator, runs) = (b' ', (!is_single).then_some(grid));
+            (separator, runs) = (b' ', (!is_single).then_some(alignment));
         }
     }
-    let mut rows: Box<dyn Rows> = match runs {
-        Some(grid) => Box::new(Spaced::new(text.bytes, grid)),
+    let mut rows: Box<dyn RowStream> = match runs {
+        Some(alignment) => Box::new(Spaced::new(text.bytes, alignment)),
         None => Box::new(Delimited::new(text.bytes, separator)),
     };
     if announced.is_some() {
@@ -55,7 +59,7 @@ pub fn split(
 
 /// How well one way of splitting suits the sample.
 #[derive(Default)]
-struct Fit {
+struct SplitFit {
     /// The most wanted names in one row, and whether that row has the usual width.
     names: (usize, bool),
     width: usize,
@@ -67,7 +71,7 @@ struct Fit {
     has_header: bool,
 }
 
-impl Fit {
+impl SplitFit {
     /// Whether spaces, whose fit this is, are the separator. They also stand within cells, so they must do better.
     fn beats(&self, other: &Self, is_aligned: bool) -> bool {
         if self.width < 2 || other.names.0 > self.names.0 || (other.has_header && other.width > 1) {
@@ -82,38 +86,40 @@ impl Fit {
     }
 }
 
-struct Trial<'a> {
+struct SplitTrial<'a> {
     text: &'a Text,
     /// Lines above this one are no part of the table.
     first_line: u64,
-    wanted: &'a Wanted,
+    wanted: &'a WantedNames,
 }
 
-impl Trial<'_> {
+impl SplitTrial<'_> {
     fn bytes(&self) -> Box<dyn Read> {
         Box::new(Cursor::new(self.text.sample.clone()))
     }
 
     /// Judges by the wanted names that a separator lays bare, and then by the rows that it splits alike.
-    fn best(&self, separators: Vec<u8>) -> (u8, Fit) {
+    fn best(&self, separators: Vec<u8>) -> (u8, SplitFit) {
         // Where nothing splits, the comma is as good as any.
-        let merit = |(separator, fit): &(u8, Fit)| {
+        let merit = |(separator, fit): &(u8, SplitFit)| {
             Reverse((fit.names, if fit.width > 1 { 2 * fit.alike } else { usize::from(*separator == b',') }))
         };
         let fits = separators.into_iter().map(|separator| (separator, self.delimited(separator)));
         fits.min_by_key(merit).unwrap_or_default()
     }
 
-    fn delimited(&self, separator: u8) -> Fit {
+    fn delimited(&self, separator: u8) -> SplitFit {
         let mut rows = Delimited::new(self.bytes(), separator);
         match self.fit(&mut rows) {
             // The header is past the limit, which reading it will say.
-            Fit { alike: 0, .. } if rows.is_too_wide() => Fit { names: (usize::MAX, true), ..Fit::default() },
+            SplitFit { alike: 0, .. } if rows.is_too_wide() => {
+                SplitFit { names: (usize::MAX, true), ..SplitFit::default() }
+            }
             fit => fit,
         }
     }
 
-    fn fit(&self, source: &mut dyn Rows) -> Fit {
+    fn fit(&self, source: &mut dyn RowStream) -> SplitFit {
         let (mut rows, mut comments) = (Vec::new(), Vec::new());
         while rows.len() < SAMPLE_ROWS {
             let Ok(Some(row)) = source.next_row() else {
@@ -139,7 +145,7 @@ impl Trial<'_> {
         let names = rows.iter().chain(&comments).map(|row| (self.wanted.found_in(row), row.width() == width));
         let mut headers = rows.iter().chain(comments.last()).filter(|row| row.width() == width);
         let has_row_names = header_over_row_names(&rows.iter().collect::<Vec<_>>()).is_some();
-        Fit {
+        SplitFit {
             names: names.max().unwrap_or_default(),
             width,
             alike: usual().count(),

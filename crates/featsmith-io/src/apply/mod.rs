@@ -7,21 +7,26 @@ use featsmith::model::{Metric, Model, Note, Observed, Oddities, Output};
 use featsmith::objective::Adjustments;
 use featsmith::table::{Cells, Column, Kind, Matrix, Notation, Table, Target, Zone};
 
-use crate::cells::levels::{Known, Levels};
-use crate::cells::survey::{Doubt, Hints, Tally, agreed};
-use crate::cells::words::Gaps;
-use crate::cells::{self, Unread, date};
-use crate::frame::Wanted;
-use crate::learn::{is_zero, no_target, warnings};
-use crate::settings::{Memory, takes_stored_times};
-use crate::spelling::Spelling;
-use crate::{Cell, Error, Reader, Result, Row, Settings, Source};
+use crate::bytes::source::Source;
+use crate::cells::missing::MissingMarkers;
+use crate::cells::spelling::{Spelling, Unread, agreed};
+use crate::cells::{self, date};
+use crate::columns::levels::{KnownLevels, Levels};
+use crate::columns::tally::{Ambiguity, ColumnTally, Hints};
+use crate::columns::weights::{self, is_zero};
+use crate::error::{Error, Result};
+use crate::message::{no_target, warnings};
+use crate::reader::Reader;
+use crate::rows::cell::Cell;
+use crate::rows::row::Row;
+use crate::settings::Settings;
+use crate::training::{TrainingFile, takes_stored_times};
 
 /// A block ends when its rows, with the values that are made for them, take this much memory.
 const BLOCK_BYTES: usize = 16 << 20;
 
 /// One column that is read.
-struct Input {
+struct InputColumn {
     /// The model's name for it.
     name: String,
     position: usize,
@@ -32,7 +37,7 @@ struct Input {
     file_zone: Option<Zone>,
     /// What a second counts for, where the model reads durations in another unit.
     ticks: Option<f64>,
-    levels: Option<Known>,
+    levels: Option<KnownLevels>,
     /// How this file spells it, as far as that has mattered yet.
     spelling: Spelling,
     /// How the training file spelled it.
@@ -40,7 +45,7 @@ struct Input {
 }
 
 /// Some rows of a file.
-pub struct Block {
+pub struct RowBlock {
     /// The rows as the file has them.
     pub rows: Vec<Row>,
     /// The columns that the model reads, under the model's names.
@@ -65,9 +70,9 @@ pub struct Applier<'a> {
     name: PathBuf,
     reader: Reader,
     settings: Settings,
-    memory: Memory,
-    gaps: Gaps,
-    inputs: Vec<Input>,
+    training: TrainingFile,
+    markers: MissingMarkers,
+    inputs: Vec<InputColumn>,
     /// The position of a weight column, whose zeros drop their rows.
     weight: Option<usize>,
     output: Output,
@@ -111,8 +116,21 @@ impl<'a> Applier<'a> {
         output: Output,
         needed: Vec<&str>,
     ) -> Result<Self> {
-        let (schema, is_dated) = (&model.schema, !model.needed_pasts(output).is_empty());
-        let mut applier = Self { output, is_dated, ..Self::start(source, settings, model, false)? };
+        let training = TrainingFile::of(model);
+        let mut applier = Self {
+            model,
+            reader: Reader::open_for(model, source, settings, false)?,
+            name: source.name().to_owned(),
+            settings: settings.clone(),
+            markers: training.markers(settings),
+            training,
+            inputs: Vec::new(),
+            weight: None,
+            output,
+            is_dated: !model.needed_pasts(output).is_empty(),
+            history: None,
+        };
+        let schema = &model.schema;
         let columns = applier.find(needed.iter().copied())?;
         for (name, column) in needed.iter().zip(columns) {
             // An exposure or an offset has no variable.
@@ -126,46 +144,36 @@ impl<'a> Applier<'a> {
         Ok(applier)
     }
 
-    pub(crate) fn start(source: &mut Source, settings: &Settings, model: &'a Model, again: bool) -> Result<Self> {
-        let memory = Memory::of(model);
-        let wanted = Wanted::new(model.needed_columns(Output::Prediction));
-        let reader = Reader::open(source, settings, &memory, &wanted, again)?;
-        let gaps = memory.gaps(settings);
-        let (name, settings) = (source.name().to_owned(), settings.clone());
-        Ok(Self {
-            model,
-            name,
-            reader,
-            settings,
-            memory,
-            gaps,
-            inputs: Vec::new(),
-            weight: None,
-            output: Output::Prediction,
-            is_dated: false,
-            history: None,
-        })
-    }
-
     fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) -> Result<()> {
-        let mut trained = self.memory.columns.get(name).cloned().unwrap_or_default();
+        let mut trained = self.training.columns.get(name).cloned().unwrap_or_default();
         // A file with another separator comes from elsewhere, and so may its decimal mark.
-        trained.decimal = trained.decimal.filter(|_| self.memory.separator == self.reader.layout.separator);
+        trained.decimal = trained.decimal.filter(|_| self.training.separator == self.reader.layout.separator);
         let spelling = Spelling {
             decimal: self.settings.decimal,
             date_order: self.settings.date_order,
-            ..trained.carried_to(&self.reader.layout)
+            ..trained.carried_over(self.reader.layout.sheet.is_some())
         };
-        let levels = levels.map(|levels| Known::new(levels, self.memory.keep_case || self.settings.keep_case));
+        let levels = levels.map(|levels| KnownLevels::new(levels, self.training.keep_case || self.settings.keep_case));
         let position = self.reader.headings[column].position;
         let info = self.model.schema.columns.iter().find(|info| kind == Kind::Time && info.name == name);
         let (notation, zone) = info.map_or((None, None), |info| (info.notation, info.zone.clone()));
         let (name, (file_zone, ticks)) = (name.to_owned(), self.zone_and_ticks(column)?);
-        self.inputs.push(Input { name, position, kind, notation, zone, file_zone, ticks, levels, spelling, trained });
+        self.inputs.push(InputColumn {
+            name,
+            position,
+            kind,
+            notation,
+            zone,
+            file_zone,
+            ticks,
+            levels,
+            spelling,
+            trained,
+        });
         Ok(())
     }
 
-    /// [`Input::file_zone`] and [`Input::ticks`].
+    /// [`InputColumn::file_zone`] and [`InputColumn::ticks`].
     fn zone_and_ticks(&mut self, column: usize) -> Result<(Option<Zone>, Option<f64>)> {
         let heading = &self.reader.headings[column];
         let unknown = |error| self.reader.error(format!("column `{}`: {error}", heading.name));
@@ -192,10 +200,6 @@ impl<'a> Applier<'a> {
         &self.reader
     }
 
-    pub(crate) fn into_parts(self) -> (Reader, Gaps) {
-        (self.reader, self.gaps)
-    }
-
     /// Lets the format skip the columns that the model does not read, but for those at the `passed` positions.
     pub fn narrow(&mut self, passed: &[usize]) {
         let read = self.inputs.iter().map(|input| input.position);
@@ -213,16 +217,16 @@ impl<'a> Applier<'a> {
     }
 
     /// The next rows, or `None` at the end.
-    pub fn next_block(&mut self) -> Result<Option<Block>> {
-        let Some(Block { rows, table }) = self.read_block()? else { return Ok(None) };
+    pub fn next_block(&mut self) -> Result<Option<RowBlock>> {
+        let Some(RowBlock { rows, table }) = self.read_block()? else { return Ok(None) };
         let recalled = self.model.recall(&table, self.history.as_ref(), self.output, Some(1));
         let (table, lacking) = recalled.map_err(|error| self.locate(error, &rows))?;
         let warning = self.model.history_warning(lacking, rows.len(), self.output, "--history FILE");
         self.reader.notes.extend(warning.map(Note::warning));
-        Ok(Some(Block { rows, table }))
+        Ok(Some(RowBlock { rows, table }))
     }
 
-    fn read_block(&mut self) -> Result<Option<Block>> {
+    fn read_block(&mut self) -> Result<Option<RowBlock>> {
         let made = self.inputs.len() + self.model.representation.inputs.len() + self.model.target.classes.len();
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while (bytes < BLOCK_BYTES || self.is_dated)
@@ -248,18 +252,18 @@ impl<'a> Applier<'a> {
                     read => read,
                 }
                 .map_err(|(_, row)| {
-                    let Input { name, position, kind, spelling, .. } = &self.inputs[input];
+                    let InputColumn { name, position, kind, spelling, .. } = &self.inputs[input];
                     self.reader.fault(row.place, name, &cells::stray_problem(row.get(*position), *kind, spelling))
                 })?,
             );
         }
-        Ok(Some(Block { table: Table::new(columns, rows.len())?, rows }))
+        Ok(Some(RowBlock { table: Table::new(columns, rows.len())?, rows }))
     }
 
-    fn column<'r>(&self, input: &Input, rows: &'r [Row]) -> std::result::Result<Column, (Unread, &'r Row)> {
+    fn column<'r>(&self, input: &InputColumn, rows: &'r [Row]) -> std::result::Result<Column, (Unread, &'r Row)> {
         let value = |row: &Row| {
             let cell = row.get(input.position);
-            let plain = cells::value(cell, input.kind, &input.spelling, &self.gaps);
+            let plain = cells::value(cell, input.kind, &input.spelling, &self.markers);
             let plain = plain.map(|value| input.ticks.map_or(value, |ticks| (value * ticks).round()));
             plain.or_else(|why| date::in_notation(cell, input.notation).ok_or(why))
         };
@@ -300,38 +304,38 @@ impl<'a> Applier<'a> {
             };
             levels.push(&cell.text());
         }
-        Ok(Column { name, cells: levels.matched(known, &self.gaps) })
+        Ok(Column { name, cells: levels.matched(known, &self.markers) })
     }
 
     /// The looks of every column of the block, since those that the model ignores show the spelling as well. What
     /// it knows as a category says nothing of that, however it looks here.
-    fn survey(&self, rows: &[Row]) -> Vec<Tally> {
-        let mut tallies = vec![Tally::default(); self.reader.headings.last().map_or(0, |last| last.position + 1)];
+    fn survey(&self, rows: &[Row]) -> Vec<ColumnTally> {
+        let mut tallies = vec![ColumnTally::default(); self.reader.headings.last().map_or(0, |last| last.position + 1)];
         let columns = self.model.schema.columns.iter();
         let categories: HashSet<&str> =
             columns.filter(|own| own.kind == Kind::Category).map(|own| &*own.name).collect();
         let telling = self.reader.headings.iter().filter(|heading| !categories.contains(&*heading.name));
         for position in telling.map(|heading| heading.position) {
-            rows.iter().for_each(|row| _ = tallies[position].add(row.get(position), row.place, &self.gaps));
+            rows.iter().for_each(|row| _ = tallies[position].add(row.get(position), row.place, &self.markers));
         }
         tallies
     }
 
     /// Fixes a column's decimal mark or date order, for the rest of the file.
-    fn settle(&mut self, input: usize, tallies: &[Tally]) -> Result<()> {
-        let Input { name, position, kind, spelling, trained, .. } = &mut self.inputs[input];
+    fn settle(&mut self, input: usize, tallies: &[ColumnTally]) -> Result<()> {
+        let InputColumn { name, position, kind, spelling, trained, .. } = &mut self.inputs[input];
         let of_kind = |kind| tallies.iter().filter(move |tally| tally.kind() == kind);
         let settled = if *kind == Kind::Time {
             let hints = Hints {
                 flag: None,
-                file: agreed(of_kind(Kind::Time).filter_map(Tally::order)),
+                file: agreed(of_kind(Kind::Time).filter_map(ColumnTally::order)),
                 model: trained.date_order,
             };
             tallies[*position].settle_order(hints).map(|order| spelling.date_order = order)
         } else {
             let hints = Hints {
                 flag: None,
-                file: agreed(of_kind(Kind::Number).filter_map(Tally::mark)),
+                file: agreed(of_kind(Kind::Number).filter_map(ColumnTally::mark)),
                 model: trained.decimal,
             };
             tallies[*position].settle_mark(name, hints, self.reader.layout.separator == Some(';')).map(
@@ -341,7 +345,7 @@ impl<'a> Applier<'a> {
                 },
             )
         };
-        settled.map_err(|Doubt { place, problem }| self.reader.fault(place, name, &problem))
+        settled.map_err(|Ambiguity { place, problem }| self.reader.fault(place, name, &problem))
     }
 
     /// The columns of these names. One of the model's own names never stands in for another.
@@ -375,7 +379,7 @@ impl<'a> Applier<'a> {
         let (mut predictions, mut oddities) = (vec![Vec::new(); classes.max(1)], Oddities::default());
         let (mut numbers, mut labels, mut weights, mut dropped) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut adjustments = Adjustments::default();
-        while let Some(Block { rows, table }) = self.next_block()? {
+        while let Some(RowBlock { rows, table }) = self.next_block()? {
             let target = table.column(&model.target.name)?;
             let kept: Vec<u32> = (0..rows.len() as u32).filter(|&row| !target.is_missing(row as usize)).collect();
             dropped += (0..rows.len()).filter(|&row| target.is_missing(row) && !rows[row].is_blank()).count();
@@ -387,7 +391,7 @@ impl<'a> Applier<'a> {
             }
             if let Some(name) = weight {
                 let column = table.column(name)?;
-                weights.extend_from_slice(&crate::learn::weights(column).map_err(locate)?);
+                weights.extend_from_slice(&weights::weights(column).map_err(locate)?);
             }
             let applied = model.predict(&table, Some(1)).map_err(locate)?;
             predictions.iter_mut().zip(applied.values.columns()).for_each(|(all, block)| all.extend(block));

@@ -3,19 +3,17 @@
 use featsmith::table::SECONDS_PER_DAY;
 use serde::{Deserialize, Serialize};
 
-use crate::Layout;
-
 /// The decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum DecimalMark {
     /// `1,234.5`
     Point,
     /// `1.234,5`
     Comma,
 }
 
-impl Mark {
+impl DecimalMark {
     pub(crate) fn other(self) -> Self {
         if self == Self::Point { Self::Comma } else { Self::Point }
     }
@@ -48,7 +46,7 @@ impl DateOrder {
 /// A way to write numbers that a single cell cannot show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Form {
+pub(crate) enum NumberForm {
     /// `610.66K` is 610,660.
     Abbreviated,
     /// `2:30:00` is 9,000 seconds.
@@ -63,23 +61,23 @@ pub(crate) enum Form {
 #[serde(default)]
 pub(crate) struct Spelling {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub form: Option<Form>,
+    pub form: Option<NumberForm>,
     /// The last year that two digits may mean, where that is not 2068.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_year: Option<i16>,
 }
 
 impl Spelling {
-    /// What holds of a training column's spelling in a new file of this layout.
-    pub fn carried_to(&self, layout: &Layout) -> Self {
+    /// What holds of a training column's spelling in a new file.
+    pub fn carried_over(&self, is_sheet: bool) -> Self {
         let form = match self.form {
-            Some(Form::Duration) if layout.sheet.is_some() => Some(Form::DurationInSheet),
+            Some(NumberForm::Duration) if is_sheet => Some(NumberForm::DurationInSheet),
             form => form,
         };
         Self { form, decimal: None, date_order: None, ..self.clone() }
@@ -89,8 +87,21 @@ impl Spelling {
     #[inline]
     pub fn of_stored(&self, number: f64) -> f64 {
         match self.form {
-            Some(Form::DurationInSheet) => (number * SECONDS_PER_DAY * 1e6).round() / 1e6,
+            Some(NumberForm::DurationInSheet) => (number * SECONDS_PER_DAY * 1e6).round() / 1e6,
             _ => number,
         }
     }
+}
+
+/// Why a cell has no value.
+pub enum Unread {
+    /// Its reading depends on a decimal mark or a date order that is not known yet.
+    Unsettled,
+    /// It is not what its column holds.
+    Stray,
+}
+
+/// The one choice that all of `choices` agree on.
+pub fn agreed<T: PartialEq>(mut choices: impl Iterator<Item = T>) -> Option<T> {
+    choices.next().filter(|first| choices.all(|choice| choice == *first))
 }

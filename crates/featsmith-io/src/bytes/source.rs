@@ -5,11 +5,11 @@ use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::formats::{foreign, workbook};
-use crate::packed::{Gzip, Zip};
-use crate::{Error, Result};
+use super::packed::{Gzip, Zip};
+use super::{foreign, peek};
+use crate::error::{Error, Result};
 
-enum Origin {
+enum Backing {
     File(File),
     Folder,
     Pipe(Box<dyn Read>),
@@ -19,7 +19,7 @@ enum Origin {
 /// A table's bytes.
 pub struct Source {
     name: PathBuf,
-    origin: Origin,
+    backing: Backing,
     /// The file of a zip archive that is read.
     pub(crate) entry: Option<String>,
 }
@@ -36,22 +36,22 @@ impl Source {
     /// Opens a file, a folder of Parquet files, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
-            return Ok(Self::new("standard input", Origin::Pipe(Box::new(io::stdin()))));
+            return Ok(Self::new("standard input", Backing::Pipe(Box::new(io::stdin()))));
         } else if path.is_dir() {
-            return Ok(Self::new(path, Origin::Folder));
+            return Ok(Self::new(path, Backing::Folder));
         }
         let file = File::open(path).map_err(Error::io("read", path))?;
         let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        Ok(Self::new(path, if is_file { Origin::File(file) } else { Origin::Pipe(Box::new(file)) }))
+        Ok(Self::new(path, if is_file { Backing::File(file) } else { Backing::Pipe(Box::new(file)) }))
     }
 
     /// A file that is held in memory.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self::new(name, Origin::Memory(bytes.into()))
+        Self::new(name, Backing::Memory(bytes.into()))
     }
 
-    fn new(name: impl Into<PathBuf>, origin: Origin) -> Self {
-        Self { name: name.into(), origin, entry: None }
+    fn new(name: impl Into<PathBuf>, backing: Backing) -> Self {
+        Self { name: name.into(), backing, entry: None }
     }
 
     /// What messages call it.
@@ -67,19 +67,19 @@ impl Source {
 
     fn sniff(&mut self, again: bool) -> io::Result<Content> {
         let mut seekable = None;
-        let bytes: Box<dyn Read> = match &mut self.origin {
-            Origin::Folder => return Ok(Content::Folder),
-            Origin::Memory(bytes) => Box::new(Cursor::new(Rc::clone(bytes))),
-            Origin::File(file) => {
+        let bytes: Box<dyn Read> = match &mut self.backing {
+            Backing::Folder => return Ok(Content::Folder),
+            Backing::Memory(bytes) => Box::new(Cursor::new(Rc::clone(bytes))),
+            Backing::File(file) => {
                 file.rewind()?;
                 seekable = Some(file.try_clone()?);
                 Box::new(file.try_clone()?)
             }
-            Origin::Pipe(pipe) => {
+            Backing::Pipe(pipe) => {
                 let pipe = std::mem::replace(pipe, Box::new(io::empty()));
                 if again {
                     let copy = tempfile::tempfile()?;
-                    self.origin = Origin::File(copy.try_clone()?);
+                    self.backing = Backing::File(copy.try_clone()?);
                     Box::new(Tee { pipe, copy })
                 } else {
                     pipe
@@ -104,12 +104,12 @@ impl Source {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
                 let file = to_file(bytes)?;
                 let zip = Zip::open(&file)?;
-                if workbook::is_in(&zip) {
+                if zip.is_office_document() {
                     return Ok(Content::Workbook(file, Some(zip)));
                 }
                 self.refuse_nesting()?;
                 let (file, entry) = zip.only_table()?;
-                (self.origin, self.entry) = (Origin::File(file), Some(entry));
+                (self.backing, self.entry) = (Backing::File(file), Some(entry));
                 self.sniff(again)
             }
             _ => foreign::refuse_bytes(&start).map(|()| Content::Text(bytes)),
@@ -121,13 +121,6 @@ impl Source {
         let nested = |entry| io::Error::other(format!("`{entry}` in the zip archive is packed again; unpack it first"));
         self.entry.as_ref().map_or(Ok(()), |entry| Err(nested(entry)))
     }
-}
-
-/// The first `count` bytes, and a reader that still starts with them.
-pub(crate) fn peek(mut bytes: Box<dyn Read>, count: usize) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut start = Vec::new();
-    bytes.by_ref().take(count as u64).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
 struct Tee {

@@ -1,57 +1,41 @@
 //! The table in a file of any format: its column names, and its data rows.
 
+pub mod layout;
+mod open;
+mod separator;
+mod sheet;
+
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use encoding_rs::UTF_8;
 use featsmith::error::suggestion;
-use featsmith::model::Note;
-use serde::Serialize;
+use featsmith::model::{Model, Note, Output};
 
-use crate::cells::words::fold_name;
-use crate::formats::parquet::Parquet;
-use crate::formats::text::arff::Arff;
-use crate::formats::text::encoding::{self, Decoded, Found};
-use crate::formats::text::json_lines::JsonLines;
-use crate::formats::text::{Format, Text, separator};
-use crate::formats::{Heading, Rows, workbook};
-use crate::frame::{Frame, Wanted};
-use crate::settings::Memory;
-use crate::source::Content;
-use crate::{Error, Place, Result, Row, Settings, Source};
-
-/// What kind of file it is, and where its table starts.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Layout {
-    /// `text`, `jsonl`, `arff`, `workbook` or `parquet`.
-    pub format: &'static str,
-    /// The encoding of text.
-    pub encoding: Option<&'static str>,
-    /// The character between the cells of text.
-    pub separator: Option<char>,
-    /// The sheet of a workbook.
-    pub sheet: Option<String>,
-    /// The line of the column names.
-    pub header_row: Option<u64>,
-}
-
-impl Layout {
-    /// Whether the format has a mark of its own for a missing value, so that a level such as `NA` is meant.
-    pub(crate) fn has_nulls(&self) -> bool {
-        !matches!(self.format, "text" | "workbook")
-    }
-}
+use self::layout::Layout;
+use self::open::{Opened, Opener};
+use crate::bytes::encoding::{self, DetectedEncoding};
+use crate::bytes::source::{Content, Source};
+use crate::cells::folding::fold_name;
+use crate::error::{Error, Result};
+use crate::frame::wanted::WantedNames;
+use crate::message::listed;
+use crate::place::Place;
+use crate::rows::heading::Heading;
+use crate::rows::row::Row;
+use crate::rows::stream::RowStream;
+use crate::settings::Settings;
+use crate::training::TrainingFile;
 
 /// Reads a table row by row.
 pub struct Reader {
     name: PathBuf,
-    rows: Box<dyn Rows>,
+    rows: Box<dyn RowStream>,
     given: u64,
     /// What the decoding of text has found.
-    decoding: Option<Rc<RefCell<Found>>>,
+    decoding: Option<Rc<RefCell<DetectedEncoding>>>,
     pub(crate) headings: Vec<Heading>,
     /// The columns of lists or records, which can only be copied.
     pub(crate) nested: Vec<Heading>,
@@ -59,70 +43,50 @@ pub struct Reader {
     pub(crate) notes: Vec<Note>,
 }
 
-fn boxed((rows, headings): (impl Rows + 'static, Vec<Heading>)) -> (Box<dyn Rows>, Vec<Heading>) {
-    (Box::new(rows), headings)
-}
-
 impl Reader {
     /// Finds the header. With `again`, the source can be opened once more after this reader has reached its end.
     pub(crate) fn open(
         source: &mut Source,
         settings: &Settings,
-        memory: &Memory,
-        wanted: &Wanted,
+        training: &TrainingFile,
+        wanted: &WantedNames,
         again: bool,
     ) -> Result<Self> {
-        let (content, name) = (source.content(again)?, source.name().to_owned());
+        let content = source.content(again)?;
+        let name = source.name().to_owned();
         if settings.sheet.is_some() && !matches!(content, Content::Workbook(..)) {
             return Err(Error::usage(format!("--sheet is for workbooks, and {} is not one", name.display())));
         }
-        let named = settings.encoding.as_deref().map(encoding::named).transpose()?;
-        let (mut layout, mut decoding) = (Layout::default(), None);
-        let unpacked = |entry| Note::remark(format!("read `{entry}` from the zip archive"));
-        let mut notes: Vec<Note> = source.entry.iter().map(unpacked).collect();
-        let open = || -> io::Result<_> {
-            let raw: Box<dyn Rows> = match content {
-                Content::Text(bytes) => {
-                    let trained = memory.encoding.as_deref().and_then(|label| encoding::named(label).ok());
-                    let decoded = Decoded::new(bytes, named, trained)?;
-                    decoding = Some(Rc::clone(&decoded.found));
-                    let text = Text::new(decoded)?;
-                    match text.format()? {
-                        Format::JsonLines => return Ok(("jsonl", boxed(JsonLines::open(text)?))),
-                        Format::Arff => return Ok(("arff", boxed(Arff::open(text)?))),
-                        Format::Separated => {}
-                    }
-                    let familiar = memory.separator.filter(char::is_ascii).map(|separator| separator as u8);
-                    let (rows, separator) = separator::split(text, settings, familiar, wanted)?;
-                    layout.separator = Some(separator.into());
-                    rows
-                }
-                Content::Workbook(file, zip) => {
-                    let sheet = workbook::read(file, zip, settings.sheet.as_deref(), memory.sheet.as_deref(), wanted)?;
-                    notes.extend(sheet.notes);
-                    layout.sheet = Some(sheet.name);
-                    Box::new(sheet.rows.into_iter())
-                }
-                Content::Parquet(file) => return Ok(("parquet", boxed(Parquet::of_file(file)?))),
-                Content::Folder => return Ok(("parquet", boxed(Parquet::of_folder(&name)?))),
-            };
-            let format = if layout.sheet.is_some() { "workbook" } else { "text" };
-            Ok((format, boxed(Frame::open(raw, &mut layout, (settings, memory), wanted)?)))
-        };
-        let (format, (mut rows, headings)) = open().map_err(Error::io("read", &name))?;
-        layout.format = format;
+        let encoding = settings.encoding.as_deref().map(encoding::named).transpose()?;
+        let opener = Opener { settings, encoding, training, wanted };
+        let opened = opener.open(content, &name).map_err(Error::io("read", &name))?;
+        let Opened { mut rows, headings, layout, decoding, mut notes } = opened;
+
+        if let Some(entry) = &source.entry {
+            notes.insert(0, Note::remark(format!("read `{entry}` from the zip archive")));
+        }
         notes.extend(rows.take_notes());
         let (nested, headings): (Vec<_>, Vec<_>) = headings.into_iter().partition(|heading| heading.is_nested);
-        let no_input = |Heading { name, .. }: &Heading| format!("column `{name}` holds nested values and is no input");
-        notes.extend(nested.iter().map(no_input).map(Note::remark));
+        for Heading { name, .. } in &nested {
+            notes.push(Note::remark(format!("column `{name}` holds nested values and is no input")));
+        }
         let reader = Self { name, rows, given: 0, decoding, headings, nested, layout, notes };
-        if reader.headings.is_empty() { Err(reader.error("it has no column of plain values")) } else { Ok(reader) }
+        if reader.headings.is_empty() {
+            return Err(reader.error("it has no column of plain values"));
+        }
+        Ok(reader)
+    }
+
+    /// Finds the header of a new file for a model, by the columns that the model predicts from.
+    pub(crate) fn open_for(model: &Model, source: &mut Source, settings: &Settings, again: bool) -> Result<Self> {
+        let wanted = WantedNames::new(model.needed_columns(Output::Prediction));
+        Self::open(source, settings, &TrainingFile::of(model), &wanted, again)
     }
 
     /// Reads only the header, to see that the file has these columns.
     pub fn check(source: &mut Source, settings: &Settings, names: &[&str]) -> Result<()> {
-        let wanted = Wanted::new(names.iter().copied());
-        Self::open(source, settings, &Memory::default(), &wanted, false)?.find(names.iter().copied()).map(drop)
+        let wanted = WantedNames::new(names.iter().copied());
+        Self::open(source, settings, &TrainingFile::default(), &wanted, false)?.find(names.iter().copied()).map(drop)
     }
 
     /// The column names in order.
@@ -197,7 +161,7 @@ impl Reader {
     pub(crate) fn next_row(&mut self) -> Result<Option<Row>> {
         let Some(mut row) = self.rows.next_row().map_err(Error::io("read", &self.name))? else {
             self.notes.extend(self.rows.take_notes());
-            if let Some(Found { encoding, note }) = self.decoding.take().map(|found| found.take()) {
+            if let Some(DetectedEncoding { encoding, note }) = self.decoding.take().map(|found| found.take()) {
                 self.layout.encoding = Some(encoding.unwrap_or(UTF_8).name());
                 self.notes.extend(note);
             }
@@ -206,15 +170,5 @@ impl Reader {
         self.given += 1;
         row.place.row = self.given;
         Ok(Some(row))
-    }
-}
-
-/// The first few names in backticks.
-pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let mut names = names.map(|name| format!("`{}`", name.chars().take(60).collect::<String>()));
-    let first = names.by_ref().take(12).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => first,
-        more => format!("{first} and {more} more"),
     }
 }

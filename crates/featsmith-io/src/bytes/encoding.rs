@@ -10,9 +10,9 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, Encoding, UTF_8};
 use featsmith::model::Note;
 
-use crate::error::quoted;
-use crate::source::peek;
-use crate::{Error, Result};
+use super::peek;
+use crate::error::{Error, Result};
+use crate::message::quoted;
 
 const CHUNK_BYTES: u64 = 1 << 16;
 /// Further bytes from which the encoding is guessed.
@@ -32,7 +32,7 @@ const ALIASES: [(&str, &str); 8] = [
 
 /// What decoding has found so far.
 #[derive(Default)]
-pub struct Found {
+pub struct DetectedEncoding {
     /// `None` while all is ASCII.
     pub encoding: Option<&'static Encoding>,
     pub note: Option<Note>,
@@ -47,7 +47,7 @@ pub struct Decoded {
     decoder: Option<Decoder>,
     text: Cursor<Vec<u8>>,
     has_ended: bool,
-    pub found: Rc<RefCell<Found>>,
+    pub found: Rc<RefCell<DetectedEncoding>>,
 }
 
 impl Decoded {
@@ -65,7 +65,7 @@ impl Decoded {
             decoder: encoding.map(Encoding::new_decoder_with_bom_removal),
             text: Cursor::default(),
             has_ended: false,
-            found: Rc::new(RefCell::new(Found { encoding, note: None })),
+            found: Rc::new(RefCell::new(DetectedEncoding { encoding, note: None })),
         })
     }
 
@@ -106,7 +106,7 @@ impl Decoded {
             (guess, None) => (guess, Some(note_on_guess(guess, sample))),
         };
         self.decoder = Some(encoding.new_decoder_without_bom_handling());
-        self.found.replace(Found { encoding: Some(encoding), note });
+        self.found.replace(DetectedEncoding { encoding: Some(encoding), note });
     }
 }
 

@@ -8,10 +8,10 @@ use featsmith::model::Note;
 use featsmith::table::{Cells, MISSING, Spellings};
 use unicode_normalization::UnicodeNormalization;
 
-use super::words::{Gaps, fold, tidy};
-use crate::Cell;
-use crate::error::quoted;
-use crate::row::trim;
+use crate::cells::folding::{fold, tidy};
+use crate::cells::missing::MissingMarkers;
+use crate::message::quoted;
+use crate::rows::cell::{Cell, trim};
 
 /// Collects a column of text as codes.
 #[derive(Default)]
@@ -51,16 +51,16 @@ impl Levels {
     }
 
     /// A training column. Each level keeps its commonest spelling, and the others are returned.
-    pub fn merged(mut self, name: &str, rules: Rules) -> (Cells, Spellings, Option<Note>) {
+    pub fn merged(mut self, name: &str, rules: LevelRules) -> (Cells, Spellings, Option<Note>) {
         let padded = std::mem::take(&mut self.padded);
         let (texts, codes) = self.into_parts();
         let mut counts = vec![0usize; texts.len()];
         codes.iter().for_each(|&code| counts[code as usize] += 1);
         let mut folded: Vec<String> = texts.iter().map(|text| fold(text)).collect();
-        let is_gap = |code: usize| !rules.has_nulls && rules.gaps.among_levels(&texts[code]);
+        let is_gap = |code: usize| !rules.has_nulls && rules.markers.among_levels(&texts[code]);
         let meant: HashSet<&str> = (0..texts.len()).filter(|&code| !is_gap(code)).map(|code| &*folded[code]).collect();
         let is_level = |code: usize| match &*texts[code] {
-            text if text.is_empty() || rules.gaps.is_declared(text) => false,
+            text if text.is_empty() || rules.markers.is_declared(text) => false,
             "None" | "-" if rules.is_target || rules.has_nulls => true,
             "-" => meant.iter().any(|level| level.starts_with('+')),
             _ => meant.contains(&*folded[code]),
@@ -95,12 +95,12 @@ impl Levels {
     }
 
     /// A column for a model, in the model's own spellings.
-    pub fn matched(self, known: &Known, gaps: &Gaps) -> Cells {
+    pub fn matched(self, known: &KnownLevels, markers: &MissingMarkers) -> Cells {
         let (texts, codes) = self.into_parts();
         let (mut levels, mut recoded) = (Vec::new(), Vec::new());
         for text in &texts {
-            let level = known.get(text).filter(|_| !gaps.is_declared(text));
-            let level = level.or_else(|| (!gaps.among_levels(text)).then_some(text));
+            let level = known.get(text).filter(|_| !markers.is_declared(text));
+            let level = level.or_else(|| (!markers.among_levels(text)).then_some(text));
             recoded.push(level.map_or(MISSING, |_| levels.len() as u32));
             levels.extend(level.map(str::to_owned));
         }
@@ -128,8 +128,8 @@ fn recode(mut codes: Vec<u32>, recoded: &[u32], levels: Vec<String>) -> Cells {
 
 /// How a training column's spellings become levels.
 #[derive(Clone, Copy)]
-pub struct Rules<'a> {
-    pub gaps: &'a Gaps,
+pub struct LevelRules<'a> {
+    pub markers: &'a MissingMarkers,
     pub keep_case: bool,
     /// In a target, `None` and `-` are classes, since reading them as missing would drop their rows.
     pub is_target: bool,
@@ -147,14 +147,14 @@ fn are_genotypes(folded: &HashSet<&str>) -> bool {
 }
 
 /// A model's levels, to be found by any of their spellings.
-pub struct Known {
+pub struct KnownLevels {
     exact: HashSet<String>,
     /// `None` where several levels share the key.
     loose: HashMap<String, Option<String>>,
     key: fn(&str) -> String,
 }
 
-impl Known {
+impl KnownLevels {
     pub fn new(levels: &[String], keep_case: bool) -> Self {
         let key: fn(&str) -> String = if keep_case { tidy } else { fold };
         let mut loose = HashMap::new();

@@ -8,14 +8,14 @@ use flate2::bufread::GzDecoder;
 use zip::ZipArchive;
 
 use crate::limits;
-use crate::reader::listed;
+use crate::message::listed;
 
-struct Counted {
+struct CountingReader {
     bytes: Box<dyn Read>,
     count: u64,
 }
 
-impl Read for Counted {
+impl Read for CountingReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.read(buffer).inspect(|&count| self.count += count as u64)
     }
@@ -23,13 +23,13 @@ impl Read for Counted {
 
 /// The members of a gzip file in a row. Zeros after one are the padding of a tape or a block device.
 pub struct Gzip {
-    member: Option<GzDecoder<BufReader<Counted>>>,
+    member: Option<GzDecoder<BufReader<CountingReader>>>,
     unpacked: u64,
 }
 
 impl Gzip {
     pub fn new(bytes: Box<dyn Read>) -> Self {
-        Self { member: Some(GzDecoder::new(BufReader::new(Counted { bytes, count: 0 }))), unpacked: 0 }
+        Self { member: Some(GzDecoder::new(BufReader::new(CountingReader { bytes, count: 0 }))), unpacked: 0 }
     }
 
     fn next_member(&mut self) -> io::Result<()> {
@@ -95,6 +95,11 @@ impl Zip {
     /// Whether the name of some entry ends so.
     pub fn has(&self, ending: &str) -> bool {
         self.names.iter().any(|name| name.ends_with(ending))
+    }
+
+    /// Whether the archive is a document of an office program.
+    pub fn is_office_document(&self) -> bool {
+        ["[Content_Types].xml", "content.xml", "workbook.bin"].into_iter().any(|name| self.has(name))
     }
 
     pub fn entry(&mut self, name: &str) -> io::Result<impl Read> {

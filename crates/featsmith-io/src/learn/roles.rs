@@ -1,0 +1,41 @@
+//! The parts that the user gives to columns.
+
+/// The columns that the user named. [`learn`](crate::learn()) rewrites each name to the file's own spelling.
+#[derive(Clone, Debug, Default)]
+pub struct Roles {
+    /// Rows without a value here are dropped, unless there is a `time`.
+    pub target: Option<String>,
+    /// Rows with 0 here are dropped unread.
+    pub weight: Option<String>,
+    /// The column that predictions are proportional to.
+    pub exposure: Option<String>,
+    /// The column that is added to the linear predictor.
+    pub offset: Option<String>,
+    /// The column that orders the rows.
+    pub order: Option<String>,
+    /// The column of dates of a history.
+    pub time: Option<String>,
+    /// The columns that name a series.
+    pub series: Vec<String>,
+    /// Columns of group labels.
+    pub groups: Vec<String>,
+    /// Columns that may mix numbers and words.
+    pub categorical: Vec<String>,
+    /// Columns in which nothing is an error.
+    pub ignore: Vec<String>,
+}
+
+impl Roles {
+    pub(super) fn names(&mut self) -> impl Iterator<Item = &mut String> {
+        let single = self.target.iter_mut().chain(&mut self.weight).chain(&mut self.order);
+        let single =
+            single.chain(&mut self.exposure).chain(&mut self.offset).chain(&mut self.time).chain(&mut self.series);
+        single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
+    }
+
+    /// Whether the column's role may need it as numbers.
+    pub(super) fn needs_values(&self, name: &str) -> bool {
+        let roles = [&self.target, &self.weight, &self.exposure, &self.offset, &self.order, &self.time];
+        roles.iter().any(|role| role.as_deref() == Some(name))
+    }
+}
