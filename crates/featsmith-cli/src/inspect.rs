@@ -3,7 +3,7 @@
 use featsmith::checks;
 use featsmith::model::describe::{aligned, counted};
 use featsmith::table::{Column, Kind, Schema, SetAside, date_text, number_text, stats};
-use featsmith_io::{Layout, Result, Roles, Source};
+use featsmith_io::{FileFormat, Layout, Result, Roles, Source};
 use serde_json::json;
 
 use crate::args::Inspect;
@@ -80,8 +80,8 @@ fn layout_text(layout: &Layout) -> String {
         (_, Some('\t')) => text("tabs"),
         (_, Some(' ')) => text("spaces"),
         (_, Some(separator)) => text(&format!("`{separator}`")),
-        _ if layout.format == "jsonl" => "JSON Lines".to_owned(),
-        _ if layout.format == "arff" => "ARFF".to_owned(),
+        _ if layout.format == FileFormat::JsonLines => "JSON Lines".to_owned(),
+        _ if layout.format == FileFormat::Arff => "ARFF".to_owned(),
         _ => "Parquet".to_owned(),
     }
 }

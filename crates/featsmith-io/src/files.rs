@@ -43,7 +43,8 @@ impl AtomicFile {
         let folder = place.parent().unwrap_or(&place);
         // Made with `File`'s own options, the draft gets the permissions of any new file.
         let open = |draft: &Path| {
-            let (draft, mut drafts) = (draft.to_owned(), DRAFTS.lock().unwrap_or_else(PoisonError::into_inner));
+            let draft = draft.to_owned();
+            let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
             let file = File::options().write(true).create_new(true).open(&draft)?;
             drafts.retain(|earlier| earlier.exists());
             drafts.push(draft);

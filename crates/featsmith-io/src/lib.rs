@@ -22,7 +22,8 @@ mod settings;
 mod training;
 mod write;
 
-pub use apply::{Applier, RowBlock, Scored};
+pub use apply::score::Scored;
+pub use apply::{Applier, RowBlock};
 pub use bytes::source::Source;
 pub use cells::spelling::{DateOrder, DecimalMark};
 pub use columns::codes::{is_long_code, repeats_long_numbers};
@@ -35,7 +36,7 @@ pub use learn::roles::Roles;
 pub use limits::{COLUMNS as MOST_COLUMNS, LEVELS as MOST_LEVELS};
 pub use place::Place;
 pub use reader::Reader;
-pub use reader::layout::Layout;
+pub use reader::layout::{FileFormat, Layout};
 pub use rows::cell::Cell;
 pub use rows::row::Row;
 pub use settings::Settings;

@@ -20,3 +20,20 @@ impl fmt::Display for Place {
         }
     }
 }
+
+/// Counts the lines or cells of some kind, for a note that names the first.
+#[derive(Clone, Copy, Default)]
+pub struct Occurrences<T> {
+    pub count: usize,
+    /// Without meaning while the count is 0.
+    pub first: T,
+}
+
+impl<T> Occurrences<T> {
+    pub fn add(&mut self, place: T) {
+        if self.count == 0 {
+            self.first = place;
+        }
+        self.count += 1;
+    }
+}

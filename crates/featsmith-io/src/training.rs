@@ -56,7 +56,9 @@ impl Settings {
     pub fn or_those_of(self, model: &Model) -> Self {
         let training = TrainingFile::of(model);
         Self {
-            date_order: self.date_order.or(agreed(training.columns.values().filter_map(|own| own.date_order))),
+            date_order: self
+                .date_order
+                .or(agreed(training.columns.values().filter_map(|spelling| spelling.date_order))),
             missing: [training.missing, self.missing].concat(),
             keep_case: self.keep_case || training.keep_case,
             ..self

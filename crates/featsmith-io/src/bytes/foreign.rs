@@ -89,17 +89,22 @@ pub fn refuse_text(start: &str) -> io::Result<()> {
     };
     let mut cells = start.lines().next().unwrap_or_default().split_whitespace();
     let is_sparse = cells.next().is_some_and(|label| label.parse::<f64>().is_ok()) && cells.clone().count() > 1;
-    Err(refusal(match () {
-        () if ["<!doctype html", "<html", "<table>", "<table "].into_iter().any(starts) => "HTML",
-        () if starts("<?xml") => "XML",
-        () if then('[', &['{', '[', '"', ']']) || then('{', &['"', '}']) => JSON,
-        () if starts("charset=\"") || starts("axis-version=\"") => "PC-Axis",
-        () if starts("version https://git-lfs") => {
-            return Err(io::Error::other("it is a Git LFS pointer; fetch the file with `git lfs pull`"));
-        }
-        () if is_sparse && cells.all(is_pair) => "LIBSVM's sparse format",
-        () => return Ok(()),
-    }))
+    let format = if ["<!doctype html", "<html", "<table>", "<table "].into_iter().any(starts) {
+        "HTML"
+    } else if starts("<?xml") {
+        "XML"
+    } else if then('[', &['{', '[', '"', ']']) || then('{', &['"', '}']) {
+        JSON
+    } else if starts("charset=\"") || starts("axis-version=\"") {
+        "PC-Axis"
+    } else if starts("version https://git-lfs") {
+        return Err(io::Error::other("it is a Git LFS pointer; fetch the file with `git lfs pull`"));
+    } else if is_sparse && cells.all(is_pair) {
+        "LIBSVM's sparse format"
+    } else {
+        return Ok(());
+    };
+    Err(refusal(format))
 }
 
 pub const JSON: &str = "a JSON document and not JSON Lines";

@@ -50,7 +50,9 @@ impl Gzip {
 impl Read for Gzip {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let damaged = |error| io::Error::other(format!("the gzip stream is damaged or cut short ({error})"));
-        while let Some(member) = self.member.as_mut().filter(|_| !buffer.is_empty()) {
+        while !buffer.is_empty()
+            && let Some(member) = &mut self.member
+        {
             let count = member.read(buffer).map_err(damaged)?;
             self.unpacked += count as u64;
             if self.unpacked > limits::unpacked(member.get_ref().get_ref().count) {
@@ -128,7 +130,8 @@ impl Zip {
                 names => format!("it is a zip archive of several files ({names}); unpack it and name one"),
             }));
         };
-        let (mut file, most) = (tempfile::tempfile()?, limits::unpacked(self.packed));
+        let mut file = tempfile::tempfile()?;
+        let most = limits::unpacked(self.packed);
         let bytes = self.archive.by_index(entry).map_err(damaged)?;
         match io::copy(&mut bytes.take(most + 1), &mut file).map_err(damaged)? {
             unpacked if unpacked > most => Err(overexpanded()),

@@ -64,7 +64,9 @@ pub fn parse(text: &str) -> Option<DateReading> {
         return None;
     }
     // Eight bare digits are a date in ISO 8601, but more often a number.
-    if let Some(seconds) = text.get(4..5).filter(|&sign| sign == "-").and_then(|_| parse_date(text)) {
+    if text.get(4..5) == Some("-")
+        && let Some(seconds) = parse_date(text)
+    {
         return Some(DateReading::Certain(seconds));
     }
     let (date, time) = match text.find(':') {
@@ -93,7 +95,8 @@ pub fn parse(text: &str) -> Option<DateReading> {
         // Nobody writes the month first with points.
         _ if date.contains('.') => at(third, digits(second), first),
         _ => {
-            let (day_first, month_first) = (at(third, digits(second), first), at(third, digits(first), second));
+            let day_first = at(third, digits(second), first);
+            let month_first = at(third, digits(first), second);
             return day_first.or(month_first).map(|_| DateReading::ByOrder(day_first, month_first));
         }
     };
@@ -210,7 +213,10 @@ fn year(text: &str) -> Option<u32> {
 
 fn month(text: &str) -> Option<u32> {
     let starts = |name: &&str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
-    MONTHS.iter().position(starts).filter(|_| text.len() >= 3).map(|position| position as u32 + 1)
+    if text.len() < 3 {
+        return None;
+    }
+    MONTHS.iter().position(starts).map(|position| position as u32 + 1)
 }
 
 #[cfg(test)]

@@ -40,9 +40,12 @@ pub fn value(cell: Cell, kind: Kind, spelling: &Spelling, markers: &MissingMarke
     };
     let value = match kind {
         Kind::Time => date::read(text, spelling)?,
-        _ => read_number(text, spelling)?.map(|value| if markers.is_code(value) { f64::NAN } else { value }).or_else(
-            || words::boolean(text).or_else(|| words::yes_or_no(text).filter(|_| kind == Kind::Boolean)).map(f64::from),
-        ),
+        _ => match read_number(text, spelling)? {
+            Some(code) if markers.is_code(code) => Some(f64::NAN),
+            Some(number) => Some(number),
+            None if kind == Kind::Boolean => words::boolean(text).or_else(|| words::yes_or_no(text)).map(f64::from),
+            None => words::boolean(text).map(f64::from),
+        },
     };
     value.or_else(|| markers.among_values(text).then_some(f64::NAN)).ok_or(Unread::Stray)
 }

@@ -47,11 +47,17 @@ fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
                 2 => spacer == ',' && position + 1 < groups.len(),
                 length => length == 3,
             };
-            groups.iter().enumerate().all(sized).then(|| plain.extend(groups.iter().copied()))?;
+            if !groups.iter().enumerate().all(sized) {
+                return None;
+            }
+            plain.extend(groups.iter().copied());
         }
     }
     if whole.len() < digits.len() {
-        (!fraction.is_empty()).then(|| plain.extend([".", fraction]))?;
+        if fraction.is_empty() {
+            return None;
+        }
+        plain.extend([".", fraction]);
     }
     // Fortran marks the exponent of a double with a D.
     Some(if fraction.contains("D+") || fraction.contains("D-") { plain.replace('D', "e") } else { plain })

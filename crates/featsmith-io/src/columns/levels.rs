@@ -22,6 +22,14 @@ pub struct Levels {
     pub codes: Vec<u32>,
 }
 
+/// A training column of categories.
+pub struct MergedLevels {
+    pub cells: Cells,
+    /// The texts that were read as another level, or as missing.
+    pub spellings: Spellings,
+    pub note: Option<Note>,
+}
+
 impl Levels {
     /// Adds a cell, and says whether its text is new.
     #[inline]
@@ -50,15 +58,16 @@ impl Levels {
         (texts, self.codes)
     }
 
-    /// A training column. Each level keeps its commonest spelling, and the others are returned.
-    pub fn merged(mut self, name: &str, rules: LevelRules) -> (Cells, Spellings, Option<Note>) {
+    /// A training column. Each level keeps its commonest spelling.
+    pub fn merged(mut self, name: &str, rules: LevelRules) -> MergedLevels {
         let padded = std::mem::take(&mut self.padded);
         let (texts, codes) = self.into_parts();
         let mut counts = vec![0usize; texts.len()];
         codes.iter().for_each(|&code| counts[code as usize] += 1);
         let mut folded: Vec<String> = texts.iter().map(|text| fold(text)).collect();
-        let is_gap = |code: usize| !rules.has_nulls && rules.markers.among_levels(&texts[code]);
-        let meant: HashSet<&str> = (0..texts.len()).filter(|&code| !is_gap(code)).map(|code| &*folded[code]).collect();
+        let is_missing = |code: usize| !rules.has_nulls && rules.markers.among_levels(&texts[code]);
+        let meant: HashSet<&str> =
+            (0..texts.len()).filter(|&code| !is_missing(code)).map(|code| &*folded[code]).collect();
         let is_level = |code: usize| match &*texts[code] {
             text if text.is_empty() || rules.markers.is_declared(text) => false,
             "None" | "-" if rules.is_target || rules.has_nulls => true,
@@ -72,17 +81,16 @@ impl Levels {
         let mut clashes =
             present.iter().map(|&code| (*commonest.entry(&folded[code]).or_insert(&texts[code]), &*texts[code]));
         let clash = clashes.find(|(usual, other)| usual != other && tidy(usual) != tidy(other));
-        let note = clash.filter(|_| !rules.keep_case).map(|(usual, other)| {
-            let (usual, other) = (quoted(usual), quoted(other));
-            Note::remark(match genotypes {
-                true => format!("column `{name}`: {usual} and {other} look like genotypes and stay separate levels"),
-                false => format!("column `{name}`: read {other} as {usual}; --keep-case keeps such spellings apart"),
-            })
-        });
+        let note = match clash {
+            Some((usual, other)) if !rules.keep_case => Some(clash_note(name, usual, other, genotypes)),
+            _ => None,
+        };
         if rules.keep_case || genotypes {
             folded = texts.iter().map(|text| tidy(text)).collect();
         }
-        let (mut level_of, mut levels, mut recoded) = (HashMap::new(), Vec::new(), vec![MISSING; texts.len()]);
+        let mut level_of = HashMap::new();
+        let mut levels = Vec::new();
+        let mut recoded = vec![MISSING; texts.len()];
         for code in present {
             recoded[code] = *level_of.entry(&folded[code]).or_insert_with(|| {
                 levels.push(texts[code].nfc().collect());
@@ -91,7 +99,7 @@ impl Levels {
         }
         let meanings = texts.iter().zip(&recoded).map(|(text, &code)| (&**text, levels.get(code as usize)));
         let spellings = spellings(&meanings.collect(), &padded);
-        (recode(codes, &recoded, levels), spellings, note)
+        MergedLevels { cells: recode(codes, &recoded, levels), spellings, note }
     }
 
     /// A column for a model, in the model's own spellings.
@@ -99,13 +107,24 @@ impl Levels {
         let (texts, codes) = self.into_parts();
         let (mut levels, mut recoded) = (Vec::new(), Vec::new());
         for text in &texts {
-            let level = known.get(text).filter(|_| !markers.is_declared(text));
+            let level = if markers.is_declared(text) { None } else { known.get(text) };
             let level = level.or_else(|| (!markers.among_levels(text)).then_some(text));
             recoded.push(level.map_or(MISSING, |_| levels.len() as u32));
             levels.extend(level.map(str::to_owned));
         }
         recode(codes, &recoded, levels)
     }
+}
+
+/// Says what became of two texts that differ only in case.
+fn clash_note(name: &str, usual: &str, other: &str, are_genotypes: bool) -> Note {
+    let usual = quoted(usual);
+    let other = quoted(other);
+    Note::remark(if are_genotypes {
+        format!("column `{name}`: {usual} and {other} look like genotypes and stay separate levels")
+    } else {
+        format!("column `{name}`: read {other} as {usual}; --keep-case keeps such spellings apart")
+    })
 }
 
 /// The texts that are not what they say, given the level that each trimmed text means, if any.

@@ -15,7 +15,8 @@ impl MissingWords {
     /// Hears that a cell was read as `value`.
     #[inline]
     pub fn note(&mut self, cell: Cell, value: f64) {
-        if let (true, Cell::Text(text)) = (value.is_nan(), cell)
+        if value.is_nan()
+            && let Cell::Text(text) = cell
             && !text.is_empty()
             && !self.0.contains(text)
             && text.trim().parse::<f64>().is_err()

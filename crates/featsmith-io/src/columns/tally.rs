@@ -7,7 +7,7 @@ use super::codes;
 use super::look::{DATES, FRACTIONS, Look, NUMBERS, is_list, is_measure, number_look};
 use crate::cells::date::{self, DateReading, ShortYears};
 use crate::cells::missing::MissingMarkers;
-use crate::cells::spelling::{DateOrder, DecimalMark, NumberForm};
+use crate::cells::spelling::{DateOrder, DecimalMark, NumberForm, agreed};
 use crate::cells::units::{self, UnitTally};
 use crate::cells::{duration, number, words};
 use crate::message::quoted;
@@ -38,16 +38,25 @@ pub struct Hints<T> {
     pub model: Option<T>,
 }
 
+/// The first cell of one look.
+#[derive(Clone)]
+struct Example {
+    look: Look,
+    place: Place,
+    text: String,
+}
+
 /// The looks of a column's cells so far.
 #[derive(Clone, Default)]
 pub struct ColumnTally {
     counts: [usize; Word as usize + 1],
     /// The first cell of each look that has occurred.
-    examples: Vec<(Look, Place, String)>,
+    examples: Vec<Example>,
     units: UnitTally,
     short_years: ShortYears,
     /// The greatest size of a number without a unit, and its place.
-    largest: (f64, Place),
+    largest: f64,
+    largest_at: Place,
     /// The numbers with a minus or the mark of a footnote after them.
     suffixed: usize,
     /// The numbers that would be a spreadsheet's day counts among dates.
@@ -58,7 +67,8 @@ pub struct ColumnTally {
     has_word_with_digit: bool,
     has_marker_of_values: bool,
     /// The cells that are a number with something added, as `10 cm` and `<0.5` are, and the first of them.
-    measures: (usize, Option<String>),
+    measures: usize,
+    first_measure: Option<String>,
     /// Whether some cell lists whole numbers, as in `2,5,8`.
     has_list: bool,
     /// Whether some number has a fraction, or is a whole number of more digits than `f64` keeps.
@@ -81,7 +91,9 @@ impl ColumnTally {
         let cell = cell.trimmed();
         let (look, plain) = match cell {
             Cell::Text("") => return Some(f64::NAN),
-            Cell::Text(text) if markers.is_declared(text) => return Some(self.gap(text.parse().unwrap_or(0.0))),
+            Cell::Text(text) if markers.is_declared(text) => {
+                return Some(self.missing_code(text.parse().unwrap_or(0.0)));
+            }
             Cell::Text(text) => match text.parse::<f64>() {
                 Ok(value) => (self.plain_look(text), Some(value)),
                 Err(_) if markers.among_values(text) => {
@@ -97,7 +109,7 @@ impl ColumnTally {
         };
         if let Some(value) = plain {
             if value.is_nan() || markers.is_code(value) {
-                return Some(self.gap(value));
+                return Some(self.missing_code(value));
             }
             self.has_fraction |= value != value as i64 as f64;
             self.day_counts += usize::from(date::of_day_count(value).is_some());
@@ -108,7 +120,7 @@ impl ColumnTally {
             }
         }
         if self.counts[look as usize] == 0 {
-            self.examples.push((look, place, cell.text().chars().take(64).collect()));
+            self.examples.push(Example { look, place, text: cell.text().chars().take(64).collect() });
         }
         self.counts[look as usize] += 1;
         plain
@@ -116,13 +128,14 @@ impl ColumnTally {
 
     #[inline]
     fn add_size(&mut self, value: f64, place: Place) {
-        if value.abs() > self.largest.0 {
-            self.largest = (value.abs(), place);
+        if value.abs() > self.largest {
+            self.largest = value.abs();
+            self.largest_at = place;
         }
     }
 
     /// NaN, for a number that stands for "missing". Output that copies the column keeps that number.
-    fn gap(&mut self, code: f64) -> f64 {
+    fn missing_code(&mut self, code: f64) -> f64 {
         self.has_fraction |= code.fract().abs() > 0.0;
         f64::NAN
     }
@@ -155,8 +168,8 @@ impl ColumnTally {
         }
         self.has_list = self.has_list || is_list(text);
         if is_measure(text) {
-            self.measures.0 += 1;
-            self.measures.1.get_or_insert_with(|| text.to_owned());
+            self.measures += 1;
+            self.first_measure.get_or_insert_with(|| text.to_owned());
         }
         if let Some(look) = self.units.add(number::without_footnote(text)).and_then(|number| number_look(&number)) {
             self.has_fraction = true;
@@ -170,7 +183,7 @@ impl ColumnTally {
 
     fn keep_first(&mut self, look: Look, place: Place, text: &str) {
         if self.example(&[look]).is_none() {
-            self.examples.push((look, place, text.to_owned()));
+            self.examples.push(Example { look, place, text: text.to_owned() });
         }
     }
 
@@ -215,7 +228,8 @@ impl ColumnTally {
 
     /// The first cell of any of these looks.
     fn example(&self, looks: &[Look]) -> Option<(Place, &str)> {
-        self.examples.iter().find(|example| looks.contains(&example.0)).map(|example| (example.1, example.2.as_str()))
+        let example = self.examples.iter().find(|example| looks.contains(&example.look))?;
+        Some((example.place, &example.text))
     }
 
     /// The unit that the column's numbers carry.
@@ -241,11 +255,11 @@ impl ColumnTally {
         10 * count >= 9 * self.total() || (count >= 2 && count + 1 == self.total())
     }
 
-    /// The cells that are numbers, and those that hold anything.
-    fn numbers(&self) -> (usize, usize) {
+    /// The cells that are numbers.
+    fn numbers(&self) -> usize {
         let counted = self.count(&NUMBERS);
         let labels = if self.has_suffixed_labels() { self.suffixed } else { 0 };
-        (counted - self.units.words(counted) - labels, self.total())
+        counted - self.units.words(counted) - labels
     }
 
     /// Whether what follows its numbers makes them grades or spans of years.
@@ -256,11 +270,12 @@ impl ColumnTally {
         let is_year =
             |text: &str| number::parse(text, DecimalMark::Point).is_some_and(|value| YEARS.contains(&value.abs()));
         let has_open_span = self.example(&[TrailingMinus]).is_some_and(|(_, text)| is_year(text));
-        self.largest.0 <= HIGHEST_GRADE || (has_open_span && YEARS.contains(&self.largest.0))
+        self.largest <= HIGHEST_GRADE || (has_open_span && YEARS.contains(&self.largest))
     }
 
     fn are_numbers(&self) -> bool {
-        let (numbers, all) = self.numbers();
+        let numbers = self.numbers();
+        let all = self.total();
         // Whole numbers of which a row may have several are codes, such as those of footnotes.
         let are_codes = self.has_list && self.count(&[Point, GroupedPoint, PointOrGroup, CommaOrGroup]) == 0;
         // Measurements stay numbers however many lie below a limit of detection, as long as most do not.
@@ -301,7 +316,8 @@ impl ColumnTally {
 
     /// Whether every cell is of one kind and one spelling, so that only a flag can make [`ColumnTally::kind`] fail.
     pub fn is_uniform(&self) -> bool {
-        let (numbers, all) = self.numbers();
+        let numbers = self.numbers();
+        let all = self.total();
         let both = |one: &[Look], other| self.count(one) > 0 && self.count(&[other]) > 0;
         let one_kind = [numbers, self.count(&DATES), self.count(&[Clock]), self.count(&[Boolean])].contains(&all);
         one_kind && !both(&[Point, GroupedPoint], Comma) && !both(&[DayFirst], MonthFirst)
@@ -309,8 +325,8 @@ impl ColumnTally {
 
     /// Whether its own cells show another decimal mark or date order than the flags state.
     pub fn contradicts(&self, settings: &Settings) -> bool {
-        settings.decimal.zip(self.mark()).is_some_and(|(stated, own)| stated != own)
-            || settings.date_order.zip(self.order()).is_some_and(|(stated, own)| stated != own)
+        settings.decimal.zip(self.mark()).is_some_and(|(stated, shown)| stated != shown)
+            || settings.date_order.zip(self.order()).is_some_and(|(stated, shown)| stated != shown)
     }
 
     /// Whether a copy of the column would lose something as numbers, dates or Booleans.
@@ -318,30 +334,33 @@ impl ColumnTally {
         let has_additions = self.unit().is_some() || self.form().is_some() || self.example(&[Footnoted]).is_some();
         let is_marked = self.has_leading_zero || self.has_plus || self.has_offset || has_additions;
         // Times of day would gain a date, and a column of only words for "missing" would lose them all.
-        let has_no_type = self.count(&[Clock]) == self.numbers().1 || !self.is_uniform();
+        let has_no_type = self.count(&[Clock]) == self.total() || !self.is_uniform();
         is_marked || has_no_type || self.has_long_integer || self.contradicts(settings)
     }
 
     /// Refuses a number such as `45` among percentages, which may have lost its sign or be 4,500%.
     pub fn check_percentages(&self) -> Result<(), Ambiguity> {
-        let (size, place) = self.largest;
-        if self.unit() != Some("%") || size <= 1.0 {
+        if self.unit() != Some("%") || self.largest <= 1.0 {
             return Ok(());
         }
-        let number = number_text(size);
+        let number = number_text(self.largest);
         Err(Ambiguity {
-            place,
+            place: self.largest_at,
             problem: format!("{number} has no %, as the other values have; add it, or write all as shares"),
         })
     }
 
     /// For a category that is half numbers or dates, a warning that says what made it one.
     pub fn mixture(&self, name: &str) -> Option<Note> {
-        let (numbers, all) = self.numbers();
+        let numbers = self.numbers();
+        let all = self.total();
         let (count, what) = (numbers, "numbers").max((self.count(&DATES), "dates"));
+        if 2 * count < all {
+            return None;
+        }
         let stray =
             self.example(&[Word, Clock, Boolean]).or_else(|| self.example(&[WithUnit, TrailingMinus, Footnoted]));
-        let (place, text) = stray.filter(|_| 2 * count >= all)?;
+        let (place, text) = stray?;
         Some(Note::warning(format!(
             "column `{name}` was read as categories, since only {count} of its {all} values are {what}: {place} has {}; \
              --missing names a word for no value, and --categorical confirms this reading",
@@ -351,8 +370,12 @@ impl ColumnTally {
 
     /// For a category that is nearly all measures, a remark that they were not read as numbers.
     pub fn unread_measures(&self, name: &str) -> Option<Note> {
-        let (numbers, all) = self.numbers();
-        let text = self.measures.1.as_ref().filter(|_| 10 * (numbers + self.measures.0) >= 9 * all)?;
+        let numbers = self.numbers();
+        let all = self.total();
+        if 10 * (numbers + self.measures) < 9 * all {
+            return None;
+        }
+        let text = self.first_measure.as_ref()?;
         Some(Note::remark(format!(
             "column `{name}` was read as categories, since values such as {} are no plain numbers; for a quantity, keep \
              only the number, and --categorical confirms this reading",
@@ -419,7 +442,9 @@ impl ColumnTally {
         let Some((place, text)) = example else { return Ok((settled.unwrap_or(DecimalMark::Point), None)) };
         let value = |mark| number::parse(&units::bare(text), mark).map_or_else(String::new, number_text);
         let Some(mark) = settled else {
-            let (text, point, comma) = (quoted(text), value(DecimalMark::Point), value(DecimalMark::Comma));
+            let text = quoted(text);
+            let point = value(DecimalMark::Point);
+            let comma = value(DecimalMark::Comma);
             let problem = format!(
                 "{text} is ambiguous: it is {point} with a decimal point and {comma} with a decimal comma; \
                  pass --decimal point or --decimal comma"
@@ -442,9 +467,11 @@ impl ColumnTally {
 
     /// The column's date order, or `None` while no date depends on it.
     pub fn settle_order(&self, hints: Hints<DateOrder>) -> Result<Option<DateOrder>, Ambiguity> {
-        let shown = self.order().or(hints.file.filter(|_| hints.model.is_none()));
+        let of_other_columns = if hints.model.is_none() { hints.file } else { None };
+        let shown = self.order().or(of_other_columns);
         let contradicted = shown.zip(hints.model).is_some_and(|(shown, known)| shown != known);
-        match (hints.flag.or(shown.or(hints.model).filter(|_| !contradicted)), self.example(&[EitherOrder])) {
+        let inferred = if contradicted { None } else { shown.or(hints.model) };
+        match (hints.flag.or(inferred), self.example(&[EitherOrder])) {
             (Some(order), _) => Ok(Some(order)),
             (None, None) => Ok(shown),
             (None, Some((place, text))) => {
@@ -459,6 +486,20 @@ impl ColumnTally {
     }
 }
 
-fn majority<T>(one: (usize, T), other: (usize, T)) -> Option<T> {
-    (one.0 + other.0 > 0).then_some(if one.0 >= other.0 { one.1 } else { other.1 })
+/// The choice with more votes, or the first if they have as many. `None` without any vote.
+fn majority<T>((first_votes, first): (usize, T), (second_votes, second): (usize, T)) -> Option<T> {
+    if first_votes + second_votes == 0 {
+        return None;
+    }
+    Some(if first_votes >= second_votes { first } else { second })
+}
+
+/// The decimal mark that a file's columns of numbers agree on.
+pub fn agreed_mark(tallies: &[ColumnTally]) -> Option<DecimalMark> {
+    agreed(tallies.iter().filter(|tally| tally.kind() == Kind::Number).filter_map(ColumnTally::mark))
+}
+
+/// The order of day and month that a file's columns of dates agree on.
+pub fn agreed_order(tallies: &[ColumnTally]) -> Option<DateOrder> {
+    agreed(tallies.iter().filter(|tally| tally.kind() == Kind::Time).filter_map(ColumnTally::order))
 }

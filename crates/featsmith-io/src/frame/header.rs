@@ -22,10 +22,11 @@ pub fn find(rows: &[&Row], wanted: &WantedNames, is_spaced: bool, markers: &Miss
 
     // The names may stand in the last comment, and then `first` is data.
     let Some(commented) = in_comments(&rows[..comments], width, is_spaced) else { return seen[first] };
-    let (comment, row) = (rows[commented], table[first]);
+    let comment = rows[commented];
+    let row = table[first];
     let shape = TableShape::of(&table[first + 1..], width, None, markers);
     let (values, words) = shape.count(row);
-    let has_names = words > values || (shape.has_labels(row) && row.filled().any(|pair| is_word(pair.1)));
+    let has_names = words > values || (shape.has_labels(row) && row.filled().any(|(_, cell)| is_word(cell)));
     let by_looks = !has_names && (!is_sentence(comment) || shape.is_like_data(row) || !is_names(row));
     match wanted.found_in(comment).cmp(&wanted.found_in(row)) {
         Ordering::Equal if by_looks => commented,
@@ -50,7 +51,8 @@ pub fn header_over_row_names(rows: &[&Row]) -> Option<usize> {
     let width = commonest(rows.iter().filter(|row| !is_marked(row)).map(|row| row.width()));
     let first = rows.iter().position(|row| !is_marked(row) && row.width() == width)?;
     let position = first.checked_sub(1)?;
-    let (header, body) = (rows[position], &rows[first..]);
+    let header = rows[position];
+    let body = &rows[first..];
     let names_all_but_one = header.width() + 1 == width && header.filled().count() + 1 == width;
     if width < 3 || !names_all_but_one || !is_names(header) || is_marked(header) {
         return None;

@@ -22,7 +22,7 @@ use self::wanted::WantedNames;
 use crate::cells::is_word;
 use crate::cells::missing::MissingMarkers;
 use crate::cells::words::is_total;
-use crate::place::Place;
+use crate::place::{Occurrences, Place};
 use crate::rows::cell::Cell;
 use crate::rows::heading::Heading;
 use crate::rows::row::Row;
@@ -49,18 +49,18 @@ pub struct Frame {
     width: usize,
     /// Those up to the last column.
     named: usize,
-    /// Rows of bare separators that are still to be given, and the line of the next.
-    blank_rows: (u64, u64),
+    /// Rows of bare separators that are still to be given.
+    blank_rows: Occurrences<u64>,
     /// The last row that was given.
     last: Place,
     /// Whether a row before the last began with a word such as `Total`, which makes that word data.
     total_is_data: bool,
     /// The rows up to this line are known to have data after them.
     goes_on_to: u64,
-    /// The comments and repeats of the header among the rows, and the line of the first.
-    skipped: (u64, u64),
-    /// Likewise the rows with cells beyond the last column.
-    remarks: (u64, u64),
+    /// The comments and repeats of the header among the rows.
+    skipped: Occurrences<u64>,
+    /// The rows with cells beyond the last column.
+    remarks: Occurrences<u64>,
     notes: Vec<Note>,
 }
 
@@ -86,9 +86,10 @@ impl Frame {
         let is_like_training = training.headerless.is_some()
             && settings.header_row.is_none()
             && first_rows.sample.iter().all(|row| wanted.found_in(row) == 0);
-        let top = match settings.no_header || is_like_training {
-            true => first_rows.without_header(training.headerless)?,
-            false => first_rows.with_header(settings.header_row.is_some(), wanted)?,
+        let top = if settings.no_header || is_like_training {
+            first_rows.without_header(training.headerless)?
+        } else {
+            first_rows.with_header(settings.header_row.is_some(), wanted)?
         };
         let Top { header, headings, width, shape, end, mut notes } = top;
         notes.extend(row_names);
@@ -100,12 +101,12 @@ impl Frame {
             header,
             width,
             named: headings.last().map_or(0, |last| last.position + 1),
-            blank_rows: (0, 0),
+            blank_rows: Occurrences::default(),
             last: Place { line: end, row: 0 },
             total_is_data: false,
             goes_on_to: 0,
-            skipped: (0, 0),
-            remarks: (0, 0),
+            skipped: Occurrences::default(),
+            remarks: Occurrences::default(),
             notes,
         };
         Ok((frame, headings))
@@ -124,24 +125,23 @@ impl Frame {
     }
 
     /// Passes over blank rows and comments, and says whether any other follows. Full rows of bare separators are
-    /// counted as gaps.
+    /// counted as rows of missing values.
     fn skip_blanks(&mut self) -> io::Result<bool> {
         while let Some(row) = self.rows.pull()? {
-            let count = |(count, first): (u64, u64)| (count + 1, if count == 0 { row.place.line } else { first });
             if row.is_blank() {
                 if row.width() >= self.width && (self.width > 1 || row.get(0) == Cell::EMPTY) {
-                    self.blank_rows = count(self.blank_rows);
+                    self.blank_rows.add(row.place.line);
                 }
             } else if self.shape.is_comment(&row) || self.repeats_header(&row) {
-                self.skipped = count(self.skipped);
+                self.skipped.add(row.place.line);
             } else {
                 self.rows.ahead.push_front(row);
                 return Ok(true);
             }
         }
         // One such row is a row of missing values, as pandas writes it. Several at the end are a sheet's unused rows.
-        if self.blank_rows.0 > 1 && self.last.row > 0 {
-            self.blank_rows.0 = 0;
+        if self.blank_rows.count > 1 && self.last.row > 0 {
+            self.blank_rows.count = 0;
         }
         Ok(false)
     }
@@ -160,7 +160,9 @@ impl Frame {
             self.goes_on_to = data;
             let doubt =
                 format!("line {line} begins with a word for totals, but rows follow it, so it was read as data");
-            self.notes.extend(is_total.then(|| Note::remark(doubt)));
+            if is_total {
+                self.notes.push(Note::remark(doubt));
+            }
             return Ok(());
         }
         let more = self.rows.ahead.iter().skip(1).filter(|row| !row.is_blank()).count();
@@ -170,7 +172,7 @@ impl Frame {
             (true, _) => format!("left out line {line}, which holds totals, and {} under it", counted(more, "line")),
             _ => format!("skipped {} of notes under the table, from line {line}: {text}", counted(more + 1, "line")),
         }));
-        self.blank_rows.0 = 0;
+        self.blank_rows.count = 0;
         self.rows.ahead.clear();
         Ok(())
     }
@@ -178,41 +180,44 @@ impl Frame {
 
 impl RowStream for Frame {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
-        if self.blank_rows.0 == 0 && self.skip_blanks()? {
+        if self.blank_rows.count == 0 && self.skip_blanks()? {
             self.skip_end()?;
         }
-        if let (count @ 1.., line) = self.blank_rows {
-            self.blank_rows = (count - 1, line + 1);
-            self.last.row += 1;
+        if self.blank_rows.count > 0 {
             let mut row = Row::default();
-            row.place.line = line;
+            row.place.line = self.blank_rows.first;
+            self.blank_rows.count -= 1;
+            self.blank_rows.first += 1;
+            self.last.row += 1;
             return Ok(Some(row));
         }
         let Some(row) = self.rows.ahead.pop_front() else { return Ok(None) };
         self.last = Place { line: row.place.line, row: self.last.row + 1 };
         if self.shape.is_complete(&row) {
             if (self.named..row.width()).any(|position| !row.get(position).is_blank()) {
-                let (count, first) = self.remarks;
-                self.remarks = (count + 1, if count == 0 { row.place.line } else { first });
+                self.remarks.add(row.place.line);
             }
             return Ok(Some(row));
         }
-        let hint = match row.width() < self.named {
-            true => "the row is cut short, or is a note that should be removed",
-            false => "put quotes around a cell that holds the separator, or see --separator and --header-row",
+        let hint = if row.width() < self.named {
+            "the row is cut short, or is a note that should be removed"
+        } else {
+            "put quotes around a cell that holds the separator, or see --separator and --header-row"
         };
-        let (place, cells, named) = (self.last, counted(row.width(), "cell"), self.named);
+        let place = self.last;
+        let cells = counted(row.width(), "cell");
+        let named = self.named;
         Err(io::Error::other(format!("{place}: it has {cells} where the table has {named}; {hint}")))
     }
 
     fn take_notes(&mut self) -> Vec<Note> {
-        if let (count @ 1.., first) = std::mem::take(&mut self.skipped) {
-            let lines = counted(count as usize, "line");
+        if let Occurrences { count: count @ 1.., first } = std::mem::take(&mut self.skipped) {
+            let lines = counted(count, "line");
             let text = format!("skipped {lines} of comments or repeated names among the rows, from line {first}");
             self.notes.push(Note::remark(text));
         }
-        if let (count @ 1.., first) = std::mem::take(&mut self.remarks) {
-            let rows = counted(count as usize, "row");
+        if let Occurrences { count: count @ 1.., first } = std::mem::take(&mut self.remarks) {
+            let rows = counted(count, "row");
             self.notes
                 .push(Note::remark(format!("left out a remark after the last column of {rows}, from line {first}")));
         }

@@ -63,7 +63,9 @@ impl HeaderBlock<'_> {
         if let Some((joined, above)) = self.joined(naming, below) {
             names = Names { names: joined, above, below, is_joined: true };
         }
-        if let Some(row) = index_row.filter(|_| names.below >= below) {
+        if let Some(row) = index_row
+            && names.below >= below
+        {
             let index_names = self.labels(row).into_iter().take_while(|name| !name.is_empty());
             names.names.iter_mut().zip(index_names).for_each(|(name, index_name)| *name = index_name);
             names.below = row - self.header;
@@ -110,7 +112,8 @@ impl HeaderBlock<'_> {
 
     /// Whether a row under a header that falls short has more of the names, though they may be years.
     fn continues_names(&self, row: usize) -> bool {
-        let (header, labels) = (self.labels(self.header), self.labels(row));
+        let header = self.labels(self.header);
+        let labels = self.labels(row);
         let falls_short = has_repeats(&header) || has_gaps(&header);
         let leaves_first_column = labels.first().is_some_and(|label| label.is_empty() || *label == header[0]);
         falls_short

@@ -1,6 +1,7 @@
 //! What a table's rows look like, which tells them from the names, units, comments and notes around them.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use crate::cells::missing::MissingMarkers;
 use crate::cells::words::{self, COMMENT_MARKS};
@@ -44,8 +45,8 @@ enum CellClass {
 struct ColumnShape {
     values: usize,
     words: usize,
-    /// The first and last line of each word.
-    lines: HashMap<String, (u64, u64)>,
+    /// From the first line of each word to its last.
+    lines: HashMap<String, RangeInclusive<u64>>,
     /// Whether rows of data have prose here.
     has_prose: bool,
 }
@@ -71,19 +72,22 @@ impl TableShape {
             Self { columns: vec![ColumnShape::default(); width], cells, has_values: false, markers: markers.clone() };
         let rows: Vec<&Row> = rows.iter().copied().filter(|row| shape.is_complete(row)).collect();
         for row in &rows {
-            for (position, cell) in row.filled().take_while(|pair| pair.0 < width) {
-                let (class, line) = (shape.class(cell), row.place.line);
+            for (position, cell) in row.filled().take_while(|&(position, _)| position < width) {
+                let class = shape.class(cell);
+                let line = row.place.line;
                 let column = &mut shape.columns[position];
                 column.values += usize::from(class == CellClass::Value);
                 if class == CellClass::Word {
                     column.words += 1;
-                    column.lines.entry(cell.text().into_owned()).or_insert((line, line)).1 = line;
+                    let lines = column.lines.entry(cell.text().into_owned()).or_insert(line..=line);
+                    *lines = *lines.start()..=line;
                 }
             }
         }
         shape.has_values = shape.columns.iter().any(ColumnShape::has_values);
         for row in rows {
-            if let Some((position, Cell::Text(first))) = row.filled().next().filter(|_| shape.is_data(row))
+            if let Some((position, Cell::Text(first))) = row.filled().next()
+                && shape.is_data(row)
                 && let Some(column) = shape.columns.get_mut(position)
             {
                 column.has_prose |= is_prose(first);
@@ -110,7 +114,7 @@ impl TableShape {
 
     /// The row's cells of one class in the columns of values.
     fn among_values<'r>(&self, row: &'r Row, class: CellClass) -> impl Iterator<Item = Cell<'r>> {
-        let cells = row.filled().filter(|pair| self.holds_values(pair.0)).map(|pair| pair.1);
+        let cells = row.filled().filter(|&(position, _)| self.holds_values(position)).map(|(_, cell)| cell);
         cells.filter(move |&cell| self.class(cell) == class)
     }
 
@@ -122,7 +126,7 @@ impl TableShape {
     /// Whether another row has this word in the same column.
     fn recurs(&self, row: &Row, (position, cell): (usize, Cell)) -> bool {
         let lines = self.columns.get(position).and_then(|column| column.lines.get(&*cell.text()));
-        lines.is_some_and(|&lines| lines != (row.place.line, row.place.line))
+        lines.is_some_and(|lines| *lines != (row.place.line..=row.place.line))
     }
 
     pub fn is_complete(&self, row: &Row) -> bool {
@@ -222,10 +226,12 @@ impl TableShape {
         }
         let (values, words) = self.count(row);
         let is_apart = values == 0 && (words > 0 || row.filled().count() == 1) && !self.recurs(row, (position, cell));
-        match is_complete {
-            true => values == 0 && is_prose || is_apart,
-            false if !is_set_off && !is_prose && self.is_pushed_right(row) => false,
-            false => is_prose || is_apart || self.holds_values(position),
+        if is_complete {
+            return (values == 0 && is_prose) || is_apart;
         }
+        if !is_set_off && !is_prose && self.is_pushed_right(row) {
+            return false;
+        }
+        is_prose || is_apart || self.holds_values(position)
     }
 }

@@ -79,7 +79,8 @@ impl Stack {
     }
 
     fn read_start(&mut self, first_line: u64, wanted: &WantedNames) -> io::Result<()> {
-        let (mut bytes, mut count) = (0, if wanted.count() == 0 { CHOICE_ROWS } else { MARGIN_ROWS });
+        let mut bytes = 0;
+        let mut count = if wanted.count() == 0 { CHOICE_ROWS } else { MARGIN_ROWS };
         while self.ahead.len() < count
             && bytes < limits::ROW_BYTES
             && let Some(row) = self.rows.next_row()?
@@ -262,9 +263,12 @@ fn is_value(cell: Cell) -> bool {
 
 /// Whether all its cells can name columns. Years can, where the data `above` has none.
 fn is_names(row: &Row, above: Option<&Row>) -> bool {
-    let is_name = |(position, cell): (usize, Cell)| match is_value(cell) {
-        true => position > 0 && is_year(cell) && above.is_none_or(|above| is_no_year(above.get(position))),
-        false => !MissingMarkers::default().among_values(&cell.text()),
+    let is_name = |(position, cell): (usize, Cell)| {
+        if is_value(cell) {
+            position > 0 && is_year(cell) && above.is_none_or(|above| is_no_year(above.get(position)))
+        } else {
+            !MissingMarkers::default().among_values(&cell.text())
+        }
     };
     let years = row.filled().filter(|&(_, cell)| is_year(cell)).count();
     has_cells(row) && years != 1 && row.filled().all(is_name)

@@ -42,9 +42,8 @@ impl FirstRows<'_> {
     ///
     /// The table is read as it is without any wanted names, unless another reading has more of them.
     pub fn with_header(&self, is_given: bool, wanted: &WantedNames) -> io::Result<Top> {
-        let find = |wanted: &WantedNames| match is_given {
-            true => 0,
-            false => header::find(&self.sample, wanted, self.separator == Some(' '), &self.markers),
+        let find = |wanted: &WantedNames| {
+            if is_given { 0 } else { header::find(&self.sample, wanted, self.separator == Some(' '), &self.markers) }
         };
         let found = |top: &io::Result<Top>| {
             let names = top.as_ref().ok()?.headings.iter().map(|heading| heading.name.as_str());
@@ -74,8 +73,10 @@ impl FirstRows<'_> {
     /// The table whose header comes after so many titles.
     fn under(&self, titles: usize, naming: Naming, is_given: bool, wanted: &WantedNames) -> io::Result<Top> {
         let is_spaced = self.separator == Some(' ');
-        let (header, body) = (self.sample[titles], &self.sample[titles + 1..]);
-        let (line, mut notes) = (header.place.line, Vec::new());
+        let header = self.sample[titles];
+        let body = &self.sample[titles + 1..];
+        let line = header.place.line;
+        let mut notes = Vec::new();
         let width = match self.separator {
             Some(_) => header.width(),
             None => body.iter().fold(header.width(), |most, row| most.max(row.width())),
@@ -107,7 +108,8 @@ impl FirstRows<'_> {
             let text = format!("took line {line} for the header though it holds values; --no-header reads it as data");
             notes.push(Note::remark(text));
         }
-        let (first_line, end) = (self.sample[titles - above].place.line, self.sample[titles + below].place.line);
+        let first_line = self.sample[titles - above].place.line;
+        let end = self.sample[titles + below].place.line;
         if !is_given && titles == 0 && is_sentence(header) {
             let text = format!("took line {line} for the header though it may be a comment; --no-header skips it");
             notes.push(Note::remark(text));
@@ -121,7 +123,8 @@ impl FirstRows<'_> {
             notes.push(Note::remark(format!("joined lines {first_line} to {end} into the names of the columns")));
         } else {
             for row in &body[..below] {
-                let (line, text) = (row.place.line, row.excerpt());
+                let line = row.place.line;
+                let text = row.excerpt();
                 notes.push(Note::remark(format!("skipped line {line}, a row of units under the header: {text}")));
             }
         }
@@ -164,7 +167,8 @@ impl FirstRows<'_> {
             _ => width,
         };
         let heading = |position| Heading::new(format!("x{}", position + usize::from(position >= absent)), position);
-        let (headings, notes) = ((0..width).map(heading).collect(), (titles > 0).then(skipped).into_iter().collect());
+        let headings = (0..width).map(heading).collect();
+        let notes = (titles > 0).then(skipped).into_iter().collect();
         Ok(Top { header: Row::default(), headings, width, shape, end, notes })
     }
 }

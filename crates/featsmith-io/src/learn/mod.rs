@@ -13,13 +13,12 @@ use featsmith::model::Note;
 use featsmith::table::{Cells, Column, Kind, Table};
 
 use self::learned::Learned;
-use self::passes::Passes;
-use self::plan::{Store, plan_columns, remember};
+use self::passes::{Passes, Surveyed};
+use self::plan::{ColumnPlan, Store, plan_columns, remember};
 use self::roles::Roles;
 use crate::bytes::source::Source;
 use crate::cells::missing::MissingMarkers;
 use crate::columns::levels::LevelRules;
-use crate::columns::respellings::MissingWords;
 use crate::error::{Error, Result};
 use crate::frame::wanted::WantedNames;
 use crate::message::{no_target, warnings};
@@ -29,70 +28,69 @@ use crate::training::TrainingFile;
 
 /// Reads a whole table and decides what each column holds. `progress` hears the count of rows now and then.
 pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progress: &dyn Fn(u64)) -> Result<Learned> {
-    let typed: Vec<String> = roles.names().map(|name| name.clone()).collect();
-    let (wanted, markers) =
-        (WantedNames::new(typed.iter().map(String::as_str)), MissingMarkers::new(&settings.missing));
+    let wanted = WantedNames::new(roles.names().map(|name| name.as_str()));
+    let markers = MissingMarkers::new(&settings.missing);
     let mut reader = Reader::open(source, settings, &TrainingFile::default(), &wanted, true)?;
-    let names: Vec<String> = reader.names().map(str::to_owned).collect();
-    reader.find(names.iter().map(String::as_str))?;
-    for (name, column) in roles.names().zip(reader.find(typed.iter().map(String::as_str))?) {
-        name.clone_from(&names[column]);
-    }
-    for heading in reader.headings.iter().filter(|heading| heading.is_coded) {
-        if !roles.names().any(|name| *name == heading.name) || roles.target.as_ref() == Some(&heading.name) {
-            roles.categorical.push(heading.name.clone());
-        }
-    }
+    // Refuses two columns of one name.
+    reader.find(reader.names())?;
+    roles.match_columns(&reader)?;
+
     let weight = reader.headings.iter().find(|heading| Some(&heading.name) == roles.weight.as_ref());
     let passes = Passes { weight: weight.map(|heading| heading.position), markers: &markers, progress };
-
-    let mut words = vec![MissingWords::default(); names.len()];
-    let (tallies, plain, places) = passes.survey(&mut reader, &mut words)?;
+    let Surveyed { tallies, plain, mut missing_words, places } = passes.survey(&mut reader)?;
     let mut notes = std::mem::take(&mut reader.notes);
     let mut plans = plan_columns(&reader, settings, roles, &tallies, plain, &mut notes)?;
-    if plans.iter().any(|plan| !matches!(plan.store, Store::Complete(_))) {
+    if !plans.iter().all(ColumnPlan::is_complete) {
         let mut again = Reader::open(source, settings, &TrainingFile::default(), &wanted, false)?;
-        passes.convert(&mut again, &mut plans, &mut words, places.len(), roles)?;
+        passes.convert(&mut again, &mut plans, &mut missing_words, places.len(), roles)?;
     }
 
     let training = remember(&reader, settings, roles, &plans, &tallies);
     let mut columns = Vec::new();
-    let mut spellings: HashMap<_, _> =
-        names.iter().cloned().zip(words.into_iter().map(MissingWords::into_spellings)).collect();
-    for ((name, plan), heading) in names.into_iter().zip(plans).zip(&reader.headings) {
+    let mut spellings = HashMap::new();
+    for ((heading, plan), words) in reader.headings.iter().zip(plans).zip(missing_words) {
+        let name = &heading.name;
+        spellings.insert(name.clone(), words.into_spellings());
         let cells = match (plan.store, plan.kind) {
-            (Store::Levels(levels, _), _) => {
-                let is_target = Some(&name) == roles.target.as_ref();
-                let (keep_case, has_nulls) = (settings.keep_case, reader.layout.has_nulls());
-                let (cells, others, note) =
-                    levels.merged(&name, LevelRules { markers: &markers, keep_case, is_target, has_nulls });
-                spellings.insert(name.clone(), others);
-                notes.extend(note.filter(|_| !roles.ignore.contains(&name)));
-                cells
+            (Store::Levels { levels, .. }, _) => {
+                let rules = LevelRules {
+                    markers: &markers,
+                    keep_case: settings.keep_case,
+                    is_target: Some(name) == roles.target.as_ref(),
+                    has_nulls: reader.layout.format.has_nulls(),
+                };
+                let merged = levels.merged(name, rules);
+                spellings.insert(name.clone(), merged.spellings);
+                if !roles.ignore.contains(name) {
+                    notes.extend(merged.note);
+                }
+                merged.cells
             }
             (Store::Values(instants), Kind::Time) if let Some(zone) = heading.zone() => {
                 Cells::instants(&instants, zone).map_err(|error| reader.error(format!("column `{name}`: {error}")))?
             }
             (Store::Values(clocks), Kind::Time) => Cells::with_offsets(clocks, plan.offsets, None),
-            (Store::Complete(values) | Store::Values(values), kind) => wrap(values, kind),
+            (Store::Complete(values) | Store::Values(values), kind) => cells_of_kind(values, kind),
             (Store::Dropped, _) => {
                 notes.push(Note::remark(format!("column `{name}` looks like an ID and was set aside")));
-                roles.ignore.retain(|ignored| *ignored != name);
+                roles.ignore.retain(|ignored| ignored != name);
                 continue;
             }
         };
-        columns.push(Column { name, cells });
+        columns.push(Column { name: name.clone(), cells });
     }
     let table = Table::new(columns, places.len()).map_err(|error| reader.error(error))?;
-    let mut learned =
-        Learned { table, layout: reader.layout, notes, name: source.name().to_owned(), places, training, spellings };
-    if let Some(target) = roles.target.as_ref().filter(|_| roles.time.is_none()) {
+    let name = source.name().to_owned();
+    let mut learned = Learned { table, layout: reader.layout, notes, name, places, training, spellings };
+    if let Some(target) = &roles.target
+        && roles.time.is_none()
+    {
         drop_rows_without(target, &mut learned)?;
     }
     Ok(learned)
 }
 
-fn wrap(values: Vec<f64>, kind: Kind) -> Cells {
+fn cells_of_kind(values: Vec<f64>, kind: Kind) -> Cells {
     match kind {
         Kind::Time => Cells::Times(Arc::new(values)),
         Kind::Boolean => Cells::Booleans(Arc::new(values)),
@@ -102,10 +100,10 @@ fn wrap(values: Vec<f64>, kind: Kind) -> Cells {
 
 fn drop_rows_without(target: &str, learned: &mut Learned) -> Result<()> {
     let column = learned.table.column(target)?;
-    let kept: Vec<u32> =
-        (0..).zip(0..column.rows()).filter(|&(_, row)| !column.is_missing(row)).map(|pair| pair.0).collect();
+    let kept: Vec<u32> = (0..column.rows()).filter(|&row| !column.is_missing(row)).map(|row| row as u32).collect();
     if kept.is_empty() {
-        let (file, causes) = (learned.name.display(), warnings(&learned.notes));
+        let file = learned.name.display();
+        let causes = warnings(&learned.notes);
         return Err(Error::data(format!("{file}: the target `{target}` is empty in every row{causes}")));
     } else if kept.len() < column.rows() {
         learned.notes.push(no_target(column.rows() - kept.len(), target));

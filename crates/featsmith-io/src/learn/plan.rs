@@ -4,10 +4,10 @@ use featsmith::model::Note;
 use featsmith::table::Kind;
 
 use super::roles::Roles;
-use crate::cells::spelling::{DecimalMark, NumberForm, Spelling, agreed};
+use crate::cells::spelling::{DecimalMark, NumberForm, Spelling};
 use crate::columns::codes::repeats_long_numbers;
 use crate::columns::levels::Levels;
-use crate::columns::tally::{Ambiguity, ColumnTally, Hints};
+use crate::columns::tally::{self, Ambiguity, ColumnTally, Hints};
 use crate::error::Result;
 use crate::message::listed;
 use crate::reader::Reader;
@@ -23,14 +23,36 @@ pub struct ColumnPlan {
     pub offsets: Vec<Option<i32>>,
 }
 
+impl ColumnPlan {
+    /// Whether the column needs no second pass.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.store, Store::Complete(_))
+    }
+}
+
+/// Where a column's cells are gathered.
 pub enum Store {
     /// All values, from the first pass.
     Complete(Vec<f64>),
     Values(Vec<f64>),
-    /// With the count of texts that are not missing.
-    Levels(Levels, usize),
+    Levels {
+        levels: Levels,
+        /// The count of texts that are not missing.
+        distinct: usize,
+    },
     /// Too many distinct texts to keep.
     Dropped,
+}
+
+impl Store {
+    /// Whether there is memory for so many rows.
+    pub fn reserve(&mut self, rows: usize) -> bool {
+        match self {
+            Self::Values(values) => values.try_reserve_exact(rows).is_ok(),
+            Self::Levels { levels, .. } => levels.codes.try_reserve_exact(rows).is_ok(),
+            Self::Complete(_) | Self::Dropped => true,
+        }
+    }
 }
 
 /// A column's values for as long as all are plain numbers.
@@ -44,18 +66,10 @@ pub fn plan_columns(
     plain: Vec<PlainNumbers>,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<ColumnPlan>> {
-    let of_kind = |kind| tallies.iter().filter(move |tally| tally.kind() == kind);
-    let marks = Hints {
-        flag: settings.decimal,
-        file: agreed(of_kind(Kind::Number).filter_map(ColumnTally::mark)),
-        model: None,
-    };
-    let orders = Hints {
-        flag: settings.date_order,
-        file: agreed(of_kind(Kind::Time).filter_map(ColumnTally::order)),
-        model: None,
-    };
-    let (mut plans, mut with_commas) = (Vec::new(), Vec::new());
+    let marks = Hints { flag: settings.decimal, file: tally::agreed_mark(tallies), model: None };
+    let orders = Hints { flag: settings.date_order, file: tally::agreed_order(tallies), model: None };
+    let mut plans = Vec::new();
+    let mut with_commas = Vec::new();
     for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
         let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
         let is_lenient = is_label || roles.ignore.contains(&name);
@@ -72,10 +86,12 @@ pub fn plan_columns(
         let settled = match kind {
             Kind::Number => {
                 (spelling.unit, spelling.form) = (tally.unit().map(str::to_owned), tally.form());
-                let mark = tally.settle_mark(&name, marks, reader.layout.separator == Some(';'));
-                tally.check_percentages().and(mark).map(|(mark, note)| {
+                let settled = tally.settle_mark(&name, marks, reader.layout.suggests_decimal_comma());
+                tally.check_percentages().and(settled).map(|(mark, note)| {
                     spelling.decimal = Some(mark);
-                    notes.extend(note.filter(|_| !is_lenient));
+                    if !is_lenient {
+                        notes.extend(note);
+                    }
                 })
             }
             Kind::Time => {
@@ -86,7 +102,7 @@ pub fn plan_columns(
         };
         match settled {
             Err(_) if is_lenient => (kind, spelling) = (Kind::Category, Spelling::default()),
-            Err(Ambiguity { place, problem }) => return Err(reader.fault(place, &name, &problem)),
+            Err(Ambiguity { place, problem }) => return Err(reader.cell_error(place, &name, &problem)),
             Ok(()) if is_lenient => {}
             Ok(()) => {
                 match kind {
@@ -100,7 +116,7 @@ pub fn plan_columns(
             }
         }
         let store = match (kind, plain) {
-            (Kind::Category, _) => Store::Levels(Levels::default(), 0),
+            (Kind::Category, _) => Store::Levels { levels: Levels::default(), distinct: 0 },
             (Kind::Number, Some(values)) if spelling.decimal == Some(DecimalMark::Point) => Store::Complete(values),
             _ => Store::Values(Vec::new()),
         };
@@ -120,26 +136,40 @@ pub fn remember(
     plans: &[ColumnPlan],
     tallies: &[ColumnTally],
 ) -> TrainingFile {
-    let separator = reader.layout.separator;
-    let marks_matter = settings.decimal.is_some()
-        || separator == Some(';')
-        || tallies.iter().zip(plans).any(|(tally, plan)| plan.kind == Kind::Number && tally.has_comma());
-    let columns = reader.headings.iter().zip(plans).zip(tallies).map(|((heading, plan), tally)| {
-        let decimal = plan.spelling.decimal.filter(|_| marks_matter);
-        let date_order = plan.spelling.date_order.filter(|_| tally.has_order());
-        let form = if heading.ticks_per_second().is_some() { Some(NumberForm::Duration) } else { plan.spelling.form };
-        (heading.name.clone(), Spelling { decimal, date_order, form, ..plan.spelling.clone() })
-    });
-    let legacy = reader.layout.encoding.filter(|name| !name.starts_with("UTF"));
-    let target = reader.names().position(|name| Some(name) == roles.target.as_deref());
-    let is_headerless = settings.no_header && !reader.layout.has_nulls();
-    TrainingFile {
-        separator: separator.filter(|_| marks_matter || settings.separator.is_some()),
-        sheet: reader.layout.sheet.clone().filter(|_| settings.sheet.is_some()),
-        encoding: settings.encoding.clone().or(legacy.map(str::to_owned)),
-        headerless: target.filter(|_| is_headerless).map(|target| Headerless { columns: plans.len(), target }),
+    let layout = &reader.layout;
+    let has_commas = tallies.iter().zip(plans).any(|(tally, plan)| plan.kind == Kind::Number && tally.has_comma());
+    let marks_matter = settings.decimal.is_some() || layout.suggests_decimal_comma() || has_commas;
+    let legacy_encoding = layout.encoding.filter(|name| !name.starts_with("UTF"));
+    let mut training = TrainingFile {
+        encoding: settings.encoding.clone().or(legacy_encoding.map(str::to_owned)),
         missing: settings.missing.clone(),
         keep_case: settings.keep_case,
-        columns: columns.filter(|(_, spelling)| *spelling != Spelling::default()).collect(),
+        ..TrainingFile::default()
+    };
+    if marks_matter || settings.separator.is_some() {
+        training.separator = layout.separator;
     }
+    if settings.sheet.is_some() {
+        training.sheet = layout.sheet.clone();
+    }
+    if settings.no_header && !layout.format.has_nulls() {
+        let target = reader.names().position(|name| Some(name) == roles.target.as_deref());
+        training.headerless = target.map(|target| Headerless { columns: plans.len(), target });
+    }
+    for ((heading, plan), tally) in reader.headings.iter().zip(plans).zip(tallies) {
+        let mut spelling = plan.spelling.clone();
+        if !marks_matter {
+            spelling.decimal = None;
+        }
+        if !tally.has_order() {
+            spelling.date_order = None;
+        }
+        if heading.ticks_per_second().is_some() {
+            spelling.form = Some(NumberForm::Duration);
+        }
+        if spelling != Spelling::default() {
+            training.columns.insert(heading.name.clone(), spelling);
+        }
+    }
+    training
 }

@@ -1,5 +1,8 @@
 //! The parts that the user gives to columns.
 
+use crate::error::Result;
+use crate::reader::Reader;
+
 /// The columns that the user named. [`learn`](crate::learn()) rewrites each name to the file's own spelling.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
@@ -31,6 +34,27 @@ impl Roles {
         let single =
             single.chain(&mut self.exposure).chain(&mut self.offset).chain(&mut self.time).chain(&mut self.series);
         single.chain(&mut self.groups).chain(&mut self.categorical).chain(&mut self.ignore)
+    }
+
+    /// Rewrites each name to the file's spelling, and adds the columns that the file declares to be categories.
+    pub(super) fn match_columns(&mut self, reader: &Reader) -> Result<()> {
+        let columns = reader.find(self.names().map(|name| name.as_str()))?;
+        for (name, column) in self.names().zip(columns) {
+            name.clone_from(&reader.headings[column].name);
+        }
+        for heading in reader.headings.iter().filter(|heading| heading.is_coded) {
+            let has_role = self.names().any(|name| *name == heading.name);
+            if !has_role || self.target.as_ref() == Some(&heading.name) {
+                self.categorical.push(heading.name.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the column's role needs its levels, however many they are.
+    pub(super) fn needs_levels(&self, name: &str) -> bool {
+        let mut names = self.target.iter().chain(&self.order).chain(&self.groups).chain(&self.categorical);
+        names.any(|needed| needed == name)
     }
 
     /// Whether the column's role may need it as numbers.

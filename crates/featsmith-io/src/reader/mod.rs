@@ -14,7 +14,7 @@ use encoding_rs::UTF_8;
 use featsmith::error::suggestion;
 use featsmith::model::{Model, Note, Output};
 
-use self::layout::Layout;
+use self::layout::{FileFormat, Layout};
 use self::open::{Opened, Opener};
 use crate::bytes::encoding::{self, DetectedEncoding};
 use crate::bytes::source::{Content, Source};
@@ -33,6 +33,7 @@ use crate::training::TrainingFile;
 pub struct Reader {
     name: PathBuf,
     rows: Box<dyn RowStream>,
+    /// The data rows so far.
     given: u64,
     /// What the decoding of text has found.
     decoding: Option<Rc<RefCell<DetectedEncoding>>>,
@@ -110,12 +111,16 @@ impl Reader {
         names: impl IntoIterator<Item = &'a str>,
         distinct: &HashSet<&str>,
     ) -> Result<Vec<usize>> {
-        let (mut exact, mut loose) = (HashMap::<_, Vec<usize>>::new(), HashMap::<_, Vec<usize>>::new());
+        let mut exact: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut loose: HashMap<String, Vec<usize>> = HashMap::new();
         for (column, name) in self.names().enumerate() {
             exact.entry(name).or_default().push(column);
-            loose.entry(fold_name(name)).or_default().extend((!distinct.contains(name)).then_some(column));
+            if !distinct.contains(name) {
+                loose.entry(fold_name(name)).or_default().push(column);
+            }
         }
-        let (mut found, mut absent) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut absent = Vec::new();
         for name in names {
             match (exact.get(name).map(Vec::as_slice), loose.get(&fold_name(name)).map(Vec::as_slice)) {
                 (Some(&[column]), _) | (None, Some(&[column])) => found.push(column),
@@ -124,17 +129,22 @@ impl Reader {
                 _ => absent.push(name),
             }
         }
-        let Some(first) = absent.first() else { return Ok(found) };
-        let others = self.names().enumerate().filter(|(column, _)| !found.contains(column)).map(|pair| pair.1);
-        let hint = match suggestion(first, others) {
-            hint if !hint.is_empty() => hint,
-            _ if self.headings.len() == 1 && self.layout.format == "text" => {
-                format!("; the only column is {}, so name the separator with --separator", listed(self.names()))
-            }
-            _ => format!("; the columns are {}", listed(self.names())),
+        if absent.is_empty() { Ok(found) } else { Err(self.absence(&absent, &found)) }
+    }
+
+    /// The error for names that are `absent`, with a hint from the columns that were not `found`.
+    fn absence(&self, absent: &[&str], found: &[usize]) -> Error {
+        let others = self.names().enumerate().filter(|(column, _)| !found.contains(column)).map(|(_, name)| name);
+        let suggested = suggestion(absent[0], others);
+        let hint = if !suggested.is_empty() {
+            suggested
+        } else if self.headings.len() == 1 && self.layout.format == FileFormat::Text {
+            format!("; the only column is {}, so name the separator with --separator", listed(self.names()))
+        } else {
+            format!("; the columns are {}", listed(self.names()))
         };
         let verb = if absent.len() == 1 { "is no column" } else { "are no columns" };
-        Err(self.error(format!("there {verb} {}{hint}", listed(absent.into_iter()))))
+        self.error(format!("there {verb} {}{hint}", listed(absent.iter().copied())))
     }
 
     /// An error about the file as a whole.
@@ -143,7 +153,7 @@ impl Reader {
     }
 
     /// An error about one cell.
-    pub(crate) fn fault(&self, place: Place, column: &str, problem: &str) -> Error {
+    pub(crate) fn cell_error(&self, place: Place, column: &str, problem: &str) -> Error {
         Error::cell(&self.name, place, column, problem)
     }
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use encoding_rs::Encoding;
 use featsmith::model::Note;
 
-use super::layout::Layout;
+use super::layout::{FileFormat, Layout};
 use super::{separator, sheet};
 use crate::bytes::encoding::{self, Decoded, DetectedEncoding};
 use crate::bytes::packed::Zip;
@@ -36,7 +36,7 @@ pub struct Opened {
 }
 
 impl Opened {
-    fn new(format: &'static str, (rows, headings): (impl RowStream + 'static, Vec<Heading>)) -> Self {
+    fn new(format: FileFormat, (rows, headings): (impl RowStream + 'static, Vec<Heading>)) -> Self {
         let layout = Layout { format, ..Layout::default() };
         Self { rows: Box::new(rows), headings, layout, decoding: None, notes: Vec::new() }
     }
@@ -56,8 +56,8 @@ impl Opener<'_> {
         match content {
             Content::Text(bytes) => self.text(bytes),
             Content::Workbook(file, zip) => self.workbook(file, zip),
-            Content::Parquet(file) => Ok(Opened::new("parquet", Parquet::of_file(file)?)),
-            Content::Folder => Ok(Opened::new("parquet", Parquet::of_folder(path)?)),
+            Content::Parquet(file) => Ok(Opened::new(FileFormat::Parquet, Parquet::of_file(file)?)),
+            Content::Folder => Ok(Opened::new(FileFormat::Parquet, Parquet::of_folder(path)?)),
         }
     }
 
@@ -67,12 +67,12 @@ impl Opener<'_> {
         let decoding = Some(Rc::clone(&decoded.found));
         let text = Text::new(decoded)?;
         let opened = match text.format()? {
-            TextFormat::JsonLines => Opened::new("jsonl", JsonLines::open(text.bytes)?),
-            TextFormat::Arff => Opened::new("arff", Arff::open(text.bytes)?),
+            TextFormat::JsonLines => Opened::new(FileFormat::JsonLines, JsonLines::open(text.bytes)?),
+            TextFormat::Arff => Opened::new(FileFormat::Arff, Arff::open(text.bytes)?),
             TextFormat::Separated => {
                 let familiar = self.training.separator.filter(char::is_ascii).map(|separator| separator as u8);
                 let (rows, separator) = separator::split(text, self.settings, familiar, self.wanted)?;
-                self.frame("text", rows, Some(separator.into()))?
+                self.frame(FileFormat::Text, rows, Some(separator.into()))?
             }
         };
         Ok(Opened { decoding, ..opened })
@@ -82,14 +82,14 @@ impl Opener<'_> {
         let named = self.settings.sheet.as_deref();
         let familiar = self.training.sheet.as_deref();
         let sheet = sheet::read(file, zip, named, familiar, self.wanted)?;
-        let mut opened = self.frame("workbook", Box::new(sheet.rows.into_iter()), None)?;
+        let mut opened = self.frame(FileFormat::Workbook, Box::new(sheet.rows.into_iter()), None)?;
         opened.layout.sheet = Some(sheet.name);
         opened.notes = sheet.notes;
         Ok(opened)
     }
 
     /// The table among raw rows, in a format that does not declare its columns.
-    fn frame(&self, format: &'static str, rows: Box<dyn RowStream>, separator: Option<char>) -> io::Result<Opened> {
+    fn frame(&self, format: FileFormat, rows: Box<dyn RowStream>, separator: Option<char>) -> io::Result<Opened> {
         let (frame, headings) = Frame::open(rows, separator, self.settings, self.training, self.wanted)?;
         let header_row = frame.header_line();
         let mut opened = Opened::new(format, (frame, headings));

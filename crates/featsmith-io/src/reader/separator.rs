@@ -26,16 +26,14 @@ pub fn split(
     familiar: Option<u8>,
     wanted: &WantedNames,
 ) -> io::Result<(Box<dyn RowStream>, u8)> {
-    let start = first_line(text.sample.as_bytes());
-    let announced = match start.strip_prefix(b"\"").unwrap_or(start) {
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] => Some(*separator),
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'"'] => Some(*separator),
-        _ => None,
-    };
+    let announced = announced(&text.sample);
     let trial = SplitTrial { text: &text, first_line: settings.header_row.unwrap_or(0), wanted };
     let given = settings.separator.or(announced);
-    let (mut separator, fit) =
-        trial.best(given.map_or([&SEPARATORS, familiar.as_slice()].concat(), |given| vec![given]));
+    let candidates = match given {
+        Some(given) => vec![given],
+        None => [&SEPARATORS, familiar.as_slice()].concat(),
+    };
+    let (mut separator, fit) = trial.best(candidates);
     let mut runs = None;
     if given.is_none_or(|given| given == b' ') {
         let alignment = Alignment::find(&text.sample, trial.first_line);
@@ -57,11 +55,29 @@ pub fn split(
     Ok((rows, separator))
 }
 
+/// The separator that a first line such as `sep=;` names.
+fn announced(sample: &str) -> Option<u8> {
+    let line = first_line(sample.as_bytes());
+    match line.strip_prefix(b"\"").unwrap_or(line) {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] => Some(*separator),
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'"'] => Some(*separator),
+        _ => None,
+    }
+}
+
+/// How a way of splitting lays bare the wanted names. Greater is better.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct NamesFound {
+    /// The most of them in one row.
+    count: usize,
+    /// Whether that row has the usual width.
+    in_usual_row: bool,
+}
+
 /// How well one way of splitting suits the sample.
 #[derive(Default)]
 struct SplitFit {
-    /// The most wanted names in one row, and whether that row has the usual width.
-    names: (usize, bool),
+    names: NamesFound,
     width: usize,
     /// The rows of the usual width, and the numbers and dates in them.
     alike: usize,
@@ -74,14 +90,15 @@ struct SplitFit {
 impl SplitFit {
     /// Whether spaces, whose fit this is, are the separator. They also stand within cells, so they must do better.
     fn beats(&self, other: &Self, is_aligned: bool) -> bool {
-        if self.width < 2 || other.names.0 > self.names.0 || (other.has_header && other.width > 1) {
+        if self.width < 2 || other.names.count > self.names.count || (other.has_header && other.width > 1) {
             return false;
         } else if other.width < 2 && (other.names != self.names || is_aligned && other.values == 0) {
             return self.names >= other.names;
         }
-        match self.has_header {
-            true => self.values + usize::from(is_aligned && self.values > 0) > other.values,
-            false => self.values > 2 * other.values && self.values > self.alike,
+        if self.has_header {
+            self.values + usize::from(is_aligned && self.values > 0) > other.values
+        } else {
+            self.values > 2 * other.values && self.values > self.alike
         }
     }
 }
@@ -113,7 +130,7 @@ impl SplitTrial<'_> {
         match self.fit(&mut rows) {
             // The header is past the limit, which reading it will say.
             SplitFit { alike: 0, .. } if rows.is_too_wide() => {
-                SplitFit { names: (usize::MAX, true), ..SplitFit::default() }
+                SplitFit { names: NamesFound { count: usize::MAX, in_usual_row: true }, ..SplitFit::default() }
             }
             fit => fit,
         }
@@ -133,25 +150,28 @@ impl SplitTrial<'_> {
         if rows.is_empty() {
             rows.append(&mut comments);
         }
-        let values: Vec<usize> = rows.iter().map(|row| row.filled().filter(|pair| !is_word(pair.1)).count()).collect();
+        let values_in = |row: &Row| row.filled().filter(|&(_, cell)| !is_word(cell)).count();
         let mut width = commonest(rows.iter().map(Row::width));
         if width == 1 {
             // Titles and notes may outnumber the rows of a short table.
-            let with_values = rows.iter().zip(&values).filter(|pair| *pair.1 > 0).map(|pair| pair.0.width());
+            let with_values = rows.iter().filter(|row| values_in(row) > 0).map(Row::width);
             width = if with_values.clone().count() > 1 { commonest(with_values) } else { 1 };
         }
-        let usual = || rows.iter().zip(&values).filter(|pair| pair.0.width() == width);
+        let usual = || rows.iter().filter(|row| row.width() == width);
         let is_name = |cell: Cell| is_word(cell) && cell.text().contains(char::is_alphabetic);
-        let names = rows.iter().chain(&comments).map(|row| (self.wanted.found_in(row), row.width() == width));
+        let names = rows
+            .iter()
+            .chain(&comments)
+            .map(|row| NamesFound { count: self.wanted.found_in(row), in_usual_row: row.width() == width });
         let mut headers = rows.iter().chain(comments.last()).filter(|row| row.width() == width);
         let has_row_names = header_over_row_names(&rows.iter().collect::<Vec<_>>()).is_some();
         SplitFit {
             names: names.max().unwrap_or_default(),
             width,
             alike: usual().count(),
-            values: usual().map(|pair| pair.1).sum(),
-            has_full_row: usual().any(|pair| pair.0.filled().count() == width),
-            has_header: has_row_names || headers.any(|row| row.filled().all(|pair| is_name(pair.1))),
+            values: usual().map(values_in).sum(),
+            has_full_row: usual().any(|row| row.filled().count() == width),
+            has_header: has_row_names || headers.any(|row| row.filled().all(|(_, cell)| is_name(cell))),
         }
     }
 }

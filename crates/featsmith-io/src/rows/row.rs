@@ -96,7 +96,9 @@ impl Row {
 
     /// The cells that hold something, without their padding, and their positions.
     pub(crate) fn filled(&self) -> impl Iterator<Item = (usize, Cell<'_>)> {
-        (0..self.width()).map(|position| (position, self.get(position).trimmed())).filter(|pair| pair.1 != Cell::EMPTY)
+        (0..self.width())
+            .map(|position| (position, self.get(position).trimmed()))
+            .filter(|&(_, cell)| cell != Cell::EMPTY)
     }
 
     pub(crate) fn is_blank(&self) -> bool {

@@ -101,7 +101,8 @@ impl Field {
             Hints { flag: settings.decimal, file: agreed(tallies.iter().filter_map(ColumnTally::mark)), model: None };
         let orders = Hints { flag: settings.date_order, file: None, model: None };
         let typed = |name: &str, tally: &ColumnTally| {
-            let decimal = Some(tally.settle_mark(name, marks, reader.layout.separator == Some(';')).ok()?.0);
+            let (mark, _) = tally.settle_mark(name, marks, reader.layout.suggests_decimal_comma()).ok()?;
+            let decimal = Some(mark);
             let date_order = tally.settle_order(orders).ok()?;
             let spelling = Spelling { decimal, date_order, last_year: tally.last_year(), ..Spelling::default() };
             let kind = match tally.kind() {

@@ -102,7 +102,8 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     fn write_batch(&mut self) -> io::Result<()> {
-        let (start, count) = (self.rows.start, self.rows.len());
+        let start = self.rows.start;
+        let count = self.rows.len();
         if count == 0 {
             return Ok(());
         }

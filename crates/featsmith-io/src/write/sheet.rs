@@ -8,7 +8,8 @@ use crate::rows::cell::Cell;
 
 /// The bytes of a CSV file, and what the user should hear of them.
 pub fn as_csv(rows: &[Vec<Cell>]) -> Result<(Vec<u8>, Option<Note>), String> {
-    let (mut writer, mut count) = (csv::Writer::from_writer(Vec::new()), 0);
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut count = 0;
     for row in rows {
         let texts = row.iter().map(|&cell| disarmed(cell, &mut count).into_owned());
         writer.write_record(texts).map_err(|error| error.to_string())?;

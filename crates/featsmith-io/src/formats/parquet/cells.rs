@@ -124,10 +124,12 @@ pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, exte
         // Through text, so that it rounds as the same number does in CSV. A whole one may be a long key.
         _ if let Some(text) = decimal(array, index) => {
             let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-            match whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0')) {
-                Some(whole) => return row.set_whole(position, whole),
-                None => Cell::Number(text.parse().unwrap_or(f64::NAN)),
+            if fraction.bytes().all(|digit| digit == b'0')
+                && let Ok(whole) = whole.parse()
+            {
+                return row.set_whole(position, whole);
             }
+            Cell::Number(text.parse().unwrap_or(f64::NAN))
         }
         _ if let Some(bytes) = bytes(array, index) => {
             let is_uuid = matches!(extension, Some(Extension::Uuid));

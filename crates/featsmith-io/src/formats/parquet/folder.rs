@@ -49,12 +49,15 @@ fn refuse_part_of_managed(folder: &Path) -> io::Result<()> {
 /// The Parquet files in and below a folder, with `part.2` before `part.10`, and a note on any other files.
 pub fn parts(folder: &Path) -> io::Result<(Vec<PathBuf>, Option<Note>)> {
     refuse_part_of_managed(folder)?;
-    let (mut folders, mut parts, mut others) = (vec![folder.to_owned()], Vec::new(), Vec::new());
+    let mut folders = vec![folder.to_owned()];
+    let mut parts = Vec::new();
+    let mut others = Vec::new();
     while let Some(folder) = folders.pop() {
         refuse_managed(&folder)?;
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
             // Checksums, markers such as `_SUCCESS`, and drafts.
             if name.starts_with(['.', '_']) && !name.contains('=') {
                 continue;

@@ -49,8 +49,16 @@ struct OpenPart {
     file: File,
     metadata: ArrowReaderMetadata,
     next_group: usize,
-    /// The row group's reader, the positions of the columns that it gives, and the rows that it still owes.
-    group: Option<(ParquetRecordBatchReader, Vec<usize>, i64)>,
+    group: Option<OpenGroup>,
+}
+
+/// The row group that is being read.
+struct OpenGroup {
+    reader: ParquetRecordBatchReader,
+    /// The position in the table of each column that the reader gives.
+    positions: Vec<usize>,
+    /// The rows that the group states and has not given yet.
+    owed: i64,
 }
 
 #[derive(Default)]
@@ -74,14 +82,16 @@ fn within(path: Option<&Path>, error: io::Error) -> io::Error {
 
 impl Parquet {
     pub fn of_file(file: File) -> io::Result<(Self, Vec<Heading>)> {
-        let (mut table, mut headings) = (Self::default(), Vec::new());
+        let mut table = Self::default();
+        let mut headings = Vec::new();
         table.add(&file, None, Vec::new(), &mut headings)?;
         Ok((Self { only_file: Some(file), ..table }, headings))
     }
 
     pub fn of_folder(folder: &Path) -> io::Result<(Self, Vec<Heading>)> {
         let (parts, note) = folder::parts(folder)?;
-        let (mut table, mut headings) = (Self { notes: Vec::from_iter(note), ..Self::default() }, Vec::new());
+        let mut table = Self { notes: Vec::from_iter(note), ..Self::default() };
+        let mut headings = Vec::new();
         for path in parts {
             let keys = folder::keys(path.strip_prefix(folder).unwrap_or(&path));
             let added = File::open(&path).and_then(|file| table.add(&file, Some(path.clone()), keys, &mut headings));
@@ -99,11 +109,12 @@ impl Parquet {
         headings: &mut Vec<Heading>,
     ) -> io::Result<()> {
         let metadata = schema::load(file)?;
-        let (fields, is_first) = (metadata.schema().fields(), self.parts.is_empty());
+        let fields = metadata.schema().fields();
+        let is_first = self.parts.is_empty();
         let keys: Vec<_> = keys.into_iter().filter(|(name, _)| fields.find(name).is_none()).collect();
-        let mut own: Vec<Option<Heading>> = fields.iter().map(schema::heading).collect();
-        own.extend(keys.iter().map(|(name, _)| Some(Heading::new(name, 0))));
-        check_columns(own.len())?;
+        let mut of_part: Vec<Option<Heading>> = fields.iter().map(schema::heading).collect();
+        of_part.extend(keys.iter().map(|(name, _)| Some(Heading::new(name, 0))));
+        check_columns(of_part.len())?;
         if is_first {
             self.notes.extend(fields.iter().filter_map(|field| schema::left_out(field)));
         }
@@ -120,11 +131,12 @@ impl Parquet {
             schema::merge(&mut headings[position], &heading).then_some(position).ok_or_else(|| differs(&heading.name))
         };
         let mut positions =
-            own.into_iter().map(|own| own.map(&mut place).transpose()).collect::<io::Result<Vec<_>>>()?;
+            of_part.into_iter().map(|heading| heading.map(&mut place).transpose()).collect::<io::Result<Vec<_>>>()?;
         if let Some(name) = unmet.keys().min() {
             return Err(differs(name));
         }
-        let keys = positions.split_off(fields.len()).into_iter().flatten().zip(keys).map(|(at, key)| (at, key.1));
+        let keys =
+            positions.split_off(fields.len()).into_iter().flatten().zip(keys).map(|(at, (_, value))| (at, value));
         self.parts.push_back(PartFile { path, keys: keys.collect(), positions });
         self.wanted = headings.iter().map(|heading| !heading.is_nested).collect();
         for group in metadata.metadata().row_groups() {
@@ -157,22 +169,25 @@ impl OpenPart {
         let placed = || self.part.positions.iter().enumerate().filter_map(|(column, at)| Some((column, (*at)?)));
         let mut columns: Vec<(usize, usize)> = placed().filter(|&(_, position)| wanted[position]).collect();
         // Some column must bear out the stated number of rows.
-        columns.extend(placed().next().filter(|_| columns.is_empty()));
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().map(|pair| pair.0));
+        if columns.is_empty() {
+            columns.extend(placed().next());
+        }
+        let (roots, positions): (Vec<usize>, Vec<usize>) = columns.into_iter().unzip();
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(Pages::new(&self.file)?, self.metadata.clone())
             .with_row_groups(vec![self.next_group])
             .with_projection(mask)
             .with_batch_size((BATCH_CELLS / wanted.len().max(1)).clamp(16, 1024))
             .build();
-        let rows = self.metadata.metadata().row_group(self.next_group).num_rows();
-        self.group = Some((reader.map_err(damaged)?, columns.iter().map(|pair| pair.1).collect(), rows));
+        let owed = self.metadata.metadata().row_group(self.next_group).num_rows();
+        self.group = Some(OpenGroup { reader: reader.map_err(damaged)?, positions, owed });
         self.next_group += 1;
         Ok(())
     }
 
     fn next_batch(&mut self, wanted: &[bool]) -> io::Result<Option<Vec<Row>>> {
         loop {
-            if let Some((reader, positions, owed)) = &mut self.group {
+            if let Some(OpenGroup { reader, positions, owed }) = &mut self.group {
                 let records = reader.next().transpose().map_err(damaged)?;
                 *owed -= records.as_ref().map_or(0, |records| records.num_rows() as i64);
                 match records {

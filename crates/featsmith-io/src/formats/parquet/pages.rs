@@ -35,9 +35,10 @@ impl ChunkReader for Pages {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        match start.saturating_add(length as u64) <= self.length {
-            true => self.file.get_bytes(start, length),
-            false => Err(ParquetError::EOF("a page ends after the file".to_owned())),
+        if start.saturating_add(length as u64) <= self.length {
+            self.file.get_bytes(start, length)
+        } else {
+            Err(ParquetError::EOF("a page ends after the file".to_owned()))
         }
     }
 }

@@ -30,7 +30,8 @@ pub fn load(file: &File) -> io::Result<ArrowReaderMetadata> {
         if plain.parquet_schema().columns().iter().any(|leaf| leaf.type_length() > limits::CELL_BYTES as i32) {
             return Err(damaged("a column's cells are longer than the limit"));
         }
-        let (written, stored) = (written_schema(plain.metadata()), plain.parquet_schema().root_schema().get_fields());
+        let written = written_schema(plain.metadata());
+        let stored = plain.parquet_schema().root_schema().get_fields();
         let field = |(column, field): (usize, &FieldRef)| {
             let retyped = |kind| Arc::new(Field::clone(field).with_data_type(kind));
             let (unit, zone) = match without_dictionary(field.data_type()) {

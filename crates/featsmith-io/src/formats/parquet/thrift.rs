@@ -4,7 +4,9 @@ use crate::limits;
 
 /// Whether a page's header asks for no more memory than the page can fill.
 pub fn is_plausible_page(mut header: &[u8]) -> bool {
-    let (mut unpacked, mut packed, mut entries) = (0, 0, 0);
+    let mut unpacked = 0;
+    let mut packed = 0;
+    let mut entries = 0;
     // The bytes may end within the statistics, which come after these.
     record(&mut header, &mut Vec::new(), &mut |path, value| match (path, value) {
         ([2], Some(size)) => unpacked = size.unsigned_abs(),
@@ -19,7 +21,9 @@ pub fn is_plausible_page(mut header: &[u8]) -> bool {
 
 /// How deep the footer's schema nests. It lists its nodes in preorder, each with its count of children.
 pub fn schema_depth(mut footer: &[u8]) -> usize {
-    let (mut unseen, mut children, mut depth) = (Vec::<i64>::new(), 0, 0);
+    let mut unseen = Vec::<i64>::new();
+    let mut children = 0;
+    let mut depth = 0;
     record(&mut footer, &mut Vec::new(), &mut |path, value| match (path, value) {
         ([2, 5], Some(count)) => children = count,
         ([2], None) => {

@@ -14,7 +14,8 @@ use crate::rows::stream::RowStream;
 
 /// What follows a keyword such as `@data`, which may be in any case.
 fn after<'a>(keyword: &str, line: &'a str) -> Option<&'a str> {
-    line.split_at_checked(keyword.len()).filter(|(start, _)| start.eq_ignore_ascii_case(keyword)).map(|pair| pair.1)
+    let (start, rest) = line.split_at_checked(keyword.len())?;
+    start.eq_ignore_ascii_case(keyword).then_some(rest)
 }
 
 pub fn starts(sample: &str) -> bool {
@@ -31,7 +32,8 @@ fn take(text: &mut &str, ends: &[char]) -> Option<String> {
         *text = rest.trim_start();
         return Some(if value.trim_end() == "?" { "" } else { value.trim_end() }.to_owned());
     };
-    let (mut value, mut characters) = (String::new(), rest[1..].chars());
+    let mut value = String::new();
+    let mut characters = rest[1..].chars();
     loop {
         value.push(match characters.next()? {
             '\\' => match characters.next()? {
@@ -50,7 +52,8 @@ fn take(text: &mut &str, ends: &[char]) -> Option<String> {
 
 /// The values up to the end of the line, a comment or a closing brace, each with its index if they are `sparse`.
 fn values(mut text: &str, closing: &[char], sparse: bool) -> Option<Vec<(usize, String)>> {
-    let (mut values, ends) = (Vec::new(), [&[',', '\t'], closing].concat());
+    let mut values = Vec::new();
+    let ends = [&[',', '\t'], closing].concat();
     if sparse && text.trim_start().starts_with('}') {
         return Some(values);
     }
@@ -72,7 +75,8 @@ pub struct Arff {
 
 impl Arff {
     pub fn open(bytes: Box<dyn Read>) -> io::Result<(Self, Vec<Heading>)> {
-        let (mut arff, mut headings) = (Self { lines: Lines::new(bytes), omitted: Row::default() }, Vec::new());
+        let mut arff = Self { lines: Lines::new(bytes), omitted: Row::default() };
+        let mut headings = Vec::new();
         while let Some((line, text)) = arff.next_line()? {
             if after("@data", &text).is_some() {
                 return Ok((arff, headings));
@@ -114,7 +118,8 @@ impl Arff {
 impl RowStream for Arff {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         let Some((line, text)) = self.next_line()? else { return Ok(None) };
-        let (width, sparse) = (self.omitted.width(), text.strip_prefix('{'));
+        let width = self.omitted.width();
+        let sparse = text.strip_prefix('{');
         if text.ends_with('}') && text.rfind('{').is_some_and(|at| text[..at].trim_end().ends_with(',')) {
             return Err(at_line(line, "gives its row a weight in braces; make the weights a column and pass --weight"));
         }
@@ -129,7 +134,8 @@ impl RowStream for Arff {
         }
         let count = values.iter().map(|(index, _)| index.saturating_add(1)).max().unwrap_or(0);
         if count > width || (count < width && sparse.is_none()) {
-            let (values, attributes) = (counted(count, "value"), counted(width, "attribute"));
+            let values = counted(count, "value");
+            let attributes = counted(width, "attribute");
             return Err(at_line(line, format!("has {values} where the ARFF file declares {attributes}")));
         }
         values.iter().for_each(|(position, value)| row.set(*position, Cell::Text(value)));

@@ -69,9 +69,11 @@ impl RowStream for Delimited {
         if !self.lines.skip_line_ends()? {
             return Ok(None);
         }
-        let (line, mut row) = (self.lines.line, Row::default());
+        let line = self.lines.line;
+        let mut row = Row::default();
         if opens_quote_in_comment(self.lines.ahead()?) {
-            row.push(Cell::Text(&self.lines.next_line()?.unwrap_or_default().1));
+            let (_, comment) = self.lines.next_line()?.unwrap_or_default();
+            row.push(Cell::Text(&comment));
         } else {
             let cells = self.record()?;
             let ends = &self.ends[..cells];

@@ -86,8 +86,12 @@ pub struct JsonLines {
 impl JsonLines {
     /// A key may first appear on any line, so this reads them all, and keeps a copy from which to give the rows.
     pub fn open(bytes: Box<dyn Read>) -> io::Result<(Self, Vec<Heading>)> {
-        let (mut lines, mut copy) = (Lines::new(bytes), BufWriter::new(tempfile::tempfile()?));
-        let (mut headings, mut positions, mut copied, mut rows) = (Vec::new(), HashMap::new(), 1, 0);
+        let mut lines = Lines::new(bytes);
+        let mut copy = BufWriter::new(tempfile::tempfile()?);
+        let mut headings = Vec::new();
+        let mut positions = HashMap::new();
+        let mut copied = 1;
+        let mut rows = 0;
         let mut has_records = false;
         while let Some((line, text, Record(members))) = next_record(&mut lines)? {
             (copied..line).try_for_each(|_| copy.write_all(b"\n"))?;

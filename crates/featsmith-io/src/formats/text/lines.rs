@@ -28,7 +28,8 @@ impl Lines {
     pub fn skip_line_ends(&mut self) -> io::Result<bool> {
         loop {
             let input = self.bytes.fill_buf()?;
-            let (available, count) = (input.len(), input.iter().take_while(|byte| b"\r\n".contains(byte)).count());
+            let available = input.len();
+            let count = input.iter().take_while(|byte| b"\r\n".contains(byte)).count();
             self.consume(count);
             if count < available || available == 0 {
                 return Ok(available > 0);

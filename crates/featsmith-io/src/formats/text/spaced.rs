@@ -27,13 +27,16 @@ fn with_plain_spaces(line: &str) -> Cow<'_, str> {
 
 fn tokens(line: &str) -> Vec<Token> {
     let is_space = |c: char| c == ' ' || c == '\t';
-    let (mut tokens, mut end, mut place) = (Vec::new(), 0, 0);
+    let mut tokens = Vec::new();
+    let mut end = 0;
+    let mut place = 0;
     // A quote that does not close is not looked for again, which would take quadratic time.
     let mut has_quotes = true;
     while let Some(spaces) = line[end..].find(|c| !is_space(c))
         && tokens.len() <= limits::COLUMNS
     {
-        let (start, rest) = (end + spaces, &line[end + spaces..]);
+        let start = end + spaces;
+        let rest = &line[end + spaces..];
         let mut quoted = 0;
         if has_quotes && rest.starts_with('"') {
             let closes = |&at: &usize| at > 0 && !rest[at + 1..].starts_with(|c| !is_space(c));
@@ -46,6 +49,54 @@ fn tokens(line: &str) -> Vec<Token> {
         tokens.push(Token { bytes: start..end, place: first..place });
     }
     tokens
+}
+
+/// Characters in a row that some line of a block fills.
+struct Stretch {
+    place: Range<usize>,
+    /// Whether the block's first line has a token here, and whether any other has.
+    has_name: bool,
+    has_values: bool,
+}
+
+impl Stretch {
+    fn is_column(&self) -> bool {
+        self.has_name && self.has_values
+    }
+
+    /// Takes in a stretch that starts no earlier.
+    fn absorb(&mut self, next: &Self) {
+        self.place.end = self.place.end.max(next.place.end);
+        self.has_name |= next.has_name;
+        self.has_values |= next.has_values;
+    }
+}
+
+/// The stretches that the tokens of these lines fill, from left to right.
+fn stretches(block: &[(&str, Vec<Token>)]) -> Vec<Stretch> {
+    let mut stretches = Vec::new();
+    for (line, (_, tokens)) in block.iter().enumerate() {
+        for token in tokens {
+            stretches.push(Stretch { place: token.place.clone(), has_name: line == 0, has_values: line > 0 });
+        }
+    }
+    stretches.sort_by_key(|stretch| stretch.place.start);
+    join_where(&mut stretches, |last, next| next.place.start <= last.place.end);
+    // One space away from a stretch that lacks a name or values, its cell goes on.
+    join_where(&mut stretches, |last, next| {
+        next.place.start == last.place.end + 1 && !(last.is_column() && next.is_column())
+    });
+    stretches
+}
+
+fn join_where(stretches: &mut Vec<Stretch>, are_one: impl Fn(&Stretch, &Stretch) -> bool) {
+    stretches.dedup_by(|next, last| {
+        let is_joined = are_one(last, next);
+        if is_joined {
+            last.absorb(next);
+        }
+        is_joined
+    });
 }
 
 /// The places of columns that line up.
@@ -69,36 +120,17 @@ impl Alignment {
         let block: Vec<(&str, Vec<Token>)> =
             block.iter().take(SAMPLE_ROWS).map(|line| (&**line, tokens(line))).collect();
 
-        let mut places: Vec<(Range<usize>, bool)> = Vec::new();
-        for (line, (_, tokens)) in block.iter().enumerate() {
-            places.extend(tokens.iter().map(|token| (token.place.clone(), line == 0)));
-        }
-        places.sort_by_key(|(place, _)| place.start);
-        // Each stretch that some line fills, and whether the first line and any other do.
-        let mut stretches: Vec<(Range<usize>, bool, bool)> = Vec::new();
-        for (place, is_first) in places {
-            match stretches.last_mut().filter(|last| place.start <= last.0.end) {
-                Some(last) => *last = (last.0.start..last.0.end.max(place.end), last.1 | is_first, last.2 | !is_first),
-                None => stretches.push((place, is_first, !is_first)),
-            }
-        }
-        // A column has both a name and values. One space away from a stretch that lacks either, its cell goes on.
-        stretches.dedup_by(|next, last| {
-            let goes_on = next.0.start == last.0.end + 1 && !(last.1 && last.2 && next.1 && next.2);
-            if goes_on {
-                *last = (last.0.start..next.0.end, last.1 | next.1, last.2 | next.2);
-            }
-            goes_on
-        });
-        let mut alignment =
-            Self { columns: stretches.into_iter().map(|stretch| stretch.0).collect(), has_phrases: false };
+        let columns = stretches(&block).into_iter().map(|stretch| stretch.place).collect();
+        let mut alignment = Self { columns, has_phrases: false };
         for (line, tokens) in &block {
             for cell in
                 alignment.cells(tokens)?.into_iter().map(|cell| &line[cell]).filter(|cell| !cell.starts_with('"'))
             {
                 // Two numbers in one cell, or a wide gap, show that the columns do not line up after all.
                 let numbers = cell.split(' ').filter(|word| word.parse::<f64>().is_ok()).count();
-                (numbers < 2 && !cell.contains("  ") && !cell.contains('\t')).then_some(())?;
+                if numbers >= 2 || cell.contains("  ") || cell.contains('\t') {
+                    return None;
+                }
                 alignment.has_phrases |= cell.contains(' ');
             }
         }
@@ -107,7 +139,8 @@ impl Alignment {
 
     /// The bytes of each cell, if every token stands in one column or goes on from the token before it.
     fn cells(&self, tokens: &[Token]) -> Option<Vec<Range<usize>>> {
-        let (mut cells, mut last) = (vec![0..0; self.columns.len()], None);
+        let mut cells = vec![0..0; self.columns.len()];
+        let mut last = None;
         for Token { bytes, place } in tokens {
             let first = self.columns.partition_point(|column| column.end <= place.start);
             let column = match self.columns.partition_point(|column| column.start < place.end) - first {
@@ -148,9 +181,11 @@ impl RowStream for Spaced {
             tokens[1].bytes.start = tokens[0].bytes.start;
             tokens.remove(0);
         }
-        let is_needed = |alignment: &&Alignment| alignment.has_phrases || alignment.columns.len() != tokens.len();
-        let alignment = self.alignment.as_ref().filter(is_needed).filter(|_| !is_comment && !tokens.is_empty());
-        let cells = alignment.and_then(|alignment| alignment.cells(&tokens));
+        let is_needed = |alignment: &Alignment| alignment.has_phrases || alignment.columns.len() != tokens.len();
+        let cells = match &self.alignment {
+            Some(alignment) if !is_comment && !tokens.is_empty() && is_needed(alignment) => alignment.cells(&tokens),
+            _ => None,
+        };
         let mut row = Row::default();
         for cell in cells.unwrap_or_else(|| tokens.into_iter().map(|token| token.bytes).collect()) {
             match text[cell.clone()].strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {

@@ -10,7 +10,8 @@ pub fn damaged(error: impl Display) -> io::Error {
 }
 
 pub fn overexpanded() -> io::Error {
-    let (factor, size) = (limits::EXPANSION, limits::WORKBOOK_BYTES >> 30);
+    let factor = limits::EXPANSION;
+    let size = limits::WORKBOOK_BYTES >> 30;
     io::Error::other(format!(
         "the workbook expands past the limit of {factor} times or {size} GB; save the sheet as CSV"
     ))

@@ -12,6 +12,7 @@ use jiff::SignedDuration;
 use crate::cells::{date, duration};
 use crate::limits;
 use crate::message::at_line;
+use crate::place::Occurrences;
 use crate::rows::cell::Cell;
 use crate::rows::row::Row;
 
@@ -27,9 +28,9 @@ pub struct SheetGrid {
     padding: usize,
     filled_down: usize,
     formulas: usize,
-    /// The formulas whose stored value is none or 0, and the first of each.
-    empty: (usize, Address),
-    zero: (usize, Address),
+    /// The formulas whose stored value is none, and those whose value is 0.
+    empty: Occurrences<Address>,
+    zero: Occurrences<Address>,
     /// The columns with dates from before the workbook's day 0, each with the start of that day.
     early_columns: HashMap<usize, f64>,
     /// The row and position of each time within a day of that start.
@@ -43,7 +44,8 @@ impl SheetGrid {
 
     /// Cells come row by row.
     pub fn add(&mut self, (line, position): Address, data: &Data) -> io::Result<()> {
-        let (line, position) = (u64::from(line) + 1, position as usize);
+        let line = u64::from(line) + 1;
+        let position = position as usize;
         let duration = duration_text(data);
         let cell = duration.as_deref().map_or_else(|| cell(data), Cell::Text);
         if cell.is_blank() {
@@ -75,7 +77,8 @@ impl SheetGrid {
     }
 
     fn set(&mut self, row: usize, position: usize, cell: Cell) -> io::Result<()> {
-        let (row, bytes) = (&mut self.rows[row], if let Cell::Text(text) = cell { text.len() as u64 + 1 } else { 1 });
+        let row = &mut self.rows[row];
+        let bytes = if let Cell::Text(text) = cell { text.len() as u64 + 1 } else { 1 };
         self.padding += position.saturating_sub(row.width());
         let is_too_large = position >= limits::COLUMNS || row.bytes() > limits::ROW_BYTES;
         if is_too_large || self.padding > limits::SHEET_GAPS || bytes > self.room {
@@ -88,18 +91,18 @@ impl SheetGrid {
 
     pub fn add_formula(&mut self, address: Address, value: &Data) {
         self.formulas += 1;
-        let (count, first) = match value {
-            Data::Empty => &mut self.empty,
-            Data::Float(0.0) | Data::Int(0) => &mut self.zero,
-            Data::String(text) if text.is_empty() => &mut self.zero,
-            _ => return,
-        };
-        (*count, *first) = (*count + 1, if *count == 0 { address } else { *first });
+        match value {
+            Data::Empty => self.empty.add(address),
+            Data::Float(0.0) | Data::Int(0) => self.zero.add(address),
+            Data::String(text) if text.is_empty() => self.zero.add(address),
+            _ => {}
+        }
     }
 
     /// Gives a merged cell's value to each row that it spans. A title across columns stays one cell.
     pub fn fill_down(&mut self, merge: &Dimensions) -> io::Result<()> {
-        let (line, position) = (u64::from(merge.start.0) + 1, merge.start.1 as usize);
+        let line = u64::from(merge.start.0) + 1;
+        let position = merge.start.1 as usize;
         let Ok(top) = self.rows.binary_search_by_key(&line, |row| row.place.line) else { return Ok(()) };
         let end = self.rows.partition_point(|row| row.place.line <= u64::from(merge.end.0) + 1);
         let mut source = Row::default();
@@ -117,15 +120,16 @@ impl SheetGrid {
         if self.filled_down > 0 {
             notes.push(Note::remark(format!("filled {} down", counted(self.filled_down, "merged cell"))));
         }
-        if let (count @ 1.., first) = self.empty {
-            let (formulas, first) = (counted(count, "formula"), name(first));
+        if let Occurrences { count: count @ 1.., first } = self.empty {
+            let formulas = counted(count, "formula");
+            let first = name(first);
             notes.push(Note::warning(format!(
                 "read {formulas} without a stored value as missing, from {first}; {cure}"
             )));
         }
         // A program that writes formulas without working them out may store 0 or an empty text.
-        if self.zero.0 == self.formulas && self.formulas > 1 {
-            let first = name(self.zero.1);
+        if self.zero.count == self.formulas && self.formulas > 1 {
+            let first = name(self.zero.first);
             notes.push(Note::warning(format!(
                 "every formula, from {first}, has 0 or nothing as its value; if wrongly, {cure}"
             )));

@@ -28,9 +28,12 @@ pub struct Workbook {
 
 impl Workbook {
     pub fn open(mut file: File, mut zip: Option<Zip>) -> io::Result<Self> {
-        let (most, mut merges) = (limits::unpacked(file.metadata()?.len()).min(limits::WORKBOOK_BYTES), HashMap::new());
+        let most = limits::unpacked(file.metadata()?.len()).min(limits::WORKBOOK_BYTES);
+        let mut merges = HashMap::new();
         if let Some(zip) = &mut zip {
-            zip.is_within(most)?.then_some(()).ok_or_else(overexpanded)?;
+            if !zip.is_within(most)? {
+                return Err(overexpanded());
+            }
             if zip.has("content.xml") {
                 merges = ods::merges(zip.entry("content.xml")?, most.max(limits::GRID_BYTES))?;
             }
@@ -72,7 +75,9 @@ impl Workbook {
                 while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
                     let value = cell.value.into();
                     grid.add(cell.pos, &value)?;
-                    cell.formula.iter().for_each(|_| grid.add_formula(cell.pos, &value));
+                    if cell.formula.is_some() {
+                        grid.add_formula(cell.pos, &value);
+                    }
                 }
                 drop(cells);
                 workbook.merge_cells_by_sheet_name(name).map_err(damaged)?

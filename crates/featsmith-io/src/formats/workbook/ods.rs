@@ -20,15 +20,34 @@ fn count(tag: &BytesStart, name: &str) -> u32 {
     attribute(tag, name).and_then(|count| count.parse().ok()).unwrap_or(1)
 }
 
+/// So many rows and columns of a sheet.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    rows: u32,
+    columns: u32,
+}
+
+impl Extent {
+    fn cells(self) -> u64 {
+        u64::from(self.rows) * u64::from(self.columns)
+    }
+
+    /// The memory that it takes as a full grid.
+    fn bytes(self) -> u64 {
+        self.cells().saturating_mul(CELL_BYTES)
+    }
+}
+
 /// The merged cells of each sheet, if all sheets as full grids take at most `most` bytes.
 pub fn merges(content: impl Read, most: u64) -> io::Result<HashMap<String, Vec<Dimensions>>> {
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
     xml.config_mut().expand_empty_elements = true;
     let (mut merges, mut buffer) = (HashMap::<String, Vec<Dimensions>>::new(), Vec::new());
-    let (mut sheet, mut earlier_bytes, mut text_bytes) = (String::new(), 0u64, 0u64);
-    // The current cell's first row and column, how often each is repeated, and the far corner of the filled cells.
-    let (mut at, mut repeats, mut corner) = ((0u32, 0u32), (0u32, 0u32), (0u32, 0u32));
-    let grid_bytes = |(rows, columns): (u32, u32)| (u64::from(rows) * u64::from(columns)).saturating_mul(CELL_BYTES);
+    let mut sheet = String::new();
+    let mut earlier_bytes = 0u64;
+    let mut text_bytes = 0u64;
+    // What lies above and left of the current cell, how often that cell is repeated, and how far the filled cells reach.
+    let (mut before, mut repeats, mut filled) = <(Extent, Extent, Extent)>::default();
     loop {
         buffer.clear();
         let length = match xml.read_event_into(&mut buffer).map_err(damaged)? {
@@ -36,19 +55,21 @@ pub fn merges(content: impl Read, most: u64) -> io::Result<HashMap<String, Vec<D
             Event::Start(tag) => match tag.name().as_ref() {
                 "table:table" => {
                     sheet = attribute(&tag, "table:name").unwrap_or_default();
-                    earlier_bytes += grid_bytes(corner);
-                    (at, repeats, corner) = Default::default();
+                    earlier_bytes += filled.bytes();
+                    (before, repeats, filled) = Default::default();
                     0
                 }
                 "table:table-row" => {
-                    (at, repeats) =
-                        ((at.0.saturating_add(repeats.0), 0), (count(&tag, "table:number-rows-repeated"), 0));
+                    before = Extent { rows: before.rows.saturating_add(repeats.rows), columns: 0 };
+                    repeats = Extent { rows: count(&tag, "table:number-rows-repeated"), columns: 0 };
                     0
                 }
                 "table:table-cell" | "table:covered-table-cell" => {
-                    (at.1, repeats.1) = (at.1.saturating_add(repeats.1), count(&tag, "table:number-columns-repeated"));
+                    before.columns = before.columns.saturating_add(repeats.columns);
+                    repeats.columns = count(&tag, "table:number-columns-repeated");
                     if let rows @ 2.. = count(&tag, "table:number-rows-spanned") {
-                        let merge = Dimensions::new(at, (at.0.saturating_add(rows - 1), at.1));
+                        let last_row = before.rows.saturating_add(rows - 1);
+                        let merge = Dimensions::new((before.rows, before.columns), (last_row, before.columns));
                         merges.entry(sheet.clone()).or_default().push(merge);
                     }
                     if tag.contains("value") || tag.contains("table:formula") { tag.len() as u64 } else { 0 }
@@ -60,10 +81,10 @@ pub fn merges(content: impl Read, most: u64) -> io::Result<HashMap<String, Vec<D
             _ => 0,
         };
         if length > 0 {
-            corner = (corner.0.max(at.0.saturating_add(repeats.0)), corner.1.max(at.1.saturating_add(repeats.1)));
-            text_bytes =
-                text_bytes.saturating_add((u64::from(repeats.0) * u64::from(repeats.1)).saturating_mul(length));
-            if grid_bytes(corner).saturating_add(earlier_bytes).max(text_bytes) > most {
+            filled.rows = filled.rows.max(before.rows.saturating_add(repeats.rows));
+            filled.columns = filled.columns.max(before.columns.saturating_add(repeats.columns));
+            text_bytes = text_bytes.saturating_add(repeats.cells().saturating_mul(length));
+            if filled.bytes().saturating_add(earlier_bytes).max(text_bytes) > most {
                 return Err(overexpanded());
             }
         }
