@@ -8,7 +8,9 @@ use featsmith::table::{Matrix, Schema};
 
 use super::axis::name_of;
 use super::chart::Chart;
-use super::effect::{Drawing, Effect, Picture};
+use super::draw::draw;
+use super::drawing::{Drawing, Picture};
+use super::effect::Effect;
 use super::heat::Heat;
 use super::math::math;
 use super::scale::Scale;
@@ -106,7 +108,7 @@ impl Card {
             title: title(&feature.formula, schema),
             math: math(&feature.formula, schema),
             importance: percent(feature.importance),
-            drawing: Effect::new(model, position).draw().or_else(observed),
+            drawing: draw(&Effect::new(model, position)).or_else(observed),
             text: feature.formula.text(schema),
             facts,
             tables: lookups.into_iter().map(|lookup| Heat::new(lookup, schema)).collect(),

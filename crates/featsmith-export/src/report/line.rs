@@ -4,7 +4,7 @@ use featsmith::table::stats;
 
 use super::axis::Axis;
 use super::chart::{Chart, points};
-use super::effect::{Drawing, Picture};
+use super::drawing::{Drawing, Picture};
 use super::terms::{Terms, with_bands};
 use super::words::number;
 

@@ -5,7 +5,8 @@ use featsmith::table::stats;
 
 use super::axis::{Axis, name_of};
 use super::chart::{Chart, points};
-use super::effect::{Drawing, Effect, Picture};
+use super::drawing::{Drawing, Picture};
+use super::effect::Effect;
 use super::line::{HEIGHT, places, sentence};
 use super::terms::with_bands;
 use super::words::{brief, count};

@@ -1,0 +1,171 @@
+//! Picks the drawing that suits a feature's form: a line, bars, a table or a map.
+
+use std::sync::Arc;
+
+use featsmith::eval::Tape;
+use featsmith::formula::{Formula, Node, Side, Slots, Special, Spline};
+use featsmith::model::{Feature, StandIn};
+use featsmith::table::{Data, Domain, stats};
+
+use super::axis::{Axis, name_of};
+use super::drawing::{Drawing, Picture};
+use super::effect::Effect;
+use super::heat::Heat;
+use super::levels::{self, Level};
+use super::words::{brief, percent};
+use super::{line, surface};
+
+/// `None` for a closed form that has no coefficient, and so no effect of its own.
+pub fn draw(effect: &Effect) -> Option<Drawing> {
+    let Some((slots, factor)) = effect.feature().formula.slots() else {
+        return effect
+            .model
+            .coefs(effect.position)
+            .map(|_| Drawing { caption: stand_ins_text(effect), ..of_closed_form(effect) });
+    };
+    let mut drawing = match &slots {
+        Slots::Spline(spline) => of_spline(effect, spline, &slots),
+        Slots::Table(table) => {
+            let mut drawing = of_levels(effect, &slots);
+            if table.axes.len() > 1 {
+                let text = |value| effect.terms.change(effect.of(value));
+                let heat = Heat::showing(table, &effect.model.schema, &text, &|value| effect.of(value));
+                (drawing.picture, drawing.caption) = (Picture::Heat(heat), String::new());
+            }
+            drawing
+        }
+    };
+    if let Some(factor) = factor {
+        let opening = if factor.is_condition() { "where" } else { "for each unit of" };
+        drawing.sentence = format!("{opening} {}, {}", factor.text(&effect.model.schema), drawing.sentence);
+    }
+    Some(drawing)
+}
+
+fn of_spline(effect: &Effect, spline: &Spline, slots: &Slots) -> Drawing {
+    let axis = |side: usize| match &spline.sides[side] {
+        Side::Knots { knots, .. } => Some(Axis::new(effect.model, effect.position, side, stats::range(knots))),
+        Side::Levels { .. } => None,
+    };
+    match ([axis(0), (spline.sides.len() > 1).then(|| axis(1)).flatten()], spline.sides.len()) {
+        ([None, None], _) => of_levels(effect, slots),
+        ([Some(axis), _], 1) => {
+            let margins = Spline { values: effect.margins(spline.values.len()), ..spline.clone() };
+            let at = |x: f64| {
+                let place = [spline.sides[0].place(x, false)];
+                (effect.of(spline.at(&place)), margins.at(&place))
+            };
+            let knots = if let Side::Knots { knots, .. } = &spline.sides[0] { &knots[..] } else { &[] };
+            let mut drawing = line::draw(&axis, &effect.terms, knots, &at);
+            let apart = (knots.len()..spline.shown_slots(0)).map(|slot| {
+                let special = spline.sides[0].special(slot).map(|special| special.text(&effect.model.schema));
+                where_text(effect, special, effect.of(spline.values[slot]))
+            });
+            drawing.caption = apart.collect::<Vec<_>>().join(" ");
+            drawing
+        }
+        (axes, _) => {
+            let mut drawing = surface::draw(effect, spline, axes);
+            drawing.caption = [drawing.caption, specials_of_surface(effect, spline)].join(" ").trim().to_owned();
+            drawing
+        }
+    }
+}
+
+/// The effect of a `special` value, or else of a missing cell, as a sentence.
+fn where_text(effect: &Effect, special: Option<String>, change: f64) -> String {
+    let place = special.map_or("it is missing".to_owned(), |special| special.replacen(" == ", " is ", 1));
+    format!("Where {place}: {}.", effect.terms.change(change))
+}
+
+/// The average effect on the rows of each special value.
+fn specials_of_surface(effect: &Effect, spline: &Spline) -> String {
+    let mut sentences = Vec::new();
+    for (position, side) in spline.sides.iter().enumerate() {
+        for (slot, special) in (side.listed()..).zip(side.specials()) {
+            let along = (0..spline.values.len()).filter(|&at| spline.slots(at)[position] == slot);
+            let (values, rows): (Vec<f64>, Vec<f64>) =
+                along.map(|at| (spline.values[at], f64::from(spline.rows[at]))).unzip();
+            if rows.iter().any(|&rows| rows > 0.0) {
+                let place = format!("{}, on average", special.text(&effect.model.schema));
+                sentences.push(where_text(effect, Some(place), effect.of(stats::mean(&values, Some(&rows)))));
+            }
+        }
+    }
+    sentences.join(" ")
+}
+
+/// What a closed form or a rule makes of the special values and the missing cells that training had.
+fn stand_ins_text(effect: &Effect) -> String {
+    let (feature, schema) = (effect.feature(), &effect.model.schema);
+    let mut stand_ins = effect.model.stand_ins(&feature.formula, Some(feature));
+    stand_ins.retain(|stand_in| stand_in.special.is_some() || schema.column_of(stand_in.variable).missing > 0);
+    let sentence = |stand_in: &StandIn| match stand_in.value {
+        Some(value) => {
+            let special = stand_in.special.map(|value| Special { variable: stand_in.variable, value });
+            where_text(effect, special.map(|special| special.text(schema)), effect.of(value))
+        }
+        None => format!("Here {}.", stand_in.reading),
+    };
+    stand_ins.iter().map(sentence).collect::<Vec<_>>().join(" ")
+}
+
+/// A bar for each slot that has rows.
+fn of_levels(effect: &Effect, slots: &Slots) -> Drawing {
+    let (schema, values, rows) = (&effect.model.schema, slots.values(), slots.rows());
+    let (margins, total) = (effect.margins(values.len()), rows.iter().map(|&rows| f64::from(rows)).sum::<f64>());
+    let label = |slot: usize| match slots {
+        Slots::Spline(spline) => spline.labels(slot, schema),
+        Slots::Table(table) => {
+            let positions = table.cells.get(slot).map(|cell| table.positions(cell.key)).unwrap_or_default();
+            table.axes.iter().zip(positions).map(|(axis, position)| axis.label(position, schema)).collect()
+        }
+    };
+    let level = |slot: usize| Level {
+        label: label(slot).iter().map(|label| brief(label)).collect::<Vec<_>>().join(", "),
+        effect: effect.of(values[slot]),
+        margin: margins[slot],
+        share: f64::from(rows[slot]) / total,
+    };
+    let axes = effect.feature().formula.axes(schema);
+    let name = axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and ");
+    let is_ordered = axes.iter().flat_map(Formula::numbers).all(|id| schema.variable(id).levels().is_none());
+    levels::draw(
+        &name,
+        (0..values.len()).filter(|&slot| rows[slot] > 0).map(level).collect(),
+        is_ordered,
+        &effect.terms,
+    )
+}
+
+fn of_closed_form(effect: &Effect) -> Drawing {
+    let (feature, schema) = (effect.feature(), &effect.model.schema);
+    let level = |label: String, value: f64, share: f64| {
+        let (change, margin) = effect.of_closed(value);
+        Level { label, effect: change, margin, share }
+    };
+    if feature.formula.is_condition() {
+        let share = effect.center.clamp(0.0, 1.0);
+        let levels = vec![level("holds".to_owned(), 1.0, share), level("does not".to_owned(), 0.0, 1.0 - share)];
+        let sentence =
+            format!("meeting this condition, as {} of rows do, {}", percent(share), effect.terms.phrase(effect.coef));
+        return Drawing { sentence, ..levels::draw("", levels, true, &effect.terms) };
+    }
+    let axis = Axis::new(effect.model, effect.position, 0, feature.range);
+    let [Node::Var(id)] = *feature.formula.axes(schema)[0].nodes() else {
+        return line::draw(&axis, &effect.terms, &[], &|value| effect.of_closed(value));
+    };
+    let value_at = |x: f64| {
+        let mut columns = vec![Arc::default(); schema.variables.len()];
+        columns[id as usize] = Arc::new(vec![x]);
+        let (data, clip) = (Data::new(columns, 1, schema), effect.model.options.clip);
+        Feature::values(std::slice::from_ref(feature), &data, 0..1, clip, &mut Tape::default()).0.at(0, 0)
+    };
+    match (&schema.variable(id).domain, &axis.spread.shares[..]) {
+        (Domain::Number { values, .. }, &[first, .., last]) if values.len() == 2 => {
+            let levels = values.iter().zip([first, last]).map(|(&x, share)| level(axis.text(x), value_at(x), share));
+            levels::draw(&axis.name, levels.collect(), true, &effect.terms)
+        }
+        _ => line::draw(&axis, &effect.terms, &[], &|x| effect.of_closed(value_at(x))),
+    }
+}
