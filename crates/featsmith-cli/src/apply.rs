@@ -9,15 +9,16 @@ use featsmith_io::{
 };
 use serde_json::{Map, json};
 
-use crate::args::{Predict, Rows, Saved, Score, Shape, Transform};
-use crate::design::{Design, tell_of_weights};
+use crate::args::{ModelArgs, PredictArgs, RowArgs, ScoreArgs, TransformArgs, TransformOutput};
+use crate::design::{DesignArgs, tell_of_weights};
 use crate::interrupt;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
-pub fn predict(args: &Predict) -> Result<()> {
+pub fn predict(args: &PredictArgs) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
-    let (classes, decision) = (&model.target.classes, model.decision()?);
+    let classes = &model.target.classes;
+    let decision = model.decision()?;
     if args.proba && classes.is_empty() {
         return Err(Error::usage("--proba needs a model of classes, and this one predicts a number"));
     }
@@ -29,25 +30,23 @@ pub fn predict(args: &Predict) -> Result<()> {
     extras.iter().try_for_each(|&extra| model.check(extra))?;
     let first_extra = fields.len();
     for &extra in &extras {
-        let kind = |at: usize| {
-            if matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2) {
-                FieldType::Text
-            } else {
-                FieldType::Number
-            }
-        };
-        fields.extend(model.output_names(extra).into_iter().enumerate().map(|(at, name)| Field::new(name, kind(at))));
+        fields.extend(extra_fields(&model, extra));
     }
     // A reason comes as its position among the columns of an explanation.
-    let reasons: Vec<String> =
-        model.explanation(By::Column).into_iter().flat_map(|own| own.parts).map(|part| part.name).collect();
+    let reasons: Vec<String> = model
+        .explanation(By::Column)
+        .into_iter()
+        .flat_map(|explanation| explanation.parts)
+        .map(|part| part.name)
+        .collect();
     let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == FieldType::Text).collect();
-    let (mut keep, mut seen) = (args.keep.clone(), std::collections::HashSet::new());
+    let mut keep = args.keep.clone();
+    let mut seen = std::collections::HashSet::new();
     keep.retain(|name| seen.insert(name.clone()));
     // An interval may read further columns, and nothing else does.
     let output =
         extras.iter().copied().find(|extra| matches!(extra, Output::Interval(_))).unwrap_or(Output::Prediction);
-    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed: Some(&keep) };
+    let job = ApplyJob { model: &model, saved: &args.saved, rows: &args.rows, output, passed: Some(&keep) };
     job.run(
         fields,
         |table| {
@@ -55,7 +54,9 @@ pub fn predict(args: &Predict) -> Result<()> {
             for &extra in &extras {
                 let more = model.transform(table, extra, &[], args.rows.threads)?;
                 more.values.columns().for_each(|column| applied.values.push(column));
-                applied.oddities = if extra == output { more.oddities } else { applied.oddities };
+                if extra == output {
+                    applied.oddities = more.oddities;
+                }
             }
             Ok(applied)
         },
@@ -81,6 +82,15 @@ pub fn predict(args: &Predict) -> Result<()> {
     )
 }
 
+/// The columns of an output beside the prediction. Each reason takes two: its name, and its size.
+fn extra_fields(model: &Model, extra: Output) -> Vec<Field> {
+    let field = |(at, name): (usize, String)| {
+        let is_name = matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2);
+        Field::new(name, if is_name { FieldType::Text } else { FieldType::Number })
+    };
+    model.output_names(extra).into_iter().enumerate().map(field).collect()
+}
+
 /// The type of a prediction, and each class as a cell of the type that the target had.
 fn labels(model: &Model) -> (FieldType, Vec<Cell<'_>>) {
     let classes = &model.target.classes;
@@ -100,20 +110,20 @@ fn labels(model: &Model) -> (FieldType, Vec<Cell<'_>>) {
     found.unwrap_or_else(|| (FieldType::Text, classes.iter().map(|label| Cell::Text(label)).collect()))
 }
 
-pub fn transform(args: &Transform) -> Result<()> {
-    let mut model = args.saved.load(args.output == Shape::Learner)?;
-    let mut output = if args.output == Shape::Learner { Output::Learner } else { Output::Features };
+pub fn transform(args: &TransformArgs) -> Result<()> {
+    let mut model = args.saved.load(args.output == TransformOutput::Learner)?;
+    let mut output = if args.output == TransformOutput::Learner { Output::Learner } else { Output::Features };
     if model.features().is_empty() {
         tell("note", "this model has no features, so the raw columns come back");
-        if args.output == Shape::Features {
+        if args.output == TransformOutput::Features {
             // As in Python: the next step still needs some input, so it gets the learner's in the user's units.
             model.representation.inputs.iter_mut().for_each(|input| (input.center, input.scale) = (0.0, 1.0));
             output = Output::Learner;
         }
     }
     let fields = model.output_names(output).into_iter().map(|name| Field::new(name, FieldType::Number)).collect();
-    let passed = (args.output != Shape::Append).then_some(&[][..]);
-    let job = Job { model: &model, saved: &args.saved, rows: &args.rows, output, passed };
+    let passed = (args.output != TransformOutput::Append).then_some(&[][..]);
+    let job = ApplyJob { model: &model, saved: &args.saved, rows: &args.rows, output, passed };
     job.run(
         fields,
         |table| model.transform(table, output, &[], args.rows.threads),
@@ -125,26 +135,28 @@ pub fn transform(args: &Transform) -> Result<()> {
 }
 
 /// One pass from a file to a file.
-struct Job<'a> {
+struct ApplyJob<'a> {
     model: &'a Model,
-    saved: &'a Saved,
-    rows: &'a Rows,
+    saved: &'a ModelArgs,
+    rows: &'a RowArgs,
     output: Output,
     /// The input's columns that are copied; `None` is all of them.
     passed: Option<&'a [String]>,
 }
 
-impl Job<'_> {
+impl ApplyJob<'_> {
     fn run(
         &self,
         made: Vec<Field>,
         apply: impl Fn(&Table) -> featsmith::Result<Applied>,
         write: impl Fn(&mut Writer, &[Row], &Applied) -> Result<()>,
     ) -> Result<()> {
-        let (data, out) = (&self.rows.data, output::file(&self.rows.out));
+        let data = &self.rows.data;
+        let out = output::file(&self.rows.out);
         let history = self.rows.history.as_deref();
         refuse_overwrite("--out", out, &[&self.saved.model, &data.path, history.unwrap_or(&data.path)])?;
-        let (mut source, settings) = (Source::open(&data.path)?, data.settings());
+        let mut source = Source::open(&data.path)?;
+        let settings = data.settings();
         let sink = Sink::create(out)?;
         let is_typed = sink.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
         let types = is_typed.then(|| Field::survey(&mut source, &settings, self.model)).transpose()?;
@@ -156,7 +168,8 @@ impl Job<'_> {
 
         // A fault in a short file is found before any output has begun.
         let mut next = applier.next_block()?;
-        let (mut writer, mut oddities) = (Writer::new(sink, fields)?, Oddities::default());
+        let mut writer = Writer::new(sink, fields)?;
+        let mut oddities = Oddities::default();
         while let Some(block) = next {
             let applied = apply(&block.table).map_err(|error| applier.locate(error, &block.rows))?;
             write(&mut writer, &block.rows, &applied)?;
@@ -186,10 +199,10 @@ fn warn_of(oddities: &Oddities) {
     oddities.warnings("pass --no-clip").iter().for_each(|warning| tell("warning", warning));
 }
 
-pub fn score(args: &Score) -> Result<()> {
+pub fn score(args: &ScoreArgs) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
-    let remembered = Design::of(&model).weight;
+    let remembered = DesignArgs::of(&model).weight;
     let weight = |reader: &Reader| match (args.weight.as_deref(), remembered.as_deref()) {
         (Some(""), _) => None,
         (Some(name), _) => Some(name),
@@ -208,9 +221,10 @@ pub fn score(args: &Score) -> Result<()> {
     let metric = model.metric()?.name();
     let scores: Map<_, _> =
         scores.into_iter().map(|(metric, score)| (metric.name().to_owned(), json!(score))).collect();
-    match args.json {
-        true => output::print_json(&json!({ "metric": metric, "score": score, "rows": rows, "scores": scores })),
-        false => output::print(&format!("{metric} {score:?}")),
+    if args.json {
+        output::print_json(&json!({ "metric": metric, "score": score, "rows": rows, "scores": scores }))
+    } else {
+        output::print(&format!("{metric} {score:?}"))
     }
 }
 

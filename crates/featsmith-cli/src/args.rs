@@ -6,9 +6,9 @@ use clap::{Args, Parser, ValueEnum};
 use featsmith::model::{By, Model, Output, Reasons, Toward};
 use featsmith_io::{DateOrder, DecimalMark, Result, Settings, load_model};
 
-use crate::design::Design;
+use crate::design::DesignArgs;
 use crate::parsers::{at_least_one, mark, named, separator, special_values};
-use crate::search_args::Search;
+use crate::search_args::SearchArgs;
 
 const EXAMPLES: &str = "Examples:
   featsmith fit houses.csv --target price --out model.json
@@ -20,39 +20,39 @@ const EXAMPLES: &str = "Examples:
 #[command(name = "featsmith", bin_name = "featsmith", version, after_help = EXAMPLES)]
 pub enum Command {
     /// Search a table for features and fit a model
-    Fit(Box<Fit>),
+    Fit(Box<FitArgs>),
     /// Fit a saved model's features, less some and plus others, to a table with no search
-    Refit(Box<Refit>),
+    Refit(Box<RefitArgs>),
     /// Predict new rows with a saved model
-    Predict(Predict),
+    Predict(PredictArgs),
     /// Compute a saved model's features for new rows
-    Transform(Transform),
+    Transform(TransformArgs),
     /// Score a saved model on rows whose target is known
-    Score(Score),
+    Score(ScoreArgs),
     /// Print a saved model: its features, tables, scores and smaller sizes
-    Show(Show),
+    Show(ShowArgs),
     /// Write a saved model as SQL, Python, Polars, ONNX, LaTeX or a rating table
-    Export(Export),
+    Export(ExportArgs),
     /// Show how a file is read
-    Inspect(Inspect),
+    Inspect(InspectArgs),
 }
 
 #[derive(Args)]
-pub struct Fit {
+pub struct FitArgs {
     #[command(flatten)]
-    pub data: Data,
+    pub data: DataArgs,
     /// The column to predict
     #[arg(long, value_name = "COL", help_heading = None)]
     pub target: String,
     #[command(flatten)]
-    pub results: Results,
+    pub results: ResultArgs,
     #[command(flatten)]
-    pub columns: Columns,
+    pub columns: ColumnArgs,
     /// Values that are codes and not quantities, as in income=-9,-8; income= says that it has none (repeatable)
     #[arg(long, value_name = "COL=V,V", value_parser = special_values, help_heading = "Columns")]
     pub special: Vec<(String, Vec<f64>)>,
     #[command(flatten)]
-    pub design: Design,
+    pub design: DesignArgs,
     /// Take each weight for a number of rows: 7 stands for seven
     #[arg(long, help_heading = "Columns", requires = "weight")]
     pub count_weights: bool,
@@ -72,11 +72,11 @@ pub struct Fit {
     #[arg(long, value_name = "SPAN", help_heading = "History", requires = "time")]
     pub horizon: Option<String>,
     #[command(flatten)]
-    pub search: Search,
+    pub search: SearchArgs,
 }
 
 #[derive(Args)]
-pub struct Refit {
+pub struct RefitArgs {
     /// A model saved by `fit --out` or by Python
     pub model: PathBuf,
     /// The column to predict [default: the model's]
@@ -95,16 +95,16 @@ pub struct Refit {
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub threads: Option<usize>,
     #[command(flatten)]
-    pub data: Data,
+    pub data: DataArgs,
     #[command(flatten)]
-    pub results: Results,
+    pub results: ResultArgs,
     #[command(flatten)]
-    pub design: Design,
+    pub design: DesignArgs,
 }
 
 /// What becomes of a fitted model.
 #[derive(Args)]
-pub struct Results {
+pub struct ResultArgs {
     /// Save the model here; without this, no file is written
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub out: Option<PathBuf>,
@@ -124,7 +124,7 @@ pub struct Results {
 
 #[derive(Args)]
 #[command(next_help_heading = "Columns")]
-pub struct Columns {
+pub struct ColumnArgs {
     /// Read this column as categories, whatever it holds (repeatable)
     #[arg(long, value_name = "COL")]
     pub categorical: Vec<String>,
@@ -134,11 +134,11 @@ pub struct Columns {
 }
 
 #[derive(Args)]
-pub struct Predict {
+pub struct PredictArgs {
     #[command(flatten)]
-    pub saved: Saved,
+    pub saved: ModelArgs,
     #[command(flatten)]
-    pub rows: Rows,
+    pub rows: RowArgs,
     /// Copy this column to the output (repeatable)
     #[arg(long, value_name = "COL", help_heading = None)]
     pub keep: Vec<String>,
@@ -146,13 +146,13 @@ pub struct Predict {
     #[arg(long, help_heading = None)]
     pub proba: bool,
     #[command(flatten)]
-    pub extras: Extras,
+    pub extras: ExtraArgs,
 }
 
 /// What is given beside the prediction.
 #[derive(Args)]
 #[command(next_help_heading = "Beside the prediction")]
-pub struct Extras {
+pub struct ExtraArgs {
     /// Add the columns lower and upper: an interval that covers this share of rows
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     interval: Option<f64>,
@@ -170,7 +170,7 @@ pub struct Extras {
     toward: Option<Toward>,
 }
 
-impl Extras {
+impl ExtraArgs {
     pub fn outputs(&self) -> Vec<Output> {
         let reasons = self.reasons.map(|count| Reasons { count, toward: self.toward.unwrap_or(Toward::Higher) });
         let explanation = self.explain.then(|| self.by.unwrap_or(By::Feature));
@@ -181,18 +181,18 @@ impl Extras {
 }
 
 #[derive(Args)]
-pub struct Transform {
+pub struct TransformArgs {
     #[command(flatten)]
-    pub saved: Saved,
+    pub saved: ModelArgs,
     #[command(flatten)]
-    pub rows: Rows,
+    pub rows: RowArgs,
     /// Which columns to write
     #[arg(long, value_enum, default_value = "append", help_heading = None)]
-    pub output: Shape,
+    pub output: TransformOutput,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Shape {
+pub enum TransformOutput {
     /// The input, and then the features
     Append,
     /// The features alone
@@ -202,7 +202,7 @@ pub enum Shape {
 }
 
 #[derive(Args)]
-pub struct Rows {
+pub struct RowArgs {
     /// For a model with --time: earlier rows, with their target
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
@@ -213,13 +213,13 @@ pub struct Rows {
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub threads: Option<usize>,
     #[command(flatten)]
-    pub data: Data,
+    pub data: DataArgs,
 }
 
 #[derive(Args)]
-pub struct Score {
+pub struct ScoreArgs {
     #[command(flatten)]
-    pub saved: Saved,
+    pub saved: ModelArgs,
     /// For a model with --time: earlier rows, with their target
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
@@ -230,22 +230,22 @@ pub struct Score {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub data: Data,
+    pub data: DataArgs,
 }
 
 #[derive(Args)]
-pub struct Show {
+pub struct ShowArgs {
     #[command(flatten)]
-    pub saved: Saved,
+    pub saved: ModelArgs,
     /// Print the model as JSON
     #[arg(long)]
     pub json: bool,
 }
 
 #[derive(Args)]
-pub struct Export {
+pub struct ExportArgs {
     #[command(flatten)]
-    pub saved: Saved,
+    pub saved: ModelArgs,
     /// The language: sql, python, polars, onnx or latex; or table, for CSV or an .xlsx file
     #[arg(long, value_name = "LANGUAGE")]
     pub to: String,
@@ -259,23 +259,23 @@ pub struct Export {
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub extras: Extras,
+    pub extras: ExtraArgs,
 }
 
 #[derive(Args)]
-pub struct Inspect {
+pub struct InspectArgs {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub columns: Columns,
+    pub columns: ColumnArgs,
     #[command(flatten)]
-    pub data: Data,
+    pub data: DataArgs,
 }
 
 /// A model file, and what may be changed about it after the fit.
 #[derive(Args)]
-pub struct Saved {
+pub struct ModelArgs {
     /// A model saved by `fit --out` or by Python
     pub model: PathBuf,
     /// Use the smaller model of at most this many features
@@ -289,7 +289,7 @@ pub struct Saved {
     pub threshold: Option<f64>,
 }
 
-impl Saved {
+impl ModelArgs {
     /// Loads the model. Unless it `predicts`, a smaller one may do without its learner.
     pub fn load(&self, predicts: bool) -> Result<Model> {
         let mut model = load_model(&self.model)?;
@@ -309,7 +309,7 @@ impl Saved {
 
 /// A table, and how to read it.
 #[derive(Args)]
-pub struct Data {
+pub struct DataArgs {
     /// A table in CSV or other text, JSON Lines, ARFF, Excel or Parquet, or - for standard input
     #[arg(value_name = "DATA", help_heading = None)]
     pub path: PathBuf,
@@ -345,7 +345,7 @@ pub struct Data {
 
 const READING: &str = "Reading (worked out from the file unless given)";
 
-impl Data {
+impl DataArgs {
     pub fn settings(&self) -> Settings {
         Settings {
             sheet: self.sheet.clone(),

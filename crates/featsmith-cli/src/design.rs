@@ -13,7 +13,7 @@ const KEY: &str = "design";
 
 /// How the rows are weighed and put into folds.
 #[derive(Args, Clone)]
-pub struct Design {
+pub struct DesignArgs {
     /// Weigh each row by this column, which is no input
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     pub weight: Option<String>,
@@ -28,7 +28,7 @@ pub struct Design {
     pub ordered: bool,
 }
 
-impl Design {
+impl DesignArgs {
     /// What the command remembers of a model's fit. It is empty where Python fitted the model.
     pub fn of(model: &Model) -> Self {
         let remembered = &model.reading[KEY];
@@ -63,7 +63,8 @@ impl Design {
 
     /// The design of a refit: these flags, and the model's where they are silent. An empty name says that there is none.
     pub fn or_that_of(&self, model: &Model) -> Result<Self> {
-        let (remembered, fitted_with) = (Self::of(model), model.options.fitted_with);
+        let remembered = Self::of(model);
+        let fitted_with = model.options.fitted_with;
         let mut design = self.clone();
         if self.weight.is_none() && fitted_with.weights {
             let name = remembered.weight.clone().ok_or_else(|| unknown("weights", "--weight"))?;

@@ -12,8 +12,8 @@ use featsmith_io::{
     write_atomically,
 };
 
-use crate::args::{Data, Fit, Refit, Results};
-use crate::design::Design;
+use crate::args::{DataArgs, FitArgs, RefitArgs, ResultArgs};
+use crate::design::DesignArgs;
 use crate::interrupt::Guard;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 use crate::progress::Meter;
@@ -23,18 +23,24 @@ use crate::{apply, show};
 const MOST_AMBIGUOUS_VALUES: usize = 100;
 
 /// One pass from a table to a model.
-struct Job<'a> {
-    data: &'a Data,
+struct FitJob<'a> {
+    data: &'a DataArgs,
     settings: Settings,
     target: &'a str,
-    design: &'a Design,
-    results: &'a Results,
-    /// For a refit: the model's file, and what is to change.
-    edit: Option<(&'a Path, Edit<'a>)>,
+    design: &'a DesignArgs,
+    results: &'a ResultArgs,
+    refit: Option<Refit<'a>>,
 }
 
-pub fn fit(args: &Fit) -> Result<()> {
-    let Fit { data, target, design, results, columns, .. } = args;
+/// What is to change in a saved model.
+#[derive(Clone, Copy)]
+struct Refit<'a> {
+    model_file: &'a Path,
+    edit: Edit<'a>,
+}
+
+pub fn fit(args: &FitArgs) -> Result<()> {
+    let FitArgs { data, target, design, results, columns, .. } = args;
     let mut options = Options {
         exposure: args.exposure.clone(),
         offset: args.offset.clone(),
@@ -53,12 +59,15 @@ pub fn fit(args: &Fit) -> Result<()> {
         return Err(Error::usage("--cv shuffled cannot go with --group, --order-by or --ordered"));
     }
     options.task = options.implied_task();
-    options.time.iter().try_for_each(|_| options.check())?;
-    run(&Job { data, settings: data.settings(), target, design, results, edit: None }, options)
+    if options.time.is_some() {
+        options.check()?;
+    }
+    run(&FitJob { data, settings: data.settings(), target, design, results, refit: None }, options)
 }
 
-pub fn refit(args: &Refit) -> Result<()> {
-    let (Refit { data, results, .. }, model) = (args, load_model(&args.model)?);
+pub fn refit(args: &RefitArgs) -> Result<()> {
+    let RefitArgs { data, results, .. } = args;
+    let model = load_model(&args.model)?;
     let model = &model.with_size(args.size.unwrap_or(usize::MAX))?;
     let edit = Edit { model, drop: &args.drop, add: &args.add };
     edit.kept()?;
@@ -66,11 +75,15 @@ pub fn refit(args: &Refit) -> Result<()> {
     let mut options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
     options.shuffled &= !design.has_split();
     options.count_weights &= design.weight.is_some();
-    let (settings, target) = (data.settings().or_those_of(model), args.target.as_ref().unwrap_or(&model.target.name));
-    run(&Job { data, settings, target, design, results, edit: Some((&args.model, edit)) }, options)
+    let settings = data.settings().or_those_of(model);
+    let target = args.target.as_ref().unwrap_or(&model.target.name);
+    run(
+        &FitJob { data, settings, target, design, results, refit: Some(Refit { model_file: &args.model, edit }) },
+        options,
+    )
 }
 
-fn run(job: &Job, mut options: Options) -> Result<()> {
+fn run(job: &FitJob, mut options: Options) -> Result<()> {
     let args = job.results;
     options.fitted_with = job.design.fitted_with();
     check_files(job)?;
@@ -96,18 +109,22 @@ fn run(job: &Job, mut options: Options) -> Result<()> {
         (None, _) => tell("note", "the model was not saved; add --out model.json to keep it"),
         (_, Err(_)) => {}
     }
-    args.report.iter().filter(|_| reported.is_ok()).for_each(|path| tell("saved", path.display()));
+    if let Some(path) = &args.report
+        && reported.is_ok()
+    {
+        tell("saved", path.display());
+    }
     saved.and(reported).and(tested).and(printed)
 }
 
 /// Finds out now what would otherwise fail after the search.
-fn check_files(job: &Job) -> Result<()> {
+fn check_files(job: &FitJob) -> Result<()> {
     let args = job.results;
     let mut taken: Vec<&Path> = [Some(&*job.data.path), args.test.as_deref()].into_iter().flatten().collect();
     if taken == [Path::new("-"); 2] {
         return Err(Error::usage("standard input cannot be both the table and --test"));
     }
-    taken.extend(job.edit.map(|edit| edit.0));
+    taken.extend(job.refit.map(|refit| refit.model_file));
     for (flag, path) in [("--out", &args.out), ("--report", &args.report)] {
         let Some(path) = path else { continue };
         if path == Path::new("-") {
@@ -126,7 +143,7 @@ fn check_files(job: &Job) -> Result<()> {
     }
 }
 
-fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
+fn read(job: &FitJob, options: &Options) -> Result<(Learned, Roles)> {
     let classes = (options.task == Some(Task::Classification)).then(|| job.target.to_owned());
     let series = options.series.iter().filter(|name| !options.categorical.contains(name));
     let mut roles = Roles {
@@ -141,8 +158,15 @@ fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
         categorical: options.categorical.iter().chain(series).cloned().chain(classes).collect(),
         ignore: options.ignore.clone(),
     };
-    let (mut source, meter) = (Source::open(&job.data.path)?, Meter::new(job.results.quiet));
+    let mut source = Source::open(&job.data.path)?;
+    let meter = Meter::new(job.results.quiet);
     let learned = featsmith_io::learn(&mut source, &job.settings, &mut roles, &|rows| meter.rows(rows))?;
+    check_roles(&roles)?;
+    Ok((learned, roles))
+}
+
+/// Refuses a column with two roles that exclude each other.
+fn check_roles(roles: &Roles) -> Result<()> {
     if let Some(name) =
         roles.target.as_ref().filter(|target| roles.weight.iter().chain(&roles.ignore).any(|name| name == *target))
     {
@@ -158,11 +182,11 @@ fn read(job: &Job, options: &Options) -> Result<(Learned, Roles)> {
     if let Some(name) = roles.time.iter().chain(&roles.series).find(has_other_role) {
         return Err(Error::usage(format!("`{name}` cannot be the time or a series and also the target or weight")));
     }
-    Ok((learned, roles))
+    Ok(())
 }
 
 fn search(
-    job: &Job,
+    job: &FitJob,
     options: &mut Options,
     learned: &Learned,
     roles: &Roles,
@@ -185,9 +209,12 @@ fn search(
         table.remove(name).ok();
     }
     let inputs = |names: &[String]| names.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
-    (options.categorical, options.ignore) = (inputs(&roles.categorical), inputs(&roles.ignore));
-    (options.exposure, options.offset) = (roles.exposure.clone(), roles.offset.clone());
-    (options.time, options.series) = (roles.time.clone(), roles.series.clone());
+    options.categorical = inputs(&roles.categorical);
+    options.ignore = inputs(&roles.ignore);
+    options.exposure = roles.exposure.clone();
+    options.offset = roles.offset.clone();
+    options.time = roles.time.clone();
+    options.series = roles.series.clone();
     if options.task.is_none() {
         let task = if roles.categorical.contains(&target.name) { Task::Classification } else { Task::infer(&target) };
         tell_notes(&task_note(&target, task));
@@ -202,8 +229,8 @@ fn search(
     let training =
         Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
     let hooks = Hooks { observer: Some(&observer), ..Hooks::default() };
-    let mut fit = match job.edit {
-        Some((_, edit)) => search::refit(edit, training, options, hooks)?,
+    let mut fit = match job.refit {
+        Some(Refit { edit, .. }) => search::refit(edit, training, options, hooks)?,
         None => search::fit(training, options, hooks)?,
     };
     learned.record_spellings(&mut fit.model.schema);
@@ -214,7 +241,10 @@ fn search(
 
 /// Says which task was chosen where whole numbers could be either.
 fn task_note(target: &Column, task: Task) -> Option<Note> {
-    let values = target.as_numbers(Kind::Number).ok().filter(|_| target.kind() == Kind::Number)?;
+    if target.kind() != Kind::Number {
+        return None;
+    }
+    let values = target.as_numbers(Kind::Number).ok()?;
     if values.iter().any(|value| value.fract().abs() > 0.0) {
         return None;
     }
@@ -224,7 +254,8 @@ fn task_note(target: &Column, task: Task) -> Option<Note> {
         Task::Classification => ("classification", "--task regression reads them as quantities"),
         Task::Regression => ("regression", "--task classification reads them as classes"),
     };
-    let (name, count) = (&target.name, distinct.len());
+    let name = &target.name;
+    let count = distinct.len();
     (2..=MOST_AMBIGUOUS_VALUES).contains(&count).then(|| {
         Note::remark(format!("chose {chosen}, since the target `{name}` has {count} different whole numbers; {other}"))
     })
@@ -235,27 +266,29 @@ fn write_report(model: &Model, path: &Path) -> Result<()> {
 }
 
 /// The test file shares the spelling of the training file, but has its own sheets and titles.
-fn test_settings(job: &Job) -> Settings {
+fn test_settings(job: &FitJob) -> Settings {
     Settings { sheet: None, header_row: None, ..job.settings.clone() }
 }
 
-fn test(model: &Model, path: &Path, job: &Job, weight: Option<&str>) -> Result<Scored> {
+fn test(model: &Model, path: &Path, job: &FitJob, weight: Option<&str>) -> Result<Scored> {
     // The training rows are the test rows' history, unless they came through a pipe, which has run dry.
     let history =
         Some(&*job.data.path).filter(|path| model.schema.history.is_some() && (path.is_file() || path.is_dir()));
     apply::scored(model, path, history, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
 }
 
-fn print(model: &Model, args: &Results, test: Option<&Scored>) -> Result<()> {
+fn print(model: &Model, args: &ResultArgs, test: Option<&Scored>) -> Result<()> {
     if args.json {
         let mut record = show::record(model);
         record["test_score"] = test.map(|test| test.score).into();
         return output::print_json(&record);
     }
     let test = test.zip(args.test.as_ref()).map(|(test, path)| {
-        let (metric, score) = (test.scores[0].0.name(), test.scores[0].1);
-        let (title, rows) = (model.metric_title(metric), counted(test.rows, "row"));
-        format!("\n\nTest {title}  {}  ({rows} of {})", score_text(metric, score), path.display())
+        let (metric, score) = &test.scores[0];
+        let metric = metric.name();
+        let title = model.metric_title(metric);
+        let rows = counted(test.rows, "row");
+        format!("\n\nTest {title}  {}  ({rows} of {})", score_text(metric, *score), path.display())
     });
     output::print(&format!("{}{}\n", model.overview(), test.unwrap_or_default()))
 }

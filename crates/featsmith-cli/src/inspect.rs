@@ -6,17 +6,19 @@ use featsmith::table::{Column, Kind, Schema, SetAside, date_text, number_text, s
 use featsmith_io::{FileFormat, Layout, Result, Roles, Source};
 use serde_json::json;
 
-use crate::args::Inspect;
+use crate::args::InspectArgs;
 use crate::output::{self, tell_notes};
 use crate::progress::Meter;
 
 /// The levels that are shown of a category.
 const SHOWN_LEVELS: usize = 5;
 
-pub fn inspect(args: &Inspect) -> Result<()> {
-    let (categorical, ignore) = (args.columns.categorical.clone(), args.columns.ignore.clone());
+pub fn inspect(args: &InspectArgs) -> Result<()> {
+    let categorical = args.columns.categorical.clone();
+    let ignore = args.columns.ignore.clone();
     let mut roles = Roles { categorical, ignore, ..Roles::default() };
-    let (mut source, meter) = (Source::open(&args.data.path)?, Meter::new(false));
+    let mut source = Source::open(&args.data.path)?;
+    let meter = Meter::new(false);
     let learned = featsmith_io::learn(&mut source, &args.data.settings(), &mut roles, &|rows| meter.rows(rows))?;
     drop(meter);
     let table = &learned.table;
@@ -33,7 +35,8 @@ pub fn inspect(args: &Inspect) -> Result<()> {
             _ => column.clone(),
         };
         let kind = json!(if levels.is_some() { Kind::Category } else { info.kind });
-        let (range, spelling) = (range(column).filter(|_| levels.is_none()), learned.spelling(&column.name));
+        let range = if levels.is_none() { range(column) } else { None };
+        let spelling = learned.spelling(&column.name);
         let values = match (info.set_aside, levels, &range) {
             (Some(why), ..) => format!("set aside: {}", why.reason()),
             (_, Some(levels), _) => some_of(levels),
@@ -62,10 +65,14 @@ pub fn inspect(args: &Inspect) -> Result<()> {
     tell_notes(&notes);
     if args.json {
         let mut record = json!(learned.layout);
-        (record["rows"], record["columns"], record["notes"]) = (json!(table.rows()), json!(records), json!(notes));
+        record["rows"] = json!(table.rows());
+        record["columns"] = json!(records);
+        record["notes"] = json!(notes);
         return output::print_json(&record);
     }
-    let (name, rows, columns) = (source.name().display(), counted(table.rows(), "row"), counted(lines.len(), "column"));
+    let name = source.name().display();
+    let rows = counted(table.rows(), "row");
+    let columns = counted(lines.len(), "column");
     let lines = aligned(&["column", "kind", "missing", "values"], lines);
     output::print(&format!("{name}: {rows}, {columns}\n{}\n\n{lines}", layout_text(&learned.layout)))
 }

@@ -46,11 +46,12 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Command::Export(args) => show::export(&args),
         Command::Inspect(args) => inspect::inspect(&args),
     };
-    let status = match &outcome {
-        Ok(()) | Err(Error::Io { kind: ErrorKind::BrokenPipe, .. }) => return 0,
-        Err(Error::Engine(featsmith::Error::Usage(_))) => BAD_USAGE,
-        Err(_) => BAD_DATA,
+    let Err(error) = outcome else { return 0 };
+    let status = match error {
+        Error::Io { kind: ErrorKind::BrokenPipe, .. } => return 0,
+        Error::Engine(featsmith::Error::Usage(_)) => BAD_USAGE,
+        _ => BAD_DATA,
     };
-    outcome.err().inspect(|error| output::tell("error", error));
+    output::tell("error", &error);
     status
 }

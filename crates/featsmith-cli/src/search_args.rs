@@ -17,7 +17,7 @@ const MFE: &str = "MFE (--method mfe)";
 const EVOLUTION: &str = "FEW and MFE";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Name {
+enum MethodName {
     Auto,
     Few,
     Mfe,
@@ -25,10 +25,10 @@ enum Name {
 
 #[derive(Args)]
 #[command(next_help_heading = "Search")]
-pub struct Search {
+pub struct SearchArgs {
     /// The search
     #[arg(long, value_enum, default_value = "auto")]
-    method: Name,
+    method: MethodName,
     /// What the features are made for [default: linear; lasso for few; tree for mfe]
     #[arg(long, value_parser = named(&LearnerKind::NAMES))]
     learner: Option<LearnerKind>,
@@ -162,16 +162,16 @@ pub struct Search {
     max_subset_size: Option<usize>,
 }
 
-impl Search {
+impl SearchArgs {
     /// The checked options, but for those that name columns.
     pub fn options(&self) -> Result<Options> {
         self.refuse_foreign_flags()?;
         let default = Options::default();
         let options = Options {
             method: match self.method {
-                Name::Auto => Method::Auto(self.auto()?),
-                Name::Few => Method::Few(self.few()),
-                Name::Mfe => Method::Mfe(self.mfe()?),
+                MethodName::Auto => Method::Auto(self.auto()?),
+                MethodName::Few => Method::Few(self.few()),
+                MethodName::Mfe => Method::Mfe(self.mfe()?),
             },
             learner: self.learner,
             task: self.task,
@@ -198,14 +198,15 @@ impl Search {
         if let Some((flag, _, owner)) = parameters.iter().find(|(_, given, owner)| given.is_some() && loss != *owner) {
             return Err(Error::usage(format!("--{flag} is for --loss {owner}, not {loss}")));
         }
-        let (power, quantile) = (self.power.unwrap_or(default.power), self.quantile.unwrap_or(default.quantile));
+        let power = self.power.unwrap_or(default.power);
+        let quantile = self.quantile.unwrap_or(default.quantile);
         Ok(LossOptions { loss, link: self.link.unwrap_or(default.link), power, quantile, ..default })
     }
 
     /// A flag that would do nothing is more likely a forgotten `--method` than a wish.
     fn refuse_foreign_flags(&self) -> Result<()> {
-        use Name::*;
-        let flags: [(&str, bool, &[Name]); 28] = [
+        use MethodName::*;
+        let flags: [(&str, bool, &[MethodName]); 28] = [
             ("operators", !self.operators.is_empty(), &[Auto, Few]),
             ("effort", self.effort.is_some(), &[Auto]),
             ("max-features", self.max_features.is_some(), &[Auto]),
@@ -239,7 +240,7 @@ impl Search {
         else {
             return Ok(());
         };
-        let text = |name: &Name| ["auto", "few", "mfe"][*name as usize];
+        let text = |name: &MethodName| ["auto", "few", "mfe"][*name as usize];
         let owners = owners.iter().map(text).collect::<Vec<_>>().join(" or ");
         Err(Error::usage(format!("--{flag} is for --method {owners}, not {}", text(&self.method))))
     }

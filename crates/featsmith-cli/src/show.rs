@@ -7,10 +7,10 @@ use featsmith::model::Model;
 use featsmith_io::{Error, Result, write_atomically};
 use serde_json::{Value, json};
 
-use crate::args::{Export, Show};
+use crate::args::{ExportArgs, ShowArgs};
 use crate::output::{self, refuse_overwrite, tell};
 
-pub fn show(args: &Show) -> Result<()> {
+pub fn show(args: &ShowArgs) -> Result<()> {
     let model = args.saved.load(false)?;
     if args.json { output::print_json(&record(&model)) } else { output::print(&model.summary()) }
 }
@@ -22,7 +22,8 @@ pub fn record(model: &Model) -> Value {
         let names: Vec<&str> = rung.features.iter().map(|&feature| model.features()[feature].name.as_str()).collect();
         json!({ "size": names.len(), "score": rung.score, "features": names })
     });
-    let (fit, score) = (model.fit_record(), evidence.in_force());
+    let fit = model.fit_record();
+    let score = evidence.in_force();
     let mut record = json!({
         "target": model.target.name,
         "task": model.target.task(),
@@ -50,13 +51,14 @@ pub fn record(model: &Model) -> Value {
     record
 }
 
-pub fn export(args: &Export) -> Result<()> {
+pub fn export(args: &ExportArgs) -> Result<()> {
     let out = output::file(&args.out);
     refuse_overwrite("--out", out, &[&args.saved.model])?;
     let model = args.saved.load(false)?;
     let is_workbook = out.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx"));
     let to = if args.to == "table" && is_workbook { "xlsx" } else { &args.to };
-    let (dialect, table) = (args.dialect.as_deref(), args.table.as_deref());
+    let dialect = args.dialect.as_deref();
+    let table = args.table.as_deref();
     let export = featsmith_export::export(&model, to, dialect, table, &args.extras.outputs())?;
     match out {
         Some(path) => write_atomically(path, &export.bytes)?,

@@ -3,14 +3,14 @@
 use featsmith::table::{Kind, TargetInfo, level_number};
 
 /// The labels of the classes, in order.
-pub enum Labels<'a> {
+pub enum ClassLabels<'a> {
     Booleans(Vec<bool>),
     Integers(Vec<i64>),
     Numbers(Vec<f64>),
     Texts(&'a [String]),
 }
 
-impl<'a> Labels<'a> {
+impl<'a> ClassLabels<'a> {
     pub fn of(target: &'a TargetInfo) -> Self {
         let numbers: Option<Vec<f64>> = target.classes.iter().map(|class| level_number(class)).collect();
         let is_integer = |number: &f64| *number as i64 as f64 == *number;

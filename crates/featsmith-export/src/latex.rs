@@ -68,24 +68,25 @@ fn lookup(lookup: &Lookup, schema: &Schema) -> String {
 }
 
 /// Text and how it binds. A power or a fraction binds as [`Binding::Negation`]: it is a factor, but no base.
-type Piece = (String, Binding);
+type LatexPiece = (String, Binding);
 
-fn at_least(piece: &Piece, needed: Binding) -> String {
+fn at_least(piece: &LatexPiece, needed: Binding) -> String {
     if piece.1 >= needed { piece.0.clone() } else { format!("\\left({}\\right)", piece.0) }
 }
 
 /// What follows a sign, and so cannot start with one.
-fn operand(piece: &Piece) -> String {
+fn operand(piece: &LatexPiece) -> String {
     at_least(piece, if piece.0.starts_with('-') { Binding::Atom } else { Binding::Product })
 }
 
 /// 1 where the condition holds.
-fn indicator(left: &str, sign: &str, right: &str) -> Piece {
+fn indicator(left: &str, sign: &str, right: &str) -> LatexPiece {
     (format!("\\left[{left} {sign} {right}\\right]"), Binding::Atom)
 }
 
-fn operator(op: Op, arguments: &[Piece]) -> Piece {
-    let (a, b) = (&arguments[0], &arguments[arguments.len() - 1]);
+fn operator(op: Op, arguments: &[LatexPiece]) -> LatexPiece {
+    let a = &arguments[0];
+    let b = &arguments[arguments.len() - 1];
     let size = format!("\\left|{}\\right|", a.0);
     let power = |base: &str, exponent: &str| (format!("{base}^{{{exponent}}}"), Binding::Negation);
     let call = |name: &str| (function(name, &arguments.iter().map(|a| a.0.clone()).collect::<Vec<_>>()), Binding::Atom);
@@ -116,7 +117,7 @@ fn operator(op: Op, arguments: &[Piece]) -> Piece {
 
 /// A formula as LaTeX mathematics, without the signs that open and close it.
 pub fn latex(formula: &Formula, schema: &Schema) -> String {
-    let piece = formula.fold(|node, arguments: Vec<Piece>| match node {
+    let piece = formula.fold(|node, arguments: Vec<LatexPiece>| match node {
         Node::Const(value) => {
             let text = number(*value);
             let binding = if text.contains(['-', '^']) { Binding::Product } else { Binding::Atom };
@@ -145,7 +146,8 @@ fn equations(lines: &[String]) -> String {
 fn table(head: &[String], rows: &[Vec<String>]) -> String {
     let line = |cells: &[String]| format!("  {} \\\\\n", cells.join(" & "));
     let part = |rows: &[Vec<String>]| {
-        let (columns, body) = ("l".repeat(head.len()), rows.iter().map(|row| line(row)).collect::<String>());
+        let columns = "l".repeat(head.len());
+        let body = rows.iter().map(|row| line(row)).collect::<String>();
         let table = format!("\\begin{{tabular}}{{{columns}}}\n{}  \\hline\n{body}\\end{{tabular}}", line(head));
         format!("\\begin{{center}}\n{table}\n\\end{{center}}\n")
     };
@@ -219,7 +221,8 @@ fn sums(linear: &Linear, name: &str, input: impl Fn(usize) -> String) -> Vec<Str
 }
 
 fn equation(model: &Model, linear: &Linear) -> Vec<String> {
-    let (target, options) = (format!("\\widehat{{{}}}", text(&model.target.name)), &model.options);
+    let target = format!("\\widehat{{{}}}", text(&model.target.name));
+    let options = &model.options;
     let exposure = options.exposure.as_ref().map_or(String::new(), |name| format!("{} \\cdot ", text(name)));
     let predictor = |name: &str| {
         let mut lines = sums(linear, name, |at| input(model, at));
@@ -231,7 +234,8 @@ fn equation(model: &Model, linear: &Linear) -> Vec<String> {
         Link::Identity => format!("{target} &= {exposure}s"),
         Link::Log => format!("{target} &= {exposure}\\exp\\left(\\min(s, {})\\right)", Link::MAX_LOG),
         Link::Logistic => {
-            let (positive, other) = (format!("p_{{{}}}", 1 + model.positive()), 2 - model.positive());
+            let positive = format!("p_{{{}}}", 1 + model.positive());
+            let other = 2 - model.positive();
             format!("{positive} &= \\frac{{1}}{{1 + e^{{-s}}}}, \\qquad p_{{{other}}} = 1 - {positive}")
         }
         Link::Softmax => "p_{k} &= \\frac{e^{s_{k}}}{\\sum_{j} e^{s_{j}}}".to_owned(),
@@ -263,7 +267,10 @@ fn branches(model: &Model, tree: &Tree) -> String {
 
 fn classes(model: &Model) -> Option<String> {
     let classes = &model.target.classes;
-    let decision = model.decision().ok().filter(|_| !classes.is_empty() && crate::omission(model).is_none())?;
+    if classes.is_empty() || crate::omission(model).is_some() {
+        return None;
+    }
+    let decision = model.decision().ok()?;
     let names: Vec<String> =
         (1..).zip(classes).map(|(k, class)| format!("$p_{{{k}}}$ for {}", escaped(class))).collect();
     let rule = match (decision.threshold, decision.positive) {
@@ -291,8 +298,8 @@ fn knots(spline: &Spline, rank: usize, model: &Model) -> String {
     let row = |(at, &value): (usize, &f64)| {
         spline.labels(at, &model.schema).iter().map(|label| escaped(label)).chain([math(number(value))]).collect()
     };
-    let (name, beyond) =
-        (spline.name(), if model.options.clip || spline.is_level { "is level" } else { "goes on straight" });
+    let name = spline.name();
+    let beyond = if model.options.clip || spline.is_level { "is level" } else { "goes on straight" };
     let head: Vec<String> = sides.chain([name.to_owned()]).collect();
     format!("The {name} of $f_{{{rank}}}$ is straight between these knots, and {beyond} beyond them.\n")
         + &table(&head, &spline.values.iter().enumerate().map(row).collect::<Vec<_>>())
@@ -309,7 +316,7 @@ fn guards(model: &Model) -> String {
         Some(vec![math(variable(id, schema)), math(number(schema.variable(id).median()?)), specials.join(", ")])
     });
     let features = (1..).zip(model.features()).map(|(i, feature)| {
-        let limits = feature.limits.filter(|_| model.options.clip);
+        let limits = if model.options.clip { feature.limits } else { None };
         let limits = limits.map_or_else(String::new, |(low, high)| format!("$[{}, {}]$", number(low), number(high)));
         let ends = format!("${}$, ${}$", number(feature.ends().0), number(feature.ends().1));
         vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), ends, limits]

@@ -82,7 +82,9 @@ pub fn export(
         Table | Workbook => table::export(model, format == Workbook)?,
     };
     export.notes.extend(omission(model));
-    export.notes.extend(untidiness(model).filter(|_| runs));
+    if runs {
+        export.notes.extend(untidiness(model));
+    }
     Ok(export)
 }
 
@@ -119,8 +121,13 @@ fn untidiness(model: &Model) -> Option<String> {
 /// For each column on a clock that `is_unknown` to the `reader`, the sentence that leaves converting to the user.
 fn expected_clocks(model: &Model, plan: &Plan, reader: &str, is_unknown: impl Fn(Clock) -> bool) -> Vec<String> {
     let sentence = |column: usize| {
-        let (info, clock) = (&model.schema.columns[column], Times::of(&model.schema, column).clock?);
-        let (name, zone) = (&info.name, info.zone.as_ref().filter(|_| is_unknown(clock))?);
+        let info = &model.schema.columns[column];
+        let clock = Times::of(&model.schema, column).clock?;
+        if !is_unknown(clock) {
+            return None;
+        }
+        let name = &info.name;
+        let zone = info.zone.as_ref()?;
         Some(format!("{reader} has no time zones, so the export expects `{name}` on the wall clock of {zone}."))
     };
     plan.columns().into_iter().filter_map(sentence).collect()

@@ -9,8 +9,10 @@ use crate::Export;
 const EMPTY: Cell = Cell::Text("");
 
 pub fn export(model: &Model, is_workbook: bool) -> Result<Export> {
-    let (lines, classes) = (model.effects()?, &model.target.classes);
-    let (axes, has_classes) = (lines.iter().map(|line| line.at.len()).fold(1, usize::max), lines[0].class.is_some());
+    let lines = model.effects()?;
+    let classes = &model.target.classes;
+    let axes = lines.iter().map(|line| line.at.len()).fold(1, usize::max);
+    let has_classes = lines[0].class.is_some();
     let places: Vec<String> =
         (1..=axes).map(|axis| if axis == 1 { "at".to_owned() } else { format!("at_{axis}") }).collect();
     let headings = ["feature", "formula"].into_iter().chain(has_classes.then_some("class"));

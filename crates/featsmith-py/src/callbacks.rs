@@ -34,10 +34,12 @@ impl Learner for PyLearner {
     fn fit_predict(&self, lesson: &Lesson, test: &Matrix) -> Result<Answer> {
         let call = |py: Python<'_>| {
             let weights = lesson.weights.map(|weights| PyArray1::from_slice(py, weights));
-            let (x, target) = (array(py, lesson.x.clone()), target_array(py, lesson.target));
+            let x = array(py, lesson.x.clone());
+            let target = target_array(py, lesson.target);
             let answer = self.fit_predict.bind(py).call1((x, target, weights, array(py, test.clone())))?;
             let (predictions, relevance): (PyReadonlyArray2<f64>, Option<PyReadonlyArray1<f64>>) = answer.extract()?;
-            let (found, expected) = (predictions.as_array().dim(), (test.rows(), lesson.target.width()));
+            let found = predictions.as_array().dim();
+            let expected = (test.rows(), lesson.target.width());
             if found != expected {
                 let name = &self.name;
                 return Err(PyValueError::new_err(format!("{name} predicted the shape {found:?}, not {expected:?}")));

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::callbacks::PyObserver;
-use crate::data::{PyColumn, PyTraining, Rows, table};
+use crate::data::{PyColumn, PyTraining, RowIndices, table};
 use crate::fault::{callers, detached};
 use crate::model::{PyModel, PyOverrides};
 
@@ -34,7 +34,8 @@ pub struct PyCluster {
 
 impl Cluster for PyCluster {
     fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>> {
-        let (job, seconds) = (pack(job)?, limit.map(|limit| limit.as_secs_f64()));
+        let job = pack(job)?;
+        let seconds = limit.map(|limit| limit.as_secs_f64());
         let call = |py: Python<'_>| self.search.bind(py).call1((PyBytes::new(py, &job), count, seconds))?.extract();
         let models: Vec<Option<PyBackedBytes>> = Python::attach(call).map_err(callers)?;
         models.iter().map(|model| model.as_deref().map(unpack).transpose()).collect()
@@ -50,7 +51,8 @@ pub struct PyParts {
 
 impl Parts for PyParts {
     fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>> {
-        let (bytes, seconds) = (pack(question)?, watch.remaining().map(|limit| limit.as_secs_f64()));
+        let bytes = pack(question)?;
+        let seconds = watch.remaining().map(|limit| limit.as_secs_f64());
         let call = |py: Python<'_>| {
             Ok(self.ask.bind(py).call1((PyBytes::new(py, &bytes), question.columns(), seconds))?.extract()?)
         };
@@ -106,8 +108,9 @@ pub fn merge(py: Python<'_>, answers: Vec<PyBackedBytes>) -> PyResult<Option<Vec
 
 /// What one part of the training table, with a fold for each row, adds to the cells of the model's lookups.
 #[pyfunction]
-pub fn fold_sums(py: Python<'_>, model: &PyModel, part: &PyTraining, folds: Rows) -> PyResult<Vec<u8>> {
-    let (part, folds) = (part.borrowed(), folds.as_array().to_vec());
+pub fn fold_sums(py: Python<'_>, model: &PyModel, part: &PyTraining, folds: RowIndices) -> PyResult<Vec<u8>> {
+    let part = part.borrowed();
+    let folds = folds.as_array().to_vec();
     detached(py, || pack(&model.0.fold_sums(part.table, part.target, part.weights, &folds)?))
 }
 
@@ -127,7 +130,7 @@ pub fn out_of_fold(
     model: &PyModel,
     sums: &[u8],
     columns: Vec<PyColumn>,
-    folds: Rows,
+    folds: RowIndices,
 ) -> PyResult<PyOverrides> {
     let folds = folds.as_array().to_vec();
     detached(py, || model.0.out_of_fold(&unpack(sums)?, &table(columns, folds.len())?, &folds)).map(PyOverrides)
@@ -154,7 +157,7 @@ impl PyStrata {
         self.0.ranks(seed)
     }
 
-    fn thinning(&self, sampled: Rows) -> Option<Vec<f64>> {
+    fn thinning(&self, sampled: RowIndices) -> Option<Vec<f64>> {
         self.0.thinning(&sampled.as_array().to_vec())
     }
 }

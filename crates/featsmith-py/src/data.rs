@@ -23,7 +23,7 @@ const FEW_NUMBERS: usize = 20;
 const FEW_WORDS: usize = 5;
 
 /// Positions of rows.
-pub type Rows<'py> = PyReadonlyArray1<'py, u32>;
+pub type RowIndices<'py> = PyReadonlyArray1<'py, u32>;
 
 /// One column, copied once out of NumPy.
 #[pyclass(name = "Column", module = "featsmith._featsmith", frozen, from_py_object)]
@@ -95,7 +95,8 @@ impl PyColumn {
             if levels <= MOST_LEVELS || (!is_declared && is_id()) {
                 return Ok(());
             }
-            let (name, limit) = (&self.0.name, counted(MOST_LEVELS, "level"));
+            let name = &self.0.name;
+            let limit = counted(MOST_LEVELS, "level");
             Err(Error::Data(format!("column `{name}` has more than the limit of {limit}; name it in ignore")))
         })
     }
@@ -121,13 +122,13 @@ impl PyColumn {
     }
 
     /// Whether a target with the values of `rows` is taken for classes when nobody names the task.
-    fn looks_like_classes(&self, py: Python<'_>, rows: Rows) -> PyResult<bool> {
+    fn looks_like_classes(&self, py: Python<'_>, rows: RowIndices) -> PyResult<bool> {
         let rows = rows.as_array().to_vec();
         detached(py, || Ok(Task::infer(&self.0.take(&rows)) == Task::Classification))
     }
 
     /// For each class in the engine's order, its text and the first of `rows` that has it.
-    fn classes(&self, py: Python<'_>, rows: Rows) -> PyResult<Vec<(String, u32)>> {
+    fn classes(&self, py: Python<'_>, rows: RowIndices) -> PyResult<Vec<(String, u32)>> {
         let rows = rows.as_array().to_vec();
         detached(py, || {
             let column = self.0.take(&rows);
@@ -195,10 +196,12 @@ impl PyTraining {
         target: PyColumn,
         weights: Option<PyReadonlyArray1<f64>>,
         groups: Vec<PyColumn>,
-        folds: Option<Vec<(Rows, Rows)>>,
+        folds: Option<Vec<(RowIndices, RowIndices)>>,
     ) -> PyResult<Self> {
-        let fold =
-            |(train, test): (Rows, Rows)| Fold { train: train.as_array().to_vec(), test: test.as_array().to_vec() };
+        let fold = |(train, test): (RowIndices, RowIndices)| Fold {
+            train: train.as_array().to_vec(),
+            test: test.as_array().to_vec(),
+        };
         let groups: Vec<_> = groups.into_iter().map(|column| column.0).collect();
         let split = match folds {
             Some(folds) => Split::Given { folds: folds.into_iter().map(fold).collect(), groups },

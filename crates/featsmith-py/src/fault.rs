@@ -32,7 +32,7 @@ pub fn detached<T: Send>(py: Python<'_>, job: impl FnOnce() -> Result<T> + Send)
 
 /// As [`memory::claim`], for code that runs outside [`detached`].
 pub fn claim<T>(count: usize) -> PyResult<()> {
-    memory::has_room::<T>(count).then_some(()).ok_or_else(|| PyMemoryError::new_err(memory::PROBLEM))
+    if memory::has_room::<T>(count) { Ok(()) } else { Err(PyMemoryError::new_err(memory::PROBLEM)) }
 }
 
 /// The caller's own exception, with its traceback, or a `ValueError` with the engine's sentence. One about a cell
@@ -40,7 +40,7 @@ pub fn claim<T>(count: usize) -> PyResult<()> {
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Caller(error) => {
-            error.downcast::<PyErr>().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |own| *own)
+            error.downcast::<PyErr>().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |raised| *raised)
         }
         Error::Cell { row, ref column, ref problem } => Python::attach(|py| {
             let raised = PyValueError::new_err(format!("{error} (position {row}, counting from 0)"));

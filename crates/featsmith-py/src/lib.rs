@@ -63,7 +63,7 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
         }
     });
     observer.into_result()?;
-    fit.map(model::parts)
+    fit.map(model::for_python)
 }
 
 /// A history as JSON, its variables on some rows, and the weights that those rows then have.
@@ -79,7 +79,8 @@ fn dated<'py>(py: Python<'py>, training: &PyTraining, options: &str, is_linear: 
         let dated = control.parallel(|| Dated::new(training, &options, is_linear, &control.watch))?;
         let dated = dated.ok_or_else(|| featsmith::Error::Usage("history variables need a time".to_owned()))?;
         let derived = dated.table.columns()[training.table.columns().len()..].iter();
-        let values = Matrix::from_columns(dated.table.rows(), derived.filter_map(|own| Some(&**own.cells.values()?)));
+        let values =
+            Matrix::from_columns(dated.table.rows(), derived.filter_map(|column| Some(&**column.cells.values()?)));
         Ok((serde_json::json!(dated.options.history).to_string(), values, dated.weights))
     })?;
     Ok((history, data::array(py, values), weights))

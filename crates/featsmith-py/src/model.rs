@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 use serde_json::json;
 
-use crate::data::{PyColumn, PyTraining, Rows, array, table};
+use crate::data::{PyColumn, PyTraining, RowIndices, array, table};
 use crate::fault::{detached, exception, parse};
 
 /// How a warning tells the user to stop clamping.
@@ -41,12 +41,12 @@ impl From<Model> for PyModel {
 }
 
 /// A fit as Python receives it.
-pub fn parts(fit: Fit) -> (PyModel, PyOverrides) {
+pub fn for_python(fit: Fit) -> (PyModel, PyOverrides) {
     (fit.model.into(), PyOverrides(fit.overrides))
 }
 
 /// A matrix, and the warnings that go with it.
-type Values<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
+type Predictions<'py> = (Bound<'py, PyArray2<f64>>, Vec<String>);
 
 /// An output by its name, or as JSON where it has parameters.
 fn output(text: &str) -> PyResult<Output> {
@@ -110,7 +110,8 @@ impl PyModel {
     fn describe(&self, py: Python<'_>) -> PyResult<String> {
         let model = &self.0;
         detached(py, || {
-            let (schema, formulas) = (&model.schema, || model.features().iter().map(|feature| &feature.formula));
+            let schema = &model.schema;
+            let formulas = || model.features().iter().map(|feature| &feature.formula);
             let read: BTreeSet<u32> = formulas().flat_map(Formula::variables).collect();
             let column = |&id: &u32| (schema.variable(id).column, schema.column_of(id));
             let parts = json!({
@@ -135,12 +136,11 @@ impl PyModel {
     fn columns(&self) -> (Vec<&str>, HashSet<&str>, HashSet<&str>) {
         let schema = &self.0.schema;
         let categories = schema.ids().filter(|&id| schema.variable(id).levels().is_some());
-        let (own, series) = (schema.own_columns().iter(), &self.0.options.series);
+        let inputs = schema.own_columns();
+        let read = inputs.iter().filter(|column| column.is_read() || self.0.options.series.contains(&column.name));
         (
-            own.clone().map(|column| column.name.as_str()).collect(),
-            own.filter(|column| column.is_read() || series.contains(&column.name))
-                .map(|column| column.name.as_str())
-                .collect(),
+            inputs.iter().map(|column| column.name.as_str()).collect(),
+            read.map(|column| column.name.as_str()).collect(),
             categories.map(|id| schema.column_of(id).name.as_str()).collect(),
         )
     }
@@ -156,8 +156,9 @@ impl PyModel {
     }
 
     /// The rates that a caller's learner is fitted to on some rows of the training table, and their exposures.
-    fn rates(&self, py: Python<'_>, training: &PyTraining, rows: Rows) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
-        let (training, rows) = (training.borrowed(), rows.as_array().to_vec());
+    fn rates(&self, py: Python<'_>, training: &PyTraining, rows: RowIndices) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
+        let training = training.borrowed();
+        let rows = rows.as_array().to_vec();
         let rates = || {
             let adjustments = self.0.options.adjustments(&training.table.take(&rows), &self.0.target)?;
             let target = self.0.target.encode(&training.target.take(&rows))?;
@@ -275,8 +276,10 @@ impl PyModel {
         threads: usize,
         mut out: PyReadwriteArray1<f64>,
     ) -> PyResult<Vec<String>> {
-        let (output, overrides) = (output(to)?, overrides.map_or(&[][..], |overrides| &overrides.0));
-        let (py, out) = (out.py(), out.as_slice_mut()?);
+        let output = output(to)?;
+        let overrides = overrides.map_or(&[][..], |overrides| &overrides.0);
+        let py = out.py();
+        let out = out.as_slice_mut()?;
         let fill = || self.0.transform_into(&table(columns, rows)?, output, overrides, Some(threads), out);
         Ok(detached(py, fill)?.warnings(TO_UNCLIP))
     }
@@ -286,7 +289,7 @@ impl PyModel {
         &self,
         py: Python<'py>,
         training: &PyTraining,
-        rows: Rows,
+        rows: RowIndices,
         overrides: &PyOverrides,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
@@ -306,7 +309,7 @@ impl PyModel {
         columns: Vec<PyColumn>,
         rows: usize,
         threads: usize,
-    ) -> PyResult<Values<'py>> {
+    ) -> PyResult<Predictions<'py>> {
         let Applied { values, oddities } = detached(py, || self.0.predict(&table(columns, rows)?, Some(threads)))?;
         Ok((array(py, values), oddities.warnings(TO_UNCLIP)))
     }
@@ -324,7 +327,7 @@ impl PyModel {
         training: &PyTraining,
         threads: usize,
     ) -> PyResult<(Self, PyOverrides)> {
-        detached(py, || search::resize(&self.0, size, training.borrowed(), Some(threads))).map(parts)
+        detached(py, || search::resize(&self.0, size, training.borrowed(), Some(threads))).map(for_python)
     }
 
     fn summary(&self, py: Python<'_>) -> PyResult<String> {

@@ -16,7 +16,8 @@ fn rows(encoding: &'static Encoding, cities: &[&str], repeats: usize) -> Vec<u8>
 fn reads(rows: &[Vec<u8>], cities: &[&str]) -> Printed {
     let desk = Desk::with([&b"city,y\n"[..], &rows.concat()].concat());
     let printed = desk.run(&["inspect", "data.csv", "--json", "--categorical", "city"]);
-    let (levels, mut expected) = (printed.json()["columns"][0]["levels"].clone(), cities.to_vec());
+    let levels = printed.json()["columns"][0]["levels"].clone();
+    let mut expected = cities.to_vec();
     let mut levels: Vec<&str> = levels.as_array().unwrap().iter().map(|level| level.as_str().unwrap()).collect();
     [&mut levels, &mut expected].into_iter().for_each(|texts| texts.sort_unstable());
     assert_eq!(levels, expected);
@@ -25,7 +26,8 @@ fn reads(rows: &[Vec<u8>], cities: &[&str]) -> Printed {
 
 #[test]
 fn a_legacy_encoding_is_found_and_named() {
-    let (russian, japanese) = (&["Москва", "Казань", "Омск"][..], &["東京", "大阪", "さいたま"][..]);
+    let russian = &["Москва", "Казань", "Омск"][..];
+    let japanese = &["東京", "大阪", "さいたま"][..];
     for (encoding, cities) in [
         (WINDOWS_1251, russian),
         (KOI8_R, russian),
@@ -43,7 +45,8 @@ fn a_legacy_encoding_is_found_and_named() {
 
 #[test]
 fn the_first_accent_may_come_late_and_letters_may_span_reads() {
-    let (plain, long) = (format!("Rome{}", " ".repeat(1000)), "さいたま".repeat(99));
+    let plain = format!("Rome{}", " ".repeat(1000));
+    let long = "さいたま".repeat(99);
     for encoding in [UTF_8, SHIFT_JIS] {
         reads(&[rows(encoding, &[&plain], 300), rows(encoding, &[&long], 1500)], &["Rome", &long]);
     }

@@ -153,9 +153,12 @@ fn table(header: &str, rows: usize, cells: impl Fn(usize) -> String) -> Rows {
 /// Every kind of column, with gaps.
 fn houses() -> Rows {
     table("cost|area|rate|city|garden|sold|price", 60, |row| {
-        let (cost, area) = (500.0 + 3000.0 * uniform(row, 0), (800.0 + 8000.0 * uniform(row, 1)).round());
+        let cost = 500.0 + 3000.0 * uniform(row, 0);
+        let area = (800.0 + 8000.0 * uniform(row, 1)).round();
         let rate = if row % 9 == 4 { String::new() } else { format!("{:.3}", uniform(row, 2)) };
-        let (city, garden, month) = (["Köln", "New York", "bath", "Köln", ""][row % 5], row % 3 == 0, row * 7 % 12 + 1);
+        let city = ["Köln", "New York", "bath", "Köln", ""][row % 5];
+        let garden = row % 3 == 0;
+        let month = row * 7 % 12 + 1;
         let price = cost * area / 1000.0 + 900.0 * f64::from(city == "Köln") + 80.0 * month as f64 * f64::from(garden);
         let sold = format!("2021-{month:02}-{:02}", row * 5 % 28 + 1);
         format!("{cost:.2}|{area}|{rate}|{city}|{garden}|{sold}|{:.2}", price + 50.0 * uniform(row, 3))
@@ -165,7 +168,8 @@ fn houses() -> Rows {
 /// `y = a * b` and a little noise.
 fn product(rows: usize) -> Rows {
     table("a|b|y", rows, |row| {
-        let (a, b) = (4.0 * uniform(row, 0) - 2.0, 4.0 * uniform(row, 1) - 2.0);
+        let a = 4.0 * uniform(row, 0) - 2.0;
+        let b = 4.0 * uniform(row, 1) - 2.0;
         format!("{a}|{b}|{}", a * b + 0.1 * uniform(row, 2))
     })
 }
@@ -177,9 +181,12 @@ fn two_blocks(last: &str) -> String {
 }
 
 fn separated(rows: &[Vec<String>], separator: &str) -> String {
-    let quote = |cell: &String| match cell.contains(separator) || cell.contains(['"', '\n']) {
-        true => format!("\"{}\"", cell.replace('"', "\"\"")),
-        false => cell.clone(),
+    let quote = |cell: &String| {
+        if cell.contains(separator) || cell.contains(['"', '\n']) {
+            format!("\"{}\"", cell.replace('"', "\"\""))
+        } else {
+            cell.clone()
+        }
     };
     rows.iter().map(|row| row.iter().map(quote).collect::<Vec<_>>().join(separator) + "\n").collect()
 }

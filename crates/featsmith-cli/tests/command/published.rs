@@ -38,7 +38,8 @@ fn arff(rows: Rows) -> String {
 
 /// Each form, and a part of the note that it gets.
 fn forms() -> Vec<(&'static str, String, &'static str)> {
-    let (clean, comments) = (csv(&houses()), "# A remark, with a comma\n#\n# by Smith,\"Jr\n".repeat(60));
+    let clean = csv(&houses());
+    let comments = "# A remark, with a comma\n#\n# by Smith,\"Jr\n".repeat(60);
     let quoted = changed(houses(), &[2, 3], |_, text| format!("\"{text}\""));
     let notes = "\nSource: Land registry, 2021\n1,Provisional\n* Prices are in euros\n";
     let everything = format!("Houses sold\n{comments}{}{notes}", aligned(&with_units(houses())));
@@ -79,8 +80,10 @@ fn names(printed: &Printed) -> String {
 
 #[test]
 fn inspect_fit_and_predict_read_each_form_as_the_clean_file() {
-    let (desk, clean) = (Desk::new(), Desk::with(csv(&houses())));
-    let (model, predictions) = (clean.fit("price", &NO_SEARCH).out, clean.predict(csv(&houses()), &[]).out);
+    let desk = Desk::new();
+    let clean = Desk::with(csv(&houses()));
+    let model = clean.fit("price", &NO_SEARCH).out;
+    let predictions = clean.predict(csv(&houses()), &[]).out;
     let columns = inspected(csv(&houses()), &[]).json()["columns"].clone();
     for (name, text, note) in forms() {
         desk.write("data.csv", &text);

@@ -71,8 +71,10 @@ fn forms() -> Vec<(&'static str, Vec<u8>)> {
 
 #[test]
 fn every_form_gives_the_clean_files_model_and_predictions() {
-    let (clean, desk) = (Desk::with(csv(&houses())), Desk::new());
-    let (model, predictions) = (clean.fit("price", &NO_SEARCH).out, clean.predict(csv(&houses()), &[]).out);
+    let clean = Desk::with(csv(&houses()));
+    let desk = Desk::new();
+    let model = clean.fit("price", &NO_SEARCH).out;
+    let predictions = clean.predict(csv(&houses()), &[]).out;
     for (name, bytes) in forms() {
         desk.write("data.csv", &bytes);
         assert_eq!(desk.fit("price", &NO_SEARCH).out, model, "{name}");

@@ -28,7 +28,8 @@ fn fit_finds_the_feature_and_the_saved_model_serves_every_subcommand() {
     assert_eq!(desk.run(&["score", "model.json", "test.csv"]).out, format!("r2 {}\n", fitted.field("test_score")));
 
     let feature = &fitted.json()["features"][0];
-    let (name, formula) = (feature["name"].as_str().unwrap(), feature["formula"].as_str().unwrap());
+    let name = feature["name"].as_str().unwrap();
+    let formula = feature["formula"].as_str().unwrap();
     assert!(desk.run(&["show", "model.json"]).out.contains(&format!("{name} = {formula}")));
     let header = |output| desk.run(&["transform", "model.json", "data.csv", "--output", output]).out;
     assert!(header("append").starts_with(&format!("a,b,y,{name}")));

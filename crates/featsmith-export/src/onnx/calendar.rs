@@ -2,9 +2,9 @@
 
 use featsmith::table::{Notation, SECONDS_PER_DAY};
 
-use super::graph::Builder;
+use super::graph::GraphBuilder;
 use super::proto::DOUBLE;
-use crate::plan::Field;
+use crate::plan::CalendarField;
 
 /// The days of 400 years, after which the calendar and the weekdays repeat.
 const ERA: f64 = 146_097.0;
@@ -13,7 +13,7 @@ const SINCE_YEAR_0: f64 = 719_468.0;
 /// Days to 1970 from 1 March of the year -10000, a Wednesday that starts an era before any date.
 const EPOCH: f64 = SINCE_YEAR_0 + 25.0 * ERA;
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     /// The whole part of a quotient of positive numbers, without the Floor that some runtimes lack for doubles.
     fn quotient(&mut self, value: String, divisor: f64) -> String {
         let inputs = [value.clone(), self.remainder(value, divisor)];
@@ -40,7 +40,8 @@ impl Builder<'_> {
         // Years count from March, so that a leap day ends its year.
         let terms = [(self.quotient(full, 1e10), 12.0), (month, 1.0)];
         let months = self.combine(terms, -3.0);
-        let (year, month) = (self.quotient(months.clone(), 12.0), self.remainder(months, 12.0));
+        let year = self.quotient(months.clone(), 12.0);
+        let month = self.remainder(months, 12.0);
         let fifths = self.combine([(month, 153.0)], 2.0);
         let leap_days =
             [(4.0, 1.0), (100.0, -1.0), (400.0, 1.0)].map(|(years, sign)| (self.quotient(year.clone(), years), sign));
@@ -70,8 +71,8 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn calendar(&mut self, field: Field, time: String) -> String {
-        if field == Field::Seconds {
+    pub(super) fn calendar(&mut self, field: CalendarField, time: String) -> String {
+        if field == CalendarField::Seconds {
             return time;
         }
         // Only whole seconds are shifted, so that no fraction is rounded up into the next hour.
@@ -81,16 +82,16 @@ impl Builder<'_> {
         let borrowed = self.cast(is_before, DOUBLE);
         let whole = self.node("Sub", [whole, borrowed.clone()]);
         let seconds = self.by("Add", whole, EPOCH * SECONDS_PER_DAY);
-        if matches!(field, Field::Hour | Field::TimeOfDay) {
+        if matches!(field, CalendarField::Hour | CalendarField::TimeOfDay) {
             let of_day = self.remainder(seconds, SECONDS_PER_DAY);
-            if field == Field::Hour {
+            if field == CalendarField::Hour {
                 return self.quotient(of_day, 3600.0);
             }
             let exact = self.combine([(of_day, 1.0), (borrowed, 1.0), (fraction, 1.0)], 0.0);
             return self.by("Div", exact, 3600.0);
         }
         let days = self.quotient(seconds, SECONDS_PER_DAY);
-        if field == Field::Yearday {
+        if field == CalendarField::Yearday {
             // January begins 306 days after March. Before that, the day depends on how long February was.
             let since_march = self.since_march(days.clone());
             let last_february = self.combine([(days, 1.0), (since_march.clone(), -1.0)], -1.0);
@@ -99,7 +100,7 @@ impl Builder<'_> {
             let inputs = [is_early, self.combine(terms, -304.0), self.by("Sub", since_march, 305.0)];
             return self.node("Where", inputs);
         }
-        let position = if field == Field::Weekday {
+        let position = if field == CalendarField::Weekday {
             let since_monday = self.by("Add", days, 2.0);
             self.remainder(since_monday, 7.0)
         } else {

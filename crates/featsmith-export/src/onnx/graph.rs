@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::model::Model;
 
-use super::proto::{Attribute, DOUBLE, Graph, INT64, Node, Tensor, ValueInfo};
-use crate::plan::{Entry, Expr, Function, Output, Plan, Reading, Sign, Times};
+use super::proto::{Attribute, DOUBLE, Graph, INT64, NodeProto, Tensor, ValueInfo};
+use crate::plan::{Expr, Function, MapEntry, OutputColumn, Plan, ReadAs, Sign, Times};
 
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
 
-pub struct Builder<'a> {
+pub struct GraphBuilder<'a> {
     model: &'a Model,
     plan: &'a Plan,
     pub graph: Graph,
@@ -20,7 +20,7 @@ pub struct Builder<'a> {
     numbers: HashMap<u64, String>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     pub fn new(model: &'a Model, plan: &'a Plan) -> Self {
         let names = model.schema.columns.iter().map(|column| &column.name).chain(plan.outputs().map(|o| &o.name));
         let underscores = names.map(|name| name.len() - name.trim_start_matches('_').len()).max().unwrap_or(0);
@@ -37,15 +37,16 @@ impl<'a> Builder<'a> {
     }
 
     /// Returns a step, or the `labels` that it numbers.
-    pub fn output(&mut self, output: &Output, labels: Option<Tensor>, about: &str) {
+    pub fn output(&mut self, output: &OutputColumn, labels: Option<Tensor>, about: &str) {
         let mut value = self.per_row(self.steps[&output.step].clone());
         let element = labels.as_ref().map_or(DOUBLE, |labels| labels.data_type);
         if let Some(labels) = labels {
             let inputs = [self.constant(labels), self.cast(value, INT64)];
             value = self.node("Gather", inputs);
         }
-        let (input, name) = (vec![value], vec![output.name.clone()]);
-        self.graph.node.push(Node { input, output: name, op_type: "Identity".to_owned(), ..Node::default() });
+        let input = vec![value];
+        let name = vec![output.name.clone()];
+        self.graph.node.push(NodeProto { input, output: name, op_type: "Identity".to_owned(), ..NodeProto::default() });
         self.graph.output.push(ValueInfo::column(&output.name, element, about));
     }
 
@@ -56,8 +57,10 @@ impl<'a> Builder<'a> {
     fn node_with(&mut self, op: &str, inputs: impl Into<Vec<String>>, attribute: Vec<Attribute>) -> String {
         let name = format!("{}{}{}", self.prefix, op.to_lowercase(), self.graph.node.len());
         let domain = if op == "LabelEncoder" { ML_DOMAIN } else { "" }.to_owned();
-        let (input, output, op_type) = (inputs.into(), vec![name.clone()], op.to_owned());
-        self.graph.node.push(Node { input, output, op_type, attribute, domain });
+        let input = inputs.into();
+        let output = vec![name.clone()];
+        let op_type = op.to_owned();
+        self.graph.node.push(NodeProto { input, output, op_type, attribute, domain });
         name
     }
 
@@ -112,8 +115,8 @@ impl<'a> Builder<'a> {
             Expr::Read(column, reading) => {
                 let input = self.model.schema.columns[*column].name.clone();
                 match (reading, Times::of(&self.model.schema, *column)) {
-                    (Reading::Time, Times { digits: Some(digits), .. }) => self.time_of_digits(input, digits),
-                    (Reading::Time, Times { day_counts: true, .. }) => self.time_of_day_count(input),
+                    (ReadAs::Time, Times { digits: Some(digits), .. }) => self.time_of_digits(input, digits),
+                    (ReadAs::Time, Times { day_counts: true, .. }) => self.time_of_day_count(input),
                     _ => input,
                 }
             }
@@ -138,7 +141,8 @@ impl<'a> Builder<'a> {
                 })
             }
             Expr::Map(subject, entries, otherwise) => {
-                let (found, otherwise) = (self.map(subject, entries), self.expr(otherwise));
+                let found = self.map(subject, entries);
+                let otherwise = self.expr(otherwise);
                 self.fill(found, otherwise)
             }
             Expr::Walk(tree, inputs) => self.walk(tree, inputs),
@@ -166,7 +170,7 @@ impl<'a> Builder<'a> {
     fn call(&mut self, function: Function, arguments: &[Expr]) -> String {
         let inputs: Vec<String> = arguments.iter().map(|argument| self.expr(argument)).collect();
         let first = inputs[0].clone();
-        let is_text = |step: usize| matches!(self.plan.steps[step].expr, Expr::Read(_, Reading::Text));
+        let is_text = |step: usize| matches!(self.plan.steps[step].expr, Expr::Read(_, ReadAs::Text));
         let op = match function {
             Function::IsMissing if matches!(arguments[0], Expr::Step(step) if is_text(step)) => {
                 return self.infix(first, Sign::Equal, &Expr::Text(String::new()));
@@ -208,8 +212,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The entry's value, or NaN.
-    fn map(&mut self, subject: &Expr, entries: &[Entry]) -> String {
-        let text = |entry: &Entry| if let Expr::Text(text) = &entry.key { Some(text.clone()) } else { None };
+    fn map(&mut self, subject: &Expr, entries: &[MapEntry]) -> String {
+        let text = |entry: &MapEntry| if let Expr::Text(text) = &entry.key { Some(text.clone()) } else { None };
         let keys = match entries.iter().map(|entry| entry.key.constant()).collect::<Option<Vec<f64>>>() {
             Some(numbers) => Attribute::tensor("keys_tensor", Tensor::doubles(&numbers)),
             None => Attribute::strings("keys_strings", entries.iter().filter_map(text).collect()),
@@ -222,7 +226,10 @@ impl<'a> Builder<'a> {
 
     /// Moves every row down one level at a time. A leaf leads to itself.
     fn walk(&mut self, tree: &Tree, inputs: &[Expr]) -> String {
-        let (mut columns, mut values, mut lefts, mut rights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut values = Vec::new();
+        let mut lefts = Vec::new();
+        let mut rights = Vec::new();
         let mut depths = vec![0; tree.branches.len()];
         for (at, branch) in tree.branches.iter().enumerate() {
             let (column, value, left, right) = match *branch {

@@ -9,9 +9,9 @@ use featsmith::table::{Kind, Schema};
 use featsmith::{Error, Result};
 use prost::Message;
 
-use self::graph::{Builder, ML_DOMAIN};
+use self::graph::{GraphBuilder, ML_DOMAIN};
 use self::proto::{DOUBLE, OperatorSet, STRING, Tensor, ValueInfo};
-use crate::labels::Labels;
+use crate::labels::ClassLabels;
 use crate::plan::{Plan, Quirks, Times};
 use crate::{Export, expected_clocks, headline, refuse_collisions};
 
@@ -31,7 +31,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         // Even a constant needs an input, to tell the number of rows.
         columns.insert(0);
     }
-    let mut builder = Builder::new(model, &plan);
+    let mut builder = GraphBuilder::new(model, &plan);
     for (position, column) in columns.into_iter().filter_map(|at| Some((at, model.schema.columns.get(at)?))) {
         let (element, about) = match column.kind {
             Kind::Number => (DOUBLE, "NaN where missing".to_owned()),
@@ -49,16 +49,16 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         builder.output(output, None, &feature.formula.text(&model.schema));
     }
     if let Some(prediction) = &plan.prediction {
-        let labels = (!model.target.classes.is_empty()).then(|| match Labels::of(&model.target) {
-            Labels::Booleans(labels) => Tensor::booleans(&labels),
-            Labels::Integers(labels) => Tensor::integers(&labels),
-            Labels::Numbers(labels) => Tensor::doubles(&labels),
-            Labels::Texts(labels) => Tensor::strings(labels),
+        let labels = (!model.target.classes.is_empty()).then(|| match ClassLabels::of(&model.target) {
+            ClassLabels::Booleans(labels) => Tensor::booleans(&labels),
+            ClassLabels::Integers(labels) => Tensor::integers(&labels),
+            ClassLabels::Numbers(labels) => Tensor::doubles(&labels),
+            ClassLabels::Texts(labels) => Tensor::strings(labels),
         });
         builder.output(prediction, labels, &model.target.name);
     }
     plan.probabilities.iter().chain(&plan.bounds).for_each(|output| builder.output(output, None, ""));
-    let file = proto::Model {
+    let file = proto::ModelProto {
         ir_version: IR_VERSION,
         producer_name: "featsmith".to_owned(),
         producer_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -79,7 +79,8 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
 
 /// What the numbers of a time column are.
 fn time_input(schema: &Schema, column: usize) -> String {
-    let (info, times) = (&schema.columns[column], Times::of(schema, column));
+    let info = &schema.columns[column];
+    let times = Times::of(schema, column);
     match (info.notation, &info.zone) {
         _ if times.of_day => "Seconds since midnight".to_owned(),
         (Some(notation), _) if !times.periods => format!("A date such as {}", notation.example()),

@@ -9,7 +9,7 @@ pub const BOOL: i32 = 9;
 pub const DOUBLE: i32 = 11;
 
 #[derive(Message)]
-pub struct Model {
+pub struct ModelProto {
     #[prost(int64, tag = 1)]
     pub ir_version: i64,
     #[prost(string, tag = 2)]
@@ -35,7 +35,7 @@ pub struct OperatorSet {
 #[derive(Message)]
 pub struct Graph {
     #[prost(message, repeated, tag = 1)]
-    pub node: Vec<Node>,
+    pub node: Vec<NodeProto>,
     #[prost(string, tag = 2)]
     pub name: String,
     #[prost(message, repeated, tag = 5)]
@@ -47,7 +47,7 @@ pub struct Graph {
 }
 
 #[derive(Message)]
-pub struct Node {
+pub struct NodeProto {
     #[prost(string, repeated, tag = 1)]
     pub input: Vec<String>,
     #[prost(string, repeated, tag = 2)]
@@ -134,7 +134,7 @@ pub struct ValueInfo {
     #[prost(string, tag = 1)]
     pub name: String,
     #[prost(message, required, tag = 2)]
-    kind: Type,
+    kind: TypeProto,
     #[prost(string, tag = 3)]
     doc_string: String,
 }
@@ -142,14 +142,14 @@ pub struct ValueInfo {
 impl ValueInfo {
     /// One value for each row.
     pub fn column(name: &str, elem_type: i32, about: &str) -> Self {
-        let shape = Shape { dim: vec![Dimension { dim_param: "rows".to_owned() }] };
-        let kind = Type { tensor_type: TensorType { elem_type, shape } };
+        let shape = TensorShapeProto { dim: vec![Dimension { dim_param: "rows".to_owned() }] };
+        let kind = TypeProto { tensor_type: TensorType { elem_type, shape } };
         Self { name: name.to_owned(), kind, doc_string: about.to_owned() }
     }
 }
 
 #[derive(Message)]
-struct Type {
+struct TypeProto {
     #[prost(message, required, tag = 1)]
     tensor_type: TensorType,
 }
@@ -159,11 +159,11 @@ struct TensorType {
     #[prost(int32, tag = 1)]
     elem_type: i32,
     #[prost(message, required, tag = 2)]
-    shape: Shape,
+    shape: TensorShapeProto,
 }
 
 #[derive(Message)]
-struct Shape {
+struct TensorShapeProto {
     #[prost(message, repeated, tag = 1)]
     dim: Vec<Dimension>,
 }

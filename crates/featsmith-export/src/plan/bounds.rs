@@ -6,9 +6,9 @@ use featsmith::model::{Bound, Growth, Intervals};
 use featsmith::objective::Link;
 use featsmith::table::SetAside;
 
-use super::{Builder, Expr, Function, Phase, Range, Sign, Value};
+use super::{Expr, Function, Phase, PlanBuilder, Range, Sign, Value};
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     pub(super) fn bounds(&mut self, coverage: f64) -> Result<()> {
         self.begin(Phase::Interval, "interval");
         let intervals = self.model.require_intervals(coverage)?;

@@ -1,14 +1,15 @@
 //! The operators that are not defined everywhere. Many programs raise an error there, so each case is spelled out.
 
-use super::{Builder, Expr, Function, Sign, Value};
+use super::{Expr, Function, PlanBuilder, Sign, Value};
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     /// `a / b`, which is infinite with the sign of `a` where `b` is 0.
     pub(super) fn quotient(&mut self, a: Value, b: Value) -> Expr {
         if !b.range.has_zero() {
             return self.arithmetic(Sign::Div, a, b);
         }
-        let (a, b) = (self.testable(a), self.shared(b));
+        let a = self.testable(a);
+        let b = self.shared(b);
         let at_zero = match a.expr.constant() {
             Some(dividend) => (dividend * f64::INFINITY).into(),
             None => Expr::Missing.unless(vec![
@@ -43,7 +44,8 @@ impl Builder<'_> {
 
     /// `base` to the power of `exponent`.
     pub(super) fn signed_power(&mut self, base: Value, exponent: Value) -> Expr {
-        let (base, exponent) = (self.testable(base), self.testable(exponent));
+        let base = self.testable(base);
+        let exponent = self.testable(exponent);
         if base.expr.constant() == Some(0.0) {
             return power_of_zero(&exponent.expr);
         }

@@ -4,7 +4,7 @@ use featsmith::learner::tree::Tree;
 
 /// How a column of the user's table is read. Each way keeps a missing cell missing.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
+pub enum ReadAs {
     Number,
     /// A number that was 0 or 1 in training, and so may come as a Boolean.
     Bit,
@@ -19,7 +19,7 @@ pub enum Reading {
 
 /// A number that a wall clock shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Field {
+pub enum CalendarField {
     /// Since 1970.
     Seconds,
     Month,
@@ -71,13 +71,13 @@ pub enum Function {
     Fill,
     /// Turns NaN into a null, where the two differ.
     NanToNull,
-    /// Of a [`Reading::Time`].
-    Calendar(Field),
+    /// Of a [`ReadAs::Time`].
+    Calendar(CalendarField),
 }
 
 /// One line of an [`Expr::Map`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct MapEntry {
     /// A number or a text.
     pub key: Expr,
     pub value: f64,
@@ -98,7 +98,7 @@ pub enum Expr {
     /// An earlier step, by its position in the plan.
     Step(usize),
     /// A column, by its position in the schema.
-    Read(usize, Reading),
+    Read(usize, ReadAs),
     Negate(Box<Expr>),
     Infix(Sign, Box<Expr>, Box<Expr>),
     Call(Function, Vec<Expr>),
@@ -107,7 +107,7 @@ pub enum Expr {
     /// The value of the first condition that holds, or else the last value.
     Case(Vec<(Expr, Expr)>, Box<Expr>),
     /// The value of the entry whose key the first expression equals, or else the last expression.
-    Map(Box<Expr>, Vec<Entry>, Box<Expr>),
+    Map(Box<Expr>, Vec<MapEntry>, Box<Expr>),
     /// The one number in the leaf that these inputs lead to.
     Walk(Tree, Vec<Expr>),
 }

@@ -1,11 +1,11 @@
 //! What may follow the prediction: the bounds of an interval, the parts of the linear predictor, and reasons.
 
 use featsmith::Result;
-use featsmith::model::{By, Explanation, Output as Extra, Reasons, Share};
+use featsmith::model::{By, Explanation, Output, Reasons, Share};
 use featsmith::objective::Link;
 use featsmith::table::SetAside;
 
-use super::{Builder, Expr, Function, Output, Phase, Sign, Value};
+use super::{Expr, Function, OutputColumn, Phase, PlanBuilder, Sign, Value};
 
 fn signed(sign: f64, expr: Expr) -> Expr {
     match expr {
@@ -15,24 +15,24 @@ fn signed(sign: f64, expr: Expr) -> Expr {
     }
 }
 
-impl Builder<'_> {
-    pub(super) fn extra(&mut self, extra: Extra, features: &[Value]) -> Result<()> {
+impl PlanBuilder<'_> {
+    pub(super) fn extra(&mut self, extra: Output, features: &[Value]) -> Result<()> {
         self.model.check(extra)?;
         match extra {
-            Extra::Interval(coverage) => self.bounds(coverage),
-            Extra::Explanation(by) => self.explanation(by, features),
-            Extra::Reasons(reasons) => self.reasons(reasons, features),
-            Extra::Features | Extra::Learner | Extra::Prediction => Ok(()),
+            Output::Interval(coverage) => self.bounds(coverage),
+            Output::Explanation(by) => self.explanation(by, features),
+            Output::Reasons(reasons) => self.reasons(reasons, features),
+            Output::Features | Output::Learner | Output::Prediction => Ok(()),
         }
     }
 
     /// A step that is returned under `name`, with `suffix` where the table has a column of that name.
-    pub(super) fn returned(&mut self, name: &str, suffix: &str, expr: Expr) -> Output {
+    pub(super) fn returned(&mut self, name: &str, suffix: &str, expr: Expr) -> OutputColumn {
         let model = self.model;
         let mut known = model.schema.columns.iter().map(|column| &column.name).chain([&model.target.name]);
         let step = self.push(self.phase, &format!("{}_{name}", self.prefix), String::new(), expr);
         let is_taken = known.any(|known| known.to_lowercase() == name.to_lowercase());
-        Output { name: format!("{name}{}", if is_taken { suffix } else { "" }), step }
+        OutputColumn { name: format!("{name}{}", if is_taken { suffix } else { "" }), step }
     }
 
     /// The parts of each sum.
@@ -51,14 +51,18 @@ impl Builder<'_> {
 
     fn explanation(&mut self, by: By, features: &[Value]) -> Result<()> {
         self.begin(Phase::Explanation, "effect");
-        let (explanation, mut columns) = (self.model.explanation(by)?, Vec::new());
+        let explanation = self.model.explanation(by)?;
+        let mut columns = Vec::new();
         let mut offset = self.adjustment(SetAside::Offset).map(|offset| offset.expr);
-        if let Some(exposure) = self.adjustment(SetAside::Exposure).filter(|_| explanation.linear.link == Link::Log) {
+        if let Some(exposure) = self.adjustment(SetAside::Exposure)
+            && explanation.linear.link == Link::Log
+        {
             let log = exposure.expr.infix(Sign::Equal, 0.0).choose(f64::NEG_INFINITY, exposure.expr.call(Function::Ln));
             offset = Some(offset.map_or(log.clone(), |offset| offset.infix(Sign::Add, log)));
         }
         // The offset and the clamp are worked out for the learner's own sum.
-        let (linear, sign) = (self.model.require_linear("an explanation")?, self.model.stated_sign());
+        let linear = self.model.require_linear("an explanation")?;
+        let sign = self.model.stated_sign();
         let offset = offset.map_or(0.0.into(), |offset| signed(sign, offset));
         for (output, parts) in self.parts(&explanation, features).into_iter().enumerate() {
             let clip = match self.model.clamp() {

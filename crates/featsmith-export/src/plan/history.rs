@@ -4,7 +4,7 @@ use featsmith::model::Model;
 use featsmith::table::history::{Past, Source, Statistic};
 use featsmith::table::{Domain, Kind, Schema, level_number};
 
-use super::{Plan, Reading};
+use super::{Plan, ReadAs};
 
 impl Plan {
     /// The history variables among the columns that are read.
@@ -14,16 +14,16 @@ impl Plan {
 }
 
 /// How the `source` of a variable is read, and the number that its level spells if it is compared by value.
-pub fn source_reading(past: &Past, source: &Source, schema: &Schema) -> (Reading, Option<f64>) {
+pub fn source_reading(past: &Past, source: &Source, schema: &Schema) -> (ReadAs, Option<f64>) {
     let is_boolean = schema.columns.iter().any(|column| column.name == source.column && column.kind == Kind::Boolean);
     let is_share = |id: u32| matches!(schema.variable(id).domain, Domain::Number { range, .. } if range.0 >= 0.0 && range.1 <= 1.0);
     let may_be_bits =
         past.statistic == Statistic::Sum || schema.ids().any(|id| schema.past_of(id) == Some(past) && is_share(id));
     match source.level.as_deref().map(level_number) {
-        None if is_boolean => (Reading::Boolean, None),
-        None if may_be_bits => (Reading::Bit, None),
-        None => (Reading::Number, None),
-        Some(None) => (Reading::Text, None),
-        Some(number) => (Reading::Spelled, number),
+        None if is_boolean => (ReadAs::Boolean, None),
+        None if may_be_bits => (ReadAs::Bit, None),
+        None => (ReadAs::Number, None),
+        Some(None) => (ReadAs::Text, None),
+        Some(number) => (ReadAs::Spelled, number),
     }
 }

@@ -11,16 +11,17 @@ use featsmith::objective::{Adjustments, Link};
 use featsmith::table::SetAside;
 
 use super::leaves::map;
-use super::{Builder, Entry, Expr, Function, Output, Phase, Range, Reading, Sign, Value};
+use super::{Expr, Function, MapEntry, OutputColumn, Phase, PlanBuilder, Range, ReadAs, Sign, Value};
 
 /// The most arguments of a function, or conditions in a row, that every database and Python take.
 const MOST_IN_A_ROW: usize = 100;
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     /// Adds the prediction and the probabilities, where the learner is linear or a tree.
     pub(super) fn learner(&mut self, features: &[Value]) {
         self.begin(Phase::Learner, "learner");
-        let (model, classes) = (self.model, &self.model.target.classes);
+        let model = self.model;
+        let classes = &self.model.target.classes;
         let answers = if let Some(linear) = model.linear() {
             let mut sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
             if let Some((low, high)) = model.clamp() {
@@ -43,21 +44,21 @@ impl Builder<'_> {
                 for (class, answer) in classes.iter().zip(answers) {
                     let name = format!("proba_{class}");
                     let step = self.push(Phase::Probability, &name, String::new(), answer);
-                    self.plan.probabilities.push(Output { name, step });
+                    self.plan.probabilities.push(OutputColumn { name, step });
                 }
                 self.label(decision)
             }
             _ => self.exposed(answers[0].clone()),
         };
         let step = self.push(Phase::Prediction, "prediction", String::new(), prediction);
-        self.plan.prediction = Some(Output { name: "prediction".to_owned(), step });
+        self.plan.prediction = Some(OutputColumn { name: "prediction".to_owned(), step });
     }
 
     /// The column of exposures or offsets, if the model has one. An empty cell there gives an empty prediction.
     pub(super) fn adjustment(&mut self, role: SetAside) -> Option<Value> {
         let column = self.model.schema.columns.iter().position(|column| column.set_aside == Some(role))?;
         let name = format!("raw_{}", self.model.schema.columns[column].name);
-        let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, Reading::Number));
+        let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, ReadAs::Number));
         let value = Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } };
         let is_negated =
             role == SetAside::Offset && Adjustments::negates_offsets(&self.model.options, &self.model.target);
@@ -119,8 +120,10 @@ impl Builder<'_> {
             });
         }
         let sum = self.sum(linear.intercepts[output].into(), &terms);
-        let class = self.model.target.classes.get(output).filter(|_| linear.link == Link::Softmax);
-        let name = class.map_or_else(|| name.to_owned(), |class| format!("{name}_{class}"));
+        let name = match self.model.target.classes.get(output) {
+            Some(class) if linear.link == Link::Softmax => format!("{name}_{class}"),
+            _ => name.to_owned(),
+        };
         Value { expr: self.step(Phase::Learner, &name, String::new(), sum), range: Range::between(f64::MIN, f64::MAX) }
     }
 
@@ -205,7 +208,7 @@ impl Builder<'_> {
             self.step(Phase::Learner, "leaf", "Leaves with the same probabilities share a number".to_owned(), leaf);
         let probability = |class: usize| {
             let shares = (1..).zip(&answers).filter(|(_, answer)| answer[class] != 0.0);
-            let entry = |(number, answer): (u32, &Vec<f64>)| Entry {
+            let entry = |(number, answer): (u32, &Vec<f64>)| MapEntry {
                 key: f64::from(number).into(),
                 value: answer[class],
                 remark: String::new(),
@@ -233,15 +236,17 @@ impl Builder<'_> {
             built[at] = match branch {
                 Branch::Leaf(answer) => (answer[0].into(), 0),
                 Branch::Split { input, threshold, left, right } => {
-                    let (sign, nested, listed) = match built[*left].1 <= built[*right].1 {
-                        true => (Sign::AtMost, left, right),
-                        false => (Sign::Greater, right, left),
+                    let depth = |&at: &usize| built[at].1;
+                    let (sign, nested, listed) = if depth(left) <= depth(right) {
+                        (Sign::AtMost, left, right)
+                    } else {
+                        (Sign::Greater, right, left)
                     };
-                    let [nested, listed] =
+                    let [(nested, nested_depth), (listed, listed_depth)] =
                         [nested, listed].map(|&at| std::mem::replace(&mut built[at], (Expr::Missing, 0)));
                     (
-                        self.before(inputs[*input].infix(sign, *threshold), nested.0, listed.0),
-                        listed.1.max(nested.1 + 1),
+                        self.before(inputs[*input].infix(sign, *threshold), nested, listed),
+                        listed_depth.max(nested_depth + 1),
                     )
                 }
             };

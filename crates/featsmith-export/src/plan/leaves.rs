@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use featsmith::formula::{Axis, Lookup, variable_text};
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
-use super::{Builder, Entry, Expr, Field, Function, Phase, Range, Reading, Sign, Value};
+use super::{CalendarField, Expr, Function, MapEntry, Phase, PlanBuilder, Range, ReadAs, Sign, Value};
 
 /// Where errors must be forestalled, cells are taken to be within this, which spares most sums a guard.
 const GREATEST_CELL: f64 = 1e300;
@@ -14,33 +14,34 @@ const MOST_DAYS: f64 = 1e9;
 /// The words that an import may take for Booleans, and the text of each Boolean.
 const TRUTH_WORDS: [(&str, &str); 4] = [("yes", "true"), ("t", "true"), ("no", "false"), ("f", "false")];
 
-impl Builder<'_> {
-    fn read(&mut self, variable: u32, reading: Reading) -> Expr {
+impl PlanBuilder<'_> {
+    fn read(&mut self, variable: u32, reading: ReadAs) -> Expr {
         let schema = &self.model.schema;
         let role = match reading {
-            Reading::Number | Reading::Bit | Reading::Boolean | Reading::Text => "raw",
-            Reading::Spelled => "value_of",
-            Reading::Time => "time_of",
+            ReadAs::Number | ReadAs::Bit | ReadAs::Boolean | ReadAs::Text => "raw",
+            ReadAs::Spelled => "value_of",
+            ReadAs::Time => "time_of",
         };
         let name = format!("{role}_{}", schema.column_of(variable).name);
         self.step(Phase::Read, &name, String::new(), Expr::Read(schema.variable(variable).column, reading))
     }
 
     /// The cells as numbers, missing where one stands for a gap.
-    fn read_numbers(&mut self, variable: u32, reading: Reading) -> Expr {
+    fn read_numbers(&mut self, variable: u32, reading: ReadAs) -> Expr {
         let spellings = &self.model.schema.column_of(variable).spellings;
         // Words for a gap make the column one of text.
-        let cells = self.read(variable, if spellings.missing_words.is_empty() { reading } else { Reading::Spelled });
+        let cells = self.read(variable, if spellings.missing_words.is_empty() { reading } else { ReadAs::Spelled });
         let Some(is_gap) = is_among(&cells, &spellings.missing_numbers) else { return cells };
         let name = format!("number_{}", self.model.schema.column_of(variable).name);
         self.step(Phase::Read, &name, String::new(), is_gap.choose(Expr::Missing, cells))
     }
 
-    fn calendar(&mut self, variable: u32, field: Field) -> Expr {
+    fn calendar(&mut self, variable: u32, field: CalendarField) -> Expr {
         let column = self.model.schema.column_of(variable);
-        let time = self.read(variable, Reading::Time);
+        let time = self.read(variable, ReadAs::Time);
         let mut value = time.call(Function::Calendar(field));
-        if let Some(is_gap) = is_among(&time.call(Function::Calendar(Field::Seconds)), &column.spellings.missing_times)
+        if let Some(is_gap) =
+            is_among(&time.call(Function::Calendar(CalendarField::Seconds)), &column.spellings.missing_times)
         {
             value = is_gap.choose(Expr::Missing, value);
         }
@@ -50,11 +51,11 @@ impl Builder<'_> {
     /// The variable's column in its own kind.
     fn cells(&mut self, variable: u32) -> Expr {
         match self.model.schema.column_of(variable).kind {
-            Kind::Number if self.held_bits(variable) => self.read_numbers(variable, Reading::Bit),
-            Kind::Number => self.read_numbers(variable, Reading::Number),
-            Kind::Boolean => self.read_numbers(variable, Reading::Boolean),
-            Kind::Time => self.calendar(variable, Field::Seconds),
-            Kind::Category => self.read(variable, Reading::Text),
+            Kind::Number if self.held_bits(variable) => self.read_numbers(variable, ReadAs::Bit),
+            Kind::Number => self.read_numbers(variable, ReadAs::Number),
+            Kind::Boolean => self.read_numbers(variable, ReadAs::Boolean),
+            Kind::Time => self.calendar(variable, CalendarField::Seconds),
+            Kind::Category => self.read(variable, ReadAs::Text),
         }
     }
 
@@ -73,11 +74,13 @@ impl Builder<'_> {
                 let days = self.cells(variable).infix(Sign::Sub, origin).infix(Sign::Div, SECONDS_PER_DAY);
                 (days, Range { least: 1e-20, ..Range::between(-MOST_DAYS, MOST_DAYS) })
             }
-            Some(TimePart::Month) => (self.calendar(variable, Field::Month), Range::of([1.0, 12.0])),
-            Some(TimePart::Weekday) => (self.calendar(variable, Field::Weekday), Range::of([1.0, 7.0])),
-            Some(TimePart::Hour) => (self.calendar(variable, Field::Hour), Range::of([0.0, 1.0, 23.0])),
-            Some(TimePart::Yearday) => (self.calendar(variable, Field::Yearday), Range::of([1.0, 366.0])),
-            Some(TimePart::TimeOfDay) => (self.calendar(variable, Field::TimeOfDay), Range::of([0.0, 1e-20, 24.0])),
+            Some(TimePart::Month) => (self.calendar(variable, CalendarField::Month), Range::of([1.0, 12.0])),
+            Some(TimePart::Weekday) => (self.calendar(variable, CalendarField::Weekday), Range::of([1.0, 7.0])),
+            Some(TimePart::Hour) => (self.calendar(variable, CalendarField::Hour), Range::of([0.0, 1.0, 23.0])),
+            Some(TimePart::Yearday) => (self.calendar(variable, CalendarField::Yearday), Range::of([1.0, 366.0])),
+            Some(TimePart::TimeOfDay) => {
+                (self.calendar(variable, CalendarField::TimeOfDay), Range::of([0.0, 1e-20, 24.0]))
+            }
             None if self.model.schema.column_of(variable).kind == Kind::Boolean => (self.cells(variable), Range::TRUTH),
             None => (self.cells(variable), Range::between(-greatest, greatest)),
         };
@@ -92,11 +95,12 @@ impl Builder<'_> {
 
     /// A numeric variable, with its median where it is missing or special, and within any limits of the model.
     pub(super) fn filled(&mut self, variable: u32) -> Value {
-        let (raw, schema) = (self.raw(variable), &self.model.schema);
+        let raw = self.raw(variable);
+        let schema = &self.model.schema;
         let median = schema.variable(variable).median().unwrap_or(0.0);
         let comment = if matches!(raw.expr, Expr::Step(_)) { String::new() } else { variable_text(variable, schema) };
-        let (mut filled, mut range) =
-            (raw.expr.call_with(Function::Fill, median), raw.range.union(Range::of([median])));
+        let mut filled = raw.expr.call_with(Function::Fill, median);
+        let mut range = raw.range.union(Range::of([median]));
         if let Some(is_special) = self.is_special(variable) {
             filled = is_special.choose(median, filled);
         }
@@ -176,7 +180,7 @@ impl Builder<'_> {
 
     /// The numbers that the cells of a category are or spell.
     fn cell_values(&mut self, variable: u32) -> Expr {
-        if self.is_text(variable) { self.read(variable, Reading::Spelled) } else { self.cells(variable) }
+        if self.is_text(variable) { self.read(variable, ReadAs::Spelled) } else { self.cells(variable) }
     }
 
     /// The condition that a variable has this number, or the level with this code.
@@ -202,20 +206,26 @@ impl Builder<'_> {
 
     /// What `value` gives each level's code. A cell matches a level by its text, or else by the number that it spells.
     pub(super) fn by_level(&mut self, variable: u32, value: impl Fn(u32) -> Option<f64>, otherwise: Expr) -> Expr {
-        let (numbers, spellings) = (self.level_values(variable), self.spellings_of(variable));
+        let numbers = self.level_values(variable);
+        let spellings = self.spellings_of(variable);
         let (mut by_text, mut by_number) = (Vec::new(), Vec::new());
         for (code, (level, number)) in self.levels(variable).iter().zip(&numbers).enumerate() {
             let Some(value) = value(code as u32) else { continue };
-            for &spelling in spellings.get(level.as_str()).into_iter().flatten().filter(|_| self.is_text(variable)) {
-                by_text.push(Entry { key: Expr::Text(spelling.to_owned()), value, remark: String::new() });
+            if self.is_text(variable) {
+                for &spelling in spellings.get(level.as_str()).into_iter().flatten() {
+                    by_text.push(MapEntry { key: Expr::Text(spelling.to_owned()), value, remark: String::new() });
+                }
             }
             // Of levels that spell one number, the last takes the cells that match none of them by text.
-            match number.filter(|_| !numbers[code + 1..].contains(number)) {
-                Some(number) => by_number.push(Entry { key: number.into(), value, remark: String::new() }),
-                None if self.is_text(variable) => {
-                    by_text.push(Entry { key: Expr::Text(level.clone()), value, remark: String::new() });
+            let is_last = !numbers[code + 1..].contains(number);
+            match *number {
+                Some(number) if is_last => {
+                    by_number.push(MapEntry { key: number.into(), value, remark: String::new() })
                 }
-                None => {}
+                _ if self.is_text(variable) => {
+                    by_text.push(MapEntry { key: Expr::Text(level.clone()), value, remark: String::new() });
+                }
+                _ => {}
             }
         }
         let otherwise = map(self.cell_values(variable), by_number, otherwise);
@@ -229,7 +239,7 @@ impl Builder<'_> {
             (_, None) => self.by_level(axis.variable, &value, otherwise.clone()),
             (Some(codes), _) => {
                 let entry = |(bin, &code): (u32, &f64)| {
-                    Some(Entry { key: code.into(), value: value(bin)?, remark: String::new() })
+                    Some(MapEntry { key: code.into(), value: value(bin)?, remark: String::new() })
                 };
                 map(self.raw(axis.variable).expr, (0..).zip(codes).filter_map(entry).collect(), otherwise.clone())
             }
@@ -263,7 +273,7 @@ impl Builder<'_> {
             let entries = lookup.cells.iter().map(|cell| {
                 let positions = lookup.axes.iter().zip(lookup.positions(cell.key));
                 let labels: Vec<String> = positions.map(|(axis, position)| axis.label(position, schema)).collect();
-                Entry { key: (cell.key as f64).into(), value: cell.value, remark: labels.join(", ") }
+                MapEntry { key: (cell.key as f64).into(), value: cell.value, remark: labels.join(", ") }
             });
             map(key, entries.collect(), lookup.prior.into())
         };
@@ -278,6 +288,6 @@ fn is_among(cells: &Expr, values: &[f64]) -> Option<Expr> {
 }
 
 /// An [`Expr::Map`], unless it would be empty.
-pub(super) fn map(subject: Expr, entries: Vec<Entry>, otherwise: Expr) -> Expr {
+pub(super) fn map(subject: Expr, entries: Vec<MapEntry>, otherwise: Expr) -> Expr {
     if entries.is_empty() { otherwise } else { Expr::Map(Box::new(subject), entries, Box::new(otherwise)) }
 }

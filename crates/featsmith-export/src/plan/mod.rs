@@ -21,9 +21,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use featsmith::Result;
 use featsmith::formula::{Formula, Node};
-use featsmith::model::{Feature, Model, Output as Extra};
+use featsmith::model::{Feature, Model, Output};
 
-pub use self::expr::{Entry, Expr, Field, Function, Reading, Sign};
+pub use self::expr::{CalendarField, Expr, Function, MapEntry, ReadAs, Sign};
 pub use self::history::source_reading;
 use self::range::Range;
 pub use self::times::{Clock, Times};
@@ -98,7 +98,7 @@ pub struct Step {
 }
 
 /// A column that an export returns.
-pub struct Output {
+pub struct OutputColumn {
     pub name: String,
     pub step: usize,
 }
@@ -107,24 +107,25 @@ pub struct Output {
 #[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
-    pub features: Vec<Output>,
+    pub features: Vec<OutputColumn>,
     /// `None` where the learner cannot be exported.
-    pub prediction: Option<Output>,
-    pub probabilities: Vec<Output>,
+    pub prediction: Option<OutputColumn>,
+    pub probabilities: Vec<OutputColumn>,
     /// The lower and upper bound, where an interval was asked for.
-    pub bounds: Vec<Output>,
+    pub bounds: Vec<OutputColumn>,
     /// The columns of an explanation and of reasons.
-    explanations: Vec<Output>,
+    explanations: Vec<OutputColumn>,
     /// Whether an explanation has taken the features' names.
     hides_features: bool,
 }
 
 impl Plan {
-    pub fn new(model: &Model, quirks: Quirks, extras: &[Extra]) -> Result<Self> {
+    pub fn new(model: &Model, quirks: Quirks, extras: &[Output]) -> Result<Self> {
         let taken = model.schema.columns.iter().map(|column| column.name.trim_start_matches('_').to_lowercase());
-        let (taken, prefix) = (taken.collect(), String::new());
+        let taken = taken.collect();
+        let prefix = String::new();
         let mut builder =
-            Builder { model, quirks, plan: Self::default(), taken, phase: Phase::Formula, prefix, parts: 0 };
+            PlanBuilder { model, quirks, plan: Self::default(), taken, phase: Phase::Formula, prefix, parts: 0 };
         let features: Vec<Value> = model.features().iter().map(|feature| builder.feature(feature)).collect();
         builder.learner(&features);
         extras.iter().try_for_each(|&extra| builder.extra(extra, &features))?;
@@ -132,18 +133,22 @@ impl Plan {
     }
 
     /// Every returned column, in order.
-    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
-        let features = self.features.iter().filter(|_| !self.hides_features);
-        features.chain(self.predictions()).chain(&self.bounds).chain(&self.explanations)
+    pub fn outputs(&self) -> impl Iterator<Item = &OutputColumn> {
+        let features = if self.hides_features { &[][..] } else { &self.features };
+        features.iter().chain(self.predictions()).chain(&self.bounds).chain(&self.explanations)
     }
 
     /// The prediction and the probabilities.
-    pub fn predictions(&self) -> impl Iterator<Item = &Output> {
+    pub fn predictions(&self) -> impl Iterator<Item = &OutputColumn> {
         self.prediction.iter().chain(&self.probabilities)
     }
 
     /// The steps that `outputs` need, ascending. What only the `known` outputs need is left out.
-    pub fn needed<'a>(&self, outputs: impl IntoIterator<Item = &'a Output>, known: &[Output]) -> Vec<usize> {
+    pub fn needed<'a>(
+        &self,
+        outputs: impl IntoIterator<Item = &'a OutputColumn>,
+        known: &[OutputColumn],
+    ) -> Vec<usize> {
         let mut open: BTreeSet<usize> = outputs.into_iter().map(|output| output.step).collect();
         let mut needed = Vec::new();
         while let Some(step) = open.pop_last() {
@@ -183,7 +188,7 @@ impl From<f64> for Value {
     }
 }
 
-struct Builder<'a> {
+struct PlanBuilder<'a> {
     model: &'a Model,
     quirks: Quirks,
     plan: Plan,
@@ -194,7 +199,7 @@ struct Builder<'a> {
     parts: usize,
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     /// Starts a phase whose parts have names that begin with `prefix`.
     fn begin(&mut self, phase: Phase, prefix: &str) {
         (self.phase, self.prefix, self.parts) = (phase, prefix.to_owned(), 0);
@@ -282,7 +287,8 @@ impl Builder<'_> {
         (self.prefix, self.parts) = (format!("f{}", self.plan.features.len() + 1), 0);
         let Value { mut expr, range } = self.formula(&feature.formula);
         let mut comment = feature.formula.text(&self.model.schema);
-        let (low, high) = feature.limits.filter(|_| self.model.options.clip).unwrap_or((f64::MIN, f64::MAX));
+        let limits = if self.model.options.clip { feature.limits } else { None };
+        let (low, high) = limits.unwrap_or((f64::MIN, f64::MAX));
         let (least, greatest) = feature.ends();
         let [median, least, greatest] = [feature.median, least, greatest].map(|value| value.clamp(low, high));
         let clamps = range.low.max(f64::MIN) < low || range.high.min(f64::MAX) > high;
@@ -308,7 +314,7 @@ impl Builder<'_> {
             feature.name.strip_prefix('f').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         let name = if is_ranked { feature.name.clone() } else { format!("{}_{}", self.prefix, feature.name) };
         let step = self.push(Phase::Feature, &name, comment, expr);
-        self.plan.features.push(Output { name: feature.name.clone(), step });
+        self.plan.features.push(OutputColumn { name: feature.name.clone(), step });
         let mut values = vec![range.low.clamp(low, high), range.high.clamp(low, high), median];
         if range.has_infinity() {
             values.extend([least, greatest]);

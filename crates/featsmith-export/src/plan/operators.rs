@@ -2,7 +2,7 @@
 
 use featsmith::formula::Op;
 
-use super::{Builder, Expr, Function, Range, Sign, Value};
+use super::{Expr, Function, PlanBuilder, Range, Sign, Value};
 
 /// A longer sum is cut into steps, since databases and Python limit the depth of an expression.
 const MOST_TERMS: usize = 50;
@@ -27,13 +27,14 @@ impl Value {
     }
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     pub(super) fn apply(&mut self, op: Op, arguments: Vec<Value>) -> Value {
         let constants: Option<Vec<f64>> = arguments.iter().map(|argument| argument.expr.constant()).collect();
         if let Some(constants) = constants {
             return op.apply(&constants).into();
         }
-        let (a, b) = (arguments[0].clone(), arguments.get(1).cloned().unwrap_or_else(|| 0.0.into()));
+        let a = arguments[0].clone();
+        let b = arguments.get(1).cloned().unwrap_or_else(|| 0.0.into());
         let range = Range::after(op, a.range, b.range);
         let expr = match op {
             Op::ProtectedDiv if b.expr.constant() == Some(0.0) => return 0.0.into(),
@@ -136,7 +137,8 @@ impl Builder<'_> {
         if !self.quirks.has_nulls || !(a.range.nan || b.range.nan) {
             return a.expr.call_with(function, b.expr);
         }
-        let (a, b) = (self.testable(a).expr, self.testable(b).expr);
+        let a = self.testable(a).expr;
+        let b = self.testable(b).expr;
         let (first, second) = if function == Function::Least { (&a, &b) } else { (&b, &a) };
         let cases = [(Sign::AtMost, first), (Sign::Greater, second)];
         Expr::Missing.unless(cases.map(|(sign, value)| (a.infix(sign, b.clone()), value.clone())).to_vec())

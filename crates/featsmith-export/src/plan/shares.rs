@@ -6,7 +6,7 @@ use featsmith::formula::Op;
 use featsmith::model::{Explanation, Joint, Model};
 use featsmith::table::{SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
-use super::{Builder, Expr, Field, Function, Range, Reading, Sign, Value};
+use super::{CalendarField, Expr, Function, PlanBuilder, Range, ReadAs, Sign, Value};
 
 /// After so many steps, the next feature's wait for a later stage, since databases limit a row's width.
 const MOST_SIDE_BY_SIDE: usize = 400;
@@ -21,10 +21,12 @@ struct Substitution {
     level: usize,
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     /// The shares of each of the learner's inputs, as [`Explanation::weights`] multiplies them.
     pub(super) fn shares(&mut self, explanation: &Explanation, features: &[Value]) -> Vec<Vec<Value>> {
-        let (mut shares, mut level, mut first_step) = (Vec::new(), 0, self.plan.steps.len());
+        let mut shares = Vec::new();
+        let mut level = 0;
+        let mut first_step = self.plan.steps.len();
         for (input, joint) in explanation.joints.iter().enumerate() {
             if self.plan.steps.len() - first_step > MOST_SIDE_BY_SIDE {
                 level = self.plan.steps[first_step..].iter().map(|step| step.level + 1).fold(level, usize::max);
@@ -88,7 +90,8 @@ impl Builder<'_> {
 
     /// A step that does the work of another with `expr`. Even a literal is one, so that it has the right type.
     fn copy_of(&mut self, step: usize, expr: Expr, least_level: usize) -> Expr {
-        let (name, count) = (format!("usual_{}", self.plan.steps[step].name), self.plan.steps.len());
+        let name = format!("usual_{}", self.plan.steps[step].name);
+        let count = self.plan.steps.len();
         let copy = self.step(self.phase, &name, String::new(), expr);
         if let Some(added) = self.plan.steps.get_mut(count) {
             added.level = added.level.max(least_level);
@@ -121,17 +124,17 @@ fn usual_level(model: &Model, variable: u32) -> Option<&String> {
 }
 
 /// A column's usual cell, read in this way.
-fn usual_reading(model: &Model, column: usize, reading: Reading) -> Expr {
+fn usual_reading(model: &Model, column: usize, reading: ReadAs) -> Expr {
     let variable = model.schema.variables_of(column).start as u32;
     match (usual_level(model, variable), reading) {
-        (Some(level), Reading::Text) => Expr::Text(level.clone()),
+        (Some(level), ReadAs::Text) => Expr::Text(level.clone()),
         (Some(level), _) => level_number(level).unwrap_or(f64::NAN).into(),
         (None, _) => model.usual_value(variable).into(),
     }
 }
 
 /// The usual value of one field of a column of times.
-fn usual_field(model: &Model, column: usize, field: Field) -> f64 {
+fn usual_field(model: &Model, column: usize, field: CalendarField) -> f64 {
     let variables = model.schema.variables_of(column);
     if let Some(level) = usual_level(model, variables.start as u32) {
         return parse_date(level).unwrap_or(f64::NAN);
@@ -139,12 +142,12 @@ fn usual_field(model: &Model, column: usize, field: Field) -> f64 {
     for variable in variables.map(|variable| variable as u32) {
         let usual = model.usual_value(variable);
         match (model.schema.variable(variable).part, field) {
-            (Some(TimePart::DaysSince(origin)), Field::Seconds) => return origin + usual * SECONDS_PER_DAY,
-            (Some(TimePart::Month), Field::Month)
-            | (Some(TimePart::Weekday), Field::Weekday)
-            | (Some(TimePart::Hour), Field::Hour)
-            | (Some(TimePart::Yearday), Field::Yearday)
-            | (Some(TimePart::TimeOfDay), Field::TimeOfDay) => return usual,
+            (Some(TimePart::DaysSince(origin)), CalendarField::Seconds) => return origin + usual * SECONDS_PER_DAY,
+            (Some(TimePart::Month), CalendarField::Month)
+            | (Some(TimePart::Weekday), CalendarField::Weekday)
+            | (Some(TimePart::Hour), CalendarField::Hour)
+            | (Some(TimePart::Yearday), CalendarField::Yearday)
+            | (Some(TimePart::TimeOfDay), CalendarField::TimeOfDay) => return usual,
             _ => {}
         }
     }

@@ -2,21 +2,21 @@
 
 use featsmith::formula::{Side, Spline};
 
-use super::{Builder, Expr, Function, Range, Sign, Value};
+use super::{Expr, Function, PlanBuilder, Range, Sign, Value};
 
 /// Where errors must be forestalled, an argument is taken to lie within this many spans of its knots, and is zero
 /// below one part in this many of a span.
 const MOST_SPANS: f64 = 1e60;
 
 /// A side on the row at hand.
-enum Argument<'a> {
+enum SideValue<'a> {
     /// The conditions under which the quantity has no value, each with the slot that the row then takes; and that value.
     Knots(&'a [f64], Vec<(Expr, usize)>, Expr),
     /// The position of the row's level among the listed ones, or their number.
     Levels(Expr),
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     pub(super) fn spline(&mut self, spline: &Spline, text: String) -> Value {
         let mut values: Vec<Expr> = spline.values.iter().map(|&value| value.into()).collect();
         let is_level = self.model.options.clip || spline.is_level;
@@ -30,9 +30,10 @@ impl Builder<'_> {
         let expr = self.step(self.phase, &format!("{}_{}", self.prefix, spline.name()), text, expr);
         let Range { low, high, most, .. } = Range::of(spline.values.iter().copied());
         // Rounding may carry a blend just past the values that it lies between.
-        let range = match is_level {
-            true => Range::between(low - 1e-9 * most, high + 1e-9 * most),
-            false => Range { nan: true, ..Range::between(f64::NEG_INFINITY, f64::INFINITY) },
+        let range = if is_level {
+            Range::between(low - 1e-9 * most, high + 1e-9 * most)
+        } else {
+            Range { nan: true, ..Range::between(f64::NEG_INFINITY, f64::INFINITY) }
         };
         Value { expr, range }
     }
@@ -41,19 +42,19 @@ impl Builder<'_> {
     pub(super) fn line(&mut self, knots: &[f64], values: &[f64], x: &Expr) -> Expr {
         let x = self.part(x.clamp(knots[0], knots[knots.len() - 1]));
         self.blend(
-            &Argument::Knots(knots, Vec::new(), x),
+            &SideValue::Knots(knots, Vec::new(), x),
             &values.iter().map(|&value| value.into()).collect::<Vec<_>>(),
         )
     }
 
-    fn argument<'a>(&mut self, side: &'a Side, is_level: bool) -> Argument<'a> {
+    fn argument<'a>(&mut self, side: &'a Side, is_level: bool) -> SideValue<'a> {
         let (quantity, knots, infinity_is_missing) = match side {
             Side::Knots { quantity, knots, infinity_is_missing, .. } => (quantity, knots, *infinity_is_missing),
             Side::Levels { variable, codes } => {
                 let slot = |code: u32| codes.binary_search(&code).ok().map(|slot| slot as f64);
                 let slots = self.by_level(*variable, slot, (codes.len() as f64).into());
                 let slots = self.is_missing(*variable).choose(codes.len() as f64, slots);
-                return Argument::Levels(self.part(slots));
+                return SideValue::Levels(self.part(slots));
             }
         };
         let value = self.formula(quantity);
@@ -62,7 +63,8 @@ impl Builder<'_> {
         let mut gaps: Vec<(Expr, usize)> = specials.zip(knots.len()..).collect();
         let missing = side.size() - 1;
         gaps.extend(quantity.numbers().map(|id| (self.is_missing(id), missing)));
-        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        let first = knots[0];
+        let last = knots[knots.len() - 1];
         if !range.is_finite() {
             let mut cases = vec![(x.call(Function::IsFinite), x.clone())];
             if !infinity_is_missing {
@@ -74,23 +76,25 @@ impl Builder<'_> {
             x = self.part(defined.call_with(Function::Fill, first));
         }
         if self.quirks.raises_out_of_range {
-            let (near, far) = ((last - first) / MOST_SPANS, ((last - first) * MOST_SPANS).min(f64::MAX / 4.0));
+            let near = (last - first) / MOST_SPANS;
+            let far = ((last - first) * MOST_SPANS).min(f64::MAX / 4.0);
             x = x.call(Function::Abs).infix(Sign::Less, near).choose(0.0, x.clamp(first - far, last + far));
         }
-        Argument::Knots(knots, gaps, self.part(if is_level { x.clamp(first, last) } else { x }))
+        SideValue::Knots(knots, gaps, self.part(if is_level { x.clamp(first, last) } else { x }))
     }
 
     /// The value between the slots of a side, given one for each slot.
-    fn blend(&mut self, argument: &Argument, values: &[Expr]) -> Expr {
+    fn blend(&mut self, argument: &SideValue, values: &[Expr]) -> Expr {
         let (knots, gaps, x) = match argument {
-            Argument::Knots(knots, gaps, x) => (knots, gaps, x),
-            Argument::Levels(slot) => {
+            SideValue::Knots(knots, gaps, x) => (knots, gaps, x),
+            SideValue::Levels(slot) => {
                 let case = |at: usize| (slot.infix(Sign::Equal, at as f64), values[at].clone());
                 return self.cases((0..values.len() - 1).map(case).collect(), values[values.len() - 1].clone());
             }
         };
         let piece = |at: usize| {
-            let (low, high) = (&values[at], &values[at + 1]);
+            let low = &values[at];
+            let high = &values[at + 1];
             let share = x.infix(Sign::Sub, knots[at]).infix(Sign::Div, knots[at + 1] - knots[at]);
             match low.constant().zip(high.constant()) {
                 _ if low == high => low.clone(),

@@ -4,7 +4,7 @@
 use featsmith::formula::Op;
 
 use super::range::{HUGE, TINY};
-use super::{Builder, Expr, Function, Range, Sign, Value};
+use super::{Expr, Function, PlanBuilder, Range, Sign, Value};
 
 /// The square roots of the limits, rounded inwards. A product of two roots is always in range.
 const ROOT_OF_HUGE: f64 = 1.340_78e154;
@@ -65,7 +65,7 @@ fn within_exponents(value: Expr, exponent: &Value) -> Expr {
     value.unless(guards.into_iter().filter_map(|(matters, guard)| matters.then_some(guard)).collect())
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     /// `a + b`, `a - b`, `a * b`, or `a / b` where `b` is not zero.
     pub(super) fn arithmetic(&mut self, sign: Sign, a: Value, b: Value) -> Expr {
         let (left, right) = (a.range, b.range);
@@ -74,11 +74,13 @@ impl Builder<'_> {
             Sign::Div => (left.most / right.least, left.least / right.most),
             _ => (left.most + right.most, 1.0),
         };
-        let (overflows, underflows) = (greatest.is_infinite(), least == 0.0);
+        let overflows = greatest.is_infinite();
+        let underflows = least == 0.0;
         if !self.quirks.raises_out_of_range || !(overflows || underflows) {
             return a.expr.infix(sign, b.expr);
         }
-        let (a, b) = (self.testable(a), self.testable(b));
+        let a = self.testable(a);
+        let b = self.testable(b);
         let plain = a.expr.infix(sign, b.expr.clone());
         if let Sign::Add | Sign::Sub = sign {
             let agree = signum(&a).infix(Sign::Mul, signum(&b));
@@ -114,7 +116,8 @@ impl Builder<'_> {
         if !self.quirks.raises_out_of_range || exponent.range.most <= 0.9 {
             return base.size().call_with(Function::Power, exponent.expr);
         }
-        let (base, exponent) = (self.shared(base), self.shared(exponent));
+        let base = self.shared(base);
+        let exponent = self.shared(exponent);
         let logarithm = self.apply(Op::ProtectedLog, vec![base.clone()]);
         let logarithm = self.apply(Op::Mul, vec![exponent.clone(), logarithm]);
         within_exponents(base.size().call_with(Function::Power, exponent.expr), &self.testable(logarithm))

@@ -33,8 +33,8 @@ impl<'a> Times<'a> {
 
     /// For the ticks of a history.
     pub fn of_history(history: &'a History) -> Self {
-        let own = Self::of_dates(&history.time);
-        Self { clock: if history.clock == history::Clock::Utc { Some(Clock::Ahead(0)) } else { own.clock }, ..own }
+        let dates = Self::of_dates(&history.time);
+        Self { clock: if history.clock == history::Clock::Utc { Some(Clock::Ahead(0)) } else { dates.clock }, ..dates }
     }
 
     fn of_dates(info: &'a ColumnInfo) -> Self {

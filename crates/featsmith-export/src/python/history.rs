@@ -4,7 +4,7 @@ use featsmith::model::Model;
 use featsmith::table::history::{Clock, Statistic};
 
 use super::{comment, number, string, time};
-use crate::plan::{Plan, Reading, Times, source_reading};
+use crate::plan::{Plan, ReadAs, Times, source_reading};
 use crate::text::{block, list};
 
 /// The function `_dated`, which gives rows their history variables, with its tables. `cells` is the library's way to
@@ -13,7 +13,7 @@ pub fn dated(
     model: &Model,
     plan: &Plan,
     cells: impl Fn(&str) -> String,
-    read: impl Fn(&str, Reading) -> String,
+    read: impl Fn(&str, ReadAs) -> String,
 ) -> String {
     let variables = plan.pasts(model);
     let Some(history) = model.schema.history.as_ref().filter(|_| !variables.is_empty()) else {

@@ -6,8 +6,8 @@ pub mod polars;
 
 use featsmith::model::Model;
 
-use crate::labels::Labels;
-use crate::plan::{Clock, Entry, Plan, Times};
+use crate::labels::ClassLabels;
+use crate::plan::{Clock, MapEntry, Plan, Times};
 use crate::text::{Syntax, block, fits, float_text, is_printable, one_line};
 
 /// A string literal.
@@ -30,7 +30,7 @@ fn comment(text: &str) -> String {
 }
 
 fn labels(model: &Model) -> Vec<String> {
-    Labels::of(&model.target).literals(["False", "True"], number, string)
+    ClassLabels::of(&model.target).literals(["False", "True"], number, string)
 }
 
 /// The calls of the library that read `cells` as times. Both libraries have these functions.
@@ -49,12 +49,13 @@ fn time(cells: String, times: Times) -> String {
     }
 }
 
-fn dictionary(syntax: &impl Syntax, entries: &[Entry]) -> String {
+fn dictionary(syntax: &impl Syntax, entries: &[MapEntry]) -> String {
     let pairs: Vec<String> = entries.iter().map(|e| format!("{}: {}", syntax.write(&e.key), number(e.value))).collect();
     if fits(&pairs) && entries.iter().all(|entry| entry.remark.is_empty()) {
         return format!("{{{}}}", pairs.join(", "));
     }
-    let line = |(pair, entry): (&String, &Entry)| format!("{pair},  {}", comment(&entry.remark)).trim_end().to_owned();
+    let line =
+        |(pair, entry): (&String, &MapEntry)| format!("{pair},  {}", comment(&entry.remark)).trim_end().to_owned();
     block("{", &pairs.iter().zip(entries).map(line).collect::<Vec<_>>().join("\n"), "}")
 }
 

@@ -2,14 +2,14 @@
 
 use featsmith::Result;
 use featsmith::learner::tree::Branch;
-use featsmith::model::{Model, Output as Extra};
+use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{Expr, Field, Function, Output, Phase, Plan, Quirks, Reading, Times};
+use crate::plan::{CalendarField, Expr, Function, OutputColumn, Phase, Plan, Quirks, ReadAs, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
 
-pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
+pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() }, extras)?;
     let numpy = NumPy { model, plan: &plan };
     let columns: Vec<String> = model.schema.own_columns().iter().map(|column| string(&column.name)).collect();
@@ -30,11 +30,11 @@ pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
 }
 
 /// A column of `frame` that holds no times.
-fn read(name: &str, reading: Reading) -> String {
+fn read(name: &str, reading: ReadAs) -> String {
     let function = match reading {
-        Reading::Number | Reading::Bit => "_numbers",
-        Reading::Text | Reading::Time => "_texts",
-        Reading::Boolean | Reading::Spelled => "_spelled",
+        ReadAs::Number | ReadAs::Bit => "_numbers",
+        ReadAs::Text | ReadAs::Time => "_texts",
+        ReadAs::Boolean | ReadAs::Spelled => "_spelled",
     };
     format!("{function}(frame[{}])", string(name))
 }
@@ -60,7 +60,7 @@ struct NumPy<'a> {
 
 impl NumPy<'_> {
     /// A function from a frame to a dictionary of the outputs. It takes the `known` ones from `_features`.
-    fn function(&self, name: &str, outputs: &[&Output], known: &[Output]) -> String {
+    fn function(&self, name: &str, outputs: &[&OutputColumn], known: &[OutputColumn]) -> String {
         let steps = &self.plan.steps;
         let mut needed = self.plan.needed(outputs.iter().copied(), known);
         needed.sort_by_key(|&step| steps[step].phase.min(Phase::Formula));
@@ -69,7 +69,8 @@ impl NumPy<'_> {
             body.push_str("features = _features(frame)\n");
         }
         for (position, &step) in needed.iter().enumerate() {
-            let (this, before) = (&steps[step], position.checked_sub(1).map(|before| steps[needed[before]].phase));
+            let this = &steps[step];
+            let before = position.checked_sub(1).map(|before| steps[needed[before]].phase);
             if let Some(output) = known.iter().find(|output| output.step == step) {
                 body.push_str(&format!("{} = features[{}]\n", this.name, string(&output.name)));
                 continue;
@@ -86,7 +87,7 @@ impl NumPy<'_> {
             };
             body.push_str(&format!("{}{} = {value}\n", comment(&this.comment), this.name));
         }
-        let pair = |output: &&Output| match (&steps[output.step].name, output.name == "prediction") {
+        let pair = |output: &&OutputColumn| match (&steps[output.step].name, output.name == "prediction") {
             (value, true) if !self.plan.probabilities.is_empty() => {
                 format!("\"prediction\": CLASSES[np.asarray({value}, dtype=int)]")
             }
@@ -120,12 +121,14 @@ impl NumPy<'_> {
             Function::IsFinite => "np.isfinite",
             Function::Fill => "_fill",
             Function::NanToNull => "np.asarray",
-            Function::Calendar(Field::Seconds) => "_seconds",
-            Function::Calendar(Field::Month) => return format!("_numbers({}.dt.month)", texts[0]),
-            Function::Calendar(Field::Weekday) => return format!("_numbers({}.dt.day_of_week + 1)", texts[0]),
-            Function::Calendar(Field::Hour) => return format!("_numbers({}.dt.hour)", texts[0]),
-            Function::Calendar(Field::Yearday) => return format!("_numbers({}.dt.day_of_year)", texts[0]),
-            Function::Calendar(Field::TimeOfDay) => return format!("(_seconds({}) % 86400.0 / 3600.0)", texts[0]),
+            Function::Calendar(CalendarField::Seconds) => "_seconds",
+            Function::Calendar(CalendarField::Month) => return format!("_numbers({}.dt.month)", texts[0]),
+            Function::Calendar(CalendarField::Weekday) => return format!("_numbers({}.dt.day_of_week + 1)", texts[0]),
+            Function::Calendar(CalendarField::Hour) => return format!("_numbers({}.dt.hour)", texts[0]),
+            Function::Calendar(CalendarField::Yearday) => return format!("_numbers({}.dt.day_of_year)", texts[0]),
+            Function::Calendar(CalendarField::TimeOfDay) => {
+                return format!("(_seconds({}) % 86400.0 / 3600.0)", texts[0]);
+            }
             Function::Parity => {
                 texts.push("2.0".to_owned());
                 "np.mod"
@@ -146,7 +149,7 @@ impl Syntax for NumPy<'_> {
             Expr::Text(text) => string(text),
             Expr::Class(class) => class.to_string(),
             Expr::Step(step) => self.plan.steps[*step].name.clone(),
-            Expr::Read(column, Reading::Time) => {
+            Expr::Read(column, ReadAs::Time) => {
                 let cells = format!("frame[{}]", string(&self.model.schema.columns[*column].name));
                 time(cells, Times::of(&self.model.schema, *column))
             }

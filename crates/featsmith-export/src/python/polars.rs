@@ -1,18 +1,18 @@
 //! A module of Polars expressions, in stages so that no value is computed twice.
 
 use featsmith::Result;
-use featsmith::model::{Model, Output as Extra};
+use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{Expr, Field, Function, Output, Plan, Quirks, Reading, Times};
+use crate::plan::{CalendarField, Expr, Function, OutputColumn, Plan, Quirks, ReadAs, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
 
-pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
+pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     let plan = Plan::new(model, Quirks { nan_is_greatest: true, has_nulls: true, ..Quirks::default() }, extras)?;
     let polars = Polars { model, plan: &plan, labels: labels(model) };
     let returned =
-        |output: &Output| format!("{}.alias({})", polars.write(&Expr::Step(output.step)), string(&output.name));
+        |output: &OutputColumn| format!("{}.alias({})", polars.write(&Expr::Step(output.step)), string(&output.name));
     let for_features = plan.needed(&plan.features, &[]);
     let features: Vec<_> = plan.features.iter().map(|f| format!("{}: {}", string(&f.name), returned(f))).collect();
     let mut body = vec![polars.stages("FEATURE_STAGES", for_features.clone()), list("FEATURES = {", &features, "}")];
@@ -26,17 +26,18 @@ pub fn export(model: &Model, extras: &[Extra]) -> Result<Export> {
         body.push(list("PROBABILITIES = [", &plan.probabilities.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
     if !plan.bounds.is_empty() {
-        let (earlier, mut own) =
-            (plan.needed(plan.features.iter().chain(plan.predictions()), &[]), plan.needed(&plan.bounds, &[]));
-        own.retain(|step| earlier.binary_search(step).is_err());
-        body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", own)));
+        let earlier = plan.needed(plan.features.iter().chain(plan.predictions()), &[]);
+        let mut for_bounds = plan.needed(&plan.bounds, &[]);
+        for_bounds.retain(|step| earlier.binary_search(step).is_err());
+        body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", for_bounds)));
         body.push(list("BOUNDS = [", &plan.bounds.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
-    body.push(format!("\n\n{}", history::dated(model, &plan, |name| read(name, Reading::Time), read)));
-    let output = extras.first().copied().unwrap_or(Extra::Prediction);
-    let columns: Vec<String> = match plan.pasts(model).is_empty() {
-        true => plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect(),
-        false => model.needed_columns(output).into_iter().map(string).collect(),
+    body.push(format!("\n\n{}", history::dated(model, &plan, |name| read(name, ReadAs::Time), read)));
+    let output = extras.first().copied().unwrap_or(Output::Prediction);
+    let columns: Vec<String> = if plan.pasts(model).is_empty() {
+        plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect()
+    } else {
+        model.needed_columns(output).into_iter().map(string).collect()
     };
     let constants = list("COLUMNS = [", &columns, "]");
     Ok(Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n"))))
@@ -52,13 +53,13 @@ fn column(name: &str) -> String {
 }
 
 /// A column's cells. Times come as text.
-fn read(name: &str, reading: Reading) -> String {
+fn read(name: &str, reading: ReadAs) -> String {
     let name = column(name);
     match reading {
-        Reading::Number | Reading::Bit => format!("_number({name})"),
-        Reading::Text => format!("pl.col({name}).cast(pl.String)"),
-        Reading::Boolean | Reading::Spelled => format!("_spelled(pl.col({name}))"),
-        Reading::Time => format!("_time_text({name})"),
+        ReadAs::Number | ReadAs::Bit => format!("_number({name})"),
+        ReadAs::Text => format!("pl.col({name}).cast(pl.String)"),
+        ReadAs::Boolean | ReadAs::Spelled => format!("_spelled(pl.col({name}))"),
+        ReadAs::Time => format!("_time_text({name})"),
     }
 }
 
@@ -112,13 +113,15 @@ impl Polars<'_> {
             Function::Least => return list("pl.min_horizontal(", &texts(0), ")"),
             Function::Greatest => return list("pl.max_horizontal(", &texts(0), ")"),
             Function::NanToNull => return format!("{}.fill_nan(None)", self.receiver(&arguments[0])),
-            Function::Calendar(Field::Seconds) => return format!("({} / _exactly(1e6))", field("epoch(\"us\")")),
-            Function::Calendar(Field::Month) => return field("month()"),
-            Function::Calendar(Field::Weekday) => return field("weekday()"),
-            Function::Calendar(Field::Hour) => return field("hour()"),
-            Function::Calendar(Field::Yearday) => return field("ordinal_day()"),
-            Function::Calendar(Field::TimeOfDay) => {
-                let seconds = self.call(Function::Calendar(Field::Seconds), arguments);
+            Function::Calendar(CalendarField::Seconds) => {
+                return format!("({} / _exactly(1e6))", field("epoch(\"us\")"));
+            }
+            Function::Calendar(CalendarField::Month) => return field("month()"),
+            Function::Calendar(CalendarField::Weekday) => return field("weekday()"),
+            Function::Calendar(CalendarField::Hour) => return field("hour()"),
+            Function::Calendar(CalendarField::Yearday) => return field("ordinal_day()"),
+            Function::Calendar(CalendarField::TimeOfDay) => {
+                let seconds = self.call(Function::Calendar(CalendarField::Seconds), arguments);
                 return format!("({seconds} % _exactly(86400.0) / _exactly(3600.0))");
             }
             Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
@@ -143,7 +146,7 @@ impl Syntax for Polars<'_> {
             Expr::Class(class) => format!("pl.lit({})", self.labels[*class]),
             Expr::Step(step) => format!("pl.col(\"_{}\")", self.plan.steps[*step].name),
             Expr::Read(position, reading) => match read(&self.model.schema.columns[*position].name, *reading) {
-                cells if *reading == Reading::Time => time(cells, Times::of(&self.model.schema, *position)),
+                cells if *reading == ReadAs::Time => time(cells, Times::of(&self.model.schema, *position)),
                 cells => cells,
             },
             Expr::Call(function, arguments) => self.call(*function, arguments),

@@ -13,7 +13,7 @@ const FEW_DAYS: f64 = 3.0;
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
-pub struct Axis {
+pub struct PlotAxis {
     pub name: String,
     /// The name with any unit.
     pub title: String,
@@ -34,10 +34,11 @@ pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
     }
 }
 
-impl Axis {
+impl PlotAxis {
     /// Side `side` of a feature. Without a record of the rows it covers its column's range, or else these `ends`.
     pub fn new(model: &Model, feature: usize, side: usize, ends: (f64, f64)) -> Self {
-        let (schema, quantity) = (&model.schema, &model.features()[feature].formula.axes(&model.schema)[side]);
+        let schema = &model.schema;
+        let quantity = &model.features()[feature].formula.axes(&model.schema)[side];
         let variable = if let [Node::Var(id)] = *quantity.nodes() { Some(id) } else { None };
         let ends = match variable.map(|id| &schema.variable(id).domain) {
             Some(Domain::Number { range, .. }) => *range,
@@ -63,7 +64,7 @@ impl Axis {
     pub fn text(&self, value: f64) -> String {
         let named =
             |value: f64, names: &[&str]| names.get((value as usize).wrapping_sub(1)).map(|&name| name.to_owned());
-        let own = match self.part {
+        let in_words = match self.part {
             Some(TimePart::DaysSince(origin)) if value.abs() < 1e7 => {
                 let step = if self.spread.ends.1 - self.spread.ends.0 < FEW_DAYS { 60.0 } else { SECONDS_PER_DAY };
                 Some(date_text(origin + (value * SECONDS_PER_DAY / step).round() * step))
@@ -82,23 +83,27 @@ impl Axis {
         let (low, high) = self.spread.ends;
         let is_year = low >= 1500.0 && high <= 2200.0;
         let number = telling_apart(low, high, 3)(value);
-        own.unwrap_or(if is_year { number.replace(',', "") } else { number })
+        in_words.unwrap_or(if is_year { number.replace(',', "") } else { number })
     }
 
     /// The value that lies this share of the way between two.
     pub fn between(&self, (low, high): (f64, f64), share: f64) -> f64 {
-        match self.spread.is_log && low > 0.0 {
-            true => low * (high / low).powf(share),
-            false => low * (1.0 - share) + high * share,
+        if self.spread.is_log && low > 0.0 {
+            low * (high / low).powf(share)
+        } else {
+            low * (1.0 - share) + high * share
         }
     }
 
     /// Round values from one of these ends to the other.
     pub fn round_values(&self, (low, high): (f64, f64)) -> Vec<f64> {
         let step = 10f64.powf((high / 40.0 - low / 40.0).log10().floor()).max(f64::from(self.spread.is_whole));
-        let round = |value: f64| match self.spread.is_log {
-            true => stats::round_digits(value, 2),
-            false => Some((value / step).round() * step).filter(|own| own.is_finite()).unwrap_or(value),
+        let round = |value: f64| {
+            if self.spread.is_log {
+                stats::round_digits(value, 2)
+            } else {
+                Some((value / step).round() * step).filter(|round| round.is_finite()).unwrap_or(value)
+            }
         };
         let mut values: Vec<f64> = (0..=40).map(|at| round(self.between((low, high), f64::from(at) / 40.0))).collect();
         values.dedup();
@@ -122,6 +127,6 @@ impl Axis {
         } else {
             Scale::over((low, high), f64::from(self.spread.is_whole || self.is_time())).values()
         };
-        Scale::ticked((low, high), self.spread.is_log, values.into_iter().map(|own| (own, self.text(own))).collect())
+        Scale::ticked((low, high), self.spread.is_log, values.into_iter().map(|tick| (tick, self.text(tick))).collect())
     }
 }

@@ -14,8 +14,15 @@ const BOTTOM: f64 = 20.0;
 /// The height of a histogram of the rows, as a share of the plot above it.
 const FOOT: f64 = 0.17;
 
+/// A chart as the page shows it.
+pub struct Figure {
+    pub heading: &'static str,
+    pub chart: Chart,
+    pub caption: String,
+}
+
 /// One SVG element. `class` gives its look.
-pub enum Mark {
+pub enum SvgElement {
     Path { class: String, steps: String },
     Dot { class: String, x: f64, y: f64, radius: f64 },
     Text { class: &'static str, x: f64, y: f64, text: String },
@@ -31,7 +38,7 @@ pub struct Chart {
     pub legend: Vec<(String, String)>,
     /// What the series stand for, or empty.
     pub legend_title: String,
-    pub marks: Vec<Mark>,
+    pub elements: Vec<SvgElement>,
     pub width: f64,
     pub height: f64,
     left: f64,
@@ -42,32 +49,41 @@ pub struct Chart {
 impl Chart {
     /// Empty axes, each with its title.
     pub fn new((x_title, x): (&str, Scale), (y_title, y): (&str, Scale), height: f64) -> Self {
-        let (x_title, y_title, left) = (x_title.to_owned(), y_title.to_owned(), label_width(&y).max(20.0) + 8.0);
+        let x_title = x_title.to_owned();
+        let y_title = y_title.to_owned();
+        let left = label_width(&y).max(20.0) + 8.0;
         let mut chart = Self {
             x_title,
             y_title,
             legend: vec![],
             legend_title: String::new(),
-            marks: vec![],
+            elements: vec![],
             width: WIDTH,
             height,
             left,
             x,
             y,
         };
-        let (ends, floor) = ([chart.x.low, chart.x.high], chart.y.low);
+        let ends = [chart.x.low, chart.x.high];
+        let floor = chart.y.low;
         for (value, text) in chart.y.ticks.clone() {
             chart.line("grid", ends.map(|end| (end, value)));
-            chart.marks.push(Mark::Text { class: "end", x: tenths(left - 6.0), y: chart.place((0.0, value)).1, text });
+            chart.elements.push(SvgElement::Text {
+                class: "end",
+                x: tenths(left - 6.0),
+                y: chart.place((0.0, value)).1,
+                text,
+            });
         }
         chart.line("axis", ends.map(|end| (end, floor)));
-        let (half, mut free) = (label_width(&chart.x) / 2.0, 0.0);
+        let half = label_width(&chart.x) / 2.0;
+        let mut free = 0.0;
         for (value, text) in chart.x.ticks.clone() {
             let (x, y) = chart.place((value, floor));
-            chart.marks.push(Mark::Path { class: "axis".to_owned(), steps: format!("M{x} {y}v4") });
+            chart.elements.push(SvgElement::Path { class: "axis".to_owned(), steps: format!("M{x} {y}v4") });
             let x = tenths(x.min(WIDTH - text.chars().count() as f64 * DIGIT / 2.0));
             if x - half >= free {
-                chart.marks.push(Mark::Text { class: "middle", x, y: tenths(y + 13.0), text });
+                chart.elements.push(SvgElement::Text { class: "middle", x, y: tenths(y + 13.0), text });
                 free = x + half + DIGIT;
             }
         }
@@ -84,12 +100,13 @@ impl Chart {
 
     /// Bars of equal width along the foot, the tallest filling its room.
     pub fn histogram(&mut self, shares: &[f64]) {
-        let (most, bins) = (shares.iter().fold(f64::MIN_POSITIVE, |most, &own| most.max(own)), shares.len() as f64);
-        let bars = (0..).zip(shares).filter(|bar| *bar.1 > 0.0).map(|(bin, share)| {
+        let most = shares.iter().fold(f64::MIN_POSITIVE, |most, &share| most.max(share));
+        let bins = shares.len() as f64;
+        let bars = (0..).zip(shares).filter(|&(_, &share)| share > 0.0).map(|(bin, share)| {
             let top = (share / most * FOOT / (1.0 + FOOT)).max(0.005);
             self.rectangle(((f64::from(bin) + 0.06) / bins, 0.0), ((f64::from(bin) + 0.94) / bins, top))
         });
-        self.marks.push(Mark::Path { class: "rows".to_owned(), steps: bars.collect() });
+        self.elements.push(SvgElement::Path { class: "rows".to_owned(), steps: bars.collect() });
     }
 
     /// Fills the tiles, of a grid over the whole plot, that `is_chosen` by their column and their row from the foot.
@@ -101,7 +118,7 @@ impl Chart {
             let runs = chosen.chunk_by(|a, b| a + 1 == *b);
             steps.extend(runs.map(|run| self.rectangle(corner(run[0], row), corner(run[0] + run.len(), row + 1))));
         }
-        self.marks.push(Mark::Path { class: class.to_owned(), steps });
+        self.elements.push(SvgElement::Path { class: class.to_owned(), steps });
     }
 
     /// The outline between two corners, each as its shares of the plot's width and height.
@@ -135,7 +152,8 @@ impl Chart {
     }
 
     fn at_shares(&self, (across, up): (f64, f64)) -> (f64, f64) {
-        let (width, height) = (WIDTH - self.left - 4.0, self.height - TOP - BOTTOM);
+        let width = WIDTH - self.left - 4.0;
+        let height = self.height - TOP - BOTTOM;
         (tenths(self.left + across * width), tenths(TOP + (1.0 - up) * height))
     }
 
@@ -143,14 +161,14 @@ impl Chart {
     pub fn line(&mut self, class: &str, points: impl IntoIterator<Item = (f64, f64)>) {
         let points: Vec<String> = points.into_iter().map(|p| self.place(p)).map(|(x, y)| format!("{x} {y}")).collect();
         if points.len() > 1 {
-            self.marks.push(Mark::Path { class: class.to_owned(), steps: format!("M{}", points.join(" ")) });
+            self.elements.push(SvgElement::Path { class: class.to_owned(), steps: format!("M{}", points.join(" ")) });
         }
     }
 
     /// Marks one point.
     pub fn dot(&mut self, class: &str, point: (f64, f64), radius: f64) {
         let (x, y) = self.place(point);
-        self.marks.push(Mark::Dot { class: class.to_owned(), x, y, radius: tenths(radius) });
+        self.elements.push(SvgElement::Dot { class: class.to_owned(), x, y, radius: tenths(radius) });
     }
 
     /// A line through dots whose areas grow with their bins' shares of the rows.

@@ -15,13 +15,13 @@ const LISTED: usize = 15;
 /// The levels of a category that are named.
 const NAMED_LEVELS: usize = 5;
 
-pub struct Columns {
+pub struct ColumnsSection {
     pub summary: String,
-    pub listed: Vec<Row>,
-    pub folded: Vec<Row>,
+    pub listed: Vec<ColumnRow>,
+    pub folded: Vec<ColumnRow>,
 }
 
-pub struct Row {
+pub struct ColumnRow {
     pub name: String,
     pub kind: &'static str,
     pub values: String,
@@ -33,7 +33,7 @@ pub struct Row {
 
 const SET_ASIDE: &str = "set aside";
 
-impl Columns {
+impl ColumnsSection {
     pub fn new(model: &Model) -> Self {
         let schema = &model.schema;
         let columns = |feature: &Feature| {
@@ -63,10 +63,10 @@ impl Columns {
                 }
             };
             let uses = used.iter().filter(|&&name| name == column.name).count();
-            Row { name: column.name.clone(), kind, values, missing, uses }
+            ColumnRow { name: column.name.clone(), kind, values, missing, uses }
         });
-        let mut listed: Vec<Row> = rows.collect();
-        let those = |wanted: &dyn Fn(&Row) -> bool| listed.iter().filter(|row| wanted(row)).count();
+        let mut listed: Vec<ColumnRow> = rows.collect();
+        let those = |wanted: &dyn Fn(&ColumnRow) -> bool| listed.iter().filter(|row| wanted(row)).count();
         let mut summary =
             format!("The features use {} of {}.", those(&|row| row.uses > 0), counted(listed.len(), "column"));
         if model.features().is_empty() {

@@ -7,16 +7,16 @@ use featsmith::formula::{Formula, Node, Side, Slots, Special, Spline};
 use featsmith::model::{Feature, StandIn};
 use featsmith::table::{Data, Domain, stats};
 
-use super::axis::{Axis, name_of};
+use super::axis::{PlotAxis, name_of};
 use super::drawing::{Drawing, Picture};
-use super::effect::Effect;
+use super::effect::FeatureEffect;
 use super::heat::Heat;
 use super::levels::{self, Level};
 use super::words::{brief, percent};
 use super::{line, surface};
 
 /// `None` for a closed form that has no coefficient, and so no effect of its own.
-pub fn draw(effect: &Effect) -> Option<Drawing> {
+pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
     let Some((slots, factor)) = effect.feature().formula.slots() else {
         return effect
             .model
@@ -42,9 +42,9 @@ pub fn draw(effect: &Effect) -> Option<Drawing> {
     Some(drawing)
 }
 
-fn of_spline(effect: &Effect, spline: &Spline, slots: &Slots) -> Drawing {
+fn of_spline(effect: &FeatureEffect, spline: &Spline, slots: &Slots) -> Drawing {
     let axis = |side: usize| match &spline.sides[side] {
-        Side::Knots { knots, .. } => Some(Axis::new(effect.model, effect.position, side, stats::range(knots))),
+        Side::Knots { knots, .. } => Some(PlotAxis::new(effect.model, effect.position, side, stats::range(knots))),
         Side::Levels { .. } => None,
     };
     match ([axis(0), (spline.sides.len() > 1).then(|| axis(1)).flatten()], spline.sides.len()) {
@@ -73,13 +73,13 @@ fn of_spline(effect: &Effect, spline: &Spline, slots: &Slots) -> Drawing {
 }
 
 /// The effect of a `special` value, or else of a missing cell, as a sentence.
-fn where_text(effect: &Effect, special: Option<String>, change: f64) -> String {
+fn where_text(effect: &FeatureEffect, special: Option<String>, change: f64) -> String {
     let place = special.map_or("it is missing".to_owned(), |special| special.replacen(" == ", " is ", 1));
     format!("Where {place}: {}.", effect.terms.change(change))
 }
 
 /// The average effect on the rows of each special value.
-fn specials_of_surface(effect: &Effect, spline: &Spline) -> String {
+fn specials_of_surface(effect: &FeatureEffect, spline: &Spline) -> String {
     let mut sentences = Vec::new();
     for (position, side) in spline.sides.iter().enumerate() {
         for (slot, special) in (side.listed()..).zip(side.specials()) {
@@ -96,8 +96,9 @@ fn specials_of_surface(effect: &Effect, spline: &Spline) -> String {
 }
 
 /// What a closed form or a rule makes of the special values and the missing cells that training had.
-fn stand_ins_text(effect: &Effect) -> String {
-    let (feature, schema) = (effect.feature(), &effect.model.schema);
+fn stand_ins_text(effect: &FeatureEffect) -> String {
+    let feature = effect.feature();
+    let schema = &effect.model.schema;
     let mut stand_ins = effect.model.stand_ins(&feature.formula, Some(feature));
     stand_ins.retain(|stand_in| stand_in.special.is_some() || schema.column_of(stand_in.variable).missing > 0);
     let sentence = |stand_in: &StandIn| match stand_in.value {
@@ -111,9 +112,12 @@ fn stand_ins_text(effect: &Effect) -> String {
 }
 
 /// A bar for each slot that has rows.
-fn of_levels(effect: &Effect, slots: &Slots) -> Drawing {
-    let (schema, values, rows) = (&effect.model.schema, slots.values(), slots.rows());
-    let (margins, total) = (effect.margins(values.len()), rows.iter().map(|&rows| f64::from(rows)).sum::<f64>());
+fn of_levels(effect: &FeatureEffect, slots: &Slots) -> Drawing {
+    let schema = &effect.model.schema;
+    let values = slots.values();
+    let rows = slots.rows();
+    let margins = effect.margins(values.len());
+    let total = rows.iter().map(|&rows| f64::from(rows)).sum::<f64>();
     let label = |slot: usize| match slots {
         Slots::Spline(spline) => spline.labels(slot, schema),
         Slots::Table(table) => {
@@ -138,8 +142,9 @@ fn of_levels(effect: &Effect, slots: &Slots) -> Drawing {
     )
 }
 
-fn of_closed_form(effect: &Effect) -> Drawing {
-    let (feature, schema) = (effect.feature(), &effect.model.schema);
+fn of_closed_form(effect: &FeatureEffect) -> Drawing {
+    let feature = effect.feature();
+    let schema = &effect.model.schema;
     let level = |label: String, value: f64, share: f64| {
         let (change, margin) = effect.of_closed(value);
         Level { label, effect: change, margin, share }
@@ -151,14 +156,15 @@ fn of_closed_form(effect: &Effect) -> Drawing {
             format!("meeting this condition, as {} of rows do, {}", percent(share), effect.terms.phrase(effect.coef));
         return Drawing { sentence, ..levels::draw("", levels, true, &effect.terms) };
     }
-    let axis = Axis::new(effect.model, effect.position, 0, feature.range);
+    let axis = PlotAxis::new(effect.model, effect.position, 0, feature.range);
     let [Node::Var(id)] = *feature.formula.axes(schema)[0].nodes() else {
         return line::draw(&axis, &effect.terms, &[], &|value| effect.of_closed(value));
     };
     let value_at = |x: f64| {
         let mut columns = vec![Arc::default(); schema.variables.len()];
         columns[id as usize] = Arc::new(vec![x]);
-        let (data, clip) = (Data::new(columns, 1, schema), effect.model.options.clip);
+        let data = Data::new(columns, 1, schema);
+        let clip = effect.model.options.clip;
         Feature::values(std::slice::from_ref(feature), &data, 0..1, clip, &mut Tape::default()).0.at(0, 0)
     };
     match (&schema.variable(id).domain, &axis.spread.shares[..]) {

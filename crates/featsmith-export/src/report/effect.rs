@@ -9,7 +9,7 @@ use super::words::brief;
 const REACH: f64 = 2.0;
 
 /// A feature in the sum that it bears on most, or by its own values where the learner is not linear.
-pub struct Effect<'a> {
+pub struct FeatureEffect<'a> {
     pub model: &'a Model,
     pub position: usize,
     pub terms: Terms,
@@ -19,7 +19,7 @@ pub struct Effect<'a> {
     errors: Option<Vec<f64>>,
 }
 
-impl<'a> Effect<'a> {
+impl<'a> FeatureEffect<'a> {
     pub fn new(model: &'a Model, position: usize) -> Self {
         let input = model.representation.inputs.iter().position(|input| input.source == Source::Feature(position));
         let known = model.coefs(position).zip(model.explanation(By::Feature).ok()).zip(input);
@@ -28,8 +28,9 @@ impl<'a> Effect<'a> {
         };
         let output = (0..coefs.len()).max_by(|&a, &b| coefs[a].abs().total_cmp(&coefs[b].abs())).unwrap_or(0);
         let has_factor = matches!(model.features()[position].formula.slots(), Some((_, Some(_))));
-        let (mut terms, mut coef, mut errors) =
-            (Terms::new(model, Some(output)), coefs[output], model.errors_of(position, output));
+        let mut terms = Terms::new(model, Some(output));
+        let mut coef = coefs[output];
+        let mut errors = model.errors_of(position, output);
         // Where it moves several classes, the odds against all others change by no one factor, but those of a pair do.
         if coefs.iter().filter(|&&coef| coef != 0.0).count() > 1 {
             let gap = |&other: &usize| (coef - coefs[other]).abs();

@@ -10,20 +10,22 @@ use super::axis::name_of;
 use super::chart::Chart;
 use super::draw::draw;
 use super::drawing::{Drawing, Picture};
-use super::effect::Effect;
+use super::effect::FeatureEffect;
 use super::heat::Heat;
 use super::math::math;
 use super::scale::Scale;
 use super::words::{brief, capital, count, fitted_name, number, percent, span};
 
-/// The features that show without a click, and how many more do if that is all of them.
-const LISTED: (usize, usize) = (12, 4);
+/// The features that show without a click.
+const LISTED: usize = 12;
+/// How many more do, if that is all of them.
+const ALSO_LISTED: usize = 4;
 /// The colours for classes in the style sheet.
 const COLOURS: usize = 10;
 /// The most classes whose coefficients are given.
 const MOST_COEFS: usize = 5;
 
-pub struct Features {
+pub struct FeaturesSection {
     /// How to read the cards.
     pub introduction: String,
     /// What the model was held to.
@@ -48,11 +50,11 @@ pub struct Card {
     pub tables: Vec<Heat>,
 }
 
-impl Features {
+impl FeaturesSection {
     pub fn new(model: &Model) -> Self {
         let features = model.features();
         let mut listed: Vec<Card> = (0..features.len()).map(|position| Card::new(model, position)).collect();
-        let folded = listed.split_off(if features.len() > LISTED.0 + LISTED.1 { LISTED.0 } else { features.len() });
+        let folded = listed.split_off(if features.len() > LISTED + ALSO_LISTED { LISTED } else { features.len() });
         let folded_share = percent(features[listed.len()..].iter().map(|feature| feature.importance).sum());
         Self { introduction: introduction(model), constraints: model.conditions(), listed, folded, folded_share }
     }
@@ -67,7 +69,8 @@ fn introduction(model: &Model) -> String {
     let typical = || link.predict(Matrix::from_columns(1, [[explanation.base(0)]]));
     let start = match (link, model.decision()) {
         (Link::Logistic, Ok(decision)) => {
-            let (chance, class) = (percent(typical().at(0, 1)), &model.target.classes[decision.positive]);
+            let chance = percent(typical().at(0, 1));
+            let class = &model.target.classes[decision.positive];
             format!("A typical row has a probability of {chance} of “{}”", brief(class))
         }
         (Link::Logistic | Link::Softmax, _) => "Each class has its odds against all others".to_owned(),
@@ -87,15 +90,18 @@ fn introduction(model: &Model) -> String {
 
 impl Card {
     pub fn new(model: &Model, position: usize) -> Self {
-        let (feature, schema) = (&model.features()[position], &model.schema);
+        let feature = &model.features()[position];
+        let schema = &model.schema;
         let mut facts = vec![("Name", feature.name.clone())];
         facts.extend(model.coefs(position).map(|coefs| coefficients(model, &coefs)));
         facts.push(("Range", span(feature.range)));
-        facts.extend(feature.limits.filter(|_| model.options.clip).map(|limits| ("Clamped to", span(limits))));
+        if model.options.clip {
+            facts.extend(feature.limits.map(|limits| ("Clamped to", span(limits))));
+        }
         let found_by = |found| format!("{found} of {} searches, each blind to one fold", model.evidence.islands);
         facts.extend(feature.islands.map(|found| ("Found by", found_by(found))));
         let slots = feature.formula.slots();
-        let is_drawn = |table: &Lookup| matches!(&slots, Some((Slots::Table(own), _)) if **own == *table);
+        let is_drawn = |table: &Lookup| matches!(&slots, Some((Slots::Table(drawn), _)) if **drawn == *table);
         let mut lookups: Vec<&Lookup> = feature.formula.lookups().filter(|table| !is_drawn(table)).collect();
         lookups.dedup();
         let observed = || {
@@ -108,7 +114,7 @@ impl Card {
             title: title(&feature.formula, schema),
             math: math(&feature.formula, schema),
             importance: percent(feature.importance),
-            drawing: draw(&Effect::new(model, position)).or_else(observed),
+            drawing: draw(&FeatureEffect::new(model, position)).or_else(observed),
             text: feature.formula.text(schema),
             facts,
             tables: lookups.into_iter().map(|lookup| Heat::new(lookup, schema)).collect(),
@@ -143,11 +149,12 @@ fn conditions(rule: &Formula, schema: &Schema) -> Vec<String> {
 }
 
 fn coefficients(model: &Model, coefs: &[f64]) -> (&'static str, String) {
-    let mut used: Vec<(&String, &f64)> = model.target.classes.iter().zip(coefs).filter(|pair| *pair.1 != 0.0).collect();
+    let mut used: Vec<(&String, &f64)> =
+        model.target.classes.iter().zip(coefs).filter(|&(_, &coef)| coef != 0.0).collect();
     if coefs.len() == 1 || used.is_empty() {
         return ("Coefficient", number(coefs[0], 4));
     }
-    used.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    used.sort_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()));
     let line = |(class, coef): &(&String, &f64)| format!("{} for “{}”", number(**coef, 4), brief(class));
     let mut lines: Vec<String> = used.iter().take(MOST_COEFS).map(line).collect();
     lines.extend((used.len() > MOST_COEFS).then(|| format!("and {} smaller", count((used.len() - MOST_COEFS) as f64))));

@@ -34,7 +34,7 @@ impl Tile {
 }
 
 /// Tiles in rows and columns. Either side may stand for several axes.
-pub struct Grid {
+pub struct TileGrid {
     /// Each axis along the top: its name, and its labels with the columns that they span.
     pub top: Vec<(String, Vec<(String, usize)>)>,
     /// The names of the axes down the side.
@@ -48,7 +48,7 @@ pub struct Heat {
     /// The short rule that it amounts to, if there is one.
     pub rule: Option<String>,
     /// For several axes.
-    pub grid: Option<Grid>,
+    pub grid: Option<TileGrid>,
     /// For one axis, each tile with its label.
     pub strip: Vec<(String, Tile)>,
     pub caption: String,
@@ -89,7 +89,8 @@ impl Heat {
             };
             let cells: BTreeMap<[Vec<u32>; 2], &Cell> = lookup.cells.iter().map(|cell| (place(cell), cell)).collect();
             let lines = |way: usize, most| fullest(cells.iter().map(|(place, &cell)| (&place[way], cell)), most);
-            let (rows, columns) = (lines(0, MOST_ROWS), lines(1, MOST_COLUMNS));
+            let rows = lines(0, MOST_ROWS);
+            let columns = lines(1, MOST_COLUMNS);
             let heading = |(depth, &axis): (usize, &usize)| {
                 let runs = columns.chunk_by(|a, b| a[..=depth] == b[..=depth]);
                 (name(axis), runs.map(|run| (label(axis, run[0][depth]), run.len())).collect())
@@ -99,7 +100,7 @@ impl Heat {
                     columns.iter().map(|&column| cells.get(&[row.clone(), column.clone()]).map(|cell| tile(cell)));
                 (side.iter().zip(row).map(|(&axis, &position)| label(axis, position)).collect(), tiles.collect())
             };
-            grid = Some(Grid {
+            grid = Some(TileGrid {
                 top: top.iter().enumerate().map(heading).collect(),
                 side: side.iter().map(|&axis| name(axis)).collect(),
                 rows: rows.into_iter().map(row).collect(),

@@ -3,51 +3,54 @@
 use featsmith::model::Model;
 use featsmith::model::plots::{Confusion, Density, Profile};
 
-use super::chart::{Chart, points};
-use super::heat::{Grid, Tile};
+use super::chart::{Chart, Figure, points};
+use super::heat::{Tile, TileGrid};
 use super::scale::Scale;
 use super::words::{brief, count, number, percent};
 
 /// The most classes whose table fits beside a plot.
 const NARROW_CLASSES: usize = 4;
 
-pub struct HeldOut {
+pub struct HeldOutSection {
     /// A table of predicted against actual classes, with its caption.
-    pub confusion: Option<(Grid, String)>,
+    pub confusion: Option<(TileGrid, String)>,
     /// Whether that table needs the page's whole width.
     pub wide: bool,
-    /// Each with its heading and caption.
-    pub charts: Vec<(&'static str, Chart, String)>,
+    pub charts: Vec<Figure>,
 }
 
-impl HeldOut {
+impl HeldOutSection {
     pub fn new(model: &Model) -> Option<Self> {
-        let (plots, target) = (&model.plots, brief(&model.target.name));
+        let plots = &model.plots;
+        let target = brief(&model.target.name);
         let profile = plots.calibration.as_ref().filter(|profile| !profile.x.is_empty());
         let statistic = model.objective().ok().and_then(|objective| objective.statistic());
         let means = profile.filter(|profile| profile.x.len() > 1);
         // Single counts and claims are mostly zero, so only their averages can be held against a prediction.
         let is_sparse = ["poisson", "tweedie"].contains(&model.options.objective.loss.as_str());
-        let mut charts = Vec::from_iter(match means.filter(|_| is_sparse) {
-            Some(profile) => Some(against_averages(profile, &target)),
-            None => plots.density.as_ref().map(|density| against_actual(density, &target)),
-        });
-        charts.extend(match model.target.classes.is_empty() {
-            true => means.filter(|_| !is_sparse).map(|profile| misses(profile, &target, statistic)),
-            false => profile.map(|profile| calibration(profile, &model.target.classes)),
-        });
+        let mut charts = Vec::new();
+        if is_sparse && let Some(means) = means {
+            charts.push(against_averages(means, &target));
+        } else if let Some(density) = &plots.density {
+            charts.push(against_actual(density, &target));
+        }
+        if !model.target.classes.is_empty() {
+            charts.extend(profile.map(|profile| calibration(profile, &model.target.classes)));
+        } else if !is_sparse {
+            charts.extend(means.map(|means| misses(means, &target, statistic)));
+        }
         let confusion = plots.confusion.as_ref().map(|confusion| table(confusion, &model.target.classes));
         let wide = model.target.classes.len() > NARROW_CLASSES;
         (confusion.is_some() || !charts.is_empty()).then_some(Self { confusion, wide, charts })
     }
 }
 
-fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, String) {
+fn against_actual(density: &Density, target: &str) -> Figure {
     let (scale, (low, high)) = (Scale::over(density.range, 0.0), density.range);
     let mut chart =
         Chart::new((&format!("predicted {target}"), scale.clone()), (&format!("Actual {target}"), scale), 280.0);
     let middle = |position: u8| low + (high - low) * ((f64::from(position) + 0.5) / f64::from(Density::SIDE));
-    let most = density.squares.iter().map(|square| square.2).fold(4.0, f64::max);
+    let most = density.squares.iter().map(|&(.., rows)| rows).fold(4.0, f64::max);
     for &(x, y, rows) in &density.squares {
         chart.dot("c0 cloud", (middle(x), middle(y)), 0.6 + 4.2 * (rows / most).cbrt());
     }
@@ -57,10 +60,10 @@ fn against_actual(density: &Density, target: &str) -> (&'static str, Chart, Stri
     if density.outside > 0.0 {
         caption += &format!(" The axes leave out {} of the rows.", percent(density.outside));
     }
-    ("Predicted against actual", chart, caption)
+    Figure { heading: "Predicted against actual", chart, caption }
 }
 
-fn against_averages(profile: &Profile, target: &str) -> (&'static str, Chart, String) {
+fn against_averages(profile: &Profile, target: &str) -> Figure {
     let scale = Scale::around(profile.x.iter().chain(&profile.means[0]).copied());
     let mut chart = Chart::new(
         (&format!("predicted {target}"), scale.clone()),
@@ -72,11 +75,11 @@ fn against_averages(profile: &Profile, target: &str) -> (&'static str, Chart, St
     chart.bins("c0", &profile.x, &profile.means[0], &profile.share);
     let caption =
         "The rows are put into groups by their prediction. A group on the dashed line had as much as was predicted.";
-    ("Predicted against actual", chart, caption.to_owned())
+    Figure { heading: "Predicted against actual", chart, caption: caption.to_owned() }
 }
 
 /// `statistic` is what is predicted, unless that is the mean.
-fn misses(profile: &Profile, target: &str, statistic: Option<String>) -> (&'static str, Chart, String) {
+fn misses(profile: &Profile, target: &str, statistic: Option<String>) -> Figure {
     let misses: Vec<f64> =
         points(&profile.x, &profile.means[0]).map(|(predicted, actual)| actual - predicted).collect();
     let mut chart = Chart::means(
@@ -92,10 +95,14 @@ fn misses(profile: &Profile, target: &str, statistic: Option<String>) -> (&'stat
     let meaning = statistic.map_or("Dots above the line are predicted too low.".to_owned(), |statistic| {
         format!("The model predicts the {statistic}, so the average miss need not be zero.")
     });
-    ("Where it misses", chart, format!("{meaning} Wider shading means less certain predictions."))
+    Figure {
+        heading: "Where it misses",
+        chart,
+        caption: format!("{meaning} Wider shading means less certain predictions."),
+    }
 }
 
-fn calibration(profile: &Profile, classes: &[String]) -> (&'static str, Chart, String) {
+fn calibration(profile: &Profile, classes: &[String]) -> Figure {
     let (x_title, y_title) = match profile.classes.first().map(|&class| brief(&classes[class])) {
         Some(class) => (format!("predicted probability of “{class}”"), format!("Share that was “{class}”")),
         None => ("probability given to the predicted class".to_owned(), "Share that was right".to_owned()),
@@ -111,23 +118,20 @@ fn calibration(profile: &Profile, classes: &[String]) -> (&'static str, Chart, S
         "Dots on the dashed line mean that things happen as often as predicted. \
          On average the probabilities are off by {gap:.1} percentage points."
     );
-    ("Can the probabilities be trusted?", chart, caption)
+    Figure { heading: "Can the probabilities be trusted?", chart, caption }
 }
 
-fn table(confusion: &Confusion, classes: &[String]) -> (Grid, String) {
+fn table(confusion: &Confusion, classes: &[String]) -> (TileGrid, String) {
     let label = |place: usize| confusion.classes.get(place).map_or("all others".to_owned(), |&c| brief(&classes[c]));
     let row = |(actual, counts): (usize, &Vec<f64>)| {
         let total: f64 = counts.iter().sum();
         let tile = |(predicted, &rows): (usize, &f64)| {
-            let sign = match predicted == actual {
-                true => f64::from(actual < confusion.classes.len()),
-                false => -1.0,
-            };
+            let sign = if predicted == actual { f64::from(actual < confusion.classes.len()) } else { -1.0 };
             (rows > 0.0).then(|| Tile::new(count(rows), percent(rows / total), sign * (rows / total).sqrt()))
         };
         (vec![label(actual)], counts.iter().enumerate().map(tile).collect())
     };
-    let grid = Grid {
+    let grid = TileGrid {
         top: vec![("predicted".to_owned(), (0..confusion.counts.len()).map(|place| (label(place), 1)).collect())],
         side: vec!["actual".to_owned()],
         rows: confusion.counts.iter().enumerate().map(row).collect(),

@@ -2,7 +2,7 @@
 
 use featsmith::table::stats;
 
-use super::axis::Axis;
+use super::axis::PlotAxis;
 use super::chart::{Chart, points};
 use super::drawing::{Drawing, Picture};
 use super::terms::{Terms, with_bands};
@@ -15,7 +15,7 @@ const STRAIGHT: f64 = 0.1;
 const NOTABLE: f64 = 0.25;
 
 /// The places along an axis at which a line with these `corners` is drawn.
-pub fn places(axis: &Axis, corners: &[f64]) -> Vec<f64> {
+pub fn places(axis: &PlotAxis, corners: &[f64]) -> Vec<f64> {
     let (low, high) = axis.spread.ends;
     let steps = if corners.is_empty() || axis.spread.is_log { 48 } else { 1 };
     let even = (0..=steps).map(|step| axis.between((low, high), f64::from(step) / f64::from(steps)));
@@ -23,7 +23,7 @@ pub fn places(axis: &Axis, corners: &[f64]) -> Vec<f64> {
 }
 
 /// `at` gives the effect and its margin at a value.
-pub fn draw(axis: &Axis, terms: &Terms, corners: &[f64], at: &dyn Fn(f64) -> (f64, f64)) -> Drawing {
+pub fn draw(axis: &PlotAxis, terms: &Terms, corners: &[f64], at: &dyn Fn(f64) -> (f64, f64)) -> Drawing {
     let x = places(axis, corners);
     let (effects, margins): (Vec<f64>, Vec<f64>) = x.iter().map(|&x| at(x)).unzip();
     let y = terms.scale(with_bands(&effects, &margins));
@@ -34,23 +34,35 @@ pub fn draw(axis: &Axis, terms: &Terms, corners: &[f64], at: &dyn Fn(f64) -> (f6
     Drawing { picture: Picture::Chart(chart), sentence: sentence(axis, terms, &|x| at(x).0), caption: String::new() }
 }
 
-/// The greatest change among the usual rows, or among all if little happens there.
-pub fn sentence(axis: &Axis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
-    let along = |ends: (f64, f64)| {
+/// An effect at round values of an axis.
+struct Trace {
+    x: Vec<f64>,
+    effects: Vec<f64>,
+    /// From the least effect to the greatest.
+    reach: f64,
+}
+
+impl Trace {
+    fn between(ends: (f64, f64), axis: &PlotAxis, at: &dyn Fn(f64) -> f64) -> Self {
         let x = axis.round_values(ends);
         let effects: Vec<f64> = x.iter().map(|&x| at(x)).collect();
         let (low, high) = stats::range(&effects);
-        (x, effects, high - low)
-    };
-    let (usual, all) = (along(axis.spread.middle), along(axis.spread.ends));
-    let (x, effects, reach) = if usual.2 > NOTABLE * all.2 { usual } else { all };
+        Self { x, effects, reach: high - low }
+    }
+}
+
+/// The greatest change among the usual rows, or among all if little happens there.
+pub fn sentence(axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
+    let usual = Trace::between(axis.spread.middle, axis, at);
+    let all = Trace::between(axis.spread.ends, axis, at);
+    let Trace { x, effects, reach } = if usual.reach > NOTABLE * all.reach { usual } else { all };
     if reach <= 0.0 || !reach.is_finite() {
         return "it makes no difference to nearly any row".to_owned();
     }
     let (last, (low, high)) = (x.len() - 1, stats::range(&effects));
     let slope = (effects[last] - effects[0]) / (x[last] - x[0]);
     let is_straight =
-        points(&x, &effects).all(|(own, y)| (effects[0] + slope * (own - x[0]) - y).abs() < STRAIGHT * reach);
+        points(&x, &effects).all(|(value, y)| (effects[0] + slope * (value - x[0]) - y).abs() < STRAIGHT * reach);
     if is_straight && !axis.is_time() {
         let step = 10f64.powf((x[last] / 2.0 - x[0] / 2.0).log10().floor()).max(f64::from(axis.spread.is_whole));
         return format!("each step of {} in {} {}", number(step, 1), axis.name, terms.phrase(slope * step));
@@ -59,7 +71,7 @@ pub fn sentence(axis: &Axis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
     let near = |end: f64| (0..=last).filter(|&i| (effects[i] - end).abs() <= 0.01 * reach).collect::<Vec<_>>();
     let pairs = near(low).into_iter().flat_map(|i| near(high).into_iter().map(move |j| (i.min(j), i.max(j))));
     let (from, to) = pairs.min_by_key(|(from, to)| to - from).unwrap_or((0, last));
-    let turns = |end: usize, own: usize| (effects[end] - effects[own]).abs() > NOTABLE * reach;
+    let turns = |end: usize, extreme: usize| (effects[end] - effects[extreme]).abs() > NOTABLE * reach;
     let turn = match (turns(0, from), turns(last, to)) {
         (_, true) => ", and beyond that the effect turns back",
         (true, _) => ", and before that the effect runs the other way",

@@ -17,7 +17,7 @@ const WIDEST_FRACTION: usize = 32;
 
 /// How tightly a piece binds. The first two are conditions, which count as 1 or 0 inside square brackets.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Binding {
+enum MathBinding {
     Logic(&'static str),
     Comparison,
     Sum,
@@ -28,10 +28,10 @@ enum Binding {
 }
 
 #[derive(Clone)]
-struct Piece {
+struct MathPiece {
     /// Markup, cut wherever a line may break.
     runs: Vec<String>,
-    binding: Binding,
+    binding: MathBinding,
     lines: usize,
     /// Whether the bars of an absolute value around it would say nothing.
     unsigned: bool,
@@ -40,27 +40,27 @@ struct Piece {
 
 /// The formula as markup in which every name is escaped.
 pub fn math(formula: &Formula, schema: &Schema) -> String {
-    let piece = formula.fold(|node, arguments| piece(node, arguments, schema)).at_least(Binding::Sum);
+    let piece = formula.fold(|node, arguments| piece(node, arguments, schema)).at_least(MathBinding::Sum);
     piece.runs.iter().map(|run| format!("<math displaystyle=\"true\">{run}</math>")).collect::<Vec<_>>().join("<wbr>")
 }
 
-impl Piece {
-    fn new(markup: String, binding: Binding, lines: usize) -> Self {
+impl MathPiece {
+    fn new(markup: String, binding: MathBinding, lines: usize) -> Self {
         Self { runs: vec![markup], binding, lines, unsigned: false, constant: None }
     }
 
     fn text(class: &str, text: &str) -> Self {
         let Ok(text) = escape(brief(text), Html);
-        Self::new(format!("<mi mathvariant=\"normal\" class=\"{class}\">{text}</mi>"), Binding::Atom, 1)
+        Self::new(format!("<mi mathvariant=\"normal\" class=\"{class}\">{text}</mi>"), MathBinding::Atom, 1)
     }
 
     fn number(value: f64) -> Self {
         let digits = number_text(value.abs());
         let size = match digits.split_once('e') {
-            None => Self::new(format!("<mn>{digits}</mn>"), Binding::Atom, 1),
+            None => Self::new(format!("<mn>{digits}</mn>"), MathBinding::Atom, 1),
             Some((digits, power)) => {
                 let power = format!("<msup><mn>10</mn><mn>{}</mn></msup>", power.replace('-', "−"));
-                Self::new(format!("<mn>{digits}</mn><mo>×</mo>{power}"), Binding::Product, 1)
+                Self::new(format!("<mn>{digits}</mn><mo>×</mo>{power}"), MathBinding::Product, 1)
             }
         };
         Self { unsigned: value >= 0.0, constant: Some(value), ..if value < 0.0 { size.negated() } else { size } }
@@ -76,7 +76,7 @@ impl Piece {
         texts.map(|(_, text)| text.chars().count()).sum()
     }
 
-    fn around(mut self, before: &str, after: &str, binding: Binding) -> Self {
+    fn around(mut self, before: &str, after: &str, binding: MathBinding) -> Self {
         let last = self.runs.len() - 1;
         self.runs[0].insert_str(0, before);
         self.runs[last].push_str(after);
@@ -89,20 +89,20 @@ impl Piece {
             lines => format!("stretchy=\"true\" symmetric=\"true\" minsize=\"{lines}.2em\" maxsize=\"{lines}.2em\""),
         };
         let fence = |sign: char| format!("<mo lspace=\"0\" rspace=\"0\" {size}>{sign}</mo>");
-        self.around(&fence(open), &fence(close), Binding::Atom)
+        self.around(&fence(open), &fence(close), MathBinding::Atom)
     }
 
     /// The piece as a number in a place that needs `binding`.
-    fn at_least(self, binding: Binding) -> Self {
+    fn at_least(self, binding: MathBinding) -> Self {
         match self.binding {
-            own if own <= Binding::Comparison => self.fenced('[', ']'),
-            own if own < binding => self.fenced('(', ')'),
+            inner if inner <= MathBinding::Comparison => self.fenced('[', ']'),
+            inner if inner < binding => self.fenced('(', ')'),
             _ => self,
         }
     }
 
     fn absolute(self) -> Self {
-        Self { unsigned: true, ..self.at_least(Binding::Sum).fenced('|', '|') }
+        Self { unsigned: true, ..self.at_least(MathBinding::Sum).fenced('|', '|') }
     }
 
     /// The argument of an operator that ignores its sign.
@@ -112,7 +112,7 @@ impl Piece {
 
     fn negated(self) -> Self {
         let minus = "<mo lspace=\"0\" rspace=\"0\">−</mo>";
-        Self { unsigned: false, ..self.at_least(Binding::Product).around(minus, "", Binding::Negation) }
+        Self { unsigned: false, ..self.at_least(MathBinding::Product).around(minus, "", MathBinding::Negation) }
     }
 
     fn positive(self) -> Self {
@@ -120,40 +120,48 @@ impl Piece {
     }
 
     fn compared(self, sign: &str, other: Self) -> Self {
-        self.at_least(Binding::Sum).joined(&infix(sign), other.at_least(Binding::Sum), Binding::Comparison)
+        self.at_least(MathBinding::Sum).joined(&infix(sign), other.at_least(MathBinding::Sum), MathBinding::Comparison)
     }
 
     /// The piece as a condition beside `word`.
     fn condition(self, word: &str) -> Self {
         match self.binding {
-            Binding::Logic(own) if own != word => Self { binding: Binding::Comparison, ..self.fenced('(', ')') },
-            Binding::Logic(_) | Binding::Comparison => self,
+            MathBinding::Logic(inner) if inner != word => {
+                Self { binding: MathBinding::Comparison, ..self.fenced('(', ')') }
+            }
+            MathBinding::Logic(_) | MathBinding::Comparison => self,
             _ => self.positive(),
         }
     }
 
     fn logic(self, word: &'static str, other: Self) -> Self {
         let sign = format!("<mtext>&nbsp;{word}&nbsp;</mtext>");
-        self.condition(word).joined(&sign, other.condition(word), Binding::Logic(word))
+        self.condition(word).joined(&sign, other.condition(word), MathBinding::Logic(word))
     }
 
-    fn joined(self, sign: &str, other: Self, binding: Binding) -> Self {
+    fn joined(self, sign: &str, other: Self, binding: MathBinding) -> Self {
         let Self { mut runs, lines, .. } = self.around("", sign, binding);
         runs.extend(other.runs);
-        Self { runs, binding, lines: lines.max(other.lines), unsigned: binding <= Binding::Comparison, constant: None }
+        Self {
+            runs,
+            binding,
+            lines: lines.max(other.lines),
+            unsigned: binding <= MathBinding::Comparison,
+            constant: None,
+        }
     }
 
     fn raised(self, exponent: Self) -> Self {
-        let base = self.at_least(Binding::Atom);
-        let markup = format!("<msup>{}{}</msup>", base.row(), exponent.at_least(Binding::Sum).row());
-        Self::new(markup, Binding::Power, base.lines)
+        let base = self.at_least(MathBinding::Atom);
+        let markup = format!("<msup>{}{}</msup>", base.row(), exponent.at_least(MathBinding::Sum).row());
+        Self::new(markup, MathBinding::Power, base.lines)
     }
 
     fn call(name: &str, arguments: impl IntoIterator<Item = Self>) -> Self {
         let comma = "<mo form=\"infix\" lspace=\"0\" rspace=\"0.25em\">,</mo>";
-        let list = arguments.into_iter().reduce(|list, next| list.joined(comma, next, Binding::Sum));
+        let list = arguments.into_iter().reduce(|list, next| list.joined(comma, next, MathBinding::Sum));
         let list = list.unwrap_or_else(|| Self::text("word", "")).fenced('(', ')');
-        Self { unsigned: false, ..list.around(&Self::text("word", name).runs[0], "", Binding::Atom) }
+        Self { unsigned: false, ..list.around(&Self::text("word", name).runs[0], "", MathBinding::Atom) }
     }
 }
 
@@ -161,27 +169,30 @@ fn infix(sign: &str) -> String {
     format!("<mo form=\"infix\" lspace=\"0.25em\" rspace=\"0.25em\">{sign}</mo>")
 }
 
-fn variable(id: u32, schema: &Schema) -> Piece {
-    let (variable, column) = (schema.variable(id), Piece::text("name", &schema.column_of(id).name));
+fn variable(id: u32, schema: &Schema) -> MathPiece {
+    let variable = schema.variable(id);
+    let column = MathPiece::text("name", &schema.column_of(id).name);
     let piece = match variable.part {
         None => column,
-        Some(TimePart::DaysSince(origin)) => Piece::call("days", [column, Piece::text("word", &date_text(origin))]),
-        Some(part) => Piece::call(part.name(), [column]),
+        Some(TimePart::DaysSince(origin)) => {
+            MathPiece::call("days", [column, MathPiece::text("word", &date_text(origin))])
+        }
+        Some(part) => MathPiece::call(part.name(), [column]),
     };
-    Piece { unsigned: matches!(variable.domain, Domain::Number { range, .. } if range.0 >= 0.0), ..piece }
+    MathPiece { unsigned: matches!(variable.domain, Domain::Number { range, .. } if range.0 >= 0.0), ..piece }
 }
 
-fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
+fn piece(node: &Node, arguments: Vec<MathPiece>, schema: &Schema) -> MathPiece {
     match node {
-        Node::Const(value) => Piece::number(*value),
+        Node::Const(value) => MathPiece::number(*value),
         Node::Var(id) => variable(*id, schema),
         Node::IsMissing(id) => {
             let words = "<mtext>&nbsp;is missing</mtext>";
-            Piece::text("name", &schema.column_of(*id).name).around("", words, Binding::Comparison)
+            MathPiece::text("name", &schema.column_of(*id).name).around("", words, MathBinding::Comparison)
         }
         Node::IsSpecial(id, value) | Node::Equals(id, value) => {
-            let level = |levels: &[String]| Piece::text("word", &format!("“{}”", levels[*value as usize]));
-            variable(*id, schema).compared("=", schema.variable(*id).levels().map_or(Piece::number(*value), level))
+            let level = |levels: &[String]| MathPiece::text("word", &format!("“{}”", levels[*value as usize]));
+            variable(*id, schema).compared("=", schema.variable(*id).levels().map_or(MathPiece::number(*value), level))
         }
         Node::Lookup(lookup) => {
             let (name, of) = match lookup.kind {
@@ -190,23 +201,24 @@ fn piece(node: &Node, arguments: Vec<Piece>, schema: &Schema) -> Piece {
                 LookupKind::GroupMean(of) => ("group mean", Some(of)),
             };
             let axes = lookup.axes.iter().map(|axis| axis.variable);
-            Piece::call(name, of.into_iter().chain(axes).map(|id| variable(id, schema)))
+            MathPiece::call(name, of.into_iter().chain(axes).map(|id| variable(id, schema)))
         }
         Node::Spline(spline) => {
             let side = |side: &Side| side.argument().fold(|node, arguments| piece(node, arguments, schema));
-            Piece::call(spline.name(), spline.sides.iter().map(|one| side(one).at_least(Binding::Sum)))
+            MathPiece::call(spline.name(), spline.sides.iter().map(|one| side(one).at_least(MathBinding::Sum)))
         }
         Node::Op(op) => operator(*op, arguments),
     }
 }
 
-fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
-    use Binding::*;
-    let (a, b) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
+fn operator(op: Op, arguments: Vec<MathPiece>) -> MathPiece {
+    use MathBinding::*;
+    let a = arguments[0].clone();
+    let b = arguments[arguments.len() - 1].clone();
     let a = if op.is_protected() && op != Op::ProtectedDiv { a.magnitude() } else { a };
-    let numbers = |pieces: Vec<Piece>| pieces.into_iter().map(|piece| piece.at_least(Sum));
-    let unsigned = |piece: Piece| Piece { unsigned: true, ..piece };
-    let squared = |piece: Piece| unsigned(piece.raised(Piece::number(2.0)));
+    let numbers = |pieces: Vec<MathPiece>| pieces.into_iter().map(|piece| piece.at_least(Sum));
+    let unsigned = |piece: MathPiece| MathPiece { unsigned: true, ..piece };
+    let squared = |piece: MathPiece| unsigned(piece.raised(MathPiece::number(2.0)));
     let same_sign = a.unsigned && b.unsigned && matches!(op.plain(), Op::Add | Op::Mul | Op::Div);
     let piece = match op {
         Op::Add => a.at_least(Sum).joined(&infix("+"), b.at_least(Product), Sum),
@@ -221,27 +233,29 @@ fn operator(op: Op, arguments: Vec<Piece>) -> Piece {
         }
         Op::Div | Op::ProtectedDiv => {
             let lines = a.lines + b.lines;
-            Piece::new(format!("<mfrac>{}{}</mfrac>", a.at_least(Sum).row(), b.at_least(Sum).row()), Power, lines)
+            MathPiece::new(format!("<mfrac>{}{}</mfrac>", a.at_least(Sum).row(), b.at_least(Sum).row()), Power, lines)
         }
         Op::Square => squared(a),
-        Op::Cube => a.raised(Piece::number(3.0)),
-        Op::Pow | Op::ProtectedPow => Piece { unsigned: a.unsigned, ..a.raised(b) },
+        Op::Cube => a.raised(MathPiece::number(3.0)),
+        Op::Pow | Op::ProtectedPow => MathPiece { unsigned: a.unsigned, ..a.raised(b) },
         Op::Sqrt | Op::ProtectedSqrt => {
             let lines = a.lines;
-            unsigned(Piece::new(format!("<msqrt>{}</msqrt>", a.at_least(Sum).row()), Power, lines))
+            unsigned(MathPiece::new(format!("<msqrt>{}</msqrt>", a.at_least(Sum).row()), Power, lines))
         }
-        Op::Log | Op::ProtectedLog => Piece::call("ln", [a.at_least(Sum)]),
+        Op::Log | Op::ProtectedLog => MathPiece::call("ln", [a.at_least(Sum)]),
         Op::Abs => a.absolute(),
-        Op::Hinge => unsigned(Piece::call("max", numbers(vec![Piece::number(0.0), a]))),
-        Op::Bump => unsigned(Piece::call("exp", [squared(a).negated()])),
-        Op::Exp | Op::Sigmoid => unsigned(Piece::call(op.name(), numbers(arguments))),
-        Op::Sin | Op::Cos | Op::Min | Op::Max => Piece::call(op.name(), numbers(arguments)),
+        Op::Hinge => unsigned(MathPiece::call("max", numbers(vec![MathPiece::number(0.0), a]))),
+        Op::Bump => unsigned(MathPiece::call("exp", [squared(a).negated()])),
+        Op::Exp | Op::Sigmoid => unsigned(MathPiece::call(op.name(), numbers(arguments))),
+        Op::Sin | Op::Cos | Op::Min | Op::Max => MathPiece::call(op.name(), numbers(arguments)),
         Op::Step => a.positive(),
         Op::Lt => a.compared("&lt;", b),
         Op::Gt => a.compared("&gt;", b),
         Op::And | Op::Or | Op::Xor => a.logic(op.name(), b),
-        Op::Not => Piece { binding: Comparison, ..Piece::call("not", [a.condition("")]) },
-        Op::Count(_) | Op::Parity(_) => Piece::call(op.name(), arguments.into_iter().map(|piece| piece.condition(""))),
+        Op::Not => MathPiece { binding: Comparison, ..MathPiece::call("not", [a.condition("")]) },
+        Op::Count(_) | Op::Parity(_) => {
+            MathPiece::call(op.name(), arguments.into_iter().map(|piece| piece.condition("")))
+        }
     };
     if same_sign { unsigned(piece) } else { piece }
 }

@@ -27,24 +27,24 @@ use featsmith::model::Model;
 use featsmith::model::describe::counted;
 use featsmith::{Error, Result};
 
-use self::chart::Mark;
-use self::columns::Columns;
+use self::chart::SvgElement;
+use self::columns::ColumnsSection;
 use self::drawing::Picture;
-use self::features::{Card, Features};
-use self::held_out::HeldOut;
-use self::search::Search;
-use self::verdict::Verdict;
+use self::features::{Card, FeaturesSection};
+use self::held_out::HeldOutSection;
+use self::search::SearchSection;
+use self::verdict::VerdictSection;
 
 #[derive(Template)]
 #[template(path = "page.html", whitespace = "minimize")]
 struct Page<'a> {
     target: &'a str,
     facts: Vec<String>,
-    verdict: Verdict,
-    features: Features,
-    held_out: Option<HeldOut>,
-    search: Search,
-    columns: Columns,
+    verdict: VerdictSection,
+    features: FeaturesSection,
+    held_out: Option<HeldOutSection>,
+    search: SearchSection,
+    columns: ColumnsSection,
     /// What it takes to repeat the fit.
     origin: String,
 }
@@ -77,17 +77,23 @@ pub fn html(model: &Model) -> Result<String> {
         0 => "regression".to_owned(),
         classes => format!("{classes} classes"),
     });
-    facts.extend(model.objective().ok().filter(|own| !own.is_quadratic() && !own.has_classes()).map(|own| own.title()));
+    if let Ok(objective) = model.objective()
+        && !objective.is_quadratic()
+        && !objective.has_classes()
+    {
+        facts.push(objective.title());
+    }
     facts.push(format!("{} learner", model.learner_name));
-    let (version, options) = (env!("CARGO_PKG_VERSION"), &model.options);
+    let version = env!("CARGO_PKG_VERSION");
+    let options = &model.options;
     let page = Page {
         target: &model.target.name,
         facts,
-        verdict: Verdict::new(model),
-        features: Features::new(model),
-        held_out: HeldOut::new(model),
-        search: Search::new(model),
-        columns: Columns::new(model),
+        verdict: VerdictSection::new(model),
+        features: FeaturesSection::new(model),
+        held_out: HeldOutSection::new(model),
+        search: SearchSection::new(model),
+        columns: ColumnsSection::new(model),
         origin: format!("featsmith {version}, method {}, seed {}", options.method.name(), options.seed),
     };
     rendered(&page)

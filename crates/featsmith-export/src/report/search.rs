@@ -3,43 +3,46 @@
 use featsmith::model::describe::counted;
 use featsmith::model::{Generation, Model, Scan};
 
-use super::chart::Chart;
+use super::chart::{Chart, Figure};
 use super::scale::Scale;
 use super::words::{Measure, capital, count, like, percent};
 
 /// A smaller model is pointed out when it keeps this share of the gain.
 const MOST_OF_THE_GAIN: f64 = 0.9;
+/// A ladder of more rungs than this is a bare line.
+const MOST_DOTS: usize = 40;
 /// The least range of a plot of the search's history.
 const LEAST_CHANGE: f64 = 0.001;
 
-pub struct Search {
-    /// Each with its heading and caption.
-    pub charts: Vec<(&'static str, Chart, String)>,
+pub struct SearchSection {
+    pub charts: Vec<Figure>,
     /// For each order: its name, the subsets tried, and their share of all.
     pub scans: Vec<[String; 3]>,
 }
 
-impl Search {
+impl SearchSection {
     pub fn new(model: &Model) -> Self {
         let evidence = &model.evidence;
-        let progress = history(model, &capital(&evidence.history_measure), |point| Some(point.score)).map(|chart| {
-            (
-                "Progress",
+        let progress =
+            history(model, &capital(&evidence.history_measure), |point| Some(point.score)).map(|chart| Figure {
+                heading: "Progress",
                 chart,
-                "A line that still climbs at its end means that a longer search may gain more.".to_owned(),
-            )
-        });
-        let diversity = history(model, "Diversity of the candidates", |point| point.diversity).map(|chart| {
-            ("Diversity", chart, "At 1 the candidate features are unrelated; at 0 they are all alike.".to_owned())
+                caption: "A line that still climbs at its end means that a longer search may gain more.".to_owned(),
+            });
+        let diversity = history(model, "Diversity of the candidates", |point| point.diversity).map(|chart| Figure {
+            heading: "Diversity",
+            chart,
+            caption: "At 1 the candidate features are unrelated; at 0 they are all alike.".to_owned(),
         });
         let charts = [ladder(model), progress, diversity].into_iter().flatten().collect();
         Self { charts, scans: evidence.scans.iter().map(scan).collect() }
     }
 }
 
-fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
+fn ladder(model: &Model) -> Option<Figure> {
     let lead = model.evidence.lead();
-    let (measure, size) = (Measure::new(model, &lead.metric), model.features().len() as f64);
+    let measure = Measure::new(model, &lead.metric);
+    let size = model.features().len() as f64;
     let rungs =
         model.ladder.iter().filter_map(|rung| Some((rung.features.len() as f64, measure.shown(rung.telling_score()?))));
     let rungs: Vec<(f64, f64)> = rungs.collect();
@@ -47,13 +50,15 @@ fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
         return None;
     }
     // The ladder is of linear models, so another learner's raw score is no rival to it.
-    let raw = lead.baseline.filter(|_| model.linear().is_some()).map(|score| measure.shown(score));
-    let x = Scale::of_counts(rungs.iter().map(|rung| rung.0).chain([size]));
-    let y = Scale::around(rungs.iter().map(|rung| rung.1).chain(raw));
+    let raw = if model.linear().is_some() { lead.baseline.map(|score| measure.shown(score)) } else { None };
+    let x = Scale::of_counts(rungs.iter().map(|&(count, _)| count).chain([size]));
+    let y = Scale::around(rungs.iter().map(|&(_, score)| score).chain(raw));
     let mut chart = Chart::new(("features", x), (&format!("Held-out {}", measure.title), y), 200.0);
     chart.line("c0", rungs.iter().copied());
-    rungs.iter().filter(|_| rungs.len() <= 40).for_each(|&rung| chart.dot("c0", rung, 2.2));
-    let pick = rungs.iter().copied().find(|rung| rung.0 == size);
+    if rungs.len() <= MOST_DOTS {
+        rungs.iter().for_each(|&rung| chart.dot("c0", rung, 2.2));
+    }
+    let pick = rungs.iter().copied().find(|&(count, _)| count == size);
     match pick {
         Some(pick) => chart.dot("c1 pick", pick, 5.5),
         None => chart.line("c1 pick", [(size, f64::MIN), (size, f64::MAX)]),
@@ -65,24 +70,27 @@ fn ladder(model: &Model) -> Option<(&'static str, Chart, String)> {
     if let Some(raw) = raw {
         chart.line("ideal", [(f64::MIN, raw), (f64::MAX, raw)]);
         chart.name("ideal", "raw columns");
-        let best = pick.map(|pick| pick.1).filter(|&best| measure.shown(best - raw) > 0.0);
-        let enough =
-            |best: f64| rungs.iter().find(|rung| rung.0 < size && (rung.1 - raw) / (best - raw) >= MOST_OF_THE_GAIN);
+        let best = pick.map(|(_, score)| score).filter(|&best| measure.shown(best - raw) > 0.0);
+        let enough = |best: f64| {
+            rungs.iter().find(|&&(count, score)| count < size && (score - raw) / (best - raw) >= MOST_OF_THE_GAIN)
+        };
         if let Some(&(fewer, score)) = best.and_then(enough) {
-            let (fewer, score) = (counted(fewer as usize, "feature"), like(&[score])(score));
+            let fewer = counted(fewer as usize, "feature");
+            let score = like(&[score])(score);
             caption += &format!(" With only {fewer} the score is {score}.");
         }
     }
-    Some(("Size against score", chart, caption))
+    Some(Figure { heading: "Size against score", chart, caption })
 }
 
 fn history(model: &Model, title: &str, value: fn(&Generation) -> Option<f64>) -> Option<Chart> {
     let points = model.evidence.history.iter().filter_map(|point| Some((point.generation as f64, value(point)?)));
     let points: Vec<(f64, f64)> = points.collect();
     (points.len() > 1).then(|| {
-        let x = Scale::of_counts(points.iter().map(|point| point.0));
+        let x = Scale::of_counts(points.iter().map(|&(generation, _)| generation));
+        let (_, first_value) = points[0];
         // Rounding errors in a search that went nowhere should not fill the plot.
-        let y = Scale::around(points.iter().map(|point| point.1).chain([points[0].1 + LEAST_CHANGE]));
+        let y = Scale::around(points.iter().map(|&(_, value)| value).chain([first_value + LEAST_CHANGE]));
         let mut chart = Chart::new(("generation", x), (title, y), 200.0);
         chart.line("c0", points);
         chart

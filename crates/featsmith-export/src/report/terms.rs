@@ -33,16 +33,16 @@ impl Terms {
         Self { subject, is_ratio }
     }
 
-    /// `18%`, `3.2` for a multiple, or `12,000`.
+    /// `18%`, `3.2` or `12,000`, and whether that is a multiple.
     fn size(&self, effect: f64) -> (String, bool) {
         let factor = effect.clamp(-700.0, 700.0).exp();
-        match self.is_ratio {
-            false => (number(effect.abs(), 3), false),
-            true if (0.05..MULTIPLE).contains(&factor) => {
-                let percent = (1e3 * (factor - 1.0).abs()).round() / 10.0;
-                (format!("{}%", number(percent, if percent < 100.0 { 2 } else { 3 })), false)
-            }
-            true => (number(factor.max(factor.recip()), 2), true),
+        if !self.is_ratio {
+            (number(effect.abs(), 3), false)
+        } else if (0.05..MULTIPLE).contains(&factor) {
+            let percent = (1e3 * (factor - 1.0).abs()).round() / 10.0;
+            (format!("{}%", number(percent, if percent < 100.0 { 2 } else { 3 })), false)
+        } else {
+            (number(factor.max(factor.recip()), 2), true)
         }
     }
 
@@ -69,16 +69,14 @@ impl Terms {
     pub fn scale(&self, effects: impl IntoIterator<Item = f64>) -> Scale {
         let plain = Scale::around(effects.into_iter().chain([0.0]));
         let (low, high) = (plain.low, plain.high);
-        let ticks: Vec<f64> = match self.is_ratio {
-            false => plain.values(),
-            true if high - low < 1.3 => {
-                Scale::over((low.exp_m1(), high.exp_m1()), 0.0).values().into_iter().map(f64::ln_1p).collect()
-            }
-            true => {
-                let step = if high - low > 6.0 { 10f64.ln() } else { 2f64.ln() };
-                let step = step * ((high - low) / step / 6.0).ceil();
-                (-7..=7).map(|steps| f64::from(steps) * step).collect()
-            }
+        let ticks: Vec<f64> = if !self.is_ratio {
+            plain.values()
+        } else if high - low < 1.3 {
+            Scale::over((low.exp_m1(), high.exp_m1()), 0.0).values().into_iter().map(f64::ln_1p).collect()
+        } else {
+            let step = if high - low > 6.0 { 10f64.ln() } else { 2f64.ln() };
+            let step = step * ((high - low) / step / 6.0).ceil();
+            (-7..=7).map(|steps| f64::from(steps) * step).collect()
         };
         let label = |tick: f64| (tick, self.change(if tick.abs() < 1e-9 * (high - low) { 0.0 } else { tick }));
         Scale::ticked((low, high), false, ticks.into_iter().map(label).collect())
@@ -88,7 +86,7 @@ impl Terms {
 /// The effects that an axis must have room for: these, and their bands unless those are far wider.
 pub fn with_bands(effects: &[f64], margins: &[f64]) -> Vec<f64> {
     let (low, high) = stats::range(effects);
-    let ends = effects.iter().zip(margins).flat_map(|(own, margin)| [own - margin, own + margin]);
+    let ends = effects.iter().zip(margins).flat_map(|(effect, margin)| [effect - margin, effect + margin]);
     let room = if low < high { high - low } else { f64::MAX };
     ends.map(|end| end.max(low - room).min(high + room)).chain([low, high]).collect()
 }

@@ -11,7 +11,7 @@ use super::words::{Measure, capital, like, percent, sentence};
 /// A gain of fewer standard errors of the folds' differences than this may be chance.
 const CLEAR_GAIN: f64 = 2.0;
 
-pub struct Verdict {
+pub struct VerdictSection {
     /// `good`, `doubtful` or `plain`, which colours the box.
     pub tone: &'static str,
     pub headline: String,
@@ -36,12 +36,14 @@ pub struct Figure {
     pub spread: String,
 }
 
-impl Verdict {
+impl VerdictSection {
     pub fn new(model: &Model) -> Self {
-        let (evidence, count) = (&model.evidence, model.features().len());
+        let evidence = &model.evidence;
+        let count = model.features().len();
         let lead = evidence.lead();
         let measure = Measure::new(model, &lead.metric);
-        let (before, after) = (lead.baseline, lead.validation.filter(|_| count > 0));
+        let before = lead.baseline;
+        let after = if count > 0 { lead.validation } else { None };
         let digits = like(&before.into_iter().chain(after).map(|score| measure.shown(score)).collect::<Vec<_>>());
         let text = |score: f64| digits(measure.shown(score));
         let score = |class, label: &str, mean: Option<f64>, folds: &[f64]| {
@@ -91,10 +93,11 @@ impl Verdict {
 
 fn others(model: &Model) -> String {
     let change = |score: &Score| {
-        let (measure, before) =
-            (Measure::new(model, &score.metric), score.baseline.filter(|_| !model.features().is_empty()));
+        let measure = Measure::new(model, &score.metric);
+        let before = if model.features().is_empty() { None } else { score.baseline };
         let ends: Vec<f64> = before.into_iter().chain([score.validation?]).map(|end| measure.shown(end)).collect();
-        let (digits, from) = (like(&ends), if before.is_some() { "from " } else { "" });
+        let digits = like(&ends);
+        let from = if before.is_some() { "from " } else { "" };
         Some(format!("{} {from}{}", measure.title, ends.into_iter().map(digits).collect::<Vec<_>>().join(" to ")))
     };
     let changes: Vec<String> = model.evidence.scores.iter().skip(1).take(OTHER_SCORES).filter_map(change).collect();
@@ -108,7 +111,9 @@ fn judge(
     measure: &Measure,
     text: &dyn Fn(f64) -> String,
 ) -> (&'static str, String, Vec<String>) {
-    let (evidence, count, title) = (&model.evidence, model.features().len(), &measure.title);
+    let evidence = &model.evidence;
+    let count = model.features().len();
+    let title = &measure.title;
     let features = counted(count, "feature");
     let verb = |plural: &str| format!("{features} {plural}{}", if count == 1 { "s" } else { "" });
     let cause = evidence.stopped.map(|stop| match stop {
@@ -147,12 +152,16 @@ fn judge(
         (Some(before), Some(after), _) => {
             let change = format!("{title} from {} to {}", text(before), text(after));
             let (chance, folds) = consistency(lead);
-            more.extend(errors_removed(measure, before, after).filter(|_| !chance));
+            if !chance {
+                more.extend(errors_removed(measure, before, after));
+            }
             more.push(folds);
-            match () {
-                _ if after <= before => ("doubtful", "The features do no better than the raw columns".to_owned()),
-                _ if chance => ("doubtful", format!("{} {change}, which may be chance", verb("move"))),
-                _ => ("good", format!("{} {change}", verb(if measure.is_error { "lower" } else { "raise" }))),
+            if after <= before {
+                ("doubtful", "The features do no better than the raw columns".to_owned())
+            } else if chance {
+                ("doubtful", format!("{} {change}, which may be chance", verb("move")))
+            } else {
+                ("good", format!("{} {change}", verb(if measure.is_error { "lower" } else { "raise" })))
             }
         }
     };
@@ -179,7 +188,8 @@ fn consistency(lead: &Score) -> (bool, String) {
     let pairs = lead.folds.iter().zip(&lead.baseline_folds);
     let gains: Vec<f64> = pairs.map(|(after, before)| after - before).collect();
     let (mean, spread) = stats::mean_and_spread(&gains, None);
-    let (folds, wins) = (gains.len(), gains.iter().filter(|&&gain| gain > 0.0).count());
+    let folds = gains.len();
+    let wins = gains.iter().filter(|&&gain| gain > 0.0).count();
     let sentence = match folds {
         0 => "This is a smaller model, cut down from a larger one, so its score has no record by fold.".to_owned(),
         1 => "Both were scored on one set of held-out rows, so the spread is unknown.".to_owned(),
@@ -192,7 +202,8 @@ fn consistency(lead: &Score) -> (bool, String) {
 
 fn fold_chart(lead: &Score, has_features: bool, measure: &Measure) -> Option<Chart> {
     let shown = |scores: &[f64]| scores.iter().map(|&score| measure.shown(score)).collect::<Vec<f64>>();
-    let (before, after) = (shown(&lead.baseline_folds), shown(&lead.folds));
+    let before = shown(&lead.baseline_folds);
+    let after = shown(&lead.folds);
     if !has_features || after.len() < 2 || after.len() != before.len() {
         return None;
     }

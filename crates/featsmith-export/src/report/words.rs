@@ -92,7 +92,10 @@ pub fn sentence(text: &str) -> String {
 pub fn capital(text: &str) -> String {
     let mut letters = text.chars();
     let is_name = text.split(' ').next().is_some_and(|word| word.contains('_'));
-    letters.next().filter(|_| !is_name).map_or(text.to_owned(), |first| first.to_uppercase().chain(letters).collect())
+    match letters.next() {
+        Some(first) if !is_name => first.to_uppercase().chain(letters).collect(),
+        _ => text.to_owned(),
+    }
 }
 
 /// A metric as it is spoken of. An error, which the model keeps negated so that higher is better, reads as positive.
@@ -128,7 +131,8 @@ impl Measure {
             AveragePrecision => "measures how near the top the positive rows are ranked",
             Brier => "is the average squared miss of the probabilities",
         });
-        let (title, is_error) = (model.metric_title(name), Metric::is_error(name));
+        let title = model.metric_title(name);
+        let is_error = Metric::is_error(name);
         let better = match metric {
             Some(R2 | D2 | Accuracy) => String::new(),
             _ if is_error => format!(" Lower is better; the model's own scores, as {name}, are its negative."),
@@ -155,9 +159,12 @@ pub fn like(scores: &[f64]) -> impl Fn(f64) -> String + use<> {
         !scores.iter().any(|&a| alike(a, 1.0) || scores.iter().any(|&b| alike(a, b)))
     };
     let decimals = (usual..usual + 3).find(is_clear).unwrap_or(usual);
-    move |value| match largest == 0.0 || (1e-5..1e12).contains(&largest) && value.abs() < 1e12 {
-        true => signed(value, &grouped(&format!("{:.decimals$}", value.abs()))),
-        false => number(value, 4),
+    move |value| {
+        if largest == 0.0 || (1e-5..1e12).contains(&largest) && value.abs() < 1e12 {
+            signed(value, &grouped(&format!("{:.decimals$}", value.abs())))
+        } else {
+            number(value, 4)
+        }
     }
 }
 

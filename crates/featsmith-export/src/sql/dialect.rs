@@ -3,7 +3,7 @@
 use featsmith::Result;
 use featsmith::error::choose;
 
-use crate::plan::{Quirks, Reading, Times};
+use crate::plan::{Quirks, ReadAs, Times};
 use crate::text::{block, float_text, is_printable, one_line};
 
 /// Stands for a line break inside a name until the query is laid out. No name may hold this character itself.
@@ -98,9 +98,8 @@ impl Dialect {
             _ if text.chars().all(is_printable) => quoted,
             _ => {
                 let function = if self == Self::Sqlite { "char" } else { "chr" };
-                let spell = |c: char| match is_printable(c) {
-                    true => c.to_string(),
-                    false => format!("' || {function}({}) || '", u32::from(c)),
+                let spell = |c: char| {
+                    if is_printable(c) { c.to_string() } else { format!("' || {function}({}) || '", u32::from(c)) }
                 };
                 format!("({})", quoted.chars().map(spell).collect::<String>())
             }
@@ -156,28 +155,26 @@ impl Dialect {
         format!("CAST({value} AS {})", if self == Self::Spark { "STRING" } else { "TEXT" })
     }
 
-    pub fn read(self, column: &str, reading: Reading, times: Times) -> String {
+    pub fn read(self, column: &str, reading: ReadAs, times: Times) -> String {
         let text = self.as_text(column);
         match (reading, self) {
-            (Reading::Text, _) => text,
+            (ReadAs::Text, _) => text,
             // SQLite would cast any other text, such as the empty one of an imported file, to 0.
-            (Reading::Number, Self::Sqlite) => {
+            (ReadAs::Number, Self::Sqlite) => {
                 format!("CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) END")
             }
             // PostgreSQL has no cast from a Boolean to a double.
-            (Reading::Bit, Self::PostgreSql) => {
+            (ReadAs::Bit, Self::PostgreSql) => {
                 let cases = format!(
                     "WHEN 'true' THEN 1.0\nWHEN 'false' THEN 0.0\nELSE {}",
-                    self.read(&text, Reading::Number, times)
+                    self.read(&text, ReadAs::Number, times)
                 );
                 block(&format!("CASE {text}"), &cases, "END")
             }
-            (Reading::Spelled, _)
-            | (Reading::Bit, Self::Sqlite)
-            | (Reading::Boolean, Self::Sqlite | Self::PostgreSql) => {
+            (ReadAs::Spelled, _) | (ReadAs::Bit, Self::Sqlite) | (ReadAs::Boolean, Self::Sqlite | Self::PostgreSql) => {
                 let number = match self {
                     Self::DuckDb | Self::Spark => format!("TRY_CAST({text} AS DOUBLE)"),
-                    Self::Sqlite => self.read(column, Reading::Number, times),
+                    Self::Sqlite => self.read(column, ReadAs::Number, times),
                     Self::PostgreSql => format!(
                         "CASE WHEN {text} ~ '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$' THEN {} END",
                         self.as_double(&text)
@@ -186,9 +183,9 @@ impl Dialect {
                 let cases = format!("WHEN 'true' THEN 1.0\nWHEN 'false' THEN 0.0\nELSE {number}");
                 block(&format!("CASE lower(trim({text}))"), &cases, "END")
             }
-            (Reading::Number | Reading::Bit, _) => self.nan_to_null(&self.as_double(column)),
-            (Reading::Boolean, _) => self.as_double(&format!("CAST({column} AS BOOLEAN)")),
-            (Reading::Time, _) => self.read_time(column, times),
+            (ReadAs::Number | ReadAs::Bit, _) => self.nan_to_null(&self.as_double(column)),
+            (ReadAs::Boolean, _) => self.as_double(&format!("CAST({column} AS BOOLEAN)")),
+            (ReadAs::Time, _) => self.read_time(column, times),
         }
     }
 }

@@ -65,7 +65,8 @@ impl Sql<'_> {
             Function::Calendar(field) => return dialect.calendar(field, &first()),
             Function::Parity => return dialect.as_double(&format!("CAST({} AS INTEGER) % 2", first())),
             Function::Clamp => {
-                let (low, high) = (self.write(&arguments[1]), self.write(&arguments[2]));
+                let low = self.write(&arguments[1]);
+                let high = self.write(&arguments[2]);
                 return format!("{least}({greatest}({}, {low}), {high})", first());
             }
         };

@@ -4,7 +4,7 @@ use featsmith::table::Schema;
 use featsmith::table::history::{Clock, History, Past, Source, Statistic};
 
 use super::dialect::Dialect;
-use crate::plan::{Field, Reading, Times};
+use crate::plan::{CalendarField, ReadAs, Times};
 use crate::text::{block, indent};
 
 impl Dialect {
@@ -61,8 +61,8 @@ impl Dialect {
     fn tick(self, history: &History) -> String {
         let time = self.read_time(&self.name(&history.time.name), Times::of_history(history));
         let tick = match history.clock {
-            Clock::Months => format!("12 * {} + {}", self.year(&time), self.calendar(Field::Month, &time)),
-            Clock::Wall | Clock::Utc => format!("floor({} * 1000 + 0.5)", self.calendar(Field::Seconds, &time)),
+            Clock::Months => format!("12 * {} + {}", self.year(&time), self.calendar(CalendarField::Month, &time)),
+            Clock::Wall | Clock::Utc => format!("floor({} * 1000 + 0.5)", self.calendar(CalendarField::Seconds, &time)),
         };
         format!("CAST({tick} AS BIGINT)")
     }
@@ -72,7 +72,7 @@ impl Dialect {
         let test = match (&source.level, crate::plan::source_reading(past, source, schema)) {
             (None, (reading, _)) => return read(reading),
             (Some(_), (reading, Some(number))) => format!("{} = {}", read(reading), self.double(number)),
-            (Some(level), _) => format!("{} = {}", read(Reading::Text), self.text(level)),
+            (Some(level), _) => format!("{} = {}", read(ReadAs::Text), self.text(level)),
         };
         format!("CASE {test} WHEN TRUE THEN {} WHEN FALSE THEN {} END", self.double(1.0), self.double(0.0))
     }

@@ -15,7 +15,7 @@ use featsmith::{Error, Result};
 
 use self::dialect::{Dialect, HELD_BREAK};
 use self::expr::Sql;
-use crate::labels::Labels;
+use crate::labels::ClassLabels;
 use crate::plan::{Clock, Phase, Plan};
 use crate::text::{block, indent, list};
 use crate::{Export, expected_clocks, headline, refuse_collisions};
@@ -33,7 +33,7 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
     let columns: Vec<&str> = plan.columns().into_iter().map(|column| &*model.schema.columns[column].name).collect();
     let outputs = || plan.outputs().map(|output| output.name.as_str());
     let pasts = plan.pasts(model);
-    let history = model.schema.history.as_ref().filter(|_| !pasts.is_empty());
+    let history = if pasts.is_empty() { None } else { model.schema.history.as_ref() };
     let sources = history.into_iter().flat_map(|past| past.columns(&pasts).into_iter().chain([past.target.as_str()]));
     for name in table.iter().chain(&columns).copied().chain(outputs()).chain(sources) {
         if let Some(objection) = dialect.objection(name) {
@@ -49,7 +49,7 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
         )));
     }
 
-    let labels = Labels::of(&model.target).literals(["FALSE", "TRUE"], |n| dialect.double(n), |t| dialect.text(t));
+    let labels = ClassLabels::of(&model.target).literals(["FALSE", "TRUE"], |n| dialect.double(n), |t| dialect.text(t));
     let known = model.schema.columns.iter().map(|column| column.name.as_str());
     let mut query = Query {
         sql: Sql { dialect, plan: &plan, schema: &model.schema, labels },
@@ -61,8 +61,8 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
     if let Some(history) = history {
-        let (name, rows) =
-            (query.fresh("dated_rows"), dialect.with_history(&query.table, &model.schema, history, &pasts));
+        let name = query.fresh("dated_rows");
+        let rows = dialect.with_history(&query.table, &model.schema, history, &pasts);
         let kept = if dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
         let about = Dialect::comment("Each row with what it reads of the earlier rows of its series.");
         (query.opening, query.table) = (block(&format!("{about}\n{name} AS{kept} ("), &rows, ")"), name);
@@ -118,11 +118,14 @@ impl Query<'_> {
     }
 
     fn text(&mut self) -> String {
-        let (plan, dialect, table) = (self.sql.plan, self.sql.dialect, self.table.clone());
+        let plan = self.sql.plan;
+        let dialect = self.sql.dialect;
+        let table = self.table.clone();
         if plan.outputs().next().is_none() {
             return format!("SELECT * FROM {table}");
         }
-        let (source, model) = (self.fresh("source_row"), self.fresh("model"));
+        let source = self.fresh("source_row");
+        let model = self.fresh("model");
         let whole_row = format!("{source}.*");
         let with = if self.opening.is_empty() { "WITH".to_owned() } else { format!("WITH\n{},", self.opening) };
         let outputs = |prefix: &str| -> Vec<String> {
@@ -151,8 +154,10 @@ impl Query<'_> {
             }
             // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.
             Dialect::Sqlite => {
-                let (cells, results) = (self.fresh("distinct_cells"), self.fresh("results"));
-                let (columns, from) = (self.columns.clone(), format!("FROM {table} AS {source}"));
+                let cells = self.fresh("distinct_cells");
+                let results = self.fresh("results");
+                let columns = self.columns.clone();
+                let from = format!("FROM {table} AS {source}");
                 let of = |row: &str| -> Vec<String> { columns.iter().map(|key| format!("{row}.{key}")).collect() };
                 let keys: Vec<_> =
                     columns.iter().map(|key| format!("{source}.{key} COLLATE BINARY AS {key}")).collect();
@@ -182,7 +187,8 @@ impl Query<'_> {
     /// The outputs of DuckDB or Spark, by way of lists of one. A filter on an output stops there, while one on the
     /// table's own columns still reaches the table.
     fn unpacked_outputs(&self) -> Vec<String> {
-        let (plan, dialect) = (self.sql.plan, self.sql.dialect);
+        let plan = self.sql.plan;
+        let dialect = self.sql.dialect;
         let outputs = plan.outputs().map(|output| (&plan.steps[output.step].name, dialect.name(&output.name)));
         if dialect == Dialect::Spark {
             let fields: Vec<String> = outputs.map(|(step, name)| format!("{step} AS {name}")).collect();
@@ -195,7 +201,8 @@ impl Query<'_> {
     fn stages(&mut self, mut carried: Vec<String>, kept: &[String], mut from: Option<String>) -> (String, String) {
         let plan = self.sql.plan;
         let needed = plan.needed(plan.outputs(), &[]);
-        let (is_wide, stages) = (needed.len() > MOST_CARRIED, plan.stages(needed));
+        let is_wide = needed.len() > MOST_CARRIED;
+        let stages = plan.stages(needed);
         let (mut texts, mut phase) = (Vec::new(), None::<Phase>);
         for (position, stage) in stages.iter().enumerate() {
             let this = plan.steps[stage[0]].phase;

@@ -3,7 +3,7 @@
 use featsmith::table::Notation;
 
 use super::dialect::Dialect;
-use crate::plan::{Clock, Field, Reading, Times};
+use crate::plan::{CalendarField, Clock, ReadAs, Times};
 use crate::text::{block, list};
 
 /// The end of a text with a time and an offset. The first group is the time.
@@ -22,11 +22,11 @@ impl Dialect {
         let cell = if times.of_day { &self.on_first_day(column) } else { column };
         let cell = if times.periods { &self.start_of_period(column) } else { cell };
         match (times.digits, self) {
-            _ if times.day_counts => self.time_of_day_count(&self.read(column, Reading::Number, times)),
+            _ if times.day_counts => self.time_of_day_count(&self.read(column, ReadAs::Number, times)),
             (None, Self::Sqlite) => sqlite_seconds(cell, times),
             (None, _) => self.wall_clock(cell, times.clock),
             (Some((factor, addend)), _) => {
-                let whole = format!("nullif(CAST({} AS BIGINT), 0)", self.read(column, Reading::Number, times));
+                let whole = format!("nullif(CAST({} AS BIGINT), 0)", self.read(column, ReadAs::Number, times));
                 let addend = if addend == 0 { String::new() } else { format!(" + {addend}") };
                 let digits = self.as_text(&format!("{whole} * {factor}{addend}"));
                 match self {
@@ -40,28 +40,28 @@ impl Dialect {
     }
 
     /// A field of what [`Dialect::read_time`] gives.
-    pub fn calendar(self, field: Field, time: &str) -> String {
+    pub fn calendar(self, field: CalendarField, time: &str) -> String {
         let formatted = |format: &str| format!("strftime('{format}', floor({time}), 'unixepoch')");
         self.as_double(&match (self, field) {
-            (Self::Sqlite, Field::Seconds) => time.to_owned(),
-            (Self::Sqlite, Field::Month) => formatted("%m"),
-            (Self::Sqlite, Field::Weekday) => format!("({} + 6) % 7 + 1", formatted("%w")),
-            (Self::Sqlite, Field::Hour) => formatted("%H"),
-            (Self::Sqlite, Field::Yearday) => formatted("%j"),
-            (_, Field::TimeOfDay) => {
-                let seconds = self.calendar(Field::Seconds, time);
+            (Self::Sqlite, CalendarField::Seconds) => time.to_owned(),
+            (Self::Sqlite, CalendarField::Month) => formatted("%m"),
+            (Self::Sqlite, CalendarField::Weekday) => format!("({} + 6) % 7 + 1", formatted("%w")),
+            (Self::Sqlite, CalendarField::Hour) => formatted("%H"),
+            (Self::Sqlite, CalendarField::Yearday) => formatted("%j"),
+            (_, CalendarField::TimeOfDay) => {
+                let seconds = self.calendar(CalendarField::Seconds, time);
                 format!("({seconds} - floor({seconds} / 86400) * 86400) / 3600")
             }
-            (Self::Spark, Field::Yearday) => format!("dayofyear({time})"),
-            (_, Field::Yearday) => format!("extract(DOY FROM {time})"),
-            (Self::Spark, Field::Seconds) => {
+            (Self::Spark, CalendarField::Yearday) => format!("dayofyear({time})"),
+            (_, CalendarField::Yearday) => format!("extract(DOY FROM {time})"),
+            (Self::Spark, CalendarField::Seconds) => {
                 format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {time}) / 1e6")
             }
-            (Self::Spark, Field::Weekday) => format!("weekday({time}) + 1"),
-            (_, Field::Seconds) => format!("extract(EPOCH FROM {time})"),
-            (_, Field::Month) => format!("extract(MONTH FROM {time})"),
-            (_, Field::Weekday) => format!("extract(ISODOW FROM {time})"),
-            (_, Field::Hour) => format!("extract(HOUR FROM {time})"),
+            (Self::Spark, CalendarField::Weekday) => format!("weekday({time}) + 1"),
+            (_, CalendarField::Seconds) => format!("extract(EPOCH FROM {time})"),
+            (_, CalendarField::Month) => format!("extract(MONTH FROM {time})"),
+            (_, CalendarField::Weekday) => format!("extract(ISODOW FROM {time})"),
+            (_, CalendarField::Hour) => format!("extract(HOUR FROM {time})"),
         })
     }
 
