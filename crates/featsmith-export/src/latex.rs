@@ -9,7 +9,7 @@ use featsmith::objective::Link;
 use featsmith::table::{Schema, TimePart, date_text, number_text};
 
 use crate::Export;
-use crate::text::{Binding, one_line};
+use crate::text::{Binding, Piece, one_line};
 
 /// A table goes on in a new one after this many rows, so that a page can break.
 const ROWS_IN_A_TABLE: usize = 40;
@@ -67,49 +67,49 @@ fn lookup(lookup: &Lookup, schema: &Schema) -> String {
     function(name, &of.into_iter().chain(axes).map(|id| variable(id, schema)).collect::<Vec<_>>())
 }
 
-/// Text and how it binds. A power or a fraction binds as [`Binding::Negation`]: it is a factor, but no base.
-type LatexPiece = (String, Binding);
-
-fn at_least(piece: &LatexPiece, needed: Binding) -> String {
-    if piece.1 >= needed { piece.0.clone() } else { format!("\\left({}\\right)", piece.0) }
+fn at_least(piece: &Piece, needed: Binding) -> String {
+    if piece.binding >= needed { piece.text.clone() } else { format!("\\left({}\\right)", piece.text) }
 }
 
 /// What follows a sign, and so cannot start with one.
-fn operand(piece: &LatexPiece) -> String {
-    at_least(piece, if piece.0.starts_with('-') { Binding::Atom } else { Binding::Product })
+fn operand(piece: &Piece) -> String {
+    at_least(piece, if piece.text.starts_with('-') { Binding::Atom } else { Binding::Product })
 }
 
 /// 1 where the condition holds.
-fn indicator(left: &str, sign: &str, right: &str) -> LatexPiece {
-    (format!("\\left[{left} {sign} {right}\\right]"), Binding::Atom)
+fn indicator(left: &str, sign: &str, right: &str) -> Piece {
+    Piece::new(format!("\\left[{left} {sign} {right}\\right]"), Binding::Atom)
 }
 
-fn operator(op: Op, arguments: &[LatexPiece]) -> LatexPiece {
+/// A power or a fraction binds as [`Binding::Negation`]: it is a factor, but no base.
+fn operator(op: Op, arguments: &[Piece]) -> Piece {
     let a = &arguments[0];
     let b = &arguments[arguments.len() - 1];
-    let size = format!("\\left|{}\\right|", a.0);
-    let power = |base: &str, exponent: &str| (format!("{base}^{{{exponent}}}"), Binding::Negation);
-    let call = |name: &str| (function(name, &arguments.iter().map(|a| a.0.clone()).collect::<Vec<_>>()), Binding::Atom);
+    let size = format!("\\left|{}\\right|", a.text);
+    let power = |base: &str, exponent: &str| Piece::new(format!("{base}^{{{exponent}}}"), Binding::Negation);
+    let call = |name: &str| {
+        Piece::new(function(name, &arguments.iter().map(|a| a.text.clone()).collect::<Vec<_>>()), Binding::Atom)
+    };
     match op {
-        Op::Add => (format!("{} + {}", a.0, operand(b)), Binding::Sum),
-        Op::Sub => (format!("{} - {}", a.0, operand(b)), Binding::Sum),
-        Op::Mul if a.0 == "-1" => (format!("-{}", operand(b)), Binding::Product),
-        Op::Mul => (format!("{} \\cdot {}", at_least(a, Binding::Product), operand(b)), Binding::Product),
-        Op::Div | Op::ProtectedDiv => (format!("\\frac{{{}}}{{{}}}", a.0, b.0), Binding::Negation),
+        Op::Add => Piece::new(format!("{} + {}", a.text, operand(b)), Binding::Sum),
+        Op::Sub => Piece::new(format!("{} - {}", a.text, operand(b)), Binding::Sum),
+        Op::Mul if a.text == "-1" => Piece::new(format!("-{}", operand(b)), Binding::Product),
+        Op::Mul => Piece::new(format!("{} \\cdot {}", at_least(a, Binding::Product), operand(b)), Binding::Product),
+        Op::Div | Op::ProtectedDiv => Piece::new(format!("\\frac{{{}}}{{{}}}", a.text, b.text), Binding::Negation),
         Op::Square => power(&at_least(a, Binding::Atom), "2"),
         Op::Cube => power(&at_least(a, Binding::Atom), "3"),
-        Op::Sqrt => (format!("\\sqrt{{{}}}", a.0), Binding::Negation),
-        Op::Pow => power(&at_least(a, Binding::Atom), &b.0),
-        Op::Log => (format!("\\ln\\left({}\\right)", a.0), Binding::Negation),
-        Op::ProtectedSqrt => (format!("\\sqrt{{{size}}}"), Binding::Negation),
-        Op::ProtectedPow => power(&size, &b.0),
-        Op::ProtectedLog => (format!("\\ln{size}"), Binding::Negation),
-        Op::Abs => (size, Binding::Atom),
-        Op::Hinge => (function("max", &[a.0.clone(), "0".to_owned()]), Binding::Atom),
-        Op::Bump => (function("exp", &[format!("-{}^{{2}}", at_least(a, Binding::Atom))]), Binding::Atom),
-        Op::Step => indicator(&a.0, ">", "0"),
-        Op::Lt => indicator(&a.0, "<", &b.0),
-        Op::Gt => indicator(&a.0, ">", &b.0),
+        Op::Sqrt => Piece::new(format!("\\sqrt{{{}}}", a.text), Binding::Negation),
+        Op::Pow => power(&at_least(a, Binding::Atom), &b.text),
+        Op::Log => Piece::new(format!("\\ln\\left({}\\right)", a.text), Binding::Negation),
+        Op::ProtectedSqrt => Piece::new(format!("\\sqrt{{{size}}}"), Binding::Negation),
+        Op::ProtectedPow => power(&size, &b.text),
+        Op::ProtectedLog => Piece::new(format!("\\ln{size}"), Binding::Negation),
+        Op::Abs => Piece::new(size, Binding::Atom),
+        Op::Hinge => Piece::new(function("max", &[a.text.clone(), "0".to_owned()]), Binding::Atom),
+        Op::Bump => Piece::new(function("exp", &[format!("-{}^{{2}}", at_least(a, Binding::Atom))]), Binding::Atom),
+        Op::Step => indicator(&a.text, ">", "0"),
+        Op::Lt => indicator(&a.text, "<", &b.text),
+        Op::Gt => indicator(&a.text, ">", &b.text),
         Op::Exp | Op::Sin | Op::Cos | Op::Min | Op::Max | Op::Sigmoid => call(op.name()),
         Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => call(op.name()),
     }
@@ -117,26 +117,26 @@ fn operator(op: Op, arguments: &[LatexPiece]) -> LatexPiece {
 
 /// A formula as LaTeX mathematics, without the signs that open and close it.
 pub fn latex(formula: &Formula, schema: &Schema) -> String {
-    let piece = formula.fold(|node, arguments: Vec<LatexPiece>| match node {
+    let piece = formula.fold(|node, arguments: Vec<Piece>| match node {
         Node::Const(value) => {
             let text = number(*value);
             let binding = if text.contains(['-', '^']) { Binding::Product } else { Binding::Atom };
-            (text, binding)
+            Piece::new(text, binding)
         }
-        Node::Var(id) => (variable(*id, schema), Binding::Atom),
-        Node::IsMissing(id) => (function("missing", &[text(&schema.column_of(*id).name)]), Binding::Atom),
+        Node::Var(id) => Piece::new(variable(*id, schema), Binding::Atom),
+        Node::IsMissing(id) => Piece::new(function("missing", &[text(&schema.column_of(*id).name)]), Binding::Atom),
         Node::IsSpecial(id, value) | Node::Equals(id, value) => {
             let level = schema.variable(*id).levels().map(|levels| text(&levels[*value as usize]));
             indicator(&variable(*id, schema), "=", &level.unwrap_or_else(|| number(*value)))
         }
-        Node::Lookup(table) => (lookup(table, schema), Binding::Atom),
+        Node::Lookup(table) => Piece::new(lookup(table, schema), Binding::Atom),
         Node::Spline(spline) => {
             let sides: Vec<String> = spline.sides.iter().map(|side| latex(&side.argument(), schema)).collect();
-            (function(spline.name(), &sides), Binding::Atom)
+            Piece::new(function(spline.name(), &sides), Binding::Atom)
         }
         Node::Op(op) => operator(*op, &arguments),
     });
-    piece.0
+    piece.text
 }
 
 fn equations(lines: &[String]) -> String {
@@ -318,7 +318,8 @@ fn guards(model: &Model) -> String {
     let features = (1..).zip(model.features()).map(|(i, feature)| {
         let limits = if model.options.clip { feature.limits } else { None };
         let limits = limits.map_or_else(String::new, |(low, high)| format!("$[{}, {}]$", number(low), number(high)));
-        let ends = format!("${}$, ${}$", number(feature.ends().0), number(feature.ends().1));
+        let (least, greatest) = feature.ends();
+        let ends = format!("${}$, ${}$", number(least), number(greatest));
         vec![format!("$f_{{{i}}}$"), escaped(&feature.name), math(number(feature.median)), ends, limits]
     });
     let within = |&(id, (low, high)): &(u32, (f64, f64))| {

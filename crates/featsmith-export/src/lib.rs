@@ -64,7 +64,7 @@ pub fn export(
     let programs = [("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx)];
     let format =
         choose("export", to, &[&programs[..], &[("latex", Latex), ("table", Table), ("xlsx", Workbook)]].concat())?;
-    let runs = programs.iter().any(|program| program.1 == format);
+    let runs = programs.iter().any(|&(_, program)| program == format);
     let refusal = |what: &str| Err(Error::Usage(format!("{what}, not for `{to}`")));
     if format != Sql && (dialect.is_some() || table.is_some()) {
         return refusal("a dialect and a table are for the export `sql`");

@@ -16,6 +16,26 @@ pub enum Binding {
     Atom,
 }
 
+/// The text of an expression, and how it binds.
+pub struct Piece {
+    pub text: String,
+    pub binding: Binding,
+}
+
+impl Piece {
+    pub fn new(text: String, binding: Binding) -> Self {
+        Self { text, binding }
+    }
+}
+
+/// How a language writes a sign.
+pub struct Infix {
+    word: &'static str,
+    binding: Binding,
+    /// What its left and its right operand must bind.
+    needs: [Binding; 2],
+}
+
 /// A language with infix arithmetic.
 pub trait Syntax {
     /// How equality, `and` and `or` are written.
@@ -32,48 +52,53 @@ pub trait Syntax {
     }
 
     fn write(&self, expr: &Expr) -> String {
-        self.piece(expr).0
+        self.piece(expr).text
     }
 
     fn at_least(&self, expr: &Expr, needed: Binding) -> String {
-        match self.piece(expr) {
-            (text, binding) if binding >= needed => text,
-            (text, _) if text.contains('\n') => block("(", &text, ")"),
-            (text, _) => format!("({text})"),
+        let piece = self.piece(expr);
+        let text = piece.text;
+        if piece.binding >= needed {
+            text
+        } else if text.contains('\n') {
+            block("(", &text, ")")
+        } else {
+            format!("({text})")
         }
     }
 
-    fn piece(&self, expr: &Expr) -> (String, Binding) {
+    fn piece(&self, expr: &Expr) -> Piece {
         match expr {
-            Expr::Number(value) if *value < 0.0 => (self.atom(expr), Binding::Negation),
-            Expr::Negate(operand) => (format!("-{}", self.at_least(operand, Binding::Atom)), Binding::Negation),
+            Expr::Number(value) if *value < 0.0 => Piece::new(self.atom(expr), Binding::Negation),
+            Expr::Negate(operand) => {
+                Piece::new(format!("-{}", self.at_least(operand, Binding::Atom)), Binding::Negation)
+            }
             Expr::Infix(sign, left, right) => {
-                let (word, binding, [left_needs, right_needs]) = Self::operator(*sign);
+                let Infix { word, binding, needs: [left_needs, right_needs] } = Self::operator(*sign);
                 let mut operand = self.at_least(right, right_needs);
                 if let (Sign::Div, Expr::Number(_)) = (sign, &**right) {
                     operand = self.divisor(operand);
                 }
                 let sides = [self.at_least(left, left_needs), format!("{word} {operand}")];
                 let is_long = !fits(&sides) && sides.iter().all(|side| side.len() > WIDTH / 6);
-                (sides.join(if is_long { "\n" } else { " " }), binding)
+                Piece::new(sides.join(if is_long { "\n" } else { " " }), binding)
             }
             Expr::Sum(first, terms) => {
                 let term = |(sign, term): &(Sign, Expr)| {
-                    format!("{} {}", Self::operator(*sign).0, self.at_least(term, Binding::Product))
+                    format!("{} {}", Self::operator(*sign).word, self.at_least(term, Binding::Product))
                 };
                 let terms: Vec<String> =
                     [self.at_least(first, Binding::Sum)].into_iter().chain(terms.iter().map(term)).collect();
-                (terms.join(if fits(&terms) { " " } else { "\n" }), Binding::Sum)
+                Piece::new(terms.join(if fits(&terms) { " " } else { "\n" }), Binding::Sum)
             }
-            _ => (self.atom(expr), Binding::Atom),
+            _ => Piece::new(self.atom(expr), Binding::Atom),
         }
     }
 
-    /// A sign's text, how it binds, and what it needs of its operands.
-    fn operator(sign: Sign) -> (&'static str, Binding, [Binding; 2]) {
-        let sum = |word| (word, Binding::Sum, [Binding::Sum, Binding::Product]);
-        let product = |word| (word, Binding::Product, [Binding::Product, Binding::Negation]);
-        let comparison = |word| (word, Binding::Comparison, [Binding::Sum; 2]);
+    fn operator(sign: Sign) -> Infix {
+        let sum = |word| Infix { word, binding: Binding::Sum, needs: [Binding::Sum, Binding::Product] };
+        let product = |word| Infix { word, binding: Binding::Product, needs: [Binding::Product, Binding::Negation] };
+        let comparison = |word| Infix { word, binding: Binding::Comparison, needs: [Binding::Sum; 2] };
         match sign {
             Sign::Add => sum("+"),
             Sign::Sub => sum("-"),
@@ -84,8 +109,8 @@ pub trait Syntax {
             Sign::Greater => comparison(">"),
             Sign::AtLeast => comparison(">="),
             Sign::Equal => comparison(Self::WORDS[0]),
-            Sign::And => (Self::WORDS[1], Binding::Logic, [Self::LOGIC_NEEDS; 2]),
-            Sign::Or => (Self::WORDS[2], Binding::Logic, [Self::LOGIC_NEEDS; 2]),
+            Sign::And => Infix { word: Self::WORDS[1], binding: Binding::Logic, needs: [Self::LOGIC_NEEDS; 2] },
+            Sign::Or => Infix { word: Self::WORDS[2], binding: Binding::Logic, needs: [Self::LOGIC_NEEDS; 2] },
         }
     }
 }

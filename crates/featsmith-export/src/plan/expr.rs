@@ -167,7 +167,7 @@ impl Expr {
             Self::Negate(operand) => vec![operand],
             Self::Infix(_, left, right) | Self::Map(left, _, right) => vec![left, right],
             Self::Call(_, arguments) | Self::Walk(_, arguments) => arguments.iter().collect(),
-            Self::Sum(first, terms) => std::iter::once(&**first).chain(terms.iter().map(|term| &term.1)).collect(),
+            Self::Sum(first, terms) => std::iter::once(&**first).chain(terms.iter().map(|(_, term)| term)).collect(),
             Self::Case(cases, otherwise) => {
                 cases.iter().flat_map(|(when, then)| [when, then]).chain([&**otherwise]).collect()
             }

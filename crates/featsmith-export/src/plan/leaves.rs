@@ -104,7 +104,7 @@ impl PlanBuilder<'_> {
         if let Some(is_special) = self.is_special(variable) {
             filled = is_special.choose(median, filled);
         }
-        if let Some(&(_, (low, high))) = self.model.input_limits.iter().find(|limits| limits.0 == variable) {
+        if let Some(&(_, (low, high))) = self.model.input_limits.iter().find(|&&(id, _)| id == variable) {
             filled = match (low > f64::MIN, high < f64::MAX) {
                 (true, true) => filled.clamp(low, high),
                 (true, false) => filled.call_with(Function::Greatest, low),

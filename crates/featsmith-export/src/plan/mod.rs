@@ -68,19 +68,35 @@ pub enum Phase {
 }
 
 impl Phase {
-    /// Its name, and what it does.
-    pub fn title(self) -> (&'static str, &'static str) {
+    /// What SQL calls the phase's stage.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Read => ("inputs", "The columns that the model reads."),
-            Self::Fill => ("filled", "In arithmetic, a missing or special number reads as its training median."),
-            Self::Formula => ("formulas", "The formulas and their parts."),
-            Self::Feature => ("features", "The features, with any clipping, and a finite value on every row."),
-            Self::Learner => ("learner", "The learner."),
-            Self::Probability => ("probabilities", "The probability of each class."),
-            Self::Prediction => ("predictions", "The prediction."),
-            Self::Interval => ("intervals", "The bounds of the prediction interval."),
-            Self::Explanation => ("explanations", "The parts of the linear predictor, each against usual values."),
-            Self::Reason => ("reasons", "The columns that move the prediction most, in order."),
+            Self::Read => "inputs",
+            Self::Fill => "filled",
+            Self::Formula => "formulas",
+            Self::Feature => "features",
+            Self::Learner => "learner",
+            Self::Probability => "probabilities",
+            Self::Prediction => "predictions",
+            Self::Interval => "intervals",
+            Self::Explanation => "explanations",
+            Self::Reason => "reasons",
+        }
+    }
+
+    /// What the phase does, for a comment.
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Read => "The columns that the model reads.",
+            Self::Fill => "In arithmetic, a missing or special number reads as its training median.",
+            Self::Formula => "The formulas and their parts.",
+            Self::Feature => "The features, with any clipping, and a finite value on every row.",
+            Self::Learner => "The learner.",
+            Self::Probability => "The probability of each class.",
+            Self::Prediction => "The prediction.",
+            Self::Interval => "The bounds of the prediction interval.",
+            Self::Explanation => "The parts of the linear predictor, each against usual values.",
+            Self::Reason => "The columns that move the prediction most, in order.",
         }
     }
 }

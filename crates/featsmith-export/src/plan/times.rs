@@ -3,7 +3,7 @@
 use featsmith::table::history::{self, History};
 use featsmith::table::{ColumnInfo, Notation, Schema, Zone};
 
-/// What a [`super::Reading::Time`] must do beyond reading dates and ISO 8601 text.
+/// What a [`super::ReadAs::Time`] must do beyond reading dates and ISO 8601 text.
 #[derive(Clone, Copy)]
 pub struct Times<'a> {
     /// The cells are numbers such as 20210314, which this factor and addend widen to 20210314000000. 0 is missing.

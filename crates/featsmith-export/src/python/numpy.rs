@@ -76,7 +76,7 @@ impl NumPy<'_> {
                 continue;
             }
             if before != Some(this.phase) && this.phase <= Phase::Fill {
-                body.push_str(&format!("\n{}", comment(this.phase.title().1)));
+                body.push_str(&format!("\n{}", comment(this.phase.purpose())));
             } else if this.phase > Phase::Fill && matches!(before, Some(Phase::Read | Phase::Fill | Phase::Feature)) {
                 body.push('\n');
             }

@@ -77,7 +77,7 @@ impl Polars<'_> {
             let lines =
                 steps.map(|s| format!("{}{}.alias(\"_{}\"),", comment(&s.comment), self.receiver(&s.expr), s.name));
             let this = self.plan.steps[stage[0]].phase;
-            let purpose = if phase.replace(this) == Some(this) { "" } else { this.title().1 };
+            let purpose = if phase.replace(this) == Some(this) { "" } else { this.purpose() };
             block(&format!("{}[", comment(purpose)), &lines.collect::<Vec<_>>().join("\n"), "],")
         };
         match self.plan.stages(steps).into_iter().map(stage).collect::<Vec<_>>().join("\n") {

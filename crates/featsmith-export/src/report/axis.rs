@@ -5,7 +5,7 @@ use featsmith::model::Model;
 use featsmith::model::plots::Spread;
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, Schema, TimePart, date_text, stats};
 
-use super::scale::Scale;
+use super::scale::{Scale, Tick};
 use super::words::{brief, clock, telling_apart};
 
 /// An axis of time that is shorter than this names minutes, and not only days.
@@ -127,6 +127,7 @@ impl PlotAxis {
         } else {
             Scale::over((low, high), f64::from(self.spread.is_whole || self.is_time())).values()
         };
-        Scale::ticked((low, high), self.spread.is_log, values.into_iter().map(|tick| (tick, self.text(tick))).collect())
+        let ticks = values.into_iter().map(|value| Tick { value, label: self.text(value) });
+        Scale::ticked((low, high), self.spread.is_log, ticks.collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use featsmith::model::plots::Profile;
 
-use super::scale::Scale;
+use super::scale::{Scale, Tick};
 
 /// A chart is drawn about this wide on every screen, so that its text keeps its size.
 const WIDTH: f64 = 360.0;
@@ -66,7 +66,7 @@ impl Chart {
         };
         let ends = [chart.x.low, chart.x.high];
         let floor = chart.y.low;
-        for (value, text) in chart.y.ticks.clone() {
+        for Tick { value, label: text } in chart.y.ticks.clone() {
             chart.line("grid", ends.map(|end| (end, value)));
             chart.elements.push(SvgElement::Text {
                 class: "end",
@@ -78,7 +78,7 @@ impl Chart {
         chart.line("axis", ends.map(|end| (end, floor)));
         let half = label_width(&chart.x) / 2.0;
         let mut free = 0.0;
-        for (value, text) in chart.x.ticks.clone() {
+        for Tick { value, label: text } in chart.x.ticks.clone() {
             let (x, y) = chart.place((value, floor));
             chart.elements.push(SvgElement::Path { class: "axis".to_owned(), steps: format!("M{x} {y}v4") });
             let x = tenths(x.min(WIDTH - text.chars().count() as f64 * DIGIT / 2.0));
@@ -199,5 +199,5 @@ fn tenths(value: f64) -> f64 {
 }
 
 fn label_width(scale: &Scale) -> f64 {
-    scale.ticks.iter().map(|tick| tick.1.chars().count()).max().unwrap_or(0) as f64 * DIGIT
+    scale.ticks.iter().map(|tick| tick.label.chars().count()).max().unwrap_or(0) as f64 * DIGIT
 }

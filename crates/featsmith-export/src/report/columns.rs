@@ -92,7 +92,7 @@ fn spelling(record: &serde_json::Value) -> Vec<String> {
         ("date_order", "dmy", "day before month"),
         ("date_order", "mdy", "month before day"),
     ];
-    let made = choices.into_iter().filter(|(key, value, _)| record[key] == *value).map(|choice| choice.2.to_owned());
+    let made = choices.into_iter().filter(|(key, value, _)| record[key] == *value).map(|(.., words)| words.to_owned());
     made.chain(record["unit"].as_str().map(|unit| format!("written with {unit}"))).collect()
 }
 

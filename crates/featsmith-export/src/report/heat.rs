@@ -136,8 +136,8 @@ fn fullest<'a, P: Ord>(cells: impl Iterator<Item = (P, &'a Cell)>, most: usize) 
     let mut totals = BTreeMap::new();
     cells.for_each(|(place, cell)| *totals.entry(place).or_insert(0) += u64::from(cell.rows));
     let mut totals: Vec<(P, u64)> = totals.into_iter().collect();
-    totals.sort_by_key(|total| Reverse(total.1));
-    let mut places: Vec<P> = totals.into_iter().take(most).map(|total| total.0).collect();
+    totals.sort_by_key(|&(_, rows)| Reverse(rows));
+    let mut places: Vec<P> = totals.into_iter().take(most).map(|(place, _)| place).collect();
     places.sort();
     places
 }

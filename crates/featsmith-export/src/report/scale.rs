@@ -4,14 +4,19 @@ use featsmith::table::stats;
 
 use super::words::{number, percent, telling_apart};
 
+#[derive(Clone)]
+pub struct Tick {
+    pub value: f64,
+    pub label: String,
+}
+
 /// A range of values with its ticks.
 #[derive(Clone)]
 pub struct Scale {
     pub low: f64,
     pub high: f64,
     is_log: bool,
-    /// Each with its label.
-    pub ticks: Vec<(f64, String)>,
+    pub ticks: Vec<Tick>,
 }
 
 impl Scale {
@@ -22,12 +27,14 @@ impl Scale {
         let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * power * 1.2 >= rough).unwrap_or(10.0) * power;
         let values = (0..8).map(|tick| ((low / step).ceil() + f64::from(tick)) * step);
         let text = telling_apart(low, high, 3);
-        let mut ticks: Vec<(f64, String)> =
-            values.filter(|&value| value <= high && value.is_finite()).map(|value| (value, text(value))).collect();
-        let decimals = |text: &str| text.split_once('.').map_or(0, |parts| parts.1.len());
-        let most = ticks.iter().map(|tick| decimals(&tick.1)).max().unwrap_or(0);
-        if most > 0 && !ticks.iter().any(|tick| tick.1.contains('e')) {
-            for (_, text) in ticks.iter_mut().filter(|tick| tick.1 != "0") {
+        let mut ticks: Vec<Tick> = values
+            .filter(|&value| value <= high && value.is_finite())
+            .map(|value| Tick { value, label: text(value) })
+            .collect();
+        let decimals = |text: &str| text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        let most = ticks.iter().map(|tick| decimals(&tick.label)).max().unwrap_or(0);
+        if most > 0 && !ticks.iter().any(|tick| tick.label.contains('e')) {
+            for Tick { label: text, .. } in ticks.iter_mut().filter(|tick| tick.label != "0") {
                 *text += &format!("{}{}", if text.contains('.') { "" } else { "." }, "0".repeat(most - decimals(text)));
             }
         }
@@ -35,15 +42,15 @@ impl Scale {
     }
 
     /// Exactly this range, with those of the labelled `ticks` that lie in it. With `is_log` it must be positive.
-    pub fn ticked((low, high): (f64, f64), is_log: bool, mut ticks: Vec<(f64, String)>) -> Self {
-        ticks.retain(|tick| (low..=high).contains(&tick.0));
-        ticks.dedup_by(|a, b| a.1 == b.1);
+    pub fn ticked((low, high): (f64, f64), is_log: bool, mut ticks: Vec<Tick>) -> Self {
+        ticks.retain(|tick| (low..=high).contains(&tick.value));
+        ticks.dedup_by(|a, b| a.label == b.label);
         Self { low, high, is_log, ticks }
     }
 
     /// The values of its ticks.
     pub fn values(&self) -> Vec<f64> {
-        self.ticks.iter().map(|tick| tick.0).collect()
+        self.ticks.iter().map(|tick| tick.value).collect()
     }
 
     /// The range of the values, with a margin.
@@ -54,7 +61,7 @@ impl Scale {
     /// As [`Scale::around`], with ticks at whole numbers from 0 up.
     pub fn of_counts(values: impl IntoIterator<Item = f64>) -> Self {
         let mut scale = Self::over(padded(values), 1.0);
-        scale.ticks.retain(|tick| tick.0 >= 0.0);
+        scale.ticks.retain(|tick| tick.value >= 0.0);
         scale
     }
 
@@ -62,7 +69,9 @@ impl Scale {
     pub fn of_shares(shares: impl IntoIterator<Item = f64>) -> Self {
         let most = shares.into_iter().fold(0.01, f64::max);
         let mut scale = Self::over(padded([0.0, if most > 0.6 { 1.0 } else { most }]), 0.0);
-        scale.ticks.iter_mut().for_each(|tick| tick.1 = percent(stats::round_digits(tick.0, 3)).replace(".0%", "%"));
+        for tick in &mut scale.ticks {
+            tick.label = percent(stats::round_digits(tick.value, 3)).replace(".0%", "%");
+        }
         scale
     }
 
@@ -70,7 +79,7 @@ impl Scale {
     pub fn at(values: &[f64]) -> Self {
         let (low, high) = stats::range(values);
         let margin = if low < high { (high / 2.0 - low / 2.0) / (values.len() - 1) as f64 } else { 1.0 };
-        let ticks = values.iter().map(|&value| (value, number(value, 12))).collect();
+        let ticks = values.iter().map(|&value| Tick { value, label: number(value, 12) }).collect();
         Self { low: low - margin, high: high + margin, is_log: false, ticks }
     }
 
@@ -98,7 +107,7 @@ mod tests {
     use super::*;
 
     fn labels(scale: Scale) -> Vec<String> {
-        scale.ticks.into_iter().map(|tick| tick.1).collect()
+        scale.ticks.into_iter().map(|tick| tick.label).collect()
     }
 
     #[test]
@@ -114,7 +123,7 @@ mod tests {
         for values in [vec![], vec![0.0], vec![5e-324], vec![f64::MIN, f64::MAX], vec![f64::NAN, f64::INFINITY]] {
             let scale = Scale::around(values);
             assert!([f64::MAX, f64::NAN, 0.0].iter().all(|&value| (0.0..=1.0).contains(&scale.along(value))));
-            assert!(scale.ticks.iter().all(|tick| tick.0.is_finite()));
+            assert!(scale.ticks.iter().all(|tick| tick.value.is_finite()));
         }
     }
 }

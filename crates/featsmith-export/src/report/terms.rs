@@ -4,7 +4,7 @@ use featsmith::model::Model;
 use featsmith::objective::Link;
 use featsmith::table::stats;
 
-use super::scale::Scale;
+use super::scale::{Scale, Tick};
 use super::words::{brief, fitted_name, number};
 
 /// From this factor up, a change reads better as a multiple than in percent.
@@ -78,7 +78,10 @@ impl Terms {
             let step = step * ((high - low) / step / 6.0).ceil();
             (-7..=7).map(|steps| f64::from(steps) * step).collect()
         };
-        let label = |tick: f64| (tick, self.change(if tick.abs() < 1e-9 * (high - low) { 0.0 } else { tick }));
+        let label = |value: f64| {
+            let is_zero = value.abs() < 1e-9 * (high - low);
+            Tick { value, label: self.change(if is_zero { 0.0 } else { value }) }
+        };
         Scale::ticked((low, high), false, ticks.into_iter().map(label).collect())
     }
 }

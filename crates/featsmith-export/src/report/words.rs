@@ -112,7 +112,7 @@ pub struct Measure {
 impl Measure {
     pub fn new(model: &Model, name: &str) -> Self {
         use Metric::*;
-        let metric = Metric::NAMES.iter().find(|known| known.0 == name).map(|known| known.1);
+        let metric = Metric::NAMES.iter().find(|&&(known, _)| known == name).map(|&(_, metric)| metric);
         let meaning = metric.map_or("is the score that was asked for", |metric| match metric {
             R2 => "is the share of the variation that is explained: 1 is perfect, 0 is as good as the average",
             SquaredError => "is the average of the squared misses",

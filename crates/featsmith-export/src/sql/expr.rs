@@ -96,7 +96,7 @@ impl Syntax for Sql<'_> {
                     let is_long = !then.contains('\n') && !fits(&[when.clone(), then.clone()]);
                     if is_long { format!("{when}\n{}", indent(&then)) } else { format!("{when} {then}") }
                 });
-                self.case("CASE", lines.collect(), otherwise, cases.iter().all(|case| case.1.constant().is_some()))
+                self.case("CASE", lines.collect(), otherwise, cases.iter().all(|(_, value)| value.constant().is_some()))
             }
             Expr::Map(subject, entries, otherwise) => {
                 let lines = entries.iter().map(|entry| {

@@ -206,7 +206,7 @@ impl Query<'_> {
         let (mut texts, mut phase) = (Vec::new(), None::<Phase>);
         for (position, stage) in stages.iter().enumerate() {
             let this = plan.steps[stage[0]].phase;
-            let (name, purpose) = this.title();
+            let (name, purpose) = (this.name(), this.purpose());
             let name = self.fresh(name);
             carried.extend(stage.iter().map(|&step| self.item(step)));
             let mut body = select("SELECT", &carried);

@@ -40,6 +40,7 @@ pub fn column_names(rows: &[Row], wanted: &WantedNames) -> Vec<String> {
     headings.into_iter().map(|heading| heading.name).collect()
 }
 
+/// The data rows of one table, out of a stream of all the rows of its file or sheet.
 pub struct Frame {
     rows: Lookahead,
     shape: TableShape,
@@ -158,10 +159,10 @@ impl Frame {
             return Ok(());
         } else if let Some(data) = self.rows.next_data(&self.shape)? {
             self.goes_on_to = data;
-            let doubt =
-                format!("line {line} begins with a word for totals, but rows follow it, so it was read as data");
             if is_total {
-                self.notes.push(Note::remark(doubt));
+                self.notes.push(Note::remark(format!(
+                    "line {line} begins with a word for totals, but rows follow it, so it was read as data"
+                )));
             }
             return Ok(());
         }

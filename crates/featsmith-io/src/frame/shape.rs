@@ -57,6 +57,7 @@ impl ColumnShape {
     }
 }
 
+/// Which columns hold values and which words, by the first rows.
 pub struct TableShape {
     columns: Vec<ColumnShape>,
     /// The cells that a row of text must have. A sheet's rows may have any number.

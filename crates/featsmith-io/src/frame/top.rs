@@ -17,6 +17,7 @@ use crate::rows::heading::Heading;
 use crate::rows::row::Row;
 use crate::training::Headerless;
 
+/// The columns of a table, and what its rows look like.
 pub struct Top {
     /// Empty where the file has none.
     pub header: Row,

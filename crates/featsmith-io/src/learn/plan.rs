@@ -58,6 +58,7 @@ impl Store {
 /// A column's values for as long as all are plain numbers.
 pub type PlainNumbers = Option<Vec<f64>>;
 
+/// Settles the kind and the spelling of each column, and adds to the `notes` what the user should hear of them.
 pub fn plan_columns(
     reader: &Reader,
     settings: &Settings,
@@ -72,20 +73,14 @@ pub fn plan_columns(
     let mut with_commas = Vec::new();
     for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
         let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
+        // Such a column falls back on levels, where another would be an error.
         let is_lenient = is_label || roles.ignore.contains(&name);
-        let is_code =
-            tally.has_leading_zero || tally.has_long_integer || tally.unit().is_some() || tally.form().is_some();
-        let has_long_codes = tally.has_long_code && plain.as_deref().is_some_and(repeats_long_numbers);
-        let mut kind = match tally.kind() {
-            _ if Some(&name) == roles.weight.as_ref() => Kind::Number,
-            _ if is_lenient && (is_code || !tally.is_uniform() || tally.contradicts(settings)) => Kind::Category,
-            _ if has_long_codes && !roles.needs_values(&name) => Kind::Category,
-            kind => kind,
-        };
+        let mut kind = kind_of(&name, tally, plain.as_deref(), is_lenient, settings, roles);
         let mut spelling = Spelling::default();
         let settled = match kind {
             Kind::Number => {
-                (spelling.unit, spelling.form) = (tally.unit().map(str::to_owned), tally.form());
+                spelling.unit = tally.unit().map(str::to_owned);
+                spelling.form = tally.form();
                 let settled = tally.settle_mark(&name, marks, reader.layout.suggests_decimal_comma());
                 tally.check_percentages().and(settled).map(|(mark, note)| {
                     spelling.decimal = Some(mark);
@@ -126,6 +121,29 @@ pub fn plan_columns(
         notes.push(Note::remark(format!("read decimal commas in {}", listed(with_commas.iter().map(String::as_str)))));
     }
     Ok(plans)
+}
+
+/// What the column's cells look like, unless its role or its long codes overrule that.
+fn kind_of(
+    name: &String,
+    tally: &ColumnTally,
+    plain: Option<&[f64]>,
+    is_lenient: bool,
+    settings: &Settings,
+    roles: &Roles,
+) -> Kind {
+    if Some(name) == roles.weight.as_ref() {
+        return Kind::Number;
+    }
+    let is_code = tally.has_leading_zero || tally.has_long_integer || tally.unit().is_some() || tally.form().is_some();
+    if is_lenient && (is_code || !tally.is_uniform() || tally.contradicts(settings)) {
+        return Kind::Category;
+    }
+    let has_long_codes = tally.has_long_code && plain.is_some_and(repeats_long_numbers);
+    if has_long_codes && !roles.needs_values(name) {
+        return Kind::Category;
+    }
+    tally.kind()
 }
 
 /// Keeps what a later file, which may have a single row, could not show by itself.

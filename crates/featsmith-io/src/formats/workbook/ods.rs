@@ -46,7 +46,7 @@ pub fn merges(content: impl Read, most: u64) -> io::Result<HashMap<String, Vec<D
     let mut sheet = String::new();
     let mut earlier_bytes = 0u64;
     let mut text_bytes = 0u64;
-    // What lies above and left of the current cell, how often that cell is repeated, and how far the filled cells reach.
+    // What lies above and left of the current cell, how often it is repeated, and how far the filled cells reach.
     let (mut before, mut repeats, mut filled) = <(Extent, Extent, Extent)>::default();
     loop {
         buffer.clear();
