@@ -178,7 +178,7 @@ fn rows_of_weight_zero_affect_nothing() {
         (desk.read("model.json"), desk.run(&["score", "model.json", "data.csv", "--weight", "w"]).out)
     };
     let clean = results();
-    assert!(!clean.0.contains("\"w\""));
+    assert!(!clean.0.contains(r#""name":"w""#), "the weights are no input");
     desk.write("data.csv", csv(&rows) + "1e200,inf,-5,0\noops,3,,0.0\n");
     assert_eq!(results(), clean);
     desk.write("data.csv", csv(&with_cell(rows, 9, 3, "-1")));

@@ -7,7 +7,7 @@ use crate::model::Note;
 use crate::random::{sample, stream};
 use crate::table::stats::{ascending, ranks};
 use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// The cells that are looked at in all, within these bounds on the rows.
 const CELLS: usize = 500_000;

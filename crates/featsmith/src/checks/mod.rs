@@ -8,7 +8,6 @@ mod special_values;
 mod wild_targets;
 mod wrong_targets;
 
-
 pub use self::copies::Copies;
 pub use self::leaks::leaks;
 pub use self::wrong_targets::WrongTargets;
@@ -17,7 +16,7 @@ use crate::control::{Control, Watch};
 use crate::model::describe::grouped;
 use crate::model::{Model, Note};
 use crate::table::{Column, Data, Kind, Schema, Table};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Further items of a list, or findings of one kind, are counted and not named.
 const MOST_NAMED: usize = 5;

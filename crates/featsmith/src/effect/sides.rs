@@ -7,9 +7,9 @@ use super::form::category;
 use super::knots::{Spread, around};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
+use crate::sorting::SortByNumber;
 use crate::table::{Data, Schema};
 use crate::threads::Memo;
-use crate::sorting::SortByNumber;
 
 /// The most levels that have a curve of their own in a surface.
 const MOST_LEVELS: usize = 24;
@@ -64,7 +64,7 @@ impl Argument {
         let mut counts = vec![0usize; schema.variable(variable).levels().map_or(0, <[String]>::len)];
         values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
         let mut codes: Vec<u32> = (0..counts.len().max(1) as u32).collect();
-        codes.sort_descending(|&code| counts.get(code as usize).copied().unwrap_or_default());
+        codes.sort_descending(|&code| counts.get(code as usize).copied().unwrap_or(0));
         codes.truncate(MOST_LEVELS);
         codes.sort_unstable();
         let (distinct, source) = (codes.len(), Source::Levels(Side::Levels { variable, codes }));

@@ -120,11 +120,10 @@ impl Course {
         let all = arguments.iter().fold(Trend::Flat, |all, argument| all.and(argument.trend));
         let (apart, unknown) = (a.trend.and(b.trend.reversed()), all.through(Trend::Mixed));
         let (size, truth) = (a.size(), |trend| Self::over(&[0.0, 1.0], trend));
+        let is_logic = op.is_boolean() || matches!(op, Op::Count(_));
+        let may_be_undefined = !a.is_finite() || !b.is_finite();
         match op {
-            // A bounded function of what may be undefined may be undefined too.
-            _ if !op.is_boolean() && !matches!(op, Op::Count(_)) && !(a.is_finite() && b.is_finite()) => {
-                Self::over(&[f64::NAN], all)
-            }
+            _ if may_be_undefined && !is_logic => Self::over(&[f64::NAN], all),
             Op::Add | Op::Min | Op::Max | Op::Hinge | Op::Cube | Op::Exp | Op::Sigmoid => a.corners(op, b, all),
             Op::Sub => a.corners(op, b, apart),
             Op::Mul => a.corners(op, b, a.trend.times(b).and(b.trend.times(a))),

@@ -3,12 +3,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-
 use super::Lesson;
 use super::tree::{Branch, LEAST_GAP, Tree};
 use crate::memory::claim;
 use crate::table::{Target, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Databases and compilers refuse expressions that nest much deeper.
 const MOST_DEPTH: usize = 60;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::objective::Link;
-use crate::table::Matrix;
 use crate::sorting::SortByNumber;
+use crate::table::Matrix;
 
 /// One input's part in one sum.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,13 +1,12 @@
 //! The Lasso, with its penalty chosen by cross-validation.
 
-
 use super::Linear;
 use super::gram::{Gram, Products, Sample};
 use super::path::Path;
 use super::vector::dot;
 use crate::control::Watch;
 use crate::table::{Fold, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Penalties tried in each factor of ten.
 const STEPS_PER_DECADE: i32 = 8;

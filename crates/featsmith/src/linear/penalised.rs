@@ -1,6 +1,5 @@
 //! Linear models of any objective with a fixed penalty, on more inputs than Newton steps could afford.
 
-
 use super::descent::Descent;
 use super::sharpen::sharpened;
 use super::vector::{add_scaled, dot};
@@ -9,7 +8,7 @@ use crate::control::Watch;
 use crate::eval::vectorised;
 use crate::objective::{ADAPTATIONS, Objective, Response};
 use crate::table::{Matrix, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows whose sums and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;

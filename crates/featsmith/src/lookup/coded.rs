@@ -1,8 +1,8 @@
 //! A column as small whole numbers, for counting.
 
 use crate::formula::{Axis, Bins};
-use crate::table::{Data, Domain, Schema, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Data, Domain, Schema, stats};
 
 /// The most fine positions of a column, besides the one for a missing cell.
 const FINE: usize = 32;

@@ -2,8 +2,8 @@
 
 use super::rule::{Rule, complete_keys, is_complete};
 use crate::formula::{Cell, Lookup, LookupKind, variable_text};
-use crate::table::{Schema, number_text, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Schema, number_text, stats};
 
 /// A longer table shows only its fullest cells.
 const MOST_LINES: usize = 64;

@@ -1,8 +1,8 @@
 //! Recognises the short rule that a table of 0 and 1 amounts to.
 
 use crate::formula::{Axis, Bins, Lookup, variable_text};
-use crate::table::{Schema, number_text};
 use crate::sorting::SortByNumber;
+use crate::table::{Schema, number_text};
 
 /// Tables of more cells are not searched for a rule.
 const MOST_CELLS: u64 = 4096;

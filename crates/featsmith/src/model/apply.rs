@@ -14,8 +14,8 @@ use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Adjustments;
 use crate::table::{Data, Matrix, Table};
-use crate::{Error, Result};
 use crate::threads::{each, for_threads};
+use crate::{Error, Result};
 
 /// Fewer rows than this are not worth starting threads for.
 const ROWS_FOR_THREADS: usize = 8 * BATCH;

@@ -18,7 +18,7 @@ use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::{sample, stream};
 use crate::table::{Data, Matrix, Schema, Target, all_rows, gather};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
@@ -60,8 +60,7 @@ impl Plots {
         let data = data.only(&model.representation.needed(&model.schema, false)).part(&rows);
         let weights = weights.map(|weights| gather(weights, &rows));
         let features = feature_profiles(model, &data, &target.take(&rows), weights.as_deref());
-        let spreads =
-            each(model.features(), |feature| spreads(&feature.formula, &model.schema, &data));
+        let spreads = each(model.features(), |feature| spreads(&feature.formula, &model.schema, &data));
         let mut plots = Self { weighted: observed.weights.is_some(), features, spreads, ..Self::default() };
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);

@@ -10,9 +10,9 @@ use crate::control::Watch;
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
+use crate::sorting::SortByNumber;
 use crate::table::{Data, Matrix, Schema, stats};
 use crate::threads::each;
-use crate::sorting::SortByNumber;
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;

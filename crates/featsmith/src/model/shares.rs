@@ -10,8 +10,8 @@ use std::ops::Range;
 use super::Model;
 use super::substitutes::Substitute;
 use crate::eval::Tape;
-use crate::table::{Data, Matrix};
 use crate::sorting::SortByNumber;
+use crate::table::{Data, Matrix};
 
 /// All orders are taken for at most this many columns.
 const MOST_EXACT_COLUMNS: usize = 7;

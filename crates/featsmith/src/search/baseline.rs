@@ -1,6 +1,5 @@
 //! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
 
-
 use super::choice::{advantage, losses};
 use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
 use super::{Judge, Problem, Trial};
@@ -11,7 +10,7 @@ use crate::learner::Fitted;
 use crate::model::{Design, Source, View};
 use crate::random::{sample, stream};
 use crate::table::{Fold, Matrix, Target, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// The most inputs of the Lasso on the raw columns, where the rows are more.
 const MOST_RAW_INPUTS: usize = 600;

@@ -22,8 +22,8 @@ use crate::model::{
 use crate::objective::{Objective, Response};
 use crate::options::Method;
 use crate::random::{sample, stream};
-use crate::table::{Matrix, all_rows, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Matrix, all_rows, stats};
 
 /// The longest history that a model keeps.
 const HISTORY_POINTS: usize = 201;

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-
 use super::baseline::Standby;
 use super::prepared::{HURRIED_CELLS, Prepared};
 use super::{Hooks, Problem, Scorer};
@@ -10,8 +9,8 @@ use crate::control::{Control, Watch};
 use crate::learner::Fitted;
 use crate::model::{Design, Metric, Observed, Score};
 use crate::table::{Fold, Matrix, stats};
+use crate::threads::each;
 use crate::{Error, Result};
-use crate::threads::{each};
 
 /// Predictions for the test rows of each fold.
 pub(super) type Trial = Vec<Matrix>;

@@ -9,7 +9,6 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
-
 use self::fitness::Evaluator;
 use self::genetic::{Individual, evolve};
 use self::rows::Rows;
@@ -19,8 +18,8 @@ use crate::model::{Design, Generation, View};
 use crate::options::{Fitness, MfeOptions};
 use crate::random::{sample, stream};
 use crate::table::{Task, all_rows, level_number};
+use crate::threads::each;
 use crate::{Error, Result};
-use crate::threads::{each};
 
 /// The most rows that one search reads. Its final tables come from all its rows.
 const MOST_ROWS: usize = 5000;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Kind, Partition, Target, all_rows, gather, stats};
 use crate::random::Rng;
-use crate::{Error, Result};
 use crate::sorting::SortByNumber;
+use crate::{Error, Result};
 
 /// A fold that looks forward tests one in so many of the entities that it could have trained on.
 const ENTITY_HANDS: usize = 3;

@@ -39,8 +39,8 @@ pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_per
 pub use self::zone::{Zone, stated_offset};
 use crate::error::suggestion;
 use crate::memory::claim;
-use crate::{Error, Result};
 use crate::sorting::SortByNumber;
+use crate::{Error, Result};
 
 /// The code of a missing category.
 pub const MISSING: u32 = u32::MAX;

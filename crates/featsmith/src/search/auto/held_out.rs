@@ -4,8 +4,8 @@ use crate::model::describe::grouped;
 use crate::search::choice::{constant, trial_losses};
 use crate::search::judge::Trial;
 use crate::search::problem::Problem;
-use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
 
 /// The share of the loss that a model removes is known well enough at this many standard errors.
 const CLEAR_SHARE: f64 = 10.0;

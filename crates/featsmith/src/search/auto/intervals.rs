@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-
 use super::plan::Plan;
 use super::propose::{Columns, Screen};
 use super::sample::Sample;
@@ -17,7 +16,7 @@ use crate::objective::{Objective, Response};
 use crate::random::{Rng, sample, stream};
 use crate::search::problem::Problem;
 use crate::table::{Column, Fold, Matrix, Schema, Table, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows enough to learn the size of the errors from, and the most columns that it may depend on.
 const ROWS: usize = 6000;

@@ -17,8 +17,8 @@ use crate::linear::{Linear, Term};
 use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::search::problem::Problem;
-use crate::table::{Matrix, all_rows, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Matrix, all_rows, stats};
 
 /// Rows enough to refit the smaller models of classes and counts, whose every rung needs Newton steps.
 const LADDER_ROWS: usize = QUICK_ROWS;

@@ -15,9 +15,9 @@ use crate::effect::{Additive, Dependence, Effect, Form, Grain, Priced, Term};
 use crate::eval::Tape;
 use crate::objective::Link;
 use crate::random::{Rng, branch};
+use crate::sorting::SortByNumber;
 use crate::table::stats;
 use crate::threads::each;
-use crate::sorting::SortByNumber;
 
 /// A candidate that was refused is not proposed again for this many rounds.
 const MEMORY: usize = 3;

@@ -20,8 +20,8 @@ use crate::random::stream;
 use crate::search::judge::{Judge, Trial};
 use crate::search::problem::{Packed, Problem};
 use crate::table::{Fold, Matrix, Schema, all_rows};
-use crate::{Error, Result};
 use crate::threads::{each, threads};
+use crate::{Error, Result};
 
 /// The searches of a longer problem stay in this process, since its rows would take too long to send.
 const MOST_SHIPPED_ROWS: usize = 500_000;

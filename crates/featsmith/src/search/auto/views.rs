@@ -20,7 +20,7 @@ use crate::search::Offer;
 use crate::search::cross_fit::{cross_fit, cross_fit_in_time};
 use crate::search::judge::{Judge, Trial};
 use crate::table::{Fold, all_rows, gather};
-use crate::threads::{each};
+use crate::threads::each;
 
 const WITH_SCORE: View = View { score: true, ..View::BOTH };
 const WEIGHTED_WITH_SCORE: View = View { score: true, weighted: true, ..View::FEATURES };

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-
 use super::unknowns::{Unknown, as_the_folds_saw, unknowns};
 use crate::eval::Tape;
 use crate::model::{Bound, Growth, Intervals, Model, Substitute, TAILS, UnknownCell, Widening};
@@ -14,7 +13,7 @@ use crate::objective::Link;
 use crate::random::{sample, stream};
 use crate::search::problem::Problem;
 use crate::table::{Data, Fold, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// The held-out rows that are given each kind of unknown cell.
 const TRIED_ROWS: usize = 1500;

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-
 use super::arena::Arena;
 use super::evolution::Population;
 use super::ml::is_lasso;
@@ -17,9 +16,9 @@ use crate::model::{Design, Generation, View};
 use crate::options::{FewOptions, LearnerKind};
 use crate::search::prepared::Prepared;
 use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
-use crate::table::all_rows;
-use crate::threads::{each};
 use crate::sorting::SortByNumber;
+use crate::table::all_rows;
+use crate::threads::each;
 
 /// Rows enough to tell whether two formulas are the same feature.
 const TIDYING_ROWS: usize = 20_000;

@@ -11,9 +11,9 @@ use crate::model::Design;
 use crate::options::FewOptions;
 use crate::random::{Rng, sample, stream};
 use crate::search::Problem;
+use crate::sorting::SortByNumber;
 use crate::table::{Data, Fold, Target, stats};
 use crate::threads::{each, for_threads};
-use crate::sorting::SortByNumber;
 
 /// The most rows that evolve features. The final fit uses all.
 const MOST_ROWS: usize = 50_000;

@@ -14,8 +14,8 @@ use crate::formula::{Formula, Node};
 use crate::learner::Answer;
 use crate::options::{CaseError, FewOptions, LearnerKind, Survival};
 use crate::random::{Rng, normal, stream};
-use crate::table::{Matrix, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Matrix, stats};
 
 /// Cases that one round of survival draws from. Each round has its own.
 const CASES: usize = 64;

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op};
 use crate::search::Problem;
-use crate::table::{Data, Domain, gather, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Data, Domain, gather, stats};
 
 /// Typical sizes that are left alone: normally, and where fitness compares a feature with the target as it is.
 const EVERYDAY: Range<f64> = 0.1..20.0;

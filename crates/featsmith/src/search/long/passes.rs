@@ -9,7 +9,7 @@ use crate::options::Options;
 use crate::search::problem::observe;
 use crate::search::rows::{Rows, Training};
 use crate::table::{Census, Schema, Table, TargetInfo, gather};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows that a thread reads at once, or fewer of a wide table or a large model: about this many cells.
 const BLOCK: (usize, usize) = (8192, 1 << 18);

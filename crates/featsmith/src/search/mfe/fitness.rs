@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-
 use super::genetic::{Individual, Subset};
 use super::projection::project;
 use super::rows::{Rows, rounded};
@@ -15,7 +14,7 @@ use crate::options::{Fitness, LearnerKind, MfeOptions};
 use crate::random::{Rng, sample};
 use crate::search::Problem;
 use crate::table::{Fold, Matrix, Split, Target, all_rows, gather, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// The share of the rows that builds the tables under the entropy fitness.
 const ENTROPY_SHARE: f64 = 0.9;

@@ -11,8 +11,8 @@ use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind};
 use crate::lookup::{Bits, code_length, complete_keys, sequence_length};
 use crate::random::stream;
 use crate::search::Problem;
-use crate::table::{Domain, Target, gather, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{Domain, Target, gather, stats};
 
 /// Whole numbers with at most this many values are levels.
 const FEW_VALUES: usize = 12;

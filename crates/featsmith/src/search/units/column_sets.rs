@@ -1,13 +1,12 @@
 //! Sets of columns that only repeat together, as a customer's age, income and region do on each of that customer's rows.
 
-
 use super::candidates::{Candidate, FEWEST_ENTITIES, Key};
 use super::pairs::{Agreement, Pairs};
 use crate::control::Watch;
 use crate::search::Problem;
+use crate::sorting::SortByNumber;
 use crate::table::names::{names_a_coordinate, names_a_place};
 use crate::table::{Partition, all_rows, gather, stats};
-use crate::sorting::SortByNumber;
 
 /// The columns of most repeated values from which a set is grown, and the most steps of its growth.
 const SEEDS: usize = 6;

@@ -1,9 +1,9 @@
 //! The dates along which the errors may drift.
 
 use crate::search::Problem;
+use crate::sorting::SortByNumber;
 use crate::table::names::names_a_birth;
 use crate::table::{Data, Partition, SECONDS_PER_DAY, Schema, TimePart, stats};
-use crate::sorting::SortByNumber;
 
 /// Fewer dates cannot show a drift, nor give folds that look forward.
 const FEWEST_DATES: usize = 6;

@@ -1,12 +1,11 @@
 //! Works out history variables for some rows, from those rows and any earlier ones.
 
-
 use super::timeline::{Timeline, series_codes};
 use super::{History, Past, Source, Statistic};
 use crate::control::Watch;
 use crate::table::{Column, Table};
+use crate::threads::each;
 use crate::{Error, Result};
-use crate::threads::{each};
 
 /// History variables on the rows that asked for them.
 pub struct Recalled {

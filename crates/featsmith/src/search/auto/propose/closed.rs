@@ -5,8 +5,8 @@ use crate::effect::{Form, Shape, Term};
 use crate::eval::Tape;
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
-use crate::table::{all_rows, stats};
 use crate::sorting::SortByNumber;
+use crate::table::{all_rows, stats};
 
 /// The rows on which closed forms are held against the curve, and the corners of a hinge that are tried.
 const ROWS: usize = 512;

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use crate::effect::Additive;
 use crate::eval::{Tape, in_bins};
 use crate::formula::{Formula, Special};
+use crate::sorting::SortByNumber;
 use crate::table::{Data, Schema, stats};
 use crate::threads::Memo;
-use crate::sorting::SortByNumber;
 
 /// The bins of a quantity, and of a column that a rule may cut.
 const BINS: usize = 16;

@@ -6,8 +6,8 @@ use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
-use crate::threads::each;
 use crate::sorting::SortByNumber;
+use crate::threads::each;
 
 /// The most columns on both sides together.
 const MOST_COLUMNS: usize = 4;

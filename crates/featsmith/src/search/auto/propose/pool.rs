@@ -1,6 +1,5 @@
 //! The features that earlier searches of the same table chose.
 
-
 use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::random::Rng;

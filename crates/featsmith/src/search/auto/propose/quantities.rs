@@ -12,9 +12,9 @@ use crate::evolve::{diversity, lexicase};
 use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
 use crate::search::auto::price::are_named_alike;
+use crate::sorting::SortByNumber;
 use crate::table::{Domain, Schema, TimePart, stats};
 use crate::threads::{Memo, each};
-use crate::sorting::SortByNumber;
 
 /// The most columns of a quantity.
 const MOST_COLUMNS: usize = 4;

@@ -8,9 +8,9 @@ use super::state::{Proposer, State};
 use crate::effect::{Form, Term};
 use crate::formula::{Formula, Node, Op};
 use crate::random::Rng;
+use crate::sorting::SortByNumber;
 use crate::table::{Domain, stats};
 use crate::threads::each;
-use crate::sorting::SortByNumber;
 
 const MOST_CONDITIONS: usize = 3;
 /// The columns that are tried for each new condition.

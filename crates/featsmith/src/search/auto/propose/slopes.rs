@@ -7,8 +7,8 @@ use crate::effect::{Form, Shape};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::Rng;
-use crate::table::stats;
 use crate::sorting::SortByNumber;
+use crate::table::stats;
 
 /// The most categories that are tried.
 const CATEGORIES: usize = 12;

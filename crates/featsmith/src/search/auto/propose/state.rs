@@ -10,8 +10,8 @@ use crate::random::Rng;
 use crate::search::auto::plan::Plan;
 use crate::search::auto::price::Price;
 use crate::search::auto::sample::Sample;
-use crate::table::Schema;
 use crate::sorting::SortByNumber;
+use crate::table::Schema;
 
 /// A source of candidates.
 pub(in crate::search::auto) trait Proposer: Send + Sync {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-
 use super::aim::Aim;
 use super::breed::Breeder;
 use super::equation::Equation;
@@ -12,7 +11,7 @@ use super::scratch::{Scratch, with_scratch};
 use super::space::Space;
 use crate::formula::Formula;
 use crate::random::stream;
-use crate::threads::{each};
+use crate::threads::each;
 
 /// What one equation breeds from.
 pub(super) struct Parents<'a> {

@@ -14,8 +14,8 @@ use crate::evolve::lexicase;
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::search::auto::clock::timed;
-use crate::threads::{each, in_runs};
 use crate::sorting::SortByNumber;
+use crate::threads::{each, in_runs};
 
 /// Candidates whose values a thread holds at once.
 const GROUP: usize = 12;

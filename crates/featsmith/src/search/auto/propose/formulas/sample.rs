@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-
 use super::shapes::SCAN_BINS;
 use super::space::Space;
 use crate::eval::vectorised;
 use crate::objective::{Objective, Response};
 use crate::search::auto::sample;
 use crate::table::{Data, all_rows, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows to fit, and how much an error on them costs.
 pub struct Sample {

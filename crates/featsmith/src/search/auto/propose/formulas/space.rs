@@ -1,6 +1,5 @@
 //! What the evolution works with: the variables with their bins, the operators, and the price of a formula.
 
-
 use super::shapes::{NUMBER_BINS, Ruler};
 use super::units::Units;
 use crate::effect::Shape;
@@ -11,7 +10,7 @@ use crate::search::auto::constraints::needs_no_guard;
 use crate::search::auto::plan::Plan;
 use crate::search::auto::sample::Sample;
 use crate::table::{Data, Domain, Schema, all_rows, stats};
-use crate::threads::{each};
+use crate::threads::each;
 
 /// Rows on which a subtree is evaluated to draw a threshold for it.
 const PROBE_ROWS: usize = 64;

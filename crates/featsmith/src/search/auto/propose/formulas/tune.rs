@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-
 use super::equation::Equation;
 use super::sample::Sample;
 use super::scratch::with_scratch;
@@ -11,7 +10,7 @@ use super::term::Term;
 use crate::eval::kernels::{apply, cross_products, lower_products, magnitude};
 use crate::formula::{Formula, Node};
 use crate::linear::Cholesky;
-use crate::threads::{each};
+use crate::threads::each;
 
 /// A weak term's shape is damped as if the term explained this share of the noise, or it would leap about.
 const LEAST_STRENGTH: f64 = 0.02;
