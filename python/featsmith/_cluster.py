@@ -143,7 +143,7 @@ class Cluster:
             elif arrivals.pending:
                 _stop(self._retired_ticket())
 
-    def counted(self, tasks: Sequence[Any]) -> list[Any]:
+    def compute_lengths(self, tasks: Sequence[Any]) -> list[Any]:
         """The lengths that pair the rows of `X` and `y`. The time limit waits, as only all of them show a mismatch."""
         return self.compute("counting the rows", tasks)
 

@@ -1,83 +1,102 @@
 """`fit` on Dask collections: the search reads a sample, and passes over all partitions do the rest."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
 
-from . import _featsmith as engine
-from . import _parameters as check
-from ._by_series import BySeries, history_of
+from . import _checks as check
+from ._by_series import BySeries, choose_history
 from ._cluster import Clock, Cluster, OutOfTimeError
+from ._fitting import FitContext, FittedRows, fit_rows, wrap_learner
 from ._inputs import Inputs
-from ._partitions import DRAWN_BY, Part, Partitions
-from ._training import Hooks, Training
-
-if TYPE_CHECKING:
-    from ._base import Base
-
-Rows = tuple[Any, Any, Any]
+from ._options import engine_options
+from ._partitions import DRAWN_BY, Partitions
+from ._state import EstimatorState
+from ._training import Edit, Rows, Training
 
 # Enough that the labels are not taken for the few values of a short table's quantity.
 _ROWS_FOR_EACH_LABEL = 30
+# It stands for a target that has too many values to be classes.
+_ANY_QUANTITY = 0.5
 
 
-def fit_on_dask(
-    estimator: "Base", rows: Rows, groups: Any, cluster: Cluster, seed: int, hooks: Hooks
-) -> tuple[Inputs, engine.Overrides]:
-    """Fits the estimator to `rows`, which are `X`, `y` and the weights."""
-    X, clock = rows[0], Clock(estimator._max_time())
-    by_series = reserve = None
-    if estimator._is_dated() and rows[1] is not None:
-        by_series = BySeries(*rows, _outline_options(estimator, X)["series"], cluster.counted)
-        # A shuffle gives nothing until it has read every partition, so the first ones are kept to fall back on.
-        reserve = None if clock.left() is None or groups is not None else by_series.first_rows(cluster)
+def fit_on_dask(estimator: EstimatorState, rows: Rows, context: FitContext) -> FittedRows:
+    """Fits the estimator to Dask collections, and returns the sample that its search read."""
+    hooks = context.hooks
+    cluster = Cluster(hooks.observer)
+    if cluster.client is not None:
+        hooks.cluster = cluster
+    clock = Clock(check.time_limit("max_time", estimator.max_time))
+
+    by_series = None
+    reserve = None
+    if estimator._is_dated() and rows.y is not None:
+        series = _options_from_columns(estimator, rows.X)["series"]
+        by_series = BySeries(Rows(rows.X, rows.y, rows.weights), series, cluster.compute_lengths)
+        if clock.left() is not None and rows.groups is None:
+            # A shuffle gives nothing until it has read every partition, so the first ones are kept to fall back on.
+            reserve = by_series.first_rows(cluster)
+
     try:
         with cluster.giving_up(None if reserve is None else clock.left(DRAWN_BY)):
-            rows = rows if by_series is None else _with_history(estimator, X, by_series, cluster, hooks)
-            partitions = Partitions(*rows, groups, cluster, counts=estimator._has_counts(), seconds=clock.left())
-            sample = sample_for(estimator, X, partitions, seed, is_weighable=True)
+            all_rows = rows
+            if by_series is not None:
+                options = _options_with_history(estimator, rows.X, by_series, cluster, hooks.edit)
+                context.history = options["history"]
+                all_rows = by_series.with_variables(options)._replace(groups=rows.groups)
+            partitions = Partitions(all_rows, cluster, counts=estimator._counts_weights(), seconds=clock.left())
+            sample = draw_sample(estimator, rows.X, partitions, context.seed, is_weighable=True)
     except OutOfTimeError:
         assert reserve is not None
-        hooks.history, hooks.spent, hooks.unread = None, clock.spent(), reserve[1]
-        return estimator._fit_rows(*reserve[0], None, seed=seed, hooks=hooks)
-    hooks.parts = partitions if partitions.is_sampled() else None
-    hooks.spent, hooks.unread = clock.spent(), partitions.unread
+        context.history = None
+        hooks.spent = clock.spent()
+        hooks.unread = reserve.unread
+        return fit_rows(estimator, reserve.rows, context)
+
+    if partitions.is_sampled():
+        hooks.parts = partitions
+    hooks.spent = clock.spent()
+    hooks.unread = partitions.unread
     with partitions.naming_rows():
-        return estimator._fit_rows(*sample, seed=seed, hooks=hooks)
+        return fit_rows(estimator, sample, context)
 
 
-def sample_for(estimator: "Base", X: Any, partitions: Partitions, seed: int, *, is_weighable: bool) -> Part:
+def draw_sample(estimator: EstimatorState, X: Any, partitions: Partitions, seed: int, *, is_weighable: bool) -> Rows:
     """The sample that suits the estimator's task and learner."""
-    cv = estimator.cv
-    if check.gives_splits(cv) and not hasattr(cv, "split"):
+    if check.gives_splits(estimator.cv) and not hasattr(estimator.cv, "split"):
         raise ValueError("on Dask, cv splits a sample of the rows, so it must be a number or a splitter")
-    options = {"seed": seed, **_outline_options(estimator, X)}
+    options = _options_from_columns(estimator, X)
     labels = partitions.count(may_have_classes=not is_regressor(estimator))
     # No row has been read yet, so a table of just the labels must settle the task and the learner.
-    y = np.repeat(np.array(labels or [0.5], dtype=object), _ROWS_FOR_EACH_LABEL)
-    outline = Training(Inputs(np.zeros((len(y), 1))), y, None)
-    options["task"] = estimator._task(outline, options)
-    if estimator._wrapped() is not None:
-        learner = estimator._wrap_learner(options, None)
-        is_weighable &= learner is not None and learner.weight_parameter is not None
-    classes = labels if options["task"] == "classification" else None
+    y = np.repeat(np.array(labels or [_ANY_QUANTITY], dtype=object), _ROWS_FOR_EACH_LABEL)
+    stand_in = Training(Inputs(np.zeros((len(y), 1))), y, None)
+    task = estimator._task(stand_in, options)
+    learner = wrap_learner(estimator, task, None, seed)
+    if learner is not None and learner.weight_parameter is None:
+        is_weighable = False
+    classes = labels if task == "classification" else None
     return partitions.sample(seed, classes, is_weighable=is_weighable)
 
 
-def _outline_options(estimator: "Base", X: Any) -> dict[str, Any]:
+def _options_from_columns(estimator: EstimatorState, X: Any) -> dict[str, Any]:
     """The options for a collection of which only the columns are known."""
-    return estimator._options(Inputs(getattr(X, "_meta_nonempty", np.zeros((1, X.shape[1])))))
+    stand_in = getattr(X, "_meta_nonempty", np.zeros((1, X.shape[1])))
+    return engine_options(estimator, Inputs(stand_in))
 
 
-def _with_history(estimator: "Base", X: Any, by_series: BySeries, cluster: Cluster, hooks: Hooks) -> Rows:
-    """The collections with the history variables, which are chosen on one partition of whole series."""
-    options, (x, y, weights) = _outline_options(estimator, X), by_series.largest(cluster)
-    options["task"] = estimator._task(Training(Inputs(x), y, weights, is_dated=True), options)
-    if hooks.edit is not None:
-        options["history"] = json.loads(hooks.edit[0].history or "null")
-        options["method"]["auto"]["fixed_features"] = hooks.edit[2]
-    is_linear = estimator._common("estimator") in (None, "linear", "lasso")
-    hooks.history = cluster.call("choosing the history", lambda: history_of(x, y, weights, options, is_linear))
-    return by_series.with_variables(options | {"history": hooks.history})
+def _options_with_history(
+    estimator: EstimatorState, X: Any, by_series: BySeries, cluster: Cluster, edit: Edit | None
+) -> dict[str, Any]:
+    """The options with the history variables, which are chosen on one partition of whole series."""
+    options = _options_from_columns(estimator, X)
+    part = by_series.largest(cluster)
+    training = Training(Inputs(part.X), part.y, part.weights, is_dated=True)
+    options["task"] = estimator._task(training, options)
+    if edit is not None:
+        options["history"] = json.loads(edit.model.history or "null")
+        options["method"]["auto"]["fixed_features"] = edit.add
+    is_linear = estimator._value_of("learner") in (None, "linear", "lasso")
+    history = cluster.call("choosing the history", lambda: choose_history(part, options, is_linear))
+    return options | {"history": history}

@@ -3,12 +3,8 @@
 import json
 from typing import Any
 
-import numpy as np
-
-from . import _parameters as check
+from ._backend import backend_for
 from ._base import Base
-from ._blocks import is_dask
-from ._lazy import mapped
 
 
 class Explainer(Base):
@@ -33,16 +29,7 @@ class Explainer(Base):
             the clamp changed). For two classes they add up to the log odds of the positive one. More classes each
             have all the columns, as `<name>_<label>`, in the order of `classes_`.
         """
-        model, output = self._current(), check.explanation(by)
-        names = model.output_names(output)
-        order = np.arange(len(names))
-        if self._labels is not None and len(self._labels.classes) > 2:
-            order = self._labels.sorted(order.reshape(len(self._labels.classes), -1).T).T.ravel()
-        if is_dask(X):
-            return mapped(self, "explain", X, self._known(history), [names[at] for at in order], np.float64, by=by)
-        inputs = self._inputs(X, history)
-        values = self._matrix(model, inputs, output, None)
-        return inputs.like({names[at]: values[:, at] for at in order})
+        return backend_for(X).explain(self, X, by, history)
 
     def reasons(self, X: Any, n: int = 3, toward: str = "higher", *, history: Any = None) -> Any:
         """For each row, the inputs that most raise or lower its prediction, or the positive class's probability.
@@ -62,16 +49,7 @@ class Explainer(Base):
             `reason_1`, `reason_1_effect` and so on: a column's name, and its part in `explain(X, by="column")`. Both
             are missing where no further input moves the row that way.
         """
-        model, output = self._current(), check.reasons(n, toward)
-        names = model.output_names(output)
-        if is_dask(X):
-            return mapped(self, "reasons", X, self._known(history), names, object, n=n, toward=toward)
-        inputs, known = self._inputs(X, history), np.array([*model.reason_names(), None], dtype=object)
-        values = self._matrix(model, inputs, output, None)
-        columns: dict[str, Any] = dict(zip(names, values.T, strict=True))
-        for name in names[::2]:
-            columns[name] = known[np.nan_to_num(columns[name], nan=-1).astype(int)]
-        return inputs.like(columns)
+        return backend_for(X).reasons(self, X, n, toward, history)
 
     def effects(self) -> list[dict[str, Any]]:
         """The rating table: a line for the base, and one for each knot, level, cell, rule or closed form.
@@ -85,19 +63,20 @@ class Explainer(Base):
             features as given; it and `rows` are None where they are not known. Classes add `class`, whose odds a
             line is about.
         """
-        lines: list[dict[str, Any]] = json.loads(self._current().effects())
-        values = np.zeros(0) if self._labels is None else self._labels.values
-        # `tolist` would turn dates in nanoseconds into integers.
-        labels = list(values) if values.dtype.kind == "M" else values.tolist()
+        lines: list[dict[str, Any]] = json.loads(self._current_model().effects())
+        labels = [] if self._labels is None else self._labels.as_list()
         for line in lines:
-            line["at"] = tuple(line["at"]) if len(line["at"]) > 1 else next(iter(line["at"]), None)
-            if (position := line.pop("class")) is not None:
+            line["at"] = _place(line["at"])
+            position = line.pop("class")
+            if position is not None:
                 line["class"] = labels[position]
         return lines
 
-    def _interval(self, X: Any, coverage: float, history: Any) -> Any:
-        model, output = self._current(), check.interval(coverage)
-        names = model.output_names(output)
-        if is_dask(X):
-            return mapped(self, "predict_interval", X, self._known(history), names, np.float64, coverage=coverage)
-        return np.ascontiguousarray(self._matrix(model, self._inputs(X, history), output, None))
+
+def _place(coordinates: list[Any]) -> Any:
+    """Where a line of the rating table lies: None with no axis, a bare value on one, and a tuple on several."""
+    if not coordinates:
+        return None
+    if len(coordinates) == 1:
+        return coordinates[0]
+    return tuple(coordinates)

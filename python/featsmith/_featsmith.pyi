@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Literal, TypeAlias, final
+from typing import Any, Literal, Protocol, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ._training import Hooks
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Rows: TypeAlias = NDArray[np.uint32]
@@ -23,6 +21,17 @@ LINKS: list[str]
 LOSSES: list[str]
 METRICS: list[str]
 MOST_CLASSES: int
+
+class _Hooks(Protocol):
+    observer: Any
+    learner: Any
+    scorer: Any
+    cluster: Any
+    parts: Any
+    transforms: bool
+    spent: float
+    unread: Any
+    edit: Any
 
 @final
 class Column:
@@ -119,7 +128,7 @@ class Model:
     def picture(self, feature: int) -> str: ...
     def report(self) -> str: ...
 
-def fit(training: Training, options: str, hooks: Hooks) -> tuple[Model, Overrides]: ...
+def fit(training: Training, options: str, hooks: _Hooks) -> tuple[Model, Overrides]: ...
 def dated(training: Training, options: str, is_linear: bool) -> tuple[str, _Floats, list[float] | None]: ...
 def feature_kind(nodes: str) -> str: ...
 def run_job(job: bytes, position: int, seconds: float | None, observer: _Observer) -> bytes: ...

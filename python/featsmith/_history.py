@@ -1,63 +1,66 @@
 """The `history` that goes with the rows of a model that has a `time`."""
 
-import datetime
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from . import _featsmith as engine
 from ._blocks import is_dask
-from ._columns import from_array
-from ._inputs import Inputs, as_array
-from ._results import warn
+from ._inputs import Inputs
+from ._state import EstimatorState
 
 # What a history's target may be called, apart from its own name.
 _TARGET_NAMES = ("target", "y")
 
 
 @dataclass
-class Known:
-    """Earlier rows, and the targets of the rows themselves. Either may be None."""
+class Past:
+    """What rows may read of the past: earlier rows, and their own targets. Either may be None."""
 
     history: Any
     y: Any = None
+    # Whether to pass on the engine's warning about that history.
     warns: bool = True
 
 
-def timing(estimator: Any, inputs: Inputs) -> dict[str, Any]:
-    """The engine's options for an estimator's `time`, `series` and `horizon`."""
-    horizon = estimator.horizon
-    if isinstance(horizon, np.timedelta64) and np.datetime_data(horizon.dtype)[0] in ("M", "Y"):
-        horizon = f"{horizon.astype('m8[M]').astype(int)}mo"
-    if isinstance(horizon, datetime.timedelta | np.timedelta64):
-        horizon = f"{round(np.timedelta64(horizon) / np.timedelta64(1, 'ms'))}ms"
-    if not isinstance(horizon, str | None):
-        raise ValueError(f'horizon must be a length of time such as "1d", "24h" or "1mo", not {horizon!r}')
-    series = list(dict.fromkeys(inputs.select("series", estimator.series)))
-    return {"time": inputs.one("time", estimator.time), "series": series, "horizon": horizon}
+def past_of(estimator: EstimatorState, history: Any) -> Past | None:
+    """The `history` argument of a method, or None for a model without a time. A task on Dask passes a whole `Past`."""
+    check_is_fitted(estimator)
+    if estimator._model.series is not None:
+        return history if isinstance(history, Past) else Past(history)
+    if history is not None:
+        raise ValueError("history is for a model that was fitted with a time")
+    return None
 
 
-def recalled(
-    estimator: Any, model: engine.Model, columns: list[engine.Column], rows: int, known: Known, output: str
-) -> list[engine.Column]:
-    """The columns, and then the history variables that `output` reads."""
-    target, earlier = model.target_name, None
-    has_classes = estimator._labels is not None
-    if known.y is not None:
-        columns = [*columns, from_array(target, column_or_1d(as_array(known.y)), as_levels=has_classes)]
-    if known.history is not None:
-        inputs = Inputs(known.history.compute() if is_dask(known.history) else known.history)
-        names = inputs.names()
-        if not inputs.is_named and len(names) == len(estimator._names) + 1:
-            names = [*estimator._names, target]
-        elif target not in names:
-            other = next((name for name in _TARGET_NAMES if name in names and name not in estimator._names), None)
-            names = [target if name == other else name for name in names]
-        levels = estimator._categorical | ({target} if has_classes else set())
-        earlier = inputs.columns(names, {*model.needed_columns(output), target}, levels), inputs.rows
-    columns, warning = model.recall(columns, rows, earlier, output, estimator._threads())
-    if warning is not None and known.warns:
-        warn(warning)
-    return columns
+def training_past(estimator: EstimatorState, y: Any) -> Past | None:
+    """The past of the training rows, which is their own targets."""
+    return Past(None, y, warns=False) if estimator._is_dated() else None
+
+
+def read_history(
+    estimator: EstimatorState, model: engine.Model, history: Any, output: str
+) -> tuple[list[engine.Column], int]:
+    """The columns of the earlier rows that `output` reads, and the number of those rows."""
+    inputs = Inputs(history.compute() if is_dask(history) else history)
+    target = model.target_name
+    names = _history_names(inputs, estimator._fitted_columns.names, target)
+    needed = {*model.needed_columns(output), target}
+    categorical = set(estimator._fitted_columns.categorical)
+    if estimator._labels is not None:
+        categorical.add(target)
+    return inputs.columns(names, needed, categorical), inputs.rows
+
+
+def _history_names(inputs: Inputs, fitted: list[str], target: str) -> list[str]:
+    """The names of a history's columns, with the target under the name that the model has for it."""
+    names = inputs.names()
+    if not inputs.is_named and len(names) == len(fitted) + 1:
+        return [*fitted, target]
+    if target in names:
+        return names
+    for alias in _TARGET_NAMES:
+        if alias in names and alias not in fitted:
+            return [target if name == alias else name for name in names]
+    return names

@@ -48,6 +48,13 @@ def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+def restorable_columns(given: Sequence[str], fitted: Sequence[str], optional: Collection[str]) -> set[str]:
+    """The `optional` names that are not `given`, if the given ones are otherwise the `fitted` ones in their order."""
+    absent = set(optional) - set(given)
+    expected = [name for name in fitted if name not in absent]
+    return absent if list(given) == expected else set()
+
+
 def with_columns_restored(X: Any, fitted: Sequence[str], optional: Collection[str]) -> Any:
     """A frame with an empty column for each of the `optional` ones that it lacks, in the order of the `fitted` names.
 
@@ -55,16 +62,12 @@ def with_columns_restored(X: Any, fitted: Sequence[str], optional: Collection[st
     """
     if not optional:
         return X
-    is_dask = nw.dependencies.is_dask_dataframe(X)
-    frame: Any = X if is_dask else _as_frame(X)
+    frame = _as_frame(X)
     if frame is None:
         return X
-    given = list(frame.columns)
-    absent = set(optional) - set(given)
-    if not absent or given != [name for name in fitted if name not in absent]:
-        return X if is_dask else frame.to_native()
-    if is_dask:
-        return X.assign(**dict.fromkeys(absent, np.nan))[list(fitted)]
+    absent = restorable_columns(frame.columns, fitted, optional)
+    if not absent:
+        return frame.to_native()
     empty = [nw.lit(np.nan).alias(name) for name in absent]
     return frame.with_columns(*empty).select(list(fitted)).to_native()
 
@@ -96,8 +99,6 @@ class Inputs:
             self._labels = list(range(self.native.shape[1]))
         Column.check_count(len(self._labels))
         self.rows: int = self.native.shape[0]
-        # For a model with a time: what is known of the past.
-        self.known: Any = None
         self.is_named = all(isinstance(label, str) for label in self._labels)
 
     def for_validation(self) -> Any:
@@ -143,7 +144,11 @@ class Inputs:
                 raise ValueError(f"{parameter} holds {item!r}, which is no name or position among {len(names)} columns")
         return [str(item) if isinstance(item, str) else names[item] for item in chosen]
 
-    def one(self, parameter: str, chosen: Any) -> str | None:
+    def select_distinct(self, parameter: str, chosen: Any) -> list[str]:
+        """As `select`, with each column once."""
+        return list(dict.fromkeys(self.select(parameter, chosen)))
+
+    def select_one(self, parameter: str, chosen: Any) -> str | None:
         """Reads one column given as a name or a position."""
         chosen = _name(chosen)
         if chosen is not None and not isinstance(chosen, str | numbers.Integral) or isinstance(chosen, bool):

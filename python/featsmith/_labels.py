@@ -64,9 +64,14 @@ class Labels:
             return None
         return self.values.tolist()[1 if text is None else self.position(text)]
 
-    def sorted(self, probabilities: NDArray[Any]) -> NDArray[Any]:
-        """The engine's columns in the order of `classes`."""
-        return np.ascontiguousarray(probabilities[:, self._order])
+    def as_list(self) -> list[Any]:
+        """The labels in the engine's order, as plain values."""
+        # `tolist` would turn dates in nanoseconds into integers.
+        return list(self.values if self.values.dtype.kind == "M" else self.values.tolist())
+
+    def in_class_order(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Values whose last axis is in the engine's order, in the order of `classes`."""
+        return np.ascontiguousarray(values[..., self._order])
 
     def spread(self, probabilities: NDArray[Any], classes: NDArray[Any]) -> Floats:
         """A learner's columns, one for each of its `classes`, in the engine's order; 0 for a class it never saw."""

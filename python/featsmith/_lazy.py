@@ -5,140 +5,174 @@ import uuid
 from functools import partial
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn import config_context
 
-from ._blocks import aligned, computed, in_row_blocks, joined
+from ._batch import Batch
+from ._blocks import aligned, computed, in_row_blocks, is_dask_array, is_pandas, joined
 from ._by_series import BySeries
-from ._history import Known
+from ._history import Past
+from ._inputs import restorable_columns
+from ._state import EstimatorState
+from ._training import Rows
 
 
-def lazily(estimator: Any, method: str, X: Any, known: Known | None) -> Any:
-    """An Array for an Array. For a DataFrame, a DataFrame or Series with its index."""
-    own = for_tasks(estimator, X)
-    return _mapped(_Call(own, method, {}, _names(own, method), None), X, known)
+class PartitionCall:
+    """An estimator's method as a function of one partition of `X`, which may have no rows.
 
-
-def mapped(
-    estimator: Any, method: str, X: Any, known: Known | None, names: list[str], dtype: Any, **arguments: Any
-) -> Any:
-    """The same for a method with `arguments` whose columns have these `names`, and in an array this `dtype`."""
-    return _mapped(_Call(for_tasks(estimator, X), method, arguments, names, dtype), X, known)
-
-
-def _mapped(call: "_Call", X: Any, known: Known | None) -> Any:
-    from dask import delayed
-
-    X = call.estimator._with_ignored(X)
-    if X.ndim != 2 or X.shape[1] != (expected := call.estimator.n_features_in_):
-        name = type(call.estimator).__name__
-        raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")
-    if known is not None:
-        by_series = BySeries(X, known.y, None, call.estimator._model.series)
-        return by_series.mapped(partial(_with_history, call, known.warns), known.history, call(X._meta))
-    if not hasattr(X, "rechunk"):
-        return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
-    X = in_row_blocks(X)
-    meta = _of_array(np.empty((0, X.shape[1]), X.dtype), call)
-    shape = {"drop_axis": 1} if call.names is None else {"chunks": (X.chunks[0], len(call.names))}
-    return X.map_blocks(_of_array, delayed(call, traverse=False), meta=meta, dtype=meta.dtype, **shape)
-
-
-class _Call:
-    """A method as a function of a partition. In Dask 2025.1, `map_partitions` cannot take a delayed estimator."""
+    It carries the estimator, since in Dask 2025.1 `map_partitions` cannot take a delayed one. A result of two
+    dimensions has the columns `names`, and as an array this `dtype`.
+    """
 
     def __init__(
-        self, estimator: Any, method: str, arguments: dict[str, Any], names: list[Any] | None, dtype: Any
+        self,
+        estimator: EstimatorState,
+        X: Any,
+        method: str,
+        *,
+        names: list[Any] | None = None,
+        arguments: dict[str, Any] | None = None,
+        dtype: type = np.float64,
     ) -> None:
-        self.estimator, self.__name__, self.arguments, self.names = estimator, method, arguments, names
-        self.dtype, self._token = dtype, uuid.uuid4().hex
+        # A copy, since a graph must not change with a later `set_params`.
+        self.estimator = copy.copy(estimator)
+        # The scheduler already runs partitions side by side.
+        self.estimator.n_jobs = 1
+        self.estimator._container = None if is_dask_array(X) else "pandas"
+        self.method = method
+        self.names = names
+        self.arguments = arguments or {}
+        self.dtype = dtype
+        # Dask names the tasks by these two.
+        self.__name__ = method
+        self._token = uuid.uuid4().hex
 
-    def __call__(self, part: Any) -> Any:
-        return _of_frame(part, self)
+    @classmethod
+    def of_transform(cls, estimator: EstimatorState, X: Any) -> "PartitionCall":
+        return cls(estimator, X, "transform", names=list(estimator.get_feature_names_out()))
 
     def __dask_tokenize__(self) -> str:
         return self._token
 
+    def with_past(self, past: Past) -> "PartitionCall":
+        """The same call, for a partition that has this past."""
+        call = copy.copy(self)
+        call.arguments = self.arguments | {"history": past}
+        return call
 
-def _with_history(call: _Call, warns: bool, x: Any, y: Any, _: Any, history: Any) -> Any:
-    own = copy.copy(call)
-    own.arguments = call.arguments | {"history": Known(history, y, warns)}
-    return own(x)
+    def values(self, block: Any) -> Any:
+        """What the method itself gives."""
+        if len(block):
+            with config_context(transform_output="default"):
+                return getattr(self.estimator, self.method)(block, **self.arguments)
+        if self.names is None:
+            has_classes = hasattr(self.estimator, "classes_")
+            return np.empty(0, self.estimator.classes_.dtype if has_classes else np.float64)
+        if self._appends() and block.dtype.kind not in "biuf":
+            return np.empty((0, len(self.names)), object)
+        return np.empty((0, len(self.names)), self.dtype)
+
+    def __call__(self, part: Any) -> Any:
+        """The result for a pandas frame, as a frame or series with its index."""
+        import pandas as pd
+
+        names = self.names
+        if not len(part):
+            # Partitions without rows must still have the columns that were fitted.
+            Batch.read(self.estimator, part)
+            if names is not None and self._appends():
+                width = part.shape[1]
+                features = dict.fromkeys(names[width:], np.zeros(0))
+                return part.set_axis(names[:width], axis=1).assign(**features)
+            if names is not None and self.method == "reasons":
+                effect_dtypes = dict.fromkeys(names[1::2], np.float64)
+                return pd.DataFrame(columns=names, index=part.index).astype(effect_dtypes)
+        values = self.values(part)
+        if names is None:
+            # Dask takes the type from a partition without rows, where objects do not show that they are text.
+            dtype = "string" if self._predicts_text() else None
+            return pd.Series(values, part.index, dtype, name="prediction")
+        if isinstance(values, pd.DataFrame):
+            return values
+        return pd.DataFrame(values, part.index, names)
+
+    def like(self, part: Any) -> Any:
+        """The result as a frame for a frame, and as an array for an array."""
+        return self(part) if is_pandas(part) else self.values(part)
+
+    def _appends(self) -> bool:
+        return self.method == "transform" and self.estimator.output == "append"
+
+    def _predicts_text(self) -> bool:
+        return hasattr(self.estimator, "classes_") and all(isinstance(label, str) for label in self.estimator.classes_)
 
 
-def _predicted_with_history(estimator: Any, x: Any, y: Any, weights: Any, history: Any) -> tuple[Any, Any, Any]:
-    return _of_array(x, _Call(estimator, "predict", {"history": Known(history, y)}, None, None)), y, weights
+def mapped(call: PartitionCall, X: Any, past: Past | None) -> Any:
+    """The call on each partition: an Array for an Array, and for a DataFrame a DataFrame or Series with its index."""
+    estimator = call.estimator
+    X = with_optional_columns(estimator, X)
+    expected = estimator.n_features_in_
+    if X.ndim != 2 or X.shape[1] != expected:
+        name = type(estimator).__name__
+        raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")
+    if past is not None:
+        by_series = BySeries(Rows(X, past.y), estimator._model.series or [])
+        return by_series.mapped(partial(_with_history, call, past.warns), past.history, call(X._meta))
+    if is_dask_array(X):
+        return _mapped_over_array(call, X)
+    return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
 
 
-def gathered(estimator: Any, X: Any, y: Any, sample_weight: Any, known: Known | None) -> tuple[Any, ...]:
+def _mapped_over_array(call: PartitionCall, X: Any) -> Any:
+    from dask import delayed
+
+    X = in_row_blocks(X)
+    meta = call.values(np.empty((0, X.shape[1]), X.dtype))
+    shared_call = delayed(call, traverse=False)
+    if call.names is None:
+        return X.map_blocks(_of_array, shared_call, meta=meta, dtype=meta.dtype, drop_axis=1)
+    return X.map_blocks(_of_array, shared_call, meta=meta, dtype=meta.dtype, chunks=(X.chunks[0], len(call.names)))
+
+
+def with_optional_columns(estimator: EstimatorState, X: Any) -> Any:
+    """A Dask DataFrame with an empty column for each that it lacks and the fit did not read."""
+    if not nw.dependencies.is_dask_dataframe(X):
+        return X
+    fitted = estimator._fitted_columns.names
+    absent = restorable_columns(list(X.columns), fitted, estimator._optional_columns())
+    if not absent:
+        return X
+    return X.assign(**dict.fromkeys(absent, np.nan))[fitted]
+
+
+def gathered_predictions(estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:
     """The predictions, the target and the weights in memory, row by row."""
     from dask import delayed
 
-    own = for_tasks(estimator, X)
-    if known is not None:
-        by_series = BySeries(X, y, sample_weight, estimator._model.series)
-        tasks = by_series.each(partial(_predicted_with_history, own), known.history)
+    call = PartitionCall(estimator, rows.X, "predict")
+    if past is None:
+        shared_call = delayed(call, traverse=False)
+        tasks = [delayed(_predicted)(part, shared_call) for part in aligned(rows)]
     else:
-        shared = delayed(own, traverse=False)
-        parts = aligned(X, {"y": y, "sample_weight": sample_weight})
-        tasks = [delayed(_predicted)(part, shared) for part in parts]
-    return tuple(map(joined, zip(*computed(tasks), strict=True)))
+        by_series = BySeries(rows, estimator._model.series or [])
+        tasks = by_series.each(partial(_predicted_with_history, call), past.history)
+    predictions, targets, weights = zip(*computed(tasks), strict=True)
+    return joined(predictions), joined(targets), joined(weights)
 
 
-def _predicted(part: tuple[Any, Any, Any], estimator: Any) -> tuple[Any, Any, Any]:
-    x, y, weights = part
-    return _of_array(x, _Call(estimator, "predict", {}, None, None)), y, weights
+def _of_array(block: Any, call: PartitionCall) -> Any:
+    return call.values(block)
 
 
-def transformed(estimator: Any, part: Any) -> Any:
-    """One partition, which may have no rows, transformed by an estimator from `for_tasks`."""
-    call = _Call(estimator, "transform", {}, _names(estimator, "transform"), None)
-    return _of_frame(part, call) if hasattr(part, "iloc") else _of_array(part, call)
+def _with_history(call: PartitionCall, warns: bool, part: Rows, history: Any) -> Any:
+    call = call.with_past(Past(history, part.y, warns))
+    return call(part.X)
 
 
-def for_tasks(estimator: Any, X: Any) -> Any:
-    """A copy of the estimator for the tasks on the partitions of `X`."""
-    own = copy.copy(estimator)
-    # The scheduler runs partitions side by side, and one graph must not change with a later `set_params`.
-    own.n_jobs, own._container = 1, None if hasattr(X, "rechunk") else "pandas"
-    return own
+def _predicted(part: Rows, call: PartitionCall) -> tuple[Any, Any, Any]:
+    return call.values(part.X), part.y, part.weights
 
 
-def _names(estimator: Any, method: str) -> list[Any] | None:
-    """The columns of the result, if it has two dimensions."""
-    if method == "predict":
-        return None
-    return list(estimator.get_feature_names_out() if method == "transform" else estimator.classes_)
-
-
-def _of_array(block: Any, call: _Call) -> Any:
-    estimator, method, names = call.estimator, call.__name__, call.names
-    if len(block):
-        with config_context(transform_output="default"):
-            return getattr(estimator, method)(block, **call.arguments)
-    if names is None:
-        return np.empty(0, getattr(estimator, "classes_", np.zeros(0)).dtype)
-    is_appended = method == "transform" and estimator.output == "append"
-    return np.empty(
-        (0, len(names)), object if is_appended and block.dtype.kind not in "biuf" else call.dtype or np.float64
-    )
-
-
-def _of_frame(part: Any, call: _Call) -> Any:
-    import pandas as pd
-
-    estimator, method, names = call.estimator, call.__name__, call.names
-    if not len(part):
-        # Partitions without rows must still have the columns that were fitted.
-        estimator._inputs(part)
-        if method == "transform" and estimator.output == "append" and names is not None:
-            added = dict.fromkeys(names[part.shape[1] :], np.zeros(0))
-            return part.set_axis(names[: part.shape[1]], axis=1).assign(**added)
-        if method == "reasons" and names is not None:
-            return pd.DataFrame(columns=names, index=part.index).astype(dict.fromkeys(names[1::2], np.float64))
-    values = _of_array(part, call)
-    if names is None:
-        # Dask takes the type from a partition without rows, where objects do not show that they are text.
-        is_text = all(isinstance(label, str) for label in getattr(estimator, "classes_", [None]))
-        return pd.Series(values, part.index, "string" if is_text else None, name="prediction")
-    return values if isinstance(values, pd.DataFrame) else pd.DataFrame(values, part.index, names)
+def _predicted_with_history(call: PartitionCall, part: Rows, history: Any) -> tuple[Any, Any, Any]:
+    return _predicted(part, call.with_past(Past(history, part.y)))

@@ -1,23 +1,19 @@
 """A model file as a fitted estimator."""
 
-import inspect
 import json
 import os
 from typing import Any
 
 import numpy as np
 
+from . import _checks as check
 from . import _featsmith as engine
 from ._auto import FeatsmithClassifier, FeatsmithRegressor, FeatsmithTransformer
-from ._base import OUTPUTS
 from ._few import FEW
 from ._labels import Labels
 from ._mfe import MFE
 
 Estimator = FeatsmithRegressor | FeatsmithClassifier | FeatsmithTransformer | FEW | MFE
-
-# The options that an estimator's parameters spell alike.
-_SAME_NAMES = "loss link power quantile exposure offset count_weights ignore clip cv scoring threshold max_time".split()
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
@@ -27,51 +23,68 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     scikit-learn learner come back as a `FeatsmithTransformer`.
     """
     model = engine.Model.load(path)
-    parts = json.loads(model.describe())
-    options, target = parts["options"], parts["target"]
-    own = parts["reading"].get("python") if isinstance(parts["reading"], dict) else None
-    own = own if isinstance(own, dict) else {}
-    labels = Labels.parse(target["classes"], target["kind"], own.get("labels")) if target["classes"] else None
-    ((method, settings),) = options["method"].items()
-    cls: type[Estimator]
-    if own.get("transformer") or not model.has_learner:
-        cls, settings = FeatsmithTransformer, settings if method == "auto" else {}
-    elif method == "auto":
-        cls = FeatsmithRegressor if labels is None else FeatsmithClassifier
-    else:
-        cls = FEW if method == "few" else MFE
-    parameters = _parameters(options, settings, labels)
-    if own.get("output") in OUTPUTS:
-        parameters["output"] = own["output"]
-    estimator = cls(**{name: parameters[name] for name in inspect.signature(cls).parameters if name in parameters})
+    description = json.loads(model.describe())
+    hints = _python_hints(description["reading"])
+    target = description["target"]
+    labels = None
+    if target["classes"]:
+        labels = Labels.parse(target["classes"], target["kind"], hints.get("labels"))
+
+    options = _in_python_terms(description["options"], labels, hints)
+    cls = _estimator_class(model, options, hints)
+    estimator = cls(**_arguments(cls, options))
     estimator._adopt(model, labels, None)
-    estimator.n_features_in_ = len(estimator._names)
-    if not own.get("unnamed"):
-        estimator.feature_names_in_ = np.array(estimator._names, dtype=object)
-    elif isinstance(own.get("columns"), list):
-        estimator._column_labels = [str(label) for label in own["columns"]]
+
+    names = estimator._fitted_columns.names
+    estimator.n_features_in_ = len(names)
+    if not hints.get("unnamed"):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif isinstance(hints.get("columns"), list):
+        estimator._column_labels = [str(label) for label in hints["columns"]]
     return estimator
 
 
-def _parameters(options: dict[str, Any], settings: dict[str, Any], labels: Labels | None) -> dict[str, Any]:
-    """The engine's options under every name that some estimator has for them."""
-    parameters = {
-        **{name: options[name] for name in _SAME_NAMES},
-        **{name: options.get(name) for name in ("time", "series", "horizon", "special_values")},
-        **settings,
-        **dict.fromkeys(("estimator", "ml"), options["learner"]),
-        "scoring_function": options["scoring"],
-        "categorical_features": options["categorical"],
-        "random_state": options["seed"],
-        "task": "regression" if labels is None else "classification",
-        "classification": labels is not None,
-    }
-    if options.get("shuffled"):
-        parameters["cv"] = "shuffled"
+def _python_hints(reading: Any) -> dict[str, Any]:
+    """What `save` wrote for `load` alone. A file of the command has none of it."""
+    if isinstance(reading, dict) and isinstance(reading.get("python"), dict):
+        return dict(reading["python"])
+    return {}
+
+
+def _in_python_terms(saved: dict[str, Any], labels: Labels | None, hints: dict[str, Any]) -> dict[str, Any]:
+    """The saved options, with a value for each parameter that does not follow from one option alone."""
+    options = dict(saved)
+    options["task"] = "regression" if labels is None else "classification"
+    options["classification"] = labels is not None
+    if saved.get("shuffled"):
+        options["cv"] = "shuffled"
     if labels is not None:
-        parameters["positive_class"] = labels.from_engine(options["positive_class"])
-    if len(parameters.get("operators") or ()) == 1:
-        (parameters["operators"],) = parameters["operators"]
-    if str(parameters.get("population_size")).isdecimal():
-        parameters["population_size"] = int(parameters["population_size"])
-    return {name: None if value == [] else value for name, value in parameters.items()}
+        options["positive_class"] = labels.from_engine(saved["positive_class"])
+    if hints.get("output") in check.OUTPUTS:
+        options["output"] = hints["output"]
+    return options
+
+
+def _estimator_class(model: engine.Model, options: dict[str, Any], hints: dict[str, Any]) -> type[Estimator]:
+    if hints.get("transformer") or not model.has_learner:
+        return FeatsmithTransformer
+    if "few" in options["method"]:
+        return FEW
+    if "mfe" in options["method"]:
+        return MFE
+    return FeatsmithClassifier if options["classification"] else FeatsmithRegressor
+
+
+def _arguments(cls: type[Estimator], options: dict[str, Any]) -> dict[str, Any]:
+    """The parameters of `cls` that the options hold. The others keep their defaults."""
+    search_settings = options["method"].get(cls._search, {})
+    arguments = {}
+    for parameter in cls._parameter_table:
+        section = search_settings if parameter.in_search else options
+        if parameter.option not in section:
+            continue
+        value = section[parameter.option]
+        if parameter.restore is not None:
+            value = parameter.restore(value)
+        arguments[parameter.name] = None if value == [] else value
+    return arguments

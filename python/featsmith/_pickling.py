@@ -4,59 +4,76 @@ Everything else about a fit is worked out from those at load, so the package's o
 """
 
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _featsmith as engine
 from ._labels import Labels
 from ._learner import Learner
+from ._saving import reading_json
+from ._state import EstimatorState
 
-if TYPE_CHECKING:
-    from ._base import Base
+Attributes = dict[str, Any]
 
-State = dict[str, Any]
-
-_MODEL, _LABELS = "model_json", "model_labels"
+_MODEL_KEY = "model_json"
+_LABELS_KEY = "model_labels"
 # The attributes that follow from the model and its labels.
 _DERIVED = {
-    *("features_", "metric_", "baseline_score_", "validation_score_", "fold_scores_", "history_", "seed_", "classes_"),
-    *("_model", "_labels", "_learner", "_names", "_used", "_categorical", "_reading"),
+    "features_",
+    "metric_",
+    "baseline_score_",
+    "validation_score_",
+    "fold_scores_",
+    "history_",
+    "seed_",
+    "classes_",
+    "_model",
+    "_labels",
+    "_learner",
+    "_fitted_columns",
+    "_reading",
 }
+_DERIVED_IN_OLD_PICKLES = _DERIVED | {"_names", "_used", "_categorical"}
 
 
-def packed(estimator: "Base", attributes: State) -> State:
+def packed(estimator: EstimatorState, attributes: Attributes) -> Attributes:
     """The state that stands for an estimator's `attributes`."""
     state = {name: value for name, value in attributes.items() if name not in _DERIVED}
     if "_model" in attributes:
-        state[_MODEL] = estimator._model.to_json(estimator._reading_json())
+        state[_MODEL_KEY] = estimator._model.to_json(reading_json(estimator))
         # JSON has each label's text, but a label may be an object of any type.
-        state[_LABELS] = None if estimator._labels is None else estimator._labels.values
+        state[_LABELS_KEY] = None if estimator._labels is None else estimator._labels.values
     return state
 
 
-def restore(estimator: "Base", state: State) -> None:
+def restore(estimator: EstimatorState, state: Attributes) -> None:
     """Fills a blank estimator from its state, which any release may have written."""
     state = _upgraded(type(estimator), state)
-    text, values = state.pop(_MODEL, None), state.pop(_LABELS, None)
+    model_json = state.pop(_MODEL_KEY, None)
+    label_values = state.pop(_LABELS_KEY, None)
     estimator.__dict__.update(state)
-    if text is None:
+    if model_json is None:
         return
-    model = engine.Model(text)
-    labels = None if values is None else Labels(values, model.classes)
-    wrapped = None if model.has_learner else state.get("estimator_", estimator._wrapped())
+    model = engine.Model(model_json)
+    labels = None if label_values is None else Labels(label_values, model.classes)
     estimator._adopt(model, labels, None)
-    if wrapped is not None:
-        estimator._learner = Learner(wrapped, labels, seed=estimator.seed_)
+    if model.has_learner:
+        return
+    sklearn_learner = state.get("estimator_", estimator._sklearn_learner())
+    if sklearn_learner is not None:
+        estimator._learner = Learner(sklearn_learner, labels, seed=estimator.seed_)
 
 
-def _upgraded(cls: type, old: State) -> State:
+def _upgraded(cls: type, old: Attributes) -> Attributes:
     """A state in the present form. Release 0.1 pickled every attribute, and lacks the parameters that came later."""
     parameters = inspect.signature(cls).parameters.values()
     state = {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
-    state |= {name: value for name, value in old.items() if name not in _DERIVED}
-    if "_model" in old:
-        state[_MODEL] = old["_model"].to_json(None)
-        state[_LABELS] = None if old["_labels"] is None else old["_labels"].values
-        if old["_labels"] is not None and state.get("positive_class", "absent") is None:
-            # The default was the engine's second class, which is not always scikit-learn's.
-            state["positive_class"] = old["_labels"].from_engine(None)
+    state |= {name: value for name, value in old.items() if name not in _DERIVED_IN_OLD_PICKLES}
+    if "_model" not in old:
+        return state
+    labels = old["_labels"]
+    state[_MODEL_KEY] = old["_model"].to_json(None)
+    state[_LABELS_KEY] = None if labels is None else labels.values
+    if labels is not None and "positive_class" in state and state["positive_class"] is None:
+        # The default was the engine's second class, which is not always scikit-learn's.
+        state["positive_class"] = labels.from_engine(None)
     return state

@@ -12,9 +12,9 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
+from ._checks import suggestion
 from ._columns import Floats
 from ._labels import Labels
-from ._parameters import suggestion
 from ._resampling import rows_by_weight
 
 # In a metric's name or that of its second parameter, these say that it reads probabilities and not labels.
@@ -143,7 +143,7 @@ class Scorer:
             estimator, y = _Numbers(predictions[:, 0]), target
         else:
             estimator = _Classes(
-                labels.decide(predictions, *self._decision), labels.sorted(predictions), labels.classes
+                labels.decide(predictions, *self._decision), labels.in_class_order(predictions), labels.classes
             )
             y = labels.values[target]
         with config_context(enable_metadata_routing=False):

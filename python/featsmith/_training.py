@@ -3,42 +3,77 @@
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 from sklearn.utils import column_or_1d
 
+from . import _checks as check
 from . import _featsmith as engine
-from . import _parameters as check
-from ._columns import Floats, from_array
+from ._cluster import Cluster
+from ._columns import Floats, Mask, from_array
 from ._inputs import Inputs, as_array
 from ._labels import Labels
+from ._learner import Learner
+from ._progress import Observer
+from ._scoring import Scorer
 
-Rows = NDArray[np.uint32]
-# For a refit: the model, and the features to drop and to add.
-Edit = tuple[engine.Model, list[str], list[str]]
+RowNumbers = NDArray[np.uint32]
+
+
+class Rows(NamedTuple):
+    """`X` and what goes with its rows, as the user gave them: in memory, on Dask, or of one partition.
+
+    It is a tuple because Dask then knows how much memory a partition takes.
+    """
+
+    X: Any
+    y: Any = None
+    weights: Any = None
+    groups: Any = None
+
+
+class Edit(NamedTuple):
+    """What a refit changes in a model's features."""
+
+    model: engine.Model
+    drop: list[str]
+    add: list[str]
+
+
+class Unread(NamedTuple):
+    """How many partitions a time limit left unread, and how many there are."""
+
+    partitions: int
+    total: int
+
+
+class Parts(Protocol):
+    """All rows of a table, of which the engine holds only a sample."""
+
+    thinning: list[float] | None
+
+    def ask(self, question: bytes, columns: list[tuple[str, bool]], seconds: float | None) -> bytes | None:
+        """The answers of all parts, merged."""
 
 
 @dataclass
 class Hooks:
-    """The Python code that the engine calls during a fit, and whether the training rows will be transformed."""
+    """The Python code that the engine calls during a fit, and what else it is told. It reads the fields by name."""
 
-    observer: Any
-    learner: Any
-    scorer: Any
-    cluster: Any
-    parts: Any
+    observer: Observer
+    # Whether the training rows will be transformed.
     transforms: bool
-    # The seconds that Dask took to give the rows; how many partitions they left unread, and how many there are.
+    edit: Edit | None
+    learner: Learner | None = None
+    scorer: Scorer | None = None
+    cluster: Cluster | None = None
+    parts: Parts | None = None
+    # The seconds that Dask took to give the rows.
     spent: float = 0.0
-    unread: tuple[int, int] | None = None
-    edit: Edit | None = None
-    # The history, where its variables are already the last columns of `X`.
-    history: dict[str, Any] | None = None
-    # Whether weights count rows. A sample from Dask has those rows written out, and no weights left to tell.
-    has_counts: bool = False
+    unread: Unread | None = None
 
 
 class Training:
@@ -68,8 +103,8 @@ class Training:
         """Whether the command would take this target for classes."""
         return self._target.looks_like_classes(self.kept)
 
-    def labels(self) -> Labels:
-        """Reads the target as classes."""
+    def read_as_classes(self) -> Labels:
+        """Reads the target as classes from now on, and returns their labels."""
         if (fraction := _first_fraction(self.y[self.kept])) is not None:
             raise ValueError(f"Unknown label type: y is continuous (it holds {fraction}), and classes are needed")
         self._target, self._are_classes = from_array(self._name, self.y, as_levels=True, unused=self.unused), True
@@ -111,7 +146,7 @@ class Training:
         if wrong_targets:
             self.kept = self.kept[~np.isin(self.kept_target(), wrong_targets)]
 
-    def _folds(self, cv: Any, groups: NDArray[Any] | None) -> list[tuple[Rows, Rows]]:
+    def _folds(self, cv: Any, groups: NDArray[Any] | None) -> list[tuple[RowNumbers, RowNumbers]]:
         # What a row of weight 0 holds must not steer a stratified splitter.
         y = np.full_like(self.y, self.y[self.kept[0]])
         y[self.kept] = self.y[self.kept]
@@ -128,7 +163,14 @@ class Training:
 def target_name(y: Any, *, is_dated: bool) -> str:
     """The name of `y`, or one for it."""
     name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name else "target" if is_dated else "y"
+    if isinstance(name, str) and name:
+        return name
+    return "target" if is_dated else "y"
+
+
+def target_column(name: str, y: Any, *, has_classes: bool, unused: Mask | None = None) -> engine.Column:
+    """`y` as the engine takes it, once the task is known."""
+    return from_array(name, column_or_1d(as_array(y)), as_levels=has_classes, unused=unused)
 
 
 def _unboxed(labels: NDArray[Any]) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import featsmith
-from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, _featsmith, _parameters, load
+from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, _checks, _featsmith, load
 
 ENDLESS = [
     # A search ends when nothing more helps, whatever the effort, but there is one for each fold.
@@ -117,7 +117,7 @@ def test_threads_follow_n_jobs_and_the_cap(monkeypatch):
         ("", -99, 1),
     ]:
         monkeypatch.setenv("OMP_NUM_THREADS", cap)
-        assert _parameters.threads(n_jobs) == threads
+        assert _checks.threads(n_jobs) == threads
 
 
 @pytest.mark.filterwarnings("ignore:the fit was stopped")
