@@ -29,13 +29,23 @@ if TYPE_CHECKING:
     from ._mfe import MFE
     from ._results import Feature, Report
 else:
-    _HOMES = {"FEW": "_few", "MFE": "_mfe", "Feature": "_results", "Report": "_results", "load": "_load"}
+    _MODULES = {
+        "FEW": "_few",
+        "MFE": "_mfe",
+        "FeatsmithClassifier": "_auto",
+        "FeatsmithRegressor": "_auto",
+        "FeatsmithTransformer": "_auto",
+        "Feature": "_results",
+        "Report": "_results",
+        "load": "_load",
+    }
 
     # The command starts through this package, and must not wait a second for scikit-learn to load.
-    def __getattr__(name):
-        if name not in __all__:
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f".{_HOMES.get(name, '_auto')}", __name__), name)
+        module = importlib.import_module(f".{_MODULES[name]}", __name__)
+        return getattr(module, name)
 
-    def __dir__():
+    def __dir__() -> list[str]:
         return __all__

@@ -19,6 +19,8 @@ _SECONDS_BETWEEN_POLLS = 0.05
 # What a stopped search gets to send its best model, and late tasks to follow those that a fit cannot do without.
 _SECONDS_TO_FINISH = 0.6
 _SECONDS_TO_FOLLOW = 0.25
+# The share of a time limit that the searches themselves get.
+_SEARCHING_SHARE = 0.8
 
 # In each process that runs tasks, the tickets of those that must stop. Dask cannot interrupt a running task.
 _stopped: set[str] = set()
@@ -32,7 +34,8 @@ class Clock:
     """A time limit, or none, that starts now."""
 
     def __init__(self, seconds: float | None) -> None:
-        self._seconds, self._began = seconds, time.monotonic()
+        self._seconds = seconds
+        self._began = time.monotonic()
 
     def spent(self) -> float:
         return time.monotonic() - self._began
@@ -40,6 +43,11 @@ class Clock:
     def left(self, share: float = 1) -> float | None:
         """The seconds until this share of the limit has passed."""
         return None if self._seconds is None else share * self._seconds - self.spent()
+
+
+def _deadline(seconds: float | None) -> float:
+    """The reading of the monotonic clock so many seconds from now. With no limit it is infinite."""
+    return math.inf if seconds is None else time.monotonic() + seconds
 
 
 def _worker() -> Any:
@@ -102,16 +110,16 @@ class Cluster:
         self.client = active_client()
         self.ticket = uuid.uuid4().hex
         self._observer = observer
-        self._patient_until = math.inf
+        self._give_up_at = math.inf
 
     @contextlib.contextmanager
     def giving_up(self, seconds: float | None) -> Iterator[None]:
         """Raises `OutOfTimeError` after so many seconds, where a time limit would wait on."""
-        self._patient_until = time.monotonic() + (math.inf if seconds is None else seconds)
+        self._give_up_at = _deadline(seconds)
         try:
             yield
         finally:
-            self._patient_until = math.inf
+            self._give_up_at = math.inf
 
     def call(self, stage: str, job: Callable[[], Any]) -> Any:
         """The result of a job in this process. It runs in another thread, so that a stop need not wait for it."""
@@ -132,7 +140,7 @@ class Cluster:
 
         The time limit waits until `suffices` accepts the results so far.
         """
-        futures = _on_local_scheduler(tasks, self.ticket) if self.client is None else self.client.compute(list(tasks))
+        futures = self._submit(tasks)
         arrivals = _Arrivals(futures)
         try:
             self._wait(stage, arrivals, seconds, suffices)
@@ -141,7 +149,13 @@ class Cluster:
             if self.client is not None:
                 self.client.cancel(futures)
             elif arrivals.pending:
-                _stop(self._retired_ticket())
+                _stop(self._retire_ticket())
+
+    def _submit(self, tasks: Sequence[Any]) -> list[Any]:
+        """A future for each delayed task."""
+        if self.client is None:
+            return _on_local_scheduler(tasks, self.ticket)
+        return list(self.client.compute(list(tasks)))
 
     def compute_lengths(self, tasks: Sequence[Any]) -> list[Any]:
         """The lengths that pair the rows of `X` and `y`. The time limit waits, as only all of them show a mismatch."""
@@ -150,21 +164,23 @@ class Cluster:
     def search(self, job: bytes, count: int, seconds: float | None) -> list[bytes | None]:
         """Runs each search as a task. Dask takes the tasks to the rows, or copies the rows to idle workers."""
         threads = max(1, sum(self.client.nthreads().values()))
-        each = None if seconds is None else 0.8 * seconds / -(-count // threads)
-        end = time.monotonic() + (math.inf if seconds is None else seconds)
+        rounds = math.ceil(count / threads)
+        seconds_each = None if seconds is None else _SEARCHING_SHARE * seconds / rounds
+        end = _deadline(seconds)
         with warnings.catch_warnings():
             # Dask would have large data scattered. But only as a task can it be made again when its worker dies.
             warnings.filterwarnings("ignore", "Sending large graph")
-            futures = [rows := self.client.submit(bytes, job, key=f"shipment-{uuid.uuid4().hex}")]
+            shipment = self.client.submit(bytes, job, key=f"shipment-{uuid.uuid4().hex}")
+        futures = [shipment]
         try:
             for position in range(count):
                 # The search of all rows comes first, since it gives the model.
-                arguments = (rows, position, each, self.ticket)
+                arguments = (shipment, position, seconds_each, self.ticket)
                 futures.append(self.client.submit(_search, *arguments, pure=False, priority=int(position == 0)))
             arrivals = _Arrivals(futures[1:])
             self._wait("searching", arrivals, end - time.monotonic(), None)
             if 0 in arrivals.pending:
-                threading.Thread(target=self._stop_workers, args=[self._retired_ticket()], daemon=True).start()
+                threading.Thread(target=self._stop_workers, args=[self._retire_ticket()], daemon=True).start()
                 end = time.monotonic() + _SECONDS_TO_FINISH
                 while 0 in arrivals.pending and time.monotonic() < end:
                     arrivals.wait()
@@ -175,18 +191,24 @@ class Cluster:
     def _wait(
         self, stage: str, arrivals: _Arrivals, seconds: float | None, suffices: Callable[[list[Any]], bool] | None
     ) -> None:
-        end, count = time.monotonic() + (math.inf if seconds is None else seconds), len(arrivals.results)
+        """Waits for all results, or until the user or the time limit stops it."""
+        end = _deadline(seconds)
+        count = len(arrivals.results)
         while arrivals.pending and self._observer(stage, count - len(arrivals.pending), count):
             if suffices is None and time.monotonic() > end:
                 return
-            if (seconds is None or suffices is not None) and time.monotonic() > self._patient_until:
+            would_wait_on = seconds is None or suffices is not None
+            if would_wait_on and time.monotonic() > self._give_up_at:
                 raise OutOfTimeError
             arrivals.wait()
             if seconds is not None and suffices is not None and suffices(arrivals.results):
-                suffices, end = None, max(end, time.monotonic() + _SECONDS_TO_FOLLOW)
+                # From here on the time limit holds.
+                suffices = None
+                end = max(end, time.monotonic() + _SECONDS_TO_FOLLOW)
 
-    def _retired_ticket(self) -> str:
-        retired, self.ticket = self.ticket, uuid.uuid4().hex
+    def _retire_ticket(self) -> str:
+        retired = self.ticket
+        self.ticket = uuid.uuid4().hex
         return retired
 
     def _stop_workers(self, ticket: str) -> None:
@@ -230,4 +252,6 @@ def _on_local_scheduler(tasks: Sequence[Any], ticket: str) -> list[Future[Any]]:
 
 
 def _search(job: bytes, position: int, seconds: float | None, ticket: str) -> bytes | None:
-    return None if ticket in _stopped else engine.run_job(job, position, seconds, task_observer(ticket))
+    if ticket in _stopped:
+        return None
+    return engine.run_job(job, position, seconds, task_observer(ticket))

@@ -27,26 +27,32 @@ def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False, u
     """Converts a column of a data frame. The keywords are those of `from_array`."""
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
-        clocks, instants = (
-            _seconds(_to_array(times.dt.replace_time_zone(None), as_levels=False))
-            for times in (series, series.dt.convert_time_zone("UTC"))
-        )
+        clocks = _clock_seconds(series)
+        instants = _clock_seconds(series.dt.convert_time_zone("UTC"))
         # Narwhals spells pandas' tzinfo with `str`, which need not give its name.
         zone = getattr(getattr(series.to_native(), "dtype", None), "tz", None)
         return Column.zoned(name, clocks, clocks - instants, _zone_name(zone) if zone else dtype.time_zone)
     return from_array(name, _to_array(series, as_levels=as_levels), as_levels=as_levels, unused=unused)
 
 
+def _clock_seconds(times: nw.Series[Any]) -> Floats:
+    """What the clock of their zone shows, in seconds since 1970."""
+    return _seconds(_to_array(times.dt.replace_time_zone(None), as_levels=False))
+
+
 def _to_array(series: nw.Series[Any], *, as_levels: bool) -> NDArray[Any]:
     if series.null_count() == 0:
         return series.to_numpy()
     # Each library has its own way to put gaps into an array, and some change the other cells' type for it.
-    present, is_present = series.drop_nulls().to_numpy(), ~series.is_null().to_numpy()
+    present = series.drop_nulls().to_numpy()
+    is_present = ~series.is_null().to_numpy()
     kind = present.dtype.kind
     if kind in "Mm":
         values = np.full(len(series), "NaT", dtype=present.dtype)
+    elif kind == "f" or (kind in "iu" and not as_levels):
+        values = np.full(len(series), np.nan)
     else:
-        values = np.full(len(series), np.nan if kind == "f" or (kind in "iu" and not as_levels) else None)
+        values = np.full(len(series), None)
     values[is_present] = present
     return values
 
@@ -61,11 +67,13 @@ def from_array(name: str, values: NDArray[Any], *, as_levels: bool = False, unus
         raise ValueError(f"Complex data not supported: column `{name}`")
     if kind in "Mm":
         return Column.numbers(name, "time" if kind == "M" else "number", _seconds(values))
-    if kind in "bf" or (kind in "iu" and not (as_levels and are_long([values.min(initial=0), values.max(initial=0)]))):
-        return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
-    return _from_objects(
-        name, (values if unused is None else np.where(unused, np.array(None), values)).tolist(), as_levels
-    )
+    if kind in "bfiu":
+        has_long_codes = as_levels and kind in "iu" and are_long([values.min(initial=0), values.max(initial=0)])
+        if not has_long_codes:
+            return Column.numbers(name, "boolean" if kind == "b" else "number", np.require(values, np.float64, "A"))
+    if unused is not None:
+        values = np.where(unused, np.array(None), values)
+    return _from_objects(name, values.tolist(), as_levels)
 
 
 def are_long(codes: list[Any]) -> bool:
@@ -83,8 +91,8 @@ def _seconds(values: NDArray[Any]) -> Floats:
     return seconds
 
 
-def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
-    """Numbers, Booleans or times where every cell is one; otherwise levels."""
+def _factorized(name: str, cells: list[Any]) -> tuple[list[Any], NDArray[np.int64]]:
+    """The distinct cells that are not missing, and each cell's position among them, which is -1 for a missing one."""
     positions: dict[Any, int] = {}
     try:
         codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells], dtype=np.int64)
@@ -97,7 +105,13 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
         raise error from None
     missing = np.array([_is_missing(level) for level in positions], dtype=bool)
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
-    codes = np.where(missing, -1, np.cumsum(~missing) - 1)[codes]
+    positions_without_gaps = np.where(missing, -1, np.cumsum(~missing) - 1)
+    return levels, positions_without_gaps[codes]
+
+
+def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
+    """Numbers, Booleans or times where every cell is one; otherwise levels."""
+    levels, codes = _factorized(name, cells)
     if not as_levels and _are_periods(levels):
         levels = [period.start_time.to_datetime64() for period in levels]
     types = set(map(type, levels))

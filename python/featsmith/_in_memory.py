@@ -76,7 +76,7 @@ def explain(estimator: EstimatorState, X: Any, by: str, history: Any) -> Any:
     batch = Batch.read(estimator, X, history)
     values = batch.matrix(model, output)
     columns = {names[position]: values[:, position] for position in explanation_order(estimator, len(names))}
-    return batch.inputs.like(columns)
+    return batch.inputs.same_kind(columns)
 
 
 def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any) -> Any:
@@ -91,7 +91,7 @@ def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any
     for name in names[::2]:
         positions = np.nan_to_num(columns[name], nan=-1).astype(int)
         columns[name] = reason_names[positions]
-    return batch.inputs.like(columns)
+    return batch.inputs.same_kind(columns)
 
 
 def predict_for_scoring(estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:

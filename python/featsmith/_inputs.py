@@ -12,6 +12,7 @@ import sklearn
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from . import _checks as check
 from ._columns import Floats, Mask, from_array, from_series
 from ._featsmith import Column
 
@@ -27,21 +28,26 @@ def as_array(values: Any) -> NDArray[Any]:
     return array
 
 
-def _name(label: Any) -> Any:
+def _flat_name(label: Any) -> Any:
     """The levels of a MultiIndex's label make one name, as `price_mean` of `("price", "mean")`."""
-    return "_".join(str(level) for level in label if level != "") if isinstance(label, tuple) else label
+    if not isinstance(label, tuple):
+        return label
+    return "_".join(str(level) for level in label if level != "")
 
 
 def _as_frame(X: Any) -> nw.DataFrame[Any] | None:
-    if nw.dependencies.is_pandas_like_dataframe(X) or nw.dependencies.is_pyarrow_table(X):
-        labels = X.column_names if nw.dependencies.is_pyarrow_table(X) else X.columns
-        repeated = [label for label, count in collections.Counter(map(_name, labels)).items() if count > 1]
+    """`X` as a frame of Narwhals, or None if it is no frame."""
+    pyarrow = sys.modules.get("pyarrow")
+    if pyarrow is not None and isinstance(X, pyarrow.RecordBatch):
+        X = pyarrow.table(X)
+    is_arrow = nw.dependencies.is_pyarrow_table(X)
+    if is_arrow or nw.dependencies.is_pandas_like_dataframe(X):
+        labels = X.column_names if is_arrow else X.columns
+        repeated = [label for label, count in collections.Counter(map(_flat_name, labels)).items() if count > 1]
         if repeated:
             raise ValueError(f"two columns are named `{repeated[0]}`; rename one of them")
         if any(isinstance(label, tuple) for label in labels):
-            X = X.set_axis([_name(label) for label in labels], axis=1)
-    elif (pyarrow := sys.modules.get("pyarrow")) and isinstance(X, pyarrow.RecordBatch):
-        return _as_frame(pyarrow.table(X))
+            X = X.set_axis([_flat_name(label) for label in labels], axis=1)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         return frame.collect()
@@ -76,7 +82,8 @@ class _Header:
     """A frame's shape and names, by the interchange protocol."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
-        self.shape, self._names = frame.shape, frame.columns
+        self.shape = frame.shape
+        self._names = frame.columns
 
     def __dataframe__(self) -> "_Header":
         return self
@@ -122,25 +129,28 @@ class Inputs:
 
     def check_order(self, fitted: list[str] | None) -> None:
         """Such columns are read by position, so it refuses the `fitted` labels in another order."""
-        own = self.other_labels()
-        if own is not None and fitted is not None and own != fitted and set(own) == set(fitted):
-            found, wanted = next(pair for pair in zip(own, fitted, strict=False) if pair[0] != pair[1])
-            raise ValueError(
-                f"the columns must be in the same order as in fit, but {found} is in the place of {wanted}"
-            )
+        labels = self.other_labels()
+        if labels is None or fitted is None or set(labels) != set(fitted):
+            return
+        for found, wanted in zip(labels, fitted, strict=False):
+            if found != wanted:
+                raise ValueError(
+                    f"the columns must be in the same order as in fit, but {found} is in the place of {wanted}"
+                )
 
     def select(self, parameter: str, chosen: Any) -> list[str]:
         """Reads a choice of columns given as names, positions or a mask."""
         if chosen is None:
             return []
         names = self.names()
-        chosen = list(map(_name, chosen)) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
+        chosen = [_flat_name(item) for item in check.listed(chosen)]
         if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
             if len(chosen) != len(names):
                 raise ValueError(f"{parameter} is a mask of length {len(chosen)}, but X has {len(names)} columns")
             return [name for name, wanted in zip(names, chosen, strict=True) if wanted]
         for item in chosen:
-            if not isinstance(item, str) and not (isinstance(item, numbers.Integral) and item in _span(len(names))):
+            is_position = isinstance(item, numbers.Integral) and -len(names) <= int(item) < len(names)
+            if not isinstance(item, str) and not is_position:
                 raise ValueError(f"{parameter} holds {item!r}, which is no name or position among {len(names)} columns")
         return [str(item) if isinstance(item, str) else names[item] for item in chosen]
 
@@ -150,22 +160,26 @@ class Inputs:
 
     def select_one(self, parameter: str, chosen: Any) -> str | None:
         """Reads one column given as a name or a position."""
-        chosen = _name(chosen)
-        if chosen is not None and not isinstance(chosen, str | numbers.Integral) or isinstance(chosen, bool):
+        chosen = _flat_name(chosen)
+        if chosen is None:
+            return None
+        if isinstance(chosen, bool) or not isinstance(chosen, str | numbers.Integral):
             raise ValueError(
                 f"{parameter} must be the name or position of a column of X, not a {type(chosen).__name__}"
             )
-        return next(iter(self.select(parameter, chosen)), None)
+        return self.select(parameter, chosen)[0]
 
-    def coded(self) -> list[str]:
+    def categorical_by_dtype(self) -> list[str]:
         """The columns whose dtype says that their numbers, or their texts that look like times, are categories."""
-        series = zip(self.names(), map(self._series, self._labels), strict=True) if self._frame is not None else ()
-        return [
-            name
-            for name, one in series
-            if _is_categorical(one)
-            and (one.drop_nulls().to_numpy().dtype.kind in "iuf" or from_series(name, one).looks_like_times())
-        ]
+        names = []
+        for name, label in zip(self.names(), self._labels, strict=True):
+            if not self._has_categorical_dtype(label):
+                continue
+            series = self._series(label)
+            holds_numbers = series.drop_nulls().to_numpy().dtype.kind in "iuf"
+            if holds_numbers or from_series(name, series).looks_like_times():
+                names.append(name)
+        return names
 
     def reading(self) -> dict[str, Any]:
         """What the command must know to read files for a model of these columns: which of them are durations."""
@@ -195,7 +209,7 @@ class Inputs:
         return columns
 
     def _has_categorical_dtype(self, label: Any) -> bool:
-        return self._frame is not None and _is_categorical(self._series(label))
+        return self._frame is not None and self._series(label).dtype in (nw.Categorical, nw.Enum)
 
     def _settled(self, column: Column, name: str, label: Any, unused: Mask | None) -> Column:
         """What a column holds whose kind nobody has declared."""
@@ -217,24 +231,25 @@ class Inputs:
         if self._frame is None:
             return from_array(name, self.native[:, label], as_levels=as_levels, unused=unused)
         # On a few rows, Narwhals takes far longer over a column than the engine does.
-        own = self.native[label] if nw.dependencies.is_pandas_dataframe(self.native) else None
-        if own is not None and isinstance(own.dtype, np.dtype) and own.dtype.kind in "fiub":
-            return from_array(name, own.to_numpy(), as_levels=as_levels, unused=unused)
+        if nw.dependencies.is_pandas_dataframe(self.native):
+            series = self.native[label]
+            if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
+                return from_array(name, series.to_numpy(), as_levels=as_levels, unused=unused)
         return from_series(name, self._series(label), as_levels=as_levels, unused=unused)
 
-    def like(self, columns: dict[str, NDArray[Any]]) -> Any:
+    def same_kind(self, columns: dict[str, NDArray[Any]]) -> Any:
         """Columns of floats, or of texts and None, in the input's kind of frame and with its index; else an array."""
         if self._frame is None:
             return np.stack(list(columns.values()), axis=1)
         if nw.dependencies.is_pandas_like_dataframe(self.native):
             return type(self.native)(columns, index=self.native.index)
         backend = self._frame.implementation
-        series = {
-            name: nw.new_series(name, cells.tolist(), nw.String(), backend=backend)
-            if cells.dtype == object
-            else nw.new_series(name, cells, backend=backend)
-            for name, cells in columns.items()
-        }
+        series = {}
+        for name, cells in columns.items():
+            if cells.dtype == object:
+                series[name] = nw.new_series(name, cells.tolist(), nw.String(), backend=backend)
+            else:
+                series[name] = nw.new_series(name, cells, backend=backend)
         return nw.from_dict(series).to_native()
 
     def appended(self, features: Floats, names: Sequence[str], container: str) -> Any:
@@ -262,12 +277,6 @@ class Inputs:
 
 def _objects(array: NDArray[Any]) -> NDArray[np.object_]:
     # NumPy would turn times in nanoseconds into bare integers.
-    return (array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "Mm" else array).astype(object)
-
-
-def _span(count: int) -> range:
-    return range(-count, count)
-
-
-def _is_categorical(series: nw.Series[Any]) -> bool:
-    return series.dtype in (nw.Categorical, nw.Enum)
+    if array.dtype.kind in "Mm":
+        array = array.astype(f"{array.dtype.kind}8[us]")
+    return array.astype(object)

@@ -42,7 +42,9 @@ class Labels:
     def unusual_dtype(self) -> str | None:
         """The labels' NumPy type, unless `parse` gives them back well without it."""
         dtype = self.values.dtype
-        return None if dtype in (object, bool, np.int64) and not are_long(self.values.tolist()) else dtype.str
+        if dtype in (object, bool, np.int64) and not are_long(self.values.tolist()):
+            return None
+        return dtype.str
 
     def position(self, label: Any) -> int:
         """The engine's position of the positive class, which by default is the last of `classes`."""
@@ -56,13 +58,16 @@ class Labels:
     def for_engine(self, label: Any) -> str | None:
         """The positive class as the engine's options hold it, where None is the last in the engine's own order."""
         is_engines_default = len(self.values) != 2 or self.position(None) == 1
-        return None if label is None and is_engines_default else self.texts[self.position(label)]
+        if label is None and is_engines_default:
+            return None
+        return self.texts[self.position(label)]
 
     def from_engine(self, text: str | None) -> Any:
         """The `positive_class` that means what `text` does in the engine's options."""
         if text is None and self.for_engine(None) is None:
             return None
-        return self.values.tolist()[1 if text is None else self.position(text)]
+        position = 1 if text is None else self.position(text)
+        return self.values.tolist()[position]
 
     def as_list(self) -> list[Any]:
         """The labels in the engine's order, as plain values."""

@@ -33,17 +33,27 @@ def task_of(estimator: Any) -> str | None:
 
 def offers(estimator: Any, method: str) -> bool:
     """Whether it will have this method once it is fitted. A stack has those of its final step, which it picks late."""
-    last = _last_step(estimator)[1]
-    return hasattr(estimator, method) or (getattr(last, "final_estimator", ...) is None and hasattr(type(last), method))
+    if hasattr(estimator, method):
+        return True
+    last = _last_step(estimator)
+    picks_final_step_late = hasattr(last, "final_estimator") and last.final_estimator is None
+    return picks_final_step_late and hasattr(type(last), method)
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
-    """The estimator that ends a pipeline, and the prefix of its parameters."""
+def _last_step(estimator: Any) -> Any:
+    """The estimator that ends a pipeline."""
+    while isinstance(estimator, Pipeline):
+        _, estimator = estimator.steps[-1]
+    return estimator
+
+
+def _last_step_prefix(estimator: Any) -> str:
+    """What a pipeline puts before the names of its last step's parameters."""
     prefix = ""
     while isinstance(estimator, Pipeline):
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
-    return prefix, estimator
+    return prefix
 
 
 class Learner:
@@ -53,9 +63,10 @@ class Learner:
         self._template = clone(estimator)
         unseeded = [key for key, value in self._template.get_params().items() if value is None and _is_seed(key)]
         self._template.set_params(**dict.fromkeys(unseeded, seed % 2**31))
-        self._labels, self._seed = labels, seed
-        prefix, last = _last_step(estimator)
-        self.weight_parameter = f"{prefix}sample_weight" if _takes_weights(last) else None
+        self._labels = labels
+        self._seed = seed
+        last = _last_step(estimator)
+        self.weight_parameter = f"{_last_step_prefix(estimator)}sample_weight" if _takes_weights(last) else None
         self.name = type(last).__name__
         self.is_tree_ensemble = _is_tree_ensemble(last)
 
@@ -79,14 +90,16 @@ class Learner:
             # A fold may have found no feature, or hold one class alone. Most learners refuse both.
             constant = DummyRegressor() if self._labels is None else DummyClassifier()
             return self.predictions(constant.fit(x, y, sample_weight=weights), test), None
+        labels = None
         try:
-            fitted, labels = self.fit(x, y, weights), None
+            fitted = self.fit(x, y, weights)
         except ValueError:
             present, numbers = np.unique(y, return_inverse=True)
             if self._labels is None or len(present) == len(self._labels.values):
                 raise
             # Some classifiers, such as XGBoost's, want the classes numbered with none left out, which a fold may do.
-            fitted, labels = self.fit(x, numbers, weights), present
+            fitted = self.fit(x, numbers, weights)
+            labels = present
         return self.predictions(fitted, test, labels), _relevance(fitted, x.shape[1])
 
     def predictions(self, fitted: Any, x: Floats, labels: NDArray[Any] | None = None) -> Floats:
@@ -97,8 +110,10 @@ class Learner:
         if self._labels is None:
             return np.array(fitted.predict(x), dtype=np.float64).reshape(len(x), -1)
         classes = getattr(fitted, "classes_", self._labels.classes)
-        has_own = hasattr(fitted, "predict_proba")
-        probabilities = fitted.predict_proba(x) if has_own else _stand_in_probabilities(fitted, x, classes)
+        if hasattr(fitted, "predict_proba"):
+            probabilities = fitted.predict_proba(x)
+        else:
+            probabilities = _stand_in_probabilities(fitted, x, classes)
         return self._labels.spread(probabilities, classes if labels is None else labels)
 
 
@@ -109,11 +124,13 @@ def _fitted(estimator: Any, x: Floats, y: NDArray[Any], **parameters: Floats) ->
 
 def _is_tree_ensemble(estimator: Any) -> bool:
     """A wrapper, such as a search over parameters or a calibrator, counts as what it wraps."""
-    last = _last_step(estimator)[1]
+    last = _last_step(estimator)
     lineage = " ".join(cls.__name__ for cls in type(last).__mro__)
-    if (inner := getattr(last, "estimator", None)) is None or "Forest" in lineage:
-        return bool(_TREE_ENSEMBLES.search(lineage))
-    return _is_tree_ensemble(inner) or bool(_TREE_ENSEMBLES.search(lineage) and "Tree" in type(inner).__name__)
+    is_ensemble = _TREE_ENSEMBLES.search(lineage) is not None
+    inner = getattr(last, "estimator", None)
+    if inner is None or "Forest" in lineage:
+        return is_ensemble
+    return _is_tree_ensemble(inner) or (is_ensemble and "Tree" in type(inner).__name__)
 
 
 def _is_seed(key: str) -> bool:
@@ -124,12 +141,13 @@ def _takes_weights(estimator: Any) -> bool:
     """A wrapper, such as a search over parameters or a vote, may name no such argument and pass on all that it gets."""
     if has_fit_parameter(estimator, "sample_weight"):
         return True
-    if not any(one.kind == one.VAR_KEYWORD for one in inspect.signature(estimator.fit).parameters.values()):
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
         return False
     inner = [getattr(estimator, name) for name in ("estimator", "regressor") if hasattr(estimator, name)]
     inner += [member for _, member in getattr(estimator, "estimators", ())]
     # None stands for scikit-learn's default, which takes weights, and a vote may hold the word "drop".
-    return bool(inner) and all(not hasattr(one, "fit") or _takes_weights(one) for one in inner)
+    return bool(inner) and all(not hasattr(member, "fit") or _takes_weights(member) for member in inner)
 
 
 def _stand_in_probabilities(fitted: Any, x: Floats, classes: NDArray[Any]) -> Floats:
@@ -148,7 +166,7 @@ def _stand_in_probabilities(fitted: Any, x: Floats, classes: NDArray[Any]) -> Fl
 
 def _relevance(fitted: Any, width: int) -> Floats | None:
     """The size of each input's coefficients or its importance, unless earlier steps have changed the inputs."""
-    last = _last_step(getattr(fitted, "best_estimator_", fitted))[1]
+    last = _last_step(getattr(fitted, "best_estimator_", fitted))
     for attribute in ("coef_", "feature_importances_"):
         values = getattr(last, attribute, None)
         if values is not None and np.shape(values)[-1:] == (width,):

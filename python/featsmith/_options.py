@@ -30,5 +30,5 @@ def engine_options(estimator: EstimatorState, inputs: Inputs) -> dict[str, Any]:
 def _categorical_columns(options: dict[str, Any], inputs: Inputs) -> list[str]:
     """Those that the user or their dtype calls categories, and those that name a series; but never the time."""
     series = [name for name in options.get("series", []) if name not in options["ignore"]]
-    distinct = dict.fromkeys([*options["categorical"], *inputs.coded(), *series])
+    distinct = dict.fromkeys([*options["categorical"], *inputs.categorical_by_dtype(), *series])
     return [name for name in distinct if name != options.get("time")]

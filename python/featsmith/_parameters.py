@@ -52,6 +52,8 @@ def _number_if_digits(size: str) -> int | str:
     return int(size) if size.isdecimal() else size
 
 
+# An estimator's `_parameter_table` joins some of these groups, in the order of its docstring.
+
 LEARNER = (
     Parameter(
         "estimator",
@@ -66,7 +68,8 @@ LEARNER = (
 TASK = (
     Parameter(
         "task",
-        """"auto", "regression" or "classification", default="auto"
+        """
+        "auto", "regression" or "classification", default="auto"
         `"auto"` follows the loss and `estimator`, or else the target: text, Booleans and up to ten whole numbers
         are classes.""",
     ),
@@ -96,7 +99,8 @@ LOSS = (
     ),
     Parameter(
         "link",
-        """"auto", "identity" or "log", default="auto"
+        """
+        "auto", "identity" or "log", default="auto"
         Under `"log"`, features multiply the prediction. Only squared loss has the choice. For a target that is
         never negative, `"auto"` picks the link with the smaller held-out error. It is the identity in
         `FeatsmithTransformer`, with any learner but `"linear"` and `"lasso"`, with `fixed_features`, an `offset` or
@@ -182,7 +186,8 @@ AUTO = (
     ),
     Parameter(
         "interaction_cst",
-        """"no_interactions", "pairwise" or list of lists, optional
+        """
+        "no_interactions", "pairwise" or list of lists, optional
         The columns that may meet in one feature. Those that no list names may meet each other.""",
         convert_by_column=constraints.interactions,
         in_search=True,
@@ -266,7 +271,8 @@ FEW = (
     ),
     Parameter(
         "sel",
-        """"epsilon_lexicase" or "tournament", default="epsilon_lexicase"
+        """
+        "epsilon_lexicase" or "tournament", default="epsilon_lexicase"
         How survivors are chosen.""",
         convert=check.text,
         in_search=True,
@@ -364,7 +370,8 @@ MFE = (
     ),
     Parameter(
         "fitness",
-        """"mdl", "entropy" or "error", default="mdl"
+        """
+        "mdl", "entropy" or "error", default="mdl"
         What the genetic algorithm minimises: description length, class entropy, or the learner's error.""",
         convert=check.text,
         in_search=True,
@@ -424,7 +431,8 @@ COMMON = (
     ),
     Parameter(
         "output",
-        """"append", "features" or "learner"
+        """
+        "append", "features" or "learner"
         What `transform` gives: the input and then the features, the features alone, or the finite, encoded, scaled
         matrix that the learner was validated on.""",
     ),

@@ -51,7 +51,8 @@ class Observer:
         """Hears from the engine, and says whether it should go on."""
         now = time.monotonic()
         if self._verbose and (stage != self._stage or now - self._printed >= _SECONDS_BETWEEN_LINES):
-            self._stage, self._printed = stage, now
+            self._stage = stage
+            self._printed = now
             share = f" {done / total:.0%}" if total > 1 else ""
             print(f"[featsmith {now - self._start:6.1f}s] {stage}{share}", file=sys.stderr, flush=True)
         return self._interrupt is None

@@ -11,7 +11,8 @@ def rows_by_weight(weights: Floats, seed: int) -> NDArray[np.intp]:
 
     This is systematic resampling. The rows are shuffled first, so that no pattern in their order biases the rounding.
     """
-    rng, count = np.random.default_rng(seed), len(weights)
+    rng = np.random.default_rng(seed)
+    count = len(weights)
     order = rng.permutation(count)
     ends = np.cumsum(weights[order])
     points = (np.arange(count) + rng.random()) * (ends[-1] / count)

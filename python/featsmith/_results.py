@@ -14,9 +14,11 @@ from . import _featsmith as engine
 
 def warn(*messages: str) -> None:
     """Raises each message as a warning at the user's own line."""
-    level, frame = 1, inspect.currentframe()
+    level = 1
+    frame = inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("featsmith", "sklearn"):
-        level, frame = level + 1, frame.f_back
+        level += 1
+        frame = frame.f_back
     # Dask's own function also sends a worker's warning to the client, where the user is.
     raise_warning = sys.modules.get("distributed", warnings).warn
     for message in messages:
@@ -77,8 +79,10 @@ class Feature:
         object.__setattr__(self, "_place", (model, position))
 
     def _repr_html_(self) -> str | None:
-        model, position = getattr(self, "_place", (None, 0))
-        return None if model is None else str(model.picture(position))
+        if not hasattr(self, "_place"):
+            return None
+        model, position = self._place
+        return str(model.picture(position))
 
     def to_sympy(self) -> Any:
         """The formula as a SymPy expression. It needs the package `sympy`."""

@@ -24,13 +24,13 @@ def to_sympy(nodes: list[Json], schema: Json) -> Any:
     # For each entry of the stack, the variables that it reads as numbers.
     read: list[set[int]] = []
     for node in nodes:
-        ((kind, content),) = node.items()
+        kind, content = _variant(node)
         if kind != "op":
             stack.append(_leaf(kind, content, schema))
             read.append({content} if kind == "var" else set())
             continue
         if isinstance(content, dict):
-            ((content, arity),) = content.items()
+            content, arity = _variant(content)
         else:
             arity = _OPERATORS[content].__code__.co_argcount
         stack[-arity:] = [_OPERATORS[content](*stack[-arity:])]
@@ -38,6 +38,12 @@ def to_sympy(nodes: list[Json], schema: Json) -> Any:
         if content in _COMPARISONS:
             stack[-1] *= sympy.Mul(*(_is_ordinary(variable, schema) for variable in read[-1]))
     return stack[0]
+
+
+def _variant(tagged: Json) -> tuple[str, Any]:
+    """The tag and the content of an enum of the model file, which is an object with one key."""
+    (pair,) = tagged.items()
+    return pair
 
 
 def _number(value: float) -> Any:
@@ -131,7 +137,8 @@ def _column(variable: int, schema: Json) -> str:
 
 
 def _variable(variable: int, schema: Json) -> Any:
-    column, part = _column(variable, schema), schema["variables"][variable]["part"]
+    column = _column(variable, schema)
+    part = schema["variables"][variable]["part"]
     if isinstance(part, dict):
         origin = datetime.date(1970, 1, 1) + datetime.timedelta(seconds=part["days_since"])
         return sympy.Symbol(f'days({column}, "{origin}")')
@@ -149,7 +156,8 @@ def _level(variable: int, code: int, schema: Json) -> Any:
 
 def _positions(axis: Json, schema: Json) -> list[Any]:
     """For each position on an axis, 1 where a row falls there and 0 elsewhere."""
-    variable, ((kind, bins),) = axis["variable"], axis["bins"].items()
+    variable = axis["variable"]
+    kind, bins = _variant(axis["bins"])
     missing = _is_missing(variable, schema)
     if kind == "levels":
         return [*(_level(variable, code, schema) for code in range(bins)), missing]
@@ -169,7 +177,8 @@ def _lookup(lookup: Json, schema: Json) -> Any:
     axes = [_positions(axis, schema) for axis in lookup["axes"]]
     terms = [_number(lookup["prior"])]
     for cell in lookup["cells"]:
-        key, factors = cell["key"], [_number(cell["value"] - lookup["prior"])]
+        key = cell["key"]
+        factors = [_number(cell["value"] - lookup["prior"])]
         for positions in reversed(axes):
             key, position = divmod(key, len(positions))
             factors.append(positions[position])
@@ -179,7 +188,7 @@ def _lookup(lookup: Json, schema: Json) -> Any:
 
 def _slots(side: Json, schema: Json) -> list[Any]:
     """For each slot of a curve or a surface's side, the weight that a row gives it."""
-    ((kind, content),) = side.items()
+    kind, content = _variant(side)
     if kind == "levels":
         levels = [_level(content["variable"], code, schema) for code in content["codes"]]
         return [*levels, 1 - sympy.Add(*levels)]
@@ -190,7 +199,8 @@ def _slots(side: Json, schema: Json) -> list[Any]:
         # Whatever stands in for a missing number may divide by zero.
         value = sympy.Piecewise((0, sympy.Eq(present, 0)), (value, True))
     # A row takes the slot of the first special value that it holds.
-    specials, ordinary = [], sympy.Integer(1)
+    specials = []
+    ordinary = sympy.Integer(1)
     for special in content.get("specials", []):
         holds = (1 - _is_missing(special["variable"], schema)) * _holds(special["variable"], special["value"], schema)
         specials.append(ordinary * holds)

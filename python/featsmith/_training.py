@@ -88,8 +88,8 @@ class Training:
         if self.weights is not None and not self.weights.any():
             raise ValueError("all sample weights are zero")
         self.unused = None if self.weights is None else self.weights == 0
-        every = np.arange(inputs.rows, dtype=np.uint32)
-        self.kept = every if self.unused is None else every[~self.unused]
+        all_rows = np.arange(inputs.rows, dtype=np.uint32)
+        self.kept = all_rows if self.unused is None else all_rows[~self.unused]
         self._name = target_name(y, is_dated=is_dated)
         self._target = from_array(self._name, self.y, unused=self.unused)
         if is_dated:
@@ -105,9 +105,11 @@ class Training:
 
     def read_as_classes(self) -> Labels:
         """Reads the target as classes from now on, and returns their labels."""
-        if (fraction := _first_fraction(self.y[self.kept])) is not None:
+        fraction = _first_fraction(self.y[self.kept])
+        if fraction is not None:
             raise ValueError(f"Unknown label type: y is continuous (it holds {fraction}), and classes are needed")
-        self._target, self._are_classes = from_array(self._name, self.y, as_levels=True, unused=self.unused), True
+        self._target = from_array(self._name, self.y, as_levels=True, unused=self.unused)
+        self._are_classes = True
         texts, rows = zip(*self._target.classes(self.kept), strict=True)
         return Labels(_unboxed(self.y[list(rows)]), texts)
 
@@ -117,10 +119,12 @@ class Training:
 
     def learner_weights(self, exposures: Sequence[float] | None, *, counts: bool) -> Floats | None:
         """The weights as a learner sees them in validation: adding up to the rows, or None if each is then 1."""
-        own = np.ones(len(self.kept)) if self.weights is None else self.weights[self.kept]
-        weights = own if exposures is None else own * exposures
-        mean = own.mean() if counts else 1
-        return None if np.ptp(weights) == 0 and mean == 1 else np.asarray(weights / weights.mean() * mean)
+        row_weights = np.ones(len(self.kept)) if self.weights is None else self.weights[self.kept]
+        weights = row_weights if exposures is None else row_weights * exposures
+        wanted_mean = row_weights.mean() if counts else 1
+        if np.ptp(weights) == 0 and wanted_mean == 1:
+            return None
+        return np.asarray(weights / weights.mean() * wanted_mean)
 
     def fitted_with(self, groups: Any, *, has_counts: bool) -> dict[str, bool]:
         """What a refit must be given again. The order is known once `for_engine` has made the folds."""
@@ -150,12 +154,11 @@ class Training:
         # What a row of weight 0 holds must not steer a stratified splitter.
         y = np.full_like(self.y, self.y[self.kept[0]])
         y[self.kept] = self.y[self.kept]
-        every = np.arange(self.inputs.rows, dtype=np.uint32)
-        pairs = [
-            (np.asarray(train), np.asarray(test)) for train, test in check_cv(cv).split(self.inputs.native, y, groups)
-        ]
+        all_rows = np.arange(self.inputs.rows, dtype=np.uint32)
+        splits = check_cv(cv).split(self.inputs.native, y, groups)
+        pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
         try:
-            return [(every[train], every[test]) for train, test in pairs if train.size and test.size]
+            return [(all_rows[train], all_rows[test]) for train, test in pairs if train.size and test.size]
         except IndexError as error:
             raise ValueError(f"cv names rows that X does not have: {error}") from None
 
@@ -186,7 +189,8 @@ def _first_fraction(values: NDArray[Any]) -> float | None:
         values = np.array([value for value in values if isinstance(value, float | np.floating)])
     if values.dtype.kind != "f":
         return None
-    return next(map(float, values[(values > np.floor(values)) | np.isinf(values)]), None)
+    fractions = values[(values > np.floor(values)) | np.isinf(values)]
+    return float(fractions[0]) if len(fractions) else None
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Floats:
