@@ -19,7 +19,7 @@ from typing import Any
 
 import pandas as pd
 from builder_peers import PEERS
-from common import SUITES, Store, load, split
+from common import SUITES, Store, folds_for, load, split
 
 NEEDS_OLD_PYTHON = ("autofeat", "openfe")
 # The most rows and columns of a set on which a slow peer runs.
@@ -49,7 +49,7 @@ def run_own(data: Path, name: str) -> dict[str, Any]:
 
     from featsmith import FeatsmithRegressor
 
-    result = evaluate(FeatsmithRegressor(n_jobs=1, random_state=0), split(data, name, 0))
+    result = evaluate(FeatsmithRegressor(n_jobs=1, random_state=0, **folds_for(name)), split(data, name, 0))
     return {"score": result["score"], "seconds": result["seconds"], "size": result["nodes"] + result["cells"]}
 
 

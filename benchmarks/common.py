@@ -34,6 +34,13 @@ SUITES = {
     "modern-classes": """accident_severity bank_marketing coupon credit_default fetal_health heloc hotel_cancellation
         mammography online_shoppers polish_bankruptcy""".split(),
 }
+# The sets in which a fit finds entities. A random split parts those, so its test rows are no new entities.
+WITH_ENTITIES = ["airfoil", "concrete", "coupon"]
+
+
+def folds_for(name: str) -> dict[str, Any]:
+    """Return the arguments that tell a fit that a set's test rows are a random draw, where it would not assume so."""
+    return {"cv": "shuffled"} if name in WITH_ENTITIES else {}
 
 
 @cache

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import SUITES, Store, encoder, load, split
+from common import SUITES, Store, encoder, folds_for, load, split
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -50,7 +50,8 @@ def main() -> None:
             parts = split(args.data, name, k)
             for learner in args.learners:
                 key, rival = {"set": name, "split": k, "learner": learner}, RIVALS[learner]
-                model = FeatsmithRegressor(rival if learner == "lightgbm" else learner, n_jobs=1, random_state=k)
+                estimator = rival if learner == "lightgbm" else learner
+                model = FeatsmithRegressor(estimator, n_jobs=1, random_state=k, **folds_for(name))
                 raw = peers.get(key, partial(evaluate, make_pipeline(encoder(), rival), parts))
                 own = store.get(key, partial(evaluate, model, parts))
                 rows.append(key | {"gain": own["score"] - raw["score"], "features": own["features"]})

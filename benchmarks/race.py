@@ -17,7 +17,7 @@ import history
 import losses
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, split, timed
+from common import SUITES, Store, folds_for, split, timed
 from rivals import RIVALS, Task
 from sklearn.metrics import d2_tweedie_score, log_loss, r2_score
 from suites import evaluate
@@ -62,7 +62,7 @@ def own(data: Path, suite: str, name: str) -> dict[str, Any]:
         result = losses.deviance(data, name, 0)
         return result | {"score": result["d2"]}
     estimator = FeatsmithRegressor if suite == "modern" else FeatsmithClassifier
-    result = evaluate(estimator(n_jobs=1, random_state=0), split(data, name, 0))
+    result = evaluate(estimator(n_jobs=1, random_state=0, **folds_for(name)), split(data, name, 0))
     return result | {"score": result.get("log_loss", result["score"])}
 
 

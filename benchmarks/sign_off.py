@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, split
+from common import SUITES, Store, folds_for, split
 from laws import LAWS, recover
 from lightgbm import LGBMRegressor
 from sklearn.metrics import roc_auc_score
@@ -163,7 +163,7 @@ def units_of(names: list[str]) -> dict[str, str]:
 def units(folder: Path, name: str, k: int) -> dict[str, Any]:
     if name == "concrete":
         x, x_test, y, y_test = split(folder, name, k)
-        model = FeatsmithRegressor(units=units_of(list(x)), random_state=k).fit(x, y)
+        model = FeatsmithRegressor(units=units_of(list(x)), random_state=k, **folds_for(name)).fit(x, y)
         formulas, score = [feature.formula for feature in model.features_], model.score(x_test, y_test)
     else:
         names = [*inspect.signature(LAWS[int(name) - 1]).parameters, *(f"noise{i}" for i in range(5))]

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import SUITES, Store, split
+from common import SUITES, Store, folds_for, split
 
 from featsmith import FeatsmithRegressor
 
@@ -24,7 +24,8 @@ def agreement(data: Path, name: str) -> dict[str, float]:
     fits = []
     for seed in range(2):
         rows = np.random.default_rng(seed).permutation(len(x))[: len(x) * 4 // 5]
-        fits.append(FeatsmithRegressor(n_jobs=1, random_state=seed).fit(x.iloc[rows], np.asarray(y)[rows]).features_)
+        model = FeatsmithRegressor(n_jobs=1, random_state=seed, **folds_for(name))
+        fits.append(model.fit(x.iloc[rows], np.asarray(y)[rows]).features_)
     shares = [
         sum(one.importance for one in own if any(set(one.columns) == set(other.columns) for other in others))
         for own, others in (fits, fits[::-1])

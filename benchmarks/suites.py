@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import SUITES, Store, encoder, load, split, timed, with_categories
+from common import SUITES, Store, encoder, folds_for, load, split, timed, with_categories
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.metrics import log_loss
@@ -71,7 +71,7 @@ def run(data: Path, names: list[str], splits: int, settings: dict[str, Any], sto
         for k in range(splits):
             parts, key = split(data, name, k), {"set": name, "split": k}
             estimator = FeatsmithClassifier if classes else FeatsmithRegressor
-            model = estimator(**{"n_jobs": 1, "random_state": k} | settings)
+            model = estimator(**{"n_jobs": 1, "random_state": k} | folds_for(name) | settings)
             own = key | {"settings": settings, "recipe": os.environ.get("FEATSMITH_CONFIG", "")}
             row = store.get(own, partial(evaluate, model, parts))
             for other in ("lightgbm", "linear"):

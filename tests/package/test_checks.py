@@ -91,14 +91,14 @@ def test_a_code_in_an_input_is_named_and_the_other_values_keep_their_curve(rng, 
 
 def test_a_missing_code_in_the_target_is_named(rng, fixed):
     X, y = table(rng, 300)
-    with pytest.warns(UserWarning, match="target `y` holds -999 in 5% of the rows.* drop those rows"):
+    with pytest.warns(UserWarning, match="target `y` holds -999 in 15 rows.* left out of the fit"):
         fixed("a * b").fit(X, y.mask(np.arange(300) % 20 == 0, -999))
 
 
-def test_a_wild_target_is_named_with_the_loss_that_withstands_it(rng):
+def test_wild_targets_too_many_for_an_accident_are_named_with_the_loss_that_withstands_them(rng):
     X, y = table(rng, 1500)
-    y[7] *= 100
-    with pytest.warns(UserWarning, match=r'in row 8, far from .* loss="huber"'):
+    y[7:12] = [910.0, 920.0, 930.0, 940.0, 950.0]
+    with pytest.warns(UserWarning, match=r'950 in row 12.*, far from .* loss="huber"'):
         FeatsmithRegressor(**QUICK).fit(X[:500], y[:500])
     with warnings.catch_warnings():
         warnings.simplefilter("error")

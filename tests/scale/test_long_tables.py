@@ -62,7 +62,7 @@ def test_rates_are_those_of_all_rows(long, parameters, reference):
 
 
 def test_a_quantile_and_a_robust_mean_are_those_of_all_rows(long, X):
-    y = long.y.mask(long.index >= len(long) - 300, 1e4)
+    y = long.y.mask(long.index >= len(long) - 300, 1e4 + long.a)
     model = FeatsmithRegressor(loss="quantile", quantile=0.9, **FIXED).fit(X, y)
     assert np.mean(y <= model.predict(X)) == pytest.approx(0.9, abs=3e-4)
     residuals = y - FeatsmithRegressor(loss="huber", **FIXED).fit(X, y).predict(X)

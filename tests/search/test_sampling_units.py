@@ -246,7 +246,7 @@ def test_standard_errors_allow_for_groups():
     """The slope of a trait is known as well as a regression on the people's means knows it."""
     X, y = visits(np.random.default_rng(12), 200, 10)
     model = fit(X[["age", "dose"]], y, groups=X.person_id, effort=0, fixed_features=["age", "dose"])
-    errors = {line["formula"]: line["std_error"] for line in model.effects()}
+    errors = {line["formula"]: line["std_error"] for line in model.effects() if line["at"] == "per unit"}
     means = X.assign(y=y - 0.7 * X.dose).groupby("person_id")[["age", "y"]].mean()
     assert errors["age"] == pytest.approx(np.polyfit(means.age, means.y, 1, cov=True)[1][0, 0] ** 0.5, rel=0.15)
     assert errors["dose"] == pytest.approx(np.hypot(1, 0.4) / len(X) ** 0.5, rel=0.25)

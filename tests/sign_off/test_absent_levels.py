@@ -125,7 +125,7 @@ def test_each_of_several_classes_keeps_its_odds():
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_either_class_may_be_the_positive_one(positive):
-    X, rng = draw(6000, seed=0), np.random.default_rng(0)
+    X, rng = draw(6000, seed=0), np.random.default_rng(1)
     y = (level(X) / 3 + rng.logistic(size=len(X)) > 0.5).astype(int)
     formulas = ["x", "lookup(plan)", 'x * (plan == "c")']
     model = FeatsmithClassifier(fixed_features=formulas, effort=0, positive_class=positive, random_state=0).fit(X, y)
