@@ -38,6 +38,24 @@ struct Equals {
     rows: Vec<u32>,
 }
 
+impl Equals {
+    fn is_repeated(&self) -> bool {
+        self.rows.len() > 1
+    }
+
+    /// The hash of the cell that these rows have in one of the `columns`.
+    fn cell_hash(&self, columns: &[&Column], position: usize) -> u64 {
+        cell_hash(columns[position], position, self.rows[0])
+    }
+}
+
+/// A row with the hash of all its cells. Sorting brings equal rows together, in the table's order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct HashedRow {
+    hash: u64,
+    row: u32,
+}
+
 impl Copies {
     /// The copies, if they are enough to matter, in all rows or in one of the `classes`.
     ///
@@ -45,40 +63,48 @@ impl Copies {
     /// independent. Where they are not, near misses give chance away: it also makes rows that differ in one column.
     pub fn find(columns: &[&Column], classes: Option<&Column>, watch: &Watch) -> Option<Self> {
         let rows = columns.first()?.rows();
-        claim::<(u64, u32)>(rows);
-        let mut hashed: Vec<(u64, u32)> = (0..rows as u32).map(|row| (0, row)).collect();
-        for (position, column) in columns.iter().enumerate() {
-            watch.go_on()?;
-            hashed.iter_mut().for_each(|(hash, row)| *hash ^= cell_hash(column, position, *row));
-        }
-        hashed.sort_unstable();
-        let runs = || hashed.chunk_by(|a, b| a.0 == b.0);
-        if !are_many(runs().flat_map(|run| &run[1..]).map(|copy| copy.1), rows, classes) {
+        let hashed = sorted_by_hash(columns, rows, watch)?;
+        let runs = || hashed.chunk_by(|a, b| a.hash == b.hash);
+        let repeats = runs().flat_map(|run| &run[1..]).map(|repeat| repeat.row);
+        if !are_many(repeats, rows, classes) {
             return None;
         }
+
         claim::<Equals>(2 * rows);
-        let equals = |run: &[(u64, u32)]| Equals { hash: run[0].0, rows: run.iter().map(|one| one.1).collect() };
+        let equals =
+            |run: &[HashedRow]| Equals { hash: run[0].hash, rows: run.iter().map(|hashed| hashed.row).collect() };
         let mut sets: Vec<Equals> = runs().map(equals).collect();
         // One row that outweighs all others, such as a row of zeros, is the usual case and will come again.
         let squares: usize = sets.iter().map(|set| set.rows.len().pow(2)).sum();
         sets.retain(|set| 2 * set.rows.len().pow(2) <= squares);
+
         let copied = beyond_chance(columns, &sets, rows, watch)?;
-        if copied.len() < FEWEST_COPIED
-            || !are_many(copied.iter().flat_map(|set| &set.rows[1..]).copied(), rows, classes)
-        {
+        let copies = copied.iter().flat_map(|set| &set.rows[1..]).copied();
+        if copied.len() < FEWEST_COPIED || !are_many(copies, rows, classes) {
             return None;
         }
+        Some(Self::merging(&copied, rows))
+    }
+
+    /// Lets the first row of each `copied` set stand for the others.
+    fn merging(copied: &[&Equals], rows: usize) -> Self {
         let mut originals: Vec<u32> = (0..rows as u32).collect();
-        copied.iter().for_each(|set| set.rows.iter().for_each(|&row| originals[row as usize] = set.rows[0]));
+        for set in copied {
+            for &row in &set.rows {
+                originals[row as usize] = set.rows[0];
+            }
+        }
         let distinct: Vec<u32> = (0..rows as u32).filter(|&row| originals[row as usize] == row).collect();
         let places = originals.iter().map(|original| distinct.partition_point(|row| row < original) as u32).collect();
-        Some(Self { distinct, places })
+        Self { distinct, places }
     }
 
     /// The weight of each distinct row together with its copies.
     pub fn totals(&self, weights: Option<&[f64]>) -> Vec<f64> {
         let mut totals = vec![0.0; self.distinct.len()];
-        self.places.iter().enumerate().for_each(|(row, &place)| totals[place as usize] += stats::weight(weights, row));
+        for (row, &place) in self.places.iter().enumerate() {
+            totals[place as usize] += stats::weight(weights, row);
+        }
         totals
     }
 
@@ -89,7 +115,8 @@ impl Copies {
     }
 
     pub(super) fn note(&self) -> Note {
-        let (copies, rows) = (grouped(self.places.len() - self.distinct.len()), grouped(self.places.len()));
+        let copies = grouped(self.places.len() - self.distinct.len());
+        let rows = grouped(self.places.len());
         Note::remark(format!(
             "{copies} of {rows} rows are exact copies of others, too many for chance; a fit keeps a row's copies in one \
              fold and counts them once as evidence, and they only add to its weight; remove them if they are a mistake"
@@ -97,49 +124,85 @@ impl Copies {
     }
 }
 
+/// All rows in the order of their hashes, unless `watch` stops first.
+fn sorted_by_hash(columns: &[&Column], rows: usize, watch: &Watch) -> Option<Vec<HashedRow>> {
+    claim::<HashedRow>(rows);
+    let mut hashed: Vec<HashedRow> = (0..rows as u32).map(|row| HashedRow { hash: 0, row }).collect();
+    for (position, column) in columns.iter().enumerate() {
+        watch.go_on()?;
+        for HashedRow { hash, row } in &mut hashed {
+            *hash ^= cell_hash(column, position, *row);
+        }
+    }
+    hashed.sort_unstable();
+    Some(hashed)
+}
+
 /// Whether these rows are a share of all rows, or of a class, that can move a score.
-fn are_many(some: impl Iterator<Item = u32>, rows: usize, classes: Option<&Column>) -> bool {
+fn are_many(repeats: impl Iterator<Item = u32>, rows: usize, classes: Option<&Column>) -> bool {
     let class = |row: u32| classes.map_or(0, |classes| cell_hash(classes, 0, row));
-    let (some, all) = (counts(some.map(class)), std::cell::LazyCell::new(|| counts((0..rows as u32).map(class))));
-    some.iter().any(|(class, &count)| count as f64 >= LEAST_SHARE * all[class] as f64)
+    let repeats_by_class = counts(repeats.map(class));
+    let rows_by_class = std::cell::LazyCell::new(|| counts((0..rows as u32).map(class)));
+    repeats_by_class.iter().any(|(class, &count)| count as f64 >= LEAST_SHARE * rows_by_class[class] as f64)
 }
 
 /// The sets of several rows that chance does not account for, unless `watch` stops first.
 fn beyond_chance<'a>(columns: &[&Column], sets: &'a [Equals], rows: usize, watch: &Watch) -> Option<Vec<&'a Equals>> {
-    let is_repeated = |set: &&Equals| set.rows.len() > 1;
-    let cell = |position: usize, set: &Equals| cell_hash(columns[position], position, set.rows[0]);
     let each_row = || sets.iter().flat_map(|set| std::iter::repeat_n(set, set.rows.len()));
+    let rows_read = each_row().count() as f64;
+
     // Each set's chance under independent columns, and for each column the odds that two rows agree in it.
-    let (mut chances, mut odds, read) = (vec![1.0; sets.len()], Vec::new(), each_row().count() as f64);
+    let mut chances = vec![1.0; sets.len()];
+    let mut odds = Vec::new();
     for position in 0..columns.len() {
         watch.go_on()?;
-        let of_sets = counts(sets.iter().map(|set| cell(position, set)));
-        let share = |set: &Equals| of_sets[&cell(position, set)] as f64 / sets.len() as f64;
-        chances.iter_mut().zip(sets).for_each(|(chance, set)| *chance *= share(set));
-        let of_rows = counts(each_row().map(|set| cell(position, set)));
-        let agreement = of_rows.values().map(|count| count * count).sum::<usize>() as f64 / (read * read);
+        let cell = |set: &Equals| set.cell_hash(columns, position);
+        let sets_by_cell = counts(sets.iter().map(cell));
+        for (chance, set) in chances.iter_mut().zip(sets) {
+            *chance *= sets_by_cell[&cell(set)] as f64 / sets.len() as f64;
+        }
+        let rows_by_cell = counts(each_row().map(cell));
+        let squares: usize = rows_by_cell.values().map(|count| count * count).sum();
+        let agreement = squares as f64 / (rows_read * rows_read);
         odds.push((agreement / (1.0 - agreement).max(0.0)).min(MOST_ODDS));
     }
-    let repeat_rate = each_row().filter(is_repeated).count() as f64 / read;
-    let is_unlikely = |&(_, chance): &(&Equals, f64)| rows as f64 * chance < CHANCE * repeat_rate;
-    let unlikely: Vec<&Equals> = sets.iter().zip(chances).filter(is_unlikely).map(|(set, _)| set).collect();
-    let copied: Vec<&Equals> = unlikely.iter().copied().filter(is_repeated).collect();
-    let pairs = |rows: usize| rows * rows.saturating_sub(1) / 2;
-    let equal_pairs: usize = copied.iter().map(|set| pairs(set.rows.len())).sum();
-    let explains = |position: usize| {
-        let rows = unlikely.iter().flat_map(|set| std::iter::repeat_n(set.hash ^ cell(position, set), set.rows.len()));
-        let alike = counts(rows);
-        let near_pairs = alike.values().map(|&rows| pairs(rows)).sum::<usize>() - equal_pairs;
-        unlikely.len() - alike.len() > LUCKY_MISSES
-            && near_pairs as f64 * odds[position] >= LEAST_EXPLAINED * equal_pairs as f64
-    };
+
+    let repeat_rate = each_row().filter(|set| set.is_repeated()).count() as f64 / rows_read;
+    let mut unlikely = Vec::new();
+    for (set, chance) in sets.iter().zip(chances) {
+        if rows as f64 * chance < CHANCE * repeat_rate {
+            unlikely.push(set);
+        }
+    }
+    let copied: Vec<&Equals> = unlikely.iter().copied().filter(|set| set.is_repeated()).collect();
+    let equal_pairs: usize = copied.iter().map(|set| pairs_among(set.rows.len())).sum();
+
+    let explains = |position: usize| near_misses_explain(columns, position, odds[position], &unlikely, equal_pairs);
     let is_chance = (0..columns.len()).any(|position| watch.stopped() || explains(position));
-    watch.go_on().map(|()| if is_chance { Vec::new() } else { copied })
+    watch.go_on()?;
+    Some(if is_chance { Vec::new() } else { copied })
+}
+
+/// Whether so many rows of the `sets` differ in the column at `position` alone that chance accounts for their
+/// `equal_pairs`, given the `odds` that two rows agree in that column.
+fn near_misses_explain(columns: &[&Column], position: usize, odds: f64, sets: &[&Equals], equal_pairs: usize) -> bool {
+    let without_column = |set: &Equals| set.hash ^ set.cell_hash(columns, position);
+    let alike = counts(sets.iter().flat_map(|set| std::iter::repeat_n(without_column(set), set.rows.len())));
+    let alike_pairs: usize = alike.values().map(|&rows| pairs_among(rows)).sum();
+    let near_pairs = alike_pairs - equal_pairs;
+    let near_misses = sets.len() - alike.len();
+    near_misses > LUCKY_MISSES && near_pairs as f64 * odds >= LEAST_EXPLAINED * equal_pairs as f64
+}
+
+fn pairs_among(rows: usize) -> usize {
+    rows * rows.saturating_sub(1) / 2
 }
 
 fn counts(keys: impl Iterator<Item = u64>) -> FxHashMap<u64, usize> {
     let mut counts = FxHashMap::default();
-    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    for key in keys {
+        *counts.entry(key).or_default() += 1;
+    }
     counts
 }
 
@@ -177,8 +240,9 @@ mod tests {
     }
 
     fn count(columns: &[Column]) -> usize {
-        Copies::find(&columns.iter().collect::<Vec<_>>(), None, &Watch::default())
-            .map_or(0, |own| own.places.len() - own.distinct.len())
+        let columns: Vec<&Column> = columns.iter().collect();
+        let copies = Copies::find(&columns, None, &Watch::default());
+        copies.map_or(0, |copies| copies.places.len() - copies.distinct.len())
     }
 
     #[test]
@@ -198,7 +262,8 @@ mod tests {
 
     #[test]
     fn sales_of_products_with_many_attributes_are_not() {
-        let (mut rng, products) = (stream(0, &[]), 500);
+        let mut rng = stream(0, &[]);
+        let products = 500;
         let sold: Vec<u32> = (0..3000).map(|_| rng.random_range(0..products)).collect();
         let attribute = |i: u32| Column::numbers("", sold.iter().map(|&product| f64::from(product * i)).collect());
         let returned = Column::numbers("", sold.iter().map(|_| f64::from(u8::from(rng.random_bool(0.05)))).collect());

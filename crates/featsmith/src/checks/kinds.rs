@@ -31,26 +31,34 @@ pub(super) fn of_column(column: &ColumnInfo) -> Option<Note> {
 /// What a variable of numbers may be, other than a quantity.
 pub(super) fn of_numbers(schema: &Schema, data: &Data, id: u32) -> Option<Note> {
     let ColumnInfo { name, kind: Kind::Number, .. } = schema.column_of(id) else { return None };
-    if let Some(slip) = slip_among_dates(data.numbers(id), schema.variable(id).median()?) {
+    let cells = data.numbers(id);
+    let median = schema.variable(id).median()?;
+    if let Some(slip) = slip_among_dates(cells, median) {
         return Some(Note::warning(format!(
             "column `{name}` looks like dates, but was read as a quantity, since {} is no date; correct such cells or \
              make them empty",
             number_text(slip)
         )));
     }
+    let codes = whole_codes(schema, data, id)?;
     Some(Note::remark(format!(
         "column `{name}` looks like codes, with {} whole numbers that recur, so it may enter as a table as well as a \
          quantity; declare it categorical if their order means nothing",
-        grouped(whole_codes(schema, data, id)?.len())
+        grouped(codes.len())
     )))
 }
 
 /// A number that is no date, where nearly all are dates such as 20210314.
 fn slip_among_dates(cells: &[f64], median: f64) -> Option<f64> {
-    (18e6..22e6).contains(&median).then_some(())?;
+    if !(18e6..22e6).contains(&median) {
+        return None;
+    }
     let mut values = stats::sorted(cells);
     values.dedup();
     let (dates, slips): (Vec<f64>, Vec<f64>) =
         values.iter().partition(|&&value| Notation::Yyyymmdd.of_number(value).is_some());
-    slips.first().copied().filter(|_| dates.len() >= MANY_DATES.max(DATES_FOR_EACH_SLIP * slips.len()))
+    if dates.len() < MANY_DATES.max(DATES_FOR_EACH_SLIP * slips.len()) {
+        return None;
+    }
+    slips.first().copied()
 }

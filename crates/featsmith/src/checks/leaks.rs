@@ -11,7 +11,8 @@ use crate::threads::each;
 
 /// The cells that are looked at in all, within these bounds on the rows.
 const CELLS: usize = 500_000;
-const ROWS: (usize, usize) = (200, 5000);
+const FEWEST_ROWS: usize = 200;
+const MOST_ROWS: usize = 5000;
 /// With fewer rows than this apart from the commonest target value, a perfect fit may be chance.
 const FEWEST_TELLING_ROWS: usize = 10;
 /// The share of a number's variance that a disguise leaves. A strong measurement leaves ten times as much.
@@ -24,12 +25,12 @@ const MOST_NAMED: usize = 5;
 /// A warning for each such column that is reached before `watch` stops.
 pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &Watch) -> Vec<Note> {
     let mut rng = stream(seed, &[]);
-    let limit = (CELLS / schema.variables.len().max(1)).clamp(ROWS.0, ROWS.1);
+    let limit = (CELLS / schema.variables.len().max(1)).clamp(FEWEST_ROWS, MOST_ROWS);
     let mut rows = sample(&all_rows(data.rows()), limit, &mut rng);
     // Rows that tie must not meet in file order, which is often the target's.
     rows.shuffle(&mut rng);
     let Some(truth) = Truth::new(target.take(&rows)) else { return Vec::new() };
-    let gives_away = |&id: &u32| {
+    let gives_away = |id: u32| {
         let values = gather(data.raw(id), &rows);
         match &schema.variable(id).domain {
             Domain::Category { .. } => truth.follows_levels(&values),
@@ -39,19 +40,23 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
         }
     };
     let suspect = |id: u32| {
-        let is_suspect = schema.past_of(id).is_none() && !watch.stopped() && gives_away(&id);
+        let is_suspect = schema.past_of(id).is_none() && !watch.stopped() && gives_away(id);
         is_suspect.then(|| schema.column_of(id).name.as_str())
     };
     let mut suspects: Vec<&str> = each(schema.ids(), suspect).into_iter().flatten().collect();
     suspects.dedup();
-    let named = suspects.iter().take(MOST_NAMED).map(|name| {
-        format!(
+
+    let mut notes = Vec::new();
+    for name in suspects.iter().take(MOST_NAMED) {
+        notes.push(Note::warning(format!(
             "column `{name}` alone gives the target away almost exactly; if it is a leak, not known before the target \
              is, ignore it"
-        )
-    });
-    let more = suspects.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
-    named.chain(more.map(|more| format!("so do {more} more columns"))).map(Note::warning).collect()
+        )));
+    }
+    if suspects.len() > MOST_NAMED {
+        notes.push(Note::warning(format!("so do {} more columns", suspects.len() - MOST_NAMED)));
+    }
+    notes
 }
 
 /// The target on the sampled rows.
@@ -70,7 +75,8 @@ impl Truth {
             Target::Classes { labels, count } => (labels.into_iter().map(f64::from).collect(), count),
             Target::Numbers(values) => {
                 let (mean, spread) = stats::mean_and_spread(&values, None);
-                (values.iter().map(|value| if spread > 0.0 { (value - mean) / spread } else { 0.0 }).collect(), 0)
+                let standardised = values.iter().map(|value| if spread > 0.0 { (value - mean) / spread } else { 0.0 });
+                (standardised.collect(), 0)
             }
         };
         let commonest = stats::sorted(&values).chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
@@ -87,22 +93,25 @@ impl Truth {
         if 4 * unpaired > levels.len() || 2 * unpaired > self.telling + 2 * self.classes {
             return false;
         }
-        match self.classes {
-            0 => gaps.iter().map(|gap| gap * gap).sum::<f64>() / (2 * gaps.len()) as f64 <= VARIANCE_LEFT,
-            _ => self.are_few(gaps.iter().filter(|&&gap| gap != 0.0).count()),
+        if self.classes > 0 {
+            return self.are_few(gaps.iter().filter(|&&gap| gap != 0.0).count());
         }
+        let squares: f64 = gaps.iter().map(|gap| gap * gap).sum();
+        let variance_within_levels = squares / (2 * gaps.len()) as f64;
+        variance_within_levels <= VARIANCE_LEFT
     }
 
     /// Whether each class has one stretch of the numbers, or a numeric target rises or falls with them.
     fn follows_numbers(&self, numbers: &[f64]) -> bool {
         if self.classes > 0 {
-            let changes =
-                ascending(numbers).windows(2).filter(|pair| self.values[pair[0]] != self.values[pair[1]]).count();
+            let order = ascending(numbers);
+            let changes = order.windows(2).filter(|pair| self.values[pair[0]] != self.values[pair[1]]).count();
             let mut present = stats::sorted(&self.values);
             present.dedup();
             return 2 * present.len() <= numbers.len() && self.are_few(changes + 1 - present.len());
         }
-        let (x, y): (Vec<f64>, Vec<f64>) = numbers.iter().zip(&self.values).filter(|pair| !pair.0.is_nan()).unzip();
+        let known = numbers.iter().zip(&self.values).filter(|(number, _)| !number.is_nan());
+        let (x, y): (Vec<f64>, Vec<f64>) = known.unzip();
         if x.len() < 2 * FEWEST_TELLING_ROWS || 2 * x.len() < numbers.len() {
             return false;
         }
@@ -133,8 +142,9 @@ mod tests {
     fn suspects(columns: Vec<Column>, target: Column) -> Vec<String> {
         let table = Table::new(columns, COUNT).unwrap();
         let schema = Schema::learn(&table, None, &["id".to_owned()], &[]).unwrap();
+        let data = schema.encode(&table, |_| true).unwrap();
         let target = TargetInfo::learn(&target, Task::infer(&target)).unwrap().encode(&target).unwrap();
-        let notes = leaks(&schema, &schema.encode(&table, |_| true).unwrap(), &target, 0, &Watch::default());
+        let notes = leaks(&schema, &data, &target, 0, &Watch::default());
         notes.iter().map(|note| note.text.split('`').nth(1).unwrap().to_owned()).collect()
     }
 

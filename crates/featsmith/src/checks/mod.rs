@@ -4,6 +4,7 @@
 mod copies;
 mod kinds;
 mod leaks;
+mod outliers;
 mod special_values;
 mod wild_targets;
 mod wrong_targets;
@@ -25,7 +26,10 @@ const MOST_NAMED: usize = 5;
 pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
     let data = schema.encode(table, |_| true)?;
     let watch = &Watch::default();
-    let find = || of_inputs(schema, &data, Copies::find(&columns_read(table, schema), None, watch).as_ref(), watch);
+    let find = || {
+        let copies = Copies::find(&columns_read(table, schema), None, watch);
+        of_inputs(schema, &data, copies.as_ref(), watch)
+    };
     Ok(Control::new(None, None, None)?.parallel(find))
 }
 
@@ -35,7 +39,10 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
     let numbers = schema.ids().filter(|&id| is_number(id));
     let mut notes = special_values::of_inputs(schema);
     notes.extend(copies.map(Copies::note));
-    let disguised = each(numbers, |id| watch.go_on().and_then(|()| kinds::of_numbers(schema, data, id)));
+    let disguised = each(numbers, |id| {
+        watch.go_on()?;
+        kinds::of_numbers(schema, data, id)
+    });
     notes.extend(disguised.into_iter().flatten().take(MOST_NAMED));
     notes.extend(schema.own_columns().iter().filter_map(kinds::of_column));
     notes
@@ -44,8 +51,10 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
 /// The findings on a `target` of numbers, on the `rows` to which a model was fitted. With `numbers_rows` they give
 /// the number of a row.
 pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
-    let read = || target.take(rows).as_numbers(Kind::Number).ok();
-    let Some(values) = (target.kind() == Kind::Number).then(read).flatten() else { return Vec::new() };
+    if target.kind() != Kind::Number {
+        return Vec::new();
+    }
+    let Ok(values) = target.take(rows).as_numbers(Kind::Number) else { return Vec::new() };
     let finding = match special_values::of_target(&target.name, &values) {
         Some(warning) => Some(warning),
         None if model.target.classes.is_empty() => wild_targets::find(model, table, &values, rows, numbers_rows),

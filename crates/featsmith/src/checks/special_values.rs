@@ -6,7 +6,7 @@ use crate::model::describe::value_text;
 use crate::table::{ColumnInfo, Schema, date_text, number_text, special_values, stats};
 
 /// The columns in which the same values were found.
-struct Finding<'a> {
+struct SpecialColumns<'a> {
     values: Vec<String>,
     are_dates: bool,
     columns: Vec<&'a str>,
@@ -14,16 +14,16 @@ struct Finding<'a> {
 
 /// A note for each set of values, which names the columns that hold it.
 pub(super) fn of_inputs(schema: &Schema) -> Vec<Note> {
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut findings: Vec<SpecialColumns> = Vec::new();
     for column in schema.own_columns().iter().filter(|column| !column.are_special_values_given) {
-        let Some(new) = Finding::of(column) else { continue };
+        let Some(new) = SpecialColumns::of(column) else { continue };
         match findings.iter_mut().find(|known| known.values == new.values) {
             Some(known) => known.columns.push(&column.name),
             None => findings.push(new),
         }
     }
     let rest = findings.split_off(findings.len().min(MOST_NAMED));
-    let mut notes: Vec<String> = findings.iter().map(Finding::text).collect();
+    let mut notes: Vec<String> = findings.iter().map(SpecialColumns::text).collect();
     if !rest.is_empty() {
         let columns: Vec<&str> = rest.into_iter().flat_map(|finding| finding.columns).collect();
         notes.push(format!("other special values were found in {}", names(&columns)));
@@ -39,27 +39,32 @@ pub(super) fn of_target(name: &str, cells: &[f64]) -> Option<Note> {
     let rows = match cells.len() - others.len() {
         0 => return None,
         1 => "one row".to_owned(),
-        some => format!("{}% of the rows", stats::round_digits(100.0 * some as f64 / cells.len() as f64, 2)),
+        count => format!("{}% of the rows", stats::round_digits(100.0 * count as f64 / cells.len() as f64, 2)),
     };
     let codes = codes.into_iter().map(number_text).collect::<Vec<_>>().join(" or ");
     let (low, high) = stats::range(&others);
-    let (low, high) = (value_text(low, None), value_text(high, None));
+    let low = value_text(low, None);
+    let high = value_text(high, None);
     Some(Note::warning(format!(
         "the target `{name}` holds {codes} in {rows}, apart from its other values, {low} to {high}; if {codes} stands \
          for a missing value, drop those rows"
     )))
 }
 
-impl<'a> Finding<'a> {
+impl<'a> SpecialColumns<'a> {
     fn of(column: &'a ColumnInfo) -> Option<Self> {
         let dates = &column.spellings.missing_times;
         let numbers = column.special_values.iter().map(|&value| number_text(value));
         let values: Vec<String> = numbers.chain(dates.iter().map(|&time| date_text(time))).collect();
-        (!values.is_empty()).then(|| Self { values, are_dates: !dates.is_empty(), columns: vec![&column.name] })
+        if values.is_empty() {
+            return None;
+        }
+        Some(Self { values, are_dates: !dates.is_empty(), columns: vec![&column.name] })
     }
 
     fn text(&self) -> String {
-        let (values, names) = (listed(self.values.iter().cloned()), names(&self.columns));
+        let values = listed(self.values.iter().cloned());
+        let names = names(&self.columns);
         let place = if self.columns.len() == 1 { format!("column {names}") } else { format!("columns {names}") };
         let meaning = match (self.are_dates, self.values.len()) {
             (true, _) => "no date, as an empty cell is",

@@ -1,6 +1,6 @@
 //! Targets that cannot be right, and would decide the fit: a code for "missing", or a slipped decimal point.
 
-use super::listed;
+use super::outliers::{Deviation, listed_values};
 use crate::model::Note;
 use crate::model::describe::{counted, short};
 use crate::table::{Cells, Column, Partition, Table, gather, special_values, stats};
@@ -11,7 +11,8 @@ const MOST_ISOLATED: usize = 3;
 const LEAST_RATIO: f64 = 4.0;
 const LEAST_SHARE: f64 = 0.25;
 /// The most rows after them that show how heavy the tail is, and the fewest.
-const TAIL_ROWS: (usize, usize) = (40, 5);
+const MOST_TAIL_ROWS: usize = 40;
+const FEWEST_TAIL_ROWS: usize = 5;
 /// A tail that heavy must leave such a gap less often than this.
 const MOST_CHANCE_OF_GAP: f64 = 0.002;
 /// A column explains far rows if some column would single them out so well less often than this.
@@ -28,20 +29,21 @@ pub struct WrongTargets {
 impl WrongTargets {
     /// Those among the `targets` of these `rows` of a table. With `numbers_rows`, a warning gives the number of a row.
     pub fn find(name: &str, targets: &[f64], table: &Table, rows: &[u32], numbers_rows: bool) -> Option<Self> {
-        let (mut targets, mut found) = (targets.to_vec(), Self { values: Vec::new(), notes: Vec::new() });
+        let mut targets = targets.to_vec();
+        let mut found = Self { values: Vec::new(), notes: Vec::new() };
 
         let mut codes = distant_codes(&targets);
         // A round number at the top may be a cap or a fee, if the columns say which rows have it.
         codes.retain(|&code| code < 0.0 || !is_explained(table, rows, &places_of(&targets, &[code])));
         if !codes.is_empty() {
             let places = places_of(&targets, &codes);
-            places.iter().for_each(|&place| targets[place as usize] = f64::NAN);
+            leave_out(&mut targets, &places);
             let codes_text = codes.iter().map(|&code| short(code)).collect::<Vec<_>>().join(" or ");
             found.notes.push(Note::warning(format!(
                 "the target `{name}` holds {codes_text} in {}, {}; that was taken for a missing value, and left out of \
                  the fit and its scores",
                 counted(places.len(), "row"),
-                apart_from(&targets)
+                far_from(&targets)
             )));
             found.values.extend(codes);
         }
@@ -49,16 +51,12 @@ impl WrongTargets {
         let places = isolated(&targets);
         if !places.is_empty() && !is_explained(table, rows, &places) {
             let values = gather(&targets, &places);
-            places.iter().for_each(|&place| targets[place as usize] = f64::NAN);
-            let each = gather(rows, &places).into_iter().zip(&values).map(|(row, &value)| match numbers_rows {
-                true => format!("{} in row {}", short(value), row + 1),
-                false => short(value),
-            });
+            leave_out(&mut targets, &places);
             found.notes.push(Note::warning(format!(
                 "the target `{name}` is {}, {}; no column explains such an outlier, so it was left out of the fit and \
                  its scores",
-                listed(each),
-                apart_from(&targets)
+                listed_values(&values, &gather(rows, &places), numbers_rows),
+                far_from(&targets)
             )));
             found.values.extend(values);
         }
@@ -72,13 +70,20 @@ fn distant_codes(targets: &[f64]) -> Vec<f64> {
     let mut codes = special_values(targets);
     if !codes.is_empty() {
         let others: Vec<f64> = targets.iter().copied().filter(|target| !codes.contains(target)).collect();
-        let ((low, high), (_, spread)) = (stats::range(&others), stats::mean_and_spread(&others, None));
+        let (low, high) = stats::range(&others);
+        let (_, spread) = stats::mean_and_spread(&others, None);
         codes.retain(|&code| code < low - spread || code > high + spread);
     }
     codes
 }
 
-fn apart_from(others: &[f64]) -> String {
+fn leave_out(targets: &mut [f64], places: &[u32]) {
+    for &place in places {
+        targets[place as usize] = f64::NAN;
+    }
+}
+
+fn far_from(others: &[f64]) -> String {
     let (low, high) = stats::range(others);
     format!("far from its other values, {} to {}", short(low), short(high))
 }
@@ -90,36 +95,44 @@ fn places_of(targets: &[f64], values: &[f64]) -> Vec<u32> {
 /// The places of the few targets that a gap parts from the rest, unless the tail is heavy enough to leave such a gap.
 fn isolated(targets: &[f64]) -> Vec<u32> {
     let median = stats::median(targets, None);
-    let distances = targets.iter().map(|target| (target - median).abs()).zip(0..);
-    let mut ranked: Vec<(f64, u32)> = distances.filter(|&(distance, _)| distance > 0.0).collect();
-    let squares = |some: &[(f64, u32)]| some.iter().map(|(distance, _)| distance * distance).sum::<f64>();
-    let (total, tail_rows) = (squares(&ranked), (ranked.len() / 4).min(TAIL_ROWS.0));
-    if tail_rows < TAIL_ROWS.1 {
+    let deviations =
+        targets.iter().zip(0..).map(|(target, place)| Deviation { distance: (target - median).abs(), place });
+    let mut ranked: Vec<Deviation> = deviations.filter(|deviation| deviation.distance > 0.0).collect();
+    let total = sum_of_squares(&ranked);
+    let tail_rows = (ranked.len() / 4).min(MOST_TAIL_ROWS);
+    if tail_rows < FEWEST_TAIL_ROWS {
         return Vec::new();
     }
-    let furthest_first = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-    ranked.select_nth_unstable_by(MOST_ISOLATED + tail_rows, furthest_first);
+    ranked.select_nth_unstable_by(MOST_ISOLATED + tail_rows, Deviation::furthest_first);
     ranked.truncate(MOST_ISOLATED + tail_rows + 1);
-    ranked.sort_unstable_by(furthest_first);
+    ranked.sort_unstable_by(Deviation::furthest_first);
 
-    // Under a Pareto tail, k · ln(dₖ / dₖ₊₁) is exponential with one mean at every rank k. That is Hill's estimate.
-    let spacing = |rank: usize| rank as f64 * (ranked[rank - 1].0 / ranked[rank].0).ln();
     let is_isolated = |&count: &usize| {
-        let later: f64 = (count + 1..=count + tail_rows).map(spacing).sum();
-        let chance = (1.0 + spacing(count) / later).powi(-(tail_rows as i32));
-        ranked[count - 1].0 >= LEAST_RATIO * ranked[count].0
-            && squares(&ranked[..count]) >= LEAST_SHARE * total
-            && chance < MOST_CHANCE_OF_GAP
+        ranked[count - 1].distance >= LEAST_RATIO * ranked[count].distance
+            && sum_of_squares(&ranked[..count]) >= LEAST_SHARE * total
+            && chance_of_gap(&ranked, count, tail_rows) < MOST_CHANCE_OF_GAP
     };
     let count = (1..=MOST_ISOLATED).rev().find(is_isolated).unwrap_or(0);
-    ranked[..count].iter().map(|&(_, place)| place).collect()
+    ranked[..count].iter().map(|deviation| deviation.place).collect()
+}
+
+fn sum_of_squares(deviations: &[Deviation]) -> f64 {
+    deviations.iter().map(|deviation| deviation.distance * deviation.distance).sum()
+}
+
+/// The chance of the gap after the first `count` of the `ranked`, in a tail as heavy as the next `tail_rows` show.
+fn chance_of_gap(ranked: &[Deviation], count: usize, tail_rows: usize) -> f64 {
+    // Under a Pareto tail, k · ln(dₖ / dₖ₊₁) is exponential with one mean at every rank k. That is Hill's estimate.
+    let spacing = |rank: usize| rank as f64 * (ranked[rank - 1].distance / ranked[rank].distance).ln();
+    let later: f64 = (count + 1..=count + tail_rows).map(spacing).sum();
+    (1.0 + spacing(count) / later).powi(-(tail_rows as i32))
 }
 
 /// Whether some column singles out these `places` among the `rows`: they lie at one of its ends, or share a level.
 fn is_explained(table: &Table, rows: &[u32], places: &[u32]) -> bool {
     let is_telling = |column: &Column| {
-        let chance =
-            2.0 * table.columns().len() as f64 * narrowest_share(&column.take(rows), places).powi(places.len() as i32);
+        let share = narrowest_share(&column.take(rows), places);
+        let chance = 2.0 * table.columns().len() as f64 * share.powi(places.len() as i32);
         chance < MOST_CHANCE_OF_COLUMN
     };
     table.columns().iter().any(is_telling)
@@ -127,14 +140,13 @@ fn is_explained(table: &Table, rows: &[u32], places: &[u32]) -> bool {
 
 /// The share of the rows in the narrowest end or level of a column that holds all these places.
 fn narrowest_share(column: &Column, places: &[u32]) -> f64 {
+    let are_present = || places.iter().all(|&place| !column.is_missing(place as usize));
     let rows = match &column.cells {
         // One row alone in its level shows nothing, since every row of an ID is.
         Cells::Categories { codes, .. } if places.len() > 1 && Partition::by(gather(codes, places)).count() == 1 => {
             codes.iter().filter(|&&code| code == codes[places[0] as usize]).count()
         }
-        Cells::Numbers(values) | Cells::Booleans(values)
-            if places.iter().all(|&at| !column.is_missing(at as usize)) =>
-        {
+        Cells::Numbers(values) | Cells::Booleans(values) if are_present() => {
             let (low, high) = stats::range(&gather(values, places));
             let from_low = values.iter().filter(|&&value| value >= low).count();
             let up_to_high = values.iter().filter(|&&value| value <= high).count();
