@@ -12,9 +12,9 @@ pub(super) struct Absolute;
 
 impl Pointwise for Absolute {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        let (Point { value, gradient, hessian }, unit) =
-            (Huber { threshold: ROUNDING }.at(goal, predictor), T::of(ROUNDING));
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let Point { value, gradient, hessian } = Huber { threshold: ROUNDING }.at(response, predictor);
+        let unit = T::of(ROUNDING);
         Point { value: value / unit, gradient: gradient / unit, hessian: hessian / unit }
     }
 }

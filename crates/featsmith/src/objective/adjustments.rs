@@ -1,7 +1,7 @@
 //! Exposures and offsets: the parts of a prediction that are known, and so are not fitted.
 //!
-//! A prediction is `exposure · link⁻¹(sum + offset)`. A fit sees the target as a rate, weighted by its exposure.
-//! Under the identity link the offset comes off that rate, so that least squares needs no offsets of its own.
+//! A prediction is `exposure · link⁻¹(linear predictor + offset)`. A fit sees the target as a rate, weighted by its
+//! exposure. Under the identity link the offset comes off that rate, so that least squares needs no offsets of its own.
 
 use super::link::Link;
 use crate::Result;
@@ -12,31 +12,25 @@ use crate::table::{Kind, Matrix, Table, Target, TargetInfo, gather, stats};
 #[derive(Clone, Debug, Default)]
 pub struct Adjustments {
     exposures: Option<Vec<f64>>,
-    /// As they add to the learner's own sum, which of two classes is the log odds of the second.
+    /// As they add to the learner's linear predictor, which of two classes is the log odds of the second.
     offsets: Option<Vec<f64>>,
 }
 
 impl Adjustments {
     /// Reads the columns that the options name, and refuses a cell that is empty or an exposure below zero.
     pub fn read(table: &Table, options: &Options, target: &TargetInfo) -> Result<Self> {
-        let read = |name: &str, role: &str, least: f64| {
-            let column = table.column(name)?;
-            let values = column.as_numbers(Kind::Number)?;
-            match values.iter().position(|&value| value.is_nan() || value < least) {
-                Some(row) if values[row].is_nan() => Err(column.fault(row, format!("the {role} is missing"))),
-                Some(row) => Err(column.fault(row, format!("the {role} is negative"))),
-                None => Ok(values.to_vec()),
-            }
-        };
-        let exposures = options.exposure.as_ref().map(|name| read(name, "exposure", 0.0)).transpose()?;
-        let mut offsets = options.offset.as_ref().map(|name| read(name, "offset", f64::MIN)).transpose()?;
+        let exposures = options.exposure.as_ref().map(|name| read_column(table, name, "exposure", 0.0)).transpose()?;
+        let mut offsets =
+            options.offset.as_ref().map(|name| read_column(table, name, "offset", f64::MIN)).transpose()?;
         if Self::negates_offsets(options, target) {
-            offsets.iter_mut().flatten().for_each(|offset| *offset = -*offset);
+            for offset in offsets.iter_mut().flatten() {
+                *offset = -*offset;
+            }
         }
         Ok(Self { exposures, offsets })
     }
 
-    /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's own sum.
+    /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's predictor.
     pub fn negates_offsets(options: &Options, target: &TargetInfo) -> bool {
         let is_first_positive =
             options.positive_class.as_ref().is_some_and(|label| matches!(target.class(label), Ok(0)));
@@ -56,15 +50,22 @@ impl Adjustments {
     /// What they add to the linear predictor of so many rows: the offset, and under a log link that of the exposure.
     pub fn on_predictor(&self, link: Link, rows: usize) -> Vec<f64> {
         let mut added = self.offsets.clone().unwrap_or_else(|| vec![0.0; rows]);
-        let exposures = self.exposures.iter().filter(|_| link == Link::Log).flatten();
-        added.iter_mut().zip(exposures).for_each(|(added, exposure)| *added += exposure.ln());
+        if link == Link::Log
+            && let Some(exposures) = &self.exposures
+        {
+            for (added, exposure) in added.iter_mut().zip(exposures) {
+                *added += exposure.ln();
+            }
+        }
         added
     }
 
     /// What a step of the linear predictor does to each of these predictions of a number.
     pub fn units(&self, link: Link, predictions: &[f64]) -> Vec<f64> {
+        if link == Link::Log {
+            return predictions.to_vec();
+        }
         match &self.exposures {
-            _ if link == Link::Log => predictions.to_vec(),
             Some(exposures) => exposures.clone(),
             None => vec![1.0; predictions.len()],
         }
@@ -89,8 +90,11 @@ impl Adjustments {
 
     /// Appends further rows.
     pub fn extend(&mut self, other: Self) {
-        for (own, more) in [(&mut self.exposures, other.exposures), (&mut self.offsets, other.offsets)] {
-            more.into_iter().for_each(|more| own.get_or_insert_default().extend(more));
+        if let Some(exposures) = other.exposures {
+            self.exposures.get_or_insert_default().extend(exposures);
+        }
+        if let Some(offsets) = other.offsets {
+            self.offsets.get_or_insert_default().extend(offsets);
         }
     }
 
@@ -104,17 +108,13 @@ impl Adjustments {
 
     /// The weights that go with [`Adjustments::fitted_target`].
     pub fn fitted_weights(&self, weights: Option<&[f64]>) -> Option<Vec<f64>> {
-        match &self.exposures {
-            Some(exposures) => {
-                Some(exposures.iter().enumerate().map(|(row, e)| e * stats::weight(weights, row)).collect())
-            }
-            None => weights.map(<[f64]>::to_vec),
-        }
+        let Some(exposures) = &self.exposures else { return weights.map(<[f64]>::to_vec) };
+        Some(exposures.iter().enumerate().map(|(row, exposure)| exposure * stats::weight(weights, row)).collect())
     }
 
     /// The offsets that [`Adjustments::fitted_target`] leaves to the solver.
     pub fn fitted_offsets(&self, link: Link) -> Option<Vec<f64>> {
-        self.offsets.clone().filter(|_| link != Link::Identity)
+        if link == Link::Identity { None } else { self.offsets.clone() }
     }
 
     /// Turns totals into what a fit sees. An unexposed row has no weight there, so its value does not matter.
@@ -122,19 +122,39 @@ impl Adjustments {
         for (value, &exposure) in totals.iter_mut().zip(self.exposures.iter().flatten()) {
             *value = if exposure > 0.0 { *value / exposure } else { 0.0 };
         }
-        let offsets = self.offsets.iter().filter(|_| link == Link::Identity).flatten();
-        totals.iter_mut().zip(offsets).for_each(|(value, offset)| *value -= offset);
+        if link == Link::Identity
+            && let Some(offsets) = &self.offsets
+        {
+            for (value, offset) in totals.iter_mut().zip(offsets) {
+                *value -= offset;
+            }
+        }
     }
 
     /// The reverse of [`Adjustments::to_fitted`], for predictions.
     pub fn to_totals(&self, link: Link, predictions: Matrix) -> Matrix {
-        let mut predictions = predictions.shifted(self.offsets().filter(|_| link == Link::Identity));
+        let offsets = if link == Link::Identity { self.offsets() } else { None };
+        let mut predictions = predictions.shifted(offsets);
         self.expose(predictions.values_mut());
         predictions
     }
 
     /// Multiplies rates by their exposures.
     pub fn expose(&self, rates: &mut [f64]) {
-        rates.iter_mut().zip(self.exposures.iter().flatten()).for_each(|(rate, exposure)| *rate *= exposure);
+        let Some(exposures) = &self.exposures else { return };
+        for (rate, exposure) in rates.iter_mut().zip(exposures) {
+            *rate *= exposure;
+        }
+    }
+}
+
+/// The numbers of the column that has this `role`. A cell that is empty or below `least` is refused.
+fn read_column(table: &Table, name: &str, role: &str, least: f64) -> Result<Vec<f64>> {
+    let column = table.column(name)?;
+    let values = column.as_numbers(Kind::Number)?;
+    match values.iter().position(|&value| value.is_nan() || value < least) {
+        Some(row) if values[row].is_nan() => Err(column.fault(row, format!("the {role} is missing"))),
+        Some(row) => Err(column.fault(row, format!("the {role} is negative"))),
+        None => Ok(values.to_vec()),
     }
 }

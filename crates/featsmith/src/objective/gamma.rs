@@ -16,9 +16,10 @@ pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
 
 impl Pointwise for Gamma {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        let log_ratio = goal.finite_ln() - predictor;
-        let (ratio, one) = (log_ratio.finite_exp(), T::of(1.0));
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let log_ratio = response.finite_ln() - predictor;
+        let ratio = log_ratio.finite_exp();
+        let one = T::of(1.0);
         Point { value: ratio - one - log_ratio, gradient: one - ratio, hessian: ratio }
     }
 }

@@ -21,8 +21,9 @@ pub(super) fn new(settings: &Settings) -> Result<Arc<dyn Loss>> {
 
 impl Pointwise for Huber {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        let (error, threshold) = (predictor - goal, T::of(self.threshold));
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let error = predictor - response;
+        let threshold = T::of(self.threshold);
         let gradient = error.max(-threshold).min(threshold);
         let hessian = if error.abs() <= threshold { T::of(1.0) } else { T::of(0.0) };
         Point { value: gradient * (error - T::of(0.5) * gradient), gradient, hessian }
@@ -43,16 +44,16 @@ impl Loss for Huber {
     }
 
     /// Each model has its own threshold, so models are compared by the absolute error, which needs none.
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        (goal - prediction).abs()
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        (response - prediction).abs()
     }
 
     fn error_name(&self) -> &'static str {
         "absolute error"
     }
 
-    fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
-        stats::median(goals, weights)
+    fn best_constant(&self, responses: &[f64], weights: Option<&[f64]>) -> f64 {
+        stats::median(responses, weights)
     }
 
     fn statistic(&self) -> Option<String> {

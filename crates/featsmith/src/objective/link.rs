@@ -7,17 +7,17 @@ use crate::table::{Matrix, Target, stats};
 /// The least prediction that a caller's learner may make under a log link, whose losses need a positive mean.
 const LEAST_MEAN: f64 = 1e-9;
 
-/// How the sums of a linear model become predictions.
+/// How the linear predictors of a model become predictions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
-    /// The sum itself.
+    /// The linear predictor itself.
     Identity,
-    /// exp(min(sum, [`Link::MAX_LOG`])).
+    /// exp(min(predictor, [`Link::MAX_LOG`])).
     Log,
-    /// One sum, whose sigmoid is the probability of the second of two classes.
+    /// One linear predictor, whose sigmoid is the probability of the second of two classes.
     Logistic,
-    /// One sum for each class.
+    /// One linear predictor for each class.
     Softmax,
 }
 
@@ -48,52 +48,51 @@ impl LinkChoice {
 }
 
 impl Link {
-    /// The cap on a log link's sum, which keeps every prediction finite.
+    /// The cap on a log link's predictor, which keeps every prediction finite.
     pub const MAX_LOG: f64 = 700.0;
 
     /// The name in the model file.
     pub fn name(self) -> &'static str {
-        ["identity", "log", "logistic", "softmax"][self as usize]
+        match self {
+            Self::Identity => "identity",
+            Self::Log => "log",
+            Self::Logistic => "logistic",
+            Self::Softmax => "softmax",
+        }
     }
 
-    /// The column of a prediction that holds the first sum's mean.
+    /// The column of a prediction that holds the first predictor's mean.
     pub fn first_column(self) -> usize {
         usize::from(self == Self::Logistic)
     }
 
-    /// What each sum's mean should equal on each row: the target, or an indicator of a class.
+    /// What each predictor's mean should equal on each row: the target, or an indicator of a class.
     pub fn goals(self, target: &Target) -> Matrix {
         Matrix::from_columns(target.rows(), (self.first_column()..target.width()).map(|column| target.column(column)))
     }
 
-    /// The mean that goes with each sum.
-    pub fn means(self, mut sums: Matrix) -> Matrix {
+    /// The mean that goes with each predictor.
+    pub fn means(self, mut predictors: Matrix) -> Matrix {
         match self {
             Self::Identity => {}
-            Self::Log => sums.column_mut(0).iter_mut().for_each(|sum| *sum = sum.min(Self::MAX_LOG).exp()),
-            Self::Logistic => sums.column_mut(0).iter_mut().for_each(|sum| *sum = 1.0 / (1.0 + (-*sum).exp())),
-            Self::Softmax => {
-                let (mut most, mut total) = (vec![f64::NEG_INFINITY; sums.rows()], vec![0.0; sums.rows()]);
-                for column in sums.columns() {
-                    most.iter_mut().zip(column).for_each(|(most, &sum)| *most = most.max(sum));
-                }
-                for class in 0..sums.width() {
-                    for (row, sum) in sums.column_mut(class).iter_mut().enumerate() {
-                        *sum = (*sum - most[row]).exp();
-                        total[row] += *sum;
-                    }
-                }
-                for class in 0..sums.width() {
-                    sums.column_mut(class).iter_mut().zip(&total).for_each(|(power, total)| *power /= total);
+            Self::Log => {
+                for predictor in predictors.column_mut(0) {
+                    *predictor = predictor.min(Self::MAX_LOG).exp();
                 }
             }
+            Self::Logistic => {
+                for predictor in predictors.column_mut(0) {
+                    *predictor = 1.0 / (1.0 + (-*predictor).exp());
+                }
+            }
+            Self::Softmax => softmax(&mut predictors),
         }
-        sums
+        predictors
     }
 
-    /// Predictions from sums: one column of numbers, or a column of probabilities for each class.
-    pub fn predict(self, sums: Matrix) -> Matrix {
-        let means = self.means(sums);
+    /// Predictions from predictors: one column of numbers, or a column of probabilities for each class.
+    pub fn predict(self, predictors: Matrix) -> Matrix {
+        let means = self.means(predictors);
         if self != Self::Logistic {
             return means;
         }
@@ -106,7 +105,7 @@ impl Link {
         Matrix::from_columns(predictions.rows(), predictions.columns().skip(self.first_column()))
     }
 
-    /// The sum whose mean is `mean`, kept finite at the ends of its range.
+    /// The predictor whose mean is `mean`, kept finite at the ends of its range.
     pub fn predictor(self, mean: f64) -> f64 {
         let share = mean.clamp(1e-9, 1.0 - 1e-9);
         match self {
@@ -122,20 +121,45 @@ impl Link {
         if self != Self::Log {
             return stats::mean(offsets, weights);
         }
-        let most = stats::range(offsets).1;
-        most + stats::mean(&offsets.iter().map(|offset| (offset - most).exp()).collect::<Vec<_>>(), weights).ln()
+        let (_, greatest) = stats::range(offsets);
+        let factors: Vec<f64> = offsets.iter().map(|offset| (offset - greatest).exp()).collect();
+        greatest + stats::mean(&factors, weights).ln()
     }
 
-    /// A sum that was fitted to `(goal - center) / scale` becomes `shift + stretch · sum` for the goal itself.
+    /// A linear predictor that was fitted to `(response - center) / scale` becomes `shift + stretch · predictor` for
+    /// the response itself.
     pub fn shift_and_stretch(self, (center, scale): (f64, f64)) -> (f64, f64) {
         if self == Self::Log { (scale.ln(), 1.0) } else { (center, scale) }
     }
 
     /// Brings the predictions of a caller's learner within the link's range.
     pub fn admit(self, predictions: &mut [f64]) {
-        predictions
-            .iter_mut()
-            .filter(|_| self == Self::Log)
-            .for_each(|value| *value = value.clamp(LEAST_MEAN, f64::MAX));
+        if self == Self::Log {
+            for prediction in predictions {
+                *prediction = prediction.clamp(LEAST_MEAN, f64::MAX);
+            }
+        }
+    }
+}
+
+/// Turns each row's linear predictors into probabilities. The row's greatest comes off first, so nothing overflows.
+fn softmax(predictors: &mut Matrix) {
+    let mut greatest = vec![f64::NEG_INFINITY; predictors.rows()];
+    let mut totals = vec![0.0; predictors.rows()];
+    for column in predictors.columns() {
+        for (greatest, &predictor) in greatest.iter_mut().zip(column) {
+            *greatest = greatest.max(predictor);
+        }
+    }
+    for class in 0..predictors.width() {
+        for (row, value) in predictors.column_mut(class).iter_mut().enumerate() {
+            *value = (*value - greatest[row]).exp();
+            totals[row] += *value;
+        }
+    }
+    for class in 0..predictors.width() {
+        for (value, total) in predictors.column_mut(class).iter_mut().zip(&totals) {
+            *value /= total;
+        }
     }
 }

@@ -6,28 +6,31 @@ use super::link::Link;
 use super::loss::{Dispersion, Loss, Point, Pointwise};
 use crate::eval::Float;
 
-/// ln(1 + exp(predictor)) − goal · predictor.
+/// ln(1 + exp(predictor)) − response · predictor.
 pub(super) struct Logistic;
 
 pub(super) fn new() -> Arc<dyn Loss> {
     Arc::new(Logistic)
 }
 
-/// −goal · ln(probability), kept finite.
+/// −response · ln(probability), kept finite.
 #[inline]
-pub(super) fn surprise(goal: f64, probability: f64) -> f64 {
-    if goal > 0.0 { -goal * probability.max(1e-15).ln() } else { 0.0 }
+pub(super) fn surprise(response: f64, probability: f64) -> f64 {
+    if response > 0.0 { -response * probability.max(1e-15).ln() } else { 0.0 }
 }
 
 impl Pointwise for Logistic {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let zero = T::of(0.0);
+        let one = T::of(1.0);
         // The odds of the less likely class are at most 1, so nothing overflows.
-        let (zero, one, odds) = (T::of(0.0), T::of(1.0), (-predictor.abs()).finite_exp());
+        let odds = (-predictor.abs()).finite_exp();
         let likelier = one / (one + odds);
+        let probability = if predictor < zero { odds * likelier } else { likelier };
         Point {
-            value: (one + odds).finite_ln() + (predictor.max(zero) - goal * predictor),
-            gradient: (if predictor < zero { odds * likelier } else { likelier }) - goal,
+            value: (one + odds).finite_ln() + (predictor.max(zero) - response * predictor),
+            gradient: probability - response,
             hessian: odds * likelier * likelier,
         }
     }
@@ -46,7 +49,7 @@ impl Loss for Logistic {
         Dispersion::One
     }
 
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        surprise(goal, prediction) + surprise(1.0 - goal, 1.0 - prediction)
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        surprise(response, prediction) + surprise(1.0 - response, 1.0 - prediction)
     }
 }

@@ -35,10 +35,10 @@ impl Default for LossOptions {
 impl LossOptions {
     /// The choice, in words, that only makes sense if the target is a number.
     pub fn for_numbers_only(&self) -> Option<String> {
-        match self.link.link() {
-            _ if self.loss != Self::default().loss => Some(format!("the loss `{}`", self.loss)),
-            link => link.map(|link| format!("the link `{}`", link.name())),
+        if self.loss != Self::default().loss {
+            return Some(format!("the loss `{}`", self.loss));
         }
+        self.link.link().map(|link| format!("the link `{}`", link.name()))
     }
 }
 
@@ -84,50 +84,56 @@ pub(super) struct Point<T> {
 /// A loss's arithmetic, written once for both precisions.
 pub(super) trait Pointwise {
     /// Mark it `#[inline(always)]` and keep it free of branches, so that loops over it vectorise.
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T>;
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T>;
 }
 
 /// A loss on many rows at once.
 pub trait Kernel<T> {
     /// Replaces each linear predictor by its loss.
-    fn values(&self, goals: &[T], predictors: &mut [T]);
+    fn values(&self, responses: &[T], predictors: &mut [T]);
 
     /// Writes the first and second derivatives by each linear predictor.
-    fn derivatives(&self, goals: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]);
+    fn derivatives(&self, responses: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]);
 
     /// Both at once, for the price of one.
-    fn all(&self, goals: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]);
+    fn all(&self, responses: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]);
 }
 
 impl<T: Float, L: Pointwise> Kernel<T> for L {
-    fn values(&self, goals: &[T], predictors: &mut [T]) {
+    fn values(&self, responses: &[T], predictors: &mut [T]) {
         vectorised(
             #[inline(always)]
             || {
-                for (predictor, &goal) in predictors.iter_mut().zip(goals) {
-                    *predictor = self.at(goal, *predictor).value;
+                for (predictor, &response) in predictors.iter_mut().zip(responses) {
+                    *predictor = self.at(response, *predictor).value;
                 }
             },
         );
     }
 
-    fn derivatives(&self, goals: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]) {
+    fn derivatives(&self, responses: &[T], predictors: &[T], gradients: &mut [T], hessians: &mut [T]) {
         vectorised(
             #[inline(always)]
             || {
-                for ((gradient, hessian), (&goal, &predictor)) in
-                    gradients.iter_mut().zip(hessians).zip(goals.iter().zip(predictors))
-                {
-                    Point { gradient: *gradient, hessian: *hessian, .. } = self.at(goal, predictor);
+                let outputs = gradients.iter_mut().zip(hessians);
+                let inputs = responses.iter().zip(predictors);
+                for ((gradient, hessian), (&response, &predictor)) in outputs.zip(inputs) {
+                    let point = self.at(response, predictor);
+                    *gradient = point.gradient;
+                    *hessian = point.hessian;
                 }
             },
         );
     }
 
-    fn all(&self, goals: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]) {
-        for ((gradient, hessian), (&goal, own)) in gradients.iter_mut().zip(hessians).zip(goals.iter().zip(predictors))
-        {
-            Point { value: *own, gradient: *gradient, hessian: *hessian } = self.at(goal, *own);
+    fn all(&self, responses: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]) {
+        let outputs = gradients.iter_mut().zip(hessians);
+        let inputs = responses.iter().zip(predictors);
+        for ((gradient, hessian), (&response, predictor)) in outputs.zip(inputs) {
+            let point = self.at(response, *predictor);
+            *predictor = point.value;
+            *gradient = point.gradient;
+            *hessian = point.hessian;
         }
     }
 }
@@ -143,9 +149,9 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
     fn dispersion(&self) -> Dispersion;
 
     /// The loss of a prediction, with no smoothing and no scale. By default, half the deviance.
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
+    fn error(&self, response: f64, prediction: f64) -> f64 {
         let mut value = [self.link().predictor(prediction)];
-        self.values(&[goal], &mut value);
+        self.values(&[response], &mut value);
         value[0]
     }
 
@@ -160,8 +166,8 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
     }
 
     /// The prediction with the least [`Loss::error`].
-    fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
-        stats::mean(goals, weights)
+    fn best_constant(&self, responses: &[f64], weights: Option<&[f64]>) -> f64 {
+        stats::mean(responses, weights)
     }
 
     /// What is predicted of the target, unless that is its mean.
@@ -189,13 +195,13 @@ pub(super) trait Loss: Kernel<f32> + Kernel<f64> + Send + Sync {
         None
     }
 
-    /// The loss and derivatives of each row, given a column of goals and of predictors for each sum.
-    fn on_rows(&self, goals: &[&[f64]], predictors: &Matrix) -> RowTerms {
-        let (rows, width) = (predictors.rows(), predictors.width());
-        let (mut gradients, mut hessians) = (Matrix::zeros(rows, width), Matrix::zeros(rows, width));
+    /// The loss and derivatives of each row, given a column of responses and of linear predictors for each output.
+    fn on_rows(&self, responses: &[&[f64]], predictors: &Matrix) -> RowTerms {
+        let mut gradients = Matrix::zeros(predictors.rows(), predictors.width());
+        let mut hessians = Matrix::zeros(predictors.rows(), predictors.width());
         let mut values = predictors.clone();
-        for (output, goals) in goals.iter().enumerate() {
-            self.all(goals, values.column_mut(output), gradients.column_mut(output), hessians.column_mut(output));
+        for (output, responses) in responses.iter().enumerate() {
+            self.all(responses, values.column_mut(output), gradients.column_mut(output), hessians.column_mut(output));
         }
         RowTerms { values, gradients, hessians, shared: None }
     }

@@ -43,8 +43,9 @@ const LOSSES: &[(&str, Constructor)] = &[
     ("quantile", quantile::new),
 ];
 
-/// The longest pull of one row, as [`Objective::damp`] takes it, in a fit that should converge in few steps.
-const EXACT_PULL: f64 = 64.0;
+/// The longest step that one row may ask for, as [`Objective::damp`] takes it, in a fit that should converge in
+/// few steps.
+const EXACT_STEP: f64 = 64.0;
 /// The same where a Hessian must also hold for long steps, as when it prices a new feature.
 pub const CAUTIOUS_PULL: f64 = 4.0;
 /// The rows that [`Objective::roughly_adapted`] smooths for.
@@ -102,7 +103,7 @@ impl Objective {
 
     /// The names of the losses of a regression.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        LOSSES.iter().map(|loss| loss.0)
+        LOSSES.iter().map(|&(name, _)| name)
     }
 
     /// Least squares.
@@ -131,9 +132,10 @@ impl Objective {
 
     /// The loss in words, such as `Poisson loss`.
     pub fn title(&self) -> String {
-        match Arc::ptr_eq(&self.named, &self.fitted) {
-            true => self.named.title(),
-            false => format!("{} with a {} link", self.named.title(), self.link().name()),
+        if Arc::ptr_eq(&self.named, &self.fitted) {
+            self.named.title()
+        } else {
+            format!("{} with a {} link", self.named.title(), self.link().name())
         }
     }
 
@@ -182,20 +184,20 @@ impl Objective {
         self.fitted.refusal(target).map(|needed| format!("{} needs a target that is {needed}", self.title()))
     }
 
-    /// The loss of any learner's prediction of one goal, with no smoothing and no scale.
+    /// The loss of any learner's prediction of one response, with no smoothing and no scale.
     #[inline]
-    pub fn error(&self, goal: f64, prediction: f64) -> f64 {
-        self.named.error(goal, prediction)
+    pub fn error(&self, response: f64, prediction: f64) -> f64 {
+        self.named.error(response, prediction)
     }
 
-    /// The weighted sum of [`Objective::error`], given the mean that goes with each goal.
+    /// The weighted sum of [`Objective::error`], given the mean that goes with each response.
     pub fn total_error(&self, response: &Response, means: &Matrix) -> f64 {
-        response.total(means, |goal, mean| self.named.error(goal, mean))
+        response.total(means, |observed, mean| self.named.error(observed, mean))
     }
 
-    /// The prediction with the least error on these goals.
-    pub fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
-        self.named.best_constant(goals, weights)
+    /// The prediction with the least error on these responses.
+    pub fn best_constant(&self, responses: &[f64], weights: Option<&[f64]>) -> f64 {
+        self.named.best_constant(responses, weights)
     }
 
     /// What a solver is fitted to.
@@ -207,11 +209,8 @@ impl Objective {
     pub fn intercepts(&self, response: &Response) -> Vec<f64> {
         let weights = response.weights.as_deref();
         let level = response.offsets.as_ref().map_or(0.0, |offsets| self.link().typical(offsets, weights));
-        response
-            .goals
-            .columns()
-            .map(|goals| self.link().predictor(self.best_constant(goals, weights)) - level)
-            .collect()
+        let intercept = |responses: &[f64]| self.link().predictor(self.best_constant(responses, weights)) - level;
+        response.goals.columns().map(intercept).collect()
     }
 
     /// The loss on slices of `f32` or `f64`. One class among several is a logistic problem, whose offsets stand for
@@ -224,61 +223,75 @@ impl Objective {
     /// or logistic scale, and otherwise its residual. Without this, a row where the loss is nearly straight would
     /// ask for a step without end.
     #[inline(always)]
-    pub fn damp<T: Float>(&self, goals: &[T], predictors: &[T], gradients: &[T], hessians: &mut [T], longest: f64) {
-        let (residual, unit) = if self.link() == Link::Identity { (1.0, self.settings.spread) } else { (0.0, 1.0) };
-        let (residual, unit) = (T::of(residual * longest), T::of(unit * longest));
-        for (((hessian, &gradient), &goal), &predictor) in hessians.iter_mut().zip(gradients).zip(goals).zip(predictors)
-        {
-            *hessian = hessian.max(gradient.abs() / (residual * (goal - predictor).abs() + unit));
+    pub fn damp<T: Float>(&self, responses: &[T], predictors: &[T], gradients: &[T], hessians: &mut [T], longest: f64) {
+        let is_identity = self.link() == Link::Identity;
+        let reach_per_residual = if is_identity { 1.0 } else { 0.0 };
+        let least_reach = if is_identity { self.settings.spread } else { 1.0 };
+        let step_per_residual = T::of(reach_per_residual * longest);
+        let least_step = T::of(least_reach * longest);
+        let rows = hessians.iter_mut().zip(gradients).zip(responses).zip(predictors);
+        for (((hessian, &gradient), &response), &predictor) in rows {
+            let longest_step = step_per_residual * (response - predictor).abs() + least_step;
+            *hessian = hessian.max(gradient.abs() / longest_step);
         }
     }
 
-    /// The loss and its derivatives on the rows from `first` on, given their sums before any offset.
-    pub fn derivatives(&self, response: &Response, first: usize, sums: Matrix) -> Derivatives {
-        self.damped_derivatives(response, first, sums, EXACT_PULL)
+    /// The loss and its derivatives on the rows from `first` on, given their linear predictors before any offset.
+    pub fn derivatives(&self, response: &Response, first: usize, predictors: Matrix) -> Derivatives {
+        self.damped_derivatives(response, first, predictors, EXACT_STEP)
     }
 
-    fn damped_derivatives(&self, response: &Response, first: usize, sums: Matrix, longest: f64) -> Derivatives {
-        let (rows, predictors) = (first..first + sums.rows(), response.predictors(first, sums));
-        let goals: Vec<&[f64]> = response.goals.columns().map(|goals| &goals[rows.clone()]).collect();
-        let mut each = self.fitted.on_rows(&goals, &predictors);
-        for (output, goals) in goals.iter().enumerate().filter(|_| !self.is_quadratic()) {
-            let (gradients, hessians) = (each.gradients.column(output), each.hessians.column_mut(output));
-            self.damp(goals, predictors.column(output), gradients, hessians, longest);
+    fn damped_derivatives(&self, response: &Response, first: usize, predictors: Matrix, longest: f64) -> Derivatives {
+        let rows = first..first + predictors.rows();
+        let with_offsets = response.predictors(first, predictors);
+        let responses: Vec<&[f64]> = response.goals.columns().map(|column| &column[rows.clone()]).collect();
+        let mut terms = self.fitted.on_rows(&responses, &with_offsets);
+        if !self.is_quadratic() {
+            for (output, responses) in responses.iter().enumerate() {
+                let gradients = terms.gradients.column(output);
+                let hessians = terms.hessians.column_mut(output);
+                self.damp(responses, with_offsets.column(output), gradients, hessians, longest);
+            }
         }
-        each.weighted(response.weights.as_ref().map(|weights| &weights[rows]))
+        terms.weighted(response.weights.as_ref().map(|weights| &weights[rows]))
     }
 
-    /// The objective at the size of these sums' residuals, if it is adaptive and that size has changed.
-    pub fn adapted(&self, response: &Response, sums: &Matrix) -> Option<Self> {
-        self.adapted_for(sums.rows() as f64, response, sums)
+    /// The objective at the size of the residuals of these linear predictors, which are before any offset, if it is
+    /// adaptive and that size has changed.
+    pub fn adapted(&self, response: &Response, predictors: &Matrix) -> Option<Self> {
+        self.adapted_for(predictors.rows() as f64, response, predictors)
     }
 
     /// As [`Objective::adapted`], but smoothed as for a few dozen rows, so that its Hessian holds for long steps.
-    pub fn roughly_adapted(&self, response: &Response, sums: &Matrix) -> Option<Self> {
-        self.adapted_for(ROUGH_ROWS, response, sums)
+    pub fn roughly_adapted(&self, response: &Response, predictors: &Matrix) -> Option<Self> {
+        self.adapted_for(ROUGH_ROWS, response, predictors)
     }
 
-    fn adapted_for(&self, rows: f64, response: &Response, sums: &Matrix) -> Option<Self> {
+    fn adapted_for(&self, rows: f64, response: &Response, predictors: &Matrix) -> Option<Self> {
         if !self.is_adaptive() {
             return None;
         }
-        let means = self.link().means(response.predictors(0, sums.clone()));
+        let means = self.link().means(response.predictors(0, predictors.clone()));
         let spread = response.residual_spread(means.column(0));
         let mut next = self.with(Settings { spread, rows, ..self.settings.clone() })?;
-        let derivatives = next.damped_derivatives(response, 0, sums.clone(), CAUTIOUS_PULL);
+        let derivatives = next.damped_derivatives(response, 0, predictors.clone(), CAUTIOUS_PULL);
         next.settings.dispersion = derivatives.dispersion(response.weights.as_deref())?;
-        let (old, new) = (&self.settings, &next.settings);
         let has_moved = |old: f64, new: f64| (new / old - 1.0).abs() > SETTLED;
-        (has_moved(old.spread, new.spread) || has_moved(old.dispersion, new.dispersion) || old.rows != new.rows)
-            .then_some(next)
+        let has_changed = has_moved(self.settings.spread, next.settings.spread)
+            || has_moved(self.settings.dispersion, next.settings.dispersion)
+            || self.settings.rows != next.settings.rows;
+        has_changed.then_some(next)
     }
 
     /// The same loss under this link, where the link was left open and the loss takes it.
     pub fn under(&self, link: Link) -> Self {
-        let (mut settings, is_open) = (self.settings.clone(), self.settings.options.link == LinkChoice::Auto);
+        let is_open = self.settings.options.link == LinkChoice::Auto;
+        if !is_open || link == self.link() {
+            return self.clone();
+        }
+        let mut settings = self.settings.clone();
         settings.options.link = if link == Link::Log { LinkChoice::Log } else { LinkChoice::Identity };
-        (is_open && link != self.link()).then(|| self.with(settings)).flatten().unwrap_or_else(|| self.clone())
+        self.with(settings).unwrap_or_else(|| self.clone())
     }
 
     /// The same objective for a table of so many rows.
@@ -291,21 +304,25 @@ impl Objective {
         self.fitted.is_smoothed().then(|| self.for_rows(rows))
     }
 
-    /// What to add to the intercept of a fit with these `sums`, where it is clearly beside the statistic.
-    pub fn recentering(&self, response: &Response, sums: &Matrix) -> Option<f64> {
-        let predictors = self.fitted.is_smoothed().then(|| response.predictors(0, sums.clone()))?;
-        self.fitted.recentering(&response.residuals(predictors.column(0)), response.weights.as_deref())
+    /// What to add to the intercept of a fit with these linear `predictors`, where it is clearly beside the statistic.
+    pub fn recentering(&self, response: &Response, predictors: &Matrix) -> Option<f64> {
+        if !self.fitted.is_smoothed() {
+            return None;
+        }
+        let with_offsets = response.predictors(0, predictors.clone());
+        let residuals = response.residuals(with_offsets.column(0));
+        self.fitted.recentering(&residuals, response.weights.as_deref())
     }
 
     fn with(&self, settings: Settings) -> Option<Self> {
         settings.try_into().ok()
     }
 
-    /// The centre and scale that bring the goals near 1, so that a prior means the same in any units.
-    pub fn scaling(&self, goals: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+    /// The centre and scale that bring the responses near 1, so that a prior means the same in any units.
+    pub fn scaling(&self, responses: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
         match self.link() {
-            Link::Identity => stats::mean_and_spread(goals, weights),
-            Link::Log => (0.0, stats::mean(goals, weights)),
+            Link::Identity => stats::mean_and_spread(responses, weights),
+            Link::Log => (0.0, stats::mean(responses, weights)),
             Link::Logistic | Link::Softmax => (0.0, 1.0),
         }
     }

@@ -15,16 +15,21 @@ pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
 }
 
 /// The deviance of one prediction, which is also a metric for any other loss.
-pub fn poisson_deviance(goal: f64, prediction: f64) -> f64 {
+pub fn poisson_deviance(response: f64, prediction: f64) -> f64 {
     let prediction = prediction.max(1e-300);
-    2.0 * (prediction - goal + if goal > 0.0 { goal * (goal / prediction).ln() } else { 0.0 })
+    let log_term = if response > 0.0 { response * (response / prediction).ln() } else { 0.0 };
+    2.0 * (prediction - response + log_term)
 }
 
 impl Pointwise for Poisson {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
         let mean = predictor.finite_exp();
-        Point { value: mean - goal + goal * (goal.finite_ln() - predictor), gradient: mean - goal, hessian: mean }
+        Point {
+            value: mean - response + response * (response.finite_ln() - predictor),
+            gradient: mean - response,
+            hessian: mean,
+        }
     }
 }
 
@@ -41,8 +46,8 @@ impl Loss for Poisson {
         Dispersion::FromDeviance
     }
 
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        0.5 * poisson_deviance(goal, prediction)
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        0.5 * poisson_deviance(response, prediction)
     }
 
     fn refusal(&self, target: f64) -> Option<&'static str> {

@@ -20,19 +20,19 @@ struct Quantile {
 }
 
 pub(super) fn new(settings: &Settings) -> Result<Arc<dyn Loss>> {
-    match settings.options.quantile {
-        share if share > 0.0 && share < 1.0 => {
-            Ok(Arc::new(Quantile { share, width: settings.spread / settings.rows.powf(NARROWING) }))
-        }
-        _ => Err(Error::Usage("quantile must lie strictly between 0 and 1".to_owned())),
+    let share = settings.options.quantile;
+    if share > 0.0 && share < 1.0 {
+        Ok(Arc::new(Quantile { share, width: settings.spread / settings.rows.powf(NARROWING) }))
+    } else {
+        Err(Error::Usage("quantile must lie strictly between 0 and 1".to_owned()))
     }
 }
 
 impl Pointwise for Quantile {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
         let width = T::of(self.width);
-        let Point { value, gradient, hessian } = Logistic.at(T::of(self.share), (predictor - goal) / width);
+        let Point { value, gradient, hessian } = Logistic.at(T::of(self.share), (predictor - response) / width);
         Point { value: value * width, gradient, hessian: hessian / width }
     }
 }
@@ -50,16 +50,17 @@ impl Loss for Quantile {
         Dispersion::FromGradients
     }
 
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        (goal - prediction) * if goal > prediction { self.share } else { self.share - 1.0 }
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        let slope = if response > prediction { self.share } else { self.share - 1.0 };
+        (response - prediction) * slope
     }
 
     fn error_name(&self) -> &'static str {
         "pinball loss"
     }
 
-    fn best_constant(&self, goals: &[f64], weights: Option<&[f64]>) -> f64 {
-        stats::quantile(goals, weights, self.share)
+    fn best_constant(&self, responses: &[f64], weights: Option<&[f64]>) -> f64 {
+        stats::quantile(responses, weights, self.share)
     }
 
     fn is_smoothed(&self) -> bool {

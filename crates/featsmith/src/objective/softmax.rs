@@ -1,4 +1,4 @@
-//! Log loss for more than two classes, with one sum for each.
+//! Log loss for more than two classes, with one linear predictor for each.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::response::RowTerms;
 use crate::eval::Float;
 use crate::table::Matrix;
 
-/// −Σ goal · ln(probability), where the probabilities are the softmax of the sums.
+/// −Σ response · ln(probability), where the probabilities are the softmax of the linear predictors.
 struct Softmax;
 
 pub(super) fn new() -> Arc<dyn Loss> {
@@ -17,10 +17,10 @@ pub(super) fn new() -> Arc<dyn Loss> {
 }
 
 impl Pointwise for Softmax {
-    /// With the other sums held still, one class is a logistic problem in its sum less ln Σ exp(other sums).
+    /// With the others held still, one class is a logistic problem in its linear predictor less ln Σ exp(the others).
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        Logistic.at(goal, predictor)
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        Logistic.at(response, predictor)
     }
 }
 
@@ -37,18 +37,27 @@ impl Loss for Softmax {
         Dispersion::One
     }
 
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        surprise(goal, prediction)
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        surprise(response, prediction)
     }
 
-    fn on_rows(&self, goals: &[&[f64]], predictors: &Matrix) -> RowTerms {
+    fn on_rows(&self, responses: &[&[f64]], predictors: &Matrix) -> RowTerms {
         let probabilities = Link::Softmax.means(predictors.clone());
-        let [mut values, mut gradients, mut hessians] = [(); 3].map(|()| probabilities.clone());
-        for (class, goals) in goals.iter().enumerate() {
-            values.column_mut(class).iter_mut().zip(*goals).for_each(|(own, &goal)| *own = surprise(goal, *own));
-            gradients.column_mut(class).iter_mut().zip(*goals).for_each(|(own, &goal)| *own -= goal);
+        let mut values = probabilities.clone();
+        let mut gradients = probabilities.clone();
+        let mut hessians = probabilities.clone();
+        // Each starts as the probability, and is turned into its own term in place.
+        for (class, &responses) in responses.iter().enumerate() {
+            for (value, &response) in values.column_mut(class).iter_mut().zip(responses) {
+                *value = surprise(response, *value);
+            }
+            for (gradient, &response) in gradients.column_mut(class).iter_mut().zip(responses) {
+                *gradient -= response;
+            }
         }
-        hessians.values_mut().iter_mut().for_each(|own| *own *= 1.0 - *own);
+        for hessian in hessians.values_mut() {
+            *hessian *= 1.0 - *hessian;
+        }
         RowTerms { values, gradients, hessians, shared: Some(probabilities) }
     }
 }

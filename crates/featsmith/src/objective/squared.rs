@@ -17,8 +17,8 @@ pub(super) fn new(_: &Settings) -> Result<Arc<dyn Loss>> {
 
 impl Pointwise for Squared {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        let error = predictor - goal;
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let error = predictor - response;
         Point { value: T::of(0.5) * error * error, gradient: error, hessian: T::of(1.0) }
     }
 }
@@ -36,8 +36,8 @@ impl Loss for Squared {
         Dispersion::FromDeviance
     }
 
-    fn error(&self, goal: f64, prediction: f64) -> f64 {
-        self.at(goal, prediction).value
+    fn error(&self, response: f64, prediction: f64) -> f64 {
+        self.at(response, prediction).value
     }
 
     fn error_name(&self) -> &'static str {

@@ -29,10 +29,12 @@ pub(super) fn of_power(power: f64, settings: &Settings) -> Result<Arc<dyn Loss>>
 
 impl Pointwise for Tweedie {
     #[inline(always)]
-    fn at<T: Float>(&self, goal: T, predictor: T) -> Point<T> {
-        let (a, b) = (T::of(2.0 - self.power), T::of(1.0 - self.power));
-        let (expected, observed) = ((a * predictor).finite_exp(), goal * (b * predictor).finite_exp());
-        let saturated = if goal > T::of(0.0) { (a * goal.finite_ln()).finite_exp() } else { T::of(0.0) };
+    fn at<T: Float>(&self, response: T, predictor: T) -> Point<T> {
+        let a = T::of(2.0 - self.power);
+        let b = T::of(1.0 - self.power);
+        let expected = (a * predictor).finite_exp();
+        let observed = response * (b * predictor).finite_exp();
+        let saturated = if response > T::of(0.0) { (a * response.finite_ln()).finite_exp() } else { T::of(0.0) };
         Point {
             value: (saturated - observed) / b + (expected - saturated) / a,
             gradient: expected - observed,
