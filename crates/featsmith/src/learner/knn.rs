@@ -8,6 +8,8 @@ use crate::control::Watch;
 use crate::table::{Matrix, Target, stats};
 
 const NEIGHBOURS: usize = 5;
+/// The distances that are tested together for any that is nearer.
+const RUN_LENGTH: usize = 16;
 
 /// The training rows. A prediction is the weighted mean, or the weighted vote, of the nearest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,43 +38,54 @@ impl Knn {
                 };
                 out.column_mut(column)[row] += weight(point) * value;
             }
-            (0..out.width()).for_each(|column| out.column_mut(column)[row] /= total);
+            for column in 0..out.width() {
+                out.column_mut(column)[row] /= total;
+            }
         });
         out
     }
 
-    pub(super) fn fits(&self, inputs: usize, width: usize) -> bool {
+    pub(super) fn is_valid(&self, inputs: usize, width: usize) -> bool {
         let rows = self.target.rows();
-        let target = match &self.target {
+        let is_target_valid = match &self.target {
             Target::Numbers(values) => width == 1 && values.iter().all(|value| value.abs() <= 1e200),
             Target::Classes { labels, count } => {
                 width > 1 && *count == width && labels.iter().all(|&label| (label as usize) < width)
             }
         };
-        let usable = |weights: &Vec<f64>| weights.len() == rows && weights.iter().all(|&w| w > 0.0 && w < 1e100);
-        rows > 0 && target && self.points.fits(inputs, rows) && self.weights.as_ref().is_none_or(usable)
+        let are_weights_valid = self.weights.as_ref().is_none_or(|weights| {
+            weights.len() == rows && weights.iter().all(|&weight| weight > 0.0 && weight < 1e100)
+        });
+        rows > 0 && is_target_valid && self.points.is_valid(inputs, rows) && are_weights_valid
     }
+}
+
+/// A training row and how far away it is.
+#[derive(Clone, Copy)]
+struct Neighbour {
+    distance: f64,
+    point: usize,
 }
 
 /// The positions of the least distances, nearest first. Of equal ones the earlier wins.
 fn nearest(distances: &[f64]) -> [usize; NEIGHBOURS] {
-    let mut best = [(f64::INFINITY, 0); NEIGHBOURS];
-    for (run, distances) in distances.chunks(16).enumerate() {
+    let mut best = [Neighbour { distance: f64::INFINITY, point: 0 }; NEIGHBOURS];
+    for (run, distances) in distances.chunks(RUN_LENGTH).enumerate() {
         // Most runs hold nothing nearer, which a test without branches finds at once.
-        let worst = best[NEIGHBOURS - 1].0;
+        let worst = best[NEIGHBOURS - 1].distance;
         if !distances.iter().fold(false, |any, &distance| any | (distance < worst)) {
             continue;
         }
-        for (point, &distance) in (run * 16..).zip(distances) {
+        for (point, &distance) in (run * RUN_LENGTH..).zip(distances) {
             let mut place = NEIGHBOURS;
-            while place > 0 && distance < best[place - 1].0 {
+            while place > 0 && distance < best[place - 1].distance {
                 place -= 1;
             }
             if place < NEIGHBOURS {
                 best.copy_within(place..NEIGHBOURS - 1, place + 1);
-                best[place] = (distance, point);
+                best[place] = Neighbour { distance, point };
             }
         }
     }
-    best.map(|(_, point)| point)
+    best.map(|neighbour| neighbour.point)
 }

@@ -35,7 +35,7 @@ pub struct Lesson<'a> {
     pub folds: &'a [Fold],
     /// The loss and the link.
     pub objective: &'a Objective,
-    /// What a linear learner adds to its sum.
+    /// What a linear learner adds to its linear predictor.
     pub offsets: Option<&'a [f64]>,
     /// The seed of any random choice.
     pub seed: u64,
@@ -64,13 +64,13 @@ pub trait Learner {
 }
 
 /// A numeric target at mean 0 and spread 1, so that a learner's settings mean the same in any units.
-struct Standardised {
+struct StandardisedTarget {
     values: Vec<f64>,
     center: f64,
     scale: f64,
 }
 
-impl Standardised {
+impl StandardisedTarget {
     fn new(lesson: &Lesson) -> Self {
         let mut values = lesson.target.column(0);
         let (center, scale) = stats::standardise(&mut values, lesson.weights);
@@ -94,14 +94,17 @@ pub enum Fitted {
 
 /// Refuses a learner that cannot serve this objective.
 pub fn check(kind: LearnerKind, objective: &Objective) -> Result<()> {
-    let problem = match objective.statistic() {
-        _ if kind.is_linear() || objective.is_quadratic() => return Ok(()),
-        _ if kind.has_own_loss() && objective.has_classes() => {
-            "predicts numbers, and the target has classes".to_owned()
-        }
-        _ if kind.has_own_loss() => format!("has a loss of its own and cannot use {}", objective.title()),
-        Some(statistic) => format!("predicts the mean, and {} asks for the {statistic}", objective.title()),
-        None => return Ok(()),
+    if kind.is_linear() || objective.is_quadratic() {
+        return Ok(());
+    }
+    let problem = if kind.has_own_loss() && objective.has_classes() {
+        "predicts numbers, and the target has classes".to_owned()
+    } else if kind.has_own_loss() {
+        format!("has a loss of its own and cannot use {}", objective.title())
+    } else if let Some(statistic) = objective.statistic() {
+        format!("predicts the mean, and {} asks for the {statistic}", objective.title())
+    } else {
+        return Ok(());
     };
     let others = if objective.statistic().is_some() { "linear or lasso" } else { "linear, lasso, knn or tree" };
     Err(Error::Usage(format!("the learner `{}` {problem}; choose {others}", kind.name())))
@@ -123,7 +126,7 @@ impl Fitted {
             }
             LearnerKind::Knn => Self::Knn(Knn::new(lesson)),
             LearnerKind::Tree => Self::Tree(grow::grow(lesson)),
-            LearnerKind::Svr => Self::Svr(Svr::new(lesson, &Standardised::new(lesson))),
+            LearnerKind::Svr => Self::Svr(Svr::new(lesson, &StandardisedTarget::new(lesson))),
         })
     }
 
@@ -135,7 +138,9 @@ impl Fitted {
     /// As [`Fitted::predict`], but soon gives up once `watch` has stopped.
     pub fn predict_unless_stopped(&self, x: &Matrix, watch: &Watch) -> Option<Matrix> {
         watch.go_on()?;
-        Some(self.predict_some(x, watch)).filter(|_| !watch.stopped())
+        let predictions = self.predict_some(x, watch);
+        watch.go_on()?;
+        Some(predictions)
     }
 
     fn predict_some(&self, x: &Matrix, watch: &Watch) -> Matrix {
@@ -151,7 +156,11 @@ impl Fitted {
     pub fn relevance(&self, inputs: usize) -> Option<Vec<f64>> {
         let mut relevance = vec![0.0; inputs];
         match self {
-            Self::Linear(linear) => linear.terms.iter().for_each(|term| relevance[term.input] += term.coef.abs()),
+            Self::Linear(linear) => {
+                for term in &linear.terms {
+                    relevance[term.input] += term.coef.abs();
+                }
+            }
             Self::Tree(tree) => {
                 for branch in &tree.branches {
                     if let tree::Branch::Split { input, .. } = branch {
@@ -180,12 +189,12 @@ impl Fitted {
     }
 
     /// Whether it is well formed, reads `inputs` columns and gives predictions `width` wide.
-    pub fn fits(&self, inputs: usize, width: usize) -> bool {
+    pub fn is_valid(&self, inputs: usize, width: usize) -> bool {
         match self {
             Self::Linear(linear) => linear.fits(inputs, width),
-            Self::Tree(tree) => tree.fits(inputs, width),
-            Self::Knn(knn) => knn.fits(inputs, width),
-            Self::Svr(svr) => svr.fits(inputs, width),
+            Self::Tree(tree) => tree.is_valid(inputs, width),
+            Self::Knn(knn) => knn.is_valid(inputs, width),
+            Self::Svr(svr) => svr.is_valid(inputs, width),
         }
     }
 }

@@ -19,28 +19,35 @@ impl Points {
     pub fn new(x: &Matrix, rows: impl ExactSizeIterator<Item = usize>) -> Self {
         let mut points = Matrix::zeros(x.width(), rows.len());
         for (point, row) in rows.enumerate() {
-            points.column_mut(point).iter_mut().enumerate().for_each(|(input, value)| *value = x.at(row, input));
+            for (input, value) in points.column_mut(point).iter_mut().enumerate() {
+                *value = x.at(row, input);
+            }
         }
         Self(points)
     }
 
     /// Whether there are `count` points of `inputs` values each, small enough to square.
-    pub fn fits(&self, inputs: usize, count: usize) -> bool {
-        let shape = self.0.is_whole() && self.0.rows() == inputs && self.0.width() == count;
-        shape && self.0.values().iter().all(|value| value.abs() < 1e150)
+    pub fn is_valid(&self, inputs: usize, count: usize) -> bool {
+        let has_shape = self.0.is_whole() && self.0.rows() == inputs && self.0.width() == count;
+        has_shape && self.0.values().iter().all(|value| value.abs() < 1e150)
     }
 
     /// Calls `visit` with each row of `x`, its squared length |q|², and for each point p the rest of their squared
     /// distance, |p|² − 2·p·q, which one matrix product gives. Rows are passed over once `watch` has stopped.
     pub fn for_each_row(&self, x: &Matrix, watch: &Watch, mut visit: impl FnMut(usize, f64, &mut [f64])) {
         let lengths: Vec<f64> = self.0.columns().map(|point| dot(point, point)).collect();
-        let size = (BLOCK_CELLS / lengths.len().max(1)).clamp(24, 256);
-        for start in (0..x.rows()).step_by(size).take_while(|_| !watch.stopped()) {
-            let Self(block) = Self::new(x, start..x.rows().min(start + size));
+        let block_rows = (BLOCK_CELLS / lengths.len().max(1)).clamp(24, 256);
+        for start in (0..x.rows()).step_by(block_rows) {
+            if watch.stopped() {
+                break;
+            }
+            let Self(block) = Self::new(x, start..x.rows().min(start + block_rows));
             let mut products = self.0.cross(&block);
             for (offset, row) in block.columns().enumerate() {
                 let rest = products.column_mut(offset);
-                rest.iter_mut().zip(&lengths).for_each(|(product, length)| *product = length - 2.0 * *product);
+                for (product, length) in rest.iter_mut().zip(&lengths) {
+                    *product = length - 2.0 * *product;
+                }
                 visit(start + offset, dot(row, row), rest);
             }
         }

@@ -43,10 +43,12 @@ fn fit(kind: LearnerKind, target: &Target, weights: Option<&[f64]>, loss: &str) 
         let (test, train) = (0..ROWS as u32).partition(|row| row % 5 == held);
         Fold { train, test }
     };
-    let (x, folds): (_, Vec<Fold>) = (inputs(0..ROWS), (0..5).map(fold).collect());
-    let (objective, watch) = (&objective(target, loss), &Watch::default());
-    Fitted::new(kind, &Lesson { x: &x, target, weights, folds: &folds, objective, offsets: None, seed: 0, watch })
-        .unwrap()
+    let x = inputs(0..ROWS);
+    let folds: Vec<Fold> = (0..5).map(fold).collect();
+    let objective = &objective(target, loss);
+    let watch = &Watch::default();
+    let lesson = Lesson { x: &x, target, weights, folds: &folds, objective, offsets: None, seed: 0, watch };
+    Fitted::new(kind, &lesson).unwrap()
 }
 
 #[track_caller]
@@ -60,7 +62,9 @@ fn assert_predicts(fitted: &Fitted, expected: [f64; 4], tolerance: f64) {
 fn linear_learners_match_scikit_learn() {
     let weights = weights();
     let fit = |kind, target: &Target| fit(kind, target, Some(&weights), "squared");
-    let (y, two, three) = (numbers(ROWS, |y| y), classes(ROWS, &[0.0]), classes(ROWS, &[-0.5, 0.6]));
+    let y = numbers(ROWS, |y| y);
+    let two = classes(ROWS, &[0.0]);
+    let three = classes(ROWS, &[-0.5, 0.6]);
     // Lasso, at the penalty where LassoCV's errors on the same grid and folds have the least weighted sum
     assert_predicts(&fit(Lasso, &y), [-0.2378, 0.3229, 1.7858, -0.7538], 1e-4);
     // LogisticRegression with l1_ratio 0, and then 1
@@ -144,7 +148,7 @@ fn odd_and_stopped_fits_give_a_finite_model_that_saves() {
                 assert!(!kind.is_linear() && !objective.is_quadratic());
                 continue;
             };
-            assert!(fitted.fits(width, target.width()), "{kind:?} on {rows} rows");
+            assert!(fitted.is_valid(width, target.width()), "{kind:?} on {rows} rows");
             assert!(fitted.predict(&x).values().iter().all(|value| value.is_finite()));
             assert_eq!(serde_json::from_str::<Fitted>(&serde_json::to_string(&fitted).unwrap()).unwrap(), fitted);
         }
@@ -165,7 +169,8 @@ fn a_damaged_learner_is_refused() {
     ];
     for (kind, target, old, new) in damages {
         let text = serde_json::to_string(&fit(kind, &target, None, "squared")).unwrap();
-        let fits = |text: &str| serde_json::from_str::<Fitted>(text).unwrap().fits(6, target.width());
-        assert!(fits(&text) && !fits(&text.replacen(old, new, 1)), "{new}");
+        let is_valid = |text: &str| serde_json::from_str::<Fitted>(text).unwrap().is_valid(6, target.width());
+        assert!(is_valid(&text));
+        assert!(!is_valid(&text.replacen(old, new, 1)), "{new}");
     }
 }

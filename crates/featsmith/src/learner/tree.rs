@@ -35,12 +35,12 @@ pub struct Tree {
 
 impl Tree {
     fn leaf(&self, value: impl Fn(usize) -> f64) -> &[f64] {
-        let mut at = 0;
+        let mut position = 0;
         loop {
-            match &self.branches[at] {
+            match &self.branches[position] {
                 Branch::Leaf(answer) => return answer,
                 Branch::Split { input, threshold, left, right } => {
-                    at = if value(*input) <= *threshold { *left } else { *right };
+                    position = if value(*input) <= *threshold { *left } else { *right };
                 }
             }
         }
@@ -62,8 +62,9 @@ impl Tree {
         for branch in &mut self.branches {
             if let Branch::Split { input, threshold, .. } = branch {
                 let (center, scale) = scaling[*input];
+                let exact = *threshold * scale + center;
                 // Within the gap there is room to write 2.5 for 2.4999999999999996.
-                let (exact, room) = (*threshold * scale + center, 0.5 * LEAST_GAP * scale);
+                let room = 0.5 * LEAST_GAP * scale;
                 *threshold = stats::short_between(exact - room, exact + room);
             }
         }
@@ -71,19 +72,35 @@ impl Tree {
     }
 
     /// Whether it is well formed, reads `inputs` columns and gives predictions `width` wide.
-    pub fn fits(&self, inputs: usize, width: usize) -> bool {
+    pub fn is_valid(&self, inputs: usize, width: usize) -> bool {
         let mut has_parent = vec![false; self.branches.len()];
         let mut adopt = |parent: usize, child: usize| {
-            child > parent && has_parent.get_mut(child).is_some_and(|has| !std::mem::replace(has, true))
+            let is_free = child > parent && has_parent.get(child) == Some(&false);
+            if is_free {
+                has_parent[child] = true;
+            }
+            is_free
         };
-        !self.branches.is_empty()
-            && self.branches.iter().enumerate().all(|(at, branch)| match branch {
-                Branch::Leaf(answer) if width == 1 => answer.len() == 1 && answer[0].is_finite(),
-                Branch::Leaf(shares) => {
-                    let total: f64 = shares.iter().sum();
-                    shares.len() == width && shares.iter().all(|&share| share >= 0.0) && (total - 1.0).abs() < 1e-6
+        for (position, branch) in self.branches.iter().enumerate() {
+            let is_valid = match branch {
+                Branch::Leaf(answer) => is_valid_answer(answer, width),
+                Branch::Split { input, left, right, .. } => {
+                    *input < inputs && adopt(position, *left) && adopt(position, *right)
                 }
-                Branch::Split { input, left, right, .. } => *input < inputs && adopt(at, *left) && adopt(at, *right),
-            })
+            };
+            if !is_valid {
+                return false;
+            }
+        }
+        !self.branches.is_empty()
     }
+}
+
+/// Whether a leaf holds one finite number, or a probability for each of `width` classes.
+fn is_valid_answer(answer: &[f64], width: usize) -> bool {
+    if width == 1 {
+        return answer.len() == 1 && answer[0].is_finite();
+    }
+    let total: f64 = answer.iter().sum();
+    answer.len() == width && answer.iter().all(|&share| share >= 0.0) && (total - 1.0).abs() < 1e-6
 }

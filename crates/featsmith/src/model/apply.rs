@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use super::design::apply_overrides;
 use super::intervals::Bounds;
-use super::representation::apply_overrides;
 use super::{Bound, By, Intervals, Metric, Model, Observed, Oddities, Override, Reasons};
 use crate::control::Control;
 use crate::eval::{BATCH, Tape};
@@ -64,7 +64,15 @@ struct Batch<'a> {
     clamped: &'a mut [bool],
 }
 
+/// The last step, which makes an output's columns of a batch.
 type Finish<'a> = dyn Fn(Batch) -> Matrix + Sync + 'a;
+
+/// A linear learner's predictors within their bounds.
+struct ClampedPredictors {
+    predictors: Matrix,
+    /// What the clamp added to each row's first predictor.
+    clips: Vec<f64>,
+}
 
 impl Model {
     /// Whether each variable is read for `output`.
@@ -76,8 +84,11 @@ impl Model {
 
     /// The columns that a user's table must have for `output`: those that it reads, or that its history variables do.
     pub fn needed_columns(&self, output: Output) -> Vec<&str> {
-        let (mut names, pasts) = (self.read_columns(output), self.needed_pasts(output));
-        if let Some(history) = self.schema.history.as_ref().filter(|_| !pasts.is_empty()) {
+        let mut names = self.read_columns(output);
+        let pasts = self.needed_pasts(output);
+        if let Some(history) = &self.schema.history
+            && !pasts.is_empty()
+        {
             let more = history.columns(&pasts);
             names.retain(|name| self.schema.past_named(name).is_none() && !more.contains(name));
             names.extend(more);
@@ -91,8 +102,10 @@ impl Model {
         let variables = self.schema.ids().filter(|&id| needed[id as usize]);
         let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();
         names.dedup();
-        let adjustments = self.options.exposure.iter().chain(&self.options.offset).map(String::as_str);
-        names.extend(adjustments.filter(|_| output.predicts()));
+        if output.predicts() {
+            names.extend(self.options.exposure.as_deref());
+            names.extend(self.options.offset.as_deref());
+        }
         names
     }
 
@@ -143,70 +156,83 @@ impl Model {
         out: &mut [f64],
     ) -> Result<Oddities> {
         self.check(output)?;
-        let representation = &self.representation;
         let adjustments =
             if output.predicts() { self.options.adjustments(table, &self.target)? } else { Adjustments::default() };
-        let finish: Box<Finish> = match output {
-            Output::Features | Output::Learner => Box::new(|batch| representation.scaled(batch.inputs)),
+        let finish = self.finish_for(output)?;
+        self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
+            apply_overrides(&mut features, overrides, rows.clone());
+            if output == Output::Features {
+                return features;
+            }
+            let inputs = self.representation.input_values(&features, data, rows.clone(), tape);
+            finish(Batch { inputs, adjustments: adjustments.part(rows.clone()), data, rows, clamped })
+        })
+    }
+
+    /// What turns the learner's inputs into `output`.
+    fn finish_for(&self, output: Output) -> Result<Box<Finish<'_>>> {
+        Ok(match output {
+            Output::Features | Output::Learner => Box::new(|batch| self.representation.scaled(batch.inputs)),
             Output::Prediction => Box::new(|batch| self.predictions(batch)),
             Output::Explanation(by) => {
-                let (explanation, linear) = (self.explanation(by)?, self.require_linear("an explanation")?);
+                let explanation = self.explanation(by)?;
+                let linear = self.require_linear("an explanation")?;
                 Box::new(move |batch| {
-                    let clips = self.clamped_sums(linear, &batch.inputs, batch.clamped).1;
+                    let clips = self.clamped_predictors(linear, &batch.inputs, batch.clamped).clips;
                     let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
                     explanation.with_remainder(&parts, &batch.adjustments, &clips)
                 })
             }
             Output::Reasons(reasons) => {
                 let explanation = reasons.explanation(self)?;
-                Box::new(move |batch| reasons.among(&explanation.parts_on(&batch.inputs, batch.data, batch.rows)[0]))
+                Box::new(move |batch| {
+                    let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
+                    reasons.among(&parts[0])
+                })
             }
             Output::Interval(coverage) => {
                 let bounds = Bounds::new(self.require_intervals(coverage)?, coverage);
                 let link = self.require_linear("an interval")?.link;
                 Box::new(move |batch| {
-                    let (data, rows, adjustments) = (batch.data, batch.rows.clone(), batch.adjustments.clone());
+                    let data = batch.data;
+                    let rows = batch.rows.clone();
+                    let adjustments = batch.adjustments.clone();
                     let predictions = self.predictions(batch).into_values();
                     bounds.on(data, rows, &predictions, &adjustments.units(link, &predictions))
                 })
             }
-        };
-        self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
-            apply_overrides(&mut features, overrides, rows.clone());
-            if output == Output::Features {
-                return features;
-            }
-            let inputs = representation.input_values(&features, data, rows.clone(), tape);
-            finish(Batch { inputs, adjustments: adjustments.part(rows.clone()), data, rows, clamped })
         })
     }
 
     fn predictions(&self, Batch { inputs, adjustments, clamped, .. }: Batch) -> Matrix {
         let mut predictions = match &self.learner {
             Some(Fitted::Linear(linear)) => {
-                linear.link.predict(self.clamped_sums(linear, &inputs, clamped).0.shifted(adjustments.offsets()))
+                let predictors = self.clamped_predictors(linear, &inputs, clamped).predictors;
+                linear.link.predict(predictors.shifted(adjustments.offsets()))
             }
-            Some(other) => {
-                other.predict(&if other.stays_scaled() { self.representation.scaled(inputs) } else { inputs })
-            }
+            Some(other) if other.stays_scaled() => other.predict(&self.representation.scaled(inputs)),
+            Some(other) => other.predict(&inputs),
             None => unreachable!("a model without a learner has been refused"),
         };
         adjustments.expose(predictions.values_mut());
         predictions
     }
 
-    /// The linear learner's sums within their bounds, and what that added to the first. It marks the rows that it moved.
-    fn clamped_sums(&self, linear: &Linear, inputs: &Matrix, clamped: &mut [bool]) -> (Matrix, Vec<f64>) {
-        let (mut sums, mut clips) = (linear.sums(inputs), vec![0.0; inputs.rows()]);
+    /// Brings the linear learner's predictors within their bounds, and marks the rows that it moved as `clamped`.
+    fn clamped_predictors(&self, linear: &Linear, inputs: &Matrix, clamped: &mut [bool]) -> ClampedPredictors {
+        let mut predictors = linear.sums(inputs);
+        let mut clips = vec![0.0; inputs.rows()];
         if let Some((low, high)) = self.clamp() {
             // To reach the target's floor or ceiling is no oddity.
-            let usual = self.predictor_limits.unwrap_or((low, high));
-            for ((sum, clamped), clip) in sums.column_mut(0).iter_mut().zip(clamped).zip(&mut clips) {
-                *clamped |= *sum < usual.0 || *sum > usual.1;
-                (*sum, *clip) = (sum.clamp(low, high), sum.clamp(low, high) - *sum);
+            let (usual_low, usual_high) = self.predictor_limits.unwrap_or((low, high));
+            for ((predictor, clamped), clip) in predictors.column_mut(0).iter_mut().zip(clamped).zip(&mut clips) {
+                *clamped |= *predictor < usual_low || *predictor > usual_high;
+                let within = predictor.clamp(low, high);
+                *clip = within - *predictor;
+                *predictor = within;
             }
         }
-        (sums, clips)
+        ClampedPredictors { predictors, clips }
     }
 
     /// Numbers or class probabilities; [`Model::decision`] turns probabilities into labels.
@@ -235,7 +261,8 @@ impl Model {
 
     /// Scores predictions by each native metric of the evidence, in its order, with [`Model::metric`] among them.
     pub fn scores(&self, observed: &Observed, predictions: &Matrix) -> Result<Vec<(Metric, f64)>> {
-        let (in_force, decision) = (self.metric()?, self.decision()?);
+        let in_force = self.metric()?;
+        let decision = self.decision()?;
         let named =
             self.evidence.scores.iter().filter_map(|score| Metric::named(Some(&score.metric), &self.target).ok());
         let mut metrics: Vec<Metric> = named.collect();
@@ -262,11 +289,14 @@ impl Model {
             let (features, mut clamped) =
                 self.representation.feature_values(&data, rows.clone(), self.options.clip, tape);
             let block = finish(features, &data, rows.clone(), tape, &mut clamped);
-            columns.into_iter().zip(block.columns()).for_each(|(out, values)| out.copy_from_slice(values));
+            for (out, values) in columns.into_iter().zip(block.columns()) {
+                out.copy_from_slice(values);
+            }
             Oddities::new(self, &usual, &data, rows, &clamped)
         };
         let fill_run = |run: Vec<(usize, Vec<&mut [f64]>)>| {
-            let (mut tape, mut oddities) = (Tape::default(), Oddities::default());
+            let mut tape = Tape::default();
+            let mut oddities = Oddities::default();
             for batch in run {
                 oddities.merge(fill(&mut tape, batch));
             }

@@ -3,7 +3,7 @@
 use super::Model;
 use super::describe::value_text;
 use crate::formula::Formula;
-use crate::options::Interactions;
+use crate::options::{AutoOptions, Interactions};
 
 /// A limit on an input that lies further out only forestalls an overflow, and is not worth a word.
 const NOTABLE: f64 = 1e49;
@@ -25,50 +25,65 @@ impl Model {
     /// A sentence for each kind of constraint that the model keeps.
     fn constraints(&self) -> Vec<String> {
         let Some(settings) = self.options.auto() else { return Vec::new() };
-        let listed =
-            |names: &mut dyn Iterator<Item = &String>| names.map(String::as_str).collect::<Vec<_>>().join(", ");
-        let subject = match self.decision().ok().and_then(|own| self.target.classes.get(own.positive)) {
+        let mut sentences = Vec::new();
+        sentences.extend(self.monotony_text(settings, 1, "falls"));
+        sentences.extend(self.monotony_text(settings, -1, "rises"));
+        let limits: Vec<String> =
+            self.input_limits.iter().filter_map(|&(id, (low, high))| self.input_limit_text(id, low, high)).collect();
+        if !limits.is_empty() {
+            sentences.push(format!("To keep that on any row, it reads {}.", limits.join("; ")));
+        }
+        sentences.extend(settings.interaction_cst.as_ref().map(interactions_text));
+        sentences
+    }
+
+    /// The sentence for the columns whose monotonic constraint has this `sign`, if there are any.
+    fn monotony_text(&self, settings: &AutoOptions, sign: i8, forbidden: &str) -> Option<String> {
+        let constrained = settings.monotonic_cst.iter().filter(|&(_, &direction)| direction == sign);
+        let names = constrained.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        if names.is_empty() {
+            return None;
+        }
+        let subject = match self.decision().ok().and_then(|decision| self.target.classes.get(decision.positive)) {
             Some(class) => format!("The probability of {class:?}"),
             None => "The prediction".to_owned(),
         };
-        let monotonic = |(sign, verb): (i8, &str)| {
-            let names = listed(&mut settings.monotonic_cst.iter().filter(|own| *own.1 == sign).map(|own| own.0));
-            (!names.is_empty()).then(|| format!("{subject} never {verb} with: {names}."))
-        };
-        let limit = |&(id, (low, high)): &(u32, (f64, f64))| {
-            let end = |word: &str, end: f64| {
-                (end.abs() < NOTABLE).then(|| format!("at {word} {}", value_text(end, self.schema.variable(id).part)))
-            };
-            let ends: Vec<String> = end("least", low).into_iter().chain(end("most", high)).collect();
-            (!ends.is_empty()).then(|| format!("{} as {}", self.schema.column_of(id).name, ends.join(" and ")))
-        };
-        let limits: Vec<String> = self.input_limits.iter().filter_map(limit).collect();
-        let mut sentences: Vec<String> = [(1, "falls"), (-1, "rises")].into_iter().filter_map(monotonic).collect();
-        sentences
-            .extend((!limits.is_empty()).then(|| format!("To keep that on any row, it reads {}.", limits.join("; "))));
-        sentences.extend(settings.interaction_cst.as_ref().map(|interactions| match interactions {
-            Interactions::NoInteractions => "Each feature reads one column.".to_owned(),
-            Interactions::Pairwise => "Each feature reads at most two columns.".to_owned(),
-            Interactions::Lists(lists) => {
-                let lists: String = lists.iter().map(|list| format!("({}), ", listed(&mut list.iter()))).collect();
-                format!("Each feature keeps within one group of columns: {lists}or those in no group.")
+        Some(format!("{subject} never {forbidden} with: {names}."))
+    }
+
+    /// Such as `age as at least 18 and at most 90`, if either end is notable.
+    fn input_limit_text(&self, id: u32, low: f64, high: f64) -> Option<String> {
+        let mut ends = Vec::new();
+        for (words, end) in [("at least", low), ("at most", high)] {
+            if end.abs() < NOTABLE {
+                ends.push(format!("{words} {}", value_text(end, self.schema.variable(id).part)));
             }
-        }));
-        sentences
+        }
+        (!ends.is_empty()).then(|| format!("{} as {}", self.schema.column_of(id).name, ends.join(" and ")))
     }
 
     /// A feature's text, and the unit of each of its quantities that has one.
     pub(super) fn text_with_units(&self, formula: &Formula) -> String {
-        let (units, text) = (self.units(), formula.text(&self.schema));
+        let known_units = self.units();
+        let text = formula.text(&self.schema);
         let quantities = if formula.slots().is_some() { formula.axes(&self.schema) } else { vec![formula.clone()] };
-        let own: Vec<Option<String>> =
-            quantities.iter().map(|own| units.of(own).map(|unit| unit.to_string())).collect();
-        match own.iter().any(Option::is_some) {
-            true => format!(
-                "{text}  [{}]",
-                own.iter().map(|unit| unit.as_deref().unwrap_or("-")).collect::<Vec<_>>().join(", ")
-            ),
-            false => text,
+        let units: Vec<Option<String>> =
+            quantities.iter().map(|quantity| known_units.of(quantity).map(|unit| unit.to_string())).collect();
+        if units.iter().all(Option::is_none) {
+            return text;
+        }
+        let units: Vec<&str> = units.iter().map(|unit| unit.as_deref().unwrap_or("-")).collect();
+        format!("{text}  [{}]", units.join(", "))
+    }
+}
+
+fn interactions_text(interactions: &Interactions) -> String {
+    match interactions {
+        Interactions::NoInteractions => "Each feature reads one column.".to_owned(),
+        Interactions::Pairwise => "Each feature reads at most two columns.".to_owned(),
+        Interactions::Lists(lists) => {
+            let lists: String = lists.iter().map(|list| format!("({}), ", list.join(", "))).collect();
+            format!("Each feature keeps within one group of columns: {lists}or those in no group.")
         }
     }
 }

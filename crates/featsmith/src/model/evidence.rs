@@ -18,7 +18,13 @@ pub enum Stop {
 impl Stop {
     /// What has cut the work under this watch short, if anything has.
     pub fn of(watch: &Watch) -> Option<Self> {
-        watch.interrupted().then_some(Self::Interrupted).or(watch.timed_out().then_some(Self::TimeLimit))
+        if watch.interrupted() {
+            Some(Self::Interrupted)
+        } else if watch.timed_out() {
+            Some(Self::TimeLimit)
+        } else {
+            None
+        }
     }
 }
 
@@ -149,13 +155,10 @@ impl Evidence {
 
     /// What is left of it once the learner has been fitted to so many other rows.
     pub(super) fn of_other_rows(&self, rows: usize) -> Self {
+        let unmeasured = |score: &Score| Score { metric: score.metric.clone(), ..Score::default() };
         Self {
             metric: self.metric.clone(),
-            scores: self
-                .scores
-                .iter()
-                .map(|score| Score { metric: score.metric.clone(), ..Score::default() })
-                .collect(),
+            scores: self.scores.iter().map(unmeasured).collect(),
             method: "The learner was fitted anew to other rows, and has no held-out score.".to_owned(),
             rows,
             islands: self.islands,
@@ -166,10 +169,12 @@ impl Evidence {
     /// The evidence of a model from the ladder, which has at most its score by `metric` and by the lead, and no folds.
     pub(super) fn of_smaller(&self, score: Option<f64>, lead_score: Option<f64>) -> Self {
         let smaller = |(rank, full): (usize, &Score)| {
-            let validation = match rank {
-                _ if full.metric == self.metric => score,
-                0 => lead_score,
-                _ => None,
+            let validation = if full.metric == self.metric {
+                score
+            } else if rank == 0 {
+                lead_score
+            } else {
+                None
             };
             Score { validation, folds: Vec::new(), ..full.clone() }
         };

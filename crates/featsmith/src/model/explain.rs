@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::representation::unique;
+use super::names::unique;
 use super::shares::Joint;
 use super::{Model, Source};
 use crate::linear::Linear;
@@ -28,7 +28,7 @@ pub enum By {
 }
 
 /// One column of an explanation.
-pub struct Part {
+pub struct ExplanationPart {
     /// The name of its feature or column.
     pub name: String,
     shares: Vec<Share>,
@@ -48,8 +48,8 @@ pub struct Explanation<'a> {
     model: &'a Model,
     /// The learner, as in [`Model::stated_linear`].
     pub linear: Linear,
-    /// The same for each sum.
-    pub parts: Vec<Part>,
+    /// The same for each linear predictor.
+    pub parts: Vec<ExplanationPart>,
     /// What each input is measured from: its training mean, or for a [`Joint`] its value on usual cells.
     pub centers: Vec<f64>,
     /// For each input, how several parts divide it, if they do.
@@ -67,7 +67,8 @@ impl Model {
     pub fn explanation(&self, by: By) -> Result<Explanation<'_>> {
         let linear = self.require_stated_linear("an explanation")?;
         let in_terms: HashSet<usize> = linear.terms.iter().map(|term| term.input).collect();
-        let (mut explained, mut centers) = (Vec::new(), Vec::new());
+        let mut explained = Vec::new();
+        let mut centers = Vec::new();
         for (position, input) in self.representation.inputs.iter().enumerate() {
             let (is_explained, mean) = match input.source {
                 Source::Feature(feature) => (true, self.features()[feature].mean),
@@ -93,7 +94,8 @@ impl Explanation<'_> {
     /// Gives each of these inputs a part.
     fn part_by_input(&mut self, inputs: &[usize]) {
         let names = self.model.representation.input_names(&self.model.schema);
-        let part = |&input: &usize| Part { name: names[input].clone(), shares: vec![Share { input, column: 0 }] };
+        let part =
+            |&input: &usize| ExplanationPart { name: names[input].clone(), shares: vec![Share { input, column: 0 }] };
         self.parts = inputs.iter().map(part).collect();
     }
 
@@ -115,11 +117,14 @@ impl Explanation<'_> {
                 self.joints[input] = Some(joint);
             }
         }
-        let part = |(column, shares): (usize, Vec<Share>)| Part { name: schema.columns[column].name.clone(), shares };
+        let part = |(column, shares): (usize, Vec<Share>)| ExplanationPart {
+            name: schema.columns[column].name.clone(),
+            shares,
+        };
         self.parts = shares.into_iter().map(part).collect();
     }
 
-    /// For each sum, the names of the parts and then the [`REMAINDER`]. Underscores keep them apart.
+    /// For each linear predictor, the names of the parts and then the [`REMAINDER`]. Underscores keep them apart.
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for output in 0..self.linear.intercepts.len() {
@@ -131,30 +136,35 @@ impl Explanation<'_> {
             names.extend(stems.map(|stem| format!("{stem}{label}")));
         }
         let mut taken = HashSet::new();
-        names.iter_mut().rev().for_each(|name| *name = unique(std::mem::take(name), &mut taken));
+        for name in names.iter_mut().rev() {
+            *name = unique(std::mem::take(name), &mut taken);
+        }
         names
     }
 
-    /// A sum where every input is at its center.
+    /// A linear predictor where every input is at its center.
     pub fn base(&self, output: usize) -> f64 {
         let terms = self.linear.terms.iter().filter(|term| term.output == output);
         terms.fold(self.linear.intercepts[output], |base, term| base + term.coef * self.centers[term.input])
     }
 
-    /// For each part of a sum, its shares and what multiplies each. That of a [`Joint`] multiplies the sum of a
-    /// column's moves over all orders.
+    /// For each part of a linear predictor, its shares and what multiplies each. That of a [`Joint`] multiplies the sum
+    /// of a column's moves over all orders.
     pub fn weights(&self, output: usize) -> Vec<Vec<(Share, f64)>> {
         let mut coefs = vec![0.0; self.centers.len()];
-        self.linear.terms.iter().filter(|term| term.output == output).for_each(|term| coefs[term.input] += term.coef);
+        for term in self.linear.terms.iter().filter(|term| term.output == output) {
+            coefs[term.input] += term.coef;
+        }
         let weighted = |&share: &Share| {
             let orders = self.joints[share.input].as_ref().map_or(1.0, |joint| joint.orders.count);
             (share, coefs[share.input] / orders)
         };
-        let weights = |part: &Part| part.shares.iter().map(weighted).filter(|(_, weight)| *weight != 0.0).collect();
+        let weights =
+            |part: &ExplanationPart| part.shares.iter().map(weighted).filter(|(_, weight)| *weight != 0.0).collect();
         self.parts.iter().map(weights).collect()
     }
 
-    /// For each sum, its parts on these `rows`, given the learner's `inputs` there.
+    /// For each linear predictor, its parts on these `rows`, given the learner's `inputs` there.
     pub(super) fn parts_on(&self, inputs: &Matrix, data: &Data, rows: Range<usize>) -> Vec<Matrix> {
         let shares_of = |input: usize| match &self.joints[input] {
             Some(joint) => joint.summed_moves(self.model, data, rows.clone()),
@@ -173,16 +183,19 @@ impl Explanation<'_> {
         (0..self.linear.intercepts.len()).map(parts_of).collect()
     }
 
-    /// The columns that [`Explanation::names`] lists, given each sum's `parts`, and what the clamp added to the
-    /// learner's first sum.
+    /// The columns that [`Explanation::names`] lists, given each linear predictor's `parts`, and what the clamp added
+    /// to the learner's first one.
     pub(super) fn with_remainder(&self, parts: &[Matrix], adjustments: &Adjustments, clips: &[f64]) -> Matrix {
-        let (rows, sign) = (clips.len(), self.model.stated_sign());
+        let rows = clips.len();
+        let sign = self.model.stated_sign();
         // Adding zero keeps a zero from getting a minus sign.
         let stated = |values: &[f64]| -> Vec<f64> { values.iter().map(|value| sign * value + 0.0).collect() };
         let offsets = stated(&adjustments.on_predictor(self.linear.link, rows));
         let mut all = Matrix::zeros(rows, 0);
         for (output, parts) in parts.iter().enumerate() {
-            parts.columns().for_each(|part| all.push(part));
+            for part in parts.columns() {
+                all.push(part);
+            }
             all.push(&vec![self.base(output); rows]);
             all.push(&offsets);
             all.push(&if output == 0 { stated(clips) } else { vec![0.0; rows] });

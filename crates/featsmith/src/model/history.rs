@@ -14,7 +14,11 @@ const ROWS_FOR_THREADS: usize = 20_000;
 impl Model {
     /// The options as the user gave them: without the exposure that a history's level stands for.
     pub fn settings(&self) -> Options {
-        Options { exposure: self.options.exposure.clone().filter(|_| self.level().is_none()), ..self.options.clone() }
+        let mut options = self.options.clone();
+        if self.level().is_some() {
+            options.exposure = None;
+        }
+        options
     }
 
     /// The history variable that predictions are proportional to, if there is one.
@@ -37,53 +41,71 @@ impl Model {
         threads: Option<usize>,
     ) -> Result<(Table, usize)> {
         let variables = self.needed_pasts(output);
-        let Some(history) = self.schema.history.as_ref().filter(|_| !variables.is_empty()) else {
-            return Ok((rows.clone(), 0));
+        let history = match &self.schema.history {
+            Some(history) if !variables.is_empty() => history,
+            _ => return Ok((rows.clone(), 0)),
         };
         let is_long = rows.rows() + earlier.map_or(0, Table::rows) >= ROWS_FOR_THREADS;
         let control = Control::new(if is_long { threads } else { Some(1) }, None, None)?;
-        let (tidy, earlier) =
-            (self.schema.respelled(rows)?, earlier.map(|table| self.schema.respelled(table)).transpose()?);
+        let tidy = self.schema.respelled(rows)?;
+        let earlier = earlier.map(|table| self.schema.respelled(table)).transpose()?;
         let Recalled { columns, lacking } = control.parallel(|| history.recall(&variables, &tidy, earlier.as_ref()))?;
         Ok((rows.with(columns)?, lacking))
     }
 
     /// The warning for so many rows that lack their history. `to_pass` says how to give it.
     pub fn history_warning(&self, lacking: usize, rows: usize, output: Output, to_pass: &str) -> Option<String> {
-        let history = self.schema.history.as_ref().filter(|_| lacking > 0)?;
-        let (needs, rows) = (needs(history, &self.needed_pasts(output)), counted(rows, "row"));
+        if lacking == 0 {
+            return None;
+        }
+        let history = self.schema.history.as_ref()?;
+        let needs = needs(history, &self.needed_pasts(output));
+        let rows = counted(rows, "row");
         Some(format!("{lacking} of {rows} lack their history, so their answers are rough; pass {to_pass} with {needs}"))
     }
 
     /// How much history the model needs, in a sentence.
     pub fn history_text(&self) -> Option<String> {
-        let (history, variables) = (self.schema.history.as_ref()?, self.needed_pasts(Output::Prediction));
-        Some(match variables.is_empty() {
-            true => "It needs no history.".to_owned(),
-            false => format!("As history it needs {}.", needs(history, &variables)),
-        })
+        let history = self.schema.history.as_ref()?;
+        let variables = self.needed_pasts(Output::Prediction);
+        if variables.is_empty() {
+            return Some("It needs no history.".to_owned());
+        }
+        Some(format!("As history it needs {}.", needs(history, &variables)))
     }
 }
 
 /// Such as "`sales` of the same `store` from 28d to 1d before each row's `date`".
 fn needs(history: &History, variables: &[&Past]) -> String {
-    let quoted = |names: &[&String]| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
     let mut sources: Vec<&String> = variables.iter().filter_map(|past| Some(&past.source.as_ref()?.column)).collect();
     sources.sort_by_key(|name| (**name != history.target, *name));
     sources.dedup();
-    let what = if sources.is_empty() { "the rows".to_owned() } else { quoted(&sources) };
+    let mut text = if sources.is_empty() { "the rows".to_owned() } else { quoted(&sources) };
+
     let series = Vec::from_iter(&history.series);
-    let whose = if series.is_empty() { String::new() } else { format!(" of the same {}", quoted(&series)) };
-    let from = history.reach(variables).map(|reach| format!(" from {}", history.span_text(reach)));
-    let nearest = variables
-        .iter()
-        .map(|past| past.near.max(history.first_lag()))
-        .min()
-        .filter(|&near| near > 1 || history.step.is_some());
-    let to =
-        nearest.map(|near| format!(" {} {}", if from.is_some() { "to" } else { "until" }, history.span_text(near)));
-    let has_previous = from.is_some() && variables.iter().any(|past| past.statistic == Statistic::SincePrevious);
-    let previous = if has_previous { ", and the previous row however old" } else { "" };
-    let (from, to) = (from.unwrap_or_default(), to.unwrap_or_default());
-    format!("{what}{whose}{from}{to} before each row's `{}`{previous}", history.time.name)
+    if !series.is_empty() {
+        text += &format!(" of the same {}", quoted(&series));
+    }
+
+    let reach = history.reach(variables);
+    if let Some(reach) = reach {
+        text += &format!(" from {}", history.span_text(reach));
+    }
+    let nearest = variables.iter().map(|past| past.near.max(history.first_lag())).min();
+    if let Some(nearest) = nearest
+        && (nearest > 1 || history.step.is_some())
+    {
+        let preposition = if reach.is_some() { "to" } else { "until" };
+        text += &format!(" {preposition} {}", history.span_text(nearest));
+    }
+    text += &format!(" before each row's `{}`", history.time.name);
+
+    if reach.is_some() && variables.iter().any(|past| past.statistic == Statistic::SincePrevious) {
+        text += ", and the previous row however old";
+    }
+    text
+}
+
+fn quoted(names: &[&String]) -> String {
+    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

@@ -95,7 +95,8 @@ impl Band {
         let side = |sign: f64| {
             let scores: Vec<f64> = scores.iter().map(|score| sign * score).collect();
             let most = if holds_prediction { 0.0 } else { f64::MAX };
-            stats::quantiles(&scores, weights, shares).map(|score| sign * stats::round_digits(score.min(most), 4) + 0.0)
+            let quantiles = stats::quantiles(&scores, weights, shares);
+            quantiles.map(|score| sign * stats::round_digits(score.min(most), 4) + 0.0)
         };
         Self { rows: scores.len(), lower: side(1.0), upper: side(-1.0) }
     }
@@ -125,7 +126,8 @@ impl Intervals {
 
     /// The scale of a row, given what `by_columns` is there.
     pub fn scale(&self, prediction: f64, shift: f64) -> f64 {
-        (self.size_at(prediction) + shift.clamp(self.shifts.0, self.shifts.1)).exp()
+        let (least_shift, most_shift) = self.shifts;
+        (self.size_at(prediction) + shift.clamp(least_shift, most_shift)).exp()
     }
 
     /// The position of a prediction's band.
@@ -135,8 +137,12 @@ impl Intervals {
 
     /// For each band, the scores of the lower and the upper bound.
     pub fn scores(&self, coverage: f64) -> Vec<[f64; 2]> {
-        let at = |scores| at_coverage(scores, coverage);
-        self.bands.iter().map(|band| [at(&band.lower), at(&band.upper).max(at(&band.lower))]).collect()
+        let of_band = |band: &Band| {
+            let lower = at_coverage(&band.lower, coverage);
+            let upper = at_coverage(&band.upper, coverage);
+            [lower, upper.max(lower)]
+        };
+        self.bands.iter().map(of_band).collect()
     }
 
     /// The least and greatest value of a bound.
@@ -151,17 +157,26 @@ impl Intervals {
 
     /// Whether they are well formed and suit the model.
     pub fn fits(&self, model: &Model) -> bool {
-        let ascend =
-            |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
         let scores = self.bands.iter().flat_map(|band| band.lower.iter().chain(&band.upper));
+        let (least_shift, most_shift) = self.shifts;
+        let (floor, ceiling) = self.range();
         model.target.classes.is_empty()
-            && (self.knots.len() > 1 && self.knots.len() == self.sizes.len() && ascend(&self.knots))
-            && (self.bands.len() == self.edges.len() + 1 && ascend(&self.edges))
+            && self.knots.len() > 1
+            && self.knots.len() == self.sizes.len()
+            && ascend(&self.knots)
+            && self.bands.len() == self.edges.len() + 1
+            && ascend(&self.edges)
             && self.sizes.iter().chain(scores).all(|value| value.is_finite())
-            && (self.by_columns.fits(&model.schema) && self.shifts.0 <= self.shifts.1)
-            && self.range().0 <= self.range().1
-            && self.widening.fits(&model.schema)
+            && self.by_columns.fits(&model.schema)
+            && least_shift <= most_shift
+            && floor <= ceiling
+            && self.widening.is_valid(&model.schema)
     }
+}
+
+/// Whether each value is above the one before, by a finite step.
+fn ascend(values: &[f64]) -> bool {
+    values.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite())
 }
 
 /// Intervals of one coverage, ready for any rows.
@@ -194,11 +209,13 @@ impl<'a> Bounds<'a> {
         let squared_reaches = self.squared_reaches.each_ref().map(values_of);
         let (floor, ceiling) = self.intervals.range();
         Matrix::from_fn(rows.len(), 2, |row, bound| {
-            let (prediction, unit) = (predictions[row], units[row]);
+            let prediction = predictions[row];
+            let unit = units[row];
             let scale = self.intervals.scale(prediction, shifts[row]);
             let excess = self.growth.map_or(0.0, |growth| growth.excess(unit));
             let reach = (squared_reaches[bound][row] + excess).sqrt() * unit / scale;
-            let score = Bound::BOTH[bound].widened(self.scores[self.intervals.band_of(prediction)][bound], reach);
+            let band = self.intervals.band_of(prediction);
+            let score = Bound::BOTH[bound].widened(self.scores[band][bound], reach);
             (prediction + score * scale).clamp(floor, ceiling)
         })
     }
@@ -224,13 +241,14 @@ impl Model {
             });
         };
         let rows = intervals.bands.iter().map(|band| band.rows).min().unwrap_or(0);
-        match (rows as f64 - 1.0) / (rows as f64 + 1.0) {
-            most if coverage <= most => Ok(intervals),
-            most => refusal(format!(
-                "{} with like predictions can vouch for a coverage of at most {}",
-                counted(rows, "held-out row"),
-                number_text((most * 1e4).floor() / 1e4)
-            )),
+        let most_coverage = (rows as f64 - 1.0) / (rows as f64 + 1.0);
+        if coverage <= most_coverage {
+            return Ok(intervals);
         }
+        refusal(format!(
+            "{} with like predictions can vouch for a coverage of at most {}",
+            counted(rows, "held-out row"),
+            number_text((most_coverage * 1e4).floor() / 1e4)
+        ))
     }
 }

@@ -37,14 +37,21 @@ impl Decision {
 
     /// The class of each row.
     pub fn labels(self, probabilities: &Matrix) -> Vec<u32> {
-        let label = |row: usize| match self.threshold {
-            Some(threshold) if probabilities.at(row, self.positive) >= threshold => self.positive,
-            Some(_) => 1 - self.positive,
-            None => (1..probabilities.width()).fold(0, |best, class| {
-                if probabilities.at(row, class) > probabilities.at(row, best) { class } else { best }
-            }),
-        };
-        (0..probabilities.rows()).map(|row| label(row) as u32).collect()
+        (0..probabilities.rows()).map(|row| self.label(probabilities, row) as u32).collect()
+    }
+
+    fn label(self, probabilities: &Matrix, row: usize) -> usize {
+        if let Some(threshold) = self.threshold {
+            let is_positive = probabilities.at(row, self.positive) >= threshold;
+            return if is_positive { self.positive } else { 1 - self.positive };
+        }
+        let mut likeliest = 0;
+        for class in 1..probabilities.width() {
+            if probabilities.at(row, class) > probabilities.at(row, likeliest) {
+                likeliest = class;
+            }
+        }
+        likeliest
     }
 }
 
@@ -106,7 +113,8 @@ impl Metric {
     /// and gives credit for the exposure, and accuracy hardly moves with what is learned of a rare class.
     pub fn telling(observed: &Observed) -> Vec<Self> {
         use Metric::*;
-        let (target, weights) = (&observed.target, observed.weights.as_deref());
+        let target = &observed.target;
+        let weights = observed.weights.as_deref();
         let is_rare = |class| stats::mean(&target.column(class), weights) * (target.width() as f64) < RARE;
         match target.width() {
             1 if observed.objective().is_judged_by_squares() && observed.adjustments.is_empty() => {
@@ -147,7 +155,7 @@ impl Metric {
 
     /// Whether the name is that of a native metric that is an error, negated so that higher is better.
     pub fn is_error(name: &str) -> bool {
-        name.starts_with("neg_") && Self::NAMES.iter().any(|known| known.0 == name)
+        name.starts_with("neg_") && Self::NAMES.iter().any(|&(known, _)| known == name)
     }
 
     /// Scores predictions of a target that this metric suits.
@@ -155,47 +163,104 @@ impl Metric {
         if self == Self::D2 {
             return observed.explained(predictions);
         }
-        let (target, weights) = (&observed.target, observed.weights.as_deref());
-        let mean = |f: &dyn Fn(usize) -> f64| stats::mean(&(0..target.rows()).map(f).collect::<Vec<_>>(), weights);
-        let labels = match target {
-            Target::Classes { labels, .. } => labels,
-            Target::Numbers(actual) => {
-                let error = |row: usize| actual[row] - predictions.at(row, 0);
-                return match self {
-                    Self::SquaredError => -mean(&|row| error(row).powi(2)),
-                    Self::RootSquaredError => -mean(&|row| error(row).powi(2)).sqrt(),
-                    Self::AbsoluteError => -mean(&|row| error(row).abs()),
-                    Self::PoissonDeviance => -mean(&|row| poisson_deviance(actual[row], predictions.at(row, 0))),
-                    _ => match stats::mean_and_spread(actual, weights).1 {
-                        0.0 => f64::from((0..actual.len()).all(|row| error(row) == 0.0)),
-                        spread => 1.0 - mean(&|row| (error(row) / spread).powi(2)),
-                    },
-                };
-            }
-        };
-        let positive = decision.positive;
-        // For each class: the weight predicted right, the weight that has it, and the weight predicted to have it.
-        let mut counts = vec![[0.0; 3]; target.width()];
-        for (row, (&actual, predicted)) in labels.iter().zip(decision.labels(predictions)).enumerate() {
-            let weight = stats::weight(weights, row);
-            counts[actual as usize][0] += if actual == predicted { weight } else { 0.0 };
-            counts[actual as usize][1] += weight;
-            counts[predicted as usize][2] += weight;
+        match &observed.target {
+            Target::Numbers(actual) => self.of_numbers(actual, observed, predictions),
+            Target::Classes { labels, .. } => self.of_classes(labels, observed, predictions, decision),
         }
-        let f1 = |[right, actual, predicted]: [f64; 3]| ratio(2.0 * right, actual + predicted);
-        let over_classes = |scores: Vec<f64>| stats::mean(&scores, None);
+    }
+
+    fn of_numbers(self, actual: &[f64], observed: &Observed, predictions: &Matrix) -> f64 {
+        let mean = |value: &dyn Fn(usize) -> f64| mean_over_rows(observed, value);
+        let error = |row: usize| actual[row] - predictions.at(row, 0);
         match self {
-            Self::LogLoss => mean(&|row| predictions.at(row, labels[row] as usize).max(f64::EPSILON).ln()),
-            Self::Brier => -mean(&|row| (1.0 - predictions.at(row, labels[row] as usize)).powi(2)),
-            Self::BalancedAccuracy => over_classes(counts.iter().filter(|c| c[1] > 0.0).map(|c| c[0] / c[1]).collect()),
-            Self::F1Macro => over_classes(counts.iter().filter(|c| c[1] + c[2] > 0.0).map(|&c| f1(c)).collect()),
-            Self::F1 => f1(counts[positive]),
-            Self::Precision => ratio(counts[positive][0], counts[positive][2]),
-            Self::Recall => ratio(counts[positive][0], counts[positive][1]),
-            Self::RocAuc => ranking_areas(&target.column(positive), predictions.column(positive), weights).0,
-            Self::AveragePrecision => ranking_areas(&target.column(positive), predictions.column(positive), weights).1,
-            _ => ratio(counts.iter().map(|c| c[0]).sum(), counts.iter().map(|c| c[1]).sum()),
+            Self::SquaredError => -mean(&|row| error(row).powi(2)),
+            Self::RootSquaredError => -mean(&|row| error(row).powi(2)).sqrt(),
+            Self::AbsoluteError => -mean(&|row| error(row).abs()),
+            Self::PoissonDeviance => -mean(&|row| poisson_deviance(actual[row], predictions.at(row, 0))),
+            // R², by which a constant target is explained either wholly or not at all.
+            _ => {
+                let (_, spread) = stats::mean_and_spread(actual, observed.weights.as_deref());
+                if spread == 0.0 {
+                    f64::from((0..actual.len()).all(|row| error(row) == 0.0))
+                } else {
+                    1.0 - mean(&|row| (error(row) / spread).powi(2))
+                }
+            }
         }
+    }
+
+    fn of_classes(self, labels: &[u32], observed: &Observed, predictions: &Matrix, decision: Decision) -> f64 {
+        let target = &observed.target;
+        let weights = observed.weights.as_deref();
+        let positive = decision.positive;
+        let classes = ClassWeights::count(labels, &decision.labels(predictions), target.width(), weights);
+        let of_actual_class = |row: usize| predictions.at(row, labels[row] as usize);
+        let areas = || ranking_areas(&target.column(positive), predictions.column(positive), weights);
+        match self {
+            Self::LogLoss => mean_over_rows(observed, &|row| of_actual_class(row).max(f64::EPSILON).ln()),
+            Self::Brier => -mean_over_rows(observed, &|row| (1.0 - of_actual_class(row)).powi(2)),
+            Self::BalancedAccuracy => {
+                let present = classes.iter().filter(|class| class.actual > 0.0);
+                let recalls: Vec<f64> = present.map(ClassWeights::recall).collect();
+                stats::mean(&recalls, None)
+            }
+            Self::F1Macro => {
+                let present = classes.iter().filter(|class| class.actual + class.predicted > 0.0);
+                let scores: Vec<f64> = present.map(ClassWeights::f1).collect();
+                stats::mean(&scores, None)
+            }
+            Self::F1 => classes[positive].f1(),
+            Self::Precision => classes[positive].precision(),
+            Self::Recall => classes[positive].recall(),
+            Self::RocAuc => areas().roc,
+            Self::AveragePrecision => areas().precision_recall,
+            // Accuracy.
+            _ => {
+                let right = classes.iter().map(|class| class.right).sum();
+                let total = classes.iter().map(|class| class.actual).sum();
+                ratio(right, total)
+            }
+        }
+    }
+}
+
+/// The weighted mean of a value of each row.
+fn mean_over_rows(observed: &Observed, value: &dyn Fn(usize) -> f64) -> f64 {
+    let values: Vec<f64> = (0..observed.target.rows()).map(value).collect();
+    stats::mean(&values, observed.weights.as_deref())
+}
+
+/// The weight of the rows that have one class, that are predicted to have it, and of which both are true.
+#[derive(Clone, Copy, Default)]
+struct ClassWeights {
+    actual: f64,
+    predicted: f64,
+    right: f64,
+}
+
+impl ClassWeights {
+    /// Those of each of so many `classes`.
+    fn count(actual: &[u32], predicted: &[u32], classes: usize, weights: Option<&[f64]>) -> Vec<Self> {
+        let mut counts = vec![Self::default(); classes];
+        for (row, (&actual, &predicted)) in actual.iter().zip(predicted).enumerate() {
+            let weight = stats::weight(weights, row);
+            counts[actual as usize].right += if actual == predicted { weight } else { 0.0 };
+            counts[actual as usize].actual += weight;
+            counts[predicted as usize].predicted += weight;
+        }
+        counts
+    }
+
+    fn precision(&self) -> f64 {
+        ratio(self.right, self.predicted)
+    }
+
+    fn recall(&self) -> f64 {
+        ratio(self.right, self.actual)
+    }
+
+    fn f1(&self) -> f64 {
+        ratio(2.0 * self.right, self.actual + self.predicted)
     }
 }
 
@@ -203,17 +268,29 @@ fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
-/// The areas under the ROC and precision-recall curves. With one class the first is one half.
-fn ranking_areas(positive: &[f64], scores: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+/// The areas under two curves.
+struct RankingAreas {
+    /// One half where the rows are all of one class.
+    roc: f64,
+    precision_recall: f64,
+}
+
+/// How well the `scores` rank the rows where `positive` is 1 above those where it is 0.
+fn ranking_areas(positive: &[f64], scores: &[f64], weights: Option<&[f64]>) -> RankingAreas {
     let mut order: Vec<usize> = (0..scores.len()).collect();
     order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-    let (mut hits, mut misses, mut roc, mut precision) = (0.0, 0.0, 0.0, 0.0);
+    let mut hits = 0.0;
+    let mut misses = 0.0;
+    let mut roc = 0.0;
+    let mut precision = 0.0;
     for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
         let new_hits: f64 = tied.iter().map(|&row| stats::weight(weights, row) * positive[row]).sum();
         let new_misses: f64 = tied.iter().map(|&row| stats::weight(weights, row) * (1.0 - positive[row])).sum();
         roc += new_misses * (hits + new_hits / 2.0);
-        (hits, misses) = (hits + new_hits, misses + new_misses);
+        hits += new_hits;
+        misses += new_misses;
         precision += new_hits * ratio(hits, hits + misses);
     }
-    (if hits * misses > 0.0 { roc / (hits * misses) } else { 0.5 }, ratio(precision, hits))
+    let pairs = hits * misses;
+    RankingAreas { roc: if pairs > 0.0 { roc / pairs } else { 0.5 }, precision_recall: ratio(precision, hits) }
 }

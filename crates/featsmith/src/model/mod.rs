@@ -3,14 +3,18 @@
 mod apply;
 mod constraints;
 pub mod describe;
+mod design;
 mod effects;
+mod equation;
 mod evidence;
 mod explain;
+mod feature;
 mod file;
 mod history;
 mod intervals;
 mod limits;
 mod metric;
+mod names;
 mod observed;
 mod oddities;
 mod out_of_fold;
@@ -19,7 +23,6 @@ mod positive;
 mod reasons;
 mod representation;
 mod shares;
-mod spline_text;
 mod stand_ins;
 mod substitutes;
 mod widening;
@@ -27,9 +30,11 @@ mod widening;
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
+pub use self::design::{Design, Override, View};
 pub use self::effects::{At, Errors, Line};
 pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
 pub use self::explain::{By, Explanation, REMAINDER, Share};
+pub use self::feature::Feature;
 pub use self::file::FORMAT;
 pub use self::intervals::{Band, Bound, Intervals, TAILS};
 pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
@@ -39,7 +44,7 @@ pub use self::oddities::Oddities;
 pub use self::out_of_fold::{CROSS_FOLDS, FoldSums};
 use self::plots::Plots;
 pub use self::reasons::{Reasons, Toward};
-pub use self::representation::{Design, Feature, Input, Override, Representation, Source, View};
+pub use self::representation::{Input, Representation, Source};
 pub use self::shares::Joint;
 pub use self::stand_ins::StandIn;
 pub(crate) use self::substitutes::{Substitute, commonest_levels};
@@ -89,7 +94,7 @@ pub struct Model {
     pub representation: Representation,
     /// The native learner; `None` when the features were made for a learner of the caller's.
     pub learner: Option<Fitted>,
-    /// With `clip`, the bounds of a linear learner's one sum, before any offset.
+    /// With `clip`, the bounds of a linear learner's one linear predictor, before any offset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub predictor_limits: Option<(f64, f64)>,
     /// The narrower bounds that take their place where the target has a floor or a ceiling.
@@ -133,7 +138,7 @@ impl Model {
         if let Some(Fitted::Linear(linear)) = &self.learner { Some(linear) } else { None }
     }
 
-    /// A feature's coefficient in each sum of [`Model::stated_linear`].
+    /// A feature's coefficient in each linear predictor of [`Model::stated_linear`].
     pub fn coefs(&self, feature: usize) -> Option<Vec<f64>> {
         let input = self.representation.inputs.iter().position(|input| input.source == Source::Feature(feature))?;
         Some(self.stated_linear()?.coefs(input))
@@ -142,17 +147,21 @@ impl Model {
     /// The loss and the link. A model that was fitted or loaded always has them.
     pub fn objective(&self) -> Result<Objective> {
         let objective = Objective::new(&self.options.objective, self.target.classes.len())?;
-        Ok(self.linear().map_or(objective.clone(), |linear| objective.under(linear.link)))
+        Ok(match self.linear() {
+            Some(linear) => objective.under(linear.link),
+            None => objective,
+        })
     }
 
-    /// The bounds that are in force on the linear learner's sum.
+    /// The bounds that are in force on the learner's linear predictor.
     pub fn clamp(&self) -> Option<(f64, f64)> {
-        self.target_limits.or(self.predictor_limits).filter(|_| self.options.clip)
+        if self.options.clip { self.target_limits.or(self.predictor_limits) } else { None }
     }
 
     /// The units that the user gave.
     pub fn units(&self) -> Units {
-        self.options.auto().and_then(|auto| Units::new(&auto.units, &self.schema).ok()).unwrap_or_default()
+        let Some(auto) = self.options.auto() else { return Units::default() };
+        Units::new(&auto.units, &self.schema).unwrap_or_default()
     }
 
     /// How probabilities become a label.
@@ -166,12 +175,12 @@ impl Model {
         if size >= self.features().len() {
             return Ok(self.clone());
         }
-        let position = self.ladder.iter().rposition(|rung| rung.features.len() <= size).ok_or_else(|| {
-            Error::Usage(match self.ladder.first() {
+        let Some(position) = self.ladder.iter().rposition(|rung| rung.features.len() <= size) else {
+            return Err(Error::Usage(match self.ladder.first() {
                 Some(smallest) => format!("the smallest model has {} feature(s)", smallest.features.len()),
                 None => "this model has no smaller ones; only the default search makes them".to_owned(),
-            })
-        })?;
+            }));
+        };
         let rung = &self.ladder[position];
         let renumber = |smaller: &Rung| {
             let features = smaller.features.iter().filter_map(|old| rung.features.iter().position(|kept| kept == old));
@@ -179,11 +188,16 @@ impl Model {
         };
         let representation = self.representation.keep(&rung.features, &rung.linear);
         let is_linear = self.linear().is_some() && !self.representation.has_other_inputs();
+        let evidence = if is_linear {
+            self.evidence.of_smaller(rung.score, rung.lead_score)
+        } else {
+            self.evidence.of_smaller(None, None)
+        };
         Ok(Self {
             representation,
             learner: is_linear.then(|| Fitted::Linear(rung.linear.clone())),
             ladder: self.ladder[..=position].iter().map(renumber).collect(),
-            evidence: self.evidence.of_smaller(rung.score.filter(|_| is_linear), rung.lead_score.filter(|_| is_linear)),
+            evidence,
             plots: self.plots.of_smaller(&rung.features),
             errors: None,
             intervals: None,
@@ -194,13 +208,18 @@ impl Model {
     /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of the
     /// search did, the scores go.
     pub(crate) fn note_rows(&mut self, table: &Table, rows: &[u32], data: &Data, observed: &Observed) {
-        (self.errors, self.intervals) = (None, None);
+        self.errors = None;
+        self.intervals = None;
         let plots = Plots::new(self, data, observed, &[], &Watch::default());
         if rows.len() == self.evidence.rows && plots.shows_the_rows_of(&self.plots) {
             return;
         }
-        (self.plots, self.evidence) = (plots, self.evidence.of_other_rows(rows.len()));
-        self.ladder.iter_mut().for_each(|rung| (rung.score, rung.lead_score) = (None, None));
+        self.plots = plots;
+        self.evidence = self.evidence.of_other_rows(rows.len());
+        for rung in &mut self.ladder {
+            rung.score = None;
+            rung.lead_score = None;
+        }
         for info in &mut self.schema.columns {
             let missing = |column: &Column| rows.iter().filter(|&&row| column.is_missing(row as usize)).count();
             info.missing = table.column(&info.name).map_or(0, missing);

@@ -15,8 +15,13 @@ pub struct Observed {
     /// The exposures and offsets.
     pub adjustments: Adjustments,
     objective: Objective,
-    /// The rows as a fit sees them, and the error there of the model that reads no input.
-    null: OnceLock<(Response, f64)>,
+    null: OnceLock<NullFit>,
+}
+
+/// The rows as a fit sees them, and the error there of the model that reads no input.
+struct NullFit {
+    response: Response,
+    error: f64,
 }
 
 impl Observed {
@@ -44,29 +49,31 @@ impl Observed {
     /// The rows as a solver sees them.
     pub fn response(&self) -> Response {
         let weights = self.adjustments.fitted_weights(self.weights.as_deref());
-        self.objective.response(&self.fitted_target(), weights, self.adjustments.fitted_offsets(self.objective.link()))
+        let offsets = self.adjustments.fitted_offsets(self.objective.link());
+        self.objective.response(&self.fitted_target(), weights, offsets)
     }
 
     /// The error of the model that has these intercepts and no input.
     pub fn flat_error(&self, response: &Response, intercepts: &[f64]) -> f64 {
         let rows = self.target.rows();
-        let sums = Matrix::from_columns(rows, intercepts.iter().map(|&intercept| vec![intercept; rows]));
-        self.objective.total_error(response, &self.objective.link().means(response.predictors(0, sums)))
+        let predictors = Matrix::from_columns(rows, intercepts.iter().map(|&intercept| vec![intercept; rows]));
+        let means = self.objective.link().means(response.predictors(0, predictors));
+        self.objective.total_error(response, &means)
     }
 
     /// D²: the share of the error of the best model without inputs that these predictions remove. That model has the
     /// exposures and offsets, so they earn no credit.
     pub(super) fn explained(&self, predictions: &Matrix) -> f64 {
-        let (response, null) = self.null.get_or_init(|| {
+        let null = self.null.get_or_init(|| {
             let response = self.response();
             let error = self.flat_error(&response, &Glm::null_intercepts(&response, &self.objective));
-            (response, error)
+            NullFit { response, error }
         });
         let mut means = self.objective.link().means_in(predictions);
         self.adjustments.to_fitted(self.objective.link(), means.column_mut(0));
-        let error = self.objective.total_error(response, &means);
+        let error = self.objective.total_error(&null.response, &means);
         // As for R², a constant target is explained either wholly or not at all.
-        let is_constant = response.goals.columns().all(|goals| goals.iter().all(|&goal| goal == goals[0]));
-        if *null > 0.0 && !is_constant { 1.0 - error / null } else { f64::from(error <= *null) }
+        let is_constant = null.response.goals.columns().all(|column| column.iter().all(|&value| value == column[0]));
+        if null.error > 0.0 && !is_constant { 1.0 - error / null.error } else { f64::from(error <= null.error) }
     }
 }

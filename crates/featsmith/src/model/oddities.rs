@@ -22,9 +22,24 @@ pub struct Oddities {
     /// Rows that were clamped though each of their cells was usual.
     clamped: usize,
     /// The variables that had an unusual cell, by their number.
-    variables: BTreeMap<u32, (Training, Strays)>,
-    /// By column, the clocks of training and the count of times that could not be converted to them.
-    unconverted: BTreeMap<String, (Zone, usize)>,
+    variables: BTreeMap<u32, OddVariable>,
+    /// The times in another zone, by their column.
+    unconverted: BTreeMap<String, UnconvertedTimes>,
+}
+
+/// A variable that had an unusual cell.
+#[derive(Clone, Debug, PartialEq)]
+struct OddVariable {
+    training: InTraining,
+    strays: Strays,
+}
+
+/// The times of one column that could not be converted to the clocks of training.
+#[derive(Clone, Debug, PartialEq)]
+struct UnconvertedTimes {
+    /// The clocks of training.
+    zone: Zone,
+    count: usize,
 }
 
 /// The unusual cells of one variable.
@@ -38,12 +53,13 @@ struct Strays {
     outside: usize,
     is_clamped: bool,
     /// How far the furthest of those lies outside, and its value.
-    furthest: (f64, f64),
+    furthest_distance: f64,
+    furthest_value: f64,
 }
 
 /// What a warning says of a variable.
 #[derive(Clone, Debug, PartialEq)]
-struct Training {
+struct InTraining {
     column: String,
     part: Option<TimePart>,
     range: Option<(f64, f64)>,
@@ -71,22 +87,72 @@ impl Model {
         let sides = formulas().flat_map(Formula::splines).flat_map(|spline| &spline.sides);
         let curved: Vec<u32> = sides.flat_map(|side| side.argument().variables()).collect();
         let axes: Vec<_> = formulas().flat_map(Formula::lookups).flat_map(|table| &table.axes).collect();
-        let usual = |id: u32| Usual {
-            id,
-            limits: match self.schema.variable(id).domain {
-                Domain::Number { range, .. } if self.options.clip => {
-                    Feature::new(Formula::variable(id), 0.0, range).limits
-                }
-                _ => None,
-            },
-            had_few_gaps: share_of_gaps(self, id) <= FEW_GAPS && self.schema.past_of(id).is_none(),
-            levels_off: curved.contains(&id),
-            codes: axes.iter().find_map(|axis| match &axis.bins {
+        let codes = |id: u32| {
+            axes.iter().find_map(|axis| match &axis.bins {
                 Bins::Values(values) if axis.variable == id => Some(values.as_slice()),
                 _ => None,
-            }),
+            })
+        };
+        let usual = |id: u32| Usual {
+            id,
+            limits: self.usual_limits(id),
+            had_few_gaps: share_of_gaps(self, id) <= FEW_GAPS && self.schema.past_of(id).is_none(),
+            levels_off: curved.contains(&id),
+            codes: codes(id),
         };
         self.schema.ids().filter(|&id| needed[id as usize]).map(usual).collect()
+    }
+
+    /// The limits that a number would have as a feature, if clipping is on.
+    fn usual_limits(&self, id: u32) -> Option<(f64, f64)> {
+        match self.schema.variable(id).domain {
+            Domain::Number { range, .. } if self.options.clip => Feature::new(Formula::variable(id), 0.0, range).limits,
+            _ => None,
+        }
+    }
+}
+
+impl Usual<'_> {
+    /// The variable's unusual cells on these `rows`. A row whose cell lies outside is no longer `unexplained`.
+    fn strays(
+        &self,
+        schema: &Schema,
+        data: &Data,
+        rows: Range<usize>,
+        clamped: &[bool],
+        unexplained: &mut [bool],
+    ) -> Strays {
+        let cells = &data.numbers(self.id)[rows.clone()];
+        let mut strays = Strays { unseen: self.count_unseen(schema, cells), ..Strays::default() };
+        if self.had_few_gaps {
+            strays.empty = data.raw(self.id)[rows].iter().filter(|cell| cell.is_nan()).count();
+        }
+        let Some((low, high)) = self.limits else { return strays };
+        for (row, &cell) in cells.iter().enumerate() {
+            if cell < low || cell > high {
+                strays.add(Strays {
+                    outside: 1,
+                    is_clamped: clamped[row] || self.levels_off,
+                    furthest_distance: (low - cell).max(cell - high),
+                    furthest_value: cell,
+                    ..Strays::default()
+                });
+                unexplained[row] = false;
+            }
+        }
+        strays
+    }
+
+    /// The cells with a code or a level that training never saw.
+    fn count_unseen(&self, schema: &Schema, cells: &[f64]) -> usize {
+        if let Some(codes) = self.codes {
+            let is_known = |cell: f64| codes.get(codes.partition_point(|&code| code < cell)) == Some(&cell);
+            cells.iter().filter(|&&cell| !cell.is_nan() && !is_known(cell)).count()
+        } else if schema.variable(self.id).levels().is_some() {
+            cells.iter().filter(|&&cell| cell == UNSEEN).count()
+        } else {
+            0
+        }
     }
 }
 
@@ -94,30 +160,13 @@ impl Oddities {
     /// Of these `rows`, given which of them were `clamped`.
     pub(super) fn new(model: &Model, usual: &[Usual], data: &Data, rows: Range<usize>, clamped: &[bool]) -> Self {
         let mut unexplained = clamped.to_vec();
-        let strays = |usual: &Usual| {
-            let cells = &data.numbers(usual.id)[rows.clone()];
-            let count = |is_new: &dyn Fn(f64) -> bool| cells.iter().filter(|&&cell| is_new(cell)).count();
-            let unseen = match (usual.codes, model.schema.variable(usual.id).levels()) {
-                (Some(codes), _) => count(&|cell| {
-                    !cell.is_nan() && codes.get(codes.partition_point(|&code| code < cell)) != Some(&cell)
-                }),
-                (None, Some(_)) => count(&|cell| cell == UNSEEN),
-                (None, None) => 0,
-            };
-            let gaps = data.raw(usual.id)[rows.clone()].iter().filter(|cell| cell.is_nan());
-            let empty = if usual.had_few_gaps { gaps.count() } else { 0 };
-            let mut strays = Strays { empty, unseen, ..Strays::default() };
-            let Some((low, high)) = usual.limits else { return strays };
-            for (row, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell < low || **cell > high) {
-                let (is_clamped, furthest) = (clamped[row] || usual.levels_off, ((low - cell).max(cell - high), cell));
-                strays.add(Strays { outside: 1, is_clamped, furthest, ..Strays::default() });
-                unexplained[row] = false;
+        let mut variables = BTreeMap::new();
+        for usual in usual {
+            let strays = usual.strays(&model.schema, data, rows.clone(), clamped, &mut unexplained);
+            if strays.empty + strays.unseen + strays.outside > 0 {
+                variables.insert(usual.id, OddVariable { training: InTraining::of(model, usual.id), strays });
             }
-            strays
-        };
-        let counts = usual.iter().map(|usual| usual.id).zip(usual.iter().map(strays));
-        let odd = counts.filter(|(_, strays)| strays.empty + strays.unseen + strays.outside > 0);
-        let variables = odd.map(|(id, strays)| (id, (Training::of(model, id), strays))).collect();
+        }
         Self {
             rows: rows.len(),
             clamped: unexplained.into_iter().filter(|&clamped| clamped).count(),
@@ -134,7 +183,7 @@ impl Oddities {
         let unconverted = columns.into_iter().filter_map(|info| {
             let zone = info.zone.as_ref()?;
             let count = zone.strangers(table.column(&info.name).ok()?);
-            (count > 0).then(|| (info.name.clone(), (zone.clone(), count)))
+            (count > 0).then(|| (info.name.clone(), UnconvertedTimes { zone: zone.clone(), count }))
         });
         Self { unconverted: unconverted.collect(), ..Self::default() }
     }
@@ -143,57 +192,74 @@ impl Oddities {
     pub fn merge(&mut self, other: Self) {
         self.rows += other.rows;
         self.clamped += other.clamped;
-        for (id, (training, more)) in other.variables {
-            self.variables.entry(id).or_insert((training, Strays::default())).1.add(more);
+        for (id, OddVariable { training, strays }) in other.variables {
+            let known = self.variables.entry(id).or_insert(OddVariable { training, strays: Strays::default() });
+            known.strays.add(strays);
         }
-        for (column, (zone, more)) in other.unconverted {
-            self.unconverted.entry(column).or_insert((zone, 0)).1 += more;
+        for (column, UnconvertedTimes { zone, count }) in other.unconverted {
+            let known = self.unconverted.entry(column).or_insert(UnconvertedTimes { zone, count: 0 });
+            known.count += count;
         }
     }
 
     /// A warning for each column that is mostly empty or new or that left its range, and one for rows that were
     /// clamped for another reason. `to_unclip` says how to turn clipping off.
     pub fn warnings(&self, to_unclip: &str) -> Vec<String> {
-        let clamp = |count: usize, reason: &str| {
-            let share = self.share(count);
-            format!("{share} had a feature clamped to its training range{reason}; {to_unclip} to extrapolate")
-        };
-        let warning = |(training, strays): &(Training, Strays)| {
-            if training.is_emptied(strays.empty, self.rows) {
-                let gaps = if training.gaps == 0.0 { "no" } else { "few" };
-                let (column, share) = (&training.column, self.share(strays.empty));
-                return Some(format!("`{column}` is empty in {share}, though it had {gaps} gaps in training"));
+        let mut warnings = Vec::new();
+        let mut last_column = None;
+        for variable in self.variables.values() {
+            // The parts of a time are variables of one column, which gets one warning.
+            let column = Some(&variable.training.column);
+            if column != last_column
+                && let Some(warning) = self.variable_warning(variable, to_unclip)
+            {
+                warnings.push(warning);
+                last_column = column;
             }
-            if 2 * strays.unseen > self.rows {
-                return Some(format!("most rows have a level of `{}` that was unseen in training", training.column));
-            }
-            let (name, evidence) = (training.name(), training.beside(strays.furthest.1)?);
-            (strays.outside > 0).then(|| match strays.is_clamped {
-                true => clamp(strays.outside, &format!(", since `{name}` {evidence}")),
-                false => {
-                    format!("{} had `{name}` outside its training range: it {evidence}", self.share(strays.outside))
-                }
-            })
-        };
-        let mut found: Vec<(&str, String)> =
-            self.variables.values().filter_map(|one| Some((one.0.column.as_str(), warning(one)?))).collect();
-        // The parts of a time are variables of one column.
-        found.dedup_by_key(|(column, _)| *column);
-        let more = found.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
-        let named = found.into_iter().take(MOST_NAMED).map(|(_, warning)| warning);
-        named
-            .chain(
-                more.map(|more| format!("{more} more columns were empty or held values that were unseen in training")),
-            )
-            .chain((self.clamped > 0).then(|| clamp(self.clamped, "")))
-            .chain(self.unconverted.iter().map(|(column, (zone, count))| {
-                format!(
-                    "{} had `{column}` in another time zone than training ({zone}), and were read on their own clock; \
-                     convert them, or fit on a column with one named zone",
-                    self.share(*count)
-                )
-            }))
-            .collect()
+        }
+        if warnings.len() > MOST_NAMED {
+            let more = warnings.split_off(MOST_NAMED).len();
+            warnings.push(format!("{more} more columns were empty or held values that were unseen in training"));
+        }
+        if self.clamped > 0 {
+            warnings.push(self.clamp_warning(self.clamped, "", to_unclip));
+        }
+        for (column, UnconvertedTimes { zone, count }) in &self.unconverted {
+            warnings.push(format!(
+                "{} had `{column}` in another time zone than training ({zone}), and were read on their own clock; \
+                 convert them, or fit on a column with one named zone",
+                self.share(*count)
+            ));
+        }
+        warnings
+    }
+
+    /// The warning for a variable that is mostly empty, or else mostly new, or else left its range.
+    fn variable_warning(&self, OddVariable { training, strays }: &OddVariable, to_unclip: &str) -> Option<String> {
+        let column = &training.column;
+        if training.is_emptied(strays.empty, self.rows) {
+            let gaps = if training.gaps == 0.0 { "no" } else { "few" };
+            let share = self.share(strays.empty);
+            return Some(format!("`{column}` is empty in {share}, though it had {gaps} gaps in training"));
+        }
+        if 2 * strays.unseen > self.rows {
+            return Some(format!("most rows have a level of `{column}` that was unseen in training"));
+        }
+        if strays.outside == 0 {
+            return None;
+        }
+        let name = training.name();
+        let evidence = training.beside(strays.furthest_value)?;
+        Some(if strays.is_clamped {
+            self.clamp_warning(strays.outside, &format!(", since `{name}` {evidence}"), to_unclip)
+        } else {
+            format!("{} had `{name}` outside its training range: it {evidence}", self.share(strays.outside))
+        })
+    }
+
+    fn clamp_warning(&self, count: usize, reason: &str, to_unclip: &str) -> String {
+        let share = self.share(count);
+        format!("{share} had a feature clamped to its training range{reason}; {to_unclip} to extrapolate")
     }
 
     fn share(&self, count: usize) -> String {
@@ -207,8 +273,9 @@ impl Strays {
         self.unseen += other.unseen;
         self.outside += other.outside;
         self.is_clamped |= other.is_clamped;
-        if other.furthest.0 > self.furthest.0 {
-            self.furthest = other.furthest;
+        if other.furthest_distance > self.furthest_distance {
+            self.furthest_distance = other.furthest_distance;
+            self.furthest_value = other.furthest_value;
         }
     }
 }
@@ -218,7 +285,7 @@ fn share_of_gaps(model: &Model, id: u32) -> f64 {
     model.schema.column_of(id).missing as f64 / model.evidence.rows.max(1) as f64
 }
 
-impl Training {
+impl InTraining {
     fn of(model: &Model, id: u32) -> Self {
         let variable = model.schema.variable(id);
         let range = if let Domain::Number { range, .. } = variable.domain { Some(range) } else { None };
@@ -243,7 +310,7 @@ impl Training {
     /// A value beside the training range, if there is one.
     fn beside(&self, value: f64) -> Option<String> {
         let text = |value: f64| value_text(value, self.part);
-        self.range
-            .map(|(low, high)| format!("reached {} where training had {} to {}", text(value), text(low), text(high)))
+        let (low, high) = self.range?;
+        Some(format!("reached {} where training had {} to {}", text(value), text(low), text(high)))
     }
 }

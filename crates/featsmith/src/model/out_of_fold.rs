@@ -56,18 +56,20 @@ impl Model {
         if rows.is_empty() {
             return Ok(FoldSums(vec![vec![CellSums::default(); CROSS_FOLDS as usize]; self.exposed_tables().len()]));
         }
-        let (table, folds) = (table.take(&rows), gather(folds, &rows));
+        let table = table.take(&rows);
+        let folds = gather(folds, &rows);
         let objective = self.objective()?.under(linear.link);
         let target = self.target.encode(&target.take(&rows))?;
         let weights = weights.map(|weights| gather(weights, &rows));
-        let response =
-            Observed::new(&objective, target, weights, self.options.adjustments(&table, &self.target)?).response();
+        let adjustments = self.options.adjustments(&table, &self.target)?;
+        let response = Observed::new(&objective, target, weights, adjustments).response();
 
-        let (data, mut tape) = (self.feature_data(&table)?, Tape::default());
+        let data = self.feature_data(&table)?;
+        let mut tape = Tape::default();
         let (features, _) = self.representation.feature_values(&data, 0..rows.len(), false, &mut tape);
-        let sums = linear.sums(&features);
-        let objective = objective.adapted(&response, &sums).unwrap_or(objective);
-        let derivatives = objective.derivatives(&response, 0, sums);
+        let predictors = linear.sums(&features);
+        let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
+        let derivatives = objective.derivatives(&response, 0, predictors);
 
         let mut all = Vec::new();
         for Exposed { feature, table, factor, .. } in self.exposed_tables() {
@@ -76,8 +78,10 @@ impl Model {
             let keys = keys(&table.axes, &data, 0..rows.len());
             let addend = |row: usize| {
                 let (gradient, hessian) = derivatives.along(row, &coefs);
-                let (pull, curvature) = (-factors[row] * gradient, factors[row] * factors[row] * hessian);
-                (pull.is_finite() && curvature.is_finite()).then_some((keys[row], (pull, curvature), 1))
+                let negative_gradient = -factors[row] * gradient;
+                let curvature = factors[row] * factors[row] * hessian;
+                let is_finite = negative_gradient.is_finite() && curvature.is_finite();
+                is_finite.then_some((keys[row], (negative_gradient, curvature), 1))
             };
             let of_fold = |fold: u32| {
                 let addends = (0..rows.len()).filter(|&row| folds[row] == fold).filter_map(addend);
@@ -92,10 +96,12 @@ impl Model {
 
     /// The values that stand in for the features on some training rows, given the `sums` of all.
     pub fn out_of_fold(&self, sums: &FoldSums, table: &Table, folds: &[u32]) -> Result<Vec<Override>> {
-        let (data, mut tape) = (self.feature_data(table)?, Tape::default());
+        let data = self.feature_data(table)?;
+        let mut tape = Tape::default();
         let mut overrides = Vec::new();
         for (Exposed { feature, node, table, .. }, sums) in self.exposed_tables().into_iter().zip(&sums.0) {
-            let (formula, median) = (&self.features()[feature].formula, self.features()[feature].median);
+            let formula = &self.features()[feature].formula;
+            let median = self.features()[feature].median;
             let prior = total(sums, None).implied_prior(table);
             let mut values = vec![median; data.rows()];
             for fold in 0..CROSS_FOLDS {
@@ -124,7 +130,9 @@ impl Model {
     fn exposed_tables(&self) -> Vec<Exposed<'_>> {
         let mut tables = Vec::new();
         for (position, feature) in self.features().iter().enumerate() {
-            if let Some((node, table, factor)) = effect_parts(&feature.formula).find(|part| part.1.has_category()) {
+            if let Some((node, table, factor)) =
+                effect_parts(&feature.formula).find(|(_, table, _)| table.has_category())
+            {
                 tables.push(Exposed { feature: position, node, table, factor });
             }
         }

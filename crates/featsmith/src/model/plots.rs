@@ -9,8 +9,8 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use self::held_out::{Confusion, Density};
-use self::profile::Bins;
 pub use self::profile::Profile;
+use self::profile::ProfileBins;
 pub use self::spread::Spread;
 use super::{Model, Observed};
 use crate::control::Watch;
@@ -23,7 +23,8 @@ use crate::threads::each;
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
 /// The values of features that a stopped fit still has time to draw, and the fewest rows that it reads.
-const HURRIED: (usize, usize) = (400_000, 200);
+const HURRIED_VALUES: usize = 400_000;
+const FEWEST_HURRIED_ROWS: usize = 200;
 
 /// What the report draws. Its size does not grow with the rows, and it holds none of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,29 +49,30 @@ pub struct Plots {
 impl Plots {
     /// Summarises a fit. `held_out` pairs rows with their out-of-fold predictions, fold by fold; it may be empty.
     pub fn new(model: &Model, data: &Data, observed: &Observed, held_out: &[(&[u32], &Matrix)], watch: &Watch) -> Self {
-        let (target, weights) =
-            (&observed.fitted_target(), observed.adjustments.fitted_weights(observed.weights.as_deref()));
-        let weights = weights.as_deref();
-        let hurried = (HURRIED.0 / model.features().len().max(1)).clamp(HURRIED.1, PROFILE_ROWS);
-        let most = if watch.stopped() { hurried } else { PROFILE_ROWS };
-        let rows = match data.rows() > most {
-            true => sample(&all_rows(data.rows()), most, &mut stream(model.options.seed, &[])),
-            false => all_rows(data.rows()),
-        };
+        let target = observed.fitted_target();
+        let weights = observed.adjustments.fitted_weights(observed.weights.as_deref());
+        let rows = rows_to_draw(model, data.rows(), watch);
         let data = data.only(&model.representation.needed(&model.schema, false)).part(&rows);
-        let weights = weights.map(|weights| gather(weights, &rows));
+        let weights = weights.map(|weights| gather(&weights, &rows));
         let features = feature_profiles(model, &data, &target.take(&rows), weights.as_deref());
         let spreads = each(model.features(), |feature| spreads(&feature.formula, &model.schema, &data));
         let mut plots = Self { weighted: observed.weights.is_some(), features, spreads, ..Self::default() };
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
         }
-        // A mean of values near the end of `f64` may overflow, and JSON could not hold it.
-        let classes = model.target.classes.len();
-        plots.features.iter_mut().filter(|profile| !profile.fits(classes)).for_each(|bad| *bad = Profile::default());
-        plots.calibration.take_if(|profile| !profile.fits(classes));
-        plots.density.take_if(|density| !density.fits());
+        plots.drop_invalid(model.target.classes.len());
         plots
+    }
+
+    /// A mean of values near the end of `f64` may overflow, and JSON could not hold it.
+    fn drop_invalid(&mut self, classes: usize) {
+        for profile in &mut self.features {
+            if !profile.is_valid(classes) {
+                *profile = Profile::default();
+            }
+        }
+        self.calibration.take_if(|profile| !profile.is_valid(classes));
+        self.density.take_if(|density| !density.is_valid());
     }
 
     /// What still holds for a model that keeps only `features`: nothing that came from the larger one's predictions.
@@ -86,21 +88,29 @@ impl Plots {
     }
 
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.
-    pub(super) fn fits(&self, model: &Model) -> bool {
+    pub(super) fn is_valid(&self, model: &Model) -> bool {
         let classes = model.target.classes.len();
         [0, model.features().len()].contains(&self.features.len())
-            && self.features.iter().chain(&self.calibration).all(|profile| profile.fits(classes))
-            && self.spreads.iter().flatten().flatten().all(Spread::fits)
-            && self.density.as_ref().is_none_or(|density| classes == 0 && density.fits())
-            && self.confusion.as_ref().is_none_or(|confusion| confusion.fits(classes))
+            && self.features.iter().chain(&self.calibration).all(|profile| profile.is_valid(classes))
+            && self.spreads.iter().flatten().flatten().all(Spread::is_valid)
+            && self.density.as_ref().is_none_or(|density| classes == 0 && density.is_valid())
+            && self.confusion.as_ref().is_none_or(|confusion| confusion.is_valid(classes))
     }
 }
 
+/// All of so many rows, or a sample of them, which is smaller once `watch` has stopped.
+fn rows_to_draw(model: &Model, count: usize, watch: &Watch) -> Vec<u32> {
+    let hurried = (HURRIED_VALUES / model.features().len().max(1)).clamp(FEWEST_HURRIED_ROWS, PROFILE_ROWS);
+    let most = if watch.stopped() { hurried } else { PROFILE_ROWS };
+    let rows = all_rows(count);
+    if count > most { sample(&rows, most, &mut stream(model.options.seed, &[])) } else { rows }
+}
+
 fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option<&[f64]>) -> Vec<Profile> {
-    let values = model.representation.feature_values(data, 0..data.rows(), false, &mut Tape::default()).0;
-    let positive = model.decision().map_or(1, |decision| decision.positive);
+    let (values, _) = model.representation.feature_values(data, 0..data.rows(), false, &mut Tape::default());
+    let positive = model.positive();
     let profile = |feature: usize| {
-        let bins = Bins::even(values.column(feature), weights);
+        let bins = ProfileBins::even(values.column(feature), weights);
         match target {
             Target::Classes { labels, count } => {
                 bins.of_classes(labels, *count, positive, &model.coefs(feature).unwrap_or_default())
@@ -114,7 +124,10 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
 fn spreads(formula: &Formula, schema: &Schema, data: &Data) -> Vec<Option<Spread>> {
     let spread = |axis: Formula| {
         let is_number = axis.numbers().all(|id| schema.variable(id).levels().is_none());
-        is_number.then(|| Spread::new(&Tape::default().quantity(&axis, data, 0..data.rows())))?
+        if !is_number {
+            return None;
+        }
+        Spread::new(&Tape::default().quantity(&axis, data, 0..data.rows()))
     };
     formula.axes(schema).into_iter().map(spread).collect()
 }

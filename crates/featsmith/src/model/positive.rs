@@ -1,20 +1,20 @@
 //! Of two classes, everything that a user gives or reads speaks of the positive one.
 //!
-//! The learner's own sum is the log odds of the second class, whichever is positive, so that choosing another positive
-//! class after the fit cannot change a probability. The signs here lead from one to the other.
+//! The learner's linear predictor is the log odds of the second class, whichever is positive, so that choosing another
+//! positive class after the fit cannot change a probability. The signs here lead from one to the other.
 
 use super::Model;
 use crate::linear::Linear;
 use crate::{Error, Result};
 
 impl Model {
-    /// What turns the learner's own sum into the linear predictor that users read: -1 where the first of two classes
-    /// is positive, and otherwise 1.
+    /// What turns the learner's linear predictor into the one that users read: -1 where the first of two classes is
+    /// positive, and otherwise 1.
     pub fn stated_sign(&self) -> f64 {
         self.decision().map_or(1.0, |decision| decision.sign())
     }
 
-    /// The linear learner as users read it. For two classes its sum is the log odds of the positive one.
+    /// The linear learner as users read it. For two classes its linear predictor is the log odds of the positive one.
     pub fn stated_linear(&self) -> Option<Linear> {
         self.linear().map(|linear| self.stated(linear))
     }
@@ -28,12 +28,12 @@ impl Model {
         linear.clone().stretched((0.0, self.stated_sign()))
     }
 
-    /// What stands between the sum of [`Model::stated_linear`] and the offset.
+    /// What stands between the linear predictor of [`Model::stated_linear`] and the offset.
     pub fn offset_operator(&self) -> char {
         if self.options.offset_is_reversed { '-' } else { '+' }
     }
 
-    /// The bounds that are in force on the sum of [`Model::stated_linear`].
+    /// The bounds that are in force on the linear predictor of [`Model::stated_linear`].
     pub fn stated_clamp(&self) -> Option<(f64, f64)> {
         let (low, high) = self.clamp()?;
         Some(if self.stated_sign() < 0.0 { (-high, -low) } else { (low, high) })
@@ -55,7 +55,9 @@ impl Model {
             let why = "the monotonic constraints speak of the positive class, so changing it needs a new fit";
             return Err(Error::Usage(why.to_owned()));
         }
-        self.options.offset_is_reversed ^= self.options.offset.is_some();
+        if self.options.offset.is_some() {
+            self.options.offset_is_reversed = !self.options.offset_is_reversed;
+        }
         Ok(())
     }
 }

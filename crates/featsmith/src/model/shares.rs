@@ -20,7 +20,7 @@ const MOST_SUBSETS: usize = 1 << MOST_EXACT_COLUMNS;
 
 /// One column's move, from one subset to another that also has that column.
 #[derive(Clone, Copy)]
-pub struct Move {
+pub struct ColumnMove {
     /// A position in [`Orders::subsets`].
     pub from: usize,
     /// Likewise.
@@ -34,7 +34,7 @@ pub struct Orders {
     /// In each, whether each column has the row's value and not its usual one.
     pub subsets: Vec<Vec<bool>>,
     /// The moves of each column.
-    pub moves: Vec<Vec<Move>>,
+    pub moves: Vec<Vec<ColumnMove>>,
     /// The number of orders.
     pub count: f64,
 }
@@ -55,7 +55,7 @@ impl Orders {
             let size = from.count_ones() as usize;
             for column in (0..columns).filter(|&column| !holds(from, column)) {
                 let orders = factorial(size) * factorial(columns - size - 1);
-                moves[column].push(Move { from, to: from | (1 << column), orders });
+                moves[column].push(ColumnMove { from, to: from | (1 << column), orders });
             }
         }
         let members = |subset: usize| (0..columns).map(|column| holds(subset, column)).collect();
@@ -92,7 +92,7 @@ impl Orders {
         for &column in order {
             let from = position_of(&subset);
             subset[column] = true;
-            self.moves[column].push(Move { from, to: position_of(&subset), orders: 1.0 });
+            self.moves[column].push(ColumnMove { from, to: position_of(&subset), orders: 1.0 });
         }
         self.count += 1.0;
     }
@@ -129,7 +129,9 @@ impl Joint {
     /// For each column, its share on each of `rows`, times the number of orders.
     pub(super) fn summed_moves(&self, model: &Model, data: &Data, rows: Range<usize>) -> Matrix {
         let mut is_read = vec![false; model.schema.variables.len()];
-        self.variables.iter().for_each(|&variable| is_read[variable as usize] = true);
+        for &variable in &self.variables {
+            is_read[variable as usize] = true;
+        }
         let rows: Vec<u32> = rows.map(|row| row as u32).collect();
         let data: Data = data.only(&is_read).take(&rows);
 

@@ -26,7 +26,8 @@ impl Model {
         let mut stand_ins = Vec::new();
         for variable in formula.variables().into_iter().filter(|&id| reads_as_number(formula, id)) {
             let Some(median) = self.schema.variable(variable).median() else { continue };
-            let (name, median) = (variable_text(variable, &self.schema), number_text(median));
+            let name = variable_text(variable, &self.schema);
+            let median = number_text(median);
             let specials = self.schema.special_values(variable).iter().copied().map(Some);
             for special in specials.chain([None]) {
                 let reading = match special.map(number_text) {

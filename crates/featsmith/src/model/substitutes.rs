@@ -29,7 +29,8 @@ pub(crate) fn commonest_levels(
                 totals[code as usize] += stats::weight(weights, row);
             }
         }
-        Some((variable, *stats::greatest(&totals, 1).first()? as u32))
+        let code = *stats::greatest(&totals, 1).first()?;
+        Some((variable, code as u32))
     };
     schema.ids().filter(|&variable| is_read[variable as usize]).filter_map(commonest).collect()
 }
@@ -52,7 +53,7 @@ impl Model {
     }
 
     /// Whether each of the commonest levels is a level of its category.
-    pub(super) fn commonest_levels_fit(&self) -> bool {
+    pub(super) fn has_valid_commonest_levels(&self) -> bool {
         self.commonest_levels.iter().all(|&(variable, code)| {
             let levels = self.schema.variables.get(variable as usize).and_then(|variable| variable.levels());
             levels.is_some_and(|levels| (code as usize) < levels.len())
@@ -78,7 +79,8 @@ impl Model {
         match self.representation.inputs[input].source {
             Source::Feature(position) => {
                 let feature = &self.features()[position..=position];
-                Feature::values(feature, data, 0..data.rows(), self.options.clip, tape).0.into_values()
+                let (values, _) = Feature::values(feature, data, 0..data.rows(), self.options.clip, tape);
+                values.into_values()
             }
             Source::Raw(_) | Source::Score(_) => tape.column(&self.input_formula(input), data),
         }

@@ -62,7 +62,8 @@ impl Growth {
 impl Widening {
     /// The squared reach of a row's unknown cells together, as a formula for the engine and the exports alike.
     pub fn squared_reach(&self, bound: Bound, coverage: f64) -> Formula {
-        let (mut reaches, mut squares) = (Vec::new(), Vec::new());
+        let mut reaches = Vec::new();
+        let mut squares = Vec::new();
         for cell in &self.cells {
             let reach = at_coverage(&cell.reaches[bound as usize], coverage);
             if reach > 0.0 {
@@ -74,24 +75,24 @@ impl Widening {
             return sum(&squares);
         }
         // Under one correlation c between any two errors, the variance of their sum is (1 - c) Σ r² + c (Σ r)².
-        let apart = times(1.0 - self.correlation, sum(&squares));
-        let together = times(self.correlation, sum(&reaches).then(Op::Square));
-        apart.with(Op::Add, together)
+        let independent = times(1.0 - self.correlation, sum(&squares));
+        let shared = times(self.correlation, sum(&reaches).then(Op::Square));
+        independent.with(Op::Add, shared)
     }
 
     /// Whether it is well formed and suits the schema.
-    pub(super) fn fits(&self, schema: &Schema) -> bool {
+    pub(super) fn is_valid(&self, schema: &Schema) -> bool {
         let is_size = |value: f64| value >= 0.0 && (value * value).is_finite();
-        let cell_fits = |cell: &UnknownCell| {
+        let is_valid_cell = |cell: &UnknownCell| {
             cell.condition.fits(schema) && cell.reaches.as_flattened().iter().all(|&reach| is_size(reach))
         };
-        let growth_fits = |growth: Growth| {
+        let is_valid_growth = |growth: Growth| {
             growth.from > 0.0
                 && [growth.from.sqrt(), growth.shared.sqrt(), growth.independent.sqrt()].into_iter().all(is_size)
         };
-        self.cells.iter().all(cell_fits)
+        self.cells.iter().all(is_valid_cell)
             && (0.0..=1.0).contains(&self.correlation)
-            && self.growth.is_none_or(growth_fits)
+            && self.growth.is_none_or(is_valid_growth)
     }
 }
 

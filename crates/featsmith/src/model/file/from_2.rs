@@ -38,7 +38,8 @@ fn list_scores(file: &mut Object) {
 fn record_what_came_with_the_rows(file: &mut Object) {
     let is_weighted = file.get("plots").is_some_and(|plots| plots["weighted"] == true);
     let method = file.get("evidence").and_then(|evidence| evidence["method"].as_str()).unwrap_or_default();
-    let (has_groups, looks_forward) = (method.contains("keep each group together"), method.contains("look forward"));
+    let has_groups = method.contains("keep each group together");
+    let looks_forward = method.contains("look forward");
     let Some(options) = object(file, "options") else { return };
     let has_counts = options.get("count_weights").is_some_and(|counts| *counts == true);
     let has_order = looks_forward && !options.contains_key("time");

@@ -20,7 +20,11 @@ pub(super) fn state_guards(file: &mut Object) {
 /// Goes through every node and side within `part`.
 fn protect_formulas(part: &mut Value) {
     match part {
-        Value::Array(items) => items.iter_mut().for_each(protect_formulas),
+        Value::Array(items) => {
+            for item in items {
+                protect_formulas(item);
+            }
+        }
         Value::Object(fields) => {
             if let Some(Value::String(op)) = fields.get_mut("op")
                 && ["div", "sqrt", "pow", "log"].contains(&op.as_str())
@@ -30,7 +34,9 @@ fn protect_formulas(part: &mut Value) {
             if fields.contains_key("quantity") {
                 fields.insert("infinity_is_missing".to_owned(), true.into());
             }
-            fields.values_mut().for_each(protect_formulas);
+            for field in fields.values_mut() {
+                protect_formulas(field);
+            }
         }
         _ => {}
     }

@@ -23,7 +23,8 @@ pub(super) fn keep_the_offsets_class(file: &mut Object) {
 
 /// Only tables and surfaces counted the rows of each level. Of a category that none reads, the first level must do.
 pub(super) fn find_commonest_levels(file: &mut Object) {
-    let (Some(schema), Some(representation)) = (file.get("schema"), file.get("representation")) else { return };
+    let Some(schema) = file.get("schema") else { return };
+    let Some(representation) = file.get("representation") else { return };
     let mut counts = Counts::default();
     for node in items(&representation["features"]).iter().flat_map(|feature| items(&feature["formula"])) {
         counts.add_table(&node["lookup"]);
@@ -33,7 +34,9 @@ pub(super) fn find_commonest_levels(file: &mut Object) {
     for (variable, description) in (0..).zip(items(&schema["variables"])) {
         let codes = 0..items(&description["domain"]["category"]["levels"]).len() as u64;
         let code = codes.min_by_key(|&code| Reverse(counts.0.get(&(variable, code))));
-        commonest.extend(code.map(|code| (variable, code)));
+        if let Some(code) = code {
+            commonest.push((variable, code));
+        }
     }
     file.insert("commonest_levels".to_owned(), json!(commonest));
 }

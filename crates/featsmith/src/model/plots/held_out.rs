@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Plots;
-use super::profile::{Bins, short_share, shortened, strided};
+use super::profile::{Profile, ProfileBins, short_share, shortened, strided};
 use crate::model::Decision;
 use crate::table::{Matrix, Target, gather, stats};
 
@@ -37,7 +37,9 @@ impl Density {
         let place = |value: f64| {
             (low..=high).contains(&value).then(|| ((value - low) / (high - low) * side).min(side - 1.0) as u8)
         };
-        let (mut squares, mut outside, mut errors) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let mut squares = BTreeMap::new();
+        let mut outside = Vec::new();
+        let mut errors = Vec::new();
         for (row, (&predicted, &actual)) in predicted.iter().zip(actual).enumerate() {
             let square = place(predicted).zip(place(actual));
             if let Some(square) = square {
@@ -54,7 +56,7 @@ impl Density {
         }
     }
 
-    pub(super) fn fits(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let (low, high) = self.range;
         is_count(high - low)
             && low < high
@@ -68,11 +70,14 @@ impl Density {
 fn bulk(values: &[f64]) -> (f64, f64) {
     let (least, most) = stats::range(values);
     let sorted = stats::sorted(&strided(values, RANGE_ROWS));
-    let (low, high) = Some(stats::range(&sorted[sorted.len() / 100..sorted.len() - sorted.len() / 100]))
-        .filter(|(low, high)| low < high)
-        .unwrap_or((least, most));
-    let (low, high) = (least.max(low - (high - low) / 2.0), most.min(high + (high - low) / 2.0));
-    let ends = shortened(vec![low - (high - low) / 50.0, high + (high - low) / 50.0]);
+    let trimmed = sorted.len() / 100;
+    let (low, high) = stats::range(&sorted[trimmed..sorted.len() - trimmed]);
+    let (low, high) = if low < high { (low, high) } else { (least, most) };
+    let reach = (high - low) / 2.0;
+    let low = least.max(low - reach);
+    let high = most.min(high + reach);
+    let margin = (high - low) / 50.0;
+    let ends = shortened(vec![low - margin, high + margin]);
     (ends[0], ends[1])
 }
 
@@ -90,7 +95,9 @@ pub struct Confusion {
 impl Confusion {
     fn new(actual: &[u32], count: usize, predictions: &Matrix, weights: Option<&[f64]>, decision: Decision) -> Self {
         let mut totals = vec![0.0; count];
-        actual.iter().enumerate().for_each(|(row, &class)| totals[class as usize] += stats::weight(weights, row));
+        for (row, &class) in actual.iter().enumerate() {
+            totals[class as usize] += stats::weight(weights, row);
+        }
         let classes = stats::greatest(&totals, MOST_CLASSES);
         let side = count.min(MOST_CLASSES + 1);
         let place = |class: u32| classes.binary_search(&(class as usize)).unwrap_or(classes.len());
@@ -98,11 +105,13 @@ impl Confusion {
         for (row, (&actual, predicted)) in actual.iter().zip(decision.labels(predictions)).enumerate() {
             counts[place(actual)][place(predicted)] += stats::weight(weights, row);
         }
-        counts.iter_mut().flatten().for_each(|rows| *rows = short_count(*rows));
+        for rows in counts.iter_mut().flatten() {
+            *rows = short_count(*rows);
+        }
         Self { classes, counts, threshold: decision.threshold }
     }
 
-    pub(super) fn fits(&self, classes: usize) -> bool {
+    pub(super) fn is_valid(&self, classes: usize) -> bool {
         let side = classes.min(self.classes.len() + 1);
         self.classes.is_sorted_by(|a, b| a < b)
             && self.classes.last().is_some_and(|&last| last < classes)
@@ -127,8 +136,10 @@ impl Plots {
         folds: &[(&[u32], &Matrix)],
         decision: Decision,
     ) {
-        let rows: Vec<u32> = folds.iter().flat_map(|fold| fold.0).copied().collect();
-        let joined = |column| folds.iter().flat_map(|fold| fold.1.column(column)).copied().collect::<Vec<f64>>();
+        let rows: Vec<u32> = folds.iter().flat_map(|&(rows, _)| rows).copied().collect();
+        let joined = |column| -> Vec<f64> {
+            folds.iter().flat_map(|(_, predictions)| predictions.column(column)).copied().collect()
+        };
         let predictions = Matrix::from_columns(rows.len(), (0..target.width()).map(joined));
         if rows.is_empty() || !predictions.values().iter().all(|value| value.is_finite()) {
             return;
@@ -138,23 +149,34 @@ impl Plots {
         match target.take(&rows) {
             Target::Numbers(actual) => {
                 self.density = Some(Density::new(predictions.column(0), &actual, weights));
-                self.calibration = Some(Bins::even(predictions.column(0), weights).of_numbers(&actual));
+                self.calibration = Some(ProfileBins::even(predictions.column(0), weights).of_numbers(&actual));
             }
             Target::Classes { labels, count } => {
                 self.confusion = Some(Confusion::new(&labels, count, &predictions, weights, decision));
-                let tenths: Vec<f64> = (1..10).map(|tenth| f64::from(tenth) / 10.0).collect();
-                self.calibration = Some(if count == 2 {
-                    let positive = decision.positive;
-                    Bins::between(predictions.column(positive), &tenths, weights).of_classes(&labels, 2, positive, &[])
-                } else {
-                    let chosen = decision.labels(&predictions);
-                    let confidence = chosen.iter().enumerate().map(|(row, &class)| predictions.at(row, class as usize));
-                    let confidence: Vec<f64> = confidence.collect();
-                    let bins = Bins::between(&confidence, &tenths, weights);
-                    let right = bins.means(|row| f64::from(chosen[row] == labels[row]));
-                    bins.profile(vec![right.into_iter().map(short_share).collect()])
-                });
+                self.calibration = Some(calibration(&labels, count, &predictions, weights, decision));
             }
         }
     }
+}
+
+/// The share of the positive one of two classes along its probability. Among more classes, the share of rows that
+/// are right along the probability of the predicted class.
+fn calibration(
+    labels: &[u32],
+    count: usize,
+    predictions: &Matrix,
+    weights: Option<&[f64]>,
+    decision: Decision,
+) -> Profile {
+    let tenths: Vec<f64> = (1..10).map(|tenth| f64::from(tenth) / 10.0).collect();
+    if count == 2 {
+        let bins = ProfileBins::between(predictions.column(decision.positive), &tenths, weights);
+        return bins.of_classes(labels, 2, decision.positive, &[]);
+    }
+    let chosen = decision.labels(predictions);
+    let confidence: Vec<f64> =
+        chosen.iter().enumerate().map(|(row, &class)| predictions.at(row, class as usize)).collect();
+    let bins = ProfileBins::between(&confidence, &tenths, weights);
+    let right = bins.means(|row| f64::from(chosen[row] == labels[row]));
+    bins.profile(vec![right.into_iter().map(short_share).collect()])
 }

@@ -32,43 +32,55 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(super) fn fits(&self, classes: usize) -> bool {
+    pub(super) fn is_valid(&self, classes: usize) -> bool {
         let bins = self.x.len();
-        let whole = |values: &Vec<f64>| values.len() == bins && values.iter().all(|value| value.is_finite());
-        let shares = |values: &Vec<f64>| values.iter().all(|share| (0.0..=1.0).contains(share));
-        [&self.x, &self.share].into_iter().chain(&self.means).all(whole)
-            && (self.spread.is_empty() || whole(&self.spread))
+        let is_whole = |values: &Vec<f64>| values.len() == bins && values.iter().all(|value| value.is_finite());
+        let are_shares = |values: &Vec<f64>| values.iter().all(|share| (0.0..=1.0).contains(share));
+        [&self.x, &self.share].into_iter().chain(&self.means).all(is_whole)
+            && (self.spread.is_empty() || is_whole(&self.spread))
             && (bins == 0 || self.means.len() == self.classes.len().max(1))
-            && shares(&self.share)
+            && are_shares(&self.share)
             && self.spread.iter().all(|&spread| spread >= 0.0)
-            && (classes == 0 || self.means.iter().all(shares))
+            && (classes == 0 || self.means.iter().all(are_shares))
             && self.classes.iter().all(|&class| class < classes)
     }
 }
 
+/// A row's bin, and its share of that bin's weight.
+struct BinnedRow {
+    bin: usize,
+    share: f64,
+}
+
 /// Rows sorted into bins along `x`.
-pub(super) struct Bins<'a> {
+pub(super) struct ProfileBins<'a> {
     x: &'a [f64],
-    /// Each row's bin, and its share of that bin's weight. Empty where the rows are too few for one bin.
-    rows: Vec<(usize, f64)>,
+    /// Empty where the rows are too few for one bin.
+    rows: Vec<BinnedRow>,
     /// The weight of each bin.
     totals: Vec<f64>,
 }
 
-impl<'a> Bins<'a> {
+impl<'a> ProfileBins<'a> {
     /// Bins of about equally many rows, or one for each value where those are few.
     pub fn even(x: &'a [f64], weights: Option<&[f64]>) -> Self {
-        let mut some = strided(x, EDGE_ROWS);
+        let mut sample = strided(x, EDGE_ROWS);
         // The ends give a rare value of an indicator its bin, even if the stride passed over it.
-        some.extend(<[f64; 2]>::from(stats::range(x)));
-        let some = stats::sorted(&some);
-        let mut edges = stats::bin_edges(&some, (x.len() / ROWS_PER_BIN).clamp(4, MOST_BINS));
+        let (least, greatest) = stats::range(x);
+        sample.extend([least, greatest]);
+        let sample = stats::sorted(&sample);
+        let mut edges = stats::bin_edges(&sample, (x.len() / ROWS_PER_BIN).clamp(4, MOST_BINS));
         // Bins in the flat tail of a sigmoid or a bump would be drawn on top of each other.
-        if let (Some(&(mut previous)), Some(&last)) = (some.first(), edges.last()) {
-            let narrowest = last / 60.0 - previous / 60.0;
+        if let Some(&first) = sample.first()
+            && let Some(&last) = edges.last()
+        {
+            let narrowest = last / 60.0 - first / 60.0;
+            let mut previous = first;
             edges.retain(|&edge| {
                 let is_wide = edge - previous >= narrowest;
-                previous = if is_wide { edge } else { previous };
+                if is_wide {
+                    previous = edge;
+                }
                 is_wide
             });
         }
@@ -79,24 +91,37 @@ impl<'a> Bins<'a> {
     pub fn between(x: &'a [f64], edges: &[f64], weights: Option<&[f64]>) -> Self {
         let places: Vec<usize> = x.iter().map(|value| edges.iter().filter(|&edge| edge < value).count()).collect();
         let mut counts = vec![0; edges.len() + 1];
-        places.iter().for_each(|&place| counts[place] += 1);
-        let (mut bins, mut open) = (0, 0);
+        for &place in &places {
+            counts[place] += 1;
+        }
+
         // Where bins are many, thin ones only add noise; where they are few, a rare value is the point of the plot.
         let fewest = if edges.len() < 4 { FEWEST_ROWS } else { (x.len() / 50).clamp(FEWEST_ROWS, 2 * ROWS_PER_BIN) };
-        let mut merged = Vec::new();
+        let mut bin_of_place = Vec::new();
+        let mut bins = 0;
+        let mut rows_in_open_bin = 0;
         for count in counts {
-            merged.push(bins);
-            open += count;
-            if open >= fewest {
-                (bins, open) = (bins + 1, 0);
+            bin_of_place.push(bins);
+            rows_in_open_bin += count;
+            if rows_in_open_bin >= fewest {
+                bins += 1;
+                rows_in_open_bin = 0;
             }
         }
-        let (mut rows, mut totals) = (Vec::new(), vec![0.0; bins]);
-        if bins > 0 {
-            let placed = places.iter().enumerate();
-            rows.extend(placed.map(|(row, &place)| (merged[place].min(bins - 1), stats::weight(weights, row))));
-            rows.iter().for_each(|&(bin, weight)| totals[bin] += weight);
-            rows.iter_mut().for_each(|(bin, weight)| *weight /= totals[*bin]);
+        if bins == 0 {
+            return Self { x, rows: Vec::new(), totals: Vec::new() };
+        }
+
+        // The rows of a bin that stayed open join the last full one.
+        let bin_of = |place: usize| bin_of_place[place].min(bins - 1);
+        let mut totals = vec![0.0; bins];
+        for (row, &place) in places.iter().enumerate() {
+            totals[bin_of(place)] += stats::weight(weights, row);
+        }
+        let mut rows = Vec::with_capacity(places.len());
+        for (row, &place) in places.iter().enumerate() {
+            let bin = bin_of(place);
+            rows.push(BinnedRow { bin, share: stats::weight(weights, row) / totals[bin] });
         }
         Self { x, rows, totals }
     }
@@ -104,7 +129,9 @@ impl<'a> Bins<'a> {
     /// The mean in each bin of a value of the row.
     pub fn means(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut means = vec![0.0; self.totals.len()];
-        self.rows.iter().enumerate().for_each(|(row, &(bin, share))| means[bin] += share * value(row));
+        for (row, &BinnedRow { bin, share }) in self.rows.iter().enumerate() {
+            means[bin] += share * value(row);
+        }
         means
     }
 
@@ -122,7 +149,7 @@ impl<'a> Bins<'a> {
     /// The mean and spread of a number.
     pub fn of_numbers(&self, values: &[f64]) -> Profile {
         let means = self.means(|row| values[row]);
-        let variances = self.means(|row| (values[row] - means[self.rows[row].0]).powi(2));
+        let variances = self.means(|row| (values[row] - means[self.rows[row].bin]).powi(2));
         let spread = variances.into_iter().map(|variance| stats::round_digits(variance.sqrt(), 3)).collect();
         Profile { spread, ..self.profile(vec![shortened(means)]) }
     }
@@ -131,13 +158,20 @@ impl<'a> Bins<'a> {
     /// then those whose shares change most.
     pub fn of_classes(&self, labels: &[u32], count: usize, positive: usize, coefs: &[f64]) -> Profile {
         let mut shares = vec![vec![0.0; self.totals.len()]; count];
-        self.rows.iter().zip(labels).for_each(|(&(bin, share), &label)| shares[label as usize][bin] += share);
+        for (&BinnedRow { bin, share }, &label) in self.rows.iter().zip(labels) {
+            shares[label as usize][bin] += share;
+        }
         let mut classes = vec![positive];
         if count > 2 {
-            let mut change: Vec<f64> =
-                shares.iter().map(|own| stats::mean_and_spread(own, Some(&self.totals)).1).collect();
-            change.iter_mut().zip(coefs).for_each(|(change, &coef)| *change += f64::from(coef != 0.0));
-            classes = stats::greatest(&change, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
+            let mut changes = Vec::new();
+            for of_class in &shares {
+                let (_, spread) = stats::mean_and_spread(of_class, Some(&self.totals));
+                changes.push(spread);
+            }
+            for (change, &coef) in changes.iter_mut().zip(coefs) {
+                *change += f64::from(coef != 0.0);
+            }
+            classes = stats::greatest(&changes, if count > MOST_CLASSES { MOST_CLASSES - 1 } else { count });
         }
         let means = classes.iter().map(|&class| shares[class].iter().copied().map(short_share).collect()).collect();
         Profile { classes, ..self.profile(means) }

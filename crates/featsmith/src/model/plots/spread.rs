@@ -8,7 +8,8 @@ use crate::table::stats;
 const ROWS: usize = 3000;
 const BINS: usize = 36;
 /// The share of the rows beyond each end of the axis, and of its middle.
-const TAILS: (f64, f64) = (0.01, 0.1);
+const BEYOND_ENDS: f64 = 0.01;
+const BEYOND_MIDDLE: f64 = 0.1;
 /// An axis is logarithmic where half of the rows would lie within this share of a plain one.
 const CROWDED: f64 = 0.15;
 /// Its ends must then be this many times apart.
@@ -36,33 +37,42 @@ impl Spread {
         let last = sorted.len().checked_sub(1)?;
         let inside = |tail: f64| {
             let cut = (tail * last as f64) as usize;
-            Some((sorted[cut], sorted[last - cut])).filter(|(low, high)| low < high && (high - low).is_finite())
+            let low = sorted[cut];
+            let high = sorted[last - cut];
+            (low < high && (high - low).is_finite()).then_some((low, high))
         };
-        let (low, high) = inside(TAILS.0).or(inside(0.0))?;
-        let middle = inside(TAILS.1).unwrap_or((low, high));
+        let (low, high) = inside(BEYOND_ENDS).or(inside(0.0))?;
+        let (middle_low, middle_high) = inside(BEYOND_MIDDLE).unwrap_or((low, high));
         let is_log = low > 0.0 && sorted[last / 2] - low < CROWDED * (high - low) && high > LEAST_RATIO * low;
         let is_whole = !is_log && high - low < 1e9 && sorted.iter().all(|value| value.fract() == 0.0);
+
         // Bins of whole numbers each take equally many, or the histogram would look like a comb.
         let width = ((high - low + 1.0) / BINS as f64).ceil();
         let bins = if is_whole { ((high - low + 1.0) / width).ceil() as usize } else { BINS };
         let high = if is_whole { low + bins as f64 * width - 1.0 } else { high };
-        let (room, mut shares) = (|value: f64| if is_log { value.ln() } else { value }, vec![0.0; bins]);
+        let room = |value: f64| if is_log { value.ln() } else { value };
+        let mut shares = vec![0.0; bins];
         for &value in sorted.iter().filter(|&value| (low..=high).contains(value)) {
             let along = (room(value) - room(low)) / (room(high) - room(low));
             let bin = if is_whole { (value - low) / width } else { along * bins as f64 };
             shares[(bin as usize).min(bins - 1)] += (sorted.len() as f64).recip();
         }
-        let short = if is_log || is_whole {
-            vec![low, high, middle.0, middle.1]
-        } else {
-            shortened(vec![low, high, middle.0, middle.1])
+
+        let mut marks = vec![low, high, middle_low, middle_high];
+        if !is_log && !is_whole {
+            marks = shortened(marks);
+        }
+        let spread = Self {
+            ends: (marks[0], marks[1]),
+            middle: (marks[2], marks[3]),
+            is_log,
+            is_whole,
+            shares: shares.into_iter().map(short_share).collect(),
         };
-        let (ends, middle) = ((short[0], short[1]), (short[2], short[3]));
-        Some(Self { ends, middle, is_log, is_whole, shares: shares.into_iter().map(short_share).collect() })
-            .filter(Self::fits)
+        spread.is_valid().then_some(spread)
     }
 
-    pub(super) fn fits(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let (low, high) = self.ends;
         low < high
             && (high - low).is_finite()

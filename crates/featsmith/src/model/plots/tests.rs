@@ -25,28 +25,30 @@ fn held_out(target: &Target, weights: Option<&[f64]>, predictions: &Matrix) -> P
 
 #[test]
 fn weights_act_as_repeats_in_a_profile() {
-    let (x, y) = ([1.0; 5], [0.0, 0.0, 0.0, 0.0, 8.0]);
-    let profile = Bins::even(&x, Some(&[1.0, 1.0, 1.0, 1.0, 4.0])).of_numbers(&y);
+    let x = [1.0; 5];
+    let y = [0.0, 0.0, 0.0, 0.0, 8.0];
+    let profile = ProfileBins::even(&x, Some(&[1.0, 1.0, 1.0, 1.0, 4.0])).of_numbers(&y);
     assert_eq!((profile.x, profile.means, profile.spread), (vec![1.0], vec![vec![4.0]], vec![4.0]));
 }
 
 #[test]
 fn no_bin_gives_a_row_away() {
     let x = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0];
-    assert_eq!(Bins::even(&x, None).of_numbers(&x).means, [[0.125]]);
-    assert!(Bins::even(&x[..4], None).of_numbers(&x[..4]).x.is_empty());
+    assert_eq!(ProfileBins::even(&x, None).of_numbers(&x).means, [[0.125]]);
+    assert!(ProfileBins::even(&x[..4], None).of_numbers(&x[..4]).x.is_empty());
 }
 
 #[test]
 fn a_flat_tail_is_one_bin() {
     let x: Vec<f64> = (0..240).map(|row| (f64::from(row) / 4.0 - 60.0).exp()).collect();
-    assert_eq!(Bins::even(&x, None).of_numbers(&x).x.len(), 2);
+    assert_eq!(ProfileBins::even(&x, None).of_numbers(&x).x.len(), 2);
 }
 
 #[test]
 fn a_profile_follows_the_classes_that_the_feature_serves() {
-    let (x, labels) = ([[0.0; 5], [1.0; 5]].concat(), [0, 0, 0, 1, 4, 2, 2, 2, 2, 4]);
-    let bins = Bins::even(&x, None);
+    let x = [[0.0; 5], [1.0; 5]].concat();
+    let labels = [0, 0, 0, 1, 4, 2, 2, 2, 2, 4];
+    let bins = ProfileBins::even(&x, None);
     assert_eq!(bins.of_classes(&labels, 5, 1, &[]).classes, [0, 1, 2]);
     let served = bins.of_classes(&labels, 5, 1, &[0.0, 0.0, 0.0, 0.0, -3.0]);
     assert_eq!((served.classes, served.means), (vec![0, 2, 4], vec![vec![0.6, 0.0], vec![0.0, 0.8], vec![0.2, 0.2]]));
@@ -88,8 +90,8 @@ fn one_wild_prediction_does_not_squeeze_the_density() {
     let predicted = [&actual[..999], &[1e9]].concat();
     let density = held_out(&Target::Numbers(actual), None, &Matrix::from_columns(1000, [predicted])).density.unwrap();
     assert!(density.range.1 < 2000.0 && density.outside == 0.001);
-    assert!(density.squares.iter().all(|square| square.0 == square.1));
-    assert_eq!(density.squares.iter().map(|square| square.2).sum::<f64>(), 999.0);
+    assert!(density.squares.iter().all(|(predicted, actual, _)| predicted == actual));
+    assert_eq!(density.squares.iter().map(|(_, _, rows)| rows).sum::<f64>(), 999.0);
 }
 
 #[test]
@@ -111,7 +113,8 @@ fn extreme_values_leave_a_file_that_loads() {
 
 #[test]
 fn damaged_summaries_are_refused() {
-    let (numbers, classes) = (model(100, Task::Regression, |a, b| a * b), model(100, Task::Classification, |a, _| a));
+    let numbers = model(100, Task::Regression, |a, b| a * b);
+    let classes = model(100, Task::Classification, |a, _| a);
     type Damage = fn(&mut Plots);
     let damages: [(&Model, Damage); 9] = [
         (&numbers, |plots| plots.features.truncate(1)),

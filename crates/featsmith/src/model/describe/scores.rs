@@ -1,0 +1,107 @@
+//! The held-out scores in words: those of the model, and those of the smaller ones.
+
+use serde_json::json;
+
+use super::text::{aligned, rounded};
+use crate::model::{Decision, Metric, Model, Score};
+use crate::table::{number_text, stats};
+
+/// The metrics that are shown after the one that tells most.
+pub const OTHER_SCORES: usize = 2;
+
+impl Model {
+    /// A metric's name in a sentence.
+    pub fn metric_title(&self, name: &str) -> String {
+        match Metric::NAMES.iter().find(|&&(known, _)| known == name) {
+            Some((_, Metric::D2)) => {
+                let error = self.objective().map_or("deviance", |objective| objective.error_name());
+                format!("{error} explained")
+            }
+            Some((_, metric)) => metric.title().to_owned(),
+            None => name.to_owned(),
+        }
+    }
+
+    /// The scores before and after, and how they were measured.
+    pub(super) fn verdict(&self) -> String {
+        let evidence = &self.evidence;
+        let has_features = !self.features().is_empty();
+        let lead = &evidence.scores[0];
+        let metric = &lead.metric;
+
+        let mut lines = vec![format!("Held-out {}", self.metric_title(metric))];
+        lines.push(format!("  raw columns    {}", mean_and_folds_text(metric, lead.baseline, &lead.baseline_folds)));
+        if has_features || lead.validation != lead.baseline {
+            let label = if has_features { "with features" } else { "a constant   " };
+            lines.push(format!("  {label}  {}", mean_and_folds_text(metric, lead.validation, &lead.folds)));
+        }
+        for naive in &evidence.naive {
+            lines.push(format!("  {:13}  {}  {}", naive.title, score_text(metric, naive.score), naive.formula));
+        }
+
+        let others = evidence.scores[1..].iter().take(OTHER_SCORES);
+        let changes: Vec<String> = others.filter_map(|score| self.change_text(score)).collect();
+        if !changes.is_empty() {
+            lines.push(format!("  Also: {}.", changes.join("; ")));
+        }
+        if !evidence.method.is_empty() {
+            lines.push(format!("  {}", evidence.method));
+        }
+        if let Ok(Decision { positive, threshold: Some(threshold) }) = self.decision() {
+            let label = json!(self.target.classes[positive]);
+            lines.push(format!("  {label} is predicted from a probability of {}.", number_text(threshold)));
+        }
+        lines.join("\n")
+    }
+
+    /// Such as `ROC AUC 0.8100 to 0.8700`, if the score was measured. A model without features has only the second.
+    fn change_text(&self, score: &Score) -> Option<String> {
+        let after = score_text(&score.metric, score.validation?);
+        let title = self.metric_title(&score.metric);
+        Some(match score.baseline {
+            Some(before) if !self.features().is_empty() => {
+                format!("{title} {} to {after}", score_text(&score.metric, before))
+            }
+            _ => format!("{title} {after}"),
+        })
+    }
+
+    /// A line for each size of model, unless there is only one.
+    pub(super) fn ladder_text(&self) -> String {
+        if self.ladder.len() < 2 {
+            return String::new();
+        }
+        let metric = self.evidence.lead().metric;
+        let mut rows = Vec::new();
+        let mut before: &[usize] = &[];
+        for rung in &self.ladder {
+            let size = rung.features.len();
+            let score = rung.telling_score().map_or("-".to_owned(), |score| score_text(&metric, score));
+            let added = rung.features.iter().filter(|feature| !before.contains(feature));
+            let added: Vec<&str> = added.map(|&feature| self.features()[feature].name.as_str()).collect();
+            let mark = if size == self.features().len() { "  <- this model" } else { "" };
+            rows.push(vec![size.to_string(), score, added.join(", ") + mark]);
+            before = &rung.features;
+        }
+        format!("Smaller models\n{}", aligned(&["size", &self.metric_title(&metric), "adds"], rows))
+    }
+}
+
+/// A mean score, with the range of its folds where there are several.
+fn mean_and_folds_text(metric: &str, mean: Option<f64>, folds: &[f64]) -> String {
+    let text = |score: f64| score_text(metric, score);
+    let Some(mean) = mean else { return "not measured".to_owned() };
+    if folds.len() < 2 {
+        return text(mean);
+    }
+    let (worst, best) = stats::range(folds);
+    // An error is shown without its minus sign, so its best fold is the least.
+    let (low, high) = if Metric::is_error(metric) { (best, worst) } else { (worst, best) };
+    format!("{}  (folds {} to {})", text(mean), text(low), text(high))
+}
+
+/// A score to four decimals, or to four digits where it is in the target's units. An error reads as positive.
+pub fn score_text(metric: &str, score: f64) -> String {
+    let score = if Metric::is_error(metric) { 0.0 - score } else { score };
+    if score == 0.0 || (0.01..10.0).contains(&score.abs()) { format!("{score:.4}") } else { rounded(score) }
+}
