@@ -22,25 +22,35 @@ impl Cholesky {
     pub fn new(size: usize, tolerance: f64, gram: impl Fn(usize, usize) -> f64) -> Self {
         // Each finished column is taken off all later ones, in runs that vectorise.
         let mut columns = vec![0.0; size * size];
-        (0..size).for_each(|i| (0..=i).for_each(|j| columns[j * size + i] = gram(i, j)));
+        for i in 0..size {
+            for j in 0..=i {
+                columns[j * size + i] = gram(i, j);
+            }
+        }
         vectorised(
             #[inline(always)]
             || {
                 for j in 0..size {
-                    let (earlier, own) = columns.split_at_mut(j * size);
-                    let (own, length) = (&mut own[j..size], gram(j, j));
+                    let (earlier, current) = columns.split_at_mut(j * size);
+                    let current = &mut current[j..size];
+                    let squared_length = gram(j, j);
                     let (fours, rest) = earlier.split_at(j / 4 * 4 * size);
                     for four in fours.chunks(4 * size) {
-                        let [a, b, c, d] = [0, 1, 2, 3].map(|k| &four[k * size + j..][..own.len()]);
-                        for i in 0..own.len() {
-                            own[i] -= (a[0] * a[i] + b[0] * b[i]) + (c[0] * c[i] + d[0] * d[i]);
+                        let [a, b, c, d] = [0, 1, 2, 3].map(|k| &four[k * size + j..][..current.len()]);
+                        for i in 0..current.len() {
+                            current[i] -= (a[0] * a[i] + b[0] * b[i]) + (c[0] * c[i] + d[0] * d[i]);
                         }
                     }
-                    rest.chunks(size).for_each(|column| add_scaled(own, -column[j], &column[j..]));
-                    let scale =
-                        if own[0] > tolerance * length && own[0].is_finite() { own[0].sqrt().recip() } else { 0.0 };
-                    own.iter_mut().for_each(|entry| *entry = if scale == 0.0 { 0.0 } else { *entry * scale });
-                    own[0] = scale;
+                    for column in rest.chunks(size) {
+                        add_scaled(current, -column[j], &column[j..]);
+                    }
+                    let schur_complement = current[0];
+                    let is_kept = schur_complement > tolerance * squared_length && schur_complement.is_finite();
+                    let scale = if is_kept { schur_complement.sqrt().recip() } else { 0.0 };
+                    for entry in current.iter_mut() {
+                        *entry = if scale == 0.0 { 0.0 } else { *entry * scale };
+                    }
+                    current[0] = scale;
                 }
             },
         );
@@ -81,7 +91,9 @@ impl Cholesky {
         for (i, row) in self.rows().rev() {
             let solved = x[i] * row[i];
             x[i] = solved;
-            x[..i].iter_mut().zip(row).for_each(|(x, entry)| *x -= entry * solved);
+            for (x, entry) in x[..i].iter_mut().zip(row) {
+                *x -= entry * solved;
+            }
         }
         x
     }
@@ -89,19 +101,20 @@ impl Cholesky {
     /// G⁻¹, row after row, with zeros for the columns left out.
     pub fn inverse(&self) -> Vec<f64> {
         let size = self.size;
-        let (mut lower, mut inverse) = (vec![0.0; size * size], vec![0.0; size * size]);
+        let mut lower = vec![0.0; size * size];
+        let mut inverse = vec![0.0; size * size];
         vectorised(
             #[inline(always)]
             || {
                 // G⁻¹ is the sum of the outer products of the rows of L⁻¹.
                 for (i, row) in self.rows().filter(|(i, _)| self.keeps(*i)) {
-                    let (earlier, own) = lower.split_at_mut(i * size);
-                    own[i] = row[i];
+                    let (earlier, current) = lower.split_at_mut(i * size);
+                    current[i] = row[i];
                     for (j, entry) in row[..i].iter().enumerate() {
-                        add_scaled(own, -entry * row[i], &earlier[j * size..][..=j]);
+                        add_scaled(current, -entry * row[i], &earlier[j * size..][..=j]);
                     }
                     for j in 0..=i {
-                        add_scaled(&mut inverse[j * size..], own[j], &own[..=j]);
+                        add_scaled(&mut inverse[j * size..], current[j], &current[..=j]);
                     }
                 }
             },

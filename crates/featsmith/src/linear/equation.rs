@@ -6,37 +6,39 @@ use crate::objective::Link;
 use crate::sorting::SortByNumber;
 use crate::table::Matrix;
 
-/// One input's part in one sum.
+/// One input's part in one linear predictor.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Term {
     /// The column of the input matrix.
     pub input: usize,
-    /// The sum: a class under [`Link::Softmax`], and otherwise 0.
+    /// The linear predictor: a class under [`Link::Softmax`], and otherwise 0.
     pub output: usize,
     /// The coefficient.
     pub coef: f64,
 }
 
-/// Sums of weighted inputs, and their link.
+/// Linear predictors, each a sum of weighted inputs, and their link.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Linear {
-    /// How sums become predictions.
+    /// How linear predictors become predictions.
     pub link: Link,
-    /// One for each sum.
+    /// One for each linear predictor.
     pub intercepts: Vec<f64>,
     /// The coefficients that are not zero.
     pub terms: Vec<Term>,
 }
 
 impl Linear {
-    /// The sums on each row.
+    /// The linear predictors on each row.
     pub fn sums(&self, x: &Matrix) -> Matrix {
-        let mut sums = Matrix::from_columns(x.rows(), self.intercepts.iter().map(|&value| vec![value; x.rows()]));
+        let intercepts = self.intercepts.iter().map(|&intercept| vec![intercept; x.rows()]);
+        let mut predictors = Matrix::from_columns(x.rows(), intercepts);
         for term in &self.terms {
-            let pairs = sums.column_mut(term.output).iter_mut().zip(x.column(term.input));
-            pairs.for_each(|(sum, value)| *sum += term.coef * value);
+            for (predictor, value) in predictors.column_mut(term.output).iter_mut().zip(x.column(term.input)) {
+                *predictor += term.coef * value;
+            }
         }
-        sums
+        predictors
     }
 
     /// One column of numbers, or a column of probabilities for each class.
@@ -44,16 +46,20 @@ impl Linear {
         self.link.predict(self.sums(x))
     }
 
-    /// One input's coefficient in each sum.
+    /// One input's coefficient in each linear predictor.
     pub fn coefs(&self, input: usize) -> Vec<f64> {
         let mut coefs = vec![0.0; self.intercepts.len()];
-        self.terms.iter().filter(|term| term.input == input).for_each(|term| coefs[term.output] += term.coef);
+        for term in self.terms.iter().filter(|term| term.input == input) {
+            coefs[term.output] += term.coef;
+        }
         coefs
     }
 
-    /// The model whose one sum is `shift + stretch · sum`.
+    /// The model whose one linear predictor is `shift + stretch · predictor`.
     pub fn stretched(mut self, (shift, stretch): (f64, f64)) -> Self {
-        self.terms.iter_mut().for_each(|term| term.coef *= stretch);
+        for term in &mut self.terms {
+            term.coef *= stretch;
+        }
         self.intercepts[0] = stretch * self.intercepts[0] + shift;
         self
     }
@@ -61,7 +67,10 @@ impl Linear {
     /// The same model on inputs that have not had `(x - center) / scale` applied.
     pub fn unscaled(mut self, scaling: &[(f64, f64)]) -> Self {
         // A huge target over a tiny column can ask for a coefficient that no number holds.
-        self.terms.retain(|term| (term.coef / scaling[term.input].1).is_finite());
+        self.terms.retain(|term| {
+            let (_, scale) = scaling[term.input];
+            (term.coef / scale).is_finite()
+        });
         for term in &mut self.terms {
             let (center, scale) = scaling[term.input];
             term.coef /= scale;
@@ -74,21 +83,24 @@ impl Linear {
     pub fn reordered(&self, order: &[usize]) -> Self {
         let mut by_input = self.terms.clone();
         by_input.sort_ascending(|term| term.input);
-        let terms = order.iter().enumerate().flat_map(|(input, &old)| {
-            let rest = &by_input[by_input.partition_point(|term| term.input < old)..];
-            rest.iter().take_while(move |term| term.input == old).map(move |term| Term { input, ..*term })
-        });
-        Self { link: self.link, intercepts: self.intercepts.clone(), terms: terms.collect() }
+        let mut terms = Vec::new();
+        for (input, &old_input) in order.iter().enumerate() {
+            let first = by_input.partition_point(|term| term.input < old_input);
+            for term in by_input[first..].iter().take_while(|term| term.input == old_input) {
+                terms.push(Term { input, ..*term });
+            }
+        }
+        Self { link: self.link, intercepts: self.intercepts.clone(), terms }
     }
 
     /// Whether it reads `inputs` columns and gives predictions `width` wide.
     pub fn fits(&self, inputs: usize, width: usize) -> bool {
         let outputs = self.intercepts.len();
-        let shape = match self.link {
+        let suits_link = match self.link {
             Link::Identity | Link::Log => outputs == 1 && width == 1,
             Link::Logistic => outputs == 1 && width == 2,
             Link::Softmax => outputs == width && width >= 2,
         };
-        shape && self.terms.iter().all(|term| term.input < inputs && term.output < outputs)
+        suits_link && self.terms.iter().all(|term| term.input < inputs && term.output < outputs)
     }
 }

@@ -37,7 +37,13 @@ pub trait Products: Sync {
 pub struct Gram(Matrix);
 
 /// The rows themselves, for data so wide that most products are never needed.
-pub struct Rows(Matrix);
+pub struct WeightedRows(Matrix);
+
+/// Neighbouring columns on one block of rows.
+struct GramPanel {
+    first_column: usize,
+    values: Matrix,
+}
 
 /// Inputs and a target, from which products are taken.
 #[derive(Clone, Copy)]
@@ -60,45 +66,64 @@ impl Sample<'_> {
             out.copy_from_slice(&roots);
             if column <= self.x.width() {
                 let values = if column < self.x.width() { self.x.column(column) } else { self.y };
-                out.iter_mut().zip(rows).for_each(|(out, &row)| *out *= values[row as usize]);
+                for (out, &row) in out.iter_mut().zip(rows) {
+                    *out *= values[row as usize];
+                }
             }
         }
         panel
     }
 
     /// The given rows as they are.
-    pub fn rows(&self, rows: &[u32]) -> Rows {
-        Rows(self.panel(rows, 0..self.x.width() + 2))
+    pub fn rows(&self, rows: &[u32]) -> WeightedRows {
+        WeightedRows(self.panel(rows, 0..self.x.width() + 2))
     }
 
     /// The same with only these inputs.
-    pub fn rows_of(&self, inputs: &[usize], rows: &[u32]) -> Rows {
-        Rows(self.panel(rows, [inputs, &[self.x.width(), self.x.width() + 1]].concat().into_iter()))
+    pub fn rows_of(&self, inputs: &[usize], rows: &[u32]) -> WeightedRows {
+        let target = self.x.width();
+        let ones = target + 1;
+        let columns = [inputs, &[target, ones]].concat();
+        WeightedRows(self.panel(rows, columns.into_iter()))
     }
 
     /// The products on the given rows. Once `watch` has stopped, those of an even sample of them.
     pub fn gram(&self, rows: &[u32], watch: &Watch) -> Gram {
-        let (size, blocks) = (self.x.width() + 2, rows.len().div_ceil(BLOCK));
-        let mut sums = Matrix::zeros(size, size);
-        for block in (0..blocks).take_while(|&block| block == 0 || !watch.stopped()) {
-            // Runs of eight rows are dealt to the blocks in turn: a fair sample that still reads whole cache lines.
-            let rows: Vec<u32> = rows.chunks(8).skip(block).step_by(blocks).flatten().copied().collect();
-            let panel = |start: usize| (start, self.panel(&rows, start..size.min(start + PANEL)));
-            let panels: Vec<(usize, Matrix)> = (0..size).step_by(PANEL).map(panel).collect();
-            for (position, (left, columns)) in panels.iter().enumerate() {
-                for (top, others) in &panels[position..] {
-                    for (column, products) in others.cross(columns).columns().enumerate() {
-                        add_scaled(&mut sums.column_mut(left + column)[*top..], 1.0, products);
-                    }
-                }
+        let size = self.x.width() + 2;
+        let blocks = rows.len().div_ceil(BLOCK);
+        let mut products = Matrix::zeros(size, size);
+        for block in 0..blocks {
+            if block > 0 && watch.stopped() {
+                break;
             }
+            // Runs of eight rows are dealt to the blocks in turn: a fair sample that still reads whole cache lines.
+            let block_rows: Vec<u32> = rows.chunks(8).skip(block).step_by(blocks).flatten().copied().collect();
+            self.add_lower_products(&block_rows, &mut products);
         }
         for column in 0..size {
             for row in 0..column {
-                sums.column_mut(column)[row] = sums.at(column, row);
+                products.column_mut(column)[row] = products.at(column, row);
             }
         }
-        Gram(sums)
+        Gram(products)
+    }
+
+    /// Adds the products on `rows` to the lower triangle of `totals`.
+    fn add_lower_products(&self, rows: &[u32], totals: &mut Matrix) {
+        let size = totals.width();
+        let mut panels = Vec::new();
+        for first_column in (0..size).step_by(PANEL) {
+            let values = self.panel(rows, first_column..size.min(first_column + PANEL));
+            panels.push(GramPanel { first_column, values });
+        }
+        for (position, panel) in panels.iter().enumerate() {
+            for later in &panels[position..] {
+                for (column, products) in later.values.cross(&panel.values).columns().enumerate() {
+                    let totals = totals.column_mut(panel.first_column + column);
+                    add_scaled(&mut totals[later.first_column..], 1.0, products);
+                }
+            }
+        }
     }
 }
 
@@ -166,7 +191,7 @@ impl Products for Gram {
     }
 }
 
-impl Products for Rows {
+impl Products for WeightedRows {
     fn inputs(&self) -> usize {
         self.0.width() - 2
     }

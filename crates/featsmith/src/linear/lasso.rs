@@ -12,6 +12,7 @@ use crate::threads::each;
 const STEPS_PER_DECADE: i32 = 8;
 /// Factors of ten below the penalty that empties the model. After them comes no penalty at all.
 const DECADES: i32 = 6;
+const LAST_PENALISED_STEP: i32 = DECADES * STEPS_PER_DECADE;
 /// The search for a penalty ends a decade past the best one, if the error has risen by this factor.
 const HOPELESS: f64 = 1.03;
 /// A model of fewer inputs is so quick to reach that the path goes on even when the fit was stopped.
@@ -37,10 +38,40 @@ impl Tuning {
     pub const PLAIN: Self = Self { tolerance: 1e-10, slack: 0.0 };
 }
 
+/// The products of a fold's training rows and of its test rows.
+struct FoldProducts<P> {
+    train: P,
+    test: P,
+}
+
+/// The path of a fold's training rows, and what judges it.
+struct FoldPath<'a, P> {
+    path: Path<'a, P>,
+    test: &'a P,
+    /// Scratch space for [`Path::residual_mix`].
+    mix: Vec<f64>,
+}
+
+impl<'a, P: Products> FoldPath<'a, P> {
+    fn new(fold: &'a FoldProducts<P>, tolerance: f64) -> Self {
+        Self { path: Path::new(&fold.train, tolerance), test: &fold.test, mix: vec![0.0; fold.train.inputs() + 2] }
+    }
+
+    /// The squared error on the test rows at `alpha`, unless the path ends before it gets there.
+    fn test_error(&mut self, alpha: f64, quick: usize, watch: &Watch) -> Option<f64> {
+        if !self.path.descend(alpha, |size| size < quick || !watch.stopped()) {
+            return None;
+        }
+        self.path.residual_mix(&mut self.mix);
+        Some(self.test.squared_length(&self.mix))
+    }
+}
+
 /// Fits the Lasso to all rows of the sample, at the penalty that suits the folds' test rows. It also returns that
 /// penalty, on the scale of scikit-learn's `alpha`.
 pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
-    let (rows, inputs) = (all_rows(sample.x.rows()), sample.x.width());
+    let rows = all_rows(sample.x.rows());
+    let inputs = sample.x.width();
     let watch = &if inputs <= WIDE_INPUTS { watch.clone() } else { watch.without_grace() };
     let goes_on = || inputs <= WIDE_INPUTS || !watch.stopped();
     let gram = |rows: &[u32]| goes_on().then(|| sample.gram(rows, watch));
@@ -48,13 +79,20 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
         from_sides(&rows, folds, |rows| goes_on().then(|| sample.rows(rows)), tuning, watch)
     } else if is_partition(folds, rows.len()) {
         let parts: Option<Vec<Gram>> = each(folds, |fold| gram(&fold.test)).into_iter().collect();
-        parts.filter(|_| goes_on()).map(|parts| from_parts(parts, tuning, watch))
+        match parts {
+            Some(parts) if goes_on() => Some(from_parts(parts, tuning, watch)),
+            _ => None,
+        }
     } else {
         from_sides(&rows, folds, gram, tuning, watch)
     };
     // A path that was stopped before it got far does worse than a whole one over a few rows.
-    let fitted = fitted.filter(|(linear, _)| goes_on() || linear.terms.len() >= QUICK_INPUTS);
-    fitted.unwrap_or_else(|| hurried(sample, folds.first(), tuning, &watch.with_grace()))
+    if let Some((linear, alpha)) = fitted
+        && (goes_on() || linear.terms.len() >= QUICK_INPUTS)
+    {
+        return (linear, alpha);
+    }
+    hurried(sample, folds.first(), tuning, &watch.with_grace())
 }
 
 /// The Lasso on a few rows, and on the standardised inputs that go most with the target. The fold's test rows have no
@@ -63,14 +101,17 @@ fn hurried(sample: Sample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -
     let all = all_rows(sample.x.rows());
     let few = |rows: &[u32]| rows.iter().copied().step_by(all.len().div_ceil(HURRIED_ROWS)).collect::<Vec<_>>();
     let picking = few(fold.map_or(&all, |fold| &fold.train));
-    let goals: Vec<f64> =
+    let weighted_response: Vec<f64> =
         picking.iter().map(|&row| stats::weight(sample.weights, row as usize) * sample.y[row as usize]).collect();
-    let pulls: Vec<f64> = sample.x.columns().map(|column| dot(&gather(column, &picking), &goals).abs()).collect();
-    let kept = stats::greatest(&pulls, WIDE_INPUTS);
+    let correlations: Vec<f64> =
+        sample.x.columns().map(|column| dot(&gather(column, &picking), &weighted_response).abs()).collect();
+    let kept = stats::greatest(&correlations, WIDE_INPUTS);
     let products = |rows: &[u32]| sample.rows_of(&kept, &few(rows));
-    let sides = Vec::from_iter(fold.map(|fold| (products(&fold.train), products(&fold.test))));
-    let (mut linear, alpha) = cross_validate(&products(&all), &sides, tuning, QUICK_INPUTS, watch);
-    linear.terms.iter_mut().for_each(|term| term.input = kept[term.input]);
+    let sides = fold.map(|fold| FoldProducts { train: products(&fold.train), test: products(&fold.test) });
+    let (mut linear, alpha) = cross_validate(&products(&all), sides.as_slice(), tuning, QUICK_INPUTS, watch);
+    for term in &mut linear.terms {
+        term.input = kept[term.input];
+    }
     (linear, alpha)
 }
 
@@ -88,13 +129,18 @@ fn quick_size(inputs: usize) -> usize {
 
 /// Whether each row is tested in one fold and trains all the others.
 pub fn is_partition(folds: &[Fold], rows: usize) -> bool {
-    let covers = |lists: &mut dyn Iterator<Item = &u32>| {
-        let mut seen = vec![0u32; rows];
-        lists.for_each(|&row| seen[row as usize] += 1);
-        seen.iter().all(|&count| count == 1)
-    };
-    covers(&mut folds.iter().flat_map(|fold| &fold.test))
-        && folds.iter().all(|fold| covers(&mut fold.train.iter().chain(&fold.test)))
+    if !lists_each_row_once(&mut folds.iter().flat_map(|fold| &fold.test), rows) {
+        return false;
+    }
+    folds.iter().all(|fold| lists_each_row_once(&mut fold.train.iter().chain(&fold.test), rows))
+}
+
+fn lists_each_row_once(listed: &mut dyn Iterator<Item = &u32>, rows: usize) -> bool {
+    let mut counts = vec![0u32; rows];
+    for &row in listed {
+        counts[row as usize] += 1;
+    }
+    counts.iter().all(|&count| count == 1)
 }
 
 /// As [`cross_validate`], on the `products` of all `rows` and of each fold's sides, if it gives them.
@@ -105,8 +151,8 @@ fn from_sides<P: Products + Send>(
     tuning: Tuning,
     watch: &Watch,
 ) -> Option<(Linear, f64)> {
-    let sides = each(folds, |fold| Some((products(&fold.train)?, products(&fold.test)?))).into_iter();
-    let sides: Vec<(P, P)> = sides.collect::<Option<_>>()?;
+    let sides = each(folds, |fold| Some(FoldProducts { train: products(&fold.train)?, test: products(&fold.test)? }));
+    let sides: Vec<FoldProducts<P>> = sides.into_iter().collect::<Option<_>>()?;
     let whole = products(rows)?;
     Some(cross_validate(&whole, &sides, tuning, quick_size(whole.inputs()), watch))
 }
@@ -114,55 +160,65 @@ fn from_sides<P: Products + Send>(
 /// As [`cross_validate`], where each of at least one part of the rows is held out in turn.
 fn from_parts(parts: Vec<Gram>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let mut whole = Gram::zeros(parts[0].inputs());
-    parts.iter().for_each(|part| whole += part);
-    let sides = |test: Gram| {
+    for part in &parts {
+        whole += part;
+    }
+    let mut sides = Vec::with_capacity(parts.len());
+    for test in parts {
         let mut train = whole.clone();
         train -= &test;
-        (train, test)
-    };
-    cross_validate(&whole, &parts.into_iter().map(sides).collect::<Vec<_>>(), tuning, quick_size(whole.inputs()), watch)
+        sides.push(FoldProducts { train, test });
+    }
+    cross_validate(&whole, &sides, tuning, quick_size(whole.inputs()), watch)
 }
 
 /// Follows the path of each fold's training side, and fits `whole` at the penalty with the least error on the test
 /// sides. No stop ends a path before its model has `quick` inputs.
 fn cross_validate<P: Products>(
     whole: &P,
-    folds: &[(P, P)],
+    folds: &[FoldProducts<P>],
     tuning: Tuning,
     quick: usize,
     watch: &Watch,
 ) -> (Linear, f64) {
-    let (inputs, Tuning { tolerance, slack }) = (whole.inputs(), tuning);
-    let mut path = Path::new(whole, tolerance);
-    let mut trials: Vec<_> =
-        folds.iter().map(|(train, test)| (Path::new(train, tolerance), test, vec![0.0; inputs + 2])).collect();
-    let top = trials.iter().fold(path.alpha(), |most, (path, ..)| most.max(path.alpha()));
-    let last = DECADES * STEPS_PER_DECADE;
-    let alpha = |step: i32| f64::from(step <= last) * top * 0.1f64.powf(f64::from(step) / f64::from(STEPS_PER_DECADE));
-    let (mut best, mut least, mut errors) = (0, f64::INFINITY, Vec::new());
-    for step in 0..=last + 1 {
-        let alpha = alpha(step);
-        let test = |(path, test, mix): &mut (Path<P>, &P, Vec<f64>)| {
-            path.descend(alpha, |size| size < quick || !watch.stopped()).then(|| {
-                path.residual_mix(mix);
-                test.squared_length(mix)
-            })
+    let mut path = Path::new(whole, tuning.tolerance);
+    let mut fold_paths: Vec<FoldPath<P>> = folds.iter().map(|fold| FoldPath::new(fold, tuning.tolerance)).collect();
+    let greatest_alpha = fold_paths.iter().fold(path.alpha(), |most, fold| most.max(fold.path.alpha()));
+    let mut best_step = 0;
+    let mut least_error = f64::INFINITY;
+    let mut errors = Vec::new();
+    for step in 0..=LAST_PENALISED_STEP + 1 {
+        let alpha = alpha_of_step(step, greatest_alpha);
+        let test_error = |fold: &mut FoldPath<P>| fold.test_error(alpha, quick, watch);
+        let error: Option<f64> = if whole.inputs() < PARALLEL_INPUTS {
+            fold_paths.iter_mut().map(test_error).sum()
+        } else {
+            each(&mut fold_paths, test_error).into_iter().sum()
         };
-        let error: Option<f64> = match inputs < PARALLEL_INPUTS {
-            true => trials.iter_mut().map(test).sum(),
-            false => each(&mut trials, test).into_iter().sum(),
-        };
-        errors.extend(error);
-        match error {
-            Some(error) if error < least => (best, least) = (step, error),
-            Some(error) if step - best < STEPS_PER_DECADE || error < HOPELESS * least => {}
-            _ => break,
+        let Some(error) = error else { break };
+        errors.push(error);
+        if error < least_error {
+            best_step = step;
+            least_error = error;
+        } else {
+            let may_improve = step - best_step < STEPS_PER_DECADE || error < HOPELESS * least_error;
+            if !may_improve {
+                break;
+            }
         }
     }
-    let best = errors.iter().position(|&error| error <= least * (1.0 + slack)).map_or(best, |step| step as i32);
+    let first_good_enough = errors.iter().position(|&error| error <= least_error * (1.0 + tuning.slack));
+    let chosen_step = first_good_enough.map_or(best_step, |step| step as i32);
+    let alpha = alpha_of_step(chosen_step, greatest_alpha);
     let grace = watch.with_grace();
-    path.descend(alpha(best), |size| size < quick || !grace.stopped());
-    (path.linear(), alpha(best))
+    path.descend(alpha, |size| size < quick || !grace.stopped());
+    (path.linear(), alpha)
+}
+
+/// The penalty of one step of the search. It falls from `greatest` by equal factors, and at last to zero.
+fn alpha_of_step(step: i32, greatest: f64) -> f64 {
+    let decades = f64::from(step) / f64::from(STEPS_PER_DECADE);
+    f64::from(step <= LAST_PENALISED_STEP) * greatest * 0.1f64.powf(decades)
 }
 
 #[cfg(test)]
@@ -179,7 +235,7 @@ mod tests {
         let mut columns = vec![vec![1.0; rows], draw()];
         columns.push(columns[1].clone());
         for column in 3..width {
-            let mixed = draw().into_iter().zip(&columns[column - 1]).map(|(own, last)| 0.3 * own + 0.95 * last);
+            let mixed = draw().into_iter().zip(&columns[column - 1]).map(|(fresh, last)| 0.3 * fresh + 0.95 * last);
             columns.push(mixed.collect());
         }
         let x = Matrix::from_columns(rows, columns);
@@ -188,16 +244,20 @@ mod tests {
     }
 
     fn assert_optimal(products: &impl Products) {
-        let (inputs, mut path) = (products.inputs(), Path::new(products, Tuning::PLAIN.tolerance));
-        let (top, mut mix, mut column) = (path.alpha(), vec![0.0; inputs + 2], vec![0.0; inputs + 2]);
+        let inputs = products.inputs();
+        let mut path = Path::new(products, Tuning::PLAIN.tolerance);
+        let top = path.alpha();
+        let mut mix = vec![0.0; inputs + 2];
+        let mut column = vec![0.0; inputs + 2];
         for alpha in (1..14).map(|halvings| top / f64::from(1 << halvings)) {
             assert!(path.descend(alpha, |_| true));
             path.residual_mix(&mut mix);
             for input in 0..inputs {
                 products.column(input, &mut column);
-                let pull = -dot(&column, &mix) / path.weight() / alpha;
-                let excess = if mix[input] == 0.0 { pull.abs() - 1.0 } else { (pull - mix[input].signum()).abs() };
-                assert!(excess < 1e-6, "input {input} at {alpha}: {pull} with coefficient {}", mix[input]);
+                let correlation = -dot(&column, &mix) / path.weight() / alpha;
+                let excess =
+                    if mix[input] == 0.0 { correlation.abs() - 1.0 } else { (correlation - mix[input].signum()).abs() };
+                assert!(excess < 1e-6, "input {input} at {alpha}: {correlation} with coefficient {}", mix[input]);
             }
         }
     }
@@ -218,22 +278,24 @@ mod tests {
         let x = Matrix::from_columns(80, (0..4 * WIDE_INPUTS).map(|_| Vec::from_iter((0..80).map(|_| normal(rng)))));
         let y: Vec<f64> = (0..80).map(|row| 2.0 * x.at(row, 17) - 3.0 * x.at(row, 3900)).collect();
         let fold = Fold { train: (0..60).collect(), test: (60..80).collect() };
-        let (linear, _) =
-            hurried(Sample { x: &x, y: &y, weights: None }, Some(&fold), Tuning::PLAIN, &Watch::default());
+        let sample = Sample { x: &x, y: &y, weights: None };
+        let (linear, _) = hurried(sample, Some(&fold), Tuning::PLAIN, &Watch::default());
         assert!((linear.coefs(17)[0] - 2.0).abs() < 1e-3 && (linear.coefs(3900)[0] + 3.0).abs() < 1e-3, "{linear:?}");
     }
 
     #[test]
     fn subtracted_products_give_the_same_model_as_the_rows() {
         let (x, y, weights) = tangled(90, 12, 7);
-        let (sample, watch) = (Sample { x: &x, y: &y, weights: Some(&weights) }, Watch::default());
+        let sample = Sample { x: &x, y: &y, weights: Some(&weights) };
+        let watch = Watch::default();
         let fold = |held: u32| {
             let (test, train) = (0..90).partition(|row| row % 3 == held);
             Fold { train, test }
         };
         let folds: Vec<Fold> = (0..3).map(fold).collect();
         assert!(is_partition(&folds, 90) && !is_partition(&folds[1..], 90));
-        let sides: Vec<_> = folds.iter().map(|fold| (sample.rows(&fold.train), sample.rows(&fold.test))).collect();
+        let products = |fold: &Fold| FoldProducts { train: sample.rows(&fold.train), test: sample.rows(&fold.test) };
+        let sides: Vec<_> = folds.iter().map(products).collect();
         let direct = cross_validate(&sample.rows(&all_rows(90)), &sides, Tuning::PLAIN, 0, &watch).0.predict(&x);
         let merged = fit(sample, &folds, Tuning::PLAIN, &watch).0.predict(&x);
         assert!(direct.values().iter().zip(merged.values()).all(|(a, b)| (a - b).abs() < 1e-8));

@@ -32,9 +32,10 @@ impl Expansion for Statistics {
     }
 
     fn step(&mut self, newton: &Newton, coefs: &[f64]) -> (Vec<f64>, f64) {
-        let slopes: Vec<f64> = (0..coefs.len()).map(|i| self.gradient[i] + newton.ridges[i] * coefs[i]).collect();
-        let step = newton.bounded_step(coefs, &slopes, self);
-        let promise = -0.5 * dot(&slopes, &step);
+        let penalised_gradient: Vec<f64> =
+            (0..coefs.len()).map(|i| self.gradient[i] + newton.ridges[i] * coefs[i]).collect();
+        let step = newton.bounded_step(coefs, &penalised_gradient, self);
+        let promise = -0.5 * dot(&penalised_gradient, &step);
         (step, promise)
     }
 }
@@ -104,11 +105,11 @@ impl Newton<'_> {
             let mut reached = None;
             for halvings in 0..HALVINGS {
                 let next = self.moved(coefs, &step, 0.5f64.powi(halvings));
-                let Some(there) = evaluate(&next, wanted, statistics)? else {
+                let Some(next_statistics) = evaluate(&next, wanted, statistics)? else {
                     break;
                 };
-                if there.loss() + self.prior(&next) <= total + negligible {
-                    reached = Some(Minimum { coefs: next, statistics: there });
+                if next_statistics.loss() + self.prior(&next) <= total + negligible {
+                    reached = Some(Minimum { coefs: next, statistics: next_statistics });
                     break;
                 }
             }
@@ -131,46 +132,80 @@ impl Newton<'_> {
 
     /// Rounding must not carry a coefficient past its bound.
     fn moved(&self, coefs: &[f64], step: &[f64], share: f64) -> Vec<f64> {
-        (0..coefs.len()).map(|i| (coefs[i] + share * step[i]).clamp(self.limits(i).0, self.limits(i).1)).collect()
+        let moved = |i: usize| {
+            let (low, high) = self.limits(i);
+            (coefs[i] + share * step[i]).clamp(low, high)
+        };
+        (0..coefs.len()).map(moved).collect()
     }
 
     /// The step to the least of the quadratic model within the bounds, by the active-set method: go toward the least
     /// over the free coefficients, hold the first that meets a bound, and free a held one that would move inward.
-    fn bounded_step(&self, coefs: &[f64], slopes: &[f64], statistics: &Statistics) -> Vec<f64> {
-        let (size, entry) = (coefs.len(), statistics.hessian());
-        let hessian = |i: usize, j: usize| entry(i, j) + if i == j { self.ridges[i] } else { 0.0 };
-        // The model's slopes after `step`, and for each held coefficient the direction in which its bound lies.
-        let (mut step, mut slopes, mut held) = (vec![0.0; size], slopes.to_vec(), vec![0.0; size]);
+    fn bounded_step(&self, coefs: &[f64], penalised_gradient: &[f64], statistics: &Statistics) -> Vec<f64> {
+        let size = coefs.len();
+        let loss_hessian = statistics.hessian();
+        let hessian = |i: usize, j: usize| loss_hessian(i, j) + if i == j { self.ridges[i] } else { 0.0 };
+        let mut step = vec![0.0; size];
+        // The quadratic model's gradient after `step`.
+        let mut gradient = penalised_gradient.to_vec();
+        // For a held coefficient, the side on which its bound lies, as ±1. For a free one, 0.
+        let mut held = vec![0.0; size];
         for _ in 0..=4 * size {
-            let mut toward = vec![0.0; size];
+            let mut direction = vec![0.0; size];
             for part in statistics.independent_parts() {
                 let free: Vec<usize> = part.filter(|&i| held[i] == 0.0).collect();
                 let factor = Cholesky::new(free.len(), self.dependence, |i, j| hessian(free[i], free[j]));
-                let solved = factor.solve(&free.iter().map(|&i| -slopes[i]).collect::<Vec<_>>());
-                free.into_iter().zip(solved).for_each(|(i, change)| toward[i] = change);
+                let negative_gradient: Vec<f64> = free.iter().map(|&i| -gradient[i]).collect();
+                for (i, change) in free.into_iter().zip(factor.solve(&negative_gradient)) {
+                    direction[i] = change;
+                }
             }
             if self.bounds.is_empty() {
-                return toward;
+                return direction;
             }
-            let room = |i: usize| {
-                let limit = if toward[i] > 0.0 { self.limits(i).1 } else { self.limits(i).0 };
-                (((limit - coefs[i] - step[i]) / toward[i]).max(0.0), i)
-            };
-            let by_size = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0);
-            let blocked = (0..size).filter(|&i| toward[i] != 0.0).map(room).min_by(by_size).filter(|room| room.0 < 1.0);
-            let share = blocked.map_or(1.0, |room| room.0);
+            let obstacle = self.first_obstacle(coefs, &step, &direction);
+            let share = obstacle.map_or(1.0, |obstacle| obstacle.share);
             for i in 0..size {
-                step[i] += share * toward[i];
-                slopes[i] += share * (0..size).map(|j| hessian(i, j) * toward[j]).sum::<f64>();
+                step[i] += share * direction[i];
+                gradient[i] += share * (0..size).map(|j| hessian(i, j) * direction[j]).sum::<f64>();
             }
-            match (blocked, (0..size).map(|i| (held[i] * slopes[i], i)).max_by(by_size)) {
-                (Some((_, i)), _) => held[i] = toward[i].signum(),
-                (None, Some((inward, i))) if inward > 0.0 => held[i] = 0.0,
-                _ => break,
+            if let Some(obstacle) = obstacle {
+                held[obstacle.coef] = direction[obstacle.coef].signum();
+            } else if let Some(coef) = steepest_inward(&held, &gradient) {
+                held[coef] = 0.0;
+            } else {
+                break;
             }
         }
         step
     }
+
+    /// The first bound that is met on the way from `coefs + step` to the end of `direction`.
+    fn first_obstacle(&self, coefs: &[f64], step: &[f64], direction: &[f64]) -> Option<StepObstacle> {
+        let obstacle = |coef: usize| {
+            let (low, high) = self.limits(coef);
+            let limit = if direction[coef] > 0.0 { high } else { low };
+            let share = ((limit - coefs[coef] - step[coef]) / direction[coef]).max(0.0);
+            StepObstacle { coef, share }
+        };
+        let moving = (0..coefs.len()).filter(|&coef| direction[coef] != 0.0);
+        let first = moving.map(obstacle).min_by(|a, b| a.share.total_cmp(&b.share))?;
+        (first.share < 1.0).then_some(first)
+    }
+}
+
+/// A coefficient that meets its bound after a share of a step.
+#[derive(Clone, Copy)]
+struct StepObstacle {
+    coef: usize,
+    share: f64,
+}
+
+/// The held coefficient whose move away from its bound would lower the loss fastest, if any would.
+fn steepest_inward(held: &[f64], gradient: &[f64]) -> Option<usize> {
+    let falls = (0..held.len()).map(|coef| (held[coef] * gradient[coef], coef));
+    let (fall, coef) = falls.max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+    (fall > 0.0).then_some(coef)
 }
 
 #[cfg(test)]
@@ -189,36 +224,32 @@ mod tests {
         let rng = &mut stream(seed, &[]);
         let common: Vec<f64> = (0..80).map(|_| normal(rng)).collect();
         let x = Matrix::from_columns(80, [(); 3].map(|()| common.iter().map(|c| c + normal(rng)).collect::<Vec<_>>()));
-        let goals = (0..80).map(|row| (1.0 + 0.6 * x.at(row, 0) - 0.4 * x.at(row, 1) + 0.3 * normal(rng)).exp());
-        let response = Response::plain(Matrix::from_columns(80, [goals.collect::<Vec<_>>()]));
+        let targets = (0..80).map(|row| (1.0 + 0.6 * x.at(row, 0) - 0.4 * x.at(row, 1) + 0.3 * normal(rng)).exp());
+        let response = Response::plain(Matrix::from_columns(80, [targets.collect::<Vec<_>>()]));
         let objective =
             Objective::new(&LossOptions { loss: "poisson".to_owned(), ..LossOptions::default() }, 0).unwrap();
         move |coefs| {
             let [mut first, second] = [0..30, 30..80].map(|rows| {
-                let sum = |row| coefs[0] + (0..3).map(|input| coefs[input + 1] * x.at(row, input)).sum::<f64>();
-                let sums = Matrix::from_columns(rows.len(), [rows.clone().map(sum).collect::<Vec<_>>()]);
-                Statistics::of_rows(
-                    &x,
-                    rows.clone(),
-                    &[(0, &[0, 1, 2])],
-                    &objective.derivatives(&response, rows.start, sums),
-                )
+                let predictor = |row| coefs[0] + (0..3).map(|input| coefs[input + 1] * x.at(row, input)).sum::<f64>();
+                let predictors = Matrix::from_columns(rows.len(), [rows.clone().map(predictor).collect::<Vec<_>>()]);
+                let derivatives = objective.derivatives(&response, rows.start, predictors);
+                Statistics::of_rows(&x, rows, &[(0, &[0, 1, 2])], &derivatives)
             });
             first.merge(&second);
             first
         }
     }
 
-    fn minimise(newton: Newton, start: Vec<f64>, at: impl Fn(&[f64]) -> Statistics) -> Vec<f64> {
-        let Ok(minimum) =
-            newton.minimise(start.clone(), at(&start), |coefs, _, _| Ok::<_, Infallible>(Some(at(coefs))));
+    fn minimise(newton: Newton, start: Vec<f64>, statistics: impl Fn(&[f64]) -> Statistics) -> Vec<f64> {
+        let first = statistics(&start);
+        let Ok(minimum) = newton.minimise(start, first, |coefs, _, _| Ok::<_, Infallible>(Some(statistics(coefs))));
         minimum.coefs
     }
 
     #[test]
     fn a_start_from_which_full_steps_overshoot_reaches_the_same_minimum() {
-        let (near, far) =
-            (minimise(NEWTON, vec![0.0; 4], counts(0)), minimise(NEWTON, vec![-30.0, 0.0, 3.0, 0.0], counts(0)));
+        let near = minimise(NEWTON, vec![0.0; 4], counts(0));
+        let far = minimise(NEWTON, vec![-30.0, 0.0, 3.0, 0.0], counts(0));
         assert!(near.iter().zip(far).all(|(near, far)| (near - far).abs() < 1e-7));
         assert!((near[1] - 0.6).abs() < 0.1 && (near[2] + 0.4).abs() < 0.1, "{near:?}");
     }
@@ -228,7 +259,8 @@ mod tests {
         let bounds = [(f64::NEG_INFINITY, f64::INFINITY), (0.0, 0.3), (0.0, f64::INFINITY), (-0.05, 0.05)];
         for seed in 0..20 {
             let coefs = minimise(Newton { bounds: &bounds, ..NEWTON }, vec![0.0; 4], counts(seed));
-            let (gradient, mut held) = (counts(seed)(&coefs).gradient, 0);
+            let gradient = counts(seed)(&coefs).gradient;
+            let mut held = 0;
             for (i, (low, high)) in bounds.into_iter().enumerate() {
                 let slope = gradient[i] + NEWTON.ridges[i] * coefs[i];
                 let gap = if slope > 0.0 { coefs[i] - low } else { high - coefs[i] };

@@ -13,7 +13,7 @@ use crate::objective::Link;
 
 /// An input outside the model.
 #[derive(Clone, Copy)]
-struct Waiting {
+struct WaitingInput {
     input: usize,
     /// Its product with the residual.
     correlation: f64,
@@ -23,13 +23,28 @@ struct Waiting {
     unexplained: f64,
 }
 
+/// An input in the model.
+#[derive(Clone, Copy)]
+struct ActiveInput {
+    input: usize,
+    /// That of its coefficient, and of its correlation.
+    sign: f64,
+}
+
+/// A place where the path turns.
+#[derive(Clone, Copy)]
+struct Kink {
+    penalty: f64,
+    event: KinkEvent,
+}
+
 /// What happens at a kink.
 #[derive(Clone, Copy)]
-enum Kink {
-    /// A position among the waiting inputs, and the sign that it takes.
-    Enter(usize, f64),
-    /// A position among the active inputs.
-    Leave(usize),
+enum KinkEvent {
+    /// The waiting input at this position joins the model with this sign.
+    Enter { position: usize, sign: f64 },
+    /// The active input at this position leaves it.
+    Leave { position: usize },
 }
 
 /// The minimiser of ½·Σ w·(y − b − x·β)² + λ·Σ|β|, as λ falls.
@@ -37,11 +52,11 @@ pub(super) struct Path<'a, P> {
     products: &'a P,
     tolerance: f64,
     /// Each column's weighted sum; the last is the total weight.
-    sums: Vec<f64>,
+    column_sums: Vec<f64>,
     penalty: f64,
-    waiting: Vec<Waiting>,
-    /// The active inputs with their signs, in the order of the factor's columns.
-    active: Vec<(usize, f64)>,
+    waiting: Vec<WaitingInput>,
+    /// In the order of the factor's columns.
+    active: Vec<ActiveInput>,
     coefs: Vec<f64>,
     direction: Vec<f64>,
     /// A row of `rank` entries for each input. The active rows form the Cholesky factor L of G_AA, and the row of a
@@ -50,8 +65,7 @@ pub(super) struct Path<'a, P> {
     rank: usize,
     /// L⁻¹ times the signs.
     half_solved: Vec<f64>,
-    /// The next kink, and the penalty at which it lies.
-    next: Option<(f64, Kink)>,
+    next: Option<Kink>,
     /// Rounding could make an input enter and leave for ever.
     kinks_left: usize,
     scratch: Vec<f64>,
@@ -60,26 +74,28 @@ pub(super) struct Path<'a, P> {
 impl<'a, P: Products> Path<'a, P> {
     /// Starts where no input is active. An input never enters while less than `tolerance` of it is unexplained.
     pub fn new(products: &'a P, tolerance: f64) -> Self {
-        let (inputs, rank) = (products.inputs(), products.rank());
-        let (mut sums, mut scratch) = (vec![0.0; inputs + 2], vec![0.0; inputs + 2]);
-        products.column(inputs + 1, &mut sums);
+        let inputs = products.inputs();
+        let rank = products.rank();
+        let mut column_sums = vec![0.0; inputs + 2];
+        let mut scratch = vec![0.0; inputs + 2];
+        products.column(inputs + 1, &mut column_sums);
         products.column(inputs, &mut scratch);
-        let weight = sums[inputs + 1].max(f64::MIN_POSITIVE);
-        sums[inputs + 1] = weight;
-        let wait = |input: usize| Waiting {
+        let weight = column_sums[inputs + 1].max(f64::MIN_POSITIVE);
+        column_sums[inputs + 1] = weight;
+        let wait = |input: usize| WaitingInput {
             input,
-            correlation: scratch[input] - sums[input] / weight * sums[inputs],
+            correlation: scratch[input] - column_sums[input] / weight * column_sums[inputs],
             slope: 0.0,
-            unexplained: products.square(input) - sums[input] / weight * sums[input],
+            unexplained: products.square(input) - column_sums[input] / weight * column_sums[input],
         };
-        let varies = |waiting: &Waiting| waiting.unexplained > tolerance * products.square(waiting.input);
-        let waiting: Vec<Waiting> = (0..inputs).map(wait).filter(varies).collect();
+        let varies = |waiting: &WaitingInput| waiting.unexplained > tolerance * products.square(waiting.input);
+        let waiting: Vec<WaitingInput> = (0..inputs).map(wait).filter(varies).collect();
         claim::<f64>(inputs * rank);
         let mut path = Self {
             products,
             tolerance,
             penalty: waiting.iter().fold(0.0, |most, waiting| waiting.correlation.abs().max(most)),
-            sums,
+            column_sums,
             waiting,
             active: Vec::with_capacity(rank),
             coefs: Vec::with_capacity(rank),
@@ -97,7 +113,7 @@ impl<'a, P: Products> Path<'a, P> {
 
     /// The total weight of the rows.
     pub fn weight(&self) -> f64 {
-        self.sums[self.sums.len() - 1]
+        self.column_sums[self.column_sums.len() - 1]
     }
 
     /// The penalty for each unit of weight, which is scikit-learn's `alpha`.
@@ -108,24 +124,26 @@ impl<'a, P: Products> Path<'a, P> {
     /// Lowers the penalty to `alpha`. Before each kink, `go_on` hears the size of the model and may refuse.
     /// Returns whether the path got there.
     pub fn descend(&mut self, alpha: f64, go_on: impl Fn(usize) -> bool) -> bool {
-        let goal = alpha * self.weight();
+        let final_penalty = alpha * self.weight();
         vectorised(
             #[inline(always)]
             || {
-                while let Some((penalty, kink)) = self.next.filter(|(penalty, _)| *penalty > goal) {
+                while let Some(kink) = self.next
+                    && kink.penalty > final_penalty
+                {
                     if self.kinks_left == 0 || !go_on(self.active.len()) {
                         return false;
                     }
                     self.kinks_left -= 1;
-                    self.slide(penalty);
-                    match kink {
-                        Kink::Enter(position, sign) => self.enter(position, sign),
-                        Kink::Leave(position) => self.leave(position),
+                    self.slide(kink.penalty);
+                    match kink.event {
+                        KinkEvent::Enter { position, sign } => self.enter(position, sign),
+                        KinkEvent::Leave { position } => self.leave(position),
                     }
-                    self.aim();
+                    self.update_direction();
                     self.next = self.next_kink();
                 }
-                self.slide(goal.min(self.penalty));
+                self.slide(final_penalty.min(self.penalty));
                 true
             },
         )
@@ -135,14 +153,17 @@ impl<'a, P: Products> Path<'a, P> {
     pub fn residual_mix(&self, mix: &mut [f64]) {
         let target = mix.len() - 2;
         mix.fill(0.0);
-        self.active.iter().zip(&self.coefs).for_each(|(&(input, _), &coef)| mix[input] = coef);
+        for (active, &coef) in self.active.iter().zip(&self.coefs) {
+            mix[active.input] = coef;
+        }
         mix[target] = -1.0;
-        mix[target + 1] = -dot(mix, &self.sums) / self.weight();
+        mix[target + 1] = -dot(mix, &self.column_sums) / self.weight();
     }
 
     /// The model at the present penalty.
     pub fn linear(&self) -> Linear {
-        let (inputs, mut mix) = (self.sums.len() - 2, vec![0.0; self.sums.len()]);
+        let inputs = self.column_sums.len() - 2;
+        let mut mix = vec![0.0; self.column_sums.len()];
         self.residual_mix(&mut mix);
         let terms = mix[..inputs].iter().enumerate().map(|(input, &coef)| Term { input, output: 0, coef });
         let terms = terms.filter(|term| term.coef != 0.0).collect();
@@ -160,47 +181,57 @@ impl<'a, P: Products> Path<'a, P> {
     }
 
     #[inline(always)]
-    fn next_kink(&self) -> Option<(f64, Kink)> {
-        let (mut nearest, mut kink) = (self.penalty, None);
-        for (position, waiting) in self.waiting.iter().enumerate().filter(|_| self.active.len() < self.rank) {
-            // Of the two bounds ±λ, the one met first is on the side where the correlation would end at λ = 0.
-            let sign = (waiting.correlation - self.penalty * waiting.slope).signum();
-            let (gap, closing) = (self.penalty - sign * waiting.correlation, 1.0 - sign * waiting.slope);
-            if gap < nearest * closing
-                && closing > 1e-9
-                && waiting.unexplained > self.tolerance * self.products.square(waiting.input)
-            {
-                (nearest, kink) = (gap.max(0.0) / closing, Some(Kink::Enter(position, sign)));
+    fn next_kink(&self) -> Option<Kink> {
+        let mut nearest = self.penalty;
+        let mut event = None;
+        if self.active.len() < self.rank {
+            for (position, waiting) in self.waiting.iter().enumerate() {
+                // Of the two bounds ±λ, the one met first is on the side where the correlation would end at λ = 0.
+                let sign = (waiting.correlation - self.penalty * waiting.slope).signum();
+                let gap = self.penalty - sign * waiting.correlation;
+                let closing = 1.0 - sign * waiting.slope;
+                if gap < nearest * closing
+                    && closing > 1e-9
+                    && waiting.unexplained > self.tolerance * self.products.square(waiting.input)
+                {
+                    nearest = gap.max(0.0) / closing;
+                    event = Some(KinkEvent::Enter { position, sign });
+                }
             }
         }
-        for (position, ((&(_, sign), coef), speed)) in
-            self.active.iter().zip(&self.coefs).zip(&self.direction).enumerate()
+        for (position, ((active, coef), speed)) in self.active.iter().zip(&self.coefs).zip(&self.direction).enumerate()
         {
-            let (gap, closing) = ((sign * coef).max(0.0), -sign * speed);
+            let gap = (active.sign * coef).max(0.0);
+            let closing = -active.sign * speed;
             if gap < nearest * closing {
-                (nearest, kink) = (gap / closing, Some(Kink::Leave(position)));
+                nearest = gap / closing;
+                event = Some(KinkEvent::Leave { position });
             }
         }
-        kink.map(|kink| (self.penalty - nearest, kink))
+        event.map(|event| Kink { penalty: self.penalty - nearest, event })
     }
 
     /// Gives the factor one more column.
     #[inline(always)]
     fn enter(&mut self, position: usize, sign: f64) {
-        let (new, size, rank) = (self.waiting.swap_remove(position), self.active.len(), self.rank);
-        let (pivot, mean) = (new.unexplained.sqrt(), self.sums[new.input] / self.weight());
-        let (shrink, solved) = (pivot.recip(), (sign - new.slope) / pivot);
+        let new = self.waiting.swap_remove(position);
+        let size = self.active.len();
+        let rank = self.rank;
+        let pivot = new.unexplained.sqrt();
+        let mean = self.column_sums[new.input] / self.weight();
+        let shrink = pivot.recip();
+        let solved = (sign - new.slope) / pivot;
         self.products.column(new.input, &mut self.scratch);
         for waiting in &mut self.waiting {
             let input = waiting.input;
             let shared = dot(&self.factor[input * rank..][..size], &self.factor[new.input * rank..][..size]);
-            let entry = (self.scratch[input] - mean * self.sums[input] - shared) * shrink;
+            let entry = (self.scratch[input] - mean * self.column_sums[input] - shared) * shrink;
             self.factor[input * rank + size] = entry;
             waiting.unexplained -= entry * entry;
             waiting.slope += entry * solved;
         }
         self.factor[new.input * rank + size] = pivot;
-        self.active.push((new.input, sign));
+        self.active.push(ActiveInput { input: new.input, sign });
         self.coefs.push(0.0);
         self.half_solved.push(solved);
     }
@@ -208,19 +239,24 @@ impl<'a, P: Products> Path<'a, P> {
     /// Takes a row out of the factor, and rotates pairs of columns until it is a triangle again.
     #[inline(always)]
     fn leave(&mut self, position: usize) {
-        let ((input, sign), rank) = (self.active.remove(position), self.rank);
+        let ActiveInput { input, sign } = self.active.remove(position);
+        let rank = self.rank;
         self.coefs.remove(position);
-        self.waiting.push(Waiting { input, correlation: sign * self.penalty, slope: sign, unexplained: 0.0 });
+        self.waiting.push(WaitingInput { input, correlation: sign * self.penalty, slope: sign, unexplained: 0.0 });
         let last = self.active.len();
         for column in position..last {
-            let pair = &self.factor[self.active[column].0 * rank + column..][..2];
+            let pair = &self.factor[self.active[column].input * rank + column..][..2];
             let length = (pair[0] * pair[0] + pair[1] * pair[1]).sqrt();
-            let (cos, sin) = (pair[0] / length, pair[1] / length);
+            let cos = pair[0] / length;
+            let sin = pair[1] / length;
             let rotate = |pair: &mut [f64]| {
-                (pair[0], pair[1]) = (cos * pair[0] + sin * pair[1], cos * pair[1] - sin * pair[0]);
+                let left = pair[0];
+                let right = pair[1];
+                pair[0] = cos * left + sin * right;
+                pair[1] = cos * right - sin * left;
             };
-            for &(input, _) in &self.active[column..] {
-                rotate(&mut self.factor[input * rank + column..][..2]);
+            for active in &self.active[column..] {
+                rotate(&mut self.factor[active.input * rank + column..][..2]);
             }
             for waiting in &self.waiting {
                 rotate(&mut self.factor[waiting.input * rank + column..][..2]);
@@ -237,10 +273,10 @@ impl<'a, P: Products> Path<'a, P> {
 
     /// Solves Lᵀ·direction = `half_solved`.
     #[inline(always)]
-    fn aim(&mut self) {
+    fn update_direction(&mut self) {
         self.direction.clone_from(&self.half_solved);
-        for (position, &(input, _)) in self.active.iter().enumerate().rev() {
-            let row = &self.factor[input * self.rank..][..=position];
+        for (position, active) in self.active.iter().enumerate().rev() {
+            let row = &self.factor[active.input * self.rank..][..=position];
             let solved = self.direction[position] * row[position].recip();
             self.direction[position] = solved;
             add_scaled(&mut self.direction[..position], -solved, row);

@@ -6,11 +6,11 @@ use super::vector::{add_scaled, dot};
 use super::{Linear, Term};
 use crate::control::Watch;
 use crate::eval::vectorised;
-use crate::objective::{ADAPTATIONS, Objective, Response};
+use crate::objective::{ADAPTATIONS, Link, Objective, Response};
 use crate::table::{Matrix, stats};
 use crate::threads::each;
 
-/// Rows whose sums and gradient are formed while they are in the cache.
+/// Rows whose linear predictors and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;
 /// Blocks that one thread takes at a time.
 const BLOCKS_PER_JOB: usize = 16;
@@ -31,7 +31,7 @@ pub enum Penalty {
 pub struct Penalised<'a> {
     /// Standardised inputs.
     pub x: &'a Matrix,
-    /// Goals near 1 in size.
+    /// A response near 1 in size.
     pub response: &'a Response,
     /// The loss and the link.
     pub objective: &'a Objective,
@@ -59,82 +59,115 @@ impl Penalised<'_> {
         }
         let refitted =
             |start: &Linear, sharper| Penalised { objective: &sharper, ..*self }.descend(start, steps, watch);
-        sharpened(linear, (&objective, self.response), |linear| linear.sums(self.x), refitted, watch)
+        sharpened(linear, &objective, self.response, |linear| linear.sums(self.x), refitted, watch)
     }
 
     fn descend(&self, start: &Linear, steps: usize, watch: &Watch) -> Linear {
-        // A point holds, for each sum in turn, its coefficients and then its intercept.
-        let (inputs, stride, outputs) = (self.x.width(), self.x.width() + 1, start.intercepts.len());
-        let mut point = vec![0.0; stride * outputs];
-        for (output, &intercept) in start.intercepts.iter().enumerate() {
-            point[output * stride + inputs] = intercept;
-        }
-        for term in &start.terms {
-            point[term.output * stride + term.input] = term.coef;
-        }
+        let inputs = self.x.width();
+        let stride = inputs + 1;
+        let point = to_point(start, inputs);
         let weight: f64 = (0..self.x.rows()).map(|row| stats::weight(self.response.weights.as_deref(), row)).sum();
         let strength = self.objective.dispersion().unwrap_or(1.0) / weight;
         let strengths = |penalty: Penalty| -> Vec<f64> {
-            (0..point.len()).map(|i| f64::from(penalty == self.penalty && i % stride < inputs) * strength).collect()
+            let applies = |i: usize| penalty == self.penalty && i % stride < inputs;
+            (0..point.len()).map(|i| f64::from(applies(i)) * strength).collect()
         };
-        let (l1, ridge) = (strengths(Penalty::L1), strengths(Penalty::Ridge));
-        let (work, mut spent) = (self.x.rows() * (stride + 30) * outputs, 0);
-        let point = Descent { l1: &l1, tolerance: 2e-5, steps }.minimise(point, |point| {
-            spent += work;
-            let (loss, mut gradient) = self.loss(point, &|| spent > QUICK_WORK && watch.stopped())?;
+        let l1 = strengths(Penalty::L1);
+        let ridge = strengths(Penalty::Ridge);
+        let work_per_pass = self.x.rows() * (stride + 30) * start.intercepts.len();
+        let mut work_done = 0;
+        let descent = Descent { l1: &l1, tolerance: 2e-5, steps };
+        let point = descent.minimise(point, |point| {
+            work_done += work_per_pass;
+            let (loss, mut gradient) = self.loss(point, &|| work_done > QUICK_WORK && watch.stopped())?;
             let mut value = loss / weight;
-            for ((slope, at), ridge) in gradient.iter_mut().zip(point).zip(&ridge) {
-                value += 0.5 * ridge * at * at;
-                *slope = *slope / weight + ridge * at;
+            for ((slope, coef), ridge) in gradient.iter_mut().zip(point).zip(&ridge) {
+                value += 0.5 * ridge * coef * coef;
+                *slope = *slope / weight + ridge * coef;
             }
             Some((value, gradient))
         });
-        let terms = point.iter().enumerate().map(|(i, &coef)| Term { input: i % stride, output: i / stride, coef });
-        Linear {
-            link: start.link,
-            intercepts: point.chunks(stride).map(|sum| sum[inputs]).collect(),
-            terms: terms.filter(|term| term.input < inputs && term.coef != 0.0).collect(),
-        }
+        from_point(&point, inputs, start.link)
     }
 
     /// The total loss and its gradient, added up in an order that threads do not change, unless it `gives_up` first.
     fn loss(&self, point: &[f64], gives_up: &(dyn Fn() -> bool + Sync)) -> Option<(f64, Vec<f64>)> {
-        let job = |job: usize| {
-            let mut gradient = vec![0.0; point.len()];
-            let starts = (job * BLOCKS_PER_JOB * BLOCK..self.x.rows()).step_by(BLOCK).take(BLOCKS_PER_JOB);
-            let losses = starts.map(|start| (!gives_up()).then(|| self.block_loss(point, start, &mut gradient)));
-            Some((losses.sum::<Option<f64>>()?, gradient))
-        };
-        let jobs = each(0..self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK), job).into_iter();
-        let add = |(total, mut slopes): (f64, Vec<f64>), (loss, gradient): (f64, Vec<f64>)| {
-            add_scaled(&mut slopes, 1.0, &gradient);
-            (total + loss, slopes)
-        };
-        Some(jobs.collect::<Option<Vec<_>>>()?.into_iter().fold((0.0, vec![0.0; point.len()]), add))
+        let jobs = self.x.rows().div_ceil(BLOCKS_PER_JOB * BLOCK);
+        let mut loss = 0.0;
+        let mut gradient = vec![0.0; point.len()];
+        for outcome in each(0..jobs, |job| self.job_loss(point, job, gives_up)) {
+            let (job_loss, job_gradient) = outcome?;
+            loss += job_loss;
+            add_scaled(&mut gradient, 1.0, &job_gradient);
+        }
+        Some((loss, gradient))
     }
 
+    /// The same on the blocks of one job.
+    fn job_loss(&self, point: &[f64], job: usize, gives_up: &(dyn Fn() -> bool + Sync)) -> Option<(f64, Vec<f64>)> {
+        let first_row = job * BLOCKS_PER_JOB * BLOCK;
+        let mut loss = 0.0;
+        let mut gradient = vec![0.0; point.len()];
+        for start in (first_row..self.x.rows()).step_by(BLOCK).take(BLOCKS_PER_JOB) {
+            if gives_up() {
+                return None;
+            }
+            loss += self.block_loss(point, start, &mut gradient);
+        }
+        Some((loss, gradient))
+    }
+
+    /// The loss on the block from row `start`. Its gradient is added to `gradient`.
     fn block_loss(&self, point: &[f64], start: usize, gradient: &mut [f64]) -> f64 {
-        let (rows, inputs) = (start..self.x.rows().min(start + BLOCK), self.x.width());
+        let rows = start..self.x.rows().min(start + BLOCK);
+        let inputs = self.x.width();
         vectorised(
             #[inline(always)]
             || {
-                let mut sums = Matrix::zeros(rows.len(), self.response.goals.width());
+                let mut predictors = Matrix::zeros(rows.len(), self.response.goals.width());
                 for (output, coefs) in point.chunks(inputs + 1).enumerate() {
-                    let sums = sums.column_mut(output);
-                    sums.fill(coefs[inputs]);
+                    let predictor = predictors.column_mut(output);
+                    predictor.fill(coefs[inputs]);
                     for (input, &coef) in coefs[..inputs].iter().enumerate().filter(|(_, coef)| **coef != 0.0) {
-                        add_scaled(sums, coef, &self.x.column(input)[rows.clone()]);
+                        add_scaled(predictor, coef, &self.x.column(input)[rows.clone()]);
                     }
                 }
-                let derivatives = self.objective.derivatives(self.response, start, sums);
-                for (gradient, pulls) in gradient.chunks_mut(inputs + 1).zip(derivatives.gradients.columns()) {
+                let derivatives = self.objective.derivatives(self.response, start, predictors);
+                for (gradient, row_gradients) in gradient.chunks_mut(inputs + 1).zip(derivatives.gradients.columns()) {
                     for (input, slope) in gradient[..inputs].iter_mut().enumerate() {
-                        *slope += dot(pulls, &self.x.column(input)[rows.clone()]);
+                        *slope += dot(row_gradients, &self.x.column(input)[rows.clone()]);
                     }
-                    gradient[inputs] += pulls.iter().sum::<f64>();
+                    gradient[inputs] += row_gradients.iter().sum::<f64>();
                 }
                 derivatives.loss
             },
         )
     }
+}
+
+/// A model as a point of the descent, which holds, for each output in turn, its coefficients and then its intercept.
+fn to_point(linear: &Linear, inputs: usize) -> Vec<f64> {
+    let stride = inputs + 1;
+    let mut point = vec![0.0; stride * linear.intercepts.len()];
+    for (output, &intercept) in linear.intercepts.iter().enumerate() {
+        point[output * stride + inputs] = intercept;
+    }
+    for term in &linear.terms {
+        point[term.output * stride + term.input] = term.coef;
+    }
+    point
+}
+
+/// The inverse of [`to_point`].
+fn from_point(point: &[f64], inputs: usize, link: Link) -> Linear {
+    let mut linear = Linear { link, intercepts: Vec::new(), terms: Vec::new() };
+    for (output, coefs) in point.chunks(inputs + 1).enumerate() {
+        linear.intercepts.push(coefs[inputs]);
+        for (input, &coef) in coefs[..inputs].iter().enumerate() {
+            if coef != 0.0 {
+                linear.terms.push(Term { input, output, coef });
+            }
+        }
+    }
+    linear
 }

@@ -12,26 +12,37 @@ use crate::control::Watch;
 use crate::random::stream;
 use crate::table::Matrix;
 
-/// The most orders that are drawn, each with its reverse, and the multiplications that they may take in all.
-const ORDERS: (usize, usize) = (256, 1 << 24);
+/// The most orders that are drawn, each with its reverse.
+const MOST_ORDERS: usize = 256;
+/// The multiplications that those orders may take in all.
+const MOST_MULTIPLICATIONS: usize = 1 << 24;
 /// An input adds nothing when those before it leave less than this share of its curvature.
 const DEPENDENCE: f64 = 1e-10;
 
 /// The loss that each input takes off. Position 0 of `hessian` and `coefs` is the intercept, which gets no share.
 /// Once `watch` has stopped, one order and its reverse must do.
 pub(super) fn shares(hessian: &Matrix, coefs: &[f64], watch: &Watch) -> Vec<f64> {
-    let (size, mut rng) = (coefs.len(), stream(0, &[]));
-    let pulls: Vec<f64> = hessian.columns().map(|column| dot(&column[1..], &coefs[1..])).collect();
-    let (mut order, mut shares) = ((0..size).collect::<Vec<_>>(), vec![0.0; size]);
-    let count = 2 * (ORDERS.1 / size.pow(3)).clamp(1, if watch.stopped() { 1 } else { ORDERS.0 });
-    for turn in 0..count {
-        match turn % 2 {
-            0 => order[1..].shuffle(&mut rng),
-            _ => order[1..].reverse(),
+    let size = coefs.len();
+    let mut rng = stream(0, &[]);
+    // That of the quadratic model, where every input's coefficient is zero.
+    let negative_gradient: Vec<f64> = hessian.columns().map(|column| dot(&column[1..], &coefs[1..])).collect();
+    let most_orders = if watch.stopped() { 1 } else { MOST_ORDERS };
+    let turns = 2 * (MOST_MULTIPLICATIONS / size.pow(3)).clamp(1, most_orders);
+    let mut order: Vec<usize> = (0..size).collect();
+    let mut shares = vec![0.0; size];
+    for turn in 0..turns {
+        if turn % 2 == 0 {
+            order[1..].shuffle(&mut rng);
+        } else {
+            order[1..].reverse();
         }
-        let mut steps: Vec<f64> = order.iter().map(|&i| pulls[i]).collect();
-        Cholesky::new(size, DEPENDENCE, |i, j| hessian.at(order[i], order[j])).forward(&mut steps);
-        order.iter().zip(steps).for_each(|(&i, step)| shares[i] += 0.5 * step * step / count as f64);
+        // With H = LLᵀ in this order, each input takes off half the square of its entry in L⁻¹g.
+        let mut whitened: Vec<f64> = order.iter().map(|&i| negative_gradient[i]).collect();
+        let factor = Cholesky::new(size, DEPENDENCE, |i, j| hessian.at(order[i], order[j]));
+        factor.forward(&mut whitened);
+        for (&i, entry) in order.iter().zip(whitened) {
+            shares[i] += 0.5 * entry * entry / turns as f64;
+        }
     }
     shares.split_off(1)
 }

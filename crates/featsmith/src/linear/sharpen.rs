@@ -13,21 +13,26 @@ const LEAST_FALL: f64 = 0.002;
 /// A model that was fitted under `objective`, refitted under ever less smoothing while its true loss falls.
 pub(super) fn sharpened<M>(
     mut model: M,
-    (objective, response): (&Objective, &Response),
-    sums: impl Fn(&M) -> Matrix,
+    objective: &Objective,
+    response: &Response,
+    linear_predictors: impl Fn(&M) -> Matrix,
     refitted: impl Fn(&M, Objective) -> M,
     watch: &Watch,
 ) -> M {
-    let error =
-        |model: &M| objective.total_error(response, &objective.link().means(response.predictors(0, sums(model))));
+    let error = |model: &M| {
+        let with_offsets = response.predictors(0, linear_predictors(model));
+        objective.total_error(response, &objective.link().means(with_offsets))
+    };
     let mut rows = response.goals.rows() as f64;
     for _ in (0..ADAPTATIONS).take_while(|_| !watch.stopped()) {
         rows *= FACTOR;
-        let sharper = objective.sharpened(rows).map(|sharper| refitted(&model, sharper));
-        match sharper.filter(|sharper| error(sharper) < (1.0 - LEAST_FALL) * error(&model)) {
-            Some(sharper) => model = sharper,
-            None => break,
+        let Some(sharper_objective) = objective.sharpened(rows) else { break };
+        let sharper = refitted(&model, sharper_objective);
+        let is_better = error(&sharper) < (1.0 - LEAST_FALL) * error(&model);
+        if !is_better {
+            break;
         }
+        model = sharper;
     }
     model
 }

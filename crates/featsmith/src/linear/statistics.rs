@@ -15,7 +15,7 @@ pub struct Statistics {
     pub loss: f64,
     /// Empty where only the loss was asked for.
     pub gradient: Vec<f64>,
-    /// The Hessian is a block for each sum, less `coupling` where that is not empty.
+    /// The Hessian is a block for each linear predictor, less `coupling` where that is not empty.
     blocks: Vec<Matrix>,
     coupling: Matrix,
 }
@@ -30,19 +30,25 @@ impl Statistics {
         Self { loss, ..Self::default() }
     }
 
-    /// The statistics of one sum.
+    /// The statistics of one linear predictor.
     pub fn new(loss: f64, gradient: Vec<f64>, hessian: Matrix) -> Self {
         Self { loss, gradient, blocks: vec![hessian], coupling: Matrix::default() }
     }
 
-    /// The statistics on the `rows` of `x`, which are those of `derivatives`. Each of `sums` is an output and its
+    /// The statistics on the `rows` of `x`, which are those of `derivatives`. Each of `predictors` is an output and its
     /// inputs; its coefficients are its intercept and then theirs.
-    pub fn of_rows(x: &Matrix, rows: Range<usize>, sums: &[(usize, &[usize])], derivatives: &Derivatives) -> Self {
-        let shared = derivatives.shared.as_ref().filter(|_| sums.len() > 1);
-        let couples = sums.iter().map(|sum| sum.1.len() + 1).sum::<usize>() <= Self::MOST_COUPLED;
-        let (ones, mut coupled) = (vec![1.0; rows.len()], Matrix::zeros(rows.len(), 0));
+    pub fn of_rows(
+        x: &Matrix,
+        rows: Range<usize>,
+        predictors: &[(usize, &[usize])],
+        derivatives: &Derivatives,
+    ) -> Self {
+        let shared = if predictors.len() > 1 { derivatives.shared.as_ref() } else { None };
+        let coef_count: usize = predictors.iter().map(|(_, inputs)| inputs.len() + 1).sum();
+        let ones = vec![1.0; rows.len()];
+        let mut coupled = Matrix::zeros(rows.len(), 0);
         let mut statistics = Self::of_loss(derivatives.loss);
-        for &(output, inputs) in sums {
+        for &(output, inputs) in predictors {
             let columns = || [&ones[..]].into_iter().chain(inputs.iter().map(|&input| &x.column(input)[rows.clone()]));
             let scaled = |factors: &[f64]| {
                 let mut block = Matrix::from_columns(rows.len(), columns());
@@ -50,12 +56,14 @@ impl Statistics {
                 block
             };
             statistics.gradient.extend(columns().map(|column| dot(column, derivatives.gradients.column(output))));
-            let hessians = derivatives.hessians.column(output).iter().enumerate();
-            let roots = hessians.map(|(row, own)| (own + shared.map_or(0.0, |all| all.at(row, output).powi(2))).sqrt());
-            let block = scaled(&roots.collect::<Vec<_>>());
+            let block = scaled(&curvature_roots(&derivatives.hessians, shared, output));
             statistics.blocks.push(block.cross(&block));
-            if let Some(shared) = shared.filter(|_| couples) {
-                scaled(shared.column(output)).columns().for_each(|column| coupled.push(column));
+            if let Some(shared) = shared
+                && coef_count <= Self::MOST_COUPLED
+            {
+                for column in scaled(shared.column(output)).columns() {
+                    coupled.push(column);
+                }
             }
         }
         statistics.coupling = coupled.cross(&coupled);
@@ -66,19 +74,24 @@ impl Statistics {
     pub fn merge(&mut self, other: &Self) {
         self.loss += other.loss;
         add_scaled(&mut self.gradient, 1.0, &other.gradient);
-        self.blocks.iter_mut().zip(&other.blocks).for_each(|(own, more)| own.add_times(1.0, more));
+        for (block, other_block) in self.blocks.iter_mut().zip(&other.blocks) {
+            block.add_times(1.0, other_block);
+        }
         self.coupling.add_times(1.0, &other.coupling);
     }
 
     /// The Hessian's entry for any two coefficients.
     pub fn hessian(&self) -> impl Fn(usize, usize) -> f64 {
-        let sums = self.blocks.iter().enumerate();
-        let places: Vec<(usize, usize)> =
-            sums.flat_map(|(sum, block)| (0..block.width()).map(move |i| (sum, i))).collect();
+        // For each coefficient, its block and its position there.
+        let mut places = Vec::new();
+        for (block, entries) in self.blocks.iter().enumerate() {
+            places.extend((0..entries.width()).map(|position| (block, position)));
+        }
         move |i, j| {
-            let own =
-                if places[i].0 == places[j].0 { self.blocks[places[i].0].at(places[i].1, places[j].1) } else { 0.0 };
-            if self.coupling.width() > 0 { own - self.coupling.at(i, j) } else { own }
+            let (row_block, row) = places[i];
+            let (column_block, column) = places[j];
+            let entry = if row_block == column_block { self.blocks[row_block].at(row, column) } else { 0.0 };
+            if self.coupling.width() > 0 { entry - self.coupling.at(i, j) } else { entry }
         }
     }
 
@@ -88,7 +101,21 @@ impl Statistics {
             0 => self.blocks.iter().map(Matrix::width).collect(),
             all => vec![all],
         };
-        let part = |end: &mut usize, size: usize| Some(std::mem::replace(end, *end + size)..*end);
-        sizes.into_iter().scan(0, part).collect()
+        let mut parts = Vec::new();
+        let mut start = 0;
+        for size in sizes {
+            parts.push(start..start + size);
+            start += size;
+        }
+        parts
     }
+}
+
+/// The root of each row's weight in the block of one output. It includes what the coupling takes off again.
+fn curvature_roots(hessians: &Matrix, shared: Option<&Matrix>, output: usize) -> Vec<f64> {
+    let root = |(row, hessian): (usize, &f64)| {
+        let coupled = shared.map_or(0.0, |shared| shared.at(row, output).powi(2));
+        (hessian + coupled).sqrt()
+    };
+    hessians.column(output).iter().enumerate().map(root).collect()
 }

@@ -4,7 +4,8 @@
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
+    let (a_runs, a_rest) = a[..length].as_chunks::<8>();
+    let (b_runs, b_rest) = b[..length].as_chunks::<8>();
     let mut lanes = [0.0; 8];
     for (a, b) in a_runs.iter().zip(b_runs) {
         for lane in 0..8 {
