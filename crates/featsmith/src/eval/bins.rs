@@ -15,7 +15,8 @@ pub fn in_bins<T: Copy + Into<f64>, U>(edges: &[f64], values: &[T], out: &mut [U
         #[inline(always)]
         || {
             for (run, out) in values[..whole].as_chunks::<RUN>().0.iter().zip(out.as_chunks_mut::<RUN>().0) {
-                let (run, mut counts): ([f64; RUN], _) = (run.map(Into::into), [0u64; RUN]);
+                let run: [f64; RUN] = run.map(Into::into);
+                let mut counts = [0u64; RUN];
                 for &edge in edges {
                     // Otherwise the compiler turns the loops inside out, and adds across each register.
                     let edge = std::hint::black_box(edge);
@@ -40,7 +41,8 @@ mod tests {
     fn a_bin_counts_the_edges_below() {
         let values: Vec<f64> = (0..50).map(|i| f64::from(i * 7 % 40) / 2.0).chain([f64::NAN, f64::INFINITY]).collect();
         for count in [0, 1, 13, 100] {
-            let (edges, mut bins): (Vec<f64>, _) = ((0..count).map(f64::from).collect(), vec![0; values.len()]);
+            let edges: Vec<f64> = (0..count).map(f64::from).collect();
+            let mut bins = vec![0; values.len()];
             in_bins(&edges, &values, &mut bins, |_, bin| bin);
             let below = |value: &f64| edges.iter().filter(|edge| *edge < value).count();
             assert_eq!(bins, values.iter().map(below).collect::<Vec<_>>());

@@ -1,6 +1,7 @@
 //! Reverse-mode derivatives of a formula with respect to each of its nodes, for tuning constants.
 
-use super::{BATCH, Float, Recorded, Tape, Values, map, truth, update, vectorised, zip};
+use super::operators::{map, truth, update, zip};
+use super::{BATCH, Float, Recorded, Tape, Values, vectorised};
 use crate::formula::{Formula, Node, Op};
 use crate::table::Data;
 
@@ -23,23 +24,24 @@ impl Adjoints {
             let length = BATCH.min(data.rows() - start);
             self.root.resize(length, 0.0);
             self.tape.record(formula, data, start, &mut self.root);
-            let last = (nodes.len() - 1) * BATCH;
-            self.tape.buffers[nodes.len() - 1][..length].copy_from_slice(&self.root);
-            self.values[last..][..length].fill(1.0);
-            let recorded = Recorded { nodes, data, rows: (start, start + length), tape: &self.tape };
+            let root = nodes.len() - 1;
+            self.tape.buffers[root][..length].copy_from_slice(&self.root);
+            self.values[root * BATCH..][..length].fill(1.0);
+            let recorded = Recorded { nodes, data, start, end: start + length, tape: &self.tape };
             vectorised(
                 #[inline(always)]
                 || {
                     for position in (0..nodes.len()).rev() {
                         let Node::Op(op) = nodes[position] else { continue };
-                        let (below, own) = self.values.split_at_mut(position * BATCH);
+                        let (below, adjoints) = self.values.split_at_mut(position * BATCH);
                         let mut end = position;
                         for argument in (0..op.arity()).rev() {
-                            let (first, last) = (self.tape.starts[end - 1], end - 1);
+                            let first = self.tape.starts[end - 1];
+                            let last = end - 1;
                             if wanted.iter().any(|(node, _)| (first..=last).contains(node)) {
                                 let out = &mut below[last * BATCH..][..length];
                                 partial(op, argument, position, recorded, &self.tape.starts, out);
-                                update(Values::Each(&own[..length]), out, |partial, adjoint| partial * adjoint);
+                                update(Values::Each(&adjoints[..length]), out, |partial, adjoint| partial * adjoint);
                             }
                             end = first;
                         }
@@ -56,21 +58,22 @@ impl Adjoints {
 /// Writes the derivative of the operator at `position` by one of its arguments.
 #[inline(always)]
 fn partial(op: Op, argument: usize, position: usize, recorded: Recorded<f32>, starts: &[usize], out: &mut [f32]) {
-    let (result, b) = (recorded.at(position), recorded.at(position - 1));
-    let a = if op.arity() == 2 { recorded.at(starts[position - 1] - 1) } else { b };
-    let over = |top: f32, bottom: f32| if bottom == 0.0 { 0.0 } else { top / bottom };
-    let first = argument == 0;
+    let result = recorded.values(position);
+    let b = recorded.values(position - 1);
+    let a = if op.arity() == 2 { recorded.values(starts[position - 1] - 1) } else { b };
+    let divide = |top: f32, bottom: f32| if bottom == 0.0 { 0.0 } else { top / bottom };
+    let is_first = argument == 0;
     match op {
         Op::Add => out.fill(1.0),
-        Op::Sub => out.fill(if first { 1.0 } else { -1.0 }),
-        Op::Mul => map(if first { b } else { a }, out, |other| other),
-        Op::Div | Op::ProtectedDiv if first => map(b, out, |b| over(1.0, b)),
-        Op::Div | Op::ProtectedDiv => zip(result, b, out, |result, b| over(-result, b)),
+        Op::Sub => out.fill(if is_first { 1.0 } else { -1.0 }),
+        Op::Mul => map(if is_first { b } else { a }, out, |other| other),
+        Op::Div | Op::ProtectedDiv if is_first => map(b, out, |b| divide(1.0, b)),
+        Op::Div | Op::ProtectedDiv => zip(result, b, out, |result, b| divide(-result, b)),
         Op::Square => map(a, out, |a| 2.0 * a),
         Op::Cube => map(a, out, |a| 3.0 * a * a),
-        Op::Sqrt | Op::ProtectedSqrt => zip(result, a, out, |result, a| over(0.5 * result, a)),
-        Op::Pow | Op::ProtectedPow if first => {
-            zip(result, a, out, over);
+        Op::Sqrt | Op::ProtectedSqrt => zip(result, a, out, |result, a| divide(0.5 * result, a)),
+        Op::Pow | Op::ProtectedPow if is_first => {
+            zip(result, a, out, divide);
             update(b, out, |ratio, b| ratio * b);
         }
         Op::Pow | Op::ProtectedPow => {
@@ -79,7 +82,7 @@ fn partial(op: Op, argument: usize, position: usize, recorded: Recorded<f32>, st
             update(result, out, |log, result| log * result);
         }
         Op::Exp => map(result, out, |result| result),
-        Op::Log | Op::ProtectedLog => map(a, out, |a| over(1.0, a)),
+        Op::Log | Op::ProtectedLog => map(a, out, |a| divide(1.0, a)),
         Op::Sin => {
             map(a, out, |a| a);
             f32::cos_all(out);
@@ -89,7 +92,7 @@ fn partial(op: Op, argument: usize, position: usize, recorded: Recorded<f32>, st
             f32::sin_all(out);
         }
         Op::Abs => map(a, out, |a| if a < 0.0 { -1.0 } else { 1.0 }),
-        Op::Min | Op::Max => zip(result, a, out, |result, a| truth((result == a) == first)),
+        Op::Min | Op::Max => zip(result, a, out, |result, a| truth((result == a) == is_first)),
         Op::Hinge => map(a, out, |a| truth(a > 0.0)),
         Op::Sigmoid => map(result, out, |result| result * (1.0 - result)),
         Op::Bump => zip(result, a, out, |result, a| if result < 1e-8 { 0.0 } else { -2.0 * a * result }),

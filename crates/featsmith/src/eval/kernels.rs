@@ -16,10 +16,10 @@ macro_rules! with_simd {
     ($(#[$doc:meta])* $vis:vis fn $name:ident<$life:lifetime>($simd:ident, $($argument:ident: $kind:ty),*) -> $output:ty $body:block) => {
         $(#[$doc])*
         $vis fn $name<$life>($($argument: $kind),*) -> $output {
-            struct Job<$life> {
+            struct SimdJob<$life> {
                 $($argument: $kind),*
             }
-            impl WithSimd for Job<'_> {
+            impl WithSimd for SimdJob<'_> {
                 type Output = $output;
 
                 #[inline(always)]
@@ -28,7 +28,7 @@ macro_rules! with_simd {
                     $body
                 }
             }
-            Arch::new().dispatch(Job { $($argument),* })
+            Arch::new().dispatch(SimdJob { $($argument),* })
         }
     };
 }
@@ -77,8 +77,10 @@ pub fn reduce(a: &[f32], b: &[f32], f: impl Fn(f32, f32) -> f32) -> f64 {
 with_simd! {
     /// Sets each value to `(value - center) * factor`, and returns the sums of their squares and fourth powers.
     pub fn rescale<'a>(simd, values: &'a mut [f32], center: f32, factor: f32) -> [f64; 2] {
+        let centers = simd.splat_f32s(center);
+        let factors = simd.splat_f32s(factor);
         // The small constant keeps fourth powers from becoming subnormal, which is slow.
-        let (centers, factors, tiny) = (simd.splat_f32s(center), simd.splat_f32s(factor), simd.splat_f32s(1e-18));
+        let tiny = simd.splat_f32s(1e-18);
         let mut totals = [0.0; 2];
         for block in values.chunks_mut(BLOCK) {
             let whole = block.len() - block.len() % (4 * S::F32_LANES);
@@ -98,7 +100,8 @@ with_simd! {
             for value in rest {
                 *value = (*value - center) * factor;
                 let square = f64::from(*value).powi(2);
-                totals = [totals[0] + square, totals[1] + square * square];
+                totals[0] += square;
+                totals[1] += square * square;
             }
         }
         totals
@@ -153,20 +156,26 @@ pub fn add_columns(out: &mut [f32], columns: &[(f32, &[f32])]) {
         #[inline(always)]
         || {
             for &[(p, a), (q, b), (r, c), (s, d)] in fours {
-                let (a, b, c, d) = (&a[..out.len()], &b[..out.len()], &c[..out.len()], &d[..out.len()]);
+                let a = &a[..out.len()];
+                let b = &b[..out.len()];
+                let c = &c[..out.len()];
+                let d = &d[..out.len()];
                 for (row, out) in out.iter_mut().enumerate() {
                     *out += (p * a[row] + q * b[row]) + (r * c[row] + s * d[row]);
                 }
             }
         },
     );
-    rest.iter().for_each(|&(factor, column)| combine(out, column, |out, value| out + factor * value));
+    for &(factor, column) in rest {
+        combine(out, column, |out, value| out + factor * value);
+    }
 }
 
 with_simd! {
     /// Σ a·b with every product and sum in `f64`, for fits that are nearly exact.
     pub fn exact_dot<'a>(simd, a: &'a [f32], b: &'a [f32]) -> f64 {
-        let (mut lanes, mut products) = ([simd.splat_f64s(0.0); 4], [0.0; 128]);
+        let mut lanes = [simd.splat_f64s(0.0); 4];
+        let mut products = [0.0; 128];
         for (a, b) in a.chunks(128).zip(b.chunks(128)) {
             for ((product, &a), &b) in products.iter_mut().zip(a).zip(b) {
                 *product = f64::from(a) * f64::from(b);
@@ -184,13 +193,16 @@ with_simd! {
 
 /// Row i holds Σ left[i]·right[j] for each j up to i. It uses the threads of the current pool.
 pub fn lower_products(left: &[&[f32]], right: &[&[f32]]) -> Vec<Vec<f64>> {
-    let band = |(position, band): (usize, &[&[f32]])| {
-        let (first, width) = (position * BAND, position * BAND + band.len());
-        let mut products = vec![0.0; band.len() * width];
-        cross_products(band, &right[..width], &mut products);
-        (first..).zip(products.chunks(width)).map(|(i, row)| row[..=i].to_vec()).collect::<Vec<_>>()
-    };
-    each(left.chunks(BAND).enumerate(), band).into_iter().flatten().collect()
+    let bands = each(left.chunks(BAND).enumerate(), |(position, band)| band_products(band, position * BAND, right));
+    bands.into_iter().flatten().collect()
+}
+
+/// The rows of [`lower_products`] for a `band` of the left columns, which starts at column `first`.
+fn band_products(band: &[&[f32]], first: usize, right: &[&[f32]]) -> Vec<Vec<f64>> {
+    let width = first + band.len();
+    let mut products = vec![0.0; band.len() * width];
+    cross_products(band, &right[..width], &mut products);
+    (first..).zip(products.chunks(width)).map(|(i, row)| row[..=i].to_vec()).collect()
 }
 
 with_simd! {
@@ -212,7 +224,10 @@ with_simd! {
                     match right[j..] {
                         [b] => tile(simd, a, [b], start..end, &mut out[j..], right.len()),
                         [b, c] => tile(simd, a, [b, c], start..end, &mut out[j..], right.len()),
-                        _ => tile(simd, a, [right[j], right[j + 1], right[j + 2]], start..end, &mut out[j..], right.len()),
+                        _ => {
+                            let b = [right[j], right[j + 1], right[j + 2]];
+                            tile(simd, a, b, start..end, &mut out[j..], right.len());
+                        }
                     }
                 }
             }
@@ -232,15 +247,18 @@ fn tile<S: Simd, const N: usize>(
     out: &mut [f64],
     stride: usize,
 ) {
-    let (count, zero) = (rows.len() / S::F32_LANES, simd.splat_f32s(0.0));
-    let (mut a_runs, mut b_runs) = ([&[][..]; 4], [&[][..]; N]);
+    let count = rows.len() / S::F32_LANES;
+    let zero = simd.splat_f32s(0.0);
+    let mut a_runs = [&[][..]; 4];
+    let mut b_runs = [&[][..]; N];
     for k in 0..4 {
         a_runs[k] = &S::as_simd_f32s(&a[k][rows.start..]).0[..count];
     }
     for l in 0..N {
         b_runs[l] = &S::as_simd_f32s(&b[l][rows.start..]).0[..count];
     }
-    let (mut sums, mut right) = ([[zero; N]; 4], [zero; N]);
+    let mut sums = [[zero; N]; 4];
+    let mut right = [zero; N];
     for i in 0..count {
         for l in 0..N {
             right[l] = b_runs[l][i];
@@ -286,7 +304,8 @@ mod tests {
             let mut out = vec![0.0; lefts * rights];
             cross_products(left, right, &mut out);
             for (i, &sum) in out.iter().enumerate() {
-                let (a, b) = (left[i / rights], right[i % rights]);
+                let a = left[i / rights];
+                let b = right[i % rights];
                 let plain: f64 = a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum();
                 assert_eq!([sum, exact_dot(a, b), reduce(a, b, |a, b| a * b)], [plain; 3]);
             }

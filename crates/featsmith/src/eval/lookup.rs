@@ -11,9 +11,11 @@ const FEW_EDGES: usize = 48;
 
 /// Each row's key as a float, which holds it exactly, or NaN for a row with an unseen level or code.
 fn float_keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec<f64> {
-    let (mut keys, mut positions) = (vec![0.0; rows.len()], vec![T::of(0.0); rows.len()]);
+    let mut keys = vec![0.0; rows.len()];
+    let mut positions = vec![T::of(0.0); rows.len()];
     for axis in axes {
-        let (values, size) = (&data.raw(axis.variable)[rows.clone()], f64::from(axis.size()));
+        let values = &data.raw(axis.variable)[rows.clone()];
+        let size = f64::from(axis.size());
         vectorised(
             #[inline(always)]
             || {
@@ -69,15 +71,25 @@ pub fn keys<T: Real>(axes: &[Axis], data: &Data<T>, rows: Range<usize>) -> Vec<O
     float_keys(axes, data, rows).into_iter().map(|key| (key >= 0.0).then_some(key as i64 as u64)).collect()
 }
 
+/// Writes the table's value on each of `rows`.
 pub(super) fn look_up<T: Real>(lookup: &Lookup, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
-    let pairs = out.iter_mut().zip(float_keys(&lookup.axes, data, rows));
-    match Lookup::key_count(&lookup.axes).filter(|&count| count <= 8 * pairs.len() as u64) {
-        None => pairs.for_each(|(out, key)| *out = T::of(lookup.get((key >= 0.0).then_some(key as u64)))),
-        Some(count) => {
+    let keyed_rows = out.iter_mut().zip(float_keys(&lookup.axes, data, rows));
+    match Lookup::key_count(&lookup.axes) {
+        // Laying out every cell pays while there are few for each row.
+        Some(count) if count <= 8 * keyed_rows.len() as u64 => {
             let prior = T::of(lookup.prior);
             let mut dense = vec![prior; count as usize];
-            lookup.cells.iter().for_each(|cell| dense[cell.key as usize] = T::of(cell.value));
-            pairs.for_each(|(out, key)| *out = if key >= 0.0 { dense[key as i32 as usize] } else { prior });
+            for cell in &lookup.cells {
+                dense[cell.key as usize] = T::of(cell.value);
+            }
+            for (out, key) in keyed_rows {
+                *out = if key >= 0.0 { dense[key as i32 as usize] } else { prior };
+            }
+        }
+        _ => {
+            for (out, key) in keyed_rows {
+                *out = T::of(lookup.get((key >= 0.0).then_some(key as u64)));
+            }
         }
     }
 }

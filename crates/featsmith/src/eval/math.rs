@@ -75,12 +75,15 @@ impl Float for f32 {
     #[inline(always)]
     fn finite_exp(self) -> Self {
         // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
-        const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
+        const LN_2_HIGH: f32 = 355.0 / 512.0;
+        const LN_2_LOW: f32 = -2.121_944_4e-4;
         let x = self.clamp(-40.0, 80.0);
         let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
-        let r = (x - (rounded - ROUNDER) * LN_2.0) - (rounded - ROUNDER) * LN_2.1;
+        let twos = rounded - ROUNDER;
+        let r = (x - twos * LN_2_HIGH) - twos * LN_2_LOW;
         let high = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
-        (1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * high)))) * f32::from_bits(rounded.to_bits() << 23)
+        let power = 1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * high)));
+        power * f32::from_bits(rounded.to_bits() << 23)
     }
 
     #[inline(always)]
@@ -105,8 +108,10 @@ impl Float for f32 {
         let rounded = twos + ROUNDER;
         let x = twos - (rounded - ROUNDER);
         // 2ˣ between -½ and ½.
-        let (low, high) = (std::f32::consts::LN_2 + x * 0.240_222_42, 0.055_507_336 + x * 0.009_671_513);
-        (1.0 + x * (low + x * x * (high + x * x * 0.001_326_472_7))) * f32::from_bits(rounded.to_bits() << 23)
+        let low = std::f32::consts::LN_2 + x * 0.240_222_42;
+        let high = 0.055_507_336 + x * 0.009_671_513;
+        let power = 1.0 + x * (low + x * x * (high + x * x * 0.001_326_472_7));
+        power * f32::from_bits(rounded.to_bits() << 23)
     }
 
     fn exp_all(values: &mut [Self]) {
@@ -159,13 +164,15 @@ impl Float for f64 {
     fn bounded_exp(exponent: Self) -> Self {
         const ROUNDER: f64 = 6_755_399_441_055_744.0 + 1023.0;
         // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
-        const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+        const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+        const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
         // Beyond these bounds the result is 0 or infinite anyway.
         let x = exponent.clamp(-750.0, 750.0);
         let twos = (x * std::f64::consts::LOG2_E + ROUNDER) - ROUNDER;
-        let r = (x - twos * LN_2.0) - twos * LN_2.1;
+        let r = (x - twos * LN_2_HIGH) - twos * LN_2_LOW;
         // Taylor's series to the thirteenth power, in pairs of terms.
-        let (r2, pair) = (r * r, |factorial: f64, next: f64| 1.0 / factorial + r * (1.0 / (factorial * next)));
+        let pair = |factorial: f64, next: f64| 1.0 / factorial + r * (1.0 / (factorial * next));
+        let r2 = r * r;
         let r4 = r2 * r2;
         let high = pair(3_628_800.0, 11.0) + r2 * pair(479_001_600.0, 13.0);
         let middle = pair(720.0, 7.0) + r2 * pair(40_320.0, 9.0) + r4 * high;
@@ -177,23 +184,33 @@ impl Float for f64 {
     }
 
     fn exp_all(values: &mut [Self]) {
-        values.iter_mut().for_each(|value| *value = value.exp());
+        for value in values {
+            *value = value.exp();
+        }
     }
 
     fn ln_all(values: &mut [Self]) {
-        values.iter_mut().for_each(|value| *value = value.ln());
+        for value in values {
+            *value = value.ln();
+        }
     }
 
     fn sin_all(values: &mut [Self]) {
-        values.iter_mut().for_each(|value| *value = value.sin());
+        for value in values {
+            *value = value.sin();
+        }
     }
 
     fn cos_all(values: &mut [Self]) {
-        values.iter_mut().for_each(|value| *value = value.cos());
+        for value in values {
+            *value = value.cos();
+        }
     }
 
     fn pow_all(values: &mut [Self], exponents: impl Iterator<Item = Self>) {
-        values.iter_mut().zip(exponents).for_each(|(value, exponent)| *value = value.powf(exponent));
+        for (value, exponent) in values.iter_mut().zip(exponents) {
+            *value = value.powf(exponent);
+        }
     }
 }
 
@@ -204,13 +221,15 @@ mod tests {
     #[test]
     fn the_inline_exponentials_match_the_standard_one() {
         for x in (-80_000..80_000).map(|step| f64::from(step) / 100.01) {
-            let (own, exact) = (f64::bounded_exp(x), x.exp());
-            assert!(own == exact || (own - exact).abs() <= 3e-16 * exact + 1e-323, "{x}");
+            let power = f64::bounded_exp(x);
+            let exact = x.exp();
+            assert!(power == exact || (power - exact).abs() <= 3e-16 * exact + 1e-323, "{x}");
             let narrow = (x / 40.0) as f32;
             assert!((f64::from(f32::bounded_exp(narrow)) / f64::from(narrow).exp() - 1.0).abs() < 2e-6, "{narrow}");
         }
         for x in (-4000..8000).map(|step| step as f32 / 100.01) {
-            let (power, exact) = (x.finite_exp(), f64::from(x).exp());
+            let power = x.finite_exp();
+            let exact = f64::from(x).exp();
             assert!((f64::from(power) / exact - 1.0).abs() < 2e-7, "{x}");
             assert!((f64::from(power.finite_ln()) - f64::from(power).ln()).abs() <= 2e-7 * f64::from(x.abs()), "{x}");
         }

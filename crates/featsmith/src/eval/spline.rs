@@ -11,8 +11,10 @@ impl<T: Float> Tape<T> {
     pub fn quantity(&mut self, quantity: &Formula, data: &Data<T>, rows: Range<usize>) -> Vec<T> {
         let mut values = vec![T::of(0.0); rows.len()];
         self.evaluate(quantity, data, rows.clone(), &mut values);
-        for cells in quantity.numbers().filter(|&id| data.has_gaps(id)).map(|id| &data.numbers(id)[rows.clone()]) {
-            values.iter_mut().zip(cells).for_each(|(value, &cell)| *value = if cell.is_nan() { cell } else { *value });
+        for variable in quantity.numbers().filter(|&variable| data.has_gaps(variable)) {
+            for (value, &cell) in values.iter_mut().zip(&data.numbers(variable)[rows.clone()]) {
+                *value = if cell.is_nan() { cell } else { *value };
+            }
         }
         values
     }
@@ -23,7 +25,8 @@ impl<T: Float> Tape<T> {
         let Side::Knots { knots, .. } = side else {
             return values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect();
         };
-        let (mut places, extrapolates) = (vec![(0, 0.0); values.len()], self.extrapolates);
+        let mut places = vec![(0, 0.0); values.len()];
+        let extrapolates = self.extrapolates;
         in_bins(
             &knots[1..knots.len() - 1],
             &values,
@@ -51,20 +54,28 @@ impl<T: Float> Tape<T> {
     pub fn nearest(&mut self, spline: &Spline, data: &Data<T>) -> Vec<usize> {
         let mut positions = vec![0; data.rows()];
         for side in &spline.sides {
-            let pairs = positions.iter_mut().zip(self.places(side, data, 0..data.rows()));
-            pairs.for_each(|(at, (slot, share))| *at = *at * side.size() + slot + usize::from(share > 0.5));
+            let places = self.places(side, data, 0..data.rows());
+            for (position, (slot, share)) in positions.iter_mut().zip(places) {
+                *position = *position * side.size() + slot + usize::from(share > 0.5);
+            }
         }
         positions
     }
 
+    /// Writes the spline's value on each of `rows`.
     pub(super) fn interpolate(&mut self, spline: &Spline, data: &Data<T>, rows: Range<usize>, out: &mut [T]) {
         let extrapolates = self.extrapolates;
         self.extrapolates &= !spline.is_level;
-        let first = self.places(&spline.sides[0], data, rows.clone());
-        let pairs = out.iter_mut().zip(first);
-        match spline.sides.get(1).map(|side| self.places(side, data, rows)) {
-            None => pairs.for_each(|(out, a)| *out = T::of(spline.at(&[a]))),
-            Some(second) => pairs.zip(second).for_each(|((out, a), b)| *out = T::of(spline.at(&[a, b]))),
+        let first_places = self.places(&spline.sides[0], data, rows.clone());
+        if let Some(second_side) = spline.sides.get(1) {
+            let second_places = self.places(second_side, data, rows);
+            for ((out, first), second) in out.iter_mut().zip(first_places).zip(second_places) {
+                *out = T::of(spline.at(&[first, second]));
+            }
+        } else {
+            for (out, place) in out.iter_mut().zip(first_places) {
+                *out = T::of(spline.at(&[place]));
+            }
         }
         self.extrapolates = extrapolates;
     }
