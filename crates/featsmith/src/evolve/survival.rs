@@ -12,6 +12,13 @@ const MOST_CASES_PER_SURVIVOR: usize = 64;
 const COUNTABLE: usize = 256;
 const LANES: usize = 8;
 
+/// A case in the deck from which [`lexicase`] draws.
+struct LexicaseCard {
+    case: usize,
+    /// Where its errors are kept, once it has been drawn.
+    start: Option<usize>,
+}
+
 /// ε-lexicase survival (La Cava & Moore 2017, section 2.1): the positions of `survivors` distinct individuals among
 /// `count`, in the order chosen.
 ///
@@ -25,11 +32,13 @@ pub fn lexicase(
     mut errors: impl FnMut(usize, &mut [f32]),
     rng: &mut Rng,
 ) -> Vec<usize> {
-    // Each case with, once it has been drawn, the start of its errors in `known`. Its ε follows them.
-    let mut deck: Vec<(usize, Option<usize>)> = (0..cases).map(|case| (case, None)).collect();
+    let mut deck: Vec<LexicaseCard> = (0..cases).map(|case| LexicaseCard { case, start: None }).collect();
+    // For each case that has been drawn, its errors and then its ε.
     let mut known: Vec<f32> = Vec::with_capacity((count + 1) * cases.min(8 * survivors));
-    let (mut remaining, mut candidates) = ((0..count as u32).collect::<Vec<_>>(), Vec::with_capacity(count));
-    let (mut chosen, mut scratch) = (Vec::with_capacity(survivors), vec![i32::MAX; count.next_multiple_of(LANES)]);
+    let mut remaining: Vec<u32> = (0..count as u32).collect();
+    let mut candidates = Vec::with_capacity(count);
+    let mut chosen = Vec::with_capacity(survivors);
+    let mut scratch = vec![i32::MAX; count.next_multiple_of(LANES)];
     for _ in 0..survivors.min(count) {
         candidates.clone_from(&remaining);
         for drawn in 0..cases.min(MOST_CASES_PER_SURVIVOR) {
@@ -37,16 +46,17 @@ pub fn lexicase(
                 break;
             }
             deck.swap(drawn, rng.random_range(drawn..cases));
-            let (case, start) = &mut deck[drawn];
-            let start = *start.get_or_insert_with(|| {
-                let start = known.len();
+            let card = &mut deck[drawn];
+            let start = card.start.unwrap_or(known.len());
+            if card.start.is_none() {
+                card.start = Some(start);
                 known.resize(start + count + 1, 0.0);
                 let fresh = &mut known[start..start + count];
-                errors(*case, fresh);
-                fresh.iter_mut().for_each(|error| *error = if *error < f32::MAX { *error } else { f32::MAX });
-                known[start + count] = median_absolute_deviation(&known[start..start + count], &mut scratch);
-                start
-            });
+                errors(card.case, fresh);
+                cap_errors(fresh);
+                let epsilon = median_absolute_deviation(fresh, &mut scratch);
+                known[start + count] = epsilon;
+            }
             keep_near_best(&mut candidates, &known[start..start + count], known[start + count]);
         }
         let survivor = candidates[rng.random_range(0..candidates.len())];
@@ -56,9 +66,17 @@ pub fn lexicase(
     chosen
 }
 
+/// Turns NaN and infinity into the greatest finite error.
+fn cap_errors(errors: &mut [f32]) {
+    for error in errors {
+        *error = if *error < f32::MAX { *error } else { f32::MAX };
+    }
+}
+
 fn keep_near_best(candidates: &mut Vec<u32>, errors: &[f32], epsilon: f32) {
     let best = candidates.iter().map(|&candidate| ordered(errors[candidate as usize])).min().map_or(0.0, unordered);
-    let (limit, mut kept) = (best.max(best + epsilon), 0);
+    let limit = best.max(best + epsilon);
+    let mut kept = 0;
     // Whether a candidate stays cannot be predicted, so it is written either way.
     for position in 0..candidates.len() {
         let candidate = candidates[position];
@@ -103,7 +121,8 @@ fn median_absolute_deviation(errors: &[f32], keys: &mut [i32]) -> f32 {
 fn median(keys: &mut [i32], count: usize) -> f32 {
     let middle = count / 2;
     let upper = if count > COUNTABLE { *keys.select_nth_unstable(middle).1 } else { ranked(keys, middle) };
-    let (mut below, mut nearest) = (0u32, i32::MIN);
+    let mut below = 0u32;
+    let mut nearest = i32::MIN;
     for &key in keys.iter() {
         below += u32::from(key < upper);
         nearest = nearest.max(if key < upper { key } else { i32::MIN });
@@ -116,7 +135,8 @@ fn median(keys: &mut [i32], count: usize) -> f32 {
 /// bounds so far is tried, and counting runs in vectors, so for few keys this is quicker than partitioning them.
 #[inline(always)]
 fn ranked(keys: &[i32], rank: usize) -> i32 {
-    let (mut low, mut high) = (i32::MIN, i32::MAX);
+    let mut low = i32::MIN;
+    let mut high = i32::MAX;
     for &pivot in keys {
         // One comparison for low < pivot < high, since two would each be a coin toss to predict.
         if pivot.wrapping_sub(low).wrapping_sub(1).cast_unsigned() < high.wrapping_sub(low).cast_unsigned() - 1 {
@@ -136,16 +156,17 @@ fn ranked(keys: &[i32], rank: usize) -> i32 {
 /// drawn from those that remain.
 pub fn tournament(errors: &[f64], survivors: usize, size: usize, rng: &mut Rng) -> Vec<usize> {
     let mut remaining: Vec<usize> = (0..errors.len()).collect();
-    let survivor = |_| {
+    let mut chosen = Vec::with_capacity(survivors.min(errors.len()));
+    for _ in 0..survivors.min(errors.len()) {
         let size = size.clamp(1, remaining.len());
         for drawn in 0..size {
             let other = rng.random_range(drawn..remaining.len());
             remaining.swap(drawn, other);
         }
         let winner = (0..size).min_by(|&a, &b| errors[remaining[a]].total_cmp(&errors[remaining[b]]));
-        remaining.swap_remove(winner.unwrap_or(0))
-    };
-    (0..survivors.min(errors.len())).map(survivor).collect()
+        chosen.push(remaining.swap_remove(winner.unwrap_or(0)));
+    }
+    chosen
 }
 
 /// The diversity of Figure 3: one minus the mean squared correlation over all pairs of `outputs`, which are centred.
@@ -155,8 +176,11 @@ pub fn diversity(outputs: &[&[f32]]) -> f64 {
     cross_products(outputs, outputs, &mut products);
     let square = |i: usize| products[i * count + i].max(f64::MIN_POSITIVE);
     let pairs = (0..count).flat_map(|i| (0..i).map(move |j| (i, j)));
-    let shared: f64 = pairs.map(|(i, j)| (products[i * count + j].powi(2) / square(i) / square(j)).min(1.0)).sum();
-    1.0 - shared / (count * count.saturating_sub(1) / 2).max(1) as f64
+    let squared_correlation =
+        |(i, j): (usize, usize)| (products[i * count + j].powi(2) / square(i) / square(j)).min(1.0);
+    let total: f64 = pairs.map(squared_correlation).sum();
+    let pair_count = count * count.saturating_sub(1) / 2;
+    1.0 - total / pair_count.max(1) as f64
 }
 
 #[cfg(test)]
@@ -174,8 +198,8 @@ mod tests {
             let errors: Vec<f64> = (0..count).map(|_| f64::from(rng.random_range(-9..count))).collect();
             let center = stats::median(&errors, None);
             let expected = stats::median(&errors.iter().map(|error| (error - center).abs()).collect::<Vec<_>>(), None);
-            let (narrow, keys): (Vec<f32>, _) =
-                (errors.iter().map(|&error| error as f32).collect(), &mut [i32::MAX; 304]);
+            let narrow: Vec<f32> = errors.iter().map(|&error| error as f32).collect();
+            let keys = &mut [i32::MAX; 304];
             assert_eq!(f64::from(median_absolute_deviation(&narrow, keys)), expected);
         }
     }
@@ -196,7 +220,8 @@ mod tests {
 
     #[test]
     fn a_case_is_read_once_and_only_when_drawn() {
-        let (mut read, noise) = (Vec::new(), &mut stream(1, &[]));
+        let mut read = Vec::new();
+        let noise = &mut stream(1, &[]);
         let errors = |case: usize, out: &mut [f32]| {
             read.push(case);
             out.fill_with(|| noise.random());
@@ -207,7 +232,8 @@ mod tests {
 
     #[test]
     fn diversity_is_one_minus_the_mean_squared_correlation() {
-        let (a, b) = ([1.0, -1.0, 1.0, -1.0], [2.0, 2.0, -2.0, -2.0]);
+        let a = [1.0, -1.0, 1.0, -1.0];
+        let b = [2.0, 2.0, -2.0, -2.0];
         assert_eq!(diversity(&[&a, &b]), 1.0);
         assert!((diversity(&[&a, &b, &a.map(|value| -3.0 * value)]) - 2.0 / 3.0).abs() < 1e-12);
     }

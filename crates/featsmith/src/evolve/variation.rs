@@ -25,11 +25,17 @@ impl Alphabet {
     }
 
     fn grow(&self, depth: usize, early_end: f64, rng: &mut Rng) -> Formula {
-        let Some(&op) = self.ops.choose(rng).filter(|_| depth > 0) else {
-            return Formula::leaf(self.leaf(rng));
-        };
-        let argument = |_| self.grow(if rng.random_bool(early_end) { 0 } else { depth - 1 }, early_end, rng);
-        Formula::call(op, (0..op.arity()).map(argument))
+        // An operator is drawn even for a leaf. Skipping that draw would change what each seed gives.
+        match self.ops.choose(rng) {
+            Some(&op) if depth > 0 => {
+                let arguments = (0..op.arity()).map(|_| {
+                    let argument_depth = if rng.random_bool(early_end) { 0 } else { depth - 1 };
+                    self.grow(argument_depth, early_end, rng)
+                });
+                Formula::call(op, arguments)
+            }
+            _ => Formula::leaf(self.leaf(rng)),
+        }
     }
 
     fn leaf(&self, rng: &mut Rng) -> Node {
@@ -38,12 +44,14 @@ impl Alphabet {
 
     /// A copy in which one node has become another of the same arity, where the alphabet has another.
     pub fn point_mutation(&self, parent: &Formula, rng: &mut Rng) -> Formula {
-        let (mut child, position) = (parent.clone(), rng.random_range(0..parent.size()));
+        let mut child = parent.clone();
+        let position = rng.random_range(0..parent.size());
         let old = &parent.nodes()[position];
         let new = match old {
             Node::Op(old) => {
                 let peers = || self.ops.iter().filter(|op| op.arity() == old.arity() && *op != old);
-                peers().nth(rng.random_range(0..peers().count().max(1))).map(|&op| Node::Op(op))
+                let drawn = rng.random_range(0..peers().count().max(1));
+                peers().nth(drawn).map(|&op| Node::Op(op))
             }
             // Leaves may be thousands, so a few draws are quicker than a list of the others.
             _ => (0..16).map(|_| self.leaf(rng)).find(|leaf| leaf != old),
@@ -64,16 +72,27 @@ pub fn crossover(receiver: &Formula, donor: &Formula, rng: &mut Rng) -> Formula 
 /// As [`crossover`], drawing only among the subtrees that keep the child within `depth`, as `receiver` must be.
 pub fn crossover_within(receiver: &Formula, donor: &Formula, depth: usize, rng: &mut Rng) -> Formula {
     let point = rng.random_range(0..receiver.size());
-    let above = (point + 1..receiver.size()).filter(|&root| receiver.span(root).start <= point).count();
-    let mut fitting = Vec::with_capacity(donor.size());
-    let mut depths: Vec<usize> = Vec::with_capacity(donor.size());
-    for (root, node) in donor.nodes().iter().enumerate() {
-        let own = depths.drain(depths.len() - node.arity()..).max().map_or(0, |deepest| deepest + 1);
-        depths.push(own);
-        fitting.extend((own <= depth.saturating_sub(above)).then_some(root));
-    }
+    let ancestors = (point + 1..receiver.size()).filter(|&root| receiver.span(root).start <= point).count();
+    let fitting = shallow_subtrees(donor, depth.saturating_sub(ancestors));
     // A leaf always fits.
-    receiver.replace(point, &donor.subtree(fitting.choose(rng).copied().unwrap_or(0)))
+    let graft = fitting.choose(rng).copied().unwrap_or(0);
+    receiver.replace(point, &donor.subtree(graft))
+}
+
+/// The roots of the subtrees that are at most `most_depth` deep.
+fn shallow_subtrees(formula: &Formula, most_depth: usize) -> Vec<usize> {
+    let mut roots = Vec::with_capacity(formula.size());
+    // The depths of the subtrees that still wait for their parent.
+    let mut depths: Vec<usize> = Vec::with_capacity(formula.size());
+    for (root, node) in formula.nodes().iter().enumerate() {
+        let deepest_argument = depths.drain(depths.len() - node.arity()..).max();
+        let depth = deepest_argument.map_or(0, |deepest| deepest + 1);
+        depths.push(depth);
+        if depth <= most_depth {
+            roots.push(root);
+        }
+    }
+    roots
 }
 
 #[cfg(test)]
@@ -84,11 +103,14 @@ mod tests {
     #[test]
     fn offspring_are_trees_within_the_depth_and_a_mutation_changes_one_node() {
         let ops = vec![Op::Add, Op::Div, Op::Sin, Op::Log];
-        let (alphabet, rng) = (Alphabet { ops, leaves: (0..9).map(Node::Var).collect() }, &mut stream(1, &[]));
+        let alphabet = Alphabet { ops, leaves: (0..9).map(Node::Var).collect() };
+        let rng = &mut stream(1, &[]);
         let mut deepest = 0;
         for depth in (0..5).cycle().take(2000) {
-            let (a, b) = (alphabet.random_tree(depth, rng), alphabet.random_tree(depth, rng));
-            let (child, mutant) = (crossover_within(&a, &b, depth, rng), alphabet.point_mutation(&a, rng));
+            let a = alphabet.random_tree(depth, rng);
+            let b = alphabet.random_tree(depth, rng);
+            let child = crossover_within(&a, &b, depth, rng);
+            let mutant = alphabet.point_mutation(&a, rng);
             assert!(a.depth() <= depth && child.depth() <= depth);
             assert_eq!(a.nodes().iter().zip(mutant.nodes()).filter(|(old, new)| old != new).count(), 1);
             deepest = deepest.max(child.depth());
