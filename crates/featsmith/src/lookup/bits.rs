@@ -66,9 +66,9 @@ impl Bits {
 
     /// The rows in ascending order.
     pub fn rows(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(at, &word)| {
+        self.0.iter().enumerate().flat_map(|(position, &word)| {
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * at + rest.trailing_zeros() as usize)
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * position + rest.trailing_zeros() as usize)
         })
     }
 
@@ -109,8 +109,11 @@ mod tests {
 
         #[test]
         fn sets_agree_with_lists(pairs in proptest::collection::vec(any::<(bool, bool)>(), 0..200)) {
-            let (a, b) = (Bits::of(&pairs, |pair| pair.0), Bits::of(&pairs, |pair| pair.1));
-            let list = |test: fn((bool, bool)) -> bool| (0..pairs.len()).filter(|&i| test(pairs[i])).collect::<Vec<_>>();
+            let a = Bits::of(&pairs, |pair| pair.0);
+            let b = Bits::of(&pairs, |pair| pair.1);
+            let list = |test: fn((bool, bool)) -> bool| -> Vec<usize> {
+                (0..pairs.len()).filter(|&i| test(pairs[i])).collect()
+            };
             prop_assert_eq!(a.without(&b).rows().collect::<Vec<_>>(), list(|(a, b)| a && !b));
             prop_assert_eq!(a.shared(&b), list(|(a, b)| a && b).len());
             prop_assert_eq!(a.within(&b), list(|(a, b)| a && !b).is_empty());

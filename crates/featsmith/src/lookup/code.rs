@@ -30,18 +30,26 @@ pub struct SequenceLengths {
 
 impl SequenceLengths {
     pub fn new(longest: usize) -> Self {
-        let table = |start: f64, offset: f64| {
-            let next = |&(x, value): &(f64, f64)| Some((x + 1.0, value + x.ln()));
-            let values = std::iter::successors(Some((start, ln_gamma(start) + offset)), next);
-            values.take(longest + 1).map(|(_, value)| value as f32).collect()
-        };
-        Self { whole: table(1.0, PI.ln()), half: table(0.5, 0.0) }
+        Self { whole: ln_gamma_table(1.0, PI.ln(), longest), half: ln_gamma_table(0.5, 0.0, longest) }
     }
 
     #[inline(always)]
     pub fn of(&self, ones: usize, zeros: usize) -> f32 {
         self.whole[ones + zeros] - self.half[ones] - self.half[zeros]
     }
+}
+
+/// ln Γ(`start` + n) + `offset` for each n up to `last`, by Γ(x + 1) = x·Γ(x).
+fn ln_gamma_table(start: f64, offset: f64, last: usize) -> Vec<f32> {
+    let mut table = Vec::with_capacity(last + 1);
+    let mut x = start;
+    let mut value = ln_gamma(start) + offset;
+    for _ in 0..=last {
+        table.push(value as f32);
+        value += x.ln();
+        x += 1.0;
+    }
+    table
 }
 
 /// The cost of naming `chosen` of `all` things: ln C(all, chosen).
@@ -54,11 +62,12 @@ pub fn naming_length(all: usize, chosen: usize) -> f64 {
 pub fn code_length(lookup: &Lookup, variables: usize) -> f64 {
     let seen = || lookup.cells.iter().filter(|cell| cell.rows > 0);
     let ones = seen().filter(|cell| cell.value > 0.0).count();
-    let mut cells = sequence_length(ones, seen().count() - ones);
+    let zeros = seen().count() - ones;
+    let mut cells_length = sequence_length(ones, zeros);
     if let Some(by_count) = super::rule::by_count(lookup) {
-        cells = cells.min(LN_2 * by_count.len() as f64);
+        cells_length = cells_length.min(LN_2 * by_count.len() as f64);
     }
-    naming_length(variables, lookup.axes.len()) + cells
+    naming_length(variables, lookup.axes.len()) + cells_length
 }
 
 #[cfg(test)]
@@ -67,7 +76,8 @@ mod tests {
 
     #[test]
     fn a_sequence_costs_what_the_sequential_estimator_pays() {
-        let (mut counts, mut length) = ([0usize; 2], 0.0);
+        let mut counts = [0usize; 2];
+        let mut length = 0.0;
         for bit in (0..200).map(|i| usize::from(i % 7 < 2)) {
             length -= ((counts[bit] as f64 + 0.5) / ((counts[0] + counts[1]) as f64 + 1.0)).ln();
             counts[bit] += 1;

@@ -32,33 +32,34 @@ pub(super) struct Coded {
 impl Coded {
     /// `None` where the rows all fall in one group.
     pub fn new(schema: &Schema, data: &Data<f32>, variable: u32, rows: &[u32]) -> Option<Self> {
-        let raw = Some(data.raw(variable)).filter(|raw| !raw.is_empty())?;
+        let raw = data.raw(variable);
+        if raw.is_empty() {
+            return None;
+        }
         let specials = schema.special_values(variable);
-        let widened =
-            |cell: f32| specials.iter().copied().find(|&special| special as f32 == cell).unwrap_or(cell.into());
-        let values: Vec<f64> = rows.iter().map(|&row| widened(raw[row as usize])).collect();
-        let bins = match &schema.variable(variable).domain {
-            Domain::Category { levels } => Bins::Levels(levels.len() as u32),
-            Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
-            Domain::Number { .. } => {
-                let bins = (rows.len() / ROWS_IN_A_BIN / COARSE * COARSE).clamp(COARSE, FINE);
-                let mut numbers = stats::sorted(&values);
-                numbers.retain(|value| !specials.contains(value));
-                Bins::Edges(stats::bin_edges(&numbers, bins))
-            }
-        };
+        let values: Vec<f64> = rows.iter().map(|&row| widened(raw[row as usize], specials)).collect();
+        let bins = finest_bins(&schema.variable(variable).domain, &values, specials);
         let axis = Axis::new(variable, bins, schema);
-        let (size, bin_count) = (axis.size() as usize, axis.bin_count() as usize);
+        let size = axis.size() as usize;
+        let bin_count = axis.bin_count() as usize;
+        let missing = axis.size() - 1;
         let positions: Vec<u32> =
-            values.into_iter().map(axis.locator()).map(|at| at.unwrap_or(size as u32 - 1)).collect();
-        let (width, is_binned) = match axis.bins {
-            Bins::Levels(_) => (size.min(FINE + 1), false),
-            Bins::Values(_) => (size, bin_count > FEW_VALUES),
-            Bins::Edges(_) => (size, bin_count > COARSE),
+            values.into_iter().map(axis.locator()).map(|position| position.unwrap_or(missing)).collect();
+        let width = if matches!(axis.bins, Bins::Levels(_)) { size.min(FINE + 1) } else { size };
+        let is_binned = match axis.bins {
+            Bins::Levels(_) => false,
+            Bins::Values(_) => bin_count > FEW_VALUES,
+            Bins::Edges(_) => bin_count > COARSE,
         };
-        let fine = if width < size { pooled(&positions, size) } else { positions.iter().map(|&at| at as u8).collect() };
+        let fine = if width < size {
+            pooled(&positions, size)
+        } else {
+            positions.iter().map(|&position| position as u8).collect()
+        };
         let mut counts = vec![0; width];
-        fine.iter().for_each(|&at| counts[usize::from(at)] += 1);
+        for &position in &fine {
+            counts[usize::from(position)] += 1;
+        }
         let groups = grouped(&counts, if is_binned { bin_count } else { 0 });
         let group_count = usize::from(*groups.iter().max()?) + 1;
         (group_count > 1).then_some(Self { axis, fine, width, groups, group_count, is_binned })
@@ -71,34 +72,67 @@ impl Coded {
 
     /// The axis that keeps only the edges between different groups.
     pub fn axis_of(&self, groups: &[u8]) -> Axis {
-        let Some(edges) = self.axis.edges().filter(|_| self.is_binned) else { return self.axis.clone() };
+        if !self.is_binned {
+            return self.axis.clone();
+        }
+        let Some(edges) = self.axis.edges() else { return self.axis.clone() };
         let kept = edges.into_iter().zip(groups.windows(2)).filter(|(_, pair)| pair[0] != pair[1]);
         Axis { bins: Bins::Edges(kept.map(|(edge, _)| edge).collect()), is_exact: false, ..self.axis.clone() }
+    }
+}
+
+/// A cell as `f64`. A special value gets back the digits that `f32` lost.
+fn widened(cell: f32, specials: &[f64]) -> f64 {
+    specials.iter().copied().find(|&special| special as f32 == cell).unwrap_or(cell.into())
+}
+
+/// The finest bins that a variable with these `values` offers.
+fn finest_bins(domain: &Domain, values: &[f64], specials: &[f64]) -> Bins {
+    match domain {
+        Domain::Category { levels } => Bins::Levels(levels.len() as u32),
+        Domain::Number { values: listed, .. } if !listed.is_empty() => Bins::Values(listed.clone()),
+        Domain::Number { .. } => {
+            let bin_count = (values.len() / ROWS_IN_A_BIN / COARSE * COARSE).clamp(COARSE, FINE);
+            let mut numbers = stats::sorted(values);
+            numbers.retain(|value| !specials.contains(value));
+            Bins::Edges(stats::bin_edges(&numbers, bin_count))
+        }
     }
 }
 
 /// The commonest levels keep a position each, and the others share one.
 fn pooled(positions: &[u32], size: usize) -> Vec<u8> {
     let mut counts = vec![0u32; size];
-    positions.iter().for_each(|&at| counts[at as usize] += 1);
+    for &position in positions {
+        counts[position as usize] += 1;
+    }
     let mut levels: Vec<usize> = (0..size - 1).collect();
     levels.sort_descending(|&level| counts[level]);
     let mut codes = vec![FINE as u8; size];
-    levels.into_iter().enumerate().for_each(|(rank, level)| codes[level] = rank.min(FINE - 1) as u8);
-    positions.iter().map(|&at| codes[at as usize]).collect()
+    for (rank, level) in levels.into_iter().enumerate() {
+        codes[level] = rank.min(FINE - 1) as u8;
+    }
+    positions.iter().map(|&position| codes[position as usize]).collect()
 }
 
-/// A group for each quarter of the rows in the first, `binned` positions, and one for each other position that holds rows.
+/// A group for each quarter of the rows in the first, `binned` positions, and one for each other position that holds
+/// rows.
 fn grouped(counts: &[usize], binned: usize) -> Vec<u8> {
-    let present: usize = counts[..binned].iter().sum();
-    let (mut passed, mut last, mut group) = (0, None, 0);
-    let mut next = |(position, &count): (usize, &usize)| {
+    let binned_rows: usize = counts[..binned].iter().sum();
+    let mut groups = Vec::with_capacity(counts.len());
+    let mut group = 0;
+    let mut rows_before = 0;
+    let mut last_part = None;
+    for (position, &count) in counts.iter().enumerate() {
         if count > 0 {
-            let part = if position < binned { (passed + count / 2) * COARSE / present } else { position };
-            group += u8::from(last.replace(part).is_some_and(|last| last != part));
-            passed += count;
+            let part = if position < binned { (rows_before + count / 2) * COARSE / binned_rows } else { position };
+            if last_part.is_some_and(|last_part| last_part != part) {
+                group += 1;
+            }
+            last_part = Some(part);
+            rows_before += count;
         }
-        group
-    };
-    counts.iter().enumerate().map(&mut next).collect()
+        groups.push(group);
+    }
+    groups
 }

@@ -1,6 +1,7 @@
 //! A table as text.
 
-use super::rule::{Rule, complete_keys, is_complete};
+use super::aligned::in_columns;
+use super::rule::{ShortRule, complete_keys, is_complete};
 use crate::formula::{Cell, Lookup, LookupKind, variable_text};
 use crate::sorting::SortByNumber;
 use crate::table::{Schema, number_text, stats};
@@ -11,41 +12,70 @@ const MOST_LINES: usize = 64;
 /// The table with the training rows of each cell, or the short rule that it amounts to and the cells that depart
 /// from that rule. The lines are not indented, and the last has no line break.
 pub fn describe(lookup: &Lookup, schema: &Schema) -> String {
-    let prior = value_text(lookup.prior);
-    let lines = match short_rule(lookup, schema) {
-        Some((rule, exceptions)) => {
-            let rows = |value: bool| -> u64 {
-                lookup.cells.iter().filter(|cell| (cell.value > 0.0) == value).map(|cell| u64::from(cell.rows)).sum()
-            };
-            let mut lines = vec![
-                format!("1 where {}", rule.text(&lookup.axes, schema)),
-                format!("({} training rows have 1 and {} have 0; missing or unseen: {prior})", rows(true), rows(false)),
-            ];
-            if !exceptions.is_empty() {
-                lines.push("except:".to_owned());
-                lines.extend(listing(lookup, &exceptions, schema));
-            }
-            lines
-        }
-        None => [listing(lookup, &lookup.cells, schema), vec![format!("otherwise {prior}")]].concat(),
+    let lines = if let Some(best) = best_rule(lookup, schema) {
+        rule_lines(lookup, &best, schema)
+    } else {
+        let mut lines = listing(lookup, &lookup.cells, schema);
+        lines.push(format!("otherwise {}", value_text(lookup.prior)));
+        lines
     };
     lines.join("\n")
 }
 
+/// A rule, and the cells of a table that depart from it.
+struct RuleWithExceptions {
+    rule: ShortRule,
+    exceptions: Vec<Cell>,
+}
+
+impl RuleWithExceptions {
+    /// `keys` are those of the complete cells. Any other cell departs if it differs from the prior.
+    fn new(rule: ShortRule, lookup: &Lookup, keys: &[u64]) -> Self {
+        let mut exceptions = Vec::new();
+        for &key in keys {
+            let value = lookup.get(Some(key));
+            if rule.holds(&lookup.positions(key)) != (value > 0.0) {
+                exceptions.push(Cell { key, value, rows: 0 });
+            }
+        }
+        for cell in &lookup.cells {
+            if cell.value != lookup.prior && !is_complete(lookup, &lookup.positions(cell.key)) {
+                exceptions.push(*cell);
+            }
+        }
+        Self { rule, exceptions }
+    }
+}
+
 /// The rule with the fewest exceptions, if those are a small part of the table.
-fn short_rule(lookup: &Lookup, schema: &Schema) -> Option<(Rule, Vec<Cell>)> {
+fn best_rule(lookup: &Lookup, schema: &Schema) -> Option<RuleWithExceptions> {
     let is_truth = |value: f64| value == 0.0 || value == 1.0;
-    let truths = is_truth(lookup.prior) && lookup.cells.iter().all(|cell| is_truth(cell.value));
-    let keys = complete_keys(&lookup.axes).filter(|_| lookup.kind == LookupKind::Rule && truths)?;
-    let with_exceptions = |rule: Rule| {
-        let complete = keys.iter().map(|&key| Cell { key, value: lookup.get(Some(key)), rows: 0 });
-        let departing = complete.filter(|cell| rule.holds(&lookup.positions(cell.key)) != (cell.value > 0.0));
-        let with_gap = |cell: &&Cell| cell.value != lookup.prior && !is_complete(lookup, &lookup.positions(cell.key));
-        let exceptions: Vec<Cell> = departing.chain(lookup.cells.iter().filter(with_gap).copied()).collect();
-        (rule, exceptions)
+    let holds_only_truths = is_truth(lookup.prior) && lookup.cells.iter().all(|cell| is_truth(cell.value));
+    if lookup.kind != LookupKind::Rule || !holds_only_truths {
+        return None;
+    }
+    let keys = complete_keys(&lookup.axes)?;
+    let best = ShortRule::candidates(lookup, &keys, schema)
+        .into_iter()
+        .map(|rule| RuleWithExceptions::new(rule, lookup, &keys))
+        .min_by_key(|candidate| candidate.exceptions.len())?;
+    (4 * best.exceptions.len() <= keys.len()).then_some(best)
+}
+
+fn rule_lines(lookup: &Lookup, best: &RuleWithExceptions, schema: &Schema) -> Vec<String> {
+    let prior = value_text(lookup.prior);
+    let rows = |value: bool| -> u64 {
+        lookup.cells.iter().filter(|cell| (cell.value > 0.0) == value).map(|cell| u64::from(cell.rows)).sum()
     };
-    let best = Rule::candidates(lookup, &keys, schema).into_iter().map(with_exceptions).min_by_key(|rule| rule.1.len());
-    best.filter(|(_, exceptions)| 4 * exceptions.len() <= keys.len())
+    let mut lines = vec![
+        format!("1 where {}", best.rule.text(&lookup.axes, schema)),
+        format!("({} training rows have 1 and {} have 0; missing or unseen: {prior})", rows(true), rows(false)),
+    ];
+    if !best.exceptions.is_empty() {
+        lines.push("except:".to_owned());
+        lines.extend(listing(lookup, &best.exceptions, schema));
+    }
+    lines
 }
 
 fn value_text(value: f64) -> String {
@@ -61,7 +91,8 @@ fn listing(lookup: &Lookup, cells: &[Cell], schema: &Schema) -> Vec<String> {
     let names = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema));
     let mut table: Vec<Vec<String>> = vec![names.chain(["value".to_owned(), "rows".to_owned()]).collect()];
     for cell in shown {
-        let labels = lookup.axes.iter().zip(lookup.positions(cell.key)).map(|(axis, at)| axis.label(at, schema));
+        let positions = lookup.positions(cell.key);
+        let labels = lookup.axes.iter().zip(positions).map(|(axis, position)| axis.label(position, schema));
         table.push(labels.chain([value_text(cell.value), cell.rows.to_string()]).collect());
     }
     let mut lines = in_columns(table, lookup.axes.len());
@@ -70,19 +101,6 @@ fn listing(lookup: &Lookup, cells: &[Cell], schema: &Schema) -> Vec<String> {
         lines.push(format!("and {} more cells with {rows} rows, which the model file lists", hidden.len()));
     }
     lines
-}
-
-/// Lines of equal length as text. The first `labels` columns are set to the left, and the others to the right.
-pub fn in_columns(mut table: Vec<Vec<String>>, labels: usize) -> Vec<String> {
-    table.iter_mut().flatten().for_each(|text| *text = text.replace(char::is_control, " "));
-    let width = |column: usize| table.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..table[0].len()).map(width).collect();
-    let pad = |(column, (text, &width)): (usize, (&String, &usize))| match column < labels {
-        true => format!("{text:<width$}"),
-        false => format!("{text:>width$}"),
-    };
-    let line = |texts: &Vec<String>| texts.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join("  ");
-    table.iter().map(line).collect()
 }
 
 #[cfg(test)]

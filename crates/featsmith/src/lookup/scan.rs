@@ -21,54 +21,111 @@ const KEPT: usize = 24;
 
 /// How much likelier, in nats, standardised residuals are if a cell has a mean of its own. With a normal prior on
 /// that mean, n rows of sum s give s² / 2(n + λ) − ½ ln(1 + n/λ).
-pub(super) struct CellEvidence(Vec<(f32, f32)>);
+pub(super) struct CellEvidence(Vec<EvidenceTerms>);
+
+/// What the evidence of a cell takes from its number of rows, n.
+#[derive(Clone, Copy)]
+struct EvidenceTerms {
+    /// 1 / 2(n + λ)
+    scale: f32,
+    /// ½ ln(1 + n/λ)
+    price: f32,
+}
 
 impl CellEvidence {
     pub fn new(rows: usize) -> Self {
-        let terms = |n: f32| (0.5 / (n + PRIOR_ROWS), 0.5 * (n / PRIOR_ROWS).ln_1p());
+        let terms = |n: f32| EvidenceTerms { scale: 0.5 / (n + PRIOR_ROWS), price: 0.5 * (n / PRIOR_ROWS).ln_1p() };
         Self((0..=rows).map(|n| terms(n as f32)).collect())
     }
 
     #[inline(always)]
     pub fn of(&self, rows: usize, sum: f32) -> f32 {
-        let (scale, price) = self.0[rows];
+        let EvidenceTerms { scale, price } = self.0[rows];
         sum * sum * scale - price
     }
 
     #[inline(always)]
     fn of_tally(&self, tally: i64) -> f32 {
-        self.of((tally & ((1 << COUNT_BITS) - 1)) as usize, (tally >> COUNT_BITS) as f32 / UNIT)
+        let rows = (tally & ((1 << COUNT_BITS) - 1)) as usize;
+        let sum = (tally >> COUNT_BITS) as f32 / UNIT;
+        self.of(rows, sum)
     }
 }
 
+/// A row with its residual.
+#[derive(Clone, Copy)]
+struct RowResidual {
+    residual: f32,
+    row: usize,
+}
+
+/// Cuts rows that are sorted by residual into those of each word.
+fn in_words(sorted: &[RowResidual]) -> Vec<&[RowResidual]> {
+    let mut words = Vec::new();
+    let mut rest = sorted;
+    while let Some(first) = rest.first() {
+        let near = rest[1..].iter().take(63).take_while(|other| other.residual - first.residual <= WORD_RANGE);
+        let (word, later) = rest.split_at(1 + near.count());
+        words.push(word);
+        rest = later;
+    }
+    words
+}
+
+/// The tally of one row that has the word's mean residual.
+fn word_weight(word: &[RowResidual]) -> i64 {
+    let mean = word.iter().map(|entry| entry.residual).sum::<f32>() / word.len() as f32;
+    ((mean * UNIT).round() as i64) << COUNT_BITS | 1
+}
+
 /// The rows of each group of one column, group after group, and the tally of each group.
-struct Packed {
+struct PackedColumn {
     bits: Vec<u64>,
     totals: Vec<i64>,
+}
+
+impl PackedColumn {
+    fn new(column: &Coded, words: &[&[RowResidual]], weights: &[i64]) -> Self {
+        let mut bits = vec![0u64; column.group_count * words.len()];
+        for (position, word) in words.iter().enumerate() {
+            for (bit, entry) in word.iter().enumerate() {
+                let group = usize::from(column.groups[usize::from(column.fine[entry.row])]);
+                bits[group * words.len() + position] |= 1 << bit;
+            }
+        }
+        let totals = bits.chunks(words.len()).map(|group| tally(group, group, weights)).collect();
+        Self { bits, totals }
+    }
 }
 
 /// Columns and residuals, packed. A tally is a sum of residuals and a count of rows in one number.
 pub(super) struct Scanner<'a> {
     /// The tally of one row of each word.
     weights: Vec<i64>,
-    columns: Vec<Packed>,
+    columns: Vec<PackedColumn>,
     evidence: &'a CellEvidence,
     rows: usize,
 }
 
+/// Some columns, in ascending order, and the evidence for their table.
+pub(super) struct ScoredSubset {
+    pub evidence: f32,
+    pub columns: Vec<usize>,
+}
+
 /// A scan of one order, under way.
-pub(super) struct Scan<'a> {
+pub(super) struct OrderScan<'a> {
     scanner: &'a Scanner<'a>,
     order: usize,
     /// The best subsets with their approximate evidence, best first.
-    pub best: Vec<(f32, Vec<usize>)>,
+    pub best: Vec<ScoredSubset>,
     /// The subsets that were scored.
     pub tried: u64,
     /// The work done, in words.
     work: u64,
 }
 
-/// The rows in both sets.
+/// The tally of the rows in both sets.
 #[inline(always)]
 fn tally(a: &[u64], b: &[u64], weights: &[i64]) -> i64 {
     let mut tally = 0i64;
@@ -80,38 +137,26 @@ fn tally(a: &[u64], b: &[u64], weights: &[i64]) -> i64 {
 
 impl<'a> Scanner<'a> {
     pub fn new(columns: &[Coded], residuals: &[f32], evidence: &'a CellEvidence) -> Self {
-        let mut sorted: Vec<(f32, usize)> = residuals.iter().copied().zip(0..).collect();
-        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        let (mut rest, mut words) = (&sorted[..], Vec::new());
-        while let Some(&(first, _)) = rest.first() {
-            let length = 1 + rest[1..].iter().take(63).take_while(|row| row.0 - first <= WORD_RANGE).count();
-            words.push(&rest[..length]);
-            rest = &rest[length..];
-        }
-        let mean = |word: &[(f32, usize)]| word.iter().map(|row| row.0).sum::<f32>() / word.len() as f32;
-        let weights: Vec<i64> =
-            words.iter().map(|word| ((mean(word) * UNIT).round() as i64) << COUNT_BITS | 1).collect();
-        let pack = |column: &Coded| {
-            let mut bits = vec![0u64; column.group_count * words.len()];
-            for (at, word) in words.iter().enumerate() {
-                for (bit, &(_, row)) in word.iter().enumerate() {
-                    bits[usize::from(column.groups[usize::from(column.fine[row])]) * words.len() + at] |= 1 << bit;
-                }
-            }
-            Packed { totals: bits.chunks(words.len()).map(|group| tally(group, group, &weights)).collect(), bits }
-        };
-        Self { columns: columns.iter().map(pack).collect(), weights, evidence, rows: residuals.len() }
+        let mut sorted: Vec<RowResidual> =
+            residuals.iter().enumerate().map(|(row, &residual)| RowResidual { residual, row }).collect();
+        sorted.sort_unstable_by(|a, b| a.residual.total_cmp(&b.residual).then(a.row.cmp(&b.row)));
+        let words = in_words(&sorted);
+        let weights: Vec<i64> = words.iter().map(|word| word_weight(word)).collect();
+        let columns = columns.iter().map(|column| PackedColumn::new(column, &words, &weights)).collect();
+        Self { weights, columns, evidence, rows: residuals.len() }
     }
 
     /// Tries every subset of the first two, three, … of the `ranked` columns. If all of them would take more than
     /// `budget` words, it stops after `fallback` words, or as soon after that as it knows.
-    pub fn scan(&self, order: usize, ranked: &[usize], budget: f64, fallback: f64, watch: &Watch) -> Scan<'_> {
-        let mut scan = Scan { scanner: self, order, best: Vec::new(), tried: 0, work: 0 };
+    pub fn scan(&self, order: usize, ranked: &[usize], budget: f64, fallback: f64, watch: &Watch) -> OrderScan<'_> {
+        let mut scan = OrderScan { scanner: self, order, best: Vec::new(), tried: 0, work: 0 };
         for (position, &column) in ranked.iter().enumerate().skip(order - 1) {
             let packed = &self.columns[column];
             scan.descend(&mut vec![column], &packed.bits, &packed.totals, &ranked[..position]);
-            let share: f64 = (0..order).map(|i| (position + 1 - i) as f64 / (ranked.len() - i) as f64).product();
-            if scan.work as f64 > fallback && scan.work as f64 > budget * share || watch.stopped() {
+            let share_done: f64 = (0..order).map(|i| (position + 1 - i) as f64 / (ranked.len() - i) as f64).product();
+            let work = scan.work as f64;
+            let is_too_long = work > fallback && work > budget * share_done;
+            if is_too_long || watch.stopped() {
                 break;
             }
         }
@@ -121,7 +166,8 @@ impl<'a> Scanner<'a> {
     /// The cells that hold rows once `cells` are parted by a column, and their tallies.
     #[inline(always)]
     fn part(&self, cells: &[u64], column: usize) -> (Vec<u64>, Vec<i64>) {
-        let (words, packed) = (self.weights.len(), &self.columns[column]);
+        let words = self.weights.len();
+        let packed = &self.columns[column];
         let mut parts = Vec::with_capacity(cells.len() * packed.totals.len());
         let mut totals = Vec::with_capacity(parts.capacity() / words);
         for cell in cells.chunks_exact(words) {
@@ -138,31 +184,38 @@ impl<'a> Scanner<'a> {
 
     /// The evidence for the table of `cells` by a column. Its last row and column follow from the margins.
     #[inline(always)]
-    fn score(&self, cells: &[u64], totals: &[i64], column: &Packed, left: &mut [i64]) -> f32 {
+    fn score(&self, cells: &[u64], totals: &[i64], column: &PackedColumn, left: &mut [i64]) -> f32 {
         let words = self.weights.len();
         left.copy_from_slice(&column.totals);
         let (last, left) = left.split_last_mut().expect("a column has groups");
         let mut evidence = 0.0;
-        for (at, &total) in totals[..totals.len() - 1].iter().enumerate() {
-            let (cell, mut rest) = (&cells[at * words..][..words], total);
+        for (position, &total) in totals[..totals.len() - 1].iter().enumerate() {
+            let cell = &cells[position * words..][..words];
+            let mut rest = total;
             for (group, left) in left.iter_mut().enumerate() {
                 let tally = tally(cell, &column.bits[group * words..][..words], &self.weights);
-                (rest, *left) = (rest - tally, *left - tally);
+                rest -= tally;
+                *left -= tally;
                 evidence += self.evidence.of_tally(tally);
             }
             *last -= rest;
             evidence += self.evidence.of_tally(rest);
         }
-        left.iter().fold(evidence + self.evidence.of_tally(*last), |sum, &tally| sum + self.evidence.of_tally(tally))
+        evidence += self.evidence.of_tally(*last);
+        left.iter().fold(evidence, |sum, &tally| sum + self.evidence.of_tally(tally))
     }
 }
 
-impl Scan<'_> {
+impl OrderScan<'_> {
     /// Also tries `seed`, which is one column short, with each of the `others`. These do not count as tried.
     pub fn extend(&mut self, seed: &[usize], others: &[usize]) {
-        let (first, tried) = (&self.scanner.columns[seed[0]], self.tried);
-        let whole = (first.bits.clone(), first.totals.clone());
-        let (cells, totals) = seed[1..].iter().fold(whole, |(cells, _), &column| self.scanner.part(&cells, column));
+        let first = &self.scanner.columns[seed[0]];
+        let tried = self.tried;
+        let mut cells = first.bits.clone();
+        let mut totals = first.totals.clone();
+        for &column in &seed[1..] {
+            (cells, totals) = self.scanner.part(&cells, column);
+        }
         let others: Vec<usize> = others.iter().copied().filter(|column| !seed.contains(column)).collect();
         self.descend(&mut seed.to_vec(), &cells, &totals, &others);
         self.tried = tried;
@@ -170,7 +223,8 @@ impl Scan<'_> {
 
     /// Completes `chosen`, which parts the rows into `cells`, in every way from `others`.
     fn descend(&mut self, chosen: &mut Vec<usize>, cells: &[u64], totals: &[i64], others: &[usize]) {
-        let (scanner, wanted) = (self.scanner, self.order - chosen.len());
+        let scanner = self.scanner;
+        let wanted = self.order - chosen.len();
         // Thinner tables are passed over. Beyond pairs the limit is stricter, since most of the work lies there.
         let most_cells = scanner.rows / if self.order == 2 { 2 } else { 4 };
         let words = scanner.weights.len();
@@ -189,7 +243,8 @@ impl Scan<'_> {
                     chosen.push(column);
                     if wanted == 1 {
                         self.tried += 1;
-                        self.keep(scanner.score(cells, totals, packed, &mut left[..packed.totals.len()]), chosen);
+                        let evidence = scanner.score(cells, totals, packed, &mut left[..packed.totals.len()]);
+                        self.keep(evidence, chosen);
                     } else {
                         let (parts, totals) = scanner.part(cells, column);
                         self.descend(chosen, &parts, &totals, &others[..position]);
@@ -202,13 +257,14 @@ impl Scan<'_> {
 
     #[inline(always)]
     fn keep(&mut self, evidence: f32, subset: &[usize]) {
-        if self.best.get(KEPT - 1).is_some_and(|worst| evidence <= worst.0) {
+        if self.best.get(KEPT - 1).is_some_and(|worst| evidence <= worst.evidence) {
             return;
         }
-        let mut subset = subset.to_vec();
-        subset.sort_unstable();
-        if self.best.iter().all(|kept| kept.1 != subset) {
-            self.best.insert(self.best.partition_point(|kept| kept.0 >= evidence), (evidence, subset));
+        let mut columns = subset.to_vec();
+        columns.sort_unstable();
+        if self.best.iter().all(|kept| kept.columns != columns) {
+            let rank = self.best.partition_point(|kept| kept.evidence >= evidence);
+            self.best.insert(rank, ScoredSubset { evidence, columns });
             self.best.truncate(KEPT);
         }
     }

@@ -11,7 +11,7 @@ pub struct Survey<'a> {
     pub schema: &'a Schema,
     /// Their values, in the schema's units.
     pub data: &'a Data<f32>,
-    /// Weight × (goal − mean) of each row.
+    /// Weight × (response − mean) of each row.
     pub residuals: &'a [f32],
     /// For classification, one class against the rest.
     pub labels: Option<&'a [bool]>,

@@ -2,8 +2,9 @@
 
 use rand::seq::SliceRandom;
 
-use super::factor::{Factor, Form, Literal};
-use super::{Bits, COLUMN_COST, Goal, keep_best};
+use super::factor::{Factor, FactorForm, Literal};
+use super::one_vs_rest::{COLUMN_COST, OneVsRest};
+use super::{Bits, keep_best};
 use crate::eval::vectorised;
 use crate::random::Rng;
 
@@ -16,19 +17,31 @@ const FREE: usize = 4;
 /// The parities that are kept.
 const KEPT: usize = 32;
 
+/// A parity, as one bit for each of its columns, and how promising it is.
+#[derive(Clone, Copy)]
+struct RatedParity {
+    merit: f32,
+    mask: u128,
+}
+
+/// Whether an odd number of the columns in `mask` hold on a row.
+fn is_odd(mask: u128, row: u128) -> bool {
+    (mask & row).count_ones() % 2 == 1
+}
+
 /// Sets of two-valued columns whose parity says something about the classes.
-pub(super) fn sets(goals: &[Goal; 2], residuals: &[f32], rng: &mut Rng) -> Vec<Vec<Literal>> {
-    let goal = &goals[0];
-    let two_valued = (0..goal.columns.len()).filter(|&column| goal.columns[column].width == 3);
+pub(super) fn sets(tasks: &[OneVsRest; 2], residuals: &[f32], rng: &mut Rng) -> Vec<Vec<Literal>> {
+    let task = &tasks[0];
+    let two_valued = (0..task.columns.len()).filter(|&column| task.columns[column].width == 3);
     let literals: Vec<Literal> = two_valued.map(|column| Literal { column, position: 1 }).collect();
-    let columns: Vec<Bits> = literals.iter().map(|literal| literal.rows(goal)).collect();
+    let columns: Vec<Bits> = literals.iter().map(|literal| literal.rows(task)).collect();
     let word = |row: usize| columns.iter().rev().fold(0u128, |word, column| word << 1 | u128::from(column.has(row)));
-    let rows: Vec<u128> = (0..goal.rows).map(word).collect();
+    let rows: Vec<u128> = (0..task.rows).map(word).collect();
     let mut masks = strongest(&rows, residuals, literals.len().min(TRANSFORMED));
     if literals.len() > TRANSFORMED {
-        for goal in goals {
-            let mut positives: Vec<u128> = goal.positives.rows().map(|row| rows[row]).collect();
-            for _ in 0..(TRIALS * goal.survey.effort.min(100.0)).ceil() as usize {
+        for task in tasks {
+            let mut positives: Vec<u128> = task.labels.positives.rows().map(|row| rows[row]).collect();
+            for _ in 0..(TRIALS * task.survey.effort.min(100.0)).ceil() as usize {
                 positives.shuffle(rng);
                 masks.extend(constant_on(&positives, &rows, literals.len()));
             }
@@ -36,21 +49,29 @@ pub(super) fn sets(goals: &[Goal; 2], residuals: &[f32], rng: &mut Rng) -> Vec<V
     }
     masks.sort_unstable();
     masks.dedup();
-    let merit = |mask: u128| {
-        let odd = Bits::of(&rows, |row| (row & mask).count_ones() % 2 == 1);
-        let gain = goals.iter().map(|goal| goal.gain(goal.tally(&odd), goal.total)).fold(0.0, f32::max);
-        (gain - 0.5 * goal.naming(mask.count_ones() as usize), mask)
-    };
-    let mut scored: Vec<(f32, u128)> = masks.into_iter().filter(|mask| mask.count_ones() > 1).map(merit).collect();
-    keep_best(&mut scored, KEPT, |scored| scored.0);
-    let named = |mask: u128| (0..literals.len()).filter(|at| mask >> at & 1 == 1).map(|at| literals[at]).collect();
-    scored.into_iter().map(|(_, mask)| named(mask)).collect()
+    masks.retain(|mask| mask.count_ones() > 1);
+    let mut rated: Vec<RatedParity> = masks.into_iter().map(|mask| rate(tasks, &rows, mask)).collect();
+    keep_best(&mut rated, KEPT, |parity| parity.merit);
+    rated.into_iter().map(|parity| literals_in(parity.mask, &literals)).collect()
+}
+
+/// A parity's merit is its gain for the class that it suits, less half of its naming.
+fn rate(tasks: &[OneVsRest; 2], rows: &[u128], mask: u128) -> RatedParity {
+    let odd = Bits::of(rows, |&row| is_odd(mask, row));
+    let gain = tasks.iter().map(|task| task.gain(task.labels.tally(&odd), task.total)).fold(0.0, f32::max);
+    RatedParity { merit: gain - 0.5 * tasks[0].naming(mask.count_ones() as usize), mask }
+}
+
+fn literals_in(mask: u128, literals: &[Literal]) -> Vec<Literal> {
+    (0..literals.len()).filter(|bit| mask >> bit & 1 == 1).map(|bit| literals[bit]).collect()
 }
 
 /// The parities of the first `columns` that correlate most with the residuals, by the Walsh–Hadamard transform.
 fn strongest(rows: &[u128], residuals: &[f32], columns: usize) -> Vec<u128> {
     let mut sums = vec![0f32; 1 << columns];
-    rows.iter().zip(residuals).for_each(|(&row, residual)| sums[row as usize % (1 << columns)] += residual);
+    for (&row, residual) in rows.iter().zip(residuals) {
+        sums[row as usize % (1 << columns)] += residual;
+    }
     vectorised(
         #[inline(always)]
         || {
@@ -66,42 +87,57 @@ fn strongest(rows: &[u128], residuals: &[f32], columns: usize) -> Vec<u128> {
     );
     // Residuals are standardised, so a sum below two standard errors is nothing.
     let floor = 2.0 * (rows.len() as f32).sqrt();
-    let mut strong: Vec<(f32, u128)> = sums.iter().map(|sum| sum.abs()).zip(0..).filter(|sum| sum.0 > floor).collect();
-    keep_best(&mut strong, 2 * KEPT, |sum| sum.0);
-    strong.into_iter().map(|sum| sum.1).collect()
+    let mut strong = Vec::new();
+    for (mask, sum) in (0..).zip(sums) {
+        if sum.abs() > floor {
+            strong.push(RatedParity { merit: sum.abs(), mask });
+        }
+    }
+    keep_best(&mut strong, 2 * KEPT, |parity| parity.merit);
+    strong.into_iter().map(|parity| parity.mask).collect()
 }
 
 /// Parities that are the same on as many of the first `positives` as leave a few, by elimination over GF(2).
 /// Those that are the same on `all` rows, as where columns are copies, are left out.
 fn constant_on(positives: &[u128], all: &[u128], columns: usize) -> Vec<u128> {
-    let mut basis: Vec<u128> = (0..columns).map(|column| 1 << column).collect();
-    // Keeps the span of the parities that are even on `row`, and returns the one that had to go.
-    let require = |basis: &mut Vec<u128>, row: u128| {
-        let is_odd = |mask: u128| (mask & row).count_ones() % 2 == 1;
-        let pivot = basis.remove(basis.iter().position(|&mask| is_odd(mask))?);
-        basis.iter_mut().filter(|mask| is_odd(**mask)).for_each(|mask| *mask ^= pivot);
-        Some(pivot)
-    };
-    let independent = all.iter().take(4 * columns).filter_map(|row| require(&mut basis, row ^ all[0])).collect();
-    let mut basis: Vec<u128> = independent;
+    let mut constant_on_all: Vec<u128> = (0..columns).map(|column| 1 << column).collect();
+    let mut basis = Vec::new();
+    for row in all.iter().take(4 * columns) {
+        basis.extend(require_even(&mut constant_on_all, row ^ all[0]));
+    }
     for row in positives {
         if basis.len() > FREE {
-            require(&mut basis, row ^ positives[0]);
+            require_even(&mut basis, row ^ positives[0]);
         }
     }
     basis.truncate(FREE);
-    basis.iter().fold(vec![0], |span, mask| span.iter().flat_map(|&sum| [sum, sum ^ mask]).collect())
+    let mut span = vec![0];
+    for mask in basis {
+        span = span.iter().flat_map(|&sum| [sum, sum ^ mask]).collect();
+    }
+    span
+}
+
+/// Keeps the span of the parities that are even on `row`, and returns the one that had to go.
+fn require_even(basis: &mut Vec<u128>, row: u128) -> Option<u128> {
+    let first_odd = basis.iter().position(|&mask| is_odd(mask, row))?;
+    let pivot = basis.remove(first_odd);
+    for mask in basis {
+        if is_odd(*mask, row) {
+            *mask ^= pivot;
+        }
+    }
+    Some(pivot)
 }
 
 /// The parity of `literals`, odd or even as the positive rows tend to be.
-pub(super) fn factor(goal: &Goal, literals: &[Literal]) -> Factor {
-    let all = Bits::full(goal.rows);
-    let even = literals.iter().fold(all.clone(), |even, literal| even.xor(&literal.rows(goal)));
-    let tally = goal.tally(&even);
-    let odd = tally.0 * goal.total.1 < tally.1 * goal.total.0;
+pub(super) fn factor(task: &OneVsRest, literals: &[Literal]) -> Factor {
+    let all = Bits::full(task.rows);
+    let even = literals.iter().fold(all.clone(), |even, literal| even.xor(&literal.rows(task)));
+    let odd = task.total.is_more_positive_than(task.labels.tally(&even));
     // Nearly all the columns are cheap to name, but the product of two parities should not be written with them.
-    let half = literals.len().min(goal.survey.schema.variables.len() / 2);
-    let cost = goal.naming(half) + 1.0 + (literals.len() - half) as f32 * COLUMN_COST as f32;
+    let half = literals.len().min(task.survey.schema.variables.len() / 2);
+    let cost = task.naming(half) + 1.0 + (literals.len() - half) as f32 * COLUMN_COST as f32;
     let passes = if odd { all.without(&even) } else { even };
-    Factor { form: Form::Parity { literals: literals.to_vec(), odd }, passes, cost }
+    Factor { form: FactorForm::Parity { literals: literals.to_vec(), odd }, passes, cost }
 }

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::f32::consts::LN_2;
 
-use super::factor::{Factor, Form};
-use super::{Bits, DISCOUNT, Goal, Tally, keep_best};
+use super::factor::{Factor, FactorForm};
+use super::one_vs_rest::{LabelTally, OneVsRest};
+use super::{Bits, DISCOUNT, keep_best};
 use crate::sorting::SortByNumber;
 
-/// The most columns in a table, and the most columns that tables are drawn from.
-const MOST_COLUMNS: (usize, usize) = (6, 32);
+/// The most columns in a table.
+const MOST_COLUMNS: usize = 6;
+/// The most columns that tables are drawn from.
+const MOST_OFFERED: usize = 32;
 /// The most keys of a table, those with a missing position included.
 const MOST_KEYS: usize = 1024;
 /// The rows that the tables of one order may read in all. An order that needs more only extends the best of the last.
@@ -16,128 +19,206 @@ const ORDER_WORK: f64 = 6e5;
 /// The tables that each class keeps.
 const KEPT: usize = 500;
 
-/// The best way that was found to divide one table's cells.
-struct Draft {
-    columns: Vec<usize>,
+/// A cell that holds rows.
+#[derive(Clone, Copy)]
+struct FilledCell {
+    /// Its share of positive rows.
+    rate: f32,
+    tally: LabelTally,
+}
+
+/// A way to divide a table's cells into those that pass and those that fail.
+#[derive(Clone, Copy, PartialEq)]
+struct CellDivision {
     /// A cell passes if its share of positive rows is at least that of this tally.
-    least: Tally,
+    least: LabelTally,
     cost: f32,
     merit: f32,
 }
 
+/// A table that may become a factor.
+struct TableDraft {
+    columns: Vec<usize>,
+    division: CellDivision,
+}
+
+/// A table's columns, and the merit of its best division for either class.
+struct RatedColumns {
+    merit: f32,
+    columns: Vec<usize>,
+}
+
 /// The key of each row in a table, and the number of keys.
-fn keys(goal: &Goal, columns: &[usize]) -> (Vec<u16>, usize) {
-    let (mut keys, mut count) = (vec![0u16; goal.rows], 1);
-    for column in columns.iter().map(|&column| goal.columns[column]) {
-        for (key, &at) in keys.iter_mut().zip(&column.fine) {
-            *key = key.wrapping_mul(column.width as u16).wrapping_add(at.into());
+fn keys(task: &OneVsRest, columns: &[usize]) -> (Vec<u16>, usize) {
+    let mut keys = vec![0u16; task.rows];
+    let mut count = 1;
+    for column in columns.iter().map(|&column| task.columns[column]) {
+        for (key, &position) in keys.iter_mut().zip(&column.fine) {
+            *key = key.wrapping_mul(column.width as u16).wrapping_add(position.into());
         }
         count *= column.width;
     }
     (keys, count)
 }
 
-fn tallies(goal: &Goal, keys: &[u16], count: usize, rows: impl Iterator<Item = usize>) -> Vec<Tally> {
+/// The tally of each of `count` cells on some rows.
+fn tallies(task: &OneVsRest, keys: &[u16], count: usize, rows: impl Iterator<Item = usize>) -> Vec<LabelTally> {
     let mut counts = vec![[0u16; 2]; count];
-    rows.for_each(|row| counts[usize::from(keys[row])][usize::from(goal.positives.has(row))] += 1);
-    counts.into_iter().map(|[negative, positive]| (positive.into(), negative.into())).collect()
+    for row in rows {
+        counts[usize::from(keys[row])][usize::from(task.labels.positives.has(row))] += 1;
+    }
+    let tally =
+        |[negatives, positives]: [u16; 2]| LabelTally { positives: positives.into(), negatives: negatives.into() };
+    counts.into_iter().map(tally).collect()
 }
 
 /// A bit for each cell, or less where nearly all cells are alike.
-fn cells_cost(goal: &Goal, passed: usize, failed: usize) -> f32 {
-    goal.lengths.of(passed, failed).min(LN_2 * (passed + failed) as f32)
-}
-
-fn is_as_positive(cell: Tally, least: Tally) -> bool {
-    cell.0 * least.1 >= cell.1 * least.0
-}
-
-/// The division that keeps every positive row, and the one of highest merit if that is another.
-fn drafts(goal: &Goal, columns: &[usize], naming: f32, cells: &[(f32, Tally)], out: &mut Vec<Draft>) {
-    let (mut inside, mut best, mut last) = ((0, 0), None::<(f32, f32, Tally)>, None);
-    for (at, &(rate, cell)) in cells.iter().enumerate().take_while(|(_, cell)| cell.0 > 0.0) {
-        inside = (inside.0 + cell.0, inside.1 + cell.1);
-        if cells.get(at + 1).is_some_and(|next| next.0 < rate) {
-            let cost = naming + cells_cost(goal, at + 1, cells.len() - at - 1);
-            last = Some((goal.gain(inside, goal.total) - DISCOUNT * cost, cost, cell));
-            best = best.filter(|best| Some(best.0) > last.map(|last| last.0)).or(last);
-        }
-    }
-    let strict = last.filter(|_| cells[cells.len() - 1].0 == 0.0 && last != best);
-    let draft = |(merit, cost, least)| Draft { columns: columns.to_vec(), least, cost, merit };
-    out.extend(best.into_iter().chain(strict).map(draft));
+fn cells_cost(task: &OneVsRest, passed: usize, failed: usize) -> f32 {
+    task.lengths.of(passed, failed).min(LN_2 * (passed + failed) as f32)
 }
 
 /// The most promising tables for each of the two classes.
-pub(super) fn factors(goals: &[Goal; 2]) -> [Vec<Factor>; 2] {
-    let goal = &goals[0];
-    let offered = goal.columns.len().min(MOST_COLUMNS.1);
+pub(super) fn factors(tasks: &[OneVsRest; 2]) -> [Vec<Factor>; 2] {
+    let [first, second] = search(tasks);
+    [best_factors(&tasks[0], first), best_factors(&tasks[1], second)]
+}
+
+/// The drafts for each class. The tables of each order extend those of the last by one column, the best first.
+fn search(tasks: &[OneVsRest; 2]) -> [Vec<TableDraft>; 2] {
+    let task = &tasks[0];
+    let offered = task.columns.len().min(MOST_OFFERED);
     // Small samples are cheap to read, so their limit is on the tables rather than the rows.
-    let affordable = (ORDER_WORK * goal.survey.effort / goal.rows.clamp(400, 1200) as f64) as usize + offered;
-    let (mut kept, mut parents) = ([Vec::new(), Vec::new()], vec![Vec::new()]);
-    for order in (1..=MOST_COLUMNS.0).take_while(|_| !goal.survey.watch.stopped()) {
-        let (mut seen, mut scored, naming) = (HashSet::new(), Vec::new(), goal.naming(order));
-        let children = parents.iter().flat_map(|parent: &Vec<usize>| {
+    let affordable = (ORDER_WORK * task.survey.effort / task.rows.clamp(400, 1200) as f64) as usize + offered;
+    let mut drafts = [Vec::new(), Vec::new()];
+    let mut parents: Vec<Vec<usize>> = vec![Vec::new()];
+    for order in (1..=MOST_COLUMNS).take_while(|_| !task.survey.watch.stopped()) {
+        let naming = task.naming(order);
+        let mut seen = HashSet::new();
+        let mut rated = Vec::new();
+        let children = parents.iter().flat_map(|parent| {
             (0..offered).filter(|column| !parent.contains(column)).map(|column| [&parent[..], &[column]].concat())
         });
         for mut columns in children {
-            columns.sort_ascending(|&column| goal.columns[column].axis.variable);
-            let sides = || columns.iter().map(|&column| goal.columns[column]);
-            let too_large = sides().map(|side| side.width).product::<usize>() > MOST_KEYS
-                || sides().map(|side| side.group_count).product::<usize>() * 5 > goal.rows;
-            if scored.len() == affordable {
+            if rated.len() == affordable {
                 break;
-            } else if too_large || !seen.insert(columns.iter().fold(0u32, |set, column| set | 1 << column)) {
+            }
+            columns.sort_ascending(|&column| task.columns[column].axis.variable);
+            let set = columns.iter().fold(0u32, |set, column| set | 1 << column);
+            if is_too_large(task, &columns) || !seen.insert(set) {
                 continue;
             }
-            let (keys, count) = keys(goal, &columns);
-            let filled = tallies(goal, &keys, count, 0..goal.rows).into_iter().filter(|&cell| cell != (0, 0));
-            let mut cells: Vec<_> = filled.map(|cell| (cell.0 as f32 / (cell.0 + cell.1) as f32, cell)).collect();
-            cells.sort_unstable_by_key(|cell| std::cmp::Reverse(cell.0.to_bits()));
-            let mut merit = f32::MIN;
-            for (goal, kept) in goals.iter().zip(&mut kept) {
-                let before = kept.len();
-                drafts(goal, &columns, naming, &cells, kept);
-                merit = kept[before..].iter().fold(merit, |merit, draft| merit.max(draft.merit));
-                cells.reverse();
-                cells.iter_mut().for_each(|cell| *cell = (1.0 - cell.0, (cell.1.1, cell.1.0)));
-            }
-            scored.push((merit, columns));
+            let merit = draft_for_both(tasks, &columns, naming, &mut drafts);
+            rated.push(RatedColumns { merit, columns });
         }
-        keep_best(&mut scored, affordable, |scored| scored.0);
-        parents = scored.into_iter().map(|scored| scored.1).collect();
+        keep_best(&mut rated, affordable, |table| table.merit);
+        parents = rated.into_iter().map(|table| table.columns).collect();
     }
-    [0, 1].map(|class| {
-        let (goal, mut drafts) = (&goals[class], std::mem::take(&mut kept[class]));
-        keep_best(&mut drafts, goal.afford(3000.0, 100, KEPT), |draft| draft.merit);
-        let factor = |draft: Draft| {
-            let (keys, count) = keys(goal, &draft.columns);
-            let cells = tallies(goal, &keys, count, 0..goal.rows);
-            let passing = cells.into_iter().map(|cell| cell.0 > 0 && is_as_positive(cell, draft.least)).collect();
-            assembled(draft.columns, passing, &keys, draft.cost)
-        };
-        drafts.into_iter().map(factor).collect()
-    })
+    drafts
+}
+
+/// Whether a table has too many keys, or too few rows for its cells.
+fn is_too_large(task: &OneVsRest, columns: &[usize]) -> bool {
+    let sides = || columns.iter().map(|&column| task.columns[column]);
+    sides().map(|side| side.width).product::<usize>() > MOST_KEYS
+        || sides().map(|side| side.group_count).product::<usize>() * 5 > task.rows
+}
+
+/// Adds a table's drafts to those of each class, and returns the highest merit among them.
+fn draft_for_both(tasks: &[OneVsRest; 2], columns: &[usize], naming: f32, drafts: &mut [Vec<TableDraft>; 2]) -> f32 {
+    let mut cells = filled_cells(&tasks[0], columns);
+    let mut merit = f32::MIN;
+    for (task, drafts) in tasks.iter().zip(drafts) {
+        for division in divisions(task, naming, &cells).into_iter().flatten() {
+            merit = merit.max(division.merit);
+            drafts.push(TableDraft { columns: columns.to_vec(), division });
+        }
+        // The other class sees the same cells the other way round.
+        cells.reverse();
+        for cell in &mut cells {
+            *cell = FilledCell { rate: 1.0 - cell.rate, tally: cell.tally.flipped() };
+        }
+    }
+    merit
+}
+
+/// The cells of a table that hold rows, the most positive first.
+fn filled_cells(task: &OneVsRest, columns: &[usize]) -> Vec<FilledCell> {
+    let (keys, count) = keys(task, columns);
+    let mut cells: Vec<FilledCell> = tallies(task, &keys, count, 0..task.rows)
+        .into_iter()
+        .filter(|&tally| tally != LabelTally::EMPTY)
+        .map(|tally| FilledCell { rate: tally.positives as f32 / tally.rows() as f32, tally })
+        .collect();
+    cells.sort_unstable_by_key(|cell| std::cmp::Reverse(cell.rate.to_bits()));
+    cells
+}
+
+/// The division of highest merit, and the one that keeps every positive row if that is another. The most positive of
+/// the `cells` come first.
+fn divisions(task: &OneVsRest, naming: f32, cells: &[FilledCell]) -> [Option<CellDivision>; 2] {
+    let mut inside = LabelTally::EMPTY;
+    let mut best: Option<CellDivision> = None;
+    let mut widest = None;
+    for (position, cell) in cells.iter().enumerate().take_while(|(_, cell)| cell.rate > 0.0) {
+        inside = inside + cell.tally;
+        let passed = position + 1;
+        if cells.get(passed).is_some_and(|next| next.rate < cell.rate) {
+            let cost = naming + cells_cost(task, passed, cells.len() - passed);
+            let merit = task.gain(inside, task.total) - DISCOUNT * cost;
+            widest = Some(CellDivision { least: cell.tally, cost, merit });
+            let best_stands = best.is_some_and(|best| best.merit > merit);
+            if !best_stands {
+                best = widest;
+            }
+        }
+    }
+    let keeps_every_positive = cells.last().is_some_and(|cell| cell.rate == 0.0);
+    if keeps_every_positive && widest != best { [best, widest] } else { [best, None] }
+}
+
+/// The best of one class's drafts, as factors.
+fn best_factors(task: &OneVsRest, mut drafts: Vec<TableDraft>) -> Vec<Factor> {
+    keep_best(&mut drafts, task.afford(3000.0, 100, KEPT), |draft| draft.division.merit);
+    let mut factors = Vec::with_capacity(drafts.len());
+    for TableDraft { columns, division } in drafts {
+        let (keys, count) = keys(task, &columns);
+        let passes = |cell: LabelTally| cell.positives > 0 && !division.least.is_more_positive_than(cell);
+        let passing = tallies(task, &keys, count, 0..task.rows).into_iter().map(passes).collect();
+        factors.push(assembled(columns, passing, &keys, division.cost));
+    }
+    factors
 }
 
 fn assembled(columns: Vec<usize>, passing: Vec<bool>, keys: &[u16], cost: f32) -> Factor {
-    Factor { passes: Bits::of(keys, |&key| passing[usize::from(key)]), form: Form::Table { columns, passing }, cost }
+    let passes = Bits::of(keys, |&key| passing[usize::from(key)]);
+    Factor { form: FactorForm::Table { columns, passing }, passes, cost }
 }
 
 /// A table fitted to the `alive` rows, which the other factors let through. Cells without such rows cost nothing,
 /// and pass if most of the others do. Any other factor stays as it is.
-pub(super) fn refitted(goal: &Goal, factor: Factor, alive: &Bits) -> Factor {
-    let Form::Table { columns, passing } = factor.form else { return factor };
-    let (keys, count) = keys(goal, &columns);
-    let cells = tallies(goal, &keys, count, alive.rows());
-    let inside = goal.tally(&alive.and(&factor.passes));
-    let rate = |tally: Tally| (tally.0 as f32 + 0.5) / ((tally.0 + tally.1) as f32 + 1.0);
-    let (within, beyond) = (rate(inside), rate((goal.total.0 - inside.0, goal.total.1 - inside.1)));
-    let odds = ((within / beyond).ln(), ((1.0 - within) / (1.0 - beyond)).ln());
-    let verdict = |&cell: &Tally| (cell != (0, 0)).then_some(cell.0 as f32 * odds.0 + cell.1 as f32 * odds.1 > 0.0);
-    let verdicts: Vec<Option<bool>> = cells.iter().map(verdict).collect();
-    let [passed, failed] = [true, false].map(|side| verdicts.iter().filter(|&&verdict| verdict == Some(side)).count());
-    let passing = verdicts.iter().zip(passing).map(|(new, old)| new.unwrap_or(old || passed > 2 * failed)).collect();
-    let cost = goal.naming(columns.len()) + cells_cost(goal, passed, failed);
+pub(super) fn refitted(task: &OneVsRest, factor: Factor, alive: &Bits) -> Factor {
+    let FactorForm::Table { columns, passing } = factor.form else { return factor };
+    let (keys, count) = keys(task, &columns);
+    let cells = tallies(task, &keys, count, alive.rows());
+    let inside = task.labels.tally(&alive.and(&factor.passes));
+    let verdicts = verdicts(&cells, inside, task.total - inside);
+    let passed = verdicts.iter().filter(|&&verdict| verdict == Some(true)).count();
+    let failed = verdicts.iter().filter(|&&verdict| verdict == Some(false)).count();
+    let most_pass = passed > 2 * failed;
+    let passing =
+        verdicts.iter().zip(passing).map(|(verdict, did_pass)| verdict.unwrap_or(did_pass || most_pass)).collect();
+    let cost = task.naming(columns.len()) + cells_cost(task, passed, failed);
     assembled(columns, passing, &keys, cost)
+}
+
+/// For each cell that holds rows, whether its labels are likelier at the rate `inside` the conjunction than `outside`.
+fn verdicts(cells: &[LabelTally], inside: LabelTally, outside: LabelTally) -> Vec<Option<bool>> {
+    let rate = |tally: LabelTally| (tally.positives as f32 + 0.5) / (tally.rows() as f32 + 1.0);
+    let positive_log_ratio = (rate(inside) / rate(outside)).ln();
+    let negative_log_ratio = ((1.0 - rate(inside)) / (1.0 - rate(outside))).ln();
+    let verdict = |&cell: &LabelTally| {
+        let log_ratio = cell.positives as f32 * positive_log_ratio + cell.negatives as f32 * negative_log_ratio;
+        (cell != LabelTally::EMPTY).then_some(log_ratio > 0.0)
+    };
+    cells.iter().map(verdict).collect()
 }

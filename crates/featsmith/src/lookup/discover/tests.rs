@@ -9,7 +9,7 @@ use crate::random::{normal, stream};
 use crate::table::{Column, Data, Schema, Table};
 
 /// Random rows, of which the first are surveyed and the others only judge.
-struct Case {
+struct RandomTable {
     rows: Vec<Vec<f64>>,
     surveyed: usize,
     schema: Schema,
@@ -18,11 +18,12 @@ struct Case {
     max_complexity: usize,
 }
 
-impl Case {
+impl RandomTable {
     fn new(surveyed: usize, columns: usize, seed: u64, draw: impl Fn(&mut Rng) -> f64) -> Self {
         let mut rng = stream(seed, &[]);
         let rows: Vec<Vec<f64>> = (0..surveyed + 500).map(|_| (0..columns).map(|_| draw(&mut rng)).collect()).collect();
-        let column = |at: usize| Column::numbers(format!("x{at}"), rows.iter().map(|row| row[at]).collect());
+        let column =
+            |position: usize| Column::numbers(format!("x{position}"), rows.iter().map(|row| row[position]).collect());
         let table = Table::new((0..columns).map(column).collect(), rows.len()).unwrap();
         let schema = Schema::learn(&table, None, &[], &[]).unwrap();
         let data = schema.encode(&table, |_| true).unwrap();
@@ -33,11 +34,11 @@ impl Case {
         Self::new(surveyed, columns, seed, |rng| rng.random_range(0..values).into())
     }
 
-    fn survey(&self, goals: Vec<f32>, labels: Option<&[bool]>) -> Discoveries {
+    fn survey(&self, responses: Vec<f32>, labels: Option<&[bool]>) -> Discoveries {
         let survey = Survey {
             schema: &self.schema,
             data: &self.data.take(&all_rows(self.surveyed)),
-            residuals: &goals,
+            residuals: &responses,
             labels,
             scans: true,
             concepts: true,
@@ -48,17 +49,17 @@ impl Case {
         };
         let found = discover(&survey, &mut stream(0, &[]));
         for formula in &found.formulas {
-            assert!(
-                formula.fits(&self.schema) && self.operators.allow(formula) && formula.size() <= self.max_complexity
-            );
+            assert!(formula.fits(&self.schema));
+            assert!(self.operators.allow(formula));
+            assert!(formula.size() <= self.max_complexity);
         }
         found
     }
 
     fn regress(&self, noise: f64, mean: impl Fn(&[f64]) -> f64) -> Discoveries {
         let mut rng = stream(1, &[1]);
-        let goal = |row: &Vec<f64>| (mean(row) + noise * normal(&mut rng)) as f32;
-        self.survey(self.rows[..self.surveyed].iter().map(goal).collect(), None)
+        let response = |row: &Vec<f64>| (mean(row) + noise * normal(&mut rng)) as f32;
+        self.survey(self.rows[..self.surveyed].iter().map(response).collect(), None)
     }
 
     fn classify(&self, noise: f64, concept: impl Fn(&[f64]) -> bool) -> Discoveries {
@@ -95,7 +96,7 @@ fn odd(values: &[f64]) -> bool {
 
 #[test]
 fn a_noisy_pure_pair_is_found_among_many_columns() {
-    let found = Case::discrete(600, 300, 3, 0).classify(0.25, |x| (x[17] + x[250]) % 3.0 == 0.0);
+    let found = RandomTable::discrete(600, 300, 3, 0).classify(0.25, |x| (x[17] + x[250]) % 3.0 == 0.0);
     assert_eq!(variables(&found), [[17, 250]]);
     assert_eq!(found.scanned[0], (2, 44_850.0, 44_850.0));
     let (order, tried, total) = found.scanned[1];
@@ -105,14 +106,14 @@ fn a_noisy_pure_pair_is_found_among_many_columns() {
 #[test]
 fn main_effects_and_supersets_hide_no_second_interaction() {
     let pure = |values: &[f64]| f64::from(ones(values).is_multiple_of(3));
-    let found =
-        Case::discrete(1500, 20, 3, 0).regress(1.0, |x| 5.0 * x[0] + 3.0 * pure(&x[1..3]) + 1.5 * pure(&x[7..10]));
+    let found = RandomTable::discrete(1500, 20, 3, 0)
+        .regress(1.0, |x| 5.0 * x[0] + 3.0 * pure(&x[1..3]) + 1.5 * pure(&x[7..10]));
     assert_eq!(variables(&found), [vec![1, 2], vec![7, 8, 9]]);
 }
 
 #[test]
 fn edges_move_to_where_the_target_changes() {
-    let case = Case::new(1500, 8, 0, |rng| if rng.random_bool(0.05) { f64::NAN } else { rng.random() });
+    let case = RandomTable::new(1500, 8, 0, |rng| if rng.random_bool(0.05) { f64::NAN } else { rng.random() });
     let found = case.classify(0.1, |x| (x[2] > 0.35) != (x[5] > 0.62));
     for (axis, (variable, truth)) in found.subsets[0].iter().zip([(2, 0.35), (5, 0.62)]) {
         let Bins::Edges(edges) = &axis.bins else { panic!("{axis:?}") };
@@ -122,18 +123,18 @@ fn edges_move_to_where_the_target_changes() {
 
 #[test]
 fn noise_and_constants_give_next_to_nothing() {
-    let found = |seed| Case::discrete(300, 12, 2, seed).classify(0.5, |_| true);
+    let found = |seed| RandomTable::discrete(300, 12, 2, seed).classify(0.5, |_| true);
     assert!((0..10).map(found).map(|found| found.subsets.len() + found.formulas.len()).sum::<usize>() <= 2);
     for rows in [1, 2, 5, 100] {
-        let found = Case::discrete(rows, 4, 2, 0).classify(0.0, |_| true);
+        let found = RandomTable::discrete(rows, 4, 2, 0).classify(0.0, |_| true);
         assert!(found.subsets.is_empty() && found.formulas.is_empty());
-        Case::discrete(rows, 4, 2, 0).classify(0.0, odd);
+        RandomTable::discrete(rows, 4, 2, 0).classify(0.0, odd);
     }
 }
 
 #[test]
 fn parities_and_counts_come_out_whole_from_few_rows() {
-    let case = Case::discrete(164, 12, 2, 0);
+    let case = RandomTable::discrete(164, 12, 2, 0);
     let middling = |values: &[f64]| (2..=3).contains(&ones(values));
     let found = case.classify(0.0, |x| odd(&x[..6]) && !odd(&x[5..]));
     assert_eq!(
@@ -143,17 +144,20 @@ fn parities_and_counts_come_out_whole_from_few_rows() {
     assert_eq!(case.accuracy(0.0, |x| x.chunks(6).all(middling)), 1.0);
     assert_eq!(case.accuracy(0.0, |x| x.chunks(4).all(middling)), 1.0);
     assert_eq!(case.accuracy(0.0, |x| x.chunks(4).any(odd)), 1.0);
-    assert_eq!(Case::discrete(240, 6, 3, 0).accuracy(0.0, |x| x.iter().filter(|&&x| x == 0.0).count() == 2), 1.0);
+    assert_eq!(
+        RandomTable::discrete(240, 6, 3, 0).accuracy(0.0, |x| x.iter().filter(|&&x| x == 0.0).count() == 2),
+        1.0
+    );
 }
 
 #[test]
 fn a_parity_among_many_columns_is_solved_for() {
-    assert_eq!(Case::discrete(400, 60, 2, 0).accuracy(0.02, |x| odd(&x[30..41])), 1.0);
+    assert_eq!(RandomTable::discrete(400, 60, 2, 0).accuracy(0.02, |x| odd(&x[30..41])), 1.0);
 }
 
 #[test]
 fn a_parity_is_found_beside_other_effects_on_a_number() {
-    let case = Case::discrete(500, 14, 2, 0);
+    let case = RandomTable::discrete(500, 14, 2, 0);
     let found = case.regress(1.0, |x| 4.0 * x[0] + 2.0 * f64::from(odd(&x[5..13])));
     assert_eq!(found.formulas[0].text(&case.schema), "parity(x5, x6, x7, x8, x9, x10, x11, x12)");
 }
@@ -162,9 +166,9 @@ fn a_parity_is_found_beside_other_effects_on_a_number() {
 fn products_of_tables_survive_label_noise() {
     let entry = |table: u16, values: &[f64]| table >> values.iter().fold(0, |key, &bit| 2 * key + bit as u16) & 1 == 1;
     let concept = |x: &[f64]| [0x6d35, 0xa7c9, 0x3e96].into_iter().zip(x.chunks(4)).all(|(table, x)| entry(table, x));
-    assert_eq!(Case::discrete(1000, 12, 2, 0).accuracy(0.03, concept), 1.0);
+    assert_eq!(RandomTable::discrete(1000, 12, 2, 0).accuracy(0.03, concept), 1.0);
     assert_eq!(
-        Case::discrete(1000, 11, 2, 0).accuracy(0.0, |x| x[3 + (4.0 * x[0] + 2.0 * x[1] + x[2]) as usize] > 0.0),
+        RandomTable::discrete(1000, 11, 2, 0).accuracy(0.0, |x| x[3 + (4.0 * x[0] + 2.0 * x[1] + x[2]) as usize] > 0.0),
         1.0
     );
 }
@@ -172,11 +176,11 @@ fn products_of_tables_survive_label_noise() {
 #[test]
 fn formulas_keep_to_the_allowed_operators_and_size() {
     let concept = |x: &[f64]| odd(&x[..4]) && odd(&x[4..8]);
-    let case = Case { max_complexity: 3, ..Case::discrete(300, 10, 2, 0) };
+    let case = RandomTable { max_complexity: 3, ..RandomTable::discrete(300, 10, 2, 0) };
     assert_eq!(case.accuracy(0.0, concept), 1.0);
     let formula = case.classify(0.0, concept).formulas.remove(0);
     let prices: Vec<f64> = formula.lookups().map(|lookup| code_length(lookup, 10)).collect();
     assert!(prices.len() == 2 && prices.iter().all(|price| (price - 210f64.ln() - 5.0 * 2f64.ln()).abs() < 1e-9));
-    let found = Case { operators: Operators::parse(&["smooth"]).unwrap(), ..case }.classify(0.0, concept);
+    let found = RandomTable { operators: Operators::parse(&["smooth"]).unwrap(), ..case }.classify(0.0, concept);
     assert!(found.subsets.is_empty() && found.formulas.is_empty());
 }
