@@ -1,7 +1,7 @@
 //! Threads, progress, the time limit and cancellation of one call into the engine.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
@@ -24,8 +24,16 @@ pub struct Progress {
 /// Hears of progress on the thread that called the engine. Returning `false` interrupts the fit.
 pub type Observer<'a> = &'a dyn Fn(Progress) -> bool;
 
+/// What is being done, and the steps that are planned for it.
+#[derive(Clone, Copy, Default)]
+struct PlannedStage {
+    name: &'static str,
+    total: u64,
+}
+
+/// What all watches of one call have in common.
 #[derive(Default)]
-struct Shared {
+struct CallState {
     interrupted: AtomicBool,
     shortened: AtomicBool,
     /// The end of the whole call's time, of which a watch may have just a share.
@@ -33,16 +41,29 @@ struct Shared {
     /// How often the grace has been halved.
     halvings: AtomicU32,
     done: AtomicU64,
-    stage: Mutex<(&'static str, u64)>,
+    stage: Mutex<PlannedStage>,
+}
+
+impl CallState {
+    fn stage(&self) -> MutexGuard<'_, PlannedStage> {
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A moment in which a watch does not stop, whatever happens.
+#[derive(Clone, Copy)]
+struct Grace {
+    end: Instant,
+    /// The halvings of [`GRACE`] that made it so long.
+    halvings: u32,
 }
 
 /// The part of [`Control`] that worker threads hold. The default never stops.
 #[derive(Clone, Default)]
 pub struct Watch {
-    shared: Arc<Shared>,
+    shared: Arc<CallState>,
     deadline: Option<Instant>,
-    /// Until when it does not stop, whatever happens, and the halvings that made it so long.
-    grace: Option<(Instant, u32)>,
+    grace: Option<Grace>,
     /// Whether its steps go uncounted.
     quiet: bool,
 }
@@ -51,19 +72,19 @@ impl Watch {
     /// Whether work should end now with the best result so far. Cheap enough for once a millisecond.
     pub fn stopped(&self) -> bool {
         let has_come = |time: Instant| Instant::now() >= time;
-        if let Some((end, halvings)) = self.grace {
-            if !has_come(end) {
+        if let Some(grace) = self.grace {
+            if !has_come(grace.end) {
                 return false;
             }
             if self.interrupted() || self.shared.limit.is_some_and(has_come) {
-                self.shared.halvings.fetch_max(halvings + 1, Relaxed);
+                self.shared.halvings.fetch_max(grace.halvings + 1, Relaxed);
             }
         }
-        let over = self.deadline.is_some_and(has_come);
-        if over {
+        let is_overdue = self.deadline.is_some_and(has_come);
+        if is_overdue {
             self.note_time_out();
         }
-        over || self.interrupted()
+        is_overdue || self.interrupted()
     }
 
     /// `None` once it has stopped, for work that then gives up by `?`.
@@ -105,7 +126,8 @@ impl Watch {
     /// A watch that runs on for a moment even if this one has stopped, for work that turns a search into a model.
     pub fn with_grace(&self) -> Self {
         let halvings = self.shared.halvings.load(Relaxed);
-        Self { grace: Some((Instant::now() + GRACE / 2u32.saturating_pow(halvings), halvings)), ..self.clone() }
+        let end = Instant::now() + GRACE / 2u32.saturating_pow(halvings);
+        Self { grace: Some(Grace { end, halvings }), ..self.clone() }
     }
 
     /// A watch for work that is too slow to gain from a moment's grace.
@@ -115,19 +137,21 @@ impl Watch {
 
     /// Begins a stage of `total` steps.
     pub fn stage(&self, stage: &'static str, total: u64) {
-        *self.shared.stage.lock().unwrap_or_else(PoisonError::into_inner) = (stage, total);
+        *self.shared.stage() = PlannedStage { name: stage, total };
         self.shared.done.store(0, Relaxed);
     }
 
     /// Begins the present stage anew, with `total` steps.
     pub fn plan(&self, total: u64) {
-        let stage = self.shared.stage.lock().unwrap_or_else(PoisonError::into_inner).0;
+        let stage = self.shared.stage().name;
         self.stage(stage, total);
     }
 
     /// Counts finished steps.
     pub fn advance(&self, steps: u64) {
-        self.shared.done.fetch_add(if self.quiet { 0 } else { steps }, Relaxed);
+        if !self.quiet {
+            self.shared.done.fetch_add(steps, Relaxed);
+        }
     }
 
     /// A watch for side work, whose steps are no part of the stage's plan.
@@ -154,8 +178,9 @@ impl<'a> Control<'a> {
             .map_err(|error| Error::Usage(format!("cannot start threads: {error}")))?;
         let limit = max_time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        let shared = Arc::new(Shared { limit: deadline, ..Shared::default() });
-        Ok(Self { pool, observer, watch: Watch { shared, deadline, grace: None, quiet: false } })
+        let shared = Arc::new(CallState { limit: deadline, ..CallState::default() });
+        let watch = Watch { shared, deadline, grace: None, quiet: false };
+        Ok(Self { pool, observer, watch })
     }
 
     /// Runs `job` in the pool, where it may use all threads, while this thread keeps the observer informed.
@@ -182,8 +207,9 @@ impl<'a> Control<'a> {
     /// Tells the observer of progress and hears whether to go on.
     pub fn poll(&self) {
         let shared = &self.watch.shared;
-        let (stage, total) = *shared.stage.lock().unwrap_or_else(PoisonError::into_inner);
-        let progress = Progress { stage, done: shared.done.load(Relaxed).min(total), total };
+        let stage = *shared.stage();
+        let done = shared.done.load(Relaxed).min(stage.total);
+        let progress = Progress { stage: stage.name, done, total: stage.total };
         if self.observer.is_some_and(|observer| !observer(progress)) {
             shared.interrupted.store(true, Relaxed);
         }
@@ -200,7 +226,7 @@ mod tests {
         while !grace.stopped() {
             std::thread::sleep(Duration::from_millis(5));
         }
-        watch.with_grace().grace.unwrap().1
+        watch.with_grace().grace.unwrap().halvings
     }
 
     #[test]
@@ -208,6 +234,7 @@ mod tests {
         let control = Control::new(Some(1), Some(1000.0), Some(&|_| false)).unwrap();
         assert_eq!(lapse(&control.watch.share(0.0)), 0);
         control.poll();
-        assert_eq!([lapse(&control.watch), lapse(&control.watch)], [1, 2]);
+        assert_eq!(lapse(&control.watch), 1);
+        assert_eq!(lapse(&control.watch), 2);
     }
 }

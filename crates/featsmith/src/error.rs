@@ -1,5 +1,8 @@
 //! What can go wrong, sorted by who can put it right.
 
+/// A name is suggested if it is at least this like the typed one, on a scale from 0 to 1.
+const LEAST_LIKENESS: f64 = 0.5;
+
 /// A failure, with one sentence for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -36,21 +39,26 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Returns `"; did you mean `x`?"` for the known name nearest to `typed`, or nothing when none is near.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let typed = typed.to_lowercase();
-    known
+    let likeness_of = |name: &str| strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase());
+    let nearest = known
         .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name))
-        .filter(|(likeness, _)| *likeness >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+        .map(|name| (likeness_of(name), name))
+        .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
+        .max_by(|(a, _), (b, _)| a.total_cmp(b));
+    match nearest {
+        Some((_, name)) => format!("; did you mean `{name}`?"),
+        None => String::new(),
+    }
 }
 
 /// Finds `typed` among named choices, or says which there are.
 pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T> {
-    choices.iter().find(|(name, _)| *name == typed).map(|(_, choice)| *choice).ok_or_else(|| {
-        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
-        let hint = suggestion(typed, names.iter().copied());
-        Error::Usage(format!("unknown {what} `{typed}` (choose from {}){hint}", names.join(", ")))
-    })
+    if let Some((_, choice)) = choices.iter().find(|(name, _)| *name == typed) {
+        return Ok(*choice);
+    }
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+    let hint = suggestion(typed, names.iter().copied());
+    Err(Error::Usage(format!("unknown {what} `{typed}` (choose from {}){hint}", names.join(", "))))
 }
 
 impl Error {

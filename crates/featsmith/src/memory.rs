@@ -14,9 +14,11 @@ pub const PROBLEM: &str = "the table is too large for the memory at hand; use fe
 /// The system is asked whenever a thread has claimed this many bytes more.
 const STEP: usize = 4 << 20;
 /// A claim needs as much again beyond itself, within these bounds.
-const HEADROOM: (usize, usize) = (64 << 20, 512 << 20);
+const LEAST_HEADROOM: usize = 64 << 20;
+const MOST_HEADROOM: usize = 512 << 20;
 
 thread_local! {
+    /// The bytes that this thread has claimed since it last asked the system.
     static UNASKED: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -26,12 +28,14 @@ pub struct Exhausted;
 /// Whether `count` values of this type may be allocated. Asking touches no page, so it takes microseconds.
 pub fn has_room<T>(count: usize) -> bool {
     let bytes = UNASKED.get().saturating_add(count.saturating_mul(size_of::<T>()));
-    UNASKED.set(if bytes < STEP { bytes } else { 0 });
     if bytes < STEP {
+        UNASKED.set(bytes);
         return true;
     }
+    UNASKED.set(0);
+    let headroom = bytes.clamp(LEAST_HEADROOM, MOST_HEADROOM);
     let mut probe = Vec::<u8>::new();
-    let is_granted = probe.try_reserve_exact(bytes.saturating_add(bytes.clamp(HEADROOM.0, HEADROOM.1))).is_ok();
+    let is_granted = probe.try_reserve_exact(bytes.saturating_add(headroom)).is_ok();
     // The compiler may take for granted an allocation that nothing reads.
     black_box(&probe);
     is_granted

@@ -12,7 +12,7 @@ const LEAST_ROWS: usize = 2048;
 const RUNS_PER_THREAD: usize = 4;
 
 /// An item before its job, and that job's result after it.
-enum Slot<T, U> {
+enum JobSlot<T, U> {
     Waiting(T),
     Running,
     Done(U),
@@ -22,17 +22,17 @@ enum Slot<T, U> {
 pub(crate) fn each<T: Send, U: Send>(items: impl IntoIterator<Item = T>, job: impl Fn(T) -> U + Sync) -> Vec<U> {
     let mut slots = Vec::new();
     for item in items {
-        slots.push(Mutex::new(Slot::Waiting(item)));
+        slots.push(Mutex::new(JobSlot::Waiting(item)));
     }
     for_each_position(slots.len(), &|position| {
         let mut slot = slots[position].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Slot::Waiting(item) = std::mem::replace(&mut *slot, Slot::Running) {
-            *slot = Slot::Done(job(item));
+        if let JobSlot::Waiting(item) = std::mem::replace(&mut *slot, JobSlot::Running) {
+            *slot = JobSlot::Done(job(item));
         }
     });
     let mut results = Vec::with_capacity(slots.len());
     for slot in slots {
-        if let Ok(Slot::Done(result)) = slot.into_inner() {
+        if let Ok(JobSlot::Done(result)) = slot.into_inner() {
             results.push(result);
         }
     }
@@ -45,7 +45,9 @@ pub(crate) fn each<T: Send, U: Send>(items: impl IntoIterator<Item = T>, job: im
 /// forked child.
 fn for_each_position(count: usize, job: &(dyn Fn(usize) + Sync)) {
     if count == 1 || threads() == 1 {
-        (0..count).for_each(job);
+        for position in 0..count {
+            job(position);
+        }
     } else {
         (0..count).into_par_iter().with_max_len(1).for_each(job);
     }
@@ -93,10 +95,11 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     /// The value of a key. No lock is held while `make` runs.
     pub fn get(&self, key: K, make: impl FnOnce() -> V) -> V {
         let known = self.known().get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let value = make();
-            self.known().entry(key).or_insert(value).clone()
-        })
+        if let Some(value) = known {
+            return value;
+        }
+        let value = make();
+        self.known().entry(key).or_insert(value).clone()
     }
 
     /// Forgets everything once it holds more than so many values.
