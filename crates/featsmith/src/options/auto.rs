@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::require;
+use super::require::require;
 use crate::Result;
 use crate::table::Schema;
 
@@ -62,15 +62,13 @@ impl AutoOptions {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        require(
-            self.monotonic_cst.values().all(|sign| (-1..=1).contains(sign)),
-            "a monotonic constraint is 1, -1 or 0",
-        )?;
+        let are_signs = self.monotonic_cst.values().all(|sign| (-1..=1).contains(sign));
+        require(are_signs, "a monotonic constraint is 1, -1 or 0")?;
         require(self.max_features != Some(0), "max_features must be at least 1")?;
         require((1..=200).contains(&self.max_complexity), "max_complexity must lie between 1 and 200")?;
         require(self.effort.is_finite() && self.effort >= 0.0, "effort must be zero or a positive number")?;
-        let room = self.max_features.is_none_or(|most| self.fixed_features.len() <= most);
-        require(room, "there are more fixed features than max_features allows")
+        let has_room = self.max_features.is_none_or(|most| self.fixed_features.len() <= most);
+        require(has_room, "there are more fixed features than max_features allows")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::require;
+use super::require::require;
 use crate::error::choose;
 use crate::formula::{Op, Operators};
 use crate::{Error, Result};
@@ -104,18 +104,14 @@ impl FewOptions {
         require(self.max_stall >= 1, "max_stall must be at least 1")?;
         self.population(1)?;
         self.survival()?;
-        self.ops(false).map(drop)
+        self.ops(false)?;
+        Ok(())
     }
 
     /// The size of the population for a table that has `columns` raw inputs.
     pub fn population(&self, columns: usize) -> Result<usize> {
         let text = self.population_size.trim();
-        let size = match text.strip_suffix(['x', 'X']) {
-            Some(multiple) => (multiple.parse::<f64>().ok())
-                .filter(|&multiple| multiple > 0.0 && multiple <= MOST_FEATURES as f64)
-                .map(|multiple| ((multiple * columns as f64).round() as usize).clamp(1, MOST_FEATURES)),
-            None => text.parse().ok().filter(|size| (1..=MOST_FEATURES).contains(size)),
-        };
+        let size = parse_population(text, columns);
         size.ok_or_else(|| {
             Error::Usage(format!(
                 "population_size must be a whole number from 1 to {MOST_FEATURES}, or a multiple of the number of \
@@ -126,27 +122,41 @@ impl FewOptions {
 
     /// Reads `sel`.
     pub fn survival(&self) -> Result<Survival> {
-        choose(
-            "sel",
-            &self.sel,
-            &[("epsilon_lexicase", Survival::EpsilonLexicase), ("tournament", Survival::Tournament)],
-        )
+        let choices = [("epsilon_lexicase", Survival::EpsilonLexicase), ("tournament", Survival::Tournament)];
+        choose("sel", &self.sel, &choices)
     }
 
     /// Reads `fit_choice`, where it is given.
     pub fn case_error(&self, classes: bool) -> Result<Option<CaseError>> {
-        let (what, choices) = match classes {
-            true => ("fit_choice for classes", [("log_loss", CaseError::LogLoss), ("entropy", CaseError::Entropy)]),
-            false => ("fit_choice for a regression", [("mse", CaseError::Squared), ("mae", CaseError::Absolute)]),
-        };
-        self.fit_choice.as_ref().map(|name| choose(what, name, &choices)).transpose()
+        let Some(name) = &self.fit_choice else { return Ok(None) };
+        if classes {
+            let choices = [("log_loss", CaseError::LogLoss), ("entropy", CaseError::Entropy)];
+            choose("fit_choice for classes", name, &choices).map(Some)
+        } else {
+            let choices = [("mse", CaseError::Squared), ("mae", CaseError::Absolute)];
+            choose("fit_choice for a regression", name, &choices).map(Some)
+        }
     }
 
     /// Reads `operators`.
     pub fn ops(&self, classes: bool) -> Result<Vec<Op>> {
-        let usual = [if classes { "paper,lt,gt,and,or,not,xor" } else { "paper" }.to_owned()];
-        let ops = Operators::parse(self.operators.as_deref().unwrap_or(&usual))?.ops;
+        let usual = if classes { "paper,lt,gt,and,or,not,xor" } else { "paper" };
+        let ops = match &self.operators {
+            Some(names) => Operators::parse(names)?.ops,
+            None => Operators::parse(&[usual])?.ops,
+        };
         require(!ops.is_empty(), "the method `few` needs at least one operator, and builds no lookup tables")?;
         Ok(ops)
     }
+}
+
+/// The size that a whole number gives, or a multiple of `columns` such as `3x`.
+fn parse_population(text: &str, columns: usize) -> Option<usize> {
+    let Some(multiple) = text.strip_suffix(['x', 'X']) else {
+        return text.parse().ok().filter(|size| (1..=MOST_FEATURES).contains(size));
+    };
+    let multiple =
+        multiple.parse::<f64>().ok().filter(|&multiple| multiple > 0.0 && multiple <= MOST_FEATURES as f64)?;
+    let size = (multiple * columns as f64).round() as usize;
+    Some(size.clamp(1, MOST_FEATURES))
 }

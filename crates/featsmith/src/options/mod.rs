@@ -2,7 +2,9 @@
 
 mod auto;
 mod few;
+mod learner;
 mod mfe;
+mod require;
 
 use std::collections::BTreeMap;
 
@@ -10,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::auto::*;
 pub use self::few::*;
+pub use self::learner::LearnerKind;
 pub use self::mfe::*;
-
+pub(crate) use self::require::require;
+use crate::Result;
 use crate::objective::{Adjustments, LossOptions, Objective};
 use crate::table::history::{History, Span};
 use crate::table::{Column, Table, TargetInfo, Task};
-use crate::{Error, Result};
 
 /// Settings common to all searches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -142,28 +145,19 @@ impl FittedWith {
     }
 }
 
-/// Refuses an option that breaks `rule`.
-pub(crate) fn require(holds: bool, rule: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Usage(rule.to_owned())) }
-}
-
 impl Options {
     /// Refuses values that make no sense whatever the data.
     pub fn check(&self) -> Result<()> {
         require(self.cv >= 2, "cv must be at least 2")?;
         require(self.threads != Some(0), "the number of threads must be at least 1")?;
         require(self.max_time.is_none_or(|time| time > 0.0), "max_time must be a positive number of seconds")?;
-        require(self.threshold.is_none_or(|p| (0.0..=1.0).contains(&p)), "threshold must lie between 0 and 1")?;
+        let is_probability = self.threshold.is_none_or(|threshold| (0.0..=1.0).contains(&threshold));
+        require(is_probability, "threshold must lie between 0 and 1")?;
         Objective::new(&self.objective, 0)?;
-        require(
-            self.exposure.is_none() || self.exposure != self.offset,
-            "one column cannot be both exposure and offset",
-        )?;
-        let is_level = |name: &String| self.categorical.contains(name);
-        require(
-            !self.exposure.iter().chain(&self.offset).any(is_level),
-            "an exposure or offset cannot be categorical",
-        )?;
+        let are_distinct = self.exposure.is_none() || self.exposure != self.offset;
+        require(are_distinct, "one column cannot be both exposure and offset")?;
+        let is_categorical = self.exposure.iter().chain(&self.offset).any(|name| self.categorical.contains(name));
+        require(!is_categorical, "an exposure or offset cannot be categorical")?;
         let mut special_values = self.special_values.values().flatten();
         require(special_values.all(|value| value.is_finite()), "a special value must be a finite number")?;
         self.check_time()?;
@@ -180,12 +174,14 @@ impl Options {
         };
         require(self.auto().is_some(), "a time needs the default search")?;
         require(!self.shuffled, "shuffled folds cannot go with a time, whose folds look forward")?;
-        let roles = self.series.iter().chain(&self.categorical).chain(&self.ignore);
-        require(
-            roles.chain(&self.exposure).chain(&self.offset).all(|name| name != time),
-            &format!("`{time}` is the time, so it cannot have another role or be ignored"),
-        )?;
-        self.horizon.as_deref().map(Span::parse).transpose().map(drop)
+        let mut columns_with_roles =
+            self.series.iter().chain(&self.categorical).chain(&self.ignore).chain(&self.exposure).chain(&self.offset);
+        let is_only_time = columns_with_roles.all(|name| name != time);
+        require(is_only_time, &format!("`{time}` is the time, so it cannot have another role or be ignored"))?;
+        if let Some(horizon) = &self.horizon {
+            Span::parse(horizon)?;
+        }
+        Ok(())
     }
 
     /// Takes back what was said of a column's values, since it is no longer read.
@@ -196,7 +192,9 @@ impl Options {
             auto.monotonic_cst.remove(column);
             auto.units.remove(column);
             if let Some(Interactions::Lists(lists)) = &mut auto.interaction_cst {
-                lists.iter_mut().for_each(|list| list.retain(|name| name != column));
+                for list in lists {
+                    list.retain(|name| name != column);
+                }
             }
         }
     }
@@ -207,7 +205,15 @@ impl Options {
             || self.exposure.is_some()
             || self.learner.is_some_and(LearnerKind::has_own_loss);
         let needs_classes = matches!(self.method, Method::Mfe(_));
-        self.task.or(needs_classes.then_some(Task::Classification)).or(needs_numbers.then_some(Task::Regression))
+        if self.task.is_some() {
+            self.task
+        } else if needs_classes {
+            Some(Task::Classification)
+        } else if needs_numbers {
+            Some(Task::Regression)
+        } else {
+            None
+        }
     }
 
     /// The task that the options imply, or else the one that the target suggests.
@@ -255,50 +261,5 @@ impl Method {
             Self::Few(_) => "few",
             Self::Mfe(_) => "mfe",
         }
-    }
-}
-
-/// The native learners.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum LearnerKind {
-    /// Cross-validated Lasso for squared loss; a ridge under any other loss.
-    Linear,
-    /// Cross-validated Lasso, or an L1 penalty under any other loss.
-    Lasso,
-    /// Five nearest neighbours.
-    Knn,
-    /// A regression or entropy tree.
-    Tree,
-    /// Support vector regression with an RBF kernel.
-    Svr,
-    /// Linear support vector regression.
-    LinearSvr,
-}
-
-impl LearnerKind {
-    /// Each learner under the name that users type.
-    pub const NAMES: [(&'static str, Self); 6] = [
-        ("linear", Self::Linear),
-        ("lasso", Self::Lasso),
-        ("knn", Self::Knn),
-        ("tree", Self::Tree),
-        ("svr", Self::Svr),
-        ("linear-svr", Self::LinearSvr),
-    ];
-
-    /// The name that users type.
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
-    }
-
-    /// Whether it is a linear model under the loss that the user chose.
-    pub fn is_linear(self) -> bool {
-        matches!(self, Self::Linear | Self::Lasso)
-    }
-
-    /// Whether it predicts numbers under a loss that cannot be changed.
-    pub fn has_own_loss(self) -> bool {
-        matches!(self, Self::Svr | Self::LinearSvr)
     }
 }
