@@ -2,7 +2,7 @@
 //!
 //! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
 //! it in this list: `table`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`, `learner`, `model`,
-//! `checks`, `search`. Only `table::history` reaches ahead, for the notation of names and for sums of products.
+//! `checks`, `search`.
 
 pub mod checks;
 pub mod control;
@@ -23,5 +23,6 @@ pub mod search;
 mod sorting;
 pub mod table;
 mod threads;
+pub mod vector;
 
 pub use error::{Error, Result};

@@ -14,8 +14,8 @@ mod shapley;
 mod sharpen;
 mod statistics;
 pub mod stepwise;
-pub mod vector;
 
 pub use self::cholesky::Cholesky;
 pub use self::equation::{Linear, Term};
 pub use self::statistics::Statistics;
+pub use crate::vector;

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::schema::{few_values, in_search_order};
 use super::special::Ends;
-use super::{Domain, Kind, Schema, Table, UNSEEN, all_rows, sorted_levels, stats, union};
+use super::variable::few_values;
+use super::{Data, Domain, Kind, Schema, Table, UNSEEN, all_rows, in_search_order, sorted_levels, stats, union};
 use crate::Result;
 
 /// One variable on some rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Seen {
+struct VariableCensus {
     missing: usize,
     /// Of the numbers alone, as are the `few` values.
     range: (f64, f64),
@@ -22,47 +22,60 @@ struct Seen {
     new_levels: BTreeSet<String>,
 }
 
+impl VariableCensus {
+    /// Counts one variable of a table, whose encoded cells are `data`.
+    fn of(id: u32, table: &Table, data: &Data, schema: &Schema, counts: Option<&[f64]>) -> Result<Self> {
+        let values = data.raw(id);
+        let column = schema.column_in(table, id)?;
+        let info = schema.column_of(id);
+        let is_category = schema.variable(id).levels().is_some();
+        let seeks_special_values = info.kind == Kind::Number && !is_category && !info.are_special_values_given;
+        let missing_rows = (0..values.len()).filter(|&row| values[row].is_nan());
+        let mut new_levels = BTreeSet::new();
+        if is_category {
+            let unseen_rows = (0..values.len()).filter(|&row| values[row] == UNSEEN);
+            new_levels = unseen_rows.filter_map(|row| column.text(row)).collect();
+        }
+        Ok(Self {
+            missing: missing_rows.map(|row| stats::weight(counts, row) as usize).sum(),
+            range: stats::range(data.numbers(id)),
+            few: few_values(data.numbers(id)),
+            ends: if seeks_special_values { Ends::of(values) } else { Ends::default() },
+            new_levels,
+        })
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.missing += other.missing;
+        let (low, high) = self.range;
+        let (other_low, other_high) = other.range;
+        self.range = (low.min(other_low), high.max(other_high));
+        self.few = match (self.few.take(), other.few) {
+            (Some(few), Some(more)) => few_values(&[few, more].concat()),
+            _ => None,
+        };
+        self.ends.merge(other.ends);
+        self.new_levels.extend(other.new_levels);
+    }
+}
+
 /// The gaps, ranges and levels of some rows. Those of disjoint rows merge.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Census(Vec<Seen>);
+pub struct Census(Vec<VariableCensus>);
 
 impl Census {
     /// Reads every variable of `schema` from `table`, and refuses a cell that does not suit it. A row may stand for
     /// several, as `counts` says.
     pub fn of(table: &Table, schema: &Schema, counts: Option<&[f64]>) -> Result<Self> {
         let data = schema.encode(table, |_| true)?;
-        let seen = |id: u32| {
-            let (values, column) = (data.raw(id), schema.column_in(table, id)?);
-            let unseen = (0..values.len()).filter(|&row| values[row] == UNSEEN);
-            let is_category = schema.variable(id).levels().is_some();
-            let info = schema.column_of(id);
-            let is_open = info.kind == Kind::Number && !is_category && !info.are_special_values_given;
-            Ok(Seen {
-                ends: if is_open { Ends::of(values) } else { Ends::default() },
-                missing: (0..values.len())
-                    .filter(|&row| values[row].is_nan())
-                    .map(|row| stats::weight(counts, row) as usize)
-                    .sum(),
-                range: stats::range(data.numbers(id)),
-                few: few_values(data.numbers(id)),
-                new_levels: if is_category {
-                    unseen.filter_map(|row| column.text(row)).collect()
-                } else {
-                    BTreeSet::new()
-                },
-            })
-        };
-        schema.ids().map(seen).collect::<Result<_>>().map(Self)
+        let variables = schema.ids().map(|id| VariableCensus::of(id, table, &data, schema, counts));
+        Ok(Self(variables.collect::<Result<_>>()?))
     }
 
     /// Adds further rows.
     pub fn merge(&mut self, other: Self) {
         for (seen, more) in self.0.iter_mut().zip(other.0) {
-            seen.missing += more.missing;
-            seen.range = (seen.range.0.min(more.range.0), seen.range.1.max(more.range.1));
-            seen.few = seen.few.take().zip(more.few).and_then(|(few, more)| few_values(&[few, more].concat()));
-            seen.ends.merge(more.ends);
-            seen.new_levels.extend(more.new_levels);
+            seen.merge(more);
         }
     }
 
@@ -72,8 +85,9 @@ impl Census {
             let column = &mut schema.columns[variable.column];
             column.missing = seen.missing;
             column.special_values = union(&column.special_values, &seen.ends.special_values());
+            let (low, high) = seen.range;
             match &mut variable.domain {
-                Domain::Number { range, values, .. } if seen.range.0 <= seen.range.1 => {
+                Domain::Number { range, values, .. } if low <= high => {
                     *range = seen.ends.range_without(&column.special_values).unwrap_or(seen.range);
                     *values = seen.few.unwrap_or_default();
                     values.retain(|value| !column.special_values.contains(value));
@@ -106,9 +120,9 @@ mod tests {
         let learn = |table: &Table| Schema::learn(table, None, &[], &[]).unwrap();
         let sampled = learn(&table.take(&[0, 1, 2]));
         let mut census = Census::of(&table.take(&[3]), &sampled, None).unwrap();
-        [&[0, 1, 2][..], &[4, 5]]
-            .iter()
-            .for_each(|rows| census.merge(Census::of(&table.take(rows), &sampled, None).unwrap()));
+        for rows in [&[0, 1, 2][..], &[4, 5]] {
+            census.merge(Census::of(&table.take(rows), &sampled, None).unwrap());
+        }
         assert_eq!(census.completed(sampled), learn(&table));
     }
 }

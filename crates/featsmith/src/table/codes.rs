@@ -19,7 +19,8 @@ pub fn whole_codes(schema: &Schema, data: &Data, variable: u32) -> Option<Vec<f6
     if column.kind != Kind::Number || schema.variable(variable).levels().is_some() {
         return None;
     }
-    let (is_named, cells) = (is_named_like_codes(&column.name), data.numbers(variable));
+    let is_named = is_named_like_codes(&column.name);
+    let cells = data.numbers(variable);
     let is_code = |cell: f64| cell.fract() == 0.0 && (is_named || digits(cell) >= LEAST_DIGITS);
     if !cells.iter().all(|&cell| cell.is_nan() || is_code(cell)) {
         return None;
@@ -39,12 +40,13 @@ pub fn are_codes(name: &str, values: &[f64]) -> bool {
 /// Years have no gaps, and amounts are mostly round.
 fn look_like_codes(values: &[f64]) -> bool {
     let (low, high) = stats::range(values);
-    let round = values.iter().filter(|&value| value % 5.0 == 0.0).count();
+    let round_values = values.iter().filter(|&value| value % 5.0 == 0.0).count();
     let have_one_length = digits(low) >= LEAST_DIGITS && digits(low) == digits(high);
-    have_one_length && high - low >= LEAST_MEAN_STEP * values.len() as f64 && 2 * round < values.len()
+    let are_sparse = high - low >= LEAST_MEAN_STEP * values.len() as f64;
+    have_one_length && are_sparse && 2 * round_values < values.len()
 }
 
-/// None for a number below 1.
+/// The digits before the point. A number below 1 has none.
 fn digits(value: f64) -> u32 {
     (value as u64).checked_ilog10().map_or(0, |log| log + 1)
 }
@@ -67,12 +69,12 @@ mod tests {
 
     #[test]
     fn codes_are_known_by_name_or_by_their_digits() {
-        assert!(["store_id", "StoreID", "ZIP", "zip5", "area code"].iter().all(|name| holds_codes(name, |i| i)));
+        for name in ["store_id", "StoreID", "ZIP", "zip5", "area code"] {
+            assert!(holds_codes(name, |i| i), "{name}");
+        }
         assert!(holds_codes("x0", |i| 10_001 + 37 * i * i));
-        assert!(
-            !holds_codes("paid", |i| i)
-                && !holds_codes("year", |i| 1970 + i)
-                && !holds_codes("rent", |i| 1000 + 50 * i)
-        );
+        assert!(!holds_codes("paid", |i| i));
+        assert!(!holds_codes("year", |i| 1970 + i));
+        assert!(!holds_codes("rent", |i| 1000 + 50 * i));
     }
 }

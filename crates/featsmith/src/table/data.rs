@@ -64,18 +64,21 @@ impl<T: Real> Readings<T> {
     }
 
     fn take<U: Real>(&self, rows: &[u32]) -> Readings<U> {
-        let take = |cells: &[T]| {
-            if cells.is_empty() {
-                return Arc::default();
-            }
-            claim::<U>(rows.len());
-            Arc::new(rows.iter().map(|&row| U::of(cells[row as usize].into())).collect::<Vec<U>>())
-        };
+        let take = |cells: &[T]| converted_rows::<T, U>(cells, rows);
         let raw = take(&self.raw);
         let numbers = if Arc::ptr_eq(&self.raw, &self.numbers) { Arc::clone(&raw) } else { take(&self.numbers) };
         let filled = if Arc::ptr_eq(&self.numbers, &self.filled) { Arc::clone(&numbers) } else { take(&self.filled) };
         Readings { raw, numbers, filled }
     }
+}
+
+/// The cells at `rows`, in the precision `U`. A variable that is empty stays so.
+fn converted_rows<T: Real, U: Real>(cells: &[T], rows: &[u32]) -> Arc<Vec<U>> {
+    if cells.is_empty() {
+        return Arc::default();
+    }
+    claim::<U>(rows.len());
+    Arc::new(rows.iter().map(|&row| U::of(cells[row as usize].into())).collect())
 }
 
 /// The cells with `value` in the place of the chosen ones. It shares the storage where none is chosen.
@@ -146,17 +149,18 @@ impl<T: Real> Data<T> {
 
     /// As [`Data::take`], but it shares the storage where `rows` are all rows in order.
     pub fn part(&self, rows: &[u32]) -> Self {
-        if rows.iter().copied().eq(0..self.rows as u32) { self.clone() } else { self.take(rows) }
+        let are_all_rows = rows.iter().copied().eq(0..self.rows as u32);
+        if are_all_rows { self.clone() } else { self.take(rows) }
     }
 
     /// The `kept` variables alone. The others are empty.
     pub fn only(&self, kept: &[bool]) -> Self {
         let nothing = Arc::default();
-        let keep = |(readings, &kept): (&Readings<T>, &bool)| match kept {
-            true => readings.clone(),
-            false => Readings::empty(&nothing),
-        };
-        Self { variables: self.variables.iter().zip(kept).map(keep).collect(), rows: self.rows }
+        let mut variables = Vec::with_capacity(self.variables.len());
+        for (readings, &is_kept) in self.variables.iter().zip(kept) {
+            variables.push(if is_kept { readings.clone() } else { Readings::empty(&nothing) });
+        }
+        Self { variables, rows: self.rows }
     }
 
     /// The same with [`Data::filled`] of some variables kept between limits.

@@ -30,7 +30,9 @@ impl Matrix {
     /// From columns of `rows` values each.
     pub fn from_columns<C: AsRef<[f64]>>(rows: usize, columns: impl IntoIterator<Item = C>) -> Self {
         let mut matrix = Self::zeros(rows, 0);
-        columns.into_iter().for_each(|column| matrix.push(column.as_ref()));
+        for column in columns {
+            matrix.push(column.as_ref());
+        }
         matrix
     }
 
@@ -107,26 +109,35 @@ impl Matrix {
     pub fn blocks_of(values: &mut [f64], rows: usize, size: usize) -> Vec<Vec<&mut [f64]>> {
         let mut blocks: Vec<Vec<&mut [f64]>> = (0..rows.div_ceil(size)).map(|_| Vec::new()).collect();
         for column in values.chunks_mut(rows.max(1)) {
-            blocks.iter_mut().zip(column.chunks_mut(size)).for_each(|(block, part)| block.push(part));
+            for (block, part) in blocks.iter_mut().zip(column.chunks_mut(size)) {
+                block.push(part);
+            }
         }
         blocks
     }
 
     /// `self += factor · other`, for a matrix of the same shape.
     pub fn add_times(&mut self, factor: f64, other: &Self) {
-        self.values.iter_mut().zip(&other.values).for_each(|(own, value)| *own += factor * value);
+        for (value, added) in self.values.iter_mut().zip(&other.values) {
+            *value += factor * added;
+        }
     }
 
     /// Multiplies each row by its factor.
     pub fn scale_rows(&mut self, factors: &[f64]) {
         for column in self.values.chunks_mut(self.rows.max(1)) {
-            column.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+            for (value, factor) in column.iter_mut().zip(factors) {
+                *value *= factor;
+            }
         }
     }
 
     /// The matrix with any offsets added to its first column.
     pub fn shifted(mut self, offsets: Option<&[f64]>) -> Self {
-        self.values[..self.rows].iter_mut().zip(offsets.unwrap_or(&[])).for_each(|(value, offset)| *value += offset);
+        let first_column = &mut self.values[..self.rows];
+        for (value, offset) in first_column.iter_mut().zip(offsets.unwrap_or(&[])) {
+            *value += offset;
+        }
         self
     }
 
@@ -134,7 +145,9 @@ impl Matrix {
     pub fn from_fn(rows: usize, width: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
         let mut out = Self::zeros(rows, width);
         for column in 0..width {
-            out.column_mut(column).iter_mut().enumerate().for_each(|(row, out)| *out = entry(row, column));
+            for (row, value) in out.column_mut(column).iter_mut().enumerate() {
+                *value = entry(row, column);
+            }
         }
         out
     }
@@ -148,27 +161,70 @@ impl Matrix {
     pub fn cross(&self, other: &Self) -> Self {
         assert!(self.rows == other.rows);
         let mut out = Self::zeros(self.width, other.width);
-        out.multiply(1.0, (self, true), other, 0.0);
+        out.multiply(1.0, self.as_transposed_operand(), other, 0.0);
         out
     }
 
     /// `self += factor · a · b`, where `self` and `a` may be greater than they need be: their upper left corners serve.
     pub fn add_product(&mut self, factor: f64, a: &Self, b: &Self) {
-        self.multiply(factor, (a, false), b, 1.0);
+        self.multiply(factor, a.as_operand(), b, 1.0);
     }
 
+    fn as_operand(&self) -> LeftOperand<'_> {
+        LeftOperand {
+            matrix: self,
+            rows: self.rows,
+            width: self.width,
+            row_stride: 1,
+            column_stride: self.rows as isize,
+        }
+    }
+
+    fn as_transposed_operand(&self) -> LeftOperand<'_> {
+        LeftOperand {
+            matrix: self,
+            rows: self.width,
+            width: self.rows,
+            row_stride: self.rows as isize,
+            column_stride: 1,
+        }
+    }
+
+    /// `self = kept · self + factor · left · right`.
     #[allow(unsafe_code)]
-    fn multiply(&mut self, factor: f64, (a, transposes): (&Self, bool), b: &Self, kept: f64) {
-        let (rows, width, down, across) =
-            if transposes { (a.width, a.rows, a.rows as isize, 1) } else { (a.rows, a.width, 1, a.rows as isize) };
-        assert!(width >= b.rows && self.width >= b.width && a.is_whole() && b.is_whole() && self.is_whole());
-        let (rows, strides) = (rows.min(self.rows), (b.rows as isize, self.rows as isize));
-        let (left, right, out) = (a.values.as_ptr(), b.values.as_ptr(), self.values.as_mut_ptr());
+    fn multiply(&mut self, factor: f64, left: LeftOperand, right: &Self, kept: f64) {
+        assert!(left.width >= right.rows && self.width >= right.width);
+        assert!(left.matrix.is_whole() && right.is_whole() && self.is_whole());
+        let rows = left.rows.min(self.rows);
         // SAFETY: the shapes and strides stay within the three buffers, and `self` overlaps neither input.
         unsafe {
             matrixmultiply::dgemm(
-                rows, b.rows, b.width, factor, left, down, across, right, 1, strides.0, kept, out, 1, strides.1,
+                rows,
+                right.rows,
+                right.width,
+                factor,
+                left.matrix.values.as_ptr(),
+                left.row_stride,
+                left.column_stride,
+                right.values.as_ptr(),
+                1,
+                right.rows as isize,
+                kept,
+                self.values.as_mut_ptr(),
+                1,
+                self.rows as isize,
             );
         }
     }
+}
+
+/// A matrix or its transpose, as the left side of a product.
+struct LeftOperand<'a> {
+    matrix: &'a Matrix,
+    rows: usize,
+    width: usize,
+    /// How far apart the values of two neighbouring rows lie.
+    row_stride: isize,
+    /// The same for columns.
+    column_stride: isize,
 }

@@ -51,18 +51,23 @@ const BIRTHS: [&str; 8] = ["birth", "born", "dob", "geboorte", "geburt", "nacimi
 /// The runs of letters in a name, parted at capitals too, in lower case.
 pub fn words(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
-    let runs =
-        letters.chunk_by(|a, b| a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase()));
-    runs.filter(|run| run[0].is_alphabetic()).map(|run| run.iter().collect::<String>().to_lowercase()).collect()
+    let runs = letters.chunk_by(|&a, &b| are_in_one_word(a, b)).filter(|run| run[0].is_alphabetic());
+    runs.map(|run| String::from_iter(run).to_lowercase()).collect()
+}
+
+fn are_in_one_word(first: char, next: char) -> bool {
+    let starts_word = first.is_lowercase() && next.is_uppercase();
+    first.is_alphabetic() && next.is_alphabetic() && !starts_word
 }
 
 /// Such as `customer_id`, `PatientNo`, `userid` or `subject`, but not `zip_id`.
 pub fn names_an_entity(name: &str) -> bool {
-    let joined = words(name).concat();
+    let words = words(name);
+    let joined = words.concat();
     let is_label = |rest: &str| rest.is_empty() || IDS.contains(&rest) || LABELS.contains(&rest) || rest == "code";
     let is_known = ENTITIES.iter().filter_map(|entity| joined.strip_prefix(entity)).any(is_label);
-    let ends_as_an_id = words(name).last().is_some_and(|word| IDS.contains(&word.as_str()));
-    let starts_as_an_id = words(name).first().is_some_and(|word| word == "id");
+    let ends_as_an_id = words.last().is_some_and(|word| IDS.contains(&word.as_str()));
+    let starts_as_an_id = words.first().is_some_and(|word| word == "id");
     is_known || ((ends_as_an_id || starts_as_an_id) && !has_word(name, &PLACES))
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::time::{SECONDS_PER_DAY, TimePart, civil, parse_date, parse_period, parse_time_of_day, seconds};
 use super::{Cells, Column, Kind, MISSING, level_number, stated_offset, stats};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The years in which digits are taken for a date. 9999 stands for "no end" in many databases.
 const YEARS: [std::ops::RangeInclusive<i16>; 2] = [1800..=2199, 9999..=9999];
@@ -64,7 +64,10 @@ impl Notation {
 
     /// The factor and the addend that turn its numbers into those of [`Notation::Yyyymmddhhmmss`].
     pub fn widening(self) -> Option<(i64, i64)> {
-        Some((10_i64.pow(14 - self.digits()?), if self == Self::Yyyymm { 1_000_000 } else { 0 }))
+        let factor = 10_i64.pow(14 - self.digits()?);
+        // A month stands for its first day.
+        let addend = if self == Self::Yyyymm { 1_000_000 } else { 0 };
+        Some((factor, addend))
     }
 
     /// Seconds since 1970 of a number in this notation. 0 is how such columns say "no date", and gives NaN.
@@ -78,9 +81,13 @@ impl Notation {
         }
         let (factor, addend) = self.widening()?;
         let is_whole = number.fract() == 0.0 && (1e13..1e14).contains(&(number * factor as f64));
-        let full = is_whole.then(|| number as i64 * factor + addend)?;
+        if !is_whole {
+            return None;
+        }
+        let full = number as i64 * factor + addend;
+        let year = (full / 100_i64.pow(5)) as i16;
         let [month, day, hour, minute, second] = [4, 3, 2, 1, 0].map(|pair| (full / 100_i64.pow(pair) % 100) as i8);
-        DateTime::new((full / 100_i64.pow(5)) as i16, month, day, hour, minute, second, 0).ok().map(seconds)
+        DateTime::new(year, month, day, hour, minute, second, 0).ok().map(seconds)
     }
 
     /// Seconds since 1970 of a text in this notation.
@@ -94,8 +101,8 @@ impl Notation {
 
     /// The notation of a column whose numbers or texts are plainly times.
     pub fn of(column: &Column) -> Option<Self> {
-        let first =
-            (0..column.rows()).find_map(|row| column.text(row).filter(|text| level_number(text) != Some(0.0)))?;
+        let mut texts = (0..column.rows()).filter_map(|row| column.text(row));
+        let first = texts.find(|text| level_number(text) != Some(0.0))?;
         let mut notations = Self::NUMBERS.into_iter().chain([Self::TimeOfDay, Self::Period, Self::DayCount]);
         let notation = notations.find(|notation| notation.of_text(&first).is_some())?;
         // Nothing in their digits tells day counts from amounts.
@@ -103,32 +110,50 @@ impl Notation {
             return None;
         }
         // `08:00-12:00` is more often a shift than a time with an offset.
-        if notation == Self::TimeOfDay && column.as_categories().1.iter().any(|level| level.contains('-')) {
-            return None;
+        if notation == Self::TimeOfDay {
+            let (_, levels) = column.as_categories();
+            if levels.iter().any(|level| level.contains('-')) {
+                return None;
+            }
         }
-        let mut times = stats::sorted(column.as_times(Some(notation)).ok()?.values()?);
+        let cells = column.as_times(Some(notation)).ok()?;
+        let mut times = stats::sorted(cells.values()?);
         times.dedup();
         notation.is_plain(&times).then_some(notation)
     }
 
     /// Whether these distinct times, in ascending order, cannot well be anything else.
     fn is_plain(self, times: &[f64]) -> bool {
-        let dates = || times.iter().filter_map(|&time| civil(time));
-        let valid_share: f64 = match self {
+        match self {
             // `2008-09` and `2009-10` are seasons or fiscal years.
-            Self::Period => return dates().any(|date| i16::from(date.month()) != (date.year() + 1) % 100),
-            Self::DayCount => return dates().next_back().is_some_and(|last| LAST_YEARS.contains(&last.year())),
-            Self::TimeOfDay => return times.iter().all(|time| (0.0..=SECONDS_PER_DAY).contains(time)),
-            Self::Yyyymm => 12.0 / 100.0,
-            _ => 365.0 / 10_000.0,
-        };
-        let turns_year =
-            |pair: &[f64]| pair[1] - pair[0] <= QUARTER && TimePart::Month.of(pair[1]) < TimePart::Month.of(pair[0]);
-        valid_share.powf(times.len() as f64) < CHANCE
-            && dates().all(|date| YEARS.iter().any(|years| years.contains(&date.year())))
-            // Codes made of small counters, such as 202104 for a quarter, are valid dates too, but do neither of these.
-            && (dates().any(|date| date.day() > 12) || times.windows(2).any(turns_year))
+            Self::Period => dates(times).any(|date| i16::from(date.month()) != (date.year() + 1) % 100),
+            Self::DayCount => dates(times).next_back().is_some_and(|last| LAST_YEARS.contains(&last.year())),
+            Self::TimeOfDay => times.iter().all(|time| (0.0..=SECONDS_PER_DAY).contains(time)),
+            Self::Yyyymm => are_plain_dates(times, 12.0 / 100.0),
+            _ => are_plain_dates(times, 365.0 / 10_000.0),
+        }
     }
+}
+
+fn dates(times: &[f64]) -> impl DoubleEndedIterator<Item = DateTime> {
+    times.iter().filter_map(|&time| civil(time))
+}
+
+/// Whether the digits behind these ascending times were dates, where `valid_share` of arbitrary numbers would pass
+/// for one.
+fn are_plain_dates(times: &[f64], valid_share: f64) -> bool {
+    let is_beyond_chance = valid_share.powf(times.len() as f64) < CHANCE;
+    let has_usual_year = |date: DateTime| YEARS.iter().any(|years| years.contains(&date.year()));
+    if !is_beyond_chance || !dates(times).all(has_usual_year) {
+        return false;
+    }
+    // Codes made of small counters, such as 202104 for a quarter, are valid dates too, but do neither of these.
+    dates(times).any(|date| date.day() > 12) || times.windows(2).any(|pair| turns_year(pair[0], pair[1]))
+}
+
+/// Whether a new year begins between two times that are at most a quarter apart.
+fn turns_year(earlier: f64, later: f64) -> bool {
+    later - earlier <= QUARTER && TimePart::Month.of(later) < TimePart::Month.of(earlier)
 }
 
 fn is_named_like_dates(name: &str) -> bool {
@@ -146,20 +171,18 @@ impl Column {
     /// The cells as [`Cells::Times`] or [`Cells::Zoned`]. Text must be in ISO 8601, a period or in the `notation`,
     /// and numbers in the last.
     pub fn as_times(&self, notation: Option<Notation>) -> Result<Cells> {
-        let fault = |row: usize| match notation {
-            None => self.not_a(Kind::Time, row),
-            Some(notation) => {
-                let (example, found) = (notation.example(), self.text(row).unwrap_or_default());
-                let cure = "correct it or leave the cell empty";
-                self.fault(row, format!("expected a time such as {example}, found {found:?}; {cure}"))
-            }
-        };
+        let fault = |row: usize| self.not_a_time(row, notation);
         match &self.cells {
-            Cells::Times(_) | Cells::Zoned { .. } => self.as_numbers(Kind::Time).map(|_| self.cells.clone()),
+            Cells::Times(_) | Cells::Zoned { .. } => {
+                // This refuses an infinite time.
+                self.as_numbers(Kind::Time)?;
+                Ok(self.cells.clone())
+            }
             Cells::Numbers(values) | Cells::Booleans(values) => {
                 let read = |value: f64| if value.is_nan() { Some(value) } else { notation?.of_number(value) };
                 let clocks = values.iter().enumerate().map(|(row, &value)| read(value).ok_or_else(|| fault(row)));
-                Ok(Cells::Times(clocks.collect::<Result<Vec<f64>>>()?.into()))
+                let clocks: Vec<f64> = clocks.collect::<Result<_>>()?;
+                Ok(Cells::Times(clocks.into()))
             }
             Cells::Categories { codes, levels } => {
                 let parsed: Vec<_> = levels.iter().map(|level| read_time(level, notation)).collect();
@@ -171,6 +194,14 @@ impl Column {
                 Ok(Cells::with_offsets(clocks, offsets, None))
             }
         }
+    }
+
+    fn not_a_time(&self, row: usize, notation: Option<Notation>) -> Error {
+        let Some(notation) = notation else { return self.not_a(Kind::Time, row) };
+        let example = notation.example();
+        let found = self.text(row).unwrap_or_default();
+        let cure = "correct it or leave the cell empty";
+        self.fault(row, format!("expected a time such as {example}, found {found:?}; {cure}"))
     }
 }
 

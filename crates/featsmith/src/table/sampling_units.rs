@@ -71,9 +71,12 @@ impl Partition {
     /// dealt out in turn.
     pub fn by_stretches(days: &[f64], count: usize) -> Self {
         let (first, last) = stats::range(days);
-        let stretch = |(row, day): (usize, &f64)| match day.is_nan() {
-            true => row % count,
-            false => (((day - first) / (last - first) * count as f64) as usize).min(count - 1),
+        let stretch = |(row, day): (usize, &f64)| {
+            if day.is_nan() {
+                return row % count;
+            }
+            let share = (day - first) / (last - first);
+            ((share * count as f64) as usize).min(count - 1)
         };
         Self::by(days.iter().enumerate().map(stretch))
     }
@@ -85,7 +88,10 @@ impl Partition {
 
     /// Rows that agree in all the columns form a group. There is none without a column.
     pub fn by_columns(columns: &[Column]) -> Option<Self> {
-        let by_column = |column: &Column| Self::by(column.as_categories().0.iter());
+        let by_column = |column: &Column| {
+            let (codes, _) = column.as_categories();
+            Self::by(codes.iter())
+        };
         columns.iter().map(by_column).reduce(|groups, further| groups.crossed(&further))
     }
 
@@ -118,7 +124,9 @@ impl Partition {
     /// The number of rows in each group.
     pub fn sizes(&self) -> Vec<u32> {
         let mut sizes = vec![0; self.count];
-        self.of_rows.iter().for_each(|&group| sizes[group as usize] += 1);
+        for &group in &self.of_rows {
+            sizes[group as usize] += 1;
+        }
         sizes
     }
 
@@ -150,7 +158,8 @@ mod tests {
 
     #[test]
     fn pair_products_equal_those_of_every_pair_of_rows() {
-        let (keys, values) = ([7, 3, 7, 7, 5, 3], [1.0, 2.0, -3.0, 0.5, 9.0, 4.0]);
+        let keys = [7, 3, 7, 7, 5, 3];
+        let values = [1.0, 2.0, -3.0, 0.5, 9.0, 4.0];
         let of_key = |key| {
             let pairs = (0..6).flat_map(|a| (0..6).map(move |b| (a, b)));
             pairs.filter(|&(a, b)| a != b && keys[a] == key && keys[b] == key).map(|(a, b)| values[a] * values[b]).sum()

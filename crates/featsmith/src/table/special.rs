@@ -23,7 +23,7 @@ const STAND_IN_DATES: [&str; 8] =
 
 /// A value, and the rows that hold it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Count {
+struct ValueCount {
     value: f64,
     rows: usize,
 }
@@ -31,17 +31,19 @@ struct Count {
 /// The outermost values of a column, each list from its end inward. Those of disjoint rows merge.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Ends {
-    least: Vec<Count>,
-    greatest: Vec<Count>,
+    least: Vec<ValueCount>,
+    greatest: Vec<ValueCount>,
 }
 
 /// Some values at one end, which may be codes, beside the others.
-struct Run<'a> {
-    codes: &'a [Count],
+struct CodeRun<'a> {
+    codes: &'a [ValueCount],
     /// The next values, from the run inward.
-    inner: Vec<Count>,
-    /// The least and greatest value that is in no run.
-    range: (f64, f64),
+    inner: Vec<ValueCount>,
+    /// The least value that is in no run.
+    low: f64,
+    /// The greatest.
+    high: f64,
 }
 
 /// The special values among numbers, ascending.
@@ -53,7 +55,7 @@ impl Ends {
     pub fn of(cells: &[f64]) -> Self {
         let mut ends = Self::default();
         for &cell in cells.iter().filter(|cell| !cell.is_nan()) {
-            let count = Count { value: cell + 0.0, rows: 1 };
+            let count = ValueCount { value: cell + 0.0, rows: 1 };
             add(&mut ends.least, count, 1.0);
             add(&mut ends.greatest, count, -1.0);
         }
@@ -62,39 +64,46 @@ impl Ends {
 
     /// Adds further rows.
     pub fn merge(&mut self, other: Self) {
-        other.least.into_iter().for_each(|count| add(&mut self.least, count, 1.0));
-        other.greatest.into_iter().for_each(|count| add(&mut self.greatest, count, -1.0));
+        for count in other.least {
+            add(&mut self.least, count, 1.0);
+        }
+        for count in other.greatest {
+            add(&mut self.greatest, count, -1.0);
+        }
     }
 
     /// The least and greatest value that is not `excluded`, if one is known.
     pub fn range_without(&self, excluded: &[f64]) -> Option<(f64, f64)> {
-        let first = |end: &[Count]| end.iter().map(|count| count.value).find(|value| !excluded.contains(value));
+        let first = |end: &[ValueCount]| end.iter().map(|count| count.value).find(|value| !excluded.contains(value));
         first(&self.least).zip(first(&self.greatest))
     }
 
     /// The codes among numbers, ascending.
     pub fn special_values(&self) -> Vec<f64> {
         let may_be_code = |value: f64| is_negative_code(value) || is_nines(value) || is_contrived(value);
-        self.codes(|value| may_be_code(value) || is_doubled_digit(value), Run::holds_codes)
+        self.codes(|value| may_be_code(value) || is_doubled_digit(value), CodeRun::holds_codes)
     }
 
     /// The dates among times, given in seconds, that stand for no date. They are ascending.
     pub fn stand_in_dates(&self) -> Vec<f64> {
-        self.codes(|time| STAND_IN_DATES.contains(&date_text(time).as_str()), Run::is_far)
+        self.codes(|time| STAND_IN_DATES.contains(&date_text(time).as_str()), CodeRun::is_far)
     }
 
     /// The longest runs that are accepted. Codes at the far end would stretch the range that a gap is set against, so
     /// both ends are tried together.
-    fn codes<'a>(&'a self, may_be_code: impl Fn(f64) -> bool, accepts: fn(&Run<'a>) -> bool) -> Vec<f64> {
-        let longest = |end: &[Count]| end.iter().take(LONGEST_RUN).take_while(|count| may_be_code(count.value)).count();
-        for low in (0..=longest(&self.least)).rev() {
-            for high in (0..=longest(&self.greatest)).rev() {
-                let (Some(least), Some(greatest)) = (self.least.get(low), self.greatest.get(high)) else { continue };
-                let range = (least.value, greatest.value);
-                let is_run = |end: &'a [Count], length| length == 0 || accepts(&Run::new(end, length, range));
-                if range.0 < range.1 && is_run(&self.least, low) && is_run(&self.greatest, high) {
-                    let codes = self.least[..low].iter().chain(&self.greatest[..high]);
-                    return stats::sorted(&codes.map(|count| count.value).collect::<Vec<_>>());
+    fn codes<'a>(&'a self, may_be_code: impl Fn(f64) -> bool, accepts: fn(&CodeRun<'a>) -> bool) -> Vec<f64> {
+        let longest =
+            |end: &[ValueCount]| end.iter().take(LONGEST_RUN).take_while(|count| may_be_code(count.value)).count();
+        for low_codes in (0..=longest(&self.least)).rev() {
+            for high_codes in (0..=longest(&self.greatest)).rev() {
+                let Some(&ValueCount { value: low, .. }) = self.least.get(low_codes) else { continue };
+                let Some(&ValueCount { value: high, .. }) = self.greatest.get(high_codes) else { continue };
+                let is_run =
+                    |end: &'a [ValueCount], length| length == 0 || accepts(&CodeRun::new(end, length, low, high));
+                if low < high && is_run(&self.least, low_codes) && is_run(&self.greatest, high_codes) {
+                    let counts = self.least[..low_codes].iter().chain(&self.greatest[..high_codes]);
+                    let codes: Vec<f64> = counts.map(|count| count.value).collect();
+                    return stats::sorted(&codes);
                 }
             }
         }
@@ -104,7 +113,7 @@ impl Ends {
 
 /// Counts a value if it is among the least ones; or, with a `sign` of -1, among the greatest.
 #[inline]
-fn add(end: &mut Vec<Count>, count: Count, sign: f64) {
+fn add(end: &mut Vec<ValueCount>, count: ValueCount, sign: f64) {
     if end.get(KEPT - 1).is_some_and(|last| sign * count.value > sign * last.value) {
         return;
     }
@@ -116,24 +125,24 @@ fn add(end: &mut Vec<Count>, count: Count, sign: f64) {
     end.truncate(KEPT);
 }
 
-impl<'a> Run<'a> {
-    fn new(end: &'a [Count], length: usize, range: (f64, f64)) -> Self {
+impl<'a> CodeRun<'a> {
+    fn new(end: &'a [ValueCount], length: usize, low: f64, high: f64) -> Self {
         let (codes, rest) = end.split_at(length);
-        let inner = rest.iter().copied().filter(|count| (range.0..=range.1).contains(&count.value)).collect();
-        Self { codes, inner, range }
+        let inner = rest.iter().copied().filter(|count| (low..=high).contains(&count.value)).collect();
+        Self { codes, inner, low, high }
     }
 
     fn gap(&self) -> f64 {
         (self.codes[self.codes.len() - 1].value - self.inner[0].value).abs()
     }
 
-    fn neighbours(&self) -> &[Count] {
+    fn neighbours(&self) -> &[ValueCount] {
         &self.inner[..self.inner.len().min(NEIGHBOURS + 1)]
     }
 
     /// Whether the gap is wider than the range of the other values.
     fn is_far(&self) -> bool {
-        self.gap() > self.range.1 - self.range.0
+        self.gap() > self.high - self.low
     }
 
     /// Whether several rows share a code, and the gap is wider than the next values span.
@@ -157,19 +166,21 @@ impl<'a> Run<'a> {
     }
 
     fn holds_codes(&self) -> bool {
-        let stands_out = self.is_far() || self.is_apart();
         let has_nines = self.codes.iter().any(|count| is_nines(count.value));
-        self.codes.iter().all(|&Count { value, rows }| {
-            if is_negative_code(value) && self.range.0 >= 0.0 {
-                // A few debts among balances are negative too, but no two rows share one.
-                let is_usual = rows >= SEVERAL_ROWS || value >= -9.0 || is_nines(value);
-                self.is_far() || (is_usual && (self.is_apart() || self.is_piled()))
-            } else if is_nines(value) || (has_nines && is_doubled_digit(value)) {
-                stands_out
-            } else {
-                is_contrived(value) && self.is_far() && rows >= SEVERAL_ROWS && self.inner.len() >= MANY_VALUES
-            }
-        })
+        self.codes.iter().all(|&count| self.is_code(count, has_nines))
+    }
+
+    /// Whether one value of the run is a code. `has_nines` says whether some value of the run is such as 99.
+    fn is_code(&self, ValueCount { value, rows }: ValueCount, has_nines: bool) -> bool {
+        if is_negative_code(value) && self.low >= 0.0 {
+            // A few debts among balances are negative too, but no two rows share one.
+            let is_usual = rows >= SEVERAL_ROWS || value >= -9.0 || is_nines(value);
+            self.is_far() || (is_usual && (self.is_apart() || self.is_piled()))
+        } else if is_nines(value) || (has_nines && is_doubled_digit(value)) {
+            self.is_far() || self.is_apart()
+        } else {
+            is_contrived(value) && self.is_far() && rows >= SEVERAL_ROWS && self.inner.len() >= MANY_VALUES
+        }
     }
 }
 
@@ -224,7 +235,7 @@ mod tests {
 
     #[test]
     fn codes_are_found_at_either_end() {
-        for (range, odd, times) in [
+        for ((low, high), odd, times) in [
             ((1.0, 4.0), &[-999.0][..], 1),
             ((0.0, 2000.0), &[-200.0], 9),
             ((-30.0, 40.0), &[-9999.0, 999.9], 2),
@@ -236,7 +247,7 @@ mod tests {
             ((0.0, 50.0), &[77.0, 99.0], 5),
             ((-100.0, -20.0), &[100.0], 900),
         ] {
-            assert_eq!(codes(ramp(range.0, range.1), odd, times), odd);
+            assert_eq!(codes(ramp(low, high), odd, times), odd);
         }
         assert_eq!(codes(ramp(1.0, 5.0).map(f64::round), &[98.0, 99.0], 4), [98.0, 99.0]);
         assert_eq!(codes(ramp(0.0, 30.0).map(f64::round), &[-1.0], 20), [-1.0]);
@@ -249,7 +260,8 @@ mod tests {
         assert!(codes(ramp(0.0, 30.0).map(f64::round), &[-1.0], 6).is_empty());
         assert!(codes(ramp(0.0, 200.0), &[-120.0, -35.0, -12.0], 1).is_empty());
         assert!(codes(ramp(20.0, 22.0).map(f64::round), &[100.0], 50).is_empty());
-        assert!(codes(ramp(0.0, 1.0), &[5000.0], 1).is_empty() && codes(ramp(1.0, 1.0), &[-1.0], 200).is_empty());
+        assert!(codes(ramp(0.0, 1.0), &[5000.0], 1).is_empty());
+        assert!(codes(ramp(1.0, 1.0), &[-1.0], 200).is_empty());
         assert!(codes(ramp(70.0, 115.0), &[192.0], 11).is_empty());
         assert!(codes(std::iter::empty(), &[], 0).is_empty());
     }

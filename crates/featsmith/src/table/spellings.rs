@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cells, Column, ColumnInfo, Kind, MISSING, Schema, Table, level_number};
-use crate::Result;
+use super::{Cells, Column, MISSING, level_number, stats};
 
 /// How the training table wrote gaps and levels. Every reader of the model, and every export, applies it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,8 +46,10 @@ impl Spellings {
 
     /// The column with its gaps empty, and with one spelling for each level.
     pub(super) fn apply(&self, column: &Column) -> Column {
+        if self.is_empty() {
+            return column.clone();
+        }
         let cells = match &column.cells {
-            _ if self.is_empty() => column.cells.clone(),
             Cells::Numbers(values) => Cells::Numbers(without(values, &self.missing_numbers)),
             Cells::Categories { codes, levels } => self.apply_to_texts(codes, levels),
             other => other.clone(),
@@ -57,41 +58,21 @@ impl Spellings {
     }
 
     fn apply_to_texts(&self, codes: &[u32], texts: &[String]) -> Cells {
-        let meaning = |text: &String| {
-            let is_code = level_number(text).is_some_and(|number| self.missing_numbers.contains(&number));
-            let is_missing = is_code || self.missing_words.contains(text);
-            (!is_missing).then(|| self.levels.get(text).unwrap_or(text).clone())
-        };
-        let (recoded, levels) = Column::categories("", texts.iter().map(meaning)).as_categories();
+        let meanings = texts.iter().map(|text| self.meaning(text));
+        let (recoded, levels) = Column::categories("", meanings).as_categories();
         let code = |&code: &u32| if code == MISSING { MISSING } else { recoded[code as usize] };
         Cells::Categories { codes: Arc::new(codes.iter().map(code).collect()), levels }
     }
-}
 
-impl Schema {
-    /// The table with each column's [`Spellings`] applied.
-    pub fn respelled(&self, table: &Table) -> Result<Table> {
-        let spelled = self.columns.iter().filter(|info| !info.spellings.is_empty());
-        let spelled: BTreeMap<&str, &ColumnInfo> = spelled.map(|info| (info.name.as_str(), info)).collect();
-        if spelled.is_empty() {
-            return Ok(table.clone());
+    /// The level that a text stands for, or `None` for a missing cell.
+    fn meaning(&self, text: &str) -> Option<String> {
+        let is_missing_number = level_number(text).is_some_and(|number| self.missing_numbers.contains(&number));
+        if is_missing_number || self.missing_words.contains(text) {
+            return None;
         }
-        let respelled = |column: &Column| match spelled.get(column.name.as_str()) {
-            Some(info) => in_kind(info.spellings.apply(column), info.kind),
-            None => column.clone(),
-        };
-        Table::new(table.columns().iter().map(respelled).collect(), table.rows())
+        let level = self.levels.get(text).map_or(text, String::as_str);
+        Some(level.to_owned())
     }
-}
-
-/// A column that was text only for its words for a gap, as the numbers or Booleans that it is without them.
-fn in_kind(column: Column, kind: Kind) -> Column {
-    let cells = match (column.kind(), kind) {
-        (Kind::Category, Kind::Number) => column.as_numbers(kind).map(Cells::Numbers),
-        (Kind::Category, Kind::Boolean) => column.as_numbers(kind).map(Cells::Booleans),
-        _ => return column,
-    };
-    Column { cells: cells.unwrap_or(column.cells), name: column.name }
 }
 
 /// The values with NaN in the place of the `excluded` ones. It shares the storage where there are none.
@@ -104,7 +85,9 @@ pub(super) fn without(values: &Arc<Vec<f64>>, excluded: &[f64]) -> Arc<Vec<f64>>
 
 /// The values of both lists, once each and ascending.
 pub(crate) fn union(first: &[f64], second: &[f64]) -> Vec<f64> {
-    let mut values = super::stats::sorted(&first.iter().chain(second).map(|value| value + 0.0).collect::<Vec<_>>());
+    // Adding zero takes the sign off a negative zero.
+    let both: Vec<f64> = first.iter().chain(second).map(|value| value + 0.0).collect();
+    let mut values = stats::sorted(&both);
     values.dedup();
     values
 }

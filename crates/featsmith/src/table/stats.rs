@@ -15,13 +15,23 @@ pub fn weight(weights: Option<&[f64]>, row: usize) -> f64 {
 /// Σ `term(value, weight)`, in running sums that do not wait for each other.
 #[inline]
 fn total_of(values: &[f64], weights: Option<&[f64]>, term: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((runs, rest), mut lanes) = (values.as_chunks::<LANES>(), [0.0; LANES]);
+    let (runs, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
     let mut add = |run: &[f64; LANES], weights: &[f64; LANES]| {
         lanes = std::array::from_fn(|lane| lanes[lane] + term(run[lane], weights[lane]));
     };
     match weights {
-        Some(weights) => runs.iter().zip(weights.as_chunks().0).for_each(|(run, weights)| add(run, weights)),
-        None => runs.iter().for_each(|run| add(run, &[1.0; LANES])),
+        Some(weights) => {
+            let (weight_runs, _) = weights.as_chunks::<LANES>();
+            for (run, weights) in runs.iter().zip(weight_runs) {
+                add(run, weights);
+            }
+        }
+        None => {
+            for run in runs {
+                add(run, &[1.0; LANES]);
+            }
+        }
     }
     let rest = rest.iter().zip(runs.len() * LANES..).map(|(&value, row)| term(value, weight(weights, row)));
     lanes.into_iter().chain(rest).sum()
@@ -39,24 +49,29 @@ pub fn mean_and_spread(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     if low >= high {
         return (values.first().copied().unwrap_or(0.0), 0.0);
     }
-    let (center, unit) = (mean(values, weights), high / 2.0 - low / 2.0);
+    let center = mean(values, weights);
+    let unit = high / 2.0 - low / 2.0;
     let squares = total_of(values, weights, |value, weight| weight * ((value - center) / unit).powi(2));
     let total = total_of(values, weights, |_, weight| weight);
-    (center, if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 })
+    let spread = if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 };
+    (center, spread)
 }
 
 /// Brings the values to mean 0 and spread 1, and returns their mean and spread (1 for a constant).
 pub fn standardise(values: &mut [f64], weights: Option<&[f64]>) -> (f64, f64) {
     let (center, spread) = mean_and_spread(values, weights);
     let scale = if spread > 0.0 { spread } else { 1.0 };
-    values.iter_mut().for_each(|value| *value = (*value - center) / scale);
+    for value in values {
+        *value = (*value - center) / scale;
+    }
     (center, scale)
 }
 
 /// The least and greatest value, passing over NaN.
 pub fn range(values: &[f64]) -> (f64, f64) {
-    let ((runs, rest), mut lows, mut highs) =
-        (values.as_chunks::<LANES>(), [f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    let (runs, rest) = values.as_chunks::<LANES>();
+    let mut lows = [f64::INFINITY; LANES];
+    let mut highs = [f64::NEG_INFINITY; LANES];
     for run in runs {
         lows = std::array::from_fn(|lane| if run[lane] < lows[lane] { run[lane] } else { lows[lane] });
         highs = std::array::from_fn(|lane| if run[lane] > highs[lane] { run[lane] } else { highs[lane] });
@@ -75,17 +90,21 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
 
 /// The weighted median of the finite values, or 0 where there is none.
 pub fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    if weights.is_none() {
-        claim::<f64>(values.len());
-        let mut finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
-        let count = finite.len();
-        if count == 0 {
-            return 0.0;
-        }
-        let (below, &mut middle, _) = finite.select_nth_unstable_by(count / 2, f64::total_cmp);
-        return if count % 2 == 1 { middle } else { range(below).1.midpoint(middle) };
+    if weights.is_some() {
+        return quantile(values, weights, 0.5);
     }
-    quantile(values, weights, 0.5)
+    claim::<f64>(values.len());
+    let mut finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+    let count = finite.len();
+    if count == 0 {
+        return 0.0;
+    }
+    let (below, &mut middle, _) = finite.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 {
+        return middle;
+    }
+    let (_, before_middle) = range(below);
+    before_middle.midpoint(middle)
 }
 
 /// The value below which `share` of the finite values' weight lies, or 0 where there is none.
@@ -95,35 +114,51 @@ pub fn quantile(values: &[f64], weights: Option<&[f64]>, share: f64) -> f64 {
 
 /// [`quantile`] of several shares.
 pub fn quantiles<const N: usize>(values: &[f64], weights: Option<&[f64]>, shares: [f64; N]) -> [f64; N] {
-    let pairs = values.iter().enumerate().map(|(row, &value)| (value, weight(weights, row)));
-    claim::<(f64, f64)>(values.len());
-    let mut pairs: Vec<(f64, f64)> = pairs.filter(|(value, w)| value.is_finite() && *w > 0.0).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let total = pairs.iter().map(|pair| pair.1).sum::<f64>();
-    shares.map(|share| {
-        let (wanted, mut passed) = (share * total, 0.0);
-        for (i, &(value, w)) in pairs.iter().enumerate() {
-            passed += w;
-            if passed >= wanted {
-                return pairs.get(i + 1).filter(|_| passed == wanted).map_or(value, |next| value.midpoint(next.0));
-            }
+    claim::<WeightedValue>(values.len());
+    let rows = values.iter().enumerate().map(|(row, &value)| WeightedValue { value, weight: weight(weights, row) });
+    let mut rows: Vec<WeightedValue> = rows.filter(|row| row.value.is_finite() && row.weight > 0.0).collect();
+    rows.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
+    let total = rows.iter().map(|row| row.weight).sum::<f64>();
+    shares.map(|share| value_at_weight(&rows, share * total))
+}
+
+#[derive(Clone, Copy)]
+struct WeightedValue {
+    value: f64,
+    weight: f64,
+}
+
+/// The value at which the weight of the ascending rows reaches `wanted`. Between two rows it is their midpoint.
+fn value_at_weight(rows: &[WeightedValue], wanted: f64) -> f64 {
+    let mut passed = 0.0;
+    for (position, row) in rows.iter().enumerate() {
+        passed += row.weight;
+        if passed >= wanted {
+            return match rows.get(position + 1) {
+                Some(next) if passed == wanted => row.value.midpoint(next.value),
+                _ => row.value,
+            };
         }
-        0.0
-    })
+    }
+    0.0
 }
 
 /// Positions in order of value, with the missing ones together.
 pub fn ascending(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_ascending(|&at| values[at]);
+    order.sort_ascending(|&position| values[position]);
     order
 }
 
 /// Equal values share the mean of their ranks.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
-    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0;
     for tied in ascending(values).chunk_by(|&a, &b| values[a] == values[b]) {
-        tied.iter().for_each(|&row| ranks[row] = below as f64 + tied.len() as f64 / 2.0);
+        let rank = below as f64 + tied.len() as f64 / 2.0;
+        for &row in tied {
+            ranks[row] = rank;
+        }
         below += tied.len();
     }
     ranks
@@ -131,15 +166,16 @@ pub fn ranks(values: &[f64]) -> Vec<f64> {
 
 /// Pearson's correlation; NaN where either is constant.
 pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
-    let ((x_mean, x_spread), (y_mean, y_spread)) = (mean_and_spread(x, None), mean_and_spread(y, None));
+    let (x_mean, x_spread) = mean_and_spread(x, None);
+    let (y_mean, y_spread) = mean_and_spread(y, None);
     let products = x.iter().zip(y).map(|(x, y)| (x - x_mean) / x_spread * ((y - y_mean) / y_spread));
     products.sum::<f64>() / x.len() as f64
 }
 
 /// The line through `values` at two or more ascending `knots`, which is level beyond them.
-pub fn interpolate(knots: &[f64], values: &[f64], at: f64) -> f64 {
-    let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < at);
-    let share = ((at - knots[slot]) / (knots[slot + 1] - knots[slot])).clamp(0.0, 1.0);
+pub fn interpolate(knots: &[f64], values: &[f64], point: f64) -> f64 {
+    let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < point);
+    let share = ((point - knots[slot]) / (knots[slot + 1] - knots[slot])).clamp(0.0, 1.0);
     if share == 1.0 { values[slot + 1] } else { values[slot] + share * (values[slot + 1] - values[slot]) }
 }
 
@@ -150,9 +186,10 @@ pub fn round_digits(value: f64, digits: usize) -> f64 {
 
 /// The number with the fewest digits in the middle half of the gap between two observed values.
 pub fn short_between(low: f64, high: f64) -> f64 {
-    let (middle, slack) = (low.midpoint(high), (high - low) / 4.0);
-    let shorter = std::iter::once(0.0).chain((1..17).map(|digits| round_digits(middle, digits)));
-    shorter.into_iter().find(|value| (value - middle).abs() <= slack).unwrap_or(middle)
+    let middle = low.midpoint(high);
+    let tolerance = (high - low) / 4.0;
+    let mut shortest_first = std::iter::once(0.0).chain((1..17).map(|digits| round_digits(middle, digits)));
+    shortest_first.find(|value| (value - middle).abs() <= tolerance).unwrap_or(middle)
 }
 
 /// Cut points that part `sorted` into at most `bins` runs of about equal length. Each lies between observed values,
@@ -162,14 +199,14 @@ pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {
     let mut edges = Vec::new();
     let mut begin = 0;
     for (position, &start) in starts.iter().enumerate() {
-        let left = bins.saturating_sub(edges.len() + 1);
-        if left == 0 {
+        let cuts_left = bins.saturating_sub(edges.len() + 1);
+        if cuts_left == 0 {
             break;
         }
         // Cut here when that comes nearer to an even share of the remaining rows than the next chance would.
         let next = starts.get(position + 1).copied().unwrap_or(sorted.len());
-        let even = begin as f64 + (sorted.len() - begin) as f64 / (left + 1) as f64;
-        if starts.len() - position <= left || (start + next) as f64 / 2.0 >= even {
+        let even = begin as f64 + (sorted.len() - begin) as f64 / (cuts_left + 1) as f64;
+        if starts.len() - position <= cuts_left || (start + next) as f64 / 2.0 >= even {
             edges.push(short_between(sorted[start - 1], sorted[start]));
             begin = start;
         }
@@ -180,7 +217,7 @@ pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {
 /// The positions of the `most` greatest values, ascending.
 pub fn greatest(values: &[f64], most: usize) -> Vec<usize> {
     let mut positions: Vec<usize> = (0..values.len()).collect();
-    positions.sort_descending(|&at| values[at]);
+    positions.sort_descending(|&position| values[position]);
     positions.truncate(most);
     positions.sort_unstable();
     positions

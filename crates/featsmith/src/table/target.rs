@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Kind, gather, match_levels, sorted_levels, stats};
+use super::matching::match_levels;
+use super::{Column, Kind, gather, sorted_levels, stats};
 use crate::{Error, Result};
 
 /// Integer targets with at most this many values are taken for classes, unless the user names the task.
@@ -25,10 +26,10 @@ pub enum Task {
 impl Task {
     /// Text, Booleans and a few whole numbers that repeat enough are classes; other numbers are quantities.
     pub fn infer(target: &Column) -> Self {
-        let Some(values) = (target.kind() == Kind::Number).then(|| target.as_numbers(Kind::Number).ok()).flatten()
-        else {
-            return if target.kind() == Kind::Number { Self::Regression } else { Self::Classification };
-        };
+        if target.kind() != Kind::Number {
+            return Self::Classification;
+        }
+        let Ok(values) = target.as_numbers(Kind::Number) else { return Self::Regression };
         let mut distinct: Vec<f64> = Vec::new();
         for value in values.iter().filter(|value| !value.is_nan()) {
             if !distinct.contains(value) {
@@ -151,10 +152,8 @@ impl TargetInfo {
             let unknown = || format!("{:?} is not one of the model's classes", found[code as usize]);
             matched[code as usize].ok_or_else(|| target.fault(row, unknown()))
         };
-        Ok(Target::Classes {
-            labels: codes.iter().enumerate().map(label).collect::<Result<_>>()?,
-            count: self.classes.len(),
-        })
+        let labels = codes.iter().enumerate().map(label).collect::<Result<_>>()?;
+        Ok(Target::Classes { labels, count: self.classes.len() })
     }
 
     /// The position of a label among the classes.

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Serialize};
 
-use super::zone::parse_offset;
+use super::offset::parse_offset;
 
 /// Wall-clock days have no leap seconds and no daylight saving.
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
@@ -66,11 +66,16 @@ impl TimePart {
     }
 }
 
+/// The date and time at so many seconds since 1970, if the calendar has it.
 pub(super) fn civil(seconds: f64) -> Option<DateTime> {
-    let second = seconds.is_finite().then(|| seconds.floor() as i64)?;
+    if !seconds.is_finite() {
+        return None;
+    }
+    let second = seconds.floor() as i64;
     EPOCH.checked_add(SignedDuration::from_secs(second)).ok()
 }
 
+/// The seconds since 1970 of a date and time.
 pub(super) fn seconds(time: DateTime) -> f64 {
     time.duration_since(EPOCH).as_secs_f64()
 }
@@ -87,7 +92,8 @@ pub fn date_text(seconds: f64) -> String {
 /// Seconds since 1970 of an ISO 8601 date or time. This is the wall clock; [`super::stated_offset`] gives any offset.
 pub fn parse_date(text: &str) -> Option<f64> {
     let text = text.trim();
-    text.strip_suffix('Z').unwrap_or(text).parse().ok().map(seconds)
+    let wall_clock = text.strip_suffix('Z').unwrap_or(text);
+    wall_clock.parse().ok().map(seconds)
 }
 
 /// The start of a period as pandas writes it: the month `2018-01`, the quarter `2018Q1` or the week
@@ -105,17 +111,21 @@ pub fn parse_period(text: &str) -> Option<f64> {
         _ => return None,
     };
     let year = year.parse().ok().filter(|year| PERIOD_YEARS.contains(year))?;
-    Some(seconds(Date::new(year, month as i8, 1).ok()?.into()))
+    let first_day = Date::new(year, month as i8, 1).ok()?;
+    Some(seconds(first_day.into()))
 }
 
 /// Seconds since midnight of `9:05`, `21:05:30.25` or `9:05 PM`. An offset may follow, and is dropped.
 pub fn parse_time_of_day(text: &str) -> Option<f64> {
-    let (numbers, rest) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len()));
+    let end = text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len());
+    let (numbers, rest) = text.split_at(end);
     let mut parts = numbers.splitn(3, ':');
     let hour: u32 = parts.next().filter(|part| part.len() <= 2)?.parse().ok()?;
     let minute: u32 = parts.next().filter(|part| part.len() == 2)?.parse().ok()?;
-    let second: f64 = parts.next().map_or(Some(0.0), |part| part.parse().ok())?;
+    let second: f64 = match parts.next() {
+        Some(part) => part.parse().ok()?,
+        None => 0.0,
+    };
     let rest = rest.trim().to_ascii_lowercase();
     let (hour, zone) = match rest.split_at_checked(2) {
         Some(("am", zone)) if hour <= 12 => (hour % 12, zone.trim()),
@@ -123,7 +133,8 @@ pub fn parse_time_of_day(text: &str) -> Option<f64> {
         _ => (hour, rest.as_str()),
     };
     let is_zone = zone.is_empty() || parse_offset(zone).is_some();
-    (is_zone && hour < 24 && minute < 60 && second < 61.0).then(|| f64::from(hour * 3600 + minute * 60) + second)
+    let is_valid = is_zone && hour < 24 && minute < 60 && second < 61.0;
+    is_valid.then(|| f64::from(hour * 3600 + minute * 60) + second)
 }
 
 #[cfg(test)]
@@ -142,6 +153,7 @@ mod tests {
     #[test]
     fn the_calendar_has_its_last_day() {
         let seconds = parse_date("9999-12-31").unwrap();
-        assert_eq!((TimePart::Month.of(seconds), date_text(seconds).as_str()), (12.0, "9999-12-31"));
+        assert_eq!(TimePart::Month.of(seconds), 12.0);
+        assert_eq!(date_text(seconds), "9999-12-31");
     }
 }

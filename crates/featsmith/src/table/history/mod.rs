@@ -2,19 +2,24 @@
 //! each named as a formula writes it, and are then columns like any other. `docs/history.md` describes them.
 
 mod candidates;
+mod in_schema;
+mod level;
 mod recall;
 mod seasons;
 mod span;
+mod survey;
 mod timeline;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::candidates::Survey;
 pub use self::recall::Recalled;
-use self::span::LONGEST;
 pub use self::span::{Clock, Span};
-use super::{Column, ColumnInfo, Kind, MISSING, Schema, match_levels};
-use crate::formula::quote_name;
+pub use self::survey::Survey;
+use super::column::{Column, Kind};
+use super::column_info::ColumnInfo;
+use super::levels::MISSING;
+use super::matching::match_levels;
+use super::quoting::quote_name;
 use crate::{Error, Result};
 
 /// What a variable makes of the rows in its window.
@@ -61,7 +66,8 @@ impl Statistic {
 
     /// The function's name.
     pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|known| known.1 == self).map_or("recent_level", |known| known.0)
+        let named = Self::NAMES.iter().find(|(_, statistic)| *statistic == self);
+        named.map_or("recent_level", |(name, _)| name)
     }
 
     /// Whether it reads a column, and not only the times.
@@ -81,8 +87,11 @@ pub struct Source {
 
 impl Source {
     fn text(&self) -> String {
-        let test = self.level.as_deref().map(|level| format!(" == {}", serde_json::Value::from(level)));
-        quote_name(&self.column) + &test.unwrap_or_default()
+        let column = quote_name(&self.column);
+        match self.level.as_deref() {
+            Some(level) => format!("{column} == {}", serde_json::Value::from(level)),
+            None => column,
+        }
     }
 
     fn read(&self, column: &Column) -> Result<Vec<f64>> {
@@ -151,8 +160,13 @@ impl History {
 
     /// The variable whose lag, or the length of whose window, is so many `ticks`.
     fn variable(&self, statistic: Statistic, source: Option<&Source>, ticks: i64) -> Past {
-        let span = (statistic != Statistic::SincePrevious).then(|| format!("\"{}\"", self.span_text(ticks)));
-        let arguments: Vec<String> = source.map(Source::text).into_iter().chain(span).collect();
+        let mut arguments = Vec::new();
+        if let Some(source) = source {
+            arguments.push(source.text());
+        }
+        if statistic != Statistic::SincePrevious {
+            arguments.push(format!("\"{}\"", self.span_text(ticks)));
+        }
         let (near, far) = match statistic {
             Statistic::Lag => (ticks, Some(ticks)),
             Statistic::SincePrevious => (self.horizon, None),
@@ -164,7 +178,10 @@ impl History {
 
     /// The variable that a formula calls for.
     pub fn called(&self, call: &Call) -> Result<Past> {
-        let ticks = call.span.map(|span| self.clock.length(span, self.step)).transpose()?.unwrap_or(0);
+        let ticks = match call.span {
+            Some(span) => self.clock.length(span, self.step)?,
+            None => 0,
+        };
         let past = self.variable(call.statistic, call.source.as_ref(), ticks);
         if past.near < self.horizon {
             let horizon = self.span_text(self.horizon);
@@ -199,9 +216,12 @@ impl History {
     /// The columns that any row must have to get these variables: the time, the series, and the inputs that they read.
     pub fn columns<'a>(&'a self, variables: &[&'a Past]) -> Vec<&'a str> {
         let sources = variables.iter().filter(|past| !self.reads_target(past)).filter_map(|past| past.source.as_ref());
+        let inputs = sources.map(|source| &source.column);
         let mut names: Vec<&str> = Vec::new();
-        for name in [&self.time.name].into_iter().chain(&self.series).chain(sources.map(|source| &source.column)) {
-            names.extend(Some(name.as_str()).filter(|name| !names.contains(name)));
+        for name in [&self.time.name].into_iter().chain(&self.series).chain(inputs) {
+            if !names.contains(&name.as_str()) {
+                names.push(name);
+            }
         }
         names
     }
@@ -214,62 +234,9 @@ impl History {
             _ => far + i64::from(self.horizon > 1),
         })
     }
-
-    /// Whether it describes the last columns of the schema, and can be worked out.
-    pub(crate) fn fits(&self, schema: &Schema) -> bool {
-        let own = schema.own_columns();
-        let is_column = |name: &String| own.iter().any(|column| column.name == *name);
-        let is_length = |ticks: &i64| (1..=LONGEST).contains(ticks);
-        let fits = |(past, column): (&Past, &ColumnInfo)| {
-            (past.name == column.name && column.kind == Kind::Number)
-                && (is_length(&past.near) && past.far.iter().all(|far| is_length(far) && *far >= past.near))
-                && past.far.is_none() == (past.statistic == Statistic::SincePrevious)
-                && past.source.is_some() == past.statistic.has_source()
-                && past.source.iter().all(|source| source.column == self.target || is_column(&source.column))
-        };
-        own.len() + self.variables.len() == schema.columns.len()
-            && own.iter().any(|column| column.name == self.time.name && column.kind == Kind::Time)
-            && self.series.iter().all(is_column)
-            && self.step.iter().chain(&self.seasons).chain([&self.horizon]).all(is_length)
-            && self.variables.iter().zip(&schema.columns[own.len()..]).all(fits)
-    }
 }
 
 /// The least multiple of `step` that is no less than `ticks`.
 fn at_least(ticks: i64, step: i64) -> i64 {
     (ticks + step - 1) / step * step
-}
-
-impl Schema {
-    /// The columns that the user gave, without the history variables.
-    pub fn own_columns(&self) -> &[ColumnInfo] {
-        let derived = self.history.as_ref().map_or(0, |history| history.variables.len());
-        &self.columns[..self.columns.len().saturating_sub(derived)]
-    }
-
-    /// The history variable that the column at this position holds, if it holds one.
-    pub fn past(&self, column: usize) -> Option<&Past> {
-        self.history.as_ref()?.variables.get(column.checked_sub(self.own_columns().len())?)
-    }
-
-    /// The same by a variable's number.
-    pub fn past_of(&self, variable: u32) -> Option<&Past> {
-        self.past(self.variable(variable).column)
-    }
-
-    /// The history variable of this name.
-    pub fn past_named(&self, name: &str) -> Option<&Past> {
-        self.history.as_ref()?.variables.iter().find(|past| past.name == name)
-    }
-
-    /// The column whose past a history variable of this name reads. Any other name stands for itself.
-    pub fn source_of<'a>(&'a self, name: &'a str) -> &'a str {
-        self.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |source| &source.column)
-    }
-
-    /// The variable that counts the days of the history's time.
-    pub fn elapsed(&self) -> Option<u32> {
-        let name = &self.history.as_ref()?.time.name;
-        self.ids().find(|&id| self.column_of(id).name == *name)
-    }
 }

@@ -3,17 +3,32 @@
 use serde::{Deserialize, Serialize};
 
 use crate::table::time::civil;
+use crate::table::zoned::on_clock;
 use crate::table::{Cells, Column, ColumnInfo, Zone};
 use crate::{Error, Result};
 
 /// In milliseconds.
 pub(super) const HOUR: i64 = 3_600_000;
 pub(super) const DAY: i64 = 24 * HOUR;
-const FIXED_UNITS: [(&str, i64); 6] =
-    [("w", 7 * DAY), ("d", DAY), ("h", HOUR), ("min", 60_000), ("s", 1000), ("ms", 1)];
-const CALENDAR_UNITS: [(&str, i64); 2] = [("y", 12), ("mo", 1)];
+/// The units of a fixed length and of the calendar, each from the largest down.
+const FIXED_UNITS: [SpanUnit; 6] = [
+    SpanUnit { symbol: "w", ticks: 7 * DAY },
+    SpanUnit { symbol: "d", ticks: DAY },
+    SpanUnit { symbol: "h", ticks: HOUR },
+    SpanUnit { symbol: "min", ticks: 60_000 },
+    SpanUnit { symbol: "s", ticks: 1000 },
+    SpanUnit { symbol: "ms", ticks: 1 },
+];
+const CALENDAR_UNITS: [SpanUnit; 2] = [SpanUnit { symbol: "y", ticks: 12 }, SpanUnit { symbol: "mo", ticks: 1 }];
 /// No count of ticks goes beyond this, so that their sums cannot overflow.
 pub(super) const LONGEST: i64 = 1_000_000 * 366 * DAY;
+
+/// A unit in which a span is written.
+struct SpanUnit {
+    symbol: &'static str,
+    /// Its milliseconds or months.
+    ticks: i64,
+}
 
 /// A length of time as a user writes it, such as `7d` or `1mo`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,21 +45,29 @@ impl Span {
         let letters: Vec<char> = text.trim().to_lowercase().chars().collect();
         let runs: Vec<String> =
             letters.chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic()).map(String::from_iter).collect();
-        let among = |units: &[(&str, i64)], most: i64| {
-            let add = |total: i64, part: &[String]| {
-                let size = units.iter().find(|known| part.get(1).is_some_and(|unit| known.0 == unit))?.1;
-                part[0].trim().parse::<i64>().ok().filter(|count| *count > 0)?.checked_mul(size)?.checked_add(total)
-            };
-            runs.chunks(2).try_fold(0, add).filter(|length| (1..=most).contains(length))
-        };
-        let (fixed, months) = (among(&FIXED_UNITS, LONGEST / 1000), among(&CALENDAR_UNITS, 12_000));
-        fixed.map(Self::Milliseconds).or(months.map(Self::Months)).ok_or_else(|| {
-            Error::Usage(format!(
-                "{text:?} is no length of time; write a positive whole number and one of the units ms, s, min, h, d, w, \
-                 mo and y, as in \"7d\""
-            ))
-        })
+        if let Some(length) = total_ticks(&runs, &FIXED_UNITS, LONGEST / 1000) {
+            return Ok(Self::Milliseconds(length));
+        }
+        if let Some(months) = total_ticks(&runs, &CALENDAR_UNITS, 12_000) {
+            return Ok(Self::Months(months));
+        }
+        Err(Error::Usage(format!(
+            "{text:?} is no length of time; write a positive whole number and one of the units ms, s, min, h, d, w, \
+             mo and y, as in \"7d\""
+        )))
     }
+}
+
+/// The sum of `runs` that are in turn a positive count and one of the `units`, if it lies from 1 to `most`.
+fn total_ticks(runs: &[String], units: &[SpanUnit], most: i64) -> Option<i64> {
+    let mut total = 0;
+    for term in runs.chunks(2) {
+        let [count, symbol] = term else { return None };
+        let unit = units.iter().find(|unit| unit.symbol == symbol)?;
+        let count = count.trim().parse::<i64>().ok().filter(|count| *count > 0)?;
+        total = count.checked_mul(unit.ticks)?.checked_add(total)?;
+    }
+    (1..=most).contains(&total).then_some(total)
 }
 
 /// What a history counts time in. Its whole numbers are *ticks*.
@@ -79,27 +102,42 @@ impl Clock {
             }
             (_, cells) => {
                 let column = Column { name: column.name.clone(), cells };
-                let moved = crate::table::encode::on_clock(&column, None, zone)?;
+                let moved = on_clock(&column, None, zone)?;
                 moved.cells.values().map(|clocks| clocks.to_vec()).unwrap_or_default()
             }
         };
-        let tick = |seconds: f64| match self {
-            Self::Months => civil(seconds).map(|time| 12 * i64::from(time.year()) + i64::from(time.month())),
-            _ => (seconds.abs() * 1000.0 < LONGEST as f64).then(|| (seconds * 1000.0 + 0.5).floor() as i64),
-        };
-        Ok(seconds.into_iter().map(tick).collect())
+        Ok(seconds.into_iter().map(|seconds| self.tick(seconds)).collect())
+    }
+
+    /// The tick at so many seconds since 1970, unless the time is missing or out of range.
+    fn tick(self, seconds: f64) -> Option<i64> {
+        if self == Self::Months {
+            let time = civil(seconds)?;
+            return Some(12 * i64::from(time.year()) + i64::from(time.month()));
+        }
+        let is_in_range = seconds.abs() * 1000.0 < LONGEST as f64;
+        is_in_range.then(|| (seconds * 1000.0 + 0.5).floor() as i64)
     }
 
     /// So many ticks in the largest unit that fits, or in several where the count would be hard to read. Weeks are only
     /// used for rows that lie a `step` of weeks apart.
     pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
         let is_weekly = step.is_some_and(|step| step % (7 * DAY) == 0);
-        let units = if self == Self::Months { &CALENDAR_UNITS[..] } else { &FIXED_UNITS[usize::from(!is_weekly)..] };
-        let (unit, size) = units.iter().find(|unit| ticks % unit.1 == 0).unwrap_or(&units[units.len() - 1]);
-        match units.iter().find(|larger| larger.1 <= ticks).filter(|larger| larger.1 > *size && ticks / size >= 100) {
-            Some((unit, size)) => format!("{}{unit}{}", ticks / size, self.text(ticks % size, step)),
-            None => format!("{}{unit}", ticks / size),
+        let units = match self {
+            Self::Months => &CALENDAR_UNITS[..],
+            _ if is_weekly => &FIXED_UNITS[..],
+            _ => &FIXED_UNITS[1..],
+        };
+        let exact = units.iter().find(|unit| ticks % unit.ticks == 0).unwrap_or(&units[units.len() - 1]);
+        let count = ticks / exact.ticks;
+        if count >= 100
+            && let Some(larger) = units.iter().find(|unit| unit.ticks <= ticks)
+            && larger.ticks > exact.ticks
+        {
+            let rest = self.text(ticks % larger.ticks, step);
+            return format!("{}{}{rest}", ticks / larger.ticks, larger.symbol);
         }
+        format!("{count}{}", exact.symbol)
     }
 
     /// The ticks of a horizon. Where lengths vary it takes the longest, so that nothing is read too early.
@@ -120,8 +158,10 @@ impl Clock {
             (Self::Months, _) => Err(in_months()),
             (_, Span::Milliseconds(length)) => Ok(length),
             (_, Span::Months(months)) => {
-                let (length, step) = ((months / 12 * 365 + months % 12 * 30) * DAY, step.unwrap_or(1));
-                Ok(((length + step / 2) / step).max(1) * step)
+                let length = (months / 12 * 365 + months % 12 * 30) * DAY;
+                let step = step.unwrap_or(1);
+                let steps = (length + step / 2) / step;
+                Ok(steps.max(1) * step)
             }
         }
     }

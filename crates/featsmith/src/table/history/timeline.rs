@@ -19,71 +19,99 @@ pub(super) struct Timeline {
     pub is_read: Vec<bool>,
     /// The places of each series.
     pub series: Vec<Range<usize>>,
-    /// The rows of the history, and all rows.
+    /// The number of rows in the history.
     pub earlier: usize,
+    /// The number of all rows.
     total: usize,
 }
 
 /// A number for each row of the tables, which is the same for rows that agree in all the `columns`.
 pub(super) fn series_codes(tables: &[&Table], columns: &[String]) -> Result<Vec<u32>> {
-    let mut series = vec![0; tables.iter().map(|table| table.rows()).sum()];
-    for (position, name) in columns.iter().enumerate() {
-        let (mut known, mut codes) = (HashMap::new(), Vec::with_capacity(series.len()));
-        for table in tables {
-            let (own, levels) = table.column(name)?.as_categories();
-            let mut shared = |level: &String| {
-                // Long numbers may differ only in digits that a float lacks.
-                let short = level_number(level).filter(|_| level.len() < 16 && level.contains('.'));
-                let next = known.len() as u32;
-                *known.entry(short.map_or_else(|| level.clone(), number_text)).or_insert(next)
-            };
-            let shared: Vec<u32> = levels.iter().map(&mut shared).collect();
-            codes.extend(own.iter().map(|&code| if code == MISSING { code } else { shared[code as usize] }));
+    let rows = tables.iter().map(|table| table.rows()).sum();
+    let Some((first, further)) = columns.split_first() else { return Ok(vec![0; rows]) };
+    let mut series = shared_codes(tables, first, rows)?;
+    for name in further {
+        let codes = shared_codes(tables, name, rows)?;
+        let mut known_pairs = HashMap::new();
+        for (series, code) in series.iter_mut().zip(codes) {
+            let next = known_pairs.len() as u32;
+            *series = *known_pairs.entry((*series, code)).or_insert(next);
         }
-        let mut pairs = HashMap::new();
-        let mut joined = |pair: (u32, u32)| {
-            let next = pairs.len() as u32;
-            *pairs.entry(pair).or_insert(next)
-        };
-        series = if position == 0 { codes } else { series.into_iter().zip(codes).map(&mut joined).collect() };
     }
     Ok(series)
+}
+
+/// The codes of one column on all `rows` of the tables. A level has the same code in each table.
+fn shared_codes(tables: &[&Table], column: &str, rows: usize) -> Result<Vec<u32>> {
+    let mut known = HashMap::new();
+    let mut codes = Vec::with_capacity(rows);
+    for table in tables {
+        let (table_codes, levels) = table.column(column)?.as_categories();
+        let mut shared = Vec::with_capacity(levels.len());
+        for level in levels.iter() {
+            let next = known.len() as u32;
+            shared.push(*known.entry(series_name(level)).or_insert(next));
+        }
+        codes.extend(table_codes.iter().map(|&code| if code == MISSING { code } else { shared[code as usize] }));
+    }
+    Ok(codes)
+}
+
+/// One spelling for levels such as `7` and `7.0`.
+fn series_name(level: &str) -> String {
+    // Long numbers may differ only in digits that a float lacks.
+    let is_short_decimal = level.len() < 16 && level.contains('.');
+    match level_number(level) {
+        Some(number) if is_short_decimal => number_text(number),
+        _ => level.to_owned(),
+    }
+}
+
+/// What the places are sorted by, in the order of these fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PlaceKey {
+    series: u32,
+    tick: i64,
+    row: u32,
 }
 
 impl Timeline {
     /// The first `earlier` rows are the history. A later row is not read where the history has its series and time, so
     /// that the two may overlap.
     pub fn new(series: &[u32], ticks: &[Option<i64>], earlier: usize) -> Self {
-        claim::<(u32, i64, u32)>(ticks.len());
-        let mut keys: Vec<(u32, i64, u32)> = series
-            .iter()
-            .zip(ticks)
-            .zip(0..)
-            .filter_map(|((&series, &tick), row)| Some((series, tick?, row)))
-            .collect();
-        keys.par_sort_unstable();
-        let (mut is_read, mut runs) = (Vec::with_capacity(keys.len()), Vec::new());
-        for own in keys.chunk_by(|a, b| a.0 == b.0) {
-            runs.push(is_read.len()..is_read.len() + own.len());
-            for together in own.chunk_by(|a, b| a.1 == b.1) {
-                let is_told = (together[0].2 as usize) < earlier;
-                is_read.extend(together.iter().map(|key| !is_told || (key.2 as usize) < earlier));
+        let total = ticks.len();
+        claim::<PlaceKey>(total);
+        let mut keys = Vec::new();
+        for ((&series, &tick), row) in series.iter().zip(ticks).zip(0..) {
+            if let Some(tick) = tick {
+                keys.push(PlaceKey { series, tick, row });
             }
         }
-        let (total, (ticks, rows)) = (ticks.len(), keys.into_iter().map(|key| (key.1, key.2)).unzip());
-        Self { rows, ticks, is_read, series: runs, earlier, total }
+        keys.par_sort_unstable();
+        let is_earlier = |key: &PlaceKey| (key.row as usize) < earlier;
+        let mut is_read = Vec::with_capacity(keys.len());
+        let mut places_of_series = Vec::new();
+        for series_keys in keys.chunk_by(|a, b| a.series == b.series) {
+            places_of_series.push(is_read.len()..is_read.len() + series_keys.len());
+            for simultaneous in series_keys.chunk_by(|a, b| a.tick == b.tick) {
+                let is_in_history = is_earlier(&simultaneous[0]);
+                is_read.extend(simultaneous.iter().map(|key| !is_in_history || is_earlier(key)));
+            }
+        }
+        let (ticks, rows) = keys.into_iter().map(|key| (key.tick, key.row)).unzip();
+        Self { rows, ticks, is_read, series: places_of_series, earlier, total }
     }
 
     /// A value for each place, from one for each row. It is missing where the row may not be read.
     pub fn placed(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
         claim::<f64>(self.rows.len());
-        let at = |(&row, &is_read): (&u32, &bool)| if is_read { value(row as usize) } else { f64::NAN };
-        self.rows.iter().zip(&self.is_read).map(at).collect()
+        let read = |(&row, &is_read): (&u32, &bool)| if is_read { value(row as usize) } else { f64::NAN };
+        self.rows.iter().zip(&self.is_read).map(read).collect()
     }
 
     /// The time from each row to the next of its series, where that is later.
     pub fn gaps(&self) -> impl Iterator<Item = i64> {
-        let pairs = self.series.iter().flat_map(|own| self.ticks[own.clone()].windows(2));
+        let pairs = self.series.iter().flat_map(|places| self.ticks[places.clone()].windows(2));
         pairs.map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0)
     }
 
@@ -91,24 +119,31 @@ impl Timeline {
     /// `unit`s.
     pub fn derive(&self, past: &Past, values: &[f64], unit: i64) -> Vec<f64> {
         let totals = |finish: fn(f64, f64) -> f64| {
-            let add = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
-            self.slide(past, values, (0.0, 0.0), |_, x| (1.0, x), add, |_, (count, sum)| finish(count, sum))
+            let of = |_, value| WindowTotal { count: 1.0, sum: value };
+            let finish = |_, total: WindowTotal| finish(total.count, total.sum);
+            self.slide(past, values, WindowTotal::default(), of, WindowTotal::joined, finish)
         };
         let mut derived = match past.statistic {
             Statistic::Lag | Statistic::Mean | Statistic::Level { .. } => totals(|count, sum| sum / count),
             Statistic::Sum => totals(|count, sum| if count > 0.0 { sum } else { f64::NAN }),
             Statistic::Count => totals(|count, _| count),
-            Statistic::Min => self.slide(past, values, f64::NAN, |_, x| x, f64::min, |_, least| least),
-            Statistic::Max => self.slide(past, values, f64::NAN, |_, x| x, f64::max, |_, most| most),
+            Statistic::Min => self.slide(past, values, f64::NAN, |_, value| value, f64::min, |_, least| least),
+            Statistic::Max => self.slide(past, values, f64::NAN, |_, value| value, f64::max, |_, most| most),
             Statistic::Std => {
-                self.slide(past, values, [0.0; 3], |_, x| [1.0, x, 0.0], pooled, |_, own| (own[2] / own[0]).sqrt())
+                let of = |_, value| WindowMoments { count: 1.0, mean: value, squared_deviations: 0.0 };
+                let spread = |_, moments: WindowMoments| (moments.squared_deviations / moments.count).sqrt();
+                self.slide(past, values, WindowMoments::default(), of, WindowMoments::joined, spread)
             }
             Statistic::SincePrevious => {
                 let since = |tick: i64, latest: f64| (tick as f64 - latest) / unit as f64;
                 self.slide(past, values, f64::NAN, |tick, _| tick as f64, f64::max, since)
             }
         };
-        derived.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
+        for value in &mut derived {
+            if value.is_infinite() {
+                *value = f64::NAN;
+            }
+        }
         derived
     }
 
@@ -124,29 +159,39 @@ impl Timeline {
         finish: impl Fn(i64, S) -> f64,
     ) -> Vec<f64> {
         claim::<f64>(self.total - self.earlier);
-        let (mut derived, mut tails) = (vec![f64::NAN; self.total - self.earlier], Vec::new());
-        let at = |place: usize| if values[place].is_nan() { empty } else { of(self.ticks[place], values[place]) };
-        for own in &self.series {
-            let (mut low, mut middle, mut high, mut newer) = (own.start, own.start, own.start, empty);
-            for place in own.clone() {
+        let mut derived = vec![f64::NAN; self.total - self.earlier];
+        let mut tails = Vec::new();
+        let summary_of =
+            |place: usize| if values[place].is_nan() { empty } else { of(self.ticks[place], values[place]) };
+        for places in &self.series {
+            // The window's older part is `low..middle`, and its newer part `middle..high`.
+            let mut low = places.start;
+            let mut middle = places.start;
+            let mut high = places.start;
+            let mut newer = empty;
+            for place in places.clone() {
                 let tick = self.ticks[place];
                 while self.ticks[high] <= tick - past.near {
-                    (newer, high) = (join(newer, at(high)), high + 1);
+                    newer = join(newer, summary_of(high));
+                    high += 1;
                 }
                 while low < high && past.far.is_some_and(|far| self.ticks[low] < tick - far) {
                     low += 1;
                 }
                 if low > middle {
+                    // The older part is used up, so the whole window becomes the older part.
                     tails.clear();
-                    tails.extend((low..high).rev().scan(empty, |tail, place| {
-                        *tail = join(at(place), *tail);
-                        Some(*tail)
-                    }));
-                    (middle, newer) = (high, empty);
+                    let mut tail = empty;
+                    for older in (low..high).rev() {
+                        tail = join(summary_of(older), tail);
+                        tails.push(tail);
+                    }
+                    middle = high;
+                    newer = empty;
                 }
                 if let Some(row) = (self.rows[place] as usize).checked_sub(self.earlier) {
-                    derived[row] =
-                        finish(tick, if low < middle { join(tails[middle - 1 - low], newer) } else { newer });
+                    let window = if low < middle { join(tails[middle - 1 - low], newer) } else { newer };
+                    derived[row] = finish(tick, window);
                 }
             }
         }
@@ -154,11 +199,40 @@ impl Timeline {
     }
 }
 
-/// The count, mean and squared deviations of two groups together, by Chan's formula.
-fn pooled(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
-    if a[0] == 0.0 || b[0] == 0.0 {
-        return if a[0] == 0.0 { b } else { a };
+/// The count and sum of some values.
+#[derive(Clone, Copy, Default)]
+struct WindowTotal {
+    count: f64,
+    sum: f64,
+}
+
+impl WindowTotal {
+    fn joined(self, other: Self) -> Self {
+        Self { count: self.count + other.count, sum: self.sum + other.sum }
     }
-    let (count, gap) = (a[0] + b[0], b[1] - a[1]);
-    [count, a[1] + gap * b[0] / count, a[2] + b[2] + gap * gap * a[0] * b[0] / count]
+}
+
+/// The count and mean of some values, and the sum of their squared deviations from that mean.
+#[derive(Clone, Copy, Default)]
+struct WindowMoments {
+    count: f64,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl WindowMoments {
+    /// Those of two groups together, by Chan's formula.
+    fn joined(self, other: Self) -> Self {
+        if self.count == 0.0 {
+            return other;
+        }
+        if other.count == 0.0 {
+            return self;
+        }
+        let count = self.count + other.count;
+        let gap = other.mean - self.mean;
+        let mean = self.mean + gap * other.count / count;
+        let between_groups = gap * gap * self.count * other.count / count;
+        Self { count, mean, squared_deviations: self.squared_deviations + other.squared_deviations + between_groups }
+    }
 }

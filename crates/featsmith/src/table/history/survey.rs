@@ -1,0 +1,203 @@
+//! The training rows in time, and what they settle of a history: its clock, step and seasons.
+
+use std::collections::BTreeSet;
+
+use super::seasons::{is_monthly, seasons, step};
+use super::span::{Clock, DAY, HOUR, Span};
+use super::timeline::{Timeline, series_codes};
+use super::{History, Past, Statistic};
+use crate::control::Watch;
+use crate::table::{Column, ColumnInfo, Kind, Schema, Table, Zone, all_rows, gather};
+use crate::{Error, Result};
+
+/// Rows enough to tell what a column holds.
+pub(super) const GLANCE: usize = 5000;
+/// The steps that stand for a season where there is none.
+pub(super) const SEASONLESS: i64 = 8;
+/// The windows over irregular events.
+const WINDOWS: [i64; 8] = [HOUR / 60, HOUR / 6, HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY];
+/// The same on a clock of months.
+const MONTHLY_WINDOWS: [i64; 3] = [3, 12, 36];
+/// A window is too short if it holds an earlier row for less than this share of the rows.
+const LEAST_FILLED: f64 = 0.02;
+
+/// The training rows in the order of their series and time.
+pub struct Survey<'a> {
+    /// The inputs and the target.
+    pub(super) table: &'a Table,
+    pub(super) timeline: Timeline,
+    /// What has been settled so far.
+    pub history: History,
+}
+
+impl<'a> Survey<'a> {
+    /// Finds the clock, step and seasons of the rows that count. The history has no variables yet.
+    pub fn new(
+        table: &'a Table,
+        (time, series, target): (&str, &[String], &str),
+        horizon: Option<Span>,
+        counts: &dyn Fn(u32) -> bool,
+    ) -> Result<Self> {
+        let column = table.column(time)?;
+        let info = learn_time(column)?;
+        let codes = series_codes(&[table], series)?;
+        let timeline_on = |clock: Clock| arrange(column, &clock.ticks(column, &info)?, &codes, counts);
+        let wall = timeline_on(Clock::Wall)?;
+        if wall.gaps().next().is_none() {
+            let cure = if series.is_empty() { "" } else { "; name the series by fewer columns" };
+            return Err(Error::Data(format!("no row has a history, since no series has two times in `{time}`{cure}")));
+        }
+        let clock = choose_clock(&wall, info.zone.as_ref());
+        let timeline = if clock == Clock::Wall { wall } else { timeline_on(clock)? };
+        let horizon = match horizon {
+            Some(span) => clock.horizon(span)?,
+            None => 1,
+        };
+        let history = History {
+            time: info,
+            series: series.to_vec(),
+            target: target.to_owned(),
+            clock,
+            step: step(&timeline),
+            seasons: Vec::new(),
+            horizon,
+            start: timeline.ticks.iter().copied().min().unwrap_or(0),
+            variables: Vec::new(),
+        };
+        let mut survey = Self { table, timeline, history };
+        if let Some(step) = survey.history.step {
+            survey.history.seasons = seasons(clock, step, survey.length());
+        }
+        Ok(survey)
+    }
+
+    /// The rows under a history that was settled before.
+    pub fn under(history: &History, table: &'a Table, counts: &dyn Fn(u32) -> bool) -> Result<Self> {
+        let column = table.column(&history.time.name)?;
+        let codes = series_codes(&[table], &history.series)?;
+        let ticks = history.clock.ticks(column, &history.time)?;
+        let timeline = arrange(column, &ticks, &codes, counts)?;
+        Ok(Self { table, timeline, history: history.clone() })
+    }
+
+    /// The tick of each row; NaN for one that does not count.
+    pub fn ticks(&self) -> Vec<f64> {
+        let mut ticks = vec![f64::NAN; self.table.rows()];
+        for (&row, &tick) in self.timeline.rows.iter().zip(&self.timeline.ticks) {
+            ticks[row as usize] = tick as f64;
+        }
+        ticks
+    }
+
+    /// Each variable's column, or `None` for those that come after `watch` has stopped.
+    pub fn derive(&self, variables: &[Past], watch: &Watch) -> Result<Vec<Option<Column>>> {
+        self.history.derive(&Vec::from_iter(variables), &self.timeline, &[self.table], watch)
+    }
+
+    /// The first tick that has the longest seasonal lag among these `variables`, of those that half the time has. Earlier
+    /// rows are unlike any that a model will predict, and would teach it to do without that lag.
+    pub fn warm_up<'p>(&self, variables: impl Iterator<Item = &'p Past>) -> i64 {
+        let first = self.timeline.ticks.iter().copied().min().unwrap_or(0);
+        let last = self.timeline.ticks.iter().copied().max().unwrap_or(0);
+        let lags = variables.filter(|past| past.statistic == Statistic::Lag).map(|past| past.near);
+        let is_seasonal = |lag: &i64| self.history.seasonal_lags().any(|seasonal| seasonal == *lag);
+        let longest = lags.filter(is_seasonal).filter(|lag| 2 * lag <= last - first).max();
+        first + longest.unwrap_or(0)
+    }
+
+    /// What the columns other than the target hold, by a few rows.
+    pub fn glance_at_inputs(&self, categorical: &[String], ignore: &[String]) -> Result<Schema> {
+        let rows = gather(&self.timeline.rows, &spaced(self.timeline.rows.len()));
+        let ignore = [ignore, std::slice::from_ref(&self.history.target)].concat();
+        Schema::learn(&self.table.take(&rows), None, categorical, &ignore).map_err(|error| error.among(&rows))
+    }
+
+    /// The ticks from the first row to the last.
+    pub(super) fn length(&self) -> i64 {
+        self.timeline.ticks.iter().max().map_or(0, |last| last - self.history.start)
+    }
+
+    /// The lengths of the windows, ascending. There is at least one.
+    pub(super) fn windows(&self) -> Vec<i64> {
+        match self.history.step {
+            Some(step) => self.regular_windows(step),
+            None => self.irregular_windows(),
+        }
+    }
+
+    /// A few steps, each season, and four of each season where the rows go through that four times.
+    fn regular_windows(&self, step: i64) -> Vec<i64> {
+        let history = &self.history;
+        let length = self.length();
+        let few_steps = if history.clock == Clock::Months { 3 } else { 4 };
+        let seasons = if history.seasons.is_empty() { &vec![SEASONLESS * step] } else { &history.seasons };
+        let mut windows = BTreeSet::from([step * few_steps]);
+        for &season in seasons {
+            windows.insert(season);
+            let longer = 4 * season;
+            if 4 * longer <= length {
+                windows.insert(longer);
+            }
+        }
+        Vec::from_iter(windows)
+    }
+
+    /// The usual lengths, from the first that enough rows fill to the first that spans all rows.
+    fn irregular_windows(&self) -> Vec<i64> {
+        let length = self.length();
+        let all = if self.history.clock == Clock::Months { &MONTHLY_WINDOWS[..] } else { &WINDOWS[..] };
+        let filled_rows = |window: i64| self.timeline.gaps().filter(|&gap| gap <= window).count() as f64;
+        let least_rows = LEAST_FILLED * self.timeline.ticks.len() as f64;
+        let last = all.partition_point(|&window| window < length).min(all.len() - 1);
+        let first = all.partition_point(|&window| filled_rows(window) < least_rows);
+        all[first.min(last)..=last].to_vec()
+    }
+}
+
+/// How the column of times is read, by a few of its rows. Its zone is that of all rows.
+fn learn_time(column: &Column) -> Result<ColumnInfo> {
+    let rows = spaced(column.rows());
+    let sample = Table::new(vec![column.take(&rows)], rows.len())?;
+    let mut schema = Schema::learn(&sample, None, &[], &[]).map_err(|error| error.among(&rows))?;
+    let mut info = schema.columns.remove(0);
+    if info.kind != Kind::Time {
+        let time = &column.name;
+        return Err(Error::Data(format!("`{time}` is to be the time, but it does not hold dates such as 2024-01-31")));
+    }
+    info.zone = Zone::of(column);
+    info.missing = 0;
+    Ok(info)
+}
+
+/// The clock that suits rows which lie so on the `wall` clock.
+fn choose_clock(wall: &Timeline, zone: Option<&Zone>) -> Clock {
+    let offset_varies = matches!(zone, Some(Zone::Named(_) | Zone::Local(_)));
+    if is_monthly(wall) {
+        Clock::Months
+    } else if offset_varies && wall.gaps().any(|gap| gap % DAY != 0) {
+        Clock::Utc
+    } else {
+        Clock::Wall
+    }
+}
+
+/// A few of so many rows, evenly spaced.
+fn spaced(rows: usize) -> Vec<u32> {
+    let stride = rows.div_ceil(GLANCE).max(1);
+    all_rows(rows).into_iter().step_by(stride).collect()
+}
+
+/// The timeline of the rows that count, each of which must have a time.
+fn arrange(column: &Column, ticks: &[Option<i64>], series: &[u32], counts: &dyn Fn(u32) -> bool) -> Result<Timeline> {
+    let mut counted_ticks = Vec::with_capacity(ticks.len());
+    for (row, &tick) in ticks.iter().enumerate() {
+        if !counts(row as u32) {
+            counted_ticks.push(None);
+        } else if tick.is_some() {
+            counted_ticks.push(tick);
+        } else {
+            return Err(column.fault(row, "the time is missing; fill it in, or leave the row out"));
+        }
+    }
+    Ok(Timeline::new(series, &counted_ticks, 0))
+}
