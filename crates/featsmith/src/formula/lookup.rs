@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::level_label;
-use crate::table::{Schema, are_codes, number_text};
+use crate::table::{Schema, are_codes};
 
 /// How one variable's numbers or levels fall into the first positions of an axis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +55,8 @@ impl Axis {
 
     /// The special value at a position, if it is for one.
     pub fn special_value(&self, position: u32) -> Option<f64> {
-        self.special_values.get(position.checked_sub(self.bin_count())? as usize).copied()
+        let special = position.checked_sub(self.bin_count())?;
+        self.special_values.get(special as usize).copied()
     }
 
     /// The values of an exact axis.
@@ -94,25 +94,17 @@ impl Axis {
         }
     }
 
-    /// A position in words: a level, a value, a range such as `1.5 to 3`, a special value, or `missing`.
-    pub fn label(&self, position: u32, schema: &Schema) -> String {
-        if let Some(special) = self.special_value(position) {
-            return format!("{} (special)", number_text(special));
-        }
-        let i = position as usize;
-        match &self.bins {
-            _ if position + 1 == self.size() => "missing".to_owned(),
-            Bins::Levels(_) => {
-                schema.variable(self.variable).levels().map_or_else(String::new, |all| level_label(&all[i]))
-            }
-            Bins::Values(values) => number_text(values[i]),
-            Bins::Edges(edges) => match (i.checked_sub(1).map(|i| edges[i]), edges.get(i)) {
-                (None, None) => "any".to_owned(),
-                (None, Some(&high)) => format!("≤ {}", number_text(high)),
-                (Some(low), None) => format!("> {}", number_text(low)),
-                (Some(low), Some(&high)) => format!("{} to {}", number_text(low), number_text(high)),
-            },
-        }
+    /// Whether its bins and special values suit its variable.
+    fn is_valid(&self, schema: &Schema) -> bool {
+        let Some(variable) = schema.variables.get(self.variable as usize) else { return false };
+        let ascends = |values: &[f64]| values.is_sorted_by(|a, b| a < b);
+        let are_bins_valid = match (&self.bins, variable.levels()) {
+            (Bins::Levels(count), Some(levels)) => *count as usize == levels.len(),
+            (Bins::Edges(edges), None) => ascends(edges),
+            (Bins::Values(values), None) => !values.is_empty() && ascends(values),
+            _ => false,
+        };
+        are_bins_valid && self.special_values == schema.special_values(self.variable)
     }
 }
 
@@ -162,7 +154,7 @@ impl Lookup {
     #[inline]
     pub fn get(&self, key: Option<u64>) -> f64 {
         let found = key.and_then(|key| self.cells.binary_search_by_key(&key, |cell| cell.key).ok());
-        found.map_or(self.prior, |i| self.cells[i].value)
+        found.map_or(self.prior, |position| self.cells[position].value)
     }
 
     /// Whether a key has a cell.
@@ -182,7 +174,11 @@ impl Lookup {
 
     /// The number of keys that `axes` span, or `None` where they are too many for a table.
     pub fn key_count(axes: &[Axis]) -> Option<u64> {
-        axes.iter().try_fold(1u64, |count, axis| count.checked_mul(axis.size().into())).filter(|&count| count < 1 << 53)
+        let mut count = 1_u64;
+        for axis in axes {
+            count = count.checked_mul(axis.size().into())?;
+        }
+        (count < 1 << 53).then_some(count)
     }
 
     /// Whether some axis is a category, so that training rows must see cross-fitted values.
@@ -191,21 +187,15 @@ impl Lookup {
     }
 
     /// Whether the table is well formed and suits the schema.
-    pub(super) fn fits(&self, schema: &Schema) -> bool {
-        let ascending = |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1]);
-        let axis_fits = |axis: &Axis| {
-            schema.variables.get(axis.variable as usize).is_some_and(|variable| match (&axis.bins, variable.levels()) {
-                (Bins::Levels(count), Some(levels)) => *count as usize == levels.len(),
-                (Bins::Edges(edges), None) => ascending(edges),
-                (Bins::Values(values), None) => !values.is_empty() && ascending(values),
-                _ => false,
-            })
-        };
-        !self.axes.is_empty()
-            && self.axes.iter().all(axis_fits)
-            && self.axes.iter().all(|axis| axis.special_values == schema.special_values(axis.variable))
-            && Self::key_count(&self.axes).is_some_and(|count| self.cells.iter().all(|cell| cell.key < count))
-            && self.cells.windows(2).all(|pair| pair[0].key < pair[1].key)
-            && !matches!(self.kind, LookupKind::GroupMean(variable) if !schema.ids().contains(&variable))
+    pub(super) fn is_valid(&self, schema: &Schema) -> bool {
+        if self.axes.is_empty() || !self.axes.iter().all(|axis| axis.is_valid(schema)) {
+            return false;
+        }
+        let Some(key_count) = Self::key_count(&self.axes) else { return false };
+        let are_keys_in_range = self.cells.iter().all(|cell| cell.key < key_count);
+        let do_keys_ascend = self.cells.is_sorted_by(|a, b| a.key < b.key);
+        let averages_unknown =
+            matches!(self.kind, LookupKind::GroupMean(variable) if !schema.ids().contains(&variable));
+        are_keys_in_range && do_keys_ascend && !averages_unknown
     }
 }

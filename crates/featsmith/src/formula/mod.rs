@@ -1,7 +1,9 @@
 //! Formulas: their form, meaning and text.
 
+mod labels;
 mod lookup;
 mod op;
+mod operators;
 mod parse;
 mod print;
 mod protected;
@@ -9,6 +11,7 @@ mod simplify;
 mod slots;
 mod spline;
 mod trend;
+mod unit;
 mod units;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -17,15 +20,19 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
-pub use self::op::{Op, Operators};
+pub use self::op::Op;
+pub use self::operators::Operators;
 pub use self::parse::history_calls;
-pub use self::print::{column_text, level_label, quote_name, variable_text};
+pub use self::print::{column_text, variable_text};
 pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Special, Spline};
 pub use self::trend::{Course, Trend};
-pub use self::units::{Unit, Units};
+pub use self::unit::Unit;
+pub use self::units::Units;
 use crate::table::Schema;
+pub use crate::table::quote_name;
 
 /// The deepest nesting of a formula that is parsed or loaded.
 pub const MAX_DEPTH: usize = 200;
@@ -74,11 +81,7 @@ impl TryFrom<Vec<Node>> for Formula {
         if nodes.len() > MAX_NODES {
             return Err(format!("a formula has more than {MAX_NODES} nodes"));
         }
-        let height = nodes.iter().try_fold(0usize, |height, node| match node {
-            Node::Op(op) if op.arity() == 0 => None,
-            _ => Some(height.checked_sub(node.arity())? + 1),
-        });
-        if height != Some(1) {
+        if !is_tree(&nodes) {
             return Err("a formula's nodes do not form a tree".to_owned());
         }
         let formula = Self(nodes);
@@ -87,6 +90,19 @@ impl TryFrom<Vec<Node>> for Formula {
         }
         Ok(formula)
     }
+}
+
+/// Whether nodes in postfix order leave just one value, with enough arguments for each operator.
+fn is_tree(nodes: &[Node]) -> bool {
+    let mut stack_height = 0;
+    for node in nodes {
+        let takes_nothing = matches!(node, Node::Op(op) if op.arity() == 0);
+        if takes_nothing || stack_height < node.arity() {
+            return false;
+        }
+        stack_height = stack_height - node.arity() + 1;
+    }
+    stack_height == 1
 }
 
 impl From<Formula> for Vec<Node> {
@@ -167,10 +183,11 @@ impl Formula {
 
     /// The positions of the subtree whose root is at `root`.
     pub fn span(&self, root: usize) -> Range<usize> {
-        let (mut start, mut open) = (root, self.0[root].arity());
-        while open > 0 {
+        let mut start = root;
+        let mut open_arguments = self.0[root].arity();
+        while open_arguments > 0 {
             start -= 1;
-            open = open - 1 + self.0[start].arity();
+            open_arguments = open_arguments - 1 + self.0[start].arity();
         }
         start..root + 1
     }
@@ -199,7 +216,8 @@ impl Formula {
 
     /// The formulas whose product this is.
     pub fn factors(&self) -> Vec<Self> {
-        let (mut factors, mut open) = (Vec::new(), vec![self.size() - 1]);
+        let mut factors = Vec::new();
+        let mut open = vec![self.size() - 1];
         while let Some(root) = open.pop() {
             match self.0[root] {
                 Node::Op(Op::Mul) => open.extend(self.arguments(root).into_iter().rev()),
@@ -241,9 +259,15 @@ impl Formula {
         for node in &self.0 {
             match node {
                 Node::Var(id) | Node::IsMissing(id) | Node::IsSpecial(id, _) | Node::Equals(id, _) => note(*id),
-                Node::Lookup(lookup) => lookup.axes.iter().for_each(|axis| note(axis.variable)),
+                Node::Lookup(lookup) => {
+                    for axis in &lookup.axes {
+                        note(axis.variable);
+                    }
+                }
                 Node::Spline(spline) => {
-                    spline.sides.iter().flat_map(|side| side.argument().variables()).for_each(&mut note)
+                    for variable in spline.sides.iter().flat_map(|side| side.argument().variables()) {
+                        note(variable);
+                    }
                 }
                 Node::Const(_) | Node::Op(_) => {}
             }
@@ -254,14 +278,17 @@ impl Formula {
     /// Whether any of the formulas reads each of the schema's variables.
     pub fn read_by<'a>(formulas: impl IntoIterator<Item = &'a Self>, schema: &Schema) -> Vec<bool> {
         let mut read = vec![false; schema.variables.len()];
-        formulas.into_iter().flat_map(Self::variables).for_each(|variable| read[variable as usize] = true);
+        for variable in formulas.into_iter().flat_map(Self::variables) {
+            read[variable as usize] = true;
+        }
         read
     }
 
     /// The names of the columns that are read, once each.
     pub fn columns<'a>(&self, schema: &'a Schema) -> Vec<&'a str> {
         let mut names: Vec<&str> = Vec::new();
-        for name in self.variables().into_iter().map(|variable| schema.column_of(variable).name.as_str()) {
+        for variable in self.variables() {
+            let name = schema.column_of(variable).name.as_str();
             if !names.contains(&name) {
                 names.push(name);
             }
@@ -289,8 +316,14 @@ impl Formula {
     /// The tables, in order of appearance, with those in the arguments of curves and surfaces.
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
         let sides = self.splines().flat_map(|spline| &spline.sides);
-        let inner = sides.flat_map(|side| if let Side::Knots { quantity, .. } = side { quantity.nodes() } else { &[] });
-        self.0.iter().chain(inner).filter_map(|node| if let Node::Lookup(table) = node { Some(&**table) } else { None })
+        let inner = sides.flat_map(|side| match side {
+            Side::Knots { quantity, .. } => quantity.nodes(),
+            Side::Levels { .. } => &[],
+        });
+        self.0.iter().chain(inner).filter_map(|node| match node {
+            Node::Lookup(table) => Some(table.as_ref()),
+            _ => None,
+        })
     }
 
     /// Whether every leaf refers to a variable of the right kind, so that nothing can go wrong in using it.
@@ -305,8 +338,8 @@ impl Formula {
                 Some(levels) => value.fract() == 0.0 && (0.0..levels.len() as f64).contains(value),
                 None => value.is_finite(),
             }),
-            Node::Lookup(lookup) => lookup.fits(schema),
-            Node::Spline(spline) => spline.fits(schema),
+            Node::Lookup(lookup) => lookup.is_valid(schema),
+            Node::Spline(spline) => spline.is_valid(schema),
             Node::Op(_) => true,
         })
     }

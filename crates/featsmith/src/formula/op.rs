@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::error::choose;
-
 /// An operator. Logic takes a positive value as true, and gives 1 or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,7 +71,8 @@ pub enum Op {
 }
 
 impl Op {
-    /// Every operator that has a name of its own; those of any arity appear with two arguments.
+    /// Every operator that has a name of its own; those of any arity appear with two arguments. Each name
+    /// also stands in [`crate::table::OPERATOR_NAMES`], so that a column of that name is quoted.
     pub const ALL: [Self; 27] = {
         use Op::*;
         [
@@ -175,7 +173,8 @@ impl Op {
     /// The operator's meaning on one row: the reference for the vectorised evaluator and for every export.
     /// NaN passes through arithmetic, `min`, `max` and `hinge`, and is false in logic.
     pub fn apply(self, arguments: &[f64]) -> f64 {
-        let (a, b) = (arguments[0], arguments.get(1).copied().unwrap_or(0.0));
+        let a = arguments[0];
+        let b = arguments.get(1).copied().unwrap_or(0.0);
         let true_count = || arguments.iter().filter(|&&value| value > 0.0).count();
         match self {
             Self::Add => a + b,
@@ -214,53 +213,13 @@ impl Op {
     }
 }
 
-/// The operators that a search may use.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Operators {
-    /// In the order of [`Op::ALL`].
-    pub ops: Vec<Op>,
-    /// Whether lookup tables may be leaves.
-    pub lookup: bool,
-    /// Whether curves may be.
-    pub curve: bool,
-    /// Whether surfaces may be.
-    pub surface: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::OPERATOR_NAMES;
 
-impl Operators {
-    /// The union of presets (`paper`, `smooth`, `all`) and operator names. An entry may list several with commas.
-    pub fn parse<S: AsRef<str>>(names: &[S]) -> Result<Self> {
-        use Op::*;
-        const PAPER: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Exp, Log, Sin, Cos];
-        const SMOOTH: &[Op] = &[Add, Sub, Mul, Div, Square, Cube, Sqrt, Pow, Exp, Log, Sin, Cos, Sigmoid, Bump];
-        const LEAVES: &[&str] = &["lookup", "curve", "surface"];
-        type Choice = (&'static [Op], &'static [&'static str]);
-        let mut choices: Vec<(&str, Choice)> =
-            vec![("paper", (PAPER, &[])), ("smooth", (SMOOTH, &[])), ("all", (&Op::ALL, LEAVES))];
-        choices.extend(LEAVES.chunks(1).map(|leaf| (leaf[0], (&[][..], leaf))));
-        choices.extend(Op::ALL.chunks(1).map(|op| (op[0].name(), (op, &[][..]))));
-        let names = names.iter().flat_map(|names| names.as_ref().split(',')).map(str::trim);
-        let chosen = names.map(|name| choose("operator", name, &choices)).collect::<Result<Vec<_>>>()?;
-        let ops = Op::ALL.into_iter().filter(|op| chosen.iter().any(|(ops, _)| ops.contains(op))).collect();
-        let has = |leaf| chosen.iter().any(|(_, leaves)| leaves.contains(&leaf));
-        Ok(Self { ops, lookup: has("lookup"), curve: has("curve"), surface: has("surface") })
-    }
-
-    /// Whether `op` may be used, at whatever arity.
-    pub fn has(&self, op: Op) -> bool {
-        self.ops.iter().any(|allowed| std::mem::discriminant(allowed) == std::mem::discriminant(&op.plain()))
-    }
-
-    /// Whether every part of `formula` may be used.
-    pub fn allow(&self, formula: &super::Formula) -> bool {
-        formula.nodes().iter().all(|node| match node {
-            super::Node::Op(op) => self.has(*op),
-            super::Node::Lookup(_) => self.lookup,
-            super::Node::Spline(spline) => {
-                (if spline.sides.len() == 1 { self.curve } else { self.surface })
-                    && spline.sides.iter().all(|side| self.allow(&side.argument()))
-            }
-            _ => true,
-        })
+    #[test]
+    fn the_names_that_are_quoted_are_those_of_the_operators() {
+        assert_eq!(Op::ALL.map(Op::name), OPERATOR_NAMES);
     }
 }

@@ -1,26 +1,17 @@
 //! A formula as text that parses back to the same tree.
 
-use super::{Formula, LookupKind, Node, Op};
-use crate::table::{Schema, TimePart, date_text, number_text};
+use super::{Formula, Lookup, LookupKind, Node, Op};
+use crate::table::{Schema, TimePart, date_text, number_text, quote_name};
 
 /// How tightly a piece of text binds. A piece is bracketed where it binds less than its place needs.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Binding {
+enum Binding {
     Comparison,
     Sum,
     Product,
     Negation,
     Power,
     Atom,
-}
-
-/// A column's name as a formula writes it: in backticks, doubled inside, unless it is an identifier.
-pub fn quote_name(name: &str) -> String {
-    let mut characters = name.chars();
-    let plain = characters.next().is_some_and(|first| first.is_alphabetic() || first == '_')
-        && characters.all(|c| c.is_alphanumeric() || c == '_')
-        && !Op::ALL.iter().any(|op| op.name() == name);
-    if plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
 }
 
 /// A column as a formula writes it. The name of a history variable is its text already.
@@ -38,15 +29,6 @@ pub fn variable_text(variable: u32, schema: &Schema) -> String {
     }
 }
 
-/// The words that tables use for slots which are no level.
-const SLOT_WORDS: [&str; 4] = ["missing", "any other", "other or missing", "otherwise"];
-
-/// A level in a table. It is in quotes if it could be taken for the name of a slot, or for such a quoted level.
-pub fn level_label(level: &str) -> String {
-    let is_ambiguous = SLOT_WORDS.contains(&level.trim_matches('"'));
-    if is_ambiguous { format!("\"{level}\"") } else { level.to_owned() }
-}
-
 /// Whether a power is written `x^exponent`. After a caret, 1, 2 and 3 mean other operators, and an odd power keeps
 /// its sign, which a protected one does not.
 fn takes_caret(op: Op, exponent: f64) -> bool {
@@ -54,17 +36,20 @@ fn takes_caret(op: Op, exponent: f64) -> bool {
     ![1.0, 2.0, 3.0].contains(&exponent) && !loses_sign
 }
 
-struct Piece {
+/// The text of a subtree.
+struct Printed {
     text: String,
     binding: Binding,
+    /// Its value, if it is a constant.
     constant: Option<f64>,
 }
 
-impl Piece {
+impl Printed {
     fn new(text: String, binding: Binding) -> Self {
         Self { text, binding, constant: None }
     }
 
+    /// Its text, in brackets if it binds less than this.
     fn at_least(&self, binding: Binding) -> String {
         if self.binding >= binding { self.text.clone() } else { format!("({})", self.text) }
     }
@@ -73,54 +58,63 @@ impl Piece {
 impl Formula {
     /// The formula in the user's column names.
     pub fn text(&self, schema: &Schema) -> String {
-        let piece = self.fold(|node, arguments| match node {
-            Node::Op(op) => operator(*op, &arguments),
-            Node::Const(value) => {
-                let binding = if *value < 0.0 { Binding::Negation } else { Binding::Atom };
-                Piece { text: number_text(*value), binding, constant: Some(*value) }
-            }
-            Node::Var(variable) => Piece::new(variable_text(*variable, schema), Binding::Atom),
-            Node::IsMissing(variable) => Piece::new(
-                format!("is_missing({})", column_text(&schema.column_of(*variable).name, schema)),
-                Binding::Atom,
-            ),
-            Node::IsSpecial(variable, value) | Node::Equals(variable, value) => {
-                let value = match schema.variable(*variable).levels() {
-                    Some(levels) => serde_json::Value::from(levels[*value as usize].as_str()).to_string(),
-                    None => number_text(*value),
-                };
-                Piece::new(format!("{} == {value}", variable_text(*variable, schema)), Binding::Comparison)
-            }
-            Node::Spline(spline) => {
-                let sides: Vec<String> = spline.sides.iter().map(|side| side.argument().text(schema)).collect();
-                Piece::new(format!("{}({})", spline.name(), sides.join(", ")), Binding::Atom)
-            }
-            Node::Lookup(lookup) => {
-                let axes: Vec<String> = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema)).collect();
-                let axes = axes.join(", ");
-                let text = match lookup.kind {
-                    LookupKind::Effect | LookupKind::Rule => format!("lookup({axes})"),
-                    LookupKind::Frequency => format!("frequency({axes})"),
-                    LookupKind::GroupMean(of) => format!("group_mean({}, {axes})", variable_text(of, schema)),
-                };
-                Piece::new(text, Binding::Atom)
-            }
-        });
-        piece.text
+        self.fold(|node, arguments| print_node(node, &arguments, schema)).text
     }
 }
 
-fn operator(op: Op, arguments: &[Piece]) -> Piece {
+fn print_node(node: &Node, arguments: &[Printed], schema: &Schema) -> Printed {
+    match node {
+        Node::Op(op) => operator(*op, arguments),
+        Node::Const(value) => {
+            let binding = if *value < 0.0 { Binding::Negation } else { Binding::Atom };
+            Printed { text: number_text(*value), binding, constant: Some(*value) }
+        }
+        Node::Var(variable) => Printed::new(variable_text(*variable, schema), Binding::Atom),
+        Node::IsMissing(variable) => {
+            let column = column_text(&schema.column_of(*variable).name, schema);
+            Printed::new(format!("is_missing({column})"), Binding::Atom)
+        }
+        Node::IsSpecial(variable, value) | Node::Equals(variable, value) => {
+            Printed::new(equality_text(*variable, *value, schema), Binding::Comparison)
+        }
+        Node::Spline(spline) => {
+            let sides: Vec<String> = spline.sides.iter().map(|side| side.argument().text(schema)).collect();
+            Printed::new(format!("{}({})", spline.name(), sides.join(", ")), Binding::Atom)
+        }
+        Node::Lookup(lookup) => Printed::new(lookup_text(lookup, schema), Binding::Atom),
+    }
+}
+
+/// Such as `rooms == 3` or `city == "Oslo"`.
+fn equality_text(variable: u32, value: f64, schema: &Schema) -> String {
+    let value = match schema.variable(variable).levels() {
+        Some(levels) => serde_json::Value::from(levels[value as usize].as_str()).to_string(),
+        None => number_text(value),
+    };
+    format!("{} == {value}", variable_text(variable, schema))
+}
+
+fn lookup_text(lookup: &Lookup, schema: &Schema) -> String {
+    let axes: Vec<String> = lookup.axes.iter().map(|axis| variable_text(axis.variable, schema)).collect();
+    let axes = axes.join(", ");
+    match lookup.kind {
+        LookupKind::Effect | LookupKind::Rule => format!("lookup({axes})"),
+        LookupKind::Frequency => format!("frequency({axes})"),
+        LookupKind::GroupMean(averaged) => format!("group_mean({}, {axes})", variable_text(averaged, schema)),
+    }
+}
+
+fn operator(op: Op, arguments: &[Printed]) -> Printed {
     use Binding::*;
     let infix = |sign: &str, left: Binding, right: Binding, binding: Binding| {
-        Piece::new(format!("{} {sign} {}", arguments[0].at_least(left), arguments[1].at_least(right)), binding)
+        Printed::new(format!("{} {sign} {}", arguments[0].at_least(left), arguments[1].at_least(right)), binding)
     };
-    let power = |exponent: &str| Piece::new(format!("{}^{exponent}", arguments[0].at_least(Atom)), Power);
+    let power = |exponent: &str| Printed::new(format!("{}^{exponent}", arguments[0].at_least(Atom)), Power);
     match op.plain() {
         Op::Add => infix("+", Sum, Product, Sum),
         Op::Sub => infix("-", Sum, Product, Sum),
         Op::Mul if arguments[0].constant == Some(-1.0) && arguments[1].constant.is_none() => {
-            Piece::new(format!("-{}", arguments[1].at_least(Power)), Negation)
+            Printed::new(format!("-{}", arguments[1].at_least(Power)), Negation)
         }
         Op::Mul => infix("*", Product, Negation, Product),
         Op::Div => infix("/", Product, Negation, Product),
@@ -131,7 +125,7 @@ fn operator(op: Op, arguments: &[Piece]) -> Piece {
         Op::Pow if arguments[1].constant.is_some_and(|exponent| takes_caret(op, exponent)) => power(&arguments[1].text),
         _ => {
             let arguments: Vec<&str> = arguments.iter().map(|argument| argument.text.as_str()).collect();
-            Piece::new(format!("{}({})", op.name(), arguments.join(", ")), Atom)
+            Printed::new(format!("{}({})", op.name(), arguments.join(", ")), Atom)
         }
     }
 }

@@ -3,24 +3,28 @@
 
 use super::{Formula, Node, Op};
 
-/// Each operator that is not defined everywhere, and its protected form.
-const PAIRS: [(Op, Op); 4] = [
-    (Op::Div, Op::ProtectedDiv),
-    (Op::Sqrt, Op::ProtectedSqrt),
-    (Op::Pow, Op::ProtectedPow),
-    (Op::Log, Op::ProtectedLog),
-];
-
 impl Op {
-    /// Its protected form, or itself if it has none.
+    /// Its protected form, or itself if it is defined everywhere.
     #[inline]
     pub fn protected(self) -> Self {
-        PAIRS.iter().find(|pair| pair.0 == self).map_or(self, |pair| pair.1)
+        match self {
+            Self::Div => Self::ProtectedDiv,
+            Self::Sqrt => Self::ProtectedSqrt,
+            Self::Pow => Self::ProtectedPow,
+            Self::Log => Self::ProtectedLog,
+            other => other,
+        }
     }
 
     /// The operator that it protects, or else itself.
     pub fn plain(self) -> Self {
-        PAIRS.iter().find(|pair| pair.1 == self).map_or(self, |pair| pair.0)
+        match self {
+            Self::ProtectedDiv => Self::Div,
+            Self::ProtectedSqrt => Self::Sqrt,
+            Self::ProtectedPow => Self::Pow,
+            Self::ProtectedLog => Self::Log,
+            other => other,
+        }
     }
 
     /// Whether it is the protected form of another.

@@ -8,18 +8,31 @@ use super::{Formula, Node, Op};
 
 /// `factor × core`, or a constant where there is no core.
 #[derive(Clone)]
-struct Scaled {
+struct ScaledCore {
     factor: f64,
     core: Option<Core>,
 }
 
 #[derive(Clone, PartialEq)]
 enum Core {
+    /// What is not taken apart.
     Opaque(Formula),
-    /// Whole powers; a negative one divides.
-    Product(Vec<(Formula, i32)>),
-    /// Weighted terms, the first of weight 1, and a constant.
-    Sum(Vec<(f64, Core)>, f64),
+    Product(Vec<WholePower>),
+    /// Weighted terms, the first of weight 1, and a constant offset.
+    Sum(Vec<Summand>, f64),
+}
+
+/// A factor of a product. A negative exponent divides.
+#[derive(Clone, PartialEq)]
+struct WholePower {
+    base: Formula,
+    exponent: i32,
+}
+
+#[derive(Clone, PartialEq)]
+struct Summand {
+    weight: f64,
+    core: Core,
 }
 
 impl Formula {
@@ -32,7 +45,7 @@ impl Formula {
     pub fn simplified_feature(&self) -> Self {
         let feature = match self.fold(reduce).core {
             None => Self::constant(1.0),
-            Some(Core::Sum(mut terms, _)) if terms.len() == 1 => terms.remove(0).1.formula(),
+            Some(Core::Sum(mut terms, _)) if terms.len() == 1 => terms.remove(0).core.formula(),
             Some(Core::Sum(terms, _)) => Core::Sum(terms, 0.0).formula(),
             Some(core) => core.formula(),
         };
@@ -40,8 +53,8 @@ impl Formula {
     }
 
     fn or_shorter(&self, rewritten: Self) -> Self {
-        let finite = rewritten.0.iter().all(|node| !matches!(node, Node::Const(value) if !value.is_finite()));
-        if finite && rewritten.size() <= self.size() { rewritten } else { self.clone() }
+        let is_finite = rewritten.0.iter().all(|node| !matches!(node, Node::Const(value) if !value.is_finite()));
+        if is_finite && rewritten.size() <= self.size() { rewritten } else { self.clone() }
     }
 
     /// Whether the value is always 0 or 1.
@@ -59,19 +72,20 @@ impl Formula {
     }
 }
 
-fn constant(factor: f64) -> Scaled {
-    Scaled { factor, core: None }
+fn constant(factor: f64) -> ScaledCore {
+    ScaledCore { factor, core: None }
 }
 
-fn scaled(factor: f64, core: Core) -> Scaled {
-    Scaled { factor, core: (factor != 0.0).then_some(core) }
+fn scaled(factor: f64, core: Core) -> ScaledCore {
+    ScaledCore { factor, core: (factor != 0.0).then_some(core) }
 }
 
-fn opaque(factor: f64, formula: Formula) -> Scaled {
+fn opaque(factor: f64, formula: Formula) -> ScaledCore {
     scaled(factor, Core::Opaque(formula))
 }
 
-fn reduce(node: &Node, mut arguments: Vec<Scaled>) -> Scaled {
+/// A node in the form `factor × core`, given its arguments in that form.
+fn reduce(node: &Node, mut arguments: Vec<ScaledCore>) -> ScaledCore {
     let op = match node {
         Node::Const(value) => return constant(*value),
         Node::Op(op) => op.plain(),
@@ -82,33 +96,36 @@ fn reduce(node: &Node, mut arguments: Vec<Scaled>) -> Scaled {
         return constant(op.protected().apply(&constants));
     }
     if matches!(op, Op::Count(_) | Op::Parity(_) | Op::And | Op::Or | Op::Xor | Op::Not) {
-        return opaque(1.0, Formula::call(op, arguments.into_iter().map(Scaled::formula)));
+        return opaque(1.0, Formula::call(op, arguments.into_iter().map(ScaledCore::formula)));
     }
     let a = arguments.remove(0);
     match (op, arguments.pop()) {
         (Op::Add, Some(b)) => sum(a, b, 1.0),
         (Op::Sub, Some(b)) => sum(a, b, -1.0),
-        (Op::Mul, Some(Scaled { factor, core: None })) => a.times(factor),
+        (Op::Mul, Some(ScaledCore { factor, core: None })) => a.times(factor),
         (Op::Mul, Some(b)) if a.core.is_none() => b.times(a.factor),
         (Op::Mul, Some(b)) => product([(a, 1), (b, 1)]),
         (Op::Div, Some(b)) if b.factor == 0.0 => constant(0.0),
-        (Op::Div, Some(Scaled { factor, core: None })) => a.over(factor),
+        (Op::Div, Some(ScaledCore { factor, core: None })) => a.over(factor),
         (Op::Div, Some(b)) => product([(a, 1), (b, -1)]),
-        (Op::Pow, Some(Scaled { factor: exponent, core: None })) => power(a, exponent),
+        (Op::Pow, Some(ScaledCore { factor: exponent, core: None })) => power(a, exponent),
         (Op::Lt, Some(b)) => positive(sum(b, a, -1.0)),
         (Op::Gt, Some(b)) => positive(sum(a, b, -1.0)),
         (Op::Min | Op::Max, Some(b)) => {
             let (a, b) = if a.core.is_none() { (b, a) } else { (a, b) };
             let unit = a.factor.abs();
-            opaque(unit, a.over(unit).formula().with(op, b.over(unit).formula()))
+            let left = a.over(unit).formula();
+            let right = b.over(unit).formula();
+            opaque(unit, left.with(op, right))
         }
         (_, Some(b)) => opaque(1.0, a.formula().with(op, b.formula())),
         (_, None) => unary(op, a),
     }
 }
 
-fn unary(op: Op, a: Scaled) -> Scaled {
-    let (factor, unit) = (a.factor, a.factor.abs());
+fn unary(op: Op, a: ScaledCore) -> ScaledCore {
+    let factor = a.factor;
+    let unit = factor.abs();
     let core = || a.clone().over(factor).formula();
     match op {
         Op::Square => product([(a, 2)]),
@@ -127,37 +144,46 @@ fn unary(op: Op, a: Scaled) -> Scaled {
         Op::Hinge => opaque(unit, a.over(unit).formula().then(op)),
         Op::Bump | Op::Cos => opaque(1.0, a.over(factor.signum()).formula().then(op)),
         Op::Sin => opaque(factor.signum(), a.over(factor.signum()).formula().then(op)),
-        Op::Exp => match a.core {
-            Some(Core::Sum(terms, offset)) if offset != 0.0 && (factor * offset).abs() < 30.0 => opaque(
-                (factor * offset).exp(),
-                sum(scaled(factor, Core::Sum(terms, 0.0)), constant(0.0), 1.0).formula().then(op),
-            ),
-            _ => opaque(1.0, a.formula().then(op)),
-        },
+        Op::Exp => exponential(a),
         _ => opaque(1.0, a.formula().then(op)),
     }
 }
 
-fn power(base: Scaled, exponent: f64) -> Scaled {
+/// Draws a moderate offset out as a factor, by exp(x + c) = exp(c) · exp(x).
+fn exponential(a: ScaledCore) -> ScaledCore {
+    let factor = a.factor;
+    match a.core {
+        Some(Core::Sum(terms, offset)) if offset != 0.0 && (factor * offset).abs() < 30.0 => {
+            // Adding zero turns a sum of one term into that term.
+            let without_offset = sum(scaled(factor, Core::Sum(terms, 0.0)), constant(0.0), 1.0);
+            opaque((factor * offset).exp(), without_offset.formula().then(Op::Exp))
+        }
+        _ => opaque(1.0, a.formula().then(Op::Exp)),
+    }
+}
+
+fn power(base: ScaledCore, exponent: f64) -> ScaledCore {
     match exponent {
         2.0 => unary(Op::Square, base),
         1.0 => unary(Op::Abs, base),
         0.5 => unary(Op::Sqrt, base),
         _ => {
             let factor = base.factor;
-            opaque(factor.abs().powf(exponent), base.over(factor).formula().with(Op::Pow, Formula::constant(exponent)))
+            let raised = base.over(factor).formula().with(Op::Pow, Formula::constant(exponent));
+            opaque(factor.abs().powf(exponent), raised)
         }
     }
 }
 
 /// `a > 0`, written as a comparison with the constant on the right.
-fn positive(a: Scaled) -> Scaled {
+fn positive(a: ScaledCore) -> ScaledCore {
     let op = if a.factor > 0.0 { Op::Gt } else { Op::Lt };
     let (left, right) = match a.core {
         None => return constant(f64::from(a.factor > 0.0)),
         Some(Core::Sum(mut terms, 0.0)) if terms.len() == 2 => {
-            let (weight, second) = terms.remove(1);
-            (terms.remove(0).1.formula(), scaled(-weight, second).formula())
+            let second = terms.remove(1);
+            let first = terms.remove(0);
+            (first.core.formula(), scaled(-second.weight, second.core).formula())
         }
         Some(Core::Sum(terms, offset)) => (Core::Sum(terms, 0.0).formula(), Formula::constant(0.0 - offset)),
         Some(core) => (core.formula(), Formula::constant(0.0)),
@@ -165,64 +191,99 @@ fn positive(a: Scaled) -> Scaled {
     opaque(1.0, left.with(op, right))
 }
 
-fn sum(a: Scaled, b: Scaled, sign: f64) -> Scaled {
-    let (mut terms, mut offset): (Vec<(f64, Core)>, f64) = (Vec::new(), 0.0);
+/// `a + sign · b`, with like terms merged.
+fn sum(a: ScaledCore, b: ScaledCore, sign: f64) -> ScaledCore {
+    let mut terms: Vec<Summand> = Vec::new();
+    let mut offset = 0.0;
     for (factor, core) in [(a.factor, a.core), (sign * b.factor, b.core)] {
-        let (inner, inner_offset) = match core {
+        let (inner_terms, inner_offset) = match core {
             None => (Vec::new(), 1.0),
-            Some(Core::Sum(inner, inner_offset)) => (inner, inner_offset),
-            Some(core) => (vec![(1.0, core)], 0.0),
+            Some(Core::Sum(inner_terms, inner_offset)) => (inner_terms, inner_offset),
+            Some(core) => (vec![Summand { weight: 1.0, core }], 0.0),
         };
         offset += factor * inner_offset;
-        for (weight, core) in inner {
-            match terms.iter_mut().find(|term| term.1 == core) {
-                Some(term) => term.0 += factor * weight,
-                None => terms.push((factor * weight, core)),
+        for Summand { weight, core } in inner_terms {
+            match terms.iter_mut().find(|term| term.core == core) {
+                Some(term) => term.weight += factor * weight,
+                None => terms.push(Summand { weight: factor * weight, core }),
             }
         }
     }
-    terms.retain(|term| term.0 != 0.0);
-    let Some(&(lead, _)) = terms.first() else { return constant(offset) };
+    terms.retain(|term| term.weight != 0.0);
+    let Some(first) = terms.first() else { return constant(offset) };
+    let lead = first.weight;
     if terms.len() == 1 && offset == 0.0 {
-        return scaled(lead, terms.remove(0).1);
+        return scaled(lead, terms.remove(0).core);
     }
-    terms.iter_mut().for_each(|term| term.0 /= lead);
+    for term in &mut terms {
+        term.weight /= lead;
+    }
     scaled(lead, Core::Sum(terms, offset / lead))
 }
 
-fn product<const N: usize>(operands: [(Scaled, i32); N]) -> Scaled {
-    let (mut factor, mut parts): (f64, Vec<(Formula, i32)>) = (1.0, Vec::new());
+/// The product of the operands, each to its power, with like factors on one side of the fraction bar merged.
+fn product<const N: usize>(operands: [(ScaledCore, i32); N]) -> ScaledCore {
+    let mut factor = 1.0;
+    let mut parts: Vec<WholePower> = Vec::new();
     for (operand, power) in operands {
         factor = if power < 0 { factor / operand.factor } else { factor * operand.factor.powi(power) };
-        let inner = match operand.core {
+        let inner_parts = match operand.core {
             None => Vec::new(),
-            Some(Core::Product(inner)) => inner,
-            Some(core) => vec![(core.formula(), 1)],
+            Some(Core::Product(inner_parts)) => inner_parts,
+            Some(core) => vec![WholePower { base: core.formula(), exponent: 1 }],
         };
-        for (base, exponent) in inner {
+        for WholePower { base, exponent } in inner_parts {
             let exponent = exponent.saturating_mul(power);
-            match parts.iter_mut().find(|part| part.0 == base && (part.1 > 0) == (exponent > 0)) {
-                Some(part) => part.1 = part.1.saturating_add(exponent),
-                None => parts.push((base, exponent)),
+            match parts.iter_mut().find(|part| part.base == base && (part.exponent > 0) == (exponent > 0)) {
+                Some(part) => part.exponent = part.exponent.saturating_add(exponent),
+                None => parts.push(WholePower { base, exponent }),
             }
         }
     }
-    for (base, power) in parts.iter_mut().filter(|part| part.1 % 2 == 0 && *part.0.root() == Node::Op(Op::Sqrt)) {
-        base.set(base.size() - 1, Node::Op(Op::Abs));
-        *power /= 2;
+    for part in &mut parts {
+        part.shorten();
     }
-    parts.iter_mut().filter(|part| part.0.is_boolean()).for_each(|part| part.1 = 1);
-    parts.dedup_by(|a, b| a.0.is_boolean() && a == b);
+    parts.dedup_by(|a, b| a.base.is_boolean() && a == b);
     match parts.as_slice() {
         [] => constant(factor),
-        [(only, 1)] => opaque(factor, only.clone()),
+        [WholePower { base, exponent: 1 }] => opaque(factor, base.clone()),
         _ => scaled(factor, Core::Product(parts)),
     }
 }
 
-impl Scaled {
+impl WholePower {
+    /// The square of a protected root is an absolute value, and any protected power of a truth value is that value.
+    fn shorten(&mut self) {
+        if self.exponent % 2 == 0 && *self.base.root() == Node::Op(Op::Sqrt) {
+            self.base.set(self.base.size() - 1, Node::Op(Op::Abs));
+            self.exponent /= 2;
+        }
+        if self.base.is_boolean() {
+            self.exponent = 1;
+        }
+    }
+
+    /// The power without its exponent's sign. A protected power loses the base's sign, so an odd one keeps a bare
+    /// factor.
+    fn formula(self) -> Formula {
+        let base = self.base;
+        match self.exponent.unsigned_abs() {
+            1 => base,
+            2 => base.then(Op::Square),
+            3 => base.then(Op::Cube),
+            even if even % 2 == 0 => base.with(Op::Pow, Formula::constant(even.into())),
+            odd => base.clone().with(Op::Mul, base.with(Op::Pow, Formula::constant((odd - 1).into()))),
+        }
+    }
+}
+
+impl ScaledCore {
     fn times(self, factor: f64) -> Self {
-        self.core.map_or(constant(self.factor * factor), |core| scaled(self.factor * factor, core))
+        let factor = self.factor * factor;
+        match self.core {
+            Some(core) => scaled(factor, core),
+            None => constant(factor),
+        }
     }
 
     fn over(self, divisor: f64) -> Self {
@@ -235,7 +296,8 @@ impl Scaled {
             None => factor,
             Some(core) if self.factor == 1.0 => core.formula(),
             Some(Core::Sum(terms, offset)) if self.factor == -1.0 => {
-                write_sum(terms.into_iter().map(|(weight, core)| (-weight, core)).collect(), -offset)
+                let negated = terms.into_iter().map(|term| Summand { weight: -term.weight, core: term.core });
+                write_sum(negated.collect(), -offset)
             }
             Some(Core::Product(parts)) => write_product(Some(factor), parts),
             Some(core) => factor.with(Op::Mul, core.formula()),
@@ -254,29 +316,28 @@ impl Core {
 }
 
 /// Leads with a positive term where there is one, so that `3 - x` needs no sign of its own.
-fn write_sum(terms: Vec<(f64, Core)>, offset: f64) -> Formula {
-    let mut terms: Vec<Scaled> = terms.into_iter().map(|(weight, core)| scaled(weight, core)).collect();
-    terms.extend((offset != 0.0).then(|| constant(offset)));
-    let lead = terms.remove(terms.iter().position(|term| term.factor > 0.0).unwrap_or(0));
-    terms.into_iter().fold(lead.formula(), |total, term| match term.factor > 0.0 {
-        true => total.with(Op::Add, term.formula()),
-        false => total.with(Op::Sub, term.over(-1.0).formula()),
-    })
+fn write_sum(terms: Vec<Summand>, offset: f64) -> Formula {
+    let mut terms: Vec<ScaledCore> = terms.into_iter().map(|term| scaled(term.weight, term.core)).collect();
+    if offset != 0.0 {
+        terms.push(constant(offset));
+    }
+    let lead = terms.iter().position(|term| term.factor > 0.0).unwrap_or(0);
+    let mut total = terms.remove(lead).formula();
+    for term in terms {
+        total = if term.factor > 0.0 {
+            total.with(Op::Add, term.formula())
+        } else {
+            total.with(Op::Sub, term.over(-1.0).formula())
+        };
+    }
+    total
 }
 
-fn write_product(factor: Option<Formula>, parts: Vec<(Formula, i32)>) -> Formula {
-    let raise = |(base, power): (Formula, i32)| match power.unsigned_abs() {
-        1 => base,
-        2 => base.then(Op::Square),
-        3 => base.then(Op::Cube),
-        even if even % 2 == 0 => base.with(Op::Pow, Formula::constant(even.into())),
-        odd => base.clone().with(Op::Mul, base.with(Op::Pow, Formula::constant((odd - 1).into()))),
-    };
-    let multiply = |a: Formula, b: Formula| a.with(Op::Mul, b);
-    let (above, below): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.1 > 0);
-    let numerator = factor.into_iter().chain(above.into_iter().map(raise)).reduce(multiply);
-    let numerator = numerator.unwrap_or_else(|| Formula::constant(1.0));
-    match below.into_iter().map(raise).reduce(multiply) {
+fn write_product(factor: Option<Formula>, parts: Vec<WholePower>) -> Formula {
+    let (above, below): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.exponent > 0);
+    let above = factor.into_iter().chain(above.into_iter().map(WholePower::formula));
+    let numerator = Formula::product(above).unwrap_or_else(|| Formula::constant(1.0));
+    match Formula::product(below.into_iter().map(WholePower::formula)) {
         Some(denominator) => numerator.with(Op::Div, denominator),
         None => numerator,
     }

@@ -15,6 +15,15 @@ pub enum Slots {
 }
 
 impl Slots {
+    /// Those of a formula that is one curve, surface or table, and nothing else.
+    fn of(formula: &Formula) -> Option<Self> {
+        match formula.nodes() {
+            [Node::Spline(spline)] => Some(Self::Spline(Arc::clone(spline))),
+            [Node::Lookup(table)] => Some(Self::Table(Arc::clone(table))),
+            _ => None,
+        }
+    }
+
     /// The value in each slot.
     pub fn values(&self) -> Vec<f64> {
         match self {
@@ -40,14 +49,10 @@ impl Slots {
 impl Formula {
     /// Its slots and their closed factor, if it is one curve, surface or table, perhaps times a closed form.
     pub fn slots(&self) -> Option<(Slots, Option<Self>)> {
-        let slots = |factor: &Self| match factor.nodes() {
-            [Node::Spline(spline)] => Some(Slots::Spline(Arc::clone(spline))),
-            [Node::Lookup(table)] => Some(Slots::Table(Arc::clone(table))),
-            _ => None,
-        };
-        let is_fitted = |factor: &Self| slots(factor).is_some_and(|own| own.are_effects() || self.size() == 1);
+        let is_fitted = |factor: &Self| Slots::of(factor).is_some_and(|slots| slots.are_effects() || self.size() == 1);
         let (fitted, closed): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(is_fitted);
-        Some((slots(fitted.first().filter(|_| fitted.len() == 1)?)?, Self::product(closed)))
+        let [only_fitted] = &fitted[..] else { return None };
+        Some((Slots::of(only_fitted)?, Self::product(closed)))
     }
 
     /// Whether it is a truth value, or a product of such.
@@ -58,13 +63,13 @@ impl Formula {
     /// What it is drawn over: the sides of its curve or surface, the columns of its table, the one number that a closed
     /// form reads, or else the closed form itself.
     pub fn axes(&self, schema: &Schema) -> Vec<Self> {
-        match (self.slots(), &self.variables()[..]) {
-            (Some((Slots::Spline(spline), _)), _) => spline.sides.iter().map(Side::argument).collect(),
-            (Some((Slots::Table(table), _)), _) => {
-                table.axes.iter().map(|axis| Self::variable(axis.variable)).collect()
-            }
-            (None, &[only]) if schema.variable(only).levels().is_none() => vec![Self::variable(only)],
-            (None, _) => vec![self.clone()],
+        match self.slots() {
+            Some((Slots::Spline(spline), _)) => spline.sides.iter().map(Side::argument).collect(),
+            Some((Slots::Table(table), _)) => table.axes.iter().map(|axis| Self::variable(axis.variable)).collect(),
+            None => match self.variables()[..] {
+                [only] if schema.variable(only).levels().is_none() => vec![Self::variable(only)],
+                _ => vec![self.clone()],
+            },
         }
     }
 }

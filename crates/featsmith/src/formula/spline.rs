@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Formula, Node, level_label};
-use crate::table::{Schema, number_text};
+use super::{Formula, Node};
+use crate::table::{Schema, Variable};
 
 /// One special value of one variable.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,13 +12,6 @@ pub struct Special {
     pub variable: u32,
     /// The value.
     pub value: f64,
-}
-
-impl Special {
-    /// Such as `months == -8`.
-    pub fn text(self, schema: &Schema) -> String {
-        Formula::leaf(Node::IsSpecial(self.variable, self.value)).text(schema)
-    }
 }
 
 /// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot or level, then one
@@ -72,7 +65,8 @@ impl Side {
 
     /// The special value of a slot, if it is for one.
     pub fn special(&self, slot: usize) -> Option<Special> {
-        self.specials().get(slot.checked_sub(self.listed())?).copied()
+        let position = slot.checked_sub(self.listed())?;
+        self.specials().get(position).copied()
     }
 
     /// The number of slots.
@@ -119,22 +113,7 @@ impl Side {
         (slot, if extrapolates { share } else { share.clamp(0.0, 1.0) })
     }
 
-    /// A slot in words.
-    pub fn label(&self, slot: usize, schema: &Schema) -> String {
-        match self {
-            Self::Knots { quantity, knots, .. } => match self.special(slot) {
-                Some(special) if quantity.size() == 1 => format!("{} (special)", number_text(special.value)),
-                Some(special) => special.text(schema),
-                None => knots.get(slot).map_or("missing".to_owned(), |&knot| number_text(knot)),
-            },
-            Self::Levels { variable, codes } => match codes.get(slot).zip(schema.variable(*variable).levels()) {
-                Some((&code, levels)) => level_label(&levels[code as usize]),
-                None => "other or missing".to_owned(),
-            },
-        }
-    }
-
-    fn fits(&self, schema: &Schema) -> bool {
+    fn is_valid(&self, schema: &Schema) -> bool {
         match self {
             Self::Knots { quantity, knots, specials, .. } => {
                 let ascends = knots.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
@@ -142,9 +121,11 @@ impl Side {
                 knots.len() > 1 && ascends && is_quantity && *specials == quantity.specials(schema)
             }
             Self::Levels { variable, codes } => {
-                let levels = schema.variables.get(*variable as usize).and_then(|variable| variable.levels());
-                let is_known = |(&last, levels): (&u32, &[String])| (last as usize) < levels.len();
-                codes.is_sorted_by(|a, b| a < b) && codes.last().zip(levels).is_some_and(is_known)
+                let Some(levels) = schema.variables.get(*variable as usize).and_then(Variable::levels) else {
+                    return false;
+                };
+                let are_known = codes.last().is_some_and(|&last| (last as usize) < levels.len());
+                codes.is_sorted_by(|a, b| a < b) && are_known
             }
         }
     }
@@ -191,31 +172,32 @@ impl Spline {
 
     /// The slot on each side that a position among the values stands for.
     pub fn slots(&self, position: usize) -> Vec<usize> {
-        self.sides.get(1).map_or(vec![position], |second| vec![position / second.size(), position % second.size()])
+        match self.sides.get(1) {
+            Some(second) => vec![position / second.size(), position % second.size()],
+            None => vec![position],
+        }
     }
 
     /// The positions among the values of each two neighbouring knots of one of the `sides`, in ascending order.
     pub fn neighbours(sides: &[Side], side: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (size, stride) = (sides[side].size(), sides[side + 1..].iter().map(Side::size).product::<usize>());
+        let size = sides[side].size();
         let listed = sides[side].listed();
-        let has_next = move |at: &usize| at / stride % size + 1 < listed;
-        (0..sides.iter().map(Side::size).product()).filter(has_next).map(move |at| (at, at + stride))
-    }
-
-    /// The label on each side of a position among the values.
-    pub fn labels(&self, position: usize, schema: &Schema) -> Vec<String> {
-        self.sides.iter().zip(self.slots(position)).map(|(side, slot)| side.label(slot, schema)).collect()
+        let stride: usize = sides[side + 1..].iter().map(Side::size).product();
+        let value_count: usize = sides.iter().map(Side::size).product();
+        let has_next = move |position: &usize| position / stride % size + 1 < listed;
+        (0..value_count).filter(has_next).map(move |position| (position, position + stride))
     }
 
     /// The slots of a side that are worth showing: the last only if training rows fell there.
     pub fn shown_slots(&self, side: usize) -> usize {
         let last = self.sides[side].size() - 1;
-        last + usize::from((0..self.rows.len()).any(|at| self.rows[at] > 0 && self.slots(at)[side] == last))
+        let has_rows_in_last = |position: usize| self.rows[position] > 0 && self.slots(position)[side] == last;
+        last + usize::from((0..self.rows.len()).any(has_rows_in_last))
     }
 
-    pub(super) fn fits(&self, schema: &Schema) -> bool {
+    pub(super) fn is_valid(&self, schema: &Schema) -> bool {
         (1..=2).contains(&self.sides.len())
-            && self.sides.iter().all(|side| side.fits(schema))
+            && self.sides.iter().all(|side| side.is_valid(schema))
             && self.values.len() == self.sides.iter().map(Side::size).product::<usize>()
             && self.rows.len() == self.values.len()
             && self.values.iter().all(|value| value.is_finite())
@@ -246,16 +228,20 @@ impl Formula {
 
     /// The number of nodes, with those in the arguments of curves and surfaces.
     pub fn complexity(&self) -> usize {
-        self.size() + self.splines().flat_map(|spline| &spline.sides).map(|side| side.argument().size()).sum::<usize>()
+        let sides = self.splines().flat_map(|spline| &spline.sides);
+        let inner_nodes: usize = sides.map(|side| side.argument().size()).sum();
+        self.size() + inner_nodes
     }
 
     /// `curve`, `surface`, `table`, `rule` or `formula`.
     pub fn kind(&self) -> &'static str {
         let (conditions, rest): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(Self::is_boolean);
         let is_count = |formula: &Self| formula.nodes().iter().any(|node| matches!(node, Node::Op(op) if op.counts()));
+        if conditions.iter().any(is_count) {
+            return "formula";
+        }
         let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
         match roots[..] {
-            _ if conditions.iter().any(is_count) => "formula",
             [] => "rule",
             [Node::Spline(spline)] if conditions.is_empty() => spline.name(),
             [Node::Spline(_)] => "rule",

@@ -37,8 +37,10 @@ impl Trend {
 
     /// That of a function of it, which has the `outer` trend.
     fn through(self, outer: Self) -> Self {
+        if self == Self::Flat {
+            return self;
+        }
         match outer {
-            _ if self == Self::Flat => self,
             Self::Rising => self,
             Self::Falling => self.reversed(),
             other => other,
@@ -47,11 +49,13 @@ impl Trend {
 
     /// That of its product with a `factor` that stands still.
     pub fn times(self, factor: Course) -> Self {
-        self.through(match factor {
-            _ if factor.low >= 0.0 => Self::Rising,
-            _ if factor.high <= 0.0 => Self::Falling,
-            _ => Self::Mixed,
-        })
+        if factor.low >= 0.0 {
+            self.through(Self::Rising)
+        } else if factor.high <= 0.0 {
+            self.through(Self::Falling)
+        } else {
+            self.through(Self::Mixed)
+        }
     }
 
     /// The least and greatest coefficient with which it never falls.
@@ -79,10 +83,22 @@ pub struct Course {
 impl Course {
     /// The range of these values. What may not be finite may also be undefined, and so has no direction.
     fn over(values: &[f64], trend: Trend) -> Self {
-        match (values.iter().all(|value| value.is_finite()), stats::range(values)) {
-            (true, (low, high)) => Self { low, high, trend },
-            _ => Self { low: f64::NEG_INFINITY, high: f64::INFINITY, trend: trend.through(Trend::Mixed) },
+        if values.iter().all(|value| value.is_finite()) {
+            let (low, high) = stats::range(values);
+            Self { low, high, trend }
+        } else {
+            Self::undefined(trend)
         }
+    }
+
+    /// What may be undefined on some row. It has a direction only if it does not move.
+    fn undefined(trend: Trend) -> Self {
+        Self { low: f64::NEG_INFINITY, high: f64::INFINITY, trend: trend.through(Trend::Mixed) }
+    }
+
+    /// A truth value.
+    fn truth(trend: Trend) -> Self {
+        Self::over(&[0.0, 1.0], trend)
     }
 
     /// Whether every value is finite.
@@ -94,7 +110,8 @@ impl Course {
         self.low <= 0.0 && self.high >= 0.0
     }
 
-    fn size(self) -> Self {
+    /// That of its absolute value.
+    fn magnitude(self) -> Self {
         let least = if self.has_zero() { 0.0 } else { self.low.abs() };
         Self::over(&[least, self.low.abs(), self.high.abs()], self.trend.times(self))
     }
@@ -107,66 +124,92 @@ impl Course {
 
     /// A power of what may be negative. Only a whole one is defined.
     fn power_of_negative(self, exponent: Self) -> Self {
-        let is_counting = exponent.low == exponent.high && exponent.low > 0.0;
+        let is_positive_constant = exponent.low == exponent.high && exponent.low > 0.0;
         match exponent.low % 2.0 {
-            0.0 if is_counting => self.size().corners(Op::Pow, exponent, self.size().trend),
-            1.0 if is_counting => self.corners(Op::Pow, exponent, self.trend),
-            _ => Self::over(&[f64::NAN], self.trend.and(exponent.trend)),
+            0.0 if is_positive_constant => self.magnitude().corners(Op::Pow, exponent, self.magnitude().trend),
+            1.0 if is_positive_constant => self.corners(Op::Pow, exponent, self.trend),
+            _ => Self::undefined(self.trend.and(exponent.trend)),
         }
     }
 
+    /// That of `op` of the arguments.
     fn after(op: Op, arguments: &[Self]) -> Self {
-        let (a, b) = (arguments[0], arguments.get(1).copied().unwrap_or(Self::over(&[0.0], Trend::Flat)));
-        let all = arguments.iter().fold(Trend::Flat, |all, argument| all.and(argument.trend));
-        let (apart, unknown) = (a.trend.and(b.trend.reversed()), all.through(Trend::Mixed));
-        let (size, truth) = (a.size(), |trend| Self::over(&[0.0, 1.0], trend));
+        let a = arguments[0];
+        let b = arguments.get(1).copied().unwrap_or(Self::over(&[0.0], Trend::Flat));
+        let of_sum = arguments.iter().fold(Trend::Flat, |trend, argument| trend.and(argument.trend));
+        let of_difference = a.trend.and(b.trend.reversed());
+        let unknown = of_sum.through(Trend::Mixed);
+        let magnitude = a.magnitude();
         let is_logic = op.is_boolean() || matches!(op, Op::Count(_));
         let may_be_undefined = !a.is_finite() || !b.is_finite();
+        if may_be_undefined && !is_logic {
+            return Self::undefined(of_sum);
+        }
         match op {
-            _ if may_be_undefined && !is_logic => Self::over(&[f64::NAN], all),
-            Op::Add | Op::Min | Op::Max | Op::Hinge | Op::Cube | Op::Exp | Op::Sigmoid => a.corners(op, b, all),
-            Op::Sub => a.corners(op, b, apart),
+            Op::Add | Op::Min | Op::Max | Op::Hinge | Op::Cube | Op::Exp | Op::Sigmoid => a.corners(op, b, of_sum),
+            Op::Sub => a.corners(op, b, of_difference),
             Op::Mul => a.corners(op, b, a.trend.times(b).and(b.trend.times(a))),
             Op::Div | Op::ProtectedDiv if !b.has_zero() => {
                 a.corners(op, b, a.trend.times(b).and(b.trend.reversed().times(a)))
             }
-            Op::Sqrt | Op::Log if a.low < 0.0 => Self::over(&[f64::NAN], all),
+            Op::Sqrt | Op::Log if a.low < 0.0 => Self::undefined(of_sum),
             Op::Pow if a.low < 0.0 => a.power_of_negative(b),
-            Op::Abs | Op::Square | Op::Sqrt | Op::ProtectedSqrt => size.corners(op, b, size.trend),
-            Op::Log | Op::ProtectedLog if !a.has_zero() => size.corners(op, b, size.trend),
+            Op::Abs | Op::Square | Op::Sqrt | Op::ProtectedSqrt => magnitude.corners(op, b, magnitude.trend),
+            Op::Log | Op::ProtectedLog if !a.has_zero() => magnitude.corners(op, b, magnitude.trend),
             Op::Pow | Op::ProtectedPow if b.trend == Trend::Flat && (b.low > 0.0 || !a.has_zero()) => {
-                size.corners(op, b, size.trend.times(b))
+                magnitude.corners(op, b, magnitude.trend.times(b))
             }
             Op::Div | Op::Log | Op::Pow | Op::ProtectedDiv | Op::ProtectedLog | Op::ProtectedPow => {
-                Self::over(&[f64::NAN], all)
+                Self::undefined(of_sum)
             }
-            Op::Bump => size.corners(op, b, size.trend.reversed()),
+            Op::Bump => magnitude.corners(op, b, magnitude.trend.reversed()),
             Op::Sin | Op::Cos => Self::over(&[-1.0, 1.0], unknown),
-            Op::Gt | Op::Step => truth(apart),
-            Op::Lt | Op::Not => truth(apart.reversed()),
-            Op::And | Op::Or => truth(all),
-            Op::Count(count) => Self::over(&[0.0, count.into()], all),
-            Op::Xor | Op::Parity(_) => truth(unknown),
+            Op::Gt | Op::Step => Self::truth(of_difference),
+            Op::Lt | Op::Not => Self::truth(of_difference.reversed()),
+            Op::And | Op::Or => Self::truth(of_sum),
+            Op::Count(count) => Self::over(&[0.0, count.into()], of_sum),
+            Op::Xor | Op::Parity(_) => Self::truth(unknown),
         }
+    }
+
+    /// That of the test whether it equals `value`, which has a direction only at an end of its range.
+    fn equals(self, value: f64) -> Self {
+        let of_test = if value >= self.high {
+            Trend::Rising
+        } else if value <= self.low {
+            Trend::Falling
+        } else {
+            Trend::Mixed
+        };
+        Self::truth(self.trend.through(of_test))
     }
 }
 
 impl Spline {
     fn course(&self, variables: &[Course]) -> Course {
-        let along = |side: usize| {
-            let step = |(from, to): (usize, usize)| match self.values[to] - self.values[from] {
+        let mut trend = Trend::Flat;
+        for (position, side) in self.sides.iter().enumerate() {
+            let of_argument = side.argument().course(variables).trend;
+            trend = trend.and(of_argument.through(self.trend_along(position)));
+        }
+        // It may go on straight, so its values give it no sign.
+        let most = self.values.iter().fold(1.0, |most: f64, value| most.max(value.abs()));
+        Course::over(&[-most, most], trend)
+    }
+
+    /// Which way its values move from knot to knot of one side.
+    fn trend_along(&self, side: usize) -> Trend {
+        // Where a surface goes on straight along one side, its slope along the other may turn.
+        let mut trend = if self.sides.len() == 1 || self.is_level { Trend::Flat } else { Trend::Mixed };
+        for (from, to) in Self::neighbours(&self.sides, side) {
+            let step = match self.values[to] - self.values[from] {
                 0.0 => Trend::Flat,
                 rise if rise > 0.0 => Trend::Rising,
                 _ => Trend::Falling,
             };
-            // Where a surface goes on straight along one side, its slope along the other may turn.
-            let start = if self.sides.len() == 1 || self.is_level { Trend::Flat } else { Trend::Mixed };
-            let own = Self::neighbours(&self.sides, side).map(step).fold(start, Trend::and);
-            self.sides[side].argument().course(variables).trend.through(own)
-        };
-        // It may go on straight, so its values give it no sign.
-        let most = self.values.iter().fold(1.0, |most: f64, value| most.max(value.abs()));
-        Course::over(&[-most, most], (0..self.sides.len()).map(along).fold(Trend::Flat, Trend::and))
+            trend = trend.and(step);
+        }
+        trend
     }
 }
 
@@ -177,15 +220,8 @@ impl Formula {
         self.fold(|node, arguments| match node {
             Node::Const(value) => Course::over(&[*value], Trend::Flat),
             Node::Var(id) => of(*id),
-            Node::IsMissing(_) | Node::IsSpecial(..) => Course::over(&[0.0, 1.0], Trend::Flat),
-            Node::Equals(id, value) => {
-                let own = match of(*id) {
-                    own if *value >= own.high => Trend::Rising,
-                    own if *value <= own.low => Trend::Falling,
-                    _ => Trend::Mixed,
-                };
-                Course::over(&[0.0, 1.0], of(*id).trend.through(own))
-            }
+            Node::IsMissing(_) | Node::IsSpecial(..) => Course::truth(Trend::Flat),
+            Node::Equals(id, value) => of(*id).equals(*value),
             Node::Lookup(table) => {
                 let moves = table.axes.iter().any(|axis| of(axis.variable).trend != Trend::Flat);
                 let values: Vec<f64> = table.cells.iter().map(|cell| cell.value).chain([table.prior]).collect();
@@ -227,7 +263,8 @@ mod tests {
 
     #[test]
     fn what_is_proved_holds_on_random_rows() {
-        let (rng, mut proved) = (&mut stream(0, &[]), 0);
+        let rng = &mut stream(0, &[]);
+        let mut proved = 0;
         for _ in 0..200_000 {
             let variables = [Trend::Rising, Trend::Falling, Trend::Flat].map(|trend| {
                 let (low, high) = *[(0.5, 3.0), (0.0, 2.0), (-2.0, 2.0), (-3.0, -1.0)].choose(rng).unwrap();
@@ -235,15 +272,25 @@ mod tests {
             });
             let formula = random_formula(3, rng);
             let course = formula.course(&variables);
-            let signs = [Trend::Rising, Trend::Falling].map(|trend| f64::from(course.trend == trend));
-            proved += usize::from(signs != [0.0; 2]);
-            for _ in (0..10).filter(|_| course.trend != Trend::Mixed && course.is_finite()) {
-                let row = variables.map(|own| own.low + (own.high - own.low) * f64::from(rng.random_range(0..5)) / 4.0);
+            let sign = match course.trend {
+                Trend::Rising => 1.0,
+                Trend::Falling => -1.0,
+                Trend::Flat => 0.0,
+                Trend::Mixed => continue,
+            };
+            proved += usize::from(course.trend != Trend::Flat);
+            if !course.is_finite() {
+                continue;
+            }
+            for _ in 0..10 {
+                let row = variables
+                    .map(|Course { low, high, .. }| low + (high - low) * f64::from(rng.random_range(0..5)) / 4.0);
                 let moved = [rng.random_range(row[0]..=variables[0].high), variables[1].low, row[2]];
-                let (before, after) = (value(&formula, row), value(&formula, moved));
-                let slack = 1e-12 * before.abs().max(1.0);
-                assert!(before >= course.low - slack && before <= course.high + slack, "{formula:?}");
-                assert!((signs[0] - signs[1]) * (after - before) >= -slack, "{formula:?}");
+                let before = value(&formula, row);
+                let after = value(&formula, moved);
+                let tolerance = 1e-12 * before.abs().max(1.0);
+                assert!(before >= course.low - tolerance && before <= course.high + tolerance, "{formula:?}");
+                assert!(sign * (after - before) >= -tolerance, "{formula:?}");
                 assert!(course.trend != Trend::Flat || before == after, "{formula:?}");
             }
         }

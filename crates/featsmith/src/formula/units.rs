@@ -1,107 +1,14 @@
-//! The units of columns, and of the formulas that are made of them. Symbols are compared as they are written.
+//! The units of columns, and of the formulas that are made of them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use super::{Formula, LookupKind, Node, Op};
+use super::{Formula, LookupKind, Node, Op, Unit};
 use crate::error::suggestion;
-use crate::table::{Kind, Schema, number_text, stats};
+use crate::table::{Kind, Schema};
 use crate::{Error, Result};
 
-/// Units of angles and of shares, which are pure numbers.
-const PURE: [&str; 2] = ["1", "rad"];
-const MOST_BRACKETS: usize = 20;
-
-/// A product of powers of symbols.
-#[derive(Clone, Debug, Default)]
-pub struct Unit {
-    /// In order of appearance, and none of them zero.
-    powers: Vec<(String, f64)>,
-    /// Whether a column without a unit is a factor.
-    is_partial: bool,
-}
-
-impl Unit {
-    /// Reads a unit such as `kg/m^3`, `m/s²`, `W/(m*K)`, `%` or `1`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let text = text.replace("**", "^").replace('²', "^2").replace('³', "^3").replace('·', "*");
-        let mut rest = text.as_str();
-        Self::product(&mut rest, MOST_BRACKETS).filter(|_| rest.is_empty())
-    }
-
-    fn product(rest: &mut &str, brackets: usize) -> Option<Self> {
-        let (mut unit, mut sign) = (Self::default(), 1.0);
-        loop {
-            let factor = if eat(rest, '(') {
-                Self::product(rest, brackets.checked_sub(1)?).filter(|_| eat(rest, ')'))?
-            } else {
-                let symbol = take(rest, |c| c.is_alphanumeric() || "_%‰°$€£¥₹".contains(c));
-                let is_name = symbol.starts_with(|c: char| !c.is_numeric());
-                let powers = Vec::from_iter((!PURE.contains(&symbol)).then(|| (symbol.to_owned(), 1.0)));
-                (is_name || powers.is_empty()).then_some(Self { powers, is_partial: false })?
-            };
-            let exponent = match eat(rest, '^') {
-                true => take(rest, |c| c.is_ascii_digit() || "-.".contains(c)).parse().ok()?,
-                false => 1.0,
-            };
-            unit = unit.times(&factor, Some(sign * exponent).filter(|own: &f64| own.is_finite())?);
-            *rest = rest.trim_start();
-            if rest.is_empty() || rest.starts_with(')') {
-                return Some(unit);
-            }
-            // A space multiplies too.
-            sign = if !eat(rest, '*') && eat(rest, '/') { -1.0 } else { 1.0 };
-        }
-    }
-
-    /// Itself times a power of another.
-    fn times(mut self, other: &Self, exponent: f64) -> Self {
-        for (symbol, power) in &other.powers {
-            match self.powers.iter_mut().find(|own| own.0 == *symbol) {
-                Some(own) => own.1 += power * exponent,
-                None => self.powers.push((symbol.clone(), power * exponent)),
-            }
-        }
-        self.powers.retain(|own| own.1.abs() > 1e-9);
-        self.is_partial |= other.is_partial;
-        self
-    }
-
-    fn is_like(&self, other: &Self) -> bool {
-        self.is_partial == other.is_partial && self.clone().times(other, -1.0).powers.is_empty()
-    }
-}
-
-fn eat(rest: &mut &str, sign: char) -> bool {
-    *rest = rest.trim_start();
-    rest.strip_prefix(sign).map(|after| *rest = after).is_some()
-}
-
-fn take<'a>(rest: &mut &'a str, belongs: impl Fn(char) -> bool) -> &'a str {
-    let text = rest.trim_start();
-    let (taken, after) = text.split_at(text.find(|c| !belongs(c)).unwrap_or(text.len()));
-    *rest = after;
-    taken
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let side = |sign: f64| -> Vec<String> {
-            let power = |(symbol, power): &(String, f64)| match stats::round_digits(sign * power, 6) {
-                1.0 => symbol.clone(),
-                power => format!("{symbol}^{}", number_text(power)),
-            };
-            self.powers.iter().filter(|own| sign * own.1 > 0.0).map(power).collect()
-        };
-        let above = Some(side(1.0).join("*")).filter(|text| !text.is_empty()).unwrap_or("1".to_owned());
-        match &side(-1.0)[..] {
-            _ if self.is_partial => write!(f, "no given unit"),
-            [] => write!(f, "{above}"),
-            [below] => write!(f, "{above}/{below}"),
-            below => write!(f, "{above}/({})", below.join("*")),
-        }
-    }
-}
+/// A part of a formula with its unit, or how it breaks the units.
+type Measurement = std::result::Result<Measured, String>;
 
 /// A part of a formula, as far as its unit goes.
 #[derive(Clone, Default)]
@@ -118,39 +25,72 @@ impl Measured {
         Self { unit, ..Self::default() }
     }
 
-    fn after(op: Op, arguments: &[Self]) -> std::result::Result<Self, String> {
-        if let Some(constants) = arguments.iter().map(|own| own.constant).collect::<Option<Vec<f64>>>() {
+    /// `op` of the arguments.
+    fn after(op: Op, arguments: &[Self]) -> Measurement {
+        let constants: Option<Vec<f64>> = arguments.iter().map(|argument| argument.constant).collect();
+        if let Some(constants) = constants {
             return Ok(Self { constant: Some(op.apply(&constants)), ..Self::default() });
         }
-        let (a, b) = (&arguments[0], &arguments[arguments.len() - 1]);
-        let is_scaled = arguments.iter().any(|own| own.is_scaled || own.constant.is_some_and(|own| own.abs() != 1.0));
-        let power = |exponent: f64| Self { unit: Unit::default().times(&a.unit, exponent), ..a.clone() };
-        let shared = || match (a.constant, b.constant) {
-            (Some(_), _) => Ok(b.clone()),
-            (_, None) if !a.unit.is_like(&b.unit) => Err(format!("it adds or compares {} and {}", a.unit, b.unit)),
-            _ => Ok(a.clone()),
-        };
-        let pure = |own: &Self| match own.unit.powers.is_empty() || own.unit.is_partial || own.is_scaled {
-            true => Ok(Self::default()),
-            false => Err(format!("{}() needs a pure number, not {}", op.name(), own.unit)),
-        };
+        let a = &arguments[0];
+        let b = &arguments[arguments.len() - 1];
+        let is_scaled = arguments.iter().any(Self::scales_product);
+        let product = |exponent: f64| Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, exponent)) };
         Ok(match op {
-            Op::Add | Op::Sub | Op::Min | Op::Max => shared()?,
-            Op::Lt | Op::Gt => shared().map(|_| Self::default())?,
-            Op::Mul => Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, 1.0)) },
-            Op::Div | Op::ProtectedDiv => Self { is_scaled, ..Self::of(a.unit.clone().times(&b.unit, -1.0)) },
-            Op::Abs | Op::Hinge => a.clone(),
-            Op::Square => power(2.0),
-            Op::Cube => power(3.0),
-            Op::Sqrt | Op::ProtectedSqrt => power(0.5),
-            Op::Pow | Op::ProtectedPow => {
-                b.constant.map_or_else(|| pure(a).and(pure(b)), |exponent| Ok(power(exponent)))?
+            Op::Add | Op::Sub | Op::Min | Op::Max => a.shared_with(b)?.clone(),
+            Op::Lt | Op::Gt => {
+                a.shared_with(b)?;
+                Self::default()
             }
-            Op::Exp | Op::Sin | Op::Cos | Op::Sigmoid | Op::Bump => pure(a)?,
+            Op::Mul => product(1.0),
+            Op::Div | Op::ProtectedDiv => product(-1.0),
+            Op::Abs | Op::Hinge => a.clone(),
+            Op::Square => a.power(2.0),
+            Op::Cube => a.power(3.0),
+            Op::Sqrt | Op::ProtectedSqrt => a.power(0.5),
+            Op::Pow | Op::ProtectedPow => match b.constant {
+                Some(exponent) => a.power(exponent),
+                None => {
+                    a.require_pure(op)?;
+                    b.require_pure(op)?;
+                    Self::default()
+                }
+            },
+            Op::Exp | Op::Sin | Op::Cos | Op::Sigmoid | Op::Bump => {
+                a.require_pure(op)?;
+                Self::default()
+            }
             // Another unit only shifts a logarithm, and leaves a sign as it is.
             Op::Log | Op::ProtectedLog => Self::default(),
             Op::Step | Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => Self::default(),
         })
+    }
+
+    /// Whether a product with it has a constant factor.
+    fn scales_product(&self) -> bool {
+        self.is_scaled || self.constant.is_some_and(|constant| constant.abs() != 1.0)
+    }
+
+    fn power(&self, exponent: f64) -> Self {
+        Self { unit: Unit::default().times(&self.unit, exponent), ..self.clone() }
+    }
+
+    /// Of two parts that are added or compared, the one whose unit they share.
+    fn shared_with<'a>(&'a self, other: &'a Self) -> std::result::Result<&'a Self, String> {
+        if self.constant.is_some() {
+            return Ok(other);
+        }
+        if other.constant.is_none() && !self.unit.is_like(&other.unit) {
+            return Err(format!("it adds or compares {} and {}", self.unit, other.unit));
+        }
+        Ok(self)
+    }
+
+    /// Refuses it as an argument of `op`, unless it may be a pure number.
+    fn require_pure(&self, op: Op) -> std::result::Result<(), String> {
+        if self.unit.is_definite() && !self.is_scaled {
+            return Err(format!("{}() needs a pure number, not {}", op.name(), self.unit));
+        }
+        Ok(())
     }
 }
 
@@ -178,33 +118,48 @@ impl Units {
         Ok(Self(units))
     }
 
-    fn measured(&self, formula: &Formula) -> std::result::Result<Measured, String> {
-        let of =
-            |id: &u32| Measured::of(self.0.get(id).cloned().unwrap_or(Unit { powers: Vec::new(), is_partial: true }));
-        formula.fold(|node, arguments| match node {
+    fn measured(&self, formula: &Formula) -> Measurement {
+        formula.fold(|node, arguments| self.measured_node(node, arguments))
+    }
+
+    fn measured_node(&self, node: &Node, arguments: Vec<Measurement>) -> Measurement {
+        match node {
             Node::Const(value) => Ok(Measured { constant: Some(*value), ..Measured::default() }),
-            Node::Var(id) => Ok(of(id)),
-            Node::Lookup(table) => {
-                Ok(if let LookupKind::GroupMean(id) = &table.kind { of(id) } else { Measured::default() })
-            }
+            Node::Var(id) => Ok(self.measured_variable(*id)),
+            Node::Lookup(table) => match table.kind {
+                LookupKind::GroupMean(id) => Ok(self.measured_variable(id)),
+                _ => Ok(Measured::default()),
+            },
             Node::Spline(spline) => {
-                spline.sides.iter().try_for_each(|side| self.measured(&side.argument()).map(drop))?;
+                for side in &spline.sides {
+                    self.measured(&side.argument())?;
+                }
                 Ok(Measured::default())
             }
             Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) => Ok(Measured::default()),
-            Node::Op(op) => Measured::after(*op, &arguments.into_iter().collect::<std::result::Result<Vec<_>, _>>()?),
-        })
+            Node::Op(op) => {
+                let arguments = arguments.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
+                Measured::after(*op, &arguments)
+            }
+        }
+    }
+
+    fn measured_variable(&self, id: u32) -> Measured {
+        Measured::of(self.0.get(&id).cloned().unwrap_or_else(Unit::not_given))
     }
 
     /// How a formula breaks the units, if it does.
     pub fn breach(&self, formula: &Formula) -> Option<String> {
-        (!self.0.is_empty()).then(|| self.measured(formula).err()).flatten()
+        if self.0.is_empty() {
+            return None;
+        }
+        self.measured(formula).err()
     }
 
     /// A quantity's unit, unless it is a pure number or is not known.
     pub fn of(&self, quantity: &Formula) -> Option<Unit> {
         let Measured { unit, is_scaled, .. } = self.measured(quantity).ok()?;
-        (!unit.is_partial && !is_scaled && !unit.powers.is_empty()).then_some(unit)
+        (unit.is_definite() && !is_scaled).then_some(unit)
     }
 }
 
@@ -212,17 +167,6 @@ impl Units {
 mod tests {
     use super::*;
     use crate::table::{Column, Table};
-
-    #[test]
-    fn units_are_read_as_people_write_them() {
-        let written = [("kg/m³", "kg/m^3"), ("W / (m·K)", "W/(m*K)"), ("kg m s**-2", "kg*m/s^2"), ("1/s", "1/s")];
-        for (text, plain) in written.into_iter().chain([("€/h", "€/h"), ("m/m", "1"), ("°C", "°C")]) {
-            assert_eq!(Unit::parse(text).unwrap().to_string(), plain);
-        }
-        for text in ["", "kg/", "m^", "m^x", "(m", "m)", "kg+g", "3", "m//s", "m*/s", &"(".repeat(100_000)] {
-            assert!(Unit::parse(text).is_none(), "{text}");
-        }
-    }
 
     #[test]
     fn only_like_units_meet() {
