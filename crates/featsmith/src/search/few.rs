@@ -4,6 +4,7 @@
 mod archive;
 mod arena;
 mod evolution;
+mod final_model;
 mod fitness;
 mod individual;
 mod ml;
@@ -12,7 +13,7 @@ mod units;
 
 use self::archive::Archive;
 use self::arena::Arena;
-use self::evolution::Evolution;
+use self::evolution::GeneticProgramming;
 use self::ml::Ml;
 use super::{Judge, Proposal, Standard};
 use crate::Result;
@@ -23,14 +24,15 @@ const SEARCH_SHARE: f64 = 0.9;
 
 /// Figure 1 of the paper.
 pub(super) fn search(judge: &Judge, settings: &FewOptions) -> Result<Proposal> {
-    let (problem, control, is_native) = (judge.problem, judge.control, judge.hooks.learner.is_none());
+    let Judge { problem, control, .. } = *judge;
+    let is_native = judge.hooks.learner.is_none();
     let watch = &control.watch.share(SEARCH_SHARE);
     watch.stage("evolving features", settings.generations as u64);
     if watch.stopped() {
         return Ok(Proposal { standard: Some(Standard::RawColumns(0.0)), ..Proposal::default() });
     }
     let arena = control.parallel(|| Arena::new(problem, settings, is_native))?;
-    let mut gp = Evolution::new(&arena, settings, is_native, watch)?;
+    let mut gp = GeneticProgramming::new(&arena, settings, is_native, watch)?;
     let mut ml = Ml::new(judge, &arena, watch);
     let mut archive = Archive::new(judge, &arena, settings);
 

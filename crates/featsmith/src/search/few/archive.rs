@@ -4,27 +4,18 @@ use std::rc::Rc;
 
 use super::arena::Arena;
 use super::evolution::Population;
-use super::ml::is_lasso;
-use super::quick_lasso::CAUTIOUS;
+use super::final_model;
 use crate::Result;
-use crate::control::Watch;
 use crate::evolve::diversity;
 use crate::formula::Formula;
-use crate::learner::{Answer, Fitted, fit_lasso};
-use crate::linear::Linear;
+use crate::learner::Answer;
 use crate::model::{Design, Generation, View};
-use crate::options::{FewOptions, LearnerKind};
-use crate::search::prepared::Prepared;
+use crate::options::FewOptions;
 use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
 use crate::sorting::SortByNumber;
-use crate::table::all_rows;
-use crate::threads::each;
-
-/// Rows enough to tell whether two formulas are the same feature.
-const TIDYING_ROWS: usize = 20_000;
 
 /// One generation's model.
-struct Entry {
+struct ArchivedModel {
     generation: usize,
     formulas: Vec<Formula>,
     trial: Trial,
@@ -32,10 +23,16 @@ struct Entry {
     merits: Vec<f64>,
 }
 
-impl Entry {
+impl ArchivedModel {
     /// The merit on all parts but one, which is all of them for a part that does not exist.
     fn merit_without(&self, part: usize) -> f64 {
         self.merits.iter().enumerate().filter(|(other, _)| *other != part).map(|(_, merit)| merit).sum()
+    }
+
+    /// Its features in the user's units, with its predictions.
+    fn offer(&self, arena: &Arena) -> Offer {
+        let features = self.formulas.iter().map(|formula| arena.units.written_out(formula)).collect();
+        Offer { design: Design::new(features, View::FEATURES), trial: Some(self.trial.clone()), ..Offer::default() }
     }
 }
 
@@ -46,7 +43,7 @@ pub(super) struct Archive<'a> {
     settings: &'a FewOptions,
     baseline: Option<Trial>,
     /// The best without each part, and last the best on all.
-    best: Vec<Rc<Entry>>,
+    best: Vec<Rc<ArchivedModel>>,
     history: Vec<Generation>,
 }
 
@@ -61,18 +58,21 @@ impl<'a> Archive<'a> {
         self.record(0, self.arena.leaves.len(), model, None)
     }
 
+    /// Records a generation's model, and keeps it wherever it is the best so far.
     pub fn update(&mut self, generation: usize, population: &Population, model: &Answer) -> Result<()> {
-        let (judge, parts, trial) = (self.judge, &self.arena.parts, self.in_parts(model));
+        let judge = self.judge;
+        let parts = &self.arena.parts;
+        let trial = self.in_parts(model);
         let merits = choice::merits(judge, parts, &trial, || choice::trial_losses(judge.problem, parts, &trial))?;
-        let formulas = population.iter().map(|one| one.individual.formula.clone()).collect();
-        let entry = Rc::new(Entry { generation, formulas, trial, merits });
-        self.best.resize(parts.len() + 1, Rc::clone(&entry));
+        let formulas = population.iter().map(|member| member.individual.formula.clone()).collect();
+        let latest = Rc::new(ArchivedModel { generation, formulas, trial, merits });
+        self.best.resize(parts.len() + 1, Rc::clone(&latest));
         for (part, best) in self.best.iter_mut().enumerate() {
-            if entry.merit_without(part) > best.merit_without(part) {
-                *best = Rc::clone(&entry);
+            if latest.merit_without(part) > best.merit_without(part) {
+                *best = Rc::clone(&latest);
             }
         }
-        let outputs: Vec<&[f32]> = population.iter().map(|one| one.individual.train()).collect();
+        let outputs: Vec<&[f32]> = population.iter().map(|member| member.individual.train()).collect();
         let diversity = self.settings.track_diversity.then(|| judge.control.parallel(|| diversity(&outputs)));
         self.record(generation, population.len(), model, diversity)
     }
@@ -81,96 +81,58 @@ impl<'a> Archive<'a> {
         self.best.last().is_some_and(|best| generation - best.generation >= self.settings.max_stall)
     }
 
+    /// The model's predictions for each part of the hold-out.
     fn in_parts(&self, model: &Answer) -> Trial {
-        let mut end = 0;
-        let part = |rows: usize| {
-            end += rows as u32;
-            model.predictions.take(&(end - rows as u32..end).collect::<Vec<_>>())
-        };
-        self.arena.parts.iter().map(|part| part.test.len()).map(part).collect()
+        let mut trial = Vec::new();
+        let mut start = 0;
+        for part in &self.arena.parts {
+            let end = start + part.test.len() as u32;
+            let rows: Vec<u32> = (start..end).collect();
+            trial.push(model.predictions.take(&rows));
+            start = end;
+        }
+        trial
     }
 
     fn record(&mut self, generation: usize, inputs: usize, model: &Answer, diversity: Option<f64>) -> Result<()> {
         let score = self.judge.score(&self.arena.held_out, &model.predictions)?;
-        let score = self.history.last().map_or(score, |last| last.score.max(score));
-        let used = |relevance: &Vec<f64>| relevance.iter().filter(|&&size| size != 0.0).count();
-        let features = model.relevance.as_ref().map_or(inputs, used);
-        self.history.push(Generation { generation, score, features, diversity });
+        let best_score = self.history.last().map_or(score, |last| last.score.max(score));
+        let features = match &model.relevance {
+            Some(relevance) => relevance.iter().filter(|&&size| size != 0.0).count(),
+            None => inputs,
+        };
+        self.history.push(Generation { generation, score: best_score, features, diversity });
         Ok(())
     }
 
     /// Offers the best generations to the driver, with the one that it will take made ready for the user.
-    pub fn best_model(mut self) -> Result<Proposal> {
-        let (judge, arena) = (self.judge, self.arena);
-        self.best.sort_ascending(|entry| entry.generation);
-        self.best.dedup_by_key(|entry| entry.generation);
-        let offer = |entry: &Rc<Entry>| Offer {
-            design: Design::new(entry.formulas.iter().map(|f| arena.units.written_out(f)).collect(), View::FEATURES),
-            trial: Some(entry.trial.clone()),
-            ..Offer::default()
-        };
+    pub fn best_model(self) -> Result<Proposal> {
+        let Self { judge, arena, baseline, mut best, history, .. } = self;
+        best.sort_ascending(|model| model.generation);
+        best.dedup_by_key(|model| model.generation);
         let mut proposal = Proposal {
-            offers: self.best.iter().map(offer).collect(),
+            offers: best.iter().map(|model| model.offer(arena)).collect(),
             folds: arena.parts.clone(),
-            baseline: self.baseline,
+            baseline,
             standard: Some(Standard::RawColumns(0.0)),
-            method: method(arena),
-            history: self.history,
+            method: validation_in_words(arena),
+            history,
             history_measure: format!("best hold-out {} so far", judge.metric_name()),
             ..Proposal::default()
         };
         if let Some(winner) = choice::decide(judge, &proposal)?.offer {
-            let (offer, formulas) = (&mut proposal.offers[winner], &self.best[winner].formulas);
-            let watch = judge.control.watch.with_grace();
-            offer.design.features = judge.control.parallel(|| tidied(arena, formulas, &watch));
-            if let Some((features, linear)) = final_linear(judge, &offer.design)? {
-                (offer.design.features, offer.design.linear, offer.keeps_linear) = (features, Some(linear), true);
-            }
+            final_model::make_ready(judge, arena, &best[winner].formulas, &mut proposal.offers[winner])?;
         }
         Ok(proposal)
     }
 }
 
-fn method(arena: &Arena) -> String {
-    let (rows, split) = (arena.held_out.len(), arena.problem.fold_rule.describe());
+fn validation_in_words(arena: &Arena) -> String {
+    let rows = arena.held_out.len();
+    let split = arena.problem.fold_rule.describe();
     let choice = match arena.parts.len() {
         1 => "They also chose the generation.".to_owned(),
         parts => format!("Each of {parts} parts of them scores the generation that the other parts chose."),
     };
     format!("Measured on {rows} rows that no feature was fitted to, from one of the folds {split}. {choice}")
-}
-
-fn tidied(arena: &Arena, formulas: &[Formula], watch: &Watch) -> Vec<Formula> {
-    let data = arena.problem.data.only(&Formula::read_by(formulas, &arena.problem.schema));
-    let sample = data.take(&(0..data.rows() as u32).step_by(data.rows().div_ceil(TIDYING_ROWS)).collect::<Vec<_>>());
-    let tidy =
-        |formula| if watch.stopped() { arena.units.written_out(formula) } else { arena.units.tidy(formula, &sample) };
-    each(formulas, tidy)
-}
-
-/// Makes the final fit of a native linear learner, so that features to which it gives no weight can be left out.
-fn final_linear(judge: &Judge, design: &Design) -> Result<Option<(Vec<Formula>, Linear)>> {
-    let (problem, watch, kind) = (judge.problem, &judge.control.watch, judge.problem.options.learner());
-    if judge.hooks.learner.is_some()
-        || !matches!(kind, LearnerKind::Linear | LearnerKind::Lasso | LearnerKind::LinearSvr)
-    {
-        return Ok(None);
-    }
-    let is_lasso = is_lasso(judge);
-    judge.control.parallel(|| {
-        let prepared = Prepared::in_time(problem, design, &all_rows(problem.rows()), watch);
-        let watch = watch.with_grace();
-        let lesson = prepared.lesson(problem, &watch);
-        let fitted = if is_lasso { Fitted::Linear(fit_lasso(&lesson, CAUTIOUS)) } else { Fitted::new(kind, &lesson)? };
-        let Fitted::Linear(mut linear) = fitted else { return Ok(None) };
-        // Beside an exact fit, the other features get coefficients that are only rounding.
-        let greatest = linear.terms.iter().map(|term| term.coef.abs()).fold(0.0, f64::max);
-        linear.terms.retain(|term| term.coef.abs() > 1e-9 * greatest);
-        let linear = linear.unscaled(&prepared.representation.scaling());
-        let mut used: Vec<usize> = linear.terms.iter().map(|term| term.input).collect();
-        used.sort_unstable();
-        used.dedup();
-        let features = used.iter().map(|&input| design.features[input].clone()).collect();
-        Ok((!used.is_empty()).then(|| (features, linear.reordered(&used))))
-    })
 }

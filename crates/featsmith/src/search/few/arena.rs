@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::units::Units;
+use super::units::SearchUnits;
 use crate::Result;
 use crate::control::Control;
 use crate::formula::{Formula, Node};
@@ -23,15 +23,22 @@ const ENOUGH_ROWS: usize = 2_000;
 /// The hold-out is scored in at most this many parts, of at least `PART_ROWS` rows where it has two such.
 const MOST_PARTS: usize = 5;
 const PART_ROWS: usize = 10;
-/// Handing a step to the pool takes tens of microseconds. That does not pay for a population with fewer cells than
-/// the first of these, nor, where the pool has one thread, the second.
-const SMALL_CELLS: [usize; 2] = [100_000, 1_000_000];
+/// Handing a step to the pool takes tens of microseconds. That does not pay for a population of fewer cells.
+const SMALL_CELLS: usize = 100_000;
+/// The same where the pool has one thread.
+const SMALL_CELLS_ON_ONE_THREAD: usize = 1_000_000;
+
+/// What was taken out of a column to standardise it.
+#[derive(Clone, Copy)]
+pub(super) struct MeanAndSpread {
+    pub mean: f64,
+    pub spread: f64,
+}
 
 /// A training side, which alone decides fitness and coefficients, and a hold-out, which picks the generation.
 pub(super) struct Arena<'a> {
     pub problem: &'a Problem,
-    /// The number of individuals.
-    pub size: usize,
+    pub population_size: usize,
     /// The problem's rows that train.
     pub train: Vec<u32>,
     /// Whether they are shuffled, which makes any run of them a fair sample. The caller's own learner may care about
@@ -45,63 +52,73 @@ pub(super) struct Arena<'a> {
     pub held_out: Vec<u32>,
     /// The raw columns, in the order of the raw model's inputs.
     pub leaves: Vec<Node>,
-    pub units: Units,
+    pub units: SearchUnits,
     /// The training rows and then the held-out ones, in the search's units.
     pub data: Data<f32>,
     /// Of the training rows, as is all that follows.
     pub target: Target,
-    /// A numeric target at mean 0 and spread 1, with that mean and spread.
-    pub goal: Vec<f32>,
-    pub goal_scaling: (f64, f64),
+    /// A numeric target at mean 0 and spread 1. It is empty for classes.
+    pub response: Vec<f32>,
+    pub response_scaling: MeanAndSpread,
     pub weights: Option<Vec<f64>>,
-    /// The weights again, or ones, and their sum.
-    pub shares: (Vec<f32>, f64),
+    /// The weights again, or ones.
+    pub row_weights: Vec<f32>,
+    pub total_weight: f64,
     /// Folds for a learner that tunes itself.
     pub inner_folds: Vec<Fold>,
 }
 
 impl<'a> Arena<'a> {
     pub fn new(problem: &'a Problem, settings: &FewOptions, is_native: bool) -> Result<Self> {
-        let (seed, rng) = (problem.options.seed, &mut stream(problem.options.seed, &[1]));
+        let seed = problem.options.seed;
+        let rng = &mut stream(seed, &[1]);
         let leaves: Vec<Node> =
             Design::raw_formulas(&problem.schema, &problem.data).iter().map(Formula::root).cloned().collect();
-        let size = settings.population(leaves.len())?;
+        let population_size = settings.population(leaves.len())?;
+
         // Of ordered folds, the one that trains on most is the latest.
         let folds = tuning_folds(&problem.folds, &problem.target, seed);
         let fold = folds.iter().max_by_key(|fold| fold.train.len()).unwrap_or(&problem.folds[0]);
-        let most_rows = (MOST_CELLS / size).clamp(ENOUGH_ROWS, MOST_ROWS);
+        let most_rows = (MOST_CELLS / population_size).clamp(ENOUGH_ROWS, MOST_ROWS);
         let mut train = sample(&fold.train, most_rows, rng);
-        let tests = deal(sample(&fold.test, most_rows / 2, rng), problem, rng);
-        let held_out = tests.concat();
-        let parts = tests.into_iter().map(|test| Fold { train: train.clone(), test }).collect();
+        let test = sample(&fold.test, most_rows / 2, rng);
+        let test_parts = deal(test, problem, rng);
+        let held_out = test_parts.concat();
+        let parts = test_parts.into_iter().map(|test| Fold { train: train.clone(), test }).collect();
         if is_native {
             train.shuffle(rng);
         }
-        let small_cells = SMALL_CELLS[usize::from(problem.options.threads == Some(1))];
-        let (target, weights) = (problem.target.take(&train), problem.weights_of(&train));
-        let numbers = if let Target::Numbers(values) = &target { values.as_slice() } else { &[] };
-        let (center, spread) = stats::mean_and_spread(numbers, weights.as_deref());
-        let scale = if spread > 0.0 { spread } else { 1.0 };
-        let shares: Vec<f32> = (0..train.len()).map(|row| stats::weight(weights.as_deref(), row) as f32).collect();
-        let total = shares.iter().map(|&share| f64::from(share)).sum();
-        let units = Units::new(problem, &train, settings.scale_fitness);
+
+        let target = problem.target.take(&train);
+        let weights = problem.weights_of(&train);
+        let (response, response_scaling) = standardised_response(&target, weights.as_deref());
+        let row_weights: Vec<f32> = (0..train.len()).map(|row| stats::weight(weights.as_deref(), row) as f32).collect();
+        let total_weight = row_weights.iter().map(|&weight| f64::from(weight)).sum();
+        let inner_folds = tuning_folds(&Fold::within(&folds, &train), &target, seed);
+
+        let units = SearchUnits::new(problem, &train, settings.scale_fitness);
+        let rows = [train.as_slice(), &held_out].concat();
+        let data = units.narrow(problem, &rows);
+        let cells = population_size * rows.len().max(population_size);
+        let small_cells = if problem.options.threads == Some(1) { SMALL_CELLS_ON_ONE_THREAD } else { SMALL_CELLS };
         Ok(Self {
             problem,
-            size,
-            parts,
-            is_shuffled: is_native,
-            is_small: size * (train.len() + held_out.len()).max(size) < small_cells,
-            data: units.narrow(problem, &[train.as_slice(), &held_out].concat()),
-            goal: numbers.iter().map(|value| ((value - center) / scale) as f32).collect(),
-            goal_scaling: (center, scale),
-            shares: (shares, total),
-            inner_folds: tuning_folds(&Fold::within(&folds, &train), &target, seed),
+            population_size,
             train,
+            is_shuffled: is_native,
+            is_small: cells < small_cells,
+            parts,
             held_out,
             leaves,
             units,
+            data,
             target,
+            response,
+            response_scaling,
             weights,
+            row_weights,
+            total_weight,
+            inner_folds,
         })
     }
 
@@ -130,6 +147,15 @@ impl<'a> Arena<'a> {
     }
 }
 
+/// A numeric target at mean 0 and spread 1, and what was taken out of it. Classes give no values.
+fn standardised_response(target: &Target, weights: Option<&[f64]>) -> (Vec<f32>, MeanAndSpread) {
+    let numbers = if let Target::Numbers(values) = target { values.as_slice() } else { &[] };
+    let (mean, spread) = stats::mean_and_spread(numbers, weights);
+    let spread = if spread > 0.0 { spread } else { 1.0 };
+    let response = numbers.iter().map(|value| ((value - mean) / spread) as f32).collect();
+    (response, MeanAndSpread { mean, spread })
+}
+
 /// Deals the hold-out into parts that are alike, also in their shares of each class.
 fn deal(mut rows: Vec<u32>, problem: &Problem, rng: &mut Rng) -> Vec<Vec<u32>> {
     let wanted = (rows.len() / PART_ROWS).min(problem.options.cv).clamp(2, MOST_PARTS);
@@ -138,10 +164,11 @@ fn deal(mut rows: Vec<u32>, problem: &Problem, rng: &mut Rng) -> Vec<Vec<u32>> {
     if let Target::Classes { labels, .. } = &problem.target {
         rows.sort_ascending(|&row| labels[row as usize]);
     }
-    let part = |part: usize| {
-        let mut rows: Vec<u32> = rows.iter().skip(part).step_by(parts).copied().collect();
-        rows.sort_unstable();
-        rows
-    };
-    (0..parts).map(part).collect()
+    let mut dealt = Vec::new();
+    for first in 0..parts {
+        let mut part: Vec<u32> = rows.iter().skip(first).step_by(parts).copied().collect();
+        part.sort_unstable();
+        dealt.push(part);
+    }
+    dealt
 }

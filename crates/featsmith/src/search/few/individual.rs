@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::arena::Arena;
+use super::arena::{Arena, MeanAndSpread};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::memory::claim;
@@ -22,20 +22,21 @@ pub(super) struct Individual {
     /// Standardised values on the training rows, and then on the held-out ones.
     values: Vec<f32>,
     train_rows: usize,
-    /// The mean and spread that were taken out.
-    pub scaling: (f64, f64),
+    /// What standardising took out.
+    pub scaling: MeanAndSpread,
 }
 
 impl Individual {
     /// Evaluates a formula. Held-out rows are treated as a fitted model treats new rows.
     pub fn new(id: u64, formula: Formula, arena: &Arena, tape: &mut Tape<f32>) -> Option<Self> {
         claim::<f32>(arena.data.rows());
-        let (mut values, train_rows) = (tape.column(&formula, &arena.data), arena.train.len());
+        let mut values = tape.column(&formula, &arena.data);
+        let train_rows = arena.train.len();
         let (train, held_out) = values.split_at_mut(train_rows);
         let is_unbounded = !formula.is_boolean();
         let job = Standardise { train, held_out, arena, is_unbounded };
-        let (mean, spread) = Arch::new().dispatch(job)?;
-        Some(Self { id, formula, values, train_rows, scaling: (mean.into(), spread.into()) })
+        let scaling = Arch::new().dispatch(job)?;
+        Some(Self { id, formula, values, train_rows, scaling })
     }
 
     /// Values on the training rows, at mean 0 and spread 1.
@@ -59,40 +60,51 @@ struct Standardise<'a> {
 }
 
 impl WithSimd for Standardise<'_> {
-    type Output = Option<(f32, f32)>;
+    type Output = Option<MeanAndSpread>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Self { train, held_out, arena, is_unbounded } = self;
-        let (total, first) = (arena.shares.1 as f32, train[0]);
-        let ((runs, rest), (weight_runs, weight_rest)) = (S::as_simd_f32s(train), S::as_simd_f32s(&arena.shares.0));
+        let total_weight = arena.total_weight as f32;
+        let first = train[0];
+        let (runs, rest) = S::as_simd_f32s(train);
+        let (weight_runs, weight_rest) = S::as_simd_f32s(&arena.row_weights);
 
         // Summing the distances from one of the values keeps the mean exact where it dwarfs the spread.
         let origin = simd.splat_f32s(first);
-        let (mut sums, mut lows, mut highs) = (simd.splat_f32s(0.0), origin, origin);
+        let mut sums = simd.splat_f32s(0.0);
+        let mut lows = origin;
+        let mut highs = origin;
         for (&values, &weights) in runs.iter().zip(weight_runs) {
             sums = simd.add_f32s(sums, simd.mul_f32s(weights, simd.sub_f32s(values, origin)));
-            (lows, highs) = (simd.min_f32s(lows, values), simd.max_f32s(highs, values));
+            lows = simd.min_f32s(lows, values);
+            highs = simd.max_f32s(highs, values);
         }
-        let (mut sum, mut low, mut high) =
-            (simd.reduce_sum_f32s(sums), simd.reduce_min_f32s(lows), simd.reduce_max_f32s(highs));
+        let mut sum = simd.reduce_sum_f32s(sums);
+        let mut low = simd.reduce_min_f32s(lows);
+        let mut high = simd.reduce_max_f32s(highs);
         for (&value, weight) in rest.iter().zip(weight_rest) {
-            (sum, low, high) = (sum + weight * (value - first), low.min(value), high.max(value));
+            sum += weight * (value - first);
+            low = low.min(value);
+            high = high.max(value);
         }
-        let (mean, range) = (first + sum / total, high - low);
+        let mean = first + sum / total_weight;
+        let range = high - low;
         if !(mean.is_finite() && (1e-30..1e36).contains(&range) && range > LEAST_RANGE * mean.abs()) {
             return None;
         }
 
         // Deviations are measured in ranges, so that their squares neither overflow nor vanish.
-        let (means, shrink, mut squares) =
-            (simd.splat_f32s(mean), simd.splat_f32s(range.recip()), simd.splat_f32s(0.0));
+        let means = simd.splat_f32s(mean);
+        let shrink = simd.splat_f32s(range.recip());
+        let mut squares = simd.splat_f32s(0.0);
         for (&values, &weights) in runs.iter().zip(weight_runs) {
             let deviations = simd.mul_f32s(simd.sub_f32s(values, means), shrink);
             squares = simd.mul_add_e_f32s(simd.mul_f32s(weights, deviations), deviations, squares);
         }
-        let last: f32 = rest.iter().zip(weight_rest).map(|(value, w)| w * ((value - mean) / range).powi(2)).sum();
-        let spread = range * ((simd.reduce_sum_f32s(squares) + last) / total).sqrt();
+        let squares_of_rest: f32 =
+            rest.iter().zip(weight_rest).map(|(value, weight)| weight * ((value - mean) / range).powi(2)).sum();
+        let spread = range * ((simd.reduce_sum_f32s(squares) + squares_of_rest) / total_weight).sqrt();
         let stretch = spread.recip();
         if !(0.0..FARTHEST).contains(&(range * stretch)) {
             return None;
@@ -103,11 +115,12 @@ impl WithSimd for Standardise<'_> {
         }
         let is_clipped = is_unbounded && arena.problem.options.clip;
         let margin = if is_clipped { CLIP_MARGIN as f32 * range } else { FARTHEST * spread };
-        let (low, high) = ((low - margin).max(f32::MIN / 2.0), (high + margin).min(f32::MAX / 2.0));
+        let floor = (low - margin).max(f32::MIN / 2.0);
+        let ceiling = (high + margin).min(f32::MAX / 2.0);
         for value in held_out {
             let finite = if value.abs() <= f32::MAX { *value } else { mean };
-            *value = (finite.max(low).min(high) - mean) * stretch;
+            *value = (finite.max(floor).min(ceiling) - mean) * stretch;
         }
-        Some((mean, spread))
+        Some(MeanAndSpread { mean: mean.into(), spread: spread.into() })
     }
 }
