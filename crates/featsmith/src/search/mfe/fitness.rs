@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::genetic::{Individual, Subset};
-use super::projection::project;
-use super::rows::{Rows, rounded};
+use super::genetic::{Chromosome, Subset};
+use super::projection::{JointCell, project};
+use super::rows::{EncodedRows, rounded};
+use super::tables::truths;
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::eval::vectorised;
@@ -31,85 +32,131 @@ type FitPredict<'a> = &'a dyn Fn(&Lesson, &Matrix) -> Result<Matrix>;
 
 /// The first class of the greatest weight.
 fn likeliest(weights: impl Iterator<Item = f64>) -> usize {
-    weights.enumerate().fold((0, f64::MIN), |best, class| if class.1 > best.1 { class } else { best }).0
+    let mut likeliest = 0;
+    let mut greatest = f64::MIN;
+    for (class, weight) in weights.enumerate() {
+        if weight > greatest {
+            likeliest = class;
+            greatest = weight;
+        }
+    }
+    likeliest
+}
+
+/// The loss of some rows, and their weight.
+#[derive(Default)]
+struct LossAndWeight {
+    loss: f64,
+    weight: f64,
+}
+
+impl LossAndWeight {
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        self.loss += other.loss;
+        self.weight += other.weight;
+    }
 }
 
 /// Scores individuals on the rows of one search.
 pub(super) struct Evaluator<'a> {
     problem: &'a Problem,
-    rows: &'a Rows<'a>,
+    rows: &'a EncodedRows<'a>,
     fitness: Fitness,
     /// The most cells that an individual's tables can have.
-    longest: f64,
-    /// The folds of the error fitness, with their test rows as sets.
-    folds: Vec<(Fold, Bits)>,
+    most_cells: f64,
+    /// The folds of the error fitness. The other fitnesses have none.
+    folds: Vec<Fold>,
+    /// The test rows of each fold.
+    test_sets: Vec<Bits>,
     /// The rows that build the tables: one set, or one for each fold.
-    learning: Vec<Bits>,
+    learning_sets: Vec<Bits>,
     /// Each subset's features, for each learning set.
     features: HashMap<Subset, Vec<Vec<Bits>>>,
-    known: HashMap<Individual, f64>,
+    /// The fitness of each individual that has been scored.
+    known: HashMap<Chromosome, f64>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(problem: &'a Problem, settings: &MfeOptions, rows: &'a Rows, rng: &mut Rng) -> Result<Self> {
-        let (fitness, all) = (settings.fitness()?, all_rows(rows.len()));
-        let set = |members: &[u32]| {
-            let mut flags = vec![false; rows.len()];
-            members.iter().for_each(|&row| flags[row as usize] = true);
-            Bits::of(&flags, |&flag| flag)
-        };
+    pub fn new(problem: &'a Problem, settings: &MfeOptions, rows: &'a EncodedRows, rng: &mut Rng) -> Result<Self> {
+        let fitness = settings.fitness()?;
         let mut folds = Vec::new();
-        let learning = match fitness {
-            Fitness::Mdl => vec![set(&all)],
-            Fitness::Entropy => vec![set(&sample(&all, (ENTROPY_SHARE * rows.len() as f64).ceil() as usize, rng))],
+        let learning_sets = match fitness {
+            Fitness::Mdl => vec![row_set(&all_rows(rows.len()), rows.len())],
+            Fitness::Entropy => {
+                let count = (ENTROPY_SHARE * rows.len() as f64).ceil() as usize;
+                let members = sample(&all_rows(rows.len()), count, rng);
+                vec![row_set(&members, rows.len())]
+            }
             Fitness::Error => {
                 folds = Fold::within(&problem.folds, &rows.numbers);
                 if folds.is_empty() {
                     folds = Split::Shuffled.folds(4, &problem.target.take(&rows.numbers), rng)?;
                 }
-                folds.iter().map(|fold| set(&fold.train)).collect()
+                folds.iter().map(|fold| row_set(&fold.train, rows.len())).collect()
             }
         };
-        let folds = folds.into_iter().map(|fold| (fold.clone(), set(&fold.test))).collect();
+        let test_sets = folds.iter().map(|fold| row_set(&fold.test, rows.len())).collect();
         let mut levels = rows.levels.clone();
         levels.sort_by(|a, b| b.total_cmp(a));
-        let longest = settings.max_subsets as f64 * levels.iter().take(settings.max_subset_size).product::<f64>();
-        Ok(Self { problem, rows, fitness, longest, folds, learning, features: HashMap::new(), known: HashMap::new() })
+        let largest_table: f64 = levels.iter().take(settings.max_subset_size).product();
+        Ok(Self {
+            problem,
+            rows,
+            fitness,
+            most_cells: settings.max_subsets as f64 * largest_table,
+            folds,
+            test_sets,
+            learning_sets,
+            features: HashMap::new(),
+            known: HashMap::new(),
+        })
     }
 
     /// The result of `job` for each item, in tasks of enough rows to be worth a thread.
     fn in_tasks<T: Sync, U: Send>(&self, items: &[T], job: impl Fn(&T) -> U + Sync) -> Vec<U> {
-        let length = (ROWS_IN_A_TASK / (self.rows.len() * self.learning.len())).max(1);
-        each(items.chunks(length), |task| task.iter().map(&job).collect::<Vec<U>>()).into_iter().flatten().collect()
+        let length = (ROWS_IN_A_TASK / (self.rows.len() * self.learning_sets.len())).max(1);
+        let results = each(items.chunks(length), |task| task.iter().map(&job).collect::<Vec<U>>());
+        results.into_iter().flatten().collect()
     }
 
     /// Extracts the features that `batch` lacks, and returns the individuals that have no fitness yet.
-    fn prepare<'b>(&mut self, batch: &'b [Individual], watch: &Watch) -> Vec<&'b Individual> {
-        let subset_bytes = self.learning.len() * self.rows.classes * (self.rows.len() / 8 + 64);
-        if (self.features.len() * subset_bytes).max(self.known.len() * 256) > CACHE_BYTES {
-            (self.features, self.known) = Default::default();
-        }
-        let new: Vec<&Individual> = batch.iter().filter(|&individual| !self.known.contains_key(individual)).collect();
+    fn prepare<'b>(&mut self, batch: &'b [Chromosome], watch: &Watch) -> Vec<&'b Chromosome> {
+        self.empty_full_caches();
+        let new: Vec<&Chromosome> = batch.iter().filter(|&individual| !self.known.contains_key(individual)).collect();
         let mut subsets: Vec<&Subset> =
-            new.iter().copied().flatten().filter(|&s| !self.features.contains_key(s)).collect();
+            new.iter().copied().flatten().filter(|&subset| !self.features.contains_key(subset)).collect();
         subsets.sort_unstable();
         subsets.dedup();
-        let extract =
-            |&subset: &&Subset| (!watch.stopped()).then(|| (subset.clone(), self.rows.truths(subset, &self.learning)));
-        let extracted = self.in_tasks(&subsets, extract);
+        let extracted = self.in_tasks(&subsets, |&subset| {
+            watch.go_on()?;
+            Some((subset.clone(), truths(self.rows, subset, &self.learning_sets)))
+        });
         self.features.extend(extracted.into_iter().flatten());
         new
     }
 
-    fn record(&mut self, batch: &[Individual], new: Vec<&Individual>, scores: Vec<f64>) -> Vec<f64> {
+    fn empty_full_caches(&mut self) {
+        let subset_bytes = self.learning_sets.len() * self.rows.classes * (self.rows.len() / 8 + 64);
+        let feature_bytes = self.features.len() * subset_bytes;
+        let known_bytes = self.known.len() * 256;
+        if feature_bytes.max(known_bytes) > CACHE_BYTES {
+            self.features = HashMap::new();
+            self.known = HashMap::new();
+        }
+    }
+
+    /// Remembers the scores of the `new` individuals, and returns those of the whole `batch`.
+    fn record(&mut self, batch: &[Chromosome], new: Vec<&Chromosome>, scores: Vec<f64>) -> Vec<f64> {
         self.known.extend(new.into_iter().cloned().zip(scores));
         batch.iter().map(|individual| self.known[individual]).collect()
     }
 
     /// The fitness of each individual, on the pool's threads.
-    pub fn natively(&mut self, batch: &[Individual], watch: &Watch) -> Result<Vec<f64>> {
-        let (new, kind) = (self.prepare(batch, watch), self.problem.options.learner());
-        let score = |individual: &&Individual| {
+    pub fn natively(&mut self, batch: &[Chromosome], watch: &Watch) -> Result<Vec<f64>> {
+        let new = self.prepare(batch, watch);
+        let kind = self.problem.options.learner();
+        let score = |individual: &&Chromosome| {
             let fit_predict = |lesson: &Lesson, test: &Matrix| Ok(Fitted::new(kind, lesson)?.predict(test));
             self.score(individual, (kind != LearnerKind::Tree).then_some(&fit_predict), watch)
         };
@@ -120,7 +167,7 @@ impl<'a> Evaluator<'a> {
     /// The error fitness with the caller's learner, on the caller's thread.
     pub fn with_learner(
         &mut self,
-        batch: &[Individual],
+        batch: &[Chromosome],
         learner: &dyn Learner,
         control: &Control,
         watch: &Watch,
@@ -136,51 +183,58 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Infinite once `watch` has stopped. Without a learner, the error is that of a fully grown tree.
-    fn score(&self, individual: &Individual, learner: Option<FitPredict>, watch: &Watch) -> Result<f64> {
-        let (mut loss, mut weight) = (0.0, 0.0);
-        for fold in 0..self.learning.len() {
+    fn score(&self, individual: &Chromosome, learner: Option<FitPredict>, watch: &Watch) -> Result<f64> {
+        let mut total = LossAndWeight::default();
+        for fold in 0..self.learning_sets.len() {
             if watch.stopped() {
                 return Ok(f64::INFINITY);
             }
             let features: Vec<&Bits> = individual.iter().flat_map(|subset| &self.features[subset][fold]).collect();
-            let part = match learner.filter(|_| self.fitness == Fitness::Error) {
-                Some(learner) => self.learner_errors(&features, &self.folds[fold].0, learner, watch)?,
-                None => self.cell_losses(&features, fold),
-            };
-            (loss, weight) = (loss + part.0, weight + part.1);
+            total.add(match learner {
+                Some(learner) if self.fitness == Fitness::Error => {
+                    self.learner_errors(&features, &self.folds[fold], learner, watch)?
+                }
+                _ => self.projection_loss(&features, fold),
+            });
         }
-        let cells = |subset: &Subset| subset.iter().map(|&column| self.rows.levels[column as usize]).product::<f64>();
-        let theory =
-            individual.iter().map(cells).sum::<f64>() * if self.fitness == Fitness::Mdl { 1.0 } else { TIE_BREAK };
-        Ok(rounded(loss / weight + theory / self.longest))
+        let cells: f64 = individual.iter().map(|subset| self.table_size(subset)).sum();
+        let cost_of_a_cell = if self.fitness == Fitness::Mdl { 1.0 } else { TIE_BREAK };
+        let theory = cells * cost_of_a_cell;
+        Ok(rounded(total.loss / total.weight + theory / self.most_cells))
     }
 
-    /// The loss over the cells of the joint projection, and the weight of the rows that it covers.
-    fn cell_losses(&self, features: &[&Bits], fold: usize) -> (f64, f64) {
-        let (mut loss, mut total, all) = (0.0, 0.0, Bits::full(self.rows.len()));
-        let test = self.folds.get(fold).map(|fold| &fold.1);
+    /// The number of cells in a subset's table.
+    fn table_size(&self, subset: &Subset) -> f64 {
+        subset.iter().map(|&column| self.rows.levels[column as usize]).product()
+    }
+
+    /// The loss over the cells of the joint projection: on a fold's test rows, or without folds on all rows.
+    fn projection_loss(&self, features: &[&Bits], fold: usize) -> LossAndWeight {
+        let all = Bits::full(self.rows.len());
+        let test = self.test_sets.get(fold);
+        let learning = if test.is_some() { &self.learning_sets[fold] } else { &all };
+        let scored = test.unwrap_or(&all);
+        let mut total = LossAndWeight::default();
         vectorised(
             #[inline(always)]
-            || {
-                project(
-                    self.rows.labelled(),
-                    features,
-                    if test.is_some() { &self.learning[fold] } else { &all },
-                    |cell| {
-                        let guess = test.map_or(0, |_| likeliest(cell.learning_weights().iter().copied()));
-                        let weights = cell.weights_in(test.unwrap_or(&all));
-                        let (weight, held) = (weights.iter().sum::<f64>(), || weights.iter().filter(|&&w| w > 0.0));
-                        total += weight;
-                        loss += match self.fitness {
-                            Fitness::Mdl => f64::from(held().count() > 1) * weight,
-                            Fitness::Entropy => held().map(|class| class * (weight / class).log2()).sum(),
-                            Fitness::Error => weight - weights[guess],
-                        };
-                    },
-                );
-            },
+            || project(self.rows.labelled(), features, learning, |cell| total.add(self.cell_loss(cell, scored))),
         );
-        (loss, total)
+        total
+    }
+
+    /// The loss of those of a cell's rows that are `scored`.
+    #[inline(always)]
+    fn cell_loss(&self, cell: &mut JointCell, scored: &Bits) -> LossAndWeight {
+        let guess = if self.fitness == Fitness::Error { likeliest(cell.learning_weights().iter().copied()) } else { 0 };
+        let class_weights = cell.weights_in(scored);
+        let weight: f64 = class_weights.iter().sum();
+        let present = class_weights.iter().filter(|&&class_weight| class_weight > 0.0);
+        let loss = match self.fitness {
+            Fitness::Mdl => f64::from(present.count() > 1) * weight,
+            Fitness::Entropy => present.map(|class_weight| class_weight * (weight / class_weight).log2()).sum(),
+            Fitness::Error => weight - class_weights[guess],
+        };
+        LossAndWeight { loss, weight }
     }
 
     /// The weight of a fold's test rows that the learner gets wrong from the features alone, and that of all of them.
@@ -190,29 +244,42 @@ impl<'a> Evaluator<'a> {
         fold: &Fold,
         learner: FitPredict,
         watch: &Watch,
-    ) -> Result<(f64, f64)> {
-        let matrix = |rows: &[u32]| {
-            let column =
-                |ones: &&Bits| rows.iter().map(|&row| if ones.has(row as usize) { 1.0 } else { -1.0 }).collect();
-            Matrix::from_columns::<Vec<f64>>(rows.len(), features.iter().map(column))
-        };
-        let (rows, options) = (self.rows, &self.problem.options);
+    ) -> Result<LossAndWeight> {
+        let rows = self.rows;
         let weights = rows.weights.as_ref().map(|weights| gather(weights, &fold.train));
         let lesson = Lesson {
-            x: &matrix(&fold.train),
+            x: &signs(features, &fold.train),
             target: &Target::Classes { labels: gather(&rows.labels, &fold.train), count: rows.classes },
             weights: weights.as_deref(),
             folds: &[],
             objective: &self.problem.objective,
             offsets: None,
-            seed: options.seed,
+            seed: self.problem.options.seed,
             watch,
         };
-        let predictions = learner(&lesson, &matrix(&fold.test))?;
-        Ok(fold.test.iter().enumerate().fold((0.0, 0.0), |(wrong, all), (at, &row)| {
-            let guess = likeliest(predictions.columns().map(|class| class[at]));
+        let predictions = learner(&lesson, &signs(features, &fold.test))?;
+        let mut total = LossAndWeight::default();
+        for (position, &row) in fold.test.iter().enumerate() {
+            let guess = likeliest(predictions.columns().map(|class| class[position]));
+            let is_wrong = guess != rows.labels[row as usize] as usize;
             let weight = stats::weight(rows.weights.as_deref(), row as usize);
-            (wrong + f64::from(guess != rows.labels[row as usize] as usize) * weight, all + weight)
-        }))
+            total.add(LossAndWeight { loss: f64::from(is_wrong) * weight, weight });
+        }
+        Ok(total)
     }
+}
+
+/// The set of these `members` among so many rows.
+fn row_set(members: &[u32], rows: usize) -> Bits {
+    let mut is_member = vec![false; rows];
+    for &row in members {
+        is_member[row as usize] = true;
+    }
+    Bits::of(&is_member, |&is_member| is_member)
+}
+
+/// The features on the given rows, as 1 and −1.
+fn signs(features: &[&Bits], rows: &[u32]) -> Matrix {
+    let column = |ones: &&Bits| rows.iter().map(|&row| if ones.has(row as usize) { 1.0 } else { -1.0 }).collect();
+    Matrix::from_columns::<Vec<f64>>(rows.len(), features.iter().map(column))
 }

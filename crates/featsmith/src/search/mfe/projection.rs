@@ -11,10 +11,40 @@ pub(super) struct Labelled<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-/// The rows that agree in every feature, as the words of a bit set that are not zero, each with its place.
+/// Up to 64 rows: one word of a bit set, with its place in that set.
+#[derive(Clone, Copy)]
+struct RowWord {
+    place: usize,
+    bits: u64,
+}
+
+impl RowWord {
+    /// Those of its rows that are also in `mask`, which is a word from the same place.
+    #[inline(always)]
+    fn masked(self, mask: u64) -> Self {
+        Self { bits: self.bits & mask, ..self }
+    }
+
+    #[inline(always)]
+    fn has_rows(&self) -> bool {
+        self.bits != 0
+    }
+
+    #[inline(always)]
+    fn first_row(self) -> usize {
+        64 * self.place + self.bits.trailing_zeros() as usize
+    }
+
+    #[inline(always)]
+    fn last_row(self) -> usize {
+        64 * self.place + self.bits.ilog2() as usize
+    }
+}
+
+/// The rows that agree in every feature, as the words of a bit set that are not zero.
 pub(super) struct JointCell<'a> {
     rows: Labelled<'a>,
-    words: &'a [(usize, u64)],
+    words: &'a [RowWord],
     learning: &'a Bits,
     weights: &'a mut [f64],
 }
@@ -25,17 +55,19 @@ impl JointCell<'_> {
     pub fn weights_in(&mut self, set: &Bits) -> &[f64] {
         let labels = self.rows.labels;
         self.weights.fill(0.0);
-        for &(at, word) in self.words {
-            let mut word = word & set.words()[at];
-            while word != 0 {
-                let (first, last) = (64 * at + word.trailing_zeros() as usize, 64 * at + word.ilog2() as usize);
-                let class = &mut self.weights[labels[first] as usize];
+        for &word in self.words {
+            let mut word = word.masked(set.words()[word.place]);
+            while word.has_rows() {
+                let first = word.first_row();
+                let last = word.last_row();
+                let class_weight = &mut self.weights[labels[first] as usize];
                 if self.rows.weights.is_none() && labels[first] == labels[last] {
-                    *class += f64::from(word.count_ones());
+                    *class_weight += f64::from(word.bits.count_ones());
                     break;
                 }
-                *class += stats::weight(self.rows.weights, first);
-                word &= word - 1;
+                *class_weight += stats::weight(self.rows.weights, first);
+                // This clears the first row.
+                word.bits &= word.bits - 1;
             }
         }
         self.weights
@@ -48,33 +80,59 @@ impl JointCell<'_> {
     }
 }
 
+/// A cell that may yet be parted. When its turn comes, its words end the stack of words.
+struct OpenCell {
+    first_word: usize,
+    /// The first feature that may part it.
+    first_feature: usize,
+}
+
 /// Visits the cells of the joint projection on `features`. A cell whose `learning` rows are of one class is not parted
 /// further, nor is one by a feature that those rows agree in. The cells are thus the leaves of a fully grown tree.
 #[inline(always)]
 pub(super) fn project(rows: Labelled, features: &[&Bits], learning: &Bits, mut visit: impl FnMut(&mut JointCell)) {
-    let mut words: Vec<(usize, u64)> = Bits::full(rows.labels.len()).words().iter().copied().enumerate().collect();
-    // Each open cell: where its words start, and the first feature that may part it. Its words end the stack.
-    let (mut open, mut weights, mut other) = (vec![(0, 0)], vec![0.0; rows.classes], Vec::new());
-    while let Some((start, next)) = open.pop() {
-        let cell = &words[start..];
-        let learned = || cell.iter().map(|&(at, word)| (at, word & learning.words()[at])).filter(|word| word.1 != 0);
-        let first = learned().next().map(|(at, word)| rows.labels[64 * at + word.trailing_zeros() as usize]);
-        let last = learned().next_back().map(|(at, word)| rows.labels[64 * at + word.ilog2() as usize]);
-        let parts = |&feature: &usize| {
-            let ones = features[feature].words();
-            learned().any(|(at, word)| word & ones[at] != 0) && learned().any(|(at, word)| word & !ones[at] != 0)
-        };
-        let Some(feature) = (next..if first == last { next } else { features.len() }).find(parts) else {
+    let all = Bits::full(rows.labels.len());
+    let mut words: Vec<RowWord> =
+        all.words().iter().enumerate().map(|(place, &bits)| RowWord { place, bits }).collect();
+    let mut open = vec![OpenCell { first_word: 0, first_feature: 0 }];
+    let mut weights = vec![0.0; rows.classes];
+    let mut parent = Vec::new();
+    while let Some(OpenCell { first_word, first_feature }) = open.pop() {
+        let cell = &words[first_word..];
+        let Some(feature) = parting_feature(cell, rows.labels, features, first_feature, learning) else {
             visit(&mut JointCell { rows, words: cell, learning, weights: &mut weights });
-            words.truncate(start);
+            words.truncate(first_word);
             continue;
         };
         let ones = features[feature].words();
-        other.clear();
-        other.extend(words.drain(start..));
+        parent.clear();
+        parent.extend(words.drain(first_word..));
+        // One child has the rows where the feature is 1, and the other those where it is 0.
         for flip in [0, u64::MAX] {
-            open.push((words.len(), feature + 1));
-            words.extend(other.iter().map(|&(at, word)| (at, word & (ones[at] ^ flip))).filter(|word| word.1 != 0));
+            open.push(OpenCell { first_word: words.len(), first_feature: feature + 1 });
+            words.extend(parent.iter().map(|word| word.masked(ones[word.place] ^ flip)).filter(RowWord::has_rows));
         }
     }
+}
+
+/// The first feature from `first_feature` on in which the cell's learning rows differ, unless they are of one class.
+#[inline(always)]
+fn parting_feature(
+    cell: &[RowWord],
+    labels: &[u32],
+    features: &[&Bits],
+    first_feature: usize,
+    learning: &Bits,
+) -> Option<usize> {
+    let learned = || cell.iter().map(|word| word.masked(learning.words()[word.place])).filter(RowWord::has_rows);
+    let first_label = learned().next().map(|word| labels[word.first_row()]);
+    let last_label = learned().next_back().map(|word| labels[word.last_row()]);
+    if first_label == last_label {
+        return None;
+    }
+    (first_feature..features.len()).find(|&feature| {
+        let ones = features[feature].words();
+        learned().any(|word| word.bits & ones[word.place] != 0)
+            && learned().any(|word| word.bits & !ones[word.place] != 0)
+    })
 }

@@ -4,6 +4,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::eval::Tape;
+use crate::formula::Formula;
 use crate::lookup::describe;
 use crate::options::{Method, Options};
 use crate::search::{Hooks, Training, fit};
@@ -18,26 +19,20 @@ fn with_fitness(fitness: &str) -> MfeOptions {
 }
 
 fn table(rows: &[Vec<f64>]) -> Table {
-    let column = |at: usize| Column::numbers(format!("x{at}"), rows.iter().map(|row| row[at]).collect());
-    Table::new((0..rows[0].len()).map(column).collect(), rows.len()).unwrap()
+    let numbers = |column: usize| Column::numbers(format!("x{column}"), rows.iter().map(|row| row[column]).collect());
+    Table::new((0..rows[0].len()).map(numbers).collect(), rows.len()).unwrap()
 }
 
 fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
     let target = Column::numbers("y", labels.to_vec());
     let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
-    Problem::new(
-        training,
-        crate::table::all_rows(rows.len()),
-        &options(&MfeOptions::default()),
-        None,
-        &Watch::default(),
-    )
-    .unwrap()
+    let options = options(&MfeOptions::default());
+    Problem::new(training, all_rows(rows.len()), &options, None, &Watch::default()).unwrap()
 }
 
 /// Every row of so many Boolean columns.
 fn cube(columns: usize) -> Vec<Vec<f64>> {
-    (0..1u32 << columns).map(|row| (0..columns).map(|at| f64::from(row >> at & 1)).collect()).collect()
+    (0..1u32 << columns).map(|row| (0..columns).map(|column| f64::from(row >> column & 1)).collect()).collect()
 }
 
 fn odd(values: &[f64]) -> bool {
@@ -47,15 +42,22 @@ fn odd(values: &[f64]) -> bool {
 /// `parity(x0, x1, x2) and parity(x3, x4, x5)` on every row of eight columns.
 fn two_parities() -> Problem {
     let rows = cube(8);
-    problem(&rows, &rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect::<Vec<_>>(), None)
+    let labels: Vec<f64> = rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect();
+    problem(&rows, &labels, None)
 }
 
-fn with_rows<T>(problem: &Problem, job: impl FnOnce(&Rows) -> T) -> T {
+fn with_rows<T>(problem: &Problem, job: impl FnOnce(&EncodedRows) -> T) -> T {
     let all = all_rows(problem.rows());
-    job(&Rows::new(problem, &rows::axes(problem, &all, &Watch::default()), all, &Watch::default()).unwrap())
+    let watch = Watch::default();
+    let axes = axes::varying_on(problem, &all, &watch);
+    job(&EncodedRows::new(problem, &axes, all, &watch).unwrap())
 }
 
-fn scores(problem: &Problem, fitness: &str, batch: &[Individual]) -> Vec<f64> {
+fn features_of(problem: &Problem, individual: &Chromosome) -> Vec<Formula> {
+    with_rows(problem, |rows| tables::extract(rows, individual, &Watch::default()).unwrap().features)
+}
+
+fn scores(problem: &Problem, fitness: &str, batch: &[Chromosome]) -> Vec<f64> {
     with_rows(problem, |rows| {
         let mut evaluator = Evaluator::new(problem, &with_fitness(fitness), rows, &mut stream(0, &[])).unwrap();
         evaluator.natively(batch, &Watch::default()).unwrap()
@@ -80,7 +82,7 @@ fn mixed_cells_recover_a_factor_that_is_never_the_majority() {
     let rows = cube(6);
     let labels: Vec<f64> = rows.iter().map(|x| f64::from(odd(&x[..3]) && x[3] * x[4] == 1.0)).collect();
     let problem = problem(&rows, &labels, None);
-    let features = with_rows(&problem, |rows| rows.features(&vec![vec![0, 1, 2]], &Watch::default()).unwrap().0);
+    let features = features_of(&problem, &vec![vec![0, 1, 2]]);
     let text = describe(features[0].lookups().next().unwrap(), &problem.schema);
     assert!(text.starts_with("1 where count(x0, x1, x2) is odd\n(32 training rows"), "{text}");
 }
@@ -89,9 +91,9 @@ fn mixed_cells_recover_a_factor_that_is_never_the_majority() {
 fn inconsistency_equals_a_plain_count_with_weights_gaps_and_several_classes() {
     for seed in 0..20 {
         let mut rng = stream(seed, &[]);
-        let mut cell = |at: usize| match rng.random_range(0..10) {
+        let mut cell = |column: usize| match rng.random_range(0..10) {
             0 => f64::NAN,
-            _ if at == 0 => rng.random(),
+            _ if column == 0 => rng.random(),
             draw => f64::from(draw % 3),
         };
         let rows: Vec<Vec<f64>> = (0..150).map(|_| (0..6).map(&mut cell).collect()).collect();
@@ -99,10 +101,14 @@ fn inconsistency_equals_a_plain_count_with_weights_gaps_and_several_classes() {
         let weights: Vec<f64> = rows.iter().map(|_| rng.random_range(1..2 + seed % 2 * 3) as f64).collect();
         let problem = problem(&rows, &labels, Some(&weights));
         let individual = vec![vec![0, 1, 2], vec![3, 4], vec![1, 5]];
-        let features = with_rows(&problem, |rows| rows.features(&individual, &Watch::default()).unwrap().0);
-        let values: Vec<Vec<f64>> = features.iter().map(|f| Tape::default().column(f, &problem.data)).collect();
+        let features = features_of(&problem, &individual);
+        let values: Vec<Vec<f64>> =
+            features.iter().map(|feature| Tape::default().column(feature, &problem.data)).collect();
         let mut cells: HashMap<Vec<bool>, Vec<usize>> = HashMap::new();
-        (0..150).for_each(|row| cells.entry(values.iter().map(|f| f[row] > 0.0).collect()).or_default().push(row));
+        for row in 0..150 {
+            let key = values.iter().map(|feature| feature[row] > 0.0).collect();
+            cells.entry(key).or_default().push(row);
+        }
         let mixed = cells.values().filter(|rows| rows.iter().any(|&row| labels[row] != labels[rows[0]]));
         let inconsistency = mixed.flatten().map(|&row| weights[row]).sum::<f64>() / weights.iter().sum::<f64>();
         // Four bins or three values, and the missing cell.
@@ -117,11 +123,13 @@ fn the_search_finds_the_true_subsets_at_any_thread_count() {
     let target = Column::numbers("y", rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect());
     let training = Training { table: &table(&rows), target: &target, weights: None, split: &Split::Shuffled };
     let settings = MfeOptions { max_stall: 30, ..MfeOptions::default() };
-    let [one, four] = [1, 4].map(|threads| {
-        fit(training, &Options { threads: Some(threads), cv: 2, ..options(&settings) }, Hooks::default()).unwrap().model
+    let [on_one_thread, on_four_threads] = [1, 4].map(|threads| {
+        let options = Options { threads: Some(threads), cv: 2, ..options(&settings) };
+        fit(training, &options, Hooks::default()).unwrap().model
     });
-    assert_eq!(one.representation, four.representation);
-    let mut subsets: Vec<Vec<u32>> = one.features().iter().map(|feature| feature.formula.variables()).collect();
+    assert_eq!(on_one_thread.representation, on_four_threads.representation);
+    let mut subsets: Vec<Vec<u32>> =
+        on_one_thread.features().iter().map(|feature| feature.formula.variables()).collect();
     subsets.sort();
     assert_eq!(subsets, [[0, 1, 2], [3, 4, 5]]);
 }
