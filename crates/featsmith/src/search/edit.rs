@@ -25,10 +25,10 @@ pub struct Edit<'a> {
 impl Edit<'_> {
     /// The positions of the features that stay, or why the model cannot be edited so.
     pub fn kept(&self) -> Result<Vec<usize>> {
-        let (model, features) = (self.model, self.model.features());
+        let model = self.model;
         model.require_linear("refit")?;
         require(model.options.auto().is_some(), "refit needs a model of the default search")?;
-        let mut kept: Vec<usize> = (0..features.len()).collect();
+        let mut kept: Vec<usize> = (0..model.features().len()).collect();
         for typed in self.drop {
             let meant = dropping::features_meant(model, typed)?;
             kept.retain(|feature| !meant.contains(feature));
@@ -40,41 +40,27 @@ impl Edit<'_> {
 
 /// Fits the edited model under `options`. It keeps its link, and the features that stay keep their names.
 pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
-    let (model, kept) = (edit.model, edit.kept()?);
-    let (Some(settings), true) = (options.auto(), hooks.has_linear_learner(options)) else {
-        return Err(Error::Usage("refit needs the default search and the native linear learner".to_owned()));
+    let model = edit.model;
+    let kept = edit.kept()?;
+    let settings = match options.auto() {
+        Some(settings) if hooks.has_linear_learner(options) => settings,
+        _ => return Err(Error::Usage("refit needs the default search and the native linear learner".to_owned())),
     };
-    let texts = kept.iter().map(|&i| model.features()[i].formula.text(&model.schema));
-    let inherited = Inherited {
-        schema: with_read_levels(model, &kept),
-        classes: kept.iter().map(|&i| classes_of(model, i)).collect(),
-        was_searched: settings.effort > 0.0,
-    };
-    let method = Method::Auto(AutoOptions {
-        effort: 0.0,
-        max_features: None,
-        fixed_features: texts.chain(edit.add.iter().cloned()).collect(),
-        initial_features: Vec::new(),
-        inherited: Some(inherited),
-        ..settings.clone()
-    });
-    let history = options.history.as_ref().or(model.schema.history.as_deref()).cloned();
-    let mut given =
-        Options { method, history, offset_is_reversed: model.options.offset_is_reversed, ..options.clone() };
-    if given.objective.link == LinkChoice::Auto && model.objective()?.link() == Link::Log {
-        given.objective.link = if given.objective.loss == "squared" { LinkChoice::Log } else { LinkChoice::Auto };
-    }
-    let variance_power = model.options.objective.variance_power;
-    given.objective.variance_power = variance_power;
+    let mut given = options_of_model(model, options)?;
+    given.method = Method::Auto(without_search(edit, &kept, settings));
     dropping::ignore_dropped_columns(edit, training.table, &mut given);
     // The formulas name the target whose past they read.
-    let target = &mut training.target.clone();
-    given.history.iter().for_each(|history| target.name.clone_from(&history.target));
-    let training = Training { target, ..training };
+    let mut target = training.target.clone();
+    if let Some(history) = &given.history {
+        target.name.clone_from(&history.target);
+    }
+    let training = Training { target: &target, ..training };
+
     let mut fit = fit(training, &given, hooks)?;
     let new = &mut fit.model;
     keep_names(new, model, &kept);
     absent::keep_effects(new, model, training)?;
+    let variance_power = model.options.objective.variance_power;
     new.options = Options {
         method: options.method.clone(),
         objective: LossOptions { variance_power, ..options.objective.clone() },
@@ -88,18 +74,54 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     Ok(fit)
 }
 
-/// Those of several classes whose sums read a feature.
+/// The caller's options, with what the model has settled: its history, its link and its variance power.
+fn options_of_model(model: &Model, options: &Options) -> Result<Options> {
+    let history = options.history.as_ref().or(model.schema.history.as_deref()).cloned();
+    let mut given = Options { history, offset_is_reversed: model.options.offset_is_reversed, ..options.clone() };
+    let loss = &mut given.objective;
+    if loss.link == LinkChoice::Auto && model.objective()?.link() == Link::Log && loss.loss == "squared" {
+        loss.link = LinkChoice::Log;
+    }
+    loss.variance_power = model.options.objective.variance_power;
+    Ok(given)
+}
+
+/// Settings under which the default search only fits the `kept` features and the added ones.
+fn without_search(edit: Edit, kept: &[usize], settings: &AutoOptions) -> AutoOptions {
+    let model = edit.model;
+    let kept_texts = kept.iter().map(|&feature| model.features()[feature].formula.text(&model.schema));
+    let inherited = Inherited {
+        schema: with_read_levels(model, kept),
+        classes: kept.iter().map(|&feature| classes_of(model, feature)).collect(),
+        was_searched: settings.effort > 0.0,
+    };
+    AutoOptions {
+        effort: 0.0,
+        max_features: None,
+        fixed_features: kept_texts.chain(edit.add.iter().cloned()).collect(),
+        initial_features: Vec::new(),
+        inherited: Some(inherited),
+        ..settings.clone()
+    }
+}
+
+/// Those of several classes whose linear predictors read a feature.
 fn classes_of(model: &Model, feature: usize) -> Vec<String> {
-    let coefs = model.coefs(feature).filter(|coefs| coefs.len() > 1).unwrap_or_default();
-    model.target.classes.iter().zip(coefs).filter(|pair| pair.1 != 0.0).map(|pair| pair.0.clone()).collect()
+    let coefs = model.coefs(feature).unwrap_or_default();
+    if coefs.len() <= 1 {
+        return Vec::new();
+    }
+    let classes = model.target.classes.iter().zip(coefs);
+    classes.filter(|&(_, coef)| coef != 0.0).map(|(class, _)| class.clone()).collect()
 }
 
 /// The model's schema with the levels of only those categories that the `kept` features read.
 fn with_read_levels(model: &Model, kept: &[usize]) -> Schema {
-    let is_read = Formula::read_by(kept.iter().map(|&i| &model.features()[i].formula), &model.schema);
+    let formulas = kept.iter().map(|&feature| &model.features()[feature].formula);
+    let is_read = Formula::read_by(formulas, &model.schema);
     let mut schema = model.schema.clone();
     for (variable, is_read) in schema.variables.iter_mut().zip(is_read) {
-        if let (Domain::Category { levels }, false) = (&mut variable.domain, is_read) {
+        if !is_read && let Domain::Category { levels } = &mut variable.domain {
             levels.clear();
         }
     }
@@ -108,17 +130,27 @@ fn with_read_levels(model: &Model, kept: &[usize]) -> Schema {
 
 /// A feature that stayed gets its old name, and a new one a number after all the old ones.
 fn keep_names(new: &mut Model, old: &Model, kept: &[usize]) {
-    let (mut open, mut names) = (kept.to_vec(), Vec::new());
-    let rank = |feature: &Feature| feature.name.strip_prefix('f')?.split('_').next()?.parse::<u32>().ok();
-    let last = old.features().iter().filter_map(rank).max().unwrap_or(0) as usize;
+    let mut unmatched = kept.to_vec();
+    let mut names = Vec::new();
     for (position, feature) in new.features().iter().enumerate() {
-        let (text, classes) = (feature.formula.text(&new.schema), classes_of(new, position));
-        let is_same = |&i: &usize| {
-            let had = classes_of(old, i);
-            old.features()[i].formula.text(&old.schema) == text
-                && (had.is_empty() || classes.is_empty() || had.iter().any(|class| classes.contains(class)))
-        };
-        names.push(open.iter().position(is_same).map(|at| old.features()[open.remove(at)].name.clone()));
+        let text = feature.formula.text(&new.schema);
+        let classes = classes_of(new, position);
+        let found = unmatched.iter().position(|&before| is_same_feature(old, before, &text, &classes));
+        let before = found.map(|place| unmatched.remove(place));
+        names.push(before.map(|before| old.features()[before].name.clone()));
     }
-    new.representation.name_features(&new.schema, &new.target.name, names, last);
+    let last_rank = old.features().iter().filter_map(rank_in_name).max().unwrap_or(0) as usize;
+    new.representation.name_features(&new.schema, &new.target.name, names, last_rank);
+}
+
+/// Whether a model's feature has this formula and, where both serve particular classes, one of these `classes`.
+fn is_same_feature(model: &Model, feature: usize, text: &str, classes: &[String]) -> bool {
+    let served = classes_of(model, feature);
+    let shares_a_class = served.is_empty() || classes.is_empty() || served.iter().any(|class| classes.contains(class));
+    shares_a_class && model.features()[feature].formula.text(&model.schema) == text
+}
+
+/// The 3 of `f3_income`.
+fn rank_in_name(feature: &Feature) -> Option<u32> {
+    feature.name.strip_prefix('f')?.split('_').next()?.parse().ok()
 }

@@ -2,7 +2,7 @@
 
 use super::Edit;
 use crate::error::suggestion;
-use crate::formula::{Formula, LookupKind};
+use crate::formula::{Formula, LookupKind, quote_name};
 use crate::model::Model;
 use crate::options::{Options, require};
 use crate::table::{Schema, SetAside, Table};
@@ -11,17 +11,19 @@ use crate::{Error, Result};
 /// The positions of the features that `typed` drops: all that read the column of that name, or else those of that
 /// name or formula.
 pub(super) fn features_meant(model: &Model, typed: &str) -> Result<Vec<usize>> {
-    let (schema, features) = (&model.schema, model.features());
+    let schema = &model.schema;
+    let features = model.features();
     if let Some(column) = column_meant(schema, typed) {
         let set_aside = schema.columns.iter().find(|info| info.name == column).and_then(|info| info.set_aside);
         if let Some(role @ (SetAside::Exposure | SetAside::Offset)) = set_aside {
             return Err(Error::Usage(format!("`{column}` is {}, which a refit cannot drop", role.reason())));
         }
-        return Ok((0..features.len()).filter(|&at| reads(&features[at].formula, column, schema)).collect());
+        return Ok((0..features.len()).filter(|&feature| reads(&features[feature].formula, column, schema)).collect());
     }
     let texts: Vec<String> = features.iter().map(|feature| feature.formula.text(schema)).collect();
     let text = Formula::parse_with_blanks(typed, schema).map_or(typed.to_owned(), |formula| formula.text(schema));
-    let meant: Vec<usize> = (0..features.len()).filter(|&at| features[at].name == typed || texts[at] == text).collect();
+    let is_meant = |&feature: &usize| features[feature].name == typed || texts[feature] == text;
+    let meant: Vec<usize> = (0..features.len()).filter(is_meant).collect();
     let columns = schema.own_columns().iter().map(|column| &column.name);
     let known = features.iter().map(|feature| &feature.name).chain(&texts).chain(columns);
     let hint = suggestion(typed, known.map(String::as_str));
@@ -36,15 +38,22 @@ pub(super) fn ignore_dropped_columns(edit: Edit, table: &Table, options: &mut Op
     if schema.history.is_some() {
         return;
     }
-    let may_be_read = |column: &str| {
-        let mut added = edit.add.iter().map(|text| Formula::parse_with_blanks(text, schema));
-        added.any(|formula| formula.ok().is_none_or(|formula| reads(&formula, column, schema)))
-    };
     for column in edit.drop.iter().filter_map(|typed| column_meant(schema, typed)) {
-        if !may_be_read(column) {
-            options.forget(column);
-            options.ignore.extend(table.column(column).ok().map(|column| column.name.clone()));
+        if edit.add.iter().any(|text| may_read(text, column, schema)) {
+            continue;
         }
+        options.forget(column);
+        if let Ok(column) = table.column(column) {
+            options.ignore.push(column.name.clone());
+        }
+    }
+}
+
+/// Whether a formula reads the column, or may do so since the old schema cannot parse it.
+fn may_read(text: &str, column: &str, schema: &Schema) -> bool {
+    match Formula::parse_with_blanks(text, schema) {
+        Ok(formula) => reads(&formula, column, schema),
+        Err(_) => true,
     }
 }
 
@@ -52,7 +61,7 @@ pub(super) fn ignore_dropped_columns(edit: Edit, table: &Table, options: &mut Op
 fn column_meant<'a>(schema: &'a Schema, typed: &str) -> Option<&'a str> {
     let target = schema.history.iter().map(|history| history.target.as_str());
     let mut names = schema.own_columns().iter().map(|column| column.name.as_str()).chain(target);
-    names.find(|&name| name == typed || crate::formula::quote_name(name) == typed.trim())
+    names.find(|&name| name == typed || quote_name(name) == typed.trim())
 }
 
 /// Whether a formula reads the column: itself, by its group means, or by its past.
@@ -63,10 +72,15 @@ fn reads(formula: &Formula, column: &str, schema: &Schema) -> bool {
             variables.push(variable);
         }
     }
-    variables.into_iter().any(|variable| match schema.history.as_ref().zip(schema.past_of(variable)) {
-        Some((history, past)) => {
-            history.columns(&[past]).contains(&column) || (history.reads_target(past) && history.target == column)
-        }
-        None => schema.column_of(variable).name == column,
-    })
+    variables.into_iter().any(|variable| comes_from(variable, column, schema))
+}
+
+/// Whether a variable is taken from the column, or from its past.
+fn comes_from(variable: u32, column: &str, schema: &Schema) -> bool {
+    if let Some(history) = &schema.history
+        && let Some(past) = schema.past_of(variable)
+    {
+        return history.columns(&[past]).contains(&column) || (history.reads_target(past) && history.target == column);
+    }
+    schema.column_of(variable).name == column
 }

@@ -3,9 +3,11 @@
 //! Without level c, the rule `shop == "c"` is constant, and the rules for all other levels add up to a constant. Along
 //! each such direction any coefficients fit the rows alike, so the old ones are taken.
 
-use super::{Pair, coefs_of, for_each_linear, is_monotonic, set_coef, set_errors};
+use super::amend::{coefs_of, for_each_linear, set_coef, set_errors};
+use super::{FeaturePair, is_monotonic, levels_present};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node};
+use crate::linear::Linear;
 use crate::linear::vector::{add_scaled, dot};
 use crate::model::Model;
 use crate::table::{Data, Matrix, stats};
@@ -14,9 +16,10 @@ use crate::table::{Data, Matrix, stats};
 const DEPENDENCE: f64 = 1e-8;
 
 /// Moves the coefficients along each direction that the rows leave open, and returns the features that this concerns.
-pub(super) fn keep(new: &mut Model, old: &Model, pairs: &[Pair], data: &Data) -> Vec<Pair> {
+pub(super) fn keep(new: &mut Model, old: &Model, pairs: &[FeaturePair], data: &Data) -> Vec<FeaturePair> {
     let is_closed = |formula: &Formula| formula.slots().is_none();
-    let closed: Vec<Pair> = pairs.iter().copied().filter(|pair| is_closed(&new.features()[pair.new].formula)).collect();
+    let closed: Vec<FeaturePair> =
+        pairs.iter().copied().filter(|pair| is_closed(&new.features()[pair.new].formula)).collect();
     let is_affected: Vec<bool> = closed.iter().map(|pair| is_affected(new, old, *pair, data)).collect();
     if !is_affected.contains(&true) {
         return Vec::new();
@@ -26,66 +29,75 @@ pub(super) fn keep(new: &mut Model, old: &Model, pairs: &[Pair], data: &Data) ->
     let means: Vec<f64> = values.columns().map(|column| stats::mean(column, None)).collect();
     let mut kept = Vec::new();
     for direction in open_directions(&values, &means) {
-        let members: Vec<usize> = (0..closed.len()).filter(|&at| direction[at] != 0.0).collect();
-        if !members.iter().any(|&at| is_affected[at]) {
+        let members: Vec<usize> = (0..closed.len()).filter(|&member| direction[member] != 0.0).collect();
+        if !members.iter().any(|&member| is_affected[member]) {
             continue;
         }
-        let steps: Vec<Step> =
-            members.iter().map(|&at| Step { pair: closed[at], share: direction[at], mean: means[at] }).collect();
+        let part =
+            |&member: &usize| DirectionPart { pair: closed[member], share: direction[member], mean: means[member] };
+        let parts: Vec<DirectionPart> = members.iter().map(part).collect();
         for output in 0..old.linear().map_or(0, |linear| linear.intercepts.len()) {
-            move_to_old(new, old, &steps, output);
+            move_to_old(new, old, &parts, output);
         }
-        kept.extend(steps.iter().map(|step| step.pair));
+        kept.extend(parts.iter().map(|part| part.pair));
     }
     kept
 }
 
 /// Whether a feature has become constant, or tests a category of which a level is absent.
-fn is_affected(new: &Model, old: &Model, pair: Pair, data: &Data) -> bool {
-    let (feature, before) = (&new.features()[pair.new], &old.features()[pair.old]);
-    if feature.range.0 == feature.range.1 {
-        return before.range.0 < before.range.1;
+fn is_affected(new: &Model, old: &Model, pair: FeaturePair, data: &Data) -> bool {
+    let feature = &new.features()[pair.new];
+    let (least, greatest) = feature.range;
+    if least == greatest {
+        let (old_least, old_greatest) = old.features()[pair.old].range;
+        return old_least < old_greatest;
     }
     feature.formula.nodes().iter().any(|node| {
         let Node::Equals(variable, _) = *node else { return false };
-        let count = new.schema.variable(variable).levels().map_or(0, <[String]>::len);
-        super::splines::levels_present(variable, count, data).contains(&false)
+        levels_present(variable, &new.schema, data).contains(&false)
     })
 }
 
+/// A combination of the centred columns.
+struct ColumnCombination {
+    /// Its value on each row.
+    values: Vec<f64>,
+    /// The share of each column in it.
+    shares: Vec<f64>,
+}
+
 /// An orthonormal basis of the combinations of columns that are constant, by Gram-Schmidt.
-fn open_directions(values: &Matrix, means: &[f64]) -> Vec<Vec<f64>> {
-    /// A vector over the rows, and the combination of the centred columns that gives it.
-    struct Combined {
-        rows: Vec<f64>,
-        shares: Vec<f64>,
-    }
-    let (mut basis, mut directions): (Vec<Combined>, Vec<Vec<f64>>) = Default::default();
-    for (position, column) in values.columns().enumerate() {
-        let mut rest = Combined {
-            rows: column.iter().map(|value| value - means[position]).collect(),
+fn open_directions(columns: &Matrix, means: &[f64]) -> Vec<Vec<f64>> {
+    let mut basis: Vec<ColumnCombination> = Vec::new();
+    let mut directions = Vec::new();
+    for (position, column) in columns.columns().enumerate() {
+        let mut residual = ColumnCombination {
+            values: column.iter().map(|value| value - means[position]).collect(),
             shares: vec![0.0; means.len()],
         };
-        rest.shares[position] = 1.0;
+        residual.shares[position] = 1.0;
         for known in &basis {
-            let along = dot(&rest.rows, &known.rows) / dot(&known.rows, &known.rows);
-            add_scaled(&mut rest.rows, -along, &known.rows);
-            add_scaled(&mut rest.shares, -along, &known.shares);
+            let along = dot(&residual.values, &known.values) / dot(&known.values, &known.values);
+            add_scaled(&mut residual.values, -along, &known.values);
+            add_scaled(&mut residual.shares, -along, &known.shares);
         }
-        if length(&rest.rows) > DEPENDENCE * length(column) {
-            basis.push(rest);
-            continue;
+        if length(&residual.values) > DEPENDENCE * length(column) {
+            basis.push(residual);
+        } else {
+            directions.push(orthonormal_to(&directions, residual.shares));
         }
-        let mut direction = rest.shares;
-        for known in &directions {
-            let along = dot(&direction, known);
-            add_scaled(&mut direction, -along, known);
-        }
-        let length = length(&direction);
-        let unit = direction.iter().map(|share| if share.abs() < DEPENDENCE * length { 0.0 } else { share / length });
-        directions.push(unit.collect());
     }
     directions
+}
+
+/// What the `known` unit vectors leave of a direction, at length 1. Shares that are only rounding become 0.
+fn orthonormal_to(known: &[Vec<f64>], mut direction: Vec<f64>) -> Vec<f64> {
+    for unit in known {
+        let along = dot(&direction, unit);
+        add_scaled(&mut direction, -along, unit);
+    }
+    let length = length(&direction);
+    direction.iter().map(|share| if share.abs() < DEPENDENCE * length { 0.0 } else { share / length }).collect()
 }
 
 fn length(vector: &[f64]) -> f64 {
@@ -93,36 +105,48 @@ fn length(vector: &[f64]) -> f64 {
 }
 
 /// One feature's part in an open direction.
-struct Step {
-    pair: Pair,
+struct DirectionPart {
+    pair: FeaturePair,
     share: f64,
-    /// The feature's mean on the new rows, by which the intercept makes up for the step.
+    /// The feature's mean on the new rows, by which the intercept makes up for a step.
     mean: f64,
 }
 
-/// Moves one sum along a direction, to where it is nearest to the old coefficients. No fitted value changes.
-fn move_to_old(new: &mut Model, old: &Model, steps: &[Step], output: usize) {
-    let before: Vec<f64> = steps.iter().map(|step| coefs_of(old, step.pair.old)[output]).collect();
-    if before.iter().all(|&coef| coef == 0.0) {
+/// Moves one linear predictor along a direction, in the learner and in each smaller model that has all its features.
+fn move_to_old(new: &mut Model, old: &Model, parts: &[DirectionPart], output: usize) {
+    let old_coefs: Vec<f64> = parts.iter().map(|part| coefs_of(old, part.pair.old)[output]).collect();
+    if old_coefs.iter().all(|&coef| coef == 0.0) {
         return;
     }
     let keeps_signs = is_monotonic(new);
     for_each_linear(new, |linear, input_of| {
-        let Some(inputs) = steps.iter().map(|step| input_of(step.pair.new)).collect::<Option<Vec<usize>>>() else {
-            return;
-        };
-        let coefs: Vec<f64> = inputs.iter().map(|&input| linear.coefs(input)[output]).collect();
-        let distance: f64 = (0..steps.len()).map(|at| steps[at].share * (before[at] - coefs[at])).sum();
-        let moved: Vec<f64> = (0..steps.len()).map(|at| coefs[at] + distance * steps[at].share).collect();
-        if keeps_signs && (0..steps.len()).any(|at| moved[at] * before[at] < 0.0) {
-            return;
-        }
-        for at in 0..steps.len() {
-            set_coef(linear, inputs[at], output, moved[at]);
-            linear.intercepts[output] -= (moved[at] - coefs[at]) * steps[at].mean;
+        let inputs: Option<Vec<usize>> = parts.iter().map(|part| input_of(part.pair.new)).collect();
+        if let Some(inputs) = inputs {
+            move_along(linear, &inputs, output, parts, &old_coefs, keeps_signs);
         }
     });
-    for step in steps {
-        set_errors(new, step.pair.new, output, old.errors_of(step.pair.old, output));
+    for part in parts {
+        set_errors(new, part.pair.new, output, old.errors_of(part.pair.old, output));
+    }
+}
+
+/// Moves the coefficients of `inputs` to where the direction comes nearest to the old ones. No fitted value changes.
+fn move_along(
+    linear: &mut Linear,
+    inputs: &[usize],
+    output: usize,
+    parts: &[DirectionPart],
+    old_coefs: &[f64],
+    keeps_signs: bool,
+) {
+    let coefs: Vec<f64> = inputs.iter().map(|&input| linear.coefs(input)[output]).collect();
+    let distance: f64 = (0..parts.len()).map(|i| parts[i].share * (old_coefs[i] - coefs[i])).sum();
+    let moved: Vec<f64> = parts.iter().zip(&coefs).map(|(part, coef)| coef + distance * part.share).collect();
+    if keeps_signs && moved.iter().zip(old_coefs).any(|(moved, old)| moved * old < 0.0) {
+        return;
+    }
+    for (i, part) in parts.iter().enumerate() {
+        set_coef(linear, inputs[i], output, moved[i]);
+        linear.intercepts[output] -= (moved[i] - coefs[i]) * part.mean;
     }
 }

@@ -1,13 +1,14 @@
 //! The slots of curves and surfaces that no new row falls in: those of a level, of one of a few whole
 //! numbers, of a special value, and of a missing cell.
 
-use super::{Completed, DIGITS, Mean, Origin, Scaled};
+use super::levels_present;
+use super::slots::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
 use crate::formula::{Formula, Node, Place, Side, Special, Spline};
 use crate::table::{Data, Domain, Schema, stats};
 
 /// What else bears on a spline.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
+pub(super) struct SplineContext<'a> {
     pub data: &'a Data,
     /// Whether the new rows say nothing of any slot.
     pub is_idle: bool,
@@ -17,7 +18,7 @@ pub(super) struct Context<'a> {
 
 /// One slot of a side that has room for the levels of both splines.
 #[derive(Clone, Copy)]
-struct Slot {
+struct SideSlot {
     /// Where it lies on the new side and on the old one.
     new: Place,
     old: Place,
@@ -26,17 +27,78 @@ struct Slot {
     is_kept: bool,
 }
 
+/// One value of the completed spline, by its slot on each side.
+#[derive(Clone)]
+struct SplineCell(Vec<SideSlot>);
+
+impl SplineCell {
+    fn is_kept(&self) -> bool {
+        self.0.iter().any(|slot| slot.is_kept)
+    }
+
+    fn new_places(&self) -> Vec<Place> {
+        self.0.iter().map(|slot| slot.new).collect()
+    }
+
+    fn old_places(&self) -> Vec<Place> {
+        self.0.iter().map(|slot| slot.old).collect()
+    }
+}
+
+/// A refitted spline beside the old one.
+struct SplinePair<'a> {
+    new: ScaledLeaf<'a, Spline>,
+    old: ScaledLeaf<'a, Spline>,
+}
+
+impl SplinePair<'_> {
+    fn new_effect(&self, cell: &SplineCell) -> f64 {
+        self.new.coef * self.new.leaf.at(&cell.new_places())
+    }
+
+    fn old_effect(&self, cell: &SplineCell) -> f64 {
+        self.old.coef * self.old.leaf.at(&cell.old_places())
+    }
+
+    fn change(&self, cell: &SplineCell) -> f64 {
+        self.new_effect(cell) - self.old_effect(cell)
+    }
+
+    /// The new rows in a cell. One that lies between the new spline's slots has none.
+    fn new_rows(&self, cell: &SplineCell) -> u32 {
+        let places = cell.new_places();
+        let is_slot = places.iter().all(|&place| is_on_slot(place));
+        if is_slot { self.new.leaf.rows[nearest(self.new.leaf, &places)] } else { 0 }
+    }
+
+    /// The other levels' change at the same knot, since a surface can trade a whole curve with another feature.
+    /// It is `None` unless the cell is kept on exactly one side.
+    fn change_of_peers(&self, cell: &SplineCell, sides: &[Vec<SideSlot>]) -> Option<f64> {
+        let kept_sides: Vec<usize> = (0..cell.0.len()).filter(|&side| cell.0[side].is_kept).collect();
+        let [side] = kept_sides[..] else { return None };
+        let mut peer = cell.clone();
+        let mut mean = MeanChange::default();
+        for &slot in sides[side].iter().filter(|slot| !slot.is_kept) {
+            peer.0[side] = slot;
+            mean.add(self.change(&peer), slot.rows);
+        }
+        Some(mean.value())
+    }
+}
+
 /// The new spline with the old slots that it has no rows for, if there are any.
-pub(super) fn complete(new: Scaled<Spline>, old: Scaled<Spline>, context: Context) -> Option<Completed> {
-    if new.values.sides.len() != old.values.sides.len() {
+pub(super) fn complete(new: ScaledLeaf<Spline>, old: ScaledLeaf<Spline>, context: SplineContext) -> Option<Completed> {
+    if new.leaf.sides.len() != old.leaf.sides.len() {
         return None;
     }
-    let mut spline = Spline { sides: Vec::new(), values: Vec::new(), rows: Vec::new(), ..*new.values };
-    let (mut sides, mut labels) = (Vec::new(), Vec::new());
-    for position in 0..new.values.sides.len() {
-        let (side, slots) = widened(&new, &old, position, context)?;
+    let pair = SplinePair { new, old };
+    let mut spline = Spline { sides: Vec::new(), values: Vec::new(), rows: Vec::new(), ..*pair.new.leaf };
+    let mut sides = Vec::new();
+    let mut labels = Vec::new();
+    for position in 0..pair.new.leaf.sides.len() {
+        let (side, slots) = SidePair::new(&pair, position, context).widened()?;
         let kept = (0..slots.len()).filter(|&slot| slots[slot].is_kept);
-        labels.extend(kept.map(|slot| format!("`{}`", side.label(slot, new.schema))));
+        labels.extend(kept.map(|slot| format!("`{}`", side.label(slot, pair.new.schema))));
         spline.sides.push(side);
         sides.push(slots);
     }
@@ -46,104 +108,149 @@ pub(super) fn complete(new: Scaled<Spline>, old: Scaled<Spline>, context: Contex
         return None;
     }
 
-    let count: usize = sides.iter().map(Vec::len).product();
-    let cells: Vec<Vec<Slot>> = (0..count)
-        .map(|at| spline.slots(at).into_iter().zip(&sides).map(|(slot, side)| side[slot]).collect())
-        .collect();
-    let on_new = |cell: &[Slot]| cell.iter().map(|slot| slot.new).collect::<Vec<Place>>();
-    let on_old = |cell: &[Slot]| cell.iter().map(|slot| slot.old).collect::<Vec<Place>>();
-    let change = |cell: &[Slot]| new.coef * new.values.at(&on_new(cell)) - old.coef * old.values.at(&on_old(cell));
-    let is_kept = |cell: &[Slot]| cell.iter().any(|slot| slot.is_kept);
-    let new_rows = |cell: &[Slot]| {
-        let is_slot = cell.iter().all(|slot| is_on_slot(slot.new));
-        if is_slot { new.values.rows[nearest(new.values, &on_new(cell))] } else { 0 }
-    };
-    let mut overall = Mean::default();
-    for cell in cells.iter().filter(|cell| !is_kept(cell)) {
-        overall.add(change(cell), new_rows(cell).into());
+    let cells = cells(&spline, &sides);
+    let mut overall = MeanChange::default();
+    for cell in cells.iter().filter(|cell| !cell.is_kept()) {
+        overall.add(pair.change(cell), pair.new_rows(cell).into());
     }
-    // The other levels' change at the same knot, since a surface can trade a whole curve with another feature.
-    let drift = |cell: &[Slot]| {
-        let kept: Vec<usize> = (0..cell.len()).filter(|&side| cell[side].is_kept).collect();
-        let ([side], false) = (&kept[..], context.is_monotonic) else { return overall.value() };
-        let (mut peer, mut mean) = (cell.to_vec(), Mean::default());
-        for &slot in sides[*side].iter().filter(|slot| !slot.is_kept) {
-            peer[*side] = slot;
-            mean.add(change(&peer), slot.rows);
-        }
-        mean.value()
-    };
-
     let mut origins = Vec::new();
     for cell in &cells {
-        if is_kept(cell) {
-            let (places, slot) = (on_old(cell), nearest(old.values, &on_old(cell)));
-            spline.values.push(stats::round_digits(old.coef * old.values.at(&places) + drift(cell), DIGITS));
-            spline.rows.push(old.values.rows[slot]);
-            origins.push(Origin::Old(slot));
+        if cell.is_kept() {
+            let of_peers = if context.is_monotonic { None } else { pair.change_of_peers(cell, &sides) };
+            let drift = of_peers.unwrap_or(overall.value());
+            let slot = nearest(pair.old.leaf, &cell.old_places());
+            spline.values.push(stats::round_digits(pair.old_effect(cell) + drift, DIGITS));
+            spline.rows.push(pair.old.leaf.rows[slot]);
+            origins.push(SlotOrigin::Old(slot));
         } else {
-            let slot = nearest(new.values, &on_new(cell));
-            spline.values.push(new.coef * new.values.at(&on_new(cell)));
-            spline.rows.push(new_rows(cell));
-            origins.push(Origin::New(slot));
+            let slot = nearest(pair.new.leaf, &cell.new_places());
+            spline.values.push(pair.new_effect(cell));
+            spline.rows.push(pair.new_rows(cell));
+            origins.push(SlotOrigin::New(slot));
         }
     }
     Some(Completed { leaf: Formula::spline(spline), origins, labels })
 }
 
-/// One side of the completed spline, and its slots.
-fn widened(new: &Scaled<Spline>, old: &Scaled<Spline>, position: usize, context: Context) -> Option<(Side, Vec<Slot>)> {
-    let (new_side, old_side) = (&new.values.sides[position], &old.values.sides[position]);
-    let (new_rows, old_rows) = (rows_along(new.values, position), rows_along(old.values, position));
-    let slot = |new_value: f64, old_value: f64, is_absent: bool| {
-        let (new, old) = (new_side.place(new_value, false), old_side.place(old_value, false));
-        let rows = if is_on_slot(new) { new_rows[nearest_slot(new)] } else { 0.0 };
-        Slot { new, old, rows, is_kept: is_absent || context.is_idle }
-    };
-    let mut side = new_side.clone();
-    let mut slots: Vec<Slot> = match (&mut side, old_side) {
-        (Side::Knots { quantity, knots, .. }, Side::Knots { quantity: old_quantity, knots: earlier, .. }) => {
-            let present = few_values(quantity, new.schema);
-            let mut absent = Vec::new();
-            // A knot from other rows could break the order that a constraint asks for.
-            if !present.is_empty() && !few_values(old_quantity, old.schema).is_empty() && !context.is_monotonic {
-                let had_rows = earlier.iter().zip(&old_rows).filter(|(_, rows)| **rows > 0.0).map(|(knot, _)| *knot);
-                absent.extend(had_rows.filter(|knot| knot.fract() == 0.0 && !present.contains(knot)));
-            }
-            if context.is_idle {
-                knots.clone_from(earlier);
-            } else {
-                add_knots(knots, &absent, present);
-            }
-            knots.iter().map(|&knot| slot(knot, knot, absent.contains(&knot))).collect()
-        }
-        (Side::Levels { variable, codes }, Side::Levels { variable: old_variable, codes: old_codes }) => {
-            let (levels, old_levels) = (levels_of(*variable, new.schema), levels_of(*old_variable, old.schema));
-            let is_present = levels_present(*variable, levels.len(), context.data);
-            let old_code = |code: u32| old_codes.iter().find(|&&old| old_levels[old as usize] == levels[code as usize]);
-            let is_absent = |code: u32| !is_present[code as usize] && old_code(code).is_some();
-            codes.extend((0..levels.len() as u32).filter(|&code| is_absent(code)));
-            codes.sort_unstable();
-            codes.dedup();
-            let before = |code: u32| old_code(code).map_or(f64::NAN, |&code| code.into());
-            codes.iter().map(|&code| slot(code.into(), before(code), is_absent(code))).collect()
-        }
-        _ => return None,
-    };
-    for (position, special) in (new_side.listed()..).zip(new_side.specials()) {
-        let is_same = |before: &Special| before.text(old.schema) == special.text(new.schema);
-        let old_position = old_side.specials().iter().position(is_same).map(|at| old_side.listed() + at);
-        let is_absent = new_rows[position] == 0.0 && old_position.is_some_and(|at| old_rows[at] > 0.0);
-        slots.push(Slot {
-            new: new_side.on_slot(position),
-            old: old_side.on_slot(old_position.unwrap_or(old_side.size() - 1)),
-            rows: new_rows[position],
-            is_kept: is_absent || context.is_idle,
-        });
+/// The cells of a spline whose sides have these slots, in the order of its values.
+fn cells(spline: &Spline, sides: &[Vec<SideSlot>]) -> Vec<SplineCell> {
+    let count: usize = sides.iter().map(Vec::len).product();
+    let mut cells = Vec::new();
+    for position in 0..count {
+        let slots = spline.slots(position).into_iter().zip(sides).map(|(slot, side)| side[slot]);
+        cells.push(SplineCell(slots.collect()));
     }
-    let lacks_missing = new_rows.last() == Some(&0.0) && old_rows.last() != Some(&0.0);
-    slots.push(slot(f64::NAN, f64::NAN, lacks_missing));
-    Some((side, slots))
+    cells
+}
+
+/// One side of a spline, with the training rows in each of its slots.
+struct CountedSide<'a> {
+    side: &'a Side,
+    rows: Vec<f64>,
+    schema: &'a Schema,
+}
+
+impl<'a> CountedSide<'a> {
+    fn new(spline: &ScaledLeaf<'a, Spline>, position: usize) -> Self {
+        Self { side: &spline.leaf.sides[position], rows: rows_along(spline.leaf, position), schema: spline.schema }
+    }
+}
+
+/// The same side of the new spline and of the old one.
+struct SidePair<'a> {
+    new: CountedSide<'a>,
+    old: CountedSide<'a>,
+    context: SplineContext<'a>,
+}
+
+impl<'a> SidePair<'a> {
+    fn new(splines: &SplinePair<'a>, position: usize, context: SplineContext<'a>) -> Self {
+        Self { new: CountedSide::new(&splines.new, position), old: CountedSide::new(&splines.old, position), context }
+    }
+
+    /// That side of the completed spline, and its slots.
+    fn widened(&self) -> Option<(Side, Vec<SideSlot>)> {
+        let mut side = self.new.side.clone();
+        let mut slots = match (&mut side, self.old.side) {
+            (Side::Knots { quantity, knots, .. }, Side::Knots { quantity: old_quantity, knots: old_knots, .. }) => {
+                self.widen_knots(quantity, knots, old_quantity, old_knots)
+            }
+            (Side::Levels { variable, codes }, Side::Levels { variable: old_variable, codes: old_codes }) => {
+                self.widen_levels(*variable, codes, *old_variable, old_codes)
+            }
+            _ => return None,
+        };
+        for (position, special) in (self.new.side.listed()..).zip(self.new.side.specials()) {
+            slots.push(self.special_slot(position, special));
+        }
+        let lacks_missing = self.new.rows.last() == Some(&0.0) && self.old.rows.last() != Some(&0.0);
+        slots.push(self.slot(f64::NAN, f64::NAN, lacks_missing));
+        Some((side, slots))
+    }
+
+    /// Gives `knots` the whole numbers that only the old rows had, and returns the slot of each knot.
+    fn widen_knots(
+        &self,
+        quantity: &Formula,
+        knots: &mut Vec<f64>,
+        old_quantity: &Formula,
+        old_knots: &[f64],
+    ) -> Vec<SideSlot> {
+        let present = few_values(quantity, self.new.schema);
+        let were_few = !few_values(old_quantity, self.old.schema).is_empty();
+        let mut absent = Vec::new();
+        // A knot from other rows could break the order that a constraint asks for.
+        if !present.is_empty() && were_few && !self.context.is_monotonic {
+            for (&knot, &rows) in old_knots.iter().zip(&self.old.rows) {
+                if rows > 0.0 && knot.fract() == 0.0 && !present.contains(&knot) {
+                    absent.push(knot);
+                }
+            }
+        }
+        if self.context.is_idle {
+            *knots = old_knots.to_vec();
+        } else {
+            add_knots(knots, &absent, present);
+        }
+        knots.iter().map(|&knot| self.slot(knot, knot, absent.contains(&knot))).collect()
+    }
+
+    /// Gives `codes` the old side's levels that no new row has, and returns the slot of each code.
+    fn widen_levels(&self, variable: u32, codes: &mut Vec<u32>, old_variable: u32, old_codes: &[u32]) -> Vec<SideSlot> {
+        let levels = levels_of(variable, self.new.schema);
+        let old_levels = levels_of(old_variable, self.old.schema);
+        let is_present = levels_present(variable, self.new.schema, self.context.data);
+        let old_code = |code: u32| old_codes.iter().find(|&&old| old_levels[old as usize] == levels[code as usize]);
+        let is_absent = |code: u32| !is_present[code as usize] && old_code(code).is_some();
+        codes.extend((0..levels.len() as u32).filter(|&code| is_absent(code)));
+        codes.sort_unstable();
+        codes.dedup();
+        let old_value = |code: u32| old_code(code).map_or(f64::NAN, |&code| code.into());
+        codes.iter().map(|&code| self.slot(code.into(), old_value(code), is_absent(code))).collect()
+    }
+
+    /// The slot of a knot, level or missing cell that has these values on the new side and on the old one.
+    fn slot(&self, new_value: f64, old_value: f64, is_absent: bool) -> SideSlot {
+        let new = self.new.side.place(new_value, false);
+        let old = self.old.side.place(old_value, false);
+        let rows = if is_on_slot(new) { self.new.rows[nearest_slot(new)] } else { 0.0 };
+        SideSlot { new, old, rows, is_kept: is_absent || self.context.is_idle }
+    }
+
+    /// The slot of the special value at this position of the new side.
+    fn special_slot(&self, position: usize, special: &Special) -> SideSlot {
+        let Self { new, old, context } = self;
+        let is_same = |before: &Special| before.text(old.schema) == special.text(new.schema);
+        let old_position = old.side.specials().iter().position(is_same).map(|rank| old.side.listed() + rank);
+        let had_rows = old_position.is_some_and(|old_position| old.rows[old_position] > 0.0);
+        let is_absent = new.rows[position] == 0.0 && had_rows;
+        SideSlot {
+            new: new.side.on_slot(position),
+            old: old.side.on_slot(old_position.unwrap_or(old.side.size() - 1)),
+            rows: new.rows[position],
+            is_kept: is_absent || context.is_idle,
+        }
+    }
 }
 
 /// The values of a quantity that is a bare column of a few whole numbers, which are as good as levels.
@@ -170,17 +277,6 @@ fn add_knots(knots: &mut Vec<f64>, absent: &[f64], present: &[f64]) {
 
 fn levels_of(variable: u32, schema: &Schema) -> &[String] {
     schema.variable(variable).levels().unwrap_or_default()
-}
-
-/// Whether some row has each of a category's `count` levels.
-pub(super) fn levels_present(variable: u32, count: usize, data: &Data) -> Vec<bool> {
-    let mut is_present = vec![false; count];
-    for &code in data.raw(variable) {
-        if (0.0..count as f64).contains(&code) {
-            is_present[code as usize] = true;
-        }
-    }
-    is_present
 }
 
 /// The training rows in each slot of one side.

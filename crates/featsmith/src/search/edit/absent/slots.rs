@@ -1,0 +1,135 @@
+//! What tables and splines share: a feature takes the completed one, with its errors, scale and range.
+
+use super::amend::{coefs_of, rescale, set_errors, widen};
+use super::splines::{self, SplineContext};
+use super::tables::{self, LevelRules};
+use super::{FeaturePair, is_monotonic};
+use crate::eval::Tape;
+use crate::formula::{Formula, Node, Slots};
+use crate::model::Model;
+use crate::table::{Data, Schema, stats};
+
+/// The significant digits of a kept effect.
+pub(super) const DIGITS: usize = 4;
+
+/// A table or a spline, with what turns its values into effects.
+pub(super) struct ScaledLeaf<'a, T> {
+    pub leaf: &'a T,
+    pub coef: f64,
+    pub schema: &'a Schema,
+}
+
+/// Where a slot's estimate comes from.
+#[derive(Clone, Copy)]
+pub(super) enum SlotOrigin {
+    /// This slot of the old feature.
+    Old(usize),
+    /// This slot of the feature as it was refitted.
+    New(usize),
+}
+
+/// A table or a spline with the slots that were kept.
+pub(super) struct Completed {
+    pub leaf: Formula,
+    /// For each slot.
+    pub origins: Vec<SlotOrigin>,
+    /// What was kept, in words.
+    pub labels: Vec<String>,
+}
+
+/// The weighted mean change of some effects, which is 0 of none.
+#[derive(Default)]
+pub(super) struct MeanChange {
+    sum: f64,
+    weight: f64,
+}
+
+impl MeanChange {
+    pub fn add(&mut self, change: f64, weight: f64) {
+        self.sum += weight * change;
+        self.weight += weight;
+    }
+
+    pub fn value(&self) -> f64 {
+        if self.weight > 0.0 { self.sum / self.weight } else { 0.0 }
+    }
+}
+
+/// Completes a curve, surface or table of effects, and says what it kept.
+pub(super) fn keep(new: &mut Model, old: &Model, pair: FeaturePair, data: &Data) -> Vec<String> {
+    let before = &old.features()[pair.old];
+    let Some((slots, factor)) = new.features()[pair.new].formula.slots() else { return Vec::new() };
+    let Some((old_slots, _)) = before.formula.slots() else { return Vec::new() };
+    let old_coefs = coefs_of(old, pair.old);
+    let Some(output) = old_coefs.iter().position(|&coef| coef != 0.0) else { return Vec::new() };
+    let old_coef = old_coefs[output];
+    let coefs = coefs_of(new, pair.new);
+    let coef = coefs[output];
+    if coef == 0.0 && coefs.iter().any(|&other| other != 0.0) {
+        // It now serves other classes, of which the old model knows nothing.
+        return Vec::new();
+    }
+    let (least_factor, greatest_factor) = match &factor {
+        Some(factor) => stats::range(&Tape::default().column(factor, data)),
+        None => (1.0, 1.0),
+    };
+    // Where its factor never holds, a feature has learned nothing at all.
+    let is_idle = least_factor == 0.0 && greatest_factor == 0.0;
+    let completed = match (&slots, &old_slots) {
+        (Slots::Table(table), Slots::Table(old_table)) if slots.are_effects() => tables::complete(
+            ScaledLeaf { leaf: table, coef, schema: &new.schema },
+            ScaledLeaf { leaf: old_table, coef: old_coef, schema: &old.schema },
+            is_idle,
+            &LevelRules::of(new, old, pair, output),
+        ),
+        (Slots::Spline(spline), Slots::Spline(old_spline)) => splines::complete(
+            ScaledLeaf { leaf: spline, coef, schema: &new.schema },
+            ScaledLeaf { leaf: old_spline, coef: old_coef, schema: &old.schema },
+            SplineContext { data, is_idle, is_monotonic: is_monotonic(new) },
+        ),
+        _ => None,
+    };
+    let Some(Completed { leaf, origins, labels }) = completed else { return Vec::new() };
+
+    let errors = carried_errors(&origins, new.errors_of(pair.new, output), old.errors_of(pair.old, output));
+    set_errors(new, pair.new, output, errors);
+    let formula = &mut new.representation.features[pair.new].formula;
+    if let Some(node) = formula.nodes().iter().position(holds_effects) {
+        *formula = formula.replace(node, &leaf);
+    }
+    // The values are now effects as they stand.
+    rescale(new, pair.new, output, coef);
+
+    let (least, greatest) = leaf.slots().map_or((0.0, 0.0), |(slots, _)| stats::range(&slots.values()));
+    let mut ends =
+        vec![least * least_factor, least * greatest_factor, greatest * least_factor, greatest * greatest_factor];
+    if factor.is_some() {
+        let (old_least, old_greatest) = before.range;
+        ends.extend([old_coef * old_least, old_coef * old_greatest]);
+    }
+    widen(new, old, pair.new, stats::range(&ends));
+    labels
+}
+
+fn holds_effects(node: &Node) -> bool {
+    match node {
+        Node::Lookup(table) => Slots::Table(table.clone()).are_effects(),
+        Node::Spline(_) => true,
+        _ => false,
+    }
+}
+
+/// Each slot's standard error, from the model that estimated it.
+fn carried_errors(origins: &[SlotOrigin], new: Option<Vec<f64>>, old: Option<Vec<f64>>) -> Option<Vec<f64>> {
+    let mut errors = Vec::new();
+    for &origin in origins {
+        let error = match (origin, &old) {
+            (SlotOrigin::New(slot), _) => new.as_ref()?.get(slot)?,
+            (SlotOrigin::Old(slot), Some(old)) => old.get(slot)?,
+            // The last slot is for all other rows, and says how little is known without any.
+            (SlotOrigin::Old(_), None) => new.as_ref()?.last()?,
+        };
+        errors.push(*error);
+    }
+    Some(errors)
+}
