@@ -1,11 +1,15 @@
 //! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
 
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
 use super::choice::{advantage, losses};
 use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
 use super::{Judge, Problem, Trial};
 use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;
+use crate::formula::Formula;
 use crate::learner::Fitted;
 use crate::model::{Design, Source, View};
 use crate::random::{sample, stream};
@@ -16,8 +20,10 @@ use crate::threads::each;
 const MOST_RAW_INPUTS: usize = 600;
 /// The share of a time limit that the standby may take. A model comes before its score, and before any search.
 const STANDBY_SHARE: f64 = 0.7;
-/// The rows on which a rival is compared with the standby at a time, and at most.
-const COMPARED_ROWS: (usize, usize) = (200, 2000);
+/// The most rows on which a rival is compared with the standby.
+const COMPARED_ROWS: usize = 2000;
+/// The most of them that are compared at a time.
+const BATCH_ROWS: usize = 200;
 /// A difference of so many standard errors is no luck.
 const CLEAR_MARGIN: f64 = 3.0;
 
@@ -27,6 +33,7 @@ pub(super) struct Standby {
     pub model: Trained,
     /// The rows that it was fitted to.
     pub rows: Vec<u32>,
+    /// As [`Prepared::limits`] gives them.
     pub limits: (Limits, Limits),
     held_out: Vec<u32>,
 }
@@ -49,19 +56,42 @@ impl Standby {
     /// or with clearly fewer wrong labels. A tree that was stopped near its root has a modest loss, but tells no class.
     pub fn beats(&self, problem: &Problem, rival: &Trained, watch: &Watch) -> bool {
         let rows = hurried_rows(problem, &Design::raw(), &self.held_out);
-        let (rows, watch) =
-            (sample(&rows, COMPARED_ROWS.1, &mut stream(problem.options.seed, &[])), watch.with_grace());
-        let (mut loss, mut wrong) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
-        let batches = rows.len().div_ceil(COMPARED_ROWS.0);
-        for batch in (0..batches).take_while(|&batch| batch == 0 || !watch.stopped()) {
-            let rows: Vec<u32> = rows.iter().copied().skip(batch).step_by(batches).collect();
-            for (side, model) in [&self.model, rival].into_iter().enumerate() {
-                let predictions = model.predict(problem, &rows);
-                loss[side].extend(losses(problem, &rows, &predictions));
-                wrong[side].push(wrong_labels(problem, &rows, &predictions));
+        let rows = sample(&rows, COMPARED_ROWS, &mut stream(problem.options.seed, &[]));
+        let grace = watch.with_grace();
+        let mut of_standby = BatchErrors::default();
+        let mut of_rival = BatchErrors::default();
+        let batches = rows.len().div_ceil(BATCH_ROWS);
+        for batch in 0..batches {
+            if batch > 0 && grace.stopped() {
+                break;
             }
+            let batch_rows: Vec<u32> = rows.iter().copied().skip(batch).step_by(batches).collect();
+            of_standby.add(problem, &self.model, &batch_rows);
+            of_rival.add(problem, rival, &batch_rows);
         }
-        loss[0].iter().sum::<f64>() < loss[1].iter().sum() || advantage(&wrong[0], &wrong[1]) > CLEAR_MARGIN
+        of_standby.total_loss() < of_rival.total_loss()
+            || advantage(&of_standby.wrong_labels, &of_rival.wrong_labels) > CLEAR_MARGIN
+    }
+}
+
+/// How one model did on some batches of rows.
+#[derive(Default)]
+struct BatchErrors {
+    /// For each row.
+    losses: Vec<f64>,
+    /// The [`wrong_labels`] of each batch.
+    wrong_labels: Vec<Vec<f64>>,
+}
+
+impl BatchErrors {
+    fn add(&mut self, problem: &Problem, model: &Trained, rows: &[u32]) {
+        let predictions = model.predict(problem, rows);
+        self.losses.extend(losses(problem, rows, &predictions));
+        self.wrong_labels.push(wrong_labels(problem, rows, &predictions));
+    }
+
+    fn total_loss(&self) -> f64 {
+        self.losses.iter().sum()
     }
 }
 
@@ -77,28 +107,48 @@ fn wrong_labels(problem: &Problem, rows: &[u32], probabilities: &Matrix) -> Vec<
 /// The predictions for each of the first `count` trials, or `None` if this `share` of the time is not enough. The first
 /// fold's model becomes the judge's standby.
 pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Trial>> {
-    let (problem, standby, whole) = (judge.problem, &judge.standby, &judge.control.watch);
+    let problem = judge.problem;
+    let whole = &judge.control.watch;
     let folds = &problem.trials[..count];
     if judge.hooks.learner.is_some() {
         return judge.raw_trial(folds, &whole.share(share));
     }
     whole.stage("scoring the raw columns", count as u64);
-    let (first, others) = (whole.share(STANDBY_SHARE), whole.share(share));
+    let standby = &judge.standby;
+    let standby_watch = whole.share(STANDBY_SHARE);
+    let watch = whole.share(share);
     let of_fold = |(position, fold): (usize, &Fold)| {
-        let watch = if position == 0 { &first } else { &others };
-        let Some(prepared) = screened(problem, &fold.train, watch) else { return Ok(None) };
-        let fitted = prepared.fit_scaled(problem, watch)?;
-        watch.advance(1);
-        let predictions = others.go_on().and_then(|()| {
-            let data = problem.data_for(prepared.representation.formulas(true), &fold.test);
-            predict(problem, &fitted, &fold.test, &prepared.representation.matrix(&data, false), &others)
-        });
         if position == 0 {
-            standby.get_or_init(|| Standby::new(problem, prepared, fitted, &fold.test));
+            predict_fold(problem, fold, &standby_watch, &watch, Some(standby))
+        } else {
+            predict_fold(problem, fold, &watch, &watch, None)
         }
-        Ok(predictions)
     };
     judge.control.parallel(|| each(folds.iter().enumerate(), of_fold).into_iter().collect())
+}
+
+/// The native learner's predictions for one fold, unless either watch stops its step. The model is left in `standby`
+/// even if there is no time to predict.
+fn predict_fold(
+    problem: &Problem,
+    fold: &Fold,
+    fitting: &Watch,
+    predicting: &Watch,
+    standby: Option<&OnceLock<Standby>>,
+) -> Result<Option<Matrix>> {
+    let Some(prepared) = screened(problem, &fold.train, fitting) else { return Ok(None) };
+    let fitted = prepared.fit_scaled(problem, fitting)?;
+    fitting.advance(1);
+    let mut predictions = None;
+    if !predicting.stopped() {
+        let data = problem.data_for(prepared.representation.formulas(true), &fold.test);
+        let inputs = prepared.representation.matrix(&data, false);
+        predictions = predict(problem, &fitted, &fold.test, &inputs, predicting);
+    }
+    if let Some(standby) = standby {
+        standby.get_or_init(|| Standby::new(problem, prepared, fitted, &fold.test));
+    }
+    Ok(predictions)
 }
 
 /// The raw columns on `rows`. The Lasso's cost grows with the square of their number, so of very many it gets those
@@ -111,17 +161,26 @@ fn screened(problem: &Problem, rows: &[u32], watch: &Watch) -> Option<Prepared> 
     }
     watch.go_on()?;
     let (picking, fitting): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| row % 3 == 0);
-    let (data, target) = (problem.data.take(&picking), problem.target.take(&picking).column(0));
-    let (center, mut tape) = (stats::mean(&target, None), Tape::default());
-    leaves.sort_by_cached_key(|leaf| {
-        let values: Vec<f64> = tape.column(leaf, &data);
-        let (mean, spread) = stats::mean_and_spread(&values, None);
-        let products = values.iter().zip(&target).map(|(value, goal)| (value - mean) / spread * (goal - center));
-        std::cmp::Reverse(products.sum::<f64>().abs().max(0.0).to_bits())
-    });
+    sort_by_correlation(&mut leaves, problem, &picking);
     leaves.truncate(MOST_RAW_INPUTS);
     let rows = if fitting.len() > 1 { &fitting } else { rows };
     Prepared::unless_stopped(problem, &Design::new(leaves, View::FEATURES), rows, watch)
+}
+
+/// Puts the columns first that correlate most with the target on `rows`.
+fn sort_by_correlation(leaves: &mut [Formula], problem: &Problem, rows: &[u32]) {
+    let data = problem.data.take(rows);
+    let responses = problem.target.take(rows).column(0);
+    let mean_response = stats::mean(&responses, None);
+    let mut tape = Tape::default();
+    leaves.sort_by_cached_key(|leaf| {
+        let values: Vec<f64> = tape.column(leaf, &data);
+        let (mean, spread) = stats::mean_and_spread(&values, None);
+        let pairs = values.iter().zip(&responses);
+        let product: f64 = pairs.map(|(value, response)| (value - mean) / spread * (response - mean_response)).sum();
+        // A constant column gives NaN, which `max` turns into 0. Sizes have the same order as their bits.
+        Reverse(product.abs().max(0.0).to_bits())
+    });
 }
 
 #[cfg(test)]
@@ -135,12 +194,16 @@ mod tests {
 
     #[test]
     fn a_tree_that_tells_many_classes_apart_beats_a_bare_root_of_less_loss() {
-        let (rng, classes, rows) = (&mut stream(0, &[]), 20, 2000);
+        let rng = &mut stream(0, &[]);
+        let classes = 20;
+        let rows = 2000;
         let x = Column::numbers("x", (0..rows).map(|row| (row % classes) as f64 + normal(rng)).collect());
         let names: Vec<String> = (0..rows).map(|row| format!("c{}", row % classes)).collect();
-        let (table, target) = (Table::new(vec![x], rows).unwrap(), Column::categories("y", names.iter().map(Some)));
+        let table = Table::new(vec![x], rows).unwrap();
+        let target = Column::categories("y", names.iter().map(Some));
         let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
-        let (options, watch) = (Options { learner: Some(LearnerKind::Tree), ..Options::default() }, Watch::default());
+        let options = Options { learner: Some(LearnerKind::Tree), ..Options::default() };
+        let watch = Watch::default();
         let problem = Problem::new(training, all_rows(rows), &options, None, &watch).unwrap();
         let Fold { train, test } = &problem.trials[0];
         let prepared = Prepared::new(&problem, &Design::raw(), train);

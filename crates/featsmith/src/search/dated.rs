@@ -1,13 +1,13 @@
 //! The data of a fit with a `time`: its history variables as further columns, and folds that only look forward.
 
-use super::Training;
+use super::rows::{Rows, Training};
 use crate::control::Watch;
 use crate::formula::history_calls;
 use crate::model::describe::counted;
 use crate::model::{Model, Note};
 use crate::options::{Options, require};
 use crate::table::history::{History, Past, Span, Statistic, Survey};
-use crate::table::{Column, Split, Table, Task};
+use crate::table::{Column, Fold, Split, Table, Task};
 use crate::{Error, Result};
 
 /// What takes the place of the caller's data and options.
@@ -27,19 +27,16 @@ impl Dated {
     /// `is_linear` says whether the learner is the native linear one.
     pub fn new(training: Training, options: &Options, is_linear: bool, watch: &Watch) -> Result<Option<Self>> {
         let Some(time) = &options.time else { return Ok(None) };
-        super::rows::Rows::new(training, options.count_weights)?;
-        let (target, rows) = (training.target, training.table.rows());
+        // This checks the lengths and the weights.
+        Rows::new(training, options.count_weights)?;
+        let target = training.target;
         if training.table.column(&target.name).is_ok() {
             let name = &target.name;
             return Err(Error::Data(format!("the target and an input are both named `{name}`; drop or rename one")));
         }
         let whole = training.table.with([target.clone()])?;
         let counts = |row: u32| training.weights.is_none_or(|weights| weights[row as usize] > 0.0);
-        let mut options = options.clone();
-        let levels =
-            options.series.iter().filter(|name| !options.ignore.contains(name) && !options.categorical.contains(name));
-        options.categorical.extend(levels.cloned().collect::<Vec<_>>());
-
+        let mut options = with_series_as_categories(options);
         let mut survey = match &options.history {
             Some(settled) => {
                 Survey::under(&History { target: target.name.clone(), ..settled.clone() }, &whole, &counts)?
@@ -49,20 +46,19 @@ impl Dated {
                 Survey::new(&whole, (time, &options.series, &target.name), horizon, &counts)?
             }
         };
-        let mut weights = training.weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
-        let mut notes = Vec::from_iter(set_aside(&mut weights, |row| target.is_missing(row), "without a target"));
-        let is_derived = |past: &Past| training.table.column(&past.name).is_ok();
-        // A caller whose rows are spread over machines works the variables out there.
-        let has_variables = |own: &History| !own.variables.is_empty() && own.variables.iter().all(is_derived);
-        let (mut table, ticks) = (training.table.clone(), survey.ticks());
-        if !options.history.as_ref().is_some_and(has_variables) {
-            let (needed, optional) = variables(&survey, target, &options, is_linear)?;
+
+        let mut weights = training.weights.map_or_else(|| vec![1.0; training.table.rows()], <[f64]>::to_vec);
+        let mut notes = Vec::new();
+        notes.extend(set_aside(&mut weights, |row| target.is_missing(row), "without a target"));
+        let ticks = survey.ticks();
+        let mut table = training.table.clone();
+        if !has_variables(&table, &options) {
+            let variables = WantedVariables::new(&survey, target, &options, is_linear)?;
             if options.task_for(target) == Task::Regression {
-                let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
-                let end = survey.warm_up(needed.iter().chain(optional.iter().filter(|_| searches))) as f64;
+                let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
             }
-            table = table.with(derive(&mut survey, needed, optional, watch)?)?;
+            table = table.with(variables.derive(&mut survey, watch)?)?;
             if let Some(means) = level_means(&survey)? {
                 notes.extend(set_aside(&mut weights, |row| means.is_missing(row), "without an earlier target"));
             }
@@ -71,17 +67,11 @@ impl Dated {
             return Err(Error::Data(format!("no row has a value in the target `{}`", target.name)));
         }
 
-        let given = match training.split {
-            Split::Given { folds, .. } => Some(folds.clone()),
-            Split::Groups(_) => {
-                return Err(Error::Usage(
-                    "folds cannot keep groups together and also look forward in time; drop the groups".to_owned(),
-                ));
-            }
-            _ => None,
-        };
+        let given = given_folds(training.split)?;
         let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
-        options.exposure = survey.history.level().map(|level| level.name.clone()).or(options.exposure);
+        if let Some(level) = survey.history.level() {
+            options.exposure = Some(level.name.clone());
+        }
         options.history = Some(survey.history);
         let weights = (training.weights.is_some() || !notes.is_empty()).then_some(weights);
         Ok(Some(Self { table, weights, split, options, notes }))
@@ -99,49 +89,110 @@ impl Dated {
     }
 }
 
-/// The variables that the user's formulas or the exposure need, and those that are only offered to the search.
-fn variables(survey: &Survey, target: &Column, options: &Options, is_linear: bool) -> Result<(Vec<Past>, Vec<Past>)> {
-    let Some(settings) = options.auto() else { return Ok(Default::default()) };
-    let (mut needed, mut optional) = (survey.history.variables.clone(), Vec::new());
-    if options.history.is_none() {
-        let has_classes = options.task_for(target) == Task::Classification;
-        let ignore: Vec<String> =
-            options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
-        optional = survey.candidates(&survey.glance_at_inputs(&options.categorical, &ignore)?, has_classes)?;
-        // A level changes what features mean, so none is taken where they are given, or meant for another model.
-        let is_open = !has_classes && !options.keeps_link && options.exposure.is_none() && options.offset.is_none();
-        if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {
-            needed.extend(survey.level()?);
-        }
-    }
-    for call in settings.fixed_features.iter().chain(&settings.initial_features).flat_map(|text| history_calls(text)) {
-        let past = survey.history.called(&call)?;
-        let is_ignored = past.source.as_ref().is_some_and(|source| options.ignore.contains(&source.column));
-        require(!is_ignored, &format!("{} reads a column that is ignored", past.name))?;
-        needed.extend(Some(past).filter(|past| !needed.contains(past)));
-    }
-    optional.retain(|past| !needed.contains(past));
-    Ok((needed, optional))
+/// The options with each column that names the series as a category, unless it is ignored.
+fn with_series_as_categories(options: &Options) -> Options {
+    let is_undeclared = |name: &&String| !options.ignore.contains(name) && !options.categorical.contains(name);
+    let mut changed = options.clone();
+    changed.categorical.extend(options.series.iter().filter(is_undeclared).cloned());
+    changed
 }
 
-/// The columns of the variables that there is time for, which become those of the survey's history.
-fn derive(survey: &mut Survey, needed: Vec<Past>, optional: Vec<Past>, watch: &Watch) -> Result<Vec<Column>> {
-    let columns = [survey.derive(&optional, watch)?, survey.derive(&needed, &Watch::default())?].concat();
-    let derived = optional.into_iter().chain(needed).zip(columns);
-    let (variables, columns) = derived.filter_map(|(past, column)| Some((past, column?))).unzip();
-    survey.history.variables = variables;
-    Ok(columns)
+/// Whether the table already holds the variables of a settled history. A caller whose rows are spread over machines
+/// works them out there.
+fn has_variables(table: &Table, options: &Options) -> bool {
+    let Some(history) = &options.history else { return false };
+    !history.variables.is_empty() && history.variables.iter().all(|past| table.column(&past.name).is_ok())
+}
+
+/// The caller's own folds, if any. Groups are refused.
+fn given_folds(split: &Split) -> Result<Option<Vec<Fold>>> {
+    match split {
+        Split::Given { folds, .. } => Ok(Some(folds.clone())),
+        Split::Groups(_) => Err(Error::Usage(
+            "folds cannot keep groups together and also look forward in time; drop the groups".to_owned(),
+        )),
+        _ => Ok(None),
+    }
+}
+
+/// The history variables of a fit, before they are worked out.
+#[derive(Default)]
+struct WantedVariables {
+    /// Those that the user's formulas or the exposure need.
+    needed: Vec<Past>,
+    /// Those that are only offered to the search.
+    optional: Vec<Past>,
+}
+
+impl WantedVariables {
+    fn new(survey: &Survey, target: &Column, options: &Options, is_linear: bool) -> Result<Self> {
+        let Some(settings) = options.auto() else { return Ok(Self::default()) };
+        let mut needed = survey.history.variables.clone();
+        let mut optional = Vec::new();
+        if options.history.is_none() {
+            let has_classes = options.task_for(target) == Task::Classification;
+            let ignore: Vec<String> =
+                options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
+            let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
+            optional = survey.candidates(&inputs, has_classes)?;
+            // A level changes what features mean, so none is taken where they are given, or meant for another model.
+            let is_open = !has_classes && !options.keeps_link && options.exposure.is_none() && options.offset.is_none();
+            if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {
+                needed.extend(survey.level()?);
+            }
+        }
+        let texts = settings.fixed_features.iter().chain(&settings.initial_features);
+        for call in texts.flat_map(|text| history_calls(text)) {
+            let past = survey.history.called(&call)?;
+            let is_ignored = past.source.as_ref().is_some_and(|source| options.ignore.contains(&source.column));
+            require(!is_ignored, &format!("{} reads a column that is ignored", past.name))?;
+            if !needed.contains(&past) {
+                needed.push(past);
+            }
+        }
+        optional.retain(|past| !needed.contains(past));
+        Ok(Self { needed, optional })
+    }
+
+    /// The [`Survey::warm_up`] of those that the model may come to read.
+    fn warm_up(&self, survey: &Survey, options: &Options) -> i64 {
+        let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
+        let offered: &[Past] = if searches { &self.optional } else { &[] };
+        survey.warm_up(self.needed.iter().chain(offered))
+    }
+
+    /// The columns of the variables that there is time for, which become those of the survey's history.
+    fn derive(self, survey: &mut Survey, watch: &Watch) -> Result<Vec<Column>> {
+        let mut derived = survey.derive(&self.optional, watch)?;
+        derived.extend(survey.derive(&self.needed, &Watch::default())?);
+        let mut variables = Vec::new();
+        let mut columns = Vec::new();
+        for (past, column) in self.optional.into_iter().chain(self.needed).zip(derived) {
+            if let Some(column) = column {
+                variables.push(past);
+                columns.push(column);
+            }
+        }
+        survey.history.variables = variables;
+        Ok(columns)
+    }
 }
 
 /// The plain mean over the window of the history's level, which is missing where a row has no earlier target.
 fn level_means(survey: &Survey) -> Result<Option<Column>> {
     let Some(level) = survey.history.level() else { return Ok(None) };
-    Ok(survey.derive(&[Past { statistic: Statistic::Mean, ..level.clone() }], &Watch::default())?.swap_remove(0))
+    let mean = Past { statistic: Statistic::Mean, ..level.clone() };
+    Ok(survey.derive(&[mean], &Watch::default())?.swap_remove(0))
 }
 
 /// Takes the weight off the `chosen` rows, and says so.
 fn set_aside(weights: &mut [f64], chosen: impl Fn(usize) -> bool, why: &str) -> Option<Note> {
-    let rows = weights.iter_mut().enumerate().filter(|(row, weight)| **weight > 0.0 && chosen(*row));
-    let count = rows.map(|(_, weight)| *weight = 0.0).count();
+    let mut count = 0;
+    for (row, weight) in weights.iter_mut().enumerate() {
+        if *weight > 0.0 && chosen(row) {
+            *weight = 0.0;
+            count += 1;
+        }
+    }
     (count > 0).then(|| Note::remark(format!("{} {why} served only as history", counted(count, "row"))))
 }

@@ -6,7 +6,7 @@ use super::baseline::Standby;
 use super::prepared::{HURRIED_CELLS, Prepared};
 use super::{Hooks, Problem, Scorer};
 use crate::control::{Control, Watch};
-use crate::learner::Fitted;
+use crate::learner::{Fitted, Learner};
 use crate::model::{Design, Metric, Observed, Score};
 use crate::table::{Fold, Matrix, stats};
 use crate::threads::each;
@@ -15,6 +15,13 @@ use crate::{Error, Result};
 /// Predictions for the test rows of each fold.
 pub(super) type Trial = Vec<Matrix>;
 
+/// What a score is taken by.
+#[derive(Clone, Copy, PartialEq)]
+enum ScoredBy {
+    Native(Metric),
+    CallersScorer,
+}
+
 /// A search's view of the fit. It stays on the calling thread, as the caller's own code must.
 pub(super) struct Judge<'a> {
     pub problem: &'a Problem,
@@ -22,29 +29,38 @@ pub(super) struct Judge<'a> {
     pub hooks: Hooks<'a>,
     /// The first fit of a native learner to the raw columns.
     pub standby: OnceLock<Standby>,
-    /// Those that are measured, the one that tells most first. `None` is the caller's scorer.
-    metrics: Vec<Option<Metric>>,
+    /// Those that are measured, the one that tells most first.
+    metrics: Vec<ScoredBy>,
     /// The one in force.
-    metric: Option<Metric>,
+    metric: ScoredBy,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
-        let scoring = problem.options.scoring.as_deref().filter(|_| hooks.scorer.is_none());
-        let metric = Some(Metric::named(scoring, &problem.target_info)?).filter(|_| hooks.scorer.is_none());
-        if metric == Some(Metric::PoissonDeviance) && stats::range(&problem.observed.target.column(0)).0 < 0.0 {
-            return Err(Error::Usage("the Poisson deviance cannot score a target that is negative".to_owned()));
+        let metric = match hooks.scorer {
+            Some(_) => ScoredBy::CallersScorer,
+            None => ScoredBy::Native(Metric::named(problem.options.scoring.as_deref(), &problem.target_info)?),
+        };
+        if metric == ScoredBy::Native(Metric::PoissonDeviance) {
+            let (least, _) = stats::range(&problem.observed.target.column(0));
+            if least < 0.0 {
+                return Err(Error::Usage("the Poisson deviance cannot score a target that is negative".to_owned()));
+            }
         }
-        let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics: Vec::new(), metric };
-        judge.metrics.extend(judge.has_own_metric().then_some(metric));
-        let others = Metric::telling(&problem.observed).into_iter().map(Some);
-        judge.metrics.extend(others.filter(|other| !judge.metrics.contains(other)).collect::<Vec<_>>());
+        let metrics = Metric::telling(&problem.observed).into_iter().map(ScoredBy::Native).collect();
+        let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics, metric };
+        if judge.has_own_metric() {
+            judge.metrics.retain(|&other| other != metric);
+            judge.metrics.insert(0, metric);
+        }
         Ok(judge)
     }
 
-    fn name_of(&self, metric: Option<Metric>) -> String {
-        metric
-            .map_or_else(|| self.hooks.scorer.map(Scorer::name).unwrap_or_default(), |metric| metric.name().to_owned())
+    fn name_of(&self, metric: ScoredBy) -> String {
+        match metric {
+            ScoredBy::Native(metric) => metric.name().to_owned(),
+            ScoredBy::CallersScorer => self.hooks.scorer.map(Scorer::name).unwrap_or_default(),
+        }
     }
 
     /// The name of the metric in force.
@@ -58,12 +74,14 @@ impl<'a> Judge<'a> {
     }
 
     /// Scores a trial's predictions of the observed rows. A score that is not finite counts as very bad.
-    fn score_by(&self, metric: Option<Metric>, observed: &Observed, predictions: &Matrix) -> Result<f64> {
+    fn score_by(&self, metric: ScoredBy, observed: &Observed, predictions: &Matrix) -> Result<f64> {
         let predictions = observed.adjustments.to_totals(self.problem.objective.link(), predictions.clone());
         let score = match (metric, self.hooks.scorer) {
-            (Some(metric), _) => metric.score(observed, &predictions, self.problem.decision),
-            (None, Some(scorer)) => scorer.score(&observed.target, &predictions, observed.weights.as_deref())?,
-            (None, None) => f64::NAN,
+            (ScoredBy::Native(metric), _) => metric.score(observed, &predictions, self.problem.decision),
+            (ScoredBy::CallersScorer, Some(scorer)) => {
+                scorer.score(&observed.target, &predictions, observed.weights.as_deref())?
+            }
+            (ScoredBy::CallersScorer, None) => f64::NAN,
         };
         Ok(if score.is_finite() { score } else { -1e300 })
     }
@@ -75,28 +93,30 @@ impl<'a> Judge<'a> {
 
     /// The mean score of a trial by the metric in force, and by the one that tells most where that is another.
     pub fn rung_scores(&self, tests: &[Observed], trial: &Trial) -> Result<(Option<f64>, Option<f64>)> {
-        let mean = |metric| Ok::<_, Error>(stats::mean(&self.fold_scores(metric, tests, trial)?, None));
-        let lead = Some(self.metrics[0]).filter(|&lead| lead != self.metric);
-        Ok((Some(mean(self.metric)?), lead.map(mean).transpose()?))
+        let score = self.mean_score(self.metric, tests, trial)?;
+        let lead = self.metrics[0];
+        let lead_score = if lead == self.metric { None } else { Some(self.mean_score(lead, tests, trial)?) };
+        Ok((Some(score), lead_score))
+    }
+
+    fn mean_score(&self, metric: ScoredBy, tests: &[Observed], trial: &Trial) -> Result<f64> {
+        Ok(stats::mean(&self.fold_scores(metric, tests, trial)?, None))
     }
 
     /// The test rows of each fold, or of all together where each has too few for a score of its own.
     pub fn tests(&self, folds: &[Fold]) -> Vec<Observed> {
         if self.problem.pools(folds) {
-            return vec![
-                self.problem.observed.take(&folds.iter().flat_map(|fold| fold.test.clone()).collect::<Vec<_>>()),
-            ];
+            let rows: Vec<u32> = folds.iter().flat_map(|fold| &fold.test).copied().collect();
+            return vec![self.problem.observed.take(&rows)];
         }
         folds.iter().map(|fold| self.problem.observed.take(&fold.test)).collect()
     }
 
-    fn fold_scores(&self, metric: Option<Metric>, tests: &[Observed], trial: &[Matrix]) -> Result<Vec<f64>> {
+    fn fold_scores(&self, metric: ScoredBy, tests: &[Observed], trial: &[Matrix]) -> Result<Vec<f64>> {
         if tests.len() < trial.len() {
             let pooled: Vec<f64> = trial.iter().flat_map(|fold| fold.column(0)).copied().collect();
-            return Ok(vec![
-                self.score_by(metric, &tests[0], &Matrix::from_columns(pooled.len(), [pooled]))?;
-                trial.len()
-            ]);
+            let score = self.score_by(metric, &tests[0], &Matrix::from_columns(pooled.len(), [pooled]))?;
+            return Ok(vec![score; trial.len()]);
         }
         tests.iter().zip(trial).map(|(observed, predictions)| self.score_by(metric, observed, predictions)).collect()
     }
@@ -105,14 +125,21 @@ impl<'a> Judge<'a> {
     /// very many predictions by only the leading metric and the one in force.
     pub fn all_scores(&self, folds: &[Fold], baseline: Option<&Trial>, trial: Option<&Trial>) -> Result<Vec<Score>> {
         let tests = self.tests(folds);
-        let of = |metric, trial: Option<&Trial>| self.fold_scores(metric, &tests, trial.map_or(&[], Vec::as_slice));
-        let score = |&metric: &Option<Metric>| {
-            Ok(Score::of_folds(self.name_of(metric), of(metric, baseline)?, of(metric, trial)?))
-        };
-        let cells: usize = baseline.into_iter().chain(trial).flatten().map(|own| own.values().len()).sum();
+        let baseline: &[Matrix] = baseline.map_or(&[], Vec::as_slice);
+        let trial: &[Matrix] = trial.map_or(&[], Vec::as_slice);
+        let cells: usize = baseline.iter().chain(trial).map(|predictions| predictions.values().len()).sum();
         let is_hurried = cells > HURRIED_CELLS && self.control.watch.stopped();
-        let is_wanted = |metric: &&Option<Metric>| !is_hurried || [self.metrics[0], self.metric].contains(metric);
-        self.metrics.iter().filter(is_wanted).map(score).collect()
+        let mut scores = Vec::new();
+        for &metric in &self.metrics {
+            if is_hurried && metric != self.metrics[0] && metric != self.metric {
+                continue;
+            }
+            let name = self.name_of(metric);
+            let of_baseline = self.fold_scores(metric, &tests, baseline)?;
+            let of_trial = self.fold_scores(metric, &tests, trial)?;
+            scores.push(Score::of_folds(name, of_baseline, of_trial));
+        }
+        Ok(scores)
     }
 
     /// The score of each fold.
@@ -123,25 +150,29 @@ impl<'a> Judge<'a> {
     /// Fits the learner to each fold's training rows under that fold's design, and predicts its test rows.
     /// It gives `None` if `watch` stops first, and counts one step of progress for each fold.
     pub fn trial(&self, folds: &[Fold], designs: &[Design], watch: &Watch) -> Result<Option<Trial>> {
+        if let Some(learner) = self.hooks.learner {
+            return self.trial_with(learner, folds, designs, watch);
+        }
         let problem = self.problem;
-        let prepare = |fold: &Fold, design: &Design| {
-            let prepared = Prepared::unless_stopped(problem, design, &fold.train, watch)?;
-            let test = prepared.matrix(problem, &fold.test);
-            Some((prepared, test))
-        };
-        let Some(learner) = self.hooks.learner else {
-            let predict = |(fold, design): (&Fold, &Design)| {
-                let Some((prepared, test)) = prepare(fold, design) else { return Ok(None) };
-                let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
-                watch.advance(1);
-                Ok(fitted.predict_unless_stopped(&test, watch))
-            };
-            return self.control.parallel(|| each(folds.iter().zip(designs), predict).into_iter().collect());
-        };
+        let predict = |(fold, design): (&Fold, &Design)| predict_natively(problem, fold, design, watch);
+        self.control.parallel(|| each(folds.iter().zip(designs), predict).into_iter().collect())
+    }
+
+    /// The same with the caller's learner, which takes one fold after another on this thread.
+    fn trial_with(
+        &self,
+        learner: &dyn Learner,
+        folds: &[Fold],
+        designs: &[Design],
+        watch: &Watch,
+    ) -> Result<Option<Trial>> {
+        let problem = self.problem;
         let mut trial = Vec::new();
         for (fold, design) in folds.iter().zip(designs) {
             self.control.poll();
-            let Some((prepared, test)) = self.control.parallel(|| prepare(fold, design)) else { return Ok(None) };
+            let Some((prepared, test)) = self.control.parallel(|| prepare(problem, fold, design, watch)) else {
+                return Ok(None);
+            };
             let mut predictions = learner.fit_predict(&prepared.lesson(problem, watch), &test)?.predictions;
             problem.objective.link().admit(predictions.values_mut());
             trial.push(predictions);
@@ -155,4 +186,19 @@ impl<'a> Judge<'a> {
         watch.stage("scoring the raw columns", folds.len() as u64);
         self.trial(folds, &vec![Design::raw(); folds.len()], watch)
     }
+}
+
+/// A design fitted to a fold's training rows, and the learner's matrix on its test rows.
+fn prepare(problem: &Problem, fold: &Fold, design: &Design, watch: &Watch) -> Option<(Prepared, Matrix)> {
+    let prepared = Prepared::unless_stopped(problem, design, &fold.train, watch)?;
+    let test = prepared.matrix(problem, &fold.test);
+    Some((prepared, test))
+}
+
+/// The native learner's predictions for one fold, or `None` if `watch` stops first.
+fn predict_natively(problem: &Problem, fold: &Fold, design: &Design, watch: &Watch) -> Result<Option<Matrix>> {
+    let Some((prepared, test)) = prepare(problem, fold, design, watch) else { return Ok(None) };
+    let fitted = Fitted::new(problem.options.learner(), &prepared.lesson(problem, watch))?;
+    watch.advance(1);
+    Ok(fitted.predict_unless_stopped(&test, watch))
 }

@@ -15,7 +15,8 @@ use crate::table::{Fold, Matrix, Target};
 
 /// The cells of inputs and predictions that a stopped fit still has time for, within these bounds on the rows.
 pub(super) const HURRIED_CELLS: usize = 2_000_000;
-const HURRIED_ROWS: (usize, usize) = (100, 50_000);
+const LEAST_HURRIED_ROWS: usize = 100;
+const MOST_HURRIED_ROWS: usize = 50_000;
 
 /// The least and greatest value of a linear predictor.
 pub(super) type Limits = Option<(f64, f64)>;
@@ -25,9 +26,10 @@ pub(super) fn hurried_rows(problem: &Problem, design: &Design, rows: &[u32]) -> 
     let raw = if design.view.raw { Design::raw_formulas(&problem.schema, &problem.data).len() } else { 0 };
     let width = raw + design.features.len() + problem.target.width();
     // Where only some rows were cross-fitted, the others must not teach a learner.
-    let is_crossed = |&row: &u32| design.overrides.first().is_none_or(|own| !own.values[row as usize].is_nan());
+    let is_crossed = |&row: &u32| design.overrides.first().is_none_or(|crossed| !crossed.values[row as usize].is_nan());
     let rows: Vec<u32> = rows.iter().copied().filter(is_crossed).collect();
-    sample(&rows, (HURRIED_CELLS / width).clamp(HURRIED_ROWS.0, HURRIED_ROWS.1), &mut stream(problem.options.seed, &[]))
+    let limit = (HURRIED_CELLS / width).clamp(LEAST_HURRIED_ROWS, MOST_HURRIED_ROWS);
+    sample(&rows, limit, &mut stream(problem.options.seed, &[]))
 }
 
 /// A design fitted to some rows, ready for a learner.
@@ -104,7 +106,8 @@ impl Prepared {
     /// The native learner on the standardised inputs. One whose coefficient would break a monotonic constraint is left
     /// out, and the rest are fitted again.
     pub fn fit_scaled(&self, problem: &Problem, watch: &Watch) -> Result<Fitted> {
-        let (bounds, mut x) = (problem.monotony.coef_bounds(&self.representation), Cow::Borrowed(&self.x));
+        let bounds = problem.monotony.coef_bounds(&self.representation);
+        let mut x = Cow::Borrowed(&self.x);
         let is_wrong =
             |term: &Term| bounds.get(term.input).is_some_and(|&(low, high)| !(low..=high).contains(&term.coef));
         loop {
@@ -115,33 +118,37 @@ impl Prepared {
             if wrong.is_empty() || watch.stopped() {
                 return Ok(fitted);
             }
-            wrong.iter().for_each(|term| x.to_mut().column_mut(term.input).fill(0.0));
+            for term in wrong {
+                x.to_mut().column_mut(term.input).fill(0.0);
+            }
         }
     }
 
     /// The learner of the `offer` that this was prepared from: its own linear model, or else the native one.
     pub fn learner_of(&self, problem: &Problem, offer: &Offer, watch: &Watch) -> Result<Fitted> {
-        let own = offer.design.linear.clone().filter(|_| offer.keeps_linear);
-        own.map_or_else(|| self.fit(problem, watch), |linear| Ok(Fitted::Linear(linear)))
+        match &offer.design.linear {
+            Some(linear) if offer.keeps_linear => Ok(Fitted::Linear(linear.clone())),
+            _ => self.fit(problem, watch),
+        }
     }
 
     /// The bounds of the default search's linear predictor, and the narrower ones that the target on these rows may
     /// set. The learner is in the form that a model keeps.
     pub fn limits(&self, problem: &Problem, learner: Option<&Fitted>) -> (Limits, Limits) {
-        let (Some(Fitted::Linear(linear)), Method::Auto(_), 1) =
-            (learner, &problem.options.method, problem.objective.outputs())
-        else {
+        let Some(Fitted::Linear(linear)) = learner else { return (None, None) };
+        if !matches!(problem.options.method, Method::Auto(_)) || problem.objective.outputs() != 1 {
             return (None, None);
-        };
+        }
         let scaling = self.representation.scaling();
         let inverse: Vec<(f64, f64)> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
-        let sums = linear.clone().unscaled(&inverse).sums(&self.x);
-        (predictor_limits(linear.link, &sums), problem.target_limits(linear.link, &sums, &self.rows))
+        let predictor = linear.clone().unscaled(&inverse).sums(&self.x);
+        (predictor_limits(linear.link, &predictor), problem.target_limits(linear.link, &predictor, &self.rows))
     }
 
     /// The learner's matrix on other rows.
     pub fn matrix(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        self.representation.matrix(&problem.data_for(self.representation.formulas(true), rows), problem.options.clip)
+        let data = problem.data_for(self.representation.formulas(true), rows);
+        self.representation.matrix(&data, problem.options.clip)
     }
 }
 
@@ -155,9 +162,10 @@ pub(super) struct Trained {
 impl Trained {
     /// Its predictions of [`Problem::target`] on the given rows.
     pub fn predict(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        let (representation, mut tape) = (&self.representation, Tape::default());
+        let representation = &self.representation;
+        let mut tape = Tape::default();
         let data = problem.data_for(representation.formulas(true), rows);
-        let features = representation.feature_values(&data, 0..rows.len(), problem.options.clip, &mut tape).0;
+        let (features, _) = representation.feature_values(&data, 0..rows.len(), problem.options.clip, &mut tape);
         let inputs = representation.input_values(&features, &data, 0..rows.len(), &mut tape);
         let inputs = if self.learner.stays_scaled() { representation.scaled(inputs) } else { inputs };
         predict(problem, &self.learner, rows, &inputs, &Watch::default()).expect("the default watch never stops")
@@ -174,7 +182,9 @@ pub(super) fn predict(
 ) -> Option<Matrix> {
     match learner {
         Fitted::Linear(linear) => {
-            Some(linear.link.predict(linear.sums(inputs).shifted(problem.offsets_of(rows).as_deref())))
+            let offsets = problem.offsets_of(rows);
+            let predictor = linear.sums(inputs).shifted(offsets.as_deref());
+            Some(linear.link.predict(predictor))
         }
         other => other.predict_unless_stopped(inputs, watch),
     }

@@ -1,29 +1,31 @@
 //! The checked and encoded data of one fit.
 
-use std::sync::Arc;
+mod chosen;
+mod packed;
+mod target;
 
-use serde::{Deserialize, Serialize};
-
+pub(super) use self::chosen::Chosen;
+pub(super) use self::packed::Packed;
+pub(super) use self::target::observe;
 use super::monotony::Monotony;
 use super::rows::{Rows, Training};
-use super::schema::learn_schema;
 use crate::checks::{self, Copies};
 use crate::control::Watch;
 use crate::formula::Formula;
 use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
-use crate::options::{Options, require};
+use crate::options::Options;
 use crate::random::{Rng, sample, stream};
-use crate::table::{
-    Column, Data, Fold, FoldRule, Kind, Matrix, SamplingUnits, Schema, SetAside, Split, Table, Target, TargetInfo,
-    gather, stats,
-};
+use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, gather, stats};
 use crate::{Error, Result};
 
-/// The most training and test rows of one fold in [`Problem::trials`].
-const TRIAL_ROWS: (usize, usize) = (80_000, 20_000);
-/// A wide table trains on fewer: about this many cells, but at least so many rows.
-const TRIAL_CELLS: (usize, usize) = (6_000_000, 8000);
+/// The most training rows of one fold in [`Problem::trials`].
+const MOST_TRAINING_ROWS: usize = 80_000;
+/// A wide table trains on fewer: about this many cells, but at least `LEAST_TRAINING_ROWS` rows.
+const TRAINING_CELLS: usize = 6_000_000;
+const LEAST_TRAINING_ROWS: usize = 8000;
+/// The most test rows of such a fold.
+const MOST_TEST_ROWS: usize = 20_000;
 
 /// The R² of fewer test rows than this says more of their own spread than of the model.
 const LEAST_SCORED_ROWS: usize = 8;
@@ -51,12 +53,12 @@ pub(super) struct Problem {
     pub objective: Objective,
     pub decision: Decision,
     pub monotony: Monotony,
-    pub origin: Origin,
+    pub origin: RowOrigin,
 }
 
 /// Where a problem's rows came from.
 #[derive(Default)]
-pub(super) struct Origin {
+pub(super) struct RowOrigin {
     /// The positions in the caller's table, with those of the copies.
     pub rows: Vec<u32>,
     /// That table's length.
@@ -65,7 +67,7 @@ pub(super) struct Origin {
     copies: Option<Copies>,
 }
 
-impl Origin {
+impl RowOrigin {
     /// For each of the problem's rows, its position in the caller's table.
     pub fn distinct(&self) -> Vec<u32> {
         self.copies.as_ref().map_or_else(|| self.rows.clone(), |copies| gather(&self.rows, &copies.distinct))
@@ -74,10 +76,19 @@ impl Origin {
     /// A value for each of the caller's rows, from one for each of the problem's. It is NaN where a row was not read.
     pub fn spread(&self, values: &[f64]) -> Vec<f64> {
         let mut spread = vec![f64::NAN; self.total];
-        for (i, &row) in self.rows.iter().enumerate() {
-            spread[row as usize] = values[self.copies.as_ref().map_or(i, |copies| copies.places[i] as usize)];
+        for (position, &row) in self.rows.iter().enumerate() {
+            let problem_row = self.copies.as_ref().map_or(position, |copies| copies.places[position] as usize);
+            spread[row as usize] = values[problem_row];
         }
         spread
+    }
+
+    /// An error about one of the problem's rows, as one about that row of the caller's table.
+    fn locate(&self, error: Error) -> Error {
+        match &self.copies {
+            Some(copies) => error.among(&copies.distinct).among(&self.rows),
+            None => error.among(&self.rows),
+        }
     }
 }
 
@@ -85,25 +96,20 @@ impl Problem {
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
         let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
-        let problem = Self::new(
-            training,
-            rows,
-            &model.options,
-            Some((model.schema.clone(), model.target.clone())),
-            &Watch::default(),
-        )?;
+        let known = (model.schema.clone(), model.target.clone());
+        let problem = Self::new(training, rows, &model.options, Some(known), &Watch::default())?;
         Ok(Self { objective: model.objective()?, ..problem })
     }
 
-    /// The bounds that the target on `rows` puts on the `sums` of a model that the default search found. An offset
-    /// moves them from row to row, so there are then none.
-    pub fn target_limits(&self, link: Link, sums: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
-        let is_searched = self
-            .options
-            .auto()
-            .is_some_and(|auto| auto.effort > 0.0 || auto.inherited.as_ref().is_some_and(|own| own.was_searched));
-        (is_searched && self.offsets.is_none() && !self.objective.has_classes())
-            .then(|| target_limits(link, sums, &gather(&self.target.column(0), rows)))?
+    /// The bounds that the target on `rows` puts on the linear predictor of a model that the default search found. An
+    /// offset moves them from row to row, so there are then none.
+    pub fn target_limits(&self, link: Link, predictor: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
+        let auto = self.options.auto()?;
+        let is_searched = auto.effort > 0.0 || auto.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
+        if !is_searched || self.offsets.is_some() || self.objective.has_classes() {
+            return None;
+        }
+        target_limits(link, predictor, &gather(&self.target.column(0), rows))
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.
@@ -115,42 +121,33 @@ impl Problem {
         known: Option<(Schema, TargetInfo)>,
         watch: &Watch,
     ) -> Result<Self> {
-        let (total, mut chosen, is_known) =
-            (training.table.rows(), Chosen::new(training, &rows, options)?, known.is_some());
-        let (mut schema, target_info) =
-            known.map_or_else(|| chosen.learn(options, watch), Ok).map_err(|error| error.among(&rows))?;
+        let total = training.table.rows();
+        let mut chosen = Chosen::new(training, &rows, options)?;
+        let is_known = known.is_some();
+        let (mut schema, target_info) = match known {
+            Some(known) => known,
+            None => chosen.learn(options, watch).map_err(|error| error.among(&rows))?,
+        };
         let mut split = training.split.take(&rows, total)?;
+
         let copies = if options.count_weights { None } else { chosen.copies(&schema, &target_info, &split, watch) };
         watch.go_on().ok_or(Error::Stopped)?;
-        let origin = Origin { rows, total, copies };
+        let origin = RowOrigin { rows, total, copies };
         if let Some(copies) = &origin.copies {
-            (chosen, split) = (chosen.merged(copies), split.take(&copies.distinct, origin.rows.len())?);
+            chosen = chosen.merged(copies);
+            split = split.take(&copies.distinct, origin.rows.len())?;
             if !is_known {
                 // Copies hide that a column is an ID.
-                let missing: Vec<usize> = schema.columns.iter().map(|column| column.missing).collect();
-                schema = chosen.learn(options, watch)?.0;
-                schema.columns.iter_mut().zip(missing).for_each(|(column, missing)| column.missing = missing);
+                schema = chosen.learn_again(&schema, options, watch)?;
             }
         }
-        let in_callers_rows = |error: Error| match &origin.copies {
-            Some(copies) => error.among(&copies.distinct).among(&origin.rows),
-            None => error.among(&origin.rows),
-        };
-        let Chosen { table, column, weights } = chosen;
-        let observed = observe(options, &target_info, &table, &column, weights).map_err(in_callers_rows)?;
-        let (objective, target) = (observed.objective().clone(), observed.fitted_target());
-        let weights = observed.adjustments.fitted_weights(observed.weights.as_deref());
-        if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
-            return Err(Error::Data("every exposure is zero".to_owned()));
-        }
-        let mut weights = if options.exposure.is_some() { weights.and_then(normalised) } else { weights };
-        // The loss of classes has no dispersion to take up what the weights of copies would claim as evidence.
-        if let Some((copies, weights)) =
-            origin.copies.as_ref().zip(weights.as_mut()).filter(|_| objective.has_classes())
-        {
-            let share = copies.effective_share();
-            weights.iter_mut().for_each(|weight| *weight *= share);
-        }
+
+        let in_callers_rows = |error: Error| origin.locate(error);
+        let Chosen { table, target, weights } = chosen;
+        let observed = observe(options, &target_info, &table, &target, weights).map_err(in_callers_rows)?;
+        let objective = observed.objective().clone();
+        let target = observed.fitted_target();
+        let weights = fitted_weights(&observed, options, origin.copies.as_ref())?;
         let mut rng = stream(options.seed, &[]);
         let folds = split.folds(options.cv, &target, &mut rng).map_err(in_callers_rows)?;
         watch.go_on().ok_or(Error::Stopped)?;
@@ -178,19 +175,25 @@ impl Problem {
 
     /// Takes these folds, and cuts the trials from them.
     pub fn set_folds(&mut self, folds: Vec<Fold>, rule: FoldRule, rng: &mut Rng) {
-        let most = (TRIAL_CELLS.0 / self.schema.variables.len().max(1)).clamp(TRIAL_CELLS.1, TRIAL_ROWS.0);
-        let mut cut = |rows: &[u32], limit| if rows.len() > limit { sample(rows, limit, rng) } else { rows.to_vec() };
-        let trial = |fold: &Fold| Fold { train: cut(&fold.train, most), test: cut(&fold.test, TRIAL_ROWS.1) };
-        self.trials = folds.iter().map(trial).collect();
-        (self.folds, self.fold_rule) = (folds, rule);
+        let width = self.schema.variables.len().max(1);
+        let most_training_rows = (TRAINING_CELLS / width).clamp(LEAST_TRAINING_ROWS, MOST_TRAINING_ROWS);
+        self.trials.clear();
+        for fold in &folds {
+            let train = at_most(&fold.train, most_training_rows, rng);
+            let test = at_most(&fold.test, MOST_TEST_ROWS, rng);
+            self.trials.push(Fold { train, test });
+        }
+        self.folds = folds;
+        self.fold_rule = rule;
     }
 
     /// What the checks find in the inputs, as far as they come before `watch` stops.
     pub fn findings(&self, watch: &Watch) -> Vec<Note> {
-        let (schema, data) = (&self.schema, &self.data);
-        let leaks = checks::leaks(schema, data, &self.target, self.options.seed, watch);
+        let schema = &self.schema;
+        let mut notes = checks::leaks(schema, &self.data, &self.target, self.options.seed, watch);
         let is_input: Vec<bool> = schema.ids().map(|id| !self.units.identifiers.contains(&id)).collect();
-        [leaks, checks::of_inputs(schema, &data.only(&is_input), self.origin.copies.as_ref(), watch)].concat()
+        notes.extend(checks::of_inputs(schema, &self.data.only(&is_input), self.origin.copies.as_ref(), watch));
+        notes
     }
 
     /// The number of rows.
@@ -209,21 +212,6 @@ impl Problem {
     pub fn pools(&self, folds: &[Fold]) -> bool {
         let tested: usize = folds.iter().map(|fold| fold.test.len()).sum();
         !self.objective.has_classes() && tested < LEAST_SCORED_ROWS * folds.len()
-    }
-
-    /// What another process needs to search it.
-    pub fn packed(&self) -> Packed {
-        Packed {
-            options: self.options.clone(),
-            schema: self.schema.clone(),
-            columns: self.data.to_columns(),
-            target_info: self.target_info.clone(),
-            target: self.target.clone(),
-            weights: self.weights.clone(),
-            offsets: self.offsets.clone(),
-            trials: self.trials.clone(),
-            units: self.units.clone(),
-        }
     }
 
     /// The given rows of only the variables that the formulas read.
@@ -246,140 +234,42 @@ impl Problem {
         self.objective.response(&self.target.take(rows), self.weights_of(rows), self.offsets_of(rows))
     }
 
-    /// The predictions of [`Problem::target`] that go with a linear model's sums on the given rows.
-    pub fn predict(&self, rows: &[u32], sums: Matrix) -> Matrix {
-        self.objective.link().predict(sums.shifted(self.offsets_of(rows).as_deref()))
+    /// The predictions of [`Problem::target`] that go with a linear predictor on the given rows.
+    pub fn predict(&self, rows: &[u32], predictor: Matrix) -> Matrix {
+        self.objective.link().predict(predictor.shifted(self.offsets_of(rows).as_deref()))
     }
 }
 
-/// A problem on its way to another process.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Packed {
-    options: Options,
-    schema: Schema,
-    columns: Vec<Arc<Vec<f64>>>,
-    target_info: TargetInfo,
-    target: Target,
-    weights: Option<Vec<f64>>,
-    offsets: Option<Vec<f64>>,
-    trials: Vec<Fold>,
-    units: SamplingUnits,
-}
-
-impl Packed {
-    /// The problem, without what only the driver reads.
-    pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, schema, columns, target_info, target, weights, offsets, trials, units } = self;
-        let objective = Objective::new(&options.objective, target_info.classes.len())?;
-        Ok(Problem {
-            data: Data::new(columns, target.rows(), &schema),
-            observed: Observed::new(&objective, target.take(&[]), None, Default::default()),
-            objective,
-            offsets,
-            decision: Decision::new(&options, &target_info)?,
-            monotony: Monotony::new(&options, &schema, &target_info)?,
-            folds: Vec::new(),
-            fold_rule: FoldRule::Given,
-            units,
-            origin: Origin::default(),
-            options,
-            schema,
-            target_info,
-            target,
-            weights,
-            trials,
-        })
+/// The weights of [`Problem::weights`], from those that were observed.
+fn fitted_weights(observed: &Observed, options: &Options, copies: Option<&Copies>) -> Result<Option<Vec<f64>>> {
+    let mut weights = observed.adjustments.fitted_weights(observed.weights.as_deref());
+    if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
+        return Err(Error::Data("every exposure is zero".to_owned()));
     }
-}
-
-/// Some rows of the caller's data.
-pub(super) struct Chosen {
-    table: Table,
-    column: Column,
-    /// Scaled to mean 1. Counts have become copies, so they leave none.
-    weights: Option<Vec<f64>>,
-}
-
-impl Chosen {
-    pub fn new(training: Training, rows: &[u32], options: &Options) -> Result<Self> {
-        if rows.len() < 2 {
-            return Err(Error::Data(format!("a fit needs at least 2 rows, but there is {} sample", rows.len())));
-        }
-        let weights = training.weights.filter(|_| !options.count_weights);
-        let (table, column) = match rows.iter().copied().eq(0..training.table.rows() as u32) {
-            true => (training.table.clone(), training.target.clone()),
-            false => (training.table.take(rows), training.target.take(rows)),
-        };
-        Ok(Self { table, column, weights: weights.map(|weights| gather(weights, rows)).and_then(normalised) })
+    if options.exposure.is_some() {
+        weights = weights.and_then(normalised);
     }
-
-    /// The rows that are copies in all that a fit reads.
-    fn copies(&self, schema: &Schema, target: &TargetInfo, split: &Split, watch: &Watch) -> Option<Copies> {
-        let mut columns = checks::columns_read(&self.table, schema);
-        columns.extend([&self.column].into_iter().chain(split.columns()));
-        let copies = Copies::find(&columns, Some(&self.column).filter(|_| !target.classes.is_empty()), watch)?;
-        // A caller's own folds may hold out nothing but copies, and must then stand as they are.
-        let left = split.take(&copies.distinct, self.table.rows());
-        (!matches!(left, Ok(Split::Given { folds, .. }) if folds.is_empty())).then_some(copies)
-    }
-
-    /// One row for all the copies of a row, with their weights added up.
-    fn merged(&self, copies: &Copies) -> Self {
-        let weights = normalised(copies.totals(self.weights.as_deref()));
-        Self { table: self.table.take(&copies.distinct), column: self.column.take(&copies.distinct), weights }
-    }
-
-    /// What these rows say of the columns and the target.
-    pub fn learn(&self, options: &Options, watch: &Watch) -> Result<(Schema, TargetInfo)> {
-        let roles = [(&options.exposure, SetAside::Exposure), (&options.offset, SetAside::Offset)];
-        let ignore: Vec<String> = roles.iter().flat_map(|role| role.0).chain(&options.ignore).cloned().collect();
-        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, &ignore, watch)?;
-        for column in &mut schema.columns {
-            if let Some((_, role)) = roles.iter().find(|role| role.0.as_ref() == Some(&column.name)) {
-                (column.set_aside, column.kind) = (Some(*role), Kind::Number);
-            }
-        }
-        let target = TargetInfo::learn(&self.column, options.task_for(&self.column))?;
-        if schema.columns.is_empty() {
-            return Err(Error::Data("there is no input column".to_owned()));
-        }
-        Ok((schema, target))
-    }
-}
-
-/// Reads the target with its exposures and offsets, and refuses a row that does not suit the loss.
-pub(super) fn observe(
-    options: &Options,
-    info: &TargetInfo,
-    table: &Table,
-    column: &Column,
-    weights: Option<Vec<f64>>,
-) -> Result<Observed> {
-    let objective = Objective::new(&options.objective, info.classes.len())?;
-    require(
-        options.exposure.is_none() || info.classes.is_empty(),
-        "an exposure is for counts and amounts, not classes",
-    )?;
-    require(options.offset.is_none() || objective.outputs() == 1, "an offset needs a number or two classes")?;
-    let observed = Observed::new(&objective, info.encode(column)?, weights, options.adjustments(table, info)?);
-    if let (Target::Numbers(totals), Target::Numbers(fitted)) = (&observed.target, observed.fitted_target()) {
-        let problem = |row: usize| match totals[row] {
-            total if total.abs().max(fitted[row].abs()) > 1e150 => {
-                Some("the target is too large to square; rescale it".into())
-            }
-            total if total != 0.0 && observed.adjustments.is_unexposed(row) => {
-                Some("the exposure is zero, so the target must be zero too".into())
-            }
-            total => objective.refusal(total),
-        };
-        if let Some((row, problem)) = (0..totals.len()).find_map(|row| Some((row, problem(row)?))) {
-            return Err(column.fault(row, problem));
+    // The loss of classes has no dispersion to take up what the weights of copies would claim as evidence.
+    if observed.objective().has_classes()
+        && let Some(copies) = copies
+        && let Some(weights) = &mut weights
+    {
+        let share = copies.effective_share();
+        for weight in weights {
+            *weight *= share;
         }
     }
-    Ok(observed)
+    Ok(weights)
 }
 
+/// The weights at mean 1, or `None` if all are equal.
 fn normalised(weights: Vec<f64>) -> Option<Vec<f64>> {
-    let (mean, (low, high)) = (stats::mean(&weights, None), stats::range(&weights));
+    let mean = stats::mean(&weights, None);
+    let (low, high) = stats::range(&weights);
     (low < high).then(|| weights.into_iter().map(|weight| (weight / mean).max(f64::MIN_POSITIVE)).collect())
+}
+
+/// All of `rows` as they are, or a sample where they are more than `limit`.
+fn at_most(rows: &[u32], limit: usize, rng: &mut Rng) -> Vec<u32> {
+    if rows.len() > limit { sample(rows, limit, rng) } else { rows.to_vec() }
 }

@@ -28,19 +28,19 @@ pub struct Training<'a> {
 
 /// Refuses weights that cannot be numbers of rows.
 pub fn check_counts(weights: &[f64]) -> Result<()> {
-    let problem = match weights.iter().find(|weight| weight.fract() != 0.0) {
-        Some(weight) => format!("a weight that counts rows must be a whole number, but one is {weight}"),
-        None if weights.iter().sum::<f64>() > MOST_COUNTED => {
-            format!("the weights count more than {MOST_COUNTED:e} rows")
-        }
-        None => return Ok(()),
-    };
-    Err(Error::Data(problem))
+    if let Some(weight) = weights.iter().find(|weight| weight.fract() != 0.0) {
+        return Err(Error::Data(format!("a weight that counts rows must be a whole number, but one is {weight}")));
+    }
+    if weights.iter().sum::<f64>() > MOST_COUNTED {
+        return Err(Error::Data(format!("the weights count more than {MOST_COUNTED:e} rows")));
+    }
+    Ok(())
 }
 
 /// At most `size` ascending positions below `count`, by Floyd's algorithm, which holds only what it draws.
 pub(super) fn draw_positions(count: u64, size: u64, seed: u64) -> Vec<u64> {
-    let (mut drawn, mut rng) = (BTreeSet::new(), stream(seed, &[8]));
+    let mut rng = stream(seed, &[8]);
+    let mut drawn = BTreeSet::new();
     for last in count.saturating_sub(size)..count {
         if !drawn.insert(rng.random_range(0..=last)) {
             drawn.insert(last);
@@ -81,13 +81,17 @@ impl Rows {
         if kept.is_empty() {
             return Err(Error::Data("all sample weights are zero".to_owned()));
         }
-        let add = |end: &mut u64, &row: &u32| {
-            *end += weights[row as usize] as u64;
-            Some(*end)
-        };
-        let ends =
-            count_weights.then(|| check_counts(weights).map(|()| kept.iter().scan(0, add).collect())).transpose()?;
-        Ok(Self { kept, ends })
+        if !count_weights {
+            return Ok(Self { kept, ends: None });
+        }
+        check_counts(weights)?;
+        let mut ends = Vec::with_capacity(kept.len());
+        let mut end = 0;
+        for &row in &kept {
+            end += weights[row as usize] as u64;
+            ends.push(end);
+        }
+        Ok(Self { kept, ends: Some(ends) })
     }
 
     /// The number of positions.
@@ -97,7 +101,10 @@ impl Rows {
 
     /// The first position of the row at this place among the kept ones.
     pub fn first_position(&self, place: usize) -> u64 {
-        self.ends.as_ref().filter(|_| place > 0).map_or(place as u64, |ends| ends[place - 1])
+        match &self.ends {
+            Some(ends) if place > 0 => ends[place - 1],
+            _ => place as u64,
+        }
     }
 
     /// The place among the kept rows of the one that holds this position.

@@ -7,7 +7,8 @@ use crate::error::suggestion;
 use crate::formula::Formula;
 use crate::options::Options;
 use crate::table::{
-    Domain, Kind, SECONDS_PER_DAY, Schema, SetAside, Table, TimePart, all_rows, in_search_order, sorted_levels, union,
+    ColumnInfo, Domain, Kind, SECONDS_PER_DAY, Schema, SetAside, Table, TimePart, Variable, all_rows, in_search_order,
+    sorted_levels, union,
 };
 use crate::{Error, Result};
 
@@ -35,16 +36,21 @@ pub(super) fn learn_schema(
     let schema = learn(&|_| true)?;
     let Some(settings) = options.auto() else { return Ok(schema) };
     let texts = settings.fixed_features.iter().chain(&settings.initial_features);
-    let unread: Vec<&String> = texts.filter(|text| Formula::parse_with_blanks(text, &schema).is_err()).collect();
-    if unread.is_empty() {
+    let unparsed: Vec<&String> = texts.filter(|text| Formula::parse_with_blanks(text, &schema).is_err()).collect();
+    if unparsed.is_empty() {
         return Ok(schema);
     }
-    let plain = learn(&|_| false)?;
+    let without_times = learn(&|_| false)?;
+    let plain_columns = columns_read(&unparsed, &without_times);
+    learn(&|column| !plain_columns.contains(&column))
+}
+
+/// The positions of the columns that are read by those of the formulas that parse.
+fn columns_read(texts: &[&String], schema: &Schema) -> Vec<usize> {
     let formulas: Vec<Formula> =
-        unread.into_iter().filter_map(|text| Formula::parse_with_blanks(text, &plain).ok()).collect();
-    let is_read = Formula::read_by(&formulas, &plain);
-    let kept: Vec<usize> = plain.ids().filter(|&id| is_read[id as usize]).map(|id| plain.variable(id).column).collect();
-    learn(&|column| !kept.contains(&column))
+        texts.iter().filter_map(|text| Formula::parse_with_blanks(text, schema).ok()).collect();
+    let is_read = Formula::read_by(&formulas, schema);
+    schema.ids().filter(|&id| is_read[id as usize]).map(|id| schema.variable(id).column).collect()
 }
 
 /// Puts the user's special values in the place of those that were found.
@@ -76,17 +82,24 @@ fn take_special_values(schema: &mut Schema, table: &Table, weights: Option<&[f64
 fn objection(schema: &Schema, position: usize, values: &[f64], options: &Options) -> Option<String> {
     let column = &schema.columns[position];
     let adjusts = options.exposure.iter().chain(&options.offset).any(|name| *name == column.name);
-    Some(match column.set_aside {
-        _ if adjusts => "an exposure or an offset must be a number on every row".to_owned(),
+    if adjusts {
+        return Some("an exposure or an offset must be a number on every row".to_owned());
+    }
+    match column.set_aside {
         Some(SetAside::Ignored) => return None,
-        Some(why) => format!("it is set aside ({})", why.reason()),
-        None if !holds_numbers(schema, position) => "it is a category, and each level has its own effect".to_owned(),
-        None if column.kind != Kind::Number => "it does not hold numbers".to_owned(),
-        None if values.len() > MOST_SPECIAL_VALUES => {
-            format!("a column may have {MOST_SPECIAL_VALUES}; for more, declare it categorical")
-        }
-        None => return None,
-    })
+        Some(why) => return Some(format!("it is set aside ({})", why.reason())),
+        None => {}
+    }
+    if !holds_numbers(schema, position) {
+        return Some("it is a category, and each level has its own effect".to_owned());
+    }
+    if column.kind != Kind::Number {
+        return Some("it does not hold numbers".to_owned());
+    }
+    if values.len() > MOST_SPECIAL_VALUES {
+        return Some(format!("a column may have {MOST_SPECIAL_VALUES}; for more, declare it categorical"));
+    }
+    None
 }
 
 /// Whether the column at this position has variables, and they are no levels.
@@ -96,7 +109,8 @@ fn holds_numbers(schema: &Schema, position: usize) -> bool {
 
 /// Gives the columns the spellings of an `old` schema, and its special values beside those that were found anew.
 fn keep_readings(schema: &mut Schema, old: &Schema, table: &Table, weights: Option<&[f64]>) -> Result<()> {
-    let old_columns: HashMap<&str, _> = old.columns.iter().map(|column| (column.name.as_str(), column)).collect();
+    let old_columns: HashMap<&str, &ColumnInfo> =
+        old.columns.iter().map(|column| (column.name.as_str(), column)).collect();
     for position in 0..schema.columns.len() {
         let has_numbers = holds_numbers(schema, position);
         let column = &mut schema.columns[position];
@@ -105,7 +119,8 @@ fn keep_readings(schema: &mut Schema, old: &Schema, table: &Table, weights: Opti
         if has_numbers && column.kind == Kind::Number {
             column.special_values = union(&column.special_values, &before.special_values);
         }
-        if has_numbers && !(before.special_values.is_empty() && before.spellings.missing_times.is_empty()) {
+        let had_special_cells = !before.special_values.is_empty() || !before.spellings.missing_times.is_empty();
+        if has_numbers && had_special_cells {
             schema.learn_again(position, table, weights)?;
         }
     }
@@ -120,8 +135,11 @@ fn with_history(
     learn: impl Fn(&dyn Fn(usize) -> bool) -> Result<Schema>,
 ) -> Result<Schema> {
     let Some(history) = &options.history else { return learn(may_be_times) };
-    let (columns, own) = (table.columns(), table.columns().len() - history.variables.len());
-    let schema = learn(&|column| columns[column].name == history.time.name || (column < own && may_be_times(column)))?;
+    let columns = table.columns();
+    // The history's variables are the last columns.
+    let inputs = columns.len() - history.variables.len();
+    let schema =
+        learn(&|column| columns[column].name == history.time.name || (column < inputs && may_be_times(column)))?;
     Ok(Schema { history: Some(Box::new(history.clone())), ..schema })
 }
 
@@ -139,33 +157,40 @@ fn read_alike(
     let categories = old.ids().filter(|&id| old.variable(id).levels().is_some()).map(|id| &old.column_of(id).name);
     let categorical: Vec<String> =
         categories.filter(|name| table.column(name).is_ok()).chain(&options.categorical).cloned().collect();
-    let firsts: HashMap<&str, u32> = old.ids().rev().map(|id| (old.column_of(id).name.as_str(), id)).collect();
-    let first = |column: usize| firsts.get(table.columns()[column].name.as_str()).copied();
-    let may_be_times = |column| first(column).is_none_or(|id| old.column_of(id).kind == Kind::Time);
+    // Going backwards leaves each column with its first variable.
+    let first_variables: HashMap<&str, u32> = old.ids().rev().map(|id| (old.column_of(id).name.as_str(), id)).collect();
+    let old_variable = |column: usize| first_variables.get(table.columns()[column].name.as_str()).copied();
+    let may_be_times = |column| old_variable(column).is_none_or(|id| old.column_of(id).kind == Kind::Time);
     let mut schema = with_history(table, options, &may_be_times, |may_be_times| {
         Schema::learn_with(table, weights, &categorical, ignore, may_be_times, watch)
     })?;
     keep_readings(&mut schema, old, table, weights)?;
     take_special_values(&mut schema, table, weights, options)?;
     for variable in &mut schema.variables {
-        let Some(before) = first(variable.column).map(|id| old.variable(id)) else { continue };
-        match (&mut variable.domain, variable.part, before.part) {
-            (Domain::Category { levels }, ..) => {
-                let absent = before.levels().into_iter().flatten().filter(|level| !levels.contains(level));
-                levels.extend(absent.cloned().collect::<Vec<_>>());
-                *levels = in_search_order(sorted_levels(&all_rows(levels.len()), levels));
-            }
-            (
-                Domain::Number { median, range, values },
-                Some(TimePart::DaysSince(own)),
-                Some(TimePart::DaysSince(origin)),
-            ) => {
-                let days = [median, &mut range.0, &mut range.1].into_iter().chain(values);
-                days.for_each(|days| *days += (own - origin) / SECONDS_PER_DAY);
-                variable.part = before.part;
-            }
-            _ => {}
+        if let Some(id) = old_variable(variable.column) {
+            keep_meaning(variable, old.variable(id));
         }
     }
     Ok(schema)
+}
+
+/// Gives a category the levels that it had `before`, and lets days count from the date that they did.
+fn keep_meaning(variable: &mut Variable, before: &Variable) {
+    match &mut variable.domain {
+        Domain::Category { levels } => {
+            let old_levels = before.levels().unwrap_or_default();
+            let absent: Vec<String> = old_levels.iter().filter(|level| !levels.contains(level)).cloned().collect();
+            levels.extend(absent);
+            *levels = in_search_order(sorted_levels(&all_rows(levels.len()), levels));
+        }
+        Domain::Number { median, range: (low, high), values } => {
+            let Some(TimePart::DaysSince(origin)) = variable.part else { return };
+            let Some(TimePart::DaysSince(old_origin)) = before.part else { return };
+            let shift = (origin - old_origin) / SECONDS_PER_DAY;
+            for days in [median, low, high].into_iter().chain(values) {
+                *days += shift;
+            }
+            variable.part = before.part;
+        }
+    }
 }

@@ -1,0 +1,70 @@
+//! The form in which a problem goes to another process.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Problem, RowOrigin};
+use crate::Result;
+use crate::model::{Decision, Observed};
+use crate::objective::Objective;
+use crate::options::Options;
+use crate::search::monotony::Monotony;
+use crate::table::{Data, Fold, FoldRule, SamplingUnits, Schema, Target, TargetInfo};
+
+/// A problem on its way to another process.
+#[derive(Serialize, Deserialize)]
+pub(in crate::search) struct Packed {
+    options: Options,
+    schema: Schema,
+    columns: Vec<Arc<Vec<f64>>>,
+    target_info: TargetInfo,
+    target: Target,
+    weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
+    trials: Vec<Fold>,
+    units: SamplingUnits,
+}
+
+impl Problem {
+    /// What another process needs to search it.
+    pub fn packed(&self) -> Packed {
+        Packed {
+            options: self.options.clone(),
+            schema: self.schema.clone(),
+            columns: self.data.to_columns(),
+            target_info: self.target_info.clone(),
+            target: self.target.clone(),
+            weights: self.weights.clone(),
+            offsets: self.offsets.clone(),
+            trials: self.trials.clone(),
+            units: self.units.clone(),
+        }
+    }
+}
+
+impl Packed {
+    /// The problem, without what only the driver reads.
+    pub fn unpacked(self) -> Result<Problem> {
+        let Self { options, schema, columns, target_info, target, weights, offsets, trials, units } = self;
+        let objective = Objective::new(&options.objective, target_info.classes.len())?;
+        Ok(Problem {
+            data: Data::new(columns, target.rows(), &schema),
+            observed: Observed::new(&objective, target.take(&[]), None, Default::default()),
+            objective,
+            offsets,
+            decision: Decision::new(&options, &target_info)?,
+            monotony: Monotony::new(&options, &schema, &target_info)?,
+            folds: Vec::new(),
+            fold_rule: FoldRule::Given,
+            units,
+            origin: RowOrigin::default(),
+            options,
+            schema,
+            target_info,
+            target,
+            weights,
+            trials,
+        })
+    }
+}
