@@ -5,6 +5,7 @@ mod auto;
 mod baseline;
 mod choice;
 mod cleaned;
+mod clock;
 mod cross_fit;
 mod dated;
 mod edit;
@@ -20,6 +21,7 @@ mod prepared;
 mod problem;
 mod rows;
 mod schema;
+mod symbolic;
 mod units;
 mod variance;
 

@@ -1,7 +1,6 @@
 //! The default search. Evolution finds what to look at, a shrunk curve, table or surface says how it matters, and one
 //! price decides what stays. `procedure.rs` has the steps of one search, and `docs/auto.md` describes the method.
 
-mod clock;
 mod config;
 mod constraints;
 mod dates;
@@ -28,7 +27,6 @@ mod validate;
 mod views;
 mod widening;
 
-use self::clock::timed;
 pub(super) use self::entity_table::EntityTable;
 use self::held_out::HeldOut;
 pub(super) use self::intervals::calibrate;
@@ -37,6 +35,7 @@ use self::plan::Plan;
 pub use self::polish::Polished;
 pub use self::validate::Job;
 use self::validate::Models;
+use super::clock::{self, timed};
 use super::cross_fit::cross_fit_in_time;
 use super::{Judge, Offer, Proposal, Standard, Trial, baseline, choice};
 use crate::Result;

@@ -4,7 +4,6 @@
 mod closed;
 mod columns;
 mod concepts;
-mod formulas;
 mod histogram;
 mod laws;
 mod pairs;

@@ -4,15 +4,15 @@ use crate::eval::kernels::{magnitude, sum};
 use crate::eval::vectorised;
 
 /// The most bins of a histogram scan. A category with more levels is left to lookup tables.
-pub const SCAN_BINS: usize = 64;
+pub(super) const SCAN_BINS: usize = 64;
 /// The most bins of a number.
-pub const NUMBER_BINS: usize = 32;
+pub(super) const NUMBER_BINS: usize = 32;
 /// The powers that are tried as factors, beside the first.
 const POWERS: [fn(f64) -> f64; 3] = [f64::recip, f64::sqrt, |x| x * x];
 
 /// A function φ of one variable. Positions are bins of its grid.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shape {
+pub(super) enum Shape {
     Line,
     /// One of [`POWERS`] of a positive variable.
     Power(usize),
@@ -25,14 +25,14 @@ pub enum Shape {
 }
 
 /// With a multiplier g on each row: g·Wr, g²W, the product with what is projected out, and whether g is not 0.
-pub type Row = [f32; 4];
+pub(super) type Row = [f32; 4];
 
 /// The parts of a [`Row`], summed under each of up to [`NUMBER_BINS`] shapes.
 type Sums = [[f32; NUMBER_BINS]; 4];
 
 /// The places of a number's bins, in the form that rating needs.
 #[derive(Default)]
-pub struct Ruler {
+pub(super) struct Ruler {
     /// The line and each of [`POWERS`] at each bin's centre, within ±1. A power that does not apply is 0.
     curves: Vec<[f32; 4]>,
     /// From the lowest bin up, and from the highest down: how far the far edge of each bin but the last lies from its
@@ -62,7 +62,7 @@ impl Ruler {
 }
 
 /// A multiplier g, ready to rate the candidates g·φ(x).
-pub struct Scan {
+pub(super) struct Scan {
     rows: Vec<Row>,
     /// One over the squared length of what is projected out, and the residual's slope on it.
     projection: (f32, f32),

@@ -16,7 +16,7 @@ use crate::eval::Tape;
 use crate::eval::kernels::{combine, reduce};
 use crate::formula::Formula;
 use crate::random::{Rng, stream};
-use crate::search::auto::clock::timed;
+use crate::search::clock::timed;
 
 /// A move must save this many nats, so that equal features do not replace each other for ever.
 const LEAST_SAVING: f64 = 0.05;
@@ -24,7 +24,7 @@ const LEAST_SAVING: f64 = 0.05;
 const PATIENCE: usize = 10;
 
 /// A search on one sample. A model of several classes has one equation and one pool for each.
-pub struct Island<'a> {
+pub(super) struct Island<'a> {
     pub space: &'a Space,
     pub sample: &'a Sample,
     pub rules: Rules,

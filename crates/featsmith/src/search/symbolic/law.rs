@@ -34,7 +34,7 @@ fn rules(general: &Rules) -> Rules {
 }
 
 /// The best few smooth terms, given a `general` model of terms of any kind.
-pub fn find<'a>(general: &Island<'a>, cap: usize, watch: &Watch) -> Island<'a> {
+pub(super) fn find<'a>(general: &Island<'a>, cap: usize, watch: &Watch) -> Island<'a> {
     let (space, sample, equation) = (general.space, general.sample, &general.equations[0]);
     let variables = leading_variables(general);
     let mut law = Island::new(space, sample, rules(&Rules { cap, ..general.rules.clone() }), general.rng.clone());

@@ -10,7 +10,7 @@ use crate::table::stats::round_digits;
 const MOST_DIGITS: usize = 7;
 
 /// Gives each constant the fewest digits that cost at most `tolerance` nats once the coefficients are refitted.
-pub fn round_constants(island: &mut Island, tolerance: f64, watch: &Watch) {
+pub(super) fn round_constants(island: &mut Island, tolerance: f64, watch: &Watch) {
     let (space, sample) = (island.space, island.sample);
     for output in 0..island.equations.len() {
         island.focus(output);

@@ -2,7 +2,7 @@
 
 /// Runs `job`, and counts its time toward `stage`, less that of the stages within it. That is exact on one thread.
 #[inline(always)]
-pub(in crate::search::auto) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
+pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
     if !cfg!(feature = "ablation") {
         return job();
     }
@@ -13,7 +13,7 @@ pub(in crate::search::auto) fn timed<T>(stage: &'static str, job: impl FnOnce() 
 }
 
 /// The seconds since the last call, as a JSON object.
-pub(in crate::search::auto) fn reading() -> Option<String> {
+pub(super) fn reading() -> Option<String> {
     cfg!(feature = "ablation").then(measuring::take)
 }
 

@@ -13,7 +13,7 @@ use crate::table::stats;
 const LEAST_VARIANCE: f64 = 1e-10;
 
 /// How values were centred in place: `stored = (value - center) / unit`.
-pub struct Centred {
+pub(super) struct Centred {
     pub center: f64,
     pub unit: f64,
     /// Σ stored².
@@ -23,7 +23,7 @@ pub struct Centred {
 }
 
 /// Centres values and brings them within ±2. It gives `None` for values that are constant or not all finite.
-pub fn centre(values: &mut [f32]) -> Option<Centred> {
+pub(super) fn centre(values: &mut [f32]) -> Option<Centred> {
     let unit = Some(magnitude(values)).filter(|unit| (1e-30..1e30).contains(unit))?;
     let rows = values.len() as f64;
     let mean = (sum(values) / rows) as f32;
@@ -34,7 +34,7 @@ pub fn centre(values: &mut [f32]) -> Option<Centred> {
 
 /// A feature with its values on a sample. Cloning shares both.
 #[derive(Clone)]
-pub struct Term {
+pub(super) struct Term {
     pub formula: Arc<Formula>,
     /// `(value - center) / scale`, of variance 1.
     pub values: Arc<Vec<f32>>,
@@ -80,7 +80,7 @@ impl Term {
 }
 
 /// `factor` times `rest`, where there is a rest.
-pub fn times(rest: Option<&Formula>, factor: Formula) -> Formula {
+pub(super) fn times(rest: Option<&Formula>, factor: Formula) -> Formula {
     match rest {
         Some(rest) => rest.clone().with(Op::Mul, factor),
         None => factor,

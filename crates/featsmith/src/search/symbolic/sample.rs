@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use super::SymbolicProblem;
 use super::shapes::SCAN_BINS;
 use super::space::Space;
 use crate::eval::vectorised;
 use crate::objective::{Objective, Response};
-use crate::search::auto::sample;
 use crate::table::{Data, all_rows, stats};
 use crate::threads::each;
 
 /// Rows to fit, and how much an error on them costs.
-pub struct Sample {
+pub(super) struct Sample {
     pub data: Data<f32>,
     /// Each variable's bin on each row; empty where it is not scanned.
     pub bins: Vec<Vec<u8>>,
@@ -33,8 +33,8 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn new(space: &Space, of: &sample::Sample) -> Self {
-        let (rows, response, objective) = (of.rows.len(), of.response.clone(), &of.objective);
+    pub fn new(space: &Space, problem: &SymbolicProblem) -> Self {
+        let (rows, response, objective) = (problem.data.rows(), problem.response.clone(), problem.objective);
         let data: Data<f32> = space.data.take(&all_rows(rows));
         let (weights, narrow) =
             (response.weights.as_deref(), |values: &[f64]| values.iter().map(|&v| v as f32).collect());

@@ -2,13 +2,9 @@
 
 use super::shapes::{NUMBER_BINS, Ruler};
 use super::units::Units;
-use crate::effect::Shape;
+use super::{Evolution, SymbolicProblem};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Operators};
-use crate::search::auto::config::Evolution;
-use crate::search::auto::constraints::needs_no_guard;
-use crate::search::auto::plan::Plan;
-use crate::search::auto::sample::Sample;
 use crate::table::{Data, Domain, Schema, all_rows, stats};
 use crate::threads::each;
 
@@ -17,7 +13,7 @@ const PROBE_ROWS: usize = 64;
 
 /// One variable as the search probes it.
 #[derive(Default)]
-pub struct Grid {
+pub(super) struct Grid {
     /// Cut points of a number's histogram.
     pub edges: Vec<f64>,
     /// The mean in each bin, standardised.
@@ -56,7 +52,7 @@ impl Grid {
 }
 
 /// The search space, in the search's units.
-pub struct Space {
+pub(super) struct Space {
     pub config: Evolution,
     pub units: Units,
     pub schema: Schema,
@@ -75,26 +71,27 @@ pub struct Space {
     pub fixed: Vec<Formula>,
     /// The search sees `(target - center) / scale`.
     pub target_scaling: (f64, f64),
+    needs_no_guard: fn(&Formula, &Data) -> bool,
 }
 
 impl Space {
-    pub fn new(plan: &Plan, sample: &Sample) -> Self {
-        let units = Units::new(&plan.problem.schema, &sample.data);
-        let schema = units.schema(&plan.problem.schema);
-        let data = units.data(&sample.data, &schema);
+    pub fn new(problem: &SymbolicProblem) -> Self {
+        let units = Units::new(problem.schema, problem.data);
+        let schema = units.schema(problem.schema);
+        let data = units.data(problem.data, &schema);
         let is_cycle = |id: u32| schema.variable(id).cycle().is_some();
-        let closed = plan.fixed.iter().filter(|form| form.shape == Shape::Plain).filter_map(|form| form.factor.clone());
         Self {
-            config: plan.config.formulas.clone(),
+            config: problem.settings.clone(),
             probe: data.take(&all_rows(data.rows().min(PROBE_ROWS))),
             grids: each(schema.ids(), |id| Grid::new(&schema.variable(id).domain, data.filled(id))),
             variables: schema.ids().filter(|&id| schema.variable(id).varies() && !is_cycle(id)).collect(),
             with_gaps: schema.with_gaps(),
-            operators: plan.constraints.operators.clone(),
-            max_nodes: plan.constraints.max_complexity,
-            effort: plan.effort,
-            fixed: closed.filter(|formula| formula.lookups().next().is_none()).collect(),
-            target_scaling: sample.scaling,
+            operators: problem.operators.clone(),
+            max_nodes: problem.max_nodes,
+            effort: problem.effort,
+            fixed: problem.fixed.iter().filter(|formula| formula.lookups().next().is_none()).cloned().collect(),
+            target_scaling: problem.target_scaling,
+            needs_no_guard: problem.needs_no_guard,
             units,
             schema,
             data,
@@ -134,7 +131,7 @@ impl Space {
     /// Whether a formula of the search can be written so that it leans on no guard.
     pub fn can_write(&self, formula: &Formula) -> bool {
         let written = self.with_absolutes(formula, Formula::clone);
-        self.operators.allow(&written) && needs_no_guard(&written, &self.data)
+        self.operators.allow(&written) && (self.needs_no_guard)(&written, &self.data)
     }
 
     /// A formula of the search in its shortest form and in the user's units.

@@ -12,7 +12,7 @@ const FAR_FROM_ZERO: f64 = 1000.0;
 
 /// For each variable, the search sees `(x - shift) / unit`. Units are powers of ten and shifts are round, so that a
 /// constant that is short in the search is also short for the user.
-pub struct Units(Vec<(f64, f64)>);
+pub(super) struct Units(Vec<(f64, f64)>);
 
 impl Units {
     pub fn new(schema: &Schema, data: &Data) -> Self {

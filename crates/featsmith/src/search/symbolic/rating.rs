@@ -13,7 +13,7 @@ use crate::eval::kernels::{add_columns, cross_products, reduce};
 use crate::evolve::lexicase;
 use crate::formula::Formula;
 use crate::random::Rng;
-use crate::search::auto::clock::timed;
+use crate::search::clock::timed;
 use crate::sorting::SortByNumber;
 use crate::threads::{each, in_runs};
 

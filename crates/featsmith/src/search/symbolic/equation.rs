@@ -40,7 +40,7 @@ struct Quadratic {
 
 /// Terms with their best coefficients. Position 0 of every vector and matrix is the intercept.
 #[derive(Clone)]
-pub struct Equation {
+pub(super) struct Equation {
     pub terms: Vec<Term>,
     pub coefs: Vec<f64>,
     /// The sum on each row.
@@ -66,7 +66,7 @@ pub struct Equation {
 }
 
 /// The best thing to do with one candidate.
-pub struct Move {
+pub(super) struct Move {
     /// The nats saved, after the price of the features.
     pub saving: f64,
     /// The term that it replaces; otherwise it is added.
@@ -78,7 +78,7 @@ pub struct Move {
 }
 
 /// A candidate's products with the model.
-pub struct Products<'a> {
+pub(super) struct Products<'a> {
     /// SᵀWf, and then c.
     pub cross: &'a [f64],
     /// fᵀWf.
@@ -411,7 +411,7 @@ impl Equation {
 }
 
 /// `coefs[0] + Σ coefs[i + 1] · terms[i]` on each row.
-pub fn sums_of(terms: &[Term], coefs: &[f64], rows: usize) -> Vec<f32> {
+pub(super) fn sums_of(terms: &[Term], coefs: &[f64], rows: usize) -> Vec<f32> {
     let mut sums = vec![coefs[0] as f32; rows];
     let columns = coefs[1..].iter().zip(terms).map(|(&coef, term)| (coef as f32, term.values.as_slice()));
     add_columns(&mut sums, &columns.collect::<Vec<_>>());
@@ -429,7 +429,7 @@ fn shifted(sums: &[f32], offsets: Option<&Vec<f32>>) -> Vec<f32> {
 }
 
 /// What the other classes' sums add to the log odds of class `output`: −ln Σ exp(sum).
-pub fn class_offsets(equations: &[Equation], output: usize) -> Option<Arc<Vec<f32>>> {
+pub(super) fn class_offsets(equations: &[Equation], output: usize) -> Option<Arc<Vec<f32>>> {
     let others = || equations.iter().filter(|equation| equation.output != output);
     let mut most = others().next()?.sums.to_vec();
     others().for_each(|other| combine(&mut most, &other.sums, f32::max));

@@ -5,7 +5,7 @@ use crate::formula::{Formula, Node, Op, Operators};
 
 /// What one search may do, and at what price.
 #[derive(Clone)]
-pub struct Rules {
+pub(super) struct Rules {
     /// The multiple of its code length that a formula pays.
     pub penalty: f64,
     /// The most terms in one equation.
