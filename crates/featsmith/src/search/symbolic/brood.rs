@@ -3,27 +3,113 @@
 use std::collections::HashMap;
 
 use super::aim::Aim;
-use super::breed::Breeder;
+use super::breed::FormulaBreeder;
 use super::equation::Equation;
-use super::grammar::Rules;
-use super::sample::Sample;
+use super::grammar::IslandRules;
+use super::sample::SymbolicSample;
 use super::scratch::{Scratch, with_scratch};
 use super::space::Space;
 use crate::formula::Formula;
 use crate::random::stream;
 use crate::threads::each;
 
-/// What one equation breeds from.
-pub(super) struct Parents<'a> {
+/// So many of the pool may be parents even where the model has fewer terms.
+const LEAST_POOL_PARENTS: usize = 8;
+
+/// What one equation breeds from in one generation.
+pub(super) struct BreedingStock<'a> {
+    pub space: &'a Space,
+    pub sample: &'a SymbolicSample,
+    pub rules: &'a IslandRules,
     pub equation: &'a Equation,
     pub pool: &'a [Formula],
     pub generation: usize,
 }
 
+impl BreedingStock<'_> {
+    /// The model's terms, and the best of the pool.
+    fn parents(&self) -> Vec<&Formula> {
+        let mut parents: Vec<&Formula> = self.equation.terms.iter().map(|term| &*term.formula).collect();
+        parents.extend(self.pool.iter().take(parents.len().max(LEAST_POOL_PARENTS)));
+        parents
+    }
+
+    /// The variables of the model's terms, once for each use.
+    fn variables_in_use(&self) -> Vec<u32> {
+        let variables = self.equation.terms.iter().flat_map(|term| term.formula.variables());
+        variables.filter(|&id| self.space.schema.variable(id).varies()).collect()
+    }
+
+    /// Each of several classes gets a share of the effort, but enough to get somewhere.
+    fn share_of(&self, count: usize) -> usize {
+        count.div_ceil(self.sample.outputs().min(2))
+    }
+
+    /// An offspring that the rules allow. Few will ever be kept, so simplifying waits until then where it can.
+    fn admit(&self, child: Formula) -> Option<Formula> {
+        if self.rules.allow(&child, self.space) { Some(child) } else { self.rules.admit(&child, self.space) }
+    }
+}
+
+/// What one job bred.
+struct Litter {
+    offspring: Vec<Formula>,
+    /// Whether a scan of the residual chose them.
+    is_aimed: bool,
+    /// From a scan of all variables of a wide table.
+    shortlist: Option<Vec<u32>>,
+}
+
+/// The jobs of one generation. The first `scans` are aimed, and the last breeds at random.
+struct BreedingJobs<'a> {
+    stock: &'a BreedingStock<'a>,
+    parents: Vec<&'a Formula>,
+    in_use: Vec<u32>,
+    shortlist: &'a [u32],
+    scans: usize,
+    seed: u64,
+}
+
+impl BreedingJobs<'_> {
+    fn run(&self, job: usize, scratch: &mut Scratch) -> Litter {
+        let stock = self.stock;
+        let mut breeder = FormulaBreeder {
+            space: stock.space,
+            operators: &stock.rules.operators,
+            in_use: &self.in_use,
+            shortlist: self.shortlist,
+            rng: &mut stream(self.seed, &[job as u64]),
+            tape: &mut scratch.tape,
+        };
+        let is_aimed = job < self.scans;
+        let mut children = Vec::new();
+        let mut shortlist = None;
+        if is_aimed {
+            let mut aim = Aim {
+                breeder: &mut breeder,
+                sample: stock.sample,
+                equation: stock.equation,
+                adjoints: &mut scratch.adjoints,
+            };
+            if job == 0 {
+                shortlist = aim.at_single_variables(stock.generation, &mut children);
+            } else {
+                aim.at_a_term(&mut children);
+            }
+        } else {
+            for _ in 0..stock.share_of(stock.space.settings.offspring) {
+                children.extend(breeder.offspring(&self.parents));
+            }
+        }
+        let offspring = children.into_iter().filter_map(|child| stock.admit(child)).collect();
+        Litter { offspring, is_aimed, shortlist }
+    }
+}
+
 /// What one equation remembers from generation to generation.
 #[derive(Clone, Default)]
 pub(super) struct Nursery {
-    /// As [`Breeder::shortlist`].
+    /// As [`FormulaBreeder::shortlist`].
     shortlist: Vec<u32>,
     /// The generation in which each recent offspring was last priced, by its fingerprint.
     tried: HashMap<u64, usize>,
@@ -31,48 +117,33 @@ pub(super) struct Nursery {
 
 impl Nursery {
     /// Candidates that the rules allow, without those that were priced lately.
-    pub fn breed(
-        &mut self,
-        parents: Parents,
-        (space, sample): (&Space, &Sample),
-        rules: &Rules,
-        seed: u64,
-    ) -> Vec<Formula> {
-        let (Parents { equation, pool, generation }, config) = (parents, &space.config);
-        let mut parents: Vec<&Formula> = equation.terms.iter().map(|term| &*term.formula).collect();
-        let in_use = parents.iter().flat_map(|formula| formula.variables());
-        let in_use: Vec<u32> = in_use.filter(|id| space.schema.variable(*id).varies()).collect();
-        parents.extend(pool.iter().take(parents.len().max(8)));
-        // Each of several classes gets a share of the effort, but enough to get somewhere.
-        let share = |count: usize| count.div_ceil(sample.goals.len().min(2));
-        let scans = share(config.scans);
-        let brood = |job: usize, Scratch { tape, adjoints, .. }: &mut Scratch| {
-            let (rng, operators) = (&mut stream(seed, &[job as u64]), &rules.operators);
-            let mut breeder = Breeder { space, operators, in_use: &in_use, shortlist: &self.shortlist, rng, tape };
-            let (mut young, mut shortlist) = (Vec::new(), None);
-            if job < scans {
-                let mut aim = Aim { breeder: &mut breeder, sample, equation, adjoints };
-                if job == 0 { shortlist = aim.alone(generation, &mut young) } else { aim.at_a_term(&mut young) }
-            } else {
-                young.extend((0..share(config.offspring)).filter_map(|_| breeder.offspring(&parents)));
-            }
-            // Few of them will ever be kept, so simplifying waits until then where it can.
-            let admit = |one: Formula| if rules.allow(&one, space) { Some(one) } else { rules.admit(&one, space) };
-            (young.into_iter().filter_map(admit).collect::<Vec<_>>(), shortlist)
+    pub fn breed(&mut self, stock: &BreedingStock, seed: u64) -> Vec<Formula> {
+        let settings = &stock.space.settings;
+        let generation = stock.generation;
+        let jobs = BreedingJobs {
+            stock,
+            parents: stock.parents(),
+            in_use: stock.variables_in_use(),
+            shortlist: &self.shortlist,
+            scans: stock.share_of(settings.scans),
+            seed,
         };
-        let broods = each(0..scans + 1, |job| with_scratch(|scratch| brood(job, scratch)));
-        self.tried.retain(|_, &mut last| last <= generation && last + config.memory > generation);
+        let litters = each(0..jobs.scans + 1, |job| with_scratch(|scratch| jobs.run(job, scratch)));
+        self.tried.retain(|_, &mut last| last <= generation && last + settings.memory > generation);
         let mut offspring = Vec::new();
-        for (job, (young, shortlist)) in broods.into_iter().enumerate() {
-            // A third of all offspring are repeats. One that the residual points at may have become useful since.
-            offspring.extend(young.into_iter().filter(|one| {
-                let is_due = self.tried.get(&one.fingerprint()).is_none_or(|&last| job < scans && last < generation);
+        for litter in litters {
+            for child in litter.offspring {
+                // A third of all offspring are repeats. One that the residual points at may have become useful since.
+                let fingerprint = child.fingerprint();
+                let is_due = self.tried.get(&fingerprint).is_none_or(|&last| litter.is_aimed && last < generation);
                 if is_due {
-                    self.tried.insert(one.fingerprint(), generation);
+                    self.tried.insert(fingerprint, generation);
+                    offspring.push(child);
                 }
-                is_due
-            }));
-            shortlist.into_iter().for_each(|shortlist| self.shortlist = shortlist);
+            }
+            if let Some(shortlist) = litter.shortlist {
+                self.shortlist = shortlist;
+            }
         }
         offspring
     }

@@ -4,11 +4,13 @@
 mod aim;
 mod breed;
 mod brood;
+mod classes;
 mod equation;
 mod grammar;
 mod island;
 mod law;
 mod rating;
+mod rescaling;
 mod round;
 mod sample;
 mod scratch;
@@ -17,12 +19,11 @@ mod shapes;
 mod space;
 mod term;
 mod tune;
-mod units;
 
-use self::grammar::Rules;
+use self::grammar::IslandRules;
 use self::island::Island;
 use self::round::round_constants;
-use self::sample::Sample;
+use self::sample::SymbolicSample;
 pub(super) use self::settings::Evolution;
 use self::space::Space;
 use crate::control::Watch;
@@ -76,7 +77,7 @@ pub(super) struct SymbolicProblem<'a> {
 /// Evolves sets of formulas. [`Purpose`] says what each set is.
 pub(super) fn evolve(problem: &SymbolicProblem, rng: &Rng, watch: &Watch) -> Vec<Vec<Formula>> {
     let space = Space::new(problem);
-    let sample = Sample::new(&space, problem);
+    let sample = SymbolicSample::new(&space, problem);
     match problem.purpose {
         Purpose::Law => rival_laws(problem, &space, sample, rng, watch),
         Purpose::Features => {
@@ -90,24 +91,24 @@ pub(super) fn evolve(problem: &SymbolicProblem, rng: &Rng, watch: &Watch) -> Vec
 fn evolved_island<'a>(
     problem: &SymbolicProblem,
     space: &'a Space,
-    sample: &'a Sample,
+    sample: &'a SymbolicSample,
     rng: &Rng,
     watch: &Watch,
 ) -> Island<'a> {
     let settings = problem.settings;
-    let cap = match problem.purpose {
+    let max_terms = match problem.purpose {
         Purpose::Law => problem.max_terms.min(MOST_LAW_TERMS),
         Purpose::Features => problem.max_terms,
     };
-    let rules = Rules {
+    let rules = IslandRules {
         penalty: settings.penalty_for(problem.purpose),
-        cap,
+        max_terms,
         robustness: settings.robustness,
         operators: space.operators.clone(),
     };
     let mut island = Island::new(space, sample, rules, rng.clone());
     let closed_seeds = problem.seeds.iter().filter(|seed| seed.lookups().next().is_none());
-    let seeds = island.admissible(closed_seeds.map(|seed| space.units.adopt(seed)));
+    let seeds = island.admissible(closed_seeds.map(|seed| space.rescaling.adopt(seed)));
     for output in 0..island.equations.len() {
         island.select(output, &seeds, watch);
     }
@@ -121,12 +122,12 @@ fn evolved_island<'a>(
 fn rival_laws(
     problem: &SymbolicProblem,
     space: &Space,
-    mut sample: Sample,
+    mut sample: SymbolicSample,
     rng: &Rng,
     watch: &Watch,
 ) -> Vec<Vec<Formula>> {
     let general = evolved_island(problem, space, &sample, rng, watch);
-    let smooth = law::find(&general, general.rules.cap, watch);
+    let smooth = law::find(&general, watch);
     let rivals = [&smooth, &general].map(|island| (island.rules.clone(), island.equations[0].free_formulas()));
     // Without noise, a prior would be all the loss, and would favour a law that is split into two small terms.
     sample.prior = 0.0;

@@ -11,47 +11,46 @@ use crate::table::{Data, all_rows, stats};
 use crate::threads::each;
 
 /// Rows to fit, and how much an error on them costs.
-pub(super) struct Sample {
+pub(super) struct SymbolicSample {
     pub data: Data<f32>,
     /// Each variable's bin on each row; empty where it is not scanned.
     pub bins: Vec<Vec<u8>>,
-    /// What each sum's mean should be.
-    pub goals: Vec<Vec<f32>>,
+    /// For each linear predictor, what its mean should be.
+    pub responses: Vec<Vec<f32>>,
     /// With mean 1.
     pub weights: Vec<f32>,
     /// Whether all weights are 1.
     pub is_uniform: bool,
-    /// What is added to the one sum.
+    /// What is added to the one linear predictor.
     pub offsets: Option<Arc<Vec<f32>>>,
     pub objective: Objective,
-    /// The goals again in `f64`, where the objective adapts to them.
-    pub response: Option<Response>,
+    /// The response again in `f64`, where the objective adapts to it.
+    pub exact_response: Option<Response>,
     /// How many independent rows these stand for.
-    pub count: f64,
+    pub effective_rows: f64,
     /// The precision of the prior on a standardised coefficient.
     pub prior: f64,
 }
 
-impl Sample {
+impl SymbolicSample {
     pub fn new(space: &Space, problem: &SymbolicProblem) -> Self {
-        let (rows, response, objective) = (problem.data.rows(), problem.response.clone(), problem.objective);
+        let SymbolicProblem { response, objective, .. } = *problem;
+        let rows = problem.data.rows();
         let data: Data<f32> = space.data.take(&all_rows(rows));
-        let (weights, narrow) =
-            (response.weights.as_deref(), |values: &[f64]| values.iter().map(|&v| v as f32).collect());
-        let mean_weight = weights.map_or(1.0, |weights| stats::mean(weights, None));
-        let weights: Vec<f32> = (0..rows).map(|row| (stats::weight(weights, row) / mean_weight) as f32).collect();
-        let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+        let weights = with_mean_one(response.weights.as_deref(), rows);
+        let squared_weights: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+        let (prior_for_numbers, prior_for_classes) = space.settings.ridge;
         Self {
             bins: each(space.schema.ids(), |id| bins(space, id, data.filled(id))),
-            goals: response.goals.columns().map(narrow).collect(),
-            offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrow(offsets))),
+            responses: response.goals.columns().map(narrowed).collect(),
+            offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrowed(offsets))),
             is_uniform: weights.iter().all(|&weight| weight == 1.0),
-            count: (rows as f64).powi(2) / squares,
-            prior: if objective.has_classes() { space.config.ridge.1 } else { space.config.ridge.0 },
+            effective_rows: (rows as f64).powi(2) / squared_weights,
+            prior: if objective.has_classes() { prior_for_classes } else { prior_for_numbers },
             data,
             weights,
             objective: objective.clone(),
-            response: objective.is_adaptive().then_some(response),
+            exact_response: objective.is_adaptive().then(|| response.clone()),
         }
     }
 
@@ -59,9 +58,9 @@ impl Sample {
         self.data.rows()
     }
 
-    /// Whether the target is a number.
-    pub fn is_quantity(&self) -> bool {
-        !self.objective.has_classes()
+    /// The number of linear predictors.
+    pub fn outputs(&self) -> usize {
+        self.responses.len()
     }
 
     /// Whether every row has the same weight in a Newton step, whatever the model.
@@ -70,23 +69,34 @@ impl Sample {
     }
 }
 
+fn narrowed(values: &[f64]) -> Vec<f32> {
+    values.iter().map(|&value| value as f32).collect()
+}
+
+fn with_mean_one(weights: Option<&[f64]>, rows: usize) -> Vec<f32> {
+    let mean = weights.map_or(1.0, |weights| stats::mean(weights, None));
+    (0..rows).map(|row| (stats::weight(weights, row) / mean) as f32).collect()
+}
+
 fn bins(space: &Space, id: u32, values: &[f32]) -> Vec<u8> {
     match space.schema.variable(id).levels() {
         Some(levels) if levels.len() >= SCAN_BINS => Vec::new(),
         Some(levels) => values.iter().map(|&code| if code >= 0.0 { code as u8 } else { levels.len() as u8 }).collect(),
-        None => {
-            let mut bins = vec![0; values.len()];
-            vectorised(
-                #[inline(always)]
-                || {
-                    for edge in space.grid(id).edges.iter().map(|&edge| edge as f32) {
-                        for (bin, &value) in bins.iter_mut().zip(values) {
-                            *bin += u8::from(edge < value);
-                        }
-                    }
-                },
-            );
-            bins
-        }
+        None => count_edges_below(&space.grid(id).edges, values),
     }
+}
+
+fn count_edges_below(edges: &[f64], values: &[f32]) -> Vec<u8> {
+    let mut counts = vec![0; values.len()];
+    vectorised(
+        #[inline(always)]
+        || {
+            for edge in edges.iter().map(|&edge| edge as f32) {
+                for (count, &value) in counts.iter_mut().zip(values) {
+                    *count += u8::from(edge < value);
+                }
+            }
+        },
+    );
+    counts
 }

@@ -10,7 +10,7 @@ use super::Purpose;
 pub(in crate::search) struct Evolution {
     /// Generations at effort 1 in search of a law, and where closed forms are all that there is.
     pub generations: (f64, f64),
-    /// The multiple of its code length that a formula pays, likewise.
+    /// The multiple of its code length that a formula pays, in the same two cases.
     pub penalty: (f64, f64),
     /// The share of its naming that a formula pays where curves are not allowed. Many formulas say the same bend.
     pub naming: f64,

@@ -1,4 +1,8 @@
 //! One histogram of the residual over a variable rates every step, hinge and window on it at once.
+//!
+//! A candidate is g·φ(x): a multiplier g that is given on each row, times a shape φ of one variable.
+
+use std::ops::Range;
 
 use crate::eval::kernels::{magnitude, sum};
 use crate::eval::vectorised;
@@ -7,105 +11,172 @@ use crate::eval::vectorised;
 pub(super) const SCAN_BINS: usize = 64;
 /// The most bins of a number.
 pub(super) const NUMBER_BINS: usize = 32;
-/// The powers that are tried as factors, beside the first.
-const POWERS: [fn(f64) -> f64; 3] = [f64::recip, f64::sqrt, |x| x * x];
 
 /// A function φ of one variable. Positions are bins of its grid.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum FactorShape {
     Line,
-    /// One of [`POWERS`] of a positive variable.
-    Power(usize),
-    /// From this bin up, or below it.
-    Step(usize, bool),
-    Hinge(usize, bool),
+    /// This and the next two are only for a positive variable.
+    Reciprocal,
+    Root,
+    Square,
+    /// From the bin `cut` up, or below it.
+    Step {
+        cut: usize,
+        upward: bool,
+    },
+    Hinge {
+        cut: usize,
+        upward: bool,
+    },
     /// From the first bin to just before the second.
-    Window(usize, usize),
+    Window {
+        from: usize,
+        to: usize,
+    },
     Level(usize),
 }
 
-/// With a multiplier g on each row: g·Wr, g²W, the product with what is projected out, and whether g is not 0.
-pub(super) type Row = [f32; 4];
+impl FactorShape {
+    /// The shapes without a threshold, in the order of [`powers_of`].
+    pub const POWERS: [Self; 4] = [Self::Line, Self::Reciprocal, Self::Root, Self::Square];
+}
 
-/// The parts of a [`Row`], summed under each of up to [`NUMBER_BINS`] shapes.
-type Sums = [[f32; NUMBER_BINS]; 4];
+/// The value of each of [`FactorShape::POWERS`]. One that does not apply is 0.
+fn powers_of(x: f64, is_always_positive: bool) -> [f64; 4] {
+    if is_always_positive { [x, x.recip(), x.sqrt(), x * x] } else { [x, 0.0, 0.0, 0.0] }
+}
+
+/// A shape with its fall in squared error.
+#[derive(Clone, Copy)]
+pub(super) struct RatedShape {
+    pub gain: f32,
+    pub shape: FactorShape,
+}
+
+impl RatedShape {
+    #[inline(always)]
+    fn keep_better(&mut self, gain: f32, shape: FactorShape) {
+        if gain > self.gain {
+            *self = Self { gain, shape };
+        }
+    }
+}
+
+/// The families of shapes, of which a scan gives the best one each.
+const POWER_FAMILY: usize = 0;
+const STEP_FAMILY: usize = 1;
+const HINGE_FAMILY: usize = 2;
+const WINDOW_FAMILY: usize = 3;
+
+/// What some rows add to a candidate's products. It is an array, so that one instruction adds all four lanes.
+pub(super) type ScanMoments = [f32; 4];
+
+/// The lane of g·Wr.
+pub(super) const ALONG: usize = 0;
+/// The lane of g²W.
+pub(super) const LENGTH: usize = 1;
+/// The lane of the product of gW with what is projected out.
+pub(super) const PROJECTED: usize = 2;
+/// The lane that counts the rows on which g is not 0.
+const SUPPORT: usize = 3;
+
+/// Each lane of [`ScanMoments`], summed under each of up to [`NUMBER_BINS`] shapes.
+type ShapeMoments = [[f32; NUMBER_BINS]; 4];
+
+/// How far the far edge of a bin lies from two other points, in spreads.
+#[derive(Clone, Copy)]
+struct BinStride {
+    from_near_edge: f32,
+    from_center: f32,
+}
 
 /// The places of a number's bins, in the form that rating needs.
 #[derive(Default)]
 pub(super) struct Ruler {
-    /// The line and each of [`POWERS`] at each bin's centre, within ±1. A power that does not apply is 0.
-    curves: Vec<[f32; 4]>,
-    /// From the lowest bin up, and from the highest down: how far the far edge of each bin but the last lies from its
-    /// near edge, and from its centre.
-    strides: [Vec<(f32, f32)>; 2],
+    /// Each of [`FactorShape::POWERS`] at each bin's centre, within ±1.
+    powers: Vec<[f32; 4]>,
+    /// Of each bin but the last, from the lowest up and from the highest down.
+    from_lowest: Vec<BinStride>,
+    from_highest: Vec<BinStride>,
     is_discrete: bool,
 }
 
 impl Ruler {
     /// `centers` and `edges` are in the variable's own units.
     pub fn new(centers: &[f64], edges: &[f64], spread: f64, is_discrete: bool) -> Self {
-        let curve = |x: f64, power: usize| match power {
-            0 => x,
-            _ if centers[0] > 0.0 => POWERS[power - 1](x),
-            _ => 0.0,
+        let powers: Vec<[f64; 4]> = centers.iter().map(|&center| powers_of(center, centers[0] > 0.0)).collect();
+        let greatest = |power: usize| powers.iter().fold(1e-300, |most, values| values[power].abs().max(most));
+        let units: [f64; 4] = std::array::from_fn(greatest);
+        let in_units = |values: &[f64; 4]| std::array::from_fn(|power| (values[power] / units[power]) as f32);
+        let stride = |far_edge: f64, near_edge: f64, center: f64| BinStride {
+            from_near_edge: ((far_edge - near_edge).abs() / spread) as f32,
+            from_center: ((far_edge - center).abs() / spread) as f32,
         };
-        let units: [f64; 4] =
-            std::array::from_fn(|power| centers.iter().fold(1e-300, |most, &x| curve(x, power).abs().max(most)));
-        let at = |&x: &f64| std::array::from_fn(|power| (curve(x, power) / units[power]) as f32);
-        let gap = |a: f64, b: f64| ((a - b).abs() / spread) as f32;
         let last = edges.len().saturating_sub(1);
-        let up = (0..edges.len()).map(|i| (gap(edges[i], edges[i.saturating_sub(1)]), gap(edges[i], centers[i])));
-        let down =
-            (0..edges.len()).rev().map(|i| (gap(edges[i], edges[last.min(i + 1)]), gap(edges[i], centers[i + 1])));
-        Self { curves: centers.iter().map(at).collect(), strides: [up.collect(), down.collect()], is_discrete }
+        let from_lowest = (0..edges.len()).map(|i| stride(edges[i], edges[i.saturating_sub(1)], centers[i]));
+        let from_highest = (0..edges.len()).rev().map(|i| stride(edges[i], edges[last.min(i + 1)], centers[i + 1]));
+        Self {
+            powers: powers.iter().map(in_units).collect(),
+            from_lowest: from_lowest.collect(),
+            from_highest: from_highest.collect(),
+            is_discrete,
+        }
+    }
+
+    fn bins(&self) -> usize {
+        self.powers.len()
     }
 }
 
 /// A multiplier g, ready to rate the candidates g·φ(x).
-pub(super) struct Scan {
-    rows: Vec<Row>,
-    /// One over the squared length of what is projected out, and the residual's slope on it.
-    projection: (f32, f32),
+pub(super) struct ShapeScan {
+    rows: Vec<ScanMoments>,
+    /// One over the squared length of what is projected out.
+    inverse_length: f32,
+    /// The residual's slope on that.
+    residual_slope: f32,
 }
 
-impl Scan {
+impl ShapeScan {
     /// Where the model spans g itself, only what g·φ adds to g counts; otherwise what it adds to the intercept.
-    pub fn new(g: &[f32], residuals: &[f32], weights: &[f32], spans_g: bool) -> Self {
-        let (shrink, mut rows) = (magnitude(g).recip(), vec![[0.0; 4]; g.len()]);
+    pub fn new(multiplier: &[f32], residuals: &[f32], weights: &[f32], is_spanned: bool) -> Self {
+        let shrink = magnitude(multiplier).recip();
+        let mut rows = vec![[0.0; 4]; multiplier.len()];
         vectorised(
             #[inline(always)]
             || {
-                for (((row, &g), &residual), &weight) in rows.iter_mut().zip(g).zip(residuals).zip(weights) {
+                for (((row, &g), &residual), &weight) in rows.iter_mut().zip(multiplier).zip(residuals).zip(weights) {
                     let g = if (g * shrink).abs() > 1e-6 { g * shrink } else { 0.0 };
-                    let (shared, counts) = (if spans_g { g } else { 1.0 }, if g.abs() > 0.02 { 1.0 } else { 0.0 });
-                    *row = [g * residual, g * g * weight, g * weight * shared, counts];
+                    let projected_out = if is_spanned { g } else { 1.0 };
+                    let support = if g.abs() > 0.02 { 1.0 } else { 0.0 };
+                    *row = [g * residual, g * g * weight, g * weight * projected_out, support];
                 }
             },
         );
-        if !spans_g {
-            return Self { rows, projection: (sum(weights).recip() as f32, 0.0) };
+        if !is_spanned {
+            return Self { rows, inverse_length: sum(weights).recip() as f32, residual_slope: 0.0 };
         }
-        let (fours, rest) = rows.as_chunks::<4>();
-        let mut lanes = [[0.0; 4]; 4];
-        for four in fours {
-            lanes = [add(lanes[0], four[0]), add(lanes[1], four[1]), add(lanes[2], four[2]), add(lanes[3], four[3])];
-        }
-        let [along, length, ..] = lanes.iter().chain(rest).fold([0.0; 4], |total, row| add(total, *row));
-        Self { rows, projection: (length.recip(), along / length) }
+        let total = total_of(&rows);
+        Self { rows, inverse_length: total[LENGTH].recip(), residual_slope: total[ALONG] / total[LENGTH] }
     }
 
-    pub fn histogram(&self, bins: &[u8]) -> [Row; SCAN_BINS] {
+    pub fn histogram(&self, bins: &[u8]) -> [ScanMoments; SCAN_BINS] {
         // Two tables halve the waits when neighbouring rows fall in one bin.
-        let (mut even, mut odd) = ([[0.0; 4]; SCAN_BINS], [[0.0; 4]; SCAN_BINS]);
+        let mut even = [[0.0; 4]; SCAN_BINS];
+        let mut odd = [[0.0; 4]; SCAN_BINS];
         vectorised(
             #[inline(always)]
             || {
-                for (bins, rows) in bins.as_chunks::<2>().0.iter().zip(self.rows.as_chunks::<2>().0) {
-                    let (first, second) = (usize::from(bins[0]) % SCAN_BINS, usize::from(bins[1]) % SCAN_BINS);
+                let (bin_pairs, last_bin) = bins.as_chunks::<2>();
+                let (row_pairs, last_row) = self.rows.as_chunks::<2>();
+                for (bins, rows) in bin_pairs.iter().zip(row_pairs) {
+                    let first = usize::from(bins[0]) % SCAN_BINS;
+                    let second = usize::from(bins[1]) % SCAN_BINS;
                     even[first] = add(even[first], rows[0]);
                     odd[second] = add(odd[second], rows[1]);
                 }
-                if let ([bin], [row]) = (bins.as_chunks::<2>().1, self.rows.as_chunks::<2>().1) {
+                if let ([bin], [row]) = (last_bin, last_row) {
                     let last = &mut even[usize::from(*bin) % SCAN_BINS];
                     *last = add(*last, *row);
                 }
@@ -120,11 +191,12 @@ impl Scan {
     /// The fall in squared error and the coefficient of g·φ, from Σφ·g·Wr, Σφ²·g²W and Σφ·(the projected product).
     #[inline(always)]
     pub fn gain_and_slope(&self, along: f32, length: f32, projected: f32) -> (f32, f32) {
-        let (c, d) = (along - self.projection.1 * projected, length - projected * projected * self.projection.0);
+        let negative_gradient = along - self.residual_slope * projected;
+        let schur_complement = length - projected * projected * self.inverse_length;
         // Without a branch, a loop over many shapes vectorises.
-        let counts = u32::from(d > 1e-3 * length + 1e-30).wrapping_neg();
-        let slope = f32::from_bits((c / d).to_bits() & counts);
-        (c * slope, slope)
+        let mask = u32::from(schur_complement > 1e-3 * length + 1e-30).wrapping_neg();
+        let slope = f32::from_bits((negative_gradient / schur_complement).to_bits() & mask);
+        (negative_gradient * slope, slope)
     }
 
     #[inline(always)]
@@ -135,97 +207,132 @@ impl Scan {
     /// The greatest gain among the shapes at `positions` that have their support, and its position.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn best(&self, sums: &Sums, positions: std::ops::Range<usize>, support: f32) -> (f32, usize) {
+    fn best_position(&self, moments: &ShapeMoments, positions: Range<usize>, support: f32) -> (f32, usize) {
         // A positive float orders as its bits do, and its lowest bits can carry the position.
-        let (mut keys, mask) = ([0; NUMBER_BINS], NUMBER_BINS as u32 - 1);
+        const POSITION_BITS: u32 = NUMBER_BINS as u32 - 1;
+        let mut keys = [0; NUMBER_BINS];
         for i in 0..NUMBER_BINS {
-            let gain = self.gain(sums[0][i], sums[1][i], sums[2][i]);
-            let counts = u32::from((sums[3][i] >= support) & (gain > 0.0)).wrapping_neg();
-            keys[i] = (gain.to_bits() & !mask | i as u32) & counts;
+            let gain = self.gain(moments[ALONG][i], moments[LENGTH][i], moments[PROJECTED][i]);
+            let mask = u32::from((moments[SUPPORT][i] >= support) & (gain > 0.0)).wrapping_neg();
+            keys[i] = (gain.to_bits() & !POSITION_BITS | i as u32) & mask;
         }
         let best = keys.get(positions).unwrap_or_default().iter().fold(0, |best, &key| key.max(best));
-        (f32::from_bits(best & !mask), (best & mask) as usize)
+        (f32::from_bits(best & !POSITION_BITS), (best & POSITION_BITS) as usize)
     }
 
     /// The best shape of each family on a number: powers, steps, hinges and windows.
-    pub fn best_shapes(&self, histogram: &[Row; SCAN_BINS], ruler: &Ruler, support: f32) -> [(f32, Shape); 4] {
-        let (count, mut best) = (ruler.curves.len(), [(0.0, Shape::Line); 4]);
-        let mut offer = |family: usize, gain: f32, shape: Shape| {
-            if gain > best[family].0 {
-                best[family] = (gain, shape);
-            }
-        };
-        let mut curves = [[0.0; 4]; 3];
-        for (row, values) in histogram.iter().zip(&ruler.curves) {
-            for (power, value) in values.iter().enumerate() {
-                curves[0][power] += value * row[0];
-                curves[1][power] += value * value * row[1];
-                curves[2][power] += value * row[2];
-            }
-        }
-        for (power, shape) in [Shape::Line, Shape::Power(0), Shape::Power(1), Shape::Power(2)].into_iter().enumerate() {
-            offer(0, self.gain(curves[0][power], curves[1][power], curves[2][power]), shape);
-        }
+    pub fn best_shapes(&self, histogram: &[ScanMoments; SCAN_BINS], ruler: &Ruler, support: f32) -> [RatedShape; 4] {
+        let mut best = [RatedShape { gain: 0.0, shape: FactorShape::Line }; 4];
+        self.rate_powers(histogram, ruler, &mut best[POWER_FAMILY]);
         vectorised(
             #[inline(always)]
             || {
-                for (upward, strides) in [false, true].into_iter().zip(&ruler.strides) {
-                    let (steps, hinges) = sweep(strides, |i| histogram[if upward { count - 1 - i } else { i }]);
-                    let cut = |i: usize| if upward { count - 1 - i } else { i + 1 };
-                    let (step, hinge) =
-                        (self.best(&steps, 0..count - 1, support), self.best(&hinges, 0..count - 1, support));
-                    offer(1, step.0, Shape::Step(cut(step.1), upward));
-                    offer(2, hinge.0, Shape::Hinge(cut(hinge.1), upward));
-                }
-                let mut windows: Sums = [[0.0; NUMBER_BINS]; 4];
-                for (bin, row) in histogram[..NUMBER_BINS].iter().enumerate() {
-                    put(&mut windows, bin, *row);
-                }
-                for width in [1, 2, 4, 8, 16] {
-                    // One bin of a continuous number is too narrow to be more than noise.
-                    if width > 1 || ruler.is_discrete {
-                        let (gain, from) = self.best(&windows, 1..count.saturating_sub(width), support);
-                        offer(3, gain, Shape::Window(from, from + width));
-                    }
-                    for part in &mut windows {
-                        let later = *part;
-                        for (sum, later) in part.iter_mut().zip(&later[width..]) {
-                            *sum += later;
-                        }
-                    }
-                }
+                self.rate_steps_and_hinges(histogram, ruler, support, &mut best);
+                self.rate_windows(histogram, ruler, support, &mut best[WINDOW_FAMILY]);
             },
         );
         best
     }
+
+    fn rate_powers(&self, histogram: &[ScanMoments; SCAN_BINS], ruler: &Ruler, best: &mut RatedShape) {
+        let mut along = [0.0; 4];
+        let mut length = [0.0; 4];
+        let mut projected = [0.0; 4];
+        for (moments, values) in histogram.iter().zip(&ruler.powers) {
+            for (power, value) in values.iter().enumerate() {
+                along[power] += value * moments[ALONG];
+                length[power] += value * value * moments[LENGTH];
+                projected[power] += value * moments[PROJECTED];
+            }
+        }
+        for (power, shape) in FactorShape::POWERS.into_iter().enumerate() {
+            best.keep_better(self.gain(along[power], length[power], projected[power]), shape);
+        }
+    }
+
+    #[inline(always)]
+    fn rate_steps_and_hinges(
+        &self,
+        histogram: &[ScanMoments; SCAN_BINS],
+        ruler: &Ruler,
+        support: f32,
+        best: &mut [RatedShape; 4],
+    ) {
+        let bins = ruler.bins();
+        for upward in [false, true] {
+            let strides = if upward { &ruler.from_highest } else { &ruler.from_lowest };
+            let (steps, hinges) = sweep(strides, |i| histogram[if upward { bins - 1 - i } else { i }]);
+            let cut_after = |i: usize| if upward { bins - 1 - i } else { i + 1 };
+            let (gain, position) = self.best_position(&steps, 0..bins - 1, support);
+            best[STEP_FAMILY].keep_better(gain, FactorShape::Step { cut: cut_after(position), upward });
+            let (gain, position) = self.best_position(&hinges, 0..bins - 1, support);
+            best[HINGE_FAMILY].keep_better(gain, FactorShape::Hinge { cut: cut_after(position), upward });
+        }
+    }
+
+    #[inline(always)]
+    fn rate_windows(&self, histogram: &[ScanMoments; SCAN_BINS], ruler: &Ruler, support: f32, best: &mut RatedShape) {
+        let mut windows: ShapeMoments = [[0.0; NUMBER_BINS]; 4];
+        for (bin, moments) in histogram[..NUMBER_BINS].iter().enumerate() {
+            put(&mut windows, bin, *moments);
+        }
+        for width in [1, 2, 4, 8, 16] {
+            // One bin of a continuous number is too narrow to be more than noise.
+            if width > 1 || ruler.is_discrete {
+                let (gain, from) = self.best_position(&windows, 1..ruler.bins().saturating_sub(width), support);
+                best.keep_better(gain, FactorShape::Window { from, to: from + width });
+            }
+            // Each window takes in the next, which doubles its width.
+            for lane in &mut windows {
+                let narrow = *lane;
+                for (total, next) in lane.iter_mut().zip(&narrow[width..]) {
+                    *total += next;
+                }
+            }
+        }
+    }
 }
 
-/// The sums under a step and under a hinge that end after each bin, going one way. No sum is a difference of larger
+/// The sum of all rows, by four partial sums that do not wait for each other.
+fn total_of(rows: &[ScanMoments]) -> ScanMoments {
+    let (fours, rest) = rows.as_chunks::<4>();
+    let mut parts = [[0.0; 4]; 4];
+    for four in fours {
+        parts = [add(parts[0], four[0]), add(parts[1], four[1]), add(parts[2], four[2]), add(parts[3], four[3])];
+    }
+    parts.iter().chain(rest).fold([0.0; 4], |total, row| add(total, *row))
+}
+
+/// The moments under a step and under a hinge that end after each bin, going one way. No sum is a difference of larger
 /// ones, so `f32` holds them well.
 #[inline(always)]
-fn sweep(strides: &[(f32, f32)], bin: impl Fn(usize) -> Row) -> (Sums, Sums) {
-    let (mut steps, mut hinges) = ([[0.0; NUMBER_BINS]; 4], [[0.0; NUMBER_BINS]; 4]);
-    let (mut flat, mut ramp, mut squared) = ([0.0; 4], [0.0; 4], 0.0);
-    for (i, &(stride, inner)) in strides.iter().enumerate().take(NUMBER_BINS) {
-        let row = bin(i);
-        squared += stride * (2.0 * ramp[1] + stride * flat[1]) + inner * inner * row[1];
-        for part in 0..4 {
-            ramp[part] += stride * flat[part] + inner * row[part];
+fn sweep(strides: &[BinStride], moments_of: impl Fn(usize) -> ScanMoments) -> (ShapeMoments, ShapeMoments) {
+    let mut steps = [[0.0; NUMBER_BINS]; 4];
+    let mut hinges = [[0.0; NUMBER_BINS]; 4];
+    // The moments so far, weighted by 1 and by the distance to the edge, and the length weighted by its square.
+    let mut flat = [0.0; 4];
+    let mut ramp = [0.0; 4];
+    let mut squared = 0.0;
+    for (i, &BinStride { from_near_edge: width, from_center }) in strides.iter().enumerate().take(NUMBER_BINS) {
+        let bin = moments_of(i);
+        squared += width * (2.0 * ramp[LENGTH] + width * flat[LENGTH]) + from_center * from_center * bin[LENGTH];
+        for lane in 0..4 {
+            ramp[lane] += width * flat[lane] + from_center * bin[lane];
         }
-        flat = add(flat, row);
+        flat = add(flat, bin);
         put(&mut steps, i, flat);
-        put(&mut hinges, i, [ramp[0], squared, ramp[2], flat[3]]);
+        put(&mut hinges, i, [ramp[ALONG], squared, ramp[PROJECTED], flat[SUPPORT]]);
     }
     (steps, hinges)
 }
 
 #[inline(always)]
-fn put(sums: &mut Sums, position: usize, row: Row) {
-    [sums[0][position], sums[1][position], sums[2][position], sums[3][position]] = row;
+fn put(shapes: &mut ShapeMoments, position: usize, moments: ScanMoments) {
+    [shapes[0][position], shapes[1][position], shapes[2][position], shapes[3][position]] = moments;
 }
 
 #[inline(always)]
-fn add(a: Row, b: Row) -> Row {
+fn add(a: ScanMoments, b: ScanMoments) -> ScanMoments {
     [a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]]
 }
 
@@ -233,28 +340,31 @@ fn add(a: Row, b: Row) -> Row {
 mod tests {
     use super::*;
 
+    /// Plants a curve of the numbers 1 to 20, and checks that the best shape of its family takes all its variance.
+    fn best_of_family(family: usize, curve: fn(f32) -> f32) -> FactorShape {
+        let bins: Vec<u8> = (0..200).map(|row| row % 20).collect();
+        let centers: Vec<f64> = (1..=20).map(f64::from).collect();
+        let edges: Vec<f64> = centers[..19].iter().map(|center| center + 0.5).collect();
+        let ruler = Ruler::new(&centers, &edges, 5.0, false);
+        let values: Vec<f32> = bins.iter().map(|&bin| curve(f32::from(bin) + 1.0)).collect();
+        let mean = values.iter().sum::<f32>() / 200.0;
+        let residuals: Vec<f32> = values.iter().map(|value| value - mean).collect();
+        let scan = ShapeScan::new(&[1.0; 200], &residuals, &[1.0; 200], true);
+        let RatedShape { gain, shape } = scan.best_shapes(&scan.histogram(&bins), &ruler, 6.0)[family];
+        let squares: f32 = residuals.iter().map(|residual| residual * residual).sum();
+        assert!((gain / squares - 1.0).abs() < 1e-4, "{shape:?} gains {gain} of {squares}");
+        shape
+    }
+
     #[test]
     fn each_planted_shape_is_found_with_all_its_variance() {
-        let (bins, centers): (Vec<u8>, Vec<f64>) =
-            ((0..200).map(|row| row % 20).collect(), (1..=20).map(f64::from).collect());
-        let ruler = Ruler::new(&centers, &centers[..19].iter().map(|x| x + 0.5).collect::<Vec<_>>(), 5.0, false);
-        type Curve = fn(f32) -> f32;
-        let planted: [(usize, Shape, Curve); 6] = [
-            (0, Shape::Line, |x| x),
-            (0, Shape::Power(0), |x| 1.0 / x),
-            (2, Shape::Hinge(7, true), |x| (x - 7.5).max(0.0)),
-            (2, Shape::Hinge(12, false), |x| (12.5 - x).max(0.0)),
-            (3, Shape::Window(5, 9), |x| f32::from(x > 5.5 && x < 9.5)),
-            (1, Shape::Step(3, false), |x| f32::from(x < 3.5)),
-        ];
-        for (family, shape, curve) in planted {
-            let values: Vec<f32> = bins.iter().map(|&bin| curve(f32::from(bin) + 1.0)).collect();
-            let mean = values.iter().sum::<f32>() / 200.0;
-            let residuals: Vec<f32> = values.iter().map(|value| value - mean).collect();
-            let scan = Scan::new(&[1.0; 200], &residuals, &[1.0; 200], true);
-            let (gain, found) = scan.best_shapes(&scan.histogram(&bins), &ruler, 6.0)[family];
-            assert!(found == shape || matches!(found, Shape::Step(3, _)), "{found:?} is not {shape:?}");
-            assert!((gain / residuals.iter().map(|residual| residual * residual).sum::<f32>() - 1.0).abs() < 1e-4);
-        }
+        use FactorShape::*;
+        assert_eq!(best_of_family(POWER_FAMILY, |x| x), Line);
+        assert_eq!(best_of_family(POWER_FAMILY, |x| 1.0 / x), Reciprocal);
+        assert_eq!(best_of_family(HINGE_FAMILY, |x| (x - 7.5).max(0.0)), Hinge { cut: 7, upward: true });
+        assert_eq!(best_of_family(HINGE_FAMILY, |x| (12.5 - x).max(0.0)), Hinge { cut: 12, upward: false });
+        assert_eq!(best_of_family(WINDOW_FAMILY, |x| f32::from(x > 5.5 && x < 9.5)), Window { from: 5, to: 9 });
+        // Beside an intercept, a step is the same either way.
+        assert!(matches!(best_of_family(STEP_FAMILY, |x| f32::from(x < 3.5)), Step { cut: 3, .. }));
     }
 }

@@ -1,7 +1,7 @@
 //! What the evolution works with: the variables with their bins, the operators, and the price of a formula.
 
+use super::rescaling::Rescaling;
 use super::shapes::{NUMBER_BINS, Ruler};
-use super::units::Units;
 use super::{Evolution, SymbolicProblem};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Operators};
@@ -24,37 +24,46 @@ pub(super) struct Grid {
     /// Its levels, whole numbers or bins.
     pub choices: usize,
     /// Whether it is a category or a few integers.
-    pub discrete: bool,
+    pub is_discrete: bool,
 }
 
 impl Grid {
     fn new(domain: &Domain, values: &[f64]) -> Self {
-        let few = match domain {
+        let few_values = match domain {
             Domain::Category { levels } => {
-                return Self { choices: levels.len(), discrete: true, ..Self::default() };
+                return Self { choices: levels.len(), is_discrete: true, ..Self::default() };
             }
             Domain::Number { values, .. } => values,
         };
+        let is_discrete = !few_values.is_empty();
         let sorted = stats::sorted(values);
-        let (edges, (mean, spread)) = (stats::bin_edges(&sorted, NUMBER_BINS), stats::mean_and_spread(&sorted, None));
-        let mut rest = sorted.as_slice();
-        let center = |&edge: &f64| {
-            let (bin, later) = rest.split_at(rest.partition_point(|&value| value <= edge));
-            rest = later;
-            (stats::mean(bin, None) - mean) / spread.max(f64::MIN_POSITIVE)
-        };
-        let centers: Vec<f64> = edges.iter().chain([&f64::INFINITY]).map(center).collect();
+        let edges = stats::bin_edges(&sorted, NUMBER_BINS);
+        let (mean, spread) = stats::mean_and_spread(&sorted, None);
+        let standardised = |value: f64| (value - mean) / spread.max(f64::MIN_POSITIVE);
+        let centers: Vec<f64> = bin_means(&sorted, &edges).into_iter().map(standardised).collect();
         let places: Vec<f64> = centers.iter().map(|center| mean + spread * center).collect();
-        let ruler = Ruler::new(&places, &edges, spread, !few.is_empty());
-        let choices = if few.is_empty() { edges.len() + 1 } else { few.len() };
-        Self { edges, centers, ruler, mean, spread, choices, discrete: !few.is_empty() }
+        let ruler = Ruler::new(&places, &edges, spread, is_discrete);
+        let choices = if is_discrete { few_values.len() } else { edges.len() + 1 };
+        Self { edges, centers, ruler, mean, spread, choices, is_discrete }
     }
+}
+
+/// The mean of the values in each bin. A value on an edge belongs to the bin below it.
+fn bin_means(sorted: &[f64], edges: &[f64]) -> Vec<f64> {
+    let mut means = Vec::with_capacity(edges.len() + 1);
+    let mut rest = sorted;
+    for &edge in edges.iter().chain([&f64::INFINITY]) {
+        let (bin, later) = rest.split_at(rest.partition_point(|&value| value <= edge));
+        means.push(stats::mean(bin, None));
+        rest = later;
+    }
+    means
 }
 
 /// The search space, in the search's units.
 pub(super) struct Space {
-    pub config: Evolution,
-    pub units: Units,
+    pub settings: Evolution,
+    pub rescaling: Rescaling,
     pub schema: Schema,
     pub data: Data,
     /// A few rows on which to see what values a subtree takes.
@@ -69,19 +78,21 @@ pub(super) struct Space {
     pub effort: f64,
     /// The user's fixed formulas, in the user's units.
     pub fixed: Vec<Formula>,
-    /// The search sees `(target - center) / scale`.
-    pub target_scaling: (f64, f64),
+    /// Added to the response, this gives a multiple of the target.
+    pub target_offset: f64,
+    /// As [`SymbolicProblem::needs_no_guard`].
     needs_no_guard: fn(&Formula, &Data) -> bool,
 }
 
 impl Space {
     pub fn new(problem: &SymbolicProblem) -> Self {
-        let units = Units::new(problem.schema, problem.data);
-        let schema = units.schema(problem.schema);
-        let data = units.data(problem.data, &schema);
+        let rescaling = Rescaling::new(problem.schema, problem.data);
+        let schema = rescaling.schema(problem.schema);
+        let data = rescaling.data(problem.data, &schema);
+        let (target_center, target_scale) = problem.target_scaling;
         let is_cycle = |id: u32| schema.variable(id).cycle().is_some();
         Self {
-            config: problem.settings.clone(),
+            settings: problem.settings.clone(),
             probe: data.take(&all_rows(data.rows().min(PROBE_ROWS))),
             grids: each(schema.ids(), |id| Grid::new(&schema.variable(id).domain, data.filled(id))),
             variables: schema.ids().filter(|&id| schema.variable(id).varies() && !is_cycle(id)).collect(),
@@ -90,9 +101,9 @@ impl Space {
             max_nodes: problem.max_nodes,
             effort: problem.effort,
             fixed: problem.fixed.iter().filter(|formula| formula.lookups().next().is_none()).cloned().collect(),
-            target_scaling: problem.target_scaling,
+            target_offset: target_center / target_scale,
             needs_no_guard: problem.needs_no_guard,
-            units,
+            rescaling,
             schema,
             data,
         }
@@ -110,7 +121,8 @@ impl Space {
     /// it changes nothing. Where the operators have none, a logarithm takes a square.
     fn with_absolutes(&self, formula: &Formula, in_search_units: impl Fn(&Formula) -> Formula) -> Formula {
         let is_ever_negative = |part: &Formula| {
-            Tape::default().column(&in_search_units(part).protected(), &self.data).iter().any(|&value| value < 0.0)
+            let values = Tape::default().column(&in_search_units(part).protected(), &self.data);
+            values.iter().any(|&value| value < 0.0)
         };
         formula.fold(|node, mut arguments: Vec<Formula>| match node {
             // Rescaling by powers of ten leaves dust in the last bits.
@@ -136,7 +148,8 @@ impl Space {
 
     /// A formula of the search in its shortest form and in the user's units.
     pub fn restored(&self, formula: &Formula) -> Formula {
-        self.with_absolutes(&self.units.restore(formula).simplified_feature(), |part| self.units.adopt(part))
+        let restored = self.rescaling.restore(formula).simplified_feature();
+        self.with_absolutes(&restored, |part| self.rescaling.adopt(part))
     }
 
     /// The code length of a feature in nats, for a table of `rows` rows.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sample::Sample;
+use super::sample::SymbolicSample;
 use super::space::Space;
 use crate::eval::Tape;
 use crate::eval::kernels::{apply, magnitude, rescale, sum};
@@ -24,7 +24,10 @@ pub(super) struct Centred {
 
 /// Centres values and brings them within ±2. It gives `None` for values that are constant or not all finite.
 pub(super) fn centre(values: &mut [f32]) -> Option<Centred> {
-    let unit = Some(magnitude(values)).filter(|unit| (1e-30..1e30).contains(unit))?;
+    let unit = magnitude(values);
+    if !(1e-30..1e30).contains(&unit) {
+        return None;
+    }
     let rows = values.len() as f64;
     let mean = (sum(values) / rows) as f32;
     let [squares, fourths] = rescale(values, mean, unit.recip());
@@ -34,47 +37,50 @@ pub(super) fn centre(values: &mut [f32]) -> Option<Centred> {
 
 /// A feature with its values on a sample. Cloning shares both.
 #[derive(Clone)]
-pub(super) struct Term {
+pub(super) struct FormulaTerm {
     pub formula: Arc<Formula>,
     /// `(value - center) / scale`, of variance 1.
     pub values: Arc<Vec<f32>>,
     pub center: f64,
     pub scale: f64,
+    /// As [`Centred::support`].
     pub support: f64,
     /// The code length in nats.
     pub price: f64,
-    /// The position among the user's fixed formulas, for one of those.
-    pub fixed: Option<usize>,
+    /// Whether it is one of the user's fixed formulas.
+    pub is_fixed: bool,
 }
 
-impl Term {
+impl FormulaTerm {
     /// `None` for a formula that is constant or not finite on the sample.
-    pub fn new(formula: Formula, space: &Space, sample: &Sample, tape: &mut Tape<f32>) -> Option<Self> {
+    pub fn new(formula: Formula, space: &Space, sample: &SymbolicSample, tape: &mut Tape<f32>) -> Option<Self> {
         let values = tape.column(&formula, &sample.data);
         Self::from_values(formula, values, space, sample)
     }
 
     /// One of the user's fixed formulas, which takes its median where it is not finite.
-    pub fn fixed(position: usize, space: &Space, sample: &Sample, tape: &mut Tape<f32>) -> Option<Self> {
-        let formula = space.units.adopt(&space.fixed[position]).simplified();
+    pub fn fixed(formula: &Formula, space: &Space, sample: &SymbolicSample, tape: &mut Tape<f32>) -> Option<Self> {
+        let formula = space.rescaling.adopt(formula).simplified();
         let mut values = tape.column(&formula, &sample.data);
-        let median = stats::median(&values.iter().map(|&value| value.into()).collect::<Vec<f64>>(), None) as f32;
+        let wide_values: Vec<f64> = values.iter().map(|&value| value.into()).collect();
+        let median = stats::median(&wide_values, None) as f32;
         apply(&mut values, |value| if value.is_finite() { value } else { median });
-        Some(Self { fixed: Some(position), price: 0.0, ..Self::from_values(formula, values, space, sample)? })
+        let term = Self::from_values(formula, values, space, sample)?;
+        Some(Self { is_fixed: true, price: 0.0, ..term })
     }
 
-    fn from_values(formula: Formula, mut values: Vec<f32>, space: &Space, sample: &Sample) -> Option<Self> {
+    fn from_values(formula: Formula, mut values: Vec<f32>, space: &Space, sample: &SymbolicSample) -> Option<Self> {
         let Centred { center, unit, squares, support } = centre(&mut values)?;
         let stretch = (values.len() as f64 / squares).sqrt() as f32;
         apply(&mut values, |value| value * stretch);
         Some(Self {
-            price: space.price(&formula, sample.count),
+            price: space.price(&formula, sample.effective_rows),
             formula: Arc::new(formula),
             values: Arc::new(values),
             center,
             scale: unit / f64::from(stretch),
             support,
-            fixed: None,
+            is_fixed: false,
         })
     }
 }
