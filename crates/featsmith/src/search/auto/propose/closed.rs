@@ -6,14 +6,15 @@ use crate::eval::Tape;
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
-use crate::table::{all_rows, stats};
+use crate::table::{Data, all_rows, stats};
 
-/// The rows on which closed forms are held against the curve, and the corners of a hinge that are tried.
+/// The rows on which closed forms are held against the curve.
 const ROWS: usize = 512;
+/// The corners of a hinge that are tried.
 const CORNERS: usize = 24;
 /// The rates of decay that are tried on either side of the middle one.
 const RATES: i32 = 16;
-/// The share of the curve's variance that a closed form must imitate to be priced.
+/// The share of the curve's variance that a closed form must explain to be priced.
 const LEAST_LIKENESS: f64 = 0.8;
 /// A model that leaves less than this share unexplained may have rarer names, such as a decay or the root of a grade.
 const LEFT_BY_A_LAW: f64 = 0.03;
@@ -24,82 +25,169 @@ pub(in crate::search::auto) struct ClosedForms {
 }
 
 impl Proposer for ClosedForms {
-    fn relatives(&self, of: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
-        let form = &of.effect.form;
+    fn relatives(&self, term: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+        let form = &term.effect.form;
         let (Shape::Spline(..), [quantity]) = (&form.shape, &form.arguments()[..]) else { return Vec::new() };
-        // A closed form would have no slots for special values.
-        if !quantity.specials(state.schema()).is_empty() {
+        if !may_be_named(quantity, state) {
             return Vec::new();
         }
-        // A surface holds a part of its side's own effect, and hands that to the curve in the end.
-        if state.forms().any(|other| matches!(&other.shape, Shape::Spline(sides, _) if sides.contains(quantity))) {
-            return Vec::new();
-        }
-        let data = state.screen.data.part(&all_rows(state.screen.data.rows().min(ROWS)));
-        let (rows, mut tape) = (data.rows(), Tape::default());
-        let (common, rare) = bends(quantity, &stats::sorted(&tape.column(quantity, &data)));
-        let (curve, weights) = (of.on_rows(), &state.model.curvatures()[..rows]);
-        let residuals: Vec<f64> = state.model.pulls.iter().zip(weights).map(|(pull, weight)| pull / weight).collect();
-        let mut name = |closed: Formula| {
-            let whole = Formula::product(form.factor.clone().into_iter().chain([closed]))?;
-            let values: Vec<f64> = tape.column(&whole, &data);
-            let [of_curve, of_residual] = [&curve[..rows], &residuals].map(|goal| share(&values, goal, weights));
-            Some(Name { form: Form::plain(whole), of_curve, of_residual })
-                .filter(|name| name.of_curve >= LEAST_LIKENESS)
+        let rows = state.screen.data.rows().min(ROWS);
+        let data = state.screen.data.part(&all_rows(rows));
+        let weights = &state.model.curvatures()[..rows];
+        let negative_gradients = state.model.pulls.iter();
+        let mut namer = CurveNamer {
+            factor: form.factor.as_ref(),
+            data: &data,
+            curve: &term.on_rows()[..rows],
+            residuals: negative_gradients.zip(weights).map(|(gradient, weight)| gradient / weight).collect(),
+            weights,
+            tape: Tape::default(),
         };
-        let line = name(quantity.clone());
-        let [mut names, mut rare] = [common, rare].map(|own| own.into_iter().filter_map(&mut name).collect::<Vec<_>>());
+        let bends = Bends::new(quantity, &stats::sorted(&namer.tape.column(quantity, &data)));
+        let line = namer.name(quantity.clone());
+        let mut names = namer.names(bends.common);
+        let mut rare_names = namer.names(bends.rare);
         // A curve of a few rows has too few knots to show a law, but the residual without it does.
-        let left = |name: &Name| (1.0 - state.model.explained()) * (1.0 - name.of_residual);
-        let law = names.iter().chain(&rare).min_by(|a, b| left(a).total_cmp(&left(b))).cloned();
+        let left_by = |name: &CurveName| (1.0 - state.model.explained()) * (1.0 - name.share_of_residual);
+        let closest = names.iter().chain(&rare_names).min_by(|a, b| left_by(a).total_cmp(&left_by(b)));
+        let law = closest.filter(|name| left_by(name) < LEFT_BY_A_LAW).cloned();
         if 1.0 - self.explained < LEFT_BY_A_LAW {
-            names.append(&mut rare);
+            names.append(&mut rare_names);
         }
-        names.sort_descending(|item| item.of_curve);
-        let admitted = |name: &Name| state.plan.constraints.admit(&name.form, &data);
-        let sure = line.into_iter().chain(law.filter(|law| left(law) < LEFT_BY_A_LAW)).filter(admitted);
-        sure.chain(names.into_iter().filter(admitted).take(2)).map(|name| name.form).collect()
+        names.sort_descending(|name| name.share_of_curve);
+        let is_admitted = |name: &CurveName| state.plan.constraints.admit(&name.form, &data);
+        let always_tried = line.into_iter().chain(law).filter(is_admitted);
+        let nearest = names.into_iter().filter(is_admitted).take(2);
+        always_tried.chain(nearest).map(|name| name.form).collect()
     }
 }
 
-/// A closed form, and the shares that it imitates of the curve and of what the model leaves without that.
-#[derive(Clone)]
-struct Name {
-    form: Form,
-    of_curve: f64,
-    of_residual: f64,
+/// Whether a closed form could stand for the curve of a quantity.
+fn may_be_named(quantity: &Formula, state: &State) -> bool {
+    // A closed form would have no slots for special values.
+    if !quantity.specials(state.schema()).is_empty() {
+        return false;
+    }
+    // A surface holds a part of its side's own effect, and hands that to the curve in the end.
+    !state.forms().any(|other| matches!(&other.shape, Shape::Spline(sides, _) if sides.contains(quantity)))
 }
 
-/// The square of the weighted correlation.
-fn share(values: &[f64], goal: &[f64], weights: &[f64]) -> f64 {
-    let [(mean, spread), (center, size)] = [values, goal].map(|own| stats::mean_and_spread(own, Some(weights)));
-    let products: Vec<f64> = values.iter().zip(goal).map(|(a, b)| (a - mean) / spread * (b - center) / size).collect();
+/// A closed form, and the shares that it explains of the curve and of what the model leaves without that.
+#[derive(Clone)]
+struct CurveName {
+    form: Form,
+    share_of_curve: f64,
+    share_of_residual: f64,
+}
+
+/// Holds closed forms against one curve, on a few rows.
+struct CurveNamer<'a> {
+    /// What the curve is multiplied by.
+    factor: Option<&'a Formula>,
+    data: &'a Data,
+    curve: &'a [f64],
+    residuals: Vec<f64>,
+    weights: &'a [f64],
+    tape: Tape<f64>,
+}
+
+impl CurveNamer<'_> {
+    /// `None` for a bend that is not like the curve.
+    fn name(&mut self, bend: Formula) -> Option<CurveName> {
+        let formula = Formula::product(self.factor.cloned().into_iter().chain([bend]))?;
+        let values = self.tape.column(&formula, self.data);
+        let name = CurveName {
+            form: Form::plain(formula),
+            share_of_curve: squared_correlation(&values, self.curve, self.weights),
+            share_of_residual: squared_correlation(&values, &self.residuals, self.weights),
+        };
+        (name.share_of_curve >= LEAST_LIKENESS).then_some(name)
+    }
+
+    fn names(&mut self, bends: Vec<Formula>) -> Vec<CurveName> {
+        bends.into_iter().filter_map(|bend| self.name(bend)).collect()
+    }
+}
+
+fn squared_correlation(xs: &[f64], ys: &[f64], weights: &[f64]) -> f64 {
+    let (x_mean, x_spread) = stats::mean_and_spread(xs, Some(weights));
+    let (y_mean, y_spread) = stats::mean_and_spread(ys, Some(weights));
+    let products: Vec<f64> =
+        xs.iter().zip(ys).map(|(x, y)| (x - x_mean) / x_spread * (y - y_mean) / y_spread).collect();
     stats::mean(&products, Some(weights)).powi(2)
 }
 
-/// The bends of a quantity with these values: those that any model may use, and those that only a law may.
-fn bends(quantity: &Formula, sorted: &[f64]) -> (Vec<Formula>, Vec<Formula>) {
-    let (x, number) = (|| quantity.clone(), Formula::constant);
-    let (mut common, mut rare) = (Vec::new(), Vec::new());
-    // On a few values a curve is no longer than a name, and within less than a period a wave is only some other bend.
-    let (has_many, tail) = (sorted.chunk_by(|a, b| a == b).count() > CORNERS.min(sorted.len() / 2), sorted.len() / 20);
-    let powers = [Op::Log, Op::Sqrt, Op::Square].map(|op| x().then(op));
-    (if has_many { &mut common } else { &mut rare }).extend(powers.into_iter().chain([number(1.0).with(Op::Div, x())]));
-    if has_many && sorted[sorted.len() - 1 - tail] - sorted[tail] > 5.0 {
-        common.extend([Op::Sin, Op::Cos].map(|op| x().then(op)));
+/// The functions of a quantity that might name its curve.
+#[derive(Default)]
+struct Bends {
+    /// Those that any model may use.
+    common: Vec<Formula>,
+    /// Those that only a law may.
+    rare: Vec<Formula>,
+}
+
+impl Bends {
+    /// For a quantity with these values.
+    fn new(quantity: &Formula, sorted: &[f64]) -> Self {
+        let mut bends = Self::default();
+        let distinct = sorted.chunk_by(|a, b| a == b).count();
+        // On a few values a curve is no longer than a name.
+        if distinct > CORNERS.min(sorted.len() / 2) {
+            bends.common.extend(powers(quantity));
+            // Within less than a period a wave is only some other bend.
+            let tail = sorted.len() / 20;
+            if sorted[sorted.len() - 1 - tail] - sorted[tail] > 5.0 {
+                bends.common.extend([Op::Sin, Op::Cos].map(|op| quantity.clone().then(op)));
+            }
+        } else {
+            bends.rare.extend(powers(quantity));
+        }
+        bends.rare.extend(decays(quantity, sorted));
+        bends.common.extend(hinges(quantity, sorted));
+        bends
     }
-    // A decay toward a level, at rates around one for each spread.
-    let spread = stats::mean_and_spread(sorted, None).1;
-    let rates = (-RATES..=RATES).map(|i| stats::round_digits(4f64.powf(f64::from(i) / f64::from(RATES)) / spread, 2));
-    let rates = rates.filter(|rate| (rate * sorted[0]).abs() < 3.0);
-    rare.extend(rates.map(|rate| number(-rate).with(Op::Mul, x()).then(Op::Exp)));
+}
+
+/// The logarithm, the root, the square and the reciprocal.
+fn powers(quantity: &Formula) -> [Formula; 4] {
+    let x = || quantity.clone();
+    [x().then(Op::Log), x().then(Op::Sqrt), x().then(Op::Square), Formula::constant(1.0).with(Op::Div, x())]
+}
+
+/// Decays toward a level, at rates around one for each spread.
+fn decays(quantity: &Formula, sorted: &[f64]) -> Vec<Formula> {
+    let (_, spread) = stats::mean_and_spread(sorted, None);
+    let mut decays = Vec::new();
+    for step in -RATES..=RATES {
+        let rate = stats::round_digits(4f64.powf(f64::from(step) / f64::from(RATES)) / spread, 2);
+        if (rate * sorted[0]).abs() < 3.0 {
+            decays.push(Formula::constant(-rate).with(Op::Mul, quantity.clone()).then(Op::Exp));
+        }
+    }
+    decays
+}
+
+/// A rising and a falling hinge at a short number near each of some quantiles.
+fn hinges(quantity: &Formula, sorted: &[f64]) -> Vec<Formula> {
     let step = sorted.len().div_ceil(CORNERS).max(1);
-    for window in sorted.iter().step_by(step).collect::<Vec<_>>().windows(3).filter(|three| three[0] < three[1]) {
-        let slack = (window[1] - window[0]).min(window[2] - window[1]).max(1e-3 * (window[1] - window[0]));
-        let corner = stats::short_between(window[1] - slack, window[1] + slack);
-        let shifted = if corner < 0.0 { x().with(Op::Add, number(-corner)) } else { x().with(Op::Sub, number(corner)) };
-        let arms = [if corner == 0.0 { x() } else { shifted }, number(corner).with(Op::Sub, x())];
-        common.extend(arms.map(|arm| arm.then(Op::Hinge)));
+    let quantiles: Vec<f64> = sorted.iter().copied().step_by(step).collect();
+    let mut hinges = Vec::new();
+    for neighbours in quantiles.windows(3).filter(|neighbours| neighbours[0] < neighbours[1]) {
+        let middle = neighbours[1];
+        let gap_below = middle - neighbours[0];
+        let gap_above = neighbours[2] - middle;
+        let leeway = gap_below.min(gap_above).max(1e-3 * gap_below);
+        let corner = stats::short_between(middle - leeway, middle + leeway);
+        let rising = if corner == 0.0 {
+            quantity.clone()
+        } else if corner < 0.0 {
+            quantity.clone().with(Op::Add, Formula::constant(-corner))
+        } else {
+            quantity.clone().with(Op::Sub, Formula::constant(corner))
+        };
+        let falling = Formula::constant(corner).with(Op::Sub, quantity.clone());
+        hinges.push(rising.then(Op::Hinge));
+        hinges.push(falling.then(Op::Hinge));
     }
-    (common, rare)
+    hinges
 }

@@ -1,8 +1,9 @@
-//! Columns that matter only together, and so give no other proposer a slope to climb: MFE's tables, parities and counts.
+//! Columns that matter only together, and so give no other proposer a slope to climb: MFE's tables, parities and
+//! counts.
 
 use super::state::{Proposer, State};
 use crate::effect::Form;
-use crate::formula::Formula;
+use crate::formula::{Axis, Bins, Formula};
 use crate::lookup::{Survey, discover};
 use crate::model::Scan;
 use crate::random::Rng;
@@ -21,23 +22,22 @@ pub(in crate::search::auto) struct Concepts {
 
 impl Proposer for Concepts {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
-        let (sample, constraints, schema) = (state.sample, &state.plan.constraints, state.schema());
-        if !state.plan.config.interactions
-            || state.watch.stopped()
-            || (self.of_labels && !sample.objective.has_classes())
-        {
+        let sample = state.sample;
+        let constraints = &state.plan.constraints;
+        let has_classes = sample.objective.has_classes();
+        if !state.plan.config.interactions || state.watch.stopped() || (self.of_labels && !has_classes) {
             return Vec::new();
         }
-        let goals = sample.response.goals.column(state.output);
-        let labels: Option<Vec<bool>> =
-            sample.objective.has_classes().then(|| goals.iter().map(|&goal| goal > 0.5).collect());
+        let response = sample.response.goals.column(state.output);
+        let labels: Option<Vec<bool>> = has_classes.then(|| response.iter().map(|&share| share > 0.5).collect());
+        let negative_gradients: Vec<f32> = state.model.screening_pulls().iter().map(|&value| value as f32).collect();
         let survey = Survey {
-            schema,
+            schema: state.schema(),
             data: &sample.data.take(&all_rows(sample.rows.len())),
-            residuals: &state.model.screening_pulls().iter().map(|&pull| pull as f32).collect::<Vec<_>>(),
+            residuals: &negative_gradients,
             labels: labels.as_deref(),
             scans: !self.of_labels,
-            concepts: self.of_labels == labels.is_some(),
+            concepts: self.of_labels == has_classes,
             operators: &constraints.operators,
             max_complexity: constraints.max_complexity,
             effort: state.plan.effort * if self.of_labels { CONCEPT_EFFORT } else { 1.0 },
@@ -49,13 +49,18 @@ impl Proposer for Concepts {
                 found.scanned.into_iter().map(|(order, scanned, total)| Scan { order, scanned, total }).collect();
         }
         let mut forms: Vec<Form> = found.formulas.into_iter().map(Form::plain).collect();
-        for axes in found.subsets {
-            let columns: Vec<Formula> = axes.iter().map(|axis| Formula::variable(axis.variable)).collect();
-            let is_binned = axes.iter().any(|axis| matches!(axis.bins, crate::formula::Bins::Edges(_)));
-            // A number that is cut into bins makes steps, so a pair gets a surface where it may.
-            let is_smooth = is_binned && axes.len() == 2 && constraints.operators.surface;
-            forms.push(if is_smooth { Form::of(columns, schema) } else { Form::table(axes) });
-        }
+        forms.extend(found.subsets.into_iter().map(|axes| subset_form(axes, state)));
         forms
+    }
+}
+
+/// A table of some columns. A number that is cut into bins makes steps, so a pair gets a surface where it may.
+fn subset_form(axes: Vec<Axis>, state: &State) -> Form {
+    let is_binned = axes.iter().any(|axis| matches!(axis.bins, Bins::Edges(_)));
+    if is_binned && axes.len() == 2 && state.plan.constraints.operators.surface {
+        let columns = axes.iter().map(|axis| Formula::variable(axis.variable)).collect();
+        Form::of(columns, state.schema())
+    } else {
+        Form::table(axes)
     }
 }

@@ -2,7 +2,7 @@
 
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::state::{Proposer, State};
+use super::state::{Proposer, Screened, State};
 use crate::effect::{Form, Term};
 use crate::formula::Formula;
 use crate::random::Rng;
@@ -18,46 +18,59 @@ const RELATIVES: usize = 48;
 
 pub(in crate::search::auto) struct Pairs;
 
-/// What the model reads, and a few other columns.
-fn sides(state: &State, rng: &mut Rng) -> Vec<Formula> {
-    let columns = state.variables_in_use().into_iter().chain(state.plan.variables.sample(rng, NEWCOMERS).copied());
-    let columns = columns.filter(|&id| state.schema().variable(id).varies()).map(Formula::variable);
-    let mut sides: Vec<Formula> = state.forms().flat_map(Form::arguments).chain(columns).collect();
-    sides.sort_ascending(Formula::fingerprint);
-    sides.dedup();
-    sides
-}
-
-fn screened<'a>(pairs: impl Iterator<Item = (&'a Formula, &'a Formula)>, state: &State) -> Vec<(f64, Form)> {
-    let are_apart = |(a, b): &(&Formula, &Formula)| {
-        let (a, b) = (a.variables(), b.variables());
-        a.len() + b.len() <= MOST_COLUMNS && a.iter().all(|id| !b.contains(id))
-    };
-    let screen = |(a, b): (&Formula, &Formula)| {
-        let bins = |side| state.screen.bins(side, state.schema());
-        (state.residuals.joint_gain(&bins(a), &bins(b)), Form::of(vec![a.clone(), b.clone()], state.schema()))
-    };
-    let pairs = pairs.filter(are_apart).take(state.plan.config.pairs);
-    each(pairs, |pair| state.watch.go_on().map(|()| screen(pair))).into_iter().flatten().collect()
-}
-
 impl Proposer for Pairs {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let sides = sides(state, rng);
-        let mut pairs: Vec<_> =
-            sides.iter().enumerate().flat_map(|(i, a)| sides[..i].iter().map(move |b| (a, b))).collect();
+        let mut pairs = Vec::new();
+        for (position, first) in sides.iter().enumerate() {
+            pairs.extend(sides[..position].iter().map(|second| (first, second)));
+        }
         pairs.shuffle(rng);
         state.best(screened(pairs.into_iter(), state), state.plan.config.shortlist)
     }
 
     /// Each side or column of the term, with one another or with anything else in use.
-    fn relatives(&self, of: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
-        let form = &of.effect.form;
+    fn relatives(&self, term: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+        let form = &term.effect.form;
         let columns = form.variables().into_iter().map(Formula::variable);
-        let mut own: Vec<Formula> = form.arguments().into_iter().chain(columns).collect();
-        own.sort_ascending(Formula::fingerprint);
-        own.dedup();
-        let others = if own.len() > 1 { [own.clone(), sides(state, rng)].concat() } else { Vec::new() };
-        state.best(screened(others.iter().flat_map(|b| own.iter().map(move |a| (a, b))).take(RELATIVES), state), 2)
+        let of_term = distinct(form.arguments().into_iter().chain(columns).collect());
+        let partners = if of_term.len() > 1 { [of_term.clone(), sides(state, rng)].concat() } else { Vec::new() };
+        let pairs = partners.iter().flat_map(|partner| of_term.iter().map(move |side| (side, partner)));
+        state.best(screened(pairs.take(RELATIVES), state), 2)
     }
+}
+
+/// What the model reads, and a few other columns.
+fn sides(state: &State, rng: &mut Rng) -> Vec<Formula> {
+    let mut variables = state.variables_in_use();
+    variables.extend(state.plan.variables.sample(rng, NEWCOMERS));
+    variables.retain(|&id| state.schema().variable(id).varies());
+    let columns = variables.into_iter().map(Formula::variable);
+    distinct(state.forms().flat_map(Form::arguments).chain(columns).collect())
+}
+
+/// Each formula once, in the order of their fingerprints.
+fn distinct(mut formulas: Vec<Formula>) -> Vec<Formula> {
+    formulas.sort_ascending(Formula::fingerprint);
+    formulas.dedup();
+    formulas
+}
+
+/// Whether two sides share no column, and have few enough together.
+fn may_pair(first: &Formula, second: &Formula) -> bool {
+    let of_first = first.variables();
+    let of_second = second.variables();
+    of_first.len() + of_second.len() <= MOST_COLUMNS && of_first.iter().all(|id| !of_second.contains(id))
+}
+
+fn screened<'a>(pairs: impl Iterator<Item = (&'a Formula, &'a Formula)>, state: &State) -> Vec<Screened> {
+    let pairs = pairs.filter(|(first, second)| may_pair(first, second)).take(state.plan.config.pairs);
+    each(pairs, |(first, second)| screen_pair(first, second, state)).into_iter().flatten().collect()
+}
+
+/// `None` once the search is stopped.
+fn screen_pair(first: &Formula, second: &Formula, state: &State) -> Option<Screened> {
+    state.watch.go_on()?;
+    let gain = state.residuals.joint_gain(&state.bins(first), &state.bins(second));
+    Some(Screened { gain, form: Form::of(vec![first.clone(), second.clone()], state.schema()) })
 }

@@ -1,8 +1,8 @@
 //! A quantity whose coefficient depends on a category, such as `area * lookup(insulation)`. It only completes a
 //! law. Elsewhere it would stand in for a main effect, and a surface says the same.
 
-use super::histogram::Residuals;
-use super::state::{Proposer, State};
+use super::histogram::{GradientSums, Residuals};
+use super::state::{Proposer, Screened, State};
 use crate::effect::{Form, Shape};
 use crate::eval::Tape;
 use crate::formula::Formula;
@@ -15,34 +15,55 @@ const CATEGORIES: usize = 12;
 
 pub(in crate::search::auto) struct Slopes;
 
-/// Each number or closed form that the `forms` read, times a table of each category.
-fn screened<'a>(forms: impl Iterator<Item = &'a Form>, state: &State) -> Vec<(f64, Form)> {
-    let is_category = |id: &u32| state.schema().variable(*id).levels().is_some();
-    let mut categories: Vec<u32> = state.plan.variables.iter().copied().filter(is_category).collect();
-    categories.sort_ascending(|id| !state.variables_in_use().contains(id));
-    categories.truncate(CATEGORIES);
-    let parts =
-        |form: &Form| if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() };
-    let is_amount = |part: &Formula| part.kind() == "formula" && !part.variables().iter().any(is_category);
-    let mut screened = Vec::new();
-    for factor in forms.flat_map(parts).filter(|part| !categories.is_empty() && is_amount(part)) {
-        let values: Vec<f64> = Tape::default().column(&factor, &state.screen.data);
-        let (mean, spread) = stats::mean_and_spread(&values, None);
-        let times = |([pull, curvature], value): (&[f32; 2], &f64)| {
-            let value = (value / mean.hypot(spread)) as f32;
-            [pull * value, curvature * value * value]
-        };
-        let residuals = Residuals(state.residuals.0.iter().zip(&values).map(times).collect());
-        for &id in &categories {
-            let form = Form { factor: Some(factor.clone()), ..state.effect_of(Formula::variable(id)) };
-            screened.push((residuals.table_gain(state.screen.data.raw(id)), form));
+impl Proposer for Slopes {
+    /// Each number or closed form that the model reads, times a table of each category.
+    fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
+        let categories = categories(state);
+        if categories.is_empty() {
+            return Vec::new();
         }
+        let mut screened = Vec::new();
+        for factor in state.forms().flat_map(factors).filter(|factor| is_amount(factor, state)) {
+            let residuals = residuals_along(&factor, state);
+            for &id in &categories {
+                let form = Form { factor: Some(factor.clone()), ..state.effect_of(Formula::variable(id)) };
+                screened.push(Screened { gain: residuals.table_gain(state.screen.data.raw(id)), form });
+            }
+        }
+        state.best(screened, 1)
     }
-    screened
 }
 
-impl Proposer for Slopes {
-    fn propose(&mut self, state: &State, _: &mut Rng) -> Vec<Form> {
-        state.best(screened(state.forms(), state), 1)
-    }
+fn is_category(id: u32, state: &State) -> bool {
+    state.schema().variable(id).levels().is_some()
+}
+
+/// The categories to try, those in use first.
+fn categories(state: &State) -> Vec<u32> {
+    let in_use = state.variables_in_use();
+    let mut categories: Vec<u32> = state.plan.variables.iter().copied().filter(|&id| is_category(id, state)).collect();
+    categories.sort_ascending(|id| !in_use.contains(id));
+    categories.truncate(CATEGORIES);
+    categories
+}
+
+/// A closed form itself, or else what a shape reads.
+fn factors(form: &Form) -> Vec<Formula> {
+    if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() }
+}
+
+fn is_amount(factor: &Formula, state: &State) -> bool {
+    factor.kind() == "formula" && !factor.variables().into_iter().any(|id| is_category(id, state))
+}
+
+/// The derivatives of the loss on each row by the coefficient of a factor, which is scaled to a mean square of 1.
+fn residuals_along(factor: &Formula, state: &State) -> Residuals {
+    let values: Vec<f64> = Tape::default().column(factor, &state.screen.data);
+    let (mean, spread) = stats::mean_and_spread(&values, None);
+    let size = mean.hypot(spread);
+    let along = |(row, value): (&GradientSums, &f64)| {
+        let value = (value / size) as f32;
+        GradientSums { negative_gradient: row.negative_gradient * value, hessian: row.hessian * value * value }
+    };
+    Residuals { rows: state.residuals.rows.iter().zip(&values).map(along).collect() }
 }
