@@ -35,7 +35,7 @@ SUITES = {
         mammography online_shoppers polish_bankruptcy""".split(),
 }
 # The sets in which a fit finds entities. A random split parts those, so its test rows are no new entities.
-WITH_ENTITIES = ["airfoil", "concrete", "coupon"]
+WITH_ENTITIES = ["airfoil", "concrete", "coupon", "housing"]
 
 
 def folds_for(name: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, split, timed
+from common import Store, folds_for, split, timed
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoLarsCV
 from sklearn.neighbors import KNeighborsRegressor
@@ -47,7 +47,7 @@ def multiple(name: str) -> float:
 
 def few(name: str, **settings: Any) -> FEW:
     """Return FEW as the paper sets it, on one thread."""
-    return FEW(population_size=f"{multiple(name)}x", n_jobs=1, **settings)
+    return FEW(population_size=f"{multiple(name)}x", n_jobs=1, **folds_for(name), **settings)
 
 
 def evaluate(data: Path, name: str, k: int, settings: dict[str, Any]) -> dict[str, Any]:

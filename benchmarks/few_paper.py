@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, encoder, split, timed
+from common import Store, encoder, folds_for, split, timed
 from few import PEERS, multiple
 from few_paper_report import draw_problems, draw_survival, report_growth, report_problems, report_survival
 from sklearn.compose import TransformedTargetRegressor
@@ -42,9 +42,9 @@ def plan(name: str, learner: str) -> tuple[int, int | None]:
 def model(name: str, learner: str, column: str, seed: int) -> Any:
     """Return scikit-learn's learner on raw or polynomial columns, or a search around its native twin."""
     if column == "few":
-        return FEW(ml=learner, population_size=f"{multiple(name)}x", n_jobs=1, random_state=seed)
+        return FEW(ml=learner, population_size=f"{multiple(name)}x", n_jobs=1, random_state=seed, **folds_for(name))
     if column == "auto":
-        return FeatsmithRegressor(learner, n_jobs=1, random_state=seed)
+        return FeatsmithRegressor(learner, n_jobs=1, random_state=seed, **folds_for(name))
     expansion = [PolynomialFeatures(2, include_bias=False), StandardScaler()] if column == "poly" else []
     pipeline = make_pipeline(encoder(), *expansion, PEERS[learner]())
     return TransformedTargetRegressor(pipeline, transformer=StandardScaler())

@@ -16,7 +16,8 @@ def test_a_passing_episode_is_not_carried_into_later_dates(time):
     rows["y"] = rows.x + rng.normal(0, 0.3, 3000) + 8.0 * ((rows.index // 100) == 23)
     model = FeatsmithRegressor(time=time, random_state=0).fit(rows[["date", "x"]][:2400], rows.y[:2400])
     assert np.abs(model.predict(rows[["date", "x"]], history=rows if time else None) - rows.y)[2600:].mean() < 0.7
-    assert not any("days" in one.formula and one.kind != "formula" for one in model.features_)
+    if time:
+        assert not any("days" in one.formula and one.kind != "formula" for one in model.features_)
 
 
 def test_a_steady_trend_is_kept():

@@ -48,7 +48,7 @@ def test_few_protects_only_the_operators_that_its_rows_need(loans):
     assert none == tiny > 2 and "division by 0" not in model.summary()
     x = np.random.default_rng(0).normal(size=(300, 1))
     model = FEW(generations=10, operators=["sqrt"], random_state=0).fit(x, np.sqrt(np.abs(x[:, 0])))
-    assert model.score(x, np.sqrt(np.abs(x[:, 0]))) > 0.99 and "ignores the sign" in model.summary()
+    assert model.score(x, np.sqrt(np.abs(x[:, 0]))) > 0.99 and "sqrt(abs(" in model.formula_
 
 
 @pytest.mark.parametrize(("name", "count"), [("zip", 6), ("zip", 20), ("zip", 80), ("store_id", 12)])

@@ -242,6 +242,14 @@ def test_later_rows_get_the_mean_of_a_drift_that_passes():
     assert abs(later[1]) < 0.6
 
 
+def test_a_departure_without_precedent_holds_for_as_long_as_it_has_lasted():
+    rng = np.random.default_rng(14)
+    X = pd.DataFrame({"date": pd.date_range(START, periods=1000), "x": rng.normal(size=1000)})
+    model = fit(X, 2 * X.x + 4.0 * (X.index >= 940) + rng.normal(0, 0.3, 1000))
+    later = model.predict(pd.DataFrame({"date": START + pd.to_timedelta([1040, 1200], "D"), "x": 0.0}))
+    assert later == pytest.approx([4, 0], abs=0.5)
+
+
 def test_standard_errors_allow_for_groups():
     """The slope of a trait is known as well as a regression on the people's means knows it."""
     X, y = visits(np.random.default_rng(12), 200, 10)

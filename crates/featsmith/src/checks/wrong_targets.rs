@@ -69,7 +69,10 @@ impl WrongTargets {
 fn distant_codes(targets: &[f64]) -> Vec<f64> {
     let mut codes = special_values(targets);
     if !codes.is_empty() {
-        let others: Vec<f64> = targets.iter().copied().filter(|target| !codes.contains(target)).collect();
+        let mut others: Vec<f64> = targets.iter().copied().filter(|target| !codes.contains(target)).collect();
+        // A slipped decimal point would widen the spread until no code is distant.
+        let outliers = gather(&others, &isolated(&others));
+        others.retain(|target| !outliers.contains(target));
         let (low, high) = stats::range(&others);
         let (_, spread) = stats::mean_and_spread(&others, None);
         codes.retain(|&code| code < low - spread || code > high + spread);

@@ -1,13 +1,16 @@
 //! Where a curve may bend: at short numbers near the quantiles of its argument.
 
+use std::ops::RangeInclusive;
+
 use crate::table::stats;
 
 /// Rows enough to place knots.
 const ROWS: usize = 4000;
 /// One row in this many lies beyond each outer knot, so that no end of a curve rests on a single row.
 const TAIL: usize = 400;
-/// From this many knots up, each tail of this share gets a knot of its own.
-const TAIL_KNOT: (usize, f64) = (12, 0.02);
+/// Each tail of this share gets a knot of its own, on a curve of so many knots. More would have one there anyway.
+const TAIL_SHARE: f64 = 0.02;
+const COUNTS_WITH_TAIL_KNOTS: RangeInclusive<usize> = 12..=36;
 /// How far a knot may move to be short, as a share of the gap to its neighbour. One where rows pile up all but stays.
 const SLACK: (f64, f64) = (0.25, 0.002);
 
@@ -47,7 +50,8 @@ impl Spread {
             }
             let places: Vec<usize> =
                 (0..runs.len()).flat_map(|i| std::iter::repeat_n(i, runs[i].len().min(most))).collect();
-            let tails = [TAIL_KNOT.1, 1.0 - TAIL_KNOT.1].into_iter().filter(|_| count >= TAIL_KNOT.0);
+            let tails =
+                if COUNTS_WITH_TAIL_KNOTS.contains(&count) { vec![TAIL_SHARE, 1.0 - TAIL_SHARE] } else { vec![] };
             let shares = (0..count).map(|knot| knot as f64 / (count - 1) as f64).chain(tails);
             let mut chosen: Vec<usize> =
                 shares.map(|share| places[(share * (places.len() - 1) as f64) as usize]).collect();

@@ -181,7 +181,12 @@ impl Lookup {
         (count < 1 << 53).then_some(count)
     }
 
-    /// Whether some axis is a category, so that training rows must see cross-fitted values.
+    /// Whether some axis is a category or a column of codes, so that training rows must see cross-fitted values.
+    pub fn needs_cross_fitting(&self) -> bool {
+        self.has_category() || self.axes.iter().any(|axis| axis.is_exact)
+    }
+
+    /// Whether some axis is a category.
     pub fn has_category(&self) -> bool {
         self.axes.iter().any(|axis| matches!(axis.bins, Bins::Levels(_)))
     }

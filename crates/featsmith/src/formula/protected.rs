@@ -40,21 +40,21 @@ impl Formula {
         Self(self.0.iter().map(protect).collect())
     }
 
-    /// The same with plain operators wherever they give the same `values`.
+    /// The same with plain operators wherever they give the same `values`, if need be on an absolute value. Its text
+    /// then means what it computes.
     pub fn protected_where_needed(&self, mut values: impl FnMut(&Self) -> Vec<f64>) -> Self {
-        let mut formula = self.clone();
-        for (position, node) in self.0.iter().enumerate() {
-            let Node::Op(op) = *node else { continue };
+        self.fold(|node, arguments| {
+            let Node::Op(op) = *node else { return Self::leaf(node.clone()) };
+            let given = Self::call(op, arguments.clone());
             if !op.is_protected() {
-                continue;
+                return given;
             }
-            let protected = values(&formula.subtree(position));
-            formula.set(position, Node::Op(op.plain()));
-            if values(&formula.subtree(position)) != protected {
-                formula.set(position, node.clone());
-            }
-        }
-        formula
+            let mut unsigned = arguments.clone();
+            unsigned[0] = unsigned[0].clone().then(Op::Abs);
+            let expected = values(&given);
+            let plain_forms = [arguments, unsigned].map(|arguments| Self::call(op.plain(), arguments));
+            plain_forms.into_iter().find(|plain| values(plain) == expected).unwrap_or(given)
+        })
     }
 
     /// Whether it has a protected operator, in its curves and surfaces too.

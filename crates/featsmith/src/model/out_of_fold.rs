@@ -131,7 +131,7 @@ impl Model {
         let mut tables = Vec::new();
         for (position, feature) in self.features().iter().enumerate() {
             if let Some((node, table, factor)) =
-                effect_parts(&feature.formula).find(|(_, table, _)| table.has_category())
+                effect_parts(&feature.formula).find(|(_, table, _)| table.needs_cross_fitting())
             {
                 tables.push(Exposed { feature: position, node, table, factor });
             }

@@ -13,12 +13,10 @@ use crate::table::{Fold, Partition, all_rows, entity_folds};
 /// The folds where those of the fit cannot serve.
 const FOLDS: usize = 5;
 
-/// For each feature with an effect table on a category, its values on `rows` with the table refitted without each
-/// row's fold. Tables on numbers alone are left as they are: their cells are few and full.
+/// For each feature with an effect table on a category or codes, its values on `rows` with the table refitted without
+/// each row's fold. Tables on amounts alone are left as they are: their cells are few and full.
 pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<Override> {
-    let is_at_risk = |table: &&Lookup| {
-        table.has_category() || table.axes.iter().any(|axis| problem.units.identifiers.contains(&axis.variable))
-    };
+    let is_at_risk = |table: &&Lookup| table.needs_cross_fitting();
     let at_risk = |&feature: &usize| {
         design.features[feature].factors().iter().filter_map(as_effect).any(|table| is_at_risk(&table))
     };

@@ -63,6 +63,11 @@ impl Monotony {
         self.0.is_empty()
     }
 
+    /// Whether no constrained column moves a formula.
+    pub fn is_free(&self, formula: &Formula) -> bool {
+        self.is_empty() || self.course(formula).trend == Trend::Flat
+    }
+
     /// A formula's course within the training ranges. There must be constraints.
     pub fn course(&self, formula: &Formula) -> Course {
         formula.course(&self.0)

@@ -88,8 +88,8 @@ impl Parser<'_> {
     fn leaf_argument(&mut self, function: &str) -> Parsed<u32> {
         let name = self.tokens.name()?;
         if function == "is_missing"
-            && self.tokens.eat("(")
             && let Some(statistic) = statistic_named(&name)
+            && self.tokens.eat("(")
         {
             return self.history_variable(statistic);
         }

@@ -81,11 +81,8 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
         let mut trial = models.trial(judge, &parts)?;
         // A level that did not last must not cost the model its other features.
         let is_beaten = |trial: &Trial| !choice::beats_a_constant(judge, &parts.folds, trial);
-        if !problem.units.drifting_dates.is_empty()
-            && problem.monotony.is_empty()
-            && trial.as_ref().is_some_and(is_beaten)
-        {
-            models.end_drifts(&problem.schema);
+        if !problem.units.drifting_dates.is_empty() && trial.as_ref().is_some_and(is_beaten) {
+            models.end_drifts(problem);
             trial = models.trial(judge, &parts)?;
         }
         let mut design = models.whole.design();

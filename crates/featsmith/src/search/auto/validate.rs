@@ -19,7 +19,7 @@ use crate::options::Method;
 use crate::random::stream;
 use crate::search::judge::{Judge, Trial};
 use crate::search::problem::{Packed, Problem};
-use crate::table::{Fold, Matrix, Schema, all_rows};
+use crate::table::{Fold, Matrix, all_rows};
 use crate::threads::{each, threads};
 use crate::{Error, Result};
 
@@ -141,10 +141,12 @@ impl Models {
         }
     }
 
-    /// Takes every drift to end with its rows, so that later ones get its mean.
-    pub fn end_drifts(&mut self, schema: &Schema) {
+    /// Takes every drift to end with its rows, so that later ones get its mean. One that must keep a direction stays.
+    pub fn end_drifts(&mut self, problem: &Problem) {
         for feature in [&mut self.whole].into_iter().chain(&mut self.by_fold).flat_map(|model| &mut model.features) {
-            if let Some(curve) = as_drift(&feature.formula, schema) {
+            if let Some(curve) = as_drift(&feature.formula, &problem.schema)
+                && problem.monotony.is_free(&feature.formula)
+            {
                 feature.formula = Formula::spline(without_future(curve));
             }
         }
