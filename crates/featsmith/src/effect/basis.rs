@@ -95,7 +95,8 @@ impl Basis {
 
     #[inline(always)]
     fn totals_with<const CORNERS: usize>(&self, values: &[f64]) -> Vec<f64> {
-        let (mut lanes, mut totals) = (Lanes::<CORNERS>::new(self.slots), vec![0.0; self.slots]);
+        let mut lanes = Lanes::<CORNERS>::new(self.slots);
+        let mut totals = vec![0.0; self.slots];
         for (row, ((first, weights), &value)) in self.entries::<CORNERS>(0).zip(values).enumerate() {
             lanes.add(row, first, weights, value);
         }
@@ -223,7 +224,8 @@ impl<const LANES: usize> Lanes<LANES> {
 
 /// Σ weight · value.
 fn mixed_dot(weights: &[f32], values: &[f64]) -> f64 {
-    let ((weights, last_weights), (values, last_values)) = (weights.as_chunks::<16>(), values.as_chunks::<16>());
+    let (weights, last_weights) = weights.as_chunks::<16>();
+    let (values, last_values) = values.as_chunks::<16>();
     let rest: f64 = last_weights.iter().zip(last_values).map(|(&weight, value)| f64::from(weight) * value).sum();
     vectorised(
         #[inline(always)]
@@ -246,7 +248,8 @@ mod tests {
 
     #[test]
     fn sparse_products_equal_dense_ones() {
-        let (rows, mut rng) = (101, crate::random::stream(0, &[]));
+        let rows = 101;
+        let mut rng = crate::random::stream(0, &[]);
         let values: Vec<f64> = (0..rows).map(|_| rng.random()).collect();
         let mut side = |size: usize| (size, (0..rows).map(|_| (rng.random_range(0..size - 1), rng.random())).collect());
         let bases = [
@@ -258,7 +261,8 @@ mod tests {
         ];
         let column_from = |basis: &Basis, slot: usize, start: usize| {
             let mut column = vec![0.0; rows - start];
-            basis.add_to(&Vec::from_iter((0..basis.slots).map(|own| f64::from(own == slot))), start, &mut column);
+            let unit_vector: Vec<f64> = (0..basis.slots).map(|other| f64::from(other == slot)).collect();
+            basis.add_to(&unit_vector, start, &mut column);
             column
         };
         let column = |basis: &Basis, slot: usize| column_from(basis, slot, 0);
@@ -268,10 +272,10 @@ mod tests {
             let weighted: Vec<f64> = column(basis, slot).iter().zip(&values).map(|(a, b)| a * b).collect();
             for other in &bases {
                 let products = basis.cross(other, &values);
-                assert!(
-                    (0..other.slots)
-                        .all(|at| (products.at(slot, at) - dot(&weighted, &column(other, at))).abs() < 1e-12)
-                );
+                for other_slot in 0..other.slots {
+                    let dense = dot(&weighted, &column(other, other_slot));
+                    assert!((products.at(slot, other_slot) - dense).abs() < 1e-12);
+                }
             }
         }
     }

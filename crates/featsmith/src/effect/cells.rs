@@ -1,8 +1,8 @@
 //! The one estimator of shrunk effects.
 //!
-//! Near the present fit, the loss is a parabola in each cell's value, with a *pull* s (minus its gradient) and a
-//! *curvature* n. Under a prior of precision λ the cell lies s/(n + λ) from where the pull was taken, and it
-//! pays ½ ln(1 + n/λ) nats for its freedom.
+//! Near the present fit, the loss is a parabola in each cell's value, with a negative gradient s and a curvature n.
+//! Under a prior of precision λ the cell lies s/(n + λ) from where the gradient was taken, and it pays ½ ln(1 + n/λ)
+//! nats for that.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub const MOST_KEYS: u64 = 1 << 17;
 pub struct CellSum {
     /// As [`Cell::key`].
     pub key: u64,
-    /// s.
+    /// s, the negative gradient.
     pub pull: f64,
     /// n.
     pub curvature: f64,
@@ -28,7 +28,7 @@ pub struct CellSum {
 /// The prior that a table's cells share.
 #[derive(Clone, Copy, Debug)]
 pub struct Prior {
-    /// Where the cells shrink to, and where their pulls were taken.
+    /// Where the cells shrink to, and where their gradients were taken.
     pub mean: f64,
     /// λ.
     pub precision: f64,
@@ -39,19 +39,21 @@ pub struct Prior {
 pub struct CellSums(pub Vec<CellSum>);
 
 impl CellSums {
-    /// Adds up each row's key, pull and curvature, and the rows that it stands for. It gives `None` where `axes` have
-    /// too many keys.
+    /// Adds up each row's key, negative gradient and curvature, and the rows that it stands for. It gives `None` where
+    /// `axes` have too many keys.
     pub fn new(axes: &[Axis], rows: impl Iterator<Item = (Option<u64>, (f64, f64), u64)>) -> Option<Self> {
         let count = Lookup::key_count(axes).filter(|&count| count <= MOST_KEYS)?;
         // For each key, one more than its place among the cells.
-        let (mut places, mut cells) = (vec![0u32; count as usize], Vec::new());
-        for (key, (pull, curvature), rows) in rows {
+        let mut places = vec![0u32; count as usize];
+        let mut cells = Vec::new();
+        for (key, (negative_gradient, curvature), rows) in rows {
             let Some(key) = key else { continue };
-            if places[key as usize] == 0 {
+            let place = &mut places[key as usize];
+            if *place == 0 {
                 cells.push(CellSum { key, ..CellSum::default() });
-                places[key as usize] = cells.len() as u32;
+                *place = cells.len() as u32;
             }
-            cells[places[key as usize] as usize - 1].add(CellSum { key, pull, curvature, rows });
+            cells[*place as usize - 1].add(CellSum { key, pull: negative_gradient, curvature, rows });
         }
         cells.sort_unstable_by_key(|cell| cell.key);
         Some(Self(cells))
@@ -61,13 +63,21 @@ impl CellSums {
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
         self.0.sort_ascending(|cell| cell.key);
-        self.0.dedup_by(|later, kept| (later.key == kept.key).then(|| kept.add(*later)).is_some());
+        self.0.dedup_by(|later, kept| {
+            let is_same_key = later.key == kept.key;
+            if is_same_key {
+                kept.add(*later);
+            }
+            is_same_key
+        });
     }
 
     /// The sum of all cells.
     pub fn total(&self) -> CellSum {
         let mut total = CellSum::default();
-        self.0.iter().for_each(|cell| total.add(*cell));
+        for cell in &self.0 {
+            total.add(*cell);
+        }
         total
     }
 
@@ -79,7 +89,9 @@ impl CellSums {
 
     /// The sums as they would be had each key's value been higher by `by`.
     pub fn moved(mut self, by: impl Fn(u64) -> f64) -> Self {
-        self.0.iter_mut().for_each(|cell| cell.pull -= by(cell.key) * cell.curvature);
+        for cell in &mut self.0 {
+            cell.pull -= by(cell.key) * cell.curvature;
+        }
         self
     }
 
@@ -88,24 +100,25 @@ impl CellSums {
         self.moved(|key| table.prior - table.get(Some(key)))
     }
 
-    /// The same cells with other pulls.
-    pub(super) fn with_pulls(&self, pulls: &[f64]) -> Self {
-        Self(self.0.iter().zip(pulls).map(|(cell, &pull)| CellSum { pull, ..*cell }).collect())
+    /// The same cells with other negative gradients.
+    pub(super) fn with_negative_gradients(&self, negative_gradients: &[f64]) -> Self {
+        let cells = self.0.iter().zip(negative_gradients);
+        Self(cells.map(|(cell, &negative_gradient)| CellSum { pull: negative_gradient, ..*cell }).collect())
     }
 
-    /// How far each cell lies from where its pull was taken.
+    /// How far each cell lies from where its gradient was taken.
     pub fn effects(&self, precision: f64) -> impl Iterator<Item = f64> {
         let effects = self.0.iter().map(move |cell| cell.pull / (cell.curvature + precision));
         effects.map(|effect| if effect.is_finite() { effect } else { 0.0 })
     }
 
-    /// The nats that the cells pay for their freedom.
-    pub fn freedom(&self, precision: f64) -> f64 {
+    /// The nats that the cells pay: ½ Σ ln(1 + n/λ).
+    pub fn half_log_determinant(&self, precision: f64) -> f64 {
         0.5 * self.0.iter().map(|cell| (cell.curvature / precision).ln_1p()).sum::<f64>()
     }
 
     /// The effective number of cells, to which a cell that is shrunk halfway adds a half.
-    pub fn degrees(&self, precision: f64) -> f64 {
+    pub fn degrees_of_freedom(&self, precision: f64) -> f64 {
         self.0.iter().map(|cell| cell.curvature / (cell.curvature + precision)).sum()
     }
 
@@ -121,10 +134,12 @@ impl CellSums {
 
     /// The prior under which [`CellSums::estimate`] would come nearest to a table as it stands.
     pub fn implied_prior(&self, table: &Lookup) -> Prior {
-        let (mut excess, mut squares) = (0.0, 0.0);
+        let mut excess = 0.0;
+        let mut squares = 0.0;
         for cell in &self.0 {
             let effect = table.get(Some(cell.key)) - table.prior;
-            (excess, squares) = (excess + effect * (cell.pull - cell.curvature * effect), squares + effect * effect);
+            excess += effect * (cell.pull - cell.curvature * effect);
+            squares += effect * effect;
         }
         Prior { mean: table.prior, precision: (excess / squares).max(f64::MIN_POSITIVE) }
     }
@@ -132,7 +147,8 @@ impl CellSums {
 
 impl CellSum {
     fn add(&mut self, other: Self) {
-        (self.pull, self.curvature) = (self.pull + other.pull, self.curvature + other.curvature);
+        self.pull += other.pull;
+        self.curvature += other.curvature;
         self.rows += other.rows;
     }
 }
@@ -144,7 +160,7 @@ mod tests {
 
     const AXES: [Axis; 1] = [Axis { variable: 0, bins: Bins::Levels(3), special_values: Vec::new(), is_exact: false }];
 
-    /// Under squared loss, a row pulls by its residual.
+    /// Under squared loss, a row's negative gradient is its residual.
     fn sums(rows: &[(u64, f64)], value: impl Fn(u64) -> f64) -> CellSums {
         CellSums::new(&AXES, rows.iter().map(|&(key, y)| (Some(key), (y - value(key), 1.0), 1))).unwrap()
     }
@@ -171,7 +187,7 @@ mod tests {
         // One row at 3: its variance is φ = 2 without the table, and φ + φ/λ = 6 with it.
         let density = |variance: f64| -0.5 * (9.0 / variance + variance.ln());
         let cell = sums(&[(0, 3.0)], |_| 0.0);
-        let evidence = 0.5 * 3.0 * cell.effects(0.5).sum::<f64>() / 2.0 - cell.freedom(0.5);
+        let evidence = 0.5 * 3.0 * cell.effects(0.5).sum::<f64>() / 2.0 - cell.half_log_determinant(0.5);
         assert!((evidence - (density(6.0) - density(2.0))).abs() < 1e-12);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::inverse::GramBlocks;
 use super::layout::Effect;
 use crate::table::Matrix;
 use crate::threads::{Memo, each};
@@ -12,9 +13,11 @@ const DRIFT: f64 = 0.15;
 /// Copies of a model share one of these, and so each product is made once.
 #[derive(Default)]
 pub(super) struct Curvature {
-    /// Each row's weighted Hessian, and their sum.
+    /// Each row's weighted Hessian.
     pub rows: Vec<f64>,
+    /// Their sum.
     pub total: f64,
+    /// By the ids of two effects.
     products: Memo<(u64, u64), Arc<Matrix>>,
 }
 
@@ -29,26 +32,31 @@ impl Curvature {
         self.rows.is_empty() || drift > DRIFT * self.total
     }
 
-    pub fn product(&self, a: &Effect, b: &Effect) -> Arc<Matrix> {
-        let compute = || Arc::new(b.on_coefs(a.on_coefs(a.basis.cross(&b.basis, &self.rows))));
-        self.products.get((a.id, b.id), compute)
+    /// The weighted products of two effects, with a row for each coefficient of the first.
+    pub fn product(&self, first: &Effect, second: &Effect) -> Arc<Matrix> {
+        self.products.get((first.id, second.id), || {
+            let of_slots = first.basis.cross(&second.basis, &self.rows);
+            Arc::new(second.on_coefs(first.on_coefs(of_slots)))
+        })
     }
 
-    /// C and G of [`super::inverse`], for an effect against `others`.
-    pub fn products<'a>(&self, others: impl Iterator<Item = &'a Effect>, effect: &Effect) -> (Matrix, Arc<Matrix>) {
+    /// The products of an effect against `others` and against itself.
+    pub fn gram_blocks<'a>(&self, others: impl Iterator<Item = &'a Effect>, effect: &Effect) -> GramBlocks {
         let blocks: Vec<Arc<Matrix>> = each(others, |other| self.product(other, effect));
-        let (mut cross, mut start) = (Matrix::zeros(blocks.iter().map(|block| block.rows()).sum(), effect.size()), 0);
+        let rows = blocks.iter().map(|block| block.rows()).sum();
+        let mut cross = Matrix::zeros(rows, effect.size());
+        let mut start = 0;
         for block in blocks {
-            for (at, column) in block.columns().enumerate() {
-                cross.column_mut(at)[start..start + column.len()].copy_from_slice(column);
+            for (coef, column) in block.columns().enumerate() {
+                cross.column_mut(coef)[start..start + column.len()].copy_from_slice(column);
             }
             start += block.rows();
         }
-        (cross, self.product(effect, effect))
+        GramBlocks { cross, gram: self.product(effect, effect) }
     }
 
     /// Forgets the products of all effects but those that it `keeps`, by their ids.
     pub fn retain(&self, keeps: impl Fn(u64) -> bool) {
-        self.products.retain(|&(a, b)| keeps(a) && keeps(b));
+        self.products.retain(|&(first, second)| keeps(first) && keeps(second));
     }
 }

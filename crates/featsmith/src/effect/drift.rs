@@ -15,7 +15,8 @@ pub(super) fn is_of_elapsed_time(arguments: &[Formula], schema: &Schema) -> bool
 /// The curve, if a feature is one of a drift.
 pub fn as_drift<'a>(feature: &'a Formula, schema: &Schema) -> Option<&'a Spline> {
     let [Node::Spline(curve)] = feature.nodes() else { return None };
-    is_of_elapsed_time(&curve.sides.iter().map(Side::argument).collect::<Vec<_>>(), schema).then_some(curve)
+    let arguments: Vec<Formula> = curve.sides.iter().map(Side::argument).collect();
+    is_of_elapsed_time(&arguments, schema).then_some(curve)
 }
 
 /// The same centred curve, but back at its mean on the day after its last rows.
@@ -62,8 +63,8 @@ fn start_of_first_departure(values: &[f64]) -> Option<usize> {
     (!has_precedent && start < values.len()).then_some(start)
 }
 
-/// Nothing tells how long a first departure lasts, so it is as likely to be in its first half as in its second. It holds
-/// for as long as it has lasted, and takes as long again to go back.
+/// Nothing tells how long a first departure lasts, so it is as likely to be in its first half as in its second. It
+/// holds for as long as it has lasted, and takes as long again to go back.
 fn as_long_again(knots: &[f64], values: &[f64], start: usize) -> Vec<FutureKnot> {
     let last = knots.len() - 1;
     let days = (knots[last] - 0.5 * (knots[start - 1] + knots[start])).ceil();

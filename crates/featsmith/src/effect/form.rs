@@ -1,17 +1,18 @@
 //! What an effect looks at, apart from any rows and values.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{Axis, Bins, Formula, LookupKind, Node, Side};
+use crate::formula::{Axis, Bins, Formula, Lookup, LookupKind, Node, Side};
 use crate::table::{Data, Domain, Schema, stats, whole_codes};
 use crate::{Error, Result};
 
 /// The bins of a many-valued number in a table that the user asks for.
 const TABLE_BINS: usize = 8;
 
-/// How closely a curve or a surface may follow the rows.
+/// The knot resolution: how closely a curve or a surface may follow the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Grain {
     /// Few knots, under a prior that prefers gentle bends.
@@ -69,24 +70,20 @@ impl Form {
     /// A smooth curve or surface of the arguments, or a table where all of them are categories.
     pub fn of(mut arguments: Vec<Formula>, schema: &Schema) -> Self {
         arguments.sort_by_key(Formula::variables);
-        let axis = |argument: &Formula| {
-            let variable = category(argument, schema)?;
-            Some(Axis::new(variable, Bins::Levels(schema.variable(variable).levels()?.len() as u32), schema))
-        };
-        let axes: Option<Vec<Axis>> = arguments.iter().map(axis).collect();
-        axes.map_or(Self { factor: None, shape: Shape::Spline(arguments, Grain::Smooth) }, Self::table)
+        let axes: Option<Vec<Axis>> = arguments.iter().map(|argument| category_axis(argument, schema)).collect();
+        match axes {
+            Some(axes) => Self::table(axes),
+            None => Self { factor: None, shape: Shape::Spline(arguments, Grain::Smooth) },
+        }
     }
 
     /// The form of a user's formula, which is a closed form times at most one curve or surface, or times tables.
     /// Several tables become one.
     pub fn read(formula: &Formula, schema: &Schema, data: &Data) -> Result<Self> {
-        let is_fitted = |formula: &Formula| {
-            formula.splines().next().is_some() || formula.lookups().any(|table| table.kind == LookupKind::Effect)
-        };
-        if !is_fitted(formula) {
+        if !has_fitted_values(formula) {
             return Ok(Self::plain(formula.clone()));
         }
-        let (fitted, closed): (Vec<Formula>, Vec<Formula>) = formula.factors().into_iter().partition(is_fitted);
+        let (fitted, closed): (Vec<Formula>, Vec<Formula>) = formula.factors().into_iter().partition(has_fitted_values);
         let refusal = |why: &str| Error::Usage(format!("cannot fit the formula {:?}: {why}", formula.text(schema)));
         let shape = match fitted[0].nodes() {
             [Node::Spline(spline)] if fitted.len() == 1 => {
@@ -94,10 +91,12 @@ impl Form {
             }
             _ if fitted.iter().all(|factor| matches!(factor.nodes(), [Node::Lookup(_)])) => {
                 let mut variables: Vec<u32> = fitted.iter().flat_map(Formula::variables).collect();
-                let mut seen = std::collections::HashSet::new();
+                let mut seen = HashSet::new();
                 variables.retain(|&id| seen.insert(id));
                 let axes: Vec<Axis> = variables.into_iter().map(|id| natural_axis(id, schema, data)).collect();
-                crate::formula::Lookup::key_count(&axes).ok_or_else(|| refusal("its table has too many cells"))?;
+                if Lookup::key_count(&axes).is_none() {
+                    return Err(refusal("its table has too many cells"));
+                }
                 Shape::Table(axes)
             }
             _ => return Err(refusal("a curve, surface or lookup stands alone, or is multiplied by a closed form")),
@@ -132,24 +131,33 @@ impl Form {
         matches!(&self.shape, Shape::Spline(arguments, _) if arguments.len() == sides)
     }
 
-    /// The same curve or surface at the other grain of a search.
+    /// The same curve or surface at the other knot resolution of a search.
     pub fn regrained(&self) -> Option<Self> {
-        self.at_grain(if matches!(self.shape, Shape::Spline(_, Grain::Smooth)) { Grain::Fine } else { Grain::Smooth })
+        let is_smooth = matches!(self.shape, Shape::Spline(_, Grain::Smooth));
+        self.at_grain(if is_smooth { Grain::Fine } else { Grain::Smooth })
     }
 
-    /// The same curve or surface at this grain.
-    pub fn at_grain(&self, grain: Grain) -> Option<Self> {
+    /// The same curve or surface at this knot resolution.
+    pub fn at_grain(&self, resolution: Grain) -> Option<Self> {
         let Shape::Spline(arguments, _) = &self.shape else { return None };
-        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), grain) })
+        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), resolution) })
     }
 
     /// A hash that is the same for forms that print the same.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (std::mem::discriminant(&self.shape), self.factor.as_ref().map(Formula::fingerprint)).hash(&mut hasher);
-        self.arguments().iter().for_each(|argument| argument.fingerprint().hash(&mut hasher));
+        std::mem::discriminant(&self.shape).hash(&mut hasher);
+        self.factor.as_ref().map(Formula::fingerprint).hash(&mut hasher);
+        for argument in self.arguments() {
+            argument.fingerprint().hash(&mut hasher);
+        }
         hasher.finish()
     }
+}
+
+/// Whether a formula holds a curve, a surface or an effect table.
+fn has_fitted_values(formula: &Formula) -> bool {
+    formula.splines().next().is_some() || formula.lookups().any(|table| table.kind == LookupKind::Effect)
 }
 
 /// The variable of an argument that is a bare category.
@@ -157,15 +165,22 @@ pub(super) fn category(argument: &Formula, schema: &Schema) -> Option<u32> {
     argument.numbers().next().filter(|&id| schema.variable(id).levels().is_some())
 }
 
+/// A position for each level, if the argument is a bare category.
+fn category_axis(argument: &Formula, schema: &Schema) -> Option<Axis> {
+    let variable = category(argument, schema)?;
+    let levels = schema.variable(variable).levels()?.len();
+    Some(Axis::new(variable, Bins::Levels(levels as u32), schema))
+}
+
 /// A position for each level, each of a few whole numbers or each code, or else a few even bins.
 fn natural_axis(variable: u32, schema: &Schema, data: &Data) -> Axis {
     let bins = match &schema.variable(variable).domain {
         Domain::Category { levels } => Bins::Levels(levels.len() as u32),
         Domain::Number { values, .. } if !values.is_empty() => Bins::Values(values.clone()),
-        Domain::Number { .. } => whole_codes(schema, data, variable).map_or_else(
-            || Bins::Edges(stats::bin_edges(&stats::sorted(data.numbers(variable)), TABLE_BINS)),
-            Bins::Values,
-        ),
+        Domain::Number { .. } => match whole_codes(schema, data, variable) {
+            Some(codes) => Bins::Values(codes),
+            None => Bins::Edges(stats::bin_edges(&stats::sorted(data.numbers(variable)), TABLE_BINS)),
+        },
     };
     Axis::new(variable, bins, schema)
 }

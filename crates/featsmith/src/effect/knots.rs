@@ -11,15 +11,18 @@ const TAIL: usize = 400;
 /// Each tail of this share gets a knot of its own, on a curve of so many knots. More would have one there anyway.
 const TAIL_SHARE: f64 = 0.02;
 const COUNTS_WITH_TAIL_KNOTS: RangeInclusive<usize> = 12..=36;
-/// How far a knot may move to be short, as a share of the gap to its neighbour. One where rows pile up all but stays.
-const SLACK: (f64, f64) = (0.25, 0.002);
+/// How far a knot may move to be short, as a share of the gap to its neighbour.
+const MOST_SHIFT: f64 = 0.25;
+/// The same where rows pile up on the knot, which all but stays.
+const MOST_SHIFT_OF_PILE: f64 = 0.002;
 
 /// The finite values of a fair sample, ascending and without their far tails.
-pub(super) struct Spread(Vec<f64>);
+pub(super) struct TrimmedSample(Vec<f64>);
 
-impl Spread {
+impl TrimmedSample {
     pub fn new(values: &[f64]) -> Self {
-        let sample: Vec<f64> = values.iter().step_by(values.len().div_ceil(ROWS).max(1)).copied().collect();
+        let stride = values.len().div_ceil(ROWS).max(1);
+        let sample: Vec<f64> = values.iter().step_by(stride).copied().collect();
         let mut sorted = stats::sorted(&sample);
         let tail = (sorted.len() + TAIL / 2) / TAIL;
         if tail > 0 && sorted[tail] < sorted[sorted.len() - 1 - tail] {
@@ -41,60 +44,79 @@ impl Spread {
     /// About `count` ascending knots, and at least two.
     pub fn knots(&self, count: usize) -> Vec<f64> {
         let runs: Vec<&[f64]> = self.0.chunk_by(|a, b| a == b).collect();
-        let mut picked = runs.clone();
-        if runs.len() > count {
-            // A value on which rows pile up takes one knot, and leaves the others to the rest.
-            let mut most = self.0.len();
-            for _ in 0..8 {
-                most = runs.iter().map(|run| run.len().min(most)).sum::<usize>().div_ceil(count - 1);
-            }
-            let places: Vec<usize> =
-                (0..runs.len()).flat_map(|i| std::iter::repeat_n(i, runs[i].len().min(most))).collect();
-            let tails =
-                if COUNTS_WITH_TAIL_KNOTS.contains(&count) { vec![TAIL_SHARE, 1.0 - TAIL_SHARE] } else { vec![] };
-            let shares = (0..count).map(|knot| knot as f64 / (count - 1) as f64).chain(tails);
-            let mut chosen: Vec<usize> =
-                shares.map(|share| places[(share * (places.len() - 1) as f64) as usize]).collect();
-            chosen.sort_unstable();
-            chosen.dedup();
-            picked = chosen.into_iter().map(|i| runs[i]).collect();
-        }
-        // Differences of knots must be finite, and greater than rounding.
-        let value = |run: &[f64]| run[0].clamp(f64::MIN / 4.0, f64::MAX / 4.0);
-        picked.dedup_by(|a, b| value(a) - value(b) <= 1e-14 * value(a).abs());
+        let has_few_values = runs.len() <= count;
+        let mut picked = if has_few_values { runs } else { self.runs_at_quantiles(&runs, count) };
+        // Differences of knots must be greater than rounding.
+        picked.dedup_by(|later, kept| run_value(later) - run_value(kept) <= 1e-14 * run_value(later).abs());
         if picked.len() < 2 {
-            let only = picked.first().map_or(0.0, |run| value(run));
+            let only = picked.first().map_or(0.0, |run| run_value(run));
             return vec![only, only + only.abs().max(1.0)];
         }
-        let short = |i: usize| {
-            let neighbours = picked[..i].last().into_iter().chain(picked.get(i + 1));
-            let gap = neighbours.map(|run| (value(run) - value(picked[i])).abs()).fold(f64::INFINITY, f64::min);
-            let is_pile = runs.len() <= count || 4 * count * picked[i].len() > self.0.len();
-            let slack = gap * if is_pile { SLACK.1 } else { SLACK.0 };
-            stats::short_between(value(picked[i]) - slack, value(picked[i]) + slack)
-        };
-        (0..picked.len()).map(short).collect()
+        let mut knots = Vec::with_capacity(picked.len());
+        for (position, run) in picked.iter().enumerate() {
+            let value = run_value(run);
+            let neighbours = picked[..position].last().into_iter().chain(picked.get(position + 1));
+            let gap = neighbours.map(|neighbour| (run_value(neighbour) - value).abs()).fold(f64::INFINITY, f64::min);
+            let is_pile = has_few_values || 4 * count * run.len() > self.0.len();
+            let shift = gap * if is_pile { MOST_SHIFT_OF_PILE } else { MOST_SHIFT };
+            knots.push(stats::short_between(value - shift, value + shift));
+        }
+        knots
+    }
+
+    /// Of the sample's `runs` of equal values, those at about `count` even quantiles.
+    fn runs_at_quantiles<'a>(&self, runs: &[&'a [f64]], count: usize) -> Vec<&'a [f64]> {
+        // A value on which rows pile up takes one knot, and leaves the others to the rest.
+        let mut most_rows = self.0.len();
+        for _ in 0..8 {
+            let counted_rows: usize = runs.iter().map(|run| run.len().min(most_rows)).sum();
+            most_rows = counted_rows.div_ceil(count - 1);
+        }
+        let mut run_of_row = Vec::new();
+        for (position, run) in runs.iter().enumerate() {
+            run_of_row.extend(std::iter::repeat_n(position, run.len().min(most_rows)));
+        }
+        let mut shares: Vec<f64> = (0..count).map(|knot| knot as f64 / (count - 1) as f64).collect();
+        if COUNTS_WITH_TAIL_KNOTS.contains(&count) {
+            shares.extend([TAIL_SHARE, 1.0 - TAIL_SHARE]);
+        }
+        let last_row = (run_of_row.len() - 1) as f64;
+        let mut chosen: Vec<usize> = shares.into_iter().map(|share| run_of_row[(share * last_row) as usize]).collect();
+        chosen.sort_unstable();
+        chosen.dedup();
+        chosen.into_iter().map(|position| runs[position]).collect()
     }
 }
 
+/// The value of a run of equal ones, kept so small that differences of knots are finite.
+fn run_value(run: &[f64]) -> f64 {
+    run[0].clamp(f64::MIN / 4.0, f64::MAX / 4.0)
+}
+
 /// About `count` even knots from one end of a cycle to the other, at quarters of an hour or at whole days.
-pub(super) fn around((first, last): (f64, f64), count: usize) -> Vec<f64> {
+pub(super) fn periodic_knots(first: f64, last: f64, count: usize) -> Vec<f64> {
     let gaps = [48, 32, 24, 16, 12, 8, 6].into_iter().find(|&gaps| gaps <= count).unwrap_or(4);
-    let grain = if last - first > 48.0 { 1.0 } else { 0.25 };
-    (0..=gaps).map(|knot| first + ((last - first) * knot as f64 / gaps as f64 / grain).round() * grain).collect()
+    let period = last - first;
+    let resolution = if period > 48.0 { 1.0 } else { 0.25 };
+    (0..=gaps).map(|knot| first + (period * knot as f64 / gaps as f64 / resolution).round() * resolution).collect()
 }
 
 /// The positions of the knots that keep a curve within `tolerance` of itself, by Douglas and Peucker's method.
-pub(super) fn telling_knots(knots: &[f64], values: &[f64], tolerance: f64) -> Vec<usize> {
-    let (mut kept, mut open) = (vec![0, knots.len() - 1], vec![(0, knots.len() - 1)]);
-    while let Some((low, high)) = open.pop() {
-        let line = |i: usize| {
-            values[low] + (knots[i] - knots[low]) / (knots[high] - knots[low]) * (values[high] - values[low])
+pub(super) fn needed_knots(knots: &[f64], values: &[f64], tolerance: f64) -> Vec<usize> {
+    let last = knots.len() - 1;
+    let mut kept = vec![0, last];
+    let mut segments = vec![(0, last)];
+    while let Some((low, high)) = segments.pop() {
+        let distance_from_chord = |knot: usize| {
+            let share = (knots[knot] - knots[low]) / (knots[high] - knots[low]);
+            let on_chord = values[low] + share * (values[high] - values[low]);
+            (values[knot] - on_chord).abs()
         };
-        let furthest = (low + 1..high).map(|i| ((values[i] - line(i)).abs(), i)).max_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((_, i)) = furthest.filter(|furthest| furthest.0 > tolerance) {
-            kept.push(i);
-            open.extend([(low, i), (i, high)]);
+        let distances = (low + 1..high).map(|knot| (distance_from_chord(knot), knot));
+        let Some((distance, furthest)) = distances.max_by(|(a, _), (b, _)| a.total_cmp(b)) else { continue };
+        if distance > tolerance {
+            kept.push(furthest);
+            segments.extend([(low, furthest), (furthest, high)]);
         }
     }
     kept.sort_unstable();

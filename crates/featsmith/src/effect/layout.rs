@@ -6,25 +6,13 @@ use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
 use super::drift;
 use super::form::{Form, Grain, Shape};
-use super::prior::{self, Component};
+use super::prior;
+use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
-use crate::eval::{Tape, keys};
-use crate::formula::{Axis, Formula, Side, Trend};
+use crate::eval::Tape;
+use crate::formula::{Side, Trend};
 use crate::linear::vector::{add_scaled, dot};
 use crate::table::{Data, Matrix, Schema, stats};
-
-/// The knots of a smooth curve, a fine one and a detailed one.
-const CURVE_KNOTS: [usize; 3] = [12, 24, 48];
-/// Likewise for a surface: its knots in all, the most on one side, and the most columns of its prior's root.
-const SURFACE_KNOTS: [usize; 3] = [49, 256, 256];
-const SIDE_KNOTS: [usize; 3] = [11, 32, 32];
-const SURFACE_RANK: [usize; 3] = [40, 100, 200];
-/// The fewest rows for each column of a surface's root, beyond those of a smooth one.
-const ROWS_PER_COLUMN: usize = 6;
-/// The columns of a surface's root that each level or special value gets, for its curve along the other side.
-const COLUMNS_PER_SLOT: usize = 4;
-/// A table of more cells is too large to solve with the other effects, and is fitted in turn with them.
-const MOST_JOINT_CELLS: usize = 100;
 
 /// An effect on some rows, without its values.
 pub struct Effect {
@@ -56,20 +44,19 @@ impl Effect {
 
     /// The same where `known` has served no other rows.
     pub fn remembering(form: Form, schema: &Schema, data: &Data, known: &Sides) -> Self {
-        let (mut sides, mut cell_keys, has_factor) = (Vec::new(), Vec::new(), form.factor.is_some());
-        let (basis, components) = match &form.shape {
-            Shape::Plain => (Basis::constant(data.rows()), vec![prior::indicator(1, |_| true)]),
-            Shape::Table(axes) => table(axes, data, has_factor, &mut cell_keys),
-            Shape::Spline(arguments, grain) => spline(arguments, *grain, (schema, data, known), has_factor, &mut sides),
-        };
+        let ShapeLayout { basis, components, sides, keys } =
+            ShapeLayout::new(&form.shape, form.factor.is_some(), schema, data, known);
+        let root = prior::root(basis.slots, &components);
         let factor = factor_values(&form, data);
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
-        let (center, unit) = if form.shape == Shape::Plain { (mean, spread) } else { (0.0, mean.hypot(spread)) };
-        let (root, unit) = (prior::root(basis.slots, &components), if unit > 0.0 { unit } else { 1.0 });
+        let is_plain = form.shape == Shape::Plain;
+        let center = if is_plain { mean } else { 0.0 };
+        let scale = if is_plain { spread } else { mean.hypot(spread) };
+        let unit = if scale > 0.0 { scale } else { 1.0 };
         let is_drift =
             matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
-        Self { form, id: next_id(), sides, keys: cell_keys, center, unit, basis, root, slopes: Vec::new(), is_drift }
-            .times(factor)
+        let effect = Self { form, id: next_id(), sides, keys, center, unit, basis, root, slopes: Vec::new(), is_drift };
+        effect.times(factor)
     }
 
     /// The intercept.
@@ -93,44 +80,53 @@ impl Effect {
             Shape::Plain => Basis::constant(data.rows()),
             Shape::Spline(..) => Basis::of_places(&self.sides.iter().map(on_side).collect::<Vec<_>>()),
         };
-        let (form, sides, root) = (self.form.clone(), self.sides.clone(), self.root.clone());
-        let moved =
-            Self { form, id: next_id(), sides, keys: Vec::new(), basis, root, slopes: self.slopes.clone(), ..*self };
+        let moved = Self {
+            form: self.form.clone(),
+            id: next_id(),
+            sides: self.sides.clone(),
+            keys: Vec::new(),
+            basis,
+            root: self.root.clone(),
+            slopes: self.slopes.clone(),
+            ..*self
+        };
         Some(moved.times(factor_values(&self.form, data)))
     }
 
     /// Whether it is fitted in turn with the other effects, and not solved together with them.
-    pub(super) fn is_apart(&self) -> bool {
-        self.is_large() || matches!(self.form.shape, Shape::Spline(_, Grain::Detailed { .. }))
+    pub(super) fn is_backfitted(&self) -> bool {
+        self.is_large_table() || matches!(self.form.shape, Shape::Spline(_, Grain::Detailed { .. }))
     }
 
     /// The number of its coefficients that are solved together with those of other effects.
     pub(super) fn joint_size(&self) -> usize {
-        if self.is_apart() { 0 } else { self.root.width() }
+        if self.is_backfitted() { 0 } else { self.root.width() }
     }
 
     /// Whether it is a table of too many cells for a root.
-    pub(super) fn is_large(&self) -> bool {
+    pub(super) fn is_large_table(&self) -> bool {
         self.root.width() == 0
     }
 
     /// The number of its coefficients.
     pub(super) fn size(&self) -> usize {
-        if self.is_large() { self.basis.slots } else { self.root.width() }
+        if self.is_large_table() { self.basis.slots } else { self.root.width() }
     }
 
     /// The value in each slot.
     pub(super) fn values(&self, coefs: &[f64]) -> Vec<f64> {
-        let mut values = if self.is_large() { coefs.to_vec() } else { vec![0.0; self.basis.slots] };
-        self.root.columns().zip(coefs).for_each(|(column, &coef)| add_scaled(&mut values, coef, column));
+        let mut values = if self.is_large_table() { coefs.to_vec() } else { vec![0.0; self.basis.slots] };
+        for (column, &coef) in self.root.columns().zip(coefs) {
+            add_scaled(&mut values, coef, column);
+        }
         values
     }
 
     /// Its value on each row.
     pub(super) fn on_rows(&self, coefs: &[f64]) -> Vec<f64> {
-        let mut sums = vec![0.0; self.basis.rows()];
-        self.basis.add_to(&self.values(coefs), 0, &mut sums);
-        sums
+        let mut row_values = vec![0.0; self.basis.rows()];
+        self.basis.add_to(&self.values(coefs), 0, &mut row_values);
+        row_values
     }
 
     /// productsᵀ · L, for products with a row for each slot.
@@ -138,16 +134,20 @@ impl Effect {
         if self.form.shape == Shape::Plain { products.transposed() } else { products.cross(&self.root) }
     }
 
-    /// The cells of a large table, given the pull on each and the rows' curvatures.
-    pub(super) fn cells(&self, pulls: &[f64], curvatures: &[f64]) -> CellSums {
-        let cell = |(&pull, curvature)| CellSum { pull, curvature, ..CellSum::default() };
-        CellSums(pulls.iter().zip(self.basis.diagonal(curvatures)).map(cell).collect())
+    /// The cells of a large table, given the negative gradient of each and the rows' curvatures.
+    pub(super) fn cells(&self, negative_gradients: &[f64], curvatures: &[f64]) -> CellSums {
+        let cell =
+            |(&negative_gradient, curvature)| CellSum { pull: negative_gradient, curvature, ..CellSum::default() };
+        CellSums(negative_gradients.iter().zip(self.basis.diagonal(curvatures)).map(cell).collect())
     }
 
-    /// For each coefficient, the sum of the rows' pulls on it.
-    pub(super) fn pulls(&self, pulls: &[f64]) -> Vec<f64> {
-        let totals = self.basis.totals(pulls);
-        if self.is_large() { totals } else { self.root.columns().map(|c| dot(c, &totals)).collect() }
+    /// LᵀBᵀ · `row_values`, which turns the rows' gradients into those of the coefficients.
+    pub(super) fn coef_totals(&self, row_values: &[f64]) -> Vec<f64> {
+        let slot_totals = self.basis.totals(row_values);
+        if self.is_large_table() {
+            return slot_totals;
+        }
+        self.root.columns().map(|column| dot(column, &slot_totals)).collect()
     }
 }
 
@@ -160,88 +160,15 @@ fn factor_values(form: &Form, data: &Data) -> Option<Vec<f64>> {
     let mut values: Vec<f64> = Tape::default().column(form.factor.as_ref()?, data);
     if !values.iter().all(|value| value.is_finite()) {
         let median = stats::median(&values, None);
-        let finite = values.iter().filter(|value| value.is_finite());
-        let (low, high) = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
-        values.iter_mut().for_each(|value| *value = if value.is_nan() { median } else { value.clamp(low, high) });
-    }
-    Some(values)
-}
-
-/// A slot for each cell that has rows. In a table of two sides, the cells of a row or a column also share a value.
-fn table(axes: &[Axis], data: &Data, has_factor: bool, cells: &mut Vec<u64>) -> (Basis, Vec<Component>) {
-    let row_keys = keys(axes, data, 0..data.rows());
-    *cells = row_keys.iter().flatten().copied().collect();
-    cells.sort_unstable();
-    cells.dedup();
-    let (slots, slot) = (cells.len().max(1), |key: Option<u64>| cells.binary_search(&key?).ok().map(|at| at as u32));
-    let basis = Basis::of_cells(slots, row_keys.into_iter().map(slot));
-    if slots > MOST_JOINT_CELLS {
-        return (basis, Vec::new());
-    }
-    let mut components: Vec<Component> = (0..slots).map(|own| prior::indicator(slots, |slot| slot == own)).collect();
-    if let [_, second] = axes {
-        let size = u64::from(second.size());
-        for lines in
-            [cells.iter().map(|key| key / size).collect::<Vec<_>>(), cells.iter().map(|key| key % size).collect()]
-        {
-            let distinct = std::collections::BTreeSet::from_iter(&lines);
-            components.extend(distinct.into_iter().map(|line| prior::indicator(slots, |slot| lines[slot] == *line)));
+        let mut low = median;
+        let mut high = median;
+        for &value in values.iter().filter(|value| value.is_finite()) {
+            low = low.min(value);
+            high = high.max(value);
+        }
+        for value in &mut values {
+            *value = if value.is_nan() { median } else { value.clamp(low, high) };
         }
     }
-    components.extend(has_factor.then(|| prior::constant(slots)));
-    (basis, components)
-}
-
-fn spline(
-    arguments: &[Formula],
-    grain: Grain,
-    (schema, data, known): (&Schema, &Data, &Sides),
-    has_factor: bool,
-    sides: &mut Vec<Side>,
-) -> (Basis, Vec<Component>) {
-    let is_drift = drift::is_of_elapsed_time(arguments, schema);
-    let arguments: Vec<_> = arguments.iter().map(|argument| known.of(argument, schema, data)).collect();
-    let at = match grain {
-        Grain::Smooth => 0,
-        Grain::Fine => 1,
-        Grain::Detailed { .. } => 2,
-    };
-    let is_curve = arguments.len() == 1;
-    // A side of few values leaves more knots to the other.
-    let even = SURFACE_KNOTS[at].isqrt();
-    let fewest = arguments.iter().map(|argument| argument.distinct).min().unwrap_or(1).clamp(1, even);
-    let count = match (is_drift, is_curve) {
-        (true, _) => drift::KNOTS,
-        (false, true) => CURVE_KNOTS[at],
-        (false, false) => (SURFACE_KNOTS[at] / fewest).min(SIDE_KNOTS[at]),
-    };
-    let (mut places, mut priors, mut rank) =
-        (Vec::new(), Vec::new(), (data.rows() / ROWS_PER_COLUMN).clamp(SURFACE_RANK[0], SURFACE_RANK[at]));
-    for argument in arguments {
-        let (side, rows) = argument.placed(count, schema, data);
-        let size = side.size();
-        let mut components = match &side {
-            Side::Levels { .. } => {
-                rank = rank.max(COLUMNS_PER_SLOT * size);
-                (0..size - 1).map(|own| prior::indicator(size, |slot| slot == own)).collect()
-            }
-            Side::Knots { knots, .. } if is_drift => prior::waves(knots.len(), Grain::Fine),
-            Side::Knots { knots, .. } if argument.cycle.is_some() => prior::closed_waves(knots.len(), grain),
-            Side::Knots { knots, .. } => {
-                let line = (is_curve && knots.len() > 2).then(|| prior::line(knots, argument.mean_and_spread));
-                prior::waves(knots.len(), grain).into_iter().chain(line).collect::<Vec<_>>()
-            }
-        };
-        // A special value and a missing cell have no neighbours, so each has a value of its own if rows hold it.
-        components.iter_mut().for_each(|(_, values)| values.resize(size, 0.0));
-        let held = (side.listed()..size).filter(|&slot| rows.contains(&side.on_slot(slot)));
-        components.extend(held.map(|held| prior::indicator(size, |slot| slot == held)));
-        rank += COLUMNS_PER_SLOT * side.specials().len();
-        components.extend((has_factor || !is_curve).then(|| prior::constant(size)));
-        places.push((size, rows));
-        priors.push(components);
-        sides.push(side);
-    }
-    let components = if is_curve { priors.remove(0) } else { prior::products(&priors[0], &priors[1], rank) };
-    (Basis::of_places(&places), components)
+    Some(values)
 }

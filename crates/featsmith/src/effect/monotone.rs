@@ -6,13 +6,22 @@
 
 use super::additive::Additive;
 use super::form::Shape;
-use super::inverse::{Inverse, times};
+use super::inverse::{GramInverse, times};
 use super::layout::Effect;
 use super::step::block_step;
+use super::term::negative_penalised_gradient;
 use crate::formula::{Spline, Trend};
 use crate::linear::projection::{bound_covariance, project};
 use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
+
+/// Two neighbouring slots, in ascending order along their side.
+struct OrderedSlots {
+    from: usize,
+    to: usize,
+    /// The sign that the difference of their values must have.
+    sign: f64,
+}
 
 impl Effect {
     /// The same, with the way that its values must go along each side. A closed form has one, for its coefficient.
@@ -25,10 +34,13 @@ impl Effect {
         self.slopes.iter().any(|&slope| slope != Trend::Flat)
     }
 
-    /// Each pair of neighbouring slots, in ascending order along its side, and the sign that their difference must have.
-    fn orders(&self) -> impl Iterator<Item = ((usize, usize), f64)> {
+    /// Each pair of neighbouring slots along a side that has an order.
+    fn ordered_slots(&self) -> impl Iterator<Item = OrderedSlots> {
         let sloped = (0..self.sides.len()).zip(&self.slopes).filter(|(_, slope)| **slope != Trend::Flat);
-        sloped.flat_map(|(side, &slope)| Spline::neighbours(&self.sides, side).map(move |pair| (pair, sign(slope))))
+        sloped.flat_map(|(side, &slope)| {
+            let neighbours = Spline::neighbours(&self.sides, side);
+            neighbours.map(move |(from, to)| OrderedSlots { from, to, sign: sign(slope) })
+        })
     }
 
     /// A column a for each condition aᵀz ≥ 0.
@@ -36,20 +48,21 @@ impl Effect {
         if self.form.shape == Shape::Plain && self.is_monotone() {
             return Matrix::from_columns(1, [[sign(self.slopes[0])]]);
         }
-        let rise = |((from, to), sign): ((usize, usize), f64)| -> Vec<f64> {
+        let rise = |OrderedSlots { from, to, sign }| -> Vec<f64> {
             self.root.columns().map(|column| sign * (column[to] - column[from])).collect()
         };
-        Matrix::from_columns(self.size(), self.orders().map(rise))
+        Matrix::from_columns(self.size(), self.ordered_slots().map(rise))
     }
 
     /// How much twice the loss rises when `coefs`, which have this covariance, move to keep to the order.
     pub(super) fn cost_of_order(&self, coefs: &[f64], covariance: &Matrix) -> f64 {
-        project(coefs, covariance, &self.conditions()).1
+        let (_, squared_distance) = project(coefs, covariance, &self.conditions());
+        squared_distance
     }
 
     /// Mends what rounding leaves of a broken order among the slots' values.
-    pub(super) fn mend(&self, values: &mut [f64]) {
-        for ((from, to), sign) in self.orders() {
+    pub(super) fn mend_order(&self, values: &mut [f64]) {
+        for OrderedSlots { from, to, sign } in self.ordered_slots() {
             if sign * (values[to] - values[from]) < 0.0 {
                 values[to] = values[from];
             }
@@ -72,24 +85,26 @@ impl Additive {
         let coefs = self.in_order(self.coefs());
         if coefs != self.coefs() {
             self.set_coefs(&coefs);
-            self.measure();
+            self.update_gradients();
         }
     }
 
     /// The inverse where what the orders have tied moves only together.
-    pub(super) fn tied_inverse(&self) -> Inverse {
-        let mut free: Vec<f64> = self.joint().flat_map(|term| term.coefs.iter().copied()).collect();
-        add_scaled(&mut free, 1.0, &times(&self.inverse.0, &self.joint_slack()));
-        Inverse(bound_covariance(&free, &self.inverse.0, &self.conditions()))
+    pub(super) fn tied_inverse(&self) -> GramInverse {
+        let inverse = &self.inverse.matrix;
+        let free_step = times(inverse, &self.joint_negative_penalised_gradient());
+        let mut free_coefs: Vec<f64> = self.joint_terms().flat_map(|term| term.coefs.iter().copied()).collect();
+        add_scaled(&mut free_coefs, 1.0, &free_step);
+        GramInverse { matrix: bound_covariance(&free_coefs, inverse, &self.conditions()) }
     }
 
     /// The conditions of all orders on the joint coefficients. Only joint effects have an order.
     fn conditions(&self) -> Matrix {
         let mut conditions = Matrix::zeros(self.joint_size(), 0);
         for (position, term) in self.terms.iter().enumerate().filter(|(_, term)| term.effect.is_monotone()) {
-            for own in term.effect.conditions().columns() {
+            for condition in term.effect.conditions().columns() {
                 let mut column = vec![0.0; self.joint_size()];
-                column[self.span(position)].copy_from_slice(own);
+                column[self.span(position)].copy_from_slice(condition);
                 conditions.push(&column);
             }
         }
@@ -98,21 +113,29 @@ impl Additive {
 
     /// The Newton step that ends within the orders, and the fall in the loss that it promises.
     pub(super) fn step_in_order(&self) -> (Vec<f64>, f64) {
-        let (coefs, step) = (self.coefs(), block_step(&self.terms, &self.curvature, &self.inverse));
-        let end = self.in_order(coefs.iter().zip(step).map(|(coef, step)| coef + step).collect());
+        let coefs = self.coefs();
+        let free_step = block_step(&self.terms, &self.curvature, &self.inverse);
+        let free_end = coefs.iter().zip(free_step).map(|(coef, step)| coef + step).collect();
+        let end = self.in_order(free_end);
         let step: Vec<f64> = end.iter().zip(coefs).map(|(end, coef)| end - coef).collect();
-        let slack: Vec<f64> = self.terms.iter().flat_map(|term| term.slack.iter().copied()).collect();
-        let promise = 0.5 * dot(&slack, &step);
+        let promise = 0.5 * dot(&negative_penalised_gradient(&self.terms), &step);
         (step, promise)
     }
 
     /// The coefficients of all terms that are nearest to `coefs` and keep to every order.
     fn in_order(&self, mut coefs: Vec<f64>) -> Vec<f64> {
-        let are_joint = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| !term.effect.is_apart()));
-        let mut joint: Vec<&mut f64> = coefs.iter_mut().zip(are_joint).filter(|own| own.1).map(|own| own.0).collect();
-        let nearest =
-            project(&joint.iter().map(|coef| **coef).collect::<Vec<_>>(), &self.inverse.0, &self.conditions()).0;
-        joint.iter_mut().zip(nearest).for_each(|(coef, nearest)| **coef = nearest);
+        let are_joint = self.terms.iter().flat_map(|term| term.coefs.iter().map(|_| !term.effect.is_backfitted()));
+        let mut joint_coefs = Vec::new();
+        for (coef, is_joint) in coefs.iter_mut().zip(are_joint) {
+            if is_joint {
+                joint_coefs.push(coef);
+            }
+        }
+        let free_coefs: Vec<f64> = joint_coefs.iter().map(|coef| **coef).collect();
+        let (nearest, _) = project(&free_coefs, &self.inverse.matrix, &self.conditions());
+        for (coef, nearest) in joint_coefs.into_iter().zip(nearest) {
+            *coef = nearest;
+        }
         coefs
     }
 }

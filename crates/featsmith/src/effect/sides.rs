@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::form::category;
-use super::knots::{Spread, around};
+use super::knots::{TrimmedSample, periodic_knots};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
 use crate::sorting::SortByNumber;
@@ -18,72 +18,95 @@ const MEMORY: usize = 1 << 20;
 
 /// The arguments that have been laid out on one set of rows.
 #[derive(Default)]
-pub struct Sides(Memo<u64, Arc<Argument>>);
+pub struct Sides(Memo<u64, Arc<SideArgument>>);
 
 impl Sides {
-    pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Arc<Argument> {
+    pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Arc<SideArgument> {
         let known = self.0.limited(MEMORY / data.rows().max(1));
-        known.get(argument.fingerprint(), || Arc::new(Argument::new(argument, schema, data)))
+        known.get(argument.fingerprint(), || Arc::new(SideArgument::new(argument, schema, data)))
     }
 }
 
-/// A category's commonest levels, or a quantity with its spread.
-enum Source {
+/// A category's commonest levels, or a quantity with a sample of its values.
+enum SideSource {
     Levels(Side),
-    Quantity(Formula, Spread),
+    Quantity(Formula, TrimmedSample),
 }
 
 /// A side, and each row's place on it.
-type Placed = (Side, Arc<[Place]>);
-
-pub(super) struct Argument {
-    /// The number of its values.
-    pub distinct: usize,
-    pub mean_and_spread: (f64, f64),
-    /// Of a cycle: the two values that are the same point of it.
-    pub cycle: Option<(f64, f64)>,
-    source: Source,
-    /// By the number of knots that was asked for.
-    placed: Memo<usize, Placed>,
+#[derive(Clone)]
+pub(super) struct PlacedSide {
+    pub side: Side,
+    pub places: Arc<[Place]>,
 }
 
-impl Argument {
+/// What is known of one argument of curves and surfaces.
+pub(super) struct SideArgument {
+    /// The number of its values.
+    pub distinct: usize,
+    pub mean: f64,
+    pub spread: f64,
+    /// Of a cycle: the two values that are the same point of it.
+    pub cycle: Option<(f64, f64)>,
+    source: SideSource,
+    /// By the number of knots that was asked for.
+    placed: Memo<usize, PlacedSide>,
+}
+
+impl SideArgument {
     fn new(argument: &Formula, schema: &Schema, data: &Data) -> Self {
         let values = Tape::default().quantity(argument, data, 0..data.rows());
-        let Some(variable) = category(argument, schema) else {
-            let spread = Spread::new(&values);
-            let (distinct, mean_and_spread) = (spread.distinct(), spread.mean_and_spread());
-            return Self {
-                distinct,
-                mean_and_spread,
-                cycle: if let [Node::Var(id)] = *argument.nodes() { schema.variable(id).cycle() } else { None },
-                source: Source::Quantity(argument.clone(), spread),
-                placed: Memo::default(),
-            };
-        };
-        let mut counts = vec![0usize; schema.variable(variable).levels().map_or(0, <[String]>::len)];
-        values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
-        let mut codes: Vec<u32> = (0..counts.len().max(1) as u32).collect();
+        match category(argument, schema) {
+            Some(variable) => Self::of_category(variable, &values, schema),
+            None => Self::of_quantity(argument, &values, schema),
+        }
+    }
+
+    fn of_quantity(quantity: &Formula, values: &[f64], schema: &Schema) -> Self {
+        let sample = TrimmedSample::new(values);
+        let distinct = sample.distinct();
+        let (mean, spread) = sample.mean_and_spread();
+        let cycle = if let [Node::Var(id)] = *quantity.nodes() { schema.variable(id).cycle() } else { None };
+        let source = SideSource::Quantity(quantity.clone(), sample);
+        Self { distinct, mean, spread, cycle, source, placed: Memo::default() }
+    }
+
+    fn of_category(variable: u32, row_codes: &[f64], schema: &Schema) -> Self {
+        let levels = schema.variable(variable).levels().map_or(0, <[String]>::len);
+        let mut counts = vec![0usize; levels];
+        for &code in row_codes {
+            if code >= 0.0 {
+                counts[code as usize] += 1;
+            }
+        }
+        let mut codes: Vec<u32> = (0..levels.max(1) as u32).collect();
         codes.sort_descending(|&code| counts.get(code as usize).copied().unwrap_or(0));
         codes.truncate(MOST_LEVELS);
         codes.sort_unstable();
-        let (distinct, source) = (codes.len(), Source::Levels(Side::Levels { variable, codes }));
-        Self { distinct, mean_and_spread: (0.0, 1.0), cycle: None, source, placed: Memo::default() }
+        let distinct = codes.len();
+        let source = SideSource::Levels(Side::Levels { variable, codes });
+        Self { distinct, mean: 0.0, spread: 1.0, cycle: None, source, placed: Memo::default() }
     }
 
     /// With about `count` knots, if it is a quantity.
-    pub fn placed(&self, count: usize, schema: &Schema, data: &Data) -> Placed {
-        let place = || {
-            let side = match &self.source {
-                Source::Levels(side) => side.clone(),
-                Source::Quantity(quantity, spread) => {
-                    let knots = self.cycle.map_or_else(|| spread.knots(count), |ends| around(ends, count));
-                    Side::of_quantity(quantity.clone(), knots, schema)
-                }
-            };
+    pub fn placed(&self, count: usize, schema: &Schema, data: &Data) -> PlacedSide {
+        self.placed.get(count, || {
+            let side = self.side(count, schema);
             let places = Tape::default().places(&side, data, 0..data.rows()).into();
-            (side, places)
-        };
-        self.placed.get(count, place)
+            PlacedSide { side, places }
+        })
+    }
+
+    fn side(&self, count: usize, schema: &Schema) -> Side {
+        match &self.source {
+            SideSource::Levels(side) => side.clone(),
+            SideSource::Quantity(quantity, sample) => {
+                let knots = match self.cycle {
+                    Some((first, last)) => periodic_knots(first, last, count),
+                    None => sample.knots(count),
+                };
+                Side::of_quantity(quantity.clone(), knots, schema)
+            }
+        }
     }
 }

@@ -9,21 +9,28 @@ use crate::table::{Data, Schema, stats};
 pub fn statistic(category: u32, of: Option<u32>, schema: &Schema, data: &Data, weights: Option<&[f64]>) -> Formula {
     let levels = schema.variable(category).levels().map_or(0, <[String]>::len);
     let axes = vec![Axis::new(category, Bins::Levels(levels as u32), schema)];
-    let row = |(row, key)| {
+    // The cells add up weighted values in place of negative gradients, and weights in place of curvatures.
+    let summand = |(row, key)| {
         let weight = stats::weight(weights, row);
-        (key, (weight * of.map_or(1.0, |of| data.filled(of)[row]), weight), 1)
+        let value = of.map_or(1.0, |number| data.filled(number)[row]);
+        (key, (weight * value, weight), 1)
     };
-    let cells =
-        CellSums::new(&axes, keys(&axes, data, 0..data.rows()).into_iter().enumerate().map(row)).unwrap_or_default();
-    let CellSum { pull: sum, curvature: total, .. } = cells.total();
-    let finite = |value: f64| if value.is_finite() { stats::round_digits(value, 6) } else { 0.0 };
-    let (kind, prior) = of.map_or((LookupKind::Frequency, 0.0), |of| (LookupKind::GroupMean(of), finite(sum / total)));
-    let cell = |CellSum { key, pull: sum, curvature: weight, rows }| Cell {
-        key,
-        value: finite(sum / if of.is_some() { weight } else { total }),
-        rows: rows as u32,
-    };
-    Formula::lookup(Lookup { kind, axes, cells: cells.0.into_iter().map(cell).collect(), prior, shrinkage: 0.0 })
+    let summands = keys(&axes, data, 0..data.rows()).into_iter().enumerate().map(summand);
+    let sums = CellSums::new(&axes, summands).unwrap_or_default();
+    let CellSum { pull: total_sum, curvature: total_weight, .. } = sums.total();
+    let mut cells = Vec::with_capacity(sums.0.len());
+    for CellSum { key, pull: sum, curvature: weight, rows } in sums.0 {
+        let divisor = if of.is_some() { weight } else { total_weight };
+        cells.push(Cell { key, value: rounded(sum / divisor), rows: rows as u32 });
+    }
+    let kind = of.map_or(LookupKind::Frequency, LookupKind::GroupMean);
+    let prior = if of.is_some() { rounded(total_sum / total_weight) } else { 0.0 };
+    Formula::lookup(Lookup { kind, axes, cells, prior, shrinkage: 0.0 })
+}
+
+/// To six digits, or zero where it is not finite.
+fn rounded(value: f64) -> f64 {
+    if value.is_finite() { stats::round_digits(value, 6) } else { 0.0 }
 }
 
 /// A user's formula with its blank frequencies and group means filled in.

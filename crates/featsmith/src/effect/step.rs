@@ -1,12 +1,12 @@
 //! The Newton step of an additive model.
 //!
 //! The inverse gives it at once where all effects are joint. Otherwise conjugate gradients find it, with that inverse
-//! and each other effect's own as their preconditioner.
+//! and each backfitted effect's own as their preconditioner.
 
 use super::cells::CellSums;
 use super::curvature::Curvature;
-use super::inverse::{Inverse, factor, times};
-use super::term::{Term, add_terms};
+use super::inverse::{GramInverse, cholesky, times};
+use super::term::{Term, add_terms, negative_penalised_gradient};
 use crate::linear::Cholesky;
 use crate::linear::vector::{add_scaled, dot};
 use crate::threads::each;
@@ -14,12 +14,34 @@ use crate::threads::each;
 /// The most conjugate directions of one step.
 const DIRECTIONS: usize = 30;
 
-/// How one term's part of the step is guessed.
-enum Block {
+/// One term's block of the preconditioner.
+enum PreconditionerBlock {
+    /// It lies in the joint effects' inverse.
     Joint,
     Dense(Cholesky),
-    /// Those of a large table, and its ridge.
-    Cells(CellSums, f64),
+    /// That of a large table.
+    Diagonal {
+        cells: CellSums,
+        ridge: f64,
+    },
+}
+
+impl PreconditionerBlock {
+    fn new(term: &Term, curvature: &Curvature) -> Self {
+        let effect = &term.effect;
+        if !effect.is_backfitted() {
+            Self::Joint
+        } else if effect.is_large_table() {
+            let cells = effect.cells(&term.negative_penalised_gradient, &curvature.rows);
+            Self::Diagonal { cells, ridge: term.ridge }
+        } else {
+            Self::Dense(cholesky(&curvature.product(effect, effect), term.ridge))
+        }
+    }
+
+    fn is_joint(&self) -> bool {
+        matches!(self, Self::Joint)
+    }
 }
 
 /// The step of all coefficients, term after term, and the fall in the loss that it promises. A direction that adds
@@ -27,79 +49,91 @@ enum Block {
 pub(super) fn newton_step(
     terms: &[Term],
     curvature: &Curvature,
-    inverse: &Inverse,
+    inverse: &GramInverse,
     negligible: f64,
 ) -> (Vec<f64>, f64) {
-    let (blocks, mut slack) = blocks_and_slack(terms, curvature);
-    let mut direction = guess(terms, &blocks, inverse, &slack);
-    let mut agreement = dot(&slack, &direction);
-    if blocks.iter().all(|block| matches!(block, Block::Joint)) {
-        return (direction, 0.5 * agreement);
+    let blocks = preconditioner(terms, curvature);
+    let mut residual = negative_penalised_gradient(terms);
+    let mut direction = precondition(terms, &blocks, inverse, &residual);
+    // rᵀM⁻¹r, for the residual r and the preconditioner M.
+    let mut squared_norm = dot(&residual, &direction);
+    if blocks.iter().all(PreconditionerBlock::is_joint) {
+        return (direction, 0.5 * squared_norm);
     }
-    let (mut step, mut promise) = (vec![0.0; slack.len()], 0.0);
+    let mut step = vec![0.0; residual.len()];
+    let mut promise = 0.0;
     for _ in 0..DIRECTIONS {
-        let pushback = hessian_times(terms, curvature, &direction);
-        let Some(length) = Some(agreement / dot(&direction, &pushback)).filter(|length| length.is_normal()) else {
-            break;
-        };
-        add_scaled(&mut step, length, &direction);
-        add_scaled(&mut slack, -length, &pushback);
-        promise += 0.5 * length * agreement;
-        if 0.5 * length * agreement < negligible {
+        let hessian_product = hessian_times(terms, curvature, &direction);
+        let length = squared_norm / dot(&direction, &hessian_product);
+        if !length.is_normal() {
             break;
         }
-        let mut next = guess(terms, &blocks, inverse, &slack);
-        let before = std::mem::replace(&mut agreement, dot(&slack, &next));
-        add_scaled(&mut next, agreement / before, &direction);
-        direction = next;
+        add_scaled(&mut step, length, &direction);
+        add_scaled(&mut residual, -length, &hessian_product);
+        let fall = 0.5 * length * squared_norm;
+        promise += fall;
+        if fall < negligible {
+            break;
+        }
+        let mut next_direction = precondition(terms, &blocks, inverse, &residual);
+        let next_squared_norm = dot(&residual, &next_direction);
+        add_scaled(&mut next_direction, next_squared_norm / squared_norm, &direction);
+        direction = next_direction;
+        squared_norm = next_squared_norm;
     }
     (step, promise)
 }
 
-/// The step of the joint effects and of each other one, as if the rest stood still.
-pub(super) fn block_step(terms: &[Term], curvature: &Curvature, inverse: &Inverse) -> Vec<f64> {
-    let (blocks, slack) = blocks_and_slack(terms, curvature);
-    guess(terms, &blocks, inverse, &slack)
+/// The step of the joint effects and of each backfitted one, as if the rest stood still.
+pub(super) fn block_step(terms: &[Term], curvature: &Curvature, inverse: &GramInverse) -> Vec<f64> {
+    let blocks = preconditioner(terms, curvature);
+    precondition(terms, &blocks, inverse, &negative_penalised_gradient(terms))
 }
 
-fn blocks_and_slack(terms: &[Term], curvature: &Curvature) -> (Vec<Block>, Vec<f64>) {
-    let block = |Term { effect, ridge, slack, .. }: &Term| match (effect.is_apart(), effect.is_large()) {
-        (false, _) => Block::Joint,
-        (true, false) => Block::Dense(factor(&curvature.product(effect, effect), *ridge)),
-        (true, true) => Block::Cells(effect.cells(slack, &curvature.rows), *ridge),
-    };
-    (each(terms, block), terms.iter().flat_map(|term| term.slack.iter().copied()).collect())
+fn preconditioner(terms: &[Term], curvature: &Curvature) -> Vec<PreconditionerBlock> {
+    each(terms, |term| PreconditionerBlock::new(term, curvature))
 }
 
 /// Each term's part of a vector over all coefficients.
-fn parts<'a>(terms: &[Term], mut all: &'a [f64]) -> Vec<&'a [f64]> {
-    terms.iter().map(|term| all.split_off(..term.coefs.len()).unwrap_or_default()).collect()
+fn split_by_term<'a>(terms: &[Term], mut vector: &'a [f64]) -> Vec<&'a [f64]> {
+    terms.iter().map(|term| vector.split_off(..term.coefs.len()).unwrap_or_default()).collect()
 }
 
 /// The step if the blocks did not act on each other.
-fn guess(terms: &[Term], blocks: &[Block], inverse: &Inverse, slack: &[f64]) -> Vec<f64> {
-    let pairs = || blocks.iter().zip(parts(terms, slack));
-    let joint: Vec<f64> =
-        pairs().filter(|pair| matches!(pair.0, Block::Joint)).flat_map(|pair| pair.1).copied().collect();
-    let (mut joint, mut step) = (times(&inverse.0, &joint).into_iter(), Vec::with_capacity(slack.len()));
-    for (block, own) in pairs() {
+fn precondition(terms: &[Term], blocks: &[PreconditionerBlock], inverse: &GramInverse, residual: &[f64]) -> Vec<f64> {
+    let parts = split_by_term(terms, residual);
+    let mut joint_residual = Vec::new();
+    for (block, part) in blocks.iter().zip(&parts) {
+        if block.is_joint() {
+            joint_residual.extend_from_slice(part);
+        }
+    }
+    let mut joint_step = times(&inverse.matrix, &joint_residual).into_iter();
+    let mut step = Vec::with_capacity(residual.len());
+    for (block, part) in blocks.iter().zip(parts) {
         match block {
-            Block::Joint => step.extend(joint.by_ref().take(own.len())),
-            Block::Dense(factor) => step.extend(factor.solve(own)),
-            Block::Cells(cells, ridge) => step.extend(cells.with_pulls(own).effects(*ridge)),
+            PreconditionerBlock::Joint => step.extend(joint_step.by_ref().take(part.len())),
+            PreconditionerBlock::Dense(factor) => step.extend(factor.solve(part)),
+            PreconditionerBlock::Diagonal { cells, ridge } => {
+                step.extend(cells.with_negative_gradients(part).effects(*ridge));
+            }
         }
     }
     step
 }
 
+/// The penalised Hessian of all coefficients times a vector, by way of the rows.
 fn hessian_times(terms: &[Term], curvature: &Curvature, vector: &[f64]) -> Vec<f64> {
-    let (pairs, mut rows) = (|| terms.iter().zip(parts(terms, vector)), vec![0.0; curvature.rows.len()]);
-    add_terms(pairs(), &mut rows);
-    rows.iter_mut().zip(&curvature.rows).for_each(|(change, curvature)| *change *= curvature);
-    let product = |(term, own): (&Term, &[f64])| {
-        let mut product = term.effect.pulls(&rows);
-        add_scaled(&mut product, term.ridge, own);
+    let parts = split_by_term(terms, vector);
+    let mut on_rows = vec![0.0; curvature.rows.len()];
+    add_terms(terms.iter().zip(parts.iter().copied()), &mut on_rows);
+    for (change, curvature) in on_rows.iter_mut().zip(&curvature.rows) {
+        *change *= curvature;
+    }
+    let products = each(terms.iter().zip(parts), |(term, part)| {
+        let mut product = term.effect.coef_totals(&on_rows);
+        add_scaled(&mut product, term.ridge, part);
         product
-    };
-    each(pairs(), product).concat()
+    });
+    products.concat()
 }

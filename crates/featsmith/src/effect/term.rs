@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::form::Shape;
 use super::layout::Effect;
 use crate::linear::vector::dot;
+use crate::table::{Data, Schema};
 use crate::threads::by_rows;
 
 /// An effect in a model.
@@ -20,8 +21,8 @@ pub struct Term {
     pub(super) ridge: f64,
     /// z.
     pub(super) coefs: Vec<f64>,
-    /// The pull on each coefficient that its ridge does not balance.
-    pub(super) slack: Vec<f64>,
+    /// Each coefficient's negative gradient of the loss, less λz. It is zero at the minimum.
+    pub(super) negative_penalised_gradient: Vec<f64>,
 }
 
 impl Term {
@@ -39,10 +40,31 @@ impl Term {
     pub(super) fn is_shrunk(&self) -> bool {
         !self.is_fixed || self.effect.form.shape != Shape::Plain
     }
+
+    /// The same on other rows, which are `growth` times as many. A table starts again from zero.
+    pub(super) fn moved(&self, growth: f64, schema: &Schema, data: &Data) -> Self {
+        // More rows of the same entities and periods repeat more of the same errors.
+        let design_effect = 1.0 + (self.design_effect - 1.0) * growth;
+        if let Some(effect) = self.effect.moved(data) {
+            return Self { effect: Arc::new(effect), design_effect, ..self.clone() };
+        }
+        let effect = Effect::new(self.effect.form.clone(), schema, data);
+        let coefs = vec![0.0; effect.size()];
+        Self { effect: Arc::new(effect), design_effect, coefs, ..self.clone() }
+    }
 }
 
-/// Adds to each row's sum what the terms give it under the coefficients beside them.
-pub(super) fn add_terms<'a>(terms: impl Iterator<Item = (&'a Term, &'a [f64])>, sums: &mut [f64]) {
+/// That of all coefficients, term after term.
+pub(super) fn negative_penalised_gradient(terms: &[Term]) -> Vec<f64> {
+    terms.iter().flat_map(|term| term.negative_penalised_gradient.iter().copied()).collect()
+}
+
+/// Adds to each row's linear predictor what the terms give it under the coefficients beside them.
+pub(super) fn add_terms<'a>(terms: impl Iterator<Item = (&'a Term, &'a [f64])>, predictors: &mut [f64]) {
     let effects: Vec<_> = terms.map(|(term, coefs)| (&term.effect.basis, term.effect.values(coefs))).collect();
-    by_rows(sums, |start, own| effects.iter().for_each(|(basis, values)| basis.add_to(values, start, own)));
+    by_rows(predictors, |start, run| {
+        for (basis, values) in &effects {
+            basis.add_to(values, start, run);
+        }
+    });
 }
