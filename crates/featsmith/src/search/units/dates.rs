@@ -1,6 +1,6 @@
 //! The dates along which the errors may drift.
 
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::names::names_a_birth;
 use crate::table::{Data, Partition, SECONDS_PER_DAY, Schema, TimePart, stats};
@@ -20,14 +20,19 @@ const PERIODS: usize = 32;
 /// The elapsed time of each column that may say when a row was recorded, the latest first.
 pub(super) fn latest_first(schema: &Schema, data: &Data) -> Vec<u32> {
     let is_a_record = |&id: &u32| !names_a_birth(&schema.column_of(id).name) && may_be_a_record(data.raw(id));
-    let usual_time = |id: u32| match (schema.variable(id).part, schema.variable(id).median()) {
-        (Some(TimePart::DaysSince(origin)), Some(days)) => origin + days * SECONDS_PER_DAY,
-        _ => f64::MIN,
-    };
     let mut dates: Vec<u32> = schema.dates().filter(is_a_record).collect();
-    dates.sort_descending(|&at| usual_time(at));
+    dates.sort_descending(|&date| usual_time(schema, date));
     dates.truncate(MOST_COLUMNS);
     dates
+}
+
+/// The median of a date, in seconds.
+fn usual_time(schema: &Schema, date: u32) -> f64 {
+    let variable = schema.variable(date);
+    match (variable.part, variable.median()) {
+        (Some(TimePart::DaysSince(origin)), Some(days)) => origin + days * SECONDS_PER_DAY,
+        _ => f64::MIN,
+    }
 }
 
 /// The variables that change so slowly along a date that they could pass for its drift.
@@ -35,13 +40,17 @@ pub(super) fn slow_variables(problem: &Problem, date: u32) -> Vec<u32> {
     let periods = Partition::by_stretches(problem.data.raw(date), PERIODS);
     let sizes = periods.sizes();
     let is_slow = |&variable: &u32| {
-        let mut values = problem.data.filled(variable).to_vec();
-        stats::standardise(&mut values, None);
-        let totals = periods.totals(values).into_iter().zip(&sizes);
-        let between: f64 = totals.map(|(total, &size)| total * total / f64::from(size)).sum();
-        between > SLOW * problem.rows() as f64
+        let squares = squares_between(&periods, &sizes, problem.data.filled(variable).to_vec());
+        squares > SLOW * problem.rows() as f64
     };
     problem.schema.ids().filter(|&variable| variable != date).filter(is_slow).collect()
+}
+
+/// The sum of squares between periods of these `sizes`, once the values are standardised.
+fn squares_between(periods: &Partition, sizes: &[u32], mut values: Vec<f64>) -> f64 {
+    stats::standardise(&mut values, None);
+    let totals = periods.totals(values);
+    totals.into_iter().zip(sizes).map(|(total, &size)| total * total / f64::from(size)).sum()
 }
 
 /// A date that most rows lack, such as that of a cancellation, cannot put them in order.

@@ -11,7 +11,7 @@ const MOST_CHANGES: f64 = 0.05;
 const FEWEST_EXPECTED_CHANGES: f64 = 20.0;
 
 /// Each pair has two rows of one group. A group has as many pairs as rows, so that no large one decides alone.
-pub(super) struct Pairs {
+pub(super) struct RowPairs {
     pairs: Vec<(usize, usize)>,
     /// The first rows again, each with some row of the whole table.
     by_chance: Vec<(usize, usize)>,
@@ -26,13 +26,18 @@ pub(super) struct Agreement {
     pairs: f64,
 }
 
-impl Pairs {
+impl RowPairs {
     /// The rows must be in random order, or neighbours would agree in whatever changes slowly.
     pub fn within(groups: &Partition) -> Self {
-        let mut latest = vec![None; groups.count()];
-        let with_latest = |(row, &group): (usize, &u32)| Some((latest[group as usize].replace(row)?, row));
-        let all: Vec<(usize, usize)> = groups.of_rows().iter().enumerate().filter_map(with_latest).collect();
-        let pairs: Vec<(usize, usize)> = all.iter().copied().step_by(all.len().div_ceil(MOST_PAIRS).max(1)).collect();
+        let mut latest_rows = vec![None; groups.count()];
+        let mut all_pairs = Vec::new();
+        for (row, &group) in groups.of_rows().iter().enumerate() {
+            if let Some(earlier_row) = latest_rows[group as usize].replace(row) {
+                all_pairs.push((earlier_row, row));
+            }
+        }
+        let stride = all_pairs.len().div_ceil(MOST_PAIRS).max(1);
+        let pairs: Vec<(usize, usize)> = all_pairs.iter().copied().step_by(stride).collect();
         let rows = groups.of_rows().len();
         let by_chance = pairs.iter().map(|&(first, _)| (first, (first + rows / 2) % rows)).collect();
         Self { pairs, by_chance }
@@ -40,10 +45,13 @@ impl Pairs {
 
     /// How they agree in a column, given as the groups of its values.
     pub fn agreement(&self, column: &Partition) -> Agreement {
-        let (values, pairs) = (column.of_rows(), self.pairs.len() as f64);
-        let share =
-            |some: &[(usize, usize)]| some.iter().filter(|&&(a, b)| values[a] == values[b]).count() as f64 / pairs;
-        Agreement { within: share(&self.pairs), by_chance: share(&self.by_chance), pairs }
+        let values = column.of_rows();
+        let count = self.pairs.len() as f64;
+        let agreeing_share = |pairs: &[(usize, usize)]| {
+            let agreeing = pairs.iter().filter(|&&(first, second)| values[first] == values[second]).count();
+            agreeing as f64 / count
+        };
+        Agreement { within: agreeing_share(&self.pairs), by_chance: agreeing_share(&self.by_chance), pairs: count }
     }
 }
 
