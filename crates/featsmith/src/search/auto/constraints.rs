@@ -6,7 +6,7 @@ use super::dates::holds_later;
 use crate::effect::{Form, Shape};
 use crate::error::suggestion;
 use crate::eval::Tape;
-use crate::formula::{Formula, Node, Op, Operators, Trend, Units};
+use crate::formula::{Course, Formula, Node, Op, Operators, Trend, Units};
 use crate::options::{AutoOptions, Interactions};
 use crate::search::monotony::Monotony;
 use crate::search::problem::Problem;
@@ -39,13 +39,11 @@ pub(super) struct Rules<'a> {
 impl<'a> Rules<'a> {
     /// Refuses a column that the table lacks, and a unit that cannot be read.
     pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Option<Self>> {
-        let (schema, monotony, interactions) = (&problem.schema, &problem.monotony, settings.interaction_cst.clone());
-        let names = || schema.columns.iter().map(|column| column.name.as_str());
-        if let Some(Interactions::Lists(lists)) = &interactions
-            && let Some(name) = lists.iter().flatten().find(|name| names().all(|known| known != *name))
-        {
-            let hint = suggestion(name, names());
-            return Err(Error::Usage(format!("cannot let `{name}` interact: there is no such input column{hint}")));
+        let schema = &problem.schema;
+        let monotony = &problem.monotony;
+        let interactions = settings.interaction_cst.clone();
+        if let Some(Interactions::Lists(lists)) = &interactions {
+            check_names(lists, schema)?;
         }
         let is_needed = !monotony.is_empty() || interactions.is_some() || !settings.units.is_empty();
         let units = Units::new(&settings.units, schema)?;
@@ -54,26 +52,33 @@ impl<'a> Rules<'a> {
 
     /// How a form breaks them, if it does.
     pub fn breach(&self, form: &Form) -> Option<String> {
-        let columns: BTreeSet<&String> =
-            form.variables().into_iter().map(|id| &self.schema.column_of(id).name).collect();
-        let may_meet = match &self.interactions {
-            None => true,
-            Some(Interactions::NoInteractions) => columns.len() <= 1,
-            Some(Interactions::Pairwise) => columns.len() <= 2,
-            Some(Interactions::Lists(lists)) => {
-                let shares = || lists.iter().map(|list| columns.iter().filter(|name| list.contains(name)).count());
-                shares().any(|share| share == columns.len()) || shares().all(|share| share == 0)
-            }
-        };
-        if !may_meet {
+        if !self.columns_may_meet(form) {
             return Some("the constraint on interactions keeps its columns apart".to_owned());
         }
-        form.parts().iter().find_map(|part| self.units.breach(part)).or_else(|| {
+        if let Some(breach) = form.parts().iter().find_map(|part| self.units.breach(part)) {
+            return Some(breach);
+        }
+        if self.slopes(form).contains(&Trend::Mixed) {
             let hint = if matches!(form.shape, Shape::Table(_)) { "; a curve can" } else { "" };
-            self.slopes(form)
-                .contains(&Trend::Mixed)
-                .then(|| format!("it cannot keep to the monotonic constraints{hint}"))
-        })
+            return Some(format!("it cannot keep to the monotonic constraints{hint}"));
+        }
+        None
+    }
+
+    /// Whether the constraint on interactions lets one feature read all of a form's columns.
+    fn columns_may_meet(&self, form: &Form) -> bool {
+        let Some(interactions) = &self.interactions else { return true };
+        let columns: BTreeSet<&String> =
+            form.variables().into_iter().map(|id| &self.schema.column_of(id).name).collect();
+        match interactions {
+            Interactions::NoInteractions => columns.len() <= 1,
+            Interactions::Pairwise => columns.len() <= 2,
+            Interactions::Lists(lists) => {
+                let are_in_one_list = lists.iter().any(|list| columns.iter().all(|name| list.contains(name)));
+                let is_listed = |name: &&String| lists.iter().any(|list| list.contains(name));
+                are_in_one_list || !columns.iter().any(is_listed)
+            }
+        }
     }
 
     /// The way that a form's values must go along each argument, or for a closed form its coefficient.
@@ -82,14 +87,37 @@ impl<'a> Rules<'a> {
             return Vec::new();
         }
         let factor = self.monotony.course(form.factor.as_ref().unwrap_or(&Formula::constant(1.0)));
-        let slope = |argument: &Formula| match (self.monotony.course(argument).trend, &form.shape) {
-            _ if factor.trend != Trend::Flat => Trend::Mixed,
-            (Trend::Flat, _) => Trend::Flat,
-            (trend, Shape::Spline(..)) if factor.is_finite() => trend.times(factor),
-            _ => Trend::Mixed,
-        };
-        if form.shape == Shape::Plain { vec![factor.trend] } else { form.arguments().iter().map(slope).collect() }
+        if form.shape == Shape::Plain {
+            return vec![factor.trend];
+        }
+        form.arguments().iter().map(|argument| self.slope_along(argument, &form.shape, factor)).collect()
     }
+
+    /// The way that a table's or a spline's values must go along one argument, given the course of its factor.
+    fn slope_along(&self, argument: &Formula, shape: &Shape, factor: Course) -> Trend {
+        let trend = self.monotony.course(argument).trend;
+        if factor.trend != Trend::Flat {
+            Trend::Mixed
+        } else if trend == Trend::Flat {
+            Trend::Flat
+        } else if matches!(shape, Shape::Spline(..)) && factor.is_finite() {
+            trend.times(factor)
+        } else {
+            Trend::Mixed
+        }
+    }
+}
+
+/// Refuses a list of interactions that names no input column.
+fn check_names(lists: &[Vec<String>], schema: &Schema) -> Result<()> {
+    let known_names = || schema.columns.iter().map(|column| column.name.as_str());
+    for name in lists.iter().flatten() {
+        if known_names().all(|known| known != name) {
+            let hint = suggestion(name, known_names());
+            return Err(Error::Usage(format!("cannot let `{name}` interact: there is no such input column{hint}")));
+        }
+    }
+    Ok(())
 }
 
 impl Constraints<'_> {
@@ -100,45 +128,69 @@ impl Constraints<'_> {
 
     /// Whether the form uses only what the user allows, and is plain mathematics on these rows.
     pub fn admit(&self, form: &Form, data: &Data) -> bool {
-        let (arguments, operators) = (form.arguments(), &self.operators);
-        let (is_allowed, own_nodes) = match form.shape {
-            Shape::Plain => (true, 0),
-            Shape::Table(_) => (operators.lookup, 1),
-            Shape::Spline(..) => (
-                if arguments.len() == 1 { operators.curve } else { operators.surface },
-                1 + arguments.iter().map(Formula::size).sum::<usize>(),
-            ),
-        };
-        let is_product = own_nodes > 0 && form.factor.is_some();
-        is_allowed
+        let arguments = form.arguments();
+        let mut parts = arguments.iter().chain(&form.factor);
+        self.has_operators_for(form, arguments.len())
             && self.allow(form)
-            && (!is_product || operators.has(Op::Mul))
-            && own_nodes + usize::from(is_product) + form.factor.as_ref().map_or(0, Formula::size)
-                <= self.max_complexity
-            && arguments.iter().chain(&form.factor).all(|part| operators.allow(part) && needs_no_guard(part, data))
+            && node_count(form, &arguments) <= self.max_complexity
+            && parts.all(|part| self.operators.allow(part) && needs_no_guard(part, data))
     }
+
+    /// Whether the user allows a form's table, curve or surface, and its product with any factor.
+    fn has_operators_for(&self, form: &Form, arguments: usize) -> bool {
+        let is_allowed = match form.shape {
+            Shape::Plain => return true,
+            Shape::Table(_) => self.operators.lookup,
+            Shape::Spline(..) if arguments == 1 => self.operators.curve,
+            Shape::Spline(..) => self.operators.surface,
+        };
+        is_allowed && (form.factor.is_none() || self.operators.has(Op::Mul))
+    }
+}
+
+/// The nodes of the feature that a form with these `arguments` makes.
+fn node_count(form: &Form, arguments: &[Formula]) -> usize {
+    let factor_nodes = form.factor.as_ref().map_or(0, Formula::size);
+    let shape_nodes = match form.shape {
+        Shape::Plain => return factor_nodes,
+        Shape::Table(_) => 1,
+        Shape::Spline(..) => 1 + arguments.iter().map(Formula::size).sum::<usize>(),
+    };
+    let product_nodes = usize::from(form.factor.is_some());
+    shape_nodes + product_nodes + factor_nodes
 }
 
 /// Whether no row is divided by zero or takes the logarithm, root or power of a negative number, and logic reads only
 /// truth values. What a feature gives where its formula has no finite value is for new rows.
 pub(super) fn needs_no_guard(formula: &Formula, data: &Data) -> bool {
     let mut tape = Tape::default();
-    let mut all =
-        |root: usize, holds: fn(f64) -> bool| tape.column(&formula.subtree(root), data).into_iter().all(holds);
-    formula.nodes().iter().enumerate().all(|(position, node)| {
-        let (Node::Op(op), arguments) = (node, formula.arguments(position)) else { return true };
-        match op {
-            Op::Div => all(arguments[1], |value| value != 0.0),
-            Op::Log => all(arguments[0], |value| value > 0.0),
-            Op::Sqrt if formula.nodes()[arguments[0]] == Node::Op(Op::Square) => false,
-            // This needs no guard, but has a shorter spelling.
-            Op::Square | Op::Cube if matches!(formula.nodes()[arguments[0]], Node::Op(Op::Square | Op::Cube)) => false,
-            Op::Pow if !all(arguments[1], |exponent| exponent > 0.0) => all(arguments[0], |value| value > 0.0),
-            Op::Sqrt | Op::Pow => all(arguments[0], |value| value >= 0.0),
-            Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {
-                arguments.into_iter().all(|root| all(root, |value| value == 0.0 || value == 1.0))
-            }
-            _ => true,
+    for (position, node) in formula.nodes().iter().enumerate() {
+        if let Node::Op(op) = node
+            && !has_sound_arguments(*op, position, formula, data, &mut tape)
+        {
+            return false;
         }
-    })
+    }
+    true
+}
+
+/// Whether the operator at this position of a formula needs no guard on any row.
+fn has_sound_arguments(op: Op, position: usize, formula: &Formula, data: &Data, tape: &mut Tape<f64>) -> bool {
+    let nodes = formula.nodes();
+    let arguments = formula.arguments(position);
+    let mut always =
+        |root: usize, holds: fn(f64) -> bool| tape.column(&formula.subtree(root), data).into_iter().all(holds);
+    match op {
+        Op::Div => always(arguments[1], |value| value != 0.0),
+        Op::Log => always(arguments[0], |value| value > 0.0),
+        Op::Sqrt if nodes[arguments[0]] == Node::Op(Op::Square) => false,
+        // This needs no guard, but has a shorter spelling.
+        Op::Square | Op::Cube if matches!(nodes[arguments[0]], Node::Op(Op::Square | Op::Cube)) => false,
+        Op::Pow if !always(arguments[1], |exponent| exponent > 0.0) => always(arguments[0], |value| value > 0.0),
+        Op::Sqrt | Op::Pow => always(arguments[0], |value| value >= 0.0),
+        Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {
+            arguments.into_iter().all(|root| always(root, |value| value == 0.0 || value == 1.0))
+        }
+        _ => true,
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::effect::{Form, Grain, Shape};
 use crate::formula::{Formula, Node, Op};
-use crate::table::history::{Past, Statistic};
+use crate::table::history::{History, Past, Statistic};
 use crate::table::{Domain, Schema, TimePart};
 
 /// A cycle counts once the dates have gone this far round it. Before that it only tells how late a row is.
@@ -11,47 +11,96 @@ const ROUND: f64 = 0.9;
 /// Whether a variable is more than a stand-in for elapsed time, or for a coarser part of the same date.
 pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
-    let days = match variable.part {
+    let cycle_days = match variable.part {
         None | Some(TimePart::DaysSince(_)) => return true,
         Some(TimePart::Month | TimePart::Yearday) => 365.0,
         Some(TimePart::Weekday) => 7.0,
         Some(TimePart::Hour | TimePart::TimeOfDay) => 1.0,
     };
-    let first = schema.variables.partition_point(|other| other.column < variable.column);
-    let has_come_round = schema.has_times_of_day(variable.column)
-        || matches!(schema.variables[first].domain, Domain::Number { range, .. } if range.1 - range.0 >= ROUND * days);
-    let is_few = matches!(&variable.domain, Domain::Number { values, .. } if !values.is_empty());
-    has_come_round && !(is_few && variable.cycle().is_some())
+    // A date's first variable is its elapsed time.
+    let elapsed = schema.variables.partition_point(|other| other.column < variable.column);
+    let has_come_round =
+        schema.has_times_of_day(variable.column) || spans(&schema.variables[elapsed].domain, ROUND * cycle_days);
+    let has_few_values = matches!(&variable.domain, Domain::Number { values, .. } if !values.is_empty());
+    has_come_round && !(has_few_values && variable.cycle().is_some())
+}
+
+/// Whether a number's range is at least this long.
+fn spans(domain: &Domain, length: f64) -> bool {
+    matches!(domain, Domain::Number { range: (least, greatest), .. } if greatest - least >= length)
 }
 
 /// Whether a form will hold on later dates. Elapsed time may be taken from another date, or be a straight trend, unless
 /// the rows are a regular series: its lags follow a trend too, and notice when that ends. A cycle may be the side of a
 /// curve or a surface, which closes on itself, or be compared.
 pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
-    let is_elapsed = |id: u32| schema.variable(id).is_elapsed();
-    let is_cycle = |id: u32| schema.variable(id).cycle().is_some();
-    let bare = |part: &Formula| if let [Node::Var(id)] = *part.nodes() { Some(id) } else { None };
-    let holds = |part: &Formula| {
-        let nodes = part.nodes();
-        let leaf = |at: usize| if let Node::Var(id) = nodes[at] { Some(id) } else { None };
-        nodes.iter().enumerate().all(|(at, node)| match node {
-            Node::Op(op) => {
-                let leaves: Vec<u32> = part.arguments(at).into_iter().filter_map(leaf).collect();
-                let (elapsed, compares) =
-                    (leaves.iter().filter(|&&id| is_elapsed(id)).count(), matches!(op, Op::Lt | Op::Gt));
-                (elapsed == 0 || (elapsed == 2 && *op == Op::Sub)) && (compares || !leaves.into_iter().any(is_cycle))
-            }
-            Node::Var(_) | Node::Const(_) | Node::IsMissing(_) => true,
-            other => !Formula::leaf(other.clone()).variables().into_iter().any(|id| is_elapsed(id) || is_cycle(id)),
-        })
-    };
-    let (is_spline, is_plain) = (matches!(form.shape, Shape::Spline(..)), form.shape == Shape::Plain);
-    let is_gap = is_plain && form.factor.as_ref().is_some_and(|own| matches!(own.nodes(), [Node::IsMissing(_)]));
-    let may_trend = is_plain && schema.history.as_ref().is_none_or(|history| history.step.is_none());
-    (is_gap || form.variables().into_iter().all(|id| is_offered(id, schema)))
-        && form.arguments().iter().filter_map(bare).all(|id| !is_elapsed(id) && (is_spline || !is_cycle(id)))
-        && form.factor.iter().filter_map(bare).all(|id| !is_cycle(id) && (may_trend || !is_elapsed(id)))
-        && form.parts().iter().all(holds)
+    reads_what_is_offered(form, schema)
+        && bare_arguments_hold(form, schema)
+        && bare_factor_holds(form, schema)
+        && form.parts().iter().all(|part| formula_holds(part, schema))
+}
+
+/// Any variable may be asked whether it is missing.
+fn reads_what_is_offered(form: &Form, schema: &Schema) -> bool {
+    let is_gap = form.shape == Shape::Plain
+        && form.factor.as_ref().is_some_and(|factor| matches!(factor.nodes(), [Node::IsMissing(_)]));
+    is_gap || form.variables().into_iter().all(|id| is_offered(id, schema))
+}
+
+/// No table or spline reads bare elapsed time, and only a spline reads a bare cycle.
+fn bare_arguments_hold(form: &Form, schema: &Schema) -> bool {
+    let is_spline = matches!(form.shape, Shape::Spline(..));
+    let holds = |id: u32| !is_elapsed(id, schema) && (is_spline || !is_cycle(id, schema));
+    form.arguments().iter().filter_map(bare_variable).all(holds)
+}
+
+/// A bare cycle is no factor, and bare elapsed time is one only as a straight trend.
+fn bare_factor_holds(form: &Form, schema: &Schema) -> bool {
+    let Some(id) = form.factor.as_ref().and_then(bare_variable) else { return true };
+    let is_regular_series = schema.history.as_ref().is_some_and(|history| history.step.is_some());
+    let may_trend = form.shape == Shape::Plain && !is_regular_series;
+    !is_cycle(id, schema) && (may_trend || !is_elapsed(id, schema))
+}
+
+/// Whether the operators of a formula only subtract elapsed times and compare cycles, and its other nodes read neither.
+fn formula_holds(formula: &Formula, schema: &Schema) -> bool {
+    let is_time = |id: u32| is_elapsed(id, schema) || is_cycle(id, schema);
+    formula.nodes().iter().enumerate().all(|(position, node)| match node {
+        Node::Op(op) => operator_holds(*op, &variable_arguments(formula, position), schema),
+        Node::Var(_) | Node::Const(_) | Node::IsMissing(_) => true,
+        other => !Formula::leaf(other.clone()).variables().into_iter().any(is_time),
+    })
+}
+
+/// Whether an operator may have these variables among its arguments.
+fn operator_holds(op: Op, variables: &[u32], schema: &Schema) -> bool {
+    let elapsed_times = variables.iter().filter(|&&id| is_elapsed(id, schema)).count();
+    let subtracts_dates = elapsed_times == 2 && op == Op::Sub;
+    let compares = matches!(op, Op::Lt | Op::Gt);
+    (elapsed_times == 0 || subtracts_dates) && (compares || !variables.iter().any(|&id| is_cycle(id, schema)))
+}
+
+/// The bare variables among the arguments of the operator at this position.
+fn variable_arguments(formula: &Formula, position: usize) -> Vec<u32> {
+    let mut variables = Vec::new();
+    for root in formula.arguments(position) {
+        if let Node::Var(id) = formula.nodes()[root] {
+            variables.push(id);
+        }
+    }
+    variables
+}
+
+fn bare_variable(formula: &Formula) -> Option<u32> {
+    if let [Node::Var(id)] = *formula.nodes() { Some(id) } else { None }
+}
+
+fn is_elapsed(id: u32, schema: &Schema) -> bool {
+    schema.variable(id).is_elapsed()
+}
+
+fn is_cycle(id: u32, schema: &Schema) -> bool {
+    schema.variable(id).cycle().is_some()
 }
 
 /// A fine curve of elapsed time.
@@ -74,25 +123,33 @@ pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     let pasts: Vec<(u32, &Past)> = schema.ids().filter_map(|id| Some((id, schema.past_of(id)?))).collect();
     let join = |a: u32, op: Op, b: u32| Formula::variable(a).with(op, Formula::variable(b));
     let mut contrasts = Vec::new();
-    for &(id, past) in pasts.iter().filter(|own| !matches!(own.1.statistic, Statistic::Sum | Statistic::Std)) {
+    for &(id, past) in &pasts {
+        if matches!(past.statistic, Statistic::Sum | Statistic::Std) {
+            continue;
+        }
         let Some(source) = &past.source else { continue };
-        let is_source = |&own: &u32| schema.column_of(own).name == source.column && source.level.is_none();
+        let is_source = |&other: &u32| schema.column_of(other).name == source.column && source.level.is_none();
         if let Some(present) = schema.ids().find(is_source) {
-            let is_positive = matches!(schema.variable(present).domain, Domain::Number { range, .. } if range.0 > 0.0);
-            contrasts.extend(
-                [join(present, Op::Sub, id)].into_iter().chain(is_positive.then(|| join(present, Op::Div, id))),
-            );
+            contrasts.push(join(present, Op::Sub, id));
+            if matches!(schema.variable(present).domain, Domain::Number { range: (least, _), .. } if least > 0.0) {
+                contrasts.push(join(present, Op::Div, id));
+            }
         } else if let Some(level) = history.level() {
-            let is_base = |other: &Past| match other.statistic {
-                Statistic::Mean => other.far == level.far,
-                Statistic::Lag => {
-                    past.statistic == Statistic::Lag && history.seasons.contains(&(other.near - past.near))
+            for &(other_id, other) in &pasts {
+                if other_id != id && other.source == past.source && is_base_of(other, past, level, history) {
+                    contrasts.push(join(id, Op::Div, other_id));
                 }
-                _ => false,
-            };
-            let bases = pasts.iter().filter(|own| own.0 != id && own.1.source == past.source && is_base(own.1));
-            contrasts.extend(bases.map(|base| join(id, Op::Div, base.0)));
+            }
         }
     }
     contrasts
+}
+
+/// Whether `base` is a mean as far back as the series' `level`, or the lag of one season before `past`.
+fn is_base_of(base: &Past, past: &Past, level: &Past, history: &History) -> bool {
+    match base.statistic {
+        Statistic::Mean => base.far == level.far,
+        Statistic::Lag => past.statistic == Statistic::Lag && history.seasons.contains(&(base.near - past.near)),
+        _ => false,
+    }
 }

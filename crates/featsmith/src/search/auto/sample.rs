@@ -12,12 +12,13 @@ pub(super) struct Sample {
     /// Positions in the problem, in random order, so that any first part of them is a fair sample too.
     pub rows: Vec<u32>,
     pub data: Data,
-    /// Its goals are `(target - center) / scale`.
+    /// It holds `(target - center) / scale`.
     pub response: Response,
+    /// That center and that scale.
     pub scaling: (f64, f64),
     pub objective: Objective,
     pub sides: Sides,
-    /// Whether the goals are mostly a teacher's predictions.
+    /// Whether the response is mostly a teacher's predictions.
     pub is_taught: bool,
 }
 
@@ -27,26 +28,15 @@ impl Sample {
     pub fn draw(problem: &Problem, objective: &Objective, rows: &[u32], most: usize, rng: &mut Rng) -> Self {
         let mut rows = rows.to_vec();
         rows.shuffle(rng);
-        let stratum = |row: u32| match &problem.target {
-            Target::Classes { labels, .. } => labels[row as usize] as usize,
-            Target::Numbers(values) => usize::from(objective.link() == Link::Log && values[row as usize] == 0.0),
-        };
-        let mut sizes = vec![0; problem.target.width().max(2)];
-        rows.iter().for_each(|&row| sizes[stratum(row)] += 1);
-        let (quota, mut seen) = (quota(&sizes, most), vec![0; sizes.len()]);
-        // Each stratum is thinned evenly along the order, which keeps any first part fair.
-        rows.retain(|&row| {
-            let (size, seen) = (sizes[stratum(row)], &mut seen[stratum(row)]);
-            *seen += 1;
-            *seen * quota.min(size) / size > (*seen - 1) * quota.min(size) / size
-        });
-        let thinning = |row: u32| (sizes[stratum(row)] as f64 / quota as f64).max(1.0);
-        let (least, greatest) = stats::range(&rows.iter().map(|&row| thinning(row)).collect::<Vec<_>>());
+        let strata = TargetStrata::new(problem, objective, &rows, most);
+        strata.thin(&mut rows);
+        let thinnings: Vec<f64> = rows.iter().map(|&row| strata.thinning(row)).collect();
+        let (least, greatest) = stats::range(&thinnings);
         let mut response = problem.response(&rows);
         if least < greatest {
-            let weight =
-                |(i, &row): (usize, &u32)| stats::weight(response.weights.as_deref(), i) * thinning(row) / least;
-            response.weights = Some(rows.iter().enumerate().map(weight).collect());
+            let weights = response.weights.as_deref();
+            let reweighted = |position: usize| stats::weight(weights, position) * thinnings[position] / least;
+            response.weights = Some((0..rows.len()).map(reweighted).collect());
         }
         Self::new(problem, objective, rows, response)
     }
@@ -66,40 +56,92 @@ impl Sample {
         }
     }
 
-    /// The same rows with goals that keep only this `share` of what a teacher's `sums` leave of them.
-    pub fn taught(&self, problem: &Problem, sums: &[f64], share: f64) -> Self {
+    /// The same rows with a response that keeps only this `share` of what a teacher's linear predictor leaves of it.
+    pub fn taught(&self, problem: &Problem, teacher: &[f64], share: f64) -> Self {
         let mut response = self.response.clone();
-        let predictors = response.predictors(0, Matrix::from_columns(sums.len(), [sums]));
-        let pairs = response.goals.values_mut().iter_mut().zip(predictors.values());
-        pairs.for_each(|(goal, own)| *goal = own + share * (*goal - own));
-        let (rows, objective) = (self.rows.clone(), self.objective.clone());
+        let predictors = response.predictors(0, Matrix::from_columns(teacher.len(), [teacher]));
+        for (target, predictor) in response.goals.values_mut().iter_mut().zip(predictors.values()) {
+            *target = predictor + share * (*target - predictor);
+        }
         Self {
-            data: problem.data.take(&rows),
-            rows,
+            rows: self.rows.clone(),
+            data: problem.data.take(&self.rows),
             response,
-            objective,
+            scaling: self.scaling,
+            objective: self.objective.clone(),
             sides: Sides::default(),
             is_taught: true,
-            ..*self
         }
     }
 
-    /// The goal of one linear predictor.
+    /// The response of one linear predictor.
     pub fn response_of(&self, output: usize) -> Response {
         let goals = Matrix::from_columns(self.rows.len(), [self.response.goals.column(output)]);
         Response { goals, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
     }
 }
 
+/// Some rows by their class, or under the log link by whether their target is zero.
+struct TargetStrata<'a> {
+    target: &'a Target,
+    has_log_link: bool,
+    /// The rows of each stratum.
+    sizes: Vec<usize>,
+    /// The most rows that a stratum keeps.
+    quota: usize,
+}
+
+impl<'a> TargetStrata<'a> {
+    /// The strata of `rows`, of which about `most` are to be kept.
+    fn new(problem: &'a Problem, objective: &Objective, rows: &[u32], most: usize) -> Self {
+        let target = &problem.target;
+        let has_log_link = objective.link() == Link::Log;
+        let mut sizes = vec![0; target.width().max(2)];
+        for &row in rows {
+            sizes[stratum_of(row, target, has_log_link)] += 1;
+        }
+        let quota = quota(&sizes, most);
+        Self { target, has_log_link, sizes, quota }
+    }
+
+    /// Thins each stratum evenly along the order, which keeps any first part fair.
+    fn thin(&self, rows: &mut Vec<u32>) {
+        let mut seen = vec![0; self.sizes.len()];
+        rows.retain(|&row| {
+            let stratum = stratum_of(row, self.target, self.has_log_link);
+            let size = self.sizes[stratum];
+            let kept = self.quota.min(size);
+            let earlier = seen[stratum];
+            seen[stratum] += 1;
+            (earlier + 1) * kept / size > earlier * kept / size
+        });
+    }
+
+    /// How many rows of its stratum a kept row stands for.
+    fn thinning(&self, row: u32) -> f64 {
+        let size = self.sizes[stratum_of(row, self.target, self.has_log_link)];
+        (size as f64 / self.quota as f64).max(1.0)
+    }
+}
+
+fn stratum_of(row: u32, target: &Target, has_log_link: bool) -> usize {
+    match target {
+        Target::Classes { labels, .. } => labels[row as usize] as usize,
+        Target::Numbers(values) => usize::from(has_log_link && values[row as usize] == 0.0),
+    }
+}
+
 /// The most rows of each stratum, such that all together have about `most`.
 fn quota(sizes: &[usize], most: usize) -> usize {
-    let (mut sizes, mut left) = (sizes.to_vec(), most);
+    let mut sizes = sizes.to_vec();
     sizes.sort_unstable();
-    for (i, &size) in sizes.iter().enumerate() {
-        if size * (sizes.len() - i) > left {
-            return (left / (sizes.len() - i)).max(1);
+    let mut rows_left = most;
+    for (position, &size) in sizes.iter().enumerate() {
+        let strata_left = sizes.len() - position;
+        if size * strata_left > rows_left {
+            return (rows_left / strata_left).max(1);
         }
-        left -= size;
+        rows_left -= size;
     }
     most
 }

@@ -45,25 +45,34 @@ impl Unknown {
 
 /// The unknowns of the columns that the learner reads.
 pub(super) fn unknowns(model: &Model) -> Vec<Unknown> {
-    let (schema, formulas) = (&model.schema, || model.representation.formulas(true));
-    let is_read = Formula::read_by(formulas(), schema);
+    let schema = &model.schema;
+    let is_read = Formula::read_by(model.representation.formulas(true), schema);
     let variables: Vec<u32> = schema.ids().filter(|&variable| is_read[variable as usize]).collect();
     let by_column = variables.chunk_by(|&a, &b| schema.variable(a).column == schema.variable(b).column);
     let mut unknowns: Vec<Unknown> = by_column.map(Unknown::empty_cell).collect();
 
-    let axes = formulas().flat_map(Formula::lookups).flat_map(|table| &table.axes);
-    let of_codes = axes.filter(|axis| axis.codes().is_some());
-    let of_codes: BTreeMap<u32, &Axis> = of_codes.map(|axis| (axis.variable, axis)).collect();
+    let code_axes = code_axes(model);
     for variable in variables {
-        unknowns.extend(schema.special_values(variable).iter().map(|&value| Unknown::special_value(variable, value)));
+        for &value in schema.special_values(variable) {
+            unknowns.push(Unknown::special_value(variable, value));
+        }
         if let Some(levels) = schema.variable(variable).levels() {
-            unknowns.push(Unknown::new_value(Axis::new(variable, Bins::Levels(levels.len() as u32), schema), UNSEEN));
-        } else if let Some(&axis) = of_codes.get(&variable) {
+            let axis = Axis::new(variable, Bins::Levels(levels.len() as u32), schema);
+            unknowns.push(Unknown::new_value(axis, UNSEEN));
+        } else if let Some(&axis) = code_axes.get(&variable) {
             // Any other feature of the column reads this new code as a usual number.
-            unknowns.push(Unknown::new_value(axis.clone(), model.usual_value(variable).next_up()));
+            let new_code = model.usual_value(variable).next_up();
+            unknowns.push(Unknown::new_value(axis.clone(), new_code));
         }
     }
     unknowns
+}
+
+/// For each variable that a table reads as codes, the axis of the last such table.
+fn code_axes(model: &Model) -> BTreeMap<u32, &Axis> {
+    let tables = model.representation.formulas(true).flat_map(Formula::lookups);
+    let axes = tables.flat_map(|table| &table.axes);
+    axes.filter(|axis| axis.codes().is_some()).map(|axis| (axis.variable, axis)).collect()
 }
 
 /// The `data` of each fold's test rows in turn, in which a level or a code is new unless that fold was trained on it.
@@ -71,20 +80,31 @@ pub(super) fn as_the_folds_saw(problem: &Problem, folds: &[Fold], data: &Data, u
     let mut columns = data.to_columns();
     for unknown in unknowns {
         let Some(axis) = &unknown.known else { continue };
-        let (position_of, all_cells) = (axis.locator(), problem.data.raw(axis.variable));
-        let mut cells = Vec::with_capacity(data.rows());
-        for fold in folds {
-            let mut was_seen = vec![false; axis.size() as usize];
-            for position in fold.train.iter().filter_map(|&row| position_of(all_cells[row as usize])) {
-                was_seen[position as usize] = true;
-            }
-            for cell in fold.test.iter().map(|&row| all_cells[row as usize]) {
-                // An empty cell and a special value have the last positions, and are unknowns of their own.
-                let is_new = position_of(cell).is_some_and(|at| at < axis.bin_count() && !was_seen[at as usize]);
-                cells.push(if is_new { unknown.substitutes[0].value } else { cell });
-            }
-        }
-        columns[axis.variable as usize] = Arc::new(cells);
+        let new_value = unknown.substitutes[0].value;
+        columns[axis.variable as usize] = Arc::new(held_out_cells(problem, folds, axis, new_value));
     }
     Data::new(columns, data.rows(), &problem.schema)
+}
+
+/// The cells along an axis of each fold's test rows in turn, with `new_value` for any that the fold was not trained on.
+fn held_out_cells(problem: &Problem, folds: &[Fold], axis: &Axis, new_value: f64) -> Vec<f64> {
+    let position_of = axis.locator();
+    let all_cells = problem.data.raw(axis.variable);
+    let mut cells = Vec::with_capacity(folds.iter().map(|fold| fold.test.len()).sum());
+    for fold in folds {
+        let mut was_seen = vec![false; axis.size() as usize];
+        for &row in &fold.train {
+            if let Some(position) = position_of(all_cells[row as usize]) {
+                was_seen[position as usize] = true;
+            }
+        }
+        for &row in &fold.test {
+            let cell = all_cells[row as usize];
+            // An empty cell and a special value have the last positions, and are unknowns of their own.
+            let is_new =
+                position_of(cell).is_some_and(|position| position < axis.bin_count() && !was_seen[position as usize]);
+            cells.push(if is_new { new_value } else { cell });
+        }
+    }
+    cells
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::unknowns::{Unknown, as_the_folds_saw, unknowns};
 use crate::eval::Tape;
+use crate::linear::Linear;
 use crate::model::{Bound, Growth, Intervals, Model, Substitute, TAILS, UnknownCell, Widening};
 use crate::objective::Link;
 use crate::random::{sample, stream};
@@ -19,7 +20,8 @@ use crate::threads::each;
 const TRIED_ROWS: usize = 1500;
 /// The rows with one kind of unknown cell speak for it alone if they are this share of all, within these counts.
 const ENOUGH_SHARE: f64 = 0.05;
-const ENOUGH_ROWS: (f64, f64) = (20.0, 100.0);
+const LEAST_ENOUGH_ROWS: f64 = 20.0;
+const MOST_ENOUGH_ROWS: f64 = 100.0;
 /// Enough such rows need no reach unless the interval of this coverage misses a greater share of them than this.
 const CHECKED_COVERAGE: f64 = 0.9;
 const MOST_MISSED: f64 = 0.16;
@@ -39,6 +41,10 @@ struct Outcome {
 }
 
 impl Outcome {
+    fn error(&self) -> f64 {
+        self.actual - self.prediction
+    }
+
     /// The same row with its linear predictor moved by `step`.
     fn moved(self, step: f64, link: Link) -> Self {
         if link == Link::Log {
@@ -51,7 +57,7 @@ impl Outcome {
 }
 
 /// The held-out rows, and the model that is asked about them.
-struct Trial<'a> {
+struct ReachGauge<'a> {
     model: &'a Model,
     intervals: &'a Intervals,
     link: Link,
@@ -72,50 +78,68 @@ pub(super) fn measure(
     folds: &[Fold],
     predictions: &[f64],
 ) -> Option<Widening> {
-    let (linear, unknowns) = (model.linear()?, unknowns(model));
-    let rows: &Vec<u32> = &folds.iter().flat_map(|fold| &fold.test).copied().collect();
+    let linear = model.linear()?;
+    let link = linear.link;
+    let unknowns = unknowns(model);
+    let rows: Vec<u32> = folds.iter().flat_map(|fold| &fold.test).copied().collect();
     let formulas = model.representation.formulas(true).chain([&intervals.by_columns]);
-    let data = as_the_folds_saw(problem, folds, &problem.data_for(formulas, rows), &unknowns);
+    let data = as_the_folds_saw(problem, folds, &problem.data_for(formulas, &rows), &unknowns);
     let data = data.within(&model.input_limits);
+    let shifts = Tape::default().column(&intervals.by_columns, &data);
+    let outcomes = outcomes(problem, link, &rows, predictions, &shifts);
 
-    let (observed, shifts) = (&problem.observed, Tape::default().column(&intervals.by_columns, &data));
-    let (actuals, adjustments) = (observed.target.take(rows).column(0), observed.adjustments.take(rows));
-    let units = adjustments.units(linear.link, predictions);
-    let outcome = |at: usize| Outcome {
-        actual: actuals[at],
-        prediction: predictions[at],
-        unit: units[at],
-        shift: shifts[at],
-        weight: stats::weight(observed.weights.as_deref(), rows[at] as usize),
-    };
-    let outcomes: Vec<Outcome> = (0..rows.len()).map(outcome).collect();
+    let rng = &mut stream(problem.options.seed, &[8]);
+    let tried_positions = sample(&all_rows(rows.len()), TRIED_ROWS.min(rows.len()), rng);
+    let tried_data = data.take(&tried_positions);
+    let tried = gather(&outcomes, &tried_positions);
+    let readers = readers(model, linear);
+    let gauge = ReachGauge { model, intervals, link, data, outcomes, tried_data, tried, readers };
 
+    let is_unit_fixed = link != Link::Log && model.options.exposure.is_none();
+    Some(Widening {
+        cells: each(&unknowns, |unknown| gauge.reaches(unknown)).into_iter().flatten().collect(),
+        correlation: gauge.correlation(&unknowns),
+        growth: if is_unit_fixed { None } else { growth(&gauge.outcomes) },
+    })
+}
+
+/// The problem's `rows`, which have these predictions and shifts.
+fn outcomes(problem: &Problem, link: Link, rows: &[u32], predictions: &[f64], shifts: &[f64]) -> Vec<Outcome> {
+    let observed = &problem.observed;
+    let actuals = observed.target.take(rows).column(0);
+    let units = observed.adjustments.take(rows).units(link, predictions);
+    let mut outcomes = Vec::with_capacity(rows.len());
+    for (position, &row) in rows.iter().enumerate() {
+        outcomes.push(Outcome {
+            actual: actuals[position],
+            prediction: predictions[position],
+            unit: units[position],
+            shift: shifts[position],
+            weight: stats::weight(observed.weights.as_deref(), row as usize),
+        });
+    }
+    outcomes
+}
+
+/// For each variable, the learner's inputs that read it, with their coefficients.
+fn readers(model: &Model, linear: &Linear) -> BTreeMap<u32, Vec<(usize, f64)>> {
     let mut readers: BTreeMap<u32, Vec<(usize, f64)>> = BTreeMap::new();
     for term in &linear.terms {
         for variable in model.input_variables(term.input) {
             readers.entry(variable).or_default().push((term.input, term.coef));
         }
     }
-    let some = sample(&all_rows(rows.len()), TRIED_ROWS.min(rows.len()), &mut stream(problem.options.seed, &[8]));
-    let (tried_data, tried) = (data.take(&some), gather(&outcomes, &some));
-    let trial = Trial { model, intervals, link: linear.link, data, outcomes, tried_data, tried, readers };
-
-    let is_unit_fixed = linear.link != Link::Log && model.options.exposure.is_none();
-    Some(Widening {
-        cells: each(&unknowns, |unknown| trial.reaches(unknown)).into_iter().flatten().collect(),
-        correlation: trial.correlation(&unknowns),
-        growth: if is_unit_fixed { None } else { growth(&trial.outcomes) },
-    })
+    readers
 }
 
-impl Trial<'_> {
+impl ReachGauge<'_> {
     /// The reaches of one kind of cell, unless it needs none.
     fn reaches(&self, unknown: &Unknown) -> Option<UnknownCell> {
         let conditions = Tape::default().column(&unknown.condition, &self.data);
         let having = self.outcomes.iter().zip(conditions).filter(|(_, condition)| *condition > 0.0);
         let mut outcomes: Vec<Outcome> = having.map(|(outcome, _)| *outcome).collect();
 
-        let enough = (ENOUGH_SHARE * self.outcomes.len() as f64).clamp(ENOUGH_ROWS.0, ENOUGH_ROWS.1);
+        let enough = (ENOUGH_SHARE * self.outcomes.len() as f64).clamp(LEAST_ENOUGH_ROWS, MOST_ENOUGH_ROWS);
         let lacking = enough - outcomes.len() as f64;
         if lacking > 0.0 {
             outcomes.extend(self.given(&unknown.substitutes, lacking));
@@ -133,19 +157,20 @@ impl Trial<'_> {
         let shifts = Tape::default().column(&self.intervals.by_columns, &data);
         let steps = self.steps(substitutes);
         let share = rows / self.tried.len() as f64;
-        let changed = |(at, outcome): (usize, &Outcome)| Outcome {
-            shift: shifts[at],
-            weight: share * outcome.weight,
-            ..outcome.moved(steps[at], self.link)
-        };
-        self.tried.iter().enumerate().map(changed).collect()
+        let mut outcomes = Vec::with_capacity(self.tried.len());
+        for (position, outcome) in self.tried.iter().enumerate() {
+            let moved = outcome.moved(steps[position], self.link);
+            outcomes.push(Outcome { shift: shifts[position], weight: share * outcome.weight, ..moved });
+        }
+        outcomes
     }
 
     /// What these substitutes add to the linear predictor of each tried row.
     fn steps(&self, substitutes: &[Substitute]) -> Vec<f64> {
         let readers = substitutes.iter().filter_map(|substitute| self.readers.get(&substitute.variable));
         let readers: BTreeMap<usize, f64> = readers.flatten().copied().collect();
-        let (data, mut tape) = (self.model.substituted(&self.tried_data, substitutes), Tape::default());
+        let data = self.model.substituted(&self.tried_data, substitutes);
+        let mut tape = Tape::default();
         let mut steps = vec![0.0; self.tried.len()];
         for (input, coef) in readers {
             let before = self.model.input_column(input, &self.tried_data, &mut tape);
@@ -163,7 +188,7 @@ impl Trial<'_> {
         let is_missed = |outcome: &Outcome| {
             let scale = self.intervals.scale(outcome.prediction, outcome.shift);
             let [lower, upper] = scores[self.intervals.band_of(outcome.prediction)];
-            !(lower..=upper).contains(&((outcome.actual - outcome.prediction) / scale))
+            !(lower..=upper).contains(&(outcome.error() / scale))
         };
         let missed: Vec<f64> = outcomes.iter().map(|outcome| f64::from(is_missed(outcome))).collect();
         let weights: Vec<f64> = outcomes.iter().map(|outcome| outcome.weight).collect();
@@ -178,21 +203,27 @@ impl Trial<'_> {
         let mut reaches = [0.0; TAILS.len()];
         let mut widest: f64 = 0.0;
         for (position, tail) in TAILS.into_iter().enumerate().rev() {
-            let scores = self.intervals.scores(1.0 - 2.0 * tail);
-            let mut needs = Vec::new();
-            for (outcome, scale) in outcomes.iter().zip(&scales) {
-                let score = scores[self.intervals.band_of(outcome.prediction)][bound as usize];
-                let error = (outcome.actual - outcome.prediction) / scale;
-                let reach = bound.reach_to_cover(score, error) * scale / outcome.unit;
-                if reach > 0.0 && (reach * reach).is_finite() {
-                    needs.push(Need { reach, weight: outcome.weight });
-                }
-            }
+            let needs = self.needs(outcomes, &scales, bound, tail);
             // A greater coverage must never give a narrower interval.
             widest = widest.max(least_reach(needs, tail * total));
             reaches[position] = stats::round_digits(widest, 3);
         }
         reaches
+    }
+
+    /// The rows of these `scales` that lie beyond one bound of the interval with this `tail`.
+    fn needs(&self, outcomes: &[Outcome], scales: &[f64], bound: Bound, tail: f64) -> Vec<Need> {
+        let scores = self.intervals.scores(1.0 - 2.0 * tail);
+        let mut needs = Vec::new();
+        for (outcome, scale) in outcomes.iter().zip(scales) {
+            let score = scores[self.intervals.band_of(outcome.prediction)][bound as usize];
+            let error = outcome.error() / scale;
+            let reach = bound.reach_to_cover(score, error) * scale / outcome.unit;
+            if reach > 0.0 && (reach * reach).is_finite() {
+                needs.push(Need { reach, weight: outcome.weight });
+            }
+        }
+        needs
     }
 
     /// The one correlation between any two columns' steps that gives the step of emptying them all.
@@ -204,9 +235,11 @@ impl Trial<'_> {
         let emptied = unknowns.iter().filter(|unknown| unknown.is_empty_cell());
         let by_cell: Vec<&[Substitute]> = emptied.map(|unknown| unknown.substitutes.as_slice()).collect();
         let sizes = each(&by_cell, |substitutes| size(substitutes));
-        let apart: f64 = sizes.iter().map(|size| size * size).sum();
-        let together = sizes.iter().sum::<f64>().powi(2);
-        let correlation = (size(&by_cell.concat()).powi(2) - apart) / (together - apart);
+        // The squared size of all steps together is linear in the correlation, between these two.
+        let if_uncorrelated: f64 = sizes.iter().map(|size| size * size).sum();
+        let if_fully_correlated = sizes.iter().sum::<f64>().powi(2);
+        let observed = size(&by_cell.concat()).powi(2);
+        let correlation = (observed - if_uncorrelated) / (if_fully_correlated - if_uncorrelated);
         if correlation > 0.0 { (100.0 * correlation.min(1.0)).round() / 100.0 } else { 0.0 }
     }
 }
@@ -239,24 +272,27 @@ fn growth(outcomes: &[Outcome]) -> Option<Growth> {
 
     // The few rows beyond `from` count as if they lay there, or one of them could decide the line.
     let sizes: Vec<f64> = units.iter().map(|unit| unit.min(from) / from).collect();
-    let square =
-        |(outcome, size): (&Outcome, &f64)| size * ((outcome.actual - outcome.prediction) / outcome.unit).powi(2);
+    let square = |(outcome, size): (&Outcome, &f64)| size * (outcome.error() / outcome.unit).powi(2);
     let squares: Vec<f64> = outcomes.iter().zip(&sizes).map(square).collect();
-    let (mean_size, mean_square) = (mean(&sizes), mean(&squares));
+    let mean_size = mean(&sizes);
+    let mean_square = mean(&squares);
 
     let deviations: Vec<f64> = sizes.iter().map(|size| size - mean_size).collect();
-    let variance = mean(&deviations.iter().map(|deviation| deviation * deviation).collect::<Vec<_>>());
+    let squared_deviations: Vec<f64> = deviations.iter().map(|deviation| deviation * deviation).collect();
+    let variance = mean(&squared_deviations);
     // The slope is the mean of these, which so give its standard error too.
     let slope = |(deviation, square): (&f64, &f64)| deviation * (square - mean_square) / variance;
     let slopes: Vec<f64> = deviations.iter().zip(&squares).map(slope).collect();
-    let error = stats::mean_and_spread(&slopes, Some(&weights)).1 / (slopes.len() as f64).sqrt();
+    let (_, spread) = stats::mean_and_spread(&slopes, Some(&weights));
+    let standard_error = spread / (slopes.len() as f64).sqrt();
     // Small rows hardly show a shared variance that would rule a great one, so the doubt counts in its favour.
-    let cautious_slope = mean(&slopes).max(0.0) + error;
+    let cautious_slope = mean(&slopes).max(0.0) + standard_error;
 
     // Units that are all alike say nothing of the slope, and all variance may then be shared.
     let all_shared = mean_square / mean_size;
     let shared = if variance > 0.0 { cautious_slope.min(all_shared) } else { all_shared };
     let independent = (mean_square - shared * mean_size).max(0.0);
-    let [shared, independent] = [shared, independent].map(|variance| stats::round_digits(variance, 3));
+    let shared = stats::round_digits(shared, 3);
+    let independent = stats::round_digits(independent, 3);
     (from > 0.0 && (shared + independent).is_finite()).then_some(Growth { from, shared, independent })
 }
