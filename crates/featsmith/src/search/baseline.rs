@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use super::choice::{advantage, losses};
+use super::comparison::{advantage, losses};
+use super::judge::Judge;
+use super::offer::Trial;
 use super::prepared::{Limits, Prepared, Trained, hurried_rows, predict};
-use super::{Judge, Problem, Trial};
+use super::problem::Problem;
 use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;
@@ -189,7 +191,7 @@ mod tests {
     use crate::learner::tree::{Branch, Tree};
     use crate::options::{LearnerKind, Options};
     use crate::random::normal;
-    use crate::search::Training;
+    use crate::search::rows::Training;
     use crate::table::{Column, Split, Table, all_rows};
 
     #[test]

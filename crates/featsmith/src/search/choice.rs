@@ -1,10 +1,14 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
+pub(super) use super::comparison::{advantage, constant, losses, trial_losses};
+use super::comparison::{linear_losses, total};
+use super::judge::Judge;
+use super::offer::{Offer, Trial};
 use super::prepared::{Prepared, Trained};
-use super::{Judge, Offer, Problem, Proposal, Standard, Trial};
+use super::problem::Problem;
+use super::proposal::{Proposal, Standard};
 use crate::Result;
-use crate::linear::glm::Glm;
-use crate::table::{Fold, Matrix, Target, stats};
+use crate::table::{Fold, Matrix};
 
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain. Features that
 /// have each paid a price need the first. Others, and predictions that only win when moved toward the constant, need
@@ -34,81 +38,177 @@ impl Verdict {
 }
 
 /// A trial with its loss on each row and its merit on each fold.
-struct Entry<'a> {
+struct Contestant<'a> {
+    /// The position of its offer, or `None` for the raw columns.
     offer: Option<usize>,
     trial: &'a Trial,
     losses: Vec<Vec<f64>>,
     merits: Vec<f64>,
 }
 
+impl<'a> Contestant<'a> {
+    fn new(judge: &Judge, folds: &[Fold], offer: Option<usize>, trial: &'a Trial) -> Result<Self> {
+        let losses = trial_losses(judge.problem, folds, trial);
+        let merits = merits(judge, folds, trial, || &losses)?;
+        Ok(Self { offer, trial, losses, merits })
+    }
+
+    fn total_merit(&self) -> f64 {
+        self.merits.iter().sum()
+    }
+
+    /// The sum of its merits on all folds but the one that is `left_out`.
+    fn merit_without(&self, left_out: Option<usize>) -> f64 {
+        let other_folds = self.merits.iter().enumerate().filter(|&(fold, _)| Some(fold) != left_out);
+        other_folds.map(|(_, merit)| merit).sum()
+    }
+}
+
+/// The raw columns and the constant, which the best offer must beat as far as the proposal's standard says.
+struct Alternatives<'a> {
+    judge: &'a Judge<'a>,
+    proposal: &'a Proposal,
+    /// `None` when the fit was stopped before the raw columns were measured.
+    raw: Option<Contestant<'a>>,
+    is_cut_short: bool,
+}
+
+impl<'a> Alternatives<'a> {
+    fn new(judge: &'a Judge<'a>, proposal: &'a Proposal) -> Result<Self> {
+        let is_cut_short = judge.control.watch.is_cut_short();
+        let raw = match &proposal.baseline {
+            Some(trial) => Some(Contestant::new(judge, &proposal.folds, None, trial)?),
+            None => None,
+        };
+        Ok(Self { judge, proposal, raw, is_cut_short })
+    }
+
+    /// Whether the `winner` stands against the raw columns. `held_out` is the trial of the choice itself.
+    fn raw_is_beaten(&self, winner: &Contestant, held_out: &Trial) -> bool {
+        let (Some(standard), Some(raw)) = (self.proposal.standard, &self.raw) else { return true };
+        if self.is_cut_short && raw.total_merit() > winner.total_merit() {
+            return false;
+        }
+        let Standard::RawColumns(margin) = standard else { return !self.yields_to_raw(held_out) };
+        if self.judge.has_own_metric() && margin >= 0.0 {
+            winner.total_merit() > raw.total_merit()
+        } else {
+            advantage(&winner.losses, &raw.losses) > margin
+        }
+    }
+
+    /// Whether a trial stands against the constant.
+    fn constant_is_beaten(&self, trial: &Trial) -> bool {
+        let folds = &self.proposal.folds;
+        match self.proposal.standard {
+            None | Some(Standard::Waived) => true,
+            Some(Standard::Constant { .. }) => beats_a_constant(self.judge, folds, trial),
+            Some(Standard::RawColumns(_)) => has_signal(self.judge, folds, trial, false),
+        }
+    }
+
+    fn yields_to_raw(&self, trial: &Trial) -> bool {
+        let Some(raw) = &self.raw else { return false };
+        let may_yield = self.proposal.standard == Some(Standard::Constant { may_yield: true });
+        may_yield && clearly_beats(self.judge.problem, &self.proposal.folds, raw.trial, trial)
+    }
+
+    /// The verdict where no offer stands.
+    fn fallback(&self) -> Verdict {
+        let is_priced = matches!(self.proposal.standard, Some(Standard::Constant { .. }));
+        // A search that was cut short has not shown that the raw columns know nothing.
+        if is_priced && !self.is_cut_short {
+            let trial = constant(self.judge.problem, &self.proposal.folds);
+            if !self.yields_to_raw(&trial) {
+                return Verdict { offer: None, is_constant: true, trial: Some(trial) };
+            }
+        }
+        Verdict::raw(self.proposal)
+    }
+}
+
 pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let verdict = by_trials(judge, proposal)?;
     let is_in_doubt = proposal.standard.is_some() && judge.control.watch.is_cut_short();
-    Ok(match verdict.offer.filter(|_| is_in_doubt) {
-        Some(offer) if loses_to_standby(judge, &proposal.offers[offer])? => Verdict::raw(proposal),
-        _ => verdict,
-    })
+    if is_in_doubt
+        && let Some(position) = verdict.offer
+        && loses_to_standby(judge, &proposal.offers[position])?
+    {
+        return Ok(Verdict::raw(proposal));
+    }
+    Ok(verdict)
 }
 
 /// Whether the standby beats an offer that no trial speaks for. A search's own linear model is one, since a stop may
 /// have left it far behind those of the folds.
 fn loses_to_standby(judge: &Judge, offer: &Offer) -> Result<bool> {
-    let (problem, watch) = (judge.problem, &judge.control.watch);
-    let Some(standby) = judge.standby.get().filter(|_| offer.keeps_linear || offer.trial.is_none()) else {
+    let Some(standby) = judge.standby.get() else { return Ok(false) };
+    if offer.trial.is_some() && !offer.keeps_linear {
         return Ok(false);
-    };
+    }
+    let problem = judge.problem;
+    let watch = &judge.control.watch;
     judge.control.parallel(|| {
         let prepared = Prepared::in_time(problem, &offer.design, &standby.rows, watch);
         let learner = prepared.learner_of(problem, offer, watch)?;
-        Ok(standby.beats(problem, &Trained { representation: prepared.representation, learner }, watch))
+        let rival = Trained { representation: prepared.representation, learner };
+        Ok(standby.beats(problem, &rival, watch))
     })
 }
 
 fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
-    let (problem, folds) = (judge.problem, &proposal.folds);
-    let offers = || proposal.offers.iter().enumerate().filter(|(_, offer)| !offer.design.features.is_empty());
-    let enter = |offer: Option<usize>, trial| -> Result<Entry> {
-        let losses = trial_losses(problem, folds, trial);
-        Ok(Entry { offer, trial, merits: merits(judge, folds, trial, || &losses)?, losses })
-    };
-    let measured = offers().filter_map(|(position, offer)| Some(enter(Some(position), offer.trial.as_ref()?)));
-    let entries = measured.collect::<Result<Vec<Entry>>>()?;
-    let flat = || constant(problem, folds);
-    let is_cut_short = judge.control.watch.is_cut_short();
-    let raw = proposal.baseline.as_ref().map(|trial| enter(None, trial)).transpose()?;
-    let yields_to_raw = |trial: &Trial| {
-        let may_yield = proposal.standard == Some(Standard::Constant { may_yield: true });
-        may_yield && raw.as_ref().is_some_and(|raw| clearly_beats(problem, folds, raw.trial, trial))
-    };
-    let plain = || match proposal.standard {
-        // A search that was cut short has not shown that the raw columns know nothing.
-        Some(Standard::Constant { .. }) if !is_cut_short && !yields_to_raw(&flat()) => {
-            Verdict { offer: None, is_constant: true, trial: Some(flat()) }
-        }
-        _ => Verdict::raw(proposal),
-    };
-    if entries.is_empty() {
-        let unmeasured = |(position, _)| Verdict { offer: Some(position), is_constant: false, trial: None };
-        return Ok(offers().next().map_or_else(plain, unmeasured));
+    let contestants = measured_offers(judge, proposal)?;
+    let alternatives = Alternatives::new(judge, proposal)?;
+    if contestants.is_empty() {
+        return Ok(match proposal.offers.iter().position(has_features) {
+            Some(position) => Verdict { offer: Some(position), is_constant: false, trial: None },
+            None => alternatives.fallback(),
+        });
     }
-    let best = |without: Option<usize>| {
-        let merit = |entry: &Entry| -> f64 { others(&entry.merits, without).sum() };
-        entries.iter().fold(&entries[0], |best, entry| if merit(entry) > merit(best) { entry } else { best })
-    };
-    let winner = best(None);
-    let held_out: Trial =
-        (0..folds.len()).map(|fold| best(Some(fold).filter(|_| folds.len() > 1)).trial[fold].clone()).collect();
-    let beats_raw = match (proposal.standard, &raw) {
-        (Some(_), Some(raw)) if is_cut_short && raw.merits.iter().sum::<f64>() > winner.merits.iter().sum() => false,
-        (Some(Standard::RawColumns(margin)), Some(raw)) if judge.has_own_metric() && margin >= 0.0 => {
-            winner.merits.iter().sum::<f64>() > raw.merits.iter().sum()
+    let winner = best(&contestants, None);
+    let held_out = trial_of_choice(&contestants, proposal.folds.len());
+    if alternatives.raw_is_beaten(winner, &held_out) && alternatives.constant_is_beaten(&held_out) {
+        return Ok(Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) });
+    }
+    Ok(alternatives.fallback())
+}
+
+fn has_features(offer: &Offer) -> bool {
+    !offer.design.features.is_empty()
+}
+
+/// The offers that have features and a trial.
+fn measured_offers<'a>(judge: &Judge, proposal: &'a Proposal) -> Result<Vec<Contestant<'a>>> {
+    let mut contestants = Vec::new();
+    for (position, offer) in proposal.offers.iter().enumerate() {
+        if has_features(offer)
+            && let Some(trial) = &offer.trial
+        {
+            contestants.push(Contestant::new(judge, &proposal.folds, Some(position), trial)?);
         }
-        (Some(Standard::RawColumns(margin)), Some(raw)) => advantage(&winner.losses, &raw.losses) > margin,
-        _ => !yields_to_raw(&held_out),
-    };
-    let is_waived = matches!(proposal.standard, None | Some(Standard::Waived));
-    let stands = beats_raw && (is_waived || has_signal(judge, folds, &held_out, &flat(), proposal.standard));
-    Ok(if stands { Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) } } else { plain() })
+    }
+    Ok(contestants)
+}
+
+/// The first of the greatest merit, on all folds but the one that is `left_out`.
+fn best<'a>(contestants: &'a [Contestant<'a>], left_out: Option<usize>) -> &'a Contestant<'a> {
+    let mut best = &contestants[0];
+    for contestant in contestants {
+        if contestant.merit_without(left_out) > best.merit_without(left_out) {
+            best = contestant;
+        }
+    }
+    best
+}
+
+/// Each fold as predicted by the best on the other folds, if there are others.
+fn trial_of_choice(contestants: &[Contestant], folds: usize) -> Trial {
+    let mut trial = Vec::new();
+    for fold in 0..folds {
+        let left_out = if folds > 1 { Some(fold) } else { None };
+        trial.push(best(contestants, left_out).trial[fold].clone());
+    }
+    trial
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
@@ -118,117 +218,67 @@ pub(super) fn merits<L: AsRef<[Vec<f64>]>>(
     trial: &Trial,
     losses: impl FnOnce() -> L,
 ) -> Result<Vec<f64>> {
-    match judge.has_own_metric() {
-        true => judge.scores(folds, trial),
-        false => Ok(losses().as_ref().iter().map(|rows| -rows.iter().sum::<f64>()).collect()),
+    if judge.has_own_metric() {
+        return judge.scores(folds, trial);
     }
-}
-
-fn others(values: &[f64], without: Option<usize>) -> impl Iterator<Item = f64> {
-    values.iter().enumerate().filter(move |(fold, _)| Some(*fold) != without).map(|(_, value)| *value)
+    Ok(losses().as_ref().iter().map(|of_fold| -of_fold.iter().sum::<f64>()).collect())
 }
 
 /// Whether one trial beats another by more than luck, and by enough to matter.
 fn clearly_beats(problem: &Problem, folds: &[Fold], trial: &Trial, rival: &Trial) -> bool {
-    let measure = |trial: &Trial| {
-        let losses = folds.iter().zip(trial).map(|(fold, predictions)| linear_losses(problem, &fold.test, predictions));
-        // The rows of one stretch of time share the luck of its level.
-        let per_unit =
-            |losses: Vec<f64>| if problem.fold_rule.looks_forward() { vec![losses.iter().sum()] } else { losses };
-        losses.map(per_unit).collect::<Vec<Vec<f64>>>()
-    };
-    let (losses, rival_losses) = (measure(trial), measure(rival));
-    let least_lead = LEAST_LEAD_OF_RAW_COLUMNS * total(&measure(&constant(problem, folds)));
-    total(&rival_losses) - total(&losses) > least_lead && advantage(&losses, &rival_losses) > MARGIN_OF_RAW_COLUMNS
+    let losses = independent_losses(problem, folds, trial);
+    let rival_losses = independent_losses(problem, folds, rival);
+    let constant_losses = independent_losses(problem, folds, &constant(problem, folds));
+    let lead = total(&rival_losses) - total(&losses);
+    let least_lead = LEAST_LEAD_OF_RAW_COLUMNS * total(&constant_losses);
+    lead > least_lead && advantage(&losses, &rival_losses) > MARGIN_OF_RAW_COLUMNS
+}
+
+/// The [`linear_losses`], with just one for a fold that looks forward: the rows of one stretch of time share the luck
+/// of its level.
+fn independent_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
+    let by_fold = linear_losses(problem, folds, trial);
+    if !problem.fold_rule.looks_forward() {
+        return by_fold;
+    }
+    by_fold.iter().map(|losses| vec![losses.iter().sum()]).collect()
 }
 
 /// Whether a linear model of priced features would stand against a constant.
 pub(super) fn beats_a_constant(judge: &Judge, folds: &[Fold], trial: &Trial) -> bool {
-    has_signal(judge, folds, trial, &constant(judge.problem, folds), Some(Standard::Constant { may_yield: false }))
+    has_signal(judge, folds, trial, true)
 }
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
 /// constant and still do so, and then its predictions moved halfway to that constant win. A linear one must not lose.
-fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, flat: &Trial, standard: Option<Standard>) -> bool {
-    let (problem, is_priced) = (judge.problem, matches!(standard, Some(Standard::Constant { .. })));
-    let measure = |trial: &Trial| match is_priced {
-        true => folds.iter().zip(trial).map(|(fold, own)| linear_losses(problem, &fold.test, own)).collect(),
-        false => trial_losses(problem, folds, trial),
-    };
-    let constant_losses = &measure(flat);
-    let toward_constant = |share: f64| {
-        let blend = |(flat, own): (&Matrix, &Matrix)| {
-            let mix =
-                |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| a + share * (b - a)).collect::<Vec<f64>>();
-            Matrix::from_columns(own.rows(), own.columns().zip(flat.columns()).map(mix))
-        };
-        measure(&flat.iter().zip(trial).map(blend).collect())
-    };
+fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, is_priced: bool) -> bool {
+    let problem = judge.problem;
+    let measure = if is_priced { linear_losses } else { trial_losses };
+    let margin = if is_priced { MARGIN_OVER_CONSTANT } else { WIDE_MARGIN };
+    let constant_trial = constant(problem, folds);
+    let constant_losses = measure(problem, folds, &constant_trial);
+    let toward_constant = |share: f64| measure(problem, folds, &blended(trial, &constant_trial, share));
+
     let losses = toward_constant(0.0);
-    if judge.hooks.has_linear_learner(&problem.options) && total(&losses) >= total(constant_losses) {
+    if judge.hooks.has_linear_learner(&problem.options) && total(&losses) >= total(&constant_losses) {
         return false;
     }
     // Where a few huge targets hold all the loss, no gain is many standard errors, but half of it is not luck.
-    total(&losses) < 0.5 * total(constant_losses)
-        || advantage(&losses, constant_losses) > if is_priced { MARGIN_OVER_CONSTANT } else { WIDE_MARGIN }
-        || advantage(&toward_constant(0.5), constant_losses) > WIDE_MARGIN
-        || advantage(&toward_constant(0.9), constant_losses) > WIDE_MARGIN
+    total(&losses) < 0.5 * total(&constant_losses)
+        || advantage(&losses, &constant_losses) > margin
+        || advantage(&toward_constant(0.5), &constant_losses) > WIDE_MARGIN
+        || advantage(&toward_constant(0.9), &constant_losses) > WIDE_MARGIN
 }
 
-fn total(losses: &[Vec<f64>]) -> f64 {
-    losses.iter().flatten().sum()
-}
-
-/// The best predictions that read no input.
-pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
-    let of_fold = |Fold { train, test }: &Fold| {
-        let intercepts = Glm::null_intercepts(&problem.response(train), &problem.objective);
-        problem.predict(test, Matrix::from_columns(test.len(), intercepts.into_iter().map(|sum| vec![sum; test.len()])))
-    };
-    folds.iter().map(of_fold).collect()
-}
-
-/// For each fold, the [`losses`] of its test rows, or of its entities.
-pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
-    let of_fold = |(fold, predictions): (&Fold, &Matrix)| {
-        problem.units.pooled(&fold.test, losses(problem, &fold.test, predictions))
-    };
-    folds.iter().zip(trial).map(of_fold).collect()
-}
-
-/// Each row's weighted error. For classes it is the Brier score, which stays finite for
-/// learners that give a probability of zero.
-pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
-    let loss = |(i, &row): (usize, &u32)| {
-        let loss = match &problem.target {
-            Target::Numbers(values) => problem.objective.error(values[row as usize], predictions.at(i, 0)),
-            Target::Classes { labels, count } => (0..*count)
-                .map(|class| {
-                    0.5 * (f64::from(labels[row as usize] as usize == class) - predictions.at(i, class)).powi(2)
-                })
-                .sum(),
-        };
-        stats::weight(problem.weights.as_deref(), row as usize) * if loss.is_finite() { loss } else { 1e305 }
-    };
-    rows.iter().enumerate().map(loss).collect()
-}
-
-/// The losses of some rows or their entities under the linear learner. That never gives a probability of zero, and the
-/// log loss shows a rare class's signal far better.
-fn linear_losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
-    let Target::Classes { labels, .. } = &problem.target else {
-        return problem.units.pooled(rows, losses(problem, rows, predictions));
-    };
-    let loss = |(i, &row): (usize, &u32)| {
-        let probability = predictions.at(i, labels[row as usize] as usize);
-        -stats::weight(problem.weights.as_deref(), row as usize) * probability.max(1e-9).ln()
-    };
-    problem.units.pooled(rows, rows.iter().enumerate().map(loss).collect())
-}
-
-/// By how many standard errors of the paired differences `losses` lie below `rival`.
-pub(super) fn advantage(losses: &[Vec<f64>], rival: &[Vec<f64>]) -> f64 {
-    let gains: Vec<f64> = rival.iter().flatten().zip(losses.iter().flatten()).map(|(rival, own)| rival - own).collect();
-    let (mean, spread) = stats::mean_and_spread(&gains, None);
-    if mean == 0.0 { 0.0 } else { mean / spread * (gains.len() as f64).sqrt() }
+/// A trial with each prediction moved this `share` of the way to that of the `other`.
+fn blended(trial: &Trial, other: &Trial, share: f64) -> Trial {
+    let mut blended = Vec::new();
+    for (predictions, other_predictions) in trial.iter().zip(other) {
+        let mut columns: Vec<Vec<f64>> = Vec::new();
+        for (starts, ends) in predictions.columns().zip(other_predictions.columns()) {
+            columns.push(starts.iter().zip(ends).map(|(start, end)| start + share * (end - start)).collect());
+        }
+        blended.push(Matrix::from_columns(predictions.rows(), columns));
+    }
+    blended
 }

@@ -19,19 +19,21 @@ impl Cleaned {
     pub fn new(training: Training, options: &Options, numbers_rows: bool) -> Result<Option<Self>> {
         let rows = Rows::new(training, options.count_weights)?.kept;
         let given = training.target.take(&rows);
-        // A target that is not numbers is refused later, by its row.
-        let (Task::Regression, Ok(numbers)) = (options.task_for(&given), given.as_numbers(Kind::Number)) else {
+        if options.task_for(&given) != Task::Regression {
             return Ok(None);
-        };
+        }
+        // A target that is not numbers is refused later, by its row.
+        let Ok(numbers) = given.as_numbers(Kind::Number) else { return Ok(None) };
         let Some(wrong) = WrongTargets::find(&given.name, &numbers, training.table, &rows, numbers_rows) else {
             return Ok(None);
         };
         let mut targets = vec![f64::NAN; training.target.rows()];
         let mut weights = training.weights.map_or_else(|| vec![1.0; targets.len()], <[f64]>::to_vec);
         for (&row, &target) in rows.iter().zip(&*numbers) {
-            match wrong.values.contains(&target) {
-                true => weights[row as usize] = 0.0,
-                false => targets[row as usize] = target,
+            if wrong.values.contains(&target) {
+                weights[row as usize] = 0.0;
+            } else {
+                targets[row as usize] = target;
             }
         }
         Ok(Some(Self { wrong, target: Column::numbers(given.name, targets), weights }))

@@ -1,14 +1,15 @@
 //! Out-of-fold values of effect tables, so that a learner never sees a row's own target in its features.
 
-use super::auto::EntityTable;
 use super::problem::Problem;
 use crate::control::Watch;
 use crate::effect::{as_effect, out_of_fold};
 use crate::eval::{Tape, keys};
-use crate::formula::{Formula, Lookup};
+use crate::formula::{Formula, Lookup, Node};
+use crate::linear::Linear;
 use crate::model::{Design, Override, Representation, View};
+use crate::objective::Derivatives;
 use crate::random::stream;
-use crate::table::{Fold, Partition, all_rows, entity_folds};
+use crate::table::{Data, Fold, Partition, all_rows, entity_folds};
 
 /// The folds where those of the fit cannot serve.
 const FOLDS: usize = 5;
@@ -16,49 +17,25 @@ const FOLDS: usize = 5;
 /// For each feature with an effect table on a category or codes, its values on `rows` with the table refitted without
 /// each row's fold. Tables on amounts alone are left as they are: their cells are few and full.
 pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<Override> {
-    let is_at_risk = |table: &&Lookup| table.needs_cross_fitting();
-    let at_risk = |&feature: &usize| {
-        design.features[feature].factors().iter().filter_map(as_effect).any(|table| is_at_risk(&table))
-    };
-    let features: Vec<usize> = (0..design.features.len()).filter(at_risk).collect();
-    let Some(linear) = design.linear.as_ref().filter(|_| !features.is_empty()) else { return Vec::new() };
-    let (data, weights, mut tape) =
-        (problem.data_for(&design.features, rows), problem.weights_of(rows), Tape::default());
-    let bare = Design::new(design.features.clone(), View::FEATURES);
-    let representation = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref()).0;
-    let sums = linear.sums(&representation.feature_values(&data, 0..rows.len(), false, &mut tape).0);
-    let (response, usual_folds) = (problem.response(rows), inner_folds(problem, rows));
+    let is_at_risk = |formula: &Formula| formula.factors().iter().any(|factor| table_at_risk(factor).is_some());
+    let features: Vec<usize> =
+        (0..design.features.len()).filter(|&feature| is_at_risk(&design.features[feature])).collect();
+    let Some(linear) = &design.linear else { return Vec::new() };
+    if features.is_empty() {
+        return Vec::new();
+    }
+    let mut fitter = CrossFitter::new(problem, &design.features, linear, rows);
+    let usual_folds = inner_folds(problem, rows);
     // Folds that keep each entity whole would give every row the prior of the entities' own table.
     let folds_within_entities = shuffled_folds(problem, rows.len());
-    let objective = problem.objective.under(linear.link);
-    let derivatives = objective.adapted(&response, &sums).unwrap_or(objective).derivatives(&response, 0, sums);
+
     let mut overrides = Vec::new();
     for feature in features {
-        let coefs = linear.coefs(feature);
-        let is_entity_table = EntityTable::is_feature(&design.features[feature], problem);
-        let folds = if is_entity_table { &folds_within_entities } else { &usual_folds };
-        let (parts, mut crossed) = (design.features[feature].factors(), vec![1.0; rows.len()]);
-        for (i, part) in parts.iter().enumerate() {
-            let values = match as_effect(part).filter(is_at_risk) {
-                None => tape.column(part, &data),
-                Some(table) => {
-                    let rest = Formula::product(
-                        parts.iter().enumerate().filter(|(j, _)| *j != i).map(|(_, part)| part.clone()),
-                    );
-                    let rest = rest.map_or(vec![1.0; rows.len()], |rest| tape.column(&rest, &data));
-                    let pull = |row: usize| {
-                        let (gradient, hessian) = derivatives.along(row, &coefs);
-                        (-rest[row] * gradient, rest[row] * rest[row] * hessian)
-                    };
-                    let pulls: Vec<(f64, f64)> = (0..rows.len()).map(pull).collect();
-                    out_of_fold(table, &keys(&table.axes, &data, 0..rows.len()), |row| pulls[row], folds)
-                }
-            };
-            crossed.iter_mut().zip(values).for_each(|(crossed, value)| *crossed *= value);
-        }
+        let formula = &design.features[feature];
+        let folds = if is_entity_table(formula, problem) { &folds_within_entities } else { &usual_folds };
         let mut values = vec![f64::NAN; problem.rows()];
-        for (&row, value) in rows.iter().zip(crossed) {
-            values[row as usize] = if value.is_finite() { value } else { representation.features[feature].median };
+        for (&row, value) in rows.iter().zip(fitter.feature_values(feature, formula, folds)) {
+            values[row as usize] = value;
         }
         overrides.push(Override { feature, values });
     }
@@ -67,17 +44,104 @@ pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec
 
 /// As [`cross_fit`] on all rows. An interrupt leaves time for only those of the first trial.
 pub(super) fn cross_fit_in_time(problem: &Problem, design: &Design, watch: &Watch) -> Vec<Override> {
-    let rows = match problem.trials.first().filter(|_| watch.interrupted() && problem.trials != problem.folds) {
-        Some(trial) => trial.train.clone(),
-        None => all_rows(problem.rows()),
-    };
-    cross_fit(problem, design, &rows)
+    if let Some(trial) = problem.trials.first()
+        && watch.interrupted()
+        && problem.trials != problem.folds
+    {
+        return cross_fit(problem, design, &trial.train);
+    }
+    cross_fit(problem, design, &all_rows(problem.rows()))
+}
+
+/// Whether a feature is a bare table of the problem's entities.
+pub(super) fn is_entity_table(feature: &Formula, problem: &Problem) -> bool {
+    matches!(feature.nodes(), [Node::Lookup(_)])
+        && matches!(feature.variables()[..], [variable] if problem.units.identifiers.contains(&variable))
+}
+
+/// A factor's table, if it needs cross-fitting.
+fn table_at_risk(factor: &Formula) -> Option<&Lookup> {
+    as_effect(factor).filter(|table| table.needs_cross_fitting())
+}
+
+/// A linear model on the rows that are cross-fitted.
+struct CrossFitter<'a> {
+    data: Data,
+    linear: &'a Linear,
+    representation: Representation,
+    /// Of the loss, by the model's linear predictors.
+    derivatives: Derivatives,
+    tape: Tape<f64>,
+}
+
+impl<'a> CrossFitter<'a> {
+    fn new(problem: &Problem, features: &[Formula], linear: &'a Linear, rows: &[u32]) -> Self {
+        let data = problem.data_for(features, rows);
+        let weights = problem.weights_of(rows);
+        let bare = Design::new(features.to_vec(), View::FEATURES);
+        let (representation, _) = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref());
+        let mut tape = Tape::default();
+        let (values, _) = representation.feature_values(&data, 0..rows.len(), false, &mut tape);
+        let predictors = linear.sums(&values);
+
+        let response = problem.response(rows);
+        let objective = problem.objective.under(linear.link);
+        let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
+        let derivatives = objective.derivatives(&response, 0, predictors);
+        Self { data, linear, representation, derivatives, tape }
+    }
+
+    /// The out-of-fold values of the feature with this position and formula. Its median stands for any that is not
+    /// finite.
+    fn feature_values(&mut self, feature: usize, formula: &Formula, folds: &[Fold]) -> Vec<f64> {
+        let coefs = self.linear.coefs(feature);
+        let factors = formula.factors();
+        let mut products: Vec<f64> = vec![1.0; self.data.rows()];
+        for (position, factor) in factors.iter().enumerate() {
+            let values = match table_at_risk(factor) {
+                Some(table) => {
+                    let multipliers = self.product_without(&factors, position);
+                    self.table_values(table, &multipliers, &coefs, folds)
+                }
+                None => self.tape.column(factor, &self.data),
+            };
+            for (product, value) in products.iter_mut().zip(values) {
+                *product *= value;
+            }
+        }
+        let median = self.representation.features[feature].median;
+        products.into_iter().map(|product| if product.is_finite() { product } else { median }).collect()
+    }
+
+    /// The product of all factors but the one that is `left_out`.
+    fn product_without(&mut self, factors: &[Formula], left_out: usize) -> Vec<f64> {
+        let others = factors.iter().enumerate().filter(|&(position, _)| position != left_out);
+        match Formula::product(others.map(|(_, factor)| factor.clone())) {
+            Some(product) => self.tape.column(&product, &self.data),
+            None => vec![1.0; self.data.rows()],
+        }
+    }
+
+    /// The out-of-fold values of a table that enters the linear predictors times each row's multiplier and `coefs`.
+    fn table_values(&self, table: &Lookup, multipliers: &[f64], coefs: &[f64], folds: &[Fold]) -> Vec<f64> {
+        let rows = self.data.rows();
+        let mut by_row = Vec::with_capacity(rows);
+        for (row, &multiplier) in multipliers.iter().enumerate() {
+            let (gradient, hessian) = self.derivatives.along(row, coefs);
+            let negative_gradient = -multiplier * gradient;
+            let curvature = multiplier * multiplier * hessian;
+            by_row.push((negative_gradient, curvature));
+        }
+        let cell_keys = keys(&table.axes, &self.data, 0..rows);
+        out_of_fold(table, &cell_keys, |row| by_row[row], folds)
+    }
 }
 
 /// The user's folds where they hold out most rows, so that ordered rows only see earlier ones.
 fn inner_folds(problem: &Problem, rows: &[u32]) -> Vec<Fold> {
     let folds = Fold::within(&problem.folds, rows);
-    if 2 * folds.iter().map(|fold| fold.test.len()).sum::<usize>() >= rows.len() {
+    let held_out: usize = folds.iter().map(|fold| fold.test.len()).sum();
+    if 2 * held_out >= rows.len() {
         return folds;
     }
     shuffled_folds(problem, rows.len())

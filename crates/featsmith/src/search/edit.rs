@@ -3,7 +3,10 @@
 mod absent;
 mod dropping;
 
-use super::{Fit, Hooks, Training, fit};
+use super::driver::fit;
+use super::hooks::Hooks;
+use super::outcome::Fit;
+use super::rows::Training;
 use crate::formula::Formula;
 use crate::model::{Feature, Model};
 use crate::objective::{Link, LinkChoice, LossOptions};

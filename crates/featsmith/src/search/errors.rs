@@ -1,18 +1,22 @@
 //! The standard errors of a finished model.
 
-use super::Problem;
-use super::auto::EntityTable;
+use super::cross_fit::is_entity_table;
+use super::problem::Problem;
 use crate::effect::{Dependence, Given, Remainder, standard_errors};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::linear::vector::dot;
 use crate::linear::{Linear, Term};
 use crate::model::{Errors, Model};
-use crate::objective::{Objective, Response};
+use crate::objective::{Derivatives, Objective, Response};
 use crate::table::{Data, Matrix, all_rows, stats};
 
-/// The rows that are read, over all pairs of one sum's features, and the fewest rows.
-const BUDGET: (usize, usize) = (10_000_000, 2000);
+/// The rows that are read, over all pairs of one linear predictor's features.
+const ROWS_OF_ALL_PAIRS: usize = 10_000_000;
+/// So many rows may be read however many the pairs are.
+const FEWEST_ROWS: usize = 2000;
+/// The significant digits of an error.
+const DIGITS: usize = 3;
 
 /// Rows enough to measure a model's errors by.
 pub(super) struct Probe {
@@ -29,28 +33,29 @@ pub(super) struct Probe {
 impl Probe {
     /// `None` unless the default search's linear model reads just the features.
     pub fn new(problem: &Problem, model: &Model) -> Option<Self> {
-        let linear =
-            model.linear().filter(|_| model.options.auto().is_some() && !model.representation.has_other_inputs())?;
-        let pairs = (linear.terms.len() / linear.intercepts.len() + 2).pow(2) / 2;
-        let stride = problem.rows().div_ceil((BUDGET.0 / pairs).max(BUDGET.1));
-        let rows: Vec<u32> = all_rows(problem.rows()).into_iter().step_by(stride).collect();
+        let linear = model.linear()?;
+        if model.options.auto().is_none() || model.representation.has_other_inputs() {
+            return None;
+        }
+        let rows = probed_rows(problem, linear);
         let dates: Vec<Formula> = problem.schema.dates().map(Formula::variable).collect();
         let data = problem.data_for(model.representation.formulas(false).chain(&dates), &rows);
-        let is_entity_table = |formula| EntityTable::is_feature(formula, problem);
+        let formulas = model.features().iter().map(|feature| &feature.formula);
         Some(Self {
             dependence: Dependence::new(&problem.schema, &data, &problem.units.take(&rows)),
             data,
             response: problem.response(&rows),
             objective: problem.objective.under(linear.link),
-            is_entity_table: model.features().iter().map(|feature| is_entity_table(&feature.formula)).collect(),
+            is_entity_table: formulas.map(|formula| is_entity_table(formula, problem)).collect(),
             thinning: problem.rows() as f64 / rows.len() as f64,
         })
     }
 
     /// The errors, unless they overflow. Tables and coefficients were fitted to `more` times the problem's rows.
     pub fn errors(&self, model: &Model, more: f64) -> Option<Errors> {
-        let (linear, rows) = (model.linear()?, self.data.rows());
-        let features = model.representation.feature_values(&self.data, 0..rows, true, &mut Tape::default()).0;
+        let linear = model.linear()?;
+        let rows = self.data.rows();
+        let (features, _) = model.representation.feature_values(&self.data, 0..rows, true, &mut Tape::default());
 
         // The other features were fitted before a table of the entities, whose effects are a part of their noise.
         let mut for_new_entities = linear.clone();
@@ -66,36 +71,38 @@ impl Probe {
     }
 
     fn errors_of(&self, linear: &Linear, model: &Model, features: &Matrix, more: f64) -> Errors {
-        let (sums, rows) = (linear.sums(features), self.data.rows());
-        let objective = self.objective.adapted(&self.response, &sums).unwrap_or_else(|| self.objective.clone());
-        let (derivatives, mut errors) = (objective.derivatives(&self.response, 0, sums), Errors::default());
+        let predictors = linear.sums(features);
+        let adapted = self.objective.adapted(&self.response, &predictors);
+        let objective = adapted.as_ref().unwrap_or(&self.objective);
+        let derivatives = objective.derivatives(&self.response, 0, predictors);
+        let mut errors = Errors::default();
         for output in 0..linear.intercepts.len() {
             let terms: Vec<&Term> = linear.terms.iter().filter(|term| term.output == output).collect();
-            let given = |term: &&Term| Given {
-                formula: &model.features()[term.input].formula,
-                values: features.column(term.input),
-                coef: term.coef,
-            };
-            let given: Vec<Given> = terms.iter().map(given).collect();
-            let (gradients, hessians) = (derivatives.gradients.column(output), derivatives.hessians.column(output));
-            let freedom = (1.0 - (terms.len() + 1) as f64 / rows as f64).max(1.0 / rows as f64);
-            let noise = dot(gradients, gradients) / hessians.iter().sum::<f64>() / freedom;
-            let dispersion = noise.max(if objective.has_classes() { 1.0 } else { f64::MIN_POSITIVE });
+            let givens: Vec<Given> = terms.iter().map(|term| as_given(term, model, features)).collect();
+            let gradients = derivatives.gradients.column(output);
+            let hessians = derivatives.hessians.column(output);
+            let dispersion = dispersion(objective, &derivatives, output, terms.len() + 1);
             let curvatures: Vec<f64> = hessians.iter().map(|hessian| hessian * self.thinning).collect();
-            let (of_base, of_terms) = standard_errors(&given, &self.data, &curvatures, dispersion);
+            let (base_error, term_errors) = standard_errors(&givens, &self.data, &curvatures, dispersion);
 
             let remainder = Remainder { pulls: gradients, curvatures: hessians };
-            let base_factor = self.factor(&[], &vec![1.0; rows], remainder, more);
-            errors.bases.push(stats::round_digits(base_factor * of_base, 3));
-            for ((term, given), of_slots) in terms.iter().zip(&given).zip(of_terms) {
-                let more = if given.formula.splines().next().is_some() { 1.0 } else { more };
-                let change = remainder.centred(given.values.to_vec());
-                let factor = self.factor(&given.formula.variables(), &change, remainder, more);
-                let short = of_slots.into_iter().map(|error| stats::round_digits(factor * error, 3));
-                errors.terms.push((term.input, output, short.collect()));
+            let base_factor = self.factor(&[], &vec![1.0; self.data.rows()], remainder, more);
+            errors.bases.push(stats::round_digits(base_factor * base_error, DIGITS));
+            for ((term, given), slot_errors) in terms.iter().zip(&givens).zip(term_errors) {
+                let factor = self.feature_factor(given, remainder, more);
+                let rounded = slot_errors.into_iter().map(|error| stats::round_digits(factor * error, DIGITS));
+                errors.terms.push((term.input, output, rounded.collect()));
             }
         }
         errors
+    }
+
+    /// The [`Self::factor`] of one feature. A spline was only fitted to the problem's rows.
+    fn feature_factor(&self, feature: &Given, remainder: Remainder, more: f64) -> f64 {
+        let has_spline = feature.formula.splines().next().is_some();
+        let more = if has_spline { 1.0 } else { more };
+        let change = remainder.centred(feature.values.to_vec());
+        self.factor(&feature.formula.variables(), &change, remainder, more)
     }
 
     /// What turns an error on the problem's rows, taken as independent, into that on `more` times as many rows of the
@@ -105,4 +112,29 @@ impl Probe {
         let design_effect = 1.0 + (on_probe - 1.0) * self.thinning * more;
         (design_effect / more).sqrt()
     }
+}
+
+/// Evenly spaced rows, the fewer the more features a linear predictor has.
+fn probed_rows(problem: &Problem, linear: &Linear) -> Vec<u32> {
+    let terms_per_predictor = linear.terms.len() / linear.intercepts.len();
+    let pairs = (terms_per_predictor + 2).pow(2) / 2;
+    let most_rows = (ROWS_OF_ALL_PAIRS / pairs).max(FEWEST_ROWS);
+    let stride = problem.rows().div_ceil(most_rows);
+    all_rows(problem.rows()).into_iter().step_by(stride).collect()
+}
+
+fn as_given<'a>(term: &Term, model: &'a Model, features: &'a Matrix) -> Given<'a> {
+    Given { formula: &model.features()[term.input].formula, values: features.column(term.input), coef: term.coef }
+}
+
+/// The dispersion around one linear predictor of so many `coefficients`. That of classes is at least 1.
+fn dispersion(objective: &Objective, derivatives: &Derivatives, output: usize, coefficients: usize) -> f64 {
+    let gradients = derivatives.gradients.column(output);
+    let hessians = derivatives.hessians.column(output);
+    let rows = gradients.len() as f64;
+    // The residual degrees of freedom, as a share of the rows.
+    let residual_share = (1.0 - coefficients as f64 / rows).max(1.0 / rows);
+    let estimate = dot(gradients, gradients) / hessians.iter().sum::<f64>() / residual_share;
+    let least = if objective.has_classes() { 1.0 } else { f64::MIN_POSITIVE };
+    estimate.max(least)
 }

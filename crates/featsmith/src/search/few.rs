@@ -15,7 +15,8 @@ use self::archive::Archive;
 use self::arena::Arena;
 use self::evolution::GeneticProgramming;
 use self::ml::Ml;
-use super::{Judge, Proposal, Standard};
+use super::judge::Judge;
+use super::proposal::{Proposal, Standard};
 use crate::Result;
 use crate::options::FewOptions;
 

@@ -3,17 +3,16 @@
 use std::sync::OnceLock;
 
 use super::baseline::Standby;
+use super::hooks::{Hooks, Scorer};
+pub(super) use super::offer::Trial;
 use super::prepared::{HURRIED_CELLS, Prepared};
-use super::{Hooks, Problem, Scorer};
+use super::problem::Problem;
 use crate::control::{Control, Watch};
 use crate::learner::{Fitted, Learner};
 use crate::model::{Design, Metric, Observed, Score};
 use crate::table::{Fold, Matrix, stats};
 use crate::threads::each;
 use crate::{Error, Result};
-
-/// Predictions for the test rows of each fold.
-pub(super) type Trial = Vec<Matrix>;
 
 /// What a score is taken by.
 #[derive(Clone, Copy, PartialEq)]

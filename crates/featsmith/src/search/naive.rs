@@ -1,6 +1,7 @@
 //! The forecasts that a model of a regular series must beat: the last value, and the value a season ago.
 
-use super::{Judge, Problem};
+use super::judge::Judge;
+use super::problem::Problem;
 use crate::Result;
 use crate::model::Naive;
 use crate::table::history::{Past, Statistic};

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Offer, Problem};
+use super::offer::Offer;
+use super::problem::Problem;
 use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;

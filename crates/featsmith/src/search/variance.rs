@@ -3,8 +3,8 @@
 //! Quasi-Poisson weighs the rows much as squared error does, so it serves wherever it can. But where the errors grow
 //! faster than it allows for, and over several decades, it learns from little but the greatest rows.
 
-use super::Problem;
 use super::auto::pilot;
+use super::problem::Problem;
 use crate::control::Watch;
 use crate::objective::{Link, LinkChoice, Objective};
 use crate::table::stats;
@@ -16,19 +16,14 @@ const LEAST_EFFICIENCY: f64 = 0.4;
 
 /// Gives the problem the power that its rows show, if a search may come to the log link and would need it.
 pub(super) fn settle(problem: &mut Problem, watch: &Watch) {
-    let options = &problem.options;
-    let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
-    let may_take_log = match options.objective.link {
-        LinkChoice::Auto => !options.keeps_link && problem.offsets.is_none(),
-        LinkChoice::Log => true,
-        LinkChoice::Identity => false,
-    };
-    if !(searches && may_take_log && problem.objective.is_judged_by_squares()) {
+    if !may_use_quasi_poisson(problem) {
         return;
     }
-    let (targets, weights) = (problem.target.column(0), problem.weights.as_deref());
+    let targets = problem.target.column(0);
+    let weights = problem.weights.as_deref();
+    let (least_target, _) = stats::range(&targets);
     // The targets vary at least as much as their means, so this spares most tables the short search.
-    if stats::range(&targets).0 < 0.0 || efficiency(&targets, weights, 2.0) >= LEAST_EFFICIENCY {
+    if least_target < 0.0 || efficiency(&targets, weights, 2.0) >= LEAST_EFFICIENCY {
         return;
     }
     let Some(pilot) = pilot(problem, &problem.objective.under(Link::Log), watch) else { return };
@@ -40,24 +35,44 @@ pub(super) fn settle(problem: &mut Problem, watch: &Watch) {
     }
 }
 
+/// Whether a search may come to squared loss with the log link.
+fn may_use_quasi_poisson(problem: &Problem) -> bool {
+    let options = &problem.options;
+    let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
+    let may_take_log = match options.objective.link {
+        LinkChoice::Auto => !options.keeps_link && problem.offsets.is_none(),
+        LinkChoice::Log => true,
+        LinkChoice::Identity => false,
+    };
+    searches && may_take_log && problem.objective.is_judged_by_squares()
+}
+
 /// The efficiency of quasi-Poisson on rows of these means, if the variance follows this power:
 /// (Σ μ)² / (Σ μᵖ · Σ μ²⁻ᵖ).
 fn efficiency(means: &[f64], weights: Option<&[f64]>, power: f64) -> f64 {
     let unit = stats::mean(means, weights);
-    let moment =
-        |power: f64| stats::mean(&means.iter().map(|mean| (mean / unit).powf(power)).collect::<Vec<_>>(), weights);
+    let moment = |exponent: f64| {
+        let powers: Vec<f64> = means.iter().map(|mean| (mean / unit).powf(exponent)).collect();
+        stats::mean(&powers, weights)
+    };
     (moment(power) * moment(2.0 - power)).recip()
 }
 
 /// The power under which the errors are likeliest, taken as Laplace's so that no few of them decide.
 fn likeliest_power(targets: &[f64], means: &[f64], weights: Option<&[f64]>) -> f64 {
-    let log_mean = stats::mean(&means.iter().map(|mean| mean.ln()).collect::<Vec<_>>(), None);
-    let cost = |power: f64| {
-        let size = |(row, (target, mean)): (usize, (&f64, &f64))| {
-            (target - mean).abs() * (stats::weight(weights, row) / mean.powf(power)).sqrt()
-        };
-        let sizes: Vec<f64> = targets.iter().zip(means).enumerate().map(size).collect();
-        stats::mean(&sizes, None).ln() + 0.5 * power * log_mean
-    };
+    let log_means: Vec<f64> = means.iter().map(|mean| mean.ln()).collect();
+    let mean_log = stats::mean(&log_means, None);
+    // Minus the log-likelihood of a row, up to a constant.
+    let cost = |power: f64| mean_scaled_error(targets, means, weights, power).ln() + 0.5 * power * mean_log;
     POWERS.into_iter().min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(1.0)
+}
+
+/// The mean absolute error, with each row's in units of the spread that this power gives it.
+fn mean_scaled_error(targets: &[f64], means: &[f64], weights: Option<&[f64]>, power: f64) -> f64 {
+    let mut errors = Vec::with_capacity(targets.len());
+    for (row, (target, mean)) in targets.iter().zip(means).enumerate() {
+        let precision = stats::weight(weights, row) / mean.powf(power);
+        errors.push((target - mean).abs() * precision.sqrt());
+    }
+    stats::mean(&errors, None)
 }

@@ -15,8 +15,8 @@ use std::collections::HashSet;
 
 use crate::Result;
 use crate::model::{Model, Note};
-use crate::search::rows::Rows;
-use crate::search::{Dated, Training};
+use crate::search::dated::Dated;
+use crate::search::rows::{Rows, Training};
 use crate::table::{Data, Schema};
 
 /// Rows enough to tell which levels there are, and which features cannot be told apart.

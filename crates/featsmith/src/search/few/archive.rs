@@ -11,7 +11,10 @@ use crate::formula::Formula;
 use crate::learner::Answer;
 use crate::model::{Design, Generation, View};
 use crate::options::FewOptions;
-use crate::search::{Judge, Offer, Proposal, Standard, Trial, choice};
+use crate::search::choice;
+use crate::search::judge::Judge;
+use crate::search::offer::{Offer, Trial};
+use crate::search::proposal::{Proposal, Standard};
 use crate::sorting::SortByNumber;
 
 /// One generation's model.

@@ -10,7 +10,7 @@ use crate::learner::tuning_folds;
 use crate::model::Design;
 use crate::options::FewOptions;
 use crate::random::{Rng, sample, stream};
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Data, Fold, Target, stats};
 use crate::threads::{each, for_threads};

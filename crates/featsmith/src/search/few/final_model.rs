@@ -9,8 +9,10 @@ use crate::formula::Formula;
 use crate::learner::{Fitted, fit_lasso};
 use crate::model::Design;
 use crate::options::LearnerKind;
+use crate::search::judge::Judge;
+use crate::search::offer::Offer;
 use crate::search::prepared::Prepared;
-use crate::search::{Judge, Offer, Problem};
+use crate::search::problem::Problem;
 use crate::table::all_rows;
 use crate::threads::each;
 

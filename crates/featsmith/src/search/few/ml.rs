@@ -13,8 +13,8 @@ use crate::formula::{Formula, Node};
 use crate::learner::{Answer, Fitted, Lesson};
 use crate::linear::Linear;
 use crate::model::Design;
-use crate::search::Judge;
 use crate::search::baseline::Standby;
+use crate::search::judge::Judge;
 use crate::search::prepared::Prepared;
 use crate::table::{Matrix, stats};
 

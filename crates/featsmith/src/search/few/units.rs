@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op};
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Data, Domain, gather, stats};
 

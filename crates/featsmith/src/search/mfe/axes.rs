@@ -3,7 +3,7 @@
 use super::rows::rounded;
 use crate::control::Watch;
 use crate::formula::{Axis, Bins};
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::table::{Domain, gather, stats};
 
 /// Whole numbers with at most this many values are levels.

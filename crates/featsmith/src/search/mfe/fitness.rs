@@ -13,7 +13,7 @@ use crate::learner::{Fitted, Learner, Lesson};
 use crate::lookup::Bits;
 use crate::options::{Fitness, LearnerKind, MfeOptions};
 use crate::random::{Rng, sample};
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::table::{Fold, Matrix, Split, Target, all_rows, gather, stats};
 use crate::threads::each;
 

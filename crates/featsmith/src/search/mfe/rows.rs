@@ -3,7 +3,7 @@
 use super::projection::Labelled;
 use crate::control::Watch;
 use crate::formula::Axis;
-use crate::search::Problem;
+use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Target, gather};
 

@@ -7,7 +7,9 @@ use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::lookup::describe;
 use crate::options::{Method, Options};
-use crate::search::{Hooks, Training, fit};
+use crate::search::driver::fit;
+use crate::search::hooks::Hooks;
+use crate::search::rows::Training;
 use crate::table::{Column, Split, Table};
 
 fn options(settings: &MfeOptions) -> Options {

@@ -1,0 +1,82 @@
+//! The losses of held-out rows, and by how much one set of them beats another.
+
+use super::offer::Trial;
+use super::problem::Problem;
+use crate::linear::glm::Glm;
+use crate::table::{Fold, Matrix, Target, stats};
+
+/// What stands for a loss that is not finite.
+const HUGE_LOSS: f64 = 1e305;
+/// The log loss reads a lesser probability as this.
+const LEAST_PROBABILITY: f64 = 1e-9;
+
+/// The best predictions that read no input.
+pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
+    let mut trial = Vec::new();
+    for Fold { train, test } in folds {
+        let intercepts = Glm::null_intercepts(&problem.response(train), &problem.objective);
+        let predictors = intercepts.into_iter().map(|intercept| vec![intercept; test.len()]);
+        trial.push(problem.predict(test, Matrix::from_columns(test.len(), predictors)));
+    }
+    trial
+}
+
+/// For each fold, the [`losses`] of its test rows, or of its entities.
+pub(super) fn trial_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
+    let mut by_fold = Vec::new();
+    for (fold, predictions) in folds.iter().zip(trial) {
+        by_fold.push(problem.units.pooled(&fold.test, losses(problem, &fold.test, predictions)));
+    }
+    by_fold
+}
+
+/// Each row's weighted error. For classes it is the Brier score, which stays finite for
+/// learners that give a probability of zero.
+pub(super) fn losses(problem: &Problem, rows: &[u32], predictions: &Matrix) -> Vec<f64> {
+    let mut losses = Vec::with_capacity(rows.len());
+    for (position, &row) in rows.iter().enumerate() {
+        let row = row as usize;
+        let loss = match &problem.target {
+            Target::Numbers(values) => problem.objective.error(values[row], predictions.at(position, 0)),
+            Target::Classes { labels, count } => {
+                let error = |class: usize| f64::from(labels[row] as usize == class) - predictions.at(position, class);
+                (0..*count).map(|class| 0.5 * error(class).powi(2)).sum()
+            }
+        };
+        let loss = if loss.is_finite() { loss } else { HUGE_LOSS };
+        losses.push(stats::weight(problem.weights.as_deref(), row) * loss);
+    }
+    losses
+}
+
+/// As [`trial_losses`], under the linear learner. That never gives a probability of zero, and the log loss shows a rare
+/// class's signal far better.
+pub(super) fn linear_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<Vec<f64>> {
+    let Target::Classes { labels, .. } = &problem.target else {
+        return trial_losses(problem, folds, trial);
+    };
+    let mut by_fold = Vec::new();
+    for (fold, probabilities) in folds.iter().zip(trial) {
+        let mut losses = Vec::with_capacity(fold.test.len());
+        for (position, &row) in fold.test.iter().enumerate() {
+            let probability = probabilities.at(position, labels[row as usize] as usize);
+            let weight = stats::weight(problem.weights.as_deref(), row as usize);
+            losses.push(-weight * probability.max(LEAST_PROBABILITY).ln());
+        }
+        by_fold.push(problem.units.pooled(&fold.test, losses));
+    }
+    by_fold
+}
+
+/// The sum over all folds.
+pub(super) fn total(losses: &[Vec<f64>]) -> f64 {
+    losses.iter().flatten().sum()
+}
+
+/// By how many standard errors of the paired differences `losses` lie below `rival`.
+pub(super) fn advantage(losses: &[Vec<f64>], rival: &[Vec<f64>]) -> f64 {
+    let pairs = rival.iter().flatten().zip(losses.iter().flatten());
+    let gains: Vec<f64> = pairs.map(|(rival_loss, loss)| rival_loss - loss).collect();
+    let (mean, spread) = stats::mean_and_spread(&gains, None);
+    if mean == 0.0 { 0.0 } else { mean / spread * (gains.len() as f64).sqrt() }
+}

@@ -1,0 +1,56 @@
+//! The caller's own code, and what the caller says of its table.
+
+use std::time::Duration;
+
+use super::auto::{Job, Polished};
+use super::long::Parts;
+use crate::Result;
+use crate::control::Observer;
+use crate::learner::Learner;
+use crate::options::Options;
+use crate::table::{Matrix, Target};
+
+/// A metric of the caller's. It is only called from the thread that called the engine.
+pub trait Scorer {
+    /// The name for reports.
+    fn name(&self) -> String;
+
+    /// Scores numbers or class probabilities. Higher is better.
+    fn score(&self, target: &Target, predictions: &Matrix, weights: Option<&[f64]>) -> Result<f64>;
+}
+
+/// Other processes that run the searches of the folds. It is only called from the thread that called the engine.
+pub trait Cluster {
+    /// The result of [`Job::run`] at each position below `count`, or `None` for one that was given up.
+    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>>;
+}
+
+/// The caller's code.
+#[derive(Clone, Copy, Default)]
+pub struct Hooks<'a> {
+    /// Hears of progress and may interrupt.
+    pub observer: Option<Observer<'a>>,
+    /// Replaces the native learner. The caller makes its final fit, on the model's learner matrix.
+    pub learner: Option<&'a dyn Learner>,
+    /// Replaces the native metric.
+    pub scorer: Option<&'a dyn Scorer>,
+    /// Runs the searches of the folds.
+    pub cluster: Option<&'a dyn Cluster>,
+    /// The whole of a table of which the caller only gave a sample, by [`super::sample_positions`] and
+    /// [`super::Strata`].
+    pub parts: Option<&'a dyn Parts>,
+    /// Whether the caller will transform the training table. Otherwise a long one gets no
+    /// [`super::Fit::overrides`].
+    pub transforms: bool,
+    /// The seconds of the time limit that the caller took to draw its sample.
+    pub spent: f64,
+    /// How many partitions of the caller's table the time limit left unread, and how many there are.
+    pub unread: Option<(usize, usize)>,
+}
+
+impl Hooks<'_> {
+    /// Whether the learner is a native linear one.
+    pub(super) fn has_linear_learner(&self, options: &Options) -> bool {
+        self.learner.is_none() && options.learner().is_linear()
+    }
+}

@@ -1,0 +1,51 @@
+//! From a problem to a model: the short searches that settle the problem, the search, the choice and the final fit.
+
+use super::finish::finish;
+use super::hooks::Hooks;
+use super::judge::Judge;
+use super::outcome::Fit;
+use super::problem::Problem;
+use super::proposal::Proposal;
+use super::{auto, choice, few, mfe, units, variance};
+use crate::Result;
+use crate::control::Control;
+use crate::model::Note;
+use crate::options::Method;
+use crate::table::Table;
+
+/// The share of a time limit that the short searches before the real ones may take.
+const PILOT_SHARE: f64 = 0.5;
+
+/// `table` is the caller's, from which the problem was made.
+pub(super) fn solve(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks) -> Result<Fit> {
+    if hooks.learner.is_none() {
+        crate::learner::check(problem.options.learner(), &problem.objective)?;
+    }
+    let notes_on_units = settle(problem, table, control, hooks);
+
+    let problem = &*problem;
+    let judge = Judge::new(problem, control, hooks)?;
+    let grace = control.watch.with_grace();
+    let findings = control.parallel(|| problem.findings(&grace));
+    let mut proposal = search(&judge)?;
+    proposal.notes.splice(0..0, findings.into_iter().chain(notes_on_units));
+    let verdict = choice::decide(&judge, &proposal)?;
+    finish(&judge, proposal, verdict)
+}
+
+/// Finds how the target's variance grows, and which rows go together. The notes are on the latter.
+fn settle(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks) -> Vec<Note> {
+    let watch = control.watch.share(PILOT_SHARE);
+    if hooks.has_linear_learner(&problem.options) {
+        control.parallel(|| variance::settle(problem, &watch));
+    }
+    control.parallel(|| units::settle(problem, table, &watch))
+}
+
+fn search(judge: &Judge) -> Result<Proposal> {
+    match &judge.problem.options.method {
+        Method::Auto(settings) => auto::search(judge, settings),
+        Method::Few(settings) => few::search(judge, settings),
+        Method::Mfe(settings) => mfe::search(judge, settings),
+    }
+}
