@@ -1,4 +1,4 @@
-"""Switch off one part of the default search at a time, and score the rest.
+"""Leave out one step or one part of the price of the default search at a time, and score the rest.
 
 maturin develop --release --features featsmith/ablation
 python benchmarks/ablation.py DATA
@@ -10,42 +10,80 @@ import argparse
 import json
 import os
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import Store
-from suites import run
+import pandas as pd
+from common import Store, folds_for, split
+from suites import evaluate
 
-SETS = ["housing", "522_pm10", "547_no2", "airfoil", "concrete", "enc", "627_fri_c2_500_10", "uball5d"]
-# Changes to the search's constants, and to the estimator's arguments.
-VARIANTS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "everything": ({}, {}),
-    "quantities kept by gain": ({"lexicase": False}, {}),
-    "no quantities": ({"generations": 0}, {}),
-    "no surfaces": ({"pairs": 0, "interactions": False}, {}),
-    "no swaps": ({"swaps": False}, {}),
-    "no laws": ({"nearly_exact": 2}, {}),
-    "the identity link": ({}, {"link": "identity"}),
-    "closed forms only": ({}, {"operators": "smooth"}),
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+NUMBERS = """housing concrete airfoil abalone 522_pm10 enc used_corolla west_roxbury house_sales motor_premium
+    586_fri_c3_1000_25 627_fri_c2_500_10""".split()
+CLASSES = """heloc coupon polish_bankruptcy credit_default fetal_health vehicle segment car monk2
+    gametes_3way_20atts_h02""".split()
+
+# Changes to `Config` in search/auto/config.rs.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "the concept": {"skipped_steps": ["Concept"]},
+    "the folds' findings": {"skipped_steps": ["SimpleFindings", "CompoundFindings"]},
+    "their votes in the price": {"usual_votes": 1},
+    "single columns first": {"skipped_steps": ["Columns"]},
+    "offers between classes": {"skipped_steps": ["Shared"]},
+    "scans": {"skipped_steps": ["Scans"]},
+    "rounds": {"skipped_steps": ["Rounds"]},
+    "swaps": {"skipped_steps": ["Swaps"]},
+    "names": {"skipped_steps": ["Names"]},
+    "detail": {"skipped_steps": ["Detail"]},
+    "laws": {"nearly_exact": 2},
+    "quantities": {"generations": 0},
+    "lexicase survival": {"lexicase": False},
+    "pairs": {"pairs": 0},
+    "rules": {"rules": 0},
+    "the price of reading": {"line": 0},
+    "oddities": {"oddity_nats": 0, "oddity_lines": 0},
+    "the margin of compounds": {"margin": 0},
 }
+
+
+def results(data: Path, changes: dict[str, Any], splits: int, store: Store) -> pd.DataFrame:
+    """Return a row for each set and split."""
+    os.environ["FEATSMITH_CONFIG"] = json.dumps(changes)
+    rows = []
+    for name in NUMBERS + CLASSES:
+        estimator = FeatsmithClassifier if name in CLASSES else FeatsmithRegressor
+        for k in range(splits):
+            model = estimator(n_jobs=1, random_state=k, **folds_for(name))
+            key = {"set": name, "split": k, "changes": changes}
+            rows.append(store.get(key, partial(evaluate, model, split(data, name, k))))
+    return pd.DataFrame(rows).set_index(["set", "split"]).drop(columns="changes")
+
+
+def with_error(differences: pd.Series[float]) -> str:
+    return f"{differences.mean():+.4f} ± {differences.sem():.4f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=VARIANTS, metavar="PART")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    store, scores = Store("ablation"), set()
-    for name, (config, settings) in VARIANTS.items():
-        os.environ["FEATSMITH_CONFIG"] = json.dumps(config)
-        table = run(args.data, SETS, args.splits, settings, store)
-        if table.score.mean() in scores:
+    store = Store("ablation")
+    whole = results(args.data, {}, args.splits, store)
+    print(f"R² {whole.score[NUMBERS].mean():.4f}, log loss {whole.log_loss[CLASSES].mean():.4f}")
+    print("| Without | R² | Log loss | Features | Values |")
+    for part in args.only or VARIANTS:
+        without = results(args.data, VARIANTS[part], args.splits, store)
+        change = without - whole
+        if not change.score.any():
             raise SystemExit(f"nothing changed: build with the ablation feature, and delete {store.path}")
-        scores.add(table.score.mean())
-        print(
-            f"{name:34} R² {table.score.mean():.4f}  {table.features.mean():4.1f} lines  {table.seconds.mean():.2f} s"
-        )
+        scores = f"{with_error(change.score[NUMBERS])} | {with_error(change.log_loss[CLASSES])}"
+        values = without.cells.sum() / whole.cells.sum() - 1
+        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} |", flush=True)
 
 
 if __name__ == "__main__":

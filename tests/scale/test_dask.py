@@ -130,7 +130,7 @@ def test_a_high_effort_search_in_memory_is_spread_to_the_same_model(client, long
     x, y = long[["a", "b", "c"]][:150], long.two[:150]
     with get_task_stream() as stream:
         spread = FeatsmithClassifier(effort=2, random_state=0).fit(x, y)
-    assert ran(stream, "search") == 5 + 1
+    assert ran(stream, "search") == 5
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("featsmith._cluster.active_client", lambda: None)
         assert FeatsmithClassifier(effort=2, random_state=0).fit(x, y).summary() == spread.summary()

@@ -71,7 +71,7 @@ def test_a_quantile_and_a_robust_mean_are_those_of_all_rows(long, X):
 
 
 @pytest.mark.parametrize(("formula", "sides"), [("curve(a)", ["a"]), ("surface(a, b)", ["a", "b"])])
-def test_a_curve_or_surface_takes_its_shape_from_the_sample_and_its_size_from_all_rows(long, formula, sides):
+def test_a_curve_or_surface_takes_its_size_and_its_counts_from_all_rows(long, formula, sides):
     x, bend = long[sides], np.sin(6 * long.a) * long[sides[-1]]
     is_sampled = np.isin(np.arange(len(x)), sample_positions(len(x), len(sides), 0))
     # Outside the sample the bend is twice as deep.

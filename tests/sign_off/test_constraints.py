@@ -56,7 +56,12 @@ def test_a_constraint_holds_on_every_row_through_every_change(shops, seed, tmp_p
     columns = rng.choice([*NUMBERS, "day"], rng.integers(1, 5), replace=False)
     slopes = {name: np.sign(signal.corr(X[name].rank())) for name in columns}
     signs = {str(name): int(slope * rng.choice([1, 1, 1, -1])) for name, slope in slopes.items()}
-    options = {"monotonic_cst": signs, "effort": 0.5, "cv": KFold(2), "random_state": seed}
+    options = {
+        "monotonic_cst": signs,
+        "effort": 0.5,
+        "cv": KFold(2, shuffle=True, random_state=0),
+        "random_state": seed,
+    }
     if loss == "classes":
         model, y = FeatsmithClassifier(positive_class=bool(seed % 2), **options), signal + noise > signal.median()
         y = y if seed % 2 else ~y

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use crate::eval::vectorised;
-use crate::formula::Place;
+use crate::eval::{Tape, vectorised};
+use crate::formula::{Place, Side};
 use crate::linear::vector::add_scaled;
-use crate::table::Matrix;
+use crate::table::{Data, Matrix};
 
 /// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
 const COPIES: usize = 4;
@@ -64,6 +64,18 @@ impl Basis {
         Self { slots: size * stride, corners: vec![0, 1, *stride, stride + 1], first, weights }
     }
 
+    /// The rows of `data` on the sides of a curve or a surface.
+    pub fn on_sides(sides: &[Side], data: &Data) -> Self {
+        let mut tape = Tape::default();
+        let placed = sides.iter().map(|side| (side.size(), tape.places(side, data, 0..data.rows()).into()));
+        Self::of_places(&placed.collect::<Vec<_>>())
+    }
+
+    /// The slots of those sides alone.
+    pub fn without_rows(sides: &[Side]) -> Self {
+        Self::of_places(&sides.iter().map(|side| (side.size(), [].into())).collect::<Vec<_>>())
+    }
+
     /// Each row times its factor.
     pub fn times(mut self, factors: impl Iterator<Item = f64>) -> Self {
         for (row, factor) in self.weights.chunks_mut(self.corners.len()).zip(factors) {
@@ -110,6 +122,35 @@ impl Basis {
     /// The diagonal of BᵀWB, for a table.
     pub fn diagonal(&self, curvatures: &[f64]) -> Vec<f64> {
         self.totals(&self.weighted(curvatures))
+    }
+
+    /// BᵀWB without its zeros: for each first slot, the products of each pair of corners on the rows that start there.
+    pub fn own_products(&self, curvatures: &[f64]) -> Vec<f64> {
+        by_corners!(self, own_products_with(curvatures))
+    }
+
+    #[inline(always)]
+    fn own_products_with<const CORNERS: usize>(&self, curvatures: &[f64]) -> Vec<f64> {
+        let mut products = vec![[[0.0; CORNERS]; CORNERS]; self.slots];
+        for ((first, weights), &curvature) in self.entries::<CORNERS>(0).zip(curvatures) {
+            for (totals, weight) in products[first].iter_mut().zip(weights) {
+                *totals = std::array::from_fn(|other| totals[other] + curvature * weight * weights[other]);
+            }
+        }
+        products.into_flattened().into_flattened()
+    }
+
+    /// BᵀWB, from its [`Basis::own_products`].
+    pub fn gram(&self, own_products: &[f64]) -> Matrix {
+        let mut gram = Matrix::zeros(self.slots, self.slots);
+        let corners = self.corners.len();
+        for (position, &product) in own_products.iter().enumerate().filter(|&(_, &product)| product != 0.0) {
+            let first = position / (corners * corners);
+            let row = first + self.corners[position / corners % corners];
+            let column = first + self.corners[position % corners];
+            gram.column_mut(column)[row] += product;
+        }
+        gram
     }
 
     /// `sums += B · values`, for the rows from `start` on.

@@ -15,6 +15,11 @@ const COUNTS_WITH_TAIL_KNOTS: RangeInclusive<usize> = 12..=36;
 const MOST_SHIFT: f64 = 0.25;
 /// The same where rows pile up on the knot, which all but stays.
 const MOST_SHIFT_OF_PILE: f64 = 0.002;
+/// Each knot in a far tail has this many times fewer rows beyond it than the one before.
+const FAR_TAIL_STEP: usize = 3;
+/// It may move by this share of its gap to be short, and that gap is at least this share of the other knots' range.
+const FAR_SHIFT: f64 = 0.05;
+const LEAST_FAR_GAP: f64 = 1e-4;
 
 /// The finite values of a fair sample, ascending and without their far tails.
 pub(super) struct TrimmedSample(Vec<f64>);
@@ -85,6 +90,51 @@ impl TrimmedSample {
         chosen.sort_unstable();
         chosen.dedup();
         chosen.into_iter().map(|position| runs[position]).collect()
+    }
+}
+
+/// Values in the far tails of a quantity, each list from the inside outward.
+#[derive(Default)]
+pub(super) struct FarTails {
+    low: Vec<f64>,
+    high: Vec<f64>,
+}
+
+impl FarTails {
+    /// From the `values` of a sample, and the `range` of all rows where that is known.
+    pub fn new(values: &[f64], range: Option<(f64, f64)>) -> Self {
+        let sorted = stats::sorted(values);
+        let mut tails = Self::default();
+        let mut rows_beyond = sorted.len() / TAIL / FAR_TAIL_STEP;
+        while rows_beyond > 0 {
+            tails.low.push(sorted[rows_beyond]);
+            tails.high.push(sorted[sorted.len() - 1 - rows_beyond]);
+            rows_beyond /= FAR_TAIL_STEP;
+        }
+        if let Some((least, greatest)) = range {
+            tails.low.push(least);
+            tails.high.push(greatest);
+        }
+        tails
+    }
+
+    /// The `knots`, with a short number near each value that lies beyond them.
+    pub fn around(&self, mut knots: Vec<f64>) -> Vec<f64> {
+        let least_gap = LEAST_FAR_GAP * (knots[knots.len() - 1] - knots[0]);
+        let short = |value: f64, gap: f64| stats::short_between(value - FAR_SHIFT * gap, value + FAR_SHIFT * gap);
+        for value in self.high.iter().map(|&value| run_value(&[value])) {
+            let gap = value - knots[knots.len() - 1];
+            if gap > least_gap {
+                knots.push(short(value, gap));
+            }
+        }
+        for value in self.low.iter().map(|&value| run_value(&[value])) {
+            let gap = knots[0] - value;
+            if gap > least_gap {
+                knots.insert(0, short(value, gap));
+            }
+        }
+        knots
     }
 }
 

@@ -74,11 +74,10 @@ impl Effect {
     /// The same knots and prior on other rows, so that coefficients keep their meaning. A table has none, since other
     /// rows fill other cells.
     pub(super) fn moved(&self, data: &Data) -> Option<Self> {
-        let on_side = |side: &Side| (side.size(), Tape::default().places(side, data, 0..data.rows()).into());
         let basis = match self.form.shape {
             Shape::Table(_) => return None,
             Shape::Plain => Basis::constant(data.rows()),
-            Shape::Spline(..) => Basis::of_places(&self.sides.iter().map(on_side).collect::<Vec<_>>()),
+            Shape::Spline(..) => Basis::on_sides(&self.sides, data),
         };
         let moved = Self {
             form: self.form.clone(),

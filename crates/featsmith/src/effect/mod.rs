@@ -25,6 +25,7 @@ mod shape_layout;
 mod sides;
 mod statistic;
 mod step;
+mod summed;
 mod table;
 mod term;
 #[cfg(test)]
@@ -44,5 +45,6 @@ pub use self::pricing::Priced;
 pub use self::rounding::{absorb, shorten_table};
 pub use self::sides::Sides;
 pub use self::statistic::{statistic, with_statistics};
+pub use self::summed::{FittedShape, Grid, GridSums, Noise, RowParabolas, Template};
 pub use self::table::{as_effect, effect_parts, out_of_fold, ridge_share};
 pub use self::term::Term;

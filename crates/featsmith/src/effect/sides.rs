@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use super::form::category;
-use super::knots::{TrimmedSample, periodic_knots};
+use super::knots::{FarTails, TrimmedSample, periodic_knots};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
 use crate::sorting::SortByNumber;
-use crate::table::{Data, Schema};
+use crate::table::{Data, Domain, Schema, Variable};
 use crate::threads::Memo;
 
 /// The most levels that have a curve of their own in a surface.
@@ -18,19 +18,27 @@ const MEMORY: usize = 1 << 20;
 
 /// The arguments that have been laid out on one set of rows.
 #[derive(Default)]
-pub struct Sides(Memo<u64, Arc<SideArgument>>);
+pub struct Sides {
+    arguments: Memo<u64, Arc<SideArgument>>,
+    has_far_tails: bool,
+}
 
 impl Sides {
+    /// With further knots, out to the ends of each quantity. Only a long table has rows enough there.
+    pub(super) fn with_far_tails() -> Self {
+        Self { has_far_tails: true, ..Self::default() }
+    }
+
     pub(super) fn of(&self, argument: &Formula, schema: &Schema, data: &Data) -> Arc<SideArgument> {
-        let known = self.0.limited(MEMORY / data.rows().max(1));
-        known.get(argument.fingerprint(), || Arc::new(SideArgument::new(argument, schema, data)))
+        let known = self.arguments.limited(MEMORY / data.rows().max(1));
+        known.get(argument.fingerprint(), || Arc::new(SideArgument::new(argument, schema, data, self.has_far_tails)))
     }
 }
 
 /// A category's commonest levels, or a quantity with a sample of its values.
 enum SideSource {
     Levels(Side),
-    Quantity(Formula, TrimmedSample),
+    Quantity(Formula, TrimmedSample, FarTails),
 }
 
 /// A side, and each row's place on it.
@@ -54,20 +62,26 @@ pub(super) struct SideArgument {
 }
 
 impl SideArgument {
-    fn new(argument: &Formula, schema: &Schema, data: &Data) -> Self {
+    fn new(argument: &Formula, schema: &Schema, data: &Data, has_far_tails: bool) -> Self {
         let values = Tape::default().quantity(argument, data, 0..data.rows());
         match category(argument, schema) {
             Some(variable) => Self::of_category(variable, &values, schema),
-            None => Self::of_quantity(argument, &values, schema),
+            None => Self::of_quantity(argument, &values, schema, has_far_tails),
         }
     }
 
-    fn of_quantity(quantity: &Formula, values: &[f64], schema: &Schema) -> Self {
+    fn of_quantity(quantity: &Formula, values: &[f64], schema: &Schema, has_far_tails: bool) -> Self {
         let sample = TrimmedSample::new(values);
         let distinct = sample.distinct();
         let (mean, spread) = sample.mean_and_spread();
-        let cycle = if let [Node::Var(id)] = *quantity.nodes() { schema.variable(id).cycle() } else { None };
-        let source = SideSource::Quantity(quantity.clone(), sample);
+        let variable = if let [Node::Var(id)] = *quantity.nodes() { Some(schema.variable(id)) } else { None };
+        let cycle = variable.and_then(Variable::cycle);
+        let tails = match variable.map(|variable| &variable.domain) {
+            _ if !has_far_tails => FarTails::default(),
+            Some(Domain::Number { range, .. }) => FarTails::new(values, Some(*range)),
+            _ => FarTails::new(values, None),
+        };
+        let source = SideSource::Quantity(quantity.clone(), sample, tails);
         Self { distinct, mean, spread, cycle, source, placed: Memo::default() }
     }
 
@@ -100,10 +114,10 @@ impl SideArgument {
     fn side(&self, count: usize, schema: &Schema) -> Side {
         match &self.source {
             SideSource::Levels(side) => side.clone(),
-            SideSource::Quantity(quantity, sample) => {
+            SideSource::Quantity(quantity, sample, tails) => {
                 let knots = match self.cycle {
                     Some((first, last)) => periodic_knots(first, last, count),
-                    None => sample.knots(count),
+                    None => tails.around(sample.knots(count)),
                 };
                 Side::of_quantity(quantity.clone(), knots, schema)
             }

@@ -1,6 +1,7 @@
 //! Tables that read no target: how often each level of a category occurs, and a number's mean at each level.
 
 use super::cells::{CellSum, CellSums};
+use super::form::{Form, Shape};
 use crate::eval::keys;
 use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::table::{Data, Schema, stats};
@@ -33,11 +34,23 @@ fn rounded(value: f64) -> f64 {
     if value.is_finite() { stats::round_digits(value, 6) } else { 0.0 }
 }
 
-/// A user's formula with its blank frequencies and group means filled in.
+impl Form {
+    /// The same with the frequencies and group means of these rows.
+    pub fn with_statistics(&self, schema: &Schema, data: &Data, weights: Option<&[f64]>) -> Self {
+        let restated = |formula: &Formula| with_statistics(formula, schema, data, weights);
+        let shape = match &self.shape {
+            Shape::Spline(arguments, grain) => Shape::Spline(arguments.iter().map(restated).collect(), *grain),
+            other => other.clone(),
+        };
+        Self { factor: self.factor.as_ref().map(restated), shape }
+    }
+}
+
+/// A formula with the frequencies and group means of these rows. Its curves and surfaces are left blank.
 pub fn with_statistics(formula: &Formula, schema: &Schema, data: &Data, weights: Option<&[f64]>) -> Formula {
     formula.fold(|node, arguments| match node {
         Node::Op(op) => Formula::call(*op, arguments),
-        Node::Lookup(table) if table.kind != LookupKind::Effect => {
+        Node::Lookup(table) if matches!(table.kind, LookupKind::Frequency | LookupKind::GroupMean(_)) => {
             let of = if let LookupKind::GroupMean(of) = table.kind { Some(of) } else { None };
             statistic(table.axes[0].variable, of, schema, data, weights)
         }

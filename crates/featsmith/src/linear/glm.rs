@@ -1,10 +1,12 @@
 //! A ridge-penalised linear model of any objective on rows in memory, from which inputs can be dropped.
 
 mod inputs;
+mod quadratic;
 mod ridge;
 
 use std::convert::Infallible;
 
+pub use self::quadratic::QuadraticModel;
 pub use self::ridge::Ridge;
 use super::equation::{Linear, Term};
 use super::newton::{Minimum, Newton, Wanted};
@@ -12,7 +14,7 @@ use super::sharpen::sharpened;
 use super::statistics::Statistics;
 use super::vector::add_scaled;
 use crate::control::Watch;
-use crate::objective::{ADAPTATIONS, Objective, Response};
+use crate::objective::{ADAPTATIONS, Link, Objective, Response};
 use crate::table::Matrix;
 use crate::threads::each;
 
@@ -299,17 +301,21 @@ impl<'a> Glm<'a> {
 
     /// The model so far.
     pub fn linear(&self) -> Linear {
-        let mut terms = Vec::new();
-        for (output, model) in self.outputs.iter().enumerate() {
-            for (&input, &coef) in model.inputs.iter().zip(&model.coefs[1..]) {
-                if coef != 0.0 {
-                    terms.push(Term { input, output, coef });
-                }
+        linear_of(&self.outputs, self.objective.link())
+    }
+}
+
+fn linear_of(outputs: &[OutputModel], link: Link) -> Linear {
+    let mut terms = Vec::new();
+    for (output, model) in outputs.iter().enumerate() {
+        for (&input, &coef) in model.inputs.iter().zip(&model.coefs[1..]) {
+            if coef != 0.0 {
+                terms.push(Term { input, output, coef });
             }
         }
-        let intercepts = self.outputs.iter().map(|model| model.coefs[0]).collect();
-        Linear { link: self.objective.link(), intercepts, terms }
     }
+    let intercepts = outputs.iter().map(|model| model.coefs[0]).collect();
+    Linear { link, intercepts, terms }
 }
 
 /// The bounds of each coefficient of some outputs, intercepts included, given their inputs and every input's bounds.

@@ -241,6 +241,11 @@ impl Objective {
         self.damped_derivatives(response, first, predictors, EXACT_STEP)
     }
 
+    /// The same on all rows of the response, with Hessians that also hold for long steps.
+    pub fn cautious_derivatives(&self, response: &Response, predictors: Matrix) -> Derivatives {
+        self.damped_derivatives(response, 0, predictors, CAUTIOUS_PULL)
+    }
+
     fn damped_derivatives(&self, response: &Response, first: usize, predictors: Matrix, longest: f64) -> Derivatives {
         let rows = first..first + predictors.rows();
         let with_offsets = response.predictors(first, predictors);
@@ -274,7 +279,7 @@ impl Objective {
         let means = self.link().means(response.predictors(0, predictors.clone()));
         let spread = response.residual_spread(means.column(0));
         let mut next = self.with(Settings { spread, rows, ..self.settings.clone() })?;
-        let derivatives = next.damped_derivatives(response, 0, predictors.clone(), CAUTIOUS_PULL);
+        let derivatives = next.cautious_derivatives(response, predictors.clone());
         next.settings.dispersion = derivatives.dispersion(response.weights.as_deref())?;
         let has_moved = |old: f64, new: f64| (new / old - 1.0).abs() > SETTLED;
         let has_changed = has_moved(self.settings.spread, next.settings.spread)

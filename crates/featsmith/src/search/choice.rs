@@ -1,7 +1,6 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
-pub(super) use super::comparison::{advantage, constant, losses, trial_losses};
-use super::comparison::{linear_losses, total};
+use super::comparison::{advantage, constant, linear_losses, total, trial_losses};
 use super::judge::Judge;
 use super::offer::{Offer, Trial};
 use super::prepared::{Prepared, Trained};
@@ -260,7 +259,7 @@ fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, is_priced: bool) -> 
     let toward_constant = |share: f64| measure(problem, folds, &blended(trial, &constant_trial, share));
 
     let losses = toward_constant(0.0);
-    if judge.hooks.has_linear_learner(&problem.options) && total(&losses) >= total(&constant_losses) {
+    if judge.has_linear_learner() && total(&losses) >= total(&constant_losses) {
         return false;
     }
     // Where a few huge targets hold all the loss, no gain is many standard errors, but half of it is not luck.

@@ -104,7 +104,7 @@ fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Contr
     // A stop only cuts this short where a sample can take the table's place.
     let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
     let mut problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
-    let mut fit = solve(&mut problem, training.table, control, hooks)?;
+    let mut fit = solve(&mut problem, training.table, control, hooks, None)?;
     let read = problem.origin.rows.len();
     if (read as u64) < rows.count() {
         let note = Note::remark(format!("the fit read a sample of {read} of the rows that the weights count"));

@@ -18,6 +18,20 @@ const FEWEST_ROWS: usize = 2000;
 /// The significant digits of an error.
 const DIGITS: usize = 3;
 
+/// How many times the problem's rows the parts of a model were fitted to.
+pub(super) struct MoreRows {
+    /// For the intercepts.
+    pub base: f64,
+    /// For each feature.
+    pub features: Vec<f64>,
+}
+
+impl MoreRows {
+    pub fn none(model: &Model) -> Self {
+        Self { base: 1.0, features: vec![1.0; model.features().len()] }
+    }
+}
+
 /// Rows enough to measure a model's errors by.
 pub(super) struct Probe {
     data: Data,
@@ -51,8 +65,8 @@ impl Probe {
         })
     }
 
-    /// The errors, unless they overflow. Tables and coefficients were fitted to `more` times the problem's rows.
-    pub fn errors(&self, model: &Model, more: f64) -> Option<Errors> {
+    /// The errors, unless they overflow.
+    pub fn errors(&self, model: &Model, more: &MoreRows) -> Option<Errors> {
         let linear = model.linear()?;
         let rows = self.data.rows();
         let (features, _) = model.representation.feature_values(&self.data, 0..rows, true, &mut Tape::default());
@@ -70,7 +84,7 @@ impl Probe {
         errors.fits(model).then_some(errors)
     }
 
-    fn errors_of(&self, linear: &Linear, model: &Model, features: &Matrix, more: f64) -> Errors {
+    fn errors_of(&self, linear: &Linear, model: &Model, features: &Matrix, more: &MoreRows) -> Errors {
         let predictors = linear.sums(features);
         let adapted = self.objective.adapted(&self.response, &predictors);
         let objective = adapted.as_ref().unwrap_or(&self.objective);
@@ -86,10 +100,10 @@ impl Probe {
             let (base_error, term_errors) = standard_errors(&givens, &self.data, &curvatures, dispersion);
 
             let remainder = Remainder { pulls: gradients, curvatures: hessians };
-            let base_factor = self.factor(&[], &vec![1.0; self.data.rows()], remainder, more);
+            let base_factor = self.factor(&[], &vec![1.0; self.data.rows()], remainder, more.base);
             errors.bases.push(stats::round_digits(base_factor * base_error, DIGITS));
             for ((term, given), slot_errors) in terms.iter().zip(&givens).zip(term_errors) {
-                let factor = self.feature_factor(given, remainder, more);
+                let factor = self.feature_factor(given, remainder, more.features[term.input]);
                 let rounded = slot_errors.into_iter().map(|error| stats::round_digits(factor * error, DIGITS));
                 errors.terms.push((term.input, output, rounded.collect()));
             }
@@ -97,10 +111,8 @@ impl Probe {
         errors
     }
 
-    /// The [`Self::factor`] of one feature. A spline was only fitted to the problem's rows.
+    /// The [`Self::factor`] of one feature.
     fn feature_factor(&self, feature: &Given, remainder: Remainder, more: f64) -> f64 {
-        let has_spline = feature.formula.splines().next().is_some();
-        let more = if has_spline { 1.0 } else { more };
         let change = remainder.centred(feature.values.to_vec());
         self.factor(&feature.formula.variables(), &change, remainder, more)
     }

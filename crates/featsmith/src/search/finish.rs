@@ -7,7 +7,7 @@ mod importance;
 use self::final_fit::FinalFit;
 use super::auto::calibrate;
 use super::choice::Verdict;
-use super::errors::Probe;
+use super::errors::{MoreRows, Probe};
 use super::judge::Judge;
 use super::offer::{Offer, Trial};
 use super::outcome::Fit;
@@ -21,7 +21,15 @@ use crate::model::plots::Plots;
 use crate::model::{Design, Model, Override};
 use crate::table::{Fold, Matrix, all_rows};
 
-pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict) -> Result<Fit> {
+/// Fits the model of a sample to the rest of a long table.
+pub(super) type Completion<'a> = &'a mut dyn FnMut(&mut Model, &Problem) -> Result<MoreRows>;
+
+pub(super) fn finish(
+    judge: &Judge,
+    mut proposal: Proposal,
+    mut verdict: Verdict,
+    complete: Option<Completion>,
+) -> Result<Fit> {
     let problem = judge.problem;
     let watch = &judge.control.watch;
     let mut offer = take_chosen_offer(problem, &mut proposal, &verdict);
@@ -36,13 +44,17 @@ pub(super) fn finish(judge: &Judge, mut proposal: Proposal, mut verdict: Verdict
     let folds = std::mem::take(&mut proposal.folds);
     let evidence = evidence::gather(judge, proposal, &folds, verdict.trial.as_ref())?;
     let learner_name = learner_name(judge);
+    let overrides = in_callers_rows(problem, final_fit.overrides());
+    let mut model = judge.control.parallel(|| final_fit.into_model(problem, learner_name, evidence, watch));
+    let more_rows = match complete {
+        Some(complete) => complete(&mut model, problem)?,
+        None => MoreRows::none(&model),
+    };
     judge.control.parallel(|| {
-        let overrides = in_callers_rows(problem, final_fit.overrides());
-        let mut model = final_fit.into_model(problem, learner_name, evidence, watch);
         evidence::add_notes(&mut model, known_score);
         let totals = in_totals(problem, &folds, verdict.trial.unwrap_or_default());
         add_plots(&mut model, problem, &folds, &totals, watch);
-        add_uncertainty(&mut model, problem, &folds, &totals, watch);
+        add_uncertainty(&mut model, problem, &folds, &totals, &more_rows, watch);
         Ok(Fit { model, overrides })
     })
 }
@@ -120,9 +132,16 @@ fn add_plots(model: &mut Model, problem: &Problem, folds: &[Fold], totals: &[Mat
 }
 
 /// Adds the standard errors and the prediction intervals, where the model can have them.
-fn add_uncertainty(model: &mut Model, problem: &Problem, folds: &[Fold], totals: &[Matrix], watch: &Watch) {
+fn add_uncertainty(
+    model: &mut Model,
+    problem: &Problem,
+    folds: &[Fold],
+    totals: &[Matrix],
+    more_rows: &MoreRows,
+    watch: &Watch,
+) {
     if !watch.stopped() {
-        model.errors = Probe::new(problem, model).and_then(|probe| probe.errors(model, 1.0));
+        model.errors = Probe::new(problem, model).and_then(|probe| probe.errors(model, more_rows));
     }
     if model.linear().is_some() && model.options.auto().is_some() && model.target.classes.is_empty() {
         model.intervals = calibrate(problem, model, folds, totals, &watch.quiet());

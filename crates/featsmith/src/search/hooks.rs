@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::auto::{Job, Polished};
-use super::long::Parts;
+use super::auto::job::Job;
+use super::auto::polish::Polished;
+use super::long::passes::Parts;
 use crate::Result;
 use crate::control::Observer;
 use crate::learner::Learner;

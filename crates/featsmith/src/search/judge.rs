@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::baseline::Standby;
 use super::hooks::{Hooks, Scorer};
-pub(super) use super::offer::Trial;
+use super::offer::Trial;
 use super::prepared::{HURRIED_CELLS, Prepared};
 use super::problem::Problem;
 use crate::control::{Control, Watch};
@@ -35,6 +35,11 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
+    /// Whether the learner is a native linear one.
+    pub fn has_linear_learner(&self) -> bool {
+        self.hooks.has_linear_learner(&self.problem.options)
+    }
+
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let metric = match hooks.scorer {
             Some(_) => ScoredBy::CallersScorer,

@@ -1,6 +1,6 @@
 //! All that a search hands the driver: its offers, what they must beat, and its part of the evidence.
 
-use super::auto::EntityTable;
+use super::auto::entity_table::EntityTable;
 use super::offer::{Offer, Trial};
 use crate::model::{Generation, Note, Scan};
 use crate::table::Fold;

@@ -1,6 +1,6 @@
 //! From a problem to a model: the short searches that settle the problem, the search, the choice and the final fit.
 
-use super::finish::finish;
+use super::finish::{Completion, finish};
 use super::hooks::Hooks;
 use super::judge::Judge;
 use super::outcome::Fit;
@@ -17,7 +17,13 @@ use crate::table::Table;
 const PILOT_SHARE: f64 = 0.5;
 
 /// `table` is the caller's, from which the problem was made.
-pub(super) fn solve(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks) -> Result<Fit> {
+pub(super) fn solve(
+    problem: &mut Problem,
+    table: &Table,
+    control: &Control,
+    hooks: Hooks,
+    complete: Option<Completion>,
+) -> Result<Fit> {
     if hooks.learner.is_none() {
         crate::learner::check(problem.options.learner(), &problem.objective)?;
     }
@@ -30,7 +36,7 @@ pub(super) fn solve(problem: &mut Problem, table: &Table, control: &Control, hoo
     let mut proposal = search(&judge)?;
     proposal.notes.splice(0..0, findings.into_iter().chain(notes_on_units));
     let verdict = choice::decide(&judge, &proposal)?;
-    finish(&judge, proposal, verdict)
+    finish(&judge, proposal, verdict, complete)
 }
 
 /// Finds how the target's variance grows, and which rows go together. The notes are on the latter.

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
+use super::schedule::Step;
+use crate::objective::{Link, Objective, Response};
 use crate::search::symbolic::Evolution;
+use crate::table::stats;
 
 /// A greater effort only adds rounds: a search already reads the whole sample of a long table.
 const MOST_EFFORT: f64 = 4.0;
@@ -23,10 +26,12 @@ pub(super) struct Config {
     /// The lines that a closed form saves against a curve.
     pub closed_lines: f64,
     /// The nats and the lines of each thing that is hard to defend, such as a step in a many-valued number.
-    pub oddity: (f64, f64),
-    /// The multiple of its code length that naming one column costs, and how many names of a compound feature have
-    /// much the same values, for each of its columns.
-    pub naming: (f64, f64),
+    pub oddity_nats: f64,
+    pub oddity_lines: f64,
+    /// The multiple of its code length that naming one column costs.
+    pub column_naming: f64,
+    /// How many names of a compound feature have much the same values, for each of its columns.
+    pub alike_names: f64,
     /// The least nats of naming a column.
     pub least_naming: f64,
     /// The nats of naming a threshold or a corner.
@@ -34,14 +39,13 @@ pub(super) struct Config {
     /// The share of its gain that a feature forfeits for each column after its first. It keeps a compound from taking
     /// the place of a curve that does all but as well.
     pub margin: f64,
-    /// The share of the searches that must have chosen a feature for it to pay the usual price in the final choice. At 0
-    /// there is no such choice.
+    /// The share of the folds' searches that may choose a form's columns before its name gets cheaper.
     pub usual_votes: f64,
     /// A surface is tried at the fine grain while the model has this many rows for each coefficient.
     pub rows_per_coefficient: usize,
-    /// The greatest prior variance of an effect on a number, in the target's own, and on log odds.
-    pub variance: (f64, f64),
-    /// The most rows of a search, of the final choice, of their histograms, and of a trial of the link.
+    /// The greatest prior variance of an effect on log odds. That of an effect on a number is the target's own.
+    pub log_odds_variance: f64,
+    /// The most rows of a fold's search, of the final one, of their histograms, and of a sketch.
     pub search_rows: usize,
     pub final_rows: usize,
     pub screen_rows: usize,
@@ -49,15 +53,14 @@ pub(super) struct Config {
     /// The held-out rows that tell a score well enough.
     pub held_out_rows: usize,
     /// The fewest rows of one level that pin a law down, and the most rows on which one is sought.
-    pub law_rows: (usize, usize),
+    pub fewest_law_rows: usize,
+    pub most_law_rows: usize,
     /// A set of closed forms is worth naming while its loss is within this many times the model's.
     pub within_reach: f64,
     /// The most passes over the single columns before anything else is proposed.
     pub column_passes: usize,
     /// Rounds in a row that add nothing, after which a search ends.
     pub patience: usize,
-    /// The share of the loss that swaps must remove for a long table's search to go on.
-    pub worthwhile: f64,
     /// Rounds of proposals at effort 1, and the most compound features that join in one.
     pub rounds: f64,
     pub moves: usize,
@@ -74,12 +77,10 @@ pub(super) struct Config {
     pub rules: usize,
     /// The share of the loss that a model must explain before a law is sought.
     pub nearly_exact: f64,
-    /// Whether each feature's place is offered to its relatives.
-    pub swaps: bool,
+    /// The steps of the schedule that an ablation leaves out.
+    pub skipped_steps: Vec<Step>,
     /// Whether quantities survive by ε-lexicase, or else by gain.
     pub lexicase: bool,
-    /// Whether subsets of columns are scanned for pure interactions.
-    pub interactions: bool,
     pub formulas: Evolution,
     pub student: Student,
 }
@@ -103,26 +104,28 @@ impl Default for Config {
             column_lines: 1.0,
             surface_lines: 1.2,
             fine_lines: 0.3,
-            oddity: (3.0, 1.0),
+            oddity_nats: 3.0,
+            oddity_lines: 1.0,
             margin: 0.03,
             usual_votes: 1.0 / 3.0,
             rows_per_coefficient: 14,
             levels_in_a_picture: 8.0,
             closed_lines: 0.3,
-            naming: (0.9, 2.0),
+            column_naming: 0.9,
+            alike_names: 2.0,
             least_naming: 0.1,
             constant: 4.0,
-            variance: (1.0, 9.0),
+            log_odds_variance: 50.0,
             search_rows: 16_000,
             final_rows: 32_000,
             screen_rows: 8000,
             link_rows: 4000,
             held_out_rows: 2500,
-            law_rows: (60, 2500),
+            fewest_law_rows: 60,
+            most_law_rows: 2500,
             within_reach: 3.0,
             column_passes: 4,
             patience: 2,
-            worthwhile: 0.002,
             rounds: 7.0,
             moves: 3,
             shortlist: 4,
@@ -133,9 +136,8 @@ impl Default for Config {
             pairs: 120,
             rules: 8,
             nearly_exact: 0.9,
-            swaps: true,
+            skipped_steps: Vec::new(),
             lexicase: true,
-            interactions: true,
             formulas: Evolution::default(),
             student: Student { truth: 0.3, price: 0.8, penalty: 0.2, ridge: 3.0 },
         }
@@ -148,13 +150,20 @@ impl Config {
         let more = effort.clamp(1.0, MOST_EFFORT);
         let [search_rows, final_rows, held_out_rows] =
             [self.search_rows, self.final_rows, self.held_out_rows].map(|rows| (rows as f64 * more) as usize);
-        Self {
-            search_rows,
-            final_rows,
-            held_out_rows,
-            line: self.line / more,
-            worthwhile: self.worthwhile / more,
-            ..self
+        Self { search_rows, final_rows, held_out_rows, line: self.line / more, ..self }
+    }
+
+    /// The greatest prior variance of an effect on the linear predictor, for a response of about unit size.
+    pub fn most_prior_variance(&self, objective: &Objective, response: &Response) -> f64 {
+        let targets = response.goals.column(0);
+        match objective.link() {
+            Link::Identity => 1.0,
+            Link::Log => {
+                let logs: Vec<f64> = targets.iter().filter(|&&target| target > 0.0).map(|target| target.ln()).collect();
+                let (_, spread) = stats::mean_and_spread(&logs, None);
+                spread.powi(2).max(1.0)
+            }
+            Link::Logistic | Link::Softmax => self.log_odds_variance,
         }
     }
 

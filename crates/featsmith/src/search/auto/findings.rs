@@ -1,4 +1,4 @@
-//! What the searches of one fit found, and how far they agree.
+//! What the searches of the folds found, and how far they agree.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -18,33 +18,58 @@ pub(super) struct Findings {
     pub is_concept: bool,
 }
 
-impl Findings {
-    /// The distinct forms that several searches gave one linear predictor.
-    pub fn pooled(findings: &[&Self], output: usize) -> Vec<Form> {
-        let (forms, mut seen) = (findings.iter().filter_map(|one| one.forms.get(output)).flatten(), HashSet::new());
-        forms.filter(|form| seen.insert(form.fingerprint())).cloned().collect()
-    }
-}
-
-/// For each set of columns, the searches that gave one linear predictor a feature of just those.
+/// For each set of columns, how many searches gave one linear predictor a feature of just those.
+#[derive(Default)]
 pub(super) struct Votes {
     by_columns: HashMap<Vec<u32>, usize>,
-    /// How many there were in all.
-    pub searches: usize,
+    /// The distinct forms that they chose.
+    forms: Vec<Form>,
+    searches: usize,
 }
 
 impl Votes {
     pub fn new(findings: &[&Findings], output: usize) -> Self {
-        let mut votes = HashMap::new();
-        for forms in findings.iter().filter_map(|one| one.forms.get(output)) {
-            let sets: BTreeSet<Vec<u32>> = forms.iter().map(Form::variables).collect();
-            sets.into_iter().for_each(|columns| *votes.entry(columns).or_default() += 1);
+        let mut votes = Self { searches: findings.len(), ..Self::default() };
+        let mut seen = HashSet::new();
+        for forms in findings.iter().filter_map(|found| found.forms.get(output)) {
+            let column_sets: BTreeSet<Vec<u32>> = forms.iter().map(Form::variables).collect();
+            for columns in column_sets {
+                *votes.by_columns.entry(columns).or_default() += 1;
+            }
+            votes.forms.extend(forms.iter().filter(|form| seen.insert(form.fingerprint())).cloned());
         }
-        Self { by_columns: votes, searches: findings.len() }
+        votes
     }
 
-    /// At least one.
-    pub fn of(&self, form: &Form) -> usize {
-        self.by_columns.get(&form.variables()).copied().unwrap_or(1)
+    pub fn is_empty(&self) -> bool {
+        self.searches == 0
+    }
+
+    fn of(&self, form: &Form) -> usize {
+        self.by_columns.get(&form.variables()).copied().unwrap_or(0)
+    }
+
+    /// The forms in three tiers: those of columns that most searches chose, that several chose, and that one chose.
+    pub fn tiers(&self) -> [Vec<&Form>; 3] {
+        let mut tiers = [Vec::new(), Vec::new(), Vec::new()];
+        for form in &self.forms {
+            let tier = match self.of(form) {
+                votes if 2 * votes > self.searches => 0,
+                1 => 2,
+                _ => 1,
+            };
+            tiers[tier].push(form);
+        }
+        tiers
+    }
+
+    /// How many times less likely to be luck a form is, since more than the `usual_share` of the searches chose its
+    /// columns. It is at least 1.
+    pub fn support(&self, form: &Form, usual_share: f64) -> f64 {
+        if self.searches <= 1 {
+            return 1.0;
+        }
+        let usual_votes = (usual_share * self.searches as f64).max(1.0);
+        (self.of(form) as f64 / usual_votes).max(1.0)
     }
 }

@@ -1,8 +1,10 @@
 //! How many folds a fit must search. On a long table, the first one or two tell the score well enough.
 
+use super::plan::Plan;
 use crate::model::describe::grouped;
-use crate::search::choice::{constant, trial_losses};
-use crate::search::judge::Trial;
+use crate::search::comparison::{constant, trial_losses};
+use crate::search::judge::Judge;
+use crate::search::offer::Trial;
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
@@ -10,18 +12,20 @@ use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
 /// The share of the loss that a model removes is known well enough at this many standard errors.
 const CLEAR_SHARE: f64 = 10.0;
 
-/// The first folds that hold so many `rows` between them. Rows of a group or of a time err alike, so their number says
-/// little, and they get every fold.
-pub(super) fn first_folds(problem: &Problem, rows: usize) -> usize {
-    let (folds, mut held) = (&problem.trials, 0);
-    let has_enough = |fold: &Fold| {
-        held += fold.test.len();
-        held >= rows
-    };
-    match folds.iter().position(has_enough) {
-        Some(last) if problem.fold_rule == FoldRule::Shuffled => last + 1,
-        _ => folds.len(),
+/// The first folds that hold enough rows between them to tell the score of a linear model. Rows of a group or of a time
+/// err alike, so their number says little, and they get every fold.
+pub(super) fn first_folds(judge: &Judge, plan: &Plan) -> usize {
+    let folds = &judge.problem.trials;
+    if judge.has_linear_learner() && plan.searches() && judge.problem.fold_rule == FoldRule::Shuffled {
+        let mut held_out_rows = 0;
+        for (position, fold) in folds.iter().enumerate() {
+            held_out_rows += fold.test.len();
+            if held_out_rows >= plan.config.held_out_rows {
+                return position + 1;
+            }
+        }
     }
+    folds.len()
 }
 
 /// Whether a trial of the first folds measures the gain over a constant closely. It does not where the signal is weak,

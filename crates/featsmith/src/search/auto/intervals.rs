@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plan::Plan;
 use super::propose::{Columns, Screen};
 use super::sample::Sample;
-use super::select::Selection;
+use super::selection::Selection;
 use super::widening;
 use crate::control::Watch;
 use crate::effect::{Additive, Effect, Form, absorb, parts};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::findings::Findings;
 use super::plan::Plan;
 use super::propose::{self, Columns, Screen, Slopes};
 use super::sample::Sample;
-use super::select::Selection;
-use super::stages::name_curves;
+use super::selection::Selection;
 use crate::control::Watch;
 use crate::effect::{Additive, Form, Shape};
 use crate::formula::{Formula, Node, Op};
@@ -42,6 +42,13 @@ impl<'a> Race<'a> {
         })
     }
 
+    /// The law that beats the model, if one does: of those that are evolved now, or that `earlier` searches found.
+    pub fn run(&self, earlier: &[&Findings], rng: &mut Rng) -> Option<Law> {
+        let mut sets: Vec<Vec<Form>> = earlier.iter().filter_map(|found| found.law.clone()).collect();
+        sets.extend(self.evolved(rng));
+        self.winner(sets, rng)
+    }
+
     /// Free-form formulas are fitted by least squares, under the identity.
     fn takes_formulas(&self) -> bool {
         self.plan.problem.objective.is_quadratic() && self.plan.problem.offsets.is_none()
@@ -57,7 +64,7 @@ impl<'a> Race<'a> {
     }
 
     /// Evolves sets of formulas, starting from what the model reads.
-    pub fn evolved(&self, rng: &Rng) -> Vec<Vec<Form>> {
+    fn evolved(&self, rng: &Rng) -> Vec<Vec<Form>> {
         if !self.takes_formulas() {
             return Vec::new();
         }
@@ -69,7 +76,9 @@ impl<'a> Race<'a> {
     /// A category that matters would blur a law. So that is sought on the rows of its commonest level, and the category
     /// comes back as a table.
     fn rows_of_one_level(&self) -> Vec<u32> {
-        let (model, (least, most)) = (&self.general.model, self.plan.config.law_rows);
+        let model = &self.general.model;
+        let least = self.plan.config.fewest_law_rows;
+        let most = self.plan.config.most_law_rows;
         let category = |(form, position): (&Form, usize)| {
             Some((model.drop_cost(position), form.variables().into_iter().find(|&id| !self.is_number(id))?))
         };
@@ -84,7 +93,7 @@ impl<'a> Race<'a> {
 
     /// The law with the shortest description, if that is shorter than the model's. The rivals are these `sets` and,
     /// under the logarithm, a product of powers.
-    pub fn winner(&self, sets: Vec<Vec<Form>>, rng: &mut Rng) -> Option<Law> {
+    fn winner(&self, sets: Vec<Vec<Form>>, rng: &mut Rng) -> Option<Law> {
         let (plan, prices) = (self.plan, self.general.prices());
         let (mut to_beat, mut product) = (self.general.length(prices), None);
         if self.sample.objective.link() == Link::Log {
@@ -133,7 +142,7 @@ impl<'a> Race<'a> {
         if loss_ratio(&rival) >= config.within_reach {
             return None;
         }
-        name_curves(&mut rival, self.plan.constraints.per_predictor, rng);
+        rival.name_curves(rng);
         // A law is shorter than the curves that it replaces, or else has none.
         let has_curves = rival.model.forms().any(|form| matches!(form.shape, Shape::Spline(..)));
         let length = 0.5 * rows * loss_ratio(&rival).ln() + rival.length(self.general.prices());

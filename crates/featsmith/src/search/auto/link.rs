@@ -5,8 +5,10 @@ use super::procedure::sketch;
 use crate::control::Watch;
 use crate::objective::{Link, Objective};
 use crate::random::stream;
-use crate::search::choice::{advantage, losses};
-use crate::table::{Matrix, stats};
+use crate::search::clock::timed;
+use crate::search::comparison::{advantage, losses};
+use crate::search::judge::Judge;
+use crate::table::stats;
 use crate::threads::each;
 
 /// The most folds on which both links are tried.
@@ -16,41 +18,64 @@ const CLEAR_LEAD: f64 = 1.0;
 /// The standard errors at which no further fold is tried.
 const SURE_LEAD: f64 = 2.5;
 
-/// The objective whose short searches have the least squared error on the first `folds`, where the link is left open.
-pub(super) fn choose(plan: &Plan, folds: usize, watch: &Watch) -> Objective {
-    let problem = plan.problem;
-    let rivals = [problem.objective.clone(), problem.objective.under(Link::Log)];
-    let is_open = rivals[0].link() != rivals[1].link() && !problem.options.keeps_link && problem.offsets.is_none();
-    let may_bend = plan.searches() && plan.fixed.is_empty() && plan.constraints.operators.curve;
-    if !(is_open && may_bend && !watch.stopped() && stats::range(&problem.target.column(0)).0 >= 0.0) {
-        return problem.objective.clone();
+/// The objective of the fit. Where the link is left open, sketches on the first `folds` choose it.
+pub(super) fn choose(judge: &Judge, plan: &Plan, folds: usize, watch: &Watch) -> Objective {
+    let objective = &plan.problem.objective;
+    if !judge.has_linear_learner() || !is_open(plan) || watch.stopped() {
+        return objective.clone();
     }
     watch.stage("choosing the link", 0);
-    let predict = |position: usize, rival: &Objective| {
-        let (fold, rng) = (&problem.trials[position], &mut stream(problem.options.seed, &[2, position as u64]));
-        let model = sketch(plan, rival, &fold.train, rng, &watch.quiet());
-        model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test))
-    };
-    let (mut identity, mut log) = (Vec::new(), Vec::new());
+    let prefers_log = judge.control.parallel(|| timed("link", || prefers_log(plan, folds, watch)));
+    if prefers_log && !watch.stopped() { objective.under(Link::Log) } else { objective.clone() }
+}
+
+fn is_open(plan: &Plan) -> bool {
+    let problem = plan.problem;
+    let may_be_log = problem.objective.under(Link::Log).link() != problem.objective.link();
+    let is_given = problem.options.keeps_link || problem.offsets.is_some();
+    let may_bend = plan.searches() && plan.fixed.is_empty() && plan.constraints.operators.curve;
+    let (least_target, _) = stats::range(&problem.target.column(0));
+    may_be_log && !is_given && may_bend && least_target >= 0.0
+}
+
+fn prefers_log(plan: &Plan, folds: usize, watch: &Watch) -> bool {
+    let mut of_identity = Vec::new();
+    let mut of_log = Vec::new();
     for fold in 0..folds.min(FOLDS) {
-        let predictions = each(&rivals, |rival| predict(fold, rival));
-        let (of_identity, of_log) = (&predictions[0], &predictions[1]);
-        // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
-        let power = problem.options.objective.variance_power;
-        let variances = of_log.column(0).iter().map(|mean| if power > 1.0 { mean.powf(power) } else { 1.0 });
-        let errors = |predictions: &Matrix| {
-            let errors = losses(problem, &problem.trials[fold].test, predictions).into_iter();
-            errors.zip(variances.clone()).map(|(error, variance)| error / variance).collect::<Vec<f64>>()
-        };
-        identity.push(errors(of_identity));
-        log.push(errors(of_log));
-        if advantage(&log, &identity).abs() > SURE_LEAD || watch.stopped() {
+        let [identity_errors, log_errors] = squared_errors(plan, fold, watch);
+        of_identity.push(identity_errors);
+        of_log.push(log_errors);
+        if advantage(&of_log, &of_identity).abs() > SURE_LEAD || watch.stopped() {
             break;
         }
     }
+    let lead = advantage(&of_log, &of_identity);
+    if lead.abs() > CLEAR_LEAD {
+        return lead > 0.0;
+    }
     // Where a few rows hold the squared errors, those cannot tell the two apart, and the absolute errors decide.
     let absolute = |squares: &[Vec<f64>]| squares.iter().flatten().map(|square| square.sqrt()).sum::<f64>();
-    let lead = advantage(&log, &identity);
-    let prefers_log = if lead.abs() > CLEAR_LEAD { lead > 0.0 } else { absolute(&log) < absolute(&identity) };
-    rivals[usize::from(prefers_log && !watch.stopped())].clone()
+    absolute(&of_log) < absolute(&of_identity)
+}
+
+/// On each test row of a fold, those of a sketch under the identity and of one under the logarithm.
+fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> [Vec<f64>; 2] {
+    let problem = plan.problem;
+    let fold = &problem.trials[position];
+    let predictions = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
+        let rng = &mut stream(problem.options.seed, &[2, position as u64]);
+        let model = sketch(plan, &objective, &fold.train, rng, &watch.quiet());
+        model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test))
+    });
+    let mut errors = [0, 1].map(|link| losses(problem, &fold.test, &predictions[link]));
+    // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
+    let power = problem.options.objective.variance_power;
+    if power > 1.0 {
+        for of_link in &mut errors {
+            for (error, mean) in of_link.iter_mut().zip(predictions[1].column(0)) {
+                *error /= mean.powf(power);
+            }
+        }
+    }
+    errors
 }

@@ -8,7 +8,7 @@ use crate::effect::{Form, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
-use crate::table::whole_codes;
+use crate::table::{Data, whole_codes};
 use crate::{Error, Result};
 
 /// Without `max_features`, the most features in all, and for each of several classes.
@@ -137,6 +137,17 @@ impl<'a> Plan<'a> {
         let Student { penalty, ridge, .. } = config.student;
         (config.formulas.penalty.1, config.formulas.ridge.0, config.formulas.robustness) = (penalty, ridge, 0.0);
         Self { config: Config { margin: 0.0, ..config }, teacher_noise: Some(noise), ..self.clone() }
+    }
+
+    /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table.
+    pub fn admits(&self, form: &Form, data: &Data) -> bool {
+        let names_entities = form.variables().iter().any(|id| self.problem.units.identifiers.contains(id));
+        !names_entities && self.constraints.admit(form, data)
+    }
+
+    /// Whether no fixed feature has a curve, a surface or a table.
+    pub fn fixes_only_closed_forms(&self) -> bool {
+        self.fixed.iter().all(|form| form.shape == Shape::Plain)
     }
 
     /// The rounds of one search, each of which is a step of progress.

@@ -2,9 +2,11 @@
 
 use super::findings::{Findings, Votes};
 use super::plan::Plan;
+use super::procedure::{self, Role};
 use super::propose::{ClosedForms, Columns, Pairs, Proposer, Quantities, Rules, Screen, Slopes};
 use super::sample::Sample;
-use super::select::Selection;
+use super::selection::Selection;
+use super::sharing::SharedForms;
 use crate::control::Watch;
 use crate::effect::Form;
 use crate::formula::Formula;
@@ -119,34 +121,39 @@ fn findings(texts: &[&str], problem: &Problem) -> Findings {
 }
 
 #[test]
-fn a_search_has_one_vote_for_each_set_of_columns_and_votes_lower_the_price() {
+fn findings_come_in_the_order_of_how_many_searches_chose_their_columns() {
     let problem = problem(|x, noise| x[0] + 0.3 * noise);
-    // A default fit makes six searches, and a third of them give the usual price.
-    let all = [&["curve(x1)", "x1", "curve(x2)"][..], &["log(abs(x1))"], &["x1", "surface(x1, x2)"], &[], &[], &[]];
+    let all = [&["curve(x2)", "x1", "curve(x1)"][..], &["x1", "surface(x1, x2)"], &["x1", "x2"], &[], &[]];
     let all = all.map(|texts| findings(texts, &problem));
+    let expected = [&["x1", "curve(x1)"][..], &["curve(x2)", "x2"], &["surface(x1, x2)"]];
+    let expected = expected.map(|texts| findings(texts, &problem).forms.remove(0));
     let votes = Votes::new(&all.each_ref(), 0);
-    assert_eq!(["curve(x1)", "x2", "x1 * x2"].map(|text| votes.of(&form(text, &problem))), [3, 1, 1]);
-    selected(&problem, |selection, _, _| {
-        let (usual, voted) = (selection.prices(), selection.prices().with_votes(Some(&votes)));
-        let [common, lone] = ["curve(x1)", "curve(x2)"].map(|text| form(text, &problem));
-        assert!(voted.of(&common) < usual.of(&common) && voted.of(&lone) > usual.of(&lone));
-    });
+    assert_eq!(votes.tiers(), expected.each_ref().map(|tier| tier.iter().collect::<Vec<_>>()));
+    let support = |text: &str| votes.support(&form(text, &problem), 0.4);
+    assert_eq!(["log(abs(x1))", "x2", "water"].map(support), [1.5, 1.0, 1.0]);
 }
 
 #[test]
-fn the_final_choice_joins_what_different_searches_found_and_leaves_their_noise() {
+fn the_classes_that_use_a_form_split_its_price() {
+    let problem = problem(|x, _| x[0]);
+    let [common, lone, unused] = ["curve(x1)", "curve(x2)", "water"].map(|text| form(text, &problem));
+    let mut shared = SharedForms::default();
+    shared.add([&lone, &common].into_iter());
+    shared.add([&common, &unused].into_iter());
+    shared.remove([&unused].into_iter());
+    assert_eq!([&common, &lone, &unused].map(|form| shared.share_of_price(form)), [1.0 / 3.0, 0.5, 1.0]);
+    assert_eq!(shared.commonest(3), [common, lone]);
+}
+
+#[test]
+fn the_final_search_joins_what_different_searches_found_and_leaves_their_noise() {
     let problem = problem(|x, noise| (150.0 * x[0] / x[1]).sin() + (3.0 * x[2]).sin() + 0.1 * noise);
     let all = [&["curve(water / cement)", "curve(x2)"][..], &["curve(x1)", "surface(x2, kind)"], &["curve(x1)"]];
     let (all, plan) =
         (all.map(|texts| findings(texts, &problem)), Plan::new(&problem, &AutoOptions::default()).unwrap());
-    let model = super::procedure::agree(
-        &plan,
-        &problem.objective,
-        &all.each_ref(),
-        false,
-        &mut stream(0, &[]),
-        &Watch::default(),
-    );
+    let role = Role::Final(&all.each_ref());
+    let model =
+        procedure::run(&plan, &problem.objective, &all_rows(ROWS), role, &mut stream(0, &[]), &Watch::default());
     let mut found: Vec<String> = model.features.iter().map(|feature| feature.formula.text(&problem.schema)).collect();
     found.sort();
     assert_eq!(found, ["curve(water / cement)", "curve(x1)"]);

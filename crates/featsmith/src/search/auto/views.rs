@@ -2,12 +2,12 @@
 
 use rand::seq::SliceRandom;
 
+use super::draft::Draft;
 use super::plan::Plan;
-use super::polish::{Draft, Polished, polish};
+use super::polish::{Polished, polish};
 use super::propose::{Columns, Concepts, Quantities, Screen};
 use super::sample::Sample;
-use super::select::Selection;
-use super::validate::Models;
+use super::selection::Selection;
 use crate::Result;
 use crate::control::Watch;
 use crate::effect::{Form, Shape};
@@ -16,9 +16,9 @@ use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
 use crate::options::LearnerKind;
 use crate::random::{sample, stream};
-use crate::search::Offer;
 use crate::search::cross_fit::{cross_fit, cross_fit_in_time};
-use crate::search::judge::{Judge, Trial};
+use crate::search::judge::Judge;
+use crate::search::offer::{Offer, Trial};
 use crate::table::{Fold, all_rows, gather};
 use crate::threads::each;
 
@@ -40,10 +40,10 @@ fn views(judge: &Judge) -> &'static [View] {
 }
 
 /// One offer for each view.
-pub(super) fn offers(judge: &Judge, models: &Models, watch: &Watch) -> Result<Vec<Offer>> {
+pub(super) fn offers(judge: &Judge, whole: &Polished, by_fold: &[Polished], watch: &Watch) -> Result<Vec<Offer>> {
     let views = views(judge);
-    watch.stage("trying the learner", (views.len() * models.by_fold.len()) as u64);
-    in_views(judge, &models.whole, &models.by_fold, views, watch)
+    watch.stage("trying the learner", (views.len() * by_fold.len()) as u64);
+    in_views(judge, whole, by_fold, views, watch)
 }
 
 fn in_views(
@@ -90,11 +90,12 @@ fn bare_quantities<'a>(forms: impl Iterator<Item = &'a Form>) -> impl Iterator<I
 }
 
 /// For an ensemble of trees: the bare quantities that trees imitate badly, such as ratios, differences, counts and group
-/// statistics. They are those of the searches' `models`, and more that are found in its own out-of-fold residuals.
+/// statistics. They are those of the searches' models, and more that are found in its own out-of-fold residuals.
 pub(super) fn bare_offer(
     judge: &Judge,
     plan: &Plan,
-    models: &Models,
+    whole: &Polished,
+    by_fold: &[Polished],
     baseline: &Trial,
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
@@ -113,7 +114,7 @@ pub(super) fn bare_offer(
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
         let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
-            let own = if task < problem.trials.len() { models.by_fold.get(task) } else { Some(&models.whole) };
+            let own = if task < problem.trials.len() { by_fold.get(task) } else { Some(whole) };
             let known = bare_quantities(own.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
             in_residuals(plan, folds, trial, known.collect(), task, watch)
         };

@@ -12,6 +12,7 @@ use crate::learner::Answer;
 use crate::model::{Design, Generation, View};
 use crate::options::FewOptions;
 use crate::search::choice;
+use crate::search::comparison::trial_losses;
 use crate::search::judge::Judge;
 use crate::search::offer::{Offer, Trial};
 use crate::search::proposal::{Proposal, Standard};
@@ -66,7 +67,7 @@ impl<'a> Archive<'a> {
         let judge = self.judge;
         let parts = &self.arena.parts;
         let trial = self.in_parts(model);
-        let merits = choice::merits(judge, parts, &trial, || choice::trial_losses(judge.problem, parts, &trial))?;
+        let merits = choice::merits(judge, parts, &trial, || trial_losses(judge.problem, parts, &trial))?;
         let formulas = population.iter().map(|member| member.individual.formula.clone()).collect();
         let latest = Rc::new(ArchivedModel { generation, formulas, trial, merits });
         self.best.resize(parts.len() + 1, Rc::clone(&latest));

@@ -1,24 +1,33 @@
 //! A table too long to search whole. The search reads a sample, and passes over all rows then complete its model.
 //! `docs/scale.md` describes the method.
 
-mod passes;
+mod backfit;
+mod coefficients;
+mod effects;
+mod features;
+pub(super) mod passes;
 mod refit;
 mod sample;
 mod tally;
 
-pub use self::passes::{Answer, Parts, Question};
-use self::passes::{Asked, InMemory};
+use self::effects::keeps_sample_shape;
+pub use self::passes::{Answer, Question};
+use self::passes::{Asked, InMemory, Parts};
+use self::refit::Outcome;
 use self::sample::{Sample, sample_size};
 pub use self::sample::{Strata, sample_positions};
 use self::tally::{Subject, Tally};
 use super::cross_fit::cross_fit;
-use super::errors::Probe;
+use super::errors::MoreRows;
 use super::finish::in_callers_rows;
-use super::problem::Chosen;
-use super::rows::Rows;
-use super::{Fit, Hooks, Problem, Training, solve};
+use super::hooks::Hooks;
+use super::outcome::Fit;
+use super::problem::{Chosen, Problem};
+use super::rows::{Rows, Training};
+use super::solve::solve;
 use crate::Result;
 use crate::control::{Control, Watch};
+use crate::formula::Lookup;
 use crate::model::describe::grouped;
 use crate::model::{Design, Model, Note, Override, Stop, View};
 use crate::options::{Method, Options};
@@ -34,11 +43,22 @@ pub(super) fn is_long(training: Training, rows: &Rows) -> bool {
 
 /// Whether the fit goes by a sample. In memory, any other learner or method makes its final fit on the whole table.
 pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks: Hooks) -> bool {
-    hooks.parts.is_some()
-        || (is_long(training, rows) && matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options))
+    let is_default_fit = matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options);
+    hooks.parts.is_some() || (is_long(training, rows) && is_default_fit)
 }
 
-/// No pass reads a row whose target is among the `wrong_targets`.
+/// A long table, and the sample of it that is searched.
+struct LongTable<'a> {
+    training: Training<'a>,
+    whole: &'a dyn Parts,
+    sample: Sample,
+    /// No pass reads a row whose target is one of these.
+    wrong_targets: &'a [f64],
+    options: &'a Options,
+    control: &'a Control<'a>,
+}
+
+/// Takes a census of all rows, searches a sample, and fits its model to all rows.
 pub(super) fn fit(
     training: Training,
     all: &Rows,
@@ -47,8 +67,7 @@ pub(super) fn fit(
     control: &Control,
     hooks: Hooks,
 ) -> Result<Fit> {
-    let (local, watch) = (InMemory { training, rows: &all.kept, control }, &control.watch);
-    let whole = hooks.parts.unwrap_or(&local);
+    let in_memory = InMemory { training, rows: &all.kept, control };
     let sample = match hooks.parts {
         Some(parts) => {
             let rows = all.all(options.seed);
@@ -56,75 +75,115 @@ pub(super) fn fit(
         }
         None => control.parallel(|| Sample::draw(training, all, options)),
     };
-    let rows = &sample.rows;
-    let ask = |parts: &dyn Parts, stage: &'static str, asked: Asked, watch: &Watch| -> Result<Option<Answer>> {
-        if watch.stopped() {
-            return Ok(None);
+    let table =
+        LongTable { training, whole: hooks.parts.unwrap_or(&in_memory), sample, wrong_targets, options, control };
+
+    let mut problem = table.problem()?;
+    let mut outcome = Outcome::NotRefitted;
+    let mut complete = |model: &mut Model, problem: &Problem| {
+        if hooks.has_linear_learner(options) {
+            outcome = table.refit(model, problem)?;
         }
-        watch.stage(stage, 0);
-        let answer =
-            parts.ask(&Question { options: options.clone(), wrong_targets: wrong_targets.to_vec(), asked }, watch)?;
-        control.poll();
-        if answer.is_none() && !watch.interrupted() {
-            watch.note_time_out();
-        }
-        Ok(answer)
+        Ok(table.more_rows(model, problem))
     };
-    let learn =
-        || Chosen::new(training, rows, options)?.learn(options, &Watch::default()).map_err(|error| error.among(rows));
-    let (mut schema, target) = control.parallel(learn)?;
-    let census = Asked::Census { schema: schema.clone(), target: target.clone() };
-    if let Some(Answer::Census(census)) = ask(whole, "reading all rows", census, &watch.share(CENSUS_SHARE))? {
-        schema = census.completed(schema);
-    }
-    let mut problem = control
-        .parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target)), &Watch::default()))?;
-    let thinning = sample.thinning_of(&problem.origin.distinct());
-    if let Some(thinning) = &thinning {
-        undo(thinning, &mut problem);
-    }
-    let Fit { mut model, mut overrides } = solve(&mut problem, training.table, control, hooks)?;
-    let fold_rule = problem.fold_rule;
-    let mut outcome = refit::NOT_REFITTED.to_owned();
-    let is_refitted = hooks.has_linear_learner(options) && !watch.stopped();
-    if let Some(subject) = is_refitted.then(|| Subject::new(&model, &problem)).flatten() {
-        if let Some(thinning) = &thinning {
-            control.parallel(|| subject.restate_priors(&mut model, &problem, thinning));
+    let Fit { mut model, mut overrides } = solve(&mut problem, training.table, control, hooks, Some(&mut complete))?;
+    drop(problem);
+
+    model.evidence.notes.push(table.note(&outcome));
+    if hooks.parts.is_none() || matches!(outcome, Outcome::Refitted { .. }) {
+        let mut tables = model.features().iter().flat_map(|feature| feature.formula.lookups());
+        let is_wanted = hooks.parts.is_none() && hooks.transforms && tables.any(Lookup::needs_cross_fitting);
+        overrides = Vec::new();
+        if is_wanted && !control.watch.interrupted() {
+            overrides = control.parallel(|| cross_fit_all(training, &model))?;
         }
-        let (probe, coef_bounds) = (Probe::new(&problem, &model), problem.monotony.coef_bounds(&model.representation));
-        drop(problem);
-        let tally = |parts: &dyn Parts, subject: Subject| -> Result<Option<Tally>> {
-            Ok(ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)), watch)?.and_then(Answer::into_tally))
-        };
-        // Rows outside the sample confirm nothing if they may share a group or a time with it, or lack a rare target.
-        let seen = match fold_rule {
-            FoldRule::Shuffled if !options.count_weights && thinning.is_none() => {
-                tally(&InMemory { training, rows, control }, subject.clone())?
-            }
-            _ => None,
-        };
-        outcome = refit::refit(&mut model, &subject, &coef_bounds, seen, &|subject| tally(whole, subject))?;
-        // A thinned sample already holds the rare rows, which tell most.
-        let more = if thinning.is_some() { 1.0 } else { model.evidence.rows as f64 / rows.len() as f64 };
-        model.errors = probe.and_then(|probe| probe.errors(&model, more));
-    }
-    model.evidence.stopped = model.evidence.stopped.or(Stop::of(watch));
-    let weighted = if thinning.is_some() { ", with more of the rare targets and weights that undo that" } else { "" };
-    let note = format!("the search read a sample of {} rows{weighted}; {outcome}", grouped(rows.len()));
-    model.evidence.notes.push(Note::remark(note));
-    if hooks.parts.is_none() {
-        let is_wanted = hooks.transforms && !overrides.is_empty() && !watch.interrupted();
-        overrides = if is_wanted { control.parallel(|| cross_fit_all(training, &model))? } else { Vec::new() };
     }
     Ok(Fit { model, overrides })
 }
 
-/// Weighs each row by its thinning. Scaled to mean 1, as the user's weights are, a rare row would count as a fraction
-/// of a row, and the search would be as blind to it as on a uniform sample.
-fn undo(thinning: &[f64], problem: &mut Problem) {
+impl LongTable<'_> {
+    /// The sample, with the levels, gaps and ranges of all rows.
+    fn problem(&self) -> Result<Problem> {
+        let Self { training, options, control, .. } = *self;
+        let rows = &self.sample.rows;
+        let never = &Watch::default();
+        let learn = || Chosen::new(training, rows, options)?.learn(options, never).map_err(|error| error.among(rows));
+        let (mut schema, target) = control.parallel(learn)?;
+        let asked = Asked::Census { schema: schema.clone(), target: target.clone() };
+        let answer = self.ask(self.whole, "reading all rows", asked, &control.watch.share(CENSUS_SHARE))?;
+        if let Some(Answer::Census(census)) = answer {
+            schema = census.completed(schema);
+        }
+        let mut problem =
+            control.parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target)), never))?;
+        if let Some(thinning) = self.sample.thinning_of(&problem.origin.distinct()) {
+            weigh_by_thinning(&mut problem, &thinning);
+        }
+        Ok(problem)
+    }
+
+    fn refit(&self, model: &mut Model, problem: &Problem) -> Result<Outcome> {
+        let Self { training, options, control, .. } = *self;
+        let Some(subject) = control.watch.go_on().and_then(|()| Subject::new(model, problem)) else {
+            return Ok(Outcome::NotRefitted);
+        };
+        // Rows outside the sample confirm nothing if they may share a group or a time with it, or lack a rare target.
+        let is_fair =
+            problem.fold_rule == FoldRule::Shuffled && !options.count_weights && self.sample.thinning.is_none();
+        let mut seen = None;
+        if is_fair {
+            seen = self.tally(&InMemory { training, rows: &self.sample.rows, control }, subject.clone())?;
+        }
+        let outcome = refit::refit(model, problem, subject, seen, control, &|subject| self.tally(self.whole, subject));
+        model.evidence.stopped = model.evidence.stopped.or(Stop::of(&control.watch));
+        outcome
+    }
+
+    /// How many times the sample's rows each part of the model has been fitted to.
+    fn more_rows(&self, model: &Model, problem: &Problem) -> MoreRows {
+        // A thinned sample already holds the rare rows, which tell most.
+        let is_thinned = self.sample.thinning.is_some();
+        let more = if is_thinned { 1.0 } else { model.evidence.rows as f64 / self.sample.rows.len() as f64 };
+        let of_feature = |formula| if keeps_sample_shape(formula, problem) { 1.0 } else { more };
+        MoreRows { base: more, features: model.representation.formulas(false).map(of_feature).collect() }
+    }
+
+    fn tally(&self, parts: &dyn Parts, subject: Subject) -> Result<Option<Tally>> {
+        let answer = self.ask(parts, "fitting all rows", Asked::Tally(Box::new(subject)), &self.control.watch)?;
+        Ok(answer.and_then(Answer::into_tally))
+    }
+
+    /// One pass, unless `watch` stops first.
+    fn ask(&self, parts: &dyn Parts, stage: &'static str, asked: Asked, watch: &Watch) -> Result<Option<Answer>> {
+        if watch.stopped() {
+            return Ok(None);
+        }
+        watch.stage(stage, 0);
+        let question = Question { options: self.options.clone(), wrong_targets: self.wrong_targets.to_vec(), asked };
+        let answer = parts.ask(&question, watch)?;
+        self.control.poll();
+        if answer.is_none() && !watch.interrupted() {
+            watch.note_time_out();
+        }
+        Ok(answer)
+    }
+
+    fn note(&self, outcome: &Outcome) -> Note {
+        let rows = grouped(self.sample.rows.len());
+        let is_thinned = self.sample.thinning.is_some();
+        let weighted = if is_thinned { ", with more of the rare targets and weights that undo that" } else { "" };
+        Note::remark(format!("the search read a sample of {rows} rows{weighted}; {}", outcome.in_words()))
+    }
+}
+
+/// Scaled to mean 1, as the user's weights are, a rare row would count as a fraction of a row, and the search would be as
+/// blind to it as on a uniform sample.
+fn weigh_by_thinning(problem: &mut Problem, thinning: &[f64]) {
     for weights in [&mut problem.weights, &mut problem.observed.weights] {
         let weights = weights.get_or_insert_with(|| vec![1.0; thinning.len()]);
-        weights.iter_mut().zip(thinning).for_each(|(weight, thinning)| *weight *= thinning);
+        for (weight, thinning) in weights.iter_mut().zip(thinning) {
+            *weight *= thinning;
+        }
     }
 }
 

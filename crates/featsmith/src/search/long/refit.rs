@@ -1,99 +1,302 @@
-//! Fits a linear model's ranges, tables and coefficients to all rows, with one pass for each step.
+//! Completes a linear model of a sample by passes over all rows: its ranges, which features it has, the values of their
+//! effects, and its coefficients.
 
 use std::cell::Cell;
 
-use super::tally::{Review, Subject, Tally, Wants, layout, tables};
+use super::backfit::Backfit;
+use super::coefficients::{self, Pass, linear_of, set_linear};
+use super::effects::{PassEffect, may_stand_in_for_a_table};
+use super::features;
+use super::tally::{Review, Subject, Tally, Wants};
 use crate::Result;
-use crate::effect::{CellSums, Prior, ridge_share, shorten_table};
-use crate::formula::{Formula, Lookup, Node, Spline};
-use crate::learner::Fitted;
-use crate::linear::glm::{Ridge, coef_bounds};
-use crate::linear::newton::{Newton, Wanted};
-use crate::linear::{Linear, Statistics};
-use crate::model::{Feature, Input, Metric, Model, Source};
+use crate::control::Control;
+use crate::formula::{Formula, Node, Spline};
+use crate::linear::glm::QuadraticModel;
+use crate::model::{Feature, Metric, Model, commonest_levels, predictor_limits};
+use crate::search::auto::{PassRules, Standing};
+use crate::search::problem::Problem;
+use crate::table::Matrix;
 
-/// The most passes for the tables, and the most steps for the coefficients.
-const TABLE_PASSES: usize = 3;
-const NEWTON_STEPS: usize = 12;
-/// A Newton step that promises less than this share of the loss is the last.
-const SETTLED: f64 = 1e-5;
-/// The share of its curvature that an input must have to itself.
-const DEPENDENCE: f64 = 1e-11;
+/// The most sweeps of backfitting, each of which takes a pass.
+const SWEEPS: usize = 4;
+/// A further sweep must promise this share of the loss that the model removes, or of what it leaves if that is less.
+const WORTHWHILE: f64 = 2e-4;
 /// Fewer rows than this beyond the sample give no score.
 const ROWS_TO_SCORE: u64 = 1000;
 
-/// Tallies a model on all rows, unless the fit has been stopped.
-type Pass<'a> = &'a dyn Fn(Subject) -> Result<Option<Tally>>;
-
-/// What [`refit`] says when the sample's model stands.
-pub(super) const NOT_REFITTED: &str = "the learner was fitted to those alone";
-
-/// Refits `model`, which was fitted to rows that gave the tally `seen`, within any `bounds` on each input's
-/// coefficient. It returns what happened, for a note.
-pub(super) fn refit(
-    model: &mut Model,
-    subject: &Subject,
-    bounds: &[(f64, f64)],
-    seen: Option<Tally>,
-    pass: Pass,
-) -> Result<String> {
-    let is_cut = Cell::new(false);
-    let pass: Pass = &|subject| pass(subject).inspect(|tally| is_cut.set(is_cut.get() || tally.is_none()));
-    // The pass before the coefficients' first step brings its derivatives along, which saves a pass.
-    let table_passes = if tables(&model.representation).is_empty() { 0 } else { TABLE_PASSES };
-    let wants = |done: usize| Wants {
-        review: done == 0,
-        counts: done == 0,
-        cells: done < table_passes,
-        derivatives: done == table_passes,
-    };
-    let Some(mut tally) = pass(subject.asking(model, wants(0)))?.filter(|tally| tally.statistics.loss.is_finite())
-    else {
-        return Ok(NOT_REFITTED.to_owned());
-    };
-    let (review, counts) = (std::mem::take(&mut tally.review), std::mem::take(&mut tally.counts));
-    let score = seen.and_then(|seen| score_beyond(model, &review, &seen.review));
-    // A formula may blow up on a few rows that the search never saw. Then the sample's ranges stay, and clamp them.
-    let widens = review.open_loss <= tally.statistics.loss;
-    let mut subject = subject.clone();
-    subject.clip &= !widens;
-    subject.objective = subject.objective.for_rows(review.rows as f64);
-    if (widens && review.clamped > 0) || subject.objective.is_adaptive() {
-        let Some(anew) = pass(subject.asking(model, Wants { review: false, counts: false, ..wants(0) }))? else {
-            return Ok(NOT_REFITTED.to_owned());
-        };
-        tally = anew;
-    }
-    // Tables on the same columns each correct the same error, so a step that raises the loss is halved.
-    let (mut next, mut share, mut ranges) = (with_cells(model, &tally.cells, 0.0), 1.0, review.ranges.clone());
-    for done in 1..=table_passes {
-        let moved = with_cells(&next, &tally.cells, share);
-        match pass(subject.asking(&moved, Wants { review: widens, ..wants(done) }))? {
-            Some(mut reached) if reached.statistics.loss < tally.statistics.loss => {
-                (next, ranges, tally) = (moved, std::mem::take(&mut reached.review.ranges), reached);
-            }
-            Some(_) => share /= 2.0,
-            None => break,
-        }
-    }
-    for (feature, range) in next.representation.features.iter_mut().zip(ranges).filter(|_| widens) {
-        let Feature { range, limits, .. } = Feature::new(feature.formula.clone(), feature.median, range);
-        (feature.range, feature.limits) = (range, limits);
-    }
-    next.representation.features.iter_mut().zip(counts).for_each(|(feature, counts)| recount(feature, &counts));
-    next.evidence.rows = review.rows as usize;
-    let ridge =
-        if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.weight / review.rows as f64 } else { 0.0 };
-    *model = with_coefficients(next, &subject, tally.statistics, (ridge, bounds), pass)?;
-    let fitted = if is_cut.get() { "partly fitted to all, until the fit was stopped" } else { "fitted to all" };
-    Ok(match score {
-        Some(score) => format!("its model scored {score} on the others, and was then {fitted}"),
-        None => format!("its model was then {fitted}"),
-    })
+/// What the passes did.
+pub(super) enum Outcome {
+    /// The sample's model stands.
+    NotRefitted,
+    Refitted {
+        /// The score of the sample's model on the other rows.
+        score: Option<String>,
+        /// Whether the fit was stopped between the passes.
+        is_partial: bool,
+    },
 }
 
-/// Gives a feature its [`Tally::counts`] on all rows.
-fn recount(feature: &mut Feature, counts: &[f64]) {
+impl Outcome {
+    pub fn in_words(&self) -> String {
+        let Self::Refitted { score, is_partial } = self else {
+            return "the learner was fitted to those alone".to_owned();
+        };
+        let fitted = if *is_partial { "partly fitted to all, until the fit was stopped" } else { "fitted to all" };
+        match score {
+            Some(score) => format!("its model scored {score} on the others, and was then {fitted}"),
+            None => format!("its model was then {fitted}"),
+        }
+    }
+}
+
+/// The passes of one fit.
+struct Refit<'a> {
+    sample: &'a Problem,
+    control: &'a Control<'a>,
+    subject: Subject,
+    /// What may change among the features. `None` unless they are the default search's, and the model's only inputs.
+    rules: Option<PassRules<'a>>,
+    pass: Pass<'a>,
+}
+
+/// A model, the effects that a pass summed for it, and the tally of that pass.
+struct Stage {
+    model: Model,
+    effects: Vec<PassEffect>,
+    tally: Tally,
+}
+
+impl Stage {
+    fn loss(&self) -> f64 {
+        self.tally.statistics.loss
+    }
+}
+
+/// Refits `model`, which was fitted to the `sample`. `seen` is its tally on the sample, if other rows can confirm it.
+pub(super) fn refit(
+    model: &mut Model,
+    sample: &Problem,
+    subject: Subject,
+    seen: Option<Tally>,
+    control: &Control,
+    pass: Pass,
+) -> Result<Outcome> {
+    let is_partial = Cell::new(false);
+    // The range of the linear predictor on the last pass, which is near enough to that of the final model.
+    let predictor_range = Cell::new((0.0, 0.0));
+    let pass: Pass = &|subject| {
+        let tally = pass(subject)?;
+        match &tally {
+            Some(tally) => predictor_range.set(tally.predictor_range),
+            None => is_partial.set(true),
+        }
+        Ok(tally)
+    };
+    let mut refit = Refit { sample, control, subject, rules: PassRules::new(sample, model)?, pass };
+    let Some(mut stage) = refit.first_stage(model.clone())? else { return Ok(Outcome::NotRefitted) };
+    let first_review = stage.tally.review.clone();
+    let score = seen.and_then(|seen| score_beyond(model, &first_review, &seen.review));
+
+    // A formula may blow up on a few rows that the search never saw. Then the sample's ranges stay, and clamp them.
+    let widens_ranges = first_review.unclamped_loss <= stage.loss();
+    refit.subject.clip &= !widens_ranges;
+    refit.subject.objective = refit.subject.objective.for_rows(first_review.rows as f64);
+    if (widens_ranges && first_review.clamped > 0) || refit.subject.objective.is_adaptive() {
+        let Some(again) = refit.tallied(stage.model, stage.effects)? else { return Ok(Outcome::NotRefitted) };
+        stage = again;
+    }
+
+    stage = refit.without_idle_features(stage)?;
+    stage = refit.backfitted(stage)?;
+    stage = refit.without_stand_ins(stage)?;
+    // A curve may have joined only to mend the coefficient of a closed form.
+    stage = refit.without_idle_features(stage)?;
+    *model = refit.finished(stage, widens_ranges)?;
+    if widens_ranges {
+        widen_predictor_limits(model, predictor_range.get());
+    }
+    Ok(Outcome::Refitted { score, is_partial: is_partial.get() })
+}
+
+impl Refit<'_> {
+    fn first_stage(&self, model: Model) -> Result<Option<Stage>> {
+        let Self { sample, rules, .. } = self;
+        let effects = match rules {
+            Some(rules) => self.control.parallel(|| PassEffect::all(&model, sample, rules)),
+            None => Vec::new(),
+        };
+        self.tallied(model, effects)
+    }
+
+    /// One pass. It is `None` after a stop, or where the loss overflows.
+    fn tallied(&self, model: Model, effects: Vec<PassEffect>) -> Result<Option<Stage>> {
+        let summed = effects.iter().flat_map(|effect| effect.summed(&model)).collect();
+        let wants = Wants { review: true, counts: true, derivatives: true, effects: summed };
+        let tally = (self.pass)(self.subject.asking(&model, wants))?;
+        Ok(tally.filter(|tally| tally.statistics.loss.is_finite()).map(|tally| Stage { model, effects, tally }))
+    }
+
+    /// What prices need to know. Each linear predictor has its part of the loss.
+    fn standing(&self, stage: &Stage) -> Standing {
+        let review = &stage.tally.review;
+        let explained = review.explained();
+        let null_loss = stage.loss() / (1.0 - explained).max(f64::EPSILON);
+        let outputs = self.subject.objective.outputs() as f64;
+        let is_read = stage.model.representation.needed(&stage.model.schema, false);
+        Standing {
+            explained,
+            null_nats: null_loss / review.dispersion(&self.subject.objective) / outputs,
+            variables_in_use: is_read.into_iter().filter(|&is_read| is_read).count(),
+        }
+    }
+
+    /// What each feature must take off the loss to stay.
+    fn prices(&self, stage: &Stage, rules: &PassRules) -> Vec<f64> {
+        let standing = self.standing(stage);
+        let dispersion = stage.tally.review.dispersion(&self.subject.objective);
+        let price = |feature: &Feature| dispersion * rules.price_to_stay(&feature.formula, &standing);
+        stage.model.features().iter().map(price).collect()
+    }
+
+    /// The loss near the best coefficients of a stage's features.
+    fn expansion(&self, Stage { model, tally, .. }: &Stage) -> QuadraticModel {
+        let mut expansion = coefficients::expansion(model, &self.subject, &tally.statistics, &tally.review);
+        expansion.minimise();
+        expansion
+    }
+
+    /// One pass for the model without the `dropped` features, whose part the others take over as far as they can.
+    fn without(&self, stage: &Stage, dropped: &[usize]) -> Result<Option<Stage>> {
+        let mut expansion = self.expansion(stage);
+        for &feature in dropped {
+            expansion.remove(feature);
+        }
+        let mut model = stage.model.clone();
+        let linear = expansion.linear(self.subject.objective.link()).unscaled(&model.representation.scaling());
+        let kept: Vec<usize> = (0..model.features().len()).filter(|feature| !dropped.contains(feature)).collect();
+        features::keep(&mut model, &kept, &linear);
+        features::absorb_coefs(&mut model, self.sample);
+        self.first_stage(model)
+    }
+
+    /// Drops the features that do not pay their price on all rows, the weakest first. The curvature may misprice them,
+    /// so one more pass must confirm that.
+    fn without_idle_features(&self, stage: Stage) -> Result<Stage> {
+        let Some(rules) = &self.rules else { return Ok(stage) };
+        let prices = self.prices(&stage, rules);
+        let mut expansion = self.expansion(&stage);
+        let mut dropped = Vec::new();
+        while dropped.len() + 1 < prices.len() {
+            let costs = expansion.drop_costs(prices.len());
+            let saving = |feature: &usize| costs[*feature] - prices[*feature];
+            let idle = (0..prices.len()).filter(|feature| !dropped.contains(feature) && saving(feature) < 0.0);
+            let Some(weakest) = idle.min_by(|a, b| saving(a).total_cmp(&saving(b))) else { break };
+            expansion.remove(weakest);
+            dropped.push(weakest);
+        }
+        if dropped.is_empty() {
+            return Ok(stage);
+        }
+        let most_loss = stage.loss() + dropped.iter().map(|&feature| prices[feature]).sum::<f64>();
+        Ok(self.without(&stage, &dropped)?.filter(|smaller| smaller.loss() < most_loss).unwrap_or(stage))
+    }
+
+    /// A frequency or a group mean may only have told what the sample was too short to put into the category's own
+    /// table. No coefficient shows that, so the effects are fitted anew without each such feature, and it stays only if
+    /// it would then pay its price again.
+    fn without_stand_ins(&self, mut stage: Stage) -> Result<Stage> {
+        let Some(rules) = &self.rules else { return Ok(stage) };
+        for feature in (0..stage.model.features().len()).rev() {
+            let price = self.prices(&stage, rules)[feature];
+            if price > 0.0
+                && may_stand_in_for_a_table(&stage.model, feature)
+                && let Some(smaller) = self.without(&stage, &[feature])?
+            {
+                let smaller = self.backfitted(smaller)?;
+                if self.gain_beside(&smaller, &stage.model, feature)?.is_some_and(|gain| gain < price) {
+                    stage = smaller;
+                }
+            }
+        }
+        Ok(stage)
+    }
+
+    /// What a `feature` of the `other` model would take off the loss of a stage. That takes a pass.
+    fn gain_beside(&self, stage: &Stage, other: &Model, feature: usize) -> Result<Option<f64>> {
+        let mut model = stage.model.clone();
+        let formula = other.features()[feature].formula.clone();
+        let position = features::add(&mut model, formula, &linear_of(other).coefs(feature), self.sample);
+        let mut linear = linear_of(&model).clone();
+        for term in linear.terms.iter_mut().filter(|term| term.input == position) {
+            term.coef = 0.0;
+        }
+        set_linear(&mut model, linear);
+        let trial = self.tallied(model, Vec::new())?;
+        Ok(trial.map(|trial| self.expansion(&trial).drop_costs(position + 1)[position]))
+    }
+
+    /// Sweeps for as long as they gain. One that raises the loss is tried again at half the length.
+    fn backfitted(&self, mut stage: Stage) -> Result<Stage> {
+        let Some(rules) = &self.rules else { return Ok(stage) };
+        let mut share = 1.0;
+        let mut has_swept = false;
+        for _ in 0..SWEEPS {
+            let Stage { model, effects, tally } = &stage;
+            let standing = self.standing(&stage);
+            let Self { sample, subject, .. } = self;
+            let swept = self.control.parallel(|| {
+                Backfit::new(sample, subject, rules, &standing, &tally.review).sweep(
+                    model,
+                    effects,
+                    &tally.effects,
+                    share,
+                )
+            });
+            let loss = stage.loss();
+            let removed_loss = loss * standing.explained / (1.0 - standing.explained);
+            let is_settled = has_swept && swept.fall < WORTHWHILE * loss.min(removed_loss);
+            if swept.effects.is_empty() || is_settled || self.control.watch.stopped() {
+                break;
+            }
+            match self.tallied(swept.model, swept.effects)? {
+                Some(next) if next.loss() < loss => {
+                    stage = next;
+                    has_swept = true;
+                }
+                _ if has_swept => break,
+                _ => share /= 2.0,
+            }
+        }
+        Ok(stage)
+    }
+
+    /// The model with the ranges, counts, coefficients and importance of all rows.
+    fn finished(&self, stage: Stage, widens_ranges: bool) -> Result<Model> {
+        let Stage { mut model, tally, .. } = stage;
+        let Tally { statistics, review, counts, .. } = tally;
+        for ((feature, counts), &range) in model.representation.features.iter_mut().zip(counts).zip(&review.ranges) {
+            set_counts(feature, &counts);
+            if widens_ranges {
+                set_range(feature, range);
+            }
+        }
+        model.evidence.rows = review.rows as usize;
+
+        let bounds = self.sample.monotony.coef_bounds(&model.representation);
+        let statistics = coefficients::fit(&mut model, &self.subject, statistics, &review, &bounds, self.pass)?;
+        if self.rules.is_some() {
+            let expansion = coefficients::expansion(&model, &self.subject, &statistics, &review);
+            let gains = expansion.shares(model.features().len(), &self.control.watch.with_grace());
+            features::rank(&mut model, &gains);
+            let weights = self.sample.observed.weights.as_deref();
+            model.commonest_levels = commonest_levels(&model.representation, &model.schema, &self.sample.data, weights);
+        }
+        Ok(model)
+    }
+}
+
+/// Gives a feature its [`Tally::counts`].
+fn set_counts(feature: &mut Feature, counts: &[f64]) {
     feature.nonzero_rows = feature.nonzero_rows.map(|_| counts[0] as usize);
     let mut nodes = feature.formula.nodes().iter().enumerate();
     if let Some((position, Node::Spline(spline))) = nodes.find(|(_, node)| matches!(node, Node::Spline(_))) {
@@ -102,104 +305,40 @@ fn recount(feature: &mut Feature, counts: &[f64]) {
     }
 }
 
+fn set_range(feature: &mut Feature, range: (f64, f64)) {
+    let widened = Feature::new(feature.formula.clone(), feature.median, range);
+    feature.range = widened.range;
+    feature.limits = widened.limits;
+}
+
+/// Moves each limit that cuts into the `range` of the linear predictor. A floor or a ceiling of the target stays.
+fn widen_predictor_limits(model: &mut Model, (least, greatest): (f64, f64)) {
+    let Some(linear) = model.linear() else { return };
+    let Some((old_low, old_high)) = model.predictor_limits else { return };
+    let Some((low, high)) = predictor_limits(linear.link, &Matrix::from_columns(2, [[least, greatest]])) else {
+        return;
+    };
+    for limits in [&mut model.predictor_limits, &mut model.target_limits].into_iter().flatten() {
+        if limits.0 == old_low && least < old_low {
+            limits.0 = low;
+        }
+        if limits.1 == old_high && greatest > old_high {
+            limits.1 = high;
+        }
+    }
+}
+
 /// The score on the rows of `all` that are not among those `seen`, by the leading metric if that one adds up.
 fn score_beyond(model: &Model, all: &Review, seen: &Review) -> Option<String> {
-    let (lead, weight, error) = (model.evidence.lead().metric, all.weight - seen.weight, all.error - seen.error);
-    let explained = 1.0 - error / (all.flat_error - seen.flat_error);
-    let (metric, score) = match Metric::named(Some(&lead), &model.target) {
+    let weight = all.weight - seen.weight;
+    let error = all.error - seen.error;
+    let explained = 1.0 - error / (all.null_error - seen.null_error);
+    let (metric, score) = match Metric::named(Some(&model.evidence.lead().metric), &model.target) {
         Ok(Metric::Accuracy) => (Metric::Accuracy, (all.hits - seen.hits) / weight),
         _ if !model.target.classes.is_empty() => (Metric::LogLoss, error / weight),
         Ok(Metric::R2) if model.options.scoring.is_none() => (Metric::R2, explained),
         _ => (Metric::D2, explained),
     };
-    let text = || format!("{} {score:.4}", model.metric_title(metric.name()));
-    (all.rows >= seen.rows + ROWS_TO_SCORE && score.is_finite()).then(text)
-}
-
-/// The model with its tables' counts from the sums, and each cell moved by `share` of the way to its estimate.
-fn with_cells(model: &Model, sums: &[CellSums], share: f64) -> Model {
-    let mut next = model.clone();
-    for ((_, feature, (position, table, _)), sums) in tables(&model.representation).into_iter().zip(sums) {
-        let prior = Prior { mean: table.prior, precision: sums.precision(table.shrinkage) };
-        let mut cells = sums.clone().at_prior_of(table).estimate(prior);
-        // A table of several sides is meant to be read, so it gains no cells.
-        cells.retain(|cell| table.axes.len() == 1 || table.has(cell.key));
-        cells.iter_mut().for_each(|cell| cell.value = share * cell.value + (1.0 - share) * table.get(Some(cell.key)));
-        let mut table = Lookup { cells, ..table.clone() };
-        if share > 0.0 {
-            shorten_table(&mut table, 1.0);
-        }
-        let formula = &mut next.representation.features[feature].formula;
-        *formula = formula.replace(position, &Formula::lookup(table));
-    }
-    next
-}
-
-/// Newton steps from `known`, the statistics of `model`, which may lack their derivatives.
-fn with_coefficients(
-    model: Model,
-    subject: &Subject,
-    known: Statistics,
-    (ridge, bounds): (f64, &[(f64, f64)]),
-    pass: Pass,
-) -> Result<Model> {
-    let Some(start) = model.linear() else { return Ok(model) };
-    let scaling = model.representation.scaling();
-    let at = |coefs: &[f64]| with_linear(&model, restored(start, coefs).unscaled(&scaling));
-    let evaluate = |coefs: &[f64], wanted| {
-        let wants = Wants { derivatives: wanted == Wanted::Derivatives, ..Wants::default() };
-        Ok(pass(subject.asking(&at(coefs), wants))?.map(|tally| tally.statistics))
-    };
-    let coefs = standardised(start, &scaling);
-    let statistics = if known.gradient.is_empty() { evaluate(&coefs, Wanted::Derivatives)? } else { Some(known) };
-    let Some(statistics) = statistics else { return Ok(model) };
-    // A table's prior joins its coefficient, or the fit would undo its shrinkage.
-    let share = |input: &Input| match input.source {
-        Source::Feature(feature) => ridge_share(&model.features()[feature].formula),
-        _ => 0.0,
-    };
-    let (ridge, layout) =
-        (Ridge { common: ridge, shares: model.representation.inputs.iter().map(share).collect() }, layout(start));
-    let ridges = &ridge.precisions(&layout.iter().map(Vec::as_slice).enumerate().collect::<Vec<_>>(), &statistics);
-    let is_quadratic = subject.objective.is_quadratic();
-    let newton = Newton {
-        ridges,
-        bounds: &coef_bounds(bounds, layout.iter().map(Vec::as_slice)),
-        steps: NEWTON_STEPS,
-        settled: SETTLED,
-        dependence: DEPENDENCE,
-        is_quadratic,
-        ..Newton::ONE_STEP
-    };
-    Ok(at(&newton.minimise::<_, crate::Error>(coefs, statistics, |coefs, wanted, _| evaluate(coefs, wanted))?.coefs))
-}
-
-/// The coefficients on standardised inputs, in the order of [`layout`].
-fn standardised(linear: &Linear, scaling: &[(f64, f64)]) -> Vec<f64> {
-    let mut sums: Vec<Vec<f64>> = linear.intercepts.iter().map(|&intercept| vec![intercept]).collect();
-    for term in &linear.terms {
-        let (center, scale) = scaling[term.input];
-        sums[term.output][0] += term.coef * center;
-        sums[term.output].push(term.coef * scale);
-    }
-    sums.concat()
-}
-
-/// A model with the terms of `pattern`, from coefficients in the order of [`layout`].
-fn restored(pattern: &Linear, coefs: &[f64]) -> Linear {
-    let (mut linear, mut coefs) = (pattern.clone(), coefs.iter().copied());
-    for (output, intercept) in linear.intercepts.iter_mut().enumerate() {
-        let slopes = linear.terms.iter_mut().filter(|term| term.output == output).map(|term| &mut term.coef);
-        [intercept].into_iter().chain(slopes).zip(&mut coefs).for_each(|(own, coef)| *own = coef);
-    }
-    linear
-}
-
-fn with_linear(model: &Model, linear: Linear) -> Model {
-    let mut next = model.clone();
-    if let Some(top) = next.ladder.last_mut() {
-        top.linear = linear.clone();
-    }
-    next.learner = Some(Fitted::Linear(linear));
-    next
+    let is_known = all.rows >= seen.rows + ROWS_TO_SCORE && score.is_finite();
+    is_known.then(|| format!("{} {score:.4}", model.metric_title(metric.name())))
 }

@@ -3,24 +3,36 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::effect::{CellSums, MOST_KEYS, effect_parts};
-use crate::eval::{Tape, keys};
-use crate::formula::{Formula, Lookup, Node, Spline};
+use crate::effect::{Grid, GridSums, RowParabolas};
+use crate::eval::Tape;
+use crate::formula::Formula;
 use crate::linear::glm::Glm;
-use crate::linear::vector::add_scaled;
+use crate::linear::vector::{add_scaled, dot};
 use crate::linear::{Linear, Statistics};
-use crate::model::{Decision, Feature, Metric, Model, Observed, Representation, Source};
-use crate::objective::{Derivatives, Objective};
+use crate::model::{Decision, Feature, Metric, Model, Observed, Representation};
+use crate::objective::{Derivatives, Objective, Response};
 use crate::search::problem::Problem;
 use crate::table::{Data, Matrix, Schema, Table, TargetInfo, all_rows, stats};
 
 /// What a pass works out, beyond the loss.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Wants {
     pub review: bool,
     pub counts: bool,
-    pub cells: bool,
     pub derivatives: bool,
+    pub effects: Vec<SummedEffect>,
+}
+
+/// A curve, surface or table for which a pass sums the rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct SummedEffect {
+    pub grid: Grid,
+    /// The curve or surface that the model has in its place, if it has one.
+    pub present: Option<Formula>,
+    /// The closed form that multiplies it.
+    pub factor: Option<Formula>,
+    /// Its coefficient in each linear predictor.
+    pub coefs: Vec<f64>,
 }
 
 /// The model that is tallied, and what is wanted of it.
@@ -33,7 +45,7 @@ pub(super) struct Subject {
     representation: Representation,
     linear: Linear,
     /// The intercepts of the sample's model without inputs.
-    flat: Vec<f64>,
+    null_intercepts: Vec<f64>,
     pub clip: bool,
     wants: Wants,
 }
@@ -47,94 +59,101 @@ pub(super) struct Review {
     pub weight: f64,
     /// The model's error, and that of the model without inputs.
     pub error: f64,
-    pub flat_error: f64,
+    pub null_error: f64,
     /// The weight of the rows whose class is the likeliest.
     pub hits: f64,
     /// The loss were no feature clamped, and the rows on which one is.
-    pub open_loss: f64,
+    pub unclamped_loss: f64,
     pub clamped: usize,
     /// Each feature's least and greatest value before clamping.
     pub ranges: Vec<(f64, f64)>,
+    /// The sums of the rows' squared gradients and of their curvatures, whose ratio is the dispersion.
+    pub squared_gradients: f64,
+    pub curvature: f64,
 }
 
 /// Sums over some rows. What was not wanted is empty.
 #[derive(Serialize, Deserialize)]
 pub struct Tally {
-    /// By the coefficients of standardised inputs, in the order of [`layout`].
+    /// By the coefficients of standardised inputs, in the order of [`inputs_by_output`].
     pub(super) statistics: Statistics,
+    /// The least and greatest linear predictor.
+    pub(super) predictor_range: (f64, f64),
     pub(super) review: Review,
-    /// For each of [`tables`].
-    pub(super) cells: Vec<CellSums>,
+    /// For each of [`Wants::effects`].
+    pub(super) effects: Vec<GridSums>,
     /// For each feature: the rows nearest to each value of its curve or surface, or else those where it is not zero.
     pub(super) counts: Vec<Vec<f64>>,
 }
 
-/// For each sum, the inputs that it uses. Its coefficients are its intercept and then theirs.
-pub(super) fn layout(linear: &Linear) -> Vec<Vec<usize>> {
+/// For each linear predictor, the inputs that it uses. Its coefficients are its intercept and then theirs.
+pub(super) fn inputs_by_output(linear: &Linear) -> Vec<Vec<usize>> {
     let mut inputs = vec![Vec::new(); linear.intercepts.len()];
-    linear.terms.iter().for_each(|term| inputs[term.output].push(term.input));
+    for term in &linear.terms {
+        inputs[term.output].push(term.input);
+    }
     inputs
 }
 
-/// Each effect table of an input: the input, its feature, and what [`effect_parts`] gives.
-pub(super) fn tables(representation: &Representation) -> Vec<(usize, usize, (usize, &Lookup, Formula))> {
-    let mut tables = Vec::new();
-    for (input, source) in representation.inputs.iter().map(|input| &input.source).enumerate() {
-        if let &Source::Feature(feature) = source {
-            tables.extend(effect_parts(&representation.features[feature].formula).map(|parts| (input, feature, parts)));
-        }
-    }
-    tables.retain(|(.., (_, table, _))| Lookup::key_count(&table.axes).is_some_and(|count| count <= MOST_KEYS));
-    tables
+/// A linear model on some rows.
+pub(super) struct Evaluation {
+    features: Matrix,
+    inputs: Matrix,
+    pub predictors: Matrix,
+    /// The number of rows on which a feature was clamped.
+    clamped: usize,
 }
 
-fn sums(representation: &Representation, linear: &Linear, data: &Data, clip: bool) -> Matrix {
-    let mut tape = Tape::default();
-    let features = representation.feature_values(data, 0..data.rows(), clip, &mut tape).0;
-    linear.sums(&representation.input_values(&features, data, 0..data.rows(), &mut tape))
+impl Evaluation {
+    pub fn new(representation: &Representation, linear: &Linear, data: &Data, clip: bool) -> Self {
+        let rows = 0..data.rows();
+        let mut tape = Tape::default();
+        let (features, is_clamped) = representation.feature_values(data, rows.clone(), clip, &mut tape);
+        let inputs = representation.input_values(&features, data, rows, &mut tape);
+        let predictors = linear.sums(&inputs);
+        Self { features, inputs, predictors, clamped: is_clamped.into_iter().filter(|&row| row).count() }
+    }
+}
+
+impl SummedEffect {
+    /// The sums of some rows, given the `derivatives` of their loss.
+    pub fn sums(&self, data: &Data, derivatives: &Derivatives, counts: Option<&[f64]>) -> GridSums {
+        let mut tape = Tape::default();
+        let factors: Option<Vec<f64>> = self.factor.as_ref().map(|factor| tape.column(factor, data));
+        let values = self.present.as_ref().map_or(vec![0.0; data.rows()], |present| tape.column(present, data));
+        let mut parabolas = RowParabolas { negative_gradients: Vec::new(), curvatures: Vec::new(), values, counts };
+        for row in 0..data.rows() {
+            let factor = stats::weight(factors.as_deref(), row);
+            // Where the factor is undefined, the feature takes a value that does not depend on its shape.
+            let factor = if factor.is_finite() { factor } else { 0.0 };
+            let (gradient, hessian) = derivatives.along(row, &self.coefs);
+            parabolas.negative_gradients.push(-factor * gradient);
+            parabolas.curvatures.push(factor * factor * hessian);
+        }
+        self.grid.sums(data, &parabolas)
+    }
 }
 
 impl Subject {
     /// Asks for a review of a model that was fitted to `sample`. `None` unless its learner is linear.
     pub fn new(model: &Model, sample: &Problem) -> Option<Self> {
-        let (linear, representation) = (model.linear()?, &model.representation);
-        let (response, objective) = (sample.response(&all_rows(sample.rows())), sample.objective.under(linear.link));
-        let adapt = || objective.adapted(&response, &sums(representation, linear, &sample.data, model.options.clip));
+        let linear = model.linear()?;
+        let response = sample.response(&all_rows(sample.rows()));
+        let mut objective = sample.objective.under(linear.link);
+        if objective.is_adaptive() {
+            let evaluation = Evaluation::new(&model.representation, linear, &sample.data, model.options.clip);
+            objective = objective.adapted(&response, &evaluation.predictors).unwrap_or(objective);
+        }
         Some(Self {
             schema: model.schema.clone(),
             target: model.target.clone(),
-            objective: objective.is_adaptive().then(adapt).flatten().unwrap_or_else(|| objective.clone()),
-            representation: representation.clone(),
+            objective,
+            representation: model.representation.clone(),
             linear: linear.clone(),
-            flat: Glm::null_intercepts(&response, &sample.objective),
+            null_intercepts: Glm::null_intercepts(&response, &sample.objective),
             clip: model.options.clip,
             wants: Wants { review: true, ..Wants::default() },
         })
-    }
-
-    /// Restates the priors of a model for the whole table. They allow for the noise of a thinned `sample`, whose rows
-    /// pull less evenly than all those that they stand for. A table's prior is also counted in those rows.
-    pub fn restate_priors(&self, model: &mut Model, sample: &Problem, thinning: &[f64]) {
-        let sums = sums(&self.representation, &self.linear, &sample.data, self.clip);
-        let derivatives = self.objective.derivatives(&sample.response(&all_rows(sample.rows())), 0, sums);
-        for (input, source) in self.representation.inputs.iter().map(|input| &input.source).enumerate() {
-            let &Source::Feature(feature) = source else { continue };
-            let (coefs, formula) = (self.linear.coefs(input), &mut model.representation.features[feature].formula);
-            let squares: Vec<f64> = (0..sample.rows()).map(|row| derivatives.along(row, &coefs).0.powi(2)).collect();
-            let of_all: f64 = squares.iter().zip(thinning).map(|(square, thinning)| square / thinning).sum();
-            let noise = (of_all / squares.iter().sum::<f64>()).min(1.0);
-            *formula = formula.fold(|node, arguments| match node {
-                Node::Op(op) => Formula::call(*op, arguments),
-                Node::Lookup(table) => {
-                    let shrinkage = table.shrinkage * noise * stats::mean(thinning, None);
-                    Formula::lookup(Lookup { shrinkage, ..Lookup::clone(table) })
-                }
-                Node::Spline(spline) => {
-                    Formula::spline(Spline { shrinkage: spline.shrinkage * noise, ..Spline::clone(spline) })
-                }
-                leaf => Formula::leaf(leaf.clone()),
-            });
-        }
     }
 
     /// Another question, about a later state of the same model.
@@ -150,62 +169,94 @@ impl Subject {
 
     /// Whether each variable is read.
     pub fn needed(&self) -> Vec<bool> {
-        self.representation.needed(&self.schema, true)
+        let mut is_needed = self.representation.needed(&self.schema, true);
+        for variable in self.wants.effects.iter().flat_map(|effect| effect.grid.variables()) {
+            is_needed[variable as usize] = true;
+        }
+        is_needed
     }
 
     /// With `counts`, each row stands for so many.
     pub fn tally(&self, table: &Table, observed: &Observed, counts: Option<&[f64]>) -> Result<Tally> {
-        let (Self { representation, linear, objective, wants, .. }, needed, rows) = (self, self.needed(), table.rows());
-        let (data, response) = (self.schema.encode(table, |id| needed[id as usize])?, observed.response());
-        let (mut review, mut tape) = (Review::default(), Tape::default());
-        let mut fit = |clip: bool| {
-            let (features, clamped) = representation.feature_values(&data, 0..rows, clip, &mut tape);
-            let inputs = representation.input_values(&features, &data, 0..rows, &mut tape);
-            let sums = linear.sums(&inputs);
-            (
-                objective.derivatives(&response, 0, sums.clone()),
-                features,
-                clamped.iter().filter(|&&row| row).count(),
-                inputs,
-                sums,
-            )
-        };
-        let (derivatives, features, clamped, inputs, sums) = fit(self.clip);
+        let is_needed = self.needed();
+        let data = self.schema.encode(table, |id| is_needed[id as usize])?;
+        let response = observed.response();
+        let evaluation = Evaluation::new(&self.representation, &self.linear, &data, self.clip);
+        let derivatives = self.objective.derivatives(&response, 0, evaluation.predictors.clone());
+        let wants = &self.wants;
+        let mut review = Review::default();
         if wants.review {
-            let open = (clamped > 0).then(|| fit(false));
-            let (open_loss, features) =
-                open.as_ref().map_or((derivatives.loss, &features), |open| (open.0.loss, &open.1));
-            let (predictions, link) = (linear.link.predict(response.predictors(0, sums)), linear.link);
-            let total = |weights: Option<&[f64]>| (0..rows).map(|row| stats::weight(weights, row)).sum::<f64>();
-            let accuracy = || Metric::Accuracy.score(observed, &predictions, Decision { positive: 1, threshold: None });
-            let weight = total(observed.weights.as_deref());
-            review = Review {
-                rows: total(counts) as u64,
-                weight,
-                error: objective.total_error(&response, &link.means_in(&predictions)),
-                flat_error: observed.flat_error(&response, &self.flat),
-                hits: if objective.has_classes() { weight * accuracy() } else { 0.0 },
-                open_loss,
-                clamped,
-                ranges: features.columns().map(stats::range).collect(),
-            };
+            review = self.review(&data, observed, &response, &evaluation, &derivatives, counts);
         }
-        let cells = if wants.cells { self.cells(&data, &derivatives, counts) } else { Vec::new() };
-        let counts = if wants.counts { self.counts(&data, &features, counts) } else { Vec::new() };
-        Ok(Tally { statistics: self.statistics(inputs, &derivatives), review, cells, counts })
+        Ok(Tally {
+            predictor_range: stats::range(evaluation.predictors.values()),
+            review,
+            effects: self.effect_sums(&data, &response, &evaluation.predictors, counts),
+            counts: if wants.counts { self.counts(&data, &evaluation.features, counts) } else { Vec::new() },
+            statistics: self.statistics(evaluation.inputs, &derivatives),
+        })
+    }
+
+    fn review(
+        &self,
+        data: &Data,
+        observed: &Observed,
+        response: &Response,
+        evaluation: &Evaluation,
+        derivatives: &Derivatives,
+        counts: Option<&[f64]>,
+    ) -> Review {
+        let total = |weights: Option<&[f64]>| (0..data.rows()).map(|row| stats::weight(weights, row)).sum::<f64>();
+        let link = self.linear.link;
+        let predictions = link.predict(response.predictors(0, evaluation.predictors.clone()));
+        let mut review = Review {
+            rows: total(counts) as u64,
+            weight: total(observed.weights.as_deref()),
+            error: self.objective.total_error(response, &link.means_in(&predictions)),
+            null_error: observed.flat_error(response, &self.null_intercepts),
+            hits: 0.0,
+            unclamped_loss: derivatives.loss,
+            clamped: evaluation.clamped,
+            ranges: evaluation.features.columns().map(stats::range).collect(),
+            squared_gradients: squared_gradients(&derivatives.gradients, counts),
+            curvature: derivatives.hessians.values().iter().sum(),
+        };
+        if self.objective.has_classes() {
+            let likeliest = Decision { positive: 1, threshold: None };
+            review.hits = review.weight * Metric::Accuracy.score(observed, &predictions, likeliest);
+        }
+        if evaluation.clamped > 0 {
+            let unclamped = Evaluation::new(&self.representation, &self.linear, data, false);
+            review.ranges = unclamped.features.columns().map(stats::range).collect();
+            review.unclamped_loss = self.objective.derivatives(response, 0, unclamped.predictors).loss;
+        }
+        review
+    }
+
+    fn effect_sums(
+        &self,
+        data: &Data,
+        response: &Response,
+        predictors: &Matrix,
+        counts: Option<&[f64]>,
+    ) -> Vec<GridSums> {
+        if self.wants.effects.is_empty() {
+            return Vec::new();
+        }
+        let derivatives = self.objective.cautious_derivatives(response, predictors.clone());
+        self.wants.effects.iter().map(|effect| effect.sums(data, &derivatives, counts)).collect()
     }
 
     fn counts(&self, data: &Data, features: &Matrix, counts: Option<&[f64]>) -> Vec<Vec<f64>> {
         let count = |(feature, values): (&Feature, &[f64])| {
             let Some(spline) = feature.formula.splines().next() else {
-                return vec![
-                    (0..values.len()).filter(|&row| values[row] != 0.0).map(|row| stats::weight(counts, row)).sum(),
-                ];
+                let nonzero_rows = (0..values.len()).filter(|&row| values[row] != 0.0);
+                return vec![nonzero_rows.map(|row| stats::weight(counts, row)).sum()];
             };
             let mut rows = vec![0.0; spline.values.len()];
-            (0..)
-                .zip(Tape::default().nearest(spline, data))
-                .for_each(|(row, at)| rows[at] += stats::weight(counts, row));
+            for (row, slot) in Tape::default().nearest(spline, data).into_iter().enumerate() {
+                rows[slot] += stats::weight(counts, row);
+            }
             rows
         };
         self.representation.features.iter().zip(features.columns()).map(count).collect()
@@ -215,44 +266,69 @@ impl Subject {
         if !self.wants.derivatives {
             return Statistics::of_loss(derivatives.loss);
         }
-        let (x, layout) = (self.representation.scaled(inputs), layout(&self.linear));
-        Statistics::of_rows(
-            &x,
-            0..x.rows(),
-            &layout.iter().map(Vec::as_slice).enumerate().collect::<Vec<_>>(),
-            derivatives,
-        )
+        let x = self.representation.scaled(inputs);
+        let inputs = inputs_by_output(&self.linear);
+        let predictors: Vec<(usize, &[usize])> = inputs.iter().map(Vec::as_slice).enumerate().collect();
+        Statistics::of_rows(&x, 0..x.rows(), &predictors, derivatives)
     }
+}
 
-    fn cells(&self, data: &Data, derivatives: &Derivatives, counts: Option<&[f64]>) -> Vec<CellSums> {
-        let mut tape = Tape::default();
-        let sums = |(input, _, (_, table, rest)): (usize, usize, (usize, &Lookup, Formula))| {
-            let (coefs, rest) = (self.linear.coefs(input), tape.column(&rest, data));
-            let rows = keys(&table.axes, data, 0..data.rows()).into_iter().enumerate().map(|(row, key)| {
-                let (g, (gradient, hessian)) =
-                    (if rest[row].is_finite() { rest[row] } else { 0.0 }, derivatives.along(row, &coefs));
-                (key, (-g * gradient, g * g * hessian), stats::weight(counts, row) as u64)
-            });
-            CellSums::new(&table.axes, rows).unwrap_or_default()
-        };
-        tables(&self.representation).into_iter().map(sums).collect()
-    }
+/// A row that stands for several has their summed gradient, but their errors are independent.
+fn squared_gradients(gradients: &Matrix, counts: Option<&[f64]>) -> f64 {
+    let of_output = |gradients: &[f64]| match counts {
+        Some(counts) => gradients.iter().zip(counts).map(|(gradient, count)| gradient * gradient / count).sum(),
+        None => dot(gradients, gradients),
+    };
+    gradients.columns().map(of_output).sum()
+}
+
+fn widen(range: &mut (f64, f64), (low, high): (f64, f64)) {
+    *range = (range.0.min(low), range.1.max(high));
 }
 
 impl Tally {
     /// Adds further rows.
     pub(super) fn merge(&mut self, other: Self) {
         self.statistics.merge(&other.statistics);
-        self.cells.iter_mut().zip(other.cells).for_each(|(own, more)| own.merge(more));
-        self.counts.iter_mut().zip(other.counts).for_each(|(own, more)| add_scaled(own, 1.0, &more));
-        let (own, more) = (&mut self.review, other.review);
-        own.rows += more.rows;
-        own.weight += more.weight;
-        own.error += more.error;
-        own.flat_error += more.flat_error;
-        own.hits += more.hits;
-        own.open_loss += more.open_loss;
-        own.clamped += more.clamped;
-        own.ranges.iter_mut().zip(more.ranges).for_each(|(own, more)| *own = (own.0.min(more.0), own.1.max(more.1)));
+        widen(&mut self.predictor_range, other.predictor_range);
+        self.review.merge(other.review);
+        for (sums, more) in self.effects.iter_mut().zip(other.effects) {
+            sums.merge(more);
+        }
+        for (counts, more) in self.counts.iter_mut().zip(other.counts) {
+            add_scaled(counts, 1.0, &more);
+        }
+    }
+}
+
+impl Review {
+    fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.weight += other.weight;
+        self.error += other.error;
+        self.null_error += other.null_error;
+        self.hits += other.hits;
+        self.unclamped_loss += other.unclamped_loss;
+        self.clamped += other.clamped;
+        self.squared_gradients += other.squared_gradients;
+        self.curvature += other.curvature;
+        for (range, more) in self.ranges.iter_mut().zip(other.ranges) {
+            widen(range, more);
+        }
+    }
+
+    /// The share of the error that the model removes.
+    pub fn explained(&self) -> f64 {
+        if self.null_error > 0.0 { (1.0 - self.error / self.null_error).clamp(0.0, 1.0) } else { 0.0 }
+    }
+
+    /// Twice the loss that is worth one nat. The noise of a class is at least that of its probability.
+    pub fn dispersion(&self, objective: &Objective) -> f64 {
+        let least = if objective.has_classes() { self.mean_weight() } else { f64::MIN_POSITIVE };
+        (self.squared_gradients / self.curvature).max(least)
+    }
+
+    pub fn mean_weight(&self) -> f64 {
+        self.weight / self.rows as f64
     }
 }

@@ -137,7 +137,7 @@ impl EntityTable {
     fn fit_table(&self, plan: &Plan, sample: &Sample) -> Option<Formula> {
         let schema = &plan.problem.schema;
         let data = &sample.data;
-        let (_, prior_variance) = plan.config.variance;
+        let prior_variance = plan.config.most_prior_variance(&sample.objective, &sample.response);
         // Within an entity the rows are independent, so the table is priced as any other.
         let dependence = Dependence::default();
         let mut model =
@@ -147,7 +147,7 @@ impl EntityTable {
         for _ in 0..TURNS {
             model.refresh();
         }
-        if !self.is_fixed && priced.gain <= Price::new(plan, &model).of(&self.form) {
+        if !self.is_fixed && priced.gain <= Price::in_model(plan, &model).of(&self.form) {
             return None;
         }
 

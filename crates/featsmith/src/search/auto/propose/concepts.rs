@@ -25,7 +25,7 @@ impl Proposer for Concepts {
         let sample = state.sample;
         let constraints = &state.plan.constraints;
         let has_classes = sample.objective.has_classes();
-        if !state.plan.config.interactions || state.watch.stopped() || (self.of_labels && !has_classes) {
+        if state.watch.stopped() || (self.of_labels && !has_classes) {
             return Vec::new();
         }
         let response = sample.response.goals.column(state.output);

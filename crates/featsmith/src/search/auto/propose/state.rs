@@ -96,7 +96,7 @@ impl State<'_> {
         screened.retain(|candidate| constraints.allow(&candidate.form));
         screened.sort_descending(|candidate| candidate.gain);
         screened.truncate(12 * count);
-        let price = Price::new(self.plan, self.model);
+        let price = Price::in_model(self.plan, self.model);
         screened.retain(|candidate| self.promises_enough(candidate, &price));
         screened.sort_descending(|candidate| self.rough_saving(candidate, &price));
         let forms = screened.into_iter().map(|candidate| candidate.form);

@@ -1,0 +1,108 @@
+//! Features with a linear model on them, before their last fit.
+
+use std::collections::BTreeSet;
+
+use super::plan::Plan;
+use super::sample::Sample;
+use crate::effect::{Additive, Part, Shape, parts};
+use crate::formula::Formula;
+use crate::linear::glm::Ridge;
+use crate::linear::{Linear, Term};
+use crate::objective::{Objective, Response};
+use crate::sorting::SortByNumber;
+use crate::table::stats;
+
+/// The share of the usual ridge of classes that features get which have priors of their own.
+const RIDGE_SHARE_BESIDE_PRIORS: f64 = 0.1;
+
+/// In the user's units.
+pub(super) struct Draft {
+    pub features: Vec<Formula>,
+    /// How many of the first features are the user's fixed ones.
+    pub fixed: usize,
+    /// Without terms, where nothing has been fitted yet. Its intercepts are the means of the linear predictors.
+    pub linear: Linear,
+    /// The prior on the coefficients, which keeps a last fit from undoing the shrinkage.
+    pub ridge: Ridge,
+    pub objective: Objective,
+    pub lesson: Option<TaughtRows>,
+}
+
+/// Rows with the response that a teacher gave in the place of their target.
+#[derive(Clone)]
+pub(super) struct TaughtRows {
+    pub rows: Vec<u32>,
+    pub response: Response,
+}
+
+impl Draft {
+    fn empty(objective: &Objective, share_of_ridge: f64) -> Self {
+        let linear = Linear { link: objective.link(), intercepts: vec![0.0; objective.outputs()], terms: Vec::new() };
+        let ridge = Ridge::common(if objective.has_classes() { share_of_ridge * Ridge::FOR_CLASSES } else { 0.0 });
+        Self { features: Vec::new(), fixed: 0, linear, ridge, objective: objective.clone(), lesson: None }
+    }
+
+    /// The user's closed forms, and any others, with no coefficients yet.
+    pub fn unfitted(plan: &Plan, objective: &Objective, others: Vec<Formula>) -> Self {
+        let mut draft = Self::empty(objective, 1.0);
+        let closed_forms = plan.fixed.iter().filter(|form| form.shape == Shape::Plain);
+        draft.features = closed_forms.filter_map(|form| form.factor.clone()).collect();
+        draft.fixed = draft.features.len();
+        for other in others {
+            if !draft.features.contains(&other) {
+                draft.features.push(other);
+            }
+        }
+        draft
+    }
+
+    /// From a model for each linear predictor, fitted to `sample`.
+    pub fn of(plan: &Plan, models: &[&Additive], sample: &Sample) -> Self {
+        let mut draft = Self::empty(&sample.objective, RIDGE_SHARE_BESIDE_PRIORS);
+        if sample.is_taught {
+            let (center, scale) = sample.scaling;
+            let response = sample.response.clone().scaled((-center / scale, scale.recip()));
+            draft.lesson = Some(TaughtRows { rows: sample.rows.clone(), response });
+        }
+        let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
+        let may_add_curves = plan.searches() && plan.constraints.operators.curve && plan.fixed.is_empty();
+        let mut all_parts = Vec::new();
+        for (output, model) in models.iter().enumerate() {
+            draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
+            let size = model.terms.len() - 1;
+            let room = if may_add_curves { plan.constraints.per_predictor.saturating_sub(size) } else { 0 };
+            all_parts.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
+        }
+        all_parts.sort_ascending(|(_, part)| !part.is_fixed);
+        for (output, part) in all_parts {
+            let coef = stretch * part.coef;
+            let input = draft.position_for(part);
+            draft.linear.terms.push(Term { input, output, coef });
+        }
+        draft
+    }
+
+    /// A closed form that several classes have is one feature.
+    fn position_for(&mut self, part: Part) -> usize {
+        if let Some(position) = self.features.iter().position(|known| *known == part.formula) {
+            return position;
+        }
+        self.features.push(part.formula);
+        self.ridge.shares.push(part.shrinkage);
+        self.fixed += usize::from(part.is_fixed);
+        self.features.len() - 1
+    }
+
+    /// For each linear predictor, the features that it reads, in order. Where nothing has been fitted, each reads all.
+    pub fn inputs(&self) -> Vec<Vec<usize>> {
+        let outputs = self.objective.outputs();
+        if self.linear.terms.is_empty() {
+            return vec![(0..self.features.len()).collect(); outputs];
+        }
+        let mut inputs = vec![BTreeSet::new(); outputs];
+        for term in self.linear.terms.iter().filter(|term| term.coef != 0.0) {
+            inputs[term.output].insert(term.input);
+        }
+        inputs.into_iter().map(Vec::from_iter).collect()
+    }
+}

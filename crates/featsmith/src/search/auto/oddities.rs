@@ -1,0 +1,84 @@
+//! What in a feature would be hard to defend to someone who knows the subject. Each such thing raises its price.
+
+use crate::effect::{Form, Shape};
+use crate::formula::{Bins, Formula, LookupKind, Node, Op};
+use crate::table::names::words;
+use crate::table::{Domain, Schema};
+
+/// A few whole numbers up to this many may well be codes, such as months.
+const FEW_VALUES: usize = 12;
+/// A frequency or a group mean counts as so many oddities.
+const GROUP_STATISTIC: usize = 2;
+/// The most nodes of a closed form that only names the bend of one column.
+const NAME_NODES: usize = 4;
+
+/// How many there are in a form. The `slow_variables` are those that change slowly where the errors drift.
+pub(super) fn oddities(form: &Form, schema: &Schema, slow_variables: &[u32]) -> usize {
+    let mut count = 0;
+    if let Shape::Table(axes) = &form.shape {
+        let cut_numbers = axes.iter().filter(|axis| matches!(axis.bins, Bins::Edges(_))).count();
+        count += cut_numbers * axes.len();
+    }
+    // A ratio is an amount for each unit of another. A product seldom names anything, unless it is a law.
+    count += form.arguments().iter().flat_map(Formula::nodes).filter(|node| **node == Node::Op(Op::Mul)).count();
+    for part in form.parts() {
+        count += (0..part.size()).map(|position| oddities_of_node(&part, position, schema)).sum::<usize>();
+    }
+    // A trend claims that what happened will go on.
+    let variables = form.variables();
+    let is_trend = form.shape == Shape::Plain && matches!(variables[..], [id] if schema.variable(id).is_elapsed());
+    // Any two things that wander go together for a while.
+    let may_be_spurious = variables.iter().any(|id| slow_variables.contains(id));
+    count + usize::from(is_trend) + usize::from(may_be_spurious)
+}
+
+fn oddities_of_node(formula: &Formula, position: usize, schema: &Schema) -> usize {
+    match &formula.nodes()[position] {
+        Node::Op(op) => usize::from(is_odd_operation(*op, formula, position, schema)),
+        Node::Lookup(table) if table.kind != LookupKind::Rule => GROUP_STATISTIC,
+        _ => 0,
+    }
+}
+
+fn is_odd_operation(op: Op, formula: &Formula, position: usize, schema: &Schema) -> bool {
+    let operands: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
+    let has_code = operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if is_code(id, schema)));
+    let has_constant = operands.iter().any(|operand| matches!(operand.root(), Node::Const(_)));
+    let is_calendar = |id: u32| schema.variable(id).part.is_some() && !schema.variable(id).is_elapsed();
+    match op {
+        Op::Log | Op::Sqrt | Op::Square | Op::Div if operands.iter().flat_map(Formula::numbers).any(is_calendar) => {
+            true
+        }
+        Op::Lt | Op::Gt => !has_code,
+        Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => true,
+        _ if has_constant => !is_named_bend(op, formula),
+        Op::Add | Op::Sub | Op::Min | Op::Max => !are_named_alike(&operands[0], &operands[1], schema),
+        Op::Mul | Op::Div => has_code,
+        _ => false,
+    }
+}
+
+/// Whether a variable has only a few values, between which a step is natural and arithmetic is not.
+pub(super) fn is_code(variable: u32, schema: &Schema) -> bool {
+    match &schema.variable(variable).domain {
+        Domain::Number { values, .. } => (1..=FEW_VALUES).contains(&values.len()),
+        Domain::Category { .. } => true,
+    }
+}
+
+/// Where one column is bent once, the formula is only the name of its curve.
+pub(super) fn is_named_bend(op: Op, formula: &Formula) -> bool {
+    matches!(op, Op::Log | Op::Sqrt | Op::Square | Op::Hinge | Op::Add | Op::Sub | Op::Div)
+        && formula.variables().len() == 1
+        && formula.size() <= NAME_NODES
+}
+
+/// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
+pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool {
+    let words_of = |formula: &Formula| -> Vec<String> {
+        formula.columns(schema).into_iter().flat_map(|name| words(schema.source_of(name))).collect()
+    };
+    let of_a = words_of(a);
+    let of_b = words_of(b);
+    of_a.iter().any(|word| of_b.contains(word)) || (of_a.is_empty() && of_b.is_empty())
+}

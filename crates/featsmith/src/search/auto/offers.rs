@@ -1,0 +1,186 @@
+//! What the search hands the driver: its model as an offer, with the held-out predictions and what they must beat.
+
+use super::entity_table::EntityTable;
+use super::folds::FoldModels;
+use super::held_out::HeldOut;
+use super::plan::Plan;
+use super::polish::Polished;
+use super::views;
+use crate::Result;
+use crate::effect::{as_drift, without_future};
+use crate::formula::Formula;
+use crate::model::Note;
+use crate::options::{AutoOptions, Options};
+use crate::search::choice::beats_a_constant;
+use crate::search::clock;
+use crate::search::cross_fit::cross_fit_in_time;
+use crate::search::judge::Judge;
+use crate::search::offer::{Offer, Trial};
+use crate::search::problem::Problem;
+use crate::search::proposal::{Proposal, Standard};
+
+/// A learner that is not linear must gain from the features by this many standard errors.
+const LEARNER_MARGIN: f64 = 0.5;
+/// An ensemble of trees is seldom helped, so a small gain of its is more likely to be luck.
+const ENSEMBLE_MARGIN: f64 = 1.5;
+/// The first rungs of a ladder are all scored, and of the others about so many.
+const FIRST_RUNGS: usize = 10;
+const MOST_SCORED_RUNGS: usize = 40;
+
+/// The final model and those of the folds.
+pub(super) struct Models {
+    pub whole: Polished,
+    pub folds: FoldModels,
+}
+
+impl Models {
+    /// `raw` is the trial of the raw columns.
+    pub fn into_proposal(
+        mut self,
+        judge: &Judge,
+        plan: &Plan,
+        settings: &AutoOptions,
+        held_out: HeldOut,
+        raw: Option<Trial>,
+    ) -> Result<Proposal> {
+        let offers = self.offers(judge, plan, &held_out, raw.as_ref())?;
+        let folds_in_words = held_out.in_words(judge.problem);
+        let predictor = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
+        let is_least_squares = judge.problem.objective.under(self.whole.linear.link).is_quadratic();
+        let history_measure = if is_least_squares { "training R²" } else { "share of training loss removed" };
+        Ok(Proposal {
+            offers,
+            baseline: raw.map(|trial| held_out.deal(&trial)),
+            standard: self.standard(judge, plan, settings),
+            method: format!("Measured on {folds_in_words}; each is predicted by {predictor} without it."),
+            folds: held_out.folds,
+            islands: self.searched_folds(plan),
+            history: self.whole.history,
+            history_measure: history_measure.to_owned(),
+            entity_table: EntityTable::of(plan),
+            scans: self.whole.scans,
+            notes: clock::reading().map(Note::remark).into_iter().collect(),
+        })
+    }
+
+    /// For a linear learner, the model itself. For any other, its features in each view that might serve.
+    fn offers(&mut self, judge: &Judge, plan: &Plan, held_out: &HeldOut, raw: Option<&Trial>) -> Result<Vec<Offer>> {
+        let mut offers = if judge.has_linear_learner() {
+            vec![self.linear_offer(judge, held_out)?]
+        } else {
+            self.learner_offers(judge, plan, raw)?
+        };
+        if self.searched_folds(plan) > 0 {
+            for offer in &mut offers {
+                offer.islands = offer.design.features.iter().map(|feature| self.folds.count_with(feature)).collect();
+            }
+        }
+        Ok(offers)
+    }
+
+    /// The folds that chose features of their own.
+    fn searched_folds(&self, plan: &Plan) -> usize {
+        if plan.searches() { self.folds.models.len() } else { 0 }
+    }
+
+    /// What the offers must beat. Fixed features and a concept stand whatever their score.
+    fn standard(&self, judge: &Judge, plan: &Plan, settings: &AutoOptions) -> Option<Standard> {
+        if !plan.searches() || !plan.fixed.is_empty() {
+            None
+        } else if !judge.has_linear_learner() {
+            Some(Standard::RawColumns(if has_ensemble(judge) { ENSEMBLE_MARGIN } else { LEARNER_MARGIN }))
+        } else if self.whole.findings.is_concept {
+            None
+        } else {
+            Some(Standard::Constant { may_yield: may_yield_to_raw_columns(&judge.problem.options, settings) })
+        }
+    }
+
+    fn linear_offer(&mut self, judge: &Judge, held_out: &HeldOut) -> Result<Offer> {
+        let problem = judge.problem;
+        let mut trial = self.score_ladder(judge, held_out)?;
+        // A level that did not last must not cost the model its other features.
+        let is_beaten = |trial: &Trial| !beats_a_constant(judge, &held_out.folds, trial);
+        if !problem.units.drifting_dates.is_empty() && trial.as_ref().is_some_and(is_beaten) {
+            self.end_drifts(problem);
+            trial = self.score_ladder(judge, held_out)?;
+        }
+        let mut design = self.whole.design();
+        let watch = &judge.control.watch;
+        design.overrides = judge.control.parallel(|| cross_fit_in_time(problem, &design, watch));
+        Ok(Offer {
+            design,
+            trial,
+            importance: Some(self.whole.importance.clone()),
+            ladder: self.whole.ladder.clone(),
+            keeps_linear: true,
+            islands: Vec::new(),
+        })
+    }
+
+    fn learner_offers(&self, judge: &Judge, plan: &Plan, raw: Option<&Trial>) -> Result<Vec<Offer>> {
+        let watch = &judge.control.watch;
+        let by_fold = &self.folds.models;
+        let mut offers = views::offers(judge, &self.whole, by_fold, watch)?;
+        let seeks_bare_quantities = has_ensemble(judge) && plan.searches() && plan.fixes_only_closed_forms();
+        if seeks_bare_quantities
+            && let Some(raw) = raw
+            && !watch.stopped()
+        {
+            offers.extend(views::bare_offer(judge, plan, &self.whole, by_fold, raw, watch)?);
+        }
+        Ok(offers)
+    }
+
+    /// Scores each rung by the folds' models of its size, and returns what the whole models predict.
+    fn score_ladder(&mut self, judge: &Judge, held_out: &HeldOut) -> Result<Option<Trial>> {
+        if self.folds.models.is_empty() {
+            return Ok(None);
+        }
+        let features = judge.control.parallel(|| self.folds.features(judge.problem));
+        let at_size = |size: usize| held_out.deal(&self.folds.trial(judge.problem, &features, size));
+        let tests = judge.tests(&held_out.folds);
+        let rungs = self.whole.ladder.len();
+        let stride = rungs.div_ceil(MOST_SCORED_RUNGS);
+        let grace = judge.control.watch.with_grace();
+        for (position, rung) in self.whole.ladder.iter_mut().enumerate().rev() {
+            let below_top = rungs - 1 - position;
+            if position >= FIRST_RUNGS && !below_top.is_multiple_of(stride) {
+                continue;
+            }
+            judge.control.poll();
+            if grace.stopped() {
+                break;
+            }
+            // The top rung is the model itself, whatever size each fold arrived at.
+            let size = if below_top == 0 { usize::MAX } else { rung.features.len() };
+            (rung.score, rung.lead_score) = judge.rung_scores(&tests, &at_size(size))?;
+        }
+        Ok(Some(at_size(usize::MAX)))
+    }
+
+    /// Takes every drift to end with its rows, so that later ones get its mean. One that must keep a direction stays.
+    fn end_drifts(&mut self, problem: &Problem) {
+        let models = [&mut self.whole].into_iter().chain(&mut self.folds.models);
+        for feature in models.flat_map(|model| &mut model.features) {
+            if let Some(curve) = as_drift(&feature.formula, &problem.schema)
+                && problem.monotony.is_free(&feature.formula)
+            {
+                feature.formula = Formula::spline(without_future(curve));
+            }
+        }
+    }
+}
+
+fn has_ensemble(judge: &Judge) -> bool {
+    judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble())
+}
+
+/// The raw columns are no rival of features that the user has limited, or that are meant for another model.
+fn may_yield_to_raw_columns(options: &Options, settings: &AutoOptions) -> bool {
+    let default = AutoOptions::default();
+    let is_limited = settings.max_features.is_some()
+        || settings.operators != default.operators
+        || settings.max_complexity < default.max_complexity;
+    !is_limited && !options.keeps_link
+}

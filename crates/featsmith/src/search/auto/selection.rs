@@ -1,0 +1,175 @@
+//! One linear predictor under search, and what a candidate would save it. The files in `selection/` hold its moves.
+
+mod add;
+mod drift;
+mod drop;
+mod swap;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::findings::Votes;
+use super::plan::Plan;
+use super::price::Price;
+use super::propose::{Residuals, Screen, State};
+use super::sample::Sample;
+use super::sharing::SharedForms;
+use crate::control::Watch;
+use crate::effect::{Additive, Dependence, Effect, Form, Grain, Priced};
+use crate::search::clock::timed;
+
+/// A swap must save this many nats, so that equal features do not replace each other.
+const LEAST_SAVING: f64 = 0.5;
+/// A feature of many columns, such as a parity, forfeits no more margins than this.
+const MOST_MARGINS: usize = 3;
+
+#[derive(Clone)]
+pub(super) struct Selection<'a> {
+    plan: &'a Plan<'a>,
+    sample: &'a Sample,
+    screen: &'a Screen,
+    watch: &'a Watch,
+    /// Which of several classes it is for.
+    pub output: usize,
+    pub model: Additive,
+    /// During its turn, what the other classes use.
+    pub shared: Arc<SharedForms>,
+    /// In the final search, what those of the folds chose.
+    pub votes: Arc<Votes>,
+    /// The rounds so far.
+    round: usize,
+    /// The last round in which each form was refused, by its fingerprint.
+    refused: HashMap<u64, usize>,
+}
+
+impl<'a> Selection<'a> {
+    /// Starts from the user's fixed features, and from any drift.
+    pub fn new(plan: &'a Plan, sample: &'a Sample, screen: &'a Screen, output: usize, watch: &'a Watch) -> Self {
+        let schema = &plan.problem.schema;
+        let data = &sample.data;
+        let dependence = Dependence::new(schema, data, &plan.problem.units.take(&sample.rows));
+        let most_variance = plan.config.most_prior_variance(&sample.objective, &sample.response);
+        let model =
+            Additive::new(&sample.objective, sample.response_of(output), schema, data, dependence, most_variance);
+        let mut selection = Self {
+            plan,
+            sample,
+            screen,
+            watch,
+            output,
+            model,
+            shared: Arc::default(),
+            votes: Arc::default(),
+            round: 0,
+            refused: HashMap::new(),
+        };
+        for form in plan.fixed_of(output) {
+            let priced = selection.at_best_grain(selection.price(form.clone()));
+            selection.model.add(&priced, true);
+        }
+        if plan.searches() && plan.constraints.operators.curve {
+            for &date in &plan.problem.units.drifting_dates {
+                selection.follow_drift(date);
+            }
+        }
+        selection
+    }
+
+    /// A new start on the same rows.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.plan, self.sample, self.screen, self.output, self.watch)
+    }
+
+    /// The number of its features.
+    pub fn size(&self) -> usize {
+        self.model.terms.len() - 1
+    }
+
+    pub fn prices(&self) -> Price<'a> {
+        Price::in_model(self.plan, &self.model)
+    }
+
+    /// The nats that all terms cost, apart from their loss.
+    pub fn length(&self, prices: Price) -> f64 {
+        self.model.complexity() + self.model.forms().map(|form| prices.of(form)).sum::<f64>()
+    }
+
+    /// Refits, and gives curves and surfaces as many knots as their rows can bear.
+    pub fn add_detail(&mut self) {
+        let grains = [true, false].map(|has_corners| Grain::Detailed { has_corners });
+        let layouts = |form: &Form| {
+            if self.watch.stopped() {
+                return Vec::new();
+            }
+            // A smooth curve has knots enough for gentle bends, so only a surface tries the second prior.
+            let tried = grains.iter().take(form.arguments().len());
+            tried.filter_map(|&grain| form.at_grain(grain)).map(|form| self.layout(form)).collect()
+        };
+        let mut model = self.model.clone();
+        timed("refitting", || model.refresh());
+        timed("detail", || model.add_detail(layouts));
+        self.model = model;
+    }
+
+    fn layout(&self, form: Form) -> Effect {
+        let slopes = self.plan.constraints.rules.as_ref().map(|rules| rules.slopes(&form)).unwrap_or_default();
+        let Sample { data, sides, .. } = self.sample;
+        timed("layout", || Effect::remembering(form, &self.plan.problem.schema, data, sides)).sloping(slopes)
+    }
+
+    /// The form with its gain.
+    fn price(&self, form: Form) -> Priced {
+        let effect = Arc::new(self.layout(form));
+        timed("pricing", || self.model.price(&effect))
+    }
+
+    /// The same if it passes the gate. Nothing else can join a model.
+    fn candidate(&self, form: Form) -> Option<Priced> {
+        self.watch.go_on()?;
+        self.plan.admits(&form, &self.sample.data).then(|| self.price(form))
+    }
+
+    /// This linear predictor's part of a form's price. What many searches chose is unlikely to be luck, but takes no less
+    /// to read.
+    fn cost(&self, form: &Form, design_effect: f64, prices: Price) -> f64 {
+        let doubt = design_effect / self.votes.support(form, self.plan.config.usual_votes);
+        self.shared.share_of_price(form) * prices.with_doubt(form, doubt)
+    }
+
+    /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
+    fn saving(&self, priced: &Priced, prices: Price) -> f64 {
+        let form = &priced.effect.form;
+        let cost = self.cost(form, priced.design_effect, prices);
+        let gain = if priced.sure_gain > cost { priced.gain } else { priced.sure_gain };
+        let margins = form.variables().len().saturating_sub(1).min(MOST_MARGINS);
+        gain - self.plan.config.margin * margins as f64 * gain.max(0.0) - cost
+    }
+
+    /// A curve or surface with few knots or with many, whichever saves more.
+    fn at_best_grain(&self, priced: Priced) -> Priced {
+        let form = &priced.effect.form;
+        let has_rows = self.model.joint_size() * self.plan.config.rows_per_coefficient < self.sample.rows.len();
+        if self.watch.stopped() || !(has_rows || form.is_spline(1)) {
+            return priced;
+        }
+        let Some(other_form) = form.regrained() else { return priced };
+        let other = self.price(other_form);
+        let prices = self.prices();
+        if self.saving(&other, prices) > self.saving(&priced, prices) + LEAST_SAVING { other } else { priced }
+    }
+
+    /// What a proposer is shown.
+    fn state(&self) -> State<'_> {
+        State {
+            plan: self.plan,
+            sample: self.sample,
+            screen: self.screen,
+            model: &self.model,
+            output: self.output,
+            residuals: Residuals::new(&self.model, self.screen.data.rows()),
+            known: self.model.forms().map(Form::fingerprint).collect(),
+            to_beat: 0.0,
+            watch: self.watch,
+        }
+    }
+}

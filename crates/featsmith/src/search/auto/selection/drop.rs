@@ -1,0 +1,63 @@
+//! Drops the terms that have stopped paying their price.
+
+use std::collections::HashMap;
+
+use super::Selection;
+use crate::search::auto::price::Price;
+use crate::search::clock::timed;
+
+/// A term, and the nats that it saves after its price.
+struct RatedTerm {
+    position: usize,
+    saving: f64,
+}
+
+impl Selection<'_> {
+    /// Refits, and drops the weakest term until each pays its price and at most `most` are left.
+    pub fn prune(&mut self, most: usize) {
+        timed("refitting", || self.model.refresh());
+        // The savings that were measured on the true loss, by fingerprint.
+        let mut confirmed: HashMap<u64, f64> = HashMap::new();
+        loop {
+            let prices = self.prices();
+            let Some(RatedTerm { position, saving }) = self.weakest_term(prices, &confirmed) else { return };
+            if saving > 0.0 && self.size() <= most {
+                return;
+            }
+            let fingerprint = self.model.terms[position].effect.form.fingerprint();
+            let mut without = self.model.clone();
+            timed("refitting", || without.remove(position));
+
+            // The curvature misprices a term that all but separates the classes, or that an order holds back.
+            let may_be_mispriced = self.model.objective.has_classes() || self.model.is_monotone();
+            if may_be_mispriced && !confirmed.contains_key(&fingerprint) {
+                let true_saving = self.model.true_drop_cost(position, &without) - self.term_cost(position, prices);
+                if true_saving > 0.0 {
+                    confirmed.insert(fingerprint, true_saving);
+                    continue;
+                }
+            }
+            self.refused.insert(fingerprint, self.round);
+            self.model = without;
+        }
+    }
+
+    /// Of those that are not fixed.
+    fn weakest_term(&self, prices: Price, confirmed: &HashMap<u64, f64>) -> Option<RatedTerm> {
+        let terms = &self.model.terms;
+        let rate = |position: usize| {
+            let saving = match confirmed.get(&terms[position].effect.form.fingerprint()) {
+                Some(&saving) => saving,
+                None => self.model.drop_cost(position) - self.term_cost(position, prices),
+            };
+            RatedTerm { position, saving }
+        };
+        let free = (1..terms.len()).filter(|&position| !terms[position].is_fixed);
+        free.map(rate).min_by(|a, b| a.saving.total_cmp(&b.saving))
+    }
+
+    fn term_cost(&self, position: usize, prices: Price) -> f64 {
+        let term = &self.model.terms[position];
+        self.cost(&term.effect.form, term.design_effect, prices)
+    }
+}
