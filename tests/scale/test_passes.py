@@ -40,8 +40,13 @@ def test_curves_of_columns_that_go_together_do_not_both_mend_the_same_error():
     a = rng.normal(size=ROWS)
     X = pd.DataFrame({name: a + rng.normal(0, 0.05, ROWS) for name in "abcd"})
     mean = np.sin(3 * X.a)
-    model = FeatsmithRegressor(fixed_features=[f"curve({name})" for name in X], effort=0, random_state=0)
-    assert np.mean((model.fit(X, mean + rng.normal(size=ROWS)).predict(X) - mean) ** 2) < 5e-4
+    y = mean + rng.normal(size=ROWS)
+
+    def error(columns):
+        model = FeatsmithRegressor(fixed_features=[f"curve({name})" for name in columns], effort=0, random_state=0)
+        return np.mean((model.fit(X, y).predict(X) - mean) ** 2)
+
+    assert error("abcd") < 1.3 * error("a") < 0.002
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,8 @@ def assert_monotonic(model, X, signs, rng):
 def test_a_constraint_holds_on_every_row_through_every_change(shops, seed, tmp_path):
     rng, loss = np.random.default_rng(seed), LOSSES[seed % len(LOSSES)]
     X = shops(900, seed)[0]
-    signal, noise = tangled(X, rng), rng.normal(0, 0.15, len(X))
+    # The shop keeps a feature worth having where every sign goes against the rows.
+    signal, noise = tangled(X, rng) + (X.shop == "north"), rng.normal(0, 0.15, len(X))
     X.loc[rng.choice(len(X), 40), "trend"] = np.nan
     columns = rng.choice([*NUMBERS, "day"], rng.integers(1, 5), replace=False)
     slopes = {name: np.sign(signal.corr(X[name].rank())) for name in columns}

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::effect::Form;
+use crate::formula::Formula;
 
 /// What one search chose, apart from any fitted values.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -64,9 +65,9 @@ impl Votes {
     }
 
     /// How many times less likely to be luck a form is, since more than the `usual_share` of the searches chose its
-    /// columns. It is at least 1.
+    /// columns. It is at least 1. A column's votes say nothing for a threshold on it.
     pub fn support(&self, form: &Form, usual_share: f64) -> f64 {
-        if self.searches <= 1 {
+        if self.searches <= 1 || form.factor.as_ref().is_some_and(Formula::is_condition) {
             return 1.0;
         }
         let usual_votes = (usual_share * self.searches as f64).max(1.0);

@@ -130,7 +130,7 @@ fn findings_come_in_the_order_of_how_many_searches_chose_their_columns() {
     let votes = Votes::new(&all.each_ref(), 0);
     assert_eq!(votes.tiers(), expected.each_ref().map(|tier| tier.iter().collect::<Vec<_>>()));
     let support = |text: &str| votes.support(&form(text, &problem), 0.4);
-    assert_eq!(["log(abs(x1))", "x2", "water"].map(support), [1.5, 1.0, 1.0]);
+    assert_eq!(["log(abs(x1))", "x1 > 0", "x2", "water"].map(support), [1.5, 1.0, 1.0, 1.0]);
 }
 
 #[test]
