@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let Ok(formula) = Formula::parse(text, schema) else { return };
     for formula in [formula.simplified(), formula.simplified_feature(), formula] {
-        assert!(formula.fits(schema));
+        assert!(formula.is_valid(schema));
         Tape::default().column(&formula, data);
         featsmith_export::latex(&formula, schema);
         let printed = formula.text(schema);

@@ -136,7 +136,7 @@ impl PyModel {
     fn columns(&self) -> (Vec<&str>, HashSet<&str>, HashSet<&str>) {
         let schema = &self.0.schema;
         let categories = schema.ids().filter(|&id| schema.variable(id).levels().is_some());
-        let inputs = schema.own_columns();
+        let inputs = schema.given_columns();
         let read = inputs.iter().filter(|column| column.is_read() || self.0.options.series.contains(&column.name));
         (
             inputs.iter().map(|column| column.name.as_str()).collect(),

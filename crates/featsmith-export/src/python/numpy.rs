@@ -12,7 +12,7 @@ use crate::text::{Binding, Syntax, block, indent, list};
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     let plan = Plan::new(model, Quirks { walks_trees: true, ..Quirks::default() }, extras)?;
     let numpy = NumPy { model, plan: &plan };
-    let columns: Vec<String> = model.schema.own_columns().iter().map(|column| string(&column.name)).collect();
+    let columns: Vec<String> = model.schema.given_columns().iter().map(|column| string(&column.name)).collect();
     let mut constants = list("COLUMNS = [", &columns, "]");
     if !plan.probabilities.is_empty() {
         constants.push_str(&list("\nCLASSES = np.array([", &labels(model), "])"));

@@ -42,7 +42,7 @@ impl ColumnsSection {
         let used: Vec<&str> = model.features().iter().flat_map(columns).collect();
         let mut variables = vec![None; schema.columns.len()];
         schema.variables.iter().rev().for_each(|variable| variables[variable.column] = Some(variable));
-        let rows = schema.own_columns().iter().zip(variables).map(|(column, variable)| {
+        let rows = schema.given_columns().iter().zip(variables).map(|(column, variable)| {
             let (kind, values) = match variable {
                 Some(variable) => reading(column.kind, variable, schema.has_times_of_day(variable.column)),
                 None if column.set_aside == Some(SetAside::Exposure) => {

@@ -71,7 +71,7 @@ fn rendered(template: &impl Template) -> Result<String> {
 
 /// One offline page about the model.
 pub fn html(model: &Model) -> Result<String> {
-    let mut facts = vec![counted(model.evidence.rows, "row"), counted(model.schema.own_columns().len(), "column")];
+    let mut facts = vec![counted(model.evidence.rows, "row"), counted(model.schema.given_columns().len(), "column")];
     facts.extend(model.plots.weighted.then(|| "weighted rows".to_owned()));
     facts.push(match model.target.classes.len() {
         0 => "regression".to_owned(),

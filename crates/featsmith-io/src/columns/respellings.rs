@@ -32,7 +32,7 @@ impl MissingWords {
 
 /// Gives the input columns of a schema what was `found` in each, and the user's words for a missing value.
 pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, markers: &MissingMarkers) {
-    let inputs = schema.own_columns().len();
+    let inputs = schema.given_columns().len();
     for column in schema.columns[..inputs].iter_mut().filter(|column| column.set_aside.is_none()) {
         let mut spellings = found(&column.name).unwrap_or_default();
         if column.kind == Kind::Number || column.notation.is_some() {

@@ -44,7 +44,7 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
         kinds::of_numbers(schema, data, id)
     });
     notes.extend(disguised.into_iter().flatten().take(MOST_NAMED));
-    notes.extend(schema.own_columns().iter().filter_map(kinds::of_column));
+    notes.extend(schema.given_columns().iter().filter_map(kinds::of_column));
     notes
 }
 

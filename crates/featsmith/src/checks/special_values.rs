@@ -15,7 +15,7 @@ struct SpecialColumns<'a> {
 /// A note for each set of values, which names the columns that hold it.
 pub(super) fn of_inputs(schema: &Schema) -> Vec<Note> {
     let mut findings: Vec<SpecialColumns> = Vec::new();
-    for column in schema.own_columns().iter().filter(|column| !column.are_special_values_given) {
+    for column in schema.given_columns().iter().filter(|column| !column.are_special_values_given) {
         let Some(new) = SpecialColumns::of(column) else { continue };
         match findings.iter_mut().find(|known| known.values == new.values) {
             Some(known) => known.columns.push(&column.name),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::additive::Additive;
 use super::inverse::BlockRemoval;
 use super::pricing::Priced;
-use super::term::Term;
+use super::term::EffectTerm;
 use crate::linear::vector::add_scaled;
 
 /// The share of the loss that new terms may remove before the rows' gradients are measured anew.
@@ -34,13 +34,13 @@ impl Additive {
     /// Appends a term whose coefficients are zero.
     fn push(&mut self, priced: &Priced, is_fixed: bool) {
         let effect = &priced.effect;
-        let mut term = Term {
+        let mut term = EffectTerm {
             effect: Arc::clone(effect),
             is_fixed,
             design_effect: priced.design_effect,
             ridge: priced.ridge,
             coefs: vec![0.0; effect.size()],
-            negative_penalised_gradient: effect.coef_totals(&self.pulls),
+            negative_penalised_gradient: effect.coef_totals(&self.negative_gradients),
         };
         if !term.is_shrunk() {
             term.ridge = self.ridge_range().least;

@@ -16,7 +16,7 @@ use super::design_effect::{Dependence, Remainder};
 use super::form::Form;
 use super::inverse::GramInverse;
 use super::layout::Effect;
-use super::term::Term;
+use super::term::EffectTerm;
 use crate::objective::{Link, Objective, Response};
 use crate::table::{Data, Schema, stats};
 use crate::threads::each;
@@ -25,11 +25,11 @@ use crate::threads::each;
 #[derive(Clone)]
 pub struct Additive {
     /// The effects.
-    pub terms: Vec<Term>,
+    pub terms: Vec<EffectTerm>,
     /// The linear predictor on each row, before any offset.
-    pub sums: Vec<f64>,
+    pub predictors: Vec<f64>,
     /// Each row's weighted negative gradient.
-    pub pulls: Vec<f64>,
+    pub negative_gradients: Vec<f64>,
     /// The loss, adapted to the residuals.
     pub objective: Objective,
     /// Whether the curvatures stay as they are until the next [`Additive::refresh`], however far they drift.
@@ -64,12 +64,12 @@ impl Additive {
         most_variance: f64,
     ) -> Self {
         let best_constant = if objective.has_classes() {
-            let class_share = stats::mean(response.goals.column(0), response.weights.as_deref());
+            let class_share = stats::mean(response.values.column(0), response.weights.as_deref());
             Link::Logistic.predictor(class_share)
         } else {
             objective.intercepts(&response)[0]
         };
-        let intercept = Term {
+        let intercept = EffectTerm {
             effect: Arc::new(Effect::intercept(schema, data)),
             is_fixed: true,
             design_effect: 1.0,
@@ -79,8 +79,8 @@ impl Additive {
         };
         let mut model = Self {
             terms: vec![intercept],
-            sums: vec![best_constant; data.rows()],
-            pulls: Vec::new(),
+            predictors: vec![best_constant; data.rows()],
+            negative_gradients: Vec::new(),
             objective: objective.clone(),
             holds_curvatures: false,
             pending_gain: 0.0,
@@ -102,13 +102,13 @@ impl Additive {
 
     /// The same effects on other rows, ready for [`Additive::refresh`] but not to price others.
     pub fn moved(&self, response: Response, schema: &Schema, data: &Data) -> Self {
-        let growth = data.rows() as f64 / self.sums.len() as f64;
+        let growth = data.rows() as f64 / self.predictors.len() as f64;
         let mut moved = Self {
             terms: each(&self.terms, |term| term.moved(growth, schema, data)),
             response: Arc::new(response),
             dependence: Arc::default(),
             curvature: Arc::default(),
-            sums: vec![0.0; data.rows()],
+            predictors: vec![0.0; data.rows()],
             ..self.clone()
         };
         moved.update_predictor();
@@ -118,7 +118,7 @@ impl Additive {
     /// Sets what is added to the linear predictor. For one class of several, that stands for the others.
     pub fn set_offsets(&mut self, offsets: Vec<f64>) {
         Arc::make_mut(&mut self.response).offsets = Some(offsets);
-        self.loss = self.loss_of(&self.sums);
+        self.loss = self.loss_of(&self.predictors);
         self.update_derivatives();
         self.settle();
     }
@@ -134,15 +134,15 @@ impl Additive {
     }
 
     /// The negative gradients by which rough gains are to rank candidates.
-    pub fn screening_pulls(&self) -> Cow<'_, [f64]> {
+    pub fn screening_gradients(&self) -> Cow<'_, [f64]> {
         match self.dependence.decorrelated(self.remainder()) {
             Some(decorrelated) => Cow::Owned(decorrelated),
-            None => Cow::Borrowed(&self.pulls),
+            None => Cow::Borrowed(&self.negative_gradients),
         }
     }
 
     pub(super) fn remainder(&self) -> Remainder<'_> {
-        Remainder { pulls: &self.pulls, curvatures: self.curvatures() }
+        Remainder { negative_gradients: &self.negative_gradients, curvatures: self.curvatures() }
     }
 
     /// Each row's weighted Hessian.

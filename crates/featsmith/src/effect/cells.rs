@@ -18,7 +18,7 @@ pub struct CellSum {
     /// As [`Cell::key`].
     pub key: u64,
     /// s, the negative gradient.
-    pub pull: f64,
+    pub negative_gradient: f64,
     /// n.
     pub curvature: f64,
     /// The number of rows.
@@ -53,7 +53,7 @@ impl CellSums {
                 cells.push(CellSum { key, ..CellSum::default() });
                 *place = cells.len() as u32;
             }
-            cells[*place as usize - 1].add(CellSum { key, pull: negative_gradient, curvature, rows });
+            cells[*place as usize - 1].add(CellSum { key, negative_gradient, curvature, rows });
         }
         cells.sort_unstable_by_key(|cell| cell.key);
         Some(Self(cells))
@@ -90,7 +90,7 @@ impl CellSums {
     /// The sums as they would be had each key's value been higher by `by`.
     pub fn moved(mut self, by: impl Fn(u64) -> f64) -> Self {
         for cell in &mut self.0 {
-            cell.pull -= by(cell.key) * cell.curvature;
+            cell.negative_gradient -= by(cell.key) * cell.curvature;
         }
         self
     }
@@ -103,12 +103,12 @@ impl CellSums {
     /// The same cells with other negative gradients.
     pub(super) fn with_negative_gradients(&self, negative_gradients: &[f64]) -> Self {
         let cells = self.0.iter().zip(negative_gradients);
-        Self(cells.map(|(cell, &negative_gradient)| CellSum { pull: negative_gradient, ..*cell }).collect())
+        Self(cells.map(|(cell, &negative_gradient)| CellSum { negative_gradient, ..*cell }).collect())
     }
 
     /// How far each cell lies from where its gradient was taken.
     pub fn effects(&self, precision: f64) -> impl Iterator<Item = f64> {
-        let effects = self.0.iter().map(move |cell| cell.pull / (cell.curvature + precision));
+        let effects = self.0.iter().map(move |cell| cell.negative_gradient / (cell.curvature + precision));
         effects.map(|effect| if effect.is_finite() { effect } else { 0.0 })
     }
 
@@ -138,7 +138,7 @@ impl CellSums {
         let mut squares = 0.0;
         for cell in &self.0 {
             let effect = table.get(Some(cell.key)) - table.prior;
-            excess += effect * (cell.pull - cell.curvature * effect);
+            excess += effect * (cell.negative_gradient - cell.curvature * effect);
             squares += effect * effect;
         }
         Prior { mean: table.prior, precision: (excess / squares).max(f64::MIN_POSITIVE) }
@@ -147,7 +147,7 @@ impl CellSums {
 
 impl CellSum {
     fn add(&mut self, other: Self) {
-        self.pull += other.pull;
+        self.negative_gradient += other.negative_gradient;
         self.curvature += other.curvature;
         self.rows += other.rows;
     }

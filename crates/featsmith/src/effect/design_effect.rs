@@ -41,7 +41,7 @@ enum PeriodScope {
 #[derive(Clone, Copy)]
 pub struct Remainder<'a> {
     /// The weighted negative gradients.
-    pub pulls: &'a [f64],
+    pub negative_gradients: &'a [f64],
     /// The weighted Hessians.
     pub curvatures: &'a [f64],
 }
@@ -58,7 +58,7 @@ impl Remainder<'_> {
 
     /// The negative gradients after a change to each row, by the quadratic expansion of the loss.
     pub(super) fn negative_gradients_after(self, change: &[f64]) -> Vec<f64> {
-        let rows = self.pulls.iter().zip(self.curvatures).zip(change);
+        let rows = self.negative_gradients.iter().zip(self.curvatures).zip(change);
         rows.map(|((negative_gradient, curvature), change)| negative_gradient - curvature * change).collect()
     }
 }
@@ -117,10 +117,10 @@ impl Dependence {
             let kept = (1.0 + shared * curvature).sqrt().recip();
             (1.0 - kept) * negative_gradient / curvature
         };
-        let entity_negative_gradients = entities.totals(remainder.pulls.iter().copied());
+        let entity_negative_gradients = entities.totals(remainder.negative_gradients.iter().copied());
         let entity_curvatures = entities.totals(remainder.curvatures.iter().copied());
         let shifts: Vec<f64> = entity_negative_gradients.into_iter().zip(entity_curvatures).map(shift).collect();
-        let rows = entities.of_rows().iter().zip(remainder.pulls).zip(remainder.curvatures);
+        let rows = entities.of_rows().iter().zip(remainder.negative_gradients).zip(remainder.curvatures);
         let shifted = rows
             .map(|((&entity, negative_gradient), curvature)| negative_gradient - curvature * shifts[entity as usize]);
         Some(shifted.collect())
@@ -172,7 +172,7 @@ fn moulton_factor(groups: &Partition, change: &[f64], remainder: Remainder) -> f
 /// The variance of the groups' random effects, over the dispersion. Two gradients of one group have the covariance
 /// σ² nᵢ nⱼ, for curvatures n. Each group counts by its rows and not by its pairs, or the largest would decide alone.
 fn shared_variance(groups: &Partition, remainder: Remainder) -> f64 {
-    let Remainder { pulls: negative_gradients, curvatures } = remainder;
+    let Remainder { negative_gradients, curvatures } = remainder;
     let shares: Vec<f64> = groups.sizes().into_iter().map(|size| f64::from(size).recip()).collect();
     let variance =
         dot(&groups.pair_products(negative_gradients), &shares) / dot(&groups.pair_products(curvatures), &shares);
@@ -191,7 +191,7 @@ mod tests {
         let negative_gradients = copied([1.0, -2.0, 0.5, 0.5]);
         let change = copied([1.0, 1.0, -3.0, 1.0]);
         let groups = Partition::by((0..12).map(|row| row / 3));
-        let remainder = Remainder { pulls: &negative_gradients, curvatures: &[1.0; 12] };
+        let remainder = Remainder { negative_gradients: &negative_gradients, curvatures: &[1.0; 12] };
         assert!((moulton_factor(&groups, &change, remainder) - 3.0).abs() < 1e-12);
         assert!((sandwich_ratio(&groups, &change, &negative_gradients) - 3.0).abs() < 1e-12);
         assert_eq!(moulton_factor(&groups, &[1.0, 0.0, -1.0].repeat(4), remainder), 1.0);

@@ -6,7 +6,7 @@ use super::additive::Additive;
 use super::form::Form;
 use super::layout::Effect;
 use super::schur::{RatedRidge, SchurComplement};
-use super::term::Term;
+use super::term::EffectTerm;
 use crate::threads::each;
 
 /// The nats that detail must gain.
@@ -17,7 +17,7 @@ impl Additive {
     /// effects stand still.
     pub fn add_detail(&mut self, layouts: impl Fn(&Form) -> Vec<Effect> + Sync) {
         let old_joint_size = self.joint_size();
-        let mut negative_gradients = self.pulls.clone();
+        let mut negative_gradients = self.negative_gradients.clone();
         let candidates_by_term = each(&self.terms, |term| {
             // A backfitted effect could not be kept to its order.
             let candidates = if term.effect.is_monotone() { Vec::new() } else { layouts(&term.effect.form) };
@@ -50,7 +50,12 @@ impl Additive {
 
     /// The term with the best of the `candidates` as its effect, if that gains enough over its present one.
     /// `partial_residuals` are the rows' negative gradients without the term.
-    fn more_detailed(&self, term: &Term, candidates: Vec<Effect>, partial_residuals: &[f64]) -> Option<Term> {
+    fn more_detailed(
+        &self,
+        term: &EffectTerm,
+        candidates: Vec<Effect>,
+        partial_residuals: &[f64],
+    ) -> Option<EffectTerm> {
         let rate = |effect: &Effect| {
             let negative_gradient = effect.coef_totals(partial_residuals);
             let schur_complement = SchurComplement::unprojected(effect, negative_gradient, &self.curvature);
@@ -60,7 +65,11 @@ impl Additive {
         let (best, effect) = rated.into_iter().max_by(|(a, _), (b, _)| a.gain.total_cmp(&b.gain))?;
         let RatedRidge { gain, ridge, coefs } = best;
         let least_gain = rate(&term.effect).gain + term.design_effect * DETAIL;
-        if gain > least_gain { Some(Term { effect: Arc::new(effect), ridge, coefs, ..term.clone() }) } else { None }
+        if gain > least_gain {
+            Some(EffectTerm { effect: Arc::new(effect), ridge, coefs, ..term.clone() })
+        } else {
+            None
+        }
     }
 
     /// Adds sign · value · curvature to each row's negative gradient.

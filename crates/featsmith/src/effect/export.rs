@@ -4,7 +4,7 @@ use super::additive::Additive;
 use super::drift;
 use super::form::Shape;
 use super::main_effects::{hand_to_curve, hand_to_table, hidden_curves};
-use super::term::Term;
+use super::term::EffectTerm;
 use super::tidy::{tidied, with_row_counts};
 use crate::eval::keys;
 use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Spline};
@@ -77,18 +77,18 @@ fn move_main_effects(model: &Additive, values: &mut [TermValues], room: usize, d
             _ => {}
         }
     }
-    let (_, spread) = stats::mean_and_spread(&model.sums, None);
+    let (_, spread) = stats::mean_and_spread(&model.predictors, None);
     hidden_curves(&mut surfaces, spread.powi(2), room, data)
 }
 
 /// A term's penalty, as a share of its weighted sum of squares on the rows.
-fn shrinkage(term: &Term, curvatures: &[f64], total_curvature: f64) -> f64 {
+fn shrinkage(term: &EffectTerm, curvatures: &[f64], total_curvature: f64) -> f64 {
     let (_, spread) = stats::mean_and_spread(&term.on_rows(), Some(curvatures));
     let share = term.penalty() / (total_curvature * spread * spread);
     if share.is_finite() { share } else { 0.0 }
 }
 
-fn term_part(term: &Term, values: TermValues, shrinkage: f64, noise: f64, data: &Data) -> Part {
+fn term_part(term: &EffectTerm, values: TermValues, shrinkage: f64, noise: f64, data: &Data) -> Part {
     let factor = term.effect.form.factor.clone();
     let (leaf, coef) = match values {
         TermValues::Coef(coef) => (None, coef),
@@ -102,7 +102,7 @@ fn term_part(term: &Term, values: TermValues, shrinkage: f64, noise: f64, data: 
     Part { formula, coef, shrinkage: if term.is_shrunk() { shrinkage } else { 0.0 }, is_fixed: term.is_fixed }
 }
 
-fn term_values(term: &Term, model: &Additive, data: &Data) -> TermValues {
+fn term_values(term: &EffectTerm, model: &Additive, data: &Data) -> TermValues {
     let effect = &term.effect;
     let mut values = effect.values(&term.coefs);
     effect.mend_order(&mut values);
@@ -125,7 +125,7 @@ fn term_values(term: &Term, model: &Additive, data: &Data) -> TermValues {
 }
 
 /// The table of a term, with these `values` in its cells.
-fn effect_table(term: &Term, axes: &[Axis], values: &[f64], model: &Additive, data: &Data) -> Lookup {
+fn effect_table(term: &EffectTerm, axes: &[Axis], values: &[f64], model: &Additive, data: &Data) -> Lookup {
     let effect = &term.effect;
     let mut cells: Vec<Cell> =
         effect.keys.iter().zip(values).map(|(&key, &value)| Cell { key, value, rows: 0 }).collect();

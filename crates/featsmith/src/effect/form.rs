@@ -12,9 +12,9 @@ use crate::{Error, Result};
 /// The bins of a many-valued number in a table that the user asks for.
 const TABLE_BINS: usize = 8;
 
-/// The knot resolution: how closely a curve or a surface may follow the rows.
+/// How closely a curve or a surface may follow the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Grain {
+pub enum KnotResolution {
     /// Few knots, under a prior that prefers gentle bends.
     Smooth,
     /// More knots, under a prior that allows corners.
@@ -32,7 +32,7 @@ pub enum Shape {
     /// One coefficient.
     Plain,
     /// A curve of one argument, or a surface of two. A bare category is an argument too.
-    Spline(Vec<Formula>, Grain),
+    Spline(Vec<Formula>, KnotResolution),
     /// A value for each cell.
     Table(Vec<Axis>),
 }
@@ -73,7 +73,7 @@ impl Form {
         let axes: Option<Vec<Axis>> = arguments.iter().map(|argument| category_axis(argument, schema)).collect();
         match axes {
             Some(axes) => Self::table(axes),
-            None => Self { factor: None, shape: Shape::Spline(arguments, Grain::Smooth) },
+            None => Self { factor: None, shape: Shape::Spline(arguments, KnotResolution::Smooth) },
         }
     }
 
@@ -87,7 +87,7 @@ impl Form {
         let refusal = |why: &str| Error::Usage(format!("cannot fit the formula {:?}: {why}", formula.text(schema)));
         let shape = match fitted[0].nodes() {
             [Node::Spline(spline)] if fitted.len() == 1 => {
-                Shape::Spline(spline.sides.iter().map(Side::argument).collect(), Grain::Smooth)
+                Shape::Spline(spline.sides.iter().map(Side::argument).collect(), KnotResolution::Smooth)
             }
             _ if fitted.iter().all(|factor| matches!(factor.nodes(), [Node::Lookup(_)])) => {
                 let mut variables: Vec<u32> = fitted.iter().flat_map(Formula::variables).collect();
@@ -132,13 +132,13 @@ impl Form {
     }
 
     /// The same curve or surface at the other knot resolution of a search.
-    pub fn regrained(&self) -> Option<Self> {
-        let is_smooth = matches!(self.shape, Shape::Spline(_, Grain::Smooth));
-        self.at_grain(if is_smooth { Grain::Fine } else { Grain::Smooth })
+    pub fn at_other_resolution(&self) -> Option<Self> {
+        let is_smooth = matches!(self.shape, Shape::Spline(_, KnotResolution::Smooth));
+        self.at_resolution(if is_smooth { KnotResolution::Fine } else { KnotResolution::Smooth })
     }
 
     /// The same curve or surface at this knot resolution.
-    pub fn at_grain(&self, resolution: Grain) -> Option<Self> {
+    pub fn at_resolution(&self, resolution: KnotResolution) -> Option<Self> {
         let Shape::Spline(arguments, _) = &self.shape else { return None };
         Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), resolution) })
     }

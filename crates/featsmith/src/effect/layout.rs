@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
 use super::drift;
-use super::form::{Form, Grain, Shape};
+use super::form::{Form, KnotResolution, Shape};
 use super::prior;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
@@ -94,7 +94,7 @@ impl Effect {
 
     /// Whether it is fitted in turn with the other effects, and not solved together with them.
     pub(super) fn is_backfitted(&self) -> bool {
-        self.is_large_table() || matches!(self.form.shape, Shape::Spline(_, Grain::Detailed { .. }))
+        self.is_large_table() || matches!(self.form.shape, Shape::Spline(_, KnotResolution::Detailed { .. }))
     }
 
     /// The number of its coefficients that are solved together with those of other effects.
@@ -135,8 +135,7 @@ impl Effect {
 
     /// The cells of a large table, given the negative gradient of each and the rows' curvatures.
     pub(super) fn cells(&self, negative_gradients: &[f64], curvatures: &[f64]) -> CellSums {
-        let cell =
-            |(&negative_gradient, curvature)| CellSum { pull: negative_gradient, curvature, ..CellSum::default() };
+        let cell = |(&negative_gradient, curvature)| CellSum { negative_gradient, curvature, ..CellSum::default() };
         CellSums(negative_gradients.iter().zip(self.basis.diagonal(curvatures)).map(cell).collect())
     }
 

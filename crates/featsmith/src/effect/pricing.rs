@@ -80,7 +80,7 @@ impl Additive {
     }
 
     fn project(&self, effect: &Effect) -> ProjectedEffect {
-        let mut negative_gradient = effect.coef_totals(&self.pulls);
+        let mut negative_gradient = effect.coef_totals(&self.negative_gradients);
         if effect.is_backfitted() {
             let schur_complement = SchurComplement::unprojected(effect, negative_gradient, &self.curvature);
             return ProjectedEffect { schur_complement, projection: None };
@@ -126,7 +126,9 @@ impl Additive {
         let mean = dot(change, self.curvatures()) / self.curvature.total;
         let mut observed = 0.0;
         let mut expected = 0.0;
-        for ((change, negative_gradient), curvature) in change.iter().zip(&self.pulls).zip(self.curvatures()) {
+        for ((change, negative_gradient), curvature) in
+            change.iter().zip(&self.negative_gradients).zip(self.curvatures())
+        {
             let square = (change - mean) * (change - mean);
             observed += square * negative_gradient * negative_gradient;
             expected += square * curvature * self.dispersion;

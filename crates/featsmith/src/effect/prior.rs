@@ -6,7 +6,7 @@
 
 use std::f64::consts::PI;
 
-use super::form::Grain;
+use super::form::KnotResolution;
 use crate::table::Matrix;
 
 /// The amplitude of a straight line in the raw value, for each standard deviation.
@@ -25,16 +25,16 @@ pub(super) struct PriorComponent {
 }
 
 /// The amplitude of a wave with so many half turns.
-fn amplitude(half_turns: usize, resolution: Grain) -> f64 {
+fn amplitude(half_turns: usize, resolution: KnotResolution) -> f64 {
     let square = (half_turns * half_turns) as f64;
     match resolution {
-        Grain::Smooth | Grain::Detailed { has_corners: false } => 1.7 / (1.0 + 1.2 * square),
+        KnotResolution::Smooth | KnotResolution::Detailed { has_corners: false } => 1.7 / (1.0 + 1.2 * square),
         _ => 1.4 / (1.0 + 2.5 * square).sqrt(),
     }
 }
 
 /// The cosines over so many knots. The slot after them is for a missing cell.
-pub(super) fn waves(knots: usize, resolution: Grain) -> Vec<PriorComponent> {
+pub(super) fn waves(knots: usize, resolution: KnotResolution) -> Vec<PriorComponent> {
     let mut waves = Vec::with_capacity(knots);
     for frequency in 1..knots {
         let amplitude = amplitude(frequency, resolution);
@@ -45,7 +45,7 @@ pub(super) fn waves(knots: usize, resolution: Grain) -> Vec<PriorComponent> {
 }
 
 /// The same round a cycle, whose last knot is its first: the cosine and the sine of each whole number of turns.
-pub(super) fn periodic_waves(knots: usize, resolution: Grain) -> Vec<PriorComponent> {
+pub(super) fn periodic_waves(knots: usize, resolution: KnotResolution) -> Vec<PriorComponent> {
     let gaps = knots - 1;
     let mut waves = Vec::with_capacity(gaps);
     for rank in 1..gaps {

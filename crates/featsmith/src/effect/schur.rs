@@ -4,7 +4,7 @@ use super::cells::CellSums;
 use super::curvature::Curvature;
 use super::inverse::cholesky;
 use super::layout::Effect;
-use super::term::Term;
+use super::term::EffectTerm;
 use crate::linear::vector::dot;
 use crate::table::Matrix;
 
@@ -57,7 +57,7 @@ impl SchurComplement {
     }
 
     /// That of a backfitted term of a model.
-    pub fn of_backfitted(term: &Term, curvature: &Curvature) -> Self {
+    pub fn of_backfitted(term: &EffectTerm, curvature: &Curvature) -> Self {
         Self::unprojected(&term.effect, term.negative_penalised_gradient.clone(), curvature)
     }
 
@@ -124,7 +124,7 @@ impl SchurComplement {
             }
             Self::Diagonal(cells) => {
                 let coefs: Vec<f64> = cells.effects(ridge).collect();
-                let fall = coefs.iter().zip(&cells.0).map(|(coef, cell)| coef * cell.pull).sum();
+                let fall = coefs.iter().zip(&cells.0).map(|(coef, cell)| coef * cell.negative_gradient).sum();
                 BlockSolution { coefs, fall, half_log_determinant: cells.half_log_determinant(ridge) }
             }
         }
@@ -145,7 +145,7 @@ impl SchurComplement {
                 for cell in &cells.0 {
                     trace += cell.curvature;
                     trace_of_square += cell.curvature.powi(2);
-                    squared_gradient += cell.pull.powi(2);
+                    squared_gradient += cell.negative_gradient.powi(2);
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::basis::Basis;
 use super::drift;
-use super::form::{Grain, Shape};
+use super::form::{KnotResolution, Shape};
 use super::prior::{self, PriorComponent};
 use super::sides::{PlacedSide, SideArgument, Sides};
 use crate::eval::keys;
@@ -76,7 +76,7 @@ impl ShapeLayout {
 
     fn spline(
         arguments: &[Formula],
-        resolution: Grain,
+        resolution: KnotResolution,
         has_factor: bool,
         schema: &Schema,
         data: &Data,
@@ -86,9 +86,9 @@ impl ShapeLayout {
         let is_curve = arguments.len() == 1;
         let arguments: Vec<_> = arguments.iter().map(|argument| known.of(argument, schema, data)).collect();
         let budget = match resolution {
-            Grain::Smooth => SMOOTH,
-            Grain::Fine => FINE,
-            Grain::Detailed { .. } => DETAILED,
+            KnotResolution::Smooth => SMOOTH,
+            KnotResolution::Fine => FINE,
+            KnotResolution::Detailed { .. } => DETAILED,
         };
         let knot_count = if is_drift {
             drift::KNOTS
@@ -143,7 +143,7 @@ fn table_prior(axes: &[Axis], cell_keys: &[u64], slots: usize, has_factor: bool)
 
 /// What decides the prior along the sides of a curve or a surface.
 struct SplinePrior {
-    resolution: Grain,
+    resolution: KnotResolution,
     is_drift: bool,
     is_curve: bool,
     has_factor: bool,
@@ -174,7 +174,7 @@ impl SplinePrior {
 
     fn over_knots(&self, knots: &[f64], argument: &SideArgument) -> Vec<PriorComponent> {
         if self.is_drift {
-            return prior::waves(knots.len(), Grain::Fine);
+            return prior::waves(knots.len(), KnotResolution::Fine);
         }
         if argument.cycle.is_some() {
             return prior::periodic_waves(knots.len(), self.resolution);

@@ -18,9 +18,9 @@ pub fn statistic(category: u32, of: Option<u32>, schema: &Schema, data: &Data, w
     };
     let summands = keys(&axes, data, 0..data.rows()).into_iter().enumerate().map(summand);
     let sums = CellSums::new(&axes, summands).unwrap_or_default();
-    let CellSum { pull: total_sum, curvature: total_weight, .. } = sums.total();
+    let CellSum { negative_gradient: total_sum, curvature: total_weight, .. } = sums.total();
     let mut cells = Vec::with_capacity(sums.0.len());
-    for CellSum { key, pull: sum, curvature: weight, rows } in sums.0 {
+    for CellSum { key, negative_gradient: sum, curvature: weight, rows } in sums.0 {
         let divisor = if of.is_some() { weight } else { total_weight };
         cells.push(Cell { key, value: rounded(sum / divisor), rows: rows as u32 });
     }
@@ -39,7 +39,9 @@ impl Form {
     pub fn with_statistics(&self, schema: &Schema, data: &Data, weights: Option<&[f64]>) -> Self {
         let restated = |formula: &Formula| with_statistics(formula, schema, data, weights);
         let shape = match &self.shape {
-            Shape::Spline(arguments, grain) => Shape::Spline(arguments.iter().map(restated).collect(), *grain),
+            Shape::Spline(arguments, resolution) => {
+                Shape::Spline(arguments.iter().map(restated).collect(), *resolution)
+            }
             other => other.clone(),
         };
         Self { factor: self.factor.as_ref().map(restated), shape }

@@ -6,7 +6,7 @@
 use super::cells::CellSums;
 use super::curvature::Curvature;
 use super::inverse::{GramInverse, cholesky, times};
-use super::term::{Term, add_terms, negative_penalised_gradient};
+use super::term::{EffectTerm, add_terms, negative_penalised_gradient};
 use crate::linear::Cholesky;
 use crate::linear::vector::{add_scaled, dot};
 use crate::threads::each;
@@ -27,7 +27,7 @@ enum PreconditionerBlock {
 }
 
 impl PreconditionerBlock {
-    fn new(term: &Term, curvature: &Curvature) -> Self {
+    fn new(term: &EffectTerm, curvature: &Curvature) -> Self {
         let effect = &term.effect;
         if !effect.is_backfitted() {
             Self::Joint
@@ -47,7 +47,7 @@ impl PreconditionerBlock {
 /// The step of all coefficients, term after term, and the fall in the loss that it promises. A direction that adds
 /// less than `negligible` to that is the last.
 pub(super) fn newton_step(
-    terms: &[Term],
+    terms: &[EffectTerm],
     curvature: &Curvature,
     inverse: &GramInverse,
     negligible: f64,
@@ -85,22 +85,27 @@ pub(super) fn newton_step(
 }
 
 /// The step of the joint effects and of each backfitted one, as if the rest stood still.
-pub(super) fn block_step(terms: &[Term], curvature: &Curvature, inverse: &GramInverse) -> Vec<f64> {
+pub(super) fn block_step(terms: &[EffectTerm], curvature: &Curvature, inverse: &GramInverse) -> Vec<f64> {
     let blocks = preconditioner(terms, curvature);
     precondition(terms, &blocks, inverse, &negative_penalised_gradient(terms))
 }
 
-fn preconditioner(terms: &[Term], curvature: &Curvature) -> Vec<PreconditionerBlock> {
+fn preconditioner(terms: &[EffectTerm], curvature: &Curvature) -> Vec<PreconditionerBlock> {
     each(terms, |term| PreconditionerBlock::new(term, curvature))
 }
 
 /// Each term's part of a vector over all coefficients.
-fn split_by_term<'a>(terms: &[Term], mut vector: &'a [f64]) -> Vec<&'a [f64]> {
+fn split_by_term<'a>(terms: &[EffectTerm], mut vector: &'a [f64]) -> Vec<&'a [f64]> {
     terms.iter().map(|term| vector.split_off(..term.coefs.len()).unwrap_or_default()).collect()
 }
 
 /// The step if the blocks did not act on each other.
-fn precondition(terms: &[Term], blocks: &[PreconditionerBlock], inverse: &GramInverse, residual: &[f64]) -> Vec<f64> {
+fn precondition(
+    terms: &[EffectTerm],
+    blocks: &[PreconditionerBlock],
+    inverse: &GramInverse,
+    residual: &[f64],
+) -> Vec<f64> {
     let parts = split_by_term(terms, residual);
     let mut joint_residual = Vec::new();
     for (block, part) in blocks.iter().zip(&parts) {
@@ -123,7 +128,7 @@ fn precondition(terms: &[Term], blocks: &[PreconditionerBlock], inverse: &GramIn
 }
 
 /// The penalised Hessian of all coefficients times a vector, by way of the rows.
-fn hessian_times(terms: &[Term], curvature: &Curvature, vector: &[f64]) -> Vec<f64> {
+fn hessian_times(terms: &[EffectTerm], curvature: &Curvature, vector: &[f64]) -> Vec<f64> {
     let parts = split_by_term(terms, vector);
     let mut on_rows = vec![0.0; curvature.rows.len()];
     add_terms(terms.iter().zip(parts.iter().copied()), &mut on_rows);

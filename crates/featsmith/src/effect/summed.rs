@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::basis::Basis;
 use super::cells::{CellSums, Prior};
-use super::form::{Form, Grain, Shape};
+use super::form::{Form, KnotResolution, Shape};
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
 use super::shape_layout::ShapeLayout;
@@ -114,7 +114,7 @@ impl GridSums {
             (Self::Cells(sums), Self::Cells(other)) => {
                 for cell in &other.0 {
                     if let Ok(position) = sums.0.binary_search_by_key(&cell.key, |known| known.key) {
-                        sums.0[position].pull += factor * cell.pull;
+                        sums.0[position].negative_gradient += factor * cell.negative_gradient;
                     }
                 }
             }
@@ -165,14 +165,14 @@ pub struct SplineTemplate {
 }
 
 impl Template {
-    /// The curve or surface of a form, with knots from a `sample`. The `grains` must have the same knots. A curve also
-    /// gets knots in its far tails, where a long table still has rows.
-    pub fn spline(form: &Form, grains: &[Grain], schema: &Schema, sample: &Data) -> Self {
+    /// The curve or surface of a form, with knots from a `sample`. The `resolutions` must have the same knots.
+    /// A curve also gets knots in its far tails, where a long table still has rows.
+    pub fn spline(form: &Form, resolutions: &[KnotResolution], schema: &Schema, sample: &Data) -> Self {
         let arguments = form.arguments();
         let known = if arguments.len() == 1 { Sides::with_far_tails() } else { Sides::default() };
         let mut template = SplineTemplate { sides: Vec::new(), roots: Vec::new(), is_bare: form.factor.is_none() };
-        for &grain in grains {
-            let shape = Shape::Spline(arguments.clone(), grain);
+        for &resolution in resolutions {
+            let shape = Shape::Spline(arguments.clone(), resolution);
             let layout = ShapeLayout::new(&shape, form.factor.is_some(), schema, sample, &known);
             template.roots.push(prior::root(layout.basis.slots, &layout.components));
             template.sides = layout.sides;

@@ -10,7 +10,7 @@ use crate::threads::by_rows;
 
 /// An effect in a model.
 #[derive(Clone)]
-pub struct Term {
+pub struct EffectTerm {
     /// Its layout.
     pub effect: Arc<Effect>,
     /// Whether it must stay.
@@ -25,7 +25,7 @@ pub struct Term {
     pub(super) negative_penalised_gradient: Vec<f64>,
 }
 
-impl Term {
+impl EffectTerm {
     /// λ‖z‖².
     pub(super) fn penalty(&self) -> f64 {
         self.ridge * dot(&self.coefs, &self.coefs)
@@ -55,12 +55,12 @@ impl Term {
 }
 
 /// That of all coefficients, term after term.
-pub(super) fn negative_penalised_gradient(terms: &[Term]) -> Vec<f64> {
+pub(super) fn negative_penalised_gradient(terms: &[EffectTerm]) -> Vec<f64> {
     terms.iter().flat_map(|term| term.negative_penalised_gradient.iter().copied()).collect()
 }
 
 /// Adds to each row's linear predictor what the terms give it under the coefficients beside them.
-pub(super) fn add_terms<'a>(terms: impl Iterator<Item = (&'a Term, &'a [f64])>, predictors: &mut [f64]) {
+pub(super) fn add_terms<'a>(terms: impl Iterator<Item = (&'a EffectTerm, &'a [f64])>, predictors: &mut [f64]) {
     let effects: Vec<_> = terms.map(|(term, coefs)| (&term.effect.basis, term.effect.values(coefs))).collect();
     by_rows(predictors, |start, run| {
         for (basis, values) in &effects {

@@ -56,7 +56,7 @@ impl ExampleRows {
 }
 
 /// The dense column of each of a term's coefficients.
-fn dense_columns(term: &Term) -> Vec<Vec<f64>> {
+fn dense_columns(term: &EffectTerm) -> Vec<Vec<f64>> {
     let size = term.coefs.len();
     let unit_vector = |coef: usize| (0..size).map(|i| f64::from(i == coef)).collect::<Vec<_>>();
     (0..size).map(|coef| term.effect.on_rows(&unit_vector(coef))).collect()
@@ -96,9 +96,9 @@ fn adding_and_dropping_are_priced_as_the_change_in_evidence() {
 fn the_formulas_add_up_to_the_fit() {
     let case = ExampleRows::new();
     let model = case.fitted(&["curve(a)", "curve(b)", "lookup(k)", "surface(b, k)", "surface(a, b)", "a * b"]);
-    let mut left = model.sums.clone();
+    let mut left = model.predictors.clone();
     for part in parts(&model, &case.data, 9) {
-        assert!(part.formula.fits(&case.schema));
+        assert!(part.formula.is_valid(&case.schema));
         let values: Vec<f64> = Tape::default().column(&part.formula, &case.data);
         for (row, value) in values.into_iter().enumerate() {
             assert!((value - crate::eval::scalar::value(&part.formula, &case.data, row)).abs() < 1e-12);
@@ -112,7 +112,7 @@ fn the_formulas_add_up_to_the_fit() {
 fn a_backfitted_effect_reaches_the_joint_minimum() {
     let case = ExampleRows::new();
     let mut model = case.fitted(&["curve(b)", "lookup(k)", "a * b"]);
-    let detailed = case.effect("curve(a)").form.at_grain(Grain::Detailed { has_corners: true }).unwrap();
+    let detailed = case.effect("curve(a)").form.at_resolution(KnotResolution::Detailed { has_corners: true }).unwrap();
     let priced = model.price(&Arc::new(Effect::new(detailed, &case.schema, &case.data)));
     model.add(&priced, false);
     assert!(model.terms[4].effect.is_backfitted());

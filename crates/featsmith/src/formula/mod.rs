@@ -327,7 +327,7 @@ impl Formula {
     }
 
     /// Whether every leaf refers to a variable of the right kind, so that nothing can go wrong in using it.
-    pub fn fits(&self, schema: &Schema) -> bool {
+    pub fn is_valid(&self, schema: &Schema) -> bool {
         let variable = |id: &u32| schema.variables.get(*id as usize);
         self.0.iter().all(|node| match node {
             Node::Const(value) => value.is_finite(),

@@ -117,7 +117,7 @@ impl Side {
         match self {
             Self::Knots { quantity, knots, specials, .. } => {
                 let ascends = knots.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
-                let is_quantity = quantity.splines().next().is_none() && quantity.fits(schema);
+                let is_quantity = quantity.splines().next().is_none() && quantity.is_valid(schema);
                 knots.len() > 1 && ascends && is_quantity && *specials == quantity.specials(schema)
             }
             Self::Levels { variable, codes } => {

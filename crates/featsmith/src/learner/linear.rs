@@ -1,7 +1,7 @@
 //! Chooses and sets up the linear model that a learner's name stands for.
 
 use super::{Lesson, StandardisedTarget};
-use crate::linear::gram::Sample;
+use crate::linear::gram::RegressionSample;
 use crate::linear::lasso::Tuning;
 use crate::linear::penalised::{Penalised, Penalty};
 use crate::linear::{Linear, lasso};
@@ -37,7 +37,7 @@ pub(super) fn fit(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) ->
 
     // The response is brought near 1, so that the penalty does not depend on its units.
     let response = objective.response(target, weights.map(<[f64]>::to_vec), offsets.map(<[f64]>::to_vec));
-    let (center, spread) = objective.scaling(response.goals.column(0), weights);
+    let (center, spread) = objective.scaling(response.values.column(0), weights);
     let scale = if spread > 0.0 { spread } else { 1.0 };
     let response = response.scaled((center, scale));
     let (shift, stretch) = objective.link().shift_and_stretch((center, scale));
@@ -50,7 +50,7 @@ pub(super) fn fit(kind: LearnerKind, lesson: &Lesson, start: Option<&Linear>) ->
 /// The cross-validated Lasso on a numeric target.
 pub fn fit_lasso(lesson: &Lesson, tuning: Tuning) -> Linear {
     let StandardisedTarget { values, center, scale } = StandardisedTarget::new(lesson);
-    let sample = Sample { x: lesson.x, y: &values, weights: lesson.weights };
+    let sample = RegressionSample { x: lesson.x, y: &values, weights: lesson.weights };
     let folds = tuning_folds(lesson.folds, lesson.target, lesson.seed);
     let (linear, ..) = lasso::fit(sample, &folds, tuning, lesson.watch);
     linear.stretched((center, scale))

@@ -191,7 +191,7 @@ impl Fitted {
     /// Whether it is well formed, reads `inputs` columns and gives predictions `width` wide.
     pub fn is_valid(&self, inputs: usize, width: usize) -> bool {
         match self {
-            Self::Linear(linear) => linear.fits(inputs, width),
+            Self::Linear(linear) => linear.is_valid(inputs, width),
             Self::Tree(tree) => tree.is_valid(inputs, width),
             Self::Knn(knn) => knn.is_valid(inputs, width),
             Self::Svr(svr) => svr.is_valid(inputs, width),

@@ -28,7 +28,7 @@ impl Points {
 
     /// Whether there are `count` points of `inputs` values each, small enough to square.
     pub fn is_valid(&self, inputs: usize, count: usize) -> bool {
-        let has_shape = self.0.is_whole() && self.0.rows() == inputs && self.0.width() == count;
+        let has_shape = self.0.is_valid() && self.0.rows() == inputs && self.0.width() == count;
         has_shape && self.0.values().iter().all(|value| value.abs() < 1e150)
     }
 

@@ -30,7 +30,7 @@ pub struct Linear {
 
 impl Linear {
     /// The linear predictors on each row.
-    pub fn sums(&self, x: &Matrix) -> Matrix {
+    pub fn predictors(&self, x: &Matrix) -> Matrix {
         let intercepts = self.intercepts.iter().map(|&intercept| vec![intercept; x.rows()]);
         let mut predictors = Matrix::from_columns(x.rows(), intercepts);
         for term in &self.terms {
@@ -43,7 +43,7 @@ impl Linear {
 
     /// One column of numbers, or a column of probabilities for each class.
     pub fn predict(&self, x: &Matrix) -> Matrix {
-        self.link.predict(self.sums(x))
+        self.link.predict(self.predictors(x))
     }
 
     /// One input's coefficient in each linear predictor.
@@ -94,7 +94,7 @@ impl Linear {
     }
 
     /// Whether it reads `inputs` columns and gives predictions `width` wide.
-    pub fn fits(&self, inputs: usize, width: usize) -> bool {
+    pub fn is_valid(&self, inputs: usize, width: usize) -> bool {
         let outputs = self.intercepts.len();
         let suits_link = match self.link {
             Link::Identity | Link::Log => outputs == 1 && width == 1,

@@ -108,7 +108,7 @@ impl<'a> Glm<'a> {
         if response.offsets.is_none() {
             return objective.intercepts(response);
         }
-        let nothing = Matrix::zeros(response.goals.rows(), 0);
+        let nothing = Matrix::zeros(response.values.rows(), 0);
         let mut fit = Glm::new(&nothing, response, objective, vec![Vec::new()], Ridge::default());
         fit.converge(&Watch::default());
         fit.linear().intercepts
@@ -223,7 +223,11 @@ impl<'a> Glm<'a> {
             add_scaled(&mut other_odds, 1.0, self.odds.column(other));
         }
         let offsets = Some(other_odds.into_iter().map(|odds| -odds.ln()).collect());
-        Response { goals: single_column(&self.response.goals, output), weights: self.response.weights.clone(), offsets }
+        Response {
+            values: single_column(&self.response.values, output),
+            weights: self.response.weights.clone(),
+            offsets,
+        }
     }
 
     /// The loss at these linear predictors, with its derivatives by the coefficients of the `free` outputs and inputs.

@@ -47,7 +47,7 @@ struct GramPanel {
 
 /// Inputs and a target, from which products are taken.
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
+pub struct RegressionSample<'a> {
     /// The inputs.
     pub x: &'a Matrix,
     /// The target, which should be centred.
@@ -56,7 +56,7 @@ pub struct Sample<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-impl Sample<'_> {
+impl RegressionSample<'_> {
     /// Some columns on some rows, each row times the root of its weight.
     fn panel(&self, rows: &[u32], columns: impl ExactSizeIterator<Item = usize>) -> Matrix {
         let roots: Vec<f64> = rows.iter().map(|&row| stats::weight(self.weights, row as usize).sqrt()).collect();

@@ -1,7 +1,7 @@
 //! The Lasso, with its penalty chosen by cross-validation.
 
 use super::Linear;
-use super::gram::{Gram, Products, Sample};
+use super::gram::{Gram, Products, RegressionSample};
 use super::path::Path;
 use super::vector::dot;
 use crate::control::Watch;
@@ -30,12 +30,12 @@ pub struct Tuning {
     /// An input is left out while the others explain all but this share of it.
     pub tolerance: f64,
     /// The penalty is the greatest whose error exceeds the least by no more than this share.
-    pub slack: f64,
+    pub error_margin: f64,
 }
 
 impl Tuning {
     /// The penalty of least error, as in scikit-learn.
-    pub const PLAIN: Self = Self { tolerance: 1e-10, slack: 0.0 };
+    pub const PLAIN: Self = Self { tolerance: 1e-10, error_margin: 0.0 };
 }
 
 /// The products of a fold's training rows and of its test rows.
@@ -69,7 +69,7 @@ impl<'a, P: Products> FoldPath<'a, P> {
 
 /// Fits the Lasso to all rows of the sample, at the penalty that suits the folds' test rows. It also returns that
 /// penalty, on the scale of scikit-learn's `alpha`.
-pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+pub fn fit(sample: RegressionSample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let rows = all_rows(sample.x.rows());
     let inputs = sample.x.width();
     let watch = &if inputs <= WIDE_INPUTS { watch.clone() } else { watch.without_grace() };
@@ -97,7 +97,7 @@ pub fn fit(sample: Sample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Li
 
 /// The Lasso on a few rows, and on the standardised inputs that go most with the target. The fold's test rows have no
 /// say in which those are, or chance correlations would pass for signal when they choose the penalty.
-fn hurried(sample: Sample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+fn hurried(sample: RegressionSample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let all = all_rows(sample.x.rows());
     let few = |rows: &[u32]| rows.iter().copied().step_by(all.len().div_ceil(HURRIED_ROWS)).collect::<Vec<_>>();
     let picking = few(fold.map_or(&all, |fold| &fold.train));
@@ -207,7 +207,7 @@ fn cross_validate<P: Products>(
             }
         }
     }
-    let first_good_enough = errors.iter().position(|&error| error <= least_error * (1.0 + tuning.slack));
+    let first_good_enough = errors.iter().position(|&error| error <= least_error * (1.0 + tuning.error_margin));
     let chosen_step = first_good_enough.map_or(best_step, |step| step as i32);
     let alpha = alpha_of_step(chosen_step, greatest_alpha);
     let grace = watch.with_grace();
@@ -266,7 +266,7 @@ mod tests {
     fn every_point_of_the_path_meets_the_conditions_of_optimality() {
         for (seed, (rows, width)) in (0..).zip([(60, 25), (700, 140), (30, 80), (2, 6)]) {
             let (x, y, weights) = tangled(rows, width, seed);
-            let sample = Sample { x: &x, y: &y, weights: Some(&weights) };
+            let sample = RegressionSample { x: &x, y: &y, weights: Some(&weights) };
             assert_optimal(&sample.gram(&all_rows(rows), &Watch::default()));
             assert_optimal(&sample.rows(&all_rows(rows)));
         }
@@ -278,7 +278,7 @@ mod tests {
         let x = Matrix::from_columns(80, (0..4 * WIDE_INPUTS).map(|_| Vec::from_iter((0..80).map(|_| normal(rng)))));
         let y: Vec<f64> = (0..80).map(|row| 2.0 * x.at(row, 17) - 3.0 * x.at(row, 3900)).collect();
         let fold = Fold { train: (0..60).collect(), test: (60..80).collect() };
-        let sample = Sample { x: &x, y: &y, weights: None };
+        let sample = RegressionSample { x: &x, y: &y, weights: None };
         let (linear, _) = hurried(sample, Some(&fold), Tuning::PLAIN, &Watch::default());
         assert!((linear.coefs(17)[0] - 2.0).abs() < 1e-3 && (linear.coefs(3900)[0] + 3.0).abs() < 1e-3, "{linear:?}");
     }
@@ -286,7 +286,7 @@ mod tests {
     #[test]
     fn subtracted_products_give_the_same_model_as_the_rows() {
         let (x, y, weights) = tangled(90, 12, 7);
-        let sample = Sample { x: &x, y: &y, weights: Some(&weights) };
+        let sample = RegressionSample { x: &x, y: &y, weights: Some(&weights) };
         let watch = Watch::default();
         let fold = |held: u32| {
             let (test, train) = (0..90).partition(|row| row % 3 == held);

@@ -50,7 +50,7 @@ impl Penalised<'_> {
         }
         let mut objective = self.objective.clone();
         for round in (0..ADAPTATIONS).take_while(|&round| round == 0 || !watch.stopped()) {
-            match objective.adapted(self.response, &linear.sums(self.x)) {
+            match objective.adapted(self.response, &linear.predictors(self.x)) {
                 Some(adapted) => objective = adapted,
                 None if round > 0 => break,
                 None => {}
@@ -59,7 +59,7 @@ impl Penalised<'_> {
         }
         let refitted =
             |start: &Linear, sharper| Penalised { objective: &sharper, ..*self }.descend(start, steps, watch);
-        sharpened(linear, &objective, self.response, |linear| linear.sums(self.x), refitted, watch)
+        sharpened(linear, &objective, self.response, |linear| linear.predictors(self.x), refitted, watch)
     }
 
     fn descend(&self, start: &Linear, steps: usize, watch: &Watch) -> Linear {
@@ -124,7 +124,7 @@ impl Penalised<'_> {
         vectorised(
             #[inline(always)]
             || {
-                let mut predictors = Matrix::zeros(rows.len(), self.response.goals.width());
+                let mut predictors = Matrix::zeros(rows.len(), self.response.values.width());
                 for (output, coefs) in point.chunks(inputs + 1).enumerate() {
                     let predictor = predictors.column_mut(output);
                     predictor.fill(coefs[inputs]);

@@ -23,7 +23,7 @@ pub(super) fn sharpened<M>(
         let with_offsets = response.predictors(0, linear_predictors(model));
         objective.total_error(response, &objective.link().means(with_offsets))
     };
-    let mut rows = response.goals.rows() as f64;
+    let mut rows = response.values.rows() as f64;
     for _ in (0..ADAPTATIONS).take_while(|_| !watch.stopped()) {
         rows *= FACTOR;
         let Some(sharper_objective) = objective.sharpened(rows) else { break };

@@ -18,9 +18,9 @@ pub struct Stepwise<'a> {
 /// A candidate's place beside the model.
 pub struct Candidate {
     /// b: its projection onto the model's columns.
-    pub imitation: Vec<f64>,
+    pub projection: Vec<f64>,
     /// d: the Schur complement, which is the squared length that they leave of it.
-    pub novelty: f64,
+    pub schur_complement: f64,
     /// c: the negative gradient by its coefficient.
     negative_gradient: f64,
     ridge: f64,
@@ -29,7 +29,7 @@ pub struct Candidate {
 impl Candidate {
     /// Its coefficient, were it added.
     pub fn slope(&self) -> f64 {
-        self.negative_gradient / (self.novelty + self.ridge)
+        self.negative_gradient / (self.schur_complement + self.ridge)
     }
 
     /// The fall from adding it: c²/d, with its ridge added to d.
@@ -61,7 +61,7 @@ impl Stepwise<'_> {
             },
         );
         let schur_complement = length - dot(&projection, cross);
-        Candidate { imitation: projection, novelty: schur_complement, negative_gradient, ridge }
+        Candidate { projection, schur_complement, negative_gradient, ridge }
     }
 
     /// The fall from putting a candidate in the place of column i, and its d there. Dropping that column turns c into
@@ -69,9 +69,9 @@ impl Stepwise<'_> {
     #[inline]
     pub fn swap_gain(&self, candidate: &Candidate, column: usize) -> (f64, f64) {
         let curvature = self.diagonal(column).recip();
-        let projection = candidate.imitation[column];
+        let projection = candidate.projection[column];
         let coef = self.coefs[column];
-        let schur_complement = candidate.novelty.max(0.0) + projection * projection * curvature;
+        let schur_complement = candidate.schur_complement.max(0.0) + projection * projection * curvature;
         let negative_gradient = candidate.negative_gradient + projection * coef * curvature;
         let add_gain = negative_gradient.powi(2) / (schur_complement + candidate.ridge);
         let drop_cost = coef * coef * curvature;

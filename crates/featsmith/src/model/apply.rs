@@ -220,7 +220,7 @@ impl Model {
 
     /// Brings the linear learner's predictors within their bounds, and marks the rows that it moved as `clamped`.
     fn clamped_predictors(&self, linear: &Linear, inputs: &Matrix, clamped: &mut [bool]) -> ClampedPredictors {
-        let mut predictors = linear.sums(inputs);
+        let mut predictors = linear.predictors(inputs);
         let mut clips = vec![0.0; inputs.rows()];
         if let Some((low, high)) = self.clamp() {
             // To reach the target's floor or ceiling is no oddity.

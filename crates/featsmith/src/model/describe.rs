@@ -52,7 +52,7 @@ impl Model {
     fn heading(&self) -> String {
         let per = self.options.exposure.as_ref().map_or(String::new(), |name| format!(" per unit of `{name}`"));
         let task = self.task_text();
-        let columns = self.schema.own_columns().iter().filter(|column| column.set_aside.is_none()).count();
+        let columns = self.schema.given_columns().iter().filter(|column| column.set_aside.is_none()).count();
         format!(
             "{} for `{}`{per} ({task}) from {} and {}\nSearch: {}. Learner: {}. Seed: {}.",
             counted(self.features().len(), "feature"),

@@ -19,7 +19,7 @@ pub struct Errors {
 
 impl Errors {
     /// Whether they are well formed and suit the model.
-    pub fn fits(&self, model: &Model) -> bool {
+    pub fn is_valid(&self, model: &Model) -> bool {
         let suits = |(feature, _, errors): &(usize, usize, Vec<f64>)| {
             let feature = model.features().get(*feature);
             feature.is_some_and(|feature| errors.len() == estimates_in(&feature.formula)) && are_sound(errors)

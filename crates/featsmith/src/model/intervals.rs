@@ -156,7 +156,7 @@ impl Intervals {
     }
 
     /// Whether they are well formed and suit the model.
-    pub fn fits(&self, model: &Model) -> bool {
+    pub fn is_valid(&self, model: &Model) -> bool {
         let scores = self.bands.iter().flat_map(|band| band.lower.iter().chain(&band.upper));
         let (least_shift, most_shift) = self.shifts;
         let (floor, ceiling) = self.range();
@@ -167,7 +167,7 @@ impl Intervals {
             && self.bands.len() == self.edges.len() + 1
             && ascend(&self.edges)
             && self.sizes.iter().chain(scores).all(|value| value.is_finite())
-            && self.by_columns.fits(&model.schema)
+            && self.by_columns.is_valid(&model.schema)
             && least_shift <= most_shift
             && floor <= ceiling
             && self.widening.is_valid(&model.schema)

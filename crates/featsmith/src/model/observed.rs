@@ -73,7 +73,7 @@ impl Observed {
         self.adjustments.to_fitted(self.objective.link(), means.column_mut(0));
         let error = self.objective.total_error(&null.response, &means);
         // As for R², a constant target is explained either wholly or not at all.
-        let is_constant = null.response.goals.columns().all(|column| column.iter().all(|&value| value == column[0]));
+        let is_constant = null.response.values.columns().all(|column| column.iter().all(|&value| value == column[0]));
         if null.error > 0.0 && !is_constant { 1.0 - error / null.error } else { f64::from(error <= null.error) }
     }
 }

@@ -182,7 +182,7 @@ impl Oddities {
         columns.dedup();
         let unconverted = columns.into_iter().filter_map(|info| {
             let zone = info.zone.as_ref()?;
-            let count = zone.strangers(table.column(&info.name).ok()?);
+            let count = zone.unknown_offset_count(table.column(&info.name).ok()?);
             (count > 0).then(|| (info.name.clone(), UnconvertedTimes { zone: zone.clone(), count }))
         });
         Self { unconverted: unconverted.collect(), ..Self::default() }

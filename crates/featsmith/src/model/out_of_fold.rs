@@ -67,7 +67,7 @@ impl Model {
         let data = self.feature_data(&table)?;
         let mut tape = Tape::default();
         let (features, _) = self.representation.feature_values(&data, 0..rows.len(), false, &mut tape);
-        let predictors = linear.sums(&features);
+        let predictors = linear.predictors(&features);
         let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
         let derivatives = objective.derivatives(&response, 0, predictors);
 

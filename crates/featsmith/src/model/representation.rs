@@ -96,7 +96,7 @@ impl Representation {
         apply_overrides(&mut values, overrides, 0..rows);
         let score = if view.score { design.linear.clone() } else { None };
         let sources = sources_of(design, score.as_ref(), schema, data);
-        let predictors = score.as_ref().map(|score| score.sums(&values)).unwrap_or_default();
+        let predictors = score.as_ref().map(|score| score.predictors(&values)).unwrap_or_default();
 
         let mut tape = Tape::default();
         let mut inputs = Vec::new();
@@ -169,7 +169,7 @@ impl Representation {
 
     /// The learner's inputs on `rows` in the user's units, given the features there.
     pub fn input_values(&self, features: &Matrix, data: &Data, rows: Range<usize>, tape: &mut Tape<f64>) -> Matrix {
-        let predictors = self.score.as_ref().map(|score| score.sums(features)).unwrap_or_default();
+        let predictors = self.score.as_ref().map(|score| score.predictors(features)).unwrap_or_default();
         let mut values = Matrix::zeros(rows.len(), self.inputs.len());
         for (column, input) in self.inputs.iter().enumerate() {
             input.source.write(features, &predictors, data, rows.clone(), tape, values.column_mut(column));

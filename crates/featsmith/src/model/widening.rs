@@ -84,7 +84,7 @@ impl Widening {
     pub(super) fn is_valid(&self, schema: &Schema) -> bool {
         let is_size = |value: f64| value >= 0.0 && (value * value).is_finite();
         let is_valid_cell = |cell: &UnknownCell| {
-            cell.condition.fits(schema) && cell.reaches.as_flattened().iter().all(|&reach| is_size(reach))
+            cell.condition.is_valid(schema) && cell.reaches.as_flattened().iter().all(|&reach| is_size(reach))
         };
         let is_valid_growth = |growth: Growth| {
             growth.from > 0.0

@@ -67,7 +67,7 @@ impl Link {
     }
 
     /// What each predictor's mean should equal on each row: the target, or an indicator of a class.
-    pub fn goals(self, target: &Target) -> Matrix {
+    pub fn responses(self, target: &Target) -> Matrix {
         Matrix::from_columns(target.rows(), (self.first_column()..target.width()).map(|column| target.column(column)))
     }
 

@@ -47,7 +47,7 @@ const LOSSES: &[(&str, Constructor)] = &[
 /// few steps.
 const EXACT_STEP: f64 = 64.0;
 /// The same where a Hessian must also hold for long steps, as when it prices a new feature.
-pub const CAUTIOUS_PULL: f64 = 4.0;
+pub const CAUTIOUS_STEP: f64 = 4.0;
 /// The rows that [`Objective::roughly_adapted`] smooths for.
 const ROUGH_ROWS: f64 = 20.0;
 /// A loss is adapted anew when its residuals' spread or its dispersion has changed by this share.
@@ -202,7 +202,7 @@ impl Objective {
 
     /// What a solver is fitted to.
     pub fn response(&self, target: &Target, weights: Option<Vec<f64>>, offsets: Option<Vec<f64>>) -> Response {
-        Response { goals: self.link().goals(target), weights, offsets }
+        Response { values: self.link().responses(target), weights, offsets }
     }
 
     /// The intercepts to start from. Without offsets, they give the best constant.
@@ -210,7 +210,7 @@ impl Objective {
         let weights = response.weights.as_deref();
         let level = response.offsets.as_ref().map_or(0.0, |offsets| self.link().typical(offsets, weights));
         let intercept = |responses: &[f64]| self.link().predictor(self.best_constant(responses, weights)) - level;
-        response.goals.columns().map(intercept).collect()
+        response.values.columns().map(intercept).collect()
     }
 
     /// The loss on slices of `f32` or `f64`. One class among several is a logistic problem, whose offsets stand for
@@ -243,13 +243,13 @@ impl Objective {
 
     /// The same on all rows of the response, with Hessians that also hold for long steps.
     pub fn cautious_derivatives(&self, response: &Response, predictors: Matrix) -> Derivatives {
-        self.damped_derivatives(response, 0, predictors, CAUTIOUS_PULL)
+        self.damped_derivatives(response, 0, predictors, CAUTIOUS_STEP)
     }
 
     fn damped_derivatives(&self, response: &Response, first: usize, predictors: Matrix, longest: f64) -> Derivatives {
         let rows = first..first + predictors.rows();
         let with_offsets = response.predictors(first, predictors);
-        let responses: Vec<&[f64]> = response.goals.columns().map(|column| &column[rows.clone()]).collect();
+        let responses: Vec<&[f64]> = response.values.columns().map(|column| &column[rows.clone()]).collect();
         let mut terms = self.fitted.on_rows(&responses, &with_offsets);
         if !self.is_quadratic() {
             for (output, responses) in responses.iter().enumerate() {

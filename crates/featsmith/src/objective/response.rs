@@ -11,7 +11,7 @@ const LEAST_SPREAD: f64 = 1e-6;
 #[derive(Clone, Debug)]
 pub struct Response {
     /// What each linear predictor's mean should be. It may be another model's prediction.
-    pub goals: Matrix,
+    pub values: Matrix,
     /// Row weights.
     pub weights: Option<Vec<f64>>,
     /// What is added to the one linear predictor before the link.
@@ -20,19 +20,19 @@ pub struct Response {
 
 impl Response {
     /// A response with no weights and no offsets.
-    pub fn plain(goals: Matrix) -> Self {
-        Self { goals, weights: None, offsets: None }
+    pub fn plain(values: Matrix) -> Self {
+        Self { values, weights: None, offsets: None }
     }
 
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[u32]) -> Self {
         let take = |values: &Option<Vec<f64>>| values.as_ref().map(|values| gather(values, rows));
-        Self { goals: self.goals.take(rows), weights: take(&self.weights), offsets: take(&self.offsets) }
+        Self { values: self.values.take(rows), weights: take(&self.weights), offsets: take(&self.offsets) }
     }
 
     /// The same with `(response - center) / scale` for each response.
     pub fn scaled(mut self, (center, scale): (f64, f64)) -> Self {
-        for response in self.goals.values_mut() {
+        for response in self.values.values_mut() {
             *response = (*response - center) / scale;
         }
         self
@@ -46,19 +46,19 @@ impl Response {
     /// The weighted sum of a function of each response and its mean.
     pub(super) fn total(&self, means: &Matrix, of: impl Fn(f64, f64) -> f64) -> f64 {
         let weights = self.weights.as_deref();
-        let columns = self.goals.columns().zip(means.columns());
+        let columns = self.values.columns().zip(means.columns());
         let cells = columns.flat_map(|(responses, means)| responses.iter().zip(means).enumerate());
         cells.map(|(row, (&response, &mean))| stats::weight(weights, row) * of(response, mean)).sum()
     }
 
     /// Each row's response less its mean.
     pub(super) fn residuals(&self, means: &[f64]) -> Vec<f64> {
-        self.goals.column(0).iter().zip(means).map(|(response, mean)| response - mean).collect()
+        self.values.column(0).iter().zip(means).map(|(response, mean)| response - mean).collect()
     }
 
     /// A standard deviation of the residuals that outliers do not move. It is never zero.
     pub(super) fn residual_spread(&self, means: &[f64]) -> f64 {
-        let responses = self.goals.column(0);
+        let responses = self.values.column(0);
         let weights = self.weights.as_deref();
         let of_residuals = robust_spread(&self.residuals(means), weights);
         let spread = of_residuals.max(LEAST_SPREAD * robust_spread(responses, weights));

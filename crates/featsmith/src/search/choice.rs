@@ -89,7 +89,7 @@ impl<'a> Alternatives<'a> {
             return false;
         }
         let Standard::RawColumns(margin) = standard else { return !self.yields_to_raw(held_out) };
-        if self.judge.has_own_metric() && margin >= 0.0 {
+        if self.judge.has_chosen_metric() && margin >= 0.0 {
             winner.total_merit() > raw.total_merit()
         } else {
             advantage(&winner.losses, &raw.losses) > margin
@@ -217,7 +217,7 @@ pub(super) fn merits<L: AsRef<[Vec<f64>]>>(
     trial: &Trial,
     losses: impl FnOnce() -> L,
 ) -> Result<Vec<f64>> {
-    if judge.has_own_metric() {
+    if judge.has_chosen_metric() {
         return judge.scores(folds, trial);
     }
     Ok(losses().as_ref().iter().map(|of_fold| -of_fold.iter().sum::<f64>()).collect())

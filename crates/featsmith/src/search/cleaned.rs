@@ -1,6 +1,6 @@
 //! The data of a fit, without the targets that cannot be right.
 
-use super::rows::{Rows, Training};
+use super::rows::{CountedRows, Training};
 use crate::Result;
 use crate::checks::WrongTargets;
 use crate::options::Options;
@@ -17,7 +17,7 @@ pub(super) struct Cleaned {
 impl Cleaned {
     /// `None` where no target is wrong. With `numbers_rows`, a warning gives the number of a row.
     pub fn new(training: Training, options: &Options, numbers_rows: bool) -> Result<Option<Self>> {
-        let rows = Rows::new(training, options.count_weights)?.kept;
+        let rows = CountedRows::new(training, options.count_weights)?.kept;
         let given = training.target.take(&rows);
         if options.task_for(&given) != Task::Regression {
             return Ok(None);

@@ -82,7 +82,7 @@ impl<'a> CrossFitter<'a> {
         let (representation, _) = Representation::learn(&bare, &[], &problem.schema, &data, weights.as_deref());
         let mut tape = Tape::default();
         let (values, _) = representation.feature_values(&data, 0..rows.len(), false, &mut tape);
-        let predictors = linear.sums(&values);
+        let predictors = linear.predictors(&values);
 
         let response = problem.response(rows);
         let objective = problem.objective.under(linear.link);

@@ -1,6 +1,6 @@
 //! The data of a fit with a `time`: its history variables as further columns, and folds that only look forward.
 
-use super::rows::{Rows, Training};
+use super::rows::{CountedRows, Training};
 use crate::control::Watch;
 use crate::formula::history_calls;
 use crate::model::describe::counted;
@@ -28,7 +28,7 @@ impl Dated {
     pub fn new(training: Training, options: &Options, is_linear: bool, watch: &Watch) -> Result<Option<Self>> {
         let Some(time) = &options.time else { return Ok(None) };
         // This checks the lengths and the weights.
-        Rows::new(training, options.count_weights)?;
+        CountedRows::new(training, options.count_weights)?;
         let target = training.target;
         if training.table.column(&target.name).is_ok() {
             let name = &target.name;

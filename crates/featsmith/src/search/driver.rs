@@ -6,7 +6,7 @@ use super::hooks::Hooks;
 use super::long;
 use super::outcome::Fit;
 use super::problem::Problem;
-use super::rows::{Rows, Training};
+use super::rows::{CountedRows, Training};
 use super::solve::solve;
 use crate::control::{Control, Watch};
 use crate::learner::Learner;
@@ -37,7 +37,7 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
     let options = dated.as_ref().map_or(options, |dated| &dated.options);
 
-    let rows = Rows::new(training, options.count_weights)?;
+    let rows = CountedRows::new(training, options.count_weights)?;
     let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, &control, hooks)?;
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
     fit.model.plots.weighted &= is_weighted;
@@ -85,7 +85,7 @@ fn add_history(training: Training, options: &Options, control: &Control, hooks: 
 /// A sample also takes the place of a long table that there was no time to read.
 fn fit_whole_or_sample(
     training: Training,
-    rows: &Rows,
+    rows: &CountedRows,
     wrong_targets: &[f64],
     options: &Options,
     control: &Control,
@@ -100,7 +100,13 @@ fn fit_whole_or_sample(
     long::fit(training, rows, wrong_targets, options, control, hooks)
 }
 
-fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Control, hooks: Hooks) -> Result<Fit> {
+fn fit_whole(
+    training: Training,
+    rows: &CountedRows,
+    options: &Options,
+    control: &Control,
+    hooks: Hooks,
+) -> Result<Fit> {
     // A stop only cuts this short where a sample can take the table's place.
     let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
     let mut problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
@@ -114,7 +120,7 @@ fn fit_whole(training: Training, rows: &Rows, options: &Options, control: &Contr
 }
 
 /// Puts the findings on the target before the model's other notes.
-fn check_target(model: &mut Model, training: Training, rows: Rows, numbers_rows: bool, watch: &Watch) {
+fn check_target(model: &mut Model, training: Training, rows: CountedRows, numbers_rows: bool, watch: &Watch) {
     let stride = if watch.stopped() { rows.kept.len().div_ceil(HURRIED_CHECK_ROWS) } else { 1 };
     let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
     let findings = checks::of_target(model, training.table, training.target, &checked, numbers_rows);

@@ -81,11 +81,11 @@ impl Probe {
             errors.terms.extend(of_tables);
             errors.terms.sort_by_key(|&(feature, output, _)| (output, feature));
         }
-        errors.fits(model).then_some(errors)
+        errors.is_valid(model).then_some(errors)
     }
 
     fn errors_of(&self, linear: &Linear, model: &Model, features: &Matrix, more: &MoreRows) -> Errors {
-        let predictors = linear.sums(features);
+        let predictors = linear.predictors(features);
         let adapted = self.objective.adapted(&self.response, &predictors);
         let objective = adapted.as_ref().unwrap_or(&self.objective);
         let derivatives = objective.derivatives(&self.response, 0, predictors);
@@ -99,7 +99,7 @@ impl Probe {
             let curvatures: Vec<f64> = hessians.iter().map(|hessian| hessian * self.thinning).collect();
             let (base_error, term_errors) = standard_errors(&givens, &self.data, &curvatures, dispersion);
 
-            let remainder = Remainder { pulls: gradients, curvatures: hessians };
+            let remainder = Remainder { negative_gradients: gradients, curvatures: hessians };
             let base_factor = self.factor(&[], &vec![1.0; self.data.rows()], remainder, more.base);
             errors.bases.push(stats::round_digits(base_factor * base_error, DIGITS));
             for ((term, given), slot_errors) in terms.iter().zip(&givens).zip(term_errors) {
@@ -120,7 +120,7 @@ impl Probe {
     /// What turns an error on the problem's rows, taken as independent, into that on `more` times as many rows of the
     /// same entities and periods. It is for a `change` that reads these variables.
     fn factor(&self, variables: &[u32], change: &[f64], remainder: Remainder, more: f64) -> f64 {
-        let on_probe = self.dependence.effect(variables, change, remainder, remainder.pulls);
+        let on_probe = self.dependence.effect(variables, change, remainder, remainder.negative_gradients);
         let design_effect = 1.0 + (on_probe - 1.0) * self.thinning * more;
         (design_effect / more).sqrt()
     }

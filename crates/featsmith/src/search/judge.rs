@@ -53,7 +53,7 @@ impl<'a> Judge<'a> {
         }
         let metrics = Metric::telling(&problem.observed).into_iter().map(ScoredBy::Native).collect();
         let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics, metric };
-        if judge.has_own_metric() {
+        if judge.has_chosen_metric() {
             judge.metrics.retain(|&other| other != metric);
             judge.metrics.insert(0, metric);
         }
@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether the user chose the metric.
-    pub fn has_own_metric(&self) -> bool {
+    pub fn has_chosen_metric(&self) -> bool {
         self.hooks.scorer.is_some() || self.problem.options.scoring.is_some()
     }
 

@@ -142,7 +142,7 @@ impl Prepared {
         }
         let scaling = self.representation.scaling();
         let inverse: Vec<(f64, f64)> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
-        let predictor = linear.clone().unscaled(&inverse).sums(&self.x);
+        let predictor = linear.clone().unscaled(&inverse).predictors(&self.x);
         (predictor_limits(linear.link, &predictor), problem.target_limits(linear.link, &predictor, &self.rows))
     }
 
@@ -184,7 +184,7 @@ pub(super) fn predict(
     match learner {
         Fitted::Linear(linear) => {
             let offsets = problem.offsets_of(rows);
-            let predictor = linear.sums(inputs).shifted(offsets.as_deref());
+            let predictor = linear.predictors(inputs).shifted(offsets.as_deref());
             Some(linear.link.predict(predictor))
         }
         other => other.predict_unless_stopped(inputs, watch),

@@ -8,7 +8,7 @@ pub(super) use self::chosen::Chosen;
 pub(super) use self::packed::Packed;
 pub(super) use self::target::observe;
 use super::monotony::Monotony;
-use super::rows::{Rows, Training};
+use super::rows::{CountedRows, Training};
 use crate::checks::{self, Copies};
 use crate::control::Watch;
 use crate::formula::Formula;
@@ -95,7 +95,7 @@ impl RowOrigin {
 impl Problem {
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
-        let rows = Rows::new(training, model.options.count_weights)?.all(model.options.seed);
+        let rows = CountedRows::new(training, model.options.count_weights)?.all(model.options.seed);
         let known = (model.schema.clone(), model.target.clone());
         let problem = Self::new(training, rows, &model.options, Some(known), &Watch::default())?;
         Ok(Self { objective: model.objective()?, ..problem })

@@ -51,14 +51,14 @@ pub(super) fn draw_positions(count: u64, size: u64, seed: u64) -> Vec<u64> {
 
 /// The rows that count. Where weights are counts, each row holds as many *positions* as it stands for, so that a fit
 /// reads the very table that writing the rows out would give.
-pub(super) struct Rows {
+pub(super) struct CountedRows {
     /// The rows of positive weight.
     pub kept: Vec<u32>,
     /// With counts, the position after each kept row's last.
     ends: Option<Vec<u64>>,
 }
 
-impl Rows {
+impl CountedRows {
     /// Checks the lengths and the weights.
     pub fn new(training: Training, count_weights: bool) -> Result<Self> {
         let total = training.table.rows();

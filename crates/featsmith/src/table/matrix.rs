@@ -58,7 +58,7 @@ impl Matrix {
     }
 
     /// Whether the shape agrees with the values, which a damaged file may break.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         self.rows.checked_mul(self.width) == Some(self.values.len())
     }
 
@@ -194,7 +194,7 @@ impl Matrix {
     #[allow(unsafe_code)]
     fn multiply(&mut self, factor: f64, left: LeftOperand, right: &Self, kept: f64) {
         assert!(left.width >= right.rows && self.width >= right.width);
-        assert!(left.matrix.is_whole() && right.is_whole() && self.is_whole());
+        assert!(left.matrix.is_valid() && right.is_valid() && self.is_valid());
         let rows = left.rows.min(self.rows);
         // SAFETY: the shapes and strides stay within the three buffers, and `self` overlaps neither input.
         unsafe {

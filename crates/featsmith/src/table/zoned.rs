@@ -33,7 +33,7 @@ impl Zone {
     }
 
     /// How many cells have an offset that is new to a [`Zone::Local`], which cannot convert them.
-    pub fn strangers(&self, column: &Column) -> usize {
+    pub fn unknown_offset_count(&self, column: &Column) -> usize {
         let Self::Local(known) = self else { return 0 };
         let Ok(Cells::Zoned { offsets, .. }) = column.as_times(None) else { return 0 };
         offsets.iter().flatten().filter(|offset| !known.contains(offset)).count()

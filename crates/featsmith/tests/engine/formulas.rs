@@ -102,7 +102,7 @@ fn simplifying_keeps_the_values_and_never_lengthens() {
     for round in 0..4000 {
         let formula = formula(3, if round % 2 == 0 { &Op::ALL } else { &arithmetic }, true, &mut rng);
         let simple = formula.simplified();
-        assert!(simple.size() <= formula.size() && simple.fits(&schema));
+        assert!(simple.size() <= formula.size() && simple.is_valid(&schema));
         shortened += usize::from(simple.size() < formula.size());
         if agreement(&tape.column(&formula.protected(), &data), &tape.column(&simple.protected(), &data), 1e-7) < 0.97 {
             differing.push(format!("{}  →  {}", formula.text(&schema), simple.text(&schema)));

@@ -56,15 +56,16 @@ impl Additive {
     /// Moves to `coefs`, with the gradients and the loss of the quadratic expansion around `center`.
     fn set_coefs_around(&mut self, center: &Self, coefs: &[f64]) {
         self.set_coefs(coefs);
-        let change: Vec<f64> = self.sums.iter().zip(&center.sums).map(|(new, old)| new - old).collect();
+        let change: Vec<f64> = self.predictors.iter().zip(&center.predictors).map(|(new, old)| new - old).collect();
         let negative_gradients = center.remainder().negative_gradients_after(&change);
         if center.has_backfitted() {
             self.set_negative_gradients(negative_gradients);
         } else {
             // Joint effects have already taken over from the one that went, so their penalised gradients stand.
-            self.pulls = negative_gradients;
+            self.negative_gradients = negative_gradients;
         }
-        self.loss = center.loss - 0.5 * (dot(&center.pulls, &change) + dot(&self.pulls, &change));
+        self.loss =
+            center.loss - 0.5 * (dot(&center.negative_gradients, &change) + dot(&self.negative_gradients, &change));
     }
 
     fn has_backfitted(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Additive;
 use crate::effect::inverse::{GramBlocks, GramInverse};
 use crate::effect::layout::Effect;
-use crate::effect::term::Term;
+use crate::effect::term::EffectTerm;
 
 /// The joint effects' penalised Gram matrix G + λ, inverted.
 pub(super) struct JointInversion {
@@ -21,7 +21,7 @@ impl Additive {
         self.inverse.matrix.width()
     }
 
-    pub(in crate::effect) fn joint_terms(&self) -> impl Iterator<Item = &Term> {
+    pub(in crate::effect) fn joint_terms(&self) -> impl Iterator<Item = &EffectTerm> {
         self.terms.iter().filter(|term| !term.effect.is_backfitted())
     }
 
@@ -41,7 +41,7 @@ impl Additive {
     }
 
     pub(super) fn invert_joint(&self) -> JointInversion {
-        let joint: Vec<&Term> = self.joint_terms().collect();
+        let joint: Vec<&EffectTerm> = self.joint_terms().collect();
         let size = joint.iter().map(|term| term.coefs.len()).sum();
         let mut inverse = GramInverse::default().with_room(size);
         let mut half_log_determinant = 0.0;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Additive;
 use crate::effect::curvature::Curvature;
-use crate::effect::term::{Term, add_terms};
+use crate::effect::term::{EffectTerm, add_terms};
 use crate::linear::vector::{add_scaled, dot};
-use crate::objective::{CAUTIOUS_PULL, Kernel};
+use crate::objective::{CAUTIOUS_STEP, Kernel};
 use crate::table::stats;
 use crate::threads::each;
 
@@ -22,7 +22,7 @@ impl Additive {
     /// The loss of some linear predictors, without the priors.
     pub fn loss_of(&self, predictors: &[f64]) -> f64 {
         let mut losses = self.with_offsets(predictors);
-        self.objective.kernel().values(self.response.goals.column(0), &mut losses);
+        self.objective.kernel().values(self.response.values.column(0), &mut losses);
         let loss = match &self.response.weights {
             Some(weights) => dot(&losses, weights),
             None => losses.iter().sum(),
@@ -52,7 +52,7 @@ impl Additive {
 
     /// Σ λ‖z‖² over the terms.
     pub(in crate::effect) fn penalty(&self) -> f64 {
-        self.terms.iter().map(Term::penalty).sum()
+        self.terms.iter().map(EffectTerm::penalty).sum()
     }
 
     fn with_offsets(&self, predictors: &[f64]) -> Vec<f64> {
@@ -66,20 +66,20 @@ impl Additive {
     /// Brings the linear predictor and the loss up to date with the coefficients.
     pub(in crate::effect) fn update_predictor(&mut self) {
         self.is_measured = false;
-        self.sums.fill(0.0);
-        add_terms(self.terms.iter().map(|term| (term, &term.coefs[..])), &mut self.sums);
-        self.loss = self.loss_of(&self.sums);
+        self.predictors.fill(0.0);
+        add_terms(self.terms.iter().map(|term| (term, &term.coefs[..])), &mut self.predictors);
+        self.loss = self.loss_of(&self.predictors);
     }
 
     /// Brings the gradients and the dispersion up to date with the linear predictor, and returns the true curvatures.
     pub(in crate::effect) fn update_gradients(&mut self) -> Vec<f64> {
-        let response = self.response.goals.column(0);
-        let predictors = self.with_offsets(&self.sums);
+        let response = self.response.values.column(0);
+        let predictors = self.with_offsets(&self.predictors);
         let mut gradients = vec![0.0; response.len()];
         let mut curvatures = vec![0.0; response.len()];
         self.objective.kernel().derivatives(response, &predictors, &mut gradients, &mut curvatures);
         if !self.objective.is_quadratic() {
-            self.objective.damp(response, &predictors, &gradients, &mut curvatures, CAUTIOUS_PULL);
+            self.objective.damp(response, &predictors, &gradients, &mut curvatures, CAUTIOUS_STEP);
         }
         for (row, (gradient, curvature)) in gradients.iter_mut().zip(&mut curvatures).enumerate() {
             let weight = stats::weight(self.response.weights.as_deref(), row);
@@ -104,7 +104,7 @@ impl Additive {
             term.negative_penalised_gradient = term.effect.coef_totals(&negative_gradients);
             add_scaled(&mut term.negative_penalised_gradient, -term.ridge, &term.coefs);
         });
-        self.pulls = negative_gradients;
+        self.negative_gradients = negative_gradients;
     }
 
     /// Updates the gradients, and takes the true curvatures if the old ones have drifted. It returns whether it took

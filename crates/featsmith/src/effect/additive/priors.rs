@@ -2,7 +2,7 @@
 
 use super::Additive;
 use crate::effect::schur::{RidgeRange, SchurComplement};
-use crate::effect::term::Term;
+use crate::effect::term::EffectTerm;
 use crate::linear::vector::dot;
 use crate::table::Matrix;
 use crate::threads::each;
@@ -31,7 +31,7 @@ impl Additive {
         }
         let held_curvatures = std::mem::take(&mut self.holds_curvatures);
         if held_curvatures || has_new_ridges || !self.is_measured {
-            self.loss = self.loss_of(&self.sums);
+            self.loss = self.loss_of(&self.predictors);
             let has_new_inverse = self.update_derivatives();
             if has_new_ridges && !has_new_inverse {
                 self.update_inverse();
@@ -44,7 +44,7 @@ impl Additive {
     fn update_design_effects(&mut self) {
         let design_effects = each(&self.terms[1..], |term| {
             let change = self.remainder().centred(term.on_rows());
-            self.dependence.effect(&term.effect.form.variables(), &change, self.remainder(), &self.pulls)
+            self.dependence.effect(&term.effect.form.variables(), &change, self.remainder(), &self.negative_gradients)
         });
         for (term, design_effect) in self.terms[1..].iter_mut().zip(design_effects) {
             term.design_effect = design_effect;
@@ -54,7 +54,7 @@ impl Additive {
     /// Gives every term its best ridge if one of them is far from that. It returns whether it did.
     fn update_ridges(&mut self) -> bool {
         let ridges: Vec<f64> = (0..self.terms.len()).map(|position| self.best_ridge(position)).collect();
-        let is_far = |(term, ridge): (&Term, &f64)| (ridge / term.ridge).ln().abs() > RIDGE_TOLERANCE.ln();
+        let is_far = |(term, ridge): (&EffectTerm, &f64)| (ridge / term.ridge).ln().abs() > RIDGE_TOLERANCE.ln();
         if !self.terms.iter().zip(&ridges).any(is_far) {
             return false;
         }
@@ -87,8 +87,8 @@ impl Additive {
     }
 
     fn adapt_objective(&mut self) {
-        let rows = self.sums.len();
-        let predictors = Matrix::from_columns(rows, [&self.sums]);
+        let rows = self.predictors.len();
+        let predictors = Matrix::from_columns(rows, [&self.predictors]);
         let Some(objective) = self.objective.roughly_adapted(&self.response, &predictors) else { return };
         self.objective = objective;
         self.is_measured = false;
@@ -98,8 +98,9 @@ impl Additive {
 
     /// The nats that all effects pay for their log-determinants and their size.
     pub fn complexity(&self) -> f64 {
-        let half_log_determinant =
-            |term: &Term| SchurComplement::of_backfitted(term, &self.curvature).solve(term.ridge).half_log_determinant;
+        let half_log_determinant = |term: &EffectTerm| {
+            SchurComplement::of_backfitted(term, &self.curvature).solve(term.ridge).half_log_determinant
+        };
         let of_joint = self.invert_joint().half_log_determinant;
         let backfitted = self.terms.iter().filter(|term| term.effect.is_backfitted());
         let of_backfitted: f64 = backfitted.map(half_log_determinant).sum();

@@ -49,7 +49,7 @@ impl RandomTable {
         };
         let found = discover(&survey, &mut stream(0, &[]));
         for formula in &found.formulas {
-            assert!(formula.fits(&self.schema));
+            assert!(formula.is_valid(&self.schema));
             assert!(self.operators.allow(formula));
             assert!(formula.size() <= self.max_complexity);
         }

@@ -13,21 +13,21 @@ impl Model {
         let width = self.prediction_width();
         let checks: [(&str, &dyn Fn() -> bool); 18] = [
             ("schema", &|| schema.variables.iter().all(|variable| is_valid_variable(variable, schema))),
-            ("history", &|| schema.history.as_ref().is_none_or(|history| history.fits(schema))),
+            ("history", &|| schema.history.as_ref().is_none_or(|history| history.is_valid(schema))),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
             ("loss", &|| self.objective().is_ok()),
             ("exposure", &|| self.has_valid_exposure()),
             ("offset", &|| self.has_valid_offset()),
-            ("formula", &|| representation.formulas(true).all(|formula| formula.fits(schema))),
+            ("formula", &|| representation.formulas(true).all(|formula| formula.is_valid(schema))),
             ("range", &|| self.has_valid_limits()),
             ("input", &|| representation.inputs.iter().all(|input| self.is_valid_input(input))),
-            ("score", &|| representation.score.as_ref().is_none_or(|score| score.fits(features, width))),
+            ("score", &|| representation.score.as_ref().is_none_or(|score| score.is_valid(features, width))),
             ("learner", &|| self.learner.as_ref().is_none_or(|learner| learner.is_valid(inputs, width))),
             ("ladder", &|| self.has_valid_ladder()),
             ("limit of an input", &|| self.has_valid_input_limits()),
             ("commonest level", &|| self.has_valid_commonest_levels()),
-            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.fits(self))),
-            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.fits(self))),
+            ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.is_valid(self))),
+            ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.is_valid(self))),
             ("list of scores", &|| !self.evidence.scores.is_empty()),
             ("plot", &|| self.plots.is_valid(self)),
         ];
@@ -87,7 +87,7 @@ impl Model {
     fn is_valid_rung(&self, rung: &Rung) -> bool {
         rung.features.is_sorted_by(|a, b| a < b)
             && rung.features.iter().all(|&feature| feature < self.features().len())
-            && rung.linear.fits(rung.features.len(), self.prediction_width())
+            && rung.linear.is_valid(rung.features.len(), self.prediction_width())
     }
 
     /// Whether the learner's inputs are just the features, in their order.

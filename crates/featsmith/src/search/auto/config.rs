@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::schedule::Step;
 use crate::objective::{Link, Objective, Response};
-use crate::search::symbolic::Evolution;
+use crate::search::symbolic::SymbolicSettings;
 use crate::table::stats;
 
 /// A greater effort only adds rounds: a search already reads the whole sample of a long table.
@@ -41,7 +41,7 @@ pub(super) struct Config {
     pub margin: f64,
     /// The share of the folds' searches that may choose a form's columns before its name gets cheaper.
     pub usual_votes: f64,
-    /// A surface is tried at the fine grain while the model has this many rows for each coefficient.
+    /// A surface is tried at the fine resolution while the model has this many rows for each coefficient.
     pub rows_per_coefficient: usize,
     /// The greatest prior variance of an effect on log odds. That of an effect on a number is the target's own.
     pub log_odds_variance: f64,
@@ -81,18 +81,18 @@ pub(super) struct Config {
     pub skipped_steps: Vec<Step>,
     /// Whether quantities survive by ε-lexicase, or else by gain.
     pub lexicase: bool,
-    pub formulas: Evolution,
+    pub formulas: SymbolicSettings,
     pub student: Student,
 }
 
 /// The imitation of a model of curves by closed forms.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub(super) struct Student {
-    /// The share of the teacher's residual that stays in the goal.
+    /// The share of the teacher's residual that stays in the response.
     pub truth: f64,
     /// The nats that a feature must gain at the teacher's noise.
     pub price: f64,
-    /// In the place of those of [`Evolution`].
+    /// In the place of those of [`SymbolicSettings`].
     pub penalty: f64,
     pub ridge: f64,
 }
@@ -138,7 +138,7 @@ impl Default for Config {
             nearly_exact: 0.9,
             skipped_steps: Vec::new(),
             lexicase: true,
-            formulas: Evolution::default(),
+            formulas: SymbolicSettings::default(),
             student: Student { truth: 0.3, price: 0.8, penalty: 0.2, ridge: 3.0 },
         }
     }
@@ -148,14 +148,19 @@ impl Config {
     /// More rounds alone soon find nothing new. So an effort above 1 also reads more rows, and keeps smaller gains.
     pub fn at_effort(self, effort: f64) -> Self {
         let more = effort.clamp(1.0, MOST_EFFORT);
-        let [search_rows, final_rows, held_out_rows] =
-            [self.search_rows, self.final_rows, self.held_out_rows].map(|rows| (rows as f64 * more) as usize);
-        Self { search_rows, final_rows, held_out_rows, line: self.line / more, ..self }
+        let scaled = |rows: usize| (rows as f64 * more) as usize;
+        Self {
+            search_rows: scaled(self.search_rows),
+            final_rows: scaled(self.final_rows),
+            held_out_rows: scaled(self.held_out_rows),
+            line: self.line / more,
+            ..self
+        }
     }
 
     /// The greatest prior variance of an effect on the linear predictor, for a response of about unit size.
     pub fn most_prior_variance(&self, objective: &Objective, response: &Response) -> f64 {
-        let targets = response.goals.column(0);
+        let targets = response.values.column(0);
         match objective.link() {
             Link::Identity => 1.0,
             Link::Log => {

@@ -24,19 +24,19 @@ pub(super) struct Constraints<'a> {
     pub max_features: usize,
     pub per_predictor: usize,
     /// `None` where the user set none.
-    pub rules: Option<Rules<'a>>,
+    pub rules: Option<UserRules<'a>>,
 }
 
 /// The user's `monotonic_cst`, `interaction_cst` and `units`.
 #[derive(Clone)]
-pub(super) struct Rules<'a> {
+pub(super) struct UserRules<'a> {
     schema: &'a Schema,
     monotony: &'a Monotony,
     interactions: Option<Interactions>,
     units: Units,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> UserRules<'a> {
     /// Refuses a column that the table lacks, and a unit that cannot be read.
     pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Option<Self>> {
         let schema = &problem.schema;

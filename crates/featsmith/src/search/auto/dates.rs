@@ -1,6 +1,6 @@
 //! What a search may do with dates, so that no term holds only for past ones, and what it tries first with a history.
 
-use crate::effect::{Form, Grain, Shape};
+use crate::effect::{Form, KnotResolution, Shape};
 use crate::formula::{Formula, Node, Op};
 use crate::table::history::{History, Past, Statistic};
 use crate::table::{Domain, Schema, TimePart};
@@ -105,7 +105,7 @@ fn is_cycle(id: u32, schema: &Schema) -> bool {
 
 /// A fine curve of elapsed time.
 pub(super) fn drift(date: u32) -> Form {
-    Form { factor: None, shape: Shape::Spline(vec![Formula::variable(date)], Grain::Fine) }
+    Form { factor: None, shape: Shape::Spline(vec![Formula::variable(date)], KnotResolution::Fine) }
 }
 
 /// What a date can say of later ones: a curve of each of its other parts, and a straight trend.

@@ -68,7 +68,7 @@ impl Draft {
         let may_add_curves = plan.searches() && plan.constraints.operators.curve && plan.fixed.is_empty();
         let mut all_parts = Vec::new();
         for (output, model) in models.iter().enumerate() {
-            draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.sums, None);
+            draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.predictors, None);
             let size = model.terms.len() - 1;
             let room = if may_add_curves { plan.constraints.per_predictor.saturating_sub(size) } else { 0 };
             all_parts.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));

@@ -19,7 +19,7 @@ pub(in crate::search) struct EntityTable {
 
 impl EntityTable {
     /// Whether a form is a bare table of the problem's entities.
-    pub(super) fn is_one(form: &Form, problem: &Problem) -> bool {
+    pub(super) fn is_its_form(form: &Form, problem: &Problem) -> bool {
         let is_bare_table = form.factor.is_none() && matches!(form.shape, Shape::Table(_));
         is_bare_table && matches!(form.variables()[..], [variable] if problem.units.identifiers.contains(&variable))
     }

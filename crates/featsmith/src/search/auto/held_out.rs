@@ -32,12 +32,16 @@ pub(super) fn first_folds(judge: &Judge, plan: &Plan) -> usize {
 /// or a class is rare, or a few rows hold most of the loss.
 pub(super) fn is_clear(problem: &Problem, trial: &Trial) -> bool {
     let folds = &problem.trials[..trial.len()];
-    let [own, flat] = [trial, &constant(problem, folds)].map(|trial| trial_losses(problem, folds, trial).concat());
-    let unit = stats::mean(&flat, None);
-    let left = stats::mean(&own, None) / unit;
+    let constant_trial = constant(problem, folds);
+    let model_losses = trial_losses(problem, folds, trial).concat();
+    let constant_losses = trial_losses(problem, folds, &constant_trial).concat();
+    let unit = stats::mean(&constant_losses, None);
+    let share_left = stats::mean(&model_losses, None) / unit;
     // The standard error of a ratio of two means, by the delta method.
-    let strays: Vec<f64> = own.iter().zip(&flat).map(|(own, flat)| (own - left * flat) / unit).collect();
-    1.0 - left > CLEAR_SHARE * stats::mean_and_spread(&strays, None).1 / (own.len() as f64).sqrt()
+    let pairs = model_losses.iter().zip(&constant_losses);
+    let deviations: Vec<f64> = pairs.map(|(model, constant)| (model - share_left * constant) / unit).collect();
+    let (_, spread) = stats::mean_and_spread(&deviations, None);
+    1.0 - share_left > CLEAR_SHARE * spread / (model_losses.len() as f64).sqrt()
 }
 
 /// The test rows of the first folds, dealt out into as many parts as there are folds in all. A user who asks for five
@@ -45,42 +49,51 @@ pub(super) fn is_clear(problem: &Problem, trial: &Trial) -> bool {
 pub(super) struct HeldOut {
     /// Each has the training rows of the fold that it is a part of.
     pub folds: Vec<Fold>,
-    /// That fold, and the part's places among its test rows.
-    sources: Vec<(usize, Vec<u32>)>,
+    sources: Vec<PartSource>,
+}
+
+/// Where a part's rows come from.
+struct PartSource {
+    /// The position of its fold.
+    fold: usize,
+    /// Its places among that fold's test rows.
+    places: Vec<u32>,
 }
 
 impl HeldOut {
     pub fn new(problem: &Problem, searched: usize) -> Self {
-        let (count, mut sources) = (problem.trials.len(), Vec::new());
+        let count = problem.trials.len();
+        let mut sources = Vec::new();
         for (position, fold) in problem.trials[..searched].iter().enumerate() {
-            let (hands, mut places) = ((count - position).div_ceil(searched), all_rows(fold.test.len()));
+            let parts = (count - position).div_ceil(searched);
+            let mut places = all_rows(fold.test.len());
             if let Target::Classes { labels, .. } = &problem.target {
                 places.sort_ascending(|&place| labels[fold.test[place as usize] as usize]);
             }
-            for hand in 0..hands {
-                let mut own: Vec<u32> = places.iter().copied().skip(hand).step_by(hands).collect();
-                own.sort_unstable();
-                sources.push((position, own));
+            for part in 0..parts {
+                let mut dealt: Vec<u32> = places.iter().copied().skip(part).step_by(parts).collect();
+                dealt.sort_unstable();
+                sources.push(PartSource { fold: position, places: dealt });
             }
         }
-        let fold = |(source, places): &(usize, Vec<u32>)| {
-            let Fold { train, test } = &problem.trials[*source];
-            Fold { train: train.clone(), test: gather(test, places) }
+        let fold = |source: &PartSource| {
+            let Fold { train, test } = &problem.trials[source.fold];
+            Fold { train: train.clone(), test: gather(test, &source.places) }
         };
         Self { folds: sources.iter().map(fold).collect(), sources }
     }
 
     /// Such as "5 folds of shuffled rows".
     pub fn in_words(&self, problem: &Problem) -> String {
-        let rows: usize = self.folds.iter().map(|fold| fold.test.len()).sum();
-        match self.folds == problem.trials {
-            true => problem.trials_in_words(),
-            false => format!("{} parts of {} held-out rows", self.folds.len(), grouped(rows)),
+        if self.folds == problem.trials {
+            return problem.trials_in_words();
         }
+        let rows: usize = self.folds.iter().map(|fold| fold.test.len()).sum();
+        format!("{} parts of {} held-out rows", self.folds.len(), grouped(rows))
     }
 
     /// A trial of the first folds, as one of the parts.
     pub fn deal(&self, trial: &Trial) -> Trial {
-        self.sources.iter().map(|(source, places)| trial[*source].take(places)).collect()
+        self.sources.iter().map(|source| trial[source.fold].take(&source.places)).collect()
     }
 }

@@ -26,9 +26,11 @@ const FEWEST_ROWS: usize = 4;
 /// The smallest errors, up to this share of all, count as equal, or their logarithms would be wild.
 const SMALLEST: f64 = 0.03;
 /// The rows for each band of predictions, and the most bands.
-const BANDS: (usize, usize) = (400, 8);
+const BAND_ROWS: usize = 400;
+const MOST_BANDS: usize = 8;
 /// An end of the target's range is a floor or a ceiling if this share of the rows, and so many, lie on it.
-const PILE: (f64, usize) = (0.01, 3);
+const PILE_SHARE: f64 = 0.01;
+const PILE_ROWS: usize = 3;
 /// The score of a row on the floor or the ceiling: it might have lain anywhere beyond.
 const BEYOND: f64 = 1e9;
 
@@ -59,14 +61,19 @@ impl Sizes {
     /// only if what they say of the rows on each side of `cut` also holds on the other.
     fn by_columns(&self, cut: usize, problem: &Problem, watch: &Watch) -> Formula {
         let halves = [0..cut as u32, cut as u32..self.rows.len() as u32].map(|half| self.take(&Vec::from_iter(half)));
-        let learn = |(task, own): (usize, &Self)| {
+        let learn = |(task, sizes): (usize, &Self)| {
             let rng = &mut stream(problem.options.seed, &[8, task as u64]);
-            let Self { rows, logs } = own.take(&sample(&all_rows(own.rows.len()), ROWS.min(own.rows.len()), rng));
+            let count = sizes.rows.len();
+            let picked = sample(&all_rows(count), ROWS.min(count), rng);
+            let Self { rows, logs } = sizes.take(&picked);
             along_columns(problem, rows, logs, rng, watch)
         };
         let mut found: Vec<Formula> = each([&halves[1], &halves[0], self].into_iter().enumerate(), learn);
         let gain: f64 = halves.iter().zip(&found).map(|(half, others)| half.gain(problem, others)).sum();
-        found.pop().filter(|_| gain > 0.0).unwrap_or(Formula::constant(0.0))
+        match found.pop() {
+            Some(of_all_rows) if gain > 0.0 => of_all_rows,
+            _ => Formula::constant(0.0),
+        }
     }
 }
 
@@ -87,51 +94,62 @@ pub(in crate::search) fn calibrate(
     if count < FEWEST_ROWS || !errors.iter().all(|error| error.is_finite()) {
         return None;
     }
-    let sizes: Vec<f64> = errors.iter().map(|error| error.abs()).collect();
-    let least = stats::quantile(&sizes, None, SMALLEST).max(1e-6 * stats::mean(&sizes, None)).max(1e-250);
-    let mut logs: Vec<f64> = sizes.iter().map(|size| size.max(least).ln()).collect();
+    let mut logs = log_sizes(&errors);
     let some = sample(&all_rows(count), ROWS.min(count), &mut stream(problem.options.seed, &[8]));
     let (knots, sizes) = along_prediction(gather(&predictions, &some), &gather(&logs, &some))?;
     let mut intervals = Intervals { knots, sizes, ..Intervals::default() };
-    logs.iter_mut().zip(&predictions).for_each(|(log, &prediction)| *log -= intervals.size_at(prediction));
+    for (log, &prediction) in logs.iter_mut().zip(&predictions) {
+        *log -= intervals.size_at(prediction);
+    }
 
     let all = Sizes { rows, logs };
     let first_folds: usize = folds[..folds.len() / 2].iter().map(|fold| fold.test.len()).sum();
-    let cut = Some(first_folds).filter(|&cut| cut.min(count - cut) >= FEWEST_ROWS / 2).unwrap_or(count / 2);
+    let folds_can_be_halved = first_folds.min(count - first_folds) >= FEWEST_ROWS / 2;
+    let cut = if folds_can_be_halved { first_folds } else { count / 2 };
     intervals.by_columns = all.by_columns(cut, problem, watch);
     let shifts = all.shifts(problem, &intervals.by_columns);
     let level = stats::mean(&shifts, None);
-    intervals.sizes.iter_mut().for_each(|size| *size = ((*size - level) * 1e3).round() / 1e3);
+    for size in &mut intervals.sizes {
+        *size = ((*size - level) * 1e3).round() / 1e3;
+    }
     intervals.shifts = stats::range(&shifts);
     let score = |i: usize| (errors[i] / intervals.scale(predictions[i], shifts[i])).clamp(-BEYOND, BEYOND);
     let mut scores: Vec<f64> = (0..count).map(score).collect();
 
     let (floor, ceiling) = valid_range(problem, model, &target);
     for (score, actual) in scores.iter_mut().zip(gather(&target, &all.rows)) {
-        *score = match Some(actual) {
-            on if on == floor => -BEYOND,
-            on if on == ceiling => BEYOND,
-            _ => *score,
-        };
+        if Some(actual) == floor {
+            *score = -BEYOND;
+        } else if Some(actual) == ceiling {
+            *score = BEYOND;
+        }
     }
     let mut intervals = Intervals { edges: edges(&stats::sorted(&predictions)), floor, ceiling, ..intervals };
     let band = |band: usize| {
-        let mut own = all_rows(count);
-        own.retain(|&i| intervals.band_of(predictions[i as usize]) == band);
-        let weights = problem.observed.weights.as_ref().map(|weights| gather(weights, &gather(&all.rows, &own)));
-        Band::new(&gather(&scores, &own), weights.as_deref(), problem.objective.statistic().is_none())
+        let mut members = all_rows(count);
+        members.retain(|&i| intervals.band_of(predictions[i as usize]) == band);
+        let weights = problem.observed.weights.as_ref().map(|weights| gather(weights, &gather(&all.rows, &members)));
+        Band::new(&gather(&scores, &members), weights.as_deref(), problem.objective.statistic().is_none())
     };
     intervals.bands = (0..=intervals.edges.len()).map(band).collect();
-    if !intervals.fits(model) {
+    if !intervals.is_valid(model) {
         return None;
     }
     intervals.widening = widening::measure(problem, model, &intervals, &folds, &predictions)?;
-    intervals.fits(model).then_some(intervals)
+    intervals.is_valid(model).then_some(intervals)
+}
+
+/// The logarithm of each error's size.
+fn log_sizes(errors: &[f64]) -> Vec<f64> {
+    let sizes: Vec<f64> = errors.iter().map(|error| error.abs()).collect();
+    let least = stats::quantile(&sizes, None, SMALLEST).max(1e-6 * stats::mean(&sizes, None)).max(1e-250);
+    sizes.iter().map(|size| size.max(least).ln()).collect()
 }
 
 /// The folds with only those test rows that had some exposure, and the predictions of all those rows in turn.
 fn exposed(problem: &Problem, folds: &[Fold], predictions: &[Matrix]) -> (Vec<Fold>, Vec<f64>) {
-    let (mut kept_folds, mut kept_predictions) = (Vec::new(), Vec::new());
+    let mut kept_folds = Vec::new();
+    let mut kept_predictions = Vec::new();
     for (fold, predictions) in folds.iter().zip(predictions) {
         let mut test = Vec::new();
         for (&row, &prediction) in fold.test.iter().zip(predictions.column(0)) {
@@ -148,33 +166,43 @@ fn exposed(problem: &Problem, folds: &[Fold], predictions: &[Matrix]) -> (Vec<Fo
 /// The target's floor and ceiling: an end of its range that rows pile up on or that the model stops at, or else zero
 /// under a target that is never negative.
 fn valid_range(problem: &Problem, model: &Model, target: &[f64]) -> (Option<f64>, Option<f64>) {
-    let ((least, most), link) =
-        (stats::range(target), model.objective().map_or(problem.objective.link(), |own| own.link()));
+    let (least, most) = stats::range(target);
+    let link = model.objective().map_or(problem.objective.link(), |objective| objective.link());
     let is_end = |end: f64| {
         let on_it = target.iter().filter(|&&value| value == end).count();
         let stops = model.target_limits.is_some_and(|(low, high)| [low, high].contains(&link.predictor(end)));
-        let is_pile = on_it >= PILE.1 && on_it as f64 >= PILE.0 * target.len() as f64;
+        let is_pile = on_it >= PILE_ROWS && on_it as f64 >= PILE_SHARE * target.len() as f64;
         problem.observed.adjustments.is_empty() && least < most && (stops || is_pile)
     };
-    (is_end(least).then_some(least).or((least >= 0.0).then_some(0.0)), is_end(most).then_some(most))
+    let floor = if is_end(least) {
+        Some(least)
+    } else if least >= 0.0 {
+        Some(0.0)
+    } else {
+        None
+    };
+    let ceiling = is_end(most).then_some(most);
+    (floor, ceiling)
 }
 
 /// The knots and values of a curve of the errors' `logs` along the predictions.
 fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
     let table = Table::new(vec![Column::numbers("prediction", predictions)], logs.len()).ok()?;
     let schema = Schema::learn_with(&table, None, &[], &[], |_| false, &Watch::default()).ok()?;
-    let (data, mean) = (schema.encode(&table, |_| true).ok()?, stats::mean(logs, None));
-    let goals = Matrix::from_columns(logs.len(), [logs.iter().map(|log| log - mean).collect::<Vec<_>>()]);
+    let data = schema.encode(&table, |_| true).ok()?;
+    let mean = stats::mean(logs, None);
+    let centered = Matrix::from_columns(logs.len(), [logs.iter().map(|log| log - mean).collect::<Vec<_>>()]);
     let mut model = Additive::new(
         &Objective::least_squares(),
-        Response::plain(goals),
+        Response::plain(centered),
         &schema,
         &data,
         Default::default(),
         f64::MAX,
     );
-    let curve = model.price(&Arc::new(Effect::new(Form::of(vec![Formula::variable(0)], &schema), &schema, &data)));
-    model.add(&curve, false);
+    let form = Form::of(vec![Formula::variable(0)], &schema);
+    let priced = model.price(&Arc::new(Effect::new(form, &schema, &data)));
+    model.add(&priced, false);
     let curve = absorb(&parts(&model, &data, 0).pop()?.formula, 1.0)?;
     let Spline { sides, values, .. } = curve.splines().next()?;
     let Side::Knots { knots, .. } = &sides[0] else { return None };
@@ -191,25 +219,33 @@ fn along_columns(problem: &Problem, rows: Vec<u32>, logs: Vec<f64>, rng: &mut Rn
     let screen = Screen::new(&sample.data, &problem.schema, plan.config.screen_rows);
     let mut selection = Selection::new(&plan, &sample, &screen, 0, watch);
     selection.grow(&mut [&mut Columns { is_thorough: false }], MOST_COLUMNS, rng);
-    let terms = parts(&selection.model, &sample.data, 0).into_iter().map(|part| {
-        let coef = part.coef * sample.scaling.1;
-        let scaled = || Formula::constant(stats::round_digits(coef, 3)).with(Op::Mul, part.formula.clone());
-        let term = absorb(&part.formula, coef).unwrap_or_else(scaled);
-        match term.root() {
-            Node::Spline(spline) => Formula::spline(Spline { is_level: true, ..Spline::clone(spline) }),
-            _ => term,
-        }
-    });
+    let (_, scale) = sample.scaling;
+    let terms =
+        parts(&selection.model, &sample.data, 0).into_iter().map(|part| scaled_term(&part.formula, part.coef * scale));
     terms.reduce(|sum, term| sum.with(Op::Add, term)).unwrap_or(Formula::constant(0.0))
+}
+
+/// A formula times its coefficient, as a term of that sum.
+fn scaled_term(formula: &Formula, coef: f64) -> Formula {
+    let product = || Formula::constant(stats::round_digits(coef, 3)).with(Op::Mul, formula.clone());
+    let term = absorb(formula, coef).unwrap_or_else(product);
+    match term.root() {
+        Node::Spline(spline) => Formula::spline(Spline { is_level: true, ..Spline::clone(spline) }),
+        _ => term,
+    }
 }
 
 /// The predictions that part the bands. Ties may make bands uneven, but leave none with under half its rows.
 fn edges(sorted: &[f64]) -> Vec<f64> {
-    let (mut edges, mut passed) = (stats::bin_edges(sorted, (sorted.len() / BANDS.0).clamp(1, BANDS.1)), 0);
+    let bands = (sorted.len() / BAND_ROWS).clamp(1, MOST_BANDS);
+    let mut edges = stats::bin_edges(sorted, bands);
+    let mut passed = 0;
     edges.retain(|&edge| {
         let below = sorted.partition_point(|&value| value <= edge);
-        let is_kept = 2 * (below - passed).min(sorted.len() - below) >= BANDS.0;
-        passed = if is_kept { below } else { passed };
+        let is_kept = 2 * (below - passed).min(sorted.len() - below) >= BAND_ROWS;
+        if is_kept {
+            passed = below;
+        }
         is_kept
     });
     edges

@@ -22,6 +22,12 @@ pub(super) struct Law {
     pub sample: Option<Sample>,
 }
 
+/// A model of closed forms, with the length of its description in nats.
+struct Entrant {
+    length: f64,
+    model: Additive,
+}
+
 /// The model to beat.
 pub(super) struct Race<'a> {
     plan: &'a Plan<'a>,
@@ -34,12 +40,8 @@ impl<'a> Race<'a> {
     /// `None` where no law is sought.
     pub fn new(plan: &'a Plan, sample: &'a Sample, general: &'a Selection<'a>, watch: &'a Watch) -> Option<Self> {
         let is_open = plan.searches() && plan.fixed.is_empty() && !sample.objective.has_classes() && !watch.stopped();
-        (is_open && general.model.explained() >= plan.config.nearly_exact).then_some(Self {
-            plan,
-            sample,
-            general,
-            watch,
-        })
+        let is_nearly_exact = is_open && general.model.explained() >= plan.config.nearly_exact;
+        is_nearly_exact.then_some(Self { plan, sample, general, watch })
     }
 
     /// The law that beats the model, if one does: of those that are evolved now, or that `earlier` searches found.
@@ -76,32 +78,49 @@ impl<'a> Race<'a> {
     /// A category that matters would blur a law. So that is sought on the rows of its commonest level, and the category
     /// comes back as a table.
     fn rows_of_one_level(&self) -> Vec<u32> {
-        let model = &self.general.model;
-        let least = self.plan.config.fewest_law_rows;
-        let most = self.plan.config.most_law_rows;
-        let category = |(form, position): (&Form, usize)| {
-            Some((model.drop_cost(position), form.variables().into_iter().find(|&id| !self.is_number(id))?))
-        };
-        let leading = model.forms().zip(1..).filter_map(category).max_by(|a, b| a.0.total_cmp(&b.0));
+        let config = &self.plan.config;
+        let category = self.leading_category();
         let mut by_level: BTreeMap<u64, Vec<u32>> = BTreeMap::new();
-        for (at, &row) in self.sample.rows.iter().enumerate() {
-            by_level.entry(leading.map_or(0, |(_, id)| self.sample.data.raw(id)[at].to_bits())).or_default().push(row);
+        for (position, &row) in self.sample.rows.iter().enumerate() {
+            let level = category.map_or(0, |id| self.sample.data.raw(id)[position].to_bits());
+            by_level.entry(level).or_default().push(row);
         }
-        let commonest = by_level.into_values().max_by_key(Vec::len).filter(|rows| rows.len() >= least);
-        commonest.unwrap_or_else(|| self.sample.rows.clone()).into_iter().take(most).collect()
+        let mut rows = match by_level.into_values().max_by_key(Vec::len) {
+            Some(commonest) if commonest.len() >= config.fewest_law_rows => commonest,
+            _ => self.sample.rows.clone(),
+        };
+        rows.truncate(config.most_law_rows);
+        rows
+    }
+
+    /// The category of the effect that would cost most to drop, among those that read one.
+    fn leading_category(&self) -> Option<u32> {
+        let model = &self.general.model;
+        let mut costs = Vec::new();
+        for (form, position) in model.forms().zip(1..) {
+            let cost = model.drop_cost(position);
+            if let Some(category) = form.variables().into_iter().find(|&id| !self.is_number(id)) {
+                costs.push((cost, category));
+            }
+        }
+        let (_, category) = costs.into_iter().max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+        Some(category)
     }
 
     /// The law with the shortest description, if that is shorter than the model's. The rivals are these `sets` and,
     /// under the logarithm, a product of powers.
     fn winner(&self, sets: Vec<Vec<Form>>, rng: &mut Rng) -> Option<Law> {
-        let (plan, prices) = (self.plan, self.general.prices());
-        let (mut to_beat, mut product) = (self.general.length(prices), None);
+        let plan = self.plan;
+        let prices = self.general.prices();
+        let mut to_beat = self.general.length(prices);
+        let mut product = None;
         if self.sample.objective.link() == Link::Log {
             let numbers = self.general.model.forms().flat_map(Form::variables).filter(|&id| self.is_number(id));
             let logarithms = numbers.map(|id| Form::plain(Formula::variable(id).then(Op::Log))).collect();
-            let rival = self.completed(self.general.emptied(), logarithms, |sum| sum, rng);
-            if let Some((length, model)) = rival.filter(|rival| rival.0 < to_beat) {
-                (to_beat, product) = (length, Some(Law { model, sample: None }));
+            let rival = self.completed(self.general.emptied(), logarithms, |predictor| predictor, rng);
+            if let Some(rival) = rival.filter(|rival| rival.length < to_beat) {
+                to_beat = rival.length;
+                product = Some(Law { model: rival.model, sample: None });
             }
             // The coefficient of a logarithm is an exponent. A formula pays for its own, so the leader must too.
             let leader = product.as_ref().map_or(&self.general.model, |law| &law.model);
@@ -113,27 +132,36 @@ impl<'a> Race<'a> {
         let sample = self.plain_sample(&self.sample.rows);
         let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows);
         // A rival is judged by the loss of the search's own link, which under the logarithm minds small values too.
-        let (link, (center, scale)) = (self.sample.objective.link(), self.sample.scaling);
-        let predictor = |sum: f64| link.predictor((sample.scaling.0 + sample.scaling.1 * sum - center) / scale);
+        let link = self.sample.objective.link();
+        let (center, scale) = self.sample.scaling;
+        let (plain_center, plain_scale) = sample.scaling;
+        let convert = |predictor: f64| link.predictor((plain_center + plain_scale * predictor - center) / scale);
         let rivals = sets.into_iter().filter_map(|forms| {
-            self.completed(Selection::new(plan, &sample, &screen, 0, self.watch), forms, predictor, rng)
+            let empty = Selection::new(plan, &sample, &screen, 0, self.watch);
+            self.completed(empty, forms, convert, rng)
         });
-        let shortest = rivals.filter(|rival| rival.0 < to_beat).min_by(|a, b| a.0.total_cmp(&b.0));
-        shortest.map(|(_, model)| Law { model, sample: Some(sample) }).or(product)
+        let shortest = rivals.filter(|rival| rival.length < to_beat).min_by(|a, b| a.length.total_cmp(&b.length));
+        match shortest {
+            Some(rival) => Some(Law { model: rival.model, sample: Some(sample) }),
+            None => product,
+        }
     }
 
-    /// The model of `forms` and what else it needs, with its length in nats, unless it is no law. `predictor` turns its
-    /// sums into those of the search.
+    /// The model of `forms` and what else it needs, unless it is no law. `convert` turns its linear predictors into
+    /// those of the search.
     fn completed(
         &self,
         mut rival: Selection,
         forms: Vec<Form>,
-        predictor: impl Fn(f64) -> f64,
+        convert: impl Fn(f64) -> f64,
         rng: &mut Rng,
-    ) -> Option<(f64, Additive)> {
-        let (config, general, rows) = (&self.plan.config, &self.general.model, self.sample.rows.len() as f64);
+    ) -> Option<Entrant> {
+        let config = &self.plan.config;
+        let general = &self.general.model;
+        let rows = self.sample.rows.len() as f64;
         let loss_ratio = |rival: &Selection| {
-            let loss = general.loss_of(&rival.model.sums.iter().map(|&sum| predictor(sum)).collect::<Vec<_>>());
+            let predictors: Vec<f64> = rival.model.predictors.iter().map(|&predictor| convert(predictor)).collect();
+            let loss = general.loss_of(&predictors);
             (loss + ROUNDING * rows) / (general.loss() + ROUNDING * rows)
         };
         rival.offer(forms, usize::MAX);
@@ -146,7 +174,8 @@ impl<'a> Race<'a> {
         // A law is shorter than the curves that it replaces, or else has none.
         let has_curves = rival.model.forms().any(|form| matches!(form.shape, Shape::Spline(..)));
         let length = 0.5 * rows * loss_ratio(&rival).ln() + rival.length(self.general.prices());
-        (!has_curves || 2 * rival.size() <= self.general.size()).then_some((length, rival.model))
+        let is_law = !has_curves || 2 * rival.size() <= self.general.size();
+        is_law.then_some(Entrant { length, model: rival.model })
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> PassRules<'a> {
         let Ok(form) = Form::read(feature, &sample.schema, &sample.data) else { return 0.0 };
         let is_fixed = plan.fixed.iter().any(|fixed| fixed.fingerprint() == form.fingerprint());
         let must_stay =
-            !plan.searches() || is_fixed || EntityTable::is_one(&form, sample) || !sample.monotony.is_empty();
+            !plan.searches() || is_fixed || EntityTable::is_its_form(&form, sample) || !sample.monotony.is_empty();
         if must_stay { 0.0 } else { self.price(&form, standing, 1.0) }
     }
 }

@@ -22,7 +22,8 @@ pub(in crate::search) struct Pilot {
 /// It is `None` if `watch` stops first, or there is nothing to search.
 pub(in crate::search) fn pilot(problem: &Problem, objective: &Objective, watch: &Watch) -> Option<Pilot> {
     let plan = Plan::unconstrained(problem).ok().filter(Plan::searches)?;
-    let (rows, rng) = (all_rows(problem.rows()), &mut stream(problem.options.seed, &[10]));
+    let rows = all_rows(problem.rows());
+    let rng = &mut stream(problem.options.seed, &[10]);
     watch.go_on()?;
     let model = sketch(&plan, objective, &rows, rng, &watch.quiet());
     watch.go_on()?;
@@ -37,7 +38,7 @@ pub(in crate::search) fn pilot(problem: &Problem, objective: &Objective, watch: 
 impl Pilot {
     /// The mean that it predicts of each row.
     pub fn means(&self) -> Matrix {
-        self.linear.link.means(self.linear.sums(&self.features))
+        self.linear.link.means(self.linear.predictors(&self.features))
     }
 
     /// The gradients of the loss, with a column for each linear predictor.
@@ -56,7 +57,8 @@ impl Pilot {
 
     fn derivatives(&self, problem: &Problem, linear: &Linear) -> Derivatives {
         let response = problem.response(&all_rows(problem.rows()));
-        let adapted = self.objective.roughly_adapted(&response, &self.linear.sums(&self.features));
-        adapted.as_ref().unwrap_or(&self.objective).derivatives(&response, 0, linear.sums(&self.features))
+        let adapted = self.objective.roughly_adapted(&response, &self.linear.predictors(&self.features));
+        let objective = adapted.as_ref().unwrap_or(&self.objective);
+        objective.derivatives(&response, 0, linear.predictors(&self.features))
     }
 }

@@ -1,18 +1,19 @@
 //! What all the searches of one fit share: the user's settings, read and checked.
 
 use super::config::{Config, Student};
-use super::constraints::{Constraints, Rules};
+use super::constraints::{Constraints, UserRules};
 use super::dates;
 use super::entity_table::EntityTable;
 use crate::effect::{Form, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
-use crate::table::{Data, whole_codes};
+use crate::table::{Data, stats, whole_codes};
 use crate::{Error, Result};
 
 /// Without `max_features`, the most features in all, and for each of several classes.
-const MOST_FEATURES: (usize, usize) = (40, 20);
+const MOST_FEATURES: usize = 40;
+const MOST_FEATURES_PER_CLASS: usize = 20;
 
 #[derive(Clone)]
 pub(super) struct Plan<'a> {
@@ -39,39 +40,16 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(problem: &'a Problem, settings: &AutoOptions) -> Result<Self> {
-        let (schema, data) = (&problem.schema, &problem.data);
-        let read = |text: &String| {
-            let formula = Formula::parse_with_blanks(text, schema)?;
-            Form::read(&with_statistics(&formula, schema, data, problem.weights.as_deref()), schema, data)
-        };
-        let (rules, outputs, gaps) = (Rules::new(problem, settings)?, problem.objective.outputs(), schema.with_gaps());
-        let (mut fixed, mut fixed_in): (Vec<Form>, Vec<Vec<bool>>) = Default::default();
-        for (position, text) in settings.fixed_features.iter().enumerate() {
-            let form = read(text)?;
-            if let Some(breach) = rules.as_ref().and_then(|rules| rules.breach(&form)) {
-                return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
-            }
-            let at = fixed.iter().position(|known| *known == form).unwrap_or(fixed.len());
-            fixed.extend((at == fixed.len()).then_some(form));
-            fixed_in.resize(fixed.len(), vec![false; outputs]);
-            let classes = settings.inherited.as_ref().and_then(|own| own.classes.get(position));
-            let classes = classes.filter(|classes| outputs > 1 && !classes.is_empty());
-            for (output, has_it) in fixed_in[at].iter_mut().enumerate() {
-                *has_it |= classes.is_none_or(|classes| classes.contains(&problem.target_info.classes[output]));
-            }
-        }
-        let inherited = settings.inherited.as_ref().map_or(0, |inherited| inherited.classes.len());
-        let new = settings.fixed_features.iter().skip(inherited).map(read).collect::<Result<Vec<_>>>()?;
-        fixed.extend(special_rules(&new, &fixed, schema, data));
-        fixed_in.resize(fixed.len(), vec![true; outputs]);
-        let entity_table = fixed.iter().position(|form| EntityTable::is_one(form, problem));
-        let fixed_entity_table = entity_table.filter(|_| fixed.len() > 1).map(|position| {
-            fixed_in.remove(position);
-            Form::by_value(fixed.remove(position).variables()[0], schema, data)
-        });
+        let schema = &problem.schema;
+        let outputs = problem.objective.outputs();
+        let rules = UserRules::new(problem, settings)?;
+        let mut fixed = FixedFeatures::read(problem, settings, rules.as_ref())?;
+        let fixed_entity_table = fixed.take_entity_table(problem);
+        let FixedFeatures { forms: fixed, in_outputs: fixed_in } = fixed;
         // Each of several classes has its own values of a fixed curve, and so a feature of its own.
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
-        let max_features = settings.max_features.unwrap_or(MOST_FEATURES.0.max(MOST_FEATURES.1 * outputs)).max(kept);
+        let by_default = MOST_FEATURES.max(MOST_FEATURES_PER_CLASS * outputs);
+        let max_features = settings.max_features.unwrap_or(by_default).max(kept);
         let constraints = Constraints {
             schema,
             operators: Operators::parse(&settings.operators)?,
@@ -80,14 +58,10 @@ impl<'a> Plan<'a> {
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
         };
-        let variables = schema
-            .ids()
-            .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
-            .filter(|id| !problem.units.identifiers.contains(id))
-            .collect();
-        let axis = |variable| Some(Axis::new(variable, Bins::Values(whole_codes(schema, data, variable)?), schema));
-        let codes = schema.ids().filter_map(axis).collect();
-        let (initial, effort) = (settings.initial_features.iter().map(read).collect::<Result<_>>()?, settings.effort);
+        let variables = searched_variables(problem);
+        let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
+        let initial = read_forms(problem, &settings.initial_features)?;
+        let effort = settings.effort;
         Ok(Self {
             problem,
             config: Config::load()?.at_effort(effort),
@@ -118,9 +92,12 @@ impl<'a> Plan<'a> {
     /// model of that plan, since those that bend to the target itself also bend to its noise.
     pub fn teacher(&self) -> Option<Self> {
         let is_needed = self.searches() && !self.constraints.operators.curve && self.problem.objective.is_quadratic();
-        let operators = Operators::parse(&["all"]).ok().filter(|_| is_needed)?;
-        let (max_complexity, per_predictor) =
-            (AutoOptions::default().max_complexity, self.fixed.len() + MOST_FEATURES.0);
+        if !is_needed {
+            return None;
+        }
+        let operators = Operators::parse(&["all"]).ok()?;
+        let max_complexity = AutoOptions::default().max_complexity;
+        let per_predictor = self.fixed.len() + MOST_FEATURES;
         let constraints = Constraints {
             operators,
             max_complexity,
@@ -135,8 +112,11 @@ impl<'a> Plan<'a> {
     pub fn student(&self, noise: f64) -> Self {
         let mut config = self.config.clone();
         let Student { penalty, ridge, .. } = config.student;
-        (config.formulas.penalty.1, config.formulas.ridge.0, config.formulas.robustness) = (penalty, ridge, 0.0);
-        Self { config: Config { margin: 0.0, ..config }, teacher_noise: Some(noise), ..self.clone() }
+        config.formulas.penalty.1 = penalty;
+        config.formulas.ridge.0 = ridge;
+        config.formulas.robustness = 0.0;
+        config.margin = 0.0;
+        Self { config, teacher_noise: Some(noise), ..self.clone() }
     }
 
     /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table.
@@ -157,7 +137,83 @@ impl<'a> Plan<'a> {
 
     /// Whether there is anything to search for.
     pub fn searches(&self) -> bool {
-        let (low, high) = crate::table::stats::range(&self.problem.target.column(0));
+        let (low, high) = stats::range(&self.problem.target.column(0));
         self.effort > 0.0 && !self.variables.is_empty() && (low < high || self.problem.objective.has_classes())
     }
+}
+
+/// The user's features to keep, each once.
+struct FixedFeatures {
+    forms: Vec<Form>,
+    /// For each form, whether each linear predictor has it.
+    in_outputs: Vec<Vec<bool>>,
+}
+
+impl FixedFeatures {
+    /// Reads them, refuses any that breaks the `rules`, and adds the rules for special values that new ones need.
+    fn read(problem: &Problem, settings: &AutoOptions, rules: Option<&UserRules>) -> Result<Self> {
+        let outputs = problem.objective.outputs();
+        let mut forms: Vec<Form> = Vec::new();
+        let mut in_outputs: Vec<Vec<bool>> = Vec::new();
+        for (position, text) in settings.fixed_features.iter().enumerate() {
+            let form = read_form(problem, text)?;
+            if let Some(breach) = rules.and_then(|rules| rules.breach(&form)) {
+                return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
+            }
+            let place = forms.iter().position(|known| *known == form).unwrap_or(forms.len());
+            if place == forms.len() {
+                forms.push(form);
+                in_outputs.push(vec![false; outputs]);
+            }
+            let classes = settings.inherited.as_ref().and_then(|inherited| inherited.classes.get(position));
+            let classes = classes.filter(|classes| outputs > 1 && !classes.is_empty());
+            for (output, has_it) in in_outputs[place].iter_mut().enumerate() {
+                *has_it |= classes.is_none_or(|classes| classes.contains(&problem.target_info.classes[output]));
+            }
+        }
+        let inherited = settings.inherited.as_ref().map_or(0, |inherited| inherited.classes.len());
+        let new = read_forms(problem, settings.fixed_features.get(inherited..).unwrap_or_default())?;
+        forms.extend(special_rules(&new, &forms, &problem.schema, &problem.data));
+        in_outputs.resize(forms.len(), vec![true; outputs]);
+        Ok(Self { forms, in_outputs })
+    }
+
+    /// Takes out the table of the entities, unless it is the only feature.
+    fn take_entity_table(&mut self, problem: &Problem) -> Option<Form> {
+        let position = self.forms.iter().position(|form| EntityTable::is_its_form(form, problem))?;
+        if self.forms.len() == 1 {
+            return None;
+        }
+        self.in_outputs.remove(position);
+        let variable = self.forms.remove(position).variables()[0];
+        Some(Form::by_value(variable, &problem.schema, &problem.data))
+    }
+}
+
+fn read_form(problem: &Problem, text: &str) -> Result<Form> {
+    let Problem { schema, data, .. } = problem;
+    let formula = Formula::parse_with_blanks(text, schema)?;
+    let formula = with_statistics(&formula, schema, data, problem.weights.as_deref());
+    Form::read(&formula, schema, data)
+}
+
+fn read_forms(problem: &Problem, texts: &[String]) -> Result<Vec<Form>> {
+    texts.iter().map(|text| read_form(problem, text)).collect()
+}
+
+/// As [`Plan::variables`].
+fn searched_variables(problem: &Problem) -> Vec<u32> {
+    let schema = &problem.schema;
+    let gaps = schema.with_gaps();
+    schema
+        .ids()
+        .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
+        .filter(|id| !problem.units.identifiers.contains(id))
+        .collect()
+}
+
+/// An axis with a position for each value, if the variable looks like a code.
+fn code_axis(problem: &Problem, variable: u32) -> Option<Axis> {
+    let codes = whole_codes(&problem.schema, &problem.data, variable)?;
+    Some(Axis::new(variable, Bins::Values(codes), &problem.schema))
 }

@@ -64,7 +64,7 @@ impl Polished {
 
     /// What this model, or a smaller one, predicts of rows with these inputs.
     pub(super) fn predict(&self, problem: &Problem, rows: &[u32], linear: &Linear, inputs: &Matrix) -> Matrix {
-        let mut predictors = linear.sums(inputs);
+        let mut predictors = linear.predictors(inputs);
         if problem.options.clip
             && let Some((low, high)) = self.limits
         {
@@ -105,11 +105,11 @@ fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watc
     let TaughtRows { rows, response } =
         draft.lesson.clone().unwrap_or_else(|| TaughtRows { rows: rows.to_vec(), response: problem.response(rows) });
     let mut fit = fit_coefficients(problem, draft, &rows, &response, watch, limit)?;
-    if let Some(shift) = draft.objective.recentering(&response, &fit.linear.sums(&fit.x)) {
+    if let Some(shift) = draft.objective.recentering(&response, &fit.linear.predictors(&fit.x)) {
         fit.linear.intercepts[0] += shift;
     }
     let link = draft.objective.link();
-    let predictors = fit.linear.sums(&fit.x);
+    let predictors = fit.linear.predictors(&fit.x);
     let limits = problem.target_limits(link, &predictors, &rows).or(predictor_limits(link, &predictors));
 
     let Ladder { models, shares } = smaller_models(plan, draft, &fit, &response, watch);
@@ -194,7 +194,7 @@ fn smaller_models(plan: &Plan, draft: &Draft, full: &StandardisedFit, response: 
     let mut response = response.take(&rows);
     // A smaller model of a mean may imitate the full one. A smaller model of a quantile must allow for its own errors.
     if objective.statistic().is_none() {
-        response.goals = link.means(response.predictors(0, full.linear.sums(&x)));
+        response.values = link.means(response.predictors(0, full.linear.predictors(&x)));
     }
     let ridge = Ridge::common(if link == Link::Identity { 0.0 } else { LADDER_RIDGE });
     let bounds = plan.problem.monotony.coef_bounds(&full.representation);

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::config::Config;
 use super::oddities::{is_code, is_named_bend, oddities};
 use super::plan::Plan;
-use crate::effect::{Additive, Form, Grain, Shape};
+use crate::effect::{Additive, Form, KnotResolution, Shape};
 use crate::formula::{Formula, LookupKind, Node, Op};
 use crate::table::Schema;
 
@@ -129,7 +129,7 @@ impl<'a> Price<'a> {
         let of_sides = 1.0 + config.surface_lines * further_sides.pow(2) as f64;
         let mut of_shape = match form.shape {
             Shape::Plain => 1.0 - config.closed_lines,
-            Shape::Spline(_, Grain::Fine) => of_sides * (1.0 + config.fine_lines),
+            Shape::Spline(_, KnotResolution::Fine) => of_sides * (1.0 + config.fine_lines),
             Shape::Spline(..) | Shape::Table(_) => of_sides,
         };
         if form.factor.is_some() && form.shape != Shape::Plain {

@@ -97,7 +97,7 @@ pub(super) fn sketch(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut
 
 /// Closed forms that imitate the `teacher`.
 fn imitation(plan: &Plan, teacher: &Additive, sample: &Sample, rng: &mut Rng, watch: &Watch) -> Law {
-    let taught = sample.taught(plan.problem, &teacher.sums, plan.config.student.truth);
+    let taught = sample.taught(plan.problem, &teacher.predictors, plan.config.student.truth);
     let screen = Screen::new(&taught.data, &plan.problem.schema, plan.config.screen_rows);
     let plan = plan.student(teacher.dispersion());
     let quiet = watch.quiet();

@@ -12,14 +12,16 @@ pub(super) struct Rivals {
 }
 
 fn add_odds(totals: &mut [f64], model: &Additive) {
-    totals.iter_mut().zip(&model.sums).for_each(|(total, &sum)| *total += odds_of(sum));
+    for (total, &predictor) in totals.iter_mut().zip(&model.predictors) {
+        *total += odds_of(predictor);
+    }
 }
 
 impl Rivals {
     /// For one round of turns. A lone linear predictor has no rivals.
     pub fn new<'a>(models: impl DoubleEndedIterator<Item = &'a Additive> + ExactSizeIterator) -> Option<Self> {
         let mut later = models.skip(1).rev().peekable();
-        let before = vec![0.0; later.peek()?.sums.len()];
+        let before = vec![0.0; later.peek()?.predictors.len()];
         let mut after = vec![before.clone()];
         for model in later {
             let mut totals = after[after.len() - 1].clone();
@@ -29,10 +31,11 @@ impl Rivals {
         Some(Self { before, after })
     }
 
-    /// Begins the next class's turn, with −ln Σ exp(sum) of the others as the offset of its log odds.
+    /// Begins the next class's turn, with −ln Σ exp(predictor) of the others as the offset of its log odds.
     pub fn begin(&mut self, model: &mut Additive) {
         let after = self.after.pop().unwrap_or_default();
-        model.set_offsets(self.before.iter().zip(after).map(|(before, after)| -(before + after).ln()).collect());
+        let offsets = self.before.iter().zip(after).map(|(before, after)| -(before + after).ln()).collect();
+        model.set_offsets(offsets);
     }
 
     /// Ends that turn.

@@ -43,7 +43,7 @@ impl Sample {
 
     /// These rows with this response, in the target's units.
     pub fn new(problem: &Problem, objective: &Objective, rows: Vec<u32>, response: Response) -> Self {
-        let (center, scale) = objective.scaling(response.goals.column(0), response.weights.as_deref());
+        let (center, scale) = objective.scaling(response.values.column(0), response.weights.as_deref());
         let scaling = (center, if scale > 0.0 { scale } else { 1.0 });
         Self {
             data: problem.data.take(&rows),
@@ -60,7 +60,7 @@ impl Sample {
     pub fn taught(&self, problem: &Problem, teacher: &[f64], share: f64) -> Self {
         let mut response = self.response.clone();
         let predictors = response.predictors(0, Matrix::from_columns(teacher.len(), [teacher]));
-        for (target, predictor) in response.goals.values_mut().iter_mut().zip(predictors.values()) {
+        for (target, predictor) in response.values.values_mut().iter_mut().zip(predictors.values()) {
             *target = predictor + share * (*target - predictor);
         }
         Self {
@@ -76,8 +76,8 @@ impl Sample {
 
     /// The response of one linear predictor.
     pub fn response_of(&self, output: usize) -> Response {
-        let goals = Matrix::from_columns(self.rows.len(), [self.response.goals.column(output)]);
-        Response { goals, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
+        let values = Matrix::from_columns(self.rows.len(), [self.response.values.column(output)]);
+        Response { values, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
     }
 }
 

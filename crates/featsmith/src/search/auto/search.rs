@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::findings::{Findings, Votes};
 use super::plan::Plan;
-use super::propose::{self, Columns, Concepts, Pairs, Proposer, Quantities, Rules, Screen};
+use super::propose::{self, Columns, Concepts, PairProposer, Proposer, Quantities, RuleProposer, Screen};
 use super::rivals::Rivals;
 use super::sample::Sample;
 use super::schedule::Step;
@@ -29,8 +29,8 @@ const MOST_SHARED: usize = 60;
 struct Proposers {
     columns: Columns,
     quantities: Quantities,
-    pairs: Pairs,
-    rules: Rules,
+    pairs: PairProposer,
+    rules: RuleProposer,
 }
 
 impl Proposers {
@@ -59,7 +59,7 @@ impl<'a> Search<'a> {
         let quantities = Quantities::new(plan, &screen.data);
         let mut selections = Vec::new();
         let mut proposers = Vec::new();
-        for output in 0..sample.response.goals.width() {
+        for output in 0..sample.response.values.width() {
             // Many classes take long to set up, and those that a stop passes over would have stayed without features.
             if output > 0 && plan.fixed.is_empty() && watch.stopped() {
                 break;
@@ -68,8 +68,8 @@ impl<'a> Search<'a> {
             proposers.push(Proposers {
                 columns: Columns { is_thorough: false },
                 quantities: quantities.clone(),
-                pairs: Pairs,
-                rules: Rules::default(),
+                pairs: PairProposer,
+                rules: RuleProposer::default(),
             });
         }
         let findings = Findings::default();

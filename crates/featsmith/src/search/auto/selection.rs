@@ -15,7 +15,7 @@ use super::propose::{Residuals, Screen, State};
 use super::sample::Sample;
 use super::sharing::SharedForms;
 use crate::control::Watch;
-use crate::effect::{Additive, Dependence, Effect, Form, Grain, Priced};
+use crate::effect::{Additive, Dependence, Effect, Form, KnotResolution, Priced};
 use crate::search::clock::timed;
 
 /// A swap must save this many nats, so that equal features do not replace each other.
@@ -64,7 +64,7 @@ impl<'a> Selection<'a> {
             refused: HashMap::new(),
         };
         for form in plan.fixed_of(output) {
-            let priced = selection.at_best_grain(selection.price(form.clone()));
+            let priced = selection.at_best_resolution(selection.price(form.clone()));
             selection.model.add(&priced, true);
         }
         if plan.searches() && plan.constraints.operators.curve {
@@ -96,14 +96,14 @@ impl<'a> Selection<'a> {
 
     /// Refits, and gives curves and surfaces as many knots as their rows can bear.
     pub fn add_detail(&mut self) {
-        let grains = [true, false].map(|has_corners| Grain::Detailed { has_corners });
+        let resolutions = [true, false].map(|has_corners| KnotResolution::Detailed { has_corners });
         let layouts = |form: &Form| {
             if self.watch.stopped() {
                 return Vec::new();
             }
             // A smooth curve has knots enough for gentle bends, so only a surface tries the second prior.
-            let tried = grains.iter().take(form.arguments().len());
-            tried.filter_map(|&grain| form.at_grain(grain)).map(|form| self.layout(form)).collect()
+            let tried = resolutions.iter().take(form.arguments().len());
+            tried.filter_map(|&resolution| form.at_resolution(resolution)).map(|form| self.layout(form)).collect()
         };
         let mut model = self.model.clone();
         timed("refitting", || model.refresh());
@@ -146,13 +146,13 @@ impl<'a> Selection<'a> {
     }
 
     /// A curve or surface with few knots or with many, whichever saves more.
-    fn at_best_grain(&self, priced: Priced) -> Priced {
+    fn at_best_resolution(&self, priced: Priced) -> Priced {
         let form = &priced.effect.form;
         let has_rows = self.model.joint_size() * self.plan.config.rows_per_coefficient < self.sample.rows.len();
         if self.watch.stopped() || !(has_rows || form.is_spline(1)) {
             return priced;
         }
-        let Some(other_form) = form.regrained() else { return priced };
+        let Some(other_form) = form.at_other_resolution() else { return priced };
         let other = self.price(other_form);
         let prices = self.prices();
         if self.saving(&other, prices) > self.saving(&priced, prices) + LEAST_SAVING { other } else { priced }

@@ -3,7 +3,7 @@
 use super::findings::{Findings, Votes};
 use super::plan::Plan;
 use super::procedure::{self, Role};
-use super::propose::{ClosedForms, Columns, Pairs, Proposer, Quantities, Rules, Screen, Slopes};
+use super::propose::{ClosedForms, Columns, PairProposer, Proposer, Quantities, RuleProposer, Screen, Slopes};
 use super::sample::Sample;
 use super::selection::Selection;
 use super::sharing::SharedForms;
@@ -67,11 +67,11 @@ fn each_proposer_finds_its_own_kind_and_the_columns_then_go() {
     let found = selected(&ratio, |selection, plan, screen| grown(selection, &mut Quantities::new(plan, &screen.data)));
     assert!(found == ["curve(water / cement)"] || found == ["curve(cement / water)"], "{found:?}");
     let twist = problem(|x, noise| (x[2] * x[3]).tanh() + 0.1 * noise);
-    assert_eq!(selected(&twist, |selection, _, _| grown(selection, &mut Pairs)), ["surface(x1, x2)"]);
+    assert_eq!(selected(&twist, |selection, _, _| grown(selection, &mut PairProposer)), ["surface(x1, x2)"]);
     let slopes = problem(|x, noise| x[0] * (1.0 + x[4]) + 0.05 * noise);
     assert_eq!(selected(&slopes, |selection, _, _| grown(selection, &mut Slopes)), ["water * lookup(kind)"]);
     let rule = problem(|x, noise| f64::from(x[2] > 0.5 && x[4] == 1.0) + 0.05 * noise);
-    let found = selected(&rule, |selection, _, _| grown(selection, &mut Rules::default()));
+    let found = selected(&rule, |selection, _, _| grown(selection, &mut RuleProposer::default()));
     assert!(
         found.len() == 1 && found[0].starts_with("and(x1 > 0.5") && found[0].ends_with("kind == \"1\")"),
         "{found:?}"
@@ -164,8 +164,8 @@ fn a_student_keeps_only_a_share_of_its_teachers_residual() {
     let problem = problem(|x, noise| x[0] + noise);
     let sample = Sample::draw(&problem, &problem.objective, &all_rows(ROWS), ROWS, &mut stream(0, &[]));
     let taught = sample.taught(&problem, &[2.0; ROWS], 0.25);
-    let mut pairs = sample.response.goals.column(0).iter().zip(taught.response.goals.column(0));
-    assert!(pairs.all(|(goal, taught)| (1.5 + 0.25 * goal - taught).abs() < 1e-12));
+    let mut pairs = sample.response.values.column(0).iter().zip(taught.response.values.column(0));
+    assert!(pairs.all(|(response, taught)| (1.5 + 0.25 * response - taught).abs() < 1e-12));
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn a_sample_keeps_every_rare_row_and_weights_undo_that() {
     let problem = problem(|_, noise| f64::from(noise > 2.0));
     let rare = problem.target.column(1).iter().sum::<f64>();
     let sample = Sample::draw(&problem, &problem.objective, &all_rows(ROWS), 300, &mut stream(0, &[]));
-    let (goals, weights) = (sample.response.goals.column(0), sample.response.weights.as_deref());
-    assert_eq!((sample.rows.len(), goals.iter().sum::<f64>()), (300, rare));
-    assert!((crate::table::stats::mean(goals, weights) - rare / ROWS as f64).abs() < 1e-12);
+    let (responses, weights) = (sample.response.values.column(0), sample.response.weights.as_deref());
+    assert_eq!((sample.rows.len(), responses.iter().sum::<f64>()), (300, rare));
+    assert!((crate::table::stats::mean(responses, weights) - rare / ROWS as f64).abs() < 1e-12);
 }

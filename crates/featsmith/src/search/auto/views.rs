@@ -19,6 +19,7 @@ use crate::random::{sample, stream};
 use crate::search::cross_fit::{cross_fit, cross_fit_in_time};
 use crate::search::judge::Judge;
 use crate::search::offer::{Offer, Trial};
+use crate::search::problem::Problem;
 use crate::table::{Fold, all_rows, gather};
 use crate::threads::each;
 
@@ -31,7 +32,7 @@ const RESIDUAL_FEATURES: usize = 6;
 /// The views worth trying, likeliest first.
 fn views(judge: &Judge) -> &'static [View] {
     match (judge.hooks.learner, judge.problem.options.learner()) {
-        (Some(own), _) if own.is_tree_ensemble() => &[View::BOTH, WITH_SCORE],
+        (Some(learner), _) if learner.is_tree_ensemble() => &[View::BOTH, WITH_SCORE],
         (Some(_), _) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
         (None, LearnerKind::Knn | LearnerKind::Svr) => &[ALL_WEIGHTED, WEIGHTED_WITH_SCORE, WITH_SCORE],
         (None, LearnerKind::Tree) => &[WITH_SCORE, View::BOTH, WEIGHTED_WITH_SCORE, View::FEATURES],
@@ -54,8 +55,9 @@ fn in_views(
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
-    let crossed = |(own, fold): (&Polished, &Fold)| {
-        let design = watch.go_on().map(|()| own.design())?;
+    let crossed = |(model, fold): (&Polished, &Fold)| {
+        watch.go_on()?;
+        let design = model.design();
         Some(Design { overrides: cross_fit(problem, &design, &fold.train), ..design })
     };
     // The caller fits its own learner to all rows, whatever the time.
@@ -63,21 +65,36 @@ fn in_views(
     let (design, designs) = judge.control.parallel(|| {
         let mut design = whole.design();
         design.overrides = cross_fit_in_time(problem, &design, hurry);
-        (design, each(by_fold.iter().zip(&problem.trials), crossed).into_iter().flatten().collect::<Vec<_>>())
+        let of_folds = each(by_fold.iter().zip(&problem.trials), crossed);
+        let designs: Vec<Design> = of_folds.into_iter().flatten().collect();
+        (design, designs)
     });
-    let offer = |&view: &View| {
-        let shown = |design: &Design| {
-            if design.features.is_empty() { Design::raw() } else { Design { view, ..design.clone() } }
-        };
-        let trial = match designs.len() == problem.trials.len() && !design.features.is_empty() {
-            true => judge.trial(&problem.trials, &designs.iter().map(shown).collect::<Vec<_>>(), watch)?,
-            false => None,
-        };
-        let (importance, ladder) = (Some(whole.importance.clone()), whole.ladder.clone());
-        Ok(Offer { design: shown(&design), trial, importance, ladder, ..Offer::default() })
-    };
-    // A view that there is no time to try could not be chosen, unless it is the first.
-    views[..1].iter().chain(views[1..].iter().take_while(|_| !watch.stopped())).map(offer).collect()
+    let can_be_tried = designs.len() == problem.trials.len() && !design.features.is_empty();
+    let mut offers = Vec::new();
+    for &view in views {
+        // A view that there is no time to try could not be chosen, unless it is the first.
+        if !offers.is_empty() && watch.stopped() {
+            break;
+        }
+        let mut trial = None;
+        if can_be_tried {
+            let shown: Vec<Design> = designs.iter().map(|design| in_view(design, view)).collect();
+            trial = judge.trial(&problem.trials, &shown, watch)?;
+        }
+        offers.push(Offer {
+            design: in_view(&design, view),
+            trial,
+            importance: Some(whole.importance.clone()),
+            ladder: whole.ladder.clone(),
+            ..Offer::default()
+        });
+    }
+    Ok(offers)
+}
+
+/// A design without features shows the raw columns, whatever the view.
+fn in_view(design: &Design, view: View) -> Design {
+    if design.features.is_empty() { Design::raw() } else { Design { view, ..design.clone() } }
 }
 
 /// What the forms look at, as far as that is more than a column. Trees can bend a quantity themselves.
@@ -86,7 +103,7 @@ fn bare_quantities<'a>(forms: impl Iterator<Item = &'a Form>) -> impl Iterator<I
         Shape::Plain => Vec::from_iter(form.factor.clone()),
         _ => form.arguments(),
     };
-    forms.flat_map(bare).filter(|one| one.variables().len() > 1 || one.lookups().next().is_some())
+    forms.flat_map(bare).filter(|quantity| quantity.variables().len() > 1 || quantity.lookups().next().is_some())
 }
 
 /// For an ensemble of trees: the bare quantities that trees imitate badly, such as ratios, differences, counts and group
@@ -114,13 +131,14 @@ pub(super) fn bare_offer(
     watch.stage("searching the learner's residuals", 0);
     let mut found: Vec<Polished> = judge.control.parallel(|| {
         let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
-            let own = if task < problem.trials.len() { by_fold.get(task) } else { Some(whole) };
-            let known = bare_quantities(own.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
+            let model = if task < problem.trials.len() { by_fold.get(task) } else { Some(whole) };
+            let known = bare_quantities(model.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
             in_residuals(plan, folds, trial, known.collect(), task, watch)
         };
         each(tasks.iter().enumerate(), search)
     });
-    found.pop().map_or(Ok(Vec::new()), |whole| in_views(judge, &whole, &found, &[View::BOTH], watch))
+    let Some(of_all_rows) = found.pop() else { return Ok(Vec::new()) };
+    in_views(judge, &of_all_rows, &found, &[View::BOTH], watch)
 }
 
 /// Adds to the quantities that were `found` those in what `trial` leaves of the target on the test rows of `folds`.
@@ -132,30 +150,45 @@ fn in_residuals(
     task: usize,
     watch: &Watch,
 ) -> Polished {
-    let (problem, config) = (plan.problem, &plan.config);
+    let problem = plan.problem;
+    let config = &plan.config;
     let mut rng = stream(problem.options.seed, &[6, task as u64]);
     let tested: Vec<u32> = folds.iter().flat_map(|fold| fold.test.iter().copied()).collect();
     let mut picked = sample(&all_rows(tested.len()), config.search_rows, &mut rng);
     picked.shuffle(&mut rng);
     let rows = if picked.is_empty() { vec![0] } else { gather(&tested, &picked) };
-    let Response { mut goals, weights, .. } = problem.response(&rows);
-    for column in 0..goals.width() {
-        let predicted = column + problem.objective.link().first_column();
-        let predictions: Vec<f64> = trial.iter().flat_map(|fold| fold.column(predicted).iter().copied()).collect();
-        goals.column_mut(column).iter_mut().zip(gather(&predictions, &picked)).for_each(|(goal, own)| *goal -= own);
-    }
-    let (outputs, residuals) = (goals.width(), Response { goals, weights, offsets: None });
+    let residuals = residuals(problem, trial, &rows, &picked);
+    let outputs = residuals.values.width();
     let sample = Sample::new(problem, &Objective::least_squares(), rows, residuals);
-    let (screen, quiet) = (Screen::new(&sample.data, &problem.schema, config.screen_rows), watch.quiet());
-    for output in (0..outputs).take_while(|_| !watch.stopped()) {
+    let screen = Screen::new(&sample.data, &problem.schema, config.screen_rows);
+    let quiet = watch.quiet();
+    for output in 0..outputs {
+        if watch.stopped() {
+            break;
+        }
         let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
         let mut quantities = Quantities::new(plan, &screen.data);
         selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);
-        (0..plan.rounds()).for_each(|_| _ = selection.grow(&mut [&mut quantities], 2, &mut rng));
+        for _ in 0..plan.rounds() {
+            selection.grow(&mut [&mut quantities], 2, &mut rng);
+        }
         selection.swap(&[&quantities], |_| true, &mut rng);
         let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
         found.extend(bare_quantities(forms).take(RESIDUAL_FEATURES.div_ceil(outputs)));
     }
     // The features were made for the residuals, but their ranks and smaller sets should speak of the target.
     polish(plan, &Draft::unfitted(plan, &problem.objective, found), &sample.rows, watch)
+}
+
+/// What `trial` leaves of the response on `rows`, which are at the `picked` positions among its test rows.
+fn residuals(problem: &Problem, trial: &Trial, rows: &[u32], picked: &[u32]) -> Response {
+    let Response { mut values, weights, .. } = problem.response(rows);
+    for column in 0..values.width() {
+        let predicted = column + problem.objective.link().first_column();
+        let predictions: Vec<f64> = trial.iter().flat_map(|fold| fold.column(predicted).iter().copied()).collect();
+        for (value, prediction) in values.column_mut(column).iter_mut().zip(gather(&predictions, picked)) {
+            *value -= prediction;
+        }
+    }
+    Response { values, weights, offsets: None }
 }

@@ -16,7 +16,7 @@ use std::collections::HashSet;
 use crate::Result;
 use crate::model::{Model, Note};
 use crate::search::dated::Dated;
-use crate::search::rows::{Rows, Training};
+use crate::search::rows::{CountedRows, Training};
 use crate::table::{Data, Schema};
 
 /// Rows enough to tell which levels there are, and which features cannot be told apart.
@@ -59,7 +59,7 @@ pub(super) fn keep_effects(new: &mut Model, old: &Model, training: Training) -> 
 fn sample(model: &Model, training: Training) -> Result<Data> {
     let dated = Dated::of_model(training, model)?;
     let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
-    let rows = Rows::new(training, false)?.kept;
+    let rows = CountedRows::new(training, false)?.kept;
     let stride = rows.len().div_ceil(MOST_ROWS).max(1);
     let rows: Vec<u32> = rows.into_iter().step_by(stride).collect();
     let needed = model.representation.needed(&model.schema, false);

@@ -24,7 +24,7 @@ pub(super) fn features_meant(model: &Model, typed: &str) -> Result<Vec<usize>> {
     let text = Formula::parse_with_blanks(typed, schema).map_or(typed.to_owned(), |formula| formula.text(schema));
     let is_meant = |&feature: &usize| features[feature].name == typed || texts[feature] == text;
     let meant: Vec<usize> = (0..features.len()).filter(is_meant).collect();
-    let columns = schema.own_columns().iter().map(|column| &column.name);
+    let columns = schema.given_columns().iter().map(|column| &column.name);
     let known = features.iter().map(|feature| &feature.name).chain(&texts).chain(columns);
     let hint = suggestion(typed, known.map(String::as_str));
     require(!meant.is_empty(), &format!("the model has no feature or column `{typed}` to drop{hint}"))?;
@@ -60,7 +60,7 @@ fn may_read(text: &str, column: &str, schema: &Schema) -> bool {
 /// The column that `typed` names, as it stands or as a formula writes it. A history reads the target's column too.
 fn column_meant<'a>(schema: &'a Schema, typed: &str) -> Option<&'a str> {
     let target = schema.history.iter().map(|history| history.target.as_str());
-    let mut names = schema.own_columns().iter().map(|column| column.name.as_str()).chain(target);
+    let mut names = schema.given_columns().iter().map(|column| column.name.as_str()).chain(target);
     names.find(|&name| name == typed || quote_name(name) == typed.trim())
 }
 

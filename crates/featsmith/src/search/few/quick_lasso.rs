@@ -10,14 +10,14 @@ use super::individual::Individual;
 use crate::control::Watch;
 use crate::eval::kernels;
 use crate::learner::{Answer, Fitted};
-use crate::linear::gram::{Gram, Sample};
+use crate::linear::gram::{Gram, RegressionSample};
 use crate::linear::lasso;
 use crate::linear::lasso::Tuning;
 use crate::table::Matrix;
 
 /// Evolved features were chosen on the rows that cross-validate them, which favours too light a penalty. That leaves
 /// huge coefficients that cancel on those rows and on no outlying one.
-pub(super) const CAUTIOUS: Tuning = Tuning { slack: 0.03, ..Tuning::PLAIN };
+pub(super) const CAUTIOUS: Tuning = Tuning { error_margin: 0.03, ..Tuning::PLAIN };
 /// The penalty is cross-validated in generations 1, 2, 4 and so on up to this, and then at this interval.
 const TUNING_INTERVAL: usize = 16;
 /// The share of a column that must be its own, given products that were summed in `f32`.
@@ -44,7 +44,7 @@ impl<'a> QuickLasso<'a> {
     pub fn tune(&mut self, population: &Population, watch: &Watch) {
         let x = matrix(population, Individual::train);
         let y: Vec<f64> = self.arena.response.iter().map(|&response| response.into()).collect();
-        let sample = Sample { x: &x, y: &y, weights: self.arena.weights.as_deref() };
+        let sample = RegressionSample { x: &x, y: &y, weights: self.arena.weights.as_deref() };
         let tuning = Tuning { tolerance: TOLERANCE, ..CAUTIOUS };
         let (_, alpha) = lasso::fit(sample, &self.arena.inner_folds, tuning, watch);
         self.alpha = alpha;

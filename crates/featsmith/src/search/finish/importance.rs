@@ -80,10 +80,10 @@ fn least_squares_shares(problem: &Problem, design: &Design, watch: &Watch) -> Op
     let lesson = prepared.lesson(problem, watch);
     let response = problem.response(&rows);
     let objective = Objective::least_squares();
-    for column in response.goals.columns() {
+    for column in response.values.columns() {
         watch.go_on()?;
-        let goals = Matrix::from_columns(rows.len(), [column]);
-        let response = Response { goals, weights: response.weights.clone(), offsets: None };
+        let values = Matrix::from_columns(rows.len(), [column]);
+        let response = Response { values, weights: response.weights.clone(), offsets: None };
         let inputs = vec![(0..gains.len()).collect()];
         let ridge = Ridge::common(RIDGE_PER_ROW * rows.len() as f64);
         let mut fit = Glm::new(lesson.x, &response, &objective, inputs, ridge);
@@ -99,7 +99,7 @@ fn least_squares_shares(problem: &Problem, design: &Design, watch: &Watch) -> Op
 fn lone_shares(problem: &Problem, design: &Design) -> Vec<f64> {
     let design = Design { view: View::FEATURES, ..design.clone() };
     let rows = hurried_rows(problem, &design, &all_rows(problem.rows()));
-    let mut response = problem.response(&rows).goals;
+    let mut response = problem.response(&rows).values;
     for output in 0..response.width() {
         stats::standardise(response.column_mut(output), None);
     }

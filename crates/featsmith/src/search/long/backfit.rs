@@ -163,7 +163,7 @@ impl<'a> Backfit<'a> {
         let along = (0..self.sample.rows()).map(|row| derivatives.along(row, &effect.coefs));
         let (negative_gradients, curvatures): (Vec<f64>, Vec<f64>) =
             along.map(|(gradient, hessian)| (-gradient, hessian)).unzip();
-        let remainder = Remainder { pulls: &negative_gradients, curvatures: &curvatures };
+        let remainder = Remainder { negative_gradients: &negative_gradients, curvatures: &curvatures };
         let mut values: Vec<f64> = Tape::default().column(&formula, &self.sample.data);
         for value in values.iter_mut().filter(|value| !value.is_finite()) {
             *value = 0.0;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::coefficients::linear_of;
 use super::tally::SummedEffect;
-use crate::effect::{Form, Grain, MOST_KEYS, Shape, Template, as_drift, as_effect};
+use crate::effect::{Form, KnotResolution, MOST_KEYS, Shape, Template, as_drift, as_effect};
 use crate::formula::{Formula, Lookup, LookupKind, Node, Side};
 use crate::model::Model;
 use crate::search::auto::PassRules;
@@ -12,7 +12,8 @@ use crate::search::problem::Problem;
 use crate::threads::each;
 
 /// The priors of a detailed curve or surface, which share their knots.
-const DETAILED: [Grain; 2] = [Grain::Detailed { has_corners: true }, Grain::Detailed { has_corners: false }];
+const DETAILED: [KnotResolution; 2] =
+    [KnotResolution::Detailed { has_corners: true }, KnotResolution::Detailed { has_corners: false }];
 
 /// One effect, with the layouts that it may take.
 #[derive(Clone)]
@@ -63,16 +64,19 @@ impl PassEffect {
     }
 
     fn new(form: Form, feature: Option<usize>, coefs: Vec<f64>, sample: &Problem) -> Option<Self> {
-        let layout = |grains: &[Grain], priced_as: Grain| {
-            let template = Arc::new(Template::spline(&form, grains, &sample.schema, &sample.data));
-            Some(Layout { template, form: form.at_grain(priced_as)? })
+        let layout = |resolutions: &[KnotResolution], priced_as: KnotResolution| {
+            let template = Arc::new(Template::spline(&form, resolutions, &sample.schema, &sample.data));
+            Some(Layout { template, form: form.at_resolution(priced_as)? })
         };
         let splines = match &form.shape {
             Shape::Table(axes) if Lookup::key_count(axes)? <= MOST_KEYS => Vec::new(),
             Shape::Table(_) | Shape::Plain => return None,
             // A curve loses the knots that it does not need, and a surface keeps all.
-            Shape::Spline(..) if form.is_spline(1) => vec![layout(&DETAILED, Grain::Smooth)?],
-            Shape::Spline(..) => vec![layout(&[Grain::Smooth], Grain::Smooth)?, layout(&DETAILED, Grain::Fine)?],
+            Shape::Spline(..) if form.is_spline(1) => vec![layout(&DETAILED, KnotResolution::Smooth)?],
+            Shape::Spline(..) => vec![
+                layout(&[KnotResolution::Smooth], KnotResolution::Smooth)?,
+                layout(&DETAILED, KnotResolution::Fine)?,
+            ],
         };
         Some(Self { form, feature, coefs, splines })
     }

@@ -14,7 +14,7 @@ use self::effects::keeps_sample_shape;
 pub use self::passes::{Answer, Question};
 use self::passes::{Asked, InMemory, Parts};
 use self::refit::Outcome;
-use self::sample::{Sample, sample_size};
+use self::sample::{SampledRows, sample_size};
 pub use self::sample::{Strata, sample_positions};
 use self::tally::{Subject, Tally};
 use super::cross_fit::cross_fit;
@@ -23,7 +23,7 @@ use super::finish::in_callers_rows;
 use super::hooks::Hooks;
 use super::outcome::Fit;
 use super::problem::{Chosen, Problem};
-use super::rows::{Rows, Training};
+use super::rows::{CountedRows, Training};
 use super::solve::solve;
 use crate::Result;
 use crate::control::{Control, Watch};
@@ -37,12 +37,12 @@ use crate::table::{FoldRule, all_rows, gather};
 const CENSUS_SHARE: f64 = 0.3;
 
 /// Whether the table has more rows than a sample.
-pub(super) fn is_long(training: Training, rows: &Rows) -> bool {
+pub(super) fn is_long(training: Training, rows: &CountedRows) -> bool {
     rows.count() > sample_size(training.table.columns().len())
 }
 
 /// Whether the fit goes by a sample. In memory, any other learner or method makes its final fit on the whole table.
-pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks: Hooks) -> bool {
+pub(super) fn applies(training: Training, rows: &CountedRows, options: &Options, hooks: Hooks) -> bool {
     let is_default_fit = matches!(options.method, Method::Auto(_)) && hooks.has_linear_learner(options);
     hooks.parts.is_some() || (is_long(training, rows) && is_default_fit)
 }
@@ -51,7 +51,7 @@ pub(super) fn applies(training: Training, rows: &Rows, options: &Options, hooks:
 struct LongTable<'a> {
     training: Training<'a>,
     whole: &'a dyn Parts,
-    sample: Sample,
+    sample: SampledRows,
     /// No pass reads a row whose target is one of these.
     wrong_targets: &'a [f64],
     options: &'a Options,
@@ -61,7 +61,7 @@ struct LongTable<'a> {
 /// Takes a census of all rows, searches a sample, and fits its model to all rows.
 pub(super) fn fit(
     training: Training,
-    all: &Rows,
+    all: &CountedRows,
     wrong_targets: &[f64],
     options: &Options,
     control: &Control,
@@ -71,9 +71,9 @@ pub(super) fn fit(
     let sample = match hooks.parts {
         Some(parts) => {
             let rows = all.all(options.seed);
-            Sample { thinning: parts.thinning().map(|thinning| gather(&thinning, &rows)), rows }
+            SampledRows { thinning: parts.thinning().map(|thinning| gather(&thinning, &rows)), rows }
         }
-        None => control.parallel(|| Sample::draw(training, all, options)),
+        None => control.parallel(|| SampledRows::draw(training, all, options)),
     };
     let table =
         LongTable { training, whole: hooks.parts.unwrap_or(&in_memory), sample, wrong_targets, options, control };

@@ -7,12 +7,15 @@ use crate::Result;
 use crate::control::{Control, Observer, Watch};
 use crate::options::Options;
 use crate::search::problem::observe;
-use crate::search::rows::{Rows, Training};
+use crate::search::rows::{CountedRows, Training};
 use crate::table::{Census, Schema, Table, TargetInfo, gather};
 use crate::threads::each;
 
-/// Rows that a thread reads at once, or fewer of a wide table or a large model: about this many cells.
-const BLOCK: (usize, usize) = (8192, 1 << 18);
+/// The most and the fewest rows that a thread reads at once.
+const MOST_BLOCK_ROWS: usize = 8192;
+const FEWEST_BLOCK_ROWS: usize = MOST_BLOCK_ROWS / 8;
+/// Between those, a block of a wide table or a large model has about this many cells.
+const BLOCK_CELLS: usize = 1 << 18;
 /// Blocks whose answers are held at once. They merge in order, so that threads do not change the sums.
 const WAVE: usize = 32;
 
@@ -55,8 +58,8 @@ impl Answer {
     /// Adds the answer of further rows to the same question.
     pub fn merge(mut self, other: Self) -> Self {
         match (&mut self, other) {
-            (Self::Census(own), Self::Census(other)) => own.merge(other),
-            (Self::Tally(own), Self::Tally(other)) => own.merge(*other),
+            (Self::Census(census), Self::Census(other)) => census.merge(other),
+            (Self::Tally(tally), Self::Tally(other)) => tally.merge(*other),
             _ => unreachable!("answers to one question are of one kind"),
         }
         self
@@ -84,7 +87,8 @@ impl Question {
     /// The answer of one part, which has a row of positive weight, on one thread. `None` if `observer` stops it.
     pub fn answer(&self, part: Training, observer: Observer) -> Result<Option<Answer>> {
         let control = Control::new(Some(1), None, Some(observer))?;
-        let rows = part.target.rows_without(&self.wrong_targets, Rows::new(part, false)?.kept)?;
+        let kept = CountedRows::new(part, false)?.kept;
+        let rows = part.target.rows_without(&self.wrong_targets, kept)?;
         if rows.is_empty() {
             return self.of_block(part, part.table, &rows).map(Some);
         }
@@ -92,30 +96,38 @@ impl Question {
     }
 
     fn of_block(&self, training: Training, table: &Table, rows: &[u32]) -> Result<Answer> {
-        let (table, column) = (table.take(rows), training.target.take(rows));
+        let table = table.take(rows);
+        let column = training.target.take(rows);
         let weights = training.weights.map(|weights| gather(weights, rows));
-        let counts = weights.as_deref().filter(|_| self.options.count_weights);
+        let counts = if self.options.count_weights { weights.as_deref() } else { None };
         let observe = |target| observe(&self.options, target, &table, &column, weights.clone());
-        Ok(match &self.asked {
+        match &self.asked {
             Asked::Census { schema, target } => {
-                Answer::Census(observe(target).and_then(|_| Census::of(&table, schema, counts))?)
+                observe(target)?;
+                Ok(Answer::Census(Census::of(&table, schema, counts)?))
             }
             Asked::Tally(subject) => {
-                Answer::Tally(Box::new(subject.tally(&table, &observe(&subject.target)?, counts)?))
+                let observed = observe(&subject.target)?;
+                let tally = subject.tally(&table, &observed, counts)?;
+                Ok(Answer::Tally(Box::new(tally)))
             }
-        })
+        }
     }
 
     fn of_rows(&self, training: Training, rows: &[u32], watch: &Watch) -> Result<Option<Answer>> {
         let columns = self.columns().into_iter().map(|(name, _)| training.table.column(name).cloned());
         let table = Table::new(columns.collect::<Result<_>>()?, training.table.rows())?;
-        let made = if let Asked::Tally(subject) = &self.asked { subject.width() } else { 1 };
-        let block = (BLOCK.1 / table.columns().len().max(made)).clamp(BLOCK.0 / 8, BLOCK.0);
+        let model_width = if let Asked::Tally(subject) = &self.asked { subject.width() } else { 1 };
+        let width = table.columns().len().max(model_width);
+        let block = (BLOCK_CELLS / width).clamp(FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
         let mut total: Option<Answer> = None;
         watch.plan(rows.len() as u64);
         for wave in rows.chunks(block * WAVE) {
             let of_block = |rows: &[u32]| {
-                (!watch.stopped()).then(|| self.of_block(training, &table, rows).map_err(|error| error.among(rows)))
+                if watch.stopped() {
+                    return None;
+                }
+                Some(self.of_block(training, &table, rows).map_err(|error| error.among(rows)))
             };
             let Some(answers) = each(wave.chunks(block), of_block).into_iter().collect::<Option<Vec<_>>>() else {
                 return Ok(None);
@@ -141,7 +153,7 @@ pub(super) struct InMemory<'a> {
 
 impl Parts for InMemory<'_> {
     fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>> {
-        let (training, rows) = (self.training, self.rows);
+        let Self { training, rows, .. } = *self;
         self.control.parallel(|| question.of_rows(training, rows, watch))
     }
 }

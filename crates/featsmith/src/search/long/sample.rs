@@ -1,20 +1,23 @@
 //! The rows of a long table that the search reads: a uniform sample, and more of any rare kind of target.
 
 use std::collections::{BTreeSet, HashMap};
+use std::iter::Peekable;
+use std::vec::IntoIter;
 
 use crate::options::Options;
-use crate::search::rows::{Rows, Training, draw_positions};
+use crate::search::rows::{CountedRows, Training, draw_positions};
 use crate::table::{Cells, Column, Kind, Task, stats};
 
 /// The rows of the uniform sample.
 const SAMPLE_ROWS: usize = 60_000;
 /// A wide table gets fewer: about this many cells, but at least so many rows.
-const SAMPLE_CELLS: (usize, usize) = (12_000_000, 24_000);
+const SAMPLE_CELLS: usize = 12_000_000;
+const FEWEST_SAMPLE_ROWS: usize = 24_000;
 /// A stratum is topped up to this part of an even share of the sample, which grows by that part at most.
 const LEAST_SHARE: f64 = 1.0 / 3.0;
 
 pub(super) fn sample_size(columns: usize) -> u64 {
-    (SAMPLE_CELLS.0 / columns.max(1)).clamp(SAMPLE_CELLS.1, SAMPLE_ROWS) as u64
+    (SAMPLE_CELLS / columns.max(1)).clamp(FEWEST_SAMPLE_ROWS, SAMPLE_ROWS) as u64
 }
 
 /// The ascending positions of the uniform sample among so many `rows` of positive weight. They do not depend on how
@@ -36,11 +39,13 @@ pub struct Strata {
 impl Strata {
     /// The rows that the uniform sample is expected to lack of a stratum. A few zeros among numbers are nothing special.
     fn shortfalls(&self) -> impl Iterator<Item = u64> {
-        let (sample, rows) = (sample_size(self.columns) as f64, self.sizes.iter().sum::<u64>() as f64);
+        let sample = sample_size(self.columns) as f64;
+        let rows = self.sizes.iter().sum::<u64>() as f64;
         let least = LEAST_SHARE * sample / self.sizes.len() as f64;
-        self.sizes.iter().enumerate().map(move |(stratum, &size)| match self.are_classes || stratum > 0 {
-            true => ((least - size as f64 * sample / rows) as u64).min(size),
-            false => 0,
+        self.sizes.iter().enumerate().map(move |(stratum, &size)| {
+            let is_topped_up = self.are_classes || stratum > 0;
+            let expected = size as f64 * sample / rows;
+            if is_topped_up { ((least - expected) as u64).min(size) } else { 0 }
         })
     }
 
@@ -56,25 +61,37 @@ impl Strata {
     /// `None` where the sample is uniform.
     pub fn thinning(&self, sampled: &[u32]) -> Option<Vec<f64>> {
         let mut taken = vec![0.0; self.sizes.len()];
-        sampled.iter().for_each(|&stratum| taken[stratum as usize] += 1.0);
-        let each: Vec<f64> = sampled.iter().map(|&own| self.sizes[own as usize] as f64 / taken[own as usize]).collect();
-        let (least, greatest) = stats::range(&each);
-        (self.shortfalls().any(|lack| lack > 0) && least < greatest)
-            .then(|| each.iter().map(|own| own / least).collect())
+        for &stratum in sampled {
+            taken[stratum as usize] += 1.0;
+        }
+        let factor = |&stratum: &u32| self.sizes[stratum as usize] as f64 / taken[stratum as usize];
+        let factors: Vec<f64> = sampled.iter().map(factor).collect();
+        let (least, greatest) = stats::range(&factors);
+        let is_uneven = self.shortfalls().any(|lack| lack > 0) && least < greatest;
+        is_uneven.then(|| factors.iter().map(|factor| factor / least).collect())
     }
 }
 
+/// How far a walk through the table has come in one stratum.
+struct StratumWalk {
+    /// The positions that have gone by.
+    passed: u64,
+    /// The ranks still to come.
+    ranks: Peekable<IntoIter<u64>>,
+}
+
 /// The ascending rows of a sample.
-pub(super) struct Sample {
+pub(super) struct SampledRows {
     pub rows: Vec<u32>,
     /// As [`Strata::thinning`].
     pub thinning: Option<Vec<f64>>,
 }
 
-impl Sample {
+impl SampledRows {
     /// The sample of a table in memory.
-    pub fn draw(training: Training, all: &Rows, options: &Options) -> Self {
-        let (target, columns) = (training.target.take(&all.kept), training.table.columns().len());
+    pub fn draw(training: Training, all: &CountedRows, options: &Options) -> Self {
+        let target = training.target.take(&all.kept);
+        let columns = training.table.columns().len();
         let are_classes = options.task_for(&target) == Task::Classification;
         let (codes, count) = if are_classes { classes(&target) } else { (zero_or_not(&target), 2) };
         let span = |place: usize| all.first_position(place)..all.first_position(place + 1);
@@ -83,14 +100,14 @@ impl Sample {
             strata.sizes[code as usize] += span(place).end - span(place).start;
         }
         let mut positions = BTreeSet::from_iter(sample_positions(all.count(), columns, options.seed));
-        // For each stratum, the positions that have gone by, and the ranks still to come.
-        let mut states: Vec<_> =
-            strata.ranks(options.seed).into_iter().map(|own| (0, own.into_iter().peekable())).collect();
+        let start = |ranks: Vec<u64>| StratumWalk { passed: 0, ranks: ranks.into_iter().peekable() };
+        let mut walks: Vec<StratumWalk> = strata.ranks(options.seed).into_iter().map(start).collect();
         for (place, &code) in codes.iter().enumerate() {
-            let ((passed, ranks), span) = (&mut states[code as usize], span(place));
-            *passed += span.end - span.start;
-            while let Some(rank) = ranks.next_if(|rank| rank < passed) {
-                positions.insert(span.end - (*passed - rank));
+            let walk = &mut walks[code as usize];
+            let span = span(place);
+            walk.passed += span.end - span.start;
+            while let Some(rank) = walk.ranks.next_if(|&rank| rank < walk.passed) {
+                positions.insert(span.end - (walk.passed - rank));
             }
         }
         let sampled: Vec<u32> = positions.iter().map(|&position| codes[all.place(position)]).collect();
@@ -100,7 +117,7 @@ impl Sample {
     /// The thinning of these rows of the sample.
     pub fn thinning_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
         let thinning = self.thinning.as_ref()?;
-        Some(rows.iter().map(|row| thinning[self.rows.partition_point(|own| own < row)]).collect())
+        Some(rows.iter().map(|row| thinning[self.rows.partition_point(|sampled| sampled < row)]).collect())
     }
 }
 
@@ -133,12 +150,12 @@ mod tests {
     use super::*;
     use crate::table::{Split, Table};
 
-    fn draw(target: Vec<f64>, counts: Option<&[f64]>, task: Task) -> Sample {
+    fn draw(target: Vec<f64>, counts: Option<&[f64]>, task: Task) -> SampledRows {
         let target = Column::numbers("y", target);
         let table = Table::new(vec![target.clone()], target.rows()).unwrap();
         let training = Training { table: &table, target: &target, weights: counts, split: &Split::Shuffled };
         let options = Options { task: Some(task), ..Options::default() };
-        Sample::draw(training, &Rows::new(training, counts.is_some()).unwrap(), &options)
+        SampledRows::draw(training, &CountedRows::new(training, counts.is_some()).unwrap(), &options)
     }
 
     #[test]

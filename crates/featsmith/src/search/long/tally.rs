@@ -110,7 +110,7 @@ impl Evaluation {
         let mut tape = Tape::default();
         let (features, is_clamped) = representation.feature_values(data, rows.clone(), clip, &mut tape);
         let inputs = representation.input_values(&features, data, rows, &mut tape);
-        let predictors = linear.sums(&inputs);
+        let predictors = linear.predictors(&inputs);
         Self { features, inputs, predictors, clamped: is_clamped.into_iter().filter(|&row| row).count() }
     }
 }

@@ -24,7 +24,7 @@ use self::grammar::IslandRules;
 use self::island::Island;
 use self::round::round_constants;
 use self::sample::SymbolicSample;
-pub(super) use self::settings::Evolution;
+pub(super) use self::settings::SymbolicSettings;
 use self::space::Space;
 use crate::control::Watch;
 use crate::formula::{Formula, Node, Operators};
@@ -71,7 +71,7 @@ pub(super) struct SymbolicProblem<'a> {
     pub seeds: &'a [Formula],
     /// It scales the number of generations.
     pub effort: f64,
-    pub settings: &'a Evolution,
+    pub settings: &'a SymbolicSettings,
 }
 
 /// Evolves sets of formulas. [`Purpose`] says what each set is.

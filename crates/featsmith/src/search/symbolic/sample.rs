@@ -42,7 +42,7 @@ impl SymbolicSample {
         let (prior_for_numbers, prior_for_classes) = space.settings.ridge;
         Self {
             bins: each(space.schema.ids(), |id| bins(space, id, data.filled(id))),
-            responses: response.goals.columns().map(narrowed).collect(),
+            responses: response.values.columns().map(narrowed).collect(),
             offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrowed(offsets))),
             is_uniform: weights.iter().all(|&weight| weight == 1.0),
             effective_rows: (rows as f64).powi(2) / squared_weights,

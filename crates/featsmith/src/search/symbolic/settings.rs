@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::Purpose;
 
-/// The evolution of closed forms, which finds laws, and every feature where curves are not allowed.
+/// The settings of the evolution of closed forms, which finds laws, and every feature where curves are not allowed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(in crate::search) struct Evolution {
+pub(in crate::search) struct SymbolicSettings {
     /// Generations at effort 1 in search of a law, and where closed forms are all that there is.
     pub generations: (f64, f64),
     /// The multiple of its code length that a formula pays, in the same two cases.
@@ -38,7 +38,7 @@ pub(in crate::search) struct Evolution {
     pub ridge: (f64, f64),
 }
 
-impl Default for Evolution {
+impl Default for SymbolicSettings {
     fn default() -> Self {
         Self {
             generations: (20.0, 90.0),
@@ -59,7 +59,7 @@ impl Default for Evolution {
     }
 }
 
-impl Evolution {
+impl SymbolicSettings {
     /// The generations at effort 1.
     pub(super) fn generations_for(&self, purpose: Purpose) -> f64 {
         match purpose {

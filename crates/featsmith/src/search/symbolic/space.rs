@@ -2,7 +2,7 @@
 
 use super::rescaling::Rescaling;
 use super::shapes::{NUMBER_BINS, Ruler};
-use super::{Evolution, SymbolicProblem};
+use super::{SymbolicProblem, SymbolicSettings};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Operators};
 use crate::table::{Data, Domain, Schema, all_rows, stats};
@@ -62,7 +62,7 @@ fn bin_means(sorted: &[f64], edges: &[f64]) -> Vec<f64> {
 
 /// The search space, in the search's units.
 pub(super) struct Space {
-    pub settings: Evolution,
+    pub settings: SymbolicSettings,
     pub rescaling: Rescaling,
     pub schema: Schema,
     pub data: Data,

@@ -168,7 +168,7 @@ fn moved_term(
             formula.set(constant.position, Node::Const(value + change * constant.unit / equation.coefs[index + 1]));
         }
     }
-    if !formula.fits(&space.schema) {
+    if !formula.is_valid(&space.schema) {
         return None;
     }
     let new = with_scratch(|scratch| FormulaTerm::new(formula, space, sample, &mut scratch.tape))?;

@@ -6,8 +6,8 @@ use crate::table::{ColumnInfo, Kind, Schema};
 
 impl History {
     /// Whether it describes the last columns of the schema, and can be worked out.
-    pub(crate) fn fits(&self, schema: &Schema) -> bool {
-        let given = schema.own_columns();
+    pub(crate) fn is_valid(&self, schema: &Schema) -> bool {
+        let given = schema.given_columns();
         let derived = &schema.columns[given.len()..];
         let has_time = given.iter().any(|column| column.name == self.time.name && column.kind == Kind::Time);
         let has_series = self.series.iter().all(|name| has_column(given, name));
@@ -16,11 +16,11 @@ impl History {
             && has_time
             && has_series
             && lengths.all(|&ticks| is_length(ticks))
-            && self.variables.iter().zip(derived).all(|(past, column)| self.is_valid(past, column, given))
+            && self.variables.iter().zip(derived).all(|(past, column)| self.is_valid_past(past, column, given))
     }
 
     /// Whether a variable describes its `column`, and can be worked out from the target and the `given` columns.
-    fn is_valid(&self, past: &Past, column: &ColumnInfo, given: &[ColumnInfo]) -> bool {
+    fn is_valid_past(&self, past: &Past, column: &ColumnInfo, given: &[ColumnInfo]) -> bool {
         let describes_column = past.name == column.name && column.kind == Kind::Number;
         let has_window = is_length(past.near) && past.far.is_none_or(|far| is_length(far) && far >= past.near);
         let suits_statistic = past.far.is_none() == (past.statistic == Statistic::SincePrevious)
@@ -41,14 +41,14 @@ fn is_length(ticks: i64) -> bool {
 
 impl Schema {
     /// The columns that the user gave, without the history variables.
-    pub fn own_columns(&self) -> &[ColumnInfo] {
+    pub fn given_columns(&self) -> &[ColumnInfo] {
         let derived = self.history.as_ref().map_or(0, |history| history.variables.len());
         &self.columns[..self.columns.len().saturating_sub(derived)]
     }
 
     /// The history variable that the column at this position holds, if it holds one.
     pub fn past(&self, column: usize) -> Option<&Past> {
-        let position = column.checked_sub(self.own_columns().len())?;
+        let position = column.checked_sub(self.given_columns().len())?;
         self.history.as_ref()?.variables.get(position)
     }
 

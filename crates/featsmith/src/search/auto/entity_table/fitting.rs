@@ -42,7 +42,7 @@ impl EntityTable {
         let entities = problem.units.entities.as_ref()?;
         let identifier = *problem.units.identifiers.first()?;
         let form = Form::by_value(identifier, &problem.schema, &problem.data);
-        let is_given = plan.fixed.iter().any(|fixed| Self::is_one(fixed, problem));
+        let is_given = plan.fixed.iter().any(|fixed| Self::is_its_form(fixed, problem));
         let is_allowed = plan.searches() && !is_given && plan.constraints.admit(&form, &problem.data);
         // Where the target never changes within an entity, the table would only look up the answer.
         if !is_allowed || !target_changes_within(entities, problem) {
@@ -224,7 +224,7 @@ fn append_tables(offer: &mut Offer, mut linear: Linear, tables: Vec<PredictorTab
 /// These rows, with what the linear `predictors` say of one output taken as known.
 fn left_over(problem: &Problem, objective: &Objective, rows: &[u32], predictors: &Matrix, output: usize) -> Sample {
     let mut response = problem.response(rows);
-    let mut targets = response.goals.column(output).to_vec();
+    let mut targets = response.values.column(output).to_vec();
     let with_offsets = response.predictors(0, predictors.clone());
     response.offsets = match objective.link() {
         Link::Identity => {
@@ -239,7 +239,7 @@ fn left_over(problem: &Problem, objective: &Objective, rows: &[u32], predictors:
             Some(probabilities.column(output).iter().map(|&chance| Link::Logistic.predictor(chance)).collect())
         }
     };
-    response.goals = Matrix::from_columns(rows.len(), [targets]);
+    response.values = Matrix::from_columns(rows.len(), [targets]);
     Sample::new(problem, objective, rows.to_vec(), response)
 }
 
@@ -249,7 +249,7 @@ fn predictors_of(features: &[Formula], linear: &Linear, problem: &Problem) -> Ma
     let rows = all_rows(problem.rows());
     let representation = Prepared::new(problem, &design, &rows).representation;
     let (values, _) = representation.feature_values(&problem.data, 0..rows.len(), true, &mut Tape::default());
-    linear.sums(&values)
+    linear.predictors(&values)
 }
 
 /// The linear predictors that give these predictions, before any offsets.

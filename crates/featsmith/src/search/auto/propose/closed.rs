@@ -1,7 +1,7 @@
 //! Names a curve: the line, logarithm, power, reciprocal, hinge, decay or sine that comes nearest to it.
 
 use super::state::{Proposer, State};
-use crate::effect::{Form, Shape, Term};
+use crate::effect::{EffectTerm, Form, Shape};
 use crate::eval::Tape;
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
@@ -25,7 +25,7 @@ pub(in crate::search::auto) struct ClosedForms {
 }
 
 impl Proposer for ClosedForms {
-    fn relatives(&self, term: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, term: &EffectTerm, state: &State, _: &mut Rng) -> Vec<Form> {
         let form = &term.effect.form;
         let (Shape::Spline(..), [quantity]) = (&form.shape, &form.arguments()[..]) else { return Vec::new() };
         if !may_be_named(quantity, state) {
@@ -34,7 +34,7 @@ impl Proposer for ClosedForms {
         let rows = state.screen.data.rows().min(ROWS);
         let data = state.screen.data.part(&all_rows(rows));
         let weights = &state.model.curvatures()[..rows];
-        let negative_gradients = state.model.pulls.iter();
+        let negative_gradients = state.model.negative_gradients.iter();
         let mut namer = CurveNamer {
             factor: form.factor.as_ref(),
             data: &data,

@@ -3,7 +3,7 @@
 use super::histogram::{Residuals, cells_gain};
 use super::screen::Binned;
 use super::state::{Proposer, Screened, State};
-use crate::effect::{Form, Term};
+use crate::effect::{EffectTerm, Form};
 use crate::formula::{Formula, Node};
 use crate::random::Rng;
 use crate::table::Domain;
@@ -34,7 +34,7 @@ impl Proposer for Columns {
     }
 
     /// Each column of a compound term, alone.
-    fn relatives(&self, term: &Term, state: &State, _: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, term: &EffectTerm, state: &State, _: &mut Rng) -> Vec<Form> {
         let screened = term.effect.form.variables().into_iter().flat_map(|id| forms(id, state));
         state.best(screened.collect(), 2)
     }

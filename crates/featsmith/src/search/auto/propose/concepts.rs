@@ -28,9 +28,10 @@ impl Proposer for Concepts {
         if state.watch.stopped() || (self.of_labels && !has_classes) {
             return Vec::new();
         }
-        let response = sample.response.goals.column(state.output);
+        let response = sample.response.values.column(state.output);
         let labels: Option<Vec<bool>> = has_classes.then(|| response.iter().map(|&share| share > 0.5).collect());
-        let negative_gradients: Vec<f32> = state.model.screening_pulls().iter().map(|&value| value as f32).collect();
+        let negative_gradients: Vec<f32> =
+            state.model.screening_gradients().iter().map(|&value| value as f32).collect();
         let survey = Survey {
             schema: state.schema(),
             data: &sample.data.take(&all_rows(sample.rows.len())),

@@ -73,7 +73,7 @@ pub(in crate::search::auto) struct Residuals {
 
 impl Residuals {
     pub fn new(model: &Additive, rows: usize) -> Self {
-        let negative_gradients = &model.screening_pulls()[..rows];
+        let negative_gradients = &model.screening_gradients()[..rows];
         let hessians = &model.curvatures()[..rows];
         let mean_hessian = stats::mean(hessians, None);
         let intercept_step = stats::mean(negative_gradients, None) / mean_hessian;

@@ -3,7 +3,7 @@
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::state::{Proposer, Screened, State};
-use crate::effect::{Form, Term};
+use crate::effect::{EffectTerm, Form};
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
@@ -16,9 +16,9 @@ const NEWCOMERS: usize = 8;
 /// The pairs that are screened for the place of one term.
 const RELATIVES: usize = 48;
 
-pub(in crate::search::auto) struct Pairs;
+pub(in crate::search::auto) struct PairProposer;
 
-impl Proposer for Pairs {
+impl Proposer for PairProposer {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let sides = sides(state, rng);
         let mut pairs = Vec::new();
@@ -30,7 +30,7 @@ impl Proposer for Pairs {
     }
 
     /// Each side or column of the term, with one another or with anything else in use.
-    fn relatives(&self, term: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, term: &EffectTerm, state: &State, rng: &mut Rng) -> Vec<Form> {
         let form = &term.effect.form;
         let columns = form.variables().into_iter().map(Formula::variable);
         let of_term = distinct(form.arguments().into_iter().chain(columns).collect());

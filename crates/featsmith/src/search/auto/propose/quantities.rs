@@ -11,7 +11,7 @@ use rand::seq::IndexedRandom;
 use self::breeding::QuantityBreeder;
 use self::spelling::in_order;
 use super::state::{Proposer, Screened, State};
-use crate::effect::{Form, Shape, Term};
+use crate::effect::{EffectTerm, Form, Shape};
 use crate::evolve::{diversity, lexicase};
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
@@ -152,7 +152,7 @@ impl Proposer for Quantities {
     }
 
     /// The offspring of a curve's quantity, and the quantities of a surface's two sides.
-    fn relatives(&self, term: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, term: &EffectTerm, state: &State, rng: &mut Rng) -> Vec<Form> {
         let form = &term.effect.form;
         let parents = self.parts(form);
         let in_use = self.parts_in_use(state);

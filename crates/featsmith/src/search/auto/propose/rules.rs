@@ -11,18 +11,18 @@ use self::conditions::{Conjunction, without};
 use self::formulas::{read_rule, rule_formula};
 use self::growth::{MOST_CONDITIONS, RatedRule, RuleGrower};
 use super::state::{Proposer, Screened, State};
-use crate::effect::{Form, Term};
+use crate::effect::{EffectTerm, Form};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
 use crate::threads::each;
 
 #[derive(Default)]
-pub(in crate::search::auto) struct Rules {
+pub(in crate::search::auto) struct RuleProposer {
     /// The best rules of the last round.
     survivors: Vec<Conjunction>,
 }
 
-impl Proposer for Rules {
+impl Proposer for RuleProposer {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let config = &state.plan.config;
         let grower = RuleGrower::new(state, Vec::new(), rng);
@@ -40,7 +40,7 @@ impl Proposer for Rules {
     }
 
     /// A rule with each condition chosen anew or with one more, or the best rules on the columns of any other term.
-    fn relatives(&self, term: &Term, state: &State, rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, term: &EffectTerm, state: &State, rng: &mut Rng) -> Vec<Form> {
         let form = &term.effect.form;
         let mut grower = RuleGrower::new(state, form.variables(), rng);
         let mut found = Vec::new();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::histogram::Residuals;
 use super::screen::{Binned, Screen};
 use crate::control::Watch;
-use crate::effect::{Additive, Form, Term};
+use crate::effect::{Additive, EffectTerm, Form};
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::search::auto::plan::Plan;
@@ -23,7 +23,7 @@ pub(in crate::search::auto) trait Proposer: Send + Sync {
     }
 
     /// Forms that might take the place of a term, which the model lacks for the moment.
-    fn relatives(&self, _term: &Term, _state: &State, _rng: &mut Rng) -> Vec<Form> {
+    fn relatives(&self, _term: &EffectTerm, _state: &State, _rng: &mut Rng) -> Vec<Form> {
         Vec::new()
     }
 }

@@ -40,7 +40,7 @@ impl Selection<'_> {
     /// could pay, and the proposer has already held its length against theirs.
     pub fn take_concept(&mut self, proposer: &mut dyn Proposer, rng: &mut Rng) {
         let forms = proposer.propose(&self.state_without_refused(), rng);
-        let may_be_whole_model = self.size() == 0 && self.sample.response.goals.width() == 1;
+        let may_be_whole_model = self.size() == 0 && self.sample.response.values.width() == 1;
         if may_be_whole_model
             && let Some(exact) = forms.iter().find(|form| self.gives_every_label(form))
             && let Some(concept) = self.candidate(exact.clone())
@@ -64,7 +64,7 @@ impl Selection<'_> {
                 let priced = timed("pricing", || self.model.price_again(&best.priced.effect));
                 queue.push(Waiting { saving: self.saving(&priced, prices), priced, joined_before: joined });
             } else {
-                let priced = self.at_best_grain(best.priced);
+                let priced = self.at_best_resolution(best.priced);
                 timed("refitting", || self.model.join(&priced));
                 joined += 1;
                 prices = self.prices();
@@ -88,11 +88,12 @@ impl Selection<'_> {
         let mut seen: HashSet<u64> = self.model.forms().map(Form::fingerprint).collect();
         forms.retain(|form| seen.insert(form.fingerprint()));
         let waiting = |form: Form| {
-            // A curve is cheap to price at both grains, and only the fine one may show a short cycle or a narrow peak.
-            let deserves_both_grains = form.variables().len() == 1 || self.plan.initial.contains(&form);
+            // A curve is cheap to price at both resolutions, and only the fine one may show a short cycle or a
+            // narrow peak.
+            let deserves_both_resolutions = form.variables().len() == 1 || self.plan.initial.contains(&form);
             let mut priced = self.candidate(form)?;
-            if deserves_both_grains && self.saving(&priced, prices) <= 0.0 {
-                priced = self.at_best_grain(priced);
+            if deserves_both_resolutions && self.saving(&priced, prices) <= 0.0 {
+                priced = self.at_best_resolution(priced);
             }
             Some(Waiting { saving: self.saving(&priced, prices), priced, joined_before: 0 })
         };
@@ -109,7 +110,7 @@ impl Selection<'_> {
     /// Whether a rule holds on just the rows of one class.
     fn gives_every_label(&self, form: &Form) -> bool {
         let Some(rule) = &form.factor else { return false };
-        let labels = self.sample.response.goals.column(self.output);
+        let labels = self.sample.response.values.column(self.output);
         let values: Vec<f64> = Tape::default().column(rule, &self.sample.data);
         values == labels || values.iter().map(|value| 1.0 - value).eq(labels.iter().copied())
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{LEAST_SAVING, Selection};
-use crate::effect::{Effect, Form, Priced, Term};
+use crate::effect::{Effect, EffectTerm, Form, Priced};
 use crate::random::{Rng, branch};
 use crate::search::auto::propose::{ClosedForms, Proposer};
 use crate::search::clock::timed;
@@ -72,7 +72,7 @@ impl Selection<'_> {
         {
             let rival = timed("pricing", || without.model.price(&swap.new));
             let Some(rival) = self.better_than(&self.model.terms[position], vec![rival], &without) else { return };
-            let rival = without.at_best_grain(rival);
+            let rival = without.at_best_resolution(rival);
             timed("refitting", || without.model.add(&rival, false));
             self.model = without.model;
         }
@@ -88,7 +88,7 @@ impl Selection<'_> {
 
     /// The best of the `rivals`, if it saves more than the term. Both are priced against the model `without` the term,
     /// but a line costs what it does in the whole model.
-    fn better_than(&self, term: &Term, rivals: Vec<Priced>, without: &Self) -> Option<Priced> {
+    fn better_than(&self, term: &EffectTerm, rivals: Vec<Priced>, without: &Self) -> Option<Priced> {
         let prices = self.prices();
         let rated = rivals.into_iter().map(|rival| (self.saving(&rival, prices), rival));
         let (saving, best) = rated.max_by(|(a, _), (b, _)| a.total_cmp(b))?;

@@ -9,7 +9,7 @@ use crate::eval::vectorised;
 use crate::linear::newton::Newton;
 use crate::linear::vector::dot;
 use crate::linear::{Cholesky, Statistics};
-use crate::objective::{CAUTIOUS_PULL, Kernel};
+use crate::objective::{CAUTIOUS_STEP, Kernel};
 use crate::search::symbolic::sample::SymbolicSample;
 use crate::search::symbolic::term::FormulaTerm;
 use crate::table::Matrix;
@@ -59,7 +59,7 @@ impl Equation {
         self.objective.kernel().derivatives(response, &shifted, &mut gradients, &mut hessians);
         vectorised(
             #[inline(always)]
-            || self.objective.damp(response, &shifted, &gradients, &mut hessians, CAUTIOUS_PULL),
+            || self.objective.damp(response, &shifted, &gradients, &mut hessians, CAUTIOUS_STEP),
         );
         // W times the working response is the weighted negative gradient, plus W times the linear predictor.
         let mut weighted_response = gradients;

@@ -98,7 +98,7 @@ impl Equation {
         let least_schur_complement = LEAST_NEW_SHARE * products.length;
         let candidate =
             stepwise.candidate(&products.cross[..size], products.length, products.cross[size], products.ridge);
-        let is_new = candidate.novelty > least_schur_complement;
+        let is_new = candidate.schur_complement > least_schur_complement;
         // Moves are ranked at the present rate of nats to error, and only the winner's logarithm is taken.
         let rate = 0.5 / self.dispersion(sample);
         let worth = |opening: Opening| rate * opening.fall + opening.refund;
@@ -120,6 +120,6 @@ impl Equation {
         let nats_gained = self.nats(sample, self.loss) - self.nats(sample, self.loss - 0.5 * fall);
         let saving = nats_gained + refund - allowed.penalty * products.price;
         let slope = if is_new { candidate.slope() } else { 0.0 };
-        saving.is_finite().then_some(TermMove { saving, replaces, slope, projection: candidate.imitation })
+        saving.is_finite().then_some(TermMove { saving, replaces, slope, projection: candidate.projection })
     }
 }
