@@ -7,7 +7,7 @@ use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
 use featsmith::model::{Decision, Source};
-use featsmith::objective::{Adjustments, Link};
+use featsmith::objective::Link;
 use featsmith::table::SetAside;
 
 use super::leaves::map;
@@ -60,8 +60,7 @@ impl PlanBuilder<'_> {
         let name = format!("raw_{}", self.model.schema.columns[column].name);
         let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, ReadAs::Number));
         let value = Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } };
-        let is_negated =
-            role == SetAside::Offset && Adjustments::negates_offsets(&self.model.options, &self.model.target);
+        let is_negated = role == SetAside::Offset && self.model.options.negates_offsets(&self.model.target);
         Some(if is_negated { value.negated() } else { value })
     }
 

@@ -5,8 +5,7 @@
 
 use super::link::Link;
 use crate::Result;
-use crate::options::Options;
-use crate::table::{Kind, Matrix, Table, Target, TargetInfo, gather, stats};
+use crate::table::{Kind, Matrix, Table, Target, gather, stats};
 
 /// Each row's exposure and offset, where the model has them.
 #[derive(Clone, Debug, Default)]
@@ -17,24 +16,16 @@ pub struct Adjustments {
 }
 
 impl Adjustments {
-    /// Reads the columns that the options name, and refuses a cell that is empty or an exposure below zero.
-    pub fn read(table: &Table, options: &Options, target: &TargetInfo) -> Result<Self> {
-        let exposures = options.exposure.as_ref().map(|name| read_column(table, name, "exposure", 0.0)).transpose()?;
-        let mut offsets =
-            options.offset.as_ref().map(|name| read_column(table, name, "offset", f64::MIN)).transpose()?;
-        if Self::negates_offsets(options, target) {
+    /// Reads the columns of these names, and refuses a cell that is empty or an exposure below zero.
+    pub fn read(table: &Table, exposure: Option<&str>, offset: Option<&str>, negates_offsets: bool) -> Result<Self> {
+        let exposures = exposure.map(|name| read_column(table, name, "exposure", 0.0)).transpose()?;
+        let mut offsets = offset.map(|name| read_column(table, name, "offset", f64::MIN)).transpose()?;
+        if negates_offsets {
             for offset in offsets.iter_mut().flatten() {
                 *offset = -*offset;
             }
         }
         Ok(Self { exposures, offsets })
-    }
-
-    /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's predictor.
-    pub fn negates_offsets(options: &Options, target: &TargetInfo) -> bool {
-        let is_first_positive =
-            options.positive_class.as_ref().is_some_and(|label| matches!(target.class(label), Ok(0)));
-        is_first_positive != options.offset_is_reversed
     }
 
     /// Whether there is nothing to adjust.

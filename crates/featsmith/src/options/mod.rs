@@ -223,7 +223,13 @@ impl Options {
 
     /// The exposures and offsets of a table's rows.
     pub fn adjustments(&self, table: &Table, target: &TargetInfo) -> Result<Adjustments> {
-        Adjustments::read(table, self, target)
+        Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref(), self.negates_offsets(target))
+    }
+
+    /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's predictor.
+    pub fn negates_offsets(&self, target: &TargetInfo) -> bool {
+        let is_first_positive = self.positive_class.as_ref().is_some_and(|label| matches!(target.class(label), Ok(0)));
+        is_first_positive != self.offset_is_reversed
     }
 
     /// The settings of the default search, if that is the method.

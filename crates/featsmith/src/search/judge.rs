@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::baseline::Standby;
 use super::hooks::{Hooks, Scorer};
 use super::offer::Trial;
 use super::prepared::{HURRIED_CELLS, Prepared};
 use super::problem::Problem;
+use super::standby::Standby;
 use crate::control::{Control, Watch};
 use crate::learner::{Fitted, Learner};
 use crate::model::{Design, Metric, Observed, Score};

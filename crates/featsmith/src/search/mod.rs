@@ -29,6 +29,7 @@ mod resize;
 mod rows;
 mod schema;
 mod solve;
+mod standby;
 mod symbolic;
 mod units;
 mod variance;

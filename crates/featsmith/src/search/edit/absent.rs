@@ -6,6 +6,7 @@
 
 mod amend;
 mod coefficients;
+mod completion;
 mod slots;
 mod splines;
 mod tables;

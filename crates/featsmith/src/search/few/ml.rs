@@ -13,9 +13,9 @@ use crate::formula::{Formula, Node};
 use crate::learner::{Answer, Fitted, Lesson};
 use crate::linear::Linear;
 use crate::model::Design;
-use crate::search::baseline::Standby;
 use crate::search::judge::Judge;
 use crate::search::prepared::Prepared;
+use crate::search::standby::Standby;
 use crate::table::{Matrix, stats};
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.

@@ -7,10 +7,10 @@ use crate::learner::Fitted;
 use crate::model::plots::Plots;
 use crate::model::{Evidence, FORMAT, Model, Override, Representation, Stop, commonest_levels};
 use crate::options::Options;
-use crate::search::baseline::Standby;
 use crate::search::offer::Offer;
 use crate::search::prepared::{Limits, Prepared, Trained};
 use crate::search::problem::Problem;
+use crate::search::standby::Standby;
 use crate::table::all_rows;
 
 /// An offer, fitted to all rows.

@@ -1,8 +1,8 @@
 //! The slots of curves and surfaces that no new row falls in: those of a level, of one of a few whole
 //! numbers, of a special value, and of a missing cell.
 
+use super::completion::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
 use super::levels_present;
-use super::slots::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
 use crate::formula::{Formula, Node, Place, Side, Special, Spline};
 use crate::table::{Data, Domain, Schema, stats};
 

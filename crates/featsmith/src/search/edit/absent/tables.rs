@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::FeaturePair;
 use super::amend::coefs_of;
-use super::slots::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
+use super::completion::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
 use super::union::TableUnion;
 use crate::formula::{Axis, Bins, Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::model::Model;

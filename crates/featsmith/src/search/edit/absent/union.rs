@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::slots::SlotOrigin;
+use super::completion::SlotOrigin;
 use crate::formula::{Axis, Bins, Lookup};
 use crate::table::Schema;
 
