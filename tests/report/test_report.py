@@ -209,7 +209,7 @@ def test_hostile_names_levels_and_labels_stay_text(show, edited, classes):
     assert page.inner_text("h1") == f"Predicting {y.name}"
     assert y.name in page.title()
     assert page.locator(".columns tbody th").all_inner_texts() == HOSTILE
-    assert page.locator(".copy").all_inner_texts() == [feature.formula for feature in model.features_]
+    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(feature.formula for feature in model.features_)
     assert HOSTILE[0] in page.inner_text(".warning")
     for place in [".lookup .heat", ".bars", *(["#predictions .heat"] if classes else [])]:
         assert HOSTILE[0] in page.inner_text(place)
@@ -444,6 +444,22 @@ def test_a_feature_of_several_classes_is_told_by_the_odds_of_a_pair():
     model = featsmith.FeatsmithClassifier(effort=0, fixed_features=["x"]).fit(x, labels)
     (low, _, top), (next_low, _, next_top) = model.predict_proba(pd.DataFrame({"x": [0.0, 1.0]}))
     assert f"the odds of “top” against “low” by {next_top / next_low * low / top:.2g}" in model.report().html
+
+
+def test_several_classes_have_one_card_for_each_set_of_columns(show):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"size": rng.uniform(-2, 2, 3000), "kind": rng.choice(list("abcd"), 3000)})
+    odds = np.column_stack([np.sin(3 * x["size"]), np.abs(x["size"]), x.kind == "a", x.kind == "b"])
+    labels = np.array(["wave", "vee", "first", "second"])[(2 * odds + rng.gumbel(size=odds.shape)).argmax(axis=1)]
+    model = featsmith.FeatsmithClassifier(random_state=0).fit(x, labels)
+    column_sets = {frozenset(feature.columns) for feature in model.features_}
+    assert len(column_sets) < len(model.features_)
+
+    page = show(model)
+    assert page.locator(".feature").count() == len(column_sets)
+    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(feature.formula for feature in model.features_)
+    of_size = page.locator(".feature", has=page.locator(".title", has_text=re.compile("^size$")))
+    assert {"wave", "vee"} <= set(of_size.locator("> .chart .legend li").all_inner_texts())
 
 
 def test_times_within_a_day_are_named_by_the_clock():

@@ -4,6 +4,8 @@ use featsmith::model::plots::Profile;
 
 use super::scale::{Scale, Tick};
 
+/// The colours for series in the style sheet.
+pub const COLOURS: usize = 10;
 /// A chart is drawn about this wide on every screen, so that its text keeps its size.
 const WIDTH: f64 = 360.0;
 /// The width of a digit, in a wide font, in a tick's label.

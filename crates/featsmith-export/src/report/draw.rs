@@ -1,15 +1,12 @@
 //! Picks the drawing that suits a feature's form: a line, bars, a table or a map.
 
-use std::sync::Arc;
-
-use featsmith::eval::Tape;
 use featsmith::formula::{Formula, Node, Side, Slots, Special, Spline};
-use featsmith::model::{Feature, StandIn};
-use featsmith::table::{Data, Domain, stats};
+use featsmith::model::StandIn;
+use featsmith::table::{Domain, stats};
 
 use super::axis::{PlotAxis, name_of};
 use super::drawing::{Drawing, Picture};
-use super::effect::FeatureEffect;
+use super::effect::{FeatureEffect, value_at};
 use super::heat::Heat;
 use super::levels::{self, Level};
 use super::words::{brief, percent};
@@ -160,13 +157,7 @@ fn of_closed_form(effect: &FeatureEffect) -> Drawing {
     let [Node::Var(id)] = *feature.formula.axes(schema)[0].nodes() else {
         return line::draw(&axis, &effect.terms, &[], &|value| effect.of_closed(value));
     };
-    let value_at = |x: f64| {
-        let mut columns = vec![Arc::default(); schema.variables.len()];
-        columns[id as usize] = Arc::new(vec![x]);
-        let data = Data::new(columns, 1, schema);
-        let clip = effect.model.options.clip;
-        Feature::values(std::slice::from_ref(feature), &data, 0..1, clip, &mut Tape::default()).0.at(0, 0)
-    };
+    let value_at = |x: f64| value_at(effect.model, effect.position, id, x);
     match (&schema.variable(id).domain, &axis.spread.shares[..]) {
         (Domain::Number { values, .. }, &[first, .., last]) if values.len() == 2 => {
             let levels = values.iter().zip([first, last]).map(|(&x, share)| level(axis.text(x), value_at(x), share));

@@ -1,6 +1,10 @@
 //! What one feature does to the prediction, and how surely.
 
+use std::sync::Arc;
+
+use featsmith::eval::Tape;
 use featsmith::model::{By, Feature, Model, Source};
+use featsmith::table::Data;
 
 use super::terms::Terms;
 use super::words::brief;
@@ -59,4 +63,14 @@ impl<'a> FeatureEffect<'a> {
     pub fn of_closed(&self, value: f64) -> (f64, f64) {
         (self.of(value), self.margins(1)[0] * (value - self.center).abs())
     }
+}
+
+/// The value of the feature at a position, where the one `variable` that it reads is `x`.
+pub fn value_at(model: &Model, position: usize, variable: u32, x: f64) -> f64 {
+    let mut columns = vec![Arc::default(); model.schema.variables.len()];
+    columns[variable as usize] = Arc::new(vec![x]);
+    let data = Data::new(columns, 1, &model.schema);
+    let feature = &model.features()[position..=position];
+    let (values, _) = Feature::values(feature, &data, 0..1, model.options.clip, &mut Tape::default());
+    values.at(0, 0)
 }

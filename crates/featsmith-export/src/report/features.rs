@@ -1,29 +1,18 @@
-//! Each feature as a card: one sentence and one picture, with its formula and facts folded away.
+//! The section on the features: how to read them, and their cards in order of importance.
 
-use featsmith::formula::{Formula, Lookup, Node, Op, Slots};
-use featsmith::model::plots::Profile;
-use featsmith::model::{By, Feature, Model};
+use std::collections::{BTreeMap, BTreeSet};
+
+use featsmith::model::{By, Model};
 use featsmith::objective::Link;
-use featsmith::table::{Matrix, Schema};
+use featsmith::table::Matrix;
 
-use super::axis::name_of;
-use super::chart::Chart;
-use super::draw::draw;
-use super::drawing::{Drawing, Picture};
-use super::effect::FeatureEffect;
-use super::heat::Heat;
-use super::math::math;
-use super::scale::Scale;
-use super::words::{brief, capital, count, fitted_name, number, percent, span};
+use super::card::Card;
+use super::words::{brief, capital, fitted_name, number, percent};
 
-/// The features that show without a click.
+/// The cards that show without a click.
 const LISTED: usize = 12;
 /// How many more do, if that is all of them.
 const ALSO_LISTED: usize = 4;
-/// The colours for classes in the style sheet.
-const COLOURS: usize = 10;
-/// The most classes whose coefficients are given.
-const MOST_COEFS: usize = 5;
 
 pub struct FeaturesSection {
     /// How to read the cards.
@@ -32,32 +21,52 @@ pub struct FeaturesSection {
     pub constraints: Vec<String>,
     pub listed: Vec<Card>,
     pub folded: Vec<Card>,
-    /// The importance of the folded ones together.
+    /// The features on the folded cards, and their importance together.
+    pub folded_count: usize,
     pub folded_share: String,
-}
-
-pub struct Card {
-    pub rank: usize,
-    /// The columns that it reads. It is empty where only the typeset formula, `math`, says what it is.
-    pub title: String,
-    pub math: String,
-    pub importance: String,
-    pub drawing: Option<Drawing>,
-    /// The formula, to copy.
-    pub text: String,
-    pub facts: Vec<(&'static str, String)>,
-    /// The tables that the picture does not show.
-    pub tables: Vec<Heat>,
 }
 
 impl FeaturesSection {
     pub fn new(model: &Model) -> Self {
-        let features = model.features();
-        let mut listed: Vec<Card> = (0..features.len()).map(|position| Card::new(model, position)).collect();
-        let folded = listed.split_off(if features.len() > LISTED + ALSO_LISTED { LISTED } else { features.len() });
-        let folded_share = percent(features[listed.len()..].iter().map(|feature| feature.importance).sum());
-        Self { introduction: introduction(model), constraints: model.conditions(), listed, folded, folded_share }
+        let by_card = features_by_card(model);
+        let shown = if by_card.len() > LISTED + ALSO_LISTED { LISTED } else { by_card.len() };
+        let folded_features = by_card[shown..].concat();
+        let mut listed: Vec<Card> =
+            (1..).zip(&by_card).map(|(rank, features)| Card::new(model, rank, features)).collect();
+        let folded = listed.split_off(shown);
+        Self {
+            introduction: introduction(model),
+            constraints: model.conditions(),
+            listed,
+            folded,
+            folded_count: folded_features.len(),
+            folded_share: percent(importance(model, &folded_features)),
+        }
     }
+}
+
+/// Each of several classes has its own features of a column, so those of the same columns share a card.
+fn features_by_card(model: &Model) -> Vec<Vec<usize>> {
+    let positions = 0..model.features().len();
+    if model.linear().is_none_or(|linear| linear.link != Link::Softmax) {
+        return positions.map(|position| vec![position]).collect();
+    }
+    let columns = |position: usize| BTreeSet::from_iter(model.features()[position].formula.variables());
+    let mut by_card: Vec<Vec<usize>> = Vec::new();
+    let mut cards_by_columns = BTreeMap::new();
+    for position in positions {
+        let card = *cards_by_columns.entry(columns(position)).or_insert(by_card.len());
+        if card == by_card.len() {
+            by_card.push(Vec::new());
+        }
+        by_card[card].push(position);
+    }
+    by_card.sort_by(|a, b| importance(model, b).total_cmp(&importance(model, a)));
+    by_card
+}
+
+fn importance(model: &Model, positions: &[usize]) -> f64 {
+    positions.iter().map(|&position| model.features()[position].importance).sum()
 }
 
 fn introduction(model: &Model) -> String {
@@ -86,103 +95,4 @@ fn introduction(model: &Model) -> String {
         "{level}{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
          {together}. {bands}Grey bars show where the rows lie. {importance}"
     )
-}
-
-impl Card {
-    pub fn new(model: &Model, position: usize) -> Self {
-        let feature = &model.features()[position];
-        let schema = &model.schema;
-        let mut facts = vec![("Name", feature.name.clone())];
-        facts.extend(model.coefs(position).map(|coefs| coefficients(model, &coefs)));
-        facts.push(("Range", span(feature.range)));
-        if model.options.clip {
-            facts.extend(feature.limits.map(|limits| ("Clamped to", span(limits))));
-        }
-        let found_by = |found| format!("{found} of {} searches, each blind to one fold", model.evidence.islands);
-        facts.extend(feature.islands.map(|found| ("Found by", found_by(found))));
-        let slots = feature.formula.slots();
-        let is_drawn = |table: &Lookup| matches!(&slots, Some((Slots::Table(drawn), _)) if **drawn == *table);
-        let mut lookups: Vec<&Lookup> = feature.formula.lookups().filter(|table| !is_drawn(table)).collect();
-        lookups.dedup();
-        let observed = || {
-            let profile = model.plots.features.get(position).filter(|profile| profile.x.len() > 1)?;
-            let picture = Picture::Chart(chart(model, feature, profile));
-            Some(Drawing { picture, sentence: String::new(), caption: String::new() })
-        };
-        Self {
-            rank: position + 1,
-            title: title(&feature.formula, schema),
-            math: math(&feature.formula, schema),
-            importance: percent(feature.importance),
-            drawing: draw(&FeatureEffect::new(model, position)).or_else(observed),
-            text: feature.formula.text(schema),
-            facts,
-            tables: lookups.into_iter().map(|lookup| Heat::new(lookup, schema)).collect(),
-        }
-    }
-}
-
-/// What a feature is in plain words, or nothing if only its formula can say that.
-fn title(formula: &Formula, schema: &Schema) -> String {
-    let axes = formula.axes(schema);
-    match formula.slots() {
-        _ if formula.is_condition() && formula.kind() == "rule" => conditions(formula, schema).join(" and "),
-        Some((_, Some(_))) => String::new(),
-        None if axes[0].size() > 1 => String::new(),
-        _ => axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and "),
-    }
-}
-
-/// The conditions that must all hold.
-fn conditions(rule: &Formula, schema: &Schema) -> Vec<String> {
-    let parts = || rule.arguments(rule.size() - 1).into_iter().map(|root| rule.subtree(root));
-    match rule.nodes() {
-        [.., Node::Op(Op::And | Op::Mul)] if parts().all(|part| part.is_condition()) => {
-            parts().flat_map(|part| conditions(&part, schema)).collect()
-        }
-        [Node::Equals(..) | Node::IsSpecial(..)] => vec![rule.text(schema).replacen(" == ", " is ", 1)],
-        [equals @ (Node::Equals(..) | Node::IsSpecial(..)), Node::Op(Op::Not)] => {
-            vec![Formula::leaf(equals.clone()).text(schema).replacen(" == ", " is not ", 1)]
-        }
-        _ => vec![rule.text(schema)],
-    }
-}
-
-fn coefficients(model: &Model, coefs: &[f64]) -> (&'static str, String) {
-    let mut used: Vec<(&String, &f64)> =
-        model.target.classes.iter().zip(coefs).filter(|&(_, &coef)| coef != 0.0).collect();
-    if coefs.len() == 1 || used.is_empty() {
-        return ("Coefficient", number(coefs[0], 4));
-    }
-    used.sort_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()));
-    let line = |(class, coef): &(&String, &f64)| format!("{} for “{}”", number(**coef, 4), brief(class));
-    let mut lines: Vec<String> = used.iter().take(MOST_COEFS).map(line).collect();
-    lines.extend((used.len() > MOST_COEFS).then(|| format!("and {} smaller", count((used.len() - MOST_COEFS) as f64))));
-    (if used.len() == 1 { "Coefficient" } else { "Coefficients" }, lines.join("\n"))
-}
-
-/// The target along a feature, for a learner that gives it no effect of its own.
-fn chart(model: &Model, feature: &Feature, profile: &Profile) -> Chart {
-    let Profile { x, share, means, .. } = profile;
-    let classes = &model.target.classes;
-    let few_values = x.len() <= 5 && x.iter().all(|value| value.fract() == 0.0 && value.abs() < 1000.0);
-    let along = (feature.name.as_str(), if few_values { Scale::at(x) } else { Scale::around(x.iter().copied()) });
-    if !classes.is_empty() {
-        let title = match profile.classes[..] {
-            [class] => format!("Share of rows with {} “{}”", brief(&model.target.name), brief(&classes[class])),
-            _ => "Share of rows in each class".to_owned(),
-        };
-        let mut chart = Chart::new(along, (&title, Scale::of_shares(means.concat())), 170.0);
-        for (series, (&class, shares)) in profile.classes.iter().zip(means).enumerate() {
-            // A class keeps its colour from plot to plot where there are colours enough.
-            let look = format!("c{}", if (3..=COLOURS).contains(&classes.len()) { class } else { series });
-            chart.bins(&look, x, shares, share);
-            if means.len() > 1 {
-                chart.name(&look, &brief(&classes[class]));
-            }
-        }
-        return chart;
-    }
-    let title = format!("Average {}", fitted_name(model));
-    Chart::means(along, &title, (profile, &means[0]), &[], 170.0)
 }

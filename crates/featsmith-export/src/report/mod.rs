@@ -4,7 +4,9 @@
 
 mod axis;
 mod bars;
+mod card;
 mod chart;
+mod class_lines;
 mod columns;
 mod draw;
 mod drawing;
@@ -27,10 +29,11 @@ use featsmith::model::Model;
 use featsmith::model::describe::counted;
 use featsmith::{Error, Result};
 
+use self::card::Card;
 use self::chart::SvgElement;
 use self::columns::ColumnsSection;
 use self::drawing::Picture;
-use self::features::{Card, FeaturesSection};
+use self::features::FeaturesSection;
 use self::held_out::HeldOutSection;
 use self::search::SearchSection;
 use self::verdict::VerdictSection;
@@ -62,7 +65,7 @@ pub fn feature_html(model: &Model, position: usize) -> Result<String> {
         return Err(Error::Usage(format!("the model has no feature {position}")));
     }
     let style = include_str!("../../templates/card.css").replace(":root", "&");
-    rendered(&Fragment { style, cards: [Card::new(model, position)] })
+    rendered(&Fragment { style, cards: [Card::new(model, position + 1, &[position])] })
 }
 
 fn rendered(template: &impl Template) -> Result<String> {

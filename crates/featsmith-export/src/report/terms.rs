@@ -33,6 +33,11 @@ impl Terms {
         Self { subject, is_ratio }
     }
 
+    /// Of the sums of several classes side by side.
+    pub fn of_each_class() -> Self {
+        Self { subject: "the odds of each class".to_owned(), is_ratio: true }
+    }
+
     /// `18%`, `3.2` or `12,000`, and whether that is a multiple.
     fn size(&self, effect: f64) -> (String, bool) {
         let factor = effect.clamp(-700.0, 700.0).exp();
