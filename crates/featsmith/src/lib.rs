@@ -1,11 +1,12 @@
 //! The featsmith engine: a [`table::Table`] goes in, a [`model::Model`] comes out.
 //!
 //! The engine reads no file, prints nothing and knows nothing of Python. Each module imports only from those before
-//! it in this list: `table`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`, `learner`, `model`,
-//! `checks`, `search`.
+//! it in this list: `table`, `derive`, `formula`, `eval`, `objective`, `linear`, `effect`, `lookup`, `evolve`,
+//! `learner`, `model`, `checks`, `search`.
 
 pub mod checks;
 pub mod control;
+pub mod derive;
 pub mod effect;
 pub mod error;
 pub mod eval;

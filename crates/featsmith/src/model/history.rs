@@ -4,9 +4,10 @@ use super::describe::counted;
 use super::{Model, Output};
 use crate::Result;
 use crate::control::Control;
+use crate::derive::Recalled;
 use crate::options::Options;
 use crate::table::Table;
-use crate::table::history::{History, Past, Recalled, Statistic};
+use crate::table::history::{History, Past, Statistic};
 
 /// Fewer rows than this are not worth starting threads for.
 const ROWS_FOR_THREADS: usize = 20_000;

@@ -2,11 +2,12 @@
 
 use super::rows::{CountedRows, Training};
 use crate::control::Watch;
+use crate::derive::Survey;
 use crate::formula::history_calls;
 use crate::model::describe::counted;
 use crate::model::{Model, Note};
 use crate::options::{Options, require};
-use crate::table::history::{History, Past, Span, Statistic, Survey};
+use crate::table::history::{History, Past, Span, Statistic};
 use crate::table::{Column, Fold, Split, Table, Task};
 use crate::{Error, Result};
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::levels::{level_number, level_value};
 
 /// For each of `found`, its position in `known`: by text, or else by the value that it spells.
-pub(super) fn match_levels(found: &[String], known: &[String]) -> Vec<Option<u32>> {
+pub(crate) fn match_levels(found: &[String], known: &[String]) -> Vec<Option<u32>> {
     let by_text: HashMap<&str, u32> = known.iter().map(String::as_str).zip(0..).collect();
     let mut by_value: HashMap<u64, u32> = HashMap::new();
     for (level, position) in known.iter().zip(0..) {

@@ -1,11 +1,9 @@
 //! Typed columns, the schema learned from them, the target, the folds, and matrices.
 
-mod census;
 mod codes;
 mod column;
 mod column_info;
 mod data;
-mod encode;
 mod folds;
 pub mod history;
 mod learn;
@@ -16,6 +14,7 @@ pub mod names;
 mod notation;
 mod offset;
 mod quoting;
+mod reading;
 mod rows;
 mod sampling_units;
 mod schema;
@@ -32,28 +31,33 @@ mod zoned;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use self::census::Census;
 pub use self::codes::{are_codes, whole_codes};
 pub use self::column::{Cells, Column, Kind};
 pub use self::column_info::{ColumnInfo, SetAside};
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, entity_folds, forward_folds};
+pub(crate) use self::learn::Declared;
 pub use self::levels::{MISSING, level_number, number_text};
 pub(crate) use self::levels::{in_search_order, level_value, sorted_levels};
+pub(crate) use self::matching::match_levels;
 pub use self::matrix::Matrix;
 pub use self::notation::Notation;
 pub use self::quoting::{OPERATOR_NAMES, quote_name};
 pub use self::rows::{all_rows, gather};
 pub use self::sampling_units::{Partition, SamplingUnits};
 pub use self::schema::Schema;
+pub(crate) use self::special::Ends;
 pub use self::special::special_values;
 pub use self::spellings::Spellings;
-pub(crate) use self::spellings::union;
+pub(crate) use self::spellings::{union, without};
 pub use self::split::{FoldRule, Split};
 pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
 pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_period, parse_time_of_day};
+pub(crate) use self::time::{civil, month};
+pub(crate) use self::variable::few_values;
 pub use self::variable::{Domain, Variable};
 pub use self::zone::{Zone, stated_offset};
+pub(crate) use self::zoned::on_clock;
 use crate::error::suggestion;
 use crate::{Error, Result};
 

@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::time::{SECONDS_PER_DAY, TimePart, civil, parse_date, parse_period, parse_time_of_day, seconds};
+use super::time::{SECONDS_PER_DAY, civil, month, parse_date, parse_period, parse_time_of_day, seconds};
 use super::{Cells, Column, Kind, MISSING, level_number, stated_offset, stats};
 use crate::{Error, Result};
 
@@ -153,7 +153,7 @@ fn are_plain_dates(times: &[f64], valid_share: f64) -> bool {
 
 /// Whether a new year begins between two times that are at most a quarter apart.
 fn turns_year(earlier: f64, later: f64) -> bool {
-    later - earlier <= QUARTER && TimePart::Month.of(later) < TimePart::Month.of(earlier)
+    later - earlier <= QUARTER && month(later) < month(earlier)
 }
 
 fn is_named_like_dates(name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The columns and variables of a fit. `learn.rs` learns them, and `encode.rs` reads later tables by them.
+//! The columns and variables of a fit. `derive` learns them, and reads later tables by them.
 
 use serde::{Deserialize, Serialize};
 

@@ -30,7 +30,7 @@ struct ValueCount {
 
 /// The outermost values of a column, each list from its end inward. Those of disjoint rows merge.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Ends {
+pub(crate) struct Ends {
     least: Vec<ValueCount>,
     greatest: Vec<ValueCount>,
 }

@@ -76,7 +76,7 @@ impl Spellings {
 }
 
 /// The values with NaN in the place of the `excluded` ones. It shares the storage where there are none.
-pub(super) fn without(values: &Arc<Vec<f64>>, excluded: &[f64]) -> Arc<Vec<f64>> {
+pub(crate) fn without(values: &Arc<Vec<f64>>, excluded: &[f64]) -> Arc<Vec<f64>> {
     if excluded.is_empty() {
         return Arc::clone(values);
     }

@@ -1,4 +1,4 @@
-//! The numbers that a date or time offers to a formula.
+//! Dates and times as text and as seconds, and the names of their parts.
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
@@ -51,28 +51,20 @@ impl TimePart {
             _ => None,
         }
     }
-
-    /// This part of a time in seconds since 1970. NaN stays NaN.
-    pub fn of(self, seconds: f64) -> f64 {
-        match self {
-            Self::DaysSince(origin) => (seconds - origin) / SECONDS_PER_DAY,
-            Self::Month => civil(seconds).map_or(f64::NAN, |time| f64::from(time.month())),
-            // 1970-01-01 was a Thursday.
-            Self::Weekday => ((seconds / SECONDS_PER_DAY).floor() + 3.0).rem_euclid(7.0) + 1.0,
-            Self::Hour => (seconds / 3600.0).floor().rem_euclid(24.0),
-            Self::Yearday => civil(seconds).map_or(f64::NAN, |time| f64::from(time.day_of_year())),
-            Self::TimeOfDay => seconds.rem_euclid(SECONDS_PER_DAY) / 3600.0,
-        }
-    }
 }
 
 /// The date and time at so many seconds since 1970, if the calendar has it.
-pub(super) fn civil(seconds: f64) -> Option<DateTime> {
+pub(crate) fn civil(seconds: f64) -> Option<DateTime> {
     if !seconds.is_finite() {
         return None;
     }
     let second = seconds.floor() as i64;
     EPOCH.checked_add(SignedDuration::from_secs(second)).ok()
+}
+
+/// The month at so many seconds since 1970, from 1 for January, or NaN.
+pub(crate) fn month(seconds: f64) -> f64 {
+    civil(seconds).map_or(f64::NAN, |time| f64::from(time.month()))
 }
 
 /// The seconds since 1970 of a date and time.
@@ -135,25 +127,4 @@ pub fn parse_time_of_day(text: &str) -> Option<f64> {
     let is_zone = zone.is_empty() || parse_offset(zone).is_some();
     let is_valid = is_zone && hour < 24 && minute < 60 && second < 61.0;
     is_valid.then(|| f64::from(hour * 3600 + minute * 60) + second)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn parts_match_the_calendar_on_both_sides_of_1970() {
-        for (text, parts) in [("2024-02-29T13:45:00", [2.0, 4.0, 13.0]), ("1969-07-20T20:17:40", [7.0, 7.0, 20.0])] {
-            let seconds = parse_date(text).unwrap();
-            assert_eq!([TimePart::Month, TimePart::Weekday, TimePart::Hour].map(|part| part.of(seconds)), parts);
-            assert_eq!(date_text(seconds), text);
-        }
-    }
-
-    #[test]
-    fn the_calendar_has_its_last_day() {
-        let seconds = parse_date("9999-12-31").unwrap();
-        assert_eq!(TimePart::Month.of(seconds), 12.0);
-        assert_eq!(date_text(seconds), "9999-12-31");
-    }
 }

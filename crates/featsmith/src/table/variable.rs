@@ -29,7 +29,7 @@ pub enum Domain {
 
 impl Domain {
     /// The domain of these numbers. Where all are missing, its range is 0 alone.
-    pub(super) fn of_numbers(numbers: &[f64], weights: Option<&[f64]>) -> Self {
+    pub(crate) fn of_numbers(numbers: &[f64], weights: Option<&[f64]>) -> Self {
         let values = few_values(numbers).unwrap_or_default();
         let (low, high) = stats::range(numbers);
         let range = if low <= high { (low, high) } else { (0.0, 0.0) };
@@ -85,7 +85,7 @@ impl Variable {
 }
 
 /// The distinct numbers in ascending order, where they are a few integers.
-pub(super) fn few_values(numbers: &[f64]) -> Option<Vec<f64>> {
+pub(crate) fn few_values(numbers: &[f64]) -> Option<Vec<f64>> {
     let mut values: Vec<f64> = Vec::new();
     for &number in numbers.iter().filter(|number| !number.is_nan()) {
         // Adding zero takes the sign off a negative zero.

@@ -55,7 +55,7 @@ impl Zone {
     }
 
     /// The seconds since 1970 in UTC of a time with its offset. One without is on the `zone`'s clock.
-    pub(super) fn to_utc(zone: Option<&Self>) -> Result<impl Fn(f64, Option<i32>) -> f64 + use<>> {
+    pub(crate) fn to_utc(zone: Option<&Self>) -> Result<impl Fn(f64, Option<i32>) -> f64 + use<>> {
         let rules = if let Some(Self::Named(name)) = zone { Some(rules(name)?) } else { None };
         Ok(move |clock: f64, offset: Option<i32>| {
             let offset = offset.map(f64::from).or_else(|| usual_offset(clock, rules.as_ref()?));

@@ -18,7 +18,7 @@ use crate::Result;
 
 impl Zone {
     /// The zone of a column, if any of its cells has an offset.
-    pub(super) fn of(column: &Column) -> Option<Self> {
+    pub(crate) fn of(column: &Column) -> Option<Self> {
         let Cells::Zoned { offsets, zone, .. } = &column.cells else { return None };
         if zone.is_some() {
             return zone.clone();
@@ -41,7 +41,7 @@ impl Zone {
 }
 
 /// The column as times on the clock of `zone`. Without one, each time stays on its own.
-pub(super) fn on_clock(column: &Column, notation: Option<Notation>, zone: Option<&Zone>) -> Result<Column> {
+pub(crate) fn on_clock(column: &Column, notation: Option<Notation>, zone: Option<&Zone>) -> Result<Column> {
     let cells = match (column.as_times(notation)?, zone) {
         (Cells::Zoned { clocks, offsets, .. }, Some(zone)) => {
             let convert = zone.converter()?;

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::tally::{Subject, Tally};
 use crate::Result;
 use crate::control::{Control, Observer, Watch};
+use crate::derive::Census;
 use crate::options::Options;
 use crate::search::problem::observe;
 use crate::search::rows::{CountedRows, Training};
-use crate::table::{Census, Schema, Table, TargetInfo, gather};
+use crate::table::{Schema, Table, TargetInfo, gather};
 use crate::threads::each;
 
 /// The most and the fewest rows that a thread reads at once.

@@ -1,24 +1,14 @@
-//! Variables about the past of dated rows: lags, and statistics of windows. They join a table as its last columns,
-//! each named as a formula writes it, and are then columns like any other. `docs/history.md` describes them.
+//! What a schema holds of the variables about the past of dated rows: lags, and statistics of windows. `derive` works
+//! them out, and `docs/history.md` describes them.
 
-mod candidates;
 mod in_schema;
-mod level;
-mod recall;
-mod seasons;
 mod span;
-mod survey;
-mod timeline;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::recall::Recalled;
 pub use self::span::{Clock, Span};
-pub use self::survey::Survey;
-use super::column::{Column, Kind};
+pub(crate) use self::span::{DAY, HOUR, LONGEST};
 use super::column_info::ColumnInfo;
-use super::levels::MISSING;
-use super::matching::match_levels;
 use super::quoting::quote_name;
 use crate::{Error, Result};
 
@@ -93,14 +83,6 @@ impl Source {
             None => column,
         }
     }
-
-    fn read(&self, column: &Column) -> Result<Vec<f64>> {
-        let Some(level) = &self.level else { return Ok(column.as_numbers(Kind::Number)?.to_vec()) };
-        let (codes, levels) = column.as_categories();
-        let matched = match_levels(&levels, std::slice::from_ref(level));
-        let value = |&code: &u32| if code == MISSING { f64::NAN } else { matched[code as usize].is_some().into() };
-        Ok(codes.iter().map(value).collect())
-    }
 }
 
 /// A history variable as a formula calls it.
@@ -159,7 +141,7 @@ impl History {
     }
 
     /// The variable whose lag, or the length of whose window, is so many `ticks`.
-    fn variable(&self, statistic: Statistic, source: Option<&Source>, ticks: i64) -> Past {
+    pub(crate) fn variable(&self, statistic: Statistic, source: Option<&Source>, ticks: i64) -> Past {
         let mut arguments = Vec::new();
         if let Some(source) = source {
             arguments.push(source.text());

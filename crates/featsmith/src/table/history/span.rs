@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::time::civil;
-use crate::table::zoned::on_clock;
-use crate::table::{Cells, Column, ColumnInfo, Zone};
 use crate::{Error, Result};
 
 /// In milliseconds.
-pub(super) const HOUR: i64 = 3_600_000;
-pub(super) const DAY: i64 = 24 * HOUR;
+pub(crate) const HOUR: i64 = 3_600_000;
+pub(crate) const DAY: i64 = 24 * HOUR;
 /// The units of a fixed length and of the calendar, each from the largest down.
 const FIXED_UNITS: [SpanUnit; 6] = [
     SpanUnit { symbol: "w", ticks: 7 * DAY },
@@ -21,7 +18,7 @@ const FIXED_UNITS: [SpanUnit; 6] = [
 ];
 const CALENDAR_UNITS: [SpanUnit; 2] = [SpanUnit { symbol: "y", ticks: 12 }, SpanUnit { symbol: "mo", ticks: 1 }];
 /// No count of ticks goes beyond this, so that their sums cannot overflow.
-pub(super) const LONGEST: i64 = 1_000_000 * 366 * DAY;
+pub(crate) const LONGEST: i64 = 1_000_000 * 366 * DAY;
 
 /// A unit in which a span is written.
 struct SpanUnit {
@@ -88,37 +85,6 @@ impl Clock {
         if self == Self::Months { 1 } else { DAY }
     }
 
-    /// The tick of each time in the `column`, which is read as `info` says.
-    pub(super) fn ticks(self, column: &Column, info: &ColumnInfo) -> Result<Vec<Option<i64>>> {
-        let zone = info.zone.as_ref();
-        let seconds: Vec<f64> = match (self, column.as_times(info.notation)?) {
-            (Self::Utc, Cells::Zoned { clocks, offsets, .. }) => {
-                let to_utc = Zone::to_utc(zone)?;
-                clocks.iter().zip(&*offsets).map(|(&clock, &offset)| to_utc(clock, offset)).collect()
-            }
-            (Self::Utc, cells) => {
-                let to_utc = Zone::to_utc(zone)?;
-                cells.values().into_iter().flat_map(|clocks| clocks.iter()).map(|&clock| to_utc(clock, None)).collect()
-            }
-            (_, cells) => {
-                let column = Column { name: column.name.clone(), cells };
-                let moved = on_clock(&column, None, zone)?;
-                moved.cells.values().map(|clocks| clocks.to_vec()).unwrap_or_default()
-            }
-        };
-        Ok(seconds.into_iter().map(|seconds| self.tick(seconds)).collect())
-    }
-
-    /// The tick at so many seconds since 1970, unless the time is missing or out of range.
-    fn tick(self, seconds: f64) -> Option<i64> {
-        if self == Self::Months {
-            let time = civil(seconds)?;
-            return Some(12 * i64::from(time.year()) + i64::from(time.month()));
-        }
-        let is_in_range = seconds.abs() * 1000.0 < LONGEST as f64;
-        is_in_range.then(|| (seconds * 1000.0 + 0.5).floor() as i64)
-    }
-
     /// So many ticks in the largest unit that fits, or in several where the count would be hard to read. Weeks are only
     /// used for rows that lie a `step` of weeks apart.
     pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
@@ -141,7 +107,7 @@ impl Clock {
     }
 
     /// The ticks of a horizon. Where lengths vary it takes the longest, so that nothing is read too early.
-    pub(super) fn horizon(self, span: Span) -> Result<i64> {
+    pub(crate) fn horizon(self, span: Span) -> Result<i64> {
         match (self, span) {
             (Self::Months, Span::Months(months)) => Ok(months),
             (Self::Months, Span::Milliseconds(length)) if length <= 28 * DAY => Ok(1),

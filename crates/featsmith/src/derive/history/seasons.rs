@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::span::{Clock, DAY};
 use super::timeline::Timeline;
-use crate::table::stats;
-use crate::table::time::civil;
+use crate::table::history::{Clock, DAY};
+use crate::table::{civil, stats};
 use crate::vector::{add_scaled, dot};
 
 /// Monthly rows lie at least so many days apart.

@@ -1,8 +1,8 @@
 //! The recent level of a series, which predictions may be proportional to.
 
 use super::survey::Survey;
-use super::{Past, Source, Statistic};
 use crate::Result;
+use crate::table::history::{Past, Source, Statistic};
 use crate::table::stats;
 
 /// The target's mean over one window, beside the target, on the rows that have both.

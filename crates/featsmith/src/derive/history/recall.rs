@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::timeline::{Timeline, series_codes};
-use super::{History, Past, Source, Statistic};
 use crate::control::Watch;
-use crate::table::{Column, Table};
+use crate::table::history::{History, Past, Source, Statistic};
+use crate::table::{Column, Kind, MISSING, Table, match_levels};
 use crate::threads::each;
 use crate::{Error, Result};
 
@@ -113,6 +113,17 @@ impl History {
             served += asking.filter(|&place| is_served(timeline.ticks[place])).count();
         }
         served
+    }
+}
+
+impl Source {
+    /// Its number on each row of its `column`.
+    fn read(&self, column: &Column) -> Result<Vec<f64>> {
+        let Some(level) = &self.level else { return Ok(column.as_numbers(Kind::Number)?.to_vec()) };
+        let (codes, levels) = column.as_categories();
+        let matched = match_levels(&levels, std::slice::from_ref(level));
+        let value = |&code: &u32| if code == MISSING { f64::NAN } else { matched[code as usize].is_some().into() };
+        Ok(codes.iter().map(value).collect())
     }
 }
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::seasons::{is_monthly, seasons, step};
-use super::span::{Clock, DAY, HOUR, Span};
 use super::timeline::{Timeline, series_codes};
-use super::{History, Past, Statistic};
 use crate::control::Watch;
+use crate::table::history::{Clock, DAY, HOUR, History, Past, Span, Statistic};
 use crate::table::{Column, ColumnInfo, Kind, Schema, Table, Zone, all_rows, gather};
 use crate::{Error, Result};
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Past, Statistic};
 use crate::Result;
 use crate::memory::claim;
+use crate::table::history::{Past, Statistic};
 use crate::table::{MISSING, Table, level_number, number_text};
 
 /// The rows of a history and then those that ask about it, numbered in that order. A row without a time has no place.

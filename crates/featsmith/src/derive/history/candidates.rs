@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::seasons::lags_by_partial_autocorrelation;
 use super::survey::{GLANCE, SEASONLESS, Survey};
-use super::{History, Past, Source, Statistic};
 use crate::Result;
+use crate::table::history::{History, Past, Source, Statistic};
 use crate::table::{Kind, Schema, sorted_levels, stats};
 use crate::vector::dot;
 

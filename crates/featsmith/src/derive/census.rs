@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::special::Ends;
-use super::variable::few_values;
-use super::{Data, Domain, Kind, Schema, Table, UNSEEN, all_rows, in_search_order, sorted_levels, stats, union};
 use crate::Result;
+use crate::table::{
+    Data, Domain, Ends, Kind, Schema, Table, UNSEEN, all_rows, few_values, in_search_order, sorted_levels, stats, union,
+};
 
 /// One variable on some rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]

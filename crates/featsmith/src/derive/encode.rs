@@ -1,0 +1,46 @@
+//! From a table's columns to the values of a schema's variables.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::memory::claim;
+use crate::table::{Column, Data, Kind, MISSING, Schema, Table, UNSEEN, match_levels, without};
+
+impl Schema {
+    /// Reads the `needed` variables from a table, matching columns by name. The others stay empty.
+    pub fn encode(&self, table: &Table, needed: impl Fn(u32) -> bool) -> Result<Data> {
+        let mut raw = vec![Arc::default(); self.variables.len()];
+        let ids: Vec<u32> = self.ids().filter(|&id| needed(id)).collect();
+        for ids_of_column in ids.chunk_by(|&a, &b| self.variable(a).column == self.variable(b).column) {
+            let column = self.column_in(table, ids_of_column[0])?;
+            for &id in ids_of_column {
+                claim::<f64>(table.rows());
+                raw[id as usize] = self.encode_variable(id, &column)?;
+            }
+        }
+        Ok(Data::new(raw, table.rows(), self))
+    }
+
+    /// One variable's numbers or codes, from its column.
+    fn encode_variable(&self, id: u32, column: &Column) -> Result<Arc<Vec<f64>>> {
+        let variable = self.variable(id);
+        if let Some(known) = variable.levels() {
+            return Ok(Arc::new(level_codes(column, known)));
+        }
+        let Some(part) = variable.part else { return column.as_numbers(Kind::Number) };
+        let times = column.as_numbers(Kind::Time)?;
+        let times = without(&times, &self.column_of(id).spellings.missing_times);
+        Ok(Arc::new(times.iter().map(|&time| part.of(time)).collect()))
+    }
+}
+
+/// Each cell's position among the `known` levels, or else [`UNSEEN`]. A missing cell is NaN.
+fn level_codes(column: &Column, known: &[String]) -> Vec<f64> {
+    let (codes, found) = column.as_categories();
+    let matched = match_levels(&found, known);
+    let recode = |&code: &u32| match code {
+        MISSING => f64::NAN,
+        code => matched[code as usize].map_or(UNSEEN, f64::from),
+    };
+    codes.iter().map(recode).collect()
+}

@@ -1,0 +1,11 @@
+//! Works out the values of variables from the columns that were given, and learns a schema's variables from those
+//! values. `table` only describes them.
+
+mod census;
+mod date_parts;
+mod encode;
+mod history;
+mod learn;
+
+pub use self::census::Census;
+pub use self::history::{Recalled, Survey};
