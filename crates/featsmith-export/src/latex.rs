@@ -6,7 +6,7 @@ use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
 use featsmith::model::{Model, Source};
 use featsmith::objective::Link;
-use featsmith::table::{Schema, TimePart, date_text, number_text};
+use featsmith::table::{Origin, Schema, TimePart, date_text, number_text};
 
 use crate::Export;
 use crate::text::{Binding, Piece, one_line};
@@ -50,10 +50,10 @@ fn function(name: &str, arguments: &[String]) -> String {
 
 fn variable(variable: u32, schema: &Schema) -> String {
     let column = text(&schema.column_of(variable).name);
-    match schema.variable(variable).part {
-        None => column,
-        Some(TimePart::DaysSince(origin)) => function("days", &[column, text(&date_text(origin))]),
-        Some(part) => function(part.name(), &[column]),
+    match schema.origin(variable) {
+        Origin::Given(_) | Origin::Past(..) => column,
+        Origin::DatePart(_, TimePart::DaysSince(start)) => function("days", &[column, text(&date_text(start))]),
+        Origin::DatePart(_, part) => function(part.name(), &[column]),
     }
 }
 

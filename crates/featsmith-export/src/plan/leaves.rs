@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use featsmith::formula::{Axis, Lookup, variable_text};
-use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, TimePart, level_number, parse_date};
+use featsmith::table::{Domain, Kind, Origin, SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
 use super::{CalendarField, Expr, Function, MapEntry, Phase, PlanBuilder, Range, ReadAs, Sign, Value};
 
@@ -69,20 +69,30 @@ impl PlanBuilder<'_> {
     /// A numeric variable, missing where its cell is.
     fn raw(&mut self, variable: u32) -> Value {
         let greatest = if self.quirks.raises_out_of_range { GREATEST_CELL } else { f64::MAX };
-        let (expr, range) = match self.model.schema.variable(variable).part {
-            Some(TimePart::DaysSince(origin)) => {
-                let days = self.cells(variable).infix(Sign::Sub, origin).infix(Sign::Div, SECONDS_PER_DAY);
+        let (expr, range) = match self.model.schema.origin(variable) {
+            Origin::DatePart(_, TimePart::DaysSince(start)) => {
+                let days = self.cells(variable).infix(Sign::Sub, start).infix(Sign::Div, SECONDS_PER_DAY);
                 (days, Range { least: 1e-20, ..Range::between(-MOST_DAYS, MOST_DAYS) })
             }
-            Some(TimePart::Month) => (self.calendar(variable, CalendarField::Month), Range::of([1.0, 12.0])),
-            Some(TimePart::Weekday) => (self.calendar(variable, CalendarField::Weekday), Range::of([1.0, 7.0])),
-            Some(TimePart::Hour) => (self.calendar(variable, CalendarField::Hour), Range::of([0.0, 1.0, 23.0])),
-            Some(TimePart::Yearday) => (self.calendar(variable, CalendarField::Yearday), Range::of([1.0, 366.0])),
-            Some(TimePart::TimeOfDay) => {
+            Origin::DatePart(_, TimePart::Month) => {
+                (self.calendar(variable, CalendarField::Month), Range::of([1.0, 12.0]))
+            }
+            Origin::DatePart(_, TimePart::Weekday) => {
+                (self.calendar(variable, CalendarField::Weekday), Range::of([1.0, 7.0]))
+            }
+            Origin::DatePart(_, TimePart::Hour) => {
+                (self.calendar(variable, CalendarField::Hour), Range::of([0.0, 1.0, 23.0]))
+            }
+            Origin::DatePart(_, TimePart::Yearday) => {
+                (self.calendar(variable, CalendarField::Yearday), Range::of([1.0, 366.0]))
+            }
+            Origin::DatePart(_, TimePart::TimeOfDay) => {
                 (self.calendar(variable, CalendarField::TimeOfDay), Range::of([0.0, 1e-20, 24.0]))
             }
-            None if self.model.schema.column_of(variable).kind == Kind::Boolean => (self.cells(variable), Range::TRUTH),
-            None => (self.cells(variable), Range::between(-greatest, greatest)),
+            Origin::Given(_) if self.model.schema.column_of(variable).kind == Kind::Boolean => {
+                (self.cells(variable), Range::TRUTH)
+            }
+            Origin::Given(_) | Origin::Past(..) => (self.cells(variable), Range::between(-greatest, greatest)),
         };
         Value { expr, range }
     }

@@ -37,7 +37,7 @@ impl ColumnsSection {
     pub fn new(model: &Model) -> Self {
         let schema = &model.schema;
         let columns = |feature: &Feature| {
-            BTreeSet::from_iter(feature.formula.columns(schema).into_iter().map(|name| schema.source_of(name)))
+            BTreeSet::from_iter(feature.formula.variables().into_iter().map(|id| schema.origin(id).source()))
         };
         let used: Vec<&str> = model.features().iter().flat_map(columns).collect();
         let mut variables = vec![None; schema.columns.len()];

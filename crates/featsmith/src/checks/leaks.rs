@@ -40,7 +40,7 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
         }
     };
     let suspect = |id: u32| {
-        let is_suspect = schema.past_of(id).is_none() && !watch.stopped() && gives_away(id);
+        let is_suspect = !schema.origin(id).reads_other_rows() && !watch.stopped() && gives_away(id);
         is_suspect.then(|| schema.column_of(id).name.as_str())
     };
     let mut suspects: Vec<&str> = each(schema.ids(), suspect).into_iter().flatten().collect();

@@ -35,7 +35,7 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 
 /// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
-    let is_number = |id: u32| schema.variable(id).levels().is_none() && schema.past_of(id).is_none();
+    let is_number = |id: u32| schema.variable(id).levels().is_none() && !schema.origin(id).reads_other_rows();
     let numbers = schema.ids().filter(|&id| is_number(id));
     let mut notes = special_values::of_inputs(schema);
     notes.extend(copies.map(Copies::note));

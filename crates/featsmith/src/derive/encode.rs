@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::memory::claim;
-use crate::table::{Column, Data, Kind, MISSING, Schema, Table, UNSEEN, match_levels, without};
+use crate::table::{Column, Data, Kind, MISSING, Origin, Schema, Table, UNSEEN, match_levels, without};
 
 impl Schema {
     /// Reads the `needed` variables from a table, matching columns by name. The others stay empty.
@@ -23,14 +23,18 @@ impl Schema {
 
     /// One variable's numbers or codes, from its column.
     fn encode_variable(&self, id: u32, column: &Column) -> Result<Arc<Vec<f64>>> {
-        let variable = self.variable(id);
-        if let Some(known) = variable.levels() {
+        if let Some(known) = self.variable(id).levels() {
             return Ok(Arc::new(level_codes(column, known)));
         }
-        let Some(part) = variable.part else { return column.as_numbers(Kind::Number) };
-        let times = column.as_numbers(Kind::Time)?;
-        let times = without(&times, &self.column_of(id).spellings.missing_times);
-        Ok(Arc::new(times.iter().map(|&time| part.of(time)).collect()))
+        match self.origin(id) {
+            // A statistic of the past has joined the table as a column.
+            Origin::Given(_) | Origin::Past(..) => column.as_numbers(Kind::Number),
+            Origin::DatePart(_, part) => {
+                let times = column.as_numbers(Kind::Time)?;
+                let times = without(&times, &self.column_of(id).spellings.missing_times);
+                Ok(Arc::new(times.iter().map(|&time| part.of(time)).collect()))
+            }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A formula as text that parses back to the same tree.
 
 use super::{Formula, Lookup, LookupKind, Node, Op};
-use crate::table::{Schema, TimePart, date_text, number_text, quote_name};
+use crate::table::{Schema, number_text};
 
 /// How tightly a piece of text binds. A piece is bracketed where it binds less than its place needs.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -14,19 +14,9 @@ enum Binding {
     Atom,
 }
 
-/// A column as a formula writes it. The name of a history variable is its text already.
-pub fn column_text(name: &str, schema: &Schema) -> String {
-    if schema.past_named(name).is_some() { name.to_owned() } else { quote_name(name) }
-}
-
 /// A variable as a formula writes it: `price`, `month(sold)` or `days(sold, "2020-01-01")`.
 pub fn variable_text(variable: u32, schema: &Schema) -> String {
-    let column = column_text(&schema.column_of(variable).name, schema);
-    match schema.variable(variable).part {
-        None => column,
-        Some(TimePart::DaysSince(origin)) => format!("days({column}, \"{}\")", date_text(origin)),
-        Some(part) => format!("{}({column})", part.name()),
-    }
+    schema.origin(variable).text()
 }
 
 /// Whether a power is written `x^exponent`. After a caret, 1, 2 and 3 mean other operators, and an odd power keeps
@@ -71,7 +61,7 @@ fn print_node(node: &Node, arguments: &[Printed], schema: &Schema) -> Printed {
         }
         Node::Var(variable) => Printed::new(variable_text(*variable, schema), Binding::Atom),
         Node::IsMissing(variable) => {
-            let column = column_text(&schema.column_of(*variable).name, schema);
+            let column = schema.origin(*variable).column_text();
             Printed::new(format!("is_missing({column})"), Binding::Atom)
         }
         Node::IsSpecial(variable, value) | Node::Equals(variable, value) => {

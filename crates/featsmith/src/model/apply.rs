@@ -13,7 +13,7 @@ use crate::formula::Formula;
 use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Adjustments;
-use crate::table::{Data, Matrix, Table};
+use crate::table::{Data, Matrix, Origin, Table};
 use crate::threads::{each, for_threads};
 use crate::{Error, Result};
 
@@ -84,29 +84,33 @@ impl Model {
 
     /// The columns that a user's table must have for `output`: those that it reads, or that its history variables do.
     pub fn needed_columns(&self, output: Output) -> Vec<&str> {
-        let mut names = self.read_columns(output);
-        let pasts = self.needed_pasts(output);
-        if let Some(history) = &self.schema.history
-            && !pasts.is_empty()
-        {
-            let more = history.columns(&pasts);
-            names.retain(|name| self.schema.past_named(name).is_none() && !more.contains(name));
-            names.extend(more);
+        let mut of_own_row = Vec::new();
+        let mut of_other_rows = Vec::new();
+        for origin in self.read_origins(output) {
+            for name in origin.given_columns() {
+                if !origin.reads_other_rows() {
+                    of_own_row.push(name);
+                } else if !of_other_rows.contains(&name) {
+                    of_other_rows.push(name);
+                }
+            }
         }
-        names
+        // The parts of a date stand together.
+        of_own_row.dedup();
+        of_own_row.retain(|name| !of_other_rows.contains(name));
+        [of_own_row, of_other_rows].concat()
     }
 
-    /// The columns that `output` reads: the inputs in the schema's order, then any exposure and offset.
-    pub(super) fn read_columns(&self, output: Output) -> Vec<&str> {
+    /// The origins of what `output` reads: the variables in the schema's order, then any exposure and offset.
+    pub(super) fn read_origins(&self, output: Output) -> Vec<Origin<'_>> {
         let needed = self.needed(output);
         let variables = self.schema.ids().filter(|&id| needed[id as usize]);
-        let mut names: Vec<&str> = variables.map(|id| self.schema.column_of(id).name.as_str()).collect();
-        names.dedup();
+        let mut origins: Vec<Origin> = variables.map(|id| self.schema.origin(id)).collect();
         if output.predicts() {
-            names.extend(self.options.exposure.as_deref());
-            names.extend(self.options.offset.as_deref());
+            origins.extend(self.exposure());
+            origins.extend(self.options.offset.as_deref().map(Origin::Given));
         }
-        names
+        origins
     }
 
     /// The names of the columns that [`Model::transform`] gives.

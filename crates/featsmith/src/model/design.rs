@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
 use crate::sorting::SortByNumber;
-use crate::table::{Data, Matrix, Schema, gather};
+use crate::table::{Data, Matrix, Origin, Schema, gather};
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -78,7 +78,11 @@ impl Design {
     pub fn raw_formulas(schema: &Schema, data: &Data) -> Vec<Formula> {
         let mut leaves = Vec::new();
         // History variables and cycles are the search's own work.
-        let is_raw = |&id: &u32| schema.past_of(id).is_none() && schema.variable(id).cycle().is_none();
+        let is_raw = |&id: &u32| match schema.origin(id) {
+            Origin::Given(_) => true,
+            Origin::DatePart(_, part) => part.cycle().is_none(),
+            Origin::Past(..) => false,
+        };
         for id in schema.ids().filter(is_raw).filter(|&id| schema.variable(id).varies()) {
             match schema.variable(id).levels() {
                 Some(levels) => {

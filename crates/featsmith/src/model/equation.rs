@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Model, Source};
-use crate::formula::{Formula, Node, Op, column_text, quote_name};
+use crate::formula::{Formula, Node, Op, quote_name};
 use crate::linear::Linear;
 use crate::objective::Link;
 
@@ -15,7 +15,7 @@ impl Model {
         let linear = &self.stated_linear()?;
         let text = |output| predictor_formula(linear, output, &|input| self.input_formula(input)).text(&self.schema);
         let predictor = || text(0) + &self.offset_text(" ");
-        let exposure = self.options.exposure.as_deref().map(|name| format!("{} * ", column_text(name, &self.schema)));
+        let exposure = self.exposure().map(|exposure| format!("{} * ", exposure.text()));
         Some(match linear.link {
             Link::Identity => match exposure {
                 Some(exposure) => format!("{exposure}({})", predictor()),

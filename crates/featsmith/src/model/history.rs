@@ -5,31 +5,16 @@ use super::{Model, Output};
 use crate::Result;
 use crate::control::Control;
 use crate::derive::Recalled;
-use crate::options::Options;
-use crate::table::Table;
 use crate::table::history::{History, Past, Statistic};
+use crate::table::{Origin, Table};
 
 /// Fewer rows than this are not worth starting threads for.
 const ROWS_FOR_THREADS: usize = 20_000;
 
 impl Model {
-    /// The options as the user gave them: without the exposure that a history's level stands for.
-    pub fn settings(&self) -> Options {
-        let mut options = self.options.clone();
-        if self.level().is_some() {
-            options.exposure = None;
-        }
-        options
-    }
-
-    /// The history variable that predictions are proportional to, if there is one.
-    pub fn level(&self) -> Option<&Past> {
-        self.schema.history.as_ref()?.level()
-    }
-
     /// The history variables that `output` reads.
     pub fn needed_pasts(&self, output: Output) -> Vec<&Past> {
-        self.read_columns(output).into_iter().filter_map(|name| self.schema.past_named(name)).collect()
+        self.read_origins(output).into_iter().filter_map(Origin::past).collect()
     }
 
     /// The rows with the history variables that `output` reads, which [`Model::transform`] then takes; and how many of

@@ -96,7 +96,7 @@ impl Model {
         let usual = |id: u32| Usual {
             id,
             limits: self.usual_limits(id),
-            had_few_gaps: share_of_gaps(self, id) <= FEW_GAPS && self.schema.past_of(id).is_none(),
+            had_few_gaps: share_of_gaps(self, id) <= FEW_GAPS && !self.schema.origin(id).reads_other_rows(),
             levels_off: curved.contains(&id),
             codes: codes(id),
         };

@@ -5,7 +5,7 @@ use crate::control::Watch;
 use crate::derive::Survey;
 use crate::formula::history_calls;
 use crate::model::describe::counted;
-use crate::model::{Model, Note};
+use crate::model::{Model, Note, take_level_as_exposure};
 use crate::options::{Options, require};
 use crate::table::history::{History, Past, Span, Statistic};
 use crate::table::{Column, Fold, Split, Table, Task};
@@ -70,9 +70,7 @@ impl Dated {
 
         let given = given_folds(training.split)?;
         let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
-        if let Some(level) = survey.history.level() {
-            options.exposure = Some(level.name.clone());
-        }
+        take_level_as_exposure(&mut options, &survey.history);
         options.history = Some(survey.history);
         let weights = (training.weights.is_some() || !notes.is_empty()).then_some(weights);
         Ok(Some(Self { table, weights, split, options, notes }))

@@ -4,7 +4,7 @@ use crate::error::suggestion;
 use crate::formula::{Course, Formula, Trend};
 use crate::model::{Decision, Representation, Source};
 use crate::options::Options;
-use crate::table::{Domain, Schema, TargetInfo, TimePart, Variable, stats};
+use crate::table::{Domain, Schema, TargetInfo, Variable, stats};
 use crate::{Error, Result};
 
 /// No product of a few numbers of this size overflows.
@@ -42,18 +42,15 @@ impl Monotony {
                 return Err(refusal(format!("it is set aside ({})", why.reason())));
             }
             let trend = if (sign > 0) != is_reversed { Trend::Rising } else { Trend::Falling };
-            for (variable, course) in schema.variables.iter().zip(&mut courses) {
+            for (id, course) in schema.ids().zip(&mut courses) {
+                let variable = schema.variable(id);
                 if variable.column != column {
                     continue;
                 }
                 if variable.levels().is_some() {
                     return Err(refusal("its levels have no order".to_owned()));
                 }
-                course.trend = match variable.part {
-                    None | Some(TimePart::DaysSince(_)) => trend,
-                    // Months, weekdays and hours come round again.
-                    Some(_) => Trend::Mixed,
-                };
+                course.trend = if schema.origin(id).is_periodic() { Trend::Mixed } else { trend };
             }
         }
         Ok(Self(courses))

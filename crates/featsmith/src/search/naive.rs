@@ -22,8 +22,9 @@ pub(super) fn scores(judge: &Judge, folds: &[Fold]) -> Result<Vec<Naive>> {
     }
     let mut lags_and_means = Vec::new();
     for id in schema.ids() {
-        if let Some(past) = schema.past_of(id)
-            && history.reads_target(past)
+        let origin = schema.origin(id);
+        if let Some(past) = origin.past()
+            && origin.reads_target()
             && matches!(past.statistic, Statistic::Lag | Statistic::Mean)
         {
             lags_and_means.push(PastOfTarget { id, past });

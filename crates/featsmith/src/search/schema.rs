@@ -136,8 +136,7 @@ fn with_history(
 ) -> Result<Schema> {
     let Some(history) = &options.history else { return learn(may_be_times) };
     let columns = table.columns();
-    // The history's variables are the last columns.
-    let inputs = columns.len() - history.variables.len();
+    let inputs = history.first_column(columns.len());
     let schema =
         learn(&|column| columns[column].name == history.time.name || (column < inputs && may_be_times(column)))?;
     Ok(Schema { history: Some(Box::new(history.clone())), ..schema })

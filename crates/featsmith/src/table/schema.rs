@@ -12,7 +12,7 @@ pub struct Schema {
     pub columns: Vec<ColumnInfo>,
     /// The variables, in the order of their columns.
     pub variables: Vec<Variable>,
-    /// With a `time`: how the last columns are worked out from earlier rows.
+    /// With a `time`: the columns that are worked out from earlier rows. [`Schema::origin`] tells them apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<Box<History>>,
 }

@@ -37,7 +37,8 @@ impl Domain {
     }
 }
 
-/// What a formula's leaf refers to: a column, or one part of a time column.
+/// What a formula's leaf refers to: a column, or one part of a time column. [`super::Schema::origin`] says where its
+/// values come from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     /// Position in [`Schema::columns`].

@@ -7,7 +7,7 @@ use super::seasons::lags_by_partial_autocorrelation;
 use super::survey::{GLANCE, SEASONLESS, Survey};
 use crate::Result;
 use crate::table::history::{History, Past, Source, Statistic};
-use crate::table::{Kind, Schema, sorted_levels, stats};
+use crate::table::{Kind, Origin, Schema, sorted_levels, stats};
 use crate::vector::dot;
 
 /// The most inputs, and the most classes, whose past is offered.
@@ -133,11 +133,13 @@ impl Survey<'_> {
         let samples = self.sampled_places();
         let mut rated = Vec::new();
         for id in schema.ids() {
-            let variable = schema.variable(id);
-            if variable.part.is_some() || variable.levels().is_some() {
+            let name = match schema.origin(id) {
+                Origin::Given(name) => name,
+                Origin::DatePart(..) | Origin::Past(..) => continue,
+            };
+            if schema.variable(id).levels().is_some() {
                 continue;
             }
-            let name = &schema.column_of(id).name;
             let cells = self.table.column(name)?.as_numbers(Kind::Number)?;
             let cell = |place: usize| cells[self.timeline.rows[place] as usize];
             let has_changed = |sample: &SampledPlace| cell(sample.place).total_cmp(&cell(sample.series_start)).is_ne();
@@ -148,7 +150,7 @@ impl Survey<'_> {
             let (mut x, mut y): (Vec<f64>, Vec<f64>) = pairs.filter(|(x, y)| (x + y).is_finite()).unzip();
             stats::standardise(&mut x, None);
             stats::standardise(&mut y, None);
-            let source = Source { column: name.clone(), level: None };
+            let source = Source { column: name.to_owned(), level: None };
             rated.push(RatedSource { source, strength: dot(&x, &y).abs() });
         }
         if rated.len() > MOST_SOURCES {

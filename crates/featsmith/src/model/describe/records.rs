@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::spline_text;
-use crate::formula::{Axis, Lookup, variable_text};
+use crate::formula::Lookup;
 use crate::model::Model;
 
 impl Model {
@@ -59,11 +59,7 @@ impl Model {
             let levels: Vec<String> = positions.map(|(axis, position)| axis.label(position, &self.schema)).collect();
             json!({ "levels": levels, "value": cell.value, "rows": cell.rows })
         });
-        let name = |axis: &Axis| match self.schema.variable(axis.variable).part {
-            Some(_) => variable_text(axis.variable, &self.schema),
-            None => self.schema.column_of(axis.variable).name.clone(),
-        };
-        let columns: Vec<String> = lookup.axes.iter().map(name).collect();
+        let columns: Vec<String> = lookup.axes.iter().map(|axis| self.schema.origin(axis.variable).name()).collect();
         json!({ "columns": columns, "cells": cells.collect::<Vec<_>>(), "prior": lookup.prior })
     }
 }

@@ -44,7 +44,7 @@ fn surface_lines(surface: &Spline, schema: &Schema) -> Vec<Vec<String>> {
 /// The same fields as a table's record, and each side's `knots`, which are null for a category.
 pub(super) fn record(spline: &Spline, schema: &Schema) -> Value {
     let name = |side: &Side| match *side.argument().nodes() {
-        [Node::Var(id)] if schema.variable(id).part.is_none() => schema.column_of(id).name.clone(),
+        [Node::Var(id)] => schema.origin(id).name(),
         _ => side.argument().text(schema),
     };
     let knots = |side: &Side| if let Side::Knots { knots, .. } = side { json!(knots) } else { Value::Null };

@@ -3,7 +3,7 @@
 use crate::effect::{Form, KnotResolution, Shape};
 use crate::formula::{Formula, Node, Op};
 use crate::table::history::{History, Past, Statistic};
-use crate::table::{Domain, Schema, TimePart};
+use crate::table::{Domain, Origin, Schema, TimePart};
 
 /// A cycle counts once the dates have gone this far round it. Before that it only tells how late a row is.
 const ROUND: f64 = 0.9;
@@ -11,11 +11,11 @@ const ROUND: f64 = 0.9;
 /// Whether a variable is more than a stand-in for elapsed time, or for a coarser part of the same date.
 pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
-    let cycle_days = match variable.part {
-        None | Some(TimePart::DaysSince(_)) => return true,
-        Some(TimePart::Month | TimePart::Yearday) => 365.0,
-        Some(TimePart::Weekday) => 7.0,
-        Some(TimePart::Hour | TimePart::TimeOfDay) => 1.0,
+    let cycle_days = match schema.origin(id) {
+        Origin::Given(_) | Origin::DatePart(_, TimePart::DaysSince(_)) | Origin::Past(..) => return true,
+        Origin::DatePart(_, TimePart::Month | TimePart::Yearday) => 365.0,
+        Origin::DatePart(_, TimePart::Weekday) => 7.0,
+        Origin::DatePart(_, TimePart::Hour | TimePart::TimeOfDay) => 1.0,
     };
     // A date's first variable is its elapsed time.
     let elapsed = schema.variables.partition_point(|other| other.column < variable.column);
@@ -120,7 +120,7 @@ pub(super) fn seasons_and_trend(date: u32, schema: &Schema) -> Vec<Form> {
 /// target's past against its level and against the season before.
 pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     let Some(history) = &schema.history else { return Vec::new() };
-    let pasts: Vec<(u32, &Past)> = schema.ids().filter_map(|id| Some((id, schema.past_of(id)?))).collect();
+    let pasts: Vec<(u32, &Past)> = schema.ids().filter_map(|id| Some((id, schema.origin(id).past()?))).collect();
     let join = |a: u32, op: Op, b: u32| Formula::variable(a).with(op, Formula::variable(b));
     let mut contrasts = Vec::new();
     for &(id, past) in &pasts {

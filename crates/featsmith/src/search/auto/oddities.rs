@@ -44,9 +44,9 @@ fn is_odd_operation(op: Op, formula: &Formula, position: usize, schema: &Schema)
     let operands: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
     let has_code = operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if is_code(id, schema)));
     let has_constant = operands.iter().any(|operand| matches!(operand.root(), Node::Const(_)));
-    let is_calendar = |id: u32| schema.variable(id).part.is_some() && !schema.variable(id).is_elapsed();
+    let is_periodic = |id: u32| schema.origin(id).is_periodic();
     match op {
-        Op::Log | Op::Sqrt | Op::Square | Op::Div if operands.iter().flat_map(Formula::numbers).any(is_calendar) => {
+        Op::Log | Op::Sqrt | Op::Square | Op::Div if operands.iter().flat_map(Formula::numbers).any(is_periodic) => {
             true
         }
         Op::Lt | Op::Gt => !has_code,
@@ -76,7 +76,7 @@ pub(super) fn is_named_bend(op: Op, formula: &Formula) -> bool {
 /// Whether a column of each formula has a word in common, as `bill_jan` and `bill_feb` do, or `x1` and `x2`.
 pub(super) fn are_named_alike(a: &Formula, b: &Formula, schema: &Schema) -> bool {
     let words_of = |formula: &Formula| -> Vec<String> {
-        formula.columns(schema).into_iter().flat_map(|name| words(schema.source_of(name))).collect()
+        formula.variables().into_iter().flat_map(|id| words(schema.origin(id).source())).collect()
     };
     let of_a = words_of(a);
     let of_b = words_of(b);

@@ -5,7 +5,7 @@ use crate::error::suggestion;
 use crate::formula::{Formula, LookupKind, quote_name};
 use crate::model::Model;
 use crate::options::{Options, require};
-use crate::table::{Schema, SetAside, Table};
+use crate::table::{Origin, Schema, SetAside, Table};
 use crate::{Error, Result};
 
 /// The positions of the features that `typed` drops: all that read the column of that name, or else those of that
@@ -72,15 +72,10 @@ fn reads(formula: &Formula, column: &str, schema: &Schema) -> bool {
             variables.push(variable);
         }
     }
-    variables.into_iter().any(|variable| comes_from(variable, column, schema))
+    variables.into_iter().any(|variable| comes_from(schema.origin(variable), column))
 }
 
-/// Whether a variable is taken from the column, or from its past.
-fn comes_from(variable: u32, column: &str, schema: &Schema) -> bool {
-    if let Some(history) = &schema.history
-        && let Some(past) = schema.past_of(variable)
-    {
-        return history.columns(&[past]).contains(&column) || (history.reads_target(past) && history.target == column);
-    }
-    schema.column_of(variable).name == column
+/// Whether a variable reads the column, which may be the target.
+fn comes_from(origin: Origin, column: &str) -> bool {
+    origin.given_columns().contains(&column) || (origin.reads_target() && origin.source() == column)
 }

@@ -72,7 +72,7 @@ pub(super) fn all(problem: &Problem, table: &Table, watch: &Watch) -> Vec<Entity
 
 /// The variables that vary, and that stand for a whole column and not for a part of a date.
 fn whole_columns(schema: &Schema) -> Vec<u32> {
-    let is_whole = |&id: &u32| schema.variable(id).part.is_none() || schema.variable(id).is_elapsed();
+    let is_whole = |&id: &u32| !schema.origin(id).is_periodic();
     schema.ids().filter(is_whole).filter(|&id| schema.variable(id).varies()).collect()
 }
 

@@ -5,6 +5,11 @@ use super::{History, Past, Statistic};
 use crate::table::{ColumnInfo, Kind, Schema};
 
 impl History {
+    /// The position of the first of its variables among so many `columns`, of which they are the last.
+    pub(crate) fn first_column(&self, columns: usize) -> usize {
+        columns.saturating_sub(self.variables.len())
+    }
+
     /// Whether it describes the last columns of the schema, and can be worked out.
     pub(crate) fn is_valid(&self, schema: &Schema) -> bool {
         let given = schema.given_columns();
@@ -40,33 +45,6 @@ fn is_length(ticks: i64) -> bool {
 }
 
 impl Schema {
-    /// The columns that the user gave, without the history variables.
-    pub fn given_columns(&self) -> &[ColumnInfo] {
-        let derived = self.history.as_ref().map_or(0, |history| history.variables.len());
-        &self.columns[..self.columns.len().saturating_sub(derived)]
-    }
-
-    /// The history variable that the column at this position holds, if it holds one.
-    pub fn past(&self, column: usize) -> Option<&Past> {
-        let position = column.checked_sub(self.given_columns().len())?;
-        self.history.as_ref()?.variables.get(position)
-    }
-
-    /// The same by a variable's number.
-    pub fn past_of(&self, variable: u32) -> Option<&Past> {
-        self.past(self.variable(variable).column)
-    }
-
-    /// The history variable of this name.
-    pub fn past_named(&self, name: &str) -> Option<&Past> {
-        self.history.as_ref()?.variables.iter().find(|past| past.name == name)
-    }
-
-    /// The column whose past a history variable of this name reads. Any other name stands for itself.
-    pub fn source_of<'a>(&'a self, name: &'a str) -> &'a str {
-        self.past_named(name).and_then(|past| past.source.as_ref()).map_or(name, |source| &source.column)
-    }
-
     /// The variable that counts the days of the history's time.
     pub fn elapsed(&self) -> Option<u32> {
         let name = &self.history.as_ref()?.time.name;

@@ -4,7 +4,7 @@
 use super::completion::{Completed, DIGITS, MeanChange, ScaledLeaf, SlotOrigin};
 use super::levels_present;
 use crate::formula::{Formula, Node, Place, Side, Special, Spline};
-use crate::table::{Data, Domain, Schema, stats};
+use crate::table::{Data, Domain, Origin, Schema, stats};
 
 /// What else bears on a spline.
 #[derive(Clone, Copy)]
@@ -256,10 +256,10 @@ impl<'a> SidePair<'a> {
 /// The values of a quantity that is a bare column of a few whole numbers, which are as good as levels.
 fn few_values<'a>(quantity: &Formula, schema: &'a Schema) -> &'a [f64] {
     let [Node::Var(id)] = *quantity.nodes() else { return &[] };
-    let variable = schema.variable(id);
-    match &variable.domain {
-        Domain::Number { values, .. } if variable.part.is_none() => values,
-        _ => &[],
+    let Domain::Number { values, .. } = &schema.variable(id).domain else { return &[] };
+    match schema.origin(id) {
+        Origin::Given(_) | Origin::Past(..) => values,
+        Origin::DatePart(..) => &[],
     }
 }
 

@@ -15,7 +15,7 @@ use crate::search::auto::oddities::are_named_alike;
 use crate::search::auto::plan::Plan;
 use crate::search::auto::propose::state::State;
 use crate::sorting::SortByNumber;
-use crate::table::{Data, Domain, Schema, TimePart, all_rows, stats};
+use crate::table::{Data, Domain, Schema, all_rows, stats};
 use crate::threads::Memo;
 
 /// The most columns of a quantity.
@@ -196,7 +196,7 @@ impl QuantityBreeder {
         let category = *self.categories.choose(rng)?;
         let averaged = match self.random_number(rng) {
             // The mean of a history variable would hold later rows' targets.
-            Some(id) if rng.random_bool(0.8) && schema.past_of(id).is_none() => Some(id),
+            Some(id) if rng.random_bool(0.8) && !schema.origin(id).reads_other_rows() => Some(id),
             _ => None,
         };
         let weights = state.sample.response.weights.as_deref();
@@ -214,7 +214,7 @@ impl QuantityBreeder {
 fn is_amount(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
     let Domain::Number { values, range: (least, greatest), .. } = &variable.domain else { return false };
-    values.len() != 2 && least < greatest && matches!(variable.part, None | Some(TimePart::DaysSince(_)))
+    values.len() != 2 && least < greatest && !schema.origin(id).is_periodic()
 }
 
 /// A ratio needs a true zero. Where all values lie far from zero, as years and latitudes do, it is only a sum in

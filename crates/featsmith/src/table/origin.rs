@@ -1,0 +1,121 @@
+//! Where the values of a variable come from, and what follows from that.
+//!
+//! Every `match` on an [`Origin`] names all its variants, so that the compiler asks for the meaning of a new one.
+
+use super::history::{History, Past};
+use super::{ColumnInfo, Schema, TimePart, date_text, quote_name};
+
+/// Where the values of a variable come from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin<'a> {
+    /// The cells of the given column of this name.
+    Given(&'a str),
+    /// A part of the dates in the given column of this name.
+    DatePart(&'a str, TimePart),
+    /// A statistic of earlier rows, and the history that says which those are.
+    Past(&'a Past, &'a History),
+}
+
+impl<'a> Origin<'a> {
+    /// As a formula writes it: `price`, `days(sold, "2020-01-01")` or `lag(sales, "7d")`.
+    pub fn text(self) -> String {
+        let column = self.column_text();
+        match self {
+            Self::Given(_) | Self::Past(..) => column,
+            Self::DatePart(_, TimePart::DaysSince(start)) => format!("days({column}, \"{}\")", date_text(start)),
+            Self::DatePart(_, part) => format!("{}({column})", part.name()),
+        }
+    }
+
+    /// Its whole column as a formula writes it, which is what `is_missing` takes.
+    pub fn column_text(self) -> String {
+        match self {
+            Self::Given(column) | Self::DatePart(column, _) => quote_name(column),
+            Self::Past(past, _) => past.name.clone(),
+        }
+    }
+
+    /// The name of a given column as the user wrote it, and the text of anything else.
+    pub fn name(self) -> String {
+        match self {
+            Self::Given(column) => column.to_owned(),
+            Self::DatePart(..) | Self::Past(..) => self.text(),
+        }
+    }
+
+    /// The given columns that it reads. The target is none of them.
+    pub fn given_columns(self) -> Vec<&'a str> {
+        match self {
+            Self::Given(column) | Self::DatePart(column, _) => vec![column],
+            Self::Past(past, history) => history.columns(&[past]),
+        }
+    }
+
+    /// The one column that it tells of, which may be the target. A statistic of the times alone stands for itself.
+    pub fn source(self) -> &'a str {
+        match self {
+            Self::Given(column) | Self::DatePart(column, _) => column,
+            Self::Past(past, _) => past.source.as_ref().map_or(&past.name, |source| &source.column),
+        }
+    }
+
+    /// Whether it reads the target.
+    pub fn reads_target(self) -> bool {
+        match self {
+            Self::Given(_) | Self::DatePart(..) => false,
+            Self::Past(past, history) => history.reads_target(past),
+        }
+    }
+
+    /// Whether a row's value needs more than that row's own cells.
+    pub fn reads_other_rows(self) -> bool {
+        match self {
+            Self::Given(_) | Self::DatePart(..) => false,
+            Self::Past(..) => true,
+        }
+    }
+
+    /// Whether its values come round again, as months, weekdays and hours do.
+    pub fn is_periodic(self) -> bool {
+        match self {
+            Self::Given(_) | Self::DatePart(_, TimePart::DaysSince(_)) | Self::Past(..) => false,
+            Self::DatePart(..) => true,
+        }
+    }
+
+    /// The history variable that it is, if it is one.
+    pub fn past(self) -> Option<&'a Past> {
+        match self {
+            Self::Given(_) | Self::DatePart(..) => None,
+            Self::Past(past, _) => Some(past),
+        }
+    }
+}
+
+impl Schema {
+    /// The origin of a variable.
+    pub fn origin(&self, variable: u32) -> Origin<'_> {
+        match self.variable(variable).part {
+            Some(part) => Origin::DatePart(&self.column_of(variable).name, part),
+            None => self.origin_of_column(self.variable(variable).column),
+        }
+    }
+
+    /// The origin of the whole column at this position, which need not have a variable.
+    pub fn origin_of_column(&self, column: usize) -> Origin<'_> {
+        if let Some(history) = &self.history
+            && let Some(position) = column.checked_sub(self.given_columns().len())
+        {
+            return Origin::Past(&history.variables[position], history);
+        }
+        Origin::Given(&self.columns[column].name)
+    }
+
+    /// The columns that the user gave, without those that are worked out.
+    pub fn given_columns(&self) -> &[ColumnInfo] {
+        match &self.history {
+            Some(history) => &self.columns[..history.first_column(self.columns.len())],
+            None => &self.columns,
+        }
+    }
+}
