@@ -1,7 +1,7 @@
 //! A small table with every kind of column, and models fitted to it.
 
 use featsmith::model::Model;
-use featsmith::options::Options;
+use featsmith::options::{FitContext, Options};
 use featsmith::search::{Hooks, Training, fit};
 use featsmith::table::{Split, Table};
 use featsmith_io::{Roles, Settings, Source, learn};
@@ -32,7 +32,7 @@ pub fn model(target: &str, options: serde_json::Value) -> Model {
     ["y", "two", "three"].iter().for_each(|name| drop(table.remove(name)));
     let options = Options { threads: Some(1), cv: 2, ..serde_json::from_value(options).unwrap() };
     let training = Training { table: &table, target: &column, weights: None, split: &Split::Shuffled };
-    fit(training, &options, Hooks::default()).unwrap().model
+    fit(training, &options, &FitContext::default(), Hooks::default()).unwrap().model
 }
 
 /// Options that fit formulas over every kind of leaf, with no search.

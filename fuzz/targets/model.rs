@@ -66,7 +66,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |text: &str| {
         let target = TABLE.column(&model.target.name).and_then(|column| model.target.encode(column));
         if let (Ok(applied), Ok(target), Ok(objective)) = (applied, target, model.objective()) {
             drop(applied.oddities.warnings(""));
-            let adjustments = model.options.adjustments(&TABLE, &model.target).unwrap_or_default();
+            let adjustments = model.adjustments(&TABLE).unwrap_or_default();
             drop(model.scores(&Observed::new(&objective, target, None, adjustments), &applied.values));
         }
         // One writer for each input keeps a run short.

@@ -206,7 +206,7 @@ pub fn score(args: &ScoreArgs) -> Result<()> {
     let weight = |reader: &Reader| match (args.weight.as_deref(), remembered.as_deref()) {
         (Some(""), _) => None,
         (Some(name), _) => Some(name),
-        _ if !model.options.fitted_with.weights => None,
+        _ if !model.facts.fitted_with.weights => None,
         (None, Some(name)) if reader.has(name) => {
             tell_of_weights(name);
             Some(name)

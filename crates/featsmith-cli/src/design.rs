@@ -64,7 +64,7 @@ impl DesignArgs {
     /// The design of a refit: these flags, and the model's where they are silent. An empty name says that there is none.
     pub fn or_that_of(&self, model: &Model) -> Result<Self> {
         let remembered = Self::of(model);
-        let fitted_with = model.options.fitted_with;
+        let fitted_with = model.facts.fitted_with;
         let mut design = self.clone();
         if self.weight.is_none() && fitted_with.weights {
             let name = remembered.weight.clone().ok_or_else(|| unknown("weights", "--weight"))?;

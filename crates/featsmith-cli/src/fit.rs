@@ -4,7 +4,7 @@ use std::path::Path;
 
 use featsmith::model::describe::{counted, score_text};
 use featsmith::model::{Model, Note};
-use featsmith::options::Options;
+use featsmith::options::{FitContext, FitFacts, Options};
 use featsmith::search::{self, Edit, Hooks, Training};
 use featsmith::table::{Column, Kind, Split, Task, stats};
 use featsmith_io::{
@@ -85,7 +85,6 @@ pub fn refit(args: &RefitArgs) -> Result<()> {
 
 fn run(job: &FitJob, mut options: Options) -> Result<()> {
     let args = job.results;
-    options.fitted_with = job.design.fitted_with();
     check_files(job)?;
     let (learned, roles) = read(job, &options)?;
     tell_notes(&learned.notes);
@@ -228,10 +227,11 @@ fn search(
     };
     let training =
         Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
+    let context = FitContext::from(FitFacts { fitted_with: job.design.fitted_with(), ..FitFacts::default() });
     let hooks = Hooks { observer: Some(&observer), ..Hooks::default() };
     let mut fit = match job.refit {
-        Some(Refit { edit, .. }) => search::refit(edit, training, options, hooks)?,
-        None => search::fit(training, options, hooks)?,
+        Some(Refit { edit, .. }) => search::refit(edit, training, options, &context, hooks)?,
+        None => search::fit(training, options, &context, hooks)?,
     };
     learned.record_spellings(&mut fit.model.schema);
     let mut reading = learned.reading();

@@ -265,7 +265,6 @@ impl SearchArgs {
             monotonic_cst: by_column(signs, "cannot be both --increasing and --decreasing")?,
             interaction_cst: self.interactions.clone().or(lists),
             units: by_column(self.unit.iter().cloned(), "has two units")?,
-            inherited: None,
         })
     }
 

@@ -11,7 +11,7 @@ mod rules;
 use std::ffi::OsString;
 
 use featsmith::control::Control;
-use featsmith::options::Options;
+use featsmith::options::{FitContext, Options};
 use featsmith::search::{self, Cluster, Dated, Edit, Hooks, Parts, Scorer};
 use featsmith::table::Matrix;
 use numpy::PyArray2;
@@ -38,13 +38,18 @@ struct PyHooks {
     edit: Option<(Py<PyModel>, Vec<String>, Vec<String>)>,
 }
 
+/// Python sends the keys of both in one JSON object, and each passes over those of the other.
+fn options_and_context(json: &str) -> featsmith::Result<(Options, FitContext)> {
+    Ok((fault::parse(json)?, fault::parse(json)?))
+}
+
 /// Searches for features, or fits those of an edited model.
 #[pyfunction]
 fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> PyResult<(PyModel, PyOverrides)> {
     let PyHooks { observer, learner, scorer, cluster, parts, transforms, spent, unread, edit } = hooks;
     let observer = PyObserver::new(observer);
     let fit = detached(py, || {
-        let options: Options = fault::parse(options)?;
+        let (options, context) = options_and_context(options)?;
         let hooks = Hooks {
             observer: Some(&|progress| observer.hear(progress)),
             learner: learner.as_ref().map(|learner| learner as &dyn featsmith::learner::Learner),
@@ -57,9 +62,9 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
         };
         match &edit {
             Some((model, drop, add)) => {
-                search::refit(Edit { model: &model.get().0, drop, add }, training.borrowed(), &options, hooks)
+                search::refit(Edit { model: &model.get().0, drop, add }, training.borrowed(), &options, &context, hooks)
             }
-            None => search::fit(training.borrowed(), &options, hooks),
+            None => search::fit(training.borrowed(), &options, &context, hooks),
         }
     });
     observer.into_result()?;
@@ -69,19 +74,20 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
 /// A history as JSON, its variables on some rows, and the weights that those rows then have.
 type Derived<'py> = (String, Bound<'py, PyArray2<f64>>, Option<Vec<f64>>);
 
-/// Works out the history variables of a fit on one partition. They are chosen here unless the options have them.
+/// Works out the history variables of a fit on one partition. They are chosen here unless the context has them.
 #[pyfunction]
 fn dated<'py>(py: Python<'py>, training: &PyTraining, options: &str, is_linear: bool) -> PyResult<Derived<'py>> {
     let (history, values, weights) = detached(py, || {
-        let (options, training): (Options, _) = (fault::parse(options)?, training.borrowed());
+        let (options, context) = options_and_context(options)?;
+        let training = training.borrowed();
         options.check()?;
         let control = Control::new(Some(1), None, None)?;
-        let dated = control.parallel(|| Dated::new(training, &options, is_linear, &control.watch))?;
+        let dated = control.parallel(|| Dated::new(training, &options, &context, is_linear, &control.watch))?;
         let dated = dated.ok_or_else(|| featsmith::Error::Usage("history variables need a time".to_owned()))?;
         let derived = dated.table.columns()[training.table.columns().len()..].iter();
         let values =
             Matrix::from_columns(dated.table.rows(), derived.filter_map(|column| Some(&**column.cells.values()?)));
-        Ok((serde_json::json!(dated.options.history).to_string(), values, dated.weights))
+        Ok((serde_json::json!(dated.context.history).to_string(), values, dated.weights))
     })?;
     Ok((history, data::array(py, values), weights))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use featsmith::formula::Formula;
-use featsmith::model::{Applied, By, Model, Output, Override};
+use featsmith::model::{Applied, By, Model, Output, Override, SavedOptions};
 use featsmith::options::Options;
 use featsmith::search::{self, Dated, Fit};
 use numpy::{PyArray2, PyReadwriteArray1};
@@ -103,7 +103,7 @@ impl PyModel {
     /// Whether the fit had weights, groups and an order, as JSON.
     #[getter]
     fn fitted_with(&self) -> String {
-        json!(self.0.options.fitted_with).to_string()
+        json!(self.0.facts.fitted_with).to_string()
     }
 
     /// The parts of the model that Python turns into attributes, as JSON. Unlike the whole, they stay small.
@@ -115,7 +115,7 @@ impl PyModel {
             let read: BTreeSet<u32> = formulas().flat_map(Formula::variables).collect();
             let column = |&id: &u32| (schema.variable(id).column, schema.column_of(id));
             let parts = json!({
-                "options": model.settings(),
+                "options": SavedOptions::new(model.settings(), model.facts),
                 "target": model.target,
                 // Only what the features read, each with its number, since a wide table's whole schema takes a second.
                 "schema": {
@@ -160,7 +160,7 @@ impl PyModel {
         let training = training.borrowed();
         let rows = rows.as_array().to_vec();
         let rates = || {
-            let adjustments = self.0.options.adjustments(&training.table.take(&rows), &self.0.target)?;
+            let adjustments = self.0.adjustments(&training.table.take(&rows))?;
             let target = self.0.target.encode(&training.target.take(&rows))?;
             Ok((
                 adjustments.fitted_target(self.0.objective()?.link(), target).column(0),

@@ -60,7 +60,7 @@ impl PlanBuilder<'_> {
         let name = format!("raw_{}", self.model.schema.columns[column].name);
         let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, ReadAs::Number));
         let value = Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } };
-        let is_negated = role == SetAside::Offset && self.model.options.negates_offsets(&self.model.target);
+        let is_negated = role == SetAside::Offset && self.model.negates_offsets();
         Some(if is_negated { value.negated() } else { value })
     }
 

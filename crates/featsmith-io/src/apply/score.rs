@@ -51,7 +51,7 @@ impl Applier<'_> {
             }
             let applied = model.predict(&table, Some(1)).map_err(locate)?;
             predictions.iter_mut().zip(applied.values.columns()).for_each(|(all, block)| all.extend(block));
-            adjustments.extend(model.options.adjustments(&table, &model.target).map_err(locate)?);
+            adjustments.extend(model.adjustments(&table).map_err(locate)?);
             oddities.merge(applied.oddities);
         }
         let target = if classes == 0 { Target::Numbers(numbers) } else { Target::Classes { labels, count: classes } };

@@ -113,6 +113,11 @@ impl Model {
         origins
     }
 
+    /// The exposures and offsets of a table's rows.
+    pub fn adjustments(&self, table: &Table) -> Result<Adjustments> {
+        self.options.adjustments(self.facts, table, &self.target)
+    }
+
     /// The names of the columns that [`Model::transform`] gives.
     pub fn output_names(&self, output: Output) -> Vec<String> {
         match output {
@@ -160,8 +165,7 @@ impl Model {
         out: &mut [f64],
     ) -> Result<Oddities> {
         self.check(output)?;
-        let adjustments =
-            if output.predicts() { self.options.adjustments(table, &self.target)? } else { Adjustments::default() };
+        let adjustments = if output.predicts() { self.adjustments(table)? } else { Adjustments::default() };
         let finish = self.finish_for(output)?;
         self.apply(table, output, out, threads, |mut features, data, rows, tape, clamped| {
             apply_overrides(&mut features, overrides, rows.clone());
@@ -254,7 +258,7 @@ impl Model {
     /// Turns the numbers that a caller's learner gives for a table's rows into predictions.
     pub fn complete(&self, table: &Table, numbers: &mut [f64]) -> Result<()> {
         self.objective()?.link().admit(numbers);
-        self.options.adjustments(table, &self.target)?.expose(numbers);
+        self.adjustments(table)?.expose(numbers);
         Ok(())
     }
 

@@ -61,7 +61,7 @@ impl Model {
         let objective = self.objective()?.under(linear.link);
         let target = self.target.encode(&target.take(&rows))?;
         let weights = weights.map(|weights| gather(weights, &rows));
-        let adjustments = self.options.adjustments(&table, &self.target)?;
+        let adjustments = self.adjustments(&table)?;
         let response = Observed::new(&objective, target, weights, adjustments).response();
 
         let data = self.feature_data(&table)?;

@@ -28,9 +28,14 @@ impl Model {
         linear.clone().stretched((0.0, self.stated_sign()))
     }
 
+    /// Whether the user's offsets come off the learner's linear predictor.
+    pub fn negates_offsets(&self) -> bool {
+        self.options.negates_offsets(self.facts, &self.target)
+    }
+
     /// What stands between the linear predictor of [`Model::stated_linear`] and the offset.
     pub fn offset_operator(&self) -> char {
-        if self.options.offset_is_reversed { '-' } else { '+' }
+        if self.facts.offset_is_reversed { '-' } else { '+' }
     }
 
     /// The bounds that are in force on the linear predictor of [`Model::stated_linear`].
@@ -56,7 +61,7 @@ impl Model {
             return Err(Error::Usage(why.to_owned()));
         }
         if self.options.offset.is_some() {
-            self.options.offset_is_reversed = !self.options.offset_is_reversed;
+            self.facts.offset_is_reversed = !self.facts.offset_is_reversed;
         }
         Ok(())
     }

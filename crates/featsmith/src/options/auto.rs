@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::require::require;
 use crate::Result;
-use crate::table::Schema;
 
 /// Settings of the default search.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,9 +32,6 @@ pub struct AutoOptions {
     /// The unit of each column that has one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
-    /// Set during a refit.
-    #[serde(skip)]
-    pub inherited: Option<Inherited>,
 }
 
 impl Default for AutoOptions {
@@ -50,7 +46,6 @@ impl Default for AutoOptions {
             monotonic_cst: BTreeMap::new(),
             interaction_cst: None,
             units: BTreeMap::new(),
-            inherited: None,
         }
     }
 }
@@ -83,15 +78,4 @@ pub enum Interactions {
     /// Those of one list. The columns that no list names make one more.
     #[serde(untagged)]
     Lists(Vec<Vec<String>>),
-}
-
-/// What a refit takes over from its model, beside the formulas.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Inherited {
-    /// How the model read its columns, with the levels of only those categories that the kept features read.
-    pub schema: Schema,
-    /// For each of the first fixed features, those of several classes that have it. None stands for all.
-    pub classes: Vec<Vec<String>>,
-    /// Whether a search made the model.
-    pub was_searched: bool,
 }

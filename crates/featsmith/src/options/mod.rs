@@ -1,6 +1,7 @@
-//! Everything a user can set. Python sends these as JSON, and the model file records them.
+//! Everything a user can set, and apart from that the context of a fit. Python sends both as JSON.
 
 mod auto;
+mod context;
 mod few;
 mod learner;
 mod mfe;
@@ -11,13 +12,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::auto::*;
+pub use self::context::{FitContext, FitFacts, FittedWith, Inherited};
 pub use self::few::*;
 pub use self::learner::LearnerKind;
 pub use self::mfe::*;
 pub(crate) use self::require::require;
 use crate::Result;
 use crate::objective::{Adjustments, LossOptions, Objective};
-use crate::table::history::{History, Span};
+use crate::table::history::Span;
 use crate::table::{Column, Table, TargetInfo, Task};
 
 /// Settings common to all searches.
@@ -33,41 +35,21 @@ pub struct Options {
     /// The loss of a regression, and its link.
     #[serde(flatten)]
     pub objective: LossOptions,
-    /// Whether an open link is the loss's own, because the features are meant for some other model. It is not saved.
-    #[serde(skip_serializing)]
-    pub keeps_link: bool,
-    /// Whether the learner's inputs are centred on their medians, as they are for a caller's ensemble of trees. A value
-    /// that most rows have is then 0. LightGBM loses accuracy when it bundles indicators whose usual value is another.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub centers_on_medians: bool,
     /// The column that predictions are proportional to.
     pub exposure: Option<String>,
     /// The column that is added to the linear predictor.
     pub offset: Option<String>,
-    /// Whether the offset lowers the positive class's log odds, since the other class was positive in the fit.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub offset_is_reversed: bool,
     /// The column of dates, which turns on history variables.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
     /// The columns that name a series.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<String>,
     /// How far ahead one predicts, such as `1d`; `None` reads anything strictly earlier.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub horizon: Option<String>,
-    /// The history variables, where they are already settled. A model keeps them in its schema.
-    #[serde(skip_serializing)]
-    pub history: Option<History>,
     /// Whether a weight of 7 stands for seven rows.
     pub count_weights: bool,
-    /// What came with the rows. The caller says so, for the record; the fit does not read it.
-    #[serde(skip_serializing_if = "FittedWith::is_nothing")]
-    pub fitted_with: FittedWith,
     /// Columns to read as categories, whatever they hold.
     pub categorical: Vec<String>,
     /// Values of a column that are codes and not quantities. An empty list says that the column has none.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub special_values: BTreeMap<String, Vec<f64>>,
     /// Columns to leave out.
     pub ignore: Vec<String>,
@@ -76,7 +58,6 @@ pub struct Options {
     /// The number of validation folds.
     pub cv: usize,
     /// Whether new rows are a random draw like these, so that the fit does not look for entities or periods.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shuffled: bool,
     /// A metric's name; `None` is R² or accuracy.
     pub scoring: Option<String>,
@@ -100,17 +81,12 @@ impl Default for Options {
             learner: None,
             task: None,
             objective: LossOptions::default(),
-            keeps_link: false,
-            centers_on_medians: false,
             exposure: None,
             offset: None,
-            offset_is_reversed: false,
             time: None,
             series: Vec::new(),
             horizon: None,
-            history: None,
             count_weights: false,
-            fitted_with: FittedWith::default(),
             categorical: Vec::new(),
             special_values: BTreeMap::new(),
             ignore: Vec::new(),
@@ -124,24 +100,6 @@ impl Default for Options {
             threads: None,
             seed: 0,
         }
-    }
-}
-
-/// What a fit was given beside the table, and a refit must therefore be given too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FittedWith {
-    /// Row weights.
-    pub weights: bool,
-    /// Groups that stay in one fold.
-    pub groups: bool,
-    /// An order in which the folds look forward.
-    pub order: bool,
-}
-
-impl FittedWith {
-    fn is_nothing(&self) -> bool {
-        *self == Self::default()
     }
 }
 
@@ -222,14 +180,15 @@ impl Options {
     }
 
     /// The exposures and offsets of a table's rows.
-    pub fn adjustments(&self, table: &Table, target: &TargetInfo) -> Result<Adjustments> {
-        Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref(), self.negates_offsets(target))
+    pub(crate) fn adjustments(&self, facts: FitFacts, table: &Table, target: &TargetInfo) -> Result<Adjustments> {
+        let negates_offsets = self.negates_offsets(facts, target);
+        Adjustments::read(table, self.exposure.as_deref(), self.offset.as_deref(), negates_offsets)
     }
 
     /// Whether the user's offsets are log odds of the first of two classes, and so come off the learner's predictor.
-    pub fn negates_offsets(&self, target: &TargetInfo) -> bool {
+    pub(crate) fn negates_offsets(&self, facts: FitFacts, target: &TargetInfo) -> bool {
         let is_first_positive = self.positive_class.as_ref().is_some_and(|label| matches!(target.class(label), Ok(0)));
-        is_first_positive != self.offset_is_reversed
+        is_first_positive != facts.offset_is_reversed
     }
 
     /// The settings of the default search, if that is the method.

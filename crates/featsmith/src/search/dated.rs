@@ -6,27 +6,35 @@ use crate::derive::Survey;
 use crate::formula::history_calls;
 use crate::model::describe::counted;
 use crate::model::{Model, Note, take_level_as_exposure};
-use crate::options::{Options, require};
+use crate::options::{FitContext, Options, require};
 use crate::table::history::{History, Past, Span, Statistic};
 use crate::table::{Column, Fold, Split, Table, Task};
 use crate::{Error, Result};
 
-/// What takes the place of the caller's data and options.
+/// What takes the place of the caller's data, options and context.
 pub struct Dated {
     /// The inputs and then the history variables.
     pub table: Table,
     /// Zero where a row only serves as history; `None` if none does and the caller gave no weights.
     pub weights: Option<Vec<f64>>,
     split: Split,
+    /// With the series as categories, and any level as the exposure.
+    pub(super) options: Options,
     /// With the history settled.
-    pub options: Options,
+    pub context: FitContext,
     pub(super) notes: Vec<Note>,
 }
 
 impl Dated {
     /// `None` without a `time`. Once `watch` stops, only the variables that the fit cannot do without are worked out.
     /// `is_linear` says whether the learner is the native linear one.
-    pub fn new(training: Training, options: &Options, is_linear: bool, watch: &Watch) -> Result<Option<Self>> {
+    pub fn new(
+        training: Training,
+        options: &Options,
+        context: &FitContext,
+        is_linear: bool,
+        watch: &Watch,
+    ) -> Result<Option<Self>> {
         let Some(time) = &options.time else { return Ok(None) };
         // This checks the lengths and the weights.
         CountedRows::new(training, options.count_weights)?;
@@ -38,7 +46,7 @@ impl Dated {
         let whole = training.table.with([target.clone()])?;
         let counts = |row: u32| training.weights.is_none_or(|weights| weights[row as usize] > 0.0);
         let mut options = with_series_as_categories(options);
-        let mut survey = match &options.history {
+        let mut survey = match &context.history {
             Some(settled) => {
                 Survey::under(&History { target: target.name.clone(), ..settled.clone() }, &whole, &counts)?
             }
@@ -53,8 +61,8 @@ impl Dated {
         notes.extend(set_aside(&mut weights, |row| target.is_missing(row), "without a target"));
         let ticks = survey.ticks();
         let mut table = training.table.clone();
-        if !has_variables(&table, &options) {
-            let variables = WantedVariables::new(&survey, target, &options, is_linear)?;
+        if !has_variables(&table, context) {
+            let variables = WantedVariables::new(&survey, target, &options, context, is_linear)?;
             if options.task_for(target) == Task::Regression {
                 let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
@@ -64,22 +72,23 @@ impl Dated {
                 notes.extend(set_aside(&mut weights, |row| means.is_missing(row), "without an earlier target"));
             }
         }
-        if options.history.is_none() && weights.iter().all(|&weight| weight == 0.0) {
+        if context.history.is_none() && weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::Data(format!("no row has a value in the target `{}`", target.name)));
         }
 
         let given = given_folds(training.split)?;
         let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
         take_level_as_exposure(&mut options, &survey.history);
-        options.history = Some(survey.history);
+        let context = FitContext { history: Some(survey.history), ..context.clone() };
         let weights = (training.weights.is_some() || !notes.is_empty()).then_some(weights);
-        Ok(Some(Self { table, weights, split, options, notes }))
+        Ok(Some(Self { table, weights, split, options, context, notes }))
     }
 
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Option<Self>> {
-        let options = Options { history: model.schema.history.as_deref().cloned(), ..model.settings() };
-        Self::new(training, &options, false, &Watch::default())
+        let history = model.schema.history.as_deref().cloned();
+        let context = FitContext { history, ..FitContext::from(model.facts) };
+        Self::new(training, &model.settings(), &context, false, &Watch::default())
     }
 
     /// What the fit reads.
@@ -98,8 +107,8 @@ fn with_series_as_categories(options: &Options) -> Options {
 
 /// Whether the table already holds the variables of a settled history. A caller whose rows are spread over machines
 /// works them out there.
-fn has_variables(table: &Table, options: &Options) -> bool {
-    let Some(history) = &options.history else { return false };
+fn has_variables(table: &Table, context: &FitContext) -> bool {
+    let Some(history) = &context.history else { return false };
     !history.variables.is_empty() && history.variables.iter().all(|past| table.column(&past.name).is_ok())
 }
 
@@ -124,18 +133,18 @@ struct WantedVariables {
 }
 
 impl WantedVariables {
-    fn new(survey: &Survey, target: &Column, options: &Options, is_linear: bool) -> Result<Self> {
+    fn new(survey: &Survey, target: &Column, options: &Options, context: &FitContext, is_linear: bool) -> Result<Self> {
         let Some(settings) = options.auto() else { return Ok(Self::default()) };
         let mut needed = survey.history.variables.clone();
         let mut optional = Vec::new();
-        if options.history.is_none() {
+        if context.history.is_none() {
             let has_classes = options.task_for(target) == Task::Classification;
             let ignore: Vec<String> =
                 options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
             let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
             optional = survey.candidates(&inputs, has_classes)?;
             // A level changes what features mean, so none is taken where they are given, or meant for another model.
-            let is_open = !has_classes && !options.keeps_link && options.exposure.is_none() && options.offset.is_none();
+            let is_open = !has_classes && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
             if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {
                 needed.extend(survey.level()?);
             }

@@ -11,7 +11,7 @@ use super::solve::solve;
 use crate::control::{Control, Watch};
 use crate::learner::Learner;
 use crate::model::{Evidence, Model, Note, Stop};
-use crate::options::{Method, Options};
+use crate::options::{FitContext, Method, Options};
 use crate::{Error, Result, checks};
 
 /// The share of a time limit that working out the history variables may take.
@@ -20,9 +20,9 @@ const HISTORY_SHARE: f64 = 0.5;
 const HURRIED_CHECK_ROWS: usize = 500_000;
 
 /// Searches for features and fits the model.
-pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
+pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: Hooks) -> Result<Fit> {
     options.check()?;
-    let options = &suited_to_learner(options, hooks);
+    let context = &suited_to_learner(context, hooks);
     let control = start_clock(options, hooks)?;
     check_learner(options, hooks)?;
     let is_weighted = training.weights.is_some();
@@ -33,12 +33,13 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     let training = cleaned.as_ref().map_or(training, |cleaned| cleaned.training(training));
     let wrong_targets = cleaned.as_ref().map_or(&[][..], |cleaned| &cleaned.wrong.values);
 
-    let dated = add_history(training, options, &control, hooks)?;
+    let dated = add_history(training, options, context, &control, hooks)?;
     let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
     let options = dated.as_ref().map_or(options, |dated| &dated.options);
+    let context = dated.as_ref().map_or(context, |dated| &dated.context);
 
     let rows = CountedRows::new(training, options.count_weights)?;
-    let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, &control, hooks)?;
+    let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, context, &control, hooks)?;
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
     fit.model.plots.weighted &= is_weighted;
 
@@ -48,9 +49,10 @@ pub fn fit(training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
     Ok(fit)
 }
 
-fn suited_to_learner(options: &Options, hooks: Hooks) -> Options {
-    let centers_on_medians = hooks.learner.is_some_and(Learner::is_tree_ensemble);
-    Options { centers_on_medians, ..options.clone() }
+fn suited_to_learner(context: &FitContext, hooks: Hooks) -> FitContext {
+    let mut suited = context.clone();
+    suited.facts.centers_on_medians = hooks.learner.is_some_and(Learner::is_tree_ensemble);
+    suited
 }
 
 /// Starts the threads, and what the caller has left of the time limit.
@@ -76,10 +78,16 @@ fn check_learner(options: &Options, hooks: Hooks) -> Result<()> {
 }
 
 /// `None` without a `time`.
-fn add_history(training: Training, options: &Options, control: &Control, hooks: Hooks) -> Result<Option<Dated>> {
+fn add_history(
+    training: Training,
+    options: &Options,
+    context: &FitContext,
+    control: &Control,
+    hooks: Hooks,
+) -> Result<Option<Dated>> {
     let is_linear = hooks.has_linear_learner(options);
     let watch = &control.watch;
-    control.parallel(|| Dated::new(training, options, is_linear, &watch.share(HISTORY_SHARE)))
+    control.parallel(|| Dated::new(training, options, context, is_linear, &watch.share(HISTORY_SHARE)))
 }
 
 /// A sample also takes the place of a long table that there was no time to read.
@@ -88,28 +96,31 @@ fn fit_whole_or_sample(
     rows: &CountedRows,
     wrong_targets: &[f64],
     options: &Options,
+    context: &FitContext,
     control: &Control,
     hooks: Hooks,
 ) -> Result<Fit> {
     if !long::applies(training, rows, options, hooks) {
-        let whole = fit_whole(training, rows, options, control, hooks);
+        let whole = fit_whole(training, rows, options, context, control, hooks);
         if !matches!(whole, Err(Error::Stopped)) {
             return whole;
         }
     }
-    long::fit(training, rows, wrong_targets, options, control, hooks)
+    long::fit(training, rows, wrong_targets, options, context, control, hooks)
 }
 
 fn fit_whole(
     training: Training,
     rows: &CountedRows,
     options: &Options,
+    context: &FitContext,
     control: &Control,
     hooks: Hooks,
 ) -> Result<Fit> {
     // A stop only cuts this short where a sample can take the table's place.
     let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
-    let mut problem = control.parallel(|| Problem::new(training, rows.all(options.seed), options, None, watch))?;
+    let mut problem =
+        control.parallel(|| Problem::new(training, rows.all(options.seed), options, context, None, watch))?;
     let mut fit = solve(&mut problem, training.table, control, hooks, None)?;
     let read = problem.origin.rows.len();
     if (read as u64) < rows.count() {

@@ -10,7 +10,7 @@ use super::rows::Training;
 use crate::formula::Formula;
 use crate::model::{Feature, Model};
 use crate::objective::{Link, LinkChoice, LossOptions};
-use crate::options::{AutoOptions, Inherited, Method, Options, require};
+use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Method, Options, require};
 use crate::table::{Domain, Schema};
 use crate::{Error, Result};
 
@@ -42,7 +42,7 @@ impl Edit<'_> {
 }
 
 /// Fits the edited model under `options`. It keeps its link, and the features that stay keep their names.
-pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) -> Result<Fit> {
+pub fn refit(edit: Edit, training: Training, options: &Options, context: &FitContext, hooks: Hooks) -> Result<Fit> {
     let model = edit.model;
     let kept = edit.kept()?;
     let settings = match options.auto() {
@@ -52,14 +52,15 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     let mut given = options_of_model(model, options)?;
     given.method = Method::Auto(without_search(edit, &kept, settings));
     dropping::ignore_dropped_columns(edit, training.table, &mut given);
+    let context = context_of_refit(model, &kept, settings, context);
     // The formulas name the target whose past they read.
     let mut target = training.target.clone();
-    if let Some(history) = &given.history {
+    if let Some(history) = &context.history {
         target.name.clone_from(&history.target);
     }
     let training = Training { target: &target, ..training };
 
-    let mut fit = fit(training, &given, hooks)?;
+    let mut fit = fit(training, &given, &context, hooks)?;
     let new = &mut fit.model;
     keep_names(new, model, &kept);
     absent::keep_effects(new, model, training)?;
@@ -77,10 +78,9 @@ pub fn refit(edit: Edit, training: Training, options: &Options, hooks: Hooks) ->
     Ok(fit)
 }
 
-/// The caller's options, with what the model has settled: its history, its link and its variance power.
+/// The caller's options, with what the model has settled: its link and its variance power.
 fn options_of_model(model: &Model, options: &Options) -> Result<Options> {
-    let history = options.history.as_ref().or(model.schema.history.as_deref()).cloned();
-    let mut given = Options { history, offset_is_reversed: model.options.offset_is_reversed, ..options.clone() };
+    let mut given = options.clone();
     let loss = &mut given.objective;
     if loss.link == LinkChoice::Auto && model.objective()?.link() == Link::Log && loss.loss == "squared" {
         loss.link = LinkChoice::Log;
@@ -89,21 +89,30 @@ fn options_of_model(model: &Model, options: &Options) -> Result<Options> {
     Ok(given)
 }
 
-/// Settings under which the default search only fits the `kept` features and the added ones.
-fn without_search(edit: Edit, kept: &[usize], settings: &AutoOptions) -> AutoOptions {
-    let model = edit.model;
-    let kept_texts = kept.iter().map(|&feature| model.features()[feature].formula.text(&model.schema));
+/// The caller's context, with the model's history, the sign of its offset, and what the `kept` features need.
+fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, context: &FitContext) -> FitContext {
     let inherited = Inherited {
         schema: with_read_levels(model, kept),
         classes: kept.iter().map(|&feature| classes_of(model, feature)).collect(),
         was_searched: settings.effort > 0.0,
     };
+    FitContext {
+        keeps_link: context.keeps_link,
+        history: context.history.as_ref().or(model.schema.history.as_deref()).cloned(),
+        inherited: Some(inherited),
+        facts: FitFacts { offset_is_reversed: model.facts.offset_is_reversed, ..context.facts },
+    }
+}
+
+/// Settings under which the default search only fits the `kept` features and the added ones.
+fn without_search(edit: Edit, kept: &[usize], settings: &AutoOptions) -> AutoOptions {
+    let model = edit.model;
+    let kept_texts = kept.iter().map(|&feature| model.features()[feature].formula.text(&model.schema));
     AutoOptions {
         effort: 0.0,
         max_features: None,
         fixed_features: kept_texts.chain(edit.add.iter().cloned()).collect(),
         initial_features: Vec::new(),
-        inherited: Some(inherited),
         ..settings.clone()
     }
 }

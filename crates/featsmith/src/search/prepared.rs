@@ -70,7 +70,7 @@ impl Prepared {
             weights.as_deref(),
             watch,
         )?;
-        if problem.options.centers_on_medians {
+        if problem.context.facts.centers_on_medians {
             x = representation.center_on_medians(&overrides, &data);
         }
         Some(Self {

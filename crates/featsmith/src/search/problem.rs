@@ -14,7 +14,7 @@ use crate::control::Watch;
 use crate::formula::Formula;
 use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
-use crate::options::Options;
+use crate::options::{FitContext, Options};
 use crate::random::{Rng, sample, stream};
 use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, gather, stats};
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ const LEAST_SCORED_ROWS: usize = 8;
 /// for all the copies of a row.
 pub(super) struct Problem {
     pub options: Options,
+    pub context: FitContext,
     pub schema: Schema,
     pub data: Data,
     pub target_info: TargetInfo,
@@ -97,7 +98,8 @@ impl Problem {
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
         let rows = CountedRows::new(training, model.options.count_weights)?.all(model.options.seed);
         let known = (model.schema.clone(), model.target.clone());
-        let problem = Self::new(training, rows, &model.options, Some(known), &Watch::default())?;
+        let context = FitContext::from(model.facts);
+        let problem = Self::new(training, rows, &model.options, &context, Some(known), &Watch::default())?;
         Ok(Self { objective: model.objective()?, ..problem })
     }
 
@@ -105,7 +107,8 @@ impl Problem {
     /// offset moves them from row to row, so there are then none.
     pub fn target_limits(&self, link: Link, predictor: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
         let auto = self.options.auto()?;
-        let is_searched = auto.effort > 0.0 || auto.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
+        let is_searched =
+            auto.effort > 0.0 || self.context.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
         if !is_searched || self.offsets.is_some() || self.objective.has_classes() {
             return None;
         }
@@ -118,6 +121,7 @@ impl Problem {
         training: Training,
         rows: Vec<u32>,
         options: &Options,
+        context: &FitContext,
         known: Option<(Schema, TargetInfo)>,
         watch: &Watch,
     ) -> Result<Self> {
@@ -126,7 +130,7 @@ impl Problem {
         let is_known = known.is_some();
         let (mut schema, target_info) = match known {
             Some(known) => known,
-            None => chosen.learn(options, watch).map_err(|error| error.among(&rows))?,
+            None => chosen.learn(options, context, watch).map_err(|error| error.among(&rows))?,
         };
         let mut split = training.split.take(&rows, total)?;
 
@@ -138,13 +142,14 @@ impl Problem {
             split = split.take(&copies.distinct, origin.rows.len())?;
             if !is_known {
                 // Copies hide that a column is an ID.
-                schema = chosen.learn_again(&schema, options, watch)?;
+                schema = chosen.learn_again(&schema, options, context, watch)?;
             }
         }
 
         let in_callers_rows = |error: Error| origin.locate(error);
         let Chosen { table, target, weights } = chosen;
-        let observed = observe(options, &target_info, &table, &target, weights).map_err(in_callers_rows)?;
+        let observed =
+            observe(options, context.facts, &target_info, &table, &target, weights).map_err(in_callers_rows)?;
         let objective = observed.objective().clone();
         let target = observed.fitted_target();
         let weights = fitted_weights(&observed, options, origin.copies.as_ref())?;
@@ -153,6 +158,7 @@ impl Problem {
         watch.go_on().ok_or(Error::Stopped)?;
         let mut problem = Self {
             options: options.clone(),
+            context: context.clone(),
             data: schema.encode(&table, |_| true).map_err(in_callers_rows)?,
             folds: Vec::new(),
             trials: Vec::new(),

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::control::Watch;
 use crate::error::suggestion;
 use crate::formula::Formula;
-use crate::options::Options;
+use crate::options::{FitContext, Options};
+use crate::table::history::History;
 use crate::table::{
     ColumnInfo, Domain, Kind, SECONDS_PER_DAY, Schema, SetAside, Table, TimePart, Variable, all_rows, in_search_order,
     sorted_levels, union,
@@ -20,14 +21,15 @@ pub(super) fn learn_schema(
     table: &Table,
     weights: Option<&[f64]>,
     options: &Options,
+    context: &FitContext,
     ignore: &[String],
     watch: &Watch,
 ) -> Result<Schema> {
-    if let Some(inherited) = options.auto().and_then(|auto| auto.inherited.as_ref()) {
-        return read_alike(&inherited.schema, table, weights, options, ignore, watch);
+    if let Some(inherited) = &context.inherited {
+        return read_alike(&inherited.schema, table, weights, options, context, ignore, watch);
     }
     let learn = |may_be_times: &dyn Fn(usize) -> bool| {
-        with_history(table, options, may_be_times, |may_be_times| {
+        with_history(table, context.history.as_ref(), may_be_times, |may_be_times| {
             let mut schema = Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times, watch)?;
             take_special_values(&mut schema, table, weights, options)?;
             Ok(schema)
@@ -130,11 +132,11 @@ fn keep_readings(schema: &mut Schema, old: &Schema, table: &Table, weights: Opti
 /// What `learn` gives, knowing that the time of a history holds times and that its variables do not.
 fn with_history(
     table: &Table,
-    options: &Options,
+    history: Option<&History>,
     may_be_times: &dyn Fn(usize) -> bool,
     learn: impl Fn(&dyn Fn(usize) -> bool) -> Result<Schema>,
 ) -> Result<Schema> {
-    let Some(history) = &options.history else { return learn(may_be_times) };
+    let Some(history) = history else { return learn(may_be_times) };
     let columns = table.columns();
     let inputs = history.first_column(columns.len());
     let schema =
@@ -149,6 +151,7 @@ fn read_alike(
     table: &Table,
     weights: Option<&[f64]>,
     options: &Options,
+    context: &FitContext,
     ignore: &[String],
     watch: &Watch,
 ) -> Result<Schema> {
@@ -160,7 +163,7 @@ fn read_alike(
     let first_variables: HashMap<&str, u32> = old.ids().rev().map(|id| (old.column_of(id).name.as_str(), id)).collect();
     let old_variable = |column: usize| first_variables.get(table.columns()[column].name.as_str()).copied();
     let may_be_times = |column| old_variable(column).is_none_or(|id| old.column_of(id).kind == Kind::Time);
-    let mut schema = with_history(table, options, &may_be_times, |may_be_times| {
+    let mut schema = with_history(table, context.history.as_ref(), &may_be_times, |may_be_times| {
         Schema::learn_with(table, weights, &categorical, ignore, may_be_times, watch)
     })?;
     keep_readings(&mut schema, old, table, weights)?;

@@ -97,7 +97,7 @@ fn wrong_labels(problem: &Problem, rows: &[u32], probabilities: &Matrix) -> Vec<
 mod tests {
     use super::*;
     use crate::learner::tree::{Branch, Tree};
-    use crate::options::{LearnerKind, Options};
+    use crate::options::{FitContext, LearnerKind, Options};
     use crate::random::normal;
     use crate::search::rows::Training;
     use crate::table::{Column, Fold, Split, Table, all_rows};
@@ -114,7 +114,7 @@ mod tests {
         let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
         let options = Options { learner: Some(LearnerKind::Tree), ..Options::default() };
         let watch = Watch::default();
-        let problem = Problem::new(training, all_rows(rows), &options, None, &watch).unwrap();
+        let problem = Problem::new(training, all_rows(rows), &options, &FitContext::default(), None, &watch).unwrap();
         let Fold { train, test } = &problem.trials[0];
         let prepared = Prepared::new(&problem, &Design::raw(), train);
         let fitted = prepared.fit_scaled(&problem, &watch).unwrap();

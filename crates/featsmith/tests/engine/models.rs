@@ -1,6 +1,6 @@
 use featsmith::formula::Op;
 use featsmith::model::{Model, Output};
-use featsmith::options::{AutoOptions, LearnerKind, Method, Options};
+use featsmith::options::{AutoOptions, FitContext, FitFacts, FittedWith, LearnerKind, Method, Options};
 use featsmith::random::{normal, stream};
 use featsmith::search::{Hooks, Training, fit};
 use featsmith::table::{Column, Kind, Schema, Split, Table};
@@ -30,6 +30,7 @@ fn specimen(seed: u64) -> (Model, Table) {
     let fitted = fit(
         Training { table: &training, target: &target, weights: None, split: &Split::Shuffled },
         &options,
+        &FitContext::default(),
         Hooks::default(),
     );
     (fitted.unwrap().model, table(1100, &mut rng))
@@ -44,6 +45,19 @@ fn a_model_is_the_same_after_saving_and_loading() {
         assert!(loaded == model, "seed {seed}");
         assert!(loaded.predict(&rows, None).unwrap().values == model.predict(&rows, None).unwrap().values);
     }
+}
+
+#[test]
+fn the_facts_of_a_fit_are_saved_among_its_options() {
+    let (mut model, _) = specimen(2);
+    let fitted_with = FittedWith { weights: true, ..FittedWith::default() };
+    model.facts = FitFacts { centers_on_medians: true, offset_is_reversed: true, fitted_with };
+    let text = model.to_json();
+    assert!(text.contains(concat!(
+        r#""centers_on_medians":true,"exposure":null,"offset":null,"offset_is_reversed":true,"count_weights":false,"#,
+        r#""fitted_with":{"weights":true,"groups":false,"order":false},"categorical":[],"#,
+    )));
+    assert!(Model::from_json(&text).unwrap() == model);
 }
 
 #[test]

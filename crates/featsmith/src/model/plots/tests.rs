@@ -1,5 +1,5 @@
 use super::*;
-use crate::options::{AutoOptions, Method, Options};
+use crate::options::{AutoOptions, FitContext, Method, Options};
 use crate::search::{Hooks, Training, fit};
 use crate::table::{Column, Split, Table, Task};
 
@@ -14,7 +14,7 @@ fn model(rows: usize, task: Task, target: impl Fn(f64, f64) -> f64) -> Model {
     let auto = AutoOptions { effort: 0.0, fixed_features: vec!["a".into(), "b".into()], ..AutoOptions::default() };
     let options = Options { method: Method::Auto(auto), task: Some(task), threads: Some(1), ..Options::default() };
     let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
-    fit(training, &options, Hooks::default()).unwrap().model
+    fit(training, &options, &FitContext::default(), Hooks::default()).unwrap().model
 }
 
 fn held_out(target: &Target, weights: Option<&[f64]>, predictions: &Matrix) -> Plots {

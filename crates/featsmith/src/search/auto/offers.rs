@@ -10,7 +10,7 @@ use crate::Result;
 use crate::effect::{as_drift, without_future};
 use crate::formula::Formula;
 use crate::model::Note;
-use crate::options::{AutoOptions, Options};
+use crate::options::{AutoOptions, FitContext};
 use crate::search::choice::beats_a_constant;
 use crate::search::clock;
 use crate::search::cross_fit::cross_fit_in_time;
@@ -92,7 +92,7 @@ impl Models {
         } else if self.whole.findings.is_concept {
             None
         } else {
-            Some(Standard::Constant { may_yield: may_yield_to_raw_columns(&judge.problem.options, settings) })
+            Some(Standard::Constant { may_yield: may_yield_to_raw_columns(&judge.problem.context, settings) })
         }
     }
 
@@ -177,10 +177,10 @@ fn has_ensemble(judge: &Judge) -> bool {
 }
 
 /// The raw columns are no rival of features that the user has limited, or that are meant for another model.
-fn may_yield_to_raw_columns(options: &Options, settings: &AutoOptions) -> bool {
+fn may_yield_to_raw_columns(context: &FitContext, settings: &AutoOptions) -> bool {
     let default = AutoOptions::default();
     let is_limited = settings.max_features.is_some()
         || settings.operators != default.operators
         || settings.max_complexity < default.max_complexity;
-    !is_limited && !options.keeps_link
+    !is_limited && !context.keeps_link
 }

@@ -153,6 +153,7 @@ impl FixedFeatures {
     /// Reads them, refuses any that breaks the `rules`, and adds the rules for special values that new ones need.
     fn read(problem: &Problem, settings: &AutoOptions, rules: Option<&UserRules>) -> Result<Self> {
         let outputs = problem.objective.outputs();
+        let inherited = problem.context.inherited.as_ref();
         let mut forms: Vec<Form> = Vec::new();
         let mut in_outputs: Vec<Vec<bool>> = Vec::new();
         for (position, text) in settings.fixed_features.iter().enumerate() {
@@ -165,14 +166,14 @@ impl FixedFeatures {
                 forms.push(form);
                 in_outputs.push(vec![false; outputs]);
             }
-            let classes = settings.inherited.as_ref().and_then(|inherited| inherited.classes.get(position));
+            let classes = inherited.and_then(|inherited| inherited.classes.get(position));
             let classes = classes.filter(|classes| outputs > 1 && !classes.is_empty());
             for (output, has_it) in in_outputs[place].iter_mut().enumerate() {
                 *has_it |= classes.is_none_or(|classes| classes.contains(&problem.target_info.classes[output]));
             }
         }
-        let inherited = settings.inherited.as_ref().map_or(0, |inherited| inherited.classes.len());
-        let new = read_forms(problem, settings.fixed_features.get(inherited..).unwrap_or_default())?;
+        let kept = inherited.map_or(0, |inherited| inherited.classes.len());
+        let new = read_forms(problem, settings.fixed_features.get(kept..).unwrap_or_default())?;
         forms.extend(special_rules(&new, &forms, &problem.schema, &problem.data));
         in_outputs.resize(forms.len(), vec![true; outputs]);
         Ok(Self { forms, in_outputs })

@@ -201,7 +201,7 @@ fn smaller_models(plan: &Plan, draft: &Draft, full: &StandardisedFit, response: 
     let glm = Glm::new(&x, &response, objective, draft.inputs(), ridge).within(bounds);
 
     // The features of a refit are only fixed in its full model.
-    let is_refit = plan.problem.options.auto().is_some_and(|auto| auto.inherited.is_some());
+    let is_refit = plan.problem.context.inherited.is_some();
     let limits = LadderLimits {
         most: plan.constraints.max_features,
         fixed_in_top: draft.fixed,

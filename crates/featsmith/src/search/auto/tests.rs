@@ -10,7 +10,7 @@ use super::sharing::SharedForms;
 use crate::control::Watch;
 use crate::effect::Form;
 use crate::formula::Formula;
-use crate::options::{AutoOptions, Options};
+use crate::options::{AutoOptions, FitContext, Options};
 use crate::random::{normal, stream};
 use crate::search::problem::Problem;
 use crate::search::rows::Training;
@@ -32,7 +32,7 @@ fn problem(target: impl Fn(&[f64], f64) -> f64) -> Problem {
     let target = Column::numbers("y", rows.iter().map(|row| target(row, row[5])).collect());
     let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
     let options = Options { categorical: vec!["kind".to_owned()], ..Options::default() };
-    Problem::new(training, all_rows(ROWS), &options, None, &Watch::default()).unwrap()
+    Problem::new(training, all_rows(ROWS), &options, &FitContext::default(), None, &Watch::default()).unwrap()
 }
 
 fn form(text: &str, problem: &Problem) -> Form {

@@ -106,7 +106,7 @@ impl<'a> Ml<'a> {
     fn fit_on_matrix(&mut self, population: &Population) -> Result<Option<Answer>> {
         let mut x = matrix(population, Individual::train);
         let mut held_out = matrix(population, Individual::held_out);
-        if self.arena.problem.options.centers_on_medians {
+        if self.arena.problem.context.facts.centers_on_medians {
             center_on_medians(&mut x, &mut held_out);
         }
         let ids: Vec<u64> = population.iter().map(|member| member.individual.id).collect();

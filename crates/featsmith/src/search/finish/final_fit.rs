@@ -71,7 +71,8 @@ impl FinalFit {
         evidence.stopped = Stop::of(watch);
         Model {
             format: FORMAT,
-            options: Options { threads: None, keeps_link: false, history: None, ..problem.options.clone() },
+            options: Options { threads: None, ..problem.options.clone() },
+            facts: problem.context.facts,
             target: problem.target_info.clone(),
             schema: schema.clone(),
             input_limits: problem.monotony.input_limits(representation.formulas(true)),

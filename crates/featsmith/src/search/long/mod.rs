@@ -30,7 +30,7 @@ use crate::control::{Control, Watch};
 use crate::formula::Lookup;
 use crate::model::describe::grouped;
 use crate::model::{Design, Model, Note, Override, Stop, View};
-use crate::options::{Method, Options};
+use crate::options::{FitContext, Method, Options};
 use crate::table::{FoldRule, all_rows, gather};
 
 /// The part of a time limit that the census may take. The search needs the rest more.
@@ -55,6 +55,7 @@ struct LongTable<'a> {
     /// No pass reads a row whose target is one of these.
     wrong_targets: &'a [f64],
     options: &'a Options,
+    context: &'a FitContext,
     control: &'a Control<'a>,
 }
 
@@ -64,6 +65,7 @@ pub(super) fn fit(
     all: &CountedRows,
     wrong_targets: &[f64],
     options: &Options,
+    context: &FitContext,
     control: &Control,
     hooks: Hooks,
 ) -> Result<Fit> {
@@ -75,8 +77,8 @@ pub(super) fn fit(
         }
         None => control.parallel(|| SampledRows::draw(training, all, options)),
     };
-    let table =
-        LongTable { training, whole: hooks.parts.unwrap_or(&in_memory), sample, wrong_targets, options, control };
+    let whole = hooks.parts.unwrap_or(&in_memory);
+    let table = LongTable { training, whole, sample, wrong_targets, options, context, control };
 
     let mut problem = table.problem()?;
     let mut outcome = Outcome::NotRefitted;
@@ -104,18 +106,21 @@ pub(super) fn fit(
 impl LongTable<'_> {
     /// The sample, with the levels, gaps and ranges of all rows.
     fn problem(&self) -> Result<Problem> {
-        let Self { training, options, control, .. } = *self;
+        let Self { training, options, context, control, .. } = *self;
         let rows = &self.sample.rows;
         let never = &Watch::default();
-        let learn = || Chosen::new(training, rows, options)?.learn(options, never).map_err(|error| error.among(rows));
+        let learn = || {
+            let chosen = Chosen::new(training, rows, options)?;
+            chosen.learn(options, context, never).map_err(|error| error.among(rows))
+        };
         let (mut schema, target) = control.parallel(learn)?;
         let asked = Asked::Census { schema: schema.clone(), target: target.clone() };
         let answer = self.ask(self.whole, "reading all rows", asked, &control.watch.share(CENSUS_SHARE))?;
         if let Some(Answer::Census(census)) = answer {
             schema = census.completed(schema);
         }
-        let mut problem =
-            control.parallel(|| Problem::new(training, rows.clone(), options, Some((schema, target)), never))?;
+        let known = Some((schema, target));
+        let mut problem = control.parallel(|| Problem::new(training, rows.clone(), options, context, known, never))?;
         if let Some(thinning) = self.sample.thinning_of(&problem.origin.distinct()) {
             weigh_by_thinning(&mut problem, &thinning);
         }
@@ -159,7 +164,12 @@ impl LongTable<'_> {
             return Ok(None);
         }
         watch.stage(stage, 0);
-        let question = Question { options: self.options.clone(), wrong_targets: self.wrong_targets.to_vec(), asked };
+        let question = Question {
+            options: self.options.clone(),
+            facts: self.context.facts,
+            wrong_targets: self.wrong_targets.to_vec(),
+            asked,
+        };
         let answer = parts.ask(&question, watch)?;
         self.control.poll();
         if answer.is_none() && !watch.interrupted() {

@@ -6,7 +6,7 @@ use super::tally::{Subject, Tally};
 use crate::Result;
 use crate::control::{Control, Observer, Watch};
 use crate::derive::Census;
-use crate::options::Options;
+use crate::options::{FitFacts, Options};
 use crate::search::problem::observe;
 use crate::search::rows::{CountedRows, Training};
 use crate::table::{Schema, Table, TargetInfo, gather};
@@ -35,6 +35,7 @@ pub trait Parts {
 #[derive(Serialize, Deserialize)]
 pub struct Question {
     pub(super) options: Options,
+    pub(super) facts: FitFacts,
     /// The values of the target whose rows are passed over.
     pub(super) wrong_targets: Vec<f64>,
     pub(super) asked: Asked,
@@ -101,7 +102,7 @@ impl Question {
         let column = training.target.take(rows);
         let weights = training.weights.map(|weights| gather(weights, rows));
         let counts = if self.options.count_weights { weights.as_deref() } else { None };
-        let observe = |target| observe(&self.options, target, &table, &column, weights.clone());
+        let observe = |target| observe(&self.options, self.facts, target, &table, &column, weights.clone());
         match &self.asked {
             Asked::Census { schema, target } => {
                 observe(target)?;

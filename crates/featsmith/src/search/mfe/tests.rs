@@ -6,6 +6,7 @@ use super::*;
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::lookup::describe;
+use crate::options::FitContext;
 use crate::options::{Method, Options};
 use crate::search::driver::fit;
 use crate::search::hooks::Hooks;
@@ -29,7 +30,7 @@ fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Proble
     let target = Column::numbers("y", labels.to_vec());
     let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
     let options = options(&MfeOptions::default());
-    Problem::new(training, all_rows(rows.len()), &options, None, &Watch::default()).unwrap()
+    Problem::new(training, all_rows(rows.len()), &options, &FitContext::default(), None, &Watch::default()).unwrap()
 }
 
 /// Every row of so many Boolean columns.
@@ -127,7 +128,7 @@ fn the_search_finds_the_true_subsets_at_any_thread_count() {
     let settings = MfeOptions { max_stall: 30, ..MfeOptions::default() };
     let [on_one_thread, on_four_threads] = [1, 4].map(|threads| {
         let options = Options { threads: Some(threads), cv: 2, ..options(&settings) };
-        fit(training, &options, Hooks::default()).unwrap().model
+        fit(training, &options, &FitContext::default(), Hooks::default()).unwrap().model
     });
     assert_eq!(on_one_thread.representation, on_four_threads.representation);
     let mut subsets: Vec<Vec<u32>> =

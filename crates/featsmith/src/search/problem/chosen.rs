@@ -3,7 +3,7 @@
 use super::normalised;
 use crate::checks::{self, Copies};
 use crate::control::Watch;
-use crate::options::Options;
+use crate::options::{FitContext, Options};
 use crate::search::rows::Training;
 use crate::search::schema::learn_schema;
 use crate::table::{Column, Kind, Schema, SetAside, Split, Table, TargetInfo, gather};
@@ -59,10 +59,10 @@ impl Chosen {
     }
 
     /// What these rows say of the columns and the target.
-    pub fn learn(&self, options: &Options, watch: &Watch) -> Result<(Schema, TargetInfo)> {
+    pub fn learn(&self, options: &Options, context: &FitContext, watch: &Watch) -> Result<(Schema, TargetInfo)> {
         let ignore: Vec<String> =
             options.exposure.iter().chain(&options.offset).chain(&options.ignore).cloned().collect();
-        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, &ignore, watch)?;
+        let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, context, &ignore, watch)?;
         for column in &mut schema.columns {
             if let Some(role) = role_of(&column.name, options) {
                 column.set_aside = Some(role);
@@ -77,8 +77,14 @@ impl Chosen {
     }
 
     /// The schema of these merged rows, with the counts of missing cells from `before` the merge.
-    pub(super) fn learn_again(&self, before: &Schema, options: &Options, watch: &Watch) -> Result<Schema> {
-        let (mut schema, _) = self.learn(options, watch)?;
+    pub(super) fn learn_again(
+        &self,
+        before: &Schema,
+        options: &Options,
+        context: &FitContext,
+        watch: &Watch,
+    ) -> Result<Schema> {
+        let (mut schema, _) = self.learn(options, context, watch)?;
         for (column, before) in schema.columns.iter_mut().zip(&before.columns) {
             column.missing = before.missing;
         }

@@ -8,7 +8,7 @@ use super::{Problem, RowOrigin};
 use crate::Result;
 use crate::model::{Decision, Observed};
 use crate::objective::Objective;
-use crate::options::Options;
+use crate::options::{FitContext, FitFacts, Options};
 use crate::search::monotony::Monotony;
 use crate::table::{Data, Fold, FoldRule, SamplingUnits, Schema, Target, TargetInfo};
 
@@ -16,6 +16,7 @@ use crate::table::{Data, Fold, FoldRule, SamplingUnits, Schema, Target, TargetIn
 #[derive(Serialize, Deserialize)]
 pub(in crate::search) struct Packed {
     options: Options,
+    facts: FitFacts,
     schema: Schema,
     columns: Vec<Arc<Vec<f64>>>,
     target_info: TargetInfo,
@@ -31,6 +32,7 @@ impl Problem {
     pub fn packed(&self) -> Packed {
         Packed {
             options: self.options.clone(),
+            facts: self.context.facts,
             schema: self.schema.clone(),
             columns: self.data.to_columns(),
             target_info: self.target_info.clone(),
@@ -46,7 +48,7 @@ impl Problem {
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, schema, columns, target_info, target, weights, offsets, trials, units } = self;
+        let Self { options, facts, schema, columns, target_info, target, weights, offsets, trials, units } = self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema),
@@ -60,6 +62,7 @@ impl Packed {
             units,
             origin: RowOrigin::default(),
             options,
+            context: FitContext::from(facts),
             schema,
             target_info,
             target,

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::model::Observed;
 use crate::objective::Objective;
-use crate::options::{Options, require};
+use crate::options::{FitFacts, Options, require};
 use crate::table::{Column, Table, Target, TargetInfo};
 
 /// The squares of larger targets, or their sums, may overflow.
@@ -12,6 +12,7 @@ const LARGEST_TARGET: f64 = 1e150;
 /// Reads the target with its exposures and offsets, and refuses a row that does not suit the loss.
 pub(in crate::search) fn observe(
     options: &Options,
+    facts: FitFacts,
     info: &TargetInfo,
     table: &Table,
     column: &Column,
@@ -24,7 +25,7 @@ pub(in crate::search) fn observe(
     )?;
     require(options.offset.is_none() || objective.outputs() == 1, "an offset needs a number or two classes")?;
     let target = info.encode(column)?;
-    let adjustments = options.adjustments(table, info)?;
+    let adjustments = options.adjustments(facts, table, info)?;
     let observed = Observed::new(&objective, target, weights, adjustments);
     if let Target::Numbers(totals) = &observed.target
         && let Target::Numbers(fitted) = observed.fitted_target()
