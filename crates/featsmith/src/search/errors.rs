@@ -94,12 +94,13 @@ impl Probe {
             let terms: Vec<&Term> = linear.terms.iter().filter(|term| term.output == output).collect();
             let givens: Vec<Given> = terms.iter().map(|term| as_given(term, model, features)).collect();
             let gradients = derivatives.gradients.column(output);
+            let negative_gradients: Vec<f64> = gradients.iter().map(|gradient| -gradient).collect();
             let hessians = derivatives.hessians.column(output);
             let dispersion = dispersion(objective, &derivatives, output, terms.len() + 1);
             let curvatures: Vec<f64> = hessians.iter().map(|hessian| hessian * self.thinning).collect();
             let (base_error, term_errors) = standard_errors(&givens, &self.data, &curvatures, dispersion);
 
-            let remainder = Remainder { negative_gradients: gradients, curvatures: hessians };
+            let remainder = Remainder { negative_gradients: &negative_gradients, curvatures: hessians };
             let base_factor = self.factor(&[], &vec![1.0; self.data.rows()], remainder, more.base);
             errors.bases.push(stats::round_digits(base_factor * base_error, DIGITS));
             for ((term, given), slot_errors) in terms.iter().zip(&givens).zip(term_errors) {
