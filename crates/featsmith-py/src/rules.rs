@@ -30,7 +30,7 @@ fn decide<'py>(
 /// The form of a feature, given its nodes as the model file holds them.
 #[pyfunction]
 fn feature_kind(nodes: &str) -> PyResult<&'static str> {
-    Ok(parse::<featsmith::formula::Formula>(nodes).map_err(exception)?.kind())
+    Ok(parse::<featsmith::formula::Formula>(nodes).map_err(exception)?.kind().name())
 }
 
 /// Refuses weights that cannot be numbers of rows.

@@ -1,6 +1,6 @@
 //! Each feature as a card: one sentence and one picture, with its formula and facts folded away.
 
-use featsmith::formula::{Formula, Lookup, Node, Op, Slots};
+use featsmith::formula::{Formula, FormulaKind, Lookup, Node, Op, Slots};
 use featsmith::model::plots::Profile;
 use featsmith::model::{By, Feature, Model};
 use featsmith::objective::Link;
@@ -126,7 +126,7 @@ impl Card {
 fn title(formula: &Formula, schema: &Schema) -> String {
     let axes = formula.axes(schema);
     match formula.slots() {
-        _ if formula.is_condition() && formula.kind() == "rule" => conditions(formula, schema).join(" and "),
+        _ if formula.is_condition() && formula.kind() == FormulaKind::Rule => conditions(formula, schema).join(" and "),
         Some((_, Some(_))) => String::new(),
         None if axes[0].size() > 1 => String::new(),
         _ => axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and "),

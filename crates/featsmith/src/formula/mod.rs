@@ -1,5 +1,6 @@
 //! Formulas: their form, meaning and text.
 
+mod kind;
 mod labels;
 mod lookup;
 mod op;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::kind::FormulaKind;
 pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::Op;

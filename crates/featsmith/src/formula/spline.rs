@@ -232,21 +232,4 @@ impl Formula {
         let inner_nodes: usize = sides.map(|side| side.argument().size()).sum();
         self.size() + inner_nodes
     }
-
-    /// `curve`, `surface`, `table`, `rule` or `formula`.
-    pub fn kind(&self) -> &'static str {
-        let (conditions, rest): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(Self::is_boolean);
-        let is_count = |formula: &Self| formula.nodes().iter().any(|node| matches!(node, Node::Op(op) if op.counts()));
-        if conditions.iter().any(is_count) {
-            return "formula";
-        }
-        let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
-        match roots[..] {
-            [] => "rule",
-            [Node::Spline(spline)] if conditions.is_empty() => spline.name(),
-            [Node::Spline(_)] => "rule",
-            _ if roots.iter().all(|root| matches!(root, Node::Lookup(_))) => "table",
-            _ => "formula",
-        }
-    }
 }

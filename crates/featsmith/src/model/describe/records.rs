@@ -43,7 +43,7 @@ impl Model {
             "formula": feature.formula.text(&self.schema),
             "columns": feature.formula.columns(&self.schema),
             "complexity": feature.formula.complexity(),
-            "kind": feature.formula.kind(),
+            "kind": feature.formula.kind().name(),
             "importance": feature.importance,
             "coef": coef,
             "range": feature.range,

@@ -5,7 +5,7 @@ use super::histogram::{GradientSums, Residuals};
 use super::state::{Proposer, Screened, State};
 use crate::effect::{Form, Shape};
 use crate::eval::Tape;
-use crate::formula::Formula;
+use crate::formula::{Formula, FormulaKind};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
 use crate::table::stats;
@@ -53,7 +53,7 @@ fn factors(form: &Form) -> Vec<Formula> {
 }
 
 fn is_amount(factor: &Formula, state: &State) -> bool {
-    factor.kind() == "formula" && !factor.variables().into_iter().any(|id| is_category(id, state))
+    factor.kind() == FormulaKind::Formula && !factor.variables().into_iter().any(|id| is_category(id, state))
 }
 
 /// The derivatives of the loss on each row by the coefficient of a factor, which is scaled to a mean square of 1.

@@ -1,0 +1,51 @@
+//! The kinds of features that a user is told of.
+
+use super::{Formula, Node};
+
+/// What a formula is, taken as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FormulaKind {
+    /// A spline of one argument.
+    Curve,
+    /// A spline of two.
+    Surface,
+    /// A lookup, which may be under conditions.
+    Table,
+    /// Conditions, or a spline under them.
+    Rule,
+    /// Anything else.
+    Formula,
+}
+
+impl FormulaKind {
+    /// Its name in a feature's record.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Curve => "curve",
+            Self::Surface => "surface",
+            Self::Table => "table",
+            Self::Rule => "rule",
+            Self::Formula => "formula",
+        }
+    }
+}
+
+impl Formula {
+    /// Its kind, as a feature.
+    pub fn kind(&self) -> FormulaKind {
+        let (conditions, rest): (Vec<Self>, Vec<Self>) = self.factors().into_iter().partition(Self::is_boolean);
+        let is_count = |formula: &Self| formula.nodes().iter().any(|node| matches!(node, Node::Op(op) if op.counts()));
+        if conditions.iter().any(is_count) {
+            return FormulaKind::Formula;
+        }
+        let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
+        match roots[..] {
+            [] => FormulaKind::Rule,
+            [Node::Spline(spline)] if conditions.is_empty() && spline.sides.len() == 1 => FormulaKind::Curve,
+            [Node::Spline(_)] if conditions.is_empty() => FormulaKind::Surface,
+            [Node::Spline(_)] => FormulaKind::Rule,
+            _ if roots.iter().all(|root| matches!(root, Node::Lookup(_))) => FormulaKind::Table,
+            _ => FormulaKind::Formula,
+        }
+    }
+}
