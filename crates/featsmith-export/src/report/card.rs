@@ -1,6 +1,6 @@
 //! A card: one sentence and one picture, with the formulas and facts of its features folded away.
 
-use featsmith::formula::{Formula, Lookup, Node, Op, Slots};
+use featsmith::formula::{Formula, FormulaKind, Lookup, Node, Op, Slots};
 use featsmith::model::plots::Profile;
 use featsmith::model::{Feature, Model};
 use featsmith::table::Schema;
@@ -110,7 +110,7 @@ fn names_of_columns(formula: &Formula, schema: &Schema) -> String {
 fn title(formula: &Formula, schema: &Schema) -> String {
     let axes = formula.axes(schema);
     match formula.slots() {
-        _ if formula.is_condition() && formula.kind() == "rule" => conditions(formula, schema).join(" and "),
+        _ if formula.is_condition() && formula.kind() == FormulaKind::Rule => conditions(formula, schema).join(" and "),
         Some((_, Some(_))) => String::new(),
         None if axes[0].size() > 1 => String::new(),
         _ => axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and "),

@@ -1,5 +1,6 @@
 //! Formulas: their form, meaning and text.
 
+mod kind;
 mod labels;
 mod lookup;
 mod op;
@@ -20,12 +21,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::kind::FormulaKind;
 pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::Op;
 pub use self::operators::Operators;
 pub use self::parse::history_calls;
-pub use self::print::{column_text, variable_text};
+pub use self::print::variable_text;
 pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Special, Spline};
 pub use self::trend::{Course, Trend};

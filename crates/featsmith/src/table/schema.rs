@@ -1,4 +1,4 @@
-//! The columns and variables of a fit. `learn.rs` learns them, and `encode.rs` reads later tables by them.
+//! The columns and variables of a fit. `derive` learns them, and reads later tables by them.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ pub struct Schema {
     pub columns: Vec<ColumnInfo>,
     /// The variables, in the order of their columns.
     pub variables: Vec<Variable>,
-    /// With a `time`: how the last columns are worked out from earlier rows.
+    /// With a `time`: the columns that are worked out from earlier rows. [`Schema::origin`] tells them apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<Box<History>>,
 }
