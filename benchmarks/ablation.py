@@ -45,6 +45,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the price of reading": {"line": 0},
     "oddities": {"oddity_nats": 0, "oddity_lines": 0},
     "the margin of compounds": {"margin": 0},
+    "the lines of further columns": {"column_lines": 0},
+    "the lines of a second side": {"surface_lines": 0},
+    "the lines of many knots": {"fine_lines": 0},
+    "the lines of many levels": {"levels_in_a_picture": 1e9},
+    "the discount of closed forms": {"closed_lines": 0},
+    "the price of naming a column": {"column_naming": 0},
+    "the discount of alike names": {"alike_names": 1},
+    "the price of a threshold": {"constant": 0},
+    "the limit on fine surfaces": {"rows_per_coefficient": 0},
+    "further passes over the columns": {"column_passes": 1},
+    "a second idle round": {"patience": 1},
+    "the limit on moves in a round": {"moves": 1000},
+    "the promise of a candidate": {"promise": 0},
 }
 
 
@@ -75,7 +88,7 @@ def main() -> None:
     store = Store("ablation")
     whole = results(args.data, {}, args.splits, store)
     print(f"R² {whole.score[NUMBERS].mean():.4f}, log loss {whole.log_loss[CLASSES].mean():.4f}")
-    print("| Without | R² | Log loss | Features | Values |")
+    print("| Without | R² | Log loss | Features | Values | Time |")
     for part in args.only or VARIANTS:
         without = results(args.data, VARIANTS[part], args.splits, store)
         change = without - whole
@@ -83,7 +96,8 @@ def main() -> None:
             raise SystemExit(f"nothing changed: build with the ablation feature, and delete {store.path}")
         scores = f"{with_error(change.score[NUMBERS])} | {with_error(change.log_loss[CLASSES])}"
         values = without.cells.sum() / whole.cells.sum() - 1
-        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} |", flush=True)
+        time = without.seconds.sum() / whole.seconds.sum() - 1
+        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} | {time:+.0%} |", flush=True)
 
 
 if __name__ == "__main__":

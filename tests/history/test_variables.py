@@ -1,5 +1,7 @@
 """History variables against their definition, and what they may never read."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,6 +139,18 @@ def test_the_past_of_an_input_that_seldom_changes_is_offered():
     y = closed[days] + rng.normal(0, 0.2, len(rows))
     model = FeatsmithRegressor(time="at", horizon="1d", random_state=0).fit(rows.assign(closed=closed[days + 1]), y)
     assert model.features_[0].formula.startswith('lag(closed, "1d")')
+
+
+@pytest.mark.parametrize(("days", "is_offered"), [(range(17, 600), True), (range(620, 1200), False)])
+def test_the_rows_that_score_a_model_do_not_pick_its_lags(days, is_offered, tmp_path):
+    y = np.random.default_rng(0).normal(size=1200)
+    for day in days:
+        y[day] += 0.9 * y[day - 17]
+    rows = pd.DataFrame({"at": pd.date_range("2020-01-01", periods=1200), "y": y})
+    FeatsmithRegressor(time="at", random_state=0).fit(rows[["at"]], rows.y).save(tmp_path / "model.json")
+    history = json.loads((tmp_path / "model.json").read_text())["schema"]["history"]
+    offered = [variable["name"] for variable in history["variables"]]
+    assert ('lag(y, "17d")' in offered) == is_offered
 
 
 def test_a_horizon_may_be_numpys_months():

@@ -8,7 +8,7 @@ use crate::model::describe::counted;
 use crate::model::{Model, Note, take_level_as_exposure};
 use crate::options::{FitContext, Options, require};
 use crate::table::history::{History, Past, Span, Statistic};
-use crate::table::{Column, Fold, Split, Table, Task};
+use crate::table::{Column, Fold, Split, Table, Task, start_of_later_half};
 use crate::{Error, Result};
 
 /// What takes the place of the caller's data, options and context.
@@ -60,9 +60,11 @@ impl Dated {
         let mut notes = Vec::new();
         notes.extend(set_aside(&mut weights, |row| target.is_missing(row), "without a target"));
         let ticks = survey.ticks();
+        let given = given_folds(training.split)?;
         let mut table = training.table.clone();
         if !has_variables(&table, context) {
-            let variables = WantedVariables::new(&survey, target, &options, context, is_linear)?;
+            let first_tested = first_tested_tick(&ticks, &weights, given.as_deref(), options.cv);
+            let variables = WantedVariables::new(&survey, target, &options, context, is_linear, first_tested)?;
             if options.task_for(target) == Task::Regression {
                 let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
@@ -76,7 +78,6 @@ impl Dated {
             return Err(Error::Data(format!("no row has a value in the target `{}`", target.name)));
         }
 
-        let given = given_folds(training.split)?;
         let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
         take_level_as_exposure(&mut options, &survey.history);
         let context = FitContext { history: Some(survey.history), ..context.clone() };
@@ -123,6 +124,16 @@ fn given_folds(split: &Split) -> Result<Option<Vec<Fold>>> {
     }
 }
 
+/// The earliest tick that one of the `given` folds tests, or else one of `count` that look forward.
+fn first_tested_tick(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usize) -> f64 {
+    if let Some(folds) = given {
+        let tested = folds.iter().flat_map(|fold| &fold.test).filter_map(|&row| ticks.get(row as usize).copied());
+        return tested.fold(f64::INFINITY, f64::min);
+    }
+    let counted = ticks.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
+    start_of_later_half(&counted.map(|(&tick, _)| tick).collect::<Vec<_>>(), count)
+}
+
 /// The history variables of a fit, before they are worked out.
 #[derive(Default)]
 struct WantedVariables {
@@ -133,7 +144,14 @@ struct WantedVariables {
 }
 
 impl WantedVariables {
-    fn new(survey: &Survey, target: &Column, options: &Options, context: &FitContext, is_linear: bool) -> Result<Self> {
+    fn new(
+        survey: &Survey,
+        target: &Column,
+        options: &Options,
+        context: &FitContext,
+        is_linear: bool,
+        first_tested: f64,
+    ) -> Result<Self> {
         let Some(settings) = options.auto() else { return Ok(Self::default()) };
         let mut needed = survey.history.variables.clone();
         let mut optional = Vec::new();
@@ -142,7 +160,7 @@ impl WantedVariables {
             let ignore: Vec<String> =
                 options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
             let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
-            optional = survey.candidates(&inputs, has_classes)?;
+            optional = survey.candidates(&inputs, has_classes, first_tested)?;
             // A level changes what features mean, so none is taken where they are given, or meant for another model.
             let is_open = !has_classes && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
             if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {

@@ -7,6 +7,9 @@ use super::{Partition, Target, all_rows, gather};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
 
+/// Times enough to tell where their later half starts.
+const MOST_SORTED_TIMES: usize = 100_000;
+
 /// A fold that looks forward tests one in so many of the entities that it could have trained on.
 const ENTITY_HANDS: usize = 3;
 
@@ -115,6 +118,14 @@ pub(super) fn later_half(times: &[f64], count: usize) -> Vec<Fold> {
     let part_count = parts.iter().max().map_or(0, |last| last + 1);
     let first_tested = part_count.saturating_sub(count);
     (first_tested..part_count).map(|tested| Fold::looking_forward(&parts, tested)).collect()
+}
+
+/// The earliest time that one of the folds of [`later_half`] tests.
+pub fn start_of_later_half(times: &[f64], count: usize) -> f64 {
+    let stride = times.len().div_ceil(MOST_SORTED_TIMES).max(1);
+    let times: Vec<f64> = times.iter().copied().step_by(stride).collect();
+    let folds = later_half(&times, count);
+    folds.iter().flat_map(|fold| &fold.test).map(|&row| times[row as usize]).fold(f64::INFINITY, f64::min)
 }
 
 /// Each row's part, when each group, largest first, goes to the part with the fewest rows.

@@ -46,11 +46,17 @@ struct SampledPlace {
 }
 
 impl Survey<'_> {
-    /// The variables worth a try, about the target and about the numbers of the `inputs`.
-    pub fn candidates(&self, inputs: &Schema, has_classes: bool) -> Result<Vec<Past>> {
+    /// The variables worth a try, about the target and about the numbers of the `inputs`. The targets from the tick
+    /// `first_tested` on are to score the model, so they have no say.
+    pub fn candidates(&self, inputs: &Schema, has_classes: bool, first_tested: f64) -> Result<Vec<Past>> {
         let history = &self.history;
         let mut targets = self.targets(has_classes)?;
-        let values = history.placed(targets.first(), &self.timeline, &[self.table])?;
+        let mut values = history.placed(targets.first(), &self.timeline, &[self.table])?;
+        for (value, &tick) in values.iter_mut().zip(&self.timeline.ticks) {
+            if tick as f64 >= first_tested {
+                *value = f64::NAN;
+            }
+        }
         let mut others = self.inputs(inputs, &values)?;
         if targets.len() > 1 {
             // Each of several classes gets only the few variables that an input gets.
