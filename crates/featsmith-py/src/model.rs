@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use featsmith::formula::Formula;
-use featsmith::model::{Applied, By, Model, Output, Override, SavedOptions};
+use featsmith::model::{Applied, By, Model, Output, Override};
 use featsmith::options::Options;
 use featsmith::search::{self, Dated, Fit};
 use numpy::{PyArray2, PyReadwriteArray1};
@@ -115,7 +115,7 @@ impl PyModel {
             let read: BTreeSet<u32> = formulas().flat_map(Formula::variables).collect();
             let column = |&id: &u32| (schema.variable(id).column, schema.column_of(id));
             let parts = json!({
-                "options": SavedOptions::new(model.settings(), model.facts),
+                "options": model.settings(),
                 "target": model.target,
                 // Only what the features read, each with its number, since a wide table's whole schema takes a second.
                 "schema": {

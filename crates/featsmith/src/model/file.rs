@@ -6,16 +6,14 @@ mod flaws;
 mod from_1;
 mod from_2;
 mod guards;
-mod options;
 mod sign_off_from_2;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub use self::options::SavedOptions;
 use super::Model;
 use crate::{Error, Result};
 
@@ -33,16 +31,7 @@ const UPGRADES: [fn(&mut Object); FORMAT as usize - 1] = [from_1::upgrade, from_
 impl Model {
     /// The text of the model file.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct File<'a> {
-            format: u32,
-            options: SavedOptions,
-            #[serde(flatten)]
-            rest: &'a Model,
-        }
-        let options = SavedOptions::new(self.options.clone(), self.facts);
-        let file = File { format: self.format, options, rest: self };
-        serde_json::to_string(&file).expect("a model has only string keys")
+        serde_json::to_string(self).expect("a model has only string keys")
     }
 
     /// Reads a model file of this or an older format, and checks that using the model cannot go wrong.
@@ -52,8 +41,7 @@ impl Model {
             FORMAT => Cow::Borrowed(text),
             older => Cow::Owned(upgraded(text, older).map_err(unreadable)?.to_string()),
         };
-        let mut model: Self = serde_json::from_str(&present_text).map_err(unreadable)?;
-        model.facts = options::facts_in(&present_text).map_err(unreadable)?;
+        let model: Self = serde_json::from_str(&present_text).map_err(unreadable)?;
         match model.flaw() {
             Some(flaw) => Err(damaged(format!("its {flaw} does not match the rest"))),
             None => Ok(model),

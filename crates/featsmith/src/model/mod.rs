@@ -37,7 +37,7 @@ pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
 pub use self::explain::{By, Explanation, REMAINDER, Share};
 pub(crate) use self::exposure::take_level_as_exposure;
 pub use self::feature::Feature;
-pub use self::file::{FORMAT, SavedOptions};
+pub use self::file::FORMAT;
 pub use self::intervals::{Band, Bound, Intervals, TAILS};
 pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
@@ -81,18 +81,15 @@ impl Rung {
     }
 }
 
-/// A fitted model. Write and read it by [`Model::to_json`] and [`Model::from_json`], which add the fields that serde
-/// skips.
+/// A fitted model. Read it by [`Model::from_json`], which upgrades and checks it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     /// Always [`FORMAT`], since an older file is upgraded as it is read.
-    #[serde(skip_serializing)]
     pub format: u32,
     /// The settings of the fit. `clip` and `threshold` may be changed afterwards, and apply at once.
-    #[serde(skip_serializing)]
     pub options: Options,
     /// What holds of the fit although no user set it.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "FitFacts::is_default")]
     pub facts: FitFacts,
     /// The column that is predicted.
     pub target: TargetInfo,

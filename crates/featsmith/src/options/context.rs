@@ -40,6 +40,12 @@ pub struct FitFacts {
     pub fitted_with: FittedWith,
 }
 
+impl FitFacts {
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// What a fit was given beside the table, and a refit must therefore be given too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,12 +56,6 @@ pub struct FittedWith {
     pub groups: bool,
     /// An order in which the folds look forward.
     pub order: bool,
-}
-
-impl FittedWith {
-    pub(crate) fn is_nothing(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 /// What a refit takes over from its model, beside the formulas.

@@ -40,16 +40,20 @@ pub struct Options {
     /// The column that is added to the linear predictor.
     pub offset: Option<String>,
     /// The column of dates, which turns on history variables.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
     /// The columns that name a series.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<String>,
     /// How far ahead one predicts, such as `1d`; `None` reads anything strictly earlier.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub horizon: Option<String>,
     /// Whether a weight of 7 stands for seven rows.
     pub count_weights: bool,
     /// Columns to read as categories, whatever they hold.
     pub categorical: Vec<String>,
     /// Values of a column that are codes and not quantities. An empty list says that the column has none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub special_values: BTreeMap<String, Vec<f64>>,
     /// Columns to leave out.
     pub ignore: Vec<String>,
@@ -58,6 +62,7 @@ pub struct Options {
     /// The number of validation folds.
     pub cv: usize,
     /// Whether new rows are a random draw like these, so that the fit does not look for entities or periods.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shuffled: bool,
     /// A metric's name; `None` is R² or accuracy.
     pub scoring: Option<String>,

@@ -48,16 +48,25 @@ fn a_model_is_the_same_after_saving_and_loading() {
 }
 
 #[test]
-fn the_facts_of_a_fit_are_saved_among_its_options() {
+fn the_facts_of_a_fit_are_saved_unless_all_are_at_their_defaults() {
     let (mut model, _) = specimen(2);
+    assert!(!model.to_json().contains(r#""facts":"#));
     let fitted_with = FittedWith { weights: true, ..FittedWith::default() };
     model.facts = FitFacts { centers_on_medians: true, offset_is_reversed: true, fitted_with };
-    let text = model.to_json();
-    assert!(text.contains(concat!(
-        r#""centers_on_medians":true,"exposure":null,"offset":null,"offset_is_reversed":true,"count_weights":false,"#,
-        r#""fitted_with":{"weights":true,"groups":false,"order":false},"categorical":[],"#,
-    )));
-    assert!(Model::from_json(&text).unwrap() == model);
+    assert!(Model::from_json(&model.to_json()).unwrap() == model);
+}
+
+#[test]
+fn the_facts_of_an_older_file_come_from_its_options() {
+    let text = specimen(2).0.to_json();
+    for format in [1, 2] {
+        let mut file: serde_json::Value = serde_json::from_str(&text).unwrap();
+        file["format"] = format.into();
+        file["options"]["centers_on_medians"] = true.into();
+        file["options"]["count_weights"] = true.into();
+        let facts = Model::from_json(&file.to_string()).unwrap().facts;
+        assert!(facts.centers_on_medians && facts.fitted_with.weights && !facts.offset_is_reversed, "format {format}");
+    }
 }
 
 #[test]

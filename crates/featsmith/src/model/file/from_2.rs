@@ -6,6 +6,7 @@ use super::{Object, object, sign_off_from_2};
 
 pub(super) fn upgrade(file: &mut Object) {
     list_scores(file);
+    move_facts_out_of_options(file);
     record_what_came_with_the_rows(file);
     sign_off_from_2::keep_the_offsets_class(file);
     sign_off_from_2::find_commonest_levels(file);
@@ -34,6 +35,14 @@ fn list_scores(file: &mut Object) {
     evidence.insert("scores".to_owned(), json!([score]));
 }
 
+/// The facts of the fit stood among the user's options. Later steps add to the key that this one makes.
+fn move_facts_out_of_options(file: &mut Object) {
+    let Some(options) = object(file, "options") else { return };
+    let keys = ["centers_on_medians", "offset_is_reversed", "fitted_with"];
+    let facts: Object = keys.into_iter().filter_map(|key| options.remove_entry(key)).collect();
+    file.insert("facts".to_owned(), facts.into());
+}
+
 /// Only the plots knew of weights, and only a sentence told of groups or an order.
 fn record_what_came_with_the_rows(file: &mut Object) {
     let is_weighted = file.get("plots").is_some_and(|plots| plots["weighted"] == true);
@@ -44,5 +53,6 @@ fn record_what_came_with_the_rows(file: &mut Object) {
     let has_counts = options.get("count_weights").is_some_and(|counts| *counts == true);
     let has_order = looks_forward && !options.contains_key("time");
     let fitted_with = json!({ "weights": is_weighted || has_counts, "groups": has_groups, "order": has_order });
-    options.insert("fitted_with".to_owned(), fitted_with);
+    let Some(facts) = object(file, "facts") else { return };
+    facts.insert("fitted_with".to_owned(), fitted_with);
 }

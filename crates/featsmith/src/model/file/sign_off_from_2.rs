@@ -16,8 +16,9 @@ pub(super) fn keep_the_offsets_class(file: &mut Object) {
     let Some(options) = object(file, "options") else { return };
     let has_offset = options.get("offset").is_some_and(Value::is_string);
     let positive = options.get("positive_class").and_then(Value::as_str);
-    if has_offset && positive.is_some_and(|label| matches!(target.class(label), Ok(0))) {
-        options.insert("offset_is_reversed".to_owned(), true.into());
+    let is_reversed = has_offset && positive.is_some_and(|label| matches!(target.class(label), Ok(0)));
+    if is_reversed && let Some(facts) = object(file, "facts") {
+        facts.insert("offset_is_reversed".to_owned(), true.into());
     }
 }
 
