@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use featsmith::model::{Applied, By, Model, Oddities, Output};
-use featsmith::table::{Kind, Matrix, Table, level_number, parse_date};
+use featsmith::table::{Kind, Matrix, Table, Task, level_number, parse_date};
 use featsmith_io::{
     Applier, Cell, Error, Field, FieldType, Reader, Result, Row, Scored, Settings, Sink, Source, Writer,
 };
@@ -18,8 +18,9 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
     let classes = &model.target.classes;
+    let task = model.target.task();
     let decision = model.decision()?;
-    if args.proba && classes.is_empty() {
+    if args.proba && task.is_regression() {
         return Err(Error::usage("--proba needs a model of classes, and this one predicts a number"));
     }
     let (kind, labels) = labels(&model);
@@ -61,11 +62,12 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
             Ok(applied)
         },
         |writer, rows, Applied { values, .. }| {
-            let width = classes.len().max(1);
-            let chosen = if classes.is_empty() {
-                Vec::new()
-            } else {
-                decision.labels(&Matrix::from_columns(rows.len(), values.columns().take(width)))
+            let width = model.target.width();
+            let chosen = match task {
+                Task::Regression => Vec::new(),
+                Task::Classification => {
+                    decision.labels(&Matrix::from_columns(rows.len(), values.columns().take(width)))
+                }
             };
             rows.iter().enumerate().try_for_each(|(i, row)| {
                 let number = |column| Cell::Number(values.at(i, column));
@@ -98,7 +100,7 @@ fn labels(model: &Model) -> (FieldType, Vec<Cell<'_>>) {
         Some((kind, classes.iter().map(|label| cell(label)).collect::<Option<Vec<_>>>()?))
     };
     let found = match model.target.kind {
-        _ if classes.is_empty() => Some((FieldType::Number, Vec::new())),
+        _ if model.target.task().is_regression() => Some((FieldType::Number, Vec::new())),
         Kind::Number => typed(FieldType::Integer, |label| label.parse().ok().map(Cell::Integer))
             .or_else(|| typed(FieldType::Number, |label| level_number(label).map(Cell::Number))),
         Kind::Boolean => {

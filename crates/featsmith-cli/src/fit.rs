@@ -143,7 +143,7 @@ fn check_files(job: &FitJob) -> Result<()> {
 }
 
 fn read(job: &FitJob, options: &Options) -> Result<(Learned, Roles)> {
-    let classes = (options.task == Some(Task::Classification)).then(|| job.target.to_owned());
+    let classes = options.task.is_some_and(Task::is_classification).then(|| job.target.to_owned());
     let series = options.series.iter().filter(|name| !options.categorical.contains(name));
     let mut roles = Roles {
         target: Some(job.target.to_owned()),

@@ -267,7 +267,7 @@ fn branches(model: &Model, tree: &Tree) -> String {
 
 fn classes(model: &Model) -> Option<String> {
     let classes = &model.target.classes;
-    if classes.is_empty() || crate::omission(model).is_some() {
+    if model.target.task().is_regression() || crate::omission(model).is_some() {
         return None;
     }
     let decision = model.decision().ok()?;

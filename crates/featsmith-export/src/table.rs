@@ -12,10 +12,10 @@ pub fn export(model: &Model, is_workbook: bool) -> Result<Export> {
     let lines = model.effects()?;
     let classes = &model.target.classes;
     let axes = lines.iter().map(|line| line.at.len()).fold(1, usize::max);
-    let has_classes = lines[0].class.is_some();
+    let class_heading = model.target.task().is_classification().then_some("class");
     let places: Vec<String> =
         (1..=axes).map(|axis| if axis == 1 { "at".to_owned() } else { format!("at_{axis}") }).collect();
-    let headings = ["feature", "formula"].into_iter().chain(has_classes.then_some("class"));
+    let headings = ["feature", "formula"].into_iter().chain(class_heading);
     let headings = headings.chain(places.iter().map(String::as_str)).chain(["effect", "factor", "std_error", "rows"]);
     let has_specials = lines.iter().any(|line| line.special.is_some());
     let headings = headings.chain(has_specials.then_some("special"));

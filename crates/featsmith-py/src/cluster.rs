@@ -5,6 +5,7 @@ use std::time::Duration;
 use featsmith::control::{Observer, Watch};
 use featsmith::model::FoldSums;
 use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question, Strata};
+use featsmith::table::Task;
 use featsmith::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -150,7 +151,8 @@ pub struct PyStrata(Strata);
 impl PyStrata {
     #[new]
     fn new(sizes: Vec<u64>, are_classes: bool, columns: usize) -> Self {
-        Self(Strata { sizes, are_classes, columns })
+        let task = if are_classes { Task::Classification } else { Task::Regression };
+        Self(Strata { sizes, task, columns })
     }
 
     fn ranks(&self, seed: u64) -> Vec<Vec<u64>> {

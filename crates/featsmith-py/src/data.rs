@@ -124,7 +124,7 @@ impl PyColumn {
     /// Whether a target with the values of `rows` is taken for classes when nobody names the task.
     fn looks_like_classes(&self, py: Python<'_>, rows: RowIndices) -> PyResult<bool> {
         let rows = rows.as_array().to_vec();
-        detached(py, || Ok(Task::infer(&self.0.take(&rows)) == Task::Classification))
+        detached(py, || Ok(Task::infer(&self.0.take(&rows)).is_classification()))
     }
 
     /// For each class in the engine's order, its text and the first of `rows` that has it.

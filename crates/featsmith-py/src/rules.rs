@@ -14,7 +14,10 @@ use crate::fault::{exception, parse};
 #[pyfunction]
 fn implied_task(options: &str) -> PyResult<Option<&'static str>> {
     let task = parse::<Options>(options).map_err(exception)?.implied_task();
-    Ok(task.map(|task| if task == Task::Regression { "regression" } else { "classification" }))
+    Ok(task.map(|task| match task {
+        Task::Regression => "regression",
+        Task::Classification => "classification",
+    }))
 }
 
 /// Each row's position among the classes.

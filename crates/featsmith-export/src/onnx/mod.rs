@@ -49,7 +49,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         builder.output(output, None, &feature.formula.text(&model.schema));
     }
     if let Some(prediction) = &plan.prediction {
-        let labels = (!model.target.classes.is_empty()).then(|| match ClassLabels::of(&model.target) {
+        let labels = model.target.task().is_classification().then(|| match ClassLabels::of(&model.target) {
             ClassLabels::Booleans(labels) => Tensor::booleans(&labels),
             ClassLabels::Integers(labels) => Tensor::integers(&labels),
             ClassLabels::Numbers(labels) => Tensor::doubles(&labels),

@@ -40,7 +40,7 @@ impl PlanBuilder<'_> {
             return;
         };
         let prediction = match model.decision() {
-            Ok(decision) if !classes.is_empty() => {
+            Ok(decision) if model.target.task().is_classification() => {
                 for (class, answer) in classes.iter().zip(answers) {
                     let name = format!("proba_{class}");
                     let step = self.push(Phase::Probability, &name, String::new(), answer);
@@ -175,13 +175,13 @@ impl PlanBuilder<'_> {
     /// The prediction, or the probability of each class.
     fn tree(&mut self, tree: &Tree, features: &[Value]) -> Vec<Expr> {
         // For classes, a leaf holds the number of its probabilities, which leaves that are alike share.
-        let classes = self.model.target.classes.len();
+        let task = self.model.target.task();
         let (mut numbers, mut answers) = (HashMap::new(), Vec::new());
         let (mut positions, mut inputs) = (HashMap::new(), Vec::new());
         let mut tree = tree.clone();
         for branch in &mut tree.branches {
             match branch {
-                Branch::Leaf(_) if classes == 0 => {}
+                Branch::Leaf(_) if task.is_regression() => {}
                 Branch::Leaf(answer) => {
                     let bits: Vec<u64> = answer.iter().map(|share| share.to_bits()).collect();
                     let number = *numbers.entry(bits).or_insert_with(|| {
@@ -200,7 +200,7 @@ impl PlanBuilder<'_> {
         }
         let walks = self.quirks.walks_trees && !inputs.is_empty();
         let leaf = if walks { Expr::Walk(tree, inputs) } else { self.conditions(&tree, &inputs) };
-        if classes == 0 {
+        if task.is_regression() {
             return vec![leaf];
         }
         let leaf =
@@ -214,7 +214,7 @@ impl PlanBuilder<'_> {
             };
             map(leaf.clone(), shares.map(entry).collect(), 0.0.into())
         };
-        (0..classes).map(probability).collect()
+        (0..self.model.target.classes.len()).map(probability).collect()
     }
 
     fn tree_input(&mut self, input: usize, features: &[Value]) -> Expr {

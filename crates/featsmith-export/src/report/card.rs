@@ -151,7 +151,7 @@ fn chart(model: &Model, feature: &Feature, profile: &Profile) -> Chart {
     let classes = &model.target.classes;
     let few_values = x.len() <= 5 && x.iter().all(|value| value.fract() == 0.0 && value.abs() < 1000.0);
     let along = (feature.name.as_str(), if few_values { Scale::at(x) } else { Scale::around(x.iter().copied()) });
-    if !classes.is_empty() {
+    if model.target.task().is_classification() {
         let title = match profile.classes[..] {
             [class] => format!("Share of rows with {} “{}”", brief(&model.target.name), brief(&classes[class])),
             _ => "Share of rows in each class".to_owned(),

@@ -2,6 +2,7 @@
 
 use featsmith::model::Model;
 use featsmith::model::plots::{Confusion, Density, Profile};
+use featsmith::table::Task;
 
 use super::chart::{Chart, Figure, points};
 use super::heat::{Tile, TileGrid};
@@ -34,10 +35,10 @@ impl HeldOutSection {
         } else if let Some(density) = &plots.density {
             charts.push(against_actual(density, &target));
         }
-        if !model.target.classes.is_empty() {
-            charts.extend(profile.map(|profile| calibration(profile, &model.target.classes)));
-        } else if !is_sparse {
-            charts.extend(means.map(|means| misses(means, &target, statistic)));
+        match model.target.task() {
+            Task::Regression if is_sparse => {}
+            Task::Regression => charts.extend(means.map(|means| misses(means, &target, statistic))),
+            Task::Classification => charts.extend(profile.map(|profile| calibration(profile, &model.target.classes))),
         }
         let confusion = plots.confusion.as_ref().map(|confusion| table(confusion, &model.target.classes));
         let wide = model.target.classes.len() > NARROW_CLASSES;

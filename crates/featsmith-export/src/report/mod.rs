@@ -27,6 +27,7 @@ mod words;
 use askama::Template;
 use featsmith::model::Model;
 use featsmith::model::describe::counted;
+use featsmith::table::Task;
 use featsmith::{Error, Result};
 
 use self::card::Card;
@@ -76,13 +77,13 @@ fn rendered(template: &impl Template) -> Result<String> {
 pub fn html(model: &Model) -> Result<String> {
     let mut facts = vec![counted(model.evidence.rows, "row"), counted(model.schema.given_columns().len(), "column")];
     facts.extend(model.plots.weighted.then(|| "weighted rows".to_owned()));
-    facts.push(match model.target.classes.len() {
-        0 => "regression".to_owned(),
-        classes => format!("{classes} classes"),
+    facts.push(match model.target.task() {
+        Task::Regression => "regression".to_owned(),
+        Task::Classification => format!("{} classes", model.target.classes.len()),
     });
     if let Ok(objective) = model.objective()
         && !objective.is_quadratic()
-        && !objective.has_classes()
+        && objective.task().is_regression()
     {
         facts.push(objective.title());
     }

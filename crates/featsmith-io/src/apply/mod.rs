@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use featsmith::model::{Model, Note, Output};
-use featsmith::table::{Kind, Table, Zone};
+use featsmith::table::{Kind, Table, Task, Zone};
 
 use self::input::{InputColumn, UnreadCell};
 use crate::bytes::source::Source;
@@ -284,9 +284,12 @@ impl<'a> Applier<'a> {
     fn add_target(&mut self, weight: Option<&str>) -> Result<()> {
         let target = &self.model.target;
         let columns = self.find([target.name.as_str()].into_iter().chain(weight))?;
-        let classes = (!target.classes.is_empty()).then_some(target.classes.as_slice());
+        let (kind, classes) = match target.task() {
+            Task::Regression => (Kind::Number, None),
+            Task::Classification => (target.kind, Some(target.classes.as_slice())),
+        };
         if self.inputs.iter().all(|input| input.name != target.name) {
-            self.add(&target.name, columns[0], if classes.is_some() { target.kind } else { Kind::Number }, classes)?;
+            self.add(&target.name, columns[0], kind, classes)?;
         }
         if let Some(name) = weight {
             if self.inputs.iter().all(|input| input.name != name) {

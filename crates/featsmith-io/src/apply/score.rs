@@ -2,7 +2,7 @@
 
 use featsmith::model::{Metric, Observed, Oddities};
 use featsmith::objective::Adjustments;
-use featsmith::table::{Matrix, Target};
+use featsmith::table::{Matrix, Target, Task};
 
 use super::{Applier, RowBlock};
 use crate::columns::weights;
@@ -27,8 +27,7 @@ impl Applier<'_> {
         self.add_target(weight)?;
         self.narrow(&[]);
         let model = self.model;
-        let classes = model.target.classes.len();
-        let mut predictions = vec![Vec::new(); classes.max(1)];
+        let mut predictions = vec![Vec::new(); model.target.width()];
         let mut oddities = Oddities::default();
         let mut numbers = Vec::new();
         let mut labels = Vec::new();
@@ -54,7 +53,10 @@ impl Applier<'_> {
             adjustments.extend(model.adjustments(&table).map_err(locate)?);
             oddities.merge(applied.oddities);
         }
-        let target = if classes == 0 { Target::Numbers(numbers) } else { Target::Classes { labels, count: classes } };
+        let target = match model.target.task() {
+            Task::Regression => Target::Numbers(numbers),
+            Task::Classification => Target::Classes { labels, count: model.target.classes.len() },
+        };
         if target.rows() == 0 {
             let target = &model.target.name;
             let causes = warnings(self.notes());

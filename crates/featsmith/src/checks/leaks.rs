@@ -6,7 +6,7 @@ use crate::control::Watch;
 use crate::model::Note;
 use crate::random::{sample, stream};
 use crate::table::stats::{ascending, ranks};
-use crate::table::{Data, Domain, Schema, Target, all_rows, gather, stats};
+use crate::table::{Data, Domain, Schema, Target, Task, all_rows, gather, stats};
 use crate::threads::each;
 
 /// The cells that are looked at in all, within these bounds on the rows.
@@ -61,6 +61,7 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
 
 /// The target on the sampled rows.
 struct Truth {
+    task: Task,
     /// Numbers in units of their spread, or classes.
     values: Vec<f64>,
     /// The number of classes; 0 for numbers.
@@ -71,6 +72,7 @@ struct Truth {
 
 impl Truth {
     fn new(target: Target) -> Option<Self> {
+        let task = target.task();
         let (values, classes): (Vec<f64>, _) = match target {
             Target::Classes { labels, count } => (labels.into_iter().map(f64::from).collect(), count),
             Target::Numbers(values) => {
@@ -81,7 +83,7 @@ impl Truth {
         };
         let commonest = stats::sorted(&values).chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
         let telling = values.len() - commonest;
-        (telling >= FEWEST_TELLING_ROWS).then_some(Self { values, classes, telling })
+        (telling >= FEWEST_TELLING_ROWS).then_some(Self { task, values, classes, telling })
     }
 
     /// Whether rows of one level agree in their target. Rows alone in their level show nothing, so an ID never does.
@@ -93,7 +95,7 @@ impl Truth {
         if 4 * unpaired > levels.len() || 2 * unpaired > self.telling + 2 * self.classes {
             return false;
         }
-        if self.classes > 0 {
+        if self.task.is_classification() {
             return self.are_few(gaps.iter().filter(|&&gap| gap != 0.0).count());
         }
         let squares: f64 = gaps.iter().map(|gap| gap * gap).sum();
@@ -103,7 +105,7 @@ impl Truth {
 
     /// Whether each class has one stretch of the numbers, or a numeric target rises or falls with them.
     fn follows_numbers(&self, numbers: &[f64]) -> bool {
-        if self.classes > 0 {
+        if self.task.is_classification() {
             let order = ascending(numbers);
             let changes = order.windows(2).filter(|pair| self.values[pair[0]] != self.values[pair[1]]).count();
             let mut present = stats::sorted(&self.values);
@@ -135,7 +137,7 @@ fn unexplained(x: &[f64], y: &[f64]) -> f64 {
 mod tests {
     use super::*;
     use crate::random::normal;
-    use crate::table::{Column, Table, TargetInfo, Task};
+    use crate::table::{Column, Table, TargetInfo};
 
     const COUNT: usize = 400;
 

@@ -57,7 +57,7 @@ pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], nu
     let Ok(values) = target.take(rows).as_numbers(Kind::Number) else { return Vec::new() };
     let finding = match special_values::of_target(&target.name, &values) {
         Some(warning) => Some(warning),
-        None if model.target.classes.is_empty() => wild_targets::find(model, table, &values, rows, numbers_rows),
+        None if model.target.task().is_regression() => wild_targets::find(model, table, &values, rows, numbers_rows),
         None => None,
     };
     finding.into_iter().collect()

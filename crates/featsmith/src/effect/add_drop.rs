@@ -68,7 +68,7 @@ impl Additive {
     pub fn vacate(&mut self, position: usize) {
         // The curvatures of classes may have all but vanished, and would then price nothing rightly. And an expansion
         // knows of no order.
-        let are_separated = self.objective.has_classes() && self.explained() > SEPARATED;
+        let are_separated = self.objective.task().is_classification() && self.explained() > SEPARATED;
         if self.objective.is_quadratic() || are_separated || self.is_monotone() {
             self.remove(position);
             return;

@@ -18,7 +18,7 @@ use super::inverse::GramInverse;
 use super::layout::Effect;
 use super::term::EffectTerm;
 use crate::objective::{Link, Objective, Response};
-use crate::table::{Data, Schema, stats};
+use crate::table::{Data, Schema, Task, stats};
 use crate::threads::each;
 
 /// A model of one linear predictor. Its first term is the intercept.
@@ -63,11 +63,12 @@ impl Additive {
         dependence: Dependence,
         most_variance: f64,
     ) -> Self {
-        let best_constant = if objective.has_classes() {
-            let class_share = stats::mean(response.values.column(0), response.weights.as_deref());
-            Link::Logistic.predictor(class_share)
-        } else {
-            objective.intercepts(&response)[0]
+        let best_constant = match objective.task() {
+            Task::Regression => objective.intercepts(&response)[0],
+            Task::Classification => {
+                let class_share = stats::mean(response.values.column(0), response.weights.as_deref());
+                Link::Logistic.predictor(class_share)
+            }
         };
         let intercept = EffectTerm {
             effect: Arc::new(Effect::intercept(schema, data)),

@@ -70,7 +70,7 @@ impl Additive {
         }
         let mut sure_gain = gain;
         // The noise of a class follows from its probability.
-        if gain > 0.0 && !self.objective.has_classes() {
+        if gain > 0.0 && self.objective.task().is_regression() {
             // An effect of a single coefficient is not shrunk, and may differ from its projection on the model on only
             // a few rows, as two rules with near thresholds do. So only that difference counts.
             let subtracted = if coefs.len() == 1 { projection.as_ref() } else { None };

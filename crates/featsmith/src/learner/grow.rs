@@ -155,7 +155,7 @@ fn times_log(weight: f64) -> f64 {
 impl<'a> TreeGrower<'a> {
     fn new(lesson: &'a Lesson<'a>) -> Self {
         let mut entropies = Vec::new();
-        if lesson.weights.is_none() && matches!(lesson.target, Target::Classes { .. }) {
+        if lesson.weights.is_none() && lesson.target.task().is_classification() {
             entropies.extend((0..=lesson.x.rows()).map(|count| times_log(count as f64)));
         }
         Self { lesson, entropies }

@@ -97,7 +97,7 @@ pub fn check(kind: LearnerKind, objective: &Objective) -> Result<()> {
     if kind.is_linear() || objective.is_quadratic() {
         return Ok(());
     }
-    let problem = if kind.has_own_loss() && objective.has_classes() {
+    let problem = if kind.has_own_loss() && objective.task().is_classification() {
         "predicts numbers, and the target has classes".to_owned()
     } else if kind.has_own_loss() {
         format!("has a loss of its own and cannot use {}", objective.title())

@@ -13,7 +13,7 @@ use crate::formula::Formula;
 use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Adjustments;
-use crate::table::{Data, Matrix, Origin, Table};
+use crate::table::{Data, Matrix, Origin, Table, Task};
 use crate::threads::{each, for_threads};
 use crate::{Error, Result};
 
@@ -123,8 +123,10 @@ impl Model {
         match output {
             Output::Features => self.features().iter().map(|feature| feature.name.clone()).collect(),
             Output::Learner => self.representation.input_names(&self.schema),
-            Output::Prediction if self.target.classes.is_empty() => vec![self.target.name.clone()],
-            Output::Prediction => self.target.classes.clone(),
+            Output::Prediction => match self.target.task() {
+                Task::Regression => vec![self.target.name.clone()],
+                Task::Classification => self.target.classes.clone(),
+            },
             Output::Explanation(by) => self.explanation(by).map(|explanation| explanation.names()).unwrap_or_default(),
             Output::Reasons(reasons) => reasons.names(),
             Output::Interval(_) => Bound::BOTH.map(|bound| bound.name().to_owned()).into(),

@@ -12,7 +12,7 @@ pub use self::text::{aligned, counted};
 pub(crate) use self::text::{grouped, short, value_text};
 use super::{Model, Note, Scan};
 use crate::options::LearnerKind;
-use crate::table::{number_text, stats};
+use crate::table::{Task, number_text, stats};
 
 impl Model {
     /// The features ranked by importance, and the score before and after: what a fit reports.
@@ -66,12 +66,12 @@ impl Model {
     }
 
     fn task_text(&self) -> String {
-        if !self.target.classes.is_empty() {
-            return format!("classification, {} classes", self.target.classes.len());
-        }
-        match self.objective() {
-            Ok(objective) if !objective.is_quadratic() => format!("regression, {}", objective.title()),
-            _ => "regression".to_owned(),
+        match self.target.task() {
+            Task::Regression => match self.objective() {
+                Ok(objective) if !objective.is_quadratic() => format!("regression, {}", objective.title()),
+                _ => "regression".to_owned(),
+            },
+            Task::Classification => format!("classification, {} classes", self.target.classes.len()),
         }
     }
 

@@ -147,7 +147,7 @@ impl Model {
         Line {
             feature: feature.to_owned(),
             formula: formula.to_owned(),
-            class: (!self.target.classes.is_empty()).then_some(class),
+            class: self.target.task().is_classification().then_some(class),
             at: entry.places,
             effect: entry.effect + 0.0,
             factor: (link != Link::Identity && factor.is_finite()).then_some(factor),

@@ -160,7 +160,7 @@ impl Intervals {
         let scores = self.bands.iter().flat_map(|band| band.lower.iter().chain(&band.upper));
         let (least_shift, most_shift) = self.shifts;
         let (floor, ceiling) = self.range();
-        model.target.classes.is_empty()
+        model.target.task().is_regression()
             && self.knots.len() > 1
             && self.knots.len() == self.sizes.len()
             && ascend(&self.knots)
@@ -225,7 +225,7 @@ impl Model {
     /// The intervals, or why there are none of this coverage.
     pub fn require_intervals(&self, coverage: f64) -> Result<&Intervals> {
         let refusal = |why: String| Err(Error::Usage(why));
-        if !self.target.classes.is_empty() {
+        if self.target.task().is_classification() {
             return refusal("an interval needs a model of a number; one of classes gives probabilities".to_owned());
         }
         self.require_linear("an interval")?;

@@ -102,10 +102,15 @@ impl Metric {
     pub fn named(name: Option<&str>, target: &TargetInfo) -> Result<Self> {
         let (suitable, what) = match (target.task(), target.classes.len()) {
             (Task::Regression, _) => (&Self::NAMES[..Self::Accuracy as usize], "scoring for a regression"),
-            (_, 2) => (&Self::NAMES[Self::D2 as usize..], "scoring for two classes"),
-            _ => (&Self::NAMES[Self::D2 as usize..Self::F1 as usize], "scoring for several classes"),
+            (Task::Classification, 2) => (&Self::NAMES[Self::D2 as usize..], "scoring for two classes"),
+            (Task::Classification, _) => {
+                (&Self::NAMES[Self::D2 as usize..Self::F1 as usize], "scoring for several classes")
+            }
         };
-        let usual = if target.task() == Task::Regression { Self::R2 } else { Self::Accuracy };
+        let usual = match target.task() {
+            Task::Regression => Self::R2,
+            Task::Classification => Self::Accuracy,
+        };
         name.map_or(Ok(usual), |name| choose(what, name, suitable))
     }
 
@@ -116,15 +121,17 @@ impl Metric {
         let target = &observed.target;
         let weights = observed.weights.as_deref();
         let is_rare = |class| stats::mean(&target.column(class), weights) * (target.width() as f64) < RARE;
-        match target.width() {
-            1 if observed.objective().is_judged_by_squares() && observed.adjustments.is_empty() => {
+        match target.task() {
+            Task::Regression if observed.objective().is_judged_by_squares() && observed.adjustments.is_empty() => {
                 vec![R2, AbsoluteError, RootSquaredError, D2]
             }
-            1 => vec![D2, AbsoluteError, RootSquaredError, R2],
-            2 if (0..2).any(is_rare) => vec![RocAuc, LogLoss, Accuracy, D2],
-            2 => vec![Accuracy, RocAuc, LogLoss, D2],
-            classes if (0..classes).any(is_rare) => vec![LogLoss, Accuracy, BalancedAccuracy, D2],
-            _ => vec![Accuracy, LogLoss, BalancedAccuracy, D2],
+            Task::Regression => vec![D2, AbsoluteError, RootSquaredError, R2],
+            Task::Classification => match target.width() {
+                2 if (0..2).any(is_rare) => vec![RocAuc, LogLoss, Accuracy, D2],
+                2 => vec![Accuracy, RocAuc, LogLoss, D2],
+                classes if (0..classes).any(is_rare) => vec![LogLoss, Accuracy, BalancedAccuracy, D2],
+                _ => vec![Accuracy, LogLoss, BalancedAccuracy, D2],
+            },
         }
     }
 

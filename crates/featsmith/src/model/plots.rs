@@ -17,7 +17,7 @@ use crate::control::Watch;
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::random::{sample, stream};
-use crate::table::{Data, Matrix, Schema, Target, all_rows, gather};
+use crate::table::{Data, Matrix, Schema, Target, TargetInfo, all_rows, gather};
 use crate::threads::each;
 
 /// Rows enough to draw a feature by.
@@ -60,18 +60,18 @@ impl Plots {
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
         }
-        plots.drop_invalid(model.target.classes.len());
+        plots.drop_invalid(&model.target);
         plots
     }
 
     /// A mean of values near the end of `f64` may overflow, and JSON could not hold it.
-    fn drop_invalid(&mut self, classes: usize) {
+    fn drop_invalid(&mut self, target: &TargetInfo) {
         for profile in &mut self.features {
-            if !profile.is_valid(classes) {
+            if !profile.is_valid(target) {
                 *profile = Profile::default();
             }
         }
-        self.calibration.take_if(|profile| !profile.is_valid(classes));
+        self.calibration.take_if(|profile| !profile.is_valid(target));
         self.density.take_if(|density| !density.is_valid());
     }
 
@@ -89,12 +89,12 @@ impl Plots {
 
     /// Whether the summaries suit the model, so that drawing them cannot go wrong.
     pub(super) fn is_valid(&self, model: &Model) -> bool {
-        let classes = model.target.classes.len();
+        let target = &model.target;
         [0, model.features().len()].contains(&self.features.len())
-            && self.features.iter().chain(&self.calibration).all(|profile| profile.is_valid(classes))
+            && self.features.iter().chain(&self.calibration).all(|profile| profile.is_valid(target))
             && self.spreads.iter().flatten().flatten().all(Spread::is_valid)
-            && self.density.as_ref().is_none_or(|density| classes == 0 && density.is_valid())
-            && self.confusion.as_ref().is_none_or(|confusion| confusion.is_valid(classes))
+            && self.density.as_ref().is_none_or(|density| target.task().is_regression() && density.is_valid())
+            && self.confusion.as_ref().is_none_or(|confusion| confusion.is_valid(target.classes.len()))
     }
 }
 

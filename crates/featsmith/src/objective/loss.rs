@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::link::{Link, LinkChoice};
 use super::response::RowTerms;
 use crate::eval::{Float, vectorised};
-use crate::table::{Matrix, stats};
+use crate::table::{Matrix, Task, stats};
 
 /// The user's choice of loss for a regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,12 @@ pub struct Settings {
     pub(super) rows: f64,
     /// As estimated under [`Dispersion::FromGradients`].
     pub(super) dispersion: f64,
+}
+
+impl Settings {
+    pub(super) fn task(&self) -> Task {
+        if self.classes == 0 { Task::Regression } else { Task::Classification }
+    }
 }
 
 impl Default for Settings {

@@ -28,7 +28,7 @@ pub use self::poisson::poisson_deviance;
 pub use self::response::{Derivatives, Response};
 use crate::error::choose;
 use crate::eval::Float;
-use crate::table::{Matrix, Target, stats};
+use crate::table::{Matrix, Target, Task, stats};
 use crate::{Error, Result};
 
 type Constructor = fn(&Settings) -> Result<Arc<dyn Loss>>;
@@ -72,7 +72,7 @@ impl TryFrom<Settings> for Objective {
     fn try_from(settings: Settings) -> Result<Self> {
         let options = &settings.options;
         let named = choose("loss", &options.loss, LOSSES)?(&settings)?;
-        if settings.classes > 0 {
+        if settings.task().is_classification() {
             if let Some(option) = options.for_numbers_only() {
                 return Err(Error::Usage(format!("{option} is for counts and other numbers, not classes")));
             }
@@ -154,9 +154,9 @@ impl Objective {
         if self.link() == Link::Softmax { self.settings.classes } else { 1 }
     }
 
-    /// Whether the target holds classes.
-    pub fn has_classes(&self) -> bool {
-        self.settings.classes > 0
+    /// Regression or classification.
+    pub fn task(&self) -> Task {
+        self.settings.task()
     }
 
     /// Whether this is least squares, which one Newton step solves, and whose Hessian never changes.

@@ -46,8 +46,9 @@ fn assert_derivatives<T: Float>(kernel: &(impl Kernel<T> + ?Sized), response: f6
 #[test]
 fn derivatives_match_finite_differences_in_both_precisions() {
     for objective in regressions().chain([classes(2), classes(3), Objective::absolute_error()]) {
-        let is_valid =
-            |response: &f64| objective.refusal(*response).is_none() && (*response <= 1.0 || !objective.has_classes());
+        let is_valid = |response: &f64| {
+            objective.refusal(*response).is_none() && (*response <= 1.0 || objective.task().is_regression())
+        };
         for response in RESPONSES.into_iter().filter(is_valid) {
             assert_derivatives::<f64>(objective.kernel(), response, 1e-5, 1e-7);
             assert_derivatives::<f32>(objective.kernel(), response, 1.0 / 64.0, 1e-3);

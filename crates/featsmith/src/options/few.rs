@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::require::require;
 use crate::error::choose;
 use crate::formula::{Op, Operators};
+use crate::table::Task;
 use crate::{Error, Result};
 
 /// The largest population.
@@ -104,7 +105,7 @@ impl FewOptions {
         require(self.max_stall >= 1, "max_stall must be at least 1")?;
         self.population(1)?;
         self.survival()?;
-        self.ops(false)?;
+        self.ops(Task::Regression)?;
         Ok(())
     }
 
@@ -127,20 +128,26 @@ impl FewOptions {
     }
 
     /// Reads `fit_choice`, where it is given.
-    pub fn case_error(&self, classes: bool) -> Result<Option<CaseError>> {
+    pub fn case_error(&self, task: Task) -> Result<Option<CaseError>> {
         let Some(name) = &self.fit_choice else { return Ok(None) };
-        if classes {
-            let choices = [("log_loss", CaseError::LogLoss), ("entropy", CaseError::Entropy)];
-            choose("fit_choice for classes", name, &choices).map(Some)
-        } else {
-            let choices = [("mse", CaseError::Squared), ("mae", CaseError::Absolute)];
-            choose("fit_choice for a regression", name, &choices).map(Some)
+        match task {
+            Task::Regression => {
+                let choices = [("mse", CaseError::Squared), ("mae", CaseError::Absolute)];
+                choose("fit_choice for a regression", name, &choices).map(Some)
+            }
+            Task::Classification => {
+                let choices = [("log_loss", CaseError::LogLoss), ("entropy", CaseError::Entropy)];
+                choose("fit_choice for classes", name, &choices).map(Some)
+            }
         }
     }
 
     /// Reads `operators`.
-    pub fn ops(&self, classes: bool) -> Result<Vec<Op>> {
-        let usual = if classes { "paper,lt,gt,and,or,not,xor" } else { "paper" };
+    pub fn ops(&self, task: Task) -> Result<Vec<Op>> {
+        let usual = match task {
+            Task::Regression => "paper",
+            Task::Classification => "paper,lt,gt,and,or,not,xor",
+        };
         let ops = match &self.operators {
             Some(names) => Operators::parse(names)?.ops,
             None => Operators::parse(&[usual])?.ops,

@@ -4,7 +4,7 @@ use super::rows::{CountedRows, Training};
 use crate::Result;
 use crate::checks::WrongTargets;
 use crate::options::Options;
-use crate::table::{Column, Kind, Task};
+use crate::table::{Column, Kind};
 
 /// What takes the place of the caller's target and weights.
 pub(super) struct Cleaned {
@@ -19,7 +19,7 @@ impl Cleaned {
     pub fn new(training: Training, options: &Options, numbers_rows: bool) -> Result<Option<Self>> {
         let rows = CountedRows::new(training, options.count_weights)?.kept;
         let given = training.target.take(&rows);
-        if options.task_for(&given) != Task::Regression {
+        if options.task_for(&given).is_classification() {
             return Ok(None);
         }
         // A target that is not numbers is refused later, by its row.

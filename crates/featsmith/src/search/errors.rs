@@ -9,7 +9,7 @@ use crate::linear::vector::dot;
 use crate::linear::{Linear, Term};
 use crate::model::{Errors, Model};
 use crate::objective::{Derivatives, Objective, Response};
-use crate::table::{Data, Matrix, all_rows, stats};
+use crate::table::{Data, Matrix, Task, all_rows, stats};
 
 /// The rows that are read, over all pairs of one linear predictor's features.
 const ROWS_OF_ALL_PAIRS: usize = 10_000_000;
@@ -148,6 +148,9 @@ fn dispersion(objective: &Objective, derivatives: &Derivatives, output: usize, c
     // The residual degrees of freedom, as a share of the rows.
     let residual_share = (1.0 - coefficients as f64 / rows).max(1.0 / rows);
     let estimate = dot(gradients, gradients) / hessians.iter().sum::<f64>() / residual_share;
-    let least = if objective.has_classes() { 1.0 } else { f64::MIN_POSITIVE };
+    let least = match objective.task() {
+        Task::Regression => f64::MIN_POSITIVE,
+        Task::Classification => 1.0,
+    };
     estimate.max(least)
 }

@@ -143,7 +143,7 @@ fn add_uncertainty(
     if !watch.stopped() {
         model.errors = Probe::new(problem, model).and_then(|probe| probe.errors(model, more_rows));
     }
-    if model.linear().is_some() && model.options.auto().is_some() && model.target.classes.is_empty() {
+    if model.linear().is_some() && model.options.auto().is_some() && model.target.task().is_regression() {
         model.intervals = calibrate(problem, model, folds, totals, &watch.quiet());
     }
 }

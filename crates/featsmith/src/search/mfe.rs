@@ -24,7 +24,7 @@ use crate::control::Watch;
 use crate::model::{Design, Generation, View};
 use crate::options::{Fitness, MfeOptions};
 use crate::random::{sample, stream};
-use crate::table::{TargetInfo, Task, all_rows, level_number};
+use crate::table::{TargetInfo, all_rows, level_number};
 use crate::threads::each;
 use crate::{Error, Result};
 
@@ -93,7 +93,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
 /// The command and the Python class always ask for classes, so a quantity may also arrive as a class for each value.
 fn require_classes(target: &TargetInfo) -> Result<()> {
     let is_fraction = |label: &String| level_number(label).is_some_and(|number| number.fract() != 0.0);
-    let is_quantity = target.task() == Task::Regression
+    let is_quantity = target.task().is_regression()
         || (target.classes.len() > MOST_FRACTIONS && target.classes.iter().any(is_fraction));
     if is_quantity {
         let name = &target.name;

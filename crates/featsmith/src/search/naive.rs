@@ -17,7 +17,7 @@ struct PastOfTarget<'a> {
 pub(super) fn scores(judge: &Judge, folds: &[Fold]) -> Result<Vec<Naive>> {
     let schema = &judge.problem.schema;
     let Some(history) = &schema.history else { return Ok(Vec::new()) };
-    if judge.problem.objective.has_classes() {
+    if judge.problem.task().is_classification() {
         return Ok(Vec::new());
     }
     let mut lags_and_means = Vec::new();

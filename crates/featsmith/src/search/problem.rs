@@ -16,7 +16,7 @@ use crate::model::{Decision, Model, Note, Observed, target_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::options::{FitContext, Options};
 use crate::random::{Rng, sample, stream};
-use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, gather, stats};
+use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, Task, gather, stats};
 use crate::{Error, Result};
 
 /// The most training rows of one fold in [`Problem::trials`].
@@ -109,7 +109,7 @@ impl Problem {
         let auto = self.options.auto()?;
         let is_searched =
             auto.effort > 0.0 || self.context.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
-        if !is_searched || self.offsets.is_some() || self.objective.has_classes() {
+        if !is_searched || self.offsets.is_some() || self.task().is_classification() {
             return None;
         }
         target_limits(link, predictor, &gather(&self.target.column(0), rows))
@@ -202,6 +202,11 @@ impl Problem {
         notes
     }
 
+    /// Regression or classification.
+    pub fn task(&self) -> Task {
+        self.target_info.task()
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.data.rows()
@@ -217,7 +222,7 @@ impl Problem {
     /// Whether these folds of a regression are so small that they share one score.
     pub fn pools(&self, folds: &[Fold]) -> bool {
         let tested: usize = folds.iter().map(|fold| fold.test.len()).sum();
-        !self.objective.has_classes() && tested < LEAST_SCORED_ROWS * folds.len()
+        self.task().is_regression() && tested < LEAST_SCORED_ROWS * folds.len()
     }
 
     /// The given rows of only the variables that the formulas read.
@@ -256,7 +261,7 @@ fn fitted_weights(observed: &Observed, options: &Options, copies: Option<&Copies
         weights = weights.and_then(normalised);
     }
     // The loss of classes has no dispersion to take up what the weights of copies would claim as evidence.
-    if observed.objective().has_classes()
+    if observed.objective().task().is_classification()
         && let Some(copies) = copies
         && let Some(weights) = &mut weights
     {

@@ -24,6 +24,16 @@ pub enum Task {
 }
 
 impl Task {
+    /// Whether the answer is a number.
+    pub fn is_regression(self) -> bool {
+        self == Self::Regression
+    }
+
+    /// Whether the answer is a label.
+    pub fn is_classification(self) -> bool {
+        self == Self::Classification
+    }
+
     /// Text, Booleans and a few whole numbers that repeat enough are classes; other numbers are quantities.
     pub fn infer(target: &Column) -> Self {
         if target.kind() != Kind::Number {
@@ -68,6 +78,14 @@ pub enum Target {
 }
 
 impl Target {
+    /// Regression or classification.
+    pub fn task(&self) -> Task {
+        match self {
+            Self::Numbers(_) => Task::Regression,
+            Self::Classes { .. } => Task::Classification,
+        }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         match self {
@@ -117,7 +135,7 @@ impl TargetInfo {
     pub fn learn(target: &Column, task: Task) -> Result<Self> {
         let name = target.name.clone();
         let mut classes = Vec::new();
-        if task == Task::Classification {
+        if task.is_classification() {
             let (codes, levels) = target.as_categories();
             classes = sorted_levels(&codes, &levels);
             if classes.len() < 2 {
@@ -138,12 +156,17 @@ impl TargetInfo {
         if self.classes.is_empty() { Task::Regression } else { Task::Classification }
     }
 
+    /// The columns of a prediction: one number, or a probability for each class.
+    pub fn width(&self) -> usize {
+        self.classes.len().max(1)
+    }
+
     /// Reads a target column. Every cell must hold a number or a known class.
     pub fn encode(&self, target: &Column) -> Result<Target> {
         if let Some(row) = (0..target.rows()).find(|&row| target.is_missing(row)) {
             return Err(target.fault(row, "the target is missing (NaN)"));
         }
-        if self.task() == Task::Regression {
+        if self.task().is_regression() {
             return Ok(Target::Numbers(target.as_numbers(Kind::Number)?.to_vec()));
         }
         let (codes, found) = target.as_categories();

@@ -7,7 +7,7 @@ use crate::effect::curvature::Curvature;
 use crate::effect::term::{EffectTerm, add_terms};
 use crate::linear::vector::{add_scaled, dot};
 use crate::objective::{CAUTIOUS_STEP, Kernel};
-use crate::table::stats;
+use crate::table::{Task, stats};
 use crate::threads::each;
 
 /// Mean squared errors below this share of the target's variance are rounding.
@@ -88,10 +88,9 @@ impl Additive {
         }
         let negative_gradients = gradients;
         let noise = dot(&negative_gradients, &negative_gradients) / curvatures.iter().sum::<f64>();
-        self.dispersion = if self.objective.has_classes() {
-            noise.max(1.0)
-        } else {
-            noise + self.penalty() / response.len() as f64 + PRECISION
+        self.dispersion = match self.objective.task() {
+            Task::Regression => noise + self.penalty() / response.len() as f64 + PRECISION,
+            Task::Classification => noise.max(1.0),
         };
         self.set_negative_gradients(negative_gradients);
         self.is_measured = true;

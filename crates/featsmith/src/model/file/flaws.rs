@@ -10,7 +10,7 @@ impl Model {
         let representation = &self.representation;
         let features = self.features().len();
         let inputs = representation.inputs.len();
-        let width = self.prediction_width();
+        let width = self.target.width();
         let checks: [(&str, &dyn Fn() -> bool); 18] = [
             ("schema", &|| schema.variables.iter().all(|variable| is_valid_variable(variable, schema))),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.is_valid(schema))),
@@ -34,14 +34,9 @@ impl Model {
         checks.into_iter().find(|(_, is_valid)| !is_valid()).map(|(part, _)| part)
     }
 
-    /// The columns of a prediction: one for a number, or one for each class.
-    fn prediction_width(&self) -> usize {
-        self.target.classes.len().max(1)
-    }
-
     fn has_valid_exposure(&self) -> bool {
         let Some(name) = &self.options.exposure else { return true };
-        self.has_number_column(name, SetAside::Exposure) && self.prediction_width() == 1
+        self.has_number_column(name, SetAside::Exposure) && self.target.task().is_regression()
     }
 
     fn has_valid_offset(&self) -> bool {
@@ -87,7 +82,7 @@ impl Model {
     fn is_valid_rung(&self, rung: &Rung) -> bool {
         rung.features.is_sorted_by(|a, b| a < b)
             && rung.features.iter().all(|&feature| feature < self.features().len())
-            && rung.linear.is_valid(rung.features.len(), self.prediction_width())
+            && rung.linear.is_valid(rung.features.len(), self.target.width())
     }
 
     /// Whether the learner's inputs are just the features, in their order.

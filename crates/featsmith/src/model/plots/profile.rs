@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::stats;
+use crate::table::{TargetInfo, stats};
 
 /// The most bins of a profile.
 const MOST_BINS: usize = 12;
@@ -32,7 +32,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(super) fn is_valid(&self, classes: usize) -> bool {
+    pub(super) fn is_valid(&self, target: &TargetInfo) -> bool {
         let bins = self.x.len();
         let is_whole = |values: &Vec<f64>| values.len() == bins && values.iter().all(|value| value.is_finite());
         let are_shares = |values: &Vec<f64>| values.iter().all(|share| (0.0..=1.0).contains(share));
@@ -41,8 +41,8 @@ impl Profile {
             && (bins == 0 || self.means.len() == self.classes.len().max(1))
             && are_shares(&self.share)
             && self.spread.iter().all(|&spread| spread >= 0.0)
-            && (classes == 0 || self.means.iter().all(are_shares))
-            && self.classes.iter().all(|&class| class < classes)
+            && (target.task().is_regression() || self.means.iter().all(are_shares))
+            && self.classes.iter().all(|&class| class < target.classes.len())
     }
 }
 

@@ -10,7 +10,7 @@ use crate::linear::glm::Ridge;
 use crate::linear::{Linear, Term};
 use crate::objective::{Objective, Response};
 use crate::sorting::SortByNumber;
-use crate::table::stats;
+use crate::table::{Task, stats};
 
 /// The share of the usual ridge of classes that features get which have priors of their own.
 const RIDGE_SHARE_BESIDE_PRIORS: f64 = 0.1;
@@ -38,7 +38,10 @@ pub(super) struct TaughtRows {
 impl Draft {
     fn empty(objective: &Objective, share_of_ridge: f64) -> Self {
         let linear = Linear { link: objective.link(), intercepts: vec![0.0; objective.outputs()], terms: Vec::new() };
-        let ridge = Ridge::common(if objective.has_classes() { share_of_ridge * Ridge::FOR_CLASSES } else { 0.0 });
+        let ridge = match objective.task() {
+            Task::Regression => Ridge::common(0.0),
+            Task::Classification => Ridge::common(share_of_ridge * Ridge::FOR_CLASSES),
+        };
         Self { features: Vec::new(), fixed: 0, linear, ridge, objective: objective.clone(), lesson: None }
     }
 

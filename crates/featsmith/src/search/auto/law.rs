@@ -39,7 +39,8 @@ pub(super) struct Race<'a> {
 impl<'a> Race<'a> {
     /// `None` where no law is sought.
     pub fn new(plan: &'a Plan, sample: &'a Sample, general: &'a Selection<'a>, watch: &'a Watch) -> Option<Self> {
-        let is_open = plan.searches() && plan.fixed.is_empty() && !sample.objective.has_classes() && !watch.stopped();
+        let is_open =
+            plan.searches() && plan.fixed.is_empty() && sample.objective.task().is_regression() && !watch.stopped();
         let is_nearly_exact = is_open && general.model.explained() >= plan.config.nearly_exact;
         is_nearly_exact.then_some(Self { plan, sample, general, watch })
     }

@@ -138,7 +138,7 @@ impl<'a> Plan<'a> {
     /// Whether there is anything to search for.
     pub fn searches(&self) -> bool {
         let (low, high) = stats::range(&self.problem.target.column(0));
-        self.effort > 0.0 && !self.variables.is_empty() && (low < high || self.problem.objective.has_classes())
+        self.effort > 0.0 && !self.variables.is_empty() && (low < high || self.problem.task().is_classification())
     }
 }
 

@@ -254,7 +254,7 @@ impl<'a> Search<'a> {
             forms.push(terms.map(|term| term.effect.form.clone()).collect());
         }
         let is_concept = match &self.selections[..] {
-            [only] if self.sample.objective.has_classes() => {
+            [only] if self.sample.objective.task().is_classification() => {
                 only.size() == 1 && only.model.explained() > self.plan.config.nearly_exact
             }
             _ => false,

@@ -140,11 +140,6 @@ impl<'a> Arena<'a> {
         let runs = if self.is_small { vec![items] } else { for_threads(items) };
         each(runs, of_run).into_iter().flatten().collect()
     }
-
-    /// Whether the target holds classes.
-    pub fn has_classes(&self) -> bool {
-        matches!(self.target, Target::Classes { .. })
-    }
 }
 
 /// A numeric target at mean 0 and spread 1, and what was taken out of it. Classes give no values.

@@ -15,7 +15,7 @@ use crate::learner::Answer;
 use crate::options::{CaseError, FewOptions, LearnerKind, Survival};
 use crate::random::{Rng, normal, stream};
 use crate::sorting::SortByNumber;
-use crate::table::{Matrix, stats};
+use crate::table::{Matrix, Task, stats};
 
 /// Cases that one round of survival draws from. Each round has its own.
 const CASES: usize = 64;
@@ -59,9 +59,9 @@ impl<'a> GeneticProgramming<'a> {
     /// `is_native` says whether the learner is one of ours, to which the fitness can be suited.
     pub fn new(arena: &'a Arena, settings: &'a FewOptions, is_native: bool, watch: &'a Watch) -> Result<Self> {
         let options = &arena.problem.options;
-        let has_classes = arena.has_classes();
+        let task = arena.problem.task();
         let native_learner = is_native.then(|| options.learner());
-        let kind = settings.case_error(has_classes)?.unwrap_or(suited_error(native_learner, has_classes));
+        let kind = settings.case_error(task)?.unwrap_or(suited_error(native_learner, task));
         let mut rng = stream(options.seed, &[2]);
         Ok(Self {
             arena,
@@ -69,7 +69,7 @@ impl<'a> GeneticProgramming<'a> {
             watch,
             survival: settings.survival()?,
             fitness: FeatureFitness::new(arena, kind, settings.scale_fitness, &mut rng),
-            alphabet: Alphabet { ops: settings.ops(has_classes)?, leaves: arena.leaves.clone() },
+            alphabet: Alphabet { ops: settings.ops(task)?, leaves: arena.leaves.clone() },
             rng,
             born: 0,
         })
@@ -196,12 +196,12 @@ impl<'a> GeneticProgramming<'a> {
 }
 
 /// The error that is closest to what the learner minimises, where that is a native one.
-fn suited_error(native_learner: Option<LearnerKind>, has_classes: bool) -> CaseError {
-    match native_learner {
-        Some(LearnerKind::Tree) if has_classes => CaseError::Entropy,
-        _ if has_classes => CaseError::LogLoss,
-        Some(LearnerKind::Svr | LearnerKind::LinearSvr) => CaseError::Absolute,
-        _ => CaseError::Squared,
+fn suited_error(native_learner: Option<LearnerKind>, task: Task) -> CaseError {
+    match (task, native_learner) {
+        (Task::Classification, Some(LearnerKind::Tree)) => CaseError::Entropy,
+        (Task::Classification, _) => CaseError::LogLoss,
+        (Task::Regression, Some(LearnerKind::Svr | LearnerKind::LinearSvr)) => CaseError::Absolute,
+        (Task::Regression, _) => CaseError::Squared,
     }
 }
 

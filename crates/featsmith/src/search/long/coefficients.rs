@@ -8,6 +8,7 @@ use crate::linear::glm::{QuadraticModel, Ridge, coef_bounds};
 use crate::linear::newton::{Newton, Wanted};
 use crate::linear::{Linear, Statistics};
 use crate::model::{Input, Model, Source};
+use crate::table::Task;
 
 /// The most steps, each of which takes a pass.
 const NEWTON_STEPS: usize = 12;
@@ -66,7 +67,10 @@ fn ridges(model: &Model, subject: &Subject, statistics: &Statistics, review: &Re
         Source::Raw(_) | Source::Score(_) => 0.0,
     };
     let ridge = Ridge {
-        common: if subject.objective.has_classes() { Ridge::FOR_CLASSES * review.mean_weight() } else { 0.0 },
+        common: match subject.objective.task() {
+            Task::Regression => 0.0,
+            Task::Classification => Ridge::FOR_CLASSES * review.mean_weight(),
+        },
         shares: model.representation.inputs.iter().map(share).collect(),
     };
     let inputs = inputs_by_output(linear_of(model));

@@ -335,7 +335,7 @@ fn score_beyond(model: &Model, all: &Review, seen: &Review) -> Option<String> {
     let explained = 1.0 - error / (all.null_error - seen.null_error);
     let (metric, score) = match Metric::named(Some(&model.evidence.lead().metric), &model.target) {
         Ok(Metric::Accuracy) => (Metric::Accuracy, (all.hits - seen.hits) / weight),
-        _ if !model.target.classes.is_empty() => (Metric::LogLoss, error / weight),
+        _ if model.target.task().is_classification() => (Metric::LogLoss, error / weight),
         Ok(Metric::R2) if model.options.scoring.is_none() => (Metric::R2, explained),
         _ => (Metric::D2, explained),
     };

@@ -30,8 +30,8 @@ pub fn sample_positions(rows: u64, columns: usize, seed: u64) -> Vec<u64> {
 pub struct Strata {
     /// The positions that each holds.
     pub sizes: Vec<u64>,
-    /// Whether they are classes.
-    pub are_classes: bool,
+    /// Whether they are classes or numbers.
+    pub task: Task,
     /// The table's columns.
     pub columns: usize,
 }
@@ -43,7 +43,7 @@ impl Strata {
         let rows = self.sizes.iter().sum::<u64>() as f64;
         let least = LEAST_SHARE * sample / self.sizes.len() as f64;
         self.sizes.iter().enumerate().map(move |(stratum, &size)| {
-            let is_topped_up = self.are_classes || stratum > 0;
+            let is_topped_up = self.task.is_classification() || stratum > 0;
             let expected = size as f64 * sample / rows;
             if is_topped_up { ((least - expected) as u64).min(size) } else { 0 }
         })
@@ -52,7 +52,8 @@ impl Strata {
     /// For each stratum, the ascending ranks among its own positions that join the uniform sample. A class has at
     /// least one.
     pub fn ranks(&self, seed: u64) -> Vec<Vec<u64>> {
-        let draw = |(&size, lack): (&u64, u64)| draw_positions(size, lack.max(self.are_classes.into()), !seed);
+        let fewest = u64::from(self.task.is_classification());
+        let draw = |(&size, lack): (&u64, u64)| draw_positions(size, lack.max(fewest), !seed);
         self.sizes.iter().zip(self.shortfalls()).map(draw).collect()
     }
 
@@ -92,10 +93,13 @@ impl SampledRows {
     pub fn draw(training: Training, all: &CountedRows, options: &Options) -> Self {
         let target = training.target.take(&all.kept);
         let columns = training.table.columns().len();
-        let are_classes = options.task_for(&target) == Task::Classification;
-        let (codes, count) = if are_classes { classes(&target) } else { (zero_or_not(&target), 2) };
+        let task = options.task_for(&target);
+        let (codes, count) = match task {
+            Task::Regression => (zero_or_not(&target), 2),
+            Task::Classification => classes(&target),
+        };
         let span = |place: usize| all.first_position(place)..all.first_position(place + 1);
-        let mut strata = Strata { sizes: vec![0; count], are_classes, columns };
+        let mut strata = Strata { sizes: vec![0; count], task, columns };
         for (place, &code) in codes.iter().enumerate() {
             strata.sizes[code as usize] += span(place).end - span(place).start;
         }

@@ -12,7 +12,7 @@ use crate::linear::{Linear, Statistics};
 use crate::model::{Decision, Feature, Metric, Model, Observed, Representation};
 use crate::objective::{Derivatives, Objective, Response};
 use crate::search::problem::Problem;
-use crate::table::{Data, Matrix, Schema, Table, TargetInfo, all_rows, stats};
+use crate::table::{Data, Matrix, Schema, Table, TargetInfo, Task, all_rows, stats};
 
 /// What a pass works out, beyond the loss.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -221,7 +221,7 @@ impl Subject {
             squared_gradients: squared_gradients(&derivatives.gradients, counts),
             curvature: derivatives.hessians.values().iter().sum(),
         };
-        if self.objective.has_classes() {
+        if self.objective.task().is_classification() {
             let likeliest = Decision { positive: 1, threshold: None };
             review.hits = review.weight * Metric::Accuracy.score(observed, &predictions, likeliest);
         }
@@ -324,7 +324,10 @@ impl Review {
 
     /// Twice the loss that is worth one nat. The noise of a class is at least that of its probability.
     pub fn dispersion(&self, objective: &Objective) -> f64 {
-        let least = if objective.has_classes() { self.mean_weight() } else { f64::MIN_POSITIVE };
+        let least = match objective.task() {
+            Task::Regression => f64::MIN_POSITIVE,
+            Task::Classification => self.mean_weight(),
+        };
         (self.squared_gradients / self.curvature).max(least)
     }
 

@@ -11,7 +11,7 @@ use crate::options::{Method, Options};
 use crate::search::driver::fit;
 use crate::search::hooks::Hooks;
 use crate::search::rows::Training;
-use crate::table::{Column, Split, Table};
+use crate::table::{Column, Split, Table, Task};
 
 fn options(settings: &MfeOptions) -> Options {
     Options { method: Method::Mfe(settings.clone()), task: Some(Task::Classification), ..Options::default() }

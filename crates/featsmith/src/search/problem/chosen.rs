@@ -43,7 +43,7 @@ impl Chosen {
         let mut columns = checks::columns_read(&self.table, schema);
         columns.push(&self.target);
         columns.extend(split.columns());
-        let classes = if target_info.classes.is_empty() { None } else { Some(&self.target) };
+        let classes = target_info.task().is_classification().then_some(&self.target);
         let copies = Copies::find(&columns, classes, watch)?;
         // A caller's own folds may hold out nothing but copies, and must then stand as they are.
         match split.take(&copies.distinct, self.table.rows()) {

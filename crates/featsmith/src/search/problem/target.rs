@@ -20,7 +20,7 @@ pub(in crate::search) fn observe(
 ) -> Result<Observed> {
     let objective = Objective::new(&options.objective, info.classes.len())?;
     require(
-        options.exposure.is_none() || info.classes.is_empty(),
+        options.exposure.is_none() || info.task().is_regression(),
         "an exposure is for counts and amounts, not classes",
     )?;
     require(options.offset.is_none() || objective.outputs() == 1, "an offset needs a number or two classes")?;

@@ -14,7 +14,7 @@ use super::term::FormulaTerm;
 use crate::eval::kernels::{add_columns, combine, exact_dot, reduce, sum};
 use crate::formula::Formula;
 use crate::objective::{Kernel, Link, Objective};
-use crate::table::Matrix;
+use crate::table::{Matrix, Task};
 
 /// Squared errors below this share of the target's variance are `f32` rounding, and not worth a feature.
 const PRECISION: f64 = 1e-10;
@@ -198,7 +198,10 @@ fn first_intercept(sample: &SymbolicSample, output: usize) -> f64 {
         return sample.objective.intercepts(response)[0];
     }
     let mean = exact_dot(&sample.responses[output], &sample.weights) / sample.rows() as f64;
-    let link = if sample.objective.has_classes() { Link::Logistic } else { sample.objective.link() };
+    let link = match sample.objective.task() {
+        Task::Regression => sample.objective.link(),
+        Task::Classification => Link::Logistic,
+    };
     link.predictor(mean)
 }
 

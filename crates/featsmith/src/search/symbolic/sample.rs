@@ -7,7 +7,7 @@ use super::shapes::SCAN_BINS;
 use super::space::Space;
 use crate::eval::vectorised;
 use crate::objective::{Objective, Response};
-use crate::table::{Data, all_rows, stats};
+use crate::table::{Data, Task, all_rows, stats};
 use crate::threads::each;
 
 /// Rows to fit, and how much an error on them costs.
@@ -46,7 +46,10 @@ impl SymbolicSample {
             offsets: response.offsets.as_deref().map(|offsets| Arc::new(narrowed(offsets))),
             is_uniform: weights.iter().all(|&weight| weight == 1.0),
             effective_rows: (rows as f64).powi(2) / squared_weights,
-            prior: if objective.has_classes() { prior_for_classes } else { prior_for_numbers },
+            prior: match objective.task() {
+                Task::Regression => prior_for_numbers,
+                Task::Classification => prior_for_classes,
+            },
             data,
             weights,
             objective: objective.clone(),

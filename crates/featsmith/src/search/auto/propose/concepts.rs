@@ -24,12 +24,13 @@ impl Proposer for Concepts {
     fn propose(&mut self, state: &State, rng: &mut Rng) -> Vec<Form> {
         let sample = state.sample;
         let constraints = &state.plan.constraints;
-        let has_classes = sample.objective.has_classes();
-        if state.watch.stopped() || (self.of_labels && !has_classes) {
+        let task = sample.objective.task();
+        if state.watch.stopped() || (self.of_labels && task.is_regression()) {
             return Vec::new();
         }
         let response = sample.response.values.column(state.output);
-        let labels: Option<Vec<bool>> = has_classes.then(|| response.iter().map(|&share| share > 0.5).collect());
+        let labels: Option<Vec<bool>> =
+            task.is_classification().then(|| response.iter().map(|&share| share > 0.5).collect());
         let negative_gradients: Vec<f32> =
             state.model.screening_gradients().iter().map(|&value| value as f32).collect();
         let survey = Survey {
@@ -38,7 +39,7 @@ impl Proposer for Concepts {
             residuals: &negative_gradients,
             labels: labels.as_deref(),
             scans: !self.of_labels,
-            concepts: self.of_labels == has_classes,
+            concepts: self.of_labels == task.is_classification(),
             operators: &constraints.operators,
             max_complexity: constraints.max_complexity,
             effort: state.plan.effort * if self.of_labels { CONCEPT_EFFORT } else { 1.0 },

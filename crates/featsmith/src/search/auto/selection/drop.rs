@@ -29,7 +29,7 @@ impl Selection<'_> {
             timed("refitting", || without.remove(position));
 
             // The curvature misprices a term that all but separates the classes, or that an order holds back.
-            let may_be_mispriced = self.model.objective.has_classes() || self.model.is_monotone();
+            let may_be_mispriced = self.model.objective.task().is_classification() || self.model.is_monotone();
             if may_be_mispriced && !confirmed.contains_key(&fingerprint) {
                 let true_saving = self.model.true_drop_cost(position, &without) - self.term_cost(position, prices);
                 if true_saving > 0.0 {

@@ -8,6 +8,7 @@ use crate::random::Rng;
 use crate::search::auto::propose::histogram::{GradientSums, evidence, tally};
 use crate::search::auto::propose::screen::Binned;
 use crate::search::auto::propose::state::State;
+use crate::table::Task;
 
 pub(super) const MOST_CONDITIONS: usize = 3;
 /// The columns that are tried for each new condition.
@@ -97,7 +98,10 @@ impl<'a> RuleGrower<'a> {
         let mut search = ConditionSearch {
             lone_weights: rule.iter().map(|&condition| self.weight(condition)).collect(),
             total_weight: state.residuals.rows.len() as f32,
-            least_weight: if state.sample.objective.has_classes() { LEAST_WEIGHT_FOR_CLASSES } else { LEAST_WEIGHT },
+            least_weight: match state.sample.objective.task() {
+                Task::Regression => LEAST_WEIGHT,
+                Task::Classification => LEAST_WEIGHT_FOR_CLASSES,
+            },
             best: None,
         };
         for column in &self.columns {
