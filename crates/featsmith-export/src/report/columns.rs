@@ -1,7 +1,6 @@
 //! How each column was read, and how much the features use it.
 
 use std::cmp::Reverse;
-
 use std::collections::BTreeSet;
 
 use featsmith::model::describe::counted;
@@ -23,7 +22,7 @@ pub struct ColumnsSection {
 
 pub struct ColumnRow {
     pub name: String,
-    pub kind: &'static str,
+    pub kind: ColumnKind,
     pub values: String,
     /// Empty where no cell was.
     pub missing: String,
@@ -31,7 +30,33 @@ pub struct ColumnRow {
     pub uses: usize,
 }
 
-const SET_ASIDE: &str = "set aside";
+/// What a column was read as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ColumnKind {
+    Number,
+    Boolean,
+    Category,
+    Date,
+    TimeOfDay,
+    Exposure,
+    Offset,
+    SetAside,
+}
+
+impl ColumnKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Number => "number",
+            Self::Boolean => "yes or no",
+            Self::Category => "category",
+            Self::Date => "date",
+            Self::TimeOfDay => "time of day",
+            Self::Exposure => "exposure",
+            Self::Offset => "offset",
+            Self::SetAside => "set aside",
+        }
+    }
+}
 
 impl ColumnsSection {
     pub fn new(model: &Model) -> Self {
@@ -46,10 +71,12 @@ impl ColumnsSection {
             let (kind, values) = match variable {
                 Some(variable) => reading(column.kind, variable, schema.has_times_of_day(variable.column)),
                 None if column.set_aside == Some(SetAside::Exposure) => {
-                    ("exposure", "multiplies the prediction".to_owned())
+                    (ColumnKind::Exposure, "multiplies the prediction".to_owned())
                 }
-                None if column.set_aside == Some(SetAside::Offset) => ("offset", "is added to the sum".to_owned()),
-                None => (SET_ASIDE, column.set_aside.map_or("", |why| why.reason()).to_owned()),
+                None if column.set_aside == Some(SetAside::Offset) => {
+                    (ColumnKind::Offset, "is added to the sum".to_owned())
+                }
+                None => (ColumnKind::SetAside, column.set_aside.map_or("", |why| why.reason()).to_owned()),
             };
             let specials: Vec<String> = column.special_values.iter().map(|&value| number(value, 15)).collect();
             let specials = Vec::from_iter((!specials.is_empty()).then(|| format!("special: {}", specials.join(", "))));
@@ -72,12 +99,12 @@ impl ColumnsSection {
         if model.features().is_empty() {
             summary.clear();
         }
-        if those(&|row| row.kind == "number" && !row.missing.is_empty()) > 0 {
+        if those(&|row| row.kind == ColumnKind::Number && !row.missing.is_empty()) > 0 {
             summary += " Outside curves and tables, a missing number is read as its column's median.";
         }
         let mut folded = Vec::new();
         if listed.len() > LISTED + 10 {
-            listed.sort_by_key(|row| Reverse((row.kind == SET_ASIDE, row.uses)));
+            listed.sort_by_key(|row| Reverse((row.kind == ColumnKind::SetAside, row.uses)));
             folded = listed.split_off(LISTED);
             summary += " Any that were set aside come first, then the most used.";
         }
@@ -97,28 +124,28 @@ fn spelling(record: &serde_json::Value) -> Vec<String> {
 }
 
 /// What a column was read as, and its values, from its first variable.
-fn reading(kind: Kind, variable: &Variable, is_time_of_day: bool) -> (&'static str, String) {
+fn reading(kind: Kind, variable: &Variable, is_time_of_day: bool) -> (ColumnKind, String) {
     match (&variable.domain, variable.part) {
         (Domain::Category { levels }, _) => {
             let named: Vec<String> = levels.iter().take(NAMED_LEVELS).map(|level| brief(level)).collect();
             let rest = Some(levels.len() - named.len()).filter(|&rest| rest > 0);
             (
-                "category",
+                ColumnKind::Category,
                 named.join(", ") + &rest.map_or(String::new(), |rest| format!(" and {} more", count(rest as f64))),
             )
         }
         (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) if is_time_of_day => {
             let time = |days: f64| clock((origin / SECONDS_PER_DAY + days) * 24.0);
-            ("time of day", format!("{} to {}", time(range.0), time(range.1)))
+            (ColumnKind::TimeOfDay, format!("{} to {}", time(range.0), time(range.1)))
         }
         (Domain::Number { range, .. }, Some(TimePart::DaysSince(origin))) => {
             let date = |days: f64| date_text(origin + days.floor() * SECONDS_PER_DAY);
-            ("date", format!("{} to {}", date(range.0), date(range.1)))
+            (ColumnKind::Date, format!("{} to {}", date(range.0), date(range.1)))
         }
-        _ if kind == Kind::Boolean => ("yes or no", "true is 1, false is 0".to_owned()),
-        (Domain::Number { range, .. }, _) if !variable.varies() => ("number", span(*range)),
+        _ if kind == Kind::Boolean => (ColumnKind::Boolean, "true is 1, false is 0".to_owned()),
+        (Domain::Number { range, .. }, _) if !variable.varies() => (ColumnKind::Number, span(*range)),
         (Domain::Number { range, median, .. }, _) => {
-            ("number", format!("{}, median {}", span(*range), telling_apart(range.0, range.1, 4)(*median)))
+            (ColumnKind::Number, format!("{}, median {}", span(*range), telling_apart(range.0, range.1, 4)(*median)))
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use featsmith::formula::{Cell, Lookup, LookupKind};
-use featsmith::lookup::describe;
+use featsmith::lookup::summarise_rule;
 use featsmith::model::describe::counted;
 use featsmith::table::{Schema, stats};
 
@@ -119,16 +119,9 @@ impl Heat {
             LookupKind::GroupMean(of) => format!("Average {}", variable_name(of, schema)),
         };
         let axes: Vec<String> = (0..lookup.axes.len()).map(name).collect();
-        Self { title: format!("{what} by {}", axes.join(" × ")), rule: rule(lookup, schema), grid, strip, caption }
+        let rule = summarise_rule(lookup, schema);
+        Self { title: format!("{what} by {}", axes.join(" × ")), rule, grid, strip, caption }
     }
-}
-
-/// The first line of the table's description, where that states a rule and not a heading.
-fn rule(lookup: &Lookup, schema: &Schema) -> Option<String> {
-    let description = describe(lookup, schema);
-    let rule = description.lines().next().filter(|line| line.starts_with("1 where "))?;
-    let has_exceptions = description.lines().any(|line| line == "except:");
-    Some(format!("{rule}{}", if has_exceptions { ", with a few exceptions" } else { "" }))
 }
 
 /// The `most` places whose cells hold the most rows, in their own order.

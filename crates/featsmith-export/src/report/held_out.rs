@@ -28,7 +28,7 @@ impl HeldOutSection {
         let statistic = model.objective().ok().and_then(|objective| objective.statistic());
         let means = profile.filter(|profile| profile.x.len() > 1);
         // Single counts and claims are mostly zero, so only their averages can be held against a prediction.
-        let is_sparse = ["poisson", "tweedie"].contains(&model.options.objective.loss.as_str());
+        let is_sparse = model.options.objective.is_for_sparse_target();
         let mut charts = Vec::new();
         if is_sparse && let Some(means) = means {
             charts.push(against_averages(means, &target));

@@ -15,13 +15,12 @@ const LEAST_SHARE: f64 = 0.25;
 /// second share. It can bend toward one row much further than toward many.
 const UNEXPLAINED_FOR_EACH: f64 = 0.02;
 const MOST_UNEXPLAINED: f64 = 0.25;
-/// The losses that far rows do not move.
-const ROBUST_LOSSES: [&str; 2] = ["huber", "quantile"];
 
 /// A warning about the wild ones among the `targets` of these `rows` of the training table.
 pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], numbers_rows: bool) -> Option<Note> {
-    let loss = model.options.objective.loss.as_str();
-    if ROBUST_LOSSES.contains(&loss) {
+    let objective = model.objective().ok()?;
+    // Far rows move a mean, but not a quantile or a robust mean.
+    if objective.statistic().is_some() {
         return None;
     }
     let median = stats::median(targets, None);
@@ -47,7 +46,7 @@ pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], 
     let (low, high) = stats::range(&others);
     let they = if wild.len() == 1 { "this outlier decides" } else { "these outliers decide" };
     let them = if wild.len() == 1 { "it" } else { "them" };
-    let robust = if loss == "squared" { ", or fit with loss=\"huber\" (--loss huber)" } else { "" };
+    let robust = if objective.is_judged_by_squares() { ", or fit with loss=\"huber\" (--loss huber)" } else { "" };
     Some(Note::warning(format!(
         "the target `{}` is {}, far from its other values, {} to {}; {they} much of the fit, so correct or drop {them}{robust}",
         model.target.name,

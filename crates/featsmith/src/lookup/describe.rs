@@ -22,6 +22,13 @@ pub fn describe(lookup: &Lookup, schema: &Schema) -> String {
     lines.join("\n")
 }
 
+/// The short rule that the table amounts to, in one line, if there is one.
+pub fn summarise_rule(lookup: &Lookup, schema: &Schema) -> Option<String> {
+    let best = best_rule(lookup, schema)?;
+    let exceptions = if best.exceptions.is_empty() { "" } else { ", with a few exceptions" };
+    Some(format!("1 where {}{exceptions}", best.rule.text(&lookup.axes, schema)))
+}
+
 /// A rule, and the cells of a table that depart from it.
 struct RuleWithExceptions {
     rule: ShortRule,

@@ -17,7 +17,7 @@ mod survey;
 pub use self::aligned::in_columns;
 pub use self::bits::Bits;
 pub use self::code::{code_length, sequence_length};
-pub use self::describe::describe;
+pub use self::describe::{describe, summarise_rule};
 pub use self::discover::{Discoveries, discover};
 pub use self::rule::complete_keys;
 pub use self::survey::Survey;

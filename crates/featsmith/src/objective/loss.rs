@@ -40,6 +40,11 @@ impl LossOptions {
         }
         self.link.link().map(|link| format!("the link `{}`", link.name()))
     }
+
+    /// Whether the loss is meant for a target that is mostly zero, such as counts or claims.
+    pub fn is_for_sparse_target(&self) -> bool {
+        matches!(self.loss.as_str(), "poisson" | "tweedie")
+    }
 }
 
 /// All that a loss is made from.

@@ -9,7 +9,7 @@ use super::outcome::Fit;
 use super::rows::Training;
 use crate::formula::Formula;
 use crate::model::{Feature, Model};
-use crate::objective::{Link, LinkChoice, LossOptions};
+use crate::objective::{Link, LinkChoice, LossOptions, Objective};
 use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Method, Options, require};
 use crate::table::{Domain, Schema};
 use crate::{Error, Result};
@@ -82,7 +82,8 @@ pub fn refit(edit: Edit, training: Training, options: &Options, context: &FitCon
 fn options_of_model(model: &Model, options: &Options) -> Result<Options> {
     let mut given = options.clone();
     let loss = &mut given.objective;
-    if loss.link == LinkChoice::Auto && model.objective()?.link() == Link::Log && loss.loss == "squared" {
+    let is_squared = Objective::new(loss, 0).is_ok_and(|objective| objective.is_judged_by_squares());
+    if loss.link == LinkChoice::Auto && model.objective()?.link() == Link::Log && is_squared {
         loss.link = LinkChoice::Log;
     }
     loss.variance_power = model.options.objective.variance_power;
