@@ -75,7 +75,7 @@ fn introduction(model: &Model) -> String {
         return format!("The learner `{}` decides what to make of these. {importance}", model.learner_name);
     };
     let link = explanation.linear.link;
-    let typical = || link.predict(Matrix::from_columns(1, [[explanation.base(0)]]));
+    let typical = || link.predict(Matrix::from_columns(1, [[explanation.base(0)]]), None, None);
     let start = match (link, model.decision()) {
         (Link::Logistic, Ok(decision)) => {
             let chance = percent(typical().at(0, 1));

@@ -41,9 +41,9 @@ impl Linear {
         predictors
     }
 
-    /// One column of numbers, or a column of probabilities for each class.
+    /// One column of numbers, or a column of probabilities for each class, with no limits and no offsets.
     pub fn predict(&self, x: &Matrix) -> Matrix {
-        self.link.predict(self.predictors(x))
+        self.link.predict(self.predictors(x), None, None)
     }
 
     /// One input's coefficient in each linear predictor.

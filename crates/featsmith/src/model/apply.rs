@@ -11,7 +11,6 @@ use crate::control::Control;
 use crate::eval::{BATCH, Tape};
 use crate::formula::Formula;
 use crate::learner::Fitted;
-use crate::linear::Linear;
 use crate::objective::Adjustments;
 use crate::table::{Data, Matrix, Origin, Table, Task};
 use crate::threads::{each, for_threads};
@@ -66,13 +65,6 @@ struct Batch<'a> {
 
 /// The last step, which makes an output's columns of a batch.
 type Finish<'a> = dyn Fn(Batch) -> Matrix + Sync + 'a;
-
-/// A linear learner's predictors within their bounds.
-struct ClampedPredictors {
-    predictors: Matrix,
-    /// What the clamp added to each row's first predictor.
-    clips: Vec<f64>,
-}
 
 impl Model {
     /// Whether each variable is read for `output`.
@@ -188,7 +180,9 @@ impl Model {
                 let explanation = self.explanation(by)?;
                 let linear = self.require_linear("an explanation")?;
                 Box::new(move |batch| {
-                    let clips = self.clamped_predictors(linear, &batch.inputs, batch.clamped).clips;
+                    let predictors = linear.predictors(&batch.inputs);
+                    self.mark_clamped(&predictors, batch.clamped);
+                    let clips = self.clips(&predictors);
                     let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
                     explanation.with_remainder(&parts, &batch.adjustments, &clips)
                 })
@@ -217,8 +211,9 @@ impl Model {
     fn predictions(&self, Batch { inputs, adjustments, clamped, .. }: Batch) -> Matrix {
         let mut predictions = match &self.learner {
             Some(Fitted::Linear(linear)) => {
-                let predictors = self.clamped_predictors(linear, &inputs, clamped).predictors;
-                linear.link.predict(predictors.shifted(adjustments.offsets()))
+                let predictors = linear.predictors(&inputs);
+                self.mark_clamped(&predictors, clamped);
+                linear.link.predict(predictors, self.clamp(), adjustments.offsets())
             }
             Some(other) if other.stays_scaled() => other.predict(&self.representation.scaled(inputs)),
             Some(other) => other.predict(&inputs),
@@ -228,21 +223,20 @@ impl Model {
         predictions
     }
 
-    /// Brings the linear learner's predictors within their bounds, and marks the rows that it moved as `clamped`.
-    fn clamped_predictors(&self, linear: &Linear, inputs: &Matrix, clamped: &mut [bool]) -> ClampedPredictors {
-        let mut predictors = linear.predictors(inputs);
-        let mut clips = vec![0.0; inputs.rows()];
-        if let Some((low, high)) = self.clamp() {
-            // To reach the target's floor or ceiling is no oddity.
-            let (usual_low, usual_high) = self.predictor_limits.unwrap_or((low, high));
-            for ((predictor, clamped), clip) in predictors.column_mut(0).iter_mut().zip(clamped).zip(&mut clips) {
-                *clamped |= *predictor < usual_low || *predictor > usual_high;
-                let within = predictor.clamp(low, high);
-                *clip = within - *predictor;
-                *predictor = within;
-            }
+    /// Marks as `clamped` the rows whose linear predictor lies beyond its usual bounds.
+    fn mark_clamped(&self, predictors: &Matrix, clamped: &mut [bool]) {
+        let Some(limits) = self.clamp() else { return };
+        // To reach the target's floor or ceiling is no oddity.
+        let (low, high) = self.predictor_limits.unwrap_or(limits);
+        for (&predictor, clamped) in predictors.column(0).iter().zip(clamped) {
+            *clamped |= predictor < low || predictor > high;
         }
-        ClampedPredictors { predictors, clips }
+    }
+
+    /// What the clamp adds to each row's first linear predictor.
+    fn clips(&self, predictors: &Matrix) -> Vec<f64> {
+        let Some((low, high)) = self.clamp() else { return vec![0.0; predictors.rows()] };
+        predictors.column(0).iter().map(|predictor| predictor.clamp(low, high) - predictor).collect()
     }
 
     /// Numbers or class probabilities; [`Model::decision`] turns probabilities into labels.

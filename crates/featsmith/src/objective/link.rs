@@ -90,9 +90,15 @@ impl Link {
         predictors
     }
 
-    /// Predictions from predictors: one column of numbers, or a column of probabilities for each class.
-    pub fn predict(self, predictors: Matrix) -> Matrix {
-        let means = self.means(predictors);
+    /// Predictions from linear predictors: one column of numbers, or a column of probabilities for each class. The first
+    /// predictor is clamped to any `limits`, and then gets any `offsets`.
+    pub fn predict(self, mut predictors: Matrix, limits: Option<(f64, f64)>, offsets: Option<&[f64]>) -> Matrix {
+        if let Some((low, high)) = limits {
+            for predictor in predictors.column_mut(0) {
+                *predictor = predictor.clamp(low, high);
+            }
+        }
+        let means = self.means(predictors.shifted(offsets));
         if self != Self::Logistic {
             return means;
         }

@@ -15,8 +15,10 @@ pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
     let mut trial = Vec::new();
     for Fold { train, test } in folds {
         let intercepts = Glm::null_intercepts(&problem.response(train), &problem.objective);
-        let predictors = intercepts.into_iter().map(|intercept| vec![intercept; test.len()]);
-        trial.push(problem.predict(test, Matrix::from_columns(test.len(), predictors)));
+        let columns = intercepts.into_iter().map(|intercept| vec![intercept; test.len()]);
+        let predictors = Matrix::from_columns(test.len(), columns);
+        let offsets = problem.offsets_of(test);
+        trial.push(problem.objective.link().predict(predictors, None, offsets.as_deref()));
     }
     trial
 }

@@ -184,8 +184,7 @@ pub(super) fn predict(
     match learner {
         Fitted::Linear(linear) => {
             let offsets = problem.offsets_of(rows);
-            let predictor = linear.predictors(inputs).shifted(offsets.as_deref());
-            Some(linear.link.predict(predictor))
+            Some(linear.link.predict(linear.predictors(inputs), None, offsets.as_deref()))
         }
         other => other.predict_unless_stopped(inputs, watch),
     }

@@ -244,11 +244,6 @@ impl Problem {
     pub fn response(&self, rows: &[u32]) -> Response {
         self.objective.response(&self.target.take(rows), self.weights_of(rows), self.offsets_of(rows))
     }
-
-    /// The predictions of [`Problem::target`] that go with a linear predictor on the given rows.
-    pub fn predict(&self, rows: &[u32], predictor: Matrix) -> Matrix {
-        self.objective.link().predict(predictor.shifted(self.offsets_of(rows).as_deref()))
-    }
 }
 
 /// The weights of [`Problem::weights`], from those that were observed.

@@ -64,15 +64,9 @@ impl Polished {
 
     /// What this model, or a smaller one, predicts of rows with these inputs.
     pub(super) fn predict(&self, problem: &Problem, rows: &[u32], linear: &Linear, inputs: &Matrix) -> Matrix {
-        let mut predictors = linear.predictors(inputs);
-        if problem.options.clip
-            && let Some((low, high)) = self.limits
-        {
-            for predictor in predictors.values_mut() {
-                *predictor = predictor.clamp(low, high);
-            }
-        }
-        linear.link.predict(predictors.shifted(problem.offsets_of(rows).as_deref()))
+        let limits = if problem.options.clip { self.limits } else { None };
+        let offsets = problem.offsets_of(rows);
+        linear.link.predict(linear.predictors(inputs), limits, offsets.as_deref())
     }
 }
 

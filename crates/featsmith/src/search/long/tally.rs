@@ -208,7 +208,7 @@ impl Subject {
     ) -> Review {
         let total = |weights: Option<&[f64]>| (0..data.rows()).map(|row| stats::weight(weights, row)).sum::<f64>();
         let link = self.linear.link;
-        let predictions = link.predict(response.predictors(0, evaluation.predictors.clone()));
+        let predictions = link.predict(evaluation.predictors.clone(), None, response.offsets.as_deref());
         let mut review = Review {
             rows: total(counts) as u64,
             weight: total(observed.weights.as_deref()),

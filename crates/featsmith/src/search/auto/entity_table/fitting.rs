@@ -105,7 +105,7 @@ impl EntityTable {
                 }
             }
         }
-        link.predict(with_tables.shifted(problem.offsets_of(rows).as_deref()))
+        link.predict(with_tables, None, problem.offsets_of(rows).as_deref())
     }
 
     /// The tables that pay their price on these rows, whose linear `predictors` they join.
