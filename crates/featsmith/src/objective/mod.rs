@@ -113,7 +113,7 @@ impl Objective {
 
     /// The log loss of two classes.
     pub fn logistic() -> Self {
-        Self::of(logistic::new())
+        Self { settings: Settings { classes: 2, ..Settings::default() }, ..Self::of(logistic::new()) }
     }
 
     /// The absolute error of a standardised target.

@@ -156,13 +156,14 @@ impl WantedVariables {
         let mut needed = survey.history.variables.clone();
         let mut optional = Vec::new();
         if context.history.is_none() {
-            let has_classes = options.task_for(target) == Task::Classification;
+            let task = options.task_for(target);
             let ignore: Vec<String> =
                 options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
             let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
-            optional = survey.candidates(&inputs, has_classes, first_tested)?;
+            optional = survey.candidates(&inputs, task, first_tested)?;
             // A level changes what features mean, so none is taken where they are given, or meant for another model.
-            let is_open = !has_classes && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
+            let is_open =
+                task.is_regression() && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
             if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {
                 needed.extend(survey.level()?);
             }

@@ -7,7 +7,7 @@ use super::seasons::lags_by_partial_autocorrelation;
 use super::survey::{GLANCE, SEASONLESS, Survey};
 use crate::Result;
 use crate::table::history::{History, Past, Source, Statistic};
-use crate::table::{Kind, Origin, Schema, sorted_levels, stats};
+use crate::table::{Kind, Origin, Schema, Task, sorted_levels, stats};
 use crate::vector::dot;
 
 /// The most inputs, and the most classes, whose past is offered.
@@ -48,9 +48,9 @@ struct SampledPlace {
 impl Survey<'_> {
     /// The variables worth a try, about the target and about the numbers of the `inputs`. The targets from the tick
     /// `first_tested` on are to score the model, so they have no say.
-    pub fn candidates(&self, inputs: &Schema, has_classes: bool, first_tested: f64) -> Result<Vec<Past>> {
+    pub fn candidates(&self, inputs: &Schema, task: Task, first_tested: f64) -> Result<Vec<Past>> {
         let history = &self.history;
-        let mut targets = self.targets(has_classes)?;
+        let mut targets = self.targets(task)?;
         let mut values = history.placed(targets.first(), &self.timeline, &[self.table])?;
         for (value, &tick) in values.iter_mut().zip(&self.timeline.ticks) {
             if tick as f64 >= first_tested {
@@ -76,7 +76,7 @@ impl Survey<'_> {
         if let Some(target) = targets.first() {
             offered.add(Statistic::Lag, Some(target), &self.lags(&values));
             offered.add(Statistic::Mean, Some(target), &windows);
-            if !has_classes {
+            if task.is_regression() {
                 for statistic in [Statistic::Min, Statistic::Max, Statistic::Std] {
                     offered.add(statistic, Some(target), &[usual_window]);
                 }
@@ -109,9 +109,9 @@ impl Survey<'_> {
     }
 
     /// The target; or the second of two classes; or each of the commonest classes.
-    fn targets(&self, has_classes: bool) -> Result<Vec<Source>> {
+    fn targets(&self, task: Task) -> Result<Vec<Source>> {
         let source = |level| Source { column: self.history.target.clone(), level };
-        if !has_classes {
+        if task.is_regression() {
             return Ok(vec![source(None)]);
         }
         let target = self.table.column(&self.history.target)?.take(&self.timeline.rows);
