@@ -37,7 +37,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "swaps": {"skipped_steps": ["Swaps"]},
     "names": {"skipped_steps": ["Names"]},
     "detail": {"skipped_steps": ["Detail"]},
-    "laws": {"nearly_exact": 2},
     "quantities": {"generations": 0},
     "lexicase survival": {"lexicase": False},
     "pairs": {"pairs": 0},
@@ -55,8 +54,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the price of a threshold": {"constant": 0},
     "the limit on fine surfaces": {"rows_per_coefficient": 0},
     "further passes over the columns": {"column_passes": 1},
-    "a second idle round": {"patience": 1},
-    "the limit on moves in a round": {"moves": 1000},
     "the promise of a candidate": {"promise": 0},
 }
 
@@ -87,17 +84,16 @@ def main() -> None:
     warnings.simplefilter("ignore")
     store = Store("ablation")
     whole = results(args.data, {}, args.splits, store)
+    if results(args.data, VARIANTS["rounds"], args.splits, store).score.equals(whole.score):
+        raise SystemExit(f"nothing changes: build with the ablation feature, and delete {store.path}")
     print(f"R² {whole.score[NUMBERS].mean():.4f}, log loss {whole.log_loss[CLASSES].mean():.4f}")
-    print("| Without | R² | Log loss | Features | Values | Time |")
+    print("| Without | R² | Log loss | Features | Values |")
     for part in args.only or VARIANTS:
         without = results(args.data, VARIANTS[part], args.splits, store)
         change = without - whole
-        if not change.score.any():
-            raise SystemExit(f"nothing changed: build with the ablation feature, and delete {store.path}")
         scores = f"{with_error(change.score[NUMBERS])} | {with_error(change.log_loss[CLASSES])}"
         values = without.cells.sum() / whole.cells.sum() - 1
-        time = without.seconds.sum() / whole.seconds.sum() - 1
-        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} | {time:+.0%} |", flush=True)
+        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def test_an_exact_law_comes_back_alone(law, formulas, noise):
     assert feature.formula in formulas
 
 
-@pytest.mark.parametrize(("law", "seed"), [("a / b**2", 0), ("a / b**2", 2), ("a * exp(-b / c)", 0)])
+@pytest.mark.parametrize(("law", "seed"), [("a / b**2", 0), ("a / b**2", 2), ("a * exp(-b / c)", 0), ("a * exp(-b / c)", 2), ("a * exp(-b / c)", 4)])
 def test_a_curve_that_explains_nearly_everything_gets_its_right_name(law, seed):
     rng = np.random.default_rng(seed)
     x = pd.DataFrame({name: rng.uniform(1, 5, 1000) for name in "abcdefg"})
@@ -83,6 +83,18 @@ def test_a_curve_that_explains_nearly_everything_gets_its_right_name(law, seed):
     model = FeatsmithRegressor(random_state=seed).fit(x, y + rng.normal(0, 0.01 * y.std(), len(y)))
     assert {feature.kind for feature in model.features_} == {"formula"}
     assert model.score(x, y) > 0.999
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_noisy_risks_of_three_columns_are_one_table_and_not_a_concept_with_patches(seed):
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame(rng.binomial(2, 0.25, (1100, 12))).add_prefix("g")
+    risks = rng.beta(0.5, 0.5, (3, 3, 3))
+    for axis in range(3):
+        risks -= np.expand_dims(np.average(risks, axis, [9, 6, 1]), axis) - 0.5
+    y = rng.random(len(x)) < risks[x.g0, x.g1, x.g2]
+    features = FeatsmithClassifier(random_state=0).fit(x, y).features_
+    assert [one.formula for one in features if {"g0", "g1", "g2"} & set(one.columns)] == ["lookup(g0, g1, g2)"]
 
 
 def test_the_limits_on_size_and_operators_hold():

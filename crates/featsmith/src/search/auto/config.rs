@@ -59,11 +59,8 @@ pub(super) struct Config {
     pub within_reach: f64,
     /// The most passes over the single columns before anything else is proposed.
     pub column_passes: usize,
-    /// Rounds in a row that add nothing, after which a search ends.
-    pub patience: usize,
-    /// Rounds of proposals at effort 1, and the most compound features that join in one.
+    /// The most rounds of proposals at effort 1.
     pub rounds: f64,
-    pub moves: usize,
     /// The candidates that each proposer sends to be priced exactly in a round.
     pub shortlist: usize,
     /// A compound candidate is priced only if its histogram promises this share of the gain that it needs.
@@ -125,9 +122,7 @@ impl Default for Config {
             most_law_rows: 2500,
             within_reach: 3.0,
             column_passes: 4,
-            patience: 2,
             rounds: 7.0,
-            moves: 3,
             shortlist: 4,
             promise: 0.25,
             offspring: 120,

@@ -189,7 +189,12 @@ fn has_sound_arguments(op: Op, position: usize, formula: &Formula, data: &Data, 
         Op::Pow if !always(arguments[1], |exponent| exponent > 0.0) => always(arguments[0], |value| value > 0.0),
         Op::Sqrt | Op::Pow => always(arguments[0], |value| value >= 0.0),
         Op::And | Op::Or | Op::Not | Op::Xor | Op::Count(_) | Op::Parity(_) => {
-            arguments.into_iter().all(|root| always(root, |value| value == 0.0 || value == 1.0))
+            let is_truth = |root: usize| match &nodes[root] {
+                Node::Op(op) if op.is_boolean() => true,
+                Node::Equals(..) => true,
+                _ => always(root, |value| value == 0.0 || value == 1.0),
+            };
+            arguments.into_iter().all(is_truth)
         }
         _ => true,
     }

@@ -50,6 +50,15 @@ impl Votes {
         self.by_columns.get(&form.variables()).copied().unwrap_or(0)
     }
 
+    /// The forms that read several of these columns, and no other.
+    pub fn within(&self, columns: &[u32]) -> Vec<Form> {
+        let is_within = |form: &&Form| {
+            let variables = form.variables();
+            variables.len() > 1 && variables.iter().all(|variable| columns.contains(variable))
+        };
+        self.forms.iter().filter(is_within).cloned().collect()
+    }
+
     /// The forms in three tiers: those of columns that most searches chose, that several chose, and that one chose.
     pub fn tiers(&self) -> [Vec<&Form>; 3] {
         let mut tiers = [Vec::new(), Vec::new(), Vec::new()];

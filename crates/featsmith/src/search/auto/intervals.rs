@@ -218,7 +218,7 @@ fn along_columns(problem: &Problem, rows: Vec<u32>, logs: Vec<f64>, rng: &mut Rn
     let sample = Sample::new(problem, &Objective::least_squares(), rows, response);
     let screen = Screen::new(&sample.data, &problem.schema, plan.config.screen_rows);
     let mut selection = Selection::new(&plan, &sample, &screen, 0, watch);
-    selection.grow(&mut [&mut Columns { is_thorough: false }], MOST_COLUMNS, rng);
+    selection.grow_by(MOST_COLUMNS, &mut [&mut Columns { is_thorough: false }], rng);
     let (_, scale) = sample.scaling;
     let terms =
         parts(&selection.model, &sample.data, 0).into_iter().map(|part| scaled_term(&part.formula, part.coef * scale));

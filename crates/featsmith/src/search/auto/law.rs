@@ -165,18 +165,28 @@ impl<'a> Race<'a> {
             let loss = general.loss_of(&predictors);
             (loss + ROUNDING * rows) / (general.loss() + ROUNDING * rows)
         };
-        rival.offer(forms, usize::MAX);
-        rival.grow(&mut [&mut Slopes], 1, rng);
-        rival.grow(&mut [&mut Columns { is_thorough: false }, &mut Slopes], config.moves, rng);
+        rival.offer(forms);
+        rival.grow_by(1, &mut [&mut Slopes], rng);
+        rival.grow(&mut [&mut Columns { is_thorough: false }, &mut Slopes], rng);
         if loss_ratio(&rival) >= config.within_reach {
             return None;
         }
         rival.name_curves(rng);
         // A law is shorter than the curves that it replaces, or else has none.
         let has_curves = rival.model.forms().any(|form| matches!(form.shape, Shape::Spline(..)));
-        let length = 0.5 * rows * loss_ratio(&rival).ln() + rival.length(self.general.prices());
+        let mut length = 0.5 * rows * loss_ratio(&rival).ln() + rival.length(self.general.prices());
+        if rival.size() == 1 && !has_curves {
+            length -= self.further_reading(&rival.model);
+        }
         let is_law = !has_curves || 2 * rival.size() <= self.general.size();
         is_law.then_some(Entrant { length, model: rival.model })
+    }
+
+    /// By how many nats a `rival` takes longer to read than the model. One formula that says it all is let off those.
+    fn further_reading(&self, rival: &Additive) -> f64 {
+        let prices = self.general.prices();
+        let reading = |model: &Additive| model.forms().map(|form| prices.reading(form)).sum::<f64>();
+        (reading(rival) - reading(&self.general.model)).max(0.0)
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
         }
         self.in_turn(|selection, _| {
             let evolved = formulas.get(selection.output).into_iter().flatten();
-            selection.offer(plan.initial.iter().chain(evolved).cloned().collect(), usize::MAX);
+            selection.offer(plan.initial.iter().chain(evolved).cloned().collect());
         });
     }
 
@@ -170,7 +170,7 @@ impl<'a> Search<'a> {
             let votes = Arc::clone(&selection.votes);
             for tier in votes.tiers() {
                 let forms = tier.into_iter().filter(|form| columns.contains(&form.variables().len()));
-                selection.offer(forms.map(restated).collect(), usize::MAX);
+                selection.offer(forms.map(restated).collect());
             }
         });
     }
@@ -179,7 +179,7 @@ impl<'a> Search<'a> {
         let passes = self.plan.config.column_passes;
         self.in_turn(|selection, _| {
             for _ in 0..passes {
-                let added = selection.grow(&mut [&mut Columns { is_thorough: true }], usize::MAX, rng);
+                let added = selection.grow(&mut [&mut Columns { is_thorough: true }], rng);
                 if added <= FEW_COLUMNS {
                     break;
                 }
@@ -189,34 +189,30 @@ impl<'a> Search<'a> {
 
     fn offer_shared_forms(&mut self) {
         self.in_turn(|selection, _| {
-            selection.offer(selection.shared.commonest(MOST_SHARED), usize::MAX);
+            selection.offer(selection.shared.commonest(MOST_SHARED));
         });
     }
 
     fn scan(&mut self, rng: &mut Rng) {
-        let moves = self.plan.config.moves;
         let mut concepts = Concepts::default();
         self.in_turn(|selection, _| {
-            timed("interaction scans", || selection.grow(&mut [&mut concepts], moves, rng));
+            timed("interaction scans", || selection.grow(&mut [&mut concepts], rng));
         });
         self.scans = concepts.scans;
     }
 
-    /// Up to so many rounds. A linear predictor is done once a few in a row have brought it nothing.
+    /// Up to so many rounds. A linear predictor is done once a round has brought it nothing.
     fn evolve(&mut self, rounds: usize, rng: &mut Rng) {
-        let config = &self.plan.config;
-        let mut idle_rounds = vec![0; self.selections.len()];
+        let mut is_done = vec![false; self.selections.len()];
         for round in 0..rounds {
             self.in_turn(|selection, proposers| {
-                let idle = &mut idle_rounds[selection.output];
-                if *idle < config.patience {
-                    let added = selection.grow(&mut proposers.all(), config.moves, rng);
-                    *idle = if added > 0 { 0 } else { *idle + 1 };
+                if !is_done[selection.output] {
+                    is_done[selection.output] = selection.grow(&mut proposers.all(), rng) == 0;
                 }
             });
             self.record();
             self.watch.advance(1);
-            if self.watch.stopped() || idle_rounds.iter().all(|&idle| idle >= config.patience) {
+            if self.watch.stopped() || !is_done.contains(&false) {
                 self.watch.advance((rounds - round - 1) as u64);
                 return;
             }
@@ -228,7 +224,7 @@ impl<'a> Search<'a> {
         self.in_turn(|selection, proposers| {
             selection.prune(plan.constraints.per_predictor);
             selection.swap(&proposers.all().map(|proposer| &*proposer), |_| true, rng);
-            selection.grow(&mut proposers.all(), plan.config.moves, rng);
+            selection.grow(&mut proposers.all(), rng);
         });
     }
 

@@ -46,7 +46,7 @@ fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)
     let sample = Sample::draw(problem, &problem.objective, &all_rows(ROWS), ROWS, rng);
     let screen = Screen::new(&sample.data, &problem.schema, ROWS);
     let mut selection = Selection::new(&plan, &sample, &screen, 0, &watch);
-    selection.grow(&mut [&mut Columns { is_thorough: true }], usize::MAX, rng);
+    selection.grow(&mut [&mut Columns { is_thorough: true }], rng);
     work(&mut selection, &plan, &screen);
     crate::effect::parts(&selection.model, &sample.data, 0)
         .iter()
@@ -56,7 +56,7 @@ fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)
 
 fn grown(selection: &mut Selection, proposer: &mut dyn Proposer) {
     let rng = &mut stream(2, &[]);
-    (0..2).for_each(|_| _ = selection.grow(&mut [proposer], 1, rng));
+    (0..2).for_each(|_| _ = selection.grow_by(1, &mut [proposer], rng));
     selection.swap(&[proposer], |_| true, rng);
     selection.prune(40);
 }

@@ -168,9 +168,9 @@ fn in_residuals(
         }
         let mut selection = Selection::new(plan, &sample, &screen, output, &quiet);
         let mut quantities = Quantities::new(plan, &screen.data);
-        selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], config.moves, &mut rng);
+        selection.grow(&mut [&mut Concepts::default(), &mut Columns { is_thorough: false }], &mut rng);
         for _ in 0..plan.rounds() {
-            selection.grow(&mut [&mut quantities], 2, &mut rng);
+            selection.grow_by(2, &mut [&mut quantities], &mut rng);
         }
         selection.swap(&[&quantities], |_| true, &mut rng);
         let forms = selection.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);

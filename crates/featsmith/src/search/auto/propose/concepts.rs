@@ -3,7 +3,7 @@
 
 use super::state::{Proposer, State};
 use crate::effect::Form;
-use crate::formula::{Axis, Bins, Formula};
+use crate::formula::{Axis, Bins, Formula, Node};
 use crate::lookup::{Survey, discover};
 use crate::model::Scan;
 use crate::random::Rng;
@@ -50,10 +50,18 @@ impl Proposer for Concepts {
             self.scans =
                 found.scanned.into_iter().map(|(order, scanned, total)| Scan { order, scanned, total }).collect();
         }
+        let tables: Vec<Form> = found.formulas.iter().filter_map(table_of_effects).collect();
         let mut forms: Vec<Form> = found.formulas.into_iter().map(Form::plain).collect();
+        forms.extend(tables);
         forms.extend(found.subsets.into_iter().map(|axes| subset_form(axes, state)));
         forms
     }
+}
+
+/// A concept that is one table of 0 and 1 may only be the rough outline of effects in the same cells.
+fn table_of_effects(concept: &Formula) -> Option<Form> {
+    let [Node::Lookup(table)] = concept.nodes() else { return None };
+    Some(Form::table(table.axes.clone()))
 }
 
 /// A table of some columns. A number that is cut into bins makes steps, so a pair gets a surface where it may.

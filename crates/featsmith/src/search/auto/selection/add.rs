@@ -24,8 +24,13 @@ struct Waiting {
 }
 
 impl Selection<'_> {
-    /// One round: takes up to `moves` of what the proposers offer, and returns how many.
-    pub fn grow(&mut self, proposers: &mut [&mut dyn Proposer], moves: usize, rng: &mut Rng) -> usize {
+    /// One round: takes what pays of the proposers' candidates, and returns how many.
+    pub fn grow(&mut self, proposers: &mut [&mut dyn Proposer], rng: &mut Rng) -> usize {
+        self.grow_by(usize::MAX, proposers, rng)
+    }
+
+    /// A round that takes at `most` so many.
+    pub fn grow_by(&mut self, most: usize, proposers: &mut [&mut dyn Proposer], rng: &mut Rng) -> usize {
         if self.watch.stopped() {
             return 0;
         }
@@ -33,7 +38,7 @@ impl Selection<'_> {
         let turns = proposers.iter_mut().map(|proposer| (proposer, branch(rng)));
         let forms = timed("proposing", || each(turns, |(proposer, mut rng)| proposer.propose(&state, &mut rng)));
         self.round += 1;
-        self.offer(forms.concat(), moves)
+        self.add_best(forms.concat(), most)
     }
 
     /// Takes the proposer's best. One that gives every row its class stays whatever it costs: on few rows no concept
@@ -47,17 +52,24 @@ impl Selection<'_> {
         {
             self.model.add(&concept, true);
         } else {
-            self.offer(forms, 1);
+            // The folds may have made something simpler of the same columns.
+            let rivals = forms.iter().flat_map(|form| self.votes.within(&form.variables())).collect();
+            self.add_best([forms, rivals].concat(), 1);
         }
     }
 
-    /// Adds up to `moves` of the forms, the one that saves most first, and then drops what no longer pays. A saving
+    /// Takes those of the forms that pay.
+    pub fn offer(&mut self, forms: Vec<Form>) {
+        self.add_best(forms, usize::MAX);
+    }
+
+    /// Adds at `most` so many of the forms, the one that saves most first, and then drops what no longer pays. A saving
     /// seldom rises when another feature joins, so only the leading candidate is priced again.
-    pub fn offer(&mut self, forms: Vec<Form>, moves: usize) -> usize {
+    fn add_best(&mut self, forms: Vec<Form>, most: usize) -> usize {
         let mut prices = self.prices();
         let mut queue = self.priced_queue(forms, prices);
         let mut joined = 0;
-        while joined < moves && !(joined > 0 && self.watch.stopped()) {
+        while joined < most && !(joined > 0 && self.watch.stopped()) {
             queue.sort_ascending(|waiting| waiting.saving);
             let Some(best) = queue.pop_if(|best| best.saving > 0.0) else { break };
             if best.joined_before < joined {
@@ -76,8 +88,8 @@ impl Selection<'_> {
         if joined > 0 {
             timed("refitting", || self.model.settle());
             // Room beyond the limit lets a feature come in before those that it replaces have gone.
-            let most = self.plan.constraints.per_predictor;
-            self.prune(most + 2 + most / 3);
+            let limit = self.plan.constraints.per_predictor;
+            self.prune(limit + 2 + limit / 3);
         }
         self.model.forget_candidates();
         joined

@@ -11,8 +11,8 @@ impl Selection<'_> {
         let seasons = dates::seasons_and_trend(date, &self.plan.problem.schema);
         let mut drift_first = self.clone();
         drift_first.offer_drift(date);
-        drift_first.offer(seasons.clone(), usize::MAX);
-        self.offer(seasons, usize::MAX);
+        drift_first.offer(seasons.clone());
+        self.offer(seasons);
         self.offer_drift(date);
 
         let prices = self.prices();
