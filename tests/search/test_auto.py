@@ -75,7 +75,10 @@ def test_an_exact_law_comes_back_alone(law, formulas, noise):
     assert feature.formula in formulas
 
 
-@pytest.mark.parametrize(("law", "seed"), [("a / b**2", 0), ("a / b**2", 2), ("a * exp(-b / c)", 0), ("a * exp(-b / c)", 2), ("a * exp(-b / c)", 4)])
+@pytest.mark.parametrize(
+    ("law", "seed"),
+    [("a / b**2", 0), ("a / b**2", 2), ("a * exp(-b / c)", 0), ("a * exp(-b / c)", 2), ("a * exp(-b / c)", 4)],
+)
 def test_a_curve_that_explains_nearly_everything_gets_its_right_name(law, seed):
     rng = np.random.default_rng(seed)
     x = pd.DataFrame({name: rng.uniform(1, 5, 1000) for name in "abcdefg"})
