@@ -42,24 +42,25 @@ fn oddities_of_node(formula: &Formula, position: usize, schema: &Schema) -> usiz
 
 fn is_odd_operation(op: Op, formula: &Formula, position: usize, schema: &Schema) -> bool {
     let operands: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
-    let has_code = operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if is_code(id, schema)));
+    let has_coarse_operand =
+        operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if has_few_values(id, schema)));
     let has_constant = operands.iter().any(|operand| matches!(operand.root(), Node::Const(_)));
     let is_periodic = |id: u32| schema.origin(id).is_periodic();
     match op {
         Op::Log | Op::Sqrt | Op::Square | Op::Div if operands.iter().flat_map(Formula::numbers).any(is_periodic) => {
             true
         }
-        Op::Lt | Op::Gt => !has_code,
+        Op::Lt | Op::Gt => !has_coarse_operand,
         Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => true,
         _ if has_constant => !is_named_bend(op, formula),
         Op::Add | Op::Sub | Op::Min | Op::Max => !are_named_alike(&operands[0], &operands[1], schema),
-        Op::Mul | Op::Div => has_code,
+        Op::Mul | Op::Div => has_coarse_operand,
         _ => false,
     }
 }
 
 /// Whether a variable has only a few values, between which a step is natural and arithmetic is not.
-pub(super) fn is_code(variable: u32, schema: &Schema) -> bool {
+pub(super) fn has_few_values(variable: u32, schema: &Schema) -> bool {
     match &schema.variable(variable).domain {
         Domain::Number { values, .. } => (1..=FEW_VALUES).contains(&values.len()),
         Domain::Category { .. } => true,

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::config::Config;
-use super::oddities::{is_code, is_named_bend, oddities};
+use super::oddities::{has_few_values, is_named_bend, oddities};
 use super::plan::Plan;
 use crate::effect::{Additive, Form, KnotResolution, Shape};
 use crate::formula::{Formula, LookupKind, Node, Op};
@@ -109,11 +109,12 @@ impl<'a> Price<'a> {
     }
 
     fn node_naming(&self, nodes: &[Node], position: usize) -> f64 {
-        let follows_a_code = matches!(nodes[..position].last(), Some(Node::Var(id)) if is_code(*id, self.schema));
+        let follows_few_values =
+            matches!(nodes[..position].last(), Some(Node::Var(id)) if has_few_values(*id, self.schema));
         match &nodes[position] {
             Node::Op(Op::Lt | Op::Gt | Op::Not) => 0.0,
             Node::Op(_) => OPERATOR,
-            Node::Const(_) if follows_a_code => LEVEL,
+            Node::Const(_) if follows_few_values => LEVEL,
             Node::Const(_) => self.config.constant,
             Node::IsSpecial(..) | Node::Equals(..) => LEVEL,
             Node::Lookup(table) if table.kind == LookupKind::Rule => crate::lookup::code_length(table, 1),

@@ -179,7 +179,7 @@ impl QuantityBreeder {
             return false;
         }
         // Sizes say little of a code's unit, and only names make the greater of two things a thing.
-        let needs_names = op == Op::Max || left.numbers().chain(right.numbers()).any(|id| is_code(id, schema));
+        let needs_names = op == Op::Max || left.numbers().chain(right.numbers()).any(|id| is_grade(id, schema));
         if needs_names && !are_named_alike(&left, &right, schema) {
             return false;
         }
@@ -221,7 +221,7 @@ fn is_amount(id: u32, schema: &Schema) -> bool {
 /// disguise.
 fn has_true_zero(id: u32, schema: &Schema, data: &Data) -> bool {
     let (mean, spread) = stats::mean_and_spread(data.filled(id), None);
-    spread > LEAST_VARIATION * mean.abs() && !is_code(id, schema)
+    spread > LEAST_VARIATION * mean.abs() && !is_grade(id, schema)
 }
 
 fn has_many_levels(id: u32, schema: &Schema) -> bool {
@@ -229,7 +229,7 @@ fn has_many_levels(id: u32, schema: &Schema) -> bool {
 }
 
 /// Whether a variable holds a few whole numbers in a row, as a season or a grade does.
-fn is_code(id: u32, schema: &Schema) -> bool {
+fn is_grade(id: u32, schema: &Schema) -> bool {
     let Domain::Number { values, range: (least, greatest), .. } = &schema.variable(id).domain else { return false };
     values.len() as f64 == greatest - least + 1.0
 }
