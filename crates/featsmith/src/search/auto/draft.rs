@@ -85,9 +85,11 @@ impl Draft {
         draft
     }
 
-    /// A closed form that several classes have is one feature.
+    /// A closed form that several classes have is one feature. It gets the weakest of their priors, or a class that it
+    /// hardly moves would shrink it for all.
     fn position_for(&mut self, part: Part) -> usize {
         if let Some(position) = self.features.iter().position(|known| *known == part.formula) {
+            self.ridge.shares[position] = self.ridge.shares[position].min(part.shrinkage);
             return position;
         }
         self.features.push(part.formula);

@@ -25,8 +25,6 @@ pub(super) enum Step {
     Swaps,
     /// Put closed forms in the place of curves where they do as well.
     Names,
-    /// Fit several classes in turn until they agree. A search has done so by its many steps.
-    Sweeps,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
 }
@@ -51,5 +49,5 @@ pub(super) const SCHEDULE: [Step; 12] = [
 /// A short search, which only tells what kind of target and rows these are.
 pub(super) const SKETCH: [Step; 4] = [Step::Seeds, Step::Concept, Step::Columns, Step::Round];
 
-/// Where nothing is searched, the user's fixed features are still fitted in full.
-pub(super) const NO_SEARCH: [Step; 2] = [Step::Sweeps, Step::Detail];
+/// Where nothing is searched, the user's fixed features still get their detail.
+pub(super) const NO_SEARCH: [Step; 1] = [Step::Detail];

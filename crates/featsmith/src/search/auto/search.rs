@@ -22,8 +22,6 @@ use crate::table::stats;
 const SEEDS_SHARE: f64 = 0.7;
 /// A pass over the columns that adds no more than this many is the last.
 const FEW_COLUMNS: usize = 2;
-/// The turns that each class needs, where none has yet been fitted against the others.
-const SWEEPS: usize = 6;
 /// The most forms of the other classes that a class is offered, so that time grows with the classes and not their square.
 const MOST_SHARED: usize = 60;
 
@@ -99,7 +97,6 @@ impl<'a> Search<'a> {
                 Step::CompoundFindings => self.offer_findings(3..=usize::MAX),
                 Step::Swaps => self.swap(rng),
                 Step::Names => self.name_curves(rng),
-                Step::Sweeps => self.sweep(),
                 Step::Detail => self.add_detail(),
             }
         }
@@ -234,15 +231,6 @@ impl<'a> Search<'a> {
     fn name_curves(&mut self, rng: &mut Rng) {
         self.findings = self.chosen();
         self.in_turn(|selection, _| selection.name_curves(rng));
-    }
-
-    fn sweep(&mut self) {
-        if self.selections.len() == 1 {
-            return;
-        }
-        for _ in 0..SWEEPS {
-            self.in_turn(|selection, _| selection.model.refresh());
-        }
     }
 
     /// It also drops what the detail makes needless.
