@@ -267,3 +267,16 @@ def test_the_command_says_what_it_found(command, tmp_path):
     found, shuffled = (json.loads(command(*line, *flags).stdout) for flags in ((), ("--cv", "shuffled")))
     assert any("100 entities" in note["text"] for note in found["notes"])
     assert found["validation_score"] < 0.45 < shuffled["validation_score"]
+
+
+@pytest.mark.parametrize(("slope", "fewest", "most"), [(0, 0, 1), (0.3, 9, 10)])
+def test_a_random_walk_beside_a_drift_joins_only_where_it_is_a_cause(slope, fewest, most):
+    joined = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"date": pd.date_range("2019-01-01", periods=1500), "x": rng.normal(size=1500)})
+        X["rate"], X["index"] = rng.normal(size=(2, 1500)).cumsum(axis=1)
+        y = rng.normal(0, 0.3, 1500).cumsum() + X.x + slope * X.rate
+        model = FeatsmithRegressor(random_state=0).fit(X[:1200], y[:1200])
+        joined += any({"rate", "index"} & set(feature.columns) for feature in model.features_)
+    assert fewest <= joined <= most

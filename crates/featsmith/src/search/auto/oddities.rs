@@ -9,6 +9,8 @@ use crate::table::{Domain, Schema};
 const FEW_VALUES: usize = 12;
 /// A frequency or a group mean counts as so many oddities.
 const GROUP_STATISTIC: usize = 2;
+/// So does a variable that changes slowly. With fewer, unrelated random walks fit what a drift misses between its knots.
+const SLOW_VARIABLE: usize = 3;
 /// The most nodes of a closed form that only names the bend of one column.
 const NAME_NODES: usize = 4;
 
@@ -29,7 +31,7 @@ pub(super) fn oddities(form: &Form, schema: &Schema, slow_variables: &[u32]) -> 
     let is_trend = form.shape == Shape::Plain && matches!(variables[..], [id] if schema.variable(id).is_elapsed());
     // Any two things that wander go together for a while.
     let may_be_spurious = variables.iter().any(|id| slow_variables.contains(id));
-    count + usize::from(is_trend) + usize::from(may_be_spurious)
+    count + usize::from(is_trend) + SLOW_VARIABLE * usize::from(may_be_spurious)
 }
 
 fn oddities_of_node(formula: &Formula, position: usize, schema: &Schema) -> usize {
