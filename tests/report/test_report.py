@@ -459,7 +459,8 @@ def test_several_classes_have_one_card_for_each_set_of_columns(show):
     assert page.locator(".feature").count() == len(column_sets)
     assert sorted(page.locator(".copy").all_inner_texts()) == sorted(feature.formula for feature in model.features_)
     of_size = page.locator(".feature", has=page.locator(".title", has_text=re.compile("^size$")))
-    assert {"wave", "vee"} <= set(of_size.locator("> .chart .legend li").all_inner_texts())
+    assert of_size.locator("> .chart .legend li").all_inner_texts() == list(model.classes_)
+    assert "the odds of “wave” against" in of_size.locator("> .sentence").inner_text()
 
 
 def test_times_within_a_day_are_named_by_the_clock():

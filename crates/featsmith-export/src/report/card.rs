@@ -48,13 +48,7 @@ impl Card {
         let leading = &model.features()[positions[0]].formula;
         let mut folded: Vec<FoldedFeature> =
             positions.iter().map(|&position| FoldedFeature::new(model, position)).collect();
-        let drawing = match class_lines::draw(model, positions) {
-            Some(chart) => {
-                let sentence = folded[0].drawing.as_ref().map_or(String::new(), |drawing| drawing.sentence.clone());
-                Some(Drawing { picture: Picture::Chart(chart), sentence, caption: String::new() })
-            }
-            None => folded[0].drawing.take(),
-        };
+        let drawing = class_lines::draw(model, positions).or_else(|| leading_drawing(&mut folded));
         Self {
             rank,
             title: if positions.len() == 1 { title(leading, schema) } else { names_of_columns(leading, schema) },
@@ -64,6 +58,16 @@ impl Card {
             folded,
         }
     }
+}
+
+/// Takes the picture of the first feature. Among several, its caption says which that is.
+fn leading_drawing(features: &mut [FoldedFeature]) -> Option<Drawing> {
+    let mut drawing = features[0].drawing.take()?;
+    if features.len() > 1 {
+        let caption = format!("This is the most important of its features, {}. {}", features[0].text, drawing.caption);
+        drawing.caption = caption.trim_end().to_owned();
+    }
+    Some(drawing)
 }
 
 impl FoldedFeature {

@@ -6,13 +6,63 @@ use featsmith::table::stats;
 
 use super::axis::PlotAxis;
 use super::chart::{COLOURS, Chart, points};
+use super::drawing::{Drawing, Picture};
 use super::effect::value_at;
-use super::line::{HEIGHT, places};
+use super::line::{HEIGHT, places, sentence};
 use super::terms::Terms;
 use super::words::brief;
 
 /// The lines that are drawn where the classes outnumber the colours.
 const MOST_LINES: usize = 6;
+
+/// Features of one number, as their sum acts on each class.
+struct ClassEffects<'a> {
+    model: &'a Model,
+    variable: u32,
+    features: Vec<CentredFeature>,
+}
+
+struct CentredFeature {
+    position: usize,
+    center: f64,
+    /// One for each class.
+    coefs: Vec<f64>,
+}
+
+impl<'a> ClassEffects<'a> {
+    fn new(model: &'a Model, positions: &[usize]) -> Option<Self> {
+        let variable = common_number(model, positions)?;
+        let centers = model.explanation(By::Feature).ok()?.centers;
+        let inputs = &model.representation.inputs;
+        let mut features = Vec::new();
+        for &position in positions {
+            let input = inputs.iter().position(|input| input.source == Source::Feature(position))?;
+            features.push(CentredFeature { position, center: centers[input], coefs: model.coefs(position)? });
+        }
+        Some(Self { model, variable, features })
+    }
+
+    /// The effect on each class, where the number is `x`.
+    fn at(&self, x: f64) -> Vec<f64> {
+        let mut effects = vec![0.0; self.model.target.classes.len()];
+        for feature in &self.features {
+            let change = value_at(self.model, feature.position, self.variable, x) - feature.center;
+            for (effect, coef) in effects.iter_mut().zip(&feature.coefs) {
+                *effect += coef * change;
+            }
+        }
+        effects
+    }
+
+    /// One for each class, the one that changes most first.
+    fn lines(&self, x: &[f64]) -> Vec<ClassLine> {
+        let at_places: Vec<Vec<f64>> = x.iter().map(|&x| self.at(x)).collect();
+        let line = |class| ClassLine { class, effects: at_places.iter().map(|effects| effects[class]).collect() };
+        let mut lines: Vec<ClassLine> = (0..self.model.target.classes.len()).map(line).collect();
+        lines.sort_by(|a, b| reach(&b.effects).total_cmp(&reach(&a.effects)));
+        lines
+    }
+}
 
 struct ClassLine {
     class: usize,
@@ -20,32 +70,48 @@ struct ClassLine {
 }
 
 impl ClassLine {
-    /// From its least effect to its greatest.
-    fn reach(&self) -> f64 {
-        let (low, high) = stats::range(&self.effects);
-        high - low
+    /// How much its gap to another line changes.
+    fn reach_against(&self, other: &Self) -> f64 {
+        reach(&self.effects.iter().zip(&other.effects).map(|(effect, other)| effect - other).collect::<Vec<_>>())
     }
 }
 
+/// From the least effect to the greatest.
+fn reach(effects: &[f64]) -> f64 {
+    let (low, high) = stats::range(effects);
+    high - low
+}
+
 /// The sum of these features for each class. `None` unless they are several, and each is a function of one number.
-pub fn draw(model: &Model, positions: &[usize]) -> Option<Chart> {
+pub fn draw(model: &Model, positions: &[usize]) -> Option<Drawing> {
     if positions.len() < 2 {
         return None;
     }
-    let variable = common_number(model, positions)?;
+    let effects = ClassEffects::new(model, positions)?;
     let axis = PlotAxis::new(model, positions[0], 0, model.features()[positions[0]].range);
     let mut corners = places(&axis, &[]);
     corners.extend(knots(model, positions));
     let x = places(&axis, &corners);
+    let lines = effects.lines(&x);
 
+    let leading = &lines[0];
+    let rival = lines.iter().max_by(|a, b| a.reach_against(leading).total_cmp(&b.reach_against(leading)))?;
+    let gap = |x: f64| {
+        let at_x = effects.at(x);
+        at_x[leading.class] - at_x[rival.class]
+    };
+    let sentence = sentence(&axis, &Terms::of_pair(model, leading.class, rival.class), &gap);
+    let caption = "The gap between two lines is the change in the odds of one class against the other.".to_owned();
+    Some(Drawing { picture: Picture::Chart(chart(model, &axis, &x, lines)), sentence, caption })
+}
+
+fn chart(model: &Model, axis: &PlotAxis, x: &[f64], mut lines: Vec<ClassLine>) -> Chart {
     let classes = &model.target.classes;
     let has_own_colours = classes.len() <= COLOURS;
-    let mut lines = class_lines(model, positions, variable, &x)?;
-    let moved = lines.len();
     if !has_own_colours {
-        lines.sort_by(|a, b| b.reach().total_cmp(&a.reach()));
         lines.truncate(MOST_LINES);
     }
+    lines.sort_by_key(|line| line.class);
 
     let terms = Terms::of_each_class();
     let y = terms.scale(lines.iter().flat_map(|line| line.effects.iter().copied()));
@@ -53,13 +119,13 @@ pub fn draw(model: &Model, positions: &[usize]) -> Option<Chart> {
     chart.histogram(&axis.spread.shares);
     for (series, line) in lines.iter().enumerate() {
         let look = format!("c{}", if has_own_colours { line.class } else { series });
-        chart.line(&format!("{look} effect"), points(&x, &line.effects));
+        chart.line(&format!("{look} effect"), points(x, &line.effects));
         chart.name(&look, &brief(&classes[line.class]));
     }
-    if lines.len() < moved {
-        chart.legend_title = format!("The {} that change most, of {moved}", lines.len());
+    if !has_own_colours {
+        chart.legend_title = format!("The {MOST_LINES} classes that change most");
     }
-    Some(chart)
+    chart
 }
 
 /// The variable of many values that is the one axis of all these features.
@@ -88,22 +154,4 @@ fn knots(model: &Model, positions: &[usize]) -> Vec<f64> {
         }
     }
     all
-}
-
-/// One for each class that the features move, against their averages.
-fn class_lines(model: &Model, positions: &[usize], variable: u32, x: &[f64]) -> Option<Vec<ClassLine>> {
-    let centers = model.explanation(By::Feature).ok()?.centers;
-    let level_line = |class| ClassLine { class, effects: vec![0.0; x.len()] };
-    let mut lines: Vec<ClassLine> = (0..model.target.classes.len()).map(level_line).collect();
-    for &position in positions {
-        let input = model.representation.inputs.iter().position(|input| input.source == Source::Feature(position))?;
-        let changes: Vec<f64> = x.iter().map(|&x| value_at(model, position, variable, x) - centers[input]).collect();
-        for (line, coef) in lines.iter_mut().zip(model.coefs(position)?) {
-            for (effect, change) in line.effects.iter_mut().zip(&changes) {
-                *effect += coef * change;
-            }
-        }
-    }
-    lines.retain(|line| line.reach() > 0.0);
-    Some(lines)
 }

@@ -7,7 +7,6 @@ use featsmith::model::{By, Feature, Model, Source};
 use featsmith::table::Data;
 
 use super::terms::Terms;
-use super::words::brief;
 
 /// A band or a whisker reaches this many standard errors to each side.
 const REACH: f64 = 2.0;
@@ -39,7 +38,7 @@ impl<'a> FeatureEffect<'a> {
         if coefs.iter().filter(|&&coef| coef != 0.0).count() > 1 {
             let gap = |&other: &usize| (coef - coefs[other]).abs();
             let rival = (0..coefs.len()).max_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0);
-            terms.subject += &format!(" against “{}”", brief(&model.target.classes[rival]));
+            terms = Terms::of_pair(model, output, rival);
             (coef, errors) = (coef - coefs[rival], None);
         }
         Self { model, position, terms, coef, center: if has_factor { 0.0 } else { explanation.centers[input] }, errors }

@@ -33,6 +33,13 @@ impl Terms {
         Self { subject, is_ratio }
     }
 
+    /// Of the difference between the sums of two of several classes.
+    pub fn of_pair(model: &Model, class: usize, rival: usize) -> Self {
+        let classes = &model.target.classes;
+        let subject = format!("the odds of “{}” against “{}”", brief(&classes[class]), brief(&classes[rival]));
+        Self { subject, is_ratio: true }
+    }
+
     /// Of the sums of several classes side by side.
     pub fn of_each_class() -> Self {
         Self { subject: "the odds of each class".to_owned(), is_ratio: true }
