@@ -181,7 +181,8 @@ def _done(job: Job, marked: Any, history: Any) -> Any:
 
 
 def _done_and_marked(job: Job, marked: Any, history: Any) -> Any:
-    return _with_marks(_done(job, marked, history), _in_order(marked))
+    marked = _in_order(marked)
+    return _with_marks(job(_unmarked(marked), history), marked)
 
 
 def _with_marks(result: Any, marked: Any) -> Any:

@@ -174,7 +174,7 @@ class Cluster:
         futures = [shipment]
         try:
             for position in range(count):
-                # The search of all rows comes first, since it gives the model.
+                # The first fold's search goes ahead, since a stopped fit falls back on its model.
                 arguments = (shipment, position, seconds_each, self.ticket)
                 futures.append(self.client.submit(_search, *arguments, pure=False, priority=int(position == 0)))
             arrivals = _Arrivals(futures[1:])

@@ -209,7 +209,9 @@ def test_hostile_names_levels_and_labels_stay_text(show, edited, classes):
     assert page.inner_text("h1") == f"Predicting {y.name}"
     assert y.name in page.title()
     assert page.locator(".columns tbody th").all_inner_texts() == HOSTILE
-    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(feature.formula for feature in model.features_)
+    # The features of several classes are ordered by their cards.
+    in_order = sorted if classes > 2 else list
+    assert in_order(page.locator(".copy").all_inner_texts()) == in_order(one.formula for one in model.features_)
     assert HOSTILE[0] in page.inner_text(".warning")
     for place in [".lookup .heat", ".bars", *(["#predictions .heat"] if classes else [])]:
         assert HOSTILE[0] in page.inner_text(place)
@@ -457,7 +459,7 @@ def test_several_classes_have_one_card_for_each_set_of_columns(show):
 
     page = show(model)
     assert page.locator(".feature").count() == len(column_sets)
-    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(feature.formula for feature in model.features_)
+    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(one.formula for one in model.features_)
     of_size = page.locator(".feature", has=page.locator(".title", has_text=re.compile("^size$")))
     assert of_size.locator("> .chart .legend li").all_inner_texts() == list(model.classes_)
     assert "the odds of “wave” against" in of_size.locator("> .sentence").inner_text()

@@ -125,6 +125,7 @@ def test_each_of_several_classes_keeps_its_odds():
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_either_class_may_be_the_positive_one(positive):
+    # Noise of the same seed would be a function of `x`, and part the classes exactly.
     X, rng = draw(6000, seed=0), np.random.default_rng(1)
     y = (level(X) / 3 + rng.logistic(size=len(X)) > 0.5).astype(int)
     formulas = ["x", "lookup(plan)", 'x * (plan == "c")']

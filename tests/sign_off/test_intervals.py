@@ -123,7 +123,7 @@ def test_they_widen_by_what_an_empty_cell_or_a_new_level_hides(link):
         for coverage in 0.7, 0.9:
             assert covered(model, X.assign(**cells), y, coverage).mean() == pytest.approx(coverage, abs=0.05), cells
     # One correlation serves all pairs of columns, and these two are all but the same.
-    assert 0.77 < covered(model, X.assign(area=np.nan, rooms=np.nan), y).mean() < 0.97
+    assert 0.79 < covered(model, X.assign(area=np.nan, rooms=np.nan), y).mean() < 0.97
 
 
 @pytest.mark.parametrize("gaps", [0.002, 0.02, 0.3])

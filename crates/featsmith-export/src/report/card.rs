@@ -53,11 +53,16 @@ impl Card {
             rank,
             title: if positions.len() == 1 { title(leading, schema) } else { names_of_columns(leading, schema) },
             math: math(leading, schema),
-            importance: percent(positions.iter().map(|&position| model.features()[position].importance).sum()),
+            importance: percent(importance(model, positions)),
             drawing,
             folded,
         }
     }
+}
+
+/// That of the features at these positions together.
+pub fn importance(model: &Model, positions: &[usize]) -> f64 {
+    positions.iter().map(|&position| model.features()[position].importance).sum()
 }
 
 /// Takes the picture of the first feature. Among several, its caption says which that is.

@@ -6,7 +6,7 @@ use featsmith::model::{By, Model};
 use featsmith::objective::Link;
 use featsmith::table::Matrix;
 
-use super::card::Card;
+use super::card::{Card, importance};
 use super::words::{brief, capital, fitted_name, number, percent};
 
 /// The cards that show without a click.
@@ -63,10 +63,6 @@ fn features_by_card(model: &Model) -> Vec<Vec<usize>> {
     }
     by_card.sort_by(|a, b| importance(model, b).total_cmp(&importance(model, a)));
     by_card
-}
-
-fn importance(model: &Model, positions: &[usize]) -> f64 {
-    positions.iter().map(|&position| model.features()[position].importance).sum()
 }
 
 fn introduction(model: &Model) -> String {

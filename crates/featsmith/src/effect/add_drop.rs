@@ -6,7 +6,7 @@ use super::additive::Additive;
 use super::inverse::BlockRemoval;
 use super::pricing::Priced;
 use super::term::EffectTerm;
-use crate::linear::vector::add_scaled;
+use crate::vector::add_scaled;
 
 /// The share of the loss that new terms may remove before the rows' gradients are measured anew.
 const SMALL_STEP: f64 = 0.05;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Place, Side};
-use crate::linear::vector::add_scaled;
 use crate::table::{Data, Matrix};
+use crate::vector::add_scaled;
 
 /// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
 const COPIES: usize = 4;
@@ -285,7 +285,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::linear::vector::dot;
+    use crate::vector::dot;
 
     #[test]
     fn sparse_products_equal_dense_ones() {

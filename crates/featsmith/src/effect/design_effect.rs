@@ -1,7 +1,7 @@
 //! The *design effect* of a change to a model: how many times greater its noise is than on independent rows.
 
-use crate::linear::vector::dot;
 use crate::table::{Data, Partition, SamplingUnits, Schema, stats};
+use crate::vector::dot;
 
 /// Enough periods to measure a variance by, and few enough that each outlasts a run of like errors.
 const PERIODS: usize = 64;

@@ -4,9 +4,9 @@ use super::basis::Basis;
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Slots};
 use crate::linear::Cholesky;
-use crate::linear::vector::dot;
 use crate::table::{Data, Matrix, stats};
 use crate::threads::each;
+use crate::vector::dot;
 
 /// A table of more slots, like a surface, has its errors with the other features' values held still.
 const MOST_JOINT_SLOTS: usize = 100;

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::linear::Cholesky;
-use crate::linear::vector::dot;
 use crate::table::Matrix;
+use crate::vector::dot;
 
 /// The share of its curvature that a coefficient must have to itself. Ridges keep all of them above it.
 const DEPENDENCE: f64 = 1e-13;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::table::stats;
+use crate::table::{evenly_spaced, stats};
 
 /// Rows enough to place knots.
 const ROWS: usize = 4000;
@@ -26,8 +26,7 @@ pub(super) struct TrimmedSample(Vec<f64>);
 
 impl TrimmedSample {
     pub fn new(values: &[f64]) -> Self {
-        let stride = values.len().div_ceil(ROWS).max(1);
-        let sample: Vec<f64> = values.iter().step_by(stride).copied().collect();
+        let sample = evenly_spaced(values, ROWS);
         let mut sorted = stats::sorted(&sample);
         let tail = (sorted.len() + TAIL / 2) / TAIL;
         if tail > 0 && sorted[tail] < sorted[sorted.len() - 1 - tail] {

@@ -11,8 +11,8 @@ use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
 use crate::formula::{Side, Trend};
-use crate::linear::vector::{add_scaled, dot};
 use crate::table::{Data, Matrix, Schema, stats};
+use crate::vector::{add_scaled, dot};
 
 /// An effect on some rows, without its values.
 pub struct Effect {

@@ -12,8 +12,8 @@ use super::step::block_step;
 use super::term::negative_penalised_gradient;
 use crate::formula::{Spline, Trend};
 use crate::linear::projection::{bound_covariance, project};
-use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
+use crate::vector::{add_scaled, dot};
 
 /// Two neighbouring slots, in ascending order along their side.
 struct OrderedSlots {

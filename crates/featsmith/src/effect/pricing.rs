@@ -12,8 +12,8 @@ use super::inverse::{ProjectedBlock, cholesky, inverted, times};
 use super::layout::Effect;
 use super::schur::{RatedRidge, SchurComplement};
 use super::term::add_terms;
-use crate::linear::vector::{add_scaled, dot};
 use crate::table::Matrix;
+use crate::vector::{add_scaled, dot};
 
 /// An effect that could join a model.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use super::curvature::Curvature;
 use super::inverse::cholesky;
 use super::layout::Effect;
 use super::term::EffectTerm;
-use crate::linear::vector::dot;
 use crate::table::Matrix;
+use crate::vector::dot;
 
 /// The ridges that are tried lie this many times apart.
 const RIDGE_STEP: f64 = 3.0;

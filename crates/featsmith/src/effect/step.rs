@@ -8,8 +8,8 @@ use super::curvature::Curvature;
 use super::inverse::{GramInverse, cholesky, times};
 use super::term::{EffectTerm, add_terms, negative_penalised_gradient};
 use crate::linear::Cholesky;
-use crate::linear::vector::{add_scaled, dot};
 use crate::threads::each;
+use crate::vector::{add_scaled, dot};
 
 /// The most conjugate directions of one step.
 const DIRECTIONS: usize = 30;

@@ -13,8 +13,8 @@ use super::sides::Sides;
 use super::tidy::tidied;
 use crate::eval::keys;
 use crate::formula::{Axis, Formula, Lookup, Side, Spline};
-use crate::linear::vector::{add_scaled, dot};
 use crate::table::{Data, Matrix, Schema, stats};
+use crate::vector::{add_scaled, dot};
 
 /// The least and greatest ridge, as shares of the rows' total curvature.
 const LEAST_RIDGE: f64 = 1e-10;

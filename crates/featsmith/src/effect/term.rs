@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::form::Shape;
 use super::layout::Effect;
-use crate::linear::vector::dot;
 use crate::table::{Data, Schema};
 use crate::threads::by_rows;
+use crate::vector::dot;
 
 /// An effect in a model.
 #[derive(Clone)]

@@ -7,10 +7,10 @@ use super::*;
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::linear::Cholesky;
-use crate::linear::vector::dot;
 use crate::objective::{Objective, Response};
 use crate::random::{normal, stream};
 use crate::table::{Column, Data, Matrix, Schema, Table, stats};
+use crate::vector::dot;
 
 const ROWS: usize = 120;
 

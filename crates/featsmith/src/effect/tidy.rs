@@ -3,8 +3,8 @@
 use super::knots::needed_knots;
 use crate::eval::Tape;
 use crate::formula::{Side, Spline};
-use crate::linear::vector::dot;
 use crate::table::{Data, stats};
+use crate::vector::dot;
 
 /// A knot goes if the curve then moves by less than both this share of its own range and this share of the noise.
 const IDLE_SHARE_OF_RANGE: f64 = 0.015;

@@ -34,7 +34,6 @@ pub use self::trend::{Course, Trend};
 pub use self::unit::Unit;
 pub use self::units::Units;
 use crate::table::Schema;
-pub use crate::table::quote_name;
 
 /// The deepest nesting of a formula that is parsed or loaded.
 pub const MAX_DEPTH: usize = 200;

@@ -77,9 +77,5 @@ fn joined_folds(partition: &[Fold], rows: usize) -> Vec<Fold> {
             fold_of_row[row as usize] = position % MOST_FOLDS;
         }
     }
-    let fold = |held_out: usize| {
-        let (test, train) = (0..rows as u32).partition(|&row| fold_of_row[row as usize] == held_out);
-        Fold { train, test }
-    };
-    (0..MOST_FOLDS).map(fold).collect()
+    (0..MOST_FOLDS).map(|tested| Fold::holding_out(&fold_of_row, tested)).collect()
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::control::Watch;
-use crate::linear::vector::dot;
 use crate::table::Matrix;
+use crate::vector::dot;
 
 /// Distances that are computed at once, where that leaves a block enough rows.
 const BLOCK_CELLS: usize = 1 << 17;

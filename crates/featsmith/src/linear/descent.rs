@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot};
 
 /// Steps that the curvature is learned from.
 const MEMORY: usize = 12;

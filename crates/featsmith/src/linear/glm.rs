@@ -12,11 +12,11 @@ use super::equation::{Linear, Term};
 use super::newton::{Minimum, Newton, Wanted};
 use super::sharpen::sharpened;
 use super::statistics::Statistics;
-use super::vector::add_scaled;
 use crate::control::Watch;
 use crate::objective::{ADAPTATIONS, Link, Objective, Response};
 use crate::table::Matrix;
 use crate::threads::each;
+use crate::vector::add_scaled;
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 2048;
@@ -292,8 +292,7 @@ impl<'a> Glm<'a> {
 
     /// Gives each output its part of the minimum's coefficients and of its Hessian, with the ridges added.
     fn move_to(&mut self, minimum: &Minimum, ridges: &[f64]) {
-        let loss_hessian = minimum.statistics.hessian();
-        let hessian = |i: usize, j: usize| loss_hessian(i, j) + if i == j { ridges[i] } else { 0.0 };
+        let hessian = minimum.statistics.penalised_hessian(ridges);
         let mut first = 0;
         for output in 0..self.outputs.len() {
             let size = self.outputs[output].coefs.len();

@@ -4,10 +4,10 @@
 
 use std::ops::{AddAssign, SubAssign};
 
-use super::vector::{add_scaled, dot};
 use crate::control::Watch;
 use crate::eval::vectorised;
 use crate::table::{Matrix, stats};
+use crate::vector::{add_scaled, dot};
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 512;

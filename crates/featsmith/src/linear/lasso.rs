@@ -3,10 +3,10 @@
 use super::Linear;
 use super::gram::{Gram, Products, RegressionSample};
 use super::path::Path;
-use super::vector::dot;
 use crate::control::Watch;
 use crate::table::{Fold, all_rows, gather, stats};
 use crate::threads::each;
+use crate::vector::dot;
 
 /// Penalties tried in each factor of ten.
 const STEPS_PER_DECADE: i32 = 8;

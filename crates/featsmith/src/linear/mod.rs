@@ -18,4 +18,3 @@ pub mod stepwise;
 pub use self::cholesky::Cholesky;
 pub use self::equation::{Linear, Term};
 pub use self::statistics::Statistics;
-pub use crate::vector;

@@ -3,7 +3,7 @@
 
 use super::cholesky::Cholesky;
 use super::statistics::Statistics;
-use super::vector::dot;
+use crate::vector::dot;
 
 /// How often one step is halved before it is given up.
 const HALVINGS: i32 = 10;
@@ -143,8 +143,7 @@ impl Newton<'_> {
     /// over the free coefficients, hold the first that meets a bound, and free a held one that would move inward.
     fn bounded_step(&self, coefs: &[f64], penalised_gradient: &[f64], statistics: &Statistics) -> Vec<f64> {
         let size = coefs.len();
-        let loss_hessian = statistics.hessian();
-        let hessian = |i: usize, j: usize| loss_hessian(i, j) + if i == j { self.ridges[i] } else { 0.0 };
+        let hessian = statistics.penalised_hessian(self.ridges);
         let mut step = vec![0.0; size];
         // The quadratic model's gradient after `step`.
         let mut gradient = penalised_gradient.to_vec();

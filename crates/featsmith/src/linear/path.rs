@@ -5,11 +5,11 @@
 //! Unlike coordinate descent, this is not slowed by the nearly equal columns that evolved features often are.
 
 use super::gram::Products;
-use super::vector::{add_scaled, dot};
 use super::{Linear, Term};
 use crate::eval::vectorised;
 use crate::memory::claim;
 use crate::objective::Link;
+use crate::vector::{add_scaled, dot};
 
 /// An input outside the model.
 #[derive(Clone, Copy)]

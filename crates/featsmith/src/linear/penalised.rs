@@ -2,13 +2,13 @@
 
 use super::descent::Descent;
 use super::sharpen::sharpened;
-use super::vector::{add_scaled, dot};
 use super::{Linear, Term};
 use crate::control::Watch;
 use crate::eval::vectorised;
 use crate::objective::{ADAPTATIONS, Link, Objective, Response};
 use crate::table::{Matrix, stats};
 use crate::threads::each;
+use crate::vector::{add_scaled, dot};
 
 /// Rows whose linear predictors and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;

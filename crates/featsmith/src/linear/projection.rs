@@ -1,7 +1,7 @@
 //! The nearest coefficients that meet linear conditions, such as those of a curve that never falls.
 
-use super::vector::{add_scaled, dot};
 use crate::table::Matrix;
+use crate::vector::{add_scaled, dot};
 
 /// Each condition may give way by this share, since those of a surface depend on each other.
 const GIVE: f64 = 1e-10;

@@ -7,10 +7,10 @@
 use rand::seq::SliceRandom;
 
 use super::cholesky::Cholesky;
-use super::vector::dot;
 use crate::control::Watch;
 use crate::random::stream;
 use crate::table::Matrix;
+use crate::vector::dot;
 
 /// The most orders that are drawn, each with its reverse.
 const MOST_ORDERS: usize = 256;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::vector::{add_scaled, dot};
 use crate::objective::Derivatives;
 use crate::table::Matrix;
+use crate::vector::{add_scaled, dot};
 
 /// The loss of a linear model, with its derivatives by the coefficients. Those of disjoint rows merge.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -93,6 +93,12 @@ impl Statistics {
             let entry = if row_block == column_block { self.blocks[row_block].at(row, column) } else { 0.0 };
             if self.coupling.width() > 0 { entry - self.coupling.at(i, j) } else { entry }
         }
+    }
+
+    /// The same with a ridge for each coefficient on its diagonal.
+    pub(super) fn penalised_hessian(&self, ridges: &[f64]) -> impl Fn(usize, usize) -> f64 {
+        let hessian = self.hessian();
+        move |i, j| hessian(i, j) + if i == j { ridges[i] } else { 0.0 }
     }
 
     /// The runs of coefficients between which the Hessian is zero.

@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::{Model, Source};
-use crate::formula::{Formula, Node, Op, quote_name};
+use crate::formula::{Formula, Node, Op};
 use crate::linear::Linear;
 use crate::objective::Link;
+use crate::table::quote_name;
 
 impl Model {
     /// The linear learner as one formula in full precision, which equals the prediction wherever no feature is

@@ -9,9 +9,9 @@ use super::names::unique;
 use super::shares::Joint;
 use super::{Model, Source};
 use crate::linear::Linear;
-use crate::linear::vector::add_scaled;
 use crate::objective::{Adjustments, Link};
 use crate::table::{Data, Matrix};
+use crate::vector::add_scaled;
 use crate::{Error, Result};
 
 /// The columns that follow the parts.

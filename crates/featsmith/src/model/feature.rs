@@ -42,15 +42,16 @@ pub struct Feature {
 
 impl Feature {
     /// Learns the median and range from the formula's training values.
-    pub(super) fn learn(formula: Formula, values: &[f64], weights: Option<&[f64]>) -> Self {
+    /// Those values are then turned into the feature's.
+    pub(super) fn learn(formula: Formula, values: &mut [f64], weights: Option<&[f64]>) -> Self {
         let median = stats::median(values, weights);
         let finite = values.iter().filter(|value| value.is_finite());
         let range = finite.fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
         let feature = Self::new(formula, median, range);
-        let mut filled = values.to_vec();
-        feature.finish(&mut filled, false, &mut vec![false; values.len()]);
-        let nonzero_rows = feature.formula.is_condition().then(|| filled.iter().filter(|&&value| value != 0.0).count());
-        Self { mean: Some(stats::mean(&filled, weights)), nonzero_rows, ..feature }
+        let mut clamped = vec![false; values.len()];
+        feature.finish(values, false, &mut clamped);
+        let nonzero_rows = feature.formula.is_condition().then(|| values.iter().filter(|&&value| value != 0.0).count());
+        Self { mean: Some(stats::mean(values, weights)), nonzero_rows, ..feature }
     }
 
     /// Its values where the formula is infinite, below and above.

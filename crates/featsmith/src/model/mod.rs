@@ -75,6 +75,20 @@ pub struct Rung {
 }
 
 impl Rung {
+    /// Follows a reordering of the full model's features. `order` has the old position of each.
+    pub(crate) fn reorder(&mut self, order: &[usize]) {
+        let mut features = Vec::new();
+        let mut inputs = Vec::new();
+        for (new, old) in order.iter().enumerate() {
+            if let Some(input) = self.features.iter().position(|feature| feature == old) {
+                features.push(new);
+                inputs.push(input);
+            }
+        }
+        self.linear = self.linear.reordered(&inputs);
+        self.features = features;
+    }
+
     /// Its score by the metric that tells most.
     pub fn telling_score(&self) -> Option<f64> {
         self.lead_score.or(self.score)

@@ -251,8 +251,7 @@ fn learn_features(
     let learn = |formula: &Formula| {
         watch.go_on()?;
         let mut column = Tape::default().column(formula, data);
-        let feature = Feature::learn(formula.clone(), &column, weights);
-        feature.finish(&mut column, false, &mut vec![false; data.rows()]);
+        let feature = Feature::learn(formula.clone(), &mut column, weights);
         Some((feature, column))
     };
     let mut features = Vec::new();

@@ -1,6 +1,5 @@
 //! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
 
-use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::judge::Judge;
@@ -13,6 +12,7 @@ use crate::control::Watch;
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::model::{Design, View};
+use crate::sorting::SortByNumber;
 use crate::table::{Fold, Matrix, stats};
 use crate::threads::each;
 
@@ -90,12 +90,12 @@ fn sort_by_correlation(leaves: &mut [Formula], problem: &Problem, rows: &[u32]) 
     let responses = problem.target.take(rows).column(0);
     let mean_response = stats::mean(&responses, None);
     let mut tape = Tape::default();
-    leaves.sort_by_cached_key(|leaf| {
+    leaves.sort_descending(|leaf| {
         let values: Vec<f64> = tape.column(leaf, &data);
         let (mean, spread) = stats::mean_and_spread(&values, None);
         let pairs = values.iter().zip(&responses);
         let product: f64 = pairs.map(|(value, response)| (value - mean) / spread * (response - mean_response)).sum();
-        // A constant column gives NaN, which `max` turns into 0. Sizes have the same order as their bits.
-        Reverse(product.abs().max(0.0).to_bits())
+        // A constant column gives NaN, which `max` turns into 0.
+        product.abs().max(0.0)
     });
 }

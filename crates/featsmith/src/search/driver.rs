@@ -12,6 +12,7 @@ use crate::control::{Control, Watch};
 use crate::learner::Learner;
 use crate::model::{Evidence, Model, Note, Stop};
 use crate::options::{FitContext, Method, Options};
+use crate::table::evenly_spaced;
 use crate::{Error, Result, checks};
 
 /// The share of a time limit that working out the history variables may take.
@@ -132,8 +133,7 @@ fn fit_whole(
 
 /// Puts the findings on the target before the model's other notes.
 fn check_target(model: &mut Model, training: Training, rows: CountedRows, numbers_rows: bool, watch: &Watch) {
-    let stride = if watch.stopped() { rows.kept.len().div_ceil(HURRIED_CHECK_ROWS) } else { 1 };
-    let checked: Vec<u32> = rows.kept.into_iter().step_by(stride.max(1)).collect();
+    let checked = if watch.stopped() { evenly_spaced(&rows.kept, HURRIED_CHECK_ROWS) } else { rows.kept };
     let findings = checks::of_target(model, training.table, training.target, &checked, numbers_rows);
     model.evidence.notes.splice(0..0, findings);
 }

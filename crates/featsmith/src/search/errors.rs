@@ -5,11 +5,11 @@ use super::problem::Problem;
 use crate::effect::{Dependence, Given, Remainder, standard_errors};
 use crate::eval::Tape;
 use crate::formula::Formula;
-use crate::linear::vector::dot;
 use crate::linear::{Linear, Term};
 use crate::model::{Errors, Model};
 use crate::objective::{Derivatives, Objective, Response};
-use crate::table::{Data, Matrix, Task, all_rows, stats};
+use crate::table::{Data, Matrix, Task, all_rows, evenly_spaced, stats};
+use crate::vector::dot;
 
 /// The rows that are read, over all pairs of one linear predictor's features.
 const ROWS_OF_ALL_PAIRS: usize = 10_000_000;
@@ -132,8 +132,7 @@ fn probed_rows(problem: &Problem, linear: &Linear) -> Vec<u32> {
     let terms_per_predictor = linear.terms.len() / linear.intercepts.len();
     let pairs = (terms_per_predictor + 2).pow(2) / 2;
     let most_rows = (ROWS_OF_ALL_PAIRS / pairs).max(FEWEST_ROWS);
-    let stride = problem.rows().div_ceil(most_rows);
-    all_rows(problem.rows()).into_iter().step_by(stride).collect()
+    evenly_spaced(&all_rows(problem.rows()), most_rows)
 }
 
 fn as_given<'a>(term: &Term, model: &'a Model, features: &'a Matrix) -> Given<'a> {

@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{Partition, Target, all_rows, gather};
+use super::{Partition, Target, all_rows, evenly_spaced, gather};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
 
@@ -45,7 +45,7 @@ impl Fold {
     }
 
     /// Tests the rows of one part, and trains on all others. `parts` gives each row's part.
-    fn holding_out(parts: &[usize], tested: usize) -> Self {
+    pub(crate) fn holding_out(parts: &[usize], tested: usize) -> Self {
         Self { train: rows_where(parts, &|part| part != tested), test: rows_where(parts, &|part| part == tested) }
     }
 
@@ -122,8 +122,7 @@ pub(super) fn later_half(times: &[f64], count: usize) -> Vec<Fold> {
 
 /// The earliest time that one of the folds of [`later_half`] tests.
 pub fn start_of_later_half(times: &[f64], count: usize) -> f64 {
-    let stride = times.len().div_ceil(MOST_SORTED_TIMES).max(1);
-    let times: Vec<f64> = times.iter().copied().step_by(stride).collect();
+    let times = evenly_spaced(times, MOST_SORTED_TIMES);
     let folds = later_half(&times, count);
     folds.iter().flat_map(|fold| &fold.test).map(|&row| times[row as usize]).fold(f64::INFINITY, f64::min)
 }

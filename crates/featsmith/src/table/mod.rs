@@ -45,7 +45,7 @@ pub use self::matrix::Matrix;
 pub use self::notation::Notation;
 pub use self::origin::Origin;
 pub use self::quoting::{OPERATOR_NAMES, quote_name};
-pub use self::rows::{all_rows, gather};
+pub use self::rows::{all_rows, evenly_spaced, gather};
 pub use self::sampling_units::{Partition, SamplingUnits};
 pub use self::schema::Schema;
 pub(crate) use self::special::Ends;

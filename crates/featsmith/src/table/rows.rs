@@ -13,3 +13,9 @@ pub fn all_rows(count: usize) -> Vec<u32> {
     claim::<u32>(count);
     (0..count as u32).collect()
 }
+
+/// At most `most` of the items, evenly spaced from the first.
+pub fn evenly_spaced<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    let stride = items.len().div_ceil(most).max(1);
+    items.iter().copied().step_by(stride).collect()
+}

@@ -6,7 +6,7 @@ use super::seasons::{is_monthly, seasons, step};
 use super::timeline::{Timeline, series_codes};
 use crate::control::Watch;
 use crate::table::history::{Clock, DAY, HOUR, History, Past, Span, Statistic};
-use crate::table::{Column, ColumnInfo, Kind, Schema, Table, Zone, all_rows, gather};
+use crate::table::{Column, ColumnInfo, Kind, Schema, Table, Zone, all_rows, evenly_spaced, gather};
 use crate::{Error, Result};
 
 /// Rows enough to tell what a column holds.
@@ -182,8 +182,7 @@ fn choose_clock(wall: &Timeline, zone: Option<&Zone>) -> Clock {
 
 /// A few of so many rows, evenly spaced.
 fn spaced(rows: usize) -> Vec<u32> {
-    let stride = rows.div_ceil(GLANCE).max(1);
-    all_rows(rows).into_iter().step_by(stride).collect()
+    evenly_spaced(&all_rows(rows), GLANCE)
 }
 
 /// The timeline of the rows that count, each of which must have a time.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Additive;
 use crate::effect::step::newton_step;
 use crate::linear::newton::{Expansion, Newton};
-use crate::linear::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot};
 
 /// A step that promises fewer nats than this is not taken.
 const SETTLED: f64 = 0.02;

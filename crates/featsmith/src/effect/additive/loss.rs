@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::Additive;
 use crate::effect::curvature::Curvature;
 use crate::effect::term::{EffectTerm, add_terms};
-use crate::linear::vector::{add_scaled, dot};
 use crate::objective::{CAUTIOUS_STEP, Kernel};
 use crate::table::{Task, stats};
 use crate::threads::each;
+use crate::vector::{add_scaled, dot};
 
 /// Mean squared errors below this share of the target's variance are rounding.
 const PRECISION: f64 = 1e-9;

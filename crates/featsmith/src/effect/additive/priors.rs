@@ -3,9 +3,9 @@
 use super::Additive;
 use crate::effect::schur::{RidgeRange, SchurComplement};
 use crate::effect::term::EffectTerm;
-use crate::linear::vector::dot;
 use crate::table::Matrix;
 use crate::threads::each;
+use crate::vector::dot;
 
 /// The least ridge, as a share of the rows' total curvature.
 const LEAST_RIDGE: f64 = 1e-8;

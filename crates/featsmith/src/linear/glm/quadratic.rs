@@ -3,10 +3,10 @@
 use super::OutputModel;
 use super::inputs::{drop_costs, factor, shares};
 use crate::control::Watch;
-use crate::linear::vector::add_scaled;
 use crate::linear::{Linear, Statistics};
 use crate::objective::Link;
 use crate::table::Matrix;
+use crate::vector::add_scaled;
 
 /// Each linear predictor is expanded with the others held still.
 pub struct QuadraticModel {
@@ -18,8 +18,7 @@ pub struct QuadraticModel {
 impl QuadraticModel {
     /// `inputs` lists those of each output. `coefs` and `ridges` are in the order of the `statistics`.
     pub fn new(inputs: Vec<Vec<usize>>, coefs: &[f64], statistics: &Statistics, ridges: &[f64]) -> Self {
-        let loss_hessian = statistics.hessian();
-        let hessian = |i: usize, j: usize| loss_hessian(i, j) + if i == j { ridges[i] } else { 0.0 };
+        let hessian = statistics.penalised_hessian(ridges);
         let mut model = Self { outputs: Vec::new(), gradients: Vec::new() };
         let mut first = 0;
         for inputs in inputs {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::plan::Plan;
 use super::sample::Sample;
-use crate::effect::{Additive, Part, Shape, parts};
+use crate::effect::{Additive, Part, parts};
 use crate::formula::Formula;
 use crate::linear::glm::Ridge;
 use crate::linear::{Linear, Term};
@@ -48,8 +48,7 @@ impl Draft {
     /// The user's closed forms, and any others, with no coefficients yet.
     pub fn unfitted(plan: &Plan, objective: &Objective, others: Vec<Formula>) -> Self {
         let mut draft = Self::empty(objective, 1.0);
-        let closed_forms = plan.fixed.iter().filter(|form| form.shape == Shape::Plain);
-        draft.features = closed_forms.filter_map(|form| form.factor.clone()).collect();
+        draft.features = plan.fixed_closed_forms();
         draft.fixed = draft.features.len();
         for other in others {
             if !draft.features.contains(&other) {

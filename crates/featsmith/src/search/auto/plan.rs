@@ -36,6 +36,7 @@ pub(super) struct Plan<'a> {
     pub codes: Vec<Axis>,
     /// Of a student: its teacher's dispersion.
     pub teacher_noise: Option<f64>,
+    searches: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -62,6 +63,8 @@ impl<'a> Plan<'a> {
         let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
         let initial = read_forms(problem, &settings.initial_features)?;
         let effort = settings.effort;
+        let (low, high) = stats::range(&problem.target.column(0));
+        let searches = effort > 0.0 && !variables.is_empty() && (low < high || problem.task().is_classification());
         Ok(Self {
             problem,
             config: Config::load()?.at_effort(effort),
@@ -75,6 +78,7 @@ impl<'a> Plan<'a> {
             contrasts: dates::contrasts(schema),
             codes,
             teacher_noise: None,
+            searches,
         })
     }
 
@@ -137,8 +141,12 @@ impl<'a> Plan<'a> {
 
     /// Whether there is anything to search for.
     pub fn searches(&self) -> bool {
-        let (low, high) = stats::range(&self.problem.target.column(0));
-        self.effort > 0.0 && !self.variables.is_empty() && (low < high || self.problem.task().is_classification())
+        self.searches
+    }
+
+    /// The fixed features that are closed forms.
+    pub fn fixed_closed_forms(&self) -> Vec<Formula> {
+        self.fixed.iter().filter(|form| form.shape == Shape::Plain).filter_map(|form| form.factor.clone()).collect()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::linear::glm::{Glm, QUICK_ROWS, Ridge};
 use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
 use crate::objective::{Link, Response};
 use crate::search::problem::Problem;
-use crate::table::{Matrix, all_rows};
+use crate::table::{Matrix, all_rows, evenly_spaced};
 
 /// Rows enough to refit the smaller models. Those of classes and counts need Newton steps, and so get fewer.
 const LADDER_ROWS: usize = 5 * QUICK_ROWS;
@@ -81,8 +81,7 @@ pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) ->
     {
         return polished;
     }
-    let stride = rows.len().div_ceil(hurried_rows).max(1);
-    let few: Vec<u32> = rows.iter().copied().step_by(stride).collect();
+    let few = evenly_spaced(rows, hurried_rows);
     on_rows(plan, draft, &few, watch, &Watch::default()).expect("the default watch never stops")
 }
 
@@ -182,8 +181,7 @@ fn smaller_models(plan: &Plan, draft: &Draft, full: &StandardisedFit, response: 
     let objective = &draft.objective;
     let link = objective.link();
     let most_rows = if objective.is_quadratic() { LADDER_ROWS } else { NEWTON_LADDER_ROWS };
-    let stride = full.x.rows().div_ceil(most_rows).max(1);
-    let rows: Vec<u32> = all_rows(full.x.rows()).into_iter().step_by(stride).collect();
+    let rows = evenly_spaced(&all_rows(full.x.rows()), most_rows);
     let x = full.x.take(&rows);
     let mut response = response.take(&rows);
     // A smaller model of a mean may imitate the full one. A smaller model of a quantile must allow for its own errors.

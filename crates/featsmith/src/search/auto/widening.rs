@@ -155,7 +155,7 @@ impl ReachGauge<'_> {
     fn given(&self, substitutes: &[Substitute], rows: f64) -> Vec<Outcome> {
         let data = self.model.substituted(&self.tried_data, substitutes);
         let shifts = Tape::default().column(&self.intervals.by_columns, &data);
-        let steps = self.steps(substitutes);
+        let steps = self.steps(substitutes, &data);
         let share = rows / self.tried.len() as f64;
         let mut outcomes = Vec::with_capacity(self.tried.len());
         for (position, outcome) in self.tried.iter().enumerate() {
@@ -166,15 +166,14 @@ impl ReachGauge<'_> {
     }
 
     /// What these substitutes add to the linear predictor of each tried row.
-    fn steps(&self, substitutes: &[Substitute]) -> Vec<f64> {
+    fn steps(&self, substitutes: &[Substitute], data: &Data) -> Vec<f64> {
         let readers = substitutes.iter().filter_map(|substitute| self.readers.get(&substitute.variable));
         let readers: BTreeMap<usize, f64> = readers.flatten().copied().collect();
-        let data = self.model.substituted(&self.tried_data, substitutes);
         let mut tape = Tape::default();
         let mut steps = vec![0.0; self.tried.len()];
         for (input, coef) in readers {
             let before = self.model.input_column(input, &self.tried_data, &mut tape);
-            let after = self.model.input_column(input, &data, &mut tape);
+            let after = self.model.input_column(input, data, &mut tape);
             for (row, step) in steps.iter_mut().enumerate() {
                 *step += coef * (after[row] - before[row]);
             }
@@ -229,7 +228,8 @@ impl ReachGauge<'_> {
     /// The one correlation between any two columns' steps that gives the step of emptying them all.
     fn correlation(&self, unknowns: &[Unknown]) -> f64 {
         let size = |substitutes: &[Substitute]| {
-            let (mean, spread) = stats::mean_and_spread(&self.steps(substitutes), None);
+            let data = self.model.substituted(&self.tried_data, substitutes);
+            let (mean, spread) = stats::mean_and_spread(&self.steps(substitutes, &data), None);
             mean.hypot(spread)
         };
         let emptied = unknowns.iter().filter(|unknown| unknown.is_empty_cell());

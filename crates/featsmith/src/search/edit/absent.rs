@@ -18,7 +18,7 @@ use crate::Result;
 use crate::model::{Model, Note};
 use crate::search::dated::Dated;
 use crate::search::rows::{CountedRows, Training};
-use crate::table::{Data, Schema};
+use crate::table::{Data, Schema, evenly_spaced};
 
 /// Rows enough to tell which levels there are, and which features cannot be told apart.
 const MOST_ROWS: usize = 60_000;
@@ -61,8 +61,7 @@ fn sample(model: &Model, training: Training) -> Result<Data> {
     let dated = Dated::of_model(training, model)?;
     let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
     let rows = CountedRows::new(training, false)?.kept;
-    let stride = rows.len().div_ceil(MOST_ROWS).max(1);
-    let rows: Vec<u32> = rows.into_iter().step_by(stride).collect();
+    let rows = evenly_spaced(&rows, MOST_ROWS);
     let needed = model.representation.needed(&model.schema, false);
     model.schema.encode(&training.table.take(&rows), |variable| needed[variable as usize])
 }

@@ -2,10 +2,10 @@
 
 use super::Edit;
 use crate::error::suggestion;
-use crate::formula::{Formula, LookupKind, quote_name};
+use crate::formula::{Formula, LookupKind};
 use crate::model::Model;
 use crate::options::{Options, require};
-use crate::table::{Origin, Schema, SetAside, Table};
+use crate::table::{Origin, Schema, SetAside, Table, quote_name};
 use crate::{Error, Result};
 
 /// The positions of the features that `typed` drops: all that read the column of that name, or else those of that

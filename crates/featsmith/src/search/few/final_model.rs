@@ -13,7 +13,7 @@ use crate::search::judge::Judge;
 use crate::search::offer::Offer;
 use crate::search::prepared::Prepared;
 use crate::search::problem::Problem;
-use crate::table::all_rows;
+use crate::table::{all_rows, evenly_spaced};
 use crate::threads::each;
 
 /// Rows enough to tell whether two formulas are the same feature.
@@ -44,8 +44,7 @@ pub(super) fn make_ready(judge: &Judge, arena: &Arena, formulas: &[Formula], off
 fn tidied(arena: &Arena, formulas: &[Formula], watch: &Watch) -> Vec<Formula> {
     let is_read = Formula::read_by(formulas, &arena.problem.schema);
     let data = arena.problem.data.only(&is_read);
-    let stride = data.rows().div_ceil(TIDYING_ROWS);
-    let rows: Vec<u32> = (0..data.rows() as u32).step_by(stride).collect();
+    let rows = evenly_spaced(&all_rows(data.rows()), TIDYING_ROWS);
     let sample = data.take(&rows);
     each(
         formulas,

@@ -2,8 +2,7 @@
 
 use crate::control::Watch;
 use crate::linear::glm::{Glm, Ridge};
-use crate::linear::vector::dot;
-use crate::model::{Design, Rung, View};
+use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
 use crate::random::{sample, stream};
 use crate::search::offer::Offer;
@@ -11,6 +10,7 @@ use crate::search::prepared::{Prepared, hurried_rows};
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Matrix, all_rows, stats};
+use crate::vector::dot;
 
 /// Rows enough to rank features by.
 const IMPORTANCE_ROWS: usize = 20_000;
@@ -53,16 +53,8 @@ fn reorder(offer: &mut Offer, order: &[usize]) {
     }
     offer.islands = order.iter().filter_map(|&old| offer.islands.get(old).copied()).collect();
     for rung in &mut offer.ladder {
-        reorder_rung(rung, &ranks);
+        rung.reorder(order);
     }
-}
-
-/// `ranks` has the new position of each of the offer's features.
-fn reorder_rung(rung: &mut Rung, ranks: &[usize]) {
-    let mut inputs: Vec<usize> = (0..rung.features.len()).collect();
-    inputs.sort_ascending(|&input| ranks[rung.features[input]]);
-    rung.features = inputs.iter().map(|&input| ranks[rung.features[input]]).collect();
-    rung.linear = rung.linear.reordered(&inputs);
 }
 
 /// Each feature's Shapley share of what a least-squares fit of the target, or of each class, explains. It is `None`

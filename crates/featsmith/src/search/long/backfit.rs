@@ -10,7 +10,6 @@ use super::tally::{Evaluation, Review, Subject};
 use crate::effect::{Dependence, FittedShape, GridSums, Noise, Remainder, absorb};
 use crate::eval::Tape;
 use crate::formula::Formula;
-use crate::linear::vector::add_scaled;
 use crate::model::{Feature, Model};
 use crate::objective::{Derivatives, Response};
 use crate::search::auto::{PassRules, Standing};
@@ -19,6 +18,7 @@ use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Matrix, all_rows};
 use crate::threads::each;
+use crate::vector::add_scaled;
 
 /// What every sweep of a fit reads.
 pub(super) struct Backfit<'a> {

@@ -50,11 +50,7 @@ pub(super) fn keep(model: &mut Model, positions: &[usize], linear: &Linear) {
     let is_whole = |features: &[usize]| features.iter().all(|feature| positions.contains(feature));
     model.ladder.retain(|rung| rung.features.len() < positions.len() && is_whole(&rung.features));
     for rung in &mut model.ladder {
-        let new_positions = (0..positions.len()).filter(|&new| rung.features.contains(&positions[new]));
-        let new_positions: Vec<usize> = new_positions.collect();
-        let old_input = |&new: &usize| rung.features.iter().position(|&feature| feature == positions[new]);
-        rung.linear = rung.linear.reordered(&new_positions.iter().filter_map(old_input).collect::<Vec<_>>());
-        rung.features = new_positions;
+        rung.reorder(positions);
     }
     model.ladder.extend(top);
     set_linear(model, linear.reordered(positions));

@@ -7,12 +7,12 @@ use crate::effect::{Grid, GridSums, RowParabolas};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::linear::glm::Glm;
-use crate::linear::vector::{add_scaled, dot};
 use crate::linear::{Linear, Statistics};
 use crate::model::{Decision, Feature, Metric, Model, Observed, Representation};
 use crate::objective::{Derivatives, Objective, Response};
 use crate::search::problem::Problem;
 use crate::table::{Data, Matrix, Schema, Table, TargetInfo, Task, all_rows, stats};
+use crate::vector::{add_scaled, dot};
 
 /// What a pass works out, beyond the loss.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -13,12 +13,12 @@ use super::auto::{Pilot, pilot};
 use super::problem::Problem;
 use crate::checks::listed;
 use crate::control::Watch;
-use crate::linear::vector::dot;
 use crate::model::Note;
 use crate::model::describe::grouped;
 use crate::random::stream;
 use crate::sorting::SortByNumber;
 use crate::table::{FoldRule, Partition, SamplingUnits, Table, entity_folds, forward_folds};
+use crate::vector::dot;
 
 /// Entities count if they hold this share of the errors' variance, and so many standard errors show it.
 const LEAST_SHARED_VARIANCE: f64 = 0.05;

@@ -1,6 +1,6 @@
 //! Pairs of rows from one group, which show whether a column changes within groups.
 
-use crate::table::Partition;
+use crate::table::{Partition, evenly_spaced};
 
 /// Pairs enough to tell a share by.
 const MOST_PAIRS: usize = 3000;
@@ -36,8 +36,7 @@ impl RowPairs {
                 all_pairs.push((earlier_row, row));
             }
         }
-        let stride = all_pairs.len().div_ceil(MOST_PAIRS).max(1);
-        let pairs: Vec<(usize, usize)> = all_pairs.iter().copied().step_by(stride).collect();
+        let pairs = evenly_spaced(&all_pairs, MOST_PAIRS);
         let rows = groups.of_rows().len();
         let by_chance = pairs.iter().map(|&(first, _)| (first, (first + rows / 2) % rows)).collect();
         Self { pairs, by_chance }

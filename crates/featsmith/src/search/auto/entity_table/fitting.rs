@@ -65,7 +65,8 @@ impl EntityTable {
         let objective = problem.objective.under(linear.link);
         let without_tables = predictors_of(&offer.design.features, &linear, problem);
         let mut with_tables = without_tables.clone();
-        let tables = self.fit(problem, &objective, &rows, &mut with_tables);
+        let Ok(plan) = Plan::unconstrained(problem) else { return false };
+        let tables = self.fit(&plan, &objective, &rows, &mut with_tables);
         if tables.is_empty() {
             return false;
         }
@@ -81,15 +82,17 @@ impl EntityTable {
     /// The score of held-out rows whose entities the table knows from other rows, by the metric that tells most.
     pub fn known_score(&self, judge: &Judge, link: Link, folds: &[Fold], trial: &Trial) -> Result<Option<f64>> {
         let problem = judge.problem;
+        let plan = Plan::unconstrained(problem)?;
         let with_table =
-            |(fold, predictions): (&Fold, &Matrix)| self.predict_as_known(problem, link, &fold.test, predictions);
+            |(fold, predictions): (&Fold, &Matrix)| self.predict_as_known(&plan, link, &fold.test, predictions);
         let trial: Trial = judge.control.parallel(|| folds.iter().zip(trial).map(with_table).collect());
         let (score, lead_score) = judge.rung_scores(&judge.tests(folds), &trial)?;
         Ok(lead_score.or(score))
     }
 
     /// The `predictions` of held-out rows, once each part of the rows has the tables of the other parts.
-    fn predict_as_known(&self, problem: &Problem, link: Link, rows: &[u32], predictions: &Matrix) -> Matrix {
+    fn predict_as_known(&self, plan: &Plan, link: Link, rows: &[u32], predictions: &Matrix) -> Matrix {
+        let problem = plan.problem;
         let objective = problem.objective.under(link);
         let without_tables = predictors_behind(predictions, link, problem.offsets_of(rows));
         let mut with_tables = without_tables.clone();
@@ -98,7 +101,7 @@ impl EntityTable {
                 all_rows(rows.len()).into_iter().partition(|&position| position as usize % PARTS == part);
             let asked_rows = gather(rows, &asked);
             let other_rows = gather(rows, &others);
-            for table in self.fit(problem, &objective, &other_rows, &mut without_tables.take(&others)) {
+            for table in self.fit(plan, &objective, &other_rows, &mut without_tables.take(&others)) {
                 let predictor = with_tables.column_mut(table.output);
                 for (&position, effect) in asked.iter().zip(values(&table.formula, problem, &asked_rows)) {
                     predictor[position as usize] += effect;
@@ -109,21 +112,15 @@ impl EntityTable {
     }
 
     /// The tables that pay their price on these rows, whose linear `predictors` they join.
-    fn fit(
-        &self,
-        problem: &Problem,
-        objective: &Objective,
-        rows: &[u32],
-        predictors: &mut Matrix,
-    ) -> Vec<PredictorTable> {
-        let Ok(plan) = Plan::unconstrained(problem) else { return Vec::new() };
+    fn fit(&self, plan: &Plan, objective: &Objective, rows: &[u32], predictors: &mut Matrix) -> Vec<PredictorTable> {
+        let problem = plan.problem;
         if rows.len() < 2 {
             return Vec::new();
         }
         let mut tables = Vec::new();
         for output in 0..predictors.width() {
             let sample = left_over(problem, objective, rows, predictors, output);
-            let Some(formula) = self.fit_table(&plan, &sample) else { continue };
+            let Some(formula) = self.fit_table(plan, &sample) else { continue };
             let effects = values(&formula, problem, rows);
             for (predictor, effect) in predictors.column_mut(output).iter_mut().zip(effects) {
                 *predictor += effect;

@@ -1,7 +1,7 @@
 //! Free-form formulas. They come as whole sets, since one term of a law explains little without the others.
 
 use crate::control::Watch;
-use crate::effect::{Form, Shape};
+use crate::effect::Form;
 use crate::formula::Formula;
 use crate::random::Rng;
 use crate::search::auto::constraints::needs_no_guard;
@@ -35,8 +35,7 @@ fn evolved(
     rng: &Rng,
     watch: &Watch,
 ) -> Vec<Vec<Form>> {
-    let plain_forms = plan.fixed.iter().filter(|form| form.shape == Shape::Plain);
-    let fixed: Vec<Formula> = plain_forms.filter_map(|form| form.factor.clone()).collect();
+    let fixed = plan.fixed_closed_forms();
     let problem = SymbolicProblem {
         purpose,
         schema: &plan.problem.schema,

@@ -8,9 +8,9 @@ use super::{FeaturePair, is_monotonic, levels_present};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
-use crate::linear::vector::{add_scaled, dot};
 use crate::model::Model;
 use crate::table::{Data, Matrix, stats};
+use crate::vector::{add_scaled, dot};
 
 /// A column follows from others if they leave less than this share of its length.
 const DEPENDENCE: f64 = 1e-8;

@@ -9,7 +9,6 @@ use super::spelling::in_order;
 use crate::effect::{Form, statistic};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op};
-use crate::linear::vector::dot;
 use crate::random::Rng;
 use crate::search::auto::oddities::are_named_alike;
 use crate::search::auto::plan::Plan;
@@ -17,6 +16,7 @@ use crate::search::auto::propose::state::State;
 use crate::sorting::SortByNumber;
 use crate::table::{Data, Domain, Schema, all_rows, stats};
 use crate::threads::Memo;
+use crate::vector::dot;
 
 /// The most columns of a quantity.
 const MOST_COLUMNS: usize = 4;
