@@ -111,10 +111,7 @@ fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &
     }
     let rows = all_rows(plan.problem.rows());
     let rng = &mut stream(plan.problem.options.seed, &[7]);
-    let mut whole = timed("other", || procedure::run(plan, objective, &rows, Role::Final(&findings), rng, watch));
-    if let Some(checkpoint) = checkpoint {
-        whole.scans.clone_from(&checkpoint.scans);
-    }
+    let whole = timed("other", || procedure::run(plan, objective, &rows, Role::Final(&findings), rng, watch));
     match checkpoint {
         Some(checkpoint) if watch.stopped() && checkpoint.explained() > whole.explained() => checkpoint.clone(),
         _ => whole,

@@ -34,10 +34,8 @@ impl Role<'_> {
     fn steps(self, plan: &Plan) -> Vec<Step> {
         let mut steps = if plan.searches() { SCHEDULE.to_vec() } else { NO_SEARCH.to_vec() };
         steps.retain(|step| !plan.config.skipped_steps.contains(step));
-        match self {
-            Self::Fold => steps.retain(|&step| step != Step::Swaps),
-            Self::Final([]) => {}
-            Self::Final(_) => steps.retain(|&step| step != Step::Scans),
+        if let Self::Fold = self {
+            steps.retain(|&step| step != Step::Swaps);
         }
         steps
     }

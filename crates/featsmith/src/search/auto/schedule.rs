@@ -29,8 +29,7 @@ pub(super) enum Step {
     Detail,
 }
 
-/// A whole search. That of a fold has no findings to take up, and leaves the swaps to the final search, which leaves
-/// the scans to the folds.
+/// A whole search. That of a fold has no findings to take up, and leaves the swaps to the final search.
 pub(super) const SCHEDULE: [Step; 12] = [
     Step::Seeds,
     Step::Concept,
