@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use featsmith::control::{Observer, Watch};
 use featsmith::model::FoldSums;
-use featsmith::search::{self, Answer, Cluster, Job, Parts, Polished, Question, Strata};
+use featsmith::search::{self, Answer, Cluster, Job, Parts, Question, Searched, Strata};
 use featsmith::table::Task;
 use featsmith::{Error, Result};
 use pyo3::prelude::*;
@@ -34,12 +34,12 @@ pub struct PyCluster {
 }
 
 impl Cluster for PyCluster {
-    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>> {
+    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Searched>>> {
         let job = pack(job)?;
         let seconds = limit.map(|limit| limit.as_secs_f64());
         let call = |py: Python<'_>| self.search.bind(py).call1((PyBytes::new(py, &job), count, seconds))?.extract();
         let models: Vec<Option<PyBackedBytes>> = Python::attach(call).map_err(callers)?;
-        models.iter().map(|model| model.as_deref().map(unpack).transpose()).collect()
+        models.iter().map(|model| model.as_deref().map_or(Ok(None), unpack)).collect()
     }
 }
 

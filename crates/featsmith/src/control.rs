@@ -123,6 +123,11 @@ impl Watch {
         Self { deadline, ..self.clone() }
     }
 
+    /// A watch that only stops with the whole call, and not at the end of a share.
+    pub fn of_whole_call(&self) -> Self {
+        Self { deadline: self.shared.limit, ..self.clone() }
+    }
+
     /// A watch that runs on for a moment even if this one has stopped, for work that turns a search into a model.
     pub fn with_grace(&self) -> Self {
         let halvings = self.shared.halvings.load(Relaxed);

@@ -19,8 +19,8 @@ const HOPELESS: f64 = 1.03;
 const QUICK_INPUTS: usize = 48;
 /// With more inputs to choose from, neither their products nor the first steps of a path are quick.
 const WIDE_INPUTS: usize = 1000;
-/// The rows that a stopped fit reads of so many inputs.
-const HURRIED_ROWS: usize = 100;
+/// The rows of the first, quick fit of so many inputs.
+const QUICK_ROWS: usize = 100;
 /// With fewer inputs, a step along a path is too short to hand to a thread.
 const PARALLEL_INPUTS: usize = 150;
 
@@ -70,36 +70,39 @@ impl<'a, P: Products> FoldPath<'a, P> {
 /// Fits the Lasso to all rows of the sample, at the penalty that suits the folds' test rows. It also returns that
 /// penalty, on the scale of scikit-learn's `alpha`.
 pub fn fit(sample: RegressionSample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+    if sample.x.width() <= WIDE_INPUTS {
+        return on_all_inputs(sample, folds, tuning, watch).expect("only a wide fit gives up");
+    }
+    let checkpoint = on_likeliest_inputs(sample, folds.first(), tuning, &watch.with_grace());
+    let watch = &watch.without_grace();
+    match on_all_inputs(sample, folds, tuning, watch) {
+        // A path that was stopped before it got far does worse than a whole one over a few rows.
+        Some((linear, alpha)) if !watch.stopped() || linear.terms.len() >= QUICK_INPUTS => (linear, alpha),
+        _ => checkpoint,
+    }
+}
+
+/// It is `None` if the inputs are very many, and `watch` stops before their products are known.
+fn on_all_inputs(sample: RegressionSample, folds: &[Fold], tuning: Tuning, watch: &Watch) -> Option<(Linear, f64)> {
     let rows = all_rows(sample.x.rows());
     let inputs = sample.x.width();
-    let watch = &if inputs <= WIDE_INPUTS { watch.clone() } else { watch.without_grace() };
     let goes_on = || inputs <= WIDE_INPUTS || !watch.stopped();
     let gram = |rows: &[u32]| goes_on().then(|| sample.gram(rows, watch));
-    let fitted = if inputs > rows.len() {
+    if inputs > rows.len() {
         from_sides(&rows, folds, |rows| goes_on().then(|| sample.rows(rows)), tuning, watch)
     } else if is_partition(folds, rows.len()) {
-        let parts: Option<Vec<Gram>> = each(folds, |fold| gram(&fold.test)).into_iter().collect();
-        match parts {
-            Some(parts) if goes_on() => Some(from_parts(parts, tuning, watch)),
-            _ => None,
-        }
+        let parts: Vec<Gram> = each(folds, |fold| gram(&fold.test)).into_iter().collect::<Option<_>>()?;
+        goes_on().then(|| from_parts(parts, tuning, watch))
     } else {
         from_sides(&rows, folds, gram, tuning, watch)
-    };
-    // A path that was stopped before it got far does worse than a whole one over a few rows.
-    if let Some((linear, alpha)) = fitted
-        && (goes_on() || linear.terms.len() >= QUICK_INPUTS)
-    {
-        return (linear, alpha);
     }
-    hurried(sample, folds.first(), tuning, &watch.with_grace())
 }
 
 /// The Lasso on a few rows, and on the standardised inputs that go most with the target. The fold's test rows have no
 /// say in which those are, or chance correlations would pass for signal when they choose the penalty.
-fn hurried(sample: RegressionSample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
+fn on_likeliest_inputs(sample: RegressionSample, fold: Option<&Fold>, tuning: Tuning, watch: &Watch) -> (Linear, f64) {
     let all = all_rows(sample.x.rows());
-    let few = |rows: &[u32]| rows.iter().copied().step_by(all.len().div_ceil(HURRIED_ROWS)).collect::<Vec<_>>();
+    let few = |rows: &[u32]| rows.iter().copied().step_by(all.len().div_ceil(QUICK_ROWS)).collect::<Vec<_>>();
     let picking = few(fold.map_or(&all, |fold| &fold.train));
     let weighted_response: Vec<f64> =
         picking.iter().map(|&row| stats::weight(sample.weights, row as usize) * sample.y[row as usize]).collect();
@@ -279,7 +282,7 @@ mod tests {
         let y: Vec<f64> = (0..80).map(|row| 2.0 * x.at(row, 17) - 3.0 * x.at(row, 3900)).collect();
         let fold = Fold { train: (0..60).collect(), test: (60..80).collect() };
         let sample = RegressionSample { x: &x, y: &y, weights: None };
-        let (linear, _) = hurried(sample, Some(&fold), Tuning::PLAIN, &Watch::default());
+        let (linear, _) = on_likeliest_inputs(sample, Some(&fold), Tuning::PLAIN, &Watch::default());
         assert!((linear.coefs(17)[0] - 2.0).abs() < 1e-3 && (linear.coefs(3900)[0] + 3.0).abs() < 1e-3, "{linear:?}");
     }
 

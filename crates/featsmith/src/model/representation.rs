@@ -221,7 +221,7 @@ impl Representation {
     }
 
     /// The same with only the `kept` features, on which `linear` is the linear model.
-    pub(super) fn keep(&self, kept: &[usize], linear: &Linear) -> Self {
+    pub(crate) fn keep(&self, kept: &[usize], linear: &Linear) -> Self {
         let renumber = |input: &Input| match &input.source {
             Source::Feature(old) => {
                 let new = kept.iter().position(|feature| feature == old)?;

@@ -1,16 +1,17 @@
-//! The learner on the raw columns: what features are compared with, and what a stopped fit falls back on.
+//! The learner on the raw columns: what features are compared with, and the first checkpoint of a fit.
 
 use std::sync::OnceLock;
 
+use super::checkpoint::RawCheckpoint;
 use super::judge::Judge;
 use super::offer::Trial;
-use super::prepared::{Prepared, predict};
+use super::prepared::Prepared;
 use super::problem::Problem;
-use super::standby::Standby;
 use crate::Result;
 use crate::control::Watch;
 use crate::eval::Tape;
 use crate::formula::Formula;
+use crate::learner::Fitted;
 use crate::model::{Design, View};
 use crate::sorting::SortByNumber;
 use crate::table::{Fold, Matrix, stats};
@@ -18,11 +19,11 @@ use crate::threads::each;
 
 /// The most inputs of the Lasso on the raw columns, where the rows are more.
 const MOST_RAW_INPUTS: usize = 600;
-/// The share of a time limit that the standby may take. A model comes before its score, and before any search.
-const STANDBY_SHARE: f64 = 0.7;
+/// The share of a time limit that the first fold may take. A model comes before its score, and before any search.
+const CHECKPOINT_SHARE: f64 = 0.7;
 
 /// The predictions for each of the first `count` trials, or `None` if this `share` of the time is not enough. The first
-/// fold's model becomes the judge's standby.
+/// fold's model becomes the judge's checkpoint.
 pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Trial>> {
     let problem = judge.problem;
     let whole = &judge.control.watch;
@@ -31,12 +32,12 @@ pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Tr
         return judge.raw_trial(folds, &whole.share(share));
     }
     whole.stage("scoring the raw columns", count as u64);
-    let standby = &judge.standby;
-    let standby_watch = whole.share(STANDBY_SHARE);
+    let checkpoint = &judge.raw_checkpoint;
+    let checkpoint_watch = whole.share(CHECKPOINT_SHARE);
     let watch = whole.share(share);
     let of_fold = |(position, fold): (usize, &Fold)| {
         if position == 0 {
-            predict_fold(problem, fold, &standby_watch, &watch, Some(standby))
+            predict_fold(problem, fold, &checkpoint_watch, &watch, Some(checkpoint))
         } else {
             predict_fold(problem, fold, &watch, &watch, None)
         }
@@ -44,14 +45,14 @@ pub(super) fn trial(judge: &Judge, count: usize, share: f64) -> Result<Option<Tr
     judge.control.parallel(|| each(folds.iter().enumerate(), of_fold).into_iter().collect())
 }
 
-/// The native learner's predictions for one fold, unless either watch stops its step. The model is left in `standby`
-/// even if there is no time to predict.
+/// The native learner's predictions for one fold, unless either watch stops its step. The model is left in
+/// `checkpoint` even if there is no time to predict.
 fn predict_fold(
     problem: &Problem,
     fold: &Fold,
     fitting: &Watch,
     predicting: &Watch,
-    standby: Option<&OnceLock<Standby>>,
+    checkpoint: Option<&OnceLock<RawCheckpoint>>,
 ) -> Result<Option<Matrix>> {
     let Some(prepared) = screened(problem, &fold.train, fitting) else { return Ok(None) };
     let fitted = prepared.fit_scaled(problem, fitting)?;
@@ -60,10 +61,16 @@ fn predict_fold(
     if !predicting.stopped() {
         let data = problem.data_for(prepared.representation.formulas(true), &fold.test);
         let inputs = prepared.representation.matrix(&data, false);
-        predictions = predict(problem, &fitted, &fold.test, &inputs, predicting);
+        predictions = match &fitted {
+            Fitted::Linear(linear) => {
+                let offsets = problem.offsets_of(&fold.test);
+                Some(linear.link.predict(linear.predictors(&inputs), None, offsets.as_deref()))
+            }
+            other => other.predict_unless_stopped(&inputs, predicting),
+        };
     }
-    if let Some(standby) = standby {
-        standby.get_or_init(|| Standby::new(problem, prepared, fitted, &fold.test));
+    if let Some(checkpoint) = checkpoint {
+        checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, fold.clone()));
     }
     Ok(predictions)
 }

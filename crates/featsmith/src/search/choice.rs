@@ -3,7 +3,6 @@
 use super::comparison::{advantage, constant, linear_losses, total, trial_losses};
 use super::judge::Judge;
 use super::offer::{Offer, Trial};
-use super::prepared::{Prepared, Trained};
 use super::problem::Problem;
 use super::proposal::{Proposal, Standard};
 use crate::Result;
@@ -127,35 +126,6 @@ impl<'a> Alternatives<'a> {
 }
 
 pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
-    let verdict = by_trials(judge, proposal)?;
-    let is_in_doubt = proposal.standard.is_some() && judge.control.watch.is_cut_short();
-    if is_in_doubt
-        && let Some(position) = verdict.offer
-        && loses_to_standby(judge, &proposal.offers[position])?
-    {
-        return Ok(Verdict::raw(proposal));
-    }
-    Ok(verdict)
-}
-
-/// Whether the standby beats an offer that no trial speaks for. A search's own linear model is one, since a stop may
-/// have left it far behind those of the folds.
-fn loses_to_standby(judge: &Judge, offer: &Offer) -> Result<bool> {
-    let Some(standby) = judge.standby.get() else { return Ok(false) };
-    if offer.trial.is_some() && !offer.keeps_linear {
-        return Ok(false);
-    }
-    let problem = judge.problem;
-    let watch = &judge.control.watch;
-    judge.control.parallel(|| {
-        let prepared = Prepared::in_time(problem, &offer.design, &standby.rows, watch);
-        let learner = prepared.learner_of(problem, offer, watch)?;
-        let rival = Trained { representation: prepared.representation, learner };
-        Ok(standby.beats(problem, &rival, watch))
-    })
-}
-
-fn by_trials(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let contestants = measured_offers(judge, proposal)?;
     let alternatives = Alternatives::new(judge, proposal)?;
     if contestants.is_empty() {

@@ -1,11 +1,11 @@
 //! The final fit on all rows, and the record that goes with it.
 
 mod evidence;
-mod final_fit;
 mod importance;
 
-use self::final_fit::FinalFit;
+use self::importance::sort_by_importance;
 use super::auto::calibrate;
+use super::checkpoint::{Checkpoint, RawCheckpoint};
 use super::choice::Verdict;
 use super::errors::{MoreRows, Probe};
 use super::judge::Judge;
@@ -13,12 +13,14 @@ use super::offer::{Offer, Trial};
 use super::outcome::Fit;
 use super::problem::Problem;
 use super::proposal::Proposal;
+use super::trained::Trained;
 use crate::Result;
 use crate::control::Watch;
 use crate::linear::Linear;
 use crate::linear::glm::Glm;
 use crate::model::plots::Plots;
-use crate::model::{Design, Model, Override};
+use crate::model::{Design, Evidence, FORMAT, Model, Override, Stop, commonest_levels};
+use crate::options::Options;
 use crate::table::{Fold, Matrix, all_rows};
 
 /// Fits the model of a sample to the rest of a long table.
@@ -34,18 +36,22 @@ pub(super) fn finish(
     let watch = &judge.control.watch;
     let mut offer = take_chosen_offer(problem, &mut proposal, &verdict);
     watch.stage("fitting the final model", 1);
-    let known_score = add_entity_table(judge, &mut offer, &proposal, &verdict)?;
-    let mut final_fit = fit_all_rows(judge, offer)?;
-    if let Some(standby) = better_standby(judge, &final_fit, &proposal, &verdict) {
-        final_fit = standby;
+    let mut known_score = add_entity_table(judge, &mut offer, &proposal, &verdict)?;
+    judge.control.parallel(|| sort_by_importance(problem, &mut offer, watch));
+
+    let mut checkpoint = first_checkpoint(judge, offer)?;
+    if let Some(raw) = better_raw_model(judge, &checkpoint, &proposal, &verdict) {
+        checkpoint = raw.checkpoint();
         verdict = Verdict::raw(&proposal);
+        known_score = None;
     }
+    let checkpoint = judge.control.parallel(|| checkpoint.on_all_rows(problem, watch))?;
 
     let folds = std::mem::take(&mut proposal.folds);
     let evidence = evidence::gather(judge, proposal, &folds, verdict.trial.as_ref())?;
     let learner_name = learner_name(judge);
-    let overrides = in_callers_rows(problem, final_fit.overrides());
-    let mut model = judge.control.parallel(|| final_fit.into_model(problem, learner_name, evidence, watch));
+    let overrides = in_callers_rows(problem, &checkpoint.offer.design.overrides);
+    let mut model = judge.control.parallel(|| into_model(checkpoint, problem, learner_name, evidence, watch));
     let more_rows = match complete {
         Some(complete) => complete(&mut model, problem)?,
         None => MoreRows::none(&model),
@@ -63,7 +69,7 @@ fn take_chosen_offer(problem: &Problem, proposal: &mut Proposal, verdict: &Verdi
     match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
         None if verdict.is_constant => constant_offer(problem),
-        None => Offer { design: Design::raw(), ..Offer::default() },
+        None => Offer::raw(),
     }
 }
 
@@ -90,22 +96,78 @@ fn add_entity_table(judge: &Judge, offer: &mut Offer, proposal: &Proposal, verdi
     table.known_score(judge, linear.link, &proposal.folds, trial)
 }
 
-fn fit_all_rows(judge: &Judge, offer: Offer) -> Result<FinalFit> {
+/// Features that a stop has left without a trial must still be compared with the raw columns. So their learner does not
+/// read the rows of that comparison.
+fn first_checkpoint(judge: &Judge, offer: Offer) -> Result<Checkpoint> {
     let problem = judge.problem;
     let watch = &judge.control.watch;
+    let is_untried = offer.trial.is_none() && !offer.keeps_linear && !offer.design.features.is_empty();
+    let rows = match judge.raw_checkpoint.get() {
+        Some(raw) if is_untried => raw.fold.train.clone(),
+        _ => all_rows(problem.rows()),
+    };
     let is_native = judge.hooks.learner.is_none();
-    judge.control.parallel(|| FinalFit::new(problem, offer, is_native, watch))
+    judge.control.parallel(|| Checkpoint::first(problem, offer, &rows, is_native, watch))
 }
 
-/// The standby, if a stop has left the final fit behind it. An offer that stands whatever its score never gives way.
-fn better_standby(judge: &Judge, final_fit: &FinalFit, proposal: &Proposal, verdict: &Verdict) -> Option<FinalFit> {
-    let standby = judge.standby.get()?;
-    if proposal.standard.is_none() && verdict.offer.is_some() {
+/// The model of the raw columns, if a stop has left the `checkpoint` behind it.
+fn better_raw_model<'a>(
+    judge: &'a Judge,
+    checkpoint: &Checkpoint,
+    proposal: &Proposal,
+    verdict: &Verdict,
+) -> Option<&'a RawCheckpoint> {
+    let watch = &judge.control.watch;
+    let always_stands = verdict.is_constant || (verdict.offer.is_some() && proposal.standard.is_none());
+    // The trial of a search's own linear model is that of the folds' models, which may have had more time.
+    let has_no_trial = checkpoint.offer.trial.is_none() || checkpoint.offer.keeps_linear;
+    let is_in_doubt = watch.stopped() || (watch.is_cut_short() && verdict.offer.is_some() && has_no_trial);
+    if always_stands || !is_in_doubt {
         return None;
     }
     let problem = judge.problem;
-    let watch = &judge.control.watch;
-    judge.control.parallel(|| final_fit.outdone_by(standby, problem, watch))
+    let raw = judge.raw_checkpoint.get()?;
+    judge.control.parallel(|| raw.beats(&checkpoint.model, problem, watch)).then_some(raw)
+}
+
+/// The model, as yet without plots, standard errors or intervals.
+fn into_model(
+    Checkpoint { offer, model, .. }: Checkpoint,
+    problem: &Problem,
+    learner_name: String,
+    mut evidence: Evidence,
+    watch: &Watch,
+) -> Model {
+    let schema = &problem.schema;
+    let weights = problem.observed.weights.as_deref();
+    let Trained { mut representation, learner, limits } = model;
+    let importance = offer.importance.unwrap_or_default();
+    for (position, feature) in representation.features.iter_mut().enumerate() {
+        feature.importance = importance[position];
+        feature.islands = offer.islands.get(position).copied();
+    }
+    representation.name_features(schema, &problem.target_info.name, Vec::new(), 0);
+    evidence.stopped = Stop::of(watch);
+    Model {
+        format: FORMAT,
+        options: Options { threads: None, ..problem.options.clone() },
+        facts: problem.context.facts,
+        target: problem.target_info.clone(),
+        schema: schema.clone(),
+        input_limits: problem.monotony.input_limits(representation.formulas(true)),
+        commonest_levels: commonest_levels(&representation, schema, &problem.data, weights),
+        errors: None,
+        intervals: None,
+        representation,
+        learner,
+        predictor_limits: limits.of_predictor,
+        target_limits: limits.of_target,
+        learner_name,
+        ladder: offer.ladder,
+        evidence,
+        plots: Plots::default(),
+        reading: serde_json::Value::Null,
+    }
 }
 
 fn learner_name(judge: &Judge) -> String {

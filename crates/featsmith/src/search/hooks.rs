@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::auto::job::Job;
-use super::auto::polish::Polished;
+use super::auto::searched::Searched;
 use super::long::passes::Parts;
 use crate::Result;
 use crate::control::Observer;
@@ -23,7 +23,7 @@ pub trait Scorer {
 /// Other processes that run the searches of the folds. It is only called from the thread that called the engine.
 pub trait Cluster {
     /// The result of [`Job::run`] at each position below `count`, or `None` for one that was given up.
-    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Polished>>>;
+    fn run(&self, job: &Job, count: usize, limit: Option<Duration>) -> Result<Vec<Option<Searched>>>;
 }
 
 /// The caller's code.

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
+use super::checkpoint::RawCheckpoint;
 use super::hooks::{Hooks, Scorer};
 use super::offer::Trial;
-use super::prepared::{HURRIED_CELLS, Prepared};
+use super::prepared::{Prepared, QUICK_CELLS};
 use super::problem::Problem;
-use super::standby::Standby;
 use crate::control::{Control, Watch};
 use crate::learner::{Fitted, Learner};
 use crate::model::{Design, Metric, Observed, Score};
@@ -27,7 +27,7 @@ pub(super) struct Judge<'a> {
     pub control: &'a Control<'a>,
     pub hooks: Hooks<'a>,
     /// The first fit of a native learner to the raw columns.
-    pub standby: OnceLock<Standby>,
+    pub raw_checkpoint: OnceLock<RawCheckpoint>,
     /// Those that are measured, the one that tells most first.
     metrics: Vec<ScoredBy>,
     /// The one in force.
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
             }
         }
         let metrics = Metric::telling(&problem.observed).into_iter().map(ScoredBy::Native).collect();
-        let mut judge = Self { problem, control, hooks, standby: OnceLock::new(), metrics, metric };
+        let mut judge = Self { problem, control, hooks, raw_checkpoint: OnceLock::new(), metrics, metric };
         if judge.has_chosen_metric() {
             judge.metrics.retain(|&other| other != metric);
             judge.metrics.insert(0, metric);
@@ -132,10 +132,10 @@ impl<'a> Judge<'a> {
         let baseline: &[Matrix] = baseline.map_or(&[], Vec::as_slice);
         let trial: &[Matrix] = trial.map_or(&[], Vec::as_slice);
         let cells: usize = baseline.iter().chain(trial).map(|predictions| predictions.values().len()).sum();
-        let is_hurried = cells > HURRIED_CELLS && self.control.watch.stopped();
+        let is_short_of_time = cells > QUICK_CELLS && self.control.watch.stopped();
         let mut scores = Vec::new();
         for &metric in &self.metrics {
-            if is_hurried && metric != self.metrics[0] && metric != self.metric {
+            if is_short_of_time && metric != self.metrics[0] && metric != self.metric {
                 continue;
             }
             let name = self.name_of(metric);

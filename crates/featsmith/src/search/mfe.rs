@@ -71,7 +71,7 @@ pub(super) fn search(judge: &Judge, settings: &MfeOptions) -> Result<Proposal> {
     watch.stage("scoring the features", folds.len() as u64);
     let trial = judge.trial(folds, &fold_designs, watch)?;
 
-    // Tables know their own rows too well to be compared with the standby, so they need some other evidence.
+    // Tables know their own rows too well to be compared with a checkpoint, so they need some other evidence.
     let mut offers = Vec::new();
     if compresses || trial.is_some() {
         offers.push(Offer { design, trial, ..Offer::default() });

@@ -3,6 +3,7 @@
 
 mod auto;
 mod baseline;
+mod checkpoint;
 mod choice;
 mod cleaned;
 mod clock;
@@ -29,13 +30,13 @@ mod resize;
 mod rows;
 mod schema;
 mod solve;
-mod standby;
 mod symbolic;
+mod trained;
 mod units;
 mod variance;
 
 pub use self::auto::job::Job;
-pub use self::auto::polish::Polished;
+pub use self::auto::searched::Searched;
 pub use self::dated::Dated;
 pub use self::driver::fit;
 pub use self::edit::{Edit, refit};

@@ -23,3 +23,10 @@ pub(super) struct Offer {
     /// Whether the design's own linear model is the final learner.
     pub keeps_linear: bool,
 }
+
+impl Offer {
+    /// The learner on the raw columns.
+    pub fn raw() -> Self {
+        Self { design: Design::raw(), ..Self::default() }
+    }
+}

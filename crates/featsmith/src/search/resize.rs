@@ -8,6 +8,7 @@ use super::outcome::Fit;
 use super::prepared::Prepared;
 use super::problem::Problem;
 use super::rows::Training;
+use super::trained::Trained;
 use crate::Result;
 use crate::control::{Control, Watch};
 use crate::model::{Design, Model, Source, View};
@@ -35,10 +36,13 @@ fn fit_smaller(mut smaller: Model, original: &Model, training: Training) -> Resu
     }
     let prepared = Prepared::new(&problem, &design, &rows);
     let is_native = original.learner.is_some();
-    smaller.learner = if is_native { Some(prepared.fit(&problem, &Watch::default())?) } else { None };
-    (smaller.predictor_limits, smaller.target_limits) = prepared.limits(&problem, smaller.learner.as_ref());
+    let learner = if is_native { Some(prepared.fit(&problem, &Watch::default())?) } else { None };
+    let Trained { representation, learner, limits } = prepared.with_learner(&problem, learner);
+    smaller.learner = learner;
+    smaller.predictor_limits = limits.of_predictor;
+    smaller.target_limits = limits.of_target;
 
-    let old_representation = std::mem::replace(&mut smaller.representation, prepared.representation);
+    let old_representation = std::mem::replace(&mut smaller.representation, representation);
     for (new, old) in smaller.representation.features.iter_mut().zip(old_representation.features) {
         new.name = old.name;
         new.importance = old.importance;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::held_out::is_clear;
 use super::job::{Job, search_fold};
 use super::plan::Plan;
-use super::polish::Polished;
+use super::searched::Searched;
 use crate::Result;
 use crate::control::Watch;
 use crate::formula::Formula;
@@ -24,9 +24,9 @@ const MOST_SHIPPED_ROWS: usize = 500_000;
 /// The models of the folds' training rows.
 pub(super) struct FoldModels {
     /// For the first folds in turn. There are none if a stop left the score unknown.
-    pub models: Vec<Polished>,
+    pub models: Vec<Searched>,
     /// The best of them, which ships if a stop leaves no better one.
-    pub checkpoint: Option<Polished>,
+    pub checkpoint: Option<Searched>,
 }
 
 impl FoldModels {
@@ -52,19 +52,20 @@ impl FoldModels {
 
     /// The features of each fold's model on its test rows.
     pub fn features(&self, problem: &Problem) -> Vec<Matrix> {
-        each(self.models.iter().zip(&problem.trials), |(model, fold)| model.features_on(problem, &fold.test))
+        each(self.models.iter().zip(&problem.trials), |(searched, fold)| searched.model.inputs(problem, &fold.test))
     }
 
     /// What the models predict from those `features`, when cut to this size.
     pub fn trial(&self, problem: &Problem, features: &[Matrix], size: usize) -> Trial {
         let mut trial = Vec::new();
-        for ((model, fold), features) in self.models.iter().zip(&problem.trials).zip(features) {
-            trial.push(match model.ladder.iter().rfind(|rung| rung.features.len() <= size) {
+        for ((searched, fold), features) in self.models.iter().zip(&problem.trials).zip(features) {
+            let predict = |linear, inputs: &Matrix| searched.model.predict_by(linear, problem, &fold.test, inputs);
+            trial.push(match searched.ladder.iter().rfind(|rung| rung.features.len() <= size) {
                 Some(rung) => {
                     let kept = rung.features.iter().map(|&feature| features.column(feature));
-                    model.predict(problem, &fold.test, &rung.linear, &Matrix::from_columns(features.rows(), kept))
+                    predict(&rung.linear, &Matrix::from_columns(features.rows(), kept))
                 }
-                None => model.predict(problem, &fold.test, &model.linear, features),
+                None => predict(searched.linear(), features),
             });
         }
         trial
@@ -74,20 +75,20 @@ impl FoldModels {
     pub fn count_with(&self, feature: &Formula) -> usize {
         let columns = |formula: &Formula| BTreeSet::from_iter(formula.variables());
         let wanted = columns(feature);
-        let has_one = |model: &&Polished| model.features.iter().any(|other| columns(&other.formula) == wanted);
+        let has_one = |model: &&Searched| model.features().iter().any(|other| columns(&other.formula) == wanted);
         self.models.iter().filter(has_one).count()
     }
 }
 
 /// Runs the searches on the caller's cluster if there is one. Under a time limit each gets an equal share of what is
-/// left when it starts. The first always gives a model.
+/// left when it starts. The first starts even after a stop.
 fn search_folds(
     judge: &Judge,
     plan: &Plan,
     objective: &Objective,
     folds: Range<usize>,
     watch: &Watch,
-) -> Result<Vec<Option<Polished>>> {
+) -> Result<Vec<Option<Searched>>> {
     let problem = judge.problem;
     let count = folds.len();
     watch.stage("searching", (count as u64).saturating_mul(plan.rounds() as u64));
@@ -104,20 +105,20 @@ fn search_folds(
     }
 
     let waiting = AtomicUsize::new(count);
-    let search_here = |(turn, done): (usize, Option<Polished>)| {
+    let search_here = |(turn, done): (usize, Option<Searched>)| {
         let turns_left = waiting.fetch_sub(1, Relaxed).div_ceil(threads());
         if done.is_some() || (turn > 0 && watch.stopped()) {
             return done;
         }
-        Some(search_fold(plan, objective, folds.start + turn, &watch.share(1.0 / turns_left as f64)))
+        search_fold(plan, objective, folds.start + turn, &watch.share(1.0 / turns_left as f64))
     };
     Ok(judge.control.parallel(|| each(done.into_iter().enumerate(), search_here)))
 }
 
 /// The model that explains most, in all of its rows. A stop may have cut some searches shorter than others.
-fn best_model(problem: &Problem, models: &[Option<Polished>]) -> Option<Polished> {
+fn best_model(problem: &Problem, models: &[Option<Searched>]) -> Option<Searched> {
     let with_rows = models.iter().zip(&problem.trials).filter_map(|(model, fold)| Some((model.as_ref()?, fold)));
-    let merit = |model: &Polished, rows: usize| model.explained() * rows as f64;
+    let merit = |model: &Searched, rows: usize| model.explained() * rows as f64;
     let best =
         with_rows.max_by(|(a, of_a), (b, of_b)| merit(a, of_a.train.len()).total_cmp(&merit(b, of_b.train.len())));
     best.map(|(model, _)| model.clone())

@@ -8,7 +8,7 @@ use crate::random::stream;
 use crate::search::clock::timed;
 use crate::search::comparison::{advantage, losses};
 use crate::search::judge::Judge;
-use crate::table::stats;
+use crate::table::{Matrix, stats};
 use crate::threads::each;
 
 /// The most folds on which both links are tried.
@@ -42,7 +42,7 @@ fn prefers_log(plan: &Plan, folds: usize, watch: &Watch) -> bool {
     let mut of_identity = Vec::new();
     let mut of_log = Vec::new();
     for fold in 0..folds.min(FOLDS) {
-        let [identity_errors, log_errors] = squared_errors(plan, fold, watch);
+        let Some([identity_errors, log_errors]) = squared_errors(plan, fold, watch) else { return false };
         of_identity.push(identity_errors);
         of_log.push(log_errors);
         if advantage(&of_log, &of_identity).abs() > SURE_LEAD || watch.stopped() {
@@ -59,14 +59,15 @@ fn prefers_log(plan: &Plan, folds: usize, watch: &Watch) -> bool {
 }
 
 /// On each test row of a fold, those of a sketch under the identity and of one under the logarithm.
-fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> [Vec<f64>; 2] {
+fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> Option<[Vec<f64>; 2]> {
     let problem = plan.problem;
     let fold = &problem.trials[position];
     let predictions = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
         let rng = &mut stream(problem.options.seed, &[2, position as u64]);
-        let model = sketch(plan, &objective, &fold.train, rng, &watch.quiet());
-        model.predict(problem, &fold.test, &model.linear, &model.features_on(problem, &fold.test))
+        let sketched = sketch(plan, &objective, &fold.train, rng, &watch.quiet())?;
+        Some(sketched.model.predict(problem, &fold.test))
     });
+    let predictions: Vec<Matrix> = predictions.into_iter().collect::<Option<_>>()?;
     let mut errors = [0, 1].map(|link| losses(problem, &fold.test, &predictions[link]));
     // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
     let power = problem.options.objective.variance_power;
@@ -77,5 +78,5 @@ fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> [Vec<f64>; 2] 
             }
         }
     }
-    errors
+    Some(errors)
 }

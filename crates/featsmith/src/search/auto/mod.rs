@@ -19,7 +19,7 @@ mod offers;
 mod pass_rules;
 mod pilot;
 mod plan;
-pub(super) mod polish;
+mod polish;
 mod price;
 mod procedure;
 mod propose;
@@ -27,6 +27,7 @@ mod rivals;
 mod sample;
 mod schedule;
 mod search;
+pub(super) mod searched;
 mod selection;
 mod sharing;
 #[cfg(test)]
@@ -43,10 +44,9 @@ use self::offers::Models;
 pub(super) use self::pass_rules::PassRules;
 pub(super) use self::pilot::{Pilot, pilot};
 use self::plan::Plan;
-use self::polish::Polished;
 pub(super) use self::price::Standing;
 use self::procedure::Role;
-use crate::Result;
+use self::searched::Searched;
 use crate::control::Watch;
 use crate::objective::Objective;
 use crate::options::AutoOptions;
@@ -56,6 +56,7 @@ use crate::search::clock::timed;
 use crate::search::judge::Judge;
 use crate::search::proposal::Proposal;
 use crate::table::all_rows;
+use crate::{Error, Result};
 
 /// Under a time limit, the share of what is left that each part may take.
 struct TimeShares {
@@ -87,6 +88,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
 
     // 4. Search all rows, starting from what the folds found. That model ships.
     let whole = judge.control.parallel(|| final_search(&plan, &objective, &folds, &watch.share(time.final_search)));
+    let whole = whole.ok_or(Error::Stopped)?;
 
     // 5. Offer it, beside what it must beat.
     if folds.models.len() > first {
@@ -97,12 +99,10 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
 }
 
 /// The model of all rows, unless a stop leaves it behind the best of the folds'.
-fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &Watch) -> Polished {
-    let checkpoint = folds.checkpoint.as_ref().filter(|_| plan.searches());
-    if let Some(checkpoint) = checkpoint
-        && watch.stopped()
-    {
-        return checkpoint.clone();
+fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &Watch) -> Option<Searched> {
+    let checkpoint = folds.checkpoint.as_ref();
+    if watch.stopped() && plan.searches() && checkpoint.is_some() {
+        return checkpoint.cloned();
     }
     watch.stage("searching all rows", plan.rounds() as u64);
     let mut findings: Vec<&Findings> = folds.models.iter().map(|model| &model.findings).collect();
@@ -112,8 +112,9 @@ fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &
     let rows = all_rows(plan.problem.rows());
     let rng = &mut stream(plan.problem.options.seed, &[7]);
     let whole = timed("other", || procedure::run(plan, objective, &rows, Role::Final(&findings), rng, watch));
-    match checkpoint {
-        Some(checkpoint) if watch.stopped() && checkpoint.explained() > whole.explained() => checkpoint.clone(),
-        _ => whole,
-    }
+    let is_ahead = |checkpoint: &&Searched| match &whole {
+        Some(whole) => watch.stopped() && plan.searches() && checkpoint.explained() > whole.explained(),
+        None => true,
+    };
+    checkpoint.filter(is_ahead).cloned().or(whole)
 }

@@ -4,7 +4,7 @@ use super::entity_table::EntityTable;
 use super::folds::FoldModels;
 use super::held_out::HeldOut;
 use super::plan::Plan;
-use super::polish::Polished;
+use super::searched::Searched;
 use super::views;
 use crate::Result;
 use crate::effect::{as_drift, without_future};
@@ -29,7 +29,7 @@ const MOST_SCORED_RUNGS: usize = 40;
 
 /// The final model and those of the folds.
 pub(super) struct Models {
-    pub whole: Polished,
+    pub whole: Searched,
     pub folds: FoldModels,
 }
 
@@ -46,7 +46,7 @@ impl Models {
         let offers = self.offers(judge, plan, &held_out, raw.as_ref())?;
         let folds_in_words = held_out.in_words(judge.problem);
         let predictor = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
-        let is_least_squares = judge.problem.objective.under(self.whole.linear.link).is_quadratic();
+        let is_least_squares = judge.problem.objective.under(self.whole.linear().link).is_quadratic();
         let history_measure = if is_least_squares { "training R²" } else { "share of training loss removed" };
         Ok(Proposal {
             offers,
@@ -111,7 +111,7 @@ impl Models {
         Ok(Offer {
             design,
             trial,
-            importance: Some(self.whole.importance.clone()),
+            importance: Some(self.whole.importance()),
             ladder: self.whole.ladder.clone(),
             keeps_linear: true,
             islands: Vec::new(),
@@ -162,7 +162,7 @@ impl Models {
     /// Takes every drift to end with its rows, so that later ones get its mean. One that must keep a direction stays.
     fn end_drifts(&mut self, problem: &Problem) {
         let models = [&mut self.whole].into_iter().chain(&mut self.folds.models);
-        for feature in models.flat_map(|model| &mut model.features) {
+        for feature in models.flat_map(|searched| &mut searched.model.representation.features) {
             if let Some(curve) = as_drift(&feature.formula, &problem.schema)
                 && problem.monotony.is_free(&feature.formula)
             {

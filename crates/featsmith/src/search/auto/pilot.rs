@@ -25,13 +25,13 @@ pub(in crate::search) fn pilot(problem: &Problem, objective: &Objective, watch: 
     let rows = all_rows(problem.rows());
     let rng = &mut stream(problem.options.seed, &[10]);
     watch.go_on()?;
-    let model = sketch(&plan, objective, &rows, rng, &watch.quiet());
+    let sketched = sketch(&plan, objective, &rows, rng, &watch.quiet())?;
     watch.go_on()?;
     Some(Pilot {
         objective: objective.clone(),
-        formulas: model.design().features,
-        features: model.features_on(problem, &rows),
-        linear: model.linear,
+        formulas: sketched.design().features,
+        features: sketched.model.inputs(problem, &rows),
+        linear: sketched.linear().clone(),
     })
 }
 

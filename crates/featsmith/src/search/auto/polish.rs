@@ -1,20 +1,20 @@
 //! From a draft to the model that the user sees: exact coefficients, short values, and its smaller models.
 
-use serde::{Deserialize, Serialize};
-
 use super::draft::{Draft, TaughtRows};
 use super::findings::Findings;
 use super::ladder::{Ladder, LadderLimits, SubModel};
 use super::plan::Plan;
+use super::searched::Searched;
 use crate::control::Watch;
 use crate::effect::absorb;
-use crate::eval::Tape;
 use crate::formula::Formula;
+use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::linear::glm::{Glm, QUICK_ROWS, Ridge};
-use crate::model::{Design, Feature, Generation, Representation, Rung, Scan, View, predictor_limits};
+use crate::model::{Design, Representation, Rung, View};
 use crate::objective::{Link, Response};
 use crate::search::problem::Problem;
+use crate::search::trained::{Limits, Trained};
 use crate::table::{Matrix, all_rows, evenly_spaced};
 
 /// Rows enough to refit the smaller models. Those of classes and counts need Newton steps, and so get fewer.
@@ -22,67 +22,20 @@ const LADDER_ROWS: usize = 5 * QUICK_ROWS;
 const NEWTON_LADDER_ROWS: usize = QUICK_ROWS;
 /// The ridge that keeps the coefficients of such smaller models finite.
 const LADDER_RIDGE: f64 = 1e-3;
-/// The cells of features and linear predictors that a stopped fit still has time for, and the fewest rows that it reads.
-const HURRIED_CELLS: usize = 400_000;
-const FEWEST_HURRIED_ROWS: usize = 500;
+/// The cells of features and linear predictors of a fit that may follow a stop, and the fewest rows that it reads.
+const QUICK_CELLS: usize = 400_000;
+const FEWEST_QUICK_ROWS: usize = 500;
 
-/// A finished linear model with its smaller ones.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Polished {
-    /// With their ranges on the rows that they were fitted to.
-    pub(super) features: Vec<Feature>,
-    pub(super) linear: Linear,
-    limits: Option<(f64, f64)>,
-    /// Each feature's share of the loss that the model takes off.
-    pub(super) importance: Vec<f64>,
-    pub(super) ladder: Vec<Rung>,
-    pub(super) history: Vec<Generation>,
-    pub(super) scans: Vec<Scan>,
-    /// Whether the time limit cut its search short.
-    pub(super) is_short: bool,
-    pub(super) findings: Findings,
-}
-
-impl Polished {
-    pub(super) fn design(&self) -> Design {
-        let features = self.features.iter().map(|feature| feature.formula.clone()).collect();
-        Design { linear: Some(self.linear.clone()), ..Design::new(features, View::FEATURES) }
-    }
-
-    /// The share of the training loss that its search had removed in the end.
-    pub(super) fn explained(&self) -> f64 {
-        self.history.last().map_or(0.0, |generation| generation.score)
-    }
-
-    /// The features on rows of the problem.
-    pub(super) fn features_on(&self, problem: &Problem, rows: &[u32]) -> Matrix {
-        let data = problem.data_for(self.features.iter().map(|feature| &feature.formula), rows);
-        let (values, _) =
-            Feature::values(&self.features, &data, 0..rows.len(), problem.options.clip, &mut Tape::default());
-        values
-    }
-
-    /// What this model, or a smaller one, predicts of rows with these inputs.
-    pub(super) fn predict(&self, problem: &Problem, rows: &[u32], linear: &Linear, inputs: &Matrix) -> Matrix {
-        let limits = if problem.options.clip { self.limits } else { None };
-        let offsets = problem.offsets_of(rows);
-        linear.link.predict(linear.predictors(inputs), limits, offsets.as_deref())
-    }
-}
-
-/// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows. If `watch`
-/// stops first, a sample of them must do.
-pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Polished {
+/// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows. After a stop
+/// it reads a sample of them. It is `None` only if the whole fit is stopped while it reads more than such a sample.
+pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Option<Searched> {
     let cells_a_row = draft.features.len() + draft.objective.outputs();
-    let hurried_rows = (HURRIED_CELLS / cells_a_row).clamp(FEWEST_HURRIED_ROWS, QUICK_ROWS);
-    if rows.len() > hurried_rows
-        && !watch.stopped()
-        && let Some(polished) = on_rows(plan, draft, rows, watch, &watch.with_grace())
-    {
-        return polished;
+    let quick_rows = (QUICK_CELLS / cells_a_row).clamp(FEWEST_QUICK_ROWS, QUICK_ROWS);
+    if watch.stopped() || rows.len() <= quick_rows {
+        on_rows(plan, draft, &evenly_spaced(rows, quick_rows), watch, &Watch::default())
+    } else {
+        on_rows(plan, draft, rows, watch, &watch.of_whole_call().with_grace())
     }
-    let few = evenly_spaced(rows, hurried_rows);
-    on_rows(plan, draft, &few, watch, &Watch::default()).expect("the default watch never stops")
 }
 
 /// Features on some rows, standardised, with a model on them.
@@ -93,7 +46,7 @@ struct StandardisedFit {
 }
 
 /// The same on just these rows. It cuts its steps short once `watch` has stopped, and gives up once `limit` has.
-fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watch) -> Option<Polished> {
+fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watch) -> Option<Searched> {
     let problem = plan.problem;
     let TaughtRows { rows, response } =
         draft.lesson.clone().unwrap_or_else(|| TaughtRows { rows: rows.to_vec(), response: problem.response(rows) });
@@ -101,9 +54,7 @@ fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watc
     if let Some(shift) = draft.objective.recentering(&response, &fit.linear.predictors(&fit.x)) {
         fit.linear.intercepts[0] += shift;
     }
-    let link = draft.objective.link();
-    let predictors = fit.linear.predictors(&fit.x);
-    let limits = problem.target_limits(link, &predictors, &rows).or(predictor_limits(link, &predictors));
+    let limits = Limits::new(problem, draft.objective.link(), &fit.linear.predictors(&fit.x), &rows);
 
     let Ladder { models, shares } = smaller_models(plan, draft, &fit, &response, watch);
     let top = models.last().map_or(Vec::new(), |top| top.kept.clone());
@@ -115,11 +66,13 @@ fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watc
         lead_score: None,
     };
     let ladder: Vec<Rung> = models.into_iter().map(rung).collect();
-    Some(Polished {
-        features: top.iter().map(|&feature| fit.representation.features[feature].clone()).collect(),
-        linear: ladder.last().map_or(fit.linear.reordered(&[]), |rung| rung.linear.clone()),
-        limits,
-        importance: top.iter().map(|&feature| shares[feature]).collect(),
+    let linear = ladder.last().map_or(fit.linear.reordered(&[]), |rung| rung.linear.clone());
+    let mut representation = fit.representation.keep(&top, &linear);
+    for (feature, &position) in representation.features.iter_mut().zip(&top) {
+        feature.importance = shares[position];
+    }
+    Some(Searched {
+        model: Trained { representation, learner: Some(Fitted::Linear(linear)), limits },
         ladder,
         history: Vec::new(),
         scans: Vec::new(),

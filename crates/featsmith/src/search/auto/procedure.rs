@@ -4,12 +4,13 @@ use super::draft::Draft;
 use super::findings::Findings;
 use super::law::{Law, Race};
 use super::plan::Plan;
-use super::polish::{Polished, polish};
+use super::polish::polish;
 use super::propose::Screen;
 use super::rivals::Rivals;
 use super::sample::Sample;
 use super::schedule::{NO_SEARCH, SCHEDULE, SKETCH, Step};
 use super::search::Search;
+use super::searched::Searched;
 use crate::control::Watch;
 use crate::effect::{Additive, Form, Sides};
 use crate::objective::Objective;
@@ -17,7 +18,7 @@ use crate::random::Rng;
 use crate::search::clock::timed;
 
 /// The most rows of a search that was stopped before it began.
-const HURRIED_ROWS: usize = 500;
+const ROWS_AFTER_A_STOP: usize = 500;
 /// A sketch's histograms read this many times fewer rows than a search's.
 const SKETCH_THINNING: usize = 3;
 
@@ -48,7 +49,7 @@ impl Role<'_> {
     }
 }
 
-/// Searches `rows`, and fits what it finds to all of them.
+/// Searches `rows`, and fits what it finds to all of them. It is `None` if a stop comes during that last fit.
 pub(super) fn run(
     plan: &Plan,
     objective: &Objective,
@@ -56,12 +57,12 @@ pub(super) fn run(
     role: Role,
     rng: &mut Rng,
     watch: &Watch,
-) -> Polished {
+) -> Option<Searched> {
     if (!plan.searches() || watch.stopped()) && plan.fixes_only_closed_forms() {
         return polish(plan, &Draft::unfitted(plan, objective, Vec::new()), rows, watch);
     }
     let earlier = if let Role::Final(findings) = role { findings } else { &[] };
-    let most_rows = if watch.stopped() { HURRIED_ROWS } else { role.most_rows(plan) };
+    let most_rows = if watch.stopped() { ROWS_AFTER_A_STOP } else { role.most_rows(plan) };
     let sample = Sample::draw(plan.problem, objective, rows, most_rows, rng);
     let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows);
 
@@ -77,17 +78,23 @@ pub(super) fn run(
     };
 
     let mut model = match &closed_forms {
-        Some(law) => fitted(plan, &[&law.model], law.sample.as_ref().unwrap_or(&sample), rows, watch),
-        None => fitted(plan, &search.models(), &sample, rows, watch),
+        Some(law) => fitted(plan, &[&law.model], law.sample.as_ref().unwrap_or(&sample), rows, watch)?,
+        None => fitted(plan, &search.models(), &sample, rows, watch)?,
     };
     model.history = search.history;
     model.scans = search.scans;
     model.findings = search.findings;
-    model
+    Some(model)
 }
 
 /// A short search, which only tells what kind of target and rows these are.
-pub(super) fn sketch(plan: &Plan, objective: &Objective, rows: &[u32], rng: &mut Rng, watch: &Watch) -> Polished {
+pub(super) fn sketch(
+    plan: &Plan,
+    objective: &Objective,
+    rows: &[u32],
+    rng: &mut Rng,
+    watch: &Watch,
+) -> Option<Searched> {
     let sample = Sample::draw(plan.problem, objective, rows, plan.config.link_rows, rng);
     let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows / SKETCH_THINNING);
     let mut search = Search::new(plan, &sample, &screen, watch);
@@ -108,7 +115,7 @@ fn imitation(plan: &Plan, teacher: &Additive, sample: &Sample, rng: &mut Rng, wa
 }
 
 /// The `models` of a `sample`, one for each linear predictor, fitted to all of `rows`.
-fn fitted(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Polished {
+fn fitted(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Searched> {
     timed("final fits", || {
         let draft = on_all_rows(plan, models, sample, rows, watch).unwrap_or_else(|| Draft::of(plan, models, sample));
         polish(plan, &draft, rows, watch)

@@ -154,7 +154,8 @@ fn the_final_search_joins_what_different_searches_found_and_leaves_their_noise()
     let role = Role::Final(&all.each_ref());
     let model =
         procedure::run(&plan, &problem.objective, &all_rows(ROWS), role, &mut stream(0, &[]), &Watch::default());
-    let mut found: Vec<String> = model.features.iter().map(|feature| feature.formula.text(&problem.schema)).collect();
+    let mut found: Vec<String> =
+        model.unwrap().features().iter().map(|feature| feature.formula.text(&problem.schema)).collect();
     found.sort();
     assert_eq!(found, ["curve(water / cement)", "curve(x1)"]);
 }

@@ -4,9 +4,10 @@ use rand::seq::SliceRandom;
 
 use super::draft::Draft;
 use super::plan::Plan;
-use super::polish::{Polished, polish};
+use super::polish::polish;
 use super::propose::{Columns, Concepts, Quantities, Screen};
 use super::sample::Sample;
+use super::searched::Searched;
 use super::selection::Selection;
 use crate::Result;
 use crate::control::Watch;
@@ -41,7 +42,7 @@ fn views(judge: &Judge) -> &'static [View] {
 }
 
 /// One offer for each view.
-pub(super) fn offers(judge: &Judge, whole: &Polished, by_fold: &[Polished], watch: &Watch) -> Result<Vec<Offer>> {
+pub(super) fn offers(judge: &Judge, whole: &Searched, by_fold: &[Searched], watch: &Watch) -> Result<Vec<Offer>> {
     let views = views(judge);
     watch.stage("trying the learner", (views.len() * by_fold.len()) as u64);
     in_views(judge, whole, by_fold, views, watch)
@@ -49,22 +50,22 @@ pub(super) fn offers(judge: &Judge, whole: &Polished, by_fold: &[Polished], watc
 
 fn in_views(
     judge: &Judge,
-    whole: &Polished,
-    by_fold: &[Polished],
+    whole: &Searched,
+    by_fold: &[Searched],
     views: &[View],
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
     let problem = judge.problem;
-    let crossed = |(model, fold): (&Polished, &Fold)| {
+    let crossed = |(model, fold): (&Searched, &Fold)| {
         watch.go_on()?;
         let design = model.design();
         Some(Design { overrides: cross_fit(problem, &design, &fold.train), ..design })
     };
     // The caller fits its own learner to all rows, whatever the time.
-    let hurry = if judge.hooks.learner.is_none() { watch } else { &Watch::default() };
+    let crossing = if judge.hooks.learner.is_none() { watch } else { &Watch::default() };
     let (design, designs) = judge.control.parallel(|| {
         let mut design = whole.design();
-        design.overrides = cross_fit_in_time(problem, &design, hurry);
+        design.overrides = cross_fit_in_time(problem, &design, crossing);
         let of_folds = each(by_fold.iter().zip(&problem.trials), crossed);
         let designs: Vec<Design> = of_folds.into_iter().flatten().collect();
         (design, designs)
@@ -84,7 +85,7 @@ fn in_views(
         offers.push(Offer {
             design: in_view(&design, view),
             trial,
-            importance: Some(whole.importance.clone()),
+            importance: Some(whole.importance()),
             ladder: whole.ladder.clone(),
             ..Offer::default()
         });
@@ -111,8 +112,8 @@ fn bare_quantities<'a>(forms: impl Iterator<Item = &'a Form>) -> impl Iterator<I
 pub(super) fn bare_offer(
     judge: &Judge,
     plan: &Plan,
-    whole: &Polished,
-    by_fold: &[Polished],
+    whole: &Searched,
+    by_fold: &[Searched],
     baseline: &Trial,
     watch: &Watch,
 ) -> Result<Vec<Offer>> {
@@ -129,7 +130,7 @@ pub(super) fn bare_offer(
     }
     tasks.push((problem.trials.clone(), baseline.clone()));
     watch.stage("searching the learner's residuals", 0);
-    let mut found: Vec<Polished> = judge.control.parallel(|| {
+    let found: Vec<Option<Searched>> = judge.control.parallel(|| {
         let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
             let model = if task < problem.trials.len() { by_fold.get(task) } else { Some(whole) };
             let known = bare_quantities(model.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
@@ -137,6 +138,7 @@ pub(super) fn bare_offer(
         };
         each(tasks.iter().enumerate(), search)
     });
+    let mut found: Vec<Searched> = found.into_iter().collect::<Option<_>>().unwrap_or_default();
     let Some(of_all_rows) = found.pop() else { return Ok(Vec::new()) };
     in_views(judge, &of_all_rows, &found, &[View::BOTH], watch)
 }
@@ -149,7 +151,7 @@ fn in_residuals(
     mut found: Vec<Formula>,
     task: usize,
     watch: &Watch,
-) -> Polished {
+) -> Option<Searched> {
     let problem = plan.problem;
     let config = &plan.config;
     let mut rng = stream(problem.options.seed, &[6, task as u64]);

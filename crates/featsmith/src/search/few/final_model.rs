@@ -11,7 +11,7 @@ use crate::model::Design;
 use crate::options::LearnerKind;
 use crate::search::judge::Judge;
 use crate::search::offer::Offer;
-use crate::search::prepared::Prepared;
+use crate::search::prepared::{Prepared, quick_rows};
 use crate::search::problem::Problem;
 use crate::table::{all_rows, evenly_spaced};
 use crate::threads::each;
@@ -55,9 +55,15 @@ fn tidied(arena: &Arena, formulas: &[Formula], watch: &Watch) -> Vec<Formula> {
 }
 
 /// Gives `design` the final fit of a native linear learner, and leaves out the features that get no weight. Where none
-/// gets any, the design stays as it is and the result is `false`.
+/// gets any, or a stop comes meanwhile, the design stays as it is and the result is `false`.
 fn fit_and_prune(problem: &Problem, design: &mut Design, is_lasso: bool, watch: &Watch) -> Result<bool> {
-    let prepared = Prepared::in_time(problem, design, &all_rows(problem.rows()), watch);
+    let rows = all_rows(problem.rows());
+    let prepared = if watch.stopped() {
+        Some(Prepared::new(problem, design, &quick_rows(problem, design, &rows)))
+    } else {
+        Prepared::unless_stopped(problem, design, &rows, watch)
+    };
+    let Some(prepared) = prepared else { return Ok(false) };
     let grace = watch.with_grace();
     let lesson = prepared.lesson(problem, &grace);
     let fitted = if is_lasso {

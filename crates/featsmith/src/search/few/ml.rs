@@ -13,10 +13,10 @@ use crate::formula::{Formula, Node};
 use crate::learner::{Answer, Fitted, Lesson};
 use crate::linear::Linear;
 use crate::model::Design;
+use crate::search::checkpoint::RawCheckpoint;
 use crate::search::judge::Judge;
 use crate::search::prepared::Prepared;
-use crate::search::standby::Standby;
-use crate::table::{Matrix, stats};
+use crate::table::{Fold, Matrix, stats};
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -78,7 +78,8 @@ impl<'a> Ml<'a> {
             *relevance = relevance_of_leaves(&arena.leaves, &prepared, relevance);
         }
         if let Some(fitted) = fitted {
-            self.judge.standby.get_or_init(|| Standby::new(problem, prepared, fitted, &arena.held_out));
+            let fold = Fold { train: arena.train.clone(), test: arena.held_out.clone() };
+            self.judge.raw_checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, fold));
         }
         Ok(answer)
     }

@@ -6,7 +6,7 @@ use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
 use crate::random::{sample, stream};
 use crate::search::offer::Offer;
-use crate::search::prepared::{Prepared, hurried_rows};
+use crate::search::prepared::{Prepared, quick_rows};
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::{Matrix, all_rows, stats};
@@ -19,8 +19,8 @@ const QUICK_FEATURES: usize = 100;
 /// The ridge for each row, which keeps near copies from taking huge coefficients that cancel.
 const RIDGE_PER_ROW: f64 = 1e-3;
 
-/// Puts the most important feature first, and returns the shares of importance in that order.
-pub(super) fn sort_by_importance(problem: &Problem, offer: &mut Offer, watch: &Watch) -> Vec<f64> {
+/// Puts the most important feature first, and gives the offer its shares of importance.
+pub(super) fn sort_by_importance(problem: &Problem, offer: &mut Offer, watch: &Watch) {
     let gains = match offer.importance.take() {
         Some(gains) => gains,
         None => {
@@ -32,11 +32,9 @@ pub(super) fn sort_by_importance(problem: &Problem, offer: &mut Offer, watch: &W
     reorder(offer, &order);
 
     let total: f64 = gains.iter().sum();
-    if total > 0.0 && total.is_finite() {
-        order.iter().map(|&feature| gains[feature] / total).collect()
-    } else {
-        vec![1.0 / gains.len() as f64; gains.len()]
-    }
+    let has_gain = total > 0.0 && total.is_finite();
+    let share = |&feature: &usize| if has_gain { gains[feature] / total } else { 1.0 / gains.len() as f64 };
+    offer.importance = Some(order.iter().map(share).collect());
 }
 
 /// `order` has the old position of each feature.
@@ -90,7 +88,7 @@ fn least_squares_shares(problem: &Problem, design: &Design, watch: &Watch) -> Op
 /// What each feature explains by itself, up to a common factor: its squared products with the response, on a few rows.
 fn lone_shares(problem: &Problem, design: &Design) -> Vec<f64> {
     let design = Design { view: View::FEATURES, ..design.clone() };
-    let rows = hurried_rows(problem, &design, &all_rows(problem.rows()));
+    let rows = quick_rows(problem, &design, &all_rows(problem.rows()));
     let mut response = problem.response(&rows).values;
     for output in 0..response.width() {
         stats::standardise(response.column_mut(output), None);
