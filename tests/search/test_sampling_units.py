@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from sklearn.linear_model import LassoCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold
@@ -93,6 +94,41 @@ def test_the_score_holds_for_new_entities_and_later_rows(has_entities, has_drift
     if not has_drift:
         assert np.abs(reported - actual).max() < 0.15
     assert (actual > raw - (0.25 if has_drift else 0.03)).all()
+
+
+def spells(rng, days, persistence):
+    """A standard normal value for each day, which keeps this share of the day before."""
+    return lfilter([np.sqrt(1 - persistence**2)], [1, -persistence], rng.normal(size=days))
+
+
+def seasonal_world(seed, drift):
+    """Training rows, and later ones. The target follows how warm a day is for its season, and its errors come in
+    spells. So the season only shows beside the temperature."""
+    rng = np.random.default_rng(seed)
+    days = rng.choice([900, 1500])
+    day = np.repeat(np.arange(days + 150), 3)
+    warmth, errors = spells(rng, days + 150, 0.6), spells(rng, days + 150, 0.7)
+    level = rng.normal(size=days + 150).cumsum()
+    level *= drift / level[:days].std()
+    temperature = 2.5 * np.sin(day * 2 * np.pi / 365.25) + warmth[day] + rng.normal(0, 0.1, len(day))
+    X = pd.DataFrame({"date": START + pd.to_timedelta(day, "D"), "temperature": temperature})
+    X["x"] = rng.normal(size=len(day))
+    y = warmth[day] + 0.4 * X.x + level[day] + 0.7 * errors[day] + rng.normal(0, 0.3, len(day))
+    return X[day < days], y[day < days], X[day >= days], y[day >= days]
+
+
+@pytest.mark.parametrize("drift", [0, 0.8])
+def test_a_drift_does_not_take_the_place_of_a_season(drift):
+    results = []
+    for seed in range(8):
+        X, y, new, new_y = seasonal_world(seed, drift)
+        model = fit(X, y)
+        assert "temperature" in str(formulas(model)), seed
+        assert "yearday(date)" in str(formulas(model)), seed
+        results.append((finds_drift(model), model.score(new, new_y), raw_columns_score(X, y, new, new_y)))
+    found, actual, raw = np.transpose(results)
+    assert found.all() if drift else found.mean() < 0.5
+    assert actual.mean() > raw.mean() + 0.2
 
 
 @pytest.mark.parametrize("cv", [5, GroupKFold(5)])

@@ -33,7 +33,7 @@ enum PeriodScope {
     Calendar,
     /// All, since the rows are a series.
     Series,
-    /// All but those of elapsed time itself, since the errors drift.
+    /// All, since the errors drift.
     Drift,
 }
 
@@ -99,9 +99,9 @@ impl Dependence {
         }
         for periods in self.periods.iter().filter(|periods| periods.bear_on(variables)) {
             let of_periods = match periods.scope {
-                PeriodScope::Drift => of_groups(&periods.stretches),
-                // Before a season joins, the errors of a period are alike because of that very season.
-                PeriodScope::Calendar | PeriodScope::Series => sandwich_ratio(&periods.stretches, change, after),
+                PeriodScope::Drift if variables != [periods.elapsed] => of_groups(&periods.stretches),
+                // Before a season or a drift joins, the errors of a period are alike because of that very effect.
+                _ => sandwich_ratio(&periods.stretches, change, after),
             };
             design_effect = design_effect.max(of_periods);
         }
@@ -146,8 +146,7 @@ impl Periods {
     fn bear_on(&self, variables: &[u32]) -> bool {
         match self.scope {
             PeriodScope::Calendar => variables.iter().any(|id| self.parts.contains(id)),
-            PeriodScope::Series => true,
-            PeriodScope::Drift => variables != [self.elapsed],
+            PeriodScope::Series | PeriodScope::Drift => true,
         }
     }
 }

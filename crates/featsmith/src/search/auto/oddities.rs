@@ -1,6 +1,6 @@
 //! What in a feature would be hard to defend to someone who knows the subject. Each such thing raises its price.
 
-use crate::effect::{Form, Shape};
+use crate::effect::{Form, KnotResolution, Shape};
 use crate::formula::{Bins, Formula, LookupKind, Node, Op};
 use crate::table::names::words;
 use crate::table::{Domain, Schema};
@@ -30,8 +30,14 @@ pub(super) fn oddities(form: &Form, schema: &Schema, slow_variables: &[u32]) -> 
     let variables = form.variables();
     let is_trend = form.shape == Shape::Plain && matches!(variables[..], [id] if schema.variable(id).is_elapsed());
     // Any two things that wander go together for a while.
-    let may_be_spurious = variables.iter().any(|id| slow_variables.contains(id));
+    let may_be_spurious = variables.iter().any(|id| slow_variables.contains(id)) && !is_smooth_season(form, schema);
     count + usize::from(is_trend) + SLOW_VARIABLE * usize::from(may_be_spurious)
+}
+
+/// Such a curve has too few knots to fit what a drift misses between its own.
+fn is_smooth_season(form: &Form, schema: &Schema) -> bool {
+    let is_smooth_curve = form.factor.is_none() && matches!(form.shape, Shape::Spline(_, KnotResolution::Smooth));
+    is_smooth_curve && matches!(form.variables()[..], [id] if schema.variable(id).cycle().is_some())
 }
 
 fn oddities_of_node(formula: &Formula, position: usize, schema: &Schema) -> usize {

@@ -180,6 +180,7 @@ impl<'a> Search<'a> {
         self.in_turn(|selection, _| {
             for _ in 0..passes {
                 let added = selection.grow(&mut [&mut Columns { is_thorough: true }], rng);
+                selection.follow_drifts();
                 if added <= FEW_COLUMNS {
                     break;
                 }

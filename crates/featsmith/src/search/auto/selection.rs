@@ -67,11 +67,7 @@ impl<'a> Selection<'a> {
             let priced = selection.at_best_resolution(selection.price(form.clone()));
             selection.model.add(&priced, true);
         }
-        if plan.searches() && plan.constraints.operators.curve {
-            for &date in &plan.problem.units.drifting_dates {
-                selection.follow_drift(date);
-            }
-        }
+        selection.follow_drifts();
         selection
     }
 
