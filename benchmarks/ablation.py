@@ -48,7 +48,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the lines of a second side": {"surface_lines": 0},
     "the lines of many knots": {"fine_lines": 0},
     "the lines of many levels": {"levels_in_a_picture": 1e9},
-    "the discount of closed forms": {"closed_lines": 0},
     "the price of naming a column": {"column_naming": 0},
     "the discount of alike names": {"alike_names": 1},
     "the price of a threshold": {"constant": 0},

@@ -113,6 +113,11 @@ impl Form {
         }
     }
 
+    /// What it looks at: a closed form itself, or else the arguments of its shape.
+    pub fn quantities(&self) -> Vec<Formula> {
+        if self.shape == Shape::Plain { Vec::from_iter(self.factor.clone()) } else { self.arguments() }
+    }
+
     /// Its arguments, and then its factor.
     pub fn parts(&self) -> Vec<Formula> {
         self.arguments().into_iter().chain(self.factor.clone()).collect()

@@ -73,12 +73,12 @@ pub fn fit(sample: RegressionSample, folds: &[Fold], tuning: Tuning, watch: &Wat
     if sample.x.width() <= WIDE_INPUTS {
         return on_all_inputs(sample, folds, tuning, watch).expect("only a wide fit gives up");
     }
-    let checkpoint = on_likeliest_inputs(sample, folds.first(), tuning, &watch.with_grace());
+    let quick = on_likeliest_inputs(sample, folds.first(), tuning, &watch.with_grace());
     let watch = &watch.without_grace();
     match on_all_inputs(sample, folds, tuning, watch) {
         // A path that was stopped before it got far does worse than a whole one over a few rows.
         Some((linear, alpha)) if !watch.stopped() || linear.terms.len() >= QUICK_INPUTS => (linear, alpha),
-        _ => checkpoint,
+        _ => quick,
     }
 }
 
@@ -276,7 +276,7 @@ mod tests {
     }
 
     #[test]
-    fn a_hurried_fit_finds_the_few_inputs_that_count_among_very_many() {
+    fn the_quick_fit_finds_the_few_inputs_that_count_among_very_many() {
         let rng = &mut stream(3, &[]);
         let x = Matrix::from_columns(80, (0..4 * WIDE_INPUTS).map(|_| Vec::from_iter((0..80).map(|_| normal(rng)))));
         let y: Vec<f64> = (0..80).map(|row| 2.0 * x.at(row, 17) - 3.0 * x.at(row, 3900)).collect();

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use crate::formula::{Formula, Node};
 use crate::linear::Linear;
-use crate::sorting::SortByNumber;
-use crate::table::{Data, Matrix, Origin, Schema, gather};
+use crate::table::{Data, Matrix, Origin, Schema, gather, stats};
 
 /// A category's raw encoding has an indicator for at most this many of its commonest levels.
 const MOST_INDICATORS: usize = 64;
@@ -107,17 +106,13 @@ impl Design {
 
 /// The levels that get an indicator, ascending, given each row's code. Of two levels, one says it all.
 fn common_levels(codes: &[f64], levels: usize) -> Vec<usize> {
-    let mut counts = vec![0usize; levels];
+    let mut counts = vec![0.0; levels];
     for &code in codes {
         if code >= 0.0 {
-            counts[code as usize] += 1;
+            counts[code as usize] += 1.0;
         }
     }
-    let mut common: Vec<usize> = (0..levels).collect();
-    common.sort_descending(|&level| counts[level]);
-    common.truncate(if levels == 2 { 1 } else { MOST_INDICATORS });
-    common.sort_unstable();
-    common
+    stats::greatest(&counts, if levels == 2 { 1 } else { MOST_INDICATORS })
 }
 
 /// Puts cross-fitted values into the features of `rows`.

@@ -23,8 +23,8 @@ use crate::threads::each;
 /// Rows enough to draw a feature by.
 const PROFILE_ROWS: usize = 10_000;
 /// The values of features that a stopped fit still has time to draw, and the fewest rows that it reads.
-const HURRIED_VALUES: usize = 400_000;
-const FEWEST_HURRIED_ROWS: usize = 200;
+const QUICK_VALUES: usize = 400_000;
+const FEWEST_QUICK_ROWS: usize = 200;
 
 /// What the report draws. Its size does not grow with the rows, and it holds none of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -100,8 +100,8 @@ impl Plots {
 
 /// All of so many rows, or a sample of them, which is smaller once `watch` has stopped.
 fn rows_to_draw(model: &Model, count: usize, watch: &Watch) -> Vec<u32> {
-    let hurried = (HURRIED_VALUES / model.features().len().max(1)).clamp(FEWEST_HURRIED_ROWS, PROFILE_ROWS);
-    let most = if watch.stopped() { hurried } else { PROFILE_ROWS };
+    let quick = (QUICK_VALUES / model.features().len().max(1)).clamp(FEWEST_QUICK_ROWS, PROFILE_ROWS);
+    let most = if watch.stopped() { quick } else { PROFILE_ROWS };
     let rows = all_rows(count);
     if count > most { sample(&rows, most, &mut stream(model.options.seed, &[])) } else { rows }
 }

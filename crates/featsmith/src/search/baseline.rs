@@ -70,7 +70,7 @@ fn predict_fold(
         };
     }
     if let Some(checkpoint) = checkpoint {
-        checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, fold.clone()));
+        checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, &fold.test));
     }
     Ok(predictions)
 }

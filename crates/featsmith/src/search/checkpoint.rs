@@ -1,5 +1,7 @@
-//! Whole models that a stop may leave as the result. A fit keeps that of the raw columns, and fits its chosen offer to a
-//! few rows before it fits that to all. So a fit that is stopped half-way is dropped, and nothing is fitted in its place.
+//! Whole models that a stop may leave as the result: that of the raw columns, and a quick fit of the chosen offer. The
+//! fit to all rows comes after both, so it can simply be dropped.
+
+use std::collections::HashSet;
 
 use super::comparison::{advantage, losses};
 use super::offer::Offer;
@@ -11,7 +13,7 @@ use crate::control::Watch;
 use crate::learner::Fitted;
 use crate::model::{Design, Source};
 use crate::random::{sample, stream};
-use crate::table::{Fold, Matrix, Target, all_rows, stats};
+use crate::table::{Matrix, Target, all_rows, stats};
 
 /// The most rows on which two models are compared.
 const COMPARED_ROWS: usize = 2000;
@@ -31,7 +33,7 @@ pub(super) struct Checkpoint {
 impl Checkpoint {
     /// Fits an offer to as many of `rows` as a stop leaves time for. `is_native` says that the learner is not the
     /// caller's.
-    pub fn first(problem: &Problem, offer: Offer, rows: &[u32], is_native: bool, watch: &Watch) -> Result<Self> {
+    pub fn quick(problem: &Problem, offer: Offer, rows: &[u32], is_native: bool, watch: &Watch) -> Result<Self> {
         let rows = quick_rows(problem, &offer.design, rows);
         let prepared = Prepared::new(problem, &offer.design, &rows);
         let model = train(problem, &offer, prepared, is_native, watch)?;
@@ -39,7 +41,7 @@ impl Checkpoint {
     }
 
     /// The same offer on all rows, or this checkpoint if `watch` stops first.
-    pub fn on_all_rows(self, problem: &Problem, watch: &Watch) -> Result<Self> {
+    pub fn completed(self, problem: &Problem, watch: &Watch) -> Result<Self> {
         if self.is_final {
             return Ok(self);
         }
@@ -48,7 +50,8 @@ impl Checkpoint {
             return Ok(self);
         };
         let model = train(problem, &self.offer, prepared, self.model.learner.is_some(), watch)?;
-        Ok(if watch.stopped() { self } else { Self { model, is_final: true, ..self } })
+        let may_be_unfinished = watch.stopped() && model.learner.is_some() && !self.offer.keeps_linear;
+        Ok(if may_be_unfinished { self } else { Self { model, is_final: true, ..self } })
     }
 }
 
@@ -65,12 +68,13 @@ fn train(problem: &Problem, offer: &Offer, prepared: Prepared, is_native: bool, 
 /// A native learner on the raw columns of one fold's training rows.
 pub(super) struct RawCheckpoint {
     model: Trained,
-    pub fold: Fold,
+    /// Rows that it has not read.
+    held_out: Vec<u32>,
 }
 
 impl RawCheckpoint {
     /// From a learner that was `fitted` to what was `prepared`.
-    pub fn new(problem: &Problem, prepared: Prepared, fitted: Fitted, fold: Fold) -> Self {
+    pub fn new(problem: &Problem, prepared: Prepared, fitted: Fitted, held_out: &[u32]) -> Self {
         let learner = fitted.unscaled(&prepared.representation.scaling());
         let mut model = prepared.with_learner(problem, Some(learner));
         // Screened columns were fitted as features.
@@ -78,18 +82,28 @@ impl RawCheckpoint {
         for (input, feature) in model.representation.inputs.iter_mut().zip(features) {
             input.source = Source::Raw(feature.formula);
         }
-        Self { model, fold }
+        Self { model, held_out: held_out.to_vec() }
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint { offer: Offer::raw(), model: self.model.clone(), is_final: false }
     }
 
-    /// Whether a moment's comparison on the fold's test rows favours it over `rival`: it has less loss, or clearly
+    fn compared_rows(&self, problem: &Problem) -> Vec<u32> {
+        let rows = quick_rows(problem, &Design::raw(), &self.held_out);
+        sample(&rows, COMPARED_ROWS, &mut stream(problem.options.seed, &[]))
+    }
+
+    /// The rows that a rival may read.
+    pub fn uncompared_rows(&self, problem: &Problem) -> Vec<u32> {
+        let compared: HashSet<u32> = self.compared_rows(problem).into_iter().collect();
+        all_rows(problem.rows()).into_iter().filter(|row| !compared.contains(row)).collect()
+    }
+
+    /// Whether a moment's comparison on its held-out rows favours it over `rival`: it has less loss, or clearly
     /// fewer wrong labels. A tree that was stopped near its root has a modest loss, but tells no class.
     pub fn beats(&self, rival: &Trained, problem: &Problem, watch: &Watch) -> bool {
-        let rows = quick_rows(problem, &Design::raw(), &self.fold.test);
-        let rows = sample(&rows, COMPARED_ROWS, &mut stream(problem.options.seed, &[]));
+        let rows = self.compared_rows(problem);
         let grace = watch.with_grace();
         let mut of_model = BatchErrors::default();
         let mut of_rival = BatchErrors::default();
@@ -144,7 +158,7 @@ mod tests {
     use crate::options::{FitContext, LearnerKind, Options};
     use crate::random::normal;
     use crate::search::rows::Training;
-    use crate::table::{Column, Split, Table};
+    use crate::table::{Column, Fold, Split, Table};
 
     #[test]
     fn a_tree_that_tells_many_classes_apart_beats_a_bare_root_of_less_loss() {
@@ -162,7 +176,7 @@ mod tests {
         let Fold { train, test } = &problem.trials[0];
         let prepared = Prepared::new(&problem, &Design::raw(), train);
         let fitted = prepared.fit_scaled(&problem, &watch).unwrap();
-        let raw = RawCheckpoint::new(&problem, prepared, fitted, problem.trials[0].clone());
+        let raw = RawCheckpoint::new(&problem, prepared, fitted, test);
         let tree = &raw.model;
         let leaf = Fitted::Tree(Tree { branches: vec![Branch::Leaf(vec![1.0 / classes as f64; classes])] });
         let root = Trained { learner: Some(leaf), ..tree.clone() };

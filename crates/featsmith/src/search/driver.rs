@@ -18,7 +18,7 @@ use crate::{Error, Result, checks};
 /// The share of a time limit that working out the history variables may take.
 const HISTORY_SHARE: f64 = 0.5;
 /// The most targets that are checked once a fit has been stopped, so that it ends within a second.
-const HURRIED_CHECK_ROWS: usize = 500_000;
+const QUICK_CHECK_ROWS: usize = 500_000;
 
 /// Searches for features and fits the model.
 pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: Hooks) -> Result<Fit> {
@@ -133,7 +133,7 @@ fn fit_whole(
 
 /// Puts the findings on the target before the model's other notes.
 fn check_target(model: &mut Model, training: Training, rows: CountedRows, numbers_rows: bool, watch: &Watch) {
-    let checked = if watch.stopped() { evenly_spaced(&rows.kept, HURRIED_CHECK_ROWS) } else { rows.kept };
+    let checked = if watch.stopped() { evenly_spaced(&rows.kept, QUICK_CHECK_ROWS) } else { rows.kept };
     let findings = checks::of_target(model, training.table, training.target, &checked, numbers_rows);
     model.evidence.notes.splice(0..0, findings);
 }

@@ -1,11 +1,13 @@
 //! The final fit on all rows, and the record that goes with it.
 
 mod evidence;
+mod final_fit;
 mod importance;
 
+use self::final_fit::final_fit;
 use self::importance::sort_by_importance;
 use super::auto::calibrate;
-use super::checkpoint::{Checkpoint, RawCheckpoint};
+use super::checkpoint::Checkpoint;
 use super::choice::Verdict;
 use super::errors::{MoreRows, Probe};
 use super::judge::Judge;
@@ -39,13 +41,14 @@ pub(super) fn finish(
     let mut known_score = add_entity_table(judge, &mut offer, &proposal, &verdict)?;
     judge.control.parallel(|| sort_by_importance(problem, &mut offer, watch));
 
-    let mut checkpoint = first_checkpoint(judge, offer)?;
-    if let Some(raw) = better_raw_model(judge, &checkpoint, &proposal, &verdict) {
-        checkpoint = raw.checkpoint();
+    let always_stands = verdict.is_constant || (verdict.offer.is_some() && proposal.standard.is_none());
+    let rival = if always_stands { None } else { judge.raw_checkpoint.get() };
+    let is_native = judge.hooks.learner.is_none();
+    let checkpoint = judge.control.parallel(|| final_fit(problem, offer, rival, is_native, watch))?;
+    if verdict.offer.is_some() && checkpoint.offer.design.features.is_empty() {
         verdict = Verdict::raw(&proposal);
         known_score = None;
     }
-    let checkpoint = judge.control.parallel(|| checkpoint.on_all_rows(problem, watch))?;
 
     let folds = std::mem::take(&mut proposal.folds);
     let evidence = evidence::gather(judge, proposal, &folds, verdict.trial.as_ref())?;
@@ -94,40 +97,6 @@ fn add_entity_table(judge: &Judge, offer: &mut Offer, proposal: &Proposal, verdi
     }
     let (Some(linear), Some(trial)) = (&offer.design.linear, &verdict.trial) else { return Ok(None) };
     table.known_score(judge, linear.link, &proposal.folds, trial)
-}
-
-/// Features that a stop has left without a trial must still be compared with the raw columns. So their learner does not
-/// read the rows of that comparison.
-fn first_checkpoint(judge: &Judge, offer: Offer) -> Result<Checkpoint> {
-    let problem = judge.problem;
-    let watch = &judge.control.watch;
-    let is_untried = offer.trial.is_none() && !offer.keeps_linear && !offer.design.features.is_empty();
-    let rows = match judge.raw_checkpoint.get() {
-        Some(raw) if is_untried => raw.fold.train.clone(),
-        _ => all_rows(problem.rows()),
-    };
-    let is_native = judge.hooks.learner.is_none();
-    judge.control.parallel(|| Checkpoint::first(problem, offer, &rows, is_native, watch))
-}
-
-/// The model of the raw columns, if a stop has left the `checkpoint` behind it.
-fn better_raw_model<'a>(
-    judge: &'a Judge,
-    checkpoint: &Checkpoint,
-    proposal: &Proposal,
-    verdict: &Verdict,
-) -> Option<&'a RawCheckpoint> {
-    let watch = &judge.control.watch;
-    let always_stands = verdict.is_constant || (verdict.offer.is_some() && proposal.standard.is_none());
-    // The trial of a search's own linear model is that of the folds' models, which may have had more time.
-    let has_no_trial = checkpoint.offer.trial.is_none() || checkpoint.offer.keeps_linear;
-    let is_in_doubt = watch.stopped() || (watch.is_cut_short() && verdict.offer.is_some() && has_no_trial);
-    if always_stands || !is_in_doubt {
-        return None;
-    }
-    let problem = judge.problem;
-    let raw = judge.raw_checkpoint.get()?;
-    judge.control.parallel(|| raw.beats(&checkpoint.model, problem, watch)).then_some(raw)
 }
 
 /// The model, as yet without plots, standard errors or intervals.

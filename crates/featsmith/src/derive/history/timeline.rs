@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::memory::claim;
 use crate::table::history::{Past, Statistic};
-use crate::table::{MISSING, Table, level_number, number_text};
+use crate::table::{MISSING, Partition, Table, level_number, number_text};
 
 /// The rows of a history and then those that ask about it, numbered in that order. A row without a time has no place.
 pub(super) struct Timeline {
@@ -32,11 +32,7 @@ pub(super) fn series_codes(tables: &[&Table], columns: &[String]) -> Result<Vec<
     let mut series = shared_codes(tables, first, rows)?;
     for name in further {
         let codes = shared_codes(tables, name, rows)?;
-        let mut known_pairs = HashMap::new();
-        for (series, code) in series.iter_mut().zip(codes) {
-            let next = known_pairs.len() as u32;
-            *series = *known_pairs.entry((*series, code)).or_insert(next);
-        }
+        series = Partition::by(series.into_iter().zip(codes)).of_rows().to_vec();
     }
     Ok(series)
 }

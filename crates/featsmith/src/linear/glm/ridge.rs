@@ -7,7 +7,7 @@ use crate::linear::Statistics;
 pub struct Ridge {
     /// The precision that all inputs have.
     pub common: f64,
-    /// For each input, a further precision as a share of its own curvature. It may be empty.
+    /// For each input, a further precision as a share of the curvature that it has beside the intercept. It may be empty.
     pub shares: Vec<f64>,
 }
 
@@ -27,13 +27,35 @@ impl Ridge {
         let mut precisions = Vec::new();
         for &(_, inputs) in predictors {
             // The intercept has no prior.
+            let intercept = precisions.len();
             precisions.push(0.0);
             for &input in inputs {
                 let coef = precisions.len();
-                let further = self.shares.get(input).map_or(0.0, |share| share * hessian(coef, coef));
+                // An input's plain mean may lie far from the rows that have the curvature, as those of a rare class do.
+                let of_level = hessian(coef, intercept).powi(2) / hessian(intercept, intercept);
+                let curvature = (hessian(coef, coef) - of_level).max(0.0);
+                let further = self.shares.get(input).map_or(0.0, |share| share * curvature);
                 precisions.push(self.common + further);
             }
         }
         precisions
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::objective::Derivatives;
+    use crate::table::Matrix;
+
+    #[test]
+    fn a_share_is_of_the_spread_among_the_rows_that_have_curvature() {
+        let x = Matrix::from_columns(4, [[-5.0, -5.0, 4.0, 6.0]]);
+        let hessians = Matrix::from_columns(4, [[0.0, 0.0, 1.0, 1.0]]);
+        let derivatives = Derivatives { loss: 0.0, gradients: Matrix::zeros(4, 1), hessians, shared: None };
+        let predictors: [(usize, &[usize]); 1] = [(0, &[0])];
+        let statistics = Statistics::of_rows(&x, 0..4, &predictors, &derivatives);
+        let ridge = Ridge { common: 0.25, shares: vec![0.5] };
+        assert_eq!(ridge.precisions(&predictors, &statistics), [0.0, 1.25]);
     }
 }

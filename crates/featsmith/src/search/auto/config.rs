@@ -23,8 +23,6 @@ pub(super) struct Config {
     pub levels_in_a_picture: f64,
     /// The further lines of a curve or surface with many knots, as a share of its others.
     pub fine_lines: f64,
-    /// The lines that a closed form saves against a curve.
-    pub closed_lines: f64,
     /// The nats and the lines of each thing that is hard to defend, such as a step in a many-valued number.
     pub oddity_nats: f64,
     pub oddity_lines: f64,
@@ -107,7 +105,6 @@ impl Default for Config {
             usual_votes: 1.0 / 3.0,
             rows_per_coefficient: 14,
             levels_in_a_picture: 8.0,
-            closed_lines: 0.3,
             column_naming: 0.9,
             alike_names: 2.0,
             least_naming: 0.1,

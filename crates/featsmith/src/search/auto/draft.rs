@@ -13,7 +13,7 @@ use crate::sorting::SortByNumber;
 use crate::table::{Task, stats};
 
 /// The share of the usual ridge of classes that features get which have priors of their own.
-const RIDGE_SHARE_BESIDE_PRIORS: f64 = 0.1;
+const RIDGE_SHARE_BESIDE_PRIORS: f64 = 0.01;
 
 /// In the user's units.
 pub(super) struct Draft {

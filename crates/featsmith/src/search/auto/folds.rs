@@ -26,7 +26,7 @@ pub(super) struct FoldModels {
     /// For the first folds in turn. There are none if a stop left the score unknown.
     pub models: Vec<Searched>,
     /// The best of them, which ships if a stop leaves no better one.
-    pub checkpoint: Option<Searched>,
+    pub best: Option<Searched>,
 }
 
 impl FoldModels {
@@ -35,9 +35,9 @@ impl FoldModels {
         let problem = judge.problem;
         let count = problem.trials.len();
         let found = search_folds(judge, plan, objective, 0..first, watch)?;
-        let checkpoint = best_model(problem, &found);
+        let best = best_model(problem, &found);
         let models = found.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
-        let mut folds = Self { models, checkpoint };
+        let mut folds = Self { models, best };
 
         let is_in_doubt = || !is_clear(problem, &folds.trial(problem, &folds.features(problem), usize::MAX));
         if first < count && !watch.is_cut_short() && judge.control.parallel(is_in_doubt) {

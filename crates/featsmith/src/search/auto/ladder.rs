@@ -47,14 +47,14 @@ impl Ladder {
                 free.min_by(|&a, &b| costs[a].total_cmp(&costs[b]))
             };
             let has_idle_feature = weakest_after(limits.fixed_in_top).is_some_and(|feature| costs[feature] == 0.0);
-            if ladder.models.is_empty() && kept.len() <= limits.most && !has_idle_feature {
+            let is_top = ladder.models.is_empty() && kept.len() <= limits.most && !has_idle_feature;
+            if is_top {
                 ladder.shares = fit.shares(&grace);
-                ladder.models.push(SubModel { kept: kept.clone(), linear: linear.clone() });
-            } else if !ladder.models.is_empty() {
+            }
+            let has_top = is_top || !ladder.models.is_empty();
+            if has_top {
                 ladder.models.push(SubModel { kept: kept.clone(), linear: linear.clone() });
             }
-
-            let has_top = !ladder.models.is_empty();
             if has_top && grace.stopped() {
                 break;
             }

@@ -165,7 +165,7 @@ impl<'a> Race<'a> {
             let loss = general.loss_of(&predictors);
             (loss + ROUNDING * rows) / (general.loss() + ROUNDING * rows)
         };
-        rival.offer(forms);
+        rival.try_forms(forms);
         rival.grow_by(1, &mut [&mut Slopes], rng);
         rival.grow(&mut [&mut Columns { is_thorough: false }, &mut Slopes], rng);
         if loss_ratio(&rival) >= config.within_reach {

@@ -47,6 +47,7 @@ use self::plan::Plan;
 pub(super) use self::price::Standing;
 use self::procedure::Role;
 use self::searched::Searched;
+use crate::Result;
 use crate::control::Watch;
 use crate::objective::Objective;
 use crate::options::AutoOptions;
@@ -56,7 +57,6 @@ use crate::search::clock::timed;
 use crate::search::judge::Judge;
 use crate::search::proposal::Proposal;
 use crate::table::all_rows;
-use crate::{Error, Result};
 
 /// Under a time limit, the share of what is left that each part may take.
 struct TimeShares {
@@ -88,7 +88,6 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
 
     // 4. Search all rows, starting from what the folds found. That model ships.
     let whole = judge.control.parallel(|| final_search(&plan, &objective, &folds, &watch.share(time.final_search)));
-    let whole = whole.ok_or(Error::Stopped)?;
 
     // 5. Offer it, beside what it must beat.
     if folds.models.len() > first {
@@ -99,22 +98,27 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
 }
 
 /// The model of all rows, unless a stop leaves it behind the best of the folds'.
-fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &Watch) -> Option<Searched> {
-    let checkpoint = folds.checkpoint.as_ref();
-    if watch.stopped() && plan.searches() && checkpoint.is_some() {
-        return checkpoint.cloned();
+fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &Watch) -> Searched {
+    if let Some(best) = &folds.best
+        && plan.searches()
+        && watch.stopped()
+    {
+        return best.clone();
     }
     watch.stage("searching all rows", plan.rounds() as u64);
     let mut findings: Vec<&Findings> = folds.models.iter().map(|model| &model.findings).collect();
     if findings.is_empty() {
-        findings.extend(checkpoint.map(|model| &model.findings));
+        findings.extend(folds.best.iter().map(|model| &model.findings));
     }
     let rows = all_rows(plan.problem.rows());
     let rng = &mut stream(plan.problem.options.seed, &[7]);
     let whole = timed("other", || procedure::run(plan, objective, &rows, Role::Final(&findings), rng, watch));
-    let is_ahead = |checkpoint: &&Searched| match &whole {
-        Some(whole) => watch.stopped() && plan.searches() && checkpoint.explained() > whole.explained(),
-        None => true,
-    };
-    checkpoint.filter(is_ahead).cloned().or(whole)
+    match (whole, &folds.best) {
+        (Some(whole), Some(best)) if watch.stopped() && plan.searches() && best.explained() > whole.explained() => {
+            best.clone()
+        }
+        (Some(whole), _) => whole,
+        (None, Some(best)) => best.clone(),
+        (None, None) => unreachable!("the folds only lack a model after a stop, and a search that starts then has one"),
+    }
 }

@@ -23,14 +23,14 @@ const NEWTON_LADDER_ROWS: usize = QUICK_ROWS;
 /// The ridge that keeps the coefficients of such smaller models finite.
 const LADDER_RIDGE: f64 = 1e-3;
 /// The cells of features and linear predictors of a fit that may follow a stop, and the fewest rows that it reads.
-const QUICK_CELLS: usize = 400_000;
-const FEWEST_QUICK_ROWS: usize = 500;
+const CELLS_AFTER_A_STOP: usize = 400_000;
+const FEWEST_ROWS_AFTER_A_STOP: usize = 500;
 
 /// Fits a draft's coefficients exactly to `rows`, and keeps at most as many features as the plan allows. After a stop
 /// it reads a sample of them. It is `None` only if the whole fit is stopped while it reads more than such a sample.
 pub(super) fn polish(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch) -> Option<Searched> {
     let cells_a_row = draft.features.len() + draft.objective.outputs();
-    let quick_rows = (QUICK_CELLS / cells_a_row).clamp(FEWEST_QUICK_ROWS, QUICK_ROWS);
+    let quick_rows = (CELLS_AFTER_A_STOP / cells_a_row).clamp(FEWEST_ROWS_AFTER_A_STOP, QUICK_ROWS);
     if watch.stopped() || rows.len() <= quick_rows {
         on_rows(plan, draft, &evenly_spaced(rows, quick_rows), watch, &Watch::default())
     } else {
@@ -45,12 +45,12 @@ struct StandardisedFit {
     linear: Linear,
 }
 
-/// The same on just these rows. It cuts its steps short once `watch` has stopped, and gives up once `limit` has.
-fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, limit: &Watch) -> Option<Searched> {
+/// The same on just these rows. It cuts its steps short once `watch` has stopped, and is `None` once `give_up` has.
+fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, give_up: &Watch) -> Option<Searched> {
     let problem = plan.problem;
     let TaughtRows { rows, response } =
         draft.lesson.clone().unwrap_or_else(|| TaughtRows { rows: rows.to_vec(), response: problem.response(rows) });
-    let mut fit = fit_coefficients(problem, draft, &rows, &response, watch, limit)?;
+    let mut fit = fit_coefficients(problem, draft, &rows, &response, watch, give_up)?;
     if let Some(shift) = draft.objective.recentering(&response, &fit.linear.predictors(&fit.x)) {
         fit.linear.intercepts[0] += shift;
     }
@@ -89,12 +89,12 @@ fn fit_coefficients(
     rows: &[u32],
     response: &Response,
     watch: &Watch,
-    limit: &Watch,
+    give_up: &Watch,
 ) -> Option<StandardisedFit> {
     let data = problem.data_for(&draft.features, rows);
     let standardised = |features: &[Formula]| {
         let design = Design::new(features.to_vec(), View::FEATURES);
-        Representation::learn_unless_stopped(&design, &[], &problem.schema, &data, response.weights.as_deref(), limit)
+        Representation::learn_unless_stopped(&design, &[], &problem.schema, &data, response.weights.as_deref(), give_up)
     };
     let (representation, x) = standardised(&draft.features)?;
     let bounds = problem.monotony.coef_bounds(&representation);
@@ -107,7 +107,7 @@ fn fit_coefficients(
         glm.start_from(&start);
     }
     glm.converge(&watch.with_grace());
-    limit.go_on()?;
+    give_up.go_on()?;
     let mut linear = glm.linear();
 
     let sign = problem.decision.sign();

@@ -129,9 +129,8 @@ impl<'a> Price<'a> {
         let further_sides = arguments.len().saturating_sub(1);
         let of_sides = 1.0 + config.surface_lines * further_sides.pow(2) as f64;
         let mut of_shape = match form.shape {
-            Shape::Plain => 1.0 - config.closed_lines,
             Shape::Spline(_, KnotResolution::Fine) => of_sides * (1.0 + config.fine_lines),
-            Shape::Spline(..) | Shape::Table(_) => of_sides,
+            Shape::Spline(..) | Shape::Table(_) | Shape::Plain => of_sides,
         };
         if form.factor.is_some() && form.shape != Shape::Plain {
             of_shape += config.column_lines;

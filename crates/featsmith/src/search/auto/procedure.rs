@@ -117,13 +117,14 @@ fn imitation(plan: &Plan, teacher: &Additive, sample: &Sample, rng: &mut Rng, wa
 /// The `models` of a `sample`, one for each linear predictor, fitted to all of `rows`.
 fn fitted(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Searched> {
     timed("final fits", || {
-        let draft = on_all_rows(plan, models, sample, rows, watch).unwrap_or_else(|| Draft::of(plan, models, sample));
+        let draft =
+            refitted_draft(plan, models, sample, rows, watch).unwrap_or_else(|| Draft::of(plan, models, sample));
         polish(plan, &draft, rows, watch)
     })
 }
 
 /// It is `None` if `watch` stops before each model has been fitted once.
-fn on_all_rows(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Draft> {
+fn refitted_draft(plan: &Plan, models: &[&Additive], sample: &Sample, rows: &[u32], watch: &Watch) -> Option<Draft> {
     watch.go_on()?;
     let wider = (rows.len() > sample.rows.len()).then(|| widened(plan, sample, rows, models));
     let mut refitted = Vec::new();

@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
         }
         self.in_turn(|selection, _| {
             let evolved = formulas.get(selection.output).into_iter().flatten();
-            selection.offer(plan.initial.iter().chain(evolved).cloned().collect());
+            selection.try_forms(plan.initial.iter().chain(evolved).cloned().collect());
         });
     }
 
@@ -170,7 +170,7 @@ impl<'a> Search<'a> {
             let votes = Arc::clone(&selection.votes);
             for tier in votes.tiers() {
                 let forms = tier.into_iter().filter(|form| columns.contains(&form.variables().len()));
-                selection.offer(forms.map(restated).collect());
+                selection.try_forms(forms.map(restated).collect());
             }
         });
     }
@@ -190,7 +190,7 @@ impl<'a> Search<'a> {
 
     fn offer_shared_forms(&mut self) {
         self.in_turn(|selection, _| {
-            selection.offer(selection.shared.commonest(MOST_SHARED));
+            selection.try_forms(selection.shared.commonest(MOST_SHARED));
         });
     }
 

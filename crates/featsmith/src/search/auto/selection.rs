@@ -64,7 +64,7 @@ impl<'a> Selection<'a> {
             refused: HashMap::new(),
         };
         for form in plan.fixed_of(output) {
-            let priced = selection.at_best_resolution(selection.price(form.clone()));
+            let priced = selection.at_best_resolution(selection.with_gain(form.clone()));
             selection.model.add(&priced, true);
         }
         selection.follow_drifts();
@@ -114,7 +114,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The form with its gain.
-    fn price(&self, form: Form) -> Priced {
+    fn with_gain(&self, form: Form) -> Priced {
         let effect = Arc::new(self.layout(form));
         timed("pricing", || self.model.price(&effect))
     }
@@ -122,23 +122,27 @@ impl<'a> Selection<'a> {
     /// The same if it passes the gate. Nothing else can join a model.
     fn candidate(&self, form: Form) -> Option<Priced> {
         self.watch.go_on()?;
-        self.plan.admits(&form, &self.sample.data).then(|| self.price(form))
+        self.plan.admits(&form, &self.sample.data).then(|| self.with_gain(form))
     }
 
-    /// This linear predictor's part of a form's price. What many searches chose is unlikely to be luck, but takes no less
-    /// to read.
-    fn cost(&self, form: &Form, design_effect: f64, prices: Price) -> f64 {
+    /// This linear predictor's part of a form's price. A form that other classes use needs no name, and they share its
+    /// lines. What many searches chose is unlikely to be luck, but takes no less to read.
+    fn price(&self, form: &Form, design_effect: f64, prices: Price) -> f64 {
+        let other_users = self.shared.users(form);
+        if other_users > 0 {
+            return prices.with_doubt(form, 0.0) / (other_users + 1) as f64;
+        }
         let doubt = design_effect / self.votes.support(form, self.plan.config.usual_votes);
-        self.shared.share_of_price(form) * prices.with_doubt(form, doubt)
+        prices.with_doubt(form, doubt)
     }
 
     /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
     fn saving(&self, priced: &Priced, prices: Price) -> f64 {
         let form = &priced.effect.form;
-        let cost = self.cost(form, priced.design_effect, prices);
-        let gain = if priced.sure_gain > cost { priced.gain } else { priced.sure_gain };
+        let price = self.price(form, priced.design_effect, prices);
+        let gain = if priced.sure_gain > price { priced.gain } else { priced.sure_gain };
         let margins = form.variables().len().saturating_sub(1).min(MOST_MARGINS);
-        gain - self.plan.config.margin * margins as f64 * gain.max(0.0) - cost
+        gain - self.plan.config.margin * margins as f64 * gain.max(0.0) - price
     }
 
     /// A curve or surface with few knots or with many, whichever saves more.
@@ -149,7 +153,7 @@ impl<'a> Selection<'a> {
             return priced;
         }
         let Some(other_form) = form.at_other_resolution() else { return priced };
-        let other = self.price(other_form);
+        let other = self.with_gain(other_form);
         let prices = self.prices();
         if self.saving(&other, prices) > self.saving(&priced, prices) + LEAST_SAVING { other } else { priced }
     }

@@ -1,4 +1,4 @@
-//! Several classes share their features. Each has its own values of a form, and they split its one price.
+//! Several classes share their features. Each has its own values of a form, and the first pays for its name.
 
 use std::collections::HashMap;
 
@@ -34,13 +34,12 @@ impl SharedForms {
         }
     }
 
-    /// The share of a form's price that one more class pays.
-    pub fn share_of_price(&self, form: &Form) -> f64 {
+    /// How many classes use a form.
+    pub fn users(&self, form: &Form) -> usize {
         if self.0.is_empty() {
-            return 1.0;
+            return 0;
         }
-        let users = self.0.get(&form.fingerprint()).map_or(0, |shared| shared.users);
-        1.0 / (users + 1) as f64
+        self.0.get(&form.fingerprint()).map_or(0, |shared| shared.users)
     }
 
     /// Up to so many forms, those with the most users first.

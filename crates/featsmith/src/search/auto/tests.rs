@@ -134,14 +134,14 @@ fn findings_come_in_the_order_of_how_many_searches_chose_their_columns() {
 }
 
 #[test]
-fn the_classes_that_use_a_form_split_its_price() {
+fn the_classes_that_use_a_form_are_counted() {
     let problem = problem(|x, _| x[0]);
     let [common, lone, unused] = ["curve(x1)", "curve(x2)", "water"].map(|text| form(text, &problem));
     let mut shared = SharedForms::default();
     shared.add([&lone, &common].into_iter());
     shared.add([&common, &unused].into_iter());
     shared.remove([&unused].into_iter());
-    assert_eq!([&common, &lone, &unused].map(|form| shared.share_of_price(form)), [1.0 / 3.0, 0.5, 1.0]);
+    assert_eq!([&common, &lone, &unused].map(|form| shared.users(form)), [2, 1, 0]);
     assert_eq!(shared.commonest(3), [common, lone]);
 }
 

@@ -11,7 +11,7 @@ use super::searched::Searched;
 use super::selection::Selection;
 use crate::Result;
 use crate::control::Watch;
-use crate::effect::{Form, Shape};
+use crate::effect::Form;
 use crate::formula::Formula;
 use crate::model::{Design, View};
 use crate::objective::{Objective, Response};
@@ -100,11 +100,9 @@ fn in_view(design: &Design, view: View) -> Design {
 
 /// What the forms look at, as far as that is more than a column. Trees can bend a quantity themselves.
 fn bare_quantities<'a>(forms: impl Iterator<Item = &'a Form>) -> impl Iterator<Item = Formula> {
-    let bare = |form: &Form| match form.shape {
-        Shape::Plain => Vec::from_iter(form.factor.clone()),
-        _ => form.arguments(),
-    };
-    forms.flat_map(bare).filter(|quantity| quantity.variables().len() > 1 || quantity.lookups().next().is_some())
+    forms
+        .flat_map(Form::quantities)
+        .filter(|quantity| quantity.variables().len() > 1 || quantity.lookups().next().is_some())
 }
 
 /// For an ensemble of trees: the bare quantities that trees imitate badly, such as ratios, differences, counts and group

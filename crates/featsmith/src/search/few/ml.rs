@@ -16,7 +16,7 @@ use crate::model::Design;
 use crate::search::checkpoint::RawCheckpoint;
 use crate::search::judge::Judge;
 use crate::search::prepared::Prepared;
-use crate::table::{Fold, Matrix, stats};
+use crate::table::{Matrix, stats};
 
 /// Generations can be so short that the pool never looks up from them, so the observer is also called from here.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -78,8 +78,7 @@ impl<'a> Ml<'a> {
             *relevance = relevance_of_leaves(&arena.leaves, &prepared, relevance);
         }
         if let Some(fitted) = fitted {
-            let fold = Fold { train: arena.train.clone(), test: arena.held_out.clone() };
-            self.judge.raw_checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, fold));
+            self.judge.raw_checkpoint.get_or_init(|| RawCheckpoint::new(problem, prepared, fitted, &arena.held_out));
         }
         Ok(answer)
     }

@@ -9,7 +9,7 @@ use crate::table::stats::round_digits;
 /// Enough digits for any constant that `f32` could tune.
 const MOST_DIGITS: usize = 7;
 /// The digits that a constant keeps where there is no time to price fewer.
-const HURRIED_DIGITS: usize = 5;
+const DIGITS_AFTER_A_STOP: usize = 5;
 
 /// Gives each constant the fewest digits that cost at most `tolerance` nats once the coefficients are refitted.
 pub(super) fn round_constants(island: &mut Island, tolerance: f64, watch: &Watch) {
@@ -43,7 +43,7 @@ fn rounded_formula(island: &mut Island, output: usize, index: usize, tolerance: 
             }
             last_tried = short;
             formula.set(position, Node::Const(short));
-            if short == value || (watch.stopped() && digits >= HURRIED_DIGITS) {
+            if short == value || (watch.stopped() && digits >= DIGITS_AFTER_A_STOP) {
                 break;
             }
             if !watch.stopped()

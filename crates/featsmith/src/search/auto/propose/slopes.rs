@@ -3,7 +3,7 @@
 
 use super::histogram::{GradientSums, Residuals};
 use super::state::{Proposer, Screened, State};
-use crate::effect::{Form, Shape};
+use crate::effect::Form;
 use crate::eval::Tape;
 use crate::formula::{Formula, FormulaKind};
 use crate::random::Rng;
@@ -23,7 +23,7 @@ impl Proposer for Slopes {
             return Vec::new();
         }
         let mut screened = Vec::new();
-        for factor in state.forms().flat_map(factors).filter(|factor| is_amount(factor, state)) {
+        for factor in state.forms().flat_map(Form::quantities).filter(|factor| is_amount(factor, state)) {
             let residuals = residuals_along(&factor, state);
             for &id in &categories {
                 let form = Form { factor: Some(factor.clone()), ..state.effect_of(Formula::variable(id)) };
@@ -45,11 +45,6 @@ fn categories(state: &State) -> Vec<u32> {
     categories.sort_ascending(|id| !in_use.contains(id));
     categories.truncate(CATEGORIES);
     categories
-}
-
-/// A closed form itself, or else what a shape reads.
-fn factors(form: &Form) -> Vec<Formula> {
-    if form.shape == Shape::Plain { Vec::from_iter(form.factor.clone()) } else { form.arguments() }
 }
 
 fn is_amount(factor: &Formula, state: &State) -> bool {

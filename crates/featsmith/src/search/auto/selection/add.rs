@@ -59,7 +59,7 @@ impl Selection<'_> {
     }
 
     /// Takes those of the forms that pay.
-    pub fn offer(&mut self, forms: Vec<Form>) {
+    pub fn try_forms(&mut self, forms: Vec<Form>) {
         self.add_best(forms, usize::MAX);
     }
 

@@ -1,5 +1,5 @@
 //! Follows the drift of the errors along a date. That comes before the other columns, since any that changes slowly
-//! would otherwise be taken for its cause.
+//! would otherwise be taken for its cause, and again after them.
 
 use super::Selection;
 use crate::search::auto::dates;
@@ -8,7 +8,7 @@ impl Selection<'_> {
     /// Settles what each drifting date explains. That changes as other columns join: a season may only show beside a
     /// temperature, and the drift would then take its place.
     pub fn follow_drifts(&mut self) {
-        if self.plan.searches() && self.plan.constraints.operators.curve {
+        if self.plan.searches() && self.plan.constraints.operators.curve && !self.watch.stopped() {
             for &date in &self.plan.problem.units.drifting_dates {
                 self.follow_drift(date);
             }
@@ -22,19 +22,18 @@ impl Selection<'_> {
         let mut drift_first = self.without_date(date);
         let mut seasons_first = drift_first.clone();
         drift_first.offer_drift(date);
-        drift_first.offer(seasons.clone());
-        seasons_first.offer(seasons);
+        drift_first.try_forms(seasons.clone());
+        seasons_first.try_forms(seasons);
         seasons_first.offer_drift(date);
 
         let prices = self.prices();
         let dispersion = self.model.dispersion();
         let nats = |selection: &Self| selection.model.loss() / dispersion + selection.length(prices);
         for rival in [seasons_first, drift_first] {
-            if nats(&rival) < nats(self) {
+            if nats(&rival) < nats(self) && !self.watch.stopped() {
                 self.model = rival.model;
             }
         }
-        self.refused.clear();
     }
 
     /// The same without the features that read one part of the date alone.
@@ -52,7 +51,7 @@ impl Selection<'_> {
 
     /// It passes no gate, since it is the one feature that is meant to hold only for past dates.
     fn offer_drift(&mut self, date: u32) {
-        let drift = self.price(dates::drift(date));
+        let drift = self.with_gain(dates::drift(date));
         let is_new = self.model.forms().all(|form| form.fingerprint() != drift.effect.form.fingerprint());
         if is_new && self.saving(&drift, self.prices()) > 0.0 {
             self.model.add(&drift, false);

@@ -31,7 +31,7 @@ impl Selection<'_> {
             // The curvature misprices a term that all but separates the classes, or that an order holds back.
             let may_be_mispriced = self.model.objective.task().is_classification() || self.model.is_monotone();
             if may_be_mispriced && !confirmed.contains_key(&fingerprint) {
-                let true_saving = self.model.true_drop_cost(position, &without) - self.term_cost(position, prices);
+                let true_saving = self.model.true_drop_cost(position, &without) - self.term_price(position, prices);
                 if true_saving > 0.0 {
                     confirmed.insert(fingerprint, true_saving);
                     continue;
@@ -48,7 +48,7 @@ impl Selection<'_> {
         let rate = |position: usize| {
             let saving = match confirmed.get(&terms[position].effect.form.fingerprint()) {
                 Some(&saving) => saving,
-                None => self.model.drop_cost(position) - self.term_cost(position, prices),
+                None => self.model.drop_cost(position) - self.term_price(position, prices),
             };
             RatedTerm { position, saving }
         };
@@ -56,8 +56,8 @@ impl Selection<'_> {
         free.map(rate).min_by(|a, b| a.saving.total_cmp(&b.saving))
     }
 
-    fn term_cost(&self, position: usize, prices: Price) -> f64 {
+    fn term_price(&self, position: usize, prices: Price) -> f64 {
         let term = &self.model.terms[position];
-        self.cost(&term.effect.form, term.design_effect, prices)
+        self.price(&term.effect.form, term.design_effect, prices)
     }
 }

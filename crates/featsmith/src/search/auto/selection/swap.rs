@@ -51,7 +51,7 @@ impl Selection<'_> {
         let form = &term.effect.form;
         let without = self.without(position)?;
         let mut state = without.state();
-        state.to_beat = (gain - self.cost(form, 1.0, self.prices())).max(0.0);
+        state.to_beat = (gain - self.price(form, 1.0, self.prices())).max(0.0);
         state.known.insert(form.fingerprint());
         let mut relatives = Vec::new();
         for proposer in proposers {

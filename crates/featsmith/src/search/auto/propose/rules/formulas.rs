@@ -132,12 +132,12 @@ fn read_comparison(variable: u32, cut: f64, is_negated: bool, state: &State) -> 
     Condition { variable, bin: edges_below.saturating_sub(1) as u8, is_negated }
 }
 
-/// A value of a number is taken for its least or its greatest, whether or not the test is negated.
+/// A value of a number is taken for its least or its greatest.
 fn read_equality(variable: u32, value: f64, is_negated: bool, state: &State) -> Option<Condition> {
     let binned = state.rule_bins(variable);
     if let Some(bin) = binned.levels.iter().position(|&level| f64::from(level) == value) {
         return Some(Condition { variable, bin: bin as u8, is_negated });
     }
     let is_above_first_bin = *binned.edges.first()? < value;
-    Some(read_comparison(variable, value, !is_above_first_bin, state))
+    Some(read_comparison(variable, value, is_above_first_bin == is_negated, state))
 }
