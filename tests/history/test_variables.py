@@ -141,16 +141,22 @@ def test_the_past_of_an_input_that_seldom_changes_is_offered():
     assert model.features_[0].formula.startswith('lag(closed, "1d")')
 
 
-@pytest.mark.parametrize(("days", "is_offered"), [(range(17, 600), True), (range(620, 1200), False)])
-def test_the_rows_that_score_a_model_do_not_pick_its_lags(days, is_offered, tmp_path):
+def rows_with_an_echo(days):
+    """Noise that repeats itself after 17 days, on these days alone."""
     y = np.random.default_rng(0).normal(size=1200)
     for day in days:
         y[day] += 0.9 * y[day - 17]
-    rows = pd.DataFrame({"at": pd.date_range("2020-01-01", periods=1200), "y": y})
-    FeatsmithRegressor(time="at", random_state=0).fit(rows[["at"]], rows.y).save(tmp_path / "model.json")
+    return pd.DataFrame({"at": pd.date_range("2020-01-01", periods=1200)}), pd.Series(y, name="y")
+
+
+@pytest.mark.parametrize(("days", "is_taken"), [(range(17, 600), False), (range(620, 1200), True)])
+def test_a_lag_that_ever_mattered_is_tried_and_one_that_still_does_is_taken(days, is_taken, tmp_path):
+    model = FeatsmithRegressor(time="at", random_state=0).fit(*rows_with_an_echo(days))
+    model.save(tmp_path / "model.json")
     history = json.loads((tmp_path / "model.json").read_text())["schema"]["history"]
-    offered = [variable["name"] for variable in history["variables"]]
-    assert ('lag(y, "17d")' in offered) == is_offered
+    assert 'lag(y, "17d")' in [variable["name"] for variable in history["variables"]]
+    assert any('lag(y, "17d")' in feature.formula for feature in model.features_) == is_taken
+    assert "requests" not in history
 
 
 def test_a_horizon_may_be_numpys_months():

@@ -7,9 +7,12 @@ use crate::formula::history_calls;
 use crate::model::describe::counted;
 use crate::model::{Model, Note, take_level_as_exposure};
 use crate::options::{FitContext, Options, require};
-use crate::table::history::{History, Past, Span, Statistic};
-use crate::table::{Column, Fold, Split, Table, Task, start_of_later_half};
+use crate::table::history::{History, Past, Request, Span, Statistic};
+use crate::table::{Column, Fold, Split, Table, Task, evenly_spaced, starts_in_later_half};
 use crate::{Error, Result};
+
+/// The most folds that ask for variables. Any others read what the earlier ones asked for.
+const MOST_REQUESTS: usize = 5;
 
 /// What takes the place of the caller's data, options and context.
 pub struct Dated {
@@ -63,8 +66,8 @@ impl Dated {
         let given = given_folds(training.split)?;
         let mut table = training.table.clone();
         if !has_variables(&table, context) {
-            let first_tested = first_tested_tick(&ticks, &weights, given.as_deref(), options.cv);
-            let variables = WantedVariables::new(&survey, target, &options, context, is_linear, first_tested)?;
+            let fold_ends = fold_ends(&ticks, &weights, given.as_deref(), options.cv);
+            let variables = WantedVariables::new(&survey, target, &options, context, is_linear, &fold_ends)?;
             if options.task_for(target) == Task::Regression {
                 let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
@@ -124,14 +127,17 @@ fn given_folds(split: &Split) -> Result<Option<Vec<Fold>>> {
     }
 }
 
-/// The earliest tick that one of the `given` folds tests, or else one of `count` that look forward.
-fn first_tested_tick(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usize) -> f64 {
-    if let Some(folds) = given {
-        let tested = folds.iter().flat_map(|fold| &fold.test).filter_map(|&row| ticks.get(row as usize).copied());
-        return tested.fold(f64::INFINITY, f64::min);
-    }
-    let counted = ticks.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
-    start_of_later_half(&counted.map(|(&tick, _)| tick).collect::<Vec<_>>(), count)
+/// The first tick that each of the `given` folds tests, or else each of `count` that look forward.
+fn fold_ends(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usize) -> Vec<i64> {
+    let mut ends: Vec<f64> = match given {
+        Some(folds) => folds.iter().map(|fold| fold.first_tested(ticks)).collect(),
+        None => {
+            let counted = ticks.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
+            starts_in_later_half(&counted.map(|(&tick, _)| tick).collect::<Vec<_>>(), count)
+        }
+    };
+    ends.sort_by(f64::total_cmp);
+    evenly_spaced(&ends, MOST_REQUESTS).into_iter().map(|end| end as i64).collect()
 }
 
 /// The history variables of a fit, before they are worked out.
@@ -141,6 +147,8 @@ struct WantedVariables {
     needed: Vec<Past>,
     /// Those that are only offered to the search.
     optional: Vec<Past>,
+    /// Which of those only the later searches asked for.
+    requests: Vec<Request>,
 }
 
 impl WantedVariables {
@@ -150,17 +158,18 @@ impl WantedVariables {
         options: &Options,
         context: &FitContext,
         is_linear: bool,
-        first_tested: f64,
+        fold_ends: &[i64],
     ) -> Result<Self> {
         let Some(settings) = options.auto() else { return Ok(Self::default()) };
         let mut needed = survey.history.variables.clone();
         let mut optional = Vec::new();
+        let mut requests = survey.history.requests.clone();
         if context.history.is_none() {
             let task = options.task_for(target);
             let ignore: Vec<String> =
                 options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
             let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
-            optional = survey.candidates(&inputs, task, first_tested)?;
+            (optional, requests) = survey.candidates(&inputs, task, fold_ends)?;
             // A level changes what features mean, so none is taken where they are given, or meant for another model.
             let is_open =
                 task.is_regression() && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
@@ -173,12 +182,16 @@ impl WantedVariables {
             let past = survey.history.called(&call)?;
             let is_ignored = past.source.as_ref().is_some_and(|source| options.ignore.contains(&source.column));
             require(!is_ignored, &format!("{} reads a column that is ignored", past.name))?;
+            // The user's own choice is open to every search.
+            for request in &mut requests {
+                request.variables.retain(|name| *name != past.name);
+            }
             if !needed.contains(&past) {
                 needed.push(past);
             }
         }
         optional.retain(|past| !needed.contains(past));
-        Ok(Self { needed, optional })
+        Ok(Self { needed, optional, requests })
     }
 
     /// The [`Survey::warm_up`] of those that the model may come to read.
@@ -201,6 +214,7 @@ impl WantedVariables {
             }
         }
         survey.history.variables = variables;
+        survey.history.requests = self.requests;
         Ok(columns)
     }
 }

@@ -3,10 +3,12 @@
 mod chosen;
 mod packed;
 mod target;
+mod withheld;
 
 pub(super) use self::chosen::Chosen;
 pub(super) use self::packed::Packed;
 pub(super) use self::target::observe;
+use self::withheld::withheld;
 use super::monotony::Monotony;
 use super::rows::{CountedRows, Training};
 use crate::checks::{self, Copies};
@@ -50,6 +52,8 @@ pub(super) struct Problem {
     /// The folds with each side cut to a sample that is large enough to judge by.
     pub trials: Vec<Fold>,
     pub fold_rule: FoldRule,
+    /// For each fold, the derived variables that its test rows helped to pick. It is empty if no target picked any.
+    pub withheld: Vec<Vec<u32>>,
     pub units: SamplingUnits,
     pub objective: Objective,
     pub decision: Decision,
@@ -163,6 +167,7 @@ impl Problem {
             folds: Vec::new(),
             trials: Vec::new(),
             fold_rule: split.rule(),
+            withheld: withheld(&schema, context, &split, &folds),
             units: SamplingUnits { entities: split.groups(), ..SamplingUnits::default() },
             offsets: observed.adjustments.fitted_offsets(objective.link()),
             decision: Decision::new(options, &target_info)?,

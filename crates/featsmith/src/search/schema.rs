@@ -141,7 +141,7 @@ fn with_history(
     let inputs = history.first_column(columns.len());
     let schema =
         learn(&|column| columns[column].name == history.time.name || (column < inputs && may_be_times(column)))?;
-    Ok(Schema { history: Some(Box::new(history.clone())), ..schema })
+    Ok(Schema { history: Some(Box::new(History { requests: Vec::new(), ..history.clone() })), ..schema })
 }
 
 /// A schema in which the formulas of an `old` one mean what they did: its categories are categories, the levels that it

@@ -23,6 +23,11 @@ pub struct Fold {
 }
 
 impl Fold {
+    /// The earliest of these times, one for each row, among its test rows.
+    pub fn first_tested(&self, times: &[f64]) -> f64 {
+        self.test.iter().filter_map(|&row| times.get(row as usize).copied()).fold(f64::INFINITY, f64::min)
+    }
+
     /// The folds as they fall on `rows`, renumbered by position in `rows`, without those that lose a side.
     /// Inner validation made this way obeys whatever groups or order the outer folds obey.
     pub fn within(folds: &[Self], rows: &[u32]) -> Vec<Self> {
@@ -120,11 +125,10 @@ pub(super) fn later_half(times: &[f64], count: usize) -> Vec<Fold> {
     (first_tested..part_count).map(|tested| Fold::looking_forward(&parts, tested)).collect()
 }
 
-/// The earliest time that one of the folds of [`later_half`] tests.
-pub fn start_of_later_half(times: &[f64], count: usize) -> f64 {
+/// The earliest time that each fold of [`later_half`] tests.
+pub fn starts_in_later_half(times: &[f64], count: usize) -> Vec<f64> {
     let times = evenly_spaced(times, MOST_SORTED_TIMES);
-    let folds = later_half(&times, count);
-    folds.iter().flat_map(|fold| &fold.test).map(|&row| times[row as usize]).fold(f64::INFINITY, f64::min)
+    later_half(&times, count).iter().map(|fold| fold.first_tested(&times)).collect()
 }
 
 /// Each row's part, when each group, largest first, goes to the part with the fewest rows.

@@ -36,7 +36,7 @@ pub use self::codes::{are_codes, whole_codes};
 pub use self::column::{Cells, Column, Kind};
 pub use self::column_info::{ColumnInfo, SetAside};
 pub use self::data::{Data, Real, UNSEEN};
-pub use self::folds::{Fold, entity_folds, forward_folds, start_of_later_half};
+pub use self::folds::{Fold, entity_folds, forward_folds, starts_in_later_half};
 pub(crate) use self::learn::Declared;
 pub use self::levels::{MISSING, level_number, number_text};
 pub(crate) use self::levels::{in_search_order, level_value, sorted_levels};

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use super::seasons::lags_by_partial_autocorrelation;
 use super::survey::{GLANCE, SEASONLESS, Survey};
 use crate::Result;
-use crate::table::history::{History, Past, Source, Statistic};
+use crate::table::history::{History, Past, Request, Source, Statistic};
 use crate::table::{Kind, Origin, Schema, Task, sorted_levels, stats};
+use crate::threads::each;
 use crate::vector::dot;
 
 /// The most inputs, and the most classes, whose past is offered.
@@ -46,14 +47,32 @@ struct SampledPlace {
 }
 
 impl Survey<'_> {
+    /// The variables that any search asks for, and the requests of those after the first. The folds' rows end at these
+    /// ticks, and the final search has all rows.
+    pub fn candidates(&self, inputs: &Schema, task: Task, fold_ends: &[i64]) -> Result<(Vec<Past>, Vec<Request>)> {
+        let ends = BTreeSet::from_iter(fold_ends.iter().copied().chain([self.history.start + self.length() + 1]));
+        let asked = each(&ends, |&end| self.asked_by_rows_before(end, inputs, task));
+        let mut variables: Vec<Past> = Vec::new();
+        let mut requests = Vec::new();
+        for (position, (end, asked)) in ends.into_iter().zip(asked).enumerate() {
+            let mut new = asked?;
+            new.retain(|past| !variables.contains(past));
+            if position > 0 && !new.is_empty() {
+                requests.push(Request { end, variables: new.iter().map(|past| past.name.clone()).collect() });
+            }
+            variables.extend(new);
+        }
+        Ok((variables, requests))
+    }
+
     /// The variables worth a try, about the target and about the numbers of the `inputs`. The targets from the tick
-    /// `first_tested` on are to score the model, so they have no say.
-    pub fn candidates(&self, inputs: &Schema, task: Task, first_tested: f64) -> Result<Vec<Past>> {
+    /// `end` on have no say.
+    fn asked_by_rows_before(&self, end: i64, inputs: &Schema, task: Task) -> Result<Vec<Past>> {
         let history = &self.history;
         let mut targets = self.targets(task)?;
         let mut values = history.placed(targets.first(), &self.timeline, &[self.table])?;
         for (value, &tick) in values.iter_mut().zip(&self.timeline.ticks) {
-            if tick as f64 >= first_tested {
+            if tick >= end {
                 *value = f64::NAN;
             }
         }

@@ -62,6 +62,7 @@ impl<'a> Survey<'a> {
             horizon,
             start: timeline.ticks.iter().copied().min().unwrap_or(0),
             variables: Vec::new(),
+            requests: Vec::new(),
         };
         let mut survey = Self { table, timeline, history };
         if let Some(step) = survey.history.step {

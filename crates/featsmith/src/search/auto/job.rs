@@ -42,5 +42,5 @@ impl Job {
 pub(super) fn search_fold(plan: &Plan, objective: &Objective, fold: usize, watch: &Watch) -> Option<Searched> {
     let rows = &plan.problem.trials[fold].train;
     let rng = &mut stream(plan.problem.options.seed, &[3, fold as u64 + 1]);
-    timed("other", || procedure::run(plan, objective, rows, Role::Fold, rng, watch))
+    timed("other", || procedure::run(&plan.of_fold(fold), objective, rows, Role::Fold, rng, watch))
 }

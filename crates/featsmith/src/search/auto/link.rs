@@ -62,6 +62,7 @@ fn prefers_log(plan: &Plan, folds: usize, watch: &Watch) -> bool {
 fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> Option<[Vec<f64>; 2]> {
     let problem = plan.problem;
     let fold = &problem.trials[position];
+    let plan = &plan.of_fold(position);
     let predictions = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
         let rng = &mut stream(problem.options.seed, &[2, position as u64]);
         let sketched = sketch(plan, &objective, &fold.train, rng, &watch.quiet())?;

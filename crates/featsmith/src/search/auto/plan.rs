@@ -36,6 +36,8 @@ pub(super) struct Plan<'a> {
     pub codes: Vec<Axis>,
     /// Of a student: its teacher's dispersion.
     pub teacher_noise: Option<f64>,
+    /// The variables that this search may not read.
+    withheld: &'a [u32],
     searches: bool,
 }
 
@@ -78,6 +80,7 @@ impl<'a> Plan<'a> {
             contrasts: dates::contrasts(schema),
             codes,
             teacher_noise: None,
+            withheld: &[],
             searches,
         })
     }
@@ -85,6 +88,14 @@ impl<'a> Plan<'a> {
     /// The plan of a search for something other than the target, to which none of the user's settings apply.
     pub fn unconstrained(problem: &'a Problem) -> Result<Self> {
         Self::new(problem, &AutoOptions::default())
+    }
+
+    /// The plan of the search without this fold's test rows.
+    pub fn of_fold(&self, fold: usize) -> Self {
+        let withheld = self.problem.withheld.get(fold).map_or(&[][..], Vec::as_slice);
+        let mut plan = Self { withheld, ..self.clone() };
+        plan.variables.retain(|id| !withheld.contains(id));
+        plan
     }
 
     /// The fixed features of one linear predictor.
@@ -125,8 +136,8 @@ impl<'a> Plan<'a> {
 
     /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table.
     pub fn admits(&self, form: &Form, data: &Data) -> bool {
-        let names_entities = form.variables().iter().any(|id| self.problem.units.identifiers.contains(id));
-        !names_entities && self.constraints.admit(form, data)
+        let is_barred = |id: &u32| self.problem.units.identifiers.contains(id) || self.withheld.contains(id);
+        !form.variables().iter().any(is_barred) && self.constraints.admit(form, data)
     }
 
     /// Whether no fixed feature has a curve, a surface or a table.

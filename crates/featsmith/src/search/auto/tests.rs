@@ -12,9 +12,10 @@ use crate::effect::Form;
 use crate::formula::Formula;
 use crate::options::{AutoOptions, FitContext, Options};
 use crate::random::{normal, stream};
+use crate::search::dated::Dated;
 use crate::search::problem::Problem;
-use crate::search::rows::Training;
-use crate::table::{Column, Split, Table, all_rows};
+use crate::search::rows::{CountedRows, Training};
+use crate::table::{Column, SECONDS_PER_DAY, Split, Table, all_rows, date_text};
 
 const ROWS: usize = 2000;
 
@@ -177,4 +178,29 @@ fn a_sample_keeps_every_rare_row_and_weights_undo_that() {
     let (responses, weights) = (sample.response.values.column(0), sample.response.weights.as_deref());
     assert_eq!((sample.rows.len(), responses.iter().sum::<f64>()), (300, rare));
     assert!((crate::table::stats::mean(responses, weights) - rare / ROWS as f64).abs() < 1e-12);
+}
+
+#[test]
+fn a_fold_may_not_read_a_lag_that_only_later_rows_asked_for() {
+    let days = 1200;
+    let rng = &mut stream(0, &[]);
+    let mut values: Vec<f64> = (0..days).map(|_| normal(rng)).collect();
+    for day in 700..days {
+        values[day] += 0.9 * values[day - 17];
+    }
+    let dates: Vec<String> = (0..days).map(|day| date_text(day as f64 * SECONDS_PER_DAY)).collect();
+    let table = Table::new(vec![Column::categories("at", dates.iter().map(Some))], days).unwrap();
+    let target = Column::numbers("y", values);
+    let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+    let options = Options { time: Some("at".to_owned()), ..Options::default() };
+    let watch = Watch::default();
+    let dated = Dated::new(training, &options, &FitContext::default(), true, &watch).unwrap().unwrap();
+    let training = dated.training(&target);
+    let rows = CountedRows::new(training, false).unwrap().all(0);
+    let problem = Problem::new(training, rows, &dated.options, &dated.context, None, &watch).unwrap();
+
+    let plan = Plan::new(&problem, &AutoOptions::default()).unwrap();
+    let lag = form(r#"lag(y, "17d")"#, &problem);
+    let plans = [plan.of_fold(0), plan.of_fold(4), plan];
+    assert_eq!(plans.map(|plan| plan.admits(&lag, &problem.data)), [false, true, true]);
 }

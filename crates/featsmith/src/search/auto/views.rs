@@ -132,7 +132,7 @@ pub(super) fn bare_offer(
         let search = |(task, (folds, trial)): (usize, &(Vec<Fold>, Trial))| {
             let model = if task < problem.trials.len() { by_fold.get(task) } else { Some(whole) };
             let known = bare_quantities(model.into_iter().flat_map(|model| model.findings.forms.iter().flatten()));
-            in_residuals(plan, folds, trial, known.collect(), task, watch)
+            in_residuals(&plan.of_fold(task), folds, trial, known.collect(), task, watch)
         };
         each(tasks.iter().enumerate(), search)
     });

@@ -24,6 +24,7 @@ pub(in crate::search) struct Packed {
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
     trials: Vec<Fold>,
+    withheld: Vec<Vec<u32>>,
     units: SamplingUnits,
 }
 
@@ -40,6 +41,7 @@ impl Problem {
             weights: self.weights.clone(),
             offsets: self.offsets.clone(),
             trials: self.trials.clone(),
+            withheld: self.withheld.clone(),
             units: self.units.clone(),
         }
     }
@@ -48,7 +50,8 @@ impl Problem {
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, facts, schema, columns, target_info, target, weights, offsets, trials, units } = self;
+        let Self { options, facts, schema, columns, target_info, target, weights, offsets, trials, withheld, units } =
+            self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema),
@@ -68,6 +71,7 @@ impl Packed {
             target,
             weights,
             trials,
+            withheld,
         })
     }
 }

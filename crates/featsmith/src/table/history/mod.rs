@@ -111,6 +111,15 @@ pub struct Past {
     pub far: Option<i64>,
 }
 
+/// Variables that one search asked for, after a look at the targets of its own rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// Those rows lie before this tick.
+    pub end: i64,
+    /// The names of the variables that no search of fewer rows had asked for.
+    pub variables: Vec<String>,
+}
+
 /// How a model reads the past.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct History {
@@ -132,6 +141,9 @@ pub struct History {
     pub start: i64,
     /// The variables, in the order of their columns.
     pub variables: Vec<Past>,
+    /// During a fit, the variables that not every search may read. A model has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<Request>,
 }
 
 impl History {
