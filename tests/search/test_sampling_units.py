@@ -211,6 +211,16 @@ def test_a_new_entity_gets_the_mean_of_all_entities_under_any_link(loss):
     assert "lookup(person_id)" in formulas(model)
 
 
+def test_a_few_large_entities_do_not_choose_the_link():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        shop, age = np.arange(6000) % 60, rng.random(6000)
+        X = pd.DataFrame({"shop_id": shop, "trade": [f"t{code}" for code in shop % 10], "age": age})
+        size = rng.normal(0, 1, 10)[shop % 10] + rng.normal(0, 0.8, 60)[shop]
+        y = np.exp(size + 2 * age + rng.normal(0, 0.05, 6000))
+        assert fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.95, seed
+
+
 def test_an_id_of_whole_numbers_is_looked_up_and_a_new_one_gets_the_prior():
     X, y = visits(np.random.default_rng(7), 100, 12)
     X["person_id"] = X.person_id.str[1:].astype(int)

@@ -7,7 +7,7 @@ use crate::linear::Statistics;
 pub struct Ridge {
     /// The precision that all inputs have.
     pub common: f64,
-    /// For each input, a further precision as a share of the curvature that it has beside the intercept. It may be empty.
+    /// For each input, a further precision as a share of its curvature beside the intercept. It may be empty.
     pub shares: Vec<f64>,
 }
 

@@ -8,7 +8,8 @@ use crate::random::stream;
 use crate::search::clock::timed;
 use crate::search::comparison::{advantage, losses};
 use crate::search::judge::Judge;
-use crate::table::{Matrix, stats};
+use crate::search::problem::Problem;
+use crate::table::{Matrix, gather, stats};
 use crate::threads::each;
 
 /// The most folds on which both links are tried.
@@ -38,46 +39,92 @@ fn is_open(plan: &Plan) -> bool {
     may_be_log && !is_given && may_bend && least_target >= 0.0
 }
 
+/// The held-out errors under one link.
+#[derive(Default)]
+struct LinkErrors {
+    /// For each fold, the squared errors of its rows, or of its entities.
+    squared: Vec<Vec<f64>>,
+    absolute: f64,
+}
+
+impl LinkErrors {
+    fn add(&mut self, problem: &Problem, rows: &[u32], squares: Vec<f64>) {
+        self.absolute += squares.iter().map(|square| square.sqrt()).sum::<f64>();
+        self.squared.push(problem.units.pooled(rows, squares));
+    }
+}
+
 fn prefers_log(plan: &Plan, folds: usize, watch: &Watch) -> bool {
-    let mut of_identity = Vec::new();
-    let mut of_log = Vec::new();
+    let mut of_identity = LinkErrors::default();
+    let mut of_log = LinkErrors::default();
+    let mut lead = 0.0;
     for fold in 0..folds.min(FOLDS) {
-        let Some([identity_errors, log_errors]) = squared_errors(plan, fold, watch) else { return false };
-        of_identity.push(identity_errors);
-        of_log.push(log_errors);
-        if advantage(&of_log, &of_identity).abs() > SURE_LEAD || watch.stopped() {
+        let Some(predictions) = Predictions::of_sketches(plan, fold, watch) else { return false };
+        let test = &plan.problem.trials[fold].test;
+        // One model serves new entities and known ones. The link often matters only to the latter.
+        let as_known = predictions.as_known(plan.problem, test);
+        for Predictions { identity, log } in as_known.iter().chain([&predictions]) {
+            of_identity.add(plan.problem, test, predictions.squared_errors(identity, plan.problem, test));
+            of_log.add(plan.problem, test, predictions.squared_errors(log, plan.problem, test));
+        }
+        lead = advantage(&of_log.squared, &of_identity.squared);
+        if lead.abs() > SURE_LEAD || watch.stopped() {
             break;
         }
     }
-    let lead = advantage(&of_log, &of_identity);
-    if lead.abs() > CLEAR_LEAD {
-        return lead > 0.0;
-    }
     // Where a few rows hold the squared errors, those cannot tell the two apart, and the absolute errors decide.
-    let absolute = |squares: &[Vec<f64>]| squares.iter().flatten().map(|square| square.sqrt()).sum::<f64>();
-    absolute(&of_log) < absolute(&of_identity)
+    if lead.abs() > CLEAR_LEAD { lead > 0.0 } else { of_log.absolute < of_identity.absolute }
 }
 
-/// On each test row of a fold, those of a sketch under the identity and of one under the logarithm.
-fn squared_errors(plan: &Plan, position: usize, watch: &Watch) -> Option<[Vec<f64>; 2]> {
-    let problem = plan.problem;
-    let fold = &problem.trials[position];
-    let plan = &plan.of_fold(position);
-    let predictions = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
-        let rng = &mut stream(problem.options.seed, &[2, position as u64]);
-        let sketched = sketch(plan, &objective, &fold.train, rng, &watch.quiet())?;
-        Some(sketched.model.predict(problem, &fold.test))
-    });
-    let predictions: Vec<Matrix> = predictions.into_iter().collect::<Option<_>>()?;
-    let mut errors = [0, 1].map(|link| losses(problem, &fold.test, &predictions[link]));
-    // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
-    let power = problem.options.objective.variance_power;
-    if power > 1.0 {
-        for of_link in &mut errors {
-            for (error, mean) in of_link.iter_mut().zip(predictions[1].column(0)) {
+/// What each link predicts of a fold's test rows.
+struct Predictions {
+    identity: Matrix,
+    log: Matrix,
+}
+
+impl Predictions {
+    fn of_sketches(plan: &Plan, position: usize, watch: &Watch) -> Option<Self> {
+        let problem = plan.problem;
+        let fold = &problem.trials[position];
+        let plan = &plan.of_fold(position);
+        let mut by_link = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
+            let rng = &mut stream(problem.options.seed, &[2, position as u64]);
+            let sketched = sketch(plan, &objective, &fold.train, rng, &watch.quiet())?;
+            Some(sketched.model.predict(problem, &fold.test))
+        });
+        Some(Self { identity: by_link[0].take()?, log: by_link[1].take()? })
+    }
+
+    /// The same with each entity at its own level: by a shift under the identity, and by a factor under the logarithm.
+    /// It is `None` where no column names the entities, since a model then knows none.
+    fn as_known(&self, problem: &Problem, rows: &[u32]) -> Option<Self> {
+        if problem.units.identifiers.is_empty() {
+            return None;
+        }
+        let entities = problem.units.take(rows).entities?;
+        let sizes = entities.sizes();
+        let observed = entities.totals(gather(&problem.target.column(0), rows));
+        let of_identity = entities.totals(self.identity.values().iter().copied());
+        let of_log = entities.totals(self.log.values().iter().copied());
+        let mut known = Self { identity: self.identity.clone(), log: self.log.clone() };
+        for (row, &entity) in entities.of_rows().iter().enumerate() {
+            let entity = entity as usize;
+            known.identity.values_mut()[row] += (observed[entity] - of_identity[entity]) / f64::from(sizes[entity]);
+            known.log.values_mut()[row] *= observed[entity] / of_log[entity];
+        }
+        Some(known)
+    }
+
+    /// Those of the `predicted` values on these rows, in units of the variance that the logarithm gives each.
+    fn squared_errors(&self, predicted: &Matrix, problem: &Problem, rows: &[u32]) -> Vec<f64> {
+        let mut errors = losses(problem, rows, predicted);
+        // Where the variance grows much faster than the mean, the greatest rows would decide by their noise.
+        let power = problem.options.objective.variance_power;
+        if power > 1.0 {
+            for (error, mean) in errors.iter_mut().zip(self.log.values()) {
                 *error /= mean.powf(power);
             }
         }
+        errors
     }
-    Some(errors)
 }
