@@ -33,6 +33,7 @@ SUITES = {
         west_roxbury""".split(),
     "modern-classes": """accident_severity bank_marketing coupon credit_default fetal_health heloc hotel_cancellation
         mammography online_shoppers polish_bankruptcy""".split(),
+    "several-classes": "fetal_health hypothyroid pendigits satimage segment vehicle yeast".split(),
 }
 # The sets in which a fit finds entities. A random split parts those, so its test rows are no new entities.
 WITH_ENTITIES = ["airfoil", "concrete", "coupon", "housing"]
