@@ -15,7 +15,7 @@ use crate::random::{normal, stream};
 use crate::search::dated::Dated;
 use crate::search::problem::Problem;
 use crate::search::rows::{CountedRows, Training};
-use crate::table::{Column, SECONDS_PER_DAY, Split, Table, all_rows, date_text};
+use crate::table::{Cells, Column, SECONDS_PER_DAY, Split, Table, all_rows};
 
 const ROWS: usize = 2000;
 
@@ -111,8 +111,9 @@ fn what_is_harder_to_read_costs_more() {
     let problem = problem(|x, noise| x[0] + 0.3 * noise);
     selected(&problem, |selection, _, _| {
         let price = |text: &str| selection.prices().of(&form(text, &problem));
-        let rising = ["x1", "curve(x1)", "curve(x1 + x2)", "curve(x1 + water)", "surface(x1 + water, x2)"];
+        let rising = ["curve(x1)", "curve(x1 + x2)", "curve(x1 + water)", "surface(x1 + water, x2)"];
         assert!(rising.map(price).is_sorted_by(|a, b| a < b), "{:?}", rising.map(price));
+        assert_eq!(price("x1"), price("curve(x1)"));
         assert!(price("x1 > 0") > price("curve(x1)"));
     });
 }
@@ -185,11 +186,11 @@ fn a_fold_may_not_read_a_lag_that_only_later_rows_asked_for() {
     let days = 1200;
     let rng = &mut stream(0, &[]);
     let mut values: Vec<f64> = (0..days).map(|_| normal(rng)).collect();
-    for day in 700..days {
+    for day in 800..days {
         values[day] += 0.9 * values[day - 17];
     }
-    let dates: Vec<String> = (0..days).map(|day| date_text(day as f64 * SECONDS_PER_DAY)).collect();
-    let table = Table::new(vec![Column::categories("at", dates.iter().map(Some))], days).unwrap();
+    let seconds: Vec<f64> = (0..days).map(|day| day as f64 * SECONDS_PER_DAY).collect();
+    let table = Table::new(vec![Column { name: "at".to_owned(), cells: Cells::Times(seconds.into()) }], days).unwrap();
     let target = Column::numbers("y", values);
     let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
     let options = Options { time: Some("at".to_owned()), ..Options::default() };
