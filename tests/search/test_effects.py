@@ -318,3 +318,14 @@ def test_a_coefficient_that_no_number_holds_leaves_a_model_that_loads(tmp_path):
     x = pd.DataFrame({"z": np.linspace(1, 2, 50)})
     FeatsmithRegressor(effort=0, fixed_features=["1e-320 * z"]).fit(x, x.z).save(tmp_path / "model.json")
     assert np.isfinite(load(tmp_path / "model.json").predict(x)).all()
+
+
+@pytest.mark.parametrize("conditions", [2, 3])
+def test_a_rule_on_numbers_comes_back_as_a_rule_and_not_as_a_table(conditions):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((3000, 8))).add_prefix("x")
+        tests = [X.x1 > 0.63, X.x2 < 0.41, X.x3 > 0.22][:conditions]
+        y = X.x0 + 1.5 * np.all(tests, axis=0) + rng.normal(0, 0.3, 3000)
+        top = FeatsmithRegressor(random_state=0).fit(X, y).features_[0]
+        assert (top.kind, len(top.columns)) == ("rule", conditions), seed

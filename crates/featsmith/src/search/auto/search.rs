@@ -196,8 +196,9 @@ impl<'a> Search<'a> {
 
     fn scan(&mut self, rng: &mut Rng) {
         let mut concepts = Concepts::default();
-        self.in_turn(|selection, _| {
-            timed("interaction scans", || selection.grow(&mut [&mut concepts], rng));
+        self.in_turn(|selection, proposers| {
+            // A table that cuts numbers would otherwise take the place of a rule on them.
+            timed("interaction scans", || selection.grow(&mut [&mut concepts, &mut proposers.rules], rng));
         });
         self.scans = concepts.scans;
     }
