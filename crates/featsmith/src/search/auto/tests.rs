@@ -151,8 +151,10 @@ fn the_classes_that_use_a_form_are_counted() {
 fn the_final_search_joins_what_different_searches_found_and_leaves_their_noise() {
     let problem = problem(|x, noise| (150.0 * x[0] / x[1]).sin() + (3.0 * x[2]).sin() + 0.1 * noise);
     let all = [&["curve(water / cement)", "curve(x2)"][..], &["curve(x1)", "surface(x2, kind)"], &["curve(x1)"]];
-    let (all, plan) =
-        (all.map(|texts| findings(texts, &problem)), Plan::new(&problem, &AutoOptions::default()).unwrap());
+    let all = all.map(|texts| findings(texts, &problem));
+    let mut plan = Plan::new(&problem, &AutoOptions::default()).unwrap();
+    // The search for a law may find the very formula, which would hide what the findings gave.
+    plan.config.nearly_exact = 1.0;
     let role = Role::Final(&all.each_ref());
     let model =
         procedure::run(&plan, &problem.objective, &all_rows(ROWS), role, &mut stream(0, &[]), &Watch::default());
