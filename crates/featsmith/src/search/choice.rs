@@ -1,11 +1,12 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
-use super::comparison::{advantage, constant, linear_losses, total, trial_losses};
+use super::comparison::{advantage, constant, linear_losses, losses_within_entities, total, trial_losses};
 use super::judge::Judge;
 use super::offer::{Offer, Trial};
 use super::problem::Problem;
 use super::proposal::{Proposal, Standard};
 use crate::Result;
+use crate::objective::Link;
 use crate::table::{Fold, Matrix};
 
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain. Features that
@@ -100,15 +101,20 @@ impl<'a> Alternatives<'a> {
         let folds = &self.proposal.folds;
         match self.proposal.standard {
             None | Some(Standard::Waived) => true,
-            Some(Standard::Constant { .. }) => beats_a_constant(self.judge, folds, trial),
+            Some(Standard::Constant { link, .. }) => {
+                beats_a_constant(self.judge, folds, trial)
+                    || wins_a_tie_within_entities(self.judge.problem, folds, trial, link)
+            }
             Some(Standard::RawColumns(_)) => has_signal(self.judge, folds, trial, false),
         }
     }
 
     fn yields_to_raw(&self, trial: &Trial) -> bool {
         let Some(raw) = &self.raw else { return false };
-        let may_yield = self.proposal.standard == Some(Standard::Constant { may_yield: true });
-        may_yield && clearly_beats(self.judge.problem, &self.proposal.folds, raw.trial, trial)
+        let may_yield = matches!(self.proposal.standard, Some(Standard::Constant { may_yield: true, .. }));
+        // The raw columns get no table of the entities, so known ones would pay for a lucky lead on new ones.
+        let margin = if self.proposal.entity_table.is_some() { WIDE_MARGIN } else { MARGIN_OF_RAW_COLUMNS };
+        may_yield && clearly_beats(self.judge.problem, &self.proposal.folds, raw.trial, trial, margin)
     }
 
     /// The verdict where no offer stands.
@@ -193,14 +199,14 @@ pub(super) fn merits<L: AsRef<[Vec<f64>]>>(
     Ok(losses().as_ref().iter().map(|of_fold| -of_fold.iter().sum::<f64>()).collect())
 }
 
-/// Whether one trial beats another by more than luck, and by enough to matter.
-fn clearly_beats(problem: &Problem, folds: &[Fold], trial: &Trial, rival: &Trial) -> bool {
+/// Whether one trial beats another by this `margin` of standard errors, and by enough to matter.
+fn clearly_beats(problem: &Problem, folds: &[Fold], trial: &Trial, rival: &Trial, margin: f64) -> bool {
     let losses = independent_losses(problem, folds, trial);
     let rival_losses = independent_losses(problem, folds, rival);
     let constant_losses = independent_losses(problem, folds, &constant(problem, folds));
     let lead = total(&rival_losses) - total(&losses);
     let least_lead = LEAST_LEAD_OF_RAW_COLUMNS * total(&constant_losses);
-    lead > least_lead && advantage(&losses, &rival_losses) > MARGIN_OF_RAW_COLUMNS
+    lead > least_lead && advantage(&losses, &rival_losses) > margin
 }
 
 /// The [`linear_losses`], with just one for a fold that looks forward: the rows of one stretch of time share the luck
@@ -216,6 +222,18 @@ fn independent_losses(problem: &Problem, folds: &[Fold], trial: &Trial) -> Vec<V
 /// Whether a linear model of priced features would stand against a constant.
 pub(super) fn beats_a_constant(judge: &Judge, folds: &[Fold], trial: &Trial) -> bool {
     has_signal(judge, folds, trial, true)
+}
+
+/// Whether a trial is not clearly behind a constant on new entities, and clearly ahead within them. Where one or two
+/// entities hold most of the loss, the luck of their levels hides all that the features know.
+fn wins_a_tie_within_entities(problem: &Problem, folds: &[Fold], trial: &Trial, link: Link) -> bool {
+    let constant_trial = constant(problem, folds);
+    let Some(within) = losses_within_entities(problem, folds, trial, link) else { return false };
+    let Some(constant_within) = losses_within_entities(problem, folds, &constant_trial, link) else { return false };
+    let on_new = trial_losses(problem, folds, trial);
+    let constant_on_new = trial_losses(problem, folds, &constant_trial);
+    let is_tie = advantage(&constant_on_new, &on_new) <= MARGIN_OVER_CONSTANT;
+    is_tie && advantage(&within, &constant_within) > WIDE_MARGIN
 }
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a

@@ -3,7 +3,8 @@
 use super::offer::Trial;
 use super::problem::Problem;
 use crate::linear::glm::Glm;
-use crate::table::{Fold, Matrix, Target, stats};
+use crate::objective::Link;
+use crate::table::{Fold, Matrix, Target, gather, stats};
 
 /// What stands for a loss that is not finite.
 const HUGE_LOSS: f64 = 1e305;
@@ -21,6 +22,41 @@ pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
         trial.push(problem.objective.link().predict(predictors, None, offsets.as_deref()));
     }
     trial
+}
+
+/// The `predictions` of a number on these rows, with each entity at its observed level: by a shift under the identity,
+/// and by a factor under the logarithm. It is `None` without entities, and under any other link.
+pub(super) fn at_entity_levels(problem: &Problem, link: Link, rows: &[u32], predictions: &Matrix) -> Option<Matrix> {
+    let Target::Numbers(targets) = &problem.target else { return None };
+    let entities = problem.units.entities.as_ref()?.take(rows);
+    let sizes = entities.sizes();
+    let observed = entities.totals(gather(targets, rows));
+    let predicted = entities.totals(predictions.values().iter().copied());
+    let mut levelled = predictions.clone();
+    for (value, &entity) in levelled.values_mut().iter_mut().zip(entities.of_rows()) {
+        let entity = entity as usize;
+        match link {
+            Link::Identity => *value += (observed[entity] - predicted[entity]) / f64::from(sizes[entity]),
+            Link::Log => *value *= observed[entity] / predicted[entity],
+            Link::Logistic | Link::Softmax => return None,
+        }
+    }
+    Some(levelled)
+}
+
+/// For each fold, the [`losses`] of its test rows [`at_entity_levels`].
+pub(super) fn losses_within_entities(
+    problem: &Problem,
+    folds: &[Fold],
+    trial: &Trial,
+    link: Link,
+) -> Option<Vec<Vec<f64>>> {
+    let mut by_fold = Vec::new();
+    for (fold, predictions) in folds.iter().zip(trial) {
+        let levelled = at_entity_levels(problem, link, &fold.test, predictions)?;
+        by_fold.push(losses(problem, &fold.test, &levelled));
+    }
+    Some(by_fold)
 }
 
 /// For each fold, the [`losses`] of its test rows, or of its entities.

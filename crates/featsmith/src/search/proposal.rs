@@ -3,6 +3,7 @@
 use super::auto::entity_table::EntityTable;
 use super::offer::{Offer, Trial};
 use crate::model::{Generation, Note, Scan};
+use crate::objective::Link;
 use crate::table::Fold;
 
 /// What features must beat on held-out rows, and what takes their place if they do not.
@@ -12,6 +13,8 @@ pub(super) enum Standard {
     Constant {
         /// Whether the learner on the raw columns takes their place all the same, where it is clearly better.
         may_yield: bool,
+        /// That of the features' linear model.
+        link: Link,
     },
     /// A constant, and the learner on the raw columns by this many standard errors.
     RawColumns(f64),

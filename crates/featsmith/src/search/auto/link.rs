@@ -6,10 +6,10 @@ use crate::control::Watch;
 use crate::objective::{Link, Objective};
 use crate::random::stream;
 use crate::search::clock::timed;
-use crate::search::comparison::{advantage, losses};
+use crate::search::comparison::{advantage, at_entity_levels, losses};
 use crate::search::judge::Judge;
 use crate::search::problem::Problem;
-use crate::table::{Matrix, gather, stats};
+use crate::table::{Matrix, stats};
 use crate::threads::each;
 
 /// The most folds on which both links are tried.
@@ -95,24 +95,15 @@ impl Predictions {
         Some(Self { identity: by_link[0].take()?, log: by_link[1].take()? })
     }
 
-    /// The same with each entity at its own level: by a shift under the identity, and by a factor under the logarithm.
-    /// It is `None` where no column names the entities, since a model then knows none.
+    /// The same with each entity at its own level. It is `None` where no column names the entities, since a model then
+    /// knows none.
     fn as_known(&self, problem: &Problem, rows: &[u32]) -> Option<Self> {
         if problem.units.identifiers.is_empty() {
             return None;
         }
-        let entities = problem.units.take(rows).entities?;
-        let sizes = entities.sizes();
-        let observed = entities.totals(gather(&problem.target.column(0), rows));
-        let of_identity = entities.totals(self.identity.values().iter().copied());
-        let of_log = entities.totals(self.log.values().iter().copied());
-        let mut known = Self { identity: self.identity.clone(), log: self.log.clone() };
-        for (row, &entity) in entities.of_rows().iter().enumerate() {
-            let entity = entity as usize;
-            known.identity.values_mut()[row] += (observed[entity] - of_identity[entity]) / f64::from(sizes[entity]);
-            known.log.values_mut()[row] *= observed[entity] / of_log[entity];
-        }
-        Some(known)
+        let identity = at_entity_levels(problem, Link::Identity, rows, &self.identity)?;
+        let log = at_entity_levels(problem, Link::Log, rows, &self.log)?;
+        Some(Self { identity, log })
     }
 
     /// Those of the `predicted` values on these rows, in units of the variance that the logarithm gives each.

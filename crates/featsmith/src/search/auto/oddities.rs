@@ -11,6 +11,8 @@ const FEW_VALUES: usize = 12;
 const GROUP_STATISTIC: usize = 2;
 /// So does a variable that changes slowly. With fewer, unrelated random walks fit what a drift misses between its knots.
 const SLOW_VARIABLE: usize = 3;
+/// A smooth season has too few knots for that. But a few years of a random walk often look like one.
+const SMOOTH_SEASON: usize = 1;
 /// The most nodes of a closed form that only names the bend of one column.
 const NAME_NODES: usize = 4;
 
@@ -29,12 +31,14 @@ pub(super) fn oddities(form: &Form, schema: &Schema, slow_variables: &[u32]) -> 
     // A trend claims that what happened will go on.
     let variables = form.variables();
     let is_trend = form.shape == Shape::Plain && matches!(variables[..], [id] if schema.variable(id).is_elapsed());
+    count += usize::from(is_trend);
     // Any two things that wander go together for a while.
-    let may_be_spurious = variables.iter().any(|id| slow_variables.contains(id)) && !is_smooth_season(form, schema);
-    count + usize::from(is_trend) + SLOW_VARIABLE * usize::from(may_be_spurious)
+    if variables.iter().any(|id| slow_variables.contains(id)) {
+        count += if is_smooth_season(form, schema) { SMOOTH_SEASON } else { SLOW_VARIABLE };
+    }
+    count
 }
 
-/// Such a curve has too few knots to fit what a drift misses between its own.
 fn is_smooth_season(form: &Form, schema: &Schema) -> bool {
     let is_smooth_curve = form.factor.is_none() && matches!(form.shape, Shape::Spline(_, KnotResolution::Smooth));
     is_smooth_curve && matches!(form.variables()[..], [id] if schema.variable(id).cycle().is_some())

@@ -92,7 +92,8 @@ impl Models {
         } else if self.whole.findings.is_concept {
             None
         } else {
-            Some(Standard::Constant { may_yield: may_yield_to_raw_columns(&judge.problem.context, settings) })
+            let may_yield = may_yield_to_raw_columns(&judge.problem.context, settings);
+            Some(Standard::Constant { may_yield, link: self.whole.linear().link })
         }
     }
 
