@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::linear::Cholesky;
 use crate::table::Matrix;
-use crate::vector::dot;
+use crate::vector::{add_scaled, dot};
 
 /// The share of its curvature that a coefficient must have to itself. Ridges keep all of them above it.
 const DEPENDENCE: f64 = 1e-13;
@@ -34,6 +34,15 @@ pub(super) fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
             out
         },
     )
+}
+
+/// The sum of the columns, each times its coefficient.
+pub(super) fn combination(matrix: &Matrix, coefs: &[f64]) -> Vec<f64> {
+    let mut sum = vec![0.0; matrix.rows()];
+    for (column, &coef) in matrix.columns().zip(coefs) {
+        add_scaled(&mut sum, coef, column);
+    }
+    sum
 }
 
 /// The products of a new block.

@@ -6,13 +6,13 @@ use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
 use super::drift;
 use super::form::{Form, KnotResolution, Shape};
+use super::inverse::{combination, times};
 use super::prior;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
 use crate::formula::{Side, Trend};
 use crate::table::{Data, Matrix, Schema, stats};
-use crate::vector::{add_scaled, dot};
 
 /// An effect on some rows, without its values.
 pub struct Effect {
@@ -114,11 +114,7 @@ impl Effect {
 
     /// The value in each slot.
     pub(super) fn values(&self, coefs: &[f64]) -> Vec<f64> {
-        let mut values = if self.is_large_table() { coefs.to_vec() } else { vec![0.0; self.basis.slots] };
-        for (column, &coef) in self.root.columns().zip(coefs) {
-            add_scaled(&mut values, coef, column);
-        }
-        values
+        if self.is_large_table() { coefs.to_vec() } else { combination(&self.root, coefs) }
     }
 
     /// Its value on each row.
@@ -145,7 +141,7 @@ impl Effect {
         if self.is_large_table() {
             return slot_totals;
         }
-        self.root.columns().map(|column| dot(column, &slot_totals)).collect()
+        times(&self.root, &slot_totals)
     }
 }
 

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::additive::Additive;
-use super::inverse::{ProjectedBlock, cholesky, inverted, times};
+use super::inverse::{ProjectedBlock, cholesky, combination, inverted, times};
 use super::layout::Effect;
 use super::schur::{RatedRidge, SchurComplement};
 use super::term::add_terms;
@@ -110,10 +110,8 @@ impl Additive {
     fn change(&self, effect: &Effect, coefs: &[f64], projection: Option<&Matrix>) -> Vec<f64> {
         let mut change = effect.on_rows(coefs);
         if let Some(projection) = projection {
-            let mut shifts = vec![0.0; projection.rows()];
-            for (column, coef) in projection.columns().zip(coefs) {
-                add_scaled(&mut shifts, -coef, column);
-            }
+            let negated: Vec<f64> = coefs.iter().map(|coef| -coef).collect();
+            let shifts = combination(projection, &negated);
             let joint = self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_backfitted());
             add_terms(joint.map(|(position, term)| (term, &shifts[self.span(position)])), &mut change);
         }

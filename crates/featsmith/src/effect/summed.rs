@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::basis::Basis;
 use super::cells::{CellSums, Prior};
 use super::form::{Form, KnotResolution, Shape};
+use super::inverse::{combination, times};
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
 use super::shape_layout::ShapeLayout;
@@ -243,18 +244,15 @@ impl SplineTemplate {
         }
 
         let rate = |root: &Matrix| {
-            let negative_gradient = root.columns().map(|column| dot(column, &residual)).collect();
+            let negative_gradient = times(root, &residual);
             let matrix = gram.cross(root).cross(root);
             best_ridge(&SchurComplement::Dense { matrix, negative_gradient }, total, noise)
         };
         let rated = self.roots.iter().map(|root| (rate(root), root));
         let (best, root) = rated.max_by(|(a, _), (b, _)| a.gain.total_cmp(&b.gain)).expect("a template has a prior");
-        let mut values = vec![0.0; root.rows()];
-        for (column, &coef) in root.columns().zip(&best.coefs) {
-            add_scaled(&mut values, coef, column);
-        }
+        let values = combination(root, &best.coefs);
 
-        let squared_length: f64 = gram.columns().zip(&values).map(|(column, value)| value * dot(column, &values)).sum();
+        let squared_length = dot(&values, &times(&gram, &values));
         let shrinkage = best.ridge * dot(&best.coefs, &best.coefs) / squared_length.max(f64::MIN_POSITIVE);
         let level = if self.is_bare { mean_residual - dot(&knot_curvatures, &values) / total } else { 0.0 };
         let first_value = values[0];

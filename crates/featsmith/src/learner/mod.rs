@@ -111,6 +111,11 @@ pub fn check(kind: LearnerKind, objective: &Objective) -> Result<()> {
 }
 
 impl Fitted {
+    /// Its model, if that is linear.
+    pub fn linear(&self) -> Option<&Linear> {
+        if let Self::Linear(linear) = self { Some(linear) } else { None }
+    }
+
     /// Fits a native learner. Call it inside [`crate::control::Control::parallel`].
     pub fn new(kind: LearnerKind, lesson: &Lesson) -> Result<Self> {
         Self::continued(kind, lesson, None)

@@ -227,7 +227,7 @@ impl Model {
     fn mark_clamped(&self, predictors: &Matrix, clamped: &mut [bool]) {
         let Some(limits) = self.clamp() else { return };
         // To reach the target's floor or ceiling is no oddity.
-        let (low, high) = self.predictor_limits.unwrap_or(limits);
+        let (low, high) = self.limits.of_predictor.unwrap_or(limits);
         for (&predictor, clamped) in predictors.column(0).iter().zip(clamped) {
             *clamped |= predictor < low || predictor > high;
         }

@@ -1,5 +1,7 @@
 //! The bounds that clipping puts on a linear predictor.
 
+use serde::{Deserialize, Serialize};
+
 use crate::objective::Link;
 use crate::table::{Matrix, stats};
 
@@ -7,6 +9,24 @@ use crate::table::{Matrix, stats};
 pub const CLIP_MARGIN: f64 = 0.25;
 /// A fit that passes an end of the target by less than this share of its range may only have been rounded.
 const LEAST_OVERSHOOT: f64 = 0.001;
+
+/// The bounds of a linear learner's one linear predictor, before any offset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    /// Its range on the training rows, with a margin.
+    #[serde(rename = "predictor_limits", default, skip_serializing_if = "Option::is_none")]
+    pub of_predictor: Option<(f64, f64)>,
+    /// The narrower bounds that take their place where the target has a floor or a ceiling.
+    #[serde(rename = "target_limits", default, skip_serializing_if = "Option::is_none")]
+    pub of_target: Option<(f64, f64)>,
+}
+
+impl Limits {
+    /// The bounds that hold. There are none without `clip`.
+    pub fn in_force(self, clip: bool) -> Option<(f64, f64)> {
+        if clip { self.of_target.or(self.of_predictor) } else { None }
+    }
+}
 
 /// The bounds of a linear predictor that took these values on the training rows: their range with its margin. Under a
 /// log link the upper margin is at most a doubling, since a share of a logarithm could be vast.

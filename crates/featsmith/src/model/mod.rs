@@ -39,7 +39,7 @@ pub(crate) use self::exposure::take_level_as_exposure;
 pub use self::feature::Feature;
 pub use self::file::FORMAT;
 pub use self::intervals::{Band, Bound, Intervals, TAILS};
-pub use self::limits::{CLIP_MARGIN, predictor_limits, target_limits};
+pub use self::limits::{CLIP_MARGIN, Limits, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};
 pub use self::observed::Observed;
 pub use self::oddities::Oddities;
@@ -58,7 +58,7 @@ use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Objective;
 use crate::options::{FitFacts, Options};
-use crate::table::{Column, Data, Schema, Table, TargetInfo};
+use crate::table::{Column, Data, Schema, Table, TargetInfo, stats};
 
 /// A smaller model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,12 +113,9 @@ pub struct Model {
     pub representation: Representation,
     /// The native learner; `None` when the features were made for a learner of the caller's.
     pub learner: Option<Fitted>,
-    /// With `clip`, the bounds of a linear learner's one linear predictor, before any offset.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub predictor_limits: Option<(f64, f64)>,
-    /// The narrower bounds that take their place where the target has a floor or a ceiling.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target_limits: Option<(f64, f64)>,
+    /// What `clip` holds a linear learner's one linear predictor to.
+    #[serde(flatten)]
+    pub limits: Limits,
     /// The variables that are read as no less and no more than these, so that monotonic constraints hold on any row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub input_limits: Vec<(u32, (f64, f64))>,
@@ -154,7 +151,7 @@ impl Model {
 
     /// The linear learner, in the user's units, if that is the learner.
     pub fn linear(&self) -> Option<&Linear> {
-        if let Some(Fitted::Linear(linear)) = &self.learner { Some(linear) } else { None }
+        self.learner.as_ref()?.linear()
     }
 
     /// A feature's coefficient in each linear predictor of [`Model::stated_linear`].
@@ -174,7 +171,7 @@ impl Model {
 
     /// The bounds that are in force on the learner's linear predictor.
     pub fn clamp(&self) -> Option<(f64, f64)> {
-        if self.options.clip { self.target_limits.or(self.predictor_limits) } else { None }
+        self.limits.in_force(self.options.clip)
     }
 
     /// The units that the user gave.
@@ -205,7 +202,11 @@ impl Model {
             let features = smaller.features.iter().filter_map(|old| rung.features.iter().position(|kept| kept == old));
             Rung { features: features.collect(), ..smaller.clone() }
         };
-        let representation = self.representation.keep(&rung.features, &rung.linear);
+        let mut representation = self.representation.keep(&rung.features, &rung.linear);
+        let importance: Vec<f64> = representation.features.iter().map(|feature| feature.importance).collect();
+        for (feature, share) in representation.features.iter_mut().zip(stats::shares(&importance)) {
+            feature.importance = share;
+        }
         let is_linear = self.linear().is_some() && !self.representation.has_other_inputs();
         let evidence = if is_linear {
             self.evidence.of_smaller(rung.score, rung.lead_score)

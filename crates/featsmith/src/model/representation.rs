@@ -189,10 +189,15 @@ impl Representation {
 
     /// The standardised matrix of all rows.
     pub fn matrix(&self, data: &Data, clip: bool) -> Matrix {
+        self.scaled(self.unscaled_matrix(data, clip))
+    }
+
+    /// The learner's inputs on all rows, in the user's units.
+    pub fn unscaled_matrix(&self, data: &Data, clip: bool) -> Matrix {
         let rows = 0..data.rows();
         let mut tape = Tape::default();
         let (features, _) = self.feature_values(data, rows.clone(), clip, &mut tape);
-        self.scaled(self.input_values(&features, data, rows, &mut tape))
+        self.input_values(&features, data, rows, &mut tape)
     }
 
     /// Each input's centre and scale.
@@ -229,13 +234,7 @@ impl Representation {
             }
             _ => Some(input.clone()),
         };
-        let mut features: Vec<Feature> = kept.iter().map(|&feature| self.features[feature].clone()).collect();
-        let total: f64 = features.iter().map(|feature| feature.importance).sum();
-        if total > 0.0 {
-            for feature in &mut features {
-                feature.importance /= total;
-            }
-        }
+        let features = kept.iter().map(|&feature| self.features[feature].clone()).collect();
         let score = self.score.as_ref().map(|_| linear.clone());
         Self { features, inputs: self.inputs.iter().filter_map(renumber).collect(), score, weighted: self.weighted }
     }

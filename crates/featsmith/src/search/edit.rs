@@ -105,7 +105,8 @@ fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, conte
     }
 }
 
-/// Settings under which the default search only fits the `kept` features and the added ones.
+/// Settings under which the default search only fits the `kept` features and the added ones. They travel as text, since
+/// the new table numbers its variables and levels in its own way.
 fn without_search(edit: Edit, kept: &[usize], settings: &AutoOptions) -> AutoOptions {
     let model = edit.model;
     let kept_texts = kept.iter().map(|&feature| model.features()[feature].formula.text(&model.schema));

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use super::problem::Problem;
-use super::trained::{Limits, Trained};
+use super::trained::Trained;
 use crate::Result;
 use crate::control::Watch;
 use crate::learner::{Fitted, Lesson};
 use crate::linear::Term;
-use crate::model::{Design, Override, Representation};
+use crate::model::{Design, Limits, Override, Representation};
 use crate::random::{sample, stream};
 use crate::table::{Fold, Matrix, Target};
 
@@ -123,7 +123,7 @@ impl Prepared {
             let scaling = self.representation.scaling();
             let inverse: Vec<_> = scaling.iter().map(|(center, scale)| (-center / scale, scale.recip())).collect();
             let predictor = linear.clone().unscaled(&inverse).predictors(&self.x);
-            limits = Limits::new(problem, linear.link, &predictor, &self.rows);
+            limits = problem.limits(linear.link, &predictor, &self.rows);
         }
         Trained { representation: self.representation, learner, limits }
     }

@@ -14,7 +14,7 @@ use super::rows::{CountedRows, Training};
 use crate::checks::{self, Copies};
 use crate::control::Watch;
 use crate::formula::Formula;
-use crate::model::{Decision, Model, Note, Observed, target_limits};
+use crate::model::{Decision, Limits, Model, Note, Observed, predictor_limits, target_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::options::{FitContext, Options};
 use crate::random::{Rng, sample, stream};
@@ -107,16 +107,17 @@ impl Problem {
         Ok(Self { objective: model.objective()?, ..problem })
     }
 
-    /// The bounds that the target on `rows` puts on the linear predictor of a model that the default search found. An
-    /// offset moves them from row to row, so there are then none.
-    pub fn target_limits(&self, link: Link, predictor: &Matrix, rows: &[u32]) -> Option<(f64, f64)> {
-        let auto = self.options.auto()?;
+    /// The bounds of the default search's model with these linear `predictors` on `rows`. The target only sets some
+    /// after a search, and without an offset, which would move them from row to row.
+    pub fn limits(&self, link: Link, predictors: &Matrix, rows: &[u32]) -> Limits {
+        let Some(auto) = self.options.auto() else { return Limits::default() };
         let is_searched =
             auto.effort > 0.0 || self.context.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
-        if !is_searched || self.offsets.is_some() || self.task().is_classification() {
-            return None;
+        let mut limits = Limits { of_predictor: predictor_limits(link, predictors), of_target: None };
+        if is_searched && self.offsets.is_none() && self.task().is_regression() {
+            limits.of_target = target_limits(link, predictors, &gather(&self.target.column(0), rows));
         }
-        target_limits(link, predictor, &gather(&self.target.column(0), rows))
+        limits
     }
 
     /// The problem on `rows`, which have positive weight. With `known`, columns and classes are read by those.

@@ -39,8 +39,7 @@ fn fit_smaller(mut smaller: Model, original: &Model, training: Training) -> Resu
     let learner = if is_native { Some(prepared.fit(&problem, &Watch::default())?) } else { None };
     let Trained { representation, learner, limits } = prepared.with_learner(&problem, learner);
     smaller.learner = learner;
-    smaller.predictor_limits = limits.of_predictor;
-    smaller.target_limits = limits.of_target;
+    smaller.limits = limits;
 
     let old_representation = std::mem::replace(&mut smaller.representation, representation);
     for (new, old) in smaller.representation.features.iter_mut().zip(old_representation.features) {

@@ -67,6 +67,13 @@ pub fn standardise(values: &mut [f64], weights: Option<&[f64]>) -> (f64, f64) {
     (center, scale)
 }
 
+/// Each of the `gains` as a share of all. The shares are equal where there is no gain.
+pub fn shares(gains: &[f64]) -> Vec<f64> {
+    let total: f64 = gains.iter().sum();
+    let has_gain = total > 0.0 && total.is_finite();
+    gains.iter().map(|gain| if has_gain { gain / total } else { 1.0 / gains.len() as f64 }).collect()
+}
+
 /// The least and greatest value, passing over NaN.
 pub fn range(values: &[f64]) -> (f64, f64) {
     let (runs, rest) = values.as_chunks::<LANES>();

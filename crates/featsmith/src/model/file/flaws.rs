@@ -54,7 +54,7 @@ impl Model {
 
     fn has_valid_limits(&self) -> bool {
         let of_features = self.features().iter().map(|feature| feature.limits);
-        let mut limits = of_features.chain([self.predictor_limits, self.target_limits]).flatten();
+        let mut limits = of_features.chain([self.limits.of_predictor, self.limits.of_target]).flatten();
         limits.all(|(low, high)| low <= high)
     }
 

@@ -170,7 +170,7 @@ fn valid_range(problem: &Problem, model: &Model, target: &[f64]) -> (Option<f64>
     let link = model.objective().map_or(problem.objective.link(), |objective| objective.link());
     let is_end = |end: f64| {
         let on_it = target.iter().filter(|&&value| value == end).count();
-        let stops = model.target_limits.is_some_and(|(low, high)| [low, high].contains(&link.predictor(end)));
+        let stops = model.limits.of_target.is_some_and(|(low, high)| [low, high].contains(&link.predictor(end)));
         let is_pile = on_it >= PILE_ROWS && on_it as f64 >= PILE_SHARE * target.len() as f64;
         problem.observed.adjustments.is_empty() && least < most && (stops || is_pile)
     };

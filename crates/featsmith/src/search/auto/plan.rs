@@ -95,6 +95,7 @@ impl<'a> Plan<'a> {
         let withheld = self.problem.withheld.get(fold).map_or(&[][..], Vec::as_slice);
         let mut plan = Self { withheld, ..self.clone() };
         plan.variables.retain(|id| !withheld.contains(id));
+        plan.contrasts.retain(|contrast| contrast.variables().iter().all(|id| !withheld.contains(id)));
         plan
     }
 

@@ -14,7 +14,7 @@ use crate::linear::glm::{Glm, QUICK_ROWS, Ridge};
 use crate::model::{Design, Representation, Rung, View};
 use crate::objective::{Link, Response};
 use crate::search::problem::Problem;
-use crate::search::trained::{Limits, Trained};
+use crate::search::trained::Trained;
 use crate::table::{Matrix, all_rows, evenly_spaced};
 
 /// Rows enough to refit the smaller models. Those of classes and counts need Newton steps, and so get fewer.
@@ -54,7 +54,7 @@ fn on_rows(plan: &Plan, draft: &Draft, rows: &[u32], watch: &Watch, give_up: &Wa
     if let Some(shift) = draft.objective.recentering(&response, &fit.linear.predictors(&fit.x)) {
         fit.linear.intercepts[0] += shift;
     }
-    let limits = Limits::new(problem, draft.objective.link(), &fit.linear.predictors(&fit.x), &rows);
+    let limits = problem.limits(draft.objective.link(), &fit.linear.predictors(&fit.x), &rows);
 
     let Ladder { models, shares } = smaller_models(plan, draft, &fit, &response, watch);
     let top = models.last().map_or(Vec::new(), |top| top.kept.clone());

@@ -30,11 +30,8 @@ pub(super) fn sort_by_importance(problem: &Problem, offer: &mut Offer, watch: &W
     let mut order: Vec<usize> = (0..gains.len()).collect();
     order.sort_descending(|&feature| gains[feature]);
     reorder(offer, &order);
-
-    let total: f64 = gains.iter().sum();
-    let has_gain = total > 0.0 && total.is_finite();
-    let share = |&feature: &usize| if has_gain { gains[feature] / total } else { 1.0 / gains.len() as f64 };
-    offer.importance = Some(order.iter().map(share).collect());
+    let shares = stats::shares(&gains);
+    offer.importance = Some(order.iter().map(|&feature| shares[feature]).collect());
 }
 
 /// `order` has the old position of each feature.

@@ -7,6 +7,7 @@ use crate::linear::{Linear, Term};
 use crate::model::{Design, Feature, Input, Model, Representation, Source, View};
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
+use crate::table::stats;
 
 /// Gives the feature at `position` another formula, with its median, range and scale on the `sample`.
 pub(super) fn replace(model: &mut Model, position: usize, formula: Formula, sample: &Problem) {
@@ -73,10 +74,8 @@ pub(super) fn absorb_coefs(model: &mut Model, sample: &Problem) {
 /// Gives the features these shares of importance, puts the most important first, and names them anew.
 pub(super) fn rank(model: &mut Model, gains: &[f64]) {
     let linear = linear_of(model).clone();
-    let total: f64 = gains.iter().sum();
-    let has_gain = total > 0.0 && total.is_finite();
-    for (feature, gain) in model.representation.features.iter_mut().zip(gains) {
-        feature.importance = if has_gain { gain / total } else { 1.0 / gains.len() as f64 };
+    for (feature, share) in model.representation.features.iter_mut().zip(stats::shares(gains)) {
+        feature.importance = share;
     }
     let mut order: Vec<usize> = (0..gains.len()).collect();
     order.sort_descending(|&position| model.features()[position].importance);

@@ -314,11 +314,11 @@ fn set_range(feature: &mut Feature, range: (f64, f64)) {
 /// Moves each limit that cuts into the `range` of the linear predictor. A floor or a ceiling of the target stays.
 fn widen_predictor_limits(model: &mut Model, (least, greatest): (f64, f64)) {
     let Some(linear) = model.linear() else { return };
-    let Some((old_low, old_high)) = model.predictor_limits else { return };
+    let Some((old_low, old_high)) = model.limits.of_predictor else { return };
     let Some((low, high)) = predictor_limits(linear.link, &Matrix::from_columns(2, [[least, greatest]])) else {
         return;
     };
-    for limits in [&mut model.predictor_limits, &mut model.target_limits].into_iter().flatten() {
+    for limits in [&mut model.limits.of_predictor, &mut model.limits.of_target].into_iter().flatten() {
         if limits.0 == old_low && least < old_low {
             limits.0 = low;
         }

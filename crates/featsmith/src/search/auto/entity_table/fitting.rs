@@ -19,7 +19,7 @@ use crate::search::judge::Judge;
 use crate::search::offer::{Offer, Trial};
 use crate::search::prepared::Prepared;
 use crate::search::problem::Problem;
-use crate::table::{Fold, Matrix, Partition, all_rows, gather};
+use crate::table::{Fold, Matrix, Partition, all_rows, gather, stats};
 
 /// The turns of setting the table's shrinkage and fitting its cells.
 const TURNS: usize = 3;
@@ -189,8 +189,8 @@ impl EntityGains {
 
     /// The gain of each feature, in proportion to its old importance, and then of each of so many `tables`.
     fn importance(&self, old_importance: &[f64], tables: usize) -> Vec<f64> {
-        let total = old_importance.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let mut importance: Vec<f64> = old_importance.iter().map(|share| share / total * self.of_features).collect();
+        let shares = stats::shares(old_importance);
+        let mut importance: Vec<f64> = shares.iter().map(|share| share * self.of_features).collect();
         importance.extend(vec![self.of_tables / tables as f64; tables]);
         importance
     }

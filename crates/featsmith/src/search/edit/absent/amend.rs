@@ -73,13 +73,13 @@ pub(super) fn widen(model: &mut Model, old: &Model, position: usize, (further_le
     feature.range = (least, greatest);
     feature.limits = Feature::new(feature.formula.clone(), feature.median, feature.range).limits;
 
-    let Some((low, high)) = model.predictor_limits else { return };
+    let Some((low, high)) = model.limits.of_predictor else { return };
     let mean = feature.mean.unwrap_or(feature.median);
     let (down, up) = stats::range(&[0.0, coef * (least - mean), coef * (greatest - mean)]);
-    model.predictor_limits = Some((low + down, high + up));
+    model.limits.of_predictor = Some((low + down, high + up));
     // A floor or a ceiling of the target stays, unless the old rows went beyond it.
-    if let Some((floor, ceiling)) = &mut model.target_limits {
-        let (old_floor, old_ceiling) = old.target_limits.or(old.predictor_limits).unwrap_or((*floor, *ceiling));
+    if let Some((floor, ceiling)) = &mut model.limits.of_target {
+        let (old_floor, old_ceiling) = old.limits.of_target.or(old.limits.of_predictor).unwrap_or((*floor, *ceiling));
         *floor = if *floor == low { low + down } else { floor.min(old_floor) };
         *ceiling = if *ceiling == high { high + up } else { ceiling.max(old_ceiling) };
     }
