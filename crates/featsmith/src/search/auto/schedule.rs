@@ -23,14 +23,16 @@ pub(super) enum Step {
     CompoundFindings,
     /// Offer each feature's place to its relatives, and fill what that frees.
     Swaps,
+    /// Offer the place of all features of a few columns to one quantity or rule of them.
+    Merges,
     /// Put closed forms in the place of curves where they do as well.
     Names,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
 }
 
-/// A whole search. That of a fold has no findings to take up, and leaves the swaps to the final search.
-pub(super) const SCHEDULE: [Step; 12] = [
+/// A whole search. That of a fold has no findings to take up, and leaves swaps and merges to the final search.
+pub(super) const SCHEDULE: [Step; 13] = [
     Step::Seeds,
     Step::Concept,
     Step::SimpleFindings,
@@ -40,6 +42,7 @@ pub(super) const SCHEDULE: [Step; 12] = [
     Step::Rounds,
     Step::CompoundFindings,
     Step::Swaps,
+    Step::Merges,
     Step::Shared,
     Step::Names,
     Step::Detail,

@@ -96,6 +96,7 @@ impl<'a> Search<'a> {
                 Step::Rounds => self.evolve(self.plan.rounds(), rng),
                 Step::CompoundFindings => self.offer_findings(3..=usize::MAX),
                 Step::Swaps => self.swap(rng),
+                Step::Merges => self.in_turn(|selection, proposers| selection.merge(&proposers.quantities)),
                 Step::Names => self.name_curves(rng),
                 Step::Detail => self.add_detail(),
             }

@@ -3,6 +3,7 @@
 mod add;
 mod drift;
 mod drop;
+mod merge;
 mod swap;
 
 use std::collections::HashMap;
@@ -88,6 +89,11 @@ impl<'a> Selection<'a> {
     /// The nats that all terms cost, apart from their loss.
     pub fn length(&self, prices: Price) -> f64 {
         self.model.complexity() + self.model.forms().map(|form| prices.of(form)).sum::<f64>()
+    }
+
+    /// The nats of its loss and its terms, at the noise and the prices of the `judge`.
+    fn description_length(&self, judge: &Self) -> f64 {
+        self.model.loss() / judge.model.dispersion() + self.length(judge.prices())
     }
 
     /// Refits, and gives curves and surfaces as many knots as their rows can bear.

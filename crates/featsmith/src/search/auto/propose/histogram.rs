@@ -73,8 +73,23 @@ pub(in crate::search::auto) struct Residuals {
 
 impl Residuals {
     pub fn new(model: &Additive, rows: usize) -> Self {
-        let negative_gradients = &model.screening_gradients()[..rows];
-        let hessians = &model.curvatures()[..rows];
+        Self::scaled(&model.screening_gradients()[..rows], model)
+    }
+
+    /// What the model would leave without an `effect` on its first rows, and the nats that this would cost.
+    pub(super) fn without(effect: &[f64], model: &Additive) -> (Self, f64) {
+        let hessians = &model.curvatures()[..effect.len()];
+        let mut negative_gradients = model.negative_gradients[..effect.len()].to_vec();
+        for ((negative_gradient, hessian), effect) in negative_gradients.iter_mut().zip(hessians).zip(effect) {
+            *negative_gradient += hessian * effect;
+        }
+        let (_, spread) = stats::mean_and_spread(effect, Some(hessians));
+        let cost = 0.5 * spread * spread * hessians.iter().sum::<f64>() / model.dispersion();
+        (Self::scaled(&negative_gradients, model), cost)
+    }
+
+    fn scaled(negative_gradients: &[f64], model: &Additive) -> Self {
+        let hessians = &model.curvatures()[..negative_gradients.len()];
         let mean_hessian = stats::mean(hessians, None);
         let intercept_step = stats::mean(negative_gradients, None) / mean_hessian;
         let noise = (mean_hessian * model.dispersion()).sqrt();

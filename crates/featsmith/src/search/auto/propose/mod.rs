@@ -11,6 +11,7 @@ mod quantities;
 mod rules;
 mod screen;
 mod slopes;
+mod stand_ins;
 mod state;
 
 pub(super) use self::closed::ClosedForms;
@@ -23,4 +24,5 @@ pub(super) use self::quantities::Quantities;
 pub(super) use self::rules::RuleProposer;
 pub(super) use self::screen::Screen;
 pub(super) use self::slopes::Slopes;
+pub(super) use self::stand_ins::stand_ins;
 pub(super) use self::state::{Proposer, State};

@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use self::breeding::QuantityBreeder;
-use self::spelling::in_order;
+use self::spelling::{in_order, sums_and_products};
 use super::state::{Proposer, Screened, State};
 use crate::effect::{EffectTerm, Form, Shape};
 use crate::evolve::{diversity, lexicase};
@@ -51,6 +51,18 @@ pub(in crate::search::auto) struct Quantities {
 impl Quantities {
     pub fn new(plan: &Plan, data: &Data) -> Self {
         Self { population: Vec::new(), breeder: QuantityBreeder::new(plan, data), diversity: None }
+    }
+
+    /// The sums and products of all these columns, each as a curve and as a line.
+    pub(super) fn of_columns(&self, columns: &[u32], state: &State) -> Vec<Screened> {
+        let mut quantities = sums_and_products(columns);
+        quantities.retain(|quantity| self.breeder.is_viable(quantity, state));
+        let mut screened = Vec::new();
+        for rated in self.rated(quantities, state) {
+            screened.push(Screened { gain: rated.gain, form: Form::plain(rated.quantity.clone()) });
+            screened.push(rated.into_screened(state));
+        }
+        screened
     }
 
     /// The quantities that a form reads, and each of their columns.

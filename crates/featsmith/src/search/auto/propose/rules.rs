@@ -64,6 +64,26 @@ impl Proposer for RuleProposer {
     }
 }
 
+/// The model's rule of these columns, with each condition as it is and reversed. Growth takes the model to have each
+/// condition's own effect, and so cannot tell those corners apart.
+pub(super) fn corners_of(columns: &[u32], state: &State) -> Vec<Screened> {
+    let mut of_columns = state.forms().filter(|form| form.variables() == columns);
+    let Some(rule) = of_columns.find_map(|form| read_rule(form, state)) else { return Vec::new() };
+    let mut corners = vec![rule.clone()];
+    for position in 0..rule.len() {
+        for mut corner in corners.clone() {
+            corner[position].is_negated = !rule[position].is_negated;
+            corners.push(corner);
+        }
+    }
+    let mut screened = Vec::new();
+    for formula in corners.iter().filter_map(|corner| rule_formula(corner, state)) {
+        let gain = state.residuals.gain(&state.bins(&formula));
+        screened.push(Screened { gain, form: Form::plain(formula) });
+    }
+    screened
+}
+
 /// A rule to grow from: a parent less one condition, or else random conditions on a pair of columns or on one.
 fn random_start(grower: &RuleGrower, parents: &[Conjunction], pairs: &[Vec<u32>], rng: &mut Rng) -> Conjunction {
     let mut start = match parents.choose(rng) {

@@ -65,7 +65,7 @@ impl Selection<'_> {
 
     /// Adds at `most` so many of the forms, the one that saves most first, and then drops what no longer pays. A saving
     /// seldom rises when another feature joins, so only the leading candidate is priced again.
-    fn add_best(&mut self, forms: Vec<Form>, most: usize) -> usize {
+    pub(super) fn add_best(&mut self, forms: Vec<Form>, most: usize) -> usize {
         let mut prices = self.prices();
         let mut queue = self.priced_queue(forms, prices);
         let mut joined = 0;

@@ -159,7 +159,7 @@ impl QuantityBreeder {
     }
 
     /// Whether a child joins a few columns, each once, in a way that makes sense and that the user allows.
-    fn is_viable(&self, child: &Formula, state: &State) -> bool {
+    pub fn is_viable(&self, child: &Formula, state: &State) -> bool {
         let columns = child.variables().len();
         let user_rules = state.plan.constraints.rules.as_ref();
         (2..=MOST_COLUMNS).contains(&columns)

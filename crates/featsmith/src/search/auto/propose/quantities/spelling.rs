@@ -31,6 +31,22 @@ pub(super) fn in_order(quantity: &Formula) -> Formula {
     }
 }
 
+/// Every way to add and subtract all these columns, and to multiply and divide them.
+pub(super) fn sums_and_products(columns: &[u32]) -> Vec<Formula> {
+    let mut quantities = Vec::new();
+    for ops in [[Op::Add, Op::Sub], [Op::Mul, Op::Div]] {
+        for &first in columns {
+            let mut partial = vec![Formula::variable(first)];
+            for &next in columns.iter().filter(|&&column| column != first) {
+                let longer = |start: &Formula| ops.map(|op| start.clone().with(op, Formula::variable(next)));
+                partial = partial.iter().flat_map(longer).collect();
+            }
+            quantities.extend(partial.iter().map(in_order));
+        }
+    }
+    quantities
+}
+
 fn joined_in_order(mut operands: Vec<Formula>, join: Op) -> Option<Formula> {
     operands.sort_by_key(Formula::variables);
     operands.into_iter().reduce(|all, next| all.with(join, next))
