@@ -35,6 +35,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "scans": {"skipped_steps": ["Scans"]},
     "rounds": {"skipped_steps": ["Rounds"]},
     "swaps": {"skipped_steps": ["Swaps"]},
+    "merges": {"skipped_steps": ["Merges"]},
     "names": {"skipped_steps": ["Names"]},
     "detail": {"skipped_steps": ["Detail"]},
     "quantities": {"generations": 0},

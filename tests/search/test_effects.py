@@ -1,6 +1,7 @@
 """Curves and surfaces, against NumPy's and SciPy's interpolation and against generated truths."""
 
 import pickle
+import re
 import warnings
 from itertools import permutations
 
@@ -329,3 +330,32 @@ def test_a_rule_on_numbers_comes_back_as_a_rule_and_not_as_a_table(conditions):
         y = X.x0 + 1.5 * np.all(tests, axis=0) + rng.normal(0, 0.3, 3000)
         top = FeatsmithRegressor(random_state=0).fit(X, y).features_[0]
         assert (top.kind, len(top.columns)) == ("rule", conditions), seed
+
+
+@pytest.mark.parametrize(
+    ("truth", "formula"),
+    [
+        (lambda X: X.price / X.area, "price / area"),
+        (lambda X: X.x1 * X.x2 * X.x3, "x1 * x2 * x3"),
+        (lambda X: np.tanh(X.x1 + X.x2 + X.x3), "x1 + x2 + x3"),
+    ],
+)
+def test_one_quantity_takes_the_place_of_the_features_that_imitate_it(truth, formula):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(3000, 12))).add_prefix("x")
+        X["price"], X["area"] = rng.lognormal(0, 0.6, (2, 3000))
+        y = truth(X) / truth(X).std() + rng.normal(0, 0.5, 3000)
+        features = FeatsmithRegressor(random_state=0).fit(X, y).features_
+        assert formula in features[0].formula, seed
+        assert features[0].importance > 0.98, seed
+
+
+def test_a_rule_is_not_spelled_as_a_step_less_its_other_corner():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((3000, 8))).add_prefix("x")
+        log_odds = 4 * ((X.x1 > 0.6) & (X.x2 < 0.5)) + 2 * X.x0 - 2
+        model = FeatsmithClassifier(random_state=0).fit(X, rng.logistic(log_odds) > 0)
+        rules = [feature.formula for feature in model.features_ if feature.kind == "rule"]
+        assert [re.sub(r" 0\.\d+", "", rule) for rule in rules] == ["and(x1 >, x2 <)"], seed

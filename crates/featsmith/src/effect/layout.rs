@@ -33,7 +33,7 @@ pub struct Effect {
     /// The way that its values must go along each side, or empty where they are free.
     pub(super) slopes: Vec<Trend>,
     /// Whether it is a curve of elapsed time, whose last slope says nothing of later dates.
-    pub(super) is_drift: bool,
+    pub is_drift: bool,
 }
 
 impl Effect {

@@ -14,6 +14,9 @@ use crate::table::{Fold, Matrix};
 /// the second.
 const MARGIN_OVER_CONSTANT: f64 = 1.5;
 const WIDE_MARGIN: f64 = 3.0;
+/// Where a few huge targets hold all the loss, no gain is many standard errors. But one that leaves only this share of
+/// the loss is not luck.
+const SURE_SHARE: f64 = 0.5;
 /// A linear model of features yields to the raw columns if they beat it by so many standard errors, and by this share
 /// of a constant's loss. A lesser difference is a tie, which the model that can be read wins.
 const MARGIN_OF_RAW_COLUMNS: f64 = 1.5;
@@ -232,8 +235,9 @@ fn wins_a_tie_within_entities(problem: &Problem, folds: &[Fold], trial: &Trial, 
     let Some(constant_within) = losses_within_entities(problem, folds, &constant_trial, link) else { return false };
     let on_new = trial_losses(problem, folds, trial);
     let constant_on_new = trial_losses(problem, folds, &constant_trial);
-    let is_tie = advantage(&constant_on_new, &on_new) <= MARGIN_OVER_CONSTANT;
-    is_tie && advantage(&within, &constant_within) > WIDE_MARGIN
+    let is_behind = advantage(&constant_on_new, &on_new) > MARGIN_OVER_CONSTANT
+        || total(&constant_on_new) < SURE_SHARE * total(&on_new);
+    !is_behind && advantage(&within, &constant_within) > WIDE_MARGIN
 }
 
 /// Whether the predictions know anything of the target. An overfitted learner, such as a full tree, can lose to a
@@ -250,8 +254,7 @@ fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, is_priced: bool) -> 
     if judge.has_linear_learner() && total(&losses) >= total(&constant_losses) {
         return false;
     }
-    // Where a few huge targets hold all the loss, no gain is many standard errors, but half of it is not luck.
-    total(&losses) < 0.5 * total(&constant_losses)
+    total(&losses) < SURE_SHARE * total(&constant_losses)
         || advantage(&losses, &constant_losses) > margin
         || advantage(&toward_constant(0.5), &constant_losses) > WIDE_MARGIN
         || advantage(&toward_constant(0.9), &constant_losses) > WIDE_MARGIN

@@ -29,14 +29,19 @@ pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
 pub(super) fn at_entity_levels(problem: &Problem, link: Link, rows: &[u32], predictions: &Matrix) -> Option<Matrix> {
     let Target::Numbers(targets) = &problem.target else { return None };
     let entities = problem.units.entities.as_ref()?.take(rows);
-    let sizes = entities.sizes();
-    let observed = entities.totals(gather(targets, rows));
-    let predicted = entities.totals(predictions.values().iter().copied());
+    let weights = problem.weights_of(rows);
+    let totals = |values: &[f64]| {
+        let weighted = values.iter().enumerate().map(|(row, value)| stats::weight(weights.as_deref(), row) * value);
+        entities.totals(weighted)
+    };
+    let sizes = totals(&vec![1.0; rows.len()]);
+    let observed = totals(&gather(targets, rows));
+    let predicted = totals(predictions.values());
     let mut levelled = predictions.clone();
     for (value, &entity) in levelled.values_mut().iter_mut().zip(entities.of_rows()) {
         let entity = entity as usize;
         match link {
-            Link::Identity => *value += (observed[entity] - predicted[entity]) / f64::from(sizes[entity]),
+            Link::Identity => *value += (observed[entity] - predicted[entity]) / sizes[entity],
             Link::Log => *value *= observed[entity] / predicted[entity],
             Link::Logistic | Link::Softmax => return None,
         }

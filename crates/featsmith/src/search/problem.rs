@@ -107,8 +107,8 @@ impl Problem {
         Ok(Self { objective: model.objective()?, ..problem })
     }
 
-    /// The bounds of the default search's model with these linear `predictors` on `rows`. The target only sets some
-    /// after a search, and without an offset, which would move them from row to row.
+    /// The bounds of the default search's model with these linear `predictors` on `rows`. A floor or a ceiling of the
+    /// target counts only after a search, and without an offset, which would move it from row to row.
     pub fn limits(&self, link: Link, predictors: &Matrix, rows: &[u32]) -> Limits {
         let Some(auto) = self.options.auto() else { return Limits::default() };
         let is_searched =

@@ -13,7 +13,7 @@ pub(super) enum Standard {
     Constant {
         /// Whether the learner on the raw columns takes their place all the same, where it is clearly better.
         may_yield: bool,
-        /// That of the features' linear model.
+        /// The link of the features' linear model.
         link: Link,
     },
     /// A constant, and the learner on the raw columns by this many standard errors.

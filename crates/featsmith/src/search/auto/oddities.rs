@@ -11,7 +11,8 @@ const FEW_VALUES: usize = 12;
 const GROUP_STATISTIC: usize = 2;
 /// So does a variable that changes slowly. With fewer, unrelated random walks fit what a drift misses between its knots.
 const SLOW_VARIABLE: usize = 3;
-/// A smooth season has too few knots for that. But a few years of a random walk often look like one.
+/// A smooth season counts as fewer, since it has too few knots to fit what a drift misses. It still counts, since a few
+/// years of a random walk often look like one.
 const SMOOTH_SEASON: usize = 1;
 /// The most nodes of a closed form that only names the bend of one column.
 const NAME_NODES: usize = 4;

@@ -19,7 +19,7 @@ use crate::control::Watch;
 use crate::effect::{Additive, Dependence, Effect, Form, KnotResolution, Priced};
 use crate::search::clock::timed;
 
-/// A swap must save this many nats, so that equal features do not replace each other.
+/// A swap or a merge must save this many nats, so that equal features do not replace each other.
 const LEAST_SAVING: f64 = 0.5;
 /// A feature of many columns, such as a parity, forfeits no more margins than this.
 const MOST_MARGINS: usize = 3;
@@ -89,11 +89,6 @@ impl<'a> Selection<'a> {
     /// The nats that all terms cost, apart from their loss.
     pub fn length(&self, prices: Price) -> f64 {
         self.model.complexity() + self.model.forms().map(|form| prices.of(form)).sum::<f64>()
-    }
-
-    /// The nats of its loss and its terms, at the noise and the prices of the `judge`.
-    fn description_length(&self, judge: &Self) -> f64 {
-        self.model.loss() / judge.model.dispersion() + self.length(judge.prices())
     }
 
     /// Refits, and gives curves and surfaces as many knots as their rows can bear.

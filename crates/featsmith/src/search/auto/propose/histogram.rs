@@ -76,16 +76,17 @@ impl Residuals {
         Self::scaled(&model.screening_gradients()[..rows], model)
     }
 
-    /// What the model would leave without an `effect` on its first rows, and the nats that this would cost.
-    pub(super) fn without(effect: &[f64], model: &Additive) -> (Self, f64) {
-        let hessians = &model.curvatures()[..effect.len()];
-        let mut negative_gradients = model.negative_gradients[..effect.len()].to_vec();
-        for ((negative_gradient, hessian), effect) in negative_gradients.iter_mut().zip(hessians).zip(effect) {
-            *negative_gradient += hessian * effect;
+    /// What the model would leave without terms that have these `values` on its first rows, and the nats that those
+    /// gain. The gradients are not decorrelated, since that gain is not.
+    pub(super) fn without(values: &[f64], model: &Additive) -> (Self, f64) {
+        let hessians = &model.curvatures()[..values.len()];
+        let mut negative_gradients = model.negative_gradients[..values.len()].to_vec();
+        for ((negative_gradient, hessian), value) in negative_gradients.iter_mut().zip(hessians).zip(values) {
+            *negative_gradient += hessian * value;
         }
-        let (_, spread) = stats::mean_and_spread(effect, Some(hessians));
-        let cost = 0.5 * spread * spread * hessians.iter().sum::<f64>() / model.dispersion();
-        (Self::scaled(&negative_gradients, model), cost)
+        let (_, spread) = stats::mean_and_spread(values, Some(hessians));
+        let gain = 0.5 * spread * spread * hessians.iter().sum::<f64>() / model.dispersion();
+        (Self::scaled(&negative_gradients, model), gain)
     }
 
     fn scaled(negative_gradients: &[f64], model: &Additive) -> Self {

@@ -64,20 +64,21 @@ impl Proposer for RuleProposer {
     }
 }
 
-/// The model's rule of these columns, with each condition as it is and reversed. Growth takes the model to have each
-/// condition's own effect, and so cannot tell those corners apart.
-pub(super) fn corners_of(columns: &[u32], state: &State) -> Vec<Screened> {
-    let mut of_columns = state.forms().filter(|form| form.variables() == columns);
-    let Some(rule) = of_columns.find_map(|form| read_rule(form, state)) else { return Vec::new() };
-    let mut corners = vec![rule.clone()];
+/// The model's rule of these columns, with any of its conditions reversed. Growth takes the model to have each
+/// condition's own effect, and so cannot tell `and(a > 1, b > 1)` from `and(a > 1, b < 1)`.
+pub(super) fn with_conditions_reversed(columns: &[u32], state: &State) -> Vec<Screened> {
+    let of_columns = state.forms().filter(|form| form.variables() == columns);
+    let mut rules = of_columns.filter_map(|form| read_rule(form, state));
+    let Some(rule) = rules.find(|rule| rule.len() <= MOST_CONDITIONS) else { return Vec::new() };
+    let mut variants = vec![rule.clone()];
     for position in 0..rule.len() {
-        for mut corner in corners.clone() {
-            corner[position].is_negated = !rule[position].is_negated;
-            corners.push(corner);
+        for mut variant in variants.clone() {
+            variant[position].is_negated = !rule[position].is_negated;
+            variants.push(variant);
         }
     }
     let mut screened = Vec::new();
-    for formula in corners.iter().filter_map(|corner| rule_formula(corner, state)) {
+    for formula in variants.iter().filter_map(|variant| rule_formula(variant, state)) {
         let gain = state.residuals.gain(&state.bins(&formula));
         screened.push(Screened { gain, form: Form::plain(formula) });
     }

@@ -26,11 +26,11 @@ impl Selection<'_> {
         seasons_first.try_forms(seasons);
         seasons_first.offer_drift(date);
 
-        let rivals = [seasons_first, drift_first].map(|rival| (rival.description_length(self), rival));
-        let mut shortest = self.description_length(self);
-        for (length, rival) in rivals {
-            if length < shortest && !self.watch.stopped() {
-                shortest = length;
+        let prices = self.prices();
+        let dispersion = self.model.dispersion();
+        let nats = |selection: &Self| selection.model.loss() / dispersion + selection.length(prices);
+        for rival in [seasons_first, drift_first] {
+            if nats(&rival) < nats(self) && !self.watch.stopped() {
                 self.model = rival.model;
             }
         }

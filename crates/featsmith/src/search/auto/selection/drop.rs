@@ -56,7 +56,7 @@ impl Selection<'_> {
         free.map(rate).min_by(|a, b| a.saving.total_cmp(&b.saving))
     }
 
-    fn term_price(&self, position: usize, prices: Price) -> f64 {
+    pub(super) fn term_price(&self, position: usize, prices: Price) -> f64 {
         let term = &self.model.terms[position];
         self.price(&term.effect.form, term.design_effect, prices)
     }

@@ -11,7 +11,7 @@ use crate::sorting::SortByNumber;
 use crate::vector::add_scaled;
 
 /// The most columns whose terms are merged.
-const MOST_COLUMNS: usize = 3;
+const MOST_MERGED_COLUMNS: usize = 3;
 
 impl Selection<'_> {
     /// Makes each merge that shortens the model's description.
@@ -26,6 +26,13 @@ impl Selection<'_> {
         }
     }
 
+    /// The nats of its loss and its terms, at the noise and the prices of a `reference`.
+    fn description_length(&self, reference: &Self) -> f64 {
+        let prices = reference.prices();
+        let of_terms: f64 = (1..self.model.terms.len()).map(|position| self.term_price(position, prices)).sum();
+        self.model.loss() / reference.model.dispersion() + self.model.complexity() + of_terms
+    }
+
     /// The columns of each term that reads several, and those of two such terms with one in common. The largest sets
     /// come first.
     fn interacting_columns(&self) -> Vec<Vec<u32>> {
@@ -34,7 +41,7 @@ impl Selection<'_> {
         for first in &of_terms {
             for second in &of_terms {
                 let union: BTreeSet<u32> = first.iter().chain(second).copied().collect();
-                if union.len() <= MOST_COLUMNS {
+                if union.len() <= MOST_MERGED_COLUMNS {
                     sets.insert(Vec::from_iter(union));
                 }
             }
@@ -49,16 +56,20 @@ impl Selection<'_> {
     fn merged(&self, columns: &[u32], quantities: &Quantities) -> Option<Self> {
         self.watch.go_on()?;
         let positions = self.terms_within(columns);
-        let mut effect = vec![0.0; self.sample.rows.len()];
-        for &position in &positions {
-            add_scaled(&mut effect, 1.0, &self.model.terms[position].on_rows());
+        if positions.is_empty() {
+            return None;
         }
-        let candidates = timed("proposing", || stand_ins(&effect, columns, quantities, self.state()));
+        let mut joint_values = vec![0.0; self.sample.rows.len()];
+        for &position in &positions {
+            add_scaled(&mut joint_values, 1.0, &self.model.terms[position].on_rows());
+        }
+        let candidates = timed("proposing", || stand_ins(&joint_values, columns, quantities, self.state()));
         if candidates.is_empty() {
             return None;
         }
         let mut merged = self.clone();
         for &position in positions.iter().rev() {
+            self.watch.go_on()?;
             timed("refitting", || merged.model.remove(position));
         }
         if merged.add_best(candidates, 1) == 0 {
@@ -68,11 +79,13 @@ impl Selection<'_> {
         Some(merged)
     }
 
-    /// The positions of the terms that are not fixed, and read only these columns.
+    /// The positions of the terms that read only these columns. A fixed one must stay, and so must a drift, which no
+    /// gate would let back in.
     fn terms_within(&self, columns: &[u32]) -> Vec<usize> {
         let is_within = |&position: &usize| {
             let term = &self.model.terms[position];
-            !term.is_fixed && term.effect.form.variables().iter().all(|id| columns.contains(id))
+            let may_leave = !term.is_fixed && !term.effect.is_drift;
+            may_leave && term.effect.form.variables().iter().all(|id| columns.contains(id))
         };
         (1..self.model.terms.len()).filter(is_within).collect()
     }
