@@ -76,17 +76,14 @@ impl Residuals {
         Self::scaled(&model.screening_gradients()[..rows], model)
     }
 
-    /// What the model would leave without terms that have these `values` on its first rows, and the nats that those
-    /// gain. The gradients are not decorrelated, since that gain is not.
-    pub(super) fn without(values: &[f64], model: &Additive) -> (Self, f64) {
+    /// What the model would leave without terms that have these `values` on its first rows.
+    pub(super) fn without(values: &[f64], model: &Additive) -> Self {
         let hessians = &model.curvatures()[..values.len()];
-        let mut negative_gradients = model.negative_gradients[..values.len()].to_vec();
+        let mut negative_gradients = model.screening_gradients()[..values.len()].to_vec();
         for ((negative_gradient, hessian), value) in negative_gradients.iter_mut().zip(hessians).zip(values) {
             *negative_gradient += hessian * value;
         }
-        let (_, spread) = stats::mean_and_spread(values, Some(hessians));
-        let gain = 0.5 * spread * spread * hessians.iter().sum::<f64>() / model.dispersion();
-        (Self::scaled(&negative_gradients, model), gain)
+        Self::scaled(&negative_gradients, model)
     }
 
     fn scaled(negative_gradients: &[f64], model: &Additive) -> Self {

@@ -33,7 +33,7 @@ pub(super) struct Binned {
 }
 
 impl Binned {
-    fn of_numbers(values: &[f64], bins: usize) -> Self {
+    pub fn of_numbers(values: &[f64], bins: usize) -> Self {
         let edges = quantile_edges(&values[..values.len().min(ROWS_PER_EDGE * bins)], bins);
         let size = edges.len() + 2;
         let mut codes = vec![0; values.len()];

@@ -3,11 +3,13 @@
 use super::histogram::Residuals;
 use super::quantities::Quantities;
 use super::rules::with_conditions_reversed;
+use super::screen::{BINS, Binned};
 use super::state::State;
 use crate::effect::Form;
 
-/// The share of the terms' gain that a histogram must promise. A few bins miss much of a long tail.
-const LEAST_SHARE: f64 = 0.6;
+/// The share of the terms' gain that a stand-in must promise. Both are measured by histograms, which miss much of a long
+/// tail.
+const LEAST_SHARE: f64 = 0.9;
 
 /// The quantities and the rules of these `columns` that promise most of what some terms gain by their `values` on the rows.
 pub(in crate::search::auto) fn stand_ins(
@@ -16,7 +18,9 @@ pub(in crate::search::auto) fn stand_ins(
     quantities: &Quantities,
     state: State,
 ) -> Vec<Form> {
-    let (residuals, gain) = Residuals::without(&values[..state.screen.data.rows()], state.model);
+    let values = &values[..state.screen.data.rows()];
+    let residuals = Residuals::without(values, state.model);
+    let gain = residuals.gain(&Binned::of_numbers(values, BINS));
     let state = State { residuals, ..state };
     let mut screened = quantities.of_columns(columns, &state);
     screened.extend(with_conditions_reversed(columns, &state));
