@@ -14,10 +14,11 @@ use crate::vector::add_scaled;
 const MOST_MERGED_COLUMNS: usize = 3;
 
 impl Selection<'_> {
-    /// Makes each merge that shortens the model's description.
+    /// Makes each merge that shortens the model's description, and adds no feature.
     pub fn merge(&mut self, quantities: &Quantities) {
         for columns in self.interacting_columns() {
             if let Some(merged) = self.merged(&columns, quantities)
+                && merged.size() <= self.size()
                 && merged.description_length(self) + LEAST_SAVING < self.description_length(self)
                 && !self.watch.stopped()
             {
