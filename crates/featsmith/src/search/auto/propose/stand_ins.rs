@@ -6,6 +6,7 @@ use super::rules::with_conditions_reversed;
 use super::screen::{BINS, Binned};
 use super::state::State;
 use crate::effect::Form;
+use crate::formula::Formula;
 
 /// The share of the terms' gain that a stand-in must promise. Both are measured by histograms, which miss much of a long
 /// tail.
@@ -20,11 +21,16 @@ pub(in crate::search::auto) fn stand_ins(
 ) -> Vec<Form> {
     let values = &values[..state.screen.data.rows()];
     let residuals = Residuals::without(values, state.model);
-    let gain = residuals.gain(&Binned::of_numbers(values, BINS));
+    let least_gain = LEAST_SHARE * residuals.gain(&Binned::of_numbers(values, BINS));
+    // A compound would then only be that column in disguise.
+    let suffices_alone = |&column: &u32| residuals.gain(&state.bins(&Formula::variable(column))) > least_gain;
+    if columns.iter().any(suffices_alone) {
+        return Vec::new();
+    }
     let state = State { residuals, ..state };
     let mut screened = quantities.of_columns(columns, &state);
     screened.extend(with_conditions_reversed(columns, &state));
-    screened.retain(|candidate| candidate.gain > LEAST_SHARE * gain);
+    screened.retain(|candidate| candidate.gain > least_gain);
     // Each quantity comes as a curve and as a line.
     state.best(screened, 2 * state.plan.config.shortlist)
 }
