@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -83,6 +84,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--run", default="planted", help="the name under which results are kept")
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     store = Store(args.run)
     results = []
     for truth, task, rows, seed in itertools.product(TRUTHS, ["number", "class"], [400, 3000], range(args.seeds)):
