@@ -58,7 +58,7 @@ use crate::learner::Fitted;
 use crate::linear::Linear;
 use crate::objective::Objective;
 use crate::options::{FitFacts, Options};
-use crate::table::{Column, Data, Schema, Table, TargetInfo, stats};
+use crate::table::{Column, Data, Schema, Table, TargetInfo};
 
 /// A smaller model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -204,9 +204,7 @@ impl Model {
         };
         let mut representation = self.representation.keep(&rung.features, &rung.linear);
         let importance: Vec<f64> = representation.features.iter().map(|feature| feature.importance).collect();
-        for (feature, share) in representation.features.iter_mut().zip(stats::shares(&importance)) {
-            feature.importance = share;
-        }
+        representation.share_importance(&importance);
         let is_linear = self.linear().is_some() && !self.representation.has_other_inputs();
         let evidence = if is_linear {
             self.evidence.of_smaller(rung.score, rung.lead_score)

@@ -205,6 +205,13 @@ impl Representation {
         self.inputs.iter().map(|input| (input.center, input.scale)).collect()
     }
 
+    /// Gives each feature its share of these `gains` as its importance.
+    pub fn share_importance(&mut self, gains: &[f64]) {
+        for (feature, share) in self.features.iter_mut().zip(stats::shares(gains)) {
+            feature.importance = share;
+        }
+    }
+
     /// Whether the learner reads anything but the features.
     pub fn has_other_inputs(&self) -> bool {
         self.inputs.iter().any(|input| !matches!(input.source, Source::Feature(_)))

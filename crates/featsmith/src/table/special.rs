@@ -48,7 +48,9 @@ struct CodeRun<'a> {
 
 /// The special values among numbers, ascending.
 pub fn special_values(cells: &[f64]) -> Vec<f64> {
-    Ends::of(cells).special_values()
+    let (least, greatest) = stats::range(cells);
+    // Keeping the ends is the dearest part of reading a very wide table, and few columns need them.
+    if may_be_code(least) || may_be_code(greatest) { Ends::of(cells).special_values() } else { Vec::new() }
 }
 
 impl Ends {
@@ -80,8 +82,7 @@ impl Ends {
 
     /// The codes among numbers, ascending.
     pub fn special_values(&self) -> Vec<f64> {
-        let may_be_code = |value: f64| is_negative_code(value) || is_nines(value) || is_contrived(value);
-        self.codes(|value| may_be_code(value) || is_doubled_digit(value), CodeRun::holds_codes)
+        self.codes(may_be_code, CodeRun::holds_codes)
     }
 
     /// The dates among times, given in seconds, that stand for no date. They are ascending.
@@ -182,6 +183,10 @@ impl<'a> CodeRun<'a> {
             is_contrived(value) && self.is_far() && rows >= SEVERAL_ROWS && self.inner.len() >= MANY_VALUES
         }
     }
+}
+
+fn may_be_code(value: f64) -> bool {
+    is_negative_code(value) || is_nines(value) || is_contrived(value) || is_doubled_digit(value)
 }
 
 /// The digits of a number without its sign and point. One that came as `f32` has the digits that were written.

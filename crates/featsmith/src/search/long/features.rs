@@ -7,7 +7,6 @@ use crate::linear::{Linear, Term};
 use crate::model::{Design, Feature, Input, Model, Representation, Source, View};
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
-use crate::table::stats;
 
 /// Gives the feature at `position` another formula, with its median, range and scale on the `sample`.
 pub(super) fn replace(model: &mut Model, position: usize, formula: Formula, sample: &Problem) {
@@ -74,9 +73,7 @@ pub(super) fn absorb_coefs(model: &mut Model, sample: &Problem) {
 /// Gives the features these shares of importance, puts the most important first, and names them anew.
 pub(super) fn rank(model: &mut Model, gains: &[f64]) {
     let linear = linear_of(model).clone();
-    for (feature, share) in model.representation.features.iter_mut().zip(stats::shares(gains)) {
-        feature.importance = share;
-    }
+    model.representation.share_importance(gains);
     let mut order: Vec<usize> = (0..gains.len()).collect();
     order.sort_descending(|&position| model.features()[position].importance);
     keep(model, &order, &linear);

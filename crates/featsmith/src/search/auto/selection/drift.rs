@@ -28,6 +28,7 @@ impl Selection<'_> {
 
         let prices = self.prices();
         let dispersion = self.model.dispersion();
+        // Unlike a merge, this counts no design effect. A season's is great while a drift stands in for it.
         let nats = |selection: &Self| selection.model.loss() / dispersion + selection.length(prices);
         for rival in [seasons_first, drift_first] {
             if nats(&rival) < nats(self) && !self.watch.stopped() {

@@ -79,7 +79,7 @@ pub(super) fn widen(model: &mut Model, old: &Model, position: usize, (further_le
     model.limits.of_predictor = Some((low + down, high + up));
     // A floor or a ceiling of the target stays, unless the old rows went beyond it.
     if let Some((floor, ceiling)) = &mut model.limits.of_target {
-        let (old_floor, old_ceiling) = old.limits.of_target.or(old.limits.of_predictor).unwrap_or((*floor, *ceiling));
+        let (old_floor, old_ceiling) = old.limits.in_force(true).unwrap_or((*floor, *ceiling));
         *floor = if *floor == low { low + down } else { floor.min(old_floor) };
         *ceiling = if *ceiling == high { high + up } else { ceiling.max(old_ceiling) };
     }
