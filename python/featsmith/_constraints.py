@@ -1,4 +1,4 @@
-"""`monotonic_cst`, `interaction_cst`, `units` and `special_values`, with every column under its name."""
+"""`monotonic_cst`, `interaction_cst`, `coordinates`, `units` and `special_values`, with every column under its name."""
 
 from typing import Any
 
@@ -26,6 +26,15 @@ def interactions(inputs: Inputs, parameter: str, given: Any) -> str | list[list[
     if not check.is_list(given) or not all(check.is_list(group) for group in given):
         raise ValueError(f"{parameter} must be 'no_interactions', 'pairwise' or lists of columns, not {given!r}")
     return [sorted(inputs.select(parameter, list(group))) for group in given]
+
+
+def coordinates(inputs: Inputs, parameter: str, given: Any) -> list[str] | None:
+    """The latitude and the longitude, or no columns."""
+    if given is None:
+        return None
+    if not check.is_list(given):
+        raise ValueError(f'{parameter} must be two columns, such as ["lat", "long"], not {given!r}')
+    return [str(inputs.select_one(parameter, column)) for column in given]
 
 
 def units(inputs: Inputs, parameter: str, given: Any) -> dict[str, str]:

@@ -193,6 +193,14 @@ AUTO = (
         in_search=True,
     ),
     Parameter(
+        "coordinates",
+        """pair of columns, optional
+        A latitude and a longitude, which enter only as one map and count as one column under `interaction_cst`. By
+        default they are found by name and range; an empty list says that there are none.""",
+        convert_by_column=constraints.coordinates,
+        in_search=True,
+    ),
+    Parameter(
         "units",
         """dict, optional
         Such as `{"density": "kg/m^3"}`. Only like units are then added, subtracted or compared.""",

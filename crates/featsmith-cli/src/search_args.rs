@@ -103,6 +103,9 @@ pub struct SearchArgs {
     /// Columns that may meet only each other, with commas between (repeatable)
     #[arg(long, value_name = "A,B,C", help_heading = AUTO)]
     together: Vec<String>,
+    /// The two columns of a place, which enter only as one map; or none [default: found by name and range]
+    #[arg(long, value_name = "LAT,LONG", help_heading = AUTO)]
+    coordinates: Option<String>,
     /// A column's unit, as in density=kg/m^3; only like units are added or compared (repeatable)
     #[arg(long, value_name = "COL=UNIT", value_parser = unit, help_heading = AUTO)]
     unit: Vec<(String, String)>,
@@ -206,7 +209,7 @@ impl SearchArgs {
     /// A flag that would do nothing is more likely a forgotten `--method` than a wish.
     fn refuse_foreign_flags(&self) -> Result<()> {
         use MethodName::*;
-        let flags: [(&str, bool, &[MethodName]); 28] = [
+        let flags: [(&str, bool, &[MethodName]); _] = [
             ("operators", !self.operators.is_empty(), &[Auto, Few]),
             ("effort", self.effort.is_some(), &[Auto]),
             ("max-features", self.max_features.is_some(), &[Auto]),
@@ -217,6 +220,7 @@ impl SearchArgs {
             ("decreasing", !self.decreasing.is_empty(), &[Auto]),
             ("interactions", self.interactions.is_some(), &[Auto]),
             ("together", !self.together.is_empty(), &[Auto]),
+            ("coordinates", self.coordinates.is_some(), &[Auto]),
             ("unit", !self.unit.is_empty(), &[Auto]),
             ("population-size", self.population_size.is_some(), &[Few, Mfe]),
             ("generations", self.generations.is_some(), &[Few, Mfe]),
@@ -253,7 +257,8 @@ impl SearchArgs {
         let default = AutoOptions::default();
         let signs = self.increasing.iter().map(|name| (name.clone(), 1));
         let signs = signs.chain(self.decreasing.iter().map(|name| (name.clone(), -1)));
-        let lists = self.together.iter().map(|list| list.split(',').map(|name| name.trim().to_owned()).collect());
+        let names = |list: &String| list.split(',').map(|name| name.trim().to_owned()).collect();
+        let lists = self.together.iter().map(names);
         let lists = (!self.together.is_empty()).then(|| Interactions::Lists(lists.collect()));
         Ok(AutoOptions {
             max_features: self.max_features,
@@ -264,6 +269,7 @@ impl SearchArgs {
             fixed_features: self.fixed.clone(),
             monotonic_cst: by_column(signs, "cannot be both --increasing and --decreasing")?,
             interaction_cst: self.interactions.clone().or(lists),
+            coordinates: self.coordinates.as_ref().map(|list| if list == "none" { Vec::new() } else { names(list) }),
             units: by_column(self.unit.iter().cloned(), "has two units")?,
         })
     }

@@ -37,6 +37,15 @@ enum PeriodScope {
     Drift,
 }
 
+/// The noise of the rows, for one effect.
+#[derive(Clone, Copy)]
+pub struct Noise {
+    /// Twice the loss that is worth one nat on independent rows.
+    pub dispersion: f64,
+    /// How many times greater it is for this effect.
+    pub design_effect: f64,
+}
+
 /// What a model leaves on each row.
 #[derive(Clone, Copy)]
 pub struct Remainder<'a> {

@@ -149,25 +149,3 @@ pub(super) fn periodic_knots(first: f64, last: f64, count: usize) -> Vec<f64> {
     let resolution = if period > 48.0 { 1.0 } else { 0.25 };
     (0..=gaps).map(|knot| first + (period * knot as f64 / gaps as f64 / resolution).round() * resolution).collect()
 }
-
-/// The positions of the knots that keep a curve within `tolerance` of itself, by Douglas and Peucker's method.
-pub(super) fn needed_knots(knots: &[f64], values: &[f64], tolerance: f64) -> Vec<usize> {
-    let last = knots.len() - 1;
-    let mut kept = vec![0, last];
-    let mut segments = vec![(0, last)];
-    while let Some((low, high)) = segments.pop() {
-        let distance_from_chord = |knot: usize| {
-            let share = (knots[knot] - knots[low]) / (knots[high] - knots[low]);
-            let on_chord = values[low] + share * (values[high] - values[low]);
-            (values[knot] - on_chord).abs()
-        };
-        let distances = (low + 1..high).map(|knot| (distance_from_chord(knot), knot));
-        let Some((distance, furthest)) = distances.max_by(|(a, _), (b, _)| a.total_cmp(b)) else { continue };
-        if distance > tolerance {
-            kept.push(furthest);
-            segments.extend([(low, furthest), (furthest, high)]);
-        }
-    }
-    kept.sort_unstable();
-    kept
-}

@@ -8,7 +8,7 @@ use super::drift;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
 use super::prior;
-use super::shape_layout::ShapeLayout;
+use super::shape_layout::{MainEffects, ShapeLayout};
 use super::sides::Sides;
 use crate::eval::Tape;
 use crate::formula::{Side, Trend};
@@ -22,6 +22,10 @@ pub struct Effect {
     pub(super) id: u64,
     /// Of a curve or a surface.
     pub(super) sides: Vec<Side>,
+    /// For each of those, whether its last knot is its first.
+    pub(super) cycles: Vec<bool>,
+    /// Which of its sides' own effects it holds.
+    pub(super) main_effects: MainEffects,
     /// Of a table: the key of each slot, ascending.
     pub(super) keys: Vec<u64>,
     /// The factor enters as `(factor - center) / unit`.
@@ -39,13 +43,13 @@ pub struct Effect {
 impl Effect {
     /// The form on these rows. A factor takes its median where it is undefined, and its end where it is infinite.
     pub fn new(form: Form, schema: &Schema, data: &Data) -> Self {
-        Self::remembering(form, schema, data, &Sides::default())
+        Self::remembering(form, MainEffects::BOTH, schema, data, &Sides::default())
     }
 
-    /// The same where `known` has served no other rows.
-    pub fn remembering(form: Form, schema: &Schema, data: &Data, known: &Sides) -> Self {
-        let ShapeLayout { basis, components, sides, keys } =
-            ShapeLayout::new(&form.shape, form.factor.is_some(), schema, data, known);
+    /// The same with only these `main_effects`, where `known` has served no other rows.
+    pub fn remembering(form: Form, main_effects: MainEffects, schema: &Schema, data: &Data, known: &Sides) -> Self {
+        let ShapeLayout { basis, components, sides, cycles, keys } =
+            ShapeLayout::new(&form, main_effects, schema, data, known);
         let root = prior::root(basis.slots, &components);
         let factor = factor_values(&form, data);
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
@@ -55,7 +59,7 @@ impl Effect {
         let unit = if scale > 0.0 { scale } else { 1.0 };
         let is_drift =
             matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
-        let effect = Self { form, id: next_id(), sides, keys, center, unit, basis, root, slopes: Vec::new(), is_drift };
+        let effect = Self { form, id: next_id(), sides, cycles, main_effects, keys, center, unit, basis, root, slopes: Vec::new(), is_drift };
         effect.times(factor)
     }
 
@@ -83,6 +87,7 @@ impl Effect {
             form: self.form.clone(),
             id: next_id(),
             sides: self.sides.clone(),
+            cycles: self.cycles.clone(),
             keys: Vec::new(),
             basis,
             root: self.root.clone(),

@@ -10,17 +10,37 @@ use super::inverse::{GramInverse, times};
 use super::layout::Effect;
 use super::step::block_step;
 use super::term::negative_penalised_gradient;
-use crate::formula::{Spline, Trend};
+use crate::formula::{Side, Spline, Trend};
 use crate::linear::projection::{bound_covariance, project};
 use crate::table::Matrix;
 use crate::vector::{add_scaled, dot};
 
 /// Two neighbouring slots, in ascending order along their side.
-struct OrderedSlots {
-    from: usize,
-    to: usize,
+pub(super) struct OrderedSlots {
+    pub from: usize,
+    pub to: usize,
     /// The sign that the difference of their values must have.
-    sign: f64,
+    pub sign: f64,
+}
+
+impl OrderedSlots {
+    /// Each pair of neighbouring slots along a side that has an order.
+    pub fn along(sides: &[Side], slopes: &[Trend]) -> Vec<Self> {
+        let mut orders = Vec::new();
+        for (side, &slope) in (0..sides.len()).zip(slopes).filter(|(_, slope)| **slope != Trend::Flat) {
+            orders.extend(Spline::neighbours(sides, side).map(|(from, to)| Self { from, to, sign: sign(slope) }));
+        }
+        orders
+    }
+
+    /// Mends what rounding leaves of broken orders among the slots' values.
+    pub fn mend(orders: &[Self], values: &mut [f64]) {
+        for &Self { from, to, sign } in orders {
+            if sign * (values[to] - values[from]) < 0.0 {
+                values[to] = values[from];
+            }
+        }
+    }
 }
 
 impl Effect {
@@ -34,15 +54,6 @@ impl Effect {
         self.slopes.iter().any(|&slope| slope != Trend::Flat)
     }
 
-    /// Each pair of neighbouring slots along a side that has an order.
-    fn ordered_slots(&self) -> impl Iterator<Item = OrderedSlots> {
-        let sloped = (0..self.sides.len()).zip(&self.slopes).filter(|(_, slope)| **slope != Trend::Flat);
-        sloped.flat_map(|(side, &slope)| {
-            let neighbours = Spline::neighbours(&self.sides, side);
-            neighbours.map(move |(from, to)| OrderedSlots { from, to, sign: sign(slope) })
-        })
-    }
-
     /// A column a for each condition aᵀz ≥ 0.
     fn conditions(&self) -> Matrix {
         if self.form.shape == Shape::Plain && self.is_monotone() {
@@ -51,22 +62,13 @@ impl Effect {
         let rise = |OrderedSlots { from, to, sign }| -> Vec<f64> {
             self.root.columns().map(|column| sign * (column[to] - column[from])).collect()
         };
-        Matrix::from_columns(self.size(), self.ordered_slots().map(rise))
+        Matrix::from_columns(self.size(), OrderedSlots::along(&self.sides, &self.slopes).into_iter().map(rise))
     }
 
     /// How much twice the loss rises when `coefs`, which have this covariance, move to keep to the order.
     pub(super) fn cost_of_order(&self, coefs: &[f64], covariance: &Matrix) -> f64 {
         let (_, squared_distance) = project(coefs, covariance, &self.conditions());
         squared_distance
-    }
-
-    /// Mends what rounding leaves of a broken order among the slots' values.
-    pub(super) fn mend_order(&self, values: &mut [f64]) {
-        for OrderedSlots { from, to, sign } in self.ordered_slots() {
-            if sign * (values[to] - values[from]) < 0.0 {
-                values[to] = values[from];
-            }
-        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::f64::consts::PI;
 
 use super::form::KnotResolution;
 use crate::table::Matrix;
+use crate::vector::dot;
 
 /// The amplitude of a straight line in the raw value, for each standard deviation.
 const LINE_AMPLITUDE: f64 = 0.5;
@@ -22,6 +23,23 @@ pub(super) struct PriorComponent {
     amplitude: f64,
     /// One for each slot.
     pub values: Vec<f64>,
+}
+
+impl PriorComponent {
+    /// With a mean of zero on the rows, of which the slots have these `shares`.
+    pub fn centred(mut self, shares: &[f64]) -> Self {
+        let mean = dot(&self.values, shares);
+        for value in &mut self.values {
+            *value -= mean;
+        }
+        self
+    }
+
+    /// The product with another component of the same slots.
+    pub fn times(&self, other: &Self) -> Self {
+        let values = self.values.iter().zip(&other.values).map(|(a, b)| a * b).collect();
+        Self { amplitude: self.amplitude * other.amplitude, values }
+    }
 }
 
 /// The amplitude of a wave with so many half turns.

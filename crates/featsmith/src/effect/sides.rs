@@ -8,7 +8,7 @@ use super::knots::{FarTails, TrimmedSample, periodic_knots};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Place, Side};
 use crate::sorting::SortByNumber;
-use crate::table::{Data, Domain, Schema, Variable};
+use crate::table::{Data, Domain, Schema, Variable, stats};
 use crate::threads::Memo;
 
 /// The most levels that have a curve of their own in a surface.
@@ -46,6 +46,8 @@ enum SideSource {
 pub(super) struct PlacedSide {
     pub side: Side,
     pub places: Arc<[Place]>,
+    /// Each slot's share of the rows.
+    pub shares: Vec<f64>,
 }
 
 /// What is known of one argument of curves and surfaces.
@@ -106,8 +108,13 @@ impl SideArgument {
     pub fn placed(&self, count: usize, schema: &Schema, data: &Data) -> PlacedSide {
         self.placed.get(count, || {
             let side = self.side(count, schema);
-            let places = Tape::default().places(&side, data, 0..data.rows()).into();
-            PlacedSide { side, places }
+            let places: Arc<[Place]> = Tape::default().places(&side, data, 0..data.rows()).into();
+            let mut rows = vec![0.0; side.size()];
+            for &(slot, share) in places.iter() {
+                rows[slot] += 1.0 - share;
+                rows[slot + 1] += share;
+            }
+            PlacedSide { side, places, shares: stats::shares(&rows) }
         })
     }
 

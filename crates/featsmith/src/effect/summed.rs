@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::basis::Basis;
 use super::cells::{CellSums, Prior};
+use super::design_effect::Noise;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
-use super::shape_layout::ShapeLayout;
+use super::shape_layout::{MainEffects, ShapeLayout};
 use super::sides::Sides;
+use super::simplify::{ShapePrices, ShapeRules, simplified};
 use super::tidy::tidied;
 use crate::eval::keys;
 use crate::formula::{Axis, Formula, Lookup, Side, Spline};
@@ -127,17 +129,6 @@ impl GridSums {
     }
 }
 
-/// The noise of the rows.
-#[derive(Clone, Copy)]
-pub struct Noise {
-    /// Twice the loss that is worth one nat on independent rows.
-    pub dispersion: f64,
-    /// How many times greater it is for this effect.
-    pub design_effect: f64,
-    /// The standard deviation of one row's error, on the scale of the linear predictor.
-    pub spread: f64,
-}
-
 /// New values of a curve, surface or table.
 pub struct FittedShape {
     /// The curve, surface or table alone.
@@ -157,8 +148,11 @@ pub enum Template {
 }
 
 /// Knots, and the priors that the evidence chooses between.
+#[derive(Default)]
 pub struct SplineTemplate {
     sides: Vec<Side>,
+    /// As in [`ShapeRules`].
+    cycles: Vec<bool>,
     /// L of [`super::prior`], for each.
     roots: Vec<Matrix>,
     /// Whether no factor multiplies it, so that its level belongs to the intercept.
@@ -168,15 +162,16 @@ pub struct SplineTemplate {
 impl Template {
     /// The curve or surface of a form, with knots from a `sample`. The `resolutions` must have the same knots.
     /// A curve also gets knots in its far tails, where a long table still has rows.
-    pub fn spline(form: &Form, resolutions: &[KnotResolution], schema: &Schema, sample: &Data) -> Self {
+    pub fn spline(form: &Form, resolutions: &[KnotResolution], main_effects: MainEffects, schema: &Schema, sample: &Data) -> Self {
         let arguments = form.arguments();
         let known = if arguments.len() == 1 { Sides::with_far_tails() } else { Sides::default() };
-        let mut template = SplineTemplate { sides: Vec::new(), roots: Vec::new(), is_bare: form.factor.is_none() };
+        let mut template = SplineTemplate { is_bare: form.factor.is_none(), ..SplineTemplate::default() };
         for &resolution in resolutions {
-            let shape = Shape::Spline(arguments.clone(), resolution);
-            let layout = ShapeLayout::new(&shape, form.factor.is_some(), schema, sample, &known);
+            let form = Form { shape: Shape::Spline(arguments.clone(), resolution), ..form.clone() };
+            let layout = ShapeLayout::new(&form, main_effects, schema, sample, &known);
             template.roots.push(prior::root(layout.basis.slots, &layout.components));
             template.sides = layout.sides;
+            template.cycles = layout.cycles;
         }
         Self::Spline(template)
     }
@@ -190,10 +185,10 @@ impl Template {
     }
 
     /// The values under the prior with the most evidence. The `sample` only serves to centre them.
-    pub fn fit(&self, sums: &GridSums, noise: Noise, sample: &Data) -> FittedShape {
+    pub fn fit(&self, sums: &GridSums, noise: Noise, prices: ShapePrices, sample: &Data) -> FittedShape {
         match (self, sums) {
             (Self::Table(table), GridSums::Cells(sums)) => fit_table(table, sums, noise),
-            (Self::Spline(spline), GridSums::Knots(sums)) => spline.fit(sums, noise, sample),
+            (Self::Spline(spline), GridSums::Knots(sums)) => spline.fit(sums, noise, prices, sample),
             _ => unreachable!("the sums are those of its grid"),
         }
     }
@@ -226,8 +221,9 @@ fn fit_table(table: &Lookup, sums: &CellSums, noise: Noise) -> FittedShape {
 }
 
 impl SplineTemplate {
-    fn fit(&self, sums: &KnotSums, noise: Noise, sample: &Data) -> FittedShape {
-        let mut gram = Basis::without_rows(&self.sides).gram(&sums.products);
+    fn fit(&self, sums: &KnotSums, noise: Noise, prices: ShapePrices, sample: &Data) -> FittedShape {
+        let gram_of_slots = Basis::without_rows(&self.sides).gram(&sums.products);
+        let mut gram = gram_of_slots.clone();
         let mut residual = sums.present.clone();
         add_scaled(&mut residual, 1.0, &sums.negative_gradient);
         // A row's weights on its knots add up to one, so each column of the Gram matrix adds up to a knot's curvature.
@@ -255,10 +251,11 @@ impl SplineTemplate {
         let squared_length = dot(&values, &times(&gram, &values));
         let shrinkage = best.ridge * dot(&best.coefs, &best.coefs) / squared_length.max(f64::MIN_POSITIVE);
         let level = if self.is_bare { mean_residual - dot(&knot_curvatures, &values) / total } else { 0.0 };
-        let first_value = values[0];
         let spline = Spline { sides: self.sides.clone(), values, shrinkage, ..Spline::default() };
-        let spline = tidied(spline, self.is_bare, noise.spread, sample);
-        // Tidying keeps the first knot, which so tells how far it moved all values.
+        let rules = ShapeRules { slopes: &[], cycles: &self.cycles };
+        let spline = simplified(spline, &gram_of_slots, noise, rules, prices);
+        let first_value = spline.values[0];
+        let spline = tidied(spline, self.is_bare, sample);
         let constant = level + first_value - spline.values[0];
         FittedShape { shape: Formula::spline(spline), constant, gain: best.gain }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::form::Shape;
 use super::layout::Effect;
+use super::sides::Sides;
 use crate::table::{Data, Schema};
 use crate::threads::by_rows;
 use crate::vector::dot;
@@ -48,7 +49,7 @@ impl EffectTerm {
         if let Some(effect) = self.effect.moved(data) {
             return Self { effect: Arc::new(effect), design_effect, ..self.clone() };
         }
-        let effect = Effect::new(self.effect.form.clone(), schema, data);
+        let effect = Effect::remembering(self.effect.form.clone(), self.effect.main_effects, schema, data, &Sides::default());
         let coefs = vec![0.0; effect.size()];
         Self { effect: Arc::new(effect), design_effect, coefs, ..self.clone() }
     }

@@ -29,6 +29,9 @@ pub struct AutoOptions {
     /// `None` lets any columns meet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interaction_cst: Option<Interactions>,
+    /// The latitude and the longitude, or no columns. With `None` they are found by name and range.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coordinates: Option<Vec<String>>,
     /// The unit of each column that has one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
@@ -45,6 +48,7 @@ impl Default for AutoOptions {
             fixed_features: Vec::new(),
             monotonic_cst: BTreeMap::new(),
             interaction_cst: None,
+            coordinates: None,
             units: BTreeMap::new(),
         }
     }
@@ -59,6 +63,9 @@ impl AutoOptions {
     pub(super) fn check(&self) -> Result<()> {
         let are_signs = self.monotonic_cst.values().all(|sign| (-1..=1).contains(sign));
         require(are_signs, "a monotonic constraint is 1, -1 or 0")?;
+        let names = self.coordinates.as_deref().unwrap_or_default();
+        let is_one_place = names.is_empty() || matches!(names, [latitude, longitude] if latitude != longitude);
+        require(is_one_place, "the coordinates are two columns: a latitude and a longitude")?;
         require(self.max_features != Some(0), "max_features must be at least 1")?;
         require((1..=200).contains(&self.max_complexity), "max_complexity must lie between 1 and 200")?;
         require(self.effort.is_finite() && self.effort >= 0.0, "effort must be zero or a positive number")?;

@@ -44,7 +44,8 @@ const PLACES: [&str; 20] = [
     "zip",
     "zipcode",
 ];
-const COORDINATES: [&str; 6] = ["lat", "latitude", "lng", "lon", "long", "longitude"];
+const LATITUDES: [&str; 2] = ["lat", "latitude"];
+const LONGITUDES: [&str; 4] = ["lng", "lon", "long", "longitude"];
 /// The starts of words for a birth.
 const BIRTHS: [&str; 8] = ["birth", "born", "dob", "geboorte", "geburt", "nacimiento", "naissance", "nasc"];
 
@@ -76,9 +77,28 @@ pub fn names_a_place(name: &str) -> bool {
     has_word(name, &PLACES) && !names_an_entity(name)
 }
 
-/// Such as `lat` or `pickup_longitude`.
-pub fn names_a_coordinate(name: &str) -> bool {
-    has_word(name, &COORDINATES)
+/// One of the two numbers of a place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coordinate {
+    /// North or south.
+    Latitude,
+    /// East or west.
+    Longitude,
+}
+
+/// Of a name such as `lat` or `pickup_longitude`. In `long_term_debt` or `lat_pulldown` the word means something else.
+pub fn coordinate(name: &str) -> Option<Coordinate> {
+    let words = words(name);
+    let is_among = |spellings: &[&str]| {
+        let is_spelled_out = |word: &String| word.ends_with("itude") && spellings.contains(&word.as_str());
+        let mut telling = words.iter().filter(|word| !["deg", "degrees"].contains(&word.as_str()));
+        words.iter().any(is_spelled_out) || telling.next_back().is_some_and(|last| spellings.contains(&last.as_str()))
+    };
+    if is_among(&LATITUDES) {
+        Some(Coordinate::Latitude)
+    } else {
+        is_among(&LONGITUDES).then_some(Coordinate::Longitude)
+    }
 }
 
 /// Such as `birthday` or `DOB`.

@@ -23,6 +23,13 @@ pub(super) struct Config {
     pub levels_in_a_picture: f64,
     /// The further lines of a curve or surface with many knots, as a share of its others.
     pub fine_lines: f64,
+    pub fine_surface_lines: f64,
+    /// The lines of one value of a curve, and of one of a surface.
+    pub curve_value_lines: f64,
+    pub surface_value_lines: f64,
+    /// The nats and the lines of a curve's turn from rising to falling, or back.
+    pub turn_nats: f64,
+    pub turn_lines: f64,
     /// The nats and the lines of each thing that is hard to defend, such as a step in a many-valued number.
     pub oddity_nats: f64,
     pub oddity_lines: f64,
@@ -99,6 +106,11 @@ impl Default for Config {
             column_lines: 1.0,
             surface_lines: 1.2,
             fine_lines: 0.3,
+            fine_surface_lines: 0.3,
+            curve_value_lines: 0.1,
+            surface_value_lines: 0.05,
+            turn_nats: 3.0,
+            turn_lines: 0.5,
             oddity_nats: 3.0,
             oddity_lines: 1.0,
             margin: 0.03,

@@ -33,6 +33,8 @@ pub(super) struct UserRules<'a> {
     schema: &'a Schema,
     monotony: &'a Monotony,
     interactions: Option<Interactions>,
+    /// The coordinates that the user names, which count as one column.
+    coordinates: Vec<String>,
     units: Units,
 }
 
@@ -46,8 +48,9 @@ impl<'a> UserRules<'a> {
             check_names(lists, schema)?;
         }
         let is_needed = !monotony.is_empty() || interactions.is_some() || !settings.units.is_empty();
+        let coordinates = settings.coordinates.clone().unwrap_or_default();
         let units = Units::new(&settings.units, schema)?;
-        Ok(is_needed.then_some(Self { schema, monotony, interactions, units }))
+        Ok(is_needed.then_some(Self { schema, monotony, interactions, coordinates, units }))
     }
 
     /// How a form breaks them, if it does.
@@ -55,6 +58,11 @@ impl<'a> UserRules<'a> {
         if !self.columns_may_meet(form) {
             return Some("the constraint on interactions keeps its columns apart".to_owned());
         }
+        self.breach_by_choice(form)
+    }
+
+    /// The same for a feature of the user's own choice, in which any columns may meet.
+    pub fn breach_by_choice(&self, form: &Form) -> Option<String> {
         if let Some(breach) = form.parts().iter().find_map(|part| self.units.breach(part)) {
             return Some(breach);
         }
@@ -70,6 +78,9 @@ impl<'a> UserRules<'a> {
         let Some(interactions) = &self.interactions else { return true };
         let columns: BTreeSet<&String> =
             form.variables().into_iter().map(|id| &self.schema.column_of(id).name).collect();
+        if columns.iter().all(|name| self.coordinates.contains(name)) {
+            return true;
+        }
         match interactions {
             Interactions::NoInteractions => columns.len() <= 1,
             Interactions::Pairwise => columns.len() <= 2,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::plan::Plan;
+use super::price::Price;
 use super::sample::Sample;
 use crate::effect::{Additive, Part, parts};
 use crate::formula::Formula;
@@ -67,13 +68,11 @@ impl Draft {
             draft.lesson = Some(TaughtRows { rows: sample.rows.clone(), response });
         }
         let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
-        let may_add_curves = plan.searches() && plan.constraints.operators.curve && plan.fixed.is_empty();
         let mut all_parts = Vec::new();
         for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.predictors, None);
-            let size = model.terms.len() - 1;
-            let room = if may_add_curves { plan.constraints.per_predictor.saturating_sub(size) } else { 0 };
-            all_parts.extend(parts(model, &sample.data, room).into_iter().map(|part| (output, part)));
+            let prices = Price::in_model(plan, model).of_shapes();
+            all_parts.extend(parts(model, &sample.data, prices).into_iter().map(|part| (output, part)));
         }
         all_parts.sort_ascending(|(_, part)| !part.is_fixed);
         for (output, part) in all_parts {

@@ -4,7 +4,7 @@ use super::entity_table::EntityTable;
 use super::plan::Plan;
 use super::price::{Price, Standing};
 use crate::Result;
-use crate::effect::Form;
+use crate::effect::{Form, MainEffects, ShapePrices};
 use crate::formula::Formula;
 use crate::model::Model;
 use crate::search::problem::Problem;
@@ -46,6 +46,16 @@ impl<'a> PassRules<'a> {
     /// The nats that a form must gain.
     pub fn price(&self, form: &Form, standing: &Standing, design_effect: f64) -> f64 {
         Price::new(&self.plan, standing).with_doubt(form, design_effect)
+    }
+
+    /// What the knots and turns of a curve or surface must gain.
+    pub fn shape_prices(&self, standing: &Standing) -> ShapePrices {
+        Price::new(&self.plan, standing).of_shapes()
+    }
+
+    /// As [`Plan::main_effects_in`].
+    pub fn main_effects_in(&self, form: &Form) -> MainEffects {
+        self.plan.main_effects_in(form)
     }
 
     /// The nats that a feature of the model must gain to stay. Nothing is asked of the user's fixed features, of the

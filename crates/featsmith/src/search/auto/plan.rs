@@ -2,10 +2,10 @@
 
 use super::config::{Config, Student};
 use super::constraints::{Constraints, UserRules};
-use super::dates;
+use super::{dates, map};
 use super::entity_table::EntityTable;
-use crate::effect::{Form, Shape, special_rules, with_statistics};
-use crate::formula::{Axis, Bins, Formula, Operators};
+use crate::effect::{Form, MainEffects, Shape, special_rules, with_statistics};
+use crate::formula::{Axis, Bins, Formula, Operators, Trend};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
 use crate::table::{Data, stats, whole_codes};
@@ -30,6 +30,8 @@ pub(super) struct Plan<'a> {
     pub fixed_entity_table: Option<Form>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
+    /// The surface of the coordinates, which are not among those.
+    pub map: Option<Form>,
     /// With a history: the comparisons that are tried alongside single columns.
     pub contrasts: Vec<Formula>,
     /// The numbers that look like codes, with a position for each.
@@ -61,12 +63,18 @@ impl<'a> Plan<'a> {
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
         };
-        let variables = searched_variables(problem);
+        let map = map::form(settings.coordinates.as_deref(), schema)?;
+        // Where no map is allowed, coordinates are numbers like any others.
+        let map = map.filter(|map| constraints.admit(map, &problem.data));
+        let mut variables = searched_variables(problem);
+        let has_variables = !variables.is_empty();
+        let coordinates = map.as_ref().map_or(Vec::new(), Form::variables);
+        variables.retain(|id| !coordinates.contains(id));
         let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
         let initial = read_forms(problem, &settings.initial_features)?;
         let effort = settings.effort;
         let (low, high) = stats::range(&problem.target.column(0));
-        let searches = effort > 0.0 && !variables.is_empty() && (low < high || problem.task().is_classification());
+        let searches = effort > 0.0 && has_variables && (low < high || problem.task().is_classification());
         Ok(Self {
             problem,
             config: Config::load()?.at_effort(effort),
@@ -77,6 +85,7 @@ impl<'a> Plan<'a> {
             fixed_in,
             fixed_entity_table,
             variables,
+            map,
             contrasts: dates::contrasts(schema),
             codes,
             teacher_noise: None,
@@ -135,10 +144,32 @@ impl<'a> Plan<'a> {
         Self { config, teacher_noise: Some(noise), ..self.clone() }
     }
 
-    /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table.
+    /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table,
+    /// and a coordinate only the map.
     pub fn admits(&self, form: &Form, data: &Data) -> bool {
-        let is_barred = |id: &u32| self.problem.units.identifiers.contains(id) || self.withheld.contains(id);
+        let coordinates = self.map.iter().filter(|_| !self.is_map(form)).flat_map(Form::variables).collect::<Vec<_>>();
+        let barred = [&self.problem.units.identifiers[..], self.withheld, &coordinates];
+        let is_barred = |id: &u32| barred.iter().any(|ids| ids.contains(id));
         !form.variables().iter().any(is_barred) && self.constraints.admit(form, data)
+    }
+
+    pub fn is_map(&self, form: &Form) -> bool {
+        self.map.as_ref().is_some_and(|map| map.fingerprint() == form.fingerprint())
+    }
+
+    /// An interaction holds only what its two sides do together. It takes in a side's own effect only where no other
+    /// feature would: in a map, along a monotonic constraint, and where the user fixes it without such a feature.
+    pub fn main_effects_in(&self, form: &Form) -> MainEffects {
+        let sides = form.arguments();
+        if sides.len() != 2 || form.factor.is_some() || self.is_map(form) || !self.constraints.operators.curve {
+            return MainEffects::BOTH;
+        }
+        let is_fixed = self.fixed.iter().any(|fixed| fixed.fingerprint() == form.fingerprint());
+        let slopes = self.constraints.rules.as_ref().map(|rules| rules.slopes(form)).unwrap_or_default();
+        MainEffects([0, 1].map(|side| {
+            let has_own_feature = self.fixed.iter().any(|fixed| fixed.variables() == sides[side].variables());
+            (is_fixed && !has_own_feature) || slopes.get(side).is_some_and(|&slope| slope != Trend::Flat)
+        }))
     }
 
     /// Whether no fixed feature has a curve, a surface or a table.
@@ -178,7 +209,7 @@ impl FixedFeatures {
         let mut in_outputs: Vec<Vec<bool>> = Vec::new();
         for (position, text) in settings.fixed_features.iter().enumerate() {
             let form = read_form(problem, text)?;
-            if let Some(breach) = rules.and_then(|rules| rules.breach(&form)) {
+            if let Some(breach) = rules.and_then(|rules| rules.breach_by_choice(&form)) {
                 return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
             }
             let place = forms.iter().position(|known| *known == form).unwrap_or(forms.len());

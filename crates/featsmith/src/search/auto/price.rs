@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::config::Config;
 use super::oddities::{has_few_values, is_named_bend, oddities};
 use super::plan::Plan;
-use crate::effect::{Additive, Form, KnotResolution, Shape};
+use crate::effect::{Additive, Form, KnotResolution, Shape, ShapePrices};
 use crate::formula::{Formula, LookupKind, Node, Op};
 use crate::table::Schema;
 
@@ -89,6 +89,17 @@ impl<'a> Price<'a> {
         if self.has_curves { self.line * self.lines(form) } else { 0.0 }
     }
 
+    /// What each knot and turn of a curve or surface must gain.
+    pub fn of_shapes(&self) -> ShapePrices {
+        let least = ShapePrices::LEAST;
+        ShapePrices {
+            curve_value: least.curve_value + self.line * self.config.curve_value_lines,
+            surface_value: least.surface_value + self.line * self.config.surface_value_lines,
+            turn: self.line * self.config.turn_lines,
+            luck_of_turn: self.config.turn_nats,
+        }
+    }
+
     /// What a formula pays to raise one of its parts to a fitted power.
     pub fn exponent(&self) -> f64 {
         OPERATOR + self.config.constant + self.line * self.config.column_lines
@@ -129,6 +140,7 @@ impl<'a> Price<'a> {
         let further_sides = arguments.len().saturating_sub(1);
         let of_sides = 1.0 + config.surface_lines * further_sides.pow(2) as f64;
         let mut of_shape = match form.shape {
+            Shape::Spline(_, KnotResolution::Fine) if further_sides > 0 => of_sides * (1.0 + config.fine_surface_lines),
             Shape::Spline(_, KnotResolution::Fine) => of_sides * (1.0 + config.fine_lines),
             Shape::Spline(..) | Shape::Table(_) | Shape::Plain => of_sides,
         };

@@ -4,6 +4,7 @@ mod add;
 mod drift;
 mod drop;
 mod merge;
+mod once;
 mod swap;
 
 use std::collections::HashMap;
@@ -16,7 +17,7 @@ use super::propose::{Residuals, Screen, State};
 use super::sample::Sample;
 use super::sharing::SharedForms;
 use crate::control::Watch;
-use crate::effect::{Additive, Dependence, Effect, Form, KnotResolution, Priced};
+use crate::effect::{Additive, Dependence, Effect, Form, KnotResolution, Priced, Shape};
 use crate::search::clock::timed;
 
 /// A swap or a merge must save this many nats, so that equal features do not replace each other.
@@ -111,7 +112,8 @@ impl<'a> Selection<'a> {
     fn layout(&self, form: Form) -> Effect {
         let slopes = self.plan.constraints.rules.as_ref().map(|rules| rules.slopes(&form)).unwrap_or_default();
         let Sample { data, sides, .. } = self.sample;
-        timed("layout", || Effect::remembering(form, &self.plan.problem.schema, data, sides)).sloping(slopes)
+        let main_effects = self.plan.main_effects_in(&form);
+        timed("layout", || Effect::remembering(form, main_effects, &self.plan.problem.schema, data, sides)).sloping(slopes)
     }
 
     /// The form with its gain.
@@ -123,7 +125,8 @@ impl<'a> Selection<'a> {
     /// The same if it passes the gate. Nothing else can join a model.
     fn candidate(&self, form: Form) -> Option<Priced> {
         self.watch.go_on()?;
-        self.plan.admits(&form, &self.sample.data).then(|| self.with_gain(form))
+        let is_needless = form.shape == Shape::Plain && self.repeats_a_term(&form);
+        (!is_needless && self.plan.admits(&form, &self.sample.data)).then(|| self.with_gain(form))
     }
 
     /// This linear predictor's part of a form's price. A form that other classes use needs no name, and they share its

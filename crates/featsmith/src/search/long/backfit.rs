@@ -141,11 +141,11 @@ impl<'a> Backfit<'a> {
 
     fn best_layout(&self, model: &Model, effect: &PassEffect, sums: &[GridSums], design_effect: f64) -> Refitted {
         let dispersion = self.review.dispersion(&self.subject.objective);
-        let curvature_a_row = self.review.curvature / self.review.rows as f64;
-        let noise = Noise { dispersion, design_effect, spread: (dispersion / curvature_a_row).sqrt() };
+        let noise = Noise { dispersion, design_effect };
+        let prices = self.rules.shape_prices(self.standing);
         let mut refits = Vec::new();
         for (layout, sums) in effect.layouts(model).into_iter().zip(sums) {
-            let fitted = layout.template.fit(sums, noise, &self.sample.data);
+            let fitted = layout.template.fit(sums, noise, prices, &self.sample.data);
             let saving = fitted.gain - self.rules.price(&layout.form, self.standing, design_effect);
             refits.push(Refitted { fitted, saving });
         }

@@ -37,10 +37,10 @@ pub(super) struct Layout {
 impl PassEffect {
     /// Those of a model, and a curve or table of each variable that has none, for each linear predictor.
     pub fn all(model: &Model, sample: &Problem, rules: &PassRules) -> Vec<Self> {
-        let of_feature = |position: usize| Self::of_feature(model, position, sample);
+        let of_feature = |position: usize| Self::of_feature(model, position, sample, rules);
         let mut effects: Vec<Self> = each(0..model.features().len(), of_feature).into_iter().flatten().collect();
         let outputs = sample.objective.outputs();
-        let new_effects = each(rules.simple_forms(), |form| Self::new(form, None, Vec::new(), sample));
+        let new_effects = each(rules.simple_forms(), |form| Self::new(form, None, Vec::new(), sample, rules));
         for new in new_effects.into_iter().flatten() {
             for output in (0..outputs).filter(|&output| !has_effect(model, &new.form, output)) {
                 let mut coefs = vec![0.0; outputs];
@@ -51,7 +51,7 @@ impl PassEffect {
         effects
     }
 
-    fn of_feature(model: &Model, position: usize, sample: &Problem) -> Option<Self> {
+    fn of_feature(model: &Model, position: usize, sample: &Problem, rules: &PassRules) -> Option<Self> {
         let formula = &model.features()[position].formula;
         if keeps_sample_shape(formula, sample) {
             return None;
@@ -60,18 +60,17 @@ impl PassEffect {
         if let Node::Lookup(table) = shape_of(formula)?.root() {
             form.shape = Shape::Table(table.axes.clone());
         }
-        Self::new(form, Some(position), linear_of(model).coefs(position), sample)
+        Self::new(form, Some(position), linear_of(model).coefs(position), sample, rules)
     }
 
-    fn new(form: Form, feature: Option<usize>, coefs: Vec<f64>, sample: &Problem) -> Option<Self> {
+    fn new(form: Form, feature: Option<usize>, coefs: Vec<f64>, sample: &Problem, rules: &PassRules) -> Option<Self> {
         let layout = |resolutions: &[KnotResolution], priced_as: KnotResolution| {
-            let template = Arc::new(Template::spline(&form, resolutions, &sample.schema, &sample.data));
+            let template = Arc::new(Template::spline(&form, resolutions, rules.main_effects_in(&form), &sample.schema, &sample.data));
             Some(Layout { template, form: form.at_resolution(priced_as)? })
         };
         let splines = match &form.shape {
             Shape::Table(axes) if Lookup::key_count(axes)? <= MOST_KEYS => Vec::new(),
             Shape::Table(_) | Shape::Plain => return None,
-            // A curve loses the knots that it does not need, and a surface keeps all.
             Shape::Spline(..) if form.is_spline(1) => vec![layout(&DETAILED, KnotResolution::Smooth)?],
             Shape::Spline(..) => vec![
                 layout(&[KnotResolution::Smooth], KnotResolution::Smooth)?,

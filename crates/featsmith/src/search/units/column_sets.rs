@@ -5,7 +5,7 @@ use super::sampled_column::{FEWEST_ENTITIES, SampledColumn};
 use crate::control::Watch;
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
-use crate::table::names::{names_a_coordinate, names_a_place};
+use crate::table::names::{coordinate, names_a_place};
 use crate::table::{Partition, gather, stats};
 
 /// The columns of most repeated values from which a set is grown, and the most steps of its growth.
@@ -47,7 +47,7 @@ impl ColumnSet {
 pub(super) fn find(columns: &[SampledColumn], watch: &Watch) -> Vec<ColumnSet> {
     // Many rows share a place, and its two coordinates only repeat together.
     let mut columns: Vec<&SampledColumn> =
-        columns.iter().filter(|column| column.repeated > 1 && !names_a_coordinate(column.name)).collect();
+        columns.iter().filter(|column| column.repeated > 1 && coordinate(column.name).is_none()).collect();
     columns.sort_descending(|column| column.repeated);
     let mut sets: Vec<ColumnSet> = Vec::new();
     for seed in columns.iter().take(SEEDS) {

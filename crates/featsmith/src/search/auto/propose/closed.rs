@@ -65,11 +65,7 @@ impl Proposer for ClosedForms {
 /// Whether a closed form could stand for the curve of a quantity.
 fn may_be_named(quantity: &Formula, state: &State) -> bool {
     // A closed form would have no slots for special values.
-    if !quantity.specials(state.schema()).is_empty() {
-        return false;
-    }
-    // A surface holds a part of its side's own effect, and hands that to the curve in the end.
-    !state.forms().any(|other| matches!(&other.shape, Shape::Spline(sides, _) if sides.contains(quantity)))
+    quantity.specials(state.schema()).is_empty()
 }
 
 /// A closed form, and the shares that it explains of the curve and of what the model leaves without that.

@@ -29,6 +29,7 @@ impl Proposer for Columns {
             let gain = state.residuals.gain(&state.bins(contrast));
             screened.push(Screened { gain, form: state.effect_of(contrast.clone()) });
         }
+        screened.extend(state.plan.map.as_ref().map(|map| screened_map(map, state)));
         let count = if self.is_thorough { SHORTLIST } else { state.plan.config.shortlist };
         state.best(screened, count)
     }
@@ -38,6 +39,12 @@ impl Proposer for Columns {
         let screened = term.effect.form.variables().into_iter().flat_map(|id| forms(id, state));
         state.best(screened.collect(), 2)
     }
+}
+
+/// Two coordinates count as one column.
+fn screened_map(map: &Form, state: &State) -> Screened {
+    let sides = map.arguments();
+    Screened { gain: state.residuals.joint_gain(&state.bins(&sides[0]), &state.bins(&sides[1])), form: map.clone() }
 }
 
 /// The forms of one variable that the operators allow.

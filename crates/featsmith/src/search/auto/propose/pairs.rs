@@ -46,7 +46,7 @@ fn sides(state: &State, rng: &mut Rng) -> Vec<Formula> {
     variables.extend(state.plan.variables.sample(rng, NEWCOMERS));
     variables.retain(|&id| state.schema().variable(id).varies());
     let columns = variables.into_iter().map(Formula::variable);
-    distinct(state.forms().flat_map(Form::arguments).chain(columns).collect())
+    distinct(state.building_blocks().flat_map(Form::arguments).chain(columns).collect())
 }
 
 /// Each formula once, in the order of their fingerprints.

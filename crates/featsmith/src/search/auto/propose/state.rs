@@ -60,9 +60,14 @@ impl State<'_> {
         self.model.forms()
     }
 
-    /// The variables in use, once for each term that reads them.
+    /// Those that other features may be built on, which a map may not.
+    pub fn building_blocks(&self) -> impl Iterator<Item = &Form> {
+        self.forms().filter(|form| !self.plan.is_map(form))
+    }
+
+    /// Their variables, once for each term that reads them.
     pub fn variables_in_use(&self) -> Vec<u32> {
-        self.forms().flat_map(Form::variables).collect()
+        self.building_blocks().flat_map(Form::variables).collect()
     }
 
     /// As [`Screen::bins`].

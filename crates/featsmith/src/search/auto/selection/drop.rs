@@ -10,18 +10,20 @@ use crate::search::clock::timed;
 struct RatedTerm {
     position: usize,
     saving: f64,
+    /// Whether another term is a feature of the same one variable.
+    is_repeated: bool,
 }
 
 impl Selection<'_> {
-    /// Refits, and drops the weakest term until each pays its price and at most `most` are left.
+    /// Refits, and drops the weakest term until each pays its price and stands once, and at most `most` are left.
     pub fn prune(&mut self, most: usize) {
         timed("refitting", || self.model.refresh());
         // The savings that were measured on the true loss, by fingerprint.
         let mut confirmed: HashMap<u64, f64> = HashMap::new();
         loop {
             let prices = self.prices();
-            let Some(RatedTerm { position, saving }) = self.weakest_term(prices, &confirmed) else { return };
-            if saving > 0.0 && self.size() <= most {
+            let Some(RatedTerm { position, saving, is_repeated }) = self.weakest_term(prices, &confirmed) else { return };
+            if saving > 0.0 && self.size() <= most && !is_repeated {
                 return;
             }
             let fingerprint = self.model.terms[position].effect.form.fingerprint();
@@ -42,7 +44,7 @@ impl Selection<'_> {
         }
     }
 
-    /// Of those that are not fixed.
+    /// Of those that are not fixed, and first of any that repeat each other.
     fn weakest_term(&self, prices: Price, confirmed: &HashMap<u64, f64>) -> Option<RatedTerm> {
         let terms = &self.model.terms;
         let rate = |position: usize| {
@@ -50,10 +52,10 @@ impl Selection<'_> {
                 Some(&saving) => saving,
                 None => self.model.drop_cost(position) - self.term_price(position, prices),
             };
-            RatedTerm { position, saving }
+            RatedTerm { position, saving, is_repeated: self.repeats_a_term(&terms[position].effect.form) }
         };
         let free = (1..terms.len()).filter(|&position| !terms[position].is_fixed);
-        free.map(rate).min_by(|a, b| a.saving.total_cmp(&b.saving))
+        free.map(rate).min_by(|a, b| b.is_repeated.cmp(&a.is_repeated).then(a.saving.total_cmp(&b.saving)))
     }
 
     pub(super) fn term_price(&self, position: usize, prices: Price) -> f64 {

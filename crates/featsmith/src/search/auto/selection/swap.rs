@@ -32,7 +32,7 @@ impl Selection<'_> {
         let terms = &self.model.terms;
         let mut open = Vec::new();
         for (position, term) in terms.iter().enumerate() {
-            if !term.is_fixed && is_open(&term.effect.form) {
+            if !term.is_fixed && is_open(&term.effect.form) && !self.plan.is_map(&term.effect.form) {
                 open.push((position, self.model.drop_cost(position)));
             }
         }
