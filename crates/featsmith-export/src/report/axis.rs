@@ -10,6 +10,8 @@ use super::words::{brief, clock, telling_apart};
 
 /// An axis of time that is shorter than this names minutes, and not only days.
 const FEW_DAYS: f64 = 3.0;
+/// The gaps between the ticks of an axis whose tails are squeezed.
+const SQUEEZED_TICKS: u8 = 5;
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -18,6 +20,8 @@ pub struct PlotAxis {
     /// The name with any unit.
     pub title: String,
     pub spread: Spread,
+    /// Those of a column that has only a few.
+    pub values: Option<Vec<f64>>,
     part: Option<TimePart>,
     is_boolean: bool,
 }
@@ -40,17 +44,19 @@ impl PlotAxis {
         let schema = &model.schema;
         let quantity = &model.features()[feature].formula.axes(&model.schema)[side];
         let variable = if let [Node::Var(id)] = *quantity.nodes() { Some(id) } else { None };
-        let ends = match variable.map(|id| &schema.variable(id).domain) {
-            Some(Domain::Number { range, .. }) => *range,
-            _ => ends,
+        let ends = variable.and_then(|id| schema.variable(id).range()).unwrap_or(ends);
+        let values = match variable.map(|id| &schema.variable(id).domain) {
+            Some(Domain::Number { values, .. }) if !values.is_empty() => Some(values.clone()),
+            _ => None,
         };
         let recorded = model.plots.spreads.get(feature).and_then(|spreads| spreads.get(side)?.clone());
-        let bare = Spread { ends, middle: ends, is_log: false, is_whole: false, shares: Vec::new() };
+        let bare = Spread { ends, middle: ends, ..Spread::default() };
         let name = if quantity.complexity() > 12 { "its value".to_owned() } else { name_of(quantity, schema) };
         Self {
             title: model.units().of(quantity).map_or(name.clone(), |unit| format!("{name} ({unit})")),
             name,
             spread: recorded.unwrap_or(bare),
+            values,
             part: variable.and_then(|id| schema.variable(id).part),
             is_boolean: variable.is_some_and(|id| schema.column_of(id).kind == Kind::Boolean),
         }
@@ -82,52 +88,68 @@ impl PlotAxis {
         // Four digits that stay within a few centuries are most likely a year, which takes no comma.
         let (low, high) = self.spread.ends;
         let is_year = low >= 1500.0 && high <= 2200.0;
-        let number = telling_apart(low, high, 3)(value);
+        let number = telling_apart(self.spread.middle.0, self.spread.middle.1, 3)(value);
         in_words.unwrap_or(if is_year { number.replace(',', "") } else { number })
     }
 
     /// The value that lies this share of the way between two.
     pub fn between(&self, (low, high): (f64, f64), share: f64) -> f64 {
-        if self.spread.is_log && low > 0.0 {
-            low * (high / low).powf(share)
-        } else {
-            low * (1.0 - share) + high * share
-        }
+        self.spread.spacing().between((low, high), share)
+    }
+
+    /// The value at this share of the picture. Among whole numbers it is one of them.
+    pub fn at_share(&self, share: f64) -> f64 {
+        let value = self.between(self.spread.frame(), share);
+        if self.spread.is_whole { value.round() } else { value }
+    }
+
+    /// The part of a range in which the usual rows lie, or all of it if they lie elsewhere.
+    pub fn usual_within(&self, (low, high): (f64, f64)) -> (f64, f64) {
+        let usual = (self.spread.middle.0.max(low), self.spread.middle.1.min(high));
+        if usual.0 < usual.1 { usual } else { (low, high) }
     }
 
     /// Round values from one of these ends to the other.
     pub fn round_values(&self, (low, high): (f64, f64)) -> Vec<f64> {
-        let step = 10f64.powf((high / 40.0 - low / 40.0).log10().floor()).max(f64::from(self.spread.is_whole));
-        let round = |value: f64| {
+        let round = |share: f64| {
+            let value = self.between((low, high), share);
+            let near = (self.between((low, high), (share - 0.025).abs()) - value).abs();
+            let step = 10f64.powf(near.log10().floor()).max(f64::from(self.spread.is_whole));
             if self.spread.is_log {
                 stats::round_digits(value, 2)
             } else {
                 Some((value / step).round() * step).filter(|round| round.is_finite()).unwrap_or(value)
             }
         };
-        let mut values: Vec<f64> = (0..=40).map(|at| round(self.between((low, high), f64::from(at) / 40.0))).collect();
+        let mut values: Vec<f64> = (0..=40).map(|at| round(f64::from(at) / 40.0)).collect();
         values.dedup();
         values
     }
 
-    /// The ends of the picture: half a step beyond whole numbers.
-    pub fn frame(&self) -> (f64, f64) {
-        let margin = f64::from(self.spread.is_whole) / 2.0;
-        (self.spread.ends.0 - margin, self.spread.ends.1 + margin)
+    /// The value of fewest digits within half a tick's room of this share of a squeezed axis.
+    fn roundest_near(&self, share: f64) -> f64 {
+        let at = |share: f64| self.between(self.spread.ends, share.clamp(0.0, 1.0));
+        let room = 0.45 / f64::from(SQUEEZED_TICKS);
+        let near = at(share - room)..=at(share + room);
+        let middle = near.start().midpoint(*near.end());
+        let mut shortest_first = std::iter::once(0.0).chain((1..17).map(|digits| stats::round_digits(middle, digits)));
+        shortest_first.find(|value| near.contains(value)).unwrap_or(middle)
     }
 
     pub fn scale(&self) -> Scale {
-        let (low, high) = self.frame();
+        let (low, high) = self.spread.frame();
         let values = if self.spread.is_log {
             let steps: &[f64] = if high / low > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
             let powers = (low.log10().floor() as i32..=high.log10() as i32).map(|power| 10f64.powi(power));
             powers.flat_map(|power| steps.iter().map(move |step| step * power)).collect()
+        } else if self.spread.is_squeezed {
+            (0..=SQUEEZED_TICKS).map(|tick| self.roundest_near(f64::from(tick) / f64::from(SQUEEZED_TICKS))).collect()
         } else if self.spread.is_whole && high - low <= 12.0 {
             self.round_values(self.spread.ends)
         } else {
             Scale::over((low, high), f64::from(self.spread.is_whole || self.is_time())).values()
         };
         let ticks = values.into_iter().map(|value| Tick { value, label: self.text(value) });
-        Scale::ticked((low, high), self.spread.is_log, ticks.collect())
+        Scale::ticked((low, high), self.spread.spacing(), ticks.collect())
     }
 }

@@ -17,4 +17,6 @@ pub struct Bar {
     /// The ends of its whisker.
     pub low: f64,
     pub high: f64,
+    /// What its rows say by themselves.
+    pub dot: Option<f64>,
 }

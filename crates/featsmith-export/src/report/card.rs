@@ -25,6 +25,8 @@ pub struct Card {
     pub title: String,
     pub math: String,
     pub importance: String,
+    /// How far its leading feature moves a row on average.
+    pub size: Option<String>,
     pub drawing: Option<Drawing>,
     /// One for each of its features.
     pub folded: Vec<FoldedFeature>,
@@ -54,6 +56,7 @@ impl Card {
             title: if positions.len() == 1 { title(leading, schema) } else { names_of_columns(leading, schema) },
             math: math(leading, schema),
             importance: percent(importance(model, positions)),
+            size: FeatureEffect::new(model, positions[0]).size(),
             drawing,
             folded,
         }

@@ -2,6 +2,7 @@
 
 use featsmith::model::plots::Profile;
 
+use super::effect::Dot;
 use super::scale::{Scale, Tick};
 
 /// The colours for series in the style sheet.
@@ -11,6 +12,7 @@ const WIDTH: f64 = 360.0;
 /// The width of a digit, in a wide font, in a tick's label.
 const DIGIT: f64 = 7.0;
 const TOP: f64 = 8.0;
+const RIGHT: f64 = 4.0;
 /// Room for the labels below the plot.
 const BOTTOM: f64 = 20.0;
 /// The height of a histogram of the rows, as a share of the plot above it.
@@ -43,17 +45,32 @@ pub struct Chart {
     pub elements: Vec<SvgElement>,
     pub width: f64,
     pub height: f64,
+    /// The plot's left edge and width.
     left: f64,
+    room: f64,
     x: Scale,
     y: Scale,
 }
 
 impl Chart {
     /// Empty axes, each with its title.
-    pub fn new((x_title, x): (&str, Scale), (y_title, y): (&str, Scale), height: f64) -> Self {
+    pub fn new(x: (&str, Scale), y: (&str, Scale), height: f64) -> Self {
+        Self::within(x, y, WIDTH, height)
+    }
+
+    /// The same with a plot whose height is `aspect` times its width, as large as fits.
+    pub fn shaped(x: (&str, Scale), y: (&str, Scale), aspect: f64, most_height: f64) -> Self {
+        let room = (WIDTH - left_edge(&y.1) - RIGHT).min((most_height - TOP - BOTTOM) / aspect);
+        Self::within(x, y, room, tenths(TOP + aspect * room + BOTTOM))
+    }
+
+    /// A plot that needs less than the whole width stands in its middle.
+    fn within((x_title, x): (&str, Scale), (y_title, y): (&str, Scale), most_room: f64, height: f64) -> Self {
         let x_title = x_title.to_owned();
         let y_title = y_title.to_owned();
-        let left = label_width(&y).max(20.0) + 8.0;
+        let whole_room = WIDTH - left_edge(&y) - RIGHT;
+        let room = whole_room.min(most_room);
+        let left = left_edge(&y) + (whole_room - room) / 2.0;
         let mut chart = Self {
             x_title,
             y_title,
@@ -63,6 +80,7 @@ impl Chart {
             width: WIDTH,
             height,
             left,
+            room,
             x,
             y,
         };
@@ -154,9 +172,8 @@ impl Chart {
     }
 
     fn at_shares(&self, (across, up): (f64, f64)) -> (f64, f64) {
-        let width = WIDTH - self.left - 4.0;
         let height = self.height - TOP - BOTTOM;
-        (tenths(self.left + across * width), tenths(TOP + (1.0 - up) * height))
+        (tenths(self.left + across * self.room), tenths(TOP + (1.0 - up) * height))
     }
 
     /// Joins the points. Under a class with a fill, it is their outline.
@@ -171,6 +188,23 @@ impl Chart {
     pub fn dot(&mut self, class: &str, point: (f64, f64), radius: f64) {
         let (x, y) = self.place(point);
         self.elements.push(SvgElement::Dot { class: class.to_owned(), x, y, radius: tenths(radius) });
+    }
+
+    /// Marks what groups of rows say, if that lies within the plot.
+    pub fn dots(&mut self, class: &str, dots: &[Dot], has_whiskers: bool) {
+        let shown = self.y.low..=self.y.high;
+        for dot in dots.iter().filter(|dot| shown.contains(&dot.effect)) {
+            if has_whiskers {
+                self.line(&format!("{class} reach"), [-1.0, 1.0].map(|sign| (dot.x, dot.effect + sign * dot.margin)));
+            }
+            self.dot(&format!("{class} said"), (dot.x, dot.effect), 2.0);
+        }
+    }
+
+    /// A ring over shaded tiles, with a shade of its own.
+    pub fn spot(&mut self, class: &str, point: (f64, f64)) {
+        self.dot("ring", point, 3.2);
+        self.dot(class, point, 3.0);
     }
 
     /// A line through dots whose areas grow with their bins' shares of the rows.
@@ -198,6 +232,10 @@ pub fn points(x: &[f64], y: &[f64]) -> impl Iterator<Item = (f64, f64)> {
 
 fn tenths(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
+}
+
+fn left_edge(y: &Scale) -> f64 {
+    label_width(y).max(20.0) + 8.0
 }
 
 fn label_width(scale: &Scale) -> f64 {

@@ -7,7 +7,7 @@ use featsmith::table::stats;
 use super::axis::PlotAxis;
 use super::chart::{COLOURS, Chart, points};
 use super::drawing::{Drawing, Picture};
-use super::effect::value_at;
+use super::effect::{Dot, value_at};
 use super::line::{HEIGHT, places, sentence};
 use super::terms::Terms;
 use super::words::brief;
@@ -54,10 +54,25 @@ impl<'a> ClassEffects<'a> {
         effects
     }
 
+    /// What the rows say of a class, if it has a feature to itself.
+    fn dots(&self, class: usize) -> Vec<Dot> {
+        let is_its_own = |feature: &&CentredFeature| (0..).zip(&feature.coefs).all(|(of, &coef)| (coef != 0.0) == (of == class));
+        let Some(feature) = self.features.iter().find(is_its_own) else { return Vec::new() };
+        if self.model.features()[feature.position].formula.is_condition() {
+            return Vec::new();
+        }
+        let misfits = self.model.plots.misfits.get(feature.position).into_iter().flatten();
+        misfits.map(|misfit| Dot::new(misfit, feature.coefs[class], misfit.at[0], self.at(misfit.at[0])[class])).collect()
+    }
+
     /// One for each class, the one that changes most first.
     fn lines(&self, x: &[f64]) -> Vec<ClassLine> {
         let at_places: Vec<Vec<f64>> = x.iter().map(|&x| self.at(x)).collect();
-        let line = |class| ClassLine { class, effects: at_places.iter().map(|effects| effects[class]).collect() };
+        let line = |class| ClassLine {
+            class,
+            effects: at_places.iter().map(|effects| effects[class]).collect(),
+            dots: self.dots(class),
+        };
         let mut lines: Vec<ClassLine> = (0..self.model.target.classes.len()).map(line).collect();
         lines.sort_by(|a, b| reach(&b.effects).total_cmp(&reach(&a.effects)));
         lines
@@ -67,6 +82,7 @@ impl<'a> ClassEffects<'a> {
 struct ClassLine {
     class: usize,
     effects: Vec<f64>,
+    dots: Vec<Dot>,
 }
 
 impl ClassLine {
@@ -120,6 +136,7 @@ fn chart(model: &Model, axis: &PlotAxis, x: &[f64], mut lines: Vec<ClassLine>) -
     for (series, line) in lines.iter().enumerate() {
         let look = format!("c{}", if has_own_colours { line.class } else { series });
         chart.line(&format!("{look} effect"), points(x, &line.effects));
+        chart.dots(&look, &line.dots, true);
         chart.name(&look, &brief(&classes[line.class]));
     }
     if !has_own_colours {

@@ -1,6 +1,6 @@
 //! Picks the drawing that suits a feature's form: a line, bars, a table or a map.
 
-use featsmith::formula::{Formula, Node, Side, Slots, Special, Spline};
+use featsmith::formula::{Cell, Formula, Node, Side, Slots, Special, Spline};
 use featsmith::model::StandIn;
 use featsmith::table::{Domain, stats};
 
@@ -26,12 +26,19 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
             let mut drawing = of_levels(effect, &slots);
             if table.axes.len() > 1 {
                 let text = |value| effect.terms.change(effect.of(value));
-                let heat = Heat::showing(table, &effect.model.schema, &text, &|value| effect.of(value));
+                let said = |cell: &Cell| {
+                    let position = table.cells.binary_search_by_key(&cell.key, |known| known.key).ok()?;
+                    Some(effect.terms.change(effect.dot_at(position as f64, effect.of(cell.value))?.effect))
+                };
+                let heat = Heat::showing(table, &effect.model.schema, &text, &|value| effect.of(value), &said);
                 (drawing.picture, drawing.caption) = (Picture::Heat(heat), String::new());
             }
             drawing
         }
     };
+    if effect.is_beside_own_effects() && effect.feature().formula.axes(&effect.model.schema).len() > 1 {
+        drawing.caption = format!("This comes on top of what each does by itself. {}", drawing.caption).trim().to_owned();
+    }
     if let Some(factor) = factor {
         let opening = if factor.is_condition() { "where" } else { "for each unit of" };
         drawing.sentence = format!("{opening} {}, {}", factor.text(&effect.model.schema), drawing.sentence);
@@ -53,7 +60,7 @@ fn of_spline(effect: &FeatureEffect, spline: &Spline, slots: &Slots) -> Drawing 
                 (effect.of(spline.at(&place)), margins.at(&place))
             };
             let knots = if let Side::Knots { knots, .. } = &spline.sides[0] { &knots[..] } else { &[] };
-            let mut drawing = line::draw(&axis, &effect.terms, knots, &at);
+            let mut drawing = line::draw(&axis, effect, knots, &at);
             let apart = (knots.len()..spline.shown_slots(0)).map(|slot| {
                 let special = spline.sides[0].special(slot).map(|special| special.text(&effect.model.schema));
                 where_text(effect, special, effect.of(spline.values[slot]))
@@ -127,6 +134,7 @@ fn of_levels(effect: &FeatureEffect, slots: &Slots) -> Drawing {
         effect: effect.of(values[slot]),
         margin: margins[slot],
         share: f64::from(rows[slot]) / total,
+        dot: effect.dot_at(slot as f64, effect.of(values[slot])).filter(|_| matches!(slots, Slots::Table(_))),
     };
     let axes = effect.feature().formula.axes(schema);
     let name = axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and ");
@@ -142,27 +150,27 @@ fn of_levels(effect: &FeatureEffect, slots: &Slots) -> Drawing {
 fn of_closed_form(effect: &FeatureEffect) -> Drawing {
     let feature = effect.feature();
     let schema = &effect.model.schema;
-    let level = |label: String, value: f64, share: f64| {
+    let level = |label: String, place: f64, value: f64, share: f64| {
         let (change, margin) = effect.of_closed(value);
-        Level { label, effect: change, margin, share }
+        Level { label, effect: change, margin, share, dot: effect.dot_at(place, change) }
     };
     if feature.formula.is_condition() {
         let share = effect.center.clamp(0.0, 1.0);
-        let levels = vec![level("holds".to_owned(), 1.0, share), level("does not".to_owned(), 0.0, 1.0 - share)];
+        let levels = vec![level("holds".to_owned(), 1.0, 1.0, share), level("does not".to_owned(), 0.0, 0.0, 1.0 - share)];
         let sentence =
             format!("meeting this condition, as {} of rows do, {}", percent(share), effect.terms.phrase(effect.coef));
         return Drawing { sentence, ..levels::draw("", levels, true, &effect.terms) };
     }
     let axis = PlotAxis::new(effect.model, effect.position, 0, feature.range);
     let [Node::Var(id)] = *feature.formula.axes(schema)[0].nodes() else {
-        return line::draw(&axis, &effect.terms, &[], &|value| effect.of_closed(value));
+        return line::draw(&axis, effect, &[], &|value| effect.of_closed(value));
     };
     let value_at = |x: f64| value_at(effect.model, effect.position, id, x);
     match (&schema.variable(id).domain, &axis.spread.shares[..]) {
         (Domain::Number { values, .. }, &[first, .., last]) if values.len() == 2 => {
-            let levels = values.iter().zip([first, last]).map(|(&x, share)| level(axis.text(x), value_at(x), share));
+            let levels = values.iter().zip([first, last]).map(|(&x, share)| level(axis.text(x), x, value_at(x), share));
             levels::draw(&axis.name, levels.collect(), true, &effect.terms)
         }
-        _ => line::draw(&axis, &effect.terms, &[], &|x| effect.of_closed(value_at(x))),
+        _ => line::draw(&axis, effect, &[], &|x| effect.of_closed(value_at(x))),
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use featsmith::eval::Tape;
+use featsmith::model::plots::Misfit;
 use featsmith::model::{By, Feature, Model, Source};
 use featsmith::table::Data;
 
@@ -10,6 +11,21 @@ use super::terms::Terms;
 
 /// A band or a whisker reaches this many standard errors to each side.
 const REACH: f64 = 2.0;
+
+/// The effect that a group of rows would have by itself, and how far its whisker reaches on each side.
+#[derive(Clone, Copy)]
+pub struct Dot {
+    pub x: f64,
+    pub effect: f64,
+    pub margin: f64,
+}
+
+impl Dot {
+    /// That of a `misfit` of a feature with this coefficient, where the `fitted` effect lies at `x`.
+    pub fn new(misfit: &Misfit, coef: f64, x: f64, fitted: f64) -> Self {
+        Self { x, effect: fitted + coef * misfit.gap, margin: REACH * coef.abs() * misfit.error }
+    }
+}
 
 /// A feature in the sum that it bears on most, or by its own values where the learner is not linear.
 pub struct FeatureEffect<'a> {
@@ -51,6 +67,38 @@ impl<'a> FeatureEffect<'a> {
     /// The effect of one of the feature's values.
     pub fn of(&self, value: f64) -> f64 {
         self.coef * (value - self.center)
+    }
+
+    /// How far it moves a row on average, such as `±4%`. Only a linear learner says.
+    pub fn size(&self) -> Option<String> {
+        let size = self.model.linear().and(self.model.plots.sizes.get(self.position))?;
+        Some(self.terms.either_way(self.coef * size))
+    }
+
+    pub fn misfits(&self) -> &'a [Misfit] {
+        self.model.plots.misfits.get(self.position).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn dot(&self, misfit: &Misfit, x: f64, fitted: f64) -> Dot {
+        Dot::new(misfit, self.coef, x, fitted)
+    }
+
+    /// Those along its one axis, where `fitted` gives its effect.
+    pub fn dots(&self, fitted: impl Fn(f64) -> f64) -> Vec<Dot> {
+        self.misfits().iter().map(|misfit| self.dot(misfit, misfit.at[0], fitted(misfit.at[0]))).collect()
+    }
+
+    /// That of the rows at one place, such as a cell of a table.
+    pub fn dot_at(&self, place: f64, fitted: f64) -> Option<Dot> {
+        let misfit = self.misfits().iter().find(|misfit| misfit.at == [place])?;
+        Some(self.dot(misfit, place, fitted))
+    }
+
+    /// Whether it is an interaction of columns of which one has a feature of its own.
+    pub fn is_beside_own_effects(&self) -> bool {
+        let columns = self.feature().formula.variables();
+        let is_own = |other: &Feature| matches!(other.formula.variables()[..], [only] if columns.contains(&only));
+        columns.len() > 1 && self.model.features().iter().any(is_own)
     }
 
     /// How far the band reaches on each side of each of so many slots.

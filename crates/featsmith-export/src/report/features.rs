@@ -1,6 +1,6 @@
 //! The section on the features: how to read them, and their cards in order of importance.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use featsmith::model::{By, Model};
 use featsmith::objective::Link;
@@ -28,7 +28,7 @@ pub struct FeaturesSection {
 
 impl FeaturesSection {
     pub fn new(model: &Model) -> Self {
-        let by_card = features_by_card(model);
+        let by_card = own_effects_first(model, features_by_card(model));
         let shown = if by_card.len() > LISTED + ALSO_LISTED { LISTED } else { by_card.len() };
         let folded_features = by_card[shown..].concat();
         let mut listed: Vec<Card> =
@@ -65,8 +65,24 @@ fn features_by_card(model: &Model) -> Vec<Vec<usize>> {
     by_card
 }
 
+/// The cards in their order, but that of an interaction comes after those of its columns.
+fn own_effects_first(model: &Model, by_card: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    let columns = |card: &Vec<usize>| model.features()[card[0]].formula.variables();
+    let mut waiting = VecDeque::from(by_card);
+    let mut ordered = Vec::new();
+    while let Some(card) = waiting.pop_front() {
+        let of_card = columns(&card);
+        let is_own_effect = |other: &Vec<usize>| of_card.len() > 1 && matches!(columns(other)[..], [only] if of_card.contains(&only));
+        let (own_effects, others): (VecDeque<_>, VecDeque<_>) = waiting.into_iter().partition(is_own_effect);
+        ordered.extend(own_effects);
+        ordered.push(card);
+        waiting = others;
+    }
+    ordered
+}
+
 fn introduction(model: &Model) -> String {
-    let importance = "Each percentage beside a title is that feature's share of what they explain together.";
+    let importance = "The first figure beside a title is that feature's share of what they explain together.";
     let Ok(explanation) = model.explanation(By::Feature) else {
         return format!("The learner `{}` decides what to make of these. {importance}", model.learner_name);
     };
@@ -84,11 +100,13 @@ fn introduction(model: &Model) -> String {
     let offset = model.options.offset.as_ref().map_or(String::new(), |name| format!(", before {}", brief(name)));
     let together = if link == Link::Identity { "add up" } else { "multiply" };
     let bands = if model.errors.is_some() { "Bands and whiskers reach two standard errors. " } else { "" };
+    let dots = if model.plots.misfits.is_empty() { "" } else { "Dots show what groups of rows say by themselves. " };
+    let size = if model.plots.sizes.is_empty() { "" } else { " The second is how far it moves a row on average." };
     let level = model.level().map_or(String::new(), |level| {
         format!("“{}” is {} over {}. ", capital(&fitted_name(model)), brief(&model.target.name), level.name)
     });
     format!(
         "{level}{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
-         {together}. {bands}Grey bars show where the rows lie. {importance}"
+         {together}. {dots}{bands}Grey bars show where the rows lie. {importance}{size}"
     )
 }

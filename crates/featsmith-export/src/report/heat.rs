@@ -59,21 +59,24 @@ impl Heat {
     pub fn new(lookup: &Lookup, schema: &Schema) -> Self {
         let (low, high) = stats::range(&lookup.cells.iter().map(|cell| cell.value).collect::<Vec<_>>());
         let zero = if lookup.kind == LookupKind::Rule { 0.0 } else { lookup.prior };
-        Self::showing(lookup, schema, &telling_apart(low, high, 3), &|value| value - zero)
+        Self::showing(lookup, schema, &telling_apart(low, high, 3), &|value| value - zero, &|_| None)
     }
 
-    /// Each value as its `text`, and shaded by its `effect`.
+    /// Each value as its `text`, and shaded by its `effect`. `said` is what the rows of a cell say by themselves.
     pub fn showing(
         lookup: &Lookup,
         schema: &Schema,
         text: &dyn Fn(f64) -> String,
         effect: &dyn Fn(f64) -> f64,
+        said: &dyn Fn(&Cell) -> Option<String>,
     ) -> Self {
         let reach = lookup.cells.iter().fold(f64::MIN_POSITIVE, |reach, cell| reach.max(effect(cell.value).abs()));
         let (mut shown, mut shown_rows) = (0, 0.0);
         let mut tile = |cell: &Cell| {
             (shown, shown_rows) = (shown + 1, shown_rows + f64::from(cell.rows));
-            Tile::new(text(cell.value), counted(cell.rows as usize, "row"), effect(cell.value) / reach)
+            let rows = counted(cell.rows as usize, "row");
+            let detail = said(cell).map_or(rows.clone(), |said| format!("{rows}: {said}"));
+            Tile::new(text(cell.value), detail, effect(cell.value) / reach)
         };
         let name = |axis: usize| variable_name(lookup.axes[axis].variable, schema);
         let label = |axis: usize, position: u32| brief(&lookup.axes[axis].label(position, schema));

@@ -4,6 +4,7 @@ use featsmith::table::stats;
 
 use super::bars::{Bar, Bars};
 use super::drawing::{Drawing, Picture};
+use super::effect::Dot;
 use super::terms::{Terms, with_bands};
 use super::words::{count, percent};
 
@@ -17,6 +18,8 @@ pub struct Level {
     /// How far its whisker reaches on each side.
     pub margin: f64,
     pub share: f64,
+    /// What its rows say by themselves.
+    pub dot: Option<Dot>,
 }
 
 /// The fullest levels of `name`: in their own order if it `is_ordered`, and otherwise by their effect.
@@ -30,10 +33,11 @@ pub fn draw(name: &str, levels: Vec<Level>, is_ordered: bool, terms: &Terms) -> 
     shown.sort_by(|&a, &b| if is_ordered { a.cmp(&b) } else { levels[b].effect.total_cmp(&levels[a].effect) });
 
     let (effects, margins): (Vec<f64>, Vec<f64>) = shown.iter().map(|&i| (levels[i].effect, levels[i].margin)).unzip();
-    let scale = terms.scale(with_bands(&effects, &margins));
+    let dots: Vec<Dot> = shown.iter().filter_map(|&i| levels[i].dot).collect();
+    let scale = terms.scale(with_bands(&effects, &margins, &dots));
     let place = |effect: f64| (1000.0 * scale.along(effect)).round() / 10.0;
     let bar = |&i: &usize| {
-        let Level { label, effect, margin, share } = &levels[i];
+        let Level { label, effect, margin, share, dot } = &levels[i];
         Bar {
             label: label.clone(),
             change: terms.change(*effect),
@@ -42,6 +46,7 @@ pub fn draw(name: &str, levels: Vec<Level>, is_ordered: bool, terms: &Terms) -> 
             end: place(*effect),
             low: place(effect - margin),
             high: place(effect + margin),
+            dot: dot.filter(|dot| (scale.low..=scale.high).contains(&dot.effect)).map(|dot| place(dot.effect)),
         }
     };
     let sentence = match usual[..] {

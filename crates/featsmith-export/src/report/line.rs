@@ -1,10 +1,12 @@
 //! An effect along one axis: its line with a band, and the sentence that sums it up.
 
+use featsmith::model::plots::Spacing;
 use featsmith::table::stats;
 
 use super::axis::PlotAxis;
 use super::chart::{Chart, points};
 use super::drawing::{Drawing, Picture};
+use super::effect::FeatureEffect;
 use super::terms::{Terms, with_bands};
 use super::words::number;
 
@@ -17,20 +19,23 @@ const NOTABLE: f64 = 0.25;
 /// The places along an axis at which a line with these `corners` is drawn.
 pub fn places(axis: &PlotAxis, corners: &[f64]) -> Vec<f64> {
     let (low, high) = axis.spread.ends;
-    let steps = if corners.is_empty() || axis.spread.is_log { 48 } else { 1 };
+    let steps = if corners.is_empty() || axis.spread.spacing() != Spacing::Even { 48 } else { 1 };
     let even = (0..=steps).map(|step| axis.between((low, high), f64::from(step) / f64::from(steps)));
     stats::sorted(&even.chain(corners.iter().copied().filter(|x| (low..=high).contains(x))).collect::<Vec<_>>())
 }
 
 /// `at` gives the effect and its margin at a value.
-pub fn draw(axis: &PlotAxis, terms: &Terms, corners: &[f64], at: &dyn Fn(f64) -> (f64, f64)) -> Drawing {
+pub fn draw(axis: &PlotAxis, effect: &FeatureEffect, corners: &[f64], at: &dyn Fn(f64) -> (f64, f64)) -> Drawing {
+    let terms = &effect.terms;
+    let dots = effect.dots(|x| at(x).0);
     let x = places(axis, corners);
     let (effects, margins): (Vec<f64>, Vec<f64>) = x.iter().map(|&x| at(x)).unzip();
-    let y = terms.scale(with_bands(&effects, &margins));
+    let y = terms.scale(with_bands(&effects, &margins, &dots));
     let mut chart = Chart::over_rows((&axis.title, axis.scale()), (&terms.title(), y), HEIGHT);
     chart.histogram(&axis.spread.shares);
     chart.band("c0", &x, &effects, &margins);
     chart.line("c0 effect", points(&x, &effects));
+    chart.dots("observed", &dots, true);
     Drawing { picture: Picture::Chart(chart), sentence: sentence(axis, terms, &|x| at(x).0), caption: String::new() }
 }
 
@@ -53,8 +58,13 @@ impl Trace {
 
 /// The greatest change among the usual rows, or among all if little happens there.
 pub fn sentence(axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
-    let usual = Trace::between(axis.spread.middle, axis, at);
-    let all = Trace::between(axis.spread.ends, axis, at);
+    sentence_within(axis.spread.ends, axis, terms, at)
+}
+
+/// The same where rows only lie within a `range`.
+pub fn sentence_within(range: (f64, f64), axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
+    let usual = Trace::between(axis.usual_within(range), axis, at);
+    let all = Trace::between(range, axis, at);
     let Trace { x, effects, reach } = if usual.reach > NOTABLE * all.reach { usual } else { all };
     if reach <= 0.0 || !reach.is_finite() {
         return "it makes no difference to nearly any row".to_owned();

@@ -1,5 +1,6 @@
 //! The range of an axis, and its ticks.
 
+use featsmith::model::plots::Spacing;
 use featsmith::table::stats;
 
 use super::words::{number, percent, telling_apart};
@@ -15,7 +16,7 @@ pub struct Tick {
 pub struct Scale {
     pub low: f64,
     pub high: f64,
-    is_log: bool,
+    spacing: Spacing,
     pub ticks: Vec<Tick>,
 }
 
@@ -38,14 +39,14 @@ impl Scale {
                 *text += &format!("{}{}", if text.contains('.') { "" } else { "." }, "0".repeat(most - decimals(text)));
             }
         }
-        Self { low, high, is_log: false, ticks }
+        Self { low, high, spacing: Spacing::Even, ticks }
     }
 
-    /// Exactly this range, with those of the labelled `ticks` that lie in it. With `is_log` it must be positive.
-    pub fn ticked((low, high): (f64, f64), is_log: bool, mut ticks: Vec<Tick>) -> Self {
+    /// Exactly this range, with those of the labelled `ticks` that lie in it.
+    pub fn ticked((low, high): (f64, f64), spacing: Spacing, mut ticks: Vec<Tick>) -> Self {
         ticks.retain(|tick| (low..=high).contains(&tick.value));
         ticks.dedup_by(|a, b| a.label == b.label);
-        Self { low, high, is_log, ticks }
+        Self { low, high, spacing, ticks }
     }
 
     /// The values of its ticks.
@@ -80,14 +81,12 @@ impl Scale {
         let (low, high) = stats::range(values);
         let margin = if low < high { (high / 2.0 - low / 2.0) / (values.len() - 1) as f64 } else { 1.0 };
         let ticks = values.iter().map(|&value| Tick { value, label: number(value, 12) }).collect();
-        Self { low: low - margin, high: high + margin, is_log: false, ticks }
+        Self { low: low - margin, high: high + margin, spacing: Spacing::Even, ticks }
     }
 
-    /// How far along the range a value lies. Halving keeps the differences finite.
+    /// How far along the range a value lies.
     pub fn along(&self, value: f64) -> f64 {
-        let room = |value: f64| if self.is_log { value.max(self.low).ln() } else { value / 2.0 };
-        let share = (room(value) - room(self.low)) / (room(self.high) - room(self.low));
-        if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }
+        self.spacing.along((self.low, self.high), value)
     }
 }
 

@@ -1,9 +1,11 @@
 //! An effect on the linear predictor in the user's terms: an amount of the target, or a share of it or of the odds.
 
 use featsmith::model::Model;
+use featsmith::model::plots::Spacing;
 use featsmith::objective::Link;
 use featsmith::table::stats;
 
+use super::effect::Dot;
 use super::scale::{Scale, Tick};
 use super::words::{brief, fitted_name, number};
 
@@ -65,6 +67,12 @@ impl Terms {
         if size.trim_end_matches('%') == "0" { size } else { format!("{}{size}", signs[usize::from(effect < 0.0)]) }
     }
 
+    /// `±18%` or `×÷3.2`.
+    pub fn either_way(&self, effect: f64) -> String {
+        let (size, is_multiple) = self.size(if self.is_ratio { effect.abs() } else { stats::round_digits(effect, 2) });
+        format!("{}{size}", if is_multiple { "×÷" } else { "±" })
+    }
+
     /// Such as `raises price by 18%`.
     pub fn phrase(&self, effect: f64) -> String {
         let (size, is_multiple) = self.size(effect);
@@ -94,14 +102,16 @@ impl Terms {
             let is_zero = value.abs() < 1e-9 * (high - low);
             Tick { value, label: self.change(if is_zero { 0.0 } else { value }) }
         };
-        Scale::ticked((low, high), false, ticks.into_iter().map(label).collect())
+        Scale::ticked((low, high), Spacing::Even, ticks.into_iter().map(label).collect())
     }
 }
 
-/// The effects that an axis must have room for: these, and their bands unless those are far wider.
-pub fn with_bands(effects: &[f64], margins: &[f64]) -> Vec<f64> {
+/// The effects that an axis must have room for: these, and their bands and dots unless those lie far beyond them.
+pub fn with_bands(effects: &[f64], margins: &[f64], dots: &[Dot]) -> Vec<f64> {
     let (low, high) = stats::range(effects);
     let ends = effects.iter().zip(margins).flat_map(|(effect, margin)| [effect - margin, effect + margin]);
     let room = if low < high { high - low } else { f64::MAX };
-    ends.map(|end| end.max(low - room).min(high + room)).chain([low, high]).collect()
+    // A dot that the rows hardly pin down gets no room.
+    let sure_dots = dots.iter().filter(|dot| dot.margin < room).map(|dot| dot.effect);
+    ends.chain(sure_dots).map(|end| end.max(low - room).min(high + room)).chain([low, high]).collect()
 }

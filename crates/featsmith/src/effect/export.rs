@@ -4,13 +4,14 @@ use super::additive::Additive;
 use super::drift;
 use super::form::Shape;
 use super::design_effect::Noise;
+use super::jumps::with_rule;
 use super::monotone::OrderedSlots;
 use super::simplify::{ShapePrices, ShapeRules, simplified};
 use super::term::EffectTerm;
 use super::tidy::tidied;
 use crate::eval::keys;
 use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Spline};
-use crate::table::{Data, stats};
+use crate::table::{Data, Schema, stats};
 use crate::threads::each;
 
 /// Where an order has flattened an effect, what is left below this share of the noise is rounding.
@@ -30,8 +31,19 @@ pub struct Part {
 
 /// Each term after the intercept, on the rows that the model was fitted to, with the knots and turns that pay their
 /// `prices`. Their sum is all but the linear predictor, less a constant.
-pub fn parts(model: &Additive, data: &Data, prices: ShapePrices) -> Vec<Part> {
-    each(&model.terms[1..], |term| term_part(term, model, data, prices))
+pub fn parts(model: &Additive, schema: &Schema, data: &Data, prices: ShapePrices) -> Vec<Part> {
+    let terms = &model.terms[1..];
+    let mut parts = each(terms, |term| Some(term_part(term, model, data, prices)));
+    for (position, rule) in terms.iter().enumerate().filter(|(_, term)| !term.is_fixed) {
+        let takes_it = |term: &EffectTerm| !term.is_fixed && term.effect.form.takes_in(&rule.effect.form);
+        if let Some(taker) = terms.iter().position(takes_it)
+            && let Some(rule) = parts[position].take()
+            && let Some(taker) = &mut parts[taker]
+        {
+            taker.formula = with_rule(&taker.formula, &rule.formula, rule.coef, schema, data);
+        }
+    }
+    parts.into_iter().flatten().collect()
 }
 
 fn term_part(term: &EffectTerm, model: &Additive, data: &Data, prices: ShapePrices) -> Part {

@@ -8,7 +8,8 @@ use super::drift;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
 use super::prior;
-use super::shape_layout::{MainEffects, ShapeLayout};
+use super::main_effects::MainEffects;
+use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
 use crate::formula::{Side, Trend};
@@ -43,13 +44,13 @@ pub struct Effect {
 impl Effect {
     /// The form on these rows. A factor takes its median where it is undefined, and its end where it is infinite.
     pub fn new(form: Form, schema: &Schema, data: &Data) -> Self {
-        Self::remembering(form, MainEffects::BOTH, schema, data, &Sides::default())
+        Self::remembering(form, MainEffects::default(), schema, data, &Sides::default())
     }
 
     /// The same with only these `main_effects`, where `known` has served no other rows.
     pub fn remembering(form: Form, main_effects: MainEffects, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let ShapeLayout { basis, components, sides, cycles, keys } =
-            ShapeLayout::new(&form, main_effects, schema, data, known);
+            ShapeLayout::new(&form, &main_effects, schema, data, known);
         let root = prior::root(basis.slots, &components);
         let factor = factor_values(&form, data);
         let (mean, spread) = factor.as_ref().map_or((0.0, 1.0), |values| stats::mean_and_spread(values, None));
@@ -88,6 +89,7 @@ impl Effect {
             id: next_id(),
             sides: self.sides.clone(),
             cycles: self.cycles.clone(),
+            main_effects: self.main_effects.clone(),
             keys: Vec::new(),
             basis,
             root: self.root.clone(),

@@ -34,12 +34,6 @@ impl PriorComponent {
         }
         self
     }
-
-    /// The product with another component of the same slots.
-    pub fn times(&self, other: &Self) -> Self {
-        let values = self.values.iter().zip(&other.values).map(|(a, b)| a * b).collect();
-        Self { amplitude: self.amplitude * other.amplitude, values }
-    }
 }
 
 /// The amplitude of a wave with so many half turns.

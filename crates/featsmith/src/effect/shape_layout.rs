@@ -1,15 +1,14 @@
 //! Lays a shape out on rows: its slots, the rows' places among them, and the components of its prior.
 
-use std::collections::BTreeSet;
-
 use super::basis::Basis;
 use super::drift;
 use super::form::{Form, KnotResolution, Shape};
+use super::main_effects::{self, MainEffects};
 use super::prior::{self, PriorComponent};
 use super::sides::{PlacedSide, SideArgument, Sides};
 use crate::eval::keys;
-use crate::formula::{Axis, Formula, Side};
-use crate::table::{Data, Schema, stats};
+use crate::formula::{Axis, Formula, Lookup, LookupKind, Side};
+use crate::table::{Data, Schema};
 
 /// The size of a curve or a surface at one knot resolution.
 struct KnotBudget {
@@ -32,15 +31,6 @@ const COLUMNS_PER_SLOT: usize = 4;
 /// A table of more cells is too large to solve with the other effects, and is backfitted.
 const MOST_JOINT_CELLS: usize = 100;
 
-/// For each of two sides, whether a shape holds what that side does on average. Without either it is a pure interaction.
-#[derive(Clone, Copy)]
-pub struct MainEffects(pub [bool; 2]);
-
-impl MainEffects {
-    /// A shape that can take any values.
-    pub const BOTH: Self = Self([true; 2]);
-}
-
 /// A shape on some rows, before any factor multiplies it.
 pub(super) struct ShapeLayout {
     pub basis: Basis,
@@ -56,7 +46,7 @@ pub(super) struct ShapeLayout {
 
 impl ShapeLayout {
     /// With a factor, the prior also holds a constant, which stands for the factor alone.
-    pub fn new(form: &Form, main_effects: MainEffects, schema: &Schema, data: &Data, known: &Sides) -> Self {
+    pub fn new(form: &Form, main_effects: &MainEffects, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let has_factor = form.factor.is_some();
         match &form.shape {
             Shape::Plain => Self {
@@ -77,7 +67,7 @@ impl ShapeLayout {
     }
 
     /// A slot for each cell that has rows.
-    fn table(axes: &[Axis], has_factor: bool, main_effects: MainEffects, data: &Data) -> Self {
+    fn table(axes: &[Axis], has_factor: bool, main_effects: &MainEffects, data: &Data) -> Self {
         let row_keys = keys(axes, data, 0..data.rows());
         let mut cell_keys: Vec<u64> = row_keys.iter().flatten().copied().collect();
         cell_keys.sort_unstable();
@@ -87,10 +77,10 @@ impl ShapeLayout {
         let basis = Basis::of_cells(slots, row_keys.into_iter().map(slot_of));
         let mut components = Vec::new();
         if slots <= MOST_JOINT_CELLS {
-            components = match axes {
-                [_, second] if !cell_keys.is_empty() => crossed_prior(&cell_keys, second.size().into(), main_effects, &basis),
-                _ => (0..slots).map(|slot| prior::single_slot(slots, slot)).collect(),
-            };
+            components.extend((0..slots).map(|slot| prior::single_slot(slots, slot)));
+            if axes.len() > 1 && !cell_keys.is_empty() {
+                cross_sides(&mut components, axes, &cell_keys, main_effects, &basis);
+            }
             components.extend(has_factor.then(|| prior::constant(slots)));
         }
         Self { basis, components, sides: Vec::new(), cycles: Vec::new(), keys: cell_keys }
@@ -136,37 +126,35 @@ impl ShapeLayout {
     }
 }
 
-/// Of a table of two sides, the second of which has this `width`: a value for each cell, less its average along each
-/// side. The cells of a row or a column also share a value, where the table holds that side's main effect.
-fn crossed_prior(cell_keys: &[u64], width: u64, main_effects: MainEffects, basis: &Basis) -> Vec<PriorComponent> {
-    let slots = cell_keys.len();
-    let table_rows: Vec<u64> = cell_keys.iter().map(|key| key / width).collect();
-    let table_columns: Vec<u64> = cell_keys.iter().map(|key| key % width).collect();
-    let shares = stats::shares(&basis.totals(&vec![1.0; basis.rows()]));
-    let line = |line_of_slot: &[u64], line: u64| prior::indicator(slots, |slot| line_of_slot[slot] == line);
-    let mut components = Vec::new();
-    for (&row, &column) in table_rows.iter().zip(&table_columns) {
-        let of_row = line(&table_rows, row).centred(&shares);
-        components.push(of_row.times(&line(&table_columns, column).centred(&shares)));
+/// Turns a value for each cell into the prior of a table of several sides. In one of two sides, the cells of a row or a
+/// column also share a value, unless that main effect is left out.
+fn cross_sides(
+    components: &mut Vec<PriorComponent>,
+    axes: &[Axis],
+    cell_keys: &[u64],
+    main_effects: &MainEffects,
+    basis: &Basis,
+) {
+    let table = Lookup { kind: LookupKind::Effect, axes: axes.to_vec(), cells: Vec::new(), prior: 0.0, shrinkage: 0.0 };
+    let of_cell = |&key: &u64| table.positions(key).into_iter().map(|position| position as usize).collect();
+    let positions: Vec<Vec<usize>> = cell_keys.iter().map(of_cell).collect();
+    main_effects.take_out_of(components, &positions, basis);
+    if axes.len() == 2 {
+        let held = (0..2).filter(|&side| main_effects.holds(side));
+        components.extend(held.flat_map(|side| main_effects::of_side(side, &positions)));
     }
-    for (line_of_slot, is_held) in [table_rows, table_columns].iter().zip(main_effects.0) {
-        if is_held {
-            components.extend(BTreeSet::from_iter(line_of_slot).into_iter().map(|&shared| line(line_of_slot, shared)));
-        }
-    }
-    components
 }
 
 /// What decides the prior along the sides of a curve or a surface.
-struct SplinePrior {
+struct SplinePrior<'a> {
     resolution: KnotResolution,
     is_drift: bool,
     is_curve: bool,
     has_factor: bool,
-    main_effects: MainEffects,
+    main_effects: &'a MainEffects,
 }
 
-impl SplinePrior {
+impl SplinePrior<'_> {
     /// The components along the side at this `position`.
     fn along_side(&self, position: usize, placed: &PlacedSide, argument: &SideArgument) -> Vec<PriorComponent> {
         let side = &placed.side;
@@ -190,7 +178,7 @@ impl SplinePrior {
         }
         // What is constant along this side is the main effect of the other.
         let mut components: Vec<_> = components.into_iter().map(|component| component.centred(&placed.shares)).collect();
-        components.extend(self.main_effects.0[1 - position].then(|| prior::constant(size)));
+        components.extend(self.main_effects.holds(1 - position).then(|| prior::constant(size)));
         components
     }
 

@@ -10,7 +10,8 @@ use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
-use super::shape_layout::{MainEffects, ShapeLayout};
+use super::main_effects::MainEffects;
+use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use super::simplify::{ShapePrices, ShapeRules, simplified};
 use super::tidy::tidied;
@@ -168,7 +169,7 @@ impl Template {
         let mut template = SplineTemplate { is_bare: form.factor.is_none(), ..SplineTemplate::default() };
         for &resolution in resolutions {
             let form = Form { shape: Shape::Spline(arguments.clone(), resolution), ..form.clone() };
-            let layout = ShapeLayout::new(&form, main_effects, schema, sample, &known);
+            let layout = ShapeLayout::new(&form, &main_effects, schema, sample, &known);
             template.roots.push(prior::root(layout.basis.slots, &layout.components));
             template.sides = layout.sides;
             template.cycles = layout.cycles;

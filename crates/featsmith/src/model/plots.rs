@@ -1,6 +1,8 @@
 //! Bounded summaries of the training rows and the held-out predictions, for the report.
 
+mod footprint;
 mod held_out;
+mod misfit;
 mod profile;
 mod spread;
 #[cfg(test)]
@@ -8,20 +10,24 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::footprint::Footprint;
+use self::held_out::bulk;
 pub use self::held_out::{Confusion, Density};
+pub use self::misfit::Misfit;
+use self::misfit::{FeatureLoss, misfits};
 pub use self::profile::Profile;
 use self::profile::ProfileBins;
-pub use self::spread::Spread;
-use super::{Model, Observed};
+pub use self::spread::{Spacing, Spread};
+use super::{Feature, Model, Observed, Source};
 use crate::control::Watch;
 use crate::eval::Tape;
-use crate::formula::Formula;
+use crate::formula::{Formula, Node, Slots, Spline};
 use crate::random::{sample, stream};
-use crate::table::{Data, Matrix, Schema, Target, TargetInfo, all_rows, gather};
+use crate::table::{Data, Matrix, Target, TargetInfo, all_rows, gather, stats};
 use crate::threads::each;
 
 /// Rows enough to draw a feature by.
-const PROFILE_ROWS: usize = 10_000;
+const PROFILE_ROWS: usize = 30_000;
 /// The values of features that a stopped fit still has time to draw, and the fewest rows that it reads.
 const QUICK_VALUES: usize = 400_000;
 const FEWEST_QUICK_ROWS: usize = 200;
@@ -37,6 +43,12 @@ pub struct Plots {
     /// For each of each feature's [`crate::formula::Formula::axes`], how the training rows lie along it, if it is a
     /// number. It may be empty.
     pub spreads: Vec<Vec<Option<Spread>>>,
+    /// For each feature, how far its values lie from their mean on average. It may be empty, as may the next two.
+    pub sizes: Vec<f64>,
+    /// For each feature of a linear learner, what groups of the training rows say beside its effect.
+    pub misfits: Vec<Vec<Misfit>>,
+    /// For each feature that is a surface, where the training rows lie on it.
+    pub footprints: Vec<Option<Footprint>>,
     /// What happened along what was predicted, on held-out rows. For two classes it follows the probability of the
     /// one that it names; for more, it has the share of rows that are right along the greatest probability.
     pub calibration: Option<Profile>,
@@ -52,11 +64,23 @@ impl Plots {
         let target = observed.fitted_target();
         let weights = observed.adjustments.fitted_weights(observed.weights.as_deref());
         let rows = rows_to_draw(model, data.rows(), watch);
-        let data = data.only(&model.representation.needed(&model.schema, false)).part(&rows);
+        let data = data.only(&model.representation.needed(&model.schema, model.linear().is_some())).part(&rows);
         let weights = weights.map(|weights| gather(&weights, &rows));
-        let features = feature_profiles(model, &data, &target.take(&rows), weights.as_deref());
-        let spreads = each(model.features(), |feature| spreads(&feature.formula, &model.schema, &data));
-        let mut plots = Self { weighted: observed.weights.is_some(), features, spreads, ..Self::default() };
+        let (values, _) = model.representation.feature_values(&data, 0..data.rows(), false, &mut Tape::default());
+        let spreads = each(model.features(), |feature| spreads(&feature.formula, model, &data));
+        let footprint = |(feature, spreads): (&Feature, &Vec<_>)| match feature.formula.slots() {
+            Some((Slots::Spline(spline), _)) if spline.sides.len() == 2 => Some(Footprint::new(&spline, spreads, &data)),
+            _ => None,
+        };
+        let mut plots = Self {
+            weighted: observed.weights.is_some(),
+            features: feature_profiles(model, &values, &target.take(&rows), weights.as_deref()),
+            sizes: values.columns().map(|values| mean_deviation(values, weights.as_deref())).collect(),
+            misfits: feature_misfits(model, &data, &observed.take(&rows)).unwrap_or_default(),
+            footprints: each(model.features().iter().zip(&spreads), footprint),
+            spreads,
+            ..Self::default()
+        };
         if let Ok(decision) = model.decision() {
             plots.add_held_out(&observed.target, observed.weights.as_deref(), held_out, decision);
         }
@@ -77,9 +101,17 @@ impl Plots {
 
     /// What still holds for a model that keeps only `features`: nothing that came from the larger one's predictions.
     pub(super) fn of_smaller(&self, features: &[usize]) -> Self {
-        let spreads = features.iter().filter_map(|&feature| self.spreads.get(feature)).cloned().collect();
-        let features = features.iter().filter_map(|&feature| self.features.get(feature)).cloned().collect();
-        Self { weighted: self.weighted, features, spreads, ..Self::default() }
+        fn kept<T: Clone>(all: &[T], features: &[usize]) -> Vec<T> {
+            features.iter().filter_map(|&feature| all.get(feature)).cloned().collect()
+        }
+        Self {
+            weighted: self.weighted,
+            features: kept(&self.features, features),
+            spreads: kept(&self.spreads, features),
+            sizes: kept(&self.sizes, features),
+            footprints: kept(&self.footprints, features),
+            ..Self::default()
+        }
     }
 
     /// Whether the target lies along each feature just as in `other`, which other rows would not bring about.
@@ -93,6 +125,7 @@ impl Plots {
         [0, model.features().len()].contains(&self.features.len())
             && self.features.iter().chain(&self.calibration).all(|profile| profile.is_valid(target))
             && self.spreads.iter().flatten().flatten().all(Spread::is_valid)
+            && self.misfits.iter().flatten().all(Misfit::is_valid)
             && self.density.as_ref().is_none_or(|density| target.task().is_regression() && density.is_valid())
             && self.confusion.as_ref().is_none_or(|confusion| confusion.is_valid(target.classes.len()))
     }
@@ -106,8 +139,7 @@ fn rows_to_draw(model: &Model, count: usize, watch: &Watch) -> Vec<u32> {
     if count > most { sample(&rows, most, &mut stream(model.options.seed, &[])) } else { rows }
 }
 
-fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option<&[f64]>) -> Vec<Profile> {
-    let (values, _) = model.representation.feature_values(data, 0..data.rows(), false, &mut Tape::default());
+fn feature_profiles(model: &Model, values: &Matrix, target: &Target, weights: Option<&[f64]>) -> Vec<Profile> {
     let positive = model.positive();
     let profile = |feature: usize| {
         let bins = ProfileBins::even(values.column(feature), weights);
@@ -121,13 +153,56 @@ fn feature_profiles(model: &Model, data: &Data, target: &Target, weights: Option
     each(0..values.width(), profile)
 }
 
-fn spreads(formula: &Formula, schema: &Schema, data: &Data) -> Vec<Option<Spread>> {
+/// It is 0 where it would overflow.
+fn mean_deviation(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let mean = stats::mean(values, weights);
+    let deviations: Vec<f64> = values.iter().map(|value| (value - mean).abs()).collect();
+    let size = stats::mean(&deviations, weights);
+    if size.is_finite() { stats::round_digits(size, 3) } else { 0.0 }
+}
+
+/// `None` unless the learner is linear.
+fn feature_misfits(model: &Model, data: &Data, observed: &Observed) -> Option<Vec<Vec<Misfit>>> {
+    let linear = model.linear().filter(|_| !model.features().is_empty())?;
+    let response = observed.response();
+    let predictors = linear.predictors(&model.representation.unscaled_matrix(data, model.options.clip));
+    let objective = model.objective().ok()?;
+    let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
+    let derivatives = objective.derivatives(&response, 0, predictors);
+    let of_feature = |(position, feature): (usize, &Feature)| {
+        let inputs = &model.representation.inputs;
+        let Some(input) = inputs.iter().position(|input| input.source == Source::Feature(position)) else { return Vec::new() };
+        let is_of_classes = objective.task().is_classification();
+        let loss = FeatureLoss { derivatives: &derivatives, coefs: linear.coefs(input), is_of_classes };
+        misfits(&feature.formula, &loss, &model.schema, data)
+    };
+    Some(each(model.features().iter().enumerate(), of_feature))
+}
+
+fn spreads(formula: &Formula, model: &Model, data: &Data) -> Vec<Option<Spread>> {
+    let schema = &model.schema;
+    let is_map = formula.splines().any(|spline| model.latitude_side(spline).is_some());
     let spread = |axis: Formula| {
-        let is_number = axis.numbers().all(|id| schema.variable(id).levels().is_none());
-        if !is_number {
+        if axis.numbers().any(|id| schema.variable(id).levels().is_some()) {
             return None;
         }
-        Spread::new(&Tape::default().quantity(&axis, data, 0..data.rows()))
+        // The sample may lack a column's ends. A map would shrink to a speck beside one wrong place.
+        let column_range = match *axis.nodes() {
+            [Node::Var(id)] => schema.variable(id).range(),
+            _ => None,
+        };
+        let values = Tape::default().quantity(&axis, data, 0..data.rows());
+        let range = if is_map { Some(bulk(&values)) } else { column_range };
+        Spread::new(&values, range, is_map)
     };
     formula.axes(schema).into_iter().map(spread).collect()
+}
+
+impl Model {
+    /// Which side of a surface is the latitude, if it is a map.
+    pub fn latitude_side(&self, surface: &Spline) -> Option<usize> {
+        let [latitude, longitude] = self.schema.coordinates(self.options.auto()?.coordinates.as_deref()).ok()??;
+        let side_of = |id: u32| surface.sides.iter().position(|side| side.argument() == Formula::variable(id));
+        side_of(longitude).and(side_of(latitude))
+    }
 }

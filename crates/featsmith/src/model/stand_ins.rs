@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Feature, Model};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, variable_text};
+use crate::model::describe::short;
 use crate::table::{Data, number_text};
 
 /// A missing cell or a special value of a variable that a closed form reads as a number.
@@ -27,7 +28,7 @@ impl Model {
         for variable in formula.variables().into_iter().filter(|&id| reads_as_number(formula, id)) {
             let Some(median) = self.schema.variable(variable).median() else { continue };
             let name = variable_text(variable, &self.schema);
-            let median = number_text(median);
+            let median = short(median);
             let specials = self.schema.special_values(variable).iter().copied().map(Some);
             for special in specials.chain([None]) {
                 let reading = match special.map(number_text) {

@@ -3,6 +3,7 @@
 mod codes;
 mod column;
 mod column_info;
+mod coordinates;
 mod data;
 mod folds;
 pub mod history;

@@ -58,6 +58,11 @@ impl Variable {
         }
     }
 
+    /// The least and greatest value of a number.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        if let Domain::Number { range, .. } = self.domain { Some(range) } else { None }
+    }
+
     /// The median of a number.
     pub fn median(&self) -> Option<f64> {
         match self.domain {

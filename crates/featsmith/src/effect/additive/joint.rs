@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Additive;
-use crate::effect::inverse::{GramBlocks, GramInverse};
+use crate::effect::inverse::{GramBlocks, GramInverse, times};
 use crate::effect::layout::Effect;
 use crate::effect::term::EffectTerm;
+use crate::vector::dot;
 
 /// The joint effects' penalised Gram matrix G + λ, inverted.
 pub(super) struct JointInversion {
@@ -60,6 +61,19 @@ impl Additive {
     /// The products of an effect against the joint ones and against itself.
     pub(in crate::effect) fn gram_blocks(&self, effect: &Effect) -> GramBlocks {
         self.curvature.gram_blocks(self.joint_terms().map(|term| &*term.effect), effect)
+    }
+
+    /// The weighted sum of products of two terms' values about their means. A large table has none.
+    pub fn covariance(&self, first: usize, second: usize) -> Option<f64> {
+        // The product of an earlier term with a later one is already known.
+        let [earlier, later] = [first.min(second), first.max(second)].map(|position| &self.terms[position]);
+        if earlier.effect.is_large_table() || later.effect.is_large_table() {
+            return None;
+        }
+        let intercept = &self.terms[0].effect;
+        let total = |term: &EffectTerm| dot(self.curvature.product(intercept, &term.effect).values(), &term.coefs);
+        let of_both = dot(&times(&self.curvature.product(&earlier.effect, &later.effect), &earlier.coefs), &later.coefs);
+        Some(of_both - total(earlier) * total(later) / self.curvature.total)
     }
 
     /// Forgets the products of effects that are not in the model.

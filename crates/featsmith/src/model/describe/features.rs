@@ -1,7 +1,7 @@
 //! The features in words: their ranking, and the details of each.
 
 use super::spline_text;
-use super::text::{aligned, rounded};
+use super::text::{aligned, rounded, short};
 use crate::formula::Node;
 use crate::model::{Feature, Model};
 use crate::table::number_text;
@@ -70,7 +70,7 @@ impl Model {
         let mut lines: Vec<String> = readings.map(|stand_in| stand_in.reading).collect();
         let is_partial = |node: &Node| matches!(node, Node::Op(op) if op.protected() != *op);
         if !feature.formula.is_condition() && feature.formula.nodes().iter().any(is_partial) {
-            lines.push(format!("where undefined, it is {}", number_text(feature.median)));
+            lines.push(format!("where undefined, it is {}", short(feature.median)));
         }
         lines
     }

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
+use super::text::short;
 use crate::formula::Node;
 use crate::linear::{Linear, Term};
 use crate::model::{Model, Source};
 use crate::objective::Link;
-use crate::table::number_text;
 
 impl Model {
     /// The equation in the features' names, one term a line.
@@ -45,13 +45,13 @@ impl Model {
 
     /// One linear predictor: its intercept, and a line for each term, for the offset and for the clamp.
     fn predictor_text(&self, linear: &Linear, output: usize) -> String {
-        let mut text = number_text(linear.intercepts[output]);
+        let mut text = short(linear.intercepts[output]);
         for term in linear.terms.iter().filter(|term| term.output == output && term.coef != 0.0) {
             text += &format!("\n    {}", self.term_text(term));
         }
         text += &self.offset_text("\n    ");
         if let Some((low, high)) = self.stated_clamp() {
-            text += &format!("\n    clamped outside {} to {}", number_text(low), number_text(high));
+            text += &format!("\n    clamped outside {} to {}", short(low), short(high));
         }
         text
     }
@@ -59,7 +59,7 @@ impl Model {
     /// Such as `- 0.5 * f1_carat`.
     fn term_text(&self, term: &Term) -> String {
         let sign = if term.coef < 0.0 { '-' } else { '+' };
-        let factor = if term.coef.abs() == 1.0 { String::new() } else { number_text(term.coef.abs()) + " * " };
+        let factor = if term.coef.abs() == 1.0 { String::new() } else { short(term.coef.abs()) + " * " };
         format!("{sign} {factor}{}", self.input_text(term.input))
     }
 

@@ -67,7 +67,7 @@ impl Density {
 }
 
 /// A range around all but the far outliers, which would squeeze the rest into a corner.
-fn bulk(values: &[f64]) -> (f64, f64) {
+pub(super) fn bulk(values: &[f64]) -> (f64, f64) {
     let (least, most) = stats::range(values);
     let sorted = stats::sorted(&strided(values, RANGE_ROWS));
     let trimmed = sorted.len() / 100;

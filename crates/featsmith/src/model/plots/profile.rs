@@ -9,7 +9,7 @@ const MOST_BINS: usize = 12;
 /// A table is given a bin for each so many rows, so that a short one is not drawn as noise.
 const ROWS_PER_BIN: usize = 15;
 /// A bin with fewer rows joins its neighbour, so that no mean gives a row away.
-const FEWEST_ROWS: usize = 5;
+pub(super) const FEWEST_ROWS: usize = 5;
 /// Values enough to place the bins by.
 const EDGE_ROWS: usize = 250;
 /// With more classes than this, a profile follows only three.

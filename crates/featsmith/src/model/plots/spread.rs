@@ -7,16 +7,57 @@ use crate::table::stats;
 
 const ROWS: usize = 3000;
 const BINS: usize = 36;
-/// The share of the rows beyond each end of the axis, and of its middle.
-const BEYOND_ENDS: f64 = 0.01;
+/// The share of the rows beyond each end of the axis' middle.
 const BEYOND_MIDDLE: f64 = 0.1;
-/// An axis is logarithmic where half of the rows would lie within this share of a plain one.
-const CROWDED: f64 = 0.15;
-/// Its ends must then be this many times apart.
+/// On a plain axis, that middle would be crowded into less than this share of it.
+const CROWDED: f64 = 0.25;
+/// A logarithmic axis has ends that are this many times apart.
 const LEAST_RATIO: f64 = 20.0;
 
-/// An axis that holds nearly all rows, with their histogram.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How an axis shares its room among the values.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Spacing {
+    /// Equal steps take equal room.
+    #[default]
+    Even,
+    /// Equal ratios do.
+    Log,
+    /// Steps are even within about `reach` of the `center`, and take ever less room beyond.
+    Squeezed {
+        /// The middle of the rows.
+        center: f64,
+        /// See `center`.
+        reach: f64,
+    },
+}
+
+impl Spacing {
+    /// The share of the way from `low` to `high` at which a value lies. Halving keeps the differences finite.
+    pub fn along(self, (low, high): (f64, f64), value: f64) -> f64 {
+        let room = |value: f64| match self {
+            Self::Even => value / 2.0,
+            Self::Log => value.max(low).ln(),
+            Self::Squeezed { center, reach } => ((value - center) / reach).asinh(),
+        };
+        let share = (room(value) - room(low)) / (room(high) - room(low));
+        if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }
+    }
+
+    /// The value that lies this share of the way.
+    pub fn between(self, (low, high): (f64, f64), share: f64) -> f64 {
+        let mixed = |low: f64, high: f64| low * (1.0 - share) + high * share;
+        match self {
+            Self::Log if low > 0.0 => low * (high / low).powf(share),
+            Self::Squeezed { center, reach } if 0.0 < share && share < 1.0 => {
+                center + reach * mixed(((low - center) / reach).asinh(), ((high - center) / reach).asinh()).sinh()
+            }
+            _ => mixed(low, high),
+        }
+    }
+}
+
+/// An axis that holds all rows, with their histogram.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
     /// The ends of the axis.
     pub ends: (f64, f64),
@@ -24,6 +65,9 @@ pub struct Spread {
     pub middle: (f64, f64),
     /// Whether equal ratios take equal room.
     pub is_log: bool,
+    /// Whether the far tails take less room than the middle.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_squeezed: bool,
     /// Whether the values are whole numbers. The bins then reach half a step beyond the ends.
     pub is_whole: bool,
     /// The share of the rows in each bin. The bins take equal room.
@@ -31,45 +75,70 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// `None` for fewer than two different finite values.
-    pub(super) fn new(values: &[f64]) -> Option<Self> {
+    /// The axis covers a `range`, or else the `values`. It is `None` for fewer than two different finite values.
+    /// With `is_even`, it keeps even steps however they crowd.
+    pub(super) fn new(values: &[f64], range: Option<(f64, f64)>, is_even: bool) -> Option<Self> {
         let sorted = stats::sorted(&strided(values, ROWS));
         let last = sorted.len().checked_sub(1)?;
+        let finite: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+        let (low, high) = range.unwrap_or_else(|| stats::range(&finite));
         let inside = |tail: f64| {
             let cut = (tail * last as f64) as usize;
-            let low = sorted[cut];
-            let high = sorted[last - cut];
-            (low < high && (high - low).is_finite()).then_some((low, high))
+            (sorted[cut] < sorted[last - cut]).then_some((sorted[cut], sorted[last - cut]))
         };
-        let (low, high) = inside(BEYOND_ENDS).or(inside(0.0))?;
-        let (middle_low, middle_high) = inside(BEYOND_MIDDLE).unwrap_or((low, high));
-        let is_log = low > 0.0 && sorted[last / 2] - low < CROWDED * (high - low) && high > LEAST_RATIO * low;
-        let is_whole = !is_log && high - low < 1e9 && sorted.iter().all(|value| value.fract() == 0.0);
+        let middle = inside(BEYOND_MIDDLE).or(inside(BEYOND_MIDDLE / 10.0)).unwrap_or((low, high));
+        let is_whole = high - low < 1e9 && sorted.iter().chain([&low, &high]).all(|value| value.fract() == 0.0);
+        let has_few_values = is_whole && high - low < BINS as f64;
+        let is_crowded = !is_even && !has_few_values && middle.1 - middle.0 < CROWDED * (high - low);
+        let is_log = is_crowded && low > 0.0 && high > LEAST_RATIO * low && high / middle.1 > 2.0;
+        let is_squeezed = is_crowded && !is_log;
+        let mut spread = Self { ends: (low, high), middle, is_log, is_squeezed, is_whole: is_whole && !is_log, shares: Vec::new() };
+        if !is_log && !is_whole {
+            let marks = shortened(vec![middle.0, middle.1]);
+            spread.middle = (marks[0], marks[1]);
+        }
 
         // Bins of whole numbers each take equally many, or the histogram would look like a comb.
-        let width = ((high - low + 1.0) / BINS as f64).ceil();
-        let bins = if is_whole { ((high - low + 1.0) / width).ceil() as usize } else { BINS };
-        let high = if is_whole { low + bins as f64 * width - 1.0 } else { high };
-        let room = |value: f64| if is_log { value.ln() } else { value };
+        let mut bins = BINS;
+        if let Some(count) = spread.whole_values() {
+            let width = count.div_ceil(BINS);
+            bins = count.div_ceil(width);
+            spread.ends.1 = low + (bins * width - 1) as f64;
+        }
         let mut shares = vec![0.0; bins];
-        for &value in sorted.iter().filter(|&value| (low..=high).contains(value)) {
-            let along = (room(value) - room(low)) / (room(high) - room(low));
-            let bin = if is_whole { (value - low) / width } else { along * bins as f64 };
-            shares[(bin as usize).min(bins - 1)] += (sorted.len() as f64).recip();
+        for &value in &sorted {
+            shares[((spread.along(value) * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
         }
-
-        let mut marks = vec![low, high, middle_low, middle_high];
-        if !is_log && !is_whole {
-            marks = shortened(marks);
-        }
-        let spread = Self {
-            ends: (marks[0], marks[1]),
-            middle: (marks[2], marks[3]),
-            is_log,
-            is_whole,
-            shares: shares.into_iter().map(short_share).collect(),
-        };
+        spread.shares = shares.into_iter().map(short_share).collect();
         spread.is_valid().then_some(spread)
+    }
+
+    /// How it shares its room.
+    pub fn spacing(&self) -> Spacing {
+        let (low, high) = self.middle;
+        if self.is_log {
+            Spacing::Log
+        } else if self.is_squeezed {
+            Spacing::Squeezed { center: low.midpoint(high), reach: high / 2.0 - low / 2.0 }
+        } else {
+            Spacing::Even
+        }
+    }
+
+    /// The ends of the picture: half a step beyond whole numbers.
+    pub fn frame(&self) -> (f64, f64) {
+        let margin = f64::from(self.is_whole) / 2.0;
+        (self.ends.0 - margin, self.ends.1 + margin)
+    }
+
+    /// The share of that frame at which a value lies.
+    pub fn along(&self, value: f64) -> f64 {
+        self.spacing().along(self.frame(), value)
+    }
+
+    /// How many whole numbers it spans, if it spaces them evenly.
+    pub fn whole_values(&self) -> Option<usize> {
+        (self.is_whole && !self.is_squeezed).then(|| ((self.ends.1 - self.ends.0) as usize).saturating_add(1))
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -77,6 +146,7 @@ impl Spread {
         low < high
             && (high - low).is_finite()
             && (!self.is_log || low > 0.0)
+            && (!self.is_squeezed || self.middle.0 < self.middle.1)
             && self.shares.len() <= BINS
             && self.shares.iter().all(|share| (0.0..=1.0).contains(share))
     }

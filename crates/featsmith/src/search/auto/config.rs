@@ -19,11 +19,13 @@ pub(super) struct Config {
     pub column_lines: f64,
     /// The further lines of a surface or a table of two sides.
     pub surface_lines: f64,
-    /// The levels of a category that one picture of an interaction can show.
-    pub levels_in_a_picture: f64,
-    /// The further lines of a curve or surface with many knots, as a share of its others.
+    /// The further lines of a curve with many knots.
     pub fine_lines: f64,
-    pub fine_surface_lines: f64,
+    /// About how many knots a side of a smooth surface keeps, and one of a fine surface.
+    pub smooth_knots: usize,
+    pub fine_knots: usize,
+    /// The further lines of a term that another one all but undoes.
+    pub cancelling_lines: f64,
     /// The lines of one value of a curve, and of one of a surface.
     pub curve_value_lines: f64,
     pub surface_value_lines: f64,
@@ -106,17 +108,18 @@ impl Default for Config {
             column_lines: 1.0,
             surface_lines: 1.2,
             fine_lines: 0.3,
-            fine_surface_lines: 0.3,
+            smooth_knots: 5,
+            fine_knots: 9,
+            cancelling_lines: 0.0,
             curve_value_lines: 0.1,
             surface_value_lines: 0.05,
-            turn_nats: 3.0,
+            turn_nats: 1.5,
             turn_lines: 0.5,
             oddity_nats: 3.0,
             oddity_lines: 1.0,
             margin: 0.03,
             usual_votes: 1.0 / 3.0,
             rows_per_coefficient: 14,
-            levels_in_a_picture: 8.0,
             column_naming: 0.9,
             alike_names: 2.0,
             least_naming: 0.1,

@@ -72,7 +72,7 @@ impl Draft {
         for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.predictors, None);
             let prices = Price::in_model(plan, model).of_shapes();
-            all_parts.extend(parts(model, &sample.data, prices).into_iter().map(|part| (output, part)));
+            all_parts.extend(parts(model, &plan.problem.schema, &sample.data, prices).into_iter().map(|part| (output, part)));
         }
         all_parts.sort_ascending(|(_, part)| !part.is_fixed);
         for (output, part) in all_parts {

@@ -203,7 +203,7 @@ fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Ve
     let form = Form::of(vec![Formula::variable(0)], &schema);
     let priced = model.price(&Arc::new(Effect::new(form, &schema, &data)));
     model.add(&priced, false);
-    let curve = absorb(&parts(&model, &data, ShapePrices::LEAST).pop()?.formula, 1.0)?;
+    let curve = absorb(&parts(&model, &schema, &data, ShapePrices::LEAST).pop()?.formula, 1.0)?;
     let Spline { sides, values, .. } = curve.splines().next()?;
     let Side::Knots { knots, .. } = &sides[0] else { return None };
     Some((knots.clone(), values[..knots.len()].iter().map(|value| mean + value).collect()))
@@ -221,7 +221,7 @@ fn along_columns(problem: &Problem, rows: Vec<u32>, logs: Vec<f64>, rng: &mut Rn
     selection.grow_by(MOST_COLUMNS, &mut [&mut Columns { is_thorough: false }], rng);
     let (_, scale) = sample.scaling;
     let terms =
-        parts(&selection.model, &sample.data, ShapePrices::LEAST).into_iter().map(|part| scaled_term(&part.formula, part.coef * scale));
+        parts(&selection.model, &problem.schema, &sample.data, ShapePrices::LEAST).into_iter().map(|part| scaled_term(&part.formula, part.coef * scale));
     terms.reduce(|sum, term| sum.with(Op::Add, term)).unwrap_or(Formula::constant(0.0))
 }
 

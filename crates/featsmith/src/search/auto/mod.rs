@@ -14,7 +14,6 @@ pub(super) mod job;
 mod ladder;
 mod law;
 mod link;
-mod map;
 mod oddities;
 mod offers;
 mod pass_rules;

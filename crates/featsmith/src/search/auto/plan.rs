@@ -2,7 +2,7 @@
 
 use super::config::{Config, Student};
 use super::constraints::{Constraints, UserRules};
-use super::{dates, map};
+use super::dates;
 use super::entity_table::EntityTable;
 use crate::effect::{Form, MainEffects, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators, Trend};
@@ -63,7 +63,8 @@ impl<'a> Plan<'a> {
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
         };
-        let map = map::form(settings.coordinates.as_deref(), schema)?;
+        let place = schema.coordinates(settings.coordinates.as_deref())?;
+        let map = place.map(|place| Form::of(place.map(Formula::variable).to_vec(), schema));
         // Where no map is allowed, coordinates are numbers like any others.
         let map = map.filter(|map| constraints.admit(map, &problem.data));
         let mut variables = searched_variables(problem);
@@ -157,19 +158,20 @@ impl<'a> Plan<'a> {
         self.map.as_ref().is_some_and(|map| map.fingerprint() == form.fingerprint())
     }
 
-    /// An interaction holds only what its two sides do together. It takes in a side's own effect only where no other
+    /// An interaction holds only what its sides do together. It takes in a side's own effect only where no other
     /// feature would: in a map, along a monotonic constraint, and where the user fixes it without such a feature.
     pub fn main_effects_in(&self, form: &Form) -> MainEffects {
         let sides = form.arguments();
-        if sides.len() != 2 || form.factor.is_some() || self.is_map(form) || !self.constraints.operators.curve {
-            return MainEffects::BOTH;
+        if sides.len() < 2 || form.factor.is_some() || self.is_map(form) || !self.constraints.operators.curve {
+            return MainEffects::default();
         }
         let is_fixed = self.fixed.iter().any(|fixed| fixed.fingerprint() == form.fingerprint());
         let slopes = self.constraints.rules.as_ref().map(|rules| rules.slopes(form)).unwrap_or_default();
-        MainEffects([0, 1].map(|side| {
+        let is_held = |side: usize| {
             let has_own_feature = self.fixed.iter().any(|fixed| fixed.variables() == sides[side].variables());
             (is_fixed && !has_own_feature) || slopes.get(side).is_some_and(|&slope| slope != Trend::Flat)
-        }))
+        };
+        MainEffects { left_out: (0..sides.len()).filter(|&side| !is_held(side)).collect() }
     }
 
     /// Whether no fixed feature has a curve, a surface or a table.

@@ -8,7 +8,7 @@ use super::oddities::{has_few_values, is_named_bend, oddities};
 use super::plan::Plan;
 use crate::effect::{Additive, Form, KnotResolution, Shape, ShapePrices};
 use crate::formula::{Formula, LookupKind, Node, Op};
-use crate::table::Schema;
+use crate::table::{Domain, Schema};
 
 /// The nats of naming an operator, and one of a few values or levels.
 const OPERATOR: f64 = 1.0;
@@ -100,6 +100,13 @@ impl<'a> Price<'a> {
         }
     }
 
+    /// What a term pays where another one all but undoes it.
+    pub fn of_cancelling(&self) -> f64 {
+        let config = self.config;
+        let is_read_by_line = self.has_curves && self.flat.is_none();
+        if is_read_by_line { config.cancelling_lines * self.line } else { 0.0 }
+    }
+
     /// What a formula pays to raise one of its parts to a fitted power.
     pub fn exponent(&self) -> f64 {
         OPERATOR + self.config.constant + self.line * self.config.column_lines
@@ -140,7 +147,7 @@ impl<'a> Price<'a> {
         let further_sides = arguments.len().saturating_sub(1);
         let of_sides = 1.0 + config.surface_lines * further_sides.pow(2) as f64;
         let mut of_shape = match form.shape {
-            Shape::Spline(_, KnotResolution::Fine) if further_sides > 0 => of_sides * (1.0 + config.fine_surface_lines),
+            _ if form.parts().len() > 1 => of_sides + config.surface_value_lines * self.values(form),
             Shape::Spline(_, KnotResolution::Fine) => of_sides * (1.0 + config.fine_lines),
             Shape::Spline(..) | Shape::Table(_) | Shape::Plain => of_sides,
         };
@@ -149,21 +156,29 @@ impl<'a> Price<'a> {
         }
         let of_arguments: f64 = arguments.iter().map(|argument| self.further_lines(argument)).sum();
         let of_factor = form.factor.as_ref().map_or(0.0, |factor| self.further_lines(factor));
-        of_shape * self.pictures(form) + of_arguments * arguments.len() as f64 + of_factor
+        of_shape + of_arguments * arguments.len() as f64 + of_factor
     }
 
-    /// One category is one bar chart however long. Crossed with anything, it takes a picture for each few levels.
-    fn pictures(&self, form: &Form) -> f64 {
-        if form.parts().len() <= 1 {
-            return 1.0;
-        }
-        let mut pictures = 1.0;
-        for argument in form.arguments() {
-            if let Some(levels) = argument.numbers().next().and_then(|id| self.schema.variable(id).levels()) {
-                pictures *= (levels.len() as f64 / self.config.levels_in_a_picture).max(1.0);
+    /// About how many values a shape will have, once it has lost the knots that do not pay.
+    fn values(&self, form: &Form) -> f64 {
+        match &form.shape {
+            Shape::Plain => 1.0,
+            Shape::Table(axes) => axes.iter().map(|axis| f64::from(axis.size() - 1)).product(),
+            Shape::Spline(sides, resolution) => {
+                let knots = if *resolution == KnotResolution::Smooth { self.config.smooth_knots } else { self.config.fine_knots };
+                sides.iter().map(|side| self.slots_along(side, knots) as f64).product()
             }
         }
-        pictures
+    }
+
+    /// The levels of a category, or so many `knots` of a quantity unless it has fewer values.
+    fn slots_along(&self, side: &Formula, knots: usize) -> usize {
+        let [Node::Var(id)] = *side.nodes() else { return knots };
+        match &self.schema.variable(id).domain {
+            Domain::Category { levels } => levels.len(),
+            Domain::Number { values, .. } if !values.is_empty() => values.len().min(knots),
+            Domain::Number { .. } => knots,
+        }
     }
 
     /// What a formula takes to read, beyond one bare column.

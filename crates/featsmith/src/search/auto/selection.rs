@@ -1,6 +1,7 @@
 //! One linear predictor under search, and what a candidate would save it. The files in `selection/` hold its moves.
 
 mod add;
+mod cancel;
 mod drift;
 mod drop;
 mod merge;

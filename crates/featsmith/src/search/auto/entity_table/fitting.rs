@@ -150,7 +150,7 @@ impl EntityTable {
 
         // The cells take in the intercept, and the prior stays 0.
         let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
-        let part = parts(&model, data, ShapePrices::LEAST).pop()?;
+        let part = parts(&model, schema, data, ShapePrices::LEAST).pop()?;
         let mut table = part.formula.lookups().next()?.clone();
         for cell in &mut table.cells {
             cell.value += model.intercept() + shift / stretch;

@@ -60,6 +60,7 @@ impl Selection<'_> {
 
     pub(super) fn term_price(&self, position: usize, prices: Price) -> f64 {
         let term = &self.model.terms[position];
-        self.price(&term.effect.form, term.design_effect, prices)
+        let of_cancelling = self.canceller(position).map_or(0.0, |_| prices.of_cancelling());
+        self.price(&term.effect.form, term.design_effect, prices) + of_cancelling
     }
 }

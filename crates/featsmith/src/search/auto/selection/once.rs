@@ -1,4 +1,5 @@
-//! Each effect stands once. Beside a rule on one level, the table of the same column would show a false effect for it.
+//! Each effect stands once: a variable has one feature of its own. A rule may join its curve or table, which takes the
+//! rule in as a jump, or as the value of one level, when the model is written out.
 
 use super::Selection;
 use crate::effect::{Form, Shape};
@@ -13,7 +14,8 @@ impl Selection<'_> {
         let can_be_one_feature = if is_category { operators.lookup } else { operators.curve };
         let is_other_feature = |other: &Form| {
             let are_one_law = is_smooth_formula(form) && is_smooth_formula(other);
-            other.variables() == [variable] && other != form && !are_one_law
+            let are_one_feature = form.takes_in(other) || other.takes_in(form);
+            other.variables() == [variable] && other != form && !are_one_law && !are_one_feature
         };
         let mut free = self.model.terms.iter().filter(|term| !term.is_fixed);
         can_be_one_feature && free.any(|term| is_other_feature(&term.effect.form))

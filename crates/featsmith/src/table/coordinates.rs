@@ -1,21 +1,19 @@
-//! A latitude and a longitude are one place. They enter a model only together, as one surface: its *map*.
+//! The two columns that are one place.
 
-use crate::effect::Form;
+use super::names::{Coordinate, coordinate};
+use super::{Kind, Schema};
 use crate::error::suggestion;
-use crate::formula::Formula;
-use crate::table::names::{Coordinate, coordinate};
-use crate::table::{Domain, Kind, Schema};
 use crate::{Error, Result};
 
-/// The surface of the `named` columns or, where the user names none, of the one place that the table has.
-pub(super) fn form(named: Option<&[String]>, schema: &Schema) -> Result<Option<Form>> {
-    let variables = match named {
-        Some([]) => None,
-        Some([latitude, longitude]) => Some([variable(latitude, schema)?, variable(longitude, schema)?]),
-        Some(_) => unreachable!("the options have been checked"),
-        None => found(schema),
-    };
-    Ok(variables.map(|variables| Form::of(variables.map(Formula::variable).to_vec(), schema)))
+impl Schema {
+    /// The latitude and the longitude: the `named` columns or, where the user names none, the table's one place.
+    pub fn coordinates(&self, named: Option<&[String]>) -> Result<Option<[u32; 2]>> {
+        Ok(match named {
+            Some([latitude, longitude]) => Some([variable(latitude, self)?, variable(longitude, self)?]),
+            Some(_) => None,
+            None => found(self),
+        })
+    }
 }
 
 fn variable(name: &str, schema: &Schema) -> Result<u32> {
@@ -47,8 +45,5 @@ fn found(schema: &Schema) -> Option<[u32; 2]> {
 /// That of a column of numbers, as it was given.
 fn range(variable: u32, schema: &Schema) -> Option<(f64, f64)> {
     let is_given_number = schema.column_of(variable).kind == Kind::Number && !schema.origin(variable).reads_other_rows();
-    match schema.variable(variable).domain {
-        Domain::Number { range, .. } if is_given_number => Some(range),
-        _ => None,
-    }
+    schema.variable(variable).range().filter(|_| is_given_number)
 }
