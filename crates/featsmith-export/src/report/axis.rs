@@ -12,6 +12,8 @@ use super::words::{brief, clock, telling_apart};
 const FEW_DAYS: f64 = 3.0;
 /// The gaps between the ticks of an axis whose tails are squeezed.
 const SQUEEZED_TICKS: u8 = 5;
+/// The share of the rows in each far tail, of which a sentence does not speak.
+const FAR_TAIL: f64 = 0.005;
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -36,6 +38,12 @@ pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
         Some(TimePart::TimeOfDay) => format!("the time of day of {name}"),
         Some(part) => format!("the {} of {name}", part.name()),
     }
+}
+
+/// The part of a `range` that is also `wanted`, or all of it if there is none.
+fn overlap(wanted: (f64, f64), range: (f64, f64)) -> (f64, f64) {
+    let (low, high) = (wanted.0.max(range.0), wanted.1.min(range.1));
+    if low < high { (low, high) } else { range }
 }
 
 impl PlotAxis {
@@ -104,9 +112,24 @@ impl PlotAxis {
     }
 
     /// The part of a range in which the usual rows lie, or all of it if they lie elsewhere.
-    pub fn usual_within(&self, (low, high): (f64, f64)) -> (f64, f64) {
-        let usual = (self.spread.middle.0.max(low), self.spread.middle.1.min(high));
-        if usual.0 < usual.1 { usual } else { (low, high) }
+    pub fn usual_within(&self, range: (f64, f64)) -> (f64, f64) {
+        overlap(self.spread.middle, range)
+    }
+
+    /// The same for all rows but those of the far tails.
+    pub fn nearly_all_within(&self, range: (f64, f64)) -> (f64, f64) {
+        let shares = &self.spread.shares;
+        let tail = |shares: &mut dyn Iterator<Item = &f64>| {
+            let totals = shares.scan(0.0, |total, share| {
+                *total += share;
+                Some(*total)
+            });
+            totals.take_while(|&total| total < FAR_TAIL).count() as f64
+        };
+        let bins = shares.len().max(1) as f64;
+        let low = self.at_share(tail(&mut shares.iter()) / bins);
+        let high = self.at_share(1.0 - tail(&mut shares.iter().rev()) / bins);
+        overlap((low, high), range)
     }
 
     /// Round values from one of these ends to the other.

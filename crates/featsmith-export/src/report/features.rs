@@ -82,7 +82,7 @@ fn own_effects_first(model: &Model, by_card: Vec<Vec<usize>>) -> Vec<Vec<usize>>
 }
 
 fn introduction(model: &Model) -> String {
-    let importance = "The first figure beside a title is that feature's share of what they explain together.";
+    let importance = "The percentage beside a title is that feature's share of what they explain together.";
     let Ok(explanation) = model.explanation(By::Feature) else {
         return format!("The learner `{}` decides what to make of these. {importance}", model.learner_name);
     };
@@ -101,7 +101,7 @@ fn introduction(model: &Model) -> String {
     let together = if link == Link::Identity { "add up" } else { "multiply" };
     let bands = if model.errors.is_some() { "Bands and whiskers reach two standard errors. " } else { "" };
     let dots = if model.plots.misfits.is_empty() { "" } else { "Dots show what groups of rows say by themselves. " };
-    let size = if model.plots.sizes.is_empty() { "" } else { " The second is how far it moves a row on average." };
+    let size = if model.plots.sizes.is_empty() { "" } else { " Below it stands how far it moves a row on average." };
     let level = model.level().map_or(String::new(), |level| {
         format!("“{}” is {} over {}. ", capital(&fitted_name(model)), brief(&model.target.name), level.name)
     });

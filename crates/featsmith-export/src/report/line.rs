@@ -56,7 +56,7 @@ impl Trace {
     }
 }
 
-/// The greatest change among the usual rows, or among all if little happens there.
+/// The greatest change among the usual rows, or among nearly all if little happens there.
 pub fn sentence(axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
     sentence_within(axis.spread.ends, axis, terms, at)
 }
@@ -64,7 +64,7 @@ pub fn sentence(axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> Stri
 /// The same where rows only lie within a `range`.
 pub fn sentence_within(range: (f64, f64), axis: &PlotAxis, terms: &Terms, at: &dyn Fn(f64) -> f64) -> String {
     let usual = Trace::between(axis.usual_within(range), axis, at);
-    let all = Trace::between(range, axis, at);
+    let all = Trace::between(axis.nearly_all_within(range), axis, at);
     let Trace { x, effects, reach } = if usual.reach > NOTABLE * all.reach { usual } else { all };
     if reach <= 0.0 || !reach.is_finite() {
         return "it makes no difference to nearly any row".to_owned();

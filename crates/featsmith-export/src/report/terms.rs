@@ -11,6 +11,8 @@ use super::words::{brief, fitted_name, number};
 
 /// From this factor up, a change reads better as a multiple than in percent.
 const MULTIPLE: f64 = 3.0;
+/// The same for a change that may go either way.
+const MULTIPLE_EITHER_WAY: f64 = 1.5;
 
 pub struct Terms {
     /// What changes, such as `price` or `the odds of “Bad”`.
@@ -69,8 +71,14 @@ impl Terms {
 
     /// `±18%` or `×÷3.2`.
     pub fn either_way(&self, effect: f64) -> String {
-        let (size, is_multiple) = self.size(if self.is_ratio { effect.abs() } else { stats::round_digits(effect, 2) });
-        format!("{}{size}", if is_multiple { "×÷" } else { "±" })
+        let factor = effect.abs().min(700.0).exp();
+        if !self.is_ratio {
+            format!("±{}", number(effect.abs(), 2))
+        } else if factor < MULTIPLE_EITHER_WAY {
+            format!("±{}", self.size(effect.abs()).0)
+        } else {
+            format!("×÷{}", number(factor, 2))
+        }
     }
 
     /// Such as `raises price by 18%`.

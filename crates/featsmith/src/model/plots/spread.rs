@@ -1,5 +1,7 @@
 //! How the training rows lie along a quantity.
 
+use std::f64::consts::GOLDEN_RATIO;
+
 use serde::{Deserialize, Serialize};
 
 use super::profile::{short_share, shortened, strided};
@@ -106,8 +108,10 @@ impl Spread {
             spread.ends.1 = low + (bins * width - 1) as f64;
         }
         let mut shares = vec![0.0; bins];
-        for &value in &sorted {
-            shares[((spread.along(value) * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
+        for (step, &value) in sorted.iter().enumerate() {
+            // On a squeezed axis, the rows of a whole number fill the step around it.
+            let shift = if spread.is_whole && is_squeezed { (step as f64 * GOLDEN_RATIO).fract() - 0.5 } else { 0.0 };
+            shares[((spread.along(value + shift) * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
         }
         spread.shares = shares.into_iter().map(short_share).collect();
         spread.is_valid().then_some(spread)

@@ -26,6 +26,8 @@ pub(super) struct Config {
     pub fine_knots: usize,
     /// The further lines of a term that another one all but undoes.
     pub cancelling_lines: f64,
+    /// The nats of one value of a curve, without which levelled turns leave a staircase.
+    pub curve_value_nats: f64,
     /// The lines of one value of a curve, and of one of a surface.
     pub curve_value_lines: f64,
     pub surface_value_lines: f64,
@@ -76,6 +78,8 @@ pub(super) struct Config {
     pub offspring: usize,
     pub generations: usize,
     pub population: usize,
+    /// The columns that are set against their nearest kin in the first generation.
+    pub kin_contrasts: usize,
     /// The pairs that are screened in a round, and the rules that are grown.
     pub pairs: usize,
     pub rules: usize,
@@ -110,10 +114,11 @@ impl Default for Config {
             fine_lines: 0.3,
             smooth_knots: 5,
             fine_knots: 9,
-            cancelling_lines: 0.0,
+            cancelling_lines: 2.0,
+            curve_value_nats: 0.02,
             curve_value_lines: 0.1,
             surface_value_lines: 0.05,
-            turn_nats: 1.5,
+            turn_nats: 1.0,
             turn_lines: 0.5,
             oddity_nats: 3.0,
             oddity_lines: 1.0,
@@ -140,6 +145,7 @@ impl Default for Config {
             offspring: 120,
             generations: 2,
             population: 16,
+            kin_contrasts: 64,
             pairs: 120,
             rules: 8,
             nearly_exact: 0.9,

@@ -93,7 +93,7 @@ impl<'a> Price<'a> {
     pub fn of_shapes(&self) -> ShapePrices {
         let least = ShapePrices::LEAST;
         ShapePrices {
-            curve_value: least.curve_value + self.line * self.config.curve_value_lines,
+            curve_value: self.config.curve_value_nats + self.line * self.config.curve_value_lines,
             surface_value: least.surface_value + self.line * self.config.surface_value_lines,
             turn: self.line * self.config.turn_lines,
             luck_of_turn: self.config.turn_nats,

@@ -77,7 +77,7 @@ impl Quantities {
         state.forms().flat_map(|form| self.parts(form)).collect()
     }
 
-    /// The population with one generation's offspring.
+    /// The population with one generation's offspring. The first population is of columns that go together.
     fn brood(&self, in_use: &[Formula], state: &State, rng: &mut Rng) -> Vec<Formula> {
         let mut parents = [in_use, &self.population].concat();
         parents.retain(|parent| self.breeder.is_quantity(parent));
@@ -85,6 +85,9 @@ impl Quantities {
             parents.extend(self.breeder.random_number(rng).map(Formula::variable));
         }
         let mut brood = self.population.clone();
+        if brood.is_empty() {
+            brood = self.breeder.contrasts_of_kin(state.plan.config.kin_contrasts, state, rng);
+        }
         for _ in 0..state.plan.config.offspring {
             if let Some(parent) = parents.choose(rng) {
                 brood.extend(self.breeder.offspring(parent, &parents, state, rng));

@@ -126,6 +126,19 @@ impl QuantityBreeder {
         others
     }
 
+    /// The difference and the ratio of each of some columns and its nearest kin. Of columns that all but repeat each
+    /// other, neither need say anything alone, so chance would seldom bring them together.
+    pub fn contrasts_of_kin(&self, count: usize, state: &State, rng: &mut Rng) -> Vec<Formula> {
+        let mut contrasts = Vec::new();
+        for &column in self.numbers.sample(rng, count).take_while(|_| !state.watch.stopped()) {
+            let Some(&nearest) = self.kin.get(column, || self.find_kin(column, state)).first() else { continue };
+            let [first, second] = [column.min(nearest), column.max(nearest)].map(Formula::variable);
+            contrasts.extend([Op::Sub, Op::Div].map(|op| first.clone().with(op, second.clone())));
+        }
+        contrasts.retain(|contrast| self.is_viable(contrast, state));
+        contrasts
+    }
+
     /// A column to join with `quantity`: one of its kin, one of the `mates`' columns, or any.
     fn partner(&self, quantity: &Formula, mates: &[Formula], state: &State, rng: &mut Rng) -> Option<Formula> {
         let id = match rng.random_range(0..3) {
