@@ -86,7 +86,7 @@ fn simple_spline(term: &EffectTerm, values: Vec<f64>, model: &Additive, prices: 
     let is_level = effect.is_monotone() && effect.sides.len() > 1;
     let mut spline = Spline { sides: effect.sides.clone(), values, is_level, ..Spline::default() };
     if !effect.is_drift {
-        let gram = effect.basis.gram(&effect.basis.own_products(model.curvatures()));
+        let gram = effect.basis.gram(&effect.basis.own_products(&weights_of_rows(model)));
         let noise = Noise { dispersion: model.dispersion(), design_effect: term.design_effect };
         spline = simplified(spline, &gram, noise, ShapeRules { slopes: &effect.slopes, cycles: &effect.cycles }, prices);
     } else if !effect.is_monotone() {
@@ -96,6 +96,14 @@ fn simple_spline(term: &EffectTerm, values: Vec<f64>, model: &Additive, prices: 
         *value /= effect.unit;
     }
     spline
+}
+
+/// How much each row minds a change to its linear predictor. Where a class is all but certain the curvature vanishes,
+/// though a large change would still cost much. So such a row counts as an average one.
+fn weights_of_rows(model: &Additive) -> Vec<f64> {
+    let curvatures = model.curvatures();
+    let least = if model.objective.task().is_classification() { stats::mean(curvatures, None) } else { 0.0 };
+    curvatures.iter().map(|curvature| curvature.max(least)).collect()
 }
 
 /// The table of a term, with these `values` in its cells.

@@ -115,7 +115,7 @@ impl Default for Config {
             smooth_knots: 5,
             fine_knots: 9,
             cancelling_lines: 2.0,
-            curve_value_nats: 0.02,
+            curve_value_nats: 0.15,
             curve_value_lines: 0.1,
             surface_value_lines: 0.05,
             turn_nats: 1.0,
