@@ -144,7 +144,6 @@ def test_it_holds_after_the_passes_over_a_long_table():
         ({"interaction_cst": "none"}, "unknown interaction_cst"),
         ({"interaction_cst": ["debt", "income"]}, "lists of columns"),
         ({"interaction_cst": [["debt", "wage"]]}, "cannot let `wage` interact"),
-        ({"interaction_cst": "no_interactions", "fixed_features": ["debt / income"]}, "keeps its columns apart"),
         ({"units": {"wage": "USD"}}, "no such input column"),
         ({"units": {"debt": "USD^"}}, "a unit looks like"),
         ({"units": {"shop": "m"}}, "does not hold quantities"),

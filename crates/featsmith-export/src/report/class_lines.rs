@@ -56,13 +56,16 @@ impl<'a> ClassEffects<'a> {
 
     /// What the rows say of a class, if it has a feature to itself.
     fn dots(&self, class: usize) -> Vec<Dot> {
-        let is_its_own = |feature: &&CentredFeature| (0..).zip(&feature.coefs).all(|(of, &coef)| (coef != 0.0) == (of == class));
+        let is_its_own =
+            |feature: &&CentredFeature| (0..).zip(&feature.coefs).all(|(of, &coef)| (coef != 0.0) == (of == class));
         let Some(feature) = self.features.iter().find(is_its_own) else { return Vec::new() };
         if self.model.features()[feature.position].formula.is_condition() {
             return Vec::new();
         }
         let misfits = self.model.plots.misfits.get(feature.position).into_iter().flatten();
-        misfits.map(|misfit| Dot::new(misfit, feature.coefs[class], misfit.at[0], self.at(misfit.at[0])[class])).collect()
+        misfits
+            .map(|misfit| Dot::new(misfit, feature.coefs[class], misfit.at[0], self.at(misfit.at[0])[class]))
+            .collect()
     }
 
     /// One for each class, the one that changes most first.

@@ -37,7 +37,8 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
         }
     };
     if effect.is_beside_own_effects() && effect.feature().formula.axes(&effect.model.schema).len() > 1 {
-        drawing.caption = format!("This comes on top of what each does by itself. {}", drawing.caption).trim().to_owned();
+        drawing.caption =
+            format!("This comes on top of what each does by itself. {}", drawing.caption).trim().to_owned();
     }
     if let Some(factor) = factor {
         let opening = if factor.is_condition() { "where" } else { "for each unit of" };
@@ -156,7 +157,8 @@ fn of_closed_form(effect: &FeatureEffect) -> Drawing {
     };
     if feature.formula.is_condition() {
         let share = effect.center.clamp(0.0, 1.0);
-        let levels = vec![level("holds".to_owned(), 1.0, 1.0, share), level("does not".to_owned(), 0.0, 0.0, 1.0 - share)];
+        let levels =
+            vec![level("holds".to_owned(), 1.0, 1.0, share), level("does not".to_owned(), 0.0, 0.0, 1.0 - share)];
         let sentence =
             format!("meeting this condition, as {} of rows do, {}", percent(share), effect.terms.phrase(effect.coef));
         return Drawing { sentence, ..levels::draw("", levels, true, &effect.terms) };

@@ -72,7 +72,8 @@ fn own_effects_first(model: &Model, by_card: Vec<Vec<usize>>) -> Vec<Vec<usize>>
     let mut ordered = Vec::new();
     while let Some(card) = waiting.pop_front() {
         let of_card = columns(&card);
-        let is_own_effect = |other: &Vec<usize>| of_card.len() > 1 && matches!(columns(other)[..], [only] if of_card.contains(&only));
+        let is_own_effect =
+            |other: &Vec<usize>| of_card.len() > 1 && matches!(columns(other)[..], [only] if of_card.contains(&only));
         let (own_effects, others): (VecDeque<_>, VecDeque<_>) = waiting.into_iter().partition(is_own_effect);
         ordered.extend(own_effects);
         ordered.push(card);

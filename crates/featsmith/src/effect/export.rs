@@ -1,9 +1,9 @@
 //! From a fitted model's terms to formulas that a person can read: centred, and with no knot to spare.
 
 use super::additive::Additive;
-use super::drift;
-use super::form::Shape;
 use super::design_effect::Noise;
+use super::drift;
+use super::form::{Form, Shape};
 use super::jumps::with_rule;
 use super::monotone::OrderedSlots;
 use super::simplify::{ShapePrices, ShapeRules, simplified};
@@ -31,9 +31,14 @@ pub struct Part {
 
 /// Each term after the intercept, on the rows that the model was fitted to, with the knots and turns that pay their
 /// `prices`. Their sum is all but the linear predictor, less a constant.
-pub fn parts(model: &Additive, schema: &Schema, data: &Data, prices: ShapePrices) -> Vec<Part> {
+pub fn parts(
+    model: &Additive,
+    schema: &Schema,
+    data: &Data,
+    prices: impl Fn(&Form) -> ShapePrices + Sync,
+) -> Vec<Part> {
     let terms = &model.terms[1..];
-    let mut parts = each(terms, |term| Some(term_part(term, model, data, prices)));
+    let mut parts = each(terms, |term| Some(term_part(term, model, data, prices(&term.effect.form))));
     for (position, rule) in terms.iter().enumerate().filter(|(_, term)| !term.is_fixed) {
         let takes_it = |term: &EffectTerm| !term.is_fixed && term.effect.form.takes_in(&rule.effect.form);
         if let Some(taker) = terms.iter().position(takes_it)
@@ -58,7 +63,8 @@ fn term_part(term: &EffectTerm, model: &Additive, data: &Data, prices: ShapePric
             (Some(Formula::spline(Spline { shrinkage, ..spline })), 1.0)
         }
     };
-    let formula = Formula::product(effect.form.factor.clone().into_iter().chain(leaf)).unwrap_or(Formula::constant(0.0));
+    let formula =
+        Formula::product(effect.form.factor.clone().into_iter().chain(leaf)).unwrap_or(Formula::constant(0.0));
     Part { formula, coef, shrinkage: if term.is_shrunk() { shrinkage } else { 0.0 }, is_fixed: term.is_fixed }
 }
 
@@ -88,7 +94,8 @@ fn simple_spline(term: &EffectTerm, values: Vec<f64>, model: &Additive, prices: 
     if !effect.is_drift {
         let gram = effect.basis.gram(&effect.basis.own_products(&weights_of_rows(model)));
         let noise = Noise { dispersion: model.dispersion(), design_effect: term.design_effect };
-        spline = simplified(spline, &gram, noise, ShapeRules { slopes: &effect.slopes, cycles: &effect.cycles }, prices);
+        spline =
+            simplified(spline, &gram, noise, ShapeRules { slopes: &effect.slopes, cycles: &effect.cycles }, prices);
     } else if !effect.is_monotone() {
         drift::continue_later(&mut spline);
     }

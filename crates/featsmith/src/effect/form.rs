@@ -24,6 +24,8 @@ pub enum KnotResolution {
         /// Otherwise it prefers gentle bends.
         has_corners: bool,
     },
+    /// Still more, for a surface that stands alone for a place. Its prior allows corners.
+    Map,
 }
 
 /// The fitted part of an effect.

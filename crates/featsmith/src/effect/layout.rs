@@ -7,8 +7,8 @@ use super::cells::{CellSum, CellSums};
 use super::drift;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
-use super::prior;
 use super::main_effects::MainEffects;
+use super::prior;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
@@ -60,7 +60,20 @@ impl Effect {
         let unit = if scale > 0.0 { scale } else { 1.0 };
         let is_drift =
             matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
-        let effect = Self { form, id: next_id(), sides, cycles, main_effects, keys, center, unit, basis, root, slopes: Vec::new(), is_drift };
+        let effect = Self {
+            form,
+            id: next_id(),
+            sides,
+            cycles,
+            main_effects,
+            keys,
+            center,
+            unit,
+            basis,
+            root,
+            slopes: Vec::new(),
+            is_drift,
+        };
         effect.times(factor)
     }
 
@@ -101,7 +114,8 @@ impl Effect {
 
     /// Whether it is fitted in turn with the other effects, and not solved together with them.
     pub(super) fn is_backfitted(&self) -> bool {
-        self.is_large_table() || matches!(self.form.shape, Shape::Spline(_, KnotResolution::Detailed { .. }))
+        self.is_large_table()
+            || matches!(self.form.shape, Shape::Spline(_, KnotResolution::Detailed { .. } | KnotResolution::Map))
     }
 
     /// The number of its coefficients that are solved together with those of other effects.

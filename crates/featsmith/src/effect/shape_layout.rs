@@ -24,6 +24,7 @@ struct KnotBudget {
 const SMOOTH: KnotBudget = KnotBudget { curve_knots: 12, surface_knots: 49, side_knots: 11, surface_rank: 40 };
 const FINE: KnotBudget = KnotBudget { curve_knots: 24, surface_knots: 256, side_knots: 32, surface_rank: 100 };
 const DETAILED: KnotBudget = KnotBudget { curve_knots: 48, surface_knots: 256, side_knots: 32, surface_rank: 200 };
+const MAP: KnotBudget = KnotBudget { surface_knots: 576, surface_rank: 380, ..DETAILED };
 /// The fewest rows for each column of a surface's root, beyond those of a smooth one.
 const ROWS_PER_COLUMN: usize = 6;
 /// The columns of a surface's root that each level or special value gets, for its curve along the other side.
@@ -93,6 +94,7 @@ impl ShapeLayout {
             KnotResolution::Smooth => SMOOTH,
             KnotResolution::Fine => FINE,
             KnotResolution::Detailed { .. } => DETAILED,
+            KnotResolution::Map => MAP,
         };
         let knot_count = if is_drift {
             drift::KNOTS
@@ -177,7 +179,8 @@ impl SplinePrior<'_> {
             return components;
         }
         // What is constant along this side is the main effect of the other.
-        let mut components: Vec<_> = components.into_iter().map(|component| component.centred(&placed.shares)).collect();
+        let mut components: Vec<_> =
+            components.into_iter().map(|component| component.centred(&placed.shares)).collect();
         components.extend(self.main_effects.holds(1 - position).then(|| prior::constant(size)));
         components
     }

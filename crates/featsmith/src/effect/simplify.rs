@@ -5,6 +5,8 @@
 //! distance, and it is taken if it loses less than it saves in price.
 
 mod knots;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use super::design_effect::Noise;
@@ -34,6 +36,17 @@ pub struct ShapePrices {
 impl ShapePrices {
     /// For a shape that nobody reads. Only what changes next to nothing goes.
     pub const LEAST: Self = Self { curve_value: 0.02, surface_value: 0.02, turn: 0.0, luck_of_turn: 0.0 };
+
+    /// For each of so many classes that use a form. A turn of one class is one of its rivals too.
+    pub fn shared_by(self, classes: usize) -> Self {
+        let share = |price: f64| price / classes as f64;
+        Self {
+            curve_value: share(self.curve_value),
+            surface_value: share(self.surface_value),
+            turn: share(self.turn),
+            luck_of_turn: share(self.luck_of_turn),
+        }
+    }
 }
 
 /// What a simpler shape must keep to.
@@ -46,7 +59,13 @@ pub(super) struct ShapeRules<'a> {
 }
 
 /// The shape with only the knots and turns that pay. `gram` is that of its slots.
-pub(super) fn simplified(spline: Spline, gram: &Matrix, noise: Noise, rules: ShapeRules, prices: ShapePrices) -> Spline {
+pub(super) fn simplified(
+    spline: Spline,
+    gram: &Matrix,
+    noise: Noise,
+    rules: ShapeRules,
+    prices: ShapePrices,
+) -> Spline {
     let Some(mut shape) = SimplerShape::new(&spline, gram, noise.dispersion) else { return spline };
     for side in (0..spline.sides.len()).filter(|&side| rules.cycles[side]) {
         shape.close_cycle(side);

@@ -8,9 +8,9 @@ use super::cells::{CellSums, Prior};
 use super::design_effect::Noise;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
+use super::main_effects::MainEffects;
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
-use super::main_effects::MainEffects;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use super::simplify::{ShapePrices, ShapeRules, simplified};
@@ -163,7 +163,13 @@ pub struct SplineTemplate {
 impl Template {
     /// The curve or surface of a form, with knots from a `sample`. The `resolutions` must have the same knots.
     /// A curve also gets knots in its far tails, where a long table still has rows.
-    pub fn spline(form: &Form, resolutions: &[KnotResolution], main_effects: MainEffects, schema: &Schema, sample: &Data) -> Self {
+    pub fn spline(
+        form: &Form,
+        resolutions: &[KnotResolution],
+        main_effects: MainEffects,
+        schema: &Schema,
+        sample: &Data,
+    ) -> Self {
         let arguments = form.arguments();
         let known = if arguments.len() == 1 { Sides::with_far_tails() } else { Sides::default() };
         let mut template = SplineTemplate { is_bare: form.factor.is_none(), ..SplineTemplate::default() };

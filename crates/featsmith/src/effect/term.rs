@@ -49,7 +49,13 @@ impl EffectTerm {
         if let Some(effect) = self.effect.moved(data) {
             return Self { effect: Arc::new(effect), design_effect, ..self.clone() };
         }
-        let effect = Effect::remembering(self.effect.form.clone(), self.effect.main_effects.clone(), schema, data, &Sides::default());
+        let effect = Effect::remembering(
+            self.effect.form.clone(),
+            self.effect.main_effects.clone(),
+            schema,
+            data,
+            &Sides::default(),
+        );
         let coefs = vec![0.0; effect.size()];
         Self { effect: Arc::new(effect), design_effect, coefs, ..self.clone() }
     }

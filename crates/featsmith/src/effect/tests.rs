@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::knots::{TrimmedSample, needed_knots};
+use super::knots::TrimmedSample;
 use super::*;
 use crate::eval::Tape;
 use crate::formula::Formula;
@@ -97,7 +97,7 @@ fn the_formulas_add_up_to_the_fit() {
     let case = ExampleRows::new();
     let model = case.fitted(&["curve(a)", "curve(b)", "lookup(k)", "surface(b, k)", "surface(a, b)", "a * b"]);
     let mut left = model.predictors.clone();
-    for part in parts(&model, &case.data, 9) {
+    for part in parts(&model, &case.schema, &case.data, |_| ShapePrices::LEAST) {
         assert!(part.formula.is_valid(&case.schema));
         let values: Vec<f64> = Tape::default().column(&part.formula, &case.data);
         for (row, value) in values.into_iter().enumerate() {
@@ -131,13 +131,25 @@ fn a_backfitted_effect_reaches_the_joint_minimum() {
 }
 
 #[test]
-fn a_main_effect_that_only_surfaces_hold_gets_its_own_curve() {
+fn a_pure_interaction_cannot_hold_the_effect_of_one_side() {
     let case = ExampleRows::new();
-    let model = case.fitted(&["surface(a, k)", "surface(a, b)"]);
-    let texts =
-        |room| parts(&model, &case.data, room).iter().map(|part| part.formula.text(&case.schema)).collect::<Vec<_>>();
-    assert!(texts(1).contains(&"curve(a)".to_owned()), "{:?}", texts(1));
-    assert_eq!(texts(0).len(), 2);
+    let mut model = case.fitted(&[]);
+    let form = case.effect("surface(a, k)").form.clone();
+    let with = |left_out: Vec<usize>| {
+        Arc::new(Effect::remembering(
+            form.clone(),
+            MainEffects { left_out },
+            &case.schema,
+            &case.data,
+            &Sides::default(),
+        ))
+    };
+    let whole = model.price(&with(Vec::new())).gain;
+    let pure = model.price(&with(vec![0, 1]));
+    assert!(pure.gain < 0.1 * whole, "{} of {whole}", pure.gain);
+    model.add(&pure, false);
+    let own = case.fitted(&["curve(a)"]).terms[1].on_rows();
+    assert!(stats::correlation(&model.terms[1].on_rows(), &own).abs() < 0.2);
 }
 
 #[test]
@@ -148,9 +160,4 @@ fn knots_are_short_and_a_pile_takes_only_one() {
     assert!(knots.iter().all(|&knot| stats::round_digits(knot, 3) == knot), "{knots:?}");
     assert_eq!(TrimmedSample::new(&[3.0, 1.0, 2.5, 1.0]).knots(6), [1.0, 2.5, 3.0]);
     assert_eq!(TrimmedSample::new(&[f64::NAN]).knots(6), [0.0, 1.0]);
-}
-
-#[test]
-fn only_knots_at_a_bend_are_kept() {
-    assert_eq!(needed_knots(&[0.0, 1.0, 2.0, 4.0, 8.0], &[0.0, 1.01, 2.0, 2.0, 2.0], 0.05), [0, 2, 4]);
 }

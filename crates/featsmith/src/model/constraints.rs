@@ -33,7 +33,8 @@ impl Model {
         if !limits.is_empty() {
             sentences.push(format!("To keep that on any row, it reads {}.", limits.join("; ")));
         }
-        sentences.extend(settings.interaction_cst.as_ref().map(interactions_text));
+        sentences
+            .extend(settings.interaction_cst.as_ref().map(|interactions| interactions_text(interactions, settings)));
         sentences
     }
 
@@ -77,13 +78,20 @@ impl Model {
     }
 }
 
-fn interactions_text(interactions: &Interactions) -> String {
-    match interactions {
-        Interactions::NoInteractions => "Each feature reads one column.".to_owned(),
-        Interactions::Pairwise => "Each feature reads at most two columns.".to_owned(),
+fn interactions_text(interactions: &Interactions, settings: &AutoOptions) -> String {
+    let rule = match interactions {
+        Interactions::NoInteractions => "reads one column".to_owned(),
+        Interactions::Pairwise => "reads at most two columns".to_owned(),
         Interactions::Lists(lists) => {
             let lists: String = lists.iter().map(|list| format!("({}), ", list.join(", "))).collect();
-            format!("Each feature keeps within one group of columns: {lists}or those in no group.")
+            format!("keeps within one group of columns: {lists}or those in no group")
         }
-    }
+    };
+    let subject =
+        if settings.fixed_features.is_empty() { "Each feature" } else { "Each feature that the search found" };
+    let place = match settings.coordinates.as_deref() {
+        Some([latitude, longitude]) => format!(" Here {latitude} and {longitude} count as one."),
+        _ => String::new(),
+    };
+    format!("{subject} {rule}.{place}")
 }

@@ -69,7 +69,9 @@ impl Plots {
         let (values, _) = model.representation.feature_values(&data, 0..data.rows(), false, &mut Tape::default());
         let spreads = each(model.features(), |feature| spreads(&feature.formula, model, &data));
         let footprint = |(feature, spreads): (&Feature, &Vec<_>)| match feature.formula.slots() {
-            Some((Slots::Spline(spline), _)) if spline.sides.len() == 2 => Some(Footprint::new(&spline, spreads, &data)),
+            Some((Slots::Spline(spline), _)) if spline.sides.len() == 2 => {
+                Some(Footprint::new(&spline, spreads, &data))
+            }
             _ => None,
         };
         let mut plots = Self {
@@ -171,7 +173,9 @@ fn feature_misfits(model: &Model, data: &Data, observed: &Observed) -> Option<Ve
     let derivatives = objective.derivatives(&response, 0, predictors);
     let of_feature = |(position, feature): (usize, &Feature)| {
         let inputs = &model.representation.inputs;
-        let Some(input) = inputs.iter().position(|input| input.source == Source::Feature(position)) else { return Vec::new() };
+        let Some(input) = inputs.iter().position(|input| input.source == Source::Feature(position)) else {
+            return Vec::new();
+        };
         let is_of_classes = objective.task().is_classification();
         let loss = FeatureLoss { derivatives: &derivatives, coefs: linear.coefs(input), is_of_classes };
         misfits(&feature.formula, &loss, &model.schema, data)

@@ -44,6 +44,7 @@ fn found(schema: &Schema) -> Option<[u32; 2]> {
 
 /// That of a column of numbers, as it was given.
 fn range(variable: u32, schema: &Schema) -> Option<(f64, f64)> {
-    let is_given_number = schema.column_of(variable).kind == Kind::Number && !schema.origin(variable).reads_other_rows();
+    let is_given_number =
+        schema.column_of(variable).kind == Kind::Number && !schema.origin(variable).reads_other_rows();
     schema.variable(variable).range().filter(|_| is_given_number)
 }

@@ -62,9 +62,12 @@ fn levels(surface: &Surface, side: usize) -> Vec<Level> {
     };
     let label = |slot: usize| brief(&of_side.label(slot, &surface.effect.model.schema));
     let mut levels: Vec<Level> = match (of_side, &surface.axes[side]) {
-        (Side::Levels { codes, .. }, _) => (0..).zip(codes).map(|(slot, &code)| level(label(slot), code.into())).collect(),
+        (Side::Levels { codes, .. }, _) => {
+            (0..).zip(codes).map(|(slot, &code)| level(label(slot), code.into())).collect()
+        }
         (_, axis) => {
-            let of_axis = |axis: &PlotAxis| axis.values.iter().flatten().map(|&value| level(axis.text(value), value)).collect();
+            let of_axis =
+                |axis: &PlotAxis| axis.values.iter().flatten().map(|&value| level(axis.text(value), value)).collect();
             axis.as_ref().map_or(Vec::new(), of_axis)
         }
     };
@@ -140,8 +143,15 @@ fn sentence(surface: &Surface, along: usize, axis: &PlotAxis, lines: &[LevelLine
     if 2.0 * gap > reach(steepest) && !surface.effect.is_beside_own_effects() {
         let (high, low) = (&highest.level.label, &lowest.level.label);
         let gap = terms.phrase(gap);
-        return Some(format!("having {name} “{high}” rather than “{low}” {gap} on average; how much depends on {}", axis.name));
+        return Some(format!(
+            "having {name} “{high}” rather than “{low}” {gap} on average; how much depends on {}",
+            axis.name
+        ));
     }
     let at = |x: f64| surface.at(place(along, x, &steepest.level));
-    Some(format!("where {name} is {}, {}", steepest.level.label, sentence_within(stats::range(&steepest.x), axis, terms, &at)))
+    Some(format!(
+        "where {name} is {}, {}",
+        steepest.level.label,
+        sentence_within(stats::range(&steepest.x), axis, terms, &at)
+    ))
 }

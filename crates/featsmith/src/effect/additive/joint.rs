@@ -72,7 +72,8 @@ impl Additive {
         }
         let intercept = &self.terms[0].effect;
         let total = |term: &EffectTerm| dot(self.curvature.product(intercept, &term.effect).values(), &term.coefs);
-        let of_both = dot(&times(&self.curvature.product(&earlier.effect, &later.effect), &earlier.coefs), &later.coefs);
+        let of_both =
+            dot(&times(&self.curvature.product(&earlier.effect, &later.effect), &earlier.coefs), &later.coefs);
         Some(of_both - total(earlier) * total(later) / self.curvature.total)
     }
 

@@ -45,7 +45,8 @@ impl SimplerShape {
         let knots = self.knots(side);
         let share = (knots[knot] - knots[knot - 1]) / (knots[knot + 1] - knots[knot - 1]);
         let stride: usize = self.sides[side + 1..].iter().map(Side::size).product();
-        let bend = |position: usize| vec![(position - stride, share - 1.0), (position, 1.0), (position + stride, -share)];
+        let bend =
+            |position: usize| vec![(position - stride, share - 1.0), (position, 1.0), (position + stride, -share)];
         self.positions_at(side, knot).into_iter().map(bend).collect()
     }
 

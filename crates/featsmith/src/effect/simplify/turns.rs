@@ -28,11 +28,8 @@ impl SimplerShape {
     }
 
     fn course(&self, rises: Vec<bool>, price: f64) -> Course {
-        let order = |(from, &rises): (usize, &bool)| OrderedSlots {
-            from,
-            to: from + 1,
-            sign: if rises { 1.0 } else { -1.0 },
-        };
+        let order =
+            |(from, &rises): (usize, &bool)| OrderedSlots { from, to: from + 1, sign: if rises { 1.0 } else { -1.0 } };
         let orders: Vec<OrderedSlots> = rises.iter().enumerate().map(order).collect();
         let (values, loss) = self.nearest_in_order(&orders);
         let turns = rises.windows(2).filter(|pair| pair[0] != pair[1]).count();

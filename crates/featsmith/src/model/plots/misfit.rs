@@ -39,7 +39,8 @@ pub struct Misfit {
 
 impl Misfit {
     pub(super) fn is_valid(&self) -> bool {
-        (1..=2).contains(&self.at.len()) && self.at.iter().chain([&self.gap, &self.error]).all(|value| value.is_finite())
+        (1..=2).contains(&self.at.len())
+            && self.at.iter().chain([&self.gap, &self.error]).all(|value| value.is_finite())
     }
 }
 

@@ -94,7 +94,8 @@ impl Spread {
         let is_crowded = !is_even && !has_few_values && middle.1 - middle.0 < CROWDED * (high - low);
         let is_log = is_crowded && low > 0.0 && high > LEAST_RATIO * low && high / middle.1 > 2.0;
         let is_squeezed = is_crowded && !is_log;
-        let mut spread = Self { ends: (low, high), middle, is_log, is_squeezed, is_whole: is_whole && !is_log, shares: Vec::new() };
+        let mut spread =
+            Self { ends: (low, high), middle, is_log, is_squeezed, is_whole: is_whole && !is_log, shares: Vec::new() };
         if !is_log && !is_whole {
             let marks = shortened(vec![middle.0, middle.1]);
             spread.middle = (marks[0], marks[1]);
@@ -111,7 +112,8 @@ impl Spread {
         for (step, &value) in sorted.iter().enumerate() {
             // On a squeezed axis, the rows of a whole number fill the step around it.
             let shift = if spread.is_whole && is_squeezed { (step as f64 * GOLDEN_RATIO).fract() - 0.5 } else { 0.0 };
-            shares[((spread.along(value + shift) * bins as f64) as usize).min(bins - 1)] += (sorted.len() as f64).recip();
+            shares[((spread.along(value + shift) * bins as f64) as usize).min(bins - 1)] +=
+                (sorted.len() as f64).recip();
         }
         spread.shares = shares.into_iter().map(short_share).collect();
         spread.is_valid().then_some(spread)

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::plan::Plan;
 use super::price::Price;
 use super::sample::Sample;
-use crate::effect::{Additive, Part, parts};
+use super::sharing::SharedForms;
+use crate::effect::{Additive, Form, Part, parts};
 use crate::formula::Formula;
 use crate::linear::glm::Ridge;
 use crate::linear::{Linear, Term};
@@ -68,11 +69,16 @@ impl Draft {
             draft.lesson = Some(TaughtRows { rows: sample.rows.clone(), response });
         }
         let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
+        let mut shared = SharedForms::default();
+        shared.add(models.iter().flat_map(|model| model.forms()));
         let mut all_parts = Vec::new();
         for (output, model) in models.iter().enumerate() {
             draft.linear.intercepts[output] = shift + stretch * stats::mean(&model.predictors, None);
             let prices = Price::in_model(plan, model).of_shapes();
-            all_parts.extend(parts(model, &plan.problem.schema, &sample.data, prices).into_iter().map(|part| (output, part)));
+            let prices = |form: &Form| prices.shared_by(shared.users(form));
+            all_parts.extend(
+                parts(model, &plan.problem.schema, &sample.data, prices).into_iter().map(|part| (output, part)),
+            );
         }
         all_parts.sort_ascending(|(_, part)| !part.is_fixed);
         for (output, part) in all_parts {

@@ -8,7 +8,7 @@ use super::sample::Sample;
 use super::selection::Selection;
 use super::widening;
 use crate::control::Watch;
-use crate::effect::{ShapePrices, Additive, Effect, Form, absorb, parts};
+use crate::effect::{Additive, Effect, Form, ShapePrices, absorb, parts};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, Op, Side, Spline};
 use crate::model::{Band, Intervals, Model};
@@ -203,7 +203,7 @@ fn along_prediction(predictions: Vec<f64>, logs: &[f64]) -> Option<(Vec<f64>, Ve
     let form = Form::of(vec![Formula::variable(0)], &schema);
     let priced = model.price(&Arc::new(Effect::new(form, &schema, &data)));
     model.add(&priced, false);
-    let curve = absorb(&parts(&model, &schema, &data, ShapePrices::LEAST).pop()?.formula, 1.0)?;
+    let curve = absorb(&parts(&model, &schema, &data, |_| ShapePrices::LEAST).pop()?.formula, 1.0)?;
     let Spline { sides, values, .. } = curve.splines().next()?;
     let Side::Knots { knots, .. } = &sides[0] else { return None };
     Some((knots.clone(), values[..knots.len()].iter().map(|value| mean + value).collect()))
@@ -220,8 +220,9 @@ fn along_columns(problem: &Problem, rows: Vec<u32>, logs: Vec<f64>, rng: &mut Rn
     let mut selection = Selection::new(&plan, &sample, &screen, 0, watch);
     selection.grow_by(MOST_COLUMNS, &mut [&mut Columns { is_thorough: false }], rng);
     let (_, scale) = sample.scaling;
-    let terms =
-        parts(&selection.model, &problem.schema, &sample.data, ShapePrices::LEAST).into_iter().map(|part| scaled_term(&part.formula, part.coef * scale));
+    let terms = parts(&selection.model, &problem.schema, &sample.data, |_| ShapePrices::LEAST)
+        .into_iter()
+        .map(|part| scaled_term(&part.formula, part.coef * scale));
     terms.reduce(|sum, term| sum.with(Op::Add, term)).unwrap_or(Formula::constant(0.0))
 }
 

@@ -4,7 +4,7 @@ use super::entity_table::EntityTable;
 use super::plan::Plan;
 use super::price::{Price, Standing};
 use crate::Result;
-use crate::effect::{Form, MainEffects, ShapePrices};
+use crate::effect::{Form, KnotResolution, MainEffects, ShapePrices};
 use crate::formula::Formula;
 use crate::model::Model;
 use crate::search::problem::Problem;
@@ -51,6 +51,11 @@ impl<'a> PassRules<'a> {
     /// What the knots and turns of a curve or surface must gain.
     pub fn shape_prices(&self, standing: &Standing) -> ShapePrices {
         Price::new(&self.plan, standing).of_shapes()
+    }
+
+    /// As [`Plan::detailed_resolutions`].
+    pub fn detailed_resolutions(&self, form: &Form) -> Vec<KnotResolution> {
+        self.plan.detailed_resolutions(form)
     }
 
     /// As [`Plan::main_effects_in`].

@@ -4,7 +4,7 @@ use super::config::{Config, Student};
 use super::constraints::{Constraints, UserRules};
 use super::dates;
 use super::entity_table::EntityTable;
-use crate::effect::{Form, MainEffects, Shape, special_rules, with_statistics};
+use crate::effect::{Form, KnotResolution, MainEffects, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators, Trend};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
@@ -156,6 +156,14 @@ impl<'a> Plan<'a> {
 
     pub fn is_map(&self, form: &Form) -> bool {
         self.map.as_ref().is_some_and(|map| map.fingerprint() == form.fingerprint())
+    }
+
+    /// The resolutions at which a curve or surface may get its detail. They have the same knots.
+    pub fn detailed_resolutions(&self, form: &Form) -> Vec<KnotResolution> {
+        if self.is_map(form) {
+            return vec![KnotResolution::Map];
+        }
+        [true, false].map(|has_corners| KnotResolution::Detailed { has_corners }).to_vec()
     }
 
     /// An interaction holds only what its sides do together. It takes in a side's own effect only where no other

@@ -165,7 +165,11 @@ impl<'a> Price<'a> {
             Shape::Plain => 1.0,
             Shape::Table(axes) => axes.iter().map(|axis| f64::from(axis.size() - 1)).product(),
             Shape::Spline(sides, resolution) => {
-                let knots = if *resolution == KnotResolution::Smooth { self.config.smooth_knots } else { self.config.fine_knots };
+                let knots = if *resolution == KnotResolution::Smooth {
+                    self.config.smooth_knots
+                } else {
+                    self.config.fine_knots
+                };
                 sides.iter().map(|side| self.slots_along(side, knots) as f64).product()
             }
         }

@@ -18,7 +18,7 @@ use super::propose::{Residuals, Screen, State};
 use super::sample::Sample;
 use super::sharing::SharedForms;
 use crate::control::Watch;
-use crate::effect::{Additive, Dependence, Effect, Form, KnotResolution, Priced, Shape};
+use crate::effect::{Additive, Dependence, Effect, Form, Priced, Shape};
 use crate::search::clock::timed;
 
 /// A swap or a merge must save this many nats, so that equal features do not replace each other.
@@ -95,14 +95,13 @@ impl<'a> Selection<'a> {
 
     /// Refits, and gives curves and surfaces as many knots as their rows can bear.
     pub fn add_detail(&mut self) {
-        let resolutions = [true, false].map(|has_corners| KnotResolution::Detailed { has_corners });
         let layouts = |form: &Form| {
             if self.watch.stopped() {
                 return Vec::new();
             }
             // A smooth curve has knots enough for gentle bends, so only a surface tries the second prior.
-            let tried = resolutions.iter().take(form.arguments().len());
-            tried.filter_map(|&resolution| form.at_resolution(resolution)).map(|form| self.layout(form)).collect()
+            let tried = self.plan.detailed_resolutions(form).into_iter().take(form.arguments().len());
+            tried.filter_map(|resolution| form.at_resolution(resolution)).map(|form| self.layout(form)).collect()
         };
         let mut model = self.model.clone();
         timed("refitting", || model.refresh());
@@ -114,7 +113,8 @@ impl<'a> Selection<'a> {
         let slopes = self.plan.constraints.rules.as_ref().map(|rules| rules.slopes(&form)).unwrap_or_default();
         let Sample { data, sides, .. } = self.sample;
         let main_effects = self.plan.main_effects_in(&form);
-        timed("layout", || Effect::remembering(form, main_effects, &self.plan.problem.schema, data, sides)).sloping(slopes)
+        timed("layout", || Effect::remembering(form, main_effects, &self.plan.problem.schema, data, sides))
+            .sloping(slopes)
     }
 
     /// The form with its gain.

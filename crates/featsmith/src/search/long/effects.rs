@@ -11,10 +11,6 @@ use crate::search::auto::PassRules;
 use crate::search::problem::Problem;
 use crate::threads::each;
 
-/// The priors of a detailed curve or surface, which share their knots.
-const DETAILED: [KnotResolution; 2] =
-    [KnotResolution::Detailed { has_corners: true }, KnotResolution::Detailed { has_corners: false }];
-
 /// One effect, with the layouts that it may take.
 #[derive(Clone)]
 pub(super) struct PassEffect {
@@ -42,7 +38,7 @@ impl PassEffect {
         let outputs = sample.objective.outputs();
         let new_effects = each(rules.simple_forms(), |form| Self::new(form, None, Vec::new(), sample, rules));
         for new in new_effects.into_iter().flatten() {
-            for output in (0..outputs).filter(|&output| !has_effect(model, &new.form, output)) {
+            for output in (0..outputs).filter(|&output| !has_effect(model, &new.form.variables(), output)) {
                 let mut coefs = vec![0.0; outputs];
                 coefs[output] = sample.decision.sign();
                 effects.push(Self { coefs, ..new.clone() });
@@ -65,16 +61,23 @@ impl PassEffect {
 
     fn new(form: Form, feature: Option<usize>, coefs: Vec<f64>, sample: &Problem, rules: &PassRules) -> Option<Self> {
         let layout = |resolutions: &[KnotResolution], priced_as: KnotResolution| {
-            let template = Arc::new(Template::spline(&form, resolutions, rules.main_effects_in(&form), &sample.schema, &sample.data));
+            let template = Arc::new(Template::spline(
+                &form,
+                resolutions,
+                rules.main_effects_in(&form),
+                &sample.schema,
+                &sample.data,
+            ));
             Some(Layout { template, form: form.at_resolution(priced_as)? })
         };
+        let detailed = rules.detailed_resolutions(&form);
         let splines = match &form.shape {
             Shape::Table(axes) if Lookup::key_count(axes)? <= MOST_KEYS => Vec::new(),
             Shape::Table(_) | Shape::Plain => return None,
-            Shape::Spline(..) if form.is_spline(1) => vec![layout(&DETAILED, KnotResolution::Smooth)?],
+            Shape::Spline(..) if form.is_spline(1) => vec![layout(&detailed, KnotResolution::Smooth)?],
             Shape::Spline(..) => vec![
                 layout(&[KnotResolution::Smooth], KnotResolution::Smooth)?,
-                layout(&DETAILED, KnotResolution::Fine)?,
+                layout(&detailed, KnotResolution::Fine)?,
             ],
         };
         Some(Self { form, feature, coefs, splines })
@@ -129,10 +132,10 @@ fn shape_of(feature: &Formula) -> Option<Formula> {
     })
 }
 
-/// Whether a linear predictor already has a curve or table of the same variable.
-fn has_effect(model: &Model, form: &Form, output: usize) -> bool {
+/// Whether a linear predictor already has a curve or table of just these variables.
+fn has_effect(model: &Model, variables: &[u32], output: usize) -> bool {
     let terms = linear_of(model).terms.iter().filter(|term| term.output == output);
-    terms.map(|term| &model.features()[term.input].formula).any(|feature| is_effect_of(feature, &form.variables()))
+    terms.map(|term| &model.features()[term.input].formula).any(|feature| is_effect_of(feature, variables))
 }
 
 /// Whether a feature is a bare curve, surface or table of just these variables.
@@ -152,4 +155,12 @@ pub(super) fn may_stand_in_for_a_table(model: &Model, feature: usize) -> bool {
     tables.any(|table| {
         matches!(table.kind, LookupKind::Frequency | LookupKind::GroupMean(_)) && has_table(table.axes[0].variable)
     })
+}
+
+/// Whether a feature is a closed form or a rule of one variable that also has a curve or table for the same classes.
+pub(super) fn repeats_an_effect(model: &Model, feature: usize) -> bool {
+    let formula = &model.features()[feature].formula;
+    let variables = formula.variables();
+    let mut terms = linear_of(model).terms.iter().filter(|term| term.input == feature);
+    variables.len() == 1 && formula.slots().is_none() && terms.all(|term| has_effect(model, &variables, term.output))
 }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::backfit::Backfit;
 use super::coefficients::{self, Pass, linear_of, set_linear};
-use super::effects::{PassEffect, may_stand_in_for_a_table};
+use super::effects::{PassEffect, may_stand_in_for_a_table, repeats_an_effect};
 use super::features;
 use super::tally::{Review, Subject, Tally, Wants};
 use crate::Result;
@@ -111,6 +111,7 @@ pub(super) fn refit(
     stage = refit.without_stand_ins(stage)?;
     // A curve may have joined only to mend the coefficient of a closed form.
     stage = refit.without_idle_features(stage)?;
+    stage = refit.with_each_effect_once(stage)?;
     *model = refit.finished(stage, widens_ranges)?;
     if widens_ranges {
         widen_predictor_limits(model, predictor_range.get());
@@ -219,6 +220,22 @@ impl Refit<'_> {
             }
         }
         Ok(stage)
+    }
+
+    /// Where a curve has joined to mend a closed form of the same variable, it takes that form's place.
+    fn with_each_effect_once(&self, stage: Stage) -> Result<Stage> {
+        let Some(rules) = &self.rules else { return Ok(stage) };
+        let prices = self.prices(&stage, rules);
+        let is_repeated = |&feature: &usize| prices[feature] > 0.0 && repeats_an_effect(&stage.model, feature);
+        let repeated: Vec<usize> = (0..prices.len()).filter(is_repeated).collect();
+        if repeated.is_empty() {
+            return Ok(stage);
+        }
+        let Some(smaller) = self.without(&stage, &repeated)? else { return Ok(stage) };
+        let smaller = self.backfitted(smaller)?;
+        // A curve cannot follow a jump that lies between its knots.
+        let most_loss = stage.loss() + repeated.iter().map(|&feature| prices[feature]).sum::<f64>();
+        Ok(if smaller.loss() < most_loss { smaller } else { stage })
     }
 
     /// What a `feature` of the `other` model would take off the loss of a stage. That takes a pass.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::EntityTable;
 use crate::Result;
 use crate::control::Watch;
-use crate::effect::{ShapePrices, Additive, Dependence, Effect, Form, absorb, parts};
+use crate::effect::{Additive, Dependence, Effect, Form, ShapePrices, absorb, parts};
 use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::linear::{Linear, Term};
@@ -150,7 +150,7 @@ impl EntityTable {
 
         // The cells take in the intercept, and the prior stays 0.
         let (shift, stretch) = sample.objective.link().shift_and_stretch(sample.scaling);
-        let part = parts(&model, schema, data, ShapePrices::LEAST).pop()?;
+        let part = parts(&model, schema, data, |_| ShapePrices::LEAST).pop()?;
         let mut table = part.formula.lookups().next()?.clone();
         for cell in &mut table.cells {
             cell.value += model.intercept() + shift / stretch;

@@ -30,7 +30,8 @@ impl Proposer for RuleProposer {
         let mut parents: Vec<Conjunction> = state.forms().filter_map(|form| read_rule(form, state)).collect();
         parents.append(&mut self.survivors);
         // Where the model has a surface, no two conditions on its columns gain anything, so a rule starts with both.
-        let pairs: Vec<Vec<u32>> = state.building_blocks().map(Form::variables).filter(|columns| columns.len() == 2).collect();
+        let pairs: Vec<Vec<u32>> =
+            state.building_blocks().map(Form::variables).filter(|columns| columns.len() == 2).collect();
         let starts = (0..config.rules).map(|_| random_start(&grower, &parents, &pairs, rng));
         found.extend(each(starts, |start| grower.climb(&start)).into_iter().flatten());
         rank(&mut found);

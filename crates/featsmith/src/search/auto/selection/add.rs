@@ -102,7 +102,8 @@ impl Selection<'_> {
         let waiting = |form: Form| {
             // A curve is cheap to price at both resolutions, and only the fine one may show a short cycle or a
             // narrow peak.
-            let deserves_both_resolutions = form.variables().len() == 1 || self.plan.is_map(&form) || self.plan.initial.contains(&form);
+            let deserves_both_resolutions =
+                form.variables().len() == 1 || self.plan.is_map(&form) || self.plan.initial.contains(&form);
             let mut priced = self.candidate(form)?;
             if deserves_both_resolutions && self.saving(&priced, prices) <= 0.0 {
                 priced = self.at_best_resolution(priced);

@@ -15,7 +15,9 @@ impl Selection<'_> {
         let variance = |term: usize| self.model.covariance(term, term);
         let own_variance = variance(position)?;
         let cancels = |&other: &usize| {
-            let Some(other_variance) = variance(other).filter(|&variance| variance > own_variance) else { return false };
+            let Some(other_variance) = variance(other).filter(|&variance| variance > own_variance) else {
+                return false;
+            };
             let least = CANCELLING * (own_variance * other_variance).sqrt();
             self.model.covariance(position, other).is_some_and(|covariance| covariance < least)
         };

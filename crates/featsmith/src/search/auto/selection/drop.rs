@@ -22,7 +22,9 @@ impl Selection<'_> {
         let mut confirmed: HashMap<u64, f64> = HashMap::new();
         loop {
             let prices = self.prices();
-            let Some(RatedTerm { position, saving, is_repeated }) = self.weakest_term(prices, &confirmed) else { return };
+            let Some(RatedTerm { position, saving, is_repeated }) = self.weakest_term(prices, &confirmed) else {
+                return;
+            };
             if saving > 0.0 && self.size() <= most && !is_repeated {
                 return;
             }

@@ -94,11 +94,13 @@ impl Selection<'_> {
         let low = stats::quantile(values, None, END_SHARE);
         let high = stats::quantile(values, None, 1.0 - END_SHARE);
         let fits = |is_at_end: &dyn Fn(f64) -> bool| {
-            let rows: Vec<u32> = (0..).zip(values).filter(|(_, value)| is_at_end(**value)).map(|(row, _)| row).collect();
+            let rows: Vec<u32> =
+                (0..).zip(values).filter(|(_, value)| is_at_end(**value)).map(|(row, _)| row).collect();
             let errors = gather(&self.model.negative_gradients, &rows);
             // Rows whose class is all but certain err alike, but by next to nothing.
             let expected = self.model.dispersion() * gather(self.model.curvatures(), &rows).iter().sum::<f64>();
-            let variance = if self.model.objective.task().is_classification() { expected } else { dot(&errors, &errors) };
+            let variance =
+                if self.model.objective.task().is_classification() { expected } else { dot(&errors, &errors) };
             errors.iter().sum::<f64>().abs() <= MOST_STANDARD_ERRORS * variance.sqrt()
         };
         fits(&|value| value <= low) && fits(&|value| value >= high)

@@ -1,0 +1,140 @@
+"""Each effect stands once, a turn needs evidence, an interaction is pure, and a place is one map."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+
+def fit(X, y, **settings):
+    return FeatsmithRegressor(**{"random_state": 0, "link": "identity"} | settings).fit(X, y)
+
+
+def formulas(model):
+    return [feature.formula for feature in model.features_]
+
+
+def lines_of(model, formula):
+    lines = pd.DataFrame(model.effects())
+    return lines[(lines.formula == formula) & (lines.rows > 0)]
+
+
+def turns(model, formula):
+    steps = np.diff(lines_of(model, formula).effect)
+    return int(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))
+
+
+def places(rows=3000):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"lat": rng.uniform(50, 52, rows), "lon": rng.uniform(3, 6, rows), "size": rng.normal(size=rows)})
+    town = 3 * np.exp(-((X.lat - 50.8) ** 2 + (X.lon - 4.4) ** 2) / 0.2)
+    return X, town + X.lat + X["size"] + rng.normal(0, 0.5, rows)
+
+
+def test_an_odd_level_stands_in_its_table():
+    rng = np.random.default_rng(0)
+    shops, effects = rng.integers(0, 45, 4000), rng.normal(0, 0.3, 45)
+    effects[7] = -3
+    model = fit(pd.DataFrame({"shop": [f"s{shop}" for shop in shops]}), effects[shops] + rng.normal(size=4000))
+    assert formulas(model) == ["lookup(shop)"]
+    odd, *others = model.predict(pd.DataFrame({"shop": ["s7", *(f"s{shop}" for shop in range(8, 45))]}))
+    assert odd - np.mean(others) == pytest.approx(-3 - effects[8:].mean(), abs=0.25)
+
+
+def test_a_jump_stands_in_its_curve():
+    rng = np.random.default_rng(0)
+    age = rng.integers(0, 500, 5000).astype(float)
+    model = fit(pd.DataFrame({"age": age}), np.sin(age / 120) + 2 * (age > 301) + rng.normal(0, 0.3, 5000))
+    assert formulas(model) == ["curve(age)"]
+    before, after = model.predict(pd.DataFrame({"age": [301.0, 302.0]}))
+    assert after - before == pytest.approx(2, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_turns_as_often_as_its_truth(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.random((4000, 2)), columns=["dose", "heat"])
+    y = np.tanh(8 * (X.dose - 0.4)) + 1.5 * np.exp(-(((X.heat - 0.5) / 0.15) ** 2)) + rng.normal(size=4000)
+    model = fit(X, y)
+    assert [turns(model, "curve(dose)"), turns(model, "curve(heat)")] == [0, 1]
+    assert len(model.effects()) < 30
+
+
+@pytest.mark.parametrize("is_category", [False, True])
+def test_an_interaction_holds_only_what_its_columns_do_together(is_category):
+    rng = np.random.default_rng(0)
+    kind, level = rng.integers(0, 3, 6000), rng.integers(0, 9, 6000)
+    X = pd.DataFrame({"kind": np.array(list("abc"))[kind], "level": level.astype(str if is_category else float)})
+    y = 2 * kind + 0.4 * level + np.array([1, -1, 0])[kind] * np.sin(level / 1.5) + rng.normal(0, 0.5, 6000)
+    model = fit(X, y, categorical_features=["level"] if is_category else None)
+    assert sorted(len(feature.columns) for feature in model.features_) == [1, 1, 2]
+    together = model.explain(X)[next(feature.name for feature in model.features_ if len(feature.columns) == 2)]
+    for column in X:
+        assert together.groupby(X[column]).mean().abs().max() < 0.1 * together.std() + 0.02
+
+
+def test_of_two_columns_that_cancel_the_model_takes_the_difference():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"bill_aug": rng.normal(100, 30, 3000)})
+    X["bill_sep"] = X.bill_aug + rng.normal(0, 6, 3000)
+    model = fit(X, 0.1 * (X.bill_sep - X.bill_aug) + rng.normal(size=3000))
+    assert [sorted(feature.columns) for feature in model.features_] == [["bill_aug", "bill_sep"]]
+
+
+@pytest.mark.parametrize("rows", [8000, 200_000])
+def test_a_closed_form_that_misses_an_end_is_not_taken(rows):
+    rng = np.random.default_rng(0)
+    age = rng.uniform(18, 90, rows)
+    model = fit(pd.DataFrame({"age": age}), 0.2 * age + 0.4 * (age < 19.5) + rng.normal(size=rows))
+    assert formulas(model) == ["curve(age)"]
+    young, older = model.predict(pd.DataFrame({"age": [18.5, 28.5]}))
+    assert young - older + 2 == pytest.approx(0.4, abs=0.25)
+
+
+def test_coordinates_enter_only_as_one_map():
+    X, y = places()
+    assert sorted(formulas(fit(X, y))) == ["size", "surface(lat, lon)"]
+    renamed = X.rename(columns={"lat": "north", "lon": "east"})
+    assert sorted(formulas(fit(renamed, y, coordinates=["north", "east"]))) == ["size", "surface(north, east)"]
+    for plain in (fit(renamed, y), fit(X, y, coordinates=[])):
+        assert sum("size" not in feature.columns for feature in plain.features_) > 1
+
+
+def test_only_named_coordinates_count_as_one_column():
+    X, y = places()
+    assert all(len(one.columns) == 1 for one in fit(X, y, interaction_cst="no_interactions").features_)
+    named = fit(X, y, interaction_cst="no_interactions", coordinates=["lat", "lon"])
+    assert "surface(lat, lon)" in formulas(named)
+
+
+def test_the_two_ends_of_a_trip_stay_numbers():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(40, 41, (3000, 4)), columns=["from_lat", "from_lon", "to_lat", "to_lon"])
+    y = (X.to_lat - X.from_lat).abs() + (X.to_lon - X.from_lon).abs() + rng.normal(0, 0.05, 3000)
+    assert fit(X, y).validation_score_ > 0.9
+
+
+@pytest.mark.parametrize(
+    ("coordinates", "message"),
+    [
+        (["lat"], "two columns"),
+        (["lat", "lat"], "two columns"),
+        ("lat", "must be two columns"),
+        (["lat", "lonn"], "no such input column"),
+        (["lat", "kind"], "does not hold numbers"),
+    ],
+)
+def test_coordinates_that_are_no_place_are_refused(coordinates, message):
+    X, y = places(200)
+    with pytest.raises(ValueError, match=message):
+        fit(X.assign(kind=["a", "b"] * 100), y, coordinates=coordinates)
+
+
+def test_the_constraint_on_interactions_lets_the_users_own_features_in():
+    X, y = places(500)
+    labels = y > y.median()
+    settings = {"interaction_cst": "no_interactions", "fixed_features": ["lat * size"], "random_state": 0}
+    model = FeatsmithClassifier(**settings).fit(X, labels)
+    assert [one.formula for one in model.features_ if len(one.columns) > 1] == ["lat * size"]
+    assert "lon * size" in formulas(model.refit(X, labels, add=["lon * size"]))
