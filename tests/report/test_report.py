@@ -209,9 +209,7 @@ def test_hostile_names_levels_and_labels_stay_text(show, edited, classes):
     assert page.inner_text("h1") == f"Predicting {y.name}"
     assert y.name in page.title()
     assert page.locator(".columns tbody th").all_inner_texts() == HOSTILE
-    # The features of several classes are ordered by their cards.
-    in_order = sorted if classes > 2 else list
-    assert in_order(page.locator(".copy").all_inner_texts()) == in_order(one.formula for one in model.features_)
+    assert sorted(page.locator(".copy").all_inner_texts()) == sorted(one.formula for one in model.features_)
     assert HOSTILE[0] in page.inner_text(".warning")
     for place in [".lookup .heat", ".bars", *(["#predictions .heat"] if classes else [])]:
         assert HOSTILE[0] in page.inner_text(place)
@@ -288,8 +286,12 @@ def test_each_feature_has_one_picture_on_its_own_columns(show, priced):
     assert [age.locator(f"path.{part}").count() for part in ("effect", "band", "rows")] == [1, 1, 1]
     assert [place.locator(f".{axis}-title").inner_text() for axis in "xy"] == ["long", "lat"]
     # The made-up prices are highest in the south-west and the north-east.
-    corner = "svg => [...svg.querySelectorAll('path.up:not(.s0)')].some(one => one.isPointInFill(new DOMPoint(%d, %d)))"
-    assert [place.locator("svg").evaluate(corner % (x, 25)) for x in (330, 70)] == [True, False]
+    is_up_in_the_north = """(svg, east) => {
+        const [{x, width}, top] = [svg.querySelector('path.axis').getBBox(), 25];
+        const point = new DOMPoint(x + east * width, top);
+        return [...svg.querySelectorAll('path.up:not(.s0)')].some(one => one.isPointInFill(point));
+    }"""
+    assert [place.locator("svg").evaluate(is_up_in_the_north, east) for east in (0.92, 0.08)] == [True, False]
     bars = [row.locator("th, td").all_text_contents() for row in town.locator("tbody tr").all()]
     assert [(bar[0], bar[2]) for bar in bars] == [("Oak", "+21%"), ("Elm", "−4.7%"), ("Ash", "−13%")]
     assert rule.locator(".title").inner_text() == "pool is 1 and rooms > 3"

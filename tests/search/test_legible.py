@@ -42,13 +42,34 @@ def test_an_odd_level_stands_in_its_table():
     assert odd - np.mean(others) == pytest.approx(-3 - effects[8:].mean(), abs=0.25)
 
 
-def test_a_jump_stands_in_its_curve():
+@pytest.mark.parametrize("rows", [5000, 200_000])
+def test_a_jump_stands_in_its_curve(rows):
     rng = np.random.default_rng(0)
-    age = rng.integers(0, 500, 5000).astype(float)
-    model = fit(pd.DataFrame({"age": age}), np.sin(age / 120) + 2 * (age > 301) + rng.normal(0, 0.3, 5000))
+    X = pd.DataFrame({"age": rng.integers(0, 500, rows).astype(float)})
+    y = np.sin(X.age / 120) + 2 * (X.age > 301) + rng.normal(0, 0.3, rows)
+    model = fit(X, y)
     assert formulas(model) == ["curve(age)"]
-    before, after = model.predict(pd.DataFrame({"age": [301.0, 302.0]}))
-    assert after - before == pytest.approx(2, abs=0.15)
+    for same in (model, model.refit(X, y)):
+        before, after = same.predict(pd.DataFrame({"age": [301.0, 302.0]}))
+        assert after - before == pytest.approx(2, abs=0.15)
+
+
+def test_several_steps_make_one_curve_that_is_level_beyond_them():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"usage": rng.integers(0, 100, 4000).astype(float)})
+    tariff = (X.usage > 20) + 2 * (X.usage > 50) + 1.5 * (X.usage > 80)
+    model = fit(X, tariff + rng.normal(0, 0.05, 4000), clip=False)
+    assert formulas(model) == ["curve(usage)"]
+    assert model.predict(X) == pytest.approx(tariff.to_numpy(float), abs=0.03)
+    assert model.predict(pd.DataFrame({"usage": [150.0]})) == pytest.approx(4.5, abs=0.03)
+
+
+def test_a_fixed_surface_keeps_the_main_effects_that_no_fixed_curve_takes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((2000, 2)), columns=["a", "b"])
+    y = np.sin(6 * X.a) * (1 + X.b) + np.sin(5 * X.b) + rng.normal(0, 0.1, 2000)
+    for beside in (["a", "b"], ["a > 0.9"], ["curve(a)"]):
+        assert fit(X, y, effort=0, fixed_features=[*beside, "surface(a, b)"]).validation_score_ > 0.95
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -86,10 +107,10 @@ def test_of_two_columns_that_cancel_the_model_takes_the_difference():
 def test_a_closed_form_that_misses_an_end_is_not_taken(rows):
     rng = np.random.default_rng(0)
     age = rng.uniform(18, 90, rows)
-    model = fit(pd.DataFrame({"age": age}), 0.2 * age + 0.4 * (age < 19.5) + rng.normal(size=rows))
+    model = fit(pd.DataFrame({"age": age}), 0.2 * age - 0.4 * (age < 19.5) + rng.normal(size=rows))
     assert formulas(model) == ["curve(age)"]
     young, older = model.predict(pd.DataFrame({"age": [18.5, 28.5]}))
-    assert young - older + 2 == pytest.approx(0.4, abs=0.25)
+    assert young - older + 2 == pytest.approx(-0.4, abs=0.25)
 
 
 def test_coordinates_enter_only_as_one_map():
@@ -99,6 +120,14 @@ def test_coordinates_enter_only_as_one_map():
     assert sorted(formulas(fit(renamed, y, coordinates=["north", "east"]))) == ["size", "surface(north, east)"]
     for plain in (fit(renamed, y), fit(X, y, coordinates=[])):
         assert sum("size" not in feature.columns for feature in plain.features_) > 1
+
+
+def test_distances_make_no_second_map():
+    X, y = places(6000)
+    X = X.assign(to_coast=np.hypot(X.lat - 52, X.lon - 3), to_capital=np.hypot(X.lat - 50, X.lon - 3.5))
+    model = fit(X, y + np.sin(9 * X.to_coast) * np.sin(9 * X.to_capital))
+    assert not any({"to_coast", "to_capital"} == set(feature.columns) for feature in model.features_)
+    assert "`lat` and `lon` are read as one place" in model.summary()
 
 
 def test_only_named_coordinates_count_as_one_column():

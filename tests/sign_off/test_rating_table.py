@@ -64,7 +64,7 @@ def test_a_closed_form_of_several_columns_says_what_a_missing_cell_reads_as(shop
     model = FeatsmithRegressor(fixed_features=["debt / income"], effort=0, cv=2).fit(X, y)
     base, slope, _, income = model.effects()
     words, median = income["at"].rsplit(" ", 1)
-    assert words == "missing income reads as" and income["at"] in model.summary()
+    assert words == "missing income reads as" and f"{words} {float(median):.4g}" in model.summary()
     row = X.head(1).assign(debt=X.debt.median(), income=np.nan)
     assert model.predict(row) == pytest.approx(base["effect"] + slope["effect"] * X.debt.median() / float(median))
 

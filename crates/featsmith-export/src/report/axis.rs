@@ -40,6 +40,16 @@ pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
     }
 }
 
+/// The share of a histogram's bins, from its start, that hold only the far tail.
+fn room_of_far_tail(shares: &[f64]) -> f64 {
+    let mut total = 0.0;
+    let is_beyond_tail = |share: &f64| {
+        total += share;
+        total >= FAR_TAIL
+    };
+    shares.iter().position(is_beyond_tail).map_or(0.0, |bins| bins as f64 / shares.len() as f64)
+}
+
 /// The part of a `range` that is also `wanted`, or all of it if there is none.
 fn overlap(wanted: (f64, f64), range: (f64, f64)) -> (f64, f64) {
     let (low, high) = (wanted.0.max(range.0), wanted.1.min(range.1));
@@ -119,16 +129,9 @@ impl PlotAxis {
     /// The same for all rows but those of the far tails.
     pub fn nearly_all_within(&self, range: (f64, f64)) -> (f64, f64) {
         let shares = &self.spread.shares;
-        let tail = |shares: &mut dyn Iterator<Item = &f64>| {
-            let totals = shares.scan(0.0, |total, share| {
-                *total += share;
-                Some(*total)
-            });
-            totals.take_while(|&total| total < FAR_TAIL).count() as f64
-        };
-        let bins = shares.len().max(1) as f64;
-        let low = self.at_share(tail(&mut shares.iter()) / bins);
-        let high = self.at_share(1.0 - tail(&mut shares.iter().rev()) / bins);
+        let reversed: Vec<f64> = shares.iter().rev().copied().collect();
+        let low = self.at_share(room_of_far_tail(shares));
+        let high = self.at_share(1.0 - room_of_far_tail(&reversed));
         overlap((low, high), range)
     }
 

@@ -202,7 +202,7 @@ impl Chart {
     }
 
     /// A ring over shaded tiles, with a shade of its own.
-    pub fn spot(&mut self, class: &str, point: (f64, f64)) {
+    pub fn ring(&mut self, class: &str, point: (f64, f64)) {
         self.dot("ring", point, 3.2);
         self.dot(class, point, 3.0);
     }

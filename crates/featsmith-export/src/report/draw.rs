@@ -38,7 +38,7 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
     };
     if effect.is_beside_own_effects() && effect.feature().formula.axes(&effect.model.schema).len() > 1 {
         drawing.caption =
-            format!("This comes on top of what each does by itself. {}", drawing.caption).trim().to_owned();
+            format!("This comes on top of any card of one of its columns. {}", drawing.caption).trim().to_owned();
     }
     if let Some(factor) = factor {
         let opening = if factor.is_condition() { "where" } else { "for each unit of" };
@@ -60,7 +60,7 @@ fn of_spline(effect: &FeatureEffect, spline: &Spline, slots: &Slots) -> Drawing 
                 let place = [spline.sides[0].place(x, false)];
                 (effect.of(spline.at(&place)), margins.at(&place))
             };
-            let knots = if let Side::Knots { knots, .. } = &spline.sides[0] { &knots[..] } else { &[] };
+            let knots = spline.sides[0].knots();
             let mut drawing = line::draw(&axis, effect, knots, &at);
             let apart = (knots.len()..spline.shown_slots(0)).map(|slot| {
                 let special = spline.sides[0].special(slot).map(|special| special.text(&effect.model.schema));
@@ -111,7 +111,7 @@ fn stand_ins_text(effect: &FeatureEffect) -> String {
             let special = stand_in.special.map(|value| Special { variable: stand_in.variable, value });
             where_text(effect, special.map(|special| special.text(schema)), effect.of(value))
         }
-        None => format!("Here {}.", stand_in.reading),
+        None => format!("Here {}.", stand_in.short_reading),
     };
     stand_ins.iter().map(sentence).collect::<Vec<_>>().join(" ")
 }

@@ -18,12 +18,15 @@ pub struct Dot {
     pub x: f64,
     pub effect: f64,
     pub margin: f64,
+    /// Whether its whisker falls short of the fitted effect.
+    pub is_misfit: bool,
 }
 
 impl Dot {
     /// That of a `misfit` of a feature with this coefficient, where the `fitted` effect lies at `x`.
     pub fn new(misfit: &Misfit, coef: f64, x: f64, fitted: f64) -> Self {
-        Self { x, effect: fitted + coef * misfit.gap, margin: REACH * coef.abs() * misfit.error }
+        let margin = REACH * coef.abs() * misfit.error;
+        Self { x, effect: fitted + coef * misfit.gap, margin, is_misfit: misfit.gap.abs() > REACH * misfit.error }
     }
 }
 

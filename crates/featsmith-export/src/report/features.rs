@@ -71,7 +71,9 @@ fn own_effects_first(model: &Model, by_card: Vec<Vec<usize>>) -> Vec<Vec<usize>>
     let mut waiting = VecDeque::from(by_card);
     let mut ordered = Vec::new();
     while let Some(card) = waiting.pop_front() {
-        let of_card = columns(&card);
+        let formula = &model.features()[card[0]].formula;
+        let is_interaction = formula.axes(&model.schema).len() > 1 || formula.is_condition();
+        let of_card = if is_interaction { columns(&card) } else { Vec::new() };
         let is_own_effect =
             |other: &Vec<usize>| of_card.len() > 1 && matches!(columns(other)[..], [only] if of_card.contains(&only));
         let (own_effects, others): (VecDeque<_>, VecDeque<_>) = waiting.into_iter().partition(is_own_effect);

@@ -37,13 +37,12 @@ pub fn draw(effect: &FeatureEffect, spline: &Spline, axes: [Option<PlotAxis>; 2]
 impl Surface<'_> {
     /// The effect at a value or level of each side.
     fn at(&self, values: [f64; 2]) -> f64 {
-        self.effect.of(value_at(self.spline, values))
+        self.effect.of(self.spline.at(&[0, 1].map(|side| self.spline.sides[side].place(values[side], false))))
     }
 
     /// The training rows whose nearest knots are those of this place.
     fn rows_near(&self, values: [f64; 2]) -> u32 {
-        let places = [0, 1].map(|side| self.spline.sides[side].place(values[side], false));
-        let [first, second] = places.map(|(slot, share)| slot + usize::from(share > 0.5));
+        let [first, second] = [0, 1].map(|side| self.spline.sides[side].nearest_slot(values[side]));
         self.spline.rows[first * self.spline.sides[1].size() + second]
     }
 
@@ -54,8 +53,4 @@ impl Surface<'_> {
             None => self.rows_near(values) > 0,
         }
     }
-}
-
-fn value_at(spline: &Spline, values: [f64; 2]) -> f64 {
-    spline.at(&[0, 1].map(|side| spline.sides[side].place(values[side], false)))
 }

@@ -114,12 +114,14 @@ impl Terms {
     }
 }
 
-/// The effects that an axis must have room for: these, and their bands and dots unless those lie far beyond them.
+/// The effects that an axis must have room for: these, every misfit, and their bands and other dots unless those lie
+/// far beyond them.
 pub fn with_bands(effects: &[f64], margins: &[f64], dots: &[Dot]) -> Vec<f64> {
     let (low, high) = stats::range(effects);
     let ends = effects.iter().zip(margins).flat_map(|(effect, margin)| [effect - margin, effect + margin]);
     let room = if low < high { high - low } else { f64::MAX };
-    // A dot that the rows hardly pin down gets no room.
     let sure_dots = dots.iter().filter(|dot| dot.margin < room).map(|dot| dot.effect);
-    ends.chain(sure_dots).map(|end| end.max(low - room).min(high + room)).chain([low, high]).collect()
+    let near = ends.chain(sure_dots).map(|end| end.max(low - room).min(high + room));
+    let misfits = dots.iter().filter(|dot| dot.is_misfit).map(|dot| dot.effect);
+    near.chain(misfits).chain([low, high]).collect()
 }

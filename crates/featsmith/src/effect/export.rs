@@ -4,8 +4,9 @@ use super::additive::Additive;
 use super::design_effect::Noise;
 use super::drift;
 use super::form::{Form, Shape};
-use super::jumps::with_rule;
+use super::jumps::with_rules_taken_in;
 use super::monotone::OrderedSlots;
+use super::part::Part;
 use super::simplify::{ShapePrices, ShapeRules, simplified};
 use super::term::EffectTerm;
 use super::tidy::tidied;
@@ -17,41 +18,20 @@ use crate::threads::each;
 /// Where an order has flattened an effect, what is left below this share of the noise is rounding.
 const VOID: f64 = 1e-6;
 
-/// One term of a linear predictor.
-pub struct Part {
-    /// The feature.
-    pub formula: Formula,
-    /// Its coefficient.
-    pub coef: f64,
-    /// The precision of the prior on that coefficient, as a share of the rows' own.
-    pub shrinkage: f64,
-    /// Whether it must stay.
-    pub is_fixed: bool,
-}
-
 /// Each term after the intercept, on the rows that the model was fitted to, with the knots and turns that pay their
-/// `prices`. Their sum is all but the linear predictor, less a constant.
+/// `prices`. Their sum is close to the linear predictor, less a constant.
 pub fn parts(
     model: &Additive,
     schema: &Schema,
     data: &Data,
     prices: impl Fn(&Form) -> ShapePrices + Sync,
 ) -> Vec<Part> {
-    let terms = &model.terms[1..];
-    let mut parts = each(terms, |term| Some(term_part(term, model, data, prices(&term.effect.form))));
-    for (position, rule) in terms.iter().enumerate().filter(|(_, term)| !term.is_fixed) {
-        let takes_it = |term: &EffectTerm| !term.is_fixed && term.effect.form.takes_in(&rule.effect.form);
-        if let Some(taker) = terms.iter().position(takes_it)
-            && let Some(rule) = parts[position].take()
-            && let Some(taker) = &mut parts[taker]
-        {
-            taker.formula = with_rule(&taker.formula, &rule.formula, rule.coef, schema, data);
-        }
-    }
-    parts.into_iter().flatten().collect()
+    let weights = weights_of_rows(model);
+    let parts = each(&model.terms[1..], |term| term_part(term, model, &weights, data, prices(&term.effect.form)));
+    with_rules_taken_in(model.forms().zip(parts).collect(), schema, data)
 }
 
-fn term_part(term: &EffectTerm, model: &Additive, data: &Data, prices: ShapePrices) -> Part {
+fn term_part(term: &EffectTerm, model: &Additive, weights: &[f64], data: &Data, prices: ShapePrices) -> Part {
     let effect = &term.effect;
     let shrinkage = shrinkage(term, model.curvatures());
     let values = slot_values(term, model);
@@ -59,7 +39,8 @@ fn term_part(term: &EffectTerm, model: &Additive, data: &Data, prices: ShapePric
         Shape::Plain => (None, values[0] / effect.unit),
         Shape::Table(axes) => (Some(Formula::lookup(effect_table(term, axes, &values, model, data))), 1.0),
         Shape::Spline(..) => {
-            let spline = tidied(simple_spline(term, values, model, prices), effect.form.factor.is_none(), data);
+            let spline =
+                tidied(simple_spline(term, values, model, weights, prices), effect.form.factor.is_none(), data);
             (Some(Formula::spline(Spline { shrinkage, ..spline })), 1.0)
         }
     };
@@ -87,12 +68,19 @@ fn slot_values(term: &EffectTerm, model: &Additive) -> Vec<f64> {
 }
 
 /// The curve or surface of a term that has these `values`. A drift keeps its knots, whose course tells its future.
-fn simple_spline(term: &EffectTerm, values: Vec<f64>, model: &Additive, prices: ShapePrices) -> Spline {
+fn simple_spline(
+    term: &EffectTerm,
+    values: Vec<f64>,
+    model: &Additive,
+    weights: &[f64],
+    prices: ShapePrices,
+) -> Spline {
     let effect = &term.effect;
     let is_level = effect.is_monotone() && effect.sides.len() > 1;
-    let mut spline = Spline { sides: effect.sides.clone(), values, is_level, ..Spline::default() };
+    let mut spline =
+        Spline { sides: effect.sides.clone(), values, is_level, jumps: effect.form.jumps.clone(), ..Spline::default() };
     if !effect.is_drift {
-        let gram = effect.basis.gram(&effect.basis.own_products(&weights_of_rows(model)));
+        let gram = effect.basis.gram(&effect.basis.own_products(weights));
         let noise = Noise { dispersion: model.dispersion(), design_effect: term.design_effect };
         spline =
             simplified(spline, &gram, noise, ShapeRules { slopes: &effect.slopes, cycles: &effect.cycles }, prices);

@@ -46,17 +46,24 @@ pub struct Form {
     pub factor: Option<Formula>,
     /// What is fitted.
     pub shape: Shape,
+    /// As [`crate::formula::Spline::jumps`], of a curve that is fitted anew.
+    pub jumps: Vec<[f64; 2]>,
 }
 
 impl Form {
+    /// A shape with no factor.
+    pub fn bare(shape: Shape) -> Self {
+        Self { factor: None, shape, jumps: Vec::new() }
+    }
+
     /// A closed form with one coefficient.
     pub fn plain(formula: Formula) -> Self {
-        Self { factor: Some(formula), shape: Shape::Plain }
+        Self { factor: Some(formula), ..Self::bare(Shape::Plain) }
     }
 
     /// A table.
     pub fn table(axes: Vec<Axis>) -> Self {
-        Self { factor: None, shape: Shape::Table(axes) }
+        Self::bare(Shape::Table(axes))
     }
 
     /// A table with a cell for each level or value of one variable on these rows.
@@ -75,7 +82,7 @@ impl Form {
         let axes: Option<Vec<Axis>> = arguments.iter().map(|argument| category_axis(argument, schema)).collect();
         match axes {
             Some(axes) => Self::table(axes),
-            None => Self { factor: None, shape: Shape::Spline(arguments, KnotResolution::Smooth) },
+            None => Self::bare(Shape::Spline(arguments, KnotResolution::Smooth)),
         }
     }
 
@@ -103,7 +110,7 @@ impl Form {
             }
             _ => return Err(refusal("a curve, surface or lookup stands alone, or is multiplied by a closed form")),
         };
-        Ok(Self { factor: Formula::product(closed), shape })
+        Ok(Self { factor: Formula::product(closed), shape, jumps: formula.jumps() })
     }
 
     /// What its shape is a function of.
@@ -147,7 +154,7 @@ impl Form {
     /// The same curve or surface at this knot resolution.
     pub fn at_resolution(&self, resolution: KnotResolution) -> Option<Self> {
         let Shape::Spline(arguments, _) = &self.shape else { return None };
-        Some(Self { factor: self.factor.clone(), shape: Shape::Spline(arguments.clone(), resolution) })
+        Some(Self { shape: Shape::Spline(arguments.clone(), resolution), ..self.clone() })
     }
 
     /// A hash that is the same for forms that print the same.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::form::{Form, Shape};
+use super::part::Part;
 use super::tidy::tidied;
 use crate::eval::Tape;
 use crate::formula::{Bins, Formula, Lookup, Node, Side, Spline};
@@ -12,20 +13,64 @@ use crate::table::{Data, Schema, stats};
 const SHORT_DIGITS: usize = 4;
 
 impl Form {
+    /// Whether it is a condition on one variable.
+    pub fn is_rule_of_one_variable(&self) -> bool {
+        self.shape == Shape::Plain
+            && self.factor.as_ref().is_some_and(Formula::is_condition)
+            && self.variables().len() == 1
+    }
+
     /// Whether it is the curve of a number or the table of a category, and `rule` is a condition on just that.
     pub fn takes_in(&self, rule: &Self) -> bool {
-        let is_bare = match &self.shape {
-            Shape::Spline(sides, _) => matches!(&sides[..], [side] if side.size() == 1 && side.numbers().count() == 1),
+        let is_of_one_variable = match &self.shape {
+            Shape::Spline(sides, _) => matches!(&sides[..], [side] if matches!(side.nodes(), [Node::Var(_)])),
             Shape::Table(axes) => matches!(&axes[..], [axis] if matches!(axis.bins, Bins::Levels(_))),
             Shape::Plain => false,
         };
-        let is_rule = rule.shape == Shape::Plain && rule.factor.as_ref().is_some_and(Formula::is_condition);
-        is_bare && self.factor.is_none() && is_rule && self.variables() == rule.variables()
+        is_of_one_variable
+            && self.factor.is_none()
+            && rule.is_rule_of_one_variable()
+            && self.variables() == rule.variables()
     }
 }
 
-/// A `feature` plus so many times a `rule` that it [takes in](Form::takes_in), up to a constant. `data` are their rows.
-pub(super) fn with_rule(feature: &Formula, rule: &Formula, coef: f64, schema: &Schema, data: &Data) -> Formula {
+/// The parts of some forms, with each rule that the search found inside the curve or table of its variable. Several
+/// rules on a number that has no curve make one.
+pub(super) fn with_rules_taken_in(parts: Vec<(&Form, Part)>, schema: &Schema, data: &Data) -> Vec<Part> {
+    let forms: Vec<Option<&Form>> = parts.iter().map(|(form, part)| (!part.is_fixed).then_some(*form)).collect();
+    let mut parts: Vec<Option<Part>> = parts.into_iter().map(|(_, part)| Some(part)).collect();
+    for (position, rule) in forms.iter().enumerate() {
+        let Some(rule) = rule.filter(|rule| rule.is_rule_of_one_variable()) else { continue };
+        let is_number = schema.variable(rule.variables()[0]).levels().is_none();
+        let is_fellow =
+            |other: &Form| is_number && other.is_rule_of_one_variable() && other.variables() == rule.variables();
+        let first_that = |suits: &dyn Fn(&Form) -> bool| forms.iter().position(|form| form.is_some_and(suits));
+        let taker = first_that(&|form| form.takes_in(rule)).or(first_that(&is_fellow));
+        if let Some(taker) = taker.filter(|&taker| taker != position)
+            && let Some(taken) = parts[position].take()
+            && let Some(taker) = &mut parts[taker]
+        {
+            if taker.formula.is_condition() {
+                *taker = Part { formula: as_curve(taker, schema, data), coef: 1.0, ..*taker };
+            }
+            taker.formula = with_rule(&taker.formula, &taken, schema, data);
+        }
+    }
+    parts.into_iter().flatten().collect()
+}
+
+/// A rule on a number, as a curve that is level but for its jump.
+fn as_curve(rule: &Part, schema: &Schema, data: &Data) -> Formula {
+    let variable = rule.formula.variables()[0];
+    let (least, greatest) = stats::range(data.numbers(variable));
+    let side = Side::of_quantity(Formula::variable(variable), vec![least, greatest], schema);
+    let level = Spline { values: vec![0.0; side.size()], sides: vec![side], ..Spline::default() };
+    with_rule(&Formula::spline(level), rule, schema, data)
+}
+
+/// A curve or table plus a `rule` on its variable, up to a constant. `data` are their rows.
+fn with_rule(feature: &Formula, rule: &Part, schema: &Schema, data: &Data) -> Formula {
+    let Part { formula: rule, coef, .. } = rule;
     let variable = rule.variables()[0];
     let effects_at = |cells: Vec<f64>| -> Vec<f64> {
         let rows = cells.len();
@@ -47,28 +92,29 @@ pub(super) fn with_rule(feature: &Formula, rule: &Formula, coef: f64, schema: &S
 }
 
 /// Two short numbers between each two neighbours among ascending `numbers` whose `effects` differ.
-fn knots_at_jumps(numbers: &[f64], effects: &[f64]) -> Vec<f64> {
-    let mut knots = Vec::new();
-    for (pair, _) in numbers.windows(2).zip(effects.windows(2)).filter(|(_, effects)| effects[0] != effects[1]) {
-        let middle = pair[0].midpoint(pair[1]);
-        let is_short = |value: f64| stats::round_digits(value, SHORT_DIGITS) == value;
-        knots.push(if is_short(pair[0]) { pair[0] } else { stats::short_between(pair[0], middle) });
-        knots.push(if is_short(pair[1]) { pair[1] } else { stats::short_between(middle, pair[1]) });
+fn knots_at_jumps(numbers: &[f64], effects: &[f64]) -> Vec<[f64; 2]> {
+    let mut jumps = Vec::new();
+    for (pair, effects) in numbers.windows(2).zip(effects.windows(2)) {
+        if effects[0] != effects[1] {
+            let middle = pair[0].midpoint(pair[1]);
+            let is_short = |value: f64| stats::round_digits(value, SHORT_DIGITS) == value;
+            let before = if is_short(pair[0]) { pair[0] } else { stats::short_between(pair[0], middle) };
+            let after = if is_short(pair[1]) { pair[1] } else { stats::short_between(middle, pair[1]) };
+            jumps.push([before, after]);
+        }
     }
-    knots
+    jumps
 }
 
-fn curve_plus(curve: &Spline, jumps: &[f64], effects_at: impl Fn(Vec<f64>) -> Vec<f64>) -> Spline {
-    let mut sides = curve.sides.clone();
-    let Side::Knots { knots, specials, .. } = &mut sides[0] else { unreachable!("a curve is of a number") };
-    let unlisted = &curve.values[knots.len()..];
-    *knots = stats::sorted(&[knots, jumps].concat());
-    knots.dedup();
-    let at_knots = knots.iter().map(|&knot| curve.at(&[curve.sides[0].place(knot, false)]));
-    let cells = knots.iter().copied().chain(specials.iter().map(|special| special.value)).chain([f64::NAN]);
-    let effects = effects_at(cells.collect());
-    let values = at_knots.chain(unlisted.iter().copied()).zip(effects).map(|(value, effect)| value + effect).collect();
-    Spline { sides, values, ..curve.clone() }
+fn curve_plus(curve: &Spline, jumps: &[[f64; 2]], effects_at: impl Fn(Vec<f64>) -> Vec<f64>) -> Spline {
+    let old_side = &curve.sides[0];
+    let side = old_side.clone().with_knots(jumps.as_flattened());
+    let at_knots = side.knots().iter().map(|&knot| curve.at(&[old_side.place(knot, false)]));
+    let old_values = at_knots.chain(curve.values[old_side.listed()..].iter().copied());
+    let specials = side.specials().iter().map(|special| special.value);
+    let cells = side.knots().iter().copied().chain(specials).chain([f64::NAN]);
+    let values = old_values.zip(effects_at(cells.collect())).map(|(value, effect)| value + effect).collect();
+    Spline { sides: vec![side], values, jumps: [&curve.jumps, jumps].concat(), ..curve.clone() }
 }
 
 fn table_plus(table: &Lookup, effects_at: impl Fn(Vec<f64>) -> Vec<f64>) -> Lookup {

@@ -79,7 +79,7 @@ impl Effect {
 
     /// The intercept.
     pub(super) fn intercept(schema: &Schema, data: &Data) -> Self {
-        Self::new(Form { factor: None, shape: Shape::Plain }, schema, data)
+        Self::new(Form::bare(Shape::Plain), schema, data)
     }
 
     fn times(mut self, factor: Option<Vec<f64>>) -> Self {

@@ -61,7 +61,14 @@ impl ShapeLayout {
             Shape::Spline(arguments, resolution) => {
                 let is_drift = drift::is_of_elapsed_time(arguments, schema);
                 let is_curve = arguments.len() == 1;
-                let prior = SplinePrior { resolution: *resolution, is_drift, is_curve, has_factor, main_effects };
+                let prior = SplinePrior {
+                    resolution: *resolution,
+                    is_drift,
+                    is_curve,
+                    has_factor,
+                    main_effects,
+                    jumps: &form.jumps,
+                };
                 Self::spline(arguments, &prior, schema, data, known)
             }
         }
@@ -112,7 +119,7 @@ impl ShapeLayout {
         let mut places = Vec::new();
         let mut side_priors = Vec::new();
         for (position, argument) in arguments.into_iter().enumerate() {
-            let placed = argument.placed(knot_count, schema, data);
+            let placed = argument.placed(knot_count, schema, data).with_knots(spline_prior.jumps.as_flattened(), data);
             let size = placed.side.size();
             if matches!(placed.side, Side::Levels { .. }) {
                 rank = rank.max(COLUMNS_PER_SLOT * size);
@@ -154,6 +161,7 @@ struct SplinePrior<'a> {
     is_curve: bool,
     has_factor: bool,
     main_effects: &'a MainEffects,
+    jumps: &'a [[f64; 2]],
 }
 
 impl SplinePrior<'_> {
@@ -161,9 +169,12 @@ impl SplinePrior<'_> {
     fn along_side(&self, position: usize, placed: &PlacedSide, argument: &SideArgument) -> Vec<PriorComponent> {
         let side = &placed.side;
         let size = side.size();
-        let mut components = match side {
+        let mut components: Vec<PriorComponent> = match side {
             Side::Levels { .. } => (0..size - 1).map(|slot| prior::single_slot(size, slot)).collect(),
-            Side::Knots { knots, .. } => self.over_knots(knots, argument),
+            Side::Knots { knots, .. } => {
+                let step = |&[_, after]: &[f64; 2]| prior::indicator(knots.len(), |knot| knots[knot] >= after);
+                self.over_knots(knots, argument).into_iter().chain(self.jumps.iter().map(step)).collect()
+            }
         };
         for component in &mut components {
             component.values.resize(size, 0.0);

@@ -50,6 +50,23 @@ pub(super) struct PlacedSide {
     pub shares: Vec<f64>,
 }
 
+impl PlacedSide {
+    fn new(side: Side, data: &Data) -> Self {
+        let places: Arc<[Place]> = Tape::default().places(&side, data, 0..data.rows()).into();
+        let mut rows = vec![0.0; side.size()];
+        for &(slot, share) in places.iter() {
+            rows[slot] += 1.0 - share;
+            rows[slot + 1] += share;
+        }
+        Self { side, places, shares: stats::shares(&rows) }
+    }
+
+    /// The same with these knots too.
+    pub fn with_knots(self, further: &[f64], data: &Data) -> Self {
+        if further.is_empty() { self } else { Self::new(self.side.with_knots(further), data) }
+    }
+}
+
 /// What is known of one argument of curves and surfaces.
 pub(super) struct SideArgument {
     /// The number of its values.
@@ -106,16 +123,7 @@ impl SideArgument {
 
     /// With about `count` knots, if it is a quantity.
     pub fn placed(&self, count: usize, schema: &Schema, data: &Data) -> PlacedSide {
-        self.placed.get(count, || {
-            let side = self.side(count, schema);
-            let places: Arc<[Place]> = Tape::default().places(&side, data, 0..data.rows()).into();
-            let mut rows = vec![0.0; side.size()];
-            for &(slot, share) in places.iter() {
-                rows[slot] += 1.0 - share;
-                rows[slot + 1] += share;
-            }
-            PlacedSide { side, places, shares: stats::shares(&rows) }
-        })
+        self.placed.get(count, || PlacedSide::new(self.side(count, schema), data))
     }
 
     fn side(&self, count: usize, schema: &Schema) -> Side {

@@ -73,11 +73,12 @@ pub(super) fn simplified(
     let value_price = if spline.sides.len() == 1 { prices.curve_value } else { prices.surface_value };
     let turn_price = prices.turn + noise.design_effect * prices.luck_of_turn;
     // Fewer knots may overshoot a level stretch, and a flattened turn leaves idle knots.
+    shape.drop_knots(value_price);
     loop {
-        let size = shape.values.len();
-        shape.drop_knots(value_price);
         shape.keep_order(rules.slopes);
         shape.drop_turns(turn_price);
+        let size = shape.values.len();
+        shape.drop_knots(value_price);
         if shape.values.len() == size {
             return Spline { sides: shape.sides, values: shape.values, ..spline };
         }

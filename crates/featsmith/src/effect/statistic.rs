@@ -44,7 +44,7 @@ impl Form {
             }
             other => other.clone(),
         };
-        Self { factor: self.factor.as_ref().map(restated), shape }
+        Self { factor: self.factor.as_ref().map(restated), shape, jumps: self.jumps.clone() }
     }
 }
 

@@ -152,6 +152,7 @@ pub enum Template {
 #[derive(Default)]
 pub struct SplineTemplate {
     sides: Vec<Side>,
+    jumps: Vec<[f64; 2]>,
     /// As in [`ShapeRules`].
     cycles: Vec<bool>,
     /// L of [`super::prior`], for each.
@@ -172,7 +173,8 @@ impl Template {
     ) -> Self {
         let arguments = form.arguments();
         let known = if arguments.len() == 1 { Sides::with_far_tails() } else { Sides::default() };
-        let mut template = SplineTemplate { is_bare: form.factor.is_none(), ..SplineTemplate::default() };
+        let mut template =
+            SplineTemplate { is_bare: form.factor.is_none(), jumps: form.jumps.clone(), ..SplineTemplate::default() };
         for &resolution in resolutions {
             let form = Form { shape: Shape::Spline(arguments.clone(), resolution), ..form.clone() };
             let layout = ShapeLayout::new(&form, &main_effects, schema, sample, &known);
@@ -258,7 +260,8 @@ impl SplineTemplate {
         let squared_length = dot(&values, &times(&gram, &values));
         let shrinkage = best.ridge * dot(&best.coefs, &best.coefs) / squared_length.max(f64::MIN_POSITIVE);
         let level = if self.is_bare { mean_residual - dot(&knot_curvatures, &values) / total } else { 0.0 };
-        let spline = Spline { sides: self.sides.clone(), values, shrinkage, ..Spline::default() };
+        let spline =
+            Spline { sides: self.sides.clone(), values, shrinkage, jumps: self.jumps.clone(), ..Spline::default() };
         let rules = ShapeRules { slopes: &[], cycles: &self.cycles };
         let spline = simplified(spline, &gram_of_slots, noise, rules, prices);
         let first_value = spline.values[0];

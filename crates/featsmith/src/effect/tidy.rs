@@ -14,9 +14,16 @@ fn with_row_counts(mut spline: Spline, data: &Data) -> Spline {
     spline
 }
 
-/// With its rows counted, and with a mean of zero if it `is_bare` of any factor.
+/// With its rows counted, only the jumps that it still has, and with a mean of zero if it `is_bare` of any factor.
 pub(super) fn tidied(spline: Spline, is_bare: bool, data: &Data) -> Spline {
     let mut spline = with_row_counts(spline, data);
+    if let [side] = &spline.sides[..] {
+        let knots = side.knots();
+        spline.jumps.retain(|jump| jump.iter().all(|knot| knots.contains(knot)));
+        // A jump at an end is no slope to go on with.
+        let is_at_an_end = |&[before, after]: &[f64; 2]| before == knots[0] || after == knots[knots.len() - 1];
+        spline.is_level |= spline.jumps.iter().any(is_at_an_end);
+    }
     if is_bare {
         let rows: Vec<f64> = spline.rows.iter().map(|&rows| f64::from(rows)).collect();
         let mean = dot(&spline.values, &rows) / data.rows() as f64;

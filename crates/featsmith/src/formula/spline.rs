@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Formula, Node};
-use crate::table::{Schema, Variable};
+use crate::table::{Schema, Variable, stats};
 
 /// One special value of one variable.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,20 @@ impl Side {
     /// The side of a quantity with these knots.
     pub fn of_quantity(quantity: Formula, knots: Vec<f64>, schema: &Schema) -> Self {
         Self::Knots { specials: quantity.specials(schema), quantity, knots, infinity_is_missing: false }
+    }
+
+    /// The same side of a quantity, with these knots too.
+    pub fn with_knots(mut self, further: &[f64]) -> Self {
+        if let Self::Knots { knots, .. } = &mut self {
+            *knots = stats::sorted(&[knots, further].concat());
+            knots.dedup();
+        }
+        self
+    }
+
+    /// Those of a quantity. A category has none.
+    pub fn knots(&self) -> &[f64] {
+        if let Self::Knots { knots, .. } = self { knots } else { &[] }
     }
 
     /// The number of knots or levels, whose slots come first.
@@ -106,7 +120,13 @@ impl Side {
         }
     }
 
-    /// The same for a number, given the count of inner knots below it.
+    /// The slot that is nearest to a value or a level's code.
+    pub fn nearest_slot(&self, value: f64) -> usize {
+        let (slot, share) = self.place(value, false);
+        slot + usize::from(share > 0.5)
+    }
+
+    /// The place of a number, given the count of inner knots below it.
     #[inline(always)]
     pub(crate) fn place_after(knots: &[f64], slot: usize, value: f64, extrapolates: bool) -> Place {
         let share = (value - knots[slot]) / (knots[slot + 1] - knots[slot]);
@@ -146,6 +166,9 @@ pub struct Spline {
     /// Whether it is level beyond its outer knots even without clipping, as a monotonic surface must be.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_level: bool,
+    /// Of a curve: the two knots of each jump, which it keeps when it is fitted anew.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jumps: Vec<[f64; 2]>,
 }
 
 impl Spline {
@@ -200,7 +223,7 @@ impl Spline {
             && self.sides.iter().all(|side| side.is_valid(schema))
             && self.values.len() == self.sides.iter().map(Side::size).product::<usize>()
             && self.rows.len() == self.values.len()
-            && self.values.iter().all(|value| value.is_finite())
+            && self.values.iter().chain(self.jumps.as_flattened()).all(|value| value.is_finite())
     }
 }
 
@@ -224,6 +247,11 @@ impl Formula {
     /// The curves and surfaces, in order of appearance.
     pub fn splines(&self) -> impl Iterator<Item = &Spline> {
         self.nodes().iter().filter_map(|node| if let Node::Spline(spline) = node { Some(&**spline) } else { None })
+    }
+
+    /// The [`Spline::jumps`] of its curve.
+    pub fn jumps(&self) -> Vec<[f64; 2]> {
+        self.splines().flat_map(|spline| spline.jumps.clone()).collect()
     }
 
     /// The number of nodes, with those in the arguments of curves and surfaces.

@@ -14,6 +14,7 @@ mod file;
 mod history;
 mod intervals;
 mod limits;
+mod map;
 mod metric;
 mod names;
 mod observed;

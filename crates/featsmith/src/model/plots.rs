@@ -13,15 +13,15 @@ use serde::{Deserialize, Serialize};
 pub use self::footprint::Footprint;
 use self::held_out::bulk;
 pub use self::held_out::{Confusion, Density};
-pub use self::misfit::Misfit;
-use self::misfit::{FeatureLoss, misfits};
+use self::misfit::feature_misfits;
+pub use self::misfit::{END_SHARE, Misfit};
 pub use self::profile::Profile;
 use self::profile::ProfileBins;
 pub use self::spread::{Spacing, Spread};
-use super::{Feature, Model, Observed, Source};
+use super::{Feature, Model, Observed};
 use crate::control::Watch;
 use crate::eval::Tape;
-use crate::formula::{Formula, Node, Slots, Spline};
+use crate::formula::{Formula, Node, Slots};
 use crate::random::{sample, stream};
 use crate::table::{Data, Matrix, Target, TargetInfo, all_rows, gather, stats};
 use crate::threads::each;
@@ -32,11 +32,11 @@ const PROFILE_ROWS: usize = 30_000;
 const QUICK_VALUES: usize = 400_000;
 const FEWEST_QUICK_ROWS: usize = 200;
 
-/// What the report draws. Its size does not grow with the rows, and it holds none of them.
+/// What the report draws. Its size does not grow with the rows, and it holds no cell of theirs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plots {
-    /// Whether the user gave rows unequal weights, which every count and mean here but the spreads then has.
+    /// Whether the user gave rows unequal weights, which every count and mean here but the spreads and footprints then has.
     pub weighted: bool,
     /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,
@@ -163,26 +163,6 @@ fn mean_deviation(values: &[f64], weights: Option<&[f64]>) -> f64 {
     if size.is_finite() { stats::round_digits(size, 3) } else { 0.0 }
 }
 
-/// `None` unless the learner is linear.
-fn feature_misfits(model: &Model, data: &Data, observed: &Observed) -> Option<Vec<Vec<Misfit>>> {
-    let linear = model.linear().filter(|_| !model.features().is_empty())?;
-    let response = observed.response();
-    let predictors = linear.predictors(&model.representation.unscaled_matrix(data, model.options.clip));
-    let objective = model.objective().ok()?;
-    let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
-    let derivatives = objective.derivatives(&response, 0, predictors);
-    let of_feature = |(position, feature): (usize, &Feature)| {
-        let inputs = &model.representation.inputs;
-        let Some(input) = inputs.iter().position(|input| input.source == Source::Feature(position)) else {
-            return Vec::new();
-        };
-        let is_of_classes = objective.task().is_classification();
-        let loss = FeatureLoss { derivatives: &derivatives, coefs: linear.coefs(input), is_of_classes };
-        misfits(&feature.formula, &loss, &model.schema, data)
-    };
-    Some(each(model.features().iter().enumerate(), of_feature))
-}
-
 fn spreads(formula: &Formula, model: &Model, data: &Data) -> Vec<Option<Spread>> {
     let schema = &model.schema;
     let is_map = formula.splines().any(|spline| model.latitude_side(spline).is_some());
@@ -200,13 +180,4 @@ fn spreads(formula: &Formula, model: &Model, data: &Data) -> Vec<Option<Spread>>
         Spread::new(&values, range, is_map)
     };
     formula.axes(schema).into_iter().map(spread).collect()
-}
-
-impl Model {
-    /// Which side of a surface is the latitude, if it is a map.
-    pub fn latitude_side(&self, surface: &Spline) -> Option<usize> {
-        let [latitude, longitude] = self.schema.coordinates(self.options.auto()?.coordinates.as_deref()).ok()??;
-        let side_of = |id: u32| surface.sides.iter().position(|side| side.argument() == Formula::variable(id));
-        side_of(longitude).and(side_of(latitude))
-    }
 }

@@ -18,6 +18,8 @@ pub struct StandIn {
     pub value: Option<f64>,
     /// How the cell is read, such as `missing income reads as 42000`.
     pub reading: String,
+    /// The same with a short number, for a reader.
+    pub short_reading: String,
 }
 
 impl Model {
@@ -28,10 +30,9 @@ impl Model {
         for variable in formula.variables().into_iter().filter(|&id| reads_as_number(formula, id)) {
             let Some(median) = self.schema.variable(variable).median() else { continue };
             let name = variable_text(variable, &self.schema);
-            let median = short(median);
             let specials = self.schema.special_values(variable).iter().copied().map(Some);
             for special in specials.chain([None]) {
-                let reading = match special.map(number_text) {
+                let reading_as = |median: String| match special.map(number_text) {
                     None => format!("missing {name} reads as {median}"),
                     Some(code) if is_only_compared(formula, variable) => {
                         format!("{name} == {code} passes no comparison")
@@ -39,7 +40,8 @@ impl Model {
                     Some(code) => format!("{name} == {code} reads as {median}"),
                 };
                 let value = is_alone.then(|| self.value_at(formula, feature, special.unwrap_or(f64::NAN)));
-                stand_ins.push(StandIn { variable, special, value, reading });
+                let [reading, short_reading] = [number_text(median), short(median)].map(reading_as);
+                stand_ins.push(StandIn { variable, special, value, reading, short_reading });
             }
         }
         stand_ins

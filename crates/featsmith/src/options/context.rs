@@ -65,6 +65,8 @@ pub struct Inherited {
     pub schema: Schema,
     /// For each of the first fixed features, those of several classes that have it. None stands for all.
     pub classes: Vec<Vec<String>>,
+    /// For each of those, the jumps of its curve, which its text does not hold.
+    pub jumps: Vec<Vec<[f64; 2]>>,
     /// Whether a search made the model.
     pub was_searched: bool,
 }

@@ -95,6 +95,7 @@ fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, conte
     let inherited = Inherited {
         schema: with_read_levels(model, kept),
         classes: kept.iter().map(|&feature| classes_of(model, feature)).collect(),
+        jumps: kept.iter().map(|&feature| model.features()[feature].formula.jumps()).collect(),
         was_searched: settings.effort > 0.0,
     };
     FitContext {

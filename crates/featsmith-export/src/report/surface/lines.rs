@@ -1,9 +1,9 @@
 //! A surface as a line along one side, for each of the other's few levels or values.
 
-use featsmith::formula::{Side, Spline};
+use featsmith::formula::{Place, Side, Spline};
 use featsmith::table::stats;
 
-use super::{Surface, value_at};
+use super::Surface;
 use crate::report::axis::{PlotAxis, name_of};
 use crate::report::chart::{Chart, points};
 use crate::report::drawing::{Drawing, Picture};
@@ -17,8 +17,9 @@ const MOST_LINES: usize = 6;
 /// One level or value of the other side.
 struct Level {
     label: String,
-    /// A level's code is its value, and a missing cell has none.
+    /// A level's code is its value, and a missing cell or a special value has none.
     value: f64,
+    place: Place,
     rows: f64,
 }
 
@@ -54,50 +55,60 @@ pub(super) fn draw(surface: &Surface, along: usize, axis: &PlotAxis) -> Drawing 
 fn levels(surface: &Surface, side: usize) -> Vec<Level> {
     let spline = surface.spline;
     let of_side = &spline.sides[side];
-    let level = |label: String, value: f64| {
-        let (slot, share) = of_side.place(value, false);
-        let nearest = slot + usize::from(share > 0.5);
-        let there = (0..spline.rows.len()).filter(|&position| spline.slots(position)[side] == nearest);
-        Level { label, value, rows: there.map(|position| f64::from(spline.rows[position])).sum() }
+    let level = |label: String, value: f64, place: Place, slot: usize| {
+        let there = (0..spline.rows.len()).filter(|&position| spline.slots(position)[side] == slot);
+        Level { label, value, place, rows: there.map(|position| f64::from(spline.rows[position])).sum() }
     };
-    let label = |slot: usize| brief(&of_side.label(slot, &surface.effect.model.schema));
-    let mut levels: Vec<Level> = match (of_side, &surface.axes[side]) {
-        (Side::Levels { codes, .. }, _) => {
-            (0..).zip(codes).map(|(slot, &code)| level(label(slot), code.into())).collect()
-        }
-        (_, axis) => {
-            let of_axis =
-                |axis: &PlotAxis| axis.values.iter().flatten().map(|&value| level(axis.text(value), value)).collect();
-            axis.as_ref().map_or(Vec::new(), of_axis)
-        }
+    let of_slot = |slot: usize, value: f64| {
+        level(brief(&of_side.label(slot, &surface.effect.model.schema)), value, of_side.on_slot(slot), slot)
     };
-    levels.push(level(label(of_side.size() - 1), f64::NAN));
+    let mut levels = Vec::new();
+    if let Side::Levels { codes, .. } = of_side {
+        levels.extend(codes.iter().enumerate().map(|(slot, &code)| of_slot(slot, code.into())));
+    }
+    if let Some(axis) = &surface.axes[side] {
+        for &value in axis.values.iter().flatten() {
+            levels.push(level(axis.text(value), value, of_side.place(value, false), of_side.nearest_slot(value)));
+        }
+    }
+    levels.extend((of_side.listed()..of_side.size()).map(|slot| of_slot(slot, f64::NAN)));
     levels.retain(|level| level.rows > 0.0);
     levels
 }
 
-/// A value of each side, of which `x` is that of side `along`.
-fn place(along: usize, x: f64, level: &Level) -> [f64; 2] {
-    if along == 0 { [x, level.value] } else { [level.value, x] }
+impl Level {
+    /// The value of a `surface` at this level, where side `along` is `x`.
+    fn value_of(&self, surface: &Spline, along: usize, x: f64) -> f64 {
+        surface.at(&in_order(along, surface.sides[along].place(x, false), self.place))
+    }
+
+    fn effect(&self, surface: &Surface, along: usize, x: f64) -> f64 {
+        surface.effect.of(self.value_of(surface.spline, along, x))
+    }
+}
+
+/// Something of side `along` and something of the other, in the order of the sides.
+fn in_order<T>(along: usize, of_along: T, of_other: T) -> [T; 2] {
+    if along == 0 { [of_along, of_other] } else { [of_other, of_along] }
 }
 
 fn line(surface: &Surface, along: usize, axis: &PlotAxis, level: Level) -> Option<LevelLine> {
-    let knots = if let Side::Knots { knots, .. } = &surface.spline.sides[along] { &knots[..] } else { &[] };
+    let knots = surface.spline.sides[along].knots();
     let mut x = places(axis, &[knots, &axis.round_values(axis.spread.ends)].concat());
     // No footprint tells where the rows of a missing number lie.
     if !level.value.is_nan() || surface.axes[1 - along].is_none() {
-        let has_rows = |x: &f64| surface.has_rows(place(along, *x, &level));
+        let has_rows = |x: &f64| surface.has_rows(in_order(along, *x, level.value));
         x = x[x.iter().position(has_rows)?..=x.iter().rposition(has_rows)?].to_vec();
     }
     let margins = Spline { values: surface.effect.margins(surface.spline.values.len()), ..surface.spline.clone() };
     let of_level = surface.effect.misfits().iter().filter(|misfit| misfit.at.get(1 - along) == Some(&level.value));
     let dots = of_level.filter_map(|misfit| {
         let x = *misfit.at.get(along)?;
-        Some(surface.effect.dot(misfit, x, surface.at(place(along, x, &level))))
+        Some(surface.effect.dot(misfit, x, level.effect(surface, along, x)))
     });
     Some(LevelLine {
-        effects: x.iter().map(|&x| surface.at(place(along, x, &level))).collect(),
-        margins: x.iter().map(|&x| value_at(&margins, place(along, x, &level))).collect(),
+        effects: x.iter().map(|&x| level.effect(surface, along, x)).collect(),
+        margins: x.iter().map(|&x| level.value_of(&margins, along, x)).collect(),
         dots: dots.collect(),
         x,
         level,
@@ -128,7 +139,7 @@ fn sentence(surface: &Surface, along: usize, axis: &PlotAxis, lines: &[LevelLine
     let terms = &surface.effect.terms;
     let usual_effects = |line: &LevelLine| {
         let usual = axis.round_values(axis.usual_within(stats::range(&line.x)));
-        usual.into_iter().map(|x| surface.at(place(along, x, &line.level))).collect::<Vec<f64>>()
+        usual.into_iter().map(|x| line.level.effect(surface, along, x)).collect::<Vec<f64>>()
     };
     let reach = |line: &LevelLine| {
         let (low, high) = stats::range(&usual_effects(line));
@@ -140,7 +151,7 @@ fn sentence(surface: &Surface, along: usize, axis: &PlotAxis, lines: &[LevelLine
     let lowest = lines.iter().min_by(|a, b| height(a).total_cmp(&height(b)))?;
     let highest = lines.iter().max_by(|a, b| height(a).total_cmp(&height(b)))?;
     let gap = height(highest) - height(lowest);
-    if 2.0 * gap > reach(steepest) && !surface.effect.is_beside_own_effects() {
+    if 2.0 * gap > reach(steepest) {
         let (high, low) = (&highest.level.label, &lowest.level.label);
         let gap = terms.phrase(gap);
         return Some(format!(
@@ -148,7 +159,7 @@ fn sentence(surface: &Surface, along: usize, axis: &PlotAxis, lines: &[LevelLine
             axis.name
         ));
     }
-    let at = |x: f64| surface.at(place(along, x, &steepest.level));
+    let at = |x: f64| steepest.level.effect(surface, along, x);
     Some(format!(
         "where {name} is {}, {}",
         steepest.level.label,

@@ -1,6 +1,5 @@
 //! A surface of two numbers as shaded tiles. That of a place is a map: north is up, and distances are true.
 
-use featsmith::formula::Side;
 use featsmith::table::stats;
 
 use super::Surface;
@@ -39,7 +38,7 @@ pub(super) fn draw(surface: &Surface, axes: [&PlotAxis; 2]) -> Drawing {
     for misfit in surface.effect.misfits() {
         let &[first, second] = &misfit.at[..] else { continue };
         let dot = surface.effect.dot(misfit, first, surface.at([first, second]));
-        chart.spot(&class(shade(dot.effect)), (misfit.at[1 - up], misfit.at[up]));
+        chart.ring(&class(shade(dot.effect)), (misfit.at[1 - up], misfit.at[up]));
     }
     for depth in [-SHADES, -2, 0, 2, SHADES] {
         chart.name(&class(depth), &terms.change(f64::from(depth) * step));
@@ -71,7 +70,7 @@ fn sentence(surface: &Surface, axes: [&PlotAxis; 2]) -> String {
     let spline = surface.spline;
     let places = |side: usize| {
         let (low, high) = axes[side].spread.middle;
-        let knots = if let Side::Knots { knots, .. } = &spline.sides[side] { &knots[..] } else { &[] };
+        let knots = spline.sides[side].knots();
         let round = axes[side].round_values((low, high));
         let ends = [round[0], round[round.len() - 1]];
         knots.iter().copied().filter(|knot| (low..=high).contains(knot)).chain(ends).collect::<Vec<f64>>()

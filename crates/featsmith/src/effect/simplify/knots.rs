@@ -25,7 +25,7 @@ impl SimplerShape {
     fn weakest_knot(&self) -> Option<RatedKnot> {
         let mut rated = Vec::new();
         for side in 0..self.sides.len() {
-            for knot in 1..self.knots(side).len().saturating_sub(1) {
+            for knot in 1..self.sides[side].knots().len().saturating_sub(1) {
                 let bends = self.bends(side, knot);
                 let sizes: Vec<f64> = bends.iter().map(|bend| self.value_of(bend)).collect();
                 let nats = 0.5 * dot(&sizes, &times(&self.precision_of(&bends), &sizes));
@@ -35,14 +35,9 @@ impl SimplerShape {
         rated.into_iter().min_by(|a, b| a.gain.total_cmp(&b.gain))
     }
 
-    /// A side of levels has none.
-    fn knots(&self, side: usize) -> &[f64] {
-        if let Side::Knots { knots, .. } = &self.sides[side] { knots } else { &[] }
-    }
-
     /// How far each value at a knot lies from the straight line between its neighbours.
     fn bends(&self, side: usize, knot: usize) -> Vec<Contrast> {
-        let knots = self.knots(side);
+        let knots = self.sides[side].knots();
         let share = (knots[knot] - knots[knot - 1]) / (knots[knot + 1] - knots[knot - 1]);
         let stride: usize = self.sides[side + 1..].iter().map(Side::size).product();
         let bend =

@@ -67,7 +67,7 @@ impl Model {
     /// What a feature makes of cells that hold no number, where no curve, surface or table says so.
     fn stand_ins_text(&self, feature: &Feature) -> Vec<String> {
         let readings = self.stand_ins(&feature.formula, Some(feature)).into_iter();
-        let mut lines: Vec<String> = readings.map(|stand_in| stand_in.reading).collect();
+        let mut lines: Vec<String> = readings.map(|stand_in| stand_in.short_reading).collect();
         let is_partial = |node: &Node| matches!(node, Node::Op(op) if op.protected() != *op);
         if !feature.formula.is_condition() && feature.formula.nodes().iter().any(is_partial) {
             lines.push(format!("where undefined, it is {}", short(feature.median)));

@@ -5,8 +5,9 @@ use serde_json::json;
 use super::text::short;
 use crate::formula::Node;
 use crate::linear::{Linear, Term};
-use crate::model::{Model, Source};
+use crate::model::{Input, Model, Source};
 use crate::objective::Link;
+use crate::table::{number_text, stats};
 
 impl Model {
     /// The equation in the features' names, one term a line.
@@ -45,7 +46,7 @@ impl Model {
 
     /// One linear predictor: its intercept, and a line for each term, for the offset and for the clamp.
     fn predictor_text(&self, linear: &Linear, output: usize) -> String {
-        let mut text = short(linear.intercepts[output]);
+        let mut text = self.intercept_text(linear, output);
         for term in linear.terms.iter().filter(|term| term.output == output && term.coef != 0.0) {
             text += &format!("\n    {}", self.term_text(term));
         }
@@ -56,10 +57,21 @@ impl Model {
         text
     }
 
+    fn intercept_text(&self, linear: &Linear, output: usize) -> String {
+        let terms = linear.terms.iter().filter(|term| term.output == output);
+        let spread: f64 = terms.map(|term| (term.coef * self.representation.inputs[term.input].scale).abs()).sum();
+        precise_enough(linear.intercepts[output], linear.intercepts[output] / spread)
+    }
+
     /// Such as `- 0.5 * f1_carat`.
     fn term_text(&self, term: &Term) -> String {
         let sign = if term.coef < 0.0 { '-' } else { '+' };
-        let factor = if term.coef.abs() == 1.0 { String::new() } else { short(term.coef.abs()) + " * " };
+        let Input { center, scale, .. } = self.representation.inputs[term.input];
+        let factor = if term.coef.abs() == 1.0 {
+            String::new()
+        } else {
+            precise_enough(term.coef.abs(), center / scale) + " * "
+        };
         format!("{sign} {factor}{}", self.input_text(term.input))
     }
 
@@ -72,4 +84,11 @@ impl Model {
         let text = formula.text(&self.schema);
         if matches!(formula.nodes(), [Node::Var(_)]) { text } else { format!("({text})") }
     }
+}
+
+/// A number of the equation, whose term lies so many `spreads` from zero. It has four digits, and more where that would
+/// shift the sum by much, as for the coefficient of a year.
+fn precise_enough(value: f64, spreads: f64) -> String {
+    let further_digits = if spreads.is_finite() { spreads.abs().log10().max(0.0) as usize } else { 0 };
+    number_text(stats::round_digits(value, (4 + further_digits).min(17)))
 }

@@ -4,7 +4,7 @@ use crate::table::{SECONDS_PER_DAY, TimePart, date_text, number_text, stats};
 
 /// A cell's value for a message: to four digits, or to a whole number where that is finer.
 pub(crate) fn short(value: f64) -> String {
-    if (1000.0..1e9).contains(&value.abs()) { number_text(value.round()) } else { rounded(value) }
+    if value.abs() >= 1000.0 { number_text(value.round()) } else { rounded(value) }
 }
 
 /// The same for a variable's value, which for the days of a time is the date.

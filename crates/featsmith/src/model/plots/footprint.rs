@@ -49,12 +49,10 @@ impl Footprint {
     }
 }
 
-/// `None` for a number's cell that holds none.
+/// `None` for a cell that holds no number, or one beyond the axis.
 fn bin_of(value: f64, side: &Side, spread: Option<&Spread>, bins: usize) -> Option<usize> {
-    let Some(spread) = spread else {
-        let (slot, share) = side.place(value, false);
-        return Some(slot + usize::from(share > 0.5));
-    };
+    let Some(spread) = spread else { return Some(side.nearest_slot(value)) };
+    let (low, high) = spread.frame();
     let bin = (spread.along(value) * bins as f64) as usize;
-    value.is_finite().then(|| bin.min(bins.saturating_sub(1)))
+    (low..=high).contains(&value).then(|| bin.min(bins.saturating_sub(1)))
 }

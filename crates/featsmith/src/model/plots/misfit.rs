@@ -8,17 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::profile::{FEWEST_ROWS, shortened, strided};
 use crate::eval::{Tape, keys};
 use crate::formula::{Formula, Slots};
+use crate::model::{Feature, Model, Observed, Source};
 use crate::objective::Derivatives;
 use crate::sorting::SortByNumber;
 use crate::table::{Data, Schema, gather, stats};
+use crate::threads::each;
 
 /// The groups along the one axis of a curve, apart from its two ends, and along each axis of a surface.
 const CURVE_GROUPS: usize = 10;
 const SURFACE_GROUPS: usize = 6;
 /// A short table gets a group for each so many rows.
 const ROWS_PER_GROUP: usize = 40;
-/// The share of the rows at each end of a curve that make a group of their own.
-const END_SHARE: f64 = 0.02;
+/// The share of the rows at each end of a number on which a misfit is looked for.
+pub const END_SHARE: f64 = 0.02;
 /// A number with no more values than this has a group for each.
 const FEW_VALUES: usize = 16;
 /// Values enough to place the groups by.
@@ -45,12 +47,12 @@ impl Misfit {
 }
 
 /// The rows' loss, as far as one feature bears on it.
-pub(super) struct FeatureLoss<'a> {
-    pub derivatives: &'a Derivatives,
+struct FeatureLoss<'a> {
+    derivatives: &'a Derivatives,
     /// The feature's coefficient in each linear predictor.
-    pub coefs: Vec<f64>,
+    coefs: Vec<f64>,
     /// Whether the noise follows from the probabilities, and need not be measured.
-    pub is_of_classes: bool,
+    is_of_classes: bool,
 }
 
 /// Each row's place on one axis, and its group along it. It has none if it holds no number or level.
@@ -59,8 +61,28 @@ struct GroupedAxis {
     edges: Vec<f64>,
 }
 
+/// Those of each feature on these rows. `None` unless the learner is linear.
+pub(super) fn feature_misfits(model: &Model, data: &Data, observed: &Observed) -> Option<Vec<Vec<Misfit>>> {
+    let linear = model.linear().filter(|_| !model.features().is_empty())?;
+    let response = observed.response();
+    let predictors = linear.predictors(&model.representation.unscaled_matrix(data, model.options.clip));
+    let objective = model.objective().ok()?;
+    let objective = objective.adapted(&response, &predictors).unwrap_or(objective);
+    let derivatives = objective.derivatives(&response, 0, predictors);
+    let of_feature = |(position, feature): (usize, &Feature)| {
+        let inputs = &model.representation.inputs;
+        let Some(input) = inputs.iter().position(|input| input.source == Source::Feature(position)) else {
+            return Vec::new();
+        };
+        let is_of_classes = objective.task().is_classification();
+        let loss = FeatureLoss { derivatives: &derivatives, coefs: linear.coefs(input), is_of_classes };
+        misfits(&feature.formula, &loss, &model.schema, data)
+    };
+    Some(each(model.features().iter().enumerate(), of_feature))
+}
+
 /// The groups of a feature. One that a closed form multiplies has none.
-pub(super) fn misfits(feature: &Formula, loss: &FeatureLoss, schema: &Schema, data: &Data) -> Vec<Misfit> {
+fn misfits(feature: &Formula, loss: &FeatureLoss, schema: &Schema, data: &Data) -> Vec<Misfit> {
     let axes = grouped_axes(feature, schema, data);
     let mut groups: BTreeMap<[usize; 2], Vec<u32>> = BTreeMap::new();
     for row in 0..data.rows() {

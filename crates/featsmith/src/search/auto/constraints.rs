@@ -58,11 +58,11 @@ impl<'a> UserRules<'a> {
         if !self.columns_may_meet(form) {
             return Some("the constraint on interactions keeps its columns apart".to_owned());
         }
-        self.breach_by_choice(form)
+        self.breach_of_fixed(form)
     }
 
-    /// The same for a feature of the user's own choice, in which any columns may meet.
-    pub fn breach_by_choice(&self, form: &Form) -> Option<String> {
+    /// The same for a fixed feature, which is the user's own choice, so that any columns may meet in it.
+    pub fn breach_of_fixed(&self, form: &Form) -> Option<String> {
         if let Some(breach) = form.parts().iter().find_map(|part| self.units.breach(part)) {
             return Some(breach);
         }

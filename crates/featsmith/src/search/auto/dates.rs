@@ -105,7 +105,7 @@ fn is_cycle(id: u32, schema: &Schema) -> bool {
 
 /// A fine curve of elapsed time.
 pub(super) fn drift(date: u32) -> Form {
-    Form { factor: None, shape: Shape::Spline(vec![Formula::variable(date)], KnotResolution::Fine) }
+    Form::bare(Shape::Spline(vec![Formula::variable(date)], KnotResolution::Fine))
 }
 
 /// What a date can say of later ones: a curve of each of its other parts, and a straight trend.

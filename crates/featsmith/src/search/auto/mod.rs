@@ -14,6 +14,7 @@ pub(super) mod job;
 mod ladder;
 mod law;
 mod link;
+mod map;
 mod oddities;
 mod offers;
 mod pass_rules;

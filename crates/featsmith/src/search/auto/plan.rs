@@ -4,6 +4,7 @@ use super::config::{Config, Student};
 use super::constraints::{Constraints, UserRules};
 use super::dates;
 use super::entity_table::EntityTable;
+use super::map::Map;
 use crate::effect::{Form, KnotResolution, MainEffects, Shape, special_rules, with_statistics};
 use crate::formula::{Axis, Bins, Formula, Operators, Trend};
 use crate::options::AutoOptions;
@@ -30,8 +31,8 @@ pub(super) struct Plan<'a> {
     pub fixed_entity_table: Option<Form>,
     /// The variables that tell rows apart, if only by being missing.
     pub variables: Vec<u32>,
-    /// The surface of the coordinates, which are not among those.
-    pub map: Option<Form>,
+    /// Its coordinates are not among those.
+    pub map: Option<Map>,
     /// With a history: the comparisons that are tried alongside single columns.
     pub contrasts: Vec<Formula>,
     /// The numbers that look like codes, with a position for each.
@@ -63,14 +64,13 @@ impl<'a> Plan<'a> {
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
         };
-        let place = schema.coordinates(settings.coordinates.as_deref())?;
-        let map = place.map(|place| Form::of(place.map(Formula::variable).to_vec(), schema));
+        let coordinates = schema.coordinates(settings.coordinates.as_deref())?;
+        let map = coordinates.map(|coordinates| Map::new(coordinates, problem));
         // Where no map is allowed, coordinates are numbers like any others.
-        let map = map.filter(|map| constraints.admit(map, &problem.data));
+        let map = map.filter(|map| constraints.admit(&map.form, &problem.data));
         let mut variables = searched_variables(problem);
         let has_variables = !variables.is_empty();
-        let coordinates = map.as_ref().map_or(Vec::new(), Form::variables);
-        variables.retain(|id| !coordinates.contains(id));
+        variables.retain(|id| map.as_ref().is_none_or(|map| !map.coordinates.contains(id)));
         let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
         let initial = read_forms(problem, &settings.initial_features)?;
         let effort = settings.effort;
@@ -95,9 +95,10 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// The plan of a search for something other than the target, to which none of the user's settings apply.
+    /// The plan of a search for something other than the target, to which none of the user's constraints apply.
     pub fn unconstrained(problem: &'a Problem) -> Result<Self> {
-        Self::new(problem, &AutoOptions::default())
+        let coordinates = problem.options.auto().and_then(|settings| settings.coordinates.clone());
+        Self::new(problem, &AutoOptions { coordinates, ..AutoOptions::default() })
     }
 
     /// The plan of the search without this fold's test rows.
@@ -146,16 +147,18 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether a form passes the gate on these rows. The column that names the entities enters only their own table,
-    /// and a coordinate only the map.
+    /// and a place only its map.
     pub fn admits(&self, form: &Form, data: &Data) -> bool {
-        let coordinates = self.map.iter().filter(|_| !self.is_map(form)).flat_map(Form::variables).collect::<Vec<_>>();
-        let barred = [&self.problem.units.identifiers[..], self.withheld, &coordinates];
-        let is_barred = |id: &u32| barred.iter().any(|ids| ids.contains(id));
-        !form.variables().iter().any(is_barred) && self.constraints.admit(form, data)
+        let is_barred = |id: &u32| self.problem.units.identifiers.contains(id) || self.withheld.contains(id);
+        !form.variables().iter().any(is_barred) && !self.repeats_map(form) && self.constraints.admit(form, data)
     }
 
     pub fn is_map(&self, form: &Form) -> bool {
-        self.map.as_ref().is_some_and(|map| map.fingerprint() == form.fingerprint())
+        self.map.as_ref().is_some_and(|map| map.is(form))
+    }
+
+    pub fn repeats_map(&self, form: &Form) -> bool {
+        self.map.as_ref().is_some_and(|map| map.is_repeated_by(form))
     }
 
     /// The resolutions at which a curve or surface may get its detail. They have the same knots.
@@ -167,7 +170,7 @@ impl<'a> Plan<'a> {
     }
 
     /// An interaction holds only what its sides do together. It takes in a side's own effect only where no other
-    /// feature would: in a map, along a monotonic constraint, and where the user fixes it without such a feature.
+    /// feature would: in a map, along a monotonic constraint, and where the user fixes it without that side's curve or table.
     pub fn main_effects_in(&self, form: &Form) -> MainEffects {
         let sides = form.arguments();
         if sides.len() < 2 || form.factor.is_some() || self.is_map(form) || !self.constraints.operators.curve {
@@ -176,7 +179,8 @@ impl<'a> Plan<'a> {
         let is_fixed = self.fixed.iter().any(|fixed| fixed.fingerprint() == form.fingerprint());
         let slopes = self.constraints.rules.as_ref().map(|rules| rules.slopes(form)).unwrap_or_default();
         let is_held = |side: usize| {
-            let has_own_feature = self.fixed.iter().any(|fixed| fixed.variables() == sides[side].variables());
+            let has_own_feature =
+                self.fixed.iter().any(|fixed| fixed.factor.is_none() && fixed.arguments() == sides[side..=side]);
             (is_fixed && !has_own_feature) || slopes.get(side).is_some_and(|&slope| slope != Trend::Flat)
         };
         MainEffects { left_out: (0..sides.len()).filter(|&side| !is_held(side)).collect() }
@@ -218,8 +222,9 @@ impl FixedFeatures {
         let mut forms: Vec<Form> = Vec::new();
         let mut in_outputs: Vec<Vec<bool>> = Vec::new();
         for (position, text) in settings.fixed_features.iter().enumerate() {
-            let form = read_form(problem, text)?;
-            if let Some(breach) = rules.and_then(|rules| rules.breach_by_choice(&form)) {
+            let jumps = inherited.and_then(|inherited| inherited.jumps.get(position)).cloned().unwrap_or_default();
+            let form = Form { jumps, ..read_form(problem, text)? };
+            if let Some(breach) = rules.and_then(|rules| rules.breach_of_fixed(&form)) {
                 return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
             }
             let place = forms.iter().position(|known| *known == form).unwrap_or(forms.len());

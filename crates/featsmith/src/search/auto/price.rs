@@ -148,7 +148,7 @@ impl<'a> Price<'a> {
         let of_sides = 1.0 + config.surface_lines * further_sides.pow(2) as f64;
         let mut of_shape = match form.shape {
             _ if form.parts().len() > 1 => of_sides + config.surface_value_lines * self.values(form),
-            Shape::Spline(_, KnotResolution::Fine) => of_sides * (1.0 + config.fine_lines),
+            Shape::Spline(_, KnotResolution::Fine) => of_sides + config.fine_lines,
             Shape::Spline(..) | Shape::Table(_) | Shape::Plain => of_sides,
         };
         if form.factor.is_some() && form.shape != Shape::Plain {

@@ -4,6 +4,7 @@ mod add;
 mod cancel;
 mod drift;
 mod drop;
+mod ends;
 mod merge;
 mod once;
 mod swap;

@@ -54,6 +54,7 @@ pub(super) fn add_notes(model: &mut Model, known_score: Option<f64>) {
         stop_note(model),
         no_gain_note(model),
         level_note(model),
+        map_note(model),
         naive_note(model),
         known_entities_note(model, known_score),
     ];
@@ -81,6 +82,19 @@ fn level_note(model: &Model) -> Option<Note> {
     let name = &model.level()?.name;
     Some(Note::remark(format!(
         "{name} is that window's mean, and the share explained is of what this level alone leaves"
+    )))
+}
+
+/// That two columns were taken for a place, where the user did not say so.
+fn map_note(model: &Model) -> Option<Note> {
+    let settings = model.options.auto().filter(|settings| settings.coordinates.is_none() && settings.effort > 0.0)?;
+    let [latitude, longitude] = model.schema.coordinates(settings.coordinates.as_deref()).ok()??;
+    let mut splines = model.features().iter().flat_map(|feature| feature.formula.splines());
+    splines.find(|spline| model.latitude_side(spline).is_some())?;
+    let [latitude, longitude] = [latitude, longitude].map(|id| &model.schema.column_of(id).name);
+    Some(Note::remark(format!(
+        "`{latitude}` and `{longitude}` are read as one place, and enter only as its map; if they are not, say that there \
+         are no coordinates"
     )))
 }
 

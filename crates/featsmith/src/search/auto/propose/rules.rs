@@ -65,12 +65,10 @@ impl Proposer for RuleProposer {
     }
 }
 
-/// The model's rule of these columns, with any of its conditions reversed. Growth takes the model to have each
-/// condition's own effect, and so cannot tell `and(a > 1, b > 1)` from `and(a > 1, b < 1)`.
+/// The rule of these columns, with any of its conditions reversed. Growth takes the model to have each condition's own
+/// effect, and so cannot tell `and(a > 1, b > 1)` from `and(a > 1, b < 1)`.
 pub(super) fn with_conditions_reversed(columns: &[u32], state: &State) -> Vec<Screened> {
-    let of_columns = state.forms().filter(|form| form.variables() == columns);
-    let mut rules = of_columns.filter_map(|form| read_rule(form, state));
-    let Some(rule) = rules.find(|rule| rule.len() <= MOST_CONDITIONS) else { return Vec::new() };
+    let Some(rule) = rule_of(columns, state) else { return Vec::new() };
     let mut variants = vec![rule.clone()];
     for position in 0..rule.len() {
         for mut variant in variants.clone() {
@@ -84,6 +82,17 @@ pub(super) fn with_conditions_reversed(columns: &[u32], state: &State) -> Vec<Sc
         screened.push(Screened { gain, form: Form::plain(formula) });
     }
     screened
+}
+
+/// The model's own, or else the one that joins its rules on each of the columns alone.
+fn rule_of(columns: &[u32], state: &State) -> Option<Conjunction> {
+    let of_just = |columns: &[u32]| {
+        let mut rules =
+            state.forms().filter(|form| form.variables() == columns).filter_map(|form| read_rule(form, state));
+        rules.find(|rule| rule.len() <= MOST_CONDITIONS)
+    };
+    let joined = || Some(columns.chunks(1).map(of_just).collect::<Option<Vec<_>>>()?.concat());
+    of_just(columns).or_else(joined)
 }
 
 /// A rule to grow from: a parent less one condition, or else random conditions on a pair of columns or on one.

@@ -36,6 +36,6 @@ pub(in crate::search::auto) fn stand_ins(
 }
 
 /// The best quantities of these `columns`, for what the model leaves.
-pub(in crate::search::auto) fn of_columns(columns: &[u32], quantities: &Quantities, state: &State) -> Vec<Form> {
+pub(in crate::search::auto) fn best_quantities(columns: &[u32], quantities: &Quantities, state: &State) -> Vec<Form> {
     state.best(quantities.of_columns(columns, state), state.plan.config.shortlist)
 }

@@ -3,7 +3,7 @@
 
 use super::{LEAST_SAVING, Selection};
 use crate::effect::Form;
-use crate::search::auto::propose::{Quantities, of_columns};
+use crate::search::auto::propose::{Quantities, best_quantities};
 use crate::search::clock::timed;
 
 /// Two terms cancel if their values have a correlation below this.
@@ -48,7 +48,7 @@ impl Selection<'_> {
         }
         let mut replaced = self.clone();
         timed("refitting", || replaced.model.remove(position));
-        let candidates = timed("proposing", || of_columns(&columns, quantities, &replaced.state()));
+        let candidates = timed("proposing", || best_quantities(&columns, quantities, &replaced.state()));
         replaced.add_best(candidates, 1);
         Some(replaced)
     }

@@ -63,7 +63,8 @@ impl Selection<'_> {
     pub(super) fn term_price(&self, position: usize, prices: Price) -> f64 {
         let term = &self.model.terms[position];
         let form = &term.effect.form;
-        let of_cancelling = self.canceller(position).map_or(0.0, |_| prices.of_cancelling());
+        let is_cancelled = prices.of_cancelling() > 0.0 && self.canceller(position).is_some();
+        let of_cancelling = if is_cancelled { prices.of_cancelling() } else { 0.0 };
         self.price(form, term.design_effect, prices) + of_cancelling / (self.shared.users(form) + 1) as f64
     }
 }

@@ -25,7 +25,6 @@ impl Selection<'_> {
                 self.model = merged.model;
             }
         }
-        self.replace_cancelled(quantities);
     }
 
     /// The nats of its loss and its terms, at the noise and the prices of a `reference`.

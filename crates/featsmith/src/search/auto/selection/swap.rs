@@ -3,18 +3,12 @@
 use std::sync::Arc;
 
 use super::{LEAST_SAVING, Selection};
-use crate::effect::{Effect, EffectTerm, Form, Priced, Shape};
+use crate::effect::{Effect, EffectTerm, Form, Priced};
 use crate::random::{Rng, branch};
 use crate::search::auto::propose::{ClosedForms, Proposer};
 use crate::search::clock::timed;
 use crate::sorting::SortByNumber;
-use crate::table::{gather, stats};
 use crate::threads::each;
-use crate::vector::dot;
-
-/// The share of the rows at each end of a column, and by how many standard errors a closed form may miss them.
-const END_SHARE: f64 = 0.02;
-const MOST_STANDARD_ERRORS: f64 = 2.5;
 
 /// An effect of the model, and a relative that would do better in its place.
 struct Swap {
@@ -80,30 +74,10 @@ impl Selection<'_> {
             let Some(rival) = self.better_than(&self.model.terms[position], vec![rival], &without) else { return };
             let rival = without.at_best_resolution(rival);
             timed("refitting", || without.model.add(&rival, false));
-            if without.fits_ends(&rival.effect.form) {
+            if without.fits_ends(&rival) {
                 self.model = without.model;
             }
         }
-    }
-
-    /// Whether the model's errors are within chance at both ends of a closed form's one column. A formula that suits the
-    /// many rows between may still be far off there.
-    fn fits_ends(&self, form: &Form) -> bool {
-        let (Shape::Plain, &[variable]) = (&form.shape, &form.variables()[..]) else { return true };
-        let values = self.sample.data.filled(variable);
-        let low = stats::quantile(values, None, END_SHARE);
-        let high = stats::quantile(values, None, 1.0 - END_SHARE);
-        let fits = |is_at_end: &dyn Fn(f64) -> bool| {
-            let rows: Vec<u32> =
-                (0..).zip(values).filter(|(_, value)| is_at_end(**value)).map(|(row, _)| row).collect();
-            let errors = gather(&self.model.negative_gradients, &rows);
-            // Rows whose class is all but certain err alike, but by next to nothing.
-            let expected = self.model.dispersion() * gather(self.model.curvatures(), &rows).iter().sum::<f64>();
-            let variance =
-                if self.model.objective.task().is_classification() { expected } else { dot(&errors, &errors) };
-            errors.iter().sum::<f64>().abs() <= MOST_STANDARD_ERRORS * variance.sqrt()
-        };
-        fits(&|value| value <= low) && fits(&|value| value >= high)
     }
 
     /// A copy in which a term's place is vacant. There is none after a stop.

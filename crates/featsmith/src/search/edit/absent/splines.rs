@@ -92,7 +92,7 @@ pub(super) fn complete(new: ScaledLeaf<Spline>, old: ScaledLeaf<Spline>, context
         return None;
     }
     let pair = SplinePair { new, old };
-    let mut spline = Spline { sides: Vec::new(), values: Vec::new(), rows: Vec::new(), ..*pair.new.leaf };
+    let mut spline = Spline { sides: Vec::new(), values: Vec::new(), rows: Vec::new(), ..pair.new.leaf.clone() };
     let mut sides = Vec::new();
     let mut labels = Vec::new();
     for position in 0..pair.new.leaf.sides.len() {

@@ -188,7 +188,10 @@ impl QuantityBreeder {
         let arguments = quantity.arguments(position);
         let left = quantity.subtree(arguments[0]);
         let right = quantity.subtree(arguments[1]);
-        if has_product(&left) || has_product(&right) {
+        let is_of_like_kind =
+            |inner: &Op| matches!(inner, Op::Add | Op::Sub | Op::Max) && (*inner == Op::Max) == (op == Op::Max);
+        // A sum of products, or the greater of a sum and a column, names nothing.
+        if !operators(&left).chain(operators(&right)).all(|inner| is_of_like_kind(&inner)) {
             return false;
         }
         // Sizes say little of a code's unit, and only names make the greater of two things a thing.
@@ -247,8 +250,8 @@ fn is_grade(id: u32, schema: &Schema) -> bool {
     values.len() as f64 == greatest - least + 1.0
 }
 
-fn has_product(quantity: &Formula) -> bool {
-    quantity.nodes().iter().any(|node| matches!(node, Node::Op(Op::Mul | Op::Div)))
+fn operators(quantity: &Formula) -> impl Iterator<Item = Op> {
+    quantity.nodes().iter().filter_map(|node| if let Node::Op(op) = node { Some(*op) } else { None })
 }
 
 /// A column's bins on the first rows, with mean 0 and variance 1.
