@@ -59,7 +59,9 @@ def test_a_sentence_speaks_only_of_places_with_rows():
     X = pd.DataFrame({"year": np.where(is_late, 2018, 2017), "month": rng.integers(np.where(is_late, 1, 7), 13)})
     y = rng.random(12_000) < np.where(is_late, 0.3, 0.65 * 0.55 ** (X.month - 7.0))
     html = card(fixed(["surface(year, month)"], X, y, FeatsmithClassifier))
-    assert re.search(r"Where year is 2017, going from [78] to", html)
+    assert re.search(r"Where year is 2017, (each step|going from [78] to)", html)
+    july = float(re.search(r'class="middle" x="([\d.]+)"[^>]*>7<', html)[1])
+    assert effect_line(html)[0, 0] == pytest.approx(july, abs=15)
 
 
 def test_a_special_value_has_its_line_on_a_surface():
@@ -87,5 +89,5 @@ def test_the_summary_has_short_numbers_that_still_give_the_prediction():
     equation = re.search(r"y = (\S+)\n +\+ (\S+) \* f1_stamp\n +\+ (\S+) \* f2_size", model.summary())
     base, of_stamp, of_size = map(float, equation.groups())
     assert of_size == 3
-    assert base + of_stamp * X.stamp + of_size * X["size"] == pytest.approx(model.predict(X), abs=0.05)
+    np.testing.assert_allclose(base + of_stamp * X.stamp + of_size * X["size"], model.predict(X), atol=0.05)
     assert not re.search(r"\d\.\d{10}", model.summary())

@@ -60,6 +60,8 @@ def test_a_constraint_holds_on_every_row_through_every_change(shops, seed, tmp_p
     options = {
         "monotonic_cst": signs,
         "effort": 0.5,
+        # With a limit, features ship even where the raw columns happen to score better.
+        "max_features": 30,
         "cv": KFold(2, shuffle=True, random_state=0),
         "random_state": seed,
     }

@@ -14,6 +14,8 @@ use crate::vector::dot;
 const LINE_AMPLITUDE: f64 = 0.5;
 /// The most standard deviations that count in that line.
 const MOST_DEVIATIONS: f64 = 8.0;
+/// That of a jump which is known to be there. It is so great that no bend beside it takes a part.
+const JUMP_AMPLITUDE: f64 = 10.0;
 /// The amplitude of a constant. In a surface, it lets each side have an effect of its own.
 const CONSTANT: f64 = 1.0;
 
@@ -82,6 +84,12 @@ pub(super) fn line(knots: &[f64], mean: f64, spread: f64) -> PriorComponent {
 /// A value that the chosen slots share.
 pub(super) fn indicator(slots: usize, is_chosen: impl Fn(usize) -> bool) -> PriorComponent {
     PriorComponent { amplitude: 1.0, values: (0..slots).map(|slot| f64::from(is_chosen(slot))).collect() }
+}
+
+/// A step up to the knot `after` it.
+pub(super) fn jump(knots: &[f64], after: f64) -> PriorComponent {
+    let values = knots.iter().map(|&knot| JUMP_AMPLITUDE * f64::from(knot >= after)).collect();
+    PriorComponent { amplitude: JUMP_AMPLITUDE, values }
 }
 
 /// A value that one slot has to itself.

@@ -172,7 +172,7 @@ impl SplinePrior<'_> {
         let mut components: Vec<PriorComponent> = match side {
             Side::Levels { .. } => (0..size - 1).map(|slot| prior::single_slot(size, slot)).collect(),
             Side::Knots { knots, .. } => {
-                let step = |&[_, after]: &[f64; 2]| prior::indicator(knots.len(), |knot| knots[knot] >= after);
+                let step = |&[_, after]: &[f64; 2]| prior::jump(knots, after);
                 self.over_knots(knots, argument).into_iter().chain(self.jumps.iter().map(step)).collect()
             }
         };

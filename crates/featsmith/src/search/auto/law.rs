@@ -179,7 +179,7 @@ impl<'a> Race<'a> {
             length -= self.further_reading(&rival.model);
         }
         let is_law = !has_curves || 2 * rival.size() <= self.general.size();
-        is_law.then_some(Entrant { length, model: rival.model })
+        (is_law && rival.fits_all_ends()).then_some(Entrant { length, model: rival.model })
     }
 
     /// By how many nats a `rival` takes longer to read than the model. One formula that says it all is let off those.

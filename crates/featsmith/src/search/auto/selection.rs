@@ -67,7 +67,10 @@ impl<'a> Selection<'a> {
             round: 0,
             refused: HashMap::new(),
         };
-        for form in plan.fixed_of(output) {
+        // Own effects come first, and the order in which the user lists features changes nothing.
+        let mut fixed: Vec<&Form> = plan.fixed_of(output).collect();
+        fixed.sort_by_key(|form| (form.variables().len(), form.fingerprint()));
+        for form in fixed {
             let priced = selection.at_best_resolution(selection.with_gain(form.clone()));
             selection.model.add(&priced, true);
         }

@@ -1,17 +1,23 @@
 //! A closed form that suits the many rows in the middle of a column may still be far off at its ends.
 
 use super::Selection;
-use crate::effect::{Priced, Shape};
+use crate::effect::Shape;
 use crate::model::plots::END_SHARE;
 use crate::table::{all_rows, gather, stats};
 use crate::vector::dot;
 
 /// By how many standard errors a closed form may miss the rows at an end.
-const MOST_STANDARD_ERRORS: f64 = 2.5;
+const MOST_STANDARD_ERRORS: f64 = 3.0;
 
 impl Selection<'_> {
-    /// Whether the model's errors are within chance at both ends of a term's number, if it is a closed form of one.
-    pub(super) fn fits_ends(&self, term: &Priced) -> bool {
+    /// Whether the model's errors are within chance at both ends of each number that has a closed form of its own.
+    pub fn fits_all_ends(&self) -> bool {
+        (1..self.model.terms.len()).all(|position| self.fits_ends(position))
+    }
+
+    /// The same for the term at one position.
+    pub(super) fn fits_ends(&self, position: usize) -> bool {
+        let term = &self.model.terms[position];
         let form = &term.effect.form;
         let (Shape::Plain, &[variable]) = (&form.shape, &form.variables()[..]) else { return true };
         if self.plan.problem.schema.variable(variable).levels().is_some() {

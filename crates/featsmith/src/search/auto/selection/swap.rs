@@ -74,7 +74,7 @@ impl Selection<'_> {
             let Some(rival) = self.better_than(&self.model.terms[position], vec![rival], &without) else { return };
             let rival = without.at_best_resolution(rival);
             timed("refitting", || without.model.add(&rival, false));
-            if without.fits_ends(&rival) {
+            if without.fits_ends(without.size()) {
                 self.model = without.model;
             }
         }
