@@ -16,6 +16,7 @@ from typing import Any
 
 import pandas as pd
 from common import Store, folds_for, split
+from legible import cancelling_pairs, turns_of_curves
 from suites import evaluate
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
@@ -24,6 +25,8 @@ NUMBERS = """housing concrete airfoil abalone 522_pm10 enc used_corolla west_rox
     586_fri_c3_1000_25 627_fri_c2_500_10""".split()
 CLASSES = """heloc coupon polish_bankruptcy credit_default fetal_health vehicle segment car monk2
     gametes_3way_20atts_h02""".split()
+
+COUNTS = ["cells", "turns", "cancelling"]
 
 # Changes to `Config` in search/auto/config.rs.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -36,10 +39,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "rounds": {"skipped_steps": ["Rounds"]},
     "swaps": {"skipped_steps": ["Swaps"]},
     "merges": {"skipped_steps": ["Merges"]},
+    "contrasts": {"skipped_steps": ["Contrasts"]},
     "names": {"skipped_steps": ["Names"]},
     "detail": {"skipped_steps": ["Detail"]},
     "quantities": {"generations": 0},
     "lexicase survival": {"lexicase": False},
+    "contrasts of kin": {"kin_contrasts": 0},
     "pairs": {"pairs": 0},
     "rules": {"rules": 0},
     "the price of reading": {"line": 0},
@@ -48,7 +53,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the lines of further columns": {"column_lines": 0},
     "the lines of a second side": {"surface_lines": 0},
     "the lines of many knots": {"fine_lines": 0},
-    "the lines of many levels": {"levels_in_a_picture": 1e9},
+    "the price of a surface's values": {"surface_value_lines": 0},
+    "the price of a curve's values": {"curve_value_lines": 0, "curve_value_nats": 0.02},
+    "the price of a turn": {"turn_lines": 0, "turn_nats": 0},
+    "the line of a cancelled term": {"cancelling_lines": 0},
     "the price of naming a column": {"column_naming": 0},
     "the discount of alike names": {"alike_names": 1},
     "the price of a threshold": {"constant": 0},
@@ -56,6 +64,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "further passes over the columns": {"column_passes": 1},
     "the promise of a candidate": {"promise": 0},
 }
+
+
+def measure(model: Any, parts: list[Any]) -> dict[str, Any]:
+    """Fit and score the model, and count its turns and the pairs of features that cancel."""
+    scores = evaluate(model, parts)
+    return scores | {"turns": sum(turns_of_curves(model).values()), "cancelling": cancelling_pairs(model, parts[0])}
 
 
 def results(data: Path, changes: dict[str, Any], splits: int, store: Store) -> pd.DataFrame:
@@ -67,7 +81,7 @@ def results(data: Path, changes: dict[str, Any], splits: int, store: Store) -> p
         for k in range(splits):
             model = estimator(n_jobs=1, random_state=k, **folds_for(name))
             key = {"set": name, "split": k, "changes": changes}
-            rows.append(store.get(key, partial(evaluate, model, split(data, name, k))))
+            rows.append(store.get(key, partial(measure, model, split(data, name, k))))
     return pd.DataFrame(rows).set_index(["set", "split"]).drop(columns="changes")
 
 
@@ -87,13 +101,13 @@ def main() -> None:
     if results(args.data, VARIANTS["rounds"], args.splits, store).score.equals(whole.score):
         raise SystemExit(f"nothing changes: build with the ablation feature, and delete {store.path}")
     print(f"R² {whole.score[NUMBERS].mean():.4f}, log loss {whole.log_loss[CLASSES].mean():.4f}")
-    print("| Without | R² | Log loss | Features | Values |")
+    print("| Without | R² | Log loss | Features | Values | Turns | Cancelling pairs |")
     for part in args.only or VARIANTS:
         without = results(args.data, VARIANTS[part], args.splits, store)
         change = without - whole
         scores = f"{with_error(change.score[NUMBERS])} | {with_error(change.log_loss[CLASSES])}"
-        values = without.cells.sum() / whole.cells.sum() - 1
-        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {values:+.0%} |", flush=True)
+        counts = " | ".join(f"{without[count].sum() / whole[count].sum() - 1:+.0%}" for count in COUNTS)
+        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {counts} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -75,15 +75,28 @@ def end_errors(model: Any, x: pd.DataFrame, y: Any) -> dict[str, float]:
     return errors
 
 
+def cancelling_pairs(model: Any, x: pd.DataFrame) -> int:
+    """Return how many pairs of features have effects that largely undo each other. Several classes count as none."""
+    if len(getattr(model, "classes_", [])) > 2 or not model.features_:
+        return 0
+    effects = model.explain(x.head(4000))[[feature.name for feature in model.features_]]
+    return int((effects.corr() < -0.7).sum().sum()) // 2
+
+
 def reading(model: Any, x: pd.DataFrame, y: Any) -> dict[str, Any]:
     """Return what a model that was fitted to these rows gives a reader."""
     two_sided = [one for one in model.features_ if len(one.columns) > 1 and not one.formula.startswith("curve(")]
-    own = Counter(one.columns[0] for one in model.features_ if len(one.columns) == 1)
+    lines = pd.DataFrame(model.effects())
+    own: Counter[tuple[str, Any]] = Counter()
+    for feature in (one for one in model.features_ if len(one.columns) == 1):
+        # Each of several classes has its own effect of a column.
+        classes = lines[lines.feature == feature.name].get("class", [None])
+        own.update((feature.columns[0], label) for label in set(classes))
     return {
-        "lines": len(model.effects()),
+        "lines": len(lines),
         "interactions": sum({name.lower() for name in one.columns} not in MAPS for one in two_sided),
         "turns": turns_of_curves(model),
-        "doubled": [column for column, count in own.items() if count > 1],
+        "doubled": [column for (column, _), count in own.items() if count > 1],
         "ends": end_errors(model, x, y),
     }
 
