@@ -50,6 +50,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the price of reading": {"line": 0},
     "oddities": {"oddity_nats": 0, "oddity_lines": 0},
     "the margin of compounds": {"margin": 0},
+    "the share of overlap": {"overlap": 0},
     "the lines of further columns": {"column_lines": 0},
     "the lines of a second side": {"surface_lines": 0},
     "the lines of many knots": {"fine_lines": 0},

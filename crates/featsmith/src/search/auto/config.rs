@@ -48,6 +48,8 @@ pub(super) struct Config {
     /// The share of its gain that a feature forfeits for each column after its first. It keeps a compound from taking
     /// the place of a curve that does all but as well.
     pub margin: f64,
+    /// The share of its size that a quantity's curve must gain beside the own feature of one of its columns.
+    pub overlap: f64,
     /// The share of the folds' searches that may choose a form's columns before its name gets cheaper.
     pub usual_votes: f64,
     /// A surface is tried at the fine resolution while the model has this many rows for each coefficient.
@@ -123,6 +125,7 @@ impl Default for Config {
             oddity_nats: 3.0,
             oddity_lines: 3.0,
             margin: 0.03,
+            overlap: 0.03,
             usual_votes: 1.0 / 3.0,
             rows_per_coefficient: 14,
             column_naming: 0.9,

@@ -49,7 +49,7 @@ fn selected(problem: &Problem, work: impl FnOnce(&mut Selection, &Plan, &Screen)
     let mut selection = Selection::new(&plan, &sample, &screen, 0, &watch);
     selection.grow(&mut [&mut Columns { is_thorough: true }], rng);
     work(&mut selection, &plan, &screen);
-    crate::effect::parts(&selection.model, &sample.data, 0)
+    crate::effect::parts(&selection.model, &plan.problem.schema, &sample.data, |_| crate::effect::ShapePrices::LEAST)
         .iter()
         .map(|part| part.formula.text(&problem.schema))
         .collect()

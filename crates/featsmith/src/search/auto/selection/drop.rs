@@ -65,6 +65,8 @@ impl Selection<'_> {
         let form = &term.effect.form;
         let is_cancelled = prices.of_cancelling() > 0.0 && self.canceller(position).is_some();
         let of_cancelling = if is_cancelled { prices.of_cancelling() } else { 0.0 };
-        self.price(form, term.design_effect, prices) + of_cancelling / (self.shared.users(form) + 1) as f64
+        let of_overlap = self.plan.config.overlap * self.size_beside_own_feature(position);
+        self.price(form, term.design_effect, prices)
+            + (of_cancelling + of_overlap) / (self.shared.users(form) + 1) as f64
     }
 }

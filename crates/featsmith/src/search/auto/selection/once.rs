@@ -22,4 +22,16 @@ impl Selection<'_> {
         };
         can_be_one_feature && !others.iter().all(may_stand_beside)
     }
+
+    /// The nats that a term draws, if it is the curve of a quantity beside the own feature of one of its columns. Such a
+    /// curve may join for a small gain, and then take most of that column's effect.
+    pub(super) fn size_beside_own_feature(&self, position: usize) -> f64 {
+        let form = &self.model.terms[position].effect.form;
+        let columns = form.variables();
+        let is_own_feature = |other: &Form| matches!(other.variables()[..], [only] if columns.contains(&only));
+        if columns.len() == 1 || !form.is_spline(1) || !self.model.forms().any(is_own_feature) {
+            return 0.0;
+        }
+        0.5 * self.model.covariance(position, position).unwrap_or(0.0) / self.model.dispersion()
+    }
 }
