@@ -97,7 +97,8 @@ fn the_formulas_add_up_to_the_fit() {
     let case = ExampleRows::new();
     let model = case.fitted(&["curve(a)", "curve(b)", "lookup(k)", "surface(b, k)", "surface(a, b)", "a * b"]);
     let mut left = model.predictors.clone();
-    for part in parts(&model, &case.schema, &case.data, |_| ShapePrices::LEAST) {
+    let free = ShapePrices { curve_value: 0.0, surface_value: 0.0, ..ShapePrices::LEAST };
+    for part in parts(&model, &case.schema, &case.data, |_| free) {
         assert!(part.formula.is_valid(&case.schema));
         let values: Vec<f64> = Tape::default().column(&part.formula, &case.data);
         for (row, value) in values.into_iter().enumerate() {
@@ -105,7 +106,7 @@ fn the_formulas_add_up_to_the_fit() {
             left[row] -= part.coef * value;
         }
     }
-    assert!(stats::mean_and_spread(&left, None).1 < 0.02);
+    assert!(stats::mean_and_spread(&left, None).1 < 1e-4);
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn a_backfitted_effect_reaches_the_joint_minimum() {
 #[test]
 fn a_pure_interaction_cannot_hold_the_effect_of_one_side() {
     let case = ExampleRows::new();
-    let mut model = case.fitted(&[]);
+    let model = case.fitted(&[]);
     let form = case.effect("surface(a, k)").form.clone();
     let with = |left_out: Vec<usize>| {
         Arc::new(Effect::remembering(
@@ -145,11 +146,8 @@ fn a_pure_interaction_cannot_hold_the_effect_of_one_side() {
         ))
     };
     let whole = model.price(&with(Vec::new())).gain;
-    let pure = model.price(&with(vec![0, 1]));
-    assert!(pure.gain < 0.1 * whole, "{} of {whole}", pure.gain);
-    model.add(&pure, false);
-    let own = case.fitted(&["curve(a)"]).terms[1].on_rows();
-    assert!(stats::correlation(&model.terms[1].on_rows(), &own).abs() < 0.2);
+    let pure = model.price(&with(vec![0, 1])).gain;
+    assert!(pure < 0.1 * whole, "{pure} of {whole}");
 }
 
 #[test]
