@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featsmith import FeatsmithClassifier, FeatsmithRegressor
+from featsmith import FeatsmithClassifier, FeatsmithRegressor, load
 
 
 def fit(X, y, **settings):
@@ -120,6 +120,17 @@ def test_coordinates_enter_only_as_one_map():
     assert sorted(formulas(fit(renamed, y, coordinates=["north", "east"]))) == ["size", "surface(north, east)"]
     for plain in (fit(renamed, y), fit(X, y, coordinates=[])):
         assert sum("size" not in feature.columns for feature in plain.features_) > 1
+
+
+def test_the_command_takes_coordinates_and_load_gives_them_back(command, tmp_path):
+    X, y = places()
+    X.rename(columns={"lat": "north"}).assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    command("fit", "data.csv", "--target=y", "--coordinates=north,lon", "--out=model.json", cwd=tmp_path)
+    model = load(tmp_path / "model.json")
+    assert model.coordinates == ["north", "lon"]
+    assert sorted(formulas(model)) == ["size", "surface(north, lon)"]
+    without = model.refit(X.rename(columns={"lat": "north"}), y, drop=["north"])
+    assert formulas(without) == ["size"]
 
 
 def test_distances_make_no_second_map():

@@ -92,7 +92,8 @@ impl Spread {
         let is_whole = high - low < 1e9 && sorted.iter().chain([&low, &high]).all(|value| value.fract() == 0.0);
         let has_few_values = is_whole && high - low < BINS as f64;
         let is_crowded = !is_even && !has_few_values && middle.1 - middle.0 < CROWDED * (high - low);
-        let is_log = is_crowded && low > 0.0 && high > LEAST_RATIO * low && high / middle.1 > 2.0;
+        let has_long_upper_tail = high > 2.0 * middle.1;
+        let is_log = is_crowded && has_long_upper_tail && low > 0.0 && high > LEAST_RATIO * low;
         let is_squeezed = is_crowded && !is_log;
         let mut spread =
             Self { ends: (low, high), middle, is_log, is_squeezed, is_whole: is_whole && !is_log, shares: Vec::new() };
@@ -100,23 +101,27 @@ impl Spread {
             let marks = shortened(vec![middle.0, middle.1]);
             spread.middle = (marks[0], marks[1]);
         }
+        spread.count_rows(&sorted);
+        spread.is_valid().then_some(spread)
+    }
 
-        // Bins of whole numbers each take equally many, or the histogram would look like a comb.
+    /// Fills the histogram. Bins of whole numbers each take equally many, or it would look like a comb.
+    fn count_rows(&mut self, values: &[f64]) {
         let mut bins = BINS;
-        if let Some(count) = spread.whole_values() {
+        if let Some(count) = self.whole_values() {
             let width = count.div_ceil(BINS);
             bins = count.div_ceil(width);
-            spread.ends.1 = low + (bins * width - 1) as f64;
+            self.ends.1 = self.ends.0 + (bins * width - 1) as f64;
         }
         let mut shares = vec![0.0; bins];
-        for (step, &value) in sorted.iter().enumerate() {
+        for (step, &value) in values.iter().enumerate() {
             // On a squeezed axis, the rows of a whole number fill the step around it.
-            let shift = if spread.is_whole && is_squeezed { (step as f64 * GOLDEN_RATIO).fract() - 0.5 } else { 0.0 };
-            shares[((spread.along(value + shift) * bins as f64) as usize).min(bins - 1)] +=
-                (sorted.len() as f64).recip();
+            let fills_step = self.is_whole && self.is_squeezed;
+            let shift = if fills_step { (step as f64 * GOLDEN_RATIO).fract() - 0.5 } else { 0.0 };
+            let bin = (self.along(value + shift) * bins as f64) as usize;
+            shares[bin.min(bins - 1)] += (values.len() as f64).recip();
         }
-        spread.shares = shares.into_iter().map(short_share).collect();
-        spread.is_valid().then_some(spread)
+        self.shares = shares.into_iter().map(short_share).collect();
     }
 
     /// How it shares its room.
