@@ -37,8 +37,7 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
         }
     };
     if effect.is_beside_own_effects() && effect.feature().formula.axes(&effect.model.schema).len() > 1 {
-        drawing.caption =
-            format!("This comes on top of any card of one of its columns. {}", drawing.caption).trim().to_owned();
+        drawing.caption = format!("This adds to its columns' own cards. {}", drawing.caption).trim().to_owned();
     }
     if let Some(factor) = factor {
         let opening = if factor.is_condition() { "where" } else { "for each unit of" };
