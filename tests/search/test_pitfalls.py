@@ -89,6 +89,15 @@ def test_a_power_law_over_six_decades_comes_back(six_decades):
     assert {feature.kind for feature in model.features_} == {"formula"}
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_decay_is_one_formula_however_odd_its_parts(seed):
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame(rng.uniform(1, 5, (8, 1000)).T, columns=["n", "t", "tau", *"abcde"])
+    law = x.n * np.exp(-x.t / x.tau)
+    model = FeatsmithRegressor(random_state=seed).fit(x, law + rng.normal(0, 0.01 * law.std(), 1000))
+    assert {feature.kind for feature in model.features_} == {"formula"}
+
+
 def test_a_rare_class_keeps_its_product():
     def finds(seed):
         rng = np.random.default_rng(seed)

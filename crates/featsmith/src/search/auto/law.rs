@@ -185,7 +185,8 @@ impl<'a> Race<'a> {
     /// By how many nats a `rival` takes longer to read than the model. One formula that says it all is let off those.
     fn further_reading(&self, rival: &Additive) -> f64 {
         let prices = self.general.prices();
-        let reading = |model: &Additive| model.forms().map(|form| prices.reading(form)).sum::<f64>();
+        // Where nothing could be luck, a price is only for reading.
+        let reading = |model: &Additive| model.forms().map(|form| prices.with_doubt(form, 0.0)).sum::<f64>();
         (reading(rival) - reading(&self.general.model)).max(0.0)
     }
 }
