@@ -39,7 +39,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "rounds": {"skipped_steps": ["Rounds"]},
     "swaps": {"skipped_steps": ["Swaps"]},
     "merges": {"skipped_steps": ["Merges"]},
-    "contrasts": {"skipped_steps": ["Contrasts"]},
     "names": {"skipped_steps": ["Names"]},
     "detail": {"skipped_steps": ["Detail"]},
     "quantities": {"generations": 0},

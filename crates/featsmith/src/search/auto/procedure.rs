@@ -36,7 +36,7 @@ impl Role<'_> {
         let mut steps = if plan.searches() { SCHEDULE.to_vec() } else { NO_SEARCH.to_vec() };
         steps.retain(|step| !plan.config.skipped_steps.contains(step));
         if let Self::Fold = self {
-            steps.retain(|step| !matches!(step, Step::Swaps | Step::Merges | Step::Contrasts));
+            steps.retain(|step| !matches!(step, Step::Swaps | Step::Merges));
         }
         steps
     }

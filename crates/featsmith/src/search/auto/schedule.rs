@@ -25,16 +25,14 @@ pub(super) enum Step {
     Swaps,
     /// Offer the place of all features of a few columns to one quantity or rule of them.
     Merges,
-    /// Offer the place of a term that another one cancels to the difference or ratio of their columns.
-    Contrasts,
     /// Put closed forms in the place of curves where they do as well.
     Names,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
 }
 
-/// A whole search. That of a fold has no findings to take up, and leaves swaps, merges and contrasts to the final search.
-pub(super) const SCHEDULE: [Step; 14] = [
+/// A whole search. That of a fold has no findings to take up, and leaves swaps and merges to the final search.
+pub(super) const SCHEDULE: [Step; 13] = [
     Step::Seeds,
     Step::Concept,
     Step::SimpleFindings,
@@ -45,7 +43,6 @@ pub(super) const SCHEDULE: [Step; 14] = [
     Step::CompoundFindings,
     Step::Swaps,
     Step::Merges,
-    Step::Contrasts,
     Step::Shared,
     Step::Names,
     Step::Detail,

@@ -97,9 +97,6 @@ impl<'a> Search<'a> {
                 Step::CompoundFindings => self.offer_findings(3..=usize::MAX),
                 Step::Swaps => self.swap(rng),
                 Step::Merges => self.in_turn(|selection, proposers| selection.merge(&proposers.quantities)),
-                Step::Contrasts => {
-                    self.in_turn(|selection, proposers| selection.replace_cancelled(&proposers.quantities))
-                }
                 Step::Names => self.name_curves(rng),
                 Step::Detail => self.add_detail(),
             }

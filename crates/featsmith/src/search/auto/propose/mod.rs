@@ -24,5 +24,5 @@ pub(super) use self::quantities::Quantities;
 pub(super) use self::rules::RuleProposer;
 pub(super) use self::screen::Screen;
 pub(super) use self::slopes::Slopes;
-pub(super) use self::stand_ins::{best_quantities, stand_ins};
+pub(super) use self::stand_ins::stand_ins;
 pub(super) use self::state::{Proposer, State};

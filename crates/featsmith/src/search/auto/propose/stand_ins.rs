@@ -34,8 +34,3 @@ pub(in crate::search::auto) fn stand_ins(
     // Each quantity comes as a curve and as a line.
     state.best(screened, 2 * state.plan.config.shortlist)
 }
-
-/// The best quantities of these `columns`, for what the model leaves.
-pub(in crate::search::auto) fn best_quantities(columns: &[u32], quantities: &Quantities, state: &State) -> Vec<Form> {
-    state.best(quantities.of_columns(columns, state), state.plan.config.shortlist)
-}

@@ -8,6 +8,8 @@ use crate::vector::dot;
 
 /// By how many standard errors a closed form may miss the rows at an end.
 const MOST_STANDARD_ERRORS: f64 = 3.0;
+/// A squared error of less than this on a row is rounding, which errs alike on all rows of an exact law.
+const ROUNDING: f64 = 1e-9;
 
 impl Selection<'_> {
     /// Whether the model's errors are within chance at both ends of each number that has a closed form of its own.
@@ -38,7 +40,7 @@ impl Selection<'_> {
             // Rows whose class is all but certain err alike, but by next to nothing.
             self.model.dispersion() * gather(self.model.curvatures(), rows).iter().sum::<f64>()
         } else {
-            dot(&errors, &errors)
+            dot(&errors, &errors) + ROUNDING * rows.len() as f64
         };
         errors.iter().sum::<f64>().abs() <= MOST_STANDARD_ERRORS * (design_effect * variance).sqrt()
     }
