@@ -178,3 +178,12 @@ def test_the_constraint_on_interactions_lets_the_users_own_features_in():
     model = FeatsmithClassifier(**settings).fit(X, labels)
     assert [one.formula for one in model.features_ if len(one.columns) > 1] == ["lat * size"]
     assert "lon * size" in formulas(model.refit(X, labels, add=["lon * size"]))
+
+
+def test_how_often_a_level_occurs_does_not_drive_out_its_table():
+    rng, rows = np.random.default_rng(0), 300_000
+    age, shop = rng.random(rows), rng.integers(0, 3000, rows)
+    claims = rng.poisson(0.5 * np.exp(np.sin(4 * age) - 1 + rng.normal(0, 0.5, 3000)[shop]))
+    X = pd.DataFrame({"age": age, "shop": pd.Categorical(shop)})
+    model = FeatsmithRegressor(loss="poisson", random_state=0).fit(X, claims, sample_weight=rng.lognormal(0, 1, rows))
+    assert sorted(formulas(model)) == ["curve(age)", "lookup(shop)"]

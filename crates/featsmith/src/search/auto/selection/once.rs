@@ -12,7 +12,11 @@ impl Selection<'_> {
         let is_category = self.plan.problem.schema.variable(variable).levels().is_some();
         let can_be_one_feature = if is_category { operators.lookup } else { operators.curve };
         let free = self.model.terms.iter().filter(|term| !term.is_fixed).map(|term| &term.effect.form);
-        let others: Vec<&Form> = free.filter(|other| other.variables() == [variable] && *other != form).collect();
+        // How often a level occurs is another variable than the level, and must not drive its table out.
+        let reads_statistic = |form: &Form| form.parts().iter().any(|part| part.lookups().next().is_some());
+        let is_of_same_variable =
+            |other: &Form| other.variables() == [variable] && reads_statistic(other) == reads_statistic(form);
+        let others: Vec<&Form> = free.filter(|other| is_of_same_variable(other) && *other != form).collect();
         let are_rules_taken_in = !is_category || others.iter().any(|other| other.takes_in(form));
         let may_stand_beside = |other: &&Form| match [form, other].map(Form::is_rule_of_one_variable) {
             [true, true] => are_rules_taken_in,
