@@ -56,11 +56,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "the price of a surface's values": {"surface_value_lines": 0},
     "the price of a curve's values": {"curve_value_lines": 0, "curve_value_nats": 0.02},
     "the price of a turn": {"turn_lines": 0, "turn_nats": 0},
-    "the line of a cancelled term": {"cancelling_lines": 0},
     "the price of naming a column": {"column_naming": 0},
     "the discount of alike names": {"alike_names": 1},
     "the price of a threshold": {"constant": 0},
-    "the limit on fine surfaces": {"rows_per_coefficient": 0},
     "further passes over the columns": {"column_passes": 1},
     "the promise of a candidate": {"promise": 0},
 }

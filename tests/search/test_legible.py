@@ -103,6 +103,14 @@ def test_of_two_columns_that_cancel_the_model_takes_the_difference():
     assert [sorted(feature.columns) for feature in model.features_] == [["bill_aug", "bill_sep"]]
 
 
+def test_the_difference_of_two_near_twins_is_found_among_many_columns():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2000, 30))).add_prefix("x")
+    X["x1"] = X.x0 + rng.normal(0, 0.03, 2000)
+    model = fit(X, (X.x1 - X.x0) / 0.03 + X.x5 + rng.normal(0, 0.5, 2000))
+    assert sorted(sorted(feature.columns) for feature in model.features_) == [["x0", "x1"], ["x5"]]
+
+
 @pytest.mark.parametrize("rows", [8000, 200_000])
 def test_a_closed_form_that_misses_an_end_is_not_taken(rows):
     rng = np.random.default_rng(0)

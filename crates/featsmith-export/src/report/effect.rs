@@ -1,7 +1,5 @@
 //! What one feature does to the prediction, and how surely.
 
-use std::sync::Arc;
-
 use featsmith::eval::Tape;
 use featsmith::model::plots::Misfit;
 use featsmith::model::{By, Feature, Model, Source};
@@ -117,9 +115,7 @@ impl<'a> FeatureEffect<'a> {
 
 /// The value of the feature at a position, where the one `variable` that it reads is `x`.
 pub fn value_at(model: &Model, position: usize, variable: u32, x: f64) -> f64 {
-    let mut columns = vec![Arc::default(); model.schema.variables.len()];
-    columns[variable as usize] = Arc::new(vec![x]);
-    let data = Data::new(columns, 1, &model.schema);
+    let data = Data::of_one_variable(variable, vec![x], &model.schema);
     let feature = &model.features()[position..=position];
     let (values, _) = Feature::values(feature, &data, 0..1, model.options.clip, &mut Tape::default());
     values.at(0, 0)

@@ -1,7 +1,5 @@
 //! A curve or table takes in a rule on the same variable, so that a reader finds the variable's whole effect in one place.
 
-use std::sync::Arc;
-
 use super::form::{Form, Shape};
 use super::part::Part;
 use super::tidy::tidied;
@@ -73,10 +71,7 @@ fn with_rule(feature: &Formula, rule: &Part, schema: &Schema, data: &Data) -> Fo
     let Part { formula: rule, coef, .. } = rule;
     let variable = rule.variables()[0];
     let effects_at = |cells: Vec<f64>| -> Vec<f64> {
-        let rows = cells.len();
-        let mut columns = vec![Arc::default(); schema.variables.len()];
-        columns[variable as usize] = Arc::new(cells);
-        let holds: Vec<f64> = Tape::default().column(rule, &Data::new(columns, rows, schema));
+        let holds: Vec<f64> = Tape::default().column(rule, &Data::of_one_variable(variable, cells, schema));
         holds.into_iter().map(|holds| coef * holds).collect()
     };
     match feature.root() {

@@ -113,7 +113,7 @@ impl SimplerShape {
 
     /// The positions of the values at one slot of a side.
     fn positions_at(&self, side: usize, slot: usize) -> Vec<usize> {
-        let stride: usize = self.sides[side + 1..].iter().map(Side::size).product();
+        let stride = Spline::stride(&self.sides, side);
         let size = self.sides[side].size();
         (0..self.values.len()).filter(|position| position / stride % size == slot).collect()
     }

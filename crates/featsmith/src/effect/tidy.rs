@@ -1,7 +1,7 @@
 //! Readies a fitted curve or surface for a reader: a mean of zero, and a value in every slot.
 
 use crate::eval::Tape;
-use crate::formula::{Side, Spline};
+use crate::formula::Spline;
 use crate::table::Data;
 use crate::vector::dot;
 
@@ -40,7 +40,7 @@ pub(super) fn tidied(spline: Spline, is_bare: bool, data: &Data) -> Spline {
 /// Where none of so many training rows was missing, special or of another level, such a row gets the average along that
 /// side.
 fn fill_empty_slots(spline: &mut Spline, side: usize, rows: usize) {
-    let stride: usize = spline.sides[side + 1..].iter().map(Side::size).product();
+    let stride = Spline::stride(&spline.sides, side);
     let slots: Vec<usize> = (0..spline.values.len()).map(|position| spline.slots(position)[side]).collect();
     let mut shares = vec![0.0; spline.sides[side].size()];
     for (&slot, &count) in slots.iter().zip(&spline.rows) {

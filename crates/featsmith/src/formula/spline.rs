@@ -201,11 +201,16 @@ impl Spline {
         }
     }
 
+    /// How far apart the values of two neighbouring slots of one of the `sides` stand.
+    pub fn stride(sides: &[Side], side: usize) -> usize {
+        sides[side + 1..].iter().map(Side::size).product()
+    }
+
     /// The positions among the values of each two neighbouring knots of one of the `sides`, in ascending order.
     pub fn neighbours(sides: &[Side], side: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
         let size = sides[side].size();
         let listed = sides[side].listed();
-        let stride: usize = sides[side + 1..].iter().map(Side::size).product();
+        let stride = Self::stride(sides, side);
         let value_count: usize = sides.iter().map(Side::size).product();
         let has_next = move |position: &usize| position / stride % size + 1 < listed;
         (0..value_count).filter(has_next).map(move |position| (position, position + stride))

@@ -1,7 +1,5 @@
 //! What a closed form or a rule makes of a cell that holds no number, for the rating table and for `show`.
 
-use std::sync::Arc;
-
 use super::{Feature, Model};
 use crate::eval::Tape;
 use crate::formula::{Formula, Node, variable_text};
@@ -49,9 +47,7 @@ impl Model {
 
     /// A formula of one variable, or its feature, on a row with this cell.
     fn value_at(&self, formula: &Formula, feature: Option<&Feature>, cell: f64) -> f64 {
-        let mut columns = vec![Arc::default(); self.schema.variables.len()];
-        columns[formula.variables()[0] as usize] = Arc::new(vec![cell]);
-        let data = Data::new(columns, 1, &self.schema);
+        let data = Data::of_one_variable(formula.variables()[0], vec![cell], &self.schema);
         let mut values = Tape::default().column(formula, &data);
         if let Some(feature) = feature {
             feature.finish(&mut values, self.options.clip, &mut [false]);

@@ -104,6 +104,14 @@ impl<T: Real> Data<T> {
         Self { variables: raw.into_iter().zip(schema.ids()).map(read).collect(), rows }
     }
 
+    /// Rows with these `cells` of one variable, for formulas that read no other.
+    pub fn of_one_variable(variable: u32, cells: Vec<T>, schema: &Schema) -> Self {
+        let rows = cells.len();
+        let mut columns = vec![Arc::default(); schema.variables.len()];
+        columns[variable as usize] = Arc::new(cells);
+        Self::new(columns, rows, schema)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

@@ -2,7 +2,7 @@
 
 use super::{Contrast, SimplerShape};
 use crate::effect::inverse::times;
-use crate::formula::Side;
+use crate::formula::{Side, Spline};
 use crate::table::Matrix;
 use crate::vector::dot;
 
@@ -39,7 +39,7 @@ impl SimplerShape {
     fn bends(&self, side: usize, knot: usize) -> Vec<Contrast> {
         let knots = self.sides[side].knots();
         let share = (knots[knot] - knots[knot - 1]) / (knots[knot + 1] - knots[knot - 1]);
-        let stride: usize = self.sides[side + 1..].iter().map(Side::size).product();
+        let stride = Spline::stride(&self.sides, side);
         let bend =
             |position: usize| vec![(position - stride, share - 1.0), (position, 1.0), (position + stride, -share)];
         self.positions_at(side, knot).into_iter().map(bend).collect()

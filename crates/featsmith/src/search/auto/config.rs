@@ -24,8 +24,6 @@ pub(super) struct Config {
     /// About how many knots a side of a smooth surface keeps, and one of a fine surface.
     pub smooth_knots: usize,
     pub fine_knots: usize,
-    /// The further lines of a term that another one all but undoes.
-    pub cancelling_lines: f64,
     /// The nats of one value of a curve, without which levelled turns leave a staircase.
     pub curve_value_nats: f64,
     /// The lines of one value of a curve, and of one of a surface.
@@ -52,8 +50,6 @@ pub(super) struct Config {
     pub overlap: f64,
     /// The share of the folds' searches that may choose a form's columns before its name gets cheaper.
     pub usual_votes: f64,
-    /// A surface is tried at the fine resolution while the model has this many rows for each coefficient.
-    pub rows_per_coefficient: usize,
     /// The greatest prior variance of an effect on log odds. That of an effect on a number is the target's own.
     pub log_odds_variance: f64,
     /// The most rows of a fold's search, of the final one, of their histograms, and of a sketch.
@@ -116,7 +112,6 @@ impl Default for Config {
             fine_lines: 0.3,
             smooth_knots: 5,
             fine_knots: 9,
-            cancelling_lines: 1.0,
             curve_value_nats: 0.15,
             curve_value_lines: 0.1,
             surface_value_lines: 0.05,
@@ -127,7 +122,6 @@ impl Default for Config {
             margin: 0.03,
             overlap: 0.03,
             usual_votes: 1.0 / 3.0,
-            rows_per_coefficient: 14,
             column_naming: 0.9,
             alike_names: 2.0,
             least_naming: 0.1,

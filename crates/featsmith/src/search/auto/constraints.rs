@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::dates::holds_later;
+use super::map::Map;
 use crate::effect::{Form, Shape};
 use crate::error::suggestion;
 use crate::eval::Tape;
@@ -25,6 +26,8 @@ pub(super) struct Constraints<'a> {
     pub per_predictor: usize,
     /// `None` where the user set none.
     pub rules: Option<UserRules<'a>>,
+    /// The one feature that may read the coordinates.
+    pub map: Option<Map>,
 }
 
 /// The user's `monotonic_cst`, `interaction_cst` and `units`.
@@ -132,9 +135,17 @@ fn check_names(lists: &[Vec<String>], schema: &Schema) -> Result<()> {
 }
 
 impl Constraints<'_> {
-    /// Whether the form keeps to the user's rules, and will hold on later dates. This much of the gate reads no rows.
+    /// Whether the form keeps to the user's rules, is no second map, and will hold on later dates. This much of the gate
+    /// reads no rows.
     pub fn allow(&self, form: &Form) -> bool {
-        self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none()) && holds_later(form, self.schema)
+        self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none())
+            && self.map.as_ref().is_none_or(|map| !map.is_repeated_by(form))
+            && holds_later(form, self.schema)
+    }
+
+    /// As [`UserRules::slopes`].
+    pub fn slopes(&self, form: &Form) -> Vec<Trend> {
+        self.rules.as_ref().map(|rules| rules.slopes(form)).unwrap_or_default()
     }
 
     /// Whether the form uses only what the user allows, and is plain mathematics on these rows.

@@ -29,10 +29,8 @@ pub(super) struct Plan<'a> {
     fixed_in: Vec<Vec<bool>>,
     /// A fixed table of the entities, which is kept apart from the others and fitted last.
     pub fixed_entity_table: Option<Form>,
-    /// The variables that tell rows apart, if only by being missing.
+    /// The variables that tell rows apart, if only by being missing. The coordinates of a map are not among them.
     pub variables: Vec<u32>,
-    /// Its coordinates are not among those.
-    pub map: Option<Map>,
     /// With a history: the comparisons that are tried alongside single columns.
     pub contrasts: Vec<Formula>,
     /// The numbers that look like codes, with a position for each.
@@ -56,21 +54,22 @@ impl<'a> Plan<'a> {
         let kept: usize = fixed.iter().map(|form| if form.shape == Shape::Plain { 1 } else { outputs }).sum();
         let by_default = MOST_FEATURES.max(MOST_FEATURES_PER_CLASS * outputs);
         let max_features = settings.max_features.unwrap_or(by_default).max(kept);
-        let constraints = Constraints {
+        let mut constraints = Constraints {
             schema,
             operators: Operators::parse(&settings.operators)?,
             max_complexity: settings.max_complexity,
             max_features,
             per_predictor: fixed.len() + (max_features - kept).div_ceil(outputs).min(1000),
             rules,
+            map: None,
         };
         let coordinates = schema.coordinates(settings.coordinates.as_deref())?;
         let map = coordinates.map(|coordinates| Map::new(coordinates, problem));
         // Where no map is allowed, coordinates are numbers like any others.
-        let map = map.filter(|map| constraints.admit(&map.form, &problem.data));
+        constraints.map = map.filter(|map| constraints.admit(&map.form, &problem.data));
         let mut variables = searched_variables(problem);
         let has_variables = !variables.is_empty();
-        variables.retain(|id| map.as_ref().is_none_or(|map| !map.coordinates.contains(id)));
+        variables.retain(|id| constraints.map.as_ref().is_none_or(|map| !map.coordinates.contains(id)));
         let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
         let initial = read_forms(problem, &settings.initial_features)?;
         let effort = settings.effort;
@@ -86,7 +85,6 @@ impl<'a> Plan<'a> {
             fixed_in,
             fixed_entity_table,
             variables,
-            map,
             contrasts: dates::contrasts(schema),
             codes,
             teacher_noise: None,
@@ -150,15 +148,11 @@ impl<'a> Plan<'a> {
     /// and a place only its map.
     pub fn admits(&self, form: &Form, data: &Data) -> bool {
         let is_barred = |id: &u32| self.problem.units.identifiers.contains(id) || self.withheld.contains(id);
-        !form.variables().iter().any(is_barred) && !self.repeats_map(form) && self.constraints.admit(form, data)
+        !form.variables().iter().any(is_barred) && self.constraints.admit(form, data)
     }
 
     pub fn is_map(&self, form: &Form) -> bool {
-        self.map.as_ref().is_some_and(|map| map.is(form))
-    }
-
-    pub fn repeats_map(&self, form: &Form) -> bool {
-        self.map.as_ref().is_some_and(|map| map.is_repeated_by(form))
+        self.constraints.map.as_ref().is_some_and(|map| map.is(form))
     }
 
     /// The resolutions at which a curve or surface may get its detail. They have the same knots.
@@ -177,7 +171,7 @@ impl<'a> Plan<'a> {
             return MainEffects::default();
         }
         let is_fixed = self.fixed.iter().any(|fixed| fixed.fingerprint() == form.fingerprint());
-        let slopes = self.constraints.rules.as_ref().map(|rules| rules.slopes(form)).unwrap_or_default();
+        let slopes = self.constraints.slopes(form);
         let is_held = |side: usize| {
             let has_own_feature =
                 self.fixed.iter().any(|fixed| fixed.factor.is_none() && fixed.arguments() == sides[side..=side]);

@@ -100,13 +100,6 @@ impl<'a> Price<'a> {
         }
     }
 
-    /// What a term pays where another one all but undoes it.
-    pub fn of_cancelling(&self) -> f64 {
-        let config = self.config;
-        let is_read_by_line = self.has_curves && self.flat.is_none();
-        if is_read_by_line { config.cancelling_lines * self.line } else { 0.0 }
-    }
-
     /// What a formula pays to raise one of its parts to a fitted power.
     pub fn exponent(&self) -> f64 {
         OPERATOR + self.config.constant + self.line * self.config.column_lines

@@ -1,7 +1,6 @@
 //! One linear predictor under search, and what a candidate would save it. The files in `selection/` hold its moves.
 
 mod add;
-mod cancel;
 mod drift;
 mod drop;
 mod ends;
@@ -114,7 +113,7 @@ impl<'a> Selection<'a> {
     }
 
     fn layout(&self, form: Form) -> Effect {
-        let slopes = self.plan.constraints.rules.as_ref().map(|rules| rules.slopes(&form)).unwrap_or_default();
+        let slopes = self.plan.constraints.slopes(&form);
         let Sample { data, sides, .. } = self.sample;
         let main_effects = self.plan.main_effects_in(&form);
         timed("layout", || Effect::remembering(form, main_effects, &self.plan.problem.schema, data, sides))
@@ -156,12 +155,10 @@ impl<'a> Selection<'a> {
 
     /// A curve or surface with few knots or with many, whichever saves more.
     fn at_best_resolution(&self, priced: Priced) -> Priced {
-        let form = &priced.effect.form;
-        let has_rows = self.model.joint_size() * self.plan.config.rows_per_coefficient < self.sample.rows.len();
-        if self.watch.stopped() || !(has_rows || form.is_spline(1)) {
+        if self.watch.stopped() {
             return priced;
         }
-        let Some(other_form) = form.at_other_resolution() else { return priced };
+        let Some(other_form) = priced.effect.form.at_other_resolution() else { return priced };
         let other = self.with_gain(other_form);
         let prices = self.prices();
         if self.saving(&other, prices) > self.saving(&priced, prices) + LEAST_SAVING { other } else { priced }

@@ -29,7 +29,7 @@ impl Proposer for Columns {
             let gain = state.residuals.gain(&state.bins(contrast));
             screened.push(Screened { gain, form: state.effect_of(contrast.clone()) });
         }
-        screened.extend(state.plan.map.as_ref().map(|map| screened_map(&map.form, state)));
+        screened.extend(state.plan.constraints.map.as_ref().map(|map| screened_map(&map.form, state)));
         let count = if self.is_thorough { SHORTLIST } else { state.plan.config.shortlist };
         state.best(screened, count)
     }

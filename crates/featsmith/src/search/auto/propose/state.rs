@@ -98,7 +98,7 @@ impl State<'_> {
             let fingerprint = candidate.form.fingerprint();
             !self.known.contains(&fingerprint) && seen.insert(fingerprint)
         });
-        screened.retain(|candidate| constraints.allow(&candidate.form) && !self.plan.repeats_map(&candidate.form));
+        screened.retain(|candidate| constraints.allow(&candidate.form));
         screened.sort_descending(|candidate| candidate.gain);
         screened.truncate(12 * count);
         let price = Price::in_model(self.plan, self.model);

@@ -63,10 +63,7 @@ impl Selection<'_> {
     pub(super) fn term_price(&self, position: usize, prices: Price) -> f64 {
         let term = &self.model.terms[position];
         let form = &term.effect.form;
-        let is_cancelled = prices.of_cancelling() > 0.0 && self.is_cancelled(position);
-        let of_cancelling = if is_cancelled { prices.of_cancelling() } else { 0.0 };
         let of_overlap = self.plan.config.overlap * self.size_beside_own_feature(position);
-        self.price(form, term.design_effect, prices)
-            + (of_cancelling + of_overlap) / (self.shared.users(form) + 1) as f64
+        self.price(form, term.design_effect, prices) + of_overlap / (self.shared.users(form) + 1) as f64
     }
 }

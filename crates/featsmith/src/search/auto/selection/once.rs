@@ -27,8 +27,8 @@ impl Selection<'_> {
         can_be_one_feature && !others.iter().all(may_stand_beside)
     }
 
-    /// A term's size in nats, which it would gain alone, if it is the curve of a quantity beside the own feature of one of its columns. Such a
-    /// curve may join for a small gain, and then take most of that column's effect.
+    /// A term's size in nats, which it would gain alone, if it is the curve of a quantity beside the own feature of one
+    /// of its columns. Such a curve may join for a small gain, and then take most of that column's effect.
     pub(super) fn size_beside_own_feature(&self, position: usize) -> f64 {
         let form = &self.model.terms[position].effect.form;
         let columns = form.variables();
