@@ -14,6 +14,7 @@ from ._backend import backend_for
 from ._docs import documented
 from ._editing import Editor
 from ._explaining import Explainer
+from ._forecast import forecast
 from ._learner import task_of
 from ._predictor import Predictor
 from ._training import Training
@@ -119,6 +120,26 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
         target's valid range.
         """
         return backend_for(X).predict_interval(self, X, coverage, history)
+
+    def forecast(self, history: Any, future: Any = None, coverage: float | None = 0.9) -> Any:
+        """The steps after the history's latest target, up to the horizon or else one, for each series.
+
+        Parameters
+        ----------
+        history : data frame
+            The past rows, with their target.
+        future : data frame, optional
+            The inputs that are known ahead, with the time and any columns of the series. By default they come from
+            the history's rows without a target.
+        coverage : float or None, default=0.9
+            The share of outcomes that should lie between the bounds. None leaves those out.
+
+        Returns
+        -------
+        data frame
+            Of the history's library, with the columns of the series, the time, `prediction`, `lower` and `upper`.
+        """
+        return forecast(self, history, future, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
         """The R² of the predictions. With a `time`, the rows of `X` and `y` count as history too."""

@@ -27,7 +27,8 @@ class Batch:
     def read(cls, estimator: EstimatorState, X: Any, history: Any = None) -> "Batch":
         """Checks the columns of `X` against those of the fit."""
         past = past_of(estimator, history)
-        X = with_columns_restored(X, estimator._fitted_columns.names, estimator._optional_columns())
+        optional = estimator._optional_columns(has_history=past is not None and past.history is not None)
+        X = with_columns_restored(X, estimator._fitted_columns.names, optional)
         inputs = Inputs(X)
         validate_data(estimator, inputs.for_validation(), reset=False, skip_check_array=True)
         inputs.check_order(estimator._column_labels)
@@ -48,19 +49,14 @@ class Batch:
         earlier = None
         if self.past.history is not None:
             earlier = read_history(self.estimator, model, self.past.history, output)
-        columns, warning = model.recall(columns, self.inputs.rows, earlier, output, self.estimator._threads())
-        if warning is not None and self.past.warns:
-            warn(warning)
+        columns, warnings = model.recall(columns, self.inputs.rows, earlier, output, self.estimator._threads())
+        if self.past.warns:
+            warn(*warnings)
         return columns
 
     def matrix(self, model: engine.Model, output: str, overrides: engine.Overrides | None = None) -> Floats:
         """The values of `output`, with a column for each of its names."""
-        columns = self.columns(model, output)
-        rows = self.inputs.rows
-        by_column = np.empty((len(model.output_names(output)), rows))
-        warnings = model.transform(columns, rows, output, overrides, self.estimator._threads(), by_column.ravel())
-        warn(*warnings)
-        return by_column.T
+        return matrix_of(self.estimator, model, self.columns(model, output), self.inputs.rows, output, overrides)
 
     def transformed(self, overrides: engine.Overrides | None = None) -> Any:
         """The result of `transform`."""
@@ -89,6 +85,20 @@ class Batch:
     def _input_columns(self, needed: set[str]) -> list[engine.Column]:
         fitted = self.estimator._fitted_columns
         return self.inputs.columns(fitted.names, needed, fitted.categorical)
+
+
+def matrix_of(
+    estimator: EstimatorState,
+    model: engine.Model,
+    columns: list[engine.Column],
+    rows: int,
+    output: str,
+    overrides: engine.Overrides | None = None,
+) -> Floats:
+    """The values of `output` on so many rows of the engine's columns, with a column for each of its names."""
+    by_column = np.empty((len(model.output_names(output)), rows))
+    warn(*model.transform(columns, rows, output, overrides, estimator._threads(), by_column.ravel()))
+    return by_column.T
 
 
 def explanation_order(estimator: EstimatorState, width: int) -> list[int]:

@@ -21,6 +21,8 @@ _ROW = "__featsmith_row"
 _INDEX = "__featsmith_index"
 _Y = "__featsmith_y"
 _WEIGHT = "__featsmith_weight"
+# A hash of its series, by which it is shuffled.
+_KEY = "__featsmith_key"
 # The rows that a fit under a time limit keeps in reserve.
 _RESERVE_ROWS = 1000
 
@@ -58,7 +60,8 @@ class BySeries:
         for name in self._series:
             if name not in frame.columns:
                 raise ValueError(f"there is no column `{name}` to name the series")
-        return list(frame.shuffle(on=self._series, npartitions=self._X.npartitions).to_delayed())
+        keyed = frame.map_partitions(_with_key, self._series, meta=_with_key(frame._meta, self._series))
+        return list(keyed.shuffle(on=_KEY, npartitions=self._X.npartitions).drop(columns=_KEY).to_delayed())
 
     def each(self, job: Job, history: Any) -> list[Any]:
         """The delayed result of `job` for each partition."""
@@ -90,7 +93,7 @@ class BySeries:
         if history is None:
             return [None] * len(self._parts)
         if not is_dask(history):
-            history = dd.from_pandas(Inputs(history).to_pandas(), 1)
+            history = dd.from_pandas(Inputs(history).frame().to_pandas(), 1)
         return self._shuffled(history)
 
     def first_rows(self, cluster: Cluster) -> Reserve:
@@ -164,6 +167,20 @@ def _marked(part: Rows, number: int) -> Any:
     if part.weights is not None:
         marks[_WEIGHT] = checked_weights(part.weights, count)
     return part.X.assign(**marks).reset_index(drop=True)
+
+
+def _with_key(part: Any, series: list[str]) -> Any:
+    """The rows with a key that is equal wherever the engine sees one series, whatever the types of its columns."""
+    import pandas as pd
+
+    spellings = {}
+    for name in series:
+        codes, levels = pd.factorize(part[name])
+        texts = pd.Series(levels.astype(str), dtype=object).str.strip().str.lower()
+        numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+        spellings[name] = np.append(texts.mask(numbers.notna(), numbers.astype(str)), "")[codes]
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(spellings, dtype=object), index=False)
+    return part.assign(**{_KEY: hashes.to_numpy(np.uint32)})
 
 
 def _unmarked(marked: Any) -> Rows:

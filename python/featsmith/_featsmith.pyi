@@ -75,6 +75,14 @@ class Overrides:
     def __len__(self) -> int: ...
 
 @final
+class ForecastRows:
+    columns: list[Column]
+    latest_rows: list[int]
+    clocks: list[float]
+    instants: list[float] | None
+    warnings: list[str]
+
+@final
 class Model:
     def __new__(cls, text: str) -> Model: ...
     @staticmethod
@@ -97,9 +105,14 @@ class Model:
     def history(self) -> str | None: ...
     @property
     def series(self) -> list[str] | None: ...
+    @property
+    def inputs_of_the_past(self) -> list[str]: ...
+    def forecast_rows(
+        self, past: tuple[list[Column], int], future: tuple[list[Column], int] | None, of: _Output, threads: int
+    ) -> ForecastRows: ...
     def recall(
         self, columns: Sequence[Column], rows: int, earlier: tuple[list[Column], int] | None, of: _Output, threads: int
-    ) -> tuple[list[Column], str | None]: ...
+    ) -> tuple[list[Column], list[str]]: ...
     @property
     def has_learner(self) -> bool: ...
     @property

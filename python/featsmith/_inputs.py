@@ -113,11 +113,11 @@ class Inputs:
         reads_any_frame = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
         return self.native if self._frame is None or reads_any_frame else _Header(self._frame)
 
-    def to_pandas(self) -> Any:
-        """A frame of any library as one of pandas."""
+    def frame(self) -> nw.DataFrame[Any]:
+        """A frame of any library as one of Narwhals."""
         if self._frame is None:
             raise ValueError("a data frame is needed here, not an array")
-        return self._frame.to_pandas()
+        return self._frame
 
     def names(self) -> list[str]:
         """The columns' own names, or `x0`, `x1` and so on, as in scikit-learn."""

@@ -111,7 +111,7 @@ class PartitionCall:
 def mapped(call: PartitionCall, X: Any, past: Past | None) -> Any:
     """The call on each partition: an Array for an Array, and for a DataFrame a DataFrame or Series with its index."""
     estimator = call.estimator
-    X = with_optional_columns(estimator, X)
+    X = with_optional_columns(estimator, X, has_history=past is not None and past.history is not None)
     expected = estimator.n_features_in_
     if X.ndim != 2 or X.shape[1] != expected:
         name = type(estimator).__name__
@@ -135,12 +135,12 @@ def _mapped_over_array(call: PartitionCall, X: Any) -> Any:
     return X.map_blocks(_of_array, shared_call, meta=meta, dtype=meta.dtype, chunks=(X.chunks[0], len(call.names)))
 
 
-def with_optional_columns(estimator: EstimatorState, X: Any) -> Any:
-    """A Dask DataFrame with an empty column for each that it lacks and the fit did not read."""
+def with_optional_columns(estimator: EstimatorState, X: Any, *, has_history: bool = False) -> Any:
+    """A Dask DataFrame with an empty column for each optional one that it lacks."""
     if not nw.dependencies.is_dask_dataframe(X):
         return X
     fitted = estimator._fitted_columns.names
-    absent = restorable_columns(list(X.columns), fitted, estimator._optional_columns())
+    absent = restorable_columns(list(X.columns), fitted, estimator._optional_columns(has_history=has_history))
     if not absent:
         return X
     return X.assign(**dict.fromkeys(absent, np.nan))[fitted]

@@ -140,13 +140,13 @@ class EstimatorState(BaseEstimator):
             return self._current_model().unscaled(), "learner"
         return self._current_model(), "features"
 
-    def _optional_columns(self) -> set[str]:
-        """The columns that new rows may lack, since the fit did not read them."""
+    def _optional_columns(self, *, has_history: bool = False) -> set[str]:
+        """The columns that new rows may lack, since the fit did not read them or a history has all that is read."""
         unread = set(self._fitted_columns.names) - self._fitted_columns.used
         if unread and self._model.history is not None:
             time_column = json.loads(self._model.history)["time"]["name"]
             unread.discard(time_column)
-        return unread
+        return unread | set(self._model.inputs_of_the_past) if has_history else unread
 
 
 def _or_nan(score: float | None) -> float:

@@ -78,6 +78,7 @@ def test_onnx_takes_the_variables_as_inputs_and_says_so():
     rows, formula = dated_rows("D").drop_duplicates(["at", "key"]).fillna({"key": "b"}), 'lag(x, "1d")'
     model = fitted(rows, effort=0, fixed_features=[formula, "yearday(at)"])
     earlier = rows.assign(at=rows["at"] + pd.Timedelta(days=1))[["at", "key", "x"]].rename(columns={"x": formula})
+    lagged = rows.merge(earlier).dropna(subset=formula)
     with pytest.warns(UserWarning, match="ONNX.*inputs"):
-        found = runtimes.run_onnx(model, rows.merge(earlier, how="left"))
-    np.testing.assert_allclose(np.ravel(found.prediction), model.predict(rows.iloc[:, :3], history=rows), rtol=1e-9)
+        found = runtimes.run_onnx(model, lagged)
+    np.testing.assert_allclose(np.ravel(found.prediction), model.predict(lagged.iloc[:, :3], history=rows), rtol=1e-9)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import warnings
 
 import dask.dataframe as dd
@@ -190,5 +191,5 @@ def test_two_years_of_weeks_are_enough_to_learn_from_last_year():
     rows["sales"] = np.exp((np.resize(year, (140, 20)) + rng.normal(5, 1, 20)).ravel() + rng.normal(0, 0.03, 2800))
     model = FeatsmithRegressor(**DATED).fit(inputs(rows)[:2280], rows.sales[:2280])
     assert "1,040 rows of the first season served only as history" in model.summary()
-    assert 'lag(sales, "52w")' in model.features_[0].formula
+    assert re.search(r'per unit of `base\(.*lag\w*\(sales, "52w"\)', model.summary())
     assert np.abs(model.predict(inputs(rows)[2280:], history=rows) / rows.sales[2280:] - 1).mean() < 0.04

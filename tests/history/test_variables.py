@@ -25,6 +25,7 @@ def random_rows(rng, is_regular):
 
 
 def by_definition(rows, formula, horizon):
+    """The rows are regular if all lie at midnight, and their one season is then the week."""
     name, arguments = formula.rstrip(")").split("(")
     times, keys = ((rows["at"] - rows["at"].min()) / HOUR).to_numpy(), rows.key.to_numpy(str)
     cells = rows.get(arguments[:1], pd.Series(1.0, rows.index)).to_numpy()
@@ -32,13 +33,19 @@ def by_definition(rows, formula, horizon):
     def value(time, key):
         ages = (time - times) / 24
         is_known = (keys == key) & (ages >= horizon) & ~np.isnan(cells)
+        latest = min(ages[is_known], default=np.nan)
         if name == "since_previous":
-            return min(ages[is_known], default=np.nan)
+            return latest
         days = int(arguments.split('"')[1].rstrip("d"))
-        window = cells[is_known & (ages == days if name == "lag" else ages < horizon + days)]
-        if name == "window_count":
-            return len(window)
-        return STATISTICS.get(name.removeprefix("window_"), np.mean)(window) if len(window) else np.nan
+        if name == "lag":
+            same_weekday = ages[is_known & (ages % 7 == 0) & (days % 7 == 0)]
+            windows = [ages == days, ages == min(same_weekday, default=np.nan), ages == latest]
+        else:
+            windows = [ages < horizon + days, ages < latest + days - 1e-9]
+        if name in ("window_count", "window_sum"):
+            return cells[is_known & windows[0]].sum()
+        window = next((cells[is_known & window] for window in windows if (is_known & window).any()), [np.nan])
+        return STATISTICS.get(name.removeprefix("window_"), np.mean)(window)
 
     return pd.Series(map(value, times, keys), rows.index, float)
 
@@ -86,7 +93,7 @@ def test_no_variable_reads_a_target_within_the_horizon_nor_a_later_row(seed):
     recalled = by_formula(model, model.transform(changed.drop(columns="y"), history=changed))
     pd.testing.assert_frame_equal(recalled.loc[early], before.loc[early], check_exact=True)
     for formula in before:
-        # An empty window is filled with a typical training value, which is a fitted constant.
+        # A series without a past gets a typical training value, which is a fitted constant.
         known = early[by_definition(rows, formula, horizon)[early].notna()]
         np.testing.assert_array_equal(after.loc[known, formula], before.loc[known, formula])
     assert not recalled.loc[rows.index[is_later].intersection(recalled.index)].equals(before[is_later])

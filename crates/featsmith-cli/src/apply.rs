@@ -197,7 +197,7 @@ fn read_history(applier: &mut Applier, history: Option<&Path>, data: &Path) -> R
     }
 }
 
-fn warn_of(oddities: &Oddities) {
+pub fn warn_of(oddities: &Oddities) {
     oddities.warnings("pass --no-clip").iter().for_each(|warning| tell("warning", warning));
 }
 

@@ -25,6 +25,8 @@ pub enum Command {
     Refit(Box<RefitArgs>),
     /// Predict new rows with a saved model
     Predict(PredictArgs),
+    /// Forecast the steps after a history, with a model that was fitted with --time
+    Forecast(ForecastArgs),
     /// Compute a saved model's features for new rows
     Transform(TransformArgs),
     /// Score a saved model on rows whose target is known
@@ -147,6 +149,27 @@ pub struct PredictArgs {
     pub proba: bool,
     #[command(flatten)]
     pub extras: ExtraArgs,
+}
+
+#[derive(Args)]
+#[command(mut_arg("path", |path| path.value_name("HISTORY").help("The past rows, with their target")))]
+pub struct ForecastArgs {
+    #[command(flatten)]
+    pub saved: ModelArgs,
+    #[command(flatten)]
+    pub history: DataArgs,
+    /// The inputs that are known ahead, by time and any series [default: the history's rows without a target]
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    pub future: Option<PathBuf>,
+    /// The share of outcomes that should lie between lower and upper
+    #[arg(long, value_name = "P", default_value_t = 0.9, alias = "coverage", allow_negative_numbers = true, help_heading = None)]
+    pub interval: f64,
+    /// Write to this .csv, .tsv, .csv.gz or .parquet file instead of standard output
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    pub out: Option<PathBuf>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = None)]
+    pub threads: Option<usize>,
 }
 
 /// What is given beside the prediction.

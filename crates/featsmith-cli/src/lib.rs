@@ -4,6 +4,7 @@ mod apply;
 mod args;
 mod design;
 mod fit;
+mod forecast;
 mod inspect;
 mod interrupt;
 mod memory;
@@ -40,6 +41,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Command::Fit(args) => fit::fit(&args),
         Command::Refit(args) => fit::refit(&args),
         Command::Predict(args) => apply::predict(&args),
+        Command::Forecast(args) => forecast::forecast(&args),
         Command::Transform(args) => apply::transform(&args),
         Command::Score(args) => apply::score(&args),
         Command::Show(args) => show::show(&args),

@@ -46,7 +46,8 @@ pub fn record(model: &Model) -> Value {
         "notes": evidence.notes,
     });
     if let Some(needs) = model.history_text() {
-        record["history"] = json!({ "needs": needs, "naive": evidence.naive });
+        record["history"] =
+            json!({ "needs": needs, "percentage_error": evidence.percentage_error, "naive": evidence.naive });
     }
     record
 }

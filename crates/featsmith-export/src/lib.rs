@@ -17,7 +17,7 @@ use std::collections::HashMap;
 use featsmith::error::choose;
 use featsmith::learner::Fitted;
 use featsmith::model::{Model, Output};
-use featsmith::table::Kind;
+use featsmith::table::{Kind, history};
 use featsmith::{Error, Result};
 
 pub use self::latex::latex;
@@ -84,8 +84,19 @@ pub fn export(
     export.notes.extend(omission(model));
     if runs {
         export.notes.extend(untidiness(model));
+        export.notes.extend(needed_offsets(model).filter(|_| format != Onnx));
     }
     Ok(export)
+}
+
+/// Says so where a history counts in UTC. An export would take a time without an offset to be on that clock.
+fn needed_offsets(model: &Model) -> Option<String> {
+    let history = model.schema.history.as_ref()?;
+    let mut clocks =
+        history.by_clock(&model.needed_pasts(Output::Prediction)).into_iter().map(|(history, _)| history.clock);
+    let name = &history.time.name;
+    let note = format!("Hours are counted in UTC, so the export needs `{name}` with its offsets.");
+    clocks.any(|clock| clock == history::Clock::Utc).then_some(note)
 }
 
 /// Says that the learner is left out, if it is.

@@ -5,6 +5,7 @@ mod callbacks;
 mod cluster;
 mod data;
 mod fault;
+mod forecast;
 mod model;
 mod rules;
 
@@ -112,6 +113,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyTraining>()?;
     module.add_class::<PyModel>()?;
     module.add_class::<PyOverrides>()?;
+    module.add_class::<forecast::PyForecastRows>()?;
     module.add_class::<cluster::PyStrata>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
     module.add_function(wrap_pyfunction!(dated, module)?)?;

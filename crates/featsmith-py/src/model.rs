@@ -15,6 +15,7 @@ use serde_json::json;
 
 use crate::data::{PyColumn, PyTraining, RowIndices, array, table};
 use crate::fault::{detached, exception, parse};
+use crate::forecast::PyForecastRows;
 
 /// How a warning tells the user to stop clamping.
 const TO_UNCLIP: &str = "turn clipping off";
@@ -193,7 +194,13 @@ impl PyModel {
         self.0.schema.history.as_ref().map(|history| history.series.clone())
     }
 
-    /// The columns with the history variables that an output reads, and the warning if rows lack their history.
+    /// The inputs of which a prediction reads only the past.
+    #[getter]
+    fn inputs_of_the_past(&self) -> Vec<&str> {
+        self.0.inputs_of_the_past(Output::Prediction)
+    }
+
+    /// The columns with the history variables that an output reads, and the warnings if rows have too little history.
     fn recall(
         &self,
         py: Python<'_>,
@@ -202,13 +209,29 @@ impl PyModel {
         earlier: Option<(Vec<PyColumn>, usize)>,
         of: &str,
         threads: usize,
-    ) -> PyResult<(Vec<PyColumn>, Option<String>)> {
+    ) -> PyResult<(Vec<PyColumn>, Vec<String>)> {
         let output = output(of)?;
         detached(py, || {
             let earlier = earlier.map(|(columns, rows)| table(columns, rows)).transpose()?;
-            let (all, lacking) = self.0.recall(&table(columns, rows)?, earlier.as_ref(), output, Some(threads))?;
-            let warning = self.0.history_warning(lacking, rows, output, "history=");
-            Ok((all.columns().iter().cloned().map(PyColumn).collect(), warning))
+            let (all, shortfall) = self.0.recall(&table(columns, rows)?, earlier.as_ref(), output, Some(threads))?;
+            let warnings = self.0.history_warnings(shortfall, rows, output, "history=");
+            Ok((all.columns().iter().cloned().map(PyColumn).collect(), warnings))
+        })
+    }
+
+    /// The rows of a forecast.
+    fn forecast_rows(
+        &self,
+        py: Python<'_>,
+        past: (Vec<PyColumn>, usize),
+        future: Option<(Vec<PyColumn>, usize)>,
+        of: &str,
+        threads: usize,
+    ) -> PyResult<PyForecastRows> {
+        let output = output(of)?;
+        detached(py, || {
+            let future = future.map(|(columns, rows)| table(columns, rows)).transpose()?;
+            Ok(self.0.forecast_rows(&table(past.0, past.1)?, future.as_ref(), output, Some(threads))?.into())
         })
     }
 

@@ -1,10 +1,54 @@
-//! The history variables that a plan reads. Each export works them out in its own way, before the plan's first step.
+//! The history variables that a plan reads, as a plan of their own: arithmetic, and aggregates over windows.
+//!
+//! An export works it out on a table of each row's series, tick and readings, and joins the results back by the first
+//! two. The engine's own definitions are in `derive/history/statistics.rs`.
 
 use featsmith::model::Model;
-use featsmith::table::history::{Past, Source, Statistic};
+use featsmith::table::history::{History, Past, Role, Source, Statistic, Window};
 use featsmith::table::{Domain, Kind, Schema, level_number};
 
-use super::{Plan, ReadAs};
+use super::{Expr, Function, OutputColumn, Phase, Plan, ReadAs, Sign, Step};
+
+/// What is made of the values in a window. All but `Count` are missing where there is none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aggregate {
+    Mean,
+    Sum,
+    Min,
+    Max,
+    Std,
+    Count,
+    /// The last value, among the rows that lie a whole number of periods away. Its window goes back to the first row.
+    Latest {
+        period: i64,
+    },
+}
+
+/// What makes a step an aggregate of its expression over other rows of the series.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Over {
+    pub aggregate: Aggregate,
+    pub window: Window,
+}
+
+/// A number that is read off a row of the user's table.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reading<'a> {
+    /// Its tick, for arithmetic.
+    Tick,
+    /// A hundred times its month, plus its day.
+    MonthAndDay,
+    /// A cell, or 1 where it equals the `level` and elsewhere 0.
+    Cell { column: &'a str, read_as: ReadAs, level: Option<Expr> },
+}
+
+pub struct HistoryPlan<'a> {
+    pub history: History,
+    /// The plan's first steps stand for these.
+    pub readings: Vec<Reading<'a>>,
+    /// Its features are the variables.
+    pub plan: Plan,
+}
 
 impl Plan {
     /// The history variables among the columns that are read.
@@ -13,17 +57,164 @@ impl Plan {
     }
 }
 
-/// How the `source` of a variable is read, and the number that its level spells if it is compared by value.
-pub fn source_reading(past: &Past, source: &Source, schema: &Schema) -> (ReadAs, Option<f64>) {
-    let is_boolean = schema.columns.iter().any(|column| column.name == source.column && column.kind == Kind::Boolean);
+impl<'a> HistoryPlan<'a> {
+    /// One for each clock that the history variables of the `plan` count on.
+    pub fn all(model: &'a Model, plan: &Plan) -> Vec<Self> {
+        let by_clock = model.schema.history.iter().flat_map(|history| history.by_clock(&plan.pasts(model)));
+        by_clock.map(|(history, pasts)| Self::new(model, history, pasts)).collect()
+    }
+
+    fn new(model: &Model, history: History, pasts: Vec<&'a Past>) -> Self {
+        let mut planned = Self { history, readings: Vec::new(), plan: Plan::default() };
+        planned.reading(Reading::Tick);
+        let operands: Vec<Expr> = pasts.iter().map(|past| planned.reading(reading_of(past, &model.schema))).collect();
+        for (past, operand) in pasts.into_iter().zip(operands) {
+            let variable = planned.variable(past, &operand);
+            let step = planned.position_of(variable, None);
+            planned.plan.features.push(OutputColumn { name: past.name.clone(), step });
+        }
+        planned
+    }
+
+    /// The steps that stand for the readings, each with its own.
+    pub fn named_readings(&self) -> impl Iterator<Item = (&str, &Reading<'a>)> {
+        self.plan.steps.iter().map(|step| step.name.as_str()).zip(&self.readings)
+    }
+
+    /// The other steps, grouped so that each refers only to earlier groups.
+    pub fn stages(&self) -> Vec<Vec<&Step>> {
+        let stages = self.plan.stages((self.readings.len()..self.plan.steps.len()).collect());
+        stages.into_iter().map(|stage| stage.into_iter().map(|step| &self.plan.steps[step]).collect()).collect()
+    }
+
+    fn reading(&mut self, reading: Reading<'a>) -> Expr {
+        if let Some(known) = self.readings.iter().position(|other| *other == reading) {
+            return Expr::Step(known);
+        }
+        self.readings.push(reading);
+        let name = format!("reading_{}", self.readings.len());
+        Expr::Step(self.plan.push(Phase::Read, name, String::new(), Expr::Missing))
+    }
+
+    /// The step of this expression and window, which is added if there is none.
+    fn position_of(&mut self, expr: Expr, over: Option<Over>) -> usize {
+        if let (Expr::Step(step), None) = (&expr, over) {
+            return *step;
+        }
+        let known = self.plan.steps.iter().position(|step| step.expr == expr && step.over == over);
+        known.unwrap_or_else(|| {
+            let name = format!("part_{}", self.plan.steps.len() + 1 - self.readings.len());
+            let position = self.plan.push(Phase::Formula, name, String::new(), expr);
+            self.plan.steps[position].over = over;
+            position
+        })
+    }
+
+    fn over(&mut self, aggregate: Aggregate, values: &Expr, window: Window) -> Expr {
+        let operand = Expr::Step(self.position_of(values.clone(), None));
+        Expr::Step(self.position_of(operand, Some(Over { aggregate, window })))
+    }
+
+    fn variable(&mut self, past: &Past, values: &Expr) -> Expr {
+        let value = self.statistic(past.statistic, values, past.window);
+        let Role::Base { shrinkage, .. } = past.role else { return value };
+        if past.statistic == Statistic::Mean {
+            return value;
+        }
+        let level = self.statistic(Statistic::Mean, values, self.history.recent());
+        let [value, level] = [value, level].map(|expr| Expr::Step(self.position_of(expr, None)));
+        let shrunk =
+            value.infix(Sign::Add, Expr::from(shrinkage).infix(Sign::Mul, level.infix(Sign::Sub, value.clone())));
+        if past.is_exposure() { value.infix(Sign::AtMost, 0.0).choose(level, shrunk) } else { shrunk }
+    }
+
+    fn statistic(&mut self, statistic: Statistic, values: &Expr, window: Window) -> Expr {
+        let or_zero = |value: Expr| value.call_with(Function::Fill, 0.0);
+        match statistic {
+            Statistic::Lag => self.lag(values, window.near),
+            Statistic::LagWithGrowth => self.lag_with_growth(values, window.near),
+            Statistic::Mean => self.or_latest_window(Aggregate::Mean, values, window),
+            Statistic::Min => self.or_latest_window(Aggregate::Min, values, window),
+            Statistic::Max => self.or_latest_window(Aggregate::Max, values, window),
+            Statistic::Std => self.or_latest_window(Aggregate::Std, values, window),
+            Statistic::Sum if self.history.leaves_gaps => self.over(Aggregate::Sum, values, window),
+            Statistic::Sum => or_zero(self.over(Aggregate::Sum, values, window)),
+            Statistic::Count => self.over(Aggregate::Count, values, window),
+            Statistic::SincePrevious => {
+                let tick = self.reading(Reading::Tick);
+                let latest = self.over(Aggregate::Latest { period: 1 }, &where_known(&tick, values), window);
+                tick.infix(Sign::Sub, latest).infix(Sign::Div, self.history.clock.unit() as f64)
+            }
+            Statistic::Before | Statistic::After => or_zero(self.over(Aggregate::Mean, values, window)),
+            Statistic::OnDate { month, day } => {
+                values.infix(Sign::Equal, 100.0 * f64::from(month) + f64::from(day)).choose(1.0, 0.0)
+            }
+        }
+    }
+
+    fn exact_lag(&mut self, values: &Expr, lag: i64) -> Expr {
+        self.over(Aggregate::Mean, values, Window::at(lag))
+    }
+
+    fn lag(&mut self, values: &Expr, lag: i64) -> Expr {
+        let mut lagged = self.exact_lag(values, lag);
+        if !self.history.leaves_gaps {
+            let present = self.exact_lag(values, 0);
+            for period in self.history.season_of(lag).into_iter().chain([1]) {
+                let latest = self.over(Aggregate::Latest { period }, &present, self.history.all_known());
+                lagged = lagged.call_with(Function::Fill, latest);
+            }
+        }
+        lagged
+    }
+
+    fn lag_with_growth(&mut self, values: &Expr, lag: i64) -> Expr {
+        let lagged = self.exact_lag(values, lag);
+        let recent = self.history.recent();
+        let now = self.over(Aggregate::Sum, &where_known(values, &lagged), recent);
+        let then = self.over(Aggregate::Sum, &where_known(&lagged, values), recent);
+        let has_growth = now.infix(Sign::AtLeast, 0.0).infix(Sign::And, then.infix(Sign::Greater, 0.0));
+        let grown = has_growth.choose(lagged.infix(Sign::Mul, now.infix(Sign::Div, then)), Expr::Missing);
+        grown.call_with(Function::Fill, self.lag(values, lag))
+    }
+
+    fn or_latest_window(&mut self, aggregate: Aggregate, values: &Expr, window: Window) -> Expr {
+        let summary = self.over(aggregate, values, window);
+        if self.history.leaves_gaps {
+            return summary;
+        }
+        let up_to_each_value = where_known(&self.over(aggregate, values, window.ending_now()), values);
+        let latest = self.over(Aggregate::Latest { period: 1 }, &up_to_each_value, Window { far: None, ..window });
+        summary.call_with(Function::Fill, latest)
+    }
+}
+
+/// The `values` on the rows where the `others` are not missing.
+fn where_known(values: &Expr, others: &Expr) -> Expr {
+    if values == others {
+        values.clone()
+    } else {
+        others.call(Function::IsMissing).choose(Expr::Missing, values.clone())
+    }
+}
+
+/// What a variable reads of each row.
+fn reading_of<'a>(past: &'a Past, schema: &Schema) -> Reading<'a> {
+    let Some(Source { column, level }) = &past.source else {
+        return if matches!(past.statistic, Statistic::OnDate { .. }) { Reading::MonthAndDay } else { Reading::Tick };
+    };
+    let is_boolean = schema.columns.iter().any(|info| info.name == *column && info.kind == Kind::Boolean);
     let is_share = |id: u32| matches!(schema.variable(id).domain, Domain::Number { range, .. } if range.0 >= 0.0 && range.1 <= 1.0);
-    let may_be_bits = past.statistic == Statistic::Sum
+    let may_be_bits = matches!(past.statistic, Statistic::Sum | Statistic::SincePrevious)
         || schema.ids().any(|id| schema.origin(id).past() == Some(past) && is_share(id));
-    match source.level.as_deref().map(level_number) {
+    let (read_as, level) = match level {
         None if is_boolean => (ReadAs::Boolean, None),
         None if may_be_bits => (ReadAs::Bit, None),
         None => (ReadAs::Number, None),
-        Some(None) => (ReadAs::Text, None),
-        Some(number) => (ReadAs::Spelled, number),
-    }
+        Some(level) => match level_number(level) {
+            Some(number) => (ReadAs::Spelled, Some(number.into())),
+            None => (ReadAs::Text, Some(Expr::Text(level.clone()))),
+        },
+    };
+    Reading::Cell { column, read_as, level }
 }

@@ -9,6 +9,7 @@ use featsmith::linear::Linear;
 use featsmith::model::{Decision, Source};
 use featsmith::objective::Link;
 use featsmith::table::SetAside;
+use featsmith::table::history::Role;
 
 use super::leaves::map;
 use super::{Expr, Function, MapEntry, OutputColumn, Phase, PlanBuilder, Range, ReadAs, Sign, Value};
@@ -58,7 +59,15 @@ impl PlanBuilder<'_> {
     pub(super) fn adjustment(&mut self, role: SetAside) -> Option<Value> {
         let column = self.model.schema.columns.iter().position(|column| column.set_aside == Some(role))?;
         let name = format!("raw_{}", self.model.schema.columns[column].name);
-        let expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, ReadAs::Number));
+        let mut expr = self.step(Phase::Read, &name, String::new(), Expr::Read(column, ReadAs::Number));
+        if let Some(Role::Base { typical, least, .. }) =
+            self.model.schema.origin_of_column(column).past().map(|past| past.role)
+        {
+            let filled = expr.call_with(Function::Fill, typical);
+            let floored = least.map_or(filled.clone(), |least| filled.call_with(Function::Greatest, least));
+            expr =
+                self.step(Phase::Learner, "base", "The forecast that the prediction starts from".to_owned(), floored);
+        }
         let value = Value { expr, range: Range { nan: true, ..Range::between(f64::MIN, f64::MAX) } };
         let is_negated = role == SetAside::Offset && self.model.negates_offsets();
         Some(if is_negated { value.negated() } else { value })

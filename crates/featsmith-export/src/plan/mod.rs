@@ -24,7 +24,7 @@ use featsmith::formula::{Formula, Node};
 use featsmith::model::{Feature, Model, Output};
 
 pub use self::expr::{CalendarField, Expr, Function, MapEntry, ReadAs, Sign};
-pub use self::history::source_reading;
+pub use self::history::{Aggregate, HistoryPlan, Over, Reading};
 use self::range::Range;
 pub use self::times::{Clock, Times};
 
@@ -108,6 +108,8 @@ pub struct Step {
     /// May hold the user's text, or be empty.
     pub comment: String,
     pub expr: Expr,
+    /// Only the steps of a [`HistoryPlan`] have one.
+    pub over: Option<Over>,
     pub phase: Phase,
     /// The steps of one phase and level do not refer to each other.
     level: usize,
@@ -146,6 +148,14 @@ impl Plan {
         builder.learner(&features);
         extras.iter().try_for_each(|&extra| builder.extra(extra, &features))?;
         Ok(builder.plan)
+    }
+
+    /// Adds a step, and returns its position.
+    fn push(&mut self, phase: Phase, name: String, comment: String, expr: Expr) -> usize {
+        let earlier = expr.steps().into_iter().map(|step| &self.steps[step]).filter(|step| step.phase == phase);
+        let level = earlier.map(|step| step.level + 1).max().unwrap_or(0);
+        self.steps.push(Step { name, comment, expr, over: None, phase, level });
+        self.steps.len() - 1
     }
 
     /// Every returned column, in order.
@@ -227,10 +237,7 @@ impl PlanBuilder<'_> {
         let stem: String = words.join("_").to_lowercase().chars().take(56).collect();
         let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
         let name = names.find(|name| self.taken.insert(name.clone())).unwrap_or(stem);
-        let earlier = expr.steps().into_iter().map(|step| &self.plan.steps[step]).filter(|step| step.phase == phase);
-        let level = earlier.map(|step| step.level + 1).max().unwrap_or(0);
-        self.plan.steps.push(Step { name, comment, expr, phase, level });
-        self.plan.steps.len() - 1
+        self.plan.push(phase, name, comment, expr)
     }
 
     /// The step that has this expression, which is added if there is none.

@@ -1,54 +1,89 @@
-//! What both Python modules are told of a model's history variables.
+//! A [`HistoryPlan`] in both Python modules. Their libraries have the same functions for it.
 
 use featsmith::model::Model;
-use featsmith::table::history::{Clock, Statistic};
+use featsmith::table::history::Clock;
 
 use super::{comment, number, string, time};
-use crate::plan::{Plan, ReadAs, Times, source_reading};
-use crate::text::{block, list};
+use crate::plan::{Aggregate, Expr, HistoryPlan, Over, Plan, ReadAs, Reading, Times};
+use crate::text::{block, indent, list};
 
-/// The function `_dated`, which gives rows their history variables, with its tables. `cells` is the library's way to
-/// a frame's column of times, and `read` to any other column. Without variables it hands the rows on.
+/// A library's way to a frame's column.
+type Read = fn(&str, ReadAs) -> String;
+
+/// The function `_dated`, which gives rows their history variables, and all that it needs. `lines` works out the steps
+/// of a plan on `rows`, and `value` names the result of one.
 pub fn dated(
     model: &Model,
     plan: &Plan,
-    cells: impl Fn(&str) -> String,
-    read: impl Fn(&str, ReadAs) -> String,
+    read: Read,
+    lines: impl Fn(&HistoryPlan) -> Vec<String>,
+    value: fn(&str) -> String,
 ) -> String {
-    let variables = plan.pasts(model);
-    let Some(history) = model.schema.history.as_ref().filter(|_| !variables.is_empty()) else {
-        return "def _dated(frame, history):\n    return frame".to_owned();
-    };
-    let lines = variables.iter().map(|past| {
-        let (column, values) = past.source.as_ref().map_or(("None".to_owned(), "None".to_owned()), |source| {
-            let (reading, value) = source_reading(past, source, &model.schema);
-            let (cells, level) =
-                (read(&source.column, reading), value.map(number).or(source.level.as_deref().map(string)));
-            let values = level.map_or(cells.clone(), |level| format!("_has_level({cells}, {level})"));
-            (string(&source.column), format!("lambda frame: {values}"))
-        });
-        let (statistic, limits) = match past.statistic {
-            Statistic::Lag => ("mean", "None".to_owned()),
-            Statistic::Level { typical, least } => ("mean", format!("({}, {})", number(typical), number(least))),
-            other => (other.name().trim_start_matches("window_"), "None".to_owned()),
+    let mut sections = Vec::new();
+    let mut calls = Vec::new();
+    for planned in HistoryPlan::all(model, plan) {
+        let suffix = if planned.history.clock == Clock::Utc { "_in_utc" } else { "" };
+        let variables = &planned.plan.features;
+        let names: Vec<String> = variables.iter().map(|variable| string(&variable.name)).collect();
+        let values: Vec<String> =
+            variables.iter().map(|variable| value(&planned.plan.steps[variable.step].name)).collect();
+        let body = [lines(&planned), vec![list("return [", &values, "]")]].concat().join("\n");
+        sections.push(format!("def _readings{suffix}(frame):\n{}", indent(&readings(&planned, read))));
+        sections.push(format!("def _variables{suffix}(rows):\n{}", indent(&body)));
+        calls.push(list("names = [", &names, "]"));
+        calls.push(format!("frame = _recall(frame, history, _readings{suffix}, _variables{suffix}, names)"));
+    }
+    if let Some(history) = model.schema.history.as_ref().filter(|_| !calls.is_empty()) {
+        let series: Vec<String> = history.series.iter().map(|name| string(name)).collect();
+        let mut sources: Vec<String> =
+            plan.pasts(model).iter().filter_map(|past| Some(string(&past.source.as_ref()?.column))).collect();
+        sources.sort();
+        sources.dedup();
+        let constants = [
+            list("SERIES = [", &series, "]"),
+            format!("TARGET = {}", string(&history.target)),
+            list("SOURCES = [", &sources, "]"),
+        ];
+        sections.insert(0, constants.join("\n"));
+    }
+    calls.push("return frame".to_owned());
+    sections.push(format!("def _dated(frame, history):\n{}", indent(&calls.join("\n"))));
+    sections.join("\n\n\n")
+}
+
+/// The body of the function that gives a frame's ticks and readings.
+fn readings(planned: &HistoryPlan, read: Read) -> String {
+    let history = &planned.history;
+    let ticks = if history.clock == Clock::Months { "_months(times)" } else { "_milliseconds(times)" };
+    let mut entries = vec![format!("\"_tick\": {ticks}")];
+    for (name, reading) in planned.named_readings() {
+        let value = match reading {
+            Reading::Tick => format!("{ticks} * 1.0"),
+            Reading::MonthAndDay => "_month_and_day(times)".to_owned(),
+            Reading::Cell { column, read_as, level } => match (read(column, *read_as), level) {
+                (cells, Some(Expr::Text(level))) => format!("_has_level({cells}, {})", string(level)),
+                (cells, Some(Expr::Number(level))) => format!("_has_level({cells}, {})", number(*level)),
+                (cells, _) => cells,
+            },
         };
-        let far = past.far.map_or("None".to_owned(), |far| far.to_string());
-        list(
-            &format!("{}: (", string(&past.name)),
-            &[column, values, string(statistic), past.near.to_string(), far, limits],
-            "),",
-        )
-    });
-    let about = comment(
-        "Each history variable: the column that it reads and how, its statistic, the least and most ticks that",
-    ) + &comment("it looks back, and for a level its value without a history and its floor.");
-    let (times, unit) = (time(cells(&history.time.name), Times::of_history(history)), history.clock.unit());
-    let ticks = format!("{}({times})", if history.clock == Clock::Months { "_months" } else { "_milliseconds" });
-    let series: Vec<String> = history.series.iter().map(|name| string(name)).collect();
-    format!(
-        "{}\n{}\nTARGET = {}\n\n\ndef _dated(frame, history):\n    return _recall(frame, history, lambda frame: {ticks}, unit={unit})",
-        block(&format!("{about}PAST = {{"), &lines.collect::<Vec<_>>().join("\n"), "}"),
-        list("SERIES = [", &series, "]"),
-        string(&history.target),
-    )
+        entries.push(format!("\"_{name}\": {value}"));
+    }
+    let times = time(read(&history.time.name, ReadAs::Time), Times::of_history(history));
+    let about = comment("What each row tells the other rows of its series. A tick is its time as a whole number.");
+    format!("{about}times = {times}\n{}", block("return {", &entries.join(",\n"), "}"))
+}
+
+/// The call of the library that aggregates these `values` of `rows`.
+pub fn aggregate(values: &str, Over { aggregate, window }: Over) -> String {
+    let near = window.near;
+    let name = match aggregate {
+        Aggregate::Mean => "mean",
+        Aggregate::Sum => "sum",
+        Aggregate::Min => "min",
+        Aggregate::Max => "max",
+        Aggregate::Std => "std",
+        Aggregate::Count => "count",
+        Aggregate::Latest { period } => return format!("_latest(rows, {values}, near={near}, period={period})"),
+    };
+    format!("_window(rows, {values}, \"{name}\", near={near}, far={})", window.far.unwrap_or(near))
 }

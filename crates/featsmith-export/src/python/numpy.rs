@@ -6,7 +6,7 @@ use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, OutputColumn, Phase, Plan, Quirks, ReadAs, Times};
+use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Phase, Plan, Quirks, ReadAs, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -24,16 +24,33 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     if !plan.bounds.is_empty() {
         functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
     }
-    functions.push(history::dated(model, &plan, |name| format!("frame[{}]", string(name)), read));
+    functions.push(history::dated(model, &plan, read, |planned| history_lines(model, planned), str::to_owned));
     functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
     Ok(Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n"))))
 }
 
-/// A column of `frame` that holds no times.
+/// The lines that give each step of a history a variable.
+fn history_lines(model: &Model, planned: &HistoryPlan) -> Vec<String> {
+    let numpy = NumPy { model, plan: &planned.plan };
+    let mut lines: Vec<String> =
+        planned.named_readings().map(|(name, _)| format!("{name} = rows[\"_{name}\"].to_numpy()")).collect();
+    for step in planned.stages().concat() {
+        let value = numpy.at_least(&step.expr, Binding::Atom);
+        lines.push(format!(
+            "{} = {}",
+            step.name,
+            step.over.map_or(value.clone(), |over| history::aggregate(&value, over))
+        ));
+    }
+    lines
+}
+
+/// A column of `frame`. Times come as they are.
 fn read(name: &str, reading: ReadAs) -> String {
     let function = match reading {
         ReadAs::Number | ReadAs::Bit => "_numbers",
-        ReadAs::Text | ReadAs::Time => "_texts",
+        ReadAs::Text => "_texts",
+        ReadAs::Time => return format!("frame[{}]", string(name)),
         ReadAs::Boolean | ReadAs::Spelled => "_spelled",
     };
     format!("{function}(frame[{}])", string(name))
@@ -150,7 +167,7 @@ impl Syntax for NumPy<'_> {
             Expr::Class(class) => class.to_string(),
             Expr::Step(step) => self.plan.steps[*step].name.clone(),
             Expr::Read(column, ReadAs::Time) => {
-                let cells = format!("frame[{}]", string(&self.model.schema.columns[*column].name));
+                let cells = read(&self.model.schema.columns[*column].name, ReadAs::Time);
                 time(cells, Times::of(&self.model.schema, *column))
             }
             Expr::Read(column, reading) => read(&self.model.schema.columns[*column].name, *reading),

@@ -5,7 +5,7 @@ use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, OutputColumn, Plan, Quirks, ReadAs, Times};
+use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Plan, Quirks, ReadAs, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -32,7 +32,14 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", for_bounds)));
         body.push(list("BOUNDS = [", &plan.bounds.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
-    body.push(format!("\n\n{}", history::dated(model, &plan, |name| read(name, ReadAs::Time), read)));
+    let dated = history::dated(
+        model,
+        &plan,
+        read,
+        |planned| history_lines(model, planned),
+        |name| format!("rows[\"_{name}\"]"),
+    );
+    body.push(format!("\n\n{dated}"));
     let output = extras.first().copied().unwrap_or(Output::Prediction);
     let columns: Vec<String> = if plan.pasts(model).is_empty() {
         plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect()
@@ -41,6 +48,18 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     };
     let constants = list("COLUMNS = [", &columns, "]");
     Ok(Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n"))))
+}
+
+/// The lines that give each step of a history a column.
+fn history_lines(model: &Model, planned: &HistoryPlan) -> Vec<String> {
+    let polars = Polars { model, plan: &planned.plan, labels: Vec::new() };
+    let mut lines = Vec::new();
+    for step in planned.stages().concat() {
+        let value = polars.receiver(&step.expr);
+        let value = step.over.map_or(value.clone(), |over| history::aggregate(&value, over));
+        lines.push(list("rows = rows.with_columns(", &[format!("_{}={value}", step.name)], ")"));
+    }
+    lines
 }
 
 /// What `pl.col` takes for a column, even one whose name Polars would take for a pattern.

@@ -100,16 +100,17 @@ fn introduction(model: &Model) -> String {
         (Link::Logistic | Link::Softmax, _) => "Each class has its odds against all others".to_owned(),
         _ => format!("For a typical row, the model puts {} at {}", fitted_name(model), number(typical().at(0, 0), 3)),
     };
-    let offset = model.options.offset.as_ref().map_or(String::new(), |name| format!(", before {}", brief(name)));
+    let offset = model.settings().offset.as_ref().map_or(String::new(), |name| format!(", before {}", brief(name)));
     let together = if link == Link::Identity { "add up" } else { "multiply" };
     let bands = if model.errors.is_some() { "Bands and whiskers reach two standard errors. " } else { "" };
     let dots = if model.plots.misfits.is_empty() { "" } else { "Dots show what groups of rows say by themselves. " };
     let size = if model.plots.sizes.is_empty() { "" } else { " Below it stands how far it moves a row on average." };
-    let level = model.level().map_or(String::new(), |level| {
-        format!("“{}” is {} over {}. ", capital(&fitted_name(model)), brief(&model.target.name), level.name)
+    let base = model.base().map_or(String::new(), |base| {
+        let against = if base.is_exposure() { "over" } else { "less" };
+        format!("“{}” is {} {against} {}. ", capital(&fitted_name(model)), brief(&model.target.name), base.name)
     });
     format!(
-        "{level}{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
+        "{base}{start}{offset}. Each picture shows how one feature changes that while the others stand still, and the changes \
          {together}. {dots}{bands}Grey bars show where the rows lie. {importance}{size}"
     )
 }

@@ -12,6 +12,7 @@ mod draw;
 mod drawing;
 mod effect;
 mod features;
+mod forecasts;
 mod heat;
 mod held_out;
 mod levels;
@@ -35,6 +36,7 @@ use self::chart::SvgElement;
 use self::columns::ColumnsSection;
 use self::drawing::Picture;
 use self::features::FeaturesSection;
+use self::forecasts::ForecastsSection;
 use self::held_out::HeldOutSection;
 use self::search::SearchSection;
 use self::verdict::VerdictSection;
@@ -44,6 +46,7 @@ use self::verdict::VerdictSection;
 struct Page<'a> {
     target: &'a str,
     facts: Vec<String>,
+    forecasts: Option<ForecastsSection>,
     verdict: VerdictSection,
     features: FeaturesSection,
     held_out: Option<HeldOutSection>,
@@ -93,6 +96,7 @@ pub fn html(model: &Model) -> Result<String> {
     let page = Page {
         target: &model.target.name,
         facts,
+        forecasts: ForecastsSection::new(model),
         verdict: VerdictSection::new(model),
         features: FeaturesSection::new(model),
         held_out: HeldOutSection::new(model),

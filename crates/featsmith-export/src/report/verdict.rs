@@ -59,11 +59,10 @@ impl VerdictSection {
             score("raw", "Raw columns", before, &lead.baseline_folds),
             score("c0", &format!("With {}", counted(count, "feature")), after, &lead.folds),
         ];
-        let naive = evidence.naive.iter().map(|naive| Figure {
-            class: "raw",
-            label: capital(&naive.title),
-            value: text(naive.score),
-            spread: naive.formula.clone(),
+        // With percentage errors, the naive forecasts have a section of their own.
+        let naive = evidence.naive.iter().filter(|_| evidence.percentage_error.is_none()).filter_map(|naive| {
+            let value = text(naive.score?);
+            Some(Figure { class: "raw", label: capital(&naive.title), value, spread: naive.formula.clone() })
         });
         let (tone, headline, mut explanation) = judge(model, &lead, &measure, &text);
         if model.learner.is_none() && count > 0 {

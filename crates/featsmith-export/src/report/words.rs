@@ -76,8 +76,9 @@ pub fn variable_name(variable: u32, schema: &Schema) -> String {
 
 /// What the model's features describe: the target, or its rate.
 pub fn fitted_name(model: &Model) -> String {
-    if model.level().is_some() {
-        return format!("relative {}", brief(&model.target.name));
+    if let Some(base) = model.base() {
+        let name = brief(&model.target.name);
+        return if base.is_exposure() { format!("relative {name}") } else { format!("change in {name}") };
     }
     let per = model.options.exposure.as_ref().map(|exposure| format!(" per unit of {}", brief(exposure)));
     brief(&model.target.name) + &per.unwrap_or_default()

@@ -1,79 +1,177 @@
-//! History variables as window functions over ranges of time.
+//! A [`HistoryPlan`] as table expressions, with window functions over ranges of time.
 
-use featsmith::table::Schema;
-use featsmith::table::history::{Clock, History, Past, Source, Statistic};
+use featsmith::table::history::{Clock, History};
 
 use super::dialect::Dialect;
-use crate::plan::{CalendarField, ReadAs, Times};
-use crate::text::{block, indent};
+use super::expr::Sql;
+use super::{Query, select};
+use crate::plan::{Aggregate, CalendarField, HistoryPlan, Over, Reading, Step, Times};
+use crate::text::{Syntax, block, indent};
 
-impl Dialect {
-    /// A query for the `table`'s own columns and then the `variables`.
-    pub fn with_history(self, table: &str, schema: &Schema, history: &History, variables: &[&Past]) -> String {
-        let tick = self.tick(history);
-        let series: Vec<String> = history.series.iter().map(|name| self.name(name)).collect();
-        let partition = if series.is_empty() { String::new() } else { format!("PARTITION BY {}\n", series.join(", ")) };
-        let order = format!("{partition}ORDER BY {tick}");
-        // Spark cannot add a range to a named window.
-        let (base, definition) = match self {
-            Self::Spark => (order.as_str(), String::new()),
-            _ => ("series_in_time", format!("\n{}", block("WINDOW series_in_time AS (", &order, ")"))),
-        };
-        let item = |past: &&Past| {
-            let from = past.far.map_or("UNBOUNDED".to_owned(), |far| far.to_string());
-            let window = format!("OVER ({base} RANGE BETWEEN {from} PRECEDING AND {} PRECEDING)", past.near);
-            let over = |function: &str, value: &str| format!("{function}({value}) {window}");
-            let value = past.source.as_ref().map_or(String::new(), |source| self.source(past, source, schema, history));
-            let statistic = match past.statistic {
-                Statistic::Lag | Statistic::Mean | Statistic::Level { .. } => over("avg", &value),
-                Statistic::Sum => over("sum", &value),
-                Statistic::Min => over("min", &value),
-                Statistic::Max => over("max", &value),
-                Statistic::Std if self == Self::Sqlite => {
-                    let (mean, square) = (over("avg", &value), over("avg", &format!("pow({value}, 2)")));
-                    let is_even = format!("{} = {}", over("min", &value), over("max", &value));
-                    format!("iif({is_even},\n0.0,\nsqrt(max(0.0, {square}\n- pow({mean}, 2))))")
-                }
-                Statistic::Std => over("stddev_pop", &value),
-                Statistic::Count => over("count", "*"),
-                Statistic::SincePrevious => {
-                    let ticks = self.as_double(&format!("{tick} - {}", over("max", &tick)));
-                    format!("{ticks} / {}", history.clock.unit())
-                }
-            };
-            // Rows without a time would all be each other's past.
-            let known =
-                block("CASE", &format!("WHEN {} IS NOT NULL\nTHEN {statistic}", self.name(&history.time.name)), "END");
-            let value = match past.statistic {
-                Statistic::Level { typical, least } => {
-                    let greatest = if self == Self::Sqlite { "max" } else { "greatest" };
-                    format!("{greatest}(coalesce({known}, {}), {})", self.double(typical), self.double(least))
-                }
-                _ => known,
-            };
-            format!("{value} AS {}", self.name(&past.name))
-        };
-        let items: Vec<String> = ["*".to_owned()].into_iter().chain(variables.iter().map(item)).collect();
-        format!("SELECT\n{}\nFROM {table}{definition}", indent(&items.join(",\n")))
+/// What the user's table is called where its columns are read. SQLite would take a bare name of no column for a text.
+const ROW: &str = "source_row";
+/// Added to a tick, it gives a positive number of 18 digits.
+const TICK_SHIFT: i64 = 200_000_000_000_000_000;
+
+impl Query<'_> {
+    /// Makes the table one that also has the history variables.
+    pub(super) fn add_history(&mut self, planned: &HistoryPlan) {
+        let dialect = self.sql.dialect;
+        let sql = Sql { dialect, plan: &planned.plan, schema: self.sql.schema, labels: Vec::new() };
+        let timeline = Timeline { sql, history: &planned.history };
+        let from_table = format!("FROM {} AS {ROW}", self.table);
+        let keys = timeline.keys();
+
+        let mut items: Vec<String> = keys.iter().map(|(name, value)| format!("{value} AS {name}")).collect();
+        items.extend(planned.named_readings().map(|(name, reading)| format!("{} AS {name}", timeline.read(reading))));
+        let about = "What each row tells the other rows of its series. A tick is its time as a whole number.";
+        let readings = format!("{}\n{from_table}\nWHERE {} IS NOT NULL", select("SELECT", &items), timeline.tick());
+        let mut last = self.open_with("readings", about, &readings);
+        for stage in planned.stages() {
+            for items in timeline.selections(&stage) {
+                let items = [vec!["*".to_owned()], items].concat();
+                last = self.open_with("windows", "", &format!("{}\nFROM {last}", select("SELECT", &items)));
+            }
+        }
+
+        let key_names: Vec<String> = keys.iter().map(|(name, _)| name.clone()).collect();
+        let steps = &planned.plan.steps;
+        let mut items = key_names.clone();
+        let mut returned = vec![format!("{ROW}.*")];
+        for (number, variable) in (1..).zip(&planned.plan.features) {
+            items.push(format!("max({}) AS variable_{number}", steps[variable.step].name));
+            returned.push(format!("past.variable_{number} AS {}", dialect.name(&variable.name)));
+        }
+        let grouped = format!("{}\nFROM {last}\nGROUP BY {}", select("SELECT", &items), key_names.join(", "));
+        let variables = self.open_with("history_variables", "The history variables of each series and time.", &grouped);
+        let matches: Vec<String> = keys.iter().map(|(name, value)| format!("past.{name} = {value}")).collect();
+        let join = format!("LEFT JOIN {variables} AS past ON\n{}", indent(&matches.join("\nAND ")));
+        let joined = format!("{}\n{from_table}\n{join}", select("SELECT", &returned));
+        self.table = self.open_with("dated_rows", "Each row with its history variables.", &joined);
     }
 
-    /// A row's time as a whole number.
-    fn tick(self, history: &History) -> String {
-        let time = self.read_time(&self.name(&history.time.name), Times::of_history(history));
-        let tick = match history.clock {
-            Clock::Months => format!("12 * {} + {}", self.year(&time), self.calendar(CalendarField::Month, &time)),
-            Clock::Wall | Clock::Utc => format!("floor({} * 1000 + 0.5)", self.calendar(CalendarField::Seconds, &time)),
+    /// Adds a table expression before all those of the model, and returns its name.
+    fn open_with(&mut self, stem: &str, about: &str, query: &str) -> String {
+        let name = self.fresh(stem);
+        let kept = if self.sql.dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
+        let about = if about.is_empty() { String::new() } else { Dialect::comment(about) + "\n" };
+        self.opening.push(block(&format!("{about}{name} AS{kept} ("), query, ")"));
+        name
+    }
+}
+
+/// Writes the parts of a history's plan.
+struct Timeline<'a> {
+    sql: Sql<'a>,
+    history: &'a History,
+}
+
+impl Timeline<'_> {
+    fn column(&self, name: &str) -> String {
+        format!("{ROW}.{}", self.sql.dialect.name(name))
+    }
+
+    fn time(&self) -> String {
+        self.sql.dialect.read_time(&self.column(&self.history.time.name), Times::of_history(self.history))
+    }
+
+    fn tick(&self) -> String {
+        let dialect = self.sql.dialect;
+        let field = |field| dialect.calendar(field, &self.time());
+        let tick = match self.history.clock {
+            Clock::Months => format!("12 * {} + {}", dialect.year(&self.time()), field(CalendarField::Month)),
+            Clock::Wall | Clock::Utc => format!("floor({} * 1000 + 0.5)", field(CalendarField::Seconds)),
         };
         format!("CAST({tick} AS BIGINT)")
     }
 
-    fn source(self, past: &Past, source: &Source, schema: &Schema, history: &History) -> String {
-        let read = |reading| self.read(&self.name(&source.column), reading, Times::of_history(history));
-        let test = match (&source.level, crate::plan::source_reading(past, source, schema)) {
-            (None, (reading, _)) => return read(reading),
-            (Some(_), (reading, Some(number))) => format!("{} = {}", read(reading), self.double(number)),
-            (Some(level), _) => format!("{} = {}", read(ReadAs::Text), self.text(level)),
+    fn series_names(&self) -> Vec<String> {
+        (1..=self.history.series.len()).map(|number| format!("series_{number}")).collect()
+    }
+
+    /// The name and value of each column of the series, and of the tick. An empty cell names a series too.
+    fn keys(&self) -> Vec<(String, String)> {
+        let key = |name: &String| format!("coalesce('=' || {}, '')", self.sql.dialect.as_text(&self.column(name)));
+        let series = self.series_names().into_iter().zip(self.history.series.iter().map(key));
+        series.chain([("tick".to_owned(), self.tick())]).collect()
+    }
+
+    fn read(&self, reading: &Reading) -> String {
+        let dialect = self.sql.dialect;
+        match reading {
+            Reading::Tick => dialect.as_double(&self.tick()),
+            Reading::MonthAndDay => {
+                let month = dialect.calendar(CalendarField::Month, &self.time());
+                format!("100 * {month} + {}", dialect.day_of_month(&self.time()))
+            }
+            Reading::Cell { column, read_as, level } => {
+                let cell = dialect.read(&self.column(column), *read_as, Times::of_history(self.history));
+                let Some(level) = level else { return cell };
+                let [one, zero] = [1.0, 0.0].map(|value| dialect.double(value));
+                format!("CASE {cell} = {} WHEN TRUE THEN {one} WHEN FALSE THEN {zero} END", self.sql.write(level))
+            }
+        }
+    }
+
+    /// The items of the queries for one stage. SQLite has no spread, so it lists a window's values and then reads those.
+    fn selections(&self, stage: &[&Step]) -> Vec<Vec<String>> {
+        let mut items = Vec::new();
+        let mut spreads = Vec::new();
+        for Step { name, expr, over, .. } in stage {
+            let value = self.sql.typed(expr);
+            match *over {
+                None => items.push(format!("{value} AS {name}")),
+                Some(over) if over.aggregate == Aggregate::Std && self.sql.dialect == Dialect::Sqlite => {
+                    let frame = self.frame(over);
+                    let values = format!("group_concat(quote({value})) FILTER (WHERE {value} IS NOT NULL) {frame}");
+                    items.push(format!("'[' || {values} || ']' AS {name}_values"));
+                    items.push(format!("avg({value}) {frame} AS {name}_mean"));
+                    let spread = format!("sqrt(avg(pow(value - {name}_mean, 2)))");
+                    spreads.push(format!("(SELECT {spread} FROM json_each({name}_values)) AS {name}"));
+                }
+                Some(over) => items.push(format!("{} AS {name}", self.aggregate(&value, over))),
+            }
+        }
+        [items, spreads].into_iter().filter(|items| !items.is_empty()).collect()
+    }
+
+    fn aggregate(&self, value: &str, over: Over) -> String {
+        let dialect = self.sql.dialect;
+        let frame = self.frame(over);
+        let function = match (over.aggregate, dialect) {
+            (Aggregate::Mean, _) => "avg",
+            (Aggregate::Sum, _) => "sum",
+            (Aggregate::Min, _) => "min",
+            (Aggregate::Max, _) => "max",
+            (Aggregate::Std, _) => "stddev_pop",
+            (Aggregate::Count, _) => "count",
+            (Aggregate::Latest { .. }, Dialect::DuckDb) => return format!("last_value({value} IGNORE NULLS) {frame}"),
+            (Aggregate::Latest { .. }, Dialect::Spark) => return format!("last({value}, true) {frame}"),
+            // These two cannot pass over nulls, so they take the greatest pair of a tick and a value.
+            (Aggregate::Latest { .. }, Dialect::PostgreSql) => {
+                return format!("(max(ARRAY[tick::float8, {value}]) FILTER (WHERE {value} IS NOT NULL) {frame})[2]");
+            }
+            (Aggregate::Latest { .. }, Dialect::Sqlite) => {
+                let pair = format!("max((tick + {TICK_SHIFT}) || quote({value})) FILTER (WHERE {value} IS NOT NULL)");
+                return dialect.as_double(&format!("substr({pair} {frame}, 19)"));
+            }
         };
-        format!("CASE {test} WHEN TRUE THEN {} WHEN FALSE THEN {} END", self.double(1.0), self.double(0.0))
+        format!("{function}({value}) {frame}")
+    }
+
+    fn frame(&self, Over { aggregate, window }: Over) -> String {
+        let mut partition = self.series_names();
+        if let Aggregate::Latest { period: period @ 2.. } = aggregate {
+            partition.push(format!("(tick % {period} + {period}) % {period}"));
+        }
+        let partition =
+            if partition.is_empty() { String::new() } else { format!("PARTITION BY {} ", partition.join(", ")) };
+        let end = |ticks: i64| format!("{} {}", ticks.abs(), if ticks < 0 { "FOLLOWING" } else { "PRECEDING" });
+        let start = window.far.map_or("UNBOUNDED PRECEDING".to_owned(), end);
+        // With this clause SQLite adds each window up anew. It would otherwise subtract, and keep the rounding.
+        let is_added_anew = self.sql.dialect == Dialect::Sqlite
+            && matches!(aggregate, Aggregate::Mean | Aggregate::Sum | Aggregate::Std);
+        let exclusion = if is_added_anew { " EXCLUDE NO OTHERS" } else { "" };
+        format!("OVER ({partition}ORDER BY tick RANGE BETWEEN {start} AND {}{exclusion})", end(window.near))
     }
 }

@@ -16,7 +16,7 @@ use featsmith::{Error, Result};
 use self::dialect::{Dialect, HELD_BREAK};
 use self::expr::Sql;
 use crate::labels::ClassLabels;
-use crate::plan::{Clock, Phase, Plan};
+use crate::plan::{Clock, HistoryPlan, Phase, Plan};
 use crate::text::{block, indent, list};
 use crate::{Export, expected_clocks, headline, refuse_collisions};
 
@@ -55,17 +55,15 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
         sql: Sql { dialect, plan: &plan, schema: &model.schema, labels },
         table: table.iter().map(|part| dialect.name(part)).collect::<Vec<_>>().join("."),
         columns: columns.iter().map(|column| dialect.name(column)).collect(),
-        opening: String::new(),
+        opening: Vec::new(),
         taken: table.iter().copied().chain(known).map(str::to_lowercase).collect(),
     };
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
-    if let Some(history) = history {
-        let name = query.fresh("dated_rows");
-        let rows = dialect.with_history(&query.table, &model.schema, history, &pasts);
-        let kept = if dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
-        let about = Dialect::comment("Each row with what it reads of the earlier rows of its series.");
-        (query.opening, query.table) = (block(&format!("{about}\n{name} AS{kept} ("), &rows, ")"), name);
+    for planned in HistoryPlan::all(model, &plan) {
+        query.add_history(&planned);
+    }
+    if history.is_some() {
         header.extend(model.history_text());
         header.push("Keep those earlier rows in the same table, and filter the result, not the table.".to_owned());
     }
@@ -96,8 +94,8 @@ struct Query<'a> {
     /// Quoted, as `columns` are.
     table: String,
     columns: Vec<String>,
-    /// The table expression that `table` names, if it is not the user's own.
-    opening: String,
+    /// The table expressions that lead to `table`, if it is not the user's own.
+    opening: Vec<String>,
     /// The names that a table expression or an alias must not have.
     taken: HashSet<String>,
 }
@@ -127,7 +125,8 @@ impl Query<'_> {
         let source = self.fresh("source_row");
         let model = self.fresh("model");
         let whole_row = format!("{source}.*");
-        let with = if self.opening.is_empty() { "WITH".to_owned() } else { format!("WITH\n{},", self.opening) };
+        let opening = self.opening.join(",\n");
+        let with = if opening.is_empty() { "WITH".to_owned() } else { format!("WITH\n{opening},") };
         let outputs = |prefix: &str| -> Vec<String> {
             let output = |name: &str, step: usize| match &plan.steps[step].name {
                 same if same == name => format!("{prefix}{same}"),
@@ -149,7 +148,7 @@ impl Query<'_> {
                 let (stages, last) = self.stages(Vec::new(), &[], None);
                 let lateral = block("(", &format!("WITH\n{stages}\nSELECT * FROM {last}"), ")");
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
-                let with = if self.opening.is_empty() { String::new() } else { format!("WITH\n{}\n", self.opening) };
+                let with = if opening.is_empty() { String::new() } else { format!("WITH\n{opening}\n") };
                 format!("{with}{returned}\nFROM {table} AS {source}\nCROSS JOIN LATERAL {lateral} AS {model}")
             }
             // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.

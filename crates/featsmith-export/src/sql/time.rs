@@ -54,8 +54,9 @@ impl Dialect {
             }
             (Self::Spark, CalendarField::Yearday) => format!("dayofyear({time})"),
             (_, CalendarField::Yearday) => format!("extract(DOY FROM {time})"),
+            // `timestampdiff` would move a time in the hour that the session's zone skips.
             (Self::Spark, CalendarField::Seconds) => {
-                format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {time}) / 1e6")
+                format!("CAST({time} - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(24, 6))")
             }
             (Self::Spark, CalendarField::Weekday) => format!("weekday({time}) + 1"),
             (_, CalendarField::Seconds) => format!("extract(EPOCH FROM {time})"),
@@ -70,6 +71,14 @@ impl Dialect {
         match self {
             Self::Sqlite => format!("strftime('%Y', floor({time}), 'unixepoch')"),
             _ => format!("extract(YEAR FROM {time})"),
+        }
+    }
+
+    /// Likewise its day of the month.
+    pub fn day_of_month(self, time: &str) -> String {
+        match self {
+            Self::Sqlite => format!("strftime('%d', floor({time}), 'unixepoch')"),
+            _ => format!("extract(DAY FROM {time})"),
         }
     }
 

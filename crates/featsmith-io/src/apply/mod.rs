@@ -1,5 +1,6 @@
 //! Reads a file for a model, block by block. The schema says what each column holds.
 
+mod forecast;
 mod input;
 pub mod score;
 
@@ -55,7 +56,11 @@ pub struct Applier<'a> {
 impl<'a> Applier<'a> {
     /// Finds the columns that `output` needs, or names those that are absent.
     pub fn open(source: &mut Source, settings: &Settings, model: &'a Model, output: Output) -> Result<Self> {
-        let mut applier = Self::of_columns(source, settings, model, output, model.needed_columns(output))?;
+        let optional = model.inputs_of_the_past(output);
+        let mut needed = model.needed_columns(output);
+        needed.retain(|name| !optional.contains(name));
+        let mut applier = Self::of_columns(source, settings, model, output, needed)?;
+        applier.add_present(optional)?;
         if applier.is_dated && applier.find([model.target.name.as_str()]).is_ok() {
             applier.add_target(None)?;
         }
@@ -101,18 +106,29 @@ impl<'a> Applier<'a> {
             is_dated: !model.needed_pasts(output).is_empty(),
             history: None,
         };
+        applier.add_inputs(&needed)?;
+        Ok(applier)
+    }
+
+    /// Adds those of the model's columns that the file has.
+    fn add_present(&mut self, mut names: Vec<&str>) -> Result<()> {
+        names.retain(|&name| self.find([name]).is_ok());
+        self.add_inputs(&names)
+    }
+
+    fn add_inputs(&mut self, names: &[&str]) -> Result<()> {
+        let model = self.model;
         let schema = &model.schema;
-        let columns = applier.find(needed.iter().copied())?;
-        for (name, column) in needed.iter().zip(columns) {
+        for (name, column) in names.iter().zip(self.find(names.iter().copied())?) {
             // An exposure or an offset has no variable.
-            let variable = schema.ids().find(|&id| schema.column_of(id).name == *name);
+            let variable = schema.variable_named(name);
             let kind = variable.map_or(Kind::Number, |id| schema.column_of(id).kind);
             // Nor has a series that is ignored as an input.
             let is_series = model.options.series.iter().any(|series| series == name);
             let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_series.then_some(&[]));
-            applier.add(name, column, kind, levels)?;
+            self.add(name, column, kind, levels)?;
         }
-        Ok(applier)
+        Ok(())
     }
 
     fn add(&mut self, name: &str, column: usize, kind: Kind, levels: Option<&[String]>) -> Result<()> {
@@ -194,9 +210,9 @@ impl<'a> Applier<'a> {
     pub fn next_block(&mut self) -> Result<Option<RowBlock>> {
         let Some(RowBlock { rows, table }) = self.read_block()? else { return Ok(None) };
         let recalled = self.model.recall(&table, self.history.as_ref(), self.output, Some(1));
-        let (table, lacking) = recalled.map_err(|error| self.locate(error, &rows))?;
-        let warning = self.model.history_warning(lacking, rows.len(), self.output, "--history FILE");
-        self.reader.notes.extend(warning.map(Note::warning));
+        let (table, shortfall) = recalled.map_err(|error| self.locate(error, &rows))?;
+        let warnings = self.model.history_warnings(shortfall, rows.len(), self.output, "--history FILE");
+        self.reader.notes.extend(warnings.into_iter().map(Note::warning));
         Ok(Some(RowBlock { rows, table }))
     }
 

@@ -89,6 +89,11 @@ impl Dependence {
         !self.groups.is_empty()
     }
 
+    /// The periods of its time, if the rows are a series.
+    pub fn periods_of_series(&self) -> Option<&Partition> {
+        self.periods.iter().find(|periods| periods.scope == PeriodScope::Series).map(|periods| &periods.stretches)
+    }
+
     /// Whether a change that reads these variables may have a design effect above 1.
     pub fn bears_on(&self, variables: &[u32]) -> bool {
         self.has_groups() || self.periods.iter().any(|periods| periods.bear_on(variables))

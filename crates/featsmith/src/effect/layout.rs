@@ -12,7 +12,7 @@ use super::prior;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
-use crate::formula::{Side, Trend};
+use crate::formula::{Node, Side, Trend};
 use crate::table::{Data, Matrix, Schema, stats};
 
 /// An effect on some rows, without its values.
@@ -39,6 +39,8 @@ pub struct Effect {
     pub(super) slopes: Vec<Trend>,
     /// Whether it is a curve of elapsed time, whose last slope says nothing of later dates.
     pub is_drift: bool,
+    /// Whether it is a bare variable of two values.
+    pub(super) is_flag: bool,
 }
 
 impl Effect {
@@ -60,6 +62,7 @@ impl Effect {
         let unit = if scale > 0.0 { scale } else { 1.0 };
         let is_drift =
             matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
+        let is_flag = matches!(&form.parts()[..], [part] if matches!(*part.nodes(), [Node::Var(id)] if schema.variable(id).is_flag()));
         let effect = Self {
             form,
             id: next_id(),
@@ -73,6 +76,7 @@ impl Effect {
             root,
             slopes: Vec::new(),
             is_drift,
+            is_flag,
         };
         effect.times(factor)
     }

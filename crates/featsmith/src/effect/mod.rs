@@ -22,6 +22,7 @@ mod part;
 mod pricing;
 mod prior;
 mod rounding;
+mod sandwich;
 mod schur;
 mod shape_layout;
 mod sides;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::additive::Additive;
 use super::inverse::{ProjectedBlock, cholesky, combination, inverted, times};
 use super::layout::Effect;
+use super::sandwich::Sandwich;
 use super::schur::{RatedRidge, SchurComplement};
 use super::term::add_terms;
 use crate::table::Matrix;
@@ -24,6 +25,8 @@ pub struct Priced {
     pub gain: f64,
     /// The same where the noise is taken from the rows that give the gain.
     pub sure_gain: f64,
+    /// In a series, the gain when its noise is taken from the periods that give it.
+    pub lasting_gain: Option<f64>,
     /// How many times greater its noise is than on independent rows. The gains have paid for that.
     pub design_effect: f64,
     pub(super) ridge: f64,
@@ -69,14 +72,20 @@ impl Additive {
             gain -= self.nats(fall) - self.nats(fall - lost);
         }
         let mut sure_gain = gain;
+        let mut lasting_gain = None;
         // The noise of a class follows from its probability.
         if gain > 0.0 && self.objective.task().is_regression() {
             // An effect of a single coefficient is not shrunk, and may differ from its projection on the model on only
             // a few rows, as two rules with near thresholds do. So only that difference counts.
             let subtracted = if coefs.len() == 1 { projection.as_ref() } else { None };
-            sure_gain *= self.sandwich_share(&self.change(effect, &coefs, subtracted));
+            let change = self.remainder().centred(self.change(effect, &coefs, subtracted));
+            let sandwich = Sandwich::new(&change, self.remainder(), self.dispersion, effect.is_flag);
+            sure_gain *= sandwich.share_by_rows().min(1.0);
+            if let Some(periods) = self.dependence.periods_of_series() {
+                lasting_gain = Some(gain * (design_effect * sandwich.share_by_periods(periods)).min(1.0));
+            }
         }
-        Priced { effect: Arc::clone(effect), gain, sure_gain, design_effect, ridge }
+        Priced { effect: Arc::clone(effect), gain, sure_gain, lasting_gain, design_effect, ridge }
     }
 
     fn project(&self, effect: &Effect) -> ProjectedEffect {
@@ -116,22 +125,6 @@ impl Additive {
             add_terms(joint.map(|(position, term)| (term, &shifts[self.span(position)])), &mut change);
         }
         change
-    }
-
-    /// The share of a gain that stands when the noise is taken from the rows that give it, as in a sandwich estimate.
-    /// So no effect rests on a handful of odd rows.
-    fn sandwich_share(&self, change: &[f64]) -> f64 {
-        let mean = dot(change, self.curvatures()) / self.curvature.total;
-        let mut observed = 0.0;
-        let mut expected = 0.0;
-        for ((change, negative_gradient), curvature) in
-            change.iter().zip(&self.negative_gradients).zip(self.curvatures())
-        {
-            let square = (change - mean) * (change - mean);
-            observed += square * negative_gradient * negative_gradient;
-            expected += square * curvature * self.dispersion;
-        }
-        (expected / observed).min(1.0)
     }
 
     /// The same as [`Additive::price`] after [`Additive::join`]. A backfitted effect needs the refit first.

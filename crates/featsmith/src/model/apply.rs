@@ -100,7 +100,7 @@ impl Model {
         let mut origins: Vec<Origin> = variables.map(|id| self.schema.origin(id)).collect();
         if output.predicts() {
             origins.extend(self.exposure());
-            origins.extend(self.options.offset.as_deref().map(Origin::Given));
+            origins.extend(self.offset());
         }
         origins
     }

@@ -7,7 +7,7 @@ mod scores;
 mod spline_text;
 mod text;
 
-pub use self::scores::{OTHER_SCORES, score_text};
+pub use self::scores::{OTHER_SCORES, percentage_text, score_text};
 pub use self::text::{aligned, counted};
 pub(crate) use self::text::{grouped, short, value_text};
 use super::{Model, Note, Scan};
@@ -17,7 +17,13 @@ use crate::table::{Task, number_text, stats};
 impl Model {
     /// The features ranked by importance, and the score before and after: what a fit reports.
     pub fn overview(&self) -> String {
-        paragraphs([self.heading(), self.ranking(), self.conditions().join("\n"), self.verdict()])
+        paragraphs([
+            self.heading(),
+            self.ranking(),
+            self.conditions().join("\n"),
+            self.forecast_errors(),
+            self.verdict(),
+        ])
     }
 
     /// All that there is to say: also each feature's coefficient, range and tables, the ladder, scans and notes.
@@ -31,13 +37,17 @@ impl Model {
             self.scans_text(),
             self.notes_text(),
         ];
-        paragraphs([self.heading()].into_iter().chain(features).chain(rest))
+        paragraphs([self.heading(), self.forecast_errors()].into_iter().chain(features).chain(rest))
     }
 
     /// What to say of a model that has no features.
     pub fn featureless_note(&self) -> String {
         let reads_columns = self.linear().is_none_or(|linear| !linear.terms.is_empty());
-        let model = if reads_columns { "the learner runs on the raw columns" } else { "the model is a constant" };
+        let model = match self.base() {
+            _ if reads_columns => "the learner runs on the raw columns".to_owned(),
+            Some(base) => format!("the model only follows {}", base.name),
+            None => "the model is a constant".to_owned(),
+        };
         match self.evidence.stopped {
             Some(_) => format!("the fit was stopped before any feature was shown to help, so {model}"),
             None => format!("no feature helped on held-out rows, so {model}"),
@@ -50,7 +60,11 @@ impl Model {
     }
 
     fn heading(&self) -> String {
-        let per = self.options.exposure.as_ref().map_or(String::new(), |name| format!(" per unit of `{name}`"));
+        let per = match (&self.options.exposure, self.base()) {
+            (Some(name), _) => format!(" per unit of `{name}`"),
+            (None, Some(base)) => format!(" less `{}`", base.name),
+            (None, None) => String::new(),
+        };
         let task = self.task_text();
         let columns = self.schema.given_columns().iter().filter(|column| column.set_aside.is_none()).count();
         format!(

@@ -6,7 +6,6 @@ use super::{Model, Source};
 use crate::formula::{Formula, Node, Op};
 use crate::linear::Linear;
 use crate::objective::Link;
-use crate::table::quote_name;
 
 impl Model {
     /// The linear learner as one formula in full precision, which equals the prediction wherever no feature is
@@ -33,8 +32,8 @@ impl Model {
 
     /// The offset as a last term that follows this `gap`, or nothing without an offset.
     pub(super) fn offset_text(&self, gap: &str) -> String {
-        match &self.options.offset {
-            Some(name) => format!("{gap}{} {}", self.offset_operator(), quote_name(name)),
+        match self.offset() {
+            Some(offset) => format!("{gap}{} {}", self.offset_operator(), offset.text()),
             None => String::new(),
         }
     }

@@ -102,12 +102,14 @@ impl Score {
 /// A forecast that takes no model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Naive {
-    /// `last value` or `last season`.
+    /// `last value`, `last season`, `last season with growth` or `base alone`.
     pub title: String,
-    /// The lag that it repeats.
+    /// The history variable that it is.
     pub formula: String,
-    /// Its held-out score by [`Evidence::lead`].
-    pub score: f64,
+    /// Its held-out score by [`Evidence::lead`], if that is finite.
+    pub score: Option<f64>,
+    /// As [`Evidence::percentage_error`].
+    pub percentage_error: Option<f64>,
 }
 
 /// How good a model is. A score is absent when the fit was stopped before it could be measured.
@@ -118,6 +120,9 @@ pub struct Evidence {
     pub metric: String,
     /// Each metric that suits the task, with `metric` among them. The one that tells most is first.
     pub scores: Vec<Score>,
+    /// For a number with a time: the total size of the held-out errors, as a share of that of the targets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percentage_error: Option<f64>,
     /// For a regular series of numbers: the forecasts to beat, on the same folds.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub naive: Vec<Naive>,
@@ -178,6 +183,6 @@ impl Evidence {
             };
             Score { validation, folds: Vec::new(), ..full.clone() }
         };
-        Self { scores: self.scores.iter().enumerate().map(smaller).collect(), ..self.clone() }
+        Self { scores: self.scores.iter().enumerate().map(smaller).collect(), percentage_error: None, ..self.clone() }
     }
 }

@@ -152,7 +152,7 @@ impl Intervals {
 
     /// The formulas that the bounds read.
     pub(super) fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.widening.cells.iter().map(|cell| &cell.condition).chain([&self.by_columns])
+        self.widening.unknowns().map(|cell| &cell.condition).chain([&self.by_columns])
     }
 
     /// Whether they are well formed and suit the model.

@@ -1,6 +1,7 @@
 //! The result of a fit: its features, its learner and its evidence.
 
 mod apply;
+mod base;
 mod constraints;
 pub mod describe;
 mod design;
@@ -8,9 +9,9 @@ mod effects;
 mod equation;
 mod evidence;
 mod explain;
-mod exposure;
 mod feature;
 mod file;
+mod forecast;
 mod history;
 mod intervals;
 mod limits;
@@ -32,13 +33,14 @@ mod widening;
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
+pub(crate) use self::base::with_base;
 pub use self::design::{Design, Override, View};
 pub use self::effects::{At, Errors, Line};
 pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
 pub use self::explain::{By, Explanation, REMAINDER, Share};
-pub(crate) use self::exposure::take_level_as_exposure;
 pub use self::feature::Feature;
 pub use self::file::FORMAT;
+pub use self::forecast::ForecastRows;
 pub use self::intervals::{Band, Bound, Intervals, TAILS};
 pub use self::limits::{CLIP_MARGIN, Limits, predictor_limits, target_limits};
 pub use self::metric::{Decision, Metric};

@@ -1,5 +1,6 @@
 //! Bounded summaries of the training rows and the held-out predictions, for the report.
 
+mod backtest;
 mod footprint;
 mod held_out;
 mod misfit;
@@ -10,6 +11,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::backtest::{Backtest, Course};
 pub use self::footprint::Footprint;
 use self::held_out::bulk;
 pub use self::held_out::{Confusion, Density};
@@ -32,7 +34,7 @@ const PROFILE_ROWS: usize = 30_000;
 const QUICK_VALUES: usize = 400_000;
 const FEWEST_QUICK_ROWS: usize = 200;
 
-/// What the report draws. Its size does not grow with the rows, and it holds no cell of theirs.
+/// What the report draws. Its size does not grow with the rows, and but for a backtest it holds no cell of theirs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plots {
@@ -56,6 +58,9 @@ pub struct Plots {
     pub density: Option<Density>,
     /// The held-out predictions of a class.
     pub confusion: Option<Confusion>,
+    /// The held-out forecasts of a number with a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backtest: Option<Backtest>,
 }
 
 impl Plots {
@@ -127,6 +132,7 @@ impl Plots {
         [0, model.features().len()].contains(&self.features.len())
             && self.features.iter().chain(&self.calibration).all(|profile| profile.is_valid(target))
             && self.spreads.iter().flatten().flatten().all(Spread::is_valid)
+            && self.backtest.as_ref().is_none_or(Backtest::is_valid)
             && self.misfits.iter().flatten().all(Misfit::is_valid)
             && self.density.as_ref().is_none_or(|density| target.task().is_regression() && density.is_valid())
             && self.confusion.as_ref().is_none_or(|confusion| confusion.is_valid(target.classes.len()))

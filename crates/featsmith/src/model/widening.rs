@@ -23,6 +23,10 @@ pub struct Widening {
     pub correlation: f64,
     /// `None` where every row has the same unit.
     pub growth: Option<Growth>,
+    /// For a forecast, the ways in which a row may go further than the held-out ones. Each condition counts how many
+    /// independent errors that adds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stretches: Vec<UnknownCell>,
 }
 
 /// One kind of cell in one column, such as an empty one or a new level.
@@ -60,8 +64,21 @@ impl Growth {
 }
 
 impl Widening {
-    /// The squared reach of a row's unknown cells together, as a formula for the engine and the exports alike.
+    /// The squared reach of all that is unknown on a row, as a formula for the engine and the exports alike.
     pub fn squared_reach(&self, bound: Bound, coverage: f64) -> Formula {
+        let with_stretch = |sum: Formula, stretch: &UnknownCell| {
+            let reach = at_coverage(&stretch.reaches[bound as usize], coverage);
+            sum.with(Op::Add, times(reach * reach, stretch.condition.clone()))
+        };
+        self.stretches.iter().fold(self.squared_reach_of_cells(bound, coverage), with_stretch)
+    }
+
+    /// The kinds of cell, and the stretches.
+    pub(super) fn unknowns(&self) -> impl Iterator<Item = &UnknownCell> {
+        self.cells.iter().chain(&self.stretches)
+    }
+
+    fn squared_reach_of_cells(&self, bound: Bound, coverage: f64) -> Formula {
         let mut reaches = Vec::new();
         let mut squares = Vec::new();
         for cell in &self.cells {
@@ -90,7 +107,7 @@ impl Widening {
             growth.from > 0.0
                 && [growth.from.sqrt(), growth.shared.sqrt(), growth.independent.sqrt()].into_iter().all(is_size)
         };
-        self.cells.iter().all(is_valid_cell)
+        self.unknowns().all(is_valid_cell)
             && (0.0..=1.0).contains(&self.correlation)
             && self.growth.is_none_or(is_valid_growth)
     }

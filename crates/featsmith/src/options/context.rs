@@ -13,6 +13,9 @@ pub struct FitContext {
     pub keeps_link: bool,
     /// The history variables, where they are already settled. A model keeps them in its schema.
     pub history: Option<History>,
+    /// Whether the model is the base of that history alone, since no search beat it.
+    #[serde(skip)]
+    pub is_naive: bool,
     /// Set during a refit.
     #[serde(skip)]
     pub inherited: Option<Inherited>,

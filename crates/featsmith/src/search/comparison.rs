@@ -2,7 +2,6 @@
 
 use super::offer::Trial;
 use super::problem::Problem;
-use crate::linear::glm::Glm;
 use crate::objective::Link;
 use crate::table::{Fold, Matrix, Target, gather, stats};
 
@@ -15,7 +14,7 @@ const LEAST_PROBABILITY: f64 = 1e-9;
 pub(super) fn constant(problem: &Problem, folds: &[Fold]) -> Trial {
     let mut trial = Vec::new();
     for Fold { train, test } in folds {
-        let intercepts = Glm::null_intercepts(&problem.response(train), &problem.objective);
+        let intercepts = problem.constant_intercepts(train);
         let columns = intercepts.into_iter().map(|intercept| vec![intercept; test.len()]);
         let predictors = Matrix::from_columns(test.len(), columns);
         let offsets = problem.offsets_of(test);

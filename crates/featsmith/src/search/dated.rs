@@ -1,14 +1,17 @@
 //! The data of a fit with a `time`: its history variables as further columns, and folds that only look forward.
 
+use std::sync::Arc;
+
 use super::rows::{CountedRows, Training};
 use crate::control::Watch;
-use crate::derive::Survey;
+use crate::derive::{Offering, Survey, role_of_base};
 use crate::formula::history_calls;
 use crate::model::describe::counted;
-use crate::model::{Model, Note, take_level_as_exposure};
+use crate::model::{Model, Note, with_base};
+use crate::objective::{Link, Objective};
 use crate::options::{FitContext, Options, require};
-use crate::table::history::{History, Past, Request, Span, Statistic};
-use crate::table::{Column, Fold, Split, Table, Task, evenly_spaced, starts_in_later_half};
+use crate::table::history::{History, Past, Request, Role, Span};
+use crate::table::{Column, Fold, Kind, Split, Table, Task, evenly_spaced, starts_in_later_half, stats};
 use crate::{Error, Result};
 
 /// The most folds that ask for variables. Any others read what the earlier ones asked for.
@@ -21,11 +24,13 @@ pub struct Dated {
     /// Zero where a row only serves as history; `None` if none does and the caller gave no weights.
     pub weights: Option<Vec<f64>>,
     split: Split,
-    /// With the series as categories, and any level as the exposure.
+    /// With the series as categories, and any base as the exposure or offset.
     pub(super) options: Options,
     /// With the history settled.
     pub context: FitContext,
     pub(super) notes: Vec<Note>,
+    /// Whether the fit may choose what its predictions start from.
+    chooses_base: bool,
 }
 
 impl Dated {
@@ -48,7 +53,8 @@ impl Dated {
         }
         let whole = training.table.with([target.clone()])?;
         let counts = |row: u32| training.weights.is_none_or(|weights| weights[row as usize] > 0.0);
-        let mut options = with_series_as_categories(options);
+        let options = with_series_as_categories(options);
+        let chooses_base = is_linear && may_have_base(&options, context, target);
         let mut survey = match &context.history {
             Some(settled) => {
                 Survey::under(&History { target: target.name.clone(), ..settled.clone() }, &whole, &counts)?
@@ -67,14 +73,17 @@ impl Dated {
         let mut table = training.table.clone();
         if !has_variables(&table, context) {
             let fold_ends = fold_ends(&ticks, &weights, given.as_deref(), options.cv);
-            let variables = WantedVariables::new(&survey, target, &options, context, is_linear, &fold_ends)?;
+            let variables = WantedVariables::new(&survey, target, &options, context, chooses_base, &fold_ends)?;
             if options.task_for(target) == Task::Regression {
                 let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));
             }
             table = table.with(variables.derive(&mut survey, watch)?)?;
-            if let Some(means) = level_means(&survey)? {
-                notes.extend(set_aside(&mut weights, |row| means.is_missing(row), "without an earlier target"));
+            if let Some(base) = survey.history.base() {
+                let forecasts = telling_forecasts(&survey, base)?;
+                notes.extend(set_aside(&mut weights, |row| forecasts[row].is_nan(), "without an earlier target"));
+                let is_zero = |row: usize| base.is_exposure() && forecasts[row] <= 0.0;
+                notes.extend(set_aside(&mut weights, is_zero, "that follow only zeros"));
             }
         }
         if context.history.is_none() && weights.iter().all(|&weight| weight == 0.0) {
@@ -82,10 +91,35 @@ impl Dated {
         }
 
         let split = Split::Forward { ticks: ticks.into(), gap: survey.history.horizon as f64, given };
-        take_level_as_exposure(&mut options, &survey.history);
+        let options = with_base(&options, &survey.history);
         let context = FitContext { history: Some(survey.history), ..context.clone() };
         let weights = (training.weights.is_some() || !notes.is_empty()).then_some(weights);
-        Ok(Some(Self { table, weights, split, options, context, notes }))
+        Ok(Some(Self { table, weights, split, options, context, notes, chooses_base }))
+    }
+
+    /// The same data for a model that is only a naive forecast, if one beats the `model` and may take its place.
+    pub(super) fn for_better_naive_forecast(&self, model: &Model) -> Result<Option<Self>> {
+        let Some(mut history) = self.context.history.clone().filter(|_| self.chooses_base) else { return Ok(None) };
+        let is_better = |past: &&Past| model.better_naive().is_some_and(|naive| naive.formula == past.name);
+        let Some(forecast) = history.variables.iter().find(is_better).cloned() else { return Ok(None) };
+        let mut table = self.table.clone();
+        if history.base() != Some(&forecast) {
+            let values = table.column(&forecast.name)?.as_numbers(Kind::Number)?;
+            let (least, _) = stats::range(&values);
+            let base =
+                history.as_base(&forecast, role_of_base(&values, least > 0.0 || has_log_link(&self.options), 0.0));
+            if let Some(old_base) = history.base().cloned() {
+                table.remove(&old_base.name)?;
+                history.variables.retain(|past| *past != old_base);
+            }
+            table = table
+                .with([Column::numbers(&base.name, values.iter().map(|&value| base.role.settled(value)).collect())])?;
+            history.variables.push(base);
+        }
+        let options = with_base(&Options { exposure: None, offset: None, ..self.options.clone() }, &history);
+        let context = FitContext { history: Some(history), is_naive: true, ..self.context.clone() };
+        let split = self.split.clone();
+        Ok(Some(Self { table, weights: self.weights.clone(), split, options, context, notes: Vec::new(), ..*self }))
     }
 
     /// The data as a model reads it.
@@ -107,6 +141,18 @@ fn with_series_as_categories(options: &Options) -> Options {
     let mut changed = options.clone();
     changed.categorical.extend(options.series.iter().filter(is_undeclared).cloned());
     changed
+}
+
+/// A base changes what features mean, so none is taken where they are given, or meant for another model.
+fn may_have_base(options: &Options, context: &FitContext, target: &Column) -> bool {
+    let searches = options.auto().is_some_and(|settings| settings.effort > 0.0 && settings.fixed_features.is_empty());
+    let is_adjusted = options.exposure.is_some() || options.offset.is_some();
+    searches && options.task_for(target).is_regression() && !context.keeps_link && !is_adjusted
+}
+
+/// Whether the loss or the user asks for it.
+fn has_log_link(options: &Options) -> bool {
+    Objective::new(&options.objective, 0).is_ok_and(|objective| objective.link() == Link::Log)
 }
 
 /// Whether the table already holds the variables of a settled history. A caller whose rows are spread over machines
@@ -143,7 +189,7 @@ fn fold_ends(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usiz
 /// The history variables of a fit, before they are worked out.
 #[derive(Default)]
 struct WantedVariables {
-    /// Those that the user's formulas or the exposure need.
+    /// Those that the user's formulas or the base need.
     needed: Vec<Past>,
     /// Those that are only offered to the search.
     optional: Vec<Past>,
@@ -157,7 +203,7 @@ impl WantedVariables {
         target: &Column,
         options: &Options,
         context: &FitContext,
-        is_linear: bool,
+        chooses_base: bool,
         fold_ends: &[i64],
     ) -> Result<Self> {
         let Some(settings) = options.auto() else { return Ok(Self::default()) };
@@ -169,12 +215,14 @@ impl WantedVariables {
             let ignore: Vec<String> =
                 options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
             let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
-            (optional, requests) = survey.candidates(&inputs, task, fold_ends)?;
-            // A level changes what features mean, so none is taken where they are given, or meant for another model.
-            let is_open =
-                task.is_regression() && !context.keeps_link && options.exposure.is_none() && options.offset.is_none();
-            if is_open && is_linear && settings.effort > 0.0 && settings.fixed_features.is_empty() {
-                needed.extend(survey.level()?);
+            // The label of an event may come weeks late, and only the user can say how late.
+            let reads_target = survey.history.step.is_some() || options.horizon.is_some();
+            let base = if chooses_base && reads_target { survey.base(has_log_link(options))? } else { None };
+            let offering = Offering { inputs: &inputs, task, reads_target, base: base.as_ref() };
+            (optional, requests) = survey.candidates(offering, fold_ends)?;
+            needed.extend(base);
+            if task.is_regression() && survey.history.step.is_some() {
+                optional.extend(gauges(&survey.history, &optional));
             }
         }
         let texts = settings.fixed_features.iter().chain(&settings.initial_features);
@@ -186,11 +234,11 @@ impl WantedVariables {
             for request in &mut requests {
                 request.variables.retain(|name| *name != past.name);
             }
-            if !needed.contains(&past) {
+            if needed.iter().all(|other| other.name != past.name) {
                 needed.push(past);
             }
         }
-        optional.retain(|past| !needed.contains(past));
+        optional.retain(|past| needed.iter().all(|other| other.name != past.name));
         Ok(Self { needed, optional, requests })
     }
 
@@ -219,11 +267,18 @@ impl WantedVariables {
     }
 }
 
-/// The plain mean over the window of the history's level, which is missing where a row has no earlier target.
-fn level_means(survey: &Survey) -> Result<Option<Column>> {
-    let Some(level) = survey.history.level() else { return Ok(None) };
-    let mean = Past { statistic: Statistic::Mean, ..level.clone() };
-    Ok(survey.derive(&[mean], &Watch::default())?.swap_remove(0))
+/// What the evidence and the intervals read, beside the variables that are `offered`.
+fn gauges(history: &History, offered: &[Past]) -> Vec<Past> {
+    let naive = history.naive_forecasts().into_iter().map(|(_, past)| past).filter(|past| !offered.contains(past));
+    naive.map(|past| Past { role: Role::Gauge, ..past }).chain([history.age_of_target()]).collect()
+}
+
+/// The base on each row, before any typical value or floor takes its place.
+fn telling_forecasts(survey: &Survey, base: &Past) -> Result<Arc<Vec<f64>>> {
+    let least = base.is_exposure().then_some(0.0);
+    let bare = Past { role: Role::Base { typical: f64::NAN, least, shrinkage: 0.0 }, ..base.clone() };
+    let column = survey.derive(&[bare], &Watch::default())?.swap_remove(0);
+    column.expect("nothing stops this watch").as_numbers(Kind::Number)
 }
 
 /// Takes the weight off the `chosen` rows, and says so.

@@ -41,6 +41,9 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
 
     let rows = CountedRows::new(training, options.count_weights)?;
     let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, context, &control, hooks)?;
+    if let Some(dated) = &dated {
+        yield_to_naive_forecast(&mut fit, dated, training, &rows, &control, hooks)?;
+    }
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
     fit.model.plots.weighted &= is_weighted;
 
@@ -129,6 +132,23 @@ fn fit_whole(
         fit.model.evidence.notes.push(note);
     }
     Ok(fit)
+}
+
+/// A model that loses to a naive forecast on its folds does not ship. That forecast does, unless a stop comes first.
+fn yield_to_naive_forecast(
+    fit: &mut Fit,
+    dated: &Dated,
+    training: Training,
+    rows: &CountedRows,
+    control: &Control,
+    hooks: Hooks,
+) -> Result<()> {
+    let Some(naive) = dated.for_better_naive_forecast(&fit.model)? else { return Ok(()) };
+    match fit_whole(naive.training(training.target), rows, &naive.options, &naive.context, control, hooks) {
+        Err(Error::Stopped) => {}
+        result => *fit = result?,
+    }
+    Ok(())
 }
 
 /// Puts the findings on the target before the model's other notes.

@@ -101,6 +101,7 @@ fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, conte
     FitContext {
         keeps_link: context.keeps_link,
         history: context.history.as_ref().or(model.schema.history.as_deref()).cloned(),
+        is_naive: false,
         inherited: Some(inherited),
         facts: FitFacts { offset_is_reversed: model.facts.offset_is_reversed, ..context.facts },
     }

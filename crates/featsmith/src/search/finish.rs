@@ -19,8 +19,7 @@ use super::trained::Trained;
 use crate::Result;
 use crate::control::Watch;
 use crate::linear::Linear;
-use crate::linear::glm::Glm;
-use crate::model::plots::Plots;
+use crate::model::plots::{Backtest, Plots};
 use crate::model::{Design, Evidence, FORMAT, Model, Override, Stop, commonest_levels};
 use crate::options::Options;
 use crate::table::{Fold, Matrix, all_rows};
@@ -78,8 +77,7 @@ fn take_chosen_offer(problem: &Problem, proposal: &mut Proposal, verdict: &Verdi
 
 /// The raw columns stay the inputs, so that whatever reads the transformed table still gets them.
 fn constant_offer(problem: &Problem) -> Offer {
-    let response = problem.response(&all_rows(problem.rows()));
-    let intercepts = Glm::null_intercepts(&response, &problem.objective);
+    let intercepts = problem.constant_intercepts(&all_rows(problem.rows()));
     let linear = Linear { link: problem.objective.link(), intercepts, terms: Vec::new() };
     let design = Design { linear: Some(linear), ..Design::raw() };
     Offer { design, keeps_linear: true, ..Offer::default() }
@@ -159,6 +157,10 @@ fn add_plots(model: &mut Model, problem: &Problem, folds: &[Fold], totals: &[Mat
     let test_rows = folds.iter().map(|fold| fold.test.as_slice());
     let held_out: Vec<(&[u32], &Matrix)> = test_rows.zip(totals).collect();
     model.plots = Plots::new(model, &problem.data, &problem.observed, &held_out, watch);
+    if model.evidence.percentage_error.is_some() {
+        let is_sample = model.evidence.rows > problem.origin.rows.len() || problem.trials != problem.folds;
+        model.plots.backtest = Backtest::new(&problem.schema, &problem.data, &problem.observed, &held_out, is_sample);
+    }
 }
 
 /// Adds the standard errors and the prediction intervals, where the model can have them.

@@ -1,66 +1,85 @@
-//! The forecasts that a model of a regular series must beat: the last value, and the value a season ago.
+//! The forecasts that a model of a regular series must beat, and the model that takes its place if it does not.
 
+use super::baseline;
+use super::choice::Verdict;
+use super::comparison::constant;
 use super::judge::Judge;
 use super::problem::Problem;
+use super::proposal::Proposal;
 use crate::Result;
 use crate::model::Naive;
-use crate::table::history::{Past, Statistic};
-use crate::table::{Fold, Matrix, stats};
+use crate::table::{Fold, Matrix, gather, stats};
 
-/// A history variable about the target.
-struct PastOfTarget<'a> {
-    id: u32,
-    past: &'a Past,
-}
-
-/// Their scores on the folds, by the metric that tells most. Of several seasons it keeps the best.
+/// Their scores on the folds. Of several seasons it keeps the best.
 pub(super) fn scores(judge: &Judge, folds: &[Fold]) -> Result<Vec<Naive>> {
-    let schema = &judge.problem.schema;
-    let Some(history) = &schema.history else { return Ok(Vec::new()) };
-    if judge.problem.task().is_classification() {
+    let problem = judge.problem;
+    let schema = &problem.schema;
+    let Some(history) = schema.history.as_ref().filter(|_| problem.task().is_regression()) else {
         return Ok(Vec::new());
+    };
+    let mut trials: Vec<(&str, String, Vec<Matrix>)> = Vec::new();
+    for (title, past) in history.naive_forecasts() {
+        let Some(variable) = schema.variable_named(&past.name) else { continue };
+        trials.push((title, past.name, folds.iter().map(|fold| as_fitted(problem, &fold.test, variable)).collect()));
     }
-    let mut lags_and_means = Vec::new();
-    for id in schema.ids() {
-        let origin = schema.origin(id);
-        if let Some(past) = origin.past()
-            && origin.reads_target()
-            && matches!(past.statistic, Statistic::Lag | Statistic::Mean)
-        {
-            lags_and_means.push(PastOfTarget { id, past });
+    if let Some(base) = history.base().filter(|_| !problem.context.is_naive) {
+        let unchanged = |fold: &Fold| Matrix::from_fn(fold.test.len(), 1, |_, _| f64::from(base.is_exposure()));
+        trials.push(("base alone", base.name.clone(), folds.iter().map(unchanged).collect()));
+    }
+    let mut scored: Vec<Naive> = Vec::new();
+    for (title, formula, trial) in trials {
+        let lead = judge.all_scores(folds, None, Some(&trial))?.swap_remove(0);
+        let naive = Naive {
+            title: title.to_owned(),
+            formula,
+            score: lead.validation.filter(|score| score.is_finite()),
+            percentage_error: percentage_error(problem, folds, &trial),
+        };
+        match scored.iter_mut().find(|other| other.title == title) {
+            Some(other) if other.score < naive.score => *other = naive,
+            Some(_) => {}
+            None => scored.push(naive),
         }
     }
-    let mut seasonal = Vec::new();
-    for lag in history.seasonal_lags() {
-        seasonal.extend(score(judge, folds, &lags_and_means, "last season", lag)?);
-    }
-    let best_seasonal = seasonal.into_iter().max_by(|a, b| a.score.total_cmp(&b.score));
-    let last_value = score(judge, folds, &lags_and_means, "last value", history.first_lag())?;
-    Ok(last_value.into_iter().chain(best_seasonal).collect())
+    Ok(scored)
 }
 
-/// The score of the target at this lag, if that is among the `variables` and its score is finite.
-fn score(judge: &Judge, folds: &[Fold], variables: &[PastOfTarget], title: &str, lag: i64) -> Result<Option<Naive>> {
-    let is_the_lag = |variable: &&PastOfTarget| variable.past.statistic == Statistic::Lag && variable.past.near == lag;
-    let Some(lagged) = variables.iter().find(is_the_lag) else { return Ok(None) };
-    let trial = folds.iter().map(|fold| predict(judge.problem, &fold.test, lagged, variables)).collect();
-    let lead = judge.all_scores(folds, None, Some(&trial))?.swap_remove(0);
-    let score = stats::mean(&lead.folds, None);
-    if folds.is_empty() || !score.is_finite() {
-        return Ok(None);
-    }
-    Ok(Some(Naive { title: title.to_owned(), formula: lagged.past.name.clone(), score }))
-}
-
-/// The `lagged` target on these rows, as a trial predicts. In a gap, the latest value that is known takes its place.
-fn predict(problem: &Problem, rows: &[u32], lagged: &PastOfTarget, stand_ins: &[PastOfTarget]) -> Matrix {
-    let mut totals = Vec::with_capacity(rows.len());
-    for &row in rows {
-        let row = row as usize;
-        let mut values = [lagged].into_iter().chain(stand_ins).map(|variable| problem.data.raw(variable.id)[row]);
-        let known = values.find(|value| !value.is_nan());
-        totals.push(known.unwrap_or(problem.data.filled(lagged.id)[row]));
-    }
+/// A variable on these rows, as a trial predicts.
+fn as_fitted(problem: &Problem, rows: &[u32], variable: u32) -> Matrix {
+    let mut totals = gather(problem.data.filled(variable), rows);
     problem.observed.adjustments.take(rows).to_fitted(problem.objective.link(), &mut totals);
     Matrix::from_columns(totals.len(), [totals])
+}
+
+/// The weighted percentage error of a trial, as a share, for a number with a time.
+pub(super) fn percentage_error(problem: &Problem, folds: &[Fold], trial: &[Matrix]) -> Option<f64> {
+    if problem.schema.history.is_none() || problem.task().is_classification() {
+        return None;
+    }
+    let mut total_error = 0.0;
+    let mut total_target = 0.0;
+    for (fold, predictions) in folds.iter().zip(trial) {
+        let observed = problem.observed.take(&fold.test);
+        let totals = observed.adjustments.to_totals(problem.objective.link(), predictions.clone());
+        for (row, (actual, predicted)) in observed.target.column(0).iter().zip(totals.column(0)).enumerate() {
+            let weight = stats::weight(observed.weights.as_deref(), row);
+            total_error += weight * (actual - predicted).abs();
+            total_target += weight * actual.abs();
+        }
+    }
+    Some(total_error / total_target).filter(|share| share.is_finite())
+}
+
+/// What stands in the place of a search and its choice, where the model is its base alone.
+pub(super) fn without_search(judge: &Judge) -> Result<(Proposal, Verdict)> {
+    let problem = judge.problem;
+    let folds = problem.trials.clone();
+    let verdict = Verdict { offer: None, is_constant: true, trial: Some(constant(problem, &folds)) };
+    let proposal = Proposal {
+        baseline: baseline::trial(judge, folds.len(), 1.0)?,
+        method: format!("Measured on {}.", problem.trials_in_words()),
+        folds,
+        ..Proposal::default()
+    };
+    Ok((proposal, verdict))
 }

@@ -14,6 +14,7 @@ use super::rows::{CountedRows, Training};
 use crate::checks::{self, Copies};
 use crate::control::Watch;
 use crate::formula::Formula;
+use crate::linear::glm::Glm;
 use crate::model::{Decision, Limits, Model, Note, Observed, predictor_limits, target_limits};
 use crate::objective::{Link, Objective, Response};
 use crate::options::{FitContext, Options};
@@ -114,7 +115,7 @@ impl Problem {
         let is_searched =
             auto.effort > 0.0 || self.context.inherited.as_ref().is_some_and(|inherited| inherited.was_searched);
         let mut limits = Limits { of_predictor: predictor_limits(link, predictors), of_target: None };
-        if is_searched && self.offsets.is_none() && self.task().is_regression() {
+        if is_searched && self.options.offset.is_none() && self.task().is_regression() {
             limits.of_target = target_limits(link, predictors, &gather(&self.target.column(0), rows));
         }
         limits
@@ -244,6 +245,14 @@ impl Problem {
     /// The offsets of the given rows.
     pub fn offsets_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
         self.offsets.as_ref().map(|offsets| gather(offsets, rows))
+    }
+
+    /// The intercepts of the model that reads no input, as these rows have them. A naive forecast stays as it is.
+    pub fn constant_intercepts(&self, rows: &[u32]) -> Vec<f64> {
+        if !self.context.is_naive {
+            return Glm::null_intercepts(&self.response(rows), &self.objective);
+        }
+        vec![if self.options.exposure.is_some() { self.objective.link().predictor(1.0) } else { 0.0 }]
     }
 
     /// The given rows as a solver sees them.

@@ -1,12 +1,13 @@
 //! From a problem to a model: the short searches that settle the problem, the search, the choice and the final fit.
 
+use super::choice::Verdict;
 use super::finish::{Completion, finish};
 use super::hooks::Hooks;
 use super::judge::Judge;
 use super::outcome::Fit;
 use super::problem::Problem;
 use super::proposal::Proposal;
-use super::{auto, choice, few, mfe, units, variance};
+use super::{auto, choice, few, mfe, naive, units, variance};
 use crate::Result;
 use crate::control::Control;
 use crate::model::Note;
@@ -33,9 +34,9 @@ pub(super) fn solve(
     let judge = Judge::new(problem, control, hooks)?;
     let grace = control.watch.with_grace();
     let findings = control.parallel(|| problem.findings(&grace));
-    let mut proposal = search(&judge)?;
+    let (mut proposal, verdict) =
+        if problem.context.is_naive { naive::without_search(&judge)? } else { search_and_choose(&judge)? };
     proposal.notes.splice(0..0, findings.into_iter().chain(notes_on_units));
-    let verdict = choice::decide(&judge, &proposal)?;
     finish(&judge, proposal, verdict, complete)
 }
 
@@ -48,10 +49,12 @@ fn settle(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks)
     control.parallel(|| units::settle(problem, table, &watch))
 }
 
-fn search(judge: &Judge) -> Result<Proposal> {
-    match &judge.problem.options.method {
-        Method::Auto(settings) => auto::search(judge, settings),
-        Method::Few(settings) => few::search(judge, settings),
-        Method::Mfe(settings) => mfe::search(judge, settings),
-    }
+fn search_and_choose(judge: &Judge) -> Result<(Proposal, Verdict)> {
+    let proposal = match &judge.problem.options.method {
+        Method::Auto(settings) => auto::search(judge, settings)?,
+        Method::Few(settings) => few::search(judge, settings)?,
+        Method::Mfe(settings) => mfe::search(judge, settings)?,
+    };
+    let verdict = choice::decide(judge, &proposal)?;
+    Ok((proposal, verdict))
 }

@@ -40,7 +40,7 @@ fn may_use_quasi_poisson(problem: &Problem) -> bool {
     let options = &problem.options;
     let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
     let may_take_log = match options.objective.link {
-        LinkChoice::Auto => !problem.context.keeps_link && problem.offsets.is_none(),
+        LinkChoice::Auto => !problem.context.keeps_link && options.offset.is_none(),
         LinkChoice::Log => true,
         LinkChoice::Identity => false,
     };

@@ -44,6 +44,7 @@ pub(crate) use self::levels::{in_search_order, level_value, sorted_levels};
 pub(crate) use self::matching::match_levels;
 pub use self::matrix::Matrix;
 pub use self::notation::Notation;
+pub use self::offset::offset_text;
 pub use self::origin::Origin;
 pub use self::quoting::{OPERATOR_NAMES, quote_name};
 pub use self::rows::{all_rows, evenly_spaced, gather};

@@ -33,7 +33,7 @@ fn parse_seconds(text: &str) -> Option<i32> {
 }
 
 /// Such as `UTC` or `UTC+05:30`.
-pub(super) fn offset_text(offset: i32) -> String {
+pub fn offset_text(offset: i32) -> String {
     let minutes = offset.unsigned_abs() / 60;
     if minutes == 0 {
         return "UTC".to_owned();

@@ -71,6 +71,14 @@ impl Variable {
         }
     }
 
+    /// Whether it has just two values or levels.
+    pub fn is_flag(&self) -> bool {
+        match &self.domain {
+            Domain::Number { values, .. } => values.len() == 2,
+            Domain::Category { levels } => levels.len() == 2,
+        }
+    }
+
     /// Whether it counts the days of a date.
     pub fn is_elapsed(&self) -> bool {
         matches!(self.part, Some(TimePart::DaysSince(_)))

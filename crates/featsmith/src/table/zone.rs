@@ -37,6 +37,11 @@ impl Zone {
         }
     }
 
+    /// Whether it has several offsets.
+    pub(crate) fn varies(&self) -> bool {
+        !matches!(self, Self::Fixed(_))
+    }
+
     /// What this zone's clock shows when one at the given offset shows the given seconds since 1970. Without an offset
     /// a time is taken to be on this clock already.
     pub fn converter(&self) -> Result<impl Fn(f64, Option<i32>) -> f64 + use<>> {

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use super::rare_days::Deviations;
 use super::seasons::lags_by_partial_autocorrelation;
-use super::survey::{GLANCE, SEASONLESS, Survey};
+use super::statistics::Readings;
+use super::survey::{GLANCE, Survey};
 use crate::Result;
 use crate::table::history::{History, Past, Request, Source, Statistic};
 use crate::table::{Kind, Origin, Schema, Task, sorted_levels, stats};
@@ -15,6 +17,22 @@ use crate::vector::dot;
 const MOST_SOURCES: usize = 10;
 /// Rows are counted unless this share of them come just one step after another.
 const STEADY: f64 = 0.9;
+/// A lag is offered if at most this share of the time after the warm-up is too early for it. On those rows it would be
+/// another thing than in use.
+const MOST_TOO_EARLY: f64 = 0.25;
+
+/// What a search is offered the past of.
+#[derive(Clone, Copy)]
+pub struct Offering<'a> {
+    /// The columns other than the target.
+    pub inputs: &'a Schema,
+    /// What kind of target that is.
+    pub task: Task,
+    /// Whether earlier targets are known in time.
+    pub reads_target: bool,
+    /// What predictions start from.
+    pub base: Option<&'a Past>,
+}
 
 /// The variables that have been offered, once each.
 struct OfferedVariables<'a> {
@@ -49,28 +67,46 @@ struct SampledPlace {
 impl Survey<'_> {
     /// The variables that any search asks for, and the requests of those after the first. The folds' rows end at these
     /// ticks, and the final search has all rows.
-    pub fn candidates(&self, inputs: &Schema, task: Task, fold_ends: &[i64]) -> Result<(Vec<Past>, Vec<Request>)> {
-        let ends = BTreeSet::from_iter(fold_ends.iter().copied().chain([self.history.start + self.length() + 1]));
-        let asked = each(&ends, |&end| self.asked_by_rows_before(end, inputs, task));
+    pub fn candidates(&self, offering: Offering, fold_ends: &[i64]) -> Result<(Vec<Past>, Vec<Request>)> {
+        let history = &self.history;
+        let targets = history.placed(self.targets(offering.task)?.first(), &self.timeline, &[self.table])?;
+        let deviations = Deviations::new(Readings { history, timeline: &self.timeline, values: &targets });
+        let marks = self.marks(offering.inputs)?;
+        let ends = BTreeSet::from_iter(fold_ends.iter().copied().chain([i64::MAX]));
+        let asked = each(&ends, |&end| {
+            let mut asked = self.asked_by_rows_before(end, targets.clone(), offering)?;
+            // How many marks a window holds mostly tells the date.
+            asked.retain(|past| past.statistic != Statistic::Mean || marks.iter().all(|mark| !mark.is_read_by(past)));
+            if let Some(deviations) = &deviations {
+                asked.extend(self.rare_dates(deviations, end));
+                asked.extend(marks.iter().flat_map(|mark| self.beside(mark, deviations, end)));
+            }
+            Ok(asked)
+        });
         let mut variables: Vec<Past> = Vec::new();
         let mut requests = Vec::new();
         for (position, (end, asked)) in ends.into_iter().zip(asked).enumerate() {
-            let mut new = asked?;
-            new.retain(|past| !variables.contains(past));
-            if position > 0 && !new.is_empty() {
-                requests.push(Request { end, variables: new.iter().map(|past| past.name.clone()).collect() });
+            let known = variables.len();
+            let asked: Result<Vec<Past>> = asked;
+            for past in asked? {
+                if !variables.contains(&past) {
+                    variables.push(past);
+                }
             }
-            variables.extend(new);
+            let new: Vec<String> = variables[known..].iter().map(|past| past.name.clone()).collect();
+            if position > 0 && !new.is_empty() {
+                requests.push(Request { end, variables: new });
+            }
         }
         Ok((variables, requests))
     }
 
-    /// The variables worth a try, about the target and about the numbers of the `inputs`. The targets from the tick
-    /// `end` on have no say.
-    fn asked_by_rows_before(&self, end: i64, inputs: &Schema, task: Task) -> Result<Vec<Past>> {
+    /// The lags and windows worth a try, of the target and of the numbers among the inputs. The target's `values` from
+    /// the tick `end` on have no say.
+    fn asked_by_rows_before(&self, end: i64, mut values: Vec<f64>, offering: Offering) -> Result<Vec<Past>> {
         let history = &self.history;
-        let mut targets = self.targets(task)?;
-        let mut values = history.placed(targets.first(), &self.timeline, &[self.table])?;
+        let Offering { inputs, task, reads_target, base } = offering;
+        let mut targets = if reads_target { self.targets(task)? } else { Vec::new() };
         for (value, &tick) in values.iter_mut().zip(&self.timeline.ticks) {
             if tick >= end {
                 *value = f64::NAN;
@@ -84,18 +120,22 @@ impl Survey<'_> {
 
         let windows = self.windows();
         let usual_window = match history.step {
-            Some(step) => history.seasons.first().copied().unwrap_or(SEASONLESS * step),
+            Some(_) => history.recent_length(),
             None => windows[(windows.len() - 1) / 2],
         };
         // A window that is still filling mostly tells how late the row is.
         let short_count = windows.partition_point(|&window| 4 * window <= self.length()).max(1);
         let short_windows = &windows[..short_count];
 
+        let longest_lag = self.longest_lag(base, end);
+        let seasonal_lags: Vec<i64> = history.seasonal_lags().filter(|&lag| lag <= longest_lag).collect();
+
         let mut offered = OfferedVariables { history, variables: Vec::new() };
         if let Some(target) = targets.first() {
-            offered.add(Statistic::Lag, Some(target), &self.lags(&values));
+            offered.add(Statistic::Lag, Some(target), &self.lags(&values, longest_lag));
             offered.add(Statistic::Mean, Some(target), &windows);
             if task.is_regression() {
+                offered.add(Statistic::LagWithGrowth, Some(target), &seasonal_lags);
                 for statistic in [Statistic::Min, Statistic::Max, Statistic::Std] {
                     offered.add(statistic, Some(target), &[usual_window]);
                 }
@@ -103,7 +143,7 @@ impl Survey<'_> {
         }
         for source in &others {
             if history.step.is_some() {
-                let lags: Vec<i64> = history.seasonal_lags().chain([history.first_lag()]).collect();
+                let lags: Vec<i64> = seasonal_lags.iter().copied().chain([history.first_lag()]).collect();
                 offered.add(Statistic::Lag, Some(source), &lags);
                 offered.add(Statistic::Mean, Some(source), &[usual_window.min(short_windows[short_count - 1])]);
             } else {
@@ -193,9 +233,27 @@ impl Survey<'_> {
         all.step_by(stride).collect()
     }
 
-    /// The latest steps; the same point of the last two seasons; the latest steps as they were a season ago; and any
-    /// other lag at which the target's `values` repeat themselves.
-    fn lags(&self, values: &[f64]) -> Vec<i64> {
+    /// The longest lag that nearly all rows have, once those of the warm-up are left out.
+    ///
+    /// The lag of a base's season must also have come round before the tick `end`. Rows that have not met its peak would take it for noise, and learn to
+    /// undo a base that repeats it.
+    fn longest_lag(&self, base: Option<&Past>, end: i64) -> i64 {
+        let history = &self.history;
+        let naive = Vec::from_iter(history.naive_forecasts().into_iter().map(|(_, past)| past));
+        let warm_up = self.warm_up(naive.iter().chain(base)) - self.timeline.start();
+        let first = warm_up.max(history.first_lag());
+        let longest = first + (MOST_TOO_EARLY * (self.length() - first).max(0) as f64) as i64;
+        let season = base.and_then(|base| history.seasonal_lag_of(base));
+        let length = self.length().min(end.saturating_sub(self.timeline.start()));
+        match season {
+            Some(season) if 2 * season > length => history.first_lag().max(season / 2),
+            _ => longest,
+        }
+    }
+
+    /// The latest steps; the same point of the last two seasons; the latest step as it was a season ago; and any other
+    /// lag up to the `longest` at which the target's `values` repeat themselves.
+    fn lags(&self, values: &[f64], longest: i64) -> Vec<i64> {
         let history = &self.history;
         let Some(step) = history.step else { return Vec::new() };
         let first = history.first_lag();
@@ -203,13 +261,8 @@ impl Survey<'_> {
         for (lag, season) in history.seasonal_lags().zip(&history.seasons) {
             lags.extend([lag, lag + season, first + season]);
         }
-        if let Some(longest_season) = history.seasons.last() {
-            lags.extend([first + step + longest_season, first + 2 * step + longest_season]);
-        }
-        let length = self.length();
-        let is_short = |lag: &i64| 3 * lag <= 2 * length;
-        let mut lags: Vec<i64> = lags.into_iter().filter(|lag| *lag == first || is_short(lag)).collect();
-        let open = (0..).map(|steps| first + steps * step).take_while(is_short);
+        let mut lags: Vec<i64> = lags.into_iter().filter(|&lag| lag <= longest).collect();
+        let open = (0..).map(|steps| first + steps * step).take_while(|&lag| lag <= longest);
         let season = history.seasons.first().copied().unwrap_or(step);
         let further = lags_by_partial_autocorrelation(&self.timeline, values, &lags, open, season);
         lags.extend(further);

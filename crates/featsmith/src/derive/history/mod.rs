@@ -1,13 +1,23 @@
 //! Chooses history variables and works them out. They join a table as further columns, each named as a formula writes
 //! it.
 
+mod base;
 mod candidates;
-mod level;
+mod next_steps;
+mod rare_days;
 mod recall;
 mod seasons;
+mod shortfall;
+mod statistics;
+mod steps;
 mod survey;
 mod ticks;
 mod timeline;
+mod windows;
 
+pub use self::base::role_of_base;
+pub use self::candidates::Offering;
+pub use self::next_steps::{NextStep, NextSteps};
 pub use self::recall::Recalled;
+pub use self::shortfall::Shortfall;
 pub use self::survey::Survey;

@@ -1,10 +1,10 @@
 //! Works out history variables for some rows, from those rows and any earlier ones.
 
-use std::ops::Range;
-
+use super::shortfall::Shortfall;
+use super::statistics::Readings;
 use super::timeline::{Timeline, series_codes};
 use crate::control::Watch;
-use crate::table::history::{History, Past, Source, Statistic};
+use crate::table::history::{History, Past, Source};
 use crate::table::{Column, Kind, MISSING, Table, match_levels};
 use crate::threads::each;
 use crate::{Error, Result};
@@ -13,8 +13,8 @@ use crate::{Error, Result};
 pub struct Recalled {
     /// A column for each variable.
     pub columns: Vec<Column>,
-    /// The rows whose history is absent, ends too early or begins too late.
-    pub lacking: usize,
+    /// The rows that had too little to read.
+    pub shortfall: Shortfall,
 }
 
 impl History {
@@ -22,22 +22,36 @@ impl History {
     /// too. `earlier` rows come first where both have a series and time.
     pub fn recall(&self, variables: &[&Past], rows: &Table, earlier: Option<&Table>) -> Result<Recalled> {
         let tables: Vec<&Table> = earlier.into_iter().chain([rows]).collect();
-        let mut ticks = match earlier {
-            Some(earlier) => self.earlier_ticks(variables, earlier)?,
-            None => Vec::new(),
-        };
-        let earlier_rows = ticks.len();
-        ticks.extend(self.clock.ticks(rows.column(&self.time.name)?, &self.time)?);
-        let timeline = Timeline::new(&series_codes(&tables, &self.series)?, &ticks, earlier_rows);
-        let columns = self.derive(variables, &timeline, &tables, &Watch::default())?.into_iter().flatten().collect();
-        let target = variables.iter().find(|past| self.reads_target(past)).and_then(|past| past.source.as_ref());
-        let known = self.placed(target, &timeline, &tables)?;
-        let served = self.served(variables, &timeline, &known);
-        Ok(Recalled { columns, lacking: rows.rows() - served })
+        if let Some(earlier) = earlier {
+            self.check_earlier(variables, earlier)?;
+        }
+        let series = series_codes(&tables, &self.series)?;
+        let timeline = self.timeline(&series, rows, earlier)?;
+        let mut columns = Vec::new();
+        for (history, variables) in self.by_clock(variables) {
+            let moved = (history.clock != self.clock).then(|| history.timeline(&series, rows, earlier)).transpose()?;
+            let derived =
+                history.derive(&variables, moved.as_ref().unwrap_or(&timeline), &tables, &Watch::default())?;
+            columns.extend(derived.into_iter().flatten());
+        }
+        let sources =
+            variables.iter().filter(|past| !past.statistic.is_known_ahead()).filter_map(|past| past.source.as_ref());
+        let scarcest = sources.min_by_key(|source| source.column != self.target);
+        let known = self.placed(scarcest, &timeline, &tables)?;
+        Ok(Recalled { columns, shortfall: Shortfall::new(self, variables, &timeline, &known, rows.rows()) })
     }
 
-    /// The ticks of the `earlier` rows, once it is sure that they have all that the variables read.
-    fn earlier_ticks(&self, variables: &[&Past], earlier: &Table) -> Result<Vec<Option<i64>>> {
+    /// That of the `earlier` rows and then the `rows`, which have these `series`.
+    fn timeline(&self, series: &[u32], rows: &Table, earlier: Option<&Table>) -> Result<Timeline> {
+        let ticks_of = |table: &Table| self.clock.ticks(table.column(&self.time.name)?, &self.time);
+        let mut ticks = earlier.map_or(Ok(Vec::new()), ticks_of).map_err(in_history)?;
+        let earlier_rows = ticks.len();
+        ticks.extend(ticks_of(rows)?);
+        Ok(Timeline::new(series, &ticks, earlier_rows))
+    }
+
+    /// Refuses `earlier` rows that lack something which the variables read.
+    fn check_earlier(&self, variables: &[&Past], earlier: &Table) -> Result<()> {
         let mut needed = self.columns(variables);
         if variables.iter().any(|past| self.reads_target(past)) {
             needed.push(&self.target);
@@ -48,7 +62,7 @@ impl History {
         for source in variables.iter().filter_map(|past| past.source.as_ref()) {
             source.read(earlier.column(&source.column)?).map_err(in_history)?;
         }
-        self.clock.ticks(earlier.column(&self.time.name)?, &self.time).map_err(in_history)
+        Ok(())
     }
 
     /// Each variable's column, or `None` for those that come after `watch` has stopped.
@@ -65,54 +79,27 @@ impl History {
                 if watch.stopped() { None } else { Some(self.placed(alike[0].source.as_ref(), timeline, tables)?) };
             columns.extend(each(alike, |past| {
                 watch.go_on()?;
-                Some(self.derive_column(past, timeline, values.as_ref()?))
+                let readings = Readings { history: self, timeline, values: values.as_ref()? };
+                let on_rows = timeline.on_rows(&readings.variable(past));
+                Some(Column::numbers(&past.name, on_rows.into_iter().map(|value| past.role.settled(value)).collect()))
             }));
         }
         Ok(columns)
     }
 
-    /// One variable's column, given its source's `values` at each place.
-    fn derive_column(&self, past: &Past, timeline: &Timeline, values: &[f64]) -> Column {
-        let mut derived = timeline.derive(past, values, self.clock.unit());
-        if let Statistic::Level { typical, least } = past.statistic {
-            for level in &mut derived {
-                *level = if level.is_nan() { typical } else { level.max(least) };
-            }
-        }
-        Column::numbers(&past.name, derived)
-    }
-
-    /// A source's value at each place of the timeline, or without one a 1 for each row.
+    /// A source's value at each place of the timeline, or without one a 1 for each row. Only the first of the tables,
+    /// which is the history if there is one, must have an input's column.
     pub(super) fn placed(&self, source: Option<&Source>, timeline: &Timeline, tables: &[&Table]) -> Result<Vec<f64>> {
         let Some(source) = source else { return Ok(timeline.placed(|_| 1.0)) };
         let mut values = Vec::new();
-        for table in tables {
+        for (position, table) in tables.iter().enumerate() {
+            let may_lack = position > 0 || source.column == self.target;
             match table.column(&source.column) {
-                Err(_) if source.column == self.target => values.resize(values.len() + table.rows(), f64::NAN),
+                Err(_) if may_lack => values.resize(values.len() + table.rows(), f64::NAN),
                 column => values.extend(source.read(column?)?),
             }
         }
         Ok(timeline.placed(|row| values[row]))
-    }
-
-    /// The rows that have their history, given the `known` values at each place. A gap inside a series is no lack.
-    fn served(&self, variables: &[&Past], timeline: &Timeline, known: &[f64]) -> usize {
-        let reach = self.reach(variables).unwrap_or(0);
-        let nearest = variables.iter().map(|past| past.near.max(self.first_lag())).min().unwrap_or(0);
-        let stretches = timeline.series.iter().filter_map(|places| KnownStretch::of(places, timeline, known));
-        let earliest = stretches.map(|stretch| stretch.first).min().unwrap_or(0);
-        let mut served = 0;
-        for places in &timeline.series {
-            let Some(stretch) = KnownStretch::of(places, timeline, known) else { continue };
-            let is_served = |tick: i64| {
-                stretch.first <= tick - self.horizon
-                    && (self.step.is_none() || stretch.last >= tick - nearest)
-                    && earliest <= (tick - reach).max(self.start)
-            };
-            let asking = places.clone().filter(|&place| timeline.rows[place] as usize >= timeline.earlier);
-            served += asking.filter(|&place| is_served(timeline.ticks[place])).count();
-        }
-        served
     }
 }
 
@@ -124,22 +111,6 @@ impl Source {
         let matched = match_levels(&levels, std::slice::from_ref(level));
         let value = |&code: &u32| if code == MISSING { f64::NAN } else { matched[code as usize].is_some().into() };
         Ok(codes.iter().map(value).collect())
-    }
-}
-
-/// The first and last tick at which a series has a value.
-struct KnownStretch {
-    first: i64,
-    last: i64,
-}
-
-impl KnownStretch {
-    /// That of the series at these `places`, if it has any of the `known` values.
-    fn of(places: &Range<usize>, timeline: &Timeline, known: &[f64]) -> Option<Self> {
-        let mut known_places = places.clone().filter(|&place| !known[place].is_nan());
-        let first = known_places.next()?;
-        let last = known_places.next_back().unwrap_or(first);
-        Some(Self { first: timeline.ticks[first], last: timeline.ticks[last] })
     }
 }
 

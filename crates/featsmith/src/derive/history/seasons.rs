@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::timeline::Timeline;
-use crate::table::history::{Clock, DAY};
+use crate::table::history::{Clock, DAY, WEEK};
 use crate::table::{civil, stats};
 use crate::vector::{add_scaled, dot};
 
@@ -45,15 +45,15 @@ pub(super) fn step(timeline: &Timeline) -> Option<i64> {
     counts.into_iter().find(|&(_, count)| 2 * count > total).map(|(gap, _)| gap)
 }
 
-/// The calendar's seasons that take several steps, and that rows of this `length` go through twice. A year is 52
+/// The calendar's seasons that take several steps, and that rows of this `length` have gone through. A year is 52
 /// weeks, so that it keeps the weekday, and is left to `yearday` where rows lie hours apart.
 pub(super) fn seasons(clock: Clock, step: i64, length: i64) -> Vec<i64> {
     let all = match clock {
         Clock::Months => vec![12],
-        _ if step < DAY => vec![DAY, 7 * DAY],
-        _ => vec![7 * DAY, 364 * DAY],
+        _ if step < DAY => vec![DAY, WEEK],
+        _ => vec![WEEK, 364 * DAY],
     };
-    all.into_iter().filter(|&season| season > step && season % step == 0 && 2 * season <= length + step).collect()
+    all.into_iter().filter(|&season| season > step && season % step == 0 && season <= length).collect()
 }
 
 /// The few among the `open` lags that best explain what the `known` ones leave of the target, whose `values` are given
@@ -67,7 +67,7 @@ pub(super) fn lags_by_partial_autocorrelation(
 ) -> Vec<i64> {
     let mut lags = known.to_vec();
     lags.extend(open.filter(|lag| !known.contains(lag)).take(MOST_TRIED_LAGS));
-    let mut regression = Autoregression::sample(timeline, values, &lags);
+    let mut regression = Autoregression::sample(timeline, values, &lags, known.iter().copied().max().unwrap_or(0));
     for position in 0..known.len() {
         regression.project_out(position);
     }
@@ -88,8 +88,9 @@ struct Autoregression {
 }
 
 impl Autoregression {
-    /// Takes evenly spaced rows, standardised within their series. A lag that has no value is 0, the series' mean.
-    fn sample(timeline: &Timeline, values: &[f64], lags: &[i64]) -> Self {
+    /// Takes evenly spaced rows that have this `reach` of their series behind them, standardised within that series. A lag
+    /// that has no value is 0, the series' mean.
+    fn sample(timeline: &Timeline, values: &[f64], lags: &[i64], reach: i64) -> Self {
         let mut residuals = Vec::new();
         let mut columns = vec![Vec::new(); lags.len()];
         let stride = values.len().div_ceil(TRIAL_ROWS) | 1;
@@ -102,9 +103,9 @@ impl Autoregression {
                 |position: usize| Some((values[position] - mean) / spread).filter(|value| value.is_finite());
             let first = places.start.next_multiple_of(stride) - places.start;
             for position in (first..places.len()).step_by(stride) {
-                let Some(value) = standardised(position) else { continue };
-                residuals.push(value);
                 let tick = ticks[position];
+                let Some(value) = standardised(position).filter(|_| tick - reach >= ticks[0]) else { continue };
+                residuals.push(value);
                 for (lag, column) in lags.iter().zip(&mut columns) {
                     let lagged = ticks.binary_search(&(tick - lag)).ok().and_then(standardised);
                     column.push(lagged.unwrap_or(0.0));

@@ -1,18 +1,18 @@
 //! The training rows in time, and what they settle of a history: its clock, step and seasons.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::seasons::{is_monthly, seasons, step};
 use super::timeline::{Timeline, series_codes};
 use crate::control::Watch;
-use crate::table::history::{Clock, DAY, HOUR, History, Past, Span, Statistic};
+use crate::table::history::{Clock, DAY, HOUR, History, Past, Role, Span};
 use crate::table::{Column, ColumnInfo, Kind, Schema, Table, Zone, all_rows, evenly_spaced, gather};
 use crate::{Error, Result};
 
 /// Rows enough to tell what a column holds.
 pub(super) const GLANCE: usize = 5000;
-/// The steps that stand for a season where there is none.
-pub(super) const SEASONLESS: i64 = 8;
+/// The steps that must be left for the folds after the first season, beside two horizons.
+const FEWEST_STEPS: i64 = 10;
 /// The windows over irregular events.
 const WINDOWS: [i64; 8] = [HOUR / 60, HOUR / 6, HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY];
 /// The same on a clock of months.
@@ -60,8 +60,9 @@ impl<'a> Survey<'a> {
             step: step(&timeline),
             seasons: Vec::new(),
             horizon,
-            start: timeline.ticks.iter().copied().min().unwrap_or(0),
+            start: timeline.start(),
             variables: Vec::new(),
+            leaves_gaps: false,
             requests: Vec::new(),
         };
         let mut survey = Self { table, timeline, history };
@@ -91,18 +92,39 @@ impl<'a> Survey<'a> {
 
     /// Each variable's column, or `None` for those that come after `watch` has stopped.
     pub fn derive(&self, variables: &[Past], watch: &Watch) -> Result<Vec<Option<Column>>> {
-        self.history.derive(&Vec::from_iter(variables), &self.timeline, &[self.table], watch)
+        let mut columns: HashMap<String, Column> = HashMap::new();
+        for (history, variables) in self.history.by_clock(&Vec::from_iter(variables)) {
+            let moved = (history.clock != self.history.clock).then(|| self.timeline_of(&history)).transpose()?;
+            let derived = history.derive(&variables, moved.as_ref().unwrap_or(&self.timeline), &[self.table], watch)?;
+            columns.extend(derived.into_iter().flatten().map(|column| (column.name.clone(), column)));
+        }
+        Ok(variables.iter().map(|past| columns.remove(&past.name)).collect())
     }
 
-    /// The first tick that has the longest seasonal lag among these `variables`, of those that half the time has. Earlier
-    /// rows are unlike any that a model will predict, and would teach it to do without that lag.
+    /// The same rows on the clock of another `history`.
+    fn timeline_of(&self, history: &History) -> Result<Timeline> {
+        let ticks = self.ticks();
+        Ok(Self::under(history, self.table, &|row| !ticks[row as usize].is_nan())?.timeline)
+    }
+
+    /// The first tick that has the longest seasonal lag among these `variables`: of those that half the time has, or of a
+    /// base. Earlier rows are unlike any that a model will predict, and would teach it to do without that lag.
     pub fn warm_up<'p>(&self, variables: impl Iterator<Item = &'p Past>) -> i64 {
-        let first = self.timeline.ticks.iter().copied().min().unwrap_or(0);
-        let last = self.timeline.ticks.iter().copied().max().unwrap_or(0);
-        let lags = variables.filter(|past| past.statistic == Statistic::Lag).map(|past| past.near);
-        let is_seasonal = |lag: &i64| self.history.seasonal_lags().any(|seasonal| seasonal == *lag);
-        let longest = lags.filter(is_seasonal).filter(|lag| 2 * lag <= last - first).max();
-        first + longest.unwrap_or(0)
+        let length = self.length();
+        let waited_for = |past: &Past| {
+            let lag = self.history.seasonal_lag_of(past)?;
+            match past.role {
+                Role::Input => (2 * lag <= length).then_some(lag),
+                Role::Gauge => None,
+                Role::Base { .. } => self.leaves_rows_for_folds(lag).then_some(lag),
+            }
+        };
+        self.timeline.start() + variables.filter_map(waited_for).max().unwrap_or(0)
+    }
+
+    /// Whether the rows that have a value at this lag can be cut into folds.
+    pub(super) fn leaves_rows_for_folds(&self, lag: i64) -> bool {
+        lag + 2 * self.history.first_lag() + FEWEST_STEPS * self.history.step.unwrap_or(0) <= self.length()
     }
 
     /// What the columns other than the target hold, by a few rows.
@@ -114,7 +136,7 @@ impl<'a> Survey<'a> {
 
     /// The ticks from the first row to the last.
     pub(super) fn length(&self) -> i64 {
-        self.timeline.ticks.iter().max().map_or(0, |last| last - self.history.start)
+        self.timeline.length()
     }
 
     /// The lengths of the windows, ascending. There is at least one.
@@ -125,14 +147,13 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A few steps, each season, and four of each season where the rows go through that four times.
+    /// A few steps, the recent ones, each season, and four of each season where the rows go through that four times.
     fn regular_windows(&self, step: i64) -> Vec<i64> {
         let history = &self.history;
         let length = self.length();
         let few_steps = if history.clock == Clock::Months { 3 } else { 4 };
-        let seasons = if history.seasons.is_empty() { &vec![SEASONLESS * step] } else { &history.seasons };
         let mut windows = BTreeSet::from([step * few_steps]);
-        for &season in seasons {
+        for &season in history.seasons.iter().chain([&history.recent_length()]) {
             windows.insert(season);
             let longer = 4 * season;
             if 4 * longer <= length {
@@ -171,10 +192,9 @@ fn learn_time(column: &Column) -> Result<ColumnInfo> {
 
 /// The clock that suits rows which lie so on the `wall` clock.
 fn choose_clock(wall: &Timeline, zone: Option<&Zone>) -> Clock {
-    let offset_varies = matches!(zone, Some(Zone::Named(_) | Zone::Local(_)));
     if is_monthly(wall) {
         Clock::Months
-    } else if offset_varies && wall.gaps().any(|gap| gap % DAY != 0) {
+    } else if zone.is_some_and(Zone::varies) && step(wall).is_none() && wall.gaps().any(|gap| gap % DAY != 0) {
         Clock::Utc
     } else {
         Clock::Wall

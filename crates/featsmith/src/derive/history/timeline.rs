@@ -1,4 +1,4 @@
-//! Rows in the order of their series and time, and statistics over windows of them.
+//! Rows in the order of their series and time.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::memory::claim;
-use crate::table::history::{Past, Statistic};
 use crate::table::{MISSING, Partition, Table, level_number, number_text};
 
 /// The rows of a history and then those that ask about it, numbered in that order. A row without a time has no place.
@@ -111,124 +110,27 @@ impl Timeline {
         pairs.map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0)
     }
 
-    /// The variable on each row after the history, given its source's `values` at each place. `since_previous` is in
-    /// `unit`s.
-    pub fn derive(&self, past: &Past, values: &[f64], unit: i64) -> Vec<f64> {
-        let totals = |finish: fn(f64, f64) -> f64| {
-            let of = |_, value| WindowTotal { count: 1.0, sum: value };
-            let finish = |_, total: WindowTotal| finish(total.count, total.sum);
-            self.slide(past, values, WindowTotal::default(), of, WindowTotal::joined, finish)
-        };
-        let mut derived = match past.statistic {
-            Statistic::Lag | Statistic::Mean | Statistic::Level { .. } => totals(|count, sum| sum / count),
-            Statistic::Sum => totals(|count, sum| if count > 0.0 { sum } else { f64::NAN }),
-            Statistic::Count => totals(|count, _| count),
-            Statistic::Min => self.slide(past, values, f64::NAN, |_, value| value, f64::min, |_, least| least),
-            Statistic::Max => self.slide(past, values, f64::NAN, |_, value| value, f64::max, |_, most| most),
-            Statistic::Std => {
-                let of = |_, value| WindowMoments { count: 1.0, mean: value, squared_deviations: 0.0 };
-                let spread = |_, moments: WindowMoments| (moments.squared_deviations / moments.count).sqrt();
-                self.slide(past, values, WindowMoments::default(), of, WindowMoments::joined, spread)
-            }
-            Statistic::SincePrevious => {
-                let since = |tick: i64, latest: f64| (tick as f64 - latest) / unit as f64;
-                self.slide(past, values, f64::NAN, |tick, _| tick as f64, f64::max, since)
-            }
-        };
-        for value in &mut derived {
-            if value.is_infinite() {
-                *value = f64::NAN;
-            }
-        }
-        derived
-    }
-
-    /// Summarises each row's window. Nothing is ever subtracted, so a value leaves no rounding behind once it has left
-    /// the window: the older part keeps the summary of each of its tails, and the newer part one running summary.
-    fn slide<S: Copy>(
-        &self,
-        past: &Past,
-        values: &[f64],
-        empty: S,
-        of: impl Fn(i64, f64) -> S,
-        join: impl Fn(S, S) -> S,
-        finish: impl Fn(i64, S) -> f64,
-    ) -> Vec<f64> {
+    /// A value for each row after the history, from one for each place.
+    pub fn on_rows(&self, values: &[f64]) -> Vec<f64> {
         claim::<f64>(self.total - self.earlier);
-        let mut derived = vec![f64::NAN; self.total - self.earlier];
-        let mut tails = Vec::new();
-        let summary_of =
-            |place: usize| if values[place].is_nan() { empty } else { of(self.ticks[place], values[place]) };
-        for places in &self.series {
-            // The window's older part is `low..middle`, and its newer part `middle..high`.
-            let mut low = places.start;
-            let mut middle = places.start;
-            let mut high = places.start;
-            let mut newer = empty;
-            for place in places.clone() {
-                let tick = self.ticks[place];
-                while self.ticks[high] <= tick - past.near {
-                    newer = join(newer, summary_of(high));
-                    high += 1;
-                }
-                while low < high && past.far.is_some_and(|far| self.ticks[low] < tick - far) {
-                    low += 1;
-                }
-                if low > middle {
-                    // The older part is used up, so the whole window becomes the older part.
-                    tails.clear();
-                    let mut tail = empty;
-                    for older in (low..high).rev() {
-                        tail = join(summary_of(older), tail);
-                        tails.push(tail);
-                    }
-                    middle = high;
-                    newer = empty;
-                }
-                if let Some(row) = (self.rows[place] as usize).checked_sub(self.earlier) {
-                    let window = if low < middle { join(tails[middle - 1 - low], newer) } else { newer };
-                    derived[row] = finish(tick, window);
-                }
+        let mut on_rows = vec![f64::NAN; self.total - self.earlier];
+        for (&row, &value) in self.rows.iter().zip(values) {
+            if let Some(row) = (row as usize).checked_sub(self.earlier)
+                && value.is_finite()
+            {
+                on_rows[row] = value;
             }
         }
-        derived
+        on_rows
     }
-}
 
-/// The count and sum of some values.
-#[derive(Clone, Copy, Default)]
-struct WindowTotal {
-    count: f64,
-    sum: f64,
-}
-
-impl WindowTotal {
-    fn joined(self, other: Self) -> Self {
-        Self { count: self.count + other.count, sum: self.sum + other.sum }
+    /// The time from the first row to the last.
+    pub fn length(&self) -> i64 {
+        self.ticks.iter().max().map_or(0, |last| last - self.start())
     }
-}
 
-/// The count and mean of some values, and the sum of their squared deviations from that mean.
-#[derive(Clone, Copy, Default)]
-struct WindowMoments {
-    count: f64,
-    mean: f64,
-    squared_deviations: f64,
-}
-
-impl WindowMoments {
-    /// Those of two groups together, by Chan's formula.
-    fn joined(self, other: Self) -> Self {
-        if self.count == 0.0 {
-            return other;
-        }
-        if other.count == 0.0 {
-            return self;
-        }
-        let count = self.count + other.count;
-        let gap = other.mean - self.mean;
-        let mean = self.mean + gap * other.count / count;
-        let between_groups = gap * gap * self.count * other.count / count;
-        Self { count, mean, squared_deviations: self.squared_deviations + other.squared_deviations + between_groups }
+    /// The first tick.
+    pub fn start(&self) -> i64 {
+        self.ticks.iter().copied().min().unwrap_or(0)
     }
 }

@@ -32,18 +32,35 @@ pub(super) fn statistic_named(function: &str) -> Option<Statistic> {
 
 /// Reads the arguments of a history function, after its bracket.
 pub(super) fn read_call(tokens: &mut Tokens, statistic: Statistic) -> Parsed<Call> {
-    let source = if statistic.has_source() { Some(read_source(tokens)?) } else { None };
-    let span = if statistic == Statistic::SincePrevious { None } else { Some(read_span(tokens)?) };
+    let call = match statistic {
+        Statistic::OnDate { .. } => Call { statistic: read_date(tokens)?, source: None, span: None },
+        Statistic::Count => Call { statistic, source: None, span: Some(read_span(tokens)?) },
+        Statistic::SincePrevious => {
+            let has_source = !tokens.rest.trim_start().starts_with(')');
+            Call { statistic, source: has_source.then(|| read_source(tokens)).transpose()?, span: None }
+        }
+        _ => {
+            let source = read_source(tokens)?;
+            tokens.expect(",")?;
+            Call { statistic, source: Some(source), span: Some(read_span(tokens)?) }
+        }
+    };
     tokens.expect(")")?;
-    Ok(Call { statistic, source, span })
+    Ok(call)
 }
 
-/// Reads a column, any test of its level, and the comma after them.
+/// Reads a column, and any test of its level.
 fn read_source(tokens: &mut Tokens) -> Parsed<Source> {
     let column = tokens.name()?;
     let level = if tokens.eat("==") { Some(tokens.level()?) } else { None };
-    tokens.expect(",")?;
     Ok(Source { column, level })
+}
+
+fn read_date(tokens: &mut Tokens) -> Parsed<Statistic> {
+    let expected = tokens.expected("a month and a day such as \"12-25\"");
+    // A leap year has every date.
+    let date = tokens.string()?.and_then(|text| format!("2000-{text}").parse::<jiff::civil::Date>().ok());
+    date.map(|date| Statistic::OnDate { month: date.month(), day: date.day() }).ok_or(expected)
 }
 
 fn read_span(tokens: &mut Tokens) -> Parsed<Span> {

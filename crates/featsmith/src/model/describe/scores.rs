@@ -22,6 +22,21 @@ impl Model {
         }
     }
 
+    /// The weighted percentage errors of the model and of the naive forecasts, where they were measured.
+    pub(super) fn forecast_errors(&self) -> String {
+        let Some(error) = self.evidence.percentage_error else { return String::new() };
+        let mut rows = vec![("this model", error, "")];
+        for naive in &self.evidence.naive {
+            rows.extend(naive.percentage_error.map(|error| (naive.title.as_str(), error, naive.formula.as_str())));
+        }
+        let width = rows.iter().map(|(title, ..)| title.len()).max().unwrap_or(0);
+        let mut lines = vec!["Held-out weighted percentage error".to_owned()];
+        for (title, error, formula) in rows {
+            lines.push(format!("  {title:width$}  {:>6}  {formula}", percentage_text(error)).trim_end().to_owned());
+        }
+        lines.join("\n")
+    }
+
     /// The scores before and after, and how they were measured.
     pub(super) fn verdict(&self) -> String {
         let evidence = &self.evidence;
@@ -35,8 +50,10 @@ impl Model {
             let label = if has_features { "with features" } else { "a constant   " };
             lines.push(format!("  {label}  {}", mean_and_folds_text(metric, lead.validation, &lead.folds)));
         }
-        for naive in &evidence.naive {
-            lines.push(format!("  {:13}  {}  {}", naive.title, score_text(metric, naive.score), naive.formula));
+        // Without percentage errors, the naive forecasts stand here.
+        for naive in evidence.naive.iter().filter(|_| evidence.percentage_error.is_none()) {
+            let score = naive.score.map_or("-".to_owned(), |score| score_text(metric, score));
+            lines.push(format!("  {:13}  {score}  {}", naive.title, naive.formula));
         }
 
         let others = evidence.scores[1..].iter().take(OTHER_SCORES);
@@ -98,6 +115,12 @@ fn mean_and_folds_text(metric: &str, mean: Option<f64>, folds: &[f64]) -> String
     // An error is shown without its minus sign, so its best fold is the least.
     let (low, high) = if Metric::is_error(metric) { (best, worst) } else { (worst, best) };
     format!("{}  (folds {} to {})", text(mean), text(low), text(high))
+}
+
+/// A share as a percentage of three digits, such as `5.70%`.
+pub fn percentage_text(share: f64) -> String {
+    let decimals = if share < 0.1 { 2 } else { usize::from(share < 1.0) };
+    format!("{:.decimals$}%", 100.0 * share)
 }
 
 /// A score to four decimals, or to four digits where it is in the target's units. An error reads as positive.

@@ -8,6 +8,7 @@ pub(super) fn upgrade(file: &mut Object) {
     list_scores(file);
     move_facts_out_of_options(file);
     record_what_came_with_the_rows(file);
+    keep_gaps_and_level(file);
     sign_off_from_2::keep_the_offsets_class(file);
     sign_off_from_2::find_commonest_levels(file);
     super::guards::state_guards(file);
@@ -55,4 +56,16 @@ fn record_what_came_with_the_rows(file: &mut Object) {
     let fitted_with = json!({ "weights": is_weighted || has_counts, "groups": has_groups, "order": has_order });
     let Some(facts) = object(file, "facts") else { return };
     facts.insert("fitted_with".to_owned(), fitted_with);
+}
+
+/// An empty window was always missing, and the only base was a statistic of its own.
+fn keep_gaps_and_level(file: &mut Object) {
+    let Some(history) = object(file, "schema").and_then(|schema| object(schema, "history")) else { return };
+    history.insert("leaves_gaps".to_owned(), true.into());
+    for variable in history.get_mut("variables").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(level) = variable.pointer("/statistic/level").cloned() {
+            variable["statistic"] = json!("mean");
+            variable["role"] = json!({ "base": level });
+        }
+    }
 }

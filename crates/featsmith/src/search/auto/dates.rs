@@ -2,7 +2,7 @@
 
 use crate::effect::{Form, KnotResolution, Shape};
 use crate::formula::{Formula, Node, Op};
-use crate::table::history::{History, Past, Statistic};
+use crate::table::history::{Clock, HOUR, History, Past, Role, Statistic, WEEK, Window};
 use crate::table::{Domain, Origin, Schema, TimePart};
 
 /// A cycle counts once the dates have gone this far round it. Before that it only tells how late a row is.
@@ -12,7 +12,11 @@ const ROUND: f64 = 0.9;
 pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
     let cycle_days = match schema.origin(id) {
-        Origin::Given(_) | Origin::DatePart(_, TimePart::DaysSince(_)) | Origin::Past(..) => return true,
+        Origin::Given(_) | Origin::DatePart(_, TimePart::DaysSince(_)) => return true,
+        Origin::Past(past, _) => return past.role == Role::Input,
+        Origin::DatePart(name, part) if !suits_history(name, part, schema) => return false,
+        // What a year's lag leaves must come round twice, or it is only how two years differed.
+        Origin::DatePart(_, TimePart::Month | TimePart::Yearday) if has_yearly_base(schema) => 2.0 * 365.0,
         Origin::DatePart(_, TimePart::Month | TimePart::Yearday) => 365.0,
         Origin::DatePart(_, TimePart::Weekday) => 7.0,
         Origin::DatePart(_, TimePart::Hour | TimePart::TimeOfDay) => 1.0,
@@ -23,6 +27,23 @@ pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
         schema.has_times_of_day(variable.column) || spans(&schema.variables[elapsed].domain, ROUND * cycle_days);
     let has_few_values = matches!(&variable.domain, Domain::Number { values, .. } if !values.is_empty());
     has_come_round && !(has_few_values && variable.cycle().is_some())
+}
+
+/// The time of a history tells each cycle once, by the part that is as fine as its rows.
+fn suits_history(column: &str, part: TimePart, schema: &Schema) -> bool {
+    let Some(history) = schema.history.as_ref().filter(|history| history.time.name == column) else { return true };
+    match part {
+        _ if history.clock == Clock::Months => part == TimePart::Month,
+        TimePart::Month => false,
+        TimePart::Hour => history.step.is_some_and(|step| step % HOUR == 0),
+        _ => true,
+    }
+}
+
+fn has_yearly_base(schema: &Schema) -> bool {
+    let Some(history) = &schema.history else { return false };
+    let year = if history.clock == Clock::Months { 12 } else { 52 * WEEK };
+    history.base().and_then(|base| history.seasonal_lag_of(base)).is_some_and(|lag| lag % year == 0)
 }
 
 /// Whether a number's range is at least this long.
@@ -37,7 +58,31 @@ pub(super) fn holds_later(form: &Form, schema: &Schema) -> bool {
     reads_what_is_offered(form, schema)
         && bare_arguments_hold(form, schema)
         && bare_factor_holds(form, schema)
-        && form.parts().iter().all(|part| formula_holds(part, schema))
+        && form.parts().iter().all(|part| formula_holds(part, schema) && suits_any_size(part, schema))
+}
+
+/// Features describe the ratio or difference to a base, so they may read the target's past only in one of the usual
+/// comparisons. They then hold for a series of any size.
+fn suits_any_size(formula: &Formula, schema: &Schema) -> bool {
+    let Some(history) = &schema.history else { return true };
+    let Some(base) = history.base() else { return true };
+    let past_of_target = |id: u32| schema.origin(id).past().filter(|past| history.reads_target(past));
+    let mut uncompared = 0;
+    for (position, node) in formula.nodes().iter().enumerate() {
+        if let Node::Op(op) = node {
+            let pasts: Vec<&Past> =
+                variable_arguments(formula, position).into_iter().filter_map(past_of_target).collect();
+            let is_usual = matches!(pasts[..], [past, yardstick] if is_yardstick(yardstick, past, base, history));
+            uncompared -= 2 * usize::from(*op == comparison_to(base) && is_usual);
+        } else {
+            uncompared += Formula::leaf(node.clone()).variables().into_iter().filter_map(past_of_target).count();
+        }
+    }
+    uncompared == 0
+}
+
+fn comparison_to(base: &Past) -> Op {
+    if base.is_exposure() { Op::Div } else { Op::Sub }
 }
 
 /// Any variable may be asked whether it is missing.
@@ -116,28 +161,35 @@ pub(super) fn seasons_and_trend(date: u32, schema: &Schema) -> Vec<Form> {
     curves.chain([Form::plain(Formula::variable(date))]).collect()
 }
 
-/// The comparisons that people make by hand: an input against its own past; and, where series differ in size, the
-/// target's past against its level and against the season before.
+/// The comparisons that people make by hand: an input against its own past; and, with a base, the target's past
+/// against that, against a season's mean and against the season before.
 pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     let Some(history) = &schema.history else { return Vec::new() };
-    let pasts: Vec<(u32, &Past)> = schema.ids().filter_map(|id| Some((id, schema.origin(id).past()?))).collect();
+    let pasts: Vec<(u32, &Past)> = schema
+        .ids()
+        .filter(|&id| is_offered(id, schema))
+        .filter_map(|id| Some((id, schema.origin(id).past()?)))
+        .collect();
     let join = |a: u32, op: Op, b: u32| Formula::variable(a).with(op, Formula::variable(b));
     let mut contrasts = Vec::new();
     for &(id, past) in &pasts {
-        if matches!(past.statistic, Statistic::Sum | Statistic::Std) {
+        if matches!(past.statistic, Statistic::Sum | Statistic::Std) || past.statistic.is_known_ahead() {
             continue;
         }
         let Some(source) = &past.source else { continue };
         let is_source = |&other: &u32| schema.column_of(other).name == source.column && source.level.is_none();
         if let Some(present) = schema.ids().find(is_source) {
+            if schema.variable(present).is_flag() {
+                continue;
+            }
             contrasts.push(join(present, Op::Sub, id));
             if matches!(schema.variable(present).domain, Domain::Number { range: (least, _), .. } if least > 0.0) {
                 contrasts.push(join(present, Op::Div, id));
             }
-        } else if let Some(level) = history.level() {
+        } else if let Some(base) = history.base() {
             for &(other_id, other) in &pasts {
-                if other_id != id && other.source == past.source && is_base_of(other, past, level, history) {
-                    contrasts.push(join(id, Op::Div, other_id));
+                if other_id != id && other.source == past.source && is_yardstick(other, past, base, history) {
+                    contrasts.push(join(id, comparison_to(base), other_id));
                 }
             }
         }
@@ -145,11 +197,13 @@ pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     contrasts
 }
 
-/// Whether `base` is a mean as far back as the series' `level`, or the lag of one season before `past`.
-fn is_base_of(base: &Past, past: &Past, level: &Past, history: &History) -> bool {
-    match base.statistic {
-        Statistic::Mean => base.far == level.far,
-        Statistic::Lag => past.statistic == Statistic::Lag && history.seasons.contains(&(base.near - past.near)),
-        _ => false,
-    }
+/// Whether `yardstick` is the `base`, a mean over a season, or the lag of one season before `past`.
+fn is_yardstick(yardstick: &Past, past: &Past, base: &Past, history: &History) -> bool {
+    let Window { near, far } = yardstick.window;
+    yardstick.is_like(base)
+        || match yardstick.statistic {
+            Statistic::Mean => far.is_some_and(|far| history.seasons.contains(&(far - near + 1))),
+            Statistic::Lag => past.statistic == Statistic::Lag && history.seasons.contains(&(near - past.window.near)),
+            _ => false,
+        }
 }

@@ -15,6 +15,7 @@ use crate::model::{Band, Intervals, Model};
 use crate::objective::{Objective, Response};
 use crate::random::{Rng, sample, stream};
 use crate::search::problem::Problem;
+use crate::table::history::Past;
 use crate::table::{Column, Fold, Matrix, Schema, Table, all_rows, gather, stats};
 use crate::threads::each;
 
@@ -164,7 +165,7 @@ fn exposed(problem: &Problem, folds: &[Fold], predictions: &[Matrix]) -> (Vec<Fo
 }
 
 /// The target's floor and ceiling: an end of its range that rows pile up on or that the model stops at, or else zero
-/// under a target that is never negative.
+/// under a target that is never negative, unless a base may carry it there.
 fn valid_range(problem: &Problem, model: &Model, target: &[f64]) -> (Option<f64>, Option<f64>) {
     let (least, most) = stats::range(target);
     let link = model.objective().map_or(problem.objective.link(), |objective| objective.link());
@@ -176,7 +177,7 @@ fn valid_range(problem: &Problem, model: &Model, target: &[f64]) -> (Option<f64>
     };
     let floor = if is_end(least) {
         Some(least)
-    } else if least >= 0.0 {
+    } else if least >= 0.0 && model.base().is_none_or(Past::is_exposure) {
         Some(0.0)
     } else {
         None

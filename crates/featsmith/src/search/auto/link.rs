@@ -33,7 +33,7 @@ pub(super) fn choose(judge: &Judge, plan: &Plan, folds: usize, watch: &Watch) ->
 fn is_open(plan: &Plan) -> bool {
     let problem = plan.problem;
     let may_be_log = problem.objective.under(Link::Log).link() != problem.objective.link();
-    let is_given = problem.context.keeps_link || problem.offsets.is_some();
+    let is_given = problem.context.keeps_link || problem.options.offset.is_some();
     let may_bend = plan.searches() && plan.fixed.is_empty() && plan.constraints.operators.curve;
     let (least_target, _) = stats::range(&problem.target.column(0));
     may_be_log && !is_given && may_bend && least_target >= 0.0

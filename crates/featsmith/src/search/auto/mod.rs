@@ -31,6 +31,7 @@ mod search;
 pub(super) mod searched;
 mod selection;
 mod sharing;
+mod stretches;
 #[cfg(test)]
 mod tests;
 mod unknowns;

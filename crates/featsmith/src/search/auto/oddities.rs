@@ -57,6 +57,8 @@ fn is_odd_operation(op: Op, formula: &Formula, position: usize, schema: &Schema)
     let operands: Vec<Formula> = formula.arguments(position).into_iter().map(|root| formula.subtree(root)).collect();
     let has_coarse_operand =
         operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if has_few_values(id, schema)));
+    let has_flag =
+        operands.iter().any(|operand| matches!(*operand.nodes(), [Node::Var(id)] if schema.variable(id).is_flag()));
     let has_constant = operands.iter().any(|operand| matches!(operand.root(), Node::Const(_)));
     let is_periodic = |id: u32| schema.origin(id).is_periodic();
     match op {
@@ -66,6 +68,7 @@ fn is_odd_operation(op: Op, formula: &Formula, position: usize, schema: &Schema)
         Op::Lt | Op::Gt => !has_coarse_operand,
         Op::Sin | Op::Cos | Op::Exp | Op::Sigmoid | Op::Bump | Op::Pow => true,
         _ if has_constant => !is_named_bend(op, formula),
+        Op::Sub if has_flag => true,
         Op::Add | Op::Sub | Op::Min | Op::Max => !are_named_alike(&operands[0], &operands[1], schema),
         Op::Mul | Op::Div => has_coarse_operand,
         _ => false,

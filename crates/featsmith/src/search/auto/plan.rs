@@ -9,6 +9,7 @@ use crate::effect::{Form, KnotResolution, MainEffects, Shape, special_rules, wit
 use crate::formula::{Axis, Bins, Formula, Operators, Trend};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
+use crate::table::history::Role;
 use crate::table::{Data, stats, whole_codes};
 use crate::{Error, Result};
 
@@ -270,6 +271,7 @@ fn searched_variables(problem: &Problem) -> Vec<u32> {
         .ids()
         .filter(|&id| (schema.variable(id).varies() && dates::is_offered(id, schema)) || gaps.contains(&id))
         .filter(|id| !problem.units.identifiers.contains(id))
+        .filter(|&id| schema.origin(id).past().is_none_or(|past| past.role == Role::Input))
         .collect()
 }
 

@@ -8,6 +8,7 @@ use super::oddities::{has_few_values, is_named_bend, oddities};
 use super::plan::Plan;
 use crate::effect::{Additive, Form, KnotResolution, Shape, ShapePrices};
 use crate::formula::{Formula, LookupKind, Node, Op};
+use crate::table::history::Statistic;
 use crate::table::{Domain, Schema};
 
 /// The nats of naming an operator, and one of a few values or levels.
@@ -84,6 +85,11 @@ impl<'a> Price<'a> {
         doubt * naming + self.line * lines
     }
 
+    /// The nats of naming one column.
+    pub fn of_choosing_a_column(&self) -> f64 {
+        self.column
+    }
+
     /// The part of a price that is for the form's length.
     pub fn reading(&self, form: &Form) -> f64 {
         if self.has_curves { self.line * self.lines(form) } else { 0.0 }
@@ -122,11 +128,15 @@ impl<'a> Price<'a> {
     fn node_naming(&self, nodes: &[Node], position: usize) -> f64 {
         let follows_few_values =
             matches!(nodes[..position].last(), Some(Node::Var(id)) if has_few_values(*id, self.schema));
+        let is_date = |id: u32| {
+            self.schema.origin(id).past().is_some_and(|past| matches!(past.statistic, Statistic::OnDate { .. }))
+        };
         match &nodes[position] {
             Node::Op(Op::Lt | Op::Gt | Op::Not) => 0.0,
             Node::Op(_) => OPERATOR,
             Node::Const(_) if follows_few_values => LEVEL,
             Node::Const(_) => self.config.constant,
+            Node::Var(id) if is_date(*id) => self.config.constant,
             Node::IsSpecial(..) | Node::Equals(..) => LEVEL,
             Node::Lookup(table) if table.kind == LookupKind::Rule => crate::lookup::code_length(table, 1),
             _ => 0.0,

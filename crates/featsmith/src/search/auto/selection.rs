@@ -144,11 +144,17 @@ impl<'a> Selection<'a> {
         prices.with_doubt(form, doubt)
     }
 
-    /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too.
+    /// The nats that a candidate would save, after its price. It saves none unless its sure gain pays that too, and its
+    /// lasting gain for the choice of a column.
     fn saving(&self, priced: &Priced, prices: Price) -> f64 {
         let form = &priced.effect.form;
         let price = self.price(form, priced.design_effect, prices);
-        let gain = if priced.sure_gain > price { priced.gain } else { priced.sure_gain };
+        let mut gain = if priced.sure_gain > price { priced.gain } else { priced.sure_gain };
+        if let Some(lasting_gain) = priced.lasting_gain
+            && lasting_gain < prices.of_choosing_a_column() * priced.design_effect
+        {
+            gain = gain.min(lasting_gain);
+        }
         let margins = form.variables().len().saturating_sub(1).min(MOST_MARGINS);
         gain - self.plan.config.margin * margins as f64 * gain.max(0.0) - price
     }

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use super::stretches::stretches;
 use super::unknowns::{Unknown, as_the_folds_saw, unknowns};
 use crate::eval::Tape;
 use crate::linear::Linear;
@@ -95,11 +96,13 @@ pub(super) fn measure(
     let readers = readers(model, linear);
     let gauge = ReachGauge { model, intervals, link, data, outcomes, tried_data, tried, readers };
 
+    let relative_errors: Vec<f64> = gauge.outcomes.iter().map(|outcome| outcome.error() / outcome.unit).collect();
     let is_unit_fixed = link != Link::Log && model.options.exposure.is_none();
     Some(Widening {
         cells: each(&unknowns, |unknown| gauge.reaches(unknown)).into_iter().flatten().collect(),
         correlation: gauge.correlation(&unknowns),
         growth: if is_unit_fixed { None } else { growth(&gauge.outcomes) },
+        stretches: stretches(problem, model, &rows, &relative_errors),
     })
 }
 

@@ -23,6 +23,7 @@ pub(super) fn gather(judge: &Judge, proposal: Proposal, folds: &[Fold], trial: O
     Ok(Evidence {
         metric,
         scores,
+        percentage_error: trial.and_then(|trial| naive::percentage_error(judge.problem, folds, trial)),
         naive,
         method,
         rows: judge.problem.origin.rows.len(),
@@ -53,7 +54,7 @@ pub(super) fn add_notes(model: &mut Model, known_score: Option<f64>) {
     let notes = [
         stop_note(model),
         no_gain_note(model),
-        level_note(model),
+        base_note(model),
         map_note(model),
         naive_note(model),
         known_entities_note(model, known_score),
@@ -78,11 +79,9 @@ fn no_gain_note(model: &Model) -> Option<Note> {
     gains_nothing.then(|| Note::remark("the features do not score above the raw columns on held-out rows"))
 }
 
-fn level_note(model: &Model) -> Option<Note> {
-    let name = &model.level()?.name;
-    Some(Note::remark(format!(
-        "{name} is that window's mean, and the share explained is of what this level alone leaves"
-    )))
+fn base_note(model: &Model) -> Option<Note> {
+    let name = &model.base()?.name;
+    Some(Note::remark(format!("predictions start from {name}, and the share explained is of what that alone leaves")))
 }
 
 /// That two columns were taken for a place, where the user did not say so.
@@ -98,10 +97,8 @@ fn map_note(model: &Model) -> Option<Note> {
     )))
 }
 
-/// The first naive forecast that beats the model.
 fn naive_note(model: &Model) -> Option<Note> {
-    let score = model.evidence.lead().validation?;
-    let better = model.evidence.naive.iter().find(|naive| score < naive.score)?;
+    let better = model.better_naive()?;
     let title = &better.title;
     let formula = &better.formula;
     Some(Note::warning(format!("the {title}, {formula}, scores better than this model on held-out rows")))

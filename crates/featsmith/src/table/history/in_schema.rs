@@ -1,7 +1,7 @@
 //! History variables as the last columns of a schema.
 
 use super::span::LONGEST;
-use super::{History, Past, Statistic};
+use super::{History, Past, Statistic, Window};
 use crate::table::{ColumnInfo, Kind, Schema};
 
 impl History {
@@ -27,9 +27,14 @@ impl History {
     /// Whether a variable describes its `column`, and can be worked out from the target and the `given` columns.
     fn is_valid_past(&self, past: &Past, column: &ColumnInfo, given: &[ColumnInfo]) -> bool {
         let describes_column = past.name == column.name && column.kind == Kind::Number;
-        let has_window = is_length(past.near) && past.far.is_none_or(|far| is_length(far) && far >= past.near);
-        let suits_statistic = past.far.is_none() == (past.statistic == Statistic::SincePrevious)
-            && past.source.is_some() == past.statistic.has_source();
+        let Window { near, far } = past.window;
+        let has_window = match past.statistic {
+            Statistic::SincePrevious => is_length(near) && far.is_none(),
+            Statistic::OnDate { .. } => past.window == Window::at(0),
+            Statistic::Before => is_length(near.saturating_neg()) && far == Some(near),
+            _ => is_length(near) && far.is_some_and(|far| is_length(far) && far >= near),
+        };
+        let suits_statistic = past.source.is_some() || !past.statistic.needs_source();
         let is_source_known =
             past.source.iter().all(|source| source.column == self.target || has_column(given, &source.column));
         describes_column && has_window && suits_statistic && is_source_known
@@ -47,7 +52,11 @@ fn is_length(ticks: i64) -> bool {
 impl Schema {
     /// The variable that counts the days of the history's time.
     pub fn elapsed(&self) -> Option<u32> {
-        let name = &self.history.as_ref()?.time.name;
-        self.ids().find(|&id| self.column_of(id).name == *name)
+        self.variable_named(&self.history.as_ref()?.time.name)
+    }
+
+    /// The first variable of the column of this name.
+    pub fn variable_named(&self, name: &str) -> Option<u32> {
+        self.ids().find(|&id| self.column_of(id).name == name)
     }
 }

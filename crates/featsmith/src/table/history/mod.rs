@@ -3,113 +3,19 @@
 
 mod in_schema;
 mod span;
+mod variable;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::span::{Clock, Span};
-pub(crate) use self::span::{DAY, HOUR, LONGEST};
+pub(crate) use self::span::{DAY, HOUR, LONGEST, WEEK};
+pub use self::variable::{Call, Past, Role, Source, Statistic, Window};
 use super::column_info::ColumnInfo;
-use super::quoting::quote_name;
+use super::zone::Zone;
 use crate::{Error, Result};
 
-/// What a variable makes of the rows in its window.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Statistic {
-    /// The value at one earlier time, or the mean of several.
-    Lag,
-    /// The mean.
-    Mean,
-    /// The sum.
-    Sum,
-    /// The least.
-    Min,
-    /// The greatest.
-    Max,
-    /// The root of the mean squared deviation.
-    Std,
-    /// The number of rows.
-    Count,
-    /// The time since the latest row, in [`Clock::unit`]s.
-    SincePrevious,
-    /// A mean that serves as the exposure, and so is always positive.
-    Level {
-        /// Its value where the window is empty.
-        typical: f64,
-        /// Its floor.
-        least: f64,
-    },
-}
-
-impl Statistic {
-    /// Those that a formula may call.
-    pub const NAMES: [(&str, Self); 8] = [
-        ("lag", Self::Lag),
-        ("window_mean", Self::Mean),
-        ("window_sum", Self::Sum),
-        ("window_min", Self::Min),
-        ("window_max", Self::Max),
-        ("window_std", Self::Std),
-        ("window_count", Self::Count),
-        ("since_previous", Self::SincePrevious),
-    ];
-
-    /// The function's name.
-    pub fn name(self) -> &'static str {
-        let named = Self::NAMES.iter().find(|(_, statistic)| *statistic == self);
-        named.map_or("recent_level", |(name, _)| name)
-    }
-
-    /// Whether it reads a column, and not only the times.
-    pub fn has_source(self) -> bool {
-        !matches!(self, Self::Count | Self::SincePrevious)
-    }
-}
-
-/// What a variable reads of each earlier row: a number, or whether a column has one level.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Source {
-    /// The target or an input.
-    pub column: String,
-    /// The level that counts as 1.
-    pub level: Option<String>,
-}
-
-impl Source {
-    fn text(&self) -> String {
-        let column = quote_name(&self.column);
-        match self.level.as_deref() {
-            Some(level) => format!("{column} == {}", serde_json::Value::from(level)),
-            None => column,
-        }
-    }
-}
-
-/// A history variable as a formula calls it.
-#[derive(Clone, Debug)]
-pub struct Call {
-    /// The function.
-    pub statistic: Statistic,
-    /// Its first argument, if it reads a column.
-    pub source: Option<Source>,
-    /// Its last argument, unless it has none.
-    pub span: Option<Span>,
-}
-
-/// One history variable.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Past {
-    /// Its text in a formula, which is also its column's name.
-    pub name: String,
-    /// What it makes of its window.
-    pub statistic: Statistic,
-    /// What it reads.
-    pub source: Option<Source>,
-    /// The window holds the rows of the same series that lie from `near` to `far` ticks earlier, both included.
-    pub near: i64,
-    /// `None` goes back to the first row.
-    pub far: Option<i64>,
-}
+/// The steps that count as recent where there is no season.
+const RECENT_STEPS: i64 = 8;
 
 /// Variables that one search asked for, after a look at the targets of its own rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,6 +47,9 @@ pub struct History {
     pub start: i64,
     /// The variables, in the order of their columns.
     pub variables: Vec<Past>,
+    /// Whether an empty window is missing, and does not fall back on the latest values of its series.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_gaps: bool,
     /// During a fit, the variables that not every search may read. A model has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<Request>,
@@ -154,20 +63,38 @@ impl History {
 
     /// The variable whose lag, or the length of whose window, is so many `ticks`.
     pub(crate) fn variable(&self, statistic: Statistic, source: Option<&Source>, ticks: i64) -> Past {
-        let mut arguments = Vec::new();
-        if let Some(source) = source {
-            arguments.push(source.text());
-        }
-        if statistic != Statistic::SincePrevious {
-            arguments.push(format!("\"{}\"", self.span_text(ticks)));
-        }
-        let (near, far) = match statistic {
-            Statistic::Lag => (ticks, Some(ticks)),
-            Statistic::SincePrevious => (self.horizon, None),
-            _ => (self.horizon, Some(self.horizon + ticks - 1)),
+        let span = match statistic {
+            Statistic::SincePrevious => None,
+            Statistic::OnDate { month, day } => Some(format!("\"{month:02}-{day:02}\"")),
+            _ => Some(format!("\"{}\"", self.span_text(ticks))),
         };
+        let window = match statistic {
+            Statistic::Lag | Statistic::LagWithGrowth | Statistic::After => Window::at(ticks),
+            Statistic::Before => Window::at(-ticks),
+            Statistic::OnDate { .. } => Window::at(0),
+            Statistic::SincePrevious => self.all_known(),
+            _ => self.window(ticks),
+        };
+        let arguments: Vec<String> = source.map(Source::text).into_iter().chain(span).collect();
         let name = format!("{}({})", statistic.name(), arguments.join(", "));
-        Past { name, statistic, source: source.cloned(), near, far }
+        let is_in_utc = self.has_changing_clock() && window.near < DAY && !statistic.is_known_ahead();
+        Past { name, statistic, source: source.cloned(), window, is_in_utc, role: Role::Input }
+    }
+
+    /// Whether its rows lie hours apart on a wall clock with daylight saving. Days and weeks follow that clock, and
+    /// `1h` is always the previous hour.
+    fn has_changing_clock(&self) -> bool {
+        let offset_varies = self.time.zone.as_ref().is_some_and(Zone::varies);
+        self.clock == Clock::Wall && offset_varies && self.step.is_some_and(|step| step < DAY)
+    }
+
+    /// The `variables` that count on each clock, with the history as it is on that clock.
+    pub fn by_clock<'a>(&self, variables: &[&'a Past]) -> Vec<(Self, Vec<&'a Past>)> {
+        let (in_utc, others): (Vec<&Past>, Vec<&Past>) = variables.iter().partition(|past| past.is_in_utc);
+        // Within the hour that comes twice, the wall clock cannot tell what is past.
+        let horizon = if self.has_changing_clock() { self.horizon.max(HOUR) } else { self.horizon };
+        let parts = [(Self { horizon, ..self.clone() }, others), (Self { clock: Clock::Utc, ..self.clone() }, in_utc)];
+        parts.into_iter().filter(|(_, variables)| !variables.is_empty()).collect()
     }
 
     /// The variable that a formula calls for.
@@ -177,14 +104,49 @@ impl History {
             None => 0,
         };
         let past = self.variable(call.statistic, call.source.as_ref(), ticks);
-        if past.near < self.horizon {
-            let horizon = self.span_text(self.horizon);
+        let is_too_early =
+            if past.statistic.is_known_ahead() { self.reads_target(&past) } else { past.window.near < self.horizon };
+        if is_too_early {
+            let horizon = self.span_text(self.first_lag());
             return Err(Error::Usage(format!(
                 "{} would read what is not yet known a horizon of {horizon} ahead",
                 past.name
             )));
         }
+        if self.clock == Clock::Months && matches!(past.statistic, Statistic::OnDate { .. }) {
+            return Err(Error::Usage(format!("the rows are monthly, so {} names none of them", past.name)));
+        }
         Ok(past)
+    }
+
+    /// The latest so many ticks that the horizon allows.
+    fn window(&self, length: i64) -> Window {
+        Window { near: self.horizon, far: Some(self.horizon + length - 1) }
+    }
+
+    /// All rows that the horizon allows.
+    pub fn all_known(&self) -> Window {
+        Window { near: self.horizon, far: None }
+    }
+
+    /// The length of time that counts as recent: the shortest season up to a week, or else a quarter of a year.
+    pub(crate) fn recent_length(&self) -> i64 {
+        let step = self.step.unwrap_or(self.clock.unit());
+        match self.seasons.first() {
+            Some(&season) if self.clock != Clock::Months && season <= WEEK => season,
+            Some(&year) => at_least(year / 4, step).max(2 * step),
+            None => RECENT_STEPS * step,
+        }
+    }
+
+    /// The window of that length, over which growth is measured.
+    pub fn recent(&self) -> Window {
+        self.window(self.recent_length())
+    }
+
+    /// The shortest season of which a lag is a multiple. In a gap, it first falls back on the same point of that.
+    pub fn season_of(&self, lag: i64) -> Option<i64> {
+        self.seasons.iter().copied().find(|season| lag % season == 0)
     }
 
     /// The shortest lag that the horizon allows, which is a whole number of steps.
@@ -197,9 +159,60 @@ impl History {
         self.seasons.iter().map(|&season| at_least(self.horizon, season))
     }
 
-    /// The variable that predictions are proportional to, if there is one.
-    pub fn level(&self) -> Option<&Past> {
-        self.variables.iter().find(|past| matches!(past.statistic, Statistic::Level { .. }))
+    /// A `forecast` in the role of a base.
+    pub(crate) fn as_base(&self, forecast: &Past, role: Role) -> Past {
+        let name = match (role, forecast.name.strip_prefix(Statistic::Mean.name())) {
+            (_, Some(arguments)) => format!("recent_level{arguments}"),
+            (Role::Base { shrinkage, .. }, _) if shrinkage > 0.0 => {
+                format!(
+                    "base({:.2} * {} + {shrinkage:.2} * {})",
+                    1.0 - shrinkage,
+                    forecast.name,
+                    self.recent_mean().name
+                )
+            }
+            _ => format!("base({})", forecast.name),
+        };
+        Past { name, role, ..forecast.clone() }
+    }
+
+    /// The target's mean over the [`History::recent`] window.
+    pub(crate) fn recent_mean(&self) -> Past {
+        self.variable(Statistic::Mean, Some(&self.target_source()), self.recent_length())
+    }
+
+    /// The lag of a variable that repeats the last season.
+    pub(crate) fn seasonal_lag_of(&self, past: &Past) -> Option<i64> {
+        let is_lag = matches!(past.statistic, Statistic::Lag | Statistic::LagWithGrowth);
+        self.seasonal_lags().find(|&lag| is_lag && lag == past.window.near)
+    }
+
+    /// The forecast that predictions start from, if there is one.
+    pub fn base(&self) -> Option<&Past> {
+        self.variables.iter().find(|past| past.role.is_base())
+    }
+
+    /// The target as a source.
+    pub(crate) fn target_source(&self) -> Source {
+        Source { column: self.target.clone(), level: None }
+    }
+
+    /// The forecasts of a number that take no model, each with its title. Irregular events have none.
+    pub(crate) fn naive_forecasts(&self) -> Vec<(&'static str, Past)> {
+        let of_target = |statistic, lag| self.variable(statistic, Some(&self.target_source()), lag);
+        let mut forecasts =
+            Vec::from_iter(self.step.map(|_| ("last value", of_target(Statistic::Lag, self.first_lag()))));
+        for lag in self.seasonal_lags() {
+            forecasts.push(("last season", of_target(Statistic::Lag, lag)));
+            forecasts.push(("last season with growth", of_target(Statistic::LagWithGrowth, lag)));
+        }
+        forecasts
+    }
+
+    /// The age of the latest target that a row may read.
+    pub(crate) fn age_of_target(&self) -> Past {
+        let age = self.variable(Statistic::SincePrevious, Some(&self.target_source()), 0);
+        Past { role: Role::Gauge, is_in_utc: false, ..age }
     }
 
     /// Whether a variable reads the target.
@@ -220,13 +233,29 @@ impl History {
         names
     }
 
-    /// How many ticks before a row these variables read, apart from `since_previous`.
+    /// How many ticks before a row these variables read, apart from `since_previous` and in gaps.
     pub fn reach(&self, variables: &[&Past]) -> Option<i64> {
-        let far = variables.iter().filter_map(|past| past.far).max()?;
+        let far = |past: &&Past| match past.statistic {
+            Statistic::LagWithGrowth => Some(past.window.near + self.recent().far?),
+            statistic if statistic.is_known_ahead() => None,
+            Statistic::Lag if past.role.is_base() => past.window.far.max(self.recent().far),
+            _ => past.window.far,
+        };
+        let far = variables.iter().filter_map(far).max()?;
         Some(match self.step {
             Some(step) if far >= step => far / step * step,
             _ => far + i64::from(self.horizon > 1),
         })
+    }
+
+    /// How many ticks before a row these variables stop reading, if any needs a history.
+    pub fn nearest(&self, variables: &[&Past]) -> Option<i64> {
+        let near = |past: &&Past| match past.statistic {
+            _ if past.statistic == Statistic::LagWithGrowth || past.role.is_base() => Some(self.first_lag()),
+            statistic if statistic.is_known_ahead() => None,
+            _ => Some(past.window.near.max(self.first_lag())),
+        };
+        variables.iter().filter_map(near).min()
     }
 }
 

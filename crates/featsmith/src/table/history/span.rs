@@ -7,9 +7,10 @@ use crate::{Error, Result};
 /// In milliseconds.
 pub(crate) const HOUR: i64 = 3_600_000;
 pub(crate) const DAY: i64 = 24 * HOUR;
+pub(crate) const WEEK: i64 = 7 * DAY;
 /// The units of a fixed length and of the calendar, each from the largest down.
 const FIXED_UNITS: [SpanUnit; 6] = [
-    SpanUnit { symbol: "w", ticks: 7 * DAY },
+    SpanUnit { symbol: "w", ticks: WEEK },
     SpanUnit { symbol: "d", ticks: DAY },
     SpanUnit { symbol: "h", ticks: HOUR },
     SpanUnit { symbol: "min", ticks: 60_000 },
@@ -39,6 +40,10 @@ pub enum Span {
 impl Span {
     /// Reads a positive whole number and a unit, or several of them such as `1d12h`.
     pub fn parse(text: &str) -> Result<Self> {
+        if text.contains("MS") {
+            let meanings = "months, which are `mo`, or milliseconds, which are `ms`";
+            return Err(Error::Usage(format!("`MS` in {text:?} may mean {meanings}")));
+        }
         let letters: Vec<char> = text.trim().to_lowercase().chars().collect();
         let runs: Vec<String> =
             letters.chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic()).map(String::from_iter).collect();
@@ -75,7 +80,7 @@ pub enum Clock {
     Months,
     /// Milliseconds since 1970 on the wall clock, on which every day is as long as any other.
     Wall,
-    /// Milliseconds since 1970 in UTC, for rows less than a day apart in a zone with daylight saving.
+    /// Milliseconds since 1970 in UTC, for what lies less than a day apart in a zone with daylight saving.
     Utc,
 }
 
@@ -85,10 +90,15 @@ impl Clock {
         if self == Self::Months { 1 } else { DAY }
     }
 
+    /// About how many days so many ticks are.
+    pub(crate) fn days(self, ticks: i64) -> f64 {
+        if self == Self::Months { 30.4 * ticks as f64 } else { ticks as f64 / DAY as f64 }
+    }
+
     /// So many ticks in the largest unit that fits, or in several where the count would be hard to read. Weeks are only
     /// used for rows that lie a `step` of weeks apart.
     pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
-        let is_weekly = step.is_some_and(|step| step % (7 * DAY) == 0);
+        let is_weekly = step.is_some_and(|step| step % WEEK == 0);
         let units = match self {
             Self::Months => &CALENDAR_UNITS[..],
             _ if is_weekly => &FIXED_UNITS[..],
@@ -148,7 +158,7 @@ mod tests {
             assert_eq!(Clock::Wall.text(ticks, None), text);
         }
         assert_eq!(Span::parse(" 1 Y 2mo ").unwrap(), Span::Months(14));
-        for text in ["", "d", "7", "0d", "-1d", "1.5d", "1mo1d", "1d2", "99999999999999999w"] {
+        for text in ["", "d", "7", "0d", "-1d", "1.5d", "1mo1d", "1d2", "3MS", "99999999999999999w"] {
             assert!(Span::parse(text).is_err(), "{text}");
         }
     }
