@@ -1,6 +1,7 @@
 """Measure forecasts from raw dated rows, and what history variables cost on long tables.
 
 python benchmarks/history.py DATA forecasts
+python benchmarks/history.py DATA origins
 python benchmarks/history.py DATA scale
 """
 
@@ -28,6 +29,9 @@ SETS = {
     "victoria_electricity": (None, "24h", 48, 336),
     "beijing_pm25": (None, "24h", 24, 24),
 }
+
+# The weeks of `walmart_weekly` that are known: 21 months, and then up to each of its last four stretches of eight.
+ORIGINS = [92, 111, 119, 127, 135]
 
 
 class Dated:
@@ -79,6 +83,30 @@ def forecasts(folder: Path, name: str, seed: int) -> dict[str, Any]:
     return result
 
 
+def from_origin(folder: Path, weeks: int) -> dict[str, Any]:
+    """Fit so many weeks of `walmart_weekly`, and forecast the next eight. Errors are weighted percentages."""
+    rows = Dated(folder, "walmart_weekly")
+    table = rows.x.assign(target=rows.y)
+    wide = table.pivot(index="date", columns="store", values="target")
+    is_known = table.date < wide.index[weeks]
+    model = FeatsmithRegressor(time="date", series="store", horizon="8w", random_state=0, n_jobs=1)
+    model.fit(rows.x[is_known], rows.y[is_known])
+    found = model.forecast(table[is_known], rows.x[~is_known]).merge(table)
+    ahead = slice(weeks, weeks + 8)
+
+    def error(forecasts: pd.DataFrame) -> float:
+        return float(100 * (forecasts - wide)[ahead].abs().sum().sum() / wide[ahead].sum().sum())
+
+    growth = wide.where(wide.shift(52).notna()).rolling(13, 1).sum() / wide.shift(52).rolling(13, 1).sum()
+    return {
+        "featsmith": error(found.pivot(index="date", columns="store", values="prediction")),
+        "covered": float(100 * found.target.between(found.lower, found.upper).mean()),
+        "last year": error(wide.shift(52)),
+        "with growth": error(wide.shift(52) * growth.shift(8)),
+        "with growth up to the origin": error(wide.shift(52) * growth.iloc[weeks - 1]),
+    }
+
+
 def long_fit(rows: int, is_dated: bool) -> dict[str, float]:
     """The time and the peak memory of a fit to daily rows of 1,000 series."""
     rng, days = np.random.default_rng(0), rows // 1000
@@ -102,7 +130,7 @@ def in_own_process(rows: int, is_dated: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("what", choices=["forecasts", "scale"])
+    parser.add_argument("what", choices=["forecasts", "origins", "scale"])
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=list(SETS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--run", default="history", help="the name under which results are kept")
@@ -115,6 +143,9 @@ def main() -> None:
             store.get({"rows": rows, "time": dated}, partial(in_own_process, rows, dated)) for rows, dated in cases
         ]
         print(pd.DataFrame(results).round(1).to_string(index=False))
+    elif arguments.what == "origins":
+        results = [store.get({"weeks": weeks}, partial(from_origin, arguments.data, weeks)) for weeks in ORIGINS]
+        print(pd.DataFrame(results).round(2).to_string(index=False))
     else:
         cases = [{"name": name, "seed": seed} for name in arguments.sets for seed in range(arguments.seeds)]
         results = [store.get(case, partial(forecasts, arguments.data, **case)) for case in cases]

@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shops", type=int, default=20)
     parser.add_argument("--days", type=int, default=600)
-    parser.add_argument("--planned", type=int, default=7)
+    parser.add_argument("--planned", type=int, default=31)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)

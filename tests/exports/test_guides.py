@@ -64,11 +64,14 @@ def test_the_guide_to_credit_ends_in_the_same_reasons_in_sql(tmp_path):
     assert np.diff(risks, axis=0).min() >= 0
 
 
-def test_the_guide_to_forecasts_ends_in_next_weeks_sales_in_sql(tmp_path):
+def test_the_guide_to_forecasts_ends_in_next_months_sales_in_a_file_and_in_sql(tmp_path):
     follow("forecast.md", tmp_path)
     model, sales = featsmith.load(tmp_path / "forecast.json"), pd.read_csv(tmp_path / "sales.csv")
     found = pd.read_sql("SELECT * FROM forecast", sqlite3.connect(tmp_path / "shops.db"))
     plan = found.merge(sales)
-    assert len(plan) == sales.sales.isna().sum() == 140
+    assert len(plan) == sales.sales.isna().sum() == 620
+    ranges = pd.read_csv(tmp_path / "next_month.csv").merge(found, on=["shop", "date"])
+    np.testing.assert_allclose(ranges.prediction_x, ranges.prediction_y)
+    assert len(ranges) == 620 and ranges.prediction_x.between(ranges.lower, ranges.upper).all()
     np.testing.assert_allclose(plan.prediction, model.predict(plan[list(model.feature_names_in_)], history=sales))
     assert {"offer", "curve(weekday(date))"} <= {feature.formula for feature in model.features_}

@@ -1,5 +1,9 @@
 """Exports work out history variables as the engine does."""
 
+import sqlite3
+import warnings
+
+import calendars
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(lack their history|training r
 
 WINDOWS = [f'window_{statistic}(`the y`, "SPAN")' for statistic in ("mean", "sum", "min", "max", "std")]
 FORMULAS = ['lag(`the y`, "SPAN")', 'x - lag(x, "SPAN")', *WINDOWS, 'window_count("SPAN")', "since_previous()"]
+FORMULAS += ['lag_with_growth(`the y`, "SPAN")', 'before(x, "SPAN")', 'after(key == "a", "SPAN")', "since_previous(x)"]
+RUNTIMES = ["duckdb", "sqlite", "postgresql", "spark", "numpy", "polars"]
 STEPS = {"days": ("D", "3d", "2d"), "hours": ("h", "5h", None), "months": ("MS", "3mo", "1mo")}
 
 
@@ -40,23 +46,26 @@ def case(request):
         rows["the y"] = rows["the y"].map(lambda y: "big" if y > 50 else "small", na_action="ignore")
         model = fitted(rows, FeatsmithClassifier, effort=0, fixed_features=['window_mean(`the y` == "big", "4d")'])
     elif request.param == "cycles":
-        model = fitted(rows, effort=0, fixed_features=["yearday(at)", "time_of_day(at)"])
+        model = fitted(rows, effort=0, fixed_features=["yearday(at)", "time_of_day(at)", 'on_date("03-01")'])
     else:
         formulas = [formula.replace("SPAN", span) for formula in FORMULAS]
         model = fitted(rows, effort=0, fixed_features=formulas, horizon=horizon)
     return model, rows
 
 
-@pytest.mark.parametrize("name", ["duckdb", "sqlite", "postgresql", "spark", "numpy", "polars"])
+def exported(model, rows, name, request, **extras):
+    run = getattr(runtimes, f"run_{name}", None)
+    if run is not None:
+        return run(model, rows)
+    database = request.getfixturevalue(name)
+    database.load(rows.assign(number=range(len(rows))), "data")
+    return database.query(model.export("sql", dialect=name, **extras)).sort_values("number")
+
+
+@pytest.mark.parametrize("name", RUNTIMES)
 def test_an_export_equals_predict(case, name, request):
     model, rows = case
-    run = getattr(runtimes, f"run_{name}", None)
-    if run is None:
-        database = request.getfixturevalue(name)
-        database.load(rows.assign(number=range(len(rows))), "data")
-        result = database.query(model.export("sql", dialect=name)).sort_values("number")
-    else:
-        result = run(model, rows)
+    result = exported(model, rows, name, request)
     if hasattr(model, "classes_"):
         expected, found = model.predict_proba(rows.iloc[:, :3], history=rows)[:, 0], result.proba_big
     else:
@@ -82,3 +91,69 @@ def test_onnx_takes_the_variables_as_inputs_and_says_so():
     with pytest.warns(UserWarning, match="ONNX.*inputs"):
         found = runtimes.run_onnx(model, lagged)
     np.testing.assert_allclose(np.ravel(found.prediction), model.predict(lagged.iloc[:, :3], history=rows), rtol=1e-9)
+
+
+@pytest.fixture(scope="module", params=range(12))
+def on_a_real_calendar(request):
+    drawn = calendars.draw(request.param)
+    early = drawn.rows[~drawn.is_late]
+    model = FeatsmithRegressor(time="at", series="key", horizon=drawn.horizon, random_state=0)
+    return model.fit(early.drop(columns="y"), early.y), drawn.rows
+
+
+@pytest.mark.filterwarnings("ignore:.*(offsets|no time zones|unseen)")
+@pytest.mark.parametrize("name", RUNTIMES)
+def test_an_export_equals_predict_on_real_calendars(on_a_real_calendar, name, request):
+    model, rows = on_a_real_calendar
+    result = exported(model, rows, name, request, interval=0.9)
+    inputs = rows.drop(columns="y")
+    np.testing.assert_allclose(result.prediction.astype(float), model.predict(inputs, history=rows), 1e-7, 1e-7)
+    if "lower" in result:
+        np.testing.assert_allclose(result[["lower", "upper"]], model.predict_interval(inputs, history=rows), 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("name", RUNTIMES)
+def test_days_follow_a_wall_clock_that_has_no_offsets(name, request):
+    """The clocks change in the model's zone on the 14th of March, and in the session's on the 3rd of October."""
+    rows = pd.DataFrame({"at": pd.date_range("2021-03-08", "2021-10-06", freq="h", tz="America/Chicago")})
+    rows["y"] = np.random.default_rng(0).normal(size=len(rows)).cumsum()
+    model = FeatsmithRegressor(time="at", effort=0, fixed_features=['lag(y, "1d")', "time_of_day(at)"])
+    model.fit(rows[["at"]], rows.y)
+    rows["at"] = rows["at"].dt.tz_localize(None)
+    if name == "spark":
+        # Spark's loader would move these times through Python's own zone.
+        rows["at"] = rows["at"].astype(str)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*no time zones")
+        result = exported(model, rows, name, request)
+    np.testing.assert_allclose(result.prediction, model.predict(rows[["at"]], history=rows), 1e-7, 1e-7)
+
+
+def test_an_export_that_counts_hours_asks_for_the_offsets():
+    rows = pd.DataFrame({"at": pd.date_range("2021-03-08", periods=99, freq="h", tz="America/Chicago")})
+    model = FeatsmithRegressor(time="at", effort=0, fixed_features=['lag(target, "1h")']).fit(rows, np.arange(99.0))
+    with pytest.warns(UserWarning, match="needs `at` with its offsets"):
+        model.export("python")
+
+
+@pytest.mark.parametrize("absent", ["at", "key", "the y"])
+def test_sqlite_refuses_a_table_that_lacks_a_column(absent, sqlite):
+    rows = dated_rows("D")
+    model = fitted(rows, effort=0, fixed_features=['lag(`the y`, "1d")'])
+    sqlite.load(rows.drop(columns=absent), "data")
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        sqlite.query(model.export("sql", dialect="sqlite"))
+
+
+@pytest.mark.filterwarnings("ignore:.*training range")
+@pytest.mark.parametrize("name", RUNTIMES)
+@pytest.mark.parametrize("fault", ["one wild cell", "all near 1e8"])
+def test_a_window_keeps_no_rounding(fault, name, request):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"at": pd.date_range("2021-01-01", periods=300), "x": rng.normal(size=300)})
+    y = rows.x.shift().rolling(7).std(ddof=0).fillna(1).to_numpy() + rng.normal(0, 0.05, 300)
+    model = FeatsmithRegressor(time="at", effort=0, fixed_features=['window_std(x, "7d")']).fit(rows, y)
+    rows["x"] = rows.x + 1e8 if fault == "all near 1e8" else rows.x.mask(rows.index == 20, 999999999)
+    np.testing.assert_allclose(
+        exported(model, rows, name, request).prediction[40:], model.predict(rows)[40:], atol=1e-5
+    )

@@ -23,10 +23,15 @@ impl Query<'_> {
         let keys = timeline.keys();
 
         let mut items: Vec<String> = keys.iter().map(|(name, value)| format!("{value} AS {name}")).collect();
-        items.extend(planned.named_readings().map(|(name, reading)| format!("{} AS {name}", timeline.read(reading))));
+        let (of_ticks, of_cells): (Vec<_>, Vec<_>) =
+            planned.named_readings().partition(|(_, reading)| **reading == Reading::Tick);
+        let item = |(name, reading): (&str, &Reading)| format!("{} AS {name}", timeline.read(reading));
+        items.extend(of_cells.into_iter().map(item));
         let about = "What each row tells the other rows of its series. A tick is its time as a whole number.";
-        let readings = format!("{}\n{from_table}\nWHERE {} IS NOT NULL", select("SELECT", &items), timeline.tick());
-        let mut last = self.open_with("readings", about, &readings);
+        let readings = self.open_with("readings", about, &format!("{}\n{from_table}", select("SELECT", &items)));
+        let items: Vec<String> = ["*".to_owned()].into_iter().chain(of_ticks.into_iter().map(item)).collect();
+        let timed = format!("{}\nFROM {readings}\nWHERE tick IS NOT NULL", select("SELECT", &items));
+        let mut last = self.open_with("timeline", "", &timed);
         for stage in planned.stages() {
             for items in timeline.selections(&stage) {
                 let items = [vec!["*".to_owned()], items].concat();
@@ -99,7 +104,7 @@ impl Timeline<'_> {
     fn read(&self, reading: &Reading) -> String {
         let dialect = self.sql.dialect;
         match reading {
-            Reading::Tick => dialect.as_double(&self.tick()),
+            Reading::Tick => dialect.as_double("tick"),
             Reading::MonthAndDay => {
                 let month = dialect.calendar(CalendarField::Month, &self.time());
                 format!("100 * {month} + {}", dialect.day_of_month(&self.time()))

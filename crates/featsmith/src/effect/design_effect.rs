@@ -8,12 +8,17 @@ const PERIODS: usize = 64;
 /// A curve of the drift takes up all that lasts longer than its knots are apart, so what it leaves has shorter runs.
 const DRIFT_PERIODS: usize = 128;
 
+/// The length of a spell.
+const HORIZONS_PER_SPELL: f64 = 2.0;
+
 /// The groups and periods of some rows.
 #[derive(Default)]
 pub struct Dependence {
     /// The entities first, if there are any.
     groups: Vec<Partition>,
     periods: Vec<Periods>,
+    /// With a history, the rows of one series within one spell of time. Their forecasts miss the same news.
+    spells: Option<Partition>,
 }
 
 /// Equal stretches of one date.
@@ -81,6 +86,7 @@ impl Dependence {
         Self {
             groups: units.entities.iter().chain(&units.other_groups).cloned().collect(),
             periods: dates.map(|elapsed| Periods::new(elapsed, schema, data, units)).collect(),
+            spells: spells(schema, data),
         }
     }
 
@@ -108,7 +114,7 @@ impl Dependence {
         let of_groups =
             |groups: &Partition| moulton_factor(groups, change, before).max(sandwich_ratio(groups, change, after));
         let mut design_effect: f64 = 1.0;
-        for groups in &self.groups {
+        for groups in self.groups.iter().chain(&self.spells) {
             design_effect = design_effect.max(of_groups(groups));
         }
         for periods in self.periods.iter().filter(|periods| periods.bear_on(variables)) {
@@ -163,6 +169,25 @@ impl Periods {
             PeriodScope::Series | PeriodScope::Drift => true,
         }
     }
+}
+
+/// [`Dependence::spells`]. There are none where a period is longer, and so sees what their rows share.
+fn spells(schema: &Schema, data: &Data) -> Option<Partition> {
+    let history = schema.history.as_ref().filter(|history| history.step.is_some_and(|step| history.horizon > step))?;
+    let length = HORIZONS_PER_SPELL * history.clock.days(history.horizon);
+    let days = Some(data.raw(schema.elapsed()?)).filter(|days| !days.is_empty())?;
+    let (first, last) = stats::range(days);
+    if length * PERIODS as f64 <= last - first {
+        return None;
+    }
+    let mut spells = Partition::by(days.iter().map(|day| (day / length).floor() as i64));
+    for variable in history.series.iter().filter_map(|name| schema.variable_named(name)) {
+        let levels = data.raw(variable);
+        if !levels.is_empty() {
+            spells = spells.crossed(&Partition::by_values(levels));
+        }
+    }
+    Some(spells)
 }
 
 /// The sandwich estimate: the variance of Σ change · gradient when whole groups are independent, over that when rows

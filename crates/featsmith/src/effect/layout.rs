@@ -12,7 +12,7 @@ use super::prior;
 use super::shape_layout::ShapeLayout;
 use super::sides::Sides;
 use crate::eval::Tape;
-use crate::formula::{Node, Side, Trend};
+use crate::formula::{Formula, Node, Side, Trend};
 use crate::table::{Data, Matrix, Schema, stats};
 
 /// An effect on some rows, without its values.
@@ -39,7 +39,7 @@ pub struct Effect {
     pub(super) slopes: Vec<Trend>,
     /// Whether it is a curve of elapsed time, whose last slope says nothing of later dates.
     pub is_drift: bool,
-    /// Whether it is a bare variable of two values.
+    /// Whether it is of a variable with two values, or of whether a cell is empty.
     pub(super) is_flag: bool,
 }
 
@@ -62,7 +62,7 @@ impl Effect {
         let unit = if scale > 0.0 { scale } else { 1.0 };
         let is_drift =
             matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
-        let is_flag = matches!(&form.parts()[..], [part] if matches!(*part.nodes(), [Node::Var(id)] if schema.variable(id).is_flag()));
+        let is_flag = matches!(&form.parts()[..], [part] if is_flag(part, schema));
         let effect = Self {
             form,
             id: next_id(),
@@ -190,4 +190,12 @@ fn factor_values(form: &Form, data: &Data) -> Option<Vec<f64>> {
         }
     }
     Some(values)
+}
+
+fn is_flag(formula: &Formula, schema: &Schema) -> bool {
+    match *formula.nodes() {
+        [Node::Var(id)] => schema.variable(id).is_flag(),
+        [Node::IsMissing(_)] => true,
+        _ => false,
+    }
 }

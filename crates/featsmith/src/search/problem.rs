@@ -19,6 +19,7 @@ use crate::model::{Decision, Limits, Model, Note, Observed, predictor_limits, ta
 use crate::objective::{Link, Objective, Response};
 use crate::options::{FitContext, Options};
 use crate::random::{Rng, sample, stream};
+use crate::table::history::Past;
 use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, Task, gather, stats};
 use crate::{Error, Result};
 
@@ -117,6 +118,12 @@ impl Problem {
         let mut limits = Limits { of_predictor: predictor_limits(link, predictors), of_target: None };
         if is_searched && self.options.offset.is_none() && self.task().is_regression() {
             limits.of_target = target_limits(link, predictors, &gather(&self.target.column(0), rows));
+        }
+        // A base that multiplies is that of an amount.
+        let has_floor = link == Link::Identity
+            && self.schema.history.as_ref().and_then(|history| history.base()).is_some_and(Past::is_exposure);
+        if let Some((_, high)) = limits.of_target.or(limits.of_predictor).filter(|&(low, _)| has_floor && low < 0.0) {
+            limits.of_target = Some((0.0, high));
         }
         limits
     }

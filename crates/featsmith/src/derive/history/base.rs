@@ -8,11 +8,12 @@ use crate::Result;
 use crate::table::history::{Clock, Past, Role, Statistic, WEEK};
 use crate::table::{evenly_spaced, stats};
 use crate::threads::each;
+use crate::vector::dot;
 
 /// A base must leave at most this share of a constant's squared error.
 const MOST_ERROR_LEFT: f64 = 0.5;
-/// A base that multiplies must be positive on this share of the rows.
-const LEAST_POSITIVE: f64 = 0.75;
+/// No factor lifts a base of zero, so the rows that have one may hold at most this share of the target.
+const MOST_AFTER_ZEROS: f64 = 0.02;
 /// Differences are preferred to ratios where they are likelier by so many standard errors.
 const CLEAR_LEAD: f64 = 3.0;
 /// The times that rows must go through a season before a feature could learn its pattern.
@@ -22,11 +23,14 @@ const MOST_SHRINKAGE: f64 = 0.5;
 /// Rows enough to compare forecasts on.
 const TRIAL_ROWS: usize = 100_003;
 
-/// A forecast beside the target, on the rows at which it reads no gap.
+/// A forecast beside the target, on the rows that it is judged on.
 struct BaseTrial {
     forecasts: Vec<f64>,
     /// What is left once the forecast has the right mean at each point of a short season.
     errors: Vec<f64>,
+    /// The mean over the rows of their series' root mean squared error, in which no one large series drowns the others.
+    /// For an amount it is a share of the mean target, which may be another on other rows. It is infinite without rows.
+    size_of_errors: f64,
 }
 
 impl BaseTrial {
@@ -53,16 +57,16 @@ impl BaseTrial {
                 targets[place] - forecasts[place] - (of_target - of_forecast) / rows
             }
         };
-        Self {
-            forecasts: places.iter().map(|&place| forecasts[place]).collect(),
-            errors: places.iter().map(error).collect(),
+        let errors: Vec<f64> = places.iter().map(error).collect();
+        let mut total = 0.0;
+        for of_series in &survey.timeline.series {
+            let [start, end] =
+                [of_series.start, of_series.end].map(|bound| places.partition_point(|&place| place < bound));
+            total += (dot(&errors[start..end], &errors[start..end]) * (end - start) as f64).sqrt();
         }
-    }
-
-    /// It is infinite without rows.
-    fn squared_error(&self) -> f64 {
-        let (_, spread) = stats::mean_and_spread(&self.errors, None);
-        if self.errors.is_empty() { f64::INFINITY } else { spread * spread }
+        let size = if is_amount { places.iter().map(|&place| targets[place]).sum() } else { errors.len() as f64 };
+        let size_of_errors = if size > 0.0 { total / size } else { f64::INFINITY };
+        Self { forecasts: places.iter().map(|&place| forecasts[place]).collect(), errors, size_of_errors }
     }
 
     /// Whether errors of one size are clearly likelier than errors whose variance grows with the forecast. Both follow
@@ -83,8 +87,10 @@ impl BaseTrial {
 
 impl Survey<'_> {
     /// The forecast that lies nearest to the target, if it explains most of it, as where series differ in size, grow or
-    /// have a strong season. Each is judged on the rows that it has a value for, so a year's lag is not blamed for the
-    /// first year. With `must_multiply`, the loss has a log link.
+    /// have a strong season. With `must_multiply`, the loss has a log link.
+    ///
+    /// All are judged on the rows after the warm-up. A season that has not come round twice is part of none, and its lag is
+    /// judged on the later rows alone. So only the other forecasts answer for missing its first peak.
     pub fn base(&self, must_multiply: bool) -> Result<Option<Past>> {
         let history = &self.history;
         let source = history.target_source();
@@ -96,25 +102,32 @@ impl Survey<'_> {
         let levels = self.windows().into_iter().map(|length| history.variable(Statistic::Mean, Some(&source), length));
         let naive = history.naive_forecasts().into_iter().map(|(_, past)| past);
         let candidates = levels.chain(naive.filter(|past| self.leaves_rows_for_folds(past.window.near)));
+        let start = self.timeline.start();
+        let warm_up = self.usual_warm_up(None);
         let trial_of = |past: Past| {
-            let own_values = self.timeline.mean(&targets, past.window);
-            let forecasts = where_known(&readings.variable(&past), &own_values);
+            let first_tick = start + warm_up.max(past.window.near);
+            let on_places = readings.variable(&past).into_iter().zip(&self.timeline.ticks);
+            let forecasts: Vec<f64> =
+                on_places.map(|(value, &tick)| if tick < first_tick { f64::NAN } else { value }).collect();
             (BaseTrial::new(self, &forecasts, &targets, is_amount), past)
         };
         let trials = each(Vec::from_iter(candidates), trial_of);
-        let best = trials.into_iter().min_by(|(a, _), (b, _)| a.squared_error().total_cmp(&b.squared_error()));
+        let best = trials.into_iter().min_by(|(a, _), (b, _)| a.size_of_errors.total_cmp(&b.size_of_errors));
         let Some((trial, past)) = best else { return Ok(None) };
         let known_targets: Vec<f64> = targets.iter().copied().filter(|target| target.is_finite()).collect();
         let (_, spread) = stats::mean_and_spread(&known_targets, None);
-        if trial.squared_error() >= MOST_ERROR_LEFT * spread * spread {
+        let squared_error = dot(&trial.errors, &trial.errors) / trial.errors.len() as f64;
+        if trial.errors.is_empty() || squared_error >= MOST_ERROR_LEFT * spread * spread {
             return Ok(None);
         }
 
         // A difference could fall below a floor of zero.
         let may_add = !must_multiply && least_target != 0.0;
         let multiplies = !may_add || (is_amount && !trial.has_errors_of_one_size());
-        let positive = trial.forecasts.iter().filter(|&&forecast| forecast > 0.0).count();
-        let may_multiply = is_amount && positive as f64 >= LEAST_POSITIVE * trial.forecasts.len() as f64;
+        let levels = readings.variable(&history.recent_mean()).into_iter().zip(readings.variable(&past));
+        let after_zeros = targets.iter().zip(levels).filter(|(_, (level, forecast))| level.max(*forecast) <= 0.0);
+        let unforeseen: f64 = after_zeros.map(|(target, _)| target.max(0.0)).sum();
+        let may_multiply = is_amount && unforeseen <= MOST_AFTER_ZEROS * known_targets.iter().sum::<f64>();
         let role = role_of_base(&trial.forecasts, multiplies, shrinkage(&past, readings));
         Ok((may_multiply || !multiplies).then(|| history.as_base(&past, role)))
     }

@@ -239,8 +239,7 @@ impl Survey<'_> {
     /// undo a base that repeats it.
     fn longest_lag(&self, base: Option<&Past>, end: i64) -> i64 {
         let history = &self.history;
-        let naive = Vec::from_iter(history.naive_forecasts().into_iter().map(|(_, past)| past));
-        let warm_up = self.warm_up(naive.iter().chain(base)) - self.timeline.start();
+        let warm_up = self.usual_warm_up(base);
         let first = warm_up.max(history.first_lag());
         let longest = first + (MOST_TOO_EARLY * (self.length() - first).max(0) as f64) as i64;
         let season = base.and_then(|base| history.seasonal_lag_of(base));
@@ -264,7 +263,7 @@ impl Survey<'_> {
         let mut lags: Vec<i64> = lags.into_iter().filter(|&lag| lag <= longest).collect();
         let open = (0..).map(|steps| first + steps * step).take_while(|&lag| lag <= longest);
         let season = history.seasons.first().copied().unwrap_or(step);
-        let further = lags_by_partial_autocorrelation(&self.timeline, values, &lags, open, season);
+        let further = lags_by_partial_autocorrelation(&self.timeline, values, &lags, open, season, first / step);
         lags.extend(further);
         lags.sort_unstable();
         lags

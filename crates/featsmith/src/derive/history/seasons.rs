@@ -64,6 +64,7 @@ pub(super) fn lags_by_partial_autocorrelation(
     known: &[i64],
     open: impl Iterator<Item = i64>,
     season: i64,
+    steps_ahead: i64,
 ) -> Vec<i64> {
     let mut lags = known.to_vec();
     lags.extend(open.filter(|lag| !known.contains(lag)).take(MOST_TRIED_LAGS));
@@ -71,13 +72,20 @@ pub(super) fn lags_by_partial_autocorrelation(
     for position in 0..known.len() {
         regression.project_out(position);
     }
+    // Forecasts that overlap in time err alike.
+    let design_effect = (steps_ahead as f64 / stride(values) as f64).max(1.0);
     let mut found = Vec::new();
     for _ in 0..MOST_TAKEN_LAGS {
-        let Some(position) = regression.best_lag(&lags, season) else { break };
+        let Some(position) = regression.best_lag(&lags, season, design_effect) else { break };
         found.push(lags[position]);
         regression.project_out(position);
     }
     found
+}
+
+/// How far apart the rows lie on which lags are tried.
+fn stride(values: &[f64]) -> usize {
+    values.len().div_ceil(TRIAL_ROWS) | 1
 }
 
 /// The target and its lags on some rows, each without its projection onto the lags that were taken.
@@ -93,7 +101,7 @@ impl Autoregression {
     fn sample(timeline: &Timeline, values: &[f64], lags: &[i64], reach: i64) -> Self {
         let mut residuals = Vec::new();
         let mut columns = vec![Vec::new(); lags.len()];
-        let stride = values.len().div_ceil(TRIAL_ROWS) | 1;
+        let stride = stride(values);
         for places in &timeline.series {
             let ticks = &timeline.ticks[places.clone()];
             let values = &values[places.clone()];
@@ -121,7 +129,7 @@ impl Autoregression {
     }
 
     /// The position of the lag that explains most of the residuals, if that is beyond chance.
-    fn best_lag(&self, lags: &[i64], season: i64) -> Option<usize> {
+    fn best_lag(&self, lags: &[i64], season: i64, design_effect: f64) -> Option<usize> {
         let gain_of = |(column, lag): (&Vec<f64>, &i64)| {
             let share = if lag % season == 0 { 1.0 } else { ODD_LAG };
             share * dot(column, &self.residuals).powi(2) / self.squared_norm(column)
@@ -129,7 +137,8 @@ impl Autoregression {
         let gains = self.columns.iter().zip(lags).map(gain_of);
         let (position, gain) = gains.enumerate().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
         let rows = self.residuals.len() as f64;
-        let is_beyond_chance = gain * rows > LEAST_STANDARD_ERRORS.powi(2) * self.squared_norm(&self.residuals);
+        let is_beyond_chance =
+            gain * rows / design_effect > LEAST_STANDARD_ERRORS.powi(2) * self.squared_norm(&self.residuals);
         is_beyond_chance.then_some(position)
     }
 

@@ -122,6 +122,12 @@ impl<'a> Survey<'a> {
         self.timeline.start() + variables.filter_map(waited_for).max().unwrap_or(0)
     }
 
+    /// The length of the warm-up in a search with this `base`.
+    pub(super) fn usual_warm_up(&self, base: Option<&Past>) -> i64 {
+        let naive = Vec::from_iter(self.history.naive_forecasts().into_iter().map(|(_, past)| past));
+        self.warm_up(naive.iter().chain(base)) - self.timeline.start()
+    }
+
     /// Whether the rows that have a value at this lag can be cut into folds.
     pub(super) fn leaves_rows_for_folds(&self, lag: i64) -> bool {
         lag + 2 * self.history.first_lag() + FEWEST_STEPS * self.history.step.unwrap_or(0) <= self.length()
@@ -147,13 +153,15 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A few steps, the recent ones, each season, and four of each season where the rows go through that four times.
+    /// A few steps, the recent ones, each season that comes round twice, and four of any that the rows have room for four
+    /// times.
     fn regular_windows(&self, step: i64) -> Vec<i64> {
         let history = &self.history;
         let length = self.length();
         let few_steps = if history.clock == Clock::Months { 3 } else { 4 };
         let mut windows = BTreeSet::from([step * few_steps]);
-        for &season in history.seasons.iter().chain([&history.recent_length()]) {
+        let seasons = history.seasons.iter().copied().filter(|&season| 2 * season <= length + step);
+        for season in seasons.chain([history.recent_length()]) {
             windows.insert(season);
             let longer = 4 * season;
             if 4 * longer <= length {

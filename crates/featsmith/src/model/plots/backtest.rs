@@ -10,6 +10,7 @@ use crate::table::{Data, Matrix, SECONDS_PER_DAY, Schema, stats};
 
 /// The most points of a course. Beyond that, each is the mean of several times.
 const MOST_POINTS: usize = 120;
+const FEWEST_POINTS: usize = 15;
 const WORST_SERIES: usize = 2;
 /// A series with less than this share of the mean series' target is too small for its percentage to matter.
 const LEAST_SIZE: f64 = 0.1;
@@ -67,7 +68,11 @@ impl Backtest {
             }
         }
         outcomes.sort_ascending(|outcome| outcome.seconds);
-        let backtest = Self { total: Course::new(&outcomes), worst: worst_series(schema, data, &outcomes), is_sample };
+        let backtest = Self {
+            total: Course::new(&outcomes, cycle(schema)),
+            worst: worst_series(schema, data, &outcomes),
+            is_sample,
+        };
         backtest.is_valid().then_some(backtest)
     }
 
@@ -77,10 +82,13 @@ impl Backtest {
 }
 
 impl Course {
-    /// That of rows in the order of their time.
-    fn new(outcomes: &[Outcome]) -> Self {
+    /// That of rows in the order of their time. Where it can, a point holds whole cycles of so many times.
+    fn new(outcomes: &[Outcome], cycle: usize) -> Self {
         let times: Vec<&[Outcome]> = outcomes.chunk_by(|a, b| a.seconds == b.seconds).collect();
-        let times_per_point = times.len().div_ceil(MOST_POINTS).max(1);
+        let mut times_per_point = times.len().div_ceil(MOST_POINTS).max(1);
+        if times_per_point > 1 && times.len() >= FEWEST_POINTS * cycle {
+            times_per_point = times_per_point.next_multiple_of(cycle);
+        }
         let point = |times: &[&[Outcome]]| {
             let mean = |of: fn(&Outcome) -> f64| {
                 let total: f64 = times.iter().copied().flatten().map(of).sum();
@@ -99,6 +107,12 @@ impl Course {
     fn is_valid(&self) -> bool {
         self.percentage_error.is_finite() && self.points.as_flattened().iter().all(|value| value.is_finite())
     }
+}
+
+/// The steps of the shortest season, or else 1.
+fn cycle(schema: &Schema) -> usize {
+    let steps = schema.history.as_ref().and_then(|history| Some(history.seasons.first()? / history.step?));
+    steps.unwrap_or(1).max(1) as usize
 }
 
 fn size(outcomes: &[Outcome]) -> f64 {
@@ -123,7 +137,7 @@ fn worst_series(schema: &Schema, data: &Data, outcomes: &[Outcome]) -> Vec<(Stri
     let is_shown = |rows: &[Outcome]| by_series.len() > 1 && rows.len() > 1 && size(rows) > least_size;
     let shown = by_series.iter().filter(|(_, rows)| is_shown(rows));
     let mut courses: Vec<(String, Course)> =
-        shown.map(|(levels, rows)| (levels.join(", "), Course::new(rows))).collect();
+        shown.map(|(levels, rows)| (levels.join(", "), Course::new(rows, cycle(schema)))).collect();
     courses.sort_descending(|(_, course)| course.percentage_error);
     courses.truncate(WORST_SERIES);
     courses

@@ -2,29 +2,22 @@
 
 use crate::effect::{Form, KnotResolution, Shape};
 use crate::formula::{Formula, Node, Op};
-use crate::table::history::{Clock, HOUR, History, Past, Role, Statistic, WEEK, Window};
+use crate::table::history::{Clock, HOUR, History, Past, Role, Statistic};
 use crate::table::{Domain, Origin, Schema, TimePart};
-
-/// A cycle counts once the dates have gone this far round it. Before that it only tells how late a row is.
-const ROUND: f64 = 0.9;
 
 /// Whether a variable is more than a stand-in for elapsed time, or for a coarser part of the same date.
 pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
-    let cycle_days = match schema.origin(id) {
+    let part = match schema.origin(id) {
         Origin::Given(_) | Origin::DatePart(_, TimePart::DaysSince(_)) => return true,
         Origin::Past(past, _) => return past.role == Role::Input,
         Origin::DatePart(name, part) if !suits_history(name, part, schema) => return false,
-        // What a year's lag leaves must come round twice, or it is only how two years differed.
-        Origin::DatePart(_, TimePart::Month | TimePart::Yearday) if has_yearly_base(schema) => 2.0 * 365.0,
-        Origin::DatePart(_, TimePart::Month | TimePart::Yearday) => 365.0,
-        Origin::DatePart(_, TimePart::Weekday) => 7.0,
-        Origin::DatePart(_, TimePart::Hour | TimePart::TimeOfDay) => 1.0,
+        Origin::DatePart(_, part) => part,
     };
     // A date's first variable is its elapsed time.
     let elapsed = schema.variables.partition_point(|other| other.column < variable.column);
-    let has_come_round =
-        schema.has_times_of_day(variable.column) || spans(&schema.variables[elapsed].domain, ROUND * cycle_days);
+    let has_come_round = schema.has_times_of_day(variable.column)
+        || spans(&schema.variables[elapsed].domain, schema.days_to_come_round(part));
     let has_few_values = matches!(&variable.domain, Domain::Number { values, .. } if !values.is_empty());
     has_come_round && !(has_few_values && variable.cycle().is_some())
 }
@@ -38,12 +31,6 @@ fn suits_history(column: &str, part: TimePart, schema: &Schema) -> bool {
         TimePart::Hour => history.step.is_some_and(|step| step % HOUR == 0),
         _ => true,
     }
-}
-
-fn has_yearly_base(schema: &Schema) -> bool {
-    let Some(history) = &schema.history else { return false };
-    let year = if history.clock == Clock::Months { 12 } else { 52 * WEEK };
-    history.base().and_then(|base| history.seasonal_lag_of(base)).is_some_and(|lag| lag % year == 0)
 }
 
 /// Whether a number's range is at least this long.
@@ -162,7 +149,7 @@ pub(super) fn seasons_and_trend(date: u32, schema: &Schema) -> Vec<Form> {
 }
 
 /// The comparisons that people make by hand: an input against its own past; and, with a base, the target's past
-/// against that, against a season's mean and against the season before.
+/// against each [yardstick](is_yardstick).
 pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     let Some(history) = &schema.history else { return Vec::new() };
     let pasts: Vec<(u32, &Past)> = schema
@@ -197,13 +184,13 @@ pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     contrasts
 }
 
-/// Whether `yardstick` is the `base`, a mean over a season, or the lag of one season before `past`.
+/// Whether `yardstick` is the `base`, the recent mean beside a base that is a lag, or the lag of one season before `past`.
 fn is_yardstick(yardstick: &Past, past: &Past, base: &Past, history: &History) -> bool {
-    let Window { near, far } = yardstick.window;
+    let seasons_apart = || history.seasons.contains(&(yardstick.window.near - past.window.near));
     yardstick.is_like(base)
         || match yardstick.statistic {
-            Statistic::Mean => far.is_some_and(|far| history.seasons.contains(&(far - near + 1))),
-            Statistic::Lag => past.statistic == Statistic::Lag && history.seasons.contains(&(near - past.window.near)),
+            Statistic::Mean => base.statistic != Statistic::Mean && yardstick.window == history.recent(),
+            Statistic::Lag => past.statistic == Statistic::Lag && seasons_apart(),
             _ => false,
         }
 }

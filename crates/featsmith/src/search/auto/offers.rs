@@ -10,7 +10,7 @@ use crate::Result;
 use crate::effect::{as_drift, without_future};
 use crate::formula::Formula;
 use crate::model::Note;
-use crate::options::{AutoOptions, FitContext};
+use crate::options::AutoOptions;
 use crate::search::choice::beats_a_constant;
 use crate::search::clock;
 use crate::search::cross_fit::cross_fit_in_time;
@@ -92,7 +92,7 @@ impl Models {
         } else if self.whole.findings.is_concept {
             None
         } else {
-            let may_yield = may_yield_to_raw_columns(&judge.problem.context, settings);
+            let may_yield = may_yield_to_raw_columns(judge.problem, settings);
             Some(Standard::Constant { may_yield, link: self.whole.linear().link })
         }
     }
@@ -177,11 +177,13 @@ fn has_ensemble(judge: &Judge) -> bool {
     judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble())
 }
 
-/// The raw columns are no rival of features that the user has limited, or that are meant for another model.
-fn may_yield_to_raw_columns(context: &FitContext, settings: &AutoOptions) -> bool {
+/// The raw columns are no rival of features that the user has limited, or that are meant for another model. Nor
+/// are they beside a base, where they would carry a trend on for ever and a naive forecast is the rival.
+fn may_yield_to_raw_columns(problem: &Problem, settings: &AutoOptions) -> bool {
     let default = AutoOptions::default();
     let is_limited = settings.max_features.is_some()
         || settings.operators != default.operators
         || settings.max_complexity < default.max_complexity;
-    !is_limited && !context.keeps_link
+    let has_base = problem.schema.history.as_ref().is_some_and(|history| history.base().is_some());
+    !is_limited && !problem.context.keeps_link && !has_base
 }

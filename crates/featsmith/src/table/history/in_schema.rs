@@ -2,9 +2,17 @@
 
 use super::span::LONGEST;
 use super::{History, Past, Statistic, Window};
-use crate::table::{ColumnInfo, Kind, Schema};
+use crate::table::{ColumnInfo, Kind, Schema, TimePart};
+
+/// A cycle counts once the dates have gone this far round it.
+const ROUND: f64 = 0.9;
 
 impl History {
+    fn has_yearly_base(&self) -> bool {
+        let lag = self.base().and_then(|base| self.seasonal_lag_of(base));
+        lag.is_some_and(|lag| self.clock.days(lag) >= ROUND * 365.0)
+    }
+
     /// The position of the first of its variables among so many `columns`, of which they are the last.
     pub(crate) fn first_column(&self, columns: usize) -> usize {
         columns.saturating_sub(self.variables.len())
@@ -53,6 +61,21 @@ impl Schema {
     /// The variable that counts the days of the history's time.
     pub fn elapsed(&self) -> Option<u32> {
         self.variable_named(&self.history.as_ref()?.time.name)
+    }
+
+    /// The days that rows must span before a part of their dates is a cycle. Until then it only tells how late a row is.
+    pub(crate) fn days_to_come_round(&self, part: TimePart) -> f64 {
+        let days = match part {
+            TimePart::DaysSince(_) => 0.0,
+            // What a year's lag leaves must come round twice, or it is only how two years differed.
+            TimePart::Month | TimePart::Yearday if self.history.as_deref().is_some_and(History::has_yearly_base) => {
+                730.0
+            }
+            TimePart::Month | TimePart::Yearday => 365.0,
+            TimePart::Weekday => 7.0,
+            TimePart::Hour | TimePart::TimeOfDay => 1.0,
+        };
+        ROUND * days
     }
 
     /// The first variable of the column of this name.
