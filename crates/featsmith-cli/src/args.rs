@@ -162,7 +162,7 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub future: Option<PathBuf>,
     /// The share of outcomes that should lie between lower and upper
-    #[arg(long, value_name = "P", default_value_t = 0.9, alias = "coverage", allow_negative_numbers = true, help_heading = None)]
+    #[arg(long, value_name = "P", default_value_t = 0.9, allow_negative_numbers = true, help_heading = None)]
     pub interval: f64,
     /// Write to this .csv, .tsv, .csv.gz or .parquet file instead of standard output
     #[arg(long, value_name = "FILE", help_heading = None)]

@@ -118,7 +118,8 @@ impl Timeline<'_> {
         }
     }
 
-    /// The items of the queries for one stage. SQLite has no spread, so it lists a window's values and then reads those.
+    /// The items of the queries for one stage. SQLite has no spread, so it lists a window's values and then reads
+    /// those.
     fn selections(&self, stage: &[&Step]) -> Vec<Vec<String>> {
         let mut items = Vec::new();
         let mut spreads = Vec::new();

@@ -1,4 +1,5 @@
-//! A curve or table takes in a rule on the same variable, so that a reader finds the variable's whole effect in one place.
+//! A curve or table takes in a rule on the same variable, so that a reader finds the variable's whole effect in one
+//! place.
 
 use super::form::{Form, Shape};
 use super::part::Part;

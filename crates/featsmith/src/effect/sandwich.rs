@@ -49,8 +49,8 @@ impl<'a> Sandwich<'a> {
 
     /// The square of the `doubtful` part of some rows' `score`, where they hold this much of the change's `size`.
     ///
-    /// No search chose the rows of a flag, so they are only odd if they disagree. Their noise is at most what the change
-    /// would leave of them, had it been fitted to the other rows.
+    /// No search chose the rows of a flag, so they are only odd if they disagree. Their noise is at most what the
+    /// change would leave of them, had it been fitted to the other rows.
     fn noise(&self, doubtful: f64, score: f64, size: f64) -> f64 {
         let left = if self.is_flag { (score - size) / (1.0 - size / self.size) } else { doubtful };
         (doubtful * doubtful).min(left * left)

@@ -37,8 +37,8 @@ impl Model {
         self.needed_columns(output).into_iter().filter(|name| !others.contains(name)).collect()
     }
 
-    /// The steps after the latest target of the `past`. An input comes from the `future`, or else from the past: from its
-    /// latest row if the input never changes in a series, and otherwise from its rows for those steps.
+    /// The steps after the latest target of the `past`. An input comes from the `future`, or else from the past: from
+    /// its latest row if the input never changes in a series, and otherwise from its rows for those steps.
     pub fn forecast_rows(
         &self,
         past: &Table,

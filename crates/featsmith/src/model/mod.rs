@@ -226,8 +226,8 @@ impl Model {
         })
     }
 
-    /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of the
-    /// search did, the scores go.
+    /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of
+    /// the search did, the scores go.
     pub(crate) fn note_rows(&mut self, table: &Table, rows: &[u32], data: &Data, observed: &Observed) {
         self.errors = None;
         self.intervals = None;

@@ -38,7 +38,8 @@ const FEWEST_QUICK_ROWS: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plots {
-    /// Whether the user gave rows unequal weights, which every count and mean here but the spreads and footprints then has.
+    /// Whether the user gave rows unequal weights, which every count and mean here but the spreads and footprints then
+    /// has.
     pub weighted: bool,
     /// The target along each feature, on the training rows. With exposures it is a rate.
     pub features: Vec<Profile>,

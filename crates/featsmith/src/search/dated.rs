@@ -1,16 +1,17 @@
 //! The data of a fit with a `time`: its history variables as further columns, and folds that only look forward.
 
+mod wanted;
+
 use std::sync::Arc;
 
+use self::wanted::{WantedVariables, has_log_link};
 use super::rows::{CountedRows, Training};
 use crate::control::Watch;
-use crate::derive::{Offering, Survey, role_of_base};
-use crate::formula::history_calls;
+use crate::derive::{Survey, role_of_base};
 use crate::model::describe::counted;
 use crate::model::{Model, Note, with_base};
-use crate::objective::{Link, Objective};
-use crate::options::{FitContext, Options, require};
-use crate::table::history::{History, Past, Request, Role, Span};
+use crate::options::{FitContext, Options};
+use crate::table::history::{History, Past, Role, Span};
 use crate::table::{Column, Fold, Kind, Split, Table, Task, evenly_spaced, starts_in_later_half, stats};
 use crate::{Error, Result};
 
@@ -80,7 +81,7 @@ impl Dated {
             }
             table = table.with(variables.derive(&mut survey, watch)?)?;
             if let Some(base) = survey.history.base() {
-                let forecasts = telling_forecasts(&survey, base)?;
+                let forecasts = unsettled_base(&survey, base)?;
                 notes.extend(set_aside(&mut weights, |row| forecasts[row].is_nan(), "without an earlier target"));
                 let is_zero = |row: usize| base.is_exposure() && forecasts[row] <= 0.0;
                 notes.extend(set_aside(&mut weights, is_zero, "that follow only zeros"));
@@ -106,14 +107,14 @@ impl Dated {
         if history.base() != Some(&forecast) {
             let values = table.column(&forecast.name)?.as_numbers(Kind::Number)?;
             let (least, _) = stats::range(&values);
-            let base =
-                history.as_base(&forecast, role_of_base(&values, least > 0.0 || has_log_link(&self.options), 0.0));
+            let multiplies = least > 0.0 || has_log_link(&self.options.objective);
+            let base = history.as_base(&forecast, role_of_base(&values, multiplies, 0.0));
             if let Some(old_base) = history.base().cloned() {
                 table.remove(&old_base.name)?;
                 history.variables.retain(|past| *past != old_base);
             }
-            table = table
-                .with([Column::numbers(&base.name, values.iter().map(|&value| base.role.settled(value)).collect())])?;
+            let settled = values.iter().map(|&value| base.role.settled(value)).collect();
+            table = table.with([Column::numbers(&base.name, settled)])?;
             history.variables.push(base);
         }
         let options = with_base(&Options { exposure: None, offset: None, ..self.options.clone() }, &history);
@@ -150,11 +151,6 @@ fn may_have_base(options: &Options, context: &FitContext, target: &Column) -> bo
     searches && options.task_for(target).is_regression() && !context.keeps_link && !is_adjusted
 }
 
-/// Whether the loss or the user asks for it.
-fn has_log_link(options: &Options) -> bool {
-    Objective::new(&options.objective, 0).is_ok_and(|objective| objective.link() == Link::Log)
-}
-
 /// Whether the table already holds the variables of a settled history. A caller whose rows are spread over machines
 /// works them out there.
 fn has_variables(table: &Table, context: &FitContext) -> bool {
@@ -186,95 +182,8 @@ fn fold_ends(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usiz
     evenly_spaced(&ends, MOST_REQUESTS).into_iter().map(|end| end as i64).collect()
 }
 
-/// The history variables of a fit, before they are worked out.
-#[derive(Default)]
-struct WantedVariables {
-    /// Those that the user's formulas or the base need.
-    needed: Vec<Past>,
-    /// Those that are only offered to the search.
-    optional: Vec<Past>,
-    /// Which of those only the later searches asked for.
-    requests: Vec<Request>,
-}
-
-impl WantedVariables {
-    fn new(
-        survey: &Survey,
-        target: &Column,
-        options: &Options,
-        context: &FitContext,
-        chooses_base: bool,
-        fold_ends: &[i64],
-    ) -> Result<Self> {
-        let Some(settings) = options.auto() else { return Ok(Self::default()) };
-        let mut needed = survey.history.variables.clone();
-        let mut optional = Vec::new();
-        let mut requests = survey.history.requests.clone();
-        if context.history.is_none() {
-            let task = options.task_for(target);
-            let ignore: Vec<String> =
-                options.ignore.iter().chain(&options.exposure).chain(&options.offset).cloned().collect();
-            let inputs = survey.glance_at_inputs(&options.categorical, &ignore)?;
-            // The label of an event may come weeks late, and only the user can say how late.
-            let reads_target = survey.history.step.is_some() || options.horizon.is_some();
-            let base = if chooses_base && reads_target { survey.base(has_log_link(options))? } else { None };
-            let offering = Offering { inputs: &inputs, task, reads_target, base: base.as_ref() };
-            (optional, requests) = survey.candidates(offering, fold_ends)?;
-            needed.extend(base);
-            if task.is_regression() && survey.history.step.is_some() {
-                optional.extend(gauges(&survey.history, &optional));
-            }
-        }
-        let texts = settings.fixed_features.iter().chain(&settings.initial_features);
-        for call in texts.flat_map(|text| history_calls(text)) {
-            let past = survey.history.called(&call)?;
-            let is_ignored = past.source.as_ref().is_some_and(|source| options.ignore.contains(&source.column));
-            require(!is_ignored, &format!("{} reads a column that is ignored", past.name))?;
-            // The user's own choice is open to every search.
-            for request in &mut requests {
-                request.variables.retain(|name| *name != past.name);
-            }
-            if needed.iter().all(|other| other.name != past.name) {
-                needed.push(past);
-            }
-        }
-        optional.retain(|past| needed.iter().all(|other| other.name != past.name));
-        Ok(Self { needed, optional, requests })
-    }
-
-    /// The [`Survey::warm_up`] of those that the model may come to read.
-    fn warm_up(&self, survey: &Survey, options: &Options) -> i64 {
-        let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
-        let offered: &[Past] = if searches { &self.optional } else { &[] };
-        survey.warm_up(self.needed.iter().chain(offered))
-    }
-
-    /// The columns of the variables that there is time for, which become those of the survey's history.
-    fn derive(self, survey: &mut Survey, watch: &Watch) -> Result<Vec<Column>> {
-        let mut derived = survey.derive(&self.optional, watch)?;
-        derived.extend(survey.derive(&self.needed, &Watch::default())?);
-        let mut variables = Vec::new();
-        let mut columns = Vec::new();
-        for (past, column) in self.optional.into_iter().chain(self.needed).zip(derived) {
-            if let Some(column) = column {
-                variables.push(past);
-                columns.push(column);
-            }
-        }
-        survey.history.variables = variables;
-        survey.history.requests = self.requests;
-        Ok(columns)
-    }
-}
-
-/// What the evidence and the intervals read, beside the variables that are `offered`.
-fn gauges(history: &History, offered: &[Past]) -> Vec<Past> {
-    let naive = history.naive_forecasts().into_iter().map(|(_, past)| past).filter(|past| !offered.contains(past));
-    naive.map(|past| Past { role: Role::Gauge, ..past }).chain([history.age_of_target()]).collect()
-}
-
 /// The base on each row, before any typical value or floor takes its place.
-fn telling_forecasts(survey: &Survey, base: &Past) -> Result<Arc<Vec<f64>>> {
+fn unsettled_base(survey: &Survey, base: &Past) -> Result<Arc<Vec<f64>>> {
     let least = base.is_exposure().then_some(0.0);
     let bare = Past { role: Role::Base { typical: f64::NAN, least, shrinkage: 0.0 }, ..base.clone() };
     let column = survey.derive(&[bare], &Watch::default())?.swap_remove(0);

@@ -235,8 +235,8 @@ impl Survey<'_> {
 
     /// The longest lag that nearly all rows have, once those of the warm-up are left out.
     ///
-    /// The lag of a base's season must also have come round before the tick `end`. Rows that have not met its peak would take it for noise, and learn to
-    /// undo a base that repeats it.
+    /// The lag of a base's season must also have come round before the tick `end`. Rows that have not met its peak
+    /// would take it for noise, and learn to undo a base that repeats it.
     fn longest_lag(&self, base: Option<&Past>, end: i64) -> i64 {
         let history = &self.history;
         let warm_up = self.usual_warm_up(base);

@@ -2,7 +2,9 @@
 //! it.
 
 mod base;
+mod base_trial;
 mod candidates;
+mod marks;
 mod next_steps;
 mod rare_days;
 mod recall;

@@ -83,8 +83,8 @@ impl<'a> NextSteps<'a> {
         Ok(Self { history, past, steps })
     }
 
-    /// For each step, a row of the `table` at its time that agrees with it in those columns of the series that the table
-    /// has. One calendar thus serves all series.
+    /// For each step, a row of the `table` at its time that agrees with it in those columns of the series that the
+    /// table has. One calendar thus serves all series.
     pub fn rows_in(&self, table: &Table) -> Result<Vec<Option<u32>>> {
         let history = self.history;
         let names: Vec<String> = history.series.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
@@ -152,7 +152,8 @@ impl Calendar {
     }
 }
 
-/// The seconds since 1970, in the month of this tick, of the same day as the `latest` time, or the last day if that is one.
+/// The seconds since 1970, in the month of this tick, of the same day as the `latest` time, or the last day if that is
+/// one.
 fn same_day_of_month(tick: i64, latest: f64) -> f64 {
     let moved = |latest: jiff::civil::DateTime| {
         let months = tick - 12 * i64::from(latest.year()) - i64::from(latest.month());

@@ -18,8 +18,8 @@ pub struct Recalled {
 }
 
 impl History {
-    /// The `variables` on the `rows`, which are history for each other. Where they have the target's column, that counts
-    /// too. `earlier` rows come first where both have a series and time.
+    /// The `variables` on the `rows`, which are history for each other. Where they have the target's column, that
+    /// counts too. `earlier` rows come first where both have a series and time.
     pub fn recall(&self, variables: &[&Past], rows: &Table, earlier: Option<&Table>) -> Result<Recalled> {
         let tables: Vec<&Table> = earlier.into_iter().chain([rows]).collect();
         if let Some(earlier) = earlier {

@@ -96,8 +96,8 @@ struct Autoregression {
 }
 
 impl Autoregression {
-    /// Takes evenly spaced rows that have this `reach` of their series behind them, standardised within that series. A lag
-    /// that has no value is 0, the series' mean.
+    /// Takes evenly spaced rows that have this `reach` of their series behind them, standardised within that series. A
+    /// lag that has no value is 0, the series' mean.
     fn sample(timeline: &Timeline, values: &[f64], lags: &[i64], reach: i64) -> Self {
         let mut residuals = Vec::new();
         let mut columns = vec![Vec::new(); lags.len()];

@@ -70,8 +70,8 @@ impl Readings<'_> {
         lagged
     }
 
-    /// Growth is a ratio of two totals, over the recent times that have both a value and its lag. Where there is no such
-    /// ratio, or it would be negative, this is the plain lag.
+    /// Growth is a ratio of two totals, over the recent times that have both a value and its lag. Where there is no
+    /// such ratio, or it would be negative, this is the plain lag.
     fn lag_with_growth(self, lag: i64) -> Vec<f64> {
         let lagged = self.exact_lag(lag);
         let recent = self.history.recent();

@@ -107,8 +107,8 @@ impl<'a> Survey<'a> {
         Ok(Self::under(history, self.table, &|row| !ticks[row as usize].is_nan())?.timeline)
     }
 
-    /// The first tick that has the longest seasonal lag among these `variables`: of those that half the time has, or of a
-    /// base. Earlier rows are unlike any that a model will predict, and would teach it to do without that lag.
+    /// The first tick that has the longest seasonal lag among these `variables`: of those that half the time has, or of
+    /// a base. Earlier rows are unlike any that a model will predict, and would teach it to do without that lag.
     pub fn warm_up<'p>(&self, variables: impl Iterator<Item = &'p Past>) -> i64 {
         let length = self.length();
         let waited_for = |past: &Past| {
@@ -153,8 +153,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A few steps, the recent ones, each season that comes round twice, and four of any that the rows have room for four
-    /// times.
+    /// A few steps, the recent ones, each season that comes round twice, and four of any that the rows have room for
+    /// four times.
     fn regular_windows(&self, step: i64) -> Vec<i64> {
         let history = &self.history;
         let length = self.length();

@@ -135,8 +135,8 @@ fn check_names(lists: &[Vec<String>], schema: &Schema) -> Result<()> {
 }
 
 impl Constraints<'_> {
-    /// Whether the form keeps to the user's rules, is no second map, and will hold on later dates. This much of the gate
-    /// reads no rows.
+    /// Whether the form keeps to the user's rules, is no second map, and will hold on later dates. This much of the
+    /// gate reads no rows.
     pub fn allow(&self, form: &Form) -> bool {
         self.rules.as_ref().is_none_or(|rules| rules.breach(form).is_none())
             && self.map.as_ref().is_none_or(|map| !map.is_repeated_by(form))

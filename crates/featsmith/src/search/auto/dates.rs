@@ -184,7 +184,8 @@ pub(super) fn contrasts(schema: &Schema) -> Vec<Formula> {
     contrasts
 }
 
-/// Whether `yardstick` is the `base`, the recent mean beside a base that is a lag, or the lag of one season before `past`.
+/// Whether `yardstick` is the `base`, the recent mean beside a base that is a lag, or the lag of one season before
+/// `past`.
 fn is_yardstick(yardstick: &Past, past: &Past, base: &Past, history: &History) -> bool {
     let seasons_apart = || history.seasons.contains(&(yardstick.window.near - past.window.near));
     yardstick.is_like(base)

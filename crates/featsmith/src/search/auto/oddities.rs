@@ -9,7 +9,8 @@ use crate::table::{Domain, Schema};
 const FEW_VALUES: usize = 12;
 /// A frequency or a group mean counts as so many oddities.
 const GROUP_STATISTIC: usize = 2;
-/// So does a variable that changes slowly. With fewer, unrelated random walks fit what a drift misses between its knots.
+/// So does a variable that changes slowly. With fewer, unrelated random walks fit what a drift misses between its
+/// knots.
 const SLOW_VARIABLE: usize = 3;
 /// A smooth season counts as fewer, since it has too few knots to fit what a drift misses. It still counts, since a few
 /// years of a random walk often look like one.

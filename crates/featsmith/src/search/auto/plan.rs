@@ -134,7 +134,8 @@ impl<'a> Plan<'a> {
         Some(Self { constraints, ..self.clone() })
     }
 
-    /// The plan for imitating a teacher that leaves this `noise`. The teacher has kept chance out, so formulas are cheap.
+    /// The plan for imitating a teacher that leaves this `noise`. The teacher has kept chance out, so formulas are
+    /// cheap.
     pub fn student(&self, noise: f64) -> Self {
         let mut config = self.config.clone();
         let Student { penalty, ridge, .. } = config.student;
@@ -165,7 +166,8 @@ impl<'a> Plan<'a> {
     }
 
     /// An interaction holds only what its sides do together. It takes in a side's own effect only where no other
-    /// feature would: in a map, along a monotonic constraint, and where the user fixes it without that side's curve or table.
+    /// feature would: in a map, along a monotonic constraint, and where the user fixes it without that side's curve or
+    /// table.
     pub fn main_effects_in(&self, form: &Form) -> MainEffects {
         let sides = form.arguments();
         if sides.len() < 2 || form.factor.is_some() || self.is_map(form) || !self.constraints.operators.curve {

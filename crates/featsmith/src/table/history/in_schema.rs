@@ -63,7 +63,8 @@ impl Schema {
         self.variable_named(&self.history.as_ref()?.time.name)
     }
 
-    /// The days that rows must span before a part of their dates is a cycle. Until then it only tells how late a row is.
+    /// The days that rows must span before a part of their dates is a cycle. Until then it only tells how late a row
+    /// is.
     pub(crate) fn days_to_come_round(&self, part: TimePart) -> f64 {
         let days = match part {
             TimePart::DaysSince(_) => 0.0,

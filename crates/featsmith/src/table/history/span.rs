@@ -127,7 +127,8 @@ impl Clock {
         }
     }
 
-    /// The ticks of a lag or a window. On a clock of milliseconds a month is 30 days and a year 365, to the nearest step.
+    /// The ticks of a lag or a window. On a clock of milliseconds a month is 30 days and a year 365, to the nearest
+    /// step.
     pub(super) fn length(self, span: Span, step: Option<i64>) -> Result<i64> {
         match (self, span) {
             (Self::Months, Span::Months(months)) => Ok(months),
