@@ -24,12 +24,7 @@ def forecast(estimator: EstimatorState, history: Any, future: Any, coverage: flo
     model = estimator._current_model()
     if model.history is None or model.series is None:
         raise ValueError("a forecast needs a model that was fitted with a time")
-    interval = None if coverage is None else check.interval(coverage)
-    if interval is not None:
-        try:
-            model.output_names(interval)
-        except ValueError as error:
-            raise ValueError(f"{error}; coverage=None gives a forecast without one") from None
+    interval = _interval(model, coverage)
 
     time = json.loads(model.history)["time"]["name"]
     past = Inputs(history.compute() if is_dask(history) else history)
@@ -43,12 +38,29 @@ def forecast(estimator: EstimatorState, history: Any, future: Any, coverage: flo
     numbers = {"prediction": _predictions(estimator, model, rows.columns, count)}
     if interval is not None:
         numbers["lower"], numbers["upper"] = matrix_of(estimator, model, rows.columns, count, interval).T
+    elif coverage is not None:
+        numbers["lower"] = numbers["upper"] = np.full(count, np.nan)
     for name in numbers.keys() & {time, *model.series}:
         raise ValueError(f"the forecast would have two columns named `{name}`; rename the history's and fit again")
     latest = past.frame()[rows.latest_rows, [*model.series, time]]
     latest = nw.maybe_reset_index(latest)
     added = [nw.new_series(name, values, backend=latest.implementation) for name, values in numbers.items()]
     return latest.with_columns(_times(rows, latest[time]), *added).to_native()
+
+
+def _interval(model: engine.Model, coverage: float | None) -> str | None:
+    """The engine's name for that output, or None and a warning if the model cannot give it."""
+    if coverage is None:
+        return None
+    interval = check.interval(coverage)
+    try:
+        model.output_names(interval)
+    except ValueError as error:
+        if not 0 < coverage < 1:
+            raise
+        warn(f"the forecast's bounds are NaN: {error}")
+        return None
+    return interval
 
 
 def _predictions(estimator: EstimatorState, model: engine.Model, columns: list[engine.Column], rows: int) -> Floats:

@@ -1,5 +1,6 @@
 """The `history` that goes with the rows of a model that has a `time`."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +47,8 @@ def read_history(
     inputs = Inputs(history.compute() if is_dask(history) else history)
     target = model.target_name
     names = _history_names(inputs, estimator._fitted_columns.names, target)
-    needed = {*model.needed_columns(output), target}
+    time = json.loads(model.history or "")["time"]["name"]
+    needed = {*model.needed_columns(output), *(model.series or []), time, target}
     categorical = set(estimator._fitted_columns.categorical)
     if estimator._labels is not None:
         categorical.add(target)

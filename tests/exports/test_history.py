@@ -157,3 +157,21 @@ def test_a_window_keeps_no_rounding(fault, name, request):
     np.testing.assert_allclose(
         exported(model, rows, name, request).prediction[40:], model.predict(rows)[40:], atol=1e-5
     )
+
+
+@pytest.mark.parametrize("name", RUNTIMES)
+@pytest.mark.parametrize("kind", ["noise", "a walk through zero", "shut on Sundays and once more"])
+def test_a_model_without_features_has_its_interval(kind, name, request):
+    rng, days = np.random.default_rng(0), pd.date_range("2021-01-04", periods=140)
+    weeks = np.resize(rng.lognormal(3, 1, (3, 1, 7)).repeat(20, 1) * (np.arange(7) < 6), 420) * (np.arange(420) != 100)
+    y = {"noise": rng.normal(size=420), "a walk through zero": rng.normal(size=420).cumsum()}.get(kind, weeks)
+    rows = pd.DataFrame({"at": np.tile(days, 3), "key": np.repeat(["a", "b", "c"], 140)})
+    rows["y"] = y * rng.lognormal(0, 0.02, 420)
+    model = FeatsmithRegressor(time="at", series="key", random_state=0).fit(rows[["at", "key"]], rows.y)
+    expected = model.predict_interval(rows[["at", "key"]], history=rows)
+    if name in ("numpy", "polars"):
+        module = runtimes.module_of(model.export("python" if name == "numpy" else name, interval=0.9))
+        found = module.predict_interval(rows if name == "numpy" else runtimes.polars_frame(rows))
+    else:
+        found = exported(model, rows, name, request, interval=0.9)[["lower", "upper"]]
+    np.testing.assert_allclose(np.broadcast_to(np.array(found, float), expected.shape), expected, 1e-6, 1e-6)

@@ -57,6 +57,36 @@ def test_an_input_that_is_not_planned_is_named(weekly, past, week):
         weekly.forecast(past, week[:-1])
 
 
+def test_a_plan_that_says_two_things_is_refused(weekly, past, week):
+    pd.testing.assert_frame_equal(weekly.forecast(past, pd.concat([week, week])), weekly.forecast(past, week))
+    for plan in pd.concat([week, week[:1].assign(offer=0.5)]), week.rename(columns={"shop": "Shop"}):
+        with pytest.raises(ValueError, match="several values of `offer` for 2023-12-0"):
+            weekly.forecast(past, plan)
+
+
+def test_a_planned_series_without_a_history_is_told_of(weekly, past, week):
+    with pytest.warns(UserWarning, match="leaves out 1 series"):
+        weekly.forecast(past, pd.concat([week, week[:7].assign(shop="new")]))
+
+
+def test_a_model_that_needs_no_history_forecasts_too(past):
+    model = FeatsmithRegressor(time="date", series="shop", effort=0, fixed_features=["lookup(shop)"])
+    assert len(model.fit(past[["date", "shop"]], past.sales).forecast(past)) == 8
+
+
+def test_twice_a_month_is_no_step():
+    model, rows = walk(pd.date_range("2020-01-01", periods=101, freq="SMS"))
+    with pytest.raises(ValueError, match="irregular"):
+        model.forecast(rows)
+
+
+def test_a_model_that_is_only_its_base_can_be_refitted():
+    model, rows = walk(pd.date_range("2020-01-01", periods=300))
+    assert not model.features_
+    again = model.refit(rows[["at"]], 2 * rows.y)
+    assert again.forecast(rows).prediction[0] == pytest.approx(rows.y.iloc[-1], rel=0.01)
+
+
 def test_a_series_that_has_ended_needs_no_plan(weekly, past, week):
     ended = past[(past.shop != "shop 0") | (past.date < "2023-06-01")]
     with pytest.warns(UserWarning, match="leaves out 7 steps"):
@@ -95,8 +125,8 @@ def test_the_steps_follow_the_calendar(first, frequency, zone, horizon, count):
 
 def test_another_learner_forecasts_without_an_interval():
     model, rows = walk(pd.date_range("2020-01-01", periods=200), estimator="tree")
-    with pytest.raises(ValueError, match="coverage=None"):
-        model.forecast(rows)
+    with pytest.warns(UserWarning, match="bounds are NaN"):
+        assert model.forecast(rows).lower.isna().all()
     found = model.forecast(rows, coverage=None)
     np.testing.assert_array_equal(found.prediction, model.predict(found[["at"]], history=rows))
 
@@ -122,3 +152,12 @@ def test_the_command_gives_the_same(command, weekly, past, week, tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "forecast.parquet"), expected, check_dtype=False)
     assert "reads `offer`" in run("past.csv", status=1).stderr
     run("past.csv --future plan.csv --out plan.csv", status=2)
+
+
+def test_too_few_errors_for_bounds_still_give_a_forecast(command, tmp_path):
+    model, rows = walk(pd.date_range("2020-01-01", periods=24, freq="MS"))
+    model.save(tmp_path / "model.json")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    done = command("forecast", "model.json", "rows.csv", cwd=tmp_path)
+    assert done.stdout.startswith("at,prediction\n2022-01-01,") and "has no bounds" in done.stderr
+    command("forecast", "model.json", "rows.csv", "--interval", "0.9", cwd=tmp_path, status=2)

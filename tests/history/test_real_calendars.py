@@ -93,6 +93,31 @@ def test_a_series_that_has_stopped_selling_is_forecast_at_nothing(daily):
     assert percentage_error(forecasts, late) < 0.06
 
 
+@pytest.mark.parametrize("loss", ["squared", "poisson", "tweedie"])
+def test_a_day_on_which_the_shops_are_always_shut_stays_at_nothing_and_spoils_no_interval(loss):
+    days = pd.date_range("2022-01-03", periods=196)
+    rows = shops(days, [50, 100, 150, 200], WEEK[days.day_of_week] * (days.day_of_week < 6))
+    found = fit(rows, horizon="7d", loss=loss).forecast(rows)
+    is_sunday = found.date.dt.day_of_week == 6
+    assert found.prediction[is_sunday].max() < 3
+    assert (found.lower > 0.7 * found.prediction)[~is_sunday].all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_items_that_seldom_sell_keep_their_own_sizes(seed):
+    rng = np.random.default_rng(seed)
+    rows = shops(pd.date_range("2022-01-03", periods=200), 3.0 ** np.arange(1, 7))
+    rows["sales"] *= rng.random(len(rows)) < 0.1
+    found = fit(rows, horizon="7d").forecast(rows).groupby("shop").prediction.mean()
+    assert (found / rows.groupby("shop").sales.mean()).between(0.3, 3).all()
+
+
+def test_keys_that_only_read_as_one_number_stay_apart():
+    rows = shops(pd.date_range("2022-01-03", periods=100), [10, 100]).replace({"s0": "1.1", "s1": "1.10"})
+    found = fit(rows, horizon="1d").forecast(rows)
+    np.testing.assert_allclose(found.prediction, [10, 100], rtol=0.1)
+
+
 def test_a_monday_reads_the_friday_before_it():
     days = pd.bdate_range("2022-01-03", periods=400)
     rows = shops(days, [10, 100, 1000], np.exp(np.random.default_rng(1).normal(0, 0.05, 400).cumsum()), noise=0.001)

@@ -161,9 +161,9 @@ pub struct ForecastArgs {
     /// The inputs that are known ahead, by time and any series [default: the history's rows without a target]
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub future: Option<PathBuf>,
-    /// The share of outcomes that should lie between lower and upper
-    #[arg(long, value_name = "P", default_value_t = 0.9, allow_negative_numbers = true, help_heading = None)]
-    pub interval: f64,
+    /// The share of outcomes that should lie between lower and upper [default: 0.9]
+    #[arg(long, value_name = "P", allow_negative_numbers = true, help_heading = None)]
+    pub interval: Option<f64>,
     /// Write to this .csv, .tsv, .csv.gz or .parquet file instead of standard output
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub out: Option<PathBuf>,

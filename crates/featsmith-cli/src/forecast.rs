@@ -12,14 +12,21 @@ use crate::args::ForecastArgs;
 use crate::interrupt;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 
+const USUAL_COVERAGE: f64 = 0.9;
+
 pub fn forecast(args: &ForecastArgs) -> Result<()> {
     let model = args.saved.load(true)?;
     let history = model.require_history()?;
     model.require_learner()?;
-    let interval = Output::Interval(args.interval);
-    let lacks_intervals = model.intervals.is_none();
-    let output = if lacks_intervals { Output::Prediction } else { interval };
-    model.check(output)?;
+    let interval = Output::Interval(args.interval.unwrap_or(USUAL_COVERAGE));
+    let output = match model.check(interval) {
+        Ok(()) => interval,
+        Err(error) if args.interval.is_some() => return Err(error.into()),
+        Err(error) => {
+            tell("note", &format!("the forecast has no bounds: {error}"));
+            Output::Prediction
+        }
+    };
     let path = &args.history.path;
     if args.future.as_deref() == Some(path) && path == Path::new("-") {
         return Err(Error::usage("standard input cannot be both the history and the future"));
@@ -42,9 +49,7 @@ pub fn forecast(args: &ForecastArgs) -> Result<()> {
     let has_offsets = steps.iter().any(|step| step.instant.is_some());
     fields.push(Field::new(&history.time.name, if has_offsets { FieldType::Text } else { FieldType::Time }));
     fields.push(Field::new("prediction", FieldType::Number));
-    if lacks_intervals {
-        tell("note", "this model has no intervals, so the forecast has none");
-    } else {
+    if output == interval {
         fields.extend(Bound::BOTH.map(|bound| Field::new(bound.name(), FieldType::Number)));
         let bounds = model.transform(&table, interval, &[], args.threads)?;
         bounds.values.columns().for_each(|column| applied.values.push(column));

@@ -117,15 +117,20 @@ impl<'a> HistoryPlan<'a> {
 
     fn variable(&mut self, past: &Past, values: &Expr) -> Expr {
         let value = self.statistic(past.statistic, values, past.window);
-        let Role::Base { shrinkage, .. } = past.role else { return value };
-        if past.statistic == Statistic::Mean {
-            return value;
-        }
+        let Role::Base { shrinkage: Some(shrinkage), .. } = past.role else { return value };
         let level = self.statistic(Statistic::Mean, values, self.history.recent());
         let [value, level] = [value, level].map(|expr| Expr::Step(self.position_of(expr, None)));
         let shrunk =
             value.infix(Sign::Add, Expr::from(shrinkage).infix(Sign::Mul, level.infix(Sign::Sub, value.clone())));
-        if past.is_exposure() { value.infix(Sign::AtMost, 0.0).choose(level, shrunk) } else { shrunk }
+        if !past.is_exposure() {
+            return shrunk;
+        }
+        let mut cases = vec![(value.infix(Sign::Greater, 0.0), shrunk)];
+        if let Some(season) = self.history.season_of(past.window.near) {
+            let season_before = self.exact_lag(values, past.window.near + season);
+            cases.push((season_before.infix(Sign::AtMost, 0.0), value));
+        }
+        level.unless(cases)
     }
 
     fn statistic(&mut self, statistic: Statistic, values: &Expr, window: Window) -> Expr {

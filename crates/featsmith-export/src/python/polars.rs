@@ -5,7 +5,7 @@ use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Plan, Quirks, ReadAs, Times};
+use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Plan, Quirks, ReadAs, Sign, Times};
 use crate::text::{Binding, Syntax, block, fits, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -107,9 +107,11 @@ impl Polars<'_> {
 
     /// An expression that has methods, which a Python number has not.
     fn receiver(&self, expr: &Expr) -> String {
-        let is_python = matches!(expr, Expr::Number(_))
-            || (matches!(expr, Expr::Sum(..)) && expr.children().iter().all(|term| matches!(term, Expr::Number(_))));
-        if is_python { format!("pl.lit({}, pl.Float64)", self.write(expr)) } else { self.at_least(expr, Binding::Atom) }
+        if is_python_number(expr) {
+            format!("pl.lit({}, pl.Float64)", self.write(expr))
+        } else {
+            self.at_least(expr, Binding::Atom)
+        }
     }
 
     fn call(&self, function: Function, arguments: &[Expr]) -> String {
@@ -147,6 +149,15 @@ impl Polars<'_> {
         };
         format!("{}.{method}({})", self.receiver(&arguments[0]), texts(1).join(", "))
     }
+}
+
+/// Whether it is only arithmetic on literals.
+fn is_python_number(expr: &Expr) -> bool {
+    let is_arithmetic = matches!(
+        expr,
+        Expr::Number(_) | Expr::Negate(_) | Expr::Sum(..) | Expr::Infix(Sign::Add | Sign::Sub | Sign::Mul, ..)
+    );
+    is_arithmetic && expr.children().into_iter().all(is_python_number)
 }
 
 impl Syntax for Polars<'_> {

@@ -8,4 +8,4 @@ mod history;
 mod learn;
 
 pub use self::census::Census;
-pub use self::history::{NextStep, NextSteps, Offering, Recalled, Shortfall, Survey, role_of_base};
+pub use self::history::{NextStep, NextSteps, Offering, Recalled, RowsOfSteps, Shortfall, Survey, role_of_base};

@@ -46,13 +46,20 @@ impl Model {
     /// Until the rows have gone through the season that a base repeats, the folds may have missed its peak. They cannot
     /// then speak for a forecast that lacks the season.
     pub fn better_naive(&self) -> Option<&Naive> {
-        let history = self.schema.history.as_ref()?;
+        // A naive forecast aims at the middle.
+        let loss = &self.options.objective;
+        let history = self.schema.history.as_ref().filter(|_| loss.loss != "quantile" || loss.quantile == 0.5)?;
         let season = self.base().and_then(|base| history.seasonal_lag_of(base));
         let (first_day, last_day) = self.schema.variable(self.schema.elapsed()?).range()?;
         let unseen_season = season.filter(|&season| history.clock.days(season) > last_day - first_day);
         let may_replace = |naive: &&Naive| {
             let past = history.variables.iter().find(|past| past.name == naive.formula);
-            unseen_season.is_none() || past.and_then(|past| history.seasonal_lag_of(past)) == unseen_season
+            let is_the_model = self.features().is_empty()
+                && past
+                    .zip(self.base())
+                    .is_some_and(|(past, base)| past != base && past.is_like(base) && !base.is_shrunk());
+            let has_season = past.and_then(|past| history.seasonal_lag_of(past)) == unseen_season;
+            !is_the_model && (unseen_season.is_none() || has_season)
         };
         let score = self.evidence.lead().validation?;
         let leads =

@@ -2,7 +2,7 @@
 
 use super::describe::counted;
 use super::{Model, Output};
-use crate::derive::{NextStep, NextSteps, Shortfall};
+use crate::derive::{NextStep, NextSteps, RowsOfSteps, Shortfall};
 use crate::table::history::{History, Statistic};
 use crate::table::{Cells, Column, Table, all_rows, date_text, gather};
 use crate::{Error, Result};
@@ -20,7 +20,14 @@ pub struct ForecastRows {
 /// Where each step has an input's cell.
 struct InputCells<'a> {
     column: &'a Column,
-    rows: Vec<Option<u32>>,
+    rows: Vec<Vec<u32>>,
+}
+
+/// A table that may have rows for the steps.
+#[derive(Clone, Copy)]
+struct Planned<'a> {
+    table: &'a Table,
+    steps: &'a RowsOfSteps,
 }
 
 impl Model {
@@ -51,10 +58,15 @@ impl Model {
         let future = future.map(|future| self.schema.respelled(future)).transpose()?;
         let leads = self.needed_pasts(output).into_iter().filter(|past| past.statistic == Statistic::Before);
         let next = NextSteps::new(history, &tidy_past, leads.map(|past| -past.window.near).max().unwrap_or(0))?;
-        let names = self.inputs_known_ahead(output);
-        let inputs = input_cells(&names, &next, &tidy_past, future.as_ref())?;
+        let in_past = next.rows_in(&tidy_past)?;
+        let in_future = future.as_ref().map(|future| next.rows_in(future)).transpose()?;
+        let of_past = Planned { table: &tidy_past, steps: &in_past };
+        let of_future = future.as_ref().zip(in_future.as_ref()).map(|(table, steps)| Planned { table, steps });
+        let cells_of = |name| input_cells(name, &next, of_past, of_future);
+        let inputs: Vec<InputCells> =
+            self.inputs_known_ahead(output).into_iter().map(cells_of).collect::<Result<_>>()?;
 
-        let (kept, mut warnings) = steps_with_inputs(&next.steps, &inputs, history, &tidy_past)?;
+        let kept = steps_with_inputs(&next.steps, &inputs, history, &tidy_past)?;
         let steps = gather(&next.steps, &kept);
         let latest_rows: Vec<u32> = steps.iter().map(|step| step.latest_row).collect();
         let mut columns = vec![times(&steps, history)];
@@ -62,7 +74,7 @@ impl Model {
             columns.push(tidy_past.column(name)?.take(&latest_rows));
         }
         for InputCells { column, rows } in &inputs {
-            columns.push(column.take(&gather(rows, &kept).into_iter().flatten().collect::<Vec<_>>()));
+            columns.push(column.take(&kept.iter().map(|&step| rows[step as usize][0]).collect::<Vec<_>>()));
         }
         let (table, shortfall) = self.recall(&Table::new(columns, steps.len())?, Some(past), output, threads)?;
 
@@ -72,70 +84,85 @@ impl Model {
         let beyond_horizon =
             shortfall.beyond_horizon.min(steps.iter().filter(|step| step.has_ended && !step.is_extra).count());
         let shortfall = Shortfall { lacking: shortfall.lacking.min(asked.len()), beyond_horizon };
-        warnings.extend(self.history_warnings(shortfall, asked.len(), output, "a history"));
+        let mut warnings = self.history_warnings(shortfall, asked.len(), output, "a history");
+        let left_out = next.steps.iter().filter(|step| !step.is_extra).count() - asked.len();
+        warnings.extend(omissions(left_out, in_future.as_ref().unwrap_or(&in_past).unknown_series));
         Ok(ForecastRows { steps: gather(&steps, &asked), table: table.take(&asked), warnings })
     }
 }
 
+/// Where the input of this `name` comes from.
 fn input_cells<'a>(
-    names: &[&str],
+    name: &str,
     next: &NextSteps,
-    past: &'a Table,
-    future: Option<&'a Table>,
-) -> Result<Vec<InputCells<'a>>> {
-    let in_future = future.map(|future| next.rows_in(future)).transpose()?;
-    let in_past = next.rows_in(past)?;
-    let mut inputs = Vec::new();
-    for name in names {
-        let planned = future.and_then(|future| future.column(name).ok()).zip(in_future.clone());
-        inputs.push(match (planned, past.column(name)) {
-            (Some((column, rows)), _) => InputCells { column, rows },
-            (None, Ok(column)) if in_past.iter().all(Option::is_none) && next.is_fixed(column)? => {
-                InputCells { column, rows: next.steps.iter().map(|step| Some(step.latest_row)).collect() }
-            }
-            (None, Ok(column)) if in_past.iter().any(Option::is_some) => InputCells { column, rows: in_past.clone() },
-            (None, _) => {
-                return Err(Error::Data(format!(
-                    "the model reads `{name}` of the steps that it forecasts; give that as the future, or fit without it"
-                )));
-            }
-        });
+    past: Planned<'a>,
+    future: Option<Planned<'a>>,
+) -> Result<InputCells<'a>> {
+    if let Some(future) = future
+        && let Ok(column) = future.table.column(name)
+    {
+        return Ok(InputCells { column, rows: future.steps.rows.clone() });
     }
-    Ok(inputs)
+    match past.table.column(name) {
+        Ok(column) if past.steps.rows.iter().any(|rows| !rows.is_empty()) => {
+            Ok(InputCells { column, rows: past.steps.rows.clone() })
+        }
+        Ok(column) if next.is_fixed(column)? => {
+            Ok(InputCells { column, rows: next.steps.iter().map(|step| vec![step.latest_row]).collect() })
+        }
+        _ => Err(Error::Data(format!(
+            "the model reads `{name}` of the steps that it forecasts; give that as the future, or fit without it"
+        ))),
+    }
 }
 
-/// The positions of the steps that have all their inputs. Only those of a series that has ended may lack any, which
-/// gives a warning.
-fn steps_with_inputs(
-    steps: &[NextStep],
-    inputs: &[InputCells],
-    history: &History,
-    past: &Table,
-) -> Result<(Vec<u32>, Vec<String>)> {
+/// The positions of the steps that have one cell of each input. Only an extra step, or one of a series that has ended,
+/// may have none.
+fn steps_with_inputs(steps: &[NextStep], inputs: &[InputCells], history: &History, past: &Table) -> Result<Vec<u32>> {
     let mut kept = Vec::new();
-    let mut left_out = 0;
     for (position, step) in steps.iter().enumerate() {
-        match inputs.iter().find(|input| input.rows[position].is_none()) {
+        let refusal = |what: &str, input: &InputCells| {
+            Error::Data(format!("the future has {what} `{}` for {}", input.column.name, step_text(step, history, past)))
+        };
+        let is_ambiguous = |input: &&InputCells| {
+            input.rows[position]
+                .windows(2)
+                .any(|pair| input.column.text(pair[0] as usize) != input.column.text(pair[1] as usize))
+        };
+        if let Some(input) = inputs.iter().find(is_ambiguous) {
+            return Err(refusal("several values of", input));
+        }
+        match inputs.iter().find(|input| input.rows[position].is_empty()) {
             None => kept.push(position as u32),
-            Some(_) if step.is_extra => {}
-            Some(_) if step.has_ended => left_out += 1,
-            Some(input) => {
-                let key = |name: &String| {
-                    Some(format!(" and `{name}` {:?}", past.column(name).ok()?.text(step.latest_row as usize)?))
-                };
-                let series: String = history.series.iter().filter_map(key).collect();
-                let time = date_text(step.clock);
-                return Err(Error::Data(format!(
-                    "the future has no row with `{}` for {time}{series}",
-                    input.column.name
-                )));
-            }
+            Some(_) if step.is_extra || step.has_ended => {}
+            Some(input) => return Err(refusal("no row with", input)),
         }
     }
-    let warning = || {
-        format!("the forecast leaves out {} of series that have ended and have no future", counted(left_out, "step"))
-    };
-    Ok((kept, Vec::from_iter((left_out > 0).then(warning))))
+    Ok(kept)
+}
+
+/// Such as "2024-01-31 and `shop` "north"".
+fn step_text(step: &NextStep, history: &History, past: &Table) -> String {
+    let mut text = date_text(step.clock);
+    for name in &history.series {
+        if let Some(level) = past.column(name).ok().and_then(|column| column.text(step.latest_row as usize)) {
+            text += &format!(" and `{name}` {level:?}");
+        }
+    }
+    text
+}
+
+/// What the forecast leaves out: so many steps that have no inputs, and so many series that have no history.
+fn omissions(steps: usize, series: usize) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if steps > 0 {
+        let steps = counted(steps, "step");
+        warnings.push(format!("the forecast leaves out {steps} of series that have ended and have no future"));
+    }
+    if series > 0 {
+        warnings.push(format!("the forecast leaves out {series} series with a future but no target in the history"));
+    }
+    warnings
 }
 
 fn times(steps: &[NextStep], history: &History) -> Column {

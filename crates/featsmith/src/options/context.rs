@@ -13,15 +13,24 @@ pub struct FitContext {
     pub keeps_link: bool,
     /// The history variables, where they are already settled. A model keeps them in its schema.
     pub history: Option<History>,
-    /// Whether the model is the base of that history alone, since no search beat it.
+    /// Set where the model is only the base of that history and this intercept, since no feature helped.
     #[serde(skip)]
-    pub is_naive: bool,
+    pub without_search: Option<Intercept>,
     /// Set during a refit.
     #[serde(skip)]
     pub inherited: Option<Inherited>,
     /// What the model keeps.
     #[serde(flatten)]
     pub facts: FitFacts,
+}
+
+/// That of a model without features.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Intercept {
+    /// The one that suits the rows.
+    Fitted,
+    /// The one that leaves the base as it is.
+    Neutral,
 }
 
 impl From<FitFacts> for FitContext {

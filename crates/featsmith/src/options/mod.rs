@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::auto::*;
-pub use self::context::{FitContext, FitFacts, FittedWith, Inherited};
+pub use self::context::{FitContext, FitFacts, FittedWith, Inherited, Intercept};
 pub use self::few::*;
 pub use self::learner::LearnerKind;
 pub use self::mfe::*;

@@ -10,8 +10,8 @@ use crate::control::Watch;
 use crate::derive::{Survey, role_of_base};
 use crate::model::describe::counted;
 use crate::model::{Model, Note, with_base};
-use crate::options::{FitContext, Options};
-use crate::table::history::{History, Past, Role, Span};
+use crate::options::{FitContext, Intercept, Options};
+use crate::table::history::{History, Past, Span};
 use crate::table::{Column, Fold, Kind, Split, Table, Task, evenly_spaced, starts_in_later_half, stats};
 use crate::{Error, Result};
 
@@ -108,7 +108,7 @@ impl Dated {
             let values = table.column(&forecast.name)?.as_numbers(Kind::Number)?;
             let (least, _) = stats::range(&values);
             let multiplies = least > 0.0 || has_log_link(&self.options.objective);
-            let base = history.as_base(&forecast, role_of_base(&values, multiplies, 0.0));
+            let base = history.as_base(&forecast, role_of_base(&values, multiplies, None));
             if let Some(old_base) = history.base().cloned() {
                 table.remove(&old_base.name)?;
                 history.variables.retain(|past| *past != old_base);
@@ -118,7 +118,8 @@ impl Dated {
             history.variables.push(base);
         }
         let options = with_base(&Options { exposure: None, offset: None, ..self.options.clone() }, &history);
-        let context = FitContext { history: Some(history), is_naive: true, ..self.context.clone() };
+        let context =
+            FitContext { history: Some(history), without_search: Some(Intercept::Neutral), ..self.context.clone() };
         let split = self.split.clone();
         Ok(Some(Self { table, weights: self.weights.clone(), split, options, context, notes: Vec::new(), ..*self }))
     }
@@ -184,9 +185,7 @@ fn fold_ends(ticks: &[f64], weights: &[f64], given: Option<&[Fold]>, count: usiz
 
 /// The base on each row, before any typical value or floor takes its place.
 fn unsettled_base(survey: &Survey, base: &Past) -> Result<Arc<Vec<f64>>> {
-    let least = base.is_exposure().then_some(0.0);
-    let bare = Past { role: Role::Base { typical: f64::NAN, least, shrinkage: 0.0 }, ..base.clone() };
-    let column = survey.derive(&[bare], &Watch::default())?.swap_remove(0);
+    let column = survey.derive(&[base.unsettled()], &Watch::default())?.swap_remove(0);
     column.expect("nothing stops this watch").as_numbers(Kind::Number)
 }
 

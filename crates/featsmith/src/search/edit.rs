@@ -8,9 +8,10 @@ use super::hooks::Hooks;
 use super::outcome::Fit;
 use super::rows::Training;
 use crate::formula::Formula;
+use crate::linear::Linear;
 use crate::model::{Feature, Model};
 use crate::objective::{Link, LinkChoice, LossOptions, Objective};
-use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Method, Options, require};
+use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Intercept, Method, Options, require};
 use crate::table::{Domain, Schema};
 use crate::{Error, Result};
 
@@ -36,7 +37,8 @@ impl Edit<'_> {
             let meant = dropping::features_meant(model, typed)?;
             kept.retain(|feature| !meant.contains(feature));
         }
-        require(!kept.is_empty() || !self.add.is_empty(), "refit needs at least one feature; keep one or add one")?;
+        let has_something = !kept.is_empty() || !self.add.is_empty() || model.base().is_some();
+        require(has_something, "refit needs at least one feature; keep one or add one")?;
         Ok(kept)
     }
 }
@@ -52,7 +54,7 @@ pub fn refit(edit: Edit, training: Training, options: &Options, context: &FitCon
     let mut given = options_of_model(model, options)?;
     given.method = Method::Auto(without_search(edit, &kept, settings));
     dropping::ignore_dropped_columns(edit, training.table, &mut given);
-    let context = context_of_refit(model, &kept, settings, context);
+    let context = context_of_refit(edit, &kept, settings, context);
     // The formulas name the target whose past they read.
     let mut target = training.target.clone();
     if let Some(history) = &context.history {
@@ -91,7 +93,9 @@ fn options_of_model(model: &Model, options: &Options) -> Result<Options> {
 }
 
 /// The caller's context, with the model's history, the sign of its offset, and what the `kept` features need.
-fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, context: &FitContext) -> FitContext {
+fn context_of_refit(edit: Edit, kept: &[usize], settings: &AutoOptions, context: &FitContext) -> FitContext {
+    let model = edit.model;
+    let adds_nothing = edit.add.is_empty();
     let inherited = Inherited {
         schema: with_read_levels(model, kept),
         classes: kept.iter().map(|&feature| classes_of(model, feature)).collect(),
@@ -101,10 +105,17 @@ fn context_of_refit(model: &Model, kept: &[usize], settings: &AutoOptions, conte
     FitContext {
         keeps_link: context.keeps_link,
         history: context.history.as_ref().or(model.schema.history.as_deref()).cloned(),
-        is_naive: false,
+        without_search: (kept.is_empty() && adds_nothing).then(|| intercept_of(model)),
         inherited: Some(inherited),
         facts: FitFacts { offset_is_reversed: model.facts.offset_is_reversed, ..context.facts },
     }
+}
+
+/// A model that was just its base stays so.
+fn intercept_of(model: &Model) -> Intercept {
+    let is_exposed = model.options.exposure.is_some();
+    let is_neutral = |linear: &Linear| linear.intercepts == [if is_exposed { linear.link.predictor(1.0) } else { 0.0 }];
+    if model.linear().is_some_and(is_neutral) { Intercept::Neutral } else { Intercept::Fitted }
 }
 
 /// Settings under which the default search only fits the `kept` features and the added ones. They travel as text, since

@@ -8,6 +8,7 @@ use super::problem::Problem;
 use super::proposal::Proposal;
 use crate::Result;
 use crate::model::Naive;
+use crate::options::Intercept;
 use crate::table::{Fold, Matrix, gather, stats};
 
 /// Their scores on the folds. Of several seasons it keeps the best.
@@ -22,7 +23,7 @@ pub(super) fn scores(judge: &Judge, folds: &[Fold]) -> Result<Vec<Naive>> {
         let Some(variable) = schema.variable_named(&past.name) else { continue };
         trials.push((title, past.name, folds.iter().map(|fold| as_fitted(problem, &fold.test, variable)).collect()));
     }
-    if let Some(base) = history.base().filter(|_| !problem.context.is_naive) {
+    if let Some(base) = history.base().filter(|_| problem.context.without_search != Some(Intercept::Neutral)) {
         let unchanged = |fold: &Fold| Matrix::from_fn(fold.test.len(), 1, |_, _| f64::from(base.is_exposure()));
         trials.push(("base alone", base.name.clone(), folds.iter().map(unchanged).collect()));
     }

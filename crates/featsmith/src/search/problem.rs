@@ -17,7 +17,7 @@ use crate::formula::Formula;
 use crate::linear::glm::Glm;
 use crate::model::{Decision, Limits, Model, Note, Observed, predictor_limits, target_limits};
 use crate::objective::{Link, Objective, Response};
-use crate::options::{FitContext, Options};
+use crate::options::{FitContext, Intercept, Options};
 use crate::random::{Rng, sample, stream};
 use crate::table::history::Past;
 use crate::table::{Data, Fold, FoldRule, Matrix, SamplingUnits, Schema, Target, TargetInfo, Task, gather, stats};
@@ -256,7 +256,7 @@ impl Problem {
 
     /// The intercepts of the model that reads no input, as these rows have them. A naive forecast stays as it is.
     pub fn constant_intercepts(&self, rows: &[u32]) -> Vec<f64> {
-        if !self.context.is_naive {
+        if self.context.without_search != Some(Intercept::Neutral) {
             return Glm::null_intercepts(&self.response(rows), &self.objective);
         }
         vec![if self.options.exposure.is_some() { self.objective.link().predictor(1.0) } else { 0.0 }]

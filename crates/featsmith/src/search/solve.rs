@@ -34,8 +34,11 @@ pub(super) fn solve(
     let judge = Judge::new(problem, control, hooks)?;
     let grace = control.watch.with_grace();
     let findings = control.parallel(|| problem.findings(&grace));
-    let (mut proposal, verdict) =
-        if problem.context.is_naive { naive::without_search(&judge)? } else { search_and_choose(&judge)? };
+    let (mut proposal, verdict) = if problem.context.without_search.is_some() {
+        naive::without_search(&judge)?
+    } else {
+        search_and_choose(&judge)?
+    };
     proposal.notes.splice(0..0, findings.into_iter().chain(notes_on_units));
     finish(&judge, proposal, verdict, complete)
 }

@@ -134,6 +134,9 @@ impl Survey<'_> {
         if let Some(target) = targets.first() {
             offered.add(Statistic::Lag, Some(target), &self.lags(&values, longest_lag));
             offered.add(Statistic::Mean, Some(target), &windows);
+            if let Some(level) = base.filter(|base| base.statistic == Statistic::Mean) {
+                offered.add(Statistic::Mean, Some(target), level.window.length().as_slice());
+            }
             if task.is_regression() {
                 offered.add(Statistic::LagWithGrowth, Some(target), &seasonal_lags);
                 for statistic in [Statistic::Min, Statistic::Max, Statistic::Std] {

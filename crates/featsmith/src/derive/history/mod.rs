@@ -19,7 +19,7 @@ mod windows;
 
 pub use self::base::role_of_base;
 pub use self::candidates::Offering;
-pub use self::next_steps::{NextStep, NextSteps};
+pub use self::next_steps::{NextStep, NextSteps, RowsOfSteps};
 pub use self::recall::Recalled;
 pub use self::shortfall::Shortfall;
 pub use self::survey::Survey;

@@ -1,6 +1,6 @@
 //! The steps after the end of a history, and the rows that hold what is known of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::steps::UsualSteps;
 use super::timeline::{Timeline, series_codes};
@@ -34,6 +34,14 @@ impl NextStep {
     }
 }
 
+/// What a table has of the steps.
+pub struct RowsOfSteps {
+    /// For each step.
+    pub rows: Vec<Vec<u32>>,
+    /// How many of its series have no steps, since they have no history.
+    pub unknown_series: usize,
+}
+
 /// The steps of all series, each series in the order of time.
 pub struct NextSteps<'a> {
     history: &'a History,
@@ -48,7 +56,8 @@ impl<'a> NextSteps<'a> {
         let time = past.column(&history.time.name)?;
         let timeline =
             Timeline::new(&series_codes(&[past], &history.series)?, &history.clock.ticks(time, &history.time)?, 0);
-        let (Some(usual_steps), Some(step)) = (UsualSteps::new(history, &timeline), history.step) else {
+        let step = history.step.filter(|&step| keeps_to(step, &timeline));
+        let (Some(usual_steps), Some(step)) = (UsualSteps::new(history, &timeline), step) else {
             return Err(Error::Usage("irregular events have no next steps; give their rows to predict".to_owned()));
         };
         let target = past.column(&history.target)?;
@@ -83,19 +92,32 @@ impl<'a> NextSteps<'a> {
         Ok(Self { history, past, steps })
     }
 
-    /// For each step, a row of the `table` at its time that agrees with it in those columns of the series that the
-    /// table has. One calendar thus serves all series.
-    pub fn rows_in(&self, table: &Table) -> Result<Vec<Option<u32>>> {
+    /// The rows of a `table` at each step's time that agree with it in those columns of the series that the table has.
+    /// One calendar thus serves all series.
+    pub fn rows_in(&self, table: &Table) -> Result<RowsOfSteps> {
         let history = self.history;
         let names: Vec<String> = history.series.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
         let series = series_codes(&[self.past, table], &names)?;
         let (of_past, of_table) = series.split_at(self.past.rows());
         let ticks = history.clock.ticks(table.column(&history.time.name)?, &history.time)?;
         let first = self.steps.iter().map(|step| step.tick).min();
-        let keys = of_table.iter().copied().zip(ticks).zip(0..);
-        let rows: HashMap<(u32, Option<i64>), u32> = keys.filter(|&((_, tick), _)| tick >= first).collect();
-        let row_of = |step: &NextStep| rows.get(&(of_past[step.latest_row as usize], Some(step.tick))).copied();
-        Ok(self.steps.iter().map(row_of).collect())
+        let mut by_key: HashMap<(u32, Option<i64>), Vec<u32>> = HashMap::new();
+        for (key, row) in of_table.iter().copied().zip(ticks).zip(0..).filter(|&((_, tick), _)| tick >= first) {
+            by_key.entry(key).or_default().push(row);
+        }
+        let key_of = |step: &NextStep| (of_past[step.latest_row as usize], Some(step.tick));
+        let mut rows = Vec::new();
+        for twins in self.steps.chunk_by(|a, b| (a.latest_row, a.tick) == (b.latest_row, b.tick)) {
+            match by_key.get(&key_of(&twins[0])) {
+                // The hour that comes twice has its rows in order.
+                Some(found) if found.len() == twins.len() => rows.extend(found.iter().map(|&row| vec![row])),
+                found => rows.extend(twins.iter().map(|_| found.cloned().unwrap_or_default())),
+            }
+        }
+        let known: HashSet<u32> = self.steps.iter().map(|step| key_of(step).0).collect();
+        let unknown: HashSet<u32> =
+            by_key.keys().map(|&(series, _)| series).filter(|series| !known.contains(series)).collect();
+        Ok(RowsOfSteps { rows, unknown_series: unknown.len() })
     }
 
     /// Whether a column of the past never changes within a series, as a shop's region does not.
@@ -105,6 +127,11 @@ impl<'a> NextSteps<'a> {
         let mut cells = series.iter().zip(0..).filter_map(|(series, row)| Some((series, column.text(row)?)));
         Ok(cells.all(|(series, cell)| *first_cells.entry(series).or_insert_with(|| cell.clone()) == cell))
     }
+}
+
+/// Whether nine gaps in ten are whole steps, which those of the 1st and 15th of each month are not.
+fn keeps_to(step: i64, timeline: &Timeline) -> bool {
+    10 * timeline.gaps().filter(|gap| gap % step != 0).count() <= timeline.gaps().count()
 }
 
 /// Turns ticks into times.

@@ -19,14 +19,16 @@ impl Readings<'_> {
     /// A variable of this source, at each place.
     pub fn variable(self, past: &Past) -> Vec<f64> {
         let mut values = self.statistic(past.statistic, past.window);
-        if let Role::Base { shrinkage, .. } = past.role
-            && past.statistic != Statistic::Mean
-        {
-            let levels = self.statistic(Statistic::Mean, self.history.recent());
-            for (value, level) in values.iter_mut().zip(levels) {
-                // No factor could lift a day off the zero of a day on which the shop was shut.
-                let is_stuck = past.is_exposure() && *value <= 0.0;
-                *value = if is_stuck { level } else { *value + shrinkage * (level - *value) };
+        let Role::Base { shrinkage: Some(shrinkage), .. } = past.role else { return values };
+        let levels = self.statistic(Statistic::Mean, self.history.recent());
+        let season = self.history.season_of(past.window.near).filter(|_| past.is_exposure());
+        let season_before = season.map(|season| self.exact_lag(past.window.near + season));
+        for (place, (value, level)) in values.iter_mut().zip(levels).enumerate() {
+            if *value > 0.0 || !past.is_exposure() {
+                *value += shrinkage * (level - *value);
+            } else if !season_before.as_ref().is_some_and(|earlier| earlier[place] <= 0.0) {
+                // No factor could lift a day off the zero of one on which the shop was shut, unless it always is.
+                *value = level;
             }
         }
         values

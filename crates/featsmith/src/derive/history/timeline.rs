@@ -57,7 +57,7 @@ fn series_name(level: &str) -> String {
     // Long numbers may differ only in digits that a float lacks.
     let is_short_decimal = level.len() < 16 && level.contains('.');
     match level_number(level) {
-        Some(number) if is_short_decimal => number_text(number),
+        Some(number) if is_short_decimal && number.fract() == 0.0 => number_text(number),
         _ => level.to_owned(),
     }
 }

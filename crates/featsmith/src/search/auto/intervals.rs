@@ -34,6 +34,8 @@ const PILE_SHARE: f64 = 0.01;
 const PILE_ROWS: usize = 3;
 /// The score of a row on the floor or the ceiling: it might have lain anywhere beyond.
 const BEYOND: f64 = 1e9;
+/// Unless it was predicted to within this share of the way from the mean, as a day on which a shop is shut is.
+const FORESEEN: f64 = 0.02;
 
 /// Rows of the problem with the logarithms of their errors' sizes, less what the prediction says of those.
 struct Sizes {
@@ -118,8 +120,12 @@ pub(in crate::search) fn calibrate(
     let mut scores: Vec<f64> = (0..count).map(score).collect();
 
     let (floor, ceiling) = valid_range(problem, model, &target);
-    for (score, actual) in scores.iter_mut().zip(gather(&target, &all.rows)) {
-        if Some(actual) == floor {
+    let mean_prediction = stats::mean(&predictions, None);
+    for ((score, actual), prediction) in scores.iter_mut().zip(gather(&target, &all.rows)).zip(&predictions) {
+        let is_foreseen = (prediction - actual).abs() < FORESEEN * (mean_prediction - actual).abs();
+        if is_foreseen {
+            continue;
+        } else if Some(actual) == floor {
             *score = -BEYOND;
         } else if Some(actual) == ceiling {
             *score = BEYOND;

@@ -163,7 +163,7 @@ impl History {
     pub(crate) fn as_base(&self, forecast: &Past, role: Role) -> Past {
         let name = match (role, forecast.name.strip_prefix(Statistic::Mean.name())) {
             (_, Some(arguments)) => format!("recent_level{arguments}"),
-            (Role::Base { shrinkage, .. }, _) if shrinkage > 0.0 => {
+            (Role::Base { shrinkage: Some(shrinkage), .. }, _) if shrinkage > 0.0 => {
                 format!(
                     "base({:.2} * {} + {shrinkage:.2} * {})",
                     1.0 - shrinkage,
@@ -238,7 +238,10 @@ impl History {
         let far = |past: &&Past| match past.statistic {
             Statistic::LagWithGrowth => Some(past.window.near + self.recent().far?),
             statistic if statistic.is_known_ahead() => None,
-            Statistic::Lag if past.role.is_base() => past.window.far.max(self.recent().far),
+            Statistic::Lag if past.is_shrunk() => {
+                let season_before = self.season_of(past.window.near).map(|season| past.window.near + season);
+                season_before.max(past.window.far).max(self.recent().far)
+            }
             _ => past.window.far,
         };
         let far = variables.iter().filter_map(far).max()?;
@@ -251,7 +254,7 @@ impl History {
     /// How many ticks before a row these variables stop reading, if any needs a history.
     pub fn nearest(&self, variables: &[&Past]) -> Option<i64> {
         let near = |past: &&Past| match past.statistic {
-            _ if past.statistic == Statistic::LagWithGrowth || past.role.is_base() => Some(self.first_lag()),
+            _ if past.statistic == Statistic::LagWithGrowth || past.is_shrunk() => Some(self.first_lag()),
             statistic if statistic.is_known_ahead() => None,
             _ => Some(past.window.near.max(self.first_lag())),
         };

@@ -121,6 +121,11 @@ impl Window {
         Self { near: ticks, far: Some(ticks) }
     }
 
+    /// Its ticks, unless it has no start.
+    pub fn length(self) -> Option<i64> {
+        self.far.map(|far| far - self.near + 1)
+    }
+
     /// A window of the same length that ends with the row's own time.
     pub fn ending_now(self) -> Self {
         Self { near: 0, far: self.far.map(|far| far - self.near) }
@@ -162,9 +167,9 @@ pub enum Role {
         typical: f64,
         /// A base with this floor is the exposure, and one without is the offset.
         least: Option<f64>,
-        /// The share of it that is the recent mean, and not the statistic.
-        #[serde(default)]
-        shrinkage: f64,
+        /// For a lag, the share of it that is the recent mean. Without this the base is just its statistic.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        shrinkage: Option<f64>,
     },
 }
 
@@ -192,6 +197,17 @@ impl Past {
     /// Whether it is a base that predictions are proportional to.
     pub fn is_exposure(&self) -> bool {
         matches!(self.role, Role::Base { least: Some(_), .. })
+    }
+
+    /// Whether it is a base that also reads the recent mean.
+    pub(crate) fn is_shrunk(&self) -> bool {
+        matches!(self.role, Role::Base { shrinkage: Some(_), .. })
+    }
+
+    /// The same base, but missing and zero where that has its typical value and its floor.
+    pub(crate) fn unsettled(&self) -> Self {
+        let Role::Base { least, shrinkage, .. } = self.role else { return self.clone() };
+        Self { role: Role::Base { typical: f64::NAN, least: least.map(|_| 0.0), shrinkage }, ..self.clone() }
     }
 
     /// Whether both are the same statistic of the same rows, whatever they are for.
