@@ -7,7 +7,7 @@ use featsmith::model::Model;
 use featsmith::table::history::{History, Past, Role, Source, Statistic, Window};
 use featsmith::table::{Domain, Kind, Schema, level_number};
 
-use super::{Expr, Function, OutputColumn, Phase, Plan, ReadAs, Sign, Step};
+use super::{Expr, Function, Phase, Plan, ReadAs, Sign, Step};
 
 /// What is made of the values in a window. All but `Count` are missing where there is none.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +24,7 @@ pub enum Aggregate {
     },
 }
 
-/// What makes a step an aggregate of its expression over other rows of the series.
+/// An aggregate over other rows of the series.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Over {
     pub aggregate: Aggregate,
@@ -34,20 +34,23 @@ pub struct Over {
 /// A number that is read off a row of the user's table.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reading<'a> {
-    /// Its tick, for arithmetic.
-    Tick,
     /// A hundred times its month, plus its day.
     MonthAndDay,
     /// A cell, or 1 where it equals the `level` and elsewhere 0.
     Cell { column: &'a str, read_as: ReadAs, level: Option<Expr> },
 }
 
+/// The name of a plan's first step, which is each row's tick.
+pub const TICK: &str = "tick";
+
 pub struct HistoryPlan<'a> {
     pub history: History,
-    /// The plan's first steps stand for these.
-    pub readings: Vec<Reading<'a>>,
-    /// Its features are the variables.
+    /// Its steps are the tick, the `readings`, and then the operands of the `windows`.
     pub plan: Plan,
+    readings: Vec<Reading<'a>>,
+    windows: Vec<Over>,
+    /// Each with its name.
+    pub variables: Vec<(&'a str, Expr)>,
 }
 
 impl Plan {
@@ -65,61 +68,62 @@ impl<'a> HistoryPlan<'a> {
     }
 
     fn new(model: &Model, history: History, pasts: Vec<&'a Past>) -> Self {
-        let mut planned = Self { history, readings: Vec::new(), plan: Plan::default() };
-        planned.reading(Reading::Tick);
-        let operands: Vec<Expr> = pasts.iter().map(|past| planned.reading(reading_of(past, &model.schema))).collect();
+        let mut planned =
+            Self { history, plan: Plan::default(), readings: Vec::new(), windows: Vec::new(), variables: Vec::new() };
+        planned.plan.push(Phase::Read, TICK.to_owned(), String::new(), Expr::Missing);
+        let operand =
+            |past: &&'a Past| reading_of(past, &model.schema).map_or(tick(), |reading| planned.reading(reading));
+        let operands: Vec<Expr> = pasts.iter().map(operand).collect();
         for (past, operand) in pasts.into_iter().zip(operands) {
             let variable = planned.variable(past, &operand);
-            let step = planned.position_of(variable, None);
-            planned.plan.features.push(OutputColumn { name: past.name.clone(), step });
+            planned.variables.push((&past.name, variable));
         }
         planned
     }
 
-    /// The steps that stand for the readings, each with its own.
-    pub fn named_readings(&self) -> impl Iterator<Item = (&str, &Reading<'a>)> {
-        self.plan.steps.iter().map(|step| step.name.as_str()).zip(&self.readings)
+    /// Each with the name of its step.
+    pub fn readings(&self) -> impl Iterator<Item = (&str, &Reading<'a>)> {
+        self.plan.steps[1..].iter().map(|step| step.name.as_str()).zip(&self.readings)
     }
 
-    /// The other steps, grouped so that each refers only to earlier groups.
-    pub fn stages(&self) -> Vec<Vec<&Step>> {
-        let stages = self.plan.stages((self.readings.len()..self.plan.steps.len()).collect());
-        stages.into_iter().map(|stage| stage.into_iter().map(|step| &self.plan.steps[step]).collect()).collect()
+    /// The windows with their steps, grouped so that each refers only to earlier groups.
+    pub fn stages(&self) -> Vec<Vec<(&Step, Over)>> {
+        let first = self.first_window();
+        let stages = self.plan.stages((first..self.plan.steps.len()).collect());
+        let window = |step: usize| (&self.plan.steps[step], self.windows[step - first]);
+        stages.into_iter().map(|stage| stage.into_iter().map(window).collect()).collect()
+    }
+
+    fn first_window(&self) -> usize {
+        1 + self.readings.len()
     }
 
     fn reading(&mut self, reading: Reading<'a>) -> Expr {
         if let Some(known) = self.readings.iter().position(|other| *other == reading) {
-            return Expr::Step(known);
+            return Expr::Step(1 + known);
         }
         self.readings.push(reading);
         let name = format!("reading_{}", self.readings.len());
         Expr::Step(self.plan.push(Phase::Read, name, String::new(), Expr::Missing))
     }
 
-    /// The step of this expression and window, which is added if there is none.
-    fn position_of(&mut self, expr: Expr, over: Option<Over>) -> usize {
-        if let (Expr::Step(step), None) = (&expr, over) {
-            return *step;
-        }
-        let known = self.plan.steps.iter().position(|step| step.expr == expr && step.over == over);
-        known.unwrap_or_else(|| {
-            let name = format!("part_{}", self.plan.steps.len() + 1 - self.readings.len());
-            let position = self.plan.push(Phase::Formula, name, String::new(), expr);
-            self.plan.steps[position].over = over;
-            position
-        })
-    }
-
+    /// The step that aggregates these values, which is added if there is none.
     fn over(&mut self, aggregate: Aggregate, values: &Expr, window: Window) -> Expr {
-        let operand = Expr::Step(self.position_of(values.clone(), None));
-        Expr::Step(self.position_of(operand, Some(Over { aggregate, window })))
+        let over = Over { aggregate, window };
+        let first = self.first_window();
+        let mut known = self.plan.steps[first..].iter().zip(&self.windows);
+        if let Some(position) = known.position(|(step, other)| step.expr == *values && *other == over) {
+            return Expr::Step(first + position);
+        }
+        self.windows.push(over);
+        let name = format!("window_{}", self.windows.len());
+        Expr::Step(self.plan.push(Phase::Formula, name, String::new(), values.clone()))
     }
 
     fn variable(&mut self, past: &Past, values: &Expr) -> Expr {
         let value = self.statistic(past.statistic, values, past.window);
         let Role::Base { shrinkage: Some(shrinkage), .. } = past.role else { return value };
         let level = self.statistic(Statistic::Mean, values, self.history.recent());
-        let [value, level] = [value, level].map(|expr| Expr::Step(self.position_of(expr, None)));
         let shrunk =
             value.infix(Sign::Add, Expr::from(shrinkage).infix(Sign::Mul, level.infix(Sign::Sub, value.clone())));
         if !past.is_exposure() {
@@ -146,9 +150,8 @@ impl<'a> HistoryPlan<'a> {
             Statistic::Sum => or_zero(self.over(Aggregate::Sum, values, window)),
             Statistic::Count => self.over(Aggregate::Count, values, window),
             Statistic::SincePrevious => {
-                let tick = self.reading(Reading::Tick);
-                let latest = self.over(Aggregate::Latest { period: 1 }, &where_known(&tick, values), window);
-                tick.infix(Sign::Sub, latest).infix(Sign::Div, self.history.clock.unit() as f64)
+                let latest = self.over(Aggregate::Latest { period: 1 }, &where_known(&tick(), values), window);
+                tick().infix(Sign::Sub, latest).infix(Sign::Div, self.history.clock.unit() as f64)
             }
             Statistic::Before | Statistic::After => or_zero(self.over(Aggregate::Mean, values, window)),
             Statistic::OnDate { month, day } => {
@@ -194,6 +197,10 @@ impl<'a> HistoryPlan<'a> {
     }
 }
 
+fn tick() -> Expr {
+    Expr::Step(0)
+}
+
 /// The `values` on the rows where the `others` are not missing.
 fn where_known(values: &Expr, others: &Expr) -> Expr {
     if values == others {
@@ -203,10 +210,10 @@ fn where_known(values: &Expr, others: &Expr) -> Expr {
     }
 }
 
-/// What a variable reads of each row.
-fn reading_of<'a>(past: &'a Past, schema: &Schema) -> Reading<'a> {
+/// What a variable reads of each row, unless that is only its tick.
+fn reading_of<'a>(past: &'a Past, schema: &Schema) -> Option<Reading<'a>> {
     let Some(Source { column, level }) = &past.source else {
-        return if matches!(past.statistic, Statistic::OnDate { .. }) { Reading::MonthAndDay } else { Reading::Tick };
+        return matches!(past.statistic, Statistic::OnDate { .. }).then_some(Reading::MonthAndDay);
     };
     let is_boolean = schema.columns.iter().any(|info| info.name == *column && info.kind == Kind::Boolean);
     let is_share = |id: u32| matches!(schema.variable(id).domain, Domain::Number { range, .. } if range.0 >= 0.0 && range.1 <= 1.0);
@@ -221,5 +228,5 @@ fn reading_of<'a>(past: &'a Past, schema: &Schema) -> Reading<'a> {
             None => (ReadAs::Text, Some(Expr::Text(level.clone()))),
         },
     };
-    Reading::Cell { column, read_as, level }
+    Some(Reading::Cell { column, read_as, level })
 }

@@ -24,7 +24,7 @@ use featsmith::formula::{Formula, Node};
 use featsmith::model::{Feature, Model, Output};
 
 pub use self::expr::{CalendarField, Expr, Function, MapEntry, ReadAs, Sign};
-pub use self::history::{Aggregate, HistoryPlan, Over, Reading};
+pub use self::history::{Aggregate, HistoryPlan, Over, Reading, TICK};
 use self::range::Range;
 pub use self::times::{Clock, Times};
 
@@ -108,8 +108,6 @@ pub struct Step {
     /// May hold the user's text, or be empty.
     pub comment: String,
     pub expr: Expr,
-    /// Only the steps of a [`HistoryPlan`] have one.
-    pub over: Option<Over>,
     pub phase: Phase,
     /// The steps of one phase and level do not refer to each other.
     level: usize,
@@ -154,7 +152,7 @@ impl Plan {
     fn push(&mut self, phase: Phase, name: String, comment: String, expr: Expr) -> usize {
         let earlier = expr.steps().into_iter().map(|step| &self.steps[step]).filter(|step| step.phase == phase);
         let level = earlier.map(|step| step.level + 1).max().unwrap_or(0);
-        self.steps.push(Step { name, comment, expr, over: None, phase, level });
+        self.steps.push(Step { name, comment, expr, phase, level });
         self.steps.len() - 1
     }
 

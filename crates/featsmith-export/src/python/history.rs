@@ -10,26 +10,16 @@ use crate::text::{block, indent, list};
 /// A library's way to a frame's column.
 type Read = fn(&str, ReadAs) -> String;
 
-/// The function `_dated`, which gives rows their history variables, and all that it needs. `lines` works out the steps
-/// of a plan on `rows`, and `value` names the result of one.
-pub fn dated(
-    model: &Model,
-    plan: &Plan,
-    read: Read,
-    lines: impl Fn(&HistoryPlan) -> Vec<String>,
-    value: fn(&str) -> String,
-) -> String {
+/// The function `_dated`, which gives rows their history variables, and all that it needs. `body` is that of the
+/// function that works a plan out on `rows`.
+pub fn dated(model: &Model, plan: &Plan, read: Read, body: impl Fn(&HistoryPlan) -> String) -> String {
     let mut sections = Vec::new();
     let mut calls = Vec::new();
     for planned in HistoryPlan::all(model, plan) {
         let suffix = if planned.history.clock == Clock::Utc { "_in_utc" } else { "" };
-        let variables = &planned.plan.features;
-        let names: Vec<String> = variables.iter().map(|variable| string(&variable.name)).collect();
-        let values: Vec<String> =
-            variables.iter().map(|variable| value(&planned.plan.steps[variable.step].name)).collect();
-        let body = [lines(&planned), vec![list("return [", &values, "]")]].concat().join("\n");
+        let names: Vec<String> = planned.variables.iter().map(|(name, _)| string(name)).collect();
         sections.push(format!("def _readings{suffix}(frame):\n{}", indent(&readings(&planned, read))));
-        sections.push(format!("def _variables{suffix}(rows):\n{}", indent(&body)));
+        sections.push(format!("def _variables{suffix}(rows):\n{}", indent(&body(&planned))));
         calls.push(list("names = [", &names, "]"));
         calls.push(format!("frame = _recall(frame, history, _readings{suffix}, _variables{suffix}, names)"));
     }
@@ -56,9 +46,8 @@ fn readings(planned: &HistoryPlan, read: Read) -> String {
     let history = &planned.history;
     let ticks = if history.clock == Clock::Months { "_months(times)" } else { "_milliseconds(times)" };
     let mut entries = vec![format!("\"_tick\": {ticks}")];
-    for (name, reading) in planned.named_readings() {
+    for (name, reading) in planned.readings() {
         let value = match reading {
-            Reading::Tick => format!("{ticks} * 1.0"),
             Reading::MonthAndDay => "_month_and_day(times)".to_owned(),
             Reading::Cell { column, read_as, level } => match (read(column, *read_as), level) {
                 (cells, Some(Expr::Text(level))) => format!("_has_level({cells}, {})", string(level)),

@@ -6,7 +6,7 @@ use featsmith::model::{Model, Output};
 
 use super::{comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Phase, Plan, Quirks, ReadAs, Times};
+use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Phase, Plan, Quirks, ReadAs, TICK, Times};
 use crate::text::{Binding, Syntax, block, indent, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -24,25 +24,21 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     if !plan.bounds.is_empty() {
         functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
     }
-    functions.push(history::dated(model, &plan, read, |planned| history_lines(model, planned), str::to_owned));
+    functions.push(history::dated(model, &plan, read, |planned| history_body(model, planned)));
     functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
     Ok(Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n"))))
 }
 
-/// The lines that give each step of a history a variable.
-fn history_lines(model: &Model, planned: &HistoryPlan) -> Vec<String> {
+/// From `rows` to a list of the history variables.
+fn history_body(model: &Model, planned: &HistoryPlan) -> String {
     let numpy = NumPy { model, plan: &planned.plan };
-    let mut lines: Vec<String> =
-        planned.named_readings().map(|(name, _)| format!("{name} = rows[\"_{name}\"].to_numpy()")).collect();
-    for step in planned.stages().concat() {
-        let value = numpy.at_least(&step.expr, Binding::Atom);
-        lines.push(format!(
-            "{} = {}",
-            step.name,
-            step.over.map_or(value.clone(), |over| history::aggregate(&value, over))
-        ));
+    let given = [TICK].into_iter().chain(planned.readings().map(|(name, _)| name));
+    let mut lines: Vec<String> = given.map(|name| format!("{name} = rows[\"_{name}\"].to_numpy(float)")).collect();
+    for (step, over) in planned.stages().concat() {
+        lines.push(format!("{} = {}", step.name, history::aggregate(&numpy.write(&step.expr), over)));
     }
-    lines
+    lines.push(list("return [", &numpy.all(planned.variables.iter().map(|(_, variable)| variable)), "]"));
+    lines.join("\n")
 }
 
 /// A column of `frame`. Times come as they are.

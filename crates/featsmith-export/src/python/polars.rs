@@ -32,13 +32,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         body.push(format!("\n{}", polars.stages("INTERVAL_STAGES", for_bounds)));
         body.push(list("BOUNDS = [", &plan.bounds.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
-    let dated = history::dated(
-        model,
-        &plan,
-        read,
-        |planned| history_lines(model, planned),
-        |name| format!("rows[\"_{name}\"]"),
-    );
+    let dated = history::dated(model, &plan, read, |planned| history_body(model, planned));
     body.push(format!("\n\n{dated}"));
     let output = extras.first().copied().unwrap_or(Output::Prediction);
     let columns: Vec<String> = if plan.pasts(model).is_empty() {
@@ -50,16 +44,18 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     Ok(Export::text(module(model, &plan, include_str!("polars_library.py.in"), &constants, &body.join("\n"))))
 }
 
-/// The lines that give each step of a history a column.
-fn history_lines(model: &Model, planned: &HistoryPlan) -> Vec<String> {
+/// From `rows` to the columns of the history variables.
+fn history_body(model: &Model, planned: &HistoryPlan) -> String {
     let polars = Polars { model, plan: &planned.plan, labels: Vec::new() };
     let mut lines = Vec::new();
-    for step in planned.stages().concat() {
-        let value = polars.receiver(&step.expr);
-        let value = step.over.map_or(value.clone(), |over| history::aggregate(&value, over));
-        lines.push(list("rows = rows.with_columns(", &[format!("_{}={value}", step.name)], ")"));
+    for (step, over) in planned.stages().concat() {
+        let window = format!("_{}={}", step.name, history::aggregate(&polars.receiver(&step.expr), over));
+        lines.push(list("rows = rows.with_columns(", &[window], ")"));
     }
-    lines
+    let variables: Vec<String> = planned.variables.iter().map(|(_, variable)| polars.receiver(variable)).collect();
+    lines.push(list("variables = [", &variables, "]"));
+    lines.push("return [rows.select(variable.cast(pl.Float64)).to_series() for variable in variables]".to_owned());
+    lines.join("\n")
 }
 
 /// What `pl.col` takes for a column, even one whose name Polars would take for a pattern.

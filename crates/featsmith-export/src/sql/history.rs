@@ -5,7 +5,7 @@ use featsmith::table::history::{Clock, History};
 use super::dialect::Dialect;
 use super::expr::Sql;
 use super::{Query, select};
-use crate::plan::{Aggregate, CalendarField, HistoryPlan, Over, Reading, Step, Times};
+use crate::plan::{Aggregate, CalendarField, HistoryPlan, Over, Reading, Step, TICK, Times};
 use crate::text::{Syntax, block, indent};
 
 /// What the user's table is called where its columns are read. SQLite would take a bare name of no column for a text.
@@ -14,45 +14,51 @@ const ROW: &str = "source_row";
 const TICK_SHIFT: i64 = 200_000_000_000_000_000;
 
 impl Query<'_> {
-    /// Makes the table one that also has the history variables.
-    pub(super) fn add_history(&mut self, planned: &HistoryPlan) {
+    /// Makes the table one that also has the history variables. Spark resolves only so many table expressions in a row,
+    /// so the plans stand side by side.
+    pub(super) fn add_history(&mut self, plans: &[HistoryPlan]) {
         let dialect = self.sql.dialect;
-        let sql = Sql { dialect, plan: &planned.plan, schema: self.sql.schema, labels: Vec::new() };
-        let timeline = Timeline { sql, history: &planned.history };
-        let from_table = format!("FROM {} AS {ROW}", self.table);
-        let keys = timeline.keys();
-
-        let mut items: Vec<String> = keys.iter().map(|(name, value)| format!("{value} AS {name}")).collect();
-        let (of_ticks, of_cells): (Vec<_>, Vec<_>) =
-            planned.named_readings().partition(|(_, reading)| **reading == Reading::Tick);
-        let item = |(name, reading): (&str, &Reading)| format!("{} AS {name}", timeline.read(reading));
-        items.extend(of_cells.into_iter().map(item));
-        let about = "What each row tells the other rows of its series. A tick is its time as a whole number.";
-        let readings = self.open_with("readings", about, &format!("{}\n{from_table}", select("SELECT", &items)));
-        let items: Vec<String> = ["*".to_owned()].into_iter().chain(of_ticks.into_iter().map(item)).collect();
-        let timed = format!("{}\nFROM {readings}\nWHERE tick IS NOT NULL", select("SELECT", &items));
-        let mut last = self.open_with("timeline", "", &timed);
-        for stage in planned.stages() {
-            for items in timeline.selections(&stage) {
-                let items = [vec!["*".to_owned()], items].concat();
-                last = self.open_with("windows", "", &format!("{}\nFROM {last}", select("SELECT", &items)));
-            }
-        }
-
-        let key_names: Vec<String> = keys.iter().map(|(name, _)| name.clone()).collect();
-        let steps = &planned.plan.steps;
-        let mut items = key_names.clone();
         let mut returned = vec![format!("{ROW}.*")];
-        for (number, variable) in (1..).zip(&planned.plan.features) {
-            items.push(format!("max({}) AS variable_{number}", steps[variable.step].name));
-            returned.push(format!("past.variable_{number} AS {}", dialect.name(&variable.name)));
+        let mut lines = vec![format!("FROM {} AS {ROW}", self.table)];
+        for planned in plans {
+            let sql = Sql { dialect, plan: &planned.plan, schema: self.sql.schema, labels: Vec::new() };
+            let timeline = Timeline { sql, history: &planned.history };
+            let variables = self.add_variables(planned, &timeline);
+            for (number, (name, _)) in (1..).zip(&planned.variables) {
+                returned.push(format!("{variables}.variable_{number} AS {}", dialect.name(name)));
+            }
+            let matches: Vec<String> =
+                timeline.keys().iter().map(|(name, value)| format!("{variables}.{name} = {value}")).collect();
+            lines.push(format!("LEFT JOIN {variables} ON\n{}", indent(&matches.join("\nAND "))));
         }
-        let grouped = format!("{}\nFROM {last}\nGROUP BY {}", select("SELECT", &items), key_names.join(", "));
-        let variables = self.open_with("history_variables", "The history variables of each series and time.", &grouped);
-        let matches: Vec<String> = keys.iter().map(|(name, value)| format!("past.{name} = {value}")).collect();
-        let join = format!("LEFT JOIN {variables} AS past ON\n{}", indent(&matches.join("\nAND ")));
-        let joined = format!("{}\n{from_table}\n{join}", select("SELECT", &returned));
+        let joined = format!("{}\n{}", select("SELECT", &returned), lines.join("\n"));
         self.table = self.open_with("dated_rows", "Each row with its history variables.", &joined);
+    }
+
+    /// Adds the table expressions of one plan, and returns the name of the last.
+    fn add_variables(&mut self, planned: &HistoryPlan, timeline: &Timeline) -> String {
+        let keys = timeline.keys();
+        let mut items: Vec<String> = keys.iter().map(|(name, value)| format!("{value} AS {name}")).collect();
+        items.extend(planned.readings().map(|(name, reading)| format!("{} AS {name}", timeline.read(reading))));
+        let about = "What each row tells the other rows of its series. A tick is its time as a whole number.";
+        let readings = format!("{}\nFROM {} AS {ROW}", select("SELECT", &items), self.table);
+        let mut source = format!("{}\nWHERE {TICK} IS NOT NULL", self.open_with("readings", about, &readings));
+        for items in planned.stages().iter().flat_map(|stage| timeline.selections(stage)) {
+            let items = [vec!["*".to_owned()], items].concat();
+            source = self.open_with("windows", "", &format!("{}\nFROM {source}", select("SELECT", &items)));
+        }
+
+        let key_names: Vec<String> = keys.into_iter().map(|(name, _)| name).collect();
+        let mut items = key_names.clone();
+        for (number, (name, variable)) in (1..).zip(&planned.variables) {
+            items.push(format!(
+                "{}\nmax({}) AS variable_{number}",
+                Dialect::comment(name),
+                timeline.sql.typed(variable)
+            ));
+        }
+        let grouped = format!("{}\nFROM {source}\nGROUP BY {}", select("SELECT", &items), key_names.join(", "));
+        self.open_with("history_variables", "The history variables of each series and time.", &grouped)
     }
 
     /// Adds a table expression before all those of the model, and returns its name.
@@ -98,13 +104,12 @@ impl Timeline<'_> {
     fn keys(&self) -> Vec<(String, String)> {
         let key = |name: &String| format!("coalesce('=' || {}, '')", self.sql.dialect.as_text(&self.column(name)));
         let series = self.series_names().into_iter().zip(self.history.series.iter().map(key));
-        series.chain([("tick".to_owned(), self.tick())]).collect()
+        series.chain([(TICK.to_owned(), self.tick())]).collect()
     }
 
     fn read(&self, reading: &Reading) -> String {
         let dialect = self.sql.dialect;
         match reading {
-            Reading::Tick => dialect.as_double("tick"),
             Reading::MonthAndDay => {
                 let month = dialect.calendar(CalendarField::Month, &self.time());
                 format!("100 * {month} + {}", dialect.day_of_month(&self.time()))
@@ -120,22 +125,20 @@ impl Timeline<'_> {
 
     /// The items of the queries for one stage. SQLite has no spread, so it lists a window's values and then reads
     /// those.
-    fn selections(&self, stage: &[&Step]) -> Vec<Vec<String>> {
+    fn selections(&self, stage: &[(&Step, Over)]) -> Vec<Vec<String>> {
         let mut items = Vec::new();
         let mut spreads = Vec::new();
-        for Step { name, expr, over, .. } in stage {
+        for &(Step { name, expr, .. }, over) in stage {
             let value = self.sql.typed(expr);
-            match *over {
-                None => items.push(format!("{value} AS {name}")),
-                Some(over) if over.aggregate == Aggregate::Std && self.sql.dialect == Dialect::Sqlite => {
-                    let frame = self.frame(over);
-                    let values = format!("group_concat(quote({value})) FILTER (WHERE {value} IS NOT NULL) {frame}");
-                    items.push(format!("'[' || {values} || ']' AS {name}_values"));
-                    items.push(format!("avg({value}) {frame} AS {name}_mean"));
-                    let spread = format!("sqrt(avg(pow(value - {name}_mean, 2)))");
-                    spreads.push(format!("(SELECT {spread} FROM json_each({name}_values)) AS {name}"));
-                }
-                Some(over) => items.push(format!("{} AS {name}", self.aggregate(&value, over))),
+            if over.aggregate == Aggregate::Std && self.sql.dialect == Dialect::Sqlite {
+                let frame = self.frame(over);
+                let values = format!("group_concat(quote({value})) FILTER (WHERE {value} IS NOT NULL) {frame}");
+                items.push(format!("'[' || {values} || ']' AS {name}_values"));
+                items.push(format!("avg({value}) {frame} AS {name}_mean"));
+                let spread = format!("sqrt(avg(pow(value - {name}_mean, 2)))");
+                spreads.push(format!("(SELECT {spread} FROM json_each({name}_values)) AS {name}"));
+            } else {
+                items.push(format!("{} AS {name}", self.aggregate(&value, over)));
             }
         }
         [items, spreads].into_iter().filter(|items| !items.is_empty()).collect()
@@ -152,7 +155,9 @@ impl Timeline<'_> {
             (Aggregate::Std, _) => "stddev_pop",
             (Aggregate::Count, _) => "count",
             (Aggregate::Latest { .. }, Dialect::DuckDb) => return format!("last_value({value} IGNORE NULLS) {frame}"),
-            (Aggregate::Latest { .. }, Dialect::Spark) => return format!("last({value}, true) {frame}"),
+            (Aggregate::Latest { .. }, Dialect::Spark) => {
+                return dialect.as_double(&format!("last({value}, true) {frame}"));
+            }
             // These two cannot pass over nulls, so they take the greatest pair of a tick and a value.
             (Aggregate::Latest { .. }, Dialect::PostgreSql) => {
                 return format!("(max(ARRAY[tick::float8, {value}]) FILTER (WHERE {value} IS NOT NULL) {frame})[2]");

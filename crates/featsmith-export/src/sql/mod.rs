@@ -60,10 +60,8 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
     };
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
-    for planned in HistoryPlan::all(model, &plan) {
-        query.add_history(&planned);
-    }
     if history.is_some() {
+        query.add_history(&HistoryPlan::all(model, &plan));
         header.extend(model.history_text());
         header.push("Keep those earlier rows in the same table, and filter the result, not the table.".to_owned());
     }
