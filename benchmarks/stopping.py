@@ -1,6 +1,6 @@
 """Measure how long a fit runs on after its time limit or Ctrl-C, and the command after SIGTERM.
 
-python benchmarks/stopping.py                                  # about 3 minutes
+python benchmarks/stopping.py                                  # about 10 minutes
 python benchmarks/stopping.py --tables classes --moments 2 30  # every model at each of these moments
 """
 

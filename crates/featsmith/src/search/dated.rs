@@ -74,7 +74,7 @@ impl Dated {
         let mut table = training.table.clone();
         if !has_variables(&table, context) {
             let fold_ends = fold_ends(&ticks, &weights, given.as_deref(), options.cv);
-            let variables = WantedVariables::new(&survey, target, &options, context, chooses_base, &fold_ends)?;
+            let variables = WantedVariables::new(&survey, target, &options, context, chooses_base, &fold_ends, watch)?;
             if options.task_for(target) == Task::Regression {
                 let end = variables.warm_up(&survey, &options) as f64;
                 notes.extend(set_aside(&mut weights, |row| ticks[row] < end, "of the first season"));

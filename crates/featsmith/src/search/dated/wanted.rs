@@ -28,6 +28,7 @@ impl WantedVariables {
         context: &FitContext,
         chooses_base: bool,
         fold_ends: &[i64],
+        watch: &Watch,
     ) -> Result<Self> {
         let Some(settings) = options.auto() else { return Ok(Self::default()) };
         let mut needed = survey.history.variables.clone();
@@ -42,7 +43,9 @@ impl WantedVariables {
             let reads_target = survey.history.step.is_some() || options.horizon.is_some();
             let base = if chooses_base && reads_target { survey.base(has_log_link(&options.objective))? } else { None };
             let offering = Offering { inputs: &inputs, task, reads_target, base: base.as_ref() };
-            (optional, requests) = survey.candidates(offering, fold_ends)?;
+            if !watch.stopped() {
+                (optional, requests) = survey.candidates(offering, fold_ends)?;
+            }
             needed.extend(base);
             if task.is_regression() && survey.history.step.is_some() {
                 optional.extend(gauges(&survey.history, &optional));
