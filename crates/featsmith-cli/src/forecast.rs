@@ -23,7 +23,7 @@ pub fn forecast(args: &ForecastArgs) -> Result<()> {
         Ok(()) => interval,
         Err(error) if args.interval.is_some() => return Err(error.into()),
         Err(error) => {
-            tell("note", &format!("the forecast has no bounds: {error}"));
+            tell("note", format!("the forecast has no bounds: {error}"));
             Output::Prediction
         }
     };
