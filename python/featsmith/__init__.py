@@ -17,6 +17,7 @@ __all__ = [
     "FeatsmithRegressor",
     "FeatsmithTransformer",
     "Feature",
+    "Related",
     "Report",
     "__version__",
     "load",
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ._few import FEW
     from ._load import load
     from ._mfe import MFE
+    from ._related import Related
     from ._results import Feature, Report
 else:
     _MODULES = {
@@ -36,6 +38,7 @@ else:
         "FeatsmithRegressor": "_auto",
         "FeatsmithTransformer": "_auto",
         "Feature": "_results",
+        "Related": "_related",
         "Report": "_results",
         "load": "_load",
     }

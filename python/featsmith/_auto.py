@@ -15,28 +15,30 @@ from ._docs import documented
 from ._editing import Editor
 from ._explaining import Explainer
 from ._forecast import forecast
+from ._joining import reading
 from ._learner import task_of
 from ._predictor import Predictor
 from ._training import Training
 
 
 class Auto(Editor, Explainer):
-    """An estimator of the default search. Its methods that take rows also take their history."""
+    """An estimator of the default search. Its methods that take rows also take their history and related tables."""
 
     _search = "auto"
 
-    def transform(self, X: Any, *, history: Any = None) -> Any:
+    def transform(self, X: Any, *, history: Any = None, tables: Any = None) -> Any:
         """The columns that `output` names: an array, unless `set_output` asked for a frame.
 
-        For a model with a `time`, `history` holds earlier rows, with the columns of `X` and the target.
+        For a model with a `time`, `history` holds earlier rows, with the columns of `X` and the target. For one with
+        `related`, `tables` holds newer tables by name.
         """
-        return backend_for(X).transform(self, X, history)
+        return backend_for(X).transform(reading(self, tables), X, history)
 
 
 class AutoPredictor(Auto, Predictor):
     """An estimator of the default search that keeps its learner."""
 
-    def predict(self, X: Any, *, history: Any = None) -> Any:
+    def predict(self, X: Any, *, history: Any = None, tables: Any = None) -> Any:
         """The predicted number or label of each row. A warning counts the rows whose features were clamped.
 
         Parameters
@@ -45,8 +47,10 @@ class AutoPredictor(Auto, Predictor):
         history : data frame, optional
             For a model with a `time`: earlier rows, with the columns of `X` and the target, under the name of `y` or
             as `target`. A row reads only what lies a horizon or more before it, so the two may overlap.
+        tables : dict, optional
+            For a model with `related`: newer tables by name, in the place of those that the estimator has.
         """
-        return backend_for(X).predict(self, X, history)
+        return backend_for(X).predict(reading(self, tables), X, history)
 
 
 @documented
@@ -96,6 +100,8 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
         time: Any = None,
         series: Any = None,
         horizon: Any = None,
+        related: Any = None,
+        cutoff: Any = None,
         categorical_features: Any = None,
         special_values: Any = None,
         ignore: Any = None,
@@ -113,15 +119,15 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         return "regression"
 
-    def predict_interval(self, X: Any, coverage: float = 0.9, *, history: Any = None) -> Any:
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, history: Any = None, tables: Any = None) -> Any:
         """An array with a lower and an upper bound for each row, between which `coverage` of the targets should lie.
 
         They come from the out-of-fold errors of the fit, are wider where those were larger, and stay within the
         target's valid range.
         """
-        return backend_for(X).predict_interval(self, X, coverage, history)
+        return backend_for(X).predict_interval(reading(self, tables), X, coverage, history)
 
-    def forecast(self, history: Any, future: Any = None, coverage: float | None = 0.9) -> Any:
+    def forecast(self, history: Any, future: Any = None, coverage: float | None = 0.9, *, tables: Any = None) -> Any:
         """The steps after the history's latest target, up to the horizon or else one, for each series.
 
         Parameters
@@ -133,17 +139,19 @@ class FeatsmithRegressor(RegressorMixin, AutoPredictor):
             the history's rows without a target.
         coverage : float or None, default=0.9
             The share of outcomes that should lie between the bounds. None leaves those out.
+        tables : dict, optional
+            As in `predict`.
 
         Returns
         -------
         data frame
             Of the history's library, with the columns of the series, the time, `prediction`, `lower` and `upper`.
         """
-        return forecast(self, history, future, coverage)
+        return forecast(reading(self, tables), history, future, coverage)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None, tables: Any = None) -> float:
         """The R² of the predictions. With a `time`, the rows of `X` and `y` count as history too."""
-        return self._score(r2_score, X, y, sample_weight, history)
+        return reading(self, tables)._score(r2_score, X, y, sample_weight, history)
 
 
 @documented
@@ -184,6 +192,8 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
         time: Any = None,
         series: Any = None,
         horizon: Any = None,
+        related: Any = None,
+        cutoff: Any = None,
         categorical_features: Any = None,
         special_values: Any = None,
         ignore: Any = None,
@@ -202,13 +212,13 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
         return "classification"
 
     @available_if(Predictor._has_probabilities)
-    def predict_proba(self, X: Any, *, history: Any = None) -> Any:
+    def predict_proba(self, X: Any, *, history: Any = None, tables: Any = None) -> Any:
         """The probability of each of `classes_`, for each row."""
-        return backend_for(X).predict_proba(self, X, history)
+        return backend_for(X).predict_proba(reading(self, tables), X, history)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None, tables: Any = None) -> float:
         """The accuracy of the predictions. With a `time`, the rows of `X` and `y` count as history too."""
-        return self._score(accuracy_score, X, y, sample_weight, history)
+        return reading(self, tables)._score(accuracy_score, X, y, sample_weight, history)
 
 
 @documented
@@ -252,6 +262,8 @@ class FeatsmithTransformer(Auto):
         time: Any = None,
         series: Any = None,
         horizon: Any = None,
+        related: Any = None,
+        cutoff: Any = None,
         categorical_features: Any = None,
         special_values: Any = None,
         ignore: Any = None,

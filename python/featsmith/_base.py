@@ -1,5 +1,6 @@
 """The public methods that all five estimators share."""
 
+import copy
 import json
 import os
 from typing import Any, TypeVar
@@ -168,6 +169,15 @@ class Base(TransformerMixin, EstimatorState):
         # Otherwise a shallow copy would go by way of the model's JSON.
         twin = object.__new__(type(self))
         twin.__dict__.update(vars(self))
+        return twin
+
+    def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
+        # Unlike a pickle, a copy keeps its related tables.
+        state = self.__getstate__()
+        if "related" in state:
+            state["related"] = self.related
+        twin = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(state, memo))
         return twin
 
     def __sklearn_tags__(self) -> Any:

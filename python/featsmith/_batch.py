@@ -10,6 +10,7 @@ from . import _featsmith as engine
 from ._columns import Floats
 from ._history import Past, past_of, read_history
 from ._inputs import Inputs, with_columns_restored
+from ._joining import with_aggregates
 from ._results import warn
 from ._state import EstimatorState
 from ._training import target_column
@@ -39,8 +40,11 @@ class Batch:
         return self._input_columns(self.estimator._fitted_columns.used)
 
     def columns(self, model: engine.Model, output: str) -> list[engine.Column]:
-        """The columns that `output` reads, and then its history variables."""
-        columns = self._input_columns(set(model.needed_columns(output)))
+        """The columns that `output` reads, and then its variables of the history and of related tables."""
+        columns = self._with_history(self._input_columns(set(model.needed_columns(output))), model, output)
+        return with_aggregates(self.estimator, model, columns, self.inputs.rows, output)
+
+    def _with_history(self, columns: list[engine.Column], model: engine.Model, output: str) -> list[engine.Column]:
         if self.past is None:
             return columns
         if self.past.y is not None:

@@ -17,7 +17,7 @@ from ._blocks import aligned_as_written, computed, is_dask_array, is_pandas, is_
 from ._by_series import BySeries
 from ._history import training_past
 from ._inputs import as_array
-from ._lazy import PartitionCall, mapped
+from ._lazy import PartitionCall, calls_of_parts, mapped
 from ._state import EstimatorState
 from ._training import Rows, checked_weights, target_column
 
@@ -37,10 +37,11 @@ def cross_fitted(estimator: EstimatorState, rows: Rows) -> Any:
         sums = _total(by_series.each(_CrossFitter(call).cell_sums, None))
         return by_series.mapped(_CrossFitter(call, sums).transform, None, call(rows.X._meta))
     parts = aligned_as_written(rows)
-    first_pass = delayed(_CrossFitter(call), traverse=False)
-    sums = _total([first_pass.cell_sums(part) for part in parts])
-    second_pass = delayed(_CrossFitter(call, sums), traverse=False)
-    return _collected([second_pass.transform(part) for part in parts], like=mapped(call, rows.X, None))
+    calls = calls_of_parts(estimator, call, rows.X, [part.X for part in parts])
+    pairs = list(zip(calls, parts, strict=True))
+    sums = delayed(_total([delayed(_CrossFitter)(own).cell_sums(part) for own, part in pairs]))
+    transformed = [delayed(_CrossFitter)(own, sums).transform(part) for own, part in pairs]
+    return _collected(transformed, like=mapped(estimator, call, rows.X, None))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """`fit` on Dask collections: the search reads a sample, and passes over all partitions do the rest."""
 
 import json
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._by_series import BySeries, choose_history
 from ._cluster import Clock, Cluster, OutOfTimeError
 from ._fitting import FitContext, FittedRows, fit_rows, wrap_learner
 from ._inputs import Inputs
+from ._joining import aggregates_of_parts, check_collection
 from ._options import engine_options
 from ._partitions import DRAWN_BY, Partitions
 from ._state import EstimatorState
@@ -30,6 +32,8 @@ def fit_on_dask(estimator: EstimatorState, rows: Rows, context: FitContext) -> F
         hooks.cluster = cluster
     clock = Clock(check.time_limit("max_time", estimator.max_time))
 
+    if estimator._value_of("related"):
+        check_collection(estimator, rows.X)
     by_series = None
     reserve = None
     if estimator._is_dated() and rows.y is not None:
@@ -56,6 +60,7 @@ def fit_on_dask(estimator: EstimatorState, rows: Rows, context: FitContext) -> F
         return fit_rows(estimator, reserve.rows, context)
 
     if partitions.is_sampled():
+        partitions.join = partial(aggregates_of_parts, estimator)
         hooks.parts = partitions
     hooks.spent = clock.spent()
     hooks.unread = partitions.unread

@@ -12,6 +12,7 @@ from ._backend import backend_for
 from ._base import Base
 from ._batch import Batch
 from ._fitting import fit_wrapped_learner
+from ._joining import ForFit, given_tables, reading
 from ._training import Edit, Rows, Training
 
 Self = TypeVar("Self", bound="Editor")
@@ -21,7 +22,15 @@ class Editor(Base):
     """An estimator whose features can be edited after the fit."""
 
     def refit(
-        self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, drop: Any = (), add: Any = ()
+        self: Self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        drop: Any = (),
+        add: Any = (),
+        tables: Any = None,
     ) -> Self:
         """A new estimator with these features, less `drop` and plus `add`, fitted to these rows with no search.
 
@@ -35,15 +44,20 @@ class Editor(Base):
             Features, by name or by formula. A column's name drops every feature that reads the column.
         add : list of str or Feature
             Formulas, as in `fixed_features`. They are added after the others are dropped.
+        tables : dict, optional
+            Newer related tables by name, which the new estimator keeps.
         """
         model = self._current_model()
         add = check.formulas("add", add)
         drop = check.formulas("drop", drop, attribute="name")
         model.check_edit(drop, add)
         self._require_as_fitted("refit", sample_weight, groups)
+        source = reading(self, tables)
+        if not drop:
+            model.check_tables(list(given_tables(source)), "prediction")
         backend = backend_for(X)
         rows = Rows(backend.prepare_for_refit(self, X), y, sample_weight, groups)
-        edited: Self = clone(self)
+        edited: Self = clone(source)
         edited.random_state = self.seed_
         backend.fit(edited, rows, Edit(model, drop, add))
         edited.random_state = self.random_state
@@ -52,7 +66,14 @@ class Editor(Base):
         return edited
 
     def with_size(
-        self: Self, size: int, X: Any = None, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+        self: Self,
+        size: int,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        tables: Any = None,
     ) -> Self:
         """A new fitted estimator with at most `size` of the features, which keep their names.
 
@@ -62,7 +83,7 @@ class Editor(Base):
         model = self._current_model()
         if (X is None) != (y is None):
             raise ValueError("with_size needs both X and y, or neither")
-        smaller = copy.deepcopy(self)
+        smaller = copy.deepcopy(reading(self, tables))
         if X is None:
             smaller_model = model.shrunk(size)
             if self._makes_predictions and not smaller_model.has_learner and size < len(self.features_):
@@ -80,7 +101,7 @@ class Editor(Base):
         training = Training(batch.inputs, rows.y, rows.weights, is_dated=self._is_dated())
         if self._labels is not None:
             training.read_as_classes()
-        data = training.for_engine(batch.used_columns(), self.cv, rows.groups)
+        data = training.for_engine(batch.used_columns(), self.cv, rows.groups, ForFit.of(self, needs_all=False).tables)
         smaller_model, overrides = model.resize(size, data, self._threads())
         if self._learner is not None and self._makes_predictions:
             self.estimator_ = fit_wrapped_learner(self, self._learner, smaller_model, training, data, overrides)

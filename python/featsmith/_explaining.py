@@ -5,12 +5,13 @@ from typing import Any
 
 from ._backend import backend_for
 from ._base import Base
+from ._joining import reading
 
 
 class Explainer(Base):
     """An estimator that explains its predictions, if its learner is the native linear one."""
 
-    def explain(self, X: Any, by: str = "feature", *, history: Any = None) -> Any:
+    def explain(self, X: Any, by: str = "feature", *, history: Any = None, tables: Any = None) -> Any:
         """Each row's linear predictor, in parts that add up to it.
 
         Parameters
@@ -19,7 +20,7 @@ class Explainer(Base):
         by : "feature" or "column"
             A part for each feature, or for each input that is read. Each column of a feature of several gets
             its Shapley share, against the columns' usual values.
-        history : data frame, optional
+        history, tables : optional
             As in `predict`.
 
         Returns
@@ -29,9 +30,9 @@ class Explainer(Base):
             the clamp changed). For two classes they add up to the log odds of the positive one. More classes each
             have all the columns, as `<name>_<label>`, in the order of `classes_`.
         """
-        return backend_for(X).explain(self, X, by, history)
+        return backend_for(X).explain(reading(self, tables), X, by, history)
 
-    def reasons(self, X: Any, n: int = 3, toward: str = "higher", *, history: Any = None) -> Any:
+    def reasons(self, X: Any, n: int = 3, toward: str = "higher", *, history: Any = None, tables: Any = None) -> Any:
         """For each row, the inputs that most raise or lower its prediction, or the positive class's probability.
 
         Parameters
@@ -40,7 +41,7 @@ class Explainer(Base):
         n : int, default=3
             The most reasons for a row.
         toward : "higher" or "lower"
-        history : data frame, optional
+        history, tables : optional
             As in `predict`.
 
         Returns
@@ -49,7 +50,7 @@ class Explainer(Base):
             `reason_1`, `reason_1_effect` and so on: a column's name, and its part in `explain(X, by="column")`. Both
             are missing where no further input moves the row that way.
         """
-        return backend_for(X).reasons(self, X, n, toward, history)
+        return backend_for(X).reasons(reading(self, tables), X, n, toward, history)
 
     def effects(self) -> list[dict[str, Any]]:
         """The rating table: a line for the base, and one for each knot, level, cell, rule or closed form.

@@ -12,6 +12,7 @@ from . import _checks as check
 from . import _featsmith as engine
 from ._columns import from_array
 from ._inputs import Inputs
+from ._joining import ForFit
 from ._labels import Labels
 from ._learner import Learner, offers, task_of
 from ._options import engine_options
@@ -75,9 +76,10 @@ def fit_rows(estimator: EstimatorState, rows: Rows, context: FitContext) -> Fitt
     if hooks.scorer is None:
         options["scoring"] = estimator._value_of("scoring")
 
-    columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused)
+    related = ForFit.of(estimator, needs_all=hooks.edit is None)
+    columns = inputs.training_columns(options["categorical"], options["ignore"], training.unused, related.keys)
     columns += [from_array(name, rows.X[name].to_numpy()) for name in history_variables]
-    data = training.for_engine(columns, estimator.cv, rows.groups)
+    data = training.for_engine(columns, estimator.cv, rows.groups, related.tables)
     options["fitted_with"] = training.fitted_with(rows.groups, has_counts=context.has_counts)
 
     with hooks.observer:

@@ -14,6 +14,7 @@ from ._blocks import is_dask
 from ._columns import Floats
 from ._history import read_history
 from ._inputs import Inputs
+from ._joining import with_aggregates
 from ._results import warn
 from ._state import EstimatorState
 
@@ -35,9 +36,10 @@ def forecast(estimator: EstimatorState, history: Any, future: Any, coverage: flo
     warn(*rows.warnings)
 
     count = len(rows.clocks)
-    numbers = {"prediction": _predictions(estimator, model, rows.columns, count)}
+    columns = with_aggregates(estimator, model, rows.columns, count, output)
+    numbers = {"prediction": _predictions(estimator, model, columns, count)}
     if interval is not None:
-        numbers["lower"], numbers["upper"] = matrix_of(estimator, model, rows.columns, count, interval).T
+        numbers["lower"], numbers["upper"] = matrix_of(estimator, model, columns, count, interval).T
     elif coverage is not None:
         numbers["lower"] = numbers["upper"] = np.full(count, np.nan)
     for name in numbers.keys() & {time, *model.series}:

@@ -190,18 +190,23 @@ class Inputs:
         return {"columns": durations} if durations else {}
 
     def training_columns(
-        self, categorical: Collection[str], ignored: Collection[str], unused: Mask | None
+        self, categorical: Collection[str], ignored: Collection[str], unused: Mask | None, keys: Collection[str] = ()
     ) -> list[Column]:
-        """Every column, with text read as dates or numbers where it plainly spells them, and long codes as levels."""
+        """Every column, with text read as dates or numbers where it plainly spells them, and long codes as levels.
+
+        Those that may be `keys` of related tables keep all their digits, and may have any number of levels.
+        """
         columns = []
         for name, label in zip(self.names(), self._labels, strict=True):
             try:
-                column = self._column(name, label, as_levels=name in categorical, unused=unused)
+                column = self._column(name, label, as_levels=name in categorical or name in keys, unused=unused)
             except TypeError:
                 if name not in ignored:
                     raise
                 column = from_array(name, np.full(self.rows, np.nan))
-            if name not in ignored:
+            if name in keys:
+                column = column.settled() if column.looks_like_times() else column
+            elif name not in ignored:
                 if name not in categorical and not self._has_categorical_dtype(label):
                     column = self._settled(column, name, label, unused)
                 column.check_levels(name in categorical)

@@ -9,11 +9,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn import config_context
 
+from . import _featsmith as engine
 from ._batch import Batch
 from ._blocks import aligned, computed, in_row_blocks, is_dask_array, is_pandas, joined
 from ._by_series import BySeries
 from ._history import Past
 from ._inputs import restorable_columns
+from ._joining import aggregates_of_parts, reads_related
 from ._state import EstimatorState
 from ._training import Rows
 
@@ -40,6 +42,10 @@ class PartitionCall:
         # The scheduler already runs partitions side by side.
         self.estimator.n_jobs = 1
         self.estimator._container = None if is_dask_array(X) else "pandas"
+        if estimator._value_of("related") is not None:
+            # A task gets its aggregates, and no related rows.
+            self.estimator.related = None
+            self.estimator._aggregates = []
         self.method = method
         self.names = names
         self.arguments = arguments or {}
@@ -59,6 +65,13 @@ class PartitionCall:
         """The same call, for a partition that has this past."""
         call = copy.copy(self)
         call.arguments = self.arguments | {"history": past}
+        return call
+
+    def with_aggregates(self, columns: list[engine.Column]) -> "PartitionCall":
+        """The same call, for a partition that has these variables of related tables."""
+        call = copy.copy(self)
+        call.estimator = copy.copy(self.estimator)
+        call.estimator._aggregates = columns
         return call
 
     def values(self, block: Any) -> Any:
@@ -108,20 +121,35 @@ class PartitionCall:
         return hasattr(self.estimator, "classes_") and all(isinstance(label, str) for label in self.estimator.classes_)
 
 
-def mapped(call: PartitionCall, X: Any, past: Past | None) -> Any:
+def mapped(estimator: EstimatorState, call: PartitionCall, X: Any, past: Past | None) -> Any:
     """The call on each partition: an Array for an Array, and for a DataFrame a DataFrame or Series with its index."""
-    estimator = call.estimator
     X = with_optional_columns(estimator, X, has_history=past is not None and past.history is not None)
     expected = estimator.n_features_in_
     if X.ndim != 2 or X.shape[1] != expected:
         name = type(estimator).__name__
         raise ValueError(f"X has {X.shape[-1]} features, but {name} is expecting {expected} as input")
+    if reads_related(estimator, X):
+        import dask.dataframe as dd
+
+        parts = X.to_delayed()
+        tasks = [own(part) for own, part in zip(calls_of_parts(estimator, call, X, parts), parts, strict=True)]
+        return dd.from_delayed(tasks, meta=call(X._meta), divisions=X.divisions, verify_meta=False)
     if past is not None:
         by_series = BySeries(Rows(X, past.y), estimator._model.series or [])
         return by_series.mapped(partial(_with_history, call, past.warns), past.history, call(X._meta))
     if is_dask_array(X):
         return _mapped_over_array(call, X)
     return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
+
+
+def calls_of_parts(estimator: EstimatorState, call: PartitionCall, X: Any, parts: list[Any]) -> list[Any]:
+    """For each delayed partition of `X`, the delayed call that has any variables of related tables on its rows."""
+    from dask import delayed
+
+    shared_call = delayed(call, traverse=False)
+    if not reads_related(estimator, X):
+        return [shared_call] * len(parts)
+    return [shared_call.with_aggregates(columns) for columns in aggregates_of_parts(estimator, parts)]
 
 
 def _mapped_over_array(call: PartitionCall, X: Any) -> Any:
@@ -151,9 +179,10 @@ def gathered_predictions(estimator: EstimatorState, rows: Rows, past: Past | Non
     from dask import delayed
 
     call = PartitionCall(estimator, rows.X, "predict")
-    if past is None:
-        shared_call = delayed(call, traverse=False)
-        tasks = [delayed(_predicted)(part, shared_call) for part in aligned(rows)]
+    if past is None or reads_related(estimator, rows.X):
+        parts = aligned(rows)
+        calls = calls_of_parts(estimator, call, rows.X, [part.X for part in parts])
+        tasks = [delayed(_predicted)(part, own) for part, own in zip(parts, calls, strict=True)]
     else:
         by_series = BySeries(rows, estimator._model.series or [])
         tasks = by_series.each(partial(_predicted_with_history, call), past.history)

@@ -35,7 +35,7 @@ def fit_transform(estimator: EstimatorState, rows: Rows) -> Any:
 def transform(estimator: EstimatorState, X: Any, history: Any) -> Any:
     _refuse_container(estimator)
     past = past_of(estimator, history)
-    return mapped(PartitionCall.of_transform(estimator, X), X, past)
+    return mapped(estimator, PartitionCall.of_transform(estimator, X), X, past)
 
 
 def _refuse_container(estimator: EstimatorState) -> None:
@@ -45,32 +45,32 @@ def _refuse_container(estimator: EstimatorState) -> None:
 
 def predict(estimator: EstimatorState, X: Any, history: Any) -> Any:
     past = past_of(estimator, history)
-    return mapped(PartitionCall(estimator, X, "predict"), X, past)
+    return mapped(estimator, PartitionCall(estimator, X, "predict"), X, past)
 
 
 def predict_proba(estimator: EstimatorState, X: Any, history: Any) -> Any:
     past = past_of(estimator, history)
     call = PartitionCall(estimator, X, "predict_proba", names=list(estimator.classes_))
-    return mapped(call, X, past)
+    return mapped(estimator, call, X, past)
 
 
 def predict_interval(estimator: EstimatorState, X: Any, coverage: float, history: Any) -> Any:
     names = estimator._current_model().output_names(check.interval(coverage))
     call = PartitionCall(estimator, X, "predict_interval", names=names, arguments={"coverage": coverage})
-    return mapped(call, X, past_of(estimator, history))
+    return mapped(estimator, call, X, past_of(estimator, history))
 
 
 def explain(estimator: EstimatorState, X: Any, by: str, history: Any) -> Any:
     engine_names = estimator._current_model().output_names(check.explanation(by))
     names = [engine_names[position] for position in explanation_order(estimator, len(engine_names))]
     call = PartitionCall(estimator, X, "explain", names=names, arguments={"by": by})
-    return mapped(call, X, past_of(estimator, history))
+    return mapped(estimator, call, X, past_of(estimator, history))
 
 
 def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any) -> Any:
     names = estimator._current_model().output_names(check.reasons(n, toward))
     call = PartitionCall(estimator, X, "reasons", names=names, arguments={"n": n, "toward": toward}, dtype=object)
-    return mapped(call, X, past_of(estimator, history))
+    return mapped(estimator, call, X, past_of(estimator, history))
 
 
 def predict_for_scoring(estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:

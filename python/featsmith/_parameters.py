@@ -10,6 +10,7 @@ from typing import Any
 from . import _checks as check
 from . import _constraints as constraints
 from . import _featsmith as engine
+from . import _related as related
 from ._inputs import Inputs
 
 # The `doc` of a parameter that shares its entry in the docstring with the one before it.
@@ -224,8 +225,25 @@ AUTO = (
         "horizon",
         """str or timedelta, optional
         With `time`: how far ahead one predicts, such as `"1d"`, `"24h"` or `"1mo"`. A row reads only what lies at
-        least that long before it. By default it reads anything strictly earlier.""",
+        least that long before it. By default it reads anything strictly earlier. With `cutoff`: how long after it the
+        target is known, by default the usual gap between cutoffs.""",
         convert=check.horizon,
+    ),
+    Parameter(
+        "related",
+        """dict of Related, optional
+        Further tables by name. The search then also chooses among their cells and aggregates, such as
+        `orders.count("90d")`. Every method that takes rows also takes newer `tables`. A saved or pickled model holds
+        none of their rows.""",
+        convert=related.declared,
+        restore=related.from_declared,
+    ),
+    Parameter(
+        "cutoff",
+        """name or position, optional
+        The column of dates that says when each prediction is made. Only related rows from strictly before it count,
+        and the folds look forward if it has enough dates.""",
+        convert_by_column=Inputs.select_one,
     ),
     Parameter(
         "scoring",

@@ -80,6 +80,9 @@ class Partitions:
         self._first_rows: Integers = np.zeros(1, dtype=np.int64)
         self._sampled_rows: Integers = np.zeros(0, dtype=np.int64)
         self._has_classes = False
+        # Works out the variables of some relations on delayed partitions of `X`; and what it gave last.
+        self.join: Callable[[list[Any], str], list[Any]] | None = None
+        self._joined: tuple[str | None, list[Any]] = (None, [[]] * len(self._parts))
         # What the engine is told of the sample.
         self.thinning: list[float] | None = None
         self.unread: Unread | None = None
@@ -177,17 +180,25 @@ class Partitions:
         """Makes an error about a cell of the sample name its row in the whole table."""
         return _renumbered(lambda row: int(self._sampled_rows[row]))
 
-    def ask(self, question: bytes, columns: list[tuple[str, bool]], seconds: float | None) -> bytes | None:
-        """The answers of all partitions, merged."""
+    def ask(
+        self, question: bytes, columns: list[tuple[str, bool]], relations: str | None, seconds: float | None
+    ) -> bytes | None:
+        """The answers of all partitions, merged. Each first gets the variables of any `relations`."""
         from dask import delayed
 
         if self.unread is not None:
+            return None
+        if relations is not None and relations != self._joined[0] and self.join is not None:
+            tasks = self.join([part.X for part in self._parts], relations)
+            self._joined = (relations, self._cluster.compute("joining the related tables", tasks, seconds))
+        if None in self._joined[1]:
             return None
         shared = delayed(_Pass(question, dict(columns), self._has_classes, self._cluster.ticket), traverse=False)
         answers = []
         for number, part in enumerate(self._parts):
             if self._counts[number].positions:
-                answers.append(delayed(_answer)(shared, part, self._first_rows[number]))
+                aggregates = delayed(self._joined[1][number], traverse=False)
+                answers.append(delayed(_answer)(shared, part, aggregates, self._first_rows[number]))
         answer: bytes | None = self._cluster.compute("passing over all rows", [merged(answers, _merge)], seconds)[0]
         return answer
 
@@ -283,12 +294,12 @@ def _take(part: Rows, draw: _Draw, first_row: int, by_label: bool, weights_are_c
     return rows, first_row + taken
 
 
-def _answer(shared: _Pass, part: Rows, first_row: int) -> bytes | None:
+def _answer(shared: _Pass, part: Rows, aggregates: list[engine.Column], first_row: int) -> bytes | None:
     inputs = Inputs(part.X)
     weights = None if part.weights is None else checked_weights(part.weights, len(part.y))
     categorical = {name for name, as_levels in shared.as_levels.items() if as_levels}
     with _renumbered(lambda row: first_row + row):
-        columns = inputs.columns(inputs.names(), shared.as_levels, categorical)
+        columns = inputs.columns(inputs.names(), shared.as_levels, categorical) + aggregates
         target = target_column(target_name(part.y, is_dated=False), part.y, has_classes=shared.has_classes)
         training = engine.Training(columns, inputs.rows, target, weights, [], None)
         return engine.answer(shared.question, training, task_observer(shared.ticket))

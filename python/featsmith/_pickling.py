@@ -9,6 +9,7 @@ from typing import Any
 from . import _featsmith as engine
 from ._labels import Labels
 from ._learner import Learner
+from ._related import without_rows
 from ._saving import reading_json
 from ._state import EstimatorState
 
@@ -40,6 +41,8 @@ def packed(estimator: EstimatorState, attributes: Attributes) -> Attributes:
     state = {name: value for name, value in attributes.items() if name not in _DERIVED}
     if "_model" in attributes:
         state[_MODEL_KEY] = estimator._model.to_json(reading_json(estimator))
+        if attributes.get("related") is not None:
+            state["related"] = without_rows(attributes["related"])
         # JSON has each label's text, but a label may be an object of any type.
         state[_LABELS_KEY] = None if estimator._labels is None else estimator._labels.values
     return state

@@ -44,6 +44,8 @@ class EstimatorState(BaseEstimator):
     _container: str | None = None
     # The labels of a training frame that had numbers or dates in the place of names.
     _column_labels: list[str] | None = None
+    # In a task on Dask: the variables of related tables on the rows of its partition.
+    _aggregates: list[engine.Column] | None = None
 
     def _task(self, training: Training, options: dict[str, Any]) -> str:
         """`regression` or `classification`, given the other options."""

@@ -55,7 +55,9 @@ class Parts(Protocol):
 
     thinning: list[float] | None
 
-    def ask(self, question: bytes, columns: list[tuple[str, bool]], seconds: float | None) -> bytes | None:
+    def ask(
+        self, question: bytes, columns: list[tuple[str, bool]], relations: str | None, seconds: float | None
+    ) -> bytes | None:
         """The answers of all parts, merged."""
 
 
@@ -131,7 +133,9 @@ class Training:
         are_uneven = self.weights is not None and bool(np.ptp(self.weights) > 0)
         return {"weights": has_counts or are_uneven, "groups": groups is not None, "order": self._looks_forward}
 
-    def for_engine(self, columns: list[engine.Column], cv: Any, groups: Any) -> engine.Training:
+    def for_engine(
+        self, columns: list[engine.Column], cv: Any, groups: Any, related: engine.Tables | None
+    ) -> engine.Training:
         """The rows as the engine takes them, with their groups or the folds that `cv` gives."""
         rows = self.inputs.rows
         if groups is not None:
@@ -143,7 +147,7 @@ class Training:
         folds = self._folds(cv, groups) if check.gives_splits(cv) else None
         if folds is not None:
             self._looks_forward = all(train.max() < test.min() for train, test in folds)
-        return engine.Training(columns, rows, self._target, self.weights, group_columns, folds)
+        return engine.Training(columns, rows, self._target, self.weights, group_columns, folds, related)
 
     def leave_out(self, wrong_targets: list[float]) -> None:
         """Keeps only the rows that have none of these targets."""

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use featsmith::derive::related::Tables;
 use featsmith::model::{Applied, By, Model, Oddities, Output};
 use featsmith::table::{Kind, Matrix, Table, Task, level_number, parse_date};
 use featsmith_io::{
@@ -156,14 +157,18 @@ impl ApplyJob<'_> {
         let data = &self.rows.data;
         let out = output::file(&self.rows.out);
         let history = self.rows.history.as_deref();
-        refuse_overwrite("--out", out, &[&self.saved.model, &data.path, history.unwrap_or(&data.path)])?;
+        let related = &self.rows.related;
+        let read = [&*self.saved.model, &data.path].into_iter().chain(history).chain(related.paths());
+        refuse_overwrite("--out", out, &Vec::from_iter(read))?;
         let mut source = Source::open(&data.path)?;
         let settings = data.settings();
+        let tables = related.read_for(self.model, self.output, &settings)?;
         let sink = Sink::create(out)?;
         let is_typed = sink.is_typed() && self.passed.is_none_or(|names| !names.is_empty());
         let types = is_typed.then(|| Field::survey(&mut source, &settings, self.model)).transpose()?;
         let mut applier = Applier::open(&mut source, &settings, self.model, self.output)?;
         read_history(&mut applier, history, &data.path)?;
+        applier.set_related(tables);
         let mut fields = Field::passed(applier.reader(), self.passed, types.as_deref())?;
         applier.narrow(&fields.iter().filter_map(|field| field.position).collect::<Vec<_>>());
         fields.extend(made);
@@ -218,8 +223,10 @@ pub fn score(args: &ScoreArgs) -> Result<()> {
             None
         }
     };
+    let settings = args.data.settings();
+    let tables = args.related.read_for(&model, Output::Prediction, &settings)?;
     let Scored { score, rows, scores, .. } =
-        scored(&model, &args.data.path, args.history.as_deref(), &args.data.settings(), weight)?;
+        scored(&model, &args.data.path, args.history.as_deref(), tables, &settings, weight)?;
     let metric = model.metric()?.name();
     let scores: Map<_, _> =
         scores.into_iter().map(|(metric, score)| (metric.name().to_owned(), json!(score))).collect();
@@ -235,11 +242,13 @@ pub fn scored<'a>(
     model: &Model,
     path: &Path,
     history: Option<&Path>,
+    related: Tables,
     settings: &Settings,
     weight: impl Fn(&Reader) -> Option<&'a str>,
 ) -> Result<Scored> {
     let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Prediction)?;
     read_history(&mut applier, history, path)?;
+    applier.set_related(related);
     let scored = applier.score(weight(applier.reader()))?;
     tell_notes(applier.notes());
     warn_of(&scored.oddities);

@@ -8,6 +8,7 @@ use featsmith_io::{DateOrder, DecimalMark, Result, Settings, load_model};
 
 use crate::design::DesignArgs;
 use crate::parsers::{at_least_one, mark, named, separator, special_values};
+use crate::related::{LinkArgs, RelatedArgs};
 use crate::search_args::SearchArgs;
 
 const EXAMPLES: &str = "Examples:
@@ -70,9 +71,14 @@ pub struct FitArgs {
     /// Rows that agree in this column are one series (repeatable)
     #[arg(long, value_name = "COL", help_heading = "History", requires = "time")]
     pub series: Vec<String>,
-    /// How far ahead you predict, such as 1d, 24h or 1mo [default: any earlier row is known]
-    #[arg(long, value_name = "SPAN", help_heading = "History", requires = "time")]
+    /// How far ahead you predict, such as 1d, 24h or 1mo [default: any earlier row is known]. With --cutoff, how
+    /// long after it the target is known [default: the usual gap between cutoffs]
+    #[arg(long, value_name = "SPAN", help_heading = "History")]
     pub horizon: Option<String>,
+    #[command(flatten)]
+    pub related: RelatedArgs,
+    #[command(flatten)]
+    pub links: LinkArgs,
     #[command(flatten)]
     pub search: SearchArgs,
 }
@@ -102,6 +108,8 @@ pub struct RefitArgs {
     pub results: ResultArgs,
     #[command(flatten)]
     pub design: DesignArgs,
+    #[command(flatten)]
+    pub related: RelatedArgs,
 }
 
 /// What becomes of a fitted model.
@@ -158,6 +166,8 @@ pub struct ForecastArgs {
     pub saved: ModelArgs,
     #[command(flatten)]
     pub history: DataArgs,
+    #[command(flatten)]
+    pub related: RelatedArgs,
     /// The inputs that are known ahead, by time and any series [default: the history's rows without a target]
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub future: Option<PathBuf>,
@@ -237,6 +247,8 @@ pub struct RowArgs {
     pub threads: Option<usize>,
     #[command(flatten)]
     pub data: DataArgs,
+    #[command(flatten)]
+    pub related: RelatedArgs,
 }
 
 #[derive(Args)]
@@ -254,6 +266,8 @@ pub struct ScoreArgs {
     pub json: bool,
     #[command(flatten)]
     pub data: DataArgs,
+    #[command(flatten)]
+    pub related: RelatedArgs,
 }
 
 #[derive(Args)]

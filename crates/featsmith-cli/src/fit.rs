@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use featsmith::derive::related::Tables;
 use featsmith::model::describe::{counted, score_text};
-use featsmith::model::{Model, Note};
+use featsmith::model::{Model, Note, Output};
 use featsmith::options::{FitContext, FitFacts, Options};
 use featsmith::search::{self, Edit, Hooks, Training};
 use featsmith::table::{Column, Kind, Split, Task, stats};
@@ -17,6 +18,7 @@ use crate::design::DesignArgs;
 use crate::interrupt::Guard;
 use crate::output::{self, refuse_overwrite, tell, tell_notes};
 use crate::progress::Meter;
+use crate::related::{RelatedArgs, possible_keys};
 use crate::{apply, show};
 
 /// A regression's target with at most this many whole values may have been meant as classes.
@@ -29,6 +31,7 @@ struct FitJob<'a> {
     target: &'a str,
     design: &'a DesignArgs,
     results: &'a ResultArgs,
+    related: &'a RelatedArgs,
     refit: Option<Refit<'a>>,
 }
 
@@ -40,12 +43,14 @@ struct Refit<'a> {
 }
 
 pub fn fit(args: &FitArgs) -> Result<()> {
-    let FitArgs { data, target, design, results, columns, .. } = args;
+    let FitArgs { data, target, design, results, columns, related, .. } = args;
     let mut options = Options {
         exposure: args.exposure.clone(),
         offset: args.offset.clone(),
         time: args.time.clone(),
         series: args.series.clone(),
+        related: args.links.declared(related)?,
+        cutoff: args.links.cutoff.clone(),
         horizon: args.horizon.clone(),
         count_weights: args.count_weights,
         categorical: columns.categorical.clone(),
@@ -59,18 +64,21 @@ pub fn fit(args: &FitArgs) -> Result<()> {
         return Err(Error::usage("--cv shuffled cannot go with --group, --order-by or --ordered"));
     }
     options.task = options.implied_task();
-    if options.time.is_some() {
+    if options.time.is_some() || options.horizon.is_some() || !options.related.is_empty() {
         options.check()?;
     }
-    run(&FitJob { data, settings: data.settings(), target, design, results, refit: None }, options)
+    run(&FitJob { data, settings: data.settings(), target, design, results, related, refit: None }, options)
 }
 
 pub fn refit(args: &RefitArgs) -> Result<()> {
-    let RefitArgs { data, results, .. } = args;
+    let RefitArgs { data, results, related, .. } = args;
     let model = load_model(&args.model)?;
     let model = &model.with_size(args.size.unwrap_or(usize::MAX))?;
     let edit = Edit { model, drop: &args.drop, add: &args.add };
     edit.kept()?;
+    if args.drop.is_empty() {
+        related.check(model, Output::Prediction)?;
+    }
     let design = &args.design.or_that_of(model)?;
     let mut options = Options { task: Some(model.target.task()), threads: args.threads, ..model.settings() };
     options.shuffled &= !design.has_split();
@@ -78,7 +86,15 @@ pub fn refit(args: &RefitArgs) -> Result<()> {
     let settings = data.settings().or_those_of(model);
     let target = args.target.as_ref().unwrap_or(&model.target.name);
     run(
-        &FitJob { data, settings, target, design, results, refit: Some(Refit { model_file: &args.model, edit }) },
+        &FitJob {
+            data,
+            settings,
+            target,
+            design,
+            results,
+            related,
+            refit: Some(Refit { model_file: &args.model, edit }),
+        },
         options,
     )
 }
@@ -86,17 +102,18 @@ pub fn refit(args: &RefitArgs) -> Result<()> {
 fn run(job: &FitJob, mut options: Options) -> Result<()> {
     let args = job.results;
     check_files(job)?;
-    let (learned, roles) = read(job, &options)?;
+    let tables = job.related.read(&options, &job.settings)?;
+    let (learned, roles) = read(job, &options, &tables)?;
     tell_notes(&learned.notes);
     let guard = Guard::new();
-    let model = search(job, &mut options, &learned, &roles, &guard).map_err(|error| learned.locate(error))?;
+    let model = search(job, &mut options, &learned, &tables, &roles, &guard).map_err(|error| learned.locate(error))?;
     drop(learned);
 
     // Each part is tried whatever became of the others, so that a full disk or a closed pipe loses no more than itself.
     let saved = args.out.as_deref().map(|path| save_model(&model, path)).transpose();
     drop(guard);
     let reported = args.report.as_deref().map(|path| write_report(&model, path)).transpose();
-    let tested = args.test.as_deref().map(|path| test(&model, path, job, roles.weight.as_deref())).transpose();
+    let tested = args.test.as_deref().map(|path| test(&model, path, job, tables, roles.weight.as_deref())).transpose();
     let printed = print(&model, args, tested.as_ref().ok().and_then(Option::as_ref));
     tell_notes(&model.evidence.notes);
     match (&args.out, &saved) {
@@ -124,6 +141,7 @@ fn check_files(job: &FitJob) -> Result<()> {
         return Err(Error::usage("standard input cannot be both the table and --test"));
     }
     taken.extend(job.refit.map(|refit| refit.model_file));
+    taken.extend(job.related.paths());
     for (flag, path) in [("--out", &args.out), ("--report", &args.report)] {
         let Some(path) = path else { continue };
         if path == Path::new("-") {
@@ -142,7 +160,12 @@ fn check_files(job: &FitJob) -> Result<()> {
     }
 }
 
-fn read(job: &FitJob, options: &Options) -> Result<(Learned, Roles)> {
+/// Whether a name such as `orders.amount` is that of a column of a related table.
+fn is_related(name: &str, options: &Options) -> bool {
+    options.related.iter().any(|table| name.strip_prefix(&table.name).is_some_and(|rest| rest.starts_with('.')))
+}
+
+fn read(job: &FitJob, options: &Options, tables: &Tables) -> Result<(Learned, Roles)> {
     let classes = options.task.is_some_and(Task::is_classification).then(|| job.target.to_owned());
     let series = options.series.iter().filter(|name| !options.categorical.contains(name));
     let mut roles = Roles {
@@ -156,7 +179,12 @@ fn read(job: &FitJob, options: &Options) -> Result<(Learned, Roles)> {
         groups: job.design.group.clone(),
         categorical: options.categorical.iter().chain(series).cloned().chain(classes).collect(),
         ignore: options.ignore.clone(),
+        keys: possible_keys(options, tables),
+        keeps_long_codes: !options.related.is_empty(),
+        only: None,
     };
+    roles.categorical.retain(|name| !is_related(name, options));
+    roles.ignore.retain(|name| !is_related(name, options));
     let mut source = Source::open(&job.data.path)?;
     let meter = Meter::new(job.results.quiet);
     let learned = featsmith_io::learn(&mut source, &job.settings, &mut roles, &|rows| meter.rows(rows))?;
@@ -188,6 +216,7 @@ fn search(
     job: &FitJob,
     options: &mut Options,
     learned: &Learned,
+    tables: &Tables,
     roles: &Roles,
     guard: &Guard,
 ) -> featsmith::Result<Model> {
@@ -207,9 +236,13 @@ fn search(
         // A column may have two of these roles.
         table.remove(name).ok();
     }
-    let inputs = |names: &[String]| names.iter().filter(|name| table.column(name).is_ok()).cloned().collect();
-    options.categorical = inputs(&roles.categorical);
-    options.ignore = inputs(&roles.ignore);
+    let inputs = |of_main: &[String], given: &[String]| {
+        let of_main = of_main.iter().filter(|name| table.column(name).is_ok());
+        of_main.chain(given.iter().filter(|name| is_related(name, options))).cloned().collect()
+    };
+    let categorical = inputs(&roles.categorical, &options.categorical);
+    options.ignore = inputs(&roles.ignore, &options.ignore);
+    options.categorical = categorical;
     options.exposure = roles.exposure.clone();
     options.offset = roles.offset.clone();
     options.time = roles.time.clone();
@@ -225,8 +258,8 @@ fn search(
         meter.search(progress);
         !guard.pressed()
     };
-    let training =
-        Training { table: &table, target: &target, weights: weights.as_ref().map(|w| w.as_slice()), split: &split };
+    let weights = weights.as_ref().map(|weights| weights.as_slice());
+    let training = Training { table: &table, target: &target, weights, split: &split, related: Some(tables) };
     let context = FitContext::from(FitFacts { fitted_with: job.design.fitted_with(), ..FitFacts::default() });
     let hooks = Hooks { observer: Some(&observer), ..Hooks::default() };
     let mut fit = match job.refit {
@@ -270,11 +303,11 @@ fn test_settings(job: &FitJob) -> Settings {
     Settings { sheet: None, header_row: None, ..job.settings.clone() }
 }
 
-fn test(model: &Model, path: &Path, job: &FitJob, weight: Option<&str>) -> Result<Scored> {
+fn test(model: &Model, path: &Path, job: &FitJob, tables: Tables, weight: Option<&str>) -> Result<Scored> {
     // The training rows are the test rows' history, unless they came through a pipe, which has run dry.
     let history =
         Some(&*job.data.path).filter(|path| model.schema.history.is_some() && (path.is_file() || path.is_dir()));
-    apply::scored(model, path, history, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
+    apply::scored(model, path, history, tables, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
 }
 
 fn print(model: &Model, args: &ResultArgs, test: Option<&Scored>) -> Result<()> {

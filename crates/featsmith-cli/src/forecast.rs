@@ -32,10 +32,12 @@ pub fn forecast(args: &ForecastArgs) -> Result<()> {
         return Err(Error::usage("standard input cannot be both the history and the future"));
     }
     let out = output::file(&args.out);
-    refuse_overwrite("--out", out, &[&args.saved.model, path, args.future.as_deref().unwrap_or(path)])?;
+    let read = [&*args.saved.model, path].into_iter().chain(args.future.as_deref()).chain(args.related.paths());
+    refuse_overwrite("--out", out, &Vec::from_iter(read))?;
 
     let mut source = Source::open(path)?;
     let settings = args.history.settings();
+    let tables = args.related.read_for(&model, output, &settings)?;
     let sink = Sink::create(out)?;
     let types = sink.is_typed().then(|| Field::survey(&mut source, &settings, &model)).transpose()?;
     let mut applier = Applier::of_history(&mut source, &settings, &model, output)?;
@@ -43,7 +45,9 @@ pub fn forecast(args: &ForecastArgs) -> Result<()> {
     let past = applier.read_whole()?;
     let future = args.future.as_deref().map(|path| applier.read_future(&mut Source::open(path)?)).transpose()?;
     let rows = model.forecast_rows(&past.table, future.as_ref(), output, args.threads);
-    let ForecastRows { steps, table, warnings } = rows.map_err(|error| applier.locate(error, &past.rows))?;
+    let ForecastRows { steps, table, mut warnings } = rows.map_err(|error| applier.locate(error, &past.rows))?;
+    let (table, coverage) = model.join(&table, &tables, output, args.threads)?;
+    warnings.extend(model.related_warnings(&coverage));
     let mut applied = model.predict(&table, args.threads)?;
 
     let has_offsets = steps.iter().any(|step| step.instant.is_some());

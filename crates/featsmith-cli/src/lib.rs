@@ -11,6 +11,7 @@ mod memory;
 mod output;
 mod parsers;
 mod progress;
+mod related;
 mod search_args;
 mod show;
 

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use featsmith::model::Model;
+use featsmith::model::{Model, Output};
 use featsmith_io::{Error, Result, write_atomically};
 use serde_json::{Value, json};
 
@@ -48,6 +48,11 @@ pub fn record(model: &Model) -> Value {
     if let Some(needs) = model.history_text() {
         record["history"] =
             json!({ "needs": needs, "percentage_error": evidence.percentage_error, "naive": evidence.naive });
+    }
+    if model.schema.related.is_some() {
+        let needs = model.needed_tables(Output::Prediction).into_iter().zip(model.related_lines());
+        let table = |((name, columns), needs)| json!({ "name": name, "columns": columns, "needs": needs });
+        record["related"] = needs.map(table).collect();
     }
     record
 }

@@ -51,7 +51,7 @@ fn function(name: &str, arguments: &[String]) -> String {
 fn variable(variable: u32, schema: &Schema) -> String {
     let column = text(&schema.column_of(variable).name);
     match schema.origin(variable) {
-        Origin::Given(_) | Origin::Past(..) => column,
+        Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => column,
         Origin::DatePart(_, TimePart::DaysSince(start)) => function("days", &[column, text(&date_text(start))]),
         Origin::DatePart(_, part) => function(part.name(), &[column]),
     }

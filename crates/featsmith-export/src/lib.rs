@@ -86,6 +86,9 @@ pub fn export(
         export.notes.extend(untidiness(model));
         export.notes.extend(needed_offsets(model).filter(|_| format != Onnx));
     }
+    if format == Onnx && !model.needed_aggregates(widest(extras)).is_empty() {
+        export.notes.push("ONNX cannot join tables, so it takes each aggregate as an input of its name.".to_owned());
+    }
     Ok(export)
 }
 
@@ -97,6 +100,11 @@ fn needed_offsets(model: &Model) -> Option<String> {
     let name = &history.time.name;
     let note = format!("Hours are counted in UTC, so the export needs `{name}` with its offsets.");
     clocks.any(|clock| clock == history::Clock::Utc).then_some(note)
+}
+
+/// The output that reads all that an export with these `extras` does.
+fn widest(extras: &[Output]) -> Output {
+    extras.iter().copied().find(|extra| matches!(extra, Output::Interval(_))).unwrap_or(Output::Prediction)
 }
 
 /// Says that the learner is left out, if it is.
@@ -155,7 +163,8 @@ fn headline(model: &Model, plan: &Plan) -> String {
 /// Refuses a name that is read or returned where `reader`, which compares names `folded`, takes it for another.
 fn refuse_collisions(model: &Model, plan: &Plan, reader: &str, folded: impl Fn(&str) -> String) -> Result<()> {
     let read = plan.columns();
-    let columns = model.schema.columns.iter().enumerate().map(|(at, column)| (&column.name, read.contains(&at)));
+    let in_table = model.schema.main_columns().iter().enumerate();
+    let columns = in_table.map(|(at, column)| (&column.name, read.contains(&at)));
     let mut seen: HashMap<String, (&String, bool)> = HashMap::new();
     for (name, is_used) in columns.chain(plan.outputs().map(|output| (&output.name, true))) {
         match seen.insert(folded(name), (name, is_used)) {

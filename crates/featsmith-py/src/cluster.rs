@@ -18,11 +18,11 @@ use crate::data::{PyColumn, PyTraining, RowIndices, table};
 use crate::fault::{callers, detached};
 use crate::model::{PyModel, PyOverrides};
 
-fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
+pub fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(value).map_err(|error| Error::Usage(format!("cannot send work to the cluster: {error}")))
 }
 
-fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let advice = "the client and every worker need the same version of featsmith";
     rmp_serde::from_slice(bytes).map_err(|error| Error::Usage(format!("{advice} ({error})")))
 }
@@ -54,8 +54,13 @@ impl Parts for PyParts {
     fn ask(&self, question: &Question, watch: &Watch) -> Result<Option<Answer>> {
         let bytes = pack(question)?;
         let seconds = watch.remaining().map(|limit| limit.as_secs_f64());
+        let relations = question.relations().map(|relations| serde_json::json!(relations).to_string());
         let call = |py: Python<'_>| {
-            Ok(self.ask.bind(py).call1((PyBytes::new(py, &bytes), question.columns(), seconds))?.extract()?)
+            Ok(self
+                .ask
+                .bind(py)
+                .call1((PyBytes::new(py, &bytes), question.columns(), relations, seconds))?
+                .extract()?)
         };
         let answer: Option<PyBackedBytes> = Python::attach(call).map_err(callers)?;
         answer.as_deref().map(unpack).transpose()

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use featsmith::derive::related::RelatedRows;
 use featsmith::error::choose;
 use featsmith::model::describe::counted;
 use featsmith::search::Training;
@@ -14,8 +15,11 @@ use featsmith_io::{MOST_COLUMNS, MOST_LEVELS, is_long_code, repeats_long_numbers
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::types::PyType;
 
+use crate::cluster::{pack, unpack};
 use crate::fault::{claim, detached, exception};
+use crate::related::PyTables;
 
 /// Text is only taken for quantities when it spells more distinct numbers than this.
 const FEW_NUMBERS: usize = 20;
@@ -60,6 +64,28 @@ impl PyColumn {
         let code = |&code: &i64| if (0..levels.len() as i64).contains(&code) { code as u32 } else { MISSING };
         let codes = Arc::new(codes.as_array().iter().map(code).collect());
         Ok(Self(Column { name, cells: Cells::Categories { codes, levels: Arc::new(levels) } }))
+    }
+
+    /// What [`PyColumn::__reduce__`] packed.
+    #[new]
+    fn new(packed: &[u8]) -> PyResult<Self> {
+        unpack(packed).map(Self).map_err(exception)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        Ok((py.get_type::<Self>(), (pack(&self.0).map_err(exception)?,)))
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The given rows. One beyond its end is an empty cell.
+    fn take(&self, rows: RowIndices) -> Self {
+        let rows = rows.as_array().to_vec();
+        let are_within = rows.iter().all(|&row| (row as usize) < self.0.rows());
+        Self(if are_within { self.0.take(&rows) } else { self.0.take_or_empty(&rows) })
     }
 
     /// The column as dates or numbers, if it is text that plainly spells them.
@@ -184,12 +210,14 @@ pub struct PyTraining {
     target: Column,
     weights: Option<Vec<f64>>,
     split: Split,
+    related: Option<PyTables>,
 }
 
 #[pymethods]
 impl PyTraining {
     /// `folds` are pairs of training and test rows. Without them the engine makes its own, by `groups` if any.
     #[new]
+    #[pyo3(signature = (columns, rows, target, weights, groups, folds, related=None))]
     fn new(
         columns: Vec<PyColumn>,
         rows: usize,
@@ -197,6 +225,7 @@ impl PyTraining {
         weights: Option<PyReadonlyArray1<f64>>,
         groups: Vec<PyColumn>,
         folds: Option<Vec<(RowIndices, RowIndices)>>,
+        related: Option<PyTables>,
     ) -> PyResult<Self> {
         let fold = |(train, test): (RowIndices, RowIndices)| Fold {
             train: train.as_array().to_vec(),
@@ -209,14 +238,21 @@ impl PyTraining {
             None => Split::Groups(groups),
         };
         let weights = weights.map(|weights| weights.as_array().to_vec());
-        Ok(Self { table: table(columns, rows).map_err(exception)?, target: target.0, weights, split })
+        Ok(Self { table: table(columns, rows).map_err(exception)?, target: target.0, weights, split, related })
     }
 }
 
 impl PyTraining {
     /// The engine's view of it.
     pub fn borrowed(&self) -> Training<'_> {
-        Training { table: &self.table, target: &self.target, weights: self.weights.as_deref(), split: &self.split }
+        let related = self.related.as_ref().map(|related| &*related.0 as &dyn RelatedRows);
+        Training {
+            table: &self.table,
+            target: &self.target,
+            weights: self.weights.as_deref(),
+            split: &self.split,
+            related,
+        }
     }
 }
 

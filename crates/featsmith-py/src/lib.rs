@@ -7,6 +7,7 @@ mod data;
 mod fault;
 mod forecast;
 mod model;
+mod related;
 mod rules;
 
 use std::ffi::OsString;
@@ -124,6 +125,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cluster::merge_fold_sums, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::out_of_fold, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;
+    related::register(module)?;
     rules::register(module)?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;

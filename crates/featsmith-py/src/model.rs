@@ -4,18 +4,21 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use featsmith::derive::related::Derived;
 use featsmith::formula::Formula;
 use featsmith::model::{Applied, By, Model, Output, Override};
 use featsmith::options::Options;
-use featsmith::search::{self, Dated, Fit};
+use featsmith::search::{self, Dated, Fit, Training};
 use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 use serde_json::json;
 
+use crate::cluster::unpack;
 use crate::data::{PyColumn, PyTraining, RowIndices, array, table};
 use crate::fault::{detached, exception, parse};
 use crate::forecast::PyForecastRows;
+use crate::related::{self, PyTables};
 
 /// How a warning tells the user to stop clamping.
 const TO_UNCLIP: &str = "turn clipping off";
@@ -55,7 +58,7 @@ fn output(text: &str) -> PyResult<Output> {
 }
 
 /// Runs a job on a file. The system's refusals become `OSError`s of the usual subclass.
-fn on_file<T: Send>(py: Python<'_>, job: impl FnOnce() -> featsmith_io::Result<T> + Send) -> PyResult<T> {
+pub fn on_file<T: Send>(py: Python<'_>, job: impl FnOnce() -> featsmith_io::Result<T> + Send) -> PyResult<T> {
     detached(py, || Ok(job()))?.map_err(|error| match error {
         featsmith_io::Error::Io { message, kind } => std::io::Error::new(kind, message).into(),
         featsmith_io::Error::Engine(error) => exception(error),
@@ -133,16 +136,18 @@ impl PyModel {
         })
     }
 
-    /// The names of all input columns, of those that a fit reads, and of the categories.
+    /// The names of all input columns, of those that a fit reads, and of those whose numbers are codes.
     fn columns(&self) -> (Vec<&str>, HashSet<&str>, HashSet<&str>) {
         let schema = &self.0.schema;
         let categories = schema.ids().filter(|&id| schema.variable(id).levels().is_some());
+        let keys = schema.related.iter().flat_map(|relations| relations.keys_of(None));
         let inputs = schema.given_columns();
-        let read = inputs.iter().filter(|column| column.is_read() || self.0.options.series.contains(&column.name));
+        let read =
+            inputs.iter().filter(|column| schema.is_read(column) || self.0.options.series.contains(&column.name));
         (
             inputs.iter().map(|column| column.name.as_str()).collect(),
             read.map(|column| column.name.as_str()).collect(),
-            categories.map(|id| schema.column_of(id).name.as_str()).collect(),
+            categories.map(|id| schema.column_of(id).name.as_str()).chain(keys).collect(),
         )
     }
 
@@ -217,6 +222,41 @@ impl PyModel {
             let warnings = self.0.history_warnings(shortfall, rows, output, "history=");
             Ok((all.columns().iter().cloned().map(PyColumn).collect(), warnings))
         })
+    }
+
+    /// Any links to related tables as JSON, with the variables that an output reads.
+    fn relations(&self, of: &str) -> PyResult<Option<String>> {
+        let variables = self.0.needed_aggregates(output(of)?);
+        Ok(self.0.schema.related.as_ref().map(|relations| json!(relations.with_variables(&variables)).to_string()))
+    }
+
+    /// Refuses related tables of these names, if one is unknown or an output needs another.
+    fn check_tables(&self, names: Vec<String>, of: &str) -> PyResult<()> {
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let to_pass = "as tables={name: rows}, or give the estimator its tables again with set_params(related=...)";
+        self.0.check_tables(&names, output(of)?, to_pass).map_err(exception)
+    }
+
+    /// The columns with the variables of related tables that an output reads, and the warnings on those tables.
+    fn join(
+        &self,
+        py: Python<'_>,
+        columns: Vec<PyColumn>,
+        rows: usize,
+        related: PyTables,
+        of: &str,
+        threads: usize,
+    ) -> PyResult<(Vec<PyColumn>, Vec<String>)> {
+        let output = output(of)?;
+        detached(py, || {
+            let (all, coverage) = self.0.join(&table(columns, rows)?, &*related.0, output, Some(threads))?;
+            Ok((related::for_python(&all).0, self.0.related_warnings(&coverage)))
+        })
+    }
+
+    /// Those warnings, for variables that were worked out in parts.
+    fn related_warnings(&self, derived: &[u8]) -> PyResult<Vec<String>> {
+        Ok(self.0.related_warnings(&unpack::<Derived>(derived).map_err(exception)?.coverage))
     }
 
     /// The rows of a forecast.
@@ -321,7 +361,13 @@ impl PyModel {
             let overrides: Vec<Override> = overrides.0.iter().map(|values| values.take(&rows)).collect();
             let dated = Dated::of_model(training.borrowed(), &self.0)?;
             let table = dated.as_ref().map_or(training.borrowed().table, |dated| &dated.table);
-            self.0.transform(&table.take(&rows), Output::Learner, &overrides, Some(threads))
+            let training = Training { table: &table.take(&rows), ..training.borrowed() };
+            self.0.transform(
+                &search::with_aggregates(training, &self.0.schema)?,
+                Output::Learner,
+                &overrides,
+                Some(threads),
+            )
         })?;
         Ok(array(py, applied.values))
     }

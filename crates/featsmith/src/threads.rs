@@ -1,6 +1,7 @@
 //! Shares small jobs among the threads of a fit. No result depends on how many there are.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -94,12 +95,18 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
 
     /// The value of a key. No lock is held while `make` runs.
     pub fn get(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let Ok(value) = self.try_get(key, || Ok::<V, Infallible>(make()));
+        value
+    }
+
+    /// As [`Memo::get`], for work that may fail. A failure is not remembered.
+    pub fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let known = self.known().get(&key).cloned();
         if let Some(value) = known {
-            return value;
+            return Ok(value);
         }
-        let value = make();
-        self.known().entry(key).or_insert(value).clone()
+        let value = make()?;
+        Ok(self.known().entry(key).or_insert(value).clone())
     }
 
     /// Forgets everything once it holds more than so many values.

@@ -9,7 +9,7 @@ use featsmith::table::{Domain, Kind, Schema, level_number};
 
 use super::{Expr, Function, Phase, Plan, ReadAs, Sign, Step};
 
-/// What is made of the values in a window. All but `Count` are missing where there is none.
+/// What is made of the values in a window. All but `Count` and `Distinct` are missing where there is none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Aggregate {
     Mean,
@@ -18,6 +18,10 @@ pub enum Aggregate {
     Max,
     Std,
     Count,
+    /// The number of different values.
+    Distinct,
+    /// The one value that there is, which may be text.
+    Only,
     /// The last value, among the rows that lie a whole number of periods away. Its window goes back to the first row.
     Latest {
         period: i64,

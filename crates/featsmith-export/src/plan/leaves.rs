@@ -89,10 +89,12 @@ impl PlanBuilder<'_> {
             Origin::DatePart(_, TimePart::TimeOfDay) => {
                 (self.calendar(variable, CalendarField::TimeOfDay), Range::of([0.0, 1e-20, 24.0]))
             }
-            Origin::Given(_) if self.model.schema.column_of(variable).kind == Kind::Boolean => {
+            Origin::Given(_) | Origin::Related(..) if self.model.schema.column_of(variable).kind == Kind::Boolean => {
                 (self.cells(variable), Range::TRUTH)
             }
-            Origin::Given(_) | Origin::Past(..) => (self.cells(variable), Range::between(-greatest, greatest)),
+            Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => {
+                (self.cells(variable), Range::between(-greatest, greatest))
+            }
         };
         Value { expr, range }
     }

@@ -12,6 +12,7 @@ mod learner;
 mod leaves;
 mod operators;
 mod range;
+mod related;
 mod shares;
 mod spline;
 mod strict;
@@ -26,6 +27,7 @@ use featsmith::model::{Feature, Model, Output};
 pub use self::expr::{CalendarField, Expr, Function, MapEntry, ReadAs, Sign};
 pub use self::history::{Aggregate, HistoryPlan, Over, Reading, TICK};
 use self::range::Range;
+pub use self::related::{Branch, Join, RelatedPlan, RowReading};
 pub use self::times::{Clock, Times};
 
 /// An expression deeper than this becomes a step, for its reader's sake and for SQLite's small parser stack.

@@ -4,7 +4,7 @@ use featsmith::table::history::{self, History};
 use featsmith::table::{ColumnInfo, Notation, Schema, Zone};
 
 /// What a [`super::ReadAs::Time`] must do beyond reading dates and ISO 8601 text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Times<'a> {
     /// The cells are numbers such as 20210314, which this factor and addend widen to 20210314000000. 0 is missing.
     pub digits: Option<(i64, i64)>,
@@ -33,8 +33,13 @@ impl<'a> Times<'a> {
 
     /// For the ticks of a history.
     pub fn of_history(history: &'a History) -> Self {
-        let dates = Self::of_dates(&history.time);
-        Self { clock: if history.clock == history::Clock::Utc { Some(Clock::Ahead(0)) } else { dates.clock }, ..dates }
+        Self::on_clock(&history.time, history.clock)
+    }
+
+    /// For the ticks of a column on this clock.
+    pub fn on_clock(info: &'a ColumnInfo, clock: history::Clock) -> Self {
+        let dates = Self::of_dates(info);
+        Self { clock: if clock == history::Clock::Utc { Some(Clock::Ahead(0)) } else { dates.clock }, ..dates }
     }
 
     fn of_dates(info: &'a ColumnInfo) -> Self {

@@ -3,12 +3,12 @@
 use featsmith::model::Model;
 use featsmith::table::history::Clock;
 
-use super::{comment, number, string, time};
+use super::{aggregate_name, comment, number, string, time};
 use crate::plan::{Aggregate, Expr, HistoryPlan, Over, Plan, ReadAs, Reading, Times};
 use crate::text::{block, indent, list};
 
 /// A library's way to a frame's column.
-type Read = fn(&str, ReadAs) -> String;
+pub type Read = fn(&str, ReadAs) -> String;
 
 /// The function `_dated`, which gives rows their history variables, and all that it needs. `body` is that of the
 /// function that works a plan out on `rows`.
@@ -65,14 +65,8 @@ fn readings(planned: &HistoryPlan, read: Read) -> String {
 /// The call of the library that aggregates these `values` of `rows`.
 pub fn aggregate(values: &str, Over { aggregate, window }: Over) -> String {
     let near = window.near;
-    let name = match aggregate {
-        Aggregate::Mean => "mean",
-        Aggregate::Sum => "sum",
-        Aggregate::Min => "min",
-        Aggregate::Max => "max",
-        Aggregate::Std => "std",
-        Aggregate::Count => "count",
-        Aggregate::Latest { period } => return format!("_latest(rows, {values}, near={near}, period={period})"),
-    };
-    format!("_window(rows, {values}, \"{name}\", near={near}, far={})", window.far.unwrap_or(near))
+    if let Aggregate::Latest { period } = aggregate {
+        return format!("_latest(rows, {values}, near={near}, period={period})");
+    }
+    format!("_window(rows, {values}, {}, near={near}, far={})", aggregate_name(aggregate), window.far.unwrap_or(near))
 }

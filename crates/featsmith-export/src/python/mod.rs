@@ -3,11 +3,12 @@
 mod history;
 pub mod numpy;
 pub mod polars;
+mod related;
 
 use featsmith::model::Model;
 
 use crate::labels::ClassLabels;
-use crate::plan::{Clock, MapEntry, Plan, Times};
+use crate::plan::{Aggregate, Clock, MapEntry, Plan, Times};
 use crate::text::{Syntax, block, fits, float_text, is_printable, one_line};
 
 /// A string literal.
@@ -27,6 +28,21 @@ fn number(value: f64) -> String {
 /// A line of comment, or nothing for no text.
 fn comment(text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("# {}\n", one_line(text)) }
+}
+
+/// The string by which both libraries know an aggregate.
+fn aggregate_name(aggregate: Aggregate) -> String {
+    string(match aggregate {
+        Aggregate::Mean => "mean",
+        Aggregate::Sum => "sum",
+        Aggregate::Min => "min",
+        Aggregate::Max => "max",
+        Aggregate::Std => "std",
+        Aggregate::Count => "count",
+        Aggregate::Distinct => "nunique",
+        Aggregate::Only => "first",
+        Aggregate::Latest { .. } => "latest",
+    })
 }
 
 fn labels(model: &Model) -> Vec<String> {
@@ -82,7 +98,7 @@ fn module(model: &Model, plan: &Plan, library: &str, constants: &str, body: &str
     let about: String = [crate::headline(model, plan)]
         .into_iter()
         .chain(crate::omission(model))
-        .chain(model.history_text())
+        .chain(model.needs())
         .map(|l| comment(&l))
         .collect();
     format!("{head}\n\n{about}{constants}\n\n\n{}\n", sections.join("\n\n\n"))

@@ -4,9 +4,13 @@ use featsmith::Result;
 use featsmith::learner::tree::Branch;
 use featsmith::model::{Model, Output};
 
-use super::{comment, dictionary, history, labels, module, number, string, time};
+use super::related::{related, working_name};
+use super::{aggregate_name, comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Phase, Plan, Quirks, ReadAs, TICK, Times};
+use crate::plan::{
+    self, CalendarField, Expr, Function, HistoryPlan, OutputColumn, Phase, Plan, Quirks, ReadAs, RelatedPlan, TICK,
+    Times,
+};
 use crate::text::{Binding, Syntax, block, indent, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -25,6 +29,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
     }
     functions.push(history::dated(model, &plan, read, |planned| history_body(model, planned)));
+    functions.push(related(model, &plan, read, |planned, branch| related_body(model, planned, branch)));
     functions.extend(plan.steps.iter().find_map(|step| tree(&step.expr)));
     Ok(Export::text(module(model, &plan, include_str!("numpy_library.py.in"), &constants, &functions.join("\n\n\n"))))
 }
@@ -39,6 +44,27 @@ fn history_body(model: &Model, planned: &HistoryPlan) -> String {
     }
     lines.push(list("return [", &numpy.all(planned.variables.iter().map(|(_, variable)| variable)), "]"));
     lines.join("\n")
+}
+
+/// From the `rows` of a branch to the `frame` with its variables.
+fn related_body(model: &Model, planned: &RelatedPlan, branch: &plan::Branch) -> Vec<String> {
+    let numpy = NumPy { model, plan: &planned.plan };
+    let (windows, summaries) = (planned.windows(branch), planned.summaries(branch));
+    let read: Vec<usize> = windows.iter().chain(&summaries).flat_map(|(step, _)| step.expr.steps()).collect();
+    let is_read = |name: &&str| read.iter().any(|&step| planned.plan.steps[step].name == *name);
+    let readings = planned.readings_in(branch).filter(is_read);
+    let mut lines: Vec<String> =
+        readings.map(|name| format!("{name} = rows[{}].to_numpy()", working_name(name))).collect();
+    for (steps, call) in [(windows, "_of_group(rows"), (summaries, "_summary(asked, rows")] {
+        for (step, aggregate) in steps {
+            lines.push(format!("{} = {call}, {}, {})", step.name, numpy.write(&step.expr), aggregate_name(aggregate)));
+        }
+    }
+    let entry = |(column, variable): &(usize, Expr)| {
+        format!("{}: {}", string(&model.schema.columns[*column].name), numpy.write(variable))
+    };
+    lines.push(list("frame = frame.assign(**{", &branch.variables.iter().map(entry).collect::<Vec<_>>(), "})"));
+    lines
 }
 
 /// A column of `frame`. Times come as they are.

@@ -3,9 +3,13 @@
 use featsmith::Result;
 use featsmith::model::{Model, Output};
 
-use super::{comment, dictionary, history, labels, module, number, string, time};
+use super::related::{related, working_name};
+use super::{aggregate_name, comment, dictionary, history, labels, module, number, string, time};
 use crate::Export;
-use crate::plan::{CalendarField, Expr, Function, HistoryPlan, OutputColumn, Plan, Quirks, ReadAs, Sign, Times};
+use crate::plan::{
+    Aggregate, Branch, CalendarField, Expr, Function, HistoryPlan, OutputColumn, Plan, Quirks, ReadAs, RelatedPlan,
+    Sign, Step, Times,
+};
 use crate::text::{Binding, Syntax, block, fits, list};
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
@@ -34,8 +38,10 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     }
     let dated = history::dated(model, &plan, read, |planned| history_body(model, planned));
     body.push(format!("\n\n{dated}"));
-    let output = extras.first().copied().unwrap_or(Output::Prediction);
-    let columns: Vec<String> = if plan.pasts(model).is_empty() {
+    let related = related(model, &plan, read, |planned, branch| related_body(model, planned, branch));
+    body.push(format!("\n\n{related}"));
+    let output = crate::widest(extras);
+    let columns: Vec<String> = if plan.pasts(model).is_empty() && model.schema.related.is_none() {
         plan.columns().into_iter().map(|column| string(&model.schema.columns[column].name)).collect()
     } else {
         model.needed_columns(output).into_iter().map(string).collect()
@@ -56,6 +62,26 @@ fn history_body(model: &Model, planned: &HistoryPlan) -> String {
     lines.push(list("variables = [", &variables, "]"));
     lines.push("return [rows.select(variable.cast(pl.Float64)).to_series() for variable in variables]".to_owned());
     lines.join("\n")
+}
+
+/// From the `rows` of a branch to the `frame` with its variables.
+fn related_body(model: &Model, planned: &RelatedPlan, branch: &Branch) -> Vec<String> {
+    let polars = Polars { model, plan: &planned.plan, labels: Vec::new() };
+    let entry = |(step, aggregate): (&Step, Aggregate)| {
+        format!("{}: ({}, {})", working_name(&step.name), polars.receiver(&step.expr), aggregate_name(aggregate))
+    };
+    let mut lines = Vec::new();
+    let windows: Vec<String> = planned.windows(branch).into_iter().map(entry).collect();
+    if !windows.is_empty() {
+        lines.push(list("rows = _with_groups(rows, keys, {", &windows, "})"));
+    }
+    lines.push(list("summaries = {", &planned.summaries(branch).into_iter().map(entry).collect::<Vec<_>>(), "}"));
+    let variable = |(column, variable): &(usize, Expr)| {
+        format!("{}.alias({})", polars.receiver(variable), string(&model.schema.columns[*column].name))
+    };
+    lines.push(list("variables = [", &branch.variables.iter().map(variable).collect::<Vec<_>>(), "]"));
+    lines.push("frame = _summarised(asked, rows, keys, summaries, variables)".to_owned());
+    lines
 }
 
 /// What `pl.col` takes for a column, even one whose name Polars would take for a pattern.

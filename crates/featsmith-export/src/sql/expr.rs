@@ -1,9 +1,11 @@
 //! One expression in SQL.
 
+use std::collections::HashMap;
+
 use featsmith::table::Schema;
 
 use super::dialect::Dialect;
-use crate::plan::{Expr, Function, Plan, Times};
+use crate::plan::{Aggregate, Expr, Function, Plan, Times};
 use crate::text::{Binding, Syntax, block, fits, indent, list};
 
 pub struct Sql<'a> {
@@ -12,9 +14,15 @@ pub struct Sql<'a> {
     pub schema: &'a Schema,
     /// The classes as literals.
     pub labels: Vec<String>,
+    /// The expression for each column of the schema that the table lacks.
+    pub worked_out: HashMap<usize, String>,
 }
 
-impl Sql<'_> {
+impl<'a> Sql<'a> {
+    pub fn new(dialect: Dialect, plan: &'a Plan, schema: &'a Schema, labels: Vec<String>) -> Self {
+        Self { dialect, plan, schema, labels, worked_out: HashMap::new() }
+    }
+
     /// An expression that gives doubles even if it is only a literal.
     pub fn typed(&self, expr: &Expr) -> String {
         match expr.constant() {
@@ -86,7 +94,8 @@ impl Syntax for Sql<'_> {
             Expr::Class(class) => self.labels[*class].clone(),
             Expr::Step(step) => self.plan.steps[*step].name.clone(),
             Expr::Read(column, reading) => {
-                let name = self.dialect.name(&self.schema.columns[*column].name);
+                let given = || self.dialect.name(&self.schema.columns[*column].name);
+                let name = self.worked_out.get(column).cloned().unwrap_or_else(given);
                 self.dialect.read(&name, *reading, Times::of(self.schema, *column))
             }
             Expr::Call(function, arguments) => self.call(*function, arguments),
@@ -109,4 +118,19 @@ impl Syntax for Sql<'_> {
             Expr::Walk(..) => unreachable!("a plan for SQL has its tree as conditions"),
         }
     }
+}
+
+/// The call that aggregates these values. `Latest` has none.
+pub fn aggregate_call(aggregate: Aggregate, values: &str) -> String {
+    let opening = match aggregate {
+        Aggregate::Mean => "avg(",
+        Aggregate::Sum => "sum(",
+        Aggregate::Min => "min(",
+        Aggregate::Max | Aggregate::Only => "max(",
+        Aggregate::Std => "stddev_pop(",
+        Aggregate::Count => "count(",
+        Aggregate::Distinct => "count(DISTINCT ",
+        Aggregate::Latest { .. } => unreachable!("each dialect has its own way to the latest value"),
+    };
+    format!("{opening}{values})")
 }

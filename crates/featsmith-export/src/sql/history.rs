@@ -3,10 +3,10 @@
 use featsmith::table::history::{Clock, History};
 
 use super::dialect::Dialect;
-use super::expr::Sql;
+use super::expr::{Sql, aggregate_call};
 use super::{Query, select};
 use crate::plan::{Aggregate, CalendarField, HistoryPlan, Over, Reading, Step, TICK, Times};
-use crate::text::{Syntax, block, indent};
+use crate::text::{Syntax, indent};
 
 /// What the user's table is called where its columns are read. SQLite would take a bare name of no column for a text.
 const ROW: &str = "source_row";
@@ -21,7 +21,7 @@ impl Query<'_> {
         let mut returned = vec![format!("{ROW}.*")];
         let mut lines = vec![format!("FROM {} AS {ROW}", self.table)];
         for planned in plans {
-            let sql = Sql { dialect, plan: &planned.plan, schema: self.sql.schema, labels: Vec::new() };
+            let sql = Sql::new(dialect, &planned.plan, self.sql.schema, Vec::new());
             let timeline = Timeline { sql, history: &planned.history };
             let variables = self.add_variables(planned, &timeline);
             for (number, (name, _)) in (1..).zip(&planned.variables) {
@@ -60,15 +60,6 @@ impl Query<'_> {
         let grouped = format!("{}\nFROM {source}\nGROUP BY {}", select("SELECT", &items), key_names.join(", "));
         self.open_with("history_variables", "The history variables of each series and time.", &grouped)
     }
-
-    /// Adds a table expression before all those of the model, and returns its name.
-    fn open_with(&mut self, stem: &str, about: &str, query: &str) -> String {
-        let name = self.fresh(stem);
-        let kept = if self.sql.dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
-        let about = if about.is_empty() { String::new() } else { Dialect::comment(about) + "\n" };
-        self.opening.push(block(&format!("{about}{name} AS{kept} ("), query, ")"));
-        name
-    }
 }
 
 /// Writes the parts of a history's plan.
@@ -88,12 +79,11 @@ impl Timeline<'_> {
 
     fn tick(&self) -> String {
         let dialect = self.sql.dialect;
-        let field = |field| dialect.calendar(field, &self.time());
-        let tick = match self.history.clock {
-            Clock::Months => format!("12 * {} + {}", dialect.year(&self.time()), field(CalendarField::Month)),
-            Clock::Wall | Clock::Utc => format!("floor({} * 1000 + 0.5)", field(CalendarField::Seconds)),
-        };
-        format!("CAST({tick} AS BIGINT)")
+        let time = self.time();
+        if self.history.clock != Clock::Months {
+            return dialect.milliseconds(&time);
+        }
+        format!("CAST(12 * {} + {} AS BIGINT)", dialect.year(&time), dialect.calendar(CalendarField::Month, &time))
     }
 
     fn series_names(&self) -> Vec<String> {
@@ -147,27 +137,19 @@ impl Timeline<'_> {
     fn aggregate(&self, value: &str, over: Over) -> String {
         let dialect = self.sql.dialect;
         let frame = self.frame(over);
-        let function = match (over.aggregate, dialect) {
-            (Aggregate::Mean, _) => "avg",
-            (Aggregate::Sum, _) => "sum",
-            (Aggregate::Min, _) => "min",
-            (Aggregate::Max, _) => "max",
-            (Aggregate::Std, _) => "stddev_pop",
-            (Aggregate::Count, _) => "count",
-            (Aggregate::Latest { .. }, Dialect::DuckDb) => return format!("last_value({value} IGNORE NULLS) {frame}"),
-            (Aggregate::Latest { .. }, Dialect::Spark) => {
-                return dialect.as_double(&format!("last({value}, true) {frame}"));
-            }
+        match (over.aggregate, dialect) {
+            (Aggregate::Latest { .. }, Dialect::DuckDb) => format!("last_value({value} IGNORE NULLS) {frame}"),
+            (Aggregate::Latest { .. }, Dialect::Spark) => dialect.as_double(&format!("last({value}, true) {frame}")),
             // These two cannot pass over nulls, so they take the greatest pair of a tick and a value.
             (Aggregate::Latest { .. }, Dialect::PostgreSql) => {
-                return format!("(max(ARRAY[tick::float8, {value}]) FILTER (WHERE {value} IS NOT NULL) {frame})[2]");
+                format!("(max(ARRAY[tick::float8, {value}]) FILTER (WHERE {value} IS NOT NULL) {frame})[2]")
             }
             (Aggregate::Latest { .. }, Dialect::Sqlite) => {
                 let pair = format!("max((tick + {TICK_SHIFT}) || quote({value})) FILTER (WHERE {value} IS NOT NULL)");
-                return dialect.as_double(&format!("substr({pair} {frame}, 19)"));
+                dialect.as_double(&format!("substr({pair} {frame}, 19)"))
             }
-        };
-        format!("{function}({value}) {frame}")
+            (aggregate, _) => format!("{} {frame}", aggregate_call(aggregate, value)),
+        }
     }
 
     fn frame(&self, Over { aggregate, window }: Over) -> String {

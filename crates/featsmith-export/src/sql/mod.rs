@@ -6,6 +6,7 @@
 mod dialect;
 mod expr;
 mod history;
+mod related;
 mod time;
 
 use std::collections::HashSet;
@@ -16,7 +17,7 @@ use featsmith::{Error, Result};
 use self::dialect::{Dialect, HELD_BREAK};
 use self::expr::Sql;
 use crate::labels::ClassLabels;
-use crate::plan::{Clock, HistoryPlan, Phase, Plan};
+use crate::plan::{Clock, HistoryPlan, Phase, Plan, RelatedPlan};
 use crate::text::{block, indent, list};
 use crate::{Export, expected_clocks, headline, refuse_collisions};
 
@@ -30,12 +31,18 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
         return Err(Error::Usage("the table's name must look like `table` or `schema.table`".to_owned()));
     }
     let plan = Plan::new(model, dialect.quirks(), extras)?;
-    let columns: Vec<&str> = plan.columns().into_iter().map(|column| &*model.schema.columns[column].name).collect();
+    let is_in_table = |column: &usize| model.schema.origin_of_column(*column).related().is_none();
+    let columns = plan.columns().into_iter().filter(is_in_table);
+    let columns: Vec<&str> = columns.map(|column| &*model.schema.columns[column].name).collect();
+    let related = RelatedPlan::new(model, &plan);
+    let needed_tables = model.needed_tables(crate::widest(extras));
+    let of_related = needed_tables.iter().flat_map(|(name, columns)| columns.iter().chain([name])).copied();
+    let links = model.schema.related.iter().flat_map(|relations| relations.main_columns());
     let outputs = || plan.outputs().map(|output| output.name.as_str());
     let pasts = plan.pasts(model);
     let history = if pasts.is_empty() { None } else { model.schema.history.as_ref() };
     let sources = history.into_iter().flat_map(|past| past.columns(&pasts).into_iter().chain([past.target.as_str()]));
-    for name in table.iter().chain(&columns).copied().chain(outputs()).chain(sources) {
+    for name in table.iter().chain(&columns).copied().chain(outputs()).chain(sources).chain(of_related).chain(links) {
         if let Some(objection) = dialect.objection(name) {
             return Err(Error::Data(format!("{} cannot use the name {name:?}, since it {objection}", dialect.title())));
         }
@@ -51,19 +58,28 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
 
     let labels = ClassLabels::of(&model.target).literals(["FALSE", "TRUE"], |n| dialect.double(n), |t| dialect.text(t));
     let known = model.schema.columns.iter().map(|column| column.name.as_str());
+    let tables = table.iter().copied().chain(needed_tables.iter().map(|(name, _)| *name));
     let mut query = Query {
-        sql: Sql { dialect, plan: &plan, schema: &model.schema, labels },
+        sql: Sql::new(dialect, &plan, &model.schema, labels),
         table: table.iter().map(|part| dialect.name(part)).collect::<Vec<_>>().join("."),
-        columns: columns.iter().map(|column| dialect.name(column)).collect(),
+        source: String::new(),
+        joins: String::new(),
+        columns: Vec::new(),
         opening: Vec::new(),
-        taken: table.iter().copied().chain(known).map(str::to_lowercase).collect(),
+        taken: tables.chain(known).map(str::to_lowercase).collect(),
     };
+    query.source = query.fresh("source_row");
+    query.columns = columns.iter().map(|column| (query.source.clone(), dialect.name(column))).collect();
     let mut header = vec![format!("{} For {}.", headline(model, &plan), dialect.title())];
     header.extend(crate::omission(model));
     if history.is_some() {
         query.add_history(&HistoryPlan::all(model, &plan));
         header.extend(model.history_text());
         header.push("Keep those earlier rows in the same table, and filter the result, not the table.".to_owned());
+    }
+    if let Some(related) = &related {
+        query.add_related(related);
+        header.extend(model.related_lines());
     }
     let is_unknown = |clock: Clock| dialect == Dialect::Sqlite && matches!(clock, Clock::Named(_));
     let clocks = expected_clocks(model, &plan, dialect.title(), is_unknown);
@@ -89,9 +105,13 @@ pub fn export(model: &Model, dialect: Option<&str>, table: Option<&str>, extras:
 
 struct Query<'a> {
     sql: Sql<'a>,
-    /// Quoted, as `columns` are.
+    /// Quoted.
     table: String,
-    columns: Vec<String>,
+    /// What its row is called, and what is joined to that.
+    source: String,
+    joins: String,
+    /// The columns that the plan reads, each after what its row is called.
+    columns: Vec<(String, String)>,
     /// The table expressions that lead to `table`, if it is not the user's own.
     opening: Vec<String>,
     /// The names that a table expression or an alias must not have.
@@ -113,6 +133,15 @@ impl Query<'_> {
         names.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
     }
 
+    /// Adds a table expression before all those of the model, and returns its name.
+    fn open_with(&mut self, stem: &str, about: &str, query: &str) -> String {
+        let name = self.fresh(stem);
+        let kept = if self.sql.dialect == Dialect::Sqlite { " MATERIALIZED" } else { "" };
+        let about = if about.is_empty() { String::new() } else { Dialect::comment(about) + "\n" };
+        self.opening.push(block(&format!("{about}{name} AS{kept} ("), query, ")"));
+        name
+    }
+
     fn text(&mut self) -> String {
         let plan = self.sql.plan;
         let dialect = self.sql.dialect;
@@ -120,7 +149,8 @@ impl Query<'_> {
         if plan.outputs().next().is_none() {
             return format!("SELECT * FROM {table}");
         }
-        let source = self.fresh("source_row");
+        let source = self.source.clone();
+        let table = format!("{table} AS {source}{}", self.joins);
         let model = self.fresh("model");
         let whole_row = format!("{source}.*");
         let opening = self.opening.join(",\n");
@@ -135,9 +165,9 @@ impl Query<'_> {
         match dialect {
             // The row travels whole, as one value.
             Dialect::DuckDb | Dialect::Spark => {
-                let packed = if dialect == Dialect::Spark { format!("struct(*) AS {source}") } else { source.clone() };
-                let from = if dialect == Dialect::Spark { table } else { format!("{table} AS {source}") };
-                let (stages, last) = self.stages(vec![packed], std::slice::from_ref(&source), Some(from));
+                let packed =
+                    if dialect == Dialect::Spark { format!("struct({whole_row}) AS {source}") } else { source.clone() };
+                let (stages, last) = self.stages(vec![packed], std::slice::from_ref(&source), Some(table));
                 let returned = [vec![whole_row.clone()], self.unpacked_outputs()].concat();
                 format!("{with}\n{stages}\n{}\nFROM {last}", select("SELECT", &returned))
             }
@@ -147,17 +177,20 @@ impl Query<'_> {
                 let lateral = block("(", &format!("WITH\n{stages}\nSELECT * FROM {last}"), ")");
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
                 let with = if opening.is_empty() { String::new() } else { format!("WITH\n{opening}\n") };
-                format!("{with}{returned}\nFROM {table} AS {source}\nCROSS JOIN LATERAL {lateral} AS {model}")
+                format!("{with}{returned}\nFROM {table}\nCROSS JOIN LATERAL {lateral} AS {model}")
             }
             // SQLite has neither of those, and a view has no rowid, so rows find their results by their cells.
             Dialect::Sqlite => {
                 let cells = self.fresh("distinct_cells");
                 let results = self.fresh("results");
-                let columns = self.columns.clone();
-                let from = format!("FROM {table} AS {source}");
-                let of = |row: &str| -> Vec<String> { columns.iter().map(|key| format!("{row}.{key}")).collect() };
-                let keys: Vec<_> =
-                    columns.iter().map(|key| format!("{source}.{key} COLLATE BINARY AS {key}")).collect();
+                let columns: Vec<String> = self.columns.iter().map(|(_, name)| name.clone()).collect();
+                let given: Vec<String> = self.columns.iter().map(|(row, name)| format!("{row}.{name}")).collect();
+                let from = format!("FROM {table}");
+                let keys: Vec<_> = given
+                    .iter()
+                    .zip(&columns)
+                    .map(|(given, name)| format!("{given} COLLATE BINARY AS {name}"))
+                    .collect();
                 let keys = if keys.is_empty() { vec!["NULL".to_owned()] } else { keys };
                 let distinct = format!("{}\n{from}", select("SELECT DISTINCT", &keys));
                 let distinct = block(&format!("{cells} AS ("), &distinct, "),");
@@ -167,12 +200,13 @@ impl Query<'_> {
                 let names = plan.outputs().map(|output| plan.steps[output.step].name.clone());
                 let found = select("SELECT", &columns.iter().cloned().chain(names).collect::<Vec<_>>());
                 let nulls = vec!["NULL"; plan.outputs().count()].join(", ");
-                let none = select("SELECT", &[of(&source), vec![nulls]].concat());
+                let none = select("SELECT", &[given.clone(), vec![nulls]].concat());
                 let why = Dialect::comment("This adds no row, but makes the planner expect enough to build an index.");
                 let both = format!("{found}\nFROM {last}\n{why}\nUNION ALL\n{none}\n{from}\nWHERE 0");
                 let both = block(&format!("{results} AS MATERIALIZED ("), &both, ")");
 
-                let [ours, theirs] = [&model, &source].map(|row| list("(", &of(row), ")"));
+                let of_model = columns.iter().map(|name| format!("{model}.{name}")).collect();
+                let [ours, theirs] = [of_model, given].map(|cells| list("(", &cells, ")"));
                 let same = if columns.is_empty() { "1".to_owned() } else { format!("{ours} IS {theirs}") };
                 let returned = select("SELECT", &outputs(&format!("{model}.")));
                 let joined = format!("{from}\nLEFT JOIN {results} AS {model} ON {same}");

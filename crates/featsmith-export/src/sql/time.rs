@@ -66,6 +66,11 @@ impl Dialect {
         })
     }
 
+    /// Likewise its whole milliseconds since 1970.
+    pub fn milliseconds(self, time: &str) -> String {
+        format!("CAST(floor({} * 1000 + 0.5) AS BIGINT)", self.calendar(CalendarField::Seconds, time))
+    }
+
     /// Likewise its year.
     pub fn year(self, time: &str) -> String {
         match self {

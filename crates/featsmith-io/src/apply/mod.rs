@@ -7,6 +7,7 @@ pub mod score;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use featsmith::derive::related::{Coverage, Tables};
 use featsmith::model::{Model, Note, Output};
 use featsmith::table::{Kind, Table, Task, Zone};
 
@@ -51,6 +52,9 @@ pub struct Applier<'a> {
     is_dated: bool,
     /// The earlier rows that they also read.
     history: Option<Table>,
+    /// The related tables, and how well they have covered the rows so far.
+    related: Tables,
+    coverage: Vec<Coverage>,
 }
 
 impl<'a> Applier<'a> {
@@ -85,6 +89,11 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
+    /// Takes the related tables that the model reads.
+    pub fn set_related(&mut self, related: Tables) {
+        self.related = related;
+    }
+
     fn of_columns(
         source: &mut Source,
         settings: &Settings,
@@ -105,6 +114,8 @@ impl<'a> Applier<'a> {
             output,
             is_dated: !model.needed_pasts(output).is_empty(),
             history: None,
+            related: Tables::default(),
+            coverage: Vec::new(),
         };
         applier.add_inputs(&needed)?;
         Ok(applier)
@@ -122,10 +133,13 @@ impl<'a> Applier<'a> {
         for (name, column) in names.iter().zip(self.find(names.iter().copied())?) {
             // An exposure or an offset has no variable.
             let variable = schema.variable_named(name);
-            let kind = variable.map_or(Kind::Number, |id| schema.column_of(id).kind);
-            // Nor has a series that is ignored as an input.
+            let is_linking = schema.related.iter().any(|relations| relations.main_columns().contains(name));
+            let info = schema.columns.iter().find(|info| info.name == *name);
+            let kind = info.filter(|_| variable.is_some() || is_linking).map_or(Kind::Number, |info| info.kind);
+            // Nor has a series or a key that is no input.
             let is_series = model.options.series.iter().any(|series| series == name);
-            let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_series.then_some(&[]));
+            let is_label = is_series || (is_linking && kind == Kind::Category);
+            let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_label.then_some(&[]));
             self.add(name, column, kind, levels)?;
         }
         Ok(())
@@ -142,7 +156,9 @@ impl<'a> Applier<'a> {
             date_order: self.settings.date_order,
             ..trained.carried_over(self.reader.layout.sheet.is_some())
         };
-        let levels = levels.map(|levels| KnownLevels::new(levels, self.training.keep_case || self.settings.keep_case));
+        let is_key = self.model.schema.related.iter().any(|relations| relations.keys_of(None).contains(&name));
+        let keep_case = self.training.keep_case || self.settings.keep_case || is_key;
+        let levels = levels.map(|levels| KnownLevels::new(levels, keep_case));
         let position = self.reader.headings[column].position;
         let info = self.model.schema.columns.iter().find(|info| kind == Kind::Time && info.name == name);
         let (notation, zone) = info.map_or((None, None), |info| (info.notation, info.zone.clone()));
@@ -208,11 +224,18 @@ impl<'a> Applier<'a> {
 
     /// The next rows, or `None` at the end.
     pub fn next_block(&mut self) -> Result<Option<RowBlock>> {
-        let Some(RowBlock { rows, table }) = self.read_block()? else { return Ok(None) };
+        let Some(RowBlock { rows, table }) = self.read_block()? else {
+            let warnings = self.model.related_warnings(&std::mem::take(&mut self.coverage));
+            self.reader.notes.extend(warnings.into_iter().map(Note::warning));
+            return Ok(None);
+        };
         let recalled = self.model.recall(&table, self.history.as_ref(), self.output, Some(1));
         let (table, shortfall) = recalled.map_err(|error| self.locate(error, &rows))?;
         let warnings = self.model.history_warnings(shortfall, rows.len(), self.output, "--history FILE");
         self.reader.notes.extend(warnings.into_iter().map(Note::warning));
+        let joined = self.model.join(&table, &self.related, self.output, Some(1));
+        let (table, coverage) = joined.map_err(|error| self.locate(error, &rows))?;
+        Coverage::merge_into(&mut self.coverage, coverage);
         Ok(Some(RowBlock { rows, table }))
     }
 
@@ -239,9 +262,12 @@ impl<'a> Applier<'a> {
     /// The rows of the next block, without those of weight 0.
     fn read_rows(&mut self) -> Result<Vec<Row>> {
         let made = self.inputs.len() + self.model.representation.inputs.len() + self.model.target.classes.len();
+        // Each block passes over the related tables, so it is as large as they are.
+        let related_cells: usize = self.related.0.iter().map(|(_, table)| table.rows() * table.columns().len()).sum();
+        let most_bytes = BLOCK_BYTES.max(related_cells * size_of::<f64>());
         let mut rows = Vec::new();
         let mut bytes = 0;
-        while (bytes < BLOCK_BYTES || self.is_dated)
+        while (bytes < most_bytes || self.is_dated)
             && let Some(row) = self.reader.next_row()?
         {
             if !self.weight.is_some_and(|position| row.is_blank() || is_zero(row.get(position))) {

@@ -55,7 +55,7 @@ pub fn learn(source: &mut Source, settings: &Settings, roles: &mut Roles, progre
             (Store::Levels { levels, .. }, _) => {
                 let rules = LevelRules {
                     markers: &markers,
-                    keep_case: settings.keep_case,
+                    keep_case: settings.keep_case || roles.keys.contains(name),
                     is_target: Some(name) == roles.target.as_ref(),
                     has_nulls: reader.layout.format.has_nulls(),
                 };

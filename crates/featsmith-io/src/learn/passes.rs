@@ -153,7 +153,7 @@ impl Passes<'_> {
                 levels.note_padding(cell);
                 let is_new = levels.push(&text);
                 *distinct += usize::from(is_new && !self.markers.among_levels(&text));
-                if *distinct > limits::LEVELS {
+                if *distinct > limits::LEVELS && !roles.keys.contains(name) {
                     let is_id = 10 * limits::LEVELS >= 9 * levels.codes.len() || roles.ignore.contains(name);
                     if !is_id || roles.needs_levels(name) {
                         let limit = counted(limits::LEVELS, "level");

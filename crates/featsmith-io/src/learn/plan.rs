@@ -72,7 +72,7 @@ pub fn plan_columns(
     let mut plans = Vec::new();
     let mut with_commas = Vec::new();
     for ((name, tally), plain) in reader.names().map(str::to_owned).zip(tallies).zip(plain) {
-        let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name);
+        let is_label = roles.categorical.contains(&name) || roles.groups.contains(&name) || roles.keys.contains(&name);
         // Such a column falls back on levels, where another would be an error.
         let is_lenient = is_label || roles.ignore.contains(&name);
         let mut kind = kind_of(&name, tally, plain.as_deref(), is_lenient, settings, roles);
@@ -139,7 +139,7 @@ fn kind_of(
     if is_lenient && (is_code || !tally.is_uniform() || tally.contradicts(settings)) {
         return Kind::Category;
     }
-    let has_long_codes = tally.has_long_code && plain.is_some_and(repeats_long_numbers);
+    let has_long_codes = tally.has_long_code && (roles.keeps_long_codes || plain.is_some_and(repeats_long_numbers));
     if has_long_codes && !roles.needs_values(name) {
         return Kind::Category;
     }

@@ -26,6 +26,12 @@ pub struct Roles {
     pub categorical: Vec<String>,
     /// Columns in which nothing is an error.
     pub ignore: Vec<String>,
+    /// Columns that may link it to another table, if the file has them. They keep their case and all their digits.
+    pub keys: Vec<String>,
+    /// Whether any column of whole numbers may be such a key.
+    pub keeps_long_codes: bool,
+    /// If given, all other columns are ignored.
+    pub only: Option<Vec<String>>,
 }
 
 impl Roles {
@@ -41,6 +47,10 @@ impl Roles {
         let columns = reader.find(self.names().map(|name| name.as_str()))?;
         for (name, column) in self.names().zip(columns) {
             name.clone_from(&reader.headings[column].name);
+        }
+        if let Some(only) = &self.only {
+            let others = reader.names().filter(|name| only.iter().all(|kept| kept != name));
+            self.ignore.extend(others.map(str::to_owned));
         }
         for heading in reader.headings.iter().filter(|heading| heading.is_coded) {
             let has_role = self.names().any(|name| *name == heading.name);

@@ -6,7 +6,7 @@ use crate::control::Watch;
 use crate::model::Note;
 use crate::random::{sample, stream};
 use crate::table::stats::{ascending, ranks};
-use crate::table::{Data, Domain, Schema, Target, Task, all_rows, gather, stats};
+use crate::table::{Data, Domain, Origin, Schema, Target, Task, all_rows, gather, stats};
 use crate::threads::each;
 
 /// The cells that are looked at in all, within these bounds on the rows.
@@ -40,17 +40,25 @@ pub fn leaks(schema: &Schema, data: &Data, target: &Target, seed: u64, watch: &W
         }
     };
     let suspect = |id: u32| {
-        let is_suspect = !schema.origin(id).reads_other_rows() && !watch.stopped() && gives_away(id);
-        is_suspect.then(|| schema.column_of(id).name.as_str())
+        let is_suspect = schema.origin(id).past().is_none() && !watch.stopped() && gives_away(id);
+        is_suspect.then(|| schema.variable(id).column)
     };
-    let mut suspects: Vec<&str> = each(schema.ids(), suspect).into_iter().flatten().collect();
+    let mut suspects: Vec<usize> = each(schema.ids(), suspect).into_iter().flatten().collect();
     suspects.dedup();
 
     let mut notes = Vec::new();
-    for name in suspects.iter().take(MOST_NAMED) {
+    for &column in suspects.iter().take(MOST_NAMED) {
+        let name = &schema.columns[column].name;
+        let (what, cure) = match schema.origin_of_column(column) {
+            Origin::Related(variable, relations) => {
+                let field = variable.aggregate.fields().next().map(|field| relations.full_name(field));
+                let cure = "check the times of its table".to_owned();
+                (name.clone(), field.map_or(cure, |field| format!("ignore `{field}`")))
+            }
+            _ => (format!("column `{name}`"), "ignore it".to_owned()),
+        };
         notes.push(Note::warning(format!(
-            "column `{name}` alone gives the target away almost exactly; if it is a leak, not known before the target \
-             is, ignore it"
+            "{what} alone gives the target away almost exactly; if it is a leak, not known before the target is, {cure}"
         )));
     }
     if suspects.len() > MOST_NAMED {

@@ -22,6 +22,9 @@ use crate::threads::each;
 /// Further items of a list, or findings of one kind, are counted and not named.
 const MOST_NAMED: usize = 5;
 
+/// Gives some rows of the training table, with all that the model reads of them.
+pub type InputsOf<'a> = dyn Fn(&[u32]) -> Result<Table> + 'a;
+
 /// The findings that need no target.
 pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
     let data = schema.encode(table, |_| true)?;
@@ -50,14 +53,16 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
 
 /// The findings on a `target` of numbers, on the `rows` to which a model was fitted. With `numbers_rows` they give
 /// the number of a row.
-pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
+pub fn of_target(model: &Model, inputs_of: &InputsOf, target: &Column, rows: &[u32], numbers_rows: bool) -> Vec<Note> {
     if target.kind() != Kind::Number {
         return Vec::new();
     }
     let Ok(values) = target.take(rows).as_numbers(Kind::Number) else { return Vec::new() };
     let finding = match special_values::of_target(&target.name, &values) {
         Some(warning) => Some(warning),
-        None if model.target.task().is_regression() => wild_targets::find(model, table, &values, rows, numbers_rows),
+        None if model.target.task().is_regression() => {
+            wild_targets::find(model, inputs_of, &values, rows, numbers_rows)
+        }
         None => None,
     };
     finding.into_iter().collect()
@@ -65,7 +70,7 @@ pub fn of_target(model: &Model, table: &Table, target: &Column, rows: &[u32], nu
 
 /// The columns of the training table that a fit reads.
 pub fn columns_read<'a>(table: &'a Table, schema: &Schema) -> Vec<&'a Column> {
-    let read = schema.columns.iter().filter(|info| info.is_read());
+    let read = schema.columns.iter().filter(|info| schema.is_read(info));
     read.filter_map(|info| table.column(&info.name).ok()).collect()
 }
 

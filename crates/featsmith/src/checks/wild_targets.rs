@@ -1,10 +1,11 @@
 //! A few targets so far from the rest, as after a slipped decimal point, that they decide the fit.
 
+use super::InputsOf;
 use super::outliers::{Deviation, listed_values};
 use crate::memory::claim;
 use crate::model::describe::short;
 use crate::model::{Model, Note};
-use crate::table::{Table, gather, stats};
+use crate::table::{gather, stats};
 
 /// Wild targets are at most one row in this many.
 const ROWS_FOR_EACH: usize = 20;
@@ -17,7 +18,13 @@ const UNEXPLAINED_FOR_EACH: f64 = 0.02;
 const MOST_UNEXPLAINED: f64 = 0.25;
 
 /// A warning about the wild ones among the `targets` of these `rows` of the training table.
-pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], numbers_rows: bool) -> Option<Note> {
+pub(super) fn find(
+    model: &Model,
+    inputs_of: &InputsOf,
+    targets: &[f64],
+    rows: &[u32],
+    numbers_rows: bool,
+) -> Option<Note> {
     let objective = model.objective().ok()?;
     // Far rows move a mean, but not a quantile or a robust mean.
     if objective.statistic().is_some() {
@@ -34,7 +41,7 @@ pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], 
         return None;
     }
     let unexplained_share = (UNEXPLAINED_FOR_EACH * wild.len() as f64).min(MOST_UNEXPLAINED);
-    if squared_error(model, table, &wild_rows, &wild_values)
+    if squared_error(model, inputs_of, &wild_rows, &wild_values)
         .is_some_and(|error| error < wild_squares * unexplained_share)
     {
         return None;
@@ -57,9 +64,9 @@ pub(super) fn find(model: &Model, table: &Table, targets: &[f64], rows: &[u32], 
 }
 
 /// The squared error of a linear model on these `rows`. Any other learner may have memorised their `targets`.
-fn squared_error(model: &Model, table: &Table, rows: &[u32], targets: &[f64]) -> Option<f64> {
+fn squared_error(model: &Model, inputs_of: &InputsOf, rows: &[u32], targets: &[f64]) -> Option<f64> {
     model.linear()?;
-    let predictions = model.predict(&table.take(rows), Some(1)).ok()?.values;
+    let predictions = model.predict(&inputs_of(rows).ok()?, Some(1)).ok()?.values;
     let errors: Vec<f64> =
         predictions.values().iter().zip(targets).map(|(prediction, target)| prediction - target).collect();
     Some(sum_of_squares(&errors))

@@ -27,8 +27,8 @@ impl Schema {
             return Ok(Arc::new(level_codes(column, known)));
         }
         match self.origin(id) {
-            // A statistic of the past has joined the table as a column.
-            Origin::Given(_) | Origin::Past(..) => column.as_numbers(Kind::Number),
+            // What is worked out from other rows has joined the table as a column.
+            Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => column.as_numbers(Kind::Number),
             Origin::DatePart(_, part) => {
                 let times = column.as_numbers(Kind::Time)?;
                 let times = without(&times, &self.column_of(id).spellings.missing_times);

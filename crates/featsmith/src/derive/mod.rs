@@ -6,6 +6,9 @@ mod date_parts;
 mod encode;
 mod history;
 mod learn;
+pub mod related;
+mod sliding;
+mod ticks;
 
 pub use self::census::Census;
 pub use self::history::{NextStep, NextSteps, Offering, Recalled, RowsOfSteps, Shortfall, Survey, role_of_base};

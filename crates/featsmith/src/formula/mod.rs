@@ -26,7 +26,7 @@ pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::Op;
 pub use self::operators::Operators;
-pub use self::parse::history_calls;
+pub use self::parse::{history_calls, related_calls};
 pub use self::print::variable_text;
 pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Special, Spline};

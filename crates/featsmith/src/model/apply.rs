@@ -74,13 +74,13 @@ impl Model {
         Formula::read_by(self.representation.formulas(output != Output::Features).chain(of_bounds), &self.schema)
     }
 
-    /// The columns that a user's table must have for `output`: those that it reads, or that its history variables do.
+    /// The columns that a user's table must have for `output`: those that it reads, or that its other variables do.
     pub fn needed_columns(&self, output: Output) -> Vec<&str> {
         let mut of_own_row = Vec::new();
         let mut of_other_rows = Vec::new();
         for origin in self.read_origins(output) {
             for name in origin.given_columns() {
-                if !origin.reads_other_rows() {
+                if matches!(origin, Origin::Given(_) | Origin::DatePart(..)) {
                     of_own_row.push(name);
                 } else if !of_other_rows.contains(&name) {
                     of_other_rows.push(name);

@@ -76,11 +76,11 @@ impl Design {
     /// `is_missing` for each column with gaps. Without any of these, one constant, since a learner needs some input.
     pub fn raw_formulas(schema: &Schema, data: &Data) -> Vec<Formula> {
         let mut leaves = Vec::new();
-        // History variables and cycles are the search's own work.
+        // History variables, aggregates and cycles are the search's own work.
         let is_raw = |&id: &u32| match schema.origin(id) {
             Origin::Given(_) => true,
             Origin::DatePart(_, part) => part.cycle().is_none(),
-            Origin::Past(..) => false,
+            origin @ (Origin::Past(..) | Origin::Related(..)) => !origin.reads_other_rows(),
         };
         for id in schema.ids().filter(is_raw).filter(|&id| schema.variable(id).varies()) {
             match schema.variable(id).levels() {

@@ -24,6 +24,7 @@ mod out_of_fold;
 pub mod plots;
 mod positive;
 mod reasons;
+mod related;
 mod representation;
 mod shares;
 mod stand_ins;

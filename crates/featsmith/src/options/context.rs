@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::Schema;
 use crate::table::history::History;
+use crate::table::related::Relations;
 
 /// What the calling program and the engine's own steps tell a fit, beside the user's options.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -13,6 +14,12 @@ pub struct FitContext {
     pub keeps_link: bool,
     /// The history variables, where they are already settled. A model keeps them in its schema.
     pub history: Option<History>,
+    /// The links to related tables, where they are already settled. A model keeps them in its schema.
+    #[serde(skip)]
+    pub relations: Option<Relations>,
+    /// How many related rows there are for each main row.
+    #[serde(skip)]
+    pub related_rows_per_row: f64,
     /// Set where the model is only the base of that history and this intercept, since no feature helped.
     #[serde(skip)]
     pub without_search: Option<Intercept>,

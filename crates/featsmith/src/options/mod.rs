@@ -18,6 +18,7 @@ pub use self::learner::LearnerKind;
 pub use self::mfe::*;
 pub(crate) use self::require::require;
 use crate::Result;
+use crate::derive::related::Declared;
 use crate::objective::{Adjustments, LossOptions, Objective};
 use crate::table::history::Span;
 use crate::table::{Column, Table, TargetInfo, Task};
@@ -45,7 +46,13 @@ pub struct Options {
     /// The columns that name a series.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<String>,
-    /// How far ahead one predicts, such as `1d`; `None` reads anything strictly earlier.
+    /// The tables whose rows belong to those of the main one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Declared>,
+    /// The column that says when each prediction is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cutoff: Option<String>,
+    /// How far ahead one predicts, such as `1d`. With a `time`, `None` reads anything strictly earlier.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub horizon: Option<String>,
     /// Whether a weight of 7 stands for seven rows.
@@ -90,6 +97,8 @@ impl Default for Options {
             offset: None,
             time: None,
             series: Vec::new(),
+            related: Vec::new(),
+            cutoff: None,
             horizon: None,
             count_weights: false,
             categorical: Vec::new(),
@@ -132,19 +141,25 @@ impl Options {
     }
 
     fn check_time(&self) -> Result<()> {
+        if let Some(horizon) = &self.horizon {
+            Span::parse(horizon)?;
+        }
+        let is_linked = self.cutoff.is_some() || !self.related.is_empty();
+        require(!is_linked || self.auto().is_some(), "related tables and a cutoff need the default search")?;
         let Some(time) = &self.time else {
-            return require(self.series.is_empty() && self.horizon.is_none(), "a series or a horizon needs a time");
+            require(self.series.is_empty(), "a series needs a time")?;
+            return require(self.horizon.is_none() || self.cutoff.is_some(), "a horizon needs a time or a cutoff");
         };
+        require(
+            self.cutoff.is_none(),
+            "give a time or a cutoff; with a time, the cutoff is the time less the horizon",
+        )?;
         require(self.auto().is_some(), "a time needs the default search")?;
         require(!self.shuffled, "shuffled folds cannot go with a time, whose folds look forward")?;
         let mut columns_with_roles =
             self.series.iter().chain(&self.categorical).chain(&self.ignore).chain(&self.exposure).chain(&self.offset);
         let is_only_time = columns_with_roles.all(|name| name != time);
-        require(is_only_time, &format!("`{time}` is the time, so it cannot have another role or be ignored"))?;
-        if let Some(horizon) = &self.horizon {
-            Span::parse(horizon)?;
-        }
-        Ok(())
+        require(is_only_time, &format!("`{time}` is the time, so it cannot have another role or be ignored"))
     }
 
     /// Takes back what was said of a column's values, since it is no longer read.

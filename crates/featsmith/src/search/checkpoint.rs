@@ -158,7 +158,7 @@ mod tests {
     use crate::options::{FitContext, LearnerKind, Options};
     use crate::random::normal;
     use crate::search::rows::Training;
-    use crate::table::{Column, Fold, Split, Table};
+    use crate::table::{Column, Fold, Table};
 
     #[test]
     fn a_tree_that_tells_many_classes_apart_beats_a_bare_root_of_less_loss() {
@@ -169,7 +169,7 @@ mod tests {
         let names: Vec<String> = (0..rows).map(|row| format!("c{}", row % classes)).collect();
         let table = Table::new(vec![x], rows).unwrap();
         let target = Column::categories("y", names.iter().map(Some));
-        let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+        let training = Training::new(&table, &target);
         let options = Options { learner: Some(LearnerKind::Tree), ..Options::default() };
         let watch = Watch::default();
         let problem = Problem::new(training, all_rows(rows), &options, &FitContext::default(), None, &watch).unwrap();

@@ -132,8 +132,8 @@ impl Dated {
     }
 
     /// What the fit reads.
-    pub fn training<'a>(&'a self, target: &'a Column) -> Training<'a> {
-        Training { table: &self.table, target, weights: self.weights.as_deref(), split: &self.split }
+    pub fn training<'a>(&'a self, given: Training<'a>) -> Training<'a> {
+        Training { table: &self.table, weights: self.weights.as_deref(), split: &self.split, ..given }
     }
 }
 

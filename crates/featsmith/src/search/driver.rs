@@ -6,6 +6,7 @@ use super::hooks::Hooks;
 use super::long;
 use super::outcome::Fit;
 use super::problem::Problem;
+use super::related::{Linked, with_aggregates};
 use super::rows::{CountedRows, Training};
 use super::solve::solve;
 use crate::control::{Control, Watch};
@@ -35,11 +36,16 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
     let wrong_targets = cleaned.as_ref().map_or(&[][..], |cleaned| &cleaned.wrong.values);
 
     let dated = add_history(training, options, context, &control, hooks)?;
-    let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
+    let training = dated.as_ref().map_or(training, |dated| dated.training(training));
     let options = dated.as_ref().map_or(options, |dated| &dated.options);
     let context = dated.as_ref().map_or(context, |dated| &dated.context);
 
     let rows = CountedRows::new(training, options.count_weights)?;
+    let linked = control.parallel(|| Linked::new(training, options, context))?;
+    let training = linked.as_ref().map_or(training, |linked| linked.training(training));
+    let options = linked.as_ref().map_or(options, |linked| &linked.options);
+    let context = linked.as_ref().map_or(context, |linked| &linked.context);
+
     let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, context, &control, hooks)?;
     if let Some(dated) = &dated {
         yield_to_naive_forecast(&mut fit, dated, training, &rows, &control, hooks)?;
@@ -49,6 +55,7 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
 
     check_target(&mut fit.model, training, rows, numbers_rows, &control.watch);
     note_preparation(&mut fit.model.evidence, cleaned.as_ref(), dated.as_ref());
+    fit.model.evidence.notes.extend(linked.iter().flat_map(|linked| linked.notes.clone()));
     note_unread_partitions(&mut fit.model.evidence, hooks);
     Ok(fit)
 }
@@ -125,7 +132,7 @@ fn fit_whole(
     let watch = if long::is_long(training, rows) { &control.watch } else { &Watch::default() };
     let mut problem =
         control.parallel(|| Problem::new(training, rows.all(options.seed), options, context, None, watch))?;
-    let mut fit = solve(&mut problem, training.table, control, hooks, None)?;
+    let mut fit = solve(&mut problem, training, control, hooks, None)?;
     let read = problem.origin.rows.len();
     if (read as u64) < rows.count() {
         let note = Note::remark(format!("the fit read a sample of {read} of the rows that the weights count"));
@@ -144,7 +151,7 @@ fn yield_to_naive_forecast(
     hooks: Hooks,
 ) -> Result<()> {
     let Some(naive) = dated.for_better_naive_forecast(&fit.model)? else { return Ok(()) };
-    match fit_whole(naive.training(training.target), rows, &naive.options, &naive.context, control, hooks) {
+    match fit_whole(naive.training(training), rows, &naive.options, &naive.context, control, hooks) {
         Err(Error::Stopped) => {}
         result => *fit = result?,
     }
@@ -154,7 +161,9 @@ fn yield_to_naive_forecast(
 /// Puts the findings on the target before the model's other notes.
 fn check_target(model: &mut Model, training: Training, rows: CountedRows, numbers_rows: bool, watch: &Watch) {
     let checked = if watch.stopped() { evenly_spaced(&rows.kept, QUICK_CHECK_ROWS) } else { rows.kept };
-    let findings = checks::of_target(model, training.table, training.target, &checked, numbers_rows);
+    let inputs_of =
+        |rows: &[u32]| with_aggregates(Training { table: &training.table.take(rows), ..training }, &model.schema);
+    let findings = checks::of_target(model, &inputs_of, training.target, &checked, numbers_rows);
     model.evidence.notes.splice(0..0, findings);
 }
 

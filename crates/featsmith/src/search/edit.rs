@@ -105,6 +105,8 @@ fn context_of_refit(edit: Edit, kept: &[usize], settings: &AutoOptions, context:
     FitContext {
         keeps_link: context.keeps_link,
         history: context.history.as_ref().or(model.schema.history.as_deref()).cloned(),
+        relations: model.schema.related.as_deref().cloned(),
+        related_rows_per_row: 0.0,
         without_search: (kept.is_empty() && adds_nothing).then(|| intercept_of(model)),
         inherited: Some(inherited),
         facts: FitFacts { offset_is_reversed: model.facts.offset_is_reversed, ..context.facts },

@@ -1,6 +1,7 @@
 //! The checked and encoded data of one fit.
 
 mod chosen;
+mod derived;
 mod packed;
 mod target;
 mod withheld;
@@ -10,6 +11,7 @@ pub(super) use self::packed::Packed;
 pub(super) use self::target::observe;
 use self::withheld::withheld;
 use super::monotony::Monotony;
+use super::related::with_aggregates;
 use super::rows::{CountedRows, Training};
 use crate::checks::{self, Copies};
 use crate::control::Watch;
@@ -102,6 +104,7 @@ impl RowOrigin {
 impl Problem {
     /// The data as a model reads it.
     pub fn of_model(training: Training, model: &Model) -> Result<Self> {
+        let training = Training { table: &with_aggregates(training, &model.schema)?, ..training };
         let rows = CountedRows::new(training, model.options.count_weights)?.all(model.options.seed);
         let known = (model.schema.clone(), model.target.clone());
         let context = FitContext::from(model.facts);

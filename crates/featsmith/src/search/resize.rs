@@ -26,7 +26,7 @@ fn fit_smaller(mut smaller: Model, original: &Model, training: Training) -> Resu
     let cleaned = Cleaned::new(training, &original.options, false)?;
     let training = cleaned.as_ref().map_or(training, |cleaned| cleaned.training(training));
     let dated = Dated::of_model(training, original)?;
-    let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
+    let training = dated.as_ref().map_or(training, |dated| dated.training(training));
     let problem = Problem::of_model(training, original)?;
     let rows = all_rows(problem.rows());
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::RngExt;
 
+use crate::derive::related::RelatedRows;
 use crate::random::stream;
 use crate::table::{Column, Split, Table, all_rows};
 use crate::{Error, Result};
@@ -24,6 +25,15 @@ pub struct Training<'a> {
     pub weights: Option<&'a [f64]>,
     /// How rows are parted for validation.
     pub split: &'a Split,
+    /// The rows of any related tables.
+    pub related: Option<&'a dyn RelatedRows>,
+}
+
+impl<'a> Training<'a> {
+    /// One table, whose rows count alike and are parted at random.
+    pub fn new(table: &'a Table, target: &'a Column) -> Self {
+        Self { table, target, weights: None, split: &Split::Shuffled, related: None }
+    }
 }
 
 /// Refuses weights that cannot be numbers of rows.

@@ -29,7 +29,7 @@ pub(super) fn learn_schema(
         return read_alike(&inherited.schema, table, weights, options, context, ignore, watch);
     }
     let learn = |may_be_times: &dyn Fn(usize) -> bool| {
-        with_history(table, context.history.as_ref(), may_be_times, |may_be_times| {
+        with_derived(table, context, may_be_times, |may_be_times| {
             let mut schema = Schema::learn_with(table, weights, &options.categorical, ignore, may_be_times, watch)?;
             take_special_values(&mut schema, table, weights, options)?;
             Ok(schema)
@@ -129,19 +129,24 @@ fn keep_readings(schema: &mut Schema, old: &Schema, table: &Table, weights: Opti
     Ok(())
 }
 
-/// What `learn` gives, knowing that the time of a history holds times and that its variables do not.
-fn with_history(
+/// What `learn` gives, knowing that the time of a history holds times and that no column that was worked out does.
+fn with_derived(
     table: &Table,
-    history: Option<&History>,
+    context: &FitContext,
     may_be_times: &dyn Fn(usize) -> bool,
     learn: impl Fn(&dyn Fn(usize) -> bool) -> Result<Schema>,
 ) -> Result<Schema> {
-    let Some(history) = history else { return learn(may_be_times) };
+    let FitContext { history, relations, .. } = context;
     let columns = table.columns();
-    let inputs = history.first_column(columns.len());
-    let schema =
-        learn(&|column| columns[column].name == history.time.name || (column < inputs && may_be_times(column)))?;
-    Ok(Schema { history: Some(Box::new(History { requests: Vec::new(), ..history.clone() })), ..schema })
+    let main = columns.len() - relations.as_ref().map_or(0, |relations| relations.variables.len());
+    let inputs = history.as_ref().map_or(main, |history| history.first_column(main));
+    let is_time = |column: usize| history.as_ref().is_some_and(|history| columns[column].name == history.time.name);
+    let schema = learn(&|column| is_time(column) || (column < inputs && may_be_times(column)))?;
+    Ok(Schema {
+        history: history.as_ref().map(|history| Box::new(History { requests: Vec::new(), ..history.clone() })),
+        related: relations.clone().map(Box::new),
+        ..schema
+    })
 }
 
 /// A schema in which the formulas of an `old` one mean what they did: its categories are categories, the levels that it
@@ -163,7 +168,7 @@ fn read_alike(
     let first_variables: HashMap<&str, u32> = old.ids().rev().map(|id| (old.column_of(id).name.as_str(), id)).collect();
     let old_variable = |column: usize| first_variables.get(table.columns()[column].name.as_str()).copied();
     let may_be_times = |column| old_variable(column).is_none_or(|id| old.column_of(id).kind == Kind::Time);
-    let mut schema = with_history(table, context.history.as_ref(), &may_be_times, |may_be_times| {
+    let mut schema = with_derived(table, context, &may_be_times, |may_be_times| {
         Schema::learn_with(table, weights, &categorical, ignore, may_be_times, watch)
     })?;
     keep_readings(&mut schema, old, table, weights)?;

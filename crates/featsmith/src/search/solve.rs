@@ -7,20 +7,20 @@ use super::judge::Judge;
 use super::outcome::Fit;
 use super::problem::Problem;
 use super::proposal::Proposal;
-use super::{auto, choice, few, mfe, naive, units, variance};
+use super::rows::Training;
+use super::{auto, choice, few, mfe, naive, related, units, variance};
 use crate::Result;
 use crate::control::Control;
 use crate::model::Note;
 use crate::options::Method;
-use crate::table::Table;
 
 /// The share of a time limit that the short searches before the real ones may take.
 const PILOT_SHARE: f64 = 0.5;
 
-/// `table` is the caller's, from which the problem was made.
+/// `training` is the caller's data, from which the problem was made.
 pub(super) fn solve(
     problem: &mut Problem,
-    table: &Table,
+    training: Training,
     control: &Control,
     hooks: Hooks,
     complete: Option<Completion>,
@@ -28,7 +28,7 @@ pub(super) fn solve(
     if hooks.learner.is_none() {
         crate::learner::check(problem.options.learner(), &problem.objective)?;
     }
-    let notes_on_units = settle(problem, table, control, hooks);
+    let notes_on_units = settle(problem, training, control, hooks)?;
 
     let problem = &*problem;
     let judge = Judge::new(problem, control, hooks)?;
@@ -43,13 +43,24 @@ pub(super) fn solve(
     finish(&judge, proposal, verdict, complete)
 }
 
-/// Finds how the target's variance grows, and which rows go together. The notes are on the latter.
-fn settle(problem: &mut Problem, table: &Table, control: &Control, hooks: Hooks) -> Vec<Note> {
+/// Finds how the target's variance grows, which rows go together, and which aggregates of related tables are worth a
+/// search. The notes are on the rows.
+fn settle(problem: &mut Problem, training: Training, control: &Control, hooks: Hooks) -> Result<Vec<Note>> {
     let watch = control.watch.share(PILOT_SHARE);
-    if hooks.has_linear_learner(&problem.options) {
-        control.parallel(|| variance::settle(problem, &watch));
+    let settle_variance = |problem: &mut Problem| {
+        if hooks.has_linear_learner(&problem.options) {
+            control.parallel(|| variance::settle(problem, &watch));
+        }
+    };
+    settle_variance(problem);
+    let notes = control.parallel(|| units::settle(problem, training.table, &watch));
+    if problem.schema.related.is_some() {
+        related::count_by_keys(problem, training)?;
+        related::add_aggregates(problem, training, control)?;
+        // The aggregates may be all that tells the rows' means apart.
+        settle_variance(problem);
     }
-    control.parallel(|| units::settle(problem, table, &watch))
+    Ok(notes)
 }
 
 fn search_and_choose(judge: &Judge) -> Result<(Proposal, Verdict)> {

@@ -26,7 +26,7 @@ pub enum Kind {
 }
 
 /// One column's cells. NaN marks a missing number, Boolean or time. Cloning shares the storage.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Cells {
     /// Numbers.
     Numbers(Arc<Vec<f64>>),
@@ -83,7 +83,7 @@ impl Cells {
 }
 
 /// A named column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
     /// The name as the user wrote it.
     pub name: String,
@@ -173,6 +173,47 @@ impl Column {
             }
         };
         Self { name: self.name.clone(), cells }
+    }
+
+    /// As [`Column::take`], with an empty cell for each row that is [`MISSING`]. Times lose their offsets.
+    pub fn take_or_empty(&self, rows: &[u32]) -> Self {
+        let take =
+            |values: &[f64]| Arc::new(rows.iter().map(|&row| *values.get(row as usize).unwrap_or(&f64::NAN)).collect());
+        let cells = match &self.cells {
+            Cells::Numbers(values) => Cells::Numbers(take(values)),
+            Cells::Booleans(values) => Cells::Booleans(take(values)),
+            Cells::Times(values) | Cells::Zoned { clocks: values, .. } => Cells::Times(take(values)),
+            Cells::Categories { codes, levels } => {
+                let codes = rows.iter().map(|&row| *codes.get(row as usize).unwrap_or(&MISSING)).collect();
+                Cells::Categories { codes: Arc::new(codes), levels: Arc::clone(levels) }
+            }
+        };
+        Self { name: self.name.clone(), cells }
+    }
+
+    /// A column of so many rows, from some `pieces` of it and the rows that each holds. Times lose their offsets.
+    pub fn scattered(pieces: &[(&[u32], Self)], rows: usize) -> Self {
+        let name = pieces.first().map_or("", |(_, piece)| &piece.name);
+        let with_cells = pieces.iter().filter(|(_, piece)| (0..piece.rows()).any(|row| !piece.is_missing(row)));
+        let kinds: Vec<Kind> = with_cells.map(|(_, piece)| piece.kind()).collect();
+        let cells = || {
+            pieces.iter().flat_map(|(rows, piece)| {
+                rows.iter().enumerate().map(move |(place, &row)| (row as usize, piece, place))
+            })
+        };
+        if kinds.contains(&Kind::Category) {
+            let mut texts = vec![None; rows];
+            cells().for_each(|(row, piece, place)| texts[row] = piece.text(place));
+            return Self::categories(name, texts);
+        }
+        let mut values = vec![f64::NAN; rows];
+        cells().for_each(|(row, piece, place)| values[row] = piece.cells.values().map_or(f64::NAN, |own| own[place]));
+        let cells = match kinds.first() {
+            Some(Kind::Boolean) => Cells::Booleans(Arc::new(values)),
+            Some(Kind::Time) => Cells::Times(Arc::new(values)),
+            _ => Cells::Numbers(Arc::new(values)),
+        };
+        Self { name: name.to_owned(), cells }
     }
 
     /// Codes and levels, whatever the cells hold.

@@ -18,6 +18,8 @@ pub enum SetAside {
     Exposure,
     /// It is added to the linear predictor.
     Offset,
+    /// It only says which rows of a related table belong to a row.
+    Key,
 }
 
 impl SetAside {
@@ -29,6 +31,7 @@ impl SetAside {
             Self::FreeText => "looks like free text",
             Self::Exposure => "the exposure",
             Self::Offset => "the offset",
+            Self::Key => "a key of a related table",
         }
     }
 

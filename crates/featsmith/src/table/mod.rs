@@ -17,6 +17,7 @@ mod offset;
 mod origin;
 mod quoting;
 mod reading;
+pub mod related;
 mod rows;
 mod sampling_units;
 mod schema;

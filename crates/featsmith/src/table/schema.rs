@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
+use super::related::Relations;
 use super::{ColumnInfo, Domain, Kind, TimePart, Variable};
 
 /// The columns of the training table and the variables that they offer.
@@ -15,6 +16,9 @@ pub struct Schema {
     /// With a `time`: the columns that are worked out from earlier rows. [`Schema::origin`] tells them apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<Box<History>>,
+    /// With related tables or a cutoff: the columns that are worked out from those tables. They come last of all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub related: Option<Box<Relations>>,
 }
 
 impl Schema {
@@ -49,6 +53,12 @@ impl Schema {
             }
             Domain::Category { levels } => levels.iter().all(|level| level.starts_with("1970-01-01")),
         }
+    }
+
+    /// Whether a fit reads one of its columns: as an input, an exposure or an offset, or to find related rows.
+    pub fn is_read(&self, column: &ColumnInfo) -> bool {
+        let links = |relations: &Relations| relations.main_columns().contains(&column.name.as_str());
+        column.is_read() || self.related.as_deref().is_some_and(links)
     }
 
     /// The column behind a variable.

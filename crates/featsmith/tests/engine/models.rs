@@ -3,7 +3,7 @@ use featsmith::model::{Model, Output};
 use featsmith::options::{AutoOptions, FitContext, FitFacts, FittedWith, LearnerKind, Method, Options};
 use featsmith::random::{normal, stream};
 use featsmith::search::{Hooks, Training, fit};
-use featsmith::table::{Column, Kind, Schema, Split, Table};
+use featsmith::table::{Column, Kind, Schema, Table};
 
 use crate::specimens::{formula, table};
 
@@ -27,12 +27,7 @@ fn specimen(seed: u64) -> (Model, Table) {
         seed,
         ..Options::default()
     };
-    let fitted = fit(
-        Training { table: &training, target: &target, weights: None, split: &Split::Shuffled },
-        &options,
-        &FitContext::default(),
-        Hooks::default(),
-    );
+    let fitted = fit(Training::new(&training, &target), &options, &FitContext::default(), Hooks::default());
     (fitted.unwrap().model, table(1100, &mut rng))
 }
 

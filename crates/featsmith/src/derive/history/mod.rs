@@ -13,7 +13,6 @@ mod shortfall;
 mod statistics;
 mod steps;
 mod survey;
-mod ticks;
 mod timeline;
 mod windows;
 

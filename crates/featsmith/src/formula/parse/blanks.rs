@@ -71,6 +71,7 @@ impl Parser<'_> {
     /// Reads a name, and gives its variable if it is a category and the whole argument.
     fn bare_category(&mut self) -> Option<u32> {
         let name = self.tokens.name().ok()?;
+        let name = self.column_name(name).ok()?;
         let variable = self.find(&name, None).ok()?;
         let is_category = self.schema.variable(variable).levels().is_some();
         let ends_argument = self.tokens.rest.trim_start().starts_with([',', ')']);

@@ -93,6 +93,7 @@ impl Parser<'_> {
         {
             return self.history_variable(statistic);
         }
+        let name = self.column_name(name)?;
         self.find(&name, Some(function))
     }
 }

@@ -3,9 +3,11 @@
 mod blanks;
 mod calls;
 mod history;
+mod related;
 mod tokens;
 
 pub use self::history::history_calls;
+pub use self::related::related_calls;
 use self::tokens::{Parsed, Tokens, shorten};
 use super::{Formula, MAX_DEPTH, MAX_NODES, Node, Op};
 use crate::error::suggestion;
@@ -130,8 +132,16 @@ impl Parser<'_> {
         if !is_quoted && self.tokens.eat("(") {
             return self.call(&name);
         }
+        let name = self.column_name(name)?;
         let variable = self.find(&name, None)?;
         self.variable(variable)
+    }
+
+    /// The name that has just been read; or, if it begins a variable of a related table, the name of that.
+    fn column_name(&mut self, name: String) -> Parsed<String> {
+        let Some(relations) = &self.schema.related else { return Ok(name) };
+        let aggregate = related::read_aggregate(&mut self.tokens, &name, relations)?;
+        Ok(aggregate.map_or(name, |aggregate| relations.text(&aggregate)))
     }
 
     /// The first variable of the column, or its time part named `part`.

@@ -11,8 +11,9 @@ impl Model {
         let features = self.features().len();
         let inputs = representation.inputs.len();
         let width = self.target.width();
-        let checks: [(&str, &dyn Fn() -> bool); 18] = [
+        let checks: [(&str, &dyn Fn() -> bool); 19] = [
             ("schema", &|| schema.variables.iter().all(|variable| is_valid_variable(variable, schema))),
+            ("related table", &|| schema.related.as_ref().is_none_or(|relations| relations.is_valid(schema))),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.is_valid(schema))),
             ("target", &|| self.target.classes.len() != 1 && self.decision().is_ok()),
             ("loss", &|| self.objective().is_ok()),

@@ -1,7 +1,7 @@
 use super::*;
 use crate::options::{AutoOptions, FitContext, Method, Options};
 use crate::search::{Hooks, Training, fit};
-use crate::table::{Column, Split, Table, Task};
+use crate::table::{Column, Table, Task};
 
 const PLAIN: crate::model::Decision = crate::model::Decision { positive: 1, threshold: None };
 
@@ -13,7 +13,7 @@ fn model(rows: usize, task: Task, target: impl Fn(f64, f64) -> f64) -> Model {
     let table = Table::new(vec![Column::numbers("a", a), Column::numbers("b", b)], rows).unwrap();
     let auto = AutoOptions { effort: 0.0, fixed_features: vec!["a".into(), "b".into()], ..AutoOptions::default() };
     let options = Options { method: Method::Auto(auto), task: Some(task), threads: Some(1), ..Options::default() };
-    let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+    let training = Training::new(&table, &target);
     fit(training, &options, &FitContext::default(), Hooks::default()).unwrap().model
 }
 

@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::procedure::sketch;
+use super::schedule::SKETCH;
 use crate::control::Watch;
 use crate::objective::{Link, Objective};
 use crate::random::stream;
@@ -89,7 +90,7 @@ impl Predictions {
         let plan = &plan.of_fold(position);
         let mut by_link = each([problem.objective.clone(), problem.objective.under(Link::Log)], |objective| {
             let rng = &mut stream(problem.options.seed, &[2, position as u64]);
-            let sketched = sketch(plan, &objective, &fold.train, rng, &watch.quiet())?;
+            let sketched = sketch(plan, &objective, &SKETCH, &fold.train, rng, &watch.quiet())?;
             Some(sketched.model.predict(problem, &fold.test))
         });
         Some(Self { identity: by_link[0].take()?, log: by_link[1].take()? })

@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::procedure::sketch;
+use super::schedule::{SKETCH, Step};
 use crate::control::Watch;
 use crate::effect::as_drift;
 use crate::formula::Formula;
@@ -21,29 +22,45 @@ pub(in crate::search) struct Pilot {
 
 /// It is `None` if `watch` stops first, or there is nothing to search.
 pub(in crate::search) fn pilot(problem: &Problem, objective: &Objective, watch: &Watch) -> Option<Pilot> {
-    let plan = Plan::unconstrained(problem).ok().filter(Plan::searches)?;
-    let rows = all_rows(problem.rows());
-    let rng = &mut stream(problem.options.seed, &[10]);
-    watch.go_on()?;
-    let sketched = sketch(&plan, objective, &rows, rng, &watch.quiet())?;
-    watch.go_on()?;
-    Some(Pilot {
-        objective: objective.clone(),
-        formulas: sketched.design().features,
-        features: sketched.model.inputs(problem, &rows),
-        linear: sketched.linear().clone(),
-    })
+    Pilot::new(&Plan::unconstrained(problem).ok().filter(Plan::searches)?, objective, &SKETCH, watch)
+}
+
+/// A model of each column by itself, or a constant. It is `None` if `watch` stops first.
+pub(in crate::search) fn pilot_of_columns(problem: &Problem, watch: &Watch) -> Option<Pilot> {
+    let mut plan = Plan::unconstrained(problem).ok()?;
+    plan.config.link_rows = problem.rows();
+    Pilot::new(&plan, &problem.objective, if plan.searches() { &[Step::Columns] } else { &[] }, watch)
 }
 
 impl Pilot {
+    fn new(plan: &Plan, objective: &Objective, steps: &[Step], watch: &Watch) -> Option<Self> {
+        let problem = plan.problem;
+        let rows = all_rows(problem.rows());
+        let rng = &mut stream(problem.options.seed, &[10]);
+        watch.go_on()?;
+        let sketched = sketch(plan, objective, steps, &rows, rng, &watch.quiet())?;
+        watch.go_on()?;
+        Some(Self {
+            objective: objective.clone(),
+            formulas: sketched.design().features,
+            features: sketched.model.inputs(problem, &rows),
+            linear: sketched.linear().clone(),
+        })
+    }
+
+    /// The variables that it reads.
+    pub fn variables(&self) -> impl Iterator<Item = u32> {
+        self.formulas.iter().flat_map(Formula::variables)
+    }
+
+    /// The derivatives of the loss on each row.
+    pub fn remainder(&self, problem: &Problem) -> Derivatives {
+        self.derivatives(problem, &self.linear)
+    }
+
     /// The mean that it predicts of each row.
     pub fn means(&self) -> Matrix {
         self.linear.link.means(self.linear.predictors(&self.features))
-    }
-
-    /// The gradients of the loss, with a column for each linear predictor.
-    pub fn gradients(&self, problem: &Problem) -> Matrix {
-        self.derivatives(problem, &self.linear).gradients
     }
 
     /// The share of the loss that its curve of this elapsed time removes.

@@ -117,7 +117,13 @@ impl<'a> Price<'a> {
         for part in form.parts() {
             nats += (0..part.size()).map(|position| self.node_naming(part.nodes(), position)).sum::<f64>();
         }
-        let columns = form.variables().len();
+        let variables = form.variables();
+        nats += variables
+            .iter()
+            .filter_map(|&id| self.schema.origin(id).related())
+            .map(|related| related.nats)
+            .sum::<f64>();
+        let columns = variables.len();
         if columns <= 1 {
             return self.column + nats;
         }

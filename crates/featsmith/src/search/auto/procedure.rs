@@ -8,7 +8,7 @@ use super::polish::polish;
 use super::propose::Screen;
 use super::rivals::Rivals;
 use super::sample::Sample;
-use super::schedule::{NO_SEARCH, SCHEDULE, SKETCH, Step};
+use super::schedule::{NO_SEARCH, SCHEDULE, Step};
 use super::search::Search;
 use super::searched::Searched;
 use crate::control::Watch;
@@ -91,6 +91,7 @@ pub(super) fn run(
 pub(super) fn sketch(
     plan: &Plan,
     objective: &Objective,
+    steps: &[Step],
     rows: &[u32],
     rng: &mut Rng,
     watch: &Watch,
@@ -98,7 +99,7 @@ pub(super) fn sketch(
     let sample = Sample::draw(plan.problem, objective, rows, plan.config.link_rows, rng);
     let screen = Screen::new(&sample.data, &plan.problem.schema, plan.config.screen_rows / SKETCH_THINNING);
     let mut search = Search::new(plan, &sample, &screen, watch);
-    search.run(SKETCH, &[], rng);
+    search.run(steps.iter().copied(), &[], rng);
     polish(plan, &Draft::of(plan, &search.models(), &sample), &sample.rows, watch)
 }
 

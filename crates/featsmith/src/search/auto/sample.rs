@@ -4,9 +4,10 @@ use rand::seq::SliceRandom;
 
 use crate::effect::Sides;
 use crate::objective::{Link, Objective, Response};
-use crate::random::Rng;
+use crate::random::{Rng, stream};
 use crate::search::problem::Problem;
-use crate::table::{Data, Matrix, Target, stats};
+use crate::sorting::SortByNumber;
+use crate::table::{Data, Matrix, Target, all_rows, gather, stats};
 
 pub(super) struct Sample {
     /// Positions in the problem, in random order, so that any first part of them is a fair sample too.
@@ -79,6 +80,15 @@ impl Sample {
         let values = Matrix::from_columns(self.rows.len(), [self.response.values.column(output)]);
         Response { values, weights: self.response.weights.clone(), offsets: self.response.offsets.clone() }
     }
+}
+
+/// The rows of a [`Sample`] of the whole problem, ascending, and their weights.
+pub(in crate::search) fn draw_rows(problem: &Problem, most: usize) -> (Vec<u32>, Option<Vec<f64>>) {
+    let rng = &mut stream(problem.options.seed, &[12]);
+    let Sample { rows, response, .. } = Sample::draw(problem, &problem.objective, &all_rows(problem.rows()), most, rng);
+    let mut order = all_rows(rows.len());
+    order.sort_ascending(|&place| rows[place as usize]);
+    (gather(&rows, &order), response.weights.map(|weights| gather(&weights, &order)))
 }
 
 /// Some rows by their class, or under the log link by whether their target is zero.

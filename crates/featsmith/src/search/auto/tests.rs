@@ -15,7 +15,7 @@ use crate::random::{normal, stream};
 use crate::search::dated::Dated;
 use crate::search::problem::Problem;
 use crate::search::rows::{CountedRows, Training};
-use crate::table::{Cells, Column, SECONDS_PER_DAY, Split, Table, all_rows};
+use crate::table::{Cells, Column, SECONDS_PER_DAY, Table, all_rows};
 
 const ROWS: usize = 2000;
 
@@ -31,7 +31,7 @@ fn problem(target: impl Fn(&[f64], f64) -> f64) -> Problem {
     let table = Table::new(["water", "cement", "x1", "x2", "kind"].into_iter().enumerate().map(column).collect(), ROWS)
         .unwrap();
     let target = Column::numbers("y", rows.iter().map(|row| target(row, row[5])).collect());
-    let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+    let training = Training::new(&table, &target);
     let options = Options { categorical: vec!["kind".to_owned()], ..Options::default() };
     Problem::new(training, all_rows(ROWS), &options, &FitContext::default(), None, &Watch::default()).unwrap()
 }
@@ -194,11 +194,11 @@ fn a_fold_may_not_read_a_lag_that_only_later_rows_asked_for() {
     let seconds: Vec<f64> = (0..days).map(|day| day as f64 * SECONDS_PER_DAY).collect();
     let table = Table::new(vec![Column { name: "at".to_owned(), cells: Cells::Times(seconds.into()) }], days).unwrap();
     let target = Column::numbers("y", values);
-    let training = Training { table: &table, target: &target, weights: None, split: &Split::Shuffled };
+    let training = Training::new(&table, &target);
     let options = Options { time: Some("at".to_owned()), ..Options::default() };
     let watch = Watch::default();
     let dated = Dated::new(training, &options, &FitContext::default(), true, &watch).unwrap().unwrap();
-    let training = dated.training(&target);
+    let training = dated.training(training);
     let rows = CountedRows::new(training, false).unwrap().all(0);
     let problem = Problem::new(training, rows, &dated.options, &dated.context, None, &watch).unwrap();
 

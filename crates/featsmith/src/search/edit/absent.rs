@@ -17,6 +17,7 @@ use std::collections::HashSet;
 use crate::Result;
 use crate::model::{Model, Note};
 use crate::search::dated::Dated;
+use crate::search::related::with_aggregates;
 use crate::search::rows::{CountedRows, Training};
 use crate::table::{Data, Schema, evenly_spaced};
 
@@ -59,11 +60,12 @@ pub(super) fn keep_effects(new: &mut Model, old: &Model, training: Training) -> 
 /// The variables of the features, on evenly spaced rows of those that were fitted.
 fn sample(model: &Model, training: Training) -> Result<Data> {
     let dated = Dated::of_model(training, model)?;
-    let training = dated.as_ref().map_or(training, |dated| dated.training(training.target));
+    let training = dated.as_ref().map_or(training, |dated| dated.training(training));
     let rows = CountedRows::new(training, false)?.kept;
     let rows = evenly_spaced(&rows, MOST_ROWS);
     let needed = model.representation.needed(&model.schema, false);
-    model.schema.encode(&training.table.take(&rows), |variable| needed[variable as usize])
+    let table = with_aggregates(Training { table: &training.table.take(&rows), ..training }, &model.schema)?;
+    model.schema.encode(&table, |variable| needed[variable as usize])
 }
 
 fn pairs(new: &Model, old: &Model) -> Vec<FeaturePair> {

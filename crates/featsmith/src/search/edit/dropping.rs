@@ -5,6 +5,7 @@ use crate::error::suggestion;
 use crate::formula::{Formula, LookupKind};
 use crate::model::Model;
 use crate::options::{Options, require};
+use crate::table::related::RelatedVariable;
 use crate::table::{Origin, Schema, SetAside, Table, quote_name};
 use crate::{Error, Result};
 
@@ -21,6 +22,12 @@ pub(super) fn features_meant(model: &Model, typed: &str) -> Result<Vec<usize>> {
         return Ok((0..features.len()).filter(|&feature| reads(&features[feature].formula, column, schema)).collect());
     }
     let texts: Vec<String> = features.iter().map(|feature| feature.formula.text(schema)).collect();
+    if let Some(reads) = related_meant(schema, typed) {
+        let reads = |id: u32| schema.origin(id).related().is_some_and(&reads);
+        return Ok((0..features.len())
+            .filter(|&feature| features[feature].formula.variables().into_iter().any(reads))
+            .collect());
+    }
     let text = Formula::parse_with_blanks(typed, schema).map_or(typed.to_owned(), |formula| formula.text(schema));
     let is_meant = |&feature: &usize| features[feature].name == typed || texts[feature] == text;
     let meant: Vec<usize> = (0..features.len()).filter(is_meant).collect();
@@ -62,6 +69,20 @@ fn column_meant<'a>(schema: &'a Schema, typed: &str) -> Option<&'a str> {
     let target = schema.history.iter().map(|history| history.target.as_str());
     let mut names = schema.given_columns().iter().map(|column| column.name.as_str()).chain(target);
     names.find(|&name| name == typed || quote_name(name) == typed.trim())
+}
+
+/// Which variables `typed` stands for, if it names a related table, one of its columns, or one of its variables.
+fn related_meant<'a>(schema: &'a Schema, typed: &'a str) -> Option<impl Fn(&RelatedVariable) -> bool + 'a> {
+    let relations = schema.related.as_deref()?;
+    let table = relations.table_named(typed);
+    let field = relations.field_called(typed);
+    let is_variable = relations.variables.iter().any(|variable| variable.name == typed);
+    (table.is_some() || field.is_some() || is_variable).then_some(move |variable: &RelatedVariable| {
+        let aggregate = &variable.aggregate;
+        variable.name == typed
+            || table.is_some_and(|table| relations.tables_read(aggregate).contains(&table))
+            || aggregate.fields().any(|read| Some(read) == field)
+    })
 }
 
 /// Whether a formula reads the column: itself, by its group means, or by its past.

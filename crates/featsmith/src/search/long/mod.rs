@@ -23,6 +23,7 @@ use super::finish::in_callers_rows;
 use super::hooks::Hooks;
 use super::outcome::Fit;
 use super::problem::{Chosen, Problem};
+use super::related::with_aggregates;
 use super::rows::{CountedRows, Training};
 use super::solve::solve;
 use crate::Result;
@@ -48,10 +49,13 @@ pub(super) fn applies(training: Training, rows: &CountedRows, options: &Options,
 }
 
 /// A long table, and the sample of it that is searched.
+#[derive(Clone, Copy)]
 struct LongTable<'a> {
     training: Training<'a>,
-    whole: &'a dyn Parts,
-    sample: SampledRows,
+    /// The whole table, if `training` is only the caller's sample of it.
+    parts: Option<&'a dyn Parts>,
+    all: &'a CountedRows,
+    sample: &'a SampledRows,
     /// No pass reads a row whose target is one of these.
     wrong_targets: &'a [f64],
     options: &'a Options,
@@ -69,7 +73,6 @@ pub(super) fn fit(
     control: &Control,
     hooks: Hooks,
 ) -> Result<Fit> {
-    let in_memory = InMemory { training, rows: &all.kept, control };
     let sample = match hooks.parts {
         Some(parts) => {
             let rows = all.all(options.seed);
@@ -77,18 +80,20 @@ pub(super) fn fit(
         }
         None => control.parallel(|| SampledRows::draw(training, all, options)),
     };
-    let whole = hooks.parts.unwrap_or(&in_memory);
-    let table = LongTable { training, whole, sample, wrong_targets, options, context, control };
+    let table =
+        LongTable { training, parts: hooks.parts, all, sample: &sample, wrong_targets, options, context, control };
 
     let mut problem = table.problem()?;
     let mut outcome = Outcome::NotRefitted;
     let mut complete = |model: &mut Model, problem: &Problem| {
         if hooks.has_linear_learner(options) {
-            outcome = table.refit(model, problem)?;
+            let completed = control.parallel(|| with_aggregates(training, &model.schema))?;
+            outcome =
+                LongTable { training: Training { table: &completed, ..training }, ..table }.refit(model, problem)?;
         }
         Ok(table.more_rows(model, problem))
     };
-    let Fit { mut model, mut overrides } = solve(&mut problem, training.table, control, hooks, Some(&mut complete))?;
+    let Fit { mut model, mut overrides } = solve(&mut problem, training, control, hooks, Some(&mut complete))?;
     drop(problem);
 
     model.evidence.notes.push(table.note(&outcome));
@@ -104,6 +109,10 @@ pub(super) fn fit(
 }
 
 impl LongTable<'_> {
+    fn in_memory(&self) -> InMemory<'_> {
+        InMemory { training: self.training, rows: &self.all.kept, control: self.control }
+    }
+
     /// The sample, with the levels, gaps and ranges of all rows.
     fn problem(&self) -> Result<Problem> {
         let Self { training, options, context, control, .. } = *self;
@@ -115,7 +124,12 @@ impl LongTable<'_> {
         };
         let (mut schema, target) = control.parallel(learn)?;
         let asked = Asked::Census { schema: schema.clone(), target: target.clone() };
-        let answer = self.ask(self.whole, "reading all rows", asked, &control.watch.share(CENSUS_SHARE))?;
+        let answer = self.ask(
+            self.parts.unwrap_or(&self.in_memory()),
+            "reading all rows",
+            asked,
+            &control.watch.share(CENSUS_SHARE),
+        )?;
         if let Some(Answer::Census(census)) = answer {
             schema = census.completed(schema);
         }
@@ -139,7 +153,9 @@ impl LongTable<'_> {
         if is_fair {
             seen = self.tally(&InMemory { training, rows: &self.sample.rows, control }, subject.clone())?;
         }
-        let outcome = refit::refit(model, problem, subject, seen, control, &|subject| self.tally(self.whole, subject));
+        let outcome = refit::refit(model, problem, subject, seen, control, &|subject| {
+            self.tally(self.parts.unwrap_or(&self.in_memory()), subject)
+        });
         model.evidence.stopped = model.evidence.stopped.or(Stop::of(&control.watch));
         outcome
     }

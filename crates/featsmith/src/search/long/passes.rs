@@ -9,6 +9,7 @@ use crate::derive::Census;
 use crate::options::{FitFacts, Options};
 use crate::search::problem::observe;
 use crate::search::rows::{CountedRows, Training};
+use crate::table::related::Relations;
 use crate::table::{Schema, Table, TargetInfo, gather};
 use crate::threads::each;
 
@@ -73,6 +74,15 @@ impl Answer {
 }
 
 impl Question {
+    /// Any variables of related tables that the parts must have as columns.
+    pub fn relations(&self) -> Option<&Relations> {
+        let schema = match &self.asked {
+            Asked::Census { schema, .. } => schema,
+            Asked::Tally(subject) => &subject.schema,
+        };
+        schema.related.as_deref().filter(|relations| !relations.variables.is_empty())
+    }
+
     /// The columns that an answer reads, each with whether its cells are levels.
     pub fn columns(&self) -> Vec<(&str, bool)> {
         let (schema, needed) = match &self.asked {

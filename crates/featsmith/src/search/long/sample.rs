@@ -152,12 +152,12 @@ fn zero_or_not(target: &Column) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{Split, Table};
+    use crate::table::Table;
 
     fn draw(target: Vec<f64>, counts: Option<&[f64]>, task: Task) -> SampledRows {
         let target = Column::numbers("y", target);
         let table = Table::new(vec![target.clone()], target.rows()).unwrap();
-        let training = Training { table: &table, target: &target, weights: counts, split: &Split::Shuffled };
+        let training = Training { weights: counts, ..Training::new(&table, &target) };
         let options = Options { task: Some(task), ..Options::default() };
         SampledRows::draw(training, &CountedRows::new(training, counts.is_some()).unwrap(), &options)
     }

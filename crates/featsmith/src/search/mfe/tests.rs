@@ -11,7 +11,7 @@ use crate::options::{Method, Options};
 use crate::search::driver::fit;
 use crate::search::hooks::Hooks;
 use crate::search::rows::Training;
-use crate::table::{Column, Split, Table, Task};
+use crate::table::{Column, Table, Task};
 
 fn options(settings: &MfeOptions) -> Options {
     Options { method: Method::Mfe(settings.clone()), task: Some(Task::Classification), ..Options::default() }
@@ -28,7 +28,8 @@ fn table(rows: &[Vec<f64>]) -> Table {
 
 fn problem(rows: &[Vec<f64>], labels: &[f64], weights: Option<&[f64]>) -> Problem {
     let target = Column::numbers("y", labels.to_vec());
-    let training = Training { table: &table(rows), target: &target, weights, split: &Split::Shuffled };
+    let table = table(rows);
+    let training = Training { weights, ..Training::new(&table, &target) };
     let options = options(&MfeOptions::default());
     Problem::new(training, all_rows(rows.len()), &options, &FitContext::default(), None, &Watch::default()).unwrap()
 }
@@ -124,7 +125,8 @@ fn inconsistency_equals_a_plain_count_with_weights_gaps_and_several_classes() {
 fn the_search_finds_the_true_subsets_at_any_thread_count() {
     let rows = cube(8);
     let target = Column::numbers("y", rows.iter().map(|x| f64::from(odd(&x[..3]) && odd(&x[3..6]))).collect());
-    let training = Training { table: &table(&rows), target: &target, weights: None, split: &Split::Shuffled };
+    let table = table(&rows);
+    let training = Training::new(&table, &target);
     let settings = MfeOptions { max_stall: 30, ..MfeOptions::default() };
     let [on_one_thread, on_four_threads] = [1, 4].map(|threads| {
         let options = Options { threads: Some(threads), cv: 2, ..options(&settings) };

@@ -60,13 +60,17 @@ impl Chosen {
 
     /// What these rows say of the columns and the target.
     pub fn learn(&self, options: &Options, context: &FitContext, watch: &Watch) -> Result<(Schema, TargetInfo)> {
-        let ignore: Vec<String> =
-            options.exposure.iter().chain(&options.offset).chain(&options.ignore).cloned().collect();
+        let keys = context.relations.as_ref().map_or(&[][..], |relations| &relations.identifiers);
+        let ignore = options.exposure.iter().chain(&options.offset).chain(&options.ignore).chain(keys);
+        let ignore = self.own_columns(ignore, context);
+        let options = &Options { categorical: self.own_columns(&options.categorical, context), ..options.clone() };
         let mut schema = learn_schema(&self.table, self.weights.as_deref(), options, context, &ignore, watch)?;
         for column in &mut schema.columns {
             if let Some(role) = role_of(&column.name, options) {
                 column.set_aside = Some(role);
                 column.kind = Kind::Number;
+            } else if keys.contains(&column.name) {
+                column.set_aside = Some(SetAside::Key);
             }
         }
         let target_info = TargetInfo::learn(&self.target, options.task_for(&self.target))?;
@@ -74,6 +78,12 @@ impl Chosen {
             return Err(Error::Data("there is no input column".to_owned()));
         }
         Ok((schema, target_info))
+    }
+
+    /// The names, without those that only a related table has.
+    fn own_columns<'a>(&self, names: impl IntoIterator<Item = &'a String>, context: &FitContext) -> Vec<String> {
+        let is_related = |name: &str| context.relations.iter().any(|relations| relations.field_called(name).is_some());
+        names.into_iter().filter(|name| !is_related(name) || self.table.column(name).is_ok()).cloned().collect()
     }
 
     /// The schema of these merged rows, with the counts of missing cells from `before` the merge.

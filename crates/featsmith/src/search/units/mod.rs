@@ -108,7 +108,7 @@ fn take_entities(candidates: &mut Vec<EntityCandidate>, date_name: Option<&Strin
 
 /// The candidates within which the errors are clearly alike.
 fn most_alike_first(candidates: Vec<EntityCandidate>, problem: &Problem, pilot: &Pilot) -> Vec<EntityCandidate> {
-    let gradients = pilot.gradients(problem);
+    let gradients = pilot.remainder(problem).gradients;
     let mut measured = Vec::new();
     for candidate in candidates {
         if let Some(share) = shared_share(&candidate.entities, gradients.columns()) {

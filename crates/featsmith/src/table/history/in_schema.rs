@@ -21,7 +21,7 @@ impl History {
     /// Whether it describes the last columns of the schema, and can be worked out.
     pub(crate) fn is_valid(&self, schema: &Schema) -> bool {
         let given = schema.given_columns();
-        let derived = &schema.columns[given.len()..];
+        let derived = &schema.main_columns()[given.len()..];
         let has_time = given.iter().any(|column| column.name == self.time.name && column.kind == Kind::Time);
         let has_series = self.series.iter().all(|name| has_column(given, name));
         let mut lengths = self.step.iter().chain(&self.seasons).chain([&self.horizon]);

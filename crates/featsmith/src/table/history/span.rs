@@ -97,7 +97,7 @@ impl Clock {
 
     /// So many ticks in the largest unit that fits, or in several where the count would be hard to read. Weeks are only
     /// used for rows that lie a `step` of weeks apart.
-    pub(super) fn text(self, ticks: i64, step: Option<i64>) -> String {
+    pub(crate) fn text(self, ticks: i64, step: Option<i64>) -> String {
         let is_weekly = step.is_some_and(|step| step % WEEK == 0);
         let units = match self {
             Self::Months => &CALENDAR_UNITS[..],
@@ -129,7 +129,7 @@ impl Clock {
 
     /// The ticks of a lag or a window. On a clock of milliseconds a month is 30 days and a year 365, to the nearest
     /// step.
-    pub(super) fn length(self, span: Span, step: Option<i64>) -> Result<i64> {
+    pub(crate) fn length(self, span: Span, step: Option<i64>) -> Result<i64> {
         match (self, span) {
             (Self::Months, Span::Months(months)) => Ok(months),
             (Self::Months, _) => Err(in_months()),

@@ -258,7 +258,7 @@ fn few_values<'a>(quantity: &Formula, schema: &'a Schema) -> &'a [f64] {
     let [Node::Var(id)] = *quantity.nodes() else { return &[] };
     let Domain::Number { values, .. } = &schema.variable(id).domain else { return &[] };
     match schema.origin(id) {
-        Origin::Given(_) | Origin::Past(..) => values,
+        Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => values,
         Origin::DatePart(..) => &[],
     }
 }
