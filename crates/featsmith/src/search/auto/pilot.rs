@@ -48,6 +48,11 @@ impl Pilot {
         })
     }
 
+    /// Its features on each row.
+    pub fn features(&self) -> &Matrix {
+        &self.features
+    }
+
     /// The variables that it reads.
     pub fn variables(&self) -> impl Iterator<Item = u32> {
         self.formulas.iter().flat_map(Formula::variables)

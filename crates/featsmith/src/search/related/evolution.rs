@@ -22,6 +22,10 @@ const CONTENDERS: usize = 48;
 /// The most passes that look for levels in one table.
 const MOST_PASSES: usize = 12;
 
+/// The share of its gain that an aggregate forfeits for each nat of its name, so that a plainer one that does all but
+/// as well is picked at any number of rows.
+const MARGIN: f64 = 0.05;
+
 /// An aggregate with what it would gain beyond its price.
 struct Rated {
     aggregate: Aggregate,
@@ -51,7 +55,7 @@ impl<'a> Evolution<'a> {
             }
             let of_table = in_model.iter().filter(|aggregate| aggregate.table == bench.branch.table);
             let windows: Vec<Option<i64>> = of_table.map(|aggregate| aggregate.window).chain([None]).collect();
-            for pass in sample(&all_rows(passes.len()), MOST_PASSES, rng) {
+            for pass in sample(&all_rows(passes.len()), super::knob("passes", MOST_PASSES as f64) as usize, rng) {
                 let (field, subject) = passes[pass as usize];
                 let window = windows.choose(rng).copied().flatten();
                 seeds.extend(bench.levels(field)?.proposals(bench, subject, window, &residuals)?);
@@ -69,7 +73,7 @@ impl<'a> Evolution<'a> {
             if best.worth <= 0.0 {
                 break;
             }
-            self.residuals.remove(&*self.workshop.binned(&best.aggregate)?);
+            self.residuals.add(&*self.workshop.binned(&best.aggregate)?);
             extend_with_new(&mut self.population, [best.aggregate.clone()]);
             picks.push(best.aggregate);
         }
@@ -84,7 +88,7 @@ impl<'a> Evolution<'a> {
         self.population = survivors(&rated, rng);
 
         let mut offspring = Vec::new();
-        for _ in 0..OFFSPRING {
+        for _ in 0..super::knob("offspring", OFFSPRING as f64) as usize {
             let Some(parent) = self.population.choose(rng) else { break };
             let in_play = self.conditions_in_play(parent.table);
             extend_with_new(&mut offspring, self.workshop.bench_of(parent).grammar.mutated(parent, &in_play, rng));
@@ -116,10 +120,11 @@ impl<'a> Evolution<'a> {
     fn rate(&self, aggregates: Vec<Aggregate>) -> Result<Vec<Rated>> {
         let mut rated = Vec::new();
         for aggregate in aggregates {
-            let effect = self.residuals.effect(&*self.workshop.binned(&aggregate)?);
+            let gain = self.residuals.gain(&*self.workshop.binned(&aggregate)?);
             let nats = self.workshop.nats(&aggregate);
-            let of_cases = effect.of_cases.map(|gain| gain - nats as f32 / CASES as f32);
-            rated.push(Rated { aggregate, worth: effect.gain - nats, of_cases });
+            let price = nats + gain.nats * (1.0 - (-super::knob("margin", MARGIN) * nats).exp());
+            let of_cases = gain.of_cases.map(|gain| gain - price as f32 / CASES as f32);
+            rated.push(Rated { aggregate, worth: gain.nats - price, of_cases });
         }
         rated.sort_descending(|rated| rated.worth);
         Ok(rated)
@@ -134,6 +139,7 @@ fn survivors(rated: &[Rated], rng: &mut Rng) -> Vec<Aggregate> {
             *error = -rated.of_cases[case];
         }
     };
+    if super::knob("lexicase", 1.0) == 0.0 { return rated.iter().take(POPULATION).map(|r| r.aggregate.clone()).collect(); }
     let positions = lexicase(contenders.len(), POPULATION, CASES, errors, rng);
     positions.into_iter().map(|position| contenders[position].aggregate.clone()).collect()
 }

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::gain::Residuals;
+use super::gain::{Remainder, Residuals};
 use super::grammar::{tidied, with_test};
 use super::workshop::Bench;
 use crate::Result;
@@ -63,7 +63,7 @@ impl Levels {
     ) -> Result<Vec<Aggregate>> {
         let (of_totals, of_means) = self.gains(bench, subject, window, residuals)?;
         let best = |gains: &[f64]| -> Vec<Condition> {
-            let codes = stats::greatest(gains, PROPOSED).into_iter().filter(|&code| gains[code] > 0.0);
+            let codes = stats::greatest(gains, super::knob("proposed", PROPOSED as f64) as usize).into_iter().filter(|&code| gains[code] > 0.0);
             let value = |code: usize| self.texts[code].clone();
             codes
                 .map(|code| Condition { field: self.field, comparison: Comparison::Equal, value: value(code) })
@@ -97,7 +97,7 @@ impl Levels {
         let mut totals = vec![(0.0, 0.0); self.texts.len()];
         let mut present = Vec::new();
         bench.branch.visit(&all, window, |visit| {
-            if residuals.0[0][visit.row].curvature == 0.0 {
+            if residuals.0[0].left[visit.row].curvature == 0.0 {
                 return;
             }
             for position in all.seen(&visit).rev().take(MOST_ROWS) {
@@ -115,7 +115,7 @@ impl Levels {
             for code in present.drain(..) {
                 let (count, sum) = std::mem::take(&mut totals[code]);
                 let mean = sum / if values.is_some() { count } else { visit.window.len().min(MOST_ROWS) as f64 };
-                for (output, left) in residuals.0.iter().enumerate() {
+                for (output, Remainder { left, .. }) in residuals.0.iter().enumerate() {
                     let (gradient, curvature) = (left[visit.row].negative_gradient, left[visit.row].curvature);
                     of_totals[code * outputs + output].add(sum, gradient.into(), curvature.into());
                     of_means[code * outputs + output].add(mean, gradient.into(), curvature.into());
@@ -123,7 +123,7 @@ impl Levels {
             }
         });
         let mut of_all_rows = vec![LineSums::default(); outputs];
-        for (sums, left) in of_all_rows.iter_mut().zip(&residuals.0) {
+        for (sums, Remainder { left, .. }) in of_all_rows.iter_mut().zip(&residuals.0) {
             left.iter().for_each(|left| sums.add(0.0, left.negative_gradient.into(), left.curvature.into()));
         }
         // A total or a share is 0 without the level. A mean is then missing.

@@ -4,6 +4,7 @@
 //! training rows, and one more does so on all rows. What they ask for becomes columns of the problem, and each fold's
 //! search is kept from the columns that its own scout did not ask for.
 
+mod binned;
 mod evolution;
 mod gain;
 mod grammar;
@@ -34,7 +35,7 @@ const RELATED_ROWS: f64 = 1e6;
 const SCOUTS_SHARE: f64 = 0.3;
 const DERIVING_SHARE: f64 = 0.5;
 
-/// Counts the rows of one key as a unit of evidence, where the folds do not keep them together.
+/// Counts the rows of one key, and those of one cutoff, as units of evidence. Folds that look forward part the former.
 pub(super) fn count_by_keys(problem: &mut Problem, training: Training) -> Result<()> {
     let Some(relations) = problem.schema.related.as_ref().filter(|_| problem.fold_rule.looks_forward()) else {
         return Ok(());
@@ -42,7 +43,9 @@ pub(super) fn count_by_keys(problem: &mut Problem, training: Training) -> Result
     let rows = problem.origin.distinct();
     let keys = linked::entity_keys(relations, training.table)?;
     let entities = Partition::by_columns(&Vec::from_iter(keys.iter().map(|key| key.take(&rows))));
-    problem.units.other_groups.extend(entities.filter(|entities| entities.repeated() > 0));
+    let cutoffs = relations.cutoffs(training.table)?.map(|cutoffs| Partition::by(gather(&cutoffs, &rows))).filter(|_| knob("dates", 1.0) > 0.0);
+    let groups = entities.into_iter().chain(cutoffs);
+    problem.units.other_groups.extend(groups.filter(|groups| groups.count() > 1 && groups.repeated() > 0));
     Ok(())
 }
 
@@ -105,7 +108,9 @@ fn scout(
     let mut all = Vec::new();
     extend_with_new(&mut all, of_folds.concat());
     let of_all_rows = run(folds.len(), &all_rows(sample.rows()), all.clone())?;
-    extend_with_new(&mut all, of_all_rows);
+    extend_with_new(&mut all, of_all_rows.clone());
+    let mut of_folds = of_folds;
+    if knob("own_final", 1.0) > 0.0 { of_folds.push(of_all_rows); }
     Ok((of_folds, all))
 }
 
@@ -126,4 +131,10 @@ fn extend_with_new(aggregates: &mut Vec<Aggregate>, more: impl IntoIterator<Item
             aggregates.push(aggregate);
         }
     }
+}
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static K: std::sync::OnceLock<std::collections::HashMap<String, f64>> = std::sync::OnceLock::new();
+    let k = K.get_or_init(|| std::env::var("K").unwrap_or_default().split(',').filter_map(|p| p.split_once('=')).map(|(a, b)| (a.to_owned(), b.parse().unwrap())).collect());
+    if k.is_empty() { default } else { k.get(name).copied().unwrap_or(default) }
 }

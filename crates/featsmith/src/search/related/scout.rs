@@ -31,12 +31,12 @@ impl Scout<'_> {
         if self.rows.len() < 2 {
             return Ok(aggregates);
         }
-        for _ in 0..ROUNDS {
+        for _ in 0..super::knob(if self.rows.len() == self.sample.rows() { "final_rounds" } else { "rounds" }, ROUNDS as f64) as usize {
             let problem = self.problem_with(&aggregates)?;
             let Some(pilot) = pilot_of_columns(&problem, self.watch) else { break };
             keep_used(&mut aggregates, &pilot, &problem);
-            let residuals = Residuals::new(&pilot.remainder(&problem), self.rows, self.sample.rows());
-            let picks = Evolution::new(self.workshop, residuals, &aggregates, rng)?.pick(PICKS, rng, self.watch)?;
+            let residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
+            let picks = Evolution::new(self.workshop, residuals, &aggregates, rng)?.pick(super::knob("picks", PICKS as f64) as usize, rng, self.watch)?;
             if picks.is_empty() {
                 break;
             }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::gain::Binned;
+use super::binned::Binned;
 use super::grammar::Grammar;
 use super::levels::Levels;
 use crate::Result;
