@@ -57,7 +57,7 @@ def test_refit_adds_an_aggregate(fitted, run):
 def test_show_says_which_tables_columns_and_spans_are_needed(fitted, run):
     assert "for the 90d before each row's `date`" in " ".join(run("show model.json").stdout.split())
     [needs] = json.loads(run("show model.json --json").stdout)["related"]
-    assert (needs["table"], needs["columns"]) == ("orders", ["customer", "placed", "amount", "status"])
+    assert (needs["name"], needs["columns"]) == ("orders", ["customer", "placed", "amount", "status"])
 
 
 def test_what_cannot_be_found_is_asked_for_by_its_flag(run):

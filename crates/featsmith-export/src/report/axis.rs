@@ -6,7 +6,7 @@ use featsmith::model::plots::Spread;
 use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, Schema, TimePart, date_text, stats};
 
 use super::scale::{Scale, Tick};
-use super::words::{brief, clock, telling_apart};
+use super::words::{clock, column_name, telling_apart};
 
 /// An axis of time that is shorter than this names minutes, and not only days.
 const FEW_DAYS: f64 = 3.0;
@@ -31,7 +31,7 @@ pub struct PlotAxis {
 /// A column's plain name, or a quantity's text.
 pub fn name_of(quantity: &Formula, schema: &Schema) -> String {
     let [Node::Var(id)] = *quantity.nodes() else { return quantity.text(schema) };
-    let name = brief(&schema.column_of(id).name);
+    let name = column_name(id, schema);
     match schema.variable(id).part {
         None | Some(TimePart::DaysSince(_)) => name,
         Some(TimePart::Yearday) => format!("the day of the year of {name}"),

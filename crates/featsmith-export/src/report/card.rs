@@ -3,7 +3,8 @@
 use featsmith::formula::{Formula, FormulaKind, Lookup, Node, Op, Slots};
 use featsmith::model::plots::Profile;
 use featsmith::model::{Feature, Model};
-use featsmith::table::Schema;
+use featsmith::table::related::Statistic;
+use featsmith::table::{Origin, Schema};
 
 use super::axis::name_of;
 use super::chart::{COLOURS, Chart};
@@ -28,6 +29,8 @@ pub struct Card {
     /// How far its leading feature moves a row on average.
     pub size: Option<String>,
     pub drawing: Option<Drawing>,
+    /// Each aggregate of a related table that it reads, and that in plain words.
+    pub aggregates: Vec<(String, String)>,
     /// One for each of its features.
     pub folded: Vec<FoldedFeature>,
 }
@@ -58,6 +61,7 @@ impl Card {
             importance: percent(importance(model, positions)),
             size: FeatureEffect::new(model, positions[0]).size(),
             drawing,
+            aggregates: aggregates(leading, schema),
             folded,
         }
     }
@@ -111,6 +115,16 @@ fn facts(model: &Model, position: usize) -> Vec<(&'static str, String)> {
     let found_by = |found| format!("{found} of {} searches, each blind to one fold", model.evidence.islands);
     facts.extend(feature.islands.map(|found| ("Found by", found_by(found))));
     facts
+}
+
+fn aggregates(formula: &Formula, schema: &Schema) -> Vec<(String, String)> {
+    let in_words = |id: u32| match schema.origin(id) {
+        Origin::Related(variable, relations) if variable.aggregate.statistic != Statistic::Cell => {
+            Some((variable.name.clone(), relations.words(&variable.aggregate)))
+        }
+        _ => None,
+    };
+    formula.variables().into_iter().filter_map(in_words).collect()
 }
 
 fn names_of_columns(formula: &Formula, schema: &Schema) -> String {

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use featsmith::model::describe::counted;
-use featsmith::model::{Feature, Model};
-use featsmith::table::{Domain, Kind, SECONDS_PER_DAY, SetAside, TimePart, Variable, date_text};
+use featsmith::model::{Feature, Model, Output};
+use featsmith::table::{Domain, Kind, Origin, SECONDS_PER_DAY, Schema, SetAside, TimePart, Variable, date_text};
 
 use super::words::{brief, clock, count, number, percent, span, telling_apart};
 
@@ -61,13 +61,16 @@ impl ColumnKind {
 impl ColumnsSection {
     pub fn new(model: &Model) -> Self {
         let schema = &model.schema;
-        let columns = |feature: &Feature| {
-            BTreeSet::from_iter(feature.formula.variables().into_iter().map(|id| schema.origin(id).source()))
-        };
-        let used: Vec<&str> = model.features().iter().flat_map(columns).collect();
+        let used: Vec<&str> = model.features().iter().flat_map(|feature| columns_read(feature, schema)).collect();
         let mut variables = vec![None; schema.columns.len()];
         schema.variables.iter().rev().for_each(|variable| variables[variable.column] = Some(variable));
-        let rows = schema.given_columns().iter().zip(variables).map(|(column, variable)| {
+        let aggregates = model.needed_aggregates(Output::Features);
+        let is_listed = |position: usize| {
+            let name = &schema.columns[position].name;
+            position < schema.given_columns().len() || aggregates.iter().any(|aggregate| aggregate.name == *name)
+        };
+        let rows = (0..schema.columns.len()).filter(|&position| is_listed(position)).map(|position| {
+            let (column, variable) = (&schema.columns[position], variables[position]);
             let (kind, values) = match variable {
                 Some(variable) => reading(column.kind, variable, schema.has_times_of_day(variable.column)),
                 None if column.set_aside == Some(SetAside::Exposure) => {
@@ -110,6 +113,21 @@ impl ColumnsSection {
         }
         Self { summary, listed, folded }
     }
+}
+
+/// An aggregate counts as a column, beside the keys and the cutoff that it reads.
+fn columns_read<'a>(feature: &Feature, schema: &'a Schema) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for id in feature.formula.variables() {
+        match schema.origin(id) {
+            Origin::Related(variable, relations) => {
+                names.insert(variable.name.as_str());
+                names.extend(relations.main_columns_of(&variable.aggregate));
+            }
+            origin => names.extend([origin.source()]),
+        }
+    }
+    names
 }
 
 /// How the file spelled a column, where the reader had to choose.

@@ -70,8 +70,14 @@ pub fn brief(name: &str) -> String {
 pub fn variable_name(variable: u32, schema: &Schema) -> String {
     match schema.variable(variable).part {
         Some(_) => variable_text(variable, schema),
-        None => brief(&schema.column_of(variable).name),
+        None => column_name(variable, schema),
     }
+}
+
+/// The name of a variable's column. That of an aggregate stays whole, since its end says which rows it reads.
+pub fn column_name(variable: u32, schema: &Schema) -> String {
+    let name = &schema.column_of(variable).name;
+    if schema.origin(variable).related().is_some() { name.clone() } else { brief(name) }
 }
 
 /// What the model's features describe: the target, or its rate.

@@ -43,6 +43,11 @@ impl Settling<'_> {
     /// Finds the links, and learns the columns from rows that the main rows may see.
     pub fn settle(&self, main: &Table, related: &dyn RelatedRows) -> Result<Settled> {
         let heads = related.heads()?;
+        for Declared { name, .. } in self.declared {
+            if heads.named(name)?.rows() == 0 {
+                return Err(Error::Data(format!("related table `{name}` has no rows")));
+            }
+        }
         let mut relations = Relations {
             links: Finder::links(self.declared, main, &heads)?,
             cutoff: None,

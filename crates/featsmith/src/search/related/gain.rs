@@ -3,18 +3,12 @@
 use super::binned::{Binned, PerSlot, SLOTS};
 use crate::objective::Derivatives;
 use crate::table::{Matrix, stats};
-use crate::eval::vectorised;
 use crate::vector::{add_scaled, dot};
 
 /// The nats that each further shape of an effect must gain.
 const SHAPE_NATS: f64 = 1.0;
-/// The share of what a shape has in common with the model's features that still counts as its own. Without it, the
-/// slight difference between two aggregates that cancel would gain as much as anything new.
-const SHARED: f64 = 0.05;
 /// The sets of rows that are the cases of ε-lexicase survival.
 pub(super) const CASES: usize = 12;
-/// The numbers that are added at once.
-const LANES: usize = 8;
 
 /// What a model leaves of one sampled row, in units in which a gain is in nats.
 #[derive(Clone, Copy, Default)]
@@ -31,8 +25,6 @@ pub(super) struct Remainder {
     rows: Vec<u32>,
     /// The model's features on those, made orthonormal under the curvatures.
     basis: Vec<Vec<f64>>,
-    /// The same times the curvatures, in sets of [`LANES`] features.
-    weighted: Vec<Vec<[f32; LANES]>>,
 }
 
 /// One for each linear predictor.
@@ -63,7 +55,7 @@ impl Residuals {
                 let negative_gradient = (-gradient / gradient_unit) as f32;
                 left[row as usize] = Left { negative_gradient, curvature: (hessian / unit) as f32 };
             }
-            let mut remainder = Remainder { left, rows: rows.to_vec(), basis: Vec::new(), weighted: Vec::new() };
+            let mut remainder = Remainder { left, rows: rows.to_vec(), basis: Vec::new() };
             remainder.add_feature(vec![1.0; rows.len()]);
             for feature in features.columns() {
                 remainder.add_feature(feature.to_vec());
@@ -71,6 +63,15 @@ impl Residuals {
             outputs.push(remainder);
         }
         Self(outputs)
+    }
+
+    /// Takes the mean of each group of rows out.
+    pub fn centre_within(&mut self, groups: &crate::table::Partition) {
+        for remainder in &mut self.0 {
+            for group in 0..groups.count() as u32 {
+                remainder.add_feature(groups.of_rows().iter().map(|&of_row| f64::from(of_row == group)).collect());
+            }
+        }
     }
 
     pub fn gain(&self, binned: &Binned) -> Gain {
@@ -109,62 +110,47 @@ impl Remainder {
 
         let gradients = self.rows.iter().map(|&row| f64::from(self.left[row as usize].negative_gradient));
         let score: f64 = gradients.zip(&feature).map(|(gradient, value)| gradient * value).sum();
-        let lane = self.basis.len() % LANES;
-        if lane == 0 {
-            self.weighted.push(vec![[0.0; LANES]; self.rows.len()]);
-        }
-        let lanes = self.weighted.last_mut().expect("there is a set for each feature");
-        for ((&row, value), lanes) in self.rows.iter().zip(weighted(&feature)).zip(lanes) {
+        for (&row, value) in self.rows.iter().zip(weighted(&feature)) {
             self.left[row as usize].negative_gradient -= (score * value) as f32;
-            lanes[lane] = value as f32;
         }
         self.basis.push(feature);
     }
 
     /// The values of an effect that is made of those shapes that pay. Gram-Schmidt makes each independent of the
-    /// model's features and of the earlier shapes, so their gains add up.
+    /// earlier ones, so their gains add up.
+    ///
+    /// They are not made independent of the model's features. The slight difference between two aggregates that cancel
+    /// would then gain as much as anything new.
     fn effect(&self, binned: &Binned, gain: &mut Gain) -> PerSlot {
-        let slots: Vec<u8> = self.rows.iter().map(|&row| binned.slots[row as usize]).collect();
-        let of_cases = self.histograms(&slots);
+        let of_cases = self.histograms(&binned.slots);
         let total = |part: fn(&Left) -> f32| -> PerSlot {
             std::array::from_fn(|slot| of_cases.iter().map(|case| f64::from(part(&case[slot]))).sum())
         };
         let negative_gradients = total(|left| left.negative_gradient);
         let curvatures = total(|left| left.curvature);
-        let overlaps = self.overlaps(&slots);
-        // The product of a shape with each slot, after the features have been taken out of both.
-        let products = |shape: &PerSlot| {
-            let mut products: PerSlot = std::array::from_fn(|slot| curvatures[slot] * shape[slot]);
-            for overlap in &overlaps[1..] {
-                let shared = (1.0 - crate::search::related::knob("shared", SHARED)) * dot(overlap, shape);
-                products = std::array::from_fn(|slot| products[slot] - shared * overlap[slot]);
-            }
-            products
-        };
+        let product = |a: &PerSlot, b: &PerSlot| (0..SLOTS).map(|slot| a[slot] * b[slot] * curvatures[slot]).sum::<f64>();
 
-        let mut independent: Vec<(PerSlot, PerSlot)> = Vec::new();
+        let mut independent: Vec<PerSlot> = Vec::new();
         let mut values = [0.0; SLOTS];
         let mut nats = 0.0;
-        for shape in binned.shapes(&curvatures) {
-            let mean = stats::mean(&shape, Some(&curvatures));
-            let whole = dot(&shape.map(|value| value * value), &curvatures);
-            let mut shape = shape.map(|value| value - mean);
-            for (earlier, its_products) in &independent {
-                let overlap = dot(&shape, its_products);
-                shape = std::array::from_fn(|slot| shape[slot] - overlap * earlier[slot]);
+        for (position, whole) in binned.shapes(&curvatures).into_iter().enumerate() {
+            let mean = stats::mean(&whole, Some(&curvatures));
+            let mut shape = whole.map(|value| value - mean);
+            for earlier in &independent {
+                let overlap = product(&shape, earlier);
+                add_scaled(&mut shape, -overlap, earlier);
             }
-            let own_products = products(&shape);
-            let new = dot(&own_products, &shape);
-            if !new.is_finite() || new <= 1e-10 * whole {
+            let new = product(&shape, &shape);
+            if !new.is_finite() || new <= 1e-10 * product(&whole, &whole) {
                 continue;
             }
-            let score = dot(&shape, &negative_gradients) / new.sqrt();
+            let shape = shape.map(|value| value / new.sqrt());
+            let score = dot(&shape, &negative_gradients);
             if 0.5 * score * score > SHAPE_NATS {
-                let shape = shape.map(|value| value / new.sqrt());
                 nats += 0.5 * score * score;
-                gain.nats += 0.5 * score * score - SHAPE_NATS;
-                values = std::array::from_fn(|slot| values[slot] + score * shape[slot]);
-                independent.push((shape, own_products.map(|product| product / new.sqrt())));
+                if position > 0 || binned.gap_counts { gain.nats += 0.5 * score * score - SHAPE_NATS; }
+                add_scaled(&mut values, score, &shape);
+                independent.push(shape);
             }
         }
         for (gained, histogram) in gain.of_cases.iter_mut().zip(&of_cases) {
@@ -177,35 +163,14 @@ impl Remainder {
     /// The sums in each slot, for each case. Cases take turns with the rows, so that no sum waits for the previous one.
     fn histograms(&self, slots: &[u8]) -> [[Left; SLOTS]; CASES] {
         let mut of_cases = [[Left::default(); SLOTS]; CASES];
-        for (rows, slots) in self.rows.chunks(CASES).zip(slots.chunks(CASES)) {
-            for ((histogram, &row), &slot) in of_cases.iter_mut().zip(rows).zip(slots) {
+        for rows in self.rows.chunks(CASES) {
+            for (histogram, &row) in of_cases.iter_mut().zip(rows) {
                 let left = self.left[row as usize];
-                let sums = &mut histogram[usize::from(slot)];
+                let sums = &mut histogram[usize::from(slots[row as usize])];
                 sums.negative_gradient += left.negative_gradient;
                 sums.curvature += left.curvature;
             }
         }
         of_cases
-    }
-
-    /// The product of each of the model's features with each slot. The constant comes first.
-    fn overlaps(&self, slots: &[u8]) -> Vec<PerSlot> {
-        let mut overlaps = Vec::with_capacity(self.weighted.len() * LANES);
-        for lanes in &self.weighted {
-            let mut sums = [[0.0_f32; LANES]; SLOTS];
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (lanes, &slot) in lanes.iter().zip(slots) {
-                        let sums = &mut sums[usize::from(slot)];
-                        *sums = std::array::from_fn(|lane| sums[lane] + lanes[lane]);
-                    }
-                },
-            );
-            overlaps.extend((0..LANES).map(|lane| sums.map(|sums| f64::from(sums[lane]))));
-        }
-        overlaps.truncate(self.basis.len().max(1));
-        overlaps.resize(overlaps.len().max(1), [0.0; SLOTS]);
-        overlaps
     }
 }

@@ -198,7 +198,8 @@ impl Grammar {
                 self.with_levels.iter().find(|(field, _)| *field == condition.field).map(|&(_, levels)| levels);
             let values = levels.filter(|_| !condition.comparison.needs_order());
             nats += choice(1 + self.with_levels.len() + self.with_thresholds.len());
-            nats += values.map_or(choice(2 * FEW_VALUES) + super::knob("threshold", UNUSUAL), choice);
+            // Levels share no rows, so each is an alternative of its own.
+            nats += values.map_or(choice(2 * FEW_VALUES) + super::knob("threshold", UNUSUAL), |levels| super::knob("level", 1.0) * (levels as f64).ln());
         }
         nats += super::knob("hop", 1.0) * whole.fields().filter(|field| field.table != self.table).count() as f64;
         if whole.condition.is_some() && whole.subject != Subject::Rows { nats += super::knob("cond", 0.0); }

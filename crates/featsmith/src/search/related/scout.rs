@@ -35,7 +35,10 @@ impl Scout<'_> {
             let problem = self.problem_with(&aggregates)?;
             let Some(pilot) = pilot_of_columns(&problem, self.watch) else { break };
             keep_used(&mut aggregates, &pilot, &problem);
-            let residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
+            let mut residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
+            if super::knob("centre", 0.0) > 0.0 && let Some(d) = problem.schema.dates().find(|&d| Some(&problem.schema.column_of(d).name) == problem.options.cutoff.as_ref()) {
+                residuals.centre_within(&crate::table::Partition::by_stretches(problem.data.raw(d), super::knob("centre", 0.0) as usize));
+            }
             let picks = Evolution::new(self.workshop, residuals, &aggregates, rng)?.pick(super::knob("picks", PICKS as f64) as usize, rng, self.watch)?;
             if picks.is_empty() {
                 break;

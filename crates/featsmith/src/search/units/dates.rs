@@ -53,6 +53,10 @@ fn squares_between(periods: &Partition, sizes: &[u32], mut values: Vec<f64>) -> 
     totals.into_iter().zip(sizes).map(|(total, &size)| total * total / f64::from(size)).sum()
 }
 
+pub(super) fn has_enough(days: &[f64]) -> bool {
+    Partition::by_values(days).count() >= FEWEST_DATES
+}
+
 /// A date that most rows lack, such as that of a cancellation, cannot put them in order.
 fn may_be_a_record(days: &[f64]) -> bool {
     let mut dates = stats::sorted(days);

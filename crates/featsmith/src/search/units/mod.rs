@@ -47,6 +47,16 @@ pub(super) fn settle(problem: &mut Problem, table: &Table, watch: &Watch) -> Vec
     notes
 }
 
+/// Takes the errors to drift along a column that is known to say when each row was recorded, if it has enough dates.
+pub(super) fn drift_along(problem: &mut Problem, column: &str) {
+    let is_of_column = |&date: &u32| problem.schema.column_of(date).name == column;
+    let date = problem.schema.dates().find(is_of_column).filter(|&date| dates::has_enough(problem.data.raw(date)));
+    if let Some(date) = date {
+        problem.units.drifting_dates = vec![date];
+        problem.units.slow_variables = dates::slow_variables(problem, date);
+    }
+}
+
 /// Makes the problem's units of those candidates and dates in which the errors are alike. Each gets a note, which ends
 /// in the `advice`.
 fn confirm(problem: &mut Problem, candidates: Vec<EntityCandidate>, advice: &str, watch: &Watch) -> Vec<Note> {
