@@ -55,11 +55,7 @@ fn settle(problem: &mut Problem, training: Training, control: &Control, hooks: H
     settle_variance(problem);
     let notes = control.parallel(|| units::settle(problem, training.table, &watch));
     if problem.schema.related.is_some() {
-        related::count_by_keys(problem, training)?;
-        let drift = |problem: &mut Problem| { if let Some(c) = problem.options.cutoff.clone().filter(|_| problem.fold_rule.looks_forward() && related::knob("drift", 0.0) > 0.0) { units::drift_along(problem, &c); } };
-        drift(problem);
-        related::add_aggregates(problem, training, control)?;
-        drift(problem);
+        related::settle(problem, training, control)?;
         // The aggregates may be all that tells the rows' means apart.
         settle_variance(problem);
     }

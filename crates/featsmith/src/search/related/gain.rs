@@ -65,15 +65,6 @@ impl Residuals {
         Self(outputs)
     }
 
-    /// Takes the mean of each group of rows out.
-    pub fn centre_within(&mut self, groups: &crate::table::Partition) {
-        for remainder in &mut self.0 {
-            for group in 0..groups.count() as u32 {
-                remainder.add_feature(groups.of_rows().iter().map(|&of_row| f64::from(of_row == group)).collect());
-            }
-        }
-    }
-
     pub fn gain(&self, binned: &Binned) -> Gain {
         let mut gain = Gain::default();
         for remainder in &self.0 {

@@ -37,6 +37,19 @@ struct LineSums {
     squares: f64,
 }
 
+/// The cutoffs of some main rows.
+#[derive(Clone, Copy, Default)]
+struct Cutoffs {
+    first: Option<i64>,
+    are_several: bool,
+}
+
+impl Cutoffs {
+    fn add(&mut self, cutoff: i64) {
+        self.are_several |= *self.first.get_or_insert(cutoff) != cutoff;
+    }
+}
+
 impl Levels {
     pub fn new(branch: &Branch, field: FieldId) -> Result<Self> {
         let given = branch.levels(field)?.map(|(_, levels)| levels);
@@ -96,10 +109,13 @@ impl Levels {
         // The count and the sum of each level within one main row's window, and the levels that it has.
         let mut totals = vec![(0.0, 0.0); self.texts.len()];
         let mut present = Vec::new();
+        let mut cutoffs_of_levels = vec![Cutoffs::default(); self.texts.len()];
+        let mut all_cutoffs = Cutoffs::default();
         bench.branch.visit(&all, window, |visit| {
             if residuals.0[0].left[visit.row].curvature == 0.0 {
                 return;
             }
+            all_cutoffs.add(visit.cutoff);
             for position in all.seen(&visit).rev().take(MOST_ROWS) {
                 let value = values.as_ref().map_or(1.0, |values| values[position]);
                 let Some((count, sum)) = totals.get_mut(self.codes[position] as usize) else { continue };
@@ -113,6 +129,7 @@ impl Levels {
                 *sum += value;
             }
             for code in present.drain(..) {
+                cutoffs_of_levels[code].add(visit.cutoff);
                 let (count, sum) = std::mem::take(&mut totals[code]);
                 let mean = sum / if values.is_some() { count } else { visit.window.len().min(MOST_ROWS) as f64 };
                 for (output, Remainder { left, .. }) in residuals.0.iter().enumerate() {
@@ -122,6 +139,13 @@ impl Levels {
                 }
             }
         });
+        // A level that only one of several cutoffs has seen belongs to its time, and later rows will lack it.
+        for (code, cutoffs) in cutoffs_of_levels.iter().enumerate() {
+            if all_cutoffs.are_several && !cutoffs.are_several && super::knob("passing", 1.0) > 0.0 {
+                of_totals[code * outputs..][..outputs].fill(LineSums::default());
+                of_means[code * outputs..][..outputs].fill(LineSums::default());
+            }
+        }
         let mut of_all_rows = vec![LineSums::default(); outputs];
         for (sums, Remainder { left, .. }) in of_all_rows.iter_mut().zip(&residuals.0) {
             left.iter().for_each(|left| sums.add(0.0, left.negative_gradient.into(), left.curvature.into()));

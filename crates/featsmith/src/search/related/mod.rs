@@ -1,10 +1,11 @@
 //! The search for aggregates of related tables. `docs/related.md` describes it.
 //!
 //! Before the search for features, a *scout* for each fold evolves aggregates against the residuals of that fold's
-//! training rows, and one more does so on all rows. What they ask for becomes columns of the problem, and each fold's
+//! training rows, and one more does so on all rows. What they ask for becomes columns of the problem, and each
 //! search is kept from the columns that its own scout did not ask for.
 
 mod binned;
+mod cutoffs;
 mod evolution;
 mod gain;
 mod grammar;
@@ -23,7 +24,7 @@ use super::rows::Training;
 use crate::control::{Control, Watch};
 use crate::random::stream;
 use crate::table::related::{Aggregate, RelatedVariable};
-use crate::table::{Fold, Partition, all_rows, gather};
+use crate::table::{Fold, all_rows, gather};
 use crate::threads::each;
 use crate::{Error, Result};
 
@@ -31,26 +32,28 @@ use crate::{Error, Result};
 const MOST_MAIN_ROWS: usize = 8000;
 const FEWEST_MAIN_ROWS: usize = 1000;
 const RELATED_ROWS: f64 = 1e6;
+/// The rounds of a scout that starts from nothing.
+const ROUNDS: usize = 2;
 /// The share of a time limit that the scouts may take, and the share of the rest for working out what they ask for.
 const SCOUTS_SHARE: f64 = 0.3;
 const DERIVING_SHARE: f64 = 0.5;
 
-/// Counts the rows of one key, and those of one cutoff, as units of evidence. Folds that look forward part the former.
-pub(super) fn count_by_keys(problem: &mut Problem, training: Training) -> Result<()> {
-    let Some(relations) = problem.schema.related.as_ref().filter(|_| problem.fold_rule.looks_forward()) else {
-        return Ok(());
-    };
-    let rows = problem.origin.distinct();
-    let keys = linked::entity_keys(relations, training.table)?;
-    let entities = Partition::by_columns(&Vec::from_iter(keys.iter().map(|key| key.take(&rows))));
-    let cutoffs = relations.cutoffs(training.table)?.map(|cutoffs| Partition::by(gather(&cutoffs, &rows))).filter(|_| knob("dates", 1.0) > 0.0);
-    let groups = entities.into_iter().chain(cutoffs);
-    problem.units.other_groups.extend(groups.filter(|groups| groups.count() > 1 && groups.repeated() > 0));
+/// Gives the problem the sampling units that its keys and cutoffs imply, and the aggregates that are worth a search.
+pub(super) fn settle(problem: &mut Problem, training: Training, control: &Control) -> Result<()> {
+    cutoffs::count_by_keys(problem, training.table)?;
+    cutoffs::expect_drift(problem);
+    add_aggregates(problem, training, control)?;
+    // The aggregates may creep along the cutoffs too.
+    cutoffs::expect_drift(problem);
+
+    let names = cutoffs::names_of_cutoffs(problem, training.table)?;
+    problem.withheld.resize(problem.folds.len() + 1, Vec::new());
+    problem.withheld.iter_mut().for_each(|withheld| withheld.extend(&names));
     Ok(())
 }
 
 /// Gives the problem the aggregates that its scouts ask for.
-pub(super) fn add_aggregates(problem: &mut Problem, training: Training, control: &Control) -> Result<()> {
+fn add_aggregates(problem: &mut Problem, training: Training, control: &Control) -> Result<()> {
     let (Some(relations), Some(related)) = (problem.schema.related.clone(), training.related) else { return Ok(()) };
     let searches = problem.options.auto().is_some_and(|settings| settings.effort > 0.0);
     if !searches || relations.links.iter().all(|link| link.is_lookup) || control.watch.stopped() {
@@ -65,11 +68,12 @@ pub(super) fn add_aggregates(problem: &mut Problem, training: Training, control:
     let tables = related.reached(&relations, &main)?;
     let sample = problem.part(&rows, weights);
     let folds = &problem.folds;
-    let (of_folds, variables) = control.parallel(|| {
+    let (of_scouts, variables) = control.parallel(|| {
         let workshop = Workshop::new(&relations, &tables, &main)?;
-        let (of_folds, mut all) = scout(&workshop, &sample, &training_places(folds, &rows), watch)?;
+        let of_scouts = scout(&workshop, &sample, &training_places(folds, &rows), watch)?;
+        let mut all = distinct(&of_scouts);
         all.retain(|aggregate| relations.variables.iter().all(|variable| variable.aggregate != *aggregate));
-        Ok::<_, Error>((of_folds, Vec::from_iter(all.into_iter().map(|aggregate| workshop.variable(aggregate)))))
+        Ok::<_, Error>((of_scouts, Vec::from_iter(all.into_iter().map(|aggregate| workshop.variable(aggregate)))))
     })?;
 
     let main = training.table.take(&callers_rows);
@@ -80,7 +84,7 @@ pub(super) fn add_aggregates(problem: &mut Problem, training: Training, control:
     };
     let first = problem.schema.variables.len() as u32;
     problem.add_variables(variables, derived.columns)?;
-    withhold(problem, first, &of_folds);
+    withhold(problem, first, &of_scouts);
     Ok(())
 }
 
@@ -90,35 +94,33 @@ fn training_places(folds: &[Fold], rows: &[u32]) -> Vec<Vec<u32>> {
     folds.iter().map(|fold| fold.train.iter().filter_map(place).collect()).collect()
 }
 
-/// What the scout of each fold asks for, and what any scout does.
-fn scout(
-    workshop: &Workshop,
-    sample: &Problem,
-    folds: &[Vec<u32>],
-    watch: &Watch,
-) -> Result<(Vec<Vec<Aggregate>>, Vec<Aggregate>)> {
-    let run = |turn: usize, rows: &[u32], start: Vec<Aggregate>| {
+/// What the scout of each fold asks for, and then what that of all rows does. The last starts from the others' picks.
+fn scout(workshop: &Workshop, sample: &Problem, folds: &[Vec<u32>], watch: &Watch) -> Result<Vec<Vec<Aggregate>>> {
+    let run = |turn: usize, rows: &[u32], start: Vec<Aggregate>, rounds: usize| {
         let rng = &mut stream(sample.options.seed, &[11, turn as u64]);
-        let asked = Scout { workshop, sample, rows, watch }.run(start, rng);
+        let asked = Scout { workshop, sample, rows, watch }.run(start, rounds, rng);
         watch.advance(1);
         asked
     };
-    let of_folds = each(folds.iter().enumerate(), |(turn, rows)| run(turn, rows, Vec::new()));
-    let of_folds = of_folds.into_iter().collect::<Result<Vec<_>>>()?;
-    let mut all = Vec::new();
-    extend_with_new(&mut all, of_folds.concat());
-    let of_all_rows = run(folds.len(), &all_rows(sample.rows()), all.clone())?;
-    extend_with_new(&mut all, of_all_rows.clone());
-    let mut of_folds = of_folds;
-    if knob("own_final", 1.0) > 0.0 { of_folds.push(of_all_rows); }
-    Ok((of_folds, all))
+    let of_folds = each(folds.iter().enumerate(), |(turn, rows)| run(turn, rows, Vec::new(), knob("rounds", ROUNDS as f64) as usize));
+    let mut asked = of_folds.into_iter().collect::<Result<Vec<_>>>()?;
+    let rounds = if folds.is_empty() { ROUNDS } else { knob("final_rounds", 1.0) as usize };
+    asked.push(run(folds.len(), &all_rows(sample.rows()), distinct(&asked), rounds)?);
+    Ok(asked)
 }
 
-/// Keeps each fold from those of the variables from `first` on that its own scout did not ask for.
-fn withhold(problem: &mut Problem, first: u32, of_folds: &[Vec<Aggregate>]) {
+/// Each aggregate of the lists once.
+fn distinct(lists: &[Vec<Aggregate>]) -> Vec<Aggregate> {
+    let mut all = Vec::new();
+    extend_with_new(&mut all, lists.concat());
+    all
+}
+
+/// Keeps each search from those of the variables from `first` on that its own scout did not ask for.
+fn withhold(problem: &mut Problem, first: u32, of_scouts: &[Vec<Aggregate>]) {
     let schema = &problem.schema;
-    problem.withheld.resize(of_folds.len(), Vec::new());
-    for (withheld, asked) in problem.withheld.iter_mut().zip(of_folds) {
+    problem.withheld.resize(of_scouts.len(), Vec::new());
+    for (withheld, asked) in problem.withheld.iter_mut().zip(of_scouts) {
         let is_foreign = |variable: &RelatedVariable| !asked.contains(&variable.aggregate);
         withheld.extend((first..schema.ids().end).filter(|&id| schema.origin(id).related().is_some_and(is_foreign)));
     }

@@ -12,8 +12,7 @@ use crate::search::problem::Problem;
 use crate::table::related::Aggregate;
 use crate::table::{Column, gather};
 
-/// The most rounds, and the aggregates that each may add.
-const ROUNDS: usize = 3;
+/// The aggregates that a round may add.
 const PICKS: usize = 8;
 
 pub(super) struct Scout<'a> {
@@ -27,18 +26,15 @@ pub(super) struct Scout<'a> {
 impl Scout<'_> {
     /// Each round fits a rough model of the aggregates so far, keeps those that it uses, and evolves more against its
     /// residuals.
-    pub fn run(&self, mut aggregates: Vec<Aggregate>, rng: &mut Rng) -> Result<Vec<Aggregate>> {
+    pub fn run(&self, mut aggregates: Vec<Aggregate>, rounds: usize, rng: &mut Rng) -> Result<Vec<Aggregate>> {
         if self.rows.len() < 2 {
             return Ok(aggregates);
         }
-        for _ in 0..super::knob(if self.rows.len() == self.sample.rows() { "final_rounds" } else { "rounds" }, ROUNDS as f64) as usize {
+        for _ in 0..rounds {
             let problem = self.problem_with(&aggregates)?;
             let Some(pilot) = pilot_of_columns(&problem, self.watch) else { break };
             keep_used(&mut aggregates, &pilot, &problem);
-            let mut residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
-            if super::knob("centre", 0.0) > 0.0 && let Some(d) = problem.schema.dates().find(|&d| Some(&problem.schema.column_of(d).name) == problem.options.cutoff.as_ref()) {
-                residuals.centre_within(&crate::table::Partition::by_stretches(problem.data.raw(d), super::knob("centre", 0.0) as usize));
-            }
+            let residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
             let picks = Evolution::new(self.workshop, residuals, &aggregates, rng)?.pick(super::knob("picks", PICKS as f64) as usize, rng, self.watch)?;
             if picks.is_empty() {
                 break;
