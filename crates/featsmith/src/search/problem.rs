@@ -56,7 +56,8 @@ pub(super) struct Problem {
     /// The folds with each side cut to a sample that is large enough to judge by.
     pub trials: Vec<Fold>,
     pub fold_rule: FoldRule,
-    /// For each fold, the derived variables that its test rows helped to pick. It is empty if no target picked any.
+    /// For each fold, and then for the search of all rows, the variables that the search may not use, such as those that
+    /// its test rows helped to pick. The list may end early.
     pub withheld: Vec<Vec<u32>>,
     pub units: SamplingUnits,
     pub objective: Objective,

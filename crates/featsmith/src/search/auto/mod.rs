@@ -115,7 +115,9 @@ fn final_search(plan: &Plan, objective: &Objective, folds: &FoldModels, watch: &
     }
     let rows = all_rows(plan.problem.rows());
     let rng = &mut stream(plan.problem.options.seed, &[7]);
-    let whole = timed("other", || procedure::run(&plan.of_fold(plan.problem.folds.len()), objective, &rows, Role::Final(&findings), rng, watch));
+    let whole = timed("other", || {
+        procedure::run(&plan.of_fold(plan.problem.folds.len()), objective, &rows, Role::Final(&findings), rng, watch)
+    });
     match (whole, &folds.best) {
         (Some(whole), Some(best)) if watch.stopped() && plan.searches() && best.explained() > whole.explained() => {
             best.clone()

@@ -100,7 +100,7 @@ impl<'a> Plan<'a> {
         Self::new(problem, &AutoOptions { coordinates, ..AutoOptions::default() })
     }
 
-    /// The plan of the search without this fold's test rows.
+    /// The plan of the search without this fold's test rows. One past the last fold is the search of all rows.
     pub fn of_fold(&self, fold: usize) -> Self {
         let withheld = self.problem.withheld.get(fold).map_or(&[][..], Vec::as_slice);
         let mut plan = Self { withheld, ..self.clone() };

@@ -15,7 +15,6 @@ pub(super) struct Binned {
     pub slots: Vec<u8>,
     /// The mean value in each slot.
     centers: PerSlot,
-    pub gap_counts: bool,
 }
 
 impl Binned {
@@ -39,7 +38,7 @@ impl Binned {
             counts[slot_of(value) as usize] += 1.0;
         }
         let centers = std::array::from_fn(|slot| sums[slot] / counts[slot].max(1.0));
-        Self { slots: values.iter().map(slot_of).collect(), centers, gap_counts: true }
+        Self { slots: values.iter().map(slot_of).collect(), centers }
     }
 
     /// A gap, a slope by rank, a slope by value and a bend, where the slots have these weights.

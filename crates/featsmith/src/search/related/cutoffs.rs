@@ -40,5 +40,5 @@ pub(super) fn names_of_cutoffs(problem: &Problem, table: &Table) -> Result<Vec<u
     let are_few = |cutoffs: &Partition| (2..FEWEST_TO_COMPARE).contains(&cutoffs.count());
     let Some(cutoffs) = by_cutoffs(problem, table)?.filter(are_few) else { return Ok(Vec::new()) };
     let is_a_name = |&id: &u32| cutoffs.crossed(&Partition::by_values(problem.data.raw(id))).count() == cutoffs.count();
-    Ok(problem.schema.ids().filter(is_a_name).filter(|_| super::knob("names", 1.0) > 0.0).collect())
+    Ok(problem.schema.ids().filter(is_a_name).collect())
 }

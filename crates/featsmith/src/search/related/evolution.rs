@@ -24,7 +24,7 @@ const MOST_PASSES: usize = 12;
 
 /// The share of its gain that an aggregate forfeits for each nat of its name, so that a plainer one that does all but
 /// as well is picked at any number of rows.
-const MARGIN: f64 = 0.05;
+const MARGIN: f64 = 0.03;
 
 /// An aggregate with what it would gain beyond its price.
 struct Rated {
@@ -55,7 +55,7 @@ impl<'a> Evolution<'a> {
             }
             let of_table = in_model.iter().filter(|aggregate| aggregate.table == bench.branch.table);
             let windows: Vec<Option<i64>> = of_table.map(|aggregate| aggregate.window).chain([None]).collect();
-            for pass in sample(&all_rows(passes.len()), super::knob("passes", MOST_PASSES as f64) as usize, rng) {
+            for pass in sample(&all_rows(passes.len()), MOST_PASSES, rng) {
                 let (field, subject) = passes[pass as usize];
                 let window = windows.choose(rng).copied().flatten();
                 seeds.extend(bench.levels(field)?.proposals(bench, subject, window, &residuals)?);
@@ -88,7 +88,7 @@ impl<'a> Evolution<'a> {
         self.population = survivors(&rated, rng);
 
         let mut offspring = Vec::new();
-        for _ in 0..super::knob("offspring", OFFSPRING as f64) as usize {
+        for _ in 0..OFFSPRING {
             let Some(parent) = self.population.choose(rng) else { break };
             let in_play = self.conditions_in_play(parent.table);
             extend_with_new(&mut offspring, self.workshop.bench_of(parent).grammar.mutated(parent, &in_play, rng));
@@ -122,7 +122,7 @@ impl<'a> Evolution<'a> {
         for aggregate in aggregates {
             let gain = self.residuals.gain(&*self.workshop.binned(&aggregate)?);
             let nats = self.workshop.nats(&aggregate);
-            let price = nats + gain.nats * (1.0 - (-super::knob("margin", MARGIN) * nats).exp());
+            let price = nats + gain.nats * (1.0 - (-MARGIN * nats).exp());
             let of_cases = gain.of_cases.map(|gain| gain - price as f32 / CASES as f32);
             rated.push(Rated { aggregate, worth: gain.nats - price, of_cases });
         }
@@ -139,7 +139,6 @@ fn survivors(rated: &[Rated], rng: &mut Rng) -> Vec<Aggregate> {
             *error = -rated.of_cases[case];
         }
     };
-    if super::knob("lexicase", 1.0) == 0.0 { return rated.iter().take(POPULATION).map(|r| r.aggregate.clone()).collect(); }
     let positions = lexicase(contenders.len(), POPULATION, CASES, errors, rng);
     positions.into_iter().map(|position| contenders[position].aggregate.clone()).collect()
 }

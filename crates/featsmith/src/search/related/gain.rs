@@ -119,12 +119,13 @@ impl Remainder {
         };
         let negative_gradients = total(|left| left.negative_gradient);
         let curvatures = total(|left| left.curvature);
-        let product = |a: &PerSlot, b: &PerSlot| (0..SLOTS).map(|slot| a[slot] * b[slot] * curvatures[slot]).sum::<f64>();
+        let product =
+            |a: &PerSlot, b: &PerSlot| (0..SLOTS).map(|slot| a[slot] * b[slot] * curvatures[slot]).sum::<f64>();
 
         let mut independent: Vec<PerSlot> = Vec::new();
         let mut values = [0.0; SLOTS];
         let mut nats = 0.0;
-        for (position, whole) in binned.shapes(&curvatures).into_iter().enumerate() {
+        for whole in binned.shapes(&curvatures) {
             let mean = stats::mean(&whole, Some(&curvatures));
             let mut shape = whole.map(|value| value - mean);
             for earlier in &independent {
@@ -139,13 +140,14 @@ impl Remainder {
             let score = dot(&shape, &negative_gradients);
             if 0.5 * score * score > SHAPE_NATS {
                 nats += 0.5 * score * score;
-                if position > 0 || binned.gap_counts { gain.nats += 0.5 * score * score - SHAPE_NATS; }
+                gain.nats += 0.5 * score * score - SHAPE_NATS;
                 add_scaled(&mut values, score, &shape);
                 independent.push(shape);
             }
         }
         for (gained, histogram) in gain.of_cases.iter_mut().zip(&of_cases) {
-            let first_order = histogram.iter().zip(&values).map(|(left, value)| f64::from(left.negative_gradient) * value);
+            let first_order =
+                histogram.iter().zip(&values).map(|(left, value)| f64::from(left.negative_gradient) * value);
             *gained += (first_order.sum::<f64>() - nats / CASES as f64) as f32;
         }
         values

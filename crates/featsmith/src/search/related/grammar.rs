@@ -182,7 +182,7 @@ impl Grammar {
 
     /// The nats of naming each part of an aggregate.
     pub fn nats(&self, aggregate: &Aggregate) -> f64 {
-        let choice = |alternatives: usize| super::knob("naming", NAMING) * (alternatives.max(1) as f64).ln();
+        let choice = |alternatives: usize| NAMING * (alternatives.max(1) as f64).ln();
         let whole = as_count(aggregate);
         let mut nats = choice(self.statistics_of(&whole.subject).len());
         if whole.subject != Subject::Rows {
@@ -191,7 +191,7 @@ impl Grammar {
         if aggregate.window.is_some() {
             nats += choice(self.windows.len());
         } else if self.is_dated && aggregate.statistic.is_total() && !self.windows.is_empty() {
-            nats += choice(self.windows.len()) + super::knob("alltime", UNUSUAL);
+            nats += choice(self.windows.len()) + UNUSUAL;
         }
         if let Some(condition) = &whole.condition {
             let levels =
@@ -199,11 +199,10 @@ impl Grammar {
             let values = levels.filter(|_| !condition.comparison.needs_order());
             nats += choice(1 + self.with_levels.len() + self.with_thresholds.len());
             // Levels share no rows, so each is an alternative of its own.
-            nats += values.map_or(choice(2 * FEW_VALUES) + super::knob("threshold", UNUSUAL), |levels| super::knob("level", 1.0) * (levels as f64).ln());
+            nats += values.map_or(choice(2 * FEW_VALUES) + UNUSUAL, |levels| (levels as f64).ln());
         }
-        nats += super::knob("hop", 1.0) * whole.fields().filter(|field| field.table != self.table).count() as f64;
-        if whole.condition.is_some() && whole.subject != Subject::Rows { nats += super::knob("cond", 0.0); }
-        nats + if is_unusual(aggregate.statistic) { super::knob("unusual", UNUSUAL) } else { 0.0 }
+        nats += whole.fields().filter(|field| field.table != self.table).count() as f64;
+        nats + if is_unusual(aggregate.statistic) { UNUSUAL } else { 0.0 }
     }
 }
 

@@ -76,7 +76,7 @@ impl Levels {
     ) -> Result<Vec<Aggregate>> {
         let (of_totals, of_means) = self.gains(bench, subject, window, residuals)?;
         let best = |gains: &[f64]| -> Vec<Condition> {
-            let codes = stats::greatest(gains, super::knob("proposed", PROPOSED as f64) as usize).into_iter().filter(|&code| gains[code] > 0.0);
+            let codes = stats::greatest(gains, PROPOSED).into_iter().filter(|&code| gains[code] > 0.0);
             let value = |code: usize| self.texts[code].clone();
             codes
                 .map(|code| Condition { field: self.field, comparison: Comparison::Equal, value: value(code) })
@@ -141,7 +141,7 @@ impl Levels {
         });
         // A level that only one of several cutoffs has seen belongs to its time, and later rows will lack it.
         for (code, cutoffs) in cutoffs_of_levels.iter().enumerate() {
-            if all_cutoffs.are_several && !cutoffs.are_several && super::knob("passing", 1.0) > 0.0 {
+            if all_cutoffs.are_several && !cutoffs.are_several {
                 of_totals[code * outputs..][..outputs].fill(LineSums::default());
                 of_means[code * outputs..][..outputs].fill(LineSums::default());
             }

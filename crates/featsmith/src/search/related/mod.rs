@@ -102,9 +102,9 @@ fn scout(workshop: &Workshop, sample: &Problem, folds: &[Vec<u32>], watch: &Watc
         watch.advance(1);
         asked
     };
-    let of_folds = each(folds.iter().enumerate(), |(turn, rows)| run(turn, rows, Vec::new(), knob("rounds", ROUNDS as f64) as usize));
+    let of_folds = each(folds.iter().enumerate(), |(turn, rows)| run(turn, rows, Vec::new(), ROUNDS));
     let mut asked = of_folds.into_iter().collect::<Result<Vec<_>>>()?;
-    let rounds = if folds.is_empty() { ROUNDS } else { knob("final_rounds", 1.0) as usize };
+    let rounds = if folds.is_empty() { ROUNDS } else { 1 };
     asked.push(run(folds.len(), &all_rows(sample.rows()), distinct(&asked), rounds)?);
     Ok(asked)
 }
@@ -133,10 +133,4 @@ fn extend_with_new(aggregates: &mut Vec<Aggregate>, more: impl IntoIterator<Item
             aggregates.push(aggregate);
         }
     }
-}
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::OnceLock<std::collections::HashMap<String, f64>> = std::sync::OnceLock::new();
-    let k = K.get_or_init(|| std::env::var("K").unwrap_or_default().split(',').filter_map(|p| p.split_once('=')).map(|(a, b)| (a.to_owned(), b.parse().unwrap())).collect());
-    if k.is_empty() { default } else { k.get(name).copied().unwrap_or(default) }
 }

@@ -35,7 +35,8 @@ impl Scout<'_> {
             let Some(pilot) = pilot_of_columns(&problem, self.watch) else { break };
             keep_used(&mut aggregates, &pilot, &problem);
             let residuals = Residuals::new(&pilot.remainder(&problem), pilot.features(), self.rows, self.sample.rows());
-            let picks = Evolution::new(self.workshop, residuals, &aggregates, rng)?.pick(super::knob("picks", PICKS as f64) as usize, rng, self.watch)?;
+            let evolution = Evolution::new(self.workshop, residuals, &aggregates, rng)?;
+            let picks = evolution.pick(PICKS, rng, self.watch)?;
             if picks.is_empty() {
                 break;
             }

@@ -66,7 +66,7 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn binned(&self, aggregate: &Aggregate) -> Result<Arc<Binned>> {
-        let make = || Ok(Arc::new({ let mut b = Binned::new(&self.values(aggregate)?); b.gap_counts = super::knob("gap", 1.0) > 0.0 || matches!(aggregate.statistic, crate::table::related::Statistic::DaysSinceLast | crate::table::related::Statistic::DaysSinceFirst) || (super::knob("gap", 1.0) < 0.0 && aggregate.statistic == crate::table::related::Statistic::Last); b }));
+        let make = || Ok(Arc::new(Binned::new(&self.values(aggregate)?)));
         self.binned.limited(MOST_BINNED).try_get(aggregate.clone(), make)
     }
 }
