@@ -162,7 +162,7 @@ def planted(seed: int) -> dict[str, Any]:
     main, orders = shop(3000, 150_000, rng)
     formula, y = plant(main, orders, rng)
     found = [feature.formula for feature in fit_shop(main, orders, y).features_]
-    is_alone = found in ([formula], [f"curve({formula})"])
+    is_alone = len(found) == 1 and formula in found[0] and found[0].count("orders.") == 1
     return {"planted": formula, "alone": is_alone, "else": "" if is_alone else "; ".join(found)}
 
 

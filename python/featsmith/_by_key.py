@@ -21,6 +21,8 @@ _HASH = "__featsmith_hash"
 _BUCKET = "__featsmith_bucket"
 # The rows from which the kinds of a table's columns are taken.
 _HEAD_ROWS = 20_000
+# Tables share the shuffles of their parents, and a peer-to-peer shuffle that two graphs hold never ends.
+_SHUFFLE = "tasks"
 
 Link = dict[str, Any]
 
@@ -93,7 +95,8 @@ class ByKey:
                 parts = [delayed(self.reader.for_model(name, table, needed[name]), traverse=False)] * count
             else:
                 marked[position] = _in_buckets(_on_dask(name, table, needed[name]), link, marked, count)
-                parts = marked[position].set_index(_BUCKET, divisions=list(range(count + 1))).to_delayed()
+                divisions = list(range(count + 1))
+                parts = marked[position].set_index(_BUCKET, divisions=divisions, shuffle_method=_SHUFFLE).to_delayed()
             for bucket, part in zip(buckets, parts, strict=True):
                 bucket[name] = part
         return buckets
@@ -180,7 +183,8 @@ def _in_buckets(table: Any, link: Link, marked: dict[int, Any], count: int) -> A
     parent = marked[link["parent"]]
     keys = _keys(link, "parent")
     routes = parent.map_partitions(_routes, keys, meta=_routes(parent._meta, keys))
-    return table.merge(routes.drop_duplicates(split_out=parent.npartitions), on=_HASH)
+    routes = routes.drop_duplicates(split_out=parent.npartitions, shuffle_method=_SHUFFLE)
+    return table.merge(routes, on=_HASH, shuffle_method=_SHUFFLE)
 
 
 def _marked(part: Any, keys: list[str], partition_info: dict[str, Any] | None = None) -> Any:

@@ -56,6 +56,7 @@ def test_an_export_reads_keys_and_times_as_the_fit_did(change, name, request):
     elif change == "text times":
         orders["placed"] = orders.placed.astype(str)
     else:
+        main["date"] += np.arange(60) % 7 * shops.DAY
         settings = {"time": "date", "horizon": "30d"}
     formulas = [shops.PLANTED, "orders.days_since_last()"]
     related = {"orders": Related(orders, on="customer", time="placed")}

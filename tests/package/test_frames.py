@@ -235,3 +235,13 @@ def test_columns_with_numbers_or_dates_as_labels_must_keep_their_order(X, y, fix
         assert_array_equal(model.predict(X.to_numpy()), model.predict(X))
         with pytest.raises(ValueError, match="same order"):
             model.predict(X.iloc[:, [1, 0, 2, 3]])
+
+
+def test_the_fields_of_packed_records_are_read_as_they_are():
+    rng = np.random.default_rng(0)
+    records = np.zeros(200, dtype=[("flag", "i1"), ("x", "f8"), ("y", "f8"), ("weight", "f8")])
+    records["x"], records["weight"] = rng.random((2, 200))
+    records["y"] = 3 * records["x"]
+    assert not records["x"].flags.aligned
+    model = FeatsmithRegressor().fit(records["x"][:, None], records["y"], sample_weight=records["weight"])
+    np.testing.assert_allclose(model.predict(records["x"][:, None]), records["y"], atol=1e-6)

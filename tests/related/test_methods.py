@@ -56,7 +56,7 @@ def test_a_transformer_feeds_another_learner(model, shop):
     assert make_pipeline(transformer, Ridge()).fit(main, y).score(main, y) > 0.45
 
 
-@pytest.mark.parametrize("learner", ["tree", HistGradientBoostingRegressor(max_iter=30, max_depth=2)])
+@pytest.mark.parametrize("learner", ["knn", HistGradientBoostingRegressor(max_iter=30, max_depth=2)])
 def test_any_learner_gets_the_aggregates(learner, shop, fit_shop):
     model = fit_shop(estimator=lambda **settings: featsmith.FeatsmithRegressor(learner, **settings))
     assert model.validation_score_ > 0.3
@@ -82,9 +82,12 @@ def test_refit_adds_and_drops_aggregates(model, shop):
 
 
 def test_constraints_name_aggregates(shop, fit_shop):
-    main, orders, _ = shop
-    model = fit_shop(monotonic_cst={shops.PLANTED: -1})
-    assert all(feature.coef <= 0 for feature in model.features_ if feature.formula == shops.PLANTED)
+    main, _, y = shop
+    sums = fit_shop(fixed_features=[shops.PLANTED], effort=0, output="features").transform(main)[:, 0]
+    settings = {"y": y - 2 * (sums > 60), "fixed_features": [f"curve({shops.PLANTED})"], "effort": 0}
+    steps = np.diff(fit_shop(**settings).predict(main)[np.argsort(sums)])
+    held = np.diff(fit_shop(**settings, monotonic_cst={shops.PLANTED: 1}).predict(main)[np.argsort(sums)])
+    assert steps.min() < -0.001 < -1e-9 < held.min()
 
 
 def test_the_features_of_one_fit_are_fixed_in_another(model, fit_shop):

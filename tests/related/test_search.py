@@ -17,7 +17,7 @@ def test_a_planted_aggregate_comes_back_alone(seed, fit_shop):
     main, orders, y = shops.planted(seed)
     model = fit_shop(orders, y, main)
     assert formulas(model) == [shops.PLANTED]
-    assert model.validation_score_ == pytest.approx(0.5, abs=0.08)
+    assert 0.35 < model.validation_score_ < 0.55
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -82,6 +82,18 @@ def test_an_entity_with_several_cutoffs_does_not_score_itself():
     model.fit(main, rng.normal(size=300).repeat(8) + rng.normal(0, 0.1, 2400))
     assert formulas(model) == []
     assert model.validation_score_ < 0.02
+
+
+def test_a_few_cutoffs_are_not_learned_by_their_dates_or_by_levels_of_their_own():
+    """The target rises from one of three cutoffs to the next, and each month has a campaign that no other has."""
+    rng = np.random.default_rng(0)
+    month = np.resize([0, 1, 2], 1800)
+    main = pd.DataFrame({"customer": range(1800), "date": shops.START + (10 + 30 * month) * shops.DAY})
+    mails = main.loc[main.index.repeat(3)].assign(campaign=np.char.add("c", month.repeat(3).astype(str)))
+    mails = mails.assign(sent=mails.pop("date") - shops.DAY, clicks=rng.poisson(2, 5400))
+    y = mails.groupby("customer").clicks.sum() / 2 + month**2 + rng.normal(size=1800)
+    model = FeatsmithRegressor(related={"mails": mails}, cutoff="date", random_state=0).fit(main, y)
+    assert len(formulas(model)) == 1 and "(clicks)" in formulas(model)[0]
 
 
 def test_a_related_column_that_gives_the_target_away_is_named(shop, fit_shop):

@@ -7,10 +7,11 @@ use featsmith::control::Progress;
 use featsmith::learner::{Answer, Learner, Lesson};
 use featsmith::search::Scorer;
 use featsmith::table::{Matrix, Target};
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::arrays::{Aligned1, Aligned2};
 use crate::data::{array, matrix};
 use crate::fault::callers;
 
@@ -37,7 +38,7 @@ impl Learner for PyLearner {
             let x = array(py, lesson.x.clone());
             let target = target_array(py, lesson.target);
             let answer = self.fit_predict.bind(py).call1((x, target, weights, array(py, test.clone())))?;
-            let (predictions, relevance): (PyReadonlyArray2<f64>, Option<PyReadonlyArray1<f64>>) = answer.extract()?;
+            let (predictions, relevance): (Aligned2<f64>, Option<Aligned1<f64>>) = answer.extract()?;
             let found = predictions.as_array().dim();
             let expected = (test.rows(), lesson.target.width());
             if found != expected {

@@ -13,10 +13,11 @@ use featsmith::table::{
 use featsmith::{Error, Result};
 use featsmith_io::{MOST_COLUMNS, MOST_LEVELS, is_long_code, repeats_long_numbers};
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
+use crate::arrays::{Aligned1, Aligned2};
 use crate::cluster::{pack, unpack};
 use crate::fault::{claim, detached, exception};
 use crate::related::PyTables;
@@ -27,7 +28,7 @@ const FEW_NUMBERS: usize = 20;
 const FEW_WORDS: usize = 5;
 
 /// Positions of rows.
-pub type RowIndices<'py> = PyReadonlyArray1<'py, u32>;
+pub type RowIndices<'py> = Aligned1<'py, u32>;
 
 /// One column, copied once out of NumPy.
 #[pyclass(name = "Column", module = "featsmith._featsmith", frozen, from_py_object)]
@@ -38,8 +39,8 @@ pub struct PyColumn(pub Column);
 impl PyColumn {
     /// Numbers, Booleans or seconds since 1970, with NaN for a missing cell.
     #[staticmethod]
-    fn numbers(name: String, kind: &str, values: PyReadonlyArray1<f64>) -> PyResult<Self> {
-        claim::<f64>(values.len()?)?;
+    fn numbers(name: String, kind: &str, values: Aligned1<f64>) -> PyResult<Self> {
+        claim::<f64>(values.as_array().len())?;
         type Wrap = fn(Arc<Vec<f64>>) -> Cells;
         let kinds: [(&str, Wrap); 3] =
             [("number", Cells::Numbers), ("boolean", Cells::Booleans), ("time", Cells::Times)];
@@ -50,7 +51,7 @@ impl PyColumn {
     /// Wall clocks and their offsets from UTC in seconds, with NaN for none. The offsets alone speak for a `zone` that
     /// is no name of the IANA database, such as that of a `tzinfo` of the user's own.
     #[staticmethod]
-    fn zoned(name: String, clocks: PyReadonlyArray1<f64>, offsets: PyReadonlyArray1<f64>, zone: Option<&str>) -> Self {
+    fn zoned(name: String, clocks: Aligned1<f64>, offsets: Aligned1<f64>, zone: Option<&str>) -> Self {
         let offsets =
             offsets.as_array().iter().map(|offset| offset.is_finite().then(|| offset.round() as i32)).collect();
         let zone = zone.and_then(|zone| Zone::parse(zone).ok());
@@ -59,8 +60,8 @@ impl PyColumn {
 
     /// Positions in `levels`. Any other code, such as -1, is a missing cell.
     #[staticmethod]
-    fn categories(name: String, codes: PyReadonlyArray1<i64>, levels: Vec<String>) -> PyResult<Self> {
-        claim::<u32>(codes.len()?)?;
+    fn categories(name: String, codes: Aligned1<i64>, levels: Vec<String>) -> PyResult<Self> {
+        claim::<u32>(codes.as_array().len())?;
         let code = |&code: &i64| if (0..levels.len() as i64).contains(&code) { code as u32 } else { MISSING };
         let codes = Arc::new(codes.as_array().iter().map(code).collect());
         Ok(Self(Column { name, cells: Cells::Categories { codes, levels: Arc::new(levels) } }))
@@ -222,7 +223,7 @@ impl PyTraining {
         columns: Vec<PyColumn>,
         rows: usize,
         target: PyColumn,
-        weights: Option<PyReadonlyArray1<f64>>,
+        weights: Option<Aligned1<f64>>,
         groups: Vec<PyColumn>,
         folds: Option<Vec<(RowIndices, RowIndices)>>,
         related: Option<PyTables>,
@@ -263,7 +264,7 @@ pub fn array(py: Python<'_>, matrix: Matrix) -> Bound<'_, PyArray2<f64>> {
 }
 
 /// A copy of NumPy's matrix.
-pub fn matrix(values: &PyReadonlyArray2<f64>) -> Matrix {
+pub fn matrix(values: &Aligned2<f64>) -> Matrix {
     let values = values.as_array();
     Matrix::from_columns(values.nrows(), values.columns().into_iter().map(|column| column.to_vec()))
 }

@@ -1,6 +1,7 @@
 //! The extension `featsmith._featsmith`. It carries columns, options and callbacks into the engine and arrays out;
 //! the public interface is in `python/featsmith`, and `_featsmith.pyi` there describes this module.
 
+mod arrays;
 mod callbacks;
 mod cluster;
 mod data;

@@ -4,9 +4,10 @@ use featsmith::model::{CROSS_FOLDS, Decision, Metric};
 use featsmith::objective::{LinkChoice, Objective};
 use featsmith::options::{LearnerKind, Options};
 use featsmith::table::{MOST_CLASSES, Task};
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 
+use crate::arrays::{Aligned1, Aligned2};
 use crate::data::matrix;
 use crate::fault::{exception, parse};
 
@@ -23,11 +24,12 @@ fn implied_task(options: &str) -> PyResult<Option<&'static str>> {
 /// Each row's position among the classes.
 #[pyfunction]
 fn decide<'py>(
-    probabilities: PyReadonlyArray2<'py, f64>,
+    py: Python<'py>,
+    probabilities: Aligned2<'py, f64>,
     threshold: Option<f64>,
     positive: usize,
 ) -> Bound<'py, PyArray1<u32>> {
-    PyArray1::from_vec(probabilities.py(), Decision { positive, threshold }.labels(&matrix(&probabilities)))
+    PyArray1::from_vec(py, Decision { positive, threshold }.labels(&matrix(&probabilities)))
 }
 
 /// The form of a feature, given its nodes as the model file holds them.
@@ -38,7 +40,7 @@ fn feature_kind(nodes: &str) -> PyResult<&'static str> {
 
 /// Refuses weights that cannot be numbers of rows.
 #[pyfunction]
-fn check_counts(weights: PyReadonlyArray1<f64>) -> PyResult<()> {
+fn check_counts(weights: Aligned1<f64>) -> PyResult<()> {
     featsmith::search::check_counts(&weights.as_array().to_vec()).map_err(exception)
 }
 

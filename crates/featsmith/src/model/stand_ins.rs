@@ -29,7 +29,9 @@ impl Model {
             let Some(median) = self.schema.variable(variable).median() else { continue };
             let name = variable_text(variable, &self.schema);
             let specials = self.schema.special_values(variable).iter().copied().map(Some);
-            for special in specials.chain([None]) {
+            let aggregate = self.schema.origin(variable).related().map(|variable| &variable.aggregate);
+            let is_never_missing = aggregate.is_some_and(|aggregate| aggregate.statistic.is_total());
+            for special in specials.chain((!is_never_missing).then_some(None)) {
                 let reading_as = |median: String| match special.map(number_text) {
                     None => format!("missing {name} reads as {median}"),
                     Some(code) if is_only_compared(formula, variable) => {
