@@ -186,9 +186,9 @@ def with_every_aggregate(main, tables, more=(), **settings):
     return model.fit(main, np.random.default_rng(0).normal(size=len(main)))
 
 
-def planted(seed, customers=1500):
+def planted(seed, customers=1500, orders_each=40):
     """Customers, their orders, and a target that the sum of their late orders over 90 days explains by half."""
-    rng, count = np.random.default_rng(seed), 40 * customers
+    rng, count = np.random.default_rng(seed), orders_each * customers
     main = pd.DataFrame({"customer": range(customers), "date": START + rng.integers(12, 24, customers) * 30 * DAY})
     main["age"] = rng.integers(18, 80, customers)
     orders = pd.DataFrame({"customer": rng.integers(0, customers, count)})

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 
@@ -17,12 +18,12 @@ import featsmith
 ROOT = Path(__file__).parents[2]
 
 
-def follow(guide, tmp_path):
+def follow(guide, tmp_path, **variables):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / guide).read_text(encoding="utf-8"), re.DOTALL)
     python = shlex.quote(sys.executable)
     script = f'set -e\npython() {{ {python} "$@"; }}\nfeatsmith() {{ python -m featsmith "$@"; }}\n' + "".join(blocks)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    environment = {**os.environ, "PYTHONPATH": str(Path(featsmith.__file__).parents[1])}
+    environment = {**os.environ, **variables, "PYTHONPATH": str(Path(featsmith.__file__).parents[1])}
     process = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
     assert process.returncode == 0, process.stderr
     return process
@@ -75,3 +76,17 @@ def test_the_guide_to_forecasts_ends_in_next_months_sales_in_a_file_and_in_sql(t
     assert len(ranges) == 620 and ranges.prediction_x.between(ranges.lower, ranges.upper).all()
     np.testing.assert_allclose(plan.prediction, model.predict(plan[list(model.feature_names_in_)], history=sales))
     assert {"offer", "curve(weekday(date))"} <= {feature.formula for feature in model.features_}
+
+
+def test_the_guide_to_churn_ends_in_the_same_scores_in_duckdb_and_postgresql(tmp_path, postgresql):
+    postgresql.connection.execute("CREATE SCHEMA guide")
+    server = {"PGHOST": postgresql.connection.info.host, "PGPORT": "5432", "PGUSER": "tester", "PGDATABASE": "postgres"}
+    follow("churn.md", tmp_path, **server, PGOPTIONS="-c search_path=guide")
+    scores = pd.read_csv(tmp_path / "scores.csv")
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        np.testing.assert_allclose(database.sql("FROM churn ORDER BY customer").df().proba_1, scores.proba_1)
+    np.testing.assert_allclose(postgresql.query("SELECT * FROM guide.churn ORDER BY customer").proba_1, scores.proba_1)
+    model = featsmith.load(tmp_path / "churn.json")
+    formulas = " ".join(feature.formula for feature in model.features_)
+    assert all(cause in formulas for cause in ("orders.days_since_last()", '"late"', '"pet food"', "plan"))
+    assert len(model.features_) <= 8

@@ -40,7 +40,9 @@ def case(request):
 @pytest.mark.parametrize("name", RUNTIMES)
 def test_an_export_equals_predict_on_new_tables(case, name, request):
     model, main, tables = case
-    np.testing.assert_allclose(exported(model, main, tables, name, request), model.predict(main, tables=tables), 1e-7, 1e-7)
+    np.testing.assert_allclose(
+        exported(model, main, tables, name, request), model.predict(main, tables=tables), 1e-7, 1e-7
+    )
 
 
 @pytest.mark.parametrize("name", RUNTIMES)
@@ -61,7 +63,9 @@ def test_an_export_reads_keys_and_times_as_the_fit_did(change, name, request):
     formulas = [shops.PLANTED, "orders.days_since_last()"]
     related = {"orders": Related(orders, on="customer", time="placed")}
     model = FeatsmithRegressor(related=related, effort=0, fixed_features=formulas, **settings).fit(main, y)
-    np.testing.assert_allclose(exported(model, main, {"orders": orders}, name, request), model.predict(main), 1e-7, 1e-7)
+    np.testing.assert_allclose(
+        exported(model, main, {"orders": orders}, name, request), model.predict(main), 1e-7, 1e-7
+    )
 
 
 def test_onnx_takes_the_aggregates_as_inputs_and_says_so():

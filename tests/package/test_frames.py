@@ -243,5 +243,5 @@ def test_the_fields_of_packed_records_are_read_as_they_are():
     records["x"], records["weight"] = rng.random((2, 200))
     records["y"] = 3 * records["x"]
     assert not records["x"].flags.aligned
-    model = FeatsmithRegressor().fit(records["x"][:, None], records["y"], sample_weight=records["weight"])
+    model = featsmith.FeatsmithRegressor().fit(records["x"][:, None], records["y"], sample_weight=records["weight"])
     np.testing.assert_allclose(model.predict(records["x"][:, None]), records["y"], atol=1e-6)

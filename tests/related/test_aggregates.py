@@ -33,7 +33,9 @@ def with_another_future(tables, cutoff, seed):
     others["orders"]["order"] += 1000
     changed = dict(tables)
     for name, time in {"orders": "placed", "returns": "sent"}.items():
-        changed[name] = pd.concat([others[name][others[name][time] >= cutoff], tables[name][tables[name][time] < cutoff]])
+        changed[name] = pd.concat(
+            [others[name][others[name][time] >= cutoff], tables[name][tables[name][time] < cutoff]]
+        )
     # An early return of a later order is not known either.
     is_of_later_order = changed["returns"].order.isin(tables["orders"].order[~(tables["orders"].placed < cutoff)])
     changed["returns"].loc[is_of_later_order.to_numpy(), "order"] += 1000

@@ -19,7 +19,9 @@ REFUSED = {
     "keys of `orders` never match": orders(ORDERS.assign(customer=ORDERS.customer + 100)),
     "no row of `orders` lies before": orders(ORDERS.assign(placed=ORDERS.placed + 999 * shops.DAY)),
     "`orders` has no rows": orders(ORDERS[:0]),
-    "form a cycle": {"related": {"a": Related(ORDERS, "order", parent="b"), "b": Related(RETURNS, "order", parent="a")}},
+    "form a cycle": {
+        "related": {"a": Related(ORDERS, "order", parent="b"), "b": Related(RETURNS, "order", parent="a")}
+    },
     "the parent of `orders` is `odrers`": orders(parent="odrers"),
     "related table `orders`.*`custmer`": orders(on="custmer"),
     "related table `orders`.*`plced`": orders(time="plced"),

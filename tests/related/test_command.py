@@ -30,8 +30,9 @@ def fitted(run):
 
 
 def test_a_fit_prints_the_links_that_it_found(fitted):
-    assert "`orders` joins the main table on `customer`, with several rows for a key, and is dated by `placed`" in " ".join(
-        (fitted.stdout + fitted.stderr).split()
+    assert (
+        "`orders` joins the main table on `customer`, with several rows for a key, and is dated by `placed`"
+        in " ".join((fitted.stdout + fitted.stderr).split())
     )
     assert shops.PLANTED in fitted.stdout
 

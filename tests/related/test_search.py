@@ -118,7 +118,7 @@ def test_a_forecast_reads_related_rows_from_a_horizon_before():
 
 
 def test_a_long_main_table_is_fitted_on_all_rows(fit_shop):
-    main, orders, y = shops.planted(0, customers=72_000)
+    main, orders, y = shops.planted(0, customers=72_000, orders_each=8)
     model = fit_shop(orders, y, main)
     assert formulas(model) == [shops.PLANTED]
     assert model.score(main, y) == pytest.approx(0.5, abs=0.02)

@@ -20,9 +20,9 @@ def test_every_aggregate_equals_that_in_memory(on_dask, any_client):
     np.testing.assert_allclose(model.predict(dd.from_pandas(main, 2)).compute(), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("customers", [1500, 72_000])
-def test_a_fit_on_dask_finds_the_planted_aggregate(customers, client):
-    main, orders, y = shops.planted(0, customers)
+@pytest.mark.parametrize(("customers", "orders_each"), [(1500, 40), (72_000, 8)])
+def test_a_fit_on_dask_finds_the_planted_aggregate(customers, orders_each, client):
+    main, orders, y = shops.planted(0, customers, orders_each)
     rows = dd.from_pandas(main.assign(y=y), 3)
     related = {"orders": Related(dd.from_pandas(orders, 4), on="customer", time="placed")}
     model = FeatsmithRegressor(related=related, cutoff="date", random_state=0).fit(rows[list(main)], rows.y)

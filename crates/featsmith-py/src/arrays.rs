@@ -21,7 +21,8 @@ impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for Aligned<'py, T, D>
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let mut array = object.cast::<PyArray<T, D>>()?.to_owned();
-        if !array.is_aligned() {
+        // NumPy calls an empty array aligned wherever it lies.
+        if !array.is_aligned() || array.is_empty() {
             array = array.call_method0("copy")?.cast_into()?;
         }
         Ok(Self(array.try_readonly()?))
