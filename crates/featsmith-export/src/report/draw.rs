@@ -2,6 +2,7 @@
 
 use featsmith::formula::{Cell, Formula, Node, Side, Slots, Special, Spline};
 use featsmith::model::StandIn;
+use featsmith::table::related::Statistic;
 use featsmith::table::{Domain, stats};
 
 use super::axis::{PlotAxis, name_of};
@@ -78,7 +79,11 @@ fn of_spline(effect: &FeatureEffect, spline: &Spline, slots: &Slots) -> Drawing 
 
 /// The effect of a `special` value, or else of a missing cell, as a sentence.
 fn where_text(effect: &FeatureEffect, special: Option<String>, change: f64) -> String {
-    let place = special.map_or("it is missing".to_owned(), |special| special.replacen(" == ", " is ", 1));
+    let schema = &effect.model.schema;
+    let is_of_rows = |id: u32| schema.origin(id).related().is_some_and(|of| of.aggregate.statistic != Statistic::Cell);
+    let are_of_rows = effect.feature().formula.variables().into_iter().all(is_of_rows);
+    let missing = if are_of_rows { "there is no such row" } else { "it is missing" };
+    let place = special.map_or(missing.to_owned(), |special| special.replacen(" == ", " is ", 1));
     format!("Where {place}: {}.", effect.terms.change(change))
 }
 
