@@ -19,6 +19,7 @@ __all__ = [
     "Feature",
     "Related",
     "Report",
+    "Validation",
     "__version__",
     "load",
 ]
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from ._mfe import MFE
     from ._related import Related
     from ._results import Feature, Report
+    from ._validating import Validation
 else:
     _MODULES = {
         "FEW": "_few",
@@ -40,6 +42,7 @@ else:
         "Feature": "_results",
         "Related": "_related",
         "Report": "_results",
+        "Validation": "_validating",
         "load": "_load",
     }
 

@@ -18,7 +18,8 @@ from ._forecast import forecast
 from ._joining import reading
 from ._learner import task_of
 from ._predictor import Predictor
-from ._training import Training
+from ._training import Rows, Training
+from ._validating import Asked, Validation
 
 
 class Auto(Editor, Explainer):
@@ -51,6 +52,40 @@ class AutoPredictor(Auto, Predictor):
             For a model with `related`: newer tables by name, in the place of those that the estimator has.
         """
         return backend_for(X).predict(reading(self, tables), X, history)
+
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        compare: Any = None,
+        by: Any = (),
+        history: Any = None,
+        tables: Any = None,
+    ) -> Validation:
+        """Evidence on new rows: whether they are like those of training, and how well the model predicts them.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Beside the fitted columns, a frame may have those that `compare` and `by` name.
+        y : array, optional
+            A row whose target is missing only counts for stability, as all do without `y`.
+        sample_weight : array, optional
+        compare : array or str, optional
+            The predictions of the model in use, or their column. For classes they are what `predict_proba` gives, or
+            of two the probability of the positive one.
+        by : list of str, optional
+            Columns whose bands or levels are scored apart.
+        history, tables : optional
+            As in `predict`.
+        """
+        model = self._current_model()
+        is_named = isinstance(compare, str)
+        asked = Asked(list(dict.fromkeys([by] if isinstance(by, str | int) else by)), compare if is_named else None)
+        rows = Rows(X, y, sample_weight, None if is_named else compare)
+        return Validation(model, backend_for(X).tallies(reading(self, tables), rows, asked, history))
 
 
 @documented
@@ -215,6 +250,10 @@ class FeatsmithClassifier(ClassifierMixin, AutoPredictor):
     def predict_proba(self, X: Any, *, history: Any = None, tables: Any = None) -> Any:
         """The probability of each of `classes_`, for each row."""
         return backend_for(X).predict_proba(reading(self, tables), X, history)
+
+    def predict_points(self, X: Any, *, history: Any = None, tables: Any = None) -> Any:
+        """The whole points of each row, after `refit(points=...)`. The probabilities follow from them exactly."""
+        return backend_for(X).predict_points(reading(self, tables), X, history)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None, tables: Any = None) -> float:
         """The accuracy of the predictions. With a `time`, the rows of `X` and `y` count as history too."""

@@ -7,6 +7,7 @@ from ._blocks import is_dask
 from ._history import Past
 from ._state import EstimatorState
 from ._training import Edit, Rows
+from ._validating import Asked
 
 
 class Backend(Protocol):
@@ -26,7 +27,12 @@ class Backend(Protocol):
 
     def explain(self, estimator: EstimatorState, X: Any, by: str, history: Any) -> Any: ...
 
-    def reasons(self, estimator: EstimatorState, X: Any, n: int, toward: str, history: Any) -> Any: ...
+    def reasons(self, estimator: EstimatorState, X: Any, n: int, toward: str, label: Any, history: Any) -> Any: ...
+
+    def predict_points(self, estimator: EstimatorState, X: Any, history: Any) -> Any: ...
+
+    def tallies(self, estimator: EstimatorState, rows: Rows, asked: Asked, history: Any) -> list[bytes]:
+        """What `validate` keeps of each part of the rows."""
 
     def predict_for_scoring(self, estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:
         """The predictions, the target and the weights in memory, row by row."""

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _checks as check
 from ._backend import backend_for
+from ._batch import reasons_output
 from ._columns import Floats
 from ._pickling import packed, restore
 from ._results import Report, warn
@@ -131,23 +132,24 @@ class Base(TransformerMixin, EstimatorState):
         by: str = "feature",
         reasons: int | None = None,
         toward: str = "higher",
+        label: Any = None,
     ) -> str | bytes:
-        """The model as `"sql"`, `"python"`, `"polars"` or `"latex"` text, or as the bytes of an `"onnx"` file; or its
-        rating table as CSV text (`"table"`) or as the bytes of a workbook (`"xlsx"`).
+        """The model as `"sql"`, `"python"`, `"polars"`, `"pmml"` or `"latex"` text, or as the bytes of an `"onnx"` file;
+        or its rating table as CSV text (`"table"`) or as the bytes of a workbook (`"xlsx"`).
 
         `dialect` and `table` are for SQL. `interval` adds the bounds of that coverage. In SQL, `explain` and `reasons`
-        add the columns of those methods, with their `by` and `toward`. With a learner other than a native linear model
-        or tree, the export gives the features alone, and a warning says so.
+        add the columns of those methods, with their `by`, `toward` and `label`. With a learner other than a native
+        linear model or tree, the export gives the features alone, and a warning says so.
         """
-        if (by != "feature" and not explain) or (toward != "higher" and reasons is None):
-            raise ValueError("`by` needs explain=True, and `toward` needs a number of reasons")
+        if (by != "feature" and not explain) or ((toward != "higher" or label is not None) and reasons is None):
+            raise ValueError("`by` needs explain=True, and `toward` and `label` need a number of reasons")
         extras = []
         if interval is not None:
             extras.append(check.interval(interval))
         if check.flag("explain", explain):
             extras.append(check.explanation(by))
         if reasons is not None:
-            extras.append(check.reasons(reasons, toward))
+            extras.append(reasons_output(self, reasons, toward, label))
         contents, is_text, notes = self._current_model().export(to, dialect, table, extras)
         warn(*notes)
         return contents.decode() if is_text else contents

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from . import _checks as check
 from . import _featsmith as engine
 from ._columns import Floats
 from ._history import Past, past_of, read_history
@@ -103,6 +104,15 @@ def matrix_of(
     by_column = np.empty((len(model.output_names(output)), rows))
     warn(*model.transform(columns, rows, output, overrides, estimator._threads(), by_column.ravel()))
     return by_column.T
+
+
+def reasons_output(estimator: EstimatorState, count: Any, toward: Any, label: Any) -> str:
+    """Reasons for a label, or for the usual class, as the engine names that output."""
+    if label is None:
+        return check.reasons(count, toward, None)
+    if estimator._labels is None:
+        raise ValueError("a label for reasons needs a model of classes")
+    return check.reasons(count, toward, estimator._model.classes.index(estimator._labels.for_engine(label) or ""))
 
 
 def explanation_order(estimator: EstimatorState, width: int) -> list[int]:

@@ -148,10 +148,21 @@ def explanation(by: Any) -> str:
     return json.dumps({"explanation": choice("by", by, ("feature", "column"))})
 
 
-def reasons(count: Any, toward: Any) -> str:
-    """Reasons, as the engine names that output."""
+def reasons(count: Any, toward: Any, position: int | None) -> str:
+    """Reasons for the class at this position, as the engine names that output."""
     direction = choice("toward", toward, ("higher", "lower"))
-    return json.dumps({"reasons": {"count": whole("the number of reasons", count), "toward": direction}})
+    wanted = {"count": whole("the number of reasons", count), "toward": direction, "class": position}
+    return json.dumps({"reasons": wanted})
+
+
+def points(scale: Any) -> tuple[float, float, float] | None:
+    """The scale of a scorecard, if there is one."""
+    if scale is None:
+        return None
+    if not isinstance(scale, tuple | list) or len(scale) != 3:
+        raise ValueError(f"points must be three numbers, such as (600, 50, 20), not {scale!r}")
+    score, odds, to_double = (number("each of points", value) for value in scale)
+    return score, odds, to_double
 
 
 def interval(coverage: Any) -> str:

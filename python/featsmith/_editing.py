@@ -13,7 +13,7 @@ from ._base import Base
 from ._batch import Batch
 from ._fitting import fit_wrapped_learner
 from ._joining import ForFit, given_tables, reading
-from ._training import Edit, Rows, Training
+from ._training import Changes, Edit, Rows, Training
 
 Self = TypeVar("Self", bound="Editor")
 
@@ -30,6 +30,8 @@ class Editor(Base):
         *,
         drop: Any = (),
         add: Any = (),
+        banded: bool = False,
+        points: Any = None,
         tables: Any = None,
     ) -> Self:
         """A new estimator with these features, less `drop` and plus `add`, fitted to these rows with no search.
@@ -44,13 +46,19 @@ class Editor(Base):
             Features, by name or by formula. A column's name drops every feature that reads the column.
         add : list of str or Feature
             Formulas, as in `fixed_features`. They are added after the others are dropped.
+        banded : bool, default=False
+            Turns every feature into bands or a table, with round edges and factors. A banded model stays so.
+        points : tuple of three numbers, optional
+            The same in whole points. `(600, 50, 20)` is 600 where the odds against the positive class are 50 to 1, and
+            20 more for twice those. A model that has points keeps them.
         tables : dict, optional
             Newer related tables by name, which the new estimator keeps.
         """
         model = self._current_model()
         add = check.formulas("add", add)
         drop = check.formulas("drop", drop, attribute="name")
-        model.check_edit(drop, add)
+        changes = Changes(drop, add, check.flag("banded", banded), check.points(points))
+        model.check_edit(changes)
         self._require_as_fitted("refit", sample_weight, groups)
         source = reading(self, tables)
         if not drop:
@@ -59,7 +67,7 @@ class Editor(Base):
         rows = Rows(backend.prepare_for_refit(self, X), y, sample_weight, groups)
         edited: Self = clone(source)
         edited.random_state = self.seed_
-        backend.fit(edited, rows, Edit(model, drop, add))
+        backend.fit(edited, rows, Edit(model, changes))
         edited.random_state = self.random_state
         # These rows came with their zones and units, whatever the first ones did.
         edited._reading = {key: value for key, value in self._reading.items() if key != "stored_times"}

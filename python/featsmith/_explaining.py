@@ -32,8 +32,10 @@ class Explainer(Base):
         """
         return backend_for(X).explain(reading(self, tables), X, by, history)
 
-    def reasons(self, X: Any, n: int = 3, toward: str = "higher", *, history: Any = None, tables: Any = None) -> Any:
-        """For each row, the inputs that most raise or lower its prediction, or the positive class's probability.
+    def reasons(
+        self, X: Any, n: int = 3, toward: str = "higher", *, label: Any = None, history: Any = None, tables: Any = None
+    ) -> Any:
+        """For each row, the inputs that most raise or lower its prediction, or the probability of a class.
 
         Parameters
         ----------
@@ -41,6 +43,8 @@ class Explainer(Base):
         n : int, default=3
             The most reasons for a row.
         toward : "higher" or "lower"
+        label : optional
+            The class. By default it is the positive one of two, or each row's predicted one of several.
         history, tables : optional
             As in `predict`.
 
@@ -48,9 +52,10 @@ class Explainer(Base):
         -------
         data frame if `X` is one, else ndarray of objects
             `reason_1`, `reason_1_effect` and so on: a column's name, and its part in `explain(X, by="column")`. Both
-            are missing where no further input moves the row that way.
+            are missing where no further input moves the row that way. Of several classes, a part is that of the class
+            less the mean of the others'. A model with points gives the points lost against the best band.
         """
-        return backend_for(X).reasons(reading(self, tables), X, n, toward, history)
+        return backend_for(X).reasons(reading(self, tables), X, n, toward, label, history)
 
     def effects(self) -> list[dict[str, Any]]:
         """The rating table: a line for the base, and one for each knot, level, cell, rule or closed form.
@@ -62,7 +67,8 @@ class Explainer(Base):
             `"true"` for a rule, `"per unit"` for a closed form, and None for the base. `effect` adds to the linear
             predictor, and `factor` is its exponential unless the link is the identity. `std_error` takes the chosen
             features as given; it and `rows` are None where they are not known. Classes add `class`, whose odds a
-            line is about.
+            line is about. A band or a level has the `exposure` of its training rows and their `observed` rate. A model
+            with points adds `points`.
         """
         lines: list[dict[str, Any]] = json.loads(self._current_model().effects())
         labels = [] if self._labels is None else self._labels.as_list()

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from . import _checks as check
-from ._batch import Batch, explanation_order
+from ._batch import Batch, explanation_order, reasons_output
 from ._cluster import Cluster
 from ._fitting import FittedRows, fit_rows, start_fit
 from ._history import Past, training_past
 from ._inputs import Inputs, with_columns_restored
 from ._state import EstimatorState
 from ._training import Edit, Rows
+from ._validating import Asked, tally
 
 # From this effort on, the searches of a table in memory are worth sending to an active Dask client.
 _CLUSTER_EFFORT = 2
@@ -79,9 +80,9 @@ def explain(estimator: EstimatorState, X: Any, by: str, history: Any) -> Any:
     return batch.inputs.same_kind(columns)
 
 
-def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any) -> Any:
+def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, label: Any, history: Any) -> Any:
     model = estimator._current_model()
-    output = check.reasons(n, toward)
+    output = reasons_output(estimator, n, toward, label)
     names = model.output_names(output)
     batch = Batch.read(estimator, X, history)
     reason_names = np.array([*model.reason_names(), None], dtype=object)
@@ -92,6 +93,17 @@ def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any
         positions = np.nan_to_num(columns[name], nan=-1).astype(int)
         columns[name] = reason_names[positions]
     return batch.inputs.same_kind(columns)
+
+
+def predict_points(estimator: EstimatorState, X: Any, history: Any) -> Any:
+    model = estimator._current_model()
+    # A model that has no points says so here, before the rows are judged.
+    model.output_names("points")
+    return Batch.read(estimator, X, history).matrix(model, "points")[:, 0].astype(np.int64)
+
+
+def tallies(estimator: EstimatorState, rows: Rows, asked: Asked, history: Any) -> list[bytes]:
+    return [tally(estimator, rows, asked, history)]
 
 
 def predict_for_scoring(estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:

@@ -18,6 +18,7 @@ from ._inputs import restorable_columns
 from ._joining import aggregates_of_parts, reads_related
 from ._state import EstimatorState
 from ._training import Rows
+from ._validating import Asked, tally
 
 
 class PartitionCall:
@@ -79,6 +80,8 @@ class PartitionCall:
         if len(block):
             with config_context(transform_output="default"):
                 return getattr(self.estimator, self.method)(block, **self.arguments)
+        if self.method == "predict_points":
+            return np.empty(0, np.int64)
         if self.names is None:
             has_classes = hasattr(self.estimator, "classes_")
             return np.empty(0, self.estimator.classes_.dtype if has_classes else np.float64)
@@ -102,6 +105,8 @@ class PartitionCall:
                 effect_dtypes = dict.fromkeys(names[1::2], np.float64)
                 return pd.DataFrame(columns=names, index=part.index).astype(effect_dtypes)
         values = self.values(part)
+        if self.method == "predict_points":
+            return pd.Series(values, part.index, name="points")
         if names is None:
             # Dask takes the type from a partition without rows, where objects do not show that they are text.
             dtype = "string" if self._predicts_text() else None
@@ -188,6 +193,27 @@ def gathered_predictions(estimator: EstimatorState, rows: Rows, past: Past | Non
         tasks = by_series.each(partial(_predicted_with_history, call), past.history)
     predictions, targets, weights = zip(*computed(tasks), strict=True)
     return joined(predictions), joined(targets), joined(weights)
+
+
+def gathered_tallies(estimator: EstimatorState, rows: Rows, asked: Asked, past: Past | None) -> list[bytes]:
+    """What `validate` keeps of each partition."""
+    from dask import delayed
+
+    call = PartitionCall(estimator, rows.X, "validate")
+    if past is None or reads_related(estimator, rows.X):
+        parts = aligned(rows)
+        calls = calls_of_parts(estimator, call, rows.X, [part.X for part in parts])
+        shared = delayed(asked, traverse=False)
+        tasks = [delayed(_tallied)(own, shared, part, None) for part, own in zip(parts, calls, strict=True)]
+    elif rows.groups is None:
+        tasks = BySeries(rows, estimator._model.series or []).each(partial(_tallied, call, asked), past.history)
+    else:
+        raise ValueError("on Dask with a time, compare must be the name of a column of X")
+    return [part for part in computed(tasks) if part is not None]
+
+
+def _tallied(call: PartitionCall, asked: Asked, part: Rows, history: Any) -> bytes | None:
+    return tally(call.estimator, part, asked, history) if len(part.X) else None
 
 
 def _of_array(block: Any, call: PartitionCall) -> Any:

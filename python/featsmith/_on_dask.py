@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 
 from . import _checks as check
-from ._batch import explanation_order
+from ._batch import explanation_order, reasons_output
 from ._cluster import Cluster
 from ._cross_fitting import cross_fitted
 from ._dask_fit import draw_sample, fit_on_dask
 from ._fitting import start_fit
 from ._history import Past, past_of, training_past
-from ._lazy import PartitionCall, gathered_predictions, mapped, with_optional_columns
+from ._lazy import PartitionCall, gathered_predictions, gathered_tallies, mapped, with_optional_columns
 from ._partitions import Partitions
 from ._progress import Observer
 from ._state import EstimatorState
 from ._training import Edit, Rows
+from ._validating import Asked
 
 
 def fit(estimator: EstimatorState, rows: Rows, edit: Edit | None) -> None:
@@ -67,10 +68,20 @@ def explain(estimator: EstimatorState, X: Any, by: str, history: Any) -> Any:
     return mapped(estimator, call, X, past_of(estimator, history))
 
 
-def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, history: Any) -> Any:
-    names = estimator._current_model().output_names(check.reasons(n, toward))
-    call = PartitionCall(estimator, X, "reasons", names=names, arguments={"n": n, "toward": toward}, dtype=object)
+def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, label: Any, history: Any) -> Any:
+    names = estimator._current_model().output_names(reasons_output(estimator, n, toward, label))
+    arguments = {"n": n, "toward": toward, "label": label}
+    call = PartitionCall(estimator, X, "reasons", names=names, arguments=arguments, dtype=object)
     return mapped(estimator, call, X, past_of(estimator, history))
+
+
+def predict_points(estimator: EstimatorState, X: Any, history: Any) -> Any:
+    estimator._current_model().output_names("points")
+    return mapped(estimator, PartitionCall(estimator, X, "predict_points"), X, past_of(estimator, history))
+
+
+def tallies(estimator: EstimatorState, rows: Rows, asked: Asked, history: Any) -> list[bytes]:
+    return gathered_tallies(estimator, rows, asked, past_of(estimator, history))
 
 
 def predict_for_scoring(estimator: EstimatorState, rows: Rows, past: Past | None) -> tuple[Any, Any, Any]:

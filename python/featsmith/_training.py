@@ -35,12 +35,20 @@ class Rows(NamedTuple):
     groups: Any = None
 
 
-class Edit(NamedTuple):
+class Changes(NamedTuple):
     """What a refit changes in a model's features."""
 
-    model: engine.Model
     drop: list[str]
     add: list[str]
+    banded: bool
+    points: tuple[float, float, float] | None
+
+
+class Edit(NamedTuple):
+    """A refit."""
+
+    model: engine.Model
+    changes: Changes
 
 
 class Unread(NamedTuple):

@@ -11,7 +11,12 @@ import pytest
 import runtimes
 
 DATABASES = ["duckdb", "sqlite", "postgresql", "spark"]
-OTHERS = {"numpy": runtimes.run_numpy, "polars": runtimes.run_polars, "onnx": runtimes.run_onnx}
+OTHERS = {
+    "numpy": runtimes.run_numpy,
+    "polars": runtimes.run_polars,
+    "onnx": runtimes.run_onnx,
+    "pmml": runtimes.run_pmml,
+}
 
 
 @pytest.fixture(autouse=True)

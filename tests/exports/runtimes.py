@@ -1,6 +1,8 @@
 """Runs a model's exports in the real programs. Each runner takes a pandas frame and returns one of its results."""
 
 import datetime
+import json
+import shutil
 import sqlite3
 import types
 
@@ -10,6 +12,8 @@ import onnx
 import onnxruntime
 import pandas as pd
 import polars as pl
+import pypmml
+import pytest
 
 # No model is trained in this zone, so a query that leans on its session's goes wrong.
 SESSION_ZONE = "Australia/Adelaide"
@@ -115,6 +119,8 @@ def run_numpy(model, frame):
     if hasattr(module, "predict_proba"):
         names = [f"proba_{label_text(label)}" for label in module.CLASSES.tolist()]
         result = pd.concat([result, pd.DataFrame(module.predict_proba(frame), columns=names)], axis=1)
+    if hasattr(module, "predict_points"):
+        result["points"] = module.predict_points(frame)
     if hasattr(module, "predict_interval"):
         result[["lower", "upper"]] = module.predict_interval(frame)
     return result
@@ -136,21 +142,36 @@ def run_polars(model, frame):
     module, given = module_of(model.export("polars")), polars_frame(frame)
     columns = module.transform(given).get_columns()
     assert [column.name for column in columns[: given.width]] == given.columns
-    for function in ("predict", "predict_proba", "predict_interval"):
+    for function in ("predict", "predict_proba", "predict_points", "predict_interval"):
         if hasattr(module, function):
             columns += getattr(module, function)(given.lazy()).collect().get_columns()
     return pd.DataFrame({column.name: column.to_list() for column in columns[given.width :]})
+
+
+def without_times(cells):
+    """A column as ONNX and PMML take it, with times as seconds."""
+    if kind_of(cells) == "time":
+        return (cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(seconds=1)
+    if kind_of(cells) == "time of day":
+        return pd.to_timedelta(cells.map(str, na_action="ignore")).dt.total_seconds()
+    return cells
+
+
+def run_pmml(model, frame):
+    if shutil.which("java") is None:
+        pytest.skip("Java is not installed (on Debian: apt-get install default-jre-headless)")
+    evaluator = pypmml.Model.fromString(model.export("pmml"))
+    # Given a frame, pypmml would keep ten digits of each number.
+    inputs = {name: cells_of(without_times(frame[name])) for name in evaluator.inputNames}
+    rows = [{name: cells[row] for name, cells in inputs.items()} for row in range(len(frame))]
+    return pd.DataFrame(json.loads(evaluator.predict(json.dumps(rows))), columns=evaluator.outputNames)
 
 
 def run_onnx(model, frame):
     def tensor(cells):
         if kind_of(cells) == "text":
             return np.array([cell or "" for cell in cells_of(cells)], dtype=object)
-        if kind_of(cells) == "time":
-            return ((cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(seconds=1)).to_numpy()
-        if kind_of(cells) == "time of day":
-            return pd.to_timedelta(cells.map(str, na_action="ignore")).dt.total_seconds().to_numpy()
-        return cells.to_numpy(dtype=float, na_value=np.nan)
+        return without_times(cells).to_numpy(dtype=float, na_value=np.nan)
 
     graph = model.export("onnx")
     onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use featsmith::derive::related::Tables;
-use featsmith::model::{Applied, By, Model, Oddities, Output};
+use featsmith::model::{Applied, Model, Oddities, Output};
 use featsmith::table::{Kind, Matrix, Table, Task, level_number, parse_date};
 use featsmith_io::{
     Applier, Cell, Error, Field, FieldType, Reader, Result, Row, Scored, Settings, Sink, Source, Writer,
@@ -28,20 +28,16 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
     let probabilities = if args.proba { classes.as_slice() } else { &[] };
     let mut fields = vec![Field::new("prediction", kind)];
     fields.extend(probabilities.iter().map(|label| Field::new(format!("proba_{label}"), FieldType::Number)));
-    let extras = args.extras.outputs();
+    let extras: Vec<Output> =
+        args.points.then_some(Output::Points).into_iter().chain(args.extras.outputs(&model)?).collect();
     extras.iter().try_for_each(|&extra| model.check(extra))?;
     let first_extra = fields.len();
     for &extra in &extras {
         fields.extend(extra_fields(&model, extra));
     }
     // A reason comes as its position among the columns of an explanation.
-    let reasons: Vec<String> = model
-        .explanation(By::Column)
-        .into_iter()
-        .flat_map(|explanation| explanation.parts)
-        .map(|part| part.name)
-        .collect();
-    let are_reasons: Vec<bool> = fields[first_extra..].iter().map(|field| field.kind == FieldType::Text).collect();
+    let reasons = model.reason_names().unwrap_or_default();
+    let kinds: Vec<FieldType> = fields[first_extra..].iter().map(|field| field.kind).collect();
     let mut keep = args.keep.clone();
     let mut seen = std::collections::HashSet::new();
     keep.retain(|name| seen.insert(name.clone()));
@@ -73,13 +69,14 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
             rows.iter().enumerate().try_for_each(|(i, row)| {
                 let number = |column| Cell::Number(values.at(i, column));
                 let prediction = chosen.get(i).map_or_else(|| number(0), |&class| labels[class as usize]);
-                let extra = |(column, &is_reason): (usize, &bool)| match values.at(i, column) {
+                let extra = |(column, &kind): (usize, &FieldType)| match values.at(i, column) {
                     value if value.is_nan() => Cell::Text(""),
-                    value if is_reason => Cell::Text(&reasons[value as usize]),
+                    value if kind == FieldType::Text => Cell::Text(&reasons[value as usize]),
+                    value if kind == FieldType::Integer => Cell::Integer(value as i64),
                     value => Cell::Number(value),
                 };
                 let cells = std::iter::once(prediction).chain((0..probabilities.len()).map(number));
-                writer.write(row, cells.chain((width..).zip(&are_reasons).map(extra)))
+                writer.write(row, cells.chain((width..).zip(&kinds).map(extra)))
             })
         },
     )
@@ -87,9 +84,10 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
 
 /// The columns of an output beside the prediction. Each reason takes two: its name, and its size.
 fn extra_fields(model: &Model, extra: Output) -> Vec<Field> {
-    let field = |(at, name): (usize, String)| {
-        let is_name = matches!(extra, Output::Reasons(_)) && at.is_multiple_of(2);
-        Field::new(name, if is_name { FieldType::Text } else { FieldType::Number })
+    let field = |(at, name): (usize, String)| match extra {
+        Output::Reasons(_) if at.is_multiple_of(2) => Field::new(name, FieldType::Text),
+        Output::Points => Field::new(name, FieldType::Integer),
+        _ => Field::new(name, FieldType::Number),
     };
     model.output_names(extra).into_iter().enumerate().map(field).collect()
 }
@@ -210,19 +208,7 @@ pub fn score(args: &ScoreArgs) -> Result<()> {
     let model = args.saved.load(true)?;
     model.require_learner()?;
     let remembered = DesignArgs::of(&model).weight;
-    let weight = |reader: &Reader| match (args.weight.as_deref(), remembered.as_deref()) {
-        (Some(""), _) => None,
-        (Some(name), _) => Some(name),
-        _ if !model.facts.fitted_with.weights => None,
-        (None, Some(name)) if reader.has(name) => {
-            tell_of_weights(name);
-            Some(name)
-        }
-        (None, _) => {
-            tell("note", "the fit had weights, but these rows count alike; --weight names a column of them");
-            None
-        }
-    };
+    let weight = |reader: &Reader| weight_column(&model, args.weight.as_deref(), remembered.as_deref(), reader);
     let settings = args.data.settings();
     let tables = args.related.read_for(&model, Output::Prediction, &settings)?;
     let Scored { score, rows, scores, .. } =
@@ -237,6 +223,42 @@ pub fn score(args: &ScoreArgs) -> Result<()> {
     }
 }
 
+/// The column that weighs a file's rows: the `given` one, or else the one that is `remembered` from the fit.
+pub fn weight_column<'a>(
+    model: &Model,
+    given: Option<&'a str>,
+    remembered: Option<&'a str>,
+    reader: &Reader,
+) -> Option<&'a str> {
+    match (given, remembered) {
+        (Some(""), _) => None,
+        (Some(name), _) => Some(name),
+        _ if !model.facts.fitted_with.weights => None,
+        (None, Some(name)) if reader.has(name) => {
+            tell_of_weights(name);
+            Some(name)
+        }
+        (None, _) => {
+            tell("note", "the fit had weights, but these rows count alike; --weight names a column of them");
+            None
+        }
+    }
+}
+
+/// A file, ready for the model to predict its rows.
+pub fn open<'a>(
+    model: &'a Model,
+    path: &Path,
+    history: Option<&Path>,
+    related: Tables,
+    settings: &Settings,
+) -> Result<Applier<'a>> {
+    let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Prediction)?;
+    read_history(&mut applier, history, path)?;
+    applier.set_related(related);
+    Ok(applier)
+}
+
 /// The model's scores on a file. `weight` picks the column of weights.
 pub fn scored<'a>(
     model: &Model,
@@ -246,9 +268,7 @@ pub fn scored<'a>(
     settings: &Settings,
     weight: impl Fn(&Reader) -> Option<&'a str>,
 ) -> Result<Scored> {
-    let mut applier = Applier::open(&mut Source::open(path)?, settings, model, Output::Prediction)?;
-    read_history(&mut applier, history, path)?;
-    applier.set_related(related);
+    let mut applier = open(model, path, history, related, settings)?;
     let scored = applier.score(weight(applier.reader()))?;
     tell_notes(applier.notes());
     warn_of(&scored.oddities);

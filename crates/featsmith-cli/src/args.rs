@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 use featsmith::model::{By, Model, Output, Reasons, Toward};
+use featsmith::options::Points;
 use featsmith_io::{DateOrder, DecimalMark, Result, Settings, load_model};
 
 use crate::design::DesignArgs;
-use crate::parsers::{at_least_one, mark, named, separator, special_values};
+use crate::parsers::{at_least_one, mark, named, points, separator, special_values};
 use crate::related::{LinkArgs, RelatedArgs};
 use crate::search_args::SearchArgs;
+use crate::validate::ValidateArgs;
 
 const EXAMPLES: &str = "Examples:
   featsmith fit houses.csv --target price --out model.json
@@ -32,9 +34,11 @@ pub enum Command {
     Transform(TransformArgs),
     /// Score a saved model on rows whose target is known
     Score(ScoreArgs),
+    /// Check a saved model on new rows: their stability, its scores, and actual against expected
+    Validate(ValidateArgs),
     /// Print a saved model: its features, tables, scores and smaller sizes
     Show(ShowArgs),
-    /// Write a saved model as SQL, Python, Polars, ONNX, LaTeX or a rating table
+    /// Write a saved model as SQL, Python, Polars, ONNX, PMML, LaTeX or a rating table
     Export(ExportArgs),
     /// Show how a file is read
     Inspect(InspectArgs),
@@ -99,6 +103,12 @@ pub struct RefitArgs {
     /// Put in this feature, such as 'log(x)' or 'curve(a / b)' (repeatable)
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub add: Vec<String>,
+    /// Turn every feature into bands or a table, with round edges and factors
+    #[arg(long)]
+    pub banded: bool,
+    /// The same in whole points: 600,50,20 is 600 at odds of 50 to 1 against the positive class, and 20 more for twice those
+    #[arg(long, value_name = "SCORE,ODDS,DOUBLE", value_parser = points, allow_hyphen_values = true)]
+    pub points: Option<Points>,
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub threads: Option<usize>,
@@ -121,7 +131,7 @@ pub struct ResultArgs {
     /// Write an HTML report here
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub report: Option<PathBuf>,
-    /// Also score the model on this file
+    /// Also score the model on this file, and put that evidence into the report
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub test: Option<PathBuf>,
     /// Print the result as JSON
@@ -155,6 +165,9 @@ pub struct PredictArgs {
     /// Add a column proba_<label> for each class
     #[arg(long, help_heading = None)]
     pub proba: bool,
+    /// Add the column points, for a model that was refitted with --points
+    #[arg(long, help_heading = None)]
+    pub points: bool,
     #[command(flatten)]
     pub extras: ExtraArgs,
 }
@@ -201,15 +214,19 @@ pub struct ExtraArgs {
     /// Which way --reasons move it [default: higher]
     #[arg(long, requires = "reasons", value_parser = named(&[("higher", Toward::Higher), ("lower", Toward::Lower)]))]
     toward: Option<Toward>,
+    /// The class that --reasons are for [default: the positive one of two, or each row's predicted one of several]
+    #[arg(long, requires = "reasons", value_name = "CLASS", allow_hyphen_values = true)]
+    label: Option<String>,
 }
 
 impl ExtraArgs {
-    pub fn outputs(&self) -> Vec<Output> {
-        let reasons = self.reasons.map(|count| Reasons { count, toward: self.toward.unwrap_or(Toward::Higher) });
+    pub fn outputs(&self, model: &Model) -> Result<Vec<Output>> {
+        let class = self.label.as_ref().map(|label| model.target.class(label)).transpose()?;
+        let reasons = self.reasons.map(|count| Reasons { count, toward: self.toward.unwrap_or(Toward::Higher), class });
         let explanation = self.explain.then(|| self.by.unwrap_or(By::Feature));
         let all =
             [self.interval.map(Output::Interval), explanation.map(Output::Explanation), reasons.map(Output::Reasons)];
-        all.into_iter().flatten().collect()
+        Ok(all.into_iter().flatten().collect())
     }
 }
 
@@ -283,7 +300,7 @@ pub struct ShowArgs {
 pub struct ExportArgs {
     #[command(flatten)]
     pub saved: ModelArgs,
-    /// The language: sql, python, polars, onnx or latex; or table, for CSV or an .xlsx file
+    /// The language: sql, python, polars, onnx, pmml or latex; or table, for CSV or an .xlsx file
     #[arg(long, value_name = "LANGUAGE")]
     pub to: String,
     /// For SQL: duckdb, postgresql, sqlite or spark

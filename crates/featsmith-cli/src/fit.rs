@@ -4,12 +4,13 @@ use std::path::Path;
 
 use featsmith::derive::related::Tables;
 use featsmith::model::describe::{counted, score_text};
+use featsmith::model::validation::Validation;
 use featsmith::model::{Model, Note, Output};
 use featsmith::options::{FitContext, FitFacts, Options};
 use featsmith::search::{self, Edit, Hooks, Training};
 use featsmith::table::{Column, Kind, Split, Task, stats};
 use featsmith_io::{
-    AtomicFile, Error, Learned, Reader, Result, Roles, Scored, Settings, Source, load_model, save_model,
+    AtomicFile, Checked, Error, Learned, Reader, Result, Roles, Scored, Settings, Source, load_model, save_model,
     write_atomically,
 };
 
@@ -74,7 +75,7 @@ pub fn refit(args: &RefitArgs) -> Result<()> {
     let RefitArgs { data, results, related, .. } = args;
     let model = load_model(&args.model)?;
     let model = &model.with_size(args.size.unwrap_or(usize::MAX))?;
-    let edit = Edit { model, drop: &args.drop, add: &args.add };
+    let edit = Edit { model, drop: &args.drop, add: &args.add, banded: args.banded, points: args.points };
     edit.kept()?;
     if args.drop.is_empty() {
         related.check(model, Output::Prediction)?;
@@ -112,7 +113,8 @@ fn run(job: &FitJob, mut options: Options) -> Result<()> {
     // Each part is tried whatever became of the others, so that a full disk or a closed pipe loses no more than itself.
     let saved = args.out.as_deref().map(|path| save_model(&model, path)).transpose();
     drop(guard);
-    let reported = args.report.as_deref().map(|path| write_report(&model, path)).transpose();
+    let evidence = args.report.as_ref().and_then(|_| evidence_of_test(&model, job, &tables, roles.weight.as_deref()));
+    let reported = args.report.as_deref().map(|path| write_report(&model, evidence.as_ref(), path)).transpose();
     let tested = args.test.as_deref().map(|path| test(&model, path, job, tables, roles.weight.as_deref())).transpose();
     let printed = print(&model, args, tested.as_ref().ok().and_then(Option::as_ref));
     tell_notes(&model.evidence.notes);
@@ -294,8 +296,8 @@ fn task_note(target: &Column, task: Task) -> Option<Note> {
     })
 }
 
-fn write_report(model: &Model, path: &Path) -> Result<()> {
-    write_atomically(path, featsmith_export::report::html(model)?.as_bytes())
+fn write_report(model: &Model, test: Option<&Validation>, path: &Path) -> Result<()> {
+    write_atomically(path, featsmith_export::report::html(model, test)?.as_bytes())
 }
 
 /// The test file shares the spelling of the training file, but has its own sheets and titles.
@@ -303,11 +305,34 @@ fn test_settings(job: &FitJob) -> Settings {
     Settings { sheet: None, header_row: None, ..job.settings.clone() }
 }
 
+/// The training rows are the test rows' history, unless they came through a pipe, which has run dry.
+fn history_of_test<'a>(model: &Model, job: &FitJob<'a>) -> Option<&'a Path> {
+    Some(&*job.data.path).filter(|path| model.schema.history.is_some() && can_be_read_again(path))
+}
+
+fn can_be_read_again(path: &Path) -> bool {
+    path.is_file() || path.is_dir()
+}
+
 fn test(model: &Model, path: &Path, job: &FitJob, tables: Tables, weight: Option<&str>) -> Result<Scored> {
-    // The training rows are the test rows' history, unless they came through a pipe, which has run dry.
-    let history =
-        Some(&*job.data.path).filter(|path| model.schema.history.is_some() && (path.is_file() || path.is_dir()));
-    apply::scored(model, path, history, tables, &test_settings(job), |reader| weight.filter(|name| reader.has(name)))
+    let weight = |reader: &Reader| weight.filter(|name| reader.has(name));
+    apply::scored(model, path, history_of_test(model, job), tables, &test_settings(job), weight)
+}
+
+/// What the rows of `--test` say of the model, for its report. That is written without them if they cannot be read.
+fn evidence_of_test(model: &Model, job: &FitJob, tables: &Tables, weight: Option<&str>) -> Option<Validation> {
+    let path = job.results.test.as_deref()?;
+    let validated = || {
+        if !can_be_read_again(path) {
+            return Err(Error::usage("a pipe can only be read once, for the score"));
+        }
+        let mut applier = apply::open(model, path, history_of_test(model, job), tables.clone(), &test_settings(job))?;
+        let weight = weight.filter(|name| applier.reader().has(name));
+        applier.validate(Checked { weight, ..Checked::default() })
+    };
+    let (validation, _) =
+        validated().inspect_err(|error| tell("note", format!("the report leaves --test out: {error}"))).ok()?;
+    Some(validation)
 }
 
 fn print(model: &Model, args: &ResultArgs, test: Option<&Scored>) -> Result<()> {

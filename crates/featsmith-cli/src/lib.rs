@@ -14,6 +14,7 @@ mod progress;
 mod related;
 mod search_args;
 mod show;
+mod validate;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -45,6 +46,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Command::Forecast(args) => forecast::forecast(&args),
         Command::Transform(args) => apply::transform(&args),
         Command::Score(args) => apply::score(&args),
+        Command::Validate(args) => validate::validate(&args),
         Command::Show(args) => show::show(&args),
         Command::Export(args) => show::export(&args),
         Command::Inspect(args) => inspect::inspect(&args),

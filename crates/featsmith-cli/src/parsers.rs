@@ -1,6 +1,7 @@
 //! Reads the values of flags.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use featsmith::options::Points;
 use featsmith_io::DecimalMark;
 
 /// Parses one of the named choices, which `--help` lists.
@@ -61,5 +62,13 @@ pub fn folds(text: &str) -> Result<Folds, &'static str> {
     match text {
         "shuffled" => Ok(Folds::Shuffled),
         _ => text.parse().map(Folds::Count).map_err(|_| "it must be a number of folds, or `shuffled`"),
+    }
+}
+
+/// A scale such as `600,50,20`.
+pub fn points(text: &str) -> Result<Points, String> {
+    match text.split(',').map(|number| number.trim().parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
+        Ok(&[score, odds, to_double]) => Ok(Points { score, odds, to_double }),
+        _ => Err("expected three numbers, such as 600,50,20".to_owned()),
     }
 }

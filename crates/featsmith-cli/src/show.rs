@@ -65,7 +65,7 @@ pub fn export(args: &ExportArgs) -> Result<()> {
     let to = if args.to == "table" && is_workbook { "xlsx" } else { &args.to };
     let dialect = args.dialect.as_deref();
     let table = args.table.as_deref();
-    let export = featsmith_export::export(&model, to, dialect, table, &args.extras.outputs())?;
+    let export = featsmith_export::export(&model, to, dialect, table, &args.extras.outputs(&model)?)?;
     match out {
         Some(path) => write_atomically(path, &export.bytes)?,
         None if !export.is_text && io::stdout().is_terminal() => {

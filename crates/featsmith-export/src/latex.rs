@@ -25,6 +25,7 @@ fn escaped(text: &str) -> String {
         '<' => "\\textless{}".to_owned(),
         '>' => "\\textgreater{}".to_owned(),
         '|' => "\\textbar{}".to_owned(),
+        '≥' => "$\\ge$".to_owned(),
         '≤' => "$\\le$".to_owned(),
         // After the end of a table's row, these would be read as part of it.
         '[' | '*' => format!("{{{c}}}"),
@@ -293,7 +294,20 @@ fn cells(of: &Lookup, schema: &Schema) -> String {
     table(&head, &rows.chain([otherwise]).collect::<Vec<_>>())
 }
 
+fn patches(bands: &Spline, rank: usize, schema: &Schema) -> String {
+    let sides: Vec<String> = bands.sides.iter().map(|side| math(latex(&side.argument(), schema))).collect();
+    let row = |(patch, value): (usize, f64)| {
+        vec![escaped(&bands.patch_labels(patch, schema).join(", ")), math(number(value))]
+    };
+    let rows: Vec<Vec<String>> = bands.patch_values().into_iter().enumerate().map(row).collect();
+    format!("$f_{{{rank}}}$ has the value of the first line that holds a row.\n")
+        + &table(&[sides.join(", "), bands.name().to_owned()], &rows)
+}
+
 fn knots(spline: &Spline, rank: usize, model: &Model) -> String {
+    if spline.is_banded() {
+        return patches(spline, rank, &model.schema);
+    }
     let sides = spline.sides.iter().map(|side| math(latex(&side.argument(), &model.schema)));
     let row = |(at, &value): (usize, &f64)| {
         spline.labels(at, &model.schema).iter().map(|label| escaped(label)).chain([math(number(value))]).collect()

@@ -1,4 +1,4 @@
-//! A model as SQL, Python, Polars, ONNX, LaTeX, a rating table or a report.
+//! A model as SQL, Python, Polars, ONNX, PMML, LaTeX, a rating table or a report.
 //!
 //! The exports that run are written from one `plan`, which spells out what the model does to a row.
 
@@ -6,8 +6,10 @@ mod labels;
 mod latex;
 mod onnx;
 mod plan;
+mod pmml;
 mod python;
 pub mod report;
+mod row_inputs;
 mod sql;
 mod table;
 mod text;
@@ -46,12 +48,13 @@ enum Format {
     Python,
     Polars,
     Onnx,
+    Pmml,
     Latex,
     Table,
     Workbook,
 }
 
-/// Writes the model as `sql`, `python`, `polars`, `onnx`, `latex`, `table` or `xlsx`. `dialect` and `table` are for
+/// Writes the model as `sql`, `python`, `polars`, `onnx`, `pmml`, `latex`, `table` or `xlsx`. `dialect` and `table` are for
 /// SQL. `extras` are what it gives beside the prediction: an interval, and in SQL an explanation and reasons.
 pub fn export(
     model: &Model,
@@ -61,7 +64,7 @@ pub fn export(
     extras: &[Output],
 ) -> Result<Export> {
     use Format::*;
-    let programs = [("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx)];
+    let programs = [("sql", Sql), ("python", Python), ("polars", Polars), ("onnx", Onnx), ("pmml", Pmml)];
     let format =
         choose("export", to, &[&programs[..], &[("latex", Latex), ("table", Table), ("xlsx", Workbook)]].concat())?;
     let runs = programs.iter().any(|&(_, program)| program == format);
@@ -78,16 +81,14 @@ pub fn export(
         Python => python::numpy::export(model, extras)?,
         Polars => python::polars::export(model, extras)?,
         Onnx => onnx::export(model, extras)?,
+        Pmml => pmml::export(model, extras)?,
         Latex => latex::export(model),
         Table | Workbook => table::export(model, format == Workbook)?,
     };
     export.notes.extend(omission(model));
     if runs {
         export.notes.extend(untidiness(model));
-        export.notes.extend(needed_offsets(model).filter(|_| format != Onnx));
-    }
-    if format == Onnx && !model.needed_aggregates(widest(extras)).is_empty() {
-        export.notes.push("ONNX cannot join tables, so it takes each aggregate as an input of its name.".to_owned());
+        export.notes.extend(needed_offsets(model).filter(|_| !matches!(format, Onnx | Pmml)));
     }
     Ok(export)
 }

@@ -18,10 +18,16 @@ pub fn export(model: &Model, is_workbook: bool) -> Result<Export> {
     let headings = ["feature", "formula"].into_iter().chain(class_heading);
     let headings = headings.chain(places.iter().map(String::as_str)).chain(["effect", "factor", "std_error", "rows"]);
     let has_specials = lines.iter().any(|line| line.special.is_some());
+    let has_totals = lines.iter().any(|line| line.exposure.is_some());
     let headings = headings.chain(has_specials.then_some("special"));
+    let headings = headings.chain(["exposure", "observed"].into_iter().filter(|_| has_totals));
+    let headings = headings.chain(model.facts.points.map(|_| "points"));
     let rows = lines.iter().map(|line| {
         let special = has_specials.then(|| line.special.as_deref().map_or(EMPTY, Cell::Text));
-        cells(line, classes, axes).into_iter().chain(special).collect()
+        let totals = [line.exposure, line.observed].into_iter().filter(|_| has_totals);
+        let totals = totals.map(|total| total.map_or(EMPTY, Cell::Number));
+        let points = line.points.map(|points| Cell::Number(points as f64));
+        cells(line, classes, axes).into_iter().chain(special).chain(totals).chain(points).collect()
     });
     let rows: Vec<Vec<Cell>> = [headings.map(Cell::Text).collect()].into_iter().chain(rows).collect();
     let failure = |why| Error::Data(format!("the rating table cannot be written: {why}"));

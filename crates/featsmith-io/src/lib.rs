@@ -24,7 +24,7 @@ mod training;
 mod write;
 
 pub use apply::score::Scored;
-pub use apply::{Applier, RowBlock};
+pub use apply::{Applier, Checked, RowBlock};
 pub use bytes::source::Source;
 pub use cells::spelling::{DateOrder, DecimalMark};
 pub use columns::codes::{is_long_code, repeats_long_numbers};

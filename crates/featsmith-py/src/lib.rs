@@ -10,12 +10,13 @@ mod forecast;
 mod model;
 mod related;
 mod rules;
+mod validation;
 
 use std::ffi::OsString;
 
 use featsmith::control::Control;
 use featsmith::options::{FitContext, Options};
-use featsmith::search::{self, Cluster, Dated, Edit, Hooks, Parts, Scorer};
+use featsmith::search::{self, Cluster, Dated, Hooks, Parts, Scorer};
 use featsmith::table::Matrix;
 use numpy::PyArray2;
 use pyo3::prelude::*;
@@ -24,7 +25,7 @@ use self::callbacks::{PyLearner, PyObserver, PyScorer};
 use self::cluster::{PyCluster, PyParts};
 use self::data::{PyColumn, PyTraining};
 use self::fault::detached;
-use self::model::{PyModel, PyOverrides};
+use self::model::{Changes, PyModel, PyOverrides};
 
 /// A `featsmith._training.Hooks`: the caller's code, which is only called from the thread that called `fit`.
 #[derive(FromPyObject)]
@@ -38,7 +39,7 @@ struct PyHooks {
     spent: f64,
     unread: Option<(usize, usize)>,
     /// For a refit: the model, and the features to drop and to add.
-    edit: Option<(Py<PyModel>, Vec<String>, Vec<String>)>,
+    edit: Option<(Py<PyModel>, Changes)>,
 }
 
 /// Python sends the keys of both in one JSON object, and each passes over those of the other.
@@ -64,8 +65,8 @@ fn fit(py: Python<'_>, training: &PyTraining, options: &str, hooks: PyHooks) -> 
             unread,
         };
         match &edit {
-            Some((model, drop, add)) => {
-                search::refit(Edit { model: &model.get().0, drop, add }, training.borrowed(), &options, &context, hooks)
+            Some((model, changes)) => {
+                search::refit(changes.of(&model.get().0), training.borrowed(), &options, &context, hooks)
             }
             None => search::fit(training.borrowed(), &options, &context, hooks),
         }
@@ -126,6 +127,7 @@ fn _featsmith(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cluster::merge_fold_sums, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::out_of_fold, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::sample_positions, module)?)?;
+    validation::register(module)?;
     related::register(module)?;
     rules::register(module)?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;

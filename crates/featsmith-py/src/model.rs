@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use featsmith::derive::related::Derived;
 use featsmith::formula::Formula;
-use featsmith::model::{Applied, By, Model, Output, Override};
-use featsmith::options::Options;
+use featsmith::model::{Applied, Model, Output, Override};
+use featsmith::options::{Options, Points};
 use featsmith::search::{self, Dated, Fit, Training};
 use numpy::{PyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
@@ -21,7 +21,7 @@ use crate::forecast::PyForecastRows;
 use crate::related::{self, PyTables};
 
 /// How a warning tells the user to stop clamping.
-const TO_UNCLIP: &str = "turn clipping off";
+pub const TO_UNCLIP: &str = "turn clipping off";
 
 /// Cross-fitted values that stand in for features on the training table itself.
 #[pyclass(name = "Overrides", module = "featsmith._featsmith", frozen)]
@@ -41,6 +41,22 @@ pub struct PyModel(pub Arc<Model>);
 impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
         Self(Arc::new(model))
+    }
+}
+
+/// What a refit changes, as `_training.Changes` has it.
+#[derive(FromPyObject)]
+pub struct Changes {
+    drop: Vec<String>,
+    add: Vec<String>,
+    banded: bool,
+    points: Option<(f64, f64, f64)>,
+}
+
+impl Changes {
+    pub fn of<'a>(&'a self, model: &'a Model) -> search::Edit<'a> {
+        let points = self.points.map(|(score, odds, to_double)| Points { score, odds, to_double });
+        search::Edit { model, drop: &self.drop, add: &self.add, banded: self.banded, points }
     }
 }
 
@@ -315,7 +331,7 @@ impl PyModel {
 
     /// The inputs that reasons name, by their position.
     fn reason_names(&self) -> PyResult<Vec<String>> {
-        Ok(self.0.explanation(By::Column).map_err(exception)?.parts.into_iter().map(|part| part.name).collect())
+        self.0.reason_names().map_err(exception)
     }
 
     /// The lines of the rating table, as JSON.
@@ -324,8 +340,8 @@ impl PyModel {
     }
 
     /// Refuses an edit that cannot be made whatever the rows.
-    fn check_edit(&self, drop: Vec<String>, add: Vec<String>) -> PyResult<()> {
-        search::Edit { model: &self.0, drop: &drop, add: &add }.kept().map(|_| ()).map_err(exception)
+    fn check_edit(&self, changes: Changes) -> PyResult<()> {
+        changes.of(&self.0).kept().map(|_| ()).map_err(exception)
     }
 
     /// Fills `out`, one column after another, and returns the warnings. NumPy's storage is quicker to fill than ours,
@@ -435,6 +451,6 @@ impl PyModel {
     }
 
     fn report(&self, py: Python<'_>) -> PyResult<String> {
-        detached(py, || featsmith_export::report::html(&self.0))
+        detached(py, || featsmith_export::report::html(&self.0, None))
     }
 }

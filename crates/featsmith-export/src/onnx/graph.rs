@@ -6,7 +6,7 @@ use featsmith::learner::tree::{Branch, Tree};
 use featsmith::model::Model;
 
 use super::proto::{Attribute, DOUBLE, Graph, INT64, NodeProto, Tensor, ValueInfo};
-use crate::plan::{Expr, Function, MapEntry, OutputColumn, Plan, ReadAs, Sign, Times};
+use crate::plan::{Expr, Function, MapEntry, OutputColumn, Plan, ReadAs, Sign};
 
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
 
@@ -22,10 +22,8 @@ pub struct GraphBuilder<'a> {
 
 impl<'a> GraphBuilder<'a> {
     pub fn new(model: &'a Model, plan: &'a Plan) -> Self {
-        let names = model.schema.columns.iter().map(|column| &column.name).chain(plan.outputs().map(|o| &o.name));
-        let underscores = names.map(|name| name.len() - name.trim_start_matches('_').len()).max().unwrap_or(0);
         let graph = Graph { name: "featsmith".to_owned(), ..Graph::default() };
-        Self { model, plan, graph, prefix: "_".repeat(underscores + 1), steps: HashMap::new(), numbers: HashMap::new() }
+        Self { model, plan, graph, prefix: plan.unused_prefix(model), steps: HashMap::new(), numbers: HashMap::new() }
     }
 
     /// Adds every step that an output needs.
@@ -50,7 +48,7 @@ impl<'a> GraphBuilder<'a> {
         self.graph.output.push(ValueInfo::column(&output.name, element, about));
     }
 
-    pub(super) fn node(&mut self, op: &str, inputs: impl Into<Vec<String>>) -> String {
+    fn node(&mut self, op: &str, inputs: impl Into<Vec<String>>) -> String {
         self.node_with(op, inputs, Vec::new())
     }
 
@@ -71,7 +69,7 @@ impl<'a> GraphBuilder<'a> {
         name
     }
 
-    pub(super) fn number(&mut self, value: f64) -> String {
+    fn number(&mut self, value: f64) -> String {
         let known = self.numbers.get(&value.to_bits()).cloned();
         let name = known.unwrap_or_else(|| self.constant(Tensor::doubles(&[value])));
         self.numbers.insert(value.to_bits(), name.clone());
@@ -79,12 +77,12 @@ impl<'a> GraphBuilder<'a> {
     }
 
     /// `op` of a value and a number.
-    pub(super) fn by(&mut self, op: &str, value: String, number: f64) -> String {
+    fn by(&mut self, op: &str, value: String, number: f64) -> String {
         let inputs = [value, self.number(number)];
         self.node(op, inputs)
     }
 
-    pub(super) fn cast(&mut self, value: String, to: i32) -> String {
+    fn cast(&mut self, value: String, to: i32) -> String {
         self.node_with("Cast", [value], vec![Attribute::integer("to", to)])
     }
 
@@ -95,9 +93,18 @@ impl<'a> GraphBuilder<'a> {
     }
 
     /// The remainder, which has the value's sign.
-    pub(super) fn remainder(&mut self, value: String, divisor: f64) -> String {
+    fn remainder(&mut self, value: String, divisor: f64) -> String {
         let inputs = [value, self.number(divisor)];
         self.node_with("Mod", inputs, vec![Attribute::integer("fmod", 1)])
+    }
+
+    /// Some runtimes have no Floor for doubles.
+    fn floor(&mut self, value: String) -> String {
+        let fraction = self.remainder(value.clone(), 1.0);
+        let toward_zero = self.node("Sub", [value, fraction.clone()]);
+        let is_above = self.by("Less", fraction, 0.0);
+        let inputs = [toward_zero, self.cast(is_above, DOUBLE)];
+        self.node("Sub", inputs)
     }
 
     fn fill(&mut self, value: String, otherwise: String) -> String {
@@ -112,14 +119,7 @@ impl<'a> GraphBuilder<'a> {
             Expr::Text(text) => self.constant(Tensor::strings(std::slice::from_ref(text))),
             Expr::Class(class) => self.number(*class as f64),
             Expr::Step(step) => self.steps[step].clone(),
-            Expr::Read(column, reading) => {
-                let input = self.model.schema.columns[*column].name.clone();
-                match (reading, Times::of(&self.model.schema, *column)) {
-                    (ReadAs::Time, Times { digits: Some(digits), .. }) => self.time_of_digits(input, digits),
-                    (ReadAs::Time, Times { day_counts: true, .. }) => self.time_of_day_count(input),
-                    _ => input,
-                }
-            }
+            Expr::Read(column, _) => self.model.schema.columns[*column].name.clone(),
             Expr::Negate(operand) => {
                 let operand = self.expr(operand);
                 self.node("Neg", [operand])
@@ -182,7 +182,6 @@ impl<'a> GraphBuilder<'a> {
             Function::Ln => "Log",
             Function::Sin => "Sin",
             Function::Signum => "Sign",
-            Function::Floor => "Floor",
             Function::Power => "Pow",
             Function::Least => "Min",
             Function::Greatest => "Max",
@@ -206,7 +205,8 @@ impl<'a> GraphBuilder<'a> {
                 let inputs = [self.number(1.0), self.by("Mul", square, 2.0)];
                 return self.node("Sub", inputs);
             }
-            Function::Calendar(field) => return self.calendar(field, first),
+            Function::Floor => return self.floor(first),
+            Function::Calendar(_) => unreachable!("the plan works out the calendar"),
         };
         self.node(op, inputs)
     }

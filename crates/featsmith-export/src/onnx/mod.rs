@@ -1,26 +1,26 @@
 //! An ONNX graph in double precision, with one input for each column that is read and one output for each returned.
 
-mod calendar;
 mod graph;
 mod proto;
 
 use featsmith::model::{Model, Output};
-use featsmith::table::{Kind, Schema};
+use featsmith::table::Kind;
 use featsmith::{Error, Result};
 use prost::Message;
 
 use self::graph::{GraphBuilder, ML_DOMAIN};
 use self::proto::{DOUBLE, OperatorSet, STRING, Tensor, ValueInfo};
 use crate::labels::ClassLabels;
-use crate::plan::{Plan, Quirks, Times};
-use crate::{Export, expected_clocks, headline, refuse_collisions};
+use crate::plan::{Plan, Quirks};
+use crate::{Export, headline, refuse_collisions, row_inputs};
 
 /// The first versions that compare strings and that look up doubles.
 const OPERATOR_SETS: [(&str, i64); 2] = [("", 19), (ML_DOMAIN, 4)];
 const IR_VERSION: i64 = 9;
 
 pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
-    let plan = Plan::new(model, Quirks { walks_trees: true, text_is_opaque: true, ..Quirks::default() }, extras)?;
+    let quirks = Quirks { walks_trees: true, text_is_opaque: true, lacks_times: true, ..Quirks::default() };
+    let plan = Plan::new(model, quirks, extras)?;
     if plan.outputs().next().is_none() {
         let name = &model.learner_name;
         return Err(Error::Usage(format!("there is nothing to export: no feature helped, and `{name}` has no export")));
@@ -36,7 +36,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         let (element, about) = match column.kind {
             Kind::Number => (DOUBLE, "NaN where missing".to_owned()),
             Kind::Boolean => (DOUBLE, "1 or 0; NaN where missing".to_owned()),
-            Kind::Time => (DOUBLE, format!("{}; NaN where missing", time_input(&model.schema, position))),
+            Kind::Time => (DOUBLE, format!("{}; NaN where missing", row_inputs::time_text(&model.schema, position))),
             Kind::Category => (STRING, "Empty where missing".to_owned()),
         };
         builder.graph.input.push(ValueInfo::column(&column.name, element, &about));
@@ -57,7 +57,11 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         });
         builder.output(prediction, labels, &model.target.name);
     }
-    plan.probabilities.iter().chain(&plan.bounds).for_each(|output| builder.output(output, None, ""));
+    plan.probabilities
+        .iter()
+        .chain(&plan.points)
+        .chain(&plan.bounds)
+        .for_each(|output| builder.output(output, None, ""));
     let file = proto::ModelProto {
         ir_version: IR_VERSION,
         producer_name: "featsmith".to_owned(),
@@ -66,25 +70,5 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         graph: builder.graph,
         opset_import: OPERATOR_SETS.map(|(domain, version)| OperatorSet { domain: domain.to_owned(), version }).into(),
     };
-    let mut notes = expected_clocks(model, &plan, "ONNX", |_| true);
-    let pasts: Vec<&str> = plan.pasts(model).iter().map(|past| past.name.as_str()).collect();
-    notes.extend((!pasts.is_empty()).then(|| {
-        format!(
-            "ONNX cannot read other rows, so it takes these as inputs, which the SQL export gives: {}.",
-            pasts.join(", ")
-        )
-    }));
-    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes })
-}
-
-/// What the numbers of a time column are.
-fn time_input(schema: &Schema, column: usize) -> String {
-    let info = &schema.columns[column];
-    let times = Times::of(schema, column);
-    match (info.notation, &info.zone) {
-        _ if times.of_day => "Seconds since midnight".to_owned(),
-        (Some(notation), _) if !times.periods => format!("A date such as {}", notation.example()),
-        (_, Some(zone)) if times.clock.is_some() => format!("Seconds since 1970 on the wall clock of {zone}"),
-        _ => "Seconds since 1970 on the wall clock".to_owned(),
-    }
+    Ok(Export { bytes: file.encode_to_vec(), is_text: false, notes: row_inputs::notes(model, &plan, "ONNX", extras) })
 }

@@ -135,6 +135,11 @@ impl Expr {
         Self::Call(Function::Clamp, vec![self.clone(), low.into(), high.into()])
     }
 
+    /// The nearest whole number.
+    pub fn whole(&self) -> Self {
+        self.infix(Sign::Add, 0.5).call(Function::Floor)
+    }
+
     /// `self`, but for the rows where one of the `exceptions` holds.
     pub fn unless(self, mut exceptions: Vec<(Self, Self)>) -> Self {
         match self {

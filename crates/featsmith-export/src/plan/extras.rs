@@ -22,8 +22,18 @@ impl PlanBuilder<'_> {
             Output::Interval(coverage) => self.bounds(coverage),
             Output::Explanation(by) => self.explanation(by, features),
             Output::Reasons(reasons) => self.reasons(reasons, features),
-            Output::Features | Output::Learner | Output::Prediction => Ok(()),
+            Output::Features | Output::Learner | Output::Prediction | Output::Points => Ok(()),
         }
+    }
+
+    /// Adds the points, where the model is a scorecard.
+    pub(super) fn points(&mut self, features: &[Value]) {
+        let (Some(points), Some(linear)) = (self.model.facts.points, self.model.linear()) else { return };
+        let sum = self.linear_sum(linear, 0, "score", |builder, input| builder.input(input, features)).expr;
+        self.begin(Phase::Prediction, "total");
+        let lost = sum.infix(Sign::Div, self.model.stated_sign() * points.step());
+        let total = Expr::from(points.at_even_odds()).infix(Sign::Sub, lost).whole();
+        self.plan.points = Some(self.returned("points", "_total", total));
     }
 
     /// A step that is returned under `name`, with `suffix` where the table has a column of that name.
@@ -84,12 +94,41 @@ impl PlanBuilder<'_> {
         Ok(())
     }
 
+    /// The `parts` of each sum, as what they do for the class that the reasons are for.
+    fn for_class(&mut self, reasons: Reasons, mut parts: Vec<Vec<Expr>>) -> Vec<Expr> {
+        if parts.len() == 1 {
+            let has_points = self.model.facts.points.is_some();
+            return parts.swap_remove(0).into_iter().map(|part| if has_points { part.whole() } else { part }).collect();
+        }
+        let shares: Vec<Expr> = self.plan.probabilities.iter().map(|output| Expr::Step(output.step)).collect();
+        let top = self.greatest(shares.clone());
+        let top = self.part(top);
+        let mut for_class = Vec::new();
+        for position in 0..parts[0].len() {
+            let of_classes: Vec<Expr> = parts.iter().map(|parts| self.part(parts[position].clone())).collect();
+            let total = self.total(&Vec::from_iter(of_classes.iter().map(|part| (Sign::Add, part.clone()))));
+            let if_predicted = shares
+                .iter()
+                .zip(&of_classes)
+                .map(|(share, part)| (share.infix(Sign::Equal, top.clone()), part.clone()));
+            let own = match reasons.class {
+                Some(class) => of_classes[class].clone(),
+                None => self.cases(if_predicted.collect(), 0.0.into()),
+            };
+            let own = self.part(own);
+            let others = self.part(total).infix(Sign::Sub, own.clone()).infix(Sign::Div, (parts.len() - 1) as f64);
+            for_class.push(own.infix(Sign::Sub, others));
+        }
+        for_class
+    }
+
     /// Each reason is the first of the greatest pushes, which is then taken out for the next.
     fn reasons(&mut self, reasons: Reasons, features: &[Value]) -> Result<()> {
         self.begin(Phase::Reason, "why");
         let explanation = reasons.explanation(self.model)?;
         let mut pushes = Vec::new();
-        for (expr, part) in self.parts(&explanation, features).swap_remove(0).into_iter().zip(&explanation.parts) {
+        let parts = self.parts(&explanation, features);
+        for (expr, part) in self.for_class(reasons, parts).into_iter().zip(&explanation.parts) {
             let name = format!("push_{}", part.name);
             pushes.push(Expr::Step(self.push(self.phase, &name, String::new(), signed(reasons.sign(), expr))));
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use featsmith::formula::{Axis, Lookup, variable_text};
 use featsmith::table::{Domain, Kind, Origin, SECONDS_PER_DAY, TimePart, level_number, parse_date};
 
-use super::{CalendarField, Expr, Function, MapEntry, Phase, PlanBuilder, Range, ReadAs, Sign, Value};
+use super::{CalendarField, Expr, Function, MapEntry, Phase, PlanBuilder, Range, ReadAs, Sign, Times, Value};
 
 /// Where errors must be forestalled, cells are taken to be within this, which spares most sums a guard.
 const GREATEST_CELL: f64 = 1e300;
@@ -39,10 +39,14 @@ impl PlanBuilder<'_> {
     fn calendar(&mut self, variable: u32, field: CalendarField) -> Expr {
         let column = self.model.schema.column_of(variable);
         let time = self.read(variable, ReadAs::Time);
-        let mut value = time.call(Function::Calendar(field));
-        if let Some(is_gap) =
-            is_among(&time.call(Function::Calendar(CalendarField::Seconds)), &column.spellings.missing_times)
-        {
+        let (mut value, seconds) = if self.quirks.lacks_times {
+            let schema = &self.model.schema;
+            let seconds = self.in_seconds(time, Times::of(schema, schema.variable(variable).column));
+            (self.field_of_seconds(field, seconds.clone()), seconds)
+        } else {
+            (time.call(Function::Calendar(field)), time.call(Function::Calendar(CalendarField::Seconds)))
+        };
+        if let Some(is_gap) = is_among(&seconds, &column.spellings.missing_times) {
             value = is_gap.choose(Expr::Missing, value);
         }
         self.step(Phase::Read, &format!("{field:?}_of_{}", column.name), String::new(), value)

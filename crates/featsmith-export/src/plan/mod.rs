@@ -4,6 +4,7 @@
 //! guard needs twice becomes a step, so that text and work grow in line with the model.
 
 mod bounds;
+mod calendar;
 mod domains;
 mod expr;
 mod extras;
@@ -48,6 +49,8 @@ pub struct Quirks {
     pub walks_trees: bool,
     /// It cannot tell what number a text spells.
     pub text_is_opaque: bool,
+    /// It has no calendar, and takes a time as a number.
+    pub lacks_times: bool,
     /// The empty cells of an imported file are empty text, and not null.
     pub imports_gaps_as_text: bool,
     /// A column of `yes` and `no`, or of `t` and `f`, is imported as Booleans.
@@ -129,6 +132,8 @@ pub struct Plan {
     /// `None` where the learner cannot be exported.
     pub prediction: Option<OutputColumn>,
     pub probabilities: Vec<OutputColumn>,
+    /// The points of a scorecard.
+    pub points: Option<OutputColumn>,
     /// The lower and upper bound, where an interval was asked for.
     pub bounds: Vec<OutputColumn>,
     /// The columns of an explanation and of reasons.
@@ -146,6 +151,7 @@ impl Plan {
             PlanBuilder { model, quirks, plan: Self::default(), taken, phase: Phase::Formula, prefix, parts: 0 };
         let features: Vec<Value> = model.features().iter().map(|feature| builder.feature(feature)).collect();
         builder.learner(&features);
+        builder.points(&features);
         extras.iter().try_for_each(|&extra| builder.extra(extra, &features))?;
         Ok(builder.plan)
     }
@@ -161,7 +167,7 @@ impl Plan {
     /// Every returned column, in order.
     pub fn outputs(&self) -> impl Iterator<Item = &OutputColumn> {
         let features = if self.hides_features { &[][..] } else { &self.features };
-        features.iter().chain(self.predictions()).chain(&self.bounds).chain(&self.explanations)
+        features.iter().chain(self.predictions()).chain(&self.points).chain(&self.bounds).chain(&self.explanations)
     }
 
     /// The prediction and the probabilities.
@@ -192,6 +198,14 @@ impl Plan {
         let stage = |step: &usize| (self.steps[*step].phase, self.steps[*step].level);
         steps.sort_by_key(stage);
         steps.chunk_by(|a, b| stage(a) == stage(b)).map(<[usize]>::to_vec).collect()
+    }
+
+    /// What no column and no output starts with.
+    pub fn unused_prefix(&self, model: &Model) -> String {
+        let columns = model.schema.columns.iter().map(|column| &column.name);
+        let names = columns.chain(self.outputs().map(|output| &output.name));
+        let underscores = names.map(|name| name.len() - name.trim_start_matches('_').len());
+        "_".repeat(underscores.max().unwrap_or(0) + 1)
     }
 
     /// The positions in the schema of the columns that are read.

@@ -1,6 +1,6 @@
 //! A curve as one case for each of its straight pieces, and a surface as curves that are blended.
 
-use featsmith::formula::{Side, Spline};
+use featsmith::formula::{Formula, Side, Spline};
 
 use super::{Expr, Function, PlanBuilder, Range, Sign, Value};
 
@@ -12,6 +12,8 @@ const MOST_SPANS: f64 = 1e60;
 enum SideValue<'a> {
     /// The conditions under which the quantity has no value, each with the slot that the row then takes; and that value.
     Knots(&'a [f64], Vec<(Expr, usize)>, Expr),
+    /// The same for the edges of bands.
+    Bands(&'a [f64], Vec<(Expr, usize)>, Expr),
     /// The position of the row's level among the listed ones, or their number.
     Levels(Expr),
 }
@@ -50,6 +52,14 @@ impl PlanBuilder<'_> {
     fn argument<'a>(&mut self, side: &'a Side, is_level: bool) -> SideValue<'a> {
         let (quantity, knots, infinity_is_missing) = match side {
             Side::Knots { quantity, knots, infinity_is_missing, .. } => (quantity, knots, *infinity_is_missing),
+            Side::Bands { quantity, edges, .. } => {
+                let (Value { expr, range }, mut gaps) = self.quantity(side, quantity);
+                if range.nan {
+                    let testable = self.testable(Value { expr: expr.clone(), range }).expr;
+                    gaps.push((testable.call(Function::IsMissing), side.size() - 1));
+                }
+                return SideValue::Bands(edges, gaps, expr);
+            }
             Side::Levels { variable, codes } => {
                 let slot = |code: u32| codes.binary_search(&code).ok().map(|slot| slot as f64);
                 let slots = self.by_level(*variable, slot, (codes.len() as f64).into());
@@ -57,12 +67,8 @@ impl PlanBuilder<'_> {
                 return SideValue::Levels(self.part(slots));
             }
         };
-        let value = self.formula(quantity);
-        let Value { expr: mut x, range } = self.shared(value);
-        let specials = side.specials().iter().map(|special| self.holds(special.variable, special.value));
-        let mut gaps: Vec<(Expr, usize)> = specials.zip(knots.len()..).collect();
+        let (Value { expr: mut x, range }, mut gaps) = self.quantity(side, quantity);
         let missing = side.size() - 1;
-        gaps.extend(quantity.numbers().map(|id| (self.is_missing(id), missing)));
         let first = knots[0];
         let last = knots[knots.len() - 1];
         if !range.is_finite() {
@@ -83,10 +89,25 @@ impl PlanBuilder<'_> {
         SideValue::Knots(knots, gaps, self.part(if is_level { x.clamp(first, last) } else { x }))
     }
 
+    /// A side's quantity, and the conditions under which a cell of it is special or missing, each with its slot.
+    fn quantity(&mut self, side: &Side, quantity: &Formula) -> (Value, Vec<(Expr, usize)>) {
+        let value = self.formula(quantity);
+        let value = self.shared(value);
+        let specials = side.specials().iter().map(|special| self.holds(special.variable, special.value));
+        let mut gaps: Vec<(Expr, usize)> = specials.zip(side.listed()..).collect();
+        gaps.extend(quantity.numbers().map(|id| (self.is_missing(id), side.size() - 1)));
+        (value, gaps)
+    }
+
     /// The value between the slots of a side, given one for each slot.
     fn blend(&mut self, argument: &SideValue, values: &[Expr]) -> Expr {
         let (knots, gaps, x) = match argument {
             SideValue::Knots(knots, gaps, x) => (knots, gaps, x),
+            SideValue::Bands(edges, gaps, x) => {
+                let bands = edges.iter().enumerate().map(|(band, &edge)| (x.infix(Sign::Less, edge), band));
+                let cases = gaps.iter().cloned().chain(bands).map(|(when, slot)| (when, values[slot].clone()));
+                return self.cases(cases.collect(), values[edges.len()].clone());
+            }
             SideValue::Levels(slot) => {
                 let case = |at: usize| (slot.infix(Sign::Equal, at as f64), values[at].clone());
                 return self.cases((0..values.len() - 1).map(case).collect(), values[values.len() - 1].clone());

@@ -85,6 +85,7 @@ fn module(model: &Model, plan: &Plan, library: &str, constants: &str, body: &str
     let offered = public.into_iter().filter(|function| match name(function).as_str() {
         "predict" => plan.prediction.is_some(),
         "predict_proba" => !plan.probabilities.is_empty(),
+        "predict_points" => plan.points.is_some(),
         "predict_interval" => !plan.bounds.is_empty(),
         _ => true,
     });

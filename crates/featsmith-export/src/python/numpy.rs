@@ -25,6 +25,9 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     if plan.prediction.is_some() {
         functions.push(numpy.function("_predictions", &plan.predictions().collect::<Vec<_>>(), &plan.features));
     }
+    if let Some(points) = &plan.points {
+        functions.push(numpy.function("_total_points", &[points], &plan.features));
+    }
     if !plan.bounds.is_empty() {
         functions.push(numpy.function("_bounds", &plan.bounds.iter().collect::<Vec<_>>(), &plan.features));
     }

@@ -21,7 +21,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     let features: Vec<_> = plan.features.iter().map(|f| format!("{}: {}", string(&f.name), returned(f))).collect();
     let mut body = vec![polars.stages("FEATURE_STAGES", for_features.clone()), list("FEATURES = {", &features, "}")];
     if let Some(prediction) = &plan.prediction {
-        let mut for_learner = plan.needed(plan.predictions(), &[]);
+        let mut for_learner = plan.needed(plan.predictions().chain(&plan.points), &[]);
         for_learner.retain(|step| for_features.binary_search(step).is_err());
         body.push(format!("\n{}", polars.stages("LEARNER_STAGES", for_learner)));
         body.push(format!("PREDICTION = {}", returned(prediction)));
@@ -29,6 +29,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     if !plan.probabilities.is_empty() {
         body.push(list("PROBABILITIES = [", &plan.probabilities.iter().map(returned).collect::<Vec<_>>(), "]"));
     }
+    body.extend(plan.points.iter().map(|points| format!("POINTS = {}", returned(points))));
     if !plan.bounds.is_empty() {
         let earlier = plan.needed(plan.features.iter().chain(plan.predictions()), &[]);
         let mut for_bounds = plan.needed(&plan.bounds, &[]);

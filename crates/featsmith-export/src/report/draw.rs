@@ -23,6 +23,10 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
     };
     let mut drawing = match &slots {
         Slots::Spline(spline) => of_spline(effect, spline, &slots),
+        Slots::Bands(bands) if bands.are_zones => {
+            Drawing { caption: "A place lies in the first zone that holds it.".to_owned(), ..of_levels(effect, &slots) }
+        }
+        Slots::Bands(_) => of_levels(effect, &slots),
         Slots::Table(table) => {
             let mut drawing = of_levels(effect, &slots);
             if table.axes.len() > 1 {
@@ -50,7 +54,7 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
 fn of_spline(effect: &FeatureEffect, spline: &Spline, slots: &Slots) -> Drawing {
     let axis = |side: usize| match &spline.sides[side] {
         Side::Knots { knots, .. } => Some(PlotAxis::new(effect.model, effect.position, side, stats::range(knots))),
-        Side::Levels { .. } => None,
+        Side::Bands { .. } | Side::Levels { .. } => None,
     };
     match ([axis(0), (spline.sides.len() > 1).then(|| axis(1)).flatten()], spline.sides.len()) {
         ([None, None], _) => of_levels(effect, slots),
@@ -127,23 +131,17 @@ fn of_levels(effect: &FeatureEffect, slots: &Slots) -> Drawing {
     let rows = slots.rows();
     let margins = effect.margins(values.len());
     let total = rows.iter().map(|&rows| f64::from(rows)).sum::<f64>();
-    let label = |slot: usize| match slots {
-        Slots::Spline(spline) => spline.labels(slot, schema),
-        Slots::Table(table) => {
-            let positions = table.cells.get(slot).map(|cell| table.positions(cell.key)).unwrap_or_default();
-            table.axes.iter().zip(positions).map(|(axis, position)| axis.label(position, schema)).collect()
-        }
-    };
     let level = |slot: usize| Level {
-        label: label(slot).iter().map(|label| brief(label)).collect::<Vec<_>>().join(", "),
+        label: slots.labels(slot, schema).iter().map(|label| brief(label)).collect::<Vec<_>>().join(", "),
         effect: effect.of(values[slot]),
         margin: margins[slot],
         share: f64::from(rows[slot]) / total,
-        dot: effect.dot_at(slot as f64, effect.of(values[slot])).filter(|_| matches!(slots, Slots::Table(_))),
+        dot: effect.dot_at(slot as f64, effect.of(values[slot])).filter(|_| !matches!(slots, Slots::Spline(_))),
     };
     let axes = effect.feature().formula.axes(schema);
     let name = axes.iter().map(|axis| name_of(axis, schema)).collect::<Vec<_>>().join(" and ");
-    let is_ordered = axes.iter().flat_map(Formula::numbers).all(|id| schema.variable(id).levels().is_none());
+    let is_ordered = matches!(slots, Slots::Bands(_))
+        || axes.iter().flat_map(Formula::numbers).all(|id| schema.variable(id).levels().is_none());
     levels::draw(
         &name,
         (0..values.len()).filter(|&slot| rows[slot] > 0).map(level).collect(),
@@ -160,7 +158,7 @@ fn of_closed_form(effect: &FeatureEffect) -> Drawing {
         Level { label, effect: change, margin, share, dot: effect.dot_at(place, change) }
     };
     if feature.formula.is_condition() {
-        let share = effect.center.clamp(0.0, 1.0);
+        let share = effect.mean.clamp(0.0, 1.0);
         let levels =
             vec![level("holds".to_owned(), 1.0, 1.0, share), level("does not".to_owned(), 0.0, 0.0, 1.0 - share)];
         let sentence =

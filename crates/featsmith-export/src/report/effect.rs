@@ -1,6 +1,7 @@
 //! What one feature does to the prediction, and how surely.
 
 use featsmith::eval::Tape;
+use featsmith::formula::Formula;
 use featsmith::model::plots::Misfit;
 use featsmith::model::{By, Feature, Model, Source};
 use featsmith::table::Data;
@@ -35,7 +36,9 @@ pub struct FeatureEffect<'a> {
     pub terms: Terms,
     pub coef: f64,
     /// The feature's value whose effect is stated as none.
-    pub center: f64,
+    center: f64,
+    /// Its mean on the training rows.
+    pub mean: f64,
     errors: Option<Vec<f64>>,
 }
 
@@ -44,10 +47,17 @@ impl<'a> FeatureEffect<'a> {
         let input = model.representation.inputs.iter().position(|input| input.source == Source::Feature(position));
         let known = model.coefs(position).zip(model.explanation(By::Feature).ok()).zip(input);
         let Some(((coefs, explanation), input)) = known else {
-            return Self { model, position, terms: Terms::new(model, None), coef: 1.0, center: 0.0, errors: None };
+            return Self {
+                model,
+                position,
+                terms: Terms::new(model, None),
+                coef: 1.0,
+                center: 0.0,
+                mean: 0.0,
+                errors: None,
+            };
         };
         let output = (0..coefs.len()).max_by(|&a, &b| coefs[a].abs().total_cmp(&coefs[b].abs())).unwrap_or(0);
-        let has_factor = matches!(model.features()[position].formula.slots(), Some((_, Some(_))));
         let mut terms = Terms::new(model, Some(output));
         let mut coef = coefs[output];
         let mut errors = model.errors_of(position, output);
@@ -58,7 +68,9 @@ impl<'a> FeatureEffect<'a> {
             terms = Terms::of_pair(model, output, rival);
             (coef, errors) = (coef - coefs[rival], None);
         }
-        Self { model, position, terms, coef, center: if has_factor { 0.0 } else { explanation.centers[input] }, errors }
+        let mean = explanation.centers[input];
+        let center = if is_stated_as_it_stands(&model.features()[position].formula) { 0.0 } else { mean };
+        Self { model, position, terms, coef, center, mean, errors }
     }
 
     pub fn feature(&self) -> &'a Feature {
@@ -111,6 +123,11 @@ impl<'a> FeatureEffect<'a> {
     pub fn of_closed(&self, value: f64) -> (f64, f64) {
         (self.of(value), self.margins(1)[0] * (value - self.center).abs())
     }
+}
+
+/// Whether the rating table has a line for each of a feature's effects, which its card then states alike.
+pub fn is_stated_as_it_stands(feature: &Formula) -> bool {
+    feature.is_condition() || feature.slots().is_some_and(|(slots, _)| slots.are_effects())
 }
 
 /// The value of the feature at a position, where the one `variable` that it reads is `x`.

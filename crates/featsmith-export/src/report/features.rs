@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use featsmith::model::{By, Model};
+use featsmith::model::{By, Model, Source};
 use featsmith::objective::Link;
 use featsmith::table::Matrix;
 
 use super::card::{Card, importance};
+use super::effect::is_stated_as_it_stands;
 use super::words::{brief, capital, fitted_name, number, percent};
 
 /// The cards that show without a click.
@@ -90,15 +91,23 @@ fn introduction(model: &Model) -> String {
         return format!("The learner `{}` decides what to make of these. {importance}", model.learner_name);
     };
     let link = explanation.linear.link;
-    let typical = || link.predict(Matrix::from_columns(1, [[explanation.base(0)]]), None, None);
+    let is_centred = |input: usize| match model.representation.inputs[input].source {
+        Source::Feature(feature) => !is_stated_as_it_stands(&model.features()[feature].formula),
+        _ => true,
+    };
+    let terms = explanation.linear.terms.iter().filter(|term| term.output == 0 && is_centred(term.input));
+    let base =
+        terms.fold(explanation.linear.intercepts[0], |base, term| base + term.coef * explanation.centers[term.input]);
+    let typical = || link.predict(Matrix::from_columns(1, [[base]]), None, None);
+    let row = if model.facts.is_banded { "the base row" } else { "a typical row" };
     let start = match (link, model.decision()) {
         (Link::Logistic, Ok(decision)) => {
             let chance = percent(typical().at(0, 1));
             let class = &model.target.classes[decision.positive];
-            format!("A typical row has a probability of {chance} of “{}”", brief(class))
+            format!("{} has a probability of {chance} of “{}”", capital(row), brief(class))
         }
         (Link::Logistic | Link::Softmax, _) => "Each class has its odds against all others".to_owned(),
-        _ => format!("For a typical row, the model puts {} at {}", fitted_name(model), number(typical().at(0, 0), 3)),
+        _ => format!("For {row}, the model puts {} at {}", fitted_name(model), number(typical().at(0, 0), 3)),
     };
     let offset = model.settings().offset.as_ref().map_or(String::new(), |name| format!(", before {}", brief(name)));
     let together = if link == Link::Identity { "add up" } else { "multiply" };

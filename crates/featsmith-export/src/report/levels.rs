@@ -8,7 +8,9 @@ use super::effect::Dot;
 use super::terms::{Terms, with_bands};
 use super::words::{count, percent};
 
+/// Of levels, and of bands or values in their order.
 const MOST_BARS: usize = 12;
+const MOST_ORDERED_BARS: usize = 30;
 /// The share of the rows that a level needs for the sentence to name it, if two have that.
 const USUAL: f64 = 0.02;
 
@@ -26,7 +28,7 @@ pub struct Level {
 pub fn draw(name: &str, levels: Vec<Level>, is_ordered: bool, terms: &Terms) -> Drawing {
     let mut shown: Vec<usize> = (0..levels.len()).collect();
     shown.sort_by(|&a, &b| levels[b].share.total_cmp(&levels[a].share));
-    let hidden = shown.split_off(shown.len().min(MOST_BARS));
+    let hidden = shown.split_off(shown.len().min(if is_ordered { MOST_ORDERED_BARS } else { MOST_BARS }));
     let mut usual: Vec<&Level> = shown.iter().map(|&i| &levels[i]).collect();
     usual.truncate(usual.iter().filter(|level| level.share >= USUAL).count().max(2));
     usual.sort_by(|a, b| a.effect.total_cmp(&b.effect));

@@ -22,12 +22,14 @@ mod scale;
 mod search;
 mod surface;
 mod terms;
+mod validation;
 mod verdict;
 mod words;
 
 use askama::Template;
 use featsmith::model::Model;
 use featsmith::model::describe::counted;
+use featsmith::model::validation::Validation;
 use featsmith::table::Task;
 use featsmith::{Error, Result};
 
@@ -39,6 +41,7 @@ use self::features::FeaturesSection;
 use self::forecasts::ForecastsSection;
 use self::held_out::HeldOutSection;
 use self::search::SearchSection;
+use self::validation::ValidationSection;
 use self::verdict::VerdictSection;
 
 #[derive(Template)]
@@ -50,10 +53,20 @@ struct Page<'a> {
     verdict: VerdictSection,
     features: FeaturesSection,
     held_out: Option<HeldOutSection>,
+    test: Option<ValidationSection>,
     search: SearchSection,
     columns: ColumnsSection,
     /// What it takes to repeat the fit.
     origin: String,
+}
+
+#[derive(Template)]
+#[template(path = "validation.html", whitespace = "minimize")]
+struct ValidationPage<'a> {
+    target: &'a str,
+    facts: Vec<String>,
+    evidence: ValidationSection,
+    version: &'static str,
 }
 
 #[derive(Template)]
@@ -76,8 +89,24 @@ fn rendered(template: &impl Template) -> Result<String> {
     template.render().map_err(|error| Error::Model(format!("the report could not be written: {error}")))
 }
 
-/// One offline page about the model.
-pub fn html(model: &Model) -> Result<String> {
+/// One offline page about what new rows say of the model.
+pub fn validation_html(model: &Model, validation: &Validation) -> Result<String> {
+    let model_facts =
+        format!("{} fitted to {}", counted(model.features().len(), "feature"), counted(model.evidence.rows, "row"));
+    rendered(&ValidationPage {
+        target: &model.target.name,
+        facts: vec![
+            format!("{} checked", counted(validation.rows, "row")),
+            model_facts,
+            format!("{} learner", model.learner_name),
+        ],
+        evidence: ValidationSection::new(model, validation),
+        version: env!("CARGO_PKG_VERSION"),
+    })
+}
+
+/// One offline page about the model, with what the rows of any `test` say of it.
+pub fn html(model: &Model, test: Option<&Validation>) -> Result<String> {
     let mut facts = vec![counted(model.evidence.rows, "row"), counted(model.schema.given_columns().len(), "column")];
     facts.extend(model.plots.weighted.then(|| "weighted rows".to_owned()));
     facts.push(match model.target.task() {
@@ -100,6 +129,7 @@ pub fn html(model: &Model) -> Result<String> {
         verdict: VerdictSection::new(model),
         features: FeaturesSection::new(model),
         held_out: HeldOutSection::new(model),
+        test: test.map(|test| ValidationSection::new(model, test)),
         search: SearchSection::new(model),
         columns: ColumnsSection::new(model),
         origin: format!("featsmith {version}, method {}, seed {}", options.method.name(), options.seed),

@@ -3,6 +3,7 @@
 mod forecast;
 mod input;
 pub mod score;
+mod validate;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use featsmith::model::{Model, Note, Output};
 use featsmith::table::{Kind, Table, Task, Zone};
 
 use self::input::{InputColumn, UnreadCell};
+pub use self::validate::Checked;
 use crate::bytes::source::Source;
 use crate::cells;
 use crate::cells::missing::MissingMarkers;

@@ -20,12 +20,18 @@ pub fn as_csv(rows: &[Vec<Cell>]) -> Result<(Vec<u8>, Option<Note>), String> {
 /// The bytes of an Excel workbook of one sheet. Text is stored as text, so none of it is run.
 pub fn as_workbook(name: &str, rows: &[Vec<Cell>]) -> Result<Vec<u8>, String> {
     let write = || -> Result<Vec<u8>, XlsxError> {
+        // A cell keeps all its digits, and shows a few.
+        let is_long = |value: f64| (0.001..1000.0).contains(&value.abs()) && value.to_string().len() > 9;
+        let short = Format::new().set_num_format("0.0000");
         let mut workbook = Workbook::new();
         let sheet = workbook.add_worksheet().set_name(name)?.set_freeze_panes(1, 0)?;
         sheet.set_row_format(0, &Format::new().set_bold())?;
         for (row, cells) in (0..).zip(rows) {
             for (column, cell) in (0..=u16::MAX).zip(cells) {
                 match *cell {
+                    Cell::Number(value) if is_long(value) => {
+                        sheet.write_number_with_format(row, column, value, &short)?
+                    }
                     Cell::Number(value) => sheet.write_number(row, column, value)?,
                     other => sheet.write_string(row, column, other.text())?,
                 };

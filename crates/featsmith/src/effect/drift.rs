@@ -16,7 +16,7 @@ pub(super) fn is_of_elapsed_time(arguments: &[Formula], schema: &Schema) -> bool
 pub fn as_drift<'a>(feature: &'a Formula, schema: &Schema) -> Option<&'a Spline> {
     let [Node::Spline(curve)] = feature.nodes() else { return None };
     let arguments: Vec<Formula> = curve.sides.iter().map(Side::argument).collect();
-    is_of_elapsed_time(&arguments, schema).then_some(curve)
+    (is_of_elapsed_time(&arguments, schema) && !curve.is_banded()).then_some(curve)
 }
 
 /// The same centred curve, but back at its mean on the day after its last rows.

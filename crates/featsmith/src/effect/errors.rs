@@ -1,7 +1,7 @@
 //! The standard errors of a fitted linear predictor's effects, with its features taken as given.
 
 use super::basis::Basis;
-use crate::eval::{Tape, keys};
+use crate::eval::Tape;
 use crate::formula::{Formula, Slots};
 use crate::linear::Cholesky;
 use crate::table::{Data, Matrix, stats};
@@ -24,6 +24,8 @@ pub struct Given<'a> {
     pub values: &'a [f64],
     /// Its coefficient.
     pub coef: f64,
+    /// The slot against which its effects are stated, if that is not their mean.
+    pub base: Option<usize>,
 }
 
 /// A feature with a free coefficient for each slot.
@@ -33,7 +35,7 @@ struct FeatureBlock {
     mean_square: Option<f64>,
     /// What each coefficient adds to the intercept of the features as they are stated.
     in_intercept: Vec<f64>,
-    /// Whether its effects are stated against their mean on the rows, which `in_intercept` then gives.
+    /// Whether its effects are stated against their mean on the rows or a base, which `in_intercept` then gives.
     is_centred: bool,
     /// What its closed form has been divided by.
     scale: f64,
@@ -43,7 +45,7 @@ struct FeatureBlock {
 impl FeatureBlock {
     fn new(given: &Given, data: &Data) -> Self {
         match given.formula.slots() {
-            Some((slots, factor)) if slots.are_effects() => Self::of_slots(&slots, factor, given.coef, data),
+            Some((slots, factor)) if slots.are_effects() => Self::of_slots(&slots, factor, given, data),
             _ => Self::of_closed_form(given.values, data.rows()),
         }
     }
@@ -62,7 +64,7 @@ impl FeatureBlock {
     }
 
     /// A curve, surface or table, times any closed `factor`.
-    fn of_slots(slots: &Slots, factor: Option<Formula>, coef: f64, data: &Data) -> Self {
+    fn of_slots(slots: &Slots, factor: Option<Formula>, given: &Given, data: &Data) -> Self {
         let rows = data.rows();
         let values = slots.values();
         let mut tape = Tape::default();
@@ -71,19 +73,19 @@ impl FeatureBlock {
                 let sides = spline.sides.iter().map(|side| (side.size(), tape.places(side, data, 0..rows).into()));
                 Basis::of_places(&sides.collect::<Vec<_>>())
             }
-            Slots::Table(table) => {
-                let cell_of = |key| table.cells.binary_search_by_key(&key, |cell| cell.key).ok();
-                let slot_of = |key: Option<u64>| Some(key.and_then(cell_of).unwrap_or(table.cells.len()) as u32);
-                Basis::of_cells(values.len(), keys(&table.axes, data, 0..rows).into_iter().map(slot_of))
+            Slots::Bands(_) | Slots::Table(_) => {
+                Basis::of_cells(values.len(), tape.slots(slots, data).into_iter().map(|slot| Some(slot as u32)))
             }
         };
         let is_joint = match slots {
             Slots::Spline(spline) => spline.sides.len() == 1,
-            Slots::Table(_) => values.len() <= MOST_JOINT_SLOTS,
+            Slots::Bands(_) | Slots::Table(_) => values.len() <= MOST_JOINT_SLOTS,
         };
         let is_centred = factor.is_none();
-        let in_intercept =
-            if is_centred { basis.totals(&vec![1.0 / rows as f64; rows]) } else { vec![0.0; values.len()] };
+        let in_intercept = match given.base {
+            None if is_centred => basis.totals(&vec![1.0 / rows as f64; rows]),
+            base => (0..values.len()).map(|slot| f64::from(base == Some(slot))).collect(),
+        };
         let mut scale = 1.0;
         if let Some(factor) = factor {
             let mut factors: Vec<f64> = tape.column(&factor, data);
@@ -95,7 +97,7 @@ impl FeatureBlock {
             scale = factors.iter().fold(f64::MIN_POSITIVE, |largest: f64, value| largest.max(value.abs()));
             basis = basis.times(factors.iter().map(|value| value / scale));
         }
-        let mean_square = (coef * scale).powi(2) * dot(&values, &values) / values.len() as f64;
+        let mean_square = (given.coef * scale).powi(2) * dot(&values, &values) / values.len() as f64;
         Self { basis, mean_square: Some(mean_square), in_intercept, is_centred, scale, is_joint }
     }
 

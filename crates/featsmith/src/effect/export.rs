@@ -76,6 +76,9 @@ fn simple_spline(
     prices: ShapePrices,
 ) -> Spline {
     let effect = &term.effect;
+    if let Some(bands) = effect.form.cut_bands() {
+        return Spline { values: values.iter().map(|value| value / effect.unit).collect(), ..bands.clone() };
+    }
     let is_level = effect.is_monotone() && effect.sides.len() > 1;
     let mut spline =
         Spline { sides: effect.sides.clone(), values, is_level, jumps: effect.form.jumps.clone(), ..Spline::default() };

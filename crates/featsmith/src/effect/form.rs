@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{Axis, Bins, Formula, Lookup, LookupKind, Node, Side};
+use crate::formula::{Axis, Bins, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::table::{Data, Domain, Schema, stats, whole_codes};
 use crate::{Error, Result};
 
@@ -48,12 +49,14 @@ pub struct Form {
     pub shape: Shape,
     /// As [`crate::formula::Spline::jumps`], of a curve that is fitted anew.
     pub jumps: Vec<[f64; 2]>,
+    /// The bands, without values, that its curve or surface is to become. It is fitted as those once they have patches.
+    pub bands: Option<Arc<Spline>>,
 }
 
 impl Form {
     /// A shape with no factor.
     pub fn bare(shape: Shape) -> Self {
-        Self { factor: None, shape, jumps: Vec::new() }
+        Self { factor: None, shape, jumps: Vec::new(), bands: None }
     }
 
     /// A closed form with one coefficient.
@@ -110,7 +113,8 @@ impl Form {
             }
             _ => return Err(refusal("a curve, surface or lookup stands alone, or is multiplied by a closed form")),
         };
-        Ok(Self { factor: Formula::product(closed), shape, jumps: formula.jumps() })
+        let bands = formula.splines().find(|spline| spline.is_banded()).cloned().map(Arc::new);
+        Ok(Self { factor: Formula::product(closed), shape, jumps: formula.jumps(), bands })
     }
 
     /// What its shape is a function of.
@@ -145,16 +149,21 @@ impl Form {
         matches!(&self.shape, Shape::Spline(arguments, _) if arguments.len() == sides)
     }
 
+    /// Its bands, once they are cut.
+    pub fn cut_bands(&self) -> Option<&Spline> {
+        self.bands.as_deref().filter(|bands| !bands.patches.is_empty())
+    }
+
     /// The same curve or surface at the other knot resolution of a search.
     pub fn at_other_resolution(&self) -> Option<Self> {
         let is_smooth = matches!(self.shape, Shape::Spline(_, KnotResolution::Smooth));
         self.at_resolution(if is_smooth { KnotResolution::Fine } else { KnotResolution::Smooth })
     }
 
-    /// The same curve or surface at this knot resolution.
+    /// The same curve or surface at this knot resolution. Bands that are cut have none.
     pub fn at_resolution(&self, resolution: KnotResolution) -> Option<Self> {
         let Shape::Spline(arguments, _) = &self.shape else { return None };
-        Some(Self { shape: Shape::Spline(arguments.clone(), resolution), ..self.clone() })
+        self.cut_bands().is_none().then(|| Self { shape: Shape::Spline(arguments.clone(), resolution), ..self.clone() })
     }
 
     /// A hash that is the same for forms that print the same.
@@ -162,6 +171,9 @@ impl Form {
         let mut hasher = DefaultHasher::new();
         std::mem::discriminant(&self.shape).hash(&mut hasher);
         self.factor.as_ref().map(Formula::fingerprint).hash(&mut hasher);
+        if self.bands.is_some() {
+            "bands".hash(&mut hasher);
+        }
         for argument in self.arguments() {
             argument.fingerprint().hash(&mut hasher);
         }

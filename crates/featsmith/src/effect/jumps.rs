@@ -28,6 +28,7 @@ impl Form {
         };
         is_of_one_variable
             && self.factor.is_none()
+            && self.bands.is_none()
             && rule.is_rule_of_one_variable()
             && self.variables() == rule.variables()
     }

@@ -60,8 +60,8 @@ impl Effect {
         let center = if is_plain { mean } else { 0.0 };
         let scale = if is_plain { spread } else { mean.hypot(spread) };
         let unit = if scale > 0.0 { scale } else { 1.0 };
-        let is_drift =
-            matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
+        let is_drift = form.cut_bands().is_none()
+            && matches!(&form.shape, Shape::Spline(arguments, _) if drift::is_of_elapsed_time(arguments, schema));
         let is_flag = matches!(&form.parts()[..], [part] if is_flag(part, schema));
         let effect = Self {
             form,

@@ -2,6 +2,7 @@
 
 mod add_drop;
 mod additive;
+mod banding;
 mod basis;
 mod cells;
 mod companions;
@@ -37,6 +38,7 @@ mod tests;
 mod tidy;
 
 pub use self::additive::Additive;
+pub use self::banding::{banded_formula, carried_bands};
 pub use self::cells::{CellSum, CellSums, MOST_KEYS, Prior};
 pub use self::companions::special_rules;
 pub use self::design_effect::{Dependence, Noise, Remainder};

@@ -36,6 +36,18 @@ impl PriorComponent {
         }
         self
     }
+
+    /// With one value in the slots of each of their `patches`: its mean on the `rows` there.
+    pub fn tied(mut self, patches: &[usize], rows: &[f64]) -> Self {
+        let mut totals = vec![(0.0, 0.0); patches.iter().max().map_or(0, |last| last + 1)];
+        for ((&patch, value), rows) in patches.iter().zip(&self.values).zip(rows) {
+            let weight = rows.max(1e-9);
+            totals[patch].0 += weight * value;
+            totals[patch].1 += weight;
+        }
+        self.values = patches.iter().map(|&patch| totals[patch].0 / totals[patch].1).collect();
+        self
+    }
 }
 
 /// The amplitude of a wave with so many half turns.

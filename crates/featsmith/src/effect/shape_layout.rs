@@ -7,7 +7,7 @@ use super::main_effects::{self, MainEffects};
 use super::prior::{self, PriorComponent};
 use super::sides::{PlacedSide, SideArgument, Sides};
 use crate::eval::keys;
-use crate::formula::{Axis, Formula, Lookup, LookupKind, Side};
+use crate::formula::{Axis, Formula, Lookup, LookupKind, Side, Spline};
 use crate::table::{Data, Schema};
 
 /// The size of a curve or a surface at one knot resolution.
@@ -49,6 +49,9 @@ impl ShapeLayout {
     /// With a factor, the prior also holds a constant, which stands for the factor alone.
     pub fn new(form: &Form, main_effects: &MainEffects, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let has_factor = form.factor.is_some();
+        if let Some(bands) = form.cut_bands() {
+            return Self::bands(bands, has_factor, main_effects, data);
+        }
         match &form.shape {
             Shape::Plain => Self {
                 basis: Basis::constant(data.rows()),
@@ -94,6 +97,30 @@ impl ShapeLayout {
         Self { basis, components, sides: Vec::new(), cycles: Vec::new(), keys: cell_keys }
     }
 
+    /// Neighbouring bands differ as the steps of a random walk do. Zones have no order, and are independent.
+    fn bands(bands: &Spline, has_factor: bool, main_effects: &MainEffects, data: &Data) -> Self {
+        let placed: Vec<PlacedSide> = bands.sides.iter().map(|side| PlacedSide::new(side.clone(), data)).collect();
+        let basis = Basis::of_places(&Vec::from_iter(placed.iter().map(|on| (on.side.size(), on.places.clone()))));
+        let is_curve = placed.len() == 1;
+        let resolution = KnotResolution::Fine;
+        let prior = SplinePrior { resolution, is_drift: false, is_curve, has_factor, main_effects, jumps: &[] };
+        let along = |side: usize| prior.along_side(side, &placed[side], None);
+        let patches = bands.patch_of_cells();
+        let mut components = if bands.are_zones {
+            (0..bands.patches.len()).map(|zone| prior::indicator(patches.len(), |cell| patches[cell] == zone)).collect()
+        } else if is_curve {
+            along(0)
+        } else {
+            prior::products(&along(0), &along(1), FINE.surface_rank)
+        };
+        if components.is_empty() {
+            components.push(prior::constant(patches.len()));
+        }
+        let rows = basis.totals(&vec![1.0; data.rows()]);
+        let components = components.into_iter().map(|component| component.tied(&patches, &rows)).collect();
+        Self { basis, components, sides: bands.sides.clone(), cycles: vec![false; placed.len()], keys: Vec::new() }
+    }
+
     fn spline(arguments: &[Formula], spline_prior: &SplinePrior, schema: &Schema, data: &Data, known: &Sides) -> Self {
         let SplinePrior { resolution, is_drift, is_curve, .. } = *spline_prior;
         let arguments: Vec<_> = arguments.iter().map(|argument| known.of(argument, schema, data)).collect();
@@ -125,7 +152,7 @@ impl ShapeLayout {
                 rank = rank.max(COLUMNS_PER_SLOT * size);
             }
             rank += COLUMNS_PER_SLOT * placed.side.specials().len();
-            side_priors.push(spline_prior.along_side(position, &placed, &argument));
+            side_priors.push(spline_prior.along_side(position, &placed, Some(&argument)));
             places.push((size, placed.places));
             sides.push(placed.side);
         }
@@ -165,16 +192,17 @@ struct SplinePrior<'a> {
 }
 
 impl SplinePrior<'_> {
-    /// The components along the side at this `position`.
-    fn along_side(&self, position: usize, placed: &PlacedSide, argument: &SideArgument) -> Vec<PriorComponent> {
+    /// The components along the side at this `position`. Only knots need their `argument`.
+    fn along_side(&self, position: usize, placed: &PlacedSide, argument: Option<&SideArgument>) -> Vec<PriorComponent> {
         let side = &placed.side;
         let size = side.size();
-        let mut components: Vec<PriorComponent> = match side {
-            Side::Levels { .. } => (0..size - 1).map(|slot| prior::single_slot(size, slot)).collect(),
-            Side::Knots { knots, .. } => {
+        let mut components: Vec<PriorComponent> = match (side, argument) {
+            (Side::Levels { .. }, _) => (0..size - 1).map(|slot| prior::single_slot(size, slot)).collect(),
+            (Side::Knots { knots, .. }, Some(argument)) => {
                 let step = |&[_, after]: &[f64; 2]| prior::jump(knots, after);
                 self.over_knots(knots, argument).into_iter().chain(self.jumps.iter().map(step)).collect()
             }
+            _ => prior::waves(side.listed(), self.resolution),
         };
         for component in &mut components {
             component.values.resize(size, 0.0);

@@ -51,7 +51,7 @@ pub(super) struct PlacedSide {
 }
 
 impl PlacedSide {
-    fn new(side: Side, data: &Data) -> Self {
+    pub fn new(side: Side, data: &Data) -> Self {
         let places: Arc<[Place]> = Tape::default().places(&side, data, 0..data.rows()).into();
         let mut rows = vec![0.0; side.size()];
         for &(slot, share) in places.iter() {

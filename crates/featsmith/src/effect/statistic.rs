@@ -44,7 +44,7 @@ impl Form {
             }
             other => other.clone(),
         };
-        Self { factor: self.factor.as_ref().map(restated), shape, jumps: self.jumps.clone() }
+        Self { factor: self.factor.as_ref().map(restated), shape, ..self.clone() }
     }
 }
 
@@ -61,9 +61,13 @@ pub fn with_statistics(formula: &Formula, schema: &Schema, data: &Data, weights:
                 Side::Knots { quantity, .. } => {
                     Side::of_quantity(with_statistics(quantity, schema, data, weights), Vec::new(), schema)
                 }
+                Side::Bands { quantity, edges, .. } => {
+                    Side::of_bands(with_statistics(quantity, schema, data, weights), edges.clone(), schema)
+                }
                 levels => levels.clone(),
             };
-            Formula::spline(Spline { sides: spline.sides.iter().map(filled).collect(), ..Spline::default() })
+            let sides = spline.sides.iter().map(filled).collect();
+            Formula::spline(Spline { sides, are_zones: spline.are_zones, ..Spline::default() })
         }
         leaf => Formula::leaf(leaf.clone()),
     })

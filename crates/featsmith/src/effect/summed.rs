@@ -151,8 +151,8 @@ pub enum Template {
 /// Knots, and the priors that the evidence chooses between.
 #[derive(Default)]
 pub struct SplineTemplate {
-    sides: Vec<Side>,
-    jumps: Vec<[f64; 2]>,
+    /// Without values.
+    blank: Spline,
     /// As in [`ShapeRules`].
     cycles: Vec<bool>,
     /// L of [`super::prior`], for each.
@@ -173,13 +173,13 @@ impl Template {
     ) -> Self {
         let arguments = form.arguments();
         let known = if arguments.len() == 1 { Sides::with_far_tails() } else { Sides::default() };
-        let mut template =
-            SplineTemplate { is_bare: form.factor.is_none(), jumps: form.jumps.clone(), ..SplineTemplate::default() };
+        let blank = form.cut_bands().cloned().unwrap_or(Spline { jumps: form.jumps.clone(), ..Spline::default() });
+        let mut template = SplineTemplate { is_bare: form.factor.is_none(), blank, ..SplineTemplate::default() };
         for &resolution in resolutions {
             let form = Form { shape: Shape::Spline(arguments.clone(), resolution), ..form.clone() };
             let layout = ShapeLayout::new(&form, &main_effects, schema, sample, &known);
             template.roots.push(prior::root(layout.basis.slots, &layout.components));
-            template.sides = layout.sides;
+            template.blank.sides = layout.sides;
             template.cycles = layout.cycles;
         }
         Self::Spline(template)
@@ -189,7 +189,7 @@ impl Template {
     pub fn grid(&self) -> Grid {
         match self {
             Self::Table(table) => Grid::Cells(table.axes.clone()),
-            Self::Spline(spline) => Grid::Knots(spline.sides.clone()),
+            Self::Spline(spline) => Grid::Knots(spline.blank.sides.clone()),
         }
     }
 
@@ -231,7 +231,7 @@ fn fit_table(table: &Lookup, sums: &CellSums, noise: Noise) -> FittedShape {
 
 impl SplineTemplate {
     fn fit(&self, sums: &KnotSums, noise: Noise, prices: ShapePrices, sample: &Data) -> FittedShape {
-        let gram_of_slots = Basis::without_rows(&self.sides).gram(&sums.products);
+        let gram_of_slots = Basis::without_rows(&self.blank.sides).gram(&sums.products);
         let mut gram = gram_of_slots.clone();
         let mut residual = sums.present.clone();
         add_scaled(&mut residual, 1.0, &sums.negative_gradient);
@@ -260,10 +260,11 @@ impl SplineTemplate {
         let squared_length = dot(&values, &times(&gram, &values));
         let shrinkage = best.ridge * dot(&best.coefs, &best.coefs) / squared_length.max(f64::MIN_POSITIVE);
         let level = if self.is_bare { mean_residual - dot(&knot_curvatures, &values) / total } else { 0.0 };
-        let spline =
-            Spline { sides: self.sides.clone(), values, shrinkage, jumps: self.jumps.clone(), ..Spline::default() };
-        let rules = ShapeRules { slopes: &[], cycles: &self.cycles };
-        let spline = simplified(spline, &gram_of_slots, noise, rules, prices);
+        let mut spline = Spline { values, shrinkage, ..self.blank.clone() };
+        if !spline.is_banded() {
+            let rules = ShapeRules { slopes: &[], cycles: &self.cycles };
+            spline = simplified(spline, &gram_of_slots, noise, rules, prices);
+        }
         let first_value = spline.values[0];
         let spline = tidied(spline, self.is_bare, sample);
         let constant = level + first_value - spline.values[0];

@@ -31,10 +31,26 @@ pub(super) fn tidied(spline: Spline, is_bare: bool, data: &Data) -> Spline {
             *value -= mean;
         }
     }
+    if spline.is_banded() {
+        return with_empty_patches_filled(&spline, data.rows());
+    }
     for side in 0..spline.sides.len() {
         fill_empty_slots(&mut spline, side, data.rows());
     }
     spline
+}
+
+/// A patch that none of so many training rows fell in gets the average, unless it lies among bands and follows those.
+fn with_empty_patches_filled(bands: &Spline, rows: usize) -> Spline {
+    let mut values = bands.patch_values();
+    let counts: Vec<f64> = bands.patch_rows().into_iter().map(f64::from).collect();
+    let average = dot(&values, &counts) / rows as f64;
+    for ((value, count), patch) in values.iter_mut().zip(counts).zip(&bands.patches) {
+        if count == 0.0 && patch.0.iter().zip(&bands.sides).any(|(run, side)| run.end > side.listed()) {
+            *value = average;
+        }
+    }
+    bands.with_patch_values(&values)
 }
 
 /// Where none of so many training rows was missing, special or of another level, such a row gets the average along that

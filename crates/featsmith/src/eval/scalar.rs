@@ -60,6 +60,12 @@ fn slot_weights(side: &Side, data: &Data, row: usize) -> Vec<f64> {
         Side::Levels { variable, codes } => {
             codes.iter().map(|&code| f64::from(data.raw(*variable)[row] == f64::from(code))).collect()
         }
+        Side::Bands { quantity, edges, .. } => {
+            let x = value(quantity, data, row);
+            let is_present = !x.is_nan() && quantity.numbers().all(|id| !data.numbers(id)[row].is_nan());
+            let reached = edges.iter().filter(|&&edge| x >= edge).count();
+            (0..=edges.len()).map(|band| f64::from(is_present && band == reached)).collect()
+        }
         Side::Knots { quantity, knots, infinity_is_missing, .. } => {
             let x = value(quantity, data, row);
             let is_defined = if *infinity_is_missing { x.is_finite() } else { !x.is_nan() };

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Float, Tape, in_bins};
-use crate::formula::{Formula, Place, Side, Spline};
+use super::{Float, Tape, in_bins, keys};
+use crate::formula::{Formula, Place, Side, Slots, Spline};
 use crate::table::Data;
 
 impl<T: Float> Tape<T> {
@@ -22,28 +22,16 @@ impl<T: Float> Tape<T> {
     /// Where each of `rows` lies on a side.
     pub fn places(&mut self, side: &Side, data: &Data<T>, rows: Range<usize>) -> Vec<Place> {
         let values = self.quantity(&side.argument(), data, rows.clone());
-        let Side::Knots { knots, .. } = side else {
-            return values.into_iter().map(|value| side.place(value.into(), self.extrapolates)).collect();
-        };
-        let mut places = vec![(0, 0.0); values.len()];
         let extrapolates = self.extrapolates;
-        in_bins(
-            &knots[1..knots.len() - 1],
-            &values,
-            &mut places,
-            #[inline(always)]
-            |value, slot| Side::place_after(knots, slot, value, extrapolates),
-        );
-        for (place, &value) in places.iter_mut().zip(&values) {
-            if !value.into().is_finite() {
-                *place = side.place(value.into(), extrapolates);
-            }
-        }
+        let mut places = match side {
+            Side::Knots { knots, .. } => places_among_knots(side, knots, &values, extrapolates),
+            _ => values.into_iter().map(|value| side.place(value.into(), extrapolates)).collect(),
+        };
         // The first special value that a row holds has the last word.
         for (position, special) in side.specials().iter().enumerate().rev() {
             for (place, &cell) in places.iter_mut().zip(&data.raw(special.variable)[rows.clone()]) {
                 if cell == T::of(special.value) {
-                    *place = side.on_slot(knots.len() + position);
+                    *place = side.on_slot(side.listed() + position);
                 }
             }
         }
@@ -60,6 +48,22 @@ impl<T: Float> Tape<T> {
             }
         }
         positions
+    }
+
+    /// The slot that each row lies in, or is nearest to.
+    pub fn slots(&mut self, slots: &Slots, data: &Data<T>) -> Vec<usize> {
+        match slots {
+            Slots::Spline(spline) => self.nearest(spline, data),
+            Slots::Bands(bands) => {
+                let patches = bands.patch_of_cells();
+                self.nearest(bands, data).into_iter().map(|cell| patches[cell]).collect()
+            }
+            Slots::Table(table) => {
+                let cell_of = |key: u64| table.cells.binary_search_by_key(&key, |cell| cell.key).ok();
+                let slot_of = |key: Option<u64>| key.and_then(cell_of).unwrap_or(table.cells.len());
+                keys(&table.axes, data, 0..data.rows()).into_iter().map(slot_of).collect()
+            }
+        }
     }
 
     /// Writes the spline's value on each of `rows`.
@@ -79,4 +83,21 @@ impl<T: Float> Tape<T> {
         }
         self.extrapolates = extrapolates;
     }
+}
+
+fn places_among_knots<T: Float>(side: &Side, knots: &[f64], values: &[T], extrapolates: bool) -> Vec<Place> {
+    let mut places = vec![(0, 0.0); values.len()];
+    in_bins(
+        &knots[1..knots.len() - 1],
+        values,
+        &mut places,
+        #[inline(always)]
+        |value, slot| Side::place_after(knots, slot, value, extrapolates),
+    );
+    for (place, &value) in places.iter_mut().zip(values) {
+        if !value.into().is_finite() {
+            *place = side.place(value.into(), extrapolates);
+        }
+    }
+    places
 }

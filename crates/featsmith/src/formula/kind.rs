@@ -9,6 +9,8 @@ pub enum FormulaKind {
     Curve,
     /// A spline of two.
     Surface,
+    /// A spline of bands.
+    Bands,
     /// A lookup, which may be under conditions.
     Table,
     /// Conditions, or a spline under them.
@@ -23,6 +25,7 @@ impl FormulaKind {
         match self {
             Self::Curve => "curve",
             Self::Surface => "surface",
+            Self::Bands => "bands",
             Self::Table => "table",
             Self::Rule => "rule",
             Self::Formula => "formula",
@@ -41,6 +44,7 @@ impl Formula {
         let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
         match roots[..] {
             [] => FormulaKind::Rule,
+            [Node::Spline(spline)] if conditions.is_empty() && spline.is_banded() => FormulaKind::Bands,
             [Node::Spline(spline)] if conditions.is_empty() && spline.sides.len() == 1 => FormulaKind::Curve,
             [Node::Spline(_)] if conditions.is_empty() => FormulaKind::Surface,
             [Node::Spline(_)] => FormulaKind::Rule,

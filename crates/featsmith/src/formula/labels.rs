@@ -1,6 +1,6 @@
 //! The slots of tables, curves and surfaces in words.
 
-use super::{Axis, Bins, Formula, Node, Side, Special, Spline};
+use super::{Axis, Bins, Formula, Node, Side, Special, Spline, bands_label};
 use crate::table::{Schema, number_text};
 
 /// The words that tables use for slots which are no level.
@@ -60,11 +60,16 @@ impl Side {
     /// A slot in words.
     pub fn label(&self, slot: usize, schema: &Schema) -> String {
         match self {
-            Self::Knots { quantity, knots, .. } => match self.special(slot) {
-                Some(special) if quantity.size() == 1 => special_label(special.value),
-                Some(special) => special.text(schema),
-                None => knots.get(slot).map_or("missing".to_owned(), |&knot| number_text(knot)),
-            },
+            Self::Knots { quantity, .. } | Self::Bands { quantity, .. } if slot >= self.listed() => {
+                match self.special(slot) {
+                    Some(special) if quantity.size() == 1 => special_label(special.value),
+                    Some(special) => special.text(schema),
+                    None => "missing".to_owned(),
+                }
+            }
+            Self::Knots { knots, .. } => number_text(knots[slot]),
+            Self::Bands { quantity, .. } if quantity.is_condition() => (slot > 0).to_string(),
+            Self::Bands { edges, .. } => bands_label(edges, slot..slot + 1),
             Self::Levels { variable, codes } => match (codes.get(slot), schema.variable(*variable).levels()) {
                 (Some(&code), Some(levels)) => level_label(&levels[code as usize]),
                 _ => "other or missing".to_owned(),

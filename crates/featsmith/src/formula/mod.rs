@@ -1,5 +1,6 @@
 //! Formulas: their form, meaning and text.
 
+mod bands;
 mod kind;
 mod labels;
 mod lookup;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::bands::{Patch, bands_label};
 pub use self::kind::FormulaKind;
 pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
@@ -318,7 +320,7 @@ impl Formula {
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
         let sides = self.splines().flat_map(|spline| &spline.sides);
         let inner = sides.flat_map(|side| match side {
-            Side::Knots { quantity, .. } => quantity.nodes(),
+            Side::Knots { quantity, .. } | Side::Bands { quantity, .. } => quantity.nodes(),
             Side::Levels { .. } => &[],
         });
         self.0.iter().chain(inner).filter_map(|node| match node {

@@ -67,6 +67,7 @@ fn print_node(node: &Node, arguments: &[Printed], schema: &Schema) -> Printed {
         Node::IsSpecial(variable, value) | Node::Equals(variable, value) => {
             Printed::new(equality_text(*variable, *value, schema), Binding::Comparison)
         }
+        Node::Spline(spline) if spline.is_banded() => Printed::new(spline.bands_text(schema), Binding::Atom),
         Node::Spline(spline) => {
             let sides: Vec<String> = spline.sides.iter().map(|side| side.argument().text(schema)).collect();
             Printed::new(format!("{}({})", spline.name(), sides.join(", ")), Binding::Atom)

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Formula, Lookup, LookupKind, Node, Side, Spline};
-use crate::table::Schema;
+use super::{Cell, Formula, Lookup, LookupKind, Node, Side, Spline};
+use crate::table::{Schema, stats};
 
 /// The values of a curve, a surface or a table. A table has a slot for each cell, and a last one for all other rows.
 #[derive(Clone, Debug)]
 pub enum Slots {
     /// A curve or a surface.
     Spline(Arc<Spline>),
+    /// Bands, with a slot for each patch.
+    Bands(Arc<Spline>),
     /// A table.
     Table(Arc<Lookup>),
 }
@@ -18,6 +20,7 @@ impl Slots {
     /// Those of a formula that is one curve, surface or table, and nothing else.
     fn of(formula: &Formula) -> Option<Self> {
         match formula.nodes() {
+            [Node::Spline(spline)] if spline.is_banded() => Some(Self::Bands(Arc::clone(spline))),
             [Node::Spline(spline)] => Some(Self::Spline(Arc::clone(spline))),
             [Node::Lookup(table)] => Some(Self::Table(Arc::clone(table))),
             _ => None,
@@ -28,6 +31,7 @@ impl Slots {
     pub fn values(&self) -> Vec<f64> {
         match self {
             Self::Spline(spline) => spline.values.clone(),
+            Self::Bands(bands) => bands.patch_values(),
             Self::Table(table) => table.cells.iter().map(|cell| cell.value).chain([table.prior]).collect(),
         }
     }
@@ -36,7 +40,39 @@ impl Slots {
     pub fn rows(&self) -> Vec<u32> {
         match self {
             Self::Spline(spline) => spline.rows.clone(),
+            Self::Bands(bands) => bands.patch_rows(),
             Self::Table(table) => table.cells.iter().map(|cell| cell.rows).chain([0]).collect(),
+        }
+    }
+
+    /// The least and greatest value among the slots that training rows fell in.
+    pub fn range_in_training(&self) -> (f64, f64) {
+        let used = self.values().into_iter().zip(self.rows()).filter(|&(_, rows)| rows > 0);
+        stats::range(&Vec::from_iter(used.map(|(value, _)| value)))
+    }
+
+    /// The curve, surface, bands or table with these values in its slots.
+    pub fn with_values(&self, values: &[f64]) -> Formula {
+        match self {
+            Self::Spline(spline) => Formula::spline(Spline { values: values.to_vec(), ..Spline::clone(spline) }),
+            Self::Bands(bands) => Formula::spline(bands.with_patch_values(values)),
+            Self::Table(table) => {
+                let cells = table.cells.iter().zip(values).map(|(cell, &value)| Cell { value, ..*cell }).collect();
+                Formula::lookup(Lookup { cells, prior: values[table.cells.len()], ..Lookup::clone(table) })
+            }
+        }
+    }
+
+    /// Where a slot lies on each axis, in words.
+    pub fn labels(&self, slot: usize, schema: &Schema) -> Vec<String> {
+        match self {
+            Self::Spline(spline) => spline.labels(slot, schema),
+            Self::Bands(bands) => bands.patch_labels(slot, schema),
+            Self::Table(table) => {
+                let Some(cell) = table.cells.get(slot) else { return vec!["any other".to_owned()] };
+                let positions = table.axes.iter().zip(table.positions(cell.key));
+                positions.map(|(axis, position)| axis.label(position, schema)).collect()
+            }
         }
     }
 
@@ -55,6 +91,11 @@ impl Formula {
         Some((Slots::of(only_fitted)?, Self::product(closed)))
     }
 
+    /// Its slots, if it is bands or a table of effects and nothing else. Each row then lies in just one.
+    pub fn steps(&self) -> Option<Slots> {
+        Slots::of(self).filter(|slots| slots.are_effects() && !matches!(slots, Slots::Spline(_)))
+    }
+
     /// Whether it is a truth value, or a product of such.
     pub fn is_condition(&self) -> bool {
         self.factors().iter().all(Self::is_boolean)
@@ -64,7 +105,9 @@ impl Formula {
     /// form reads, or else the closed form itself.
     pub fn axes(&self, schema: &Schema) -> Vec<Self> {
         match self.slots() {
-            Some((Slots::Spline(spline), _)) => spline.sides.iter().map(Side::argument).collect(),
+            Some((Slots::Spline(spline) | Slots::Bands(spline), _)) => {
+                spline.sides.iter().map(Side::argument).collect()
+            }
             Some((Slots::Table(table), _)) => table.axes.iter().map(|axis| Self::variable(axis.variable)).collect(),
             None => match self.variables()[..] {
                 [only] if schema.variable(only).levels().is_none() => vec![Self::variable(only)],

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Formula, Node};
+use super::{Formula, Node, Patch};
 use crate::table::{Schema, Variable, stats};
 
 /// One special value of one variable.
@@ -14,7 +14,7 @@ pub struct Special {
     pub value: f64,
 }
 
-/// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot or level, then one
+/// What a curve is a function of, or one of a surface's two arguments. It has a *slot* for each knot, band or level, then one
 /// for each special value, and one more for all other rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +31,16 @@ pub enum Side {
         /// Whether an infinite quantity takes the last slot. Otherwise it lies on the outer knot.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         infinity_is_missing: bool,
+    },
+    /// A number in bands, each of which holds its lower edge. Its other slots are those of [`Side::Knots`].
+    Bands {
+        /// As in [`Side::Knots`].
+        quantity: Formula,
+        /// Ascending.
+        edges: Vec<f64>,
+        /// As in [`Side::Knots`].
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        specials: Vec<Special>,
     },
     /// A category. Its last slot is for a missing cell and for any level that is not listed.
     Levels {
@@ -64,17 +74,18 @@ impl Side {
         if let Self::Knots { knots, .. } = self { knots } else { &[] }
     }
 
-    /// The number of knots or levels, whose slots come first.
+    /// The number of knots, bands or levels, whose slots come first.
     pub fn listed(&self) -> usize {
         match self {
             Self::Knots { knots, .. } => knots.len(),
+            Self::Bands { edges, .. } => edges.len() + 1,
             Self::Levels { codes, .. } => codes.len(),
         }
     }
 
     /// The special values, whose slots come next.
     pub fn specials(&self) -> &[Special] {
-        if let Self::Knots { specials, .. } = self { specials } else { &[] }
+        if let Self::Knots { specials, .. } | Self::Bands { specials, .. } = self { specials } else { &[] }
     }
 
     /// The special value of a slot, if it is for one.
@@ -97,7 +108,7 @@ impl Side {
     /// What it is a function of. A category stands as its bare variable, which is for printing and not to evaluate.
     pub fn argument(&self) -> Formula {
         match self {
-            Self::Knots { quantity, .. } => quantity.clone(),
+            Self::Knots { quantity, .. } | Self::Bands { quantity, .. } => quantity.clone(),
             Self::Levels { variable, .. } => Formula::variable(*variable),
         }
     }
@@ -112,6 +123,7 @@ impl Side {
             Self::Levels { codes, .. } => {
                 codes.binary_search_by(|&code| f64::from(code).total_cmp(&value)).map_or(last, |slot| (slot, 0.0))
             }
+            Self::Bands { edges, .. } => (edges.partition_point(|&edge| edge <= value), 0.0),
             Self::Knots { infinity_is_missing: true, .. } if value.is_infinite() => last,
             Self::Knots { knots, .. } => {
                 let slot = knots[1..knots.len() - 1].partition_point(|&knot| knot < value);
@@ -134,12 +146,16 @@ impl Side {
     }
 
     fn is_valid(&self, schema: &Schema) -> bool {
+        let ascend =
+            |values: &[f64]| values.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
+        let is_quantity = |quantity: &Formula| {
+            quantity.splines().next().is_none()
+                && quantity.is_valid(schema)
+                && self.specials() == quantity.specials(schema)
+        };
         match self {
-            Self::Knots { quantity, knots, specials, .. } => {
-                let ascends = knots.windows(2).all(|pair| pair[0] < pair[1] && (pair[1] - pair[0]).is_finite());
-                let is_quantity = quantity.splines().next().is_none() && quantity.is_valid(schema);
-                knots.len() > 1 && ascends && is_quantity && *specials == quantity.specials(schema)
-            }
+            Self::Knots { quantity, knots, .. } => knots.len() > 1 && ascend(knots) && is_quantity(quantity),
+            Self::Bands { quantity, edges, .. } => ascend(edges) && is_quantity(quantity),
             Self::Levels { variable, codes } => {
                 let Some(levels) = schema.variables.get(*variable as usize).and_then(Variable::levels) else {
                     return false;
@@ -169,12 +185,23 @@ pub struct Spline {
     /// Of a curve: the two knots of each jump, which it keeps when it is fitted anew.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jumps: Vec<[f64; 2]>,
+    /// Of bands: which cells share a value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<Patch>,
+    /// Whether those are the zones of a map, which may lie on each other, and not the cells of a grid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_zones: bool,
 }
 
 impl Spline {
-    /// `curve` or `surface`.
+    /// `curve`, `surface`, `bands` or `zones`.
     pub fn name(&self) -> &'static str {
-        if self.sides.len() == 1 { "curve" } else { "surface" }
+        match self.sides.len() {
+            _ if self.are_zones => "zones",
+            _ if self.is_banded() => "bands",
+            1 => "curve",
+            _ => "surface",
+        }
     }
 
     /// The value at a place on each side.
@@ -226,7 +253,8 @@ impl Spline {
     pub(super) fn is_valid(&self, schema: &Schema) -> bool {
         (1..=2).contains(&self.sides.len())
             && self.sides.iter().all(|side| side.is_valid(schema))
-            && self.values.len() == self.sides.iter().map(Side::size).product::<usize>()
+            && self.values.len() == self.cell_count()
+            && self.has_valid_patches()
             && self.rows.len() == self.values.len()
             && self.values.iter().chain(self.jumps.as_flattened()).all(|value| value.is_finite())
     }

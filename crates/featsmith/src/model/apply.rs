@@ -29,6 +29,8 @@ pub enum Output {
     Learner,
     /// Numbers, or a probability for each class.
     Prediction,
+    /// The whole points of a scorecard.
+    Points,
     /// The parts of the linear predictor.
     Explanation(By),
     /// For each reason, its position among the parts by column, and its effect.
@@ -68,7 +70,7 @@ type Finish<'a> = dyn Fn(Batch) -> Matrix + Sync + 'a;
 
 impl Model {
     /// Whether each variable is read for `output`.
-    fn needed(&self, output: Output) -> Vec<bool> {
+    pub(super) fn needed(&self, output: Output) -> Vec<bool> {
         let intervals = if matches!(output, Output::Interval(_)) { self.intervals.as_ref() } else { None };
         let of_bounds = intervals.into_iter().flat_map(Intervals::formulas);
         Formula::read_by(self.representation.formulas(output != Output::Features).chain(of_bounds), &self.schema)
@@ -119,6 +121,7 @@ impl Model {
                 Task::Regression => vec![self.target.name.clone()],
                 Task::Classification => self.target.classes.clone(),
             },
+            Output::Points => vec!["points".to_owned()],
             Output::Explanation(by) => self.explanation(by).map(|explanation| explanation.names()).unwrap_or_default(),
             Output::Reasons(reasons) => reasons.names(),
             Output::Interval(_) => Bound::BOTH.map(|bound| bound.name().to_owned()).into(),
@@ -130,6 +133,7 @@ impl Model {
         match output {
             Output::Features | Output::Learner => Ok(()),
             Output::Prediction => self.require_learner().map(drop),
+            Output::Points => self.require_points().map(drop),
             Output::Explanation(by) => self.explanation(by).map(drop),
             Output::Reasons(reasons) => reasons.explanation(self).map(drop),
             Output::Interval(coverage) => self.require_intervals(coverage).map(drop),
@@ -176,6 +180,14 @@ impl Model {
         Ok(match output {
             Output::Features | Output::Learner => Box::new(|batch| self.representation.scaled(batch.inputs)),
             Output::Prediction => Box::new(|batch| self.predictions(batch)),
+            Output::Points => {
+                let points = self.require_points()?;
+                let linear = self.require_stated_linear("points")?;
+                Box::new(move |batch| {
+                    let log_odds = linear.predictors(&batch.inputs);
+                    Matrix::from_fn(log_odds.rows(), 1, |row, _| points.of_log_odds(log_odds.at(row, 0)))
+                })
+            }
             Output::Explanation(by) => {
                 let explanation = self.explanation(by)?;
                 let linear = self.require_linear("an explanation")?;
@@ -191,7 +203,7 @@ impl Model {
                 let explanation = reasons.explanation(self)?;
                 Box::new(move |batch| {
                     let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
-                    reasons.among(&parts[0])
+                    reasons.among(&reasons.for_class(self, parts, &explanation.linear.predictors(&batch.inputs)))
                 })
             }
             Output::Interval(coverage) => {

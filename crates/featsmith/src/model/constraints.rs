@@ -11,7 +11,7 @@ const NOTABLE: f64 = 1e49;
 impl Model {
     /// What the model needs of the past, the constraints that it keeps and the operators that it protects, in sentences.
     pub fn conditions(&self) -> Vec<String> {
-        self.needs().into_iter().chain(self.constraints()).chain(self.protection()).collect()
+        self.needs().into_iter().chain(self.constraints()).chain(self.protection()).chain(self.points_text()).collect()
     }
 
     /// What it needs beside a row's own cells, in sentences: a history, and related tables.

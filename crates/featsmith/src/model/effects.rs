@@ -1,12 +1,15 @@
 //! A linear model as a rating table: what each knot, level, cell, rule and closed form adds to the linear predictor.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Source, StandIn};
+use super::{Model, SlotTotal, Source, StandIn};
 use crate::Result;
 use crate::formula::{Axis, Bins, Formula, Side, Slots, Special};
 use crate::objective::Link;
-use crate::table::Schema;
+use crate::options::Points;
+use crate::table::{Schema, natural_key, stats};
 
 /// Standard errors on the scale of the linear predictor, with the features taken as given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,6 +74,13 @@ pub struct Line {
     pub std_error: Option<f64>,
     /// The training rows there, or nearest to it, where they were counted.
     pub rows: Option<usize>,
+    /// Of a band or a level: the exposure of those rows, or else their weight. It is absent where it was not measured.
+    pub exposure: Option<f64>,
+    /// Their target for each unit of that, or their share of the class.
+    pub observed: Option<f64>,
+    /// Of a scorecard: the whole points that it adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub points: Option<i64>,
     /// The special values that it is for, such as `months == -8`. They are no knots, and nothing lies between them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub special: Option<String>,
@@ -83,11 +93,12 @@ struct RatingEntry {
     effect: f64,
     std_error: Option<f64>,
     rows: Option<usize>,
+    total: Option<SlotTotal>,
 }
 
 impl RatingEntry {
     fn new(place: &str, effect: f64, std_error: Option<f64>, rows: Option<usize>) -> Self {
-        Self { places: vec![At::Text(place.to_owned())], specials: Vec::new(), effect, std_error, rows }
+        Self { places: vec![At::Text(place.to_owned())], specials: Vec::new(), effect, std_error, rows, total: None }
     }
 }
 
@@ -123,6 +134,7 @@ impl Model {
                 effect: intercept,
                 std_error: self.errors.as_ref().map(|errors| errors.bases[output]),
                 rows: Some(self.evidence.rows),
+                total: None,
             };
             lines.push(self.line(base, "base", "", linear.link, output));
             for (input, name) in names.iter().enumerate() {
@@ -142,7 +154,14 @@ impl Model {
     /// Gives an entry of one linear predictor its names, its class and its factor.
     fn line(&self, entry: RatingEntry, feature: &str, formula: &str, link: Link, output: usize) -> Line {
         let class = if link == Link::Logistic { self.positive() } else { output };
-        let factor = entry.effect.exp();
+        // A round factor does not quite come back from its logarithm.
+        let factor = stats::round_digits(entry.effect.exp(), 14);
+        let points = |points: Points| {
+            if entry.places.is_empty() { points.of_log_odds(entry.effect) } else { points.of_effect(entry.effect) }
+        };
+        let points = self.facts.points.map(|scale| points(scale) as i64);
+        let share = entry.total.filter(|total| total.exposure > 0.0).map(|total| total.outcome / total.exposure);
+        let observed = share.map(|share| if self.stated_sign() < 0.0 { 1.0 - share } else { share });
         let specials: Vec<String> = entry.specials.iter().map(|special| special.text(&self.schema)).collect();
         Line {
             feature: feature.to_owned(),
@@ -153,6 +172,9 @@ impl Model {
             factor: (link != Link::Identity && factor.is_finite()).then_some(factor),
             std_error: entry.std_error,
             rows: entry.rows,
+            exposure: entry.total.map(|total| stats::round_digits(total.exposure, 6)),
+            observed: observed.map(|observed| stats::round_digits(observed, 4)),
+            points,
             special: (!specials.is_empty()).then(|| specials.join(" and ")),
         }
     }
@@ -180,7 +202,13 @@ impl Model {
                     effect: coef * value,
                     std_error: error(slot),
                     rows: Some(rows as usize),
+                    total: feature.and_then(|feature| feature.totals.get(slot).copied()),
                 });
+            }
+            if let Slots::Table(table) = &slots
+                && table.has_category()
+            {
+                in_natural_order(&mut entries[..table.cells.len()]);
             }
         } else if formula.is_condition() {
             entries.push(RatingEntry::new("true", coef, error(0), feature.and_then(|feature| feature.nonzero_rows)));
@@ -202,7 +230,18 @@ impl Model {
         };
         let place = stand_in.special.map_or(At::Text("missing".to_owned()), At::Number);
         let std_error = coef_error.map(|error| error * value.abs());
-        RatingEntry { places: vec![place], specials, effect: coef * value, std_error, rows }
+        RatingEntry { places: vec![place], specials, effect: coef * value, std_error, rows, total: None }
+    }
+}
+
+/// Sorts the levels of a table of one category as people do: `A2` before `A10`, and a missing cell last.
+fn in_natural_order(entries: &mut [RatingEntry]) {
+    let key = |entry: &RatingEntry| {
+        let [At::Text(level)] = &entry.places[..] else { return None };
+        Some((level == "missing", natural_key(level)))
+    };
+    if entries.iter().all(|entry| key(entry).is_some()) {
+        entries.sort_by_cached_key(key);
     }
 }
 
@@ -211,6 +250,14 @@ fn places_of(slots: &Slots, slot: usize, schema: &Schema) -> Vec<SlotPlace> {
     match slots {
         Slots::Spline(spline) => {
             spline.sides.iter().zip(spline.slots(slot)).map(|(side, slot)| place_on_side(side, slot, schema)).collect()
+        }
+        Slots::Bands(bands) => {
+            let runs = bands.sides.iter().zip(&bands.patches[slot].0);
+            let place = |(label, (side, run)): (String, (&Side, &Range<usize>))| match side.special(run.start) {
+                Some(_) if run.len() == 1 => place_on_side(side, run.start, schema),
+                _ => SlotPlace { place: At::Text(label), special: None },
+            };
+            bands.patch_labels(slot, schema).into_iter().zip(runs).map(place).collect()
         }
         Slots::Table(table) => {
             let Some(cell) = table.cells.get(slot) else {
@@ -225,7 +272,9 @@ fn places_of(slots: &Slots, slot: usize, schema: &Schema) -> Vec<SlotPlace> {
 fn place_on_side(side: &Side, slot: usize, schema: &Schema) -> SlotPlace {
     let special = side.special(slot);
     let place = match (side, special) {
-        (Side::Knots { quantity, .. }, Some(special)) if quantity.size() == 1 => At::Number(special.value),
+        (Side::Knots { quantity, .. } | Side::Bands { quantity, .. }, Some(special)) if quantity.size() == 1 => {
+            At::Number(special.value)
+        }
         (Side::Knots { knots, .. }, _) if slot < knots.len() => At::Number(knots[slot]),
         _ => At::Text(side.label(slot, schema)),
     };

@@ -88,6 +88,24 @@ impl Model {
         }
         Ok(explanation)
     }
+
+    /// That of a scorecard, with each feature measured from its least effect in training, or `from_greatest`. Features
+    /// of the same columns are one part.
+    pub(super) fn explanation_from_ends(&self, from_greatest: bool) -> Result<Explanation<'_>> {
+        let mut explanation = self.explanation(By::Feature)?;
+        explanation.parts.clear();
+        for (input, feature) in self.features().iter().enumerate() {
+            let (least, greatest) = feature.formula.steps().map_or(feature.range, |slots| slots.range_in_training());
+            explanation.centers[input] = if from_greatest { greatest } else { least };
+            let name = feature.columns_text(&self.schema);
+            let share = Share { input, column: 0 };
+            match explanation.parts.iter_mut().find(|part| part.name == name) {
+                Some(part) => part.shares.push(share),
+                None => explanation.parts.push(ExplanationPart { name, shares: vec![share] }),
+            }
+        }
+        Ok(explanation)
+    }
 }
 
 impl Explanation<'_> {

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::SlotTotal;
 use super::limits::{CLIP_MARGIN, short_limit};
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Formula, Node};
-use crate::table::{Data, Matrix, stats};
+use crate::table::{Data, Matrix, Schema, stats};
 
 /// A constructed feature. Its value is the formula's, or `median` where that is undefined, or one of its
 /// [`Feature::ends`] where that is infinite. It is then clamped to `limits` when clipping is on.
@@ -32,6 +33,9 @@ pub struct Feature {
     /// Of a rule: the training rows on which it holds, where they were counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nonzero_rows: Option<usize>,
+    /// Of bands or a table: what the training rows in each slot add up to, where that was measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub totals: Vec<SlotTotal>,
     /// Its share of what the features explain together. The shares add up to 1.
     #[serde(default)]
     pub importance: f64,
@@ -54,6 +58,13 @@ impl Feature {
         Self { mean: Some(stats::mean(values, weights)), nonzero_rows, ..feature }
     }
 
+    /// The columns that it reads, such as `debt and income`.
+    pub fn columns_text(&self, schema: &Schema) -> String {
+        let mut columns = self.formula.columns(schema);
+        columns.sort_unstable();
+        columns.join(" and ")
+    }
+
     /// Its values where the formula is infinite, below and above.
     pub fn ends(&self) -> (f64, f64) {
         if self.infinity_is_missing { (self.median, self.median) } else { self.limits.unwrap_or(self.range) }
@@ -73,6 +84,7 @@ impl Feature {
             infinity_is_missing: false,
             mean: None,
             nonzero_rows: None,
+            totals: Vec::new(),
             importance: 0.0,
             islands: None,
         }

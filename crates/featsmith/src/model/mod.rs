@@ -1,6 +1,7 @@
 //! The result of a fit: its features, its learner and its evidence.
 
 mod apply;
+mod banded;
 mod base;
 mod constraints;
 pub mod describe;
@@ -29,6 +30,8 @@ mod representation;
 mod shares;
 mod stand_ins;
 mod substitutes;
+mod totals;
+pub mod validation;
 mod widening;
 
 use serde::{Deserialize, Serialize};
@@ -54,6 +57,9 @@ pub use self::representation::{Input, Representation, Source};
 pub use self::shares::Joint;
 pub use self::stand_ins::StandIn;
 pub(crate) use self::substitutes::{Substitute, commonest_levels};
+pub use self::totals::SlotTotal;
+pub(crate) use self::totals::slot_totals;
+use self::validation::Reference;
 pub use self::widening::{Growth, UnknownCell, Widening};
 use crate::control::Watch;
 use crate::error::{Error, Result};
@@ -142,6 +148,9 @@ pub struct Model {
     /// Bounded summaries for the report.
     #[serde(default)]
     pub plots: Plots,
+    /// How the training rows lay along each input, where that was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
     /// How the training file was read, so that later files are read alike. The reader owns its form.
     #[serde(default)]
     pub reading: serde_json::Value,
@@ -215,7 +224,7 @@ impl Model {
         } else {
             self.evidence.of_smaller(None, None)
         };
-        Ok(Self {
+        let mut smaller = Self {
             representation,
             learner: is_linear.then(|| Fitted::Linear(rung.linear.clone())),
             ladder: self.ladder[..=position].iter().map(renumber).collect(),
@@ -223,8 +232,11 @@ impl Model {
             plots: self.plots.of_smaller(&rung.features),
             errors: None,
             intervals: None,
+            reference: self.reference.clone().map(Reference::without_prediction),
             ..self.clone()
-        })
+        };
+        smaller.round_effects();
+        Ok(smaller)
     }
 
     /// Records that the learner was fitted anew to these `rows` of a table. Unless they show the same as the rows of

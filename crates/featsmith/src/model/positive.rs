@@ -60,6 +60,11 @@ impl Model {
             let why = "the monotonic constraints speak of the positive class, so changing it needs a new fit";
             return Err(Error::Usage(why.to_owned()));
         }
+        if self.facts.points.is_some() {
+            return Err(Error::Usage(
+                "the points speak of the positive class, so changing it needs a new fit".to_owned(),
+            ));
+        }
         if self.options.offset.is_some() {
             self.facts.offset_is_reversed = !self.facts.offset_is_reversed;
         }

@@ -3,12 +3,14 @@
 //! A prediction is `exposure · link⁻¹(linear predictor + offset)`. A fit sees the target as a rate, weighted by its
 //! exposure. Under the identity link the offset comes off that rate, so that least squares needs no offsets of its own.
 
+use serde::{Deserialize, Serialize};
+
 use super::link::Link;
 use crate::Result;
 use crate::table::{Kind, Matrix, Table, Target, gather, stats};
 
 /// Each row's exposure and offset, where the model has them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Adjustments {
     exposures: Option<Vec<f64>>,
     /// As they add to the learner's linear predictor, which of two classes is the log odds of the second.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Points;
+use crate::formula::Spline;
 use crate::table::Schema;
 use crate::table::history::History;
 use crate::table::related::Relations;
@@ -55,6 +57,12 @@ pub struct FitFacts {
     pub centers_on_medians: bool,
     /// Whether the offset lowers the positive class's log odds, since the other class was positive in the fit.
     pub offset_is_reversed: bool,
+    /// Whether a refit made each feature bands or a table. Effects are then round, and stated against a base row.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_banded: bool,
+    /// The scale on which those effects are whole points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub points: Option<Points>,
     /// What came with the rows. The caller says so, for the record; the fit does not read it.
     pub fitted_with: FittedWith,
 }
@@ -84,8 +92,8 @@ pub struct Inherited {
     pub schema: Schema,
     /// For each of the first fixed features, those of several classes that have it. None stands for all.
     pub classes: Vec<Vec<String>>,
-    /// For each of those, the jumps of its curve, which its text does not hold.
-    pub jumps: Vec<Vec<[f64; 2]>>,
+    /// For each of those, any spline that it had. Its text holds neither the jumps of a curve nor the patches of bands.
+    pub splines: Vec<Option<Spline>>,
     /// Whether a search made the model.
     pub was_searched: bool,
 }

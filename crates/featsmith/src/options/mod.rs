@@ -5,6 +5,7 @@ mod context;
 mod few;
 mod learner;
 mod mfe;
+mod points;
 mod require;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub use self::context::{FitContext, FitFacts, FittedWith, Inherited, Intercept};
 pub use self::few::*;
 pub use self::learner::LearnerKind;
 pub use self::mfe::*;
+pub use self::points::Points;
 pub(crate) use self::require::require;
 use crate::Result;
 use crate::derive::related::Declared;

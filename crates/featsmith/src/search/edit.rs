@@ -7,11 +7,11 @@ use super::driver::fit;
 use super::hooks::Hooks;
 use super::outcome::Fit;
 use super::rows::Training;
-use crate::formula::Formula;
+use crate::formula::{Formula, Spline};
 use crate::linear::Linear;
 use crate::model::{Feature, Model};
 use crate::objective::{Link, LinkChoice, LossOptions, Objective};
-use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Intercept, Method, Options, require};
+use crate::options::{AutoOptions, FitContext, FitFacts, Inherited, Intercept, Method, Options, Points, require};
 use crate::table::{Domain, Schema};
 use crate::{Error, Result};
 
@@ -24,6 +24,10 @@ pub struct Edit<'a> {
     pub drop: &'a [String],
     /// The formulas to put in.
     pub add: &'a [String],
+    /// Whether each feature becomes bands or a table. A banded model stays so.
+    pub banded: bool,
+    /// The scale on which those are whole points. A model that has one keeps it.
+    pub points: Option<Points>,
 }
 
 impl Edit<'_> {
@@ -32,6 +36,15 @@ impl Edit<'_> {
         let model = self.model;
         model.require_linear("refit")?;
         require(model.options.auto().is_some(), "refit needs a model of the default search")?;
+        if let Some(points) = self.points {
+            points.check()?;
+            require(model.target.classes.len() == 2, "points need a model of two classes")?;
+            require(
+                model.options.offset.is_none(),
+                "a model with an offset cannot have points, which would leave it out",
+            )?;
+        }
+
         let mut kept: Vec<usize> = (0..model.features().len()).collect();
         for typed in self.drop {
             let meant = dropping::features_meant(model, typed)?;
@@ -40,6 +53,14 @@ impl Edit<'_> {
         let has_something = !kept.is_empty() || !self.add.is_empty() || model.base().is_some();
         require(has_something, "refit needs at least one feature; keep one or add one")?;
         Ok(kept)
+    }
+
+    /// What holds of the edited model, given what the caller says of its rows.
+    fn facts(&self, of_rows: FitFacts) -> FitFacts {
+        let old = self.model.facts;
+        let points = self.points.or(old.points);
+        let is_banded = self.banded || old.is_banded || points.is_some();
+        FitFacts { offset_is_reversed: old.offset_is_reversed, is_banded, points, ..of_rows }
     }
 }
 
@@ -66,6 +87,7 @@ pub fn refit(edit: Edit, training: Training, options: &Options, context: &FitCon
     let new = &mut fit.model;
     keep_names(new, model, &kept);
     absent::keep_effects(new, model, training)?;
+    new.round_effects();
     let variance_power = model.options.objective.variance_power;
     new.options = Options {
         method: options.method.clone(),
@@ -99,7 +121,7 @@ fn context_of_refit(edit: Edit, kept: &[usize], settings: &AutoOptions, context:
     let inherited = Inherited {
         schema: with_read_levels(model, kept),
         classes: kept.iter().map(|&feature| classes_of(model, feature)).collect(),
-        jumps: kept.iter().map(|&feature| model.features()[feature].formula.jumps()).collect(),
+        splines: kept.iter().map(|&feature| model.features()[feature].formula.splines().next().cloned()).collect(),
         was_searched: settings.effort > 0.0,
     };
     FitContext {
@@ -109,7 +131,7 @@ fn context_of_refit(edit: Edit, kept: &[usize], settings: &AutoOptions, context:
         related_rows_per_row: 0.0,
         without_search: (kept.is_empty() && adds_nothing).then(|| intercept_of(model)),
         inherited: Some(inherited),
-        facts: FitFacts { offset_is_reversed: model.facts.offset_is_reversed, ..context.facts },
+        facts: edit.facts(context.facts),
     }
 }
 
@@ -160,23 +182,32 @@ fn with_read_levels(model: &Model, kept: &[usize]) -> Schema {
 /// A feature that stayed gets its old name, and a new one a number after all the old ones.
 fn keep_names(new: &mut Model, old: &Model, kept: &[usize]) {
     let mut unmatched = kept.to_vec();
-    let mut names = Vec::new();
-    for (position, feature) in new.features().iter().enumerate() {
-        let text = feature.formula.text(&new.schema);
-        let classes = classes_of(new, position);
-        let found = unmatched.iter().position(|&before| is_same_feature(old, before, &text, &classes));
-        let before = found.map(|place| unmatched.remove(place));
-        names.push(before.map(|before| old.features()[before].name.clone()));
+    let mut names = vec![None; new.features().len()];
+    let text = |model: &Model, feature: usize| model.features()[feature].formula.text(&model.schema);
+    // Bands have another formula than the feature that they were cut from, but the same columns.
+    let columns = |model: &Model, feature: usize| model.features()[feature].formula.columns(&model.schema).join("\n");
+    for by_columns in [false, true] {
+        for (position, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_none()) {
+            let is_cut = new.facts.is_banded || new.features()[position].formula.splines().any(Spline::is_banded);
+            let is_same = |&before: &usize| {
+                let looks_alike = if by_columns {
+                    is_cut && columns(old, before) == columns(new, position)
+                } else {
+                    text(old, before) == text(new, position)
+                };
+                looks_alike && share_a_class(&classes_of(old, before), &classes_of(new, position))
+            };
+            let before = unmatched.iter().position(is_same).map(|place| unmatched.remove(place));
+            *name = before.map(|before| old.features()[before].name.clone());
+        }
     }
     let last_rank = old.features().iter().filter_map(rank_in_name).max().unwrap_or(0) as usize;
     new.representation.name_features(&new.schema, &new.target.name, names, last_rank);
 }
 
-/// Whether a model's feature has this formula and, where both serve particular classes, one of these `classes`.
-fn is_same_feature(model: &Model, feature: usize, text: &str, classes: &[String]) -> bool {
-    let served = classes_of(model, feature);
-    let shares_a_class = served.is_empty() || classes.is_empty() || served.iter().any(|class| classes.contains(class));
-    shares_a_class && model.features()[feature].formula.text(&model.schema) == text
+/// Whether two features serve one class. None stands for all.
+fn share_a_class(classes: &[String], others: &[String]) -> bool {
+    classes.is_empty() || others.is_empty() || classes.iter().any(|class| others.contains(class))
 }
 
 /// The 3 of `f3_income`.

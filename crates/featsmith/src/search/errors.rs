@@ -136,7 +136,8 @@ fn probed_rows(problem: &Problem, linear: &Linear) -> Vec<u32> {
 }
 
 fn as_given<'a>(term: &Term, model: &'a Model, features: &'a Matrix) -> Given<'a> {
-    Given { formula: &model.features()[term.input].formula, values: features.column(term.input), coef: term.coef }
+    let formula = &model.features()[term.input].formula;
+    Given { formula, values: features.column(term.input), coef: term.coef, base: model.base_slot(term.input) }
 }
 
 /// The dispersion around one linear predictor of so many `coefficients`. That of classes is at least 1.

@@ -20,6 +20,7 @@ use crate::Result;
 use crate::control::Watch;
 use crate::linear::Linear;
 use crate::model::plots::{Backtest, Plots};
+use crate::model::validation::Reference;
 use crate::model::{Design, Evidence, FORMAT, Model, Override, Stop, commonest_levels};
 use crate::options::Options;
 use crate::table::{Fold, Matrix, all_rows};
@@ -56,9 +57,13 @@ pub(super) fn finish(
     let mut model = judge.control.parallel(|| into_model(checkpoint, problem, learner_name, evidence, watch));
     let more_rows = match complete {
         Some(complete) => complete(&mut model, problem)?,
-        None => MoreRows::none(&model),
+        None => {
+            model.set_totals(model.totals_on(&problem.data, &problem.observed));
+            MoreRows::none(&model)
+        }
     };
     judge.control.parallel(|| {
+        model.state_against_base_row(&problem.data, problem.weights.as_deref());
         evidence::add_notes(&mut model, known_score);
         let totals = in_totals(problem, &folds, verdict.trial.unwrap_or_default());
         add_plots(&mut model, problem, &folds, &totals, watch);
@@ -132,6 +137,7 @@ fn into_model(
         ladder: offer.ladder,
         evidence,
         plots: Plots::default(),
+        reference: None,
         reading: serde_json::Value::Null,
     }
 }
@@ -157,6 +163,9 @@ fn add_plots(model: &mut Model, problem: &Problem, folds: &[Fold], totals: &[Mat
     let test_rows = folds.iter().map(|fold| fold.test.as_slice());
     let held_out: Vec<(&[u32], &Matrix)> = test_rows.zip(totals).collect();
     model.plots = Plots::new(model, &problem.data, &problem.observed, &held_out, watch);
+    if !watch.stopped() {
+        model.reference = Some(Reference::new(model, &problem.data, &problem.observed, &held_out));
+    }
     if model.evidence.percentage_error.is_some() {
         let is_sample = model.evidence.rows > problem.origin.rows.len() || problem.trials != problem.folds;
         model.plots.backtest = Backtest::new(&problem.schema, &problem.data, &problem.observed, &held_out, is_sample);

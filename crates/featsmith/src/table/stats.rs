@@ -199,6 +199,24 @@ pub fn short_between(low: f64, high: f64) -> f64 {
     shortest_first.find(|value| (value - middle).abs() <= tolerance).unwrap_or(middle)
 }
 
+/// The roundest number above `low` and up to `high`, and the power of ten or the half of one that it is a multiple of.
+pub fn roundest(low: f64, high: f64) -> (f64, f64) {
+    let first = low.abs().max(high.abs()).log10().ceil() as i32;
+    for exponent in (first - 17..=first).rev() {
+        for digits in [10.0, 5.0] {
+            let step = digits * 10f64.powi(exponent);
+            let multiple = |count: f64| format!("{}e{exponent}", count * digits + 0.0).parse().unwrap_or(f64::NAN);
+            let nearest = (low.midpoint(high) / step).round();
+            if let Some(edge) =
+                [nearest, nearest + 1.0].map(multiple).into_iter().find(|&edge| low < edge && edge <= high)
+            {
+                return (edge, step);
+            }
+        }
+    }
+    (high, high - low)
+}
+
 /// Cut points that part `sorted` into at most `bins` runs of about equal length. Each lies between observed values,
 /// and values that are few enough get a bin each.
 pub fn bin_edges(sorted: &[f64], bins: usize) -> Vec<f64> {

@@ -47,7 +47,7 @@ fn the_facts_of_a_fit_are_saved_unless_all_are_at_their_defaults() {
     let (mut model, _) = specimen(2);
     assert!(!model.to_json().contains(r#""facts":"#));
     let fitted_with = FittedWith { weights: true, ..FittedWith::default() };
-    model.facts = FitFacts { centers_on_medians: true, offset_is_reversed: true, fitted_with };
+    model.facts = FitFacts { centers_on_medians: true, offset_is_reversed: true, fitted_with, ..FitFacts::default() };
     assert!(Model::from_json(&model.to_json()).unwrap() == model);
 }
 

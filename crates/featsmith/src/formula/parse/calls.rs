@@ -9,7 +9,7 @@ use crate::table::history::Statistic;
 use crate::table::{SECONDS_PER_DAY, TimePart, parse_date};
 
 const LEAF_FUNCTIONS: [&str; 7] = ["is_missing", "days", "month", "weekday", "hour", "yearday", "time_of_day"];
-const FITTED_FUNCTIONS: [&str; 5] = ["curve", "surface", "lookup", "frequency", "group_mean"];
+const FITTED_FUNCTIONS: [&str; 7] = ["curve", "surface", "bands", "zones", "lookup", "frequency", "group_mean"];
 
 impl Parser<'_> {
     /// The call of any function, after its bracket.

@@ -2,13 +2,27 @@
 
 use serde_json::{Value, json};
 
-use crate::formula::{Node, Side, Spline};
+use super::text::rounded;
+use crate::formula::{Formula, Node, Side, Spline};
 use crate::table::{Schema, number_text};
 
 /// A curve's value and rows at each knot, or a surface's values with its longer side running down.
 pub(super) fn describe(spline: &Spline, schema: &Schema) -> String {
-    let lines = if spline.sides.len() == 2 { surface_lines(spline, schema) } else { curve_lines(spline, schema) };
+    let lines = match spline.sides.len() {
+        _ if spline.is_banded() => band_lines(spline, schema),
+        1 => curve_lines(spline, schema),
+        _ => surface_lines(spline, schema),
+    };
     crate::lookup::in_columns(lines, 1).join("\n")
+}
+
+fn band_lines(bands: &Spline, schema: &Schema) -> Vec<Vec<String>> {
+    let names: Vec<String> = bands.sides.iter().map(|side| side.argument().text(schema)).collect();
+    let mut lines = vec![vec![names.join(", "), "value".to_owned(), "rows".to_owned()]];
+    for (patch, (value, rows)) in bands.patch_values().into_iter().zip(bands.patch_rows()).enumerate() {
+        lines.push(vec![bands.patch_labels(patch, schema).join(", "), rounded(value), rows.to_string()]);
+    }
+    lines
 }
 
 fn curve_lines(curve: &Spline, schema: &Schema) -> Vec<Vec<String>> {
@@ -41,21 +55,20 @@ fn surface_lines(surface: &Spline, schema: &Schema) -> Vec<Vec<String>> {
     lines
 }
 
-/// The same fields as a table's record, and each side's `knots`, which are null for a category.
+/// The same fields as a table's record, and each side's `knots`, which are null for a category or bands.
 pub(super) fn record(spline: &Spline, schema: &Schema) -> Value {
     let name = |side: &Side| match *side.argument().nodes() {
         [Node::Var(id)] => schema.origin(id).name(),
         _ => side.argument().text(schema),
     };
     let knots = |side: &Side| if let Side::Knots { knots, .. } = side { json!(knots) } else { Value::Null };
-    let cell = |position: usize| {
-        let levels = spline.labels(position, schema);
-        json!({ "levels": levels, "value": spline.values[position], "rows": spline.rows[position] })
-    };
+    let (slots, _) = Formula::spline(spline.clone()).slots().expect("a spline has slots");
+    let (values, rows) = (slots.values(), slots.rows());
+    let cell = |slot: usize| json!({ "levels": slots.labels(slot, schema), "value": values[slot], "rows": rows[slot] });
     json!({
         "columns": spline.sides.iter().map(name).collect::<Vec<_>>(),
         "knots": spline.sides.iter().map(knots).collect::<Vec<_>>(),
-        "cells": (0..spline.values.len()).map(cell).collect::<Vec<_>>(),
-        "prior": spline.values.last(),
+        "cells": (0..values.len()).map(cell).collect::<Vec<_>>(),
+        "prior": values.last(),
     })
 }

@@ -11,7 +11,7 @@ impl Model {
         let features = self.features().len();
         let inputs = representation.inputs.len();
         let width = self.target.width();
-        let checks: [(&str, &dyn Fn() -> bool); 19] = [
+        let checks: [(&str, &dyn Fn() -> bool); 21] = [
             ("schema", &|| schema.variables.iter().all(|variable| is_valid_variable(variable, schema))),
             ("related table", &|| schema.related.as_ref().is_none_or(|relations| relations.is_valid(schema))),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.is_valid(schema))),
@@ -25,11 +25,13 @@ impl Model {
             ("score", &|| representation.score.as_ref().is_none_or(|score| score.is_valid(features, width))),
             ("learner", &|| self.learner.as_ref().is_none_or(|learner| learner.is_valid(inputs, width))),
             ("ladder", &|| self.has_valid_ladder()),
+            ("band", &|| self.has_valid_bands()),
             ("limit of an input", &|| self.has_valid_input_limits()),
             ("commonest level", &|| self.has_valid_commonest_levels()),
             ("standard error", &|| self.errors.as_ref().is_none_or(|errors| errors.is_valid(self))),
             ("interval", &|| self.intervals.as_ref().is_none_or(|intervals| intervals.is_valid(self))),
             ("list of scores", &|| !self.evidence.scores.is_empty()),
+            ("reference", &|| self.reference.as_ref().is_none_or(|reference| reference.is_valid(self))),
             ("plot", &|| self.plots.is_valid(self)),
         ];
         checks.into_iter().find(|(_, is_valid)| !is_valid()).map(|(part, _)| part)
@@ -87,7 +89,7 @@ impl Model {
     }
 
     /// Whether the learner's inputs are just the features, in their order.
-    fn reads_features_in_order(&self) -> bool {
+    pub(in crate::model) fn reads_features_in_order(&self) -> bool {
         let sources = self.representation.inputs.iter().map(|input| input.source.clone());
         sources.eq((0..self.features().len()).map(Source::Feature))
     }

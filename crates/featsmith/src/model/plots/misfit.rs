@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::profile::{FEWEST_ROWS, shortened, strided};
-use crate::eval::{Tape, keys};
+use crate::eval::Tape;
 use crate::formula::{Formula, Slots};
 use crate::model::{Feature, Model, Observed, Source};
 use crate::objective::Derivatives;
@@ -31,7 +31,7 @@ const MOST_GROUPS: usize = 100;
 /// One group of rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Misfit {
-    /// Where it lies: the position of a table's cell, the value of a rule, or else a median or a level on each axis.
+    /// Where it lies: the slot of a table or of bands, the value of a rule, or else a median or a level on each axis.
     pub at: Vec<f64>,
     /// What the rows would add to the feature's value, by one Newton step.
     pub gap: f64,
@@ -119,10 +119,10 @@ fn grouped_axes(feature: &Formula, schema: &Schema, data: &Data) -> Vec<GroupedA
     let rows = 0..data.rows();
     match feature.slots() {
         Some((_, Some(_))) => Vec::new(),
-        Some((Slots::Table(table), _)) => {
-            let cell = |key: Option<u64>| table.cells.binary_search_by_key(&key?, |cell| cell.key).ok();
-            let cells = keys(&table.axes, data, rows).into_iter().map(cell);
-            vec![GroupedAxis::by_value(cells.map(|cell| cell.map_or(f64::NAN, |cell| cell as f64)).collect())]
+        Some((slots @ (Slots::Table(_) | Slots::Bands(_)), _)) => {
+            let counts = slots.rows();
+            let place = |slot: usize| if counts[slot] > 0 { slot as f64 } else { f64::NAN };
+            vec![GroupedAxis::by_value(Tape::default().slots(&slots, data).into_iter().map(place).collect())]
         }
         _ if feature.is_condition() => vec![GroupedAxis::by_value(Tape::default().column(feature, data))],
         _ => {

@@ -31,7 +31,8 @@ impl Map {
     }
 
     pub fn is(&self, form: &Form) -> bool {
-        self.form.fingerprint() == form.fingerprint()
+        let are_zones = form.bands.as_ref().is_some_and(|bands| bands.are_zones);
+        self.form.fingerprint() == form.fingerprint() || (are_zones && form.variables() == self.form.variables())
     }
 
     /// Whether a form would be a second map: it reads a coordinate, or several numbers that all follow from the place.

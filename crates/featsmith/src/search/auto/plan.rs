@@ -1,12 +1,16 @@
 //! What all the searches of one fit share: the user's settings, read and checked.
 
+use std::sync::Arc;
+
 use super::config::{Config, Student};
 use super::constraints::{Constraints, UserRules};
 use super::dates;
 use super::entity_table::EntityTable;
 use super::map::Map;
-use crate::effect::{Form, KnotResolution, MainEffects, Shape, special_rules, with_statistics};
-use crate::formula::{Axis, Bins, Formula, Operators, Trend};
+use crate::effect::{
+    Form, KnotResolution, MainEffects, Shape, banded_formula, carried_bands, special_rules, with_statistics,
+};
+use crate::formula::{Axis, Bins, Formula, Node, Operators, Spline, Trend};
 use crate::options::AutoOptions;
 use crate::search::problem::Problem;
 use crate::table::history::Role;
@@ -219,12 +223,21 @@ impl FixedFeatures {
         let mut forms: Vec<Form> = Vec::new();
         let mut in_outputs: Vec<Vec<bool>> = Vec::new();
         for (position, text) in settings.fixed_features.iter().enumerate() {
-            let jumps = inherited.and_then(|inherited| inherited.jumps.get(position)).cloned().unwrap_or_default();
-            let form = Form { jumps, ..read_form(problem, text)? };
+            let mut form = read_form(problem, text)?;
+            if let Some(inherited) = inherited
+                && let Some(Some(old)) = inherited.splines.get(position)
+            {
+                form.jumps.clone_from(&old.jumps);
+                form.bands = carried_bands(&form, &problem.schema, old, &inherited.schema).map(Arc::new).or(form.bands);
+            }
             if let Some(breach) = rules.and_then(|rules| rules.breach_of_fixed(&form)) {
                 return Err(Error::Usage(format!("cannot fit the formula {text:?}: {breach}")));
             }
-            let place = forms.iter().position(|known| *known == form).unwrap_or(forms.len());
+            // Several features of one column become the same bands, whatever jumps they had.
+            let is_same = |known: &Form| {
+                *known == form || (form.bands.is_some() && known.bands == form.bands && known.factor == form.factor)
+            };
+            let place = forms.iter().position(is_same).unwrap_or(forms.len());
             if place == forms.len() {
                 forms.push(form);
                 in_outputs.push(vec![false; outputs]);
@@ -256,9 +269,19 @@ impl FixedFeatures {
 
 fn read_form(problem: &Problem, text: &str) -> Result<Form> {
     let Problem { schema, data, .. } = problem;
-    let formula = Formula::parse_with_blanks(text, schema)?;
+    let mut formula = Formula::parse_with_blanks(text, schema)?;
+    if problem.context.facts.is_banded {
+        let given = problem.options.auto().and_then(|settings| settings.coordinates.as_deref());
+        let is_map = schema.coordinates(given)?.is_some_and(|place| is_surface_of(&formula, place));
+        formula = Formula::parse_with_blanks(&banded_formula(&formula, is_map, schema), schema)?;
+    }
     let formula = with_statistics(&formula, schema, data, problem.weights.as_deref());
     Form::read(&formula, schema, data)
+}
+
+fn is_surface_of(formula: &Formula, variables: [u32; 2]) -> bool {
+    let has_side = |spline: &Spline, id: u32| spline.sides.iter().any(|side| side.argument() == Formula::variable(id));
+    matches!(formula.nodes(), [Node::Spline(spline)] if variables.into_iter().all(|id| has_side(spline, id)))
 }
 
 fn read_forms(problem: &Problem, texts: &[String]) -> Result<Vec<Form>> {

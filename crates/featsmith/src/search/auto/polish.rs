@@ -116,7 +116,7 @@ fn fit_coefficients(
     for term in &linear.terms {
         let coef = sign * term.coef / representation.inputs[term.input].scale;
         if let Some(scaled) = absorb(&features[term.input], coef) {
-            features[term.input] = scaled;
+            features[term.input] = in_whole_points(scaled, problem);
             absorbed.push(term.input);
         }
     }
@@ -128,6 +128,12 @@ fn fit_coefficients(
         term.coef = sign * representation.inputs[term.input].scale;
     }
     Some(StandardisedFit { representation, x, linear })
+}
+
+/// The effects of a scorecard are rounded in the model of each fold too, so that its score is that of whole points.
+fn in_whole_points(feature: Formula, problem: &Problem) -> Formula {
+    let (Some(points), Some(slots)) = (problem.context.facts.points, feature.steps()) else { return feature };
+    slots.with_values(&Vec::from_iter(slots.values().into_iter().map(|effect| points.whole_effect(effect))))
 }
 
 fn smaller_models(plan: &Plan, draft: &Draft, full: &StandardisedFit, response: &Response, watch: &Watch) -> Ladder {

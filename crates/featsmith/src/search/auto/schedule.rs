@@ -29,10 +29,12 @@ pub(super) enum Step {
     Names,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
+    /// Cut the curves and surfaces that are to become bands.
+    Bands,
 }
 
 /// A whole search. That of a fold has no findings to take up, and leaves swaps and merges to the final search.
-pub(super) const SCHEDULE: [Step; 13] = [
+pub(super) const SCHEDULE: [Step; 14] = [
     Step::Seeds,
     Step::Concept,
     Step::SimpleFindings,
@@ -46,10 +48,11 @@ pub(super) const SCHEDULE: [Step; 13] = [
     Step::Shared,
     Step::Names,
     Step::Detail,
+    Step::Bands,
 ];
 
 /// A short search, which only tells what kind of target and rows these are.
 pub(super) const SKETCH: [Step; 4] = [Step::Seeds, Step::Concept, Step::Columns, Step::Round];
 
-/// Where nothing is searched, the user's fixed features still get their detail.
-pub(super) const NO_SEARCH: [Step; 1] = [Step::Detail];
+/// Where nothing is searched, the user's fixed features still get their detail and their bands.
+pub(super) const NO_SEARCH: [Step; 2] = [Step::Detail, Step::Bands];

@@ -99,6 +99,7 @@ impl<'a> Search<'a> {
                 Step::Merges => self.in_turn(|selection, proposers| selection.merge(&proposers.quantities)),
                 Step::Names => self.name_curves(rng),
                 Step::Detail => self.add_detail(),
+                Step::Bands => self.cut_bands(),
             }
         }
         self.record();
@@ -243,6 +244,11 @@ impl<'a> Search<'a> {
             selection.add_detail();
             selection.prune(most);
         });
+    }
+
+    /// A stop does not skip this, since the user asked for bands.
+    fn cut_bands(&mut self) {
+        self.selections.iter_mut().for_each(Selection::cut_bands);
     }
 
     /// What has been chosen so far, beside the user's fixed features.

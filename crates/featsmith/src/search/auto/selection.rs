@@ -112,6 +112,23 @@ impl<'a> Selection<'a> {
         self.model = model;
     }
 
+    /// Puts bands in the place of each curve or surface that is to become them. All are cut as they stand now.
+    pub fn cut_bands(&mut self) {
+        let schema = &self.plan.problem.schema;
+        let cut = |position: usize| Some((position, self.model.cut(position, schema, &self.sample.data)?));
+        let cut: Vec<(usize, Form)> = (1..self.model.terms.len()).filter_map(cut).collect();
+        if cut.is_empty() {
+            return;
+        }
+        for (position, form) in cut.into_iter().rev() {
+            let is_fixed = self.model.terms[position].is_fixed;
+            self.model.remove(position);
+            let priced = self.with_gain(form);
+            self.model.add(&priced, is_fixed);
+        }
+        self.model.refresh();
+    }
+
     fn layout(&self, form: Form) -> Effect {
         let slopes = self.plan.constraints.slopes(&form);
         let Sample { data, sides, .. } = self.sample;

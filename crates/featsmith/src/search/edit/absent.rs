@@ -5,6 +5,7 @@
 //! did on average, and keeps its distance from them. It also keeps its count of rows and its standard error.
 
 mod amend;
+mod bands;
 mod coefficients;
 mod completion;
 mod slots;
@@ -15,7 +16,7 @@ mod union;
 use std::collections::HashSet;
 
 use crate::Result;
-use crate::model::{Model, Note};
+use crate::model::{Feature, Model, Note};
 use crate::search::dated::Dated;
 use crate::search::related::with_aggregates;
 use crate::search::rows::{CountedRows, Training};
@@ -71,7 +72,10 @@ fn sample(model: &Model, training: Training) -> Result<Data> {
 fn pairs(new: &Model, old: &Model) -> Vec<FeaturePair> {
     let mut pairs = Vec::new();
     for (position, feature) in new.features().iter().enumerate() {
-        if let Some(before) = old.features().iter().position(|before| before.name == feature.name) {
+        // A feature that has just become bands has kept its name, but nothing else.
+        let text = feature.formula.text(&new.schema);
+        let is_same = |before: &Feature| before.name == feature.name && before.formula.text(&old.schema) == text;
+        if let Some(before) = old.features().iter().position(is_same) {
             pairs.push(FeaturePair { old: before, new: position });
         }
     }

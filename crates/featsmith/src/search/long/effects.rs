@@ -68,17 +68,19 @@ impl PassEffect {
                 &sample.schema,
                 &sample.data,
             ));
-            Some(Layout { template, form: form.at_resolution(priced_as)? })
+            Layout { template, form: form.at_resolution(priced_as).unwrap_or_else(|| form.clone()) }
         };
         let detailed = rules.detailed_resolutions(&form);
         let splines = match &form.shape {
             Shape::Table(axes) if Lookup::key_count(axes)? <= MOST_KEYS => Vec::new(),
             Shape::Table(_) | Shape::Plain => return None,
-            Shape::Spline(..) if form.is_spline(1) => vec![layout(&detailed, KnotResolution::Smooth)?],
-            Shape::Spline(..) => vec![
-                layout(&[KnotResolution::Smooth], KnotResolution::Smooth)?,
-                layout(&detailed, KnotResolution::Fine)?,
-            ],
+            Shape::Spline(..) if form.bands.is_some() => {
+                vec![layout(&[KnotResolution::Smooth], KnotResolution::Smooth)]
+            }
+            Shape::Spline(..) if form.is_spline(1) => vec![layout(&detailed, KnotResolution::Smooth)],
+            Shape::Spline(..) => {
+                vec![layout(&[KnotResolution::Smooth], KnotResolution::Smooth), layout(&detailed, KnotResolution::Fine)]
+            }
         };
         Some(Self { form, feature, coefs, splines })
     }

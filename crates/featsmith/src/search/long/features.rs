@@ -12,7 +12,9 @@ use crate::sorting::SortByNumber;
 pub(super) fn replace(model: &mut Model, position: usize, formula: Formula, sample: &Problem) {
     let (feature, input) = learned(formula, position, sample);
     let old = &model.representation.features[position];
-    model.representation.features[position] = Feature { importance: old.importance, islands: old.islands, ..feature };
+    let totals = old.totals.clone();
+    model.representation.features[position] =
+        Feature { importance: old.importance, islands: old.islands, totals, ..feature };
     model.representation.inputs[position] = input;
 }
 

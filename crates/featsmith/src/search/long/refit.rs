@@ -290,7 +290,8 @@ impl Refit<'_> {
     /// The model with the ranges, counts, coefficients and importance of all rows.
     fn finished(&self, stage: Stage, widens_ranges: bool) -> Result<Model> {
         let Stage { mut model, tally, .. } = stage;
-        let Tally { statistics, review, counts, .. } = tally;
+        let Tally { statistics, review, counts, totals, .. } = tally;
+        model.set_totals(totals);
         for ((feature, counts), &range) in model.representation.features.iter_mut().zip(counts).zip(&review.ranges) {
             set_counts(feature, &counts);
             if widens_ranges {

@@ -8,7 +8,7 @@ use crate::eval::Tape;
 use crate::formula::Formula;
 use crate::linear::glm::Glm;
 use crate::linear::{Linear, Statistics};
-use crate::model::{Decision, Feature, Metric, Model, Observed, Representation};
+use crate::model::{Decision, Feature, Metric, Model, Observed, Representation, SlotTotal, slot_totals};
 use crate::objective::{Derivatives, Objective, Response};
 use crate::search::problem::Problem;
 use crate::table::{Data, Matrix, Schema, Table, TargetInfo, Task, all_rows, stats};
@@ -84,6 +84,8 @@ pub struct Tally {
     pub(super) effects: Vec<GridSums>,
     /// For each feature: the rows nearest to each value of its curve or surface, or else those where it is not zero.
     pub(super) counts: Vec<Vec<f64>>,
+    /// For each feature, as [`Feature::totals`].
+    pub(super) totals: Vec<Vec<SlotTotal>>,
 }
 
 /// For each linear predictor, the inputs that it uses. Its coefficients are its intercept and then theirs.
@@ -193,6 +195,11 @@ impl Subject {
             review,
             effects: self.effect_sums(&data, &response, &evaluation.predictors, counts),
             counts: if wants.counts { self.counts(&data, &evaluation.features, counts) } else { Vec::new() },
+            totals: if wants.counts {
+                slot_totals(&self.representation, &self.linear, &data, observed)
+            } else {
+                Vec::new()
+            },
             statistics: self.statistics(evaluation.inputs, &derivatives),
         })
     }
@@ -297,6 +304,9 @@ impl Tally {
         }
         for (counts, more) in self.counts.iter_mut().zip(other.counts) {
             add_scaled(counts, 1.0, &more);
+        }
+        for (total, more) in self.totals.iter_mut().flatten().zip(other.totals.into_iter().flatten()) {
+            total.add(more);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::amend::{coefs_of, rescale, set_errors, widen};
 use super::completion::{Completed, ScaledLeaf, SlotOrigin};
 use super::splines::{self, SplineContext};
 use super::tables::{self, LevelRules};
-use super::{FeaturePair, is_monotonic};
+use super::{FeaturePair, bands, is_monotonic};
 use crate::eval::Tape;
 use crate::formula::{Node, Slots};
 use crate::model::Model;
@@ -42,12 +42,23 @@ pub(super) fn keep(new: &mut Model, old: &Model, pair: FeaturePair, data: &Data)
             ScaledLeaf { leaf: old_spline, coef: old_coef, schema: &old.schema },
             SplineContext { data, is_idle, is_monotonic: is_monotonic(new) },
         ),
+        (Slots::Bands(new_bands), Slots::Bands(old_bands)) => bands::complete(
+            ScaledLeaf { leaf: new_bands, coef, schema: &new.schema },
+            ScaledLeaf { leaf: old_bands, coef: old_coef, schema: &old.schema },
+            is_monotonic(new),
+        ),
         _ => None,
     };
     let Some(Completed { leaf, origins, labels }) = completed else { return Vec::new() };
 
     let errors = carried_errors(&origins, new.errors_of(pair.new, output), old.errors_of(pair.old, output));
     set_errors(new, pair.new, output, errors);
+    let totals = &mut new.representation.features[pair.new].totals;
+    if !totals.is_empty() {
+        let of_slot =
+            |origin: &SlotOrigin| if let SlotOrigin::New(slot) = origin { totals.get(*slot).copied() } else { None };
+        *totals = origins.iter().map(|origin| of_slot(origin).unwrap_or_default()).collect();
+    }
     let formula = &mut new.representation.features[pair.new].formula;
     if let Some(node) = formula.nodes().iter().position(holds_effects) {
         *formula = formula.replace(node, &leaf);
