@@ -21,7 +21,7 @@ OTHERS = {
 
 @pytest.fixture(autouse=True)
 def _awkward_rows_are_expected():
-    warnings.filterwarnings("ignore", message=".*(clamped|(unseen|gaps) in training).*")
+    warnings.filterwarnings("ignore", message=".*(clamped|PMML takes|(unseen|gaps) in training).*")
 
 
 @pytest.fixture(scope="session")

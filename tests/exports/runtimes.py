@@ -162,8 +162,11 @@ def run_pmml(model, frame):
         pytest.skip("Java is not installed (on Debian: apt-get install default-jre-headless)")
     evaluator = pypmml.Model.fromString(model.export("pmml"))
     # Given a frame, pypmml would keep ten digits of each number.
-    inputs = {name: cells_of(without_times(frame[name])) for name in evaluator.inputNames}
-    rows = [{name: cells[row] for name, cells in inputs.items()} for row in range(len(frame))]
+    rows = [{} for _ in range(len(frame))]
+    for field in evaluator.inputFields:
+        for row, cell in zip(rows, cells_of(without_times(frame[field.name])), strict=True):
+            if cell is not None:
+                row[field.name] = float(cell) if field.dataType == "double" else cell
     return pd.DataFrame(json.loads(evaluator.predict(json.dumps(rows))), columns=evaluator.outputNames)
 
 
@@ -180,3 +183,7 @@ def run_onnx(model, frame):
     session = onnxruntime.InferenceSession(graph, options)
     values = session.run(None, {given.name: tensor(frame[given.name]) for given in session.get_inputs()})
     return pd.DataFrame({output.name: value for output, value in zip(session.get_outputs(), values, strict=True)})
+
+
+# Those whose inputs have fixed types, and which take a time as a number.
+TYPED = (run_onnx, run_pmml)

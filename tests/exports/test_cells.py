@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from runtimes import TYPED
 from specimens import assert_agrees
 
 import featsmith
@@ -96,8 +97,8 @@ def test_the_training_files_own_cells_give_the_commands_answers(runtime, untidy)
     folder, X, expected = untidy
     model = featsmith.load(folder / "model.json")
     np.testing.assert_allclose(model.predict(X), expected)
-    # ONNX has typed inputs, so a column of numbers can hold no word.
-    is_typed = getattr(runtime, "__name__", "") == "run_onnx"
+    # ONNX and PMML have typed inputs, so a column of numbers can hold no word.
+    is_typed = runtime in TYPED
     cells = X.assign(size=pd.to_numeric(X["size"], errors="coerce")) if is_typed else X
     np.testing.assert_allclose(runtime(model, cells).prediction, expected)
 

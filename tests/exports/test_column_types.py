@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from runtimes import module_of, run_numpy, run_onnx
+from runtimes import TYPED, module_of, run_numpy, run_onnx
 from specimens import assert_agrees
 
 from featsmith import FeatsmithRegressor
@@ -56,7 +56,7 @@ def model_in(zone):
 
 
 def skip_without_zones(runtime, zone):
-    if runtime is run_onnx or (getattr(runtime, "dialect", "") == "sqlite" and zone.startswith("named")):
+    if runtime in TYPED or (getattr(runtime, "dialect", "") == "sqlite" and zone.startswith("named")):
         pytest.skip("it takes only wall clocks")
 
 
@@ -80,7 +80,7 @@ def test_wall_clocks_match_and_an_export_without_zones_says_that_it_needs_them(r
         assert_agrees(runtime, model_in(zone), frame(CLOCKS))
     clock = {"named": "America/Chicago", "fixed": "UTC-03:30"}[zone]
     said = any(f"expects `t` on the wall clock of {clock}" in str(warning.message) for warning in caught)
-    assert said == (runtime is run_onnx or (getattr(runtime, "dialect", "") == "sqlite" and zone == "named"))
+    assert said == (runtime in TYPED or (getattr(runtime, "dialect", "") == "sqlite" and zone == "named"))
 
 
 @pytest.mark.parametrize("pattern", ["%Y%m", "%Y%m%d", "%Y%m%d%H%M%S"])
@@ -90,7 +90,7 @@ def test_dates_as_whole_numbers_match(runtime, pattern):
     last_year = 2261 if runtime is run_numpy and pd.__version__.startswith("2.") else 9999
     numbers = pd.Series([*numbers, 0, int(f"{last_year}1231235959"[: len(pattern) + 2])])
     for cells in (numbers, numbers.astype("Int64"), numbers.astype("Int64").astype("str").where(numbers.notna())):
-        if runtime is not run_onnx or cells is numbers:
+        if runtime not in TYPED or cells is numbers:
             assert_agrees(runtime, model, frame(cells))
 
 
@@ -104,7 +104,7 @@ def test_times_of_day_match(runtime, declared):
     else:
         model = fit(frame(times), ['days(t, "1970-01-01")', "hour(t)", "is_missing(t)"])
     assert_agrees(runtime, model, frame([*times, datetime.time(23, 59, 59, 500_000)]))
-    if runtime is not run_onnx:
+    if runtime not in TYPED:
         assert_agrees(runtime, model, frame([*CLOCKS.dt.strftime("%H:%M"), "9:05", "13:00:30+02:00"]))
 
 

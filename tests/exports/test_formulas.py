@@ -136,9 +136,9 @@ def test_leaves_match(runtime):
     assert_agrees(runtime, leaves_model())
 
 
-@pytest.mark.parametrize("to", ["sql", "python", "polars", "onnx", "latex"])
+@pytest.mark.parametrize("to", ["sql", "python", "polars", "onnx", "pmml", "latex"])
 def test_nested_guards_do_not_multiply_the_text(to):
-    assert len(model_of(nested_deeply).export(to)) < 100_000
+    assert len(model_of(nested_deeply).export(to)) < (300_000 if to == "pmml" else 100_000)
 
 
 def test_a_guard_is_left_out_where_it_cannot_matter():

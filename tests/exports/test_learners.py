@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+from runtimes import run_pmml
 from sklearn.linear_model import Ridge
 from specimens import assert_agrees, awkward, edited, fit, training
 
@@ -137,6 +138,10 @@ def test_a_row_without_its_exposure_or_offset_gets_no_prediction(runtime, name):
 
 @pytest.mark.parametrize("learner", ["knn", Ridge()], ids=str)
 def test_other_learners_give_the_features_and_say_so(runtime, learner):
+    if runtime is run_pmml:
+        with pytest.raises(ValueError, match="PMML needs a prediction"):
+            fit(FORMULAS, learner=learner).export("pmml")
+        return
     with pytest.warns(UserWarning, match="cannot be exported, so this export gives the features only"):
         assert_agrees(runtime, fit(FORMULAS, learner=learner), predicts=False)
 

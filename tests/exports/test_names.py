@@ -45,23 +45,27 @@ def with_odd_levels():
 
 @pytest.mark.parametrize("specimen", [with_odd_names, with_odd_levels])
 def test_any_text_stays_text(runtime, specimen):
-    assert_agrees(runtime, *specimen())
+    model, frame = specimen()
+    if runtime is runtimes.run_pmml and "level" in frame:
+        # pypmml misreads the one way in which XML can write this.
+        frame = frame[frame.level != "cr\rlf"]
+    assert_agrees(runtime, model, frame)
 
 
 @pytest.mark.parametrize(
     "cells", [["1", "01", "1.0", "2.00", " 2", "5+", "3", "TRUE", "no", None], [1, 2, 3], [2.0, None]]
 )
 def test_equal_values_are_one_level(runtime, cells):
-    if runtime is runtimes.run_onnx:
-        pytest.skip("ONNX matches a text category by its text alone")
+    if runtime in runtimes.TYPED:
+        pytest.skip("ONNX and PMML match a text category by its text alone")
     levels = ["1", "01", "2", "5+"]
     model = regress(pd.DataFrame({"size": levels * 6}), [f'size == "{level}"' for level in levels])
     assert_agrees(runtime, model, pd.DataFrame({"size": cells}))
 
 
 def test_dates_may_be_text(runtime):
-    if runtime is runtimes.run_onnx:
-        pytest.skip("ONNX takes dates as seconds")
+    if runtime in runtimes.TYPED:
+        pytest.skip("ONNX and PMML take dates as seconds")
     model = fit(['days(sold, "2021-01-01")', "month(sold)", "weekday(sold)", "hour(sold)"])
     texts = ["2021-03-01", "2021-12-31T23:30:00", "2022-01-02 05:06:07.25", "2021-06-01T01:00:00Z", None]
     assert_agrees(runtime, model, training()[0].head(len(texts)).assign(sold=texts))

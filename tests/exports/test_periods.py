@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from runtimes import run_numpy, run_onnx
+from runtimes import TYPED, run_numpy
 from specimens import assert_agrees
 
 from featsmith import FeatsmithRegressor
@@ -21,7 +21,7 @@ def test_periods_match(runtime, frequency):
     texts = pd.DataFrame({"date": periods.astype(str).where(periods.notna())})
     model = fit(texts)
     assert_agrees(runtime, model, pd.DataFrame({"date": periods.dt.start_time}))
-    if runtime is not run_onnx:
+    if runtime not in TYPED:
         assert_agrees(runtime, model, texts)
     if runtime is run_numpy:
         assert_agrees(runtime, fit(periods.to_frame("date")), periods.to_frame("date"))

@@ -69,10 +69,15 @@ pub fn export(
         choose("export", to, &[&programs[..], &[("latex", Latex), ("table", Table), ("xlsx", Workbook)]].concat())?;
     let runs = programs.iter().any(|&(_, program)| program == format);
     let refusal = |what: &str| Err(Error::Usage(format!("{what}, not for `{to}`")));
+    let can_give = |extra: &Output| match extra {
+        Output::Interval(_) => true,
+        Output::Reasons(_) if format == Pmml => model.facts.points.is_some(),
+        _ => format == Sql,
+    };
     if format != Sql && (dialect.is_some() || table.is_some()) {
         return refusal("a dialect and a table are for the export `sql`");
-    } else if format != Sql && extras.iter().any(|extra| !matches!(extra, Output::Interval(_))) {
-        return refusal("explanations and reasons are for the export `sql`");
+    } else if !extras.iter().all(can_give) {
+        return refusal("explanations and reasons are for the export `sql`, and reasons for the `pmml` of a scorecard");
     } else if !runs && !extras.is_empty() {
         return refusal("an interval is for the exports that run");
     }

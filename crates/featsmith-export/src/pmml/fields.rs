@@ -67,7 +67,7 @@ impl<'a> Fields<'a> {
             Expr::Text(_) | Expr::Read(_, ReadAs::Text) => "string",
             Expr::Class(_) => class_labels(self.model).0,
             Expr::Step(step) => self.data_type(&self.plan.steps[*step].expr),
-            Expr::Case(_, otherwise) => self.data_type(otherwise),
+            Expr::Case(cases, _) => self.data_type(&cases[0].1),
             Expr::Infix(Sign::Add | Sign::Sub | Sign::Mul | Sign::Div, ..) => "double",
             Expr::Infix(..) | Expr::Call(Function::IsMissing | Function::IsFinite, _) => "boolean",
             _ => "double",
@@ -117,7 +117,8 @@ impl<'a> Fields<'a> {
                 terms.iter().fold(first, |sum, (sign, term)| self.infix(sum, *sign, term))
             }
             Expr::Case(cases, otherwise) => {
-                let otherwise = self.expr(otherwise);
+                let otherwise =
+                    if **otherwise == Expr::Missing { missing(self.data_type(expr)) } else { self.expr(otherwise) };
                 cases
                     .iter()
                     .rev()

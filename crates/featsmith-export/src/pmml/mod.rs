@@ -24,6 +24,8 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         imports_gaps_as_text: true,
         ..Quirks::default()
     };
+    let is_scorecard = model.facts.points.is_some() && !model.features().is_empty();
+    let extras = &if is_scorecard { scorecard::with_reasons(extras) } else { extras.to_vec() };
     let plan = Plan::new(model, quirks, extras)?;
     let Some(prediction) = &plan.prediction else {
         let name = &model.learner_name;
@@ -33,9 +35,8 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
 
     let mut fields = Fields::new(model, &plan);
     let target = fields.other_name("target");
-    let mut outputs: Vec<Element> = plan.outputs().map(|output| output_field(output, &plan, &fields)).collect();
-    let (root, target_field, body) = if model.facts.points.is_some() && !plan.features.is_empty() {
-        outputs.extend(scorecard::reason_outputs(model)?);
+    let outputs: Vec<Element> = plan.outputs().map(|output| output_field(output, &plan, &fields)).collect();
+    let (root, target_field, body) = if is_scorecard {
         let characteristics = scorecard::characteristics(model, &plan, &mut fields)?;
         (scorecard::root(model)?, typed("DataField", &target, "double"), vec![characteristics])
     } else if plan.probabilities.is_empty() {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use featsmith::Result;
-use featsmith::model::Model;
+use featsmith::model::{Model, Output, Reasons, Toward};
 
 use super::fields::Fields;
-use super::functions::{number_text, typed};
+use super::functions::number_text;
 use super::xml::Element;
 use crate::plan::{Expr, Plan, Sign};
 
@@ -24,11 +24,12 @@ pub fn root(model: &Model) -> Result<Element> {
         .with("baselineMethod", "max"))
 }
 
-pub fn reason_outputs(model: &Model) -> Result<Vec<Element>> {
-    let output = |rank: usize| {
-        typed("OutputField", &format!("reason_{rank}"), "string").with("feature", "reasonCode").with("rank", rank)
-    };
-    Ok((1..=REASONS.min(model.reason_names()?.len())).map(output).collect())
+/// The `extras`, with the usual reasons unless they have some. Evaluators fill the ranks that a row has no reason for
+/// in different ways, so the outputs come from the plan, and not from their own ranking of the reason codes.
+pub fn with_reasons(extras: &[Output]) -> Vec<Output> {
+    let has_reasons = extras.iter().any(|extra| matches!(extra, Output::Reasons(_)));
+    let usual = Output::Reasons(Reasons { count: REASONS, toward: Toward::Higher, class: None });
+    extras.iter().copied().chain((!has_reasons).then_some(usual)).collect()
 }
 
 pub fn characteristics(model: &Model, plan: &Plan, fields: &mut Fields) -> Result<Element> {

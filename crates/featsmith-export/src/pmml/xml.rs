@@ -4,7 +4,7 @@ use std::io;
 
 use featsmith::{Error, Result};
 use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::events::{BytesCData, BytesDecl, BytesText, Event};
 
 #[derive(Clone, Default)]
 pub struct Element {
@@ -55,6 +55,7 @@ impl Element {
         let attributes = self.attributes.iter().map(|(name, value)| (*name, value.as_str()));
         let element = writer.create_element(self.name).with_attributes(attributes);
         match &self.text {
+            Some(text) if suits_cdata(text) => element.write_cdata_content(BytesCData::new(text))?,
             Some(text) => element.write_text_content(BytesText::new(text))?,
             None if self.children.is_empty() => element.write_empty()?,
             None => {
@@ -63,6 +64,11 @@ impl Element {
         };
         Ok(())
     }
+}
+
+/// PyPMML keeps only what follows the last entity of a text, so CDATA holds such a text wherever it can.
+fn suits_cdata(text: &str) -> bool {
+    text.contains(['<', '>', '&', '\'', '"']) && !text.contains("]]>") && !text.contains('\r')
 }
 
 fn is_allowed(c: char) -> bool {

@@ -23,9 +23,6 @@ pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
     };
     let mut drawing = match &slots {
         Slots::Spline(spline) => of_spline(effect, spline, &slots),
-        Slots::Bands(bands) if bands.are_zones => {
-            Drawing { caption: "A place lies in the first zone that holds it.".to_owned(), ..of_levels(effect, &slots) }
-        }
         Slots::Bands(_) => of_levels(effect, &slots),
         Slots::Table(table) => {
             let mut drawing = of_levels(effect, &slots);

@@ -55,7 +55,7 @@ impl Applier<'_> {
         if self.inputs.iter().any(|input| input.name == name) {
             return Ok(());
         }
-        self.add(name, self.find([name])?[0], kind, None)
+        self.add(name, self.find([name])?[0], kind, (kind == Kind::Category).then_some(&[]))
     }
 
     fn tally(&self, table: &Table, checked: Checked, has_target: bool) -> featsmith::Result<(Tally, Oddities)> {

@@ -3,27 +3,25 @@
 mod candidates;
 mod edges;
 mod formulas;
+mod grid;
 mod zones;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use self::candidates::Candidates;
 pub use self::formulas::{banded_formula, carried_bands};
 use super::additive::Additive;
 use super::form::{Form, KnotResolution, Shape};
-use super::sides::{PlacedSide, Sides};
-use crate::formula::{Patch, Side, Spline};
+use super::sides::Sides;
+use crate::formula::{Side, Spline};
 use crate::table::{Data, Schema, stats};
 
 /// A line must keep this share of all that the model explains, and at least so many nats.
-const LINE_SHARE: f64 = 0.0005;
+const LINE_SHARE: f64 = 0.001;
 const LINE_NATS: f64 = 0.3;
 /// The edges that are tried along one number, and along each of two.
 const CANDIDATES: usize = 64;
 const CANDIDATES_OF_TWO: usize = 24;
-/// In a grid, a special value or a missing cell that fewer rows hold has one line, whatever the other side is.
-const COMMON: f64 = 0.05;
 
 /// A fitted effect on each row, with how much the row minds a change to it.
 struct Fitted<'a> {
@@ -49,9 +47,18 @@ impl Sums {
         self.total += factor * other.total;
     }
 
+    fn mean(self) -> f64 {
+        if self.rows > 0.0 && self.curvature > 0.0 { self.total / self.curvature } else { 0.0 }
+    }
+
+    /// Those of the same rows with this taken off each value.
+    fn less(self, value: f64) -> Self {
+        Self { total: self.total - value * self.curvature, ..self }
+    }
+
     /// What their mean takes off the squares.
     fn gain(self) -> f64 {
-        if self.rows > 0.0 && self.curvature > 0.0 { self.total * self.total / self.curvature } else { 0.0 }
+        self.total * self.mean()
     }
 }
 
@@ -70,19 +77,21 @@ impl Additive {
         let curvatures = self.curvatures();
         let (_, spread) = stats::mean_and_spread(&self.predictors, Some(curvatures));
         let explained = curvatures.iter().sum::<f64>() * spread * spread;
-        let price = (knob("share", LINE_SHARE) * explained).max(2.0 * knob("nats", LINE_NATS) * self.dispersion());
+        let price = (LINE_SHARE * explained).max(2.0 * LINE_NATS * self.dispersion());
         let fitted = Fitted { values: term.on_rows(), curvatures, price };
 
         let count = if blank.sides.len() == 1 { CANDIDATES } else { CANDIDATES_OF_TWO };
         let candidates = |side: &Side| Candidates::new(with_levels(side, schema, data), count, data);
         let sides: Vec<Candidates> = blank.sides.iter().map(candidates).collect();
-        // Zones that lie on each other could not keep an order.
-        let are_zones = blank.are_zones && !term.effect.is_monotone();
+        // Cells that share the line for everywhere else could not keep an order.
+        let is_free = !term.effect.is_monotone();
+        let are_zones = blank.are_zones && is_free;
         let (sides, patches) = if are_zones {
             zones::find(&sides, &fitted)
         } else {
+            let are_edges_given = sides.iter().all(|side| side.roughness.is_none());
             let sides = edges::find(&sides, &fitted);
-            let patches = patches(&sides, data);
+            let patches = grid::patches(&sides, data, (is_free && !are_edges_given).then_some(&fitted));
             (sides, patches)
         };
         let bands = Spline { sides, patches, are_zones, is_level: true, ..Spline::default() };
@@ -97,33 +106,4 @@ fn with_levels(side: &Side, schema: &Schema, data: &Data) -> Side {
         Side::Levels { .. } => Sides::default().of(&side.argument(), schema, data).placed(0, schema, data).side,
         _ => side.clone(),
     }
-}
-
-/// One for each slot of one side. A grid has one for each common cell, one for each rare slot, and one for the rest.
-fn patches(sides: &[Side], data: &Data) -> Vec<Patch> {
-    let only = |slot: usize| slot..slot + 1;
-    let [first, second] = sides else { return (0..sides[0].size()).map(|slot| Patch(vec![only(slot)])).collect() };
-    let common_and_rare = |side: &Side| -> (Vec<Range<usize>>, Vec<Range<usize>>) {
-        let shares = PlacedSide::new(side.clone(), data).shares;
-        let used = (0..side.size()).filter(|&slot| slot < side.listed() || shares[slot] > 0.0);
-        used.map(only).partition(|run| run.start < side.listed() || shares[run.start] >= COMMON)
-    };
-    let (down, rare_down) = common_and_rare(first);
-    let (across, rare_across) = common_and_rare(second);
-    let mut patches = Vec::new();
-    for run in &down {
-        patches.extend(across.iter().map(|other| Patch(vec![run.clone(), other.clone()])));
-    }
-    patches.extend(rare_down.into_iter().map(|run| Patch(vec![run, 0..second.size()])));
-    patches.extend(rare_across.into_iter().map(|run| Patch(vec![0..first.size(), run])));
-
-    let mut grid = Spline { sides: sides.to_vec(), patches, ..Spline::default() };
-    if grid.patch_of_cells().contains(&grid.patches.len()) {
-        grid.patches.push(Patch::everywhere(sides));
-    }
-    grid.patches
-}
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }

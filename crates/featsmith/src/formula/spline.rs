@@ -188,7 +188,7 @@ pub struct Spline {
     /// Of bands: which cells share a value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
-    /// Whether those are the zones of a map, which may lie on each other, and not the cells of a grid.
+    /// Whether those are the zones of a map, and not the cells of a grid.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub are_zones: bool,
 }

@@ -35,9 +35,7 @@ impl Candidates {
             roughness = Some(found.iter().zip(steps).map(|(&edge, step)| half_digits(edge, step, range)).collect());
             *edges = found;
         }
-        let places = tape.places(&side, data, 0..data.rows());
-        let slots = places.into_iter().map(|(slot, share)| slot + usize::from(share > 0.5)).collect();
-        Self { side, roughness, slots }
+        Self { slots: slots_of(&side, data), side, roughness }
     }
 
     /// The side with only the edges that these ascending slots start at.
@@ -48,6 +46,12 @@ impl Candidates {
         }
         side
     }
+}
+
+/// The slot of a side that each row lies in.
+pub(super) fn slots_of(side: &Side, data: &Data) -> Vec<usize> {
+    let places = Tape::default().places(side, data, 0..data.rows());
+    places.into_iter().map(|(slot, share)| slot + usize::from(share > 0.5)).collect()
 }
 
 /// Distinct values of a sorted sample, with a candidate between each two: all of them, or about `count` quantiles.

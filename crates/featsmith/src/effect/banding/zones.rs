@@ -1,4 +1,5 @@
-//! The zones of a map, as boxes that may lie on each other. A town is then one line, and not the four that cuts need.
+//! The zones of a map: boxes that do not overlap, and one zone for everywhere else. A town is then one line, and not
+//! the five that cuts alone would need.
 
 use std::ops::Range;
 
@@ -9,52 +10,43 @@ use crate::formula::{Patch, Side};
 
 /// With the one for everywhere else.
 const MOST_ZONES: usize = 12;
+/// The price of a zone rises by this factor until few enough pay it.
+const PRICE_RISE: f64 = 1.15;
+/// The value of everywhere else is found again so many times at least.
+const TURNS: usize = 3;
 
 /// A run of bands on each side.
 type Zone = [Range<usize>; 2];
 
-/// The sums in each cell of the finest grid, row after row.
+/// The finest grid.
 struct Map {
     sizes: [usize; 2],
-    cells: Vec<Sums>,
+    /// For each corner, the sums of the cells before it on both sides.
+    corners: Vec<Vec<Sums>>,
 }
 
-/// Sums, and what the squares would rise by if the values that the cells now have were 0.
-#[derive(Clone, Copy, Default)]
-struct Covered {
-    sums: Sums,
-    lost: f64,
+/// What is best done with a box.
+#[derive(Clone, Copy)]
+enum Choice {
+    Leave,
+    Keep,
+    Cut { side: usize, before: usize },
 }
 
-impl Covered {
-    fn plus(mut self, factor: f64, other: Self) -> Self {
-        self.sums.add(factor, other.sums);
-        self.lost += factor * other.lost;
-        self
-    }
-}
-
-/// The sides with the edges that the zones need, and the zones from the top down.
+/// The sides with the edges that the zones need, and the zones.
 pub(super) fn find(sides: &[Candidates], fitted: &Fitted) -> (Vec<Side>, Vec<Patch>) {
     let map = Map::new(sides, fitted);
+    let mut price = fitted.price.max(f64::MIN_POSITIVE);
     let mut zones: Vec<Zone> = Vec::new();
-    while zones.len() + 1 < MOST_ZONES {
-        let places = [0, zones.len()].map(|place| (place, map.best_zone(&zones, place)));
-        let (place, (gain, zone)) =
-            places.into_iter().max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0)).expect("there are two");
-        if gain <= fitted.price {
+    for turn in 1.. {
+        zones = map.best_zones(map.value_outside(&zones), price);
+        if zones.len() >= MOST_ZONES {
+            price *= PRICE_RISE;
+        } else if turn >= TURNS {
             break;
         }
-        zones.insert(place, zone);
-        for place in 0..zones.len() {
-            let before = zones.remove(place);
-            let (gain, zone) = map.best_zone(&zones, place);
-            zones.insert(place, if gain > 0.0 { zone } else { before });
-        }
     }
-    let sums = map.sums_of(&zones);
-    let zones: Vec<Zone> =
-        zones.into_iter().zip(sums).filter(|(_, sums)| sums.rows > 0.0).map(|(zone, _)| zone).collect();
+    zones.sort_by_key(|[down, across]| (down.start, across.start));
 
     let starts = [0, 1].map(|side| {
         let mut starts: Vec<usize> = zones.iter().flat_map(|zone| [zone[side].start, zone[side].end]).collect();
@@ -74,72 +66,88 @@ pub(super) fn find(sides: &[Candidates], fitted: &Fitted) -> (Vec<Side>, Vec<Pat
 impl Map {
     fn new(sides: &[Candidates], fitted: &Fitted) -> Self {
         let sizes = [0, 1].map(|side| sides[side].side.listed());
-        let mut cells = vec![Sums::default(); sizes[0] * sizes[1]];
+        let mut corners = vec![vec![Sums::default(); sizes[1] + 1]; sizes[0] + 1];
         for (row, (&down, &across)) in sides[0].slots.iter().zip(&sides[1].slots).enumerate() {
             if down < sizes[0] && across < sizes[1] {
-                cells[down * sizes[1] + across].add(1.0, fitted.of_row(row));
+                corners[down + 1][across + 1].add(1.0, fitted.of_row(row));
             }
         }
-        Self { sizes, cells }
-    }
-
-    /// The position of the first of the zones that holds a cell, or their number.
-    fn zone_of(&self, cell: usize, zones: &[Zone]) -> usize {
-        let holds =
-            |[down, across]: &Zone| down.contains(&(cell / self.sizes[1])) && across.contains(&(cell % self.sizes[1]));
-        zones.iter().position(holds).unwrap_or(zones.len())
-    }
-
-    /// Those of each zone, and then of everywhere else.
-    fn sums_of(&self, zones: &[Zone]) -> Vec<Sums> {
-        let mut sums = vec![Sums::default(); zones.len() + 1];
-        for (cell, &of_cell) in self.cells.iter().enumerate() {
-            sums[self.zone_of(cell, zones)].add(1.0, of_cell);
+        for down in 1..=sizes[0] {
+            let mut of_row = Sums::default();
+            for across in 1..=sizes[1] {
+                of_row.add(1.0, corners[down][across]);
+                corners[down][across] = corners[down - 1][across];
+                corners[down][across].add(1.0, of_row);
+            }
         }
+        Self { sizes, corners }
+    }
+
+    fn whole(&self) -> Zone {
+        self.sizes.map(|size| 0..size)
+    }
+
+    fn sums(&self, [down, across]: &Zone) -> Sums {
+        let mut sums = self.corners[down.end][across.end];
+        sums.add(-1.0, self.corners[down.start][across.end]);
+        sums.add(-1.0, self.corners[down.end][across.start]);
+        sums.add(1.0, self.corners[down.start][across.start]);
         sums
     }
 
-    /// For each corner of the grid, the cells before it that a zone at this `place` among the `zones` could take.
-    fn corners(&self, zones: &[Zone], place: usize) -> Vec<Vec<Covered>> {
-        let sums = self.sums_of(zones);
-        let mut corners = vec![vec![Covered::default(); self.sizes[1] + 1]; self.sizes[0] + 1];
-        for down in 0..self.sizes[0] {
-            let mut of_row = Covered::default();
-            for across in 0..self.sizes[1] {
-                let position = down * self.sizes[1] + across;
-                let (cell, zone) = (self.cells[position], self.zone_of(position, zones));
-                if zone >= place && cell.curvature > 0.0 {
-                    let value = sums[zone].total / sums[zone].curvature;
-                    of_row = of_row
-                        .plus(1.0, Covered { sums: cell, lost: value * (2.0 * cell.total - value * cell.curvature) });
-                }
-                corners[down + 1][across + 1] = corners[down][across + 1].plus(1.0, of_row);
-            }
-        }
-        corners
+    fn value_outside(&self, zones: &[Zone]) -> f64 {
+        let mut outside = self.sums(&self.whole());
+        zones.iter().for_each(|zone| outside.add(-1.0, self.sums(zone)));
+        outside.mean()
     }
 
-    /// The zone that gains most at this `place` among the `zones`, with that gain.
-    fn best_zone(&self, zones: &[Zone], place: usize) -> (f64, Zone) {
-        let corners = self.corners(zones, place);
-        let mut best = (0.0, [0..0, 0..0]);
-        for down in runs(self.sizes[0]) {
-            let ends = corners[down.end].iter().zip(&corners[down.start]);
-            let strip: Vec<Covered> = ends.map(|(end, start)| end.plus(-1.0, *start)).collect();
-            for across in runs(self.sizes[1]) {
-                let Covered { sums, lost } = strip[across.end].plus(-1.0, strip[across.start]);
-                let gain = sums.gain() - lost;
-                // Of zones that hold the same rows, the widest comes first and stays.
-                if gain > best.0 * (1.0 + 1e-9) && sums.rows >= FEWEST_ROWS {
-                    best = (gain, [down.clone(), across]);
+    /// A number for each box.
+    fn place(&self, [down, across]: &Zone) -> usize {
+        let of_run = |run: &Range<usize>| run.end * (run.end - 1) / 2 + run.start;
+        of_run(down) * (self.sizes[1] * (self.sizes[1] + 1) / 2) + of_run(across)
+    }
+
+    /// The zones that straight cuts can part and that gain most beyond their `price`, against the value `outside`.
+    fn best_zones(&self, outside: f64, price: f64) -> Vec<Zone> {
+        let mut best = vec![(0.0, Choice::Leave); self.sizes.iter().map(|size| size * (size + 1) / 2).product()];
+        for zone in runs(self.sizes[0]).flat_map(|down| runs(self.sizes[1]).map(move |across| [down.clone(), across])) {
+            let sums = self.sums(&zone);
+            let own = sums.less(outside).gain() - price;
+            let mut here =
+                if own > 0.0 && sums.rows >= FEWEST_ROWS { (own, Choice::Keep) } else { (0.0, Choice::Leave) };
+            for side in 0..2 {
+                for before in zone[side].start + 1..zone[side].end {
+                    let saving: f64 = halves(&zone, side, before).iter().map(|half| best[self.place(half)].0).sum();
+                    // A cut that only takes off empty cells gains nothing but rounding.
+                    if saving > here.0 * (1.0 + 1e-9) {
+                        here = (saving, Choice::Cut { side, before });
+                    }
                 }
             }
+            best[self.place(&zone)] = here;
         }
-        best
+
+        let mut open = vec![self.whole()];
+        let mut zones = Vec::new();
+        while let Some(zone) = open.pop() {
+            match best[self.place(&zone)].1 {
+                Choice::Leave => {}
+                Choice::Keep => zones.push(zone),
+                Choice::Cut { side, before } => open.extend(halves(&zone, side, before)),
+            }
+        }
+        zones
     }
 }
 
-/// Every run among so many bands, each before those within it.
+fn halves(zone: &Zone, side: usize, before: usize) -> [Zone; 2] {
+    let mut halves = [zone.clone(), zone.clone()];
+    halves[0][side].end = before;
+    halves[1][side].start = before;
+    halves
+}
+
+/// Every run among so many bands, each after those within it.
 fn runs(bands: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..bands).flat_map(move |start| (start + 1..=bands).rev().map(move |end| start..end))
+    (1..=bands).flat_map(|end| (0..end).rev().map(move |start| start..end))
 }

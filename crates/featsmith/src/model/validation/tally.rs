@@ -9,7 +9,6 @@ use super::outcomes::Sums;
 use super::reference;
 use crate::model::Model;
 use crate::objective::Adjustments;
-use crate::options::require;
 use crate::table::{Column, Kind, MISSING, Matrix, SECONDS_PER_DAY, Table, Target, all_rows, date_text, gather, stats};
 use crate::{Error, Result};
 
@@ -60,9 +59,11 @@ impl Tally {
     pub fn new(model: &Model, rows: NewRows) -> Result<Self> {
         let count = rows.table.rows();
         let lengths = [rows.target.map(Column::rows), rows.weights.map(<[f64]>::len), rows.compare.map(Matrix::rows)];
-        let are_alike =
-            lengths.into_iter().flatten().chain(rows.by.iter().map(Column::rows)).all(|length| length == count);
-        require(are_alike, "the target, the weights and the predictions to compare need one value for each row")?;
+        let lengths = lengths.into_iter().flatten().chain(rows.by.iter().map(Column::rows));
+        if let Some(length) = lengths.into_iter().find(|&length| length != count) {
+            let what = "the target, the weights and the predictions to compare";
+            return Err(Error::Data(format!("{what} need a value for each of the {count} rows, not {length}")));
+        }
         let mut kept = all_rows(count);
         kept.retain(|&row| stats::weight(rows.weights, row as usize) > 0.0);
         let runs = |matrix: &Matrix| matrix.columns().map(|column| gather(column, &kept)).collect();

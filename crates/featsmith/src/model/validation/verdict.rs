@@ -63,7 +63,8 @@ impl Verdict {
     fn add_score(&mut self, model: &Model, validation: &Validation) {
         let (Some(Figure { metric, score, noise }), Some(total)) = (validation.scores.first(), &validation.total)
         else {
-            return self.notes.push("These rows have no target, so the predictions could not be scored.".to_owned());
+            let name = &model.target.name;
+            return self.notes.push(format!("These rows have no `{name}`, so the predictions could not be scored."));
         };
         if total.rows < validation.rows {
             self.notes.push(format!(
