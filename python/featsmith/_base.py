@@ -134,8 +134,8 @@ class Base(TransformerMixin, EstimatorState):
         toward: str = "higher",
         label: Any = None,
     ) -> str | bytes:
-        """The model as `"sql"`, `"python"`, `"polars"`, `"pmml"` or `"latex"` text, or as the bytes of an `"onnx"` file;
-        or its rating table as CSV text (`"table"`) or as the bytes of a workbook (`"xlsx"`).
+        """The model as `"sql"`, `"python"`, `"polars"`, `"pmml"` or `"latex"` text, or as the bytes of an `"onnx"`
+        file; or its rating table as CSV text (`"table"`) or as the bytes of a workbook (`"xlsx"`).
 
         `dialect` and `table` are for SQL. `interval` adds the bounds of that coverage. In SQL, `explain` and `reasons`
         add the columns of those methods, with their `by`, `toward` and `label`. With a learner other than a native

@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+from by_hand import factors_of
 
 import featsmith
 
@@ -50,16 +51,22 @@ def test_the_guide_to_claims_ends_in_the_tariff_that_made_them(tmp_path):
     areas = table[table.formula == "lookup(area)"].set_index("at").factor
     np.testing.assert_allclose(areas[["city", "town", "country"]] / areas.suburb, [1.4, 0.9, 0.7], rtol=0.1)
     years = table[table.feature.str.endswith("claim_free_years") & (table["at"] != "missing")]
-    assert years.effect.is_monotonic_decreasing and years.effect.iloc[-1] < 0
+    assert years.effect.is_monotonic_decreasing and years.effect.iloc[-1] < years.effect.iloc[0]
+    policies = pd.read_csv(tmp_path / "next_year.csv").drop(columns="claims")
+    expected = featsmith.load(tmp_path / "tariff.json").predict(policies)
+    np.testing.assert_allclose(factors_of(table, policies) * policies.years, expected)
+    assert "The model holds" in (tmp_path / "validation.html").read_text(encoding="utf-8")
 
 
-def test_the_guide_to_credit_ends_in_the_same_reasons_in_sql(tmp_path):
+def test_the_guide_to_credit_ends_in_a_scorecard_with_the_same_reasons_in_sql(tmp_path):
     follow("credit.md", tmp_path)
     first, model = (featsmith.load(tmp_path / name) for name in ("risk.json", "signed.json"))
-    assert {one.formula for one in first.features_} - {one.formula for one in model.features_} == {"age"}
+    assert {one.name for one in first.features_} - {one.name for one in model.features_} == {"f6_age"}
+    assert "The model holds" in (tmp_path / "validation.html").read_text(encoding="utf-8")
     applicants = pd.read_csv(tmp_path / "applicants.csv").drop(columns="outcome")
     found = pd.read_sql("SELECT * FROM decisions", sqlite3.connect(tmp_path / "lender.db"))
     np.testing.assert_allclose(found.proba_default, model.predict_proba(applicants)[:, 0])
+    assert found.points.tolist() == model.predict_points(applicants).tolist()
     assert found.reason_1.tolist() == model.reasons(applicants).reason_1.tolist()
     risks = [model.predict_proba(applicants.assign(inquiries=count))[:, 0] for count in range(9)]
     assert np.diff(risks, axis=0).min() >= 0

@@ -98,3 +98,10 @@ def test_the_summary_and_the_report_say_what_is_needed_in_words(model):
     needs = "It needs `customer`, `placed`, `amount`, `status`, for the 90d before each row's `date`"
     assert needs in model.summary()
     assert "the sum of amount over the rows of orders in the 90d before the cutoff" in model.report().html
+
+
+def test_a_validation_sees_an_aggregate_move(model, shop):
+    main, orders, y = shop
+    assert model.validate(main, y).scores["r2"] == pytest.approx(model.score(main, y))
+    moved = model.validate(main, y, tables={"orders": orders.assign(amount=orders.amount * 100)})
+    assert shops.PLANTED in moved.unstable and not moved.passed

@@ -48,7 +48,7 @@ impl ScoreTable {
             let text = like(&Vec::from_iter(scores.iter().flatten().copied()));
             let cells =
                 scores.into_iter().map(|score| score.map_or("–".to_owned(), |score| text(measure.shown(score))));
-            (if metric == "ks" { "KS".to_owned() } else { capital(&measure.title) }, cells.collect())
+            (capital(&measure.title), cells.collect())
         };
         let meaning = Measure::new(model, &first.metric).meaning;
         let noise = first.noise.filter(|noise| noise.is_finite());

@@ -18,6 +18,8 @@ impl Model {
                 format!("{error} explained")
             }
             Some((_, metric)) => metric.title().to_owned(),
+            None if name == "gini" => "Gini".to_owned(),
+            None if name == "ks" => "KS".to_owned(),
             None => name.to_owned(),
         }
     }

@@ -114,7 +114,7 @@ impl Verdict {
         worst.sort_by(|a, b| b.0.total_cmp(&a.0));
         let more = worst.len().saturating_sub(MOST_NAMED);
         if worst.is_empty() {
-            self.add(false, "No band of any column strays further from what was expected.".to_owned());
+            self.add(false, "No band of any column strays clearly further than that.".to_owned());
         }
         self.faults.extend(worst.into_iter().take(MOST_NAMED).map(|(_, sentence)| sentence));
         self.faults.extend((more > 0).then(|| format!("Bands of {} stray too.", counted(more, "more column"))));
