@@ -193,3 +193,10 @@ def test_two_years_of_weeks_are_enough_to_learn_from_last_year():
     assert "1,040 rows of the first season served only as history" in model.summary()
     assert re.search(r'per unit of `base\(.*lag\w*\(sales, "52w"\)', model.summary())
     assert np.abs(model.predict(inputs(rows)[2280:], history=rows) / rows.sales[2280:] - 1).mean() < 0.04
+
+
+def test_a_validation_reads_the_history_as_a_score_does(forecaster, past, future):
+    X, y = future.drop(columns="sales"), future.sales
+    validation = forecaster.validate(X, y, history=past)
+    assert validation.scores["r2"] == pytest.approx(forecaster.score(X, y, history=past))
+    assert sum(line["rows"] for line in validation.actual_vs_expected if line["column"] == "date") == len(X)

@@ -72,12 +72,13 @@ impl Map {
                 corners[down + 1][across + 1].add(1.0, fitted.of_row(row));
             }
         }
-        for down in 1..=sizes[0] {
+        let mut above = vec![Sums::default(); sizes[1] + 1];
+        for row in &mut corners {
             let mut of_row = Sums::default();
-            for across in 1..=sizes[1] {
-                of_row.add(1.0, corners[down][across]);
-                corners[down][across] = corners[down - 1][across];
-                corners[down][across].add(1.0, of_row);
+            for (corner, above) in row.iter_mut().zip(&mut above) {
+                of_row.add(1.0, *corner);
+                above.add(1.0, of_row);
+                *corner = *above;
             }
         }
         Self { sizes, corners }
