@@ -233,9 +233,9 @@ def test_a_heat_map_puts_each_effect_and_count_in_its_place(show, edited, regres
     assert rows == [
         ["", "a"],
         ["b", "10", "20"],
-        ["1", "+1 7 rows", "+4 1,200 rows"],
-        ["3", "", "−6 1 row"],
-        ["missing", "+6 9 rows", ""],
+        ["1", "+3 7 rows", "+6 1,200 rows"],
+        ["3", "", "−4 1 row"],
+        ["missing", "+8 9 rows", ""],
     ]
 
 
@@ -275,7 +275,8 @@ def test_each_feature_has_one_sentence_in_the_users_terms(show, priced):
     for formula, pattern in zip(HOUSE_FEATURES, patterns, strict=True):
         assert re.fullmatch(pattern, sentences[formula])
     typical = re.search(r"puts price at ([\d,]+)", page.inner_text("#features"))[1].replace(",", "")
-    assert float(typical) == pytest.approx(np.exp(np.log(houses()[1]).mean()), rel=0.01)
+    # A typical row does not meet the rule.
+    assert float(typical) == pytest.approx(np.exp(np.log(houses()[1]).mean()) / 1.2**share, rel=0.01)
     assert "The prediction never falls with: grade." in page.inner_text(".constraints")
 
 

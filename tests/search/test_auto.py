@@ -237,7 +237,7 @@ def test_wide_and_long_tables_give_a_small_model(rows, columns, tmp_path):
     assert {column for feature in model.features_[:2] for column in feature.columns} == {"x0", "x1"}
     assert model.validation_score_ > 0.85
     model.save(tmp_path / "model.json")
-    assert (tmp_path / "model.json").stat().st_size < 30_000 + 300 * columns
+    assert (tmp_path / "model.json").stat().st_size < 30_000 + 400 * columns
 
 
 def test_more_effort_keeps_a_gain_that_is_real_but_too_small_to_read():

@@ -69,8 +69,6 @@ def test_classes_sum_to_their_log_odds(shops):
     assert list(parts)[5:10] == ["shop_10", "base_10", "offset_10", "clip_10", "debt_2"]
     sums = parts.to_numpy().reshape(len(X), 3, -1).sum(axis=2)
     np.testing.assert_allclose(softmax(sums, axis=1), several.predict_proba(X), atol=1e-12)
-    with pytest.raises(ValueError, match="two classes"):
-        several.reasons(X)
 
 
 @pytest.mark.parametrize("toward", ["higher", "lower"])

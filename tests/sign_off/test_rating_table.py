@@ -162,8 +162,8 @@ def test_the_csv_and_the_workbook_hold_the_same_lines(counts, command, tmp_path)
     assert text == model.export("table")
     workbooks = [tmp_path / "table.xlsx", io.BytesIO(model.export("xlsx"))]
     for found in (pd.read_csv(io.StringIO(text)), *map(pd.read_excel, workbooks)):
-        assert list(found) == ["feature", "formula", "at", "at_2", "effect", "factor", "std_error", "rows"]
-        same = ["feature", "effect", "factor", "std_error", "rows"]
+        same = ["feature", "effect", "factor", "std_error", "rows", "exposure", "observed"]
+        assert list(found) == ["feature", "formula", "at", "at_2", *same[1:]]
         pd.testing.assert_frame_equal(found[same], expected[same])
 
 
