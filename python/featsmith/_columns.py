@@ -21,6 +21,7 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (numbers.Real, decimal.Decimal, np.bool_, datetime.timedelta)
 _TIMES = (datetime.date, np.datetime64)
+_LISTS = {list, set, frozenset, np.ndarray}
 
 
 def from_series(name: str, series: nw.Series[Any], *, as_levels: bool = False, unused: Mask | None = None) -> Column:
@@ -94,6 +95,8 @@ def _seconds(values: NDArray[Any]) -> Floats:
 def _factorized(name: str, cells: list[Any]) -> tuple[list[Any], NDArray[np.int64]]:
     """The distinct cells that are not missing, and each cell's position among them, which is -1 for a missing one."""
     positions: dict[Any, int] = {}
+    if not _LISTS.isdisjoint(map(type, cells)):
+        cells = [_list_text(cell) if type(cell) in _LISTS else cell for cell in cells]
     try:
         codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells], dtype=np.int64)
     except TypeError:
@@ -107,6 +110,12 @@ def _factorized(name: str, cells: list[Any]) -> tuple[list[Any], NDArray[np.int6
     levels = [level for level, gap in zip(positions, missing, strict=True) if not gap]
     positions_without_gaps = np.where(missing, -1, np.cumsum(~missing) - 1)
     return levels, positions_without_gaps[codes]
+
+
+def _list_text(items: Any) -> str:
+    """A list of tags as one cell. The brackets tell a fit that it is one."""
+    texts = [level_text(item) for item in items if not _is_missing(item)]
+    return f"[{', '.join(sorted(texts) if isinstance(items, set | frozenset) else texts)}]"
 
 
 def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:

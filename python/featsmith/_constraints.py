@@ -1,4 +1,4 @@
-"""`monotonic_cst`, `interaction_cst`, `coordinates`, `units` and `special_values`, with every column under its name."""
+"""The parameters that say something of each column, such as `monotonic_cst`, with every column under its name."""
 
 from typing import Any
 
@@ -35,6 +35,17 @@ def coordinates(inputs: Inputs, parameter: str, given: Any) -> list[str] | None:
     if not check.is_list(given):
         raise ValueError(f'{parameter} must be two columns, such as ["lat", "long"], not {given!r}')
     return [str(inputs.select_one(parameter, column)) for column in given]
+
+
+def text_features(inputs: Inputs, parameter: str, given: Any) -> dict[str, str | None] | None:
+    """The columns to split into tokens, each with its kind if that is given."""
+    if given is None:
+        return None
+    if not hasattr(given, "items"):
+        return dict.fromkeys(inputs.select(parameter, given))
+    kinds = ("words", "tags", "prefixes")
+    by_column = _by_column(inputs, parameter, given).items()
+    return {name: kind and check.choice(f"the kind of `{name}`", kind, kinds) for name, kind in by_column}
 
 
 def units(inputs: Inputs, parameter: str, given: Any) -> dict[str, str]:

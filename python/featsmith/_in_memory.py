@@ -88,8 +88,8 @@ def reasons(estimator: EstimatorState, X: Any, n: int, toward: str, label: Any, 
     reason_names = np.array([*model.reason_names(), None], dtype=object)
     values = batch.matrix(model, output)
     columns: dict[str, Any] = dict(zip(names, values.T, strict=True))
-    # Reasons and their effects alternate. A reason comes as its position, or as NaN where there is none.
-    for name in names[::2]:
+    # A reason or a token comes as its position, or as NaN where there is none.
+    for name in (name for name in names if not name.endswith("_effect")):
         positions = np.nan_to_num(columns[name], nan=-1).astype(int)
         columns[name] = reason_names[positions]
     return batch.inputs.same_kind(columns)

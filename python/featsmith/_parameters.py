@@ -202,6 +202,14 @@ AUTO = (
         in_search=True,
     ),
     Parameter(
+        "text_features",
+        """list of columns or dict, optional
+        The columns to read as words, tags or codes. A dictionary also gives each its kind: "words", "tags" or
+        "prefixes". By default they are found by their cells; an empty list says that there are none.""",
+        convert_by_column=constraints.text_features,
+        in_search=True,
+    ),
+    Parameter(
         "units",
         """dict, optional
         Such as `{"density": "kg/m^3"}`. Only like units are then added, subtracted or compared.""",

@@ -116,6 +116,9 @@ def _leaf(kind: str, content: Any, schema: Json) -> Any:
         return _lookup(content, schema)
     if kind == "spline":
         return _spline(content, schema)
+    if kind == "tokens":
+        variable = schema["variables"][content["variable"]]
+        return sympy.Symbol(f"{variable['vocabulary']['kind']}({schema['columns'][variable['column']]['name']})")
     variable, value = content
     if "category" in schema["variables"][variable]["domain"]:
         return _level(variable, int(value), schema)

@@ -84,12 +84,12 @@ pub fn predict(args: &PredictArgs) -> Result<()> {
 
 /// The columns of an output beside the prediction. Each reason takes two: its name, and its size.
 fn extra_fields(model: &Model, extra: Output) -> Vec<Field> {
-    let field = |(at, name): (usize, String)| match extra {
-        Output::Reasons(_) if at.is_multiple_of(2) => Field::new(name, FieldType::Text),
+    let field = |name: String| match extra {
+        Output::Reasons(_) if !name.ends_with("_effect") => Field::new(name, FieldType::Text),
         Output::Points => Field::new(name, FieldType::Integer),
         _ => Field::new(name, FieldType::Number),
     };
-    model.output_names(extra).into_iter().enumerate().map(field).collect()
+    model.output_names(extra).into_iter().map(field).collect()
 }
 
 /// The type of a prediction, and each class as a cell of the type that the target had.

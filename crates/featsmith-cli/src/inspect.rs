@@ -2,7 +2,9 @@
 
 use featsmith::checks;
 use featsmith::model::describe::{aligned, counted};
-use featsmith::table::{Column, Kind, Schema, SetAside, date_text, number_text, stats};
+use featsmith::control::Watch;
+use featsmith::derive::TextColumns;
+use featsmith::table::{Vocabulary, Column, Kind, Schema, SetAside, date_text, number_text, stats};
 use featsmith_io::{FileFormat, Layout, Result, Roles, Source};
 use serde_json::json;
 
@@ -22,14 +24,18 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
     let learned = featsmith_io::learn(&mut source, &args.data.settings(), &mut roles, &|rows| meter.rows(rows))?;
     drop(meter);
     let table = &learned.table;
-    let schema =
+    let mut schema =
         Schema::learn(table, None, &roles.categorical, &roles.ignore).map_err(|error| learned.locate(error))?;
+    let whole = schema.clone();
+    let texts = TextColumns { finds_others: true, whole: roles.categorical.clone(), ..TextColumns::default() };
+    schema.learn_tokens(table, &texts, &Watch::default())?;
     let mut variables = vec![None; schema.columns.len()];
     schema.ids().for_each(|id| variables[schema.variable(id).column] = Some(id));
 
     let (mut records, mut lines) = (Vec::new(), Vec::new());
     for ((column, info), variable) in table.columns().iter().zip(&schema.columns).zip(variables) {
-        let levels = variable.and_then(|id| schema.variable(id).levels());
+        let levels = whole.variable_named(&info.name).and_then(|id| whole.variable(id).levels());
+        let vocabulary = variable.and_then(|id| schema.variable(id).vocabulary.as_ref());
         let column = &match variable {
             Some(id) if info.notation.is_some() => schema.column_in(table, id)?,
             _ => column.clone(),
@@ -39,7 +45,8 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
         let spelling = learned.spelling(&column.name);
         let values = match (info.set_aside, levels, &range) {
             (Some(why), ..) => format!("set aside: {}", why.reason()),
-            (_, Some(levels), _) => some_of(levels),
+            _ if let Some(Vocabulary { kind, tokens }) = vocabulary => format!("as {}: {}", kind.name(), some_of(tokens, "token")),
+            (_, Some(levels), _) => some_of(levels, "level"),
             (.., Some((low, high))) if spelling.is_empty() => format!("{low} to {high}"),
             (.., Some((low, high))) => format!("{low} to {high} ({spelling})"),
             _ => "none".to_owned(),
@@ -55,6 +62,7 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
             "kind": kind,
             "missing": info.missing,
             "levels": levels,
+            "tokens": vocabulary.map(|vocabulary| vocabulary.kind),
             "range": range.map(|(low, high)| [low, high].map(|end| end.parse::<f64>().map_or(json!(end), |end| json!(end)))),
             "spelling": Some(spelling).filter(|spelling| !spelling.is_empty()),
             "set_aside": info.set_aside.map(SetAside::reason),
@@ -105,9 +113,9 @@ fn range(column: &Column) -> Option<(String, String)> {
     (low <= high).then(|| (text(low), text(high)))
 }
 
-fn some_of(levels: &[String]) -> String {
+fn some_of(levels: &[String], noun: &str) -> String {
     let shown =
         levels.iter().take(SHOWN_LEVELS).map(|level| json!(level.chars().take(24).collect::<String>()).to_string());
     let more = if levels.len() > SHOWN_LEVELS { ", …" } else { "" };
-    format!("{}: {}{more}", counted(levels.len(), "level"), shown.collect::<Vec<_>>().join(", "))
+    format!("{}: {}{more}", counted(levels.len(), noun), shown.collect::<Vec<_>>().join(", "))
 }

@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use featsmith::options::Points;
 use featsmith_io::DecimalMark;
+use featsmith::table::TokenKind;
 
 /// Parses one of the named choices, which `--help` lists.
 pub fn named<T: Clone + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
@@ -36,6 +37,12 @@ pub fn mark(text: &str) -> Result<DecimalMark, &'static str> {
 pub fn unit(text: &str) -> Result<(String, String), &'static str> {
     let (name, unit) = text.rsplit_once('=').ok_or("it must look like density=kg/m^3")?;
     Ok((name.to_owned(), unit.to_owned()))
+}
+
+/// A column's name, and how its texts are split if that is given.
+pub fn text_column(text: &str) -> Result<(String, Option<TokenKind>), &'static str> {
+    let Some((name, kind)) = text.rsplit_once('=') else { return Ok((text.to_owned(), None)) };
+    Ok((name.to_owned(), Some(TokenKind::named(kind).ok_or("the kinds are words, tags and prefixes")?)))
 }
 
 /// A column's name and its special values, of which there may be none.

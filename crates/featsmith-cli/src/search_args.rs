@@ -6,10 +6,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use featsmith::objective::{LinkChoice, LossOptions, Objective};
 use featsmith::options::{AutoOptions, FewOptions, Interactions, LearnerKind, Method, MfeOptions, Options};
-use featsmith::table::Task;
+use featsmith::table::{Task, TokenKind};
 use featsmith_io::{Error, Result};
 
-use crate::parsers::{Folds, at_least_one, folds, named, unit};
+use crate::parsers::{Folds, at_least_one, folds, named, text_column, unit};
 
 const AUTO: &str = "The default search (--method auto)";
 const FEW: &str = "FEW (--method few)";
@@ -106,6 +106,9 @@ pub struct SearchArgs {
     /// The two columns of a place, which enter only as one map; or none [default: found by name and range]
     #[arg(long, value_name = "LAT,LONG", help_heading = AUTO)]
     coordinates: Option<String>,
+    /// A column to read as words, tags or prefixes, as in title or zip=prefixes (repeatable); or none [default: found by the cells]
+    #[arg(long, value_name = "COL[=KIND]", value_parser = text_column, help_heading = AUTO)]
+    text: Vec<(String, Option<TokenKind>)>,
     /// A column's unit, as in density=kg/m^3; only like units are added or compared (repeatable)
     #[arg(long, value_name = "COL=UNIT", value_parser = unit, help_heading = AUTO)]
     unit: Vec<(String, String)>,
@@ -220,6 +223,7 @@ impl SearchArgs {
             ("decreasing", !self.decreasing.is_empty(), &[Auto]),
             ("interactions", self.interactions.is_some(), &[Auto]),
             ("together", !self.together.is_empty(), &[Auto]),
+            ("text", !self.text.is_empty(), &[Auto]),
             ("coordinates", self.coordinates.is_some(), &[Auto]),
             ("unit", !self.unit.is_empty(), &[Auto]),
             ("population-size", self.population_size.is_some(), &[Few, Mfe]),
@@ -270,6 +274,7 @@ impl SearchArgs {
             monotonic_cst: by_column(signs, "cannot be both --increasing and --decreasing")?,
             interaction_cst: self.interactions.clone().or(lists),
             coordinates: self.coordinates.as_ref().map(|list| if list == "none" { Vec::new() } else { names(list) }),
+            text_features: (!self.text.is_empty()).then(|| self.text.iter().filter(|(name, _)| name != "none").cloned().collect()),
             units: by_column(self.unit.iter().cloned(), "has two units")?,
         })
     }

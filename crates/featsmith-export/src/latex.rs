@@ -1,6 +1,6 @@
 //! Formulas and whole models as LaTeX. Only `amsmath` is needed.
 
-use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op, Spline};
+use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op, Spline, TokenSum};
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
@@ -52,7 +52,7 @@ fn function(name: &str, arguments: &[String]) -> String {
 fn variable(variable: u32, schema: &Schema) -> String {
     let column = text(&schema.column_of(variable).name);
     match schema.origin(variable) {
-        Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => column,
+        Origin::Given(_) | Origin::Tokens(_) | Origin::Past(..) | Origin::Related(..) => column,
         Origin::DatePart(_, TimePart::DaysSince(start)) => function("days", &[column, text(&date_text(start))]),
         Origin::DatePart(_, part) => function(part.name(), &[column]),
     }
@@ -130,6 +130,9 @@ pub fn latex(formula: &Formula, schema: &Schema) -> String {
             let level = schema.variable(*id).levels().map(|levels| text(&levels[*value as usize]));
             indicator(&variable(*id, schema), "=", &level.unwrap_or_else(|| number(*value)))
         }
+        Node::Tokens(sum) => {
+            Piece::new(function(sum.vocabulary(schema).kind.name(), &[variable(sum.variable, schema)]), Binding::Atom)
+        }
         Node::Lookup(table) => Piece::new(lookup(table, schema), Binding::Atom),
         Node::Spline(spline) => {
             let sides: Vec<String> = spline.sides.iter().map(|side| latex(&side.argument(), schema)).collect();
@@ -183,6 +186,7 @@ pub fn export(model: &Model) -> Export {
     parts.extend(model.representation.formulas(true).flat_map(Formula::lookups).map(|l| cells(l, &model.schema)));
     for (rank, feature) in (1..).zip(model.features()) {
         parts.extend(feature.formula.splines().map(|spline| knots(spline, rank, model)));
+        parts.extend(feature.formula.token_sum().map(|sum| tokens(sum, rank, &model.schema)));
     }
     parts.extend(model.stated_clamp().map(|(low, high)| {
         format!("The sum, before any offset, is clipped to $[{}, {}]$.\n", number(low), number(high))
@@ -302,6 +306,14 @@ fn patches(bands: &Spline, rank: usize, schema: &Schema) -> String {
     let rows: Vec<Vec<String>> = bands.patch_values().into_iter().enumerate().map(row).collect();
     format!("$f_{{{rank}}}$ has the value of the first line that holds a row.\n")
         + &table(&[sides.join(", "), bands.name().to_owned()], &rows)
+}
+
+fn tokens(sum: &TokenSum, rank: usize, schema: &Schema) -> String {
+    let vocabulary = sum.vocabulary(schema);
+    let row = |token: usize| vec![escaped(&vocabulary.tokens[token]), math(number(sum.values[token]))];
+    let rows: Vec<Vec<String>> = sum.strongest().into_iter().map(row).collect();
+    format!("$f_{{{rank}}}$ adds up the values of the tokens that a row has.\n")
+        + &table(&["token".to_owned(), vocabulary.kind.name().to_owned()], &rows)
 }
 
 fn knots(spline: &Spline, rank: usize, model: &Model) -> String {

@@ -128,6 +128,7 @@ impl<'a> GraphBuilder<'a> {
                 let left = self.expr(left);
                 self.infix(left, *sign, right)
             }
+            Expr::Call(Function::Given, name) => name[0].text().unwrap_or_default().to_owned(),
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Sum(first, terms) => {
                 let first = self.expr(first);
@@ -206,7 +207,9 @@ impl<'a> GraphBuilder<'a> {
                 return self.node("Sub", inputs);
             }
             Function::Floor => return self.floor(first),
-            Function::Calendar(_) => unreachable!("the plan works out the calendar"),
+            Function::Calendar(_) | Function::Translate | Function::Between | Function::Contains | Function::Given => {
+                unreachable!("the plan does without it")
+            }
         };
         self.node(op, inputs)
     }

@@ -27,7 +27,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     }
     refuse_collisions(model, &plan, "ONNX", str::to_owned)?;
     let mut columns = plan.columns();
-    if columns.is_empty() {
+    if columns.is_empty() && plan.given().is_empty() {
         // Even a constant needs an input, to tell the number of rows.
         columns.insert(0);
     }
@@ -41,6 +41,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         };
         builder.graph.input.push(ValueInfo::column(&column.name, element, &about));
     }
+    builder.graph.input.extend(plan.given().into_iter().map(|name| ValueInfo::column(name, DOUBLE, "The sum of its tokens")));
     if builder.graph.input.is_empty() || builder.graph.input.iter().any(|input| input.name.is_empty()) {
         return Err(Error::Data("ONNX needs a name for each column that the model reads".to_owned()));
     }

@@ -73,6 +73,14 @@ pub enum Function {
     NanToNull,
     /// Of a [`ReadAs::Time`].
     Calendar(CalendarField),
+    /// A text in which each character of the second is that of the third, or is left out where the third has ended.
+    Translate,
+    /// A text with the second before and after it.
+    Between,
+    /// Whether a text contains the second.
+    Contains,
+    /// The input that its one text names, which is no column.
+    Given,
 }
 
 /// One line of an [`Expr::Map`].
@@ -164,6 +172,11 @@ impl Expr {
             Self::Missing => Some(f64::NAN),
             _ => None,
         }
+    }
+
+    /// The text of a literal.
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 
     pub fn children(&self) -> Vec<&Self> {

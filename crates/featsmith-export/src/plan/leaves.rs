@@ -15,7 +15,7 @@ const MOST_DAYS: f64 = 1e9;
 const TRUTH_WORDS: [(&str, &str); 4] = [("yes", "true"), ("t", "true"), ("no", "false"), ("f", "false")];
 
 impl PlanBuilder<'_> {
-    fn read(&mut self, variable: u32, reading: ReadAs) -> Expr {
+    pub(super) fn read(&mut self, variable: u32, reading: ReadAs) -> Expr {
         let schema = &self.model.schema;
         let role = match reading {
             ReadAs::Number | ReadAs::Bit | ReadAs::Boolean | ReadAs::Text => "raw",
@@ -96,6 +96,7 @@ impl PlanBuilder<'_> {
             Origin::Given(_) | Origin::Related(..) if self.model.schema.column_of(variable).kind == Kind::Boolean => {
                 (self.cells(variable), Range::TRUTH)
             }
+            Origin::Tokens(_) => (self.is_missing(variable).choose(Expr::Missing, 0.0), Range::of([0.0])),
             Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => {
                 (self.cells(variable), Range::between(-greatest, greatest))
             }

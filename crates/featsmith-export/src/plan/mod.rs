@@ -18,6 +18,7 @@ mod shares;
 mod spline;
 mod strict;
 mod times;
+mod tokens;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -47,8 +48,10 @@ pub struct Quirks {
     pub raises_out_of_range: bool,
     /// It indexes arrays, so a tree is better given as an [`Expr::Walk`] than as conditions.
     pub walks_trees: bool,
-    /// It cannot tell what number a text spells.
+    /// It cannot look into a text, for the number that it spells or for its tokens.
     pub text_is_opaque: bool,
+    /// It replaces only one character in a call.
+    pub lacks_translate: bool,
     /// It has no calendar, and takes a time as a number.
     pub lacks_times: bool,
     /// The empty cells of an imported file are empty text, and not null.
@@ -304,6 +307,7 @@ impl PlanBuilder<'_> {
                 self.false_where_special(equals, &BTreeSet::from([*variable]))
             }
             Node::Lookup(lookup) => self.lookup(lookup, Formula::leaf(node.clone()).text(&self.model.schema)),
+            Node::Tokens(sum) => self.token_sum(sum),
             Node::Spline(spline) => self.spline(spline, Formula::leaf(node.clone()).text(&self.model.schema)),
             Node::Op(op) => {
                 let value = self.apply(*op, arguments);

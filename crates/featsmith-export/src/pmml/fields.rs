@@ -111,6 +111,7 @@ impl<'a> Fields<'a> {
                 let left = self.expr(left);
                 self.infix(left, *sign, right)
             }
+            Expr::Call(Function::Given, name) => field(name[0].text().unwrap_or_default()),
             Expr::Call(function, arguments) => self.call(*function, arguments),
             Expr::Sum(first, terms) => {
                 let first = self.expr(first);
@@ -182,7 +183,7 @@ impl<'a> Fields<'a> {
             Function::IsMissing => apply("isMissing", values),
             Function::IsFinite => apply("isAtMost", [apply("abs", values), number(f64::MAX)]),
             Function::Fill => apply("fill", values),
-            Function::Signum | Function::NanToNull | Function::Calendar(_) => {
+            Function::Signum | Function::NanToNull | Function::Calendar(_) | Function::Translate | Function::Between | Function::Contains | Function::Given => {
                 unreachable!("only other quirks ask for it")
             }
         }

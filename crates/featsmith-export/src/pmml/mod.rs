@@ -52,6 +52,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
     let mining_field = |name: &str| Element::new("MiningField").with("name", name);
     let mining_schema = Element::new("MiningSchema")
         .children(inputs.iter().map(|&column| mining_field(&model.schema.columns[column].name)))
+        .children(plan.given().into_iter().map(mining_field))
         .child(mining_field(&target).with("usageType", "target"));
     let root = root
         .with("modelName", &model.target.name)
@@ -60,6 +61,7 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         .child(Element::new("LocalTransformations").children(fields.derived))
         .children(body);
     let data_fields = inputs.iter().map(|&column| data_field(model, column));
+    let data_fields = data_fields.chain(plan.given().into_iter().map(|name| typed("DataField", name, "double")));
     let application = Element::new("Application").with("name", "featsmith").with("version", env!("CARGO_PKG_VERSION"));
     let document = Element::new("PMML")
         .with("xmlns", "http://www.dmg.org/PMML-4_4")

@@ -2,6 +2,7 @@
 
 use featsmith::Result;
 use featsmith::model::{Model, Output};
+use featsmith::table::TokenKind;
 
 use super::related::{related, working_name};
 use super::{aggregate_name, comment, dictionary, history, labels, module, number, string, time};
@@ -168,6 +169,10 @@ impl Polars<'_> {
                 let seconds = self.call(Function::Calendar(CalendarField::Seconds), arguments);
                 return format!("({seconds} % _exactly(86400.0) / _exactly(3600.0))");
             }
+            Function::Translate => return list("_translated(", &texts(0), ")"),
+            Function::Between => return format!("({0} + {1} + {0})", texts(1)[0], self.receiver(&arguments[0])),
+            Function::Contains => return format!("{}.str.contains({}, literal=True)", self.receiver(&arguments[0]), texts(1)[0]),
+            Function::Given => unreachable!("Polars reads text"),
             Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
         };
         format!("{}.{method}({})", self.receiver(&arguments[0]), texts(1).join(", "))
@@ -198,6 +203,11 @@ impl Syntax for Polars<'_> {
             Expr::Text(text) => string(text),
             Expr::Class(class) => format!("pl.lit({})", self.labels[*class]),
             Expr::Step(step) => format!("pl.col(\"_{}\")", self.plan.steps[*step].name),
+            Expr::Read(position, ReadAs::Text)
+                if self.model.schema.tokens_of(*position).is_some_and(|(_, known)| known.kind == TokenKind::Tags) =>
+            {
+                format!("_listed(pl.col({}))", column(&self.model.schema.columns[*position].name))
+            }
             Expr::Read(position, reading) => match read(&self.model.schema.columns[*position].name, *reading) {
                 cells if *reading == ReadAs::Time => time(cells, Times::of(&self.model.schema, *position)),
                 cells => cells,

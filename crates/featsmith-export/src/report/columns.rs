@@ -36,6 +36,7 @@ pub enum ColumnKind {
     Number,
     Boolean,
     Category,
+    Text,
     Date,
     TimeOfDay,
     Exposure,
@@ -49,6 +50,7 @@ impl ColumnKind {
             Self::Number => "number",
             Self::Boolean => "yes or no",
             Self::Category => "category",
+            Self::Text => "text",
             Self::Date => "date",
             Self::TimeOfDay => "time of day",
             Self::Exposure => "exposure",
@@ -72,6 +74,9 @@ impl ColumnsSection {
         let rows = (0..schema.columns.len()).filter(|&position| is_listed(position)).map(|position| {
             let (column, variable) = (&schema.columns[position], variables[position]);
             let (kind, values) = match variable {
+                _ if let Some((_, vocabulary)) = schema.tokens_of(position) => {
+                    (ColumnKind::Text, format!("read as {}", vocabulary.kind.name()))
+                }
                 Some(variable) => reading(column.kind, variable, schema.has_times_of_day(variable.column)),
                 None if column.set_aside == Some(SetAside::Exposure) => {
                     (ColumnKind::Exposure, "multiplies the prediction".to_owned())

@@ -11,10 +11,13 @@ use super::effect::{FeatureEffect, value_at};
 use super::heat::Heat;
 use super::levels::{self, Level};
 use super::words::{brief, percent};
-use super::{line, surface};
+use super::{line, surface, tokens};
 
 /// `None` for a closed form that has no coefficient, and so no effect of its own.
 pub fn draw(effect: &FeatureEffect) -> Option<Drawing> {
+    if let Some(sum) = effect.feature().formula.token_sum() {
+        return Some(tokens::draw(effect, sum));
+    }
     let Some((slots, factor)) = effect.feature().formula.slots() else {
         return effect
             .model

@@ -127,7 +127,7 @@ impl<'a> FeatureEffect<'a> {
 
 /// Whether the rating table has a line for each of a feature's effects, which its card then states alike.
 pub fn is_stated_as_it_stands(feature: &Formula) -> bool {
-    feature.is_condition() || feature.slots().is_some_and(|(slots, _)| slots.are_effects())
+    feature.is_condition() || feature.has_tokens() || feature.slots().is_some_and(|(slots, _)| slots.are_effects())
 }
 
 /// The value of the feature at a position, where the one `variable` that it reads is `x`.

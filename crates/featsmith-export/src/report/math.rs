@@ -194,6 +194,7 @@ fn piece(node: &Node, arguments: Vec<MathPiece>, schema: &Schema) -> MathPiece {
             let level = |levels: &[String]| MathPiece::text("word", &format!("“{}”", levels[*value as usize]));
             variable(*id, schema).compared("=", schema.variable(*id).levels().map_or(MathPiece::number(*value), level))
         }
+        Node::Tokens(sum) => MathPiece::call(sum.vocabulary(schema).kind.name(), [variable(sum.variable, schema)]),
         Node::Lookup(lookup) => {
             let (name, of) = match lookup.kind {
                 LookupKind::Effect | LookupKind::Rule => ("lookup", None),

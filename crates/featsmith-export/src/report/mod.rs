@@ -22,6 +22,7 @@ mod scale;
 mod search;
 mod surface;
 mod terms;
+mod tokens;
 mod validation;
 mod verdict;
 mod words;

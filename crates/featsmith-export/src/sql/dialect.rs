@@ -46,6 +46,7 @@ impl Dialect {
         Quirks {
             nan_is_greatest: self != Self::Sqlite,
             has_nulls: true,
+            lacks_translate: self == Self::Sqlite,
             raises_on_infinite_angle: matches!(self, Self::DuckDb | Self::PostgreSql),
             raises_out_of_range: self == Self::PostgreSql,
             imports_gaps_as_text: self == Self::Sqlite,

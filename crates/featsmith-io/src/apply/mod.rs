@@ -138,9 +138,9 @@ impl<'a> Applier<'a> {
             let is_linking = schema.related.iter().any(|relations| relations.main_columns().contains(name));
             let info = schema.columns.iter().find(|info| info.name == *name);
             let kind = info.filter(|_| variable.is_some() || is_linking).map_or(Kind::Number, |info| info.kind);
-            // Nor has a series or a key that is no input.
+            // Nor has a series or a key that is no input, and a text has no levels.
             let is_series = model.options.series.iter().any(|series| series == name);
-            let is_label = is_series || (is_linking && kind == Kind::Category);
+            let is_label = is_series || kind == Kind::Category;
             let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_label.then_some(&[]));
             self.add(name, column, kind, levels)?;
         }

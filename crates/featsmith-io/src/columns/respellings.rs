@@ -1,6 +1,6 @@
 //! Records the cells of a training file that were not read as they stand, so that a model reads them alike anywhere.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use featsmith::table::{Kind, Schema, Spellings};
 
@@ -33,8 +33,15 @@ impl MissingWords {
 /// Gives the input columns of a schema what was `found` in each, and the user's words for a missing value.
 pub fn record(schema: &mut Schema, found: impl Fn(&str) -> Option<Spellings>, markers: &MissingMarkers) {
     let inputs = schema.given_columns().len();
-    for column in schema.columns[..inputs].iter_mut().filter(|column| column.set_aside.is_none()) {
+    let listed_levels = |column: usize| -> Option<HashSet<String>> {
+        schema.tokens_of(column)?;
+        Some(schema.variables[schema.variables_of(column).start].levels().unwrap_or_default().iter().cloned().collect())
+    };
+    let of_texts: Vec<_> = (0..inputs).map(listed_levels).collect();
+    for (column, listed) in schema.columns.iter_mut().zip(of_texts).filter(|(column, _)| column.set_aside.is_none()) {
         let mut spellings = found(&column.name).unwrap_or_default();
+        // A text that the model does not list may hold a name.
+        spellings.levels.retain(|_, level| listed.as_ref().is_none_or(|listed| listed.contains(level)));
         if column.kind == Kind::Number || column.notation.is_some() {
             spellings.missing_numbers = markers.codes().to_vec();
         } else if column.kind == Kind::Category {

@@ -79,3 +79,8 @@ pub(crate) fn trim(text: &str) -> &str {
         _ => text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}' | '\u{200b}')),
     }
 }
+
+/// A list of tags as one cell. The brackets tell a fit that it is one.
+pub fn list_text(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", Vec::from_iter(items).join(", "))
+}

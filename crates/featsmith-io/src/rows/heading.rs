@@ -10,7 +10,7 @@ pub struct Heading {
     pub position: usize,
     /// Whether the file declares its values to be levels, though some are numbers.
     pub is_coded: bool,
-    /// Whether it holds lists or records, which are no input. Its cells are empty.
+    /// Whether it holds records, or lists of anything but texts and whole numbers. Those are no input. Its cells are empty.
     pub is_nested: bool,
     /// Its type, if it can be copied from Parquet to Parquet as it is.
     pub arrow: Option<FieldRef>,

@@ -2,7 +2,7 @@
 
 use crate::model::Note;
 use crate::model::describe::grouped;
-use crate::table::{ColumnInfo, Data, Kind, Notation, Schema, number_text, stats, whole_codes};
+use crate::table::{ColumnInfo, Data, Kind, Notation, Schema, TokenKind, number_text, stats, whole_codes};
 
 /// Numbers were meant as dates if they hold so many different dates, and this many for each number that is none.
 const MANY_DATES: usize = 20;
@@ -26,6 +26,18 @@ pub(super) fn of_column(column: &ColumnInfo) -> Option<Note> {
         _ => return None,
     };
     Some(Note::remark(format!("column `{}` {finding}", column.name)))
+}
+
+/// Says how a text is split.
+pub(super) fn of_tokens(schema: &Schema, id: u32) -> Option<Note> {
+    let vocabulary = schema.variable(id).vocabulary.as_ref()?;
+    let what = match vocabulary.kind {
+        TokenKind::Words => "words",
+        TokenKind::Tags => "a list of tags",
+        TokenKind::Prefixes => "codes with prefixes",
+    };
+    let name = &schema.column_of(id).name;
+    Some(Note::remark(format!("column `{name}` was read as {what}; declare it categorical to keep its cells whole")))
 }
 
 /// What a variable of numbers may be, other than a quantity.

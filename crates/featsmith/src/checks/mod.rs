@@ -38,7 +38,10 @@ pub fn of_table(table: &Table, schema: &Schema) -> Result<Vec<Note>> {
 
 /// The findings on the inputs, whose `copies` are known. Columns are passed over once `watch` has stopped.
 pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &Watch) -> Vec<Note> {
-    let is_number = |id: u32| schema.variable(id).levels().is_none() && !schema.origin(id).reads_other_rows();
+    let is_number = |id: u32| {
+        let variable = schema.variable(id);
+        variable.levels().is_none() && variable.vocabulary.is_none() && !schema.origin(id).reads_other_rows()
+    };
     let numbers = schema.ids().filter(|&id| is_number(id));
     let mut notes = special_values::of_inputs(schema);
     notes.extend(copies.map(Copies::note));
@@ -48,6 +51,7 @@ pub fn of_inputs(schema: &Schema, data: &Data, copies: Option<&Copies>, watch: &
     });
     notes.extend(disguised.into_iter().flatten().take(MOST_NAMED));
     notes.extend(schema.given_columns().iter().filter_map(kinds::of_column));
+    notes.extend(schema.ids().filter_map(|id| kinds::of_tokens(schema, id)));
     notes
 }
 

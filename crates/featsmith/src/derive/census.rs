@@ -32,7 +32,7 @@ impl VariableCensus {
         let seeks_special_values = info.kind == Kind::Number && !is_category && !info.are_special_values_given;
         let missing_rows = (0..values.len()).filter(|&row| values[row].is_nan());
         let mut new_levels = BTreeSet::new();
-        if is_category {
+        if is_category && !schema.hides_rare_levels(id) {
             let unseen_rows = (0..values.len()).filter(|&row| values[row] == UNSEEN);
             new_levels = unseen_rows.filter_map(|row| column.text(row)).collect();
         }
@@ -67,7 +67,10 @@ impl Census {
     /// Reads every variable of `schema` from `table`, and refuses a cell that does not suit it. A row may stand for
     /// several, as `counts` says.
     pub fn of(table: &Table, schema: &Schema, counts: Option<&[f64]>) -> Result<Self> {
-        let data = schema.encode(table, |_| true)?;
+        let mut without_tokens = schema.clone();
+        let vocabularies = without_tokens.variables.iter_mut().filter_map(|variable| variable.vocabulary.as_mut());
+        vocabularies.for_each(|vocabulary| vocabulary.tokens.clear());
+        let data = without_tokens.encode(table, |_| true)?;
         let variables = schema.ids().map(|id| VariableCensus::of(id, table, &data, schema, counts));
         Ok(Self(variables.collect::<Result<_>>()?))
     }
@@ -87,7 +90,7 @@ impl Census {
             column.special_values = union(&column.special_values, &seen.ends.special_values());
             let (low, high) = seen.range;
             match &mut variable.domain {
-                Domain::Number { range, values, .. } if low <= high => {
+                Domain::Number { range, values, .. } if low <= high && variable.vocabulary.is_none() => {
                     *range = seen.ends.range_without(&column.special_values).unwrap_or(seen.range);
                     *values = seen.few.unwrap_or_default();
                     values.retain(|value| !column.special_values.contains(value));

@@ -70,7 +70,7 @@ impl ColumnInfo {
             return time_variables(position, &cells, weights);
         }
         let amounts = without(&cells, &self.special_values);
-        vec![Variable { column: position, part: None, domain: Domain::of_numbers(&amounts, weights) }]
+        vec![Variable::of_column(position, Domain::of_numbers(&amounts, weights))]
     }
 }
 
@@ -78,7 +78,7 @@ impl ColumnInfo {
 fn category_variable(position: usize, column: &Column) -> Variable {
     let (codes, levels) = column.as_categories();
     let levels = in_search_order(sorted_levels(&codes, &levels));
-    Variable { column: position, part: None, domain: Domain::Category { levels } }
+    Variable::of_column(position, Domain::Category { levels })
 }
 
 #[cfg(test)]

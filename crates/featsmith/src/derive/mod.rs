@@ -9,6 +9,8 @@ mod learn;
 pub mod related;
 mod sliding;
 mod ticks;
+mod tokens;
 
 pub use self::census::Census;
 pub use self::history::{NextStep, NextSteps, Offering, Recalled, RowsOfSteps, Shortfall, Survey, role_of_base};
+pub use self::tokens::TextColumns;

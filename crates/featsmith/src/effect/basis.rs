@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::eval::{Tape, vectorised};
 use crate::formula::{Place, Side};
-use crate::table::{Data, Matrix};
+use crate::table::{Bags, Data, Matrix};
 use crate::vector::add_scaled;
 
 /// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
@@ -21,6 +21,8 @@ pub struct Basis {
     first: Vec<u32>,
     /// Row after row, one for each corner.
     weights: Vec<f32>,
+    /// In the place of all that, each row's tokens. They are never solved with others, and so need no products.
+    pub bags: Option<Bags>,
 }
 
 /// Calls a method with the number of corners as a constant, so that its inner loop is unrolled.
@@ -38,12 +40,17 @@ impl Basis {
     /// Each row lies in one slot, or in none.
     pub fn of_cells(slots: usize, cells: impl Iterator<Item = Option<u32>>) -> Self {
         let (first, weights) = cells.map(|cell| (cell.unwrap_or(0), f32::from(cell.is_some()))).unzip();
-        Self { slots, corners: vec![0], first, weights }
+        Self { slots, corners: vec![0], first, weights, bags: None }
+    }
+
+    /// Each row lies in the slot of each of its tokens.
+    pub fn of_bags(slots: usize, bags: Bags) -> Self {
+        Self { slots, corners: Vec::new(), first: Vec::new(), weights: Vec::new(), bags: Some(bags) }
     }
 
     /// Every row lies in the one slot.
     pub fn constant(rows: usize) -> Self {
-        Self { slots: 1, corners: vec![0], first: vec![0; rows], weights: vec![1.0; rows] }
+        Self { slots: 1, corners: vec![0], first: vec![0; rows], weights: vec![1.0; rows], bags: None }
     }
 
     /// Each of one or two sides is its number of slots, and each row's place on it.
@@ -52,7 +59,7 @@ impl Basis {
         let Some((stride, across)) = sides.get(1) else {
             let first = places.iter().map(|place| place.0 as u32).collect();
             let weights: Vec<_> = places.iter().map(|place| [1.0 - place.1 as f32, place.1 as f32]).collect();
-            return Self { slots: *size, corners: vec![0, 1], first, weights: weights.into_flattened() };
+            return Self { slots: *size, corners: vec![0, 1], first, weights: weights.into_flattened(), bags: None };
         };
         let pairs = || places.iter().zip(across.iter());
         let shares = |(down, across): (&Place, &Place)| {
@@ -61,7 +68,7 @@ impl Basis {
         };
         let first = pairs().map(|(down, across)| (down.0 * stride + across.0) as u32).collect();
         let weights = pairs().map(shares).collect::<Vec<_>>().into_flattened();
-        Self { slots: size * stride, corners: vec![0, 1, *stride, stride + 1], first, weights }
+        Self { slots: size * stride, corners: vec![0, 1, *stride, stride + 1], first, weights, bags: None }
     }
 
     /// The rows of `data` on the sides of a curve or a surface.
@@ -85,7 +92,7 @@ impl Basis {
     }
 
     pub fn rows(&self) -> usize {
-        self.first.len()
+        self.bags.as_ref().map_or(self.first.len(), Bags::rows)
     }
 
     /// Each row's first slot and its weights, from row `start` on.
@@ -102,6 +109,9 @@ impl Basis {
 
     /// Bᵀ · `values`.
     pub fn totals(&self, values: &[f64]) -> Vec<f64> {
+        if let Some(bags) = &self.bags {
+            return bags.totals(values, self.slots);
+        }
         if self.slots == 1 { vec![mixed_dot(&self.weights, values)] } else { by_corners!(self, totals_with(values)) }
     }
 
@@ -121,7 +131,7 @@ impl Basis {
 
     /// The diagonal of BᵀWB, for a table.
     pub fn diagonal(&self, curvatures: &[f64]) -> Vec<f64> {
-        self.totals(&self.weighted(curvatures))
+        if self.bags.is_some() { self.totals(curvatures) } else { self.totals(&self.weighted(curvatures)) }
     }
 
     /// BᵀWB without its zeros: for each first slot, the products of each pair of corners on the rows that start there.
@@ -155,7 +165,10 @@ impl Basis {
 
     /// `sums += B · values`, for the rows from `start` on.
     pub fn add_to(&self, values: &[f64], start: usize, sums: &mut [f64]) {
-        by_corners!(self, add_with(values, start, sums));
+        match &self.bags {
+            Some(bags) => (start..).zip(sums).for_each(|(row, sum)| *sum += bags.sum(row, values)),
+            None => by_corners!(self, add_with(values, start, sums)),
+        }
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use super::simplify::{ShapePrices, ShapeRules, simplified};
 use super::term::EffectTerm;
 use super::tidy::tidied;
 use crate::eval::keys;
-use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Spline};
+use crate::formula::{Axis, Cell, Formula, Lookup, LookupKind, Spline, TokenSum};
 use crate::table::{Data, Schema, stats};
 use crate::threads::each;
 
@@ -27,17 +27,20 @@ pub fn parts(
     prices: impl Fn(&Form) -> ShapePrices + Sync,
 ) -> Vec<Part> {
     let weights = weights_of_rows(model);
-    let parts = each(&model.terms[1..], |term| term_part(term, model, &weights, data, prices(&term.effect.form)));
+    let parts = each(&model.terms[1..], |term| term_part(term, model, &weights, (schema, data), prices(&term.effect.form)));
     with_rules_taken_in(model.forms().zip(parts).collect(), schema, data)
 }
 
-fn term_part(term: &EffectTerm, model: &Additive, weights: &[f64], data: &Data, prices: ShapePrices) -> Part {
+fn term_part(term: &EffectTerm, model: &Additive, weights: &[f64], (schema, data): (&Schema, &Data), prices: ShapePrices) -> Part {
     let effect = &term.effect;
     let shrinkage = shrinkage(term, model.curvatures());
     let values = slot_values(term, model);
     let (leaf, coef) = match &effect.form.shape {
         Shape::Plain => (None, values[0] / effect.unit),
         Shape::Table(axes) => (Some(Formula::lookup(effect_table(term, axes, &values, model, data))), 1.0),
+        Shape::Tokens(variable, _) => {
+            (Some(Formula::of_tokens(TokenSum { shrinkage, ..model.token_sum(term, *variable, schema, data) })), 1.0)
+        }
         Shape::Spline(..) => {
             let spline =
                 tidied(simple_spline(term, values, model, weights, prices), effect.form.factor.is_none(), data);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::tokens::TokenChoice;
 use crate::formula::{Axis, Bins, Formula, Lookup, LookupKind, Node, Side, Spline};
 use crate::table::{Data, Domain, Schema, stats, whole_codes};
 use crate::{Error, Result};
@@ -38,6 +39,8 @@ pub enum Shape {
     Spline(Vec<Formula>, KnotResolution),
     /// A value for each cell.
     Table(Vec<Axis>),
+    /// A value for each chosen token of this variable, which a row adds up.
+    Tokens(u32, TokenChoice),
 }
 
 /// A shape, times a closed form where it has one.
@@ -92,6 +95,9 @@ impl Form {
     /// The form of a user's formula, which is a closed form times at most one curve or surface, or times tables.
     /// Several tables become one.
     pub fn read(formula: &Formula, schema: &Schema, data: &Data) -> Result<Self> {
+        if let Some(sum) = formula.token_sum() {
+            return Ok(Self::of_tokens(sum.variable, TokenChoice::All));
+        }
         if !has_fitted_values(formula) {
             return Ok(Self::plain(formula.clone()));
         }
@@ -123,6 +129,7 @@ impl Form {
             Shape::Plain => Vec::new(),
             Shape::Spline(arguments, _) => arguments.clone(),
             Shape::Table(axes) => axes.iter().map(|axis| Formula::variable(axis.variable)).collect(),
+            Shape::Tokens(variable, _) => vec![Formula::variable(*variable)],
         }
     }
 

@@ -24,7 +24,7 @@ impl Form {
         let is_of_one_variable = match &self.shape {
             Shape::Spline(sides, _) => matches!(&sides[..], [side] if matches!(side.nodes(), [Node::Var(_)])),
             Shape::Table(axes) => matches!(&axes[..], [axis] if matches!(axis.bins, Bins::Levels(_))),
-            Shape::Plain => false,
+            Shape::Plain | Shape::Tokens(..) => false,
         };
         is_of_one_variable
             && self.factor.is_none()

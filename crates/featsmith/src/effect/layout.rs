@@ -1,12 +1,14 @@
 //! A form laid out on rows: its knots or cells, its basis and its prior.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
 use super::drift;
 use super::form::{Form, KnotResolution, Shape};
 use super::inverse::{combination, times};
+use super::krylov::Spectrum;
 use super::main_effects::MainEffects;
 use super::prior;
 use super::shape_layout::ShapeLayout;
@@ -27,7 +29,7 @@ pub struct Effect {
     pub(super) cycles: Vec<bool>,
     /// Which of its sides' own effects it holds.
     pub(super) main_effects: MainEffects,
-    /// Of a table: the key of each slot, ascending.
+    /// Of a table or of tokens: the key or the number of each slot, ascending.
     pub(super) keys: Vec<u64>,
     /// The factor enters as `(factor - center) / unit`.
     pub(super) center: f64,
@@ -41,6 +43,7 @@ pub struct Effect {
     pub is_drift: bool,
     /// Whether it is of a variable with two values, or of whether a cell is empty.
     pub(super) is_flag: bool,
+    pub(super) spectrum: OnceLock<Arc<Spectrum>>,
 }
 
 impl Effect {
@@ -77,6 +80,7 @@ impl Effect {
             slopes: Vec::new(),
             is_drift,
             is_flag,
+            spectrum: OnceLock::new(),
         };
         effect.times(factor)
     }
@@ -97,7 +101,7 @@ impl Effect {
     /// rows fill other cells.
     pub(super) fn moved(&self, data: &Data) -> Option<Self> {
         let basis = match self.form.shape {
-            Shape::Table(_) => return None,
+            Shape::Table(_) | Shape::Tokens(..) => return None,
             Shape::Plain => Basis::constant(data.rows()),
             Shape::Spline(..) => Basis::on_sides(&self.sides, data),
         };
@@ -111,6 +115,7 @@ impl Effect {
             basis,
             root: self.root.clone(),
             slopes: self.slopes.clone(),
+            spectrum: OnceLock::new(),
             ..*self
         };
         Some(moved.times(factor_values(&self.form, data)))
@@ -130,6 +135,12 @@ impl Effect {
     /// Whether it is a table of too many cells for a root.
     pub(super) fn is_large_table(&self) -> bool {
         self.root.width() == 0
+    }
+
+    /// That of the Gram matrix of its tokens, if it has some.
+    pub(super) fn spectrum(&self) -> Option<Arc<Spectrum>> {
+        let bags = self.basis.bags.as_ref()?;
+        Some(Arc::clone(self.spectrum.get_or_init(|| Arc::new(Spectrum::new(bags, self.basis.slots)))))
     }
 
     /// The number of its coefficients.

@@ -16,6 +16,7 @@ mod form;
 mod inverse;
 mod jumps;
 mod knots;
+mod krylov;
 mod layout;
 mod main_effects;
 mod monotone;
@@ -36,6 +37,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod tokens;
 
 pub use self::additive::Additive;
 pub use self::banding::{banded_formula, carried_bands};
@@ -46,6 +48,7 @@ pub use self::drift::{as_drift, without_future};
 pub use self::errors::{Given, standard_errors};
 pub use self::export::parts;
 pub use self::form::{Form, KnotResolution, Shape};
+pub use self::krylov::ridge_on_tokens;
 pub use self::layout::Effect;
 pub use self::main_effects::MainEffects;
 pub use self::part::Part;
@@ -57,3 +60,4 @@ pub use self::statistic::{statistic, with_statistics};
 pub use self::summed::{FittedShape, Grid, GridSums, RowParabolas, Template};
 pub use self::table::{as_effect, effect_parts, out_of_fold, ridge_share};
 pub use self::term::EffectTerm;
+pub use self::tokens::TokenChoice;

@@ -152,7 +152,7 @@ impl Additive {
         let term = &self.terms[position];
         if term.effect.is_backfitted() {
             let schur_complement = SchurComplement::of_backfitted(term, &self.curvature);
-            let rise = schur_complement.rise(&term.coefs, term.ridge);
+            let rise = schur_complement.rise(term, &self.curvature);
             let half_log_determinant = schur_complement.solve(term.ridge).half_log_determinant;
             TermEvidence { rise, half_log_determinant: term.design_effect * half_log_determinant }
         } else {

@@ -1,6 +1,6 @@
 //! Scales the values of curves, surfaces and effect tables, and rounds them to a few digits.
 
-use crate::formula::{Formula, Lookup, LookupKind, Node, Spline};
+use crate::formula::{Formula, Lookup, LookupKind, Node, Spline, TokenSum};
 
 /// Values are rounded to a power of ten of which the greatest is at least this many.
 const STEPS: f64 = 200.0;
@@ -55,6 +55,11 @@ pub fn absorb(formula: &Formula, coef: f64) -> Option<Formula> {
             let mut table = Lookup::clone(table);
             shorten_table(&mut table, coef);
             Formula::lookup(table)
+        }
+        Node::Tokens(sum) => {
+            let rounding = ScaledRounding::new(&sum.values, coef);
+            let values = sum.values.iter().map(|&value| if value == 0.0 { 0.0 } else { rounding.apply(value) }).collect();
+            Formula::of_tokens(TokenSum { values, ..TokenSum::clone(sum) })
         }
         _ => return None,
     };

@@ -1,15 +1,20 @@
 //! What a block of coefficients could add to a model, under any ridge.
 
+use std::sync::Arc;
+
 use super::cells::CellSums;
 use super::curvature::Curvature;
 use super::inverse::cholesky;
+use super::krylov::{Krylov, Spectrum};
 use super::layout::Effect;
 use super::term::EffectTerm;
-use crate::table::Matrix;
+use crate::table::{Matrix, stats};
 use crate::vector::dot;
 
 /// The ridges that are tried lie this many times apart.
 const RIDGE_STEP: f64 = 3.0;
+/// For tokens they start from a prior that counts for so many rows.
+const USUAL_PRIOR_ROWS: f64 = 30.0;
 
 /// D of [`super::inverse`], with the negative gradient c of the same coefficients.
 pub(super) enum SchurComplement {
@@ -19,6 +24,14 @@ pub(super) enum SchurComplement {
     },
     /// The D of a large table is each cell's curvature.
     Diagonal(CellSums),
+    /// That of tokens is only known by its products with vectors.
+    Sparse {
+        spectrum: Arc<Spectrum>,
+        mean_curvature: f64,
+        size: usize,
+        /// It is empty for a term that is already fitted.
+        from_gradient: Krylov,
+    },
 }
 
 /// The ridges that a term may have.
@@ -48,7 +61,11 @@ pub(super) struct RatedRidge {
 impl SchurComplement {
     /// That of an effect which is projected on no other, so that D is its Gram matrix.
     pub fn unprojected(effect: &Effect, negative_gradient: Vec<f64>, curvature: &Curvature) -> Self {
-        if effect.is_large_table() {
+        if let Some(bags) = &effect.basis.bags
+            && let Some(sparse) = Self::sparse(effect, Krylov::new(bags, &curvature.rows, negative_gradient.clone()), curvature)
+        {
+            sparse
+        } else if effect.is_large_table() {
             Self::Diagonal(effect.cells(&negative_gradient, &curvature.rows))
         } else {
             let matrix = Matrix::clone(&curvature.product(effect, effect));
@@ -58,7 +75,14 @@ impl SchurComplement {
 
     /// That of a backfitted term of a model.
     pub fn of_backfitted(term: &EffectTerm, curvature: &Curvature) -> Self {
-        Self::unprojected(&term.effect, term.negative_penalised_gradient.clone(), curvature)
+        Self::sparse(&term.effect, Krylov::default(), curvature)
+            .unwrap_or_else(|| Self::unprojected(&term.effect, term.negative_penalised_gradient.clone(), curvature))
+    }
+
+    /// `None` unless the effect is of tokens.
+    fn sparse(effect: &Effect, from_gradient: Krylov, curvature: &Curvature) -> Option<Self> {
+        let mean_curvature = curvature.total / curvature.rows.len() as f64;
+        Some(Self::Sparse { spectrum: effect.spectrum()?, mean_curvature, size: effect.size(), from_gradient })
     }
 
     /// The ridge within `range` with the greatest gain. `nats` prices a fall in twice the loss.
@@ -98,16 +122,19 @@ impl SchurComplement {
                 diagonal.map(|variance| 1.0 - ridge * variance).sum()
             }
             Self::Diagonal(cells) => cells.degrees_of_freedom(ridge),
+            Self::Sparse { spectrum, mean_curvature, .. } => spectrum.degrees_of_freedom(ridge / mean_curvature),
         }
     }
 
-    /// zᵀ(D + λ)z: how much twice the loss would rise if these coefficients became zero.
-    pub fn rise(&self, coefs: &[f64], ridge: f64) -> f64 {
-        let product: Vec<f64> = match self {
-            Self::Dense { matrix, .. } => matrix.columns().map(|column| dot(column, coefs)).collect(),
-            Self::Diagonal(cells) => cells.0.iter().zip(coefs).map(|(cell, coef)| cell.curvature * coef).collect(),
+    /// zᵀ(D + λ)z: how much twice the loss would rise if the coefficients of its term became zero.
+    pub fn rise(&self, term: &EffectTerm, curvature: &Curvature) -> f64 {
+        let coefs = &term.coefs;
+        let of_rows: f64 = match self {
+            Self::Dense { matrix, .. } => matrix.columns().zip(coefs).map(|(column, coef)| dot(column, coefs) * coef).sum(),
+            Self::Diagonal(cells) => cells.0.iter().zip(coefs).map(|(cell, coef)| cell.curvature * coef * coef).sum(),
+            Self::Sparse { .. } => curvature.total * stats::mean_and_spread(&term.on_rows(), Some(&curvature.rows)).1.powi(2),
         };
-        dot(&product, coefs) + ridge * dot(coefs, coefs)
+        of_rows + term.penalty()
     }
 
     pub fn solve(&self, ridge: f64) -> BlockSolution {
@@ -127,6 +154,11 @@ impl SchurComplement {
                 let fall = coefs.iter().zip(&cells.0).map(|(coef, cell)| coef * cell.negative_gradient).sum();
                 BlockSolution { coefs, fall, half_log_determinant: cells.half_log_determinant(ridge) }
             }
+            Self::Sparse { spectrum, mean_curvature, size, from_gradient } => BlockSolution {
+                coefs: from_gradient.solve(ridge, *size),
+                fall: from_gradient.fall(ridge),
+                half_log_determinant: spectrum.half_log_determinant(ridge / mean_curvature),
+            },
         }
     }
 
@@ -136,6 +168,7 @@ impl SchurComplement {
         let mut trace_of_square = 0.0;
         let mut squared_gradient = 0.0;
         match self {
+            Self::Sparse { mean_curvature, .. } => return USUAL_PRIOR_ROWS * mean_curvature,
             Self::Dense { matrix, negative_gradient } => {
                 trace = (0..negative_gradient.len()).map(|i| matrix.at(i, i)).sum();
                 trace_of_square = dot(matrix.values(), matrix.values());

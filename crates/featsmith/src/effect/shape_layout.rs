@@ -60,6 +60,16 @@ impl ShapeLayout {
                 cycles: Vec::new(),
                 keys: Vec::new(),
             },
+            Shape::Tokens(variable, choice) => {
+                let tokens = choice.on_rows(*variable, schema, data);
+                Self {
+                    basis: Basis::of_bags(tokens.len().max(1), data.bags(*variable).keeping(&tokens, data.rows())),
+                    components: Vec::new(),
+                    sides: Vec::new(),
+                    cycles: Vec::new(),
+                    keys: tokens.into_iter().map(u64::from).collect(),
+                }
+            }
             Shape::Table(axes) => Self::table(axes, has_factor, main_effects, data),
             Shape::Spline(arguments, resolution) => {
                 let is_drift = drift::is_of_elapsed_time(arguments, schema);

@@ -7,7 +7,8 @@ use crate::table::{Fold, all_rows};
 /// The prior on a formula's effect tables, curves and surfaces, as a share of its squared length.
 pub fn ridge_share(formula: &Formula) -> f64 {
     let tables = formula.lookups().filter(|lookup| lookup.kind == LookupKind::Effect).map(table_ridge_share);
-    tables.chain(formula.splines().map(|spline| spline.shrinkage)).sum()
+    let splines = formula.splines().map(|spline| spline.shrinkage);
+    tables.chain(splines).chain(formula.token_sum().map(|sum| sum.shrinkage)).sum()
 }
 
 fn table_ridge_share(table: &Lookup) -> f64 {

@@ -83,6 +83,10 @@ pub(super) fn compute<T: Float>(position: usize, recorded: Recorded<T>, starts: 
             map(Values::Each(&data.filled(*variable)[rows.clone()]), out, |a| truth(a == value));
             return fail_where_special(*variable, data, rows, out);
         }
+        Node::Tokens(sum) => {
+            let bags = data.bags(sum.variable);
+            return out.iter_mut().zip(rows).for_each(|(out, row)| *out = T::of(bags.sum(row, &sum.values)));
+        }
         Node::Lookup(lookup) => return look_up(lookup, data, rows, out),
         Node::Spline(spline) => return recorded.tape.fresh().interpolate(spline, data, rows, out),
     };

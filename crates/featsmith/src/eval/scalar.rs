@@ -35,6 +35,7 @@ fn node_value(node: &Node, arguments: &[f64], data: &Data, row: usize) -> f64 {
         Node::Equals(variable, value) => f64::from(data.filled(*variable)[row] == *value),
         Node::Lookup(lookup) => lookup_value(lookup, data, row),
         Node::Spline(spline) => spline_value(spline, data, row),
+        Node::Tokens(sum) => data.bags(sum.variable).row(row).iter().map(|&token| sum.values[token as usize]).sum(),
         Node::Op(op) => op.apply(arguments),
     }
 }

@@ -13,6 +13,8 @@ pub enum FormulaKind {
     Bands,
     /// A lookup, which may be under conditions.
     Table,
+    /// A sum of tokens.
+    Tokens,
     /// Conditions, or a spline under them.
     Rule,
     /// Anything else.
@@ -27,6 +29,7 @@ impl FormulaKind {
             Self::Surface => "surface",
             Self::Bands => "bands",
             Self::Table => "table",
+            Self::Tokens => "tokens",
             Self::Rule => "rule",
             Self::Formula => "formula",
         }
@@ -44,6 +47,7 @@ impl Formula {
         let roots: Vec<&Node> = rest.iter().map(Self::root).collect();
         match roots[..] {
             [] => FormulaKind::Rule,
+            [Node::Tokens(_)] => FormulaKind::Tokens,
             [Node::Spline(spline)] if conditions.is_empty() && spline.is_banded() => FormulaKind::Bands,
             [Node::Spline(spline)] if conditions.is_empty() && spline.sides.len() == 1 => FormulaKind::Curve,
             [Node::Spline(_)] if conditions.is_empty() => FormulaKind::Surface,

@@ -12,6 +12,7 @@ mod protected;
 mod simplify;
 mod slots;
 mod spline;
+mod token_sum;
 mod trend;
 mod unit;
 mod units;
@@ -28,10 +29,11 @@ pub use self::labels::level_label;
 pub use self::lookup::{Axis, Bins, Cell, Lookup, LookupKind};
 pub use self::op::Op;
 pub use self::operators::Operators;
-pub use self::parse::{history_calls, related_calls};
+pub use self::parse::{history_calls, related_calls, token_call};
 pub use self::print::variable_text;
 pub use self::slots::Slots;
 pub use self::spline::{Place, Side, Special, Spline};
+pub use self::token_sum::TokenSum;
 pub use self::trend::{Course, Trend};
 pub use self::unit::Unit;
 pub use self::units::Units;
@@ -60,6 +62,8 @@ pub enum Node {
     Lookup(Arc<Lookup>),
     /// The value of a curve or a surface.
     Spline(Arc<Spline>),
+    /// The sum of the effects of a text's tokens.
+    Tokens(Arc<TokenSum>),
     /// An operator on the subtrees before it.
     Op(Op),
 }
@@ -272,6 +276,7 @@ impl Formula {
                         note(variable);
                     }
                 }
+                Node::Tokens(sum) => note(sum.variable),
                 Node::Const(_) | Node::Op(_) => {}
             }
         }
@@ -310,6 +315,7 @@ impl Formula {
                 Node::IsSpecial(id, value) | Node::Equals(id, value) => (id, value.to_bits()).hash(&mut hasher),
                 Node::Lookup(table) => table.cells.first().map(|cell| cell.value.to_bits()).hash(&mut hasher),
                 Node::Spline(spline) => spline.values.first().map(|value| value.to_bits()).hash(&mut hasher),
+                Node::Tokens(sum) => (sum.variable, sum.values.iter().sum::<f64>().to_bits()).hash(&mut hasher),
                 Node::Op(op) => std::mem::discriminant(op).hash(&mut hasher),
             }
         }
@@ -343,6 +349,7 @@ impl Formula {
             }),
             Node::Lookup(lookup) => lookup.is_valid(schema),
             Node::Spline(spline) => spline.is_valid(schema),
+            Node::Tokens(sum) => self.size() == 1 && sum.is_valid(schema),
             Node::Op(_) => true,
         })
     }

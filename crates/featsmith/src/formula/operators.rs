@@ -74,7 +74,7 @@ impl Operators {
     pub fn allow(&self, formula: &Formula) -> bool {
         formula.nodes().iter().all(|node| match node {
             Node::Op(op) => self.has(*op),
-            Node::Lookup(_) => self.lookup,
+            Node::Lookup(_) | Node::Tokens(_) => self.lookup,
             Node::Spline(spline) => {
                 let is_allowed = if spline.sides.len() == 1 { self.curve } else { self.surface };
                 is_allowed && spline.sides.iter().all(|side| self.allow(&side.argument()))

@@ -72,6 +72,7 @@ fn print_node(node: &Node, arguments: &[Printed], schema: &Schema) -> Printed {
             let sides: Vec<String> = spline.sides.iter().map(|side| side.argument().text(schema)).collect();
             Printed::new(format!("{}({})", spline.name(), sides.join(", ")), Binding::Atom)
         }
+        Node::Tokens(sum) => Printed::new(sum.text(schema), Binding::Atom),
         Node::Lookup(lookup) => Printed::new(lookup_text(lookup, schema), Binding::Atom),
     }
 }

@@ -62,7 +62,7 @@ impl Formula {
         match self.root() {
             Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) => true,
             Node::Op(op) => op.is_boolean(),
-            Node::Const(_) | Node::Var(_) | Node::Lookup(_) | Node::Spline(_) => false,
+            Node::Const(_) | Node::Var(_) | Node::Lookup(_) | Node::Spline(_) | Node::Tokens(_) => false,
         }
     }
 

@@ -110,7 +110,7 @@ impl Formula {
             }
             Some((Slots::Table(table), _)) => table.axes.iter().map(|axis| Self::variable(axis.variable)).collect(),
             None => match self.variables()[..] {
-                [only] if schema.variable(only).levels().is_none() => vec![Self::variable(only)],
+                [only] if schema.variable(only).levels().is_none() && !self.has_tokens() => vec![Self::variable(only)],
                 _ => vec![self.clone()],
             },
         }

@@ -227,6 +227,10 @@ impl Formula {
                 let values: Vec<f64> = table.cells.iter().map(|cell| cell.value).chain([table.prior]).collect();
                 Course::over(&values, if moves { Trend::Mixed } else { Trend::Flat })
             }
+            Node::Tokens(sum) => {
+                let total = |side: fn(f64, f64) -> f64| sum.values.iter().map(|&value| side(value, 0.0)).sum();
+                Course::over(&[total(f64::min), total(f64::max)], Trend::Flat)
+            }
             Node::Spline(spline) => spline.course(variables),
             Node::Op(op) => Course::after(*op, &arguments),
         })

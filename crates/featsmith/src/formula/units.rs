@@ -136,7 +136,7 @@ impl Units {
                 }
                 Ok(Measured::default())
             }
-            Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) => Ok(Measured::default()),
+            Node::IsMissing(_) | Node::IsSpecial(..) | Node::Equals(..) | Node::Tokens(_) => Ok(Measured::default()),
             Node::Op(op) => {
                 let arguments = arguments.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
                 Measured::after(*op, &arguments)

@@ -33,7 +33,7 @@ pub enum Output {
     Points,
     /// The parts of the linear predictor.
     Explanation(By),
-    /// For each reason, its position among the parts by column, and its effect.
+    /// For each reason, its position among the parts by column, and its effect. Any tokens behind them come last.
     Reasons(Reasons),
     /// The lower and upper bound of an interval of this coverage.
     Interval(f64),
@@ -82,7 +82,7 @@ impl Model {
         let mut of_other_rows = Vec::new();
         for origin in self.read_origins(output) {
             for name in origin.given_columns() {
-                if matches!(origin, Origin::Given(_) | Origin::DatePart(..)) {
+                if matches!(origin, Origin::Given(_) | Origin::Tokens(_) | Origin::DatePart(..)) {
                     of_own_row.push(name);
                 } else if !of_other_rows.contains(&name) {
                     of_other_rows.push(name);
@@ -123,7 +123,11 @@ impl Model {
             },
             Output::Points => vec!["points".to_owned()],
             Output::Explanation(by) => self.explanation(by).map(|explanation| explanation.names()).unwrap_or_default(),
-            Output::Reasons(reasons) => reasons.names(),
+            Output::Reasons(reasons) => {
+                let names = reasons.names();
+                let of_tokens = names.iter().step_by(2).filter(|_| self.has_tokens()).map(|name| format!("{name}_token"));
+                [names.clone(), of_tokens.collect()].concat()
+            }
             Output::Interval(_) => Bound::BOTH.map(|bound| bound.name().to_owned()).into(),
         }
     }
@@ -202,8 +206,14 @@ impl Model {
             Output::Reasons(reasons) => {
                 let explanation = reasons.explanation(self)?;
                 Box::new(move |batch| {
-                    let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows);
-                    reasons.among(&reasons.for_class(self, parts, &explanation.linear.predictors(&batch.inputs)))
+                    let parts = explanation.parts_on(&batch.inputs, batch.data, batch.rows.clone());
+                    let predictors = explanation.linear.predictors(&batch.inputs);
+                    let mut found = reasons.among(&reasons.for_class(self, parts, &predictors));
+                    if self.has_tokens() {
+                        let tokens = self.tokens_behind((reasons, &found), (&explanation, &predictors), batch.data, batch.rows);
+                        tokens.columns().for_each(|column| found.push(column));
+                    }
+                    found
                 })
             }
             Output::Interval(coverage) => {

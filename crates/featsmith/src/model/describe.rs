@@ -6,6 +6,7 @@ mod records;
 mod scores;
 mod spline_text;
 mod text;
+mod token_text;
 
 pub use self::scores::{OTHER_SCORES, percentage_text, score_text};
 pub use self::text::{aligned, counted};

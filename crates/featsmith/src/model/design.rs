@@ -78,7 +78,7 @@ impl Design {
         let mut leaves = Vec::new();
         // History variables, aggregates and cycles are the search's own work.
         let is_raw = |&id: &u32| match schema.origin(id) {
-            Origin::Given(_) => true,
+            Origin::Given(_) | Origin::Tokens(_) => true,
             Origin::DatePart(_, part) => part.cycle().is_none(),
             origin @ (Origin::Past(..) | Origin::Related(..)) => !origin.reads_other_rows(),
         };

@@ -30,6 +30,7 @@ mod representation;
 mod shares;
 mod stand_ins;
 mod substitutes;
+mod tokens;
 mod totals;
 pub mod validation;
 mod widening;

@@ -148,7 +148,7 @@ impl Usual<'_> {
         if let Some(codes) = self.codes {
             let is_known = |cell: f64| codes.get(codes.partition_point(|&code| code < cell)) == Some(&cell);
             cells.iter().filter(|&&cell| !cell.is_nan() && !is_known(cell)).count()
-        } else if schema.variable(self.id).levels().is_some() {
+        } else if schema.variable(self.id).levels().is_some() && !schema.hides_rare_levels(self.id) {
             cells.iter().filter(|&&cell| cell == UNSEEN).count()
         } else {
             0

@@ -33,10 +33,11 @@ pub struct Reasons {
 }
 
 impl Model {
-    /// The names of the parts that reasons are, by their position.
+    /// The names of the parts that reasons are, by their position, and after them the tokens.
     pub fn reason_names(&self) -> Result<Vec<String>> {
         let explanation = Reasons { count: 1, toward: Toward::Higher, class: None }.explanation(self)?;
-        Ok(explanation.parts.into_iter().map(|part| part.name).collect())
+        let parts = explanation.parts.into_iter().map(|part| part.name);
+        Ok(parts.chain(self.all_tokens().map(|(_, token)| token.clone())).collect())
     }
 }
 

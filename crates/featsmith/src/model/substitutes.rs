@@ -66,7 +66,10 @@ impl Model {
         for substitute in substitutes {
             columns[substitute.variable as usize] = Arc::new(vec![substitute.value; data.rows()]);
         }
-        Data::new(columns, data.rows(), &self.schema).within(&self.input_limits)
+        // A text that is replaced has no tokens.
+        let mut bags = data.to_bags();
+        bags.retain(|(id, _)| substitutes.iter().all(|substitute| substitute.variable != *id));
+        Data::new(columns, data.rows(), &self.schema).with_bags(bags).within(&self.input_limits)
     }
 
     /// The variables that one of the learner's inputs reads.

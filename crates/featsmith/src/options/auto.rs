@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::require::require;
 use crate::Result;
+use crate::table::TokenKind;
 
 /// Settings of the default search.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct AutoOptions {
     /// The latitude and the longitude, or no columns. With `None` they are found by name and range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coordinates: Option<Vec<String>>,
+    /// The columns to split into tokens, each perhaps with its kind. With `None` they are found by their cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_features: Option<BTreeMap<String, Option<TokenKind>>>,
     /// The unit of each column that has one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
@@ -49,6 +53,7 @@ impl Default for AutoOptions {
             monotonic_cst: BTreeMap::new(),
             interaction_cst: None,
             coordinates: None,
+            text_features: None,
             units: BTreeMap::new(),
         }
     }

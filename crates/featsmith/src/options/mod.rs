@@ -171,6 +171,7 @@ impl Options {
         if let Method::Auto(auto) = &mut self.method {
             auto.monotonic_cst.remove(column);
             auto.units.remove(column);
+            auto.text_features.iter_mut().for_each(|named| named.retain(|name, _| name != column));
             auto.coordinates.take_if(|names| names.iter().any(|name| name == column));
             if let Some(Interactions::Lists(lists)) = &mut auto.interaction_cst {
                 for list in lists {

@@ -2,14 +2,14 @@
 
 use super::problem::Problem;
 use crate::control::Watch;
-use crate::effect::{as_effect, out_of_fold};
+use crate::effect::{as_effect, out_of_fold, ridge_on_tokens};
 use crate::eval::{Tape, keys};
-use crate::formula::{Formula, Lookup, Node};
+use crate::formula::{Formula, Lookup, Node, TokenSum};
 use crate::linear::Linear;
 use crate::model::{Design, Override, Representation, View};
 use crate::objective::Derivatives;
 use crate::random::stream;
-use crate::table::{Data, Fold, Partition, all_rows, entity_folds};
+use crate::table::{Data, Fold, Partition, all_rows, entity_folds, gather, stats};
 
 /// The folds where those of the fit cannot serve.
 const FOLDS: usize = 5;
@@ -17,7 +17,9 @@ const FOLDS: usize = 5;
 /// For each feature with an effect table on a category or codes, its values on `rows` with the table refitted without
 /// each row's fold. Tables on amounts alone are left as they are: their cells are few and full.
 pub(super) fn cross_fit(problem: &Problem, design: &Design, rows: &[u32]) -> Vec<Override> {
-    let is_at_risk = |formula: &Formula| formula.factors().iter().any(|factor| table_at_risk(factor).is_some());
+    let is_at_risk = |formula: &Formula| {
+        formula.has_tokens() || formula.factors().iter().any(|factor| table_at_risk(factor).is_some())
+    };
     let features: Vec<usize> =
         (0..design.features.len()).filter(|&feature| is_at_risk(&design.features[feature])).collect();
     let Some(linear) = &design.linear else { return Vec::new() };
@@ -95,6 +97,9 @@ impl<'a> CrossFitter<'a> {
     /// finite.
     fn feature_values(&mut self, feature: usize, formula: &Formula, folds: &[Fold]) -> Vec<f64> {
         let coefs = self.linear.coefs(feature);
+        if let Some(sum) = formula.token_sum() {
+            return self.token_values(sum, &coefs, folds);
+        }
         let factors = formula.factors();
         let mut products: Vec<f64> = vec![1.0; self.data.rows()];
         for (position, factor) in factors.iter().enumerate() {
@@ -111,6 +116,32 @@ impl<'a> CrossFitter<'a> {
         }
         let median = self.representation.features[feature].median;
         products.into_iter().map(|product| if product.is_finite() { product } else { median }).collect()
+    }
+
+    /// The out-of-fold values of a sum of tokens that enters the linear predictors times `coefs`.
+    fn token_values(&self, sum: &TokenSum, coefs: &[f64], folds: &[Fold]) -> Vec<f64> {
+        let rows = self.data.rows();
+        let kept: Vec<u32> = (0..).zip(&sum.values).filter(|(_, value)| **value != 0.0).map(|(token, _)| token).collect();
+        let bags = self.data.bags(sum.variable).keeping(&kept, rows);
+        let effects = gather(&sum.values, &kept);
+        let without_sum = |row: usize| {
+            let (gradient, curvature) = self.derivatives.along(row, coefs);
+            (curvature * bags.sum(row, &effects) - gradient, curvature)
+        };
+        let (negative_gradients, curvatures): (Vec<f64>, Vec<f64>) = (0..rows).map(without_sum).unzip();
+        let ridge = sum.prior_rows * stats::mean(&curvatures, None);
+        let mean = (0..rows).map(|row| bags.sum(row, &effects)).sum::<f64>() / rows as f64;
+
+        let mut values = vec![mean; rows];
+        for Fold { train, test } in folds {
+            let trained = bags.take(train);
+            let effects =
+                ridge_on_tokens(&trained, kept.len(), &gather(&negative_gradients, train), &gather(&curvatures, train), ridge);
+            for &row in test {
+                values[row as usize] = Some(bags.sum(row as usize, &effects)).filter(|value| value.is_finite()).unwrap_or(mean);
+            }
+        }
+        values
     }
 
     /// The product of all factors but the one that is `left_out`.

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use crate::control::Watch;
+use crate::derive::TextColumns;
 use crate::error::suggestion;
-use crate::formula::Formula;
-use crate::options::{FitContext, Options};
+use crate::formula::{Formula, Operators, token_call};
+use crate::options::{AutoOptions, FitContext, Inherited, Options};
 use crate::table::history::History;
 use crate::table::{
     ColumnInfo, Domain, Kind, SECONDS_PER_DAY, Schema, SetAside, Table, TimePart, Variable, all_rows, in_search_order,
@@ -16,8 +17,43 @@ use crate::{Error, Result};
 /// A column with more special values than this is a category.
 const MOST_SPECIAL_VALUES: usize = 32;
 
-/// As [`Schema::learn`], except that a column such as `20210314` stays as it is where a formula needs it so.
+/// The columns as they are read, and the tokens of those that hold text.
 pub(super) fn learn_schema(
+    table: &Table,
+    weights: Option<&[f64]>,
+    options: &Options,
+    context: &FitContext,
+    ignore: &[String],
+    watch: &Watch,
+) -> Result<Schema> {
+    let mut schema = learn_columns(table, weights, options, context, ignore, watch)?;
+    if let Some(settings) = options.auto() {
+        let wanted = text_columns(&schema, options, settings, context)?;
+        schema.learn_tokens(table, &wanted, watch)?;
+    }
+    Ok(schema)
+}
+
+/// A refit splits the columns that the fit did, and a formula such as `words(title)` has the last word.
+fn text_columns(schema: &Schema, options: &Options, settings: &AutoOptions, context: &FitContext) -> Result<TextColumns> {
+    let formulas: Vec<&String> = settings.fixed_features.iter().chain(&settings.initial_features).collect();
+    let mut named = settings.text_features.clone().unwrap_or_default();
+    let mut whole = [options.categorical.clone(), options.series.clone()].concat();
+    match &context.inherited {
+        Some(Inherited { schema: old, .. }) => {
+            let split = (0..old.columns.len()).filter_map(|column| Some((&old.columns[column].name, old.tokens_of(column)?.1.kind)));
+            named.extend(split.map(|(name, kind)| (name.clone(), Some(kind))));
+            named.retain(|name, _| schema.columns.iter().any(|column| column.name == *name));
+        }
+        None => whole.extend(columns_read(&formulas, schema).into_iter().map(|column| schema.columns[column].name.clone())),
+    }
+    named.extend(formulas.iter().filter_map(|formula| token_call(formula)).map(|(name, kind)| (name, Some(kind))));
+    let finds_others = settings.text_features.is_none() && settings.effort > 0.0 && Operators::parse(&settings.operators)?.lookup;
+    Ok(TextColumns { named, finds_others, whole, known: context.inherited.as_ref().map(|inherited| inherited.schema.clone()) })
+}
+
+/// As [`Schema::learn`], except that a column such as `20210314` stays as it is where a formula needs it so.
+fn learn_columns(
     table: &Table,
     weights: Option<&[f64]>,
     options: &Options,

@@ -3,7 +3,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
-use super::Schema;
+use super::{Bags, Schema};
 use crate::memory::claim;
 
 /// The code of a level that training never saw.
@@ -94,6 +94,8 @@ fn replaced<T: Real>(cells: &Arc<Vec<T>>, is_chosen: impl Fn(T) -> bool, value: 
 #[derive(Clone, Debug)]
 pub struct Data<T = f64> {
     variables: Vec<Readings<T>>,
+    /// The variables that are the tokens of a text.
+    bags: Vec<(u32, Arc<Bags>)>,
     rows: usize,
 }
 
@@ -101,7 +103,27 @@ impl<T: Real> Data<T> {
     /// Wraps one column for each of the schema's variables; one that no formula will read may be empty.
     pub fn new(raw: Vec<Arc<Vec<T>>>, rows: usize, schema: &Schema) -> Self {
         let read = |(raw, id)| Readings::new(raw, schema.special_values(id), schema.variable(id).median());
-        Self { variables: raw.into_iter().zip(schema.ids()).map(read).collect(), rows }
+        Self { variables: raw.into_iter().zip(schema.ids()).map(read).collect(), bags: Vec::new(), rows }
+    }
+
+    /// With the tokens of these variables.
+    pub fn with_bags(self, bags: Vec<(u32, Arc<Bags>)>) -> Self {
+        Self { bags, ..self }
+    }
+
+    /// The tokens of all variables that have some, as [`Data::with_bags`] takes them.
+    pub fn to_bags(&self) -> Vec<(u32, Arc<Bags>)> {
+        self.bags.clone()
+    }
+
+    /// The same rows and tokens with other columns.
+    pub fn with_columns(&self, raw: Vec<Arc<Vec<T>>>, schema: &Schema) -> Self {
+        Self::new(raw, self.rows, schema).with_bags(self.to_bags())
+    }
+
+    /// The tokens of a variable. No row has any where they were not read.
+    pub fn bags(&self, variable: u32) -> Arc<Bags> {
+        self.bags.iter().find(|(id, _)| *id == variable).map_or_else(Arc::default, |(_, bags)| Arc::clone(bags))
     }
 
     /// Rows with these `cells` of one variable, for formulas that read no other.
@@ -152,7 +174,9 @@ impl<T: Real> Data<T> {
 
     /// The given rows, in the given order and in either precision.
     pub fn take<U: Real>(&self, rows: &[u32]) -> Data<U> {
-        Data { variables: self.variables.iter().map(|readings| readings.take(rows)).collect(), rows: rows.len() }
+        let variables = self.variables.iter().map(|readings| readings.take(rows)).collect();
+        let bags = self.bags.iter().map(|(id, bags)| (*id, Arc::new(bags.take(rows)))).collect();
+        Data { variables, bags, rows: rows.len() }
     }
 
     /// As [`Data::take`], but it shares the storage where `rows` are all rows in order.
@@ -168,7 +192,8 @@ impl<T: Real> Data<T> {
         for (readings, &is_kept) in self.variables.iter().zip(kept) {
             variables.push(if is_kept { readings.clone() } else { Readings::empty(&nothing) });
         }
-        Self { variables, rows: self.rows }
+        let bags = self.bags.iter().filter(|(id, _)| kept[*id as usize]).cloned().collect();
+        Self { variables, bags, rows: self.rows }
     }
 
     /// The same with [`Data::filled`] of some variables kept between limits.

@@ -92,7 +92,7 @@ fn uninformative(column: &Column) -> Option<SetAside> {
     }
 }
 
-fn named_like_an_id(name: &str) -> bool {
+pub(crate) fn named_like_an_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     let last_word = lower.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or("");
     ["id", "key", "index", "row", "rowid", "uid"].contains(&last_word)

@@ -1,5 +1,6 @@
 //! Typed columns, the schema learned from them, the target, the folds, and matrices.
 
+mod bags;
 mod codes;
 mod column;
 mod column_info;
@@ -28,6 +29,7 @@ mod split;
 pub mod stats;
 mod target;
 mod time;
+mod tokens;
 mod variable;
 mod zone;
 mod zoned;
@@ -35,12 +37,13 @@ mod zoned;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use self::bags::Bags;
 pub use self::codes::{are_codes, whole_codes};
 pub use self::column::{Cells, Column, Kind};
 pub use self::column_info::{ColumnInfo, SetAside};
 pub use self::data::{Data, Real, UNSEEN};
 pub use self::folds::{Fold, entity_folds, forward_folds, starts_in_later_half};
-pub(crate) use self::learn::Declared;
+pub(crate) use self::learn::{Declared, named_like_an_id};
 pub use self::levels::{MISSING, level_number, number_text};
 pub(crate) use self::levels::{in_search_order, level_value, sorted_levels};
 pub(crate) use self::matching::match_levels;
@@ -61,6 +64,7 @@ pub use self::split::{FoldRule, Split};
 pub use self::target::{MOST_CLASSES, Target, TargetInfo, Task};
 pub use self::time::{SECONDS_PER_DAY, TimePart, date_text, parse_date, parse_period, parse_time_of_day};
 pub(crate) use self::time::{civil, month};
+pub use self::tokens::{FEWEST_TOKEN_ROWS, TokenKind, Vocabulary, is_unspaced};
 pub(crate) use self::variable::few_values;
 pub use self::variable::{Domain, Variable};
 pub use self::zone::{Zone, stated_offset};

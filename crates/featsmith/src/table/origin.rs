@@ -13,6 +13,8 @@ pub enum Origin<'a> {
     Given(&'a str),
     /// A part of the dates in the given column of this name.
     DatePart(&'a str, TimePart),
+    /// The tokens of the texts in the given column of this name.
+    Tokens(&'a str),
     /// A statistic of earlier rows, and the history that says which those are.
     Past(&'a Past, &'a History),
     /// A cell or an aggregate of a related table, and the relations that lead to it.
@@ -24,7 +26,7 @@ impl<'a> Origin<'a> {
     pub fn text(self) -> String {
         let column = self.column_text();
         match self {
-            Self::Given(_) | Self::Past(..) | Self::Related(..) => column,
+            Self::Given(_) | Self::Tokens(_) | Self::Past(..) | Self::Related(..) => column,
             Self::DatePart(_, TimePart::DaysSince(start)) => format!("days({column}, \"{}\")", date_text(start)),
             Self::DatePart(_, part) => format!("{}({column})", part.name()),
         }
@@ -33,7 +35,7 @@ impl<'a> Origin<'a> {
     /// Its whole column as a formula writes it, which is what `is_missing` takes.
     pub fn column_text(self) -> String {
         match self {
-            Self::Given(column) | Self::DatePart(column, _) => quote_name(column),
+            Self::Given(column) | Self::Tokens(column) | Self::DatePart(column, _) => quote_name(column),
             Self::Past(past, _) => past.name.clone(),
             Self::Related(variable, _) => variable.name.clone(),
         }
@@ -42,7 +44,7 @@ impl<'a> Origin<'a> {
     /// The name of a given column as the user wrote it, and the text of anything else.
     pub fn name(self) -> String {
         match self {
-            Self::Given(column) => column.to_owned(),
+            Self::Given(column) | Self::Tokens(column) => column.to_owned(),
             Self::DatePart(..) | Self::Past(..) | Self::Related(..) => self.text(),
         }
     }
@@ -50,7 +52,7 @@ impl<'a> Origin<'a> {
     /// The given columns that it reads. The target is none of them.
     pub fn given_columns(self) -> Vec<&'a str> {
         match self {
-            Self::Given(column) | Self::DatePart(column, _) => vec![column],
+            Self::Given(column) | Self::Tokens(column) | Self::DatePart(column, _) => vec![column],
             Self::Past(past, history) => history.columns(&[past]),
             Self::Related(variable, relations) => relations.main_columns_of(&variable.aggregate),
         }
@@ -60,7 +62,7 @@ impl<'a> Origin<'a> {
     /// one of a related table's rows for that table.
     pub fn source(self) -> &'a str {
         match self {
-            Self::Given(column) | Self::DatePart(column, _) => column,
+            Self::Given(column) | Self::Tokens(column) | Self::DatePart(column, _) => column,
             Self::Past(past, _) => past.source.as_ref().map_or(&past.name, |source| &source.column),
             Self::Related(variable, relations) => match variable.aggregate.subject.field() {
                 Some(field) => &relations.field(field).column.name,
@@ -72,7 +74,7 @@ impl<'a> Origin<'a> {
     /// Whether it reads the target.
     pub fn reads_target(self) -> bool {
         match self {
-            Self::Given(_) | Self::DatePart(..) | Self::Related(..) => false,
+            Self::Given(_) | Self::Tokens(_) | Self::DatePart(..) | Self::Related(..) => false,
             Self::Past(past, history) => history.reads_target(past),
         }
     }
@@ -80,7 +82,7 @@ impl<'a> Origin<'a> {
     /// Whether a row's value is a statistic of other rows, and no cell.
     pub fn reads_other_rows(self) -> bool {
         match self {
-            Self::Given(_) | Self::DatePart(..) => false,
+            Self::Given(_) | Self::Tokens(_) | Self::DatePart(..) => false,
             Self::Past(..) => true,
             Self::Related(variable, _) => variable.aggregate.statistic != Statistic::Cell,
         }
@@ -89,7 +91,7 @@ impl<'a> Origin<'a> {
     /// Whether its values come round again, as months, weekdays and hours do.
     pub fn is_periodic(self) -> bool {
         match self {
-            Self::Given(_) | Self::DatePart(_, TimePart::DaysSince(_)) | Self::Past(..) | Self::Related(..) => false,
+            Self::Given(_) | Self::Tokens(_) | Self::DatePart(_, TimePart::DaysSince(_)) | Self::Past(..) | Self::Related(..) => false,
             Self::DatePart(..) => true,
         }
     }
@@ -97,7 +99,7 @@ impl<'a> Origin<'a> {
     /// The history variable that it is, if it is one.
     pub fn past(self) -> Option<&'a Past> {
         match self {
-            Self::Given(_) | Self::DatePart(..) | Self::Related(..) => None,
+            Self::Given(_) | Self::Tokens(_) | Self::DatePart(..) | Self::Related(..) => None,
             Self::Past(past, _) => Some(past),
         }
     }
@@ -105,7 +107,7 @@ impl<'a> Origin<'a> {
     /// The variable of a related table that it is, if it is one.
     pub fn related(self) -> Option<&'a RelatedVariable> {
         match self {
-            Self::Given(_) | Self::DatePart(..) | Self::Past(..) => None,
+            Self::Given(_) | Self::Tokens(_) | Self::DatePart(..) | Self::Past(..) => None,
             Self::Related(variable, _) => Some(variable),
         }
     }
@@ -116,6 +118,7 @@ impl Schema {
     pub fn origin(&self, variable: u32) -> Origin<'_> {
         match self.variable(variable).part {
             Some(part) => Origin::DatePart(&self.column_of(variable).name, part),
+            None if self.variable(variable).vocabulary.is_some() => Origin::Tokens(&self.column_of(variable).name),
             None => self.origin_of_column(self.variable(variable).column),
         }
     }

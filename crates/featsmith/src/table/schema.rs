@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::related::Relations;
-use super::{ColumnInfo, Domain, Kind, TimePart, Variable};
+use super::{ColumnInfo, Domain, Kind, TimePart, TokenKind, Variable, Vocabulary};
 
 /// The columns of the training table and the variables that they offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,16 @@ impl Schema {
     /// A variable by its number.
     pub fn variable(&self, variable: u32) -> &Variable {
         &self.variables[variable as usize]
+    }
+
+    /// The variable that is the tokens of the column at this position, with its vocabulary.
+    pub fn tokens_of(&self, column: usize) -> Option<(u32, &Vocabulary)> {
+        self.variables_of(column).find_map(|id| Some((id as u32, self.variables[id].vocabulary.as_ref()?)))
+    }
+
+    /// Whether a variable is of a column of words, and so lists no level that has a rare one.
+    pub fn hides_rare_levels(&self, variable: u32) -> bool {
+        self.tokens_of(self.variable(variable).column).is_some_and(|(_, known)| known.kind == TokenKind::Words)
     }
 
     /// The numbers of all variables.

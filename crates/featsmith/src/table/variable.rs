@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{TimePart, stats};
+use super::{TimePart, Vocabulary, stats};
 
 /// An integer column with at most this many values serves both as a number and as levels.
 const FEW_VALUES: usize = 32;
@@ -47,9 +47,23 @@ pub struct Variable {
     pub part: Option<TimePart>,
     /// Its values.
     pub domain: Domain,
+    /// Where it is the tokens of a text. Its value is then 0 or missing, and only a sum of tokens tells rows apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vocabulary: Option<Vocabulary>,
 }
 
 impl Variable {
+    /// A whole column.
+    pub fn of_column(column: usize, domain: Domain) -> Self {
+        Self { column, part: None, domain, vocabulary: None }
+    }
+
+    /// The tokens of a column.
+    pub fn of_tokens(column: usize, vocabulary: Vocabulary) -> Self {
+        let domain = Domain::Number { median: 0.0, range: (0.0, 0.0), values: Vec::new() };
+        Self { vocabulary: Some(vocabulary), ..Self::of_column(column, domain) }
+    }
+
     /// The levels of a category.
     pub fn levels(&self) -> Option<&[String]> {
         match &self.domain {

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use featsmith::table::SECONDS_PER_DAY;
 
 use super::periods::Frequency;
-use crate::rows::cell::{Cell, time_text};
+use crate::rows::cell::{list_text, Cell, time_text};
 use crate::rows::row::Row;
 
 const NANOS: i64 = 1_000_000_000;
@@ -85,7 +85,7 @@ fn bytes(array: &dyn Array, index: usize) -> Option<&[u8]> {
     })
 }
 
-/// Gives the row one value of a column. A null or a nested value leaves the cell empty.
+/// Gives the row one value of a column. A null or a record leaves the cell empty.
 pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, extension: Option<Extension>) {
     use DataType::*;
     let Some((array, index)) = resolve(array, index) else { return };
@@ -109,6 +109,8 @@ pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, exte
         Utf8 => Cell::Text(array.as_string::<i32>().value(index)),
         LargeUtf8 => Cell::Text(array.as_string::<i64>().value(index)),
         Utf8View => Cell::Text(array.as_string_view().value(index)),
+        List(_) => return set_list(row, position, &array.as_list::<i32>().value(index)),
+        LargeList(_) => return set_list(row, position, &array.as_list::<i64>().value(index)),
         Date32 => Cell::Time(f64::from(at::<Date32Type>(array, index)) * SECONDS_PER_DAY),
         kind if let Some((whole, nanos)) = ticks(array, index) => {
             let seconds = whole as f64 + f64::from(nanos) / NANOS as f64;
@@ -138,6 +140,13 @@ pub fn set(row: &mut Row, position: usize, array: &dyn Array, index: usize, exte
         _ => return,
     };
     row.set(position, cell);
+}
+
+fn set_list(row: &mut Row, position: usize, items: &dyn Array) {
+    let mut cells = Row::default();
+    (0..items.len()).for_each(|item| set(&mut cells, item, items, item, None));
+    let texts = (0..items.len()).map(|item| cells.get(item).text().into_owned()).filter(|text| !text.is_empty());
+    row.set(position, Cell::Text(&list_text(texts)));
 }
 
 fn bytes_text(bytes: &[u8], is_uuid: bool) -> String {

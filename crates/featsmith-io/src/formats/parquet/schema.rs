@@ -82,10 +82,16 @@ pub fn heading(field: &FieldRef) -> Option<Heading> {
     // The row labels that pandas and Dask write beside the data.
     let is_index = field.name().starts_with("__index_level_") || field.name() == "__null_dask_index__";
     (!is_index && left_out(field).is_none()).then(|| Heading {
-        is_nested: field.data_type().is_nested(),
+        is_nested: field.data_type().is_nested() && !is_list_of_tags(field.data_type()),
         arrow: Some(Arc::new(Field::clone(field).with_nullable(true))),
         ..Heading::new(field.name(), 0)
     })
+}
+
+fn is_list_of_tags(kind: &DataType) -> bool {
+    let (DataType::List(item) | DataType::LargeList(item)) = kind else { return false };
+    let kind = if let DataType::Dictionary(_, values) = item.data_type() { values } else { item.data_type() };
+    kind.is_string() || kind.is_integer()
 }
 
 /// Arrow's reader would drop an interval's months.

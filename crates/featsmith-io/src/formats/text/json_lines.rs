@@ -11,7 +11,7 @@ use super::lines::Lines;
 use crate::bytes::foreign;
 use crate::limits::check_columns;
 use crate::message::at_line;
-use crate::rows::cell::Cell;
+use crate::rows::cell::{Cell, list_text};
 use crate::rows::heading::Heading;
 use crate::rows::row::Row;
 use crate::rows::stream::RowStream;
@@ -93,6 +93,7 @@ impl JsonLines {
         let mut copied = 1;
         let mut rows = 0;
         let mut has_records = false;
+        let mut has_plain_values = false;
         while let Some((line, text, Record(members))) = next_record(&mut lines)? {
             (copied..line).try_for_each(|_| copy.write_all(b"\n"))?;
             copy.write_all(text.as_bytes())?;
@@ -102,13 +103,15 @@ impl JsonLines {
                     headings.push(Heading::new(key.trim(), headings.len()));
                     headings.len() - 1
                 });
-                headings[position].is_nested |= value.is_array() || value.is_object();
+                let is_tag = |item: &Value| item.is_string() || item.is_i64() || item.is_null();
+                headings[position].is_nested |= value.is_object() || value.as_array().is_some_and(|items| !items.iter().all(is_tag));
+                has_plain_values |= !value.is_array() && !value.is_object();
                 has_records |= value[0].is_object() || value[0].is_array();
             }
             check_columns(headings.len())?;
         }
         // A whole table on one line has its rows or columns in lists.
-        if rows == 1 && (has_records || headings.iter().all(|heading| heading.is_nested)) {
+        if rows == 1 && (has_records || !has_plain_values) {
             return Err(foreign::refusal(foreign::JSON));
         }
         let mut copy = copy.into_inner()?;
@@ -130,7 +133,11 @@ impl RowStream for JsonLines {
                     Some(whole) => row.set_whole(position, whole),
                     None => row.set(position, Cell::Number(number.as_f64().unwrap_or(f64::NAN))),
                 },
-                Value::Null | Value::Array(_) | Value::Object(_) => {}
+                Value::Array(items) => {
+                    let text = |item: &Value| item.as_str().map(str::to_owned).or(item.as_i64().map(|whole| whole.to_string()));
+                    row.set(position, Cell::Text(&list_text(items.iter().filter_map(text))));
+                }
+                Value::Null | Value::Object(_) => {}
             }
         }
         row.place.line = line;

@@ -203,7 +203,7 @@ impl Survey<'_> {
         for id in schema.ids() {
             let name = match schema.origin(id) {
                 Origin::Given(name) => name,
-                Origin::DatePart(..) | Origin::Past(..) | Origin::Related(..) => continue,
+                Origin::Tokens(_) | Origin::DatePart(..) | Origin::Past(..) | Origin::Related(..) => continue,
             };
             if schema.variable(id).levels().is_some() {
                 continue;

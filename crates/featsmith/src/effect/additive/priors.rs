@@ -3,6 +3,7 @@
 use super::Additive;
 use crate::effect::schur::{RidgeRange, SchurComplement};
 use crate::effect::term::EffectTerm;
+use crate::effect::{Shape, TokenChoice};
 use crate::table::Matrix;
 use crate::threads::each;
 use crate::vector::dot;
@@ -67,6 +68,10 @@ impl Additive {
     /// The ridge under which a term has the most evidence, by MacKay's rule.
     fn best_ridge(&self, position: usize) -> f64 {
         let term = &self.terms[position];
+        // Tokens that were kept for their size would flatter their own prior.
+        if matches!(term.effect.form.shape, Shape::Tokens(_, TokenChoice::Strongest(_))) {
+            return term.ridge;
+        }
         let range = self.ridge_range();
         let degrees_of_freedom = if term.effect.is_backfitted() {
             SchurComplement::of_backfitted(term, &self.curvature).degrees_of_freedom(term.ridge)

@@ -90,6 +90,9 @@ impl Parser<'_> {
         {
             return Ok(bands.clone());
         }
+        if quantity.has_tokens() {
+            return Err("words(), tags() and prefixes() must each be a whole feature".to_owned());
+        }
         if quantity.splines().next().is_some() || quantity.lookups().any(|table| table.kind == LookupKind::Effect) {
             return Err("a curve, surface or lookup cannot be an argument of another".to_owned());
         }

@@ -6,7 +6,7 @@ use super::tokens::Parsed;
 use crate::error::suggestion;
 use crate::formula::{Formula, Node, Op};
 use crate::table::history::Statistic;
-use crate::table::{SECONDS_PER_DAY, TimePart, parse_date};
+use crate::table::{SECONDS_PER_DAY, TimePart, TokenKind, parse_date};
 
 const LEAF_FUNCTIONS: [&str; 7] = ["is_missing", "days", "month", "weekday", "hour", "yearday", "time_of_day"];
 const FITTED_FUNCTIONS: [&str; 7] = ["curve", "surface", "bands", "zones", "lookup", "frequency", "group_mean"];
@@ -20,6 +20,9 @@ impl Parser<'_> {
         if let Some(statistic) = statistic_named(function) {
             let variable = self.history_variable(statistic)?;
             return self.variable(variable);
+        }
+        if let Some(kind) = TokenKind::named(function) {
+            return self.blank_token_sum(kind);
         }
         if FITTED_FUNCTIONS.contains(&function) {
             return self.blank(function);
@@ -102,6 +105,6 @@ fn unknown_function(function: &str) -> String {
     let operators = Op::ALL.map(Op::name);
     let history_functions = Statistic::NAMES.map(|(name, _)| name);
     let known = operators.into_iter().chain(LEAF_FUNCTIONS).chain(FITTED_FUNCTIONS).chain(history_functions);
-    let hint = suggestion(function, known);
+    let hint = suggestion(function, known.chain(TokenKind::ALL.map(TokenKind::name)));
     format!("there is no function `{function}`{hint}")
 }

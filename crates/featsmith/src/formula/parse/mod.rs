@@ -4,10 +4,12 @@ mod blanks;
 mod calls;
 mod history;
 mod related;
+mod text;
 mod tokens;
 
 pub use self::history::history_calls;
 pub use self::related::related_calls;
+pub use self::text::token_call;
 use self::tokens::{Parsed, Tokens, shorten};
 use super::{Formula, MAX_DEPTH, MAX_NODES, Node, Op};
 use crate::error::suggestion;
@@ -46,6 +48,9 @@ impl Parser<'_> {
         let formula = self.comparison()?;
         if !self.tokens.rest.trim().is_empty() {
             return Err(self.tokens.expected("an operator"));
+        }
+        if formula.has_tokens() && formula.size() > 1 {
+            return Err("words(), tags() and prefixes() must each be a whole feature".to_owned());
         }
         Formula::try_from(formula.0)
     }
@@ -172,6 +177,10 @@ impl Parser<'_> {
     fn variable(&mut self, variable: u32) -> Parsed<Formula> {
         let name = &self.schema.column_of(variable).name;
         let levels = self.schema.variable(variable).levels();
+        if let Some(vocabulary) = &self.schema.variable(variable).vocabulary {
+            let function = vocabulary.kind.name();
+            return Err(format!("`{name}` is read as {function}; use {function}({name}), or declare it categorical"));
+        }
         let is_negated = self.tokens.eat("!=");
         if !is_negated && !self.tokens.eat("==") {
             return match levels {

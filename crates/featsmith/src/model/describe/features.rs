@@ -1,6 +1,6 @@
 //! The features in words: their ranking, and the details of each.
 
-use super::spline_text;
+use super::{spline_text, token_text};
 use super::text::{aligned, rounded, short};
 use crate::formula::Node;
 use crate::model::{Feature, Model};
@@ -31,6 +31,7 @@ impl Model {
         lines.extend(self.stand_ins_text(feature));
         lines.extend(feature.formula.lookups().map(|lookup| crate::lookup::describe(lookup, &self.schema)));
         lines.extend(feature.formula.splines().map(|spline| spline_text::describe(spline, &self.schema)));
+        lines.extend(feature.formula.token_sum().map(|sum| token_text::describe(sum, &self.schema)));
         let body: Vec<String> = lines.iter().flat_map(|text| text.lines()).map(|line| format!("    {line}")).collect();
         format!("{} = {}\n{}", feature.name, self.text_with_units(&feature.formula), body.join("\n"))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::spline_text;
+use super::{spline_text, token_text};
 use crate::formula::Lookup;
 use crate::model::Model;
 
@@ -38,6 +38,7 @@ impl Model {
         let limits = if self.options.clip { feature.limits } else { None };
         let tables = feature.formula.lookups().map(|lookup| self.table_record(lookup));
         let splines = feature.formula.splines().map(|spline| spline_text::record(spline, &self.schema));
+        let tokens = feature.formula.token_sum().map(|sum| token_text::record(sum, &self.schema));
         json!({
             "name": feature.name,
             "formula": feature.formula.text(&self.schema),
@@ -48,7 +49,7 @@ impl Model {
             "coef": coef,
             "range": feature.range,
             "limits": limits,
-            "tables": tables.chain(splines).collect::<Vec<_>>(),
+            "tables": tables.chain(splines).chain(tokens).collect::<Vec<_>>(),
             "islands": feature.islands,
         })
     }

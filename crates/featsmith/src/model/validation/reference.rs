@@ -94,6 +94,7 @@ pub(super) fn inputs(model: &Model) -> Vec<u32> {
     let is_read = model.needed(Output::Prediction);
     let is_input = |&id: &u32| match schema.origin(id) {
         Origin::Given(_) | Origin::DatePart(..) => schema.column_of(id).kind != Kind::Time,
+        Origin::Tokens(_) => false,
         Origin::Past(..) | Origin::Related(..) => is_read[id as usize] && schema.variable(id).part.is_none(),
     };
     schema.ids().filter(is_input).collect()

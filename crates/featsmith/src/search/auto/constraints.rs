@@ -162,7 +162,7 @@ impl Constraints<'_> {
     fn has_operators_for(&self, form: &Form, arguments: usize) -> bool {
         let is_allowed = match form.shape {
             Shape::Plain => return true,
-            Shape::Table(_) => self.operators.lookup,
+            Shape::Table(_) | Shape::Tokens(..) => self.operators.lookup,
             Shape::Spline(..) if arguments == 1 => self.operators.curve,
             Shape::Spline(..) => self.operators.surface,
         };
@@ -175,7 +175,7 @@ fn node_count(form: &Form, arguments: &[Formula]) -> usize {
     let factor_nodes = form.factor.as_ref().map_or(0, Formula::size);
     let shape_nodes = match form.shape {
         Shape::Plain => return factor_nodes,
-        Shape::Table(_) => 1,
+        Shape::Table(_) | Shape::Tokens(..) => 1,
         Shape::Spline(..) => 1 + arguments.iter().map(Formula::size).sum::<usize>(),
     };
     let product_nodes = usize::from(form.factor.is_some());

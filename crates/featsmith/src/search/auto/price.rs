@@ -113,7 +113,10 @@ impl<'a> Price<'a> {
 
     /// The nats of picking a form out of all that could have been chosen.
     fn naming(&self, form: &Form) -> f64 {
-        let mut nats = 0.0;
+        let mut nats = match &form.shape {
+            Shape::Tokens(variable, choice) => choice.naming(*variable, self.schema),
+            _ => 0.0,
+        };
         for part in form.parts() {
             nats += (0..part.size()).map(|position| self.node_naming(part.nodes(), position)).sum::<f64>();
         }
@@ -158,7 +161,7 @@ impl<'a> Price<'a> {
         let mut of_shape = match form.shape {
             _ if form.parts().len() > 1 => of_sides + config.surface_value_lines * self.values(form),
             Shape::Spline(_, KnotResolution::Fine) => of_sides + config.fine_lines,
-            Shape::Spline(..) | Shape::Table(_) | Shape::Plain => of_sides,
+            Shape::Spline(..) | Shape::Table(_) | Shape::Tokens(..) | Shape::Plain => of_sides,
         };
         if form.factor.is_some() && form.shape != Shape::Plain {
             of_shape += config.column_lines;
@@ -171,7 +174,7 @@ impl<'a> Price<'a> {
     /// About how many values a shape will have, once it has lost the knots that do not pay.
     fn values(&self, form: &Form) -> f64 {
         match &form.shape {
-            Shape::Plain => 1.0,
+            Shape::Plain | Shape::Tokens(..) => 1.0,
             Shape::Table(axes) => axes.iter().map(|axis| f64::from(axis.size() - 1)).product(),
             Shape::Spline(sides, resolution) => {
                 let knots = if *resolution == KnotResolution::Smooth {

@@ -29,12 +29,14 @@ pub(super) enum Step {
     Names,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
+    /// Offer each column of text the sum of its tokens. It is slow to fit, so all else is settled first.
+    Tokens,
     /// Cut the curves and surfaces that are to become bands.
     Bands,
 }
 
 /// A whole search. That of a fold has no findings to take up, and leaves swaps and merges to the final search.
-pub(super) const SCHEDULE: [Step; 14] = [
+pub(super) const SCHEDULE: [Step; 15] = [
     Step::Seeds,
     Step::Concept,
     Step::SimpleFindings,
@@ -48,11 +50,12 @@ pub(super) const SCHEDULE: [Step; 14] = [
     Step::Shared,
     Step::Names,
     Step::Detail,
+    Step::Tokens,
     Step::Bands,
 ];
 
 /// A short search, which only tells what kind of target and rows these are.
 pub(super) const SKETCH: [Step; 4] = [Step::Seeds, Step::Concept, Step::Columns, Step::Round];
 
-/// Where nothing is searched, the user's fixed features still get their detail and their bands.
-pub(super) const NO_SEARCH: [Step; 2] = [Step::Detail, Step::Bands];
+/// Where nothing is searched, the user's fixed features still get their detail, their tokens and their bands.
+pub(super) const NO_SEARCH: [Step; 3] = [Step::Detail, Step::Tokens, Step::Bands];

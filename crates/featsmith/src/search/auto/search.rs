@@ -99,6 +99,7 @@ impl<'a> Search<'a> {
                 Step::Merges => self.in_turn(|selection, proposers| selection.merge(&proposers.quantities)),
                 Step::Names => self.name_curves(rng),
                 Step::Detail => self.add_detail(),
+                Step::Tokens => self.add_tokens(),
                 Step::Bands => self.cut_bands(),
             }
         }
@@ -244,6 +245,15 @@ impl<'a> Search<'a> {
             selection.add_detail();
             selection.prune(most);
         });
+    }
+
+    /// Even after a stop, a fixed sum is cut down to its limit.
+    fn add_tokens(&mut self) {
+        if self.plan.problem.schema.variables.iter().all(|variable| variable.vocabulary.is_none()) {
+            return;
+        }
+        self.in_turn(|selection, _| timed("tokens", || selection.add_tokens()));
+        self.selections.iter_mut().for_each(Selection::limit_tokens);
     }
 
     /// A stop does not skip this, since the user asked for bands.

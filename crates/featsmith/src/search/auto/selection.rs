@@ -7,6 +7,7 @@ mod ends;
 mod merge;
 mod once;
 mod swap;
+mod tokens;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -83,7 +83,7 @@ pub(super) fn as_the_folds_saw(problem: &Problem, folds: &[Fold], data: &Data, u
         let new_value = unknown.substitutes[0].value;
         columns[axis.variable as usize] = Arc::new(held_out_cells(problem, folds, axis, new_value));
     }
-    Data::new(columns, data.rows(), &problem.schema)
+    data.with_columns(columns, &problem.schema)
 }
 
 /// The cells along an axis of each fold's test rows in turn, with `new_value` for any that the fold was not trained on.

@@ -73,7 +73,7 @@ impl PassEffect {
         let detailed = rules.detailed_resolutions(&form);
         let splines = match &form.shape {
             Shape::Table(axes) if Lookup::key_count(axes)? <= MOST_KEYS => Vec::new(),
-            Shape::Table(_) | Shape::Plain => return None,
+            Shape::Table(_) | Shape::Tokens(..) | Shape::Plain => return None,
             Shape::Spline(..) if form.bands.is_some() => {
                 vec![layout(&[KnotResolution::Smooth], KnotResolution::Smooth)]
             }

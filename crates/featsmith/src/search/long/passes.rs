@@ -89,7 +89,10 @@ impl Question {
             Asked::Census { schema, .. } => (schema, vec![true; schema.variables.len()]),
             Asked::Tally(subject) => (&subject.schema, subject.needed()),
         };
-        let describe = |id| (schema.column_of(id).name.as_str(), schema.variable(id).levels().is_some());
+        let describe = |id| {
+            let first = &schema.variables[schema.variables_of(schema.variable(id).column).start];
+            (schema.column_of(id).name.as_str(), first.levels().is_some() || first.vocabulary.is_some())
+        };
         let mut columns: Vec<_> = schema.ids().filter(|&id| needed[id as usize]).map(describe).collect();
         columns.dedup();
         columns.extend(self.options.exposure.iter().chain(&self.options.offset).map(|name| (name.as_str(), false)));

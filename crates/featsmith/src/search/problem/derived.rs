@@ -5,7 +5,7 @@ use crate::Result;
 use crate::control::Watch;
 use crate::search::monotony::Monotony;
 use crate::table::related::RelatedVariable;
-use crate::table::{Column, Data, Schema, Table, Variable};
+use crate::table::{Column, Schema, Table, Variable};
 
 impl Problem {
     /// The given rows with these weights, and without folds.
@@ -44,7 +44,7 @@ impl Problem {
         let moved = |variable: Variable| Variable { column: first + variable.column, ..variable };
         schema.variables.extend(added.variables.into_iter().map(moved));
         schema.related.as_mut().expect("only related tables add variables").variables.extend(variables);
-        self.data = Data::new([self.data.to_columns(), values].concat(), self.rows(), &self.schema);
+        self.data = self.data.with_columns([self.data.to_columns(), values].concat(), &self.schema);
         self.monotony = Monotony::new(&self.options, &self.schema, &self.target_info)?;
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::model::{Decision, Observed};
 use crate::objective::Objective;
 use crate::options::{FitContext, FitFacts, Options};
 use crate::search::monotony::Monotony;
-use crate::table::{Data, Fold, FoldRule, SamplingUnits, Schema, Target, TargetInfo};
+use crate::table::{Bags, Data, Fold, FoldRule, SamplingUnits, Schema, Target, TargetInfo};
 
 /// A problem on its way to another process.
 #[derive(Serialize, Deserialize)]
@@ -19,6 +19,7 @@ pub(in crate::search) struct Packed {
     facts: FitFacts,
     schema: Schema,
     columns: Vec<Arc<Vec<f64>>>,
+    bags: Vec<(u32, Arc<Bags>)>,
     target_info: TargetInfo,
     target: Target,
     weights: Option<Vec<f64>>,
@@ -36,6 +37,7 @@ impl Problem {
             facts: self.context.facts,
             schema: self.schema.clone(),
             columns: self.data.to_columns(),
+            bags: self.data.to_bags(),
             target_info: self.target_info.clone(),
             target: self.target.clone(),
             weights: self.weights.clone(),
@@ -50,11 +52,11 @@ impl Problem {
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, facts, schema, columns, target_info, target, weights, offsets, trials, withheld, units } =
+        let Self { options, facts, schema, columns, bags, target_info, target, weights, offsets, trials, withheld, units } =
             self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
-            data: Data::new(columns, target.rows(), &schema),
+            data: Data::new(columns, target.rows(), &schema).with_bags(bags),
             observed: Observed::new(&objective, target.take(&[]), None, Default::default()),
             objective,
             offsets,

@@ -17,7 +17,7 @@ pub(super) fn withheld(schema: &Schema, context: &FitContext, split: &Split, fol
         let is_withheld = |&id: &u32| match schema.origin(id) {
             Origin::DatePart(name, part) => name == history.time.name && days < schema.days_to_come_round(part),
             Origin::Past(past, _) => names.contains(&&past.name),
-            Origin::Given(_) | Origin::Related(..) => false,
+            Origin::Given(_) | Origin::Tokens(_) | Origin::Related(..) => false,
         };
         by_fold.push(schema.ids().filter(is_withheld).collect());
     }

@@ -8,6 +8,10 @@ impl Selection<'_> {
     /// Whether another of the search's terms is already the feature of the one variable that a form reads.
     pub(super) fn repeats_a_term(&self, form: &Form) -> bool {
         let [variable] = form.variables()[..] else { return false };
+        // A sum of tokens says nothing of an empty text.
+        if self.plan.problem.schema.variable(variable).vocabulary.is_some() {
+            return false;
+        }
         let operators = &self.plan.constraints.operators;
         let is_category = self.plan.problem.schema.variable(variable).levels().is_some();
         let can_be_one_feature = if is_category { operators.lookup } else { operators.curve };

@@ -259,7 +259,7 @@ fn few_values<'a>(quantity: &Formula, schema: &'a Schema) -> &'a [f64] {
     let Domain::Number { values, .. } = &schema.variable(id).domain else { return &[] };
     match schema.origin(id) {
         Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => values,
-        Origin::DatePart(..) => &[],
+        Origin::DatePart(..) | Origin::Tokens(_) => &[],
     }
 }
 

@@ -1,0 +1,63 @@
+//! The sum of the effects of a text's tokens, as a leaf of a formula.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Formula, Node};
+use crate::table::{Schema, Vocabulary, stats};
+
+/// An effect for each token of a vocabulary. A missing text has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TokenSum {
+    /// The variable of tokens.
+    pub variable: u32,
+    /// It is 0 for a token that was not kept.
+    pub values: Vec<f64>,
+    /// The training rows that held each.
+    pub rows: Vec<u32>,
+    /// How many rows the prior counts for in each token.
+    pub prior_rows: f64,
+    /// As [`super::Spline::shrinkage`].
+    pub shrinkage: f64,
+}
+
+impl TokenSum {
+    /// That of its variable.
+    pub fn vocabulary<'a>(&self, schema: &'a Schema) -> &'a Vocabulary {
+        schema.variable(self.variable).vocabulary.as_ref().expect("a sum of tokens has a variable of tokens")
+    }
+
+    /// Such as `words(title)`.
+    pub fn text(&self, schema: &Schema) -> String {
+        format!("{}({})", self.vocabulary(schema).kind.name(), schema.origin(self.variable).text())
+    }
+
+    /// The tokens that have an effect, first those that move the rows most.
+    pub fn strongest(&self) -> Vec<usize> {
+        let sizes: Vec<f64> = self.values.iter().zip(&self.rows).map(|(value, &rows)| value.abs() * f64::from(rows).sqrt()).collect();
+        let mut tokens = stats::greatest(&sizes, sizes.len());
+        tokens.retain(|&token| self.values[token] != 0.0);
+        tokens
+    }
+
+    pub(super) fn is_valid(&self, schema: &Schema) -> bool {
+        let vocabulary = schema.variables.get(self.variable as usize).and_then(|variable| variable.vocabulary.as_ref());
+        vocabulary.is_some_and(|known| known.tokens.len() == self.values.len() && self.rows.len() == self.values.len())
+    }
+}
+
+impl Formula {
+    /// A sum of tokens.
+    pub fn of_tokens(sum: TokenSum) -> Self {
+        Self::leaf(Node::Tokens(sum.into()))
+    }
+
+    /// Its sum of tokens, which is then the whole formula.
+    pub fn token_sum(&self) -> Option<&TokenSum> {
+        if let [Node::Tokens(sum)] = self.nodes() { Some(sum) } else { None }
+    }
+
+    /// Whether a sum of tokens is anywhere in it.
+    pub fn has_tokens(&self) -> bool {
+        self.nodes().iter().any(|node| matches!(node, Node::Tokens(_)))
+    }
+}
