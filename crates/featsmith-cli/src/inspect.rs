@@ -1,10 +1,10 @@
 //! `featsmith inspect`: a file as `fit` would read it.
 
 use featsmith::checks;
-use featsmith::model::describe::{aligned, counted};
 use featsmith::control::Watch;
 use featsmith::derive::TextColumns;
-use featsmith::table::{Vocabulary, Column, Kind, Schema, SetAside, date_text, number_text, stats};
+use featsmith::model::describe::{aligned, counted};
+use featsmith::table::{Column, Kind, Schema, SetAside, Vocabulary, date_text, number_text, stats};
 use featsmith_io::{FileFormat, Layout, Result, Roles, Source};
 use serde_json::json;
 
@@ -45,7 +45,9 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
         let spelling = learned.spelling(&column.name);
         let values = match (info.set_aside, levels, &range) {
             (Some(why), ..) => format!("set aside: {}", why.reason()),
-            _ if let Some(Vocabulary { kind, tokens }) = vocabulary => format!("as {}: {}", kind.name(), some_of(tokens, "token")),
+            _ if let Some(Vocabulary { kind, tokens }) = vocabulary => {
+                format!("as {}: {}", kind.name(), some_of(tokens, "token"))
+            }
             (_, Some(levels), _) => some_of(levels, "level"),
             (.., Some((low, high))) if spelling.is_empty() => format!("{low} to {high}"),
             (.., Some((low, high))) => format!("{low} to {high} ({spelling})"),

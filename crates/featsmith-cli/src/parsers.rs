@@ -2,8 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use featsmith::options::Points;
-use featsmith_io::DecimalMark;
 use featsmith::table::TokenKind;
+use featsmith_io::DecimalMark;
 
 /// Parses one of the named choices, which `--help` lists.
 pub fn named<T: Clone + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {

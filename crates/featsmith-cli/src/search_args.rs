@@ -274,7 +274,8 @@ impl SearchArgs {
             monotonic_cst: by_column(signs, "cannot be both --increasing and --decreasing")?,
             interaction_cst: self.interactions.clone().or(lists),
             coordinates: self.coordinates.as_ref().map(|list| if list == "none" { Vec::new() } else { names(list) }),
-            text_features: (!self.text.is_empty()).then(|| self.text.iter().filter(|(name, _)| name != "none").cloned().collect()),
+            text_features: (!self.text.is_empty())
+                .then(|| self.text.iter().filter(|(name, _)| name != "none").cloned().collect()),
             units: by_column(self.unit.iter().cloned(), "has two units")?,
         })
     }

@@ -30,7 +30,9 @@ pub fn notes(model: &Model, plan: &Plan, reader: &str, extras: &[Output]) -> Vec
     }
     if !plan.given().is_empty() {
         let sums = plan.given().join(", ");
-        notes.push(format!("{reader} cannot split text, so it takes these features as inputs, which the other exports give: {sums}."));
+        notes.push(format!(
+            "{reader} cannot split text, so it takes these features as inputs, which the other exports give: {sums}."
+        ));
     }
     if !model.needed_aggregates(widest(extras)).is_empty() {
         notes.push(format!("{reader} cannot join tables, so it takes each aggregate as an input of its name."));

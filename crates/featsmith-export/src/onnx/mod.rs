@@ -41,7 +41,10 @@ pub fn export(model: &Model, extras: &[Output]) -> Result<Export> {
         };
         builder.graph.input.push(ValueInfo::column(&column.name, element, &about));
     }
-    builder.graph.input.extend(plan.given().into_iter().map(|name| ValueInfo::column(name, DOUBLE, "The sum of its tokens")));
+    builder
+        .graph
+        .input
+        .extend(plan.given().into_iter().map(|name| ValueInfo::column(name, DOUBLE, "The sum of its tokens")));
     if builder.graph.input.is_empty() || builder.graph.input.iter().any(|input| input.name.is_empty()) {
         return Err(Error::Data("ONNX needs a name for each column that the model reads".to_owned()));
     }

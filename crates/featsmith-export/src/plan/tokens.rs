@@ -13,7 +13,8 @@ const MOST_NESTED: usize = 12;
 /// Each character that is not itself in a plain text, with what it is there. Those that are left out come last. A
 /// letter that no pattern has need not change, since it is found either way in none.
 fn replacements(kind: TokenKind, patterns: &[String]) -> Vec<(char, Option<char>)> {
-    let wanted: BTreeSet<char> = patterns.iter().flat_map(|pattern| pattern.chars()).chain([kind.mark(), ' ']).collect();
+    let wanted: BTreeSet<char> =
+        patterns.iter().flat_map(|pattern| pattern.chars()).chain([kind.mark(), ' ']).collect();
     let changed = ('\0'..'\u{20000}').map(|c| (c, kind.plain_char(c))).filter(|&(c, plain)| plain != Some(c));
     let mut changed: Vec<_> = changed.filter(|(_, plain)| plain.is_none_or(|plain| wanted.contains(&plain))).collect();
     changed.sort_by_key(|(_, plain)| plain.is_none());

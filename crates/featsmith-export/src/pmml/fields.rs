@@ -183,7 +183,13 @@ impl<'a> Fields<'a> {
             Function::IsMissing => apply("isMissing", values),
             Function::IsFinite => apply("isAtMost", [apply("abs", values), number(f64::MAX)]),
             Function::Fill => apply("fill", values),
-            Function::Signum | Function::NanToNull | Function::Calendar(_) | Function::Translate | Function::Between | Function::Contains | Function::Given => {
+            Function::Signum
+            | Function::NanToNull
+            | Function::Calendar(_)
+            | Function::Translate
+            | Function::Between
+            | Function::Contains
+            | Function::Given => {
                 unreachable!("only other quirks ask for it")
             }
         }

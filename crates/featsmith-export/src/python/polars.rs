@@ -171,7 +171,9 @@ impl Polars<'_> {
             }
             Function::Translate => return list("_translated(", &texts(0), ")"),
             Function::Between => return format!("({0} + {1} + {0})", texts(1)[0], self.receiver(&arguments[0])),
-            Function::Contains => return format!("{}.str.contains({}, literal=True)", self.receiver(&arguments[0]), texts(1)[0]),
+            Function::Contains => {
+                return format!("{}.str.contains({}, literal=True)", self.receiver(&arguments[0]), texts(1)[0]);
+            }
             Function::Given => unreachable!("Polars reads text"),
             Function::Parity => return format!("{}.mod(2.0)", self.receiver(&arguments[0])),
         };

@@ -30,7 +30,8 @@ pub fn draw(effect: &FeatureEffect, sum: &TokenSum) -> Drawing {
 
     let mut caption = format!("A row has the effects of all its {} together.", vocabulary.kind.name());
     if strongest.len() > MOST_BARS {
-        caption += &format!(" These are the strongest of {}, which the rating table lists.", count(strongest.len() as f64));
+        caption +=
+            &format!(" These are the strongest of {}, which the rating table lists.", count(strongest.len() as f64));
     }
     Drawing { sentence, caption, ..levels::draw(&name, shown, true, &effect.terms) }
 }

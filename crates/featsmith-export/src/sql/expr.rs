@@ -73,9 +73,12 @@ impl<'a> Sql<'a> {
             Function::Calendar(field) => return dialect.calendar(field, &first()),
             Function::Parity => return dialect.as_double(&format!("CAST({} AS INTEGER) % 2", first())),
             Function::Translate if dialect == Dialect::Sqlite => {
-                let [from, to] = [1, 2].map(|argument| arguments[argument].text().unwrap_or_default().chars().map(String::from));
+                let [from, to] =
+                    [1, 2].map(|argument| arguments[argument].text().unwrap_or_default().chars().map(String::from));
                 let pairs = from.zip(to.chain(std::iter::repeat(String::new())));
-                return pairs.fold(first(), |text, (from, to)| format!("replace({text}, {}, {})", dialect.text(&from), dialect.text(&to)));
+                return pairs.fold(first(), |text, (from, to)| {
+                    format!("replace({text}, {}, {})", dialect.text(&from), dialect.text(&to))
+                });
             }
             Function::Translate => "translate",
             Function::Between => return format!("{0} || {1} || {0}", self.write(&arguments[1]), operand()),

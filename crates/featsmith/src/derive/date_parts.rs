@@ -26,7 +26,8 @@ pub(super) fn time_variables(position: usize, times: &[f64], weights: Option<&[f
     let mut variables = Vec::new();
     for part in [DaysSince(origin), Month, Weekday, Hour, Yearday, TimeOfDay] {
         let values: Vec<f64> = times.iter().map(|&time| part.of(time)).collect();
-        variables.push(Variable { part: Some(part), ..Variable::of_column(position, Domain::of_numbers(&values, weights)) });
+        variables
+            .push(Variable { part: Some(part), ..Variable::of_column(position, Domain::of_numbers(&values, weights)) });
     }
     variables
 }

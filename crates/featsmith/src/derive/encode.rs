@@ -17,7 +17,8 @@ impl Schema {
             for &id in ids_of_column {
                 claim::<f64>(table.rows());
                 raw[id as usize] = self.encode_variable(id, &column)?;
-                if let Some(vocabulary) = self.variable(id).vocabulary.as_ref().filter(|known| !known.tokens.is_empty()) {
+                if let Some(vocabulary) = self.variable(id).vocabulary.as_ref().filter(|known| !known.tokens.is_empty())
+                {
                     // No export knows the other spellings of whole texts, so tokens are those of the cells as they stand.
                     let is_missing = |row: usize| column.is_missing(row);
                     bags.push((id, Arc::new(vocabulary.bags(table.column(&column.name)?, is_missing))));
@@ -35,9 +36,9 @@ impl Schema {
         match self.origin(id) {
             // What is worked out from other rows has joined the table as a column.
             Origin::Given(_) | Origin::Past(..) | Origin::Related(..) => column.as_numbers(Kind::Number),
-            Origin::Tokens(_) => {
-                Ok(Arc::new((0..column.rows()).map(|row| if column.is_missing(row) { f64::NAN } else { 0.0 }).collect()))
-            }
+            Origin::Tokens(_) => Ok(Arc::new(
+                (0..column.rows()).map(|row| if column.is_missing(row) { f64::NAN } else { 0.0 }).collect(),
+            )),
             Origin::DatePart(_, part) => {
                 let times = column.as_numbers(Kind::Time)?;
                 let times = without(&times, &self.column_of(id).spellings.missing_times);

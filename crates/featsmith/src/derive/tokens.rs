@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 
 use self::counting::TokenCounts;
 use crate::control::Watch;
-use crate::table::{
-    Bags, Column, Domain, Kind, MISSING, Schema, SetAside, Table, TokenKind, Variable, Vocabulary,
-};
+use crate::table::{Bags, Column, Domain, Kind, MISSING, Schema, SetAside, Table, TokenKind, Variable, Vocabulary};
 use crate::{Error, Result};
 
 /// A column that is read as words or codes unasked has at least so many tokens that different texts share.
 const FEWEST_SHARED: usize = 5;
+/// The share of the rows from which texts that recur and have a rare word make a category.
+const SMALL_LEVELS_SHARE: f64 = 0.4;
 
 /// Which columns are split into tokens.
 #[derive(Default)]
@@ -47,11 +47,14 @@ impl Schema {
             watch.go_on().ok_or(Error::Stopped)?;
             let texts = texts_with_rows(table.column(&info.name)?);
             let guessed = || guess::kind(info, &texts);
-            let kind = named.map_or_else(guessed, |kind| kind.or_else(guessed).or_else(|| Some(guess::nearest_kind(&texts))));
+            let kind =
+                named.map_or_else(guessed, |kind| kind.or_else(guessed).or_else(|| Some(guess::nearest_kind(&texts))));
             let Some(kind) = kind else { continue };
             let counts = TokenCounts::new(kind, &texts, watch).ok_or(Error::Stopped)?;
             if named.is_some() || counts.shared() >= if kind == TokenKind::Tags { 1 } else { FEWEST_SHARED } {
-                let known = wanted.known.as_ref().and_then(|old| old.variable(old.variable_named(&info.name)?).levels());
+                let known =
+                    wanted.known.as_ref().and_then(|old| old.variable(old.variable_named(&info.name)?).levels());
+                let is_whole = is_whole || (kind == TokenKind::Words && are_small_levels(&texts, &counts));
                 self.add_tokens(position, &counts, is_whole, known.unwrap_or_default().iter().collect());
             }
         }
@@ -84,12 +87,21 @@ impl Schema {
     }
 }
 
+/// Whether the texts are the many small levels of a category, as the models of cars are. Their tokens could not stand
+/// in for them, so they stay what any category is.
+fn are_small_levels(texts: &[(String, u32)], counts: &TokenCounts) -> bool {
+    let small = texts.iter().filter(|(text, rows)| *rows > 1 && counts.has_rare_word(text));
+    let rows_in_small: u32 = small.map(|(_, rows)| rows).sum();
+    f64::from(rows_in_small) >= SMALL_LEVELS_SHARE * texts.iter().map(|&(_, rows)| f64::from(rows)).sum::<f64>()
+}
+
 /// Each distinct text of a column, with the rows that hold it.
 fn texts_with_rows(column: &Column) -> Vec<(String, u32)> {
     let (codes, levels) = column.as_categories();
     let mut rows = vec![0; levels.len()];
     codes.iter().filter(|&&code| code != MISSING).for_each(|&code| rows[code as usize] += 1);
-    let mut texts: Vec<_> = levels.iter().zip(rows).filter(|&(_, rows)| rows > 0).map(|(text, rows)| (text.clone(), rows)).collect();
+    let mut texts: Vec<_> =
+        levels.iter().zip(rows).filter(|&(_, rows)| rows > 0).map(|(text, rows)| (text.clone(), rows)).collect();
     texts.sort_unstable();
     texts
 }
@@ -110,7 +122,9 @@ impl Vocabulary {
                     first if first < row => found.extend_from_slice(bags.row(first)),
                     _ => self.kind.split(&self.kind.plain(&texts[code as usize]), |token| {
                         let number = numbers.get(token).copied();
-                        found.extend(number.filter(|&number| std::mem::replace(&mut last_rows[number as usize], row) != row));
+                        found.extend(
+                            number.filter(|&number| std::mem::replace(&mut last_rows[number as usize], row) != row),
+                        );
                     }),
                 }
             }

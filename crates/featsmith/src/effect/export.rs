@@ -27,11 +27,18 @@ pub fn parts(
     prices: impl Fn(&Form) -> ShapePrices + Sync,
 ) -> Vec<Part> {
     let weights = weights_of_rows(model);
-    let parts = each(&model.terms[1..], |term| term_part(term, model, &weights, (schema, data), prices(&term.effect.form)));
+    let parts =
+        each(&model.terms[1..], |term| term_part(term, model, &weights, (schema, data), prices(&term.effect.form)));
     with_rules_taken_in(model.forms().zip(parts).collect(), schema, data)
 }
 
-fn term_part(term: &EffectTerm, model: &Additive, weights: &[f64], (schema, data): (&Schema, &Data), prices: ShapePrices) -> Part {
+fn term_part(
+    term: &EffectTerm,
+    model: &Additive,
+    weights: &[f64],
+    (schema, data): (&Schema, &Data),
+    prices: ShapePrices,
+) -> Part {
     let effect = &term.effect;
     let shrinkage = shrinkage(term, model.curvatures());
     let values = slot_values(term, model);

@@ -115,7 +115,13 @@ impl Spectrum {
 }
 
 /// The effects of so many tokens under a ridge, given each row's negative gradient at no effects and its curvature.
-pub fn ridge_on_tokens(bags: &Bags, size: usize, negative_gradients: &[f64], curvatures: &[f64], ridge: f64) -> Vec<f64> {
+pub fn ridge_on_tokens(
+    bags: &Bags,
+    size: usize,
+    negative_gradients: &[f64],
+    curvatures: &[f64],
+    ridge: f64,
+) -> Vec<f64> {
     let mut centred = negative_gradients.to_vec();
     add_scaled(&mut centred, -negative_gradients.iter().sum::<f64>() / curvatures.iter().sum::<f64>(), curvatures);
     Krylov::new(bags, curvatures, bags.totals(&centred, size)).solve(ridge, size)

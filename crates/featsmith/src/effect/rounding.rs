@@ -58,7 +58,8 @@ pub fn absorb(formula: &Formula, coef: f64) -> Option<Formula> {
         }
         Node::Tokens(sum) => {
             let rounding = ScaledRounding::new(&sum.values, coef);
-            let values = sum.values.iter().map(|&value| if value == 0.0 { 0.0 } else { rounding.apply(value) }).collect();
+            let values =
+                sum.values.iter().map(|&value| if value == 0.0 { 0.0 } else { rounding.apply(value) }).collect();
             Formula::of_tokens(TokenSum { values, ..TokenSum::clone(sum) })
         }
         _ => return None,

@@ -62,7 +62,8 @@ impl SchurComplement {
     /// That of an effect which is projected on no other, so that D is its Gram matrix.
     pub fn unprojected(effect: &Effect, negative_gradient: Vec<f64>, curvature: &Curvature) -> Self {
         if let Some(bags) = &effect.basis.bags
-            && let Some(sparse) = Self::sparse(effect, Krylov::new(bags, &curvature.rows, negative_gradient.clone()), curvature)
+            && let Some(sparse) =
+                Self::sparse(effect, Krylov::new(bags, &curvature.rows, negative_gradient.clone()), curvature)
         {
             sparse
         } else if effect.is_large_table() {
@@ -130,9 +131,13 @@ impl SchurComplement {
     pub fn rise(&self, term: &EffectTerm, curvature: &Curvature) -> f64 {
         let coefs = &term.coefs;
         let of_rows: f64 = match self {
-            Self::Dense { matrix, .. } => matrix.columns().zip(coefs).map(|(column, coef)| dot(column, coefs) * coef).sum(),
+            Self::Dense { matrix, .. } => {
+                matrix.columns().zip(coefs).map(|(column, coef)| dot(column, coefs) * coef).sum()
+            }
             Self::Diagonal(cells) => cells.0.iter().zip(coefs).map(|(cell, coef)| cell.curvature * coef * coef).sum(),
-            Self::Sparse { .. } => curvature.total * stats::mean_and_spread(&term.on_rows(), Some(&curvature.rows)).1.powi(2),
+            Self::Sparse { .. } => {
+                curvature.total * stats::mean_and_spread(&term.on_rows(), Some(&curvature.rows)).1.powi(2)
+            }
         };
         of_rows + term.penalty()
     }

@@ -33,7 +33,8 @@ impl TokenSum {
 
     /// The tokens that have an effect, first those that move the rows most.
     pub fn strongest(&self) -> Vec<usize> {
-        let sizes: Vec<f64> = self.values.iter().zip(&self.rows).map(|(value, &rows)| value.abs() * f64::from(rows).sqrt()).collect();
+        let sizes: Vec<f64> =
+            self.values.iter().zip(&self.rows).map(|(value, &rows)| value.abs() * f64::from(rows).sqrt()).collect();
         let mut tokens = stats::greatest(&sizes, sizes.len());
         tokens.retain(|&token| self.values[token] != 0.0);
         tokens

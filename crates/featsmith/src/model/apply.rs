@@ -125,7 +125,8 @@ impl Model {
             Output::Explanation(by) => self.explanation(by).map(|explanation| explanation.names()).unwrap_or_default(),
             Output::Reasons(reasons) => {
                 let names = reasons.names();
-                let of_tokens = names.iter().step_by(2).filter(|_| self.has_tokens()).map(|name| format!("{name}_token"));
+                let of_tokens =
+                    names.iter().step_by(2).filter(|_| self.has_tokens()).map(|name| format!("{name}_token"));
                 [names.clone(), of_tokens.collect()].concat()
             }
             Output::Interval(_) => Bound::BOTH.map(|bound| bound.name().to_owned()).into(),
@@ -210,7 +211,8 @@ impl Model {
                     let predictors = explanation.linear.predictors(&batch.inputs);
                     let mut found = reasons.among(&reasons.for_class(self, parts, &predictors));
                     if self.has_tokens() {
-                        let tokens = self.tokens_behind((reasons, &found), (&explanation, &predictors), batch.data, batch.rows);
+                        let tokens =
+                            self.tokens_behind((reasons, &found), (&explanation, &predictors), batch.data, batch.rows);
                         tokens.columns().for_each(|column| found.push(column));
                     }
                     found

@@ -212,7 +212,9 @@ impl Model {
             }
         } else if let Some(sum) = formula.token_sum() {
             let tokens = &sum.vocabulary(&self.schema).tokens;
-            let entry = |token: usize| RatingEntry::new(&tokens[token], coef * sum.values[token], None, Some(sum.rows[token] as usize));
+            let entry = |token: usize| {
+                RatingEntry::new(&tokens[token], coef * sum.values[token], None, Some(sum.rows[token] as usize))
+            };
             entries.extend(sum.strongest().into_iter().map(entry));
         } else if formula.is_condition() {
             entries.push(RatingEntry::new("true", coef, error(0), feature.and_then(|feature| feature.nonzero_rows)));

@@ -73,7 +73,8 @@ impl Feature {
     /// An unnamed feature with this median and range on the training rows.
     pub fn new(formula: Formula, median: f64, (low, high): (f64, f64)) -> Self {
         let margin = CLIP_MARGIN * high - CLIP_MARGIN * low;
-        let is_bounded = formula.is_boolean() || matches!(formula.root(), Node::Lookup(_) | Node::Spline(_) | Node::Tokens(_));
+        let is_bounded =
+            formula.is_boolean() || matches!(formula.root(), Node::Lookup(_) | Node::Spline(_) | Node::Tokens(_));
         let limits = (!is_bounded && margin > 0.0).then(|| (short_limit(low, -margin), short_limit(high, margin)));
         Self {
             name: String::new(),

@@ -33,7 +33,8 @@ impl Model {
 
     /// The tokens of all variables in turn.
     pub(super) fn all_tokens(&self) -> impl Iterator<Item = (u32, &String)> {
-        let vocabularies = (0..).zip(&self.schema.variables).filter_map(|(id, variable)| Some((id, variable.vocabulary.as_ref()?)));
+        let vocabularies =
+            (0..).zip(&self.schema.variables).filter_map(|(id, variable)| Some((id, variable.vocabulary.as_ref()?)));
         vocabularies.flat_map(|(id, vocabulary)| vocabulary.tokens.iter().map(move |token| (id, token)))
     }
 
@@ -57,9 +58,11 @@ impl Model {
             let bags = data.bags(sum.variable);
             let push = |&token: &u32| reasons.sign() * term.coef * sum.values[token as usize];
             for (place, row) in rows.clone().enumerate() {
-                let is_of_class = predictors.width() == 1 || reasons.class.unwrap_or(predicted[place] as usize) == term.output;
+                let is_of_class =
+                    predictors.width() == 1 || reasons.class.unwrap_or(predicted[place] as usize) == term.output;
                 let rank = (0..reasons.count).find(|&rank| is_of_class && found.at(place, 2 * rank) == part as f64);
-                let strongest = bags.row(row).iter().filter(|token| push(token) > 0.0).max_by(|a, b| push(a).total_cmp(&push(b)));
+                let strongest =
+                    bags.row(row).iter().filter(|token| push(token) > 0.0).max_by(|a, b| push(a).total_cmp(&push(b)));
                 if let Some((rank, &token)) = rank.zip(strongest) {
                     tokens.column_mut(rank)[place] = (first + token as usize) as f64;
                 }

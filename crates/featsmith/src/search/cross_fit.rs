@@ -121,7 +121,8 @@ impl<'a> CrossFitter<'a> {
     /// The out-of-fold values of a sum of tokens that enters the linear predictors times `coefs`.
     fn token_values(&self, sum: &TokenSum, coefs: &[f64], folds: &[Fold]) -> Vec<f64> {
         let rows = self.data.rows();
-        let kept: Vec<u32> = (0..).zip(&sum.values).filter(|(_, value)| **value != 0.0).map(|(token, _)| token).collect();
+        let kept: Vec<u32> =
+            (0..).zip(&sum.values).filter(|(_, value)| **value != 0.0).map(|(token, _)| token).collect();
         let bags = self.data.bags(sum.variable).keeping(&kept, rows);
         let effects = gather(&sum.values, &kept);
         let without_sum = |row: usize| {
@@ -135,10 +136,16 @@ impl<'a> CrossFitter<'a> {
         let mut values = vec![mean; rows];
         for Fold { train, test } in folds {
             let trained = bags.take(train);
-            let effects =
-                ridge_on_tokens(&trained, kept.len(), &gather(&negative_gradients, train), &gather(&curvatures, train), ridge);
+            let effects = ridge_on_tokens(
+                &trained,
+                kept.len(),
+                &gather(&negative_gradients, train),
+                &gather(&curvatures, train),
+                ridge,
+            );
             for &row in test {
-                values[row as usize] = Some(bags.sum(row as usize, &effects)).filter(|value| value.is_finite()).unwrap_or(mean);
+                values[row as usize] =
+                    Some(bags.sum(row as usize, &effects)).filter(|value| value.is_finite()).unwrap_or(mean);
             }
         }
         values

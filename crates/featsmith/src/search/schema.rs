@@ -35,21 +35,35 @@ pub(super) fn learn_schema(
 }
 
 /// A refit splits the columns that the fit did, and a formula such as `words(title)` has the last word.
-fn text_columns(schema: &Schema, options: &Options, settings: &AutoOptions, context: &FitContext) -> Result<TextColumns> {
+fn text_columns(
+    schema: &Schema,
+    options: &Options,
+    settings: &AutoOptions,
+    context: &FitContext,
+) -> Result<TextColumns> {
     let formulas: Vec<&String> = settings.fixed_features.iter().chain(&settings.initial_features).collect();
     let mut named = settings.text_features.clone().unwrap_or_default();
     let mut whole = [options.categorical.clone(), options.series.clone()].concat();
     match &context.inherited {
         Some(Inherited { schema: old, .. }) => {
-            let split = (0..old.columns.len()).filter_map(|column| Some((&old.columns[column].name, old.tokens_of(column)?.1.kind)));
+            let split = (0..old.columns.len())
+                .filter_map(|column| Some((&old.columns[column].name, old.tokens_of(column)?.1.kind)));
             named.extend(split.map(|(name, kind)| (name.clone(), Some(kind))));
             named.retain(|name, _| schema.columns.iter().any(|column| column.name == *name));
         }
-        None => whole.extend(columns_read(&formulas, schema).into_iter().map(|column| schema.columns[column].name.clone())),
+        None => {
+            whole.extend(columns_read(&formulas, schema).into_iter().map(|column| schema.columns[column].name.clone()))
+        }
     }
     named.extend(formulas.iter().filter_map(|formula| token_call(formula)).map(|(name, kind)| (name, Some(kind))));
-    let finds_others = settings.text_features.is_none() && settings.effort > 0.0 && Operators::parse(&settings.operators)?.lookup;
-    Ok(TextColumns { named, finds_others, whole, known: context.inherited.as_ref().map(|inherited| inherited.schema.clone()) })
+    let finds_others =
+        settings.text_features.is_none() && settings.effort > 0.0 && Operators::parse(&settings.operators)?.lookup;
+    Ok(TextColumns {
+        named,
+        finds_others,
+        whole,
+        known: context.inherited.as_ref().map(|inherited| inherited.schema.clone()),
+    })
 }
 
 /// As [`Schema::learn`], except that a column such as `20210314` stays as it is where a formula needs it so.

@@ -91,7 +91,11 @@ impl<'a> Origin<'a> {
     /// Whether its values come round again, as months, weekdays and hours do.
     pub fn is_periodic(self) -> bool {
         match self {
-            Self::Given(_) | Self::Tokens(_) | Self::DatePart(_, TimePart::DaysSince(_)) | Self::Past(..) | Self::Related(..) => false,
+            Self::Given(_)
+            | Self::Tokens(_)
+            | Self::DatePart(_, TimePart::DaysSince(_))
+            | Self::Past(..)
+            | Self::Related(..) => false,
             Self::DatePart(..) => true,
         }
     }

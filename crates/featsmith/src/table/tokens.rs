@@ -3,6 +3,8 @@
 //! A text is first made *plain*, one character at a time. It has a token if that plain text, between two marks, contains
 //! the token's *pattern*. So every export can find tokens by replacing characters and searching.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 /// No token that fewer rows hold is ever kept, since it may be a name or an address.
@@ -90,6 +92,13 @@ impl TokenKind {
 
     /// A text in lower case, with one separator for all.
     pub fn plain(self, text: &str) -> String {
+        if self == Self::Words && text.is_ascii() {
+            static PLAIN_BYTES: LazyLock<[u8; 256]> = LazyLock::new(|| {
+                std::array::from_fn(|byte| TokenKind::Words.plain_char((byte as u8).into()).unwrap_or(' ') as u8)
+            });
+            let bytes = &*PLAIN_BYTES;
+            return String::from_utf8(text.bytes().map(|byte| bytes[usize::from(byte)]).collect()).unwrap_or_default();
+        }
         let mut plain = String::with_capacity(text.len());
         plain.extend(text.chars().filter_map(|c| self.plain_char(c)));
         plain

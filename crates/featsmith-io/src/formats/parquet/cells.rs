@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use featsmith::table::SECONDS_PER_DAY;
 
 use super::periods::Frequency;
-use crate::rows::cell::{list_text, Cell, time_text};
+use crate::rows::cell::{Cell, list_text, time_text};
 use crate::rows::row::Row;
 
 const NANOS: i64 = 1_000_000_000;

@@ -104,7 +104,8 @@ impl JsonLines {
                     headings.len() - 1
                 });
                 let is_tag = |item: &Value| item.is_string() || item.is_i64() || item.is_null();
-                headings[position].is_nested |= value.is_object() || value.as_array().is_some_and(|items| !items.iter().all(is_tag));
+                headings[position].is_nested |=
+                    value.is_object() || value.as_array().is_some_and(|items| !items.iter().all(is_tag));
                 has_plain_values |= !value.is_array() && !value.is_object();
                 has_records |= value[0].is_object() || value[0].is_array();
             }
@@ -134,7 +135,9 @@ impl RowStream for JsonLines {
                     None => row.set(position, Cell::Number(number.as_f64().unwrap_or(f64::NAN))),
                 },
                 Value::Array(items) => {
-                    let text = |item: &Value| item.as_str().map(str::to_owned).or(item.as_i64().map(|whole| whole.to_string()));
+                    let text = |item: &Value| {
+                        item.as_str().map(str::to_owned).or(item.as_i64().map(|whole| whole.to_string()))
+                    };
                     row.set(position, Cell::Text(&list_text(items.iter().filter_map(text))));
                 }
                 Value::Null | Value::Object(_) => {}

@@ -72,7 +72,10 @@ impl TokenCounts {
     pub fn vocabulary(&self) -> Vocabulary {
         let mut tokens: Vec<(Count, &String)> = self.telling().collect();
         tokens.sort_by_key(|&(count, token)| (std::cmp::Reverse(count.rows), token));
-        Vocabulary { kind: self.kind, tokens: tokens.into_iter().take(MOST_TOKENS).map(|(_, token)| token.clone()).collect() }
+        Vocabulary {
+            kind: self.kind,
+            tokens: tokens.into_iter().take(MOST_TOKENS).map(|(_, token)| token.clone()).collect(),
+        }
     }
 
     /// Whether a text has a word or a pair of words that too few rows hold.

@@ -7,12 +7,12 @@ use crate::table::{ColumnInfo, SetAside, TokenKind, is_unspaced, named_like_an_i
 /// Texts enough to tell by.
 const SAMPLE: usize = 2000;
 /// With fewer distinct texts, a table of them says all that their tokens could.
-const FEWEST_TEXTS: usize = 30;
+const FEWEST_TEXTS: usize = 50;
 const FEWEST_LISTS: usize = 8;
 /// Of lists: the share that have several items, and the share of the items that are in three lists or more.
 const SEVERAL_ITEMS: f64 = 0.3;
 const RECURRING_ITEMS: f64 = 0.7;
-/// The fewest words in an average text, where two characters of a script without spaces count as one.
+/// The fewest words in an average row, where two characters of a script without spaces count as one.
 const MEAN_WORDS: f64 = 1.5;
 const LONGEST_CODE: usize = 12;
 /// Codes that are nearly all distinct would be IDs, but for these words in their name.
@@ -31,7 +31,7 @@ pub(super) fn kind(column: &ColumnInfo, texts: &[(String, u32)]) -> Option<Token
         let is_id = column.set_aside == Some(SetAside::Identifier) || are_numbered(&sample);
         (is_named_so || !is_id).then_some(TokenKind::Prefixes)
     } else {
-        (mean(&sample, words) >= MEAN_WORDS).then_some(TokenKind::Words)
+        (mean_words(texts) >= MEAN_WORDS).then_some(TokenKind::Words)
     }
 }
 
@@ -48,6 +48,12 @@ fn mean(texts: &[&str], measure: impl Fn(&str) -> f64) -> f64 {
     texts.iter().map(|text| measure(text)).sum::<f64>() / texts.len() as f64
 }
 
+fn mean_words(texts: &[(String, u32)]) -> f64 {
+    let sample = || texts.iter().step_by(texts.len().div_ceil(SAMPLE).max(1));
+    let rows: f64 = sample().map(|&(_, rows)| f64::from(rows)).sum();
+    sample().map(|(text, rows)| words(text) * f64::from(*rows)).sum::<f64>() / rows
+}
+
 fn words(text: &str) -> f64 {
     (text.split_whitespace().count() as f64).max(text.chars().filter(|&c| is_unspaced(c)).count() as f64 / 2.0)
 }
@@ -59,7 +65,8 @@ fn are_lists(texts: &[&str]) -> bool {
     }
     let mut lists_by_item: HashMap<String, usize> = HashMap::new();
     for text in texts {
-        TokenKind::Tags.split(&TokenKind::Tags.plain(text), |item| *lists_by_item.entry(item.to_owned()).or_default() += 1);
+        TokenKind::Tags
+            .split(&TokenKind::Tags.plain(text), |item| *lists_by_item.entry(item.to_owned()).or_default() += 1);
     }
     let recurring: usize = lists_by_item.values().filter(|&&lists| lists >= 3).sum();
     recurring as f64 >= RECURRING_ITEMS * lists_by_item.values().sum::<usize>() as f64

@@ -1,7 +1,7 @@
 //! The features in words: their ranking, and the details of each.
 
-use super::{spline_text, token_text};
 use super::text::{aligned, rounded, short};
+use super::{spline_text, token_text};
 use crate::formula::Node;
 use crate::model::{Feature, Model};
 use crate::table::number_text;

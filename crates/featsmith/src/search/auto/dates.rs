@@ -9,7 +9,9 @@ use crate::table::{Domain, Origin, Schema, TimePart};
 pub(super) fn is_offered(id: u32, schema: &Schema) -> bool {
     let variable = schema.variable(id);
     let part = match schema.origin(id) {
-        Origin::Given(_) | Origin::Tokens(_) | Origin::Related(..) | Origin::DatePart(_, TimePart::DaysSince(_)) => return true,
+        Origin::Given(_) | Origin::Tokens(_) | Origin::Related(..) | Origin::DatePart(_, TimePart::DaysSince(_)) => {
+            return true;
+        }
         Origin::Past(past, _) => return past.role == Role::Input,
         Origin::DatePart(name, part) if !suits_history(name, part, schema) => return false,
         Origin::DatePart(_, part) => part,

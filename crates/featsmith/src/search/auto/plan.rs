@@ -73,7 +73,8 @@ impl<'a> Plan<'a> {
         // Where no map is allowed, coordinates are numbers like any others.
         constraints.map = map.filter(|map| constraints.admit(&map.form, &problem.data));
         let mut variables = searched_variables(problem);
-        let has_variables = !variables.is_empty() || schema.variables.iter().any(|variable| variable.vocabulary.is_some());
+        let has_variables =
+            !variables.is_empty() || schema.variables.iter().any(|variable| variable.vocabulary.is_some());
         variables.retain(|id| constraints.map.as_ref().is_none_or(|map| !map.coordinates.contains(id)));
         let codes = schema.ids().filter_map(|variable| code_axis(problem, variable)).collect();
         let mut initial = read_forms(problem, &settings.initial_features)?;
@@ -273,7 +274,10 @@ fn read_form(problem: &Problem, text: &str) -> Result<Form> {
     let Problem { schema, data, .. } = problem;
     let mut formula = Formula::parse_with_blanks(text, schema)?;
     if problem.context.facts.is_banded {
-        require(!formula.has_tokens(), &format!("{text} cannot be cut into bands, since a row has many tokens; drop it"))?;
+        require(
+            !formula.has_tokens(),
+            &format!("{text} cannot be cut into bands, since a row has many tokens; drop it"),
+        )?;
         let given = problem.options.auto().and_then(|settings| settings.coordinates.as_deref());
         let is_map = schema.coordinates(given)?.is_some_and(|place| is_surface_of(&formula, place));
         formula = Formula::parse_with_blanks(&banded_formula(&formula, is_map, schema), schema)?;

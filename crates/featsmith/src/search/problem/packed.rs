@@ -52,8 +52,20 @@ impl Problem {
 impl Packed {
     /// The problem, without what only the driver reads.
     pub fn unpacked(self) -> Result<Problem> {
-        let Self { options, facts, schema, columns, bags, target_info, target, weights, offsets, trials, withheld, units } =
-            self;
+        let Self {
+            options,
+            facts,
+            schema,
+            columns,
+            bags,
+            target_info,
+            target,
+            weights,
+            offsets,
+            trials,
+            withheld,
+            units,
+        } = self;
         let objective = Objective::new(&options.objective, target_info.classes.len())?;
         Ok(Problem {
             data: Data::new(columns, target.rows(), &schema).with_bags(bags),

@@ -1,4 +1,4 @@
-//! Offers each column of text the sum of its tokens, in the place of any table of the whole texts.
+//! Offers each column of text the sum of its tokens. A table of the whole texts then stays only for what it adds.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use crate::threads::each;
 const MOST_TOKENS: usize = 1000;
 /// The times that clear tokens are chosen, each against the model of the last choice.
 const CHOICES: usize = 3;
+const SHARING_TURNS: usize = 3;
 
 /// A column of text in one linear predictor.
 #[derive(Clone, Copy)]
@@ -64,35 +65,43 @@ impl Selection<'_> {
         schema.ids().filter_map(text).collect()
     }
 
-    /// Takes the shortest of three models: this one, that with many weak tokens, and that with a few clear ones. It
-    /// returns whether the model changed.
+    /// Takes many weak tokens or a few clear ones, whichever model is shorter, if they pay. They are judged without a
+    /// table of the whole texts, which would leave them nothing to explain. It returns whether the model changed.
     fn offer_tokens(&mut self, text: Text, all: &Arc<Effect>) -> bool {
-        let start = self.without_column(text);
+        let (start, tables) = self.without_column(text);
         let rivals = [start.with_tokens(text, all), start.with_clear_tokens(text)];
-        let length = self.description_length(self);
         let mut rivals: Vec<(f64, Self)> =
-            rivals.into_iter().flatten().map(|rival| (length - rival.description_length(self), rival)).collect();
-        rivals.sort_ascending(|(saving, _)| *saving);
-        let Some((_, best)) = rivals.pop().filter(|(saving, _)| text.is_fixed || *saving > 0.0) else { return false };
+            rivals.into_iter().flatten().map(|rival| (rival.description_length(&start), rival)).collect();
+        rivals.sort_descending(|(length, _)| *length);
+        let Some((_, mut best)) = rivals.pop() else { return false };
+        for table in tables {
+            best.model.add(&start.with_gain(table), false);
+            // The two share one effect, so their priors take some turns to settle.
+            (0..SHARING_TURNS).for_each(|_| best.model.refresh());
+        }
+        best.limit_tokens();
         *self = best;
-        self.limit_tokens();
         true
     }
 
-    /// Without its sum of tokens, and without the search's own table of its texts.
-    fn without_column(&self, text: Text) -> Self {
+    /// Without its sum of tokens, and without the search's own features of its whole texts, which are also given.
+    fn without_column(&self, text: Text) -> (Self, Vec<Form>) {
         let schema = &self.plan.problem.schema;
-        let is_of_texts =
-            |id: u32| schema.variable(id).column == schema.variable(text.variable).column && schema.variable(id).levels().is_some();
+        let is_of_texts = |id: u32| {
+            schema.variable(id).column == schema.variable(text.variable).column
+                && schema.variable(id).levels().is_some()
+        };
         let mut without = self.clone();
+        let mut tables = Vec::new();
         for (position, term) in self.model.terms.iter().enumerate().rev() {
             let form = &term.effect.form;
             let is_table = !term.is_fixed && matches!(form.variables()[..], [only] if is_of_texts(only));
             if is_table || form.sums_tokens_of(text.variable) {
                 without.model.remove(position);
+                tables.extend(is_table.then(|| form.clone()));
             }
         }
-        without
+        (without, tables)
     }
 
     /// With this sum as its last term, if that pays its price.
@@ -112,7 +121,8 @@ impl Selection<'_> {
         let mut with = None;
         let mut before = Vec::new();
         for _ in 0..CHOICES {
-            let tokens = with.as_ref().unwrap_or(self).model.clear_tokens(text.variable, self.most_tokens(), schema, data);
+            let tokens =
+                with.as_ref().unwrap_or(self).model.clear_tokens(text.variable, self.most_tokens(), schema, data);
             if tokens.is_empty() || tokens == before {
                 break;
             }
