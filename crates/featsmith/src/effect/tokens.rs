@@ -13,6 +13,8 @@ use crate::table::{Data, Schema, stats};
 
 /// Among many weak effects, a token stays if the fit would lose so many nats without it.
 const TOKEN_NATS: f64 = 0.01;
+/// What any sum pays for the choice of its tokens and its prior. Without it, one text of noise in six got a feature.
+const SUM_NATS: f64 = 3.5;
 
 /// The tokens of a sum. Their numbers ascend.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,11 +39,11 @@ impl TokenChoice {
         }
     }
 
-    /// The nats of saying which of a variable's tokens they are.
+    /// The nats of naming a sum of these tokens of a variable.
     pub fn naming(&self, variable: u32, schema: &Schema) -> f64 {
-        let Self::Clear(tokens) = self else { return 0.0 };
+        let Self::Clear(tokens) = self else { return SUM_NATS };
         let size = vocabulary_size(variable, schema);
-        (0..tokens.len()).map(|named| ((size - named) as f64 / (named + 1) as f64).ln()).sum()
+        SUM_NATS + (0..tokens.len()).map(|named| ((size - named) as f64 / (named + 1) as f64).ln()).sum::<f64>()
     }
 }
 

@@ -28,7 +28,7 @@ impl Selection<'_> {
     }
 
     /// The nats of its loss and its terms, at the noise and the prices of a `reference`.
-    pub(super) fn description_length(&self, reference: &Self) -> f64 {
+    fn description_length(&self, reference: &Self) -> f64 {
         let prices = reference.prices();
         let of_terms: f64 = (1..self.model.terms.len()).map(|position| self.term_price(position, prices)).sum();
         self.model.loss() / reference.model.dispersion() + self.model.complexity() + of_terms

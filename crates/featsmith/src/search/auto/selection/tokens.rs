@@ -71,7 +71,7 @@ impl Selection<'_> {
         let (start, tables) = self.without_column(text);
         let rivals = [start.with_tokens(text, all), start.with_clear_tokens(text)];
         let mut rivals: Vec<(f64, Self)> =
-            rivals.into_iter().flatten().map(|rival| (rival.description_length(&start), rival)).collect();
+            rivals.into_iter().flatten().map(|rival| (rival.length_beyond(&start), rival)).collect();
         rivals.sort_descending(|(length, _)| *length);
         let Some((_, mut best)) = rivals.pop() else { return false };
         for table in tables {
@@ -102,6 +102,11 @@ impl Selection<'_> {
             }
         }
         (without, tables)
+    }
+
+    /// The nats of its terms, less what they take off the loss of the `start`. That may be most of the noise.
+    fn length_beyond(&self, start: &Self) -> f64 {
+        self.length(start.prices()) - start.model.nats(2.0 * (start.model.loss() - self.model.loss()))
     }
 
     /// With this sum as its last term, if that pays its price.
