@@ -58,7 +58,8 @@ def test_many_weak_words_come_near_a_tuned_ridge_on_their_counts():
     best = Ridge(1 / 0.3**2).fit(has[:6000], y[:6000]).score(has[6000:], y[6000:])
     assert model.score(X[6000:], y[6000:]) > best - 0.02
     assert model.validation_score_ == pytest.approx(best, abs=0.06)
-    assert len(model.effects()) <= 1001
+    sizes = [abs(line["effect"]) * line["rows"] ** 0.5 for line in model.effects()[1:]]
+    assert len(sizes) <= 1000 and sizes == sorted(sizes, reverse=True)
 
 
 def test_unrelated_text_seldom_gives_a_feature():
@@ -154,7 +155,7 @@ def test_a_sum_survives_a_file_a_refit_and_a_report(model, tmp_path):
     assert formulas(model.refit(X, y, drop=["comment"])) == formulas(model) - {"words(comment)"}
     assert model.with_size(2).score(X, y) > 0.4 and model.validate(X, y).scores["r2"] > 0.9
     assert model.predict_interval(X).shape == (len(X), 2)
-    assert "“très bon” in comment" in model.report().html and "<b>Bold" not in model.report().html
+    assert "“broken” in comment" in model.report().html and "<b>Bold" not in model.report().html
     with pytest.raises(ValueError, match="cannot be cut into bands"):
         model.refit(X, y, banded=True)
     damaged = json.loads((tmp_path / "model.json").read_text(encoding="utf-8"))

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Formula, Node};
-use crate::table::{Schema, Vocabulary, stats};
+use crate::sorting::SortByNumber;
+use crate::table::{Schema, Vocabulary};
 
 /// An effect for each token of a vocabulary. A missing text has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,10 +34,8 @@ impl TokenSum {
 
     /// The tokens that have an effect, first those that move the rows most.
     pub fn strongest(&self) -> Vec<usize> {
-        let sizes: Vec<f64> =
-            self.values.iter().zip(&self.rows).map(|(value, &rows)| value.abs() * f64::from(rows).sqrt()).collect();
-        let mut tokens = stats::greatest(&sizes, sizes.len());
-        tokens.retain(|&token| self.values[token] != 0.0);
+        let mut tokens: Vec<usize> = (0..self.values.len()).filter(|&token| self.values[token] != 0.0).collect();
+        tokens.sort_descending(|&token| self.values[token].abs() * f64::from(self.rows[token]).sqrt());
         tokens
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Selection;
-use crate::effect::{Effect, Form, TokenChoice};
+use crate::effect::{Effect, Form, Shape, TokenChoice};
 use crate::sorting::SortByNumber;
 use crate::threads::each;
 
@@ -84,7 +84,7 @@ impl Selection<'_> {
         true
     }
 
-    /// Without its sum of tokens, and without the search's own features of its whole texts, which are also given.
+    /// Without its sum of tokens, and without the search's own features of its whole texts. It also gives their table.
     fn without_column(&self, text: Text) -> (Self, Vec<Form>) {
         let schema = &self.plan.problem.schema;
         let is_of_texts = |id: u32| {
@@ -98,7 +98,7 @@ impl Selection<'_> {
             let is_table = !term.is_fixed && matches!(form.variables()[..], [only] if is_of_texts(only));
             if is_table || form.sums_tokens_of(text.variable) {
                 without.model.remove(position);
-                tables.extend(is_table.then(|| form.clone()));
+                tables.extend(matches!(form.shape, Shape::Table(_)).then(|| form.clone()));
             }
         }
         (without, tables)
