@@ -112,9 +112,12 @@ def _factorized(name: str, cells: list[Any]) -> tuple[list[Any], NDArray[np.int6
     return levels, positions_without_gaps[codes]
 
 
-def _list_text(items: Any) -> str:
-    """A list of tags as one cell. The brackets tell a fit that it is one."""
-    texts = [level_text(item) for item in items if not _is_missing(item)]
+def _list_text(items: Any) -> Any:
+    """A list of texts or whole numbers as one cell, whose brackets tell a fit that it is tags. Any other list stays."""
+    tags = [item for item in items if not _is_hashable(item) or not _is_missing(item)]
+    if not all(isinstance(tag, str | numbers.Integral) for tag in tags):
+        return items
+    texts = [level_text(tag) for tag in tags]
     return f"[{', '.join(sorted(texts) if isinstance(items, set | frozenset) else texts)}]"
 
 

@@ -103,7 +103,7 @@ def test_parquet_passes_through_with_its_values(houses, clean, command, tmp_path
         "text": pa.array(["=1+1", "007"]),
     }
     table = pa.table({**{name: pa.array(houses[name][:2]) for name in houses}, **extra})
-    pq.write_table(table.append_column("tags", pa.array([[1], []])), tmp_path / "in.parquet")
+    pq.write_table(table.append_column("tags", pa.array([[1.5], []])), tmp_path / "in.parquet")
     run = command("transform", clean[0], tmp_path / "in.parquet", "--out", tmp_path / "out.parquet")
     assert "`tags` holds nested values" in run.stderr
     assert pq.read_table(tmp_path / "out.parquet").select(table.column_names).to_pydict() == table.to_pydict()

@@ -196,7 +196,7 @@ def test_an_infinite_cell_is_named(X, y, fixed):
 
 
 def test_cells_of_no_known_kind_are_refused_unless_ignored(X, y, fixed):
-    X["c"] = [[1, 2]] * len(X)
+    X["c"] = [[1.5, 2.5]] * len(X)
     with pytest.raises(TypeError, match=r"row 1, column `c`.* not a list"):
         fixed().fit(X, y)
     assert fixed(ignore=["c"]).fit(X, y).score(X, y) > 0.95

@@ -160,7 +160,8 @@ fn a_model_without_a_header_takes_new_rows_with_or_without_the_target() {
 
 #[test]
 fn json_keys_may_come_late_and_arff_rows_may_be_sparse() {
-    let late = format!("{}{{\"b\": \"NA\", \"tags\": [1], \"a\": 7}}\n{{\"b\": \"US\"}}\n", "{\"a\": 1}\n".repeat(300));
+    let late =
+        format!("{}{{\"b\": \"NA\", \"tags\": [1.5], \"a\": 7}}\n{{\"b\": \"US\"}}\n", "{\"a\": 1}\n".repeat(300));
     let columns = inspected(late, &[]).says(&["`tags` holds nested"]).json()["columns"].clone();
     assert_eq!([&columns[0]["range"], &columns[1]["missing"]], [&json!([1.0, 7.0]), &json!(300)]);
     assert_eq!(columns[1]["levels"], json!(["NA", "US"]));
