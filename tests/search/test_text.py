@@ -147,6 +147,14 @@ def test_a_reason_names_the_strongest_token(model, command, tmp_path):
     assert_allclose(model.explain(X, by="column").sum(axis=1), model.predict(X))
 
 
+def test_the_command_finds_a_word_whose_accents_are_stored_apart(model, command, tmp_path):
+    X = fresh()[0][:2].assign(comment=["très bon", "tre\u0300s bon"], tags=None, diagnosis="A10.0", size=0)
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    model.save(tmp_path / "model.json")
+    _, joined, apart = command("predict", "model.json", "rows.csv", cwd=tmp_path).stdout.split()
+    assert joined == apart
+
+
 def test_a_sum_survives_a_file_a_refit_and_a_report(model, tmp_path):
     X, y = fresh()
     model.save(tmp_path / "model.json")

@@ -108,9 +108,11 @@ impl Levels {
         let (mut levels, mut recoded) = (Vec::new(), Vec::new());
         for text in &texts {
             let level = if markers.is_declared(text) { None } else { known.get(text) };
-            let level = level.or_else(|| (!markers.among_levels(text)).then_some(text));
-            recoded.push(level.map_or(MISSING, |_| levels.len() as u32));
-            levels.extend(level.map(str::to_owned));
+            // A new text gets the form of accents that training had, so that its tokens are found.
+            let level =
+                level.map(str::to_owned).or_else(|| (!markers.among_levels(text)).then(|| text.nfc().collect()));
+            recoded.push(level.as_ref().map_or(MISSING, |_| levels.len() as u32));
+            levels.extend(level);
         }
         recode(codes, &recoded, levels)
     }
