@@ -14,6 +14,7 @@ from featsmith import FeatsmithRegressor
 
 WORDS = [
     "Ärger",
+    "A\u0308rger",
     "ΟΔΟΣ",
     "Привет",
     "don’t",

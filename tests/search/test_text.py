@@ -147,12 +147,43 @@ def test_a_reason_names_the_strongest_token(model, command, tmp_path):
     assert_allclose(model.explain(X, by="column").sum(axis=1), model.predict(X))
 
 
-def test_the_command_finds_a_word_whose_accents_are_stored_apart(model, command, tmp_path):
+def test_a_word_is_one_token_whether_its_accents_are_joined_or_stored_apart(model):
     X = fresh()[0][:2].assign(comment=["très bon", "tre\u0300s bon"], tags=None, diagnosis="A10.0", size=0)
-    X.to_csv(tmp_path / "rows.csv", index=False)
-    model.save(tmp_path / "model.json")
-    _, joined, apart = command("predict", "model.json", "rows.csv", cwd=tmp_path).stdout.split()
+    joined, apart = model.predict(X)
     assert joined == apart
+    mixed, y = texts.draw(3000)
+    mixed.loc[::2, "comment"] = mixed.comment.str.normalize("NFD")
+    assert effects(FeatsmithRegressor(random_state=0).fit(mixed, y), "words(comment)") == pytest.approx(
+        effects(model, "words(comment)")
+    )
+
+
+def titles(rows):
+    rng = np.random.default_rng(0)
+    rank, trade = rng.integers(0, 8, (2, rows))
+    X = pd.DataFrame(
+        {"title": [f"{texts.FILLERS[a]} {texts.FILLERS[8 + b]}" for a, b in zip(rank, trade, strict=True)]}
+    )
+    return X, 2.0 * (rank == 0) - (trade == 3) + rng.normal(0, 0.5, rows)
+
+
+def test_bands_put_a_table_of_the_whole_texts_in_the_place_of_a_sum(model):
+    X, y = titles(2000)
+    smooth = FeatsmithRegressor(random_state=0).fit(X, y)
+    banded = smooth.refit(X, y, banded=True)
+    assert (formulas(smooth), formulas(banded)) == ({"words(title)"}, {"lookup(title)"})
+    assert banded.score(X, y) > smooth.score(X, y) - 0.01
+    with pytest.raises(ValueError, match="cannot be cut into bands"):
+        model.refit(*fresh(), banded=True)
+
+
+@pytest.mark.parametrize("rows", [3000, 150_000])
+def test_a_rare_code_reaches_nothing_that_is_handed_on(rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": [f"{'AEKZ'[number % 4]}{number}" for number in rng.integers(100, 200, rows)]})
+    X.loc[:8, "code"] = "K1-4711"
+    model = FeatsmithRegressor(random_state=0).fit(X, X.code.str.startswith("K") + rng.normal(0, 0.5, rows))
+    assert "prefixes(code)" in formulas(model) and b"K1-4711" not in pickle.dumps(model)
 
 
 def test_a_sum_survives_a_file_a_refit_and_a_report(model, tmp_path):
@@ -164,8 +195,6 @@ def test_a_sum_survives_a_file_a_refit_and_a_report(model, tmp_path):
     assert model.with_size(2).score(X, y) > 0.4 and model.validate(X, y).scores["r2"] > 0.9
     assert model.predict_interval(X).shape == (len(X), 2)
     assert "“broken” in comment" in model.report().html and "<b>Bold" not in model.report().html
-    with pytest.raises(ValueError, match="cannot be cut into bands"):
-        model.refit(X, y, banded=True)
     damaged = json.loads((tmp_path / "model.json").read_text(encoding="utf-8"))
     next(one for one in damaged["schema"]["variables"] if "vocabulary" in one)["vocabulary"]["tokens"].append("more")
     (tmp_path / "model.json").write_text(json.dumps(damaged), encoding="utf-8")

@@ -45,7 +45,7 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
         let spelling = learned.spelling(&column.name);
         let values = match (info.set_aside, levels, &range) {
             (Some(why), ..) => format!("set aside: {}", why.reason()),
-            _ if let Some(Vocabulary { kind, tokens }) = vocabulary => {
+            _ if let Some(Vocabulary { kind, tokens, .. }) = vocabulary => {
                 format!("as {}: {}", kind.name(), some_of(tokens, "token"))
             }
             (_, Some(levels), _) => some_of(levels, "level"),

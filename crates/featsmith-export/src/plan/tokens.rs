@@ -24,19 +24,21 @@ fn replacements(kind: TokenKind, patterns: &[String]) -> Vec<(char, Option<char>
 impl PlanBuilder<'_> {
     pub(super) fn token_sum(&mut self, sum: &TokenSum) -> Value {
         let schema = &self.model.schema;
-        let total = |side: fn(f64, f64) -> f64| sum.values.iter().map(|&value| side(value, 0.0)).sum::<f64>();
-        let range = Range::between(2.0 * total(f64::min), 2.0 * total(f64::max));
+        let (low, high) = sum.range();
+        let range = Range::between(2.0 * low, 2.0 * high);
         if self.quirks.text_is_opaque {
             let given = Expr::Text(self.name_of_given(sum)).call(Function::Given);
             let given = self.step(Phase::Read, &format!("{}_given", self.prefix), String::new(), given);
             return Value { expr: given.call_with(Function::Fill, 0.0), range };
         }
         let vocabulary = sum.vocabulary(schema);
-        let patterns: Vec<String> = vocabulary.tokens.iter().map(|token| vocabulary.kind.pattern(token)).collect();
-        let plain = self.plain_text(sum.variable, vocabulary.kind, &patterns);
+        let patterns: Vec<Vec<String>> =
+            vocabulary.tokens.iter().map(|token| vocabulary.kind.patterns(token)).collect();
+        let plain = self.plain_text(sum.variable, vocabulary.kind, &patterns.concat());
+        let contains = |pattern: &String| plain.call_with(Function::Contains, Expr::Text(pattern.clone()));
         let term = |token: usize| {
-            let has_it = plain.call_with(Function::Contains, Expr::Text(patterns[token].clone()));
-            (Sign::Add, has_it.choose(sum.values[token], 0.0))
+            let has_it = patterns[token].iter().map(contains).reduce(|one, other| one.infix(Sign::Or, other));
+            (Sign::Add, has_it.expect("a token has a pattern").choose(sum.values[token], 0.0))
         };
         let terms: Vec<(Sign, Expr)> = sum.strongest().into_iter().map(term).collect();
         let total = self.total(&terms);

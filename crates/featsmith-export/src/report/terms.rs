@@ -99,7 +99,7 @@ impl Terms {
         let (low, high) = (plain.low, plain.high);
         let ticks: Vec<f64> = if !self.is_ratio {
             plain.values()
-        } else if high - low < 1.3 {
+        } else if doublings_within(low, high) < 3.0 {
             Scale::over((low.exp_m1(), high.exp_m1()), 0.0).values().into_iter().map(f64::ln_1p).collect()
         } else {
             let step = if high - low > 6.0 { 10f64.ln() } else { 2f64.ln() };
@@ -114,6 +114,11 @@ impl Terms {
     }
 }
 
+/// How many whole powers of two lie between these logarithms.
+fn doublings_within(low: f64, high: f64) -> f64 {
+    (high / 2f64.ln()).floor() - (low / 2f64.ln()).ceil() + 1.0
+}
+
 /// The effects that an axis must have room for: these, every misfit, and their bands and other dots unless those lie
 /// far beyond them.
 pub fn with_bands(effects: &[f64], margins: &[f64], dots: &[Dot]) -> Vec<f64> {
@@ -124,4 +129,17 @@ pub fn with_bands(effects: &[f64], margins: &[f64], dots: &[Dot]) -> Vec<f64> {
     let near = ends.chain(sure_dots).map(|end| end.max(low - room).min(high + room));
     let misfits = dots.iter().filter(|dot| dot.is_misfit).map(|dot| dot.effect);
     near.chain(misfits).chain([low, high]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_axis_of_ratios_has_several_ticks_whatever_its_range() {
+        let terms = Terms::of_each_class();
+        for (low, high) in (0..30).flat_map(|low| (1..30).map(move |high| (f64::from(low), f64::from(high)))) {
+            assert!(terms.scale([-0.1 * low, 0.1 * high]).ticks.len() >= 2, "from {low} to {high}");
+        }
+    }
 }

@@ -1,12 +1,13 @@
 //! What a schema that was learned from a sample lacks of the whole table.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::table::{
-    Data, Domain, Ends, Kind, Schema, Table, UNSEEN, all_rows, few_values, in_search_order, sorted_levels, stats, union,
+    Data, Domain, Ends, FEWEST_TOKEN_ROWS, Kind, Schema, Table, TokenKind, UNSEEN, all_rows, few_values,
+    in_search_order, sorted_levels, stats, union,
 };
 
 /// One variable on some rows.
@@ -18,8 +19,8 @@ struct VariableCensus {
     few: Option<Vec<f64>>,
     /// Where the user did not give the special values: what shows those that the sample lacked.
     ends: Ends,
-    /// The levels that the schema lacks.
-    new_levels: BTreeSet<String>,
+    /// The levels that the schema lacks, with their rows.
+    new_levels: BTreeMap<String, usize>,
 }
 
 impl VariableCensus {
@@ -31,10 +32,15 @@ impl VariableCensus {
         let is_category = schema.variable(id).levels().is_some();
         let seeks_special_values = info.kind == Kind::Number && !is_category && !info.are_special_values_given;
         let missing_rows = (0..values.len()).filter(|&row| values[row].is_nan());
-        let mut new_levels = BTreeSet::new();
-        if is_category && !schema.hides_rare_levels(id) {
-            let unseen_rows = (0..values.len()).filter(|&row| values[row] == UNSEEN);
-            new_levels = unseen_rows.filter_map(|row| column.text(row)).collect();
+        // There may be as many texts of words as there are rows.
+        let tokens = schema.tokens_of(schema.variable(id).column);
+        let is_free_text = tokens.is_some_and(|(_, known)| known.hides_rare_levels && known.kind == TokenKind::Words);
+        let mut new_levels = BTreeMap::new();
+        if is_category && !is_free_text {
+            let unseen_rows = (0..values.len()).filter(|&row| values[row] <= UNSEEN);
+            for level in unseen_rows.filter_map(|row| column.text(row)) {
+                *new_levels.entry(level).or_default() += 1;
+            }
         }
         Ok(Self {
             missing: missing_rows.map(|row| stats::weight(counts, row) as usize).sum(),
@@ -55,7 +61,9 @@ impl VariableCensus {
             _ => None,
         };
         self.ends.merge(other.ends);
-        self.new_levels.extend(other.new_levels);
+        for (level, rows) in other.new_levels {
+            *self.new_levels.entry(level).or_default() += rows;
+        }
     }
 }
 
@@ -84,7 +92,9 @@ impl Census {
 
     /// The schema of all these rows. It keeps the sample's medians, and sets the same columns aside.
     pub fn completed(self, mut schema: Schema) -> Schema {
-        for (variable, seen) in schema.variables.iter_mut().zip(self.0) {
+        let fewest_rows = |id| if schema.hides_rare_levels(id) { FEWEST_TOKEN_ROWS as usize } else { 1 };
+        let fewest_rows: Vec<usize> = schema.ids().map(fewest_rows).collect();
+        for ((variable, seen), fewest_rows) in schema.variables.iter_mut().zip(self.0).zip(fewest_rows) {
             let column = &mut schema.columns[variable.column];
             column.missing = seen.missing;
             column.special_values = union(&column.special_values, &seen.ends.special_values());
@@ -97,7 +107,8 @@ impl Census {
                 }
                 Domain::Number { .. } => {}
                 Domain::Category { levels } => {
-                    levels.extend(seen.new_levels);
+                    let common = seen.new_levels.into_iter().filter(|&(_, rows)| rows >= fewest_rows);
+                    levels.extend(common.map(|(level, _)| level));
                     *levels = in_search_order(sorted_levels(&all_rows(levels.len()), levels));
                 }
             }

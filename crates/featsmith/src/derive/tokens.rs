@@ -14,12 +14,12 @@ use crate::{Error, Result};
 
 /// A column that is read as words or codes unasked has at least so many tokens that different texts share.
 const FEWEST_SHARED: usize = 5;
-/// The share of the rows from which texts that recur and have a rare word make a category.
+/// The share of the rows from which texts that recur and have a rare token make a category.
 const SMALL_LEVELS_SHARE: f64 = 0.4;
 
 /// Which columns are split into tokens.
 #[derive(Default)]
-pub struct TextColumns {
+pub struct TextColumns<'a> {
     /// Those that are asked for, perhaps with their kind.
     pub named: BTreeMap<String, Option<TokenKind>>,
     /// Whether the cells of the others decide.
@@ -27,11 +27,11 @@ pub struct TextColumns {
     /// The columns that are to stay whole categories, with every level.
     pub whole: Vec<String>,
     /// The schema of an earlier fit, whose levels stay.
-    pub known: Option<Schema>,
+    pub known: Option<&'a Schema>,
 }
 
 impl Schema {
-    /// Adds a variable of tokens for each column of text. Tags then have no other, and words no level with a rare token.
+    /// Adds a variable of tokens for each column of text. Tags then have no other, and the rest no level with a rare token.
     pub fn learn_tokens(&mut self, table: &Table, wanted: &TextColumns, watch: &Watch) -> Result<()> {
         for name in wanted.named.keys() {
             self.check_text_column(name, table)?;
@@ -45,18 +45,26 @@ impl Schema {
                 continue;
             }
             watch.go_on().ok_or(Error::Stopped)?;
-            let texts = texts_with_rows(table.column(&info.name)?);
-            let guessed = || guess::kind(info, &texts);
-            let kind =
-                named.map_or_else(guessed, |kind| kind.or_else(guessed).or_else(|| Some(guess::nearest_kind(&texts))));
+            let (codes, levels) = table.column(&info.name)?.as_categories();
+            let texts = texts_with_rows(&codes, &levels);
+            let kind = match named {
+                Some(Some(kind)) => Some(*kind),
+                Some(None) => guess::kind(info, &texts).or_else(|| Some(guess::nearest_kind(&texts))),
+                None => guess::kind(info, &texts),
+            };
             let Some(kind) = kind else { continue };
             let counts = TokenCounts::new(kind, &texts, watch).ok_or(Error::Stopped)?;
-            if named.is_some() || counts.shared() >= if kind == TokenKind::Tags { 1 } else { FEWEST_SHARED } {
-                let known =
-                    wanted.known.as_ref().and_then(|old| old.variable(old.variable_named(&info.name)?).levels());
-                let is_whole = is_whole || (kind == TokenKind::Words && are_small_levels(&texts, &counts));
-                self.add_tokens(position, &counts, is_whole, known.unwrap_or_default().iter().collect());
+            if named.is_none() && counts.shared() < if kind == TokenKind::Tags { 1 } else { FEWEST_SHARED } {
+                continue;
             }
+            let known = wanted.known.and_then(|old| old.variable(old.variable_named(&info.name)?).levels());
+            let whole_texts = match kind {
+                _ if is_whole => WholeTexts::All,
+                // Programs write one list in different ways, so only its tags could be found again.
+                TokenKind::Tags => WholeTexts::None,
+                _ => WholeTexts::of(&texts, &counts, known.unwrap_or_default()),
+            };
+            self.add_tokens(position, &counts, &whole_texts);
         }
         Ok(())
     }
@@ -69,39 +77,50 @@ impl Schema {
         }
     }
 
-    fn add_tokens(&mut self, column: usize, counts: &TokenCounts, is_whole: bool, known_levels: HashSet<&String>) {
+    fn add_tokens(&mut self, column: usize, counts: &TokenCounts, whole_texts: &WholeTexts) {
         let positions = self.variables_of(column);
         let mut variables = self.variables[positions.clone()].to_vec();
-        let vocabulary = counts.vocabulary();
-        if !is_whole && let Some(Variable { domain: Domain::Category { levels }, .. }) = variables.first_mut() {
-            match vocabulary.kind {
-                TokenKind::Words => levels.retain(|level| known_levels.contains(level) || !counts.has_rare_word(level)),
-                // Programs write one list in different ways, so only its tags could be found again.
-                TokenKind::Tags => variables.clear(),
-                TokenKind::Prefixes => {}
+        if let Some(Variable { domain: Domain::Category { levels }, .. }) = variables.first_mut() {
+            match whole_texts {
+                WholeTexts::All => {}
+                WholeTexts::Except(hidden) => levels.retain(|level| !hidden.contains(level.as_str())),
+                WholeTexts::None => variables.clear(),
             }
         }
+        let vocabulary = counts.vocabulary(matches!(whole_texts, WholeTexts::Except(_)));
         variables.push(Variable::of_tokens(column, vocabulary));
         self.variables.splice(positions, variables);
         self.columns[column].set_aside = None;
     }
 }
 
-/// Whether the texts are the many small levels of a category, as the models of cars are. Their tokens could not stand
-/// in for them, so they stay what any category is.
-fn are_small_levels(texts: &[(String, u32)], counts: &TokenCounts) -> bool {
-    let small = texts.iter().filter(|(text, rows)| *rows > 1 && counts.has_rare_word(text));
-    let rows_in_small: u32 = small.map(|(_, rows)| rows).sum();
-    f64::from(rows_in_small) >= SMALL_LEVELS_SHARE * texts.iter().map(|&(_, rows)| f64::from(rows)).sum::<f64>()
+/// The texts of a column that stay its levels, beside its tokens.
+enum WholeTexts<'a> {
+    All,
+    Except(HashSet<&'a str>),
+    None,
+}
+
+impl<'a> WholeTexts<'a> {
+    /// Those without a rare token, and those that an earlier fit has `known`. But tokens could not stand in for the many
+    /// small levels of a category, such as the models of cars, which therefore stays what any category is.
+    fn of(texts: &[(&'a str, u32)], counts: &TokenCounts, known: &[String]) -> Self {
+        let rare: Vec<&(&str, u32)> = texts.iter().filter(|(text, _)| counts.has_rare_token(text)).collect();
+        let rows_in_small_levels: u32 = rare.iter().map(|(_, rows)| *rows).filter(|&rows| rows > 1).sum();
+        if f64::from(rows_in_small_levels) >= SMALL_LEVELS_SHARE * f64::from(counts.rows) {
+            return Self::All;
+        }
+        let known: HashSet<&str> = known.iter().map(String::as_str).collect();
+        Self::Except(rare.into_iter().map(|&(text, _)| text).filter(|text| !known.contains(text)).collect())
+    }
 }
 
 /// Each distinct text of a column, with the rows that hold it.
-fn texts_with_rows(column: &Column) -> Vec<(String, u32)> {
-    let (codes, levels) = column.as_categories();
+fn texts_with_rows<'a>(codes: &[u32], levels: &'a [String]) -> Vec<(&'a str, u32)> {
     let mut rows = vec![0; levels.len()];
     codes.iter().filter(|&&code| code != MISSING).for_each(|&code| rows[code as usize] += 1);
-    let mut texts: Vec<_> =
-        levels.iter().zip(rows).filter(|&(_, rows)| rows > 0).map(|(text, rows)| (text.clone(), rows)).collect();
+    let mut texts: Vec<_> = levels.iter().map(String::as_str).zip(rows).filter(|&(_, rows)| rows > 0).collect();
+    // The order of the rows must not change what is made of them.
     texts.sort_unstable();
     texts
 }
@@ -109,8 +128,10 @@ fn texts_with_rows(column: &Column) -> Vec<(String, u32)> {
 impl Vocabulary {
     /// The known tokens of each row. Each distinct text is split once.
     pub(super) fn bags(&self, column: &Column, is_missing: impl Fn(usize) -> bool) -> Bags {
-        let plain_tokens: Vec<String> = self.tokens.iter().map(|token| self.kind.plain(token)).collect();
-        let numbers: FxHashMap<&str, u32> = plain_tokens.iter().map(String::as_str).zip(0..).collect();
+        let mut numbers: FxHashMap<String, u32> = FxHashMap::default();
+        for (token, number) in self.tokens.iter().zip(0..) {
+            numbers.extend(self.kind.spellings(token).map(|spelling| (spelling, number)));
+        }
         let (codes, texts) = column.as_categories();
         let mut first_rows: FxHashMap<u32, usize> = FxHashMap::default();
         let mut last_rows = vec![usize::MAX; self.tokens.len()];

@@ -61,11 +61,8 @@ pub(super) struct RatedRidge {
 impl SchurComplement {
     /// That of an effect which is projected on no other, so that D is its Gram matrix.
     pub fn unprojected(effect: &Effect, negative_gradient: Vec<f64>, curvature: &Curvature) -> Self {
-        if let Some(bags) = &effect.basis.bags
-            && let Some(sparse) =
-                Self::sparse(effect, Krylov::new(bags, &curvature.rows, negative_gradient.clone()), curvature)
-        {
-            sparse
+        if let Some((bags, spectrum)) = effect.basis.bags.as_ref().zip(effect.spectrum()) {
+            Self::sparse(effect, spectrum, Krylov::new(bags, &curvature.rows, negative_gradient), curvature)
         } else if effect.is_large_table() {
             Self::Diagonal(effect.cells(&negative_gradient, &curvature.rows))
         } else {
@@ -76,14 +73,15 @@ impl SchurComplement {
 
     /// That of a backfitted term of a model.
     pub fn of_backfitted(term: &EffectTerm, curvature: &Curvature) -> Self {
-        Self::sparse(&term.effect, Krylov::default(), curvature)
-            .unwrap_or_else(|| Self::unprojected(&term.effect, term.negative_penalised_gradient.clone(), curvature))
+        match term.effect.spectrum() {
+            Some(spectrum) => Self::sparse(&term.effect, spectrum, Krylov::default(), curvature),
+            None => Self::unprojected(&term.effect, term.negative_penalised_gradient.clone(), curvature),
+        }
     }
 
-    /// `None` unless the effect is of tokens.
-    fn sparse(effect: &Effect, from_gradient: Krylov, curvature: &Curvature) -> Option<Self> {
+    fn sparse(effect: &Effect, spectrum: Arc<Spectrum>, from_gradient: Krylov, curvature: &Curvature) -> Self {
         let mean_curvature = curvature.total / curvature.rows.len() as f64;
-        Some(Self::Sparse { spectrum: effect.spectrum()?, mean_curvature, size: effect.size(), from_gradient })
+        Self::Sparse { spectrum, mean_curvature, size: effect.size(), from_gradient }
     }
 
     /// The ridge within `range` with the greatest gain. `nats` prices a fall in twice the loss.

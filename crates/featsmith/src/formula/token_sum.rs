@@ -39,6 +39,12 @@ impl TokenSum {
         tokens
     }
 
+    /// Its least and its greatest value, for a text that has all tokens of one sign.
+    pub fn range(&self) -> (f64, f64) {
+        let total = |side: fn(f64, f64) -> f64| self.values.iter().map(|&value| side(value, 0.0)).sum();
+        (total(f64::min), total(f64::max))
+    }
+
     pub(super) fn is_valid(&self, schema: &Schema) -> bool {
         let vocabulary = schema.variables.get(self.variable as usize).and_then(|variable| variable.vocabulary.as_ref());
         vocabulary.is_some_and(|known| known.tokens.len() == self.values.len() && self.rows.len() == self.values.len())

@@ -228,8 +228,8 @@ impl Formula {
                 Course::over(&values, if moves { Trend::Mixed } else { Trend::Flat })
             }
             Node::Tokens(sum) => {
-                let total = |side: fn(f64, f64) -> f64| sum.values.iter().map(|&value| side(value, 0.0)).sum();
-                Course::over(&[total(f64::min), total(f64::max)], Trend::Flat)
+                let (low, high) = sum.range();
+                Course::over(&[low, high], Trend::Flat)
             }
             Node::Spline(spline) => spline.course(variables),
             Node::Op(op) => Course::after(*op, &arguments),

@@ -35,12 +35,12 @@ pub(super) fn learn_schema(
 }
 
 /// A refit splits the columns that the fit did, and a formula such as `words(title)` has the last word.
-fn text_columns(
+fn text_columns<'a>(
     schema: &Schema,
     options: &Options,
     settings: &AutoOptions,
-    context: &FitContext,
-) -> Result<TextColumns> {
+    context: &'a FitContext,
+) -> Result<TextColumns<'a>> {
     let formulas: Vec<&String> = settings.fixed_features.iter().chain(&settings.initial_features).collect();
     let mut named = settings.text_features.clone().unwrap_or_default();
     let mut whole = [options.categorical.clone(), options.series.clone()].concat();
@@ -58,12 +58,7 @@ fn text_columns(
     named.extend(formulas.iter().filter_map(|formula| token_call(formula)).map(|(name, kind)| (name, Some(kind))));
     let finds_others =
         settings.text_features.is_none() && settings.effort > 0.0 && Operators::parse(&settings.operators)?.lookup;
-    Ok(TextColumns {
-        named,
-        finds_others,
-        whole,
-        known: context.inherited.as_ref().map(|inherited| inherited.schema.clone()),
-    })
+    Ok(TextColumns { named, finds_others, whole, known: context.inherited.as_ref().map(|inherited| &inherited.schema) })
 }
 
 /// As [`Schema::learn`], except that a column such as `20210314` stays as it is where a formula needs it so.

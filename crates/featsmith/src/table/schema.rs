@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::related::Relations;
-use super::{ColumnInfo, Domain, Kind, TimePart, TokenKind, Variable, Vocabulary};
+use super::{ColumnInfo, Domain, Kind, TimePart, Variable, Vocabulary};
 
 /// The columns of the training table and the variables that they offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,9 +76,9 @@ impl Schema {
         self.variables_of(column).find_map(|id| Some((id as u32, self.variables[id].vocabulary.as_ref()?)))
     }
 
-    /// Whether a variable is of a column of words, and so lists no level that has a rare one.
+    /// Whether a variable is of a column of text that lists no level with a rare token.
     pub fn hides_rare_levels(&self, variable: u32) -> bool {
-        self.tokens_of(self.variable(variable).column).is_some_and(|(_, known)| known.kind == TokenKind::Words)
+        self.tokens_of(self.variable(variable).column).is_some_and(|(_, known)| known.hides_rare_levels)
     }
 
     /// The numbers of all variables.

@@ -1,11 +1,13 @@
 //! The tokens of a text: its words, its tags, or the prefixes of a code.
 //!
 //! A text is first made *plain*, one character at a time. It has a token if that plain text, between two marks, contains
-//! the token's *pattern*. So every export can find tokens by replacing characters and searching.
+//! one of the token's *patterns*. So every export can find tokens by replacing characters and searching.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// No token that fewer rows hold is ever kept, since it may be a name or an address.
 pub const FEWEST_TOKEN_ROWS: u32 = 10;
@@ -36,6 +38,8 @@ pub struct Vocabulary {
     pub kind: TokenKind,
     /// A token's number is its position here.
     pub tokens: Vec<String>,
+    /// Whether its column lists no level that has a rare token.
+    pub hides_rare_levels: bool,
 }
 
 /// Whether a character is of Thai, Lao, Myanmar, Khmer, Japanese or Chinese.
@@ -104,9 +108,38 @@ impl TokenKind {
         plain
     }
 
-    /// What a plain text between marks must contain to have this token.
-    pub fn pattern(self, token: &str) -> String {
-        let (plain, mark) = (self.plain(token), self.mark());
+    /// The plain spellings of a token: as it stands, and with its accents stored apart if that is a token too.
+    pub fn spellings(self, token: &str) -> impl Iterator<Item = String> + use<> {
+        let plain = self.plain(token);
+        let apart = (!plain.is_ascii()).then(|| self.plain(&plain.nfd().collect::<String>()));
+        let apart = apart.filter(|apart| *apart != plain && self.is_token(apart));
+        [plain].into_iter().chain(apart)
+    }
+
+    /// The token, with its accents joined to their letters, of which this plain one is a spelling.
+    #[inline]
+    pub fn joined(self, plain: &str) -> Cow<'_, str> {
+        if plain.is_ascii() || unicode_normalization::is_nfc(plain) {
+            return plain.into();
+        }
+        let joined: String = plain.nfc().collect();
+        let is_spelling = self.is_token(&joined) && self.spellings(&joined).any(|spelling| spelling == plain);
+        if is_spelling { joined.into() } else { plain.into() }
+    }
+
+    fn is_token(self, plain: &str) -> bool {
+        let mut is_whole = false;
+        self.split(plain, |token| is_whole |= token == plain);
+        is_whole
+    }
+
+    /// A plain text between marks has this token if it contains one of these.
+    pub fn patterns(self, token: &str) -> Vec<String> {
+        self.spellings(token).map(|plain| self.pattern(plain)).collect()
+    }
+
+    fn pattern(self, plain: String) -> String {
+        let mark = self.mark();
         match self {
             Self::Words if plain.chars().count() == 2 && plain.chars().all(is_unspaced) => plain,
             Self::Words | Self::Tags => format!("{mark}{plain}{mark}"),
@@ -197,12 +230,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_text_has_a_token_just_where_it_contains_the_pattern(one in "[aB好用 ,|\\[]{0,7}", other in "[aB好用 ,|\\[]{0,12}") {
+        fn a_text_has_a_token_just_where_it_contains_the_pattern(one in "[aBá\u{301}好用 ,|\\[]{0,7}", other in "[aBá\u{301}好用 ,|\\[]{0,12}") {
             for kind in TokenKind::ALL {
                 let marked = format!("{0}{1}{0}", kind.mark(), kind.plain(&other));
                 for token in tokens(kind, &one) {
-                    let pattern = kind.pattern(&kind.spelled(&token, &one));
-                    prop_assert_eq!(marked.contains(&pattern), tokens(kind, &other).contains(&token));
+                    let spelled = kind.spelled(&token, &one);
+                    let has_pattern = kind.patterns(&spelled).iter().any(|pattern| marked.contains(pattern));
+                    let has_token = kind.spellings(&spelled).any(|spelling| tokens(kind, &other).contains(&spelling));
+                    prop_assert_eq!(has_pattern, has_token);
                 }
             }
         }

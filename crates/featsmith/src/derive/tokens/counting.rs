@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::control::Watch;
 use crate::table::{FEWEST_TOKEN_ROWS, TokenKind, Vocabulary};
@@ -20,7 +21,7 @@ struct Count {
 
 pub(super) struct TokenCounts {
     kind: TokenKind,
-    rows: u32,
+    pub rows: u32,
     /// By the hash of a plain token, since most are rare and need no text.
     counts: FxHashMap<u64, Count>,
     /// Those that enough rows hold, both plain and as a text spells them.
@@ -29,7 +30,7 @@ pub(super) struct TokenCounts {
 
 impl TokenCounts {
     /// Of distinct `texts`, each with its rows. It is `None` if `watch` stops first.
-    pub fn new(kind: TokenKind, texts: &[(String, u32)], watch: &Watch) -> Option<Self> {
+    pub fn new(kind: TokenKind, texts: &[(&str, u32)], watch: &Watch) -> Option<Self> {
         let mut counts: FxHashMap<u64, Count> = FxHashMap::default();
         let mut common = Vec::new();
         for (number, (text, rows)) in (1..).zip(texts) {
@@ -37,12 +38,15 @@ impl TokenCounts {
                 watch.go_on()?;
             }
             kind.split(&kind.plain(text), |token| {
-                let count = counts.entry(FxBuildHasher.hash_one(token)).or_default();
+                let joined = kind.joined(token);
+                let count = counts.entry(FxBuildHasher.hash_one(&*joined)).or_default();
                 if count.last_text == number {
                     return;
                 }
                 if (count.rows + 1..=count.rows + rows).contains(&FEWEST_TOKEN_ROWS) {
-                    common.push((token.to_owned(), kind.spelled(token, text)));
+                    let spelled = kind.spelled(token, text);
+                    let spelled = if joined == token { spelled } else { spelled.nfc().collect() };
+                    common.push((joined.into_owned(), spelled));
                 }
                 *count = Count { rows: count.rows + rows, texts: count.texts + 1, last_text: number };
             });
@@ -51,7 +55,7 @@ impl TokenCounts {
     }
 
     fn of(&self, token: &str) -> Count {
-        self.counts.get(&FxBuildHasher.hash_one(token)).copied().unwrap_or_default()
+        self.counts.get(&FxBuildHasher.hash_one(&*self.kind.joined(token))).copied().unwrap_or_default()
     }
 
     /// The common tokens that tell more than a shorter one does, and that some row lacks.
@@ -69,17 +73,18 @@ impl TokenCounts {
     }
 
     /// The commonest come first.
-    pub fn vocabulary(&self) -> Vocabulary {
+    pub fn vocabulary(&self, hides_rare_levels: bool) -> Vocabulary {
         let mut tokens: Vec<(Count, &String)> = self.telling().collect();
         tokens.sort_by_key(|&(count, token)| (std::cmp::Reverse(count.rows), token));
         Vocabulary {
             kind: self.kind,
+            hides_rare_levels,
             tokens: tokens.into_iter().take(MOST_TOKENS).map(|(_, token)| token.clone()).collect(),
         }
     }
 
-    /// Whether a text has a word or a pair of words that too few rows hold.
-    pub fn has_rare_word(&self, text: &str) -> bool {
+    /// Whether a text has a token that too few rows hold.
+    pub fn has_rare_token(&self, text: &str) -> bool {
         let mut has_one = false;
         self.kind.split(&self.kind.plain(text), |token| has_one |= self.of(token).rows < FEWEST_TOKEN_ROWS);
         has_one

@@ -19,8 +19,8 @@ const LONGEST_CODE: usize = 12;
 const NAMES_OF_CODES: [&str; 4] = ["code", "zip", "post", "plz"];
 
 /// `None` for a plain category or an ID.
-pub(super) fn kind(column: &ColumnInfo, texts: &[(String, u32)]) -> Option<TokenKind> {
-    let sample = sample(texts);
+pub(super) fn kind(column: &ColumnInfo, texts: &[(&str, u32)]) -> Option<TokenKind> {
+    let sample: Vec<&str> = sample_of(texts).map(|(text, _)| text).collect();
     let is_bracketed = |text: &str| text.starts_with('[') && text.ends_with(']');
     if sample.iter().all(|text| is_bracketed(text)) || (texts.len() >= FEWEST_LISTS && are_lists(&sample)) {
         Some(TokenKind::Tags)
@@ -36,22 +36,22 @@ pub(super) fn kind(column: &ColumnInfo, texts: &[(String, u32)]) -> Option<Token
 }
 
 /// For a column that must have some kind.
-pub(super) fn nearest_kind(texts: &[(String, u32)]) -> TokenKind {
-    if are_codes(&sample(texts)) { TokenKind::Prefixes } else { TokenKind::Words }
+pub(super) fn nearest_kind(texts: &[(&str, u32)]) -> TokenKind {
+    let sample: Vec<&str> = sample_of(texts).map(|(text, _)| text).collect();
+    if are_codes(&sample) { TokenKind::Prefixes } else { TokenKind::Words }
 }
 
-fn sample(texts: &[(String, u32)]) -> Vec<&str> {
-    texts.iter().step_by(texts.len().div_ceil(SAMPLE).max(1)).map(|(text, _)| text.as_str()).collect()
+fn sample_of<'a>(texts: &[(&'a str, u32)]) -> impl Iterator<Item = (&'a str, u32)> {
+    texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE).max(1))
 }
 
 fn mean(texts: &[&str], measure: impl Fn(&str) -> f64) -> f64 {
     texts.iter().map(|text| measure(text)).sum::<f64>() / texts.len() as f64
 }
 
-fn mean_words(texts: &[(String, u32)]) -> f64 {
-    let sample = || texts.iter().step_by(texts.len().div_ceil(SAMPLE).max(1));
-    let rows: f64 = sample().map(|&(_, rows)| f64::from(rows)).sum();
-    sample().map(|(text, rows)| words(text) * f64::from(*rows)).sum::<f64>() / rows
+fn mean_words(texts: &[(&str, u32)]) -> f64 {
+    let rows: f64 = sample_of(texts).map(|(_, rows)| f64::from(rows)).sum();
+    sample_of(texts).map(|(text, rows)| words(text) * f64::from(rows)).sum::<f64>() / rows
 }
 
 fn words(text: &str) -> f64 {

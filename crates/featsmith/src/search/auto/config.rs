@@ -81,6 +81,10 @@ pub(super) struct Config {
     /// The pairs that are screened in a round, and the rules that are grown.
     pub pairs: usize,
     pub rules: usize,
+    /// The times that clear tokens are chosen, each against the model of the last choice.
+    pub token_choices: usize,
+    /// The turns in which a sum of tokens and a table of the whole texts settle their priors.
+    pub sharing_turns: usize,
     /// The share of the loss that a model must explain before a law is sought.
     pub nearly_exact: f64,
     /// The steps of the schedule that an ablation leaves out.
@@ -145,6 +149,8 @@ impl Default for Config {
             kin_contrasts: 64,
             pairs: 120,
             rules: 8,
+            token_choices: 3,
+            sharing_turns: 3,
             nearly_exact: 0.9,
             skipped_steps: Vec::new(),
             lexicase: true,

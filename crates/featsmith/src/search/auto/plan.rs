@@ -11,10 +11,10 @@ use crate::effect::{
     Form, KnotResolution, MainEffects, Shape, banded_formula, carried_bands, special_rules, with_statistics,
 };
 use crate::formula::{Axis, Bins, Formula, Node, Operators, Spline, Trend};
-use crate::options::{AutoOptions, require};
+use crate::options::AutoOptions;
 use crate::search::problem::Problem;
 use crate::table::history::Role;
-use crate::table::{Data, stats, whole_codes};
+use crate::table::{Data, UNSEEN, stats, whole_codes};
 use crate::{Error, Result};
 
 /// Without `max_features`, the most features in all, and for each of several classes.
@@ -274,16 +274,28 @@ fn read_form(problem: &Problem, text: &str) -> Result<Form> {
     let Problem { schema, data, .. } = problem;
     let mut formula = Formula::parse_with_blanks(text, schema)?;
     if problem.context.facts.is_banded {
-        require(
-            !formula.has_tokens(),
-            &format!("{text} cannot be cut into bands, since a row has many tokens; drop it"),
-        )?;
+        if let Some(sum) = formula.token_sum() {
+            formula = table_of_whole_texts(problem, sum.variable).ok_or_else(|| {
+                Error::Usage(format!("{text} cannot be cut into bands, since few rows share a whole text; drop it"))
+            })?;
+        }
         let given = problem.options.auto().and_then(|settings| settings.coordinates.as_deref());
         let is_map = schema.coordinates(given)?.is_some_and(|place| is_surface_of(&formula, place));
         formula = Formula::parse_with_blanks(&banded_formula(&formula, is_map, schema), schema)?;
     }
     let formula = with_statistics(&formula, schema, data, problem.weights.as_deref());
     Form::read(&formula, schema, data)
+}
+
+/// The category that stands for a variable of tokens in a banded model, if most of its texts are among the levels.
+fn table_of_whole_texts(problem: &Problem, tokens: u32) -> Option<Formula> {
+    let schema = &problem.schema;
+    let whole = schema.variables_of(schema.variable(tokens).column).start as u32;
+    schema.variable(whole).levels()?;
+    let codes = problem.data.raw(whole);
+    let unknown = codes.iter().filter(|&&code| code <= UNSEEN).count();
+    let known = codes.iter().filter(|&&code| code > UNSEEN).count();
+    (known > unknown).then(|| Formula::variable(whole))
 }
 
 fn is_surface_of(formula: &Formula, variables: [u32; 2]) -> bool {

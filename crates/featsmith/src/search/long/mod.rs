@@ -99,7 +99,8 @@ pub(super) fn fit(
     model.evidence.notes.push(table.note(&outcome));
     if hooks.parts.is_none() || matches!(outcome, Outcome::Refitted { .. }) {
         let mut tables = model.features().iter().flat_map(|feature| feature.formula.lookups());
-        let is_wanted = hooks.parts.is_none() && hooks.transforms && tables.any(Lookup::needs_cross_fitting);
+        let is_at_risk = model.has_tokens() || tables.any(Lookup::needs_cross_fitting);
+        let is_wanted = hooks.parts.is_none() && hooks.transforms && is_at_risk;
         overrides = Vec::new();
         if is_wanted && !control.watch.interrupted() {
             overrides = control.parallel(|| cross_fit_all(training, &model))?;

@@ -9,9 +9,6 @@ use crate::threads::each;
 
 /// The most tokens of one column, in all linear predictors together.
 const MOST_TOKENS: usize = 1000;
-/// The times that clear tokens are chosen, each against the model of the last choice.
-const CHOICES: usize = 3;
-const SHARING_TURNS: usize = 3;
 
 /// A column of text in one linear predictor.
 #[derive(Clone, Copy)]
@@ -77,7 +74,7 @@ impl Selection<'_> {
         for table in tables {
             best.model.add(&start.with_gain(table), false);
             // The two share one effect, so their priors take some turns to settle.
-            (0..SHARING_TURNS).for_each(|_| best.model.refresh());
+            (0..self.plan.config.sharing_turns).for_each(|_| best.model.refresh());
         }
         best.limit_tokens();
         *self = best;
@@ -125,7 +122,7 @@ impl Selection<'_> {
         let (schema, data) = (&self.plan.problem.schema, &self.sample.data);
         let mut with = None;
         let mut before = Vec::new();
-        for _ in 0..CHOICES {
+        for _ in 0..self.plan.config.token_choices {
             let tokens =
                 with.as_ref().unwrap_or(self).model.clear_tokens(text.variable, self.most_tokens(), schema, data);
             if tokens.is_empty() || tokens == before {
