@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import os
 from typing import Any, TypeVar
 
@@ -94,6 +95,19 @@ class Base(TransformerMixin, EstimatorState):
     def scores_(self) -> dict[str, float]:
         """The held-out scores with the features, by each metric that suits the task. Higher is always better."""
         return dict(self._fit_record()["scores"])
+
+    @property
+    def readable_score_(self) -> float:
+        """The held-out score of the readable model that the learner was weighed against. NaN if there is none."""
+        score = self._fit_record()["readable_score"]
+        return math.nan if score is None else float(score)
+
+    @property
+    def learner_share_(self) -> float:
+        """The learner's share of each prediction. The readable model has the rest."""
+        check_is_fitted(self)
+        share = self._model.learner_share
+        return 1.0 if share is None else share
 
     @property
     def link_(self) -> str:

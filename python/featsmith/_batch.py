@@ -80,12 +80,7 @@ class Batch:
             predictions, warnings = model.predict(columns, self.inputs.rows, estimator._threads())
             warn(*warnings)
             return predictions
-        predictions = estimator._learner.predictions(estimator.estimator_, self.matrix(model, "learner"))
-        if estimator._labels is None:
-            # The learner knows nothing of an exposure or an offset.
-            adjustments = self._input_columns(set(model.needed_columns("prediction")))
-            model.complete(adjustments, predictions[:, 0])
-        return predictions
+        return wrapped_predictions(estimator, model, self.columns(model, "unblended"), self.inputs.rows)
 
     def _input_columns(self, needed: set[str]) -> list[engine.Column]:
         fitted = self.estimator._fitted_columns
@@ -104,6 +99,17 @@ def matrix_of(
     by_column = np.empty((len(model.output_names(output)), rows))
     warn(*model.transform(columns, rows, output, overrides, estimator._threads(), by_column.ravel()))
     return by_column.T
+
+
+def wrapped_predictions(
+    estimator: EstimatorState, model: engine.Model, columns: list[engine.Column], rows: int
+) -> Floats:
+    """Those of a scikit-learn learner, which knows nothing of the readable model or of an exposure."""
+    assert estimator._learner is not None
+    unblended = matrix_of(estimator, model, columns, rows, "unblended")
+    width = len(model.output_names("learner"))
+    of_learner = estimator._learner.predictions(estimator.estimator_, unblended[:, :width])
+    return model.complete(columns, of_learner, unblended[:, width:])
 
 
 def reasons_output(estimator: EstimatorState, count: Any, toward: Any, label: Any) -> str:

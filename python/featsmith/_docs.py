@@ -19,6 +19,9 @@ metric_ : str
     The name of the score. Higher is always better.
 baseline_score_, validation_score_ : float
     The learner's held-out score on the raw columns, and with the features. NaN if the fit was stopped first.
+readable_score_, learner_share_ : float
+    Where another learner is weighed against the readable model: that model's score, and the learner's share of
+    each prediction. Otherwise NaN and 1.
 scores_ : dict
     The held-out scores by each metric that suits the task, such as `"d2"` (deviance explained) or `"roc_auc"`.
 link_ : str

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _checks as check
 from . import _featsmith as engine
-from ._batch import matrix_of
+from ._batch import matrix_of, wrapped_predictions
 from ._blocks import is_dask
 from ._columns import Floats
 from ._history import read_history
@@ -68,10 +68,7 @@ def _interval(model: engine.Model, coverage: float | None) -> str | None:
 def _predictions(estimator: EstimatorState, model: engine.Model, columns: list[engine.Column], rows: int) -> Floats:
     if estimator._learner is None:
         return matrix_of(estimator, model, columns, rows, "prediction")[:, 0]
-    inputs = matrix_of(estimator, model, columns, rows, "learner")
-    predictions = estimator._learner.predictions(estimator.estimator_, inputs)[:, 0]
-    model.complete(columns, predictions)
-    return predictions
+    return wrapped_predictions(estimator, model, columns, rows)[:, 0]
 
 
 def _times(rows: engine.ForecastRows, like: nw.Series[Any]) -> nw.Series[Any]:

@@ -48,7 +48,8 @@ def predict(estimator: EstimatorState, X: Any, history: Any) -> Any:
     if estimator._labels is None:
         return batch.predictions()[:, 0]
     threshold = estimator._value_of("threshold")
-    if estimator._learner is not None and threshold is None:
+    is_learners_own = estimator._learner is not None and estimator._model.learner_share in (None, 1)
+    if is_learners_own and threshold is None:
         # Some classifiers, such as SVC, do not always predict their likeliest class.
         x = batch.matrix(estimator._current_model(), "learner")
         return np.ravel(estimator.estimator_.predict(x))

@@ -31,6 +31,11 @@ def with_score_input():
     return edited(fit(FORMULAS, learner="tree"), edit)
 
 
+def blended(model):
+    """Both the tree and the readable model have a share."""
+    return edited(model, lambda saved: saved["blend"].update(learner_share=0.3))
+
+
 def with_tree(split_sides, depth):
     """A tree on `b` that goes on down the given sides: one for a chain, both for a full tree."""
     branches = []
@@ -87,6 +92,9 @@ MODELS = {
     "class tree": lambda: classify(["x", "y", "z"], learner="tree"),
     "tree on raw columns": lambda: fit([], learner="tree"),
     "score input": with_score_input,
+    "blended tree": lambda: blended(fit(FORMULAS, np.exp(training()[1] / 4), learner="tree", effort=0.1)),
+    "blended class tree": lambda: blended(classify(["no", "yes"], learner="tree", effort=0.1)),
+    "blended tree of three classes": lambda: blended(classify(["x", "y", "z"], learner="tree", effort=0.1)),
     "one leaf": lambda: with_tree(None, 0),
     "chain of a tree": lambda: with_tree(lambda depth: "left" if depth % 3 else "right", 300),
     "full tree": lambda: with_tree(lambda _: "left right", 9),

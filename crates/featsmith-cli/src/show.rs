@@ -45,6 +45,10 @@ pub fn record(model: &Model) -> Value {
         "stopped": evidence.stopped,
         "notes": evidence.notes,
     });
+    if let Some(blend) = &model.blend {
+        record["readable_score"] = json!(score.readable);
+        record["learner_share"] = json!(blend.learner_share);
+    }
     if let Some(needs) = model.history_text() {
         record["history"] =
             json!({ "needs": needs, "percentage_error": evidence.percentage_error, "naive": evidence.naive });

@@ -4,7 +4,7 @@ use featsmith::formula::{Formula, Lookup, LookupKind, Node, Op, Spline, TokenSum
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
-use featsmith::model::{Model, Source};
+use featsmith::model::{Blend, Model, Source};
 use featsmith::objective::Link;
 use featsmith::table::{Origin, Schema, TimePart, date_text, number_text};
 
@@ -172,14 +172,17 @@ pub fn export(model: &Model) -> Export {
         lines.extend(sums(score, "u", |feature| format!("f_{{{}}}", feature + 1)));
     }
     lines.extend(model.stated_linear().map(|linear| equation(model, &linear)).unwrap_or_default());
+    let exported_blend = model.blend.as_ref().filter(|_| matches!(model.learner, Some(Fitted::Tree(_))));
+    if let Some(blend) = exported_blend {
+        lines.extend(sums(&blend.readable, "s", |feature| format!("f_{{{}}}", feature + 1)));
+    }
     if !lines.is_empty() {
         parts.push(equations(&lines));
     }
     if let Some(Fitted::Tree(tree)) = &model.learner {
         parts.push(branches(model, tree));
-        parts.extend(
-            model.options.exposure.as_ref().map(|name| format!("A leaf is multiplied by {}.\n", escaped(name))),
-        );
+        parts.extend(exported_blend.map(|blend| weighing(blend, model.options.clip)));
+        parts.extend(model.options.exposure.as_ref().map(|name| format!("That is multiplied by {}.\n", escaped(name))));
     }
     parts.extend(crate::omission(model).map(|note| escaped(&note) + "\n"));
     parts.extend(classes(model));
@@ -246,6 +249,22 @@ fn equation(model: &Model, linear: &Linear) -> Vec<String> {
         Link::Softmax => "p_{k} &= \\frac{e^{s_{k}}}{\\sum_{j} e^{s_{j}}}".to_owned(),
     };
     predictor("s").into_iter().chain([link]).collect()
+}
+
+/// How a tree's leaf and the readable model's sum make a prediction.
+fn weighing(blend: &Blend, clip: bool) -> String {
+    let readable = match blend.readable.link {
+        Link::Identity => "s",
+        Link::Log => "e^{s}",
+        Link::Logistic => "\\left(\\frac{1}{1 + e^{s}}, \\frac{1}{1 + e^{-s}}\\right)",
+        Link::Softmax => "\\operatorname{softmax}(s)",
+    };
+    let [of_leaf, rest] = [blend.learner_share, 1.0 - blend.learner_share].map(number);
+    let clipped = match blend.limits.in_force(clip) {
+        Some((low, high)) => format!(", where $s$ is clipped to $[{}, {}]$", number(low), number(high)),
+        None => String::new(),
+    };
+    format!("The prediction is ${of_leaf}$ times the leaf plus ${rest}$ times ${readable}${clipped}.\n")
 }
 
 fn branches(model: &Model, tree: &Tree) -> String {

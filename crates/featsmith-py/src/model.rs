@@ -14,8 +14,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 use serde_json::json;
 
+use crate::arrays::Aligned2;
 use crate::cluster::unpack;
-use crate::data::{PyColumn, PyTraining, RowIndices, array, table};
+use crate::data::{PyColumn, PyTraining, RowIndices, array, matrix, table};
 use crate::fault::{detached, exception, parse};
 use crate::forecast::PyForecastRows;
 use crate::related::{self, PyTables};
@@ -192,10 +193,23 @@ impl PyModel {
         detached(py, rates)
     }
 
-    /// Turns the numbers of a caller's learner into predictions, in place.
-    fn complete(&self, columns: Vec<PyColumn>, mut numbers: PyReadwriteArray1<f64>) -> PyResult<()> {
-        let numbers = numbers.as_slice_mut()?;
-        table(columns, numbers.len()).and_then(|table| self.0.complete(&table, numbers)).map_err(exception)
+    /// Turns the answers of a caller's learner into predictions. `readable` has the last columns of `unblended`.
+    fn complete<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<PyColumn>,
+        of_learner: Aligned2<'py, f64>,
+        readable: Aligned2<'py, f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let of_learner = matrix(&of_learner);
+        let table = table(columns, of_learner.rows()).map_err(exception)?;
+        Ok(array(py, self.0.complete(&table, of_learner, &matrix(&readable)).map_err(exception)?))
+    }
+
+    /// The learner's share of each prediction, where it is weighed against the readable model.
+    #[getter]
+    fn learner_share(&self) -> Option<f64> {
+        self.0.blend.as_ref().map(|blend| blend.learner_share)
     }
 
     #[getter]

@@ -1,4 +1,11 @@
-//! Arithmetic on long `f64` vectors. Call it inside [`crate::eval::vectorised`] where speed matters.
+//! Arithmetic on long `f64` vectors. Call it inside [`vectorised`] where speed matters.
+
+/// Runs `job` compiled for the best vector instructions that this processor has. The closure and what it calls
+/// must be `#[inline(always)]`, or they are compiled for the baseline.
+#[inline]
+pub fn vectorised<R>(job: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(job)
+}
 
 /// Σ a·b over the shorter of the two, in enough running sums to fill the vector units.
 #[inline(always)]

@@ -22,7 +22,7 @@ impl PlanBuilder<'_> {
             Output::Interval(coverage) => self.bounds(coverage),
             Output::Explanation(by) => self.explanation(by, features),
             Output::Reasons(reasons) => self.reasons(reasons, features),
-            Output::Features | Output::Learner | Output::Prediction | Output::Points => Ok(()),
+            Output::Features | Output::Learner | Output::Unblended | Output::Prediction | Output::Points => Ok(()),
         }
     }
 

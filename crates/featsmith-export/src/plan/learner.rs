@@ -6,7 +6,7 @@ use featsmith::formula::Op;
 use featsmith::learner::Fitted;
 use featsmith::learner::tree::{Branch, Tree};
 use featsmith::linear::Linear;
-use featsmith::model::{Decision, Source};
+use featsmith::model::{Blend, Decision, Source};
 use featsmith::objective::Link;
 use featsmith::table::SetAside;
 use featsmith::table::history::Role;
@@ -25,10 +25,7 @@ impl PlanBuilder<'_> {
         let classes = &self.model.target.classes;
         let answers = if let Some(linear) = model.linear() {
             let mut sums = self.sums(linear, "score", |builder, input| builder.input(input, features));
-            if let Some((low, high)) = model.clamp() {
-                let expr = self.step(Phase::Learner, "clamped_score", String::new(), sums[0].expr.clamp(low, high));
-                sums[0] = Value { expr, range: Range::between(low, high) };
-            }
+            self.clamp(&mut sums[0], model.clamp());
             if let Some(offset) = self.adjustment(SetAside::Offset) {
                 let sum = self.apply(Op::Add, vec![sums.remove(0), offset]);
                 sums =
@@ -36,7 +33,10 @@ impl PlanBuilder<'_> {
             }
             self.link(linear.link, sums)
         } else if let Some(Fitted::Tree(tree)) = &model.learner {
-            self.tree(tree, features)
+            match &model.blend {
+                Some(blend) => self.blended(blend, tree, features),
+                None => self.tree(tree, features),
+            }
         } else {
             return;
         };
@@ -53,6 +53,30 @@ impl PlanBuilder<'_> {
         };
         let step = self.push(Phase::Prediction, "prediction", String::new(), prediction);
         self.plan.prediction = Some(OutputColumn { name: "prediction".to_owned(), step });
+    }
+
+    fn clamp(&mut self, sum: &mut Value, limits: Option<(f64, f64)>) {
+        if let Some((low, high)) = limits {
+            let expr = self.step(Phase::Learner, "clamped_score", String::new(), sum.expr.clamp(low, high));
+            *sum = Value { expr, range: Range::between(low, high) };
+        }
+    }
+
+    /// The answers of a tree, weighed against those of the readable model.
+    fn blended(&mut self, blend: &Blend, tree: &Tree, features: &[Value]) -> Vec<Expr> {
+        let share = blend.learner_share;
+        let mut sums = self.sums(&blend.readable, "readable_score", |_, feature| features[feature].clone());
+        self.clamp(&mut sums[0], blend.limits.in_force(self.model.options.clip));
+        let readable = self.link(blend.readable.link, sums);
+        if share == 0.0 {
+            return readable;
+        }
+        let mut answers = Vec::new();
+        for (of_tree, readable) in self.tree(tree, features).into_iter().zip(readable) {
+            let of_tree = self.step(Phase::Learner, "of_tree", String::new(), of_tree);
+            answers.push(of_tree.infix(Sign::Mul, share).infix(Sign::Add, readable.infix(Sign::Mul, 1.0 - share)));
+        }
+        answers
     }
 
     /// The column of exposures or offsets, if the model has one. An empty cell there gives an empty prediction.

@@ -57,6 +57,7 @@ impl VerdictSection {
         };
         let scores = [
             score("raw", "Raw columns", before, &lead.baseline_folds),
+            score("raw", "Readable model", lead.readable.filter(|_| count > 0), &[]),
             score("c0", &format!("With {}", counted(count, "feature")), after, &lead.folds),
         ];
         // With percentage errors, the naive forecasts have a section of their own.
@@ -65,6 +66,7 @@ impl VerdictSection {
             Some(Figure { class: "raw", label: capital(&naive.title), value, spread: naive.formula.clone() })
         });
         let (tone, headline, mut explanation) = judge(model, &lead, &measure, &text);
+        explanation.extend(model.blend_sentences());
         if model.learner.is_none() && count > 0 {
             let name = &model.learner_name;
             explanation.push(format!("The features were made for {name}; the saved model holds them without it."));

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use crate::eval::{Tape, vectorised};
+use crate::eval::Tape;
 use crate::formula::{Place, Side};
 use crate::table::{Bags, Data, Matrix};
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, vectorised};
 
 /// Neighbouring rows add to this many copies of a total in turn, so that none waits for the one before it.
 const COPIES: usize = 4;

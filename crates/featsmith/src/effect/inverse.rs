@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::linear::Cholesky;
 use crate::table::Matrix;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// The share of its curvature that a coefficient must have to itself. Ridges keep all of them above it.
 const DEPENDENCE: f64 = 1e-13;
@@ -24,7 +24,7 @@ pub(super) fn inverted(factor: &Cholesky, size: usize) -> Matrix {
 
 /// A symmetric or transposed matrix times a vector.
 pub(super) fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
-    crate::eval::vectorised(
+    vectorised(
         #[inline(always)]
         || {
             let mut out = Vec::with_capacity(matrix.width());
@@ -39,9 +39,14 @@ pub(super) fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
 /// The sum of the columns, each times its coefficient.
 pub(super) fn combination(matrix: &Matrix, coefs: &[f64]) -> Vec<f64> {
     let mut sum = vec![0.0; matrix.rows()];
-    for (column, &coef) in matrix.columns().zip(coefs) {
-        add_scaled(&mut sum, coef, column);
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (column, &coef) in matrix.columns().zip(coefs) {
+                add_scaled(&mut sum, coef, column);
+            }
+        },
+    );
     sum
 }
 

@@ -1,6 +1,6 @@
 //! Finds the bins of many values at once.
 
-use super::vectorised;
+use crate::vector::vectorised;
 
 /// The values that are compared with one edge at a time. They and their counts fit the vector registers.
 const RUN: usize = 16;

@@ -1,9 +1,10 @@
 //! Reverse-mode derivatives of a formula with respect to each of its nodes, for tuning constants.
 
 use super::operators::{map, truth, update, zip};
-use super::{BATCH, Float, Recorded, Tape, Values, vectorised};
+use super::{BATCH, Float, Recorded, Tape, Values};
 use crate::formula::{Formula, Node, Op};
 use crate::table::Data;
+use crate::vector::vectorised;
 
 /// Scratch space that holds the derivative of the root by every node, on one batch.
 #[derive(Default)]

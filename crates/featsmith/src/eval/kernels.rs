@@ -2,8 +2,8 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::vectorised;
 use crate::threads::each;
+use crate::vector::vectorised;
 
 /// Rows summed in `f32` before the total moves to `f64`. Four columns of them also fit the first-level cache.
 const BLOCK: usize = 1024;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::vectorised;
 use crate::formula::{Axis, Lookup};
 use crate::table::{Data, Real};
+use crate::vector::vectorised;
 
 /// Up to this many cut points, comparing with all of them at once beats a binary search.
 const FEW_EDGES: usize = 48;

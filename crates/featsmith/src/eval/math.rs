@@ -26,9 +26,9 @@ pub trait Float: Real {
     fn min(self, other: Self) -> Self {
         if self < other { self } else { other }
     }
-    /// eˣ, level beyond the range in which products of such powers are normal. In `f32` it vectorises.
+    /// eˣ, level beyond the range in which products of such powers are normal. It vectorises.
     fn finite_exp(self) -> Self;
-    /// ln x, where an x that is not positive counts as tiny. In `f32` it vectorises.
+    /// ln x, where an x that is not positive counts as tiny. It vectorises.
     fn finite_ln(self) -> Self;
     /// Whether x is NaN.
     fn is_nan(self) -> bool;
@@ -147,12 +147,23 @@ impl Float for f64 {
 
     #[inline(always)]
     fn finite_exp(self) -> Self {
-        self.clamp(-700.0, 700.0).exp()
+        Self::bounded_exp(self.clamp(-700.0, 700.0))
     }
 
     #[inline(always)]
     fn finite_ln(self) -> Self {
-        self.max(1e-300).ln()
+        const TWO_TO_52: f64 = 4_503_599_627_370_496.0;
+        // As in `f32`. The exponent becomes a float by its bits, since few processors convert vectors of `i64`.
+        let bits = self.max(1e-300).to_bits();
+        let exponent = (bits + (1f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits())) >> 52;
+        let twos = f64::from_bits(TWO_TO_52.to_bits() | exponent) - (TWO_TO_52 + 1023.0);
+        let m = f64::from_bits(bits.wrapping_add(1f64.to_bits()).wrapping_sub(exponent << 52));
+        let s = (m - 1.0) / (m + 1.0);
+        let s2 = s * s;
+        let s4 = s2 * s2;
+        let pair = |odd: f64| 2.0 / odd + s2 * (2.0 / (odd + 2.0));
+        let rest = pair(3.0) + s4 * (pair(7.0) + s4 * (pair(11.0) + s4 * (pair(15.0) + s4 * pair(19.0))));
+        twos * std::f64::consts::LN_2 + s * (2.0 + s2 * rest)
     }
 
     #[inline(always)]
@@ -217,6 +228,15 @@ impl Float for f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_inline_logarithm_matches_the_standard_one() {
+        let near_one = (-5000..5000).map(|step| 1.0 + f64::from(step) / 10_007.0);
+        for x in near_one.chain((-69_000..70_000).map(|step| (f64::from(step) / 100.01).exp())) {
+            assert!((x.finite_ln() - x.ln()).abs() <= 6e-16 * x.ln().abs(), "{x}");
+        }
+        assert_eq!(0f64.finite_ln(), 1e-300f64.finite_ln());
+    }
 
     #[test]
     fn the_inline_exponentials_match_the_standard_one() {

@@ -18,16 +18,10 @@ pub use self::math::Float;
 use self::operators::compute;
 use crate::formula::{Formula, Node};
 use crate::table::{Data, Real};
+use crate::vector::vectorised;
 
 /// Rows in a batch.
 pub const BATCH: usize = 1024;
-
-/// Runs `job` compiled for the best vector instructions that this processor has. The closure and what it calls
-/// must be `#[inline(always)]`, or they are compiled for the baseline.
-#[inline]
-pub fn vectorised<R>(job: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(job)
-}
 
 /// A node's values on the current batch.
 #[derive(Clone, Copy)]

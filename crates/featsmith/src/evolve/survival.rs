@@ -3,8 +3,8 @@
 use rand::RngExt;
 
 use crate::eval::kernels::cross_products;
-use crate::eval::vectorised;
 use crate::random::Rng;
+use crate::vector::vectorised;
 
 /// Candidates that no case can part would read every case. After this many they count as equal.
 const MOST_CASES_PER_SURVIVOR: usize = 64;

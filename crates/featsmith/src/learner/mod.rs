@@ -56,7 +56,7 @@ pub trait Learner {
     /// Fits a fresh copy to the lesson and predicts `test`.
     fn fit_predict(&self, lesson: &Lesson, test: &Matrix) -> Result<Answer>;
 
-    /// Whether it is an ensemble of trees, whose own residuals are worth searching.
+    /// Whether it is an ensemble of trees, which gets a view and a centring of its own.
     fn is_tree_ensemble(&self) -> bool;
 
     /// Its name for reports, such as `LGBMRegressor`.

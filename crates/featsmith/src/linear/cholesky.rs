@@ -1,7 +1,6 @@
 //! Solves normal equations whose columns may depend on each other.
 
-use crate::eval::vectorised;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// The factor L of a Gram matrix G = LLᵀ. A column that the earlier ones explain is left out and gets coefficient
 /// zero, where a library's factorisation would refuse the whole matrix.

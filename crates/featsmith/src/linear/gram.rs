@@ -5,9 +5,8 @@
 use std::ops::{AddAssign, SubAssign};
 
 use crate::control::Watch;
-use crate::eval::vectorised;
 use crate::table::{Matrix, stats};
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// Rows whose products are formed at once.
 const BLOCK: usize = 512;

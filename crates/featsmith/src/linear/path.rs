@@ -6,10 +6,9 @@
 
 use super::gram::Products;
 use super::{Linear, Term};
-use crate::eval::vectorised;
 use crate::memory::claim;
 use crate::objective::Link;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// An input outside the model.
 #[derive(Clone, Copy)]

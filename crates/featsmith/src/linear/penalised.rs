@@ -4,11 +4,10 @@ use super::descent::Descent;
 use super::sharpen::sharpened;
 use super::{Linear, Term};
 use crate::control::Watch;
-use crate::eval::vectorised;
 use crate::objective::{ADAPTATIONS, Link, Objective, Response};
 use crate::table::{Matrix, stats};
 use crate::threads::each;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// Rows whose linear predictors and gradient are formed while they are in the cache.
 const BLOCK: usize = 512;

@@ -3,8 +3,7 @@
 //! The model has columns S, row weights W, H = (SᵀWS + ridges)⁻¹, coefficients β and residual r. A candidate f has
 //! b = HSᵀWf, d = fᵀWf − bᵀSᵀWf and c = fᵀWr. Each answer is a change of the squared error plus the ridges' terms.
 
-use crate::eval::vectorised;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// A fitted regression.
 #[derive(Clone, Copy)]

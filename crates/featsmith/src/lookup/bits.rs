@@ -1,7 +1,7 @@
 //! A set of rows, 64 to a word.
 
 /// A set of rows. Sets that are combined must span the same number of rows. Counting is a single instruction a word
-/// only inside [`crate::eval::vectorised`].
+/// only inside [`crate::vector::vectorised`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Bits(Vec<u64>);
 

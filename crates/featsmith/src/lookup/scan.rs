@@ -5,7 +5,7 @@
 
 use super::coded::Coded;
 use crate::control::Watch;
-use crate::eval::vectorised;
+use crate::vector::vectorised;
 
 /// The most rows of a scan. A count of them fits in the low bits of a tally.
 pub(super) const MOST_ROWS: usize = 8192;

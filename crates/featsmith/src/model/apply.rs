@@ -27,6 +27,8 @@ pub enum Output {
     Features,
     /// The finite, encoded, scaled matrix that the learner reads.
     Learner,
+    /// The same, and then what the readable model of a blend predicts: all that a caller's learner needs.
+    Unblended,
     /// Numbers, or a probability for each class.
     Prediction,
     /// The whole points of a scorecard.
@@ -57,6 +59,7 @@ pub struct Applied {
 
 /// Some rows on their way from the learner's inputs to an output.
 struct Batch<'a> {
+    features: Matrix,
     inputs: Matrix,
     adjustments: Adjustments,
     data: &'a Data,
@@ -117,6 +120,10 @@ impl Model {
         match output {
             Output::Features => self.features().iter().map(|feature| feature.name.clone()).collect(),
             Output::Learner => self.representation.input_names(&self.schema),
+            Output::Unblended => {
+                let readable = self.blend.iter().flat_map(|_| self.output_names(Output::Prediction));
+                self.output_names(Output::Learner).into_iter().chain(readable).collect()
+            }
             Output::Prediction => match self.target.task() {
                 Task::Regression => vec![self.target.name.clone()],
                 Task::Classification => self.target.classes.clone(),
@@ -136,7 +143,7 @@ impl Model {
     /// Says why the model cannot give `output`, if it cannot.
     pub fn check(&self, output: Output) -> Result<()> {
         match output {
-            Output::Features | Output::Learner => Ok(()),
+            Output::Features | Output::Learner | Output::Unblended => Ok(()),
             Output::Prediction => self.require_learner().map(drop),
             Output::Points => self.require_points().map(drop),
             Output::Explanation(by) => self.explanation(by).map(drop),
@@ -176,7 +183,7 @@ impl Model {
                 return features;
             }
             let inputs = self.representation.input_values(&features, data, rows.clone(), tape);
-            finish(Batch { inputs, adjustments: adjustments.part(rows.clone()), data, rows, clamped })
+            finish(Batch { features, inputs, adjustments: adjustments.part(rows.clone()), data, rows, clamped })
         })
     }
 
@@ -184,6 +191,11 @@ impl Model {
     fn finish_for(&self, output: Output) -> Result<Box<Finish<'_>>> {
         Ok(match output {
             Output::Features | Output::Learner => Box::new(|batch| self.representation.scaled(batch.inputs)),
+            Output::Unblended => Box::new(|batch| {
+                let mut values = self.representation.scaled(batch.inputs);
+                self.readable_predictions(&batch.features).columns().for_each(|column| values.push(column));
+                values
+            }),
             Output::Prediction => Box::new(|batch| self.predictions(batch)),
             Output::Points => {
                 let points = self.require_points()?;
@@ -232,8 +244,8 @@ impl Model {
         })
     }
 
-    fn predictions(&self, Batch { inputs, adjustments, clamped, .. }: Batch) -> Matrix {
-        let mut predictions = match &self.learner {
+    fn predictions(&self, Batch { features, inputs, adjustments, clamped, .. }: Batch) -> Matrix {
+        let of_learner = match &self.learner {
             Some(Fitted::Linear(linear)) => {
                 let predictors = linear.predictors(&inputs);
                 self.mark_clamped(&predictors, clamped);
@@ -243,6 +255,7 @@ impl Model {
             Some(other) => other.predict(&inputs),
             None => unreachable!("a model without a learner has been refused"),
         };
+        let mut predictions = self.weighed(of_learner, &self.readable_predictions(&features));
         adjustments.expose(predictions.values_mut());
         predictions
     }
@@ -273,13 +286,6 @@ impl Model {
         self.learner.as_ref().ok_or_else(|| {
             Error::Usage(format!("this model holds only features, made for {}; use transform", self.learner_name))
         })
-    }
-
-    /// Turns the numbers that a caller's learner gives for a table's rows into predictions.
-    pub fn complete(&self, table: &Table, numbers: &mut [f64]) -> Result<()> {
-        self.objective()?.link().admit(numbers);
-        self.adjustments(table)?.expose(numbers);
-        Ok(())
     }
 
     /// The model's native metric: the one it was fitted with, or else R² or accuracy.

@@ -85,6 +85,9 @@ pub struct Score {
     pub baseline: Option<f64>,
     /// The learner with the features: the mean of `folds`, where they are known.
     pub validation: Option<f64>,
+    /// The readable model alone, where another learner was weighed against it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub readable: Option<f64>,
     /// On the raw columns, fold by fold.
     pub baseline_folds: Vec<f64>,
     /// With the features, on the same folds.
@@ -93,9 +96,16 @@ pub struct Score {
 
 impl Score {
     /// The score of these folds. There are none where the fit was stopped first.
-    pub fn of_folds(metric: String, baseline_folds: Vec<f64>, folds: Vec<f64>) -> Self {
+    pub fn of_folds(metric: String, baseline_folds: Vec<f64>, readable_folds: &[f64], folds: Vec<f64>) -> Self {
         let mean = |scores: &[f64]| (!scores.is_empty()).then(|| stats::mean(scores, None));
-        Self { metric, baseline: mean(&baseline_folds), validation: mean(&folds), baseline_folds, folds }
+        Self {
+            metric,
+            baseline: mean(&baseline_folds),
+            validation: mean(&folds),
+            readable: mean(readable_folds),
+            baseline_folds,
+            folds,
+        }
     }
 }
 
@@ -181,7 +191,7 @@ impl Evidence {
             } else {
                 None
             };
-            Score { validation, folds: Vec::new(), ..full.clone() }
+            Score { validation, readable: None, folds: Vec::new(), ..full.clone() }
         };
         Self { scores: self.scores.iter().enumerate().map(smaller).collect(), percentage_error: None, ..self.clone() }
     }

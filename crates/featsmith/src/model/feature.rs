@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::SlotTotal;
 use super::limits::{CLIP_MARGIN, short_limit};
-use crate::eval::{Tape, vectorised};
+use crate::eval::Tape;
 use crate::formula::{Formula, Node};
 use crate::table::{Data, Matrix, Schema, stats};
+use crate::vector::vectorised;
 
 /// A constructed feature. Its value is the formula's, or `median` where that is undefined, or one of its
 /// [`Feature::ends`] where that is infinite. It is then clamped to `limits` when clipping is on.

@@ -3,6 +3,7 @@
 mod apply;
 mod banded;
 mod base;
+mod blend;
 mod constraints;
 pub mod describe;
 mod design;
@@ -39,6 +40,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::apply::{Applied, Output};
 pub(crate) use self::base::with_base;
+pub use self::blend::Blend;
+pub(crate) use self::blend::blended;
 pub use self::design::{Design, Override, View};
 pub use self::effects::{At, Errors, Line};
 pub use self::evidence::{Evidence, Generation, Naive, Note, Scan, Score, Stop};
@@ -124,6 +127,9 @@ pub struct Model {
     pub representation: Representation,
     /// The native learner; `None` when the features were made for a learner of the caller's.
     pub learner: Option<Fitted>,
+    /// Where the learner is weighed against the readable model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blend: Option<Blend>,
     /// What `clip` holds a linear learner's one linear predictor to.
     #[serde(flatten)]
     pub limits: Limits,
@@ -228,6 +234,7 @@ impl Model {
         let mut smaller = Self {
             representation,
             learner: is_linear.then(|| Fitted::Linear(rung.linear.clone())),
+            blend: self.blend.as_ref().map(|blend| Blend { readable: rung.linear.clone(), ..*blend }),
             ladder: self.ladder[..=position].iter().map(renumber).collect(),
             evidence,
             plots: self.plots.of_smaller(&rung.features),

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::eval::Float;
 use crate::table::{Matrix, Target, stats};
+use crate::vector::vectorised;
 
 /// The least prediction that a caller's learner may make under a log link, whose losses need a positive mean.
 const LEAST_MEAN: f64 = 1e-9;
@@ -158,10 +160,16 @@ fn softmax(predictors: &mut Matrix) {
         }
     }
     for class in 0..predictors.width() {
-        for (row, value) in predictors.column_mut(class).iter_mut().enumerate() {
-            *value = (*value - greatest[row]).exp();
-            totals[row] += *value;
-        }
+        let rows = predictors.column_mut(class).iter_mut().zip(&greatest).zip(&mut totals);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((value, greatest), total) in rows {
+                    *value = f64::bounded_exp(*value - greatest);
+                    *total += *value;
+                }
+            },
+        );
     }
     for class in 0..predictors.width() {
         for (value, total) in predictors.column_mut(class).iter_mut().zip(&totals) {

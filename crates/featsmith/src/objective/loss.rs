@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::link::{Link, LinkChoice};
 use super::response::RowTerms;
-use crate::eval::{Float, vectorised};
+use crate::eval::Float;
 use crate::table::{Matrix, Task, stats};
+use crate::vector::vectorised;
 
 /// The user's choice of loss for a regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,14 +139,19 @@ impl<T: Float, L: Pointwise> Kernel<T> for L {
     }
 
     fn all(&self, responses: &[T], predictors: &mut [T], gradients: &mut [T], hessians: &mut [T]) {
-        let outputs = gradients.iter_mut().zip(hessians);
-        let inputs = responses.iter().zip(predictors);
-        for ((gradient, hessian), (&response, predictor)) in outputs.zip(inputs) {
-            let point = self.at(response, *predictor);
-            *predictor = point.value;
-            *gradient = point.gradient;
-            *hessian = point.hessian;
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                let outputs = gradients.iter_mut().zip(hessians);
+                let inputs = responses.iter().zip(predictors);
+                for ((gradient, hessian), (&response, predictor)) in outputs.zip(inputs) {
+                    let point = self.at(response, *predictor);
+                    *predictor = point.value;
+                    *gradient = point.gradient;
+                    *hessian = point.hessian;
+                }
+            },
+        );
     }
 }
 

@@ -29,6 +29,7 @@ pub use self::response::{Derivatives, Response};
 use crate::error::choose;
 use crate::eval::Float;
 use crate::table::{Matrix, Target, Task, stats};
+use crate::vector::vectorised;
 use crate::{Error, Result};
 
 type Constructor = fn(&Settings) -> Result<Arc<dyn Loss>>;
@@ -230,10 +231,15 @@ impl Objective {
         let step_per_residual = T::of(reach_per_residual * longest);
         let least_step = T::of(least_reach * longest);
         let rows = hessians.iter_mut().zip(gradients).zip(responses).zip(predictors);
-        for (((hessian, &gradient), &response), &predictor) in rows {
-            let longest_step = step_per_residual * (response - predictor).abs() + least_step;
-            *hessian = hessian.max(gradient.abs() / longest_step);
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (((hessian, &gradient), &response), &predictor) in rows {
+                    let longest_step = step_per_residual * (response - predictor).abs() + least_step;
+                    *hessian = hessian.max(gradient.abs() / longest_step);
+                }
+            },
+        );
     }
 
     /// The loss and its derivatives on the rows from `first` on, given their linear predictors before any offset.

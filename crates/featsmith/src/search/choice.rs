@@ -1,5 +1,6 @@
 //! Picks among a search's offers and the raw columns, and scores that pick on folds that did not make it.
 
+use super::blend::blended_trial;
 use super::comparison::{advantage, constant, linear_losses, losses_within_entities, total, trial_losses};
 use super::judge::Judge;
 use super::offer::{Offer, Trial};
@@ -7,7 +8,7 @@ use super::problem::Problem;
 use super::proposal::{Proposal, Standard};
 use crate::Result;
 use crate::objective::Link;
-use crate::table::{Fold, Matrix};
+use crate::table::Fold;
 
 /// By how many standard errors an offer must beat a constant prediction, so that noise claims no gain. Features that
 /// have each paid a price need the first. Others, and predictions that only win when moved toward the constant, need
@@ -57,12 +58,6 @@ impl<'a> Contestant<'a> {
 
     fn total_merit(&self) -> f64 {
         self.merits.iter().sum()
-    }
-
-    /// The sum of its merits on all folds but the one that is `left_out`.
-    fn merit_without(&self, left_out: Option<usize>) -> f64 {
-        let other_folds = self.merits.iter().enumerate().filter(|&(fold, _)| Some(fold) != left_out);
-        other_folds.map(|(_, merit)| merit).sum()
     }
 }
 
@@ -138,28 +133,26 @@ pub(super) fn decide(judge: &Judge, proposal: &Proposal) -> Result<Verdict> {
     let contestants = measured_offers(judge, proposal)?;
     let alternatives = Alternatives::new(judge, proposal)?;
     if contestants.is_empty() {
-        return Ok(match proposal.offers.iter().position(has_features) {
+        return Ok(match proposal.offers.iter().position(Offer::adds_to_raw_columns) {
             Some(position) => Verdict { offer: Some(position), is_constant: false, trial: None },
             None => alternatives.fallback(),
         });
     }
-    let winner = best(&contestants, None);
-    let held_out = trial_of_choice(&contestants, proposal.folds.len());
+    let choice = choose(&Vec::from_iter(contestants.iter().map(|contestant| &contestant.merits)));
+    let winner = &contestants[choice.overall];
+    let of_fold = |(fold, &chosen): (usize, &usize)| contestants[chosen].trial[fold].clone();
+    let held_out: Trial = choice.by_fold.iter().enumerate().map(of_fold).collect();
     if alternatives.raw_is_beaten(winner, &held_out) && alternatives.constant_is_beaten(&held_out) {
         return Ok(Verdict { offer: winner.offer, is_constant: false, trial: Some(held_out) });
     }
     Ok(alternatives.fallback())
 }
 
-fn has_features(offer: &Offer) -> bool {
-    !offer.design.features.is_empty()
-}
-
-/// The offers that have features and a trial.
+/// The offers that add to the raw columns, and have a trial.
 fn measured_offers<'a>(judge: &Judge, proposal: &'a Proposal) -> Result<Vec<Contestant<'a>>> {
     let mut contestants = Vec::new();
     for (position, offer) in proposal.offers.iter().enumerate() {
-        if has_features(offer)
+        if offer.adds_to_raw_columns()
             && let Some(trial) = &offer.trial
         {
             contestants.push(Contestant::new(judge, &proposal.folds, Some(position), trial)?);
@@ -168,25 +161,25 @@ fn measured_offers<'a>(judge: &Judge, proposal: &'a Proposal) -> Result<Vec<Cont
     Ok(contestants)
 }
 
-/// The first of the greatest merit, on all folds but the one that is `left_out`.
-fn best<'a>(contestants: &'a [Contestant<'a>], left_out: Option<usize>) -> &'a Contestant<'a> {
-    let mut best = &contestants[0];
-    for contestant in contestants {
-        if contestant.merit_without(left_out) > best.merit_without(left_out) {
-            best = contestant;
-        }
-    }
-    best
+/// The positions of the best of some rivals. Of equals the first is best.
+pub(super) struct Choice {
+    pub overall: usize,
+    /// For each fold, the best on the other folds, if there are others.
+    pub by_fold: Vec<usize>,
 }
 
-/// Each fold as predicted by the best on the other folds, if there are others.
-fn trial_of_choice(contestants: &[Contestant], folds: usize) -> Trial {
-    let mut trial = Vec::new();
-    for fold in 0..folds {
-        let left_out = if folds > 1 { Some(fold) } else { None };
-        trial.push(best(contestants, left_out).trial[fold].clone());
-    }
-    trial
+/// Chooses by each rival's merits on the folds.
+pub(super) fn choose(merits: &[impl AsRef<[f64]>]) -> Choice {
+    let best_without = |left_out: Option<usize>| {
+        let merit = |rival: usize| -> f64 {
+            let others = merits[rival].as_ref().iter().enumerate().filter(|&(fold, _)| Some(fold) != left_out);
+            others.map(|(_, merit)| merit).sum()
+        };
+        (0..merits.len()).fold(0, |best, rival| if merit(rival) > merit(best) { rival } else { best })
+    };
+    let folds = merits[0].as_ref().len();
+    let by_fold = (0..folds).map(|fold| best_without((folds > 1).then_some(fold))).collect();
+    Choice { overall: best_without(None), by_fold }
 }
 
 /// What offers are compared by on each fold, higher being better: the user's own metric, or else minus the loss.
@@ -248,7 +241,7 @@ fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, is_priced: bool) -> 
     let margin = if is_priced { MARGIN_OVER_CONSTANT } else { WIDE_MARGIN };
     let constant_trial = constant(problem, folds);
     let constant_losses = measure(problem, folds, &constant_trial);
-    let toward_constant = |share: f64| measure(problem, folds, &blended(trial, &constant_trial, share));
+    let toward_constant = |share: f64| measure(problem, folds, &blended_trial(share, &constant_trial, trial));
 
     let losses = toward_constant(0.0);
     if judge.has_linear_learner() && total(&losses) >= total(&constant_losses) {
@@ -258,17 +251,4 @@ fn has_signal(judge: &Judge, folds: &[Fold], trial: &Trial, is_priced: bool) -> 
         || advantage(&losses, &constant_losses) > margin
         || advantage(&toward_constant(0.5), &constant_losses) > WIDE_MARGIN
         || advantage(&toward_constant(0.9), &constant_losses) > WIDE_MARGIN
-}
-
-/// A trial with each prediction moved this `share` of the way to that of the `other`.
-fn blended(trial: &Trial, other: &Trial, share: f64) -> Trial {
-    let mut blended = Vec::new();
-    for (predictions, other_predictions) in trial.iter().zip(other) {
-        let mut columns: Vec<Vec<f64>> = Vec::new();
-        for (starts, ends) in predictions.columns().zip(other_predictions.columns()) {
-            columns.push(starts.iter().zip(ends).map(|(start, end)| start + share * (end - start)).collect());
-        }
-        blended.push(Matrix::from_columns(predictions.rows(), columns));
-    }
-    blended
 }

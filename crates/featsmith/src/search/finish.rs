@@ -7,6 +7,7 @@ mod importance;
 use self::final_fit::final_fit;
 use self::importance::sort_by_importance;
 use super::auto::calibrate;
+use super::blend;
 use super::checkpoint::Checkpoint;
 use super::choice::Verdict;
 use super::errors::{MoreRows, Probe};
@@ -18,12 +19,11 @@ use super::proposal::Proposal;
 use super::trained::Trained;
 use crate::Result;
 use crate::control::Watch;
-use crate::linear::Linear;
 use crate::model::plots::{Backtest, Plots};
 use crate::model::validation::Reference;
-use crate::model::{Design, Evidence, FORMAT, Model, Override, Stop, commonest_levels};
+use crate::model::{Evidence, FORMAT, Model, Override, Stop, commonest_levels};
 use crate::options::Options;
-use crate::table::{Fold, Matrix, all_rows};
+use crate::table::{Fold, Matrix};
 
 /// Fits the model of a sample to the rest of a long table.
 pub(super) type Completion<'a> = &'a mut dyn FnMut(&mut Model, &Problem) -> Result<MoreRows>;
@@ -45,7 +45,7 @@ pub(super) fn finish(
     let rival = if always_stands { None } else { judge.raw_checkpoint.get() };
     let is_native = judge.hooks.learner.is_none();
     let checkpoint = judge.control.parallel(|| final_fit(problem, offer, rival, is_native, watch))?;
-    if verdict.offer.is_some() && checkpoint.offer.design.features.is_empty() {
+    if verdict.offer.is_some() && !checkpoint.offer.adds_to_raw_columns() {
         verdict = Verdict::raw(&proposal);
         known_score = None;
     }
@@ -75,17 +75,9 @@ pub(super) fn finish(
 fn take_chosen_offer(problem: &Problem, proposal: &mut Proposal, verdict: &Verdict) -> Offer {
     match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
-        None if verdict.is_constant => constant_offer(problem),
+        None if verdict.is_constant => Offer::constant(problem),
         None => Offer::raw(),
     }
-}
-
-/// The raw columns stay the inputs, so that whatever reads the transformed table still gets them.
-fn constant_offer(problem: &Problem) -> Offer {
-    let intercepts = problem.constant_intercepts(&all_rows(problem.rows()));
-    let linear = Linear { link: problem.objective.link(), intercepts, terms: Vec::new() };
-    let design = Design { linear: Some(linear), ..Design::raw() };
-    Offer { design, keeps_linear: true, ..Offer::default() }
 }
 
 /// Gives the offer the proposal's table of entities, where that pays. It returns the score on further rows of known
@@ -113,6 +105,7 @@ fn into_model(
     let schema = &problem.schema;
     let weights = problem.observed.weights.as_deref();
     let Trained { mut representation, learner, limits } = model;
+    let blend = blend::of_offer(problem, &offer, &representation, watch);
     let importance = offer.importance.unwrap_or_default();
     for (position, feature) in representation.features.iter_mut().enumerate() {
         feature.importance = importance[position];
@@ -132,6 +125,7 @@ fn into_model(
         intervals: None,
         representation,
         learner,
+        blend,
         limits,
         learner_name,
         ladder: offer.ladder,

@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::auto::job::Job;
 use super::auto::searched::Searched;
 use super::long::passes::Parts;
+use super::problem::Problem;
 use crate::Result;
 use crate::control::Observer;
 use crate::learner::Learner;
-use crate::options::Options;
+use crate::options::{LearnerKind, Options};
 use crate::table::{Matrix, Target};
 
 /// A metric of the caller's. It is only called from the thread that called the engine.
@@ -53,5 +54,14 @@ impl Hooks<'_> {
     /// Whether the learner is a native linear one.
     pub(super) fn has_linear_learner(&self, options: &Options) -> bool {
         self.learner.is_none() && options.learner().is_linear()
+    }
+
+    /// Whether the learner is weighed against the readable model. One that is itself an equation is not, nor one whose
+    /// features are meant for another model.
+    pub(super) fn blends(&self, problem: &Problem) -> bool {
+        let kind = problem.options.learner();
+        let is_equation = self.learner.is_none() && (kind.is_linear() || kind == LearnerKind::LinearSvr);
+        let searches = problem.options.auto().is_some_and(|settings| settings.effort > 0.0);
+        searches && !is_equation && !problem.context.keeps_link
     }
 }

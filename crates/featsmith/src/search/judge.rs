@@ -40,6 +40,11 @@ impl<'a> Judge<'a> {
         self.hooks.has_linear_learner(&self.problem.options)
     }
 
+    /// Whether another learner is weighed against the readable model.
+    pub fn blends(&self) -> bool {
+        self.hooks.blends(self.problem)
+    }
+
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let metric = match hooks.scorer {
             Some(_) => ScoredBy::CallersScorer,
@@ -125,12 +130,17 @@ impl<'a> Judge<'a> {
         tests.iter().zip(trial).map(|(observed, predictions)| self.score_by(metric, observed, predictions)).collect()
     }
 
-    /// Every metric of the raw columns and of the features, as far as each has a trial. A stop leaves time to score
-    /// very many predictions by only the leading metric and the one in force.
-    pub fn all_scores(&self, folds: &[Fold], baseline: Option<&Trial>, trial: Option<&Trial>) -> Result<Vec<Score>> {
+    /// Every metric of the raw columns, the readable model and the result, as far as each has a trial. A stop leaves time
+    /// to score very many predictions by only the leading metric and the one in force.
+    pub fn all_scores(
+        &self,
+        folds: &[Fold],
+        baseline: Option<&Trial>,
+        readable: Option<&Trial>,
+        trial: Option<&Trial>,
+    ) -> Result<Vec<Score>> {
         let tests = self.tests(folds);
-        let baseline: &[Matrix] = baseline.map_or(&[], Vec::as_slice);
-        let trial: &[Matrix] = trial.map_or(&[], Vec::as_slice);
+        let [baseline, readable, trial] = [baseline, readable, trial].map(|trial| trial.map_or(&[][..], Vec::as_slice));
         let cells: usize = baseline.iter().chain(trial).map(|predictions| predictions.values().len()).sum();
         let is_short_of_time = cells > QUICK_CELLS && self.control.watch.stopped();
         let mut scores = Vec::new();
@@ -141,7 +151,8 @@ impl<'a> Judge<'a> {
             let name = self.name_of(metric);
             let of_baseline = self.fold_scores(metric, &tests, baseline)?;
             let of_trial = self.fold_scores(metric, &tests, trial)?;
-            scores.push(Score::of_folds(name, of_baseline, of_trial));
+            let of_readable = self.fold_scores(metric, &tests, readable)?;
+            scores.push(Score::of_folds(name, of_baseline, &of_readable, of_trial));
         }
         Ok(scores)
     }

@@ -3,6 +3,7 @@
 
 mod auto;
 mod baseline;
+mod blend;
 mod checkpoint;
 mod choice;
 mod cleaned;

@@ -29,7 +29,7 @@ pub(super) fn scores(judge: &Judge, folds: &[Fold]) -> Result<Vec<Naive>> {
     }
     let mut scored: Vec<Naive> = Vec::new();
     for (title, formula, trial) in trials {
-        let lead = judge.all_scores(folds, None, Some(&trial))?.swap_remove(0);
+        let lead = judge.all_scores(folds, None, None, Some(&trial))?.swap_remove(0);
         let naive = Naive {
             title: title.to_owned(),
             formula,

@@ -1,7 +1,9 @@
 //! A model that a search offers, and its predictions of held-out rows.
 
+use super::problem::Problem;
+use crate::linear::Linear;
 use crate::model::{Design, Rung};
-use crate::table::Matrix;
+use crate::table::{Matrix, all_rows};
 
 /// Predictions for the test rows of each fold.
 pub(super) type Trial = Vec<Matrix>;
@@ -22,11 +24,26 @@ pub(super) struct Offer {
     pub ladder: Vec<Rung>,
     /// Whether the design's own linear model is the final learner.
     pub keeps_linear: bool,
+    /// Where another learner is weighed against that model: its share of each prediction.
+    pub learner_share: Option<f64>,
 }
 
 impl Offer {
     /// The learner on the raw columns.
     pub fn raw() -> Self {
         Self { design: Design::raw(), ..Self::default() }
+    }
+
+    /// The raw columns stay its inputs, so that whatever reads the transformed table still gets them.
+    pub fn constant(problem: &Problem) -> Self {
+        let intercepts = problem.constant_intercepts(&all_rows(problem.rows()));
+        let linear = Linear { link: problem.objective.link(), intercepts, terms: Vec::new() };
+        let design = Design { linear: Some(linear), ..Design::raw() };
+        Self { design, keeps_linear: true, ..Self::default() }
+    }
+
+    /// Whether it is more than the learner on the raw columns.
+    pub fn adds_to_raw_columns(&self) -> bool {
+        !self.design.features.is_empty() || self.learner_share.is_some()
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct Proposal {
     pub folds: Vec<Fold>,
     /// The raw columns on those folds; `None` when the fit was stopped first.
     pub baseline: Option<Trial>,
+    /// The readable model on those folds, where another learner is weighed against it.
+    pub readable: Option<Trial>,
     /// What an offer must beat; `None` when it stands whatever its score.
     pub standard: Option<Standard>,
     /// How the trials were made, as a sentence.

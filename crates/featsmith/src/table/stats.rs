@@ -2,6 +2,7 @@
 
 use crate::memory::claim;
 use crate::sorting::SortByNumber;
+use crate::vector::vectorised;
 
 /// The running sums or extremes of one pass.
 const LANES: usize = 8;
@@ -17,29 +18,32 @@ pub fn weight(weights: Option<&[f64]>, row: usize) -> f64 {
 fn total_of(values: &[f64], weights: Option<&[f64]>, term: impl Fn(f64, f64) -> f64) -> f64 {
     let (runs, rest) = values.as_chunks::<LANES>();
     let mut lanes = [0.0; LANES];
-    let mut add = |run: &[f64; LANES], weights: &[f64; LANES]| {
-        lanes = std::array::from_fn(|lane| lanes[lane] + term(run[lane], weights[lane]));
-    };
-    match weights {
-        Some(weights) => {
-            let (weight_runs, _) = weights.as_chunks::<LANES>();
-            for (run, weights) in runs.iter().zip(weight_runs) {
-                add(run, weights);
+    vectorised(
+        #[inline(always)]
+        || match weights {
+            Some(weights) => {
+                for (run, weights) in runs.iter().zip(weights.as_chunks::<LANES>().0) {
+                    lanes = std::array::from_fn(|lane| lanes[lane] + term(run[lane], weights[lane]));
+                }
             }
-        }
-        None => {
-            for run in runs {
-                add(run, &[1.0; LANES]);
+            None => {
+                for run in runs {
+                    lanes = std::array::from_fn(|lane| lanes[lane] + term(run[lane], 1.0));
+                }
             }
-        }
-    }
+        },
+    );
     let rest = rest.iter().zip(runs.len() * LANES..).map(|(&value, row)| term(value, weight(weights, row)));
     lanes.into_iter().chain(rest).sum()
 }
 
+fn total_weight(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    weights.map_or(values.len() as f64, |weights| total_of(weights, None, |weight, _| weight))
+}
+
 /// The weighted mean, or 0 of nothing.
 pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    let total = weights.map_or(values.len() as f64, |weights| total_of(weights, None, |weight, _| weight));
+    let total = total_weight(values, weights);
     if total > 0.0 { total_of(values, weights, |value, weight| weight / total * value) } else { 0.0 }
 }
 
@@ -52,7 +56,7 @@ pub fn mean_and_spread(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     let center = mean(values, weights);
     let unit = high / 2.0 - low / 2.0;
     let squares = total_of(values, weights, |value, weight| weight * ((value - center) / unit).powi(2));
-    let total = total_of(values, weights, |_, weight| weight);
+    let total = total_weight(values, weights);
     let spread = if total > 0.0 { unit * (squares / total).sqrt() } else { 0.0 };
     (center, spread)
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::factor::Factor;
 use super::one_vs_rest::OneVsRest;
 use super::{DISCOUNT, keep_best, table};
-use crate::eval::vectorised;
 use crate::lookup::Bits;
+use crate::vector::vectorised;
 
 /// The most factors in a conjunction.
 const MOST_FACTORS: usize = 10;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::factor::{Factor, FactorForm, Literal};
 use super::one_vs_rest::{LabelTally, OneVsRest, RowsByLabel};
 use super::{Bits, DISCOUNT, keep_best};
-use crate::eval::vectorised;
+use crate::vector::vectorised;
 
 /// The most literals in a count.
 const MOST_LITERALS: usize = 20;

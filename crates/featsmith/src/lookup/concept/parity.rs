@@ -5,8 +5,8 @@ use rand::seq::SliceRandom;
 use super::factor::{Factor, FactorForm, Literal};
 use super::one_vs_rest::{COLUMN_COST, OneVsRest};
 use super::{Bits, keep_best};
-use crate::eval::vectorised;
 use crate::random::Rng;
+use crate::vector::vectorised;
 
 /// Every parity of this many columns is tried at once.
 const TRANSFORMED: usize = 16;

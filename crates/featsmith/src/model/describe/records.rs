@@ -7,7 +7,7 @@ use crate::formula::Lookup;
 use crate::model::Model;
 
 impl Model {
-    /// The link, the intercepts and the held-out scores by name, as JSON. `intercept` is a number, a list with one for
+    /// The link, the intercepts and the held-out scores, as JSON. `intercept` is a number, a list with one for
     /// each of several classes, or null.
     pub fn fit_record(&self) -> Value {
         let link = match self.linear() {
@@ -24,6 +24,7 @@ impl Model {
             "link": link,
             "intercept": self.stated_linear().map(|linear| one_or_all(&linear.intercepts)),
             "scores": Value::Object(scores),
+            "readable_score": self.evidence.in_force().readable,
         })
     }
 

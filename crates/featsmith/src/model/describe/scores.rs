@@ -48,9 +48,16 @@ impl Model {
 
         let mut lines = vec![format!("Held-out {}", self.metric_title(metric))];
         lines.push(format!("  raw columns    {}", mean_and_folds_text(metric, lead.baseline, &lead.baseline_folds)));
+        if let Some(readable) = lead.readable.filter(|_| has_features) {
+            lines.push(format!("  readable only  {}", score_text(metric, readable)));
+        }
         if has_features || lead.validation != lead.baseline {
-            let label = if has_features { "with features" } else { "a constant   " };
-            lines.push(format!("  {label}  {}", mean_and_folds_text(metric, lead.validation, &lead.folds)));
+            let label = match self.blend {
+                _ if has_features => "with features",
+                Some(_) => "shrunk",
+                None => "a constant",
+            };
+            lines.push(format!("  {label:13}  {}", mean_and_folds_text(metric, lead.validation, &lead.folds)));
         }
         // Without percentage errors, the naive forecasts stand here.
         for naive in evidence.naive.iter().filter(|_| evidence.percentage_error.is_none()) {
@@ -63,6 +70,7 @@ impl Model {
         if !changes.is_empty() {
             lines.push(format!("  Also: {}.", changes.join("; ")));
         }
+        lines.extend(self.blend_sentences().iter().map(|sentence| format!("  {sentence}")));
         if !evidence.method.is_empty() {
             lines.push(format!("  {}", evidence.method));
         }
@@ -71,6 +79,27 @@ impl Model {
             lines.push(format!("  {label} is predicted from a probability of {}.", number_text(threshold)));
         }
         lines.join("\n")
+    }
+
+    /// What a prediction is made of, and what the learner adds to the readable model. There are none without a blend.
+    pub fn blend_sentences(&self) -> Vec<String> {
+        let Some(blend) = &self.blend else { return Vec::new() };
+        let name = &self.learner_name;
+        let other = if self.features().is_empty() { "a constant" } else { "the readable model" };
+        let percent = (100.0 * blend.learner_share).round();
+        let mut sentences =
+            vec![format!("A prediction is {percent}% that of {name}, and {}% {other}'s.", 100.0 - percent)];
+        let lead = self.evidence.lead();
+        if let Some((readable, blended)) = lead.readable.zip(lead.validation).filter(|_| !self.features().is_empty()) {
+            let title = self.metric_title(&lead.metric);
+            let gain = score_text("", blended - readable);
+            sentences.push(if blended > readable && percent > 0.0 {
+                format!("The learner improves the {title} by {gain}, which is the price of readability.")
+            } else {
+                "The learner adds nothing, so the readable model costs no accuracy.".to_owned()
+            });
+        }
+        sentences
     }
 
     /// Such as `ROC AUC 0.8100 to 0.8700`, if the score was measured. A model without features has only the second.

@@ -11,7 +11,7 @@ impl Model {
         let features = self.features().len();
         let inputs = representation.inputs.len();
         let width = self.target.width();
-        let checks: [(&str, &dyn Fn() -> bool); 21] = [
+        let checks: [(&str, &dyn Fn() -> bool); 22] = [
             ("schema", &|| schema.variables.iter().all(|variable| is_valid_variable(variable, schema))),
             ("related table", &|| schema.related.as_ref().is_none_or(|relations| relations.is_valid(schema))),
             ("history", &|| schema.history.as_ref().is_none_or(|history| history.is_valid(schema))),
@@ -24,6 +24,7 @@ impl Model {
             ("input", &|| representation.inputs.iter().all(|input| self.is_valid_input(input))),
             ("score", &|| representation.score.as_ref().is_none_or(|score| score.is_valid(features, width))),
             ("learner", &|| self.learner.as_ref().is_none_or(|learner| learner.is_valid(inputs, width))),
+            ("blend", &|| self.has_valid_blend()),
             ("ladder", &|| self.has_valid_ladder()),
             ("band", &|| self.has_valid_bands()),
             ("limit of an input", &|| self.has_valid_input_limits()),

@@ -3,7 +3,6 @@
 use super::plan::Plan;
 use crate::model::describe::grouped;
 use crate::search::comparison::{constant, trial_losses};
-use crate::search::judge::Judge;
 use crate::search::offer::Trial;
 use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
@@ -12,11 +11,11 @@ use crate::table::{Fold, FoldRule, Target, all_rows, gather, stats};
 /// The share of the loss that a model removes is known well enough at this many standard errors.
 const CLEAR_SHARE: f64 = 10.0;
 
-/// The first folds that hold enough rows between them to tell the score of a linear model. Rows of a group or of a time
+/// The first folds that hold enough rows between them to tell a score. Rows of a group or of a time
 /// err alike, so their number says little, and they get every fold.
-pub(super) fn first_folds(judge: &Judge, plan: &Plan) -> usize {
-    let folds = &judge.problem.trials;
-    if judge.has_linear_learner() && plan.searches() && judge.problem.fold_rule == FoldRule::Shuffled {
+pub(super) fn first_folds(plan: &Plan) -> usize {
+    let folds = &plan.problem.trials;
+    if plan.searches() && plan.problem.fold_rule == FoldRule::Shuffled {
         let mut held_out_rows = 0;
         for (position, fold) in folds.iter().enumerate() {
             held_out_rows += fold.test.len();

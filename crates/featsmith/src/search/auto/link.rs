@@ -23,7 +23,7 @@ const SURE_LEAD: f64 = 2.5;
 /// The objective of the fit. Where the link is left open, sketches on the first `folds` choose it.
 pub(super) fn choose(judge: &Judge, plan: &Plan, folds: usize, watch: &Watch) -> Objective {
     let objective = &plan.problem.objective;
-    if !judge.has_linear_learner() || !is_open(plan) || watch.stopped() {
+    if !(judge.has_linear_learner() || judge.blends()) || !is_open(plan) || watch.stopped() {
         return objective.clone();
     }
     watch.stage("choosing the link", 0);

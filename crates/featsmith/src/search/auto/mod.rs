@@ -71,7 +71,7 @@ struct TimeShares {
 
 const WITH_LINEAR_LEARNER: TimeShares = TimeShares { baseline: 0.25, link: 0.2, folds: 0.5, final_search: 0.7 };
 /// Any other learner needs most of the time for its own fits.
-const WITH_OTHER_LEARNER: TimeShares = TimeShares { baseline: 0.3, link: 0.0, folds: 0.3, final_search: 0.25 };
+const WITH_OTHER_LEARNER: TimeShares = TimeShares { baseline: 0.3, link: 0.1, folds: 0.3, final_search: 0.25 };
 
 pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> {
     let watch = &judge.control.watch;
@@ -79,7 +79,7 @@ pub(super) fn search(judge: &Judge, settings: &AutoOptions) -> Result<Proposal> 
     let plan = Plan::new(judge.problem, settings)?;
 
     // 1. Score the raw columns, on as many folds as a score needs.
-    let first = first_folds(judge, &plan);
+    let first = first_folds(&plan);
     let raw_trial = |folds: usize| timed("raw baseline", || baseline::trial(judge, folds, time.baseline));
     let mut raw = raw_trial(first)?;
 

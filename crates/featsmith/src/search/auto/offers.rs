@@ -9,20 +9,20 @@ use super::views;
 use crate::Result;
 use crate::effect::{as_drift, without_future};
 use crate::formula::Formula;
-use crate::model::Note;
+use crate::model::{Design, Note, View};
 use crate::options::AutoOptions;
+use crate::search::blend::weigh;
 use crate::search::choice::beats_a_constant;
 use crate::search::clock;
+use crate::search::comparison::constant;
 use crate::search::cross_fit::cross_fit_in_time;
 use crate::search::judge::Judge;
 use crate::search::offer::{Offer, Trial};
 use crate::search::problem::Problem;
 use crate::search::proposal::{Proposal, Standard};
 
-/// A learner that is not linear must gain from the features by this many standard errors.
+/// A learner that is not weighed against the readable model must gain from the features by this many standard errors.
 const LEARNER_MARGIN: f64 = 0.5;
-/// An ensemble of trees is seldom helped, so a small gain of its is more likely to be luck.
-const ENSEMBLE_MARGIN: f64 = 1.5;
 /// The first rungs of a ladder are all scored, and of the others about so many.
 const FIRST_RUNGS: usize = 10;
 const MOST_SCORED_RUNGS: usize = 40;
@@ -43,15 +43,27 @@ impl Models {
         held_out: HeldOut,
         raw: Option<Trial>,
     ) -> Result<Proposal> {
-        let offers = self.offers(judge, plan, &held_out, raw.as_ref())?;
+        let raw = raw.map(|trial| held_out.deal(&trial));
+        let readable = if judge.blends() { self.readable_trial(judge, &held_out) } else { None };
+        let mut offers = match &readable {
+            Some(readable) => self.blends(judge, plan, &held_out, raw.as_ref(), readable)?,
+            None if judge.has_linear_learner() => vec![self.linear_offer(judge, &held_out)?],
+            None => views::offers(judge, &self.whole, &self.folds.models, &held_out)?,
+        };
+        if self.searched_folds(plan) > 0 {
+            for offer in &mut offers {
+                offer.islands = offer.design.features.iter().map(|feature| self.folds.count_with(feature)).collect();
+            }
+        }
         let folds_in_words = held_out.in_words(judge.problem);
         let predictor = if plan.searches() { "features chosen and fitted" } else { "a model fitted" };
         let is_least_squares = judge.problem.objective.under(self.whole.linear().link).is_quadratic();
         let history_measure = if is_least_squares { "training R²" } else { "share of training loss removed" };
         Ok(Proposal {
             offers,
-            baseline: raw.map(|trial| held_out.deal(&trial)),
-            standard: self.standard(judge, plan, settings),
+            baseline: raw,
+            standard: self.standard(judge, plan, settings, readable.is_some()),
+            readable,
             method: format!("Measured on {folds_in_words}; each is predicted by {predictor} without it."),
             folds: held_out.folds,
             islands: self.searched_folds(plan),
@@ -63,32 +75,20 @@ impl Models {
         })
     }
 
-    /// For a linear learner, the model itself. For any other, its features in each view that might serve.
-    fn offers(&mut self, judge: &Judge, plan: &Plan, held_out: &HeldOut, raw: Option<&Trial>) -> Result<Vec<Offer>> {
-        let mut offers = if judge.has_linear_learner() {
-            vec![self.linear_offer(judge, held_out)?]
-        } else {
-            self.learner_offers(judge, plan, raw)?
-        };
-        if self.searched_folds(plan) > 0 {
-            for offer in &mut offers {
-                offer.islands = offer.design.features.iter().map(|feature| self.folds.count_with(feature)).collect();
-            }
-        }
-        Ok(offers)
-    }
-
     /// The folds that chose features of their own.
     fn searched_folds(&self, plan: &Plan) -> usize {
         if plan.searches() { self.folds.models.len() } else { 0 }
     }
 
     /// What the offers must beat. Fixed features and a concept stand whatever their score.
-    fn standard(&self, judge: &Judge, plan: &Plan, settings: &AutoOptions) -> Option<Standard> {
+    fn standard(&self, judge: &Judge, plan: &Plan, settings: &AutoOptions, is_weighed: bool) -> Option<Standard> {
         if !plan.searches() || !plan.fixed.is_empty() {
             None
+        } else if is_weighed {
+            // The raw columns and the constant are among the offers.
+            Some(Standard::Waived)
         } else if !judge.has_linear_learner() {
-            Some(Standard::RawColumns(if has_ensemble(judge) { ENSEMBLE_MARGIN } else { LEARNER_MARGIN }))
+            Some(Standard::RawColumns(LEARNER_MARGIN))
         } else if self.whole.findings.is_concept {
             None
         } else {
@@ -109,26 +109,46 @@ impl Models {
         let mut design = self.whole.design();
         let watch = &judge.control.watch;
         design.overrides = judge.control.parallel(|| cross_fit_in_time(problem, &design, watch));
-        Ok(Offer {
-            design,
-            trial,
-            importance: Some(self.whole.importance()),
-            ladder: self.whole.ladder.clone(),
-            keeps_linear: true,
-            islands: Vec::new(),
-        })
+        Ok(Offer { trial, keeps_linear: true, ..self.whole.offer(design) })
     }
 
-    fn learner_offers(&self, judge: &Judge, plan: &Plan, raw: Option<&Trial>) -> Result<Vec<Offer>> {
-        let watch = &judge.control.watch;
-        let by_fold = &self.folds.models;
-        let mut offers = views::offers(judge, &self.whole, by_fold, watch)?;
-        let seeks_bare_quantities = has_ensemble(judge) && plan.searches() && plan.fixes_only_closed_forms();
-        if seeks_bare_quantities
-            && let Some(raw) = raw
-            && !watch.stopped()
-        {
-            offers.extend(views::bare_offer(judge, plan, &self.whole, by_fold, raw, watch)?);
+    /// What the folds' own linear models predict, unless a stop has left none.
+    fn readable_trial(&self, judge: &Judge, held_out: &HeldOut) -> Option<Trial> {
+        let problem = judge.problem;
+        let trial = judge.control.parallel(|| self.folds.trial(problem, &self.folds.features(problem), usize::MAX));
+        (!trial.is_empty()).then(|| held_out.deal(&trial))
+    }
+
+    /// The learner in each view and on the `raw` columns, each weighed against the `readable` model. Features that the
+    /// linear learner would give up leave only the raw columns, which are then weighed against a constant.
+    fn blends(
+        &self,
+        judge: &Judge,
+        plan: &Plan,
+        held_out: &HeldOut,
+        raw: Option<&Trial>,
+        readable: &Trial,
+    ) -> Result<Vec<Offer>> {
+        let folds = &held_out.folds;
+        let is_fixed = !plan.fixed.is_empty();
+        let features_stand = is_fixed || self.whole.findings.is_concept || beats_a_constant(judge, folds, readable);
+        if !features_stand || self.whole.features().is_empty() {
+            let mut offer = Offer { trial: raw.cloned(), keeps_linear: false, ..Offer::constant(judge.problem) };
+            weigh(judge, folds, &mut offer, &constant(judge.problem, folds))?;
+            return Ok(vec![offer]);
+        }
+        let mut offers = views::offers(judge, &self.whole, &self.folds.models, held_out)?;
+        if let Some(raw) = raw.filter(|_| !is_fixed && offers[0].trial.is_some()) {
+            let design = Design { view: View::RAW, ..offers[0].design.clone() };
+            offers.push(Offer { trial: Some(raw.clone()), ..self.whole.offer(design) });
+        }
+        for offer in &mut offers {
+            weigh(judge, folds, offer, readable)?;
+            let reads_no_feature = !offer.design.view.features && offer.learner_share == Some(1.0);
+            if reads_no_feature {
+                let design = Offer::constant(judge.problem).design;
+                *offer = Offer { design, trial: offer.trial.take(), learner_share: Some(1.0), ..Offer::default() };
+            }
         }
         Ok(offers)
     }
@@ -171,10 +191,6 @@ impl Models {
             }
         }
     }
-}
-
-fn has_ensemble(judge: &Judge) -> bool {
-    judge.hooks.learner.is_some_and(|learner| learner.is_tree_ensemble())
 }
 
 /// The raw columns are no rival of features that the user has limited, or that are meant for another model. Nor

@@ -6,6 +6,7 @@ use super::findings::Findings;
 use crate::formula::Formula;
 use crate::linear::Linear;
 use crate::model::{Design, Feature, Generation, Rung, Scan, View};
+use crate::search::offer::Offer;
 use crate::search::trained::Trained;
 
 /// The result of the search of a fold, or of all rows.
@@ -37,6 +38,11 @@ impl Searched {
     pub(super) fn design(&self) -> Design {
         let features: Vec<Formula> = self.model.representation.formulas(false).cloned().collect();
         Design { linear: Some(self.linear().clone()), ..Design::new(features, View::FEATURES) }
+    }
+
+    /// An offer of its features in this design, as yet without a trial.
+    pub(super) fn offer(&self, design: Design) -> Offer {
+        Offer { design, importance: Some(self.importance()), ladder: self.ladder.clone(), ..Offer::default() }
     }
 
     /// The share of the training loss that the search had removed in the end.

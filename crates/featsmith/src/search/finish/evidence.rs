@@ -15,7 +15,7 @@ const HISTORY_POINTS: usize = 201;
 /// What the search has recorded, with the scores of the raw columns and of the chosen `trial` on these `folds`.
 pub(super) fn gather(judge: &Judge, proposal: Proposal, folds: &[Fold], trial: Option<&Trial>) -> Result<Evidence> {
     let metric = judge.metric_name();
-    let scores = judge.all_scores(folds, proposal.baseline.as_ref(), trial)?;
+    let scores = judge.all_scores(folds, proposal.baseline.as_ref(), proposal.readable.as_ref(), trial)?;
     let is_validated = trial.is_some();
     let naive = if is_validated { naive::scores(judge, folds)? } else { Vec::new() };
     let method =

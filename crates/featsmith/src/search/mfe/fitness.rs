@@ -8,7 +8,6 @@ use super::rows::{EncodedRows, rounded};
 use super::tables::truths;
 use crate::Result;
 use crate::control::{Control, Watch};
-use crate::eval::vectorised;
 use crate::learner::{Fitted, Learner, Lesson};
 use crate::lookup::Bits;
 use crate::options::{Fitness, LearnerKind, MfeOptions};
@@ -16,6 +15,7 @@ use crate::random::{Rng, sample};
 use crate::search::problem::Problem;
 use crate::table::{Fold, Matrix, Split, Target, all_rows, gather, stats};
 use crate::threads::each;
+use crate::vector::vectorised;
 
 /// The share of the rows that builds the tables under the entropy fitness.
 const ENTROPY_SHARE: f64 = 0.9;

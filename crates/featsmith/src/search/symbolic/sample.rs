@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::SymbolicProblem;
 use super::shapes::SCAN_BINS;
 use super::space::Space;
-use crate::eval::vectorised;
 use crate::objective::{Objective, Response};
 use crate::table::{Data, Task, all_rows, stats};
 use crate::threads::each;
+use crate::vector::vectorised;
 
 /// Rows to fit, and how much an error on them costs.
 pub(super) struct SymbolicSample {

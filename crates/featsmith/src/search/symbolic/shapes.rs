@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::eval::kernels::{magnitude, sum};
-use crate::eval::vectorised;
+use crate::vector::vectorised;
 
 /// The most bins of a histogram scan. A category with more levels is left to lookup tables.
 pub(super) const SCAN_BINS: usize = 64;

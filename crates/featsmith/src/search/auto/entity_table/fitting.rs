@@ -53,7 +53,7 @@ impl EntityTable {
 
     /// Adds the table to an offer that has its own linear model, and returns whether it did.
     pub fn add_to(&self, offer: &mut Offer, problem: &Problem, watch: &Watch) -> bool {
-        if !offer.keeps_linear {
+        if !offer.keeps_linear && offer.learner_share.is_none() {
             return false;
         }
         let Some(linear) = offer.design.linear.clone() else { return false };
@@ -215,7 +215,8 @@ fn append_tables(offer: &mut Offer, mut linear: Linear, tables: Vec<PredictorTab
     let score = offer.ladder.last().and_then(|top| top.score);
     let lead_score = offer.ladder.last().and_then(|top| top.lead_score);
     offer.ladder.push(Rung { features: (0..features.len()).collect(), linear: linear.clone(), score, lead_score });
-    offer.design = Design { linear: Some(linear), ..Design::new(features, View::FEATURES) };
+    let view = if offer.keeps_linear { View::FEATURES } else { View { features: true, ..offer.design.view } };
+    offer.design = Design { linear: Some(linear), ..Design::new(features, view) };
 }
 
 /// These rows, with what the linear `predictors` say of one output taken as known.

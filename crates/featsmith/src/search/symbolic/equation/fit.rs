@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use super::{Equation, Quadratic, linear_predictor, with_offsets};
 use crate::eval::kernels::{combine, cross_products, exact_dot, lower_products};
-use crate::eval::vectorised;
 use crate::linear::newton::Newton;
 use crate::linear::{Cholesky, Statistics};
 use crate::objective::{CAUTIOUS_STEP, Kernel};
 use crate::search::symbolic::sample::SymbolicSample;
 use crate::search::symbolic::term::FormulaTerm;
 use crate::table::Matrix;
-use crate::vector::dot;
+use crate::vector::{dot, vectorised};
 
 /// Where the terms leave less than this share of the variance, products of columns are summed in `f64`.
 const NEARLY_EXACT: f64 = 1e-3;

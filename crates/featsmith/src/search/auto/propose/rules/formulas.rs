@@ -5,7 +5,6 @@ use crate::effect::Form;
 use crate::formula::{Formula, Node, Op};
 use crate::search::auto::propose::histogram::GradientSums;
 use crate::search::auto::propose::state::State;
-use crate::sorting::SortByNumber;
 use crate::table::{Domain, stats};
 
 /// A threshold may move within this many bins on either side of its edge.
@@ -89,7 +88,8 @@ fn best_cut(condition: Condition, others: &[Condition], state: &State) -> Option
             greatest_failing = greatest_failing.max(sign * values[row]);
         }
     }
-    near.sort_descending(|row| row.value);
+    // Many rows tie, which an unstable sort is quickest at.
+    near.sort_unstable_by(|a, b| b.value.total_cmp(&a.value));
     let mut gaps = Vec::new();
     for (position, row) in near.iter().enumerate() {
         passing += row.residual;
