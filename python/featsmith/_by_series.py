@@ -133,9 +133,9 @@ class BySeries:
         return Rows(frame[[*self._X.columns, *names]], frame[self._target_name], weights)
 
 
-def choose_history(part: Rows, options: dict[str, Any], is_linear: bool) -> Any:
+def choose_history(part: Rows, options: dict[str, Any]) -> Any:
     """The step, seasons and variables that a fit chooses on one partition."""
-    history_json, _, _ = engine.dated(_for_engine(part, options), json.dumps(options), is_linear)
+    history_json, _, _ = engine.dated(_for_engine(part, options), json.dumps(options))
     return json.loads(history_json)
 
 
@@ -229,7 +229,7 @@ def _with_variables(marked: Any, options_json: str, names: list[str], target: st
     is_kept = np.ones(len(marked), bool)
     if len(marked):
         training = _for_engine(Rows(part.X, part.y.rename(target)), json.loads(options_json))
-        _, values, weights = engine.dated(training, options_json, False)
+        _, values, weights = engine.dated(training, options_json)
         if weights is not None:
             is_kept = np.array(weights) > 0
     variables = dict(zip(names, values.T, strict=True))

@@ -102,6 +102,5 @@ def _options_with_history(
     if edit is not None:
         options["history"] = json.loads(edit.model.history or "null")
         options["method"]["auto"]["fixed_features"] = edit.changes.add
-    is_linear = estimator._value_of("learner") in (None, "linear", "lasso")
-    history = cluster.call("choosing the history", lambda: choose_history(part, options, is_linear))
+    history = cluster.call("choosing the history", lambda: choose_history(part, options))
     return options | {"history": history}

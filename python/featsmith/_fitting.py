@@ -130,12 +130,13 @@ def fit_wrapped_learner(
     """A clone of a scikit-learn learner, fitted to the matrix that it was validated on."""
     sampled = training.kept
     training.leave_out(model.wrong_targets())
-    x = model.training_matrix(data, training.kept, overrides, estimator._threads())
     y = training.kept_target()
     exposures = None
-    if estimator._value_of("exposure") is not None:
-        rates, exposures = model.rates(data, training.kept)
-        y = np.array(rates)
+    if not model.classes:
+        rates, exposures = map(np.array, model.rates(data, training.kept))
+        is_read = exposures > 0
+        training.kept, y, exposures = training.kept[is_read], rates[is_read], exposures[is_read]
+    x = model.training_matrix(data, training.kept, overrides, estimator._threads())
     weights = training.learner_weights(exposures, counts=estimator._counts_weights())
     if thinning is not None:
         kept_thinning = np.array(thinning)[np.isin(sampled, training.kept)]

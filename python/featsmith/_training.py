@@ -1,7 +1,6 @@
 """The arguments of `fit`, checked and converted."""
 
 import numbers
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -127,7 +126,7 @@ class Training:
         """The target on the rows of positive weight."""
         return _unboxed(self.y[self.kept]) if self._are_classes else self.y[self.kept].astype(np.float64)
 
-    def learner_weights(self, exposures: Sequence[float] | None, *, counts: bool) -> Floats | None:
+    def learner_weights(self, exposures: Floats | None, *, counts: bool) -> Floats | None:
         """The weights as a learner sees them in validation: adding up to the rows, or None if each is then 1."""
         row_weights = np.ones(len(self.kept)) if self.weights is None else self.weights[self.kept]
         weights = row_weights if exposures is None else row_weights * exposures

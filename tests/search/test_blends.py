@@ -49,7 +49,7 @@ def test_the_summary_and_the_report_give_the_price_of_readability(lifted):
     gain = lifted.validation_score_ - lifted.readable_score_
     for text in (lifted.summary(), lifted.report().html):
         assert f"{lifted.learner_share_:.0%} that of LGBMRegressor" in text
-        assert f"by {gain:.4f}"[:-1] in text and "price of readability" in text
+        assert f"by {gain:.2g}," in text and "price of readability" in text
 
 
 def test_a_blend_survives_a_pickle_and_can_be_cut_down(lifted):
@@ -130,3 +130,25 @@ def test_a_transformer_and_a_fit_without_a_search_are_not_blended():
     given = FeatsmithRegressor("tree", fixed_features=["a / b"], effort=0).fit(X, y)
     assert transformer.learner_share_ == given.learner_share_ == 1
     assert_allclose(given.predict(X), y)
+
+
+@pytest.mark.parametrize("learner", ["tree", LGBMRegressor(**TREES)], ids=["native", "wrapped"])
+@pytest.mark.parametrize("shape", [np.exp, np.positive], ids=["ratio", "difference"])
+def test_a_forecast_starts_from_the_base_beyond_all_that_training_saw(learner, shape, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"day": pd.date_range("2020", periods=400).repeat(5), "shop": list("abcde") * 400})
+    rows["offer"] = rng.random(len(rows)) < 0.3
+    level = rng.normal(0.01, 0.01, (400, 5)).cumsum(axis=0).ravel() - 1
+    rows["sales"] = shape(level + 0.2 * rows.offer + rng.normal(0, 0.02, len(rows)))
+    X, errors = rows.drop(columns="sales"), []
+    for one in (None, learner):
+        model = FeatsmithRegressor(one, time="day", series="shop", horizon="1d", random_state=0)
+        predictions = model.fit(X[:1500], rows.sales[:1500]).predict(X[1500:], history=rows)
+        errors.append(np.abs(predictions - rows.sales[1500:]).mean())
+    assert errors[1] < 1.15 * errors[0]
+    if learner == "tree":
+        model.save(tmp_path / "model.json")
+        assert_array_equal(featsmith.load(tmp_path / "model.json").predict(X[1500:], history=rows), predictions)
+        exported = {}
+        exec(model.export("python"), exported)
+        assert_allclose(exported["predict"](rows)[1500:], predictions)

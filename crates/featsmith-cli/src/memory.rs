@@ -1,14 +1,10 @@
 //! Running out of memory. The command has nothing to go on with, so any allocation that fails ends it with one
 //! sentence, where Rust would abort.
-//!
-//! The allocator is mimalloc, since a search makes millions of small allocations.
 
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-
-use mimalloc::MiMalloc;
 
 use crate::{BAD_DATA, interrupt};
 
@@ -33,21 +29,21 @@ fn checked(block: *mut u8) -> *mut u8 {
     block
 }
 
-// SAFETY: each call goes to mimalloc as it came, and `checked` returns its answer or never returns.
+// SAFETY: each call goes to the system's allocator as it came, and `checked` returns its answer or never returns.
 unsafe impl GlobalAlloc for Checked {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        checked(unsafe { MiMalloc.alloc(layout) })
+        checked(unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        checked(unsafe { MiMalloc.alloc_zeroed(layout) })
+        checked(unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        checked(unsafe { MiMalloc.realloc(block, layout, size) })
+        checked(unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        unsafe { MiMalloc.dealloc(block, layout) }
+        unsafe { System.dealloc(block, layout) }
     }
 }

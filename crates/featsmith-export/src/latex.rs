@@ -182,6 +182,7 @@ pub fn export(model: &Model) -> Export {
     if let Some(Fitted::Tree(tree)) = &model.learner {
         parts.push(branches(model, tree));
         parts.extend(exported_blend.map(|blend| weighing(blend, model.options.clip)));
+        parts.extend(model.options.offset.as_ref().map(|name| format!("That is added to {}.\n", escaped(name))));
         parts.extend(model.options.exposure.as_ref().map(|name| format!("That is multiplied by {}.\n", escaped(name))));
     }
     parts.extend(crate::omission(model).map(|note| escaped(&note) + "\n"));

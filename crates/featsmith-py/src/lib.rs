@@ -80,13 +80,13 @@ type Derived<'py> = (String, Bound<'py, PyArray2<f64>>, Option<Vec<f64>>);
 
 /// Works out the history variables of a fit on one partition. They are chosen here unless the context has them.
 #[pyfunction]
-fn dated<'py>(py: Python<'py>, training: &PyTraining, options: &str, is_linear: bool) -> PyResult<Derived<'py>> {
+fn dated<'py>(py: Python<'py>, training: &PyTraining, options: &str) -> PyResult<Derived<'py>> {
     let (history, values, weights) = detached(py, || {
         let (options, context) = options_and_context(options)?;
         let training = training.borrowed();
         options.check()?;
         let control = Control::new(Some(1), None, None)?;
-        let dated = control.parallel(|| Dated::new(training, &options, &context, is_linear, &control.watch))?;
+        let dated = control.parallel(|| Dated::new(training, &options, &context, &control.watch))?;
         let dated = dated.ok_or_else(|| featsmith::Error::Usage("history variables need a time".to_owned()))?;
         let derived = dated.table.columns()[training.table.columns().len()..].iter();
         let values =

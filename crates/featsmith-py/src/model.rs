@@ -178,17 +178,21 @@ impl PyModel {
         self.0.fit_record().to_string()
     }
 
-    /// The rates that a caller's learner is fitted to on some rows of the training table, and their exposures.
-    fn rates(&self, py: Python<'_>, training: &PyTraining, rows: RowIndices) -> PyResult<(Vec<f64>, Option<Vec<f64>>)> {
+    /// What a caller's learner is fitted to on some rows of the training table, less any offset and for one unit of
+    /// exposure. Beside that are the exposures.
+    fn rates(&self, py: Python<'_>, training: &PyTraining, rows: RowIndices) -> PyResult<(Vec<f64>, Vec<f64>)> {
         let training = training.borrowed();
         let rows = rows.as_array().to_vec();
         let rates = || {
+            let dated = Dated::of_model(training, &self.0)?;
+            let training = dated.as_ref().map_or(training, |dated| dated.training(training));
             let adjustments = self.0.adjustments(&training.table.take(&rows))?;
             let target = self.0.target.encode(&training.target.take(&rows))?;
-            Ok((
-                adjustments.fitted_target(self.0.objective()?.link(), target).column(0),
-                adjustments.fitted_weights(None),
-            ))
+            // A row that serves only as history has no weight.
+            let counts = |&row: &u32| f64::from(training.weights.is_none_or(|weights| weights[row as usize] > 0.0));
+            let counts: Vec<f64> = rows.iter().map(counts).collect();
+            let rates = adjustments.fitted_target(self.0.objective()?.link(), target).column(0);
+            Ok((rates, adjustments.fitted_weights(Some(&counts)).unwrap_or(counts)))
         };
         detached(py, rates)
     }

@@ -33,10 +33,16 @@ impl PlanBuilder<'_> {
             }
             self.link(linear.link, sums)
         } else if let Some(Fitted::Tree(tree)) = &model.learner {
-            match &model.blend {
+            let mut answers = match &model.blend {
                 Some(blend) => self.blended(blend, tree, features),
                 None => self.tree(tree, features),
+            };
+            if let Some(offset) = self.adjustment(SetAside::Offset) {
+                let expr = self.step(Phase::Learner, "beyond_base", String::new(), answers.remove(0));
+                let beyond_base = Value { expr, range: Range::between(f64::MIN, f64::MAX) };
+                answers = vec![self.apply(Op::Add, vec![beyond_base, offset]).expr];
             }
+            answers
         } else {
             return;
         };

@@ -117,7 +117,7 @@ impl Basis {
 
     #[inline(always)]
     fn totals_with<const CORNERS: usize>(&self, values: &[f64]) -> Vec<f64> {
-        let mut lanes = Lanes::<CORNERS>::new(self.slots);
+        let mut lanes = Lanes::<CORNERS>::new(self.slots, values.len());
         let mut totals = vec![0.0; self.slots];
         for (row, ((first, weights), &value)) in self.entries::<CORNERS>(0).zip(values).enumerate() {
             lanes.add(row, first, weights, value);
@@ -210,7 +210,7 @@ impl Basis {
     /// Its own corners share one vector register.
     #[inline(always)]
     fn cross_with<const OWN: usize, const OTHERS: usize>(&self, other: &Self, curvatures: &[f64]) -> Matrix {
-        let mut lanes = Lanes::<OWN>::new(self.slots * other.slots);
+        let mut lanes = Lanes::<OWN>::new(self.slots * other.slots, curvatures.len());
         let strides: [usize; OTHERS] = std::array::from_fn(|k| other.corners[k] * self.slots);
         let rows = self.entries::<OWN>(0).zip(other.entries::<OTHERS>(0)).zip(curvatures).enumerate();
         for (row, (((own, weights), (first, others)), &curvature)) in rows {
@@ -232,7 +232,7 @@ impl Basis {
     /// All four products of two curves' corners share one vector register.
     #[inline(always)]
     fn cross_curves(&self, other: &Self, curvatures: &[f64]) -> Matrix {
-        let mut lanes = Lanes::<4>::new(self.slots * other.slots);
+        let mut lanes = Lanes::<4>::new(self.slots * other.slots, curvatures.len());
         let rows = self.entries::<2>(0).zip(other.entries::<2>(0)).zip(curvatures).enumerate();
         for (row, (((own, [a, b]), (first, [c, d])), &curvature)) in rows {
             lanes.add(row, first * self.slots + own, [a * c, b * c, a * d, b * d], curvature);
@@ -256,8 +256,9 @@ struct Lanes<const LANES: usize> {
 
 impl<const LANES: usize> Lanes<LANES> {
     #[inline(always)]
-    fn new(cells: usize) -> Self {
-        let copies = if COPIES * cells * size_of::<[f64; LANES]>() <= CACHE { COPIES } else { 1 };
+    fn new(cells: usize, rows: usize) -> Self {
+        let are_copies_cheap = COPIES * cells * size_of::<[f64; LANES]>() <= CACHE && COPIES * cells <= rows / 4;
+        let copies = if are_copies_cheap { COPIES } else { 1 };
         Self { cells, mask: copies - 1, copies: vec![[0.0; LANES]; copies * cells] }
     }
 

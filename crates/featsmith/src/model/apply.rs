@@ -249,15 +249,15 @@ impl Model {
             Some(Fitted::Linear(linear)) => {
                 let predictors = linear.predictors(&inputs);
                 self.mark_clamped(&predictors, clamped);
-                linear.link.predict(predictors, self.clamp(), adjustments.offsets())
+                let mut predictions = linear.link.predict(predictors, self.clamp(), adjustments.offsets());
+                adjustments.expose(predictions.values_mut());
+                return predictions;
             }
             Some(other) if other.stays_scaled() => other.predict(&self.representation.scaled(inputs)),
             Some(other) => other.predict(&inputs),
             None => unreachable!("a model without a learner has been refused"),
         };
-        let mut predictions = self.weighed(of_learner, &self.readable_predictions(&features));
-        adjustments.expose(predictions.values_mut());
-        predictions
+        self.completed(of_learner, &self.readable_predictions(&features), &adjustments)
     }
 
     /// Marks as `clamped` the rows whose linear predictor lies beyond its usual bounds.

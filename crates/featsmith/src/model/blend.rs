@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Limits, Model};
 use crate::Result;
 use crate::linear::Linear;
+use crate::objective::{Adjustments, Link};
 use crate::table::{Matrix, Table};
 
 /// What a prediction is made of, beside the learner's own.
@@ -35,21 +36,21 @@ impl Model {
         readable.link.predict(readable.predictors(features), limits.in_force(self.options.clip), None)
     }
 
-    /// The learner's predictions, weighed against the `readable` ones if it is a blend.
-    pub(super) fn weighed(&self, of_learner: Matrix, readable: &Matrix) -> Matrix {
-        match &self.blend {
+    /// The predictions of a learner that is not linear: weighed against the `readable` ones if it is a blend, and with
+    /// the exposures and offsets of which both know nothing. It only has an offset under the identity.
+    pub(super) fn completed(&self, of_learner: Matrix, readable: &Matrix, adjustments: &Adjustments) -> Matrix {
+        let weighed = match &self.blend {
             Some(blend) => blended(blend.learner_share, &of_learner, readable),
             None => of_learner,
-        }
+        };
+        adjustments.to_totals(Link::Identity, weighed)
     }
 
     /// Turns what a caller's learner gives for a table's rows into predictions. `readable` has the last columns of
     /// [`super::Output::Unblended`].
     pub fn complete(&self, table: &Table, mut of_learner: Matrix, readable: &Matrix) -> Result<Matrix> {
         self.objective()?.link().admit(of_learner.values_mut());
-        let mut predictions = self.weighed(of_learner, readable);
-        self.adjustments(table)?.expose(predictions.values_mut());
-        Ok(predictions)
+        Ok(self.completed(of_learner, readable, &self.adjustments(table)?))
     }
 
     pub(super) fn has_valid_blend(&self) -> bool {
@@ -58,7 +59,6 @@ impl Model {
                 && readable.is_valid(self.features().len(), self.target.width())
                 && [limits.of_predictor, limits.of_target].into_iter().flatten().all(|(low, high)| low <= high)
                 && self.linear().is_none()
-                && self.options.offset.is_none()
         })
     }
 }

@@ -1,9 +1,17 @@
-//! Where the time of a search goes. Only a build with the `ablation` feature measures it, for `benchmarks/speed.py`.
+//! Where the time of a search goes. It is measured for `benchmarks/speed.py`.
+
+use std::sync::LazyLock;
+
+/// Only a build with the `ablation` feature measures, and only if `FEATSMITH_STAGES` is set.
+fn is_running() -> bool {
+    static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("FEATSMITH_STAGES").is_some());
+    cfg!(feature = "ablation") && *IS_WANTED
+}
 
 /// Runs `job`, and counts its time toward `stage`, less that of the stages within it. That is exact on one thread.
 #[inline(always)]
 pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
-    if !cfg!(feature = "ablation") {
+    if !is_running() {
         return job();
     }
     let outer = measuring::enter(stage);
@@ -14,7 +22,7 @@ pub(super) fn timed<T>(stage: &'static str, job: impl FnOnce() -> T) -> T {
 
 /// The seconds since the last call, as a JSON object.
 pub(super) fn reading() -> Option<String> {
-    cfg!(feature = "ablation").then(measuring::take)
+    is_running().then(measuring::take)
 }
 
 mod measuring {

@@ -36,14 +36,7 @@ pub struct Dated {
 
 impl Dated {
     /// `None` without a `time`. Once `watch` stops, only the variables that the fit cannot do without are worked out.
-    /// `is_linear` says whether the learner is the native linear one.
-    pub fn new(
-        training: Training,
-        options: &Options,
-        context: &FitContext,
-        is_linear: bool,
-        watch: &Watch,
-    ) -> Result<Option<Self>> {
+    pub fn new(training: Training, options: &Options, context: &FitContext, watch: &Watch) -> Result<Option<Self>> {
         let Some(time) = &options.time else { return Ok(None) };
         // This checks the lengths and the weights.
         CountedRows::new(training, options.count_weights)?;
@@ -55,7 +48,7 @@ impl Dated {
         let whole = training.table.with([target.clone()])?;
         let counts = |row: u32| training.weights.is_none_or(|weights| weights[row as usize] > 0.0);
         let options = with_series_as_categories(options);
-        let chooses_base = is_linear && may_have_base(&options, context, target);
+        let chooses_base = may_have_base(&options, context, target);
         let mut survey = match &context.history {
             Some(settled) => {
                 Survey::under(&History { target: target.name.clone(), ..settled.clone() }, &whole, &counts)?
@@ -128,7 +121,7 @@ impl Dated {
     pub fn of_model(training: Training, model: &Model) -> Result<Option<Self>> {
         let history = model.schema.history.as_deref().cloned();
         let context = FitContext { history, ..FitContext::from(model.facts) };
-        Self::new(training, &model.settings(), &context, false, &Watch::default())
+        Self::new(training, &model.settings(), &context, &Watch::default())
     }
 
     /// What the fit reads.

@@ -35,7 +35,7 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
     let training = cleaned.as_ref().map_or(training, |cleaned| cleaned.training(training));
     let wrong_targets = cleaned.as_ref().map_or(&[][..], |cleaned| &cleaned.wrong.values);
 
-    let dated = add_history(training, options, context, &control, hooks)?;
+    let dated = control.parallel(|| Dated::new(training, options, context, &control.watch.share(HISTORY_SHARE)))?;
     let training = dated.as_ref().map_or(training, |dated| dated.training(training));
     let options = dated.as_ref().map_or(options, |dated| &dated.options);
     let context = dated.as_ref().map_or(context, |dated| &dated.context);
@@ -47,7 +47,7 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
     let context = linked.as_ref().map_or(context, |linked| &linked.context);
 
     let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, context, &control, hooks)?;
-    if let Some(dated) = &dated {
+    if let Some(dated) = dated.as_ref().filter(|_| hooks.has_linear_learner(options)) {
         yield_to_naive_forecast(&mut fit, dated, training, &rows, &control, hooks)?;
     }
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
@@ -87,19 +87,6 @@ fn check_learner(options: &Options, hooks: Hooks) -> Result<()> {
         return Err(Error::Usage(format!("a monotonic constraint needs the learner `linear` or `lasso`; {why}")));
     }
     Ok(())
-}
-
-/// `None` without a `time`.
-fn add_history(
-    training: Training,
-    options: &Options,
-    context: &FitContext,
-    control: &Control,
-    hooks: Hooks,
-) -> Result<Option<Dated>> {
-    let is_linear = hooks.has_linear_learner(options);
-    let watch = &control.watch;
-    control.parallel(|| Dated::new(training, options, context, is_linear, &watch.share(HISTORY_SHARE)))
 }
 
 /// A sample also takes the place of a long table that there was no time to read.
@@ -142,7 +129,7 @@ fn fit_whole(
     Ok(fit)
 }
 
-/// A model that loses to a naive forecast on its folds does not ship. That forecast does, unless a stop comes first.
+/// A linear model that loses to a naive forecast on its folds does not ship. That forecast does, unless a stop comes first.
 fn yield_to_naive_forecast(
     fit: &mut Fit,
     dated: &Dated,

@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::gather;
 use crate::memory::claim;
+use crate::vector::{add_scaled, dot, vectorised};
+
+/// The most rows or columns of a thin product, and the most multiplications of a tiny one.
+const THIN: usize = 3;
+const TINY: usize = 500;
 
 /// `f64` values, one column after another.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -161,13 +166,38 @@ impl Matrix {
     pub fn cross(&self, other: &Self) -> Self {
         assert!(self.rows == other.rows);
         let mut out = Self::zeros(self.width, other.width);
-        out.multiply(1.0, self.as_transposed_operand(), other, 0.0);
+        if is_thin(self.width, self.rows, other.width) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for column in 0..other.width {
+                        for (row, product) in out.column_mut(column).iter_mut().enumerate() {
+                            *product = dot(self.column(row), other.column(column));
+                        }
+                    }
+                },
+            );
+        } else {
+            out.multiply(1.0, self.as_transposed_operand(), other, 0.0);
+        }
         out
     }
 
     /// `self += factor · a · b`, where `self` and `a` may be greater than they need be: their upper left corners serve.
     pub fn add_product(&mut self, factor: f64, a: &Self, b: &Self) {
-        self.multiply(factor, a.as_operand(), b, 1.0);
+        if !is_thin(a.rows.min(self.rows), b.rows, b.width) && b.rows > THIN {
+            return self.multiply(factor, a.as_operand(), b, 1.0);
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for column in 0..b.width {
+                    for (inner, &value) in b.column(column).iter().enumerate() {
+                        add_scaled(self.column_mut(column), factor * value, a.column(inner));
+                    }
+                }
+            },
+        );
     }
 
     fn as_operand(&self) -> LeftOperand<'_> {
@@ -218,6 +248,11 @@ impl Matrix {
     }
 }
 
+/// Whether a product uses its values too seldom to pay for the library's copies of them.
+fn is_thin(rows: usize, inner: usize, columns: usize) -> bool {
+    rows.min(columns) <= THIN || rows * inner * columns <= TINY
+}
+
 /// A matrix or its transpose, as the left side of a product.
 struct LeftOperand<'a> {
     matrix: &'a Matrix,
@@ -227,4 +262,25 @@ struct LeftOperand<'a> {
     row_stride: isize,
     /// The same for columns.
     column_stride: isize,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_of_every_shape_equal_their_sums() {
+        let whole = |rows, width| Matrix::from_fn(rows, width, |row, column| ((3 * row + 5 * column) % 7) as f64 - 3.0);
+        for (rows, inner, columns) in
+            [(40, 40, 1), (2, 30, 30), (40, 2, 40), (5, 5, 5), (20, 21, 22), (0, 4, 4), (4, 0, 4)]
+        {
+            let (a, b) = (whole(rows, inner), whole(inner, columns));
+            let entry = |row, column| (0..inner).map(|k| a.at(row, k) * b.at(k, column)).sum();
+            let expected = Matrix::from_fn(rows, columns, entry);
+            assert_eq!(a.transposed().cross(&b), expected);
+            let mut found = Matrix::zeros(rows, columns);
+            found.add_product(1.0, &whole(rows + 2, inner + 2), &b);
+            assert_eq!(found, expected);
+        }
+    }
 }

@@ -58,7 +58,8 @@ pub(super) fn find(
         let negatives = Bits::of(labels, |&label| label != class);
         let by_label = RowsByLabel { positives, negatives };
         let total = by_label.total();
-        OneVsRest { survey, columns, rows: labels.len(), lengths: &lengths, labels: by_label, total }
+        let steps = labels.iter().map(|&label| 1 | u32::from(label == class) << 16).collect();
+        OneVsRest { survey, columns, rows: labels.len(), lengths: &lengths, labels: by_label, total, steps }
     });
     if tasks[0].total.positives == 0 || tasks[0].total.negatives == 0 {
         return Vec::new();

@@ -91,6 +91,8 @@ pub(super) struct OneVsRest<'a> {
     pub lengths: &'a SequenceLengths,
     pub labels: RowsByLabel,
     pub total: LabelTally,
+    /// What each row adds to a word that counts rows in its lower 16 bits, and positive rows above them.
+    pub steps: Vec<u32>,
 }
 
 impl OneVsRest<'_> {

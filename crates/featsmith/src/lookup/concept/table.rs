@@ -7,6 +7,7 @@ use super::factor::{Factor, FactorForm};
 use super::one_vs_rest::{LabelTally, OneVsRest};
 use super::{Bits, DISCOUNT, keep_best};
 use crate::sorting::SortByNumber;
+use crate::vector::vectorised;
 
 /// The most columns in a table.
 const MOST_COLUMNS: usize = 6;
@@ -53,9 +54,15 @@ fn keys(task: &OneVsRest, columns: &[usize]) -> (Vec<u16>, usize) {
     let mut keys = vec![0u16; task.rows];
     let mut count = 1;
     for column in columns.iter().map(|&column| task.columns[column]) {
-        for (key, &position) in keys.iter_mut().zip(&column.fine) {
-            *key = key.wrapping_mul(column.width as u16).wrapping_add(position.into());
-        }
+        let width = column.width as u16;
+        vectorised(
+            #[inline(always)]
+            || {
+                for (key, &position) in keys.iter_mut().zip(&column.fine) {
+                    *key = key.wrapping_mul(width).wrapping_add(position.into());
+                }
+            },
+        );
         count *= column.width;
     }
     (keys, count)
@@ -63,12 +70,14 @@ fn keys(task: &OneVsRest, columns: &[usize]) -> (Vec<u16>, usize) {
 
 /// The tally of each of `count` cells on some rows.
 fn tallies(task: &OneVsRest, keys: &[u16], count: usize, rows: impl Iterator<Item = usize>) -> Vec<LabelTally> {
-    let mut counts = vec![[0u16; 2]; count];
+    let mut counts = vec![0u32; count];
     for row in rows {
-        counts[usize::from(keys[row])][usize::from(task.labels.positives.has(row))] += 1;
+        counts[usize::from(keys[row])] += task.steps[row];
     }
-    let tally =
-        |[negatives, positives]: [u16; 2]| LabelTally { positives: positives.into(), negatives: negatives.into() };
+    let tally = |count: u32| {
+        let positives = (count >> 16) as usize;
+        LabelTally { positives, negatives: (count & 0xffff) as usize - positives }
+    };
     counts.into_iter().map(tally).collect()
 }
 

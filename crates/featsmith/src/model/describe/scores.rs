@@ -92,9 +92,9 @@ impl Model {
         let lead = self.evidence.lead();
         if let Some((readable, blended)) = lead.readable.zip(lead.validation).filter(|_| !self.features().is_empty()) {
             let title = self.metric_title(&lead.metric);
-            let gain = score_text("", blended - readable);
+            let gain = number_text(stats::round_digits(blended - readable, 2));
             sentences.push(if blended > readable && percent > 0.0 {
-                format!("The learner improves the {title} by {gain}, which is the price of readability.")
+                format!("The learner improves {title} by {gain}, which is the price of readability.")
             } else {
                 "The learner adds nothing, so the readable model costs no accuracy.".to_owned()
             });

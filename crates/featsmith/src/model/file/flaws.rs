@@ -45,7 +45,10 @@ impl Model {
 
     fn has_valid_offset(&self) -> bool {
         let Some(name) = &self.options.offset else { return true };
-        let takes_offset = self.learner.is_none() || self.linear().is_some_and(|linear| linear.intercepts.len() == 1);
+        let takes_offset = match self.linear() {
+            Some(linear) => linear.intercepts.len() == 1,
+            None => self.learner.is_none() || self.target.task().is_regression(),
+        };
         self.has_number_column(name, SetAside::Offset) && takes_offset
     }
 

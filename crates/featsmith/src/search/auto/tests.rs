@@ -197,7 +197,7 @@ fn a_fold_may_not_read_a_lag_that_only_later_rows_asked_for() {
     let training = Training::new(&table, &target);
     let options = Options { time: Some("at".to_owned()), ..Options::default() };
     let watch = Watch::default();
-    let dated = Dated::new(training, &options, &FitContext::default(), true, &watch).unwrap().unwrap();
+    let dated = Dated::new(training, &options, &FitContext::default(), &watch).unwrap().unwrap();
     let training = dated.training(training);
     let rows = CountedRows::new(training, false).unwrap().all(0);
     let problem = Problem::new(training, rows, &dated.options, &dated.context, None, &watch).unwrap();
