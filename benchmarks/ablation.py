@@ -6,16 +6,14 @@ python benchmarks/ablation.py DATA
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import Store, folds_for, split
+from common import Store, command_line, folds_for, show, split
 from legible import cancelling_pairs, turns_of_curves
 from suites import evaluate
 
@@ -26,7 +24,7 @@ NUMBERS = """housing concrete airfoil abalone 522_pm10 enc used_corolla west_rox
 CLASSES = """heloc coupon polish_bankruptcy credit_default fetal_health vehicle segment car monk2
     gametes_3way_20atts_h02""".split()
 
-COUNTS = ["cells", "turns", "cancelling"]
+COUNTS = {"cells": "values", "turns": "turns", "cancelling": "cancelling pairs"}
 
 # Changes to `Config` in search/auto/config.rs.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -88,24 +86,24 @@ def with_error(differences: pd.Series[float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, metavar="PART")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store("ablation")
     whole = results(args.data, {}, args.splits, store)
     if results(args.data, VARIANTS["rounds"], args.splits, store).score.equals(whole.score):
         raise SystemExit(f"nothing changes: build with the ablation feature, and delete {store.path}")
-    print(f"R² {whole.score[NUMBERS].mean():.4f}, log loss {whole.log_loss[CLASSES].mean():.4f}")
-    print("| Without | R² | Log loss | Features | Values | Turns | Cancelling pairs |")
+    numbers, classes = whole.score[NUMBERS].mean(), whole.log_loss[CLASSES].mean()
+    print(f"The whole search has an R² of {numbers:.3f} and a log loss of {classes:.3f}.\n")
+    rows = []
     for part in args.only or VARIANTS:
         without = results(args.data, VARIANTS[part], args.splits, store)
         change = without - whole
-        scores = f"{with_error(change.score[NUMBERS])} | {with_error(change.log_loss[CLASSES])}"
-        counts = " | ".join(f"{without[count].sum() / whole[count].sum() - 1:+.0%}" for count in COUNTS)
-        print(f"| {part} | {scores} | {change.features.mean():+.1f} | {counts} |", flush=True)
+        scores = {"R²": with_error(change.score[NUMBERS]), "log loss": with_error(change.log_loss[CLASSES])}
+        counts = {title: f"{without[name].sum() / whole[name].sum() - 1:+.0%}" for name, title in COUNTS.items()}
+        rows.append({"without": part} | scores | {"features": f"{change.features.mean():+.1f}"} | counts)
+    show(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

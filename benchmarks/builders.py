@@ -8,18 +8,16 @@ Operon runs by the wall clock, so leave it a core.
 
 from __future__ import annotations
 
-import argparse
 import json
 import subprocess
 import sys
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from builder_peers import PEERS
-from common import SUITES, Store, folds_for, load, split
+from common import SUITES, Store, command_line, folds_for, load, show, split
 
 NEEDS_OLD_PYTHON = ("autofeat", "openfe")
 # The most rows and columns of a set on which a slow peer runs.
@@ -78,28 +76,26 @@ def duels(table: pd.DataFrame) -> pd.DataFrame:
             "sets": len(rows),
             "its R²": rows.score.mean(),
             "our R²": rows.score_own.mean(),
-            "we lead": int((rows.score_own > rows.score).sum()),
+            "we lead on": int((rows.score_own > rows.score).sum()),
             "its seconds": rows.seconds.median(),
-            "times faster": (rows.seconds / rows.seconds_own).median(),
+            "its time over ours": (rows.seconds / rows.seconds_own).median(),
             "its size": rows["size"].median(),
             "our size": rows.size_own.median(),
-            "worst": f"{worst.set} {worst.score_own - worst.score:+.3f}",
+            "our worst set": f"`{worst.set}` {worst.score_own - worst.score:+.3f}",
         }
 
-    parts = pd.concat([both, both.assign(suite="both")]).groupby(["suite", "tool"], sort=False)
-    return pd.DataFrame.from_dict({key: duel(rows) for key, rows in parts}, orient="index").sort_index()
+    parts = both.groupby("tool", sort=False)
+    return pd.DataFrame.from_dict({tool: duel(rows) for tool, rows in parts}, orient="index").rename_axis("peer")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("--tools", nargs="+", choices=["featsmith", *PEERS], default=["featsmith", *PEERS])
     parser.add_argument("--old-python", default=sys.executable, help="a Python with autofeat and OpenFE")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     table = results(args.data, args.tools, args.old_python)
     if "featsmith" in args.tools and len(args.tools) > 1:
-        print(duels(table).round(3).to_string())
+        show(duels(table))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-"""What the benchmark runners share: the data sets, their splits, and a store that lets a run resume."""
+"""What the benchmark runners share: the data sets, their splits, and a store that lets a run resume, and its tables."""
 
 from __future__ import annotations
 
+import argparse
 import json
 import resource
 import subprocess
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -39,9 +41,51 @@ SUITES = {
 WITH_ENTITIES = ["airfoil", "concrete", "coupon", "housing"]
 
 
+def command_line(description: str | None, *, reads_data: bool = True) -> argparse.ArgumentParser:
+    """Return a runner's parser, and silence the warnings of its fits."""
+    warnings.simplefilter("ignore")
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    if reads_data:
+        parser.add_argument("data", type=Path, help="the folder with the data sets")
+    return parser
+
+
+def show(table: pd.DataFrame, digits: int = 3) -> None:
+    """Print a table in Markdown, with any named index as its first columns."""
+
+    def texts(column: pd.Series[Any]) -> pd.Series[str]:
+        is_count = pd.api.types.is_numeric_dtype(column) and (column.dropna().astype(float) % 1 == 0).all()
+        return column.astype(object).map(lambda cell: cell_text(cell, 0 if is_count else digits))
+
+    table = table.reset_index(drop=not any(table.index.names))
+    print(table.apply(texts).to_markdown(index=False, disable_numparse=True), end="\n\n", flush=True)
+
+
+def cell_text(cell: Any, digits: int) -> str:
+    """Return a cell of a table. A number has so many decimals, or fewer if it is large."""
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if isinstance(cell, str):
+        return cell
+    most = digits if abs(cell) < 1 else 2 if abs(cell) < 10 else 1 if abs(cell) < 100 else 0
+    return f"{cell:,.{min(digits, most)}f}"
+
+
+def with_summary(table: pd.DataFrame, *statistics: str) -> pd.DataFrame:
+    """Return the table with a last row for each of these statistics, such as `mean`."""
+    return pd.concat([table, table.agg(list(statistics))]).rename_axis(table.index.name)
+
+
 def folds_for(name: str) -> dict[str, Any]:
     """Return the arguments that tell a fit that a set's test rows are a random draw, where it would not assume so."""
     return {"cv": "shuffled"} if name in WITH_ENTITIES else {}
+
+
+def has_classes(name: str) -> bool:
+    """Tell whether a set of the suites above has classes."""
+    return name in SUITES["classification"] + SUITES["modern-classes"]
 
 
 @cache
@@ -95,7 +139,7 @@ def timed(job: Callable[[], Any]) -> tuple[Any, float]:
 
 def run_example(name: str, text: str) -> str:
     """Build and run one of the engine's examples on the given input, and return its output."""
-    command = ["cargo", "run", "--release", "--quiet", "--example", name]
+    command = ["cargo", "run", "--release", "--quiet", "--features", "featsmith/ablation", "--example", name]
     return subprocess.run(
         command, input=text, stdout=subprocess.PIPE, text=True, check=True, cwd=RUNS.parents[1]
     ).stdout

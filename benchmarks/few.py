@@ -6,8 +6,6 @@ python benchmarks/few.py DATA speed                # against scikit-learn's Lass
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, folds_for, split, timed
+from common import Store, command_line, folds_for, show, split, timed
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoLarsCV
 from sklearn.neighbors import KNeighborsRegressor
@@ -102,16 +100,14 @@ def speed(data: Path, name: str, seeds: int) -> dict[str, Any]:
 
 def main() -> None:
     studies = {study.__name__: study for study in (accuracy, speed)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("study", choices=studies, nargs="?", default="accuracy")
     parser.add_argument("--only", nargs="+", choices=TARGETS, default=list(TARGETS), metavar="SET")
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     with threadpool_limits(1):
         rows = {name: studies[args.study](args.data, name, args.seeds) for name in args.only}
-    print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
+    show(pd.DataFrame.from_dict(rows, orient="index").rename_axis("set"))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,6 @@ python benchmarks/few_paper.py DATA --parts survival growth
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, encoder, folds_for, split, timed
+from common import Store, command_line, encoder, folds_for, split, timed
 from few import PEERS, multiple
 from few_paper_report import draw_problems, draw_survival, report_growth, report_problems, report_survival
 from sklearn.compose import TransformedTargetRegressor
@@ -106,15 +104,13 @@ def growth() -> pd.DataFrame:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parts = ["problems", "survival", "growth"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS, help="only measure these")
     parser.add_argument("--trials", type=int, default=30, help="the most trials")
     parser.add_argument("--plots", type=Path, metavar="FOLDER", help="where to draw the plots")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     with threadpool_limits(1):
         if "problems" in args.parts:
             table = problems(args.data, args.columns, args.trials)

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from common import show
 from scipy import stats
 
 PAIRS = [("few", "raw"), ("poly", "raw"), ("few", "poly"), ("auto", "raw"), ("auto", "few")]
@@ -54,41 +55,49 @@ def anova(ranks: pd.DataFrame) -> dict[str, float]:
 
 
 def report_problems(table: pd.DataFrame) -> None:
-    print(
-        table.pivot_table("score", ["learner", "column"], "set", "median", sort=False).sort_index().round(3).to_string()
-    )
-    print("\nCPU minutes", (table.groupby("column").seconds.sum() / 60).round(1).to_dict())
+    """Print the paper's tables 2 and 3."""
     tests = rank_sum_tests(table)
-    shown = tests.assign(p=[f"{'-.+'[sign + 1]} {p:.4f}" for sign, p in zip(tests.sign, tests.p, strict=True)])
-    print("\nTable 2: + is better and - worse, at p < .05")
-    print(shown.pivot_table("p", ["learner", "pair"], "set", "first", sort=False).sort_index().to_string(na_rep=""))
-    tally = tests.groupby(["pair", "learner"]).sign.agg(lambda signs: f"+{(signs > 0).sum()} -{(signs < 0).sum()}")
-    print(tally.unstack().to_string())
-    for title, part in ("the paper's columns", table[table.column != "auto"]), ("with auto", table):
-        ranks = mean_ranks(part)
-        print(f"\nTable 3, {title}: ANOVA p", {by: f"{p:.1e}" for by, p in anova(ranks).items()})
-        print(ranks.pivot_table("rank", "column", "learner", margins=True).round(1).to_string())
-        groups = {column: rows["rank"] for column, rows in ranks.groupby("column")}
-        tukey, names = stats.tukey_hsd(*groups.values()), list(groups)
-        low, high = tukey.confidence_interval()
-        for a, b in (pair for pair in PAIRS if set(pair) <= set(names)):
-            at = names.index(a), names.index(b)
-            print(f"{a} - {b}: {tukey.statistic[at]:.2f} ({low[at]:.2f} to {high[at]:.2f}), p = {tukey.pvalue[at]:.4f}")
+    by_pair = tests.groupby(["pair", "learner"], sort=False).sign
+    show(by_pair.agg(lambda signs: f"+{(signs > 0).sum()} −{(signs < 0).sum()} of {len(signs)}").unstack())
+    ranks = mean_ranks(table[table.column != "auto"])
+    show(ranks.pivot_table("rank", "column", "learner", sort=False).rename_axis("mean rank"))
+    chances = anova(ranks)
+    print(f"By ANOVA, p is {chances['learner']:.0e} for the learner and {chances['column']:.0e} for the columns.\n")
+    with_auto = tukey_tests(mean_ranks(table))
+    show(pd.concat([tukey_tests(ranks), with_auto[with_auto.pair.str.startswith("auto")]]), 2)
+
+
+def tukey_tests(ranks: pd.DataFrame) -> pd.DataFrame:
+    groups = {column: rows["rank"] for column, rows in ranks.groupby("column")}
+    tukey, names = stats.tukey_hsd(*groups.values()), list(groups)
+    low, high = tukey.confidence_interval()
+    rows = []
+    for a, b in (pair for pair in PAIRS if set(pair) <= set(names)):
+        at = names.index(a), names.index(b)
+        interval = f"{low[at]:.2f} to {high[at]:.2f}"
+        figures = {"difference in rank": f"{tukey.statistic[at]:.2f}", "95% interval": interval}
+        rows.append({"pair": f"{a} - {b}"} | figures | {"p": f"{tukey.pvalue[at]:.4f}"})
+    return pd.DataFrame(rows)
 
 
 def report_survival(table: pd.DataFrame) -> None:
-    print("\nFigure 2", table.pivot_table("score", ["set", "sel"], "size", "median").round(3).to_string(), sep="\n")
-    for name, rows in table[table["size"] == 3].groupby("set"):
-        by = dict(list(rows.groupby("sel")))
-        p = stats.mannwhitneyu(*(part.score for part in by.values())).pvalue
-        last = {sel: round(float(np.median([curve[-1] for curve in part.diversity])), 3) for sel, part in by.items()}
-        print(f"{name} at 3x: p = {p:.4f}; last diversity {last}")
+    """Compare the two kinds of survival in a population of three times the columns."""
+    rows = []
+    for name, trials in table[table["size"] == 3].groupby("set"):
+        by_survival = dict(list(trials.groupby("sel")))
+        row = {"set": name, "p": stats.mannwhitneyu(*(part.score for part in by_survival.values())).pvalue}
+        for survival, part in by_survival.items():
+            row[f"R², {survival}"] = part.score.median()
+            row[f"last diversity, {survival}"] = np.median([curve[-1] for curve in part.diversity])
+        rows.append(row)
+    show(pd.DataFrame(rows))
 
 
 def report_growth(table: pd.DataFrame) -> None:
-    seconds = table.pivot_table("seconds", ["varied", "sel"], "factor")
+    """Print the power of each size by which the time grows."""
+    seconds = table.pivot_table("seconds", ["sel", "varied"], "factor")
     slopes = np.polyfit(np.log(seconds.columns.to_numpy(float)), np.log(seconds.to_numpy().T), 1)[0]
-    print("\nSection 2.2", seconds.assign(exponent=slopes).round(2).to_string(), sep="\n")
+    show(pd.Series(slopes, seconds.index).unstack().rename_axis("survival"), 2)
 
 
 def boxes(axis: Any, groups: list[Any], positions: Any, colour: str, width: float, label: str) -> None:

@@ -5,18 +5,24 @@ python benchmarks/findings.py DATA
 
 from __future__ import annotations
 
-import argparse
 import json
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import Store, split
+from common import Store, command_line, show, split
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
+
+# Words of a note, and what that note has found.
+FINDINGS = {
+    "entities": "entities",
+    "the errors drift": "a drift",
+    "special": "special values",
+    "left out of": "wrong targets",
+}
 
 
 def findings(data: Path, name: str, has_classes: bool) -> dict[str, Any]:
@@ -34,20 +40,20 @@ def findings(data: Path, name: str, has_classes: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "data", type=Path, help="the folder with the data sets, and an index.csv of their name and task"
-    )
+    parser = command_line(__doc__)
     parser.add_argument("--only", nargs="+", metavar="SET")
     parser.add_argument("--run", default="findings", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store, tasks = Store(args.run), pd.read_csv(args.data / "index.csv", index_col="name").task
+    rows = []
     for name in args.only or tasks.index:
         result = store.get({"set": name}, partial(findings, args.data, name, tasks[name] == "classification"))
-        print(f"{name}: {result['validation']:.3f} reported, {result['test']:.3f} on the test rows", flush=True)
-        for note in result["notes"]:
-            print(f"    {note}")
+        found = [finding for words, finding in FINDINGS.items() if any(words in note for note in result["notes"])]
+        if found:
+            scores = {"reported": result["validation"], "on the test rows": result["test"]}
+            rows.append({"set": name, "found": ", ".join(found)} | scores)
+    show(pd.DataFrame(rows))
+    print(f"The other {len(args.only or tasks) - len(rows)} sets have none of these.")
 
 
 if __name__ == "__main__":

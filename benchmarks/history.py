@@ -7,17 +7,15 @@ python benchmarks/history.py DATA scale
 
 from __future__ import annotations
 
-import argparse
 import multiprocessing
 import resource
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, load, timed, with_categories
+from common import Store, command_line, load, show, timed, with_categories
 from lightgbm import LGBMRegressor
 
 from featsmith import FeatsmithRegressor
@@ -32,6 +30,14 @@ SETS = {
 
 # The weeks of `walmart_weekly` that are known: 21 months, and then up to each of its last four stretches of eight.
 ORIGINS = [92, 111, 119, 127, 135]
+HEADINGS = {
+    "last": "last value",
+    "seasonal": "last season",
+    "lightgbm": "LightGBM",
+    "lightgbm_scaled": "LightGBM, scaled",
+    "score": "featsmith",
+    "features": "its features",
+}
 
 
 class Dated:
@@ -128,28 +134,27 @@ def in_own_process(rows: int, is_dated: bool) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("what", choices=["forecasts", "origins", "scale"])
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=list(SETS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--run", default="history", help="the name under which results are kept")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(f"{arguments.run}-{arguments.what}")
     if arguments.what == "scale":
         cases = [(1_000_000, False), (1_000_000, True), (10_000_000, True)]
         results = [
             store.get({"rows": rows, "time": dated}, partial(in_own_process, rows, dated)) for rows, dated in cases
         ]
-        print(pd.DataFrame(results).round(1).to_string(index=False))
+        show(pd.DataFrame(results).rename(columns={"time": "with `time`"}))
     elif arguments.what == "origins":
         results = [store.get({"weeks": weeks}, partial(from_origin, arguments.data, weeks)) for weeks in ORIGINS]
-        print(pd.DataFrame(results).round(2).to_string(index=False))
+        show(pd.DataFrame(results).rename(columns={"weeks": "weeks known", "covered": "% within its intervals"}))
     else:
         cases = [{"name": name, "seed": seed} for name in arguments.sets for seed in range(arguments.seeds)]
         results = [store.get(case, partial(forecasts, arguments.data, **case)) for case in cases]
-        print(pd.DataFrame(results).drop(columns="seed").groupby("name", sort=False).mean().round(2).to_string())
+        means = pd.DataFrame(results).groupby("name", sort=False).mean().rename_axis("set")
+        show(means[list(HEADINGS)].rename(columns=HEADINGS))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ The parts `gametes` and `rate` need the package scikit-mdr.
 
 from __future__ import annotations
 
-import argparse
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, load, run_example, split, timed
+from common import Store, command_line, load, run_example, show, split, timed
 from concepts import random_tables
 from sklearn.model_selection import train_test_split
 from suites import lightgbm
@@ -105,13 +104,12 @@ def rate(folder: Path) -> None:
     peer = len(pairs) / min(timed(lambda: best_mdr(x, y, pairs))[1] for _ in range(3))
     rows = "\n".join(" ".join(map(str, row)) for row in np.column_stack([x, y]).tolist())
     own = float(run_example("pair_scan", rows))
-    print(f"\npairs a second at {len(x)} rows: featsmith {own:,.0f}, scikit-mdr {peer:,.0f}, ratio {own / peer:,.0f}")
+    print(f"At {len(x):,} rows, one thread scans {own:,.0f} pairs a second, and scikit-mdr {peer:,.0f}.")
 
 
 def main() -> None:
     """Measure what the stores lack, and report."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser = command_line(__doc__)
     parts = ["gametes", "logic", "tables", "rate"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", type=int, default=20, help="draws of the random tables")
@@ -129,7 +127,7 @@ def main() -> None:
         (measure, names, repeats), store = plans[part], Store(f"interactions_{part}")
         records = [store.get({"set": n, "k": k}, partial(measure, n, k)) for n in names for k in range(repeats)]
         means = pd.DataFrame(records).drop(columns="k").groupby("set", sort=False).mean()
-        print(f"\n{means.round(3).to_string(na_rep='')}")
+        show(means.drop(columns="seconds").rename(columns={"named": "share of fits that name the columns"}))
 
 
 if __name__ == "__main__":

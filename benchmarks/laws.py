@@ -8,7 +8,6 @@ stays within 2% of the law plus the noise, also far outside the training range, 
 
 from __future__ import annotations
 
-import argparse
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store
+from common import Store, command_line
 
 from featsmith import FeatsmithRegressor
 
@@ -68,16 +67,17 @@ def recover(number: int, seed: int, **options: Any) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--run", default="laws", help="the name under which results are kept")
     args = parser.parse_args()
     store = Store(args.run)
-    for seed in range(args.seeds):
-        results = [store.get({"law": n, "seed": seed}, partial(recover, n, seed)) for n in range(1, len(LAWS) + 1)]
-        for result in results:
-            print(f"{result['law']:2} {'right' if result['right'] else 'wrong'}  {'; '.join(result['formulas'])[:100]}")
-        print(f"seed {seed}: {sum(result['right'] for result in results)} of {len(results)}")
+    keys = [{"law": number, "seed": seed} for seed in range(args.seeds) for number in range(1, len(LAWS) + 1)]
+    results = [store.get(key, partial(recover, key["law"], key["seed"])) for key in keys]
+    print(f"The law comes back in {sum(result['right'] for result in results)} of {len(results)} fits.\n")
+    for result in results:
+        if not result["right"]:
+            print(f"- Law {result['law']}, seed {result['seed']}: `{'; '.join(result['formulas'])}`")
 
 
 if __name__ == "__main__":

@@ -1,22 +1,20 @@
 """Measure how much the default model gives a reader to take in, and how much of that the rows bear out.
 
-python benchmarks/legible.py DATA --suite modern
-python benchmarks/legible.py DATA --suite generated
+python benchmarks/legible.py DATA
 """
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, folds_for, split
+from common import SUITES, Store, command_line, folds_for, show, split
 from scipy.special import expit
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
@@ -121,42 +119,33 @@ def false_turns(rows: int, has_classes: bool, seed: int) -> dict[str, int]:
     return {"curves": len(found), "false": len(false)}
 
 
-def summary(models: pd.DataFrame) -> str:
-    """Put the figures that the docs quote in one line."""
+def summary(models: pd.DataFrame) -> dict[str, Any]:
     curves = np.array([count for of_model in models.turns for count in of_model.values()])
     ends = np.array([error for of_model in models.ends for error in of_model.values()])
-    return (
-        f"medians: {models.lines.median():.0f} lines, {models.interactions.median():.1f} interactions besides a map; "
-        f"{np.mean(curves <= 2):.1%} of {len(curves)} curves turn at most twice; "
-        f"{models.doubled.map(len).sum()} columns have two features of their own; "
-        f"{np.mean(np.abs(ends) <= 3):.1%} of {len(ends)} ends fit"
-    )
+    return {
+        "median lines of `effects()`": models.lines.median(),
+        "most lines": models.lines.max(),
+        "median interactions besides a map": f"{models.interactions.median():g}",
+        "curves that turn at most twice": f"{np.mean(curves <= 2):.0%}",
+        "ends that fit": f"{np.mean(np.abs(ends) <= 3):.1%}",
+        "columns with two features of their own": models.doubled.map(len).sum(),
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
-    parser.add_argument("--suite", choices=["modern", "modern-classes", "real", "generated"], default="modern")
+    parser = command_line(__doc__)
+    parser.add_argument("--splits", type=int, default=3)
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    store = Store("legible")
-    if args.suite == "generated":
-        keys = [
-            {"rows": rows, "has_classes": has_classes, "seed": seed}
-            for rows in (500, 3000, 20_000)
-            for has_classes in (False, True)
-            for seed in range(6)
-        ]
-        fits = pd.DataFrame(store.get(key, partial(false_turns, **key)) for key in keys)  # type: ignore[arg-type]
-        print(fits.groupby(["rows", "has_classes"])[["curves", "false"]].sum())
-        print(f"{fits.false.sum() / fits.curves.sum():.1%} of {fits.curves.sum()} curves have a false turn")
-        return
-    models = pd.DataFrame(
-        store.get({"set": name, "split": k}, partial(read_set, args.data, name, k))
-        for name in SUITES[args.suite]
-        for k in range(3)
-    )
-    print(models.groupby("set", sort=False)[["lines", "interactions"]].median(), summary(models), sep="\n")
+    store, rows = Store("legible"), []
+    for suite in ("modern", "modern-classes", "real"):
+        cases = product(SUITES[suite], range(args.splits))
+        models = [store.get({"set": name, "split": k}, partial(read_set, args.data, name, k)) for name, k in cases]
+        rows.append({"suite": suite} | summary(pd.DataFrame(models)))
+    show(pd.DataFrame(rows))
+    cases = product((500, 3000, 20_000), (False, True), range(6))
+    keys = [{"rows": length, "has_classes": classes, "seed": seed} for length, classes, seed in cases]
+    fits = pd.DataFrame(store.get(key, partial(false_turns, **key)) for key in keys)
+    print(f"On generated sums of smooth effects, {fits.false.sum()} of {fits.curves.sum()} curves have a false turn.")
 
 
 if __name__ == "__main__":

@@ -6,15 +6,13 @@ python benchmarks/losses.py DATA quantile
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, split, timed
+from common import SUITES, Store, command_line, show, split, timed, with_summary
 from sklearn.metrics import d2_pinball_score, d2_tweedie_score
 
 from featsmith import FeatsmithRegressor
@@ -60,23 +58,25 @@ def coverage(data: Path, name: str, k: int, quantile: float) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("part", choices=["glm", "quantile"])
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--run", default="losses", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store, splits = Store(args.run), range(args.splits)
     if args.part == "glm":
         measure, keys = deviance, [{"name": name, "k": k} for name in GLM for k in splits]
     else:
         measure = coverage
         keys = [{"name": name, "k": k, "quantile": q} for q in QUANTILES for name in SUITES["modern"] for k in splits]
-    table = pd.DataFrame(store.get(key, partial(measure, args.data, **key)) for key in keys).drop(columns="k")
-    groups = [column for column in ("quantile", "name") if column in table]
-    print(table.groupby(groups, sort=False).mean().round(4).to_string())
-    print(table.drop(columns="name").groupby(groups[:-1] or (lambda _: "mean")).mean().round(4).to_string())
+    table = pd.DataFrame(store.get(key, partial(measure, args.data, **key)) for key in keys)
+    if args.part == "glm":
+        headings = {"d2": "on the test rows", "held_out_d2": "reported", "features": "features"}
+        means = table.groupby("name", sort=False)[list(headings)].mean().rename_axis("set")
+        show(with_summary(means.rename(columns=headings), "mean"))
+    else:
+        headings = {"coverage": "share of test rows below", "miss": "mean miss of a set"}
+        show(table.groupby("quantile")[list(headings)].mean().rename(columns=headings))
 
 
 if __name__ == "__main__":

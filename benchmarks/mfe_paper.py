@@ -12,7 +12,6 @@ import argparse
 import re
 import subprocess
 import tempfile
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from typing import Any
 import hint
 import numpy as np
 import pandas as pd
-from common import Store, timed
+from common import Store, command_line, show, timed
 from concepts import NINE, Rows, Task, braille
 from scipy.stats import wilcoxon
 
@@ -92,46 +91,42 @@ def measure(method: str, name: str, seed: int, arguments: argparse.Namespace) ->
     return result
 
 
-def compare(results: pd.DataFrame, field: str, a: str, b: str) -> str:
+def compare(results: pd.DataFrame, field: str, first: str, second: str) -> dict[str, Any]:
     """Describe the paired differences of two methods, with Wilcoxon's two-sided signed-rank test."""
-    pairs = results.pivot(index=["task", "seed"], columns="method", values=field)[[a, b]].dropna().astype(float)
-    gaps = pairs[a] - pairs[b]
-    if not gaps.any():
-        return f"{field}: {a} and {b} do not differ on {len(gaps)} runs"
-    return (
-        f"{field}: {a} {pairs[a].mean():.3f}, {b} {pairs[b].mean():.3f}; higher in {(gaps > 0).sum()} and lower in "
-        f"{(gaps < 0).sum()} of {len(gaps)} runs, p = {wilcoxon(gaps).pvalue:.1e}"
+    pairs = (
+        results.pivot(index=["task", "seed"], columns="method", values=field)[[first, second]].dropna().astype(float)
     )
+    gaps = pairs[first] - pairs[second]
+    return {
+        "measure": field.replace("_", " "),
+        "pair": f"{first}, {second}",
+        "runs": len(gaps),
+        "first": pairs[first].mean(),
+        "second": pairs[second].mean(),
+        "p": f"{wilcoxon(gaps).pvalue:.0e}" if gaps.any() else "",
+    }
 
 
 def report(results: pd.DataFrame) -> None:
-    """Print the accuracies, the generations and the tests of the abstract's claims."""
-    nine = results[results.task != "Braille"]
-    both = pd.concat([nine, nine.assign(task="mean of the nine"), results[results.task == "Braille"]])
-    for field, summary in [
-        ("accuracy", "mean"),
-        ("seconds", "mean"),
-        ("generations", "mean"),
-        ("to_true_subsets", "count"),
-    ]:
-        if field in both:
-            rows = both[both.method.isin(both.dropna(subset=field).method)]
-            table = rows.pivot_table(field, "task", "method", aggfunc=summary, sort=False)
-            print(f"\n{field} ({summary})\n{table.round(3).to_string()}")
-    claims = [("accuracy", *pair) for pair in [*CLAIMS, ("auto", "mdl")]]
+    """Print the accuracies, and the tests of the abstract's claims."""
+    nine, braille = results[results.task != "Braille"], results[results.task == "Braille"]
+    both = pd.concat([nine, nine.assign(task="mean of the nine"), braille])
+    show(both.pivot_table("accuracy", "task", "method", sort=False))
+    claims = [("accuracy", *pair) for pair in CLAIMS]
     claims += [(field, "mdl", "entropy") for field in ("generations", "to_true_subsets")]
-    for title, part in ("The nine concepts", nine), ("Braille", results[results.task == "Braille"]):
-        print(f"\n{title}", *(compare(part, *c) for c in claims if set(c[1:]) <= set(part.method)), sep="\n  ")
+    rows = []
+    for title, part in ("the nine", nine), ("Braille", braille):
+        rows += [{"on": title} | compare(part, *claim) for claim in claims if set(claim[1:]) <= set(part.method)]
+    show(pd.DataFrame(rows))
 
 
 def main() -> None:
     """Measure what the store lacks, and report."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"))
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
     records = []
     for method in arguments.methods:
         store = Store(f"mfe_paper_{method}")

@@ -8,16 +8,14 @@ Kullback-Leibler divergence for a class. Each truth has a variance of 1.
 
 from __future__ import annotations
 
-import argparse
 import itertools
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store
+from common import Store, command_line, show
 from scipy.special import expit, rel_entr
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
@@ -80,19 +78,20 @@ def recover(truth: str, task: str, rows: int, seed: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--run", default="planted", help="the name under which results are kept")
+    parser.add_argument("--by-effect", action="store_true", help="also print the error of each effect")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(args.run)
     results = []
     for truth, task, rows, seed in itertools.product(TRUTHS, ["number", "class"], [400, 3000], range(args.seeds)):
         key = {"truth": truth, "task": task, "rows": rows, "seed": seed}
         results.append(store.get(key, partial(recover, truth, task, rows, seed)))
-    errors = pd.DataFrame(results).pivot_table("error", "truth", ["task", "rows"], sort=False)
-    errors.loc["mean"] = errors.mean()
-    print(errors.round(3).to_string())
+    errors = pd.DataFrame(results).rename(columns={"task": "target"})
+    if args.by_effect:
+        show(errors.pivot_table("error", ["truth", "target"], "rows", sort=False))
+    show(errors.pivot_table("error", "target", "rows", sort=False).rename(columns="from {:,} rows".format))
 
 
 if __name__ == "__main__":

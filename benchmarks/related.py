@@ -1,7 +1,6 @@
 """Measure the search in related tables: its scores, what it finds in noise and in planted tables, and what it costs.
 
 python benchmarks/related.py DATA tasks
-python benchmarks/related.py DATA featuretools
 python benchmarks/related.py DATA shuffled
 python benchmarks/related.py DATA planted
 python benchmarks/related.py DATA scale
@@ -12,11 +11,9 @@ on one thread, from tables in memory to predictions.
 
 from __future__ import annotations
 
-import argparse
 import json
 import multiprocessing
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,13 +21,13 @@ from typing import Any
 import duckdb
 import numpy as np
 import pandas as pd
-from common import Store, timed, with_categories
-from lightgbm import LGBMClassifier, LGBMRegressor
+from common import Store, command_line, show, timed
 from sklearn.metrics import log_loss, r2_score
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor, Related
 
 TASKS = ["f1_position", "icu_death", "retail_churn", "solubility", "stack_return", "student_fail"]
+WITH_CLASSES = ["icu_death", "retail_churn", "stack_return", "student_fail"]
 DEPARTMENTS = ["books", "food", "garden", "games", "music", "shoes", "tools", "toys"]
 FIRST_DAY = pd.Timestamp("2023-01-01")
 
@@ -112,14 +109,6 @@ def deep_features(task: Task) -> pd.DataFrame:
     made, _ = featuretools.dfs(entityset=entities, target_dataframe_name="main", cutoff_time=cutoffs)
     made = made.astype({name: float for name in made if pd.api.types.is_numeric_dtype(made[name])})
     return pd.concat([task.x.drop(columns=[*keys, task.cutoff], errors="ignore"), made.reset_index(drop=True)], axis=1)
-
-
-def with_featuretools(data: Path, name: str, seed: int) -> dict[str, Any]:
-    task = Task(data, name)
-    trees = (LGBMClassifier if task.has_classes else LGBMRegressor)(n_jobs=1, verbose=-1, random_state=seed)
-    score, seconds = timed(lambda: task.score(trees, with_categories(deep_features(task))))
-    ours = own(data, name, seed)
-    return ours | {"its score": score, "its seconds": seconds, "times as long": seconds / ours["seconds"]}
 
 
 def shop(customers: int, orders: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -207,27 +196,33 @@ def scale(customers: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    of_tasks = {"tasks": own, "featuretools": with_featuretools, "shuffled": shuffled}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    of_tasks = {"tasks": own, "shuffled": shuffled}
+    parser = command_line(__doc__)
     parser.add_argument("what", choices=[*of_tasks, "planted", "scale"])
     parser.add_argument("--sets", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--customers", type=int, nargs="+", default=[10_000, 100_000], help="for `scale`")
     parser.add_argument("--run", default="related", help="the name under which results are kept")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(f"{arguments.run}-{arguments.what}")
     if arguments.what == "scale":
         results = [store.get({"customers": count}, partial(scale, count)) for count in arguments.customers]
-        print(pd.DataFrame(results).round(2).to_string(index=False))
+        show(pd.DataFrame(results).rename(columns={"duckdb": "DuckDB's seconds"}))
     elif arguments.what == "planted":
         results = [store.get({"seed": seed}, partial(planted, seed)) for seed in range(arguments.seeds)]
-        print(pd.DataFrame(results).to_string(index=False))
+        others = [result for result in results if not result["alone"]]
+        print(f"Of {len(results)} planted aggregates, {len(results) - len(others)} come back alone.\n")
+        print(*(f"- `{result['planted']}` gives `{result['else']}`" for result in others), sep="\n")
     else:
         cases = [{"name": name, "seed": seed} for name in arguments.sets for seed in range(arguments.seeds)]
         results = [store.get(case, partial(of_tasks[arguments.what], arguments.data, **case)) for case in cases]
-        print(pd.DataFrame(results).drop(columns="seed").groupby("name").mean().round(4).to_string())
+        table = pd.DataFrame(results).drop(columns="seed")
+        if arguments.what == "shuffled":
+            print(f"With the target shuffled, {(table.features > 0).sum()} of {len(table)} fits return a feature.")
+            return
+        means = table.groupby("name").mean().rename_axis("task")
+        means.insert(0, "measure", ["Log loss" if name in WITH_CLASSES else "R²" for name in means.index])
+        show(means)
 
 
 if __name__ == "__main__":

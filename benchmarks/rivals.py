@@ -82,10 +82,11 @@ def lightgbm_tuned(task: Task) -> Any:
 def as_text(task: Task) -> tuple[Task, list[str]]:
     """The task with a word for each missing level, and the columns of text."""
     names = list(task.x.select_dtypes(exclude="number").columns)
-    x, new = (
-        rows.fillna(dict.fromkeys(names, "missing")).astype(dict.fromkeys(names, object)) for rows in (task.x, task.new)
-    )
-    return replace(task, x=x, new=new), names
+
+    def spelled(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(**{name: rows[name].astype(object).fillna("missing").astype(str) for name in names})
+
+    return replace(task, x=spelled(task.x), new=spelled(task.new)), names
 
 
 def catboost(task: Task) -> Any:

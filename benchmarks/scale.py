@@ -6,11 +6,10 @@ python benchmarks/scale.py stream cluster --folder /some/disk     # writes 5 GB 
 
 from __future__ import annotations
 
-import argparse
 import multiprocessing
 import os
-import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -23,7 +22,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store
+from common import Store, command_line, show
 
 from featsmith import FeatsmithRegressor
 
@@ -69,7 +68,7 @@ def fit(tool: str, rows: int, columns: int) -> dict[str, Any]:
     model.fit(x, y)
     seconds, peak = time.perf_counter() - start, memory("VmHWM") - before
     score = model.score(*table(20_000, columns, seed=1))
-    return {"seconds": seconds, "peak MB": peak / MB, "tables": peak / (x.nbytes + y.nbytes), "R²": score}
+    return {"seconds": seconds, "peak MB": peak / MB, "peak in `f64` tables": peak / (x.nbytes + y.nbytes), "R²": score}
 
 
 def sweep(shapes: list[tuple[int, int]], _: Path) -> pd.DataFrame:
@@ -92,7 +91,9 @@ def stream(folder: Path) -> pd.DataFrame:
         file.writelines([header + b"\n", *[body] * copies])
     start, peak = time.perf_counter(), 0.0
     with (folder / "out.csv").open("wb") as out:
-        process = subprocess.Popen(["featsmith", "predict", folder / "model.json", path], stdout=out)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "featsmith", "predict", folder / "model.json", path], stdout=out
+        )
         while process.poll() is None:
             peak = max(peak, memory("VmHWM", process.pid))
             time.sleep(0.05)
@@ -119,10 +120,9 @@ def cluster(folder: Path) -> pd.DataFrame:
             {
                 "fit": name,
                 "seconds": time.perf_counter() - start,
-                "R² × 100": 100 * model.score(test.drop(columns="y"), test.y),
+                "R²": model.score(test.drop(columns="y"), test.y),
             }
         )
-        print(rows[-1], flush=True)
         return model
 
     measure("in memory", whole)
@@ -156,16 +156,13 @@ def main() -> None:
         "stream": stream,
         "cluster": cluster,
     }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--folder", type=Path, help="where to write the temporary files")
     args = parser.parse_args()
-    if "stream" in args.studies and not shutil.which("featsmith"):
-        raise SystemExit("`stream` needs the command featsmith on the PATH")
-    warnings.simplefilter("ignore")
     for study in args.studies:
         with tempfile.TemporaryDirectory(dir=args.folder) as folder:
-            print(f"\n{study}\n{studies[study](Path(folder)).round(3).to_string(index=False, na_rep='')}", flush=True)
+            show(studies[study](Path(folder)))
 
 
 if __name__ == "__main__":

@@ -8,15 +8,13 @@ The lines are those of the rating table without its base, so bands that no train
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, split, timed
+from common import Store, command_line, show, split, timed
 from losses import GLM
 from sklearn.metrics import d2_tweedie_score, roc_auc_score
 
@@ -50,19 +48,16 @@ def tariff(data: Path, name: str, k: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("part", choices=["scorecards", "tariffs"])
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--run", default="scorecards", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(args.run)
     measure, names = (scorecard, CREDIT) if args.part == "scorecards" else (tariff, list(GLM))
     keys = [{"name": name, "k": k} for name in names for k in range(args.splits)]
     table = pd.DataFrame(store.get(key, partial(measure, args.data, **key)) for key in keys)
-    print(table.round(4).to_string(index=False))
-    print(table.drop(columns="k").groupby("name", sort=False).mean().round(4).to_string())
+    show(table.groupby("name", sort=False)[["smooth", "banded", "lines"]].mean().rename_axis("set"), 4)
 
 
 if __name__ == "__main__":

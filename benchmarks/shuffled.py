@@ -5,14 +5,13 @@ python benchmarks/shuffled.py DATA
 
 from __future__ import annotations
 
-import argparse
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, load
+from common import SUITES, Store, command_line, load
 
 from featsmith import FeatsmithRegressor
 
@@ -24,13 +23,12 @@ def claim(data: Path, name: str, seed: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=1)
     args = parser.parse_args()
     store, keys = Store("shuffled"), [{"set": name, "seed": s} for name in SUITES["real"] for s in range(args.seeds)]
     table = pd.DataFrame(store.get(key, partial(claim, args.data, key["set"], key["seed"])) for key in keys)
-    print(f"{(table.features > 0).sum()} of {len(table)} fits returned a feature; largest gain {table.gain.max():.4f}")
+    print(f"With the target shuffled, {(table.features > 0).sum()} of {len(table)} fits return a feature.")
 
 
 if __name__ == "__main__":

@@ -7,17 +7,15 @@ python benchmarks/sign_off.py DATA units
 
 from __future__ import annotations
 
-import argparse
 import ast
 import inspect
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, Store, folds_for, split
+from common import SUITES, Store, command_line, folds_for, show, split, with_summary
 from laws import LAWS, recover
 from lightgbm import LGBMRegressor
 from sklearn.metrics import roc_auc_score
@@ -42,6 +40,16 @@ RISKS = {
 }
 RISKY = {"heloc": "Bad", "credit_default": 1}
 COVERAGE = 0.9
+HEADINGS = {
+    "free_auc": "AUC, free",
+    "held_auc": "AUC, monotonic",
+    "free_wrong": "rows moved the wrong way, free",
+    "held_wrong": "the same, monotonic",
+    "covered": "all rows",
+    "lower_half": "lower half of the predictions",
+    "upper_half": "upper half",
+    "width": "width over LightGBM's",
+}
 
 # Each unit as its powers of these.
 BASES = ("kg", "m", "s", "K", "A", "mol")
@@ -178,18 +186,19 @@ def main() -> None:
         "intervals": (intervals, SUITES["modern"]),
         "units": (units, ["concrete", *(str(number + 1) for number in range(len(LAWS)))]),
     }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("job", choices=list(jobs))
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--run", default="sign-off", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     (measure, names), store = jobs[args.job], Store(args.run)
     keys = [{"job": args.job, "set": name, "split": k} for name in names for k in range(args.splits)]
     results = pd.DataFrame([store.get(key, partial(measure, args.data, key["set"], key["split"])) for key in keys])
     table = results.drop(columns=["job", "split"]).groupby("set", sort=False).mean()
-    print(pd.concat([table, table.mean().to_frame("mean").T]).round(4).to_string())
+    if args.job == "units":
+        print(f"{results.broken.sum()} of {results.features.sum()} features break the units that were given.")
+    else:
+        show(with_summary(table[[name for name in HEADINGS if name in table]].rename(columns=HEADINGS), "mean"))
 
 
 if __name__ == "__main__":

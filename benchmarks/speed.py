@@ -6,11 +6,10 @@ python benchmarks/speed.py DATA stages      # needs: maturin develop --release -
 
 from __future__ import annotations
 
-import argparse
 import json
+import os
 import tempfile
 import timeit
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SUITES, many_classes, run_example, split, timed, with_categories
+from common import SUITES, command_line, many_classes, run_example, show, split, timed, with_categories
 from lightgbm import LGBMRegressor
 from threadpoolctl import threadpool_limits
 
@@ -82,8 +81,9 @@ def threads(data: Path) -> pd.DataFrame:
             jobs = [partial(fit, 1), partial(fit, 2), lambda: list(pool.map(fit, [1, 1]))]
             one, two, pair = np.min([[best(job, 1) for job in jobs] for _ in range(2)], axis=0)
         rows.append({"set": name, "one": one, "two": two, "times faster": one / two, "machine": 2 * one / pair})
-    table = pd.DataFrame(rows).set_index("set")
-    return pd.concat([table, table.agg(["median"])])
+    headings = {"times faster": "two threads, times as fast", "machine": "two separate fits at once"}
+    table = pd.DataFrame(rows)[list(headings)].rename(columns=headings)
+    return table.agg(["min", "median", "max"]).rename_axis("over the modern suites")
 
 
 def transform(data: Path) -> pd.DataFrame:
@@ -127,6 +127,7 @@ def classes(_: Path) -> pd.DataFrame:
 
 def stages(data: Path) -> pd.DataFrame:
     """Give each stage's percentage of a fit on one thread."""
+    os.environ["FEATSMITH_STAGES"] = "1"
     columns = {}
     for name in SETS:
         x, _, y, _ = split(data, name, 0)
@@ -135,22 +136,20 @@ def stages(data: Path) -> pd.DataFrame:
             model.save(path := Path(folder, "model.json"))
             notes = [note["text"] for note in json.loads(path.read_text())["evidence"]["notes"]]
         if not (clock := next((json.loads(note) for note in notes if note.startswith("{")), None)):
-            raise SystemExit("the stages need a build with the `ablation` feature")
+            raise SystemExit("the stages need a build with the `ablation` feature, and a run of their own")
         clock["other"] += seconds - sum(clock.values())
         columns[name] = {stage: 100 * spent / seconds for stage, spent in clock.items()} | {"seconds": seconds}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).rename_axis("stage")
 
 
 def main() -> None:
     studies = {study.__name__: study for study in (interpreter, threads, transform, one_row, classes, stages)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("studies", nargs="+", choices=studies)
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     with threadpool_limits(1):
         for study in args.studies:
-            print(f"\n{study}\n{studies[study](args.data).round(2).to_string()}", flush=True)
+            show(studies[study](args.data), 2)
 
 
 if __name__ == "__main__":

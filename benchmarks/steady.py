@@ -7,13 +7,11 @@ The figure is the share of importance that lies in features whose set of columns
 
 from __future__ import annotations
 
-import argparse
-import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import SUITES, Store, folds_for, split
+from common import SUITES, Store, command_line, folds_for, split
 
 from featsmith import FeatsmithRegressor
 
@@ -34,15 +32,13 @@ def agreement(data: Path, name: str) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("--run", default="steady", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(args.run)
     shares = {name: store.get({"set": name}, partial(agreement, args.data, name))["shared"] for name in SUITES["real"]}
-    print(*(f"{name:35} {share:.2f}" for name, share in shares.items()), sep="\n")
-    print(f"mean {np.mean(list(shares.values())):.3f}")
+    least = min(shares, key=shares.__getitem__)
+    print(f"The mean share is {np.mean(list(shares.values())):.0%}. The least is {shares[least]:.0%}, on `{least}`.")
 
 
 if __name__ == "__main__":

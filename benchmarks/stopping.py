@@ -6,7 +6,6 @@ python benchmarks/stopping.py --tables classes --moments 2 30  # every model at 
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import itertools
 import os
@@ -16,7 +15,6 @@ import sys
 import tempfile
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +23,7 @@ from unittest import mock
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from common import many_classes
+from common import command_line, many_classes, show
 
 from featsmith import FEW, MFE, FeatsmithClassifier, FeatsmithRegressor, _featsmith
 
@@ -143,22 +141,20 @@ def delays(x: Any, y: Any, moments: list[float] | None, threads: int) -> Iterato
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--moments", nargs="+", type=float, help="seconds after which to stop")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
     # A shell ignores Ctrl-C for its background jobs.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     rows = []
     for table in arguments.tables:
         for row in delays(*TABLES[table](), arguments.moments, arguments.threads):
             rows.append((table, *row))
-            print("{:8} {:18} {:9} at {:4.1f} s: {:5.2f} s".format(*rows[-1]), flush=True)
+            print("{:8} {:18} {:9} at {:4.1f} s: {:5.2f} s".format(*rows[-1]), file=sys.stderr)
     found = pd.DataFrame(rows, columns=["table", "model", "how", "moment", "delay"])
-    print("\nThe worst delay, in seconds")
-    print(found.pivot_table("delay", "table", "how", "max", margins=True, margins_name="all").round(2))
+    show(found.pivot_table("delay", "table", "how", "max"), 2)
 
 
 if __name__ == "__main__":

@@ -9,17 +9,15 @@ Times are CPU seconds on one thread.
 
 from __future__ import annotations
 
-import argparse
 import multiprocessing
 import resource
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Store, split, timed
+from common import Store, command_line, show, split, timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss, r2_score
 
@@ -64,7 +62,7 @@ def sets(data: Path, name: str, k: int) -> dict[str, Any]:
         "seconds": seconds,
         "seconds_without": plain_seconds,
         "features": len(model.features_),
-        "tokens": " ".join(f"{formula}={count}" for formula, count in sums(model).items()),
+        "tokens": max(sums(model).values(), default=0),
     }
 
 
@@ -100,13 +98,11 @@ def scale(rows: int, words: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    parser = command_line(__doc__)
     parser.add_argument("part", choices=["sets", "unrelated", "scale"])
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--run", default="text", help="the name under which results are kept")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
     store = Store(f"{args.run}-{args.part}")
     if args.part == "scale":
         measure: Any = scale
@@ -114,7 +110,20 @@ def main() -> None:
     else:
         measure = partial(sets if args.part == "sets" else unrelated, args.data)
         keys = [{"name": name, "k": k} for name in SETS for k in range(args.splits)]
-    print(pd.DataFrame(store.get(key, partial(measure, **key)) for key in keys).round(4).to_string(index=False))
+    table = pd.DataFrame(store.get(key, partial(measure, **key)) for key in keys)
+    if args.part == "unrelated":
+        print(
+            f"With the rows of the texts shuffled, {(table.found != '').sum()} of {len(table)} fits have a sum of them."
+        )
+    elif args.part == "scale":
+        headings = {"added": "seconds that the text adds", "tfidf": "TF-IDF's seconds", "peak_mb": "peak MB"}
+        show(table.drop(columns="r2").rename(columns=headings))
+    else:
+        headings = {"test": "featsmith", "reported": "as it reports", "without": "without tokens"}
+        by_set = table.groupby("name", sort=False)
+        means = by_set[list(headings)].mean().rename(columns=headings).rename_axis("set")
+        means.insert(0, "measure", ["Log loss" if name in WITH_CLASSES else "R²" for name in means.index])
+        show(means.assign(**{"most tokens of a column": by_set.tokens.max()}))
 
 
 if __name__ == "__main__":

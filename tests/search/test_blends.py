@@ -152,3 +152,14 @@ def test_a_forecast_starts_from_the_base_beyond_all_that_training_saw(learner, s
         exported = {}
         exec(model.export("python"), exported)
         assert_allclose(exported["predict"](rows)[1500:], predictions)
+
+
+@pytest.mark.filterwarnings("ignore:no feature helped")
+@pytest.mark.parametrize("learner", ["tree", LGBMRegressor(**TREES)], ids=["native", "wrapped"])
+def test_a_blend_does_not_lose_to_the_last_value_of_a_random_walk(learner):
+    rows = pd.DataFrame({"day": pd.date_range("2020", periods=300)})
+    rows["level"] = np.random.default_rng(1).normal(size=300).cumsum()
+    model = FeatsmithRegressor(learner, time="day", horizon="1d", random_state=0).fit(rows[["day"]], rows.level)
+    assert "scores better than this model" not in model.summary()
+    errors = model.predict(rows[["day"]], history=rows) - rows.level
+    assert errors[200:].abs().mean() < 1.05 * rows.level.diff()[200:].abs().mean()

@@ -58,10 +58,12 @@ impl Schema {
                 continue;
             }
             let known = wanted.known.and_then(|old| old.variable(old.variable_named(&info.name)?).levels());
+            let has_levels = self.variables[self.variables_of(position)].iter().any(|old| old.levels().is_some());
             let whole_texts = match kind {
                 _ if is_whole => WholeTexts::All,
                 // Programs write one list in different ways, so only its tags could be found again.
                 TokenKind::Tags => WholeTexts::None,
+                _ if !has_levels => WholeTexts::All,
                 _ => WholeTexts::of(&texts, &counts, known.unwrap_or_default()),
             };
             self.add_tokens(position, &counts, &whole_texts);

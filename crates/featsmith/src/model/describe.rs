@@ -43,7 +43,8 @@ impl Model {
 
     /// What to say of a model that has no features.
     pub fn featureless_note(&self) -> String {
-        let reads_columns = self.linear().is_none_or(|linear| !linear.terms.is_empty());
+        let has_share = self.blend.as_ref().is_none_or(|blend| blend.learner_share > 0.0);
+        let reads_columns = has_share && self.linear().is_none_or(|linear| !linear.terms.is_empty());
         let model = match self.base() {
             _ if reads_columns => "the learner runs on the raw columns".to_owned(),
             Some(base) => format!("the model only follows {}", base.name),

@@ -47,7 +47,7 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
     let context = linked.as_ref().map_or(context, |linked| &linked.context);
 
     let mut fit = fit_whole_or_sample(training, &rows, wrong_targets, options, context, &control, hooks)?;
-    if let Some(dated) = dated.as_ref().filter(|_| hooks.has_linear_learner(options)) {
+    if let Some(dated) = dated.as_ref().filter(|_| hooks.keeps_readable_model(options, context)) {
         yield_to_naive_forecast(&mut fit, dated, training, &rows, &control, hooks)?;
     }
     // Copies and the thinning of a sample also make weights, but those only stand for rows.
@@ -129,7 +129,7 @@ fn fit_whole(
     Ok(fit)
 }
 
-/// A linear model that loses to a naive forecast on its folds does not ship. That forecast does, unless a stop comes first.
+/// A model that loses to a naive forecast on its folds does not ship. That forecast does, unless a stop comes first.
 fn yield_to_naive_forecast(
     fit: &mut Fit,
     dated: &Dated,

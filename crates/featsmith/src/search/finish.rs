@@ -36,7 +36,7 @@ pub(super) fn finish(
 ) -> Result<Fit> {
     let problem = judge.problem;
     let watch = &judge.control.watch;
-    let mut offer = take_chosen_offer(problem, &mut proposal, &verdict);
+    let mut offer = take_chosen_offer(judge, &mut proposal, &verdict);
     watch.stage("fitting the final model", 1);
     let mut known_score = add_entity_table(judge, &mut offer, &proposal, &verdict)?;
     judge.control.parallel(|| sort_by_importance(problem, &mut offer, watch));
@@ -72,10 +72,13 @@ pub(super) fn finish(
     })
 }
 
-fn take_chosen_offer(problem: &Problem, proposal: &mut Proposal, verdict: &Verdict) -> Offer {
+fn take_chosen_offer(judge: &Judge, proposal: &mut Proposal, verdict: &Verdict) -> Offer {
     match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
-        None if verdict.is_constant => Offer::constant(problem),
+        None if verdict.is_constant && judge.blends() => {
+            Offer { keeps_linear: false, learner_share: Some(0.0), ..Offer::constant(judge.problem) }
+        }
+        None if verdict.is_constant => Offer::constant(judge.problem),
         None => Offer::raw(),
     }
 }

@@ -5,11 +5,10 @@ use std::time::Duration;
 use super::auto::job::Job;
 use super::auto::searched::Searched;
 use super::long::passes::Parts;
-use super::problem::Problem;
 use crate::Result;
 use crate::control::Observer;
 use crate::learner::Learner;
-use crate::options::{LearnerKind, Options};
+use crate::options::{FitContext, LearnerKind, Options};
 use crate::table::{Matrix, Target};
 
 /// A metric of the caller's. It is only called from the thread that called the engine.
@@ -58,10 +57,15 @@ impl Hooks<'_> {
 
     /// Whether the learner is weighed against the readable model. One that is itself an equation is not, nor one whose
     /// features are meant for another model.
-    pub(super) fn blends(&self, problem: &Problem) -> bool {
-        let kind = problem.options.learner();
+    pub(super) fn blends(&self, options: &Options, context: &FitContext) -> bool {
+        let kind = options.learner();
         let is_equation = self.learner.is_none() && (kind.is_linear() || kind == LearnerKind::LinearSvr);
-        let searches = problem.options.auto().is_some_and(|settings| settings.effort > 0.0);
-        searches && !is_equation && !problem.context.keeps_link
+        let searches = options.auto().is_some_and(|settings| settings.effort > 0.0);
+        searches && !is_equation && !context.keeps_link
+    }
+
+    /// Whether the search's own linear model predicts, alone or in a blend.
+    pub(super) fn keeps_readable_model(&self, options: &Options, context: &FitContext) -> bool {
+        self.has_linear_learner(options) || self.blends(options, context)
     }
 }

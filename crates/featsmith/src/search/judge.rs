@@ -42,7 +42,7 @@ impl<'a> Judge<'a> {
 
     /// Whether another learner is weighed against the readable model.
     pub fn blends(&self) -> bool {
-        self.hooks.blends(self.problem)
+        self.hooks.blends(&self.problem.options, &self.problem.context)
     }
 
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {

@@ -48,7 +48,7 @@ pub(super) fn solve(
 fn settle(problem: &mut Problem, training: Training, control: &Control, hooks: Hooks) -> Result<Vec<Note>> {
     let watch = control.watch.share(PILOT_SHARE);
     let settle_variance = |problem: &mut Problem| {
-        if hooks.has_linear_learner(&problem.options) || hooks.blends(problem) {
+        if hooks.keeps_readable_model(&problem.options, &problem.context) {
             control.parallel(|| variance::settle(problem, &watch));
         }
     };

@@ -86,7 +86,7 @@ impl TokenCounts {
     /// Whether a text has a token that too few rows hold.
     pub fn has_rare_token(&self, text: &str) -> bool {
         let mut has_one = false;
-        self.kind.split(&self.kind.plain(text), |token| has_one |= self.of(token).rows < FEWEST_TOKEN_ROWS);
+        self.kind.split(&self.kind.plain(text), |token| has_one = has_one || self.of(token).rows < FEWEST_TOKEN_ROWS);
         has_one
     }
 }

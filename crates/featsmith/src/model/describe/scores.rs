@@ -85,7 +85,11 @@ impl Model {
     pub fn blend_sentences(&self) -> Vec<String> {
         let Some(blend) = &self.blend else { return Vec::new() };
         let name = &self.learner_name;
-        let other = if self.features().is_empty() { "a constant" } else { "the readable model" };
+        let other = match self.base() {
+            _ if !self.features().is_empty() => "the readable model",
+            Some(_) => "the base",
+            None => "a constant",
+        };
         let percent = (100.0 * blend.learner_share).round();
         let mut sentences =
             vec![format!("A prediction is {percent}% that of {name}, and {}% {other}'s.", 100.0 - percent)];

@@ -83,8 +83,6 @@ pub(super) struct Config {
     pub rules: usize,
     /// The times that clear tokens are chosen, each against the model of the last choice.
     pub token_choices: usize,
-    /// The turns in which a sum of tokens and a table of the whole texts settle their priors.
-    pub sharing_turns: usize,
     /// The share of the loss that a model must explain before a law is sought.
     pub nearly_exact: f64,
     /// The steps of the schedule that an ablation leaves out.
@@ -150,7 +148,6 @@ impl Default for Config {
             pairs: 120,
             rules: 8,
             token_choices: 3,
-            sharing_turns: 3,
             nearly_exact: 0.9,
             skipped_steps: Vec::new(),
             lexicase: true,

@@ -73,8 +73,7 @@ impl Selection<'_> {
         let Some((_, mut best)) = rivals.pop() else { return false };
         for table in tables {
             best.model.add(&start.with_gain(table), false);
-            // The two share one effect, so their priors take some turns to settle.
-            (0..self.plan.config.sharing_turns).for_each(|_| best.model.refresh());
+            best.model.refresh();
         }
         best.limit_tokens();
         *self = best;
