@@ -190,7 +190,7 @@ def _lookup(lookup: Json, schema: Json) -> Any:
 
 
 def _slots(side: Json, schema: Json) -> list[Any]:
-    """For each slot of a curve or a surface's side, the weight that a row gives it."""
+    """For each slot of a curve, a surface's side or some bands, the weight that a row gives it."""
     kind, content = _variant(side)
     if kind == "levels":
         levels = [_level(content["variable"], code, schema) for code in content["codes"]]
@@ -214,9 +214,12 @@ def _slots(side: Json, schema: Json) -> list[Any]:
         rise = _size(value - _number(low)) - _size(value - _number(high))
         return rise / _number(2 * (high - low)) + sympy.Rational(1, 2)
 
-    ramps = [1, *itertools.starmap(ramp, itertools.pairwise(content["knots"])), 0]
-    knots = [ordinary * present * (before - after) for before, after in itertools.pairwise(ramps)]
-    return [*knots, *specials, ordinary * (1 - present)]
+    if kind == "bands":
+        rises = [sympy.Heaviside(value - _number(edge), 1) for edge in content["edges"]]
+    else:
+        rises = list(itertools.starmap(ramp, itertools.pairwise(content["knots"])))
+    listed = [ordinary * present * (before - after) for before, after in itertools.pairwise([1, *rises, 0])]
+    return [*listed, *specials, ordinary * (1 - present)]
 
 
 def _spline(spline: Json, schema: Json) -> Any:

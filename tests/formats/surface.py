@@ -22,7 +22,7 @@ ESTIMATORS = {
     "FEW": ({"generations": 2}, "y"),
     "MFE": ({"generations": 2, "population_size": 10}, "label"),
 }
-COMMANDS = ["fit", "refit", "predict", "transform", "score", "show", "export", "inspect"]
+COMMANDS = ["fit", "refit", "predict", "transform", "score", "show", "export", "inspect", "forecast", "validate"]
 
 
 def table():

@@ -163,3 +163,13 @@ def test_a_blend_does_not_lose_to_the_last_value_of_a_random_walk(learner):
     assert "scores better than this model" not in model.summary()
     errors = model.predict(rows[["day"]], history=rows) - rows.level
     assert errors[200:].abs().mean() < 1.05 * rows.level.diff()[200:].abs().mean()
+
+
+@pytest.mark.filterwarnings("ignore:.*clamped")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_drift_that_passes_does_not_cost_a_blend_its_features(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"date": pd.date_range("2020", periods=1200), "x": rng.normal(size=1200)})
+    y = X.x + np.repeat(rng.normal(size=40), 30) + rng.normal(0, 0.3, 1200)
+    lifted, readable = (FeatsmithRegressor(one, random_state=0).fit(X, y) for one in ("tree", None))
+    assert lifted.readable_score_ == pytest.approx(readable.validation_score_)

@@ -175,3 +175,14 @@ def test_a_long_table_gives_each_line_all_its_rows(smooth):
     assert (table.groupby("feature").rows.sum() == len(X)).all()
     assert_allclose(table.groupby("feature").exposure.sum(), X.years.sum(), rtol=1e-4)
     assert_allclose((table.exposure * table.observed).groupby(table.feature).sum(), y.sum(), rtol=1e-3)
+
+
+@pytest.mark.parametrize("formula", ["bands(a, 2, 5)", "lookup(bands(a, 2, 5), bands(b, 4))", "zones(a, b)"])
+def test_bands_have_an_expression_in_sympy(formula):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 9, (600, 2)), columns=["a", "b"])
+    model = FeatsmithRegressor(fixed_features=[formula], effort=0, output="features").fit(X, X.a * X.b)
+    expression = model.features_[0].to_sympy()
+    present = {symbol: 0 for symbol in expression.free_symbols if symbol.name.startswith("is_missing")}
+    found = [float(expression.subs(present).subs({"a": a, "b": b})) for a, b in X[:15].itertuples(index=False)]
+    np.testing.assert_allclose(found, np.ravel(model.transform(X[:15])))

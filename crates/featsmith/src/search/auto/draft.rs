@@ -47,17 +47,10 @@ impl Draft {
         Self { features: Vec::new(), fixed: 0, linear, ridge, objective: objective.clone(), lesson: None }
     }
 
-    /// The user's closed forms, and any others, with no coefficients yet.
-    pub fn unfitted(plan: &Plan, objective: &Objective, others: Vec<Formula>) -> Self {
-        let mut draft = Self::empty(objective, 1.0);
-        draft.features = plan.fixed_closed_forms();
-        draft.fixed = draft.features.len();
-        for other in others {
-            if !draft.features.contains(&other) {
-                draft.features.push(other);
-            }
-        }
-        draft
+    /// The user's closed forms, with no coefficients yet.
+    pub fn unfitted(plan: &Plan, objective: &Objective) -> Self {
+        let features = plan.fixed_closed_forms();
+        Self { fixed: features.len(), features, ..Self::empty(objective, 1.0) }
     }
 
     /// From a model for each linear predictor, fitted to `sample`.

@@ -44,6 +44,9 @@ impl Models {
         raw: Option<Trial>,
     ) -> Result<Proposal> {
         let raw = raw.map(|trial| held_out.deal(&trial));
+        if judge.has_linear_learner() || judge.blends() {
+            self.end_passing_drifts(judge, &held_out);
+        }
         let readable = if judge.blends() { self.readable_trial(judge, &held_out) } else { None };
         let mut offers = match &readable {
             Some(readable) => self.blends(judge, plan, &held_out, raw.as_ref(), readable)?,
@@ -99,13 +102,7 @@ impl Models {
 
     fn linear_offer(&mut self, judge: &Judge, held_out: &HeldOut) -> Result<Offer> {
         let problem = judge.problem;
-        let mut trial = self.score_ladder(judge, held_out)?;
-        // A level that did not last must not cost the model its other features.
-        let is_beaten = |trial: &Trial| !beats_a_constant(judge, &held_out.folds, trial);
-        if !problem.units.drifting_dates.is_empty() && trial.as_ref().is_some_and(is_beaten) {
-            self.end_drifts(problem);
-            trial = self.score_ladder(judge, held_out)?;
-        }
+        let trial = self.score_ladder(judge, held_out)?;
         let mut design = self.whole.design();
         let watch = &judge.control.watch;
         design.overrides = judge.control.parallel(|| cross_fit_in_time(problem, &design, watch));
@@ -180,8 +177,14 @@ impl Models {
         Ok(Some(at_size(usize::MAX)))
     }
 
-    /// Takes every drift to end with its rows, so that later ones get its mean. One that must keep a direction stays.
-    fn end_drifts(&mut self, problem: &Problem) {
+    /// A level that did not last must not cost the model its other features. So if the model loses to a constant, every
+    /// drift is taken to end with its rows, and later ones get its mean. One that must keep a direction stays.
+    fn end_passing_drifts(&mut self, judge: &Judge, held_out: &HeldOut) {
+        let problem = judge.problem;
+        let is_beaten = |trial: Trial| !beats_a_constant(judge, &held_out.folds, &trial);
+        if problem.units.drifting_dates.is_empty() || !self.readable_trial(judge, held_out).is_some_and(is_beaten) {
+            return;
+        }
         let models = [&mut self.whole].into_iter().chain(&mut self.folds.models);
         for feature in models.flat_map(|searched| &mut searched.model.representation.features) {
             if let Some(curve) = as_drift(&feature.formula, &problem.schema)

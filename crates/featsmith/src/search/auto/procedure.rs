@@ -59,7 +59,7 @@ pub(super) fn run(
     watch: &Watch,
 ) -> Option<Searched> {
     if (!plan.searches() || watch.stopped()) && plan.fixes_only_closed_forms() {
-        return polish(plan, &Draft::unfitted(plan, objective, Vec::new()), rows, watch);
+        return polish(plan, &Draft::unfitted(plan, objective), rows, watch);
     }
     let earlier = if let Role::Final(findings) = role { findings } else { &[] };
     let most_rows = if watch.stopped() { ROWS_AFTER_A_STOP } else { role.most_rows(plan) };
