@@ -94,7 +94,8 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     import matplotlib.pyplot as plt
 
     suites = [suite for suite in COURSES if suite in results.index]
-    figure, grid = plt.subplots(-(-len(suites) // 3), 3, figsize=(11, len(suites)), layout="constrained", squeeze=False)
+    rows = -(-len(suites) // 3)
+    figure, grid = plt.subplots(rows, 3, figsize=(11, 3 * rows), sharex=True, layout="constrained", squeeze=False)
     for axis, suite in zip(grid.flat, suites, strict=False):
         axis.axhline(0, color="#cccccc", linewidth=0.8)
         axis.plot(1, 0, "*", color="black", markersize=14, label="featsmith")
@@ -105,8 +106,9 @@ def draw(results: pd.DataFrame, path: Path) -> None:
                 axis.plot(row.ratio, row.score - row.our_score, marker, color=colour, markersize=8, label=title)
         if COURSES[suite].is_error:
             axis.invert_yaxis()
-        measure = COURSES[suite].measure
-        axis.set(xscale="log", title=suite, xlabel="CPU time, against ours", ylabel=f"{measure}, less ours")
+        axis.set_title(f"{suite}\n{COURSES[suite].measure}", fontsize="medium")
+        axis.set(xscale="log", xlabel="CPU time, against ours", ylabel="Score, less ours")
+        axis.tick_params(labelbottom=True)
         axis.xaxis.set_major_formatter("{x:g}×")
         axis.xaxis.set_minor_formatter("")
         axis.spines[["top", "right"]].set_visible(False)
