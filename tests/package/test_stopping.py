@@ -75,6 +75,15 @@ def test_a_fit_with_no_time_says_so_and_runs_on_the_raw_columns(X, y, labels, mo
     assert model.score(X, target) > 0.8
 
 
+def test_a_stopped_fit_of_very_many_columns_does_not_stay_to_widen_its_intervals(rng, monkeypatch):
+    monkeypatch.setattr(_progress.Observer, "__call__", lambda _, stage, done, total: stage != "searching")
+    X = rng.normal(size=(40, 10_000))
+    model = FeatsmithRegressor("linear-svr", random_state=0, n_jobs=1).fit(X, X[:, :5].sum(axis=1))
+    assert "interrupted" in model.summary()
+    with pytest.raises(ValueError, match="no held-out errors"):
+        model.predict_interval(X)
+
+
 def test_fixed_features_stay_in_a_fit_with_no_time(X, y):
     model = FeatsmithRegressor(fixed_features=["curve(c)", "c * c"], max_time=1e-9, random_state=0).fit(X, y)
     assert sorted(feature.kind for feature in model.features_) == ["curve", "formula"]

@@ -142,7 +142,7 @@ pub(in crate::search) fn calibrate(
     if !intervals.is_valid(model) {
         return None;
     }
-    intervals.widening = widening::measure(problem, model, &intervals, &folds, &predictions)?;
+    intervals.widening = widening::measure(problem, model, &intervals, &folds, &predictions, &watch.with_grace())?;
     intervals.is_valid(model).then_some(intervals)
 }
 

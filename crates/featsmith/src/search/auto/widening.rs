@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::stretches::stretches;
 use super::unknowns::{Unknown, as_the_folds_saw, unknowns};
+use crate::control::Watch;
 use crate::eval::Tape;
 use crate::linear::Linear;
 use crate::model::{Bound, Growth, Intervals, Model, Substitute, TAILS, UnknownCell, Widening};
@@ -71,13 +72,15 @@ struct ReachGauge<'a> {
     readers: BTreeMap<u32, Vec<(usize, f64)>>,
 }
 
-/// The widening of `intervals`, given the `predictions` of each fold's test rows in turn.
+/// The widening of `intervals`, given the `predictions` of each fold's test rows in turn. There is none if the
+/// `watch` stops first, as it may for a model of very many raw columns.
 pub(super) fn measure(
     problem: &Problem,
     model: &Model,
     intervals: &Intervals,
     folds: &[Fold],
     predictions: &[f64],
+    watch: &Watch,
 ) -> Option<Widening> {
     let linear = model.linear()?;
     let link = linear.link;
@@ -98,9 +101,11 @@ pub(super) fn measure(
 
     let relative_errors: Vec<f64> = gauge.outcomes.iter().map(|outcome| outcome.error() / outcome.unit).collect();
     let is_unit_fixed = link != Link::Log && model.options.exposure.is_none();
+    let cells = each(&unknowns, |unknown| watch.go_on().map(|()| gauge.reaches(unknown)));
+    let cells: Vec<Option<UnknownCell>> = cells.into_iter().collect::<Option<_>>()?;
     Some(Widening {
-        cells: each(&unknowns, |unknown| gauge.reaches(unknown)).into_iter().flatten().collect(),
-        correlation: gauge.correlation(&unknowns),
+        cells: cells.into_iter().flatten().collect(),
+        correlation: gauge.correlation(&unknowns, watch)?,
         growth: if is_unit_fixed { None } else { growth(&gauge.outcomes) },
         stretches: stretches(problem, model, &rows, &relative_errors),
     })
@@ -229,7 +234,7 @@ impl ReachGauge<'_> {
     }
 
     /// The one correlation between any two columns' steps that gives the step of emptying them all.
-    fn correlation(&self, unknowns: &[Unknown]) -> f64 {
+    fn correlation(&self, unknowns: &[Unknown], watch: &Watch) -> Option<f64> {
         let size = |substitutes: &[Substitute]| {
             let data = self.model.substituted(&self.tried_data, substitutes);
             let (mean, spread) = stats::mean_and_spread(&self.steps(substitutes, &data), None);
@@ -237,13 +242,14 @@ impl ReachGauge<'_> {
         };
         let emptied = unknowns.iter().filter(|unknown| unknown.is_empty_cell());
         let by_cell: Vec<&[Substitute]> = emptied.map(|unknown| unknown.substitutes.as_slice()).collect();
-        let sizes = each(&by_cell, |substitutes| size(substitutes));
+        let sizes = each(&by_cell, |substitutes| watch.go_on().map(|()| size(substitutes)));
+        let sizes: Vec<f64> = sizes.into_iter().collect::<Option<_>>()?;
         // The squared size of all steps together is linear in the correlation, between these two.
         let if_uncorrelated: f64 = sizes.iter().map(|size| size * size).sum();
         let if_fully_correlated = sizes.iter().sum::<f64>().powi(2);
         let observed = size(&by_cell.concat()).powi(2);
         let correlation = (observed - if_uncorrelated) / (if_fully_correlated - if_uncorrelated);
-        if correlation > 0.0 { (100.0 * correlation.min(1.0)).round() / 100.0 } else { 0.0 }
+        Some(if correlation > 0.0 { (100.0 * correlation.min(1.0)).round() / 100.0 } else { 0.0 })
     }
 }
 
