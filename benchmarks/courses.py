@@ -57,10 +57,15 @@ def supervised(parts: list[Any], are_classes: bool, seconds: float = 0.0) -> Hea
     return Heat(Task(x, y, new, None if are_classes else 0), score, seconds)
 
 
+def in_all(result: dict[str, Any]) -> dict[str, Any]:
+    """With the seconds of fitting and predicting together, as a rival's are."""
+    return result | {"seconds": result["seconds"] + result["seconds_predicting"]}
+
+
 def own_table(data: Path, name: str, k: int) -> dict[str, Any]:
     estimator = FeatsmithClassifier if has_classes(name) else FeatsmithRegressor
     result = evaluate(estimator(n_jobs=1, random_state=k, **folds_for(name)), split(data, name, k))
-    return result | {"score": result.get("log_loss", result["score"])}
+    return in_all(result) | {"score": result.get("log_loss", result["score"])}
 
 
 def table_heat(data: Path, name: str, k: int) -> Heat:
@@ -69,7 +74,7 @@ def table_heat(data: Path, name: str, k: int) -> Heat:
 
 def own_glm(data: Path, name: str, k: int) -> dict[str, Any]:
     result = losses.deviance(data, name, k)
-    return result | {"score": result["d2"]}
+    return in_all(result) | {"score": result["d2"]}
 
 
 def glm_heat(data: Path, name: str, k: int) -> Heat:
@@ -88,7 +93,7 @@ def last_values_error(rows: history.Dated) -> float:
 def own_history(data: Path, name: str, k: int) -> dict[str, Any]:
     rows = history.Dated(data, name)
     result = rows.own(k)
-    return result | {"score": result["score"] / last_values_error(rows)}
+    return in_all(result) | {"score": result["score"] / last_values_error(rows)}
 
 
 def history_heat(data: Path, name: str, _: int) -> Heat:
@@ -111,8 +116,8 @@ def related_heat(data: Path, name: str, _: int) -> Heat:
 
 def own_text(data: Path, name: str, k: int) -> dict[str, Any]:
     x, new, y, truth = split(data, name, k)
-    model, seconds = timed(lambda: text.estimator(name, k).fit(x, y))
-    return {"score": text.score(model, new, truth), "seconds": seconds}
+    score, seconds = timed(lambda: text.score(text.estimator(name, k).fit(x, y), new, truth))
+    return {"score": score, "seconds": seconds}
 
 
 @lru_cache(1)

@@ -56,13 +56,13 @@ def trial(data: Path, name: str, learner: str, column: str, k: int) -> dict[str,
 
 
 def problems(data: Path, columns: list[str], most_trials: int) -> pd.DataFrame:
-    """Figure 4. UJI has no polynomial column, as in the paper, and the wide suite measures the default search on it."""
+    """Figure 4. UJI has no polynomial column, as in the paper."""
     rows = []
     for column in columns:
         store = Store(f"few_paper_{column}")
         for k, name, learner in product(range(most_trials), PROBLEMS, PEERS):
             trials, size = plan(name, learner)
-            if k < trials and not (column in ("poly", "auto") and name.startswith("uji")):
+            if k < trials and not (column == "poly" and name.startswith("uji")):
                 key = {"set": name, "learner": learner, "column": column, "trial": k, "rows": size}
                 rows.append(store.get(key, partial(trial, data, name, learner, column, k)))
     return pd.DataFrame(rows)

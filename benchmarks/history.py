@@ -59,8 +59,10 @@ class Dated:
         """Fit featsmith to the raw rows."""
         model = FeatsmithRegressor(time="date", series=self.series, horizon=self.horizon, random_state=seed, n_jobs=1)
         _, seconds = timed(lambda: model.fit(self.x[self.is_early], self.y[self.is_early]))
-        predictions = model.predict(self.x[self.is_tested], history=self.x.assign(target=self.y))
-        return {"score": self.error(predictions), "features": len(model.features_), "seconds": seconds}
+        history = self.x.assign(target=self.y)
+        predictions, predicting = timed(lambda: model.predict(self.x[self.is_tested], history=history))
+        times = {"seconds": seconds, "seconds_predicting": predicting}
+        return {"score": self.error(predictions), "features": len(model.features_)} | times
 
     def hand_made(self, is_scaled: bool) -> tuple[pd.DataFrame, pd.Series[Any]]:
         """The inputs with lags, window means and calendar parts, and the level by which the lags were divided."""

@@ -77,8 +77,8 @@ def measure(data: Path, name: str, k: int, tool: str) -> dict[str, Any]:
         "lifted": lifted[score],
         "gain": (lifted[score] - alone[score]) * (-1 if classes else 1),
         "share": model.learner_share_,
-        "seconds": lifted["seconds"],
-        "seconds_alone": alone["seconds"],
+        "seconds": lifted["seconds"] + lifted["seconds_predicting"],
+        "seconds_alone": alone["seconds"] + alone["seconds_predicting"],
     }
 
 

@@ -39,9 +39,9 @@ def deviance(data: Path, name: str, k: int) -> dict[str, Any]:
     (loss, power, exposure), (x, new, y, truth) = GLM[name], split(data, name, k)
     model = FeatsmithRegressor(loss=loss, exposure=exposure, n_jobs=1, random_state=k)
     result, weights = fitted(model, x, y), new[exposure] if exposure else np.ones(len(new))
-    return {
-        "d2": d2_tweedie_score(truth / weights, model.predict(new) / weights, sample_weight=weights, power=power)
-    } | result
+    predicted, predicting = timed(lambda: model.predict(new))
+    explained = d2_tweedie_score(truth / weights, predicted / weights, sample_weight=weights, power=power)
+    return {"d2": explained, "seconds_predicting": predicting} | result
 
 
 def coverage(data: Path, name: str, k: int, quantile: float) -> dict[str, Any]:

@@ -162,6 +162,7 @@ def twenty_aggregates(main: pd.DataFrame, orders: pd.DataFrame) -> None:
             department = DEPARTMENTS[len(terms) % len(DEPARTMENTS)]
             terms.append(f"{term} FILTER (placed >= date - INTERVAL {days} DAY AND department = '{department}')")
     database = duckdb.connect(config={"threads": 1})
+    database.execute("SET enable_progress_bar = false")
     database.register("customers", main)
     database.register("orders", orders)
     pairs = "customers LEFT JOIN orders ON orders.customer = customers.customer AND placed < date"

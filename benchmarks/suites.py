@@ -42,7 +42,8 @@ def evaluate(model: Any, parts: list[Any]) -> dict[str, Any]:
     """Fit on the training part and score on the test part."""
     x_train, x_test, y_train, y_test = parts
     _, seconds = timed(lambda: model.fit(x_train, y_train))
-    result = {"score": model.score(x_test, y_test), "seconds": seconds}
+    score, predicting = timed(lambda: model.score(x_test, y_test))
+    result = {"score": score, "seconds": seconds, "seconds_predicting": predicting}
     if hasattr(model, "predict_proba"):
         result["log_loss"] = log_loss(y_test, model.predict_proba(x_test), labels=model.classes_)
     if hasattr(model, "features_"):

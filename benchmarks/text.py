@@ -2,6 +2,7 @@
 
 python benchmarks/text.py DATA sets
 python benchmarks/text.py DATA unrelated
+python benchmarks/text.py DATA ablation
 python benchmarks/text.py DATA scale
 
 Times are CPU seconds on one thread.
@@ -9,15 +10,18 @@ Times are CPU seconds on one thread.
 
 from __future__ import annotations
 
+import json
 import multiprocessing
+import os
 import resource
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import Store, command_line, show, split, timed
+from common import Store, command_line, has_classes, show, split, timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss, r2_score
 
@@ -32,10 +36,19 @@ SETS = {
     "vehicles": ["model"],
 }
 WITH_CLASSES = ["clothing_reviews", "hospital_icd"]
+# Sets whose columns of text are mostly plain categories.
+WITH_CATEGORIES = ["accident_severity", "adult", "bank_marketing", "coupon", "used_corolla", "west_roxbury"]
+# Changes to `Config` in search/auto/config.rs. Without the guess, every column of text is split.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "the least nats of a token": {"token_nats": 0},
+    "choosing clear tokens again": {"token_choices": 1},
+    "the guess of which columns to split": {},
+}
 
 
 def estimator(name: str, k: int, **options: Any) -> Any:
-    kind = FeatsmithClassifier if name in WITH_CLASSES else FeatsmithRegressor
+    kind = FeatsmithClassifier if name in WITH_CLASSES or has_classes(name) else FeatsmithRegressor
     return kind(n_jobs=1, random_state=k, cv="shuffled", **options)
 
 
@@ -55,8 +68,12 @@ def sets(data: Path, name: str, k: int) -> dict[str, Any]:
     x, new, y, truth = split(data, name, k)
     model, seconds = timed(lambda: estimator(name, k).fit(x, y))
     plain, plain_seconds = timed(lambda: estimator(name, k, text_features=[]).fit(x, y))
+    copies = pd.concat([x.assign(target=y), new.assign(target=truth)]).duplicated()
+    is_fresh = ~copies.to_numpy()[len(x) :]
     return {
         "test": score(model, new, truth),
+        "fresh": score(model, new[is_fresh], truth[is_fresh]),
+        "more_effort": score(estimator(name, k, effort=4).fit(x, y), new, truth),
         "reported": -model.scores_["neg_log_loss"] if name in WITH_CLASSES else model.scores_["r2"],
         "without": score(plain, new, truth),
         "seconds": seconds,
@@ -72,6 +89,22 @@ def unrelated(data: Path, name: str, k: int) -> dict[str, Any]:
     x = x.assign(**{column: np.random.default_rng(k).permutation(x[column]) for column in SETS[name]})
     found = [formula for formula in sums(estimator(name, k).fit(x, y)) if formula[:-1].partition("(")[2] in SETS[name]]
     return {"found": " ".join(found)}
+
+
+def ablated(data: Path, name: str, k: int, variant: str) -> dict[str, Any]:
+    """Fit without one part. The score is R², or the negative log loss."""
+    x, new, y, truth = split(data, name, k)
+    options = {"text_features": list(x.select_dtypes(exclude=["number", "bool"]))} if "guess" in variant else {}
+    with mock.patch.dict(os.environ, FEATSMITH_CONFIG=json.dumps(VARIANTS[variant])):
+        model, seconds = timed(lambda: estimator(name, k, **options).fit(x, y))
+    sign = -1 if hasattr(model, "classes_") else 1
+    return {"score": sign * score(model, new, truth), "tokens": sum(sums(model).values()), "seconds": seconds}
+
+
+def show_ablation(table: pd.DataFrame) -> None:
+    table["sets"] = np.where(table.name.isin(SETS), "of text", "of categories")
+    means = table.groupby(["sets", "variant"], sort=False)[["score", "tokens", "seconds"]].mean()
+    show(means.rename_axis(["sets", "left out"]), 4)
 
 
 def long_fit(rows: int, words: int) -> dict[str, Any]:
@@ -99,7 +132,7 @@ def scale(rows: int, words: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("part", choices=["sets", "unrelated", "scale"])
+    parser.add_argument("part", choices=["sets", "unrelated", "ablation", "scale"])
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--run", default="text", help="the name under which results are kept")
     args = parser.parse_args()
@@ -107,6 +140,10 @@ def main() -> None:
     if args.part == "scale":
         measure: Any = scale
         keys: list[dict[str, Any]] = [{"rows": r, "words": w} for r, w in [(10_000, 50), (100_000, 5), (100_000, 50)]]
+    elif args.part == "ablation":
+        measure = partial(ablated, args.data)
+        fits = [{"name": name, "k": k} for name in [*SETS, *WITH_CATEGORIES] for k in range(args.splits)]
+        keys = [fit | {"variant": variant} for fit in fits for variant in VARIANTS]
     else:
         measure = partial(sets if args.part == "sets" else unrelated, args.data)
         keys = [{"name": name, "k": k} for name in SETS for k in range(args.splits)]
@@ -115,11 +152,19 @@ def main() -> None:
         print(
             f"With the rows of the texts shuffled, {(table.found != '').sum()} of {len(table)} fits have a sum of them."
         )
+    elif args.part == "ablation":
+        show_ablation(table)
     elif args.part == "scale":
         headings = {"added": "seconds that the text adds", "tfidf": "TF-IDF's seconds", "peak_mb": "peak MB"}
         show(table.drop(columns="r2").rename(columns=headings))
     else:
-        headings = {"test": "featsmith", "reported": "as it reports", "without": "without tokens"}
+        headings = {
+            "test": "featsmith",
+            "fresh": "on rows that are no copies",
+            "reported": "as it reports",
+            "without": "without tokens",
+            "more_effort": "at effort 4",
+        }
         by_set = table.groupby("name", sort=False)
         means = by_set[list(headings)].mean().rename(columns=headings).rename_axis("set")
         means.insert(0, "measure", ["Log loss" if name in WITH_CLASSES else "R²" for name in means.index])

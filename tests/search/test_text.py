@@ -186,6 +186,17 @@ def test_a_rare_code_reaches_nothing_that_is_handed_on(rows):
     assert "prefixes(code)" in formulas(model) and b"K1-4711" not in pickle.dumps(model)
 
 
+def test_rare_names_that_recur_on_most_rows_reach_nothing_either():
+    rng = np.random.default_rng(0)
+    clients = np.repeat(np.arange(600), 4)
+    X = pd.DataFrame({"client": [f"{texts.FILLERS[client % 8]} Surname{client}" for client in clients]})
+    y = 2.0 * (clients % 8 == 0) + rng.normal(size=600)[clients] + rng.normal(0, 0.3, len(X))
+    model = FeatsmithRegressor(random_state=0).fit(X, y)
+    assert formulas(model) == {"words(client)"} and b"surname" not in pickle.dumps(model).lower()
+    declared = FeatsmithRegressor(random_state=0, categorical_features=["client"]).fit(X, y)
+    assert declared.score(X, y) > 0.8
+
+
 def test_a_sum_survives_a_file_a_refit_and_a_report(model, tmp_path):
     X, y = fresh()
     model.save(tmp_path / "model.json")

@@ -8,14 +8,13 @@ use std::collections::{BTreeMap, HashSet};
 use rustc_hash::FxHashMap;
 
 use self::counting::TokenCounts;
+use self::guess::TextSample;
 use crate::control::Watch;
 use crate::table::{Bags, Column, Domain, Kind, MISSING, Schema, SetAside, Table, TokenKind, Variable, Vocabulary};
 use crate::{Error, Result};
 
 /// A column that is read as words or codes unasked has at least so many tokens that different texts share.
 const FEWEST_SHARED: usize = 5;
-/// The share of the rows from which texts that recur and have a rare token make a category.
-const SMALL_LEVELS_SHARE: f64 = 0.4;
 
 /// Which columns are split into tokens.
 #[derive(Default)]
@@ -47,10 +46,11 @@ impl Schema {
             watch.go_on().ok_or(Error::Stopped)?;
             let (codes, levels) = table.column(&info.name)?.as_categories();
             let texts = texts_with_rows(&codes, &levels);
+            let sample = TextSample::new(&texts);
             let kind = match named {
                 Some(Some(kind)) => Some(*kind),
-                Some(None) => guess::kind(info, &texts).or_else(|| Some(guess::nearest_kind(&texts))),
-                None => guess::kind(info, &texts),
+                Some(None) => sample.kind(info).or_else(|| Some(sample.nearest_kind())),
+                None => sample.kind(info),
             };
             let Some(kind) = kind else { continue };
             let counts = TokenCounts::new(kind, &texts, watch).ok_or(Error::Stopped)?;
@@ -104,16 +104,11 @@ enum WholeTexts<'a> {
 }
 
 impl<'a> WholeTexts<'a> {
-    /// Those without a rare token, and those that an earlier fit has `known`. But tokens could not stand in for the many
-    /// small levels of a category, such as the models of cars, which therefore stays what any category is.
+    /// Those without a rare token, and those that an earlier fit has `known`.
     fn of(texts: &[(&'a str, u32)], counts: &TokenCounts, known: &[String]) -> Self {
-        let rare: Vec<&(&str, u32)> = texts.iter().filter(|(text, _)| counts.has_rare_token(text)).collect();
-        let rows_in_small_levels: u32 = rare.iter().map(|(_, rows)| *rows).filter(|&rows| rows > 1).sum();
-        if f64::from(rows_in_small_levels) >= SMALL_LEVELS_SHARE * f64::from(counts.rows) {
-            return Self::All;
-        }
         let known: HashSet<&str> = known.iter().map(String::as_str).collect();
-        Self::Except(rare.into_iter().map(|&(text, _)| text).filter(|text| !known.contains(text)).collect())
+        let is_hidden = |text: &&str| !known.contains(text) && counts.has_rare_token(text);
+        Self::Except(texts.iter().map(|&(text, _)| text).filter(is_hidden).collect())
     }
 }
 

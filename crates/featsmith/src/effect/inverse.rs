@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use crate::linear::Cholesky;
 use crate::table::Matrix;
-use crate::vector::{add_scaled, dot, vectorised};
 
 /// The share of its curvature that a coefficient must have to itself. Ridges keep all of them above it.
 const DEPENDENCE: f64 = 1e-13;
@@ -20,34 +19,6 @@ pub(super) fn cholesky(matrix: &Matrix, ridge: f64) -> Cholesky {
 
 pub(super) fn inverted(factor: &Cholesky, size: usize) -> Matrix {
     Matrix::from_columns(size, factor.inverse().chunks(size))
-}
-
-/// A symmetric or transposed matrix times a vector.
-pub(super) fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut out = Vec::with_capacity(matrix.width());
-            for column in matrix.columns() {
-                out.push(dot(column, vector));
-            }
-            out
-        },
-    )
-}
-
-/// The sum of the columns, each times its coefficient.
-pub(super) fn combination(matrix: &Matrix, coefs: &[f64]) -> Vec<f64> {
-    let mut sum = vec![0.0; matrix.rows()];
-    vectorised(
-        #[inline(always)]
-        || {
-            for (column, &coef) in matrix.columns().zip(coefs) {
-                add_scaled(&mut sum, coef, column);
-            }
-        },
-    );
-    sum
 }
 
 /// The products of a new block.
@@ -144,7 +115,7 @@ impl GramInverse {
             lower.copy_from_slice(&old_column[span.end..]);
         }
         matrix.add_product(-1.0, &edge.transposed(), &negative_projection);
-        let shifts = times(&negative_projection, coefs).into_iter().map(|shift| -shift).collect();
+        let shifts = negative_projection.dots(coefs).into_iter().map(|shift| -shift).collect();
         BlockRemoval { inverse: Self { matrix }, shifts }
     }
 }

@@ -7,7 +7,6 @@ use super::basis::Basis;
 use super::cells::{CellSum, CellSums};
 use super::drift;
 use super::form::{Form, KnotResolution, Shape};
-use super::inverse::{combination, times};
 use super::krylov::Spectrum;
 use super::main_effects::MainEffects;
 use super::prior;
@@ -150,7 +149,7 @@ impl Effect {
 
     /// The value in each slot.
     pub(super) fn values(&self, coefs: &[f64]) -> Vec<f64> {
-        if self.is_large_table() { coefs.to_vec() } else { combination(&self.root, coefs) }
+        if self.is_large_table() { coefs.to_vec() } else { self.root.combination(coefs) }
     }
 
     /// Its value on each row.
@@ -177,7 +176,7 @@ impl Effect {
         if self.is_large_table() {
             return slot_totals;
         }
-        times(&self.root, &slot_totals)
+        self.root.dots(&slot_totals)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::basis::Basis;
-use super::inverse::{cholesky, combination, times};
+use super::inverse::cholesky;
 use super::prior::{self, PriorComponent};
 use crate::vector::add_scaled;
 
@@ -34,8 +34,8 @@ impl MainEffects {
         let weighted = gram.cross(&main_effects);
         let factor = cholesky(&main_effects.cross(&weighted), RIDGE * basis.rows() as f64);
         for component in components {
-            let coefs = factor.solve(&times(&weighted, &component.values));
-            add_scaled(&mut component.values, -1.0, &combination(&main_effects, &coefs));
+            let coefs = factor.solve(&weighted.dots(&component.values));
+            add_scaled(&mut component.values, -1.0, &main_effects.combination(&coefs));
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use super::additive::Additive;
 use super::form::Shape;
-use super::inverse::{GramInverse, times};
+use super::inverse::GramInverse;
 use super::layout::Effect;
 use super::step::block_step;
 use super::term::negative_penalised_gradient;
@@ -94,7 +94,7 @@ impl Additive {
     /// The inverse where what the orders have tied moves only together.
     pub(super) fn tied_inverse(&self) -> GramInverse {
         let inverse = &self.inverse.matrix;
-        let free_step = times(inverse, &self.joint_negative_penalised_gradient());
+        let free_step = inverse.dots(&self.joint_negative_penalised_gradient());
         let mut free_coefs: Vec<f64> = self.joint_terms().flat_map(|term| term.coefs.iter().copied()).collect();
         add_scaled(&mut free_coefs, 1.0, &free_step);
         GramInverse { matrix: bound_covariance(&free_coefs, inverse, &self.conditions()) }

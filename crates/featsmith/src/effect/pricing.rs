@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::additive::Additive;
-use super::inverse::{ProjectedBlock, cholesky, combination, inverted, times};
+use super::inverse::{ProjectedBlock, cholesky, inverted};
 use super::layout::Effect;
 use super::sandwich::Sandwich;
 use super::schur::{RatedRidge, SchurComplement};
@@ -97,7 +97,7 @@ impl Additive {
         let blocks = self.gram_blocks(effect);
         let inverse = if self.is_monotone() { self.tied.get_or_init(|| self.tied_inverse()) } else { &self.inverse };
         let ProjectedBlock { projection, schur_complement: matrix } = inverse.project(&blocks);
-        let taken_by_model = times(&projection, &self.joint_negative_penalised_gradient());
+        let taken_by_model = projection.dots(&self.joint_negative_penalised_gradient());
         add_scaled(&mut negative_gradient, -1.0, &taken_by_model);
         let schur_complement = SchurComplement::Dense { matrix, negative_gradient };
         ProjectedEffect { schur_complement, projection: Some(projection) }
@@ -120,7 +120,7 @@ impl Additive {
         let mut change = effect.on_rows(coefs);
         if let Some(projection) = projection {
             let negated: Vec<f64> = coefs.iter().map(|coef| -coef).collect();
-            let shifts = combination(projection, &negated);
+            let shifts = projection.combination(&negated);
             let joint = self.terms.iter().enumerate().filter(|(_, term)| !term.effect.is_backfitted());
             add_terms(joint.map(|(position, term)| (term, &shifts[self.span(position)])), &mut change);
         }

@@ -5,7 +5,7 @@
 
 use super::cells::CellSums;
 use super::curvature::Curvature;
-use super::inverse::{GramInverse, cholesky, times};
+use super::inverse::{GramInverse, cholesky};
 use super::term::{EffectTerm, add_terms, negative_penalised_gradient};
 use crate::linear::Cholesky;
 use crate::threads::each;
@@ -113,7 +113,7 @@ fn precondition(
             joint_residual.extend_from_slice(part);
         }
     }
-    let mut joint_step = times(&inverse.matrix, &joint_residual).into_iter();
+    let mut joint_step = inverse.matrix.dots(&joint_residual).into_iter();
     let mut step = Vec::with_capacity(residual.len());
     for (block, part) in blocks.iter().zip(parts) {
         match block {

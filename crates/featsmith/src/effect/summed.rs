@@ -7,7 +7,6 @@ use super::basis::Basis;
 use super::cells::{CellSums, Prior};
 use super::design_effect::Noise;
 use super::form::{Form, KnotResolution, Shape};
-use super::inverse::{combination, times};
 use super::main_effects::MainEffects;
 use super::prior;
 use super::schur::{RatedRidge, RidgeRange, SchurComplement};
@@ -249,15 +248,15 @@ impl SplineTemplate {
         }
 
         let rate = |root: &Matrix| {
-            let negative_gradient = times(root, &residual);
+            let negative_gradient = root.dots(&residual);
             let matrix = gram.cross(root).cross(root);
             best_ridge(&SchurComplement::Dense { matrix, negative_gradient }, total, noise)
         };
         let rated = self.roots.iter().map(|root| (rate(root), root));
         let (best, root) = rated.max_by(|(a, _), (b, _)| a.gain.total_cmp(&b.gain)).expect("a template has a prior");
-        let values = combination(root, &best.coefs);
+        let values = root.combination(&best.coefs);
 
-        let squared_length = dot(&values, &times(&gram, &values));
+        let squared_length = dot(&values, &gram.dots(&values));
         let shrinkage = best.ridge * dot(&best.coefs, &best.coefs) / squared_length.max(f64::MIN_POSITIVE);
         let level = if self.is_bare { mean_residual - dot(&knot_curvatures, &values) / total } else { 0.0 };
         let mut spline = Spline { values, shrinkage, ..self.blank.clone() };

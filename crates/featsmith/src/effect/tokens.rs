@@ -11,8 +11,6 @@ use super::term::EffectTerm;
 use crate::formula::TokenSum;
 use crate::table::{Data, Schema, stats};
 
-/// Among many weak effects, a token stays if the fit would lose so many nats without it.
-const TOKEN_NATS: f64 = 0.01;
 /// What any sum pays for the choice of its tokens and its prior. Without it, one text of noise in six got a feature.
 const SUM_NATS: f64 = 3.5;
 
@@ -87,9 +85,9 @@ impl Additive {
         clear
     }
 
-    /// Cuts a sum of all tokens down to at `most` so many. It halves them in turn, since those that go together share
-    /// one effect until some have gone.
-    pub fn keep_strongest_tokens(&mut self, position: usize, most: usize, schema: &Schema, data: &Data) {
+    /// Cuts a sum of all tokens down to at `most` so many, each worth the `least` nats. It halves them in turn, since
+    /// those that go together share one effect until some have gone.
+    pub fn keep_strongest_tokens(&mut self, position: usize, most: usize, least: f64, schema: &Schema, data: &Data) {
         let Shape::Tokens(variable, TokenChoice::All) = self.terms[position].effect.form.shape else { return };
         loop {
             let EffectTerm { effect, coefs, ridge, .. } = &self.terms[position];
@@ -97,7 +95,7 @@ impl Additive {
             let of_token = |(coef, curvature): (&f64, f64)| 0.5 * coef * coef * (curvature + ridge) / self.dispersion;
             let nats: Vec<f64> = coefs.iter().zip(curvatures).map(of_token).collect();
             let mut slots = stats::greatest(&nats[..effect.keys.len()], most.max(nats.len() / 2));
-            slots.retain(|&slot| nats[slot] >= TOKEN_NATS);
+            slots.retain(|&slot| nats[slot] >= least);
             slots.sort_unstable();
 
             let tokens = slots.iter().map(|&slot| effect.keys[slot] as u32).collect();

@@ -124,6 +124,8 @@ pub(super) struct OrderScan<'a> {
     pub tried: u64,
     /// The work done, in words.
     work: u64,
+    /// The work after which it begins no further branch.
+    budget: u64,
 }
 
 /// The tally of the rows in both sets.
@@ -148,9 +150,10 @@ impl<'a> Scanner<'a> {
     }
 
     /// Tries every subset of the first two, three, … of the `ranked` columns. If all of them would take more than
-    /// `budget` words, it stops after `fallback` words, or as soon after that as it knows.
+    /// `budget` words, it stops after `fallback` words, or as soon after that as it knows, and at the latest after the
+    /// `budget`: one column may lead to far more work than all before it, if those make tables that are too thin.
     pub fn scan(&self, order: usize, ranked: &[usize], budget: f64, fallback: f64, watch: &Watch) -> OrderScan<'_> {
-        let mut scan = OrderScan { scanner: self, order, best: Vec::new(), tried: 0, work: 0 };
+        let mut scan = OrderScan { scanner: self, order, best: Vec::new(), tried: 0, work: 0, budget: budget as u64 };
         for (position, &column) in ranked.iter().enumerate().skip(order - 1) {
             let packed = &self.columns[column];
             scan.descend(&mut vec![column], &packed.bits, &packed.totals, &ranked[..position]);
@@ -234,6 +237,9 @@ impl OrderScan<'_> {
             || {
                 let mut left = [0; 1 << u8::BITS];
                 for (position, &column) in others.iter().enumerate().skip(wanted - 1) {
+                    if wanted > 1 && self.work > self.budget {
+                        return;
+                    }
                     let packed = &scanner.columns[column];
                     let size = totals.len() * packed.totals.len();
                     self.work += 1;

@@ -1,7 +1,5 @@
 //! What a model makes of rows in which some cells are replaced: by usual values, or by ones that it cannot know.
 
-use std::sync::Arc;
-
 use super::{Feature, Model, Representation, Source};
 use crate::eval::Tape;
 use crate::table::{Data, Domain, Schema, stats};
@@ -60,16 +58,15 @@ impl Model {
         })
     }
 
-    /// The same rows with these substitutes, as the model reads them.
+    /// The same rows with these substitutes. They are held within the model's limits, as the other cells already are.
     pub(crate) fn substituted(&self, data: &Data, substitutes: &[Substitute]) -> Data {
-        let mut columns = data.to_columns();
-        for substitute in substitutes {
-            columns[substitute.variable as usize] = Arc::new(vec![substitute.value; data.rows()]);
+        let mut data = data.clone();
+        for &Substitute { variable, value } in substitutes {
+            data.set_everywhere(variable, value, &self.schema);
         }
-        // A text that is replaced has no tokens.
-        let mut bags = data.to_bags();
-        bags.retain(|(id, _)| substitutes.iter().all(|substitute| substitute.variable != *id));
-        Data::new(columns, data.rows(), &self.schema).with_bags(bags).within(&self.input_limits)
+        let is_substituted = |id: u32| substitutes.iter().any(|substitute| substitute.variable == id);
+        let limits: Vec<_> = self.input_limits.iter().copied().filter(|&(id, _)| is_substituted(id)).collect();
+        data.within(&limits)
     }
 
     /// The variables that one of the learner's inputs reads.

@@ -2,22 +2,21 @@
 
 use std::ops::Range;
 
-use super::{Decision, Explanation, Model, Reasons, Source};
+use super::{Decision, Explanation, Model, Reasons, Representation, Source};
 use crate::formula::{Formula, TokenSum};
-use crate::table::{Data, Matrix, gather};
+use crate::table::{Data, Matrix, Schema, gather};
 
-impl Model {
-    /// Leaves in each vocabulary only the tokens that have an effect.
-    pub(crate) fn forget_unused_tokens(&mut self) {
-        for (id, variable) in (0..).zip(&mut self.schema.variables) {
+impl Representation {
+    /// Leaves in each vocabulary of the `schema` only the tokens that have an effect.
+    pub(crate) fn forget_unused_tokens(&mut self, schema: &mut Schema) {
+        for (id, variable) in (0..).zip(&mut schema.variables) {
             let Some(vocabulary) = &mut variable.vocabulary else { continue };
             let own_sum = |formula: &Formula| formula.token_sum().filter(|sum| sum.variable == id).cloned();
-            let features = &mut self.representation.features;
-            let sums: Vec<TokenSum> = features.iter().filter_map(|feature| own_sum(&feature.formula)).collect();
+            let sums: Vec<TokenSum> = self.features.iter().filter_map(|feature| own_sum(&feature.formula)).collect();
             let has_effect = |&token: &u32| sums.iter().any(|sum| sum.values[token as usize] != 0.0);
             let kept: Vec<u32> = (0..vocabulary.tokens.len() as u32).filter(has_effect).collect();
             vocabulary.tokens = kept.iter().map(|&token| vocabulary.tokens[token as usize].clone()).collect();
-            for feature in features {
+            for feature in &mut self.features {
                 if let Some(sum) = own_sum(&feature.formula) {
                     let (values, rows) = (gather(&sum.values, &kept), gather(&sum.rows, &kept));
                     feature.formula = Formula::of_tokens(TokenSum { values, rows, ..sum });
@@ -25,7 +24,9 @@ impl Model {
             }
         }
     }
+}
 
+impl Model {
     /// Whether some feature is a sum of tokens.
     pub fn has_tokens(&self) -> bool {
         self.features().iter().any(|feature| feature.formula.has_tokens())

@@ -3,7 +3,7 @@
 use super::choice::{choose, merits};
 use super::comparison::linear_losses;
 use super::judge::Judge;
-use super::offer::{Offer, Trial};
+use super::offer::{Offer, Predictor, Trial};
 use super::prepared::quick_rows;
 use super::problem::Problem;
 use crate::Result;
@@ -32,7 +32,7 @@ pub(super) fn weigh(judge: &Judge, folds: &[Fold], offer: &mut Offer, readable: 
     let choice = choose(&merits_by_share);
     let of_fold = |(fold, &parts): (usize, &usize)| blended(share(parts), &of_learner[fold], &readable[fold]);
     offer.trial = Some(choice.by_fold.iter().enumerate().map(of_fold).collect());
-    offer.learner_share = Some(share(choice.overall));
+    offer.predictor = Predictor::Blend(share(choice.overall));
     Ok(())
 }
 
@@ -43,7 +43,7 @@ pub(super) fn of_offer(
     representation: &Representation,
     watch: &Watch,
 ) -> Option<Blend> {
-    let learner_share = offer.learner_share?;
+    let Predictor::Blend(learner_share) = offer.predictor else { return None };
     let readable = offer.design.linear.clone()?;
     let mut rows = all_rows(problem.rows());
     if watch.stopped() {

@@ -50,7 +50,7 @@ impl Checkpoint {
             return Ok(self);
         };
         let model = train(problem, &self.offer, prepared, self.model.learner.is_some(), watch)?;
-        let may_be_unfinished = watch.stopped() && model.learner.is_some() && !self.offer.keeps_linear;
+        let may_be_unfinished = watch.stopped() && model.learner.is_some() && !self.offer.keeps_linear();
         Ok(if may_be_unfinished { self } else { Self { model, is_final: true, ..self } })
     }
 }
@@ -58,7 +58,7 @@ impl Checkpoint {
 /// With the offer's own linear model, or else the native learner.
 fn train(problem: &Problem, offer: &Offer, prepared: Prepared, is_native: bool, watch: &Watch) -> Result<Trained> {
     let learner = match &offer.design.linear {
-        Some(linear) if offer.keeps_linear => Some(Fitted::Linear(linear.clone())),
+        Some(linear) if offer.keeps_linear() => Some(Fitted::Linear(linear.clone())),
         _ if is_native => Some(prepared.fit(problem, watch)?),
         _ => None,
     };

@@ -57,7 +57,7 @@ pub fn fit(training: Training, options: &Options, context: &FitContext, hooks: H
     note_preparation(&mut fit.model.evidence, cleaned.as_ref(), dated.as_ref());
     fit.model.evidence.notes.extend(linked.iter().flat_map(|linked| linked.notes.clone()));
     note_unread_partitions(&mut fit.model.evidence, hooks);
-    fit.model.forget_unused_tokens();
+    fit.model.representation.forget_unused_tokens(&mut fit.model.schema);
     Ok(fit)
 }
 

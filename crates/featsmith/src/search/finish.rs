@@ -75,9 +75,7 @@ pub(super) fn finish(
 fn take_chosen_offer(judge: &Judge, proposal: &mut Proposal, verdict: &Verdict) -> Offer {
     match verdict.offer {
         Some(position) => proposal.offers.swap_remove(position),
-        None if verdict.is_constant && judge.blends() => {
-            Offer { keeps_linear: false, learner_share: Some(0.0), ..Offer::constant(judge.problem) }
-        }
+        None if verdict.is_constant && judge.blends() => Offer::raw_beside_a_constant(judge.problem, 0.0, None),
         None if verdict.is_constant => Offer::constant(judge.problem),
         None => Offer::raw(),
     }

@@ -45,6 +45,11 @@ impl<'a> Judge<'a> {
         self.hooks.blends(&self.problem.options, &self.problem.context)
     }
 
+    /// Whether the search's own linear model predicts, alone or in a blend.
+    pub fn keeps_readable_model(&self) -> bool {
+        self.hooks.keeps_readable_model(&self.problem.options, &self.problem.context)
+    }
+
     pub fn new(problem: &'a Problem, control: &'a Control<'a>, hooks: Hooks<'a>) -> Result<Self> {
         let metric = match hooks.scorer {
             Some(_) => ScoredBy::CallersScorer,

@@ -22,10 +22,18 @@ pub(super) struct Offer {
     pub islands: Vec<usize>,
     /// Smaller models, smallest first, on the design's features.
     pub ladder: Vec<Rung>,
-    /// Whether the design's own linear model is the final learner.
-    pub keeps_linear: bool,
-    /// Where another learner is weighed against that model: its share of each prediction.
-    pub learner_share: Option<f64>,
+    pub predictor: Predictor,
+}
+
+/// What makes the final model's predictions.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Predictor {
+    #[default]
+    Learner,
+    /// The design's own linear model.
+    Readable,
+    /// Both, with this share of the learner.
+    Blend(f64),
 }
 
 impl Offer {
@@ -39,11 +47,21 @@ impl Offer {
         let intercepts = problem.constant_intercepts(&all_rows(problem.rows()));
         let linear = Linear { link: problem.objective.link(), intercepts, terms: Vec::new() };
         let design = Design { linear: Some(linear), ..Design::raw() };
-        Self { design, keeps_linear: true, ..Self::default() }
+        Self { design, predictor: Predictor::Readable, ..Self::default() }
+    }
+
+    /// The learner on the raw columns, with this `share` of each prediction. A constant has the rest.
+    pub fn raw_beside_a_constant(problem: &Problem, share: f64, trial: Option<Trial>) -> Self {
+        Self { predictor: Predictor::Blend(share), trial, ..Self::constant(problem) }
+    }
+
+    /// Whether the design's own linear model is the final learner.
+    pub fn keeps_linear(&self) -> bool {
+        self.predictor == Predictor::Readable
     }
 
     /// Whether it is more than the learner on the raw columns.
     pub fn adds_to_raw_columns(&self) -> bool {
-        !self.design.features.is_empty() || self.learner_share.is_some()
+        !self.design.features.is_empty() || matches!(self.predictor, Predictor::Blend(_))
     }
 }

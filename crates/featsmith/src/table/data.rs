@@ -196,6 +196,14 @@ impl<T: Real> Data<T> {
         Self { variables, bags, rows: self.rows }
     }
 
+    /// Gives a variable one value on every row. A text then has no tokens.
+    pub fn set_everywhere(&mut self, variable: u32, value: T, schema: &Schema) {
+        let cells = Arc::new(vec![value; self.rows]);
+        let median = schema.variable(variable).median();
+        self.variables[variable as usize] = Readings::new(cells, schema.special_values(variable), median);
+        self.bags.retain(|(id, _)| *id != variable);
+    }
+
     /// The same with [`Data::filled`] of some variables kept between limits.
     pub fn within(mut self, limits: &[(u32, (f64, f64))]) -> Self {
         for &(variable, (low, high)) in limits {

@@ -162,21 +162,28 @@ impl Matrix {
         Self::from_fn(self.width, self.rows, |row, column| self.at(column, row))
     }
 
+    /// selfᵀ · vector.
+    pub fn dots(&self, vector: &[f64]) -> Vec<f64> {
+        let mut dots = vec![0.0; self.width];
+        self.write_dots(vector, &mut dots);
+        dots
+    }
+
+    /// self · coefs: the sum of the columns, each times its coefficient.
+    pub fn combination(&self, coefs: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.rows];
+        self.add_combination(1.0, coefs, &mut sum);
+        sum
+    }
+
     /// selfᵀ · other.
     pub fn cross(&self, other: &Self) -> Self {
         assert!(self.rows == other.rows);
         let mut out = Self::zeros(self.width, other.width);
         if is_thin(self.width, self.rows, other.width) {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for column in 0..other.width {
-                        for (row, product) in out.column_mut(column).iter_mut().enumerate() {
-                            *product = dot(self.column(row), other.column(column));
-                        }
-                    }
-                },
-            );
+            for column in 0..other.width {
+                self.write_dots(other.column(column), out.column_mut(column));
+            }
         } else {
             out.multiply(1.0, self.as_transposed_operand(), other, 0.0);
         }
@@ -188,13 +195,28 @@ impl Matrix {
         if !is_thin(a.rows.min(self.rows), b.rows, b.width) && b.rows > THIN {
             return self.multiply(factor, a.as_operand(), b, 1.0);
         }
+        for column in 0..b.width {
+            a.add_combination(factor, b.column(column), self.column_mut(column));
+        }
+    }
+
+    fn write_dots(&self, vector: &[f64], dots: &mut [f64]) {
         vectorised(
             #[inline(always)]
             || {
-                for column in 0..b.width {
-                    for (inner, &value) in b.column(column).iter().enumerate() {
-                        add_scaled(self.column_mut(column), factor * value, a.column(inner));
-                    }
+                for (product, column) in dots.iter_mut().zip(self.columns()) {
+                    *product = dot(column, vector);
+                }
+            },
+        );
+    }
+
+    fn add_combination(&self, factor: f64, coefs: &[f64], sum: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (column, &coef) in self.columns().zip(coefs) {
+                    add_scaled(sum, factor * coef, column);
                 }
             },
         );

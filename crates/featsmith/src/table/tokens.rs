@@ -185,7 +185,9 @@ impl TokenKind {
 fn split_words<'a>(plain: &'a str, mut visit: impl FnMut(&'a str)) {
     let mut start = 0;
     let mut start_before = None;
-    for run in plain.split(' ') {
+    // A search for each space costs more than short words are worth.
+    for run in plain.as_bytes().split(|&byte| byte == b' ') {
+        let run = &plain[start..start + run.len()];
         let mut is_word = !run.is_empty();
         if !run.is_ascii() {
             for ((at, first), second) in run.char_indices().zip(run.chars().skip(1)) {

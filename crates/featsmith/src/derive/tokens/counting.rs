@@ -10,6 +10,9 @@ use crate::table::{FEWEST_TOKEN_ROWS, TokenKind, Vocabulary};
 
 /// The commonest tokens that a search may choose among.
 const MOST_TOKENS: usize = 20_000;
+/// About as many as there are for a token, so that few share a bound.
+const LETTERS_FOR_A_BOUND: usize = 4;
+const TEXTS_BETWEEN_STOPS: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
 struct Count {
@@ -19,10 +22,44 @@ struct Count {
     last_text: u32,
 }
 
+/// At least the rows of each token, in a byte that it shares with others. Most tokens are rare, and this tells so
+/// without a table of them all.
+struct RowBounds(Vec<u8>);
+
+impl RowBounds {
+    fn new(kind: TokenKind, texts: &[(&str, u32)], watch: &Watch) -> Option<Self> {
+        let letters: usize = texts.iter().map(|(text, _)| text.len()).sum();
+        let mut bounds = Self(vec![0; (letters / LETTERS_FOR_A_BOUND).next_power_of_two()]);
+        for (number, &(text, rows)) in (1_usize..).zip(texts) {
+            if number.is_multiple_of(TEXTS_BETWEEN_STOPS) {
+                watch.go_on()?;
+            }
+            let rows = u8::try_from(rows).unwrap_or(u8::MAX);
+            kind.split(&kind.plain(text), |token| {
+                let place = bounds.place(hash_of(&kind.joined(token)));
+                bounds.0[place] = bounds.0[place].saturating_add(rows);
+            });
+        }
+        Some(bounds)
+    }
+
+    fn place(&self, hash: u64) -> usize {
+        hash as usize & (self.0.len() - 1)
+    }
+
+    fn shows_rare(&self, hash: u64) -> bool {
+        u32::from(self.0[self.place(hash)]) < FEWEST_TOKEN_ROWS
+    }
+}
+
+fn hash_of(token: &str) -> u64 {
+    FxBuildHasher.hash_one(token)
+}
+
 pub(super) struct TokenCounts {
     kind: TokenKind,
-    pub rows: u32,
-    /// By the hash of a plain token, since most are rare and need no text.
+    rows: u32,
+    /// By the hash of a plain token. One that is rare may be left out.
     counts: FxHashMap<u64, Count>,
     /// Those that enough rows hold, both plain and as a text spells them.
     common: Vec<(String, String)>,
@@ -31,15 +68,20 @@ pub(super) struct TokenCounts {
 impl TokenCounts {
     /// Of distinct `texts`, each with its rows. It is `None` if `watch` stops first.
     pub fn new(kind: TokenKind, texts: &[(&str, u32)], watch: &Watch) -> Option<Self> {
+        let bounds = RowBounds::new(kind, texts, watch)?;
         let mut counts: FxHashMap<u64, Count> = FxHashMap::default();
         let mut common = Vec::new();
         for (number, (text, rows)) in (1..).zip(texts) {
-            if number % 1024 == 0 {
+            if (number as usize).is_multiple_of(TEXTS_BETWEEN_STOPS) {
                 watch.go_on()?;
             }
             kind.split(&kind.plain(text), |token| {
                 let joined = kind.joined(token);
-                let count = counts.entry(FxBuildHasher.hash_one(&*joined)).or_default();
+                let hash = hash_of(&joined);
+                if bounds.shows_rare(hash) {
+                    return;
+                }
+                let count = counts.entry(hash).or_default();
                 if count.last_text == number {
                     return;
                 }
@@ -55,7 +97,7 @@ impl TokenCounts {
     }
 
     fn of(&self, token: &str) -> Count {
-        self.counts.get(&FxBuildHasher.hash_one(&*self.kind.joined(token))).copied().unwrap_or_default()
+        self.counts.get(&hash_of(&self.kind.joined(token))).copied().unwrap_or_default()
     }
 
     /// The common tokens that tell more than a shorter one does, and that some row lacks.
@@ -88,5 +130,36 @@ impl TokenCounts {
         let mut has_one = false;
         self.kind.split(&self.kind.plain(text), |token| has_one = has_one || self.of(token).rows < FEWEST_TOKEN_ROWS);
         has_one
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn the_common_tokens_are_those_of_a_plain_count() {
+        let rng = &mut crate::random::stream(0, &[]);
+        let mut texts = Vec::new();
+        for _ in 0..2000 {
+            let words: Vec<String> = (0..4).map(|_| format!("w{}", 3000 / rng.random_range(1..3000))).collect();
+            texts.push((words.join(" "), if rng.random_bool(0.01) { 256 } else { rng.random_range(1..4) }));
+        }
+        let texts: Vec<(&str, u32)> = texts.iter().map(|(text, rows)| (text.as_str(), *rows)).collect();
+        let mut expected: BTreeMap<&str, u32> = BTreeMap::new();
+        for (text, rows) in &texts {
+            let mut tokens = BTreeSet::new();
+            TokenKind::Words.split(text, |token| _ = tokens.insert(token));
+            tokens.into_iter().for_each(|token| *expected.entry(token).or_default() += rows);
+        }
+        expected.retain(|_, rows| *rows >= FEWEST_TOKEN_ROWS);
+
+        let counts = TokenCounts::new(TokenKind::Words, &texts, &Watch::default()).unwrap();
+        let found = counts.common.iter().map(|(token, _)| (token.as_str(), counts.of(token).rows));
+        assert_eq!(found.collect::<BTreeMap<_, _>>(), expected);
     }
 }

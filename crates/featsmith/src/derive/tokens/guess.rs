@@ -18,40 +18,51 @@ const LONGEST_CODE: usize = 12;
 /// Codes that are nearly all distinct would be IDs, but for these words in their name.
 const NAMES_OF_CODES: [&str; 4] = ["code", "zip", "post", "plz"];
 
-/// `None` for a plain category or an ID.
-pub(super) fn kind(column: &ColumnInfo, texts: &[(&str, u32)]) -> Option<TokenKind> {
-    let sample: Vec<&str> = sample_of(texts).map(|(text, _)| text).collect();
-    let is_bracketed = |text: &str| text.starts_with('[') && text.ends_with(']');
-    if sample.iter().all(|text| is_bracketed(text)) || (texts.len() >= FEWEST_LISTS && are_lists(&sample)) {
-        Some(TokenKind::Tags)
-    } else if texts.len() < FEWEST_TEXTS || named_like_an_id(&column.name) {
-        None
-    } else if are_codes(&sample) {
-        let is_named_so = NAMES_OF_CODES.iter().any(|word| column.name.to_lowercase().contains(word));
-        let is_id = column.set_aside == Some(SetAside::Identifier) || are_numbered(&sample);
-        (is_named_so || !is_id).then_some(TokenKind::Prefixes)
-    } else {
-        (mean_words(texts) >= MEAN_WORDS).then_some(TokenKind::Words)
+/// Some of a column's distinct texts, evenly spread.
+pub(super) struct TextSample<'a> {
+    texts: Vec<&'a str>,
+    /// The rows that hold each.
+    rows: Vec<u32>,
+    /// How many texts the whole column has.
+    distinct: usize,
+}
+
+impl<'a> TextSample<'a> {
+    pub fn new(all: &[(&'a str, u32)]) -> Self {
+        let (texts, rows) = all.iter().copied().step_by(all.len().div_ceil(SAMPLE).max(1)).unzip();
+        Self { texts, rows, distinct: all.len() }
     }
-}
 
-/// For a column that must have some kind.
-pub(super) fn nearest_kind(texts: &[(&str, u32)]) -> TokenKind {
-    let sample: Vec<&str> = sample_of(texts).map(|(text, _)| text).collect();
-    if are_codes(&sample) { TokenKind::Prefixes } else { TokenKind::Words }
-}
+    /// `None` for a plain category or an ID.
+    pub fn kind(&self, column: &ColumnInfo) -> Option<TokenKind> {
+        let texts = &self.texts;
+        let is_bracketed = |text: &str| text.starts_with('[') && text.ends_with(']');
+        if texts.iter().all(|text| is_bracketed(text)) || (self.distinct >= FEWEST_LISTS && are_lists(texts)) {
+            Some(TokenKind::Tags)
+        } else if self.distinct < FEWEST_TEXTS || named_like_an_id(&column.name) {
+            None
+        } else if are_codes(texts) {
+            let is_named_so = NAMES_OF_CODES.iter().any(|word| column.name.to_lowercase().contains(word));
+            let is_id = column.set_aside == Some(SetAside::Identifier) || are_numbered(texts);
+            (is_named_so || !is_id).then_some(TokenKind::Prefixes)
+        } else {
+            (self.mean_words() >= MEAN_WORDS).then_some(TokenKind::Words)
+        }
+    }
 
-fn sample_of<'a>(texts: &[(&'a str, u32)]) -> impl Iterator<Item = (&'a str, u32)> {
-    texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE).max(1))
+    /// For a column that must have some kind.
+    pub fn nearest_kind(&self) -> TokenKind {
+        if are_codes(&self.texts) { TokenKind::Prefixes } else { TokenKind::Words }
+    }
+
+    fn mean_words(&self) -> f64 {
+        let all_words: f64 = self.texts.iter().zip(&self.rows).map(|(text, &rows)| words(text) * f64::from(rows)).sum();
+        all_words / f64::from(self.rows.iter().sum::<u32>())
+    }
 }
 
 fn mean(texts: &[&str], measure: impl Fn(&str) -> f64) -> f64 {
     texts.iter().map(|text| measure(text)).sum::<f64>() / texts.len() as f64
-}
-
-fn mean_words(texts: &[(&str, u32)]) -> f64 {
-    let rows: f64 = sample_of(texts).map(|(_, rows)| f64::from(rows)).sum();
-    sample_of(texts).map(|(text, rows)| words(text) * f64::from(rows)).sum::<f64>() / rows
 }
 
 fn words(text: &str) -> f64 {

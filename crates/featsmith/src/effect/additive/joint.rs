@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Additive;
-use crate::effect::inverse::{GramBlocks, GramInverse, times};
+use crate::effect::inverse::{GramBlocks, GramInverse};
 use crate::effect::layout::Effect;
 use crate::effect::term::EffectTerm;
 use crate::vector::dot;
@@ -72,8 +72,7 @@ impl Additive {
         }
         let intercept = &self.terms[0].effect;
         let total = |term: &EffectTerm| dot(self.curvature.product(intercept, &term.effect).values(), &term.coefs);
-        let of_both =
-            dot(&times(&self.curvature.product(&earlier.effect, &later.effect), &earlier.coefs), &later.coefs);
+        let of_both = dot(&self.curvature.product(&earlier.effect, &later.effect).dots(&earlier.coefs), &later.coefs);
         Some(of_both - total(earlier) * total(later) / self.curvature.total)
     }
 

@@ -1,7 +1,6 @@
 //! Drops the knots at which a curve or surface hardly bends. A knot of a surface is a whole line of its values.
 
 use super::{Contrast, SimplerShape};
-use crate::effect::inverse::times;
 use crate::formula::{Side, Spline};
 use crate::table::Matrix;
 use crate::vector::dot;
@@ -28,7 +27,7 @@ impl SimplerShape {
             for knot in 1..self.sides[side].knots().len().saturating_sub(1) {
                 let bends = self.bends(side, knot);
                 let sizes: Vec<f64> = bends.iter().map(|bend| self.value_of(bend)).collect();
-                let nats = 0.5 * dot(&sizes, &times(&self.precision_of(&bends), &sizes));
+                let nats = 0.5 * dot(&sizes, &self.precision_of(&bends).dots(&sizes));
                 rated.push(RatedKnot { side, knot, gain: nats / bends.len() as f64 });
             }
         }

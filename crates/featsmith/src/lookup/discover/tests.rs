@@ -5,6 +5,7 @@ use crate::control::Watch;
 use crate::eval::Tape;
 use crate::formula::{Bins, Operators};
 use crate::lookup::code_length;
+use crate::lookup::scan::{CellEvidence, Scanner};
 use crate::random::{normal, stream};
 use crate::table::{Column, Data, Schema, Table};
 
@@ -183,4 +184,26 @@ fn formulas_keep_to_the_allowed_operators_and_size() {
     assert!(prices.len() == 2 && prices.iter().all(|price| (price - 210f64.ln() - 5.0 * 2f64.ln()).abs() < 1e-9));
     let found = RandomTable { operators: Operators::parse(&["smooth"]).unwrap(), ..case }.classify(0.0, concept);
     assert!(found.subsets.is_empty() && found.formulas.is_empty());
+}
+
+#[test]
+fn one_column_cannot_take_a_scan_past_its_budget() {
+    // Six of the first columns make too thin a table, so the scan does next to nothing until it comes to the last.
+    let (rows, columns) = (500, 41);
+    let cell = std::cell::Cell::new(0);
+    let table = RandomTable::new(rows, columns, 0, |rng| {
+        let is_last = cell.replace(cell.get() + 1) % columns == columns - 1;
+        if rng.random_bool(0.97) { 0.0 } else { rng.random_range(1..=if is_last { 1 } else { 2 }).into() }
+    });
+    let data = table.data.take(&all_rows(rows));
+    let coded = table.schema.ids().filter_map(|id| Coded::new(&table.schema, &data, id, &all_rows(rows)));
+    let coded: Vec<Coded> = coded.collect();
+    let rng = &mut stream(1, &[]);
+    let residuals: Vec<f32> = (0..rows).map(|_| normal(rng) as f32).collect();
+    let evidence = CellEvidence::new(rows);
+    let scanner = Scanner::new(&coded, &residuals, &evidence);
+
+    let scan = scanner.scan(6, &Vec::from_iter(0..columns), 1e5, 3e3, &Watch::default());
+    // Five of the others can be chosen in 658,008 ways.
+    assert!((1..1000).contains(&scan.tried), "{}", scan.tried);
 }

@@ -83,6 +83,8 @@ pub(super) struct Config {
     pub rules: usize,
     /// The times that clear tokens are chosen, each against the model of the last choice.
     pub token_choices: usize,
+    /// Among many weak effects, a token stays if the fit would lose so many nats without it.
+    pub token_nats: f64,
     /// The share of the loss that a model must explain before a law is sought.
     pub nearly_exact: f64,
     /// The steps of the schedule that an ablation leaves out.
@@ -148,6 +150,7 @@ impl Default for Config {
             pairs: 120,
             rules: 8,
             token_choices: 3,
+            token_nats: 0.01,
             nearly_exact: 0.9,
             skipped_steps: Vec::new(),
             lexicase: true,

@@ -23,8 +23,7 @@ const SURE_LEAD: f64 = 2.5;
 /// The objective of the fit. Where the link is left open, sketches on the first `folds` choose it.
 pub(super) fn choose(judge: &Judge, plan: &Plan, folds: usize, watch: &Watch) -> Objective {
     let objective = &plan.problem.objective;
-    let is_kept = judge.hooks.keeps_readable_model(&plan.problem.options, &plan.problem.context);
-    if !is_kept || !is_open(plan) || watch.stopped() {
+    if !judge.keeps_readable_model() || !is_open(plan) || watch.stopped() {
         return objective.clone();
     }
     watch.stage("choosing the link", 0);

@@ -17,7 +17,7 @@ use crate::search::clock;
 use crate::search::comparison::constant;
 use crate::search::cross_fit::cross_fit_in_time;
 use crate::search::judge::Judge;
-use crate::search::offer::{Offer, Trial};
+use crate::search::offer::{Offer, Predictor, Trial};
 use crate::search::problem::Problem;
 use crate::search::proposal::{Proposal, Standard};
 
@@ -44,7 +44,7 @@ impl Models {
         raw: Option<Trial>,
     ) -> Result<Proposal> {
         let raw = raw.map(|trial| held_out.deal(&trial));
-        if judge.has_linear_learner() || judge.blends() {
+        if judge.keeps_readable_model() {
             self.end_passing_drifts(judge, &held_out);
         }
         let readable = if judge.blends() { self.readable_trial(judge, &held_out) } else { None };
@@ -106,7 +106,7 @@ impl Models {
         let mut design = self.whole.design();
         let watch = &judge.control.watch;
         design.overrides = judge.control.parallel(|| cross_fit_in_time(problem, &design, watch));
-        Ok(Offer { trial, keeps_linear: true, ..self.whole.offer(design) })
+        Ok(Offer { trial, predictor: Predictor::Readable, ..self.whole.offer(design) })
     }
 
     /// What the folds' own linear models predict, unless a stop has left none.
@@ -130,7 +130,7 @@ impl Models {
         let is_fixed = !plan.fixed.is_empty();
         let features_stand = is_fixed || self.whole.findings.is_concept || beats_a_constant(judge, folds, readable);
         if !features_stand || self.whole.features().is_empty() {
-            let mut offer = Offer { trial: raw.cloned(), keeps_linear: false, ..Offer::constant(judge.problem) };
+            let mut offer = Offer::raw_beside_a_constant(judge.problem, 1.0, raw.cloned());
             weigh(judge, folds, &mut offer, &constant(judge.problem, folds))?;
             return Ok(vec![offer]);
         }
@@ -141,10 +141,9 @@ impl Models {
         }
         for offer in &mut offers {
             weigh(judge, folds, offer, readable)?;
-            let reads_no_feature = !offer.design.view.features && offer.learner_share == Some(1.0);
+            let reads_no_feature = !offer.design.view.features && offer.predictor == Predictor::Blend(1.0);
             if reads_no_feature {
-                let design = Offer::constant(judge.problem).design;
-                *offer = Offer { design, trial: offer.trial.take(), learner_share: Some(1.0), ..Offer::default() };
+                *offer = Offer::raw_beside_a_constant(judge.problem, 1.0, offer.trial.take());
             }
         }
         Ok(offers)

@@ -10,7 +10,7 @@ use crate::learner::{Fitted, fit_lasso};
 use crate::model::Design;
 use crate::options::LearnerKind;
 use crate::search::judge::Judge;
-use crate::search::offer::Offer;
+use crate::search::offer::{Offer, Predictor};
 use crate::search::prepared::{Prepared, quick_rows};
 use crate::search::problem::Problem;
 use crate::table::{all_rows, evenly_spaced};
@@ -34,7 +34,7 @@ pub(super) fn make_ready(judge: &Judge, arena: &Arena, formulas: &[Formula], off
         let is_lasso = is_lasso(judge);
         let design = &mut offer.design;
         if control.parallel(|| fit_and_prune(problem, design, is_lasso, watch))? {
-            offer.keeps_linear = true;
+            offer.predictor = Predictor::Readable;
         }
     }
     Ok(())

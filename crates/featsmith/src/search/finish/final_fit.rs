@@ -17,10 +17,10 @@ pub(super) fn final_fit(
 ) -> Result<Checkpoint> {
     let has_features = !offer.design.features.is_empty();
     // The trial of a search's own linear model is that of the folds' models, which may have had more time.
-    let is_unproven = watch.is_cut_short() && has_features && (offer.trial.is_none() || offer.keeps_linear);
+    let is_unproven = watch.is_cut_short() && has_features && (offer.trial.is_none() || offer.keeps_linear());
     let rows = match rival {
         // A learner would know its own rows by heart.
-        Some(rival) if is_unproven && !offer.keeps_linear => rival.uncompared_rows(problem),
+        Some(rival) if is_unproven && !offer.keeps_linear() => rival.uncompared_rows(problem),
         _ => all_rows(problem.rows()),
     };
     let better_of = |checkpoint: Checkpoint| match rival {

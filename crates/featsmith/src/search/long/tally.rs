@@ -161,7 +161,9 @@ impl Subject {
     /// Another question, about a later state of the same model.
     pub fn asking(&self, model: &Model, wants: Wants) -> Self {
         let linear = model.linear().unwrap_or(&self.linear).clone();
-        Self { representation: model.representation.clone(), linear, wants, ..self.clone() }
+        let mut subject = Self { representation: model.representation.clone(), linear, wants, ..self.clone() };
+        subject.representation.forget_unused_tokens(&mut subject.schema);
+        subject
     }
 
     /// The numbers that it works out for each row.

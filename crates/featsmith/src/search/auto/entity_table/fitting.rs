@@ -16,7 +16,7 @@ use crate::search::auto::price::Price;
 use crate::search::auto::sample::Sample;
 use crate::search::cross_fit::cross_fit_in_time;
 use crate::search::judge::Judge;
-use crate::search::offer::{Offer, Trial};
+use crate::search::offer::{Offer, Predictor, Trial};
 use crate::search::prepared::Prepared;
 use crate::search::problem::Problem;
 use crate::table::{Fold, Matrix, Partition, all_rows, gather, stats};
@@ -53,7 +53,7 @@ impl EntityTable {
 
     /// Adds the table to an offer that has its own linear model, and returns whether it did.
     pub fn add_to(&self, offer: &mut Offer, problem: &Problem, watch: &Watch) -> bool {
-        if !offer.keeps_linear && offer.learner_share.is_none() {
+        if offer.predictor == Predictor::Learner {
             return false;
         }
         let Some(linear) = offer.design.linear.clone() else { return false };
@@ -215,7 +215,7 @@ fn append_tables(offer: &mut Offer, mut linear: Linear, tables: Vec<PredictorTab
     let score = offer.ladder.last().and_then(|top| top.score);
     let lead_score = offer.ladder.last().and_then(|top| top.lead_score);
     offer.ladder.push(Rung { features: (0..features.len()).collect(), linear: linear.clone(), score, lead_score });
-    let view = if offer.keeps_linear { View::FEATURES } else { View { features: true, ..offer.design.view } };
+    let view = if offer.keeps_linear() { View::FEATURES } else { View { features: true, ..offer.design.view } };
     offer.design = Design { linear: Some(linear), ..Design::new(features, view) };
 }
 

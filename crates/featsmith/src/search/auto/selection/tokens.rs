@@ -39,8 +39,9 @@ impl Selection<'_> {
     /// Cuts each sum of all tokens down to its strongest.
     pub fn limit_tokens(&mut self) {
         let most = self.most_tokens();
+        let least = self.plan.config.token_nats;
         for position in 0..self.model.terms.len() {
-            self.model.keep_strongest_tokens(position, most, &self.plan.problem.schema, &self.sample.data);
+            self.model.keep_strongest_tokens(position, most, least, &self.plan.problem.schema, &self.sample.data);
         }
     }
 
