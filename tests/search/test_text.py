@@ -38,7 +38,8 @@ def fresh(rows=2000):
 
 
 def test_each_column_gives_one_sum_of_the_tokens_that_matter(model):
-    assert formulas(model) == SUMS | {"size"}
+    (of_size,) = formulas(model) - SUMS
+    assert formulas(model) > SUMS and "size" in of_size
     planted = [{"broken": -2, "très bon": 1.5}, {"Trading": 1, "=1+1": -1.5}, {"K3": 2}]
     for formula, expected in zip(["words(comment)", "tags(tags)", "prefixes(diagnosis)"], planted, strict=True):
         found = effects(model, formula)

@@ -35,11 +35,12 @@ impl Proposer for ClosedForms {
         let data = state.screen.data.part(&all_rows(rows));
         let weights = &state.model.curvatures()[..rows];
         let negative_gradients = state.model.negative_gradients.iter();
+        let residuals = negative_gradients.zip(weights).map(|(gradient, weight)| gradient / weight).collect();
         let mut namer = CurveNamer {
             factor: form.factor.as_ref(),
             data: &data,
-            curve: &term.on_rows()[..rows],
-            residuals: negative_gradients.zip(weights).map(|(gradient, weight)| gradient / weight).collect(),
+            curve: standardised(term.on_rows()[..rows].to_vec(), weights),
+            residuals: standardised(residuals, weights),
             weights,
             tape: Tape::default(),
         };
@@ -81,7 +82,8 @@ struct CurveNamer<'a> {
     /// What the curve is multiplied by.
     factor: Option<&'a Formula>,
     data: &'a Data,
-    curve: &'a [f64],
+    /// This and the residuals are standardised.
+    curve: Vec<f64>,
     residuals: Vec<f64>,
     weights: &'a [f64],
     tape: Tape<f64>,
@@ -92,12 +94,17 @@ impl CurveNamer<'_> {
     fn name(&mut self, bend: Formula) -> Option<CurveName> {
         let formula = Formula::product(self.factor.cloned().into_iter().chain([bend]))?;
         let values = self.tape.column(&formula, self.data);
-        let name = CurveName {
-            form: Form::plain(formula),
-            share_of_curve: squared_correlation(&values, self.curve, self.weights),
-            share_of_residual: squared_correlation(&values, &self.residuals, self.weights),
+        let values = standardised(values, self.weights);
+        let squared_correlation = |others: &[f64]| {
+            let products: Vec<f64> = values.iter().zip(others).map(|(value, other)| value * other).collect();
+            stats::mean(&products, Some(self.weights)).powi(2)
         };
-        (name.share_of_curve >= LEAST_LIKENESS).then_some(name)
+        let share_of_curve = squared_correlation(&self.curve);
+        (share_of_curve >= LEAST_LIKENESS).then(|| CurveName {
+            form: Form::plain(formula),
+            share_of_curve,
+            share_of_residual: squared_correlation(&self.residuals),
+        })
     }
 
     fn names(&mut self, bends: Vec<Formula>) -> Vec<CurveName> {
@@ -105,12 +112,9 @@ impl CurveNamer<'_> {
     }
 }
 
-fn squared_correlation(xs: &[f64], ys: &[f64], weights: &[f64]) -> f64 {
-    let (x_mean, x_spread) = stats::mean_and_spread(xs, Some(weights));
-    let (y_mean, y_spread) = stats::mean_and_spread(ys, Some(weights));
-    let products: Vec<f64> =
-        xs.iter().zip(ys).map(|(x, y)| (x - x_mean) / x_spread * (y - y_mean) / y_spread).collect();
-    stats::mean(&products, Some(weights)).powi(2)
+fn standardised(mut values: Vec<f64>, weights: &[f64]) -> Vec<f64> {
+    stats::standardise(&mut values, Some(weights));
+    values
 }
 
 /// The functions of a quantity that might name its curve.
