@@ -45,7 +45,7 @@ def text_features(inputs: Inputs, parameter: str, given: Any) -> dict[str, str |
         return dict.fromkeys(inputs.select(parameter, given))
     kinds = ("words", "tags", "prefixes")
     by_column = _by_column(inputs, parameter, given).items()
-    return {name: kind and check.choice(f"the kind of `{name}`", kind, kinds) for name, kind in by_column}
+    return {name: kind and check.choice(f"kind of text for `{name}`:", kind, kinds) for name, kind in by_column}
 
 
 def units(inputs: Inputs, parameter: str, given: Any) -> dict[str, str]:

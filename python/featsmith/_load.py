@@ -22,6 +22,8 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     The class matches the saved method and task, and has the saved parameters. Features that were made for a
     scikit-learn learner come back as a `FeatsmithTransformer`.
     """
+    if os.fspath(path).endswith(".pickle"):
+        raise ValueError(f"{path} is a pickle, which can run code; open it with `pickle.load` if you trust it")
     model = engine.Model.load(path)
     description = json.loads(model.describe())
     hints = _python_hints(description["reading"])

@@ -37,7 +37,7 @@ def specimen():
 
     def text():
         cased = [rng.choice([word, word.upper(), word.lower()]) for word in rng.choice(WORDS, 4)]
-        return "".join(word + rng.choice(BETWEEN) for word in cased)
+        return rng.choice(["", "", " ", "\t", "'"]) + "".join(word + rng.choice(BETWEEN) for word in cased)
 
     frame = pd.DataFrame({name: [text() for _ in range(900)] for name in ("note", "list", "code")})
     frame.iloc[:3], frame.iloc[3] = None, " "

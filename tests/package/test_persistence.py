@@ -135,6 +135,8 @@ def test_a_scikit_learn_learner_is_pickled_beside_the_model_file(X, y, tmp_path)
     with pytest.warns(UserWarning, match=r"cannot hold Ridge.*model\.json\.pickle"):
         model.save(tmp_path / "model.json")
     assert_array_equal(pickle.loads((tmp_path / "model.json.pickle").read_bytes()).predict(X), model.predict(X))
+    with pytest.raises(ValueError, match=r"pickle\.load"):
+        load(tmp_path / "model.json.pickle")
     loaded = load(tmp_path / "model.json")
     assert type(loaded) is FeatsmithTransformer
     assert_array_equal(loaded.transform(X), model.transform(X))

@@ -111,7 +111,7 @@ def test_text_features_overrides_the_guess(tmp_path):
     assert featsmith.load(tmp_path / "model.json").text_features == {"tags": "words"}
     for options, message in [
         ({"text_features": ["remark"]}, "remark"),
-        ({"text_features": {"tags": "letters"}}, "kind of `tags`"),
+        ({"text_features": {"tags": "letters"}}, "unknown kind of text for `tags`: `letters`"),
         ({"fixed_features": ["size * words(comment)"]}, "whole feature"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -146,6 +146,22 @@ def test_a_reason_names_the_strongest_token(model, command, tmp_path):
     printed = command("predict", "model.json", "rows.csv", "--reasons", 1, "--toward", "lower", cwd=tmp_path).stdout
     assert printed.splitlines()[1].endswith(",broken")
     assert_allclose(model.explain(X, by="column").sum(axis=1), model.predict(X))
+
+
+def test_quotes_and_padding_hide_no_token(model):
+    X = fresh()[0][:3].assign(comment=["broken", "'broken'", "\u2018broken\u2019"], tags=None, size=0)
+    assert len(set(model.predict(X.assign(diagnosis=["K31.0", " K31.0", "\tK31.0 "])))) == 1
+
+
+def test_the_command_and_python_agree_on_padded_codes_and_a_tag_that_looks_missing(command, tmp_path):
+    X, y = texts.draw(1500)
+    X.loc[::5, "diagnosis"] = " " + X.diagnosis
+    X.loc[::7, "tags"] = "n/a"
+    model = FeatsmithRegressor(random_state=0).fit(X, y + 2 * (X.tags == "n/a"))
+    model.save(tmp_path / "model.json")
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    printed = command("predict", "model.json", "rows.csv", cwd=tmp_path).stdout
+    assert_allclose([float(line) for line in printed.splitlines()[1:]], model.predict(X))
 
 
 def test_a_word_is_one_token_whether_its_accents_are_joined_or_stored_apart(model):
@@ -218,7 +234,9 @@ def test_several_classes_and_other_learners():
     (X, y), (new, truth) = texts.draw(2500), fresh()
     labels, truth_labels = (np.digitize(values, [-0.7, 1]) for values in (y, truth))
     assert FeatsmithClassifier(random_state=0).fit(X, labels).score(new, truth_labels) > 0.75
-    assert FeatsmithRegressor("knn", random_state=0).fit(X, y).score(new, truth) > 0.8
+    neighbours = FeatsmithRegressor("knn", random_state=0).fit(X, y)
+    assert neighbours.score(new, truth) > 0.8
+    assert "Smaller models\n  size  adds\n" in neighbours.summary()
 
 
 def test_a_learner_gets_sums_that_have_not_seen_their_own_row():

@@ -75,7 +75,7 @@ pub enum Function {
     Calendar(CalendarField),
     /// A text in which each character of the second is that of the third, or is left out where the third has ended.
     Translate,
-    /// A text with the second before and after it.
+    /// A text without the spaces at its ends, and with the second before and after it.
     Between,
     /// Whether a text contains the second.
     Contains,

@@ -170,7 +170,9 @@ impl Polars<'_> {
                 return format!("({seconds} % _exactly(86400.0) / _exactly(3600.0))");
             }
             Function::Translate => return list("_translated(", &texts(0), ")"),
-            Function::Between => return format!("({0} + {1} + {0})", texts(1)[0], self.receiver(&arguments[0])),
+            Function::Between => {
+                return format!("({0} + {1}.str.strip_chars(' ') + {0})", texts(1)[0], self.receiver(&arguments[0]));
+            }
             Function::Contains => {
                 return format!("{}.str.contains({}, literal=True)", self.receiver(&arguments[0]), texts(1)[0]);
             }

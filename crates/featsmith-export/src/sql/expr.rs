@@ -81,7 +81,7 @@ impl<'a> Sql<'a> {
                 });
             }
             Function::Translate => "translate",
-            Function::Between => return format!("{0} || {1} || {0}", self.write(&arguments[1]), operand()),
+            Function::Between => return format!("{0} || trim({1}) || {0}", self.write(&arguments[1]), first()),
             Function::Contains => {
                 let search = if dialect == Dialect::PostgreSql { "strpos" } else { "instr" };
                 return format!("{search}({}, {}) > 0", first(), self.write(&arguments[1]));

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use featsmith::derive::related::{Coverage, Tables};
 use featsmith::model::{Model, Note, Output};
-use featsmith::table::{Kind, Table, Task, Zone};
+use featsmith::table::{Kind, Table, Task, Vocabulary, Zone};
 
 use self::input::{InputColumn, UnreadCell};
 pub use self::validate::Checked;
@@ -141,7 +141,11 @@ impl<'a> Applier<'a> {
             // Nor has a series or a key that is no input, and a text has no levels.
             let is_series = model.options.series.iter().any(|series| series == name);
             let is_label = is_series || kind == Kind::Category;
-            let levels = variable.and_then(|id| schema.variable(id).levels()).or(is_label.then_some(&[]));
+            // A list's tags stand for them, since one may be a word that would else mean a gap.
+            let known = variable.map(|id| schema.variable(id)).and_then(|variable| {
+                variable.levels().or_else(|| variable.vocabulary.as_ref().and_then(Vocabulary::tags))
+            });
+            let levels = known.or(is_label.then_some(&[]));
             self.add(name, column, kind, levels)?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The tokens of a text: its words, its tags, or the prefixes of a code.
 //!
-//! A text is first made *plain*, one character at a time. It has a token if that plain text, between two marks, contains
-//! one of the token's *patterns*. So every export can find tokens by replacing characters and searching.
+//! A text is first made *plain*, one character at a time. It has a token if that plain text, trimmed and between two marks,
+//! contains one of the token's *patterns*. So every export can find tokens by replacing characters and searching.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -15,6 +15,8 @@ const LONGEST_PREFIX: usize = 8;
 
 const SPACES: &str = " \t\n\r\u{a0}\u{3000}";
 const PUNCTUATION: &str = ".,;:!?()[]{}<>\"/\\|-_*=~^@“”«»„–—…¿¡。、，；：！？（）「」【】・،؛؟।";
+/// They may stand within a word or quote it, so they neither part words nor count.
+const APOSTROPHES: &str = "'‘’";
 const TAG_SEPARATORS: &str = ",;|、，；،";
 /// What programs put around a list and its items.
 const TAG_WRAPPING: &str = "[]{}\"'";
@@ -40,6 +42,13 @@ pub struct Vocabulary {
     pub tokens: Vec<String>,
     /// Whether its column lists no level that has a rare token.
     pub hides_rare_levels: bool,
+}
+
+impl Vocabulary {
+    /// Its tokens, if they are tags.
+    pub fn tags(&self) -> Option<&[String]> {
+        (self.kind == TokenKind::Tags).then_some(&self.tokens)
+    }
 }
 
 /// Whether a character is of Thai, Lao, Myanmar, Khmer, Japanese or Chinese.
@@ -86,10 +95,10 @@ impl TokenKind {
         match self {
             _ if c.is_ascii_alphanumeric() => Some(c.to_ascii_lowercase()),
             Self::Words if c == ' ' || SPACES.contains(c) || PUNCTUATION.contains(c) => Some(' '),
-            Self::Words if c == '’' => Some('\''),
+            Self::Words if APOSTROPHES.contains(c) => None,
             Self::Tags if TAG_SEPARATORS.contains(c) => Some(','),
             Self::Tags if SPACES.contains(c) || TAG_WRAPPING.contains(c) => None,
-            Self::Prefixes if c == '|' => Some(' '),
+            Self::Prefixes if c == '|' || SPACES.contains(c) => Some(' '),
             _ => Some(lower_case(c)),
         }
     }
@@ -97,11 +106,13 @@ impl TokenKind {
     /// A text in lower case, with one separator for all.
     pub fn plain(self, text: &str) -> String {
         if self == Self::Words && text.is_ascii() {
-            static PLAIN_BYTES: LazyLock<[u8; 256]> = LazyLock::new(|| {
-                std::array::from_fn(|byte| TokenKind::Words.plain_char((byte as u8).into()).unwrap_or(' ') as u8)
+            static PLAIN_BYTES: LazyLock<[Option<u8>; 256]> = LazyLock::new(|| {
+                std::array::from_fn(|byte| TokenKind::Words.plain_char((byte as u8).into()).map(|plain| plain as u8))
             });
             let bytes = &*PLAIN_BYTES;
-            return String::from_utf8(text.bytes().map(|byte| bytes[usize::from(byte)]).collect()).unwrap_or_default();
+            let mut plain = Vec::with_capacity(text.len());
+            plain.extend(text.bytes().filter_map(|byte| bytes[usize::from(byte)]));
+            return String::from_utf8(plain).unwrap_or_default();
         }
         let mut plain = String::with_capacity(text.len());
         plain.extend(text.chars().filter_map(|c| self.plain_char(c)));
@@ -112,7 +123,8 @@ impl TokenKind {
     pub fn spellings(self, token: &str) -> impl Iterator<Item = String> + use<> {
         let plain = self.plain(token);
         let apart = (!plain.is_ascii()).then(|| self.plain(&plain.nfd().collect::<String>()));
-        let apart = apart.filter(|apart| *apart != plain && self.is_token(apart));
+        // No spelling may be that of two tokens, as the lower case of `İ` would be.
+        let apart = apart.filter(|apart| *apart != plain && apart.nfc().eq(plain.chars()) && self.is_token(apart));
         [plain].into_iter().chain(apart)
     }
 
@@ -153,6 +165,7 @@ impl TokenKind {
             Self::Words => split_words(plain, visit),
             Self::Tags => plain.split(',').filter(|tag| !tag.is_empty()).for_each(visit),
             Self::Prefixes => {
+                let plain = plain.trim_matches(' ');
                 let starts = plain.char_indices().take(LONGEST_PREFIX);
                 starts.for_each(|(start, c)| visit(&plain[..start + c.len_utf8()]));
             }
@@ -167,7 +180,10 @@ impl TokenKind {
                 let tag = text.split(|c| TAG_SEPARATORS.contains(c)).find(|tag| self.plain(tag) == token);
                 tag.unwrap_or(token).trim_matches(|c| self.plain_char(c).is_none()).to_owned()
             }
-            Self::Prefixes => text.chars().take(token.chars().count()).collect(),
+            Self::Prefixes => {
+                let code = text.trim_start_matches(|c| self.plain_char(c) == Some(' '));
+                code.chars().take(token.chars().count()).collect()
+            }
         }
     }
 
@@ -222,19 +238,21 @@ mod tests {
 
     #[test]
     fn worked_examples() {
-        assert_eq!(tokens(TokenKind::Words, "Too small, DON’T"), ["too", "small", "too small", "don't"]);
+        assert_eq!(tokens(TokenKind::Words, "Too small, DON’T"), ["too", "small", "too small", "dont"]);
+        assert_eq!(tokens(TokenKind::Words, "'so' ‘good’"), ["so", "good", "so good"]);
         assert_eq!(tokens(TokenKind::Words, "很好用 Ärger"), ["很好", "好用", "ärger"]);
+        assert_eq!(TokenKind::Words.spellings("İz").count(), 1);
         assert_eq!(tokens(TokenKind::Tags, "['Dice Rolling', \"War\"; ]"), ["dicerolling", "war"]);
-        assert_eq!(tokens(TokenKind::Prefixes, "K35"), ["k", "k3", "k35"]);
+        assert_eq!(tokens(TokenKind::Prefixes, "\t K35 "), ["k", "k3", "k35"]);
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_text_has_a_token_just_where_it_contains_the_pattern(one in "[aBá\u{301}好用 ,|\\[]{0,7}", other in "[aBá\u{301}好用 ,|\\[]{0,12}") {
+        fn a_text_has_a_token_just_where_it_contains_the_pattern(one in "[aBá\u{301}好用 ',|\\[]{0,7}", other in "[aBá\u{301}好用 ',|\\[]{0,12}") {
             for kind in TokenKind::ALL {
-                let marked = format!("{0}{1}{0}", kind.mark(), kind.plain(&other));
+                let marked = format!("{0}{1}{0}", kind.mark(), kind.plain(&other).trim_matches(' '));
                 for token in tokens(kind, &one) {
                     let spelled = kind.spelled(&token, &one);
                     let has_pattern = kind.patterns(&spelled).iter().any(|pattern| marked.contains(pattern));

@@ -135,6 +135,10 @@ impl Model {
             rows.push(vec![size.to_string(), score, added.join(", ") + mark]);
             before = &rung.features;
         }
+        if self.ladder.iter().all(|rung| rung.telling_score().is_none()) {
+            rows.iter_mut().for_each(|row| _ = row.remove(1));
+            return format!("Smaller models\n{}", aligned(&["size", "adds"], rows));
+        }
         format!("Smaller models\n{}", aligned(&["size", &self.metric_title(&metric), "adds"], rows))
     }
 }
