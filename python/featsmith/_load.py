@@ -22,9 +22,12 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     The class matches the saved method and task, and has the saved parameters. Features that were made for a
     scikit-learn learner come back as a `FeatsmithTransformer`.
     """
-    if os.fspath(path).endswith(".pickle"):
-        raise ValueError(f"{path} is a pickle, which can run code; open it with `pickle.load` if you trust it")
-    model = engine.Model.load(path)
+    try:
+        model = engine.Model.load(path)
+    except ValueError as error:
+        if str(path).endswith(".pickle"):
+            raise ValueError(f"{error}; a pickle can run code, so open it with `pickle.load` if you trust it") from None
+        raise
     description = json.loads(model.describe())
     hints = _python_hints(description["reading"])
     target = description["target"]

@@ -130,6 +130,12 @@ def test_a_model_of_an_array_loads_without_column_names(X, y, fixed, tmp_path):
     assert loaded.predict([[100, 1]])[0] > 300
 
 
+def test_a_model_file_opens_under_any_name(X, y, tmp_path):
+    model = FEW(generations=1, random_state=0).fit(X, y)
+    model.save(tmp_path / "model.pickle")
+    assert_array_equal(load(tmp_path / "model.pickle").predict(X), model.predict(X))
+
+
 def test_a_scikit_learn_learner_is_pickled_beside_the_model_file(X, y, tmp_path):
     model = FEW(Ridge(), generations=3, random_state=0).fit(X, y)
     with pytest.warns(UserWarning, match=r"cannot hold Ridge.*model\.json\.pickle"):
