@@ -37,6 +37,11 @@ def fresh(rows=2000):
     return X[9:], y[9:]
 
 
+@pytest.mark.xfail(reason="curves are named before the tokens join, so their noise can bend a line")
+def test_a_straight_line_beside_text_stays_straight(model):
+    assert formulas(model) == SUMS | {"size"}
+
+
 def test_each_column_gives_one_sum_of_the_tokens_that_matter(model):
     (of_size,) = formulas(model) - SUMS
     assert formulas(model) > SUMS and "size" in of_size
