@@ -25,6 +25,7 @@ from common import (
     split,
     with_categories,
 )
+from courses import in_all
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.pipeline import make_pipeline
 from suites import evaluate, lightgbm
@@ -77,8 +78,8 @@ def measure(data: Path, name: str, k: int, tool: str) -> dict[str, Any]:
         "lifted": lifted[score],
         "gain": (lifted[score] - alone[score]) * (-1 if classes else 1),
         "share": model.learner_share_,
-        "seconds": lifted["seconds"] + lifted["seconds_predicting"],
-        "seconds_alone": alone["seconds"] + alone["seconds_predicting"],
+        "seconds": in_all(lifted)["seconds"],
+        "seconds_alone": in_all(alone)["seconds"],
     }
 
 

@@ -141,7 +141,7 @@ impl<'a> Applier<'a> {
             // Nor has a series or a key that is no input, and a text has no levels.
             let is_series = model.options.series.iter().any(|series| series == name);
             let is_label = is_series || kind == Kind::Category;
-            // A list's tags stand for them, since one may be a word that would else mean a gap.
+            // The tags of a list count as its levels, so that a tag such as `n/a` is not read as a gap.
             let known = variable.map(|id| schema.variable(id)).and_then(|variable| {
                 variable.levels().or_else(|| variable.vocabulary.as_ref().and_then(Vocabulary::tags))
             });

@@ -29,8 +29,7 @@ pub(super) enum Step {
     Names,
     /// Give curves and surfaces as many knots as their rows can bear.
     Detail,
-    /// Offer each column of text the sum of its tokens. It is slow to fit, so all else is settled first. Before the names and
-    /// the detail, it took a quarter longer and scored a little less.
+    /// Offer each column of text the sum of its tokens. It is slow to fit, so all else is settled first.
     Tokens,
     /// Cut the curves and surfaces that are to become bands.
     Bands,
