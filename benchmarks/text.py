@@ -38,12 +38,14 @@ SETS = {
 WITH_CLASSES = ["clothing_reviews", "hospital_icd"]
 # Sets whose columns of text are mostly plain categories.
 WITH_CATEGORIES = ["accident_severity", "adult", "bank_marketing", "coupon", "used_corolla", "west_roxbury"]
-# Changes to `Config` in search/auto/config.rs. Without the guess, every column of text is split.
+# Without this part, every column of text is split.
+GUESS = "the guess of which columns to split"
+# Changes to `Config` in search/auto/config.rs.
 VARIANTS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "the least nats of a token": {"token_nats": 0},
     "choosing clear tokens again": {"token_choices": 1},
-    "the guess of which columns to split": {},
+    GUESS: {},
 }
 
 
@@ -94,7 +96,7 @@ def unrelated(data: Path, name: str, k: int) -> dict[str, Any]:
 def ablated(data: Path, name: str, k: int, variant: str) -> dict[str, Any]:
     """Fit without one part. The score is R², or the negative log loss."""
     x, new, y, truth = split(data, name, k)
-    options = {"text_features": list(x.select_dtypes(exclude=["number", "bool"]))} if "guess" in variant else {}
+    options = {"text_features": list(x.select_dtypes(exclude=["number", "bool"]))} if variant == GUESS else {}
     with mock.patch.dict(os.environ, FEATSMITH_CONFIG=json.dumps(VARIANTS[variant])):
         model, seconds = timed(lambda: estimator(name, k, **options).fit(x, y))
     sign = -1 if hasattr(model, "classes_") else 1
@@ -104,7 +106,7 @@ def ablated(data: Path, name: str, k: int, variant: str) -> dict[str, Any]:
 def show_ablation(table: pd.DataFrame) -> None:
     table["sets"] = np.where(table.name.isin(SETS), "of text", "of categories")
     means = table.groupby(["sets", "variant"], sort=False)[["score", "tokens", "seconds"]].mean()
-    show(means.rename_axis(["sets", "left out"]), 4)
+    show(means.round({"tokens": 0}).rename_axis(["sets", "left out"]), 4)
 
 
 def long_fit(rows: int, words: int) -> dict[str, Any]:

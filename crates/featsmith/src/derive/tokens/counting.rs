@@ -12,14 +12,39 @@ use crate::table::{FEWEST_TOKEN_ROWS, TokenKind, Vocabulary};
 const MOST_TOKENS: usize = 20_000;
 /// About as many as there are for a token, so that few share a bound.
 const LETTERS_FOR_A_BOUND: usize = 4;
-const TEXTS_BETWEEN_STOPS: usize = 1024;
+const TEXTS_BETWEEN_STOPS: u32 = 1024;
 
 #[derive(Clone, Copy, Default)]
 struct Count {
     rows: u32,
     texts: u32,
-    /// One more than the position of the last text that had it.
+    /// The number of the last text that had it.
     last_text: u32,
+}
+
+/// One of the distinct texts of a column.
+struct Text<'a> {
+    /// The first is 1.
+    number: u32,
+    cell: &'a str,
+    rows: u32,
+}
+
+/// Shows `visit` each plain token of each text. It is `None` if `watch` stops first.
+fn for_each_token(
+    kind: TokenKind,
+    texts: &[(&str, u32)],
+    watch: &Watch,
+    mut visit: impl FnMut(&str, &Text),
+) -> Option<()> {
+    for (number, &(cell, rows)) in (1_u32..).zip(texts) {
+        if number.is_multiple_of(TEXTS_BETWEEN_STOPS) {
+            watch.go_on()?;
+        }
+        let text = Text { number, cell, rows };
+        kind.split(&kind.plain(cell), |token| visit(token, &text));
+    }
+    Some(())
 }
 
 /// At least the rows of each token, in a byte that it shares with others. Most tokens are rare, and this tells so
@@ -30,16 +55,11 @@ impl RowBounds {
     fn new(kind: TokenKind, texts: &[(&str, u32)], watch: &Watch) -> Option<Self> {
         let letters: usize = texts.iter().map(|(text, _)| text.len()).sum();
         let mut bounds = Self(vec![0; (letters / LETTERS_FOR_A_BOUND).next_power_of_two()]);
-        for (number, &(text, rows)) in (1_usize..).zip(texts) {
-            if number.is_multiple_of(TEXTS_BETWEEN_STOPS) {
-                watch.go_on()?;
-            }
-            let rows = u8::try_from(rows).unwrap_or(u8::MAX);
-            kind.split(&kind.plain(text), |token| {
-                let place = bounds.place(hash_of(&kind.joined(token)));
-                bounds.0[place] = bounds.0[place].saturating_add(rows);
-            });
-        }
+        for_each_token(kind, texts, watch, |token, text| {
+            let rows = u8::try_from(text.rows).unwrap_or(u8::MAX);
+            let place = bounds.place(hash_of(&kind.joined(token)));
+            bounds.0[place] = bounds.0[place].saturating_add(rows);
+        })?;
         Some(bounds)
     }
 
@@ -71,28 +91,23 @@ impl TokenCounts {
         let bounds = RowBounds::new(kind, texts, watch)?;
         let mut counts: FxHashMap<u64, Count> = FxHashMap::default();
         let mut common = Vec::new();
-        for (number, (text, rows)) in (1..).zip(texts) {
-            if (number as usize).is_multiple_of(TEXTS_BETWEEN_STOPS) {
-                watch.go_on()?;
+        for_each_token(kind, texts, watch, |token, &Text { number, cell, rows }| {
+            let joined = kind.joined(token);
+            let hash = hash_of(&joined);
+            if bounds.shows_rare(hash) {
+                return;
             }
-            kind.split(&kind.plain(text), |token| {
-                let joined = kind.joined(token);
-                let hash = hash_of(&joined);
-                if bounds.shows_rare(hash) {
-                    return;
-                }
-                let count = counts.entry(hash).or_default();
-                if count.last_text == number {
-                    return;
-                }
-                if (count.rows + 1..=count.rows + rows).contains(&FEWEST_TOKEN_ROWS) {
-                    let spelled = kind.spelled(token, text);
-                    let spelled = if joined == token { spelled } else { spelled.nfc().collect() };
-                    common.push((joined.into_owned(), spelled));
-                }
-                *count = Count { rows: count.rows + rows, texts: count.texts + 1, last_text: number };
-            });
-        }
+            let count = counts.entry(hash).or_default();
+            if count.last_text == number {
+                return;
+            }
+            if (count.rows + 1..=count.rows + rows).contains(&FEWEST_TOKEN_ROWS) {
+                let spelled = kind.spelled(token, cell);
+                let spelled = if joined == token { spelled } else { spelled.nfc().collect() };
+                common.push((joined.into_owned(), spelled));
+            }
+            *count = Count { rows: count.rows + rows, texts: count.texts + 1, last_text: number };
+        })?;
         Some(Self { kind, rows: texts.iter().map(|(_, rows)| rows).sum(), counts, common })
     }
 

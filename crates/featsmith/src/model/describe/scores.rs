@@ -124,22 +124,25 @@ impl Model {
             return String::new();
         }
         let metric = self.evidence.lead().metric;
+        let has_scores = self.ladder.iter().any(|rung| rung.telling_score().is_some());
+        let title = self.metric_title(&metric);
+        let headings: &[&str] = if has_scores { &["size", &title, "adds"] } else { &["size", "adds"] };
         let mut rows = Vec::new();
         let mut before: &[usize] = &[];
         for rung in &self.ladder {
             let size = rung.features.len();
-            let score = rung.telling_score().map_or("-".to_owned(), |score| score_text(&metric, score));
+            let mut row = vec![size.to_string()];
+            if has_scores {
+                row.push(rung.telling_score().map_or("-".to_owned(), |score| score_text(&metric, score)));
+            }
             let added = rung.features.iter().filter(|feature| !before.contains(feature));
             let added: Vec<&str> = added.map(|&feature| self.features()[feature].name.as_str()).collect();
             let mark = if size == self.features().len() { "  <- this model" } else { "" };
-            rows.push(vec![size.to_string(), score, added.join(", ") + mark]);
+            row.push(added.join(", ") + mark);
+            rows.push(row);
             before = &rung.features;
         }
-        if self.ladder.iter().all(|rung| rung.telling_score().is_none()) {
-            rows.iter_mut().for_each(|row| _ = row.remove(1));
-            return format!("Smaller models\n{}", aligned(&["size", "adds"], rows));
-        }
-        format!("Smaller models\n{}", aligned(&["size", &self.metric_title(&metric), "adds"], rows))
+        format!("Smaller models\n{}", aligned(headings, rows))
     }
 }
 
