@@ -37,14 +37,8 @@ def fresh(rows=2000):
     return X[9:], y[9:]
 
 
-@pytest.mark.xfail(reason="curves are named before the tokens join, so their noise can bend a line")
-def test_a_straight_line_beside_text_stays_straight(model):
-    assert formulas(model) == SUMS | {"size"}
-
-
 def test_each_column_gives_one_sum_of_the_tokens_that_matter(model):
-    (of_size,) = formulas(model) - SUMS
-    assert formulas(model) > SUMS and "size" in of_size
+    assert formulas(model) == SUMS | {"size"}
     planted = [{"broken": -2, "très bon": 1.5}, {"Trading": 1, "=1+1": -1.5}, {"K3": 2}]
     for formula, expected in zip(["words(comment)", "tags(tags)", "prefixes(diagnosis)"], planted, strict=True):
         found = effects(model, formula)

@@ -54,7 +54,7 @@ pub use self::main_effects::MainEffects;
 pub use self::part::Part;
 pub use self::pricing::Priced;
 pub use self::rounding::{absorb, shorten_table};
-pub use self::sides::Sides;
+pub use self::sides::{MOST_SURFACE_LEVELS, Sides};
 pub use self::simplify::ShapePrices;
 pub use self::statistic::{statistic, with_statistics};
 pub use self::summed::{FittedShape, Grid, GridSums, RowParabolas, Template};

@@ -12,7 +12,7 @@ use crate::table::{Data, Domain, Schema, Variable, stats};
 use crate::threads::Memo;
 
 /// The most levels that have a curve of their own in a surface.
-const MOST_LEVELS: usize = 24;
+pub const MOST_SURFACE_LEVELS: usize = 24;
 /// The most rows that are remembered, over all arguments.
 const MEMORY: usize = 1 << 20;
 
@@ -114,7 +114,7 @@ impl SideArgument {
         }
         let mut codes: Vec<u32> = (0..levels.max(1) as u32).collect();
         codes.sort_descending(|&code| counts.get(code as usize).copied().unwrap_or(0));
-        codes.truncate(MOST_LEVELS);
+        codes.truncate(MOST_SURFACE_LEVELS);
         codes.sort_unstable();
         let distinct = codes.len();
         let source = SideSource::Levels(Side::Levels { variable, codes });

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::config::Config;
 use super::oddities::{has_few_values, is_named_bend, oddities};
 use super::plan::Plan;
-use crate::effect::{Additive, Form, KnotResolution, Shape, ShapePrices};
+use crate::effect::{Additive, Form, KnotResolution, MOST_SURFACE_LEVELS, Shape, ShapePrices};
 use crate::formula::{Formula, LookupKind, Node, Op};
 use crate::table::history::Statistic;
 use crate::table::{Domain, Schema};
@@ -187,11 +187,11 @@ impl<'a> Price<'a> {
         }
     }
 
-    /// The levels of a category, or so many `knots` of a quantity unless it has fewer values.
+    /// The slots of a category, whose rarer levels share one, or so many `knots` of a quantity unless it has fewer values.
     fn slots_along(&self, side: &Formula, knots: usize) -> usize {
         let [Node::Var(id)] = *side.nodes() else { return knots };
         match &self.schema.variable(id).domain {
-            Domain::Category { levels } => levels.len(),
+            Domain::Category { levels } => levels.len().min(MOST_SURFACE_LEVELS + 1),
             Domain::Number { values, .. } if !values.is_empty() => values.len().min(knots),
             Domain::Number { .. } => knots,
         }

@@ -99,7 +99,7 @@ impl<'a> Search<'a> {
                 Step::Merges => self.in_turn(|selection, proposers| selection.merge(&proposers.quantities)),
                 Step::Names => self.name_curves(rng),
                 Step::Detail => self.add_detail(),
-                Step::Tokens => self.add_tokens(),
+                Step::Tokens => self.add_tokens(rng),
                 Step::Bands => self.cut_bands(),
             }
         }
@@ -248,11 +248,11 @@ impl<'a> Search<'a> {
     }
 
     /// Even after a stop, a fixed sum is cut down to its limit.
-    fn add_tokens(&mut self) {
+    fn add_tokens(&mut self, rng: &mut Rng) {
         if self.plan.problem.schema.variables.iter().all(|variable| variable.vocabulary.is_none()) {
             return;
         }
-        self.in_turn(|selection, _| timed("tokens", || selection.add_tokens()));
+        self.in_turn(|selection, _| timed("tokens", || selection.add_tokens(rng)));
         self.selections.iter_mut().for_each(Selection::limit_tokens);
     }
 

@@ -63,6 +63,16 @@ impl Proposer for ClosedForms {
     }
 }
 
+/// Takes a name back: it offers the line and the curve of the one number that a closed form reads.
+pub(in crate::search::auto) struct LineOrCurve;
+
+impl Proposer for LineOrCurve {
+    fn relatives(&self, term: &EffectTerm, state: &State, _: &mut Rng) -> Vec<Form> {
+        let [id] = term.effect.form.variables()[..] else { return Vec::new() };
+        vec![Form::plain(Formula::variable(id)), state.effect_of(Formula::variable(id))]
+    }
+}
+
 /// Whether a closed form could stand for the curve of a quantity.
 fn may_be_named(quantity: &Formula, state: &State) -> bool {
     // A closed form would have no slots for special values.

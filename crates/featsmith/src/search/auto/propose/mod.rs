@@ -14,7 +14,7 @@ mod slopes;
 mod stand_ins;
 mod state;
 
-pub(super) use self::closed::ClosedForms;
+pub(super) use self::closed::{ClosedForms, LineOrCurve};
 pub(super) use self::columns::Columns;
 pub(super) use self::concepts::Concepts;
 pub(super) use self::histogram::Residuals;

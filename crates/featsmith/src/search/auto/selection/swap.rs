@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{LEAST_SAVING, Selection};
-use crate::effect::{Effect, EffectTerm, Form, Priced};
+use crate::effect::{Effect, EffectTerm, Form, Priced, Shape};
+use crate::formula::FormulaKind;
 use crate::random::{Rng, branch};
-use crate::search::auto::propose::{ClosedForms, Proposer};
+use crate::search::auto::propose::{ClosedForms, LineOrCurve, Proposer};
 use crate::search::clock::timed;
 use crate::sorting::SortByNumber;
 use crate::threads::each;
@@ -26,9 +27,21 @@ impl Selection<'_> {
         self.prune(most);
     }
 
+    /// Judges the closed forms of single numbers again. Noise that has since been explained may have bent a line, or
+    /// hidden a bend.
+    pub(super) fn review_names(&mut self, rng: &mut Rng) {
+        let schema = &self.plan.problem.schema;
+        let can_bend = |id: u32| schema.variable(id).levels().is_none() && !schema.variable(id).is_flag();
+        let is_name = |form: &Form| {
+            let is_formula = form.factor.as_ref().is_some_and(|factor| factor.kind() == FormulaKind::Formula);
+            form.shape == Shape::Plain && is_formula && matches!(form.variables()[..], [id] if can_bend(id))
+        };
+        self.swap(&[&LineOrCurve], is_name, rng);
+    }
+
     /// Offers the place of each term that `is_open` to its relatives. All are tried against the same model, and so side by
     /// side. Those that win are then confirmed one at a time, the weakest term first.
-    pub fn swap(&mut self, proposers: &[&dyn Proposer], is_open: fn(&Form) -> bool, rng: &mut Rng) {
+    pub fn swap(&mut self, proposers: &[&dyn Proposer], is_open: impl Fn(&Form) -> bool, rng: &mut Rng) {
         let terms = &self.model.terms;
         let mut open = Vec::new();
         for (position, term) in terms.iter().enumerate() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Selection;
 use crate::effect::{Effect, Form, Shape, TokenChoice};
+use crate::random::Rng;
 use crate::sorting::SortByNumber;
 use crate::threads::each;
 
@@ -19,7 +20,7 @@ struct Text {
 
 impl Selection<'_> {
     /// The columns take turns, first that whose tokens promise most.
-    pub fn add_tokens(&mut self) {
+    pub fn add_tokens(&mut self, rng: &mut Rng) {
         let mut texts = each(self.texts(), |text| {
             let all = self.with_gain(Form::of_tokens(text.variable, TokenChoice::All));
             (text, all)
@@ -32,6 +33,7 @@ impl Selection<'_> {
             }
         }
         if has_changed {
+            self.review_names(rng);
             self.prune(self.plan.constraints.per_predictor);
         }
     }
