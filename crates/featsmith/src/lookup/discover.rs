@@ -11,6 +11,7 @@ use super::survey::Survey;
 use crate::formula::{Axis, Formula};
 use crate::random::Rng;
 use crate::table::{all_rows, gather};
+use crate::threads::each;
 
 /// Residuals are nearly two-valued when more than this share of their variance lies between two clusters.
 const TWO_VALUED: f32 = 0.85;
@@ -32,8 +33,11 @@ pub fn discover(survey: &Survey, rng: &mut Rng) -> Discoveries {
     let mut rows = all_rows(survey.data.rows());
     let rows = rows.partial_shuffle(rng, MOST_ROWS).0;
     let Some(mut residuals) = ScanResiduals::new(gather(survey.residuals, rows)) else { return Discoveries::default() };
-    let ids = survey.schema.ids().take_while(|_| !survey.watch.stopped());
-    let columns: Vec<Coded> = ids.filter_map(|id| Coded::new(survey.schema, survey.data, id, rows)).collect();
+    let coded = |id: u32| {
+        survey.watch.go_on()?;
+        Coded::new(survey.schema, survey.data, id, rows)
+    };
+    let columns: Vec<Coded> = each(survey.schema.ids(), coded).into_iter().flatten().collect();
     let whole = residuals.values.clone();
     let mut ranked = residuals.remove_main_effects(&columns);
     let joint = residuals.values.clone();

@@ -4,6 +4,7 @@ use super::coded::Coded;
 use super::scan::CellEvidence;
 use crate::sorting::SortByNumber;
 use crate::table::stats;
+use crate::threads::each;
 
 /// Residuals are clipped at so many standard deviations, so that no outlier makes an interaction.
 const CLIP: f32 = 4.0;
@@ -124,7 +125,7 @@ impl ScanResiduals {
 
     /// Removes what single columns explain, and returns the columns with the strongest effect first.
     pub fn remove_main_effects(&mut self, columns: &[Coded]) -> Vec<usize> {
-        let strengths: Vec<f32> = columns.iter().map(|column| self.main_effect_evidence(column)).collect();
+        let strengths = each(columns, |column| self.main_effect_evidence(column));
         let mut ranked: Vec<usize> = (0..columns.len()).collect();
         ranked.sort_descending(|&column| strengths[column]);
         let bar = 0.5 * (columns.len() as f32).ln();

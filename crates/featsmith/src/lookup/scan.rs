@@ -5,6 +5,7 @@
 
 use super::coded::Coded;
 use crate::control::Watch;
+use crate::threads::each;
 use crate::vector::vectorised;
 
 /// The most rows of a scan. A count of them fits in the low bits of a tally.
@@ -18,6 +19,8 @@ const WORD_RANGE: f32 = 0.9;
 const PRIOR_ROWS: f32 = 8.0;
 /// The subsets that a scan keeps.
 const KEPT: usize = 24;
+/// A scan is dealt out in so many hands, whatever the threads, so that its result does not depend on those.
+const HANDS: usize = 4;
 
 /// How much likelier, in nats, standardised residuals are if a cell has a mean of its own. With a normal prior on
 /// that mean, n rows of sum s give s² / 2(n + λ) − ½ ln(1 + n/λ).
@@ -128,6 +131,17 @@ pub(super) struct OrderScan<'a> {
     budget: u64,
 }
 
+/// The branches that a scan takes: every `step`th, from the `first` on.
+#[derive(Clone, Copy)]
+struct Hand {
+    first: usize,
+    step: usize,
+}
+
+impl Hand {
+    const ALL: Self = Self { first: 0, step: 1 };
+}
+
 /// The tally of the rows in both sets.
 #[inline(always)]
 fn tally(a: &[u64], b: &[u64], weights: &[i32]) -> i64 {
@@ -145,7 +159,7 @@ impl<'a> Scanner<'a> {
         sorted.sort_unstable_by(|a, b| a.residual.total_cmp(&b.residual).then(a.row.cmp(&b.row)));
         let words = in_words(&sorted);
         let weights: Vec<i32> = words.iter().map(|word| word_weight(word)).collect();
-        let columns = columns.iter().map(|column| PackedColumn::new(column, &words, &weights)).collect();
+        let columns = each(columns, |column| PackedColumn::new(column, &words, &weights));
         Self { weights, columns, evidence, rows: residuals.len() }
     }
 
@@ -153,16 +167,24 @@ impl<'a> Scanner<'a> {
     /// `budget` words, it stops after `fallback` words, or as soon after that as it knows, and at the latest after the
     /// `budget`: one column may lead to far more work than all before it, if those make tables that are too thin.
     pub fn scan(&self, order: usize, ranked: &[usize], budget: f64, fallback: f64, watch: &Watch) -> OrderScan<'_> {
-        let mut scan = OrderScan { scanner: self, order, best: Vec::new(), tried: 0, work: 0, budget: budget as u64 };
+        let mut hands: [OrderScan; HANDS] = std::array::from_fn(|_| OrderScan::new(self, order, budget / HANDS as f64));
         for (position, &column) in ranked.iter().enumerate().skip(order - 1) {
             let packed = &self.columns[column];
-            scan.descend(&mut vec![column], &packed.bits, &packed.totals, &ranked[..position]);
+            each(hands.iter_mut().enumerate(), |(first, scan)| {
+                let hand = Hand { first, step: HANDS };
+                scan.descend(&mut vec![column], &packed.bits, &packed.totals, &ranked[..position], hand);
+            });
             let share_done: f64 = (0..order).map(|i| (position + 1 - i) as f64 / (ranked.len() - i) as f64).product();
-            let work = scan.work as f64;
+            let work: f64 = hands.iter().map(|scan| scan.work as f64).sum();
             let is_too_long = work > fallback && work > budget * share_done;
             if is_too_long || watch.stopped() {
                 break;
             }
+        }
+        let mut scan = OrderScan::new(self, order, budget);
+        for hand in hands {
+            scan.tried += hand.tried;
+            scan.keep_best_of(hand);
         }
         scan
     }
@@ -210,23 +232,39 @@ impl<'a> Scanner<'a> {
     }
 }
 
-impl OrderScan<'_> {
-    /// Also tries `seed`, which is one column short, with each of the `others`. These do not count as tried.
-    pub fn extend(&mut self, seed: &[usize], others: &[usize]) {
+impl<'a> OrderScan<'a> {
+    fn new(scanner: &'a Scanner<'a>, order: usize, budget: f64) -> Self {
+        Self { scanner, order, best: Vec::new(), tried: 0, work: 0, budget: budget as u64 }
+    }
+
+    /// Also tries the `seeds`, which are one column short, with each of the `others`. These do not count as tried.
+    pub fn extend(&mut self, seeds: &[Vec<usize>], others: &[usize]) {
+        for extended in each(seeds, |seed| self.of_seed(seed, others)) {
+            self.keep_best_of(extended);
+        }
+    }
+
+    fn of_seed(&self, seed: &[usize], others: &[usize]) -> Self {
         let first = &self.scanner.columns[seed[0]];
-        let tried = self.tried;
         let mut cells = first.bits.clone();
         let mut totals = first.totals.clone();
         for &column in &seed[1..] {
             (cells, totals) = self.scanner.part(&cells, column);
         }
         let others: Vec<usize> = others.iter().copied().filter(|column| !seed.contains(column)).collect();
-        self.descend(&mut seed.to_vec(), &cells, &totals, &others);
-        self.tried = tried;
+        let mut scan = Self::new(self.scanner, self.order, f64::INFINITY);
+        scan.descend(&mut seed.to_vec(), &cells, &totals, &others, Hand::ALL);
+        scan
     }
 
-    /// Completes `chosen`, which parts the rows into `cells`, in every way from `others`.
-    fn descend(&mut self, chosen: &mut Vec<usize>, cells: &[u64], totals: &[i64], others: &[usize]) {
+    fn keep_best_of(&mut self, other: Self) {
+        for subset in other.best {
+            self.keep(subset.evidence, &subset.columns);
+        }
+    }
+
+    /// Completes `chosen`, which parts the rows into `cells`, in every way from `others` that starts in the `hand`.
+    fn descend(&mut self, chosen: &mut Vec<usize>, cells: &[u64], totals: &[i64], others: &[usize], hand: Hand) {
         let scanner = self.scanner;
         let wanted = self.order - chosen.len();
         // Thinner tables are passed over. Beyond pairs the limit is stricter, since most of the work lies there.
@@ -236,7 +274,7 @@ impl OrderScan<'_> {
             #[inline(always)]
             || {
                 let mut left = [0; 1 << u8::BITS];
-                for (position, &column) in others.iter().enumerate().skip(wanted - 1) {
+                for (position, &column) in others.iter().enumerate().skip(wanted - 1 + hand.first).step_by(hand.step) {
                     if wanted > 1 && self.work > self.budget {
                         return;
                     }
@@ -254,7 +292,7 @@ impl OrderScan<'_> {
                         self.keep(evidence, chosen);
                     } else {
                         let (parts, totals) = scanner.part(cells, column);
-                        self.descend(chosen, &parts, &totals, &others[..position]);
+                        self.descend(chosen, &parts, &totals, &others[..position], Hand::ALL);
                     }
                     chosen.pop();
                 }

@@ -64,9 +64,7 @@ pub(super) fn find(
         let naming = naming_length(columns.len(), order);
         let subset_count = naming.exp().round();
         if (scan.tried as f64) < subset_count {
-            for seed in &seeds {
-                scan.extend(seed, ranked);
-            }
+            scan.extend(&seeds, ranked);
         }
         if scan.best.is_empty() {
             break;

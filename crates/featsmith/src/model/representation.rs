@@ -98,15 +98,15 @@ impl Representation {
         let sources = sources_of(design, score.as_ref(), schema, data);
         let predictors = score.as_ref().map(|score| score.predictors(&values)).unwrap_or_default();
 
-        let mut tape = Tape::default();
-        let mut inputs = Vec::new();
         let mut matrix = Matrix::zeros(rows, sources.len());
-        for (column, source) in sources.into_iter().enumerate() {
+        let learn_input = |(source, column): (Source, &mut [f64])| {
             watch.go_on()?;
-            source.write(&values, &predictors, data, 0..rows, &mut tape, matrix.column_mut(column));
-            let (center, scale) = stats::standardise(matrix.column_mut(column), weights);
-            inputs.push(Input { source, center, scale });
-        }
+            source.write(&values, &predictors, data, 0..rows, &mut Tape::default(), column);
+            let (center, scale) = stats::standardise(column, weights);
+            Some(Input { source, center, scale })
+        };
+        let inputs = each(sources.into_iter().zip(matrix.columns_mut()), learn_input);
+        let inputs = inputs.into_iter().collect::<Option<Vec<Input>>>()?;
 
         let mut representation = Self { features, inputs, score, weighted: view.weighted };
         if view.weighted

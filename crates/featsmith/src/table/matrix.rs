@@ -90,6 +90,13 @@ impl Matrix {
         (0..self.width).map(|column| self.column(column))
     }
 
+    /// The columns in order, to write.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        let rows = self.rows;
+        let mut rest = &mut self.values[..];
+        (0..self.width).map(move |_| rest.split_off_mut(..rows).unwrap_or_default())
+    }
+
     /// All values, one column after another.
     pub fn values(&self) -> &[f64] {
         &self.values

@@ -22,6 +22,7 @@ use super::{Bits, Survey};
 use crate::formula::{Formula, Op};
 use crate::random::Rng;
 use crate::sorting::SortByNumber;
+use crate::threads::each;
 
 /// The most rows that the search reads.
 const MOST_ROWS: usize = 2048;
@@ -66,18 +67,19 @@ pub(super) fn find(
     }
 
     let operators = survey.operators;
-    let tables = if operators.lookup { table::factors(&tasks) } else { Default::default() };
+    let tables = if operators.lookup { table::factors(&tasks) } else { vec![Vec::new(), Vec::new()] };
     let parities = if operators.has(Op::Parity(2)) { parity::sets(&tasks, residuals, rng) } else { Vec::new() };
+    let of_class = |(task, tables)| {
+        let factors = all_factors(task, tables, &parities);
+        let concepts = conjunction::concepts(task, &factors);
+        let lone = factors.into_iter().filter(|factor| !factor.is_table());
+        (concepts, Vec::from_iter(lone.map(|factor| conjunction::polish(task, vec![factor]))))
+    };
     let mut concepts = Vec::new();
     let mut lone = Vec::new();
-    for (task, tables) in tasks.iter().zip(tables) {
-        let factors = all_factors(task, tables, &parities);
-        concepts.extend(conjunction::concepts(task, &factors));
-        for factor in factors {
-            if !factor.is_table() {
-                lone.push(conjunction::polish(task, vec![factor]));
-            }
-        }
+    for (concepts_of_class, lone_of_class) in each(tasks.iter().zip(tables), of_class) {
+        concepts.extend(concepts_of_class);
+        lone.extend(lone_of_class);
     }
 
     let best_saving = concepts.iter().fold(0.0, |best: f32, concept| best.max(concept.saving));

@@ -7,6 +7,7 @@ use super::factor::{Factor, FactorForm};
 use super::one_vs_rest::{LabelTally, OneVsRest};
 use super::{Bits, DISCOUNT, keep_best};
 use crate::sorting::SortByNumber;
+use crate::threads::{each, for_threads};
 use crate::vector::vectorised;
 
 /// The most columns in a table.
@@ -87,9 +88,8 @@ fn cells_cost(task: &OneVsRest, passed: usize, failed: usize) -> f32 {
 }
 
 /// The most promising tables for each of the two classes.
-pub(super) fn factors(tasks: &[OneVsRest; 2]) -> [Vec<Factor>; 2] {
-    let [first, second] = search(tasks);
-    [best_factors(&tasks[0], first), best_factors(&tasks[1], second)]
+pub(super) fn factors(tasks: &[OneVsRest; 2]) -> Vec<Vec<Factor>> {
+    each(tasks.iter().zip(search(tasks)), |(task, drafts)| best_factors(task, drafts))
 }
 
 /// The drafts for each class. The tables of each order extend those of the last by one column, the best first.
@@ -102,27 +102,44 @@ fn search(tasks: &[OneVsRest; 2]) -> [Vec<TableDraft>; 2] {
     let mut parents: Vec<Vec<usize>> = vec![Vec::new()];
     for order in (1..=MOST_COLUMNS).take_while(|_| !task.survey.watch.stopped()) {
         let naming = task.naming(order);
-        let mut seen = HashSet::new();
+        let rate = |tables: Vec<Vec<usize>>| {
+            let mut drafts = [Vec::new(), Vec::new()];
+            let rated = |columns: Vec<usize>| RatedColumns {
+                merit: draft_for_both(tasks, &columns, naming, &mut drafts),
+                columns,
+            };
+            (Vec::from_iter(tables.into_iter().map(rated)), drafts)
+        };
         let mut rated = Vec::new();
-        let children = parents.iter().flat_map(|parent| {
-            (0..offered).filter(|column| !parent.contains(column)).map(|column| [&parent[..], &[column]].concat())
-        });
-        for mut columns in children {
-            if rated.len() == affordable {
-                break;
-            }
-            columns.sort_ascending(|&column| task.columns[column].axis.variable);
-            let set = columns.iter().fold(0u32, |set, column| set | 1 << column);
-            if is_too_large(task, &columns) || !seen.insert(set) {
-                continue;
-            }
-            let merit = draft_for_both(tasks, &columns, naming, &mut drafts);
-            rated.push(RatedColumns { merit, columns });
+        for (tables, [first, second]) in each(for_threads(children(task, &parents, offered, affordable)), rate) {
+            rated.extend(tables);
+            drafts[0].extend(first);
+            drafts[1].extend(second);
         }
         keep_best(&mut rated, affordable, |table| table.merit);
         parents = rated.into_iter().map(|table| table.columns).collect();
     }
     drafts
+}
+
+/// At `most` so many distinct tables, each a parent with one more of the first `offered` columns.
+fn children(task: &OneVsRest, parents: &[Vec<usize>], offered: usize, most: usize) -> Vec<Vec<usize>> {
+    let mut seen = HashSet::new();
+    let mut children = Vec::new();
+    for parent in parents {
+        for column in (0..offered).filter(|column| !parent.contains(column)) {
+            if children.len() == most {
+                return children;
+            }
+            let mut columns = [&parent[..], &[column]].concat();
+            columns.sort_ascending(|&column| task.columns[column].axis.variable);
+            let set = columns.iter().fold(0u32, |set, column| set | 1 << column);
+            if !is_too_large(task, &columns) && seen.insert(set) {
+                children.push(columns);
+            }
+        }
+    }
+    children
 }
 
 /// Whether a table has too many keys, or too few rows for its cells.

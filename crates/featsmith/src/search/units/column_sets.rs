@@ -7,6 +7,7 @@ use crate::search::problem::Problem;
 use crate::sorting::SortByNumber;
 use crate::table::names::{coordinate, names_a_place};
 use crate::table::{Partition, gather, stats};
+use crate::threads::each;
 
 /// The columns of most repeated values from which a set is grown, and the most steps of its growth.
 const SEEDS: usize = 6;
@@ -49,13 +50,14 @@ pub(super) fn find(columns: &[SampledColumn], watch: &Watch) -> Vec<ColumnSet> {
     let mut columns: Vec<&SampledColumn> =
         columns.iter().filter(|column| column.repeated > 1 && coordinate(column.name).is_none()).collect();
     columns.sort_descending(|column| column.repeated);
+    let grown = each(columns.iter().take(SEEDS), |seed| {
+        watch.go_on()?;
+        Some((seed.variable, grow(seed, &columns)?))
+    });
     let mut sets: Vec<ColumnSet> = Vec::new();
-    for seed in columns.iter().take(SEEDS) {
-        if watch.stopped() {
-            break;
-        }
-        if sets.iter().all(|set| !set.all.contains(&seed.variable)) {
-            sets.extend(grow(seed, &columns));
+    for (seed, set) in grown.into_iter().flatten() {
+        if sets.iter().all(|earlier| !earlier.all.contains(&seed)) {
+            sets.push(set);
         }
     }
     sets
