@@ -51,7 +51,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def estimator(name: str, k: int, **options: Any) -> Any:
     kind = FeatsmithClassifier if name in WITH_CLASSES or has_classes(name) else FeatsmithRegressor
-    return kind(n_jobs=1, random_state=k, cv="shuffled", **options)
+    return kind(n_jobs=1, random_state=k, **options)
 
 
 def score(model: Any, x: pd.DataFrame, y: Any) -> float:
@@ -75,7 +75,7 @@ def sets(data: Path, name: str, k: int) -> dict[str, Any]:
     return {
         "test": score(model, new, truth),
         "fresh": score(model, new[is_fresh], truth[is_fresh]),
-        "more_effort": score(estimator(name, k, effort=4).fit(x, y), new, truth),
+        "as_random_draw": score(estimator(name, k, cv="shuffled").fit(x, y), new, truth),
         "reported": -model.scores_["neg_log_loss"] if name in WITH_CLASSES else model.scores_["r2"],
         "without": score(plain, new, truth),
         "seconds": seconds,
@@ -165,7 +165,7 @@ def main() -> None:
             "fresh": "on rows that are no copies",
             "reported": "as it reports",
             "without": "without tokens",
-            "more_effort": "at effort 4",
+            "as_random_draw": 'with `cv="shuffled"`',
         }
         by_set = table.groupby("name", sort=False)
         means = by_set[list(headings)].mean().rename(columns=headings).rename_axis("set")

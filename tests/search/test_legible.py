@@ -195,3 +195,12 @@ def test_how_often_a_level_occurs_does_not_drive_out_its_table():
     X = pd.DataFrame({"age": age, "shop": pd.Categorical(shop)})
     model = FeatsmithRegressor(loss="poisson", random_state=0).fit(X, claims, sample_weight=rng.lognormal(0, 1, rows))
     assert sorted(formulas(model)) == ["curve(age)", "lookup(shop)"]
+
+
+def test_a_long_tail_of_rare_levels_does_not_price_a_surface_out():
+    rng = np.random.default_rng(0)
+    rows = 6000
+    make = np.where(rng.random(rows) < 0.8, rng.integers(0, 10, rows), rng.integers(10, 300, rows))
+    X = pd.DataFrame({"make": [f"m{number}" for number in make], "age": rng.normal(size=rows)})
+    y = rng.normal(size=300)[make] + X.age * np.where(make < 5, 1.3, 1) + rng.normal(size=rows)
+    assert set(formulas(fit(X, y))) == {"age", "lookup(make)", "surface(make, age)"}
