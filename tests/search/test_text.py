@@ -48,6 +48,15 @@ def test_each_column_gives_one_sum_of_the_tokens_that_matter(model):
     assert all(f"was read as {kind}" in model.summary() for kind in ("words", "a list of tags", "codes with prefixes"))
 
 
+def test_a_bend_that_the_text_hid_is_found_but_a_trend_stays_a_line():
+    X, y = texts.draw(3000, seed=1)
+    days = np.random.default_rng(0).integers(0, 1000, len(X))
+    X["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    y = y + 0.06 * X["size"] ** 2 + days / 300 + 0.2 * (days / 500 - 1) ** 2
+    found = formulas(FeatsmithRegressor(random_state=0, cv="shuffled").fit(X, y)) - SUMS
+    assert found == {"curve(size)", 'days(date, "2020-01-01")'}
+
+
 def test_many_weak_words_come_near_a_tuned_ridge_on_their_counts():
     rng = np.random.default_rng(0)
     vocabulary = np.array([f"w{number}x" for number in range(1500)])

@@ -31,7 +31,11 @@ impl Selection<'_> {
     /// hidden a bend.
     pub(super) fn review_names(&mut self, rng: &mut Rng) {
         let schema = &self.plan.problem.schema;
-        let can_bend = |id: u32| schema.variable(id).levels().is_none() && !schema.variable(id).is_flag();
+        // Elapsed time only gets a curve where the errors drift.
+        let can_bend = |id: u32| {
+            let variable = schema.variable(id);
+            variable.levels().is_none() && !variable.is_flag() && !variable.is_elapsed()
+        };
         let is_name = |form: &Form| {
             let is_formula = form.factor.as_ref().is_some_and(|factor| factor.kind() == FormulaKind::Formula);
             form.shape == Shape::Plain && is_formula && matches!(form.variables()[..], [id] if can_bend(id))
