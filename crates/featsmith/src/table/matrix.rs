@@ -137,7 +137,7 @@ impl Matrix {
 
     /// Multiplies each row by its factor.
     pub fn scale_rows(&mut self, factors: &[f64]) {
-        for column in self.values.chunks_mut(self.rows.max(1)) {
+        for column in self.columns_mut() {
             for (value, factor) in column.iter_mut().zip(factors) {
                 *value *= factor;
             }

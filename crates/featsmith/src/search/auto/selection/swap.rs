@@ -31,10 +31,9 @@ impl Selection<'_> {
     /// hidden a bend.
     pub(super) fn review_names(&mut self, rng: &mut Rng) {
         let schema = &self.plan.problem.schema;
-        // Elapsed time only gets a curve where the errors drift.
         let can_bend = |id: u32| {
             let variable = schema.variable(id);
-            variable.levels().is_none() && !variable.is_flag() && !variable.is_elapsed()
+            variable.levels().is_none() && !variable.is_flag()
         };
         let is_name = |form: &Form| {
             let is_formula = form.factor.as_ref().is_some_and(|factor| factor.kind() == FormulaKind::Formula);
