@@ -150,6 +150,26 @@ def test_given_groups_are_not_learned_by_heart(cv):
     assert model.score(new.drop(columns="person_id"), new_y) > r2_score(new_y, 0.7 * new.dose) - 0.08
 
 
+def homes(rng, districts, each):
+    """Nearly all that the homes of a district share is the effect of their place, which also varies within it."""
+    centres = rng.uniform(-1, 1, (districts, 2))
+    district = np.arange(districts * each) % districts
+    north, east = (centres[district] + rng.uniform(-0.15, 0.15, (len(district), 2))).T
+    X = pd.DataFrame({"lat": 47.5 + north / 4, "long": -122.3 + east / 4, "area": rng.normal(size=len(district))})
+    truth = 0.5 * X.area + np.sin(5 * north) * np.cos(4 * east)
+    return X, truth + rng.normal(0, 0.1, districts)[district] + rng.normal(0, 0.3, len(X)), district
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_groups_share_is_no_noise_where_their_own_rows_confirm_it(seed):
+    rng = np.random.default_rng(seed)
+    X, y, district = homes(rng, 40, 75)
+    new, new_y, _ = homes(rng, 2000, 1)
+    model = fit(X, y, groups=district)
+    assert "surface(lat, long)" in formulas(model)
+    assert model.score(new, new_y) > r2_score(new_y, 0.5 * new.area) + 0.2
+
+
 @pytest.mark.parametrize(
     ("columns", "settings"),
     [

@@ -12,10 +12,11 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::curvature::Curvature;
-use super::design_effect::{Dependence, Remainder};
+use super::design_effect::Dependence;
 use super::form::Form;
 use super::inverse::GramInverse;
 use super::layout::Effect;
+use super::remainder::Remainder;
 use super::term::EffectTerm;
 use crate::objective::{Link, Objective, Response};
 use crate::table::{Data, Schema, Task, stats};

@@ -1,5 +1,7 @@
 //! The *design effect* of a change to a model: how many times greater its noise is than on independent rows.
 
+use super::random_effects::RandomEffects;
+use super::remainder::Remainder;
 use crate::table::{Data, Partition, SamplingUnits, Schema, stats};
 use crate::vector::dot;
 
@@ -14,8 +16,8 @@ const HORIZONS_PER_SPELL: f64 = 2.0;
 /// The groups and periods of some rows.
 #[derive(Default)]
 pub struct Dependence {
-    /// The entities first, if there are any.
-    groups: Vec<Partition>,
+    entities: Option<Partition>,
+    other_groups: Vec<Partition>,
     periods: Vec<Periods>,
     /// With a history, the rows of one series within one spell of time. Their forecasts miss the same news.
     spells: Option<Partition>,
@@ -51,32 +53,6 @@ pub struct Noise {
     pub design_effect: f64,
 }
 
-/// What a model leaves on each row.
-#[derive(Clone, Copy)]
-pub struct Remainder<'a> {
-    /// The weighted negative gradients.
-    pub negative_gradients: &'a [f64],
-    /// The weighted Hessians.
-    pub curvatures: &'a [f64],
-}
-
-impl Remainder<'_> {
-    /// A change to each row, less what the intercept would take of it.
-    pub fn centred(self, mut change: Vec<f64>) -> Vec<f64> {
-        let mean = stats::mean(&change, Some(self.curvatures));
-        for value in &mut change {
-            *value -= mean;
-        }
-        change
-    }
-
-    /// The negative gradients after a change to each row, by the quadratic expansion of the loss.
-    pub(super) fn negative_gradients_after(self, change: &[f64]) -> Vec<f64> {
-        let rows = self.negative_gradients.iter().zip(self.curvatures).zip(change);
-        rows.map(|((negative_gradient, curvature), change)| negative_gradient - curvature * change).collect()
-    }
-}
-
 impl Dependence {
     /// That of these rows. With a history only its time has periods, and otherwise each date does.
     pub fn new(schema: &Schema, data: &Data, units: &SamplingUnits) -> Self {
@@ -84,7 +60,8 @@ impl Dependence {
         let has_periods = |&id: &u32| !data.raw(id).is_empty() && time.is_none_or(|time| time == id);
         let dates = schema.dates().filter(has_periods);
         Self {
-            groups: units.entities.iter().chain(&units.other_groups).cloned().collect(),
+            entities: units.entities.clone(),
+            other_groups: units.other_groups.clone(),
             periods: dates.map(|elapsed| Periods::new(elapsed, schema, data, units)).collect(),
             spells: spells(schema, data),
         }
@@ -92,7 +69,7 @@ impl Dependence {
 
     /// Whether its rows are in groups.
     pub fn has_groups(&self) -> bool {
-        !self.groups.is_empty()
+        self.entities.is_some() || !self.other_groups.is_empty()
     }
 
     /// The periods of its time, if the rows are a series.
@@ -105,16 +82,36 @@ impl Dependence {
         self.has_groups() || self.periods.iter().any(|periods| periods.bear_on(variables))
     }
 
-    /// The design effect of a centred `change` to each row, which reads these variables. It is at least 1.
+    /// The design effect of a fitted feature, which reads these variables and makes this centred `change` to each row.
+    /// It is at least 1.
+    pub fn effect(&self, variables: &[u32], change: &[f64], remainder: Remainder) -> f64 {
+        let after = remainder.negative_gradients;
+        let of_entities = |entities: &Partition| effect_in_groups(entities, change, remainder, after);
+        let of_others = self.effect_of_other_units(variables, change, remainder, after);
+        self.entities.as_ref().map_or(1.0, of_entities).max(of_others)
+    }
+
+    /// The same for a candidate of so many `coefs`. `before` is what the model leaves without it.
     ///
-    /// `before` is what the model leaves without the change, and `after` are the negative gradients with it.
-    pub fn effect(&self, variables: &[u32], change: &[f64], before: Remainder, after: &[f64]) -> f64 {
-        // A change that fits a few groups by heart leaves them no error to observe, so it has at least Moulton's
-        // factor. Only the sandwich estimate sees groups that differ in their slopes.
-        let of_groups =
-            |groups: &Partition| moulton_factor(groups, change, before).max(sandwich_ratio(groups, change, after));
+    /// What the entities share still holds the candidate's own effect, which is no noise if their rows confirm it. Other
+    /// units confirm nothing: most are times, and what creeps with those may not hold at the next.
+    pub fn effect_of_candidate(&self, variables: &[u32], change: &[f64], coefs: usize, before: Remainder) -> f64 {
+        let after = before.negative_gradients_after(change);
+        let of_entities = |entities: &Partition| {
+            let shared = RandomEffects::new(entities, before);
+            let by_random_effects = shared.moulton_factor(change).min(shared.gls_factor(change, coefs));
+            by_random_effects.max(sandwich_ratio(entities, change, &after))
+        };
+        let of_others = self.effect_of_other_units(variables, change, before, &after);
+        self.entities.as_ref().map_or(1.0, of_entities).max(of_others)
+    }
+
+    /// The greatest design effect of the other groups, the spells and the periods. `after` are the negative gradients
+    /// with the change.
+    fn effect_of_other_units(&self, variables: &[u32], change: &[f64], before: Remainder, after: &[f64]) -> f64 {
+        let of_groups = |groups: &Partition| effect_in_groups(groups, change, before, after);
         let mut design_effect: f64 = 1.0;
-        for groups in self.groups.iter().chain(&self.spells) {
+        for groups in self.other_groups.iter().chain(&self.spells) {
             design_effect = design_effect.max(of_groups(groups));
         }
         for periods in self.periods.iter().filter(|periods| periods.bear_on(variables)) {
@@ -128,22 +125,10 @@ impl Dependence {
         design_effect
     }
 
-    /// The negative gradients with so much of each entity's mean taken out that the rest is about as noisy as
-    /// independent rows. Rough gains then rank a change within entities fairly against one between them.
+    /// The negative gradients by which rough gains rank a change within entities fairly against one between them.
     pub fn decorrelated(&self, remainder: Remainder) -> Option<Vec<f64>> {
-        let entities = self.groups.first()?;
-        let shared = shared_variance(entities, remainder);
-        let shift = |(negative_gradient, curvature): (f64, f64)| {
-            let kept = (1.0 + shared * curvature).sqrt().recip();
-            (1.0 - kept) * negative_gradient / curvature
-        };
-        let entity_negative_gradients = entities.totals(remainder.negative_gradients.iter().copied());
-        let entity_curvatures = entities.totals(remainder.curvatures.iter().copied());
-        let shifts: Vec<f64> = entity_negative_gradients.into_iter().zip(entity_curvatures).map(shift).collect();
-        let rows = entities.of_rows().iter().zip(remainder.negative_gradients).zip(remainder.curvatures);
-        let shifted = rows
-            .map(|((&entity, negative_gradient), curvature)| negative_gradient - curvature * shifts[entity as usize]);
-        Some(shifted.collect())
+        let groups = self.entities.as_ref().or(self.other_groups.first())?;
+        Some(RandomEffects::new(groups, remainder).decorrelated())
     }
 }
 
@@ -190,6 +175,12 @@ fn spells(schema: &Schema, data: &Data) -> Option<Partition> {
     Some(spells)
 }
 
+/// A change that fits a few groups by heart leaves them no error to observe, so it has at least Moulton's factor. Only
+/// the sandwich estimate sees groups that differ in their slopes.
+fn effect_in_groups(groups: &Partition, change: &[f64], before: Remainder, after: &[f64]) -> f64 {
+    RandomEffects::new(groups, before).moulton_factor(change).max(sandwich_ratio(groups, change, after))
+}
+
 /// The sandwich estimate: the variance of Σ change · gradient when whole groups are independent, over that when rows
 /// are.
 fn sandwich_ratio(groups: &Partition, change: &[f64], negative_gradients: &[f64]) -> f64 {
@@ -197,26 +188,6 @@ fn sandwich_ratio(groups: &Partition, change: &[f64], negative_gradients: &[f64]
         change.iter().zip(negative_gradients).map(|(change, negative_gradient)| change * negative_gradient).collect();
     let totals = groups.totals(terms.iter().copied());
     (dot(&totals, &totals) / dot(&terms, &terms)).max(1.0)
-}
-
-/// Moulton's factor: the same ratio if the rows of each group share a random effect.
-fn moulton_factor(groups: &Partition, change: &[f64], remainder: Remainder) -> f64 {
-    let weighted: Vec<f64> =
-        change.iter().zip(remainder.curvatures).map(|(change, curvature)| change * curvature).collect();
-    let in_pairs: f64 = groups.pair_products(&weighted).iter().sum();
-    (1.0 + shared_variance(groups, remainder) * in_pairs / dot(&weighted, change)).max(1.0)
-}
-
-/// The variance of the groups' random effects, over the dispersion. Two gradients of one group have the covariance
-/// σ² nᵢ nⱼ, for curvatures n. Each group counts by its rows and not by its pairs, or the largest would decide alone.
-fn shared_variance(groups: &Partition, remainder: Remainder) -> f64 {
-    let Remainder { negative_gradients, curvatures } = remainder;
-    let shares: Vec<f64> = groups.sizes().into_iter().map(|size| f64::from(size).recip()).collect();
-    let variance =
-        dot(&groups.pair_products(negative_gradients), &shares) / dot(&groups.pair_products(curvatures), &shares);
-    let dispersion = dot(negative_gradients, negative_gradients) / curvatures.iter().sum::<f64>();
-    let ratio = variance / dispersion;
-    if ratio.is_finite() { ratio.max(0.0) } else { 0.0 }
 }
 
 #[cfg(test)]
@@ -230,8 +201,9 @@ mod tests {
         let change = copied([1.0, 1.0, -3.0, 1.0]);
         let groups = Partition::by((0..12).map(|row| row / 3));
         let remainder = Remainder { negative_gradients: &negative_gradients, curvatures: &[1.0; 12] };
-        assert!((moulton_factor(&groups, &change, remainder) - 3.0).abs() < 1e-12);
+        let shared = RandomEffects::new(&groups, remainder);
+        assert!((shared.moulton_factor(&change) - 3.0).abs() < 1e-12);
         assert!((sandwich_ratio(&groups, &change, &negative_gradients) - 3.0).abs() < 1e-12);
-        assert_eq!(moulton_factor(&groups, &[1.0, 0.0, -1.0].repeat(4), remainder), 1.0);
+        assert_eq!(shared.moulton_factor(&[1.0, 0.0, -1.0].repeat(4)), 1.0);
     }
 }

@@ -57,8 +57,7 @@ impl Additive {
         if best.gain > 0.0 && self.dependence.bears_on(&variables) {
             let before = self.remainder();
             let change = before.centred(self.change(effect, &best.coefs, projection.as_ref()));
-            let after = before.negative_gradients_after(&change);
-            design_effect = self.dependence.effect(&variables, &change, before, &after);
+            design_effect = self.dependence.effect_of_candidate(&variables, &change, best.coefs.len(), before);
             best = self.rate_best_ridge(&schur_complement, design_effect, |fall| self.nats(fall));
         }
         let RatedRidge { mut gain, ridge, coefs } = best;

@@ -1,7 +1,7 @@
 //! The share of a gain that stands when its noise is taken from the rows that give it, as in a sandwich estimate. So no
 //! effect rests on a handful of odd rows, nor in a series on a few odd periods.
 
-use super::design_effect::Remainder;
+use super::remainder::Remainder;
 use crate::table::Partition;
 
 /// A centred change to each row of a model, beside what that model leaves.

@@ -121,7 +121,7 @@ impl Probe {
     /// What turns an error on the problem's rows, taken as independent, into that on `more` times as many rows of the
     /// same entities and periods. It is for a `change` that reads these variables.
     fn factor(&self, variables: &[u32], change: &[f64], remainder: Remainder, more: f64) -> f64 {
-        let on_probe = self.dependence.effect(variables, change, remainder, remainder.negative_gradients);
+        let on_probe = self.dependence.effect(variables, change, remainder);
         let design_effect = 1.0 + (on_probe - 1.0) * self.thinning * more;
         (design_effect / more).sqrt()
     }

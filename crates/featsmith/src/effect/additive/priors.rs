@@ -45,7 +45,7 @@ impl Additive {
     fn update_design_effects(&mut self) {
         let design_effects = each(&self.terms[1..], |term| {
             let change = self.remainder().centred(term.on_rows());
-            self.dependence.effect(&term.effect.form.variables(), &change, self.remainder(), &self.negative_gradients)
+            self.dependence.effect(&term.effect.form.variables(), &change, self.remainder())
         });
         for (term, design_effect) in self.terms[1..].iter_mut().zip(design_effects) {
             term.design_effect = design_effect;

@@ -168,7 +168,7 @@ impl<'a> Backfit<'a> {
         for value in values.iter_mut().filter(|value| !value.is_finite()) {
             *value = 0.0;
         }
-        let on_sample = self.dependence.effect(&variables, &remainder.centred(values), remainder, &negative_gradients);
+        let on_sample = self.dependence.effect(&variables, &remainder.centred(values), remainder);
         1.0 + (on_sample - 1.0) * self.review.rows as f64 / self.sample.rows() as f64
     }
 
