@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 from common import Store, command_line, has_classes, load, show
-from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupShuffleSplit
+from text import score
 
 from featsmith import FeatsmithClassifier, FeatsmithRegressor
 
@@ -38,15 +38,11 @@ def scores(data: Path, name: str, k: int) -> dict[str, Any]:
         x = x.drop(columns=ENTITIES[name])
         groups = entities.iloc[train]
 
-    def score(model: Any) -> float:
-        if has_classes(name):
-            return float(log_loss(y.iloc[test], model.predict_proba(x.iloc[test])))
-        return float(model.score(x.iloc[test], y.iloc[test]))
-
     estimator = partial(FeatsmithClassifier if has_classes(name) else FeatsmithRegressor, n_jobs=1, random_state=k)
     discounted = estimator().fit(x.iloc[train], y.iloc[train], groups=groups)
     shuffled = estimator(cv="shuffled").fit(x.iloc[train], y.iloc[train])
-    return {"by entities": score(discounted), 'with `cv="shuffled"`': score(shuffled)}
+    tested = x.iloc[test], y.iloc[test]
+    return {"by entities": score(discounted, *tested), 'with `cv="shuffled"`': score(shuffled, *tested)}
 
 
 def main() -> None:
